@@ -5,11 +5,18 @@ import { addForeignGuest, type ForeignGuest } from './demo/foreignGuests';
 import type { HostMachine } from './hosts/machine';
 import type { ApiListeners } from './http/apiListeners';
 import type { ApiServer, LoggedRequest } from './http/apiServer';
-import type { ArmedFault, Fault } from './http/faults';
+import type { ArmedFault, Fault, TransientErrors } from './http/faults';
+import type { RawParameters } from './http/parameters';
+import type { Cleanups } from './model/cleanups';
 import type { Datacenter } from './model/datacenter';
 import { isRunning, writeKey, type Guest } from './model/guest';
 import { epochSeconds } from './model/values';
 import type { Services } from './routes/route';
+
+interface VmidRace {
+  times?: number;
+  before?: 'call' | 'task';
+}
 
 /** What tests can see and do behind the API's back. */
 export class Controls {
@@ -18,6 +25,8 @@ export class Controls {
   readonly requests: LoggedRequest[];
   /** What each console received, and the switches for how consoles behave. */
   readonly consoles: Consoles;
+  /** When `qm cleanup` runs after a VM has stopped, and which VMs it has stalled. */
+  readonly cleanups: Cleanups;
 
   constructor(
     private readonly services: Services,
@@ -29,6 +38,7 @@ export class Controls {
     this.state = services.datacenter;
     this.requests = server.requests;
     this.consoles = services.consoles;
+    this.cleanups = services.cleanups;
   }
 
   addUser(username: string, settings?: UserSettings): { username: string; password: string } {
@@ -102,6 +112,25 @@ export class Controls {
 
   addFault(fault: Fault): ArmedFault {
     return this.server.faults.add(fault);
+  }
+
+  /** Answers a share of all writes with `got no worker upid` or `user name not set`. */
+  failWrites(errors: TransientErrors): ArmedFault {
+    return this.server.faults.failWrites(errors);
+  }
+
+  /**
+   * Another client creates `rival-<vmid>` under the VMID of the next create or clone. A clone
+   * reserves its VMID only in its task, so it can lose it `before` the task, too.
+   */
+  takeNextVmid({ times = 1, before = 'call' }: VmidRace = {}): ArmedFault {
+    const act = (params: RawParameters): void => {
+      const vmid = Number(params.newid ?? params.vmid);
+      if (this.state.guests.has(vmid)) return;
+      addForeignGuest(this.state, { vmid, name: `rival-${vmid}`, running: false });
+    };
+    const path = before === 'call' ? /\/(qemu|lxc|clone)$/ : /\/clone$/;
+    return this.addFault({ method: 'POST', path, times, effect: { kind: 'race', before, act } });
   }
 
   /** Makes /cluster/resources lag, at any time scale, until the returned function is called. */

@@ -34,6 +34,11 @@ export const durations = {
   powerOff: 800,
   /** An orderly shutdown of the guest's system. */
   shutdown: 4_000,
+  /** From the end of a VM's process until `qm cleanup` asks for the config lock. */
+  cleanupDelay: 1_000,
+  cleanupLockWait: 60_000,
+  /** `qm cleanup` holding the config lock of a VM that is running again. */
+  cleanupStall: 30_000,
   /** Proxmox waiting for a guest agent that does not answer. */
   agentPing: 3_000,
 

@@ -19,6 +19,7 @@ import { listen } from './http/listen';
 import { RouteTable } from './http/routeTable';
 import { internet as simulatedInternet } from './internet';
 import { createMirror, withMirror } from './mirror';
+import { Cleanups } from './model/cleanups';
 import { Datacenter } from './model/datacenter';
 import { Hypervisor } from './model/hypervisor';
 import { StatusDaemon } from './model/statusDaemon';
@@ -74,7 +75,8 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   const hardware = { datacenter, hypervisor, clock, internet };
   const machines = new HostMachines(hardware);
   const consoles = new Consoles(pve);
-  const services = { ...hardware, accounts, logins, statusDaemon, machines, consoles };
+  const cleanups = new Cleanups(datacenter, hypervisor, clock);
+  const services = { ...hardware, accounts, logins, statusDaemon, machines, consoles, cleanups };
 
   const dispatcher = new Dispatcher(services, new RouteTable(allRoutes(pve)), schema);
   const apiServer = new ApiServer(services, dispatcher);

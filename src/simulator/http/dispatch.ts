@@ -34,7 +34,7 @@ export class Dispatcher {
   ) {}
 
   async dispatch(request: ApiRequest): Promise<unknown> {
-    const { method, path, caller, apiHost, file } = request;
+    const { method, path, caller, apiHost, file, fault } = request;
     const complaints = this.checkAgainstSchema(request);
     const found = this.routes.find(method, path);
     if (!found) {
@@ -58,6 +58,8 @@ export class Dispatcher {
     }
     const host = await this.reach(values.node ?? 'localhost', apiHost, route);
     if (Object.keys(complaints).length > 0) throw badParameters(complaints);
+    if (fault?.kind === 'no-user') throw new Error('user name not set');
+    if (fault?.kind === 'race' && fault.before === 'call') fault.act(request.params);
     const startTask = (task: TaskRequest): Task => this.startTask(request, host, task);
     return route.handle({ ...this.services, caller, params, host, apiHost, file, startTask });
   }
@@ -89,7 +91,11 @@ export class Dispatcher {
     throw new TransportError(595, 'No route to host');
   }
 
-  private startTask({ caller, fault }: ApiRequest, pathHost: string, request: TaskRequest): Task {
+  private startTask(call: ApiRequest, pathHost: string, request: TaskRequest): Task {
+    const { caller, fault, params } = call;
+    // Only the task would undo what the call did, so a new guest stays behind with its lock.
+    if (fault?.kind === 'no-worker') throw new Error('got no worker upid - start worker failed');
+    if (fault?.kind === 'race' && fault.before === 'task') fault.act(params);
     const { type, id = '', host = pathHost, work, undo } = request;
     const identity = { host, type, id: String(id), owner: caller.id };
     return this.services.datacenter.tasks.start(identity, async (task) => {

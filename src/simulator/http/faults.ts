@@ -1,10 +1,18 @@
 import type { TaskWork } from '../model/tasks';
+import { hashOf } from '../model/values';
+import type { RawParameters } from './parameters';
 
 export type FaultEffect =
   /** Acts, then closes the connection without a reply. */
   | { kind: 'drop-reply' }
   /** Answers with this status, such as 595 or 596, instead of acting or after acting. */
   | { kind: 'status'; status: number; when: 'before' | 'after'; message?: string }
+  /** `500 user name not set`, before the call has done anything. */
+  | { kind: 'no-user' }
+  /** `500 got no worker upid`: the call does its own part, but its task never starts. */
+  | { kind: 'no-worker' }
+  /** Another client acts just before the call, or between the call and its task. */
+  | { kind: 'race'; before: 'call' | 'task'; act(params: RawParameters): void }
   /** The request's task fails with this message, without doing its work. */
   | { kind: 'fail-task'; message: string }
   /** The request's task does its work and ends with `WARNINGS: 1`. */
@@ -29,7 +37,33 @@ export interface ArmedFault {
   remove(): void;
 }
 
+export interface TransientErrors {
+  /** The share of writes that fail, from 0 to 1. */
+  fraction: number;
+  /** The same seed fails the same writes, counted in the order of their arrival. */
+  seed: number;
+}
+
+const writesWithoutTask = [
+  /^\w+ \/(access|cluster|pools|storage)\b/,
+  /^PUT .*\/config$/,
+  /^POST .*\/(content|agent\/[^/]+)$/,
+  /^DELETE .*\/tasks\//,
+];
+
+function transientError(
+  { fraction, seed }: TransientErrors,
+  count: number,
+  request: string,
+): FaultEffect | undefined {
+  const draw = Buffer.from(hashOf('sha1', `${seed}:${count}`), 'hex').readUInt32BE() / 2 ** 32;
+  if (draw >= fraction) return undefined;
+  const startsTask = !writesWithoutTask.some((pattern) => pattern.test(request));
+  return { kind: startsTask && draw < fraction / 2 ? 'no-worker' : 'no-user' };
+}
+
 export class Faults {
+  private transient?: TransientErrors & { handle: ArmedFault; writes: number };
   private readonly armed = new Map<ArmedFault, Fault & { skip: number; times: number }>();
 
   add(fault: Fault): ArmedFault {
@@ -38,7 +72,27 @@ export class Faults {
     return handle;
   }
 
+  failWrites(errors: TransientErrors): ArmedFault {
+    const handle: ArmedFault = { hits: 0, remove: () => (this.transient = undefined) };
+    this.transient = { ...errors, handle, writes: 0 };
+    return handle;
+  }
+
   take(method: string, path: string): FaultEffect | undefined {
+    return this.takeTransient(method, path) ?? this.takeArmed(method, path);
+  }
+
+  private takeTransient(method: string, path: string): FaultEffect | undefined {
+    const { transient } = this;
+    // A login has no user to lose, and no task.
+    if (!transient || method === 'GET' || path === '/access/ticket') return undefined;
+    transient.writes += 1;
+    const effect = transientError(transient, transient.writes, `${method} ${path}`);
+    if (effect) transient.handle.hits += 1;
+    return effect;
+  }
+
+  private takeArmed(method: string, path: string): FaultEffect | undefined {
     for (const [handle, fault] of this.armed) {
       const pathMatches =
         typeof fault.path === 'string' ? fault.path === path : path.search(fault.path) >= 0;

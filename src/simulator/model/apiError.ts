@@ -20,3 +20,8 @@ export function forbidden(detail?: string): ApiError {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** In a task's log, a refusal is preceded by the status that it would have had as a reply. */
+export function taskMessageOf(error: unknown): string {
+  return error instanceof ApiError ? `${error.status} ${error.message}` : messageOf(error);
+}

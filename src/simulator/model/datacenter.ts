@@ -36,6 +36,13 @@ export interface PciMapping {
   hosts: string[];
 }
 
+/** User Tag Access and Registered Tags. Neither binds a caller with Sys.Modify on `/`. */
+export interface TagAccess {
+  userAllow: 'free' | 'existing' | 'list' | 'none';
+  allowList: string[];
+  registered: string[];
+}
+
 /** Everything that one simulated Proxmox knows. */
 export class Datacenter {
   /** In PEM. */
@@ -45,6 +52,7 @@ export class Datacenter {
   readonly storages = new Map<string, Storage>();
   readonly pools = new Map<string, Pool>();
   readonly pciMappings = new Map<string, PciMapping>();
+  readonly tagAccess: TagAccess = { userAllow: 'free', allowList: [], registered: [] };
   readonly tasks: Tasks;
   readonly locks: Locks;
 

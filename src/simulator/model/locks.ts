@@ -2,7 +2,7 @@ import type { Clock } from '../clock';
 import type { DurationName } from '../durations';
 
 /** Even at time scale 0 a holder needs real time, and must not time the others out. */
-const shortestWaitMs = 2_000;
+export const shortestWaitMs = 2_000;
 
 /** Named locks that are handed out in order, and give up after Proxmox's wait. */
 export class Locks {

@@ -1,6 +1,6 @@
 import type { Clock } from '../clock';
 import type { DurationName } from '../durations';
-import { messageOf } from './apiError';
+import { taskMessageOf } from './apiError';
 import { epochSeconds, hex8 } from './values';
 
 export interface TaskIdentity {
@@ -73,7 +73,7 @@ export class Task {
       this.exitStatus = this.warnings > 0 ? `WARNINGS: ${this.warnings}` : 'OK';
       this.log(`TASK ${this.exitStatus}`);
     } catch (error) {
-      this.exitStatus = messageOf(error).replaceAll('\n', ' ').trim();
+      this.exitStatus = taskMessageOf(error).replaceAll('\n', ' ').trim();
       this.log(`TASK ERROR: ${this.exitStatus}`);
     }
     this.endTime = epochSeconds();

@@ -24,6 +24,7 @@ import { resizeRoutes } from './resize';
 import type { Route } from './route';
 import { snapshotRoutes } from './snapshots';
 import { storageRoutes } from './storages';
+import { optionsRoute } from './tags';
 import { taskRoutes } from './tasks';
 import { transferRoutes } from './transfers';
 
@@ -34,6 +35,7 @@ export function allRoutes(pve: PveVersion): Route[] {
     ...roleRoutes,
     ...aclRoutes,
     ...clusterRoutes,
+    optionsRoute,
     ...nodeRoutes,
     ...certificateRoutes,
     ...taskRoutes,

@@ -11,22 +11,26 @@ const start: Action = async ({ hypervisor }, guest, task) => {
   await hypervisor.start(guest, task);
 };
 
-const stop: Action = async ({ hypervisor }, guest, task) => {
+const stop: Action = async ({ hypervisor, cleanups }, guest, task) => {
   if (!isRunning(guest)) return;
   await task.spend('powerOff');
   await hypervisor.stop(guest, 'power-off');
+  if (guest.kind === 'qemu') cleanups.schedule(guest, { reboot: false });
 };
 
-const shutdown: Action = async ({ hypervisor }, guest, task) => {
+const shutdown: Action = async ({ hypervisor, cleanups }, guest, task) => {
   if (!isRunning(guest)) return;
   await task.spend('shutdown');
   await hypervisor.stop(guest, 'shutdown');
+  if (guest.kind === 'qemu') cleanups.schedule(guest, { reboot: false });
 };
 
 const reboot: Action = async (call, guest, task) => {
   if (!isRunning(guest)) return;
-  await shutdown(call, guest, task);
-  await start(call, guest, task);
+  await task.spend('shutdown');
+  await call.hypervisor.stop(guest, 'shutdown');
+  if (guest.kind === 'qemu') call.cleanups.schedule(guest, { reboot: true });
+  else await start(call, guest, task);
 };
 
 const reset: Action = async ({ hypervisor }, guest) => {

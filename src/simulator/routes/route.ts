@@ -8,6 +8,7 @@ import type { HostMachines } from '../hosts/machine';
 import type { Parameters } from '../http/parameters';
 import type { Internet } from '../internet';
 import { badParameters } from '../model/apiError';
+import type { Cleanups } from '../model/cleanups';
 import type { Datacenter } from '../model/datacenter';
 import type { Guest, GuestKind } from '../model/guest';
 import type { Hypervisor } from '../model/hypervisor';
@@ -20,6 +21,7 @@ export interface Services {
   accounts: Accounts;
   logins: Logins;
   hypervisor: Hypervisor;
+  cleanups: Cleanups;
   statusDaemon: StatusDaemon;
   consoles: Consoles;
   machines: HostMachines;

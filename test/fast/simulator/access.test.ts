@@ -135,7 +135,7 @@ test.for([
 
 test.for([
   [8, 'OK'],
-  [9, 'unable to create VM 500 - Permission check failed (/vms/500, VM.Config.Options)'],
+  [9, 'unable to create VM 500 - 403 Permission check failed (/vms/500, VM.Config.Options)'],
 ])('on PVE %i, tags at creation with only a pool grant give: %s', async ([pve, outcome]) => {
   const { api, granted } = await rawProxmox({ pve });
   await api.data('POST', '/pools', { poolid: 'lab' });

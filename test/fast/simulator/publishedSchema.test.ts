@@ -20,6 +20,8 @@ describe.skipIf(!folder).each([8, 9])('against the published schema of PVE %i', 
       const name = `${route.method} ${route.path}`;
       expect(publishedOf(route), name).toBeDefined();
       const [kind, path, privileges] = publishedOf(route).permissions?.check ?? [];
+      // `user: all` lets everyone in, whatever check is published beside it.
+      if (publishedOf(route).permissions?.user === 'all') continue;
       // Reading a pool makes its check itself, since two routes share it.
       if (kind !== 'perm' || name === 'GET /pools/{poolid}') continue;
       expect(route.needs?.toSorted(), name).toEqual([path, ...privileges].sort());

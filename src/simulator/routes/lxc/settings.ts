@@ -5,6 +5,7 @@ import { parseProperties, printProperties } from '../../model/values';
 import { newDiskOf } from '../qemu/disks';
 import { requireBridge, type Target } from '../qemu/privileges';
 import type { Call } from '../route';
+import { requireTagChange } from '../tags';
 import { requireVolumeAccess } from '../volumeAccess';
 
 /** A container as it is before a change. A new one has only `unprivileged` in its config. */
@@ -56,8 +57,7 @@ export function requireKeyPrivileges(
   if (/^dev\d+$/.test(key)) throw rootOnly('configuring device passthrough');
   if (key === 'hookscript') throw rootOnly('changing the hookscript');
   if (key === 'features') return requireFeatures(call, container, value);
-  // The pool that a new container is to join does not count here.
-  if (key === 'tags') return caller.require(`/vms/${container.vmid}`, 'VM.Config.Options');
+  if (key === 'tags') return requireTagChange(call, container.vmid, container.config.tags, value);
   const [, privilege = 'VM.Config.Options'] =
     privilegesByKey.find(([keys]) => keys.test(key)) ?? [];
   caller.requireOnGuest(container, privilege);

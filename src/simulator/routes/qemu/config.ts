@@ -5,6 +5,7 @@ import { holding } from '../../model/locks';
 import type { Task } from '../../model/tasks';
 import { deleteKey, readChange, type Change } from '../configChange';
 import { guestOf, resultWithin, skipsLock, type Call, type Route } from '../route';
+import { requireTagChange } from '../tags';
 import { withDisks } from './disks';
 import { applyChanges } from './hotplug';
 import { requireDrivePrivileges, requireKeyPrivileges } from './privileges';
@@ -32,7 +33,7 @@ function checkAgainstConfig(call: Call, { vmid, config }: Guest, change: Change)
     for (const value of [config[key], settings[key]]) {
       if (value === undefined) continue;
       if (isDriveKey(key)) requireDrivePrivileges(call, vmid, value);
-      else if (key === 'tags') call.caller.require(`/vms/${vmid}`, 'VM.Config.Options');
+      else if (key === 'tags') requireTagChange(call, vmid, config.tags, settings.tags);
       else requireKeyPrivileges(call, { vmid }, key, value);
     }
   }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ApiError, forbidden, messageOf } from '../../model/apiError';
+import { ApiError, forbidden, taskMessageOf } from '../../model/apiError';
 import { drivesOf, isCardKey, isCdrom } from '../../model/devices';
 import { labelOf, normaliseTags, writeKey, type Config, type Guest } from '../../model/guest';
 import { holding } from '../../model/locks';
@@ -7,6 +7,7 @@ import type { Task } from '../../model/tasks';
 import { epochSeconds } from '../../model/values';
 import { startPowerTask } from '../power';
 import type { Call, Route } from '../route';
+import { requireTagChange } from '../tags';
 import { withDisks } from './disks';
 import type { Target } from './privileges';
 import { checkedSettings } from './settings';
@@ -15,6 +16,9 @@ const ownParameters = [
   ...['node', 'vmid', 'pool', 'start', 'storage', 'force', 'unique', 'bwlimit'],
   ...['ha-managed', 'live-restore', 'import-working-storage'],
 ];
+
+/** From 9.2.0, qemu-server passes a Perl hash as the old tags, and its address is read as one. */
+const strayTag = 'HASH(0x5581d3a4c2e8)';
 
 function defaultBootOrder(config: Config): string {
   const drives = drivesOf(config).filter(([slot]) => !/^(efidisk|tpmstate)/.test(slot));
@@ -26,7 +30,8 @@ function defaultBootOrder(config: Config): string {
   return devices.length > 0 ? `order=${devices.join(';')}` : '';
 }
 
-function writeFirstConfig({ datacenter, caller }: Call, guest: Guest, settings: Config): void {
+function writeFirstConfig(call: Call, guest: Guest, settings: Config): void {
+  const { datacenter } = call;
   const config: Config = {
     boot: defaultBootOrder(settings),
     smbios1: `uuid=${randomUUID()}`,
@@ -36,7 +41,7 @@ function writeFirstConfig({ datacenter, caller }: Call, guest: Guest, settings: 
   };
   // PVE 8 stores the tags as given. PVE 9 checks them now, before the VM has joined its pool.
   if (config.tags !== undefined && datacenter.pve === 9) {
-    caller.require(`/vms/${guest.vmid}`, 'VM.Config.Options');
+    requireTagChange(call, guest.vmid, strayTag, config.tags);
     config.tags = normaliseTags(config.tags);
   }
   guest.config = {};
@@ -71,7 +76,7 @@ function create(call: Call): Task {
     await task.spend('configWrite');
     await withDisks(call, { guest, settings, task }, (complete) =>
       writeFirstConfig(call, guest, complete),
-    ).catch((error: unknown) => Promise.reject(refuse(messageOf(error))));
+    ).catch((error: unknown) => Promise.reject(refuse(taskMessageOf(error))));
     guest.pool = target.pool;
   }
 

@@ -1,0 +1,58 @@
+import { setTimeout } from 'node:timers/promises';
+import { root } from '../access/accounts';
+import type { Clock } from '../clock';
+import type { Datacenter } from './datacenter';
+import { isRunning, requireUnlocked, type Guest } from './guest';
+import type { Hypervisor } from './hypervisor';
+import { holding, shortestWaitMs } from './locks';
+
+/** `qm cleanup`, which qmeventd runs a moment after a VM's process has ended. */
+export class Cleanups {
+  /** Real milliseconds until it runs, at any time scale. Absent: the modelled delay. */
+  delayMs?: number;
+  /** The VMIDs whose config lock it held because they were running again. */
+  readonly stalled: number[] = [];
+
+  constructor(
+    private readonly datacenter: Datacenter,
+    private readonly hypervisor: Hypervisor,
+    private readonly clock: Clock,
+  ) {}
+
+  /** A reboot's own task ends when the VM is off. It is the cleanup that starts it again. */
+  schedule(guest: Guest, { reboot }: { reboot: boolean }): void {
+    // Nobody waits for a cleanup. If it cannot get the lock, only the host's journal says so.
+    this.run(guest, reboot).catch(() => undefined);
+  }
+
+  private async run(guest: Guest, reboot: boolean): Promise<void> {
+    if (this.delayMs === undefined) await this.clock.wait('cleanupDelay');
+    else await setTimeout(this.delayMs, undefined, { ref: false });
+    await holding(this.datacenter.lockConfig(guest, 'cleanupLockWait'), async () => {
+      if (this.datacenter.guests.get(guest.vmid) !== guest) return;
+      if (isRunning(guest)) await this.waitForExit(guest);
+      else if (reboot) this.start(guest);
+    });
+  }
+
+  /** From qemu-server 9.1.13 it takes the new process for the old one, and waits for its end. */
+  private async waitForExit(guest: Guest): Promise<void> {
+    if (this.datacenter.pve === 8) return;
+    this.stalled.push(guest.vmid);
+    // At any time scale it outlasts a call that waits for the lock.
+    const waitMs = Math.max(this.clock.milliseconds('cleanupStall'), 1.5 * shortestWaitMs);
+    await setTimeout(waitMs, undefined, { ref: false });
+  }
+
+  private start(guest: Guest): void {
+    const identity = { host: guest.host, type: 'qmstart', id: String(guest.vmid), owner: root };
+    this.datacenter.tasks.start(identity, (task) =>
+      holding(this.datacenter.lockConfig(guest), async () => {
+        this.datacenter.guest(identity.host, 'qemu', guest.vmid);
+        requireUnlocked(guest);
+        if (isRunning(guest)) throw new Error(`VM ${guest.vmid} already running`);
+        await this.hypervisor.start(guest, task);
+      }),
+    );
+  }
+}
