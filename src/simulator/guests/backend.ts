@@ -68,6 +68,10 @@ export interface GuestBackend {
   changeMedia(vmid: number, cdroms: Cdrom[]): Promise<void>;
   /** A running guest's disk grew. `drive` is its new setting. */
   growDisk?(vmid: number, slot: string, drive: string): void;
+  /** Keeps the guest's disk as it is now, in place of an earlier snapshot of that name. */
+  takeSnapshot?(vmid: number, name: string): void;
+  /** Gives a guest that is off the disk that it had then. */
+  rollBack?(vmid: number, name: string): void;
   /** Opens a TCP connection on the guests' network. Rejects when nothing answers there. */
   dial(address: string, port: number): Promise<Duplex>;
   /** A running guest's serial console. The stream ends when the guest stops. */

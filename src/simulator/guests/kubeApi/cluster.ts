@@ -90,10 +90,8 @@ export class Cluster {
 
   delete({ kind, metadata }: KubernetesObject): void {
     this.objects.delete(keyOf(kind, metadata.name, metadata.namespace));
-    if (kind !== 'Node') return;
-    this.kubelets.delete(metadata.name);
-    // k3s has a controller for this. Under kubeadm the member stays until it is reset.
-    if (this.distribution === 'k3s') this.etcdMembers.delete(metadata.name);
+    // A kubelet registers only when it starts.
+    if (kind === 'Node') this.kubelets.delete(metadata.name);
   }
 }
 

@@ -20,6 +20,7 @@ const reasons = {
   403: 'Forbidden',
   404: 'NotFound',
   405: 'MethodNotAllowed',
+  409: 'AlreadyExists',
   415: 'UnsupportedMediaType',
   422: 'Invalid',
   429: 'TooManyRequests',

@@ -2,7 +2,7 @@ import { parse } from 'yaml';
 import type { z } from 'zod';
 import type { Cluster } from './cluster';
 import { ApiError, type ApiRequest, type ApiResponse, json } from './messages';
-import type { Resource } from './resources';
+import type { KubernetesObject, Resource } from './resources';
 import { kindSchemas, objectSchema } from './validation';
 import { callWebhooks } from './webhooks';
 
@@ -59,7 +59,25 @@ export function patchObject(cluster: Cluster, target: Target, request: ApiReques
   } else if (!/[?&]fieldManager=[^&]/.test(request.url)) {
     throw new ApiError(422, 'fieldManager: Required value: is required for apply patch');
   }
+  return json(store(cluster, target, content), existing ? 200 : 201);
+}
 
+/** A POST to a collection. */
+export function createObject(
+  cluster: Cluster,
+  collection: Omit<Target, 'name'>,
+  request: ApiRequest,
+): ApiResponse {
+  const content = parseBody(request.body);
+  const { name } = validate(objectSchema, content, { ...collection, name: '' }).metadata;
+  const { resource, namespace } = collection;
+  if (cluster.get(resource.kind, name, namespace))
+    throw new ApiError(409, `${resource.name} "${name}" already exists`);
+  return json(store(cluster, { ...collection, name }, content), 201);
+}
+
+function store(cluster: Cluster, target: Target, content: unknown): KubernetesObject {
+  const { resource, name, namespace } = target;
   const object = validate(objectSchema, content, target);
   const { metadata } = object;
   const isSameKind = object.kind === resource.kind && object.apiVersion === resource.apiVersion;
@@ -69,8 +87,5 @@ export function patchObject(cluster: Cluster, target: Target, request: ApiReques
   if (namespace && !cluster.get('Namespace', namespace)) throw notFound('namespaces', namespace);
   validate(kindSchemas[resource.kind] ?? objectSchema, object, target);
   callWebhooks(cluster, resource);
-  return json(
-    cluster.put({ ...object, metadata: { ...metadata, namespace } }),
-    existing ? 200 : 201,
-  );
+  return cluster.put({ ...object, metadata: { ...metadata, namespace } });
 }

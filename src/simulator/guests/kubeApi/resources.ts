@@ -8,6 +8,7 @@ export interface KubernetesObject {
     namespace?: string;
     labels?: Record<string, string>;
     creationTimestamp?: string;
+    deletionTimestamp?: string;
   };
   [field: string]: unknown;
 }
@@ -112,7 +113,7 @@ export function discoveryDocument(resources: Resource[], path: string): object |
   const served = resources
     .filter(({ apiVersion }) => apiVersion === groupVersion)
     .map(({ name, kind, namespaced, shortNames }) => {
-      const verbs = ['delete', 'get', 'list', 'patch'];
+      const verbs = ['create', 'delete', 'get', 'list', 'patch'];
       return { name, singularName: kind.toLowerCase(), kind, namespaced, shortNames, verbs };
     });
   return { kind: 'APIResourceList', apiVersion: 'v1', groupVersion, resources: served };

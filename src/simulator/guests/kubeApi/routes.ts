@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import type { Cluster } from './cluster';
 import { evict, nodeOfPod } from './evictions';
 import { ApiError, type ApiRequest, type ApiResponse, json } from './messages';
-import { notFound, patchObject } from './patch';
+import { createObject, notFound, patchObject } from './patch';
 import { basePath, discoveryDocument, type Resource, servedResources } from './resources';
 import { labelSelector } from './selectors';
 import { endpointSlices } from './services';
@@ -74,6 +74,8 @@ function serveObjects(
   const wantsTable = request.accept?.includes('as=Table');
 
   if (encodedName === undefined) {
+    if (request.method === 'POST' && resource.namespaced === Boolean(namespace))
+      return createObject(cluster, { resource, namespace }, request);
     if (request.method !== 'GET') throw methodNotAllowed(request);
     const query = new URLSearchParams(request.url.slice(path.length));
     const isSelected = labelSelector(query.get('labelSelector'));

@@ -1,7 +1,7 @@
 import type { Cluster } from './cluster';
 import type { KubernetesObject } from './resources';
 import { serviceStatus } from './services';
-import { withBinding } from './volumes';
+import { withBinding, withVolume } from './volumes';
 
 const rolePrefix = 'node-role.kubernetes.io/';
 const nodeColumns = ['Name', 'Status', 'Roles', 'Age', 'Version'];
@@ -17,6 +17,7 @@ const wideNodeColumns = [
 export function withStatus(cluster: Cluster, object: KubernetesObject): KubernetesObject {
   if (object.kind === 'Service') return { ...object, status: serviceStatus(cluster, object) };
   if (object.kind === 'PersistentVolume') return withBinding(cluster, object);
+  if (object.kind === 'PersistentVolumeClaim') return withVolume(cluster, object);
   const kubelet = object.kind === 'Node' ? cluster.kubelet(object.metadata.name) : undefined;
   if (!kubelet) return object;
   const status = {

@@ -1,4 +1,5 @@
-/** PersistentVolumes, claims and storage classes. A claim binds only by its `volumeName`. */
+/** PersistentVolumes, claims and storage classes. A claim binds only by its `volumeName`, or a `claimRef`. */
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Cluster } from './cluster';
 import type { KubernetesObject } from './resources';
@@ -12,13 +13,26 @@ const metadata = z.looseObject({ name });
 
 export const volumeSchema = z.looseObject({
   metadata,
-  spec: z.looseObject({
-    accessModes,
-    capacity: storage,
-    storageClassName: name.optional(),
-    persistentVolumeReclaimPolicy: z.enum(['Retain', 'Delete']).optional(),
-    csi: z.looseObject({ driver: name, volumeHandle: z.string().min(1) }).optional(),
-  }),
+  spec: z
+    .looseObject({
+      accessModes,
+      claimRef: z.looseObject({ namespace: name, name }).optional(),
+      local: z.looseObject({ path: z.string().min(1) }).optional(),
+      hostPath: z.looseObject({ path: z.string().min(1) }).optional(),
+      nodeAffinity: z
+        .looseObject({
+          required: z.looseObject({ nodeSelectorTerms: z.array(z.looseObject({})).min(1) }),
+        })
+        .optional(),
+      capacity: storage,
+      storageClassName: name.optional(),
+      persistentVolumeReclaimPolicy: z.enum(['Retain', 'Delete']).optional(),
+      csi: z.looseObject({ driver: name, volumeHandle: z.string().min(1) }).optional(),
+    })
+    .refine(
+      ({ local, nodeAffinity }) => !local || nodeAffinity,
+      'Local volume requires node affinity',
+    ),
 });
 
 export const claimSchema = z.looseObject({
@@ -37,12 +51,58 @@ export const storageClassSchema = z.looseObject({
   volumeBindingMode: z.enum(['Immediate', 'WaitForFirstConsumer']).optional(),
 });
 
+function areBound(volume: KubernetesObject, claim: KubernetesObject): boolean {
+  const { claimRef } = volumeSchema.parse(volume).spec;
+  if (!claimRef) return claimSchema.parse(claim).spec.volumeName === volume.metadata.name;
+  return claimRef.name === claim.metadata.name && claimRef.namespace === claim.metadata.namespace;
+}
+
 export function withBinding(cluster: Cluster, volume: KubernetesObject): KubernetesObject {
-  const claim = cluster
-    .list('PersistentVolumeClaim')
-    .find((other) => claimSchema.parse(other).spec.volumeName === volume.metadata.name);
-  if (!claim) return { ...volume, status: { phase: 'Available' } };
+  const { spec } = volumeSchema.parse(volume);
+  const claim = cluster.list('PersistentVolumeClaim').find((other) => areBound(volume, other));
+  if (!claim) return { ...volume, status: { phase: spec.claimRef ? 'Released' : 'Available' } };
   const claimRef = { namespace: claim.metadata.namespace, name: claim.metadata.name };
-  const spec = { ...volumeSchema.parse(volume).spec, claimRef };
-  return { ...volume, spec, status: { phase: 'Bound' } };
+  return { ...volume, spec: { ...spec, claimRef }, status: { phase: 'Bound' } };
+}
+
+export function withVolume(cluster: Cluster, claim: KubernetesObject): KubernetesObject {
+  const volume = cluster.list('PersistentVolume').find((other) => areBound(other, claim));
+  if (!volume) return { ...claim, status: { phase: 'Pending' } };
+  const spec = { ...claimSchema.parse(claim).spec, volumeName: volume.metadata.name };
+  return { ...claim, spec, status: { phase: 'Bound' } };
+}
+
+export interface LocalClaim {
+  name: string;
+  namespace?: string;
+  size?: string;
+  /** k3s makes `local` volumes, and the provisioner's own manifest `hostPath` ones. */
+  type?: 'local' | 'hostPath';
+}
+
+/** What the local-path provisioner leaves once a pod on this node has used the claim. */
+export function addLocalVolume(cluster: Cluster, node: string, claim: LocalClaim): void {
+  const { name, namespace = 'default', size = '1Gi', type = 'local' } = claim;
+  const volumeName = `pvc-${randomUUID()}`;
+  const shared = { accessModes: ['ReadWriteOnce'], storageClassName: 'local-path' };
+  const onNode = { key: 'kubernetes.io/hostname', operator: 'In', values: [node] };
+  cluster.put({
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: volumeName },
+    spec: {
+      ...shared,
+      capacity: { storage: size },
+      claimRef: { namespace, name },
+      [type]: { path: `/var/lib/rancher/k3s/storage/${volumeName}_${namespace}_${name}` },
+      nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [onNode] }] } },
+      persistentVolumeReclaimPolicy: 'Delete',
+    },
+  });
+  cluster.put({
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name, namespace },
+    spec: { ...shared, resources: { requests: { storage: size } }, volumeName },
+  });
 }

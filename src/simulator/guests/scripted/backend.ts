@@ -1,14 +1,17 @@
 import type { Clock } from '../../clock';
 import type { Internet } from '../../internet';
 import type { GuestBackend } from '../backend';
+import { addLocalVolume, type LocalClaim } from '../kubeApi/volumes';
 import { agentOf } from './agent';
 import { addFirewall } from './daemons/firewall';
 import type { Zone } from './daemons/nameServer';
 import { addBalancer, addDatabase, type ExternalBalancer } from './daemons/outsiders';
 import { DhcpServer } from './dhcp';
+import { snapshotOf } from './diskSnapshot';
 import { type Fault, Faults } from './faults';
 import { Guest } from './guest';
 import { holderOf, interfacesOf, listenerOn } from './network';
+import type { Membership } from './nodes/membership';
 import { announceShutdown, powerOff, powerOn } from './power';
 import { programs } from './programs/table';
 import { executeAndCollect } from './shell/execute';
@@ -26,6 +29,10 @@ export interface ScriptedGuests extends GuestBackend {
   addBalancer(balancer: ExternalBalancer): () => void;
   /** The user's own PostgreSQL, which this URL opens. Returns a function that takes it away. */
   addDatabase(url: string): () => void;
+  /** A claim, and the volume that k3s's local-path provisioner makes for it on this machine. */
+  addLocalVolume(machine: string, claim: LocalClaim): void;
+  /** As `kubectl delete node` does. Throws for a machine that is in no cluster. */
+  deleteNode(machine: string): void;
   /** Returns a function that lifts the fault. */
   failCommand(fault: Fault): () => void;
 }
@@ -51,6 +58,18 @@ export function createScriptedGuests(options: {
     const system = guests.get(vmid)?.system;
     if (!system) throw new Error(`Guest ${vmid} is not running.`);
     return system;
+  }
+
+  function named(name: string): Guest {
+    const guest = [...guests.values()].find(({ hardware }) => hardware.name === name);
+    if (!guest) throw new Error(`No guest named ${name} has been started.`);
+    return guest;
+  }
+
+  function membershipOf(name: string): Membership {
+    const { membership } = named(name);
+    if (!membership) throw new Error(`${name} is in no cluster.`);
+    return membership;
   }
 
   return {
@@ -85,6 +104,16 @@ export function createScriptedGuests(options: {
       guest.hardware = { ...guest.hardware, config: { ...guest.hardware.config, [slot]: drive } };
     },
 
+    takeSnapshot(vmid, name) {
+      const guest = guests.get(vmid);
+      guest?.snapshots.set(name, snapshotOf(guest));
+    },
+
+    rollBack(vmid, name) {
+      // A guest that had never been started then has no snapshot here.
+      guests.get(vmid)?.snapshots.get(name)?.();
+    },
+
     async dial(address, port) {
       const system = holderOf(world, address);
       const listener =
@@ -109,12 +138,18 @@ export function createScriptedGuests(options: {
       guests.forEach(powerOff);
     },
 
-    guest(name) {
-      const guest = [...guests.values()].find(({ hardware }) => hardware.name === name);
-      if (!guest) throw new Error(`No guest named ${name} has been started.`);
-      return guest;
+    addLocalVolume(machine, claim) {
+      const { cluster, name } = membershipOf(machine);
+      addLocalVolume(cluster, name, claim);
     },
 
+    deleteNode(machine) {
+      const { cluster, name } = membershipOf(machine);
+      const node = cluster.get('Node', name);
+      if (node) cluster.delete(node);
+    },
+
+    guest: named,
     dhcp: world.dhcp,
     firewallZone: addFirewall(world),
     addBalancer: (balancer) => addBalancer(world, balancer),

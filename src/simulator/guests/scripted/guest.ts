@@ -15,7 +15,9 @@ const hostKernel = '6.14.11-4-pve';
 /** What lasts from one boot to the next. */
 export class Guest {
   readonly os: OperatingSystem;
-  readonly files: Files;
+  files: Files;
+  /** By name: what puts the disk back. */
+  readonly snapshots = new Map<string, () => void>();
   /** Installed packages and their versions. */
   readonly packages = new Map<string, string>();
   readonly heldPackages = new Set<string>();

@@ -55,8 +55,13 @@ function isOnLink(link: Link, address: string): boolean {
   });
 }
 
+/** Every simulated network has one router, whose address ends in 1. */
+export function reachesGateway(link: Link): boolean {
+  return link.gateway !== undefined && link.gateway.endsWith('.1') && isOnLink(link, link.gateway);
+}
+
 function hasGateway({ links }: System): boolean {
-  return links.some((link) => link.gateway !== undefined && isOnLink(link, link.gateway));
+  return links.some(reachesGateway);
 }
 
 /** The internet takes a gateway on the guest's own subnet, and a name server. */

@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { createAuthority } from '../../../certificates';
 import { Cluster } from '../../kubeApi/cluster';
+import type { KubernetesObject } from '../../kubeApi/resources';
 import { adminKubeconfig } from '../../kubeApi/server';
 import { type Database, openDatabase } from '../daemons/datastore';
 import type { Guest } from '../guest';
@@ -33,6 +34,27 @@ import {
 import { k3sSnapshotCommands } from './snapshots';
 
 const etcdLabel = 'node-role.kubernetes.io/etcd';
+const tombstoneFile = '/var/lib/rancher/k3s/server/db/etcd/tombstone';
+
+/** The server exits, and systemd starts it again. */
+function exitAsRemoved(guest: Guest | undefined): void {
+  guest?.files.put(tombstoneFile, '');
+  const system = guest?.system;
+  if (!system?.systemd.isActive('k3s.service')) return;
+  retryLater(system.process(), 5, () => {
+    system.systemd.stop('k3s.service');
+    if (system.systemd.fileOf('k3s.service')) void system.systemd.start('k3s.service');
+  });
+}
+
+/** A server that etcd dropped joins anew, which the one that started the cluster cannot. */
+function clearTombstone(config: K3sConfig, { files, system }: Process): void {
+  if (!files.exists(tombstoneFile)) return;
+  if (!config.server)
+    throw new ProgramError('tombstone file has been detected but --server is empty');
+  system.guest.membership = undefined;
+  files.remove(tombstoneFile);
+}
 
 class K3sCluster extends Cluster {
   password = randomBytes(16).toString('hex');
@@ -51,6 +73,20 @@ class K3sCluster extends Cluster {
   get token(): string {
     const caHash = createHash('sha256').update(this.authority.cert).digest('hex');
     return `K10${caHash}::server:${this.password}`;
+  }
+
+  /** A controller drops the etcd member of a deleted Node, and holds the Node until it can. */
+  override delete(object: KubernetesObject): void {
+    const { name } = object.metadata;
+    if (object.kind !== 'Node' || !this.etcdMembers.has(name)) return super.delete(object);
+    if (this.etcdMembers.size === 1) {
+      const deletionTimestamp = new Date().toISOString();
+      this.put({ ...object, metadata: { ...object.metadata, deletionTimestamp } });
+      return;
+    }
+    super.delete(object);
+    this.etcdMembers.delete(name);
+    exitAsRemoved(this.nodeOwners.get(name));
   }
 }
 
@@ -147,6 +183,7 @@ function begin(args: string[], process: Process): K3sConfig {
 
 const server: Program = async (args, process) => {
   const config = begin(args, process);
+  clearTombstone(config, process);
   const endpoint = config['datastore-endpoint'];
   const database = endpoint ? openDatabase(endpoint, process) : undefined;
   const cluster = rememberedCluster(process) ?? (await clusterForServer(config, database, process));

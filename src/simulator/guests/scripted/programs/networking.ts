@@ -1,5 +1,5 @@
 import ipaddr from 'ipaddr.js';
-import { interfacesOf, resolveLocally } from '../network';
+import { interfacesOf, reachesGateway, resolveLocally } from '../network';
 import { parseFlags } from '../shell/flags';
 import { joinLines, notSimulated, type Program, withSubcommands } from '../shell/process';
 import type { System } from '../system';
@@ -35,9 +35,10 @@ function routeLines({ links }: System): string[] {
 }
 
 function neighbourLines({ links }: System): string[] {
-  return links.flatMap(({ name, gateway }) =>
-    gateway ? `${gateway} dev ${name} lladdr 02:00:00:00:00:01 REACHABLE` : [],
-  );
+  return links.flatMap((link) => {
+    const state = reachesGateway(link) ? 'lladdr 02:00:00:00:00:01 REACHABLE' : 'FAILED';
+    return link.gateway ? `${link.gateway} dev ${link.name} ${state}` : [];
+  });
 }
 
 /** Shows addresses, routes and neighbours, and changes nothing. */
