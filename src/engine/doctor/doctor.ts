@@ -4,6 +4,7 @@ import { getVersion, listResources } from '../../proxmox/cluster';
 import { getPermissions } from '../../proxmox/permissions';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
+import { findUnlisted } from '../observe/files';
 import type { Session } from '../session';
 import { checkConsoles } from './consoles';
 import { findingOf, type Finding, type Patient } from './finding';
@@ -14,6 +15,7 @@ import {
   checkClock,
   checkHosts,
   checkPrivileges,
+  checkStorageContent,
   checkStorages,
   checkVersion,
 } from './setup';
@@ -33,13 +35,15 @@ async function examine({ client }: Session, activity: Activity): Promise<Finding
       });
     }
     const resources = await listResources(client, signal);
-    patient = { client, version, permissions, resources, signal };
+    const unlistedStorages = await findUnlisted(client, resources, signal);
+    patient = { client, version, permissions, resources, unlistedStorages, signal };
   } catch (error) {
     return [...findings, findingOf('Connection', 'failed', error)];
   }
 
   findings.push(checkClock(patient), checkHosts(patient), ...checkPrivileges(patient));
-  findings.push(...checkStorages(patient), ...(await checkBridges(patient)));
+  findings.push(...checkStorages(patient), ...checkStorageContent(patient));
+  findings.push(...(await checkBridges(patient)));
   activity.status("Checking Proxmox's replies");
   findings.push(...(await checkReplies(patient)));
   activity.status('Opening consoles');

@@ -3,6 +3,7 @@ import type { Resources, Version } from '../../proxmox/cluster';
 import { isForbidden } from '../../proxmox/errors';
 import type { Permissions } from '../../proxmox/permissions';
 import { isCancellation, messageOf, SlipwayError } from '../../support/errors';
+import type { UnlistedStorage } from '../observe/files';
 
 /** `warning`: a feature will not work. `failed`: Slipway cannot work, or assumes something wrong. */
 export type Verdict = 'ok' | 'warning' | 'failed' | 'skipped';
@@ -23,6 +24,7 @@ export interface Patient {
   version: Version;
   permissions: Permissions;
   resources: Resources;
+  unlistedStorages: UnlistedStorage[];
   signal: AbortSignal | undefined;
 }
 

@@ -11,6 +11,7 @@ import { listRecentTasks } from '../../proxmox/taskHistory';
 import { readTaskLog, waitForTask } from '../../proxmox/tasks';
 import { listInWords } from '../../support/format';
 import { SECOND } from '../../support/wait';
+import { isUnlisted, placeOf } from '../observe/files';
 import { onlineHosts } from '../observe/hosts';
 import { attempt, type Finding, type Patient } from './finding';
 import { hasField, rowsOf, shapeOf } from './shape';
@@ -62,8 +63,10 @@ function clusterProbes({ client, permissions, signal }: Patient): Probe[] {
   ];
 }
 
-function hostProbes({ client, resources, signal }: Patient, host: string): Probe[] {
+function hostProbes(patient: Patient, host: string): Probe[] {
+  const { client, resources, unlistedStorages, signal } = patient;
   const storage = resources.storages.find((candidate) => {
+    if (isUnlisted(placeOf(candidate), unlistedStorages)) return false;
     return candidate.host === host && candidate.available && candidate.content.includes('iso');
   });
   const content = (name: string): Probe => ({

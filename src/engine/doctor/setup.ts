@@ -4,6 +4,7 @@ import { listBridges } from '../../proxmox/network';
 import { FEATURES, privilegesFor } from '../../proxmox/privileges';
 import { formatBytes, formatDuration, listInWords, plural } from '../../support/format';
 import { MINUTE } from '../../support/wait';
+import { placeOf } from '../observe/files';
 import { onlineHosts } from '../observe/hosts';
 import { DISK_CONTENT, freeBytes, holdsFiles } from '../plan/storageChoice';
 import { attempt, type Finding, type Patient } from './finding';
@@ -106,6 +107,15 @@ export function checkStorages({ resources }: Patient): Finding[] {
     const summary = storages.map(describeStorage).join(', ') || 'None that this login can see';
     return { check: `Storages: ${host}`, verdict: hint ? 'warning' : 'ok', summary, hint };
   });
+}
+
+export function checkStorageContent({ unlistedStorages }: Patient): Finding[] {
+  return unlistedStorages.map(({ storage, reason }) => ({
+    check: `Storage content: ${placeOf(storage)}`,
+    verdict: 'warning',
+    summary: `It could not be listed. ${reason}`,
+    hint: 'A cluster that uses it cannot be planned. Repair or disable it under Datacenter > Storage.',
+  }));
 }
 
 export function checkBridges({ client, resources, signal }: Patient): Promise<Finding[]> {

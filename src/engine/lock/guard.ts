@@ -3,9 +3,13 @@ import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
+import type { UnlistedStorage } from '../observe/files';
 import type { ClusterState } from '../observe/observe';
+import type { Room } from '../observe/room';
 import { awaitNewGuests, identityOf, Survey, type ObservedMachine } from '../observe/survey';
+import { refusedPlan } from '../plan/plan';
 import type { Basis, Plan, Step } from '../plan/types';
+import { checkUnlistedStorages } from '../preflight/storages';
 import { hasErrors, warning } from '../problems';
 import type { Session } from '../session';
 import { deleteLock, describeHolder, findLocks, type LockFile } from './lockFiles';
@@ -25,19 +29,28 @@ function removal(lock: LockFile): Step {
   };
 }
 
-/** The last part of making a plan. It also tells of a run that is under way. */
+interface Grounds {
+  spec: ClusterSpec;
+  state: Pick<ClusterState, 'machines' | 'resources' | 'permissions'> & {
+    unlistedStorages?: UnlistedStorage[];
+    room?: Room;
+  };
+}
+
+/** The last part of making any plan. It tells of broken storages, and of a run that is under way. */
 export async function guarded(
   { client }: Session,
   plan: Plan,
-  {
-    spec,
-    state,
-  }: { spec: ClusterSpec; state: Pick<ClusterState, 'machines' | 'resources' | 'permissions'> },
+  { spec, state }: Grounds,
   { signal }: Activity,
 ): Promise<Plan> {
   const { fileStorage } = spec.proxmox;
   plan.basis = { identity: identityOf(spec), records: recordsOf(state.machines), fileStorage };
-  const locks = await findLocks(client, spec.name, state.resources, signal);
+  const { locks, unlisted } = await findLocks(client, spec.name, state.resources, signal);
+  const unlistedStorages = [state.unlistedStorages, state.room?.unlistedStorages, unlisted].flatMap(
+    (list) => list ?? [],
+  );
+  plan.problems.push(...checkUnlistedStorages(spec, state.machines, unlistedStorages));
   const running = locks.find(({ isLive }) => isLive);
   if (running) {
     const who = describeHolder(client, spec.name, running.holder);
@@ -52,7 +65,9 @@ export async function guarded(
       plan.steps.push(removal(lock));
     }
   }
-  return plan;
+  if (!hasErrors(plan.problems)) return plan;
+  const { setup, basis } = plan;
+  return { ...refusedPlan(spec.name, plan.problems), ...(setup && { setup }), basis };
 }
 
 /** Under the lock: refuses a plan whose machines another run has made, changed or deleted since. */

@@ -9,7 +9,7 @@ import type { Activity } from '../../support/activity';
 import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { formatDuration } from '../../support/format';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
-import { placeOf } from '../observe/files';
+import { describeUnlisted, isUnlisted, placeOf, type UnlistedStorage } from '../observe/files';
 import { isOnThisComputer, newHolder, retire, type Holder } from './holder';
 import {
   deleteLock,
@@ -44,6 +44,8 @@ export class ClusterLock {
   private holder: Holder | undefined;
   private file: LockPlace | undefined;
   private hasWritten = false;
+  /** As of the last look for locks. */
+  private unlisted: UnlistedStorage[] = [];
   private renewing: Promise<void> | undefined;
 
   constructor(
@@ -57,6 +59,11 @@ export class ClusterLock {
     const { resources, storages } = await this.look(signal);
     const running = (await this.othersIn(resources, signal)).find(({ isLive }) => isLive);
     if (running) throw this.busy(running);
+    const [usual] = storages;
+    if (usual && isUnlisted(placeOf(usual), this.unlisted))
+      warn(
+        `Another run's lock on ${placeOf(usual)} would not be seen, since that cannot be listed.`,
+      );
 
     const holder = (this.holder = newHolder(serverSeconds(this.client)));
     // A full storage must not keep anyone from destroying a cluster to make room.
@@ -71,7 +78,7 @@ export class ClusterLock {
 
   /** Never fails: a file that stays is a dead one's, which the next run deletes. */
   async release(): Promise<void> {
-    const { client, cluster, holder } = this;
+    const { client, holder } = this;
     this.ending.abort();
     await this.renewing;
     if (!holder) return;
@@ -79,11 +86,10 @@ export class ClusterLock {
     try {
       if (!this.hasWritten) return;
       // An upload that failed or was cancelled may have left a file too.
-      const locks = await findLocks(client, cluster, await listResources(client, signal), signal);
-      await this.deleteAll(
-        locks.filter((lock) => lock.holder.runId === holder.runId),
-        signal,
-      );
+      const locks = await this.locksIn(await listResources(client, signal), signal);
+      const ours = locks.filter((lock) => lock.holder.runId === holder.runId);
+      const unseen = this.file && isUnlisted(this.file.place, this.unlisted) ? [this.file] : [];
+      await this.deleteAll([...ours, ...unseen], signal);
     } catch {
       await this.deleteAll(this.file ? [this.file] : [], signal);
     } finally {
@@ -99,8 +105,14 @@ export class ClusterLock {
     return { resources, storages: lockStorages(resources, permissions, this.preferredStorage) };
   }
 
+  private async locksIn(resources: Resources, signal?: AbortSignal): Promise<LockFile[]> {
+    const { locks, unlisted } = await findLocks(this.client, this.cluster, resources, signal);
+    this.unlisted = unlisted;
+    return locks;
+  }
+
   private async othersIn(resources: Resources, signal?: AbortSignal): Promise<LockFile[]> {
-    const locks = await findLocks(this.client, this.cluster, resources, signal);
+    const locks = await this.locksIn(resources, signal);
     return locks.filter(({ holder }) => holder.runId !== this.holder?.runId);
   }
 
@@ -116,7 +128,8 @@ export class ClusterLock {
     const { client, cluster } = this;
     let reason =
       'The lock takes Datastore.Allocate and Datastore.AllocateTemplate on a storage for ISO images.';
-    for (const storage of storages) {
+    // Nobody would see a lock on a storage that cannot be listed.
+    for (const storage of storages.filter((one) => !isUnlisted(placeOf(one), this.unlisted))) {
       const until = serverSeconds(client) + LEASE_MS / SECOND;
       this.hasWritten = true;
       try {
@@ -146,6 +159,12 @@ export class ClusterLock {
     const deadline = Date.now() + TIE_MS;
     for (;;) {
       const others = await this.othersIn(resources, signal);
+      const blind = this.unlisted.find(({ storage }) => placeOf(storage) === this.file?.place);
+      if (blind) {
+        throw new SlipwayError(`${describeUnlisted(blind)} Nothing was changed.`, {
+          hint: 'That storage holds the lock. Run the same command again.',
+        });
+      }
       const live = others.filter(({ isLive }) => isLive);
       const earlier = live.find((other) => !goesFirst(holder, other.holder));
       const rival = earlier ?? live[0];
@@ -179,11 +198,14 @@ export class ClusterLock {
     const { resources, storages } = await this.look(signal);
     // A run that cannot renew must still notice that it has lost the lock.
     const fresh = await this.write(holder, storages, signal).catch(() => old);
-    const locks = await findLocks(client, cluster, resources, signal);
+    const locks = await this.locksIn(resources, signal);
     const ours = locks.filter((lock) => lock.holder.runId === holder.runId);
     const kept = ours.find(({ volid }) => volid === old.volid);
-    // On a host that went offline, the old file is out of sight and not gone.
-    const wasRemoved = !kept && storages.some((storage) => placeOf(storage) === old.place);
+    // On a host that went offline or a storage that broke, the old file is out of sight and not gone.
+    const isInSight =
+      storages.some((storage) => placeOf(storage) === old.place) &&
+      !isUnlisted(old.place, this.unlisted);
+    const wasRemoved = !kept && isInSight;
     const successor = locks.find((lock) => lock.isLive && !ours.includes(lock));
     if (wasRemoved || (successor && !kept?.isLive)) {
       const who = successor ? ` ${describeHolder(client, cluster, successor.holder)}` : '';

@@ -8,7 +8,7 @@ import { uploadFile } from '../../proxmox/storage';
 import { quietActivity } from '../../support/activity';
 import { formatDuration } from '../../support/format';
 import { SECOND } from '../../support/wait';
-import { listFiles, placeOf, type StoredFile } from '../observe/files';
+import { listFiles, placeOf, type StoredFile, type UnlistedStorage } from '../observe/files';
 import { onlineHosts } from '../observe/hosts';
 import { holderIn, isAlive, isOnThisComputer, lockFileName, type Holder } from './holder';
 
@@ -28,12 +28,14 @@ export async function findLocks(
   cluster: string,
   resources: Resources,
   signal: AbortSignal | undefined,
-): Promise<LockFile[]> {
-  const files = await listFiles(client, resources, 'iso', signal);
-  return files.flatMap((file) => {
+): Promise<{ locks: LockFile[]; unlisted: UnlistedStorage[] }> {
+  const unlisted: UnlistedStorage[] = [];
+  const files = await listFiles(client, resources, 'iso', signal, unlisted);
+  const locks = files.flatMap((file) => {
     const holder = holderIn(cluster, file.volid);
     return holder ? { ...file, holder, isLive: isAlive(holder, serverSeconds(client)) } : [];
   });
+  return { locks, unlisted };
 }
 
 /** Where this login may write a lock and delete it again, the best first. */

@@ -1,6 +1,8 @@
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources, Storage } from '../../proxmox/cluster';
 import { listVolumes } from '../../proxmox/storage';
+import { groupBy } from '../../support/collections';
+import { faultOf } from './faults';
 import { onlineHosts } from './hosts';
 
 export interface StoredFile {
@@ -18,21 +20,78 @@ export function placeOf(storage: Storage): string {
   return storage.shared ? storage.name : `${storage.name} on ${storage.host}`;
 }
 
-/** The files of one content type on every storage that can be read, each place asked once. */
+/** A storage that Proxmox calls available, but whose content it could not list. */
+export interface UnlistedStorage {
+  storage: Storage;
+  reason: string;
+}
+
+type Content = 'iso' | 'import' | 'vztmpl' | 'images';
+
+export function isUnlisted(place: string, unlisted: UnlistedStorage[]): boolean {
+  return unlisted.some(({ storage }) => placeOf(storage) === place);
+}
+
+export function describeUnlisted({ storage, reason }: UnlistedStorage): string {
+  return `The content of the storage ${placeOf(storage)} could not be listed. ${reason}`;
+}
+
+/** Asks for a shared storage through one host after another, since one's mount may be stale. */
+async function listPlace(
+  client: ProxmoxClient,
+  [storage, ...others]: [Storage, ...Storage[]],
+  content: Content,
+  signal: AbortSignal | undefined,
+  unlisted: UnlistedStorage[] | undefined,
+): Promise<StoredFile[]> {
+  const { host, name, shared: isShared } = storage;
+  const place = placeOf(storage);
+  try {
+    const volumes = await listVolumes(client, host, name, content, signal);
+    return volumes.map(({ volid, sizeBytes }) => ({ volid, host, place, isShared, sizeBytes }));
+  } catch (error) {
+    const reason = faultOf(error);
+    const [next, ...rest] = others;
+    if (next) return listPlace(client, [next, ...rest], content, signal, unlisted);
+    if (!unlisted) throw error;
+    if (!isUnlisted(place, unlisted)) unlisted.push({ storage, reason });
+    return [];
+  }
+}
+
+function placesWith(resources: Resources, contents: string[]): [Storage, ...Storage[]][] {
+  const online = onlineHosts(resources);
+  const storages = resources.storages.filter(({ available, content, host }) => {
+    return available && online.includes(host) && contents.some((type) => content.includes(type));
+  });
+  return [...groupBy(storages.toReversed(), placeOf).values()].reverse();
+}
+
+/**
+ * The files of one content type on every available storage. A storage that cannot be listed is
+ * added to `unlisted`. Without that list it is an error, so that it never passes for empty.
+ */
 export async function listFiles(
   client: ProxmoxClient,
   resources: Resources,
-  content: 'iso' | 'import' | 'vztmpl' | 'images',
+  content: Content,
   signal: AbortSignal | undefined,
+  unlisted?: UnlistedStorage[],
 ): Promise<StoredFile[]> {
-  const online = onlineHosts(resources);
-  const storages = resources.storages.filter((storage) => {
-    return storage.available && storage.content.includes(content) && online.includes(storage.host);
-  });
-  const places = new Map(storages.map((storage) => [placeOf(storage), storage]));
-  const listings = [...places].map(async ([place, { host, name, shared: isShared }]) => {
-    const volumes = await listVolumes(client, host, name, content, signal);
-    return volumes.map(({ volid, sizeBytes }) => ({ volid, host, place, isShared, sizeBytes }));
-  });
+  const listings = placesWith(resources, [content])
+    .filter(([storage]) => !isUnlisted(placeOf(storage), unlisted ?? []))
+    .map((place) => listPlace(client, place, content, signal, unlisted));
   return (await Promise.all(listings)).flat();
+}
+
+/** Tries every storage for disks or images. Listing ISOs activates any storage, and reads no disk. */
+export async function findUnlisted(
+  client: ProxmoxClient,
+  resources: Resources,
+  signal: AbortSignal | undefined,
+): Promise<UnlistedStorage[]> {
+  const unlisted: UnlistedStorage[] = [];
+  const places = placesWith(resources, ['images', 'rootdir', 'iso', 'import', 'vztmpl']);
+  await Promise.all(places.map((place) => listPlace(client, place, 'iso', signal, unlisted)));
+  return unlisted;
 }

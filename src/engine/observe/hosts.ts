@@ -9,6 +9,7 @@ import { quietActivity } from '../../support/activity';
 import { describeError, throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../guestLinks';
 import type { Session } from '../session';
+import { faultOf } from './faults';
 
 /** What SSH to a host showed, or why it did not work. */
 export type HostSsh = { kernel: HostKernelState } | { fault: string };
@@ -19,6 +20,8 @@ export interface HostFacts {
   architecture?: Architecture;
   /** Only for a host that may get a container. */
   ssh?: HostSsh;
+  /** Why the host could not be read. Nothing is placed on it. */
+  fault?: string;
 }
 
 export function onlineHosts({ hosts }: Resources): string[] {
@@ -51,12 +54,16 @@ export async function observeHosts(
   signal: AbortSignal | undefined,
 ): Promise<Map<string, HostFacts>> {
   const facts = hosts.map(async (host): Promise<[string, HostFacts]> => {
-    const [bridges, architecture, ssh] = await Promise.all([
-      listBridges(client, host, signal),
-      getArchitecture(client, host, signal),
-      probeSsh(host),
-    ]);
-    return [host, { bridges, architecture, ssh }];
+    try {
+      const [bridges, architecture, ssh] = await Promise.all([
+        listBridges(client, host, signal),
+        getArchitecture(client, host, signal),
+        probeSsh(host),
+      ]);
+      return [host, { bridges, architecture, ssh }];
+    } catch (error) {
+      return [host, { bridges: [], fault: faultOf(error) }];
+    }
   });
   return new Map(await Promise.all(facts));
 }

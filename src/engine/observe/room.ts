@@ -8,7 +8,7 @@ import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { devicesInUse, type DeviceUse } from '../plan/devices';
 import { configuredHolders, macHolders, type AddressHolder, type MacHolder } from './addresses';
-import { listFiles, type StoredFile } from './files';
+import { findUnlisted, listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { observeHosts, onlineHosts, type HostFacts, type HostSsh } from './hosts';
 import type { Survey } from './survey';
 import { findVmids, type Vmids } from './vmids';
@@ -22,6 +22,8 @@ export interface Room {
   proxmoxVersion: Version;
   hosts: Map<string, HostFacts>;
   images: StoredFile[];
+  /** Nothing is placed on these. */
+  unlistedStorages: UnlistedStorage[];
   /** The VM templates that the spec may mean. */
   templates: Template[];
   pci: { mappings: PciMapping[]; uses: DeviceUse[] };
@@ -95,12 +97,13 @@ export async function observeRoom(
     const mayGetContainer = containers.some(({ entry }) => (entry.host ?? host) === host);
     return mayGetContainer || probes?.asksEveryHost ? probes?.hostSsh(host) : undefined;
   };
+  const unlistedStorages = await findUnlisted(client, resources, signal);
   const [proxmoxVersion, hosts, disks, containerTemplates, templates, addressHolders, vmids] =
     await Promise.all([
       getVersion(client, signal),
       observeHosts(client, onlineHosts(resources), probeSsh, signal),
-      listFiles(client, resources, 'import', signal),
-      containers.length > 0 ? listFiles(client, resources, 'vztmpl', signal) : [],
+      listFiles(client, resources, 'import', signal, unlistedStorages),
+      containers.length > 0 ? listFiles(client, resources, 'vztmpl', signal, unlistedStorages) : [],
       readTemplates(client, survey, newMachines, signal),
       findAddressHolders(spec, survey, newMachines, probes),
       findVmids(client, spec, newMachines, { guests: resources.guests, permissions }, signal),
@@ -115,6 +118,7 @@ export async function observeRoom(
     proxmoxVersion,
     hosts,
     images: [...disks, ...containerTemplates],
+    unlistedStorages,
     templates,
     addressHolders,
     macHolders: macHolders(

@@ -3,7 +3,7 @@ import type { GuestSystem, Image } from '../../machines/system';
 import type { Host, Storage } from '../../proxmox/cluster';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import { placeOf } from '../observe/files';
+import { isUnlisted, placeOf } from '../observe/files';
 import type { HostFacts } from '../observe/hosts';
 import type { Observation } from '../observe/observe';
 import type { Room } from '../observe/room';
@@ -76,8 +76,17 @@ export function siteOn(
 ): Site | Problem[] {
   const { resources, permissions } = observed;
   const { entry } = machine;
-  const facts = room.hosts.get(host.name) ?? { bridges: [] };
-  const storages = resources.storages.filter((storage) => storage.host === host.name);
+  const facts: HostFacts = room.hosts.get(host.name) ?? { bridges: [] };
+  if (facts.fault) {
+    const message = `${host.name} cannot take a machine. ${facts.fault} Repair that host, or use another.`;
+    return [error(entry.host ? [...entry.path, 'host'] : entry.path, message)];
+  }
+  const storages = resources.storages
+    .filter((storage) => storage.host === host.name)
+    .map((storage) => {
+      const isBroken = isUnlisted(placeOf(storage), room.unlistedStorages);
+      return { ...storage, available: storage.available && !isBroken };
+    });
   const image = 'template' in system.image ? undefined : system.image;
   const volidOn = (storage: Storage): string | undefined =>
     room.images.find(({ place, volid }) => place === placeOf(storage) && image?.isIn(volid))?.volid;
