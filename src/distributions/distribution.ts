@@ -30,6 +30,8 @@ export interface PlannedCluster {
   plannedApiAddress?: string;
   /** Of the secrets that its machines were given, if those are kept on the user's computer. */
   secretsId?: string;
+  /** The defaults that it was created with, or will be. */
+  features?: string[];
 }
 
 /** With what is known only once its machines run. */
@@ -65,6 +67,8 @@ export interface Distribution {
   healthPath: string | undefined;
   /** What it cannot do, of all that the spec format allows. */
   check?(spec: ClusterSpec): Problem[];
+  /** Names the defaults that a new cluster gets, and that earlier releases did not have. */
+  features?(spec: ClusterSpec): string[];
   /** What the user should know before a new cluster is made. */
   notes?(cluster: PlannedCluster): string[];
   /** The programs that it runs on the user's computer. */
