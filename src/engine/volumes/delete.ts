@@ -10,6 +10,7 @@ import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { fetchAccess, surveyCluster } from '../clusterAccess';
 import { GuestLinks } from '../guestLinks';
+import { describeUnlisted, type UnlistedStorage } from '../observe/files';
 import { identityOf, type Survey } from '../observe/survey';
 import type { Session } from '../session';
 import { findDisks, type FoundDisk } from './disks';
@@ -75,9 +76,19 @@ export async function deleteClusterVolume(
   const look = async (): Promise<{ survey: Survey; disk: FoundDisk }> => {
     const survey = await surveyCluster(session, identityOf(spec), activity.signal);
     await survey.readAll();
-    const disks = await findDisks(session.client, survey.resources, spec.name, activity.signal);
+    const unlisted: UnlistedStorage[] = [];
+    const disks = await findDisks(
+      session.client,
+      survey.resources,
+      spec.name,
+      activity.signal,
+      unlisted,
+    );
+    for (const storage of unlisted) activity.warn(describeUnlisted(storage));
     const [disk, twin] = disks.filter((candidate) => candidate.name === name);
     const names = listInWords(disks.map((other) => other.name)) || 'none';
+    if (!disk && unlisted[0])
+      refuse(describeUnlisted(unlisted[0]), `Repair it, since the volume "${name}" may be there.`);
     if (!disk)
       refuse(
         `${spec.name} has no volume "${name}" on an online host.`,

@@ -7,7 +7,7 @@ import { hasVolume } from '../../proxmox/storage';
 import { runWrite } from '../../proxmox/write';
 import type { ClusterSpec } from '../../spec/model';
 import { GIB } from '../../support/format';
-import { listFiles } from '../observe/files';
+import { listFiles, type UnlistedStorage } from '../observe/files';
 import { holdsFiles } from '../plan/storageChoice';
 
 export interface FoundDisk extends VolumeDisk {
@@ -47,11 +47,12 @@ export async function findDisks(
   resources: Resources,
   cluster: string,
   signal: AbortSignal | undefined,
+  unlisted?: UnlistedStorage[],
 ): Promise<FoundDisk[]> {
   const pattern = new RegExp(
     `^([^:]+):(?:\\d+/)?vm-\\d+-${cluster}_pv-([a-z0-9-]+)_disk(?:\\.raw)?$`,
   );
-  const files = await listFiles(client, resources, 'images', signal);
+  const files = await listFiles(client, resources, 'images', signal, unlisted);
   const disks = files.flatMap(({ volid, host, isShared, sizeBytes }) => {
     const [, storage, name] = pattern.exec(volid) ?? [];
     if (!storage || !name) return [];
