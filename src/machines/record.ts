@@ -63,6 +63,8 @@ const recordSchema = z.looseObject({
     datastore: z.enum(['postgres', 'url']).optional(),
     /** The API of the cluster, made elsewhere, that these machines joined. */
     joins: z.string().optional(),
+    /** The defaults that it was created with. A cluster keeps those, and gains no later ones. */
+    features: z.array(z.string()).optional(),
   }),
   settings: z.looseObject({
     type: z.enum(['vm', 'lxc']),
@@ -80,6 +82,8 @@ const recordSchema = z.looseObject({
   /** Fingerprints of settings that are too long, or too private, for a description. */
   digests: z.looseObject({
     firstBoot: z.string(),
+    /** Of each setting in `firstBoot`, to tell which one changed. The first release has none. */
+    firstBootSettings: z.record(z.string(), z.string()).optional(),
     distribution: z.string(),
     /** Of the raw settings that cannot change, by name. */
     fixed: z.record(z.string(), z.string()).optional(),
@@ -107,28 +111,40 @@ export type Ownership =
   | { kind: 'ours'; record: MachineRecord }
   /** A clone or a restored backup: its record names another VMID. */
   | { kind: 'copy'; record: MachineRecord }
-  | { kind: 'unreadable'; reason: string }
+  /** `cluster` is the name in the record, if that much can be read. */
+  | { kind: 'unreadable'; reason: string; isNewer?: boolean; cluster?: string }
   | { kind: 'foreign' };
 
 const MARKER = '<!-- slipway:record';
 const RECORD_PATTERN = /<!-- slipway:record\s([^<>]*)-->/;
 
+const formatSchema = z.object({ format: z.number() });
+const clusterNameSchema = z.object({ cluster: z.object({ name: z.string() }) });
+
+/** A later release may add a distribution, a role or a stage without raising the format. */
+function isFromLaterRelease(data: unknown, { issues }: z.ZodError): boolean {
+  if ((formatSchema.safeParse(data).data?.format ?? 0) > RECORD_FORMAT) return true;
+  return issues.every(
+    ({ code, input, path }) =>
+      code === 'invalid_value' && typeof input === 'string' && path[0] !== 'format',
+  );
+}
+
 export function readOwnership(vmid: number, description = ''): Ownership {
   if (!description.includes(MARKER)) return { kind: 'foreign' };
-  const damaged: Ownership = { kind: 'unreadable', reason: 'its record is damaged' };
+  const damaged = { kind: 'unreadable', reason: 'its record is damaged' } as const;
   let data: unknown;
   try {
     data = JSON.parse(RECORD_PATTERN.exec(description)?.[1] ?? '');
   } catch {
     return damaged;
   }
-  const format = z.object({ format: z.number() }).safeParse(data).data?.format ?? 0;
-  if (format > RECORD_FORMAT) {
-    return { kind: 'unreadable', reason: 'a newer Slipway wrote its record' };
-  }
-  const record = recordSchema.safeParse(data).data;
-  if (!record) return damaged;
-  return { kind: record.vmid === vmid ? 'ours' : 'copy', record };
+  const { data: record, error } = recordSchema.safeParse(data, { reportInput: true });
+  if (record) return { kind: record.vmid === vmid ? 'ours' : 'copy', record };
+  const cluster = clusterNameSchema.safeParse(data).data?.cluster.name;
+  if (!isFromLaterRelease(data, error)) return { ...damaged, cluster };
+  const reason = 'its record was written by a newer Slipway';
+  return { kind: 'unreadable', reason, isNewer: true, cluster };
 }
 
 /** ASCII that can neither end the comment nor be changed by Proxmox's percent-encoding. */

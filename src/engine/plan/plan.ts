@@ -44,6 +44,7 @@ import {
 } from './roster';
 import { setupFor } from './setup';
 import { combine, type Plan } from './types';
+import { featuresOf } from './wantedRecord';
 
 const TYPES_WITH_QCOW2 = ['dir', 'nfs', 'cifs'];
 
@@ -132,6 +133,7 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
     plannedApiAddress:
       spec.api.address ?? assigned.machines.find(({ role }) => role === 'control-plane')?.address,
     secretsId: observed.machines.find(({ record }) => record.secretsId)?.record.secretsId,
+    features: featuresOf(spec, distribution, observed.machines),
   };
   const problems = [
     ...(observed.missingSecrets ? [error(['name'], observed.missingSecrets)] : []),

@@ -2,12 +2,12 @@
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { debianSystem } from '../../machines/debian';
 import type { GuestSystem } from '../../machines/system';
+import { serviceDigest } from '../../services/digest';
 import { serviceFor } from '../../services/registry';
 import type { AssignedMachine } from '../../spec/assign';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Machine, Problem } from '../../spec/model';
 import { sumOf } from '../../support/collections';
-import { digestOf } from '../../support/config';
 import type { Observation } from '../observe/observe';
 import type { ObservedMachine } from '../observe/survey';
 import { error } from '../problems';
@@ -100,7 +100,7 @@ export function enrol(
       member,
       (other) => knownAddress(other) ?? '',
     );
-    member.record.digests.service = digestOf(clientele);
+    member.record.digests.service = serviceDigest(clientele);
   }
   const controlPlanes = inRole({ members }, 'control-plane');
   const peers = controlPlanes.map(({ machine }) => machine.name).sort();

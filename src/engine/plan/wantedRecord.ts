@@ -1,13 +1,31 @@
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { balancerKind } from '../../distributions/endpoint';
-import type { Upkeep } from '../../distributions/upkeep';
+import {
+  authorizedKeysDigest,
+  firstBootDigests,
+  labelsAndTaintsDigest,
+} from '../../machines/digests';
 import { RECORD_FORMAT, type MachineRecord } from '../../machines/record';
 import { datastoreKind } from '../../services/datastore';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { digestOf } from '../../support/config';
 
-export function wantedCluster({ spec, version }: PlannedCluster): MachineRecord['cluster'] {
+/** A new default reaches new clusters only. */
+export function featuresOf(
+  spec: ClusterSpec,
+  distribution: Distribution,
+  machines: { record: MachineRecord }[],
+): string[] {
+  if (machines.length === 0) return distribution.features?.(spec) ?? [];
+  return [...new Set(machines.flatMap(({ record }) => record.cluster.features ?? []))];
+}
+
+export function wantedCluster({
+  spec,
+  version,
+  features,
+}: PlannedCluster): MachineRecord['cluster'] {
   const { podCidr, serviceCidr, cni, kubeProxy } = spec.network;
   return {
     name: spec.name,
@@ -22,29 +40,8 @@ export function wantedCluster({ spec, version }: PlannedCluster): MachineRecord[
     balancer: balancerKind(spec),
     datastore: datastoreKind(spec),
     joins: spec.join?.server,
+    ...(features?.length ? { features } : {}),
   };
-}
-
-function firstBootDigest(spec: ClusterSpec, { entry, role }: Machine, upkeep?: Upkeep): string {
-  const { network, ssh, mirrors } = spec;
-  const { packages, cloudInit, image, extraDisks, pci } = entry.settings;
-  const { gateway, dns, domain, mtu } = network;
-  const { user, password } = ssh;
-  return digestOf({
-    packages,
-    cloudInit,
-    image,
-    extraDisks,
-    pci,
-    gateway,
-    dns,
-    domain,
-    mtu,
-    user,
-    password,
-    mirrors,
-    joining: runsKubernetes(role) ? upkeep?.joinSettings?.(spec) : undefined,
-  });
 }
 
 function nodeDigests(
@@ -73,9 +70,9 @@ export function wantedRecord(
 ): MachineRecord {
   const { spec } = cluster;
   const { name, pool, role, address, prefix, mac, entry } = machine;
-  const { type, arch, cpu, cpuType, memoryMiB, diskGiB, startOnBoot, tags, labels, taints } =
-    entry.settings;
+  const { type, arch, cpu, cpuType, memoryMiB, diskGiB, startOnBoot, tags } = entry.settings;
   const { bridge, vlan, dhcp } = spec.network;
+  const joining = runsKubernetes(role) ? distribution.upkeep?.joinSettings?.(spec) : undefined;
   return {
     format: RECORD_FORMAT,
     vmid,
@@ -102,10 +99,10 @@ export function wantedRecord(
       tags,
     },
     digests: {
-      firstBoot: firstBootDigest(spec, machine, distribution.upkeep),
+      ...firstBootDigests(spec, entry.settings, joining),
       ...nodeDigests(spec, distribution, machine),
-      node: digestOf({ labels, taints }),
-      authorizedKeys: digestOf(spec.ssh.authorizedKeys.toSorted()),
+      node: labelsAndTaintsDigest(entry.settings),
+      authorizedKeys: authorizedKeysDigest(spec),
     },
   };
 }

@@ -1,5 +1,6 @@
 /** Where a spec asks for a change that existing machines cannot take. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import { FIRST_BOOT_SETTINGS } from '../../machines/digests';
 import type { MachineRecord } from '../../machines/record';
 import { rootDiskOf } from '../../machines/sizing';
 import { runsKubernetes } from '../../spec/defaults';
@@ -103,12 +104,20 @@ function checkSettings(member: ExistingMember, { upkeep }: Distribution): Proble
   return [impossible([distribution], message)];
 }
 
+function changedAtFirstBoot(has: MachineRecord, wanted: MachineRecord): string {
+  const [was, is] = [has.digests.firstBootSettings, wanted.digests.firstBootSettings];
+  const settings = Object.entries(FIRST_BOOT_SETTINGS);
+  const changed = settings.filter(([key]) => !was || was[key] !== is?.[key]);
+  const names = changed.map(([, name]) => name);
+  return was ? listInWords(names) : `one or more of ${listInWords(names)}`;
+}
+
 function checkFirstBoot({ machine, existing, record: wanted }: ExistingMember): Problem[] {
   const has = existing.record;
   const pool = machine.entry.path.slice(0, -1);
   const problems: Problem[] = [];
   if (has.digests.firstBoot !== wanted.digests.firstBoot) {
-    const message = `first-boot settings (image, extraDisks, pci, packages, cloudInit, mirrors, gateway, DNS, MTU, the login or how a node joins) changed for the pool ${has.pool}. Replace a machine to give it those.`;
+    const message = `${changedAtFirstBoot(has, wanted)} changed for the pool ${has.pool}. A machine gets that at its first boot, so replace the machines that need it.`;
     problems.push(newMachinesOnly(pool, message));
   }
   const differs =

@@ -1,6 +1,6 @@
 import type { Clientele, Peer, Service } from '../../services/service';
 import type { Role } from '../../spec/model';
-import { digestOf } from '../../support/config';
+import { serviceDigest } from '../../services/digest';
 import type { ObservedMachine } from '../observe/survey';
 import { clienteleOf } from '../plan/clientele';
 import { leavesEarly, type Blueprint, type Member } from '../plan/members';
@@ -35,7 +35,7 @@ function serving(
     const clientele = { ...alsoServing(wanted, member.machine.role, lingering), needs };
     await service.configure(context.node(member, activity).shell, clientele, activity);
     await context.edit(member, activity, ({ record }) => ({
-      record: { stage: 'ready', digests: { ...record.digests, service: digestOf(clientele) } },
+      record: { stage: 'ready', digests: { ...record.digests, service: serviceDigest(clientele) } },
     }));
   };
 }

@@ -52,3 +52,25 @@ it.each([
 ])('takes %s for a boot ISO of the cluster lab: %s', (volid, expected) => {
   expect(isBootIsoOf('lab', volid)).toBe(expected);
 });
+
+it.each([
+  ['"format":1', '"format":2'],
+  ['"distribution":"k3s"', '"distribution":"rke2"'],
+  [/"role":"[a-z-]+"/, '"role":"storage"'],
+  [/"stage":"[a-z]+"/, '"stage":"ready","unfinished":["cordon","certificates"]'],
+  ['"arch":"amd64"', '"arch":"riscv64"'],
+])('takes a record with %s as %s for the work of a newer Slipway', (known, later) => {
+  expect(readOwnership(120, FORMAT_1.replace(known, later))).toMatchObject({
+    kind: 'unreadable',
+    reason: 'its record was written by a newer Slipway',
+    cluster: record.cluster.name,
+  });
+});
+
+it.each([
+  ['"distribution":"k3s"', '"distribution":3'],
+  ['"format":1', '"format":"one"'],
+  [/"stage":"[a-z]+",/, ''],
+])('takes a record with %s as %s for damaged', (known, broken) => {
+  expect(readOwnership(120, FORMAT_1.replace(known, broken)).reason).toBe('its record is damaged');
+});
