@@ -21,7 +21,7 @@ import type { Session } from '../session';
 import { findDisks, type FoundDisk } from '../volumes/disks';
 import { observeAddons, type AddonState } from './addons';
 import { answeringHolders } from './addresses';
-import { listFiles, type StoredFile } from './files';
+import { listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { onlineHosts, probeHostSsh, type HostSsh } from './hosts';
 import { inspectInstallation } from './installation';
 import { observeRoom, type Probes, type Room } from './room';
@@ -41,6 +41,8 @@ export interface ClusterState {
   doubtful: DoubtfulGuest[];
   /** The cluster's boot ISOs that are in no guest's drive. */
   strayIsos: StoredFile[];
+  /** What is on these is unknown. */
+  unlistedStorages?: UnlistedStorage[];
 }
 
 export interface Observation extends ClusterState {
@@ -103,15 +105,16 @@ export async function stateOf(
   signal: AbortSignal | undefined,
 ): Promise<ClusterState> {
   const { resources, machines, doubtful, readings } = survey;
+  const unlistedStorages: UnlistedStorage[] = [];
   const [permissions, isos] = await Promise.all([
     getPermissions(client, signal),
-    listFiles(client, resources, 'iso', signal),
+    listFiles(client, resources, 'iso', signal, unlistedStorages),
   ]);
   const attached = readings.map((reading) => attachedBootIso(name, reading.config));
   const strayIsos = isos.filter(
     ({ volid }) => isBootIsoOf(name, volid) && !attached.includes(volid),
   );
-  return { permissions, resources, machines, doubtful, strayIsos };
+  return { permissions, resources, machines, doubtful, strayIsos, unlistedStorages };
 }
 
 async function checkSecrets(
