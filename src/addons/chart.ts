@@ -1,10 +1,13 @@
 /** An entry of `addons.charts`. */
 import { createHash } from 'node:crypto';
 import { isUtf8 } from 'node:buffer';
-import { posix } from 'node:path';
+import { join, posix } from 'node:path';
 import type { Chart } from '../spec/model';
 import { digestOf } from '../support/config';
 import { SlipwayError } from '../support/errors';
+import { DECRYPT_FIRST, isSopsFile } from '../support/sops';
+import { decodeText } from '../support/text';
+import { maskUrls } from '../support/urls';
 import type { Addon } from './addon';
 import { installRelease } from './helm/release';
 import type { ChartSource } from './helm/source';
@@ -32,6 +35,16 @@ function fingerprint(content: Buffer): string {
   return createHash('sha256').update(plain).digest('hex');
 }
 
+/** An operator in the cluster decrypts a SopsSecret, and helm reads no other file by itself. */
+function refuseEncrypted(path: string, files: Map<string, Buffer>): void {
+  for (const [name, content] of files) {
+    if (!/(^|\/)(values\.yaml$|templates\/)/.test(name)) continue;
+    const text = decodeText(content);
+    if (!isSopsFile(text) || text.includes('SopsSecret')) continue;
+    throw new SlipwayError(`${join(path, name)} is encrypted with SOPS.`, { hint: DECRYPT_FIRST });
+  }
+}
+
 async function localFingerprints(path: string): Promise<[string, string][]> {
   // Hidden files are those of Git, editors and file managers, which change by themselves.
   const wants = (name: string): boolean => /^[^.]|^\.helmignore$/.test(posix.basename(name));
@@ -44,6 +57,7 @@ async function localFingerprints(path: string): Promise<[string, string][]> {
     const lack = files.has('') ? 'is not a packaged chart' : 'has no Chart.yaml';
     throw new SlipwayError(`${path} ${lack}.`, { hint });
   }
+  refuseEncrypted(path, files);
   return [...files].map(([name, content]) => [name, fingerprint(content)]);
 }
 
@@ -52,7 +66,7 @@ export async function readChart(name: string, chart: Chart, specFolder: string):
   const source = sourceOf(chart, specFolder);
   const origin = source.kind === 'local' ? await localFingerprints(source.path) : source;
   const version = 'version' in source ? source.version : undefined;
-  const words = ['The chart', chart.chart, version, chart.repo && `from ${chart.repo}`];
+  const words = ['The chart', maskUrls(chart.chart), version, chart.repo && `from ${chart.repo}`];
   return {
     name: `chart-${name}`,
     summary: `${words.filter(Boolean).join(' ')}, as the release ${name} in the namespace ${namespace}`,

@@ -1,12 +1,14 @@
 /** The files that a spec names for its add-ons. */
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 import { formatBytes, MIB } from '../support/format';
 
 const MAX_BYTES = 32 * MIB;
 const MAX_FILES = 5000;
+/** With hidden files, such as Git's. */
+const MAX_ENTRIES = 100_000;
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file or folder',
@@ -57,4 +59,37 @@ export async function readLocal(
       hint: "Check the path, which starts at the spec's folder.",
     });
   }
+}
+
+/** The real path of `root`, and of all that symbolic links under it lead to outside it. */
+export async function linkTargets(
+  root: string,
+  wants: (name: string) => boolean,
+): Promise<string[]> {
+  const targets: string[] = [];
+  let count = 0;
+
+  async function follow(path: string): Promise<void> {
+    const target = await realpath(path).catch(() => path);
+    if (targets.some((known) => join(target, sep).startsWith(join(known, sep)))) return;
+    targets.push(target);
+    await search(target);
+  }
+
+  async function search(folder: string): Promise<void> {
+    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    count += entries.length;
+    if (count > MAX_ENTRIES) {
+      throw new SlipwayError(`${root} holds, or links to, over ${MAX_ENTRIES} files.`, {
+        hint: 'Keep the chart in a folder of its own.',
+      });
+    }
+    for (const entry of entries.filter(({ name }) => wants(name))) {
+      if (entry.isSymbolicLink()) await follow(join(folder, entry.name));
+      else if (entry.isDirectory()) await search(join(folder, entry.name));
+    }
+  }
+
+  await follow(root);
+  return targets;
 }

@@ -8,12 +8,13 @@ import { digestOf } from '../support/config';
 import { SlipwayError } from '../support/errors';
 import { plural } from '../support/format';
 import { decodeText } from '../support/text';
+import { maskUrls } from '../support/urls';
 import type { Addon } from './addon';
 import { readLocal, resolveLocal } from './localFiles';
 
 const MAX_NAME_LENGTH = 24;
 /** What `kubectl apply -f` takes from a folder. */
-const MANIFEST_FILE = /^[^./][^/]*\.(ya?ml|json)$/i;
+export const MANIFEST_FILE = /^[^./][^/]*\.(ya?ml|json)$/i;
 
 export function isUrl(written: string): boolean {
   return written.includes('://');
@@ -57,10 +58,10 @@ export function userManifest(
   content: KubernetesObject[] | (() => Promise<KubernetesObject[]>),
 ): Addon {
   const isRead = Array.isArray(content);
-  const hint = `Check ${written}, and that the add-ons before it run and bring what it needs. Then apply again.`;
+  const hint = `Check ${maskUrls(written)}, and that the add-ons before it run and bring what it needs. Then apply again.`;
   return {
     name: manifestName(written),
-    summary: `${isRead ? plural(content.length, 'object') : 'The objects'} from ${written}`,
+    summary: `${isRead ? plural(content.length, 'object') : 'The objects'} from ${maskUrls(written)}`,
     // What a URL serves is not the user's input: only an edit to the spec upgrades.
     digest: digestOf(isUrl(written) ? written : content),
     phase: 'workload',

@@ -4,10 +4,12 @@ import { Session } from '../engine/session';
 import { settingsFrom, type Environment } from '../engine/settings';
 import { quietActivity, type Activity } from '../support/activity';
 import { describeError, isCancellation, messageOf, SlipwayError } from '../support/errors';
+import { asFullDisk } from '../support/fullDisk';
 import { printable } from '../support/lines';
+import { maskUrls } from '../support/urls';
 import { paint, printJson, tell } from './terminal';
 
-const EXIT_FAILED = 1;
+export const EXIT_FAILED = 1;
 export const EXIT_USAGE = 2;
 
 /** The command was given in a way that cannot work. */
@@ -30,7 +32,7 @@ function report(error: unknown, json: boolean | undefined): void {
   tell(label + printable(describeError(error)));
   if (json) {
     const { hint, evidence } = error instanceof SlipwayError ? error : new SlipwayError('');
-    printJson({ error: { message: messageOf(error), hint, evidence } });
+    printJson({ error: { message: maskUrls(messageOf(error)), hint, evidence } });
   }
   process.exitCode = error instanceof UsageError ? EXIT_USAGE : EXIT_FAILED;
 }
@@ -40,7 +42,9 @@ export function handle<Options>(command: Command, handler: Handler<Options>): vo
     const options = command.optsWithGlobals<Invocation<Options>['options']>();
     const stop = new AbortController();
     // Only once, so that a second Ctrl+C ends the process at once.
-    for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
+    process.once('SIGINT', () => stop.abort());
+    // These often come twice, as a shell or npm passes on what the whole process group got.
+    for (const name of ['SIGHUP', 'SIGTERM']) process.on(name, () => stop.abort());
 
     const activity = quietActivity(stop.signal, (text) => tell(paint('dim', text, process.stderr)));
     activity.warn = (text) => tell(paint('yellow', 'Warning: ', process.stderr) + text);
@@ -55,7 +59,7 @@ export function handle<Options>(command: Command, handler: Handler<Options>): vo
       const invocation = { args: command.args, options, signal: stop.signal, activity, connect };
       if ((await handler(invocation)) === false) process.exitCode = EXIT_FAILED;
     } catch (error) {
-      report(error, options.json);
+      report(asFullDisk(error) ?? error, options.json);
     } finally {
       await Promise.all(sessions.map((session) => session.close()));
     }

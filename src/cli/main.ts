@@ -2,18 +2,21 @@
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { codeOf } from '../support/errors';
-import { EXIT_USAGE } from './action';
+import { EXIT_FAILED, EXIT_USAGE } from './action';
 import { createProgram } from './program';
+import { tell } from './terminal';
 
 // With memory to spare, V8 lets the heap grow to four times what is in use before it collects.
 setFlagsFromString('--heap-growing-percent=25');
 
-// A reader such as `head` may go away. A run that is under way must not die of that.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error) => {
-    if (codeOf(error) !== 'EPIPE') throw error;
-  });
-}
+// A run or its clean-up must not die because the terminal was closed, or a log's disk is full.
+process.stderr.on('error', () => {});
+process.stdout.on('error', (error: Error) => {
+  // A reader such as `head` may go away.
+  if (codeOf(error) === 'EPIPE') return;
+  tell(`Error: Cannot write to standard output: ${error.message}`);
+  process.exitCode = EXIT_FAILED;
+});
 
 createProgram()
   .parseAsync()

@@ -3,6 +3,7 @@ import { mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { codeOf, SlipwayError } from '../support/errors';
+import { decodeText } from '../support/text';
 
 export interface SecretsStore {
   path(home: string, cluster: string, id: string): string;
@@ -17,7 +18,7 @@ export async function keepSecrets(path: string, text: string): Promise<void> {
 
 export async function readKeptSecrets(path: string, cluster: string): Promise<string> {
   try {
-    return await readFile(path, 'utf8');
+    return decodeText(await readFile(path));
   } catch (error) {
     if (codeOf(error) !== 'ENOENT') throw error;
     throw new SlipwayError(
@@ -27,4 +28,20 @@ export async function readKeptSecrets(path: string, cluster: string): Promise<st
       },
     );
   }
+}
+
+/** Fails unless the kept file holds the very secrets that the machines' records name. */
+export async function readClusterSecrets(
+  store: SecretsStore,
+  home: string,
+  cluster: string,
+  id: string,
+): Promise<string> {
+  const path = store.path(home, cluster, id);
+  const text = await readKeptSecrets(path, cluster);
+  if (store.idOf(text) === id) return text;
+  const state = text.trim() === '' ? 'empty' : 'damaged';
+  throw new SlipwayError(`${path}, which holds the secrets of ${cluster}, is ${state}.`, {
+    hint: 'Bring back an exported copy with Import Cluster Secrets or `slipway secrets import`.',
+  });
 }

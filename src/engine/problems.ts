@@ -1,13 +1,7 @@
 import type { Problem, SpecPath } from '../spec/model';
-import { closest } from '../spec/problems';
+import { closest, error, warning } from '../spec/problems';
 
-export function error(path: SpecPath, message: string): Problem {
-  return { severity: 'error', message, path };
-}
-
-export function warning(path: SpecPath, message: string): Problem {
-  return { severity: 'warning', message, path };
-}
+export { error, warning };
 
 /** Adds the names that would do in place of `written`. One that it may be a slip for leads. */
 export function offering(problem: Problem, written: string, names: string[]): Problem {

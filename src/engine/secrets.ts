@@ -1,9 +1,10 @@
 /** Moves the secrets that cannot be read back from a cluster between computers. */
-import { writeFile } from 'node:fs/promises';
-import { keepSecrets, readKeptSecrets, type SecretsStore } from '../distributions/keptSecrets';
+import { rm, writeFile } from 'node:fs/promises';
+import { keepSecrets, readClusterSecrets, type SecretsStore } from '../distributions/keptSecrets';
 import { distributionCalled } from '../distributions/registry';
 import type { Activity } from '../support/activity';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
+import { asFullDisk } from '../support/fullDisk';
 import { surveyCluster } from './clusterAccess';
 import type { ClusterIdentity } from './observe/survey';
 import type { Session } from './session';
@@ -38,12 +39,17 @@ export async function exportSecrets(
   file: string,
   activity: Activity,
 ): Promise<void> {
-  const { path } = await locate(session, cluster, activity);
-  const text = await readKeptSecrets(path, cluster.name);
-  await writeFile(file, text, { mode: 0o600, flag: 'wx' }).catch((error: unknown) => {
+  const { store, id } = await locate(session, cluster, activity);
+  const text = await readClusterSecrets(store, session.settings.home, cluster.name, id);
+  try {
+    await writeFile(file, text, { mode: 0o600, flag: 'wx', flush: true });
+  } catch (error) {
+    // Part of the secrets would pass for a copy of them.
+    if (asFullDisk(error)) await rm(file, { force: true });
     const reason = codeOf(error) === 'EEXIST' ? 'it exists already' : messageOf(error);
-    throw new SlipwayError(`Cannot write ${file}: ${reason}.`, { hint: 'Name another file.' });
-  });
+    const details = { hint: 'Name another file.', cause: error };
+    throw new SlipwayError(`Cannot write ${file}: ${reason}.`, details);
+  }
 }
 
 /** Returns where they are kept now. */

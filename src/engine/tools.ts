@@ -6,5 +6,5 @@ export function toolboxOf(
   { settings: { home, env, mirror } }: Session,
   spec?: ClusterSpec,
 ): Toolbox {
-  return new Toolbox({ home, env, mirror: mirror ?? spec?.mirrors.downloads });
+  return new Toolbox({ home, env, mirror, chartMirror: spec?.mirrors.downloads });
 }

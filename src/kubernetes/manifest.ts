@@ -2,10 +2,15 @@
 import { LineCounter, parseAllDocuments, type Document, type ScalarTag, type Tags } from 'yaml';
 import { z } from 'zod';
 import { messageOf, SlipwayError } from '../support/errors';
+import { DECRYPT_FIRST } from '../support/sops';
+import { SAVE_AS_UTF8, whyGarbled } from '../support/text';
+import { encryptedValues, garbledValues } from '../support/yamlValues';
 import type { KubernetesObject } from './objects';
 
 /** An object that was saved from a cluster has these, and server-side apply refuses it for them. */
 const SET_BY_THE_API = ['creationTimestamp', 'managedFields', 'resourceVersion', 'uid'];
+
+const MUST_BE_YAML = 'It must be YAML or JSON that `kubectl apply -f` takes.';
 
 /** Kubernetes reads YAML 1.1, where `0644` is octal and `yes` is true, but keeps dates and times as text. */
 function kubernetesTags(tags: Tags): Tags {
@@ -79,15 +84,27 @@ function asJson(value: unknown): unknown {
 }
 
 export function parseManifest(text: string, source: string): KubernetesObject[] {
+  if (text.includes('\0')) {
+    throw new SlipwayError(`${source} ${whyGarbled(text)}.`, { hint: SAVE_AS_UTF8 });
+  }
   const lineCounter = new LineCounter();
-  const broken = (offset: number, why: string): SlipwayError =>
-    new SlipwayError(`${source}, line ${lineCounter.linePos(offset).line}: ${why}.`, {
-      hint: 'It must be YAML or JSON that `kubectl apply -f` takes.',
-    });
+  const broken = (offset: number, why: string, hint = MUST_BE_YAML): SlipwayError =>
+    new SlipwayError(`${source}, line ${lineCounter.linePos(offset).line}: ${why}.`, { hint });
+
+  function checkValues(document: Document.Parsed): void {
+    const [garbled] = garbledValues(document, text);
+    if (garbled) throw broken(garbled.range[0], `A value ${whyGarbled(text)}`, SAVE_AS_UTF8);
+    // An operator in the cluster decrypts this kind.
+    if (String(document.get('kind')).endsWith('SopsSecret')) return;
+    const [encrypted] = encryptedValues(document);
+    if (!encrypted) return;
+    throw broken(encrypted.range[0], 'The document is encrypted with SOPS', DECRYPT_FIRST);
+  }
 
   function read(document: Document.Parsed): KubernetesObject[] {
     const [fault] = document.errors;
     if (fault) throw broken(fault.pos[0], fault.message);
+    checkValues(document);
     try {
       const value = asJson(document.toJS({ maxAliasCount: 10_000 }));
       return value === null ? [] : objectsIn(value);

@@ -1,10 +1,11 @@
 /** The three files that cloud-init's NoCloud source reads from the boot ISO. */
 import { randomUUID } from 'node:crypto';
-import { encrypt } from 'unixcrypt';
 import { generateSshKeyPair } from '../net/sshKeys';
-import type { ClusterSpec, Machine } from '../spec/model';
+import type { ClusterSpec, Machine, RawConfig } from '../spec/model';
+import { hasDefaultUser } from '../spec/settings';
 import { mergeConfig, toYaml } from '../support/config';
 import { markedKeys } from './authorizedKeys';
+import { passwordHashOf } from './password';
 import { PREPARE_SCRIPT } from './preparation';
 import type { GuestFile } from './shell';
 import { MASKED, type BootMedia, type Logins, type PreviewFile } from './system';
@@ -45,14 +46,31 @@ function networkConfig(spec: ClusterSpec, machine: Machine): unknown {
   return { version: 2, ethernets: { [NETWORK_INTERFACE]: card } };
 }
 
-function loginUser(spec: ClusterSpec, { publicKey, passwordHash }: Credentials): unknown {
+/** cloud-init gives its top-level login keys to the image's default user, who is usually not made. */
+function loginKeysOf(cloudInit: RawConfig): RawConfig {
+  return hasDefaultUser(cloudInit) ? {} : cloudInit;
+}
+
+function passwordIn({ entry }: Machine): string | undefined {
+  const { password } = loginKeysOf(entry.settings.cloudInit);
+  if (typeof password === 'number') return String(password);
+  return typeof password === 'string' && password !== '' ? password : undefined;
+}
+
+function loginUser(
+  spec: ClusterSpec,
+  cloudInit: RawConfig,
+  { publicKey, passwordHash }: Credentials,
+): unknown {
+  const { ssh_authorized_keys: moreKeys, ssh_import_id } = loginKeysOf(cloudInit);
   return {
     name: spec.ssh.user,
     shell: '/bin/bash',
     sudo: 'ALL=(ALL) NOPASSWD:ALL',
     lock_passwd: passwordHash === undefined,
     hashed_passwd: passwordHash,
-    ssh_authorized_keys: [publicKey, ...markedKeys(spec.ssh.authorizedKeys)],
+    ssh_authorized_keys: [publicKey, markedKeys(spec.ssh.authorizedKeys), moreKeys ?? []].flat(),
+    ssh_import_id,
   };
 }
 
@@ -63,6 +81,7 @@ function userData(
   credentials: Credentials,
 ): string {
   const { hostKey } = credentials;
+  const { cloudInit } = machine.entry.settings;
   const hostname = hostnameOf(machine);
   const { domain } = spec.network;
   const ours = {
@@ -70,23 +89,25 @@ function userData(
     fqdn: machine.name === hostname && domain ? `${hostname}.${domain}` : machine.name,
     // The image's own setting would rewrite the hosts file, and drop the API's name from it.
     manage_etc_hosts: 'localhost',
-    users: [loginUser(spec, credentials)],
+    users: [loginUser(spec, cloudInit, credentials)],
     disable_root: spec.ssh.user !== 'root',
     ssh_keys: { ed25519_private: hostKey.privateKey, ed25519_public: hostKey.publicKey },
     write_files: files.map(({ path, content, mode }) => ({ path, permissions: mode, content })),
     runcmd: [['sh', PREPARE_SCRIPT]],
   };
-  return `#cloud-config\n${toYaml(mergeConfig(ours, machine.entry.settings.cloudInit))}`;
+  // The login user has its hash, so the password itself stays off the ISO.
+  const theirs = hasDefaultUser(cloudInit) ? cloudInit : { ...cloudInit, password: undefined };
+  return `#cloud-config\n${toYaml(mergeConfig(ours, theirs))}`;
 }
 
 export function noCloudMedia(
   spec: ClusterSpec,
   machine: Machine,
   files: GuestFile[],
-  { publicKey, password }: Logins,
+  { publicKey, password = passwordIn(machine) }: Logins,
 ): BootMedia {
   const hostKey = generateSshKeyPair(machine.name);
-  const passwordHash = password === undefined ? undefined : encrypt(password);
+  const passwordHash = password === undefined ? undefined : passwordHashOf(password);
   return {
     label: 'cidata',
     files: {
@@ -106,7 +127,7 @@ export function previewNoCloud(
 ): PreviewFile[] {
   const masked = {
     publicKey: "<Slipway's public key>",
-    passwordHash: spec.ssh.password && MASKED,
+    passwordHash: (spec.ssh.password ?? passwordIn(machine)) ? MASKED : undefined,
     hostKey: { privateKey: MASKED, publicKey: '<made with the machine>' },
   };
   return [

@@ -5,7 +5,7 @@ import { formatDuration } from '../support/format';
 import { SECOND } from '../support/wait';
 import { formatAddress } from './address';
 import { withDeadline } from './deadline';
-import { causeInWords, UnreachableError } from './errors';
+import { causeInWords, mayBeBlockedByMacOs, UnreachableError } from './errors';
 
 /** A way to open TCP connections. Bytes that arrive wait in the stream until it is read. */
 export interface Dialer {
@@ -18,7 +18,9 @@ export const DIAL_TIMEOUT_MS = 10 * SECOND;
 function dial(host: string, port: number, signal?: AbortSignal): Promise<Duplex> {
   const unreachable = (why: string, cause?: unknown): Error =>
     new UnreachableError(`Cannot reach ${formatAddress(host, port)}: ${why}.`, {
-      hint: 'Check the address, that the machine is running, and that no firewall is in the way.',
+      hint: mayBeBlockedByMacOs(cause)
+        ? 'Allow VS Code or your terminal under Privacy & Security > Local Network, and restart it. Then check the address.'
+        : 'Check the address, that the machine is running, and that no firewall is in the way.',
       cause,
     });
   const timeoutError = (): Error =>

@@ -2,6 +2,7 @@ import { unescape } from 'node:querystring';
 import { Agent, EnvHttpProxyAgent, type Dispatcher } from 'undici';
 import { isCancellation, messageOf, SlipwayError } from '../support/errors';
 import { MIB } from '../support/format';
+import { decodeText } from '../support/text';
 import { MINUTE } from '../support/wait';
 import { addressOf, isLoopback, parseUrl } from './address';
 import { sendRequest, type HttpReply } from './http';
@@ -85,7 +86,7 @@ async function followRedirects(first: URL, options: DownloadOptions): Promise<Bu
 export async function downloadText(url: string, options: DownloadOptions = {}): Promise<string> {
   const source = parseWebUrl(mirrorUrl(url, options.mirror), url);
   try {
-    return new TextDecoder().decode(await followRedirects(source, options));
+    return decodeText(await followRedirects(source, options));
   } catch (error) {
     if (isCancellation(error)) throw error;
     const withoutLogin = `${source.origin}${source.pathname}`;

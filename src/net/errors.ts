@@ -28,7 +28,15 @@ const CAUSES: Record<string, string> = {
   ERR_SSL_PACKET_LENGTH_TOO_LONG: 'it does not speak TLS',
 };
 
+/** macOS reports an app that may not use the local network as it does a missing route. */
+export function mayBeBlockedByMacOs(error: unknown): boolean {
+  return process.platform === 'darwin' && codeOf(error) === 'EHOSTUNREACH';
+}
+
 /** Why a socket failed, as the end of a sentence. */
 export function causeInWords(error: unknown): string {
+  if (mayBeBlockedByMacOs(error)) {
+    return 'there is no route to it, or this app is not allowed under System Settings > Privacy & Security > Local Network';
+  }
   return CAUSES[codeOf(error) ?? ''] ?? messageOf(error).trim().replace(/\.$/, '');
 }

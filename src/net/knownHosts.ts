@@ -1,18 +1,23 @@
 import { createHmac } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
+import { decodeText, SAVE_AS_UTF8, whyGarbled } from '../support/text';
 
 /** The text of an SSH file, or nothing if there is no such file. */
 export async function readSshFile(file: string): Promise<string | undefined> {
   try {
-    const bytes = await readFile(file);
-    // Windows PowerShell writes redirected output as UTF-16.
-    const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
-    return new TextDecoder(isUtf16 ? 'utf-16le' : 'utf-8').decode(bytes).replaceAll('\r\n', '\n');
+    return decodeText(await readFile(file)).replaceAll('\r\n', '\n');
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return undefined;
     throw new SlipwayError(`Cannot read ${file}: ${messageOf(error)}`, { cause: error });
   }
+}
+
+/** A file of lines, none of which would match if it were read in the wrong encoding. */
+export async function readSshLines(file: string): Promise<string[]> {
+  const text = (await readSshFile(file)) ?? '';
+  if (!text.includes('\0')) return text.split('\n');
+  throw new SlipwayError(`${file} ${whyGarbled(text)}.`, { hint: SAVE_AS_UTF8 });
 }
 
 function matchesPattern(pattern: string, name: string): boolean {
@@ -36,10 +41,10 @@ export async function knownHostKeys(
   port: number,
 ): Promise<string[]> {
   const name = (port === 22 ? host : `[${host}]:${port}`).toLowerCase();
-  const texts = await Promise.all(files.map(readSshFile));
+  const lines = await Promise.all(files.map(readSshLines));
   const known = new Set<string>();
   const revoked = new Set<string>();
-  for (const line of texts.join('\n').split('\n')) {
+  for (const line of lines.flat()) {
     const fields = line.trim().split(/\s+/);
     const marker = fields[0]?.startsWith('@') ? fields.shift() : undefined;
     const [hosts, type, key] = fields;

@@ -6,7 +6,7 @@ import { addressOf, formatAddress, parseUrl } from './address';
 import { withDeadline } from './deadline';
 import { DIAL_TIMEOUT_MS, directDialer, type Dialer } from './direct';
 import { UnreachableError } from './errors';
-import { dialTrusted } from './tls';
+import { dialSystemTrusted } from './tls';
 
 const MAX_HEAD_BYTES = 16 * 1024;
 const TUNNEL_TIMEOUT_MS = 2 * DIAL_TIMEOUT_MS;
@@ -78,7 +78,7 @@ export function proxyDialer(url: string, via: Dialer = directDialer): Dialer {
   async function openTunnel(target: string, abandoned: AbortSignal): Promise<Duplex> {
     const socket =
       proxy.protocol === 'https:'
-        ? await dialTrusted({ dialer: via, ...address, signal: abandoned })
+        ? await dialSystemTrusted({ dialer: via, ...address, signal: abandoned })
         : await via.dial(address.host, address.port, abandoned);
     abandoned.addEventListener('abort', () => socket.destroy());
     socket.write(connectRequest(proxy, target));

@@ -32,6 +32,8 @@ export interface CertificateFacts {
 // Proxmox closes a connection that is idle for 5 s; letting go well before avoids meeting that.
 const KEEP_ALIVE_MS = 2 * SECOND;
 
+const HOW_TO_PIN = 'On the command line, the pin is PROXMOX_VE_FINGERPRINT.';
+
 const VERDICTS: Record<string, string> = {
   CERT_HAS_EXPIRED: 'it has expired',
   CERT_NOT_YET_VALID: "it is not valid yet by this computer's clock",
@@ -54,11 +56,18 @@ function requireAuthorized(socket: TLSSocket, target: TlsTarget, hint: string): 
   );
 }
 
+/** For a proxy, which cannot be pinned. */
+export async function dialSystemTrusted(target: TlsTarget): Promise<TLSSocket> {
+  const hint =
+    "Add its certificate authority to this computer's, or name it in NODE_EXTRA_CA_CERTS.";
+  return requireAuthorized(await dialUnverified(target, systemTrust()), target, hint);
+}
+
 /** With a pin, only that certificate will do; without one, any that the system trusts. */
 export async function dialTrusted(target: TlsTarget, pin?: string): Promise<TLSSocket> {
   const socket = await dialUnverified(target, pin === undefined ? systemTrust() : noAuthorities());
   if (pin === undefined) {
-    const hint = 'Compare this fingerprint with the one on the server, and pin it if they match.';
+    const hint = `Compare this fingerprint with the one on the server, and pin it if they match. ${HOW_TO_PIN}`;
     return requireAuthorized(socket, target, hint);
   }
   const fingerprint = fingerprintOf(socket);
@@ -72,7 +81,7 @@ export async function dialTrusted(target: TlsTarget, pin?: string): Promise<TLSS
       evidence: `pinned ${pin}\nshown  ${fingerprint}`,
       hint:
         'If the certificate was renewed, check the new fingerprint on the server and pin it. ' +
-        'If not, another machine is answering at this address.',
+        `If not, another machine is answering at this address. ${HOW_TO_PIN}`,
     },
   );
 }

@@ -1,6 +1,6 @@
 import { messageOf } from '../support/errors';
 import { formatBytes } from '../support/format';
-import { decodeText } from '../support/text';
+import { decodeText, SAVE_AS_UTF8, whyGarbled } from '../support/text';
 import { assignMachines } from './assign';
 import { checkSpec } from './checks/all';
 import { Failures } from './checks/context';
@@ -34,7 +34,8 @@ export function parseSpec(source: string | Uint8Array): ParsedSpec {
   }
   try {
     const text = typeof source === 'string' ? source : decodeText(source);
-    if (text.includes('\0')) return refuse('This is not a text file. A spec is written in YAML.');
+    if (text.includes('\0'))
+      return refuse(`This is not a text file: it ${whyGarbled(text)}. ${SAVE_AS_UTF8}`);
     return parseText(normalise(text));
   } catch (cause) {
     return refuse(`The file could not be read: ${messageOf(cause)}`);

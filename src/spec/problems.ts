@@ -1,10 +1,12 @@
 import { distance } from 'fastest-levenshtein';
+import { maskUrls } from '../support/urls';
 import type { Problem, SpecPath } from './model';
 
 const MAX_KEY_LENGTH = 80;
 
 export function error(path: SpecPath, message: string, suggestion?: string): Problem {
-  return { severity: 'error', message, path, ...(suggestion !== undefined && { suggestion }) };
+  const fix = suggestion !== undefined && { suggestion };
+  return { severity: 'error', message: maskUrls(message), path, ...fix };
 }
 
 export function warning(path: SpecPath, message: string, suggestion?: string): Problem {

@@ -117,3 +117,8 @@ function mergeMaps(base: RawConfig, nearer: RawConfig): RawConfig {
   }
   return Object.fromEntries(merged);
 }
+
+/** Whether a cloud-config asks for the image's own user, beside Slipway's. */
+export function hasDefaultUser(cloudInit: RawConfig): boolean {
+  return Array.isArray(cloudInit.users) && cloudInit.users.includes('default');
+}

@@ -1,3 +1,5 @@
+import { maskUrls } from './urls';
+
 export interface ErrorDetails {
   /** What the user can do next, as a sentence. */
   hint?: string;
@@ -6,16 +8,16 @@ export interface ErrorDetails {
   cause?: unknown;
 }
 
-/** A failure in words for the user. The message says what failed and where. */
+/** A failure in words for the user. The message says what failed and where. URLs are masked. */
 export class SlipwayError extends Error {
   readonly hint: string | undefined;
   readonly evidence: string | undefined;
 
   constructor(message: string, details: ErrorDetails = {}) {
-    super(message, { cause: details.cause });
+    super(maskUrls(message), { cause: details.cause });
     this.name = new.target.name;
-    this.hint = details.hint;
-    this.evidence = details.evidence;
+    this.hint = details.hint && maskUrls(details.hint);
+    this.evidence = details.evidence && maskUrls(details.evidence);
   }
 }
 
@@ -46,7 +48,7 @@ export function codeOf(error: unknown): string | undefined {
 
 /** Message, evidence and next step as plain text. */
 export function describeError(error: unknown): string {
-  if (!(error instanceof SlipwayError)) return messageOf(error);
+  if (!(error instanceof SlipwayError)) return maskUrls(messageOf(error));
   const evidence = error.evidence?.trimEnd().replace(/^/gm, '  | ');
   return [error.message, evidence, error.hint].filter(Boolean).join('\n');
 }

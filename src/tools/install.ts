@@ -72,6 +72,7 @@ export async function installRelease(
     if (error instanceof SlipwayError) throw error;
     throw new SlipwayError(`Cannot unpack ${release.url} to ${destination}: ${messageOf(error)}`, {
       hint: 'Check that folder and its free space, or set SLIPWAY_HOME to another.',
+      cause: error,
     });
   } finally {
     if (draft) await rm(draft, { recursive: true, force: true });

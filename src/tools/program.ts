@@ -4,11 +4,14 @@ import spawn from 'cross-spawn';
 import type { Activity } from '../support/activity';
 import { messageOf, SlipwayError, throwIfCancelled } from '../support/errors';
 import { formatDuration } from '../support/format';
+import { FullDiskError } from '../support/fullDisk';
 import { lastLines, LineSplitter, printable } from '../support/lines';
 import { DeadlineError, SECOND } from '../support/wait';
 
 const EVIDENCE_LINES = 20;
 const TIME_TO_STOP = 5 * SECOND;
+/** What talosctl passes on from a node is marked as an RPC error, or with the node's address. */
+const LOCAL_FULL_DISK = /^(?!.*(rpc error|\d+\.\d+\.\d+\.\d+)).*no space left on device/m;
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -88,6 +91,7 @@ export async function runProgram(
     throw new DeadlineError(message, { evidence, hint: 'Try again.' });
   }
   if (ending === 0) return printed.stdout;
+  if (evidence && LOCAL_FULL_DISK.test(evidence)) throw new FullDiskError(evidence);
   const how =
     typeof ending === 'number' ? `failed with status ${ending}` : `was ended by ${ending}`;
   throw new ToolError(`\`${label}\` ${how} on this computer.`, {

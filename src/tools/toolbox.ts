@@ -1,7 +1,7 @@
 /** Finds, downloads and runs the makers' programs. */
 import { readdir } from 'node:fs/promises';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
-import { coerce, satisfies } from 'semver';
+import { coerce, satisfies, valid } from 'semver';
 import which from 'which';
 import { unlessCancelled } from '../net/deadline';
 import { mirrorUrl } from '../net/download';
@@ -23,7 +23,10 @@ export interface ToolboxSettings {
   /** `SLIPWAY_HOME`. */
   home: string;
   env: Environment;
+  /** `SLIPWAY_MIRROR`. Never a spec's, which could then choose what runs on this computer. */
   mirror?: string;
+  /** Where charts come from if there is no `mirror`. */
+  chartMirror?: string;
 }
 
 /** Windows spells it `Path`, and only `process.env` itself hides that. */
@@ -32,16 +35,18 @@ function searchPathOf(env: Environment): string | undefined {
 }
 
 export class Toolbox {
-  /** The base URL for what the tools download, and for the tools themselves. */
-  readonly mirror: string | undefined;
+  /** The base URL for helm's repositories and archives. */
+  readonly chartMirror: string | undefined;
+  private readonly mirror: string | undefined;
   private readonly env: Environment;
   private readonly folder: string;
   private readonly versions = new Map<string, string>();
   private readonly downloads = new Map<string, Promise<void>>();
 
-  constructor({ home, env, mirror }: ToolboxSettings) {
+  constructor({ home, env, mirror, chartMirror }: ToolboxSettings) {
     this.env = env;
     this.mirror = mirror;
+    this.chartMirror = mirror ?? chartMirror;
     this.folder = join(home, 'tools');
   }
 
@@ -92,6 +97,12 @@ export class Toolbox {
     const tool = TOOLS[need.name];
     const platform = platformOf(process);
     const version = tool.versionToDownload(need.version);
+    // It may come from a guest's notes, and becomes part of a URL and of a path.
+    if (!valid(version)) {
+      throw new SlipwayError(`${JSON.stringify(version)} is not a version of ${need.name}.`, {
+        hint: "Check `version` in the spec, and that nobody has edited the machines' notes.",
+      });
+    }
     const folder = join(this.folder, `${need.name}-${version}`);
     const destination = join(folder, programName(need.name, platform));
     return { version, release: tool.release(version, platform), destination };

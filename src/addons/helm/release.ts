@@ -50,7 +50,7 @@ async function upgrade(
 ): Promise<void> {
   const { name, namespace, source, values } = release;
   activity.status(`Installing the release ${name}`);
-  const chart = await prepareChart(source, workspace, toolbox.mirror, activity);
+  const chart = await prepareChart(source, workspace, toolbox.chartMirror, activity);
   const args = ['upgrade', name, ...chart, '--install', `--namespace=${namespace}`];
   // There is no --wait: the pods may need a node that has yet to join, or a later add-on.
   args.push('--create-namespace', '--reset-values', '--values=-', '--timeout=10m');

@@ -1,6 +1,7 @@
-import { backUpCluster } from '../../engine/backup/backup';
+import { backUpCluster, type Backup } from '../../engine/backup/backup';
 import { identityOf } from '../../engine/observe/survey';
-import type { Invocation } from '../action';
+import { UsageError, type Invocation } from '../action';
+import { localPath, STANDARD_OUTPUT, toStandardOutput } from '../outputFile';
 import { loadSpec } from '../specFile';
 import { print, printJson } from '../terminal';
 
@@ -10,9 +11,18 @@ export async function backup(invocation: Invocation<{ output?: string }>): Promi
   const { options, activity, connect } = invocation;
   const spec = (await loadSpec(invocation))?.spec;
   if (!spec) return false;
-  const saved = await backUpCluster(connect(), identityOf(spec), activity, {
-    file: options.output,
-  });
+  const write = (file: string | undefined): Promise<Backup> =>
+    backUpCluster(connect(), identityOf(spec), activity, { file });
+  if (options.output === STANDARD_OUTPUT) {
+    if (process.stdout.isTTY) {
+      throw new UsageError('A backup is binary, so it is not written to a terminal.', {
+        hint: 'Redirect standard output, or name a file.',
+      });
+    }
+    await toStandardOutput(invocation, write);
+    return true;
+  }
+  const saved = await write(options.output && localPath(options.output));
   if (options.json) printJson(saved);
   else
     print(

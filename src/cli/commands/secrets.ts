@@ -2,6 +2,7 @@ import { identityOf } from '../../engine/observe/survey';
 import { exportSecrets, importSecrets } from '../../engine/secrets';
 import { adminPassword, webConsoleOf } from '../../engine/webConsole';
 import type { Invocation } from '../action';
+import { localPath, STANDARD_OUTPUT, toStandardOutput } from '../outputFile';
 import { loadSpec } from '../specFile';
 import { print, printJson } from '../terminal';
 
@@ -9,8 +10,14 @@ export async function secretsExport(invocation: Invocation): Promise<boolean> {
   const { args, options, activity, connect } = invocation;
   const spec = (await loadSpec(invocation))?.spec;
   if (!spec) return false;
-  const file = args[1] ?? '';
-  await exportSecrets(connect(), identityOf(spec), file, activity);
+  const file = localPath(args[1] ?? '');
+  const write = (path: string): Promise<void> =>
+    exportSecrets(connect(), identityOf(spec), path, activity);
+  if (file === STANDARD_OUTPUT) {
+    await toStandardOutput(invocation, write);
+    return true;
+  }
+  await write(file);
   if (options.json) printJson({ file });
   else
     print(

@@ -47,6 +47,7 @@ export async function writeArchive<T>(
     if (!codeOf(error)) throw error;
     throw new SlipwayError(`Cannot write ${file}: ${messageOf(error)}`, {
       hint: 'Check that its folder has room and may be written to, or name another file.',
+      cause: error,
     });
   } finally {
     if (folder) await rm(folder, { recursive: true, force: true, maxRetries: 3 });

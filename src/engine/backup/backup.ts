@@ -7,6 +7,7 @@ import type { MachineRecord } from '../../machines/record';
 import { savePostgres } from '../../services/postgresDump';
 import type { Activity } from '../../support/activity';
 import { codeOf, describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { asFullDisk } from '../../support/fullDisk';
 import { surveyCluster } from '../clusterAccess';
 import { GuestLinks } from '../guestLinks';
 import type { ClusterIdentity, ObservedMachine } from '../observe/survey';
@@ -81,7 +82,7 @@ async function saveFromAny(
     } catch (error) {
       throwIfCancelled(job.activity.signal);
       // This computer's own disk would fail the next one too.
-      if (codeOf(error)) throw error;
+      if (codeOf(error) || asFullDisk(error)) throw error;
       failures.push(`${source.name}: ${describeError(error)}`);
     }
   }
@@ -129,7 +130,7 @@ export async function backUpCluster(
   ).finally(() => links.close());
   if (saved.holds === 'keys') {
     activity.warn(
-      `${file} holds only the keys of ${name}. Its data is in your own datastore: back that up with its own tools.`,
+      `The backup holds only the keys of ${name}. Its data is in your own datastore: back that up with its own tools.`,
     );
   }
   return { file, ...saved };

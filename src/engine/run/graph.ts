@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Activity } from '../../support/activity';
 import { isCancellation, throwIfCancelled } from '../../support/errors';
+import { asFullDisk } from '../../support/fullDisk';
 import type { Diagnosis } from '../diagnosis/diagnose';
 import type { Step } from '../plan/types';
 import type { RunContext } from './context';
@@ -74,7 +75,9 @@ export class GraphRun {
     } catch (error) {
       if (signal?.aborted && isCancellation(error)) return this.end(info, 'cancelled');
       const explained =
-        info.machine && (await this.diagnosis?.explain(error, info.machine, this.activityOf(info)));
+        asFullDisk(error) ??
+        (info.machine &&
+          (await this.diagnosis?.explain(error, info.machine, this.activityOf(info))));
       const failure = { step: info, error: this.redactor.cleanError(explained || error) };
       this.failures.push(failure);
       onEvent?.({ type: 'failed', ...failure });

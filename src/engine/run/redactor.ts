@@ -1,5 +1,6 @@
 import { messageOf, SlipwayError } from '../../support/errors';
 import { printable } from '../../support/lines';
+import { maskUrls } from '../../support/urls';
 
 /** Makes text from guests and from Proxmox fit to show. */
 export class Redactor {
@@ -12,7 +13,7 @@ export class Redactor {
   clean(text: string): string {
     let cleaned = printable(text);
     for (const secret of this.secrets) cleaned = cleaned.replaceAll(secret, '***');
-    return cleaned;
+    return maskUrls(cleaned);
   }
 
   cleanError(error: unknown): SlipwayError {

@@ -1,7 +1,7 @@
 import { K3S_AGENT_KEYS, K3S_SERVER_KEYS } from '../k3sFlags';
 import type { Problem, RawConfig, SpecPath } from '../model';
 import { closest, didYouMean, error, formatPath, warning } from '../problems';
-import { isRawMap } from '../settings';
+import { hasDefaultUser, isRawMap } from '../settings';
 import type { CheckContext } from './context';
 import { writtenSettings } from './machines';
 
@@ -53,6 +53,18 @@ const CLOUD_INIT: Reserved = {
   cloud_final_modules: REMOVE,
 };
 
+/** Settings of one user, which cloud-init ignores at the top level. */
+const USER_KEYS: Reserved = {
+  passwd: use('ssh.password'),
+  hashed_passwd: use('ssh.password'),
+  plain_text_passwd: use('ssh.password'),
+  lock_passwd: use('ssh.password'),
+  'ssh-authorized-keys': use('ssh.authorizedKeys'),
+  authorized_keys: use('ssh.authorizedKeys'),
+  sudo: use('an entry of cloudInit.users'),
+  shell: use('an entry of cloudInit.users'),
+};
+
 const CLOUD_INIT_LISTS = ['users', 'runcmd', 'bootcmd', 'write_files', 'packages', 'mounts'];
 
 const KUBEADM: Reserved = {
@@ -97,11 +109,34 @@ export function* checkRawConfigs(context: CheckContext): Generator<Problem> {
   for (const [parent, { cloudInit }] of writtenSettings(context)) {
     if (!cloudInit) continue;
     yield* checkReserved(cloudInit, [...parent, 'cloudInit'], CLOUD_INIT);
+    yield* checkUserKeys(cloudInit, [...parent, 'cloudInit'], spec.ssh.password !== undefined);
     for (const key of CLOUD_INIT_LISTS) {
       if (cloudInit[key] === undefined || Array.isArray(cloudInit[key])) continue;
       const path = [...parent, 'cloudInit', key];
       yield error(path, `${formatPath(path)} must be a list, which is added to Slipway's own.`);
     }
+  }
+}
+
+function* checkUserKeys(
+  cloudInit: RawConfig,
+  parent: SpecPath,
+  hasPassword: boolean,
+): Generator<Problem> {
+  const refuse = (key: string, why: string): Problem => {
+    const path = [...parent, key];
+    return { ...error(path, `${formatPath(path)} ${why}`), onKey: true };
+  };
+  for (const [key, fix] of Object.entries(USER_KEYS)) {
+    if (cloudInit[key] !== undefined) yield refuse(key, `reaches no user. ${fix}`);
+  }
+  const { password } = cloudInit;
+  if (password === undefined || password === null || hasDefaultUser(cloudInit)) return;
+  const isText = typeof password === 'string' || typeof password === 'number';
+  if (hasPassword) {
+    yield refuse('password', 'is for the same user as ssh.password. Remove it.');
+  } else if (!isText || password === 'R' || password === 'RANDOM') {
+    yield refuse('password', `must be the password itself, in quotes. ${use('ssh.password')}`);
   }
 }
 

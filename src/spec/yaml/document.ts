@@ -1,9 +1,21 @@
-import { LineCounter } from 'yaml';
+import { LineCounter, type Document, type Scalar } from 'yaml';
+import { DECRYPT_FIRST } from '../../support/sops';
+import { SAVE_AS_UTF8, whyGarbled } from '../../support/text';
+import { encryptedValues, garbledValues } from '../../support/yamlValues';
 import type { Span, SpecPath } from '../model';
 import { error } from '../problems';
 import { parseDocuments, syntaxProblem } from './syntax';
 import { isEmpty, TreeBuilder, UnreadableError } from './tree';
 import type { Offsets, PlacedProblem, TreeNode } from './tree';
+
+function unusableValues(document: Document, text: string): PlacedProblem[] {
+  const mark = (scalars: Scalar.Parsed[], message: string): PlacedProblem[] =>
+    scalars.map(({ range }) => ({ problem: error([], message), at: [range[0], range[1]] }));
+  return [
+    ...mark(garbledValues(document, text), `This value ${whyGarbled(text)}. ${SAVE_AS_UTF8}`),
+    ...mark(encryptedValues(document), `This value is encrypted with SOPS. ${DECRYPT_FIRST}`),
+  ];
+}
 
 /** The text of a spec as a tree, and the way back from a path to a place in the text. */
 export class SpecDocument {
@@ -20,7 +32,8 @@ export class SpecDocument {
       const documents = parseDocuments(text);
       const builder = new TreeBuilder();
       this.root = builder.build(documents[0]?.contents ?? null);
-      this.problems = builder.problems;
+      const unusable = documents[0] ? unusableValues(documents[0], text) : [];
+      this.problems = [...builder.problems, ...unusable];
       this.syntaxError = syntaxProblem(text, documents);
     } catch (cause) {
       if (!(cause instanceof UnreadableError)) throw cause;

@@ -1,0 +1,17 @@
+import { encrypt } from 'unixcrypt';
+
+/** Whole hashes as crypt(5) gives them, so that a password that only starts like one stays a password. */
+const CRYPT_HASHES = [
+  /^\$6\$(rounds=\d+\$)?[^$:\s]{0,16}\$[./A-Za-z\d]{86}$/,
+  /^\$5\$(rounds=\d+\$)?[^$:\s]{0,16}\$[./A-Za-z\d]{43}$/,
+  /^\$g?y\$[./A-Za-z\d]+\$[./A-Za-z\d]{0,86}\$[./A-Za-z\d]{43}$/,
+  /^\$7\$[./A-Za-z\d]{11,97}\$[./A-Za-z\d]{43}$/,
+  /^\$2[abxy]\$\d\d\$[./A-Za-z\d]{53}$/,
+  /^\$1\$[^$:\s]{0,8}\$[./A-Za-z\d]{22}$/,
+];
+
+/** What goes into /etc/shadow. A password that is a hash already is used as it is. */
+export function passwordHashOf(password: string): string {
+  const hash = password.trim();
+  return CRYPT_HASHES.some((pattern) => pattern.test(hash)) ? hash : encrypt(password);
+}

@@ -1,0 +1,13 @@
+/** Slipway does not decrypt what SOPS encrypted, and must not pass the ciphertext on. */
+const CIPHERTEXT = 'ENC[AES256_GCM,data:';
+
+export function isSopsValue(value: string): boolean {
+  return value.startsWith(CIPHERTEXT);
+}
+
+/** Every format that SOPS writes has at least its MAC in this form. */
+export function isSopsFile(text: string): boolean {
+  return text.includes(CIPHERTEXT);
+}
+
+export const DECRYPT_FIRST = 'Decrypt it with `sops decrypt`, and keep the result out of Git.';
