@@ -94,6 +94,10 @@ const recordSchema = z.looseObject({
     /** For a balancer or a database: the machines that it was last set up for. */
     service: z.string().optional(),
   }),
+  /** On a control plane: MetalLB's pools, so that no other cluster takes those addresses. */
+  addressPools: z.array(z.string()).optional(),
+  /** An API address that a running cluster is gaining, until the API has answered there. */
+  pendingApiAddress: z.string().optional(),
   /** Fingerprints of the add-ons that were installed through this control plane. */
   addons: z.record(z.string(), z.string()).optional(),
 });
