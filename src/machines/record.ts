@@ -32,6 +32,8 @@ const recordSchema = z.looseObject({
   leaving: z.boolean().optional(),
   /** Where Kubernetes has a version apart from the distribution's. */
   kubeletVersion: z.string().optional(),
+  /** Tags that Proxmox did not let this login set. No plan asks for them again. */
+  refusedTags: z.array(z.string()).optional(),
   requestedHost: z.string().optional(),
   /** With DHCP: the address that it was last seen with, if any. */
   address: z.string().optional(),

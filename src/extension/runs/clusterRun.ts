@@ -57,7 +57,6 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
   private endedAt: number | undefined;
   private readonly stepsById: Map<string, StepProgress>;
   private readonly stepsByMachine: Map<string | undefined, StepProgress[]>;
-  private readonly namesByVmid: Map<number, string>;
   private readonly stop = new AbortController();
 
   constructor(readonly plan: Plan) {
@@ -67,7 +66,6 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
     });
     this.stepsById = new Map(this.steps.map((step) => [step.id, step]));
     this.stepsByMachine = groupBy(this.steps, (step) => step.machine);
-    this.namesByVmid = new Map(plan.machines.map(({ vmid, name }) => [vmid, name]));
   }
 
   /** The machines that the run has steps for. */
@@ -88,7 +86,8 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
   }
 
   machine(vmid: number): MachineProgress | undefined {
-    const name = this.namesByVmid.get(vmid);
+    // Looked up each time, since a run gives a machine another VMID if its own is taken.
+    const name = this.plan.machines.findLast((machine) => machine.vmid === vmid)?.name;
     const steps = name && this.stepsByMachine.get(name);
     return steps ? progressOf(name, steps) : undefined;
   }
