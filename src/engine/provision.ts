@@ -7,6 +7,7 @@ import { listInWords } from '../support/format';
 import { MINUTE } from '../support/wait';
 import { Diagnosis } from './diagnosis/diagnose';
 import { checkKubeconfig, hasKubeconfigEntry } from './kubeconfig';
+import { withLocalInputs } from './localInputs';
 import { guarded } from './lock/guard';
 import { underLock } from './lock/underLock';
 import { observe, observeForDestroy } from './observe/observe';
@@ -42,7 +43,8 @@ export async function planCluster(
   const planned = plan(spec, distribution, observed);
   if (observed.machines.length === 0 && !spec.join)
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
-  return guarded(session, planned, { spec, state: observed }, activity);
+  const listed = await withLocalInputs(planned, spec, { env: session.settings.env, specFolder });
+  return guarded(session, listed, { spec, state: observed }, activity);
 }
 
 /** Changes nothing. */
