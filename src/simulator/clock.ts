@@ -12,10 +12,10 @@ export class Clock {
   }
 
   /** Never settles once the clock is closed, so that work in progress simply stops there. */
-  wait(name: DurationName): Promise<void> {
+  wait(name: DurationName, milliseconds = this.milliseconds(name)): Promise<void> {
     return new Promise((resolve) => {
       if (this.closed) return;
-      if (this.timeScale === 0) {
+      if (milliseconds === 0) {
         setImmediate(() => {
           if (!this.closed) resolve();
         });
@@ -24,7 +24,7 @@ export class Clock {
       const timer = setTimeout(() => {
         this.timers.delete(timer);
         resolve();
-      }, this.milliseconds(name));
+      }, milliseconds);
       this.timers.add(timer);
     });
   }

@@ -10,6 +10,7 @@ import type { RawParameters } from './http/parameters';
 import type { Cleanups } from './model/cleanups';
 import type { Datacenter } from './model/datacenter';
 import { isRunning, writeKey, type Guest } from './model/guest';
+import type { HaManager } from './model/haManager';
 import { epochSeconds } from './model/values';
 import type { Services } from './routes/route';
 
@@ -27,6 +28,8 @@ export class Controls {
   readonly consoles: Consoles;
   /** When `qm cleanup` runs after a VM has stopped, and which VMs it has stalled. */
   readonly cleanups: Cleanups;
+  /** When HA acts on a request. */
+  readonly haManager: HaManager;
 
   constructor(
     private readonly services: Services,
@@ -39,6 +42,7 @@ export class Controls {
     this.requests = server.requests;
     this.consoles = services.consoles;
     this.cleanups = services.cleanups;
+    this.haManager = services.haManager;
   }
 
   addUser(username: string, settings?: UserSettings): { username: string; password: string } {
@@ -110,6 +114,17 @@ export class Controls {
     this.services.statusDaemon.makeRound();
   }
 
+  /** Takes the quorum away, or gives it back, while every host stays up. */
+  setQuorum(quorate: boolean): void {
+    this.state.missingVotes = quorate ? 0 : this.state.hosts.size;
+  }
+
+  /** The resource list has the host, its guests and its storages as `unknown`. Calls still work. */
+  hangStatusDaemon(host: string, hangs = true): void {
+    this.state.host(host).statusDaemonHangs = hangs;
+    this.services.statusDaemon.makeRound();
+  }
+
   addFault(fault: Fault): ArmedFault {
     return this.server.faults.add(fault);
   }
@@ -131,6 +146,11 @@ export class Controls {
     };
     const path = before === 'call' ? /\/(qemu|lxc|clone)$/ : /\/clone$/;
     return this.addFault({ method: 'POST', path, times, effect: { kind: 'race', before, act } });
+  }
+
+  /** Lets pvestatd make a round, as if ten seconds had passed. */
+  refreshResourceList(): void {
+    this.services.statusDaemon.makeRound();
   }
 
   /** Makes /cluster/resources lag, at any time scale, until the returned function is called. */

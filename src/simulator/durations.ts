@@ -39,6 +39,10 @@ export const durations = {
   cleanupLockWait: 60_000,
   /** `qm cleanup` holding the config lock of a VM that is running again. */
   cleanupStall: 30_000,
+  /** From a request to HA until its managers act on it. */
+  haRound: 10_000,
+  /** Until the replication runner removes a job that is marked for removal. */
+  replicationRound: 60_000,
   /** Proxmox waiting for a guest agent that does not answer. */
   agentPing: 3_000,
 

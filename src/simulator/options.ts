@@ -15,6 +15,8 @@ export interface SimulatorOptions {
   guests?: number;
   /** 1, the default, is realistic; 0 removes the modelled delays. */
   timeScale?: number;
+  /** At time scale 0, how many reads of /cluster/resources miss a change of status. Default: 0. */
+  staleReads?: number;
   /** Default: 127.0.0.1. */
   listenAddress?: string;
   /** Gives each host a listener of its own, on another loopback address. Not on macOS. */
@@ -54,6 +56,7 @@ export function settingsFrom(options: SimulatorOptions): Settings {
     hosts,
     armHosts: requireCount('ARM hosts', options.armHosts ?? 0, 0, hosts),
     guests: requireCount('guests', options.guests ?? 0, 0, 100_000),
+    staleReads: requireCount('stale reads', options.staleReads ?? 0, 0, 1000),
     schemaFolder: options.schemaFolder ?? process.env.SLIPWAY_PVE_SCHEMAS ?? '',
   };
 }

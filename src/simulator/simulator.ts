@@ -21,6 +21,7 @@ import { internet as simulatedInternet } from './internet';
 import { createMirror, withMirror } from './mirror';
 import { Cleanups } from './model/cleanups';
 import { Datacenter } from './model/datacenter';
+import { HaManager } from './model/haManager';
 import { Hypervisor } from './model/hypervisor';
 import { StatusDaemon } from './model/statusDaemon';
 import { settingsFrom, type SimulatorOptions } from './options';
@@ -70,13 +71,15 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   const internet = withMirror(origin, mirror.url);
   const backend = options.backend ?? createScriptedGuests({ clock, internet });
   const hypervisor = new Hypervisor(datacenter, backend);
-  const statusDaemon = new StatusDaemon(datacenter, clock);
+  const statusDaemon = new StatusDaemon(datacenter, clock, settings.staleReads);
   const logins = new Logins(accounts, pve);
   const hardware = { datacenter, hypervisor, clock, internet };
   const machines = new HostMachines(hardware);
   const consoles = new Consoles(pve);
   const cleanups = new Cleanups(datacenter, hypervisor, clock);
-  const services = { ...hardware, accounts, logins, statusDaemon, machines, consoles, cleanups };
+  const haManager = new HaManager(datacenter, hypervisor, clock);
+  const daemons = { statusDaemon, cleanups, haManager };
+  const services = { ...hardware, ...daemons, accounts, logins, machines, consoles };
 
   const dispatcher = new Dispatcher(services, new RouteTable(allRoutes(pve)), schema);
   const apiServer = new ApiServer(services, dispatcher);

@@ -1,6 +1,7 @@
 import type { Datacenter } from '../model/datacenter';
 import { writeKey, type Config, type Guest, type GuestKind } from '../model/guest';
 import { epochSeconds, GiB, MiB } from '../model/values';
+import { linstorNameFor } from '../model/volumes';
 
 /** A guest that somebody else made. It gets one disk and one network card. */
 export interface ForeignGuest {
@@ -32,7 +33,8 @@ function macOf(vmid: number): string {
 function addDisk(datacenter: Datacenter, guest: Guest, settings: ForeignGuest): string {
   const { vmid, diskGiB = 32, config } = settings;
   const storage = datacenter.storage(settings.storage ?? 'local-lvm');
-  const disk = `${config?.template ? 'base' : 'vm'}-${vmid}-disk-0`;
+  const usualName = `${config?.template ? 'base' : 'vm'}-${vmid}-disk-0`;
+  const disk = storage.type === 'drbd' ? linstorNameFor(vmid) : usualName;
   const format = storage.holdsFiles ? 'qcow2' : 'raw';
   const { volid } = storage.put(guest.host, storage.holdsFiles ? `${vmid}/${disk}.qcow2` : disk, {
     content: guest.kind === 'qemu' ? 'images' : 'rootdir',

@@ -29,6 +29,8 @@ function hostAt(index: number, stock: boolean, isArm: boolean): Host {
     address: index < 32 ? `192.0.2.${221 + index}` : `203.0.113.${index}`,
     online: true,
     bridges: stock ? ['vmbr0'] : ['vmbr0', 'vmbr1'],
+    interfaces: {},
+    nameservers: ['192.0.2.1'],
     bootedAt: epochSeconds() - (stock ? 900 : 86_400 * 21 + index * 300),
     fingerprint: '',
     architecture: isArm ? 'arm64' : 'amd64',

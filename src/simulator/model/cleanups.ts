@@ -1,10 +1,9 @@
-import { setTimeout } from 'node:timers/promises';
-import { root } from '../access/accounts';
 import type { Clock } from '../clock';
 import type { Datacenter } from './datacenter';
-import { isRunning, requireUnlocked, type Guest } from './guest';
+import { isRunning, type Guest } from './guest';
 import type { Hypervisor } from './hypervisor';
 import { holding, shortestWaitMs } from './locks';
+import { powerAsRoot } from './rootTasks';
 
 /** `qm cleanup`, which qmeventd runs a moment after a VM's process has ended. */
 export class Cleanups {
@@ -26,12 +25,11 @@ export class Cleanups {
   }
 
   private async run(guest: Guest, reboot: boolean): Promise<void> {
-    if (this.delayMs === undefined) await this.clock.wait('cleanupDelay');
-    else await setTimeout(this.delayMs, undefined, { ref: false });
+    await this.clock.wait('cleanupDelay', this.delayMs);
     await holding(this.datacenter.lockConfig(guest, 'cleanupLockWait'), async () => {
       if (this.datacenter.guests.get(guest.vmid) !== guest) return;
       if (isRunning(guest)) await this.waitForExit(guest);
-      else if (reboot) this.start(guest);
+      else if (reboot) powerAsRoot(this.datacenter, this.hypervisor, guest, 'start');
     });
   }
 
@@ -41,18 +39,6 @@ export class Cleanups {
     this.stalled.push(guest.vmid);
     // At any time scale it outlasts a call that waits for the lock.
     const waitMs = Math.max(this.clock.milliseconds('cleanupStall'), 1.5 * shortestWaitMs);
-    await setTimeout(waitMs, undefined, { ref: false });
-  }
-
-  private start(guest: Guest): void {
-    const identity = { host: guest.host, type: 'qmstart', id: String(guest.vmid), owner: root };
-    this.datacenter.tasks.start(identity, (task) =>
-      holding(this.datacenter.lockConfig(guest), async () => {
-        this.datacenter.guest(identity.host, 'qemu', guest.vmid);
-        requireUnlocked(guest);
-        if (isRunning(guest)) throw new Error(`VM ${guest.vmid} already running`);
-        await this.hypervisor.start(guest, task);
-      }),
-    );
+    await this.clock.wait('cleanupStall', waitMs);
   }
 }

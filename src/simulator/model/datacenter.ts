@@ -2,10 +2,18 @@ import type { PveVersion } from '../access/roles';
 import type { Clock } from '../clock';
 import type { DurationName } from '../durations';
 import type { Guest, GuestKind } from './guest';
+import type { GuestJobs, Sections } from './guestJobs';
 import { Locks } from './locks';
 import { Storage, type StorageSettings, type Volume } from './storage';
 import { Tasks } from './tasks';
 import { splitVolumeId } from './volumes';
+
+/** What /etc/network/interfaces says of a bridge or a port, beyond the installer's settings. */
+export interface InterfaceSettings {
+  mtu?: number;
+  /** Such as `198.51.100.5/24`. */
+  cidr?: string;
+}
 
 export interface Host {
   name: string;
@@ -13,7 +21,12 @@ export interface Host {
   online: boolean;
   cpus: number;
   memoryBytes: number;
+  /** The first has the port `eno1`, the second `eno2`, and so on. */
   bridges: string[];
+  interfaces: Record<string, InterfaceSettings>;
+  nameservers: string[];
+  /** The host works, but pvestatd has reported nothing for five minutes. */
+  statusDaemonHangs?: boolean;
   bootedAt: number;
   fingerprint: string;
   /** In PEM. */
@@ -44,7 +57,7 @@ export interface TagAccess {
 }
 
 /** Everything that one simulated Proxmox knows. */
-export class Datacenter {
+export class Datacenter implements GuestJobs {
   /** In PEM. */
   caCertificate = '';
   readonly hosts = new Map<string, Host>();
@@ -53,6 +66,15 @@ export class Datacenter {
   readonly pools = new Map<string, Pool>();
   readonly pciMappings = new Map<string, PciMapping>();
   readonly tagAccess: TagAccess = { userAllow: 'free', allowList: [], registered: [] };
+  readonly backupJobs: Sections = new Map();
+  readonly replicationJobs: Sections = new Map();
+  readonly haResources: Sections = new Map();
+  readonly haRules: Sections = new Map();
+  readonly haGroups: Sections = new Map();
+  /** Without their `custom-` prefix. */
+  readonly customCpuModels: string[] = [];
+  /** Votes that the cluster expects and does not get, such as those of a QDevice that is down. */
+  missingVotes = 0;
   readonly tasks: Tasks;
   readonly locks: Locks;
 
@@ -73,7 +95,7 @@ export class Datacenter {
 
   get quorate(): boolean {
     const online = [...this.hosts.values()].filter((host) => host.online);
-    return online.length * 2 > this.hosts.size;
+    return online.length * 2 > this.hosts.size + this.missingVotes;
   }
 
   get volumes(): Volume[] {
@@ -82,6 +104,11 @@ export class Datacenter {
 
   requireQuorum(): void {
     if (!this.quorate) throw new Error('cluster not ready - no quorum?');
+  }
+
+  /** For writes under a lock of the cluster's file system, such as `file-user_cfg`. */
+  requireClusterLock(name: string): void {
+    if (!this.quorate) throw new Error(`cfs-lock '${name}' error: no quorum!`);
   }
 
   host(name: string): Host {

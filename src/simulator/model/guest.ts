@@ -21,6 +21,8 @@ export interface Guest extends Section {
   /** When it was started, in seconds since 1970. Absent while it is stopped. */
   startedAt?: number;
   pool?: string;
+  /** Its file in /etc/pve/firewall, which goes when it does. */
+  firewall?: { options: Config; rules: Config[] };
   /** Oldest first. */
   snapshots?: Map<string, Section>;
   /** The keys that a container's root was given at creation. */

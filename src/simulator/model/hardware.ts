@@ -2,6 +2,7 @@ import type { Cdrom, GuestHardware, NetworkCard } from '../guests/backend';
 import type { Datacenter } from './datacenter';
 import { drivesOf, isCardKey, isCdrom, parseCard, parseDrive } from './devices';
 import { bootDiskOf, cpuCountOf, nameOf, type Guest } from './guest';
+import { requireFittingMtu } from './network';
 import { parseProperties } from './values';
 
 function cardsOf({ config }: Guest): NetworkCard[] {
@@ -57,6 +58,7 @@ function requireVolumes(datacenter: Datacenter, { host, config }: Guest): void {
   for (const [, { file }] of drivesOf(config)) {
     if (file === 'none' || file === 'cdrom') continue;
     const storage = datacenter.storageOf(host, file);
+    storage.activate(host);
     const volume = storage.find(host, file);
     if (!volume) throw new Error(`volume '${file}' does not exist`);
     if (storage.content.includes(volume.content)) continue;
@@ -79,7 +81,7 @@ function requireFitForArm({ vmid, kind, config }: Guest): void {
     return;
   }
   const { cputype = 'host' } = parseProperties(config.cpu, 'cputype');
-  if (!/^(host|max|cortex-a5[37])$/.test(cputype)) {
+  if (!/^(host|max|cortex-.+|neoverse-.+)$/.test(cputype)) {
     throw new Error(`start failed: unable to find CPU model '${cputype}'`);
   }
   if (drivesOf(config).some(([slot]) => slot.startsWith('ide'))) {
@@ -98,4 +100,5 @@ export function requireStartable(datacenter: Datacenter, guest: Guest): void {
   }
   const missing = cardsOf(guest).find(({ bridge }) => bridge && !host.bridges.includes(bridge));
   if (missing) throw new Error(`bridge '${missing.bridge}' does not exist`);
+  requireFittingMtu(host, guest);
 }

@@ -1,6 +1,6 @@
 import type { Datacenter } from './datacenter';
 import { isCdrom, isCloudInitDrive, isDriveKey, isMountKey, parseDrive } from './devices';
-import { writeKey, type Guest } from './guest';
+import { writeKey, type Config, type Guest } from './guest';
 
 export function keepAsUnused(guest: Guest, volid: string): void {
   let index = 0;
@@ -35,4 +35,10 @@ export function applyPendingKey(datacenter: Datacenter, guest: Guest, key: strin
 
 export function applyPending(datacenter: Datacenter, guest: Guest): void {
   for (const key of Object.keys(guest.pending)) applyPendingKey(datacenter, guest, key);
+}
+
+export function pendingValuesOf({ pending }: Guest): Config {
+  return Object.fromEntries(
+    Object.entries(pending).flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
+  );
 }

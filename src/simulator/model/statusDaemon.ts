@@ -1,5 +1,5 @@
 import type { Clock } from '../clock';
-import type { Datacenter } from './datacenter';
+import type { Datacenter, Host } from './datacenter';
 import { nameOf, statusOf } from './guest';
 
 export interface GuestReport {
@@ -10,15 +10,24 @@ export interface GuestReport {
 
 const shortestRoundMs = 100;
 
+export function isReporting(host: Host): boolean {
+  return host.online && !host.statusDaemonHangs;
+}
+
+type Reports = ReadonlyMap<number, GuestReport>;
+
 /** pvestatd: /cluster/resources shows what it saw on its last round, not what is true now. */
 export class StatusDaemon {
-  private reports = new Map<number, GuestReport>();
+  /** Oldest first. The first is the one that is shown. */
+  private rounds: Reports[] = [];
   private paused = false;
   private readonly timer?: NodeJS.Timeout;
 
   constructor(
     private readonly datacenter: Datacenter,
     clock: Clock,
+    /** At time scale 0, how many reads of the list miss a change. */
+    private readonly staleReads: number,
   ) {
     this.makeRound();
     const roundMs = clock.milliseconds('statusRound');
@@ -26,9 +35,12 @@ export class StatusDaemon {
     this.timer = setInterval(() => this.makeRound(), Math.max(roundMs, shortestRoundMs)).unref();
   }
 
-  latest(): ReadonlyMap<number, GuestReport> {
-    if (!this.timer) this.makeRound();
-    return this.reports;
+  /** For one read of the list. Without a clock, it is the reads that make time pass. */
+  read(): Reports {
+    if (!this.timer && !this.paused) {
+      this.rounds = [...this.rounds, this.look()].slice(-this.staleReads - 1);
+    }
+    return this.rounds[0] ?? new Map();
   }
 
   /** Keeps the reports as they are now, until the returned function is called. */
@@ -42,16 +54,21 @@ export class StatusDaemon {
   }
 
   makeRound(): void {
-    if (this.paused) return;
-    this.reports = new Map();
-    for (const guest of this.datacenter.guests.values()) {
-      if (!this.datacenter.hosts.get(guest.host)?.online) continue;
-      const template = Number(guest.config.template ?? 0);
-      this.reports.set(guest.vmid, { name: nameOf(guest), status: statusOf(guest), template });
-    }
+    if (!this.paused) this.rounds = [this.look()];
   }
 
   close(): void {
     clearInterval(this.timer);
+  }
+
+  private look(): Reports {
+    const reports = new Map<number, GuestReport>();
+    for (const guest of this.datacenter.guests.values()) {
+      const host = this.datacenter.hosts.get(guest.host);
+      if (!host || !isReporting(host)) continue;
+      const template = Number(guest.config.template ?? 0);
+      reports.set(guest.vmid, { name: nameOf(guest), status: statusOf(guest), template });
+    }
+    return reports;
   }
 }

@@ -2,7 +2,8 @@ import { holding, type Locks } from './locks';
 import type { Task } from './tasks';
 import { epochSeconds } from './values';
 
-export type StorageType = 'dir' | 'nfs' | 'cephfs' | 'lvm' | 'lvmthin' | 'zfspool' | 'rbd';
+/** `drbd` is LINSTOR's plugin. */
+export type StorageType = 'dir' | 'nfs' | 'cephfs' | 'lvm' | 'lvmthin' | 'zfspool' | 'rbd' | 'drbd';
 
 const diskContent = ['images', 'rootdir'];
 const fileContent = ['iso', 'vztmpl', 'backup', 'snippets', 'import'];
@@ -50,6 +51,8 @@ export class Storage {
   capacityBytes: number;
   hosts?: string[];
   options: Record<string, string>;
+  /** The hosts that list it as available, but fail to activate it. */
+  unreachableFrom: string[] = [];
   private readonly volumesByPlace = new Map<string, Map<string, Volume>>();
 
   constructor(
@@ -65,7 +68,7 @@ export class Storage {
   }
 
   get shared(): boolean {
-    return ['nfs', 'cephfs', 'rbd'].includes(this.type);
+    return ['nfs', 'cephfs', 'rbd', 'drbd'].includes(this.type);
   }
 
   get holdsFiles(): boolean {
@@ -88,6 +91,15 @@ export class Storage {
 
   isEnabledOn(host: string): boolean {
     return this.options.disable !== '1' && (this.hosts?.includes(host) ?? true);
+  }
+
+  activate(host: string): void {
+    if (!this.unreachableFrom.includes(host)) return;
+    if (!this.holdsFiles) throw new Error(`storage '${this.id}' is not online`);
+    throw new Error(
+      `unable to activate storage '${this.id}' - ` +
+        `directory '${this.folder}' does not exist or is unreachable`,
+    );
   }
 
   volumesOn(host: string): Volume[] {
@@ -121,12 +133,13 @@ export class Storage {
 
   pathOf(name: string): string {
     if (this.type === 'zfspool') return `/dev/zvol/${this.options.pool}/${name}`;
+    if (this.type === 'drbd') return `/dev/drbd/by-res/${name.replace(/_\d+$/, '')}/0`;
     if (!this.holdsFiles) return `/dev/${this.options.vgname ?? this.id}/${name}`;
     const inFolder = name
       .replace(/^iso\//, 'template/iso/')
       .replace(/^vztmpl\//, 'template/cache/')
       .replace(/^(?=\d+\/)/, 'images/');
-    return `${this.options.path ?? `/mnt/pve/${this.id}`}/${inFolder}`;
+    return `${this.folder}/${inFolder}`;
   }
 
   lock(host: string): Promise<() => void> {
@@ -142,6 +155,10 @@ export class Storage {
       await task?.spend('volumeChange');
       this.remove(host, volid);
     });
+  }
+
+  private get folder(): string {
+    return this.options.path ?? `/mnt/pve/${this.id}`;
   }
 
   private placeOf(host: string): Map<string, Volume> {

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { holding } from './locks';
 import type { Storage, Volume } from './storage';
 import type { Task } from './tasks';
@@ -28,7 +29,8 @@ export function parseVolumeName(storage: Storage, name: string): VolumeName {
   const diskName = storage.holdsFiles
     ? /^(?:\d+\/base-[^/\s]+\/)?(\d+)\/[^/\s]+\.(?:raw|qcow2|vmdk)$/
     : /^(?:base-[^/\s]+\/)?(?:vm|base|subvol)-(\d+)-[^/\s]+$/;
-  const owner = diskName.exec(name)?.[1];
+  const linstorName = storage.type === 'drbd' ? /^pm-[\da-f]{8}_(\d+)$/.exec(name) : null;
+  const owner = (linstorName ?? diskName.exec(name))?.[1];
   if (owner) return { content: 'images', vmid: Number(owner) };
   const content = Object.keys(fileNames).find((type) => fileNames[type]?.test(name));
   if (content && storage.holdsFiles) return { content };
@@ -52,7 +54,12 @@ export interface DiskRequest {
   base?: Volume;
 }
 
+export function linstorNameFor(vmid: number): string {
+  return `pm-${randomBytes(4).toString('hex')}_${vmid}`;
+}
+
 function nextDiskName(storage: Storage, { host, vmid }: DiskRequest, format: string): string {
+  if (storage.type === 'drbd') return linstorNameFor(vmid);
   const owned = storage.volumesOn(host).filter((volume) => volume.vmid === vmid);
   const taken = owned.map((volume) => Number(/-disk-(\d+)[^/]*$/.exec(volume.volid)?.[1]));
   let index = 0;
@@ -78,6 +85,7 @@ export function allocateDisk(
   // A thin LVM snapshot stands on its own, so its name does not tell where it came from.
   const base = storage.type === 'lvmthin' ? undefined : request.base?.volid;
   return holding(storage.lock(host), async () => {
+    storage.activate(host);
     if (format !== 'raw' && !storage.holdsFiles && !isDataset)
       throw new Error(`unsupported format '${format}'`);
     const fileName = request.fileName ?? nextDiskName(storage, request, format);

@@ -8,7 +8,9 @@ import { storageReaders } from './storages';
 import { requireVolumeAccess } from './volumeAccess';
 
 function storageOf({ datacenter, host, params }: Call): Storage {
-  return datacenter.storageOn(host, params.text('storage'));
+  const storage = datacenter.storageOn(host, params.text('storage'));
+  storage.activate(host);
+  return storage;
 }
 
 /** The path may hold a whole volume ID, or only the part after the storage. */

@@ -2,15 +2,17 @@ import type { Datacenter } from '../model/datacenter';
 import { volumeSlotsOf } from '../model/devices';
 import { isRunning, labelOf, requireUnlocked, sectionsOf } from '../model/guest';
 import type { Guest, GuestKind } from '../model/guest';
+import { haIdOf, purgeGuest, replicationJobsOf } from '../model/guestJobs';
 import { holding } from '../model/locks';
+import { pendingValuesOf } from '../model/pending';
 import type { Volume } from '../model/storage';
 import type { Task } from '../model/tasks';
 import { guestOf, skipsLock, type Call, type Route } from './route';
 
-/** Only volumes named after the guest go with it: an ISO or another guest's disk stays. */
+/** Only volumes that the guest owns go with it: an ISO or another guest's disk stays. */
 function volumesToFree(datacenter: Datacenter, guest: Guest, unreferencedToo: boolean): Volume[] {
-  const referenced = sectionsOf(guest)
-    .flatMap(({ config }) => volumeSlotsOf(config))
+  const referenced = [...sectionsOf(guest).map(({ config }) => config), pendingValuesOf(guest)]
+    .flatMap((config) => volumeSlotsOf(config))
     .map(([, { file }]) => file);
   return [...datacenter.storages.values()]
     .filter((storage) => storage.isEnabledOn(guest.host))
@@ -26,12 +28,28 @@ function requireNoLinkedClones(datacenter: Datacenter, volumes: Volume[]): void 
   if (used) throw new Error(`base volume '${used.volid}' is still in use by linked cloned`);
 }
 
+/** A backup job does not stand in the way: it goes on naming the VMID. */
+function requireNoJobs(datacenter: Datacenter, guest: Guest): void {
+  if (datacenter.haResources.has(haIdOf(guest))) {
+    throw new Error(
+      `unable to remove ${labelOf(guest)} - used in HA resources and purge parameter not set.`,
+    );
+  }
+  const [job] = replicationJobsOf(datacenter, guest.vmid);
+  if (!job) return;
+  throw new Error(
+    `There is a replication job '${job}' for guest '${guest.vmid}' - Please remove that first.`,
+  );
+}
+
 function removableGuest(call: Call, kind: GuestKind): Guest {
   const guest = guestOf(call, kind);
   const label = labelOf(guest);
   if (guest.config.protection === '1') {
     throw new Error(`can't remove ${label} - protection mode enabled`);
   }
+  if (kind === 'lxc') requireUnlocked(guest);
+  if (!call.params.flag('purge')) requireNoJobs(call.datacenter, guest);
   if (!isRunning(guest) || call.params.flag('force')) return guest;
   throw new Error(
     kind === 'qemu'
@@ -57,7 +75,10 @@ function destroy(call: Call, kind: GuestKind): Task {
       await datacenter.storageOf(guest.host, volid).free(guest.host, volid, task);
     }
     await hypervisor.destroy(guest);
-    if (params.flag('purge')) task.log(`purging ${labelOf(guest)} from related configurations..`);
+    if (params.flag('purge')) {
+      task.log(`purging ${labelOf(guest)} from related configurations..`);
+      purgeGuest(datacenter, guest);
+    }
     accounts.forgetPath(`/vms/${guest.vmid}`);
     datacenter.guests.delete(guest.vmid);
   }

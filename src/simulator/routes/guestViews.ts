@@ -1,5 +1,6 @@
 import { cpuCountOf, digestOf, isRunning, nameOf, snapshotOf, statusOf } from '../model/guest';
 import type { Guest, GuestKind } from '../model/guest';
+import { haIdOf, haStateOf, isHaManaged } from '../model/guestJobs';
 import { guestLoad } from '../model/load';
 import { isTrue, MiB, parseProperties } from '../model/values';
 import { containerInterfaces } from './lxc/interfaces';
@@ -63,9 +64,15 @@ function summaryOf(guest: Guest): object {
   };
 }
 
-function readStatus(guest: Guest): object {
+function haStatusOf(guest: Guest, { datacenter }: Call): object {
+  if (!isHaManaged(datacenter, guest)) return { managed: 0 };
+  const group = datacenter.haResources.get(haIdOf(guest))?.group;
+  return { managed: 1, state: haStateOf(datacenter, guest), group };
+}
+
+function readStatus(guest: Guest, call: Call): object {
   const vm = { qmpstatus: statusOf(guest), agent: hasAgent(guest) ? 1 : undefined };
-  return { ...summaryOf(guest), ha: { managed: 0 }, ...(guest.kind === 'qemu' && vm) };
+  return { ...summaryOf(guest), ha: haStatusOf(guest, call), ...(guest.kind === 'qemu' && vm) };
 }
 
 function view(kind: GuestKind, name: string, read: (guest: Guest, call: Call) => unknown): Route {

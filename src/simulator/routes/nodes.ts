@@ -70,34 +70,6 @@ function hostStatus({ datacenter, host: name }: Call): object {
   };
 }
 
-function listInterfaces({ datacenter, host: name, caller, params }: Call): object[] {
-  const { address, bridges } = datacenter.host(name);
-  const manual = { active: 1, method: 'manual', method6: 'manual', families: ['inet'] };
-  const management = {
-    method: 'static',
-    address,
-    netmask: '24',
-    cidr: `${address}/24`,
-    gateway: address.replace(/\d+$/, '1'),
-  };
-  const rows = bridges.flatMap((iface, index) => {
-    const port = { ...manual, iface: `eno${index + 1}`, type: 'eth', exists: 1 };
-    const bridge = {
-      ...manual,
-      ...(index === 0 ? management : { bridge_vlan_aware: 1, bridge_vids: '2-4094' }),
-      iface,
-      type: 'bridge',
-      autostart: 1,
-      bridge_ports: port.iface,
-      bridge_stp: 'off',
-      bridge_fd: '0',
-    };
-    return caller.maySeeBridge(iface) ? [port, bridge] : [port];
-  });
-  const wanted = params.optional('type')?.replace(/^any_(local_)?/, '');
-  return rows.filter(({ type }) => !wanted || wanted === 'include_sdn' || wanted === type);
-}
-
 export const nodeRoutes: Route[] = [
   { method: 'GET', path: '/version', handle: version },
   { method: 'GET', path: '/nodes', handle: listHosts },
@@ -108,5 +80,4 @@ export const nodeRoutes: Route[] = [
     needs: ['/nodes/{node}', 'Sys.Audit'],
     handle: hostStatus,
   },
-  { method: 'GET', path: '/nodes/{node}/network', handle: listInterfaces },
 ];

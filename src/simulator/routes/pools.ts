@@ -12,7 +12,7 @@ function readPool(call: Call): object {
   const poolid = params.text('poolid');
   call.caller.require(`/pool/${poolid}`, 'Pool.Audit');
   const { comment, storages } = datacenter.pool(poolid);
-  const reports = call.statusDaemon.latest();
+  const reports = call.statusDaemon.read();
   const wants = (type: string): boolean => (params.optional('type') ?? type) === type;
   const members = [
     ...guestsIn(call, poolid)

@@ -1,4 +1,6 @@
+import { badParameters } from '../model/apiError';
 import { isRunning, labelOf, requireUnlocked, type Guest, type GuestKind } from '../model/guest';
+import { isHaManaged } from '../model/guestJobs';
 import { holding } from '../model/locks';
 import type { Task } from '../model/tasks';
 import { guestOf, skipsLock, type Call, type Route } from './route';
@@ -55,6 +57,23 @@ export function startPowerTask(call: Call, guest: Guest, action: ActionName): Ta
   });
 }
 
+/** The task ends as soon as HA has the request, before the guest has changed. */
+function askHa(call: Call, guest: Guest, action: 'start' | 'stop' | 'shutdown'): Task {
+  if (call.params.flag('overrule-shutdown')) {
+    throw badParameters({ 'overrule-shutdown': 'Not applicable for HA resources.' });
+  }
+  const request = action === 'start' ? 'start' : 'stop';
+  return call.startTask({
+    type: `ha${request}`,
+    id: guest.vmid,
+    async work(task) {
+      task.log(`Requesting HA ${request} for ${labelOf(guest)}`);
+      await task.spend('configWrite');
+      call.haManager.request(guest, action);
+    },
+  });
+}
+
 /** A container in the wrong state is refused by the call; a VM mostly by the task. */
 function refuseEarly(guest: Guest, action: ActionName): void {
   if (guest.kind === 'qemu' && action !== 'reboot' && action !== 'reset') return;
@@ -72,6 +91,8 @@ function powerRoute(kind: GuestKind, action: ActionName): Route {
       const guest = guestOf(call, kind);
       if (action === 'start') call.datacenter.requireQuorum();
       refuseEarly(guest, action);
+      const goesThroughHa = action !== 'reboot' && action !== 'reset';
+      if (goesThroughHa && isHaManaged(call.datacenter, guest)) return askHa(call, guest, action);
       return startPowerTask(call, guest, action);
     },
   };

@@ -1,13 +1,15 @@
 import type { Host } from '../model/datacenter';
 import { cpuCountOf, type Guest } from '../model/guest';
+import { haStateOf } from '../model/guestJobs';
 import { guestLoad, hostDiskBytes, hostLoad } from '../model/load';
-import type { GuestReport } from '../model/statusDaemon';
+import { isReporting, type GuestReport } from '../model/statusDaemon';
 import type { Storage } from '../model/storage';
 import type { Call } from './route';
 
 export function hostRow({ caller, datacenter }: Call, host: Host): object {
   const row = { id: `node/${host.name}`, node: host.name, type: 'node' };
   if (!host.online) return { ...row, status: 'offline' };
+  if (host.statusDaemonHangs) return { ...row, status: 'unknown' };
   const online = { ...row, status: 'online', level: '' };
   if (!caller.may(`/nodes/${host.name}`, 'Sys.Audit')) return online;
   const limits = { maxcpu: host.cpus, maxmem: host.memoryBytes, maxdisk: hostDiskBytes };
@@ -24,6 +26,7 @@ export function guestRow(call: Call, guest: Guest, report: GuestReport | undefin
     status: 'unknown',
     lock: config.lock,
     tags: config.tags,
+    hastate: haStateOf(call.datacenter, guest),
     pool: pool && call.caller.may(`/pool/${pool}`, 'Pool.Audit') ? pool : undefined,
   };
   if (!report) return row;
@@ -42,7 +45,7 @@ export function storageRow(storage: Storage, host: Host): object {
     plugintype: storage.type,
     shared: Number(storage.shared),
     content: storage.content.join(','),
-    ...(host.online ? { status: 'available', ...usage } : { status: 'unknown' }),
+    ...(isReporting(host) ? { status: 'available', ...usage } : { status: 'unknown' }),
   };
 }
 
@@ -53,7 +56,7 @@ function poolRows({ caller, datacenter }: Call): object[] {
 }
 
 function guestRows(call: Call): object[] {
-  const reports = call.statusDaemon.latest();
+  const reports = call.statusDaemon.read();
   return [...call.datacenter.guests.values()]
     .filter((guest) => call.caller.may(`/vms/${guest.vmid}`, 'VM.Audit'))
     .map((guest) => guestRow(call, guest, reports.get(guest.vmid)));

@@ -11,6 +11,7 @@ import { badParameters } from '../model/apiError';
 import type { Cleanups } from '../model/cleanups';
 import type { Datacenter } from '../model/datacenter';
 import type { Guest, GuestKind } from '../model/guest';
+import type { HaManager } from '../model/haManager';
 import type { Hypervisor } from '../model/hypervisor';
 import type { StatusDaemon } from '../model/statusDaemon';
 import type { Task, TaskWork } from '../model/tasks';
@@ -22,6 +23,7 @@ export interface Services {
   logins: Logins;
   hypervisor: Hypervisor;
   cleanups: Cleanups;
+  haManager: HaManager;
   statusDaemon: StatusDaemon;
   consoles: Consoles;
   machines: HostMachines;

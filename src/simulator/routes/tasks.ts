@@ -5,6 +5,15 @@ import { Page, type Call, type Route } from './route';
 
 const finishedTasksPerHost = 25;
 
+/** A log is read as bytes, and each byte of it goes into the JSON as one character. */
+function asBytes(text: string): string {
+  return Buffer.from(text).toString('latin1');
+}
+
+function exitStatusOf({ exitStatus }: Task): string | undefined {
+  return exitStatus && asBytes(exitStatus);
+}
+
 function summaryOf(task: Task): object {
   const { host, type, id, owner } = task.identity;
   const [user, tokenid] = owner.split('!');
@@ -34,14 +43,14 @@ function taskOf(call: Call, privilegeForOthers: string): Task {
 function status(call: Call): object {
   const task = taskOf(call, 'Sys.Audit');
   const state = task.exitStatus === undefined ? 'running' : 'stopped';
-  return { ...detailsOf(task), status: state, exitstatus: task.exitStatus };
+  return { ...detailsOf(task), status: state, exitstatus: exitStatusOf(task) };
 }
 
 function log(call: Call): Page {
   const { lines } = taskOf(call, 'Sys.Audit');
   const shown = lines.length > 0 ? lines : ['no content'];
   return new Page(
-    shown.map((line, index) => ({ n: index + 1, t: line })),
+    shown.map((line, index) => ({ n: index + 1, t: asBytes(line) })),
     call,
   );
 }
@@ -69,7 +78,7 @@ function listOnHost(call: Call): Page {
     .map((task) => ({
       ...detailsOf(task),
       endtime: task.endTime,
-      status: task.exitStatus ?? 'RUNNING',
+      status: exitStatusOf(task) ?? 'RUNNING',
     }));
   return new Page(rows, call);
 }
@@ -87,7 +96,7 @@ function listRecent({ caller, datacenter }: Call): object[] {
     .newestFirst()
     .filter(isRecent)
     .filter((task) => caller.may('/', 'Sys.Audit') || userOf(task.identity.owner) === caller.id)
-    .map((task) => ({ ...summaryOf(task), endtime: task.endTime, status: task.exitStatus }));
+    .map((task) => ({ ...summaryOf(task), endtime: task.endTime, status: exitStatusOf(task) }));
 }
 
 export const taskRoutes: Route[] = [

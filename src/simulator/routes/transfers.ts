@@ -15,6 +15,10 @@ interface Destination {
   name: string;
 }
 
+interface ArrivedFile extends InternetFile {
+  temporaryPath: string;
+}
+
 const extensions: Record<string, RegExp> = {
   iso: /.\.(iso|img)$/i,
   vztmpl: /.\.tar\.(gz|xz|zst|bz2)$/i,
@@ -24,6 +28,7 @@ const extensions: Record<string, RegExp> = {
 function destinationOf({ datacenter, host, params }: Call): Destination {
   const storage = datacenter.storageOn(host, params.text('storage'));
   if (!storage.holdsFiles) throw new Error(`can't upload to storage type '${storage.type}'`);
+  storage.activate(host);
   const content = params.text('content');
   const fileName = params
     .text('filename')
@@ -53,15 +58,18 @@ function verifyChecksum(call: Call, bytes: Buffer, task: Task): void {
   if (call.params.optional('checksum')) task.log('calculating checksum...OK, checksum verified');
 }
 
-function virtualSizeOf({ body, virtualSizeBytes }: InternetFile, format: string): number {
+/** An image is checked against the format that its file name claims. */
+function virtualSizeOf(file: ArrivedFile, format: string, source?: string): number {
+  const { body, virtualSizeBytes, temporaryPath } = file;
   if (format !== 'qcow2') return virtualSizeBytes ?? body.length;
   if (body.length < 32 || body.toString('latin1', 0, 4) !== 'QFI\xfb') {
-    throw new Error('qemu-img: Could not open image: Image is not in qcow2 format');
+    const cause = `qemu-img: Could not open '${temporaryPath}': Image is not in qcow2 format`;
+    throw new Error(source ? `failed to verify file: ${cause}` : cause);
   }
   return virtualSizeBytes ?? Number(body.readBigUInt64BE(24));
 }
 
-function store(host: string, destination: Destination, file: InternetFile, source?: string): void {
+function store(host: string, destination: Destination, file: ArrivedFile, source?: string): void {
   const { storage, content, name } = destination;
   const extension = name.slice(name.lastIndexOf('.') + 1);
   const formats: Record<string, string> = { iso: 'iso', vztmpl: `t${extension}` };
@@ -73,7 +81,7 @@ function store(host: string, destination: Destination, file: InternetFile, sourc
     sizeBytes: file.body.length,
     usedBytes: file.body.length,
     bytes: file.body,
-    virtualSizeBytes: content === 'import' ? virtualSizeOf(file, format) : undefined,
+    virtualSizeBytes: content === 'import' ? virtualSizeOf(file, format, source) : undefined,
     source: source ?? `${storage.id}:${name}`,
   });
 }
@@ -94,13 +102,14 @@ function upload(call: Call): Task {
     // The file lands on the host that answers the API, which then copies it over.
     host: call.apiHost,
     async work(task) {
-      task.log(`starting file import from: /var/tmp/pveupload-${randomBytes(16).toString('hex')}`);
+      const temporaryPath = `/var/tmp/pveupload-${randomBytes(16).toString('hex')}`;
+      task.log(`starting file import from: ${temporaryPath}`);
       verifyChecksum(call, body, task);
       task.log(`target node: ${host}`);
       task.log(`target file: ${storage.pathOf(name)}`);
       task.log(`file size is: ${body.length}`);
       await task.spend('uploadCopy');
-      store(host, destination, { body });
+      store(host, destination, { body, temporaryPath });
       task.log('finished file import successfully');
     },
   });
@@ -134,7 +143,8 @@ export async function download(call: Call, destination: Destination, task: Task)
   await task.spend('imageDownload');
   verifyChecksum(call, file.body, task);
   const isPacked = params.optional('compression') === 'gz' && url.endsWith('.gz');
-  store(host, destination, isPacked ? { body: gunzipSync(file.body) } : file, url);
+  const unpacked = isPacked ? { body: gunzipSync(file.body) } : file;
+  store(host, destination, { ...unpacked, temporaryPath: `${path}.tmp_dwnl.${task.pid}` }, url);
   task.log(`download of '${url}' to '${path}' finished`);
 }
 

@@ -95,9 +95,6 @@ function optional(keys: string, definition: Definition = {}): Definitions {
 }
 
 const bootDevice = '((ide|sata|scsi|virtio|net|hostpci|usb)\\d+)';
-const cpuModel =
-  '(host|max|(kvm|qemu)(32|64)|x86-64-v(2|2-AES|3|4)|custom-.+|[A-Z][\\w-]+|' +
-  '486|athlon|core2duo|coreduo|pentium[23]?|phenom)';
 
 /** Formats that are lists of `key=value`. */
 export const propertyFormats: Record<string, Definitions> = {
@@ -106,7 +103,7 @@ export const propertyFormats: Record<string, Definitions> = {
     ...optional('order', { pattern: `${bootDevice}(;${bootDevice})*` }),
   },
   'pve-vm-cpu-conf': {
-    ...optional('cputype', { default_key: 1, pattern: cpuModel }),
+    ...optional('cputype', { default_key: 1 }),
     ...optional('flags guest-phys-bits hv-vendor-id level phys-bits reported-model'),
     ...optional('hidden', { type: 'boolean' }),
   },

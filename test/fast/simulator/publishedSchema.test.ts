@@ -29,17 +29,27 @@ describe.skipIf(!folder).each([8, 9])('against the published schema of PVE %i', 
   });
 
   test('replies have every field that is published as required', async () => {
-    const { api } = await rawProxmox({ pve });
+    const { api, simulator } = await rawProxmox({ pve });
+    const { backupJobs, replicationJobs, haResources, haRules, haGroups } = simulator.state;
+    backupJobs.set('100-0', { vmid: '100' });
+    replicationJobs.set('100-0', { target: 'pve2' });
+    haResources.set('vm:100', {});
+    haRules.set('one', { type: 'node-affinity', resources: 'vm:100', nodes: 'pve1' });
+    haGroups.set('one', { nodes: 'pve1' });
     const publishedOf = publishedMethods(pve);
     const reads = allRoutes(pve).filter(
       ({ method, path }) =>
         method === 'GET' && !/agent|websocket|\{(upid|volume|poolid|userid)/.test(path),
     );
-    for (const route of reads) {
+    // PVE 9 refuses to read HA groups.
+    for (const route of reads.filter(({ path }) => pve === 8 || !path.includes('ha/groups'))) {
       const values = {
         node: 'pve1',
         storage: 'local-lvm',
-        id: 'igpu',
+        id: route.path.includes('mapping') ? 'igpu' : '100-0',
+        sid: 'vm:100',
+        rule: 'one',
+        group: 'one',
         roleid: 'PVEAuditor',
         vmid: route.path.includes('lxc') ? 103 : 100,
       };
@@ -70,7 +80,7 @@ describe.skipIf(!folder).each([8, 9])('against the published schema of PVE %i', 
       description: 'x'.repeat(8193),
       sshkeys: 'ssh-ed25519+AAAA',
       boot: 'order=scsi0,net0',
-      cpu: 'x86-64-v9',
+      cpu: 'host,colour=red',
       ipconfig0: 'ip=192.0.2.50',
       net0: 'virtio,vlan=3',
       net1: 'virtio=01:00:00:00:00:01',
@@ -86,8 +96,8 @@ describe.skipIf(!folder).each([8, 9])('against the published schema of PVE %i', 
 
   test('tells a route that does not exist from one that is not simulated', async () => {
     const { simulator, api } = await rawProxmox({ pve });
-    expect((await api.call('GET', '/cluster/backup')).reason).toContain('by the simulator');
-    expect((await api.call('GET', '/cluster/ha/rules')).status).toBe(501);
+    expect((await api.call('GET', '/cluster/log')).reason).toContain('by the simulator');
+    expect((await api.call('GET', '/cluster/ha/rules')).status).toBe(pve === 8 ? 501 : 200);
     expect(simulator.violations).toEqual(pve === 8 ? ['GET /cluster/ha/rules: no such route'] : []);
   });
 });

@@ -1,6 +1,7 @@
 import { forbidden } from '../../model/apiError';
 import { isCardKey, isMountKey, parseCard, parseDrive, randomMac } from '../../model/devices';
 import { normaliseTags, type Config } from '../../model/guest';
+import { requireFittingMtu } from '../../model/network';
 import { parseProperties, printProperties } from '../../model/values';
 import { newDiskOf } from '../qemu/disks';
 import { requireBridge, type Target } from '../qemu/privileges';
@@ -81,5 +82,6 @@ export function checkedSettings(call: Call, container: Container, given: Config)
     if (key === 'tags') settings.tags = normaliseTags(value);
     if (key === 'nameserver') settings.nameserver = value.split(/[,;\s]+/).join(' ');
   }
+  requireFittingMtu(call.datacenter.host(call.host), { kind: 'lxc', config: settings });
   return settings;
 }

@@ -25,12 +25,13 @@ function isCopied({ isFull }: DiskCloning, slot: string, drive: Drive): boolean 
   return isFull || isCloudInitDrive(drive) || slot === 'tpmstate0';
 }
 
-/** Returns the drive's volume. A link needs a template's volume, on anything but thick LVM. */
+/** Returns the drive's volume. A link needs a template's volume, and neither thick LVM nor LINSTOR. */
 export function requireCloneable(cloning: DiskCloning, slot: string, drive: Drive): Volume {
   const { datacenter, host } = cloning;
   const volume = datacenter.findVolume(host, drive.file);
   const canLink =
-    /[:/]base-[^/]+$/.test(drive.file) && datacenter.storageOf(host, drive.file).type !== 'lvm';
+    /[:/]base-[^/]+$/.test(drive.file) &&
+    !['lvm', 'drbd'].includes(datacenter.storageOf(host, drive.file).type);
   const copies = isCopied(cloning, slot, drive);
   if (volume && (copies || canLink)) return volume;
   const kind = copies ? 'Full' : 'Linked';

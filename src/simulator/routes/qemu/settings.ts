@@ -5,6 +5,7 @@ import { percentDecode } from '../../model/values';
 import { parseVolumeName, splitVolumeId } from '../../model/volumes';
 import type { Call } from '../route';
 import { requireVolumeAccess } from '../volumeAccess';
+import { requireCpuModel } from './cpuModels';
 import { newDiskOf } from './disks';
 import { requireKeyPrivileges, type Target } from './privileges';
 
@@ -61,6 +62,7 @@ export function checkSshKeys(keys: string): void {
 export function checkedSettings(call: Call, target: Target, given: Config): Config {
   const { cdrom, ...settings } = given;
   if (cdrom) settings.ide2 = `${cdrom.replace(',media=cdrom', '')},media=cdrom`;
+  if (settings.cpu) requireCpuModel(call, settings.cpu);
   if (settings.sshkeys) checkSshKeys(percentDecode(settings.sshkeys));
   for (const [key, value] of Object.entries(settings)) {
     if (isDriveKey(key)) checkDrive(call, target, key, value);
