@@ -58,6 +58,14 @@ export class Hypervisor {
       this.backend.growDisk?.(guest.vmid, slot, guest.config[slot] ?? '');
   }
 
+  takeSnapshot({ vmid }: Guest, name: string): void {
+    this.backend.takeSnapshot?.(vmid, name);
+  }
+
+  rollBack({ vmid }: Guest, name: string): void {
+    this.backend.rollBack?.(vmid, name);
+  }
+
   async agent(guest: Guest): Promise<GuestAgent | undefined> {
     await this.powerOn(guest);
     return this.backend.agent(guest.vmid);

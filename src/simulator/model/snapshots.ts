@@ -89,6 +89,7 @@ export async function takeSnapshot(
     snapshot.config.snaptime = String(epochSeconds());
     writeKey({ ...guest, ...snapshot }, 'description', description ?? null);
     (guest.snapshots ??= new Map()).set(name, snapshot);
+    job.hypervisor.takeSnapshot(guest, name);
     guest.config.parent = name;
   });
 }
@@ -109,6 +110,7 @@ export async function rollBack(job: SnapshotJob): Promise<void> {
   await whileLocked(guest, 'rollback', async () => {
     await hypervisor.stop(guest, 'power-off');
     await task.spend('volumeChange');
+    hypervisor.rollBack(guest, name);
     const newer = disksOf(guest).filter((volid) => !disksOf(snapshot).includes(volid));
     for (const volid of newer) keepAsUnused(guest, volid);
     const kept = pick(guest.config, (key) => outsideSnapshots.test(key));
