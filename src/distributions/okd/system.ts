@@ -1,9 +1,9 @@
 /** CentOS Stream CoreOS, from its image to the moment when it has read its Ignition config. */
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { encrypt } from 'unixcrypt';
 import { z } from 'zod';
 import { explainRefusal } from '../../machines/awaitShell';
+import { passwordHashOf } from '../../machines/password';
 import type { BootMedia, BootSupplies, GuestHandle, VmSystem } from '../../machines/system';
 import { UnreachableError } from '../../net/dialer';
 import {
@@ -102,7 +102,7 @@ async function makeMedia(
   const installation = await obtainInstallation(cluster, supplies);
   const base = await roleConfig(cluster, machine, installation, supplies);
   const hostKey = await hostKeyOf(installation, machine);
-  const passwordHash = supplies.password && encrypt(supplies.password);
+  const passwordHash = supplies.password && passwordHashOf(supplies.password);
   const config = machineIgnition(base, cluster.spec, machine, { hostKey, passwordHash });
   return {
     label: 'config-2',

@@ -1,15 +1,15 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { BackupMethod } from '../backupMethod';
-import { readKeptSecrets } from '../keptSecrets';
+import { readClusterSecrets } from '../keptSecrets';
 import { talosSecrets } from './secrets';
 import { withNode } from './talosctl';
 
 export const talosBackup: BackupMethod = {
   async saveKeys({ computer, record }, folder) {
     const { name } = record.cluster;
-    const path = talosSecrets.path(computer.home, name, record.secretsId ?? '');
-    const secrets = await readKeptSecrets(path, name);
+    const id = record.secretsId ?? '';
+    const secrets = await readClusterSecrets(talosSecrets, computer.home, name, id);
     await writeFile(join(folder, 'secrets.yaml'), secrets, { mode: 0o600 });
   },
 

@@ -4,8 +4,13 @@ import { z } from 'zod';
 import { digestOf } from '../../support/config';
 import type { SecretsStore } from '../keptSecrets';
 
+/** The key is the last value in the file, so a file that was cut short has only part of it. */
+const wholeKey = z
+  .string()
+  .refine((key) => /-----END [A-Z\d ]+-----/.test(Buffer.from(key, 'base64').toString()));
+
 const bundleSchema = z.object({
-  certs: z.object({ os: z.object({ crt: z.string(), key: z.string() }) }),
+  certs: z.object({ os: z.object({ crt: z.string(), key: wholeKey }) }),
 });
 
 export const talosSecrets: SecretsStore = {

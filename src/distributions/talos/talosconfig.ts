@@ -10,7 +10,7 @@ import type { Computer } from '../../machines/system';
 import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
 import { codeOf, SlipwayError } from '../../support/errors';
-import { decodeText } from '../../support/text';
+import { decodeText, isGarbled, SAVE_AS_UTF8, whyGarbled } from '../../support/text';
 import { adminTalosconfig } from './talosctl';
 
 const contextsSchema = z.object({
@@ -26,7 +26,13 @@ async function open({ env }: Computer): Promise<{ path: string; document: Docume
     if (codeOf(error) !== 'ENOENT') throw error;
     return Buffer.alloc(0);
   });
-  const document: Document = parseDocument(decodeText(bytes));
+  const text = decodeText(bytes);
+  if (isGarbled(text)) {
+    throw new SlipwayError(`${path} ${whyGarbled(text)}. It was left alone.`, {
+      hint: SAVE_AS_UTF8,
+    });
+  }
+  const document: Document = parseDocument(text);
   if (document.errors.length === 0) return { path, document };
   throw new SlipwayError(`${path} is not valid YAML, so it was left alone.`, {
     hint: 'Mend it, or set TALOSCONFIG to another file.',
