@@ -36,6 +36,8 @@ export interface GuestHardware {
   rawKeys?: [key: string, value: string][];
   /** For a container: the kernel modules loaded on its host. The set is live, not a copy. */
   hostModules?: ReadonlySet<string>;
+  /** Ends a guest that has shut down by itself. */
+  cutPower?: () => Promise<void>;
 }
 
 export interface ExecResult {
@@ -62,6 +64,8 @@ export interface GuestAgent {
 export interface GuestBackend {
   /** Resolves at power-on; the guest boots afterwards. Its disk lasts until `destroy`. */
   start(hardware: GuestHardware): Promise<void>;
+  /** Whether a guest that is asked to shut down runs on. */
+  refusesShutdown?(vmid: number): boolean;
   stop(vmid: number, how: 'shutdown' | 'power-off'): Promise<void>;
   destroy(vmid: number): Promise<void>;
   /** The media in a running guest's drives changed. */
