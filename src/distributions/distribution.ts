@@ -101,6 +101,18 @@ export interface Distribution {
   system(cluster: PlannedCluster, machine: Machine): GuestSystem;
   /** The configuration that a node would get, whether it `founds` the cluster or joins it. */
   preview(cluster: Cluster, machine: AddressedMachine, founds: boolean): PreviewFile[];
+  /**
+   * Has the maker's program generate and validate the configs of these machines, and keeps nothing.
+   * It is called only when this computer has that program.
+   */
+  checkConfigs?(
+    cluster: PlannedCluster,
+    machines: Machine[],
+    computer: Computer,
+    activity: Activity,
+  ): Promise<Problem[]>;
+  /** For a system that drains its node when Proxmox shuts it down: begins a shutdown that does not. */
+  shutDown?(node: GuestHandle, activity: Activity): Promise<void>;
   /** Starts a new cluster on its first control plane. */
   found(cluster: Cluster, node: ClusterNode, activity: Activity): Promise<void>;
   /** Adds a node, with the help of a control plane that is already a member. */

@@ -1,7 +1,7 @@
 import type { KubernetesApi } from '../kubernetes/api';
 import type { KubernetesNode } from '../kubernetes/nodes';
 import type { BootSupplies, GuestHandle } from '../machines/system';
-import type { ClusterSpec, Machine, SpecPath } from '../spec/model';
+import type { ClusterSpec, Machine, Problem, SpecPath } from '../spec/model';
 import type { Activity } from '../support/activity';
 import type { Cluster, ClusterNode, PlannedCluster } from './distribution';
 
@@ -33,6 +33,8 @@ export interface Departure {
 export interface SeparateKubernetes {
   path: SpecPath;
   wanted(spec: ClusterSpec): string | undefined;
+  /** Why this release of the distribution cannot run that Kubernetes, or the spec's own images. */
+  check(spec: ClusterSpec, release: string, version: string | undefined): Problem[];
   /** Upgrades every node. */
   upgrade(controlPlane: GuestHandle, version: string, activity: Activity): Promise<void>;
 }

@@ -1,8 +1,12 @@
 /** Runs openshift-install, which makes a cluster's certificates and Ignition files. */
-import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { parseDocument } from 'yaml';
 import type { BootSupplies, Computer } from '../../machines/system';
+import { generateSshKeyPair, publicKeyOf } from '../../net/sshKeys';
+import type { Problem } from '../../spec/model';
+import { error as problem } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { digestOf, toYaml } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
@@ -32,6 +36,31 @@ export function runInstaller(
   activity: Activity,
 ): Promise<string> {
   return toolbox.run(installerFor(version), args, { timeoutMs: 5 * MINUTE }, activity);
+}
+
+/** With a throwaway key and no pull secret, since a plan reads no secret and keeps nothing. */
+export async function checkInstallConfig(
+  { spec, version, secretsId }: PlannedCluster,
+  computer: Computer,
+  activity: Activity,
+): Promise<Problem[]> {
+  // The installer runs only once for a cluster.
+  if (secretsId) return [];
+  const publicKey = publicKeyOf(generateSshKeyPair(spec.name).privateKey);
+  const folder = await mkdtemp(join(tmpdir(), 'slipway-okd-'));
+  try {
+    const config = toYaml(installConfig(spec, { publicKey }));
+    await writeFile(join(folder, INSTALL_CONFIG), config, { mode: 0o600 });
+    await runInstaller(computer, version, ['create', 'manifests', `--dir=${folder}`], activity);
+    return [];
+  } catch (error) {
+    if (!(error instanceof ToolError)) throw error;
+    const reason = (error.evidence ?? error.message).replace(/\s+/g, ' ');
+    const message = `openshift-install does not accept the settings of ${spec.name}. Correct the spec or its \`okd.installConfig\`. It says: ${reason}`;
+    return [problem(['okd', 'installConfig'], message)];
+  } finally {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
 }
 
 async function reserveControlPlanes(folder: string): Promise<void> {

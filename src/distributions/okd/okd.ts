@@ -10,7 +10,7 @@ import { checkOkd } from './checks';
 import { withApi } from './clusterApi';
 import { newestOkd } from './image';
 import { installConfig } from './installConfig';
-import { installerFor, obtainInstallation } from './installer';
+import { checkInstallConfig, installerFor, obtainInstallation } from './installer';
 import { HEALTH_PATH, okdNetworkNeeds, zoneOf } from './network';
 import { clusterOperators } from './operators';
 import { accessOf, installationOf, okdSecrets } from './secrets';
@@ -99,6 +99,9 @@ export const okd: Distribution = {
     const config = installConfig(spec, { publicKey: "<Slipway's public key>", pullSecret: MASKED });
     return [{ path: 'install-config.yaml', content: toYaml(config) }];
   },
+
+  checkConfigs: (cluster, _machines, computer, activity) =>
+    checkInstallConfig(cluster, computer, activity),
 
   found: (cluster, node, activity) =>
     withApiOf(cluster, node, async (api) => {

@@ -4,9 +4,8 @@ import { error } from '../../spec/problems';
 import { minorOf } from '../../spec/versions';
 import { listInWords } from '../../support/format';
 import { balancerKind } from '../endpoint';
-
-// The shape of the machine config changed in 1.12, and may again after these.
-const SUPPORTED = ['v1.12', 'v1.13', 'v1.14'];
+import { checkKubernetesVersion, SUPPORTED } from './compatibility';
+import { checkPatches } from './patchChecks';
 
 function checkNode({ settings, origins, path }: MachineEntry): Problem[] {
   const problems: Problem[] = [];
@@ -34,7 +33,11 @@ export function checkTalos(spec: ClusterSpec): Problem[] {
   const nodes = spec.pools
     .filter((pool) => runsKubernetes(pool.role))
     .flatMap((pool) => pool.entries);
-  const problems = nodes.flatMap(checkNode);
+  const problems = [
+    ...nodes.flatMap(checkNode),
+    ...checkPatches(spec),
+    ...checkKubernetesVersion(spec, version, spec.talos.kubernetesVersion),
+  ];
   if (version && !SUPPORTED.includes(minorOf(version))) {
     problems.push(
       error(

@@ -5,12 +5,12 @@ import { toYaml } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
 import { ToolError } from '../../tools/program';
 import type { PlannedCluster } from '../distribution';
-import { keepSecrets, readKeptSecrets } from '../keptSecrets';
+import { keepSecrets, readClusterSecrets } from '../keptSecrets';
 import { newestKubernetes } from '../releases';
+import { generateConfig, generateSecrets, refusalOf, type Images } from './generate';
 import { installerImage } from './image';
 import { patchesFor } from './patches';
 import { talosSecrets } from './secrets';
-import { configShape, generateArguments, talosctl } from './talosctl';
 
 interface Secrets {
   id: string;
@@ -25,10 +25,12 @@ async function obtainSecrets(
   const { spec, version, secretsId } = cluster;
   const pathOf = (id: string): string => talosSecrets.path(computer.home, spec.name, id);
   if (secretsId)
-    return { id: secretsId, text: await readKeptSecrets(pathOf(secretsId), spec.name) };
+    return {
+      id: secretsId,
+      text: await readClusterSecrets(talosSecrets, computer.home, spec.name, secretsId),
+    };
 
-  const args = ['gen', 'secrets', `--talos-version=${configShape(version)}`, '--output-file=-'];
-  const text = await talosctl(computer, { version, args }, activity);
+  const text = await generateSecrets(computer, version, activity);
   const id = talosSecrets.idOf(text);
   if (!id)
     throw new SlipwayError('`talosctl gen secrets` printed no secrets.', {
@@ -39,25 +41,17 @@ async function obtainSecrets(
   return { id, text };
 }
 
-async function options(
+async function lookUpImages(
   cluster: PlannedCluster,
   { download, once }: BootSupplies,
-): Promise<string[]> {
-  const { talos, api, mirrors } = cluster.spec;
+): Promise<Images> {
   const installer = await once('installer', () => installerImage(cluster, download));
-  const wanted = cluster.kubernetesVersion ?? talos.kubernetesVersion;
+  const wanted = cluster.kubernetesVersion ?? cluster.spec.talos.kubernetesVersion;
   const kubernetes =
     wanted && isMinorOnly(wanted)
       ? await once('kubernetes', () => newestKubernetes(wanted, download))
       : wanted;
-  return [
-    `--install-image=${installer}`,
-    '--with-docs=false',
-    '--with-examples=false',
-    ...(kubernetes ? [`--kubernetes-version=${kubernetes.slice(1)}`] : []),
-    ...(api.hostname ? [`--additional-sans=${api.hostname}`] : []),
-    ...Object.entries(mirrors.registries).map(([name, url]) => `--registry-mirror=${name}=${url}`),
-  ];
+  return { installer, kubernetes };
 }
 
 export async function machineConfig(
@@ -65,33 +59,21 @@ export async function machineConfig(
   machine: Machine,
   supplies: BootSupplies,
 ): Promise<{ config: string; secretsId: string }> {
-  const { spec, version, plannedApiAddress = '' } = cluster;
   const { computer, activity } = supplies;
   const secrets = await supplies.once('secrets', () => obtainSecrets(cluster, supplies));
-  const patches = patchesFor(cluster, machine).map(
-    (patch, index) => [`patch-${index}.yaml`, toYaml(patch)] as const,
-  );
-  const type = machine.role === 'control-plane' ? 'controlplane' : 'worker';
-  const args = [
-    ...generateArguments(spec.name, version, plannedApiAddress, type),
-    ...(await options(cluster, supplies)),
-    ...patches.map(([name]) => `--config-patch=@${name}`),
-  ];
+  const inputs = {
+    role: machine.role,
+    secrets: secrets.text,
+    images: await lookUpImages(cluster, supplies),
+    patches: patchesFor(cluster, machine),
+  };
   try {
-    const files = { 'secrets.yaml': secrets.text, ...Object.fromEntries(patches) };
-    const config = await talosctl(computer, { version, args, files }, activity);
-    // Generating does not notice patches that contradict each other.
-    const validate = ['validate', '--mode=cloud', '--config=machine.yaml'];
-    await talosctl(
-      computer,
-      { version, args: validate, files: { 'machine.yaml': config } },
-      activity,
-    );
+    const config = await generateConfig(cluster, inputs, computer, activity);
     return { config, secretsId: secrets.id };
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
     throw new SlipwayError(`talosctl does not accept the config for ${machine.name}.`, {
-      evidence: error.evidence,
+      evidence: refusalOf(error),
       hint: 'Correct `talos.patches`, then apply again.',
     });
   }

@@ -1,7 +1,9 @@
 /** What Slipway lays over the machine config that talosctl generates, in the shape of 1.12 and 1.13. */
 import { NETWORK_INTERFACE } from '../../machines/noCloud';
 import { proxyVariables } from '../../machines/proxy';
-import type { ClusterSpec, Machine, RawConfig } from '../../spec/model';
+import { runsKubernetes } from '../../spec/defaults';
+import type { ClusterSpec, Machine, RawConfig, SpecPath } from '../../spec/model';
+import { isRawMap } from '../../spec/settings';
 import { minorOf } from '../../spec/versions';
 import type { PlannedCluster } from '../distribution';
 import { balancerKind } from '../endpoint';
@@ -65,16 +67,49 @@ function environment({ spec, version }: PlannedCluster, machine: Machine): RawCo
   return [document('EnvironmentConfig', { variables })];
 }
 
-export function userPatches(
-  { talos: { patches } }: ClusterSpec,
-  { role, pool }: Pick<Machine, 'role' | 'pool'>,
-): RawConfig[] {
-  if (role === 'control-plane') return [...patches.all, ...patches.controlPlane];
-  return [...patches.all, ...patches.workers, ...(patches.pools[pool] ?? [])];
+export interface WrittenPatch {
+  patch: RawConfig;
+  path: SpecPath;
 }
 
-/** In the order in which they apply: ours, then the user's from the widest to the narrowest. */
-export function patchesFor(cluster: PlannedCluster, machine: Machine): RawConfig[] {
+function listAt(patches: RawConfig[], ...keys: string[]): WrittenPatch[] {
+  return patches.map((patch, index) => ({ patch, path: ['talos', 'patches', ...keys, index] }));
+}
+
+/** The user's patches that reach a pool, from the widest to the narrowest. */
+export function writtenPatches(
+  { talos: { patches } }: ClusterSpec,
+  { role, pool }: Pick<Machine, 'role' | 'pool'>,
+): WrittenPatch[] {
+  const all = listAt(patches.all, 'all');
+  if (role === 'control-plane') return [...all, ...listAt(patches.controlPlane, 'controlPlane')];
+  return [
+    ...all,
+    ...listAt(patches.workers, 'workers'),
+    ...listAt(patches.pools[pool] ?? [], 'pools', pool),
+  ];
+}
+
+/** For each pool of nodes, the patches that reach it. */
+export function patchesByPool(spec: ClusterSpec): WrittenPatch[][] {
+  return spec.pools
+    .filter(({ role }) => runsKubernetes(role))
+    .map(({ role, name }) => writtenPatches(spec, { role, pool: name }));
+}
+
+export function valueAt(patch: RawConfig, keys: string[]): unknown {
+  return keys.reduce<unknown>((map, key) => (isRawMap(map) ? map[key] : undefined), patch);
+}
+
+/** Their digest is stored in each machine's record. */
+export function userPatches(
+  spec: ClusterSpec,
+  machine: Pick<Machine, 'role' | 'pool'>,
+): RawConfig[] {
+  return writtenPatches(spec, machine).map(({ patch }) => patch);
+}
+
+export function ownPatches(cluster: PlannedCluster, machine: Machine): RawConfig[] {
   const { spec } = cluster;
   const { caCertificates } = spec.mirrors;
   const roots = document('TrustedRootsConfig', {
@@ -86,6 +121,10 @@ export function patchesFor(cluster: PlannedCluster, machine: Machine): RawConfig
     ...networkDocuments(spec, machine),
     ...environment(cluster, machine),
     ...(caCertificates.length > 0 ? [roots] : []),
-    ...userPatches(spec, machine),
   ];
+}
+
+/** In the order in which they apply. */
+export function patchesFor(cluster: PlannedCluster, machine: Machine): RawConfig[] {
+  return [...ownPatches(cluster, machine), ...userPatches(cluster.spec, machine)];
 }

@@ -8,6 +8,7 @@ import { ToolError } from '../../tools/program';
 import type { Distribution } from '../distribution';
 import { ciliumIfChosen } from '../podNetwork';
 import { checkTalos } from './checks';
+import { checkMachineConfigs } from './configCheck';
 import { newestTalos, talosImage } from './image';
 import { talosMedia } from './machineConfig';
 import { patchesFor, userPatches } from './patches';
@@ -111,6 +112,12 @@ export const talos: Distribution = {
   preview: (cluster, machine) => [
     { path: 'patches.yaml', content: patchesFor(cluster, machine).map(toYaml).join('---\n') },
   ],
+
+  checkConfigs: checkMachineConfigs,
+
+  async shutDown(node, activity) {
+    await withNode(node, activity, (call) => call('shutdown', '--force', '--wait=false'));
+  },
 
   found(_cluster, node, activity) {
     const what = `${node.record.name} to start etcd`;

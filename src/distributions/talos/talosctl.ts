@@ -12,7 +12,7 @@ import { MINUTE } from '../../support/wait';
 import { ToolError } from '../../tools/program';
 import type { ToolNeed } from '../../tools/toolbox';
 import { apiUrl } from '../endpoint';
-import { readKeptSecrets } from '../keptSecrets';
+import { readClusterSecrets } from '../keptSecrets';
 import { talosSecrets } from './secrets';
 
 const TALOS_PORT = 50000;
@@ -84,10 +84,7 @@ export async function adminTalosconfig(
       hint: 'Apply its spec to finish setting it up.',
     });
   }
-  const secrets = await readKeptSecrets(
-    talosSecrets.path(computer.home, name, record.secretsId),
-    name,
-  );
+  const secrets = await readClusterSecrets(talosSecrets, computer.home, name, record.secretsId);
   const args = generateArguments(name, version, addressOf(record), 'talosconfig');
   return talosctl(computer, { version, args, files: { 'secrets.yaml': secrets } }, activity);
 }

@@ -6,6 +6,7 @@ import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import { ToolError } from '../../tools/program';
 import { API_PORT } from '../endpoint';
 import type { Departure, Upkeep } from '../upkeep';
+import { checkKubernetesVersion } from './compatibility';
 import { installerImage } from './image';
 import { machineConfig } from './machineConfig';
 import { withNode } from './talosctl';
@@ -89,6 +90,7 @@ export const talosUpkeep: Upkeep = {
   kubernetes: {
     path: ['talos', 'kubernetesVersion'],
     wanted: ({ talos }) => talos.kubernetesVersion,
+    check: checkKubernetesVersion,
     async upgrade(controlPlane, version, activity) {
       const endpoint = `${addressOf(controlPlane.record)}:${API_PORT}`;
       const args = ['upgrade-k8s', `--to=${version.slice(1)}`, `--endpoint=${endpoint}`];

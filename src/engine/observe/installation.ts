@@ -1,4 +1,4 @@
-/** What a distribution with an installer, or with names of its own, must find before it builds. */
+/** What only the user's DNS server, or the distribution's own program, can tell before a run. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { AssignedMachine } from '../../spec/assign';
 import type { Problem } from '../../spec/model';
@@ -6,6 +6,7 @@ import type { Activity } from '../../support/activity';
 import { GuestLinks } from '../guestLinks';
 import { isFounded } from '../plan/bootstrap';
 import type { Session } from '../session';
+import { checkConfigs } from './configs';
 import { checkNames } from './names';
 import type { ObservedMachine } from './survey';
 
@@ -30,5 +31,8 @@ export async function inspectInstallation(
     const begun = { ...cluster, secretsId };
     problems.push(...(await distribution.installer.checkResuming(begun, computer, activity)));
   }
-  return problems;
+  const plannedApiAddress =
+    spec.api.address ?? assigned.find(({ role }) => role === 'control-plane')?.address;
+  const planned = { ...cluster, secretsId, plannedApiAddress };
+  return [...problems, ...(await checkConfigs(session, planned, known, activity))];
 }

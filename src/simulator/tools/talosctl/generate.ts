@@ -23,6 +23,8 @@ const secretsSchema = z.object({
   certs: z.object({ os: keyPair, k8s: keyPair }),
 });
 
+const patchFiles = z.array(z.string().startsWith('@')).default([]);
+
 const flagsSchema = z.object({
   'with-secrets': z.string(),
   'talos-version': z.string(),
@@ -37,8 +39,12 @@ const flagsSchema = z.object({
     .optional(),
   'additional-sans': z.array(z.string()).default([]),
   'registry-mirror': z.array(z.string().regex(/^[^=]+=./)).default([]),
-  'config-patch': z.array(z.string().startsWith('@')).default([]),
+  'config-patch': patchFiles,
+  'config-patch-control-plane': patchFiles,
+  'config-patch-worker': patchFiles,
 });
+
+type MachineType = 'controlplane' | 'worker';
 
 interface Order {
   name: string;
@@ -90,15 +96,21 @@ async function talosconfig({ name, bundle }: Order): Promise<string> {
   return toYaml({ context: name, contexts: { [name]: context } });
 }
 
-function baseDocuments({ name, endpoint, minor, flags, bundle }: Order): Document[] {
-  const isControlPlane = flags['output-types'] === 'controlplane';
+function baseDocuments(
+  { name, endpoint, minor, flags, bundle }: Order,
+  type: MachineType,
+): Document[] {
+  const isControlPlane = type === 'controlplane';
   const kubernetes = flags['kubernetes-version'] ?? defaultKubernetes[minor];
   const machine = {
-    type: flags['output-types'],
+    type,
     token: bundle.trustdinfo.token,
     ca: encode(bundle.certs.os, isControlPlane),
     kubelet: { image: `ghcr.io/siderolabs/kubelet:v${kubernetes}` },
     install: { disk: '/dev/sda', image: flags['install-image'] },
+    ...(isControlPlane && {
+      nodeLabels: { 'node.kubernetes.io/exclude-from-external-load-balancers': '' },
+    }),
   };
   const cluster = {
     clusterName: name,
@@ -110,7 +122,13 @@ function baseDocuments({ name, endpoint, minor, flags, bundle }: Order): Documen
       podSubnets: ['10.244.0.0/16'],
       serviceSubnets: ['10.96.0.0/12'],
     },
-    apiServer: isControlPlane ? { certSANs: flags['additional-sans'] } : undefined,
+    ...(isControlPlane && {
+      apiServer: {
+        certSANs: flags['additional-sans'],
+        admissionControl: [{ name: 'PodSecurity' }],
+        auditPolicy: { apiVersion: 'audit.k8s.io/v1', kind: 'Policy' },
+      },
+    }),
   };
   const apiVersion = 'v1alpha1';
   const mirrors = flags['registry-mirror'].map((mirror) => {
@@ -138,6 +156,18 @@ export async function generateConfig({ args, cwd }: Invocation, minor: string): 
   const order = { name, endpoint, minor, flags, bundle };
   if (flags['output-types'] === 'talosconfig') return talosconfig(order);
 
-  const patches = await Promise.all(flags['config-patch'].map((patch) => read(patch.slice(1))));
-  return patches.reduce<Document[]>(applyPatch, baseDocuments(order)).map(toYaml).join('---\n');
+  const patched = async (type: MachineType, files: string[]): Promise<Document[]> => {
+    const patches = await Promise.all(files.map((file) => read(file.slice(1))));
+    return patches.reduce<Document[]>(applyPatch, baseDocuments(order, type));
+  };
+  // Both configs are patched, whichever is asked for, so a patch for all must fit both.
+  const forAll = flags['config-patch'];
+  const configs = {
+    controlplane: await patched('controlplane', [
+      ...forAll,
+      ...flags['config-patch-control-plane'],
+    ]),
+    worker: await patched('worker', [...forAll, ...flags['config-patch-worker']]),
+  };
+  return configs[flags['output-types']].map(toYaml).join('---\n');
 }

@@ -7,14 +7,19 @@ function isMap(value: unknown): value is Document {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-function merge(base: Document, patch: Document): Document {
+function merge(base: Document, patch: Document, parents: string[] = []): Document {
   const merged = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(patch)) {
     const old = merged.get(key);
     const grows = Array.isArray(old) && Array.isArray(value) && !replacedLists.includes(key);
-    if (isMap(value) && value.$patch === 'delete') merged.delete(key);
-    else if (isMap(old) && isMap(value)) merged.set(key, merge(old, value));
-    else merged.set(key, grows ? old.concat(value) : value);
+    const path = [...parents, key];
+    if (!isMap(value)) {
+      merged.set(key, grows ? old.concat(value) : value);
+    } else if (value.$patch !== 'delete') {
+      merged.set(key, merge(isMap(old) ? old : {}, value, path));
+    } else if (!merged.delete(key)) {
+      throw new Error(`failed to delete path '${path.join('.')}': lookup failed`);
+    }
   }
   return Object.fromEntries(merged);
 }

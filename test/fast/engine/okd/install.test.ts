@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
@@ -237,13 +237,18 @@ it('shows which operators are pending, and goes on waiting in the next run', asy
   );
 });
 
-it.each([
-  [{ installConfig: { fips: 'perhaps' } }, 'does not accept the settings'],
-  [{ pullSecret: { env: 'PULL_SECRET' } }, 'is not a pull secret'],
-])('changes nothing when %j cannot be installed', async (okd, words) => {
+it('refuses in the plan what the installer does not accept, and keeps nothing', async () => {
   const world = await startWorld();
+  const plan = await world.plan(smallOkd({ okd: { installConfig: { fips: 'perhaps' } } }));
+  expect(messagesOf(plan)).toEqual([expect.stringMatching(/does not accept the settings.*fips/)]);
+  expect(existsSync(join(world.env.SLIPWAY_HOME, 'okd'))).toBe(false);
+});
+
+it('changes nothing when the pull secret is none', async () => {
+  const world = await startWorld();
+  const okd = { pullSecret: { env: 'PULL_SECRET' } };
   world.env.PULL_SECRET = 'hunter2';
-  await expect(world.apply(smallOkd({ okd }))).rejects.toThrow(words);
+  await expect(world.apply(smallOkd({ okd }))).rejects.toThrow('is not a pull secret');
   expect(world.writes()).toEqual([]);
   expect(readdirSync(join(world.env.SLIPWAY_HOME, 'okd'))).toEqual([]);
 });

@@ -1,0 +1,52 @@
+/** Has the distribution's own program judge every config that a run will need. */
+import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { AssignedMachine } from '../../spec/assign';
+import { runsKubernetes } from '../../spec/defaults';
+import type { Machine, Problem } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { alterationsOf } from '../dayTwo/alterations';
+import { GuestLinks } from '../guestLinks';
+import type { ExistingMember } from '../plan/members';
+import { candidatesOf, type Candidate } from '../plan/roster';
+import { wantedRecord } from '../plan/wantedRecord';
+import type { Session } from '../session';
+import type { ObservedMachine } from './survey';
+
+/** Whether a node is new, replaced, yet to join, or to be reconfigured. */
+export function getsConfig(
+  cluster: PlannedCluster,
+  distribution: Distribution,
+  { machine, existing }: Candidate,
+): boolean {
+  if (!runsKubernetes(machine.role)) return false;
+  if (!existing || existing.record.stage === 'created') return true;
+  const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
+  const member: ExistingMember = {
+    machine,
+    existing,
+    system: distribution.system(cluster, machine),
+    record: wantedRecord(cluster, distribution, machine, place),
+  };
+  return alterationsOf(member, distribution.upkeep).disruptions.includes('settings');
+}
+
+/** A computer that lacks the program checks nothing here. Its run does so after the download. */
+export async function checkConfigs(
+  session: Session,
+  cluster: PlannedCluster,
+  known: { distribution: Distribution; machines: ObservedMachine[]; assigned: AssignedMachine[] },
+  activity: Activity,
+): Promise<Problem[]> {
+  const { distribution } = known;
+  if (!distribution.checkConfigs || !cluster.plannedApiAddress) return [];
+  const machines: Machine[] = candidatesOf(known.assigned, known.machines)
+    .filter((candidate) => getsConfig(cluster, distribution, candidate))
+    .map(({ machine }) => machine);
+  if (machines.length === 0) return [];
+
+  const { computer } = new GuestLinks(session);
+  for (const need of distribution.tools?.(cluster) ?? [])
+    if (!(await computer.toolbox.find(need, activity.signal))) return [];
+  activity.status("Checking the machines' configs");
+  return distribution.checkConfigs(cluster, machines, computer, activity);
+}
