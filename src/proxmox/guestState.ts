@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ProxmoxClient } from './client';
 import { isMissing } from './errors';
-import { amount, optionalText, parseReply, text } from './fields';
+import { amount, flag, optionalText, parseReply, text } from './fields';
 import { apiPath } from './request';
 
 export interface GuestRef {
@@ -19,6 +19,7 @@ export interface GuestStatus {
   runState?: string;
   lock?: string;
   uptimeSeconds: number;
+  isHaManaged: boolean;
 }
 
 // A container's raw `lxc` settings come as pairs.
@@ -31,6 +32,7 @@ const statusReply = z.object({
   qmpstatus: optionalText,
   lock: optionalText,
   uptime: amount,
+  ha: z.object({ managed: flag }).optional(),
 });
 
 export function guestPath({ host, type, vmid }: GuestRef): string {
@@ -79,10 +81,11 @@ export async function getStatus(
   signal?: AbortSignal,
 ): Promise<GuestStatus> {
   const data = await client.get(`${guestPath(guest)}/status/current`, {}, signal);
-  const { status, qmpstatus, lock, uptime } = parseReply(
+  const { status, qmpstatus, lock, uptime, ha } = parseReply(
     statusReply,
     data,
     `the status of guest ${guest.vmid}`,
   );
-  return { status, runState: qmpstatus, lock, uptimeSeconds: uptime };
+  const isHaManaged = ha?.managed ?? false;
+  return { status, runState: qmpstatus, lock, uptimeSeconds: uptime, isHaManaged };
 }
