@@ -101,14 +101,14 @@ export async function changePower(
 export async function destroyGuest(
   client: ProxmoxClient,
   guest: GuestRef,
-  options: TaskOptions = {},
+  options: TaskOptions & { purge?: boolean } = {},
 ): Promise<void> {
-  const { signal } = options;
+  const { signal, purge = true } = options;
   const isGone = (): Promise<boolean> => isVmidFree(client, guest.vmid, signal);
   try {
     const { digest } = await getConfig(client, guest, signal);
     const write: Write = {
-      send: () => client.delete(guestPath(guest), { purge: true }, signal),
+      send: () => client.delete(guestPath(guest), { purge }, signal),
       trace: traceOf(guest, taskType(guest, 'destroy')),
       async tookEffect(task) {
         if (await isGone()) return true;
