@@ -1,9 +1,12 @@
+import { KubernetesError, type KubernetesApi } from '../kubernetes/api';
 import type { KubernetesObject } from '../kubernetes/objects';
+import { patiently } from '../kubernetes/waits';
 import { NETWORK_INTERFACE } from '../machines/noCloud';
+import type { Activity } from '../support/activity';
 import { manifestAddon, type Addon } from './addon';
 import { accountWithRules, fromField, hostDaemonSet, NETWORK_CAPABILITIES } from './parts';
 
-const NAME = 'kube-vip';
+export const KUBE_VIP = 'kube-vip';
 const NAMESPACE = 'kube-system';
 const IMAGE = 'ghcr.io/kube-vip/kube-vip:v1.2.3';
 
@@ -21,7 +24,7 @@ export function kubeVipObjects(address: string, port: number): KubernetesObject[
     KUBERNETES_SERVICE_PORT: String(port),
   };
   const container = {
-    name: NAME,
+    name: KUBE_VIP,
     image: IMAGE,
     args: ['manager'],
     env: [
@@ -37,7 +40,7 @@ export function kubeVipObjects(address: string, port: number): KubernetesObject[
   };
   const read = ['get', 'list', 'watch'];
   return [
-    ...accountWithRules(NAME, NAMESPACE, [
+    ...accountWithRules(KUBE_VIP, NAMESPACE, [
       { apiGroups: [''], resources: ['nodes'], verbs: [...read, 'update', 'patch'] },
       {
         apiGroups: ['coordination.k8s.io'],
@@ -45,8 +48,8 @@ export function kubeVipObjects(address: string, port: number): KubernetesObject[
         verbs: [...read, 'update', 'create'],
       },
     ]),
-    hostDaemonSet(NAME, NAMESPACE, {
-      serviceAccountName: NAME,
+    hostDaemonSet(KUBE_VIP, NAMESPACE, {
+      serviceAccountName: KUBE_VIP,
       affinity: {
         nodeAffinity: {
           requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [controlPlanes] },
@@ -60,5 +63,16 @@ export function kubeVipObjects(address: string, port: number): KubernetesObject[
 /** Floats the API's address between the control planes. */
 export function kubeVip(address: string, port: number): Addon {
   const summary = `kube-vip, which holds the API address ${address}`;
-  return manifestAddon(NAME, summary, kubeVipObjects(address, port));
+  return manifestAddon(KUBE_VIP, summary, kubeVipObjects(address, port));
+}
+
+/** Its pods take the address off their node as they end. */
+export function removeKubeVip(api: KubernetesApi, activity: Activity): Promise<void> {
+  const path = `/apis/apps/v1/namespaces/${NAMESPACE}/daemonsets/${KUBE_VIP}`;
+  const wait = { what: 'the API to delete kube-vip', hint: 'Apply again to resume.' };
+  return patiently(wait, activity, () =>
+    api.delete(path, activity.signal).catch((error: unknown) => {
+      if (!(error instanceof KubernetesError && error.status === 404)) throw error;
+    }),
+  );
 }

@@ -15,6 +15,7 @@ import {
   checkClock,
   checkHosts,
   checkPrivileges,
+  checkQuorum,
   checkStorageContent,
   checkStorages,
   checkVersion,
@@ -41,7 +42,8 @@ async function examine({ client }: Session, activity: Activity): Promise<Finding
     return [...findings, findingOf('Connection', 'failed', error)];
   }
 
-  findings.push(checkClock(patient), checkHosts(patient), ...checkPrivileges(patient));
+  findings.push(checkClock(patient), checkHosts(patient), await checkQuorum(patient));
+  findings.push(...checkPrivileges(patient));
   findings.push(...checkStorages(patient), ...checkStorageContent(patient));
   findings.push(...(await checkBridges(patient)));
   activity.status("Checking Proxmox's replies");

@@ -2,11 +2,13 @@
 import type { Storage } from '../../proxmox/cluster';
 import { listBridges } from '../../proxmox/network';
 import { FEATURES, privilegesFor } from '../../proxmox/privileges';
+import { hasQuorum } from '../../proxmox/quorum';
 import { formatBytes, formatDuration, listInWords, plural } from '../../support/format';
 import { MINUTE } from '../../support/wait';
 import { placeOf } from '../observe/files';
 import { onlineHosts } from '../observe/hosts';
 import { DISK_CONTENT, freeBytes, holdsFiles } from '../plan/storageChoice';
+import { QUORUM_HINT } from '../preflight/quorum';
 import { attempt, type Finding, type Patient } from './finding';
 
 const NEWEST_KNOWN_MAJOR = 9;
@@ -80,6 +82,16 @@ export function checkHosts({ resources }: Patient): Finding {
     summary: `${summary}; offline: ${listInWords(offline)}`,
     hint: 'A cluster with a machine on an offline host cannot be planned.',
   };
+}
+
+export function checkQuorum({ client, signal }: Patient): Promise<Finding> {
+  return attempt('Quorum', async () => {
+    const isQuorate = await hasQuorum(client, signal);
+    if (isQuorate === undefined) return { verdict: 'skipped', summary: 'Needs Sys.Audit on /' };
+    if (isQuorate) return { verdict: 'ok', summary: 'Proxmox takes changes' };
+    const summary = 'Proxmox has no quorum, so it refuses every change';
+    return { verdict: 'failed', summary, hint: QUORUM_HINT };
+  });
 }
 
 function describeStorage(storage: Storage): string {

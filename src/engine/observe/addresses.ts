@@ -1,82 +1,123 @@
-/** Who else uses the addresses that new machines would get. */
+/** Who has an address: hosts, routers, guests, other clusters, and whatever answers on the network. */
 import pLimit from 'p-limit';
+import { API_PORT } from '../../distributions/endpoint';
+import type { MachineRecord } from '../../machines/record';
 import type { Dialer } from '../../net/dialer';
+import { answersSsh, answersTls } from '../../net/probe';
 import { parseProperties } from '../../proxmox/properties';
+import { blockOf, isIpv4, numberToAddress } from '../../spec/addresses';
+import type { ClusterSpec } from '../../spec/model';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 import type { Reading } from './survey';
 
 const PROBE_TIME = 1.5 * SECOND;
+const PROBES = [
+  { service: 'SSH', port: 22, answers: answersSsh },
+  { service: 'the port of the Talos API', port: 50000, answers: answersTls },
+  { service: 'the port of the Kubernetes API', port: API_PORT, answers: answersTls },
+];
 
 export interface AddressHolder {
-  address: string;
+  /** One address, a subnet or a range. */
+  block: string;
   /** Such as "guest 101 (dns) on pve1". */
   holder: string;
   /** False for a guest that is switched off, and may never run again. */
   isActive: boolean;
+  /** It could be one of the cluster's own LoadBalancer services. */
+  mayBeService?: boolean;
 }
 
-function addressesOf({ config, ownership }: Reading): string[] {
-  const configured = Object.entries(config)
-    .filter(([key]) => /^(ipconfig|net)\d+$/.test(key))
-    .flatMap(([, value]) => parseProperties(value, 'model').ip?.split('/')[0] ?? []);
-  if (!('record' in ownership)) return configured;
-  const { address, cluster } = ownership.record;
-  // Several clusters may share a balancer that is the user's own.
-  const floating = cluster.balancer === 'external' ? undefined : cluster.apiAddress;
-  return [...new Set([...configured, ...[address, floating].flatMap((held) => held ?? [])])];
+/** Leaves out what is no IPv4 address, such as `dhcp`. */
+export function heldBy(holder: string, ...addresses: (string | undefined)[]): AddressHolder[] {
+  return addresses.flatMap((block) =>
+    block && isIpv4(block) ? { block, holder, isActive: true } : [],
+  );
+}
+
+export function addressesIn(block: string, most: number): string[] {
+  const { first, last } = blockOf(block);
+  const length = Math.min(last - first + 1, most);
+  return Array.from({ length }, (_, index) => numberToAddress(first + index));
+}
+
+/** Anyone who may edit a guest's notes can write anything into its record. */
+function isBlock(text: string): boolean {
+  const match = /^([\d.]+)(?:-([\d.]+)|\/(?:[12]?\d|3[0-2]))?$/.exec(text);
+  const [, first = '', last = first] = match ?? [];
+  return isIpv4(first) && isIpv4(last);
+}
+
+export function specHolders({ network, api, join }: ClusterSpec): AddressHolder[] {
+  return [
+    ...heldBy('the gateway', network.gateway),
+    ...heldBy('a DNS server in `network.dns`', ...network.dns),
+    ...heldBy('your load balancer', api.external ? api.address : undefined),
+    ...heldBy('the cluster that `join` names', join && new URL(join.server).hostname),
+  ];
 }
 
 function labelOf({ guest, config }: Reading): string {
   return `guest ${guest.vmid} (${config.name ?? config.hostname ?? 'no name'}) on ${guest.host}`;
 }
 
-export function configuredHolders(readings: Reading[]): AddressHolder[] {
+function recordHolders(record: MachineRecord, guest: string): AddressHolder[] {
+  const { address, dhcp, cluster, pendingApiAddress, addressPools = [] } = record;
+  const holder = `the MetalLB pool of the cluster ${cluster.name}`;
+  return [
+    ...heldBy(guest, address, dhcp?.address),
+    ...heldBy(`the API of the cluster ${cluster.name}`, cluster.apiAddress, pendingApiAddress),
+    ...addressPools.filter(isBlock).map((block) => ({ block, holder, isActive: true })),
+  ];
+}
+
+export function guestHolders(readings: Reading[]): AddressHolder[] {
   return readings.flatMap((reading) => {
-    const { guest, ownership } = reading;
-    const holder = labelOf(reading);
-    const isActive = guest.status === 'running' || ownership.kind === 'ours';
-    return addressesOf(reading).map((address) => ({ address, holder, isActive }));
+    const { guest, config, ownership } = reading;
+    const label = labelOf(reading);
+    const cards = Object.entries(config)
+      .filter(([key]) => /^(ipconfig|net)\d+$/.test(key))
+      .map(([, value]) => parseProperties(value, 'model'));
+    const holders = [
+      ...heldBy(label, ...cards.map(({ ip }) => ip?.split('/')[0])),
+      ...('record' in ownership ? recordHolders(ownership.record, label) : []),
+    ];
+    if (guest.status !== 'running' && ownership.kind !== 'ours')
+      return holders.map(({ block }) => ({ block, holder: label, isActive: false }));
+    return [...holders, ...heldBy(`the gateway of ${label}`, ...cards.map(({ gw }) => gw))];
   });
 }
 
-/** Only a greeting counts: some VPNs and proxies accept a connection to any address. */
-async function greetsOnSsh(
+async function probe(
   dialer: Dialer,
   address: string,
-  signal?: AbortSignal,
-): Promise<boolean> {
+  signal: AbortSignal | undefined,
+): Promise<AddressHolder[]> {
+  throwIfCancelled(signal);
   const deadline = AbortSignal.timeout(PROBE_TIME);
-  const stop = signal ? AbortSignal.any([signal, deadline]) : deadline;
-  try {
-    const socket = await dialer.dial(address, 22, stop);
-    return await new Promise<boolean>((resolve) => {
-      stop.addEventListener('abort', () => resolve(false));
-      socket.once('data', (data: Buffer) => resolve(data.toString().startsWith('SSH-')));
-      socket.on('error', () => resolve(false)).once('close', () => resolve(false));
-      socket.resume();
-    }).finally(() => socket.destroy());
-  } catch {
-    throwIfCancelled(signal);
-    return false;
-  }
+  const replies = await Promise.all(
+    PROBES.map(({ port, answers }) =>
+      answers(dialer, address, port, AbortSignal.any(signal ? [signal, deadline] : [deadline])),
+    ),
+  );
+  throwIfCancelled(signal);
+  const answered = PROBES[replies.indexOf(true)];
+  return answered ? heldBy(`a machine that answers on ${answered.service}`, address) : [];
 }
 
-/** Finds machines that Proxmox knows nothing of, or whose address is set inside them. */
+/** Finds machines that Proxmox does not show, or whose address is set inside them. */
 export async function answeringHolders(
   dialer: Dialer,
   addresses: string[],
   signal: AbortSignal | undefined,
 ): Promise<AddressHolder[]> {
   const limit = pLimit(64);
-  const probes = addresses.map(async (address) => {
-    const answers = await limit(() => greetsOnSsh(dialer, address, signal));
-    return answers ? [{ address, holder: 'a machine that answers on SSH', isActive: true }] : [];
-  });
+  const probes = addresses.map((address) => limit(() => probe(dialer, address, signal)));
   return (await Promise.all(probes)).flat();
 }
 
-export interface MacHolder extends Omit<AddressHolder, 'address'> {
+export interface MacHolder extends Pick<AddressHolder, 'holder' | 'isActive'> {
   mac: string;
   /** Its VMID, if it is a restored copy of a machine of ours. */
   copy?: number;

@@ -9,3 +9,8 @@ export function faultOf(error: unknown): string {
   const message = messageOf(error).replaceAll('\n', ' ').trim();
   return message.endsWith('.') ? message : `${message}.`;
 }
+
+/** Undefined where that one thing could not be read. */
+export function unlessBroken<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown) => void faultOf(error));
+}

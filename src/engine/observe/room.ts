@@ -7,7 +7,7 @@ import { listPciMappings, type PciMapping } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { devicesInUse, type DeviceUse } from '../plan/devices';
-import { configuredHolders, macHolders, type AddressHolder, type MacHolder } from './addresses';
+import { guestHolders, macHolders, type AddressHolder, type MacHolder } from './addresses';
 import { findUnlisted, listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { observeHosts, onlineHosts, type HostFacts, type HostSsh } from './hosts';
 import type { Survey } from './survey';
@@ -79,7 +79,7 @@ async function findAddressHolders(
   if (spec.api.address && !spec.api.external && !isHeld) addresses.push(spec.api.address);
   const others = survey.readings.filter((reading) => !ours.has(reading.guest.vmid));
   return [
-    ...configuredHolders(others).filter((holder) => addresses.includes(holder.address)),
+    ...guestHolders(others).filter((holder) => addresses.includes(holder.block)),
     ...((await probes?.answering(addresses)) ?? []),
   ];
 }

@@ -29,7 +29,7 @@ function checkAddress(
   path: SpecPath,
   room: Room,
 ): Problem[] {
-  const holders = room.addressHolders.filter((holder) => holder.address === address);
+  const holders = room.addressHolders.filter((holder) => holder.block === address);
   const active = holders.find((holder) => holder.isActive);
   const subject = `${address}, the address for ${user},`;
   if (active)

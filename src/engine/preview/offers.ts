@@ -7,6 +7,7 @@ import { DEFAULT_VOLUME_VMID } from '../../spec/defaults';
 import type { MachineSettings } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { formatBytes, listInWords, plural } from '../../support/format';
+import { unlessBroken } from '../observe/faults';
 import { onlineHosts } from '../observe/hosts';
 import { unlistedVmids } from '../observe/vmids';
 import { DISK_CONTENT, freeBytes, holdsFiles } from '../plan/storageChoice';
@@ -98,7 +99,8 @@ const OFFERS = {
 
   async bridge(wish: Wish, { client, resources, signal }: Source): Promise<Offer[]> {
     const listings = hostsToAsk(wish, resources).map(async (host) => {
-      return (await listBridges(client, host, signal)).map((name) => ({ name, host }));
+      const bridges = (await unlessBroken(listBridges(client, host, signal))) ?? [];
+      return bridges.map((name) => ({ name, host }));
     });
     const byName = groupBy((await Promise.all(listings)).flat(), ({ name }) => name);
     const found = [...byName].map(([value, places]) => {

@@ -71,7 +71,9 @@ export function clusterWork(blueprint: Blueprint, pendingAddons: Addon[]): Work 
   });
   const steps: Step[] = [];
   if (bootsMachines && cluster.spec.network.dhcp) steps.push(addressesStep(blueprint));
-  const movesApi = members.some((member) => member.existing && gainsAddress(member));
+  const movesApi = members.some((member) => {
+    return member.existing && (gainsAddress(member) || member.existing.record.pendingApiAddress);
+  });
   if ((bootsMachines || movesApi) && seed) steps.push(endpointStep(blueprint, seed, pendingAddons));
   return { changes: [], steps };
 }

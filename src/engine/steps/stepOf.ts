@@ -22,6 +22,8 @@ export type Phase =
   | 'mark'
   | 'roll'
   | 'note'
+  | 'claim'
+  | 'settle'
   | 'serve-rest';
 
 /** Reads the SSH key and the secrets, before the first change. */

@@ -1,5 +1,7 @@
 /** What a new spec takes from Proxmox. Only Proxmox is asked: no address is probed. */
-import { configuredHolders } from '../../engine/observe/addresses';
+import { addressesIn, guestHolders } from '../../engine/observe/addresses';
+import { unlessBroken } from '../../engine/observe/faults';
+import { hostHolders, readHostNetworks } from '../../engine/observe/hostNetworks';
 import { onlineHosts } from '../../engine/observe/hosts';
 import { Survey, type Reading } from '../../engine/observe/survey';
 import { listInterfaces } from '../../proxmox/agent';
@@ -10,6 +12,7 @@ import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 
 const AGENT_TIME = 4 * SECOND;
+const LARGEST_POOL = 2 ** 16;
 
 export interface Surroundings {
   resources: Resources;
@@ -48,14 +51,24 @@ export async function readSurroundings(
   const resources = await listResources(client, signal);
   const survey = new Survey(client, { name: '', machineNames: [] }, resources, signal);
   const hosts = onlineHosts(resources);
-  const [bridgesByHost] = await Promise.all([
-    Promise.all(hosts.map((host) => listBridgeSubnets(client, host, signal))),
+  const [bridgesByHost, networks] = await Promise.all([
+    Promise.all(
+      hosts.map(
+        async (host) => (await unlessBroken(listBridgeSubnets(client, host, signal))) ?? [],
+      ),
+    ),
+    readHostNetworks(client, resources, signal),
     survey.readAll(),
   ]);
 
   const holders = new Map(await reportedHolders(client, survey.readings, signal));
-  for (const { address, holder } of configuredHolders(survey.readings))
-    holders.set(address, holder);
+  const known = [
+    ...(await hostHolders(client, networks, signal)),
+    ...guestHolders(survey.readings),
+  ];
+  for (const { block, holder } of known) {
+    for (const address of addressesIn(block, LARGEST_POOL)) holders.set(address, holder);
+  }
   for (const [index, bridges] of bridgesByHost.entries()) {
     for (const { cidr, gateway } of bridges) {
       if (gateway) holders.set(gateway, 'the gateway');

@@ -1,0 +1,87 @@
+/** Everything that is known of the addresses which a plan is about to take. */
+import type { MachineRecord } from '../../machines/record';
+import type { Dialer } from '../../net/dialer';
+import type { ProxmoxClient } from '../../proxmox/client';
+import type { Guest } from '../../proxmox/cluster';
+import { overlaps } from '../../spec/addresses';
+import type { ClusterSpec } from '../../spec/model';
+import { hasUnrecordedPools, type Claim } from '../plan/claims';
+import {
+  addressesIn,
+  answeringHolders,
+  guestHolders,
+  specHolders,
+  type AddressHolder,
+} from './addresses';
+import { hostHolders, type HostNetworks } from './hostNetworks';
+import { onlineHosts } from './hosts';
+import type { Reading, Survey } from './survey';
+
+/** Of a larger pool, only this many addresses are probed. */
+export const MAX_PROBED = 256;
+
+export interface AddressUse {
+  claims: Claim[];
+  /** Without the cluster's own machines and claims. */
+  holders: AddressHolder[];
+  /** The hosts and guests whose addresses could not be read. */
+  unreadHosts: string[];
+  unreadGuests: Guest[];
+  /** The records of other clusters whose MetalLB pools are not known. */
+  unrecordedPools: MachineRecord[];
+}
+
+export function othersIn(survey: Survey): Reading[] {
+  const ours = new Set(survey.machines.map(({ ref }) => ref.vmid));
+  return survey.readings.filter(({ guest }) => !ours.has(guest.vmid));
+}
+
+async function probeClaims(
+  dialer: Dialer,
+  claims: Claim[],
+  own: MachineRecord[],
+  known: AddressHolder[],
+  signal: AbortSignal | undefined,
+): Promise<AddressHolder[]> {
+  const explained = [
+    ...own.flatMap(({ address, cluster, pendingApiAddress, addressPools = [] }) => {
+      const api = cluster.balancer === 'external' ? undefined : cluster.apiAddress;
+      return [address, api, pendingApiAddress, ...addressPools];
+    }),
+    ...known.filter((one) => one.isActive && !one.mayBeService).map(({ block }) => block),
+  ].filter((block) => block !== undefined);
+  const blocks = [...new Set(explained)];
+  const addresses = claims
+    .flatMap(({ block }) => addressesIn(block, MAX_PROBED))
+    .filter((address) => !blocks.some((block) => overlaps(block, address)));
+  const mayBeService = own.some(hasUnrecordedPools);
+  const answering = await answeringHolders(dialer, addresses, signal);
+  return answering.map((holder) => ({ ...holder, mayBeService }));
+}
+
+/** Without a dialer, nothing but Proxmox's API is asked. */
+export async function observeAddressUse(
+  client: ProxmoxClient,
+  spec: ClusterSpec,
+  known: { claims: Claim[]; survey: Survey; networks: HostNetworks; dialer?: Dialer },
+  signal: AbortSignal | undefined,
+): Promise<AddressUse> {
+  const { claims, survey, networks, dialer } = known;
+  const [onHosts] = await Promise.all([hostHolders(client, networks, signal), survey.readAll()]);
+  const others = othersIn(survey);
+  const holders = [...specHolders(spec), ...onHosts, ...guestHolders(others)];
+  const own = survey.machines.map(({ record }) => record);
+  if (dialer) holders.push(...(await probeClaims(dialer, claims, own, holders, signal)));
+
+  const read = new Set(survey.readings.map(({ guest }) => guest.vmid));
+  const { resources } = survey;
+  return {
+    claims,
+    holders,
+    unreadHosts: onlineHosts(resources).filter((host) => !networks.has(host)),
+    unreadGuests: resources.guests.filter(({ vmid, template }) => !template && !read.has(vmid)),
+    unrecordedPools: others
+      .flatMap(({ ownership }) => (ownership.kind === 'ours' ? ownership.record : []))
+      .filter(hasUnrecordedPools),
+  };
+}

@@ -1,0 +1,48 @@
+/** The interfaces of the Proxmox hosts, and every address that they have or rely on. */
+import type { ProxmoxClient } from '../../proxmox/client';
+import type { Resources } from '../../proxmox/cluster';
+import { listDnsServers, listHostInterfaces, type HostInterface } from '../../proxmox/interfaces';
+import { listMembers } from '../../proxmox/members';
+import { heldBy, type AddressHolder } from './addresses';
+import { unlessBroken } from './faults';
+import { onlineHosts } from './hosts';
+
+/** By host. One that could not be read is absent. */
+export type HostNetworks = Map<string, HostInterface[]>;
+
+export async function readHostNetworks(
+  client: ProxmoxClient,
+  resources: Resources,
+  signal: AbortSignal | undefined,
+): Promise<HostNetworks> {
+  const listings = onlineHosts(resources).map(async (host) => {
+    const interfaces = await unlessBroken(listHostInterfaces(client, host, signal));
+    return interfaces ? [[host, interfaces] as const] : [];
+  });
+  return new Map((await Promise.all(listings)).flat());
+}
+
+export async function hostHolders(
+  client: ProxmoxClient,
+  networks: HostNetworks,
+  signal: AbortSignal | undefined,
+): Promise<AddressHolder[]> {
+  const resolvers = [...networks.keys()].map(async (host) => {
+    const servers = (await unlessBroken(listDnsServers(client, host, signal))) ?? [];
+    return heldBy(`a DNS server of ${host}`, ...servers);
+  });
+  // The members include offline hosts. Both lists need Sys.Audit, which a login may lack.
+  const [members = [], dnsServers] = await Promise.all([
+    unlessBroken(listMembers(client, signal)),
+    Promise.all(resolvers),
+  ]);
+  return [
+    ...[...networks].flatMap(([host, interfaces]) => [
+      ...heldBy(`the Proxmox host ${host}`, ...interfaces.map(({ address }) => address)),
+      ...heldBy(`the gateway of ${host}`, ...interfaces.map(({ gateway }) => gateway)),
+    ]),
+    ...members.flatMap(({ name, address }) => heldBy(`the Proxmox host ${name}`, address)),
+    ...heldBy('the Proxmox endpoint', new URL(client.endpoint).hostname),
+    ...dnsServers.flat().map((server) => ({ ...server, mayBeService: true })),
+  ];
+}

@@ -1,0 +1,54 @@
+/** What Proxmox and the network must allow for a spec, whether or not it adds machines. */
+import type { Dialer } from '../../net/dialer';
+import type { ProxmoxClient } from '../../proxmox/client';
+import { listCpuModels } from '../../proxmox/cpuModels';
+import { parseProperties } from '../../proxmox/properties';
+import type { ClusterSpec, Machine } from '../../spec/model';
+import { newClaims } from '../plan/claims';
+import { observeAddressUse, type AddressUse } from './addressUse';
+import { unlessBroken } from './faults';
+import { readHostNetworks, type HostNetworks } from './hostNetworks';
+import { onlineHosts } from './hosts';
+import type { Survey } from './survey';
+
+/** Each part is read only when the plan depends on it. */
+export interface Preconditions {
+  addresses?: AddressUse;
+  networks: HostNetworks;
+  cpuModels?: string[];
+}
+
+function wantsAnotherCpu({ pools }: ClusterSpec, { machines }: Survey): boolean {
+  return pools.some(({ name, entries }) => {
+    const inUse = machines
+      .filter(({ record }) => record.pool === name)
+      .map(({ config }) => parseProperties(config.cpu ?? '', 'cputype').cputype);
+    return entries.some(
+      ({ settings }) => settings.type === 'vm' && !inUse.includes(settings.cpuType),
+    );
+  });
+}
+
+/** Without a dialer, nothing but Proxmox's API is asked. */
+export async function observePreconditions(
+  client: ProxmoxClient,
+  spec: ClusterSpec,
+  { survey, newMachines, dialer }: { survey: Survey; newMachines: Machine[]; dialer?: Dialer },
+  signal: AbortSignal | undefined,
+): Promise<Preconditions> {
+  const { machines, resources } = survey;
+  const claims = newClaims(spec, machines, newMachines);
+  const needsNetworks = claims.length > 0 || spec.network.mtu !== undefined;
+  const [host] = onlineHosts(resources);
+  const [networks, cpuModels] = await Promise.all([
+    needsNetworks ? readHostNetworks(client, resources, signal) : (new Map() as HostNetworks),
+    host && wantsAnotherCpu(spec, survey)
+      ? unlessBroken(listCpuModels(client, host, signal))
+      : undefined,
+  ]);
+  const addresses =
+    claims.length > 0
+      ? await observeAddressUse(client, spec, { claims, survey, networks, dialer }, signal)
+      : undefined;
+  return { addresses, networks, cpuModels };
+}

@@ -1,0 +1,69 @@
+/** The addresses that a spec takes for its cluster, and that the cluster does not have yet. */
+import { metallb } from '../../addons/metallb';
+import type { MachineRecord } from '../../machines/record';
+import type { ClusterSpec, Machine, SpecPath } from '../../spec/model';
+
+export interface Claim {
+  /** One address, a subnet or a range. */
+  block: string;
+  /** A machine's name, or "the API". Absent for a MetalLB pool. */
+  user?: string;
+  path: SpecPath;
+}
+
+export function poolsOf({ addons }: ClusterSpec): string[] {
+  return addons.metallb?.addresses ?? [];
+}
+
+/** Whether MetalLB was installed through this control plane with exactly these pools. */
+export function hasInstalledPools(record: MachineRecord, pools: string[]): boolean {
+  const { name, digest } = metallb(pools);
+  return record.addons?.[name] === digest;
+}
+
+/** Older records have only a digest of the pools. */
+export function hasUnrecordedPools(record: MachineRecord): boolean {
+  return record.addons?.[metallb([]).name] !== undefined && record.addressPools === undefined;
+}
+
+function machineClaims(records: MachineRecord[], newMachines: Machine[]): Claim[] {
+  // A machine that is replaced hands its address on.
+  const inherited = records.map((record) => (record.dhcp ?? record).address);
+  return newMachines.flatMap(({ name, address, entry }) => {
+    if (!address || inherited.includes(address)) return [];
+    const path = entry.address ? [...entry.path, 'address'] : ['network', 'addresses'];
+    return { block: address, user: name, path };
+  });
+}
+
+function apiClaims({ api }: ClusterSpec, records: MachineRecord[]): Claim[] {
+  // An external balancer has its address already, and several clusters may share it.
+  if (!api.address || api.external) return [];
+  const isHeld = records.some(({ cluster, pendingApiAddress }) => {
+    const held = cluster.balancer === 'external' ? undefined : cluster.apiAddress;
+    return [held, pendingApiAddress].includes(api.address);
+  });
+  return isHeld ? [] : [{ block: api.address, user: 'the API', path: ['api', 'address'] }];
+}
+
+function poolClaims(spec: ClusterSpec, records: MachineRecord[]): Claim[] {
+  const pools = poolsOf(spec);
+  if (records.some((record) => hasInstalledPools(record, pools))) return [];
+  const held = records.flatMap(({ addressPools = [] }) => addressPools);
+  return pools.flatMap((block, index) =>
+    held.includes(block) ? [] : { block, path: ['addons', 'metallb', 'addresses', index] },
+  );
+}
+
+export function newClaims(
+  spec: ClusterSpec,
+  machines: { record: MachineRecord }[],
+  newMachines: Machine[],
+): Claim[] {
+  const records = machines.map(({ record }) => record);
+  return [
+    ...machineClaims(records, newMachines),
+    ...apiClaims(spec, records),
+    ...poolClaims(spec, records),
+  ];
+}

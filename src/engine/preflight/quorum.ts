@@ -1,0 +1,25 @@
+/** Without quorum, Proxmox still answers every read, and refuses every change. */
+import type { Resources } from '../../proxmox/cluster';
+import type { Problem } from '../../spec/model';
+import { listInWords } from '../../support/format';
+import { error, warning } from '../problems';
+
+export const QUORUM_HINT = 'Bring enough hosts back, and check with `pvecm status` on one of them.';
+
+/** `isQuorate` is undefined when the login may not ask. */
+export function checkQuorum(
+  isQuorate: boolean | undefined,
+  { hosts }: Resources,
+  wouldChange: boolean,
+): Problem[] {
+  const offline = hosts.filter((host) => !host.online).map((host) => host.name);
+  const missing = offline.length > 0 ? ` Offline: ${listInWords(offline)}.` : '';
+  if (isQuorate === false) {
+    const message = `Proxmox has no quorum, so it refuses every change.${missing} ${QUORUM_HINT}`;
+    return [(wouldChange ? error : warning)([], message)];
+  }
+  // A QDevice may still give it quorum.
+  if (isQuorate || !wouldChange || offline.length * 2 < hosts.length) return [];
+  const message = `Proxmox may have no quorum, which this login cannot tell without Sys.Audit on /.${missing} ${QUORUM_HINT}`;
+  return [warning([], message)];
+}
