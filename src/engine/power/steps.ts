@@ -12,6 +12,7 @@ import { fetchAccess } from '../clusterAccess';
 import type { GuestLinks } from '../guestLinks';
 import type { ObservedMachine } from '../observe/survey';
 import type { Step } from '../plan/types';
+import { shutDownFromInside } from './shutdown';
 
 /** Lower tiers start first and stop last. Control planes go together, as etcd needs most of them. */
 const TIERS: Record<Role, number> = {
@@ -42,7 +43,10 @@ export function stopSteps(running: ObservedMachine[]): Step[] {
     return stepOn(machine, 'stop', {
       title: 'Shut it down',
       after: idsOf('stop', dependants),
-      run: ({ session }, activity) => shutDownMachine(session.client, machine, activity),
+      async run(context, activity) {
+        await shutDownFromInside(context, machine, activity);
+        await shutDownMachine(context.session.client, machine, activity);
+      },
     });
   });
 }

@@ -49,6 +49,10 @@ const commands: Record<string, (request: Request) => Promise<string>> = {
       await readFile(resolve(invocation.cwd, String(flags.file)), 'utf8'),
     );
   },
+  async shutdown({ call, flags }) {
+    if (flags.wait !== 'false') throw new Error('only --wait=false is simulated');
+    return call('shutdown', flags.force ? 'force' : '');
+  },
   upgrade,
   async 'upgrade-k8s'({ call, flags, node }) {
     if (flags.endpoint !== `${node}:6443`) throw new Error("give this machine's API as --endpoint");
@@ -56,14 +60,14 @@ const commands: Record<string, (request: Request) => Promise<string>> = {
   },
 };
 
-const valueFlags = 'talosconfig endpoints nodes mode file image drain to endpoint'.split(' ');
+const valueFlags = 'talosconfig endpoints nodes mode file image drain to endpoint wait'.split(' ');
 
 export async function callNode(invocation: Invocation): Promise<string> {
   const options = Object.fromEntries(valueFlags.map((name) => [name, { type: 'string' } as const]));
   const { positionals, values } = parseArgs({
     args: invocation.args,
     allowPositionals: true,
-    options: { ...options, short: { type: 'boolean' } },
+    options: { ...options, short: { type: 'boolean' }, force: { type: 'boolean' } },
   });
   const flags: Request['flags'] = values;
   const name = positionals.slice(0, 2).join(' ');

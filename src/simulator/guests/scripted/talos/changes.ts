@@ -7,6 +7,7 @@ import { reboot } from '../power';
 import { runningSystems, type System } from '../system';
 import { rpcError, type TalosCommands } from './api';
 import { readMachineConfig } from './config';
+import { shutDown } from './shutdown';
 
 const replyTimeMs = 50;
 
@@ -67,6 +68,7 @@ export function changeCommands(system: System, running: string): TalosCommands {
       guest.talosConfig = readMachineConfig(text);
       return '';
     },
+    shutdown: (how) => shutDown(system, how === 'force'),
     upgrade: (installer) => upgrade(system, running, installer),
     'upgrade-k8s': (version) => upgradeKubernetes(system, version),
   };
