@@ -15,7 +15,8 @@ export function checkVersions(
   const { spec, version, kubernetesVersion } = blueprint.cluster;
   const { upkeep = {} } = blueprint.distribution;
   if (spec.join) return [];
-  const [running, kubelets] = [runningVersions(machines), kubeletVersions(machines)];
+  const joined = machines.filter(({ record }) => record.stage !== 'created');
+  const [running, kubelets] = [runningVersions(joined), kubeletVersions(machines)];
   const problems = checkUpgradePath(['version'], running, version, upkeep.mayFollow);
   if (upkeep.kubernetes && kubernetesVersion) {
     const { path } = upkeep.kubernetes;

@@ -23,7 +23,10 @@ export function witnesses<M extends Recorded[number]>(machines: readonly M[]): r
 
 /** More than one while an upgrade is under way. */
 export function runningVersions(machines: Recorded): string[] {
-  const nodes = witnesses(machines).filter(({ record }) => runsKubernetes(record.role));
+  const nodes = witnesses(machines).filter(
+    ({ record, isReplaced }) =>
+      runsKubernetes(record.role) && !(isReplaced && record.stage === 'created'),
+  );
   const begun = nodes.flatMap(({ record, isReplaced }) =>
     isReplaced ? [] : (record.upgradingTo ?? []),
   );
