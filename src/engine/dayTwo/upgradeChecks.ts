@@ -18,6 +18,10 @@ export function checkVersions(
   const joined = machines.filter(({ record }) => record.stage !== 'created');
   const [running, kubelets] = [runningVersions(joined), kubeletVersions(machines)];
   const problems = checkUpgradePath(['version'], running, version, upkeep.mayFollow);
+  if (upkeep.kubernetes) {
+    const wanted = kubernetesVersion ?? upkeep.kubernetes.wanted(spec);
+    problems.push(...upkeep.kubernetes.check(spec, version, wanted));
+  }
   if (upkeep.kubernetes && kubernetesVersion) {
     const { path } = upkeep.kubernetes;
     problems.push(...checkUpgradePath(path, kubelets, kubernetesVersion));
