@@ -65,8 +65,8 @@ export interface Upkeep {
   handOver?(cluster: PlannedCluster, api: KubernetesApi, activity: Activity): Promise<void>;
   /** Why a cluster that runs this version with so many control planes cannot be upgraded. */
   refuseUpgrade?(running: string, controlPlanes: number): string | undefined;
-  /** By default the kubelet's version tells. */
-  runsVersion?(node: KubernetesNode, version: string): boolean;
+  /** The release that a node runs. By default that is its kubelet's version. */
+  releaseOf?(node: KubernetesNode): string | undefined;
   /** By default an upgrade may go to the next minor version at most. */
   mayFollow?: (from: string, to: string) => boolean;
   kubernetes?: SeparateKubernetes;

@@ -60,7 +60,7 @@ export function upgradeArguments(runningVersion: string, image: string): string[
 export const talosUpkeep: Upkeep = {
   refusals: { apiAddress: "Talos signs its service accounts' tokens with the API's address." },
   imageSettings: ({ talos }) => talos.extensions.toSorted(),
-  runsVersion: (node, version) => node.osImage?.includes(`(${version})`) === true,
+  releaseOf: (node) => /\((v\d[^)]*)\)/.exec(node.osImage ?? '')?.[1],
   settingsNeedReboot: true,
   growsDiskAtBoot: true,
 
