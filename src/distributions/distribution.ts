@@ -96,6 +96,8 @@ export interface Distribution {
   };
   /** The newest release of a minor version such as `v1.34`. */
   newestRelease(minor: string, download: Download): Promise<string>;
+  /** Says so if the makers have not published this release. Rejects when it cannot tell. */
+  checkRelease?(version: string, download: Download): Promise<string | undefined>;
   /** The spec's raw settings that reach this machine, to tell when they change. */
   rawSettings(spec: ClusterSpec, machine: Pick<Machine, 'role' | 'pool'>): unknown;
   system(cluster: PlannedCluster, machine: Machine): GuestSystem;
