@@ -94,11 +94,13 @@ export class Controls {
 
   /**
    * An offline host refuses connections, the others answer 595 for it, and its guests lose power.
-   * They stay off when it returns.
+   * They stay off when it returns. With `justNow`, they and its storages are listed as they were.
    */
-  async setHostOnline(name: string, online: boolean): Promise<void> {
+  async setHostOnline(name: string, online: boolean, { justNow = false } = {}): Promise<void> {
     const host = this.state.host(name);
     if (host.online === online) return;
+    this.services.statusDaemon.makeRound();
+    host.failedJustNow = justNow && !online;
     host.online = online;
     if (online) {
       await this.machine(name).boot();

@@ -18,6 +18,7 @@ export interface UserSettings {
   password?: string;
   comment?: string;
   grants?: Grant[];
+  email?: string;
   /** Asks for a time-based code at login. */
   totp?: boolean;
 }
@@ -31,6 +32,7 @@ export interface TokenSettings {
 export interface User {
   password: string;
   comment?: string;
+  email?: string;
   totpKey?: Buffer;
   wrongCodes: number;
 }
@@ -66,7 +68,8 @@ export class Accounts {
   addUser(username: string, settings: UserSettings = {}): { username: string; password: string } {
     const password = settings.password ?? randomBytes(12).toString('base64url');
     const totpKey = settings.totp ? randomBytes(20) : undefined;
-    this.users.set(username, { password, comment: settings.comment, totpKey, wrongCodes: 0 });
+    const { comment, email } = settings;
+    this.users.set(username, { password, comment, email, totpKey, wrongCodes: 0 });
     this.setGrants(username, settings.grants ?? []);
     return { username, password };
   }

@@ -13,6 +13,8 @@ export interface InterfaceSettings {
   mtu?: number;
   /** Such as `198.51.100.5/24`. */
   cidr?: string;
+  /** Default: every bridge but the first. */
+  vlanAware?: boolean;
 }
 
 export interface Host {
@@ -24,9 +26,13 @@ export interface Host {
   /** The first has the port `eno1`, the second `eno2`, and so on. */
   bridges: string[];
   interfaces: Record<string, InterfaceSettings>;
+  /** With none, its downloads fail. */
   nameservers: string[];
   /** The host works, but pvestatd has reported nothing for five minutes. */
   statusDaemonHangs?: boolean;
+  /** It has been offline for less than five minutes, so its last report is still listed. */
+  failedJustNow?: boolean;
+  bootsFromBios?: boolean;
   bootedAt: number;
   fingerprint: string;
   /** In PEM. */
@@ -114,9 +120,10 @@ export class Datacenter implements GuestJobs {
   host(name: string): Host {
     const host = this.hosts.get(name === 'localhost' ? this.apiHost : name);
     if (host) return host;
+    const canResolve = this.hosts.get(this.apiHost)?.nameservers.length !== 0;
     throw new Error(
       `hostname lookup '${name}' failed - failed to get address info for: ${name}: ` +
-        'Name or service not known',
+        (canResolve ? 'Name or service not known' : 'Temporary failure in name resolution'),
     );
   }
 

@@ -81,14 +81,23 @@ export async function takeSnapshot(
     if (guest.snapshots?.has(name)) throw new Error(`snapshot name '${name}' already used`);
     const [storage] = storagesForSnapshot(job);
     const snapshot = copyOf(guest);
-    if (withMemory && storage && isRunning(guest)) {
-      snapshot.config.vmstate = await saveMemory(job, storage);
-    }
-    for (const volid of disksOf(guest)) task.log(`snapshotting '${volid}'`);
-    await task.spend('volumeChange');
+    const snapshots = (guest.snapshots ??= new Map<string, Section>());
     snapshot.config.snaptime = String(epochSeconds());
     writeKey({ ...guest, ...snapshot }, 'description', description ?? null);
-    (guest.snapshots ??= new Map()).set(name, snapshot);
+    // It is listed from the start, as incomplete.
+    snapshot.config.snapstate = 'prepare';
+    snapshots.set(name, snapshot);
+    try {
+      if (withMemory && storage && isRunning(guest)) {
+        snapshot.config.vmstate = await saveMemory(job, storage);
+      }
+      for (const volid of disksOf(guest)) task.log(`snapshotting '${volid}'`);
+      await task.spend('volumeChange');
+    } catch (error) {
+      snapshots.delete(name);
+      throw error;
+    }
+    delete snapshot.config.snapstate;
     job.hypervisor.takeSnapshot(guest, name);
     guest.config.parent = name;
   });
@@ -106,6 +115,10 @@ function requireNewestOnZfs({ datacenter, guest, name }: SnapshotJob, snapshot: 
 export async function rollBack(job: SnapshotJob): Promise<void> {
   const { hypervisor, guest, name, task } = job;
   const snapshot = snapshotOf(guest, name);
+  const { snapstate } = snapshot.config;
+  if (snapstate) {
+    throw new Error(`unable to rollback to incomplete snapshot (snapstate = ${snapstate})`);
+  }
   requireNewestOnZfs(job, snapshot);
   await whileLocked(guest, 'rollback', async () => {
     await hypervisor.stop(guest, 'power-off');

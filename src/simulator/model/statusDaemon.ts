@@ -65,6 +65,8 @@ export class StatusDaemon {
     const reports = new Map<number, GuestReport>();
     for (const guest of this.datacenter.guests.values()) {
       const host = this.datacenter.hosts.get(guest.host);
+      const last = this.rounds.at(-1)?.get(guest.vmid);
+      if (host?.failedJustNow && last) reports.set(guest.vmid, last);
       if (!host || !isReporting(host)) continue;
       const template = Number(guest.config.template ?? 0);
       reports.set(guest.vmid, { name: nameOf(guest), status: statusOf(guest), template });

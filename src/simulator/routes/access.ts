@@ -13,7 +13,30 @@ const standardPaths = [
   '/vms',
 ];
 
-function logIn({ params, logins, accounts, datacenter }: Call): object {
+const privilegesByArea = {
+  vms: /^(VM\.|Permissions\.Modify)/,
+  access: /^(User\.|Group\.|Permissions\.Modify)/,
+  storage: /^(Datastore\.|Permissions\.Modify)/,
+  nodes: /^(Sys\.|Permissions\.Modify)/,
+  sdn: /^(SDN\.|Permissions\.Modify)/,
+  dc: /^(Sys\.(Audit|Modify)|SDN\.)/,
+  mapping: /^(Mapping\.|Permissions\.Modify)/,
+};
+
+/** The privileges that a user holds anywhere, by area of the web interface. */
+function capabilitiesOf(call: Call, username: string): object {
+  const held = pathsWorthListing(call).flatMap((path) =>
+    Object.keys(call.accounts.privileges(username, path)),
+  );
+  const areas = Object.entries(privilegesByArea).map(([area, pattern]): [string, object] => [
+    area,
+    Object.fromEntries(held.filter((name) => pattern.test(name)).map((name) => [name, 1])),
+  ]);
+  return Object.fromEntries(areas);
+}
+
+function logIn(call: Call): object {
+  const { params, logins, accounts, datacenter } = call;
   const realm = params.optional('realm');
   const login = logins.logIn({
     username: params.text('username') + (realm ? `@${realm}` : ''),
@@ -23,7 +46,8 @@ function logIn({ params, logins, accounts, datacenter }: Call): object {
   });
   if (login.NeedTFA) return login;
   const seesCluster = new Caller(login.username, accounts).may('/', 'Sys.Audit');
-  return { ...login, cap: {}, clustername: seesCluster ? datacenter.clusterName : undefined };
+  const cap = capabilitiesOf(call, login.username);
+  return { ...login, cap, clustername: seesCluster ? datacenter.clusterName : undefined };
 }
 
 function pathsWorthListing({ accounts, datacenter }: Call): string[] {

@@ -2,9 +2,21 @@ import { X509Certificate } from 'node:crypto';
 import type { Call, Route } from './route';
 
 function describe(filename: string, pem: string): object {
-  const { fingerprint256, subject, issuer, subjectAltName } = new X509Certificate(pem);
+  const certificate = new X509Certificate(pem);
+  const { fingerprint256, subject, issuer, subjectAltName, validFrom, validTo } = certificate;
   const san = subjectAltName?.split(', ').map((name) => name.replace(/^[^:]+:/, '')) ?? [];
-  return { filename, pem, subject, issuer, san, fingerprint: fingerprint256 };
+  return {
+    filename,
+    pem,
+    subject,
+    issuer,
+    san,
+    fingerprint: fingerprint256,
+    notbefore: Date.parse(validFrom) / 1000,
+    notafter: Date.parse(validTo) / 1000,
+    'public-key-type': 'id-ecPublicKey',
+    'public-key-bits': 256,
+  };
 }
 
 /** Proxmox looks in the folder that the path names, and `localhost` has none. */

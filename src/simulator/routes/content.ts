@@ -44,12 +44,13 @@ function list(call: Call): object[] {
     .volumesOn(call.host)
     .filter((volume) => types.includes(volume.content) && maySee(call, volume))
     .filter((volume) => !onlyVmid || volume.vmid === onlyVmid)
-    .map(({ volid, content, format, sizeBytes, vmid, createdAt }) => ({
+    .map(({ volid, content, format, sizeBytes, usedBytes, vmid, createdAt, base }) => ({
       volid,
       content,
       format,
       size: sizeBytes,
       vmid,
+      ...(storage.holdsFiles && vmid && { used: usedBytes, parent: base ?? null }),
       ctime: storage.type.startsWith('lvm') ? String(createdAt) : createdAt,
     }));
 }

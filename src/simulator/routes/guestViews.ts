@@ -47,7 +47,17 @@ function readPending(guest: Guest): object[] {
   return [...rows, { key: 'digest', value: digestOf(guest) }];
 }
 
-function summaryOf(guest: Guest): object {
+/** Only QEMU's process counts what a VM reads and writes. */
+function vmLoadOf(guest: Guest, { datacenter }: Call): object {
+  const { diskread, diskwrite, ...load } = guestLoad(guest, isRunning(guest));
+  return {
+    ...load,
+    ...(isRunning(guest) && { diskread, diskwrite }),
+    memhost: datacenter.pve === 9 ? load.mem : undefined,
+  };
+}
+
+function summaryOf(guest: Guest, call: Call): object {
   const { vmid, kind, config } = guest;
   const container = { type: 'lxc', swap: 0, maxswap: Number(config.swap ?? 512) * MiB };
   return {
@@ -55,7 +65,7 @@ function summaryOf(guest: Guest): object {
     name: nameOf(guest),
     status: statusOf(guest),
     cpus: cpuCountOf(guest),
-    ...guestLoad(guest, isRunning(guest)),
+    ...(kind === 'qemu' ? vmLoadOf(guest, call) : guestLoad(guest, isRunning(guest))),
     pid: isRunning(guest) ? 2000 + (vmid % 60_000) : undefined,
     tags: config.tags,
     lock: config.lock,
@@ -71,8 +81,13 @@ function haStatusOf(guest: Guest, { datacenter }: Call): object {
 }
 
 function readStatus(guest: Guest, call: Call): object {
-  const vm = { qmpstatus: statusOf(guest), agent: hasAgent(guest) ? 1 : undefined };
-  return { ...summaryOf(guest), ha: haStatusOf(guest, call), ...(guest.kind === 'qemu' && vm) };
+  const { clipboard = call.datacenter.pve === 9 ? null : undefined } = parseProperties(
+    guest.config.vga,
+    'type',
+  );
+  const vm = { qmpstatus: statusOf(guest), agent: hasAgent(guest) ? 1 : undefined, clipboard };
+  const summary = summaryOf(guest, call);
+  return { ...summary, ha: haStatusOf(guest, call), ...(guest.kind === 'qemu' && vm) };
 }
 
 function view(kind: GuestKind, name: string, read: (guest: Guest, call: Call) => unknown): Route {
@@ -85,11 +100,11 @@ function view(kind: GuestKind, name: string, read: (guest: Guest, call: Call) =>
 }
 
 function viewsOf(kind: GuestKind): Route[] {
-  const list = ({ datacenter, host, caller }: Call): object[] =>
-    datacenter
-      .guestsOn(host)
-      .filter((guest) => guest.kind === kind && caller.may(`/vms/${guest.vmid}`, 'VM.Audit'))
-      .map(summaryOf);
+  const list = (call: Call): object[] =>
+    call.datacenter
+      .guestsOn(call.host)
+      .filter((guest) => guest.kind === kind && call.caller.may(`/vms/${guest.vmid}`, 'VM.Audit'))
+      .map((guest) => summaryOf(guest, call));
   return [
     { method: 'GET', path: `/nodes/{node}/${kind}`, handle: list },
     view(kind, 'config', (guest, call) => readConfig(call, guest)),

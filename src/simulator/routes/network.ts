@@ -27,9 +27,10 @@ function listInterfaces({ datacenter, host: name, caller, params }: Call): objec
   const rows = host.bridges.flatMap((iface, index) => {
     const portName = portOf(host, iface);
     const port = { ...interfaceRow(host, portName), type: 'eth', exists: 1, priority: 3 + index };
+    const vlanAware = host.interfaces[iface]?.vlanAware ?? index > 0;
     const bridge = {
       ...interfaceRow(host, iface),
-      ...(index > 0 && { bridge_vlan_aware: 1, bridge_vids: '2-4094' }),
+      ...(vlanAware && { bridge_vlan_aware: 1, bridge_vids: '2-4094' }),
       type: 'bridge',
       priority: port.priority + host.bridges.length,
       autostart: 1,

@@ -47,9 +47,10 @@ function hostStatus({ datacenter, host: name }: Call): object {
       version: build,
       machine: isArm ? 'aarch64' : 'x86_64',
     },
-    'boot-info': { mode: 'efi', secureboot: 0 },
+    'boot-info': host.bootsFromBios ? { mode: 'legacy-bios' } : { mode: 'efi', secureboot: 0 },
     cpuinfo: {
       model: 'Simulated CPU',
+      ...(datacenter.pve === 9 && !isArm && { vendor: 'GenuineIntel', family: '6' }),
       cpus: host.cpus,
       cores: host.cpus / 2,
       sockets: 1,

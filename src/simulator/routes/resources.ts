@@ -1,19 +1,22 @@
 import type { Host } from '../model/datacenter';
-import { cpuCountOf, type Guest } from '../model/guest';
+import { cpuCountOf, isRunning, type Guest } from '../model/guest';
 import { haStateOf } from '../model/guestJobs';
 import { guestLoad, hostDiskBytes, hostLoad } from '../model/load';
 import { isReporting, type GuestReport } from '../model/statusDaemon';
 import type { Storage } from '../model/storage';
 import type { Call } from './route';
 
+function hasReport(host: Host): boolean {
+  return isReporting(host) || host.failedJustNow === true;
+}
+
 export function hostRow({ caller, datacenter }: Call, host: Host): object {
   const row = { id: `node/${host.name}`, node: host.name, type: 'node' };
-  if (!host.online) return { ...row, status: 'offline' };
-  if (host.statusDaemonHangs) return { ...row, status: 'unknown' };
-  const online = { ...row, status: 'online', level: '' };
-  if (!caller.may(`/nodes/${host.name}`, 'Sys.Audit')) return online;
+  if (!hasReport(host)) return { ...row, status: host.online ? 'unknown' : 'offline' };
+  const reported = { ...row, status: host.online ? 'online' : 'offline', level: '' };
+  if (!caller.may(`/nodes/${host.name}`, 'Sys.Audit')) return reported;
   const limits = { maxcpu: host.cpus, maxmem: host.memoryBytes, maxdisk: hostDiskBytes };
-  return { ...online, ...limits, ...hostLoad(datacenter, host) };
+  return { ...reported, ...limits, ...(host.online && hostLoad(datacenter, host)) };
 }
 
 export function guestRow(call: Call, guest: Guest, report: GuestReport | undefined): object {
@@ -45,14 +48,33 @@ export function storageRow(storage: Storage, host: Host): object {
     plugintype: storage.type,
     shared: Number(storage.shared),
     content: storage.content.join(','),
-    ...(isReporting(host) ? { status: 'available', ...usage } : { status: 'unknown' }),
+    ...(hasReport(host) ? { status: 'available', ...usage } : { status: 'unknown' }),
   };
 }
 
-function poolRows({ caller, datacenter }: Call): object[] {
+/** The sums of its running guests, if it has any. */
+function poolLoad({ datacenter }: Call, pool: string): object | undefined {
+  const loads = [...datacenter.guests.values()]
+    .filter((guest) => guest.pool === pool && isRunning(guest))
+    .map((guest) => ({ ...guestLoad(guest, true), maxcpu: cpuCountOf(guest) }));
+  if (loads.length === 0) return undefined;
+  const sum = (key: 'mem' | 'maxmem' | 'maxcpu'): number =>
+    loads.reduce((total, load) => total + load[key], 0);
+  const busyCpus = loads.reduce((total, { cpu, maxcpu }) => total + cpu * maxcpu, 0);
+  return {
+    uptime: Math.max(...loads.map(({ uptime }) => uptime)),
+    mem: sum('mem'),
+    maxmem: sum('maxmem'),
+    maxcpu: sum('maxcpu'),
+    cpu: busyCpus / sum('maxcpu'),
+  };
+}
+
+function poolRows(call: Call): object[] {
+  const { caller, datacenter } = call;
   return [...datacenter.pools.keys()]
     .filter((pool) => caller.may(`/pool/${pool}`, 'Pool.Audit'))
-    .map((pool) => ({ id: `/pool/${pool}`, pool, type: 'pool' }));
+    .map((pool) => ({ id: `/pool/${pool}`, pool, type: 'pool', ...poolLoad(call, pool) }));
 }
 
 function guestRows(call: Call): object[] {

@@ -11,6 +11,7 @@ function list(guest: Guest): object[] {
     snaptime: Number(config.snaptime ?? 0),
     description: config.description ?? '',
     parent: config.parent,
+    snapstate: config.snapstate,
     ...(guest.kind === 'qemu' && { vmstate: Number('vmstate' in config) }),
   }));
   const current = {

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { isIP } from 'node:net';
 import { gunzipSync } from 'node:zlib';
 import type { InternetFile } from '../internet';
 import { badParameters, forbidden } from '../model/apiError';
@@ -137,6 +138,12 @@ export async function download(call: Call, destination: Destination, task: Task)
   const existing = storage.find(host, `${storage.id}:${name}`);
   if (existing) return acceptExisting(call, path, existing.bytes ?? Buffer.alloc(0), task);
 
+  if (call.datacenter.host(host).nameservers.length === 0) {
+    const { hostname } = new URL(url);
+    if (!isIP(hostname)) {
+      throw new Error(`download failed: wget: unable to resolve host address '${hostname}'`);
+    }
+  }
   const file = internet.lookUp(url);
   task.log(`HTTP request sent, awaiting response... ${file ? '200 OK' : '404 Not Found'}`);
   if (!file) throw new Error('download failed: exit code 8');

@@ -27,9 +27,10 @@ function listUsers({ accounts, caller }: Call): object[] {
   const seesAll = caller.may('/access/groups', 'User.Modify', 'Sys.Audit');
   return [...accounts.users]
     .filter(([userid]) => seesAll || userid === caller.id)
-    .map(([userid, { comment }]) => ({
+    .map(([userid, { comment, email }]) => ({
       userid,
       comment,
+      email,
       enable: 1,
       expire: 0,
       'realm-type': userid.split('@').at(-1),
@@ -45,6 +46,7 @@ function createUser(call: Call): void {
   accounts.addUser(userid, {
     password: params.optional('password'),
     comment: params.optional('comment'),
+    email: params.optional('email'),
   });
 }
 
@@ -77,7 +79,8 @@ function createToken(call: Call): object {
   if (accounts.tokens.has(id)) throw badParameters({ tokenid: 'Token already exists.' });
   const privilegeSeparation = params.optional('privsep') !== '0';
   const value = accounts.addToken(id, { privilegeSeparation }).slice(id.length + 1);
-  const info = { privsep: Number(privilegeSeparation), comment: params.optional('comment') };
+  // What was given comes back as it was sent, as text.
+  const info = { privsep: params.optional('privsep') ?? 1, comment: params.optional('comment') };
   return { 'full-tokenid': id, value, info };
 }
 

@@ -41,13 +41,15 @@ const interfaces: Command = async (agent) => ({
   })),
 });
 
-function missingFile(path: string): Error {
-  return new Error(`Agent error: failed to open file '${path}': No such file or directory`);
+function missingFile(path: string, mode: 'r' | 'wb'): Error {
+  return new Error(
+    `Agent error: failed to open file '${path}' (mode: '${mode}'): No such file or directory`,
+  );
 }
 
 const readFile: Command = async (agent, { params }) => {
   const file = await agent.readFile(params.text('file'));
-  if (!file) throw missingFile(params.text('file'));
+  if (!file) throw missingFile(params.text('file'), 'r');
   const start = params.number('offset', 0);
   const end = start + params.number('count', readLimitBytes);
   const bytes = file.subarray(start, end);
@@ -65,7 +67,7 @@ const writeFile: Command = async (agent, { params }) => {
     params.optional('encode') === '0' ? 'base64' : 'utf8',
   );
   const { exitCode } = await agent.exec(['tee', path], content);
-  if (exitCode !== 0) throw missingFile(path);
+  if (exitCode !== 0) throw missingFile(path, 'wb');
 };
 
 /** The commands that were started in guests, until their result has been read once. */
