@@ -33,6 +33,8 @@ export class Hypervisor {
   }
 
   async stop(guest: Guest, how: 'shutdown' | 'power-off'): Promise<void> {
+    if (how === 'shutdown' && this.backend.refusesShutdown?.(guest.vmid))
+      throw new Error('VM quit/powerdown failed - got timeout');
     if (this.powered.delete(guest.vmid)) await this.backend.stop(guest.vmid, how);
     delete guest.startedAt;
     applyPending(this.datacenter, guest);
@@ -115,8 +117,10 @@ export class Hypervisor {
   }
 
   private async powerOn(guest: Guest): Promise<void> {
+    const cutPower = (): Promise<void> => this.stop(guest, 'power-off');
     const starting =
-      this.powered.get(guest.vmid) ?? this.backend.start(hardwareOf(this.datacenter, guest));
+      this.powered.get(guest.vmid) ??
+      this.backend.start({ ...hardwareOf(this.datacenter, guest), cutPower });
     this.powered.set(guest.vmid, starting);
     try {
       await starting;
