@@ -1,12 +1,25 @@
 import { mirrorUrl } from '../net/download';
 import { downloadContainerTemplate, listContainerTemplates } from '../proxmox/containers';
+import { hasReason } from '../proxmox/errors';
 import { downloadUrl, listVolumes } from '../proxmox/storage';
 import type { Architecture, Checksum } from '../spec/model';
-import { SlipwayError } from '../support/errors';
+import { digestOf } from '../support/config';
+import { messageOf, SlipwayError } from '../support/errors';
 import type { Image, ImageOrder } from './system';
 import { taskOptions } from './taskOptions';
 
 const DEBIAN_IMAGES = 'https://cloud.debian.org/images/cloud/trixie/latest';
+
+/**
+ * An image's ID, which names its stored file. A mirror can serve anything, with a checksum to
+ * match, so each source has a file of its own. A file whose name tells no source is never used.
+ */
+export function imageId(name: string, source: string | undefined): string {
+  if (source === undefined) return `${name}-upstream`;
+  // A login or a signature in the URL may change while the source stays the same.
+  const { origin, pathname } = new URL(source);
+  return `${name}-from-${digestOf(origin + pathname)}`;
+}
 
 function fetchDisk(
   order: ImageOrder,
@@ -20,11 +33,13 @@ function fetchDisk(
 export function debianImage(arch: Architecture, mirror: string | undefined): Image {
   // `generic`, since the kernel of `genericcloud` lacks drivers for devices that are passed through.
   const name = `debian-13-generic-${arch}`;
+  const id = imageId(name, mirror);
   const sumsUrl = `${DEBIAN_IMAGES}/SHA512SUMS`;
   // Any build will do: "latest" changes weekly, and each copy is large.
-  const anyBuild = new RegExp(`:import/slipway-${name}-[0-9a-f]{12}\\.qcow2$`);
+  const anyBuild = new RegExp(`:import/slipway-${id}-[0-9a-f]{12}\\.qcow2$`);
   return {
-    id: name,
+    id,
+    source: mirror,
     title: arch === 'amd64' ? 'Debian 13' : `Debian 13 for ${arch}`,
     content: 'import',
     isIn: (volid) => anyBuild.test(volid),
@@ -39,7 +54,7 @@ export function debianImage(arch: Architecture, mirror: string | undefined): Ima
       }
       return fetchDisk(order, {
         url: mirrorUrl(`${DEBIAN_IMAGES}/${name}.qcow2`, mirror),
-        filename: `slipway-${name}-${value.slice(0, 12)}.qcow2`,
+        filename: `slipway-${id}-${value.slice(0, 12)}.qcow2`,
         checksum: { algorithm: 'sha512', value },
       });
     },
@@ -53,14 +68,30 @@ export function imageFromUrl(
   const title = new URL(url).pathname.split('/').at(-1) || 'the image';
   // Proxmox goes by the ending, and Ubuntu's `.img` files are qcow2.
   const format = /\.(raw|vmdk)$/.exec(title)?.[1] ?? 'qcow2';
-  const id = `image-${checksum.value.slice(0, 16).toLowerCase()}`;
+  const source = mirrorUrl(url, mirror);
+  const id = imageId(`image-${checksum.value.slice(0, 16).toLowerCase()}`, source);
   const filename = `slipway-${id}.${format}`;
   return {
     id,
     title,
+    source,
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
-    fetch: (order) => fetchDisk(order, { url: mirrorUrl(url, mirror), filename, checksum }),
+    async fetch(order) {
+      try {
+        return await fetchDisk(order, { url: source, filename, checksum });
+      } catch (error) {
+        if (!hasReason(error, /not in qcow2 format/)) throw error;
+        throw new SlipwayError(
+          `${title} is not a qcow2 image, so ${order.place.host} refused it.`,
+          {
+            evidence: messageOf(error),
+            hint: 'The format is taken from the end of the URL, and all but .raw and .vmdk count as qcow2. If it is a raw image, serve it under a name that ends in .raw, or convert it with `qemu-img convert -O qcow2`.',
+            cause: error,
+          },
+        );
+      }
+    },
   };
 }
 

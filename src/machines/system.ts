@@ -42,6 +42,8 @@ export interface ImageOrder {
 export interface Image {
   id: string;
   title: string;
+  /** Where the spec has it downloaded from. Absent when it comes from its maker. */
+  source?: string;
   content: 'import' | 'vztmpl';
   isIn(volid: string): boolean;
   /** Returns the volume's ID. */

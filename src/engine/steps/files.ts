@@ -6,6 +6,7 @@ import type { Image } from '../../machines/system';
 import { SshAuthenticationError } from '../../net/ssh';
 import { enableContent } from '../../proxmox/storage';
 import { groupBy } from '../../support/collections';
+import { maskUrls } from '../../support/urls';
 import { placeOf, type StoredFile } from '../observe/files';
 import type { Blueprint } from '../plan/members';
 import type { Placement } from '../plan/placement';
@@ -79,7 +80,8 @@ function downloading(
   const { spec } = cluster;
   const tools = distribution.installer ? toolStepIds(distribution.tools?.(cluster) ?? []) : [];
   const { fileStorage, host } = placement;
-  const summary = `Download ${image.title} to ${placeOf(fileStorage)}`;
+  const source = image.source ? ` from ${maskUrls(image.source)}` : '';
+  const summary = `Download ${image.title}${source} to ${placeOf(fileStorage)}`;
   const step: Step = {
     id: imageStepId(placement),
     title: summary,
