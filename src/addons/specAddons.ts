@@ -10,7 +10,8 @@ import { metallb } from './metallb';
 
 export interface AddonSources {
   specFolder: string;
-  download: Download;
+  /** Without it, manifests at URLs are left out. */
+  download?: Download;
 }
 
 export interface SpecAddons {
@@ -35,21 +36,27 @@ function refused(problem: Problem): SpecAddons {
   return { addons: [], problems: [problem] };
 }
 
+/** Charts whose release would be one that Slipway installs itself. */
+export function checkReleaseNames({ addons, network }: ClusterSpec): Problem[] {
+  const clash = (name: string, key: string, remedy: string): Problem[] => {
+    if (!Object.hasOwn(addons.charts, name)) return [];
+    const message = `${key} already installs a release named ${name}. Remove this chart, or ${remedy}.`;
+    return [{ ...error(['addons', 'charts', name], message), onKey: true }];
+  };
+  return [
+    ...(addons.metallb ? clash('metallb', 'addons.metallb', 'remove that') : []),
+    ...(network.cni === 'cilium' ? clash('cilium', 'network.cni', 'set "cni: none"') : []),
+  ];
+}
+
 async function chartEntry(
   spec: ClusterSpec,
   [name, chart]: [string, Chart],
   { specFolder }: AddonSources,
 ): Promise<SpecAddons> {
-  const path = ['addons', 'charts', name];
-  const clash = (key: string, remedy: string): SpecAddons => {
-    const message = `${key} already installs a release named ${name}. Remove this chart, or ${remedy}.`;
-    return refused({ ...error(path, message), onKey: true });
-  };
-  if (name === 'metallb' && spec.addons.metallb) return clash('addons.metallb', 'remove that');
-  if (name === 'cilium' && spec.network.cni === 'cilium') {
-    return clash('network.cni', 'set "cni: none"');
-  }
-  return orProblem([...path, 'chart'], () => readChart(name, chart, specFolder));
+  const clash = checkReleaseNames(spec).find(({ path }) => path.at(-1) === name);
+  if (clash) return refused(clash);
+  return orProblem(['addons', 'charts', name, 'chart'], () => readChart(name, chart, specFolder));
 }
 
 async function manifestEntry(
@@ -67,6 +74,7 @@ async function manifestEntry(
       userManifest(written, path, await readLocalManifest(written, specFolder));
     return orProblem(path, read);
   }
+  if (!download) return { addons: [], problems: [] };
   let text: string;
   try {
     text = await download(written);

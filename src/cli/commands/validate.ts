@@ -1,3 +1,5 @@
+import { dirname, resolve } from 'node:path';
+import { checkOffline, withProblems } from '../../engine/preflight/offline';
 import { readSpecFile } from '../../engine/userFiles';
 import { plural } from '../../support/format';
 import type { Invocation } from '../action';
@@ -6,7 +8,9 @@ import { print, printJson, table } from '../terminal';
 
 export async function validate({ args, options }: Invocation): Promise<boolean> {
   const [path = ''] = args;
-  const parsed = await readSpecFile(path);
+  const read = await readSpecFile(path);
+  const found = read.spec ? await checkOffline(read.spec, dirname(resolve(path))) : [];
+  const parsed = withProblems(read, found);
   const machines = parsed.machines.map(({ name, pool, role, address, entry }) => {
     const { type, cpu, memoryMiB, diskGiB } = entry.settings;
     return { name, pool, role, type, address: address ?? null, cpu, memoryMiB, diskGiB };

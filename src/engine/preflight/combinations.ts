@@ -1,4 +1,5 @@
 /** Keys that cannot be honoured beside the spec's others. They are refused, never ignored. */
+import { checkReleaseNames } from '../../addons/specAddons';
 import { distributionCalled } from '../../distributions/registry';
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, MachineEntry, Problem } from '../../spec/model';
@@ -95,6 +96,7 @@ export function checkCombinations(spec: ClusterSpec): Problem[] {
     ...(distribution.check?.(spec) ?? []),
     ...(spec.join ? [...checkJoin(spec), ...entries.flatMap(checkJoinLabels)] : []),
     ...checkUnusedPatches(spec),
+    ...checkReleaseNames(spec),
     ...entries.flatMap(checkSettings),
   ]);
 }

@@ -1,3 +1,5 @@
+import { checkCombinations } from '../../../engine/preflight/combinations';
+import { withProblems } from '../../../engine/preflight/offline';
 import type {
   ClusterSpec,
   LocatedProblem,
@@ -27,12 +29,13 @@ export class SpecText {
   private parsedDocument: SpecDocument | undefined;
 
   constructor(text: string) {
+    const parsed = parseSpec(text);
     ({
       spec: this.spec,
       machines: this.machines,
       problems: this.problems,
       locate: this.locate,
-    } = parseSpec(text));
+    } = withProblems(parsed, parsed.spec ? checkCombinations(parsed.spec) : []));
     this.source = Buffer.byteLength(text) > MAX_SPEC_BYTES ? '' : normalise(text);
     this.lines = this.source.split('\n');
   }
