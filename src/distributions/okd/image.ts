@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { compare, valid } from 'semver';
 import { z } from 'zod';
+import { imageId } from '../../machines/images';
 import type { Download, Image, ImageOrder } from '../../machines/system';
 import { taskOptions } from '../../machines/taskOptions';
 import { mirrorUrl } from '../../net/download';
@@ -79,11 +80,13 @@ async function fetchPacked(source: Source, id: string, order: ImageOrder): Promi
 
 export function okdImage(cluster: PlannedCluster): Image {
   const { spec, version } = cluster;
-  const id = `okd-${version}-${ARTIFACTS[spec.okd.ignition].platform}`;
+  const mirror = spec.mirrors.downloads;
+  const id = imageId(`okd-${version}-${ARTIFACTS[spec.okd.ignition].platform}`, mirror);
   const filename = `slipway-${id}.qcow2`;
   return {
     id,
     title: `CentOS Stream CoreOS for OKD ${version}`,
+    source: mirror,
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
     async fetch(order) {

@@ -1,5 +1,6 @@
 /** Talos images come from the Image Factory, built with the extensions that the spec names. */
 import { z } from 'zod';
+import { imageId } from '../../machines/images';
 import type { Download, Image } from '../../machines/system';
 import { taskOptions } from '../../machines/taskOptions';
 import { mirrorUrl } from '../../net/download';
@@ -40,11 +41,13 @@ export async function installerImage(
 }
 
 export function talosImage({ spec, version }: PlannedCluster, arch: Architecture): Image {
-  const id = `talos-${version}-${arch}-${digestOf(extensionsOf(spec))}`;
+  const mirror = spec.mirrors.downloads;
+  const id = imageId(`talos-${version}-${arch}-${digestOf(extensionsOf(spec))}`, mirror);
   const filename = `slipway-${id}.qcow2`;
   return {
     id,
     title: `Talos ${version}`,
+    source: mirror,
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
     async fetch({ client, place, download, activity }) {
@@ -58,7 +61,7 @@ export function talosImage({ spec, version }: PlannedCluster, arch: Architecture
         ...place,
         content: 'import',
         filename,
-        url: mirrorUrl(source, spec.mirrors.downloads),
+        url: mirrorUrl(source, mirror),
       };
       return downloadUrl(client, file, taskOptions(activity));
     },
