@@ -3,7 +3,7 @@ import type { Blueprint } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import { ENDPOINT_STEP, LOGINS_STEP } from '../steps/stepOf';
 import { allocateDisk } from './disks';
-import type { PlannedVolume } from './plan';
+import type { PlannedVolume, StoragePlan } from './plan';
 
 export function allocationStepId({ disk }: PlannedVolume): string {
   return `volume:${disk.name}`;
@@ -49,4 +49,8 @@ export function volumeWork(blueprint: Blueprint, volumes: PlannedVolume[]): Work
       .filter(({ disk, wantedGiB }) => wantedGiB > disk.sizeGiB)
       .map((volume) => growth(blueprint, volume)),
   ]);
+}
+
+export function storageWork(blueprint: Blueprint, { volumes }: StoragePlan): Work {
+  return volumeWork(blueprint, volumes);
 }
