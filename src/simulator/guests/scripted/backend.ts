@@ -17,6 +17,7 @@ import { programs } from './programs/table';
 import { executeAndCollect } from './shell/execute';
 import { socketPair } from './socketPair';
 import type { System, World } from './system';
+import { refusesShutdown } from './talos/shutdown';
 
 /** Guests that are models in this process, with ways for a test to look in and to break things. */
 export interface ScriptedGuests extends GuestBackend {
@@ -80,6 +81,11 @@ export function createScriptedGuests(options: {
       guest.hardware = hardware;
       const system = powerOn(guest, world);
       if (system.isCatchingUp) await system.booted;
+    },
+
+    refusesShutdown(vmid) {
+      const system = guests.get(vmid)?.system;
+      return system !== undefined && refusesShutdown(system);
     },
 
     async stop(vmid, how) {
