@@ -8,7 +8,7 @@ export interface Props {
   attributes?: Record<string, string | boolean | undefined>;
   /** CSS variables. The page's policy forbids a `style` attribute, but not these. */
   variables?: Record<`--${string}`, string>;
-  on?: Partial<Record<'click' | 'input' | 'keydown', (event: Event) => void>>;
+  on?: Partial<Record<'click' | 'change' | 'input' | 'keydown', (event: Event) => void>>;
 }
 
 export interface Tag {

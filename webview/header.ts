@@ -51,7 +51,16 @@ export function header(page: Page): Tag {
   return tag(
     'header',
     '',
-    tag('div', 'headline', heading, tag('span', 'connection', `on ${view.connection}`)),
+    tag(
+      'div',
+      'headline',
+      heading,
+      tag(
+        'span',
+        'connection',
+        `on ${view.connection}${view.endpoint ? ` (${view.endpoint})` : ''}`,
+      ),
+    ),
     tag('p', 'detail', detail),
     tag('div', 'actions', actions(page), busy && tag('span', 'busy', silentIcon('running'), busy)),
     view.stage === 'running' && progressBar(view.run),

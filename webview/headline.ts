@@ -21,15 +21,21 @@ function outcome({ intent, cluster, subject, plan, run, health }: PanelView): He
   const took = run && `Finished in ${formatDuration(run.elapsedMs)}.`;
   const done = (title: string, detail = took): Headline => ({ tone: 'done', title, detail });
   if (intent === 'destroy') return done(`${cluster} ${run ? 'is destroyed' : 'has no machines'}`);
+  if (plan.skipped.length > 0) {
+    const title = `${cluster} is only partly ${intent === 'stop' ? 'stopped' : 'started'}`;
+    return { tone: 'warning', title, detail: plan.skipped.join(' ') };
+  }
   if (intent === 'stop') return done(`${cluster} is stopped`, took ?? 'No machine was running.');
   if (intent === 'adopt') return done(`${subject} is adopted`);
 
-  const idle = intent === 'start' ? 'No machine was stopped.' : 'No changes: it is as specified.';
+  const unchanged = health?.state === 'ready' ? 'No changes: it is as specified.' : 'No changes.';
+  const idle = intent === 'start' ? 'No machine was stopped.' : unchanged;
   const detail = plan.hasChanges ? took : idle;
   if (!health)
     return done(`${cluster} is ${intent === 'start' ? 'started' : 'provisioned'}`, detail);
   if (health.state === 'ready') return done(`${cluster} is ready`, detail);
-  return { tone: 'warning', title: `${cluster} is not ready`, detail };
+  const state = health.state === 'unknown' ? 'in an unknown state' : 'not ready';
+  return { tone: 'warning', title: `${cluster} is ${state}`, detail };
 }
 
 function progress({ stage, intent, subject }: PanelView, run: RunView): Headline {

@@ -9,12 +9,12 @@ declare function acquireVsCodeApi(): {
   setState(state: Choices): void;
 };
 
-const NO_CHOICES: Choices = { typedName: '', openLanes: [], openSteps: [] };
+const NO_CHOICES: Choices = { typedName: '', deleteData: false, openLanes: [], openSteps: [] };
 
 const editor = acquireVsCodeApi();
 const root = document.body.appendChild(document.createElement('main'));
 // VS Code unloads a hidden panel, and keeps only this state.
-let choices: Choices = { ...NO_CHOICES, ...editor.getState(), typedName: '' };
+let choices: Choices = { ...NO_CHOICES, ...editor.getState(), typedName: '', deleteData: false };
 let latest: ToWebview | undefined;
 
 function send(message: FromWebview): void {

@@ -4,6 +4,7 @@ import type { FromWebview, ToWebview } from '../src/extension/panel/protocol';
 export interface Choices {
   planId?: number;
   typedName: string;
+  deleteData: boolean;
   openLanes: string[];
   openSteps: string[];
 }

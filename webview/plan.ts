@@ -6,14 +6,16 @@ import { hostColumns, isCrowded } from './hosts';
 import type { Page } from './page';
 import { section } from './parts';
 import { setupSection } from './setup';
-import { button, textField } from './toolkit';
+import { button, checkbox, textField } from './toolkit';
 
-function nameConfirmation({ view, choices, choose, send }: Page): Tag {
+function nameConfirmation({ view, choices, choose, send }: Page): Content {
   const { cluster, planId, intent, busy } = view;
-  const { typedName } = choices;
-  const disabled = typedName.trim() !== cluster || busy !== undefined;
+  const { typedName, deleteData } = choices;
+  const deletesData = view.plan.dataLoss.length > 0;
+  const lacksConsent = deletesData && !deleteData;
+  const disabled = typedName.trim() !== cluster || lacksConsent || busy !== undefined;
   const approve = (): void => {
-    if (!disabled) send({ type: 'approve', planId, typedName });
+    if (!disabled) send({ type: 'approve', planId, typedName, deleteData });
   };
   const field = textField(`Type ${cluster} to go ahead. This cannot be undone.`, {
     key: String(planId),
@@ -21,15 +23,22 @@ function nameConfirmation({ view, choices, choose, send }: Page): Tag {
     onEnter: approve,
   });
   const verb = intent === 'provision' ? 'Delete and Provision' : WORDING[intent].verb;
-  return tag('div', 'confirmation', field, button(verb, approve, { primary: true, disabled }));
+  const consent = checkbox('Delete this data too', `data-${planId}`, (isChecked) => {
+    choose({ deleteData: isChecked });
+  });
+  return [
+    deletesData && tag('div', 'consent', consent),
+    tag('div', 'confirmation', field, button(verb, approve, { primary: true, disabled })),
+  ];
 }
 
 /** What is lost stands apart, and the name is typed under the last of it. */
 function losses(page: Page): Content {
-  const { replacements, deletions, needsName } = page.view.plan;
+  const { replacements, deletions, dataLoss, needsName } = page.view.plan;
   const lists: [string, ChangeView[]][] = [
     ['To be replaced', replacements],
     ['To be deleted', deletions],
+    ['Your data on these machines', dataLoss],
   ];
   const shown = lists.filter(([, changes]) => changes.length > 0);
   return shown.map(([title, changes], index) => {

@@ -12,13 +12,17 @@ const NODE_STATES: Record<NodeView['node'], [Tone, string]> = {
   unknown: ['waiting', 'Unknown'],
   none: ['done', 'Running'],
 };
+const MACHINE_STATES: Partial<Record<NodeView['status'], [Tone, string]>> = {
+  stopped: ['failed', 'Stopped'],
+  missing: ['failed', 'Missing'],
+  unknown: ['waiting', 'Unknown'],
+};
 const OPTIONAL_COLUMNS = ['Role', 'Host', 'Version'];
 
 function nodeRow(page: Page, machine: NodeView): Tag {
   const { name, vmid, host, role, address, version, status } = machine;
-  const stopped: [Tone, string] = ['failed', 'Stopped'];
-  const [tone, state] = status === 'stopped' ? stopped : NODE_STATES[machine.node];
-  const guest = status === 'running' ? { vmid, hasCloudInit: false } : undefined;
+  const [tone, state] = MACHINE_STATES[status] ?? NODE_STATES[machine.node];
+  const guest = status === 'running' && vmid ? { vmid, hasCloudInit: false } : undefined;
   return tag(
     'tr',
     { key: name },

@@ -1,14 +1,21 @@
 /** The only file that knows the toolkit, which its makers have archived. */
 import {
+  Checkbox,
   provideVSCodeDesignSystem,
   TextField,
   vsCodeButton,
+  vsCodeCheckbox,
   vsCodeProgressRing,
   vsCodeTextField,
 } from '@vscode/webview-ui-toolkit';
 import { tag, type Content, type Tag } from './dom';
 
-provideVSCodeDesignSystem().register(vsCodeButton(), vsCodeProgressRing(), vsCodeTextField());
+provideVSCodeDesignSystem().register(
+  vsCodeButton(),
+  vsCodeCheckbox(),
+  vsCodeProgressRing(),
+  vsCodeTextField(),
+);
 
 export interface ButtonOptions {
   primary?: boolean;
@@ -42,4 +49,11 @@ export function textField(label: Content, options: FieldOptions): Tag {
     if (event instanceof KeyboardEvent && event.key === 'Enter') options.onEnter();
   };
   return tag('vscode-text-field', { key: options.key, on: { input, keydown } }, label);
+}
+
+export function checkbox(label: string, key: string, onChange: (isChecked: boolean) => void): Tag {
+  const change = ({ currentTarget }: Event): void => {
+    if (currentTarget instanceof Checkbox) onChange(currentTarget.checked);
+  };
+  return tag('vscode-checkbox', { key, on: { change } }, label);
 }

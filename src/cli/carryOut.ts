@@ -9,7 +9,7 @@ import { loadSpec, type SpecFile } from './specFile';
 
 /** Plans, shows, confirms and runs. Undefined when it has reported that it cannot. */
 export async function carryOut(
-  invocation: Invocation<{ verbose?: boolean }>,
+  invocation: Invocation<{ verbose?: boolean; deleteData?: boolean }>,
   makePlan: (session: Session, spec: ClusterSpec, activity: Activity) => Promise<Plan>,
 ): Promise<{ file: SpecFile; session: Session; plan: Plan } | undefined> {
   const file = await loadSpec(invocation);

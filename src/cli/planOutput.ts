@@ -1,3 +1,4 @@
+import { listDataLoss, requireConsent } from '../engine/plan/dataLoss';
 import type { Change, Plan } from '../engine/plan/types';
 import { hasErrors } from '../engine/problems';
 import { UsageError, type Invocation } from './action';
@@ -5,6 +6,7 @@ import { problemsJson, tellProblems, type SpecFile } from './specFile';
 import { ask, isInteractive, print, printJson, table, tell } from './terminal';
 import type { LocatedProblem } from '../spec/model';
 import { CancelledError } from '../support/errors';
+import { printable } from '../support/lines';
 
 const SIGNS: Record<Change['action'], string> = { create: '+', update: '~', delete: '-' };
 
@@ -14,17 +16,21 @@ function problemsOf(file: SpecFile, plan: Plan): LocatedProblem[] {
 }
 
 export function planJson(file: SpecFile, plan: Plan): object {
-  const { changes, notes, setup } = plan;
+  const { changes, notes, setup, endpoint, dataLoss = [], skipped = [] } = plan;
   return {
+    endpoint,
     problems: problemsJson(problemsOf(file, plan)),
     changes,
+    ...(dataLoss.length > 0 ? { dataLoss } : {}),
+    ...(skipped.length > 0 ? { skipped } : {}),
     ...(notes.length > 0 ? { notes } : {}),
     ...(setup ? { setup } : {}),
   };
 }
 
-function describeChanges({ changes, cluster, notes }: Plan): string {
-  if (changes.length === 0) return [`No changes for ${cluster}.`, ...notes].join('\n');
+function describeChanges({ changes, cluster, notes, endpoint, dataLoss = [] }: Plan): string {
+  const where = endpoint ? [`Proxmox: ${endpoint}`] : [];
+  if (changes.length === 0) return [...where, `No changes for ${cluster}.`, ...notes].join('\n');
   // Deletions stand apart, at the end.
   const ordered = changes.toSorted(
     (a, b) => Number(a.action === 'delete') - Number(b.action === 'delete'),
@@ -34,7 +40,9 @@ function describeChanges({ changes, cluster, notes }: Plan): string {
     target,
     effect ? `[${effect}] ${summary}` : summary,
   ]);
-  return [`Plan for ${cluster}:\n${table(rows)}`, ...notes].join('\n\n');
+  const plan = [...where, `Plan for ${cluster}:`, table(rows)].join('\n');
+  const data = `This data is deleted too, which takes --delete-data:\n${listDataLoss(dataLoss)}`;
+  return printable([plan, ...(dataLoss.length > 0 ? [data] : []), ...notes].join('\n\n'));
 }
 
 function describeSetup({ setup = [] }: Plan): string[] {
@@ -54,7 +62,11 @@ export function showPlan(file: SpecFile, plan: Plan, { options }: Invocation): b
   return true;
 }
 
-export async function confirmPlan(plan: Plan, { options, signal }: Invocation): Promise<void> {
+export async function confirmPlan(
+  plan: Plan,
+  { options, signal }: Invocation<{ deleteData?: boolean }>,
+): Promise<void> {
+  requireConsent(plan, options.deleteData);
   if (options.yes || plan.changes.length === 0) return;
   if (!isInteractive()) {
     throw new UsageError(

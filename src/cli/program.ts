@@ -39,6 +39,13 @@ function changing(command: Command): Command {
     .option('--verbose', "show the output of tasks and of the machines' programs");
 }
 
+function deleting(command: Command): Command {
+  return changing(command).option(
+    '--delete-data',
+    'also delete disks that were added in Proxmox, and local volumes',
+  );
+}
+
 function merging(command: Command): Command {
   return command
     .option('-y, --yes', 'accepted for scripts; a merge never asks')
@@ -48,14 +55,22 @@ function merging(command: Command): Command {
 
 function addApplyCommands(program: Command): void {
   const applying = (command: Command): Command =>
-    changing(command)
+    deleting(command)
       .option('--no-merge', 'leave your kubeconfig alone')
       .option('--allow-delete', 'with --yes: delete the machines that the spec no longer has');
   handle(applying(onSpec(program, 'apply', 'make the cluster as specified')), apply);
-  const replacing = onSpec(program, 'replace', 'apply, and make one machine anew');
+  const replacing = onSpec(
+    program,
+    'replace',
+    'delete and recreate one machine, and apply the rest',
+  );
   handle(applying(replacing.argument('<machine>', 'its name')), apply);
-  const adopting = onSpec(program, 'adopt', 'take back a machine restored under another VMID');
-  adopting.argument('<machine>', 'its name').argument('<vmid>', 'the restored guest');
+  const adopting = onSpec(
+    program,
+    'adopt',
+    'take back a restored machine, or one that lost its record',
+  );
+  adopting.argument('<machine>', 'its name').argument('<vmid>', 'the guest to take back');
   handle(changing(adopting), adopt);
 }
 
@@ -95,10 +110,10 @@ function addKeptDataCommands(program: Command): void {
   );
 
   const volume = program.command('volume').description('the volumes that outlive a cluster');
-  const deleting = onSpec(volume, 'delete', "delete a volume's disk, with all its data").argument(
+  const deletion = onSpec(volume, 'delete', "delete a volume's disk, with all its data").argument(
     '<name>',
   );
-  handle(deleting.option('-y, --yes', 'do not ask for confirmation'), volumeDelete);
+  handle(deletion.option('-y, --yes', 'do not ask for confirmation'), volumeDelete);
 }
 
 function addUpkeepCommands(program: Command): void {
@@ -131,7 +146,7 @@ export function createProgram(): Command {
 
   addApplyCommands(program);
   handle(onSpec(program, 'status', 'show the machines and their nodes'), status);
-  handle(changing(onSpec(program, 'destroy', "delete the cluster's machines")), destroy);
+  handle(deleting(onSpec(program, 'destroy', "delete the cluster's machines")), destroy);
   handle(program.command('inventory').description('list hosts and guests'), inventory);
   handle(program.command('doctor').description('check your Proxmox, changing nothing'), doctor);
   addUpkeepCommands(program);

@@ -103,13 +103,18 @@ export async function runWithProgress(
   session: Session,
   plan: Plan,
   specFolder: string,
-  { options, signal }: Invocation<{ verbose?: boolean }>,
+  { options, signal }: Invocation<{ verbose?: boolean; deleteData?: boolean }>,
 ): Promise<void> {
   if (plan.steps.length === 0) return;
   const isLive = process.stderr.isTTY && !options.verbose;
   const progress = isLive ? new LiveProgress(plan) : plainProgress(options.verbose);
   try {
-    await runPlan(session, plan, { signal, specFolder, onEvent: (event) => progress.show(event) });
+    await runPlan(session, plan, {
+      signal,
+      specFolder,
+      deleteData: options.deleteData,
+      onEvent: (event) => progress.show(event),
+    });
   } finally {
     progress.close();
     if (signal.aborted) tell('What was done so far is kept. Run the same command again to resume.');

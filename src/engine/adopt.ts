@@ -1,10 +1,10 @@
-/** Takes back a machine of ours that was restored under another VMID. */
+/** Takes back a machine that was restored under another VMID, or whose notes were overwritten. */
 import { readOwnership, writeRecord, type MachineRecord } from '../machines/record';
-import { retag } from '../machines/tags';
 import { getConfig, updateConfig } from '../proxmox/guests';
 import type { ClusterSpec, Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
+import { rebuildRecord } from './adopt/lostRecord';
 import { guarded } from './lock/guard';
 import { stateOf, startSurvey, type ClusterState } from './observe/observe';
 import type { Reading, Survey } from './observe/survey';
@@ -12,6 +12,7 @@ import { guestLabel, plannedMachine } from './plan/members';
 import { refusedPlan } from './plan/plan';
 import type { Plan, Step } from './plan/types';
 import { checkPrivileges, onGuest } from './preflight/privileges';
+import { checkSameCluster } from './preflight/sameCluster';
 import { checkVisibility } from './preflight/visibility';
 import { error, hasErrors } from './problems';
 import type { Session } from './session';
@@ -33,15 +34,18 @@ async function surveyAll(session: Session, spec: ClusterSpec, activity: Activity
   return survey;
 }
 
-/** The copies of those of the cluster's machines that Proxmox no longer has. */
+/** The copies of machines that Proxmox no longer has, and the machines that lost their record. */
 export async function adoptableGuests(
   session: Session,
   spec: ClusterSpec,
   activity: Activity,
 ): Promise<AdoptableGuest[]> {
-  const { readings, machines } = await surveyAll(session, spec, activity);
+  const { readings, machines, doubtful } = await surveyAll(session, spec, activity);
   return readings.flatMap((reading) => {
-    const name = copiedRecord(reading, spec.name)?.name;
+    const lost = doubtful.find(
+      ({ guest, cause }) => guest.vmid === reading.guest.vmid && cause === 'no-record',
+    );
+    const name = copiedRecord(reading, spec.name)?.name ?? lost?.guest.name;
     if (!name || machines.some(({ record }) => record.name === name)) return [];
     return { name, vmid: reading.guest.vmid, host: reading.guest.host };
   });
@@ -55,8 +59,11 @@ function obstacles(
 ): Problem[] {
   const { vmid, host } = reading.guest;
   const original = state.machines.find(({ record }) => record.name === name);
+  // Several machines may have lost their records, and each is adopted in its turn.
+  const doubtful = state.doubtful.filter(({ cause }) => cause !== 'no-record');
   const problems = [
-    ...checkVisibility(state, spec.proxmox.pool),
+    ...checkVisibility({ ...state, doubtful }, spec.proxmox.pool),
+    ...checkSameCluster(spec, state.machines, 'change'),
     ...checkPrivileges(onGuest(vmid, spec.proxmox.pool, ['VM.Config.Options']), state.permissions),
   ];
   if (original) {
@@ -77,7 +84,7 @@ function adoptionStep({ guest, config }: Reading, record: MachineRecord): Step {
     machine: record.name,
     after: [],
     async run({ session: { client } }, { signal }) {
-      const { description, tags, digest } = await getConfig(client, guest, signal);
+      const { description, digest } = await getConfig(client, guest, signal);
       if (readOwnership(guest.vmid, description).kind === 'ours') return;
       if (description !== config.description) {
         throw new SlipwayError(`The notes of guest ${guest.vmid} changed, so it was left alone.`, {
@@ -85,12 +92,7 @@ function adoptionStep({ guest, config }: Reading, record: MachineRecord): Step {
         });
       }
       const params = { description: writeRecord(record, description), digest };
-      await updateConfig(
-        client,
-        guest,
-        { ...params, tags: retag(tags, record, record) },
-        { signal },
-      );
+      await updateConfig(client, guest, params, { signal });
     },
   };
 }
@@ -110,7 +112,10 @@ export async function planAdoption(
 
   const reading = survey.readings.find(({ guest }) => guest.vmid === vmid);
   const copied = reading && copiedRecord(reading, spec.name);
-  if (!reading || copied?.name !== name) {
+  const hasLostRecord = state.doubtful.some(({ guest, cause }) => {
+    return guest.vmid === vmid && cause === 'no-record';
+  });
+  if (!reading || (copied?.name !== name && !hasLostRecord)) {
     const fault = reading
       ? `Guest ${vmid} on ${reading.guest.host} is not a copy of ${name}: its notes lack that machine's record.`
       : `This login sees no guest ${vmid} on a host that is online.`;
@@ -119,13 +124,21 @@ export async function planAdoption(
   const problems = obstacles(spec, name, reading, state);
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
-  const record = { ...copied, vmid };
+  const job = { session, spec, others: state.machines, activity };
+  const record = copied ? { ...copied, vmid } : await rebuildRecord(job, name, reading);
   const { host } = reading.guest;
-  const summary = `${guestLabel(record)} on ${host}: take it for ${name}, which was ${copied.vmid}`;
+  const action = copied
+    ? `take it for ${name}, which was ${copied.vmid}`
+    : `write a new record for ${name} into its notes`;
+  const summary = `${guestLabel(record)} on ${host}: ${action}`;
   const plan: Plan = {
     cluster: spec.name,
     problems,
-    notes: ['Then apply the spec, which starts the machine and mends its settings.'],
+    notes: [
+      copied
+        ? 'Then apply the spec, which starts the machine and repairs its settings.'
+        : 'The new record says that the machine has the settings of its pool. If you changed those since the last apply, replace the machine.',
+    ],
     machines: [plannedMachine(record, host, 'update')],
     changes: [{ action: 'update', target: name, summary, effect: 'live' }],
     steps: [adoptionStep(reading, record)],

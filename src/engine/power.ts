@@ -1,12 +1,10 @@
 /** Plans to stop and to start a whole cluster. Planning changes nothing. */
-import { readKeptSecrets } from '../distributions/keptSecrets';
-import { distributionCalled } from '../distributions/registry';
 import { getPermissions } from '../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
-import { messageOf } from '../support/errors';
 import { surveyCluster } from './clusterAccess';
 import { guarded } from './lock/guard';
+import { whyNoApi } from './observe/kubernetes';
 import type { ClusterState } from './observe/observe';
 import { identityOf, type ObservedMachine } from './observe/survey';
 import { guestLabel, plannedMachine } from './plan/members';
@@ -14,11 +12,12 @@ import { refusedPlan } from './plan/plan';
 import type { Plan, Step } from './plan/types';
 import { startSteps, stopSteps, tierOf } from './power/steps';
 import { checkPrivileges, onGuest } from './preflight/privileges';
+import { checkSameCluster } from './preflight/sameCluster';
 import { checkUnlocked } from './preflight/upkeep';
 import { checkVisibility } from './preflight/visibility';
 import { error, hasErrors, warning } from './problems';
 import type { Session } from './session';
-import { toolboxOf } from './tools';
+import { machineStatuses } from './status/machines';
 
 interface Switching {
   /** In the order in which they are switched. */
@@ -27,25 +26,28 @@ interface Switching {
   steps: Step[];
   problems: Problem[];
   notes: string[];
+  skipped: string[];
 }
 
 /** After a power cut one host may stay down, and the rest of the cluster must still start. */
 function checkReach({ name, proxmox }: ClusterSpec, state: ClusterState): Problem[] {
-  const doubtful = state.doubtful.filter(({ hostIsOffline }) => !hostIsOffline);
+  const doubtful = state.doubtful.filter(({ cause }) => cause !== 'host-offline');
   const problems = checkVisibility({ ...state, doubtful }, proxmox.pool);
-  for (const { guest } of state.doubtful.filter(({ hostIsOffline }) => hostIsOffline)) {
-    const message = `Guest ${guest.vmid} is left as it is, since ${guest.host} is offline.`;
-    problems.push(warning(['name'], message));
-  }
   if (state.machines.length > 0 || hasErrors(problems)) return problems;
   return [...problems, error(['name'], `${name} has no machines on the hosts that are online.`)];
+}
+
+function skippedAsOffline({ doubtful }: ClusterState): string[] {
+  return doubtful
+    .filter(({ cause }) => cause === 'host-offline')
+    .map(({ guest }) => `Guest ${guest.vmid} is left as it is, since ${guest.host} is offline.`);
 }
 
 async function planSwitching(
   session: Session,
   spec: ClusterSpec,
   activity: Activity,
-  decide: (machines: ObservedMachine[]) => Switching | Promise<Switching>,
+  decide: (state: ClusterState) => Switching | Promise<Switching>,
 ): Promise<Plan> {
   const { signal } = activity;
   const survey = await surveyCluster(session, identityOf(spec), signal);
@@ -54,12 +56,15 @@ async function planSwitching(
   const permissions = await getPermissions(session.client, signal);
   const state = { machines, doubtful, resources, permissions, strayIsos: [] };
 
-  const { targets, verb, steps, problems, notes } = await decide(machines);
+  const { targets, verb, steps, problems, notes, ...decided } = await decide(state);
+  const skipped = [...skippedAsOffline(state), ...decided.skipped];
   const needed = targets.flatMap(({ ref }) =>
     onGuest(ref.vmid, spec.proxmox.pool, ['VM.PowerMgmt']),
   );
   problems.push(
     ...checkReach(spec, state),
+    ...checkSameCluster(spec, machines, 'change'),
+    ...skipped.map((message) => warning(['name'], message)),
     ...checkPrivileges(needed, permissions),
     ...targets.flatMap(checkUnlocked),
   );
@@ -68,6 +73,7 @@ async function planSwitching(
     cluster: spec.name,
     problems,
     notes,
+    skipped,
     steps,
     changes: targets.map(({ record, ref }) => ({
       action: 'update',
@@ -92,7 +98,7 @@ function checkForeignQuorum({ record: { name, role, cluster } }: ObservedMachine
 }
 
 export function planStop(session: Session, spec: ClusterSpec, activity: Activity): Promise<Plan> {
-  return planSwitching(session, spec, activity, (machines) => {
+  return planSwitching(session, spec, activity, ({ machines }) => {
     const targets = machines.filter(({ running }) => running).sort((a, b) => tierOf(b) - tierOf(a));
     const returns = targets.some(({ config }) => config.onboot === '1');
     return {
@@ -100,49 +106,33 @@ export function planStop(session: Session, spec: ClusterSpec, activity: Activity
       verb: 'shut it down',
       steps: stopSteps(targets),
       problems: targets.flatMap(checkForeignQuorum),
+      skipped: [],
       notes: returns ? ['Machines with `startOnBoot` start again when their host boots.'] : [],
     };
   });
 }
 
-/** Why this computer cannot ask the cluster's API, if it lacks the secrets or a maker's program. */
-async function whyNoApi(
-  session: Session,
-  spec: ClusterSpec,
-  machines: ObservedMachine[],
-  { signal }: Activity,
-): Promise<string | undefined> {
-  const record = machines.find((machine) => machine.record.secretsId)?.record;
-  const distribution = record && distributionCalled(record.cluster.distribution);
-  if (!record?.secretsId || !distribution?.secrets) return undefined;
-  const path = distribution.secrets.path(session.settings.home, spec.name, record.secretsId);
-  const needs = distribution.tools?.({ spec, version: record.cluster.version }) ?? [];
-  try {
-    await readKeptSecrets(path, spec.name);
-    for (const need of needs) await toolboxOf(session).versionOf(need, signal);
-    return undefined;
-  } catch (failure) {
-    return messageOf(failure);
-  }
-}
-
 export function planStart(session: Session, spec: ClusterSpec, activity: Activity): Promise<Plan> {
-  return planSwitching(session, spec, activity, async (machines) => {
+  return planSwitching(session, spec, activity, async (state) => {
+    const { machines } = state;
     const halfway = machines.filter(({ record }) => record.stage === 'created' || record.leaving);
     const members = machines.filter((machine) => !halfway.includes(machine));
     const targets = members.filter(({ running }) => !running).sort((a, b) => tierOf(a) - tierOf(b));
     const obstacle = targets.length > 0 && (await whyNoApi(session, spec, members, activity));
-    const warnings = [
+    const missing = machineStatuses(spec, state).filter(({ status }) => status === 'missing');
+    const skipped = [
       ...halfway.map(
         ({ record }) => `${record.name} is half added or half removed, so it is left to apply.`,
       ),
-      ...(obstacle ? [`The machines are started without a wait for Kubernetes. ${obstacle}`] : []),
+      ...missing.map(({ name }) => `${name} is not in Proxmox. Apply the spec to create it.`),
     ];
+    const unchecked = `The machines are started without a wait for Kubernetes. ${obstacle}`;
     return {
       targets,
       verb: 'start it',
       steps: startSteps(members, { asksApi: !obstacle }),
-      problems: warnings.map((message) => warning(['name'], message)),
+      problems: obstacle ? [warning(['name'], unchecked)] : [],
+      skipped,
       notes: [],
     };
   });

@@ -5,12 +5,14 @@ import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
 import { MINUTE } from '../support/wait';
+import { checkLogins } from './dayTwo/logins';
 import { Diagnosis } from './diagnosis/diagnose';
 import { checkKubeconfig, hasKubeconfigEntry } from './kubeconfig';
 import { withLocalInputs } from './localInputs';
 import { guarded } from './lock/guard';
 import { underLock } from './lock/underLock';
-import { observe, observeForDestroy } from './observe/observe';
+import { assignTo, observe, observeForDestroy } from './observe/observe';
+import { requireConsent } from './plan/dataLoss';
 import { planDeletion } from './plan/destroy';
 import { plan, refusedPlan } from './plan/plan';
 import type { Plan, Step } from './plan/types';
@@ -35,16 +37,21 @@ export async function planCluster(
 
   const observed = await observe(session, { spec, specFolder, replace }, distribution, activity);
   const names = observed.machines.map(({ record }) => record.name);
-  if (replace !== undefined && !names.includes(replace) && observed.doubtful.length === 0) {
+  // A replacement that failed after the deletion is resumed by creating the machine.
+  const wanted = names.length > 0 || spec.join ? assignTo(spec, observed.machines).machines : [];
+  const isKnown = [...names, ...wanted.map(({ name }) => name)].includes(replace ?? '');
+  if (replace !== undefined && !isKnown && observed.doubtful.length === 0) {
     const choice = names.length > 0 ? ` Name ${listInWords(names, 'or')}.` : '';
     const message = `${spec.name} has no machine "${replace}".${choice} Apply makes those that are missing.`;
     return refusedPlan(spec.name, [error(['name'], message)]);
   }
   const planned = plan(spec, distribution, observed);
+  planned.problems.push(...(await checkLogins(session, planned.logins ?? [], activity)));
   if (observed.machines.length === 0 && !spec.join)
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
   const listed = await withLocalInputs(planned, spec, { env: session.settings.env, specFolder });
-  return guarded(session, listed, { spec, state: observed }, activity);
+  const state = { ...observed, machines: observed.recorded ?? observed.machines };
+  return guarded(session, listed, { spec, state }, activity);
 }
 
 /** Changes nothing. */
@@ -80,17 +87,19 @@ async function cleanUp(steps: Step[], context: RunContext, { onEvent }: RunOptio
 }
 
 /**
- * Rejects with a `RunFailedError`, a `CancelledError`, a `ClusterBusyError` or a `StalePlanError`.
+ * Rejects with a `RunFailedError`, a `CancelledError`, a `ClusterBusyError`, a `StalePlanError`
+ * or a `DataLossError`.
  * Planning and running again resumes.
  */
 export async function runPlan(
   session: Session,
   planned: Plan,
-  options: RunOptions & { specFolder: string },
+  options: RunOptions & { specFolder: string; deleteData?: boolean },
 ): Promise<void> {
   const { cluster, problems, steps, cleanup = [] } = planned;
   if (hasErrors(problems))
     throw new SlipwayError(`The plan for ${cluster} has errors, so it was not run.`);
+  requireConsent(planned, options.deleteData);
   const context = new RunContext(session, options.specFolder);
   const identity = planned.basis?.identity ?? { name: cluster, machineNames: [] };
   const diagnosis = new Diagnosis(context, identity);

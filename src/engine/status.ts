@@ -1,57 +1,81 @@
+/** Compares the spec, Proxmox and the running cluster. What could not be read is unknown. */
 import type { VolumeDisk } from '../addons/csi/objects';
 import { CSI_ADDON } from '../addons/csi/plugin';
 import { listNodes, type KubernetesNode } from '../kubernetes/nodes';
 import { describeIdleLoadBalancers } from '../kubernetes/services';
-import type { MachineRecord } from '../machines/record';
-import { runsKubernetes } from '../spec/defaults';
+import { isBootIsoOf } from '../machines/bootIso';
+import { getPermissions } from '../proxmox/permissions';
+import type { Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
-import { describeError, throwIfCancelled } from '../support/errors';
-import { fetchAccess, serverOf, surveyCluster } from './clusterAccess';
-import { GuestLinks } from './guestLinks';
-import type { ClusterIdentity, ObservedMachine } from './observe/survey';
+import { describeError } from '../support/errors';
+import { serverOf, surveyCluster } from './clusterAccess';
+import { describeUnlisted, listFiles, type UnlistedStorage } from './observe/files';
+import { askKubernetes, hasApi, withNodes } from './observe/kubernetes';
+import { machinesToCreate } from './observe/observe';
+import type { ClusterIdentity, ObservedMachine, Survey } from './observe/survey';
+import { checkSameCluster } from './preflight/sameCluster';
+import { checkVisibility } from './preflight/visibility';
+import { hasErrors } from './problems';
 import type { Session } from './session';
+import { adviceOn } from './status/advice';
+import { awaitsCni, machineStatuses, stateOf, type MachineStatus } from './status/machines';
 import { findDisks } from './volumes/disks';
 
-export interface MachineStatus {
-  name: string;
-  vmid: number;
-  host: string;
-  /** `unknown`: its host is offline, or its record cannot be read. */
-  status: 'running' | 'stopped' | 'unknown';
-  /**
-   * `absent`: Kubernetes has no such node. `unknown`: Kubernetes could not be asked.
-   * `none`: it is a balancer or a database.
-   */
-  node: 'Ready' | 'NotReady' | 'absent' | 'unknown' | 'none';
-  pool?: string;
-  role?: MachineRecord['role'];
-  address?: string;
-  version?: string;
-}
+export type { MachineStatus };
 
 export interface ClusterStatus {
   name: string;
-  state: 'absent' | 'ready' | 'not-ready';
+  /** `unknown`: nothing is known to be wrong, but something could not be read. */
+  state: 'absent' | 'ready' | 'not-ready' | 'unknown';
+  /** It is not ready only because it has `cni: none`, and no CNI yet. */
+  awaitsCni?: true;
   distribution?: string;
   version?: string;
   server?: string;
   machines: MachineStatus[];
   /** Present if it has any. They outlive the cluster. */
   volumes?: VolumeDisk[];
-  /** Why something is unknown or not ready. */
+  /** Why something is unknown or not ready, and what else needs attention. */
   notes: string[];
 }
 
-async function askKubernetes(
+async function readStorages(
+  { client }: Session,
+  name: string,
+  { machines, resources }: Survey,
+  { signal }: Activity,
+): Promise<Pick<ClusterStatus, 'volumes' | 'notes'>> {
+  const unlisted: UnlistedStorage[] = [];
+  const mayHaveVolumes =
+    machines.length === 0 || machines.some(({ record }) => record.addons?.[CSI_ADDON]);
+  const [disks, isos] = await Promise.all([
+    mayHaveVolumes ? findDisks(client, resources, name, signal, unlisted) : [],
+    listFiles(client, resources, 'iso', signal, unlisted),
+  ]);
+  const volumes = disks.map(({ name, storage, host, volid, sizeGiB }) => {
+    return { name, storage, host, volid, sizeGiB };
+  });
+  const leftovers = isos
+    .filter(({ volid }) => isBootIsoOf(name, volid))
+    .map(({ volid, host }) => {
+      return `The boot ISO ${volid} on ${host} holds secrets of this cluster. Unless a run is under way, apply or destroy to delete it.`;
+    });
+  const notes = [...leftovers, ...unlisted.map(describeUnlisted)];
+  return { volumes: volumes.length > 0 ? volumes : undefined, notes };
+}
+
+async function readNodes(
   session: Session,
-  cluster: string,
   machines: ObservedMachine[],
   activity: Activity,
 ): Promise<{ nodes?: KubernetesNode[]; notes: string[] }> {
-  const links = new GuestLinks(session);
-  try {
-    const { access } = await fetchAccess(links, cluster, machines, activity);
-    const api = links.api(access);
+  const joined = machines[0]?.record.cluster.joins;
+  if (joined)
+    return {
+      notes: [`Slipway has no login to the cluster at ${joined}, so it checks only the machines.`],
+    };
+  if (!hasApi(machines)) return { notes: [] };
+  const { value, fault } = await askKubernetes(session, machines, activity, async (api) => {
     const [nodes, notes] = await Promise.all([
       listNodes(api, activity.signal),
       describeIdleLoadBalancers(api, activity.signal).catch((error: unknown) => [
@@ -59,34 +83,12 @@ async function askKubernetes(
       ]),
     ]);
     return { nodes, notes };
-  } catch (error) {
-    throwIfCancelled(activity.signal);
-    return { notes: [describeError(error)] };
-  } finally {
-    await links.close();
-  }
+  });
+  return value ?? { notes: [fault] };
 }
 
-function machineStatus(
-  machine: ObservedMachine,
-  nodes: KubernetesNode[] | undefined,
-): MachineStatus {
-  const { name, vmid, pool, role, address } = machine.record;
-  const node = nodes?.find((candidate) => candidate.name === name);
-  const readiness = node?.ready ? 'Ready' : 'NotReady';
-  let missing: MachineStatus['node'] = nodes ? 'absent' : 'unknown';
-  if (!runsKubernetes(role)) missing = 'none';
-  return {
-    name,
-    vmid,
-    host: machine.ref.host,
-    status: machine.running ? 'running' : 'stopped',
-    node: node ? readiness : missing,
-    pool,
-    role,
-    address,
-    version: node?.version,
-  };
+function messagesOf(problems: Problem[]): string[] {
+  return problems.map(({ message }) => message);
 }
 
 export async function clusterStatus(
@@ -94,58 +96,49 @@ export async function clusterStatus(
   cluster: ClusterIdentity,
   activity: Activity,
 ): Promise<ClusterStatus> {
-  const { name } = cluster;
-  const { machines, doubtful, resources } = await surveyCluster(session, cluster, activity.signal);
-  const isAbsent = machines.length + doubtful.length === 0;
-  const mayHaveVolumes = isAbsent || machines.some(({ record }) => record.addons?.[CSI_ADDON]);
-  const disks = mayHaveVolumes
-    ? await findDisks(session.client, resources, name, activity.signal)
-    : [];
-  const volumes =
-    disks.length > 0
-      ? disks.map(({ name, storage, host, volid, sizeGiB }) => ({
-          name,
-          storage,
-          host,
-          volid,
-          sizeGiB,
-        }))
-      : undefined;
-  if (isAbsent) return { name, state: 'absent', machines: [], volumes, notes: [] };
-
-  const { nodes, notes } = await askKubernetes(session, name, machines, activity);
-  const statuses = machines.map((machine) => machineStatus(machine, nodes));
-  for (const { guest, reason } of doubtful) {
-    const { vmid, host } = guest;
-    notes.push(`Guest ${vmid} is unknown: ${reason}.`);
-    statuses.push({
-      name: guest.name ?? String(vmid),
-      vmid,
-      host,
-      status: 'unknown',
-      node: 'unknown',
-    });
+  const { name, spec } = cluster;
+  const [survey, permissions] = await Promise.all([
+    surveyCluster(session, cluster, activity.signal),
+    getPermissions(session.client, activity.signal),
+  ]);
+  // A machine that was renamed and untagged is not missing.
+  if (spec && machinesToCreate(spec, survey).length > 0) await survey.readAll();
+  const { doubtful } = survey;
+  const unseen = messagesOf(checkVisibility({ permissions, doubtful }, cluster.pool));
+  const [storages, { nodes, notes }] = await Promise.all([
+    readStorages(session, name, survey, activity),
+    readNodes(session, survey.machines, activity),
+  ]);
+  if (survey.machines.length + doubtful.length === 0) {
+    const state = unseen.length > 0 ? 'unknown' : 'absent';
+    return { name, state, machines: [], ...storages, notes: [...unseen, ...storages.notes] };
   }
 
-  const record = (
-    machines.find((machine) => machine.record.role === 'control-plane') ?? machines[0]
-  )?.record;
-  if (record?.cluster.cni === 'none' && statuses.some(({ node }) => node === 'NotReady')) {
-    notes.push('With `cni: none`, nodes are NotReady until you install a CNI.');
-  }
-  // Of a cluster that was made elsewhere, only our own machines can be seen.
-  const fine = ['Ready', 'none', ...(record?.cluster.joins ? ['unknown'] : [])];
-  const isReady =
-    machines.every((machine) => machine.record.stage !== 'created') &&
-    statuses.every(({ status, node }) => status === 'running' && fine.includes(node));
+  const machines = withNodes(survey.machines, nodes);
+  const mismatch = spec ? checkSameCluster(spec, machines, 'read') : [];
+  const isOtherCluster = hasErrors(mismatch);
+  const statuses = machineStatuses(isOtherCluster ? undefined : spec, {
+    machines,
+    doubtful,
+    nodes,
+  });
+  const controlPlane = machines.find((machine) => machine.record.role === 'control-plane');
+  const record = (controlPlane ?? machines[0])?.record;
   return {
     name,
-    state: isReady ? 'ready' : 'not-ready',
+    state: isOtherCluster ? 'unknown' : stateOf(machines, statuses),
+    awaitsCni: awaitsCni(machines, statuses) || undefined,
     distribution: record?.cluster.distribution,
     version: record?.cluster.version,
     server: record && serverOf(record),
     machines: statuses,
-    volumes,
-    notes,
+    volumes: storages.volumes,
+    notes: [
+      ...messagesOf(mismatch),
+      ...(doubtful.length > 0 ? unseen : []),
+      ...adviceOn(machines, statuses),
+      ...notes,
+      ...storages.notes,
+    ],
   };
 }

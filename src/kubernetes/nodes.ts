@@ -16,6 +16,7 @@ export interface KubernetesNode {
   osImage?: string;
   bootId?: string;
   owner?: string;
+  labels: Record<string, string>;
 }
 
 const conditionSchema = z.object({
@@ -29,6 +30,7 @@ const nodeSchema = z
     metadata: z.object({
       name: z.string(),
       annotations: z.record(z.string(), z.string()).default({}),
+      labels: z.record(z.string(), z.string()).default({}),
     }),
     spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
     status: z.object({
@@ -51,6 +53,7 @@ const nodeSchema = z
       osImage: status.nodeInfo?.osImage,
       bootId: status.nodeInfo?.bootID,
       owner: metadata.annotations[OWNER_ANNOTATION],
+      labels: metadata.labels,
     };
   });
 

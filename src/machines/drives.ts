@@ -33,11 +33,3 @@ export function systemDisk(config: GuestConfig): Drive | undefined {
   const inOrder = order.flatMap((slot) => disks.find((disk) => disk.slot === slot) ?? []);
   return inOrder[0] ?? disks.toSorted((a, b) => a.slot.localeCompare(b.slot))[0];
 }
-
-/** Attached disks that belong to another VMID, such as persistent volumes. They outlive the guest. */
-export function foreignDisks(vmid: number, config: GuestConfig): string[] {
-  const ownName = new RegExp(`[:/](vm|subvol)-${vmid}-`);
-  return drivesOf(config)
-    .filter(({ volid, isCdrom }) => !isCdrom && !ownName.test(volid))
-    .map(({ volid }) => volid);
-}

@@ -2,6 +2,7 @@
 import type { ProxmoxClient } from '../proxmox/client';
 import { isStaleDigest } from '../proxmox/errors';
 import { getConfig, updateConfig, type GuestRef } from '../proxmox/guests';
+import { readWherever } from '../proxmox/locate';
 import { SlipwayError } from '../support/errors';
 import { NotYet, SECOND, waitFor } from '../support/wait';
 import { readOwnership, writeRecord, type MachineRecord } from './record';
@@ -17,13 +18,19 @@ export interface OwnedState extends OwnedGuest {
   config: GuestConfig;
 }
 
+/** The result names the host on which the guest is now. */
 export async function readOwned(
   client: ProxmoxClient,
   guest: OwnedGuest,
   signal: AbortSignal | undefined,
 ): Promise<OwnedState> {
-  const { ref, record: expected } = guest;
-  const config = await getConfig(client, ref, signal);
+  const expected = guest.record;
+  const { ref, config } = await readWherever(
+    client,
+    guest.ref,
+    async (ref) => ({ ref, config: await getConfig(client, ref, signal) }),
+    signal,
+  );
   const ownership = readOwnership(ref.vmid, config.description);
   if (ownership.kind === 'ours') {
     const { record } = ownership;
@@ -64,11 +71,11 @@ export function editOwned(
     try {
       await updateConfig(
         client,
-        guest.ref,
+        current.ref,
         { ...params, digest: current.config.digest },
         { signal },
       );
-      return { ref: guest.ref, record };
+      return { ref: current.ref, record };
     } catch (error) {
       if (isStaleDigest(error)) return new NotYet();
       throw error;

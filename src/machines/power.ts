@@ -1,9 +1,9 @@
 import type { ProxmoxClient } from '../proxmox/client';
-import { isMissing } from '../proxmox/errors';
+import { isVmidFree } from '../proxmox/cluster';
+import { isForbidden, isMissing } from '../proxmox/errors';
 import { changePower, destroyGuest, getStatus } from '../proxmox/guests';
 import type { Activity } from '../support/activity';
-import { foreignDisks } from './drives';
-import { readOwned, type OwnedGuest } from './owned';
+import { readOwned, type OwnedGuest, type OwnedState } from './owned';
 import { taskOptions } from './taskOptions';
 
 export async function startMachine(
@@ -11,11 +11,11 @@ export async function startMachine(
   guest: OwnedGuest,
   activity: Activity,
 ): Promise<void> {
-  await readOwned(client, guest, activity.signal);
-  const { status } = await getStatus(client, guest.ref, activity.signal);
+  const { ref } = await readOwned(client, guest, activity.signal);
+  const { status } = await getStatus(client, ref, activity.signal);
   if (status === 'running') return;
   activity.status('Starting');
-  await changePower(client, guest.ref, 'start', taskOptions(activity));
+  await changePower(client, ref, 'start', taskOptions(activity));
 }
 
 // systemd gives a container that ignores its signal 90 s, which is more than Proxmox waits.
@@ -26,31 +26,48 @@ export async function shutDownMachine(
   guest: OwnedGuest,
   activity: Activity,
 ): Promise<void> {
-  await readOwned(client, guest, activity.signal);
+  const { ref } = await readOwned(client, guest, activity.signal);
   activity.status('Waiting for it to power off');
   const options = { ...taskOptions(activity), shutdownSeconds: SHUTDOWN_SECONDS };
-  await changePower(client, guest.ref, 'shutdown', options);
+  await changePower(client, ref, 'shutdown', options);
+}
+
+/** Undefined only when no host has the guest any more. */
+export function findOwned(
+  client: ProxmoxClient,
+  guest: OwnedGuest,
+  signal: AbortSignal | undefined,
+): Promise<OwnedState | undefined> {
+  return readOwned(client, guest, signal).catch(async (error: unknown) => {
+    // Privileges that came from a pool go when the guest does.
+    const mayBeGone = isMissing(error) || isForbidden(error);
+    if (mayBeGone && (await isVmidFree(client, guest.ref.vmid, signal))) return undefined;
+    throw error;
+  });
+}
+
+export interface DeleteOptions {
+  /** Also takes the VMID out of backup jobs, replication jobs and high availability. */
+  purge?: boolean;
+  /** Disks that outlive the machine must be unmounted cleanly. */
+  keepsDisks?: boolean;
 }
 
 export async function deleteMachine(
   client: ProxmoxClient,
   guest: OwnedGuest,
   activity: Activity,
+  { purge = true, keepsDisks = false }: DeleteOptions = {},
 ): Promise<void> {
-  const owned = await readOwned(client, guest, activity.signal).catch((error: unknown) => {
-    if (isMissing(error)) return undefined;
-    throw error;
-  });
+  const owned = await findOwned(client, guest, activity.signal);
   if (!owned) return;
 
-  const { status } = await getStatus(client, guest.ref, activity.signal);
+  const { status } = await getStatus(client, owned.ref, activity.signal);
   if (status !== 'stopped') {
-    // Disks that outlive the machine must be unmounted cleanly.
-    const keepsDisks = foreignDisks(guest.ref.vmid, owned.config).length > 0;
     activity.status('Stopping');
-    if (keepsDisks) await shutDownMachine(client, guest, activity);
-    else await changePower(client, guest.ref, 'stop', taskOptions(activity));
+    if (keepsDisks) await shutDownMachine(client, owned, activity);
+    else await changePower(client, owned.ref, 'stop', taskOptions(activity));
   }
   activity.status('Deleting');
-  await destroyGuest(client, guest.ref, taskOptions(activity));
+  await destroyGuest(client, owned.ref, { ...taskOptions(activity), purge });
 }

@@ -9,6 +9,24 @@ const disruptionSchema = z.enum(['cordon', 'upgrade', 'settings', 'reboot']);
 /** What takes a machine out of service for a while. */
 export type Disruption = z.infer<typeof disruptionSchema>;
 
+const settingsSchema = z.record(z.string(), z.string());
+
+const replacementSchema = z.looseObject({
+  name: z.string(),
+  pool: z.string(),
+  vmid: z.number().int(),
+  mac: z.string(),
+  address: z.string().optional(),
+  prefix: z.number().int().optional(),
+  requestedHost: z.string().optional(),
+  /** Its HA resource and replication jobs, which Proxmox does not let outlive a guest. */
+  ha: settingsSchema.optional(),
+  replication: z.array(settingsSchema).optional(),
+});
+
+/** What a machine that is being replaced hands on to its successor. */
+export type Replacement = z.infer<typeof replacementSchema>;
+
 // Objects are loose, so that rewriting a record keeps the fields that a later release added.
 const recordSchema = z.looseObject({
   format: z.literal(RECORD_FORMAT),
@@ -30,6 +48,12 @@ const recordSchema = z.looseObject({
   awaitsUpgrade: z.boolean().optional(),
   /** Set once it is drained for good. From then on it can only be deleted. */
   leaving: z.boolean().optional(),
+  /** Other machines that a run has begun to replace. Their own records go with their guests. */
+  replacing: z.array(replacementSchema).optional(),
+  /** Of the spec that it was last applied from. The first release did not record this. */
+  spec: z.looseObject({ connection: z.string().optional() }).optional(),
+  /** The config keys of the disks and devices that it was created with, its root disk aside. */
+  hardware: z.array(z.string()).optional(),
   /** Where Kubernetes has a version apart from the distribution's. */
   kubeletVersion: z.string().optional(),
   /** Tags that Proxmox did not let this login set. No plan asks for them again. */

@@ -20,6 +20,12 @@ export function memoryMiBOf(config: GuestConfig): number {
   return Number(parseProperties(config.memory ?? '512', 'current').current);
 }
 
+/** Of the first network card, in upper case. */
+export function macOf(config: GuestConfig): string | undefined {
+  const values = Object.values(parseProperties(config.net0 ?? ''));
+  return values.find((value) => MAC.test(value ?? ''))?.toUpperCase();
+}
+
 export function rootDiskOf(config: GuestConfig): Drive | undefined {
   return drivesOf(config).find(({ slot }) => slot === 'rootfs') ?? systemDisk(config);
 }

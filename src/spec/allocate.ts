@@ -3,6 +3,13 @@ import { addressToNumber, isSubnetEdge, numberToAddress } from './addresses';
 import { generatedName } from './match';
 import type { ClusterSpec, ExistingMachine } from './model';
 
+/** DHCP reservations rest on this, so the derivation must never change. */
+export function derivedMac(cluster: string, machine: string, attempt = 0): string {
+  const hash = createHash('sha256').update(`${cluster}/${machine}/${attempt}`);
+  // 02 marks a unicast address that no maker gave out.
+  return `02${hash.digest('hex').slice(0, 10).replace(/../g, ':$&')}`.toUpperCase();
+}
+
 /** Hands out names, addresses and MACs that neither the spec nor an existing machine has. */
 export class Allocator {
   private readonly names = new Set<string | undefined>();
@@ -45,12 +52,9 @@ export class Allocator {
     return undefined;
   }
 
-  /** DHCP reservations rest on this, so the derivation must never change. */
   mac(machine: string): string {
     for (let attempt = 0; ; attempt++) {
-      const hash = createHash('sha256').update(`${this.spec.name}/${machine}/${attempt}`);
-      // 02 marks a unicast address that no maker gave out.
-      const mac = `02${hash.digest('hex').slice(0, 10).replace(/../g, ':$&')}`.toUpperCase();
+      const mac = derivedMac(this.spec.name, machine, attempt);
       if (this.macs.has(mac)) continue;
       this.macs.add(mac);
       return mac;

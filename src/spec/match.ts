@@ -70,7 +70,37 @@ export function matchEntries(
       }
     }
   }
+  const unmatched = free.map(({ machine }) => machine);
+  for (const pool of spec.pools) followMigrations(pool, matches, unmatched);
   return matches;
+}
+
+/**
+ * An entry that names only a host, and has no machine yet, takes one that was migrated there. If
+ * that machine is another entry's, the other entry moves on in the same way, or nothing changes.
+ */
+function followMigrations(
+  pool: Pool,
+  matches: Map<MachineEntry, ExistingMachine>,
+  unmatched: ExistingMachine[],
+): void {
+  const entries = pool.entries.filter((entry) => entry.host && !hasIdentity(entry));
+  const machines = [
+    ...unmatched.filter((machine) => machine.pool === pool.name),
+    ...entries.flatMap((entry) => matches.get(entry) ?? []),
+  ];
+  const give = (entry: MachineEntry, tried: Set<ExistingMachine>): boolean =>
+    machines.some((machine) => {
+      if (tried.has(machine) || ![machine.host, machine.requestedHost].includes(entry.host))
+        return false;
+      tried.add(machine);
+      const holder = entries.find((other) => matches.get(other) === machine);
+      if (holder && !give(holder, tried)) return false;
+      matches.set(entry, machine);
+      return true;
+    });
+  for (const entry of entries.filter((candidate) => !matches.has(candidate)))
+    give(entry, new Set());
 }
 
 /** Low numbers first, so that the highest are left over. Names that a user chose come last. */

@@ -92,14 +92,14 @@ export async function startWorld(options = {}) {
     });
   }
 
-  function run(plan, { signal, onEvent } = {}) {
+  function run(plan, { signal, onEvent, deleteData } = {}) {
     expect(messagesOf(plan)).toEqual([]);
     const record = (event) => {
       events.push(event);
       onEvent?.(event);
     };
     return withSession((session) =>
-      runPlan(session, plan, { specFolder: folder, signal, onEvent: record }),
+      runPlan(session, plan, { specFolder: folder, signal, onEvent: record, deleteData }),
     );
   }
 
@@ -111,7 +111,8 @@ export async function startWorld(options = {}) {
     events,
     withSession,
     run,
-    plan: (spec) => withSession((session) => planCluster(session, spec, quietActivity(), folder)),
+    plan: (spec, options) =>
+      withSession((session) => planCluster(session, spec, quietActivity(), folder, options)),
     planDestroy: (spec) => withSession((session) => planDestroy(session, spec, quietActivity())),
     status: (spec) =>
       withSession((session) => clusterStatus(session, identityOf(spec), quietActivity())),

@@ -1,11 +1,14 @@
 import { mergeClusterKubeconfig, type MergedKubeconfig } from '../../engine/kubeconfig';
 import { identityOf } from '../../engine/observe/survey';
+import { applyOutcome } from '../../engine/outcome';
 import type { Plan } from '../../engine/plan/types';
 import { planCluster } from '../../engine/provision';
 import type { Session } from '../../engine/session';
+import { clusterStatus } from '../../engine/status';
 import { webConsoleOf } from '../../engine/webConsole';
 import { isCancellation, messageOf, SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
+import { printable } from '../../support/lines';
 import type { Invocation } from '../action';
 import { confirmPlan, planJson, showPlan } from '../planOutput';
 import { runWithProgress } from '../progress';
@@ -36,6 +39,7 @@ async function merge(
 interface ApplyOptions {
   merge: boolean;
   allowDelete?: boolean;
+  deleteData?: boolean;
   verbose?: boolean;
 }
 
@@ -69,13 +73,14 @@ export async function apply(invocation: Invocation<ApplyOptions>): Promise<boole
   const kubeconfig =
     options.merge && !file.spec.join ? await merge(session, file, invocation) : undefined;
   const webConsole = webConsoleOf(file.spec);
+  const status = await clusterStatus(session, identityOf(file.spec), { ...activity, status() {} });
+  const { isSuccess, headline, details } = applyOutcome(plan.cluster, status);
 
   if (options.json) {
-    printJson({ ...planJson(file, plan), kubeconfig, webConsole });
-    return true;
+    printJson({ ...planJson(file, plan), state: status.state, kubeconfig, webConsole });
+    return isSuccess;
   }
-  print(`${plan.cluster} is as specified.`);
-  if (file.spec.network.cni === 'none') print('Its nodes are NotReady until you install a CNI.');
+  print(printable([headline, ...details].join('\n')));
   if (kubeconfig) print(describeMerge(kubeconfig));
   if (webConsole) {
     print(`Its web console is at ${webConsole.url}`);
@@ -83,5 +88,5 @@ export async function apply(invocation: Invocation<ApplyOptions>): Promise<boole
       `Log in as ${webConsole.user}. \`slipway secrets password ${file.path}\` prints the password.`,
     );
   }
-  return true;
+  return isSuccess;
 }

@@ -5,7 +5,9 @@ import { carryOut } from '../carryOut';
 import { planJson } from '../planOutput';
 import { print, printJson } from '../terminal';
 
-export async function destroy(invocation: Invocation<{ verbose?: boolean }>): Promise<boolean> {
+export async function destroy(
+  invocation: Invocation<{ verbose?: boolean; deleteData?: boolean }>,
+): Promise<boolean> {
   const done = await carryOut(invocation, planDestroy);
   if (!done) return false;
   const { file, session, plan } = done;

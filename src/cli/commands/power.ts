@@ -1,17 +1,18 @@
+import { powerOutcome } from '../../engine/outcome';
 import { planStart, planStop } from '../../engine/power';
 import type { Handler } from '../action';
 import { carryOut } from '../carryOut';
 import { planJson } from '../planOutput';
 import { print, printJson } from '../terminal';
 
-function switching(makePlan: typeof planStop, outcome: string): Handler<{ verbose?: boolean }> {
+function switching(makePlan: typeof planStop, goal: string): Handler<{ verbose?: boolean }> {
   return async (invocation) => {
     const done = await carryOut(invocation, makePlan);
     if (!done) return false;
     const { file, plan } = done;
-    const exceptions = plan.problems.length > 0 ? ', but for what the warnings name' : '';
+    const { headline, details } = powerOutcome(plan.cluster, plan, goal);
     if (invocation.options.json) printJson(planJson(file, plan));
-    else print(`${plan.cluster} is ${outcome}${exceptions}.`);
+    else print([headline, ...details].join('\n'));
     return true;
   };
 }

@@ -5,19 +5,30 @@ import type { Invocation } from '../action';
 import { loadSpec } from '../specFile';
 import { print, printJson, table } from '../terminal';
 
+const STATES = {
+  ready: 'is ready',
+  'not-ready': 'is not ready',
+  unknown: 'is in an unknown state',
+};
+
 export function describeStatus(status: ClusterStatus): string {
   const volumes = (status.volumes ?? []).map(({ name, sizeGiB, volid, host }) => {
     return `Volume ${name}: ${sizeGiB} GiB, ${volid}${host ? ` on ${host}` : ''}`;
   });
-  if (status.state === 'absent')
-    return [`${status.name} has no machines that this login can see.`, ...volumes].join('\n');
+  if (status.state === 'absent' || status.machines.length === 0) {
+    const heading = `${status.name} has no machines that this login can see.`;
+    return printable([heading, ...volumes, ...status.notes].join('\n'));
+  }
   const facts = [status.distribution, status.version, status.server].filter(Boolean).join(' ');
-  const heading = `${status.name} is ${status.state === 'ready' ? 'ready' : 'not ready'}: ${facts}`;
+  const heading = `${status.name} ${STATES[status.state]}${facts && `: ${facts}`}`;
   const rows = status.machines.map((machine) => {
-    const { name, role, host, vmid, address, node } = machine;
-    return [name, role, host, vmid, address, machine.status, node];
+    const { name, role, host, vmid, address, node, version } = machine;
+    return [name, role, host, vmid, address, machine.status, node, version];
   });
-  const machines = table([['NAME', 'ROLE', 'HOST', 'VMID', 'ADDRESS', 'MACHINE', 'NODE'], ...rows]);
+  const machines = table([
+    ['NAME', 'ROLE', 'HOST', 'VMID', 'ADDRESS', 'MACHINE', 'NODE', 'VERSION'],
+    ...rows,
+  ]);
   return printable([heading, machines, ...volumes, ...status.notes].join('\n'));
 }
 

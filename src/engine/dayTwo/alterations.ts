@@ -14,6 +14,8 @@ export interface Alterations {
   growsDisk: boolean;
   /** Its labels or taints. */
   marks: boolean;
+  /** Its Node was deleted. A kubelet registers only when it starts. */
+  rejoins: boolean;
   /** What takes it out of service for a while, an unfinished earlier try included. */
   disruptions: Disruption[];
 }
@@ -63,11 +65,25 @@ function isDiskShort({ existing, record: wanted }: ExistingMember): boolean {
   return Math.min(record.settings.diskGiB, actual ?? Infinity) < wanted.settings.diskGiB;
 }
 
+/** Only labels are compared with the Node: some taints are there to be taken off by a controller. */
+function needsMarks({
+  existing: { record, node },
+  record: wanted,
+  machine,
+}: ExistingMember): boolean {
+  if (node === null || record.digests.node !== wanted.digests.node) return true;
+  const labels = Object.entries(machine.entry.settings.labels);
+  if (!node) return false;
+  return node.owner === undefined || labels.some(([key, value]) => node.labels[key] !== value);
+}
+
 export function alterationsOf(member: ExistingMember, upkeep: Upkeep = {}): Alterations {
-  const { record, config } = member.existing;
+  const { record, config, runningConfig = config, running, node } = member.existing;
   // A clone has its template's settings until it is made ours.
   const differences = record.clone ? [] : differencesOf(config, member.record);
   const waits = (difference: Difference): boolean => difference.needsRestart && isInUse(member);
+  // A pending change is in `config` already, and a pending change that is taken back needs no restart.
+  const notInForce = record.clone ? [] : differencesOf(runningConfig, member.record).filter(waits);
   const isNode = isManagedNode(member);
   const growsDisk = isDiskShort(member) && mayGrowDisk(member, upkeep);
   const growsAtBoot = growsDisk && member.system.type === 'vm' && !record.ssh;
@@ -76,15 +92,16 @@ export function alterationsOf(member: ExistingMember, upkeep: Upkeep = {}): Alte
   const needs: Record<Disruption, boolean> = {
     upgrade: isNode && upkeep.upgrade !== undefined && needsUpgrade(member),
     settings: reconfigures,
-    reboot: differences.some(waits) || growsAtBoot || (reconfigures && !!upkeep.settingsNeedReboot),
+    reboot: notInForce.length > 0 || growsAtBoot || (reconfigures && !!upkeep.settingsNeedReboot),
     cordon: false,
   };
   return {
     member,
-    settings: differences.filter((difference) => !waits(difference)),
-    settingsForRestart: differences.filter(waits),
+    settings: differences.filter((difference) => !waits(difference) || notInForce.length === 0),
+    settingsForRestart: notInForce,
     growsDisk,
-    marks: isNode && record.digests.node !== member.record.digests.node,
+    marks: isNode && needsMarks(member),
+    rejoins: isNode && running && node === null && record.role === 'worker',
     disruptions: (Object.keys(needs) as Disruption[]).filter(
       (disruption) => needs[disruption] || record.unfinished?.includes(disruption),
     ),

@@ -1,14 +1,22 @@
-/** Keeps records true where the machine itself needs no change. The plan does not list these. */
+/** Keeps records true where the machine itself needs no change. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import { digestOf } from '../../support/config';
 import type { ExistingMember } from '../plan/members';
-import type { Step } from '../plan/types';
+import type { Change, Step } from '../plan/types';
+import { describeConnection, hasOtherConnection } from '../preflight/sameCluster';
 import { stepOf } from '../steps/stepOf';
 
-function corrections(has: MachineRecord, wanted: MachineRecord): Partial<MachineRecord> {
+function corrections(has: MachineRecord, member: ExistingMember): Partial<MachineRecord> {
+  const wanted = member.record;
   const found: Partial<MachineRecord> = {};
+  if (hasOtherConnection(wanted.spec?.connection, has))
+    found.spec = { ...has.spec, ...wanted.spec };
+  // The spec has followed a migration. Later migrations must not separate the machine from its entry.
+  const hasFollowed = wanted.requestedHost === member.existing.ref.host;
+  if (has.requestedHost && hasFollowed && has.requestedHost !== wanted.requestedHost)
+    found.requestedHost = wanted.requestedHost;
   // A name goes from the list only once that control plane is out of the cluster.
   const peers = [...new Set([...(has.peers ?? []), ...(wanted.peers ?? [])])].sort();
   if (wanted.peers && !isDeepStrictEqual(peers, has.peers)) found.peers = peers;
@@ -19,14 +27,23 @@ function corrections(has: MachineRecord, wanted: MachineRecord): Partial<Machine
   return found;
 }
 
+/** The plan lists only this correction, since it decides which spec may destroy the cluster. */
+export function describeBookkeeping({ existing, record: wanted }: ExistingMember): Change[] {
+  const { record } = existing;
+  if (!hasOtherConnection(wanted.spec?.connection, record)) return [];
+  const [was, is] = [record, wanted].map(({ spec }) => describeConnection(spec?.connection));
+  const summary = `Record that its spec has ${is}. It was built with ${was}`;
+  return [{ action: 'update', target: record.name, summary, effect: 'live' }];
+}
+
 export function bookkeepingSteps(member: ExistingMember): Step[] {
   const isTrue = (record: MachineRecord): boolean =>
-    Object.keys(corrections(record, member.record)).length === 0;
+    Object.keys(corrections(record, member)).length === 0;
   if (isTrue(member.existing.record)) return [];
   return [
     stepOf(member, 'note', 'Update its record', [], (context, activity) =>
       context.edit(member, activity, ({ record }) =>
-        isTrue(record) ? {} : { record: corrections(record, member.record) },
+        isTrue(record) ? {} : { record: corrections(record, member) },
       ),
     ),
   ];

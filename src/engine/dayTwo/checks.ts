@@ -5,7 +5,7 @@ import type { Problem, SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import type { ClusterState } from '../observe/observe';
 import type { ObservedMachine } from '../observe/survey';
-import { checkUnprotected } from '../plan/deletion';
+import { checkJobsKept, checkUnprotected } from '../plan/deletion';
 import { holdsSecrets, inRole, stageOf, type Blueprint } from '../plan/members';
 import { checkPrivileges, onGuest, onStorage, type Requirement } from '../preflight/privileges';
 import { checkUnlocked } from '../preflight/upkeep';
@@ -103,7 +103,7 @@ function requirementsOf(alterations: Alterations, pool: string | undefined): Req
     'VM.Config.Options',
     ...[...settings, ...settingsForRestart].map(({ privilege }) => privilege),
     ...(growsDisk ? ['VM.Config.Disk'] : []),
-    ...(disruptions.includes('reboot') ? ['VM.PowerMgmt'] : []),
+    ...(disruptions.includes('reboot') || alterations.rejoins ? ['VM.PowerMgmt'] : []),
   ];
   const storage = growsDisk && rootDiskOf(config)?.storage;
   return [
@@ -137,6 +137,7 @@ export function checkDayTwo(blueprint: Blueprint, state: ClusterState): Problem[
     ...checkRoomToGrow(altered, state),
     ...[...leavers, ...altered.map(({ member }) => member.existing)].flatMap(checkUnlocked),
     ...leavers.flatMap(checkUnprotected),
+    ...leavers.flatMap((leaver) => checkJobsKept(cluster.spec, leaver, state)),
     ...checkPrivileges(needed, state.permissions),
   ];
 }

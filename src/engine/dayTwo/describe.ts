@@ -58,6 +58,9 @@ export function describeAlterations(alterations: Alterations): Change[] {
   if (disruptive.length === 0) disruptive.push('finish an earlier change');
   return [
     ...(live.length > 0 ? [row('live', live)] : []),
+    ...(alterations.rejoins
+      ? [row('restart', ['reboot it, since Kubernetes has no Node for it'])]
+      : []),
     ...(restarts ? [row('restart', disruptive, reasonFor(disruptions))] : []),
   ];
 }

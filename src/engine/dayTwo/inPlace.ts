@@ -1,9 +1,9 @@
 /** The changes that a machine takes without leaving service. */
 import { markNode } from '../../kubernetes/marks';
-import { patiently } from '../../kubernetes/waits';
+import { awaitNode, patiently } from '../../kubernetes/waits';
 import { growRootFileSystem } from '../../machines/growRoot';
 import { readOwned } from '../../machines/owned';
-import { shutDownMachine } from '../../machines/power';
+import { shutDownMachine, startMachine } from '../../machines/power';
 import { differencesOf, rootDiskOf } from '../../machines/sizing';
 import { taskOptions } from '../../machines/taskOptions';
 import { resizeDisk } from '../../proxmox/guests';
@@ -33,9 +33,10 @@ export function writeSettings(
   });
 }
 
-function mendStep({ member, settings }: Alterations): Step {
+function mendStep({ member, settings, settingsForRestart }: Alterations): Step {
   return stepOf(member, 'mend', 'Change its settings', [], async (context, activity) => {
-    if (isInUse(member)) return writeSettings(member, 'live', context, activity);
+    const which = settingsForRestart.length > 0 ? 'live' : 'all';
+    if (isInUse(member)) return writeSettings(member, which, context, activity);
     // Off first, so that settings never look as if they were in force. A later step starts it.
     if (settings.some(({ needsRestart }) => needsRestart))
       await shutDownMachine(context.session.client, context.guest(member), activity);
@@ -57,21 +58,31 @@ function resizeOptions(name: string, activity: Activity): TaskOptions {
 
 function growStep({ member }: Alterations): Step {
   const { diskGiB } = member.record.settings;
-  return stepOf(member, 'grow', 'Grow its disk', ['mend', 'boot'], async (context, activity) => {
-    const { client } = context.session;
-    const { ref, config, record } = await readOwned(client, context.guest(member), activity.signal);
-    const disk = rootDiskOf(config);
-    if (disk && disk.sizeGiB < diskGiB)
-      await resizeDisk(client, ref, disk.slot, diskGiB, resizeOptions(record.name, activity));
-    // Proxmox grows a container's file system itself, and a system without a shell does at boot.
-    const isVm = member.system.type === 'vm';
-    if (isVm && record.ssh)
-      await growRootFileSystem(context.node(member, activity).shell, activity);
-    await context.edit(member, activity, ({ record: { settings, unfinished = [] } }) => {
-      const reboot = isVm && !record.ssh && { unfinished: [...unfinished, 'reboot' as const] };
-      return { record: { settings: { ...settings, diskGiB }, ...reboot } };
-    });
-  });
+  return stepOf(
+    member,
+    'grow',
+    'Grow its disk',
+    ['mend', 'boot', 'rejoin'],
+    async (context, activity) => {
+      const { client } = context.session;
+      const { ref, config, record } = await readOwned(
+        client,
+        context.guest(member),
+        activity.signal,
+      );
+      const disk = rootDiskOf(config);
+      if (disk && disk.sizeGiB < diskGiB)
+        await resizeDisk(client, ref, disk.slot, diskGiB, resizeOptions(record.name, activity));
+      // Proxmox grows a container's file system itself, and a system without a shell does at boot.
+      const isVm = member.system.type === 'vm';
+      if (isVm && record.ssh)
+        await growRootFileSystem(context.node(member, activity).shell, activity);
+      await context.edit(member, activity, ({ record: { settings, unfinished = [] } }) => {
+        const reboot = isVm && !record.ssh && { unfinished: [...unfinished, 'reboot' as const] };
+        return { record: { settings: { ...settings, diskGiB }, ...reboot } };
+      });
+    },
+  );
 }
 
 export async function applyMarks(
@@ -94,7 +105,7 @@ function markStep(blueprint: Blueprint, { member }: Alterations): Step {
     member,
     'mark',
     'Set its labels and taints',
-    [],
+    ['rejoin'],
     async (context, activity) => {
       await reachCluster(blueprint, context, activity);
       await applyMarks(blueprint, member, context, activity);
@@ -107,10 +118,26 @@ function markStep(blueprint: Blueprint, { member }: Alterations): Step {
   return alsoAfter(step, ...afterClusterStarts(blueprint));
 }
 
+/** Kubernetes has deleted the pods of a Node that is gone, so there is nothing to drain. */
+function rejoinStep(blueprint: Blueprint, { member }: Alterations): Step {
+  const title = 'Restart it, so that it registers again';
+  const step = stepOf(member, 'rejoin', title, ['mend'], async (context, activity) => {
+    const { client } = context.session;
+    const api = await reachCluster(blueprint, context, activity);
+    await shutDownMachine(client, context.guest(member), activity);
+    await startMachine(client, context.guest(member), activity);
+    await member.system.awaitFirstBoot(context.node(member, activity), activity);
+    const state = blueprint.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
+    await awaitNode(api, member.machine.name, state, activity);
+  });
+  return alsoAfter(step, ...afterClusterStarts(blueprint));
+}
+
 export function inPlaceSteps(blueprint: Blueprint, alterations: Alterations): Step[] {
   const steps = [
     alterations.settings.length > 0 && mendStep(alterations),
     alterations.growsDisk && growStep(alterations),
+    alterations.rejoins && rejoinStep(blueprint, alterations),
     alterations.marks && markStep(blueprint, alterations),
   ];
   return steps.flatMap((step) => step || []);

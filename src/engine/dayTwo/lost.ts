@@ -1,5 +1,5 @@
 /** Clears out what a cluster still holds of machines that were deleted behind our back. */
-import { listNodes } from '../../kubernetes/nodes';
+import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
 import { patiently } from '../../kubernetes/waits';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
@@ -69,12 +69,26 @@ async function awaitSilentNodes(
   });
 }
 
-export function clearingWork(blueprint: Blueprint): Work {
+/** The Nodes of machines that Proxmox does not have, and that the spec does not ask for again. */
+function abandonedNodes(blueprint: Blueprint, nodes: KubernetesNode[]): string[] {
+  const known = [
+    ...namesOfMachines(blueprint),
+    ...blueprint.members.map((one) => one.machine.name),
+  ];
+  return nodes
+    .filter(({ name, owner, isAlive }) => {
+      return owner === blueprint.cluster.spec.name && !isAlive && !known.includes(name);
+    })
+    .map(({ name }) => name);
+}
+
+export function clearingWork(blueprint: Blueprint, nodes: KubernetesNode[] = []): Work {
   const { members, leavers, seed } = blueprint;
   const lost = lostControlPlanes(blueprint);
+  const abandoned = abandonedNodes(blueprint, nodes).filter((name) => !lost.includes(name));
   const addsNode = members.some((one) => !one.existing && runsKubernetes(one.machine.role));
   const isFounded = seed !== undefined && stageOf(seed) !== 'created';
-  if (!isFounded || !(addsNode || lost.length > 0 || leavers.length > 0))
+  if (!isFounded || !(addsNode || lost.length + abandoned.length + leavers.length > 0))
     return { changes: [], steps: [] };
 
   const step: Step = {
@@ -90,8 +104,9 @@ export function clearingWork(blueprint: Blueprint): Work {
       }
     },
   };
-  const changes = lost.map((name): Change => {
-    const summary = 'What the cluster still holds of a control plane that Proxmox does not have';
+  const changes = [...lost, ...abandoned].map((name): Change => {
+    const role = lost.includes(name) ? 'control plane' : 'worker';
+    const summary = `What the cluster still holds of a ${role} that Proxmox does not have`;
     return { action: 'delete', target: `node/${name}`, summary };
   });
   return { changes, steps: [step] };

@@ -7,7 +7,7 @@
  */
 import type { Addon } from '../../addons/addon';
 import { runsKubernetes } from '../../spec/defaults';
-import type { ClusterState } from '../observe/observe';
+import type { Observation } from '../observe/observe';
 import { deletionStepId } from '../plan/deletion';
 import {
   holdsSecrets,
@@ -22,7 +22,7 @@ import { addonStepId } from '../steps/addons';
 import { alsoAfter, ENDPOINT_STEP, stepId } from '../steps/stepOf';
 import { alterationsOf, changesSoftware, gainsAddress, type Alterations } from './alterations';
 import { backupWork, hasBegunUpgrade } from './backupFirst';
-import { bookkeepingSteps } from './bookkeeping';
+import { bookkeepingSteps, describeBookkeeping } from './bookkeeping';
 import { BACKUP_STEP, clusterUpgradeWork, UPGRADE_STEP } from './clusterUpgrade';
 import { describeAlterations } from './describe';
 import { inPlaceSteps } from './inPlace';
@@ -78,6 +78,7 @@ function rollingGates(blueprint: Blueprint, rolls: Alterations[], leader?: Alter
   const early = blueprint.leavers.map((one) =>
     (leavesEarly(one) ? leaveStepId : triageStepId)(one),
   );
+  const rejoins = blueprint.members.map((member) => stepId('rejoin', member));
   const prepared = [CLEAR_STEP, ...early, BACKUP_STEP, UPGRADE_STEP];
   const led = leader ? [idOf(leader)] : [];
   const controlPlanes = rolls.filter(({ member }) => member.machine.role === 'control-plane');
@@ -93,6 +94,7 @@ function rollingGates(blueprint: Blueprint, rolls: Alterations[], leader?: Alter
       idOf(roll),
       [
         ...prepared,
+        ...rejoins,
         ...rolls.slice(0, index).slice(-1).map(idOf),
         ...(roll === leader ? [] : [...joined, ...services, ...firstReadiness(roll)]),
       ],
@@ -128,7 +130,7 @@ export interface Building {
   pending: Addon[];
 }
 
-export function withDayTwo(blueprint: Blueprint, state: ClusterState, building: Building): Work {
+export function withDayTwo(blueprint: Blueprint, state: Observation, building: Building): Work {
   const { members, leavers } = blueprint;
   if (leavers.length === 0 && members.every((member) => !member.existing)) return building.work;
 
@@ -140,16 +142,18 @@ export function withDayTwo(blueprint: Blueprint, state: ClusterState, building: 
   const isNewRelease = leader?.disruptions.includes('upgrade') || upgrade.steps.length > 0;
   const changed = [UPGRADE_STEP, ...rolling.map(({ id }) => id)];
   const led = leader ? [stepId('roll', leader.member)] : [];
-  const working = members.flatMap((member) => [stepId('ready', member), stepId('serve', member)]);
+  const working = members.flatMap((member) =>
+    (['ready', 'serve', 'rejoin'] as const).map((phase) => stepId(phase, member)),
+  );
   const { changes, steps } = combine([
     isNewRelease && !hasBegunUpgrade(blueprint)
       ? backupWork(blueprint)
       : { changes: [], steps: [] },
     building.work,
-    clearingWork(blueprint),
+    clearingWork(blueprint, state.nodes),
     upgrade,
     ...all.map((one) => ({
-      changes: describeAlterations(one),
+      changes: [...describeAlterations(one), ...describeBookkeeping(one.member)],
       steps: [...inPlaceSteps(blueprint, one), ...bookkeepingSteps(one.member)],
     })),
     { changes: [], steps: rolling },

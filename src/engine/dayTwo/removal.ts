@@ -1,10 +1,11 @@
 /** Machines that the spec no longer has, or that are replaced. Deleting comes last. */
-import { editOwned } from '../../machines/owned';
+import { editOwned, readOwned } from '../../machines/owned';
 import { serviceFor } from '../../services/registry';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import type { ClusterState } from '../observe/observe';
 import type { ObservedMachine } from '../observe/survey';
+import { dataLostWith, recheckDisks, recheckVolumes } from '../plan/dataLoss';
 import { deletion, deletionStepId } from '../plan/deletion';
 import { leavesEarly, stageOf, type Blueprint } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
@@ -19,6 +20,7 @@ import { afterClusterStarts, controlPlaneFaults, reachCluster } from './health';
 import { hostReleaseWork } from './hostFiles';
 import { CLEAR_STEP } from './lost';
 import { isJoinedControlPlane, requireQuorumWithout } from './quorum';
+import { recordReplacementStepId, replacementWork } from './replacement';
 
 export function leaveStepId({ ref }: ObservedMachine): string {
   return `leave:${ref.vmid}`;
@@ -42,14 +44,21 @@ interface Order {
   /** Those that leave after it. */
   later: ObservedMachine[];
   wantedAddons: string[];
+  state: ClusterState;
 }
 
-function leaveStep(blueprint: Blueprint, { leaver, later, wantedAddons }: Order): Step {
+function leaveStep(blueprint: Blueprint, { leaver, later, wantedAddons, state }: Order): Step {
   const { record, running } = leaver;
   const { name } = record;
+  const { spec } = blueprint.cluster;
+  const planned = dataLostWith(spec, leaver, state.deletions);
   const run: Step['run'] = async (context, activity) => {
     if (context.departed.has(name)) return;
     const api = await reachCluster(blueprint, context, activity);
+    const { client } = context.session;
+    const current = await readOwned(client, leaver, activity.signal);
+    await recheckDisks(client, { spec, planned }, current, activity);
+    await recheckVolumes(api, leaver, planned, activity);
     if (!record.leaving) {
       if (isJoinedControlPlane(leaver)) {
         const others = later
@@ -63,9 +72,11 @@ function leaveStep(blueprint: Blueprint, { leaver, later, wantedAddons }: Order)
       const workers = later.filter((other) => other.record.role === 'worker');
       for (const guest of [leaver, ...workers]) await cordon(api, guest, context, activity);
       if (running) await drain(api, name, activity);
+      // A claim may have been bound just before the cordon.
+      await recheckVolumes(api, leaver, planned, activity);
       // Up to here, putting the machine back into the spec keeps it.
       const mark = { record: { leaving: true } };
-      await editOwned(context.session.client, leaver, () => mark, activity.signal);
+      await editOwned(client, leaver, () => mark, activity.signal);
     }
     const addons = Object.entries(record.addons ?? {}).filter(([key]) =>
       wantedAddons.includes(key),
@@ -133,11 +144,16 @@ export function removalWork(
   const doubted = nodes.filter((leaver) => !leavesEarly(leaver) && isJoinedControlPlane(leaver));
   const triage = doubted.map((leaver, index) => {
     const later = doubted.filter((other) => other !== leaver);
-    const step = triageStep(blueprint, { leaver, later, wantedAddons });
+    const step = triageStep(blueprint, { leaver, later, wantedAddons, state });
     return alsoAfter(step, ...early, ...doubted.slice(0, index).map(triageStepId));
   });
   const leaving = nodes.map((leaver, index) => {
-    const step = leaveStep(blueprint, { leaver, later: nodes.slice(index + 1), wantedAddons });
+    const step = leaveStep(blueprint, {
+      leaver,
+      later: nodes.slice(index + 1),
+      wantedAddons,
+      state,
+    });
     const before = nodes.slice(0, index).slice(-1).map(leaveStepId);
     const ready = leavesEarly(leaver)
       ? beforeReplacing(blueprint, leaver)
@@ -155,13 +171,17 @@ export function removalWork(
     return alsoAfter(step, ...served.map(leaveStepId), ...settled);
   });
 
+  const beforeDeleting = (leaver: ObservedMachine): string[] => [
+    CLEAR_STEP,
+    leaveStepId(leaver),
+    ...beforeReplacing(blueprint, leaver),
+  ];
   const deletions = blueprint.leavers.map((leaver) => {
     const reason = leaver.isReplaced ? 'is replaced' : 'is no longer in the spec';
-    const { changes, steps } = deletion(leaver, state);
+    const { changes, steps } = deletion(blueprint.cluster.spec, leaver, state);
     const after = [
-      CLEAR_STEP,
-      leaveStepId(leaver),
-      ...beforeReplacing(blueprint, leaver),
+      ...beforeDeleting(leaver),
+      recordReplacementStepId(leaver),
       ...(lingering.includes(leaver) ? settled : []),
       ...(served.includes(leaver) ? serving.map(({ id }) => id) : []),
     ];
@@ -174,6 +194,7 @@ export function removalWork(
   return combine([
     { changes: [], steps: [...triage, ...leaving, ...serving] },
     ...deletions,
+    replacementWork(blueprint, state, beforeDeleting),
     releases,
   ]);
 }

@@ -2,11 +2,14 @@
 import { inspectAccount } from '../../addons/csi/account';
 import { CSI_ADDON } from '../../addons/csi/plugin';
 import type { Distribution } from '../../distributions/distribution';
-import { readKeptSecrets } from '../../distributions/keptSecrets';
+import { readClusterSecrets } from '../../distributions/keptSecrets';
 import { newestKubernetes } from '../../distributions/releases';
+import { listLocalVolumes, type LocalVolume } from '../../kubernetes/localVolumes';
+import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
 import { attachedBootIso, isBootIsoOf } from '../../machines/bootIso';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources } from '../../proxmox/cluster';
+import { getRunningConfig } from '../../proxmox/guestState';
 import { getPermissions, type Permissions } from '../../proxmox/permissions';
 import { assignMachines } from '../../spec/assign';
 import { runsKubernetes } from '../../spec/defaults';
@@ -14,16 +17,20 @@ import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { isMinorOnly } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
 import { describeError } from '../../support/errors';
+import { replacementsIn } from '../dayTwo/replacement';
 import { kubernetesVersionOf, runningVersions, versionOf } from '../dayTwo/versions';
 import { withoutSpentBootstrap } from '../plan/bootstrap';
 import { candidatesOf } from '../plan/roster';
+import { hasOutdatedMtu } from '../preflight/mtu';
 import type { Session } from '../session';
 import { findDisks, type FoundDisk } from '../volumes/disks';
 import { observeAddons, type AddonState } from './addons';
-import { answeringHolders } from './addresses';
+import { observeDeletions, type DeletionFacts } from './deletions';
 import { listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { onlineHosts, probeHostSsh, type HostSsh } from './hosts';
 import { inspectInstallation } from './installation';
+import { observePreconditions, type Preconditions } from './preconditions';
+import { askKubernetes, hasApi, whyNoApi, withNodes, type Answer } from './kubernetes';
 import { observeRoom, type Probes, type Room } from './room';
 import {
   awaitNewGuests,
@@ -43,6 +50,8 @@ export interface ClusterState {
   strayIsos: StoredFile[];
   /** What is on these is unknown. */
   unlistedStorages?: UnlistedStorage[];
+  /** Present when machines are to be deleted. */
+  deletions?: DeletionFacts;
 }
 
 export interface Observation extends ClusterState {
@@ -57,6 +66,13 @@ export interface Observation extends ClusterState {
   /** From the user's DNS server, and from an installation that was begun. */
   findings?: Problem[];
   room?: Room;
+  /** Undefined when Kubernetes was not asked, or did not answer. */
+  nodes?: KubernetesNode[];
+  /** Why Kubernetes did not answer, though a control plane runs. */
+  kubernetesFault?: string;
+  /** The machines with their records as stored, where `machines` has what the Nodes report. */
+  recorded?: ObservedMachine[];
+  preconditions: Preconditions;
 }
 
 export interface Remains extends ClusterState {
@@ -76,12 +92,27 @@ export function assignTo(
     const { address, prefix } = record.dhcp ?? record;
     return { ...record, address, prefix, host: record.clone?.host ?? ref.host };
   });
-  return assignMachines(withoutSpentBootstrap(spec, machines), existing);
+  // A machine that was deleted for its successor still holds its name and its address.
+  const awaited = replacementsIn(machines).filter(({ name }) => {
+    return !existing.some((machine) => machine.name === name);
+  });
+  return assignMachines(withoutSpentBootstrap(spec, machines), [...existing, ...awaited]);
+}
+
+/** The machines that the spec no longer has, and those that are replaced. */
+export function machinesToDelete(
+  spec: ClusterSpec,
+  machines: ObservedMachine[],
+): ObservedMachine[] {
+  const surplus = assignTo(spec, machines).surplus.map(({ name }) => name);
+  return machines
+    .filter(({ record, isReplaced }) => isReplaced || surplus.includes(record.name))
+    .map((machine) => ({ ...machine, isReplaced: !surplus.includes(machine.record.name) }));
 }
 
 export function machinesToCreate(spec: ClusterSpec, survey: Survey): Machine[] {
   const { machines } = survey;
-  return candidatesOf(assignTo(spec, machines).machines, machines)
+  return candidatesOf(assignTo(spec, machines).machines, machines, survey.resources.guests)
     .filter(({ existing }) => !existing)
     .map(({ machine }) => machine);
 }
@@ -125,10 +156,48 @@ async function checkSecrets(
   const record = machines.find((machine) => machine.record.secretsId)?.record;
   if (!secrets || !record?.secretsId) return undefined;
   const { name } = record.cluster;
-  return readKeptSecrets(secrets.path(settings.home, name, record.secretsId), name).then(
+  return readClusterSecrets(secrets, settings.home, name, record.secretsId).then(
     () => undefined,
     (error: unknown) => describeError(error).replaceAll('\n', ' '),
   );
+}
+
+/** Proxmox shows a change that waits for the next start as if it were in force. */
+function withRunningConfigs(
+  client: ProxmoxClient,
+  machines: ObservedMachine[],
+  signal: AbortSignal | undefined,
+): Promise<ObservedMachine[]> {
+  return Promise.all(
+    machines.map(async (machine) => {
+      if (!machine.running || machine.ref.type !== 'qemu') return machine;
+      return { ...machine, runningConfig: await getRunningConfig(client, machine.ref, signal) };
+    }),
+  );
+}
+
+interface KubernetesState {
+  nodes: KubernetesNode[];
+  localVolumes?: LocalVolume[];
+}
+
+/** Undefined when no control plane runs. */
+async function readKubernetes(
+  session: Session,
+  spec: ClusterSpec,
+  { machines, deletes }: { machines: ObservedMachine[]; deletes: boolean },
+  activity: Activity,
+): Promise<Answer<KubernetesState> | undefined> {
+  if (!hasApi(machines)) return undefined;
+  const fault = await whyNoApi(session, spec, machines, activity);
+  if (fault) return { fault };
+  return askKubernetes(session, machines, activity, async (api) => {
+    const [nodes, localVolumes] = await Promise.all([
+      listNodes(api, activity.signal),
+      deletes ? listLocalVolumes(api, activity.signal) : undefined,
+    ]);
+    return { nodes, localVolumes };
+  });
 }
 
 export async function observe(
@@ -140,9 +209,20 @@ export async function observe(
   const { signal } = activity;
   const survey = await startSurvey(session, spec, activity);
   survey.replacing = replace;
+  survey.isUnusable = (machine) => hasOutdatedMtu(spec, machine);
   if (replace || machinesToCreate(spec, survey).length > 0) await survey.readAll();
-  const state = await stateOf(session.client, spec, survey, signal);
-  const { machines, permissions } = state;
+  const leavers = machinesToDelete(spec, survey.machines);
+  const asked = { machines: survey.machines, deletes: leavers.length > 0 };
+  const [state, recorded, kubernetes] = await Promise.all([
+    stateOf(session.client, spec, survey, signal),
+    withRunningConfigs(session.client, survey.machines, signal),
+    readKubernetes(session, spec, asked, activity),
+  ]);
+  const { permissions } = state;
+  const { nodes, localVolumes } = kubernetes?.value ?? {};
+  const machines = withNodes(recorded, nodes);
+  const deletions = await observeDeletions(session.client, leavers, localVolumes, signal);
+  const live = { machines, recorded, nodes, kubernetesFault: kubernetes?.fault, deletions };
 
   const download = session.downloader(spec, signal);
   let version = versionOf(spec, machines);
@@ -156,10 +236,13 @@ export async function observe(
   const probes: Probes = {
     hostSsh: (host) => probeHostSsh(session, host, spec.name, signal),
     asksEveryHost: distribution.needsHostShell?.(spec),
-    answering: (addresses) => answeringHolders(session.guestDialer, addresses, signal),
   };
-  const [disks, missingSecrets, addons, room] = await Promise.all([
-    spec.addons.proxmoxCsi ? findDisks(session.client, state.resources, spec.name, signal) : [],
+  const dialer = session.guestDialer;
+  const [preconditions, disks, missingSecrets, addons, room] = await Promise.all([
+    observePreconditions(session.client, spec, { survey, newMachines, dialer }, signal),
+    spec.addons.proxmoxCsi
+      ? findDisks(session.client, state.resources, spec.name, signal, state.unlistedStorages)
+      : [],
     checkSecrets(session, distribution, machines),
     observeAddons(session, cluster, { distribution, machines, specFolder }, signal),
     newMachines.length > 0
@@ -169,8 +252,19 @@ export async function observe(
   const known = { distribution, machines, assigned: assignTo(spec, machines).machines };
   const findings = missingSecrets
     ? []
-    : await inspectInstallation(session, { spec, version }, known, activity);
-  return { ...state, version, kubernetesVersion, addons, disks, missingSecrets, findings, room };
+    : await inspectInstallation(session, { ...cluster, kubernetesVersion }, known, activity);
+  return {
+    ...state,
+    ...live,
+    version,
+    kubernetesVersion,
+    addons,
+    disks,
+    missingSecrets,
+    findings,
+    room,
+    preconditions,
+  };
 }
 
 /** Looks at every guest, so that a machine that was renamed and untagged is not left behind. */
@@ -182,7 +276,14 @@ export async function observeForDestroy(
   const { signal } = activity;
   const survey = await startSurvey(session, spec, activity);
   await survey.readAll();
-  const state = await stateOf(session.client, spec, survey, signal);
+  const { machines } = survey;
+  const [found, kubernetes] = await Promise.all([
+    stateOf(session.client, spec, survey, signal),
+    readKubernetes(session, spec, { machines, deletes: true }, activity),
+  ]);
+  const localVolumes = kubernetes?.value?.localVolumes;
+  const deletions = await observeDeletions(session.client, machines, localVolumes, signal);
+  const state = { ...found, deletions };
 
   // Any host may have been prepared for a container that was never made, or that has moved.
   const asked = spec.pools.flatMap(({ role, entries }) =>
@@ -201,7 +302,7 @@ export async function observeForDestroy(
     spec.addons.proxmoxCsi || state.machines.some(({ record }) => record.addons?.[CSI_ADDON]);
   if (!hadCsi) return { ...state, hosts, disks: [], hasCsiAccount: false };
   const [disks, account] = await Promise.all([
-    findDisks(session.client, state.resources, spec.name, signal),
+    findDisks(session.client, state.resources, spec.name, signal, state.unlistedStorages),
     inspectAccount(session.client, spec.name, signal),
   ]);
   return { ...state, hosts, disks, hasCsiAccount: account.user === 'ours' };

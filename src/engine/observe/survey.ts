@@ -1,13 +1,19 @@
 /** Finds a cluster's machines among the guests of a Proxmox. */
+import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { GuestConfig, OwnedState } from '../../machines/owned';
 import { clusterTag, readOwnership, type Ownership } from '../../machines/record';
+import { macOf } from '../../machines/sizing';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { listResources, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
-import { getConfig, getStatus } from '../../proxmox/guests';
+import { getConfig, getStatus, type GuestRef } from '../../proxmox/guests';
+import { readWherever } from '../../proxmox/locate';
+import { listRecentTasks } from '../../proxmox/taskHistory';
+import { derivedMac } from '../../spec/allocate';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
+import { faultOf } from './faults';
 import { onlineHosts } from './hosts';
 
 /** With more guests than this, only those that look like Slipway's are read. */
@@ -17,6 +23,10 @@ export interface ObservedMachine extends OwnedState {
   running: boolean;
   /** It is to be deleted, and made anew if the spec has it. */
   isReplaced: boolean;
+  /** Of a running VM: `config` without the changes that wait for its next start. */
+  runningConfig?: GuestConfig;
+  /** Null when Kubernetes has no Node for it. Undefined when Kubernetes was not asked. */
+  node?: KubernetesNode | null;
 }
 
 export interface Reading {
@@ -29,7 +39,8 @@ export interface Reading {
 export interface DoubtfulGuest {
   guest: Guest;
   reason: string;
-  hostIsOffline: boolean;
+  /** `no-record`: it has a machine's name and MAC, so its notes were overwritten. */
+  cause: 'host-offline' | 'unreadable' | 'newer-record' | 'no-record';
 }
 
 /** A cluster's name, and the names that its machines were given outside the usual pattern. */
@@ -37,47 +48,78 @@ export interface ClusterIdentity {
   name: string;
   machineNames: string[];
   pool?: string;
+  /** Absent for a cluster that was found in Proxmox alone. */
+  spec?: ClusterSpec;
 }
 
 export function identityOf(spec: ClusterSpec): ClusterIdentity {
   const entries = spec.pools.flatMap((pool) => pool.entries);
   const machineNames = entries.flatMap((entry) => entry.name ?? []);
-  return { name: spec.name, machineNames, pool: spec.proxmox.pool };
+  return { name: spec.name, machineNames, pool: spec.proxmox.pool, spec };
 }
 
 /** Proxmox writes a new guest's name and record last, so one that has no name yet may be ours. */
-export function unfinishedGuest(resources: Resources): Guest | undefined {
+function unfinishedGuests(resources: Resources): Guest[] {
   const online = onlineHosts(resources);
-  return resources.guests.find(({ lock, name, host, vmid }) => {
+  return resources.guests.filter(({ lock, name, host, vmid }) => {
     const isNameless = !name || name === `VM ${vmid}` || name === `CT${vmid}`;
     return (lock === 'create' || lock === 'clone') && isNameless && online.includes(host);
   });
 }
 
+export function unfinishedGuest(resources: Resources): Guest | undefined {
+  return unfinishedGuests(resources)[0];
+}
+
+/** A run that was killed leaves its tasks running. Other locked guests are someone else's. */
+async function isBeingCreatedByUs(
+  client: ProxmoxClient,
+  { host, vmid, lock }: Guest,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  // A clone's task goes under the VMID of its template.
+  const filter = lock === 'create' ? { host, vmid } : { host };
+  const tasks = await listRecentTasks(client, filter, signal);
+  return tasks.some(({ state, user, type }) => {
+    return state === 'running' && user === client.user && type.endsWith(lock ?? '');
+  });
+}
+
 export function awaitNewGuests(client: ProxmoxClient, activity: Activity): Promise<Resources> {
+  const { signal } = activity;
   const wait = {
     what: 'Proxmox to finish creating guests',
     timeoutMs: 10 * MINUTE,
-    hint: 'If no task is working on that guest, remove its lock with `qm unlock` or `pct unlock`.',
-    signal: activity.signal,
-    onWait: activity.status,
+    hint: 'Look at that task in Proxmox, and stop it if it hangs.',
+    signal,
   };
+  let shown: number | undefined;
   return waitFor(wait, async () => {
-    const resources = await listResources(client, activity.signal);
-    const unfinished = unfinishedGuest(resources);
-    if (!unfinished) return resources;
-    return new NotYet(
-      `Guest ${unfinished.vmid} on ${unfinished.host} is locked (${unfinished.lock}).`,
-    );
+    const resources = await listResources(client, signal);
+    const unfinished = unfinishedGuests(resources);
+    for (const guest of unfinished) {
+      if (!(await isBeingCreatedByUs(client, guest, signal))) continue;
+      const subject = `guest ${guest.vmid} on ${guest.host}`;
+      if (shown !== guest.vmid)
+        activity.status(`Waiting for Proxmox to finish creating ${subject}`);
+      shown = guest.vmid;
+      return new NotYet(`This login's task that creates ${subject} is still running.`);
+    }
+    // A task may have ended since the list was read.
+    return unfinished.length > 0 ? listResources(client, signal) : resources;
   });
 }
 
 export class Survey {
   private readonly read = new Map<number, Reading>();
   private readonly running = new Set<number>();
+  /** Why Proxmox did not give these guests' settings. */
+  private readonly faults = new Map<number, string>();
   private readonly onlineHosts: Set<string>;
   /** The name of a machine that the user wants made anew. */
   replacing: string | undefined;
+  /** Tells the machines that must be made anew, though the user did not ask. */
+  isUnusable: ((machine: OwnedState & { running: boolean }) => boolean) | undefined;
 
   constructor(
     private readonly client: ProxmoxClient,
@@ -110,16 +152,47 @@ export class Survey {
   }
 
   get doubtful(): DoubtfulGuest[] {
-    return this.resources.guests.flatMap((guest): DoubtfulGuest[] => {
-      const mayBeOurs =
-        this.hasOurTag(guest) || this.hasMachineName(guest) || this.isUnmarked(guest);
-      if (mayBeOurs && !this.onlineHosts.has(guest.host)) {
-        return [{ guest, reason: 'its host is offline', hostIsOffline: true }];
-      }
-      const ownership = this.read.get(guest.vmid)?.ownership;
-      if (ownership?.kind !== 'unreadable' || !this.looksOurs(guest)) return [];
-      return [{ guest, reason: ownership.reason, hostIsOffline: false }];
-    });
+    return this.resources.guests.flatMap((guest) => this.doubtAbout(guest) ?? []);
+  }
+
+  private doubtAbout(guest: Guest): DoubtfulGuest | undefined {
+    if (!this.onlineHosts.has(guest.host)) {
+      const doubt = { guest, reason: 'its host is offline', cause: 'host-offline' } as const;
+      return this.mayBeOurs(guest) ? doubt : undefined;
+    }
+    const fault = this.faults.get(guest.vmid);
+    if (fault && (this.mayBeOurs(guest) || !guest.name))
+      return { guest, reason: `it could not be read: ${fault}`, cause: 'unreadable' };
+
+    const reading = this.read.get(guest.vmid);
+    if (!reading) return undefined;
+    const { ownership } = reading;
+    // The list's name lags.
+    const named = { ...guest, name: reading.config.name ?? reading.config.hostname };
+    if (ownership.kind === 'foreign' && this.hasLostItsRecord(named, reading.config))
+      return { guest: named, reason: 'its notes have lost its record', cause: 'no-record' };
+    if (ownership.kind !== 'unreadable') return undefined;
+    const { cluster, reason, isNewer } = ownership;
+    if (cluster === undefined ? !this.looksOurs(named) : cluster !== this.cluster.name) return;
+    return { guest: named, reason, cause: isNewer ? 'newer-record' : 'no-record' };
+  }
+
+  /** For a guest whose record cannot be read. Another cluster's name may begin with ours. */
+  private mayBeOurs(guest: Guest): boolean {
+    if (this.hasOurTag(guest)) return true;
+    const hasOtherTag = guest.tags.some((tag) => tag.startsWith(clusterTag('')));
+    return !hasOtherTag && (this.hasMachineName(guest) || this.isUnmarked(guest));
+  }
+
+  /** A clone has other MACs, and a guest that merely has a similar name does too. */
+  private hasLostItsRecord(guest: Guest, config: GuestConfig): boolean {
+    const { name = '' } = guest;
+    if (!this.looksOurs(guest) || this.machines.some(({ record }) => record.name === name))
+      return false;
+    const mac = macOf(config);
+    const entries = this.cluster.spec?.pools.flatMap((pool) => pool.entries) ?? [];
+    const isWritten = mac !== undefined && entries.some((entry) => entry.mac === mac);
+    return isWritten || mac === derivedMac(this.cluster.name, name);
   }
 
   private hasOurTag(guest: Guest): boolean {
@@ -148,8 +221,9 @@ export class Survey {
     const { vmid, host, type } = guest;
     const running = this.running.has(vmid);
     const { record } = ownership;
+    const machine = { ref: { vmid, host, type }, record, config, running };
     const isReplaced = record.leaving === true || record.name === this.replacing;
-    return { ref: { vmid, host, type }, record, config, running, isReplaced };
+    return { ...machine, isReplaced: isReplaced || this.isUnusable?.(machine) === true };
   }
 
   private async readWhere(isWanted: (guest: Guest) => boolean): Promise<void> {
@@ -159,21 +233,22 @@ export class Survey {
     await Promise.all(unread.filter(isWanted).map((guest) => this.readGuest(guest)));
   }
 
-  private async readGuest(guest: Guest): Promise<void> {
+  private async readGuest(listed: Guest): Promise<void> {
+    const { client, signal } = this;
+    const readAt = async (ref: GuestRef): Promise<void> => {
+      const guest = { ...listed, host: ref.host };
+      const config = await getConfig(client, ref, signal);
+      const reading = { guest, config, ownership: readOwnership(ref.vmid, config.description) };
+      // The list's status lags, in both directions.
+      if (this.machineIn(reading) && (await getStatus(client, ref, signal)).status === 'running')
+        this.running.add(ref.vmid);
+      this.read.set(ref.vmid, reading);
+    };
     try {
-      const config = await getConfig(this.client, guest, this.signal);
-      const reading = { guest, config, ownership: readOwnership(guest.vmid, config.description) };
-      if (this.machineIn(reading) && (await this.isRunning(guest))) this.running.add(guest.vmid);
-      this.read.set(guest.vmid, reading);
+      await readWherever(client, listed, readAt, signal);
+      this.faults.delete(listed.vmid);
     } catch (error) {
-      // Another guest may be deleted or migrated meanwhile. One of ours must not pass for missing.
-      if (!isMissing(error) || this.hasOurTag(guest)) throw error;
+      if (!isMissing(error)) this.faults.set(listed.vmid, faultOf(error).replace(/\.$/, ''));
     }
-  }
-
-  /** The list's status lags behind, so anything but "running" is checked. */
-  private async isRunning(guest: Guest): Promise<boolean> {
-    if (guest.status === 'running') return true;
-    return (await getStatus(this.client, guest, this.signal)).status === 'running';
   }
 }

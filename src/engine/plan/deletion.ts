@@ -1,14 +1,16 @@
 /** Deleting one machine, for a destroy or for a spec that no longer has it. */
 import { attachedBootIso, deleteBootIso } from '../../machines/bootIso';
-import { foreignDisks } from '../../machines/drives';
-import { deleteMachine } from '../../machines/power';
-import type { Problem } from '../../spec/model';
+import { deleteMachine, findOwned } from '../../machines/power';
+import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import type { ClusterState } from '../observe/observe';
 import type { ObservedMachine } from '../observe/survey';
-import { error } from '../problems';
+import { shutDownFromInside } from '../power/shutdown';
+import { error, warning } from '../problems';
 import { diskQueue } from '../steps/queues';
 import { removeFirmwareLeftover } from '../steps/secretMedia';
+import { dataLostWith, describeDisk, hardwareOfMachine, recheckDisks } from './dataLoss';
+import { jobsOf } from './guestJobs';
 import { guestLabel } from './members';
 import type { Step, Work } from './types';
 
@@ -22,10 +24,47 @@ export function checkUnprotected({ config, record, ref }: ObservedMachine): Prob
   return [error(['name'], message)];
 }
 
-export function deletion(machine: ObservedMachine, state: ClusterState): Work {
+/** A user expects a replaced machine to be where it was, so each exception is a warning. */
+export function checkJobsKept(
+  spec: ClusterSpec,
+  machine: ObservedMachine,
+  state: ClusterState,
+): Problem[] {
+  const { lost } = jobsOf(spec, machine, state);
+  if (!machine.isReplaced || lost.length === 0) return [];
+  const message = `The new ${machine.record.name} will not be in ${listInWords(lost, 'or')}. Add it there again afterwards. To keep high availability, this login needs Sys.Audit and Sys.Console on /. To keep replication, it needs VM.Replicate, or Datastore.Allocate on /storage in Proxmox VE 8.`;
+  return [warning(['name'], message)];
+}
+
+function describeDeletion(
+  spec: ClusterSpec,
+  machine: ObservedMachine,
+  state: ClusterState,
+): string {
   const { ref, record, config } = machine;
-  const kept = foreignDisks(ref.vmid, config);
-  const keeping = kept.length > 0 ? `; keeps ${listInWords(kept)}` : '';
+  const hardware = hardwareOfMachine(spec, machine, state.deletions?.diskOwners);
+  const { kept, lost } = jobsOf(spec, machine, state);
+  const disks = [...hardware.ownDisks, ...hardware.addedDisks].map(describeDisk);
+  const clause = (words: string, items: string[]): string[] =>
+    items.length > 0 ? [`${words} ${listInWords(items)}`] : [];
+  const devices = hardware.addedDevices.map((key) => `${key} (${config[key]})`);
+  const deleted = [...disks, ...(config.parent ? ['its snapshots'] : [])];
+  return [
+    [`${guestLabel(record)} on ${ref.host}`, ...clause('with', deleted)].join(', '),
+    ...clause(
+      'keeps',
+      hardware.keptDisks.map(({ volid }) => volid),
+    ),
+    ...clause('loses what was added in Proxmox:', devices),
+    ...clause('stays in', kept),
+    ...clause('leaves', lost),
+  ].join('; ');
+}
+
+export function deletion(spec: ClusterSpec, machine: ObservedMachine, state: ClusterState): Work {
+  const { ref, record } = machine;
+  const planned = dataLostWith(spec, machine, state.deletions);
+  const { purge } = jobsOf(spec, machine, state);
   const storage = state.resources.storages.find(({ name, host }) => {
     return name === record.settings.storage && host === ref.host;
   });
@@ -35,14 +74,21 @@ export function deletion(machine: ObservedMachine, state: ClusterState): Work {
     machine: record.name,
     after: [],
     queue: storage && diskQueue(storage),
-    async run({ session, links }, activity) {
-      await removeFirmwareLeftover(links, machine, activity);
-      await deleteMachine(session.client, machine, activity);
+    async run(context, activity) {
+      const { client } = context.session;
+      const current = await findOwned(client, machine, activity.signal);
+      if (current) {
+        const { keptDisks } = await recheckDisks(client, { spec, planned }, current, activity);
+        await removeFirmwareLeftover(context.links, machine, activity);
+        if (keptDisks.length > 0) await shutDownFromInside(context, current, activity);
+        await deleteMachine(client, current, activity, { purge, keepsDisks: keptDisks.length > 0 });
+      }
       // Proxmox leaves an attached ISO behind.
-      const iso = attachedBootIso(record.cluster.name, config);
-      if (iso) await deleteBootIso(session.client, ref.host, iso, activity);
+      const last = current ?? machine;
+      const iso = attachedBootIso(record.cluster.name, last.config);
+      if (iso) await deleteBootIso(client, last.ref.host, iso, activity);
     },
   };
-  const summary = `${guestLabel(record)} on ${ref.host}, with its disks${keeping}`;
+  const summary = describeDeletion(spec, machine, state);
   return { changes: [{ action: 'delete', target: record.name, summary }], steps: [step] };
 }

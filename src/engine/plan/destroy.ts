@@ -9,11 +9,13 @@ import { listInWords } from '../../support/format';
 import type { Remains } from '../observe/observe';
 import type { ObservedMachine } from '../observe/survey';
 import { checkPrivileges, onGuest } from '../preflight/privileges';
+import { checkConnection, checkSameCluster } from '../preflight/sameCluster';
 import { checkUnlocked, toDeleteFiles } from '../preflight/upkeep';
 import { checkVisibility } from '../preflight/visibility';
 import { error, hasErrors, warning } from '../problems';
 import { strayIsoWork } from '../steps/files';
 import { hostRelease } from '../steps/hosts';
+import { dataLostWith } from './dataLoss';
 import { checkUnprotected, deletion, deletionStepId } from './deletion';
 import { plannedMachine } from './members';
 import { refusedPlan } from './plan';
@@ -27,8 +29,11 @@ function checkHasLeft({ record, running }: ObservedMachine): Problem[] {
   return [error(['join'], message)];
 }
 
-function warnOfRemains({ name }: ClusterSpec, { resources, machines }: Remains): Problem[] {
-  const ours = machines.map(({ ref }) => ref.vmid);
+function warnOfRemains({ name }: ClusterSpec, state: Remains): Problem[] {
+  const { resources, machines, doubtful, deletions } = state;
+  const ours = [...machines.map(({ ref }) => ref), ...doubtful.map(({ guest }) => guest)].map(
+    ({ vmid }) => vmid,
+  );
   const others = resources.guests.filter(
     ({ tags, vmid }) => tags.includes(clusterTag(name)) && !ours.includes(vmid),
   );
@@ -38,6 +43,12 @@ function warnOfRemains({ name }: ClusterSpec, { resources, machines }: Remains):
       `Guest ${vmid} on ${host} has this cluster's tag, but no record that makes it ours. It is left alone.`,
     );
   });
+  const hasRun = machines.some(({ record }) => record.stage !== 'created');
+  if (hasRun && !deletions?.localVolumes) {
+    const message =
+      'Kubernetes could not be asked for local volumes. If the machines hold any, their data is deleted too.';
+    problems.push(warning(['name'], message));
+  }
   if (machines[0]?.record.cluster.datastore === 'url') {
     problems.push(
       warning(
@@ -92,6 +103,16 @@ function ownConfigRemoval({ machines }: Remains): Step[] {
   ];
 }
 
+/** Lets the user see that it is the cluster they mean. */
+function describeCluster({ machines }: Remains): string[] {
+  const { name, distribution, version, apiAddress } = machines[0]?.record.cluster ?? {};
+  if (!name) return [];
+  const addresses = machines.flatMap(({ record }) => record.address ?? []);
+  const api = apiAddress ? ` Its API is at ${apiAddress}.` : '';
+  const where = addresses.length > 0 ? `, with machines at ${listInWords(addresses)}` : '';
+  return [`${name} is a ${distribution} ${version} cluster${where}.${api}`];
+}
+
 function whatStays({ name }: ClusterSpec, { disks, machines, permissions }: Remains): string[] {
   const notes = disks.map(({ name: volume, volid }) => `The volume ${volume} stays, as ${volid}.`);
   if (machines.some(({ record }) => record.addons?.[CSI_ADDON])) {
@@ -116,6 +137,8 @@ export function planDeletion(spec: ClusterSpec, state: Remains): Plan {
   ];
   const problems = [
     ...checkVisibility(state, pool),
+    ...checkSameCluster(spec, machines, 'change'),
+    ...checkConnection(spec, machines),
     ...checkPrivileges(needed, permissions),
     ...machines.flatMap(checkUnlocked),
     ...machines.flatMap(checkUnprotected),
@@ -127,10 +150,11 @@ export function planDeletion(spec: ClusterSpec, state: Remains): Plan {
   return {
     cluster: spec.name,
     problems,
-    notes: whatStays(spec, state),
+    notes: [...describeCluster(state), ...whatStays(spec, state)],
+    dataLoss: machines.flatMap((machine) => dataLostWith(spec, machine, state.deletions)),
     machines: machines.map(({ record, ref }) => plannedMachine(record, ref.host, 'delete')),
     ...combine([
-      ...machines.map((machine) => deletion(machine, state)),
+      ...machines.map((machine) => deletion(spec, machine, state)),
       strayIsoWork(strayIsos),
       ...cleanup.parts,
       ...accountRemoval(spec, state),

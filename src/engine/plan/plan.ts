@@ -2,27 +2,34 @@
 import type { Distribution } from '../../distributions/distribution';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { checkDayTwo } from '../dayTwo/checks';
+import { loginsFor } from '../dayTwo/logins';
 import { withDayTwo } from '../dayTwo/order';
 import { runningVersions } from '../dayTwo/versions';
 import { pendingAddons } from '../observe/addons';
-import { assignTo, type Observation } from '../observe/observe';
+import { assignTo, machinesToDelete, type Observation } from '../observe/observe';
 import { checkCapacity } from '../preflight/capacity';
 import { checkConflicts } from '../preflight/conflicts';
 import { checkCreation } from '../preflight/creation';
 import { checkClusterDifferences, checkMachineDifferences } from '../preflight/differences';
-import { checkRisks } from '../preflight/risks';
+import { checkPreconditions } from '../preflight/preconditions';
+import { checkNodes } from '../preflight/nodes';
+import { checkRisks, checkSpread } from '../preflight/risks';
+import { checkSameCluster } from '../preflight/sameCluster';
 import { checkUpkeep } from '../preflight/upkeep';
 import { checkIdentities } from '../preflight/visibility';
 import { error, hasErrors, withoutRepeats } from '../problems';
 import { addonWork } from '../steps/addons';
 import { bootstrapWork } from '../steps/bootstrap';
+import { withClaims } from '../steps/claims';
 import { clusterWork } from '../steps/cluster';
+import { withConfigChecks } from '../steps/configs';
 import { fileWork, strayIsoWork } from '../steps/files';
 import { hostWork } from '../steps/hosts';
 import { machineWork } from '../steps/machine';
 import { withdrawStep } from '../steps/secretMedia';
 import { planStorage, type StoragePlan } from '../volumes/plan';
-import { allocationStepId, volumeWork } from '../volumes/steps';
+import { allocationStepId, storageWork } from '../volumes/steps';
+import { dataLostWith } from './dataLoss';
 import {
   holdsSecrets,
   hostOf,
@@ -66,7 +73,12 @@ function preflight(
   observed: Observation,
 ): Problem[] {
   const { room, resources } = withoutReplaced(observed);
-  const problems = [...checkUpkeep(spec, members, observed), ...observed.addons.problems];
+  const problems = [
+    ...checkPreconditions(spec, members, observed),
+    ...checkUpkeep(spec, members, observed),
+    ...checkSpread(spec, members, resources.hosts.length),
+    ...observed.addons.problems,
+  ];
   if (!room) return problems;
   const placements = members.flatMap((member) => member.placement ?? []);
   const newMachines = candidates.filter(({ existing }) => !existing).map(({ machine }) => machine);
@@ -74,7 +86,7 @@ function preflight(
     ...checkCreation(spec, placements, observed, room),
     ...checkConflicts(spec, newMachines, room, resources.guests),
     ...checkCapacity(placements, resources),
-    ...checkRisks(spec, members, resources.hosts.length),
+    ...checkRisks(spec, members),
     ...problems,
   ];
 }
@@ -98,11 +110,16 @@ function planFrom(
     ...members.map((member) => machineWork(blueprint, member)),
     bootstrapWork(blueprint),
     clusterWork(blueprint, pending),
-    volumeWork(blueprint, storage.volumes),
+    storageWork(blueprint, storage),
     addonWork(blueprint, { ...observed.addons, wanted, pending, allocations }),
     strayIsoWork(observed.strayIsos),
   ]);
-  const work = withDayTwo(blueprint, observed, { work: building, wanted, pending });
+  const ordered = withDayTwo(blueprint, observed, { work: building, wanted, pending });
+  const work = withConfigChecks(
+    blueprint,
+    observed.addons.downloads,
+    withClaims(blueprint, ordered),
+  );
   const changed = new Set(work.changes.map(({ target }) => target));
   const machines = members.map((member) => {
     const record = { ...member.record, address: knownAddress(member) };
@@ -115,6 +132,10 @@ function planFrom(
     cluster: cluster.spec.name,
     problems: withoutRepeats(problems),
     notes: notesOn(blueprint),
+    dataLoss: blueprint.leavers.flatMap((one) =>
+      dataLostWith(cluster.spec, one, observed.deletions),
+    ),
+    logins: loginsFor(blueprint, pending),
     machines,
     cleanup: members.flatMap((member) =>
       holdsSecrets(member) && stageOf(member) === 'created' ? withdrawStep(member) : [],
@@ -143,13 +164,10 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
   ];
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
-  const candidates = candidatesOf(assigned.machines, observed.machines);
+  const candidates = candidatesOf(assigned.machines, observed.machines, observed.resources.guests);
   const { members, problems: unplaced } = enrol(cluster, distribution, candidates, observed);
   const storage = planStorage(spec, members, observed);
-  const surplus = assigned.surplus.map(({ name }) => name);
-  const leavers = observed.machines
-    .filter(({ record, isReplaced }) => isReplaced || surplus.includes(record.name))
-    .map((leaver) => ({ ...leaver, isReplaced: !surplus.includes(leaver.record.name) }));
+  const leavers = machinesToDelete(spec, observed.machines);
   const isReplacing = leavers.some(({ isReplaced }) => isReplaced);
   problems.push(
     ...unplaced,
@@ -169,12 +187,17 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
   );
   const fileStorages = new Set(storages.map(({ name }) => name));
   const blueprint = { cluster, distribution, members, leavers, seed, fileStorages };
-  problems.push(...checkDayTwo(blueprint, observed));
+  problems.push(...checkDayTwo(blueprint, observed), ...checkNodes(blueprint, observed));
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
   return planFrom(blueprint, observed, storage, problems);
 }
 
 export function plan(spec: ClusterSpec, distribution: Distribution, observed: Observation): Plan {
+  const doubts = checkSameCluster(spec, observed.machines, 'read');
+  if (hasErrors(doubts)) return refusedPlan(spec.name, doubts);
+  const planned = planChanges(spec, distribution, observed);
+  if (doubts.length > 0 && planned.changes.length > 0)
+    return refusedPlan(spec.name, checkSameCluster(spec, observed.machines, 'change'));
   const setup = setupFor(spec, distribution, observed.machines);
-  return { ...planChanges(spec, distribution, observed), ...(setup && { setup }) };
+  return { ...planned, problems: [...doubts, ...planned.problems], ...(setup && { setup }) };
 }

@@ -1,6 +1,7 @@
 /** Pairs each machine of the spec with its guest, or finds it a place. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { debianSystem } from '../../machines/debian';
+import { hardwareIn } from '../../machines/hardware';
 import type { GuestSystem } from '../../machines/system';
 import { serviceDigest } from '../../services/digest';
 import { serviceFor } from '../../services/registry';
@@ -8,6 +9,7 @@ import type { AssignedMachine } from '../../spec/assign';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Machine, Problem } from '../../spec/model';
 import { sumOf } from '../../support/collections';
+import { replacementsIn } from '../dayTwo/replacement';
 import type { Observation } from '../observe/observe';
 import type { ObservedMachine } from '../observe/survey';
 import { error } from '../problems';
@@ -26,12 +28,18 @@ export interface Candidate {
 export function candidatesOf(
   assigned: AssignedMachine[],
   observed: ObservedMachine[],
+  guests: { vmid: number }[] = [],
 ): Candidate[] {
   const byName = new Map(observed.map((machine) => [machine.record.name, machine]));
+  const freed = replacementsIn(observed).filter(({ vmid }) => {
+    return !guests.some((guest) => guest.vmid === vmid);
+  });
   return assigned.map((machine) => {
     const existing = byName.get(machine.existingName ?? '');
-    if (!existing?.isReplaced) return { machine, existing };
-    const vmid = machine.entry.vmid ?? existing.ref.vmid;
+    if (existing && !existing.isReplaced) return { machine, existing };
+    const predecessor = existing?.ref ?? freed.find(({ name }) => name === machine.existingName);
+    if (!predecessor) return { machine };
+    const vmid = machine.entry.vmid ?? predecessor.vmid;
     return { machine: { ...machine, entry: { ...machine.entry, vmid } } };
   });
 }
@@ -90,9 +98,10 @@ export function enrol(
     const placement = placed?.placements.find((candidate) => candidate.machine === machine);
     if (!placement) return [];
     const place = { vmid: placement.vmid, storage: placement.diskStorage.name };
-    return [
-      { machine, system, placement, record: wantedRecord(cluster, distribution, machine, place) },
-    ];
+    const record = wantedRecord(cluster, distribution, machine, place);
+    const inherited = placement.clone ? hardwareIn(placement.clone.template.config) : [];
+    record.hardware = [...new Set([...(record.hardware ?? []), ...inherited])];
+    return [{ machine, system, placement, record }];
   });
   for (const member of members.filter(({ machine }) => serviceFor(machine.role))) {
     const clientele = clienteleOf(
@@ -118,8 +127,16 @@ export function checkStateSurvives(
   const joined = machines
     .filter(({ record }) => runsKubernetes(record.role) && record.stage !== 'created')
     .map(({ record }) => record.role);
-  if (joined.length === 0) return [];
   const remedy = 'Restore it from a backup, or destroy the cluster and apply again.';
+  const database = machines.find(({ record }) => record.role === 'database')?.record;
+  const hasFounder = machines.some(({ record }) => record.founder && record.stage === 'created');
+  const isFounding = hasFounder || (joined.length === 0 && replacementsIn(machines).length > 0);
+  // A database is set up only once the first control plane exists.
+  if (database?.stage === 'ready' && !joined.includes('control-plane') && !isFounding) {
+    const message = `The database ${database.name} holds the data of ${name}, but none of its control planes is left. A new one would start another cluster on that data. ${remedy}`;
+    return [error(['controlPlane'], message)];
+  }
+  if (joined.length === 0) return [];
   if (candidates.some(({ machine }) => machine.role === 'database') && !roles.includes('database'))
     return [error(['datastore'], `The database machine of ${name} is gone. ${remedy}`)];
   if (joined.includes('control-plane')) return [];

@@ -1,8 +1,10 @@
+import type { MachineRecord } from '../../machines/record';
 import type { SetupDocument } from '../../services/networkNeeds';
 import type { Problem, Role } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { ClusterIdentity } from '../observe/survey';
 import type { RunContext } from '../run/context';
+import type { Claim } from './claims';
 
 export interface Change {
   action: 'create' | 'update' | 'delete';
@@ -54,10 +56,29 @@ export interface Basis {
   records: ReadonlyMap<number, string>;
   /** Where the spec keeps its files, and so its lock. */
   fileStorage?: string;
+  /** The addresses that the plan takes, which must still be free when it is run. */
+  claims?: Claim[];
+}
+
+/** Data that goes with a machine, and that Slipway did not put there. */
+export interface DataLoss {
+  machine: string;
+  kind: 'disk' | 'volume';
+  /** The disk's volume ID, or the PersistentVolume's name. */
+  name: string;
+  summary: string;
 }
 
 export interface Plan extends Work {
   cluster: string;
+  /** Of the Proxmox that it was made for. */
+  endpoint?: string;
+  /** With any, the plan runs only with the consent to delete data. */
+  dataLoss?: DataLoss[];
+  /** The machines that the command was meant for and cannot reach, each as a sentence. */
+  skipped?: string[];
+  /** The running machines on which its steps will log in. */
+  logins?: MachineRecord[];
   /** With an error among them, the plan has no changes and no steps. */
   problems: Problem[];
   /** What the user must do or know beside the changes. Plain text, some of several lines. */

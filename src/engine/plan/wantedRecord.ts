@@ -5,6 +5,7 @@ import {
   firstBootDigests,
   labelsAndTaintsDigest,
 } from '../../machines/digests';
+import { hardwareOf } from '../../machines/hardware';
 import { RECORD_FORMAT, type MachineRecord } from '../../machines/record';
 import { datastoreKind } from '../../services/datastore';
 import { runsKubernetes } from '../../spec/defaults';
@@ -81,10 +82,13 @@ export function wantedRecord(
     role,
     stage: 'created',
     requestedHost: entry.host,
+    spec: { connection: spec.proxmox.connection },
+    hardware: hardwareOf(entry.settings),
     ...(dhcp ? { dhcp: { address, prefix } } : {}),
     ...(!dhcp || (distribution.installer && runsKubernetes(role)) ? { address, prefix } : {}),
     mac,
     cluster: wantedCluster(cluster),
+    addressPools: role === 'control-plane' ? spec.addons.metallb?.addresses : undefined,
     settings: {
       type,
       arch,

@@ -37,7 +37,7 @@ function refuse(subject: string, remedy: string, comparisons: Comparison[]): Pro
   );
 }
 
-/** A cluster that has no API address may gain one, and correct it until every node has it. */
+/** A cluster that has no API address may gain one, and correct it until that is in use everywhere. */
 function apiComparisons(
   cluster: PlannedCluster,
   { upkeep }: Distribution,
@@ -71,7 +71,6 @@ export function checkClusterDifferences(
   const networked = 'Changing that would cut off every pod.';
   const stored = 'Its data cannot be moved.';
   return refuse(`the cluster ${has.name}`, REBUILD, [
-    [['distribution'], has.distribution, spec.distribution, stored],
     [['network', 'podCidr'], has.podCidr, network.podCidr, addressed],
     [['network', 'serviceCidr'], has.serviceCidr, network.serviceCidr, addressed],
     [['network', 'cni'], has.cni, network.cni, networked],
@@ -82,7 +81,8 @@ export function checkClusterDifferences(
       cluster,
       distribution,
       has,
-      records.every(({ apiAddress }) => apiAddress),
+      records.every(({ apiAddress }) => apiAddress) &&
+        machines.every(({ record }) => !record.pendingApiAddress),
     ),
   ]);
 }

@@ -1,9 +1,11 @@
 /** Choices that work, but that the user should make with open eyes. */
+import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { groupBy } from '../../support/collections';
 import { hostOf, inRole, type Member } from '../plan/members';
 import { warning } from '../problems';
 
-export function checkRisks(spec: ClusterSpec, members: Member[], hostCount: number): Problem[] {
+export function checkRisks(spec: ClusterSpec, members: Member[]): Problem[] {
   const added = members.filter((member) => !member.existing);
   const problems: Problem[] = [];
   for (const { system, machine } of added) {
@@ -22,16 +24,23 @@ export function checkRisks(spec: ClusterSpec, members: Member[], hostCount: numb
       'The database in `datastore.url` must be empty, and Slipway cannot check that. A new cluster damages any other whose data is there.';
     problems.push(warning(['datastore', 'url'], message));
   }
-  const controlPlanes = inRole({ members }, 'control-plane');
-  const [host, ...otherHosts] = new Set(controlPlanes.map(hostOf));
-  const isNew = controlPlanes.some((member) => !member.existing);
-  if (isNew && controlPlanes.length > 1 && otherHosts.length === 0 && hostCount > 1) {
-    problems.push(
-      warning(
-        ['controlPlane'],
-        `Every control plane is on ${host}, so the cluster fails with that host. Spread them over several.`,
-      ),
-    );
-  }
   return problems;
+}
+
+/** Goes by where the machines are now, since they may have been migrated. */
+export function checkSpread(spec: ClusterSpec, members: Member[], hostCount: number): Problem[] {
+  const controlPlanes = inRole({ members }, 'control-plane');
+  const byHost = [...groupBy(controlPlanes, hostOf)];
+  const [host, crowd = []] =
+    byHost.find(([, here]) => here.length > controlPlanes.length / 2) ?? [];
+  // One or two hosts leave no better choice.
+  const isForced = hostCount < Math.min(3, controlPlanes.length) && byHost.length === hostCount;
+  if (spec.join || crowd.length < 2 || isForced) return [];
+  const who =
+    byHost.length === 1
+      ? 'Every control plane is'
+      : `${crowd.length} of ${controlPlanes.length} control planes are`;
+  const needsMost = byHost.length === 1 || !datastoreKind(spec);
+  const message = `${who} on ${host}, so the cluster fails with that host. Spread them over several.`;
+  return needsMost ? [warning(['controlPlane'], message)] : [];
 }

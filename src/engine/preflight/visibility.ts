@@ -4,14 +4,23 @@ import type { ClusterState } from '../observe/observe';
 import type { DoubtfulGuest } from '../observe/survey';
 import { error } from '../problems';
 
-function doubt({ guest, reason, hostIsOffline }: DoubtfulGuest): Problem {
-  const remedy = hostIsOffline
-    ? `Bring ${guest.host} back first.`
-    : 'Update Slipway, or restore the notes of that guest. If it is not a machine of this cluster, remove the record from its notes.';
-  return error(
-    ['name'],
-    `Guest ${guest.vmid} on ${guest.host} looks like a machine of this cluster, but ${reason}. ${remedy}`,
-  );
+function remedyFor({ guest, cause }: DoubtfulGuest): string {
+  switch (cause) {
+    case 'host-offline':
+      return `Bring ${guest.host} back first.`;
+    case 'unreadable':
+      return 'Check that guest in Proxmox, then try again.';
+    case 'newer-record':
+      return 'Update Slipway.';
+    case 'no-record':
+      return `Take it back with Adopt Machine or \`slipway adopt SPEC ${guest.name} ${guest.vmid}\`. If it is not a machine of this cluster, rename it and remove its \`slipway\` tags and record.`;
+  }
+}
+
+export function describeDoubt(doubt: DoubtfulGuest): string {
+  const { guest, reason } = doubt;
+  const label = `Guest ${guest.vmid}${guest.name ? ` (${guest.name})` : ''} on ${guest.host}`;
+  return `${label} looks like a machine of this cluster, but ${reason}. ${remedyFor(doubt)}`;
 }
 
 function duplicates({ machines }: ClusterState): Problem[] {
@@ -26,7 +35,10 @@ function duplicates({ machines }: ClusterState): Problem[] {
   });
 }
 
-export function checkVisibility(state: ClusterState, pool: string | undefined): Problem[] {
+export function checkVisibility(
+  state: Pick<ClusterState, 'permissions' | 'doubtful'>,
+  pool: string | undefined,
+): Problem[] {
   const { permissions } = state;
   if (permissions.isEmpty) {
     const message =
@@ -38,7 +50,7 @@ export function checkVisibility(state: ClusterState, pool: string | undefined): 
     const message = `This login lacks VM.Audit on ${paths.join(' and on ')}, so it cannot see the cluster's machines. Grant that, or set \`proxmox.pool\` to a pool on which it has it.`;
     return [error([], message)];
   }
-  return state.doubtful.map(doubt);
+  return state.doubtful.map((doubt) => error(['name'], describeDoubt(doubt)));
 }
 
 export function checkIdentities(state: ClusterState, pool: string | undefined): Problem[] {

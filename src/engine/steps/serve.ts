@@ -5,7 +5,7 @@ import type { ObservedMachine } from '../observe/survey';
 import { clienteleOf } from '../plan/clientele';
 import { leavesEarly, type Blueprint, type Member } from '../plan/members';
 import type { Step } from '../plan/types';
-import { ADDRESSES_STEP, alsoAfter, stepOf } from './stepOf';
+import { ADDRESSES_STEP, alsoAfter, stepId, stepOf } from './stepOf';
 
 function alsoServing(clientele: Clientele, own: Role, guests: ObservedMachine[]): Clientele {
   const peersIn = (role: Role): Peer[] =>
@@ -45,7 +45,9 @@ export function serveStep(blueprint: Blueprint, member: Member, service: Service
   const lingering = blueprint.leavers.filter((leaver) => !leavesEarly(leaver));
   const run = serving(blueprint, member, service, lingering);
   const step = stepOf(member, 'serve', `Set up ${service.title}`, ['boot', 'eject'], run);
-  return alsoAfter(step, ADDRESSES_STEP);
+  // A database that is set up, with no control plane beside it, is known to have lost one.
+  const founder = member.machine.role === 'database' && blueprint.seed;
+  return alsoAfter(step, ADDRESSES_STEP, ...(founder ? [stepId('create', founder)] : []));
 }
 
 export function finalServeStep(blueprint: Blueprint, member: Member, service: Service): Step {

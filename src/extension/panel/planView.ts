@@ -40,6 +40,10 @@ export function planView({ proposal, needsName }: ClusterJob): PlanView {
     hasChanges: plan.changes.length > 0,
     hosts: hostViews(proposal),
     ...changeViews(proposal),
+    dataLoss: (plan.dataLoss ?? []).map(({ machine, summary }) => {
+      return { mark: 'delete', target: machine, summary };
+    }),
+    skipped: plan.skipped ?? [],
     setup: plan.setup ?? [],
     errors,
     needsName,

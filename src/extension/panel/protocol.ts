@@ -44,6 +44,10 @@ export interface PlanView {
   hosts: HostView[];
   replacements: ChangeView[];
   deletions: ChangeView[];
+  /** The user's own data that goes with those. Deleting it takes a consent of its own. */
+  dataLoss: ChangeView[];
+  /** The machines that the command cannot reach. */
+  skipped: string[];
   /** The rest, but for the new machines, which the hosts show. */
   changes: ChangeView[];
   /** What the user must set up elsewhere first. */
@@ -102,9 +106,9 @@ export interface RunView {
 
 export interface NodeView {
   name: string;
-  vmid: number;
-  host: string;
-  status: 'running' | 'stopped' | 'unknown';
+  vmid?: number;
+  host?: string;
+  status: 'running' | 'stopped' | 'unknown' | 'missing';
   node: 'Ready' | 'NotReady' | 'absent' | 'unknown' | 'none';
   role?: string;
   address?: string;
@@ -112,7 +116,7 @@ export interface NodeView {
 }
 
 export interface HealthView {
-  state: 'absent' | 'ready' | 'not-ready';
+  state: 'absent' | 'ready' | 'not-ready' | 'unknown';
   distribution?: string;
   version?: string;
   server?: string;
@@ -136,6 +140,7 @@ export interface PanelView {
   /** The cluster, or the one machine that the plan is about. */
   subject: string;
   connection: string;
+  endpoint?: string;
   /** What the extension is waiting for. */
   busy?: string;
   notice?: string;
@@ -172,7 +177,7 @@ export type PlainRequest =
 
 export type Request =
   | { type: PlainRequest }
-  | { type: 'approve'; planId: number; typedName: string }
+  | { type: 'approve'; planId: number; typedName: string; deleteData?: boolean }
   | { type: 'copySetup'; filename: string }
   | { type: 'openConsole' | 'tailCloudInit'; vmid: number };
 

@@ -74,7 +74,7 @@ export function answer(services: Services, panel: ClusterPanel, request: Request
   const { file, connection } = target;
   switch (request.type) {
     case 'approve':
-      return job.isApprovedBy(request.planId, request.typedName) && approve(services, panel);
+      return job.isApprovedBy(request) && approve(services, panel);
     case 'resume':
       return !job.isBusy && job.stage === 'stopped' && resume(services, panel);
     case 'planAgain':

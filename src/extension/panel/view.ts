@@ -24,6 +24,7 @@ function panelView(job: ClusterJob): PanelView {
     cluster: plan.cluster,
     subject: job.subject,
     connection: target.connection.name,
+    endpoint: plan.endpoint,
     busy: run?.isCancelling ? 'Cancelling' : busy,
     notice,
     notes: plan.notes,

@@ -29,7 +29,9 @@ function runSteps({ runs, log }: Services, job: ClusterJob): Promise<void> {
     showRun(log, run, target, `${WORDING[order.intent].doing} ${job.subject}`);
     job.update({ run, notice: undefined });
     announce(run);
-    return run.follow((options) => runPlan(target.session, plan, { ...options, specFolder }));
+    // A plan that deletes data is approved only together with the consent to that.
+    const approved = { specFolder, deleteData: true };
+    return run.follow((options) => runPlan(target.session, plan, { ...options, ...approved }));
   });
 }
 

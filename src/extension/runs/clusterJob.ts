@@ -36,6 +36,12 @@ export interface JobState {
   kubeconfig?: KubeconfigView;
 }
 
+interface Approval {
+  planId: number;
+  typedName: string;
+  deleteData?: boolean;
+}
+
 let jobsMade = 0;
 
 export class ClusterJob extends EventEmitter<{ change: [] }> {
@@ -91,8 +97,9 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
   }
 
   /** An approval counts only for the plan that was on the screen. */
-  isApprovedBy(planId: number, typedName: string): boolean {
+  isApprovedBy({ planId, typedName, deleteData }: Approval): boolean {
     if (planId !== this.id || this.stage !== 'plan' || this.isBusy) return false;
+    if (this.proposal.plan.dataLoss?.length && deleteData !== true) return false;
     return !this.needsName || typedName.trim() === this.proposal.plan.cluster;
   }
 
@@ -107,6 +114,7 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
     return (
       this.isFor(proposal.target) &&
       isDeepStrictEqual(proposal.plan.changes, plan.changes) &&
+      isDeepStrictEqual(proposal.plan.dataLoss, plan.dataLoss) &&
       proposal.warnings.every((warning) => warnings.includes(warning))
     );
   }

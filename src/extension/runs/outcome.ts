@@ -2,6 +2,7 @@
 import * as vscode from 'vscode';
 import { removeClusterKubeconfig } from '../../engine/kubeconfig';
 import { identityOf } from '../../engine/observe/survey';
+import { powerOutcome } from '../../engine/outcome';
 import { clusterStatus } from '../../engine/status';
 import { isCancellation } from '../../support/errors';
 import { announceMerge } from '../kubeconfig/announce';
@@ -46,8 +47,8 @@ export async function mergeKubeconfigOf(
 
 async function afterProvision(services: Services, job: ClusterJob): Promise<void> {
   const { target, plan } = job.proposal;
-  const outcome = plan.changes.length > 0 ? 'provisioned' : 'already as specified';
-  const lead = `${target.label} is ${outcome}.`;
+  // Whether the cluster is ready is read afterwards, and shown in the panel.
+  const lead = `${target.label} ${plan.changes.length > 0 ? 'is provisioned' : 'needs no changes'}.`;
   // Completes the walkthrough.
   if (!target.connection.simulated) {
     void vscode.commands.executeCommand('setContext', 'slipway.hasProvisioned', true);
@@ -73,7 +74,11 @@ async function afterDestroy({ log }: Services, job: ClusterJob): Promise<void> {
 }
 
 export async function afterRun(services: Services, job: ClusterJob): Promise<void> {
-  const { order, target } = job.proposal;
+  const { order, target, plan } = job.proposal;
+  const tellPower = (goal: string): void => {
+    const { headline, details } = powerOutcome(target.label, plan, goal);
+    inform(services.log, [headline, ...details].join(' '));
+  };
   switch (order.intent) {
     case 'provision':
     case 'replace':
@@ -81,9 +86,9 @@ export async function afterRun(services: Services, job: ClusterJob): Promise<voi
     case 'destroy':
       return afterDestroy(services, job);
     case 'stop':
-      return inform(services.log, `${target.label} is stopped.`);
+      return tellPower('stopped');
     case 'start':
-      inform(services.log, `${target.label} is started.`);
+      tellPower('started');
       return checkHealth(services, job);
     case 'adopt':
       return inform(services.log, `Guest ${order.vmid} is ${order.machine} of ${target.label}.`);

@@ -59,6 +59,8 @@ export function describePlan(
       });
     if (lines.length > 0) blocks.push([heading, ...lines]);
   }
+  const data = (plan.dataLoss ?? []).map(({ machine, summary }) => `- ${machine}  ${summary}`);
+  if (data.length > 0) blocks.push(['Data that is deleted too', ...data]);
   const oneLine = (line: string): string => printable(line).replace(/\s/g, ' ');
   return `${blocks.map((lines) => lines.map(oneLine).join('\n')).join('\n\n')}\n`;
 }

@@ -30,15 +30,15 @@ test('the view follows a cluster from its plan, through a failure, to its end', 
     expect(growth(host)).toBe(host.machines.length * 4 * GIB);
   }
   expect(marks(first)).toEqual(['create', 'create']);
-  expect(first.isApprovedBy(first.id, '')).toBe(true);
-  expect(first.isApprovedBy(first.id - 1, '')).toBe(false);
+  expect(first.isApprovedBy({ planId: first.id, typedName: '' })).toBe(true);
+  expect(first.isApprovedBy({ planId: first.id - 1, typedName: '' })).toBe(false);
 
   const effect = { kind: 'fail-task', message: 'out of memory' };
   world.proxmox.addFault({ method: 'POST', path: /\/status\/start$/, effect });
   await expect(run(world, first)).rejects.toThrow('out of memory');
   const { stage, run: failed } = viewOf(first);
   expect(stage).toBe('stopped');
-  expect(first.isApprovedBy(first.id, '')).toBe(false);
+  expect(first.isApprovedBy({ planId: first.id, typedName: '' })).toBe(false);
   expect(failed.failures).toMatchObject([{ step: 'Start it', guest: undefined }]);
   expect(failed.failures[0].evidence).toContain('out of memory');
   expect(failed.lanes.filter(({ guest }) => guest)).toHaveLength(1);
@@ -59,8 +59,8 @@ test('the view follows a cluster from its plan, through a failure, to its end', 
   const end = await jobOn(world, smallCluster(), 'destroy');
   expect(marks(end)).toEqual(['delete', 'delete']);
   expect(Math.max(...viewOf(end).plan.hosts.map(growth))).toBe(0);
-  expect(end.isApprovedBy(end.id, 'yes')).toBe(false);
-  expect(end.isApprovedBy(end.id, ' homelab ')).toBe(true);
+  expect(end.isApprovedBy({ planId: end.id, typedName: 'yes' })).toBe(false);
+  expect(end.isApprovedBy({ planId: end.id, typedName: ' homelab ' })).toBe(true);
   expect(end.isFinishedBy(await jobOn(world, smallCluster(), 'destroy'))).toBe(false);
 });
 

@@ -1,0 +1,167 @@
+/**
+ * A replaced machine's record goes with its guest. Until its successor is ready, another machine's
+ * record holds its identity and its jobs, so that a run that fails in between can be resumed.
+ */
+import { editOwned, type OwnedState, type GuestEdit } from '../../machines/owned';
+import type { Replacement } from '../../machines/record';
+import { taskOptions } from '../../machines/taskOptions';
+import { ProxmoxError } from '../../proxmox/errors';
+import {
+  addHaResource,
+  addReplicationJob,
+  removeHaResource,
+  removeReplicationJob,
+} from '../../proxmox/jobs';
+import type { Activity } from '../../support/activity';
+import { messageOf } from '../../support/errors';
+import type { ClusterState } from '../observe/observe';
+import type { ObservedMachine } from '../observe/survey';
+import { jobsOf } from '../plan/guestJobs';
+import type { Blueprint, Member } from '../plan/members';
+import { combine, type Change, type Step, type Work } from '../plan/types';
+import type { RunContext } from '../run/context';
+import { stepId } from '../steps/stepOf';
+
+export function replacementsIn(machines: readonly ObservedMachine[]): Replacement[] {
+  const all = machines.flatMap(({ record }) => record.replacing ?? []);
+  return [...new Map(all.map((replacement) => [replacement.name, replacement])).values()];
+}
+
+export function recordReplacementStepId({ ref }: ObservedMachine): string {
+  return `record-replacement:${ref.vmid}`;
+}
+
+function without(name: string, { record }: OwnedState): Replacement[] {
+  return record.replacing?.filter((other) => other.name !== name) ?? [];
+}
+
+function replacementOf(
+  blueprint: Blueprint,
+  leaver: ObservedMachine,
+  state: ClusterState,
+): Replacement {
+  const { name, pool, vmid, mac, requestedHost, dhcp } = leaver.record;
+  const { address, prefix } = dhcp ?? leaver.record;
+  const jobs = jobsOf(blueprint.cluster.spec, leaver, state);
+  // An earlier run may have taken the jobs off already.
+  const earlier = replacementsIn(state.machines).find((other) => other.name === name);
+  const ha = jobs.ha ?? earlier?.ha;
+  const listed = [...(earlier?.replication ?? []), ...jobs.replication];
+  const replication = [...new Map(listed.map((job) => [job.id, job])).values()];
+  return { name, pool, vmid, mac, address, prefix, requestedHost, ha, replication };
+}
+
+function recordingStep(
+  leaver: ObservedMachine,
+  replacement: Replacement,
+  holder: Member | undefined,
+): Step {
+  return {
+    id: recordReplacementStepId(leaver),
+    title: 'Record the replacement',
+    machine: replacement.name,
+    after: [],
+    async run(context, activity) {
+      if (holder) {
+        await context.edit(holder, activity, (current) => ({
+          record: { replacing: [...without(replacement.name, current), replacement] },
+        }));
+      }
+      const { client } = context.session;
+      const { ha, replication = [] } = replacement;
+      if (ha?.sid) await removeHaResource(client, ha.sid, taskOptions(activity));
+      for (const { id = '' } of replication)
+        await removeReplicationJob(client, id, taskOptions(activity));
+    },
+  };
+}
+
+async function restoreJobs(
+  { name, ha, replication = [] }: Replacement,
+  vmid: number,
+  { session: { client } }: RunContext,
+  activity: Activity,
+): Promise<void> {
+  // A job that Proxmox refuses, such as a replication to the machine's new host, must not block every later run.
+  const warnOf = (what: string) => (error: unknown) => {
+    if (!(error instanceof ProxmoxError)) throw error;
+    activity.warn(
+      `The new ${name} is not in ${what}. Add it there in Proxmox. ${messageOf(error)}`,
+    );
+  };
+  const renumbered = (id = ''): string => id.replace(/\d+/, String(vmid));
+  for (const job of replication) {
+    const settings = { ...job, id: renumbered(job.id) };
+    await addReplicationJob(client, settings, taskOptions(activity)).catch(
+      warnOf(`the replication job ${job.id}`),
+    );
+  }
+  if (!ha) return;
+  // Any other state would stop the machine that this run has just started.
+  const state = ha.state === 'ignored' ? 'ignored' : 'started';
+  await addHaResource(
+    client,
+    { ...ha, sid: renumbered(ha.sid), state },
+    taskOptions(activity),
+  ).catch(warnOf('high availability'));
+}
+
+function finishingStep(blueprint: Blueprint, replacement: Replacement, after: string[]): Step {
+  const { name } = replacement;
+  const successor = blueprint.members.find(({ machine }) => machine.name === name);
+  const phases = ['create', 'eject', 'ready', 'serve'] as const;
+  return {
+    id: `finish-replacement:${name}`,
+    title: 'Finish the replacement',
+    machine: successor && name,
+    after: [...after, ...(successor ? phases.map((phase) => stepId(phase, successor)) : [])],
+    async run(context, activity) {
+      const vmid = successor && context.guest(successor).ref.vmid;
+      if (vmid) await restoreJobs(replacement, vmid, context, activity);
+      if (vmid && vmid !== replacement.vmid) {
+        activity.warn(
+          `${name} was guest ${replacement.vmid} and is now guest ${vmid}. Correct the backup jobs and HA rules that list it.`,
+        );
+      }
+      const forget = (current: OwnedState): GuestEdit => {
+        const rest = without(name, current);
+        return { record: { replacing: rest.length > 0 ? rest : undefined } };
+      };
+      for (const guest of blueprint.members.flatMap((member) => context.findGuest(member) ?? [])) {
+        if (guest.record.replacing)
+          await editOwned(context.session.client, guest, forget, activity.signal);
+      }
+    },
+  };
+}
+
+function resumed(replacement: Replacement, blueprint: Blueprint): Work {
+  const { name, ha, replication = [] } = replacement;
+  const isWanted = blueprint.members.some(({ machine }) => machine.name === name);
+  const summary =
+    'Put it back into the replication jobs and HA that it was in before it was replaced';
+  const change: Change = { action: 'update', target: name, summary, effect: 'live' };
+  const hasJobs = ha !== undefined || replication.length > 0;
+  const steps = [finishingStep(blueprint, replacement, [])];
+  return { changes: isWanted && hasJobs ? [change] : [], steps };
+}
+
+/** `before` gives the steps after which a machine is certain to be deleted. */
+export function replacementWork(
+  blueprint: Blueprint,
+  state: ClusterState,
+  before: (leaver: ObservedMachine) => string[],
+): Work {
+  const { seed, members, leavers } = blueprint;
+  const holder = seed?.existing ? seed : members.find(({ existing }) => existing);
+  const replaced = leavers.filter(({ isReplaced }) => isReplaced);
+  const steps = replaced.flatMap((leaver) => {
+    const replacement = replacementOf(blueprint, leaver, state);
+    const recording = { ...recordingStep(leaver, replacement, holder), after: before(leaver) };
+    return [recording, finishingStep(blueprint, replacement, [recording.id])];
+  });
+  const unfinished = replacementsIn(state.machines).filter(
+    ({ name }) => !replaced.some(({ record }) => record.name === name),
+  );
+  return combine([{ changes: [], steps }, ...unfinished.map((one) => resumed(one, blueprint))]);
+}

@@ -1,0 +1,60 @@
+/** What becomes of a deleted machine's place in the user's backup jobs, replication jobs and HA. */
+import {
+  haResourceId,
+  mayChangeHa,
+  mayChangeReplication,
+  replicates,
+  type JobSettings,
+} from '../../proxmox/jobs';
+import type { ClusterSpec } from '../../spec/model';
+import type { ClusterState } from '../observe/observe';
+import type { ObservedMachine } from '../observe/survey';
+
+export interface GuestJobs {
+  /** Whether Proxmox is to take the VMID out of everything that names it. */
+  purge: boolean;
+  /** Taken off before the deletion, and given to the successor. */
+  ha?: JobSettings;
+  replication: JobSettings[];
+  /** In words. */
+  kept: string[];
+  lost: string[];
+}
+
+/** Proxmox deletes a guest that has an HA resource or a replication job only with `purge`. */
+export function jobsOf(
+  spec: ClusterSpec,
+  { ref, isReplaced }: ObservedMachine,
+  { deletions, permissions, resources }: ClusterState,
+): GuestJobs {
+  if (!deletions) return { purge: !isReplaced, replication: [], kept: [], lost: [] };
+  const { vmid } = ref;
+  const { backupJobs, haResources, replicationJobs, proxmoxMajor } = deletions;
+  const ha = haResources.find(({ sid }) => sid === haResourceId(ref));
+  const replication = replicationJobs.filter((job) => replicates(job, vmid));
+  const keepsHa = isReplaced && mayChangeHa(permissions) && backupJobs !== undefined;
+  const keepsReplication = isReplaced && mayChangeReplication(permissions, vmid, proxmoxMajor);
+  const purge =
+    !isReplaced || (ha !== undefined && !keepsHa) || (replication.length > 0 && !keepsReplication);
+
+  const words: Pick<GuestJobs, 'kept' | 'lost'> = { kept: [], lost: [] };
+  const note = (isKept: boolean, ...names: string[]): void => {
+    words[isKept ? 'kept' : 'lost'].push(...names);
+  };
+  const listing = backupJobs?.filter(({ vmids }) => vmids.includes(vmid)) ?? [];
+  note(!purge, ...listing.map(({ id }) => `the backup job ${id}`));
+  if (!backupJobs && purge && isReplaced) note(false, 'any backup job that lists it');
+  note(keepsReplication, ...replication.map(({ id }) => `the replication job ${id}`));
+  if (ha) note(keepsHa, 'high availability');
+  const { pool } = resources.guests.find((guest) => guest.vmid === vmid) ?? {};
+  if (isReplaced && pool && pool !== spec.proxmox.pool) {
+    const ofPool = backupJobs?.filter((job) => job.pool === pool) ?? [];
+    note(false, `the pool ${pool}`, ...ofPool.map(({ id }) => `the backup job ${id}`));
+  }
+  return {
+    purge,
+    ha: keepsHa ? ha : undefined,
+    replication: keepsReplication ? replication : [],
+    ...words,
+  };
+}
