@@ -9,13 +9,15 @@ import { peersOf } from './failover';
 import { createLogin, type Login } from './login';
 import { listFingerprints, listMembers } from './members';
 import { encodeRequest, type ApiRequest, type Params, type Upload } from './request';
+import { retryTransient } from './transient';
 import { Transport, type SendOptions } from './transport';
 
 export type { Params } from './request';
 
 /**
  * Calls the API and returns the `data` of each reply. A read that gets no reply is repeated; a
- * write that gets none fails with a `LostReplyError`, since it may have run.
+ * write that gets none fails with a `LostReplyError`, since it may have run. Any call that
+ * fails with one of Proxmox's transient errors is sent again.
  */
 export class ProxmoxClient {
   /** The connection's own address, whichever host takes the calls. */
@@ -124,6 +126,8 @@ export class ProxmoxClient {
   }
 
   private send(request: ApiRequest, options: SendOptions): Promise<unknown> {
-    return this.transport.send({ request, user: this.user }, options);
+    const attempt = (): Promise<unknown> =>
+      this.transport.send({ request, user: this.user }, options);
+    return retryTransient(attempt, { isRead: request.method === 'GET', signal: options.signal });
   }
 }

@@ -3,6 +3,9 @@ import { hintFor } from './hints';
 
 /** Proxmox answered a request with an error. */
 export class ProxmoxError extends SlipwayError {
+  /** The transient errors that earlier attempts at the same request met. */
+  readonly earlierReasons: string[] = [];
+
   constructor(
     message: string,
     readonly status: number,
@@ -57,7 +60,15 @@ export function isLockTimeout(error: unknown): boolean {
 }
 
 export function isVmidTaken(error: unknown): boolean {
+  // A clone looks only at its own host's VMs. Any other guest with the VMID fails its first write.
+  if (hasReason(error, /qemu-server\/\d+\.conf.*File exists/)) return true;
   return hasReason(error, /\b(VM|CT) \d+ already exists|\d+:? (- )?config file already exists/);
+}
+
+/** The tag that User Tag Access or Registered Tags keeps this login from adding or removing. */
+export function refusedTagIn(error: unknown): string | undefined {
+  if (!(error instanceof ProxmoxError || error instanceof TaskFailedError)) return undefined;
+  return /for modifying tag '([^']+)'/.exec(error.reason)?.[1];
 }
 
 export function isStaleDigest(error: unknown): boolean {

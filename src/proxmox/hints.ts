@@ -7,6 +7,10 @@ const HINTS: [RegExp, string][] = [
     /for modifying tag/,
     "Allow the tags slipway and slipway-<cluster>, the spec's own, and those of its template, under Datacenter, Options, User Tag Access and Registered Tags.",
   ],
+  [
+    /worker failed|unable to fork worker|user name not set/,
+    "The host's API daemon keeps failing. Read `journalctl -u pvedaemon` on the host, then try again.",
+  ],
   [/Permission check failed/, 'Grant the privilege in Proxmox under Datacenter, Permissions.'],
   [
     /no quorum|cluster not ready/i,

@@ -5,6 +5,7 @@ import { isLockTimeout, LostReplyError, ProxmoxError, TaskFailedError } from './
 import { parseReply } from './fields';
 import { apiPath } from './request';
 import { waitForTask, type TaskOptions } from './tasks';
+import { isTransient } from './transient';
 import { parseUpid, type Task } from './upid';
 
 /** How the task of a write shows in a host's task list. */
@@ -27,6 +28,7 @@ export interface Write {
 }
 
 const MAX_LOST_REPLIES = 3;
+const MAX_FAILED_TASKS = 5;
 const LOCK_PATIENCE_MS = 5 * MINUTE;
 const LEAST_SETTLING_MS = 2 * SECOND;
 // Task times are whole seconds, and the hosts of a cluster differ a little.
@@ -45,6 +47,7 @@ class WriteRun {
   private readonly started = Date.now();
   private readonly examined = new Set<string>();
   private lostReplies = 0;
+  private failedTasks = 0;
 
   constructor(
     private readonly client: ProxmoxClient,
@@ -57,13 +60,24 @@ class WriteRun {
       try {
         if (await this.attempt()) return;
       } catch (error) {
-        if (!isLockTimeout(error) || Date.now() - this.started > LOCK_PATIENCE_MS) throw error;
-        this.options.onLog?.('Waiting for other work in Proxmox to release a lock');
+        const explanation = this.reasonToRepeat(error);
+        if (!explanation) throw error;
+        this.options.onLog?.(explanation);
         // Chance keeps writes that collided from colliding again.
         await sleep(Math.min(100 * 2 ** attempt, 10 * SECOND) * Math.random(), this.options.signal);
         if ((await this.write.mayRepeat?.(error)) === false) throw error;
       }
     }
+  }
+
+  private reasonToRepeat(error: unknown): string | undefined {
+    if (isLockTimeout(error) && Date.now() - this.started <= LOCK_PATIENCE_MS)
+      return 'Waiting for other work in Proxmox to release a lock';
+    // The client has already repeated a call that was refused. It cannot see a task fail.
+    const mayPass = error instanceof TaskFailedError && isTransient(error);
+    if (mayPass && ++this.failedTasks <= MAX_FAILED_TASKS)
+      return 'The task failed with a transient error; sending the request again';
+    return undefined;
   }
 
   /** False when the write left no trace and is to be sent again. */
