@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { NotYet, SECOND, waitFor } from '../support/wait';
 import type { ProxmoxClient } from './client';
 import { hasReason } from './errors';
-import { amount, flag, integer, optionalText, parseReply, text } from './fields';
+import { amount, byteText, flag, integer, optionalText, parseReply, text } from './fields';
 import { guestPath, type GuestRef } from './guestState';
 
 export interface GuestInterface {
@@ -44,14 +44,12 @@ const interfaceRow = z
 
 const agentInterfaces = z.object({ result: z.array(interfaceRow) }).transform((row) => row.result);
 
-// Proxmox passes a guest's bytes on as one character each.
-const guestText = optionalText.transform((bytes = '') => Buffer.from(bytes, 'latin1').toString());
 const execStatus = z.object({
   exited: flag,
   exitcode: integer.optional(),
   signal: amount,
-  'out-data': guestText,
-  'err-data': guestText,
+  'out-data': byteText,
+  'err-data': byteText,
 });
 
 /** The VM is off, has no agent, or its agent is not answering, as while it boots or stops. */
@@ -116,7 +114,7 @@ export async function agentReadFile(
 ): Promise<string | undefined> {
   try {
     const data = await client.get(`${guestPath(guest)}/agent/file-read`, { file }, signal);
-    return parseReply(z.object({ content: guestText }), data, `the file ${file}`).content;
+    return parseReply(z.object({ content: byteText }), data, `the file ${file}`).content;
   } catch (error) {
     if (hasReason(error, /No such file or directory|cannot find the (file|path)/)) return undefined;
     throw error;

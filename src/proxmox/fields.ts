@@ -11,6 +11,10 @@ export const optionalText = text
   .optional()
   .catch(undefined)
   .transform((value) => value || undefined);
+/** Proxmox passes the bytes of a file or a program's output on as one character each. */
+export const byteText = optionalText.transform((bytes = '') =>
+  Buffer.from(bytes, 'latin1').toString(),
+);
 export const wordList = optionalText.transform(
   (value): string[] => value?.match(/[^,;\s]+/g) ?? [],
 );

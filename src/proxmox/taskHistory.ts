@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { SECOND } from '../support/wait';
 import type { ProxmoxClient } from './client';
-import { amount, optionalText, parseReply } from './fields';
+import { amount, byteText, parseReply } from './fields';
 import { apiPath } from './request';
 import { parseUpid, type Task } from './upid';
 
@@ -24,9 +24,9 @@ function stateOf(result: string | undefined): ListedTask['state'] {
 }
 
 const taskRow = z
-  .object({ upid: z.string(), starttime: amount, endtime: amount, status: optionalText })
+  .object({ upid: z.string(), starttime: amount, endtime: amount, status: byteText })
   .transform(({ upid, starttime, endtime, status }): ListedTask => {
-    const result = endtime ? (status ?? 'unknown') : undefined;
+    const result = endtime ? status || 'unknown' : undefined;
     return {
       ...parseUpid(upid),
       startedAt: new Date(starttime * SECOND),

@@ -4,7 +4,7 @@ import { isCancellation } from '../support/errors';
 import { MINUTE, NotYet, waitFor } from '../support/wait';
 import type { ProxmoxClient } from './client';
 import { LostReplyError, TaskFailedError } from './errors';
-import { integer, optionalText, parseReply, text } from './fields';
+import { byteText, integer, parseReply, text } from './fields';
 import { apiPath } from './request';
 import { describeTask, parseUpid, type Task } from './upid';
 
@@ -20,8 +20,8 @@ export interface TaskOptions {
 const TASK_TIMEOUT_MS = 60 * MINUTE;
 const LONGEST_OUTAGE_MS = 2 * MINUTE;
 
-const statusReply = z.object({ status: text, exitstatus: optionalText });
-const logReply = z.array(z.object({ n: integer, t: text.catch('') }));
+const statusReply = z.object({ status: text, exitstatus: byteText });
+const logReply = z.array(z.object({ n: integer, t: byteText }));
 
 function taskPath(task: Task): string {
   return apiPath`/nodes/${task.host}/tasks/${task.upid}`;
@@ -84,7 +84,7 @@ export async function waitForTask(
       const data = await client.get(`${taskPath(task)}/status`, {}, signal);
       const { status, exitstatus } = parseReply(statusReply, data, 'the status of a task');
       lastHeard = Date.now();
-      if (status === 'stopped') return exitstatus ?? 'it ended without a result';
+      if (status === 'stopped') return exitstatus || 'it ended without a result';
       return new NotYet(options.onLog && (await updateLog()).at(-1));
     } catch (error) {
       const isOutage = error instanceof LostReplyError || error instanceof UnreachableError;
