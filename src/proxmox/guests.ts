@@ -3,7 +3,9 @@ import type { ProxmoxClient } from './client';
 import { isVmidFree, listResources } from './cluster';
 import { hasReason, isForbidden, isMissing } from './errors';
 import { findConfig, getConfig, getStatus, guestPath, type GuestRef } from './guestState';
+import { isUnconfined, withoutNestingWarning } from './nestingWarning';
 import { parseProperties } from './properties';
+import { awaitCleanup, awaitRestart } from './qmCleanup';
 import type { TaskOptions } from './tasks';
 import { runWrite, type TaskTrace, type Write } from './write';
 
@@ -47,12 +49,35 @@ export function resizeDisk(
   return runWrite(client, write, options);
 }
 
+type PowerOptions = TaskOptions & { shutdownSeconds?: number };
+
 /** A guest that is already running, or already stopped, is no failure. */
 export async function changePower(
   client: ProxmoxClient,
   guest: GuestRef,
   action: PowerAction,
-  options: TaskOptions & { shutdownSeconds?: number } = {},
+  options: PowerOptions = {},
+): Promise<void> {
+  if (action === 'stop' || action === 'shutdown') return sendPower(client, guest, action, options);
+  if (guest.type === 'lxc') {
+    const config = await getConfig(client, guest, options.signal);
+    const filtered = isUnconfined(config) ? withoutNestingWarning(options) : options;
+    return sendPower(client, guest, action, filtered);
+  }
+  if (action === 'reboot') {
+    await sendPower(client, guest, action, options);
+    // Otherwise a start of our own either mends that, or fails with the cause.
+    if (await awaitRestart(client, guest, options)) return;
+  }
+  await awaitCleanup(client, guest, options);
+  await sendPower(client, guest, 'start', options);
+}
+
+async function sendPower(
+  client: ProxmoxClient,
+  guest: GuestRef,
+  action: PowerAction,
+  options: PowerOptions,
 ): Promise<void> {
   const { signal } = options;
   const goal = action === 'start' || action === 'reboot' ? 'running' : 'stopped';
@@ -64,7 +89,8 @@ export async function changePower(
 
   const write: Write = {
     async send() {
-      const params = action === 'shutdown' ? { timeout: options.shutdownSeconds } : {};
+      const shutsDown = action === 'shutdown' || action === 'reboot';
+      const params = shutsDown ? { timeout: options.shutdownSeconds } : {};
       const reply = await client.post(`${guestPath(guest)}/status/${action}`, params, signal);
       isHandedOver = String(reply).includes(`:${haType}:`);
       return reply;

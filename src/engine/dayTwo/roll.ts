@@ -3,7 +3,7 @@ import type { NodeJob } from '../../distributions/upkeep';
 import type { KubernetesApi } from '../../kubernetes/api';
 import { findNode, getNode, type KubernetesNode } from '../../kubernetes/nodes';
 import { patiently } from '../../kubernetes/waits';
-import { shutDownMachine, startMachine } from '../../machines/power';
+import { restartMachine } from '../../machines/restart';
 import type { Activity } from '../../support/activity';
 import { NotYet } from '../../support/wait';
 import type { Blueprint, Member } from '../plan/members';
@@ -79,9 +79,8 @@ async function changeSoftware(roll: Roll): Promise<void> {
 
 async function reboot({ member, context, activity }: Roll): Promise<void> {
   const { client } = context.session;
-  await shutDownMachine(client, context.guest(member), activity);
-  await writeSettings(member, 'all', context, activity);
-  await startMachine(client, context.guest(member), activity);
+  const write = (): Promise<void> => writeSettings(member, 'all', context, activity);
+  await restartMachine(client, context.guest(member), write, activity);
   await member.system.awaitFirstBoot(context.node(member, activity), activity);
 }
 

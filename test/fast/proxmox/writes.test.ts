@@ -124,11 +124,12 @@ describe('after a lost reply', () => {
       POST: [{ data: earlier }, HANG_UP, { data: later }],
       'UPID.*/status$': { ...ended('OK'), headers },
       '/tasks$': listOf(earlier, ...others),
+      '/current$': { data: { status: 'running' } },
     });
     await changePower(client, vm, 'reboot');
     await changePower(client, vm, 'reboot');
     expect(writes()).toHaveLength(3);
-    const { since } = calls.find(({ path }) => path.endsWith('/tasks')).params;
+    const { since } = calls.find(({ params }) => 'since' in params).params;
     expect(Math.abs(since - 1e9)).toBeLessThan(60);
   });
 
@@ -165,7 +166,7 @@ describe('after a lost reply', () => {
 
 it('waits for high availability to start a guest', async () => {
   const states = ['stopped', 'stopped', 'running'].map((status) => ({ data: { status } }));
-  const routes = { POST: { data: upid('hastart', 100) }, '/current$': states };
+  const routes = { POST: { data: upid('hastart', 100) }, '/tasks$': listOf(), '/current$': states };
   const { client, calls } = await scripted(routes);
   await changePower(client, vm, 'start');
   expect(calls.filter(({ path }) => path.endsWith('/current'))).toHaveLength(3);
@@ -175,6 +176,7 @@ it('finds a guest that high availability moved before starting it', async () => 
   const moved = { type: 'qemu', vmid: 100, node: 'pve2', status: 'running' };
   const { client, calls } = await scripted({
     POST: { data: upid('hastart', 100) },
+    '/tasks$': listOf(),
     '/current$': refuse(500, "Configuration file 'nodes/pve1/qemu-server/100.conf' does not exist"),
     '/resources$': { data: [moved] },
   });

@@ -1,0 +1,55 @@
+/**
+ * When a VM's process exits, Proxmox runs `qm cleanup` for it a moment later. If the VM runs again
+ * by then, qemu-server 9.1.13 and later hold its config lock for 30 s.
+ */
+import { MINUTE, NotYet, SECOND, sleep, waitFor } from '../support/wait';
+import type { ProxmoxClient } from './client';
+import { getStatus, type GuestRef } from './guestState';
+import { listRecentTasks } from './taskHistory';
+import type { TaskOptions } from './tasks';
+
+// It takes about a second to load, and task times are whole seconds.
+const CLEANUP_MS = 3 * SECOND;
+const RESTART_MS = MINUTE;
+
+/** The cleanup is no task and leaves no sign in the API, so this goes by the time of the last stop. */
+export async function awaitCleanup(
+  client: ProxmoxClient,
+  vm: GuestRef,
+  { signal, onLog }: TaskOptions,
+): Promise<void> {
+  const tasks = await listRecentTasks(client, vm, signal);
+  const stoppedAt = tasks.find(({ type }) => type === 'qmstop' || type === 'qmshutdown')?.endedAt;
+  if (!stoppedAt) return;
+  const remainingMs = stoppedAt.getTime() + CLEANUP_MS - client.serverTime(Date.now());
+  if (remainingMs <= 0) return;
+  onLog?.('Waiting for Proxmox to clean up after the last stop');
+  await sleep(Math.min(remainingMs, CLEANUP_MS), signal);
+}
+
+/**
+ * A reboot's task ends when the VM is off. The cleanup then starts it, in a task of root's that
+ * only Sys.Audit shows. False if that start failed or did not come.
+ */
+export function awaitRestart(
+  client: ProxmoxClient,
+  vm: GuestRef,
+  { signal, onLog }: TaskOptions,
+): Promise<boolean> {
+  const givesUpAt = Date.now() + RESTART_MS;
+  const wait = {
+    what: `VM ${vm.vmid} on ${vm.host} to start again`,
+    timeoutMs: 30 * MINUTE,
+    hint: 'Look at its Task History in Proxmox.',
+  };
+  return waitFor({ ...wait, signal, onWait: onLog }, async () => {
+    const tasks = await listRecentTasks(client, vm, signal);
+    const rebootedAt = tasks.find(({ type }) => type === 'qmreboot')?.startedAt ?? new Date();
+    const start = tasks.find(
+      ({ type, startedAt }) => type === 'qmstart' && startedAt >= rebootedAt,
+    );
+    if (start?.state === 'running') return new NotYet('Its start task is still running.');
+    if ((await getStatus(client, vm, signal)).status === 'running') return true;
+    return start?.state === 'failed' || Date.now() > givesUpAt ? false : new NotYet();
+  });
+}
