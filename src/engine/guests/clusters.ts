@@ -37,8 +37,8 @@ const TAG_PREFIX = clusterTag('');
 
 const memories = new WeakMap<Session, Map<number, Remembered>>();
 
-function isTagged({ tags, template }: Guest): boolean {
-  return !template && tags.some((tag) => tag === SLIPWAY_TAG || tag.startsWith(TAG_PREFIX));
+function isTagged({ tags }: Guest): boolean {
+  return tags.some((tag) => tag === SLIPWAY_TAG || tag.startsWith(TAG_PREFIX));
 }
 
 async function ownershipOf(
@@ -80,9 +80,17 @@ function clusterOf(name: string, found: FoundMachine[]): FoundCluster {
   return { name, machineNames, distribution, version, machines };
 }
 
+/** Whether the name is one that a machine of these clusters would have. */
+function isNamedAfter(name: string, machines: FoundMachine[]): boolean {
+  return machines.some(({ record }) => {
+    return record && (name.startsWith(`${record.cluster.name}-`) || record.peers?.includes(name));
+  });
+}
+
 /**
- * Sorted by name. Reads only tagged guests, and remembers their records for the session, so that a
- * view's refresh usually costs no request beyond the one that gave `resources`.
+ * Sorted by name. Reads only guests that are tagged or named like machines, and remembers their
+ * records for the session, so that a view's refresh usually costs no request beyond the one that
+ * gave `resources`.
  */
 export async function findClusters(
   session: Session,
@@ -90,14 +98,24 @@ export async function findClusters(
   signal?: AbortSignal,
 ): Promise<FoundCluster[]> {
   const online = new Set(resources.hosts.filter((host) => host.online).map((host) => host.name));
-  const found = await Promise.all(
-    resources.guests.filter(isTagged).map(async (guest): Promise<FoundMachine[]> => {
+  async function machinesAmong(guests: Guest[]): Promise<FoundMachine[]> {
+    const found = guests.map(async (guest): Promise<FoundMachine[]> => {
       const ownership = await ownershipOf(session, guest, online.has(guest.host), signal);
       if (ownership.kind === 'ours') return [{ guest, record: ownership.record }];
       return ownership.kind === 'unreadable' ? [{ guest, problem: ownership.reason }] : [];
-    }),
+    });
+    return (await Promise.all(found)).flat();
+  }
+
+  // Where Proxmox refuses tags, a cluster shows by its control planes' names.
+  const isLikely = (guest: Guest): boolean => isTagged(guest) || /-cp-\d+$/.test(guest.name ?? '');
+  const guests = resources.guests.filter(({ template }) => !template);
+  const likely = await machinesAmong(guests.filter(isLikely));
+  const untagged = likely.filter(({ guest }) => !isTagged(guest));
+  const others = await machinesAmong(
+    guests.filter((guest) => !isLikely(guest) && isNamedAfter(guest.name ?? '', untagged)),
   );
-  return [...groupBy(found.flat(), clusterNameOf)]
+  return [...groupBy([...likely, ...others], clusterNameOf)]
     .flatMap(([name, machines]) => (name ? clusterOf(name, machines) : []))
     .sort((a, b) => a.name.localeCompare(b.name));
 }

@@ -25,6 +25,20 @@ export function unlistedVmids(
   return vmids;
 }
 
+/** Asks Proxmox about each candidate, so that guests made since the plan are counted. */
+export async function findFreeVmid(
+  client: ProxmoxClient,
+  spec: ClusterSpec,
+  isReserved: (vmid: number) => boolean,
+  signal: AbortSignal | undefined,
+): Promise<number> {
+  for (let vmid = spec.proxmox.firstVmid ?? (await nextVmid(client, signal)); ; vmid++) {
+    if (vmid === spec.proxmox.volumeVmid || isReserved(vmid)) continue;
+    // Another step may have reserved it while Proxmox was asked.
+    if ((await isVmidFree(client, vmid, signal)) && !isReserved(vmid)) return vmid;
+  }
+}
+
 export async function findVmids(
   client: ProxmoxClient,
   spec: ClusterSpec,

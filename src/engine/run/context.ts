@@ -10,6 +10,7 @@ import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
 import { GuestLinks } from '../guestLinks';
 import { inRole, type Blueprint, type Member } from '../plan/members';
+import type { PlannedMachine } from '../plan/types';
 import type { Session } from '../session';
 import { toolboxOf } from '../tools';
 import { readSecret } from '../userFiles';
@@ -36,6 +37,8 @@ export class RunContext {
   constructor(
     readonly session: Session,
     private readonly specFolder: string,
+    /** The plan's own list, from which the run's progress and result are shown. */
+    private readonly plannedMachines: PlannedMachine[] = [],
   ) {
     this.links = new GuestLinks(session);
   }
@@ -51,6 +54,14 @@ export class RunContext {
 
   remember(guest: OwnedGuest): void {
     this.guests.set(guest.record.name, guest);
+  }
+
+  /** For a machine that is yet to be created. The plan follows, so that it shows what was made. */
+  changeVmid({ record }: Member, vmid: number): void {
+    record.vmid = vmid;
+    for (const planned of this.plannedMachines) {
+      if (planned.name === record.name && planned.action === 'create') planned.vmid = vmid;
+    }
   }
 
   findGuest({ machine, existing }: Member): OwnedGuest | undefined {

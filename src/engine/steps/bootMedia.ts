@@ -3,6 +3,7 @@ import { removeBootIso, uploadBootIso } from '../../machines/bootIso';
 import { hasFirmwareFile, takeFirmwareFile } from '../../machines/firmwareFile';
 import { readOwned } from '../../machines/owned';
 import type { BootMedia, VmSystem } from '../../machines/system';
+import { applyTags } from '../../machines/tags';
 import { equipClone, moveClone, stripClone } from '../../machines/vm/clone';
 import type { Fittings } from '../../machines/vm/hardware';
 import { withGrace, type Activity } from '../../support/activity';
@@ -55,6 +56,8 @@ export function equipStep(blueprint: Blueprint, member: Member): Step {
       const { client } = context.session;
       const place = context.guest(member).record.clone;
       if (!place) return;
+      // While the record still calls it a clone, so that the template's tags go.
+      context.remember(await applyTags(client, context.guest(member), member.record, activity));
       await stripClone(client, context.guest(member), activity);
       const guest = await moveClone(client, context.guest(member), place.host, activity);
       const iso = await makeBootIso(blueprint, member, place, context, activity);

@@ -7,32 +7,22 @@ import { taskOptions } from '../../machines/taskOptions';
 import { checkImageFits, createFromImage } from '../../machines/vm/create';
 import { diskFormat } from '../../machines/vm/hardware';
 import { cloneVm } from '../../proxmox/clone';
-import { isVmidTaken } from '../../proxmox/errors';
-import type { Activity } from '../../support/activity';
-import { SlipwayError } from '../../support/errors';
 import { formatBytes, MIB, plural } from '../../support/format';
 import type { CloneRoute } from '../plan/cloneRoute';
 import { guestLabel, holdsSecrets, type Blueprint, type NewMember } from '../plan/members';
-import type { Step, Work } from '../plan/types';
-import type { RunContext } from '../run/context';
+import type { Change, Step, Work } from '../plan/types';
 import { fittingsOf, makeBootIso } from './bootMedia';
 import { beforeCreating, imageStepId } from './files';
+import { VmidTakenError, withFreeVmid, type CreateJob } from './freeVmid';
 import { hostStepId } from './hosts';
 import { diskQueue } from './queues';
 import { alsoAfter, stepOf } from './stepOf';
 
-interface Job {
-  blueprint: Blueprint;
-  member: NewMember;
-  context: RunContext;
-  activity: Activity;
-}
-
-function imageVolidOf({ member: { placement }, context }: Job): string {
+function imageVolidOf({ member: { placement }, context }: CreateJob): string {
   return placement.source?.volid ?? context.image(imageStepId(placement));
 }
 
-async function fromImage(job: Job): Promise<OwnedGuest> {
+async function fromImage(job: CreateJob): Promise<OwnedGuest> {
   const { blueprint, member, context, activity } = job;
   const { client } = context.session;
   const { placement, record } = member;
@@ -47,23 +37,27 @@ async function fromImage(job: Job): Promise<OwnedGuest> {
     ? undefined
     : await makeBootIso(blueprint, member, { host, fileStorage }, context, activity);
   const isoVolid = iso?.isoVolid;
-  activity.status(`Waiting for ${host} to import the disk`);
-  const order = {
-    record: iso ? { ...record, ssh: iso.media.ssh } : { ...record, unseeded: { fileStorage } },
-    host,
-    pool: blueprint.cluster.spec.proxmox.pool,
-    fittings: fittingsOf(blueprint, member),
-    imageVolid,
-    isoVolid,
+  const importDisk = (): Promise<OwnedGuest> => {
+    activity.status(`Waiting for ${host} to import the disk`);
+    const order = {
+      record: iso ? { ...record, ssh: iso.media.ssh } : { ...record, unseeded: { fileStorage } },
+      host,
+      pool: blueprint.cluster.spec.proxmox.pool,
+      fittings: fittingsOf(blueprint, member),
+      imageVolid,
+      isoVolid,
+    };
+    return createFromImage(client, order, activity);
   };
-  return createFromImage(client, order, activity).catch(async (error: unknown) => {
-    if (isoVolid && isVmidTaken(error)) await deleteBootIso(client, host, isoVolid, activity);
+  return withFreeVmid(job, importDisk).catch(async (error: unknown) => {
+    if (isoVolid && error instanceof VmidTakenError)
+      await deleteBootIso(client, host, isoVolid, activity);
     throw error;
   });
 }
 
 async function asClone(
-  { blueprint, member, context, activity }: Job,
+  { blueprint, member, context, activity }: CreateJob,
   route: CloneRoute,
 ): Promise<OwnedGuest> {
   const { host, fileStorage } = member.placement;
@@ -89,7 +83,7 @@ async function asClone(
   };
 }
 
-async function asContainer(job: Job, isPrivileged: boolean): Promise<OwnedGuest> {
+async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<OwnedGuest> {
   const { blueprint, member, context, activity } = job;
   const { spec } = blueprint.cluster;
   const host = member.placement.host.name;
@@ -108,10 +102,11 @@ async function asContainer(job: Job, isPrivileged: boolean): Promise<OwnedGuest>
   return createFromTemplate(context.session.client, order, activity);
 }
 
-function create(job: Job): Promise<OwnedGuest> {
+function create(job: CreateJob): Promise<OwnedGuest> {
   const { system, placement } = job.member;
-  if (system.type === 'lxc') return asContainer(job, system.isPrivileged);
-  return placement.clone ? asClone(job, placement.clone) : fromImage(job);
+  const { clone } = placement;
+  if (system.type === 'lxc') return withFreeVmid(job, () => asContainer(job, system.isPrivileged));
+  return clone ? withFreeVmid(job, () => asClone(job, clone)) : fromImage(job);
 }
 
 function describe({ record, placement, system, machine }: NewMember): string {
@@ -133,18 +128,11 @@ function describe({ record, placement, system, machine }: NewMember): string {
 export function creation(blueprint: Blueprint, member: NewMember): Work {
   const { placement, record } = member;
   const title = record.settings.type === 'vm' ? 'Create the VM' : 'Create the container';
+  const change: Change = { action: 'create', target: record.name, summary: describe(member) };
   const run: Step['run'] = async (context, activity) => {
-    try {
-      context.remember(await create({ blueprint, member, context, activity }));
-    } catch (error) {
-      if (!isVmidTaken(error)) throw error;
-      throw new SlipwayError(
-        `Something else took the VMID ${record.vmid} before ${record.name} could.`,
-        {
-          hint: 'Apply again to use another.',
-        },
-      );
-    }
+    context.remember(await create({ blueprint, member, context, activity }));
+    // The run's result repeats the summary, and the VMID in it may have changed.
+    change.summary = describe(member);
   };
   const step = alsoAfter(
     stepOf(member, 'create', title, [], run),
@@ -152,8 +140,5 @@ export function creation(blueprint: Blueprint, member: NewMember): Work {
     hostStepId(placement.host.name),
   );
   step.queue = diskQueue(placement.clone?.firstStorage ?? placement.diskStorage);
-  return {
-    changes: [{ action: 'create', target: record.name, summary: describe(member) }],
-    steps: [step],
-  };
+  return { changes: [change], steps: [step] };
 }

@@ -4,7 +4,7 @@ import { addRawKeys, readHostKey } from '../../machines/container/config';
 import { awaitLease, type Lease } from '../../machines/lease';
 import { readOwned } from '../../machines/owned';
 import { startMachine } from '../../machines/power';
-import { retag } from '../../machines/tags';
+import { applyTags } from '../../machines/tags';
 import { growSystemDisk } from '../../machines/vm/create';
 import type { Activity } from '../../support/activity';
 import { stageOf, type Blueprint, type Member } from '../plan/members';
@@ -33,13 +33,14 @@ export function configureStep(member: Member): Step {
     'Configure it',
     ['create', 'equip', 'mend'],
     async (context, activity) => {
+      const { client } = context.session;
+      context.remember(await applyTags(client, context.guest(member), wanted, activity));
       await context.edit(member, activity, ({ config, record }) => {
-        const { startOnBoot, tags: specTags } = wanted.settings;
-        const tags = retag(config.tags, record, wanted);
-        if (tags === undefined && (config.onboot === '1') === startOnBoot) return {};
+        const { startOnBoot } = wanted.settings;
+        if ((config.onboot === '1') === startOnBoot) return {};
         return {
-          params: { onboot: Number(startOnBoot), tags },
-          record: { settings: { ...record.settings, startOnBoot, tags: specTags } },
+          params: { onboot: Number(startOnBoot) },
+          record: { settings: { ...record.settings, startOnBoot } },
         };
       });
       if (stageOf(member) === 'created') await completeHardware(member, context, activity);

@@ -1,5 +1,6 @@
 import type { ProxmoxClient } from '../../proxmox/client';
 import { createContainer } from '../../proxmox/containers';
+import { withoutNestingWarning } from '../../proxmox/nestingWarning';
 import { formatProperties } from '../../proxmox/properties';
 import type { ClusterSpec, ExtraDisk } from '../../spec/model';
 import type { Activity } from '../../support/activity';
@@ -8,7 +9,6 @@ import { markedKeys } from '../authorizedKeys';
 import { NETWORK_INTERFACE } from '../noCloud';
 import type { OwnedGuest } from '../owned';
 import { writeRecord, type MachineRecord } from '../record';
-import { tagsAtCreation } from '../tags';
 import { taskOptions } from '../taskOptions';
 import type { Parameters } from '../vm/hardware';
 
@@ -50,7 +50,6 @@ function createParameters(order: ContainerOrder): Parameters {
     hostname: record.name,
     description: writeRecord(record),
     pool: spec.proxmox.pool,
-    tags: tagsAtCreation(record, spec.proxmox.pool),
     cores: settings.cpu,
     memory: settings.memoryMiB,
     swap: 0,
@@ -73,13 +72,15 @@ export async function createFromTemplate(
   activity: Activity,
 ): Promise<OwnedGuest> {
   const { host, record } = order;
+  const options = taskOptions(activity);
   try {
     await createContainer(
       client,
       host,
       record.vmid,
       createParameters(order),
-      taskOptions(activity),
+      // A privileged container gets its raw keys before it first starts.
+      order.isPrivileged ? withoutNestingWarning(options) : options,
     );
   } catch (error) {
     if (!/unsupported debian version/i.test(messageOf(error))) throw error;

@@ -6,7 +6,6 @@ import { setBootOrder } from '../bootIso';
 import { drivesOf, systemDisk } from '../drives';
 import { editOwned, readOwned, type GuestConfig, type OwnedGuest } from '../owned';
 import type { BootMedia } from '../system';
-import { tagsOf } from '../tags';
 import { taskOptions } from '../taskOptions';
 import { vmHardware, type Fittings } from './hardware';
 
@@ -84,7 +83,6 @@ export async function equipClone(
     ({ config, record }) => ({
       params: {
         ...vmHardware(record, parts.fittings, config.machine?.includes('q35') ?? false),
-        tags: tagsOf(record).join(';'),
         scsihw: config.scsihw?.startsWith('virtio') ? undefined : 'virtio-scsi-single',
         [freeScsiSlot(config)]: `${parts.isoVolid},media=cdrom`,
         boot,

@@ -8,7 +8,6 @@ import { GIB } from '../../support/format';
 import { systemDisk } from '../drives';
 import { readOwned, type OwnedGuest } from '../owned';
 import { writeRecord, type MachineRecord } from '../record';
-import { tagsAtCreation } from '../tags';
 import { taskOptions } from '../taskOptions';
 import { diskFormat, vmHardware, type Fittings, type Parameters } from './hardware';
 
@@ -37,7 +36,6 @@ function createParameters({ record, pool, fittings, imageVolid, isoVolid }: VmOr
     name: record.name,
     description: writeRecord(record),
     pool,
-    tags: tagsAtCreation(record, pool),
     ostype: 'l26',
     scsihw: 'virtio-scsi-single',
     scsi0: `${storage}:0,${disk}`,

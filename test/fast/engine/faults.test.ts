@@ -78,16 +78,18 @@ it('leaves alone the guests that take its VMIDs at the last moment', async () =>
   const world = await startWorld();
   const before = world.snapshot();
   const [apply, ...rest] = LIFE;
-  const stealing = runCommand(world, apply, ({ path, params }, send) => {
-    if (!path.endsWith('/qemu')) return send();
+  const robbed = new Set();
+  await runCommand(world, apply, ({ path, params }, send) => {
+    if (!path.endsWith('/qemu') || robbed.has(params.name)) return send();
+    robbed.add(params.name);
     const { vmid } = world.proxmox.addGuest({ vmid: params.vmid, name: `quicker-${params.vmid}` });
     const { guests, disks } = world.snapshot();
     before.guests.push(...guests.filter((guest) => guest.vmid === vmid));
     before.disks.push(...disks.filter((disk) => disk.vmid === vmid));
     return send();
   });
-  await expect(stealing).rejects.toThrow('Something else took the VMID');
-  for (const stage of [apply, ...rest]) {
+  await expectAsSpecified(world, apply, before);
+  for (const stage of rest) {
     await runCommand(world, stage);
     await expectAsSpecified(world, stage, before);
   }

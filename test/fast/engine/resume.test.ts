@@ -92,8 +92,8 @@ it('leaves a guest alone that took the planned VMID', async () => {
   const plan = await world.plan(smallCluster());
   const intruder = world.proxmox.addGuest({ vmid: plan.machines[1].vmid, name: 'quicker' });
   const before = structuredClone(intruder);
-  await expect(world.run(plan)).rejects.toThrow(`took the VMID ${intruder.vmid}`);
-  await expectFinishes(world, smallCluster(), world.proxmox.state.guests.size - 1);
+  await world.run(plan);
+  await expectFinishes(world, smallCluster(), world.proxmox.state.guests.size - 2);
   expect(intruder).toEqual(before);
 });
 

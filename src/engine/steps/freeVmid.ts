@@ -1,0 +1,76 @@
+/** Nothing reserves a VMID between the plan and the create, so a run may have to take another. */
+import type { OwnedGuest } from '../../machines/owned';
+import { isVmidTaken } from '../../proxmox/errors';
+import { hadWorkerFailure } from '../../proxmox/transient';
+import type { ClusterSpec } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { SlipwayError } from '../../support/errors';
+import { findFreeVmid } from '../observe/vmids';
+import type { Blueprint, NewMember } from '../plan/members';
+import type { RunContext } from '../run/context';
+
+export interface CreateJob {
+  blueprint: Blueprint;
+  member: NewMember;
+  context: RunContext;
+  activity: Activity;
+}
+
+/** The machine was not created. */
+export class VmidTakenError extends SlipwayError {}
+
+const MAX_ATTEMPTS = 10;
+
+function isNamedIn({ pools }: ClusterSpec, vmid: number): boolean {
+  return pools.some(({ entries }) => entries.some((entry) => entry.vmid === vmid));
+}
+
+/** What became of the VMID, and what the user can do about the guest that holds it. */
+function explain({ record, placement }: NewMember, error: unknown): [string, string?] {
+  const { vmid, name, settings } = record;
+  // A create writes a locked config before it starts its task. A clone writes it in the task.
+  if (placement.clone || !hadWorkerFailure(error))
+    return [`Something else took the VMID ${vmid} before ${name} could.`];
+  const program = settings.type === 'vm' ? 'qm' : 'pct';
+  const host = placement.host.name;
+  return [
+    `Proxmox failed to start creating ${name}, and left guest ${vmid} on ${host} empty and locked.`,
+    `To remove it, run \`${program} unlock ${vmid} && ${program} destroy ${vmid}\` as root on ${host}.`,
+  ];
+}
+
+/** `create` reads the VMID from the member's record, and is called again after that has changed. */
+export async function withFreeVmid(
+  { blueprint, member, context, activity }: CreateJob,
+  create: () => Promise<OwnedGuest>,
+): Promise<OwnedGuest> {
+  const { cluster, members, leavers } = blueprint;
+  const isReserved = (vmid: number): boolean =>
+    [...members, ...leavers].some(({ record }) => record.vmid === vmid);
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await create();
+    } catch (error) {
+      if (!isVmidTaken(error)) throw error;
+      const { name, vmid: taken } = member.record;
+      const [fact, removal] = explain(member, error);
+      if (isNamedIn(cluster.spec, taken)) {
+        const remedy = removal ?? `Change or remove the \`vmid\` of ${name} in the spec.`;
+        throw new VmidTakenError(fact, { hint: `${remedy} Then apply again.` });
+      }
+      if (attempt === MAX_ATTEMPTS) {
+        const remedy = removal ?? 'Set `proxmox.firstVmid` to a range that nothing else uses.';
+        throw new VmidTakenError(fact, { hint: `${remedy} Then apply again.` });
+      }
+      const { client } = context.session;
+      const vmid = await findFreeVmid(client, cluster.spec, isReserved, activity.signal);
+      context.changeVmid(member, vmid);
+      // Only a machine that replaces another has a VMID of its own that the spec does not name.
+      const isHandedOn = member.machine.entry.vmid === taken;
+      const jobs = isHandedOn && `Backup jobs and HA entries that name ${taken} do not cover it.`;
+      activity.warn(
+        [fact, `${name} takes the VMID ${vmid}.`, jobs, removal].filter(Boolean).join(' '),
+      );
+    }
+  }
+}
