@@ -1,6 +1,7 @@
 /** Makes an API token that may do only what Slipway needs. */
 import { z } from 'zod';
 import { isCancellation, messageOf, SlipwayError } from '../support/errors';
+import { listInWords } from '../support/format';
 import type { ProxmoxClient } from './client';
 import { getVersion, type Version } from './cluster';
 import { parseReply, text } from './fields';
@@ -19,9 +20,35 @@ export interface CreatedToken {
 type Names = Pick<CreatedToken, 'user' | 'role'>;
 
 const TOKEN_NAME = 'slipway';
+const HOST_CONSOLE = 'Sys.Console';
 
 function namesWith(suffix: string): Names {
   return { user: `slipway${suffix}@pve`, role: `Slipway${suffix}` };
+}
+
+function consoleRoleOf(role: string): string {
+  return `${role}Console`;
+}
+
+interface Grant {
+  path: string;
+  /** The role that is made for this path. */
+  role: string;
+  privileges: string[];
+  /** All the roles to give there: an entry on a path replaces the ones that it inherits. */
+  roles: string;
+}
+
+/** On `/`, Sys.Console would also allow every change to high availability. */
+function grantsOf(role: string, all: string[]): Grant[] {
+  const privileges = all.filter((privilege) => privilege !== HOST_CONSOLE);
+  const everywhere = { path: '/', role, privileges, roles: role };
+  if (!all.includes(HOST_CONSOLE)) return [everywhere];
+  const forHosts = consoleRoleOf(role);
+  return [
+    everywhere,
+    { path: '/nodes', role: forHosts, privileges: [HOST_CONSOLE], roles: `${role},${forHosts}` },
+  ];
 }
 
 /** The same as `createToken`, for root to run on a host. The last one prints the secret. */
@@ -29,11 +56,15 @@ export function pveumCommands(
   version: Pick<Version, 'major'>,
   features?: readonly FeatureId[],
 ): string[] {
-  const { user, role } = namesWith('');
+  const names = namesWith('');
+  const { user } = names;
+  const grants = grantsOf(names.role, privilegesFor(version, features));
   return [
-    `pveum role add ${role} --privs "${privilegesFor(version, features).join(' ')}"`,
+    ...grants.map(
+      ({ role, privileges }) => `pveum role add ${role} --privs "${privileges.join(' ')}"`,
+    ),
     `pveum user add ${user}`,
-    `pveum acl modify / --users ${user} --roles ${role}`,
+    ...grants.map(({ path, roles }) => `pveum acl modify ${path} --users ${user} --roles ${roles}`),
     `pveum user token add ${user} ${TOKEN_NAME} --privsep 0`,
   ];
 }
@@ -49,7 +80,8 @@ async function freeNames(client: ProxmoxClient, signal?: AbortSignal): Promise<N
   const taken = new Set([...roles.map((row) => row.roleid), ...users.map((row) => row.userid)]);
   for (let count = 1; ; count++) {
     const names = namesWith(count === 1 ? '' : String(count));
-    if (!taken.has(names.role) && !taken.has(names.user)) return names;
+    const wanted = [names.user, names.role, consoleRoleOf(names.role)];
+    if (!wanted.some((name) => taken.has(name))) return names;
   }
 }
 
@@ -60,22 +92,27 @@ async function deleteAll(client: ProxmoxClient, paths: string[]): Promise<string
   return left;
 }
 
-/** Needs an administrator's login. Makes a new role and a new user, who has no password. */
+/** Needs an administrator's login. Makes new roles and a new user, who has no password. */
 export async function createToken(
   client: ProxmoxClient,
   features?: readonly FeatureId[],
   signal?: AbortSignal,
 ): Promise<CreatedToken> {
-  const privs = privilegesFor(await getVersion(client, signal), features).join(',');
+  const privileges = privilegesFor(await getVersion(client, signal), features);
   const { user, role } = await freeNames(client, signal);
+  const grants = grantsOf(role, privileges);
   const userPath = apiPath`/access/users/${user}`;
   const made: string[] = [];
   try {
-    await client.post('/access/roles', { roleid: role, privs }, signal);
-    made.unshift(apiPath`/access/roles/${role}`);
+    for (const grant of grants) {
+      const privs = grant.privileges.join(',');
+      await client.post('/access/roles', { roleid: grant.role, privs }, signal);
+      made.unshift(apiPath`/access/roles/${grant.role}`);
+    }
     await client.post('/access/users', { userid: user, comment: 'Made by Slipway' }, signal);
     made.unshift(userPath);
-    await client.put('/access/acl', { path: '/', users: user, roles: role }, signal);
+    for (const { path, roles } of grants)
+      await client.put('/access/acl', { path, users: user, roles }, signal);
     const data = await client.post(`${userPath}/token/${TOKEN_NAME}`, { privsep: false }, signal);
     const id = `${user}!${TOKEN_NAME}`;
     const { value } = parseReply(z.object({ value: z.string() }), data, 'the new token');
@@ -83,7 +120,8 @@ export async function createToken(
   } catch (error) {
     const left = await deleteAll(client, made);
     if (isCancellation(error)) throw error;
-    const cleanUp = ` Then remove the user ${user} and the role ${role} under Datacenter, Permissions.`;
+    const roles = grants.map((grant) => `the role ${grant.role}`);
+    const cleanUp = ` Then remove ${listInWords([`the user ${user}`, ...roles])} under Datacenter, Permissions.`;
     throw new SlipwayError(`No token was made. ${messageOf(error)}`, {
       hint: `Log in as an administrator, or run the pveum commands on a host.${left.length > 0 ? cleanUp : ''}`,
       cause: error,

@@ -115,8 +115,14 @@ describe.each([8, 9])('a least-privilege token on PVE %i', (pve) => {
     expect([full.id, viewer.id]).toEqual(['slipway2@pve!slipway', 'slipway3@pve!slipway']);
     for (const [{ token }, features] of [[full], [viewer, []]]) {
       const permissions = await getPermissions(withToken(token));
-      const held = allPrivileges(pve).filter((privilege) => permissions.has(privilege, '/'));
-      expect(held.sort()).toEqual(privilegesFor({ major: pve }, features));
+      const heldOn = (path) =>
+        allPrivileges(pve)
+          .filter((privilege) => permissions.has(privilege, path))
+          .sort();
+      const table = privilegesFor({ major: pve }, features);
+      expect(heldOn('/nodes/pve1')).toEqual(table);
+      // There it would allow every change to high availability.
+      expect(heldOn('/')).toEqual(table.filter((privilege) => privilege !== 'Sys.Console'));
     }
     expect(privilegesFor({ major: pve })).not.toContain('Sys.Modify');
   });
