@@ -19,7 +19,8 @@ export function peersOf(
 ): Peer[] {
   const url = new URL(endpoint);
   // A port on the host's own address is the cluster's habit. Any other belongs to a proxy.
-  const isDirect = members.some(({ address }) => address === addressOf(url).host);
+  const isDirect =
+    url.pathname === '/' && members.some(({ address }) => address === addressOf(url).host);
   const port = isDirect && url.port ? Number(url.port) : API_PORT;
   return members.flatMap(({ name, address, isEntry }) => {
     const fingerprint = fingerprints.get(name);

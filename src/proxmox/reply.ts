@@ -85,7 +85,7 @@ export function dataOf(call: Call, reply: HttpReply): unknown {
   if (status < 400 || (status === 404 && !body)) {
     throw new SlipwayError(`${call.endpoint} does not answer like Proxmox VE.`, {
       evidence: `${summaryOf(call)}: ${status} ${statusText}`,
-      hint: 'Check the address and the port, which is usually 8006.',
+      hint: "Check the address and the port, which is usually 8006. Give a path only if it is a reverse proxy's prefix.",
     });
   }
   // Older versions give the reason only in the status line.

@@ -17,6 +17,10 @@ describe('an endpoint', () => {
     ['[2001:db8::10]:9000', 'https://[2001:db8::10]:9000'],
     ['pve:443', 'https://pve'],
     ['https://pve.example.com/#v1:0', 'https://pve.example.com'],
+    ['https://pve:8006/pve-docs/api-viewer/index.html', 'https://pve:8006'],
+    ['https://pve:8006/api2/extjs/version', 'https://pve:8006'],
+    ['https://example.com/hypervisor/api2/json', 'https://example.com/hypervisor'],
+    ['https://example.com/lab/pve2/#v1:0', 'https://example.com/lab/pve2'],
   ])('%j is %s', (text, origin) => {
     expect(normalizeEndpoint(text)).toBe(origin);
     expect(normalizeEndpoint(origin)).toBe(origin);
