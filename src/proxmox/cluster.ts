@@ -3,6 +3,7 @@ import { mapInTurns } from '../support/turns';
 import type { ProxmoxClient } from './client';
 import { isVmidTaken } from './errors';
 import { amount, flag, integer, optionalText, parseReply, text, wordList } from './fields';
+import { completeUnknownHosts } from './unknownHosts';
 
 export interface Version {
   major: number;
@@ -119,7 +120,7 @@ const storageRow = z
   }));
 
 const anyList = z.array(z.unknown());
-const anyResource = z.object({ type: text });
+const anyResource = z.looseObject({ type: text });
 const poolRow = z.object({ pool: text }).transform((row) => row.pool);
 
 export async function getVersion(client: ProxmoxClient, signal?: AbortSignal): Promise<Version> {
@@ -129,19 +130,20 @@ export async function getVersion(client: ProxmoxClient, signal?: AbortSignal): P
   return { major, minor, text: version };
 }
 
-/** Everything that the login may see, sorted, in one request. */
+/** Everything that the login may see, sorted. It takes one request, unless a host's status is unknown. */
 export async function listResources(
   client: ProxmoxClient,
   signal?: AbortSignal,
 ): Promise<Resources> {
   const data = await client.get('/cluster/resources', {}, signal);
-  const rows = await mapInTurns(parseReply(anyList, data, 'its resources'), (row) => {
-    return { row, type: parseReply(anyResource, row, 'its resources').type };
-  });
+  const rows = await mapInTurns(parseReply(anyList, data, 'its resources'), (row) =>
+    parseReply(anyResource, row, 'its resources'),
+  );
+  await completeUnknownHosts(client, rows, signal);
   const read = <T>(schema: z.ZodType<T>, ...types: string[]): Promise<T[]> =>
     mapInTurns(
       rows.filter(({ type }) => types.includes(type)),
-      ({ row, type }) => parseReply(schema, row, `a ${type} resource`),
+      (row) => parseReply(schema, row, `a ${row.type} resource`),
     );
   const { compare } = new Intl.Collator('en', { numeric: true });
   return {
