@@ -1,3 +1,4 @@
+import pLimit, { type LimitFunction } from 'p-limit';
 import { listInterfaces } from '../proxmox/agent';
 import type { ProxmoxClient } from '../proxmox/client';
 import type { Activity } from '../support/activity';
@@ -7,6 +8,16 @@ import type { OwnedGuest } from './owned';
 export interface Lease {
   address: string;
   prefix: number;
+}
+
+const hostQueues = new WeakMap<ProxmoxClient, Map<string, LimitFunction>>();
+
+/** Until a VM has its agent, each poll blocks one of its host's three pvedaemon workers for 3 s. */
+function queueOf(client: ProxmoxClient, host: string): LimitFunction {
+  const queues = hostQueues.get(client) ?? new Map<string, LimitFunction>();
+  const queue = queues.get(host) ?? pLimit(1);
+  hostQueues.set(client, queues.set(host, queue));
+  return queue;
 }
 
 /** Asks the guest agent, or for a container its host, which address DHCP gave the machine. */
@@ -27,7 +38,10 @@ export function awaitLease(
   const isLease = ({ address, prefix }: Lease): boolean =>
     prefix < 32 && address !== record.cluster.apiAddress && !address.startsWith('169.254.');
   return waitFor(wait, async () => {
-    const cards = await listInterfaces(client, ref, activity.signal);
+    const cards = await queueOf(
+      client,
+      ref.host,
+    )(() => listInterfaces(client, ref, activity.signal));
     const card = cards?.find(({ mac }) => mac.toUpperCase() === record.mac);
     return (
       card?.addresses.find(isLease) ??

@@ -12,7 +12,7 @@ import type { ApiHost, Peer } from './connection';
 import { LostReplyError } from './errors';
 import { Failover } from './failover';
 import { dataOf, lostReply, type Call } from './reply';
-import { encodeRequest } from './request';
+import { encodeRequest, type ApiRequest } from './request';
 
 export interface SendOptions {
   headers?: Record<string, string>;
@@ -35,7 +35,13 @@ interface Lane {
   limit: LimitFunction;
 }
 
-type Lanes = Record<'reads' | 'writes', Lane>;
+type Lanes = Record<'reads' | 'writes' | 'agents', Lane>;
+
+/** A guest agent that does not answer takes 3 s to say so, which must not hold up other reads. */
+function laneOf({ method, path }: ApiRequest): keyof Lanes {
+  if (method !== 'GET') return 'writes';
+  return /\/qemu\/\d+\/agent\//.test(path) ? 'agents' : 'reads';
+}
 
 /** Carries calls to a host of the cluster, and repeats those for which that is safe. */
 export class Transport {
@@ -78,9 +84,8 @@ export class Transport {
 
   close(): void {
     this.lifetime.abort();
-    for (const { reads, writes } of this.lanes.values()) {
-      void reads.dispatcher.destroy();
-      void writes.dispatcher.destroy();
+    for (const lanes of this.lanes.values()) {
+      for (const { dispatcher } of Object.values(lanes)) void dispatcher.destroy();
     }
   }
 
@@ -90,7 +95,7 @@ export class Transport {
       dispatcher: trustedDispatcher({ ...trust, signal: this.lifetime.signal }),
       limit: pLimit(WORKERS),
     });
-    const lanes = this.lanes.get(host) ?? { reads: lane(), writes: lane() };
+    const lanes = this.lanes.get(host) ?? { reads: lane(), writes: lane(), agents: lane() };
     this.lanes.set(host, lanes);
     return lanes;
   }
@@ -119,7 +124,7 @@ export class Transport {
     const { method, upload } = call.request;
     const { url, headers, body } = encodeRequest(call.endpoint, call.request);
     const isRead = method === 'GET';
-    const lane = this.lanesTo(host)[isRead ? 'reads' : 'writes'];
+    const lane = this.lanesTo(host)[laneOf(call.request)];
     const exchange = async (): Promise<HttpReply> => {
       // Calls that queued for a host need not each find out that it is down.
       if (host !== this.hosts.active) throw new UnreachableError(`${url.host} is down.`);

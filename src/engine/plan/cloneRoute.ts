@@ -1,5 +1,5 @@
 /** How a template becomes a VM on a given host and storage. */
-import { drivesOf, systemDisk } from '../../machines/drives';
+import { drivesOf, systemDisk, type Drive } from '../../machines/drives';
 import { extraDiskSlot } from '../../machines/vm/extraDisks';
 import type { Resources, Storage } from '../../proxmox/cluster';
 import type { MachineEntry, Problem } from '../../spec/model';
@@ -118,22 +118,43 @@ function canSend(from: Storage, to: Storage): boolean {
   );
 }
 
+// Plain LVM and iSCSI have no linked clones, and what a third party's plugin can do is not known.
+const TYPES_THAT_LINK = [
+  'dir',
+  'nfs',
+  'cifs',
+  'glusterfs',
+  'btrfs',
+  'lvmthin',
+  'zfspool',
+  'zfs',
+  'rbd',
+];
+
+/** Proxmox links only to base volumes, and only on their own storage. It copies a TPM's state. */
+function canLink({ config }: Template, destination: Storage): boolean {
+  const disks = drivesOf(config).filter(
+    ({ isCdrom, slot }) => !isCdrom && !slot.startsWith('unused'),
+  );
+  const isBase = ({ slot, volid }: Drive): boolean =>
+    slot.startsWith('tpmstate') || /[:/]base-\d+-[^/]+$/.test(volid);
+  return (
+    TYPES_THAT_LINK.includes(destination.type) &&
+    disks.every((disk) => disk.storage === destination.name && isBase(disk))
+  );
+}
+
 export function cloneRoute(
   source: TemplateSource,
   destination: Storage,
   entry: MachineEntry,
   { storages }: Resources,
 ): CloneRoute | Problem {
-  const { template, storage, isShared } = source;
+  const { template, isShared } = source;
   const { host } = template.guest;
   const isOnHost = host === destination.host;
   if (isOnHost || (isShared && destination.shared)) {
-    // Plain LVM has no linked clones.
-    const disks = drivesOf(template.config).filter(
-      ({ isCdrom, slot }) => !isCdrom && !slot.startsWith('unused'),
-    );
-    const isLinked =
-      storage.type !== 'lvm' && disks.every((disk) => disk.storage === destination.name);
+    const isLinked = canLink(template, destination);
     return { template, isLinked, firstStorage: destination, isMoved: false };
   }
 
