@@ -3,6 +3,7 @@ import { updateAuthorizedKeys } from '../../machines/authorizedKeys';
 import { addRawKeys, readHostKey } from '../../machines/container/config';
 import { awaitLease, type Lease } from '../../machines/lease';
 import { readOwned } from '../../machines/owned';
+import { passwordHashOf } from '../../machines/password';
 import { startMachine } from '../../machines/power';
 import { applyTags } from '../../machines/tags';
 import { growSystemDisk } from '../../machines/vm/create';
@@ -112,7 +113,8 @@ export function bootStep({ cluster, distribution }: Blueprint, member: Member): 
     await member.system.awaitFirstBoot(node, activity);
     if (member.system.type === 'vm' || stageOf(member) !== 'created') return;
     const { password } = await context.logins(cluster.spec, activity);
-    if (password) await shell.run(['chpasswd'], { input: `${shell.user}:${password}\n` });
+    if (!password) return;
+    await shell.run(['chpasswd', '-e'], { input: `${shell.user}:${passwordHashOf(password)}\n` });
   });
   return alsoAfter(step, ADDRESSES_STEP, ...toolStepIds(distribution.tools?.(cluster) ?? []));
 }
