@@ -96,7 +96,7 @@ function awaitReturn(roll: Roll, before: KubernetesNode | undefined): Promise<vo
   };
   return patiently(wait, activity, async () => {
     const node = await getNode(api, name, activity.signal);
-    const runsVersion = upkeep?.runsVersion?.(node, version) ?? node.version === version;
+    const runsVersion = (upkeep?.releaseOf?.(node) ?? node.version) === version;
     if (disruptions.includes('upgrade') && !runsVersion)
       return new NotYet(`It does not report ${version}.`);
     const isSameBoot = before?.bootId !== undefined && before.bootId === node.bootId;
