@@ -8,6 +8,7 @@ import type { Activity } from '../../support/activity';
 import { NotYet } from '../../support/wait';
 import type { Blueprint, Member } from '../plan/members';
 import type { Step } from '../plan/types';
+import { shutDownFromInside } from '../power/shutdown';
 import type { RunContext } from '../run/context';
 import { alsoAfter, stepOf } from '../steps/stepOf';
 import { isManagedNode, type Alterations } from './alterations';
@@ -79,6 +80,7 @@ async function changeSoftware(roll: Roll): Promise<void> {
 
 async function reboot({ member, context, activity }: Roll): Promise<void> {
   const { client } = context.session;
+  await shutDownFromInside(context, context.guest(member), activity);
   const write = (): Promise<void> => writeSettings(member, 'all', context, activity);
   await restartMachine(client, context.guest(member), write, activity);
   await member.system.awaitFirstBoot(context.node(member, activity), activity);
