@@ -16,7 +16,7 @@ import { requireConsent } from './plan/dataLoss';
 import { planDeletion } from './plan/destroy';
 import { plan, refusedPlan } from './plan/plan';
 import type { Plan, Step } from './plan/types';
-import { checkCombinations } from './preflight/combinations';
+import { checkOffline } from './preflight/offline';
 import { error, hasErrors } from './problems';
 import { RunContext } from './run/context';
 import type { RunEvent } from './run/events';
@@ -32,8 +32,8 @@ export async function planCluster(
   { replace }: { replace?: string } = {},
 ): Promise<Plan> {
   const distribution = distributionCalled(spec.distribution);
-  const refusals = checkCombinations(spec);
-  if (refusals.length > 0) return refusedPlan(spec.name, refusals);
+  const refusals = await checkOffline(spec, specFolder);
+  if (hasErrors(refusals)) return refusedPlan(spec.name, refusals);
 
   const observed = await observe(session, { spec, specFolder, replace }, distribution, activity);
   const names = observed.machines.map(({ record }) => record.name);
