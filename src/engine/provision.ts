@@ -100,7 +100,7 @@ export async function runPlan(
   if (hasErrors(problems))
     throw new SlipwayError(`The plan for ${cluster} has errors, so it was not run.`);
   requireConsent(planned, options.deleteData);
-  const context = new RunContext(session, options.specFolder);
+  const context = new RunContext(session, options.specFolder, planned.machines);
   const identity = planned.basis?.identity ?? { name: cluster, machineNames: [] };
   const diagnosis = new Diagnosis(context, identity);
   await underLock(session, planned, options, async (signal, lost) => {
