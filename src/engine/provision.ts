@@ -99,10 +99,7 @@ export async function runPlan(
   const { cluster, problems, steps, cleanup = [] } = planned;
   if (hasErrors(problems))
     throw new SlipwayError(`The plan for ${cluster} has errors, so it was not run.`);
-<<<<<<< Updated upstream
   requireConsent(planned, options.deleteData);
-=======
->>>>>>> Stashed changes
   const context = new RunContext(session, options.specFolder, planned.machines);
   const identity = planned.basis?.identity ?? { name: cluster, machineNames: [] };
   const diagnosis = new Diagnosis(context, identity);
