@@ -1,14 +1,22 @@
 /** Ties a plan to the cluster as it was, since the lock is taken only when the plan is run. */
+import { hasQuorum } from '../../proxmox/quorum';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
+import { guestHolders } from '../observe/addresses';
+import { othersIn } from '../observe/addressUse';
+import { unlessBroken } from '../observe/faults';
 import type { UnlistedStorage } from '../observe/files';
 import type { ClusterState } from '../observe/observe';
+import type { Preconditions } from '../observe/preconditions';
 import type { Room } from '../observe/room';
 import { awaitNewGuests, identityOf, Survey, type ObservedMachine } from '../observe/survey';
+import type { Claim } from '../plan/claims';
 import { refusedPlan } from '../plan/plan';
 import type { Basis, Plan, Step } from '../plan/types';
+import { checkClaim } from '../preflight/addresses';
+import { checkQuorum } from '../preflight/quorum';
 import { checkUnlistedStorages } from '../preflight/storages';
 import { hasErrors, warning } from '../problems';
 import type { Session } from '../session';
@@ -34,10 +42,11 @@ interface Grounds {
   state: Pick<ClusterState, 'machines' | 'resources' | 'permissions'> & {
     unlistedStorages?: UnlistedStorage[];
     room?: Room;
+    preconditions?: Preconditions;
   };
 }
 
-/** The last part of making any plan. It tells of broken storages, and of a run that is under way. */
+/** The last part of making any plan. It tells of quorum, broken storages and a run that is under way. */
 export async function guarded(
   { client }: Session,
   plan: Plan,
@@ -45,8 +54,18 @@ export async function guarded(
   { signal }: Activity,
 ): Promise<Plan> {
   const { fileStorage } = spec.proxmox;
-  plan.basis = { identity: identityOf(spec), records: recordsOf(state.machines), fileStorage };
-  const { locks, unlisted } = await findLocks(client, spec.name, state.resources, signal);
+  const claims = state.preconditions?.addresses?.claims;
+  plan.basis = {
+    identity: identityOf(spec),
+    records: recordsOf(state.machines),
+    fileStorage,
+    claims,
+  };
+  const [{ locks: allLocks, unlisted }, isQuorate] = await Promise.all([
+    findLocks(client, state.resources, signal),
+    unlessBroken(hasQuorum(client, signal)),
+  ]);
+  const locks = allLocks.filter(({ cluster }) => cluster === spec.name);
   const unlistedStorages = [state.unlistedStorages, state.room?.unlistedStorages, unlisted].flatMap(
     (list) => list ?? [],
   );
@@ -65,15 +84,34 @@ export async function guarded(
       plan.steps.push(removal(lock));
     }
   }
+  const wouldChange = plan.steps.length > 0 || hasErrors(plan.problems);
+  plan.problems.unshift(...checkQuorum(isQuorate, state.resources, wouldChange));
   if (!hasErrors(plan.problems)) return plan;
   const { setup, basis } = plan;
   return { ...refusedPlan(spec.name, plan.problems), ...(setup && { setup }), basis };
 }
 
+/** A run that ended after this plan was made has left its addresses in its records. */
+async function checkStillFree(cluster: string, claims: Claim[], survey: Survey): Promise<void> {
+  await survey.readAll();
+  const holders = guestHolders(othersIn(survey));
+  const taken = claims
+    .flatMap((claim) => checkClaim(claim, holders))
+    .filter(({ severity }) => severity === 'error');
+  if (taken.length === 0) return;
+  throw new StalePlanError(
+    `Addresses for ${cluster} were taken after this plan was made, so the plan was not run.`,
+    {
+      evidence: taken.map(({ message }) => message).join('\n'),
+      hint: 'Change them in the spec, then run the same command again.',
+    },
+  );
+}
+
 /** Under the lock: refuses a plan whose machines another run has made, changed or deleted since. */
 export async function checkBasis(
   { client }: Session,
-  { identity, records }: Basis,
+  { identity, records, claims }: Basis,
   activity: Activity,
 ): Promise<void> {
   const resources = await awaitNewGuests(client, activity);
@@ -84,7 +122,7 @@ export async function checkBasis(
     ...[...recordsOf(survey.machines)].filter(([vmid, digest]) => records.get(vmid) !== digest),
     ...[...records].filter(([vmid]) => !listed.has(vmid)),
   ];
-  if (changed.length === 0) return;
+  if (changed.length === 0) return claims && checkStillFree(identity.name, claims, survey);
   throw new StalePlanError(
     `${identity.name} has changed since this plan was made, so the plan was not run.`,
     {

@@ -2,7 +2,9 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
+import type { Block } from '../../spec/addresses';
 import { codeOf } from '../../support/errors';
+import { decodeRange, encodeRange } from './ranges';
 
 export interface Holder {
   user: string;
@@ -15,6 +17,8 @@ export interface Holder {
   /** Both in seconds, by Proxmox's clock, since computers' clocks differ. */
   since: number;
   until: number;
+  /** The addresses that the run is taking, which may be in no record yet. */
+  ranges?: Block[];
 }
 
 const FILE_PATTERN =
@@ -45,7 +49,7 @@ function nameSafe(text: string): string {
 }
 
 /** It counts as alive until `retire`. */
-export function newHolder(since: number): Holder {
+export function newHolder(since: number, ranges: Block[] = []): Holder {
   const runId = randomBytes(4).toString('hex');
   runsOfThisProcess.add(runId);
   return {
@@ -56,6 +60,7 @@ export function newHolder(since: number): Holder {
     runId,
     since,
     until: since,
+    ranges,
   };
 }
 
@@ -82,15 +87,27 @@ export function isAlive(holder: Holder, now: number): boolean {
 }
 
 export function lockFileName(cluster: string, holder: Holder): string {
-  const { user, computer, computerId, pid, runId, since, until } = holder;
-  return `${['slipway-lock', cluster, user, computer, computerId, pid, runId, since, until].join('_')}.iso`;
+  const { user, computer, computerId, pid, runId, since, until, ranges = [] } = holder;
+  const computerAndRanges = [computer, ...ranges.map(encodeRange)].join('.');
+  return `${['slipway-lock', cluster, user, computerAndRanges, computerId, pid, runId, since, until].join('_')}.iso`;
 }
 
-/** Undefined for any file but a lock of this cluster. */
-export function holderIn(cluster: string, volid: string): Holder | undefined {
-  const [, name, user = '', computer = '', computerId = '', pid, runId = '', since, until] =
-    FILE_PATTERN.exec(volid) ?? [];
-  if (name !== cluster) return undefined;
+/** Undefined for any file but a lock. */
+export function parseLockName(volid: string): { cluster: string; holder: Holder } | undefined {
+  const [
+    ,
+    cluster,
+    user = '',
+    computerAndRanges = '',
+    computerId = '',
+    pid,
+    runId = '',
+    since,
+    until,
+  ] = FILE_PATTERN.exec(volid) ?? [];
+  if (!cluster) return undefined;
+  const [computer = '', ...encoded] = computerAndRanges.split('.');
   const numbers = { pid: Number(pid), since: Number(since), until: Number(until) };
-  return { user, computer, computerId, runId, ...numbers };
+  const ranges = encoded.map(decodeRange);
+  return { cluster, holder: { user, computer, computerId, runId, ...numbers, ranges } };
 }

@@ -1,10 +1,12 @@
 /**
  * One run at a time for each cluster. A run writes a file of its own and then looks for others'.
- * Of two that start together, at least one sees the other, so both cannot go on.
+ * Of two that start together, at least one sees the other, so both cannot go on. Runs of
+ * different clusters exclude each other in the same way when they take the same addresses.
  */
 import type { ProxmoxClient } from '../../proxmox/client';
 import { listResources, type Resources, type Storage } from '../../proxmox/cluster';
 import { getPermissions } from '../../proxmox/permissions';
+import type { Block } from '../../spec/addresses';
 import type { Activity } from '../../support/activity';
 import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { formatDuration } from '../../support/format';
@@ -21,6 +23,7 @@ import {
   type LockFile,
   type LockPlace,
 } from './lockFiles';
+import { shareAddresses } from './ranges';
 
 const LEASE_MS = 5 * MINUTE;
 const RENEWAL_MS = 2 * MINUTE;
@@ -52,6 +55,7 @@ export class ClusterLock {
     private readonly client: ProxmoxClient,
     private readonly cluster: string,
     private readonly preferredStorage: string | undefined,
+    private readonly ranges: Block[] = [],
   ) {}
 
   /** Call `release` whether or not this succeeds. */
@@ -65,7 +69,7 @@ export class ClusterLock {
         `Another run's lock on ${placeOf(usual)} would not be seen, since that cannot be listed.`,
       );
 
-    const holder = (this.holder = newHolder(serverSeconds(this.client)));
+    const holder = (this.holder = newHolder(serverSeconds(this.client), this.ranges));
     // A full storage must not keep anyone from destroying a cluster to make room.
     await this.write(holder, storages, signal).catch((error: unknown) => {
       throwIfCancelled(signal);
@@ -105,10 +109,13 @@ export class ClusterLock {
     return { resources, storages: lockStorages(resources, permissions, this.preferredStorage) };
   }
 
+  /** The cluster's own, and the live ones of clusters that are taking the same addresses. */
   private async locksIn(resources: Resources, signal?: AbortSignal): Promise<LockFile[]> {
-    const { locks, unlisted } = await findLocks(this.client, this.cluster, resources, signal);
+    const { locks, unlisted } = await findLocks(this.client, resources, signal);
     this.unlisted = unlisted;
-    return locks;
+    return locks.filter(({ cluster, holder: { ranges = [] }, isLive }) => {
+      return cluster === this.cluster || (isLive && shareAddresses(this.ranges, ranges));
+    });
   }
 
   private async othersIn(resources: Resources, signal?: AbortSignal): Promise<LockFile[]> {
@@ -194,7 +201,7 @@ export class ClusterLock {
 
   /** The new file comes before the old one goes, so there is always one. Returns the new one. */
   private async renew(holder: Holder, old: LockPlace, signal: AbortSignal): Promise<LockPlace> {
-    const { client, cluster } = this;
+    const { client } = this;
     const { resources, storages } = await this.look(signal);
     // A run that cannot renew must still notice that it has lost the lock.
     const fresh = await this.write(holder, storages, signal).catch(() => old);
@@ -208,7 +215,9 @@ export class ClusterLock {
     const wasRemoved = !kept && isInSight;
     const successor = locks.find((lock) => lock.isLive && !ours.includes(lock));
     if (wasRemoved || (successor && !kept?.isLive)) {
-      const who = successor ? ` ${describeHolder(client, cluster, successor.holder)}` : '';
+      const who = successor
+        ? ` ${describeHolder(client, successor.cluster, successor.holder)}`
+        : '';
       const hint = 'What was done so far is kept. Run the same command again to resume.';
       this.loss.abort(
         new ClusterBusyError(`This run lost its lock, so it stopped.${who}`, { hint }),
@@ -221,11 +230,18 @@ export class ClusterLock {
     return fresh;
   }
 
-  private busy({ holder, place }: LockFile): ClusterBusyError {
-    const { client, cluster } = this;
+  private busy({ cluster, holder, place }: LockFile): ClusterBusyError {
+    const { client } = this;
+    const who = describeHolder(client, cluster, holder);
+    if (cluster !== this.cluster) {
+      return new ClusterBusyError(
+        `${cluster} is taking addresses that ${this.cluster} would use. ${who} Nothing was changed.`,
+        { hint: 'Choose other addresses, or plan again when that run has ended.' },
+      );
+    }
     const left = formatDuration(Math.max(0, holder.until - serverSeconds(client)) * SECOND);
     const expiry = ` If it has died, its lock expires in ${left}, or when you delete the ISO image slipway-lock_${cluster}_… from ${place}.`;
-    return new ClusterBusyError(`${describeHolder(client, cluster, holder)} Nothing was changed.`, {
+    return new ClusterBusyError(`${who} Nothing was changed.`, {
       hint: `Try again when that run has ended.${isOnThisComputer(holder) ? '' : expiry}`,
     });
   }

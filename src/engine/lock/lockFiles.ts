@@ -10,11 +10,12 @@ import { formatDuration } from '../../support/format';
 import { SECOND } from '../../support/wait';
 import { listFiles, placeOf, type StoredFile, type UnlistedStorage } from '../observe/files';
 import { onlineHosts } from '../observe/hosts';
-import { holderIn, isAlive, isOnThisComputer, lockFileName, type Holder } from './holder';
+import { isAlive, isOnThisComputer, lockFileName, parseLockName, type Holder } from './holder';
 
 export type LockPlace = Pick<StoredFile, 'volid' | 'host' | 'place'>;
 
 export interface LockFile extends LockPlace {
+  cluster: string;
   holder: Holder;
   isLive: boolean;
 }
@@ -23,17 +24,17 @@ export function serverSeconds(client: ProxmoxClient): number {
   return Math.floor(client.serverTime(Date.now()) / SECOND);
 }
 
+/** Those of every cluster. */
 export async function findLocks(
   client: ProxmoxClient,
-  cluster: string,
   resources: Resources,
   signal: AbortSignal | undefined,
 ): Promise<{ locks: LockFile[]; unlisted: UnlistedStorage[] }> {
   const unlisted: UnlistedStorage[] = [];
   const files = await listFiles(client, resources, 'iso', signal, unlisted);
   const locks = files.flatMap((file) => {
-    const holder = holderIn(cluster, file.volid);
-    return holder ? { ...file, holder, isLive: isAlive(holder, serverSeconds(client)) } : [];
+    const lock = parseLockName(file.volid);
+    return lock ? { ...file, ...lock, isLive: isAlive(lock.holder, serverSeconds(client)) } : [];
   });
   return { locks, unlisted };
 }

@@ -6,6 +6,7 @@ import type { RunOptions } from '../run/graph';
 import type { Session } from '../session';
 import { checkBasis } from './guard';
 import { ClusterLock } from './lock';
+import { coveringRanges } from './ranges';
 
 /** Runs `work` as the only run on the plan's cluster. Its signal also aborts if the lock is lost. */
 export async function underLock(
@@ -18,7 +19,8 @@ export async function underLock(
   const step = { id: first.id, title: first.title, machine: first.machine };
   const warn = (text: string): void => onEvent?.({ type: 'warning', step, text: printable(text) });
   const status = (text: string): void => onEvent?.({ type: 'status', step, text });
-  const lock = new ClusterLock(session.client, cluster, basis?.fileStorage);
+  const ranges = coveringRanges((basis?.claims ?? []).map(({ block }) => block));
+  const lock = new ClusterLock(session.client, cluster, basis?.fileStorage, ranges);
   try {
     await lock.acquire({ signal, warn });
     if (basis) await checkBasis(session, basis, quietActivity(signal, status));

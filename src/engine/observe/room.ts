@@ -7,7 +7,7 @@ import { listPciMappings, type PciMapping } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { devicesInUse, type DeviceUse } from '../plan/devices';
-import { guestHolders, macHolders, type AddressHolder, type MacHolder } from './addresses';
+import { macHolders, type MacHolder } from './addresses';
 import { findUnlisted, listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { observeHosts, onlineHosts, type HostFacts, type HostSsh } from './hosts';
 import type { Survey } from './survey';
@@ -27,7 +27,6 @@ export interface Room {
   /** The VM templates that the spec may mean. */
   templates: Template[];
   pci: { mappings: PciMapping[]; uses: DeviceUse[] };
-  addressHolders: AddressHolder[];
   macHolders: MacHolder[];
   vmids: Vmids;
 }
@@ -37,7 +36,6 @@ export interface Probes {
   hostSsh(host: string): Promise<HostSsh>;
   /** Otherwise only hosts that may get a container are tried over SSH. */
   asksEveryHost?: boolean;
-  answering(addresses: string[]): Promise<AddressHolder[]>;
 }
 
 export function isTemplateCalled(guest: Guest, name: string | number): boolean {
@@ -64,26 +62,6 @@ function readTemplates(
   );
 }
 
-async function findAddressHolders(
-  spec: ClusterSpec,
-  survey: Survey,
-  newMachines: Machine[],
-  probes: Probes | undefined,
-): Promise<AddressHolder[]> {
-  const inherited = survey.machines.map(({ record }) => (record.dhcp ?? record).address);
-  const addresses = newMachines
-    .flatMap((machine) => machine.address ?? [])
-    .filter((address) => !inherited.includes(address));
-  const ours = new Set(survey.machines.map((machine) => machine.ref.vmid));
-  const isHeld = survey.machines.some(({ record }) => record.cluster.apiAddress !== undefined);
-  if (spec.api.address && !spec.api.external && !isHeld) addresses.push(spec.api.address);
-  const others = survey.readings.filter((reading) => !ours.has(reading.guest.vmid));
-  return [
-    ...guestHolders(others).filter((holder) => addresses.includes(holder.block)),
-    ...((await probes?.answering(addresses)) ?? []),
-  ];
-}
-
 export async function observeRoom(
   client: ProxmoxClient,
   spec: ClusterSpec,
@@ -98,16 +76,14 @@ export async function observeRoom(
     return mayGetContainer || probes?.asksEveryHost ? probes?.hostSsh(host) : undefined;
   };
   const unlistedStorages = await findUnlisted(client, resources, signal);
-  const [proxmoxVersion, hosts, disks, containerTemplates, templates, addressHolders, vmids] =
-    await Promise.all([
-      getVersion(client, signal),
-      observeHosts(client, onlineHosts(resources), probeSsh, signal),
-      listFiles(client, resources, 'import', signal, unlistedStorages),
-      containers.length > 0 ? listFiles(client, resources, 'vztmpl', signal, unlistedStorages) : [],
-      readTemplates(client, survey, newMachines, signal),
-      findAddressHolders(spec, survey, newMachines, probes),
-      findVmids(client, spec, newMachines, { guests: resources.guests, permissions }, signal),
-    ]);
+  const [proxmoxVersion, hosts, disks, containerTemplates, templates, vmids] = await Promise.all([
+    getVersion(client, signal),
+    observeHosts(client, onlineHosts(resources), probeSsh, signal),
+    listFiles(client, resources, 'import', signal, unlistedStorages),
+    containers.length > 0 ? listFiles(client, resources, 'vztmpl', signal, unlistedStorages) : [],
+    readTemplates(client, survey, newMachines, signal),
+    findVmids(client, spec, newMachines, { guests: resources.guests, permissions }, signal),
+  ]);
   // What a machine holds is free for the one that replaces it.
   const freed = survey.machines.filter((one) => one.isReplaced).map(({ ref }) => ref.vmid);
   const readings = survey.readings.filter(({ guest }) => !freed.includes(guest.vmid));
@@ -120,7 +96,6 @@ export async function observeRoom(
     images: [...disks, ...containerTemplates],
     unlistedStorages,
     templates,
-    addressHolders,
     macHolders: macHolders(
       readings,
       newMachines.map(({ mac }) => mac),

@@ -7,6 +7,7 @@ import { isUnlisted, placeOf } from '../observe/files';
 import type { HostFacts } from '../observe/hosts';
 import type { Observation } from '../observe/observe';
 import type { Room } from '../observe/room';
+import { checkMtu } from '../preflight/mtu';
 import { error, isProblem, offering } from '../problems';
 import { cloneRoute, findTemplate, type CloneRoute } from './cloneRoute';
 import { checkExtraDiskStorages, chooseDiskStorage, chooseFileStorage } from './storageChoice';
@@ -113,6 +114,7 @@ export function siteOn(
   const problems = [
     ...checkHost({ machine, system }, host.name, facts),
     ...checkBridge(spec, host.name, facts),
+    ...checkMtu(spec, host.name, observed.preconditions.networks),
     ...checkExtraDiskStorages(host.name, storages, entry),
     ...[diskStorage, fileStorage].filter(isProblem),
   ];

@@ -3,7 +3,6 @@ import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { closest } from '../../spec/problems';
 import type { Observation } from '../observe/observe';
-import type { Preconditions } from '../observe/preconditions';
 import type { Member } from '../plan/members';
 import { error } from '../problems';
 import { checkAddresses } from './addresses';
@@ -29,7 +28,7 @@ function checkCpuType({ machine }: Member, models: string[], permissions: Permis
 export function checkPreconditions(
   spec: ClusterSpec,
   members: Member[],
-  observed: Observation & { preconditions: Preconditions },
+  observed: Observation,
 ): Problem[] {
   const { preconditions, permissions, disks, unlistedStorages = [] } = observed;
   const { addresses, networks, cpuModels } = preconditions;

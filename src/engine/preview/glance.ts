@@ -12,8 +12,10 @@ import { isMinorOnly, normaliseVersion } from '../../spec/versions';
 import { kubernetesVersionOf, versionOf } from '../dayTwo/versions';
 import { installedAddons, type AddonState } from '../observe/addons';
 import { machinesToCreate, stateOf, type Observation } from '../observe/observe';
+import { observePreconditions } from '../observe/preconditions';
 import { observeRoom } from '../observe/room';
 import { identityOf, Survey, type ObservedMachine } from '../observe/survey';
+import { hasOutdatedMtu } from '../preflight/mtu';
 import { findDisks } from '../volumes/disks';
 
 /** Stands for the newest release of a minor, which only a download could tell. */
@@ -53,6 +55,7 @@ export async function surveyNow(
   signal: AbortSignal | undefined,
 ): Promise<Survey> {
   const survey = new Survey(client, identityOf(spec), await listResources(client, signal), signal);
+  survey.isUnusable = (machine) => hasOutdatedMtu(spec, machine);
   await survey.readLikely();
   if (machinesToCreate(spec, survey).length > 0) await survey.readAll();
   return survey;
@@ -80,8 +83,9 @@ export async function glance(
     kubernetesVersion:
       kubernetes && isMinorOnly(kubernetes) ? `${kubernetes}.${UNKNOWN_PATCH}` : kubernetes,
     room,
+    preconditions: await observePreconditions(client, spec, { survey, newMachines }, signal),
     disks: spec.addons.proxmoxCsi
-      ? await findDisks(client, state.resources, spec.name, signal)
+      ? await findDisks(client, state.resources, spec.name, signal, state.unlistedStorages)
       : [],
     addons: builtInAddons({ spec, version }, distribution, machines),
   };

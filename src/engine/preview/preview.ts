@@ -1,8 +1,10 @@
 /** What a plan would say, as far as Proxmox's API alone can tell. Nothing here can be run. */
 import { distributionCalled } from '../../distributions/registry';
 import type { ProxmoxClient } from '../../proxmox/client';
+import { hasQuorum } from '../../proxmox/quorum';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { pendingAddons } from '../observe/addons';
+import { unlessBroken } from '../observe/faults';
 import { assignTo, type Observation } from '../observe/observe';
 import { unfinishedGuest } from '../observe/survey';
 import { hostOf, knownAddress, type Member } from '../plan/members';
@@ -11,7 +13,9 @@ import { candidatesOf, enrol, type Candidate } from '../plan/roster';
 import type { Change } from '../plan/types';
 import { foreseeEnabling } from '../preflight/creation';
 import { checkCombinations } from '../preflight/combinations';
-import { withoutRepeats } from '../problems';
+import { checkQuorum } from '../preflight/quorum';
+import { checkUnlistedStorages } from '../preflight/storages';
+import { hasErrors, withoutRepeats } from '../problems';
 import { glance, hasUnreadAddons } from './glance';
 
 export interface PreviewedMachine {
@@ -78,7 +82,18 @@ export async function previewCluster(
   }
 
   const observed = await glance(client, spec, distribution, signal);
-  const { problems, changes } = plan(spec, distribution, observed);
+  const planned = plan(spec, distribution, observed);
+  const wouldChange = planned.steps.length > 0 || hasErrors(planned.problems);
+  const unlisted = [observed.unlistedStorages, observed.room?.unlistedStorages];
+  const problems = [
+    ...checkQuorum(await unlessBroken(hasQuorum(client, signal)), observed.resources, wouldChange),
+    ...planned.problems,
+    ...checkUnlistedStorages(
+      spec,
+      observed.machines,
+      unlisted.flatMap((list) => list ?? []),
+    ),
+  ];
   // A plan with errors has no machines, but most of them still have a place.
   const candidates = candidatesOf(assignTo(spec, observed.machines).machines, observed.machines);
   const { members } = enrol(
@@ -94,7 +109,7 @@ export async function previewCluster(
     exists: observed.machines.length > 0,
     problems,
     notices: withoutRepeats(notices),
-    changes,
+    changes: hasErrors(problems) ? [] : planned.changes,
     unchecked: uncheckedOf(spec, members, observed),
     machines: previewed(candidates, members),
   };

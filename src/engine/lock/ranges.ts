@@ -1,0 +1,37 @@
+/** The addresses that a run is about to take, short enough for the name of its lock. */
+import { blockOf, type Block } from '../../spec/addresses';
+
+// A file name has at most 255 bytes.
+const MOST_RANGES = 4;
+
+/** Covers all of `blocks`. Where they are too scattered, it covers the smallest gaps too. */
+export function coveringRanges(blocks: string[]): Block[] {
+  const merged: (Block & { gap: number })[] = [];
+  for (const { first, last } of blocks.map(blockOf).sort((a, b) => a.first - b.first)) {
+    const previous = merged.at(-1);
+    const gap = previous ? first - previous.last - 1 : Number.MAX_SAFE_INTEGER;
+    if (previous && gap <= 0) previous.last = Math.max(previous.last, last);
+    else merged.push({ first, last, gap });
+  }
+  const starts = merged.toSorted((a, b) => b.gap - a.gap).slice(0, MOST_RANGES);
+  const ranges: Block[] = [];
+  for (const range of merged) {
+    const previous = ranges.at(-1);
+    if (previous && !starts.includes(range)) previous.last = range.last;
+    else ranges.push({ first: range.first, last: range.last });
+  }
+  return ranges;
+}
+
+export function encodeRange({ first, last }: Block): string {
+  return `${first.toString(36)}-${(last - first).toString(36)}`;
+}
+
+export function decodeRange(text: string): Block {
+  const [first = NaN, more = NaN] = text.split('-').map((part) => parseInt(part, 36));
+  return { first, last: first + more };
+}
+
+export function shareAddresses(ours: Block[], theirs: Block[]): boolean {
+  return ours.some((a) => theirs.some((b) => a.first <= b.last && b.first <= a.last));
+}
