@@ -55,6 +55,7 @@ export async function guarded(
 ): Promise<Plan> {
   const { fileStorage } = spec.proxmox;
   const claims = state.preconditions?.addresses?.claims;
+  plan.endpoint = client.endpoint;
   plan.basis = {
     identity: identityOf(spec),
     records: recordsOf(state.machines),
@@ -87,8 +88,7 @@ export async function guarded(
   const wouldChange = plan.steps.length > 0 || hasErrors(plan.problems);
   plan.problems.unshift(...checkQuorum(isQuorate, state.resources, wouldChange));
   if (!hasErrors(plan.problems)) return plan;
-  const { setup, basis } = plan;
-  return { ...refusedPlan(spec.name, plan.problems), ...(setup && { setup }), basis };
+  return { ...plan, ...refusedPlan(spec.name, plan.problems) };
 }
 
 /** A run that ended after this plan was made has left its addresses in its records. */
