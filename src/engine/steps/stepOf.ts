@@ -19,6 +19,7 @@ export type Phase =
   | 'ready'
   | 'mend'
   | 'grow'
+  | 'rejoin'
   | 'mark'
   | 'roll'
   | 'note'
