@@ -3,7 +3,7 @@ import { mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { codeOf, SlipwayError } from '../support/errors';
-import { decodeText } from '../support/text';
+import { decodeText, isGarbled } from '../support/text';
 
 export interface SecretsStore {
   path(home: string, cluster: string, id: string): string;
@@ -39,7 +39,7 @@ export async function readClusterSecrets(
 ): Promise<string> {
   const path = store.path(home, cluster, id);
   const text = await readKeptSecrets(path, cluster);
-  if (store.idOf(text) === id) return text;
+  if (store.idOf(text) === id && !isGarbled(text)) return text;
   const state = text.trim() === '' ? 'empty' : 'damaged';
   throw new SlipwayError(`${path}, which holds the secrets of ${cluster}, is ${state}.`, {
     hint: 'Bring back an exported copy with Import Cluster Secrets or `slipway secrets import`.',

@@ -96,7 +96,7 @@ export class GuestLinks {
   private async connectAsUser(record: MachineRecord, options: SshOptions): Promise<SshSession> {
     const { route } = this.session.settings;
     const { keyFiles, agentSocket } = await resolveSshServer(
-      { host: options.host, port: 22 },
+      { host: options.host, port: 22, user: options.user },
       route,
     );
     // A machine in its first boot turns every key away, which is no reason to ask for a passphrase.

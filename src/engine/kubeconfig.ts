@@ -2,6 +2,7 @@
 import { distributionCalled } from '../distributions/registry';
 import {
   inspectKubeconfig,
+  locateEntry,
   mergeKubeconfig,
   removeKubeconfig,
   type MergeResult,
@@ -18,7 +19,7 @@ import type { Session } from './session';
 export type MergedKubeconfig = MergeResult & { server: string };
 
 export interface MergeChoices {
-  /** The context's name. The default is the cluster's. */
+  /** The context's name. The default is the one that it has already, or else the cluster's. */
   name?: string;
   separateFile?: boolean;
   switchContext?: boolean;
@@ -55,14 +56,15 @@ export async function mergeClusterKubeconfig(
       throwIfCancelled(activity.signal);
       activity.warn(`Only the kubeconfig was merged. ${messageOf(error)}`);
     });
-  const merged = await mergeKubeconfig({
+  const entry = {
     ...choices,
     name: choices.name ?? cluster.name,
     owner: ownerOf(session, cluster.name),
     access: { ...fetched.access, server, proxyUrl: route.guestProxy },
     env,
-    signal: activity.signal,
-  });
+  };
+  const place = choices.name === undefined ? await locateEntry(entry) : {};
+  const merged = await mergeKubeconfig({ ...entry, ...place, signal: activity.signal });
   return { ...merged, server };
 }
 
@@ -77,16 +79,22 @@ export function removeClusterKubeconfig(
   });
 }
 
-export async function hasKubeconfigEntry(session: Session, cluster: string): Promise<boolean> {
+async function inspectEntry(
+  session: Session,
+  cluster: string,
+): ReturnType<typeof inspectKubeconfig> {
   const entry = { name: cluster, owner: ownerOf(session, cluster), env: session.settings.env };
-  return (await inspectKubeconfig(entry).catch(() => 'absent')) === 'ours';
+  return inspectKubeconfig({ ...entry, ...(await locateEntry(entry)) });
+}
+
+export async function hasKubeconfigEntry(session: Session, cluster: string): Promise<boolean> {
+  return (await inspectEntry(session, cluster).catch(() => 'absent')) === 'ours';
 }
 
 /** Warns before a new cluster is built if its kubeconfig could not be merged afterwards. */
 export async function checkKubeconfig(session: Session, cluster: string): Promise<Problem[]> {
-  const entry = { name: cluster, owner: ownerOf(session, cluster), env: session.settings.env };
   try {
-    if ((await inspectKubeconfig(entry)) !== 'foreign') return [];
+    if ((await inspectEntry(session, cluster)) !== 'foreign') return [];
     const message = `Your kubeconfig uses the name ${cluster} for another cluster, and that entry will not be replaced. Choose another \`name\`, or merge this one under another name afterwards.`;
     return [warning(['name'], message)];
   } catch (error) {

@@ -81,6 +81,7 @@ export function settingsFrom(env: Environment, connection = connectionFrom(env))
       knownHostsFile: variable(env, 'SLIPWAY_KNOWN_HOSTS'),
       keyFile: variable(env, 'SLIPWAY_HOST_KEY_FILE'),
       ...openSshDefaults(env),
+      env,
     },
     hostSsh: {
       user: variable(env, 'PROXMOX_VE_SSH_USERNAME'),

@@ -2,13 +2,14 @@ import { createHmac } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 import { decodeText, SAVE_AS_UTF8, whyGarbled } from '../support/text';
+import { matchesPatterns } from './sshPatterns';
 
 /** The text of an SSH file, or nothing if there is no such file. */
 export async function readSshFile(file: string): Promise<string | undefined> {
   try {
     return decodeText(await readFile(file)).replaceAll('\r\n', '\n');
   } catch (error) {
-    if (codeOf(error) === 'ENOENT') return undefined;
+    if (['ENOENT', 'EISDIR'].includes(codeOf(error) ?? '')) return undefined;
     throw new SlipwayError(`Cannot read ${file}: ${messageOf(error)}`, { cause: error });
   }
 }
@@ -20,18 +21,12 @@ export async function readSshLines(file: string): Promise<string[]> {
   throw new SlipwayError(`${file} ${whyGarbled(text)}.`, { hint: SAVE_AS_UTF8 });
 }
 
-function matchesPattern(pattern: string, name: string): boolean {
-  const escaped = pattern.replace(/[.+^${}()|[\]\\]/g, '\\$&');
-  return new RegExp(`^${escaped.replaceAll('?', '.').replace(/\*+/g, '.*')}$`, 'i').test(name);
-}
-
 function matchesHosts(hosts: string, name: string): boolean {
   if (hosts.startsWith('|1|')) {
     const [salt = '', hash] = hosts.slice(3).split('|');
     return createHmac('sha1', Buffer.from(salt, 'base64')).update(name).digest('base64') === hash;
   }
-  const hits = hosts.split(',').filter((entry) => matchesPattern(entry.replace(/^!/, ''), name));
-  return hits.length > 0 && !hits.some((entry) => entry.startsWith('!'));
+  return matchesPatterns(name, hosts.toLowerCase().split(','));
 }
 
 /** The public key lines that OpenSSH's known_hosts files hold for a server, less revoked ones. */

@@ -1,10 +1,7 @@
-/** Reads the user's OpenSSH configuration. Nothing in it is ever run. */
-import { readdir } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import path from 'node:path';
-import { glob, parse } from 'ssh-config';
-import { messageOf, SlipwayError } from '../support/errors';
-import { readSshFile } from './knownHosts';
+/** Reads the user's OpenSSH configuration as `ssh -G` does. Nothing in it is ever run. */
+import { Evaluation, type SshInvocation } from './sshConfig/evaluation';
+
+export { expandHome, type SshInvocation } from './sshConfig/evaluation';
 
 export interface SshHostConfig {
   hostName?: string;
@@ -12,75 +9,54 @@ export interface SshHostConfig {
   port?: number;
   hostKeyAlias?: string;
   proxyJump?: string;
+  /** A socket, `none` or `SSH_AUTH_SOCK`. */
   identityAgent?: string;
-  identityFiles: string[];
-  knownHostsFiles: string[];
+  /** Absent where the file names none, and OpenSSH's usual files count. */
+  identityFiles?: string[];
+  knownHostsFiles?: string[];
 }
 
-const MAX_INCLUDE_DEPTH = 8;
-
-/** `folder` is the user's `.ssh`, whose parent is their home. */
-export function expandHome(file: string, folder: string | undefined): string {
-  return file.replace(/^(~|%d)(?=[\\/])/, () => (folder ? path.dirname(folder) : homedir()));
+function pathsOf(config: Evaluation, keyword: string, lineLimit?: number): string[] | undefined {
+  const lines = config.all(keyword).slice(0, lineLimit);
+  if (lines.length === 0) return undefined;
+  const paths = lines.flatMap((line) =>
+    line.args
+      .filter((file) => file.toLowerCase() !== 'none')
+      .map((file) => config.expand(file, line)),
+  );
+  return [...new Set(paths)];
 }
 
-async function filesMatching(pattern: string, folder: string): Promise<string[]> {
-  const { dir, base } = path.parse(path.resolve(folder, expandHome(pattern, folder)));
-  const names = await readdir(dir).catch(() => []);
-  const matching = names.filter((name) => glob(base, name) && name[0] !== '.');
-  return matching.sort().map((name) => path.join(dir, name));
+function agentOf(config: Evaluation, { env }: SshInvocation): string | undefined {
+  const [line] = config.all('identityagent');
+  const written = line?.args[0];
+  if (!line || !written) return undefined;
+  const variable = /^\$(\w+)$/.exec(written)?.[1];
+  if (variable === 'SSH_AUTH_SOCK') return variable;
+  return variable ? env?.[variable] || 'none' : config.expand(written, line);
 }
 
-async function readWithIncludes(file: string, folder: string, depth = 0): Promise<string[]> {
-  if (depth > MAX_INCLUDE_DEPTH) throw new SlipwayError(`${file} includes itself.`);
-  const lines: string[] = [];
-  let section = 'Host *';
-  for (const line of ((await readSshFile(file)) ?? '').split('\n')) {
-    const [, keyword = '', value = ''] = /^\s*(\w+)[\s=]+(.*)/.exec(line) ?? [];
-    if (/^(host|match)$/i.test(keyword)) section = line;
-    // For this one, the parser would start a program that asks a name server.
-    if (/^canonicalizehostname$/i.test(keyword)) continue;
-    if (!/^include$/i.test(keyword)) {
-      lines.push(line);
-      continue;
-    }
-    for (const pattern of value.replace(/\s#.*/, '').match(/"[^"]*"|\S+/g) ?? []) {
-      for (const included of await filesMatching(pattern.replaceAll('"', ''), folder)) {
-        // The sections of an included file end with it.
-        lines.push(...(await readWithIncludes(included, folder, depth + 1)), section);
-      }
-    }
-  }
-  return lines;
+function proxyJumpOf(config: Evaluation): string | undefined {
+  const [line] = config.all('proxyjump');
+  return line && config.proxyJump && config.expand(config.proxyJump, line);
 }
 
 export async function readSshConfig(
   folder: string | undefined,
   name: string,
+  given: SshInvocation = {},
 ): Promise<SshHostConfig> {
-  if (!folder) return { identityFiles: [], knownHostsFiles: [] };
-  const file = path.join(folder, 'config');
-  const text = (await readWithIncludes(file, folder)).join('\n');
-  let settings: Record<string, string | string[] | undefined>;
-  try {
-    settings = parse(text).compute(name, { ignoreCase: true, matchExec: false });
-  } catch (error) {
-    throw new SlipwayError(`Cannot read ${file}: ${messageOf(error)}`, {
-      hint: `"ssh -G ${name}" names the line at fault.`,
-    });
-  }
-  const all = (key: string): string[] => [settings[key] ?? []].flat();
-  const hostName = all('hostname')[0]?.replaceAll('%h', name);
-  const paths = (key: string): string[] =>
-    all(key).map((entry) => expandHome(entry, folder).replaceAll('%h', hostName ?? name));
+  if (!folder) return {};
+  const config = new Evaluation(folder, name, given);
+  await config.run();
   return {
-    hostName,
-    user: all('user')[0],
-    port: Number(all('port')[0]) || undefined,
-    hostKeyAlias: all('hostkeyalias')[0],
-    proxyJump: all('proxyjump').find((jump) => jump !== 'none'),
-    identityAgent: paths('identityagent')[0],
-    identityFiles: paths('identityfile'),
-    knownHostsFiles: paths('userknownhostsfile'),
+    hostName: config.value('hostname') && config.host,
+    user: config.value('user'),
+    port: config.port,
+    hostKeyAlias: config.value('hostkeyalias')?.toLowerCase(),
+    proxyJump: proxyJumpOf(config),
+    identityAgent: agentOf(config, given),
+    identityFiles: pathsOf(config, 'identityfile'),
+    knownHostsFiles: pathsOf(config, 'userknownhostsfile', 1),
   };
 }

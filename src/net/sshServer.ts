@@ -4,7 +4,7 @@ import { SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
 import { UnknownHostKeyError } from './errors';
 import { knownHostKeys } from './knownHosts';
-import { expandHome, readSshConfig, type SshHostConfig } from './sshConfig';
+import { expandHome, readSshConfig, type SshHostConfig, type SshInvocation } from './sshConfig';
 
 export interface UserSshOptions {
   /** The user's `.ssh`, with its `config`, keys and `known_hosts`. */
@@ -13,6 +13,8 @@ export interface UserSshOptions {
   knownHostsFile?: string;
   keyFile?: string;
   agentSocket?: string;
+  /** For the variables that the user's `config` names. */
+  env?: SshInvocation['env'];
   /** Asked only when no other key gets in. Undefined passes over that key. */
   askPassphrase?: (keyFile: string, wasWrong: boolean) => Promise<string | undefined>;
 }
@@ -21,6 +23,8 @@ export interface SshTarget {
   host: string;
   port?: number;
   user?: string;
+  /** Stands for `%r` if neither the target nor the configuration names a user. */
+  defaultUser?: string;
   /** Another name under which the user may know this server. */
   alias?: string;
 }
@@ -53,14 +57,19 @@ export function parseSshTarget(text: string, subject: string): SshTarget {
 }
 
 /** Names such as pve1 repeat from site to site, so an alias counts only if it leads to the host. */
-async function configFor({ host, alias }: SshTarget, folder?: string): Promise<SshHostConfig> {
-  const aliased = alias === undefined ? undefined : await readSshConfig(folder, alias);
-  return aliased?.hostName === host ? aliased : readSshConfig(folder, host);
+async function configFor(
+  { host, alias, ...login }: SshTarget,
+  { sshFolder, env }: UserSshOptions,
+): Promise<SshHostConfig> {
+  const read = (name: string): Promise<SshHostConfig> =>
+    readSshConfig(sshFolder, name, { ...login, env });
+  const aliased = alias === undefined ? undefined : await read(alias);
+  return aliased?.hostName?.toLowerCase() === host.toLowerCase() ? aliased : read(host);
 }
 
 function agentOf({ identityAgent }: SshHostConfig, usual: string | undefined): string | undefined {
   if (identityAgent === 'none') return undefined;
-  return !identityAgent || /^\$|^SSH_AUTH_SOCK$/.test(identityAgent) ? usual : identityAgent;
+  return !identityAgent || identityAgent === 'SSH_AUTH_SOCK' ? usual : identityAgent;
 }
 
 export async function resolveSshServer(
@@ -68,13 +77,17 @@ export async function resolveSshServer(
   options: UserSshOptions,
 ): Promise<SshServer> {
   const { sshFolder } = options;
-  function files(chosen: string | undefined, configured: string[], usual: string[]): string[] {
+  function files(
+    chosen: string | undefined,
+    configured: string[] | undefined,
+    usual: string[],
+  ): string[] {
     const first = chosen ? [expandHome(chosen, sshFolder)] : [];
     const defaults = sshFolder ? usual.map((name) => path.join(sshFolder, name)) : [];
-    return [...new Set([...first, ...(configured.length > 0 ? configured : defaults)])];
+    return [...new Set([...first, ...(configured ?? defaults)])];
   }
 
-  const config = await configFor(target, sshFolder);
+  const config = await configFor(target, options);
   const host = config.hostName ?? target.host;
   const port = target.port ?? config.port ?? 22;
   const usualLists = ['known_hosts', 'known_hosts2'];

@@ -6,7 +6,9 @@ import type { Invocation } from '../action';
 import { loadSpec } from '../specFile';
 import { print, printJson } from '../terminal';
 
-export function describeMerge({ file, context, outcome, current }: MergeResult): string {
+export function describeMerge(result: MergeResult): string {
+  const { file, context, outcome, current } = result;
+  if (result.separateFile) return `Try: kubectl --kubeconfig "${file}" get nodes`;
   const verbs = {
     added: 'was added to',
     updated: 'was refreshed in',
@@ -18,7 +20,6 @@ export function describeMerge({ file, context, outcome, current }: MergeResult):
 
 function report(result: MergeResult, { options }: Invocation<MergeChoices>): void {
   if (options.json) printJson(result);
-  else if (options.separateFile) print(`Try: kubectl --kubeconfig "${result.file}" get nodes`);
   else print(describeMerge(result));
 }
 

@@ -34,7 +34,8 @@ async function hostsOf(
 ): Promise<string[]> {
   const addresses = await addressesOf(session, guest, signal);
   if (addresses.length > 0) return addresses;
-  const { hostName } = await readSshConfig(session.settings.route.sshFolder, guest.name);
+  const { sshFolder, env } = session.settings.route;
+  const { hostName } = await readSshConfig(sshFolder, guest.name, { env });
   if (hostName) return [hostName];
   throw new UnreachableError(`Proxmox knows no address of ${guest.name}.`, {
     hint: `Run the QEMU guest agent in it, or give "Host ${guest.name}" a HostName in ~/.ssh/config.`,
@@ -78,8 +79,9 @@ async function logIn(
   const { record, config, name, ref } = guest;
   // Our machines listen on the usual port, whatever a `Host *` says.
   const target = { host, alias: name, user: chosenUser ?? record?.ssh?.user, port: record && 22 };
-  const server = await resolveSshServer(target, route);
-  server.user ??= ref.type === 'lxc' ? 'root' : (config.ciuser ?? userInfo().username);
+  const defaultUser = ref.type === 'lxc' ? 'root' : (config.ciuser ?? userInfo().username);
+  const server = await resolveSshServer({ ...target, defaultUser }, route);
+  server.user ??= defaultUser;
   server.hostKeys = await hostKeysOf(session, guest, server, signal);
   // The connection's own way to the guests comes before one from ~/.ssh/config.
   if (route.jumpHost ?? route.guestProxy) server.proxyJump = undefined;

@@ -5,7 +5,6 @@ import { switchContext } from '../../kubernetes/kubeconfig/merge';
 import { listInWords } from '../../support/format';
 import type { Connection } from '../connections/connections';
 import type { Services } from '../services';
-import { setting } from '../settings';
 import { showKubectlTerminal } from '../terminals/kubectl';
 import { inform, warn, type Offer } from '../ui/messages';
 
@@ -53,7 +52,7 @@ export function announceMerge(services: Services, merge: Merge, lead: string[] =
     },
   };
   // kubectl does not read a separate file by itself.
-  const canSwitch = !result.current && !setting('kubeconfig.separateFile');
+  const canSwitch = !result.current && !result.separateFile;
   const offers = [terminal, ...(canSwitch ? [switching] : []), ...undoing];
   const text = [...lead, `The context ${context} ${OUTCOMES[outcome]} ${fileOf(merge)}.`].join(' ');
   if (problem) warn(log, `${text} Its API did not answer. ${problem}`, offers);

@@ -1,7 +1,9 @@
 import path from 'node:path';
 import { SlipwayError } from '../../support/errors';
 import { formatBytes, listInWords, MIB } from '../../support/format';
-import { KubeconfigDocument } from './document';
+import { isGarbled, whyGarbled } from '../../support/text';
+import { KubeconfigDocument, type Kind } from './document';
+import { otherExtensions } from './marker';
 import { isSettings, type Settings } from './parse';
 import { readTextFile } from './storage';
 import { KubeconfigView } from './view';
@@ -19,6 +21,7 @@ export interface ClusterAccess {
   /** The remaining keys of the user's own file, as kubectl spells them. Never from a guest. */
   otherClusterSettings?: Settings;
   otherUserSettings?: Settings;
+  extensions?: Record<Kind, Settings[]>;
 }
 
 type Selection = Record<'cluster' | 'user' | 'context', Settings>;
@@ -72,6 +75,7 @@ export async function readKubeconfigFile(file: string, context?: string): Promis
     if (name === undefined) return undefined;
     const pem = await readTextFile(path.resolve(folder, name));
     if (pem === undefined) throw unusable(file, `its ${key} file, ${name}, does not exist`);
+    if (isGarbled(pem)) throw unusable(file, `its ${key} file, ${name}, ${whyGarbled(pem)}`);
     return pem;
   }
 
@@ -84,6 +88,11 @@ export async function readKubeconfigFile(file: string, context?: string): Promis
     proxyUrl: textOf(cluster['proxy-url']),
     otherClusterSettings: otherSettings(cluster),
     otherUserSettings: withAbsolutePaths(otherSettings(user), folder),
+    extensions: {
+      cluster: otherExtensions(cluster),
+      user: otherExtensions(user),
+      context: otherExtensions(selection.context),
+    },
   };
 }
 

@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { decodeText } from '../../support/text';
 import type { ClusterAccess } from './access';
 import type { Entry } from './document';
-import { isOwnedBy } from './marker';
+import { isOwnedBy, markerOf } from './marker';
 import type { KubeconfigView } from './view';
 
 export interface Claim {
@@ -32,6 +33,17 @@ export function findConflict(view: KubeconfigView, claim: Claim): Entry | undefi
   }
 }
 
+/** The name under which the owner's cluster was merged. The claimed name comes first. */
+export function findOwnedName(view: KubeconfigView, claim: Claim): string | undefined {
+  // An entry without an owner was merged from a file, perhaps with another user's login.
+  const names = view
+    .all('cluster')
+    .filter((cluster) => markerOf(cluster)?.owner !== undefined && isSameCluster(cluster, claim))
+    .map(({ name }) => name)
+    .filter((name) => !findConflict(view, { ...claim, name }));
+  return names.includes(claim.name) ? claim.name : names[0];
+}
+
 function hasOwner(entry: Entry, { owner }: Claim): boolean {
   return owner !== undefined && isOwnedBy(entry, owner);
 }
@@ -52,7 +64,7 @@ function authorityOf({ settings, document }: Entry): string {
   const name = settings['certificate-authority'];
   if (typeof name !== 'string') return '';
   const file = path.resolve(path.dirname(document.source), name);
-  return existsSync(file) && statSync(file).isFile() ? readFileSync(file, 'utf8') : '';
+  return existsSync(file) && statSync(file).isFile() ? decodeText(readFileSync(file)) : '';
 }
 
 function certificatesIn(pem: string): string[] {

@@ -1,7 +1,7 @@
 import { type Document, isMap, isScalar, isSeq, visit, YAMLSeq } from 'yaml';
 import type { Node, YAMLMap } from 'yaml';
 import { SlipwayError } from '../../support/errors';
-import { isSettings, parseKubeconfig, type Settings } from './parse';
+import { isSettings, parseKubeconfig, valuesOf, type Settings } from './parse';
 
 export const KINDS = ['cluster', 'user', 'context'] as const;
 export type Kind = (typeof KINDS)[number];
@@ -105,7 +105,7 @@ export class KubeconfigDocument {
 
   private get values(): Settings {
     try {
-      return (this.cachedValues ??= this.yaml.toJS() as Settings);
+      return (this.cachedValues ??= valuesOf(this.yaml) as Settings);
     } catch {
       throw this.sharedByAlias('an entry');
     }

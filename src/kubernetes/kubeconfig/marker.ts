@@ -11,7 +11,7 @@ export interface Marker {
 }
 
 export function markerOf(entry: Entry | undefined): Marker | undefined {
-  const marker = extensionsOf(entry).find(isOurs)?.extension;
+  const marker = extensionsOf(entry?.settings).find(isOurs)?.extension;
   if (!isSettings(marker)) return undefined;
   return {
     owner: typeof marker.owner === 'string' ? marker.owner : undefined,
@@ -24,19 +24,27 @@ export function isOwnedBy(entry: Entry | undefined, owner: string | undefined): 
   return marker !== undefined && marker.owner === owner;
 }
 
-/** The entry's `extensions` with this marker, or as they are if they already hold it. */
-export function extensionsWith(entry: Entry | undefined, { owner, keys }: Marker): Settings[] {
+/** The entry's `extensions` with this marker and the `carried` ones, each in place of its namesake. */
+export function extensionsWith(
+  entry: Entry | undefined,
+  { owner, keys }: Marker,
+  carried: Settings[] = [],
+): Settings[] {
   const ours = {
     name: EXTENSION_NAME,
     extension: { ...(owner !== undefined && { owner }), ...(keys.length > 0 && { keys }) },
   };
-  const extensions = extensionsOf(entry);
-  if (!extensions.some(isOurs)) return [...extensions, ours];
-  return extensions.map((extension) => (isOurs(extension) ? ours : extension));
+  const all = [...extensionsOf(entry?.settings), ...carried, ours];
+  return [...new Map(all.map((extension) => [extension.name, extension])).values()];
 }
 
-function extensionsOf(entry: Entry | undefined): Settings[] {
-  const extensions = entry?.settings.extensions;
+/** Those that other programs wrote, such as the settings of a login plugin. */
+export function otherExtensions(settings: Settings): Settings[] {
+  return extensionsOf(settings).filter((extension) => !isOurs(extension));
+}
+
+function extensionsOf(settings: Settings | undefined): Settings[] {
+  const extensions = settings?.extensions;
   return Array.isArray(extensions) ? extensions.filter(isSettings) : [];
 }
 

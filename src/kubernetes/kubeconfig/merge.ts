@@ -1,9 +1,15 @@
 import { SlipwayError } from '../../support/errors';
 import type { ClusterAccess } from './access';
-import { findConflict } from './conflicts';
+import { findConflict, findOwnedName } from './conflicts';
 import { type Entry, KINDS } from './document';
 import { type LockOptions, withLocks } from './lock';
-import { type Environment, kubectlPaths, type KubeconfigPaths, separatePaths } from './paths';
+import {
+  type Environment,
+  kubectlPaths,
+  type KubeconfigPaths,
+  listSeparateFiles,
+  separatePaths,
+} from './paths';
 import { refreshEntries } from './refresh';
 import { resolveServer } from './server';
 import { makeFolderFor } from './storage';
@@ -41,6 +47,8 @@ export interface MergeResult {
   backup?: string;
   /** Whether the context is now the current one. */
   current: boolean;
+  /** Set if the file is the cluster's own, which kubectl does not read by itself. */
+  separateFile?: boolean;
   /** Takes the merge back, and a later switch to its context. Edits made since are kept. */
   undo: () => Promise<UndoResult>;
 }
@@ -88,6 +96,7 @@ export async function mergeKubeconfig(options: MergeOptions): Promise<MergeResul
       outcome: refreshed ? outcomeIfChanged : 'unchanged',
       backup: backups.get(file),
       current: view.currentContext === context,
+      separateFile: options.separateFile,
       undo,
     };
   });
@@ -100,6 +109,28 @@ export async function inspectKubeconfig(
   const view = await KubeconfigView.load(pathsFor(options).files);
   if (!hasName(view, options.name)) return 'absent';
   return findConflict(view, options) ? 'foreign' : 'ours';
+}
+
+/** Where the owner's cluster was merged before, if that was under another name or in its own file. */
+export async function locateEntry(
+  options: InspectOptions & { owner: string },
+): Promise<Pick<InspectOptions, 'name' | 'separateFile'>> {
+  const { name, separateFile, env } = options;
+  if (!separateFile) {
+    const view = await KubeconfigView.load(kubectlPaths(env).files);
+    const owned = findOwnedName(view, options);
+    if (owned !== undefined || !findConflict(view, options)) return { name: owned ?? name };
+  }
+  const names: string[] = [];
+  for (const file of await listSeparateFiles(env)) {
+    // Another cluster's damaged file must not stop this one.
+    const view = await KubeconfigView.load([file]).catch(() => undefined);
+    const owned = view && findOwnedName(view, options);
+    if (owned !== undefined && separatePaths(owned, env).target === file) names.push(owned);
+  }
+  const [first] = names;
+  if (first === undefined) return { name, separateFile };
+  return { name: names.includes(name) ? name : first, separateFile: true };
 }
 
 function hasName(view: KubeconfigView, name: string): boolean {

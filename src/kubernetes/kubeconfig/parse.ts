@@ -1,9 +1,17 @@
-import { type Document, isScalar, LineCounter, parseDocument, type Tags } from 'yaml';
+import { Composer, Document, isScalar, Parser } from 'yaml';
+import type { CST } from 'yaml';
 import { SlipwayError } from '../../support/errors';
+import { DECRYPT_FIRST } from '../../support/sops';
+import { SAVE_AS_UTF8, whyGarbled } from '../../support/text';
+import { encryptedValues, garbledValues } from '../../support/yamlValues';
+import { readNumbersInExtensions, withoutNumbersAndDates } from './numbers';
+import { dropRepeatedKeys } from './repeatedKeys';
+import { checkSize } from './size';
 
 export type Settings = Record<string, unknown>;
 
 const LISTS = ['clusters', 'users', 'contexts'];
+const MAX_ALIASES = 10_000;
 const EMPTY = { apiVersion: 'v1', kind: 'Config' };
 
 export function isSettings(value: unknown): value is Settings {
@@ -11,34 +19,81 @@ export function isSettings(value: unknown): value is Settings {
 }
 
 /** Parses as kubectl does (YAML 1.1 or JSON). Errors never quote the text, which holds keys. */
-export function parseKubeconfig(text: string, source: string): { yaml: Document; isJson: boolean } {
+export function parseKubeconfig(
+  original: string,
+  source: string,
+): { yaml: Document; isJson: boolean } {
+  if (original.includes('\0'))
+    throw notAKubeconfig(source, `it ${whyGarbled(original)}`, SAVE_AS_UTF8);
+  const text = original.replace(/\r\n?/g, '\n');
+  checkSize([{ source, text }]);
   const isJson = parsesAsJson(text);
-  const lineCounter = new LineCounter();
-  const yaml: Document = parseDocument(text.replace(/\r\n?/g, '\n'), {
-    lineCounter,
-    prettyErrors: false,
-    // Its warnings go to stderr, and quote the text.
-    logLevel: 'error',
-    ...(isJson ? {} : { version: '1.1', customTags: withoutNumbersAndDates }),
-  });
+  const faultAt = (offset: number, what: string, hint?: string): SlipwayError =>
+    notAKubeconfig(source, `line ${text.slice(0, offset).split('\n').length} ${what}`, hint);
 
-  const [error] = yaml.errors;
-  if (error) {
-    const { line } = lineCounter.linePos(error.pos[0]);
-    throw notAKubeconfig(source, `line ${line} ${describeYamlError(error.code)}`);
+  const yaml = firstDocument(text, isJson, faultAt);
+  const [garbled] = garbledValues(yaml, text);
+  if (garbled) throw faultAt(garbled.range[0], whyGarbled(text), SAVE_AS_UTF8);
+  if (encryptedValues(yaml).length > 0) {
+    throw notAKubeconfig(source, 'it is encrypted with SOPS', DECRYPT_FIRST);
   }
   if (yaml.contents === null || (isScalar(yaml.contents) && yaml.contents.value === null)) {
     const { commentBefore, comment } = yaml.contents ?? {};
     yaml.contents = Object.assign(yaml.createNode(EMPTY), { commentBefore, comment });
   }
-  const problem = findShapeProblem(yaml);
+  readNumbersInExtensions(yaml);
+  const { values, lossAt } = readValues(yaml, source);
+  if (lossAt !== undefined) {
+    throw faultAt(
+      lossAt,
+      'repeats a key with another value, as when two files are joined end to end',
+    );
+  }
+  const problem = findShapeProblem(values);
   if (problem) throw notAKubeconfig(source, problem);
   return { yaml, isJson };
 }
 
-/** Left as text, numbers and dates are written back exactly as the user spelt them. */
-function withoutNumbersAndDates(tags: Tags): Tags {
-  return tags.filter((tag) => typeof tag === 'string' || !/:(int|float|timestamp)$/.test(tag.tag));
+function firstDocument(
+  text: string,
+  isJson: boolean,
+  faultAt: (offset: number, what: string) => SlipwayError,
+): Document {
+  const composer = new Composer({
+    // Its warnings go to stderr, and quote the text.
+    logLevel: 'error',
+    uniqueKeys: false,
+    ...(isJson ? {} : { version: '1.1', customTags: withoutNumbersAndDates }),
+  });
+  let first: Document | undefined;
+  for (const document of composer.compose(untilFirstError(text), true, text.length)) {
+    const [error] = document.errors;
+    if (error) throw faultAt(error.pos[0], describeYamlError(error.code));
+    if (!first) {
+      first = document;
+      continue;
+    }
+    const { contents, commentBefore, comment } = document;
+    if (contents && !(isScalar(contents) && contents.value === null)) {
+      throw faultAt(document.range[0], 'starts a second YAML document, which kubectl ignores');
+    }
+    const comments = [
+      first.comment,
+      commentBefore,
+      contents?.commentBefore,
+      contents?.comment,
+      comment,
+    ];
+    first.comment = comments.filter(Boolean).join('\n') || null;
+  }
+  return first ?? new Document();
+}
+
+function* untilFirstError(text: string): Generator<CST.Token> {
+  for (const token of new Parser().parse(text)) {
+    yield token;
+    if (token.type === 'error') return;
+  }
 }
 
 function parsesAsJson(text: string): boolean {
@@ -50,22 +105,26 @@ function parsesAsJson(text: string): boolean {
 }
 
 function describeYamlError(code: string): string {
-  if (code === 'MULTIPLE_DOCS') return 'starts a second YAML document, which kubectl ignores';
-  if (code === 'DUPLICATE_KEY') return 'repeats a key, as when two files are joined end to end';
-  if (code === 'TAB_AS_INDENT') return 'is indented with a tab';
-  return 'is not valid YAML';
+  return code === 'TAB_AS_INDENT' ? 'is indented with a tab' : 'is not valid YAML';
 }
 
-function findShapeProblem(yaml: Document): string | undefined {
-  let values: unknown;
+export function valuesOf(yaml: Document): unknown {
+  return yaml.toJS({ maxAliasCount: MAX_ALIASES });
+}
+
+function readValues(yaml: Document, source: string): { values: unknown; lossAt?: number } {
   try {
-    values = yaml.toJS();
+    const lossAt = dropRepeatedKeys(yaml);
+    return { values: valuesOf(yaml), lossAt };
   } catch {
-    return 'it has an alias with no anchor, or too many aliases';
+    throw notAKubeconfig(source, 'it has an alias with no anchor, or too many aliases');
   }
+}
+
+function findShapeProblem(values: unknown): string | undefined {
   if (!isSettings(values)) return 'it is not a map of settings';
-  if ((values.kind ?? 'Config') !== 'Config') return 'its kind is not Config';
-  if ((values.apiVersion ?? 'v1') !== 'v1') return 'its apiVersion is not v1';
+  if ((values.kind || 'Config') !== 'Config') return 'its kind is not Config';
+  if ((values.apiVersion || 'v1') !== 'v1') return 'its apiVersion is not v1';
   for (const key of LISTS) {
     const list = values[key] ?? [];
     if (!Array.isArray(list) || !list.every(isSettings)) return `"${key}" is not a list of entries`;
@@ -78,8 +137,12 @@ function findShapeProblem(yaml: Document): string | undefined {
   return undefined;
 }
 
-function notAKubeconfig(source: string, reason: string): SlipwayError {
+function notAKubeconfig(
+  source: string,
+  reason: string,
+  fix = 'Correct the file, then try again.',
+): SlipwayError {
   return new SlipwayError(`Cannot use ${source} as a kubeconfig: ${reason}.`, {
-    hint: 'Correct the file, then try again. It was not changed.',
+    hint: `${fix} It was not changed.`,
   });
 }

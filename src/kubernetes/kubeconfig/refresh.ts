@@ -30,7 +30,7 @@ export function refreshEntries(
 ): string {
   function write(kind: Kind, entryName: string, managed: Settings, once: Settings = {}): void {
     const entry = view.find(kind, entryName);
-    const changes = { ...once, ...changesFor(entry, managed, owner) };
+    const changes = { ...once, ...changesFor(entry, managed, owner, access.extensions?.[kind]) };
     if (!entry) return target.add(kind, entryName, withoutUndefined(changes));
     const differing = Object.entries(changes).filter(
       ([key, value]) => !isDeepStrictEqual(entry.settings[key], value),
@@ -63,7 +63,12 @@ function findRenamedContext(view: KubeconfigView, name: string, owner?: string):
 }
 
 /** Keys that we wrote before and no longer want are undefined; the user's keys are left out. */
-function changesFor(entry: Entry | undefined, managed: Settings, owner?: string): Settings {
+function changesFor(
+  entry: Entry | undefined,
+  managed: Settings,
+  owner?: string,
+  extensions?: Settings[],
+): Settings {
   const marker = markerOf(entry);
   const wanted = withoutUndefined(managed);
   const keys = Object.keys(wanted);
@@ -73,7 +78,7 @@ function changesFor(entry: Entry | undefined, managed: Settings, owner?: string)
     ...Object.fromEntries(
       stale.filter((key) => !keys.includes(key)).map((key) => [key, undefined]),
     ),
-    extensions: extensionsWith(entry, { owner: owner ?? marker?.owner, keys }),
+    extensions: extensionsWith(entry, { owner: owner ?? marker?.owner, keys }, extensions),
   };
 }
 

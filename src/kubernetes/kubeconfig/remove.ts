@@ -57,9 +57,10 @@ function removeEntries(view: KubeconfigView, { name, owner }: RemoveOptions): vo
     isOwnedBy(entry, owner) && (owner !== undefined || entry.name === name);
 
   const contexts = view.all('context').filter((context) => {
+    if (!isOurs(context)) return false;
     const cluster = view.find('cluster', context.settings.cluster);
     const wasPointedElsewhere = cluster !== undefined && !isOurs(cluster);
-    return isOurs(context) && !wasPointedElsewhere;
+    return !wasPointedElsewhere;
   });
   for (const context of contexts) context.document.remove('context', context.name);
 

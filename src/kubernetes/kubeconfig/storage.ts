@@ -4,7 +4,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { codeOf, messageOf, SlipwayError } from '../../support/errors';
 import { formatBytes, MIB } from '../../support/format';
 import { decodeText } from '../../support/text';
-import { KubeconfigDocument } from './document';
+import { withOriginalBytes } from './undecodedComments';
 
 const MAX_BYTES = 16 * MIB;
 const BACKUPS_KEPT = 5;
@@ -26,11 +26,6 @@ export async function readTextFile(file: string): Promise<string | undefined> {
   }
 }
 
-/** A missing file reads as an empty kubeconfig. */
-export async function loadDocument(file: string): Promise<KubeconfigDocument> {
-  return new KubeconfigDocument(file, (await readTextFile(file)) ?? '');
-}
-
 export async function makeFolderFor(file: string): Promise<void> {
   await explainWriteErrors(file, () =>
     fs.mkdir(path.dirname(file), { recursive: true, mode: 0o700 }),
@@ -43,10 +38,12 @@ export async function saveText(file: string, text: string): Promise<string | und
     const stats = await fs.stat(file).catch(() => undefined);
     // A rename would get past a file that its owner made read-only.
     if (stats) await fs.access(file, fs.constants.W_OK);
-    const backup = stats && (await backUp(file));
+    const original = stats && (await fs.readFile(file));
+    const backup = original && (await backUp(file, original));
+    const content = original ? withOriginalBytes(text, original) : Buffer.from(text);
     const isHardLinked = stats !== undefined && stats.nlink > 1;
-    if (isHardLinked) await writeInPlace(file, text);
-    else await replace(await followLinks(file), text);
+    if (isHardLinked) await writeInPlace(file, content);
+    else await replace(await followLinks(file), content);
     return backup;
   });
 }
@@ -62,19 +59,19 @@ export async function deleteWithBackups(file: string): Promise<void> {
   });
 }
 
-async function replace(file: string, text: string): Promise<void> {
+async function replace(file: string, content: Buffer): Promise<void> {
   try {
-    await writeFileAtomic(file, text, { mode: PRIVATE });
+    await writeFileAtomic(file, content, { mode: PRIVATE });
   } catch (error) {
     // A file that is mounted into a container cannot be renamed over.
     if (codeOf(error) !== 'EBUSY') throw error;
-    await writeInPlace(file, text);
+    await writeInPlace(file, content);
   }
 }
 
-async function writeInPlace(file: string, text: string): Promise<void> {
+async function writeInPlace(file: string, content: Buffer): Promise<void> {
   await fs.chmod(file, PRIVATE);
-  await fs.writeFile(file, text, { flush: true });
+  await fs.writeFile(file, content, { flush: true });
 }
 
 /** Unlike `realpath`, also follows a link whose target does not exist yet. */
@@ -84,10 +81,10 @@ async function followLinks(file: string): Promise<string> {
   return followLinks(path.resolve(await fs.realpath(path.dirname(file)), target));
 }
 
-async function backUp(file: string): Promise<string> {
+async function backUp(file: string, content: Buffer): Promise<string> {
   const earlier = await listBackups(file);
   const backup = `${file}.slipway-${backupNumber(earlier.at(-1)) + 1}.bak`;
-  await writeFileAtomic(backup, await fs.readFile(file), { mode: PRIVATE });
+  await writeFileAtomic(backup, content, { mode: PRIVATE });
   for (const old of earlier.slice(0, 1 - BACKUPS_KEPT)) await fs.rm(old);
   return backup;
 }

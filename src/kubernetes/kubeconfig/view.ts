@@ -1,12 +1,20 @@
-import type { Entry, Kind, KubeconfigDocument } from './document';
-import { loadDocument, saveText } from './storage';
+import { KubeconfigDocument, type Entry, type Kind } from './document';
+import { checkSize } from './size';
+import { readTextFile, saveText } from './storage';
 
 /** Several files as kubectl sees them: the first to define a name or a current context wins. */
 export class KubeconfigView {
   constructor(readonly documents: KubeconfigDocument[]) {}
 
+  /** A missing file reads as an empty kubeconfig. */
   static async load(files: string[]): Promise<KubeconfigView> {
-    return new KubeconfigView(await Promise.all(files.map(loadDocument)));
+    const texts = await Promise.all(
+      files.map(async (source) => ({ source, text: (await readTextFile(source)) ?? '' })),
+    );
+    checkSize(texts);
+    return new KubeconfigView(
+      texts.map(({ source, text }) => new KubeconfigDocument(source, text)),
+    );
   }
 
   get currentContext(): string | undefined {

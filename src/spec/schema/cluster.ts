@@ -90,7 +90,10 @@ const ssh = z.strictObject({
     z.array(publicKey),
     "Public keys that may log in, beside Slipway's own. Kept up to date on running machines, except on OKD.",
   ),
-  password: optional(secret, "The user's password, for logging in on the console."),
+  password: optional(
+    secret,
+    "The user's password, or its crypt hash such as `$6$...`, for logging in on the console.",
+  ),
 });
 
 const mirrors = z.strictObject({
@@ -103,7 +106,7 @@ const mirrors = z.strictObject({
   ),
   downloads: optional(
     baseUrl,
-    'A mirror of downloads. The original host and path are added to this address.',
+    'A mirror of downloads. The original host and path are added to this address. It never supplies programs for your computer.',
   ),
 });
 

@@ -195,7 +195,10 @@ describe('generated files', () => {
       datastore: { url: { env: 'NOT_SET' } },
       k3s: { config: { 'etcd-s3-secret-key': 'hunter2', 'kube-secrets-file': '/t' } },
       defaults: {
-        cloudInit: { chpasswd: { list: ['a:hunter2'] }, runcmd: ['get ftp://a:hunter2@b'] },
+        cloudInit: {
+          chpasswd: { list: ['a:hunter2'] },
+          runcmd: ['get ftp://a:hunter2@b https://hunter2@b https://b/c?sig=hunter2'],
+        },
       },
     });
     const files = filesOf(spec, 'homelab-cp-1');

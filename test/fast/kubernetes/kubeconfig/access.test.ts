@@ -44,7 +44,7 @@ describe("a guest's kubeconfig", () => {
     ['is not PEM in base64', k3s.replace(/(client-key-data:.*)/, '$1 and more')],
     ['neither a token nor', k3s.replace(/.*client-key-data:.*/, '')],
     ['not an https URL', k3s.replace('https:', 'http:')],
-    ['line 20 repeats a key', k3s + k3s],
+    ['line 21 repeats a key with another value', k3s + kubeconfigOf('other')],
     ['line 20 starts a second YAML document', `${k3s}---\n${k3s}`],
     ['larger than 1 MiB', k3s + '#'.repeat(2 ** 20)],
   ])('says that %s', (reason, text) => {

@@ -1,0 +1,32 @@
+import { isPair, visit, type Document, type ScalarTag, type Tags } from 'yaml';
+
+const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
+
+/** Only here can a kubeconfig hold a number, which a login plugin would not take as text. */
+export function readNumbersInExtensions(yaml: Document): void {
+  visit(yaml, {
+    Scalar(key, scalar, path) {
+      const isNumber = scalar.type === 'PLAIN' && !scalar.tag && DECIMAL.test(scalar.source ?? '');
+      if (key === 'key' || !isNumber) return;
+      const isInExtension = path.some((node) => isPair(node) && String(node.key) === 'extension');
+      if (isInExtension) scalar.value = Number(scalar.source);
+    },
+  });
+}
+
+/** Writes back a number that `readNumbersInExtensions` read, and parses none. */
+const NUMBER: ScalarTag = {
+  tag: 'tag:yaml.org,2002:float',
+  default: true,
+  identify: (value) => typeof value === 'number',
+  resolve: (text) => text,
+  stringify: ({ source, value }) => source ?? String(value),
+};
+
+/** Left as text, numbers and dates are written back exactly as the user spelt them. */
+export function withoutNumbersAndDates(tags: Tags): Tags {
+  const kept = tags.filter(
+    (tag) => typeof tag === 'string' || !/:(int|float|timestamp)$/.test(tag.tag),
+  );
+  return [...kept, NUMBER];
+}
