@@ -1,5 +1,8 @@
 // Gives a simulator, with scripted or real guests, the faults that a busy Proxmox has.
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
+import { ProxmoxClient } from '../../src/proxmox/client';
+import { listResources } from '../../src/proxmox/cluster';
+import { updateConfig } from '../../src/proxmox/guests';
 import { privilegesFor } from '../../src/proxmox/privileges';
 
 /** Returns a token with the documented role, which unlike the demo's is bound by the tag rules. */
@@ -13,20 +16,33 @@ export function restrictTags(proxmox, allowList) {
  * an unused storage that is down. Use `token` for the run, and call `expectAllStruck` after it.
  */
 export function addTroubles(proxmox, { cluster, seed }) {
+  const { state, requests } = proxmox;
   const token = restrictTags(proxmox, ['slipway', `slipway-${cluster}`]);
+  const nas = { id: 'old-nas', type: 'nfs', content: ['iso', 'import'], capacityBytes: 2 ** 40 };
+  state.addStorage(nas);
+  state.storage(nas.id).unreachableFrom.push(...state.hosts.keys());
+  proxmox.refreshResourceList();
   proxmox.freezeResourceList();
-  const faults = {
-    'a stolen VMID': proxmox.takeNextVmid(),
-    'a storage that is down': proxmox.addFault({
-      method: 'GET',
-      path: /\/storage\/STORAGE\/content$/,
-      times: Infinity,
-      effect: { kind: 'status', status: 500, when: 'before', message: 'mount error' },
-    }),
-    'transient errors': proxmox.failWrites({ fraction: 0.1, seed }),
-  };
-  function expectAllStruck() {
-    expect(Object.keys(faults).filter((name) => faults[name].hits === 0)).toEqual([]);
+  const theft = proxmox.takeNextVmid();
+  const failures = proxmox.failWrites({ fraction: 0.1, seed });
+
+  async function expectAllStruck() {
+    failures.remove();
+    expect(failures.hits, 'writes that failed').toBeGreaterThan(0);
+    const guests = [...state.guests.values()];
+    const rivals = guests.filter(({ config }) => config.name?.startsWith('rival-'));
+    expect([theft.hits, rivals.length], 'VMIDs that were stolen').toEqual([1, 1]);
+    const nasReads = requests.filter(({ path }) => path.endsWith(`/${nas.id}/content`));
+    expect(new Set(nasReads.map(({ status }) => status)), nas.id).toEqual(new Set([500]));
+
+    const { PROXMOX_VE_ENDPOINT: endpoint, PROXMOX_VE_FINGERPRINT: fingerprint } = proxmox.env;
+    const credentials = { kind: 'token', token };
+    const client = new ProxmoxClient({ endpoint, fingerprint, credentials });
+    onTestFinished(() => client.close());
+    const listed = (await listResources(client)).guests;
+    const ours = listed.filter(({ tags }) => tags.includes(`slipway-${cluster}`));
+    expect(new Set(ours.map(({ status }) => status)), 'the list').toEqual(new Set(['unknown']));
+    await expect(updateConfig(client, ours[0], { tags: 'other' })).rejects.toThrow('modifying tag');
   }
   return { token, expectAllStruck };
 }

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { findClusters } from '../../../src/engine/guests/clusters';
 import { listResources } from '../../../src/proxmox/cluster';
 import { restrictTags } from '../../support/troubledProxmox';
-import { expectWholeLife, smallCluster, startWorld } from '../../support/world';
+import { expectWholeLife, messagesOf, smallCluster, startWorld } from '../../support/world';
 
 const OURS = ['slipway', 'slipway-homelab'];
 
@@ -59,4 +59,15 @@ it("leaves a template's tag on its clone when that may not be removed", async ()
   expect(world.guest('homelab-cp-1').config.tags).toBe('gold;slipway;slipway-homelab');
   expect(warningsOf(world)).toEqual([expect.stringContaining('the tag gold on homelab-cp-1')]);
   expect((await world.plan(spec)).changes).toEqual([]);
+});
+
+it('does not take an untagged machine for missing while its host is offline', async () => {
+  const world = await worldAllowing([]);
+  const hosts = { controlPlane: { hosts: ['pve1'] }, workers: { general: { hosts: ['pve3'] } } };
+  await world.apply(smallCluster(hosts));
+  await world.proxmox.setHostOnline('pve3', false);
+  const { vmid } = world.guest('homelab-general-1');
+  expect(messagesOf(await world.plan(smallCluster())).join()).toMatch(
+    new RegExp(`${vmid}.*host is offline`),
+  );
 });
