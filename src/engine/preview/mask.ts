@@ -2,6 +2,7 @@
 import { MASKED } from '../../machines/system';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { isRawMap } from '../../spec/settings';
+import { maskUrls } from '../../support/urls';
 
 const SECRET_NAME = /passw|passphrase|secret|token|private|(access|api|auth|certificate)[-_]?key/i;
 const HARMLESS_NAME = /(file|path|ttl)$/i;
@@ -25,7 +26,7 @@ function maskValue(value: unknown, isSecret: boolean): unknown {
   if (typeof value === 'number' && isSecret) return MASKED;
   if (typeof value !== 'string') return value;
   if (isSecret || PRIVATE_KEY.test(value)) return MASKED;
-  return value.replace(PASSWORD_IN_URL, `$1${MASKED}@`);
+  return maskUrls(value).replace(PASSWORD_IN_URL, `$1${MASKED}@`);
 }
 
 function mask<Settings>(settings: Settings): Settings {
