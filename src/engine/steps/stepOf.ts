@@ -15,6 +15,7 @@ export type Phase =
   | 'serve'
   | 'unlist'
   | 'retire'
+  | 'grant'
   | 'join'
   | 'ready'
   | 'mend'
