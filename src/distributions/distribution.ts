@@ -69,6 +69,8 @@ export interface Distribution {
   check?(spec: ClusterSpec): Problem[];
   /** Names the defaults that a new cluster gets, and that earlier releases did not have. */
   features?(spec: ClusterSpec): string[];
+  /** Those that a control plane has, for when no record tells. */
+  readFeatures?(controlPlane: GuestHandle): Promise<string[]>;
   /** What the user should know before a new cluster is made. */
   notes?(cluster: PlannedCluster): string[];
   /** The programs that it runs on the user's computer. */
