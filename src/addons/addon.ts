@@ -9,6 +9,12 @@ import type { Activity } from '../support/activity';
 import { digestOf } from '../support/config';
 import type { Toolbox, ToolNeed } from '../tools/toolbox';
 
+export interface ProxmoxAccess {
+  client: ProxmoxClient;
+  /** The connection trusts a fingerprint, so its name says nothing about the certificate. */
+  isPinned: boolean;
+}
+
 /** The cluster to install into. */
 export interface AddonTarget {
   api: KubernetesApi;
@@ -17,7 +23,7 @@ export interface AddonTarget {
   /** Reaches `access.server`, for Slipway and for the programs that it runs. */
   dialer: Dialer;
   /** `csiToken` is the one that the spec gives for the CSI plugin. */
-  proxmox: { client: ProxmoxClient; csiToken?: string };
+  proxmox: ProxmoxAccess & { csiToken?: string };
 }
 
 /** Something that is installed into a running cluster. */
@@ -27,6 +33,8 @@ export interface Addon {
   summary: string;
   /** Changes when the add-on must be installed again. */
   digest: string;
+  /** The cluster lacks it, or will, whatever digest was recorded. */
+  isMissing?: boolean;
   /** Before the other nodes join, or once all are up. */
   phase: 'network' | 'workload';
   tools: ToolNeed[];

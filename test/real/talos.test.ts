@@ -1,5 +1,5 @@
 // What Slipway hands to talosctl, read by the real one. No Talos machine runs here.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
@@ -139,6 +139,34 @@ test.each([
   });
 });
 
+test("a control plane's patch may delete a key that workers lack", async () => {
+  const patch = { cluster: { apiServer: { admissionControl: { $patch: 'delete' } } } };
+  const nodes = await generate({ talos: { patches: { controlPlane: [patch] } } });
+  await expectValid(nodes);
+  expect(nodes[0].cluster.apiServer).toHaveProperty('auditPolicy');
+  expect(nodes[0].cluster.apiServer).not.toHaveProperty('admissionControl');
+});
+
+test('a plan names the patch that is refused, without its values, and keeps nothing', async () => {
+  const fine = { machine: { sysctls: { 'vm.swappiness': '1' } } };
+  const mistyped = { machine: { registires: { config: { hub: { password: 'hunter2' } } } } };
+  const computer = newComputer();
+  const check = (all) => {
+    const { cluster, machines } = talosCluster({
+      workers: { general: { count: 1 } },
+      talos: { kubernetesVersion: '1.34', patches: { all } },
+    });
+    return talos.checkConfigs(cluster, machines, computer, quietActivity());
+  };
+  expect(await check([fine])).toEqual([]);
+  const problems = await check([fine, mistyped, fine]);
+  expect(problems).toMatchObject([
+    { path: ['talos', 'patches', 'all', 1], message: expect.stringContaining('registires') },
+  ]);
+  expect(problems[0].message).not.toContain('hunter2');
+  expect(existsSync(join(computer.home, 'talos'))).toBe(false);
+});
+
 describe('with a machine', () => {
   async function firstNode() {
     const computer = newComputer();
@@ -171,6 +199,7 @@ describe('with a machine', () => {
       (node, activity) =>
         withNode(node, activity, (call) => call(...args), { files: { 'machine.yaml': '{}' } }),
     ]),
+    ['shutdown', (node, activity) => talos.shutDown(node, activity)],
     ['dmesg', (node, activity) => talos.bootLog.read(node, activity)],
   ])('`talosctl %s` parses, and calls through our proxy', async (_command, call) => {
     const node = await firstNode();

@@ -1,8 +1,9 @@
-/** The plugin's own Proxmox login, which may manage disks and nothing else. */
+/** The plugin's own Proxmox login, which may manage disks on the cluster's VMs and storages. */
 import { z } from 'zod';
 import type { ProxmoxClient } from '../../proxmox/client';
+import { isForbidden } from '../../proxmox/errors';
 import { optionalText, parseReply, text, wordList } from '../../proxmox/fields';
-import type { Permissions } from '../../proxmox/permissions';
+import { parsePermissions, type Permissions } from '../../proxmox/permissions';
 import { apiPath } from '../../proxmox/request';
 import { SlipwayError } from '../../support/errors';
 
@@ -35,25 +36,41 @@ export function mayManageAccounts(permissions: Permissions): boolean {
   );
 }
 
+/** Whoever may allocate a VM or a storage may also hand on the privileges that they have there. */
+export function mayGrant(permissions: Permissions, path: string, pool?: string): boolean {
+  const has = (privilege: string): boolean => permissions.has(privilege, path, pool);
+  const allocation = path.startsWith('/vms/') ? 'VM.Allocate' : 'Datastore.Allocate';
+  return has('Permissions.Modify') || [allocation, ...PRIVILEGES].every(has);
+}
+
+export function grantCommand(cluster: string, path: string): string {
+  const { user, role } = accountOf(cluster);
+  return `pveum acl modify ${path} --users ${user} --roles ${role}`;
+}
+
 /** The same account, for root to make on a host. The last command prints the secret. */
 export function accountCommands(cluster: string): string[] {
   const { user, role } = accountOf(cluster);
   return [
     `pveum role add ${role} --privs "${PRIVILEGES.join(' ')}"`,
     `pveum user add ${user}`,
-    `pveum acl modify / --users ${user} --roles ${role}`,
     `pveum user token add ${user} ${TOKEN} --privsep 0`,
   ];
 }
 
 type Presence = 'absent' | 'ours' | 'foreign';
 
+export interface Account {
+  user: Presence;
+  role: Presence;
+}
+
 /** A user is ours by its comment, and a role by having exactly our privileges. */
 export async function inspectAccount(
   client: ProxmoxClient,
   cluster: string,
   signal?: AbortSignal,
-): Promise<{ user: Presence; role: Presence }> {
+): Promise<Account> {
   const account = accountOf(cluster);
   const [userRows, roleRows] = await Promise.all([
     client.get('/access/users', {}, signal),
@@ -81,32 +98,90 @@ export async function inspectAccount(
   };
 }
 
+/** What the plugin's user may do, by whichever entry. Undefined without Sys.Audit on /access. */
+export async function grantedTo(
+  client: ProxmoxClient,
+  cluster: string,
+  signal?: AbortSignal,
+): Promise<Permissions | undefined> {
+  const userid = accountOf(cluster).user;
+  try {
+    return parsePermissions(await client.get('/access/permissions', { userid }, signal));
+  } catch (error) {
+    if (!isForbidden(error)) throw error;
+    return undefined;
+  }
+}
+
+export function foreignAccount(cluster: string, found: Account): SlipwayError | undefined {
+  if (found.user !== 'foreign' && found.role !== 'foreign') return undefined;
+  const { user, role } = accountOf(cluster);
+  return new SlipwayError(
+    `Proxmox has a user ${user} or a role ${role} that Slipway did not make.`,
+    {
+      hint: 'Give a token for the plugin as `addons.proxmoxCsi.token`, or remove that user and role.',
+    },
+  );
+}
+
+/** Makes the role and the user, which may do nothing until `grant` is called. */
+export async function createAccount(
+  client: ProxmoxClient,
+  cluster: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { user, role, comment } = accountOf(cluster);
+  const found = await inspectAccount(client, cluster, signal);
+  const refusal = foreignAccount(cluster, found);
+  if (refusal) throw refusal;
+  if (found.role === 'absent')
+    await client.post('/access/roles', { roleid: role, privs: PRIVILEGES.join(',') }, signal);
+  if (found.user === 'absent') {
+    await client.post('/access/users', { userid: user, comment }, signal);
+  } else {
+    // An earlier cluster of this name may have left it the role on everything.
+    await client.put('/access/acl', { path: '/', users: user, roles: role, delete: true }, signal);
+  }
+}
+
+/** `path` is a VM's or a storage's. Proxmox drops the entry when that is deleted. */
+export async function grant(
+  client: ProxmoxClient,
+  cluster: string,
+  path: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { user, role } = accountOf(cluster);
+  await client.put('/access/acl', { path, users: user, roles: role, propagate: false }, signal);
+}
+
+/** Undefined for a login that may not list the user's tokens. */
+export async function hasToken(
+  client: ProxmoxClient,
+  cluster: string,
+  signal?: AbortSignal,
+): Promise<boolean | undefined> {
+  const { user } = accountOf(cluster);
+  try {
+    const rows = await client.get(apiPath`/access/users/${user}/token`, {}, signal);
+    const tokens = parseReply(z.array(z.object({ tokenid: text })), rows, "a user's tokens");
+    return tokens.some(({ tokenid }) => tokenid === TOKEN);
+  } catch (error) {
+    if (!isForbidden(error)) throw error;
+    return undefined;
+  }
+}
+
 /** Returns `user@realm!id=secret`. A secret is shown only once, so an earlier token is replaced. */
 export async function issueToken(
   client: ProxmoxClient,
   cluster: string,
   signal?: AbortSignal,
 ): Promise<string> {
-  const { user, role, tokenId, comment } = accountOf(cluster);
-  const found = await inspectAccount(client, cluster, signal);
-  if (found.user === 'foreign' || found.role === 'foreign') {
-    throw new SlipwayError(
-      `Proxmox has a user ${user} or a role ${role} that Slipway did not make, so it was left alone.`,
-      {
-        hint: 'Give a token for the plugin as `addons.proxmoxCsi.token`, or remove that user and role.',
-      },
-    );
-  }
-  if (found.role === 'absent')
-    await client.post('/access/roles', { roleid: role, privs: PRIVILEGES.join(',') }, signal);
-  if (found.user === 'ours') await client.delete(apiPath`/access/users/${user}`, {}, signal);
-  await client.post('/access/users', { userid: user, comment }, signal);
-  await client.put('/access/acl', { path: '/', users: user, roles: role }, signal);
-  const reply = await client.post(
-    apiPath`/access/users/${user}/token/${TOKEN}`,
-    { privsep: false },
-    signal,
-  );
+  const { user, tokenId } = accountOf(cluster);
+  const path = apiPath`/access/users/${user}/token/${TOKEN}`;
+  if (await hasToken(client, cluster, signal)) await client.delete(path, {}, signal);
+  const reply = await client.post(path, { privsep: false }, signal);
   return `${tokenId}=${parseReply(z.object({ value: z.string() }), reply, 'the new token').value}`;
 }
 

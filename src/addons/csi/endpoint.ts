@@ -1,13 +1,18 @@
 /** How pods reach Proxmox, under a name that its certificate covers. */
+import { X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
 import { z } from 'zod';
 import { addressOf, isLoopback } from '../../net/address';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { normalizeEndpoint } from '../../proxmox/endpoint';
+import { isForbidden } from '../../proxmox/errors';
 import { optionalText, parseReply } from '../../proxmox/fields';
 import { listMembers, type Member } from '../../proxmox/members';
 import { apiPath } from '../../proxmox/request';
-import { isIpv4 } from '../../spec/addresses';
 import { SlipwayError } from '../../support/errors';
+import type { ProxmoxAccess } from '../addon';
+
+const PROXMOX_PORT = '8006';
 
 export interface PluginEndpoint {
   url: string;
@@ -16,43 +21,102 @@ export interface PluginEndpoint {
   hostAliases: { ip: string; hostnames: string[] }[];
 }
 
-const certificateRows = z.array(
-  z.object({ filename: optionalText, pem: optionalText, san: z.array(z.string()).default([]) }),
-);
+interface HostCertificates {
+  /** PEM: the Proxmox cluster's CA, and a certificate of the user's own. */
+  trusted: string;
+  served?: X509Certificate;
+}
+
+const certificateRows = z.array(z.object({ filename: optionalText, pem: optionalText }));
+
+async function readCertificates(
+  client: ProxmoxClient,
+  host: string,
+  signal: AbortSignal | undefined,
+): Promise<HostCertificates> {
+  const reply = await client.get(apiPath`/nodes/${host}/certificates/info`, {}, signal);
+  const rows = parseReply(certificateRows, reply, 'its certificates');
+  const named = (filename: string): string | undefined =>
+    rows.find((row) => row.filename === filename)?.pem;
+  const custom = named('pveproxy-ssl.pem');
+  const served = custom ?? named('pve-ssl.pem');
+  return {
+    trusted: [named('pve-root-ca.pem'), custom].filter(Boolean).join('\n'),
+    served: served ? new X509Certificate(served) : undefined,
+  };
+}
+
+/** As Go does, this never falls back on the subject. */
+function covers(certificate: X509Certificate, host: string): boolean {
+  if (isIP(host)) return certificate.checkIP(host) !== undefined;
+  return certificate.checkHost(host, { subject: 'never', partialWildcards: false }) !== undefined;
+}
+
+function coveredName(certificate: X509Certificate, { name }: Member): string | undefined {
+  const entries = certificate.subjectAltName?.split(', ') ?? [];
+  return entries
+    .flatMap((entry) => /^DNS:((?:\*\.)?[a-z\d][a-z\d.-]*)$/i.exec(entry)?.[1] ?? [])
+    .map((covered) => covered.replace('*', name).toLowerCase())
+    .findLast((covered) => covered !== 'localhost' && !isIP(covered));
+}
 
 function defaultEndpoint(client: ProxmoxClient, entry: Member | undefined): URL {
   const url = new URL(client.activeEndpoint);
   if (!isLoopback(addressOf(url).host)) return url;
   // This computer reaches Proxmox through a tunnel, which the cluster does not have.
   if (entry?.address) return new URL(normalizeEndpoint(entry.address));
-  throw new SlipwayError(`The cluster cannot reach Proxmox at ${url.origin}.`, {
+  throw new SlipwayError(`The CSI plugin cannot reach Proxmox at ${url.origin}.`, {
     hint: 'Set `addons.proxmoxCsi.endpoint`.',
   });
 }
 
+/** Undefined for any other server, such as a reverse proxy, whose certificate is its own. */
+function hostBehind(url: URL, members: Member[], access: ProxmoxAccess): Member | undefined {
+  const { host } = addressOf(url);
+  const isConnection = url.origin === new URL(access.client.activeEndpoint).origin;
+  if (isConnection) return access.isPinned ? members.find(({ isEntry }) => isEntry) : undefined;
+  if (url.port !== PROXMOX_PORT) return undefined;
+  return members.find(({ name, address }) => address === host || name === host.split('.')[0]);
+}
+
+/** The host under one of its certificate's names, which the plugin's pod resolves by itself. */
+function withAlias(
+  url: URL,
+  member: Member,
+  served: X509Certificate,
+): Omit<PluginEndpoint, 'certificates'> {
+  const { host } = addressOf(url);
+  // Another port is a proxy's or a forward's, and only this computer may resolve a name.
+  const ip = isIP(host) && url.port === PROXMOX_PORT ? host : member.address;
+  const alias = coveredName(served, member);
+  if (ip && alias) {
+    const hostAliases = [{ ip, hostnames: [alias] }];
+    return { url: `https://${alias}:${PROXMOX_PORT}/api2/json`, hostAliases };
+  }
+  throw new SlipwayError(
+    `The certificate of ${member.name} does not cover ${host}, so the CSI plugin could not call it.`,
+    { hint: 'Set `addons.proxmoxCsi.endpoint` to a name or an address that it covers.' },
+  );
+}
+
 export async function pluginEndpoint(
-  client: ProxmoxClient,
+  access: ProxmoxAccess,
   given: string | undefined,
   signal?: AbortSignal,
 ): Promise<PluginEndpoint> {
-  const entry = (await listMembers(client, signal)).find((member) => member.isEntry);
+  const { client } = access;
+  const members = await listMembers(client, signal).catch((error: unknown) => {
+    if (!given || !isForbidden(error)) throw error;
+    return [];
+  });
+  const entry = members.find(({ isEntry }) => isEntry);
   const url = given ? new URL(normalizeEndpoint(given)) : defaultEndpoint(client, entry);
+  const member = hostBehind(url, members, access);
   // Asked as `localhost`, Proxmox lists only its CA, and not the host's own certificates.
-  const path = apiPath`/nodes/${entry?.name ?? 'localhost'}/certificates/info`;
-  const reply = await client.get(path, {}, signal);
-  const rows = parseReply(certificateRows, reply, 'its certificates');
-  const named = (filename: string): (typeof rows)[number] | undefined =>
-    rows.find((row) => row.filename === filename);
-  const custom = named('pveproxy-ssl.pem');
-  const certificates = [named('pve-root-ca.pem')?.pem, custom?.pem].filter(Boolean).join('\n');
+  const asked = (member ?? entry)?.name ?? 'localhost';
+  const { trusted: certificates, served } = await readCertificates(client, asked, signal);
 
-  // A certificate names one address at most, so any other is reached under one of its names.
-  const names = (custom ?? named('pve-ssl.pem'))?.san ?? [];
-  const alias = names.findLast((name) => /^[a-z][a-z0-9.-]*$/i.test(name) && name !== 'localhost');
-  const hostAliases = [];
-  if (!given && alias && isIpv4(url.hostname) && !names.includes(url.hostname)) {
-    hostAliases.push({ ip: url.hostname, hostnames: [alias] });
-    url.hostname = alias;
-  }
-  return { url: `${url.origin}/api2/json`, certificates, hostAliases };
+  if (member && served && !covers(served, addressOf(url).host))
+    return { ...withAlias(url, member, served), certificates };
+  return { url: `${url.href.replace(/\/$/, '')}/api2/json`, certificates, hostAliases: [] };
 }

@@ -10,7 +10,7 @@ import type { Addon, AddonTarget } from '../addon';
 import { installRelease } from '../helm/release';
 import { HELM } from '../helm/workspace';
 import { privilegedNamespace } from '../parts';
-import { accountOf, issueToken } from './account';
+import { accountOf, hasToken, issueToken } from './account';
 import { pluginEndpoint, type PluginEndpoint } from './endpoint';
 import { REGION_LABEL } from './objects';
 
@@ -91,14 +91,21 @@ export function csiValues(
   };
 }
 
+async function ownToken(
+  target: AddonTarget,
+  cluster: string,
+  signal?: AbortSignal,
+): Promise<string> {
+  const { client } = target.proxmox;
+  const isRevoked = (await hasToken(client, cluster, signal)) === false;
+  const kept = isRevoked ? undefined : await tokenInCluster(target, cluster, signal);
+  return kept ?? issueToken(client, cluster, signal);
+}
+
 async function install(spec: ClusterSpec, target: AddonTarget, activity: Activity): Promise<void> {
   const { signal } = activity;
-  const { client, csiToken } = target.proxmox;
-  const endpoint = await pluginEndpoint(client, spec.addons.proxmoxCsi?.endpoint, signal);
-  const token =
-    csiToken ??
-    (await tokenInCluster(target, spec.name, signal)) ??
-    (await issueToken(client, spec.name, signal));
+  const endpoint = await pluginEndpoint(target.proxmox, spec.addons.proxmoxCsi?.endpoint, signal);
+  const token = target.proxmox.csiToken ?? (await ownToken(target, spec.name, signal));
   const secret = token.slice(token.indexOf('=') + 1);
   activity.conceal(secret);
 

@@ -1,6 +1,6 @@
 /** What the CSI plugin needs to know of the cluster's machines and volumes. */
 import { applyObjects } from '../../kubernetes/apply';
-import { labelNode } from '../../kubernetes/nodes';
+import { labelNode, listNodes, type KubernetesNode } from '../../kubernetes/nodes';
 import { digestOf } from '../../support/config';
 import { listInWords } from '../../support/format';
 import { manifestAddon, type Addon } from '../addon';
@@ -13,6 +13,10 @@ import {
   type VolumeDisk,
 } from './objects';
 
+export function hasTopology(node: KubernetesNode, cluster: string, host: string): boolean {
+  return node.labels[REGION_LABEL] === cluster && node.labels[ZONE_LABEL] === host;
+}
+
 /** `hosts` maps each node that is a VM to the host that it runs on now. */
 export function topology(cluster: string, hosts: Record<string, string>): Addon {
   return {
@@ -22,13 +26,11 @@ export function topology(cluster: string, hosts: Record<string, string>): Addon 
     phase: 'workload',
     tools: [],
     async install({ api }, activity) {
+      const registered = (await listNodes(api, activity.signal)).map(({ name }) => name);
       for (const [node, host] of Object.entries(hosts)) {
-        await labelNode(
-          api,
-          node,
-          { [REGION_LABEL]: cluster, [ZONE_LABEL]: host },
-          activity.signal,
-        );
+        const labels = { [REGION_LABEL]: cluster, [ZONE_LABEL]: host };
+        if (registered.includes(node)) await labelNode(api, node, labels, activity.signal);
+        else activity.warn(`${node} has no Node to label. Apply again once it has registered.`);
       }
     },
   };

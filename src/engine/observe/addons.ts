@@ -1,5 +1,5 @@
 import type { Addon } from '../../addons/addon';
-import { csiPlugin } from '../../addons/csi/plugin';
+import { CSI_ADDON, csiPlugin } from '../../addons/csi/plugin';
 import { readSpecAddons } from '../../addons/specAddons';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { Problem } from '../../spec/model';
@@ -8,6 +8,7 @@ import type { Toolbox, ToolNeed } from '../../tools/toolbox';
 import { error } from '../problems';
 import type { Session } from '../session';
 import { toolboxOf } from '../tools';
+import { observeCsi, type CsiState } from './csi';
 import type { ObservedMachine } from './survey';
 
 export interface ToolDownload {
@@ -23,12 +24,15 @@ export interface AddonState {
   /** The programs that the plan may need, and this computer lacks. */
   downloads: ToolDownload[];
   problems: Problem[];
+  /** Read only for a spec with the CSI plugin. */
+  csi?: CsiState;
 }
 
 /** Those that the cluster lacks, or that changed. */
 export function pendingAddons(wanted: Addon[], machines: ObservedMachine[]): Addon[] {
   return wanted.filter(
-    ({ name, digest }) => !machines.some(({ record }) => record.addons?.[name] === digest),
+    ({ name, digest, isMissing }) =>
+      isMissing || !machines.some(({ record }) => record.addons?.[name] === digest),
   );
 }
 
@@ -75,7 +79,9 @@ export async function observeAddons(
     ...pending.flatMap((addon) => addon.tools),
   ];
   const tools = await missingTools(toolboxOf(session, spec), needs, signal);
+  const installsCsi = pending.some(({ name }) => name === CSI_ADDON);
   return {
+    csi: spec.addons.proxmoxCsi && (await observeCsi(session, spec, installsCsi, signal)),
     wanted,
     installed: installedAddons(known.machines),
     downloads: tools.downloads,

@@ -4,9 +4,11 @@ import type { MachineRecord } from '../../machines/record';
 import type { Activity } from '../../support/activity';
 import { groupBy } from '../../support/collections';
 import type { AddonState, ToolDownload } from '../observe/addons';
+import { proxmoxAccessOf } from '../observe/csi';
 import { inRole, type Blueprint } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import type { RunContext } from '../run/context';
+import { accessStepIds } from '../volumes/access';
 import { ENDPOINT_STEP, LOGINS_STEP, stepId, toolStepIds } from './stepOf';
 
 export interface AddonPlan extends AddonState {
@@ -62,8 +64,9 @@ function installation(blueprint: Blueprint, state: AddonPlan, addon: Addon): Wor
     after: [
       ...(seed ? [stepId('boot', seed), stepId('join', seed)] : []),
       ...(isNetwork ? [] : [ENDPOINT_STEP, ...members.map((member) => stepId('ready', member))]),
+      ...(isNetwork ? [] : members.map((member) => stepId('rejoin', member))),
       ...earlier.filter((other) => !isNetwork || other.phase === 'network').map(addonStepId),
-      ...(isNetwork ? [] : state.allocations),
+      ...(isNetwork ? [] : [...state.allocations, ...accessStepIds(members)]),
       ...toolStepIds([
         ...addon.tools,
         ...(blueprint.distribution.tools?.(blueprint.cluster) ?? []),
@@ -75,9 +78,9 @@ function installation(blueprint: Blueprint, state: AddonPlan, addon: Addon): Wor
         await context.access(blueprint, activity),
         await context.api(blueprint, activity),
       ];
-      const { client, guestDialer: dialer } = context.session;
+      const dialer = context.session.guestDialer;
       const proxmox = {
-        client,
+        ...proxmoxAccessOf(context.session),
         csiToken: await context.csiToken(blueprint.cluster.spec, activity),
       };
       await addon.install({ api, access, toolbox, dialer, proxmox }, activity);

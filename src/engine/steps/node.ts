@@ -78,7 +78,7 @@ export function readyStep(blueprint: Blueprint, member: Member): Step {
     member,
     'ready',
     title,
-    ['boot', 'eject', 'join'],
+    ['boot', 'eject', 'join', 'grant'],
     async (context, activity) => {
       // We have no login to the API of a cluster that was made elsewhere.
       if (blueprint.seed)

@@ -1,17 +1,17 @@
 /** The CSI plugin and the spec's volumes. None of this work touches a machine. */
 import type { Addon } from '../../addons/addon';
-import { accountCommands, mayManageAccounts } from '../../addons/csi/account';
-import { CSI_ADDON, csiPlugin } from '../../addons/csi/plugin';
-import { persistentVolumes, storageClasses, topology } from '../../addons/csi/storage';
+import { csiPlugin } from '../../addons/csi/plugin';
+import { hasTopology, persistentVolumes, storageClasses, topology } from '../../addons/csi/storage';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem, Volume } from '../../spec/model';
 import { formatBytes, GIB, listInWords } from '../../support/format';
 import { placeOf } from '../observe/files';
 import type { Observation } from '../observe/observe';
-import { hostOf, type Member } from '../plan/members';
+import { hostOf, stageOf, type Member } from '../plan/members';
 import { freeBytes } from '../plan/storageChoice';
 import { checkPrivileges, onStorage } from '../preflight/privileges';
 import { error, isProblem, warning } from '../problems';
+import { planAccess, type PlannedAccess } from './accessPlan';
 import { plannedDisk, type FoundDisk } from './disks';
 
 export interface PlannedVolume {
@@ -23,6 +23,7 @@ export interface PlannedVolume {
 export interface StoragePlan {
   addons: Addon[];
   volumes: PlannedVolume[];
+  access?: PlannedAccess;
   problems: Problem[];
 }
 
@@ -80,23 +81,15 @@ function checkExisting(
   );
 }
 
-function checkPlugin(
-  spec: ClusterSpec,
-  { resources, permissions, addons }: Observation,
-): Problem[] {
+function checkPlugin(spec: ClusterSpec, { resources, addons }: Observation): Problem[] {
   const { volumeVmid } = spec.proxmox;
-  const problems: Problem[] = [];
+  const problems = [...(addons.csi?.problems ?? [])];
   if (resources.guests.some(({ vmid }) => vmid === volumeVmid)) {
     const message = `A guest has the VMID ${volumeVmid}, and deleting it could delete the volumes. Set \`proxmox.volumeVmid\` to a free one.`;
     problems.push(error(['proxmox', 'volumeVmid'], message));
   } else if (volumeVmid <= 100) {
     const message = 'The CSI plugin needs a VMID above 100 for its volumes. Choose another.';
     problems.push(error(['proxmox', 'volumeVmid'], message));
-  }
-  const needsAccount = !spec.addons.proxmoxCsi?.token && !addons.installed.includes(CSI_ADDON);
-  if (needsAccount && !mayManageAccounts(permissions)) {
-    const message = `This login may not make the CSI plugin's own token. Make it on a Proxmox host, and give it as \`addons.proxmoxCsi.token\`: ${accountCommands(spec.name).join(' && ')}`;
-    problems.push(error(['addons', 'proxmoxCsi'], message));
   }
   return problems;
 }
@@ -139,6 +132,14 @@ function checkVolume(
   return problems;
 }
 
+/** The labels go with the Node, so one that joins or registers again has none. */
+function lacksTopology(cluster: string, member: Member, { nodes }: Observation): boolean {
+  if (stageOf(member) !== 'ready') return true;
+  if (!nodes) return false;
+  const node = nodes.find(({ name }) => name === member.machine.name);
+  return !node || !hasTopology(node, cluster, hostOf(member));
+}
+
 export function planStorage(
   spec: ClusterSpec,
   members: Member[],
@@ -159,16 +160,19 @@ export function planStorage(
   problems.push(...volumes.flatMap((volume) => checkVolume(volume, nodes, observed)));
 
   const disks = volumes.map(({ disk }) => disk).sort((a, b) => a.name.localeCompare(b.name));
-  const storages = [
+  const used = [
     ...nodes.map(({ record }) => record.settings.storage),
     ...disks.map(({ storage }) => storage),
   ];
+  const storages = [...new Set(used)].sort();
   const hosts = Object.fromEntries(nodes.map((node) => [node.machine.name, hostOf(node)]));
+  const isMissing = nodes.some((node) => lacksTopology(spec.name, node, observed));
   const addons = [
-    topology(spec.name, hosts),
+    { ...topology(spec.name, hosts), isMissing },
     csiPlugin(spec),
-    storageClasses([...new Set(storages)].sort()),
+    storageClasses(storages),
     persistentVolumes(spec.name, disks),
   ];
-  return { addons, volumes, problems };
+  const { access, problems: refusals } = planAccess(spec, { nodes, storages }, observed);
+  return { addons, volumes, access, problems: [...problems, ...refusals] };
 }

@@ -2,6 +2,7 @@ import { findVolume, requestSize } from '../../kubernetes/volumes';
 import type { Blueprint } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import { ENDPOINT_STEP, LOGINS_STEP } from '../steps/stepOf';
+import { accessWork } from './access';
 import { allocateDisk } from './disks';
 import type { PlannedVolume, StoragePlan } from './plan';
 
@@ -42,15 +43,12 @@ function growth(blueprint: Blueprint, { disk, wantedGiB }: PlannedVolume): Work 
   return { changes: [{ action: 'update', target: `volume/${disk.name}`, summary }], steps: [step] };
 }
 
-export function volumeWork(blueprint: Blueprint, volumes: PlannedVolume[]): Work {
+export function storageWork(blueprint: Blueprint, { volumes, access }: StoragePlan): Work {
   return combine([
+    ...(access ? [accessWork(blueprint, access)] : []),
     ...volumes.filter(({ exists }) => !exists).map((volume) => allocation(blueprint, volume)),
     ...volumes
       .filter(({ disk, wantedGiB }) => wantedGiB > disk.sizeGiB)
       .map((volume) => growth(blueprint, volume)),
   ]);
-}
-
-export function storageWork(blueprint: Blueprint, { volumes }: StoragePlan): Work {
-  return volumeWork(blueprint, volumes);
 }

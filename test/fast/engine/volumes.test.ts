@@ -199,7 +199,7 @@ describe("the plugin's login", () => {
       return world.withSession(work).finally(() => (world.env.PROXMOX_VE_API_TOKEN = ours));
     };
     const readPrivileges = () => asPlugin(({ client }) => client.get('/access/permissions'));
-    expect(Object.keys((await readPrivileges())['/'])).toHaveLength(5);
+    expect(Object.keys((await readPrivileges())['/storage/local-lvm'])).toHaveLength(5);
     await world.destroy(spec);
     await expect(readPrivileges()).rejects.toMatchObject({ status: 401 });
   });

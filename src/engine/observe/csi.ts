@@ -1,0 +1,53 @@
+/** What Proxmox has of the CSI plugin's login, and whether the plugin could call Proxmox. */
+import type { ProxmoxAccess } from '../../addons/addon';
+import { grantedTo, inspectAccount, type Account } from '../../addons/csi/account';
+import { pluginEndpoint } from '../../addons/csi/endpoint';
+import type { Permissions } from '../../proxmox/permissions';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { error } from '../problems';
+import type { Session } from '../session';
+
+export interface CsiState {
+  account: Account;
+  /** What its user may do. Absent if this login may not ask. */
+  granted?: Permissions;
+  problems: Problem[];
+}
+
+export function proxmoxAccessOf({ client, settings }: Session): ProxmoxAccess {
+  // Another host takes the calls only under its fingerprint.
+  const isAtPeer = client.activeEndpoint !== client.endpoint;
+  return { client, isPinned: isAtPeer || settings.connection.fingerprint !== undefined };
+}
+
+async function checkEndpoint(
+  session: Session,
+  { addons }: ClusterSpec,
+  signal: AbortSignal | undefined,
+): Promise<Problem[]> {
+  const given = addons.proxmoxCsi?.endpoint;
+  try {
+    await pluginEndpoint(proxmoxAccessOf(session), given, signal);
+    return [];
+  } catch (fault) {
+    throwIfCancelled(signal);
+    if (!(fault instanceof SlipwayError)) throw fault;
+    const path = ['addons', 'proxmoxCsi', ...(given ? ['endpoint'] : [])];
+    return [error(path, describeError(fault).replaceAll('\n', ' '))];
+  }
+}
+
+export async function observeCsi(
+  session: Session,
+  spec: ClusterSpec,
+  installsPlugin: boolean,
+  signal: AbortSignal | undefined,
+): Promise<CsiState> {
+  const [account, problems] = await Promise.all([
+    inspectAccount(session.client, spec.name, signal),
+    installsPlugin ? checkEndpoint(session, spec, signal) : [],
+  ]);
+  if (account.user === 'absent') return { account, problems };
+  return { account, problems, granted: await grantedTo(session.client, spec.name, signal) };
+}

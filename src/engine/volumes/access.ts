@@ -1,0 +1,75 @@
+/** Gives the CSI plugin's user its role on the cluster's own VMs and storages. */
+import { accountOf, createAccount, grant } from '../../addons/csi/account';
+import type { Activity } from '../../support/activity';
+import { listInWords } from '../../support/format';
+import type { Blueprint, Member } from '../plan/members';
+import type { Step, Work } from '../plan/types';
+import type { RunContext } from '../run/context';
+import { alsoAfter, LOGINS_STEP, stepId, stepOf } from '../steps/stepOf';
+import { storagePath, vmPath, type PlannedAccess } from './accessPlan';
+
+const ACCOUNT_STEP = 'csi-account';
+// Each write takes the lock of Proxmox's one file of users.
+const QUEUE = { name: 'access', width: 1 };
+
+export function accessStepIds(members: Member[]): string[] {
+  return [ACCOUNT_STEP, ...members.map((member) => stepId('grant', member))];
+}
+
+async function grantOn(
+  { cluster: { spec } }: Blueprint,
+  path: string,
+  context: RunContext,
+  activity: Activity,
+): Promise<void> {
+  const given = await context.csiToken(spec, activity);
+  // The plugin may have been given the token of another user, whose paths are not ours to set.
+  if (given && !given.startsWith(`${accountOf(spec.name).user}!`)) return;
+  await grant(context.session.client, spec.name, path, activity.signal);
+}
+
+function accountStep(blueprint: Blueprint, { createsAccount, storages }: PlannedAccess): Step {
+  return {
+    id: ACCOUNT_STEP,
+    title: "Set up the CSI plugin's Proxmox user",
+    after: [LOGINS_STEP],
+    queue: QUEUE,
+    async run(context, activity) {
+      const { name } = blueprint.cluster.spec;
+      if (createsAccount) await createAccount(context.session.client, name, activity.signal);
+      for (const storage of storages)
+        await grantOn(blueprint, storagePath(storage), context, activity);
+    },
+  };
+}
+
+/** Only once the guest is ours, since another client may take a planned VMID. */
+function grantStep(blueprint: Blueprint, member: Member): Step {
+  const step = stepOf(
+    member,
+    'grant',
+    'Let the CSI plugin attach disks to it',
+    ['create', 'equip', 'configure'],
+    (context, activity) =>
+      grantOn(blueprint, vmPath(context.guest(member).ref.vmid), context, activity),
+  );
+  return { ...alsoAfter(step, ACCOUNT_STEP), queue: QUEUE };
+}
+
+export function accessWork(blueprint: Blueprint, access: PlannedAccess): Work {
+  const { nodes, storages, createsAccount } = access;
+  const { user } = accountOf(blueprint.cluster.spec.name);
+  const targets = [
+    ...nodes.map(({ machine }) => machine.name),
+    ...storages.map((storage) => `the storage ${storage}`),
+  ];
+  const summary = `Let the CSI plugin manage the disks of ${listInWords(targets)}`;
+  const needsAccountStep = createsAccount || storages.length > 0;
+  return {
+    changes: [{ action: createsAccount ? 'create' : 'update', target: `user/${user}`, summary }],
+    steps: [
+      ...(needsAccountStep ? [accountStep(blueprint, access)] : []),
+      ...nodes.map((member) => grantStep(blueprint, member)),
+    ],
+  };
+}
