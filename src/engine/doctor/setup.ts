@@ -5,6 +5,7 @@ import { FEATURES, privilegesFor } from '../../proxmox/privileges';
 import { hasQuorum } from '../../proxmox/quorum';
 import { formatBytes, formatDuration, listInWords, plural } from '../../support/format';
 import { MINUTE } from '../../support/wait';
+import { faultOf } from '../observe/faults';
 import { placeOf } from '../observe/files';
 import { onlineHosts } from '../observe/hosts';
 import { DISK_CONTENT, freeBytes, holdsFiles } from '../plan/storageChoice';
@@ -133,7 +134,13 @@ export function checkStorageContent({ unlistedStorages }: Patient): Finding[] {
 export function checkBridges({ client, resources, signal }: Patient): Promise<Finding[]> {
   const checks = onlineHosts(resources).map((host) =>
     attempt(`Bridges: ${host}`, async () => {
-      const bridges = await listBridges(client, host, signal);
+      const bridges = await listBridges(client, host, signal).catch(faultOf);
+      if (typeof bridges === 'string')
+        return {
+          verdict: 'warning',
+          summary: bridges,
+          hint: `${host} gets no new machine until it is repaired.`,
+        };
       if (bridges.length > 0) return { verdict: 'ok', summary: bridges.join(', ') };
       const hint = 'Grant SDN.Use on the bridge that the machines are to use.';
       return { verdict: 'warning', summary: 'None that this login can see', hint };

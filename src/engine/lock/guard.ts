@@ -7,10 +7,9 @@ import { SlipwayError } from '../../support/errors';
 import { guestHolders } from '../observe/addresses';
 import { othersIn } from '../observe/addressUse';
 import { unlessBroken } from '../observe/faults';
-import type { UnlistedStorage } from '../observe/files';
 import type { ClusterState } from '../observe/observe';
 import type { Preconditions } from '../observe/preconditions';
-import type { Room } from '../observe/room';
+import { unlistedIn, type Room } from '../observe/room';
 import { awaitNewGuests, identityOf, Survey, type ObservedMachine } from '../observe/survey';
 import type { Claim } from '../plan/claims';
 import { refusedPlan } from '../plan/plan';
@@ -39,8 +38,7 @@ function removal(lock: LockFile): Step {
 
 interface Grounds {
   spec: ClusterSpec;
-  state: Pick<ClusterState, 'machines' | 'resources' | 'permissions'> & {
-    unlistedStorages?: UnlistedStorage[];
+  state: Pick<ClusterState, 'machines' | 'resources' | 'permissions' | 'unlistedStorages'> & {
     room?: Room;
     preconditions?: Preconditions;
   };
@@ -63,14 +61,11 @@ export async function guarded(
     claims,
   };
   const [{ locks: allLocks, unlisted }, isQuorate] = await Promise.all([
-    findLocks(client, state.resources, signal),
+    findLocks(client, state.resources, signal, unlistedIn(state)),
     unlessBroken(hasQuorum(client, signal)),
   ]);
   const locks = allLocks.filter(({ cluster }) => cluster === spec.name);
-  const unlistedStorages = [state.unlistedStorages, state.room?.unlistedStorages, unlisted].flatMap(
-    (list) => list ?? [],
-  );
-  plan.problems.push(...checkUnlistedStorages(spec, state.machines, unlistedStorages));
+  plan.problems.push(...checkUnlistedStorages(spec, state.machines, unlisted));
   const running = locks.find(({ isLive }) => isLive);
   if (running) {
     const who = describeHolder(client, spec.name, running.holder);

@@ -24,13 +24,14 @@ export function serverSeconds(client: ProxmoxClient): number {
   return Math.floor(client.serverTime(Date.now()) / SECOND);
 }
 
-/** Those of every cluster. */
+/** Those of every cluster. A storage in `known` is not asked again, since it may hang. */
 export async function findLocks(
   client: ProxmoxClient,
   resources: Resources,
   signal: AbortSignal | undefined,
+  known: UnlistedStorage[] = [],
 ): Promise<{ locks: LockFile[]; unlisted: UnlistedStorage[] }> {
-  const unlisted: UnlistedStorage[] = [];
+  const unlisted = [...known];
   const files = await listFiles(client, resources, 'iso', signal, unlisted);
   const locks = files.flatMap((file) => {
     const lock = parseLockName(file.volid);

@@ -38,6 +38,13 @@ export interface Probes {
   asksEveryHost?: boolean;
 }
 
+export function unlistedIn(observed: {
+  unlistedStorages?: UnlistedStorage[];
+  room?: Room;
+}): UnlistedStorage[] {
+  return [...(observed.unlistedStorages ?? []), ...(observed.room?.unlistedStorages ?? [])];
+}
+
 export function isTemplateCalled(guest: Guest, name: string | number): boolean {
   return (
     guest.template && guest.type === 'qemu' && (guest.name === name || guest.vmid === Number(name))

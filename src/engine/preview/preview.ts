@@ -6,6 +6,7 @@ import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { pendingAddons } from '../observe/addons';
 import { unlessBroken } from '../observe/faults';
 import { assignTo, type Observation } from '../observe/observe';
+import { unlistedIn } from '../observe/room';
 import { unfinishedGuest } from '../observe/survey';
 import { hostOf, knownAddress, type Member } from '../plan/members';
 import { plan } from '../plan/plan';
@@ -84,15 +85,10 @@ export async function previewCluster(
   const observed = await glance(client, spec, distribution, signal);
   const planned = plan(spec, distribution, observed);
   const wouldChange = planned.steps.length > 0 || hasErrors(planned.problems);
-  const unlisted = [observed.unlistedStorages, observed.room?.unlistedStorages];
   const problems = [
     ...checkQuorum(await unlessBroken(hasQuorum(client, signal)), observed.resources, wouldChange),
     ...planned.problems,
-    ...checkUnlistedStorages(
-      spec,
-      observed.machines,
-      unlisted.flatMap((list) => list ?? []),
-    ),
+    ...checkUnlistedStorages(spec, observed.machines, unlistedIn(observed)),
   ];
   // A plan with errors has no machines, but most of them still have a place.
   const candidates = candidatesOf(assignTo(spec, observed.machines).machines, observed.machines);

@@ -38,8 +38,9 @@ function claimStep(member: ExistingMember, hasOtherWork: boolean): Step[] {
 /** kube-vip would go on announcing an address that the spec has given up. */
 function release(blueprint: Blueprint): Work {
   const records = controlPlanesOf(blueprint).map(({ existing }) => existing.record);
-  const mayRun = records.some(({ addons, pendingApiAddress }) => {
-    return addons?.[KUBE_VIP] !== undefined || pendingApiAddress !== undefined;
+  const mayRun = records.some(({ addons, cluster }) => {
+    // A run may have ended between installing it and recording that.
+    return addons?.[KUBE_VIP] !== undefined || (cluster.apiAddress && !cluster.balancer);
   });
   if (!mayRun || floatingAddress(blueprint.cluster).length > 0) return { changes: [], steps: [] };
   const step: Step = {

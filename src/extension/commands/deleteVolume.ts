@@ -1,3 +1,4 @@
+import { describeUnlisted, type UnlistedStorage } from '../../engine/observe/files';
 import { deleteClusterVolume } from '../../engine/volumes/delete';
 import { findDisks, type FoundDisk } from '../../engine/volumes/disks';
 import { listResources } from '../../proxmox/cluster';
@@ -25,14 +26,16 @@ export async function deleteVolume(services: Services, argument: unknown): Promi
   const { log } = services;
   const { file, session, label } = await findTarget(services, argument);
   const { spec } = file;
+  const unlisted: UnlistedStorage[] = [];
   const disks = await withActivity(log, `Finding the volumes of ${label}`, async ({ signal }) => {
-    return findDisks(
-      session.client,
-      await listResources(session.client, signal),
-      spec.name,
-      signal,
-    );
+    const resources = await listResources(session.client, signal);
+    return findDisks(session.client, resources, spec.name, signal, unlisted);
   });
+  if (disks.length === 0 && unlisted[0]) {
+    throw new SlipwayError(describeUnlisted(unlisted[0]), {
+      hint: `Repair it, since volumes of ${label} may be there.`,
+    });
+  }
   if (disks.length === 0) return inform(log, `${label} has no volumes.`);
   const choices = disks.map(({ name, volid }) => ({
     label: name,
