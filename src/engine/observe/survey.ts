@@ -58,12 +58,17 @@ export function identityOf(spec: ClusterSpec): ClusterIdentity {
   return { name: spec.name, machineNames, pool: spec.proxmox.pool, spec };
 }
 
+/** The list may go on showing a guest like this for some seconds after it has got its name. */
+function isNameless({ name, vmid }: Guest): boolean {
+  return !name || name === `VM ${vmid}` || name === `CT${vmid}`;
+}
+
 /** Proxmox writes a new guest's name and record last, so one that has no name yet may be ours. */
 function unfinishedGuests(resources: Resources): Guest[] {
   const online = onlineHosts(resources);
-  return resources.guests.filter(({ lock, name, host, vmid }) => {
-    const isNameless = !name || name === `VM ${vmid}` || name === `CT${vmid}`;
-    return (lock === 'create' || lock === 'clone') && isNameless && online.includes(host);
+  return resources.guests.filter((guest) => {
+    const { lock, host } = guest;
+    return (lock === 'create' || lock === 'clone') && isNameless(guest) && online.includes(host);
   });
 }
 
@@ -132,7 +137,7 @@ export class Survey {
 
   /** Reads the guests whose tag or name suggests that they are the cluster's. */
   readLikely(): Promise<void> {
-    return this.readWhere((guest) => !guest.name || this.looksOurs(guest));
+    return this.readWhere((guest) => isNameless(guest) || this.looksOurs(guest));
   }
 
   /** Reads the other guests too: for their addresses, and for ours that were renamed. */
@@ -199,9 +204,13 @@ export class Survey {
     return guest.tags.includes(clusterTag(this.cluster.name));
   }
 
-  /** In a pool a machine gets its tags late, and an offline host's guests may show no name. */
+  /** A machine gets its tags late, or never if they are refused, and an offline host's guests may show no name. */
   private isUnmarked({ name, tags, pool }: Guest): boolean {
-    return !name && tags.length === 0 && pool !== undefined && pool === this.cluster.pool;
+    if (name) return false;
+    const tag = clusterTag(this.cluster.name);
+    const isTagRefused = this.machines.some(({ record }) => record.refusedTags?.includes(tag));
+    if (isTagRefused) return pool === this.cluster.pool;
+    return tags.length === 0 && pool !== undefined && pool === this.cluster.pool;
   }
 
   private hasMachineName({ name = '' }: Guest): boolean {
