@@ -11,6 +11,7 @@ import type { TaskOptions } from '../../proxmox/tasks';
 import type { Activity } from '../../support/activity';
 import type { Blueprint, ExistingMember, Member } from '../plan/members';
 import type { Step } from '../plan/types';
+import { shutDownFromInside } from '../power/shutdown';
 import type { RunContext } from '../run/context';
 import { alsoAfter, stepOf } from '../steps/stepOf';
 import { isInUse, type Alterations } from './alterations';
@@ -38,8 +39,10 @@ function mendStep({ member, settings, settingsForRestart }: Alterations): Step {
     const which = settingsForRestart.length > 0 ? 'live' : 'all';
     if (isInUse(member)) return writeSettings(member, which, context, activity);
     // Off first, so that settings never look as if they were in force. A later step starts it.
-    if (settings.some(({ needsRestart }) => needsRestart))
+    if (settings.some(({ needsRestart }) => needsRestart)) {
+      await shutDownFromInside(context, context.guest(member), activity);
       await shutDownMachine(context.session.client, context.guest(member), activity);
+    }
     await writeSettings(member, 'all', context, activity);
   });
 }
@@ -124,6 +127,7 @@ function rejoinStep(blueprint: Blueprint, { member }: Alterations): Step {
   const step = stepOf(member, 'rejoin', title, ['mend'], async (context, activity) => {
     const { client } = context.session;
     const api = await reachCluster(blueprint, context, activity);
+    await shutDownFromInside(context, context.guest(member), activity);
     await shutDownMachine(client, context.guest(member), activity);
     await startMachine(client, context.guest(member), activity);
     await member.system.awaitFirstBoot(context.node(member, activity), activity);
