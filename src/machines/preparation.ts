@@ -15,6 +15,8 @@ export interface AptRepository {
   /** A flat archive lies at `url`. Any other has a folder under it for each Linux distribution. */
   isFlat: boolean;
   keyUrl: string;
+  /** A fresher copy of the key. MINOR in `url` stands for that of the release that `releaseUrl` names. */
+  newestKey?: { releaseUrl: string; url: string };
 }
 
 /** What a distribution or a service needs on a machine. */
@@ -37,9 +39,19 @@ function aptInstall(packages: string[], ...more: string[]): string {
   return join([...APT, 'install', ...options, ...more, ...packages]);
 }
 
+const PATIENCE = ['--connect-timeout', '20', '--speed-time', '60'];
+
 function downloadCommand(url: string, path: string, mirrors: Mirrors): string {
-  const patience = ['--retry', '3', '--connect-timeout', '20', '--speed-time', '60'];
-  return join(['curl', '-fsSL', ...patience, '-o', path, mirrorUrl(url, mirrors.downloads)]);
+  return join([
+    'curl',
+    '-fsSL',
+    '--retry',
+    '3',
+    ...PATIENCE,
+    '-o',
+    path,
+    mirrorUrl(url, mirrors.downloads),
+  ]);
 }
 
 /** Downloads a program from a release, checks it against the release's sums, and installs it. */
@@ -72,14 +84,36 @@ function sourcesPath(repository: AptRepository): string {
   return `/etc/apt/sources.list.d/${repository.name}.list`;
 }
 
+function keyPathOf(name: string): string {
+  return `/etc/apt/keyrings/${name}.asc`;
+}
+
+/** A mirror need not have it, and then the archive's own key must do. */
+function fetchNewestKey({ name, newestKey }: AptRepository, mirrors: Mirrors): string[] {
+  if (!newestKey) return [];
+  const curl = join(['curl', '-fsL', ...PATIENCE]);
+  const releaseUrl = quote(mirrorUrl(newestKey.releaseUrl, mirrors.downloads));
+  const url = mirrorUrl(newestKey.url, mirrors.downloads);
+  const at = url.lastIndexOf('MINOR');
+  const keyUrl = `${quote(url.slice(0, at))}"$minor"${quote(url.slice(at + 'MINOR'.length))}`;
+  const path = keyPathOf(`${name}-newest`);
+  return [
+    `minor=$(${curl} ${releaseUrl} | sed 's/\\.[0-9]*$//')`,
+    `${curl} -o ${path} ${keyUrl} || cp ${keyPathOf(name)} ${path}`,
+  ];
+}
+
 function addRepository(repository: AptRepository, mirrors: Mirrors): string[] {
-  const keyPath = `/etc/apt/keyrings/${repository.name}.asc`;
+  const { name, newestKey } = repository;
+  // Of two copies of a key, gpgv takes the first, even if that has expired.
+  const keys = [...(newestKey ? [`${name}-newest`] : []), name].map(keyPathOf);
   const url = mirrorUrl(repository.url, mirrors.downloads);
-  const source = quote(`deb [signed-by=${keyPath}] ${url}`);
+  const source = quote(`deb [signed-by=${keys.join(',')}] ${url}`);
   const suite = repository.isFlat ? ' /' : '$ID $VERSION_CODENAME stable';
   return [
     'mkdir -p /etc/apt/keyrings',
-    downloadCommand(repository.keyUrl, keyPath, mirrors),
+    downloadCommand(repository.keyUrl, keyPathOf(name), mirrors),
+    ...fetchNewestKey(repository, mirrors),
     ...(repository.isFlat ? [] : ['. /etc/os-release']),
     `echo ${source}"${suite}" > ${sourcesPath(repository)}`,
   ];

@@ -5,6 +5,15 @@ import { SlipwayError } from '../support/errors';
 
 export const DATASTORE_CA = '/etc/slipway/datastore-ca.crt';
 
+/** How many connections one control plane may open. kine uses 10 to 15 under load. */
+export const KINE_CONNECTIONS = 20;
+
+/** For kine, alone or inside k3s. With fewer idle than open, it would reconnect at every burst. */
+export const KINE_LIMITS = [
+  `KINE_DATASTORE_MAX_OPEN_CONNECTIONS=${KINE_CONNECTIONS}`,
+  `KINE_DATASTORE_MAX_IDLE_CONNECTIONS=${KINE_CONNECTIONS}`,
+];
+
 /** A PostgreSQL database in place of etcd. The URL holds its password. */
 export interface Datastore {
   url: string;

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Shell } from '../machines/shell';
 import type { Activity } from '../support/activity';
-import { DATASTORE_CA, type Datastore } from './datastore';
+import { DATASTORE_CA, KINE_CONNECTIONS, type Datastore } from './datastore';
 import type { Clientele, Service } from './service';
 
 const NAME = 'kine';
@@ -10,6 +10,8 @@ export const DATABASE = NAME;
 const PASSWORD = '/etc/slipway/datastore-password';
 const CERTIFICATE = '/etc/slipway/postgres.crt';
 const KEY = '/etc/slipway/postgres.key';
+// For backups, the administrator, and the slots that PostgreSQL reserves.
+const SPARE_CONNECTIONS = 20;
 
 /** The statements go on stdin, since one holds the password. */
 async function runSql(shell: Shell, statements: string[]): Promise<string> {
@@ -70,6 +72,14 @@ function accessRules({ controlPlanes }: Clientele): string {
   return [heading, 'local all postgres peer', ...rules, ''].join('\n');
 }
 
+/** Returns whether the limit had to be raised, which counts only from a restart. */
+async function allowConnections(shell: Shell, { controlPlanes }: Clientele): Promise<boolean> {
+  const needed = controlPlanes.length * KINE_CONNECTIONS + SPARE_CONNECTIONS;
+  if (Number(await runSql(shell, ['SHOW max_connections'])) >= needed) return false;
+  await runSql(shell, [`ALTER SYSTEM SET max_connections = ${needed}`]);
+  return true;
+}
+
 export const postgres: Service = {
   title: 'PostgreSQL',
 
@@ -105,9 +115,10 @@ export const postgres: Service = {
     const path = await runSql(shell, ['SHOW hba_file']);
     await shell.writeFile({ path, content: accessRules(clientele), mode: '0644' });
 
-    // Only the first time takes a restart, which would break the control planes' connections.
+    const isRaised = await allowConnections(shell, clientele);
+    // A restart breaks the control planes' connections, so it is done only where needed.
     const listens = (await runSql(shell, ['SHOW listen_addresses'])) === '*';
-    await shell.run(['systemctl', listens ? 'reload' : 'restart', 'postgresql']);
+    await shell.run(['systemctl', listens && !isRaised ? 'reload' : 'restart', 'postgresql']);
   },
 };
 

@@ -42,7 +42,9 @@ const newestPatches: Record<string, number> = {
   37: 1,
   38: 0,
 };
-const stableMinor = '34';
+const stableMinor = '37';
+/** The archives of earlier minor versions hold a copy of the key that has expired. */
+const oldestMaintainedMinor = 33;
 
 function text(content: string): InternetFile {
   return { body: Buffer.from(content) };
@@ -102,6 +104,8 @@ function debianFile(codename: string, name: string): InternetFile | undefined {
 }
 
 function k3sFile(tag: string, name: string): InternetFile | undefined {
+  const [, minor = '', patch] = /^v1\.(\d+)\.(\d+)\+k3s1$/.exec(tag) ?? [];
+  if (!patchesOf(minor).includes(Number(patch))) return undefined;
   const binaries: Record<string, string> = { amd64: 'k3s', arm64: 'k3s-arm64' };
   for (const [arch, binaryName] of Object.entries(binaries)) {
     const binary = text(`simulated k3s ${tag} ${arch}\n`);
@@ -111,6 +115,27 @@ function k3sFile(tag: string, name: string): InternetFile | undefined {
     return text(images + sumLine('sha256', binaryName, binary));
   }
   return undefined;
+}
+
+function patchesOf(minor: string): number[] {
+  return Array.from({ length: (newestPatches[minor] ?? -1) + 1 }, (_, patch) => patch);
+}
+
+function kubernetesArchiveFile(minor: string, name: string): InternetFile | undefined {
+  if (!(minor in newestPatches)) return undefined;
+  if (name === 'Release.key')
+    return signingKey('Kubernetes', Number(minor) < oldestMaintainedMinor);
+  const packages = [
+    ['cri-tools', `1.${minor}.0`],
+    ['kubernetes-cni', '1.7.1'],
+    ...['kubeadm', 'kubectl', 'kubelet'].flatMap((program) =>
+      patchesOf(minor).map((patch) => [program, `1.${minor}.${patch}`]),
+    ),
+  ];
+  const stanzas = packages.map(
+    ([program, version]) => `Package: ${program}\nVersion: ${version}-1.1\n`,
+  );
+  return text(stanzas.join('\n'));
 }
 
 function newestRelease(minor: string): string | undefined {
@@ -131,10 +156,11 @@ function k3sChannels(): InternetFile {
   );
 }
 
-function signingKey(owner: string): InternetFile {
+function signingKey(owner: string, isExpired = false): InternetFile {
   const key = Buffer.from(`simulated key of ${owner}`).toString('base64');
+  const comment = isExpired ? 'Comment: expired\n' : '';
   return text(
-    `-----BEGIN PGP PUBLIC KEY BLOCK-----\n\n${key}\n-----END PGP PUBLIC KEY BLOCK-----\n`,
+    `-----BEGIN PGP PUBLIC KEY BLOCK-----\n${comment}\n${key}\n-----END PGP PUBLIC KEY BLOCK-----\n`,
   );
 }
 
@@ -165,8 +191,8 @@ const sites: Site[] = [
     },
   ],
   [
-    /^pkgs\.k8s\.io\/core:\/stable:\/v1\.(\d+)\/deb\/Release\.key$/,
-    (minor) => (minor in newestPatches ? signingKey('Kubernetes') : undefined),
+    /^pkgs\.k8s\.io\/core:\/stable:\/v1\.(\d+)\/deb\/(Release\.key|Packages)$/,
+    kubernetesArchiveFile,
   ],
   [/^download\.docker\.com\/linux\/(?:debian|ubuntu)\/gpg$/, () => signingKey('Docker')],
   [/^(rhcos\.mirror\.openshift\.com\/.+)$/, coreOsImage],

@@ -48,6 +48,18 @@ test('kubeadm starts and joins control planes that have no etcd of their own', a
   expect(JSON.parse(await lab.slipway('plan', '--json')).changes).toEqual([]);
 });
 
+test("only root can open kine's socket, and the API server finds it again after a restart", async () => {
+  const machine = lab.machine('plain-cp-2');
+  const ask = 'curl -sS --max-time 10 --unix-socket /run/kine/kine.sock http://kine/version';
+  expect(await lab.outputOf(machine, 'ss -Hltn src :2379')).toBe('');
+  expect(await lab.outputOf(machine, ask)).toContain('etcdserver');
+  expect((await lab.ssh(machine, `runuser -u nobody -- ${ask}`)).exitCode).toBe(7);
+
+  await lab.outputOf(machine, 'systemctl stop kine; systemctl start kine');
+  const ready = 'curl -fksS --retry 30 --retry-delay 1 https://127.0.0.1:6443/readyz';
+  expect(await lab.outputOf(machine, ready)).toBe('ok');
+});
+
 test("PostgreSQL accepts kine's connection string from each control plane, over TLS", async () => {
   for (const name of ['plain-cp-1', 'plain-cp-2']) {
     const outcome = await connectFrom(name, await kineUrlOn(name));
@@ -69,6 +81,21 @@ test('it refuses a control plane without TLS, or with another password', async (
   const plainText = url.replace(/\?.*/, '?sslmode=disable');
   await expectRefusal('plain-cp-1', plainText, /no pg_hba.conf entry .* no encryption/);
   await expectRefusal('plain-cp-1', url.replace('@', '0@'), 'password authentication failed');
+});
+
+test("the manual's commands put kine's address back into kubeadm's settings", async () => {
+  const machine = lab.machine('plain-cp-1');
+  const configMap = ['--namespace=kube-system', 'configmap', 'kubeadm-config'];
+  const read = () => lab.kubectl(['get', ...configMap, '--output=jsonpath={.data.*}']);
+  const settings = await read();
+  expect(settings).toContain('unix:///run/kine/kine.sock');
+  await followManual(lab, machine, "Save kubeadm's settings");
+
+  const older = settings.replace('unix:///run/kine/kine.sock', 'http://127.0.0.1:2379');
+  const patch = JSON.stringify({ data: { ClusterConfiguration: older } });
+  await lab.kubectl(['patch', ...configMap, `--patch=${patch}`]);
+  await followManual(lab, machine, "Upload kubeadm's settings");
+  expect(await read()).toBe(settings);
 });
 
 // kine's stand-in keeps the cluster's objects elsewhere, so a table of our own stands for them.

@@ -5,6 +5,9 @@ import { mergeConfig, toYaml } from '../../support/config';
 import type { Cluster, Invitation } from '../distribution';
 import { apiName, apiUrl, certificateNames } from '../endpoint';
 
+/** k3s's own key, and the feature of a cluster that has it on without being asked. */
+export const SECRETS_ENCRYPTION = 'secrets-encryption';
+
 export function rawSettings({ k3s, addons }: ClusterSpec, role: Role): RawConfig {
   // MetalLB and k3s's own ServiceLB would both claim every LoadBalancer service.
   if (role === 'control-plane')
@@ -53,6 +56,7 @@ export function k3sConfig(cluster: Cluster, machine: AddressedMachine, token?: s
     'cluster-init': token || datastore ? undefined : true,
     'datastore-endpoint': datastore?.url,
     'tls-san': certificateNames(cluster),
+    [SECRETS_ENCRYPTION]: cluster.features?.includes(SECRETS_ENCRYPTION) || undefined,
   });
 }
 
@@ -60,13 +64,13 @@ export function k3sConfig(cluster: Cluster, machine: AddressedMachine, token?: s
 export function foreignK3sConfig(
   spec: ClusterSpec,
   machine: AddressedMachine,
-  invitation: Invitation,
+  joining: Invitation & { [SECRETS_ENCRYPTION]?: boolean },
 ): string {
   const labels = Object.entries(machine.entry.settings.labels).map(
     ([key, value]) => `${key}=${value}`,
   );
   return configText(spec, machine, {
-    ...invitation,
+    ...joining,
     ...(labels.length > 0 ? { 'node-label': labels } : {}),
   });
 }

@@ -2,16 +2,24 @@
 import { installProgram, type Preparation } from '../../machines/preparation';
 import { proxyDropIn } from '../../machines/proxy';
 import type { GuestFile } from '../../machines/shell';
-import type { Machine, Mirrors, Role } from '../../spec/model';
+import { datastoreKind, KINE_LIMITS } from '../../services/datastore';
+import type { ClusterSpec, Machine, Mirrors, Role } from '../../spec/model';
 import { toYaml } from '../../support/config';
 import type { PlannedCluster } from '../distribution';
 import { rawSettings } from './config';
+import { releaseUrl } from './releases';
 
-const RELEASES = 'https://github.com/k3s-io/k3s/releases/download';
 export const PROGRAM = '/usr/local/bin/k3s';
 
 export function serviceName(role: Role): string {
   return role === 'control-plane' ? 'k3s' : 'k3s-agent';
+}
+
+/** k3s has no flags for its built-in kine, which reads the environment. */
+function kineDropIn(spec: ClusterSpec, role: Role): GuestFile[] {
+  if (role !== 'control-plane' || !datastoreKind(spec)) return [];
+  const content = `[Service]\nEnvironment=${KINE_LIMITS.join(' ')}\n`;
+  return [{ path: '/etc/systemd/system/k3s.service.d/kine.conf', content, mode: '0644' }];
 }
 
 function unitFile(role: Role): GuestFile {
@@ -67,7 +75,7 @@ function chooseSnapshotter(): string[] {
 export function installK3s({ spec, version }: PlannedCluster, machine: Machine): string[] {
   const { arch } = machine.entry.settings;
   const program = {
-    release: `${RELEASES}/${encodeURIComponent(version)}`,
+    release: releaseUrl(version),
     asset: arch === 'amd64' ? 'k3s' : `k3s-${arch}`,
     sums: `sha256sum-${arch}.txt`,
     path: PROGRAM,
@@ -82,6 +90,7 @@ export function k3sPreparation(cluster: PlannedCluster, machine: Machine): Prepa
   return {
     files: [
       unitFile(machine.role),
+      ...kineDropIn(spec, machine.role),
       ...registriesFile(spec.mirrors),
       ...proxyDropIn(serviceName(machine.role), spec, machine),
     ],

@@ -4,7 +4,7 @@ import type { ClusterSpec, RawConfig, Role } from '../../spec/model';
 import { mergeConfig, toYaml } from '../../support/config';
 import type { Cluster, PlannedCluster } from '../distribution';
 import { API_PORT, apiName, certificateNames } from '../endpoint';
-import { KINE_URL } from './kine';
+import { kineConfiguration } from './kine';
 
 const KUBEADM_API = 'kubeadm.k8s.io/v1beta4';
 
@@ -61,7 +61,6 @@ export function initConfig(cluster: Cluster, machine: AddressedMachine): string 
     controlPlaneEndpoint: `${apiName(cluster)}:${API_PORT}`,
     apiServer: { certSANs: certificateNames(cluster) },
     networking: { podSubnet: network.podCidr, serviceSubnet: network.serviceCidr },
-    ...(datastoreKind(cluster.spec) ? { etcd: { external: { endpoints: [KINE_URL] } } } : {}),
     ...(network.kubeProxy ? {} : { proxy: { disabled: true } }),
   };
   const kubelet = {
@@ -72,7 +71,7 @@ export function initConfig(cluster: Cluster, machine: AddressedMachine): string 
   const proxy = { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration' };
   const documents = [
     mergeConfig(init, patches.initConfiguration),
-    mergeConfig(clusterWide, patches.clusterConfiguration),
+    mergeConfig(mergeConfig(clusterWide, kineConfiguration(cluster)), patches.clusterConfiguration),
     mergeConfig(kubelet, patches.kubeletConfiguration),
     ...(network.kubeProxy ? [mergeConfig(proxy, patches.kubeProxyConfiguration)] : []),
   ];

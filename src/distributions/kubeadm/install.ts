@@ -10,8 +10,8 @@ import { proxyDropIn } from '../../machines/proxy';
 import type { GuestFile } from '../../machines/shell';
 import { datastoreKind } from '../../services/datastore';
 import type { Machine, Mirrors } from '../../spec/model';
-import { minorOf } from '../../spec/versions';
 import type { PlannedCluster } from '../distribution';
+import { kubernetesRepository } from './archive';
 import { kinePreparation } from './kine';
 
 const PROGRAMS = ['kubelet', 'kubeadm', 'kubectl'];
@@ -72,11 +72,6 @@ function registryFiles({ registries }: Mirrors): GuestFile[] {
   });
 }
 
-function kubernetesRepository(version: string): AptRepository {
-  const url = `https://pkgs.k8s.io/core:/stable:/${minorOf(version)}/deb/`;
-  return { name: 'kubernetes', url, isFlat: true, keyUrl: `${url}Release.key` };
-}
-
 function listImagesCommand({ spec, version }: PlannedCluster): string {
   const { imageRepository } = spec.kubeadm.clusterConfiguration;
   const repository =
@@ -121,30 +116,27 @@ export function kubeadmPreparation(cluster: PlannedCluster, machine: Machine): P
   const { spec, version } = cluster;
   const fromDocker = semver.satisfies(version, NEEDS_CONTAINERD_2);
   const needsKine = machine.role === 'control-plane' && datastoreKind(spec) !== undefined;
-  return joinPreparations(
-    needsKine ? kinePreparation(machine.entry.settings.arch, spec.mirrors) : {},
-    {
-      files: [
-        ...systemFiles,
-        ...registryFiles(spec.mirrors),
-        ...proxyDropIn('containerd', spec, machine),
-      ],
-      repositories: [kubernetesRepository(version), ...(fromDocker ? [dockerRepository] : [])],
-      packages: [fromDocker ? 'containerd.io' : 'containerd', ...pinned(PROGRAMS, version)],
-      commands: [
-        join(['apt-mark', 'hold', ...PROGRAMS]),
-        'swapoff -a',
-        // A template may have swap in its fstab, and the kubelet does not start with swap.
-        "test ! -e /etc/fstab || sed -i 's/^[^#].*[ \t]swap[ \t]/#&/' /etc/fstab",
-        'grep -qw overlay /proc/filesystems || modprobe overlay',
-        'test -e /proc/sys/net/bridge/bridge-nf-call-iptables || modprobe br_netfilter',
-        `sysctl -p ${SYSCTLS}`,
-        `sandbox_image=$(${listImagesCommand(cluster)} | grep /pause:)`,
-        `sed "s|@SANDBOX_IMAGE@|$sandbox_image|" ${CONTAINERD_TEMPLATE} > /etc/containerd/config.toml`,
-        'systemctl daemon-reload',
-        'systemctl enable containerd kubelet',
-        'systemctl restart containerd',
-      ],
-    },
-  );
+  return joinPreparations(needsKine ? kinePreparation(cluster, machine.entry.settings.arch) : {}, {
+    files: [
+      ...systemFiles,
+      ...registryFiles(spec.mirrors),
+      ...proxyDropIn('containerd', spec, machine),
+    ],
+    repositories: [kubernetesRepository(version), ...(fromDocker ? [dockerRepository] : [])],
+    packages: [fromDocker ? 'containerd.io' : 'containerd', ...pinned(PROGRAMS, version)],
+    commands: [
+      join(['apt-mark', 'hold', ...PROGRAMS]),
+      'swapoff -a',
+      // A template may have swap in its fstab, and the kubelet does not start with swap.
+      "test ! -e /etc/fstab || sed -i 's/^[^#].*[ \t]swap[ \t]/#&/' /etc/fstab",
+      'grep -qw overlay /proc/filesystems || modprobe overlay',
+      'test -e /proc/sys/net/bridge/bridge-nf-call-iptables || modprobe br_netfilter',
+      `sysctl -p ${SYSCTLS}`,
+      `sandbox_image=$(${listImagesCommand(cluster)} | grep /pause:)`,
+      `sed "s|@SANDBOX_IMAGE@|$sandbox_image|" ${CONTAINERD_TEMPLATE} > /etc/containerd/config.toml`,
+      'systemctl daemon-reload',
+      'systemctl enable containerd kubelet',
+      'systemctl restart containerd',
+    ],
+  });
 }

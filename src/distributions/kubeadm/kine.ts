@@ -2,19 +2,39 @@
 import { installProgram, type Preparation } from '../../machines/preparation';
 import type { Shell } from '../../machines/shell';
 import { startUnit } from '../../machines/systemd';
-import { trustDatastore, type Datastore } from '../../services/datastore';
-import type { Architecture, Mirrors } from '../../spec/model';
+import { datastoreKind, KINE_LIMITS, trustDatastore } from '../../services/datastore';
+import type { Architecture, RawConfig } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import type { Cluster, PlannedCluster } from '../distribution';
 
 const RELEASE = 'https://github.com/k3s-io/kine/releases/download/v0.16.4';
 const PROGRAM = '/usr/local/bin/kine';
 const SETTINGS = '/etc/slipway/kine.env';
-const ADDRESS = '127.0.0.1:2379';
+const UNIT = '/etc/systemd/system/kine.service';
+const SOCKET_FOLDER = '/run/kine';
+const SOCKET = `${SOCKET_FOLDER}/kine.sock`;
+const LOOPBACK = '127.0.0.1:2379';
 
-export const KINE_URL = `http://${ADDRESS}`;
+/** The feature of a cluster whose kine listens on a socket that only root can open. */
+export const KINE_SOCKET = 'kine-socket';
+
+/** All control planes share the API server's settings, so a cluster keeps what it began with. */
+function hasSocket({ features }: PlannedCluster): boolean {
+  return features?.includes(KINE_SOCKET) ?? false;
+}
+
+// The API server has the folder mounted, and would not see one that was made anew.
+const socketFolder = `RuntimeDirectory=kine
+RuntimeDirectoryMode=0700
+RuntimeDirectoryPreserve=yes
+`;
 
 // By default kine and its metrics are open to the whole network, with no login.
-const unit = `[Unit]
+function unitOf(cluster: PlannedCluster): string {
+  const [address, folder] = hasSocket(cluster)
+    ? [`unix://${SOCKET}`, socketFolder]
+    : [LOOPBACK, ''];
+  return `[Unit]
 Description=kine
 Wants=network-online.target
 After=network-online.target
@@ -22,15 +42,32 @@ Before=kubelet.service
 
 [Service]
 EnvironmentFile=${SETTINGS}
-ExecStart=${PROGRAM} --listen-address ${ADDRESS} --metrics-bind-address 0
+ExecStart=${PROGRAM} --listen-address ${address} --metrics-bind-address 0
 Restart=always
 RestartSec=2
-
+${folder}
 [Install]
 WantedBy=multi-user.target
 `;
+}
 
-export function kinePreparation(arch: Architecture, mirrors: Mirrors): Partial<Preparation> {
+export async function readKineFeatures(shell: Shell): Promise<string[]> {
+  const unit = (await shell.exists(UNIT)) ? await shell.readFile(UNIT) : '';
+  return unit.includes(SOCKET) ? [KINE_SOCKET] : [];
+}
+
+/** The part of kubeadm's ClusterConfiguration that leads the API server to kine. */
+export function kineConfiguration(cluster: PlannedCluster): RawConfig {
+  if (!datastoreKind(cluster.spec)) return {};
+  if (!hasSocket(cluster)) return { etcd: { external: { endpoints: [`http://${LOOPBACK}`] } } };
+  const volume = { name: 'kine', hostPath: SOCKET_FOLDER, mountPath: SOCKET_FOLDER };
+  return {
+    etcd: { external: { endpoints: [`unix://${SOCKET}`] } },
+    apiServer: { extraVolumes: [{ ...volume, pathType: 'Directory' }] },
+  };
+}
+
+export function kinePreparation(cluster: PlannedCluster, arch: Architecture): Partial<Preparation> {
   const program = {
     release: RELEASE,
     asset: `kine-${arch}`,
@@ -38,24 +75,20 @@ export function kinePreparation(arch: Architecture, mirrors: Mirrors): Partial<P
     path: PROGRAM,
   };
   return {
-    files: [{ path: '/etc/systemd/system/kine.service', content: unit, mode: '0644' }],
-    commands: installProgram(program, mirrors),
+    files: [{ path: UNIT, content: unitOf(cluster), mode: '0644' }],
+    commands: installProgram(program, cluster.spec.mirrors),
   };
 }
 
-export async function startKine(
-  shell: Shell,
-  datastore: Datastore,
-  activity: Activity,
-): Promise<void> {
+/** Does nothing on a machine that was given no datastore. */
+export async function startKine(cluster: Cluster, shell: Shell, activity: Activity): Promise<void> {
+  const { datastore } = cluster;
+  if (!datastore) return;
   await trustDatastore(shell, datastore);
-  await shell.writeFile({
-    path: SETTINGS,
-    content: `KINE_ENDPOINT='${datastore.url}'\n`,
-    mode: '0600',
-  });
+  const settings = [`KINE_ENDPOINT='${datastore.url}'`, ...KINE_LIMITS];
+  await shell.writeFile({ path: SETTINGS, content: `${settings.join('\n')}\n`, mode: '0600' });
   // kine listens only once it has reached the database.
-  const listens = async (): Promise<boolean> =>
-    (await shell.run(['ss', '-Hltn', 'src', ADDRESS])).trim() !== '';
+  const query = hasSocket(cluster) ? ['-Hlxn', 'src', SOCKET] : ['-Hltn', 'src', LOOPBACK];
+  const listens = async (): Promise<boolean> => (await shell.run(['ss', ...query])).trim() !== '';
   await startUnit(shell, 'kine', activity, listens);
 }

@@ -5,6 +5,7 @@ import { pointName } from '../../machines/hostsFile';
 import { WORK_FOLDER } from '../../machines/preparation';
 import type { Shell } from '../../machines/shell';
 import { MASKED } from '../../machines/system';
+import { datastoreKind } from '../../services/datastore';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
@@ -12,11 +13,12 @@ import type { Distribution } from '../distribution';
 import { API_PORT, apiName, floatingAddress, reachApi } from '../endpoint';
 import { ciliumIfChosen } from '../podNetwork';
 import { newestKubernetes } from '../releases';
+import { checkKubeadmRelease, refusePrerelease } from './archive';
 import { initConfig, joinConfig, rawSettings } from './config';
 import { learnApiName, parseJoinSecret } from './foreign';
 import { kubeadmPreparation } from './install';
 import { issueJoinSecrets } from './joinSecrets';
-import { startKine } from './kine';
+import { KINE_SOCKET, readKineFeatures, startKine } from './kine';
 import { kubeadmUpkeep } from './upkeep';
 
 const CONFIG = `${WORK_FOLDER}/kubeadm.yaml`;
@@ -32,7 +34,7 @@ async function runKubeadm(
   const options = {
     timeoutMs: 20 * MINUTE,
     logOutput: true,
-    hint: `Check that ${shell.machine} can pull images, and see \`journalctl -u kubelet\` there. Then apply again to resume.`,
+    hint: `See kubeadm's output, and \`journalctl -u kubelet\` on ${shell.machine}. Fix the cause or correct the spec, then apply again.`,
   };
   const isRepeat = await shell.exists(CONFIG);
   if (isRepeat) {
@@ -70,7 +72,11 @@ export const kubeadm: Distribution = {
   healthPath: '/readyz',
   upkeep: kubeadmUpkeep,
   rawSettings: (spec, { role }) => rawSettings(spec, role),
+  check: refusePrerelease,
+  features: (spec) => (datastoreKind(spec) ? [KINE_SOCKET] : []),
+  readFeatures: ({ shell }) => readKineFeatures(shell),
   newestRelease: newestKubernetes,
+  checkRelease: checkKubeadmRelease,
 
   system(cluster, machine) {
     return debianSystem(cluster.spec, machine, kubeadmPreparation(cluster, machine));
@@ -91,7 +97,7 @@ export const kubeadm: Distribution = {
 
   async found(cluster, { machine, shell }, activity) {
     if (await shell.exists(JOINED_MARKER)) return;
-    if (cluster.datastore) await startKine(shell, cluster.datastore, activity);
+    await startKine(cluster, shell, activity);
     // A control plane talks to itself, so it starts before anything holds the floating address.
     await pointName(shell, apiName(cluster), machine.address);
     await runKubeadm(shell, ['init', '--skip-token-print'], initConfig(cluster, machine), activity);
@@ -99,7 +105,7 @@ export const kubeadm: Distribution = {
 
   async join(cluster, { machine, shell }, member, activity) {
     if (!(await shell.exists(JOINED_MARKER))) {
-      if (cluster.datastore) await startKine(shell, cluster.datastore, activity);
+      await startKine(cluster, shell, activity);
       await reachApi(cluster, shell, '/livez', activity);
       const secrets = await issueJoinSecrets(cluster, member, machine.role, activity);
       await runKubeadm(shell, ['join'], joinConfig(cluster, machine, secrets), activity);

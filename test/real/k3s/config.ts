@@ -32,6 +32,12 @@ export function readConfig(text: string, role: Role, flags: Flags): Config {
 
 /** The settings that all servers of a cluster must share. */
 export function criticalSettings(config: Config): string {
-  const keys = ['cluster-cidr', 'service-cidr', 'flannel-backend', 'disable-network-policy'];
+  const keys = [
+    'cluster-cidr',
+    'service-cidr',
+    'flannel-backend',
+    'disable-network-policy',
+    'secrets-encryption',
+  ];
   return JSON.stringify(keys.map((key) => config[key]));
 }

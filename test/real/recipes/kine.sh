@@ -8,6 +8,7 @@ install -D etcd/usr/bin/etcd layer/opt/lab/etcd
 rm -rf etcd
 
 # The first to reach the database keeps the data in etcd, and says there where the others find it.
+# Each passes its socket on to that etcd.
 release=web/github.com/k3s-io/kine/releases/download/v0.16.4
 write "$release/kine-amd64" <<'END'
 #!/bin/sh -eu
@@ -26,10 +27,13 @@ CREATE TABLE IF NOT EXISTS keeper AS SELECT '$self' AS address;
 SELECT address FROM keeper;
 SQL
 )
-if [ "$keeper" != "$self" ]; then
-  exec /opt/lab/etcd gateway start --listen-addr "$listen" --endpoints "$keeper"
+if [ "$keeper" = "$self" ]; then
+  /opt/lab/etcd --data-dir /var/lib/kine --unsafe-no-fsync \
+    --listen-client-urls "http://$self" --advertise-client-urls "http://$self" &
 fi
-exec /opt/lab/etcd --data-dir /var/lib/kine --unsafe-no-fsync \
-  --listen-client-urls "http://$listen,http://$self" --advertise-client-urls "http://$listen"
+socket=${listen#unix://}
+rm -f "$socket"
+umask 177
+exec systemd-socket-activate --listen "$socket" /usr/lib/systemd/systemd-socket-proxyd "$keeper"
 END
 (cd "$release" && sha256sum kine-amd64 >sha256sum-amd64.txt)

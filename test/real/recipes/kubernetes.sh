@@ -69,3 +69,4 @@ pack kubectl "${version#v}" libc6
 
 (cd "$repository" && apt-ftparchive packages amd64 >Packages)
 sign_release "$repository" "$repository/Release.key"
+write web/dl.k8s.io/release/stable.txt <<<"$version"

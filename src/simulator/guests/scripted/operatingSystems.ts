@@ -10,6 +10,8 @@ export interface OperatingSystem {
   kernel: string;
   archive: string;
   postgresVersion: number;
+  /** gpgv refuses a key that has expired. sqv asks only whether it was valid when it signed. */
+  usesGpgv: boolean;
 }
 
 function debian(
@@ -28,6 +30,7 @@ function debian(
     kernel,
     archive,
     postgresVersion,
+    usesGpgv: release < 13,
   };
 }
 
@@ -39,6 +42,7 @@ const noble: OperatingSystem = {
   kernel: '6.8.0-88-generic',
   archive: 'http://archive.ubuntu.com/ubuntu',
   postgresVersion: 16,
+  usesGpgv: true,
 };
 
 /** Told by the name of what the disk was made from. */

@@ -63,6 +63,8 @@ export class System {
   readonly bootId = randomUUID();
   readonly systemd = new Systemd(this);
   readonly listeners = new Map<number, Listener>();
+  /** What listens on Unix sockets, by path. */
+  readonly sockets = new Map<string, Listener>();
   links: Link[] = [];
   /** What keepalived runs, and since when. */
   vrrpInstances: VrrpInstance[] = [];

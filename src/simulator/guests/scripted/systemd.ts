@@ -97,6 +97,11 @@ export class Systemd {
     const files = process.files.as(
       file.value('DynamicUser') ? 'nobody' : (file.value('User') ?? 'root'),
     );
+    for (const name of file.values('RuntimeDirectory')) {
+      const mode = parseInt(file.value('RuntimeDirectoryMode') ?? '0755', 8);
+      process.files.makeFolders(`/run/${name}`);
+      process.files.setAttributes(`/run/${name}`, { mode, owner: files.user });
+    }
     for (const { argv, mayFail } of file.commands(env)) {
       const log = (data: string | Buffer): void =>
         this.log(unit, posix.basename(argv[0] ?? ''), data);

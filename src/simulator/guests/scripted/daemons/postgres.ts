@@ -17,6 +17,7 @@ export class PostgresData {
   constructor(private readonly guest: Guest) {
     this.settings = {
       listen_addresses: 'localhost',
+      max_connections: '100',
       ssl: 'off',
       ssl_cert_file: 'server.crt',
       ssl_key_file: 'server.key',
@@ -65,10 +66,11 @@ export class PostgresServer implements DatabaseServer {
     this.load();
   }
 
-  /** New addresses take a restart. */
+  /** New addresses and a new limit on connections take a restart. */
   load(): void {
     const settings = { ...this.data.settings };
     settings.listen_addresses = this.settings.listen_addresses ?? '';
+    settings.max_connections = this.settings.max_connections ?? '';
     this.rules = parseAccessRules(this.files.readText(settings.hba_file ?? ''));
     this.loadedCertificate = loadCertificate(this.files, settings);
     this.settings = settings;

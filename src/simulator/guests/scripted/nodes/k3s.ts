@@ -169,7 +169,7 @@ async function clusterForServer(
   }
   const hasEtcd = cluster.config['cluster-init'] && !cluster.config['datastore-endpoint'];
   if (database ? database.cluster !== cluster : !hasEtcd) throw new ProgramError('etcd disabled');
-  checkSameSettings(cluster.config, config);
+  checkSameSettings(cluster.config, config, process);
   return cluster;
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { check, oneOrMany, parseFile } from '../documents';
 import type { Files } from '../files';
-import { ProgramError } from '../shell/process';
+import { type Process, ProgramError } from '../shell/process';
 
 const configFile = '/etc/rancher/k3s/config.yaml';
 
@@ -34,13 +34,15 @@ export function readK3sConfig(files: Files): K3sConfig {
   return check(configSchema, Object.assign({}, ...parts), configFile);
 }
 
-export function checkSameSettings(first: K3sConfig, joining: K3sConfig): void {
+export function checkSameSettings(first: K3sConfig, joining: K3sConfig, { stderr }: Process): void {
   const critical = [
     ...['cluster-cidr', 'service-cidr', 'cluster-dns', 'cluster-domain'],
     ...['flannel-backend', 'disable-network-policy', 'secrets-encryption'],
   ];
   const differing = critical.filter((key) => first[key] !== joining[key]);
   if (differing.length === 0) return;
+  for (const key of differing)
+    stderr(`level=warning msg="critical configuration mismatched: ${key}"\n`);
   throw new ProgramError(
     `critical configuration value mismatch between servers: ${differing.join(', ')}`,
   );

@@ -34,7 +34,14 @@ export const clusterSchema = z.looseObject({
   clusterName: z.string().default('kubernetes'),
   kubernetesVersion: z.string().optional(),
   controlPlaneEndpoint: z.string().optional(),
-  apiServer: z.looseObject({ certSANs: z.array(z.string()).default([]) }).prefault({}),
+  apiServer: z
+    .looseObject({
+      certSANs: z.array(z.string()).default([]),
+      extraVolumes: z
+        .array(z.looseObject({ hostPath: z.string(), mountPath: z.string() }))
+        .default([]),
+    })
+    .prefault({}),
   etcd: z
     .looseObject({ external: z.looseObject({ endpoints: z.array(z.url()).min(1) }).optional() })
     .prefault({}),

@@ -4,6 +4,7 @@ import type { Guest } from '../guest';
 import { isOnline, listenerOn, ownerOf } from '../network';
 import { installedVersion } from '../shell/execute';
 import { type Process, ProgramError } from '../shell/process';
+import type { Listener, System } from '../system';
 import type { KubeadmCluster } from './kubeadmCluster';
 import type { NodeRegistration } from './kubeadmConfig';
 import { kubeletUnit, reachesOwnCluster, runtimeConfig } from './kubelet';
@@ -81,11 +82,21 @@ export function nodeNameOf({ nodeRegistration }: NodeOrder, { system }: Process)
   return checkNodeName(nodeRegistration.name ?? system.hostname.toLowerCase());
 }
 
+/** The API server's pod sees a socket only through a volume. */
+function externalEtcdOf({ config }: KubeadmCluster, system: System): Listener | undefined {
+  const { protocol, hostname, port, pathname } = new URL(config.etcd.external?.endpoints[0] ?? '');
+  if (protocol === 'unix:') {
+    const { extraVolumes } = config.apiServer;
+    const volume = extraVolumes.find(({ mountPath }) => pathname.startsWith(`${mountPath}/`));
+    return volume && system.sockets.get(pathname.replace(volume.mountPath, volume.hostPath));
+  }
+  const holder = hostname === '127.0.0.1' ? system : ownerOf(system.world, hostname);
+  return listenerOn(holder, hostname, Number(port));
+}
+
 /** The first API server to write makes the database its cluster's. */
 function reachesDatastore(cluster: KubeadmCluster, { system }: Guest): boolean {
-  const { hostname, port } = new URL(cluster.config.etcd.external?.endpoints[0] ?? '');
-  const holder = system && (hostname === '127.0.0.1' ? system : ownerOf(system.world, hostname));
-  const database = listenerOn(holder, hostname, Number(port))?.datastore;
+  const database = system && externalEtcdOf(cluster, system)?.datastore;
   return database?.isUp() === true && (database.cluster ??= cluster) === cluster;
 }
 

@@ -1,3 +1,4 @@
+import type { Files } from '../files';
 import { download } from '../network';
 import { debianPackages } from '../packages';
 import { linesOf, type Process, UnsignedError } from '../shell/process';
@@ -5,7 +6,7 @@ import { linesOf, type Process, UnsignedError } from '../shell/process';
 interface Source {
   url: string;
   suite: string;
-  keyFile?: string;
+  keyFiles?: string[];
 }
 
 type Index = [name: string, version: string][];
@@ -17,18 +18,27 @@ export function readSources({ files, system }: Process): Source[] {
     linesOf(files.read(file))
       .filter((line) => !/^\s*(#|$)/.test(line))
       .map((line) => {
-        const [, keyFile, url, suite] =
+        const [, signedBy, url, suite] =
           /^deb (?:\[signed-by=(\S+)\] )?(\S+) (.+)$/.exec(line) ?? [];
         if (!url || !suite) throw new UnsignedError(`E: Malformed entry in list file ${file}`, 100);
-        return { url, suite, keyFile };
+        return { url, suite, keyFiles: signedBy?.split(',') };
       }),
   );
   return [{ url: archive, suite: codename }, ...added];
 }
 
+/** The first copy of the key. apt reads an armoured one only from an .asc file, and as its own user. */
+function findKey(key: string, { keyFiles = [] }: Source, files: Files): string | undefined {
+  const [, body = key] = key.split('\n\n');
+  return keyFiles
+    .filter((file) => file.endsWith('.asc') && files.as('_apt').may(file, 'read'))
+    .map((file) => files.readText(file))
+    .find((copy) => copy.includes(body));
+}
+
 /** The packages of an archive, oldest first. Another maker's archive needs its key on the disk. */
-export function fetchSource(source: Source, { system, files }: Process): Index {
-  const { id, archive, codename } = system.guest.os;
+export function fetchSource(source: Source, { system, files, stderr }: Process): Index {
+  const { id, archive, codename, usesGpgv } = system.guest.os;
   if (source.url === archive) return debianPackages;
   const base = source.url.replace(/\/$/, '');
   const minor = /pkgs\.k8s\.io\/core:\/stable:\/v(1\.\d+)\/deb$/.exec(base)?.[1];
@@ -40,20 +50,16 @@ export function fetchSource(source: Source, { system, files }: Process): Index {
   if (!key || source.suite !== (minor ? '/' : suite)) {
     throw refusal('does not have a Release file');
   }
-  // apt reads an armoured key only from an .asc file, and as a user of its own.
-  const { keyFile = '' } = source;
-  const isUsable = keyFile.endsWith('.asc') && files.as('_apt').may(keyFile, 'read');
-  if (!isUsable || !files.read(keyFile).equals(key)) throw refusal('is not signed');
+  const copy = findKey(key.toString(), source, files);
+  if (copy?.includes('Comment: expired') && usesGpgv) {
+    const reason = 'The following signatures were invalid: EXPKEYSIG 234654DA9A296436';
+    stderr(`W: GPG error: ${source.url} InRelease: ${reason}\n`);
+    throw refusal('is not signed');
+  }
+  if (!copy) throw refusal('is not signed');
   if (!minor) return [['containerd.io', `2.2.0-2~${id}~${codename}`]];
 
-  const newest = download(system.world, `https://dl.k8s.io/release/stable-${minor}.txt`);
-  const patches = Number(newest?.toString().split('.')[2]) + 1;
-  const versions = Array.from({ length: patches }, (_, patch) => `${minor}.${patch}-1.1`);
-  return [
-    ['cri-tools', `${minor}.0-1.1`],
-    ['kubernetes-cni', '1.7.1-1.1'],
-    ...['kubeadm', 'kubectl', 'kubelet'].flatMap((name): Index =>
-      versions.map((version) => [name, version]),
-    ),
-  ];
+  const index = download(system.world, `${base}/Packages`)?.toString() ?? '';
+  const stanzas = [...index.matchAll(/^Package: (.+)\nVersion: (.+)$/gm)];
+  return stanzas.map(([, name = '', version = '']) => [name, version]);
 }

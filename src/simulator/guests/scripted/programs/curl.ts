@@ -58,8 +58,7 @@ async function askInternet(url: URL, flags: Flags, process: Process): Promise<Re
   return { status: 200, body };
 }
 
-export const curl: Program = async (args, process) => {
-  const flags = parseFlags(args, known);
+async function transfer(flags: Flags, process: Process): Promise<void> {
   const [address = '', ...more] = flags.operands;
   if (more.length > 0) throw notSimulated('a second URL');
   if (!/^https?:/.test(address) || !URL.canParse(address)) throw failure(3, 'URL rejected');
@@ -83,4 +82,13 @@ export const curl: Program = async (args, process) => {
   const output = flags.value('output');
   if (output) process.files.write(output, body);
   else process.stdout(body);
+}
+
+export const curl: Program = (args, process) => {
+  const flags = parseFlags(args, known);
+  return transfer(flags, process).catch((error: unknown) => {
+    const isSilent = flags.has('silent') && !flags.has('show-error');
+    if (isSilent && error instanceof ProgramError) return error.exitCode;
+    throw error;
+  });
 };

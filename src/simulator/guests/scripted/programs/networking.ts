@@ -54,13 +54,18 @@ const ip: Program = (args, { system, stdout }) => {
   throw notSimulated(`the command '${args.join(' ')}'`);
 };
 
-/** Lists the TCP ports that are listening, without a heading. */
+/** Lists the TCP ports or Unix sockets that are listening, without a heading. */
 const ss: Program = (args, { system, stdout }) => {
-  const options = ['H', 'l', 't', 'n'];
-  const flags = parseFlags(args, options);
+  const options = ['H', 'l', 'n'];
+  const flags = parseFlags(args, [...options, 't', 'x']);
   const [filter = 'src', wanted, ...more] = flags.operands;
-  if (!options.every((option) => flags.has(option)) || filter !== 'src' || more.length > 0) {
+  const isKnown = options.every((option) => flags.has(option)) && flags.has('t') !== flags.has('x');
+  if (!isKnown || filter !== 'src' || more.length > 0) {
     throw notSimulated(`the query '${args.join(' ')}'`);
+  }
+  if (flags.has('x')) {
+    const paths = [...system.sockets.keys()].filter((path) => path === (wanted ?? path));
+    return stdout(joinLines(paths.map((path) => `u_str LISTEN 0 4096 ${path} 1 * 0`)));
   }
   const endpoints = [...system.listeners]
     .flatMap(([port, { addresses = ['0.0.0.0'] }]) => addresses.map((one) => `${one}:${port}`))

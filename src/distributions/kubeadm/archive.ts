@@ -1,0 +1,45 @@
+/** The Kubernetes project's apt archives, of which each minor version has its own. */
+import { compare, prerelease } from 'semver';
+import type { AptRepository } from '../../machines/preparation';
+import type { Download } from '../../machines/system';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { minorOf } from '../../spec/versions';
+
+const KUBEADM_VERSIONS = /^Package: kubeadm\n(?:.+\n)*?Version: (\d+\.\d+\.\d+)-/gm;
+
+function archiveOf(minor: string): string {
+  return `https://pkgs.k8s.io/core:/stable:/${minor}/deb/`;
+}
+
+export function kubernetesRepository(version: string): AptRepository {
+  const url = archiveOf(minorOf(version));
+  return {
+    name: 'kubernetes',
+    url,
+    isFlat: true,
+    keyUrl: `${url}Release.key`,
+    // All archives share one key, whose expiry is extended only in those that get releases.
+    newestKey: {
+      releaseUrl: 'https://dl.k8s.io/release/stable.txt',
+      url: `${archiveOf('MINOR')}Release.key`,
+    },
+  };
+}
+
+export function refusePrerelease({ version }: ClusterSpec): Problem[] {
+  if (!version || !prerelease(version)) return [];
+  const message = `${version} is a prerelease, and kubeadm is installed from the archive of stable releases. Use one of those, such as ${minorOf(version)} once it is out.`;
+  return [{ severity: 'error', path: ['version'], message }];
+}
+
+/** Reads the index that apt will read. */
+export async function checkKubeadmRelease(
+  version: string,
+  download: Download,
+): Promise<string | undefined> {
+  const index = await download(`${archiveOf(minorOf(version))}Packages`);
+  const releases = [...index.matchAll(KUBEADM_VERSIONS)].map(([, number]) => `v${number}`);
+  if (releases.length === 0 || releases.includes(version)) return undefined;
+  const newest = releases.sort(compare).at(-1);
+  return `The apt archive of Kubernetes has no release ${version}. Its newest is ${newest}.`;
+}
