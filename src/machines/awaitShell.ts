@@ -31,7 +31,7 @@ export function onceReachable<T>(
   const wait = {
     what: `${shell.machine} to answer on SSH`,
     timeoutMs: 10 * MINUTE,
-    hint: 'Look at its console. If this computer cannot reach that network, set a jump host or a guest proxy and apply again. If the bridge, VLAN or gateway is wrong, destroy the cluster, correct the spec and apply again.',
+    hint: 'Look at its console. If this computer cannot reach that network, set a jump host or a guest proxy and apply again. If the bridge, VLAN or gateway is wrong, correct the spec and apply again.',
     signal: activity.signal,
     onWait: activity.status,
   };

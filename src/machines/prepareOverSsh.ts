@@ -15,7 +15,7 @@ export async function prepareOverSsh(
   await shell.run(command, {
     timeoutMs: INSTALL_TIME,
     logOutput: true,
-    hint: `Check that ${shell.machine} reaches its DNS server and the internet, or set \`mirrors\`. Then apply again to resume. A corrected gateway or DNS server reaches only new machines, so destroy the cluster first.`,
+    hint: 'Fix the cause or correct the spec, then apply again.',
   });
 }
 
@@ -31,6 +31,6 @@ export async function installOverSsh(
   await shell.run(['sh', path], {
     timeoutMs: INSTALL_TIME,
     logOutput: true,
-    hint: `Check that this version exists, and that ${shell.machine} reaches the internet or your \`mirrors\`. Then apply again.`,
+    hint: 'Fix the cause or correct the spec, then apply again.',
   });
 }

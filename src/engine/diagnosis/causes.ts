@@ -1,8 +1,12 @@
 /** Tells the known causes of a failure from what was gathered about it. No I/O happens here. */
+import { isIpv4 } from '../../spec/addresses';
+import { listInWords } from '../../support/format';
 
 export interface Facts {
-  /** The error, and the logs that were read. */
+  /** The error, or the logs that were read. */
   text: string;
+  /** Set when the text is from a program on the user's computer. */
+  isLocal?: boolean;
   /** In Proxmox's words, such as `stopped` or `io-error`. */
   state?: string;
   /** The output of `ip route`, `ip neigh` and `df -P`, where the machine gave it. */
@@ -25,11 +29,22 @@ const NO_WAY =
   /Network is unreachable|No route to host|timed out|i\/o timeout|Timeout was reached|Could not connect|Unable to connect/i;
 const NO_ANSWER = /SSH|Cannot reach|Talos API|to report an address/;
 
-/** The lines about downloads. The cluster's own API is not the internet. */
-function downloadFails({ text }: Facts, reason: RegExp): boolean {
+/** The line about a download that failed so. The cluster's own API is not the internet. */
+function failedDownload({ text }: Facts, reason: RegExp): string | undefined {
   return text
     .split('\n')
-    .some((line) => DOWNLOAD.test(line) && reason.test(line) && !line.includes('slipway.internal'));
+    .find((line) => DOWNLOAD.test(line) && reason.test(line) && !line.includes('slipway.internal'));
+}
+
+function downloadFails(facts: Facts, reason: RegExp): boolean {
+  return failedDownload(facts, reason) !== undefined;
+}
+
+/** The makers' sites have names, and the usual ports. */
+function mirrorIn(line: string): string | undefined {
+  const [, host = '', port = ''] = /connect to ([\w.-]+)(?::| port )(\d+)/.exec(line) ?? [];
+  const isMirror = isIpv4(host) || !['', '80', '443'].includes(port);
+  return isMirror ? `${host}:${port}` : undefined;
 }
 
 function gatewayFault({ routes, neighbours = '' }: Facts): string | undefined {
@@ -42,27 +57,66 @@ function gatewayFault({ routes, neighbours = '' }: Facts): string | undefined {
 
 /** Without a route, names fail too, so only the deeper cause is named. */
 function network(machine: string, facts: Facts): Cause | undefined {
-  const hasNoName = downloadFails(facts, NO_NAME);
-  if (!hasNoName && !downloadFails(facts, NO_WAY)) return undefined;
+  const noName = failedDownload(facts, NO_NAME);
+  const noWay = failedDownload(facts, NO_WAY);
+  if (!noName && !noWay) return undefined;
   const fault = gatewayFault(facts);
-  if (hasNoName && !fault) {
+  if (fault) {
+    return {
+      what: `${machine} has no route to the internet, as ${fault}`,
+      remedy: 'Check `network.gateway`, the bridge and the VLAN.',
+    };
+  }
+  if (noName) {
+    const name = /(?:resolving '|resolve host: |lookup )([\w.-]+)/.exec(noName)?.[1];
+    const spelling = name ? ` It must know the name ${name}.` : '';
     return {
       what: `DNS does not work on ${machine}`,
-      remedy: 'Check `network.dns`, which is the gateway unless you set it.',
+      remedy: `Check \`network.dns\`, which is the gateway unless you set it.${spelling}`,
+    };
+  }
+  const mirror = noWay && mirrorIn(noWay);
+  if (mirror) {
+    return {
+      what: `${machine} cannot reach the mirror or proxy at ${mirror}`,
+      remedy: 'Check its address in `mirrors`, and that it is running.',
     };
   }
   return {
-    what: `${machine} has no route to the internet${fault ? `, as ${fault}` : ''}`,
+    what: `${machine} has no route to the internet`,
     remedy: 'Check `network.gateway`, the bridge, the VLAN and your firewall, or set `mirrors`.',
   };
 }
 
-function fullDisk(machine: string, { text, disks = '' }: Facts): Cause | undefined {
+function missingPackages({ text }: Facts): Cause | undefined {
+  const sign =
+    /^E: (?:Unable to locate package (\S+)|Package '(\S+)' has no installation candidate)/gm;
+  const names = [
+    ...new Set([...text.matchAll(sign)].map(([, one, other]) => `\`${one ?? other}\``)),
+  ];
+  if (names.length === 0) return undefined;
+  return {
+    what: `apt has no package ${listInWords(names, 'or')}`,
+    remedy: 'Correct that under `packages`.',
+  };
+}
+
+function missingVersion({ text }: Facts): Cause | undefined {
+  const [, version, name] =
+    /^E: Version '(\S+?)(?:-\*)?' for '(\S+)' was not found/m.exec(text) ?? [];
+  if (!version) return undefined;
+  return {
+    what: `apt has no version ${version} of ${name}`,
+    remedy: 'Correct that version in the spec, or update your mirror.',
+  };
+}
+
+function fullDisk(machine: string, { text, isLocal, disks = '' }: Facts): Cause | undefined {
   const percents = [...disks.matchAll(/ (\d+)% /g)].map(([, percent]) => Number(percent));
   const isFull =
     percents.some((percent) => percent >= FULL_PERCENT) ||
     // Running out of inotify watches is worded as a full disk.
-    /^(?!.*inotify).*(no space left on device|enough free space in)/im.test(text);
+    (!isLocal && /^(?!.*inotify).*(no space left on device|enough free space in)/im.test(text));
   if (!isFull) return undefined;
   return {
     what: `the disk of ${machine} is full`,
@@ -89,15 +143,42 @@ const SIGNS: Sign[] = [
     "Keep `network.addresses` out of your DHCP server's range.",
   ],
   [
-    ({ text }) => /Out of memory: Killed|oom-kill|Cannot allocate memory/.test(text),
+    // A pod that passes its own limit is killed in the same words.
+    ({ text, isLocal }) =>
+      !isLocal &&
+      /Out of memory: Killed|oom-kill(?!er|:constraint=CONSTRAINT_MEMCG)|Cannot allocate memory/.test(
+        text,
+      ),
     'MACHINE ran out of memory',
     'Raise `memory`.',
   ],
   [
-    ({ text }) =>
-      /not valid yet|is not yet valid(?!: current time \S+ is after)|time is not in sync/.test(
-        text,
-      ),
+    ({ text }) => /time is not in sync/.test(text),
+    'MACHINE reaches no NTP server',
+    'Check `network.gateway`, `network.dns`, and that your firewall lets NTP through.',
+  ],
+  [
+    ({ text }) => /EXPKEYSIG|Expired on \d{4}-/.test(text),
+    'the signing key of an apt archive has expired',
+    "For Kubernetes, a mirror must also have dl.k8s.io/release/stable.txt, and the Release.key of that minor version's archive. For the system's own archive, use a newer image.",
+  ],
+  [
+    ({ text }) => /curl: \(22\).* 40[34]\b/.test(text),
+    'a file that MACHINE must download does not exist',
+    'Check that `version` names a release, and that `mirrors.downloads` has its files if you set it.',
+  ],
+  [
+    ({ text }) => /critical configuration value mismatch/.test(text),
+    "the k3s settings of MACHINE differ from those of the cluster's other servers",
+    'Give `k3s.config` and `network` the values that they have.',
+  ],
+  [
+    ({ text }) => /too many clients already|remaining connection slots are reserved/.test(text),
+    'PostgreSQL takes no more connections',
+    'Raise its `max_connections`.',
+  ],
+  [
+    ({ text }) => /not valid yet|is not yet valid(?!: current time \S+ is after)/.test(text),
     'the clock of MACHINE is wrong',
     'Check the time on its Proxmox host, and that it reaches an NTP server.',
   ],
@@ -123,5 +204,11 @@ export function causesOf(machine: string, facts: Facts): Cause[] {
   const signs = SIGNS.filter(([shows]) => shows(facts)).map(([, what, remedy]) => {
     return { what: what.replace('MACHINE', machine), remedy };
   });
-  return [fullDisk(machine, facts) ?? [], network(machine, facts) ?? [], signs].flat();
+  const named = [
+    fullDisk(machine, facts),
+    network(machine, facts),
+    missingPackages(facts),
+    missingVersion(facts),
+  ];
+  return [...named.flatMap((cause) => cause ?? []), ...signs];
 }

@@ -5,10 +5,11 @@ import { messageOf, SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { lastLines } from '../../support/lines';
 import { SECOND } from '../../support/wait';
+import { ToolError } from '../../tools/program';
 import { surveyCluster } from '../clusterAccess';
 import type { ClusterIdentity, Survey } from '../observe/survey';
 import type { RunContext } from '../run/context';
-import { causesOf } from './causes';
+import { causesOf, type Cause } from './causes';
 import { gatherEvidence, type Evidence } from './evidence';
 
 const DIAGNOSIS_MS = 20 * SECOND;
@@ -30,6 +31,16 @@ function isFromProxmox(error: unknown): boolean {
   return [ProxmoxError, TaskFailedError, LostReplyError].some((kind) => error instanceof kind);
 }
 
+/** The logs may tell of faults that are over, so they count only where the error tells nothing. */
+function likelyCauses(error: unknown, machine: string, { logs, ...facts }: Evidence): Cause[] {
+  const output = error instanceof SlipwayError ? error.evidence : undefined;
+  const own = { text: `${messageOf(error)}\n${output ?? ''}`, isLocal: error instanceof ToolError };
+  if (causesOf(machine, own).length > 0) return causesOf(machine, { ...facts, ...own });
+  const current = logs.filter(({ isPast }) => !isPast).map(({ text }) => text);
+  const told = own.isLocal ? messageOf(error) : own.text;
+  return causesOf(machine, { ...facts, text: [told, ...current].join('\n') });
+}
+
 function explained(error: unknown, machine: string, { logs, ...facts }: Evidence): SlipwayError {
   const { hint, evidence = '' } = error instanceof SlipwayError ? error : new SlipwayError('');
   const sections = logs
@@ -37,8 +48,7 @@ function explained(error: unknown, machine: string, { logs, ...facts }: Evidence
     .map(({ title, text }) => `--- ${title}\n${withoutSecrets(text)}`)
     // Cut only at a space, so that no secret is halved before it is concealed.
     .map((section) => section.replace(new RegExp(`^(.{${LONGEST_LINE}}\\S*) .+$`, 'gm'), '$1 …'));
-  const text = [messageOf(error), evidence, ...logs.map((log) => log.text)].join('\n');
-  const causes = causesOf(machine, { ...facts, text });
+  const causes = likelyCauses(error, machine, { logs, ...facts });
   const named = listInWords(causes.map(({ what }) => what));
   return new SlipwayError(messageOf(error) + (named && ` Likely cause: ${named}.`), {
     evidence: [evidence.trimEnd(), ...sections].filter(Boolean).join('\n') || undefined,

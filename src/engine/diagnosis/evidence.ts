@@ -2,6 +2,7 @@
 import { distributionCalled } from '../../distributions/registry';
 import { unitsOf } from '../../distributions/units';
 import { PREPARE_LOG } from '../../machines/container/system';
+import { PREPARED_MARKER } from '../../machines/preparation';
 import { HostKeyMismatchError, SshAuthenticationError } from '../../net/ssh';
 import { getStatus } from '../../proxmox/guests';
 import { listRecentTasks } from '../../proxmox/taskHistory';
@@ -17,8 +18,9 @@ import type { ObservedMachine } from '../observe/survey';
 import type { Session } from '../session';
 import type { Facts } from './causes';
 
-export interface Evidence extends Omit<Facts, 'text'> {
-  logs: { title: string; text: string }[];
+export interface Evidence extends Omit<Facts, 'text' | 'isLocal'> {
+  /** `isPast` marks the log of something that has succeeded since. */
+  logs: { title: string; text: string; isPast?: boolean }[];
 }
 
 export interface Inquiry {
@@ -60,17 +62,18 @@ async function overSsh({ links, machine: { record, ref }, signal }: Inquiry): Pr
   const isVm = ref.type === 'qemu';
   const bootLog = isVm ? CLOUD_INIT_LOG : PREPARE_LOG;
   const units = unitsOf(record);
-  const [routes, neighbours, disks, firstBoot, kernel, ...journals] = await Promise.all([
+  const [routes, neighbours, disks, prepared, firstBoot, kernel, ...journals] = await Promise.all([
     read('ip', 'route'),
     read('ip', 'neigh'),
     read('df', '-P', '/', '/var/lib'),
+    read('test', '-e', PREPARED_MARKER),
     record.stage === 'created' ? read('tail', '-n', String(LINES), bootLog) : undefined,
     // What a VM's kernel printed on the console. A container would show its host's.
     isVm ? read('dmesg', '--level=emerg,alert,crit,err') : undefined,
     ...units.map((unit) => read('journalctl', '--no-pager', '-n', String(LINES), '-u', unit)),
   ]);
   const logs = [
-    ...logOf(bootLog, firstBoot),
+    ...logOf(bootLog, firstBoot).map((log) => ({ ...log, isPast: prepared !== undefined })),
     ...units.flatMap((unit, index) => logOf(`journalctl -u ${unit}`, journals[index])),
     ...logOf("The kernel's errors", kernel),
   ];

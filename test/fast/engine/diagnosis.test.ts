@@ -28,13 +28,46 @@ describe('the cause', () => {
     [{ text: 'E: Release file for x is not valid yet (invalid for another 2h)' }, /clock/],
     [{ text: 'curl: (60) SSL certificate problem: unable to get local issuer' }, /does not trust/],
     [{ text: 'failed to pull image: toomanyrequests' }, /registry limits/],
+    [{ text: 'E: Unable to locate package no-such', routes: '' }, /^apt has no package `no-such`$/],
+    [
+      { text: "E: Package 'a' has no installation candidate\nE: Unable to locate package b" },
+      /`a` or `b`$/,
+    ],
+    [{ text: "E: Version '1.34.33-*' for 'kubelet' was not found" }, /version 1.34.33 of kubelet$/],
+    [{ text: 'curl: (22) The requested URL returned error: 404' }, /does not exist$/],
+    [
+      {
+        text: 'curl: (7) Failed to connect to 192.0.2.5 port 80 after 0 ms: Could not connect to server',
+      },
+      /mirror or proxy at 192.0.2.5:80$/,
+    ],
+    [
+      {
+        text: 'E: Failed to fetch http://deb.debian.org/x  Could not connect to cache.lan:3142 (192.0.2.5).',
+      },
+      /mirror or proxy at cache.lan:3142$/,
+    ],
+    [
+      { text: 'curl: (7) Failed to connect to github.com port 443: Could not connect to server' },
+      /no route to the internet$/,
+    ],
+    [{ text: 'signatures were invalid: EXPKEYSIG 234654DA9A296436' }, /key .* has expired$/],
+    [{ text: 'rpc error: time is not in sync yet' }, /no NTP server$/],
+    [{ text: 'critical configuration value mismatch between servers' }, /k3s settings/],
+    [{ text: 'FATAL: sorry, too many clients already' }, /no more connections$/],
     [{ text: 'Fatal glibc error: CPU does not support x86-64-v3' }, /CPU type/],
   ])('of %j is named', (facts, cause) => {
     expect(causesOf('m', facts).map(({ what }) => what)).toEqual([expect.stringMatching(cause)]);
   });
 
   it.each([
-    { text: 'E: Unable to locate package no-such', routes: '', disks: '/dev/sda1 8 4 4 50% /' },
+    { text: 'write /tmp/talosconfig: no space left on device', isLocal: true },
+    { text: 'oom-kill:constraint=CONSTRAINT_MEMCG,task=java' },
+    {
+      text: 'E: Sub-process dpkg returned an error code (1)',
+      routes: '',
+      disks: '/dev/sda1 8 4 4 50% /',
+    },
     { text: 'curl: (7) Failed to connect to api.a.slipway.internal port 6443: No route to host' },
     { text: 'sudo: unable to resolve host m: Temporary failure in name resolution' },
     { text: 'inotify_add_watch /sys/fs/cgroup: no space left on device' },

@@ -1,0 +1,74 @@
+/** What the makers say of a version: which release it stands for, and whether that exists. */
+import { gt, prerelease } from 'semver';
+import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import { newestKubernetes } from '../../distributions/releases';
+import type { Download } from '../../machines/system';
+import { runsKubernetes } from '../../spec/defaults';
+import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
+import { DEFAULT_VERSIONS, isMinorOnly, minorOf } from '../../spec/versions';
+import { throwIfCancelled } from '../../support/errors';
+import { SECOND } from '../../support/wait';
+import { kubeletVersions, versionOf } from '../dayTwo/versions';
+import { error } from '../problems';
+import type { Session } from '../session';
+import type { ObservedMachine } from './survey';
+
+const PATIENCE_MS = 10 * SECOND;
+
+/** The release that a cluster with these machines is to run. */
+export async function resolveVersion(
+  spec: ClusterSpec,
+  distribution: Distribution,
+  machines: ObservedMachine[],
+  download: Download,
+): Promise<string> {
+  const version = versionOf(spec, machines);
+  return isMinorOnly(version) ? distribution.newestRelease(version, download) : version;
+}
+
+async function checkKubernetes(version: string, download: Download): Promise<string | undefined> {
+  const newest = await newestKubernetes(minorOf(version), download);
+  if (!gt(version, newest)) return undefined;
+  return `Kubernetes has no release ${version}. The newest of ${minorOf(version)} is ${newest}.`;
+}
+
+export async function checkReleases(
+  session: Session,
+  { spec, version }: PlannedCluster,
+  { distribution, machines }: { distribution: Distribution; machines: ObservedMachine[] },
+  signal: AbortSignal | undefined,
+): Promise<Problem[]> {
+  const deadline = AbortSignal.timeout(PATIENCE_MS);
+  const download = session.downloader(
+    spec,
+    signal ? AbortSignal.any([signal, deadline]) : deadline,
+  );
+  const problems: Problem[] = [];
+  // The machines may reach what this computer cannot, so an unanswered question refuses nothing.
+  async function ask(
+    path: SpecPath,
+    check: Promise<string | undefined> | undefined,
+  ): Promise<void> {
+    const message = await check?.catch(() => undefined);
+    throwIfCancelled(signal);
+    if (message && !deadline.aborted) problems.push(error(path, message));
+  }
+
+  const isRun = machines.some(
+    ({ record }) =>
+      runsKubernetes(record.role) &&
+      record.stage !== 'created' &&
+      record.cluster.version === version,
+  );
+  const isTyped = spec.version === version && version !== DEFAULT_VERSIONS[spec.distribution];
+  if (isTyped && !isRun) await ask(['version'], distribution.checkRelease?.(version, download));
+
+  const { kubernetes } = distribution.upkeep ?? {};
+  const wanted = kubernetes?.wanted(spec);
+  // A mirror's list may be older than the images in the registry beside it.
+  if (!kubernetes || !wanted || spec.mirrors.downloads) return problems;
+  const isNew =
+    !isMinorOnly(wanted) && !prerelease(wanted) && !kubeletVersions(machines).includes(wanted);
+  if (isNew) await ask(kubernetes.path, checkKubernetes(wanted, download));
+  return problems;
+}

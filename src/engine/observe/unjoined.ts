@@ -1,0 +1,99 @@
+/**
+ * A machine that never joined holds nothing. When the spec that it was made from is corrected, it
+ * is replaced, since a first boot happens only once.
+ */
+import type { Distribution } from '../../distributions/distribution';
+import { attachedBootIso } from '../../machines/bootIso';
+import { PREPARED_MARKER } from '../../machines/preparation';
+import type { MachineRecord } from '../../machines/record';
+import type { AssignedMachine } from '../../spec/assign';
+import { runsKubernetes } from '../../spec/defaults';
+import type { ClusterSpec } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { throwIfCancelled } from '../../support/errors';
+import { GuestLinks } from '../guestLinks';
+import { wantedRecord } from '../plan/wantedRecord';
+import type { Session } from '../session';
+import { resolveVersion } from './releases';
+import type { ObservedMachine } from './survey';
+
+interface Known {
+  distribution: Distribution;
+  machines: ObservedMachine[];
+  assigned: AssignedMachine[];
+}
+
+/** True also when that cannot be read. */
+async function mayHaveFinishedFirstBoot(
+  session: Session,
+  { record, config, ref }: ObservedMachine,
+  activity: Activity,
+): Promise<boolean> {
+  if (record.clone || record.unseeded) return false;
+  if (ref.type === 'qemu') return attachedBootIso(record.cluster.name, config) === undefined;
+  if (!record.ssh) return false;
+  const links = new GuestLinks(session);
+  try {
+    return await links.shell(record, activity).exists(PREPARED_MARKER);
+  } catch {
+    throwIfCancelled(activity.signal);
+    return true;
+  } finally {
+    await links.close();
+  }
+}
+
+/** The machines that can be deleted without loss. */
+async function findUnjoined(
+  session: Session,
+  spec: ClusterSpec,
+  { distribution, machines }: Omit<Known, 'assigned'>,
+  activity: Activity,
+): Promise<ObservedMachine[]> {
+  // An installer's machines work together long before any of them has joined.
+  if (distribution.installer) return [];
+  const unjoined: ObservedMachine[] = [];
+  for (const machine of machines) {
+    const { stage, founder, cluster } = machine.record;
+    if (stage !== 'created' || cluster.distribution !== spec.distribution) continue;
+    // A run may have started the cluster, or joined a foreign one, and died before it noted that.
+    const mayServe = founder === true || cluster.joins !== undefined;
+    if (mayServe && (await mayHaveFinishedFirstBoot(session, machine, activity))) continue;
+    unjoined.push(machine);
+  }
+  return unjoined;
+}
+
+function bootsDifferently(has: MachineRecord, wanted: MachineRecord): boolean {
+  return (
+    (runsKubernetes(has.role) && has.cluster.version !== wanted.cluster.version) ||
+    has.digests.firstBoot !== wanted.digests.firstBoot ||
+    has.settings.bridge !== wanted.settings.bridge ||
+    has.settings.vlan !== wanted.settings.vlan
+  );
+}
+
+function vmidsOf(machines: ObservedMachine[]): Set<number> {
+  return new Set(machines.map(({ ref }) => ref.vmid));
+}
+
+/** The VMIDs of the unjoined machines, and of the ones among them that the spec would now make differently. */
+export async function observeUnjoined(
+  session: Session,
+  spec: ClusterSpec,
+  { distribution, machines, assigned }: Known,
+  activity: Activity,
+): Promise<{ unjoined: Set<number>; outdated: Set<number> }> {
+  const unjoined = await findUnjoined(session, spec, { distribution, machines }, activity);
+  if (unjoined.length === 0) return { unjoined: new Set(), outdated: new Set() };
+  const others = machines.filter((machine) => !unjoined.includes(machine));
+  const download = session.downloader(spec, activity.signal);
+  const version = await resolveVersion(spec, distribution, others, download);
+  const outdated = unjoined.filter(({ record }) => {
+    const machine = assigned.find(({ existingName }) => existingName === record.name);
+    const place = { vmid: record.vmid, storage: record.settings.storage };
+    const wanted = machine && wantedRecord({ spec, version }, distribution, machine, place);
+    return wanted && bootsDifferently(record, wanted);
+  });
+  return { unjoined: vmidsOf(unjoined), outdated: vmidsOf(outdated) };
+}
