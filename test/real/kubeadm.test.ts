@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { persistentVolume, storageClass } from '../../src/addons/csi/objects';
 import { flannelObjects } from '../../src/addons/flannel';
 import { kubeVipObjects } from '../../src/addons/kubeVip';
+import { addTroubles } from '../support/troubledProxmox';
 import { powerOnContainer } from './guests/container';
 import { installBridgeCni } from './kubernetes/bridgeCni';
 import { awaitNodes, LAB_IMAGES, nodesOf } from './kubernetes/cluster';
@@ -18,9 +19,12 @@ const worker = { name: 'plain-general-1', address: '192.0.2.71' };
 let lab: Lab;
 storyInLab(powerOnContainer, (started) => (lab = started));
 
-test('apply builds the cluster, and leaves no boot ISO', async () => {
+test('one apply builds the cluster on a troubled Proxmox, and leaves no boot ISO', async () => {
+  const troubles = addTroubles(lab.simulator, { cluster: 'plain', seed: 8 });
+  lab.simulator.env.PROXMOX_VE_API_TOKEN = troubles.token;
   await lab.useExample('kubeadm-minimal', { network: { cni: 'none' }, kubeadm: LAB_IMAGES });
   await lab.slipway('apply', '--yes');
+  await troubles.expectAllStruck();
 
   expect(await lab.kubectl(['config', 'current-context'])).toBe('plain\n');
   expect(await nodesOf(lab)).toMatchObject([controlPlane, worker]);
