@@ -30,25 +30,25 @@ interface Job {
   activity: Activity;
 }
 
-function specifiedMachine(
-  { spec, others }: Job,
-  name: string,
-  { guest, config }: Reading,
-): Machine {
-  const unmatched = assignTo(spec, others).machines.filter(({ existingName }) => !existingName);
-  // The spec gives the lowest free number, and the machine may have a higher one.
+/** The spec may have no entry left for it, if its pool was made smaller since. */
+function machineCalled({ spec, others }: Job, name: string): Machine | undefined {
+  const { machines } = assignTo(spec, others);
+  const exact = machines.find((machine) => machine.name === name);
+  if (exact) return exact;
   const number = Number(name.split('-').at(-1));
-  const machine =
-    unmatched.find((candidate) => candidate.name === name) ??
-    unmatched.find(
-      ({ pool, entry }) => !entry.name && name === generatedName(spec.name, pool, number),
-    );
-  const mac = macOf(config);
-  if (machine && mac && [machine.mac, derivedMac(spec.name, name)].includes(mac))
-    return { ...machine, name, mac };
-  const fault = machine ? `it does not have the MAC of ${name}` : `the spec has no machine ${name}`;
+  const sibling = machines.find(({ pool }) => name === generatedName(spec.name, pool, number));
+  if (!sibling) return undefined;
+  const { pool, role, prefix, entry } = sibling;
+  const mac = derivedMac(spec.name, name);
+  return { name, pool, role, prefix, mac, entry: { ...entry, host: undefined } };
+}
+
+function specifiedMachine(job: Job, name: string, { guest, config }: Reading): Machine {
+  const machine = machineCalled(job, name);
+  if (machine && machine.mac === macOf(config)) return machine;
+  const fault = machine ? `it does not have the MAC of ${name}` : `the spec has no such machine`;
   throw new SlipwayError(`Guest ${guest.vmid} on ${guest.host} cannot be ${name}: ${fault}.`, {
-    hint: 'Check the VMID and the name.',
+    hint: "Check the VMID and the name, and that the spec still has the machine's pool.",
   });
 }
 

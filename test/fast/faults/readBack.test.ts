@@ -261,6 +261,15 @@ describe('overwritten notes', () => {
     await expectSettled(world, smallCluster());
   });
 
+  it('are rebuilt for a machine that the spec has just given up', async () => {
+    const { world } = await built(workers(2));
+    const { vmid } = world.guest(WORKER);
+    const { address } = world.record(WORKER);
+    world.proxmox.changeGuest(vmid, { description: null });
+    expect((await slipway(world, {}, 'adopt', WORKER, String(vmid), '--yes')).status).toBe(0);
+    expect(world.record(WORKER).address).toBe(address);
+  });
+
   it.each([
     ['the only control plane', {}, CP],
     ['a container', workers(1, { type: 'lxc' }), WORKER],
