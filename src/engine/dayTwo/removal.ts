@@ -177,7 +177,9 @@ export function removalWork(
     ...beforeReplacing(blueprint, leaver),
   ];
   const deletions = blueprint.leavers.map((leaver) => {
-    const reason = leaver.isReplaced ? 'is replaced' : 'is no longer in the spec';
+    const replaced =
+      leaver.record.stage === 'created' ? 'never joined, and is replaced' : 'is replaced';
+    const reason = leaver.isReplaced ? replaced : 'is no longer in the spec';
     const { changes, steps } = deletion(blueprint.cluster.spec, leaver, state);
     const after = [
       ...beforeDeleting(leaver),

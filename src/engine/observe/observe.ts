@@ -18,7 +18,7 @@ import { isMinorOnly } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
 import { describeError } from '../../support/errors';
 import { replacementsIn } from '../dayTwo/replacement';
-import { kubernetesVersionOf, runningVersions, versionOf } from '../dayTwo/versions';
+import { kubernetesVersionOf, runningVersions } from '../dayTwo/versions';
 import { withoutSpentBootstrap } from '../plan/bootstrap';
 import { candidatesOf } from '../plan/roster';
 import { hasOutdatedMtu } from '../preflight/mtu';
@@ -31,6 +31,7 @@ import { onlineHosts, probeHostSsh, type HostSsh } from './hosts';
 import { inspectInstallation } from './installation';
 import { observePreconditions, type Preconditions } from './preconditions';
 import { askKubernetes, hasApi, whyNoApi, withNodes, type Answer } from './kubernetes';
+import { checkReleases, resolveVersion } from './releases';
 import { observeRoom, type Probes, type Room } from './room';
 import {
   awaitNewGuests,
@@ -39,6 +40,7 @@ import {
   type DoubtfulGuest,
   type ObservedMachine,
 } from './survey';
+import { observeUnjoined } from './unjoined';
 
 /** What exists of a cluster. */
 export interface ClusterState {
@@ -209,7 +211,11 @@ export async function observe(
   const { signal } = activity;
   const survey = await startSurvey(session, spec, activity);
   survey.replacing = replace;
-  survey.isUnusable = (machine) => hasOutdatedMtu(spec, machine);
+  const download = session.downloader(spec, signal);
+  const assigned = assignTo(spec, survey.machines).machines;
+  const surveyed = { distribution, machines: survey.machines, assigned };
+  const { unjoined, outdated } = await observeUnjoined(session, spec, surveyed, activity);
+  survey.isUnusable = (machine) => outdated.has(machine.ref.vmid) || hasOutdatedMtu(spec, machine);
   if (replace || machinesToCreate(spec, survey).length > 0) await survey.readAll();
   const leavers = machinesToDelete(spec, survey.machines);
   const asked = { machines: survey.machines, deletes: leavers.length > 0 };
@@ -224,9 +230,8 @@ export async function observe(
   const deletions = await observeDeletions(session.client, leavers, localVolumes, signal);
   const live = { machines, recorded, nodes, kubernetesFault: kubernetes?.fault, deletions };
 
-  const download = session.downloader(spec, signal);
-  let version = versionOf(spec, machines);
-  if (isMinorOnly(version)) version = await distribution.newestRelease(version, download);
+  const others = machines.filter(({ ref }) => !unjoined.has(ref.vmid));
+  const version = await resolveVersion(spec, distribution, others, download);
   let kubernetesVersion = kubernetesVersionOf(spec, distribution, machines);
   if (kubernetesVersion && isMinorOnly(kubernetesVersion))
     kubernetesVersion = await newestKubernetes(kubernetesVersion, download);
@@ -253,6 +258,7 @@ export async function observe(
   const findings = missingSecrets
     ? []
     : await inspectInstallation(session, { ...cluster, kubernetesVersion }, known, activity);
+  findings.push(...(await checkReleases(session, cluster, known, signal)));
   return {
     ...state,
     ...live,
