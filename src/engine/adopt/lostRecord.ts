@@ -101,6 +101,19 @@ async function findAddress(job: Job, guest: GuestDetails, record: MachineRecord)
   );
 }
 
+async function readFeatures(
+  { session, activity }: Job,
+  record: MachineRecord,
+): Promise<string[] | undefined> {
+  const links = new GuestLinks(session);
+  const distribution = distributionCalled(record.cluster.distribution);
+  try {
+    return await distribution.readFeatures?.(links.guest(record, activity));
+  } finally {
+    await links.close();
+  }
+}
+
 /** The Node tells whether the machine has joined, and which version it runs. */
 async function withMembership(job: Job, adopted: ObservedMachine): Promise<MachineRecord> {
   const { session, others, activity } = job;
@@ -172,6 +185,8 @@ export async function rebuildRecord(
     ssh: user ? { user, hostKey: await readHostKey(job, guest) } : undefined,
   };
   record.address = await findAddress(job, guest, record);
+  if (others.length === 0 && record.role === 'control-plane')
+    record.cluster.features = await readFeatures(job, record);
   const { ref, config } = guest;
   return withMembership(job, { ref, config, record, running: true, isReplaced: false });
 }
