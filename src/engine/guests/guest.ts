@@ -1,12 +1,14 @@
 /** Any guest, whether or not Slipway made it. */
 import { readOwnership, type MachineRecord } from '../../machines/record';
-import { listResources, type Guest } from '../../proxmox/cluster';
+import { listResources, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
 import { getConfig, getStatus } from '../../proxmox/guests';
 import type { GuestConfig, GuestRef, GuestStatus } from '../../proxmox/guests';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { printable } from '../../support/lines';
+import { unlessBroken } from '../observe/faults';
+import { onlineHosts } from '../observe/hosts';
 import type { Session } from '../session';
 
 export interface GuestDetails {
@@ -26,17 +28,36 @@ export class GuestStoppedError extends SlipwayError {
 
 export class NoSuchGuestError extends SlipwayError {}
 
+/** The resource list lags: a new guest has no name there, or that of its VMID's last guest. */
+async function guestsNamed(
+  { client }: Session,
+  resources: Resources,
+  wanted: string,
+  signal?: AbortSignal,
+): Promise<Guest[]> {
+  const online = onlineHosts(resources);
+  const isWanted = ({ name }: Guest): boolean => name?.toLowerCase() === wanted;
+  async function withCurrentName(guest: Guest): Promise<Guest> {
+    if (!online.includes(guest.host)) return guest;
+    const config = await unlessBroken(getConfig(client, guest, signal));
+    return { ...guest, name: config?.name ?? config?.hostname ?? guest.name };
+  }
+  const candidates = resources.guests.filter((guest) => !guest.name || isWanted(guest));
+  return (await Promise.all(candidates.map(withCurrentName))).filter(isWanted);
+}
+
 /** By VMID, or else by name. */
 export async function findGuest(
-  { client }: Session,
+  session: Session,
   vmidOrName: string,
   signal?: AbortSignal,
 ): Promise<Guest> {
   const wanted = vmidOrName.trim().toLowerCase();
-  const { guests } = await listResources(client, signal);
-  const numbered = guests.filter(({ vmid }) => String(vmid) === wanted);
-  const named = guests.filter(({ name }) => name?.toLowerCase() === wanted);
-  const [guest, ...others] = numbered.length > 0 ? numbered : named;
+  const resources = await listResources(session.client, signal);
+  const numbered = resources.guests.find(({ vmid }) => String(vmid) === wanted);
+  if (numbered) return numbered;
+  const named = await guestsNamed(session, resources, wanted, signal);
+  const [guest, ...others] = named;
   if (!guest) {
     throw new NoSuchGuestError(`This login sees no guest ${JSON.stringify(vmidOrName)}.`, {
       hint: '`slipway inventory` lists the VMIDs and names.',
