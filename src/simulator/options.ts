@@ -15,7 +15,7 @@ export interface SimulatorOptions {
   guests?: number;
   /** 1, the default, is realistic; 0 removes the modelled delays. */
   timeScale?: number;
-  /** At time scale 0, how many reads of /cluster/resources miss a change of status. Default: 0. */
+  /** At time scale 0, how many reads of /cluster/resources miss a change of status. Default: 3. */
   staleReads?: number;
   /** Default: 127.0.0.1. */
   listenAddress?: string;
@@ -56,7 +56,7 @@ export function settingsFrom(options: SimulatorOptions): Settings {
     hosts,
     armHosts: requireCount('ARM hosts', options.armHosts ?? 0, 0, hosts),
     guests: requireCount('guests', options.guests ?? 0, 0, 100_000),
-    staleReads: requireCount('stale reads', options.staleReads ?? 0, 0, 1000),
+    staleReads: requireCount('stale reads', options.staleReads ?? 3, 0, 1000),
     schemaFolder: options.schemaFolder ?? process.env.SLIPWAY_PVE_SCHEMAS ?? '',
   };
 }

@@ -16,10 +16,13 @@ export class Cleanups {
     private readonly datacenter: Datacenter,
     private readonly hypervisor: Hypervisor,
     private readonly clock: Clock,
-  ) {}
+  ) {
+    hypervisor.onOwnPowerOff = (guest): void => this.schedule(guest, { reboot: false });
+  }
 
   /** A reboot's own task ends when the VM is off. It is the cleanup that starts it again. */
   schedule(guest: Guest, { reboot }: { reboot: boolean }): void {
+    if (guest.kind !== 'qemu') return;
     // Nobody waits for a cleanup. If it cannot get the lock, only the host's journal says so.
     this.run(guest, reboot).catch(() => undefined);
   }

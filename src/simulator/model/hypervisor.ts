@@ -14,6 +14,8 @@ import { epochSeconds } from './values';
  * reaches the backend only when something talks to it, so thousands of them cost nothing.
  */
 export class Hypervisor {
+  /** Called when a guest has powered itself off. */
+  onOwnPowerOff?: (guest: Guest) => void;
   private readonly powered = new Map<number, Promise<void>>();
   private readonly withDisk = new Set<number>();
   private readonly serialClients = new Map<number, Promise<Duplex>>();
@@ -117,7 +119,10 @@ export class Hypervisor {
   }
 
   private async powerOn(guest: Guest): Promise<void> {
-    const cutPower = (): Promise<void> => this.stop(guest, 'power-off');
+    const cutPower = async (): Promise<void> => {
+      await this.stop(guest, 'power-off');
+      this.onOwnPowerOff?.(guest);
+    };
     const starting =
       this.powered.get(guest.vmid) ??
       this.backend.start({ ...hardwareOf(this.datacenter, guest), cutPower });

@@ -17,14 +17,14 @@ const stop: Action = async ({ hypervisor, cleanups }, guest, task) => {
   if (!isRunning(guest)) return;
   await task.spend('powerOff');
   await hypervisor.stop(guest, 'power-off');
-  if (guest.kind === 'qemu') cleanups.schedule(guest, { reboot: false });
+  cleanups.schedule(guest, { reboot: false });
 };
 
 const shutdown: Action = async ({ hypervisor, cleanups }, guest, task) => {
   if (!isRunning(guest)) return;
   await task.spend('shutdown');
   await hypervisor.stop(guest, 'shutdown');
-  if (guest.kind === 'qemu') cleanups.schedule(guest, { reboot: false });
+  cleanups.schedule(guest, { reboot: false });
 };
 
 const reboot: Action = async (call, guest, task) => {

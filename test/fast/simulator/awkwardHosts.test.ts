@@ -81,3 +81,18 @@ test('a LINSTOR disk has its owner in the content list, and goes with its guest'
   await api.task('DELETE', `${vms}/507`);
   expect(await content()).toEqual([]);
 });
+
+test('at time scale 0, three reads of the resource list miss a change', async () => {
+  const { api, simulator } = await rawProxmox();
+  const listed = async (vmid) =>
+    (await api.get('/cluster/resources', { type: 'vm' })).find((row) => row.vmid === vmid);
+  await api.task('POST', `${vms}/100/status/stop`);
+  const statuses = [];
+  for (let read = 0; read < 4; read += 1) statuses.push((await listed(100)).status);
+  expect(statuses).toEqual(['running', 'running', 'running', 'stopped']);
+
+  await api.task('POST', vms, { vmid: 500, name: 'new', tags: 'seen' });
+  expect(await listed(500)).toMatchObject({ status: 'unknown', tags: 'seen' });
+  simulator.refreshResourceList();
+  expect(await listed(500)).toMatchObject({ status: 'stopped', name: 'new' });
+});
