@@ -2,6 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { parseSpec } from '../../src/spec/parse';
+import { inProxmox } from '../fast/engine/dayTwo/helpers';
+import { addDisk, hasDisk } from '../support/outside';
 import { test } from './harness/fixtures';
 import { Panel } from './harness/panel';
 import { borrowKubeconfig, connectRack, startRack } from './harness/rack';
@@ -32,7 +34,7 @@ test('a cluster is changed, mended, backed up, stopped and started', async ({ co
   expect(await rowsOf('Changes')).toEqual([
     expect.stringMatching(/^live\s+lab-cp-1.*boot/is),
     expect.stringMatching(/^restart\s+lab-cp-1.*6 GiB.*reboot/s),
-    expect.stringMatching(/^new machines only\s+first-boot settings/),
+    expect.stringMatching(/^new machines only\s+`?packages`? changed/),
   ]);
   expect(await panel.button('Replace').isDisabled()).toBe(true);
   await code.screenshot('replace');
@@ -85,6 +87,40 @@ test('a cluster is changed, mended, backed up, stopped and started', async ({ co
   await code.tree.chooseFromMenu(/^rack,/, 'Run Doctor');
   expect(await code.notifications.read('Doctor on rack')).toMatch(/\d+ ok, .* 0 failed/);
   await code.editor.tab('Doctor on rack').waitFor();
+});
+
+test("the user's data takes a consent of its own, and a lost machine shows", async ({ code }) => {
+  const rack = await startRack();
+  rack.env.SLIPWAY_HOME = join(code.server.home, '.slipway');
+  const text = smallSpec('lab');
+  await rack.apply(parseSpec(text).spec);
+  const volid = addDisk(rack, 'lab-general-1');
+  rack.backend.addLocalVolume('lab-general-1', { name: 'orders', namespace: 'shop', size: '5Gi' });
+  borrowKubeconfig(code);
+  await connectRack(code, rack);
+  await code.openFile('lab.slipway.yaml', text);
+  const panel = new Panel(code);
+
+  await code.tree.chooseFromMenu('lab-general-1, Ready', 'Replace Machine');
+  await panel.waitFor('Replace lab-general-1?');
+  expect(await panel.text()).toContain(rack.env.PROXMOX_VE_ENDPOINT);
+  expect(await panel.section('Your data on these machines').innerText()).toMatch(
+    /scsi5, 500 GiB.*shop\/orders/s,
+  );
+  await panel.confirm('lab');
+  expect(await panel.button('Replace').isDisabled()).toBe(true);
+  await code.screenshot('data consent');
+  expect(hasDisk(rack, volid)).toBe(true);
+  await panel.frame.getByRole('checkbox', { name: 'Delete this data too' }).click();
+  await panel.press('Replace');
+  await panel.waitFor('lab is ready');
+  expect(hasDisk(rack, volid)).toBe(false);
+
+  await inProxmox(rack, 'lab-general-1').delete();
+  await panel.press('Check Health');
+  await panel.waitFor('lab is not ready');
+  expect(await panel.section('Nodes').innerText()).toMatch(/lab-general-1\s+Missing/);
+  await code.screenshot('missing machine');
 });
 
 test('OKD says what the firewall needs first, and ends with its console', async ({ code }) => {

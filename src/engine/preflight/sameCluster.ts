@@ -3,16 +3,16 @@ import type { MachineRecord } from '../../machines/record';
 import { addressToNumber } from '../../spec/addresses';
 import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import { error } from '../problems';
+import { impossible } from '../problems';
 
 type Machines = readonly { record: MachineRecord }[];
 
 const ADDRESSES_SHOWN = 5;
 
 function mismatch(spec: ClusterSpec, path: SpecPath, difference: string, remedy: string): Problem {
-  return error(
+  return impossible(
     path,
-    `This spec describes another cluster than the ${spec.name} on this Proxmox. ${difference} If it is another cluster, give it another \`name\`. ${remedy}`,
+    `this spec describes another cluster than the ${spec.name} on this Proxmox. ${difference} If it is another cluster, give it another \`name\`. ${remedy}`,
   );
 }
 

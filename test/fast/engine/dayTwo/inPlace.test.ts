@@ -124,6 +124,8 @@ it('mends what was edited in Proxmox, and keeps what is not its business', async
   const { vmid, config } = structuredClone(world.guest(FIRST));
   const net0 = `${config.net0.replace('vmbr0', 'vmbr1')},tag=7,firewall=1`;
   await inProxmox(world, FIRST).edit({ name: 'renamed', memory: 2048, sockets: 2, net0 });
+  // Until a restart, the new size would only be pending.
+  for (const action of ['stop', 'start']) await inProxmox(world, 'renamed').power(action);
 
   const plan = await world.plan(spec);
   expect(effectsOf(plan)).toEqual([`live ${FIRST}`, `restart ${FIRST}`]);
