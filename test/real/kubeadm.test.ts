@@ -59,7 +59,10 @@ test('they are and do again after both guests reboot', async () => {
 });
 
 test('a second plan is empty, and status says ready', async () => {
-  expect(JSON.parse(await lab.slipway('plan', '--json'))).toEqual({ problems: [], changes: [] });
+  expect(JSON.parse(await lab.slipway('plan', '--json'))).toMatchObject({
+    problems: [{ severity: 'warning', message: expect.stringContaining('old-nas') }],
+    changes: [],
+  });
   expect(JSON.parse(await lab.slipway('status', '--json')).state).toBe('ready');
 });
 

@@ -155,7 +155,7 @@ const SIGNS: Sign[] = [
   [
     ({ text }) => /time is not in sync/.test(text),
     'MACHINE reaches no NTP server',
-    'Check `network.gateway`, `network.dns`, and that your firewall lets NTP through.',
+    'Check `network.gateway`, `network.dns`, and that your firewall lets NTP through. After correcting either key, replace MACHINE.',
   ],
   [
     ({ text }) => /EXPKEYSIG|Expired on \d{4}-/.test(text),
@@ -202,7 +202,7 @@ const SIGNS: Sign[] = [
 
 export function causesOf(machine: string, facts: Facts): Cause[] {
   const signs = SIGNS.filter(([shows]) => shows(facts)).map(([, what, remedy]) => {
-    return { what: what.replace('MACHINE', machine), remedy };
+    return { what: what.replace('MACHINE', machine), remedy: remedy.replace('MACHINE', machine) };
   });
   const named = [
     fullDisk(machine, facts),
