@@ -98,10 +98,10 @@ it('resumes after the bootstrap worked but was not recorded', async () => {
     world.proxmox.addFault({
       method: 'POST',
       path,
-      effect: { kind: 'fail-task', message: 'no quorum' },
+      effect: { kind: 'fail-task', message: 'Input/output error' },
     });
   };
-  await expect(world.apply(smallTalos(), { onEvent })).rejects.toThrow('no quorum');
+  await expect(world.apply(smallTalos(), { onEvent })).rejects.toThrow('Input/output error');
   await world.apply(smallTalos());
   expect((await world.status(smallTalos())).state).toBe('ready');
 });

@@ -124,7 +124,7 @@ describe('after a lost reply', () => {
       POST: [{ data: earlier }, HANG_UP, { data: later }],
       'UPID.*/status$': { ...ended('OK'), headers },
       '/tasks$': listOf(earlier, ...others),
-      '/current$': { data: { status: 'running' } },
+      '/current$': { data: { status: 'running' }, headers },
     });
     await changePower(client, vm, 'reboot');
     await changePower(client, vm, 'reboot');
