@@ -4,8 +4,8 @@ import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
-import { guestHolders } from '../observe/addresses';
-import { othersIn } from '../observe/addressUse';
+import type { AddressHolder } from '../observe/addresses';
+import { otherGuestHolders } from '../observe/addressUse';
 import { unlessBroken } from '../observe/faults';
 import type { ClusterState } from '../observe/observe';
 import type { Preconditions } from '../observe/preconditions';
@@ -87,9 +87,7 @@ export async function guarded(
 }
 
 /** A run that ended after this plan was made has left its addresses in its records. */
-async function checkStillFree(cluster: string, claims: Claim[], survey: Survey): Promise<void> {
-  await survey.readAll();
-  const holders = guestHolders(othersIn(survey));
+function checkStillFree(cluster: string, claims: Claim[], holders: AddressHolder[]): void {
   const taken = claims
     .flatMap((claim) => checkClaim(claim, holders))
     .filter(({ severity }) => severity === 'error');
@@ -117,12 +115,16 @@ export async function checkBasis(
     ...[...recordsOf(survey.machines)].filter(([vmid, digest]) => records.get(vmid) !== digest),
     ...[...records].filter(([vmid]) => !listed.has(vmid)),
   ];
-  if (changed.length === 0) return claims && checkStillFree(identity.name, claims, survey);
-  throw new StalePlanError(
-    `${identity.name} has changed since this plan was made, so the plan was not run.`,
-    {
-      evidence: `Made, changed or deleted meanwhile: VMID ${changed.map(([vmid]) => vmid).join(', ')}`,
-      hint: 'Run the same command again for a new plan.',
-    },
-  );
+  if (changed.length > 0) {
+    throw new StalePlanError(
+      `${identity.name} has changed since this plan was made, so the plan was not run.`,
+      {
+        evidence: `Made, changed or deleted meanwhile: VMID ${changed.map(([vmid]) => vmid).join(', ')}`,
+        hint: 'Run the same command again for a new plan.',
+      },
+    );
+  }
+  if (!claims) return;
+  const holders = await otherGuestHolders(client, survey, claims, activity.signal);
+  checkStillFree(identity.name, claims, holders);
 }

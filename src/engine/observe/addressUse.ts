@@ -3,6 +3,7 @@ import type { MachineRecord } from '../../machines/record';
 import type { Dialer } from '../../net/dialer';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Guest } from '../../proxmox/cluster';
+import { getStatus } from '../../proxmox/guests';
 import { overlaps } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
 import { hasUnrecordedPools, type Claim } from '../plan/claims';
@@ -13,6 +14,7 @@ import {
   specHolders,
   type AddressHolder,
 } from './addresses';
+import { unlessBroken } from './faults';
 import { hostHolders, type HostNetworks } from './hostNetworks';
 import { onlineHosts } from './hosts';
 import type { Reading, Survey } from './survey';
@@ -31,9 +33,28 @@ export interface AddressUse {
   unrecordedPools: MachineRecord[];
 }
 
-export function othersIn(survey: Survey): Reading[] {
+function othersIn(survey: Survey): Reading[] {
   const ours = new Set(survey.machines.map(({ ref }) => ref.vmid));
   return survey.readings.filter(({ guest }) => !ours.has(guest.vmid));
+}
+
+/** The list's status lags, so a guest that it calls stopped is asked, if it has a claimed address. */
+export async function otherGuestHolders(
+  client: ProxmoxClient,
+  survey: Survey,
+  claims: Claim[],
+  signal: AbortSignal | undefined,
+): Promise<AddressHolder[]> {
+  await survey.readAll();
+  const readings = othersIn(survey).map(async (reading) => {
+    const isInDoubt = guestHolders([reading]).some(({ block, isActive }) => {
+      return !isActive && claims.some((claim) => overlaps(claim.block, block));
+    });
+    if (!isInDoubt) return reading;
+    const current = await unlessBroken(getStatus(client, reading.guest, signal));
+    return { ...reading, guest: { ...reading.guest, status: current?.status ?? 'unknown' } };
+  });
+  return guestHolders(await Promise.all(readings));
 }
 
 async function probeClaims(
@@ -67,9 +88,11 @@ export async function observeAddressUse(
   signal: AbortSignal | undefined,
 ): Promise<AddressUse> {
   const { claims, survey, networks, dialer } = known;
-  const [onHosts] = await Promise.all([hostHolders(client, networks, signal), survey.readAll()]);
-  const others = othersIn(survey);
-  const holders = [...specHolders(spec), ...onHosts, ...guestHolders(others)];
+  const [onHosts, onGuests] = await Promise.all([
+    hostHolders(client, networks, signal),
+    otherGuestHolders(client, survey, claims, signal),
+  ]);
+  const holders = [...specHolders(spec), ...onHosts, ...onGuests];
   const own = survey.machines.map(({ record }) => record);
   if (dialer) holders.push(...(await probeClaims(dialer, claims, own, holders, signal)));
 
@@ -80,7 +103,7 @@ export async function observeAddressUse(
     holders,
     unreadHosts: onlineHosts(resources).filter((host) => !networks.has(host)),
     unreadGuests: resources.guests.filter(({ vmid, template }) => !template && !read.has(vmid)),
-    unrecordedPools: others
+    unrecordedPools: othersIn(survey)
       .flatMap(({ ownership }) => (ownership.kind === 'ours' ? ownership.record : []))
       .filter(hasUnrecordedPools),
   };

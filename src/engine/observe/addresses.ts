@@ -83,7 +83,7 @@ export function guestHolders(readings: Reading[]): AddressHolder[] {
       ...heldBy(label, ...cards.map(({ ip }) => ip?.split('/')[0])),
       ...('record' in ownership ? recordHolders(ownership.record, label) : []),
     ];
-    if (guest.status !== 'running' && ownership.kind !== 'ours')
+    if (guest.status === 'stopped' && ownership.kind !== 'ours')
       return holders.map(({ block }) => ({ block, holder: label, isActive: false }));
     return [...holders, ...heldBy(`the gateway of ${label}`, ...cards.map(({ gw }) => gw))];
   });
@@ -129,7 +129,7 @@ export function macHolders(readings: Reading[], macs: string[]): MacHolder[] {
     const cards = Object.entries(reading.config).filter(([key]) => /^net\d+$/.test(key));
     const settings = cards.map(([, value]) => value.toUpperCase()).join();
     // A restored backup that is switched off may just be kept.
-    const isActive = reading.guest.status === 'running' || reading.ownership.kind !== 'copy';
+    const isActive = reading.guest.status !== 'stopped' || reading.ownership.kind !== 'copy';
     const copy = reading.ownership.kind === 'copy' ? reading.guest.vmid : undefined;
     return macs
       .filter((mac) => settings.includes(mac))

@@ -43,7 +43,9 @@ function checkMemory(group: Group, guests: Guest[]): Problem[] {
 
   const shortfall = `${host.name} has ${formatBytes(free)} of memory free, and needs ${formatBytes(needed)} for ${namesOf(group)}.`;
   // ZFS counts its cache as used, but gives it up when guests need it.
-  const running = guests.filter((guest) => guest.host === host.name && guest.status === 'running');
+  const running = guests.filter(
+    (guest) => guest.host === host.name && guest.status !== 'stopped' && !guest.template,
+  );
   const unpromised = host.memoryBytes - HOST_RESERVE - sumOf(running, (guest) => guest.memoryBytes);
   if (needed <= unpromised)
     return [warning(path, `${shortfall} They fit only if the rest is a cache, as with ZFS.`)];

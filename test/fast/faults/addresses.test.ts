@@ -11,6 +11,7 @@ import { coveringRanges, decodeRange, encodeRange } from '../../../src/engine/lo
 import { writeRecord } from '../../../src/machines/record';
 import { createAuthority } from '../../../src/simulator/certificates';
 import { blockOf } from '../../../src/spec/addresses';
+import { tasksToEnd } from '../../support/mishaps';
 import { example, messagesOf, smallCluster, startWorld } from '../../support/world';
 
 const CP = 'homelab-cp-1';
@@ -121,6 +122,21 @@ describe('an address that is in use', () => {
     expect(await answeringHolders(dialer, ['192.0.2.5', '192.0.2.6'], undefined)).toMatchObject([
       { block: '192.0.2.5', holder: expect.stringContaining('Kubernetes API') },
     ]);
+  });
+
+  it('counts a guest as running when the list of guests lags or has no status', async () => {
+    const world = await startWorld();
+    const spec = single({ api: API });
+    const refusal = [expect.stringContaining('is in use by guest 700 (dns)')];
+    const { host } = world.proxmox.addGuest({ vmid: 700, name: 'dns', ...API, running: false });
+    const thaw = world.proxmox.freezeResourceList();
+    await world.withSession(({ client }) => client.post(`/nodes/${host}/qemu/700/status/start`));
+    await tasksToEnd(world);
+    expect(await errorsOf(world, spec)).toEqual(refusal);
+
+    thaw();
+    world.proxmox.hangStatusDaemon(host);
+    expect(await errorsOf(world, spec)).toEqual(refusal);
   });
 
   it('is not taken for free where guests could not be read', async () => {
