@@ -110,6 +110,7 @@ describe('with a heap of 512 MiB', () => {
   it.each([
     ['13 MiB of small entries', () => [asYaml(users(360_000, 'a'))]],
     ['13 MiB of JSON', () => [JSON.stringify({ users: users(6700, long) })]],
+    ['3 MiB of bad escapes', () => [`a: "${'\\q'.repeat(1_500_000)}"`]],
     ['many files', () => Array(20).fill(asYaml(users(15_000, 'a')))],
   ])('%s are refused, and no lock stays', async (_, texts) => {
     const home = temporaryHome();

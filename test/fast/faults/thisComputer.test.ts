@@ -5,6 +5,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import net from 'node:net';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { GraphRun } from '../../../src/engine/run/graph';
@@ -120,8 +121,11 @@ describe.skipIf(process.platform !== 'linux')(
           stdio: ['pipe', 'ignore', 'ignore'],
         }),
       );
+      // The clean-up lasts long enough for the progress to be drawn on the closed terminal.
+      const effect = { kind: 'hold-task', until: delay(1500) };
+      world.proxmox.addFault({ method: 'DELETE', path: /\/content\//, effect });
       child.kill('SIGKILL');
-      await vi.waitFor(() => expect([world.bootIsos(), world.locks()]).toEqual([[], []]), 60_000);
+      await vi.waitFor(() => expect([world.bootIsos(), world.locks()]).toEqual([[], []]), 30_000);
     });
   },
 );

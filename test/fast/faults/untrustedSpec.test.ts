@@ -119,7 +119,13 @@ describe('a token in a URL', () => {
     const failure = describeError(await world.run(plans[2]).catch((error) => error));
     expect(failure).toContain('Cannot download');
     expect(Object.keys(world.record('homelab-cp-1').addons).join()).toContain('manifest-good');
-    const shown = JSON.stringify([plans, world.events, failure, world.record('homelab-cp-1')]);
+    const printed = plans.map(({ changes, problems, notes, steps }) => [
+      changes,
+      problems,
+      notes,
+      steps,
+    ]);
+    const shown = JSON.stringify([printed, world.events, failure, world.record('homelab-cp-1')]);
     expect(shown).toContain('good.yaml?token=***');
     expect(shown).not.toContain('s3cret');
   });
