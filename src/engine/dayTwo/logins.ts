@@ -28,6 +28,8 @@ export function loginsFor(blueprint: Blueprint, pendingAddons: Addon[]): Machine
   );
   const asksApi = joins || changed.length + leavers.length + pendingAddons.length > 0;
   return members.flatMap((member) => {
+    // Such a node is run through its API with the cluster's kept secrets, and never logged in to.
+    if (member.existing?.record.secretsId) return [];
     const isNeeded = changed.includes(member) || (asksApi && member === seed);
     return isNeeded && member.existing?.record.ssh && isInUse(member) ? member.existing.record : [];
   });
