@@ -1,6 +1,6 @@
 /** How pods reach Proxmox, under a name that its certificate covers. */
 import { X509Certificate } from 'node:crypto';
-import { isIP } from 'node:net';
+import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { addressOf, isLoopback } from '../../net/address';
 import type { ProxmoxClient } from '../../proxmox/client';
@@ -48,7 +48,7 @@ async function readCertificates(
 
 /** As Go does, this never falls back on the subject. */
 function covers(certificate: X509Certificate, host: string): boolean {
-  if (isIP(host)) return certificate.checkIP(host) !== undefined;
+  if (ipaddr.isValid(host)) return certificate.checkIP(host) !== undefined;
   return certificate.checkHost(host, { subject: 'never', partialWildcards: false }) !== undefined;
 }
 
@@ -57,7 +57,7 @@ function coveredName(certificate: X509Certificate, { name }: Member): string | u
   return entries
     .flatMap((entry) => /^DNS:((?:\*\.)?[a-z\d][a-z\d.-]*)$/i.exec(entry)?.[1] ?? [])
     .map((covered) => covered.replace('*', name).toLowerCase())
-    .findLast((covered) => covered !== 'localhost' && !isIP(covered));
+    .findLast((covered) => covered !== 'localhost' && !ipaddr.isValid(covered));
 }
 
 function defaultEndpoint(client: ProxmoxClient, entry: Member | undefined): URL {
@@ -87,7 +87,7 @@ function withAlias(
 ): Omit<PluginEndpoint, 'certificates'> {
   const { host } = addressOf(url);
   // Another port is a proxy's or a forward's, and only this computer may resolve a name.
-  const ip = isIP(host) && url.port === PROXMOX_PORT ? host : member.address;
+  const ip = ipaddr.isValid(host) && url.port === PROXMOX_PORT ? host : member.address;
   const alias = coveredName(served, member);
   if (ip && alias) {
     const hostAliases = [{ ip, hostnames: [alias] }];

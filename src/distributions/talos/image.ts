@@ -11,6 +11,7 @@ import { SlipwayError } from '../../support/errors';
 import type { PlannedCluster } from '../distribution';
 
 const FACTORY = 'factory.talos.dev';
+const VERSIONS_URL = `https://${FACTORY}/versions`;
 const GUEST_AGENT = 'siderolabs/qemu-guest-agent';
 
 function extensionsOf({ talos }: ClusterSpec): string[] {
@@ -68,15 +69,24 @@ export function talosImage({ spec, version }: PlannedCluster, arch: Architecture
   };
 }
 
+async function listReleases(download: Download): Promise<string[]> {
+  return z.array(z.string()).parse(JSON.parse(await download(VERSIONS_URL)));
+}
+
+export async function checkTalosRelease(
+  version: string,
+  download: Download,
+): Promise<string | undefined> {
+  if ((await listReleases(download)).includes(version)) return undefined;
+  return `The Talos Image Factory has no release ${version}. Choose one that ${VERSIONS_URL} lists.`;
+}
+
 export async function newestTalos(minor: string, download: Download): Promise<string> {
-  const url = `https://${FACTORY}/versions`;
-  const newest = z
-    .array(z.string())
-    .parse(JSON.parse(await download(url)))
+  const newest = (await listReleases(download))
     .filter((version) => /^v\d+\.\d+\.\d+$/.test(version) && version.startsWith(`${minor}.`))
     .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))[0];
   if (newest) return newest;
-  throw new SlipwayError(`${url} names no release of ${minor}.`, {
+  throw new SlipwayError(`${VERSIONS_URL} names no release of ${minor}.`, {
     hint: 'Choose another `version`.',
   });
 }

@@ -9,7 +9,7 @@ import type { Distribution } from '../distribution';
 import { ciliumIfChosen } from '../podNetwork';
 import { checkTalos } from './checks';
 import { checkMachineConfigs } from './configCheck';
-import { newestTalos, talosImage } from './image';
+import { checkTalosRelease, newestTalos, talosImage } from './image';
 import { talosMedia } from './machineConfig';
 import { patchesFor, userPatches } from './patches';
 import { talosSecrets } from './secrets';
@@ -67,6 +67,7 @@ export const talos: Distribution = {
   healthPath: undefined,
   check: checkTalos,
   newestRelease: newestTalos,
+  checkRelease: checkTalosRelease,
   // Each machine is spoken to by the talosctl of the version that it runs.
   tools: ({ version, runningVersions = [] }) => [version, ...runningVersions].map(talosctlFor),
   upkeep: talosUpkeep,

@@ -12,6 +12,12 @@ import { wantedRecord } from '../plan/wantedRecord';
 import type { Session } from '../session';
 import type { ObservedMachine } from './survey';
 
+export interface KnownMachines {
+  distribution: Distribution;
+  machines: ObservedMachine[];
+  assigned: AssignedMachine[];
+}
+
 /** Whether a node is new, replaced, yet to join, or to be reconfigured. */
 export function getsConfig(
   cluster: PlannedCluster,
@@ -34,7 +40,7 @@ export function getsConfig(
 export async function checkConfigs(
   session: Session,
   cluster: PlannedCluster,
-  known: { distribution: Distribution; machines: ObservedMachine[]; assigned: AssignedMachine[] },
+  known: KnownMachines,
   activity: Activity,
 ): Promise<Problem[]> {
   const { distribution } = known;

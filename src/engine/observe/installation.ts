@@ -1,19 +1,17 @@
 /** What only the user's DNS server, or the distribution's own program, can tell before a run. */
-import type { Distribution, PlannedCluster } from '../../distributions/distribution';
-import type { AssignedMachine } from '../../spec/assign';
+import type { PlannedCluster } from '../../distributions/distribution';
 import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { GuestLinks } from '../guestLinks';
 import { isFounded } from '../plan/bootstrap';
 import type { Session } from '../session';
-import { checkConfigs } from './configs';
+import { checkConfigs, type KnownMachines } from './configs';
 import { checkNames } from './names';
-import type { ObservedMachine } from './survey';
 
 export async function inspectInstallation(
   session: Session,
   cluster: PlannedCluster,
-  known: { distribution: Distribution; machines: ObservedMachine[]; assigned: AssignedMachine[] },
+  known: KnownMachines,
   activity: Activity,
 ): Promise<Problem[]> {
   const { distribution, machines, assigned } = known;

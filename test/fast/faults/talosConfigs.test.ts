@@ -7,7 +7,9 @@ import { planCluster } from '../../../src/engine/provision';
 import { quietActivity } from '../../../src/support/activity';
 import { ToolError } from '../../../src/tools/program';
 import { Toolbox } from '../../../src/tools/toolbox';
+import { smallOkd } from '../../support/okd';
 import { messagesOf, smallCluster, startWorld } from '../../support/world';
+import { expectOrder, runTraced } from '../engine/dayTwo/helpers';
 
 // Each call of talosctl starts a process, which is slow on a busy computer.
 vi.setConfig({ testTimeout: 300_000 });
@@ -129,6 +131,22 @@ describe('a patch that contradicts Slipway', () => {
     const deletion = { apiVersion: 'v1alpha1', kind: 'ResolverConfig', $patch: 'delete' };
     expect(checkCombinations(patched({ all: [deletion, nameservers] }))).toEqual([]);
   });
+});
+
+it('refuses a Talos release that does not exist', async () => {
+  const plan = await (await startWorld()).plan(smallTalos({ version: 'v1.12.66' }));
+  expect(errorsOf(plan)).toMatchObject([
+    { path: ['version'], message: expect.stringContaining('no release v1.12.66') },
+  ]);
+});
+
+it("drains an OKD worker only once its successor's config has been fetched", async () => {
+  const world = await startWorld();
+  const spec = smallOkd({ workers: { general: { count: 1 } } });
+  await world.apply(spec);
+  const { vmid } = world.guest('okd-general-1');
+  const trace = await runTraced(world, await planReplacing(world, spec, 'okd-general-1'));
+  expectOrder(trace, 'config:okd-general-1', `leave:${vmid}`, 'join:okd-general-1');
 });
 
 describe('a Kubernetes version', () => {
