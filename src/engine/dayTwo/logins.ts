@@ -51,7 +51,7 @@ export async function checkLogins(
       const isRefused = fault instanceof SshAuthenticationError;
       if (!isRefused && !(fault instanceof HostKeyMismatchError)) return [];
       const remedy = isRefused
-        ? `Copy ${sshKeyPath(session.settings.home)} from the computer that made that machine, or replace the machine.`
+        ? `Put a key from \`ssh.authorizedKeys\` into ssh-agent or ~/.ssh, or copy ${sshKeyPath(session.settings.home)} from the computer that made that machine.`
         : 'Check what has its address, or replace the machine.';
       const message = `This plan must log in to ${record.name}, and cannot. ${messageOf(fault)} ${remedy}`;
       return [error(['ssh'], message)];

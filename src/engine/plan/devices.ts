@@ -15,7 +15,7 @@ export interface DeviceUse {
 /** A stopped guest counts if it would start with its host. */
 export function devicesInUse(readings: Reading[]): DeviceUse[] {
   const active = readings.filter(
-    ({ guest, config }) => guest.status === 'running' || config.onboot === '1',
+    ({ guest, config }) => guest.status !== 'stopped' || config.onboot === '1',
   );
   return active.flatMap(({ guest, config }) => {
     const values = Object.entries(config).filter(([key]) => /^hostpci\d+$/.test(key));

@@ -123,6 +123,7 @@ it('goes from a spec to a merged kubeconfig and back, and shows no secret', asyn
     ],
   });
   expect((await runCli(['plan', path, '--json'], env)).json()).toEqual({
+    endpoint: env.PROXMOX_VE_ENDPOINT,
     problems: [],
     changes: [],
   });

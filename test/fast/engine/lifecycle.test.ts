@@ -137,12 +137,13 @@ it('resolves a minor version once, and keeps that release', async () => {
   expect(messagesOf(await world.plan(smallCluster({ version: 'v1.36' })))[0]).toContain(version);
 });
 
-it('plans a cluster that is as specified with one request for each machine', async () => {
+it('plans a cluster that is as specified with three requests for each machine', async () => {
   const world = await startWorld({ guests: 200 });
   const spec = example('k3s-minimal');
   await world.apply(spec);
   world.proxmox.requests.length = 0;
   await world.plan(spec);
-  const configReads = world.proxmox.requests.filter(({ path }) => path.endsWith('/config'));
-  expect(configReads).toHaveLength(5);
+  // Its config, its config without pending changes, and its status.
+  const guestReads = world.proxmox.requests.filter(({ path }) => /\/(qemu|lxc)\/\d+/.test(path));
+  expect(guestReads).toHaveLength(3 * 5);
 });

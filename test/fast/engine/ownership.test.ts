@@ -160,24 +160,21 @@ it('never starts a second cluster when the only control plane is gone', async ()
   ]);
 });
 
-it('builds no twin of a stopped machine whose notes were overwritten, and says that destroy leaves it', async () => {
+it('builds no twin of a stopped machine whose notes were overwritten, and destroys nothing around it', async () => {
   const { world, spec, worker } = await builtWorld();
   await world.withSession(({ client }) => changePower(client, { ...worker, type: 'qemu' }, 'stop'));
   world.proxmox.changeGuest(worker.vmid, { description: 'my notes' });
-  expect(messagesOf(await world.plan(spec))).toEqual([
-    expect.stringContaining('its notes were overwritten'),
-  ]);
-  expect(messagesOf(await world.planDestroy(spec), 'warning')).toEqual([
-    expect.stringContaining(`Guest ${worker.vmid}`),
-  ]);
+  for (const plan of [await world.plan(spec), await world.planDestroy(spec)]) {
+    expect(messagesOf(plan)).toEqual([expect.stringContaining('its notes have lost its record')]);
+    expect(plan.steps).toEqual([]);
+  }
 });
 
 it("creates nothing from a computer that lacks the cluster's SSH key", async () => {
   const { world } = await builtWorld();
   world.env.SLIPWAY_HOME += '-other';
   const writesBefore = world.writes().length;
-  await expect(world.apply(smallCluster({ workers: { general: { count: 2 } } }))).rejects.toThrow(
-    "does not accept this computer's SSH key",
-  );
+  const plan = await world.plan(smallCluster({ workers: { general: { count: 2 } } }));
+  expect(messagesOf(plan)).toEqual([expect.stringContaining('must log in to homelab-cp-1')]);
   expect(world.writes()).toHaveLength(writesBefore);
 });
