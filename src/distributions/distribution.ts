@@ -100,6 +100,8 @@ export interface Distribution {
   newestRelease(minor: string, download: Download): Promise<string>;
   /** Says so if the makers have not published this release. Rejects when it cannot tell. */
   checkRelease?(version: string, download: Download): Promise<string | undefined>;
+  /** What the spec asks of the system's image, and its makers cannot build. */
+  checkImage?(cluster: PlannedCluster, download: Download): Promise<Problem[]>;
   /** The spec's raw settings that reach this machine, to tell when they change. */
   rawSettings(spec: ClusterSpec, machine: Pick<Machine, 'role' | 'pool'>): unknown;
   system(cluster: PlannedCluster, machine: Machine): GuestSystem;

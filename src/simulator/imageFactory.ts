@@ -11,6 +11,22 @@ export const talosVersions = Object.entries(talosPatches).flatMap(([minor, newes
   ...Array.from({ length: newest + 1 }, (_, patch) => `${minor}.${patch}`),
 ]);
 
+/** Some of the official ones. */
+export const talosExtensions = [
+  'amd-ucode',
+  'amdgpu',
+  'drbd',
+  'gvisor',
+  'i915',
+  'intel-ucode',
+  'iscsi-tools',
+  'nfs-utils',
+  'qemu-guest-agent',
+  'tailscale',
+  'util-linux-tools',
+  'zfs',
+].map((name) => `siderolabs/${name}`);
+
 export interface TalosImage {
   version: string;
   extensions: string[];
@@ -39,6 +55,6 @@ const imagePath = /factory\.talos\.dev\/image\/(\w{64})\/([^/]+)\/nocloud-(?:amd
 export function talosImageAt(url: string): TalosImage | undefined {
   const [, id = '', version = ''] = imagePath.exec(url) ?? [];
   const extensions = extensionsById.get(id);
-  if (!extensions?.every((name) => name.startsWith('siderolabs/'))) return undefined;
+  if (!extensions?.every((name) => talosExtensions.includes(name))) return undefined;
   return talosVersions.includes(version) ? { version, extensions } : undefined;
 }

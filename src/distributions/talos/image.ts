@@ -5,7 +5,8 @@ import type { Download, Image } from '../../machines/system';
 import { taskOptions } from '../../machines/taskOptions';
 import { mirrorUrl } from '../../net/download';
 import { downloadUrl } from '../../proxmox/storage';
-import type { Architecture, ClusterSpec } from '../../spec/model';
+import type { Architecture, ClusterSpec, Problem } from '../../spec/model';
+import { error } from '../../spec/problems';
 import { digestOf, toYaml } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
 import type { PlannedCluster } from '../distribution';
@@ -79,6 +80,21 @@ export async function checkTalosRelease(
 ): Promise<string | undefined> {
   if ((await listReleases(download)).includes(version)) return undefined;
   return `The Talos Image Factory has no release ${version}. Choose one that ${VERSIONS_URL} lists.`;
+}
+
+/** The Factory registers a schematic with any name, and fails only when it builds the image. */
+export async function checkExtensions(
+  { spec, version }: PlannedCluster,
+  download: Download,
+): Promise<Problem[]> {
+  if (spec.talos.extensions.length === 0) return [];
+  const url = `https://${FACTORY}/version/${version}/extensions/official`;
+  const listed = z.array(z.object({ name: z.string() })).parse(JSON.parse(await download(url)));
+  return spec.talos.extensions.flatMap((extension, index) => {
+    if (listed.some(({ name }) => name === extension)) return [];
+    const message = `Talos ${version} has no extension ${extension}. Choose one that ${url} lists.`;
+    return error(['talos', 'extensions', index], message);
+  });
 }
 
 export async function newestTalos(minor: string, download: Download): Promise<string> {

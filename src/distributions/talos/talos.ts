@@ -9,7 +9,7 @@ import type { Distribution } from '../distribution';
 import { ciliumIfChosen } from '../podNetwork';
 import { checkTalos } from './checks';
 import { checkMachineConfigs } from './configCheck';
-import { checkTalosRelease, newestTalos, talosImage } from './image';
+import { checkExtensions, checkTalosRelease, newestTalos, talosImage } from './image';
 import { talosMedia } from './machineConfig';
 import { patchesFor, userPatches } from './patches';
 import { talosSecrets } from './secrets';
@@ -68,6 +68,7 @@ export const talos: Distribution = {
   check: checkTalos,
   newestRelease: newestTalos,
   checkRelease: checkTalosRelease,
+  checkImage: checkExtensions,
   // Each machine is spoken to by the talosctl of the version that it runs.
   tools: ({ version, runningVersions = [] }) => [version, ...runningVersions].map(talosctlFor),
   upkeep: talosUpkeep,

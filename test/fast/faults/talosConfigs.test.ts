@@ -192,3 +192,11 @@ describe('a Kubernetes version', () => {
     ]);
   });
 });
+
+it('refuses an extension that does not exist, before any node is drained for it', async () => {
+  const world = await startWorld();
+  await world.apply(smallCluster({ distribution: 'talos' }));
+  const talos = { extensions: ['siderolabs/i915', 'siderolabs/iscsi-tols'] };
+  const { problems } = await world.plan(smallCluster({ distribution: 'talos', talos }));
+  expect(problems).toMatchObject([{ severity: 'error', path: ['talos', 'extensions', 1] }]);
+});
