@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
-import { registerSchematic, talosImageAt, talosVersions } from './imageFactory';
+import { registerSchematic, talosExtensions, talosImageAt, talosVersions } from './imageFactory';
 import { coreOsDiskBytes, coreOsPlatformAt, okdReleases } from './okdReleases';
 
 export interface InternetFile {
@@ -201,6 +201,10 @@ const sites: Site[] = [
     () => text(JSON.stringify({ nodes: okdReleases.map((version) => ({ version })) })),
   ],
   [/^factory\.talos\.dev\/versions$/, () => text(JSON.stringify(talosVersions))],
+  [
+    /^factory\.talos\.dev\/version\/[^/]+\/extensions\/official$/,
+    () => text(JSON.stringify(talosExtensions.map((name) => ({ name })))),
+  ],
   [
     /^(factory\.talos\.dev\/image\/.+)$/,
     (url) => talosImageAt(url) && diskImage(url, talosDiskBytes),

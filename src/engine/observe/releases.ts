@@ -4,8 +4,9 @@ import type { Distribution, PlannedCluster } from '../../distributions/distribut
 import { newestKubernetes } from '../../distributions/releases';
 import type { Download } from '../../machines/system';
 import { runsKubernetes } from '../../spec/defaults';
-import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
+import type { ClusterSpec, Machine, Problem, SpecPath } from '../../spec/model';
 import { DEFAULT_VERSIONS, isMinorOnly, minorOf } from '../../spec/versions';
+import { digestOf } from '../../support/config';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 import { kubeletVersions, versionOf } from '../dayTwo/versions';
@@ -35,9 +36,10 @@ async function checkKubernetes(version: string, download: Download): Promise<str
 export async function checkReleases(
   session: Session,
   { spec, version }: PlannedCluster,
-  { distribution, machines }: { distribution: Distribution; machines: ObservedMachine[] },
+  known: { distribution: Distribution; machines: ObservedMachine[]; assigned: Machine[] },
   signal: AbortSignal | undefined,
 ): Promise<Problem[]> {
+  const { distribution, machines, assigned } = known;
   const deadline = AbortSignal.timeout(PATIENCE_MS);
   const download = session.downloader(
     spec,
@@ -62,6 +64,15 @@ export async function checkReleases(
   );
   const isTyped = spec.version === version && version !== DEFAULT_VERSIONS[spec.distribution];
   if (isTyped && !isRun) await ask(['version'], distribution.checkRelease?.(version, download));
+
+  const images = assigned.map((machine) => distribution.upkeep?.imageSettings?.(spec, machine));
+  const isBuilt = images.every((image) =>
+    machines.some(({ record }) => image && record.digests.image === digestOf(image)),
+  );
+  if (!isRun || !isBuilt) {
+    const faults = await distribution.checkImage?.({ spec, version }, download).catch(() => []);
+    problems.push(...(faults ?? []));
+  }
 
   const { kubernetes } = distribution.upkeep ?? {};
   const wanted = kubernetes?.wanted(spec);
