@@ -49,8 +49,8 @@ export interface Upkeep {
   fixedSettings?(spec: ClusterSpec): Record<string, unknown>;
   /** Settings that are part of the system's image, and so change as an upgrade does. */
   imageSettings?(spec: ClusterSpec, machine: Machine): unknown;
-  /** Runs before a control plane's Node is deleted. */
-  leave?(departure: Departure, activity: Activity): Promise<void>;
+  /** Runs before a control plane's Node is deleted. One that `may-rejoin` is powered off. */
+  leave?(departure: Departure, activity: Activity): Promise<'may-rejoin' | void>;
   /** Gives a node the spec's raw settings and the API's address. */
   reconfigure?(job: NodeJob): Promise<void>;
   /** What `reconfigure` wrote counts only from the next boot. */

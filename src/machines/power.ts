@@ -32,6 +32,17 @@ export async function shutDownMachine(
   await changePower(client, ref, 'shutdown', options);
 }
 
+/** Cuts its power, for a machine that may hang. */
+export async function stopMachine(
+  client: ProxmoxClient,
+  guest: OwnedGuest,
+  activity: Activity,
+): Promise<void> {
+  const { ref } = await readOwned(client, guest, activity.signal);
+  activity.status('Stopping');
+  await changePower(client, ref, 'stop', taskOptions(activity));
+}
+
 /** Undefined only when no host has the guest any more. */
 export function findOwned(
   client: ProxmoxClient,

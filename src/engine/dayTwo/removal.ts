@@ -83,7 +83,7 @@ function leaveStep(blueprint: Blueprint, { leaver, later, wantedAddons, state }:
     );
     await handOverAddons(blueprint, Object.fromEntries(addons), context, activity);
     const isControlPlane = record.role === 'control-plane';
-    const departing = { name, isControlPlane, running: running ? record : undefined };
+    const departing = { name, isControlPlane, running: running ? leaver : undefined };
     await depart(blueprint, departing, context, activity);
   };
   return {
