@@ -66,7 +66,8 @@ export const k3sUpkeep: Upkeep = {
   // k3s drops the etcd member when its Node goes. The server then exits, and would rejoin if it
   // could start again. Stopping it first would cost a pair its quorum.
   async leave({ guest, isRegistered }, activity) {
-    if (!guest || !(await answers(guest.shell, activity))) return;
+    if (!guest) return;
+    if (!(await answers(guest.shell, activity))) return 'may-rejoin';
     if (!isRegistered) await refuseUnseenMember(guest.shell);
     await guest.shell.run(['rm', '-f', PROGRAM]);
   },
