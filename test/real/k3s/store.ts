@@ -46,7 +46,10 @@ export class Store {
     if (method === 'PATCH' && contentType === 'application/apply-patch+yaml') {
       this.objects[path] = parse(body);
     } else if (method === 'PATCH' && path.startsWith(NODES) && this.objects[path]) {
-      Object.assign(this.objects[path].metadata.labels, JSON.parse(body).metadata.labels);
+      const { metadata } = this.objects[path];
+      const { labels, annotations } = JSON.parse(body).metadata;
+      Object.assign(metadata.labels, labels);
+      metadata.annotations = { ...metadata.annotations, ...annotations };
     } else {
       return [405, { message: `the stand-in does not know ${method} ${path}` }];
     }
