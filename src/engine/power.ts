@@ -6,18 +6,20 @@ import { surveyCluster } from './clusterAccess';
 import { guarded } from './lock/guard';
 import { whyNoApi } from './observe/kubernetes';
 import type { ClusterState } from './observe/observe';
-import { identityOf, type ObservedMachine } from './observe/survey';
+import { identityOf, type DoubtfulGuest, type ObservedMachine } from './observe/survey';
 import { guestLabel, plannedMachine } from './plan/members';
 import { refusedPlan } from './plan/plan';
 import type { Plan, Step } from './plan/types';
+import { recordVolumesSteps } from './power/localVolumes';
 import { startSteps, stopSteps, tierOf } from './power/steps';
 import { checkPrivileges, onGuest } from './preflight/privileges';
 import { checkSameCluster } from './preflight/sameCluster';
 import { checkUnlocked } from './preflight/upkeep';
-import { checkVisibility } from './preflight/visibility';
+import { checkVisibility, describeDoubt } from './preflight/visibility';
 import { error, hasErrors, warning } from './problems';
 import type { Session } from './session';
 import { machineStatuses } from './status/machines';
+import { alsoAfter } from './steps/stepOf';
 
 interface Switching {
   /** In the order in which they are switched. */
@@ -27,14 +29,20 @@ interface Switching {
   problems: Problem[];
   notes: string[];
   skipped: string[];
+  /** The doubts about a guest that do not stop the command. */
+  passed: DoubtfulGuest['cause'][];
 }
 
-/** After a power cut one host may stay down, and the rest of the cluster must still start. */
-function checkReach({ name, proxmox }: ClusterSpec, state: ClusterState): Problem[] {
-  const doubtful = state.doubtful.filter(({ cause }) => cause !== 'host-offline');
+/** One guest that is out of reach must not keep the rest of the cluster from starting. */
+function checkReach(
+  { name, proxmox }: ClusterSpec,
+  state: ClusterState,
+  passed: DoubtfulGuest['cause'][],
+): Problem[] {
+  const doubtful = state.doubtful.filter(({ cause }) => !passed.includes(cause));
   const problems = checkVisibility({ ...state, doubtful }, proxmox.pool);
   if (state.machines.length > 0 || hasErrors(problems)) return problems;
-  return [...problems, error(['name'], `${name} has no machines on the hosts that are online.`)];
+  return [...problems, error(['name'], `${name} has no machines that Slipway can reach.`)];
 }
 
 function skippedAsOffline({ doubtful }: ClusterState): string[] {
@@ -62,8 +70,8 @@ async function planSwitching(
     onGuest(ref.vmid, spec.proxmox.pool, ['VM.PowerMgmt']),
   );
   problems.push(
-    ...checkReach(spec, state),
-    ...checkSameCluster(spec, machines, 'change'),
+    ...checkReach(spec, state, decided.passed),
+    ...checkSameCluster(spec, machines, 'read'),
     ...skipped.map((message) => warning(['name'], message)),
     ...checkPrivileges(needed, permissions),
     ...targets.flatMap(checkUnlocked),
@@ -98,15 +106,23 @@ function checkForeignQuorum({ record: { name, role, cluster } }: ObservedMachine
 }
 
 export function planStop(session: Session, spec: ClusterSpec, activity: Activity): Promise<Plan> {
-  return planSwitching(session, spec, activity, ({ machines }) => {
+  return planSwitching(session, spec, activity, ({ machines, permissions }) => {
     const targets = machines.filter(({ running }) => running).sort((a, b) => tierOf(b) - tierOf(a));
     const returns = targets.some(({ config }) => config.onboot === '1');
+    const mayRecord = machines.every(({ ref }) => {
+      return permissions.has('VM.Config.Options', `/vms/${ref.vmid}`, spec.proxmox.pool);
+    });
+    const recording = mayRecord ? recordVolumesSteps(machines) : [];
+    const stops = stopSteps(targets).map((step) =>
+      alsoAfter(step, ...recording.map(({ id }) => id)),
+    );
     return {
       targets,
       verb: 'shut it down',
-      steps: stopSteps(targets),
+      steps: [...recording, ...stops],
       problems: targets.flatMap(checkForeignQuorum),
       skipped: [],
+      passed: ['host-offline'],
       notes: returns ? ['Machines with `startOnBoot` start again when their host boots.'] : [],
     };
   });
@@ -124,6 +140,7 @@ export function planStart(session: Session, spec: ClusterSpec, activity: Activit
       ...halfway.map(
         ({ record }) => `${record.name} is half added or half removed, so it is left to apply.`,
       ),
+      ...state.doubtful.filter(({ cause }) => cause === 'no-record').map(describeDoubt),
       ...missing.map(({ name }) => `${name} is not in Proxmox. Apply the spec to create it.`),
     ];
     const unchecked = `The machines are started without a wait for Kubernetes. ${obstacle}`;
@@ -133,6 +150,7 @@ export function planStart(session: Session, spec: ClusterSpec, activity: Activit
       steps: startSteps(members, { asksApi: !obstacle }),
       problems: obstacle ? [warning(['name'], unchecked)] : [],
       skipped,
+      passed: ['host-offline', 'no-record'],
       notes: [],
     };
   });

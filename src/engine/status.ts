@@ -1,13 +1,16 @@
 /** Compares the spec, Proxmox and the running cluster. What could not be read is unknown. */
 import type { VolumeDisk } from '../addons/csi/objects';
 import { CSI_ADDON } from '../addons/csi/plugin';
+import { apiUrl } from '../distributions/endpoint';
+import type { KubernetesApi } from '../kubernetes/api';
 import { listNodes, type KubernetesNode } from '../kubernetes/nodes';
 import { describeIdleLoadBalancers } from '../kubernetes/services';
 import { isBootIsoOf } from '../machines/bootIso';
 import { getPermissions } from '../proxmox/permissions';
 import type { Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
-import { describeError } from '../support/errors';
+import { describeError, messageOf } from '../support/errors';
+import { DeadlineError, NotYet, SECOND, waitFor } from '../support/wait';
 import { serverOf, surveyCluster } from './clusterAccess';
 import { describeUnlisted, listFiles, type UnlistedStorage } from './observe/files';
 import { askKubernetes, hasApi, withNodes } from './observe/kubernetes';
@@ -64,25 +67,47 @@ async function readStorages(
   return { volumes: volumes.length > 0 ? volumes : undefined, notes };
 }
 
+/** The address that kubectl and the nodes use. It needs a moment to move after a failover. */
+async function whyEndpointIsDown(
+  api: KubernetesApi,
+  { signal, status }: Activity,
+): Promise<string | undefined> {
+  const wait = { what: `the API at ${api.server}`, timeoutMs: 10 * SECOND, signal, onWait: status };
+  try {
+    await waitFor(wait, () =>
+      api.checkReady(signal).catch((error: unknown) => new NotYet(messageOf(error))),
+    );
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof DeadlineError)) throw error;
+    return `The API does not answer at ${api.server}, though a control plane does. Check kube-vip or the load balancer. ${error.evidence ?? ''}`.trim();
+  }
+}
+
 async function readNodes(
   session: Session,
   machines: ObservedMachine[],
   activity: Activity,
-): Promise<{ nodes?: KubernetesNode[]; notes: string[] }> {
+): Promise<{ nodes?: KubernetesNode[]; endpointFault?: string; notes: string[] }> {
   const joined = machines[0]?.record.cluster.joins;
   if (joined)
     return {
       notes: [`Slipway has no login to the cluster at ${joined}, so it checks only the machines.`],
     };
   if (!hasApi(machines)) return { notes: [] };
-  const { value, fault } = await askKubernetes(session, machines, activity, async (api) => {
+  // While machines are off or half set up, their rows say why the address may be silent.
+  const isUp = machines.every(({ record, running }) => running && record.stage !== 'created');
+  const apiAddress = isUp ? machines[0]?.record.cluster.apiAddress : undefined;
+  const { value, fault } = await askKubernetes(session, machines, activity, async (api, apiAt) => {
     const [nodes, notes] = await Promise.all([
       listNodes(api, activity.signal),
       describeIdleLoadBalancers(api, activity.signal).catch((error: unknown) => [
         describeError(error),
       ]),
     ]);
-    return { nodes, notes };
+    const endpointFault =
+      apiAddress && (await whyEndpointIsDown(apiAt(apiUrl(apiAddress)), activity));
+    return { nodes, endpointFault, notes: [...(endpointFault ? [endpointFault] : []), ...notes] };
   });
   return value ?? { notes: [fault] };
 }
@@ -105,7 +130,7 @@ export async function clusterStatus(
   if (spec && machinesToCreate(spec, survey).length > 0) await survey.readAll();
   const { doubtful } = survey;
   const unseen = messagesOf(checkVisibility({ permissions, doubtful }, cluster.pool));
-  const [storages, { nodes, notes }] = await Promise.all([
+  const [storages, { nodes, endpointFault, notes }] = await Promise.all([
     readStorages(session, name, survey, activity),
     readNodes(session, survey.machines, activity),
   ]);
@@ -122,12 +147,13 @@ export async function clusterStatus(
     doubtful,
     nodes,
   });
+  const state = endpointFault ? 'not-ready' : stateOf(machines, statuses);
   const controlPlane = machines.find((machine) => machine.record.role === 'control-plane');
   const record = (controlPlane ?? machines[0])?.record;
   return {
     name,
-    state: isOtherCluster ? 'unknown' : stateOf(machines, statuses),
-    awaitsCni: awaitsCni(machines, statuses) || undefined,
+    state: isOtherCluster ? 'unknown' : state,
+    awaitsCni: (!endpointFault && awaitsCni(machines, statuses)) || undefined,
     distribution: record?.cluster.distribution,
     version: record?.cluster.version,
     server: record && serverOf(record),

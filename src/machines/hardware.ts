@@ -6,6 +6,7 @@ import { rootDiskOf } from './sizing';
 import { extraDiskSlot } from './vm/extraDisks';
 
 const DEVICE = /^(net|hostpci|usb|dev|virtiofs|parallel)\d+$/;
+const ROOT_SLOT = /^(rootfs|(scsi|virtio|sata|ide)0)$/;
 // These hold a machine's firmware state, which means nothing without its root disk.
 const FIRMWARE_DISK = /^(efidisk|tpmstate)\d+$/;
 
@@ -27,34 +28,37 @@ function diskSlotOf({ type }: MachineSettings, index: number): string {
   return type === 'vm' ? extraDiskSlot(index) : `mp${index}`;
 }
 
-/** The config keys that these settings give a new guest. */
-export function hardwareOf(settings: MachineSettings): string[] {
-  return [
-    'net0',
-    ...settings.extraDisks.map((_, index) => diskSlotOf(settings, index)),
-    ...settings.pci.map((_, index) => `hostpci${index}`),
-  ];
+/** By config key, a disk's size in GiB. It is 0 for a device, and for the root disk, which grows. */
+export type Hardware = Record<string, number>;
+
+function extraHardwareOf(settings: MachineSettings): Hardware {
+  const disks = settings.extraDisks.map(({ sizeGiB }, index) => [
+    diskSlotOf(settings, index),
+    sizeGiB,
+  ]);
+  const devices = settings.pci.map((_, index) => [`hostpci${index}`, 0]);
+  return Object.fromEntries([['net0', 0], ...disks, ...devices]) as Hardware;
 }
 
-/** The config keys that a clone has from its template. */
-export function hardwareIn(config: GuestConfig): string[] {
-  const disks = drivesOf(config).filter(({ isCdrom, slot }) => !isCdrom && !/^unused/.test(slot));
-  return [
-    ...disks.map(({ slot }) => slot),
-    ...Object.keys(config).filter((key) => DEVICE.test(key)),
-  ];
+/** What these settings give a new guest. A clone has its template's disks and devices as well. */
+export function hardwareOf(settings: MachineSettings, template?: GuestConfig): Hardware {
+  if (!template)
+    return { [settings.type === 'vm' ? 'scsi0' : 'rootfs']: 0, ...extraHardwareOf(settings) };
+  const inherited: Hardware = {};
+  const root = rootDiskOf(template)?.slot;
+  for (const { slot, isCdrom, sizeGiB } of drivesOf(template))
+    if (!isCdrom && !slot.startsWith('unused')) inherited[slot] = slot === root ? 0 : sizeGiB;
+  for (const key of Object.keys(template)) if (DEVICE.test(key)) inherited[key] = 0;
+  return { ...inherited, ...extraHardwareOf(settings) };
 }
 
-/** The first release did not record the hardware. A disk that fits the spec is taken for its own. */
-function hardwareFitting(config: GuestConfig, specified: MachineSettings[]): string[] {
-  const sizes = new Map(drivesOf(config).map(({ slot, sizeGiB }) => [slot, sizeGiB]));
-  return specified.flatMap((settings) => {
-    const resized = settings.extraDisks.flatMap(({ sizeGiB }, index) => {
-      const slot = diskSlotOf(settings, index);
-      return sizes.get(slot) === sizeGiB ? [] : slot;
-    });
-    return hardwareOf(settings).filter((key) => !resized.includes(key));
-  });
+/** The first release did not record the hardware, so the spec has to tell. */
+function assumedHardware(config: GuestConfig, specified: MachineSettings[]): Hardware[] {
+  // The user may boot from a disk of their own.
+  const first = drivesOf(config).filter(({ slot, isCdrom }) => !isCdrom && ROOT_SLOT.test(slot));
+  const root =
+    first.find(({ slot }) => slot === rootDiskOf(config)?.slot) ?? first[0] ?? rootDiskOf(config);
+  return [{ net0: 0, ...(root && { [root.slot]: 0 }) }, ...specified.map(extraHardwareOf)];
 }
 
 /** A disk whose owner is unknown counts as the guest's, so that no deletion goes unannounced. */
@@ -66,21 +70,25 @@ function outlives({ volid, storage }: Drive, vmid: number, owners: DiskOwners): 
 
 /** `specified` are the settings that the spec has for the machines of this one's pool. */
 export function hardwareOfGuest(
-  { ref, record, config }: OwnedState,
+  { ref, record, config, runningConfig = {} }: OwnedState,
   specified: MachineSettings[],
   owners: DiskOwners,
 ): GuestHardware {
-  const root = rootDiskOf(config)?.slot;
-  const ours = record.hardware ?? ['net0', ...hardwareFitting(config, specified)];
-  const isOurs = ({ slot }: Drive): boolean =>
-    slot === root || ours.includes(slot) || FIRMWARE_DISK.test(slot);
-  const disks = drivesOf(config).filter(({ isCdrom }) => !isCdrom);
+  const given = record.hardware ? [record.hardware] : assumedHardware(config, specified);
+  const isOurs = ({ slot, sizeGiB }: Drive): boolean =>
+    FIRMWARE_DISK.test(slot) || given.some((sizes) => sizes[slot] === 0 || sizes[slot] === sizeGiB);
+  // A disk whose detachment is pending is deleted too.
+  const drives = [...drivesOf(runningConfig), ...drivesOf(config)];
+  const byVolid = new Map(drives.map((drive) => [drive.volid, drive]));
+  const disks = [...byVolid.values()].filter(({ isCdrom }) => !isCdrom);
   const keptDisks = disks.filter((disk) => outlives(disk, ref.vmid, owners));
   const deleted = disks.filter((disk) => !keptDisks.includes(disk));
   return {
     ownDisks: deleted.filter(isOurs),
     addedDisks: deleted.filter((disk) => !isOurs(disk)),
     keptDisks,
-    addedDevices: Object.keys(config).filter((key) => DEVICE.test(key) && !ours.includes(key)),
+    addedDevices: Object.keys(config).filter(
+      (key) => DEVICE.test(key) && !given.some((sizes) => key in sizes),
+    ),
   };
 }

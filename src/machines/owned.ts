@@ -16,6 +16,8 @@ export type GuestConfig = Record<string, string>;
 
 export interface OwnedState extends OwnedGuest {
   config: GuestConfig;
+  /** `config` without the changes that wait for the next start, where that was read. */
+  runningConfig?: GuestConfig;
 }
 
 /** The result names the host on which the guest is now. */

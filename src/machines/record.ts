@@ -52,8 +52,10 @@ const recordSchema = z.looseObject({
   replacing: z.array(replacementSchema).optional(),
   /** Of the spec that it was last applied from. The first release did not record this. */
   spec: z.looseObject({ connection: z.string().optional() }).optional(),
-  /** The config keys of the disks and devices that it was created with, its root disk aside. */
-  hardware: z.array(z.string()).optional(),
+  /** By config key, the disks and devices that it was created with: a size in GiB, or 0 for any. */
+  hardware: z.record(z.string(), z.number()).optional(),
+  /** The local volumes that it had when it was last stopped, for when Kubernetes cannot be asked. */
+  localVolumes: z.array(z.looseObject({ name: z.string(), claim: z.string() })).optional(),
   /** Where Kubernetes has a version apart from the distribution's. */
   kubeletVersion: z.string().optional(),
   /** Tags that Proxmox did not let this login set. No plan asks for them again. */

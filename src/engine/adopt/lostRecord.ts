@@ -12,7 +12,7 @@ import { describeError, SlipwayError, throwIfCancelled } from '../../support/err
 import { GuestLinks } from '../guestLinks';
 import { addressesOf } from '../guests/addresses';
 import { readerThroughProxmox, readFirst } from '../guests/fileReaders';
-import { readRunningGuest, type GuestDetails } from '../guests/guest';
+import { readGuest, type GuestDetails } from '../guests/guest';
 import { askKubernetes, withNodes } from '../observe/kubernetes';
 import { assignTo } from '../observe/observe';
 import type { ObservedMachine, Reading } from '../observe/survey';
@@ -149,7 +149,15 @@ export async function rebuildRecord(
 ): Promise<MachineRecord> {
   const { session, spec, others, activity } = job;
   const machine = specifiedMachine(job, name, reading);
-  const guest = await readRunningGuest(session, reading.guest, activity.signal);
+  const guest = await readGuest(session, reading.guest, activity.signal);
+  if (guest.status.status !== 'running') {
+    throw new SlipwayError(
+      `Guest ${guest.ref.vmid} must be running for its record to be rebuilt.`,
+      {
+        hint: 'Start it in Proxmox, start the rest of the cluster, and adopt it again.',
+      },
+    );
+  }
   const distribution = distributionCalled(spec.distribution);
   const known = others.map(({ record }) => record);
   const node = known.find(({ role }) => runsKubernetes(role));
@@ -172,8 +180,6 @@ export async function rebuildRecord(
   const record: MachineRecord = {
     ...wanted,
     stage: 'ready',
-    // Its disks are judged by the spec, as those of a machine that has no such list.
-    hardware: undefined,
     cluster: known[0]?.cluster ?? wanted.cluster,
     settings: {
       ...wanted.settings,

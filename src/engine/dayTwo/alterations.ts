@@ -1,6 +1,6 @@
 /** What the spec, or an edit in Proxmox, leaves to change on a machine that exists. */
 import type { Upkeep } from '../../distributions/upkeep';
-import type { Disruption } from '../../machines/record';
+import type { Disruption, MachineRecord } from '../../machines/record';
 import { differencesOf, rootDiskOf, type Difference } from '../../machines/sizing';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ExistingMember } from '../plan/members';
@@ -77,6 +77,14 @@ function needsMarks({
   return node.owner === undefined || labels.some(([key, value]) => node.labels[key] !== value);
 }
 
+/** A control plane may have left etcd with its Node, so it is replaced wherever it can be. */
+export function mayRegisterAgain(
+  { role, peers = [] }: MachineRecord,
+  upkeep: Upkeep = {},
+): boolean {
+  return role === 'worker' || peers.length <= 1 || upkeep.refusals?.controlPlanes !== undefined;
+}
+
 export function alterationsOf(member: ExistingMember, upkeep: Upkeep = {}): Alterations {
   const { record, config, runningConfig = config, running, node } = member.existing;
   // A clone has its template's settings until it is made ours.
@@ -101,7 +109,7 @@ export function alterationsOf(member: ExistingMember, upkeep: Upkeep = {}): Alte
     settingsForRestart: notInForce,
     growsDisk,
     marks: isNode && needsMarks(member),
-    rejoins: isNode && running && node === null && record.role === 'worker',
+    rejoins: isNode && running && node === null && mayRegisterAgain(record, upkeep),
     disruptions: (Object.keys(needs) as Disruption[]).filter(
       (disruption) => needs[disruption] || record.unfinished?.includes(disruption),
     ),

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import { digestOf } from '../../support/config';
-import type { ExistingMember } from '../plan/members';
+import type { Blueprint, ExistingMember } from '../plan/members';
 import type { Change, Step } from '../plan/types';
 import { describeConnection, hasOtherConnection } from '../preflight/sameCluster';
 import { stepOf } from '../steps/stepOf';
@@ -45,6 +45,17 @@ export function bookkeepingSteps(member: ExistingMember): Step[] {
       context.edit(member, activity, ({ record }) =>
         isTrue(record) ? {} : { record: corrections(record, member) },
       ),
+    ),
+  ];
+}
+
+/** The first release did not record the connection. It is added by a run that changes something anyway. */
+export function backfillSteps({ seed, members }: Blueprint): Step[] {
+  if (!seed?.existing || members.some(({ existing }) => existing?.record.spec)) return [];
+  const { spec } = seed.record;
+  return [
+    stepOf(seed, 'backfill', 'Record its connection', [], (context, activity) =>
+      context.edit(seed, activity, () => ({ record: { spec } })),
     ),
   ];
 }

@@ -1,5 +1,6 @@
 /** The changes that a machine takes without leaving service. */
 import { markNode } from '../../kubernetes/marks';
+import { labelNode } from '../../kubernetes/nodes';
 import { awaitNode, patiently } from '../../kubernetes/waits';
 import { growRootFileSystem } from '../../machines/growRoot';
 import { readOwned } from '../../machines/owned';
@@ -15,7 +16,10 @@ import { shutDownFromInside } from '../power/shutdown';
 import type { RunContext } from '../run/context';
 import { alsoAfter, stepOf } from '../steps/stepOf';
 import { isInUse, type Alterations } from './alterations';
+import { askApi } from './cordon';
 import { afterClusterStarts, reachCluster } from './health';
+
+const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
 
 /** Compares again, since the plan may be old. */
 export function writeSettings(
@@ -123,6 +127,7 @@ function markStep(blueprint: Blueprint, { member }: Alterations): Step {
 
 /** Kubernetes has deleted the pods of a Node that is gone, so there is nothing to drain. */
 function rejoinStep(blueprint: Blueprint, { member }: Alterations): Step {
+  const isControlPlane = member.machine.role === 'control-plane';
   const title = 'Restart it, so that it registers again';
   const step = stepOf(member, 'rejoin', title, ['mend'], async (context, activity) => {
     const { client } = context.session;
@@ -132,8 +137,15 @@ function rejoinStep(blueprint: Blueprint, { member }: Alterations): Step {
     await startMachine(client, context.guest(member), activity);
     await member.system.awaitFirstBoot(context.node(member, activity), activity);
     const state = blueprint.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
-    await awaitNode(api, member.machine.name, state, activity);
+    const { name, labels } = await awaitNode(api, member.machine.name, state, activity);
+    // A kubelet may not give its own Node this label.
+    if (isControlPlane && !(ROLE_LABEL in labels)) {
+      const label = (): Promise<void> =>
+        labelNode(api, name, { [ROLE_LABEL]: '' }, activity.signal);
+      await askApi(`label ${name}`, activity, label);
+    }
   });
+  if (isControlPlane) step.queue = { name: 'rejoining control planes', width: 1 };
   return alsoAfter(step, ...afterClusterStarts(blueprint));
 }
 

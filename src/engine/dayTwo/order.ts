@@ -22,7 +22,7 @@ import { addonStepId } from '../steps/addons';
 import { alsoAfter, ENDPOINT_STEP, stepId } from '../steps/stepOf';
 import { alterationsOf, changesSoftware, gainsAddress, type Alterations } from './alterations';
 import { backupWork, hasBegunUpgrade } from './backupFirst';
-import { bookkeepingSteps, describeBookkeeping } from './bookkeeping';
+import { backfillSteps, bookkeepingSteps, describeBookkeeping } from './bookkeeping';
 import { BACKUP_STEP, clusterUpgradeWork, UPGRADE_STEP } from './clusterUpgrade';
 import { describeAlterations } from './describe';
 import { inPlaceSteps } from './inPlace';
@@ -170,5 +170,6 @@ export function withDayTwo(blueprint: Blueprint, state: Observation, building: B
       addon.phase === 'network' ? [CLEAR_STEP, ...led] : changed,
     ]),
   ];
-  return { changes, steps: withGates(steps, gates) };
+  const backfill = changes.length > 0 ? backfillSteps(blueprint) : [];
+  return { changes, steps: [...withGates(steps, gates), ...backfill] };
 }

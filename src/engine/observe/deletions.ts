@@ -36,8 +36,8 @@ export async function readDiskOwners(
   signal: AbortSignal | undefined,
 ): Promise<DiskOwners> {
   const places = new Map<string, { host: string; storage: string }>();
-  for (const { ref, config } of guests) {
-    for (const { storage, isCdrom } of drivesOf(config))
+  for (const { ref, config, runningConfig = {} } of guests) {
+    for (const { storage, isCdrom } of [...drivesOf(config), ...drivesOf(runningConfig)])
       if (storage && !isCdrom) places.set(`${ref.host} ${storage}`, { host: ref.host, storage });
   }
   const listings = [...places.values()].map(({ host, storage }) =>

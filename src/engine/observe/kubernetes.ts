@@ -1,9 +1,9 @@
 /** What the running cluster says about itself. A record is only a memory of that. */
+import { compareBuild, minor, valid } from 'semver';
 import { distributionCalled } from '../../distributions/registry';
 import { readClusterSecrets } from '../../distributions/keptSecrets';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { KubernetesNode } from '../../kubernetes/nodes';
-import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
@@ -49,7 +49,7 @@ export async function askKubernetes<T>(
   session: Session,
   machines: ObservedMachine[],
   activity: Activity,
-  ask: (api: KubernetesApi) => Promise<T>,
+  ask: (api: KubernetesApi, apiAt: (server: string) => KubernetesApi) => Promise<T>,
 ): Promise<Answer<T>> {
   const cluster = machines[0]?.record.cluster.name ?? '';
   const links = new GuestLinks(session);
@@ -58,7 +58,9 @@ export async function askKubernetes<T>(
     for (;;) {
       const { access, record } = await fetchAccess(links, cluster, candidates, activity);
       try {
-        return { value: await ask(links.api(access)) };
+        return {
+          value: await ask(links.api(access), (server) => links.api({ ...access, server })),
+        };
       } catch (error) {
         candidates = candidates.filter((machine) => machine.record !== record);
         if (!hasApi(candidates)) throw error;
@@ -72,29 +74,57 @@ export async function askKubernetes<T>(
   }
 }
 
-/** The versions that a node reports, where they are not those of its record. */
-function withVersionsOf(node: KubernetesNode, record: MachineRecord): MachineRecord {
+/** Undefined where the kubelet's word counts for less than the record's, as in an upgrade. */
+export function reportedRelease({ record, node }: ObservedMachine): string | undefined {
   const { upkeep } = distributionCalled(record.cluster.distribution);
-  // In the middle of an upgrade, the record knows more than the kubelet.
-  if (!upkeep?.upgrade || !node.isAlive || record.unfinished?.includes('upgrade')) return record;
-  const version =
-    (upkeep.releaseOf ? upkeep.releaseOf(node) : node.version) ?? record.cluster.version;
-  const kubeletVersion = record.kubeletVersion && (node.version ?? record.kubeletVersion);
-  if (version === record.cluster.version && kubeletVersion === record.kubeletVersion) return record;
-  return { ...record, kubeletVersion, cluster: { ...record.cluster, version } };
+  if (!upkeep?.upgrade || !node?.isAlive || record.unfinished?.includes('upgrade'))
+    return undefined;
+  const release = upkeep.releaseOf ? upkeep.releaseOf(node) : node.version;
+  return release && valid(release) ? release : undefined;
 }
 
-/** Gives each machine that has joined its Node, and the versions that it really runs. */
+/**
+ * A node that is ahead of the control planes, or more than one upgrade behind its record, must not
+ * decide the cluster's version. It keeps its record's, and the plan names it.
+ */
+function withReportedVersions(
+  machine: ObservedMachine,
+  newest: string | undefined,
+): ObservedMachine {
+  const { record, node } = machine;
+  const version = reportedRelease(machine);
+  if (!version) return machine;
+  const recorded = record.cluster.version;
+  const isAhead = newest !== undefined && compareBuild(version, newest) > 0;
+  const isFarBehind = valid(recorded) !== null && minor(recorded) - minor(version) > 1;
+  if (isAhead || isFarBehind) return machine;
+  const kubeletVersion = record.kubeletVersion && (node?.version ?? record.kubeletVersion);
+  return {
+    ...machine,
+    record: { ...record, kubeletVersion, cluster: { ...record.cluster, version } },
+  };
+}
+
+/** Gives each machine that has joined its Node, and each that stays the versions that it runs. */
 export function withNodes(
   machines: ObservedMachine[],
   nodes: KubernetesNode[] | undefined,
+  leaving: ObservedMachine[] = [],
 ): ObservedMachine[] {
   if (!nodes) return machines;
   const byName = new Map(nodes.map((node) => [node.name, node]));
-  return machines.map((machine) => {
-    const { record } = machine;
-    if (!runsKubernetes(record.role) || record.stage === 'created') return machine;
-    const node = byName.get(record.name) ?? null;
-    return { ...machine, node, record: node ? withVersionsOf(node, record) : record };
+  const seen = machines.map((machine) => {
+    const { name, role, stage } = machine.record;
+    if (!runsKubernetes(role) || stage === 'created') return machine;
+    return { ...machine, node: byName.get(name) ?? null };
   });
+  const stays = ({ ref }: ObservedMachine): boolean =>
+    !leaving.some((one) => one.ref.vmid === ref.vmid);
+  const newest = seen
+    .filter((machine) => machine.record.role === 'control-plane' && stays(machine))
+    .flatMap((machine) => [machine.record.cluster.version, reportedRelease(machine)])
+    .flatMap((version) => (version && valid(version) ? version : []))
+    .sort(compareBuild)
+    .at(-1);
+  return seen.map((machine) => (stays(machine) ? withReportedVersions(machine, newest) : machine));
 }

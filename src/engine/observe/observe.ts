@@ -172,7 +172,6 @@ function withRunningConfigs(
 ): Promise<ObservedMachine[]> {
   return Promise.all(
     machines.map(async (machine) => {
-      if (!machine.running || machine.ref.type !== 'qemu') return machine;
       return { ...machine, runningConfig: await getRunningConfig(client, machine.ref, signal) };
     }),
   );
@@ -226,8 +225,9 @@ export async function observe(
   ]);
   const { permissions } = state;
   const { nodes, localVolumes } = kubernetes?.value ?? {};
-  const machines = withNodes(recorded, nodes);
-  const deletions = await observeDeletions(session.client, leavers, localVolumes, signal);
+  const machines = withNodes(recorded, nodes, leavers);
+  const deleted = recorded.filter(({ ref }) => leavers.some((one) => one.ref.vmid === ref.vmid));
+  const deletions = await observeDeletions(session.client, deleted, localVolumes, signal);
   const live = { machines, recorded, nodes, kubernetesFault: kubernetes?.fault, deletions };
 
   const others = machines.filter(({ ref }) => !unjoined.has(ref.vmid));
@@ -282,14 +282,14 @@ export async function observeForDestroy(
   const { signal } = activity;
   const survey = await startSurvey(session, spec, activity);
   await survey.readAll();
-  const { machines } = survey;
+  const machines = await withRunningConfigs(session.client, survey.machines, signal);
   const [found, kubernetes] = await Promise.all([
     stateOf(session.client, spec, survey, signal),
     readKubernetes(session, spec, { machines, deletes: true }, activity),
   ]);
   const localVolumes = kubernetes?.value?.localVolumes;
   const deletions = await observeDeletions(session.client, machines, localVolumes, signal);
-  const state = { ...found, deletions };
+  const state = { ...found, machines, deletions };
 
   // Any host may have been prepared for a container that was never made, or that has moved.
   const asked = spec.pools.flatMap(({ role, entries }) =>

@@ -23,8 +23,6 @@ export interface ObservedMachine extends OwnedState {
   running: boolean;
   /** It is to be deleted, and made anew if the spec has it. */
   isReplaced: boolean;
-  /** Of a running VM: `config` without the changes that wait for its next start. */
-  runningConfig?: GuestConfig;
   /** Null when Kubernetes has no Node for it. Undefined when Kubernetes was not asked. */
   node?: KubernetesNode | null;
 }

@@ -5,13 +5,16 @@ import type { Drive } from '../../machines/drives';
 import { hardwareOfGuest, type DiskOwners, type GuestHardware } from '../../machines/hardware';
 import type { OwnedState } from '../../machines/owned';
 import type { ProxmoxClient } from '../../proxmox/client';
+import { getRunningConfig } from '../../proxmox/guestState';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { formatBytes, GIB } from '../../support/format';
 import { askApi } from '../dayTwo/cordon';
 import { readDiskOwners, type DeletionFacts } from '../observe/deletions';
-import type { DataLoss, Plan } from './types';
+import { askKubernetes, hasApi } from '../observe/kubernetes';
+import type { ObservedMachine } from '../observe/survey';
+import type { DataLoss, Plan, Step } from './types';
 
 /** The plan deletes the user's data, and the user has not agreed to that. */
 export class DataLossError extends SlipwayError {}
@@ -32,7 +35,7 @@ export function describeDisk({ slot, volid, sizeGiB }: Drive): string {
 }
 
 function diskLoss({ record }: OwnedState, disk: Drive): DataLoss {
-  const summary = `The disk ${describeDisk(disk)}, which was added in Proxmox`;
+  const summary = `The disk ${describeDisk(disk)}, which was added or changed in Proxmox`;
   return { machine: record.name, kind: 'disk', name: disk.volid, summary };
 }
 
@@ -51,9 +54,11 @@ export function dataLostWith(
   facts: DeletionFacts | undefined,
 ): DataLoss[] {
   const { addedDisks } = hardwareOfMachine(spec, machine, facts?.diskOwners);
+  const { name, localVolumes = [] } = machine.record;
+  const remembered = localVolumes.map((volume) => ({ ...volume, nodes: [name] }));
   return [
     ...addedDisks.map((disk) => diskLoss(machine, disk)),
-    ...volumeLosses(machine, facts?.localVolumes),
+    ...volumeLosses(machine, facts?.localVolumes ?? remembered),
   ];
 }
 
@@ -92,9 +97,10 @@ function refuseUnplanned({ record }: OwnedState, found: DataLoss[], planned: Dat
 export async function recheckDisks(
   client: ProxmoxClient,
   { spec, planned }: { spec: ClusterSpec; planned: DataLoss[] },
-  current: OwnedState,
+  owned: OwnedState,
   { signal }: Activity,
 ): Promise<GuestHardware> {
+  const current = { ...owned, runningConfig: await getRunningConfig(client, owned.ref, signal) };
   const hardware = hardwareOfMachine(
     spec,
     current,
@@ -115,4 +121,17 @@ export async function recheckVolumes(
     listLocalVolumes(api, activity.signal),
   );
   refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
+}
+
+/** Comes before a whole cluster is deleted. One that no longer answers is as the plan saw it. */
+export function recheckVolumesSteps(machines: ObservedMachine[], planned: DataLoss[]): Step[] {
+  if (!hasApi(machines)) return [];
+  const run: Step['run'] = async ({ session }, activity) => {
+    const { value: volumes } = await askKubernetes(session, machines, activity, (api) =>
+      listLocalVolumes(api, activity.signal),
+    );
+    for (const machine of machines)
+      refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
+  };
+  return [{ id: 'local-volumes', title: 'Look for new local volumes', after: [], run }];
 }

@@ -15,7 +15,8 @@ import { checkVisibility } from '../preflight/visibility';
 import { error, hasErrors, warning } from '../problems';
 import { strayIsoWork } from '../steps/files';
 import { hostRelease } from '../steps/hosts';
-import { dataLostWith } from './dataLoss';
+import { alsoAfter } from '../steps/stepOf';
+import { dataLostWith, recheckVolumesSteps } from './dataLoss';
 import { checkUnprotected, deletion, deletionStepId } from './deletion';
 import { plannedMachine } from './members';
 import { refusedPlan } from './plan';
@@ -46,7 +47,7 @@ function warnOfRemains({ name }: ClusterSpec, state: Remains): Problem[] {
   const hasRun = machines.some(({ record }) => record.stage !== 'created');
   if (hasRun && !deletions?.localVolumes) {
     const message =
-      'Kubernetes could not be asked for local volumes. If the machines hold any, their data is deleted too.';
+      'Kubernetes could not be asked for local volumes. This plan names only those that the machines had when Slipway last stopped them. Any others are deleted too.';
     problems.push(warning(['name'], message));
   }
   if (machines[0]?.record.cluster.datastore === 'url') {
@@ -147,18 +148,23 @@ export function planDeletion(spec: ClusterSpec, state: Remains): Plan {
     ...cleanup.problems,
   ];
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
+  const dataLoss = machines.flatMap((machine) => dataLostWith(spec, machine, state.deletions));
+  const rechecks = state.deletions?.localVolumes ? recheckVolumesSteps(machines, dataLoss) : [];
+  const work = combine([
+    ...machines.map((machine) => deletion(spec, machine, state)),
+    strayIsoWork(strayIsos),
+    ...cleanup.parts,
+    ...accountRemoval(spec, state),
+    { changes: [], steps: ownConfigRemoval(state) },
+  ]);
+  const afterRechecks = work.steps.map((step) => alsoAfter(step, ...rechecks.map(({ id }) => id)));
   return {
     cluster: spec.name,
     problems,
     notes: [...describeCluster(state), ...whatStays(spec, state)],
-    dataLoss: machines.flatMap((machine) => dataLostWith(spec, machine, state.deletions)),
+    dataLoss,
     machines: machines.map(({ record, ref }) => plannedMachine(record, ref.host, 'delete')),
-    ...combine([
-      ...machines.map((machine) => deletion(spec, machine, state)),
-      strayIsoWork(strayIsos),
-      ...cleanup.parts,
-      ...accountRemoval(spec, state),
-      { changes: [], steps: ownConfigRemoval(state) },
-    ]),
+    changes: work.changes,
+    steps: [...rechecks, ...afterRechecks],
   };
 }

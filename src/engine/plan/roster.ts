@@ -1,7 +1,7 @@
 /** Pairs each machine of the spec with its guest, or finds it a place. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { debianSystem } from '../../machines/debian';
-import { hardwareIn } from '../../machines/hardware';
+import { hardwareOf } from '../../machines/hardware';
 import type { GuestSystem } from '../../machines/system';
 import { serviceDigest } from '../../services/digest';
 import { serviceFor } from '../../services/registry';
@@ -99,8 +99,7 @@ export function enrol(
     if (!placement) return [];
     const place = { vmid: placement.vmid, storage: placement.diskStorage.name };
     const record = wantedRecord(cluster, distribution, machine, place);
-    const inherited = placement.clone ? hardwareIn(placement.clone.template.config) : [];
-    record.hardware = [...new Set([...(record.hardware ?? []), ...inherited])];
+    record.hardware = hardwareOf(machine.entry.settings, placement.clone?.template.config);
     return [{ machine, system, placement, record }];
   });
   for (const member of members.filter(({ machine }) => serviceFor(machine.role))) {
@@ -128,12 +127,15 @@ export function checkStateSurvives(
     .filter(({ record }) => runsKubernetes(record.role) && record.stage !== 'created')
     .map(({ record }) => record.role);
   const remedy = 'Restore it from a backup, or destroy the cluster and apply again.';
-  const database = machines.find(({ record }) => record.role === 'database')?.record;
+  // With a database of the user's own, only a load balancer is left to tell of the cluster.
+  const database = machines.find(({ record: { role, cluster } }) => {
+    return role === 'database' || (role === 'balancer' && cluster.datastore === 'url');
+  })?.record;
   const hasFounder = machines.some(({ record }) => record.founder && record.stage === 'created');
   const isFounding = hasFounder || (joined.length === 0 && replacementsIn(machines).length > 0);
-  // A database is set up only once the first control plane exists.
+  // Such a machine is set up only once the first control plane exists.
   if (database?.stage === 'ready' && !joined.includes('control-plane') && !isFounding) {
-    const message = `The database ${database.name} holds the data of ${name}, but none of its control planes is left. A new one would start another cluster on that data. ${remedy}`;
+    const message = `Its database holds the data of ${name}, but none of its control planes is left. A new one would start another cluster on that data. ${remedy}`;
     return [error(['controlPlane'], message)];
   }
   if (joined.length === 0) return [];

@@ -5,7 +5,6 @@ import {
   firstBootDigests,
   labelsAndTaintsDigest,
 } from '../../machines/digests';
-import { hardwareOf } from '../../machines/hardware';
 import { RECORD_FORMAT, type MachineRecord } from '../../machines/record';
 import { datastoreKind } from '../../services/datastore';
 import { runsKubernetes } from '../../spec/defaults';
@@ -83,7 +82,6 @@ export function wantedRecord(
     stage: 'created',
     requestedHost: entry.host,
     spec: { connection: spec.proxmox.connection },
-    hardware: hardwareOf(entry.settings),
     ...(dhcp ? { dhcp: { address, prefix } } : {}),
     ...(!dhcp || (distribution.installer && runsKubernetes(role)) ? { address, prefix } : {}),
     mac,

@@ -1,19 +1,27 @@
 /** What the running cluster says is wrong, where no step of the plan will repair it. */
 import type { Problem } from '../../spec/model';
+import { mayRegisterAgain } from '../dayTwo/alterations';
 import { faultOfNode } from '../dayTwo/health';
+import { reportedRelease } from '../observe/kubernetes';
 import type { Observation } from '../observe/observe';
 import type { Blueprint, Member } from '../plan/members';
 import { error, warning } from '../problems';
 
-function checkNode(blueprint: Blueprint, { existing, machine }: Member): Problem[] {
+function checkNode(blueprint: Blueprint, member: Member): Problem[] {
+  const { existing, machine } = member;
   if (!existing?.running || existing.node === undefined) return [];
-  const { name, role, entry } = machine;
+  const { name, entry } = machine;
   if (existing.node === null) {
-    if (role !== 'control-plane') return [];
-    // k3s takes a server out of etcd with its Node, and its first server cannot rejoin.
+    if (mayRegisterAgain(existing.record, blueprint.distribution.upkeep)) return [];
     const message = `Kubernetes has no Node for the control plane ${name}, so it may have left etcd too. Replace that machine.`;
     const replacesAnother = blueprint.leavers.some(({ node }) => node === null);
     return [(replacesAnother ? warning : error)(entry.path, message)];
+  }
+  const release = reportedRelease(existing);
+  const { version } = blueprint.cluster;
+  if (release && release !== existing.record.cluster.version && release !== version) {
+    const message = `${name} runs ${release}, and cannot be taken from there to ${version}. Replace that machine.`;
+    return [(blueprint.leavers.length > 0 ? warning : error)(entry.path, message)];
   }
   const fault = existing.record.stage === 'ready' && faultOfNode(blueprint, name, existing.node);
   if (!fault) return [];

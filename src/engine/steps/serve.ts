@@ -46,7 +46,8 @@ export function serveStep(blueprint: Blueprint, member: Member, service: Service
   const run = serving(blueprint, member, service, lingering);
   const step = stepOf(member, 'serve', `Set up ${service.title}`, ['boot', 'eject'], run);
   // A database that is set up, with no control plane beside it, is known to have lost one.
-  const founder = member.machine.role === 'database' && blueprint.seed;
+  const tellsOfData = member.machine.role === 'database' || blueprint.cluster.spec.datastoreUrl;
+  const founder = tellsOfData && blueprint.seed;
   return alsoAfter(step, ADDRESSES_STEP, ...(founder ? [stepId('create', founder)] : []));
 }
 

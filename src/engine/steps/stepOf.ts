@@ -24,6 +24,7 @@ export type Phase =
   | 'mark'
   | 'roll'
   | 'note'
+  | 'backfill'
   | 'claim'
   | 'settle'
   | 'serve-rest';

@@ -83,10 +83,35 @@ describe("the user's data", () => {
     await expect(world.run(shrink, { deleteData: true })).rejects.toThrow('did not name');
     await expectSettled(world, spec);
 
+    await expect(world.run(destroy)).rejects.toThrow('did not name');
+    await expectSettled(world, spec);
+
+    const withVolume = await world.planDestroy(spec);
     const volid = addDisk(world, WORKER);
-    await expect(world.run(destroy, { deleteData: true })).rejects.toThrow('did not name');
+    await expect(world.run(withVolume, { deleteData: true })).rejects.toThrow('did not name');
     expect(hasDisk(world, volid)).toBe(true);
     expect(world.guest(WORKER).startedAt).toBeDefined();
+  });
+
+  it('knows a disk whose detachment is pending, that the machine boots from, or in our slot', async () => {
+    const image = { template: 'ubuntu-24.04-cloud' };
+    const extraDisks = [{ size: '8GiB' }];
+    const { world, spec, vmid } = await built({
+      workers: { general: { count: 1, image, extraDisks } },
+    });
+    const added = ['sata1', 'scsi5', 'scsi10'].map((slot) => addDisk(world, WORKER, { slot }));
+    world.guest(WORKER).pending.sata1 = null;
+    world.proxmox.changeGuest(vmid, { boot: 'order=scsi5;scsi0' });
+    for (const plan of [await world.plan(spec, { replace: WORKER }), await world.planDestroy(spec)])
+      expect(plan.dataLoss.map(({ name }) => name).sort()).toEqual(added.sort());
+  });
+
+  it('remembers the local volumes of a cluster that it stops', async () => {
+    const { world } = await built();
+    world.guests.addLocalVolume(WORKER, { name: 'orders', namespace: 'shop' });
+    await slipway(world, {}, 'stop', '--yes');
+    const { status, stderr } = await slipway(world, {}, 'destroy', '--yes');
+    expect([status, stderr]).toEqual([1, expect.stringContaining('the claim shop/orders')]);
   });
 
   it('asks the storage who owns a disk', async () => {
@@ -235,6 +260,19 @@ describe('a spec of the same name', () => {
     expect(
       messagesOf(await world.plan(smallCluster({ network: elsewhere, ...NO_WORKERS }))),
     ).toEqual([expect.stringContaining('describes another cluster')]);
+  });
+
+  it('records the connection of a released cluster with its next change', async () => {
+    const { world } = await built();
+    for (const name of ['homelab-cp-1', WORKER]) {
+      const description = writeRecord({ ...world.record(name), spec: undefined });
+      world.proxmox.changeGuest(world.guest(name).vmid, { description });
+    }
+    await world.apply(
+      smallCluster({ proxmox: { connection: 'production' }, defaults: { tags: ['a'] } }),
+    );
+    const plan = await world.planDestroy(smallCluster({ proxmox: { connection: 'staging' } }));
+    expect(messagesOf(plan)).toEqual([expect.stringContaining('connection: production')]);
   });
 
   it('destroys only with the connection that it was last applied with', async () => {

@@ -7,7 +7,7 @@ import { createSnapshot, rollBackSnapshot } from '../../../src/proxmox/snapshots
 import { quietActivity } from '../../../src/support/activity';
 import { migrate, slipway } from '../../support/outside';
 import { example, messagesOf, smallCluster, startWorld } from '../../support/world';
-import { expectSettled, inProxmox, nodesOf, workers } from '../engine/dayTwo/helpers';
+import { expectSettled, inProxmox, kubernetesOf, nodesOf, workers } from '../engine/dayTwo/helpers';
 
 const [CP, WORKER] = ['homelab-cp-1', 'homelab-general-1'];
 
@@ -90,6 +90,15 @@ describe('status', () => {
     expect((await world.status(spec)).state).toBe('unknown');
   });
 
+  it('is not ready when nothing answers at the address of the API', async () => {
+    const { world, spec } = await built({ api: { address: '192.0.2.49', haproxy: { count: 1 } } });
+    world.guests.guest('homelab-lb-1').system.systemd.stop('haproxy.service');
+    expect(await world.status(spec)).toMatchObject({
+      state: 'not-ready',
+      notes: [expect.stringContaining('does not answer at https://192.0.2.49:6443')],
+    });
+  });
+
   it('warns of a boot ISO that stayed', async () => {
     const { world, spec } = await built();
     const iso = { content: 'iso', format: 'iso', sizeBytes: 1, usedBytes: 1 };
@@ -151,6 +160,29 @@ describe('a plan', () => {
     await expectSettled(world, spec);
   });
 
+  it('has the only control plane register again', async () => {
+    const { world, spec } = await built({ distribution: 'kubeadm' });
+    await world.guests.deleteNode(CP);
+    await world.apply(spec);
+    await expectSettled(world, spec);
+    const { labels } = (await nodesOf(world, spec)).find(({ name }) => name === CP);
+    expect(labels).toHaveProperty(['node-role.kubernetes.io/control-plane']);
+  });
+
+  it.each([
+    ['ahead of the control plane', 'v1.35.0+k3s1', 'v1.36.0+k3s1'],
+    ['two minor versions behind', 'v1.36.0+k3s1', 'v1.34.3+k3s1'],
+  ])('names a worker that is %s, and lets it be replaced', async (_, version, reported) => {
+    const { world } = await built({ version });
+    kubernetesOf(world, CP).nodes.get(WORKER).version = reported;
+    const spec = smallCluster();
+    expect(messagesOf(await world.plan(spec))).toEqual([
+      `${WORKER} runs ${reported}, and cannot be taken from there to ${version}. Replace that machine.`,
+    ]);
+    await world.run(await world.plan(spec, { replace: WORKER }));
+    await expectSettled(world, spec);
+  });
+
   it('clears out the Node of a deleted worker that left the spec', async () => {
     const { world } = await built();
     await inProxmox(world, WORKER).delete();
@@ -160,7 +192,7 @@ describe('a plan', () => {
   });
 
   it.each([
-    ['k3s', 'v1.34.3+k3s1', 'v1.35.2+k3s1'],
+    ['k3s', 'v1.34.3+k3s1', 'v1.35.0+k3s1'],
     ['talos', 'v1.12.6', 'v1.13.9'],
   ])('upgrades a %s node again after a rollback', async (distribution, older, newer) => {
     const { world } = await built({ distribution, version: older });
@@ -175,7 +207,7 @@ describe('a plan', () => {
     await expect.poll(async () => (await world.status(spec)).state).toBe('ready');
     if (distribution === 'k3s') {
       const { stdout } = await slipway(world, { version: newer }, 'status');
-      expect(stdout).toMatch(/VERSION\n.*v1.35.2\+k3s1\n.*v1.34.3\+k3s1/);
+      expect(stdout).toMatch(/VERSION\n.*v1.35.0\+k3s1\n.*v1.34.3\+k3s1/);
     }
 
     const plan = await world.plan(spec);
@@ -211,7 +243,7 @@ describe('a plan', () => {
   it('finds the node that takes none of our keys before an upgrade', async () => {
     const { world } = await built({ version: 'v1.34.3+k3s1' });
     await world.onGuest(WORKER, (shell) => shell.run(['rm', '/home/slipway/.ssh/authorized_keys']));
-    const plan = await world.plan(smallCluster({ version: 'v1.35.2+k3s1' }));
+    const plan = await world.plan(smallCluster({ version: 'v1.35.0+k3s1' }));
     expect(messagesOf(plan)).toEqual([expect.stringContaining(`must log in to ${WORKER}`)]);
   });
 
@@ -259,6 +291,14 @@ describe('overwritten notes', () => {
     expect((await slipway(world, {}, 'adopt', WORKER, String(vmid), '--yes')).status).toBe(0);
     expect(world.guest(WORKER).config.description).toContain('Do not reboot on weekdays');
     await expectSettled(world, smallCluster());
+  });
+
+  it('do not keep the rest of a stopped cluster from starting', async () => {
+    const { world } = await built();
+    await slipway(world, {}, 'stop', '--yes');
+    world.proxmox.changeGuest(world.guest(WORKER).vmid, { description: null });
+    expect((await slipway(world, {}, 'start', '--yes')).stdout).toContain('only partly running');
+    expect([isRunning(world, CP), isRunning(world, WORKER)]).toEqual([true, false]);
   });
 
   it('are rebuilt for a machine that the spec has just given up', async () => {
