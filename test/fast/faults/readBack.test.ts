@@ -174,7 +174,7 @@ describe('a plan', () => {
     ['two minor versions behind', 'v1.36.0+k3s1', 'v1.34.3+k3s1'],
   ])('names a worker that is %s, and lets it be replaced', async (_, version, reported) => {
     const { world } = await built({ version });
-    kubernetesOf(world, CP).nodes.get(WORKER).version = reported;
+    kubernetesOf(world, CP).kubelet(WORKER).nodeInfo.kubeletVersion = reported;
     const spec = smallCluster();
     expect(messagesOf(await world.plan(spec))).toEqual([
       `${WORKER} runs ${reported}, and cannot be taken from there to ${version}. Replace that machine.`,
