@@ -1,4 +1,5 @@
 import type { ProxmoxClient } from './client';
+import { finishCreating } from './createdGuest';
 import { hasDescription } from './createVm';
 import { guestPath, type GuestRef } from './guestState';
 import type { TaskOptions } from './tasks';
@@ -31,6 +32,7 @@ export async function cloneVm(
     // The task is named after the template, as are those of all its other clones.
     trace: { host: template.host, types: ['qmclone'], id: String(template.vmid), ambiguous: true },
     tookEffect: () => hasDescription(client, clone, order.description, signal),
+    finish: (failure) => finishCreating(client, clone, params, failure, signal),
   };
   await runWrite(client, write, options);
   return clone;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Params, ProxmoxClient } from './client';
+import { finishCreating } from './createdGuest';
 import { hasDescription } from './createVm';
 import { parseReply, text } from './fields';
 import { apiPath } from './request';
@@ -48,11 +49,12 @@ export function createContainer(
   options: TaskOptions = {},
 ): Promise<void> {
   const { signal } = options;
+  const guest = { host, vmid, type: 'lxc' } as const;
   const write: Write = {
     send: () => client.post(apiPath`/nodes/${host}/lxc`, { ...params, vmid }, signal),
     trace: { host, types: ['vzcreate'], id: String(vmid) },
-    tookEffect: () =>
-      hasDescription(client, { host, vmid, type: 'lxc' }, String(params.description), signal),
+    tookEffect: () => hasDescription(client, guest, String(params.description), signal),
+    finish: (failure) => finishCreating(client, guest, params, failure, signal),
   };
   return runWrite(client, write, options);
 }

@@ -1,6 +1,7 @@
 import { isCancellation, messageOf } from '../support/errors';
 import type { Params, ProxmoxClient } from './client';
 import { isVmidFree } from './cluster';
+import { finishCreating } from './createdGuest';
 import { isForbidden, TaskFailedError } from './errors';
 import { findConfig, type GuestRef } from './guestState';
 import { apiPath } from './request';
@@ -71,6 +72,7 @@ export function createVm(
       if (typeof description !== 'string' || !description.trim()) return task !== undefined;
       return hasDescription(client, guest, description, signal);
     },
+    finish: (failure) => finishCreating(client, guest, params, failure, signal),
     // Proxmox refuses a second create of one VMID, so sending it again cannot make two.
     async mayRepeat(failure) {
       if (failure instanceof TaskFailedError)

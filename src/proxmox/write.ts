@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import { MINUTE, SECOND, sleep } from '../support/wait';
 import type { ProxmoxClient } from './client';
-import { isLockTimeout, LostReplyError, ProxmoxError, TaskFailedError } from './errors';
+import {
+  isLockTimeout,
+  isVmidTaken,
+  LostReplyError,
+  ProxmoxError,
+  TaskFailedError,
+} from './errors';
 import { parseReply } from './fields';
 import { apiPath } from './request';
 import { waitForTask, type TaskOptions } from './tasks';
@@ -23,6 +29,8 @@ export interface Write {
   trace?: TaskTrace;
   /** Asked after a lost reply, with a matching task that succeeded, or with none. */
   tookEffect(task: Task | undefined): Promise<boolean>;
+  /** Completes a write that took effect though it failed. False if it took none. */
+  finish?(failure: unknown): Promise<boolean>;
   /** Looks at what a failed attempt left, and says whether another one is safe. */
   mayRepeat?(failure: unknown): Promise<boolean>;
 }
@@ -61,6 +69,8 @@ class WriteRun {
         if (await this.attempt()) return;
       } catch (error) {
         const explanation = this.reasonToRepeat(error);
+        const mayBeDone = isVmidTaken(error) || (explanation && error instanceof TaskFailedError);
+        if (mayBeDone && (await this.write.finish?.(error))) return;
         if (!explanation) throw error;
         this.options.onLog?.(explanation);
         // Chance keeps writes that collided from colliding again.

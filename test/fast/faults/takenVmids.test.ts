@@ -1,5 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { awaitNewGuests } from '../../../src/engine/observe/survey';
 import { ClusterRun } from '../../../src/extension/runs/clusterRun';
+import { ProxmoxClient } from '../../../src/proxmox/client';
+import { quietActivity } from '../../../src/support/activity';
 import { smallCluster, startWorld } from '../../support/world';
 
 const NO_WORKER = { method: 'POST', effect: { kind: 'no-worker' } };
@@ -106,4 +109,62 @@ describe('the locked guest that a create leaves when its worker fails to start',
     expect([fault.hits, world.guest('homelab-cp-1').vmid]).toEqual([1, 700]);
     expect(warningsOf(world)).toEqual([]);
   });
+});
+
+describe('a task that makes its guest, and fails to add it to the pool', () => {
+  const TIMEOUT = "cfs-lock 'file-user_cfg' error: got lock request timeout";
+  const specWith = (defaults) => alone({ defaults, proxmox: { firstVmid: 700, pool: 'lab' } });
+
+  async function worldThatFails(task) {
+    const world = await startWorld();
+    world.proxmox.addGuest({ vmid: 9100, name: 'gold', diskGiB: 4, config: { template: '1' } });
+    await world.withSession(({ client }) => client.post('/pools', { poolid: 'lab' }));
+    const { get } = ProxmoxClient.prototype;
+    const spy = vi.spyOn(ProxmoxClient.prototype, 'get');
+    onTestFinished(() => spy.mockRestore());
+    spy.mockImplementation(async function (path, ...rest) {
+      const reply = await get.call(this, path, ...rest);
+      if (!path.includes(task) || reply.status !== 'stopped') return reply;
+      spy.mockRestore();
+      world.proxmox.state.guests.get(700).pool = undefined;
+      return { ...reply, exitstatus: TIMEOUT };
+    });
+    return world;
+  }
+
+  it.each([
+    ['vzcreate', { type: 'lxc' }],
+    ['qmcreate', {}],
+    ['qmclone', { image: { template: 9100 } }],
+  ])('makes one machine, which ends up in the pool: %s', async (task, defaults) => {
+    const world = await worldThatFails(task);
+    await world.apply(specWith(defaults));
+    expect(world.proxmox.state.guests.has(701)).toBe(false);
+    expect(world.guest('homelab-cp-1')).toMatchObject({ vmid: 700, pool: 'lab' });
+    expect(
+      world.writes().filter(({ method, path }) => method === 'PUT' && path.endsWith('/pools')),
+    ).toHaveLength(1);
+  });
+
+  it('fails with the cause if the login may not change the pool', async () => {
+    const world = await worldThatFails('vzcreate');
+    const effect = { kind: 'status', status: 403, when: 'before' };
+    world.proxmox.addFault({ method: 'PUT', path: '/pools', effect });
+    await expect(world.apply(specWith({ type: 'lxc' }))).rejects.toThrow(TIMEOUT);
+    expect(world.proxmox.state.guests.has(701)).toBe(false);
+  });
+});
+
+it('a plan waits for, and names, a nameless guest that this login is still creating', async () => {
+  const world = await startWorld();
+  let release;
+  const until = new Promise((resolve) => (release = resolve));
+  world.proxmox.addFault({ method: 'POST', path: /\/qemu$/, effect: { kind: 'hold-task', until } });
+  const status = vi.fn(release);
+  const { guests } = await world.withSession(async ({ client }) => {
+    await client.post('/nodes/pve1/qemu', { vmid: 700, name: 'late' });
+    return awaitNewGuests(client, { ...quietActivity(), status });
+  });
+  expect(status.mock.calls).toEqual([['Waiting for Proxmox to finish creating guest 700 on pve1']]);
+  expect(guests.find(({ vmid }) => vmid === 700).lock).toBeUndefined();
 });
