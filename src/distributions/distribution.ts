@@ -99,7 +99,11 @@ export interface Distribution {
   /** The newest release of a minor version such as `v1.34`. */
   newestRelease(minor: string, download: Download): Promise<string>;
   /** Says so if the makers have not published this release. Rejects when it cannot tell. */
-  checkRelease?(version: string, download: Download): Promise<string | undefined>;
+  checkRelease?(
+    version: string,
+    download: Download,
+    spec: ClusterSpec,
+  ): Promise<string | undefined>;
   /** What the spec asks of the system's image, and its makers cannot build. */
   checkImage?(cluster: PlannedCluster, download: Download): Promise<Problem[]>;
   /** The spec's raw settings that reach this machine, to tell when they change. */

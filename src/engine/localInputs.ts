@@ -94,6 +94,11 @@ async function checkSecret({ path, reference }: NamedSecret, where: Where): Prom
   }
 }
 
+export async function checkSecrets(spec: ClusterSpec, where: Where): Promise<Problem[]> {
+  const checks = secretsOf(spec).map((secret) => checkSecret(secret, where));
+  return (await Promise.all(checks)).flat();
+}
+
 /** Adds the list to the plan's notes, or refuses the plan for a secret that cannot be used. */
 export async function withLocalInputs(
   planned: Plan,
@@ -101,8 +106,7 @@ export async function withLocalInputs(
   where: Where,
 ): Promise<Plan> {
   if (planned.steps.length === 0) return planned;
-  const checks = secretsOf(spec).map((secret) => checkSecret(secret, where));
-  const problems = (await Promise.all(checks)).flat();
+  const problems = await checkSecrets(spec, where);
   if (problems.length > 0) return refusedPlan(planned.cluster, [...planned.problems, ...problems]);
   const notes = [...planned.notes, ...(await describeInputs(spec, where.specFolder))];
   return { ...planned, notes };

@@ -53,3 +53,16 @@ export function isSubnetEdge(address: string, prefix: number): boolean {
   const { first, last } = blockOf(`${address}/${prefix}`);
   return prefix < 31 && [first, last].includes(addressToNumber(address));
 }
+
+/** The parts of `block` outside `other`. A block that loses nothing keeps its spelling. */
+export function subtractBlock(block: string, other: string): string[] {
+  if (!overlaps(block, other)) return [block];
+  const [whole, cut] = [blockOf(block), blockOf(other)];
+  const sides = [
+    { first: whole.first, last: cut.first - 1 },
+    { first: cut.last + 1, last: whole.last },
+  ];
+  return sides
+    .filter(({ first, last }) => first <= last)
+    .map(({ first, last }) => `${numberToAddress(first)}-${numberToAddress(last)}`);
+}

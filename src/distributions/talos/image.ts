@@ -9,6 +9,7 @@ import type { Architecture, ClusterSpec, Problem } from '../../spec/model';
 import { error } from '../../spec/problems';
 import { digestOf, toYaml } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
+import { platformOf, TOOLS } from '../../tools/table';
 import type { PlannedCluster } from '../distribution';
 
 const FACTORY = 'factory.talos.dev';
@@ -74,12 +75,20 @@ async function listReleases(download: Download): Promise<string[]> {
   return z.array(z.string()).parse(JSON.parse(await download(VERSIONS_URL)));
 }
 
+/** A mirror's list may be older than the images beside it. */
 export async function checkTalosRelease(
   version: string,
   download: Download,
+  { mirrors }: ClusterSpec,
 ): Promise<string | undefined> {
-  if ((await listReleases(download)).includes(version)) return undefined;
-  return `The Talos Image Factory has no release ${version}. Choose one that ${VERSIONS_URL} lists.`;
+  if (mirrors.downloads || (await listReleases(download)).includes(version)) return undefined;
+  // SLIPWAY_MIRROR may be in use. It has this file for each release whose talosctl it serves.
+  const { checksumsUrl } = TOOLS.talosctl.release(version, platformOf(process));
+  return download(checksumsUrl).then(
+    () => undefined,
+    () =>
+      `The Talos Image Factory has no release ${version}. Choose one that ${VERSIONS_URL} lists.`,
+  );
 }
 
 /** The Factory registers a schematic with any name, and fails only when it builds the image. */
@@ -87,7 +96,8 @@ export async function checkExtensions(
   { spec, version }: PlannedCluster,
   download: Download,
 ): Promise<Problem[]> {
-  if (spec.talos.extensions.length === 0) return [];
+  // A mirror's list may be older than the images beside it.
+  if (spec.talos.extensions.length === 0 || spec.mirrors.downloads) return [];
   const url = `https://${FACTORY}/version/${version}/extensions/official`;
   const listed = z.array(z.object({ name: z.string() })).parse(JSON.parse(await download(url)));
   return spec.talos.extensions.flatMap((extension, index) => {

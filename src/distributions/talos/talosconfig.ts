@@ -5,19 +5,27 @@ import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { parse, parseDocument, type Document } from 'yaml';
 import { z } from 'zod';
+import { withOriginalBytes } from '../../kubernetes/kubeconfig/undecodedComments';
 import type { MachineRecord } from '../../machines/record';
 import type { Computer } from '../../machines/system';
 import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
 import { codeOf, SlipwayError } from '../../support/errors';
-import { decodeText, isGarbled, SAVE_AS_UTF8, whyGarbled } from '../../support/text';
+import { decodeText, SAVE_AS_UTF8, whyGarbled } from '../../support/text';
+import { garbledValues } from '../../support/yamlValues';
 import { adminTalosconfig } from './talosctl';
 
 const contextsSchema = z.object({
   contexts: z.record(z.string(), z.looseObject({ ca: z.string() })),
 });
 
-async function open({ env }: Computer): Promise<{ path: string; document: Document }> {
+interface Talosconfig {
+  path: string;
+  bytes: Buffer;
+  document: Document;
+}
+
+async function open({ env }: Computer): Promise<Talosconfig> {
   // As talosctl does. On Windows, Git's shell may set a HOME that is somewhere else.
   const home = process.platform === 'win32' ? env.USERPROFILE : env.HOME;
   const named = env.TALOSCONFIG || join(home ?? homedir(), '.talos', 'config');
@@ -27,21 +35,22 @@ async function open({ env }: Computer): Promise<{ path: string; document: Docume
     return Buffer.alloc(0);
   });
   const text = decodeText(bytes);
-  if (isGarbled(text)) {
+  const document: Document = parseDocument(text);
+  if (text.includes('\0') || garbledValues(document, text).length > 0) {
     throw new SlipwayError(`${path} ${whyGarbled(text)}. It was left alone.`, {
       hint: SAVE_AS_UTF8,
     });
   }
-  const document: Document = parseDocument(text);
-  if (document.errors.length === 0) return { path, document };
+  if (document.errors.length === 0) return { path, bytes, document };
   throw new SlipwayError(`${path} is not valid YAML, so it was left alone.`, {
     hint: 'Mend it, or set TALOSCONFIG to another file.',
   });
 }
 
-async function save(path: string, document: Document): Promise<void> {
+async function save({ path, bytes, document }: Talosconfig): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFileAtomic(path, document.toString({ lineWidth: 0 }), { mode: 0o600 });
+  const content = withOriginalBytes(document.toString({ lineWidth: 0 }), bytes);
+  await writeFileAtomic(path, content, { mode: 0o600 });
 }
 
 /** The secrets' ID is the digest of the same CA. */
@@ -57,7 +66,8 @@ export async function mergeTalosconfig(
   const [record] = controlPlanes;
   const { name } = record.cluster;
   const generated = contextsSchema.parse(parse(await adminTalosconfig(computer, record, activity)));
-  const { path, document } = await open(computer);
+  const file = await open(computer);
+  const { path, document } = file;
   if (document.hasIn(['contexts', name]) && !holdsOurs(document, record)) {
     activity.warn(
       `${path} has a context ${name} for another cluster, so it was left alone. Remove that context to get this one.`,
@@ -70,15 +80,16 @@ export async function mergeTalosconfig(
     document.setIn(['contexts', name, key], value);
   }
   if (!document.get('context')) document.set('context', name);
-  await save(path, document);
+  await save(file);
   activity.status(`The context ${name} is in ${path}`);
 }
 
 export async function removeTalosconfig(computer: Computer, record: MachineRecord): Promise<void> {
   const { name } = record.cluster;
-  const { path, document } = await open(computer);
+  const file = await open(computer);
+  const { document } = file;
   if (!holdsOurs(document, record)) return;
   document.deleteIn(['contexts', name]);
   if (document.get('context') === name) document.set('context', '');
-  await save(path, document);
+  await save(file);
 }

@@ -92,8 +92,8 @@ export async function observeAddressUse(
     hostHolders(client, networks, signal),
     otherGuestHolders(client, survey, claims, signal),
   ]);
-  const holders = [...specHolders(spec), ...onHosts, ...onGuests];
   const own = survey.machines.map(({ record }) => record);
+  const holders = [...specHolders(spec, own.some(hasUnrecordedPools)), ...onHosts, ...onGuests];
   if (dialer) holders.push(...(await probeClaims(dialer, claims, own, holders, signal)));
 
   const read = new Set(survey.readings.map(({ guest }) => guest.vmid));

@@ -43,16 +43,21 @@ export function addressesIn(block: string, most: number): string[] {
 }
 
 /** Anyone who may edit a guest's notes can write anything into its record. */
-function isBlock(text: string): boolean {
+export function isBlock(text: string): boolean {
   const match = /^([\d.]+)(?:-([\d.]+)|\/(?:[12]?\d|3[0-2]))?$/.exec(text);
   const [, first = '', last = first] = match ?? [];
   return isIpv4(first) && isIpv4(last);
 }
 
-export function specHolders({ network, api, join }: ClusterSpec): AddressHolder[] {
+/** `mayServeDns`: the cluster has MetalLB pools that its records do not name. */
+export function specHolders(
+  { network, api, join }: ClusterSpec,
+  mayServeDns: boolean,
+): AddressHolder[] {
+  const dnsServers = heldBy('a DNS server in `network.dns`', ...network.dns);
   return [
     ...heldBy('the gateway', network.gateway),
-    ...heldBy('a DNS server in `network.dns`', ...network.dns),
+    ...dnsServers.map((server) => ({ ...server, mayBeService: mayServeDns })),
     ...heldBy('your load balancer', api.external ? api.address : undefined),
     ...heldBy('the cluster that `join` names', join && new URL(join.server).hostname),
   ];

@@ -214,7 +214,10 @@ export async function observe(
   const assigned = assignTo(spec, survey.machines).machines;
   const surveyed = { distribution, machines: survey.machines, assigned };
   const { unjoined, outdated } = await observeUnjoined(session, spec, surveyed, activity);
-  survey.isUnusable = (machine) => outdated.has(machine.ref.vmid) || hasOutdatedMtu(spec, machine);
+  survey.isUnusable = (machine) => {
+    const { vmid } = machine.ref;
+    return outdated.has(vmid) || (unjoined.has(vmid) && hasOutdatedMtu(spec, machine));
+  };
   if (replace || machinesToCreate(spec, survey).length > 0) await survey.readAll();
   const leavers = machinesToDelete(spec, survey.machines);
   const asked = { machines: survey.machines, deletes: leavers.length > 0 };

@@ -1,13 +1,17 @@
 /** The addresses that a spec takes for its cluster, and that the cluster does not have yet. */
 import { metallb } from '../../addons/metallb';
 import type { MachineRecord } from '../../machines/record';
+import { subtractBlock } from '../../spec/addresses';
 import type { ClusterSpec, Machine, SpecPath } from '../../spec/model';
+import { isBlock } from '../observe/addresses';
 
 export interface Claim {
   /** One address, a subnet or a range. */
   block: string;
   /** A machine's name, or "the API". Absent for a MetalLB pool. */
   user?: string;
+  /** The MetalLB pool, as the spec has it, that `block` is the new part of. */
+  pool?: string;
   path: SpecPath;
 }
 
@@ -49,10 +53,16 @@ function apiClaims({ api }: ClusterSpec, records: MachineRecord[]): Claim[] {
 function poolClaims(spec: ClusterSpec, records: MachineRecord[]): Claim[] {
   const pools = poolsOf(spec);
   if (records.some((record) => hasInstalledPools(record, pools))) return [];
-  const held = records.flatMap(({ addressPools = [] }) => addressPools);
-  return pools.flatMap((block, index) =>
-    held.includes(block) ? [] : { block, path: ['addons', 'metallb', 'addresses', index] },
-  );
+  const held = records.flatMap(({ addressPools = [] }) => addressPools).filter(isBlock);
+  return pools.flatMap((pool, index) => {
+    let blocks = [pool];
+    for (const own of held) blocks = blocks.flatMap((block) => subtractBlock(block, own));
+    return blocks.map((block) => ({
+      block,
+      pool,
+      path: ['addons', 'metallb', 'addresses', index],
+    }));
+  });
 }
 
 export function newClaims(

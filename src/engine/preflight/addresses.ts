@@ -21,11 +21,17 @@ function firstInCommon(one: string, other: string): string {
 }
 
 /** `relation` is such as "is in use by". An address is told of once, with its first holder. */
-function describeUse({ block, user }: Claim, holders: AddressHolder[], relation: string): string {
+function describeUse(
+  { block, user, pool }: Claim,
+  holders: AddressHolder[],
+  relation: string,
+): string {
   const uses = [...groupBy(holders, (holder) => firstInCommon(block, holder.block))].map(
     ([address, [{ holder }]]) => (user ? holder : `${holder} (${address})`),
   );
-  const subject = user ? `${block}, the address for ${user},` : `Part of the MetalLB pool ${block}`;
+  const subject = user
+    ? `${block}, the address for ${user},`
+    : `Part of the MetalLB pool ${pool ?? block}`;
   return `${subject} ${relation} ${someOf(uses)}.`;
 }
 

@@ -175,6 +175,19 @@ describe("a cluster's MetalLB pool", () => {
     expect(await errorsOf(world, other(range(119)))).toHaveLength(1);
   });
 
+  it('can be widened while the cluster serves DNS from it', async () => {
+    const world = await startWorld();
+    await world.apply(single(ours));
+    const widened = (dns) =>
+      single({ ...pool('192.0.2.100-192.0.2.119'), ...range(50, 59, { dns: [dns] }) });
+    expect(await errorsOf(world, widened('192.0.2.100'))).toEqual([]);
+    expect(await errorsOf(world, widened('192.0.2.110'))).toEqual([
+      expect.stringContaining('pool 192.0.2.100-192.0.2.119 is in use by a DNS server'),
+    ]);
+    editRecord(world, CP, { addressPools: undefined });
+    expect(await errorsOf(world, widened('192.0.2.100'))).toEqual([]);
+  });
+
   it('plans no change when an older record lacks it, and is recorded by the next change', async () => {
     const world = await startWorld();
     await world.apply(single(ours));

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { delimiter, dirname } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { mergeClusterKubeconfig } from '../../../src/engine/kubeconfig';
 import { identityOf } from '../../../src/engine/observe/survey';
@@ -7,6 +7,7 @@ import { readKubeconfigFile } from '../../../src/kubernetes/kubeconfig/access';
 import { locateEntry, mergeKubeconfig } from '../../../src/kubernetes/kubeconfig/merge';
 import { quietActivity } from '../../../src/support/activity';
 import { runCli } from '../../support/cli';
+import { slipway } from '../../support/outside';
 import { smallCluster, startWorld } from '../../support/world';
 import { accessTo, kubeconfigOf, temporaryHome } from '../kubernetes/kubeconfig/fixtures';
 
@@ -135,6 +136,24 @@ describe('an entry is found by its owner', () => {
     await merge(second, { name: 'other' });
     expect(await merge(second)).toMatchObject({ context: 'other', outcome: 'unchanged' });
     expect(await merge(first)).toMatchObject({ context: 'homelab', outcome: 'unchanged' });
+  });
+
+  it('by `apply`, after `kubeconfig get --name` on the second Proxmox', async () => {
+    const [first, second] = await Promise.all([startWorld(), startWorld()]);
+    second.env.KUBECONFIG = first.env.KUBECONFIG;
+    const apply = (world) => slipway(world, { workers: undefined }, 'apply', '--yes');
+    await Promise.all([apply(first), second.apply(smallCluster({ workers: undefined }))]);
+    const file = join(first.folder, 'homelab.slipway.yaml');
+    const got = await runCli(['kubeconfig', 'get', file, '--name', 'other'], second.env);
+    expect(got).toMatchObject({ status: 0 });
+    const before = readFileSync(first.env.KUBECONFIG, 'utf8');
+    expect(before).toContain('name: homelab');
+
+    expect(await apply(second)).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('context other'),
+    });
+    expect(readFileSync(first.env.KUBECONFIG, 'utf8')).toBe(before);
   });
 
   it("in the cluster's own file, when the name is taken in the main one", async () => {

@@ -1,10 +1,14 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { readSpecAddons } from '../../../src/addons/specAddons';
+import { removeTalosconfig } from '../../../src/distributions/talos/talosconfig';
+import { checkOffline } from '../../../src/engine/preflight/offline';
 import { readSecret } from '../../../src/engine/userFiles';
 import { knownHostKeys } from '../../../src/net/knownHosts';
 import { noCloudMedia, previewNoCloud } from '../../../src/machines/noCloud';
 import { parseSpec } from '../../../src/spec/parse';
+import { digestOf } from '../../../src/support/config';
 import { writeFiles } from '../../support/addons';
 import { applyKeepingDrives, ignitionOn, smallOkd } from '../../support/okd';
 import {
@@ -58,6 +62,19 @@ describe('text that does not decode', () => {
     expect(await manifestProblems(latin1(object('ConfigMap', '"\\uFFFD" # café')))).toEqual([]);
   });
 
+  it("is kept in a talosconfig's comment, and is an error in its value", async () => {
+    const record = { cluster: { name: 'ours' }, secretsId: digestOf('CA') };
+    const withoutOurs = async (start) => {
+      const TALOSCONFIG = temporaryFile(latin1(`${start}\ncontexts:\n  ours: { ca: CA }\n`));
+      await removeTalosconfig({ env: { TALOSCONFIG } }, record);
+      return readFileSync(TALOSCONFIG, 'latin1');
+    };
+    const text = await withoutOurs('context: work # café');
+    expect(text).toContain('# café');
+    expect(text).not.toContain('ours');
+    await expect(withoutOurs('context: café')).rejects.toThrow(NOT_UTF8);
+  });
+
   it('is an error in a secret', async () => {
     await expect(secretFrom(latin1('sésame'))).rejects.toThrow(NOT_UTF8);
     await expect(secretFrom(utf16('sesame'))).rejects.toThrow(NO_BOM);
@@ -91,6 +108,16 @@ describe('what SOPS encrypted', () => {
     );
     const files = { 'shop/Chart.yaml': 'name: shop', 'shop/values.yaml': metadata };
     expect(await addonProblems({ charts: { shop: { chart: 'shop' } } }, files)).toEqual(refusal);
+  });
+
+  it("is refused in a secret's file offline, where a secret may be absent", async () => {
+    const folder = writeFiles(scratchFolder(), { encrypted: CIPHERTEXT, garbled: latin1('é') });
+    const check = async (password) =>
+      messagesOf({ problems: await checkOffline(smallCluster({ ssh: { password } }), folder) });
+    expect(await check({ file: 'encrypted' })).toEqual(refusal);
+    expect(await check({ file: 'garbled' })).toEqual([expect.stringContaining(NOT_UTF8)]);
+    expect(await check({ file: 'absent' })).toEqual([]);
+    expect(await check({ env: 'ABSENT' })).toEqual([]);
   });
 
   it("is refused in a secret's file, by the plan", async () => {
