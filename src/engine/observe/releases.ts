@@ -63,7 +63,8 @@ export async function checkReleases(
       record.cluster.version === version,
   );
   const isTyped = spec.version === version && version !== DEFAULT_VERSIONS[spec.distribution];
-  if (isTyped && !isRun) await ask(['version'], distribution.checkRelease?.(version, download));
+  if (isTyped && !isRun)
+    await ask(['version'], distribution.checkRelease?.(version, download, spec));
 
   const images = assigned.map((machine) => distribution.upkeep?.imageSettings?.(spec, machine));
   const isBuilt = images.every((image) =>

@@ -3,6 +3,7 @@
  * is replaced, since a first boot happens only once.
  */
 import type { Distribution } from '../../distributions/distribution';
+import { listNodes } from '../../kubernetes/nodes';
 import { attachedBootIso } from '../../machines/bootIso';
 import { PREPARED_MARKER } from '../../machines/preparation';
 import type { MachineRecord } from '../../machines/record';
@@ -14,6 +15,7 @@ import { throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../guestLinks';
 import { wantedRecord } from '../plan/wantedRecord';
 import type { Session } from '../session';
+import { askKubernetes, hasApi, whyNoApi } from './kubernetes';
 import { resolveVersion } from './releases';
 import type { ObservedMachine } from './survey';
 
@@ -43,6 +45,25 @@ async function mayHaveFinishedFirstBoot(
   }
 }
 
+/** Undefined when Kubernetes cannot be asked. */
+async function nodeNames(
+  session: Session,
+  spec: ClusterSpec,
+  machines: ObservedMachine[],
+  activity: Activity,
+): Promise<string[] | undefined> {
+  // Nothing joins before the first control plane is noted as up.
+  const hasStarted = machines.some(({ record: { role, stage } }) => {
+    return role === 'control-plane' && stage !== 'created';
+  });
+  if (!hasStarted) return [];
+  if (!hasApi(machines) || (await whyNoApi(session, spec, machines, activity))) return undefined;
+  const { value: nodes } = await askKubernetes(session, machines, activity, (api) =>
+    listNodes(api, activity.signal),
+  );
+  return nodes?.map(({ name }) => name);
+}
+
 /** The machines that can be deleted without loss. */
 async function findUnjoined(
   session: Session,
@@ -52,12 +73,17 @@ async function findUnjoined(
 ): Promise<ObservedMachine[]> {
   // An installer's machines work together long before any of them has joined.
   if (distribution.installer) return [];
+  const created = machines.filter(({ record: { stage, cluster } }) => {
+    return stage === 'created' && cluster.distribution === spec.distribution;
+  });
+  if (created.length === 0) return [];
+  const nodes = await nodeNames(session, spec, machines, activity);
   const unjoined: ObservedMachine[] = [];
-  for (const machine of machines) {
-    const { stage, founder, cluster } = machine.record;
-    if (stage !== 'created' || cluster.distribution !== spec.distribution) continue;
-    // A run may have started the cluster, or joined a foreign one, and died before it noted that.
-    const mayServe = founder === true || cluster.joins !== undefined;
+  for (const machine of created) {
+    const { name, founder, cluster } = machine.record;
+    // A run may have started the cluster, or joined a machine, and died before it noted that.
+    if (nodes?.includes(name)) continue;
+    const mayServe = founder === true || cluster.joins !== undefined || nodes === undefined;
     if (mayServe && (await mayHaveFinishedFirstBoot(session, machine, activity))) continue;
     unjoined.push(machine);
   }

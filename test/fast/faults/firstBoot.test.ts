@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { planCluster } from '../../../src/engine/provision';
+import { waitForTask } from '../../../src/proxmox/tasks';
 import { internet } from '../../../src/simulator/internet';
 import { quietActivity } from '../../../src/support/activity';
 import { example, messagesOf, smallCluster, startWorld } from '../../support/world';
@@ -192,5 +193,60 @@ describe("kubeadm's apt archive, whose own key has expired", () => {
     const error = await failureOf(world, onUbuntu());
     expect(error.message).toContain('Likely cause: the signing key of an apt archive has expired.');
     expect(error.hint).not.toContain('DNS');
+  });
+});
+
+it('keeps a node that joined before its record said so', async () => {
+  const world = await startWorld();
+  const at = (changes) => smallCluster({ distribution: 'kubeadm', ...changes });
+  const deletionsFor = async (changes) =>
+    (await world.plan(at(changes))).changes.filter(({ action }) => action === 'delete');
+  const edited = { defaults: { packages: ['jq'] } };
+  world.guests.failCommand({
+    machine: WORKER,
+    command: 'kubeadm join',
+    times: 'once',
+    afterRunning: true,
+  });
+  await failureOf(world, at({}));
+  expect(world.record(WORKER).stage).toBe('created');
+  expect(await deletionsFor(edited)).toEqual([]);
+
+  const stop = (name) => {
+    const { host, vmid } = world.guest(name);
+    return world.withSession(async ({ client }) =>
+      waitForTask(client, await client.post(`/nodes/${host}/qemu/${vmid}/status/stop`), {}),
+    );
+  };
+  await stop(WORKER);
+  const { vmid, config } = world.guest(WORKER);
+  world.proxmox.changeGuest(vmid, { net0: `${config.net0},mtu=9000` });
+  expect(await deletionsFor({}), 'with an outdated MTU').toEqual([]);
+
+  await stop(CP1);
+  expect(await deletionsFor(edited), 'without Kubernetes').toEqual([]);
+});
+
+describe("what a mirror's list lacks", () => {
+  const stale = (url) => {
+    if (url.endsWith('/versions')) return { body: Buffer.from('["v1.12.1"]') };
+    if (url.endsWith('/talos/releases/download/v1.12.6/sha256sum.txt'))
+      return { body: Buffer.from('sums') };
+    return url.endsWith('/official') ? { body: Buffer.from('[]') } : internet.lookUp(url);
+  };
+
+  it.each([
+    ['SLIPWAY_MIRROR', {}],
+    [
+      'mirrors.downloads',
+      {
+        mirrors: { downloads: 'https://mirror.example.com' },
+        talos: { extensions: ['siderolabs/zfs'] },
+      },
+    ],
+  ])('does not refuse a Talos that exists: %s', async (_, changes) => {
+    const world = await startWorld({ internet: { ...internet, lookUp: stale } });
+    const spec = smallCluster({ distribution: 'talos', version: 'v1.12.6', ...changes });
+    expect(messagesOf(await world.plan(spec))).toEqual([]);
   });
 });
