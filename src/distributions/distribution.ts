@@ -102,7 +102,7 @@ export interface Distribution {
   checkRelease?(
     version: string,
     download: Download,
-    spec?: ClusterSpec,
+    spec: ClusterSpec,
   ): Promise<string | undefined>;
   /** What the spec asks of the system's image, and its makers cannot build. */
   checkImage?(cluster: PlannedCluster, download: Download): Promise<Problem[]>;

@@ -79,9 +79,9 @@ async function listReleases(download: Download): Promise<string[]> {
 export async function checkTalosRelease(
   version: string,
   download: Download,
-  spec?: ClusterSpec,
+  { mirrors }: ClusterSpec,
 ): Promise<string | undefined> {
-  if (spec?.mirrors.downloads || (await listReleases(download)).includes(version)) return undefined;
+  if (mirrors.downloads || (await listReleases(download)).includes(version)) return undefined;
   // SLIPWAY_MIRROR may be in use. It has this file for each release whose talosctl it serves.
   const { checksumsUrl } = TOOLS.talosctl.release(version, platformOf(process));
   return download(checksumsUrl).then(
