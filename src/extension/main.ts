@@ -2,7 +2,6 @@
 import type * as vscode from 'vscode';
 import { registerCommands } from './commands/register';
 import { registerLanguage } from './language/register';
-import { registerPanel } from './panel/register';
 import { createServices } from './services';
 import { registerViews } from './tree/view';
 
@@ -10,5 +9,4 @@ export function activate(context: vscode.ExtensionContext): void {
   const services = createServices(context);
   context.subscriptions.push(registerCommands(services), registerViews(services));
   registerLanguage(services, context);
-  registerPanel(services, context);
 }

@@ -1,22 +1,24 @@
 import * as vscode from 'vscode';
-import { ClusterDirectory } from './clusters/directory';
-import { SpecFinder } from './clusters/specFinder';
 import { Connections } from './connections/connections';
 import { QUESTIONS } from './connections/questions';
 import { ConnectionStore } from './connections/store';
 import { DemoHost } from './demo/demoHost';
-import { SpecDiagnostics } from './editor/diagnostics';
+import { AddressBook } from './inventory/addressBook';
+import { ClusterDirectory } from './inventory/clusterDirectory';
+import { Inventory } from './inventory/inventory';
+import { ProxmoxReader } from './inventory/reader';
+import { ViewState } from './inventory/viewState';
+import type { ClusterPanel } from './panel/clusterPanel';
 import { Runs } from './runs/runs';
+import { SpecDiagnostics } from './specs/diagnostics';
+import { SpecFinder } from './specs/specFinder';
 import { OpenTerminals } from './terminals/openTerminals';
-import { AddressBook } from './tree/addressBook';
-import { Inventory } from './tree/inventory';
-import { ProxmoxReader } from './tree/reader';
-import { ViewState } from './tree/viewState';
 import { TextDocuments } from './ui/textDocuments';
 
 /** All that lives as long as the window. Commands and views are handed it. */
 export interface Services {
   log: vscode.LogOutputChannel;
+  extensionUri: vscode.Uri;
   /** For the extension's own files. */
   storageFolder: string;
   connections: Connections;
@@ -28,6 +30,8 @@ export interface Services {
   documents: TextDocuments;
   terminals: OpenTerminals;
   runs: Runs;
+  /** By the URI of their spec. */
+  panels: Map<string, ClusterPanel>;
   diagnostics: SpecDiagnostics;
   demo: DemoHost;
 }
@@ -43,8 +47,11 @@ export function createServices(context: vscode.ExtensionContext): Services {
   const store = new ConnectionStore(context.globalState, context.secrets);
   const connections = owned(new Connections(store, process.env, QUESTIONS));
   const reader = new ProxmoxReader(connections);
+  const panels = new Map<string, ClusterPanel>();
+  owned({ dispose: () => panels.forEach((panel) => panel.dispose()) });
   return {
     log: owned(vscode.window.createOutputChannel('Slipway', { log: true })),
+    extensionUri: context.extensionUri,
     storageFolder,
     connections,
     inventory: new Inventory((connection) => reader.resources(connection)),
@@ -55,6 +62,7 @@ export function createServices(context: vscode.ExtensionContext): Services {
     documents: owned(new TextDocuments()),
     terminals: owned(new OpenTerminals(connections)),
     runs,
+    panels,
     diagnostics: owned(new SpecDiagnostics()),
     demo: owned(new DemoHost(context.extensionPath, storageFolder, connections, runs)),
   };

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
-import type { Grouping } from './tree/layout';
+
+export type Grouping = 'host' | 'pool' | 'tag';
 
 /** The settings under `slipway.`, as package.json declares them. */
 interface Settings {

@@ -3,14 +3,14 @@ import { findClusters } from '../../engine/guests/clusters';
 import { identityOf, type ClusterIdentity } from '../../engine/observe/survey';
 import { SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';
-import { specInFront } from '../editor/specInFront';
+import { activeSpec } from '../editor/activeSpec';
 import { findTarget } from '../editor/target';
 import { readAll, type Listed } from '../guests/choose';
+import { clusterRowOf } from '../inventory/nodes';
 import type { Services } from '../services';
-import { clusterRowOf } from '../tree/nodes';
+import { isSpecFile } from '../specs/specFinder';
 import { withProgress } from '../ui/progress';
 import { choose, type Choice } from '../ui/prompts';
-import { isSpecFile } from './specFinder';
 
 export interface ClusterTarget {
   connection: Connection;
@@ -24,7 +24,7 @@ export async function givenCluster(
 ): Promise<ClusterTarget | undefined> {
   const row = clusterRowOf(argument);
   if (row) return row;
-  const uri = argument ?? specInFront(services)?.uri;
+  const uri = argument ?? activeSpec(services)?.uri;
   if (!(uri instanceof vscode.Uri) || !isSpecFile(uri)) return undefined;
   const { connection, file } = await findTarget(services, argument);
   return { connection, cluster: identityOf(file.spec) };

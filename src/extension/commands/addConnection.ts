@@ -1,10 +1,10 @@
 import { askLogin } from '../connections/askLogin';
 import { askServer } from '../connections/askServer';
 import type { Services } from '../services';
+import { runCommand } from '../ui/commands';
 import { warn } from '../ui/messages';
 import { ask, choose } from '../ui/prompts';
 import { createToken, showTokenCommands } from './createToken';
-import { runCommand } from './ids';
 import type { Command } from './table';
 
 const TITLE = 'Add Connection';

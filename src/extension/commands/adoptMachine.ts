@@ -1,10 +1,10 @@
 import { adoptableGuests } from '../../engine/adopt';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
-import { propose } from '../panel/open';
 import type { Services } from '../services';
 import { withActivity } from '../ui/progress';
 import { choose } from '../ui/prompts';
+import { propose } from '../workflow/openPlan';
 
 export async function adoptMachine(services: Services, argument: unknown): Promise<void> {
   const target = await findTarget(services, argument);

@@ -1,8 +1,7 @@
 import type { Services } from '../services';
-import { changeSetting, setting } from '../settings';
-import type { Grouping } from '../tree/layout';
+import { changeSetting, setting, type Grouping } from '../settings';
+import { runCommand } from '../ui/commands';
 import { ask, choose } from '../ui/prompts';
-import { runCommand } from './ids';
 
 const GROUPINGS: { label: string; icon: string; value: Grouping }[] = [
   { label: 'Host', icon: 'server', value: 'host' },

@@ -2,12 +2,14 @@ import { getVersion } from '../../proxmox/cluster';
 import { FEATURES, type FeatureId } from '../../proxmox/privileges';
 import * as tokens from '../../proxmox/token';
 import { isCancellation, SlipwayError } from '../../support/errors';
-import { chooseConnection, connectionToChange } from '../connections/choose';
+import { chooseConnection } from '../connections/choose';
+import { nodeOf } from '../inventory/nodes';
 import type { Services } from '../services';
-import { nodeOf } from '../tree/nodes';
-import { ErrorWithOffers, inform, type Offer } from '../ui/messages';
+import type { Offer } from '../ui/commands';
+import { ErrorWithOffers, inform } from '../ui/messages';
 import { withProgress } from '../ui/progress';
 import { choose, chooseMany } from '../ui/prompts';
+import { connectionToChange } from './connectionToChange';
 
 const COMMANDS_TITLE = 'Show Token Commands';
 

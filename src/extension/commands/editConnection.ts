@@ -1,9 +1,9 @@
 import { ACCESS_FIELDS, type AccessField } from '../connections/accessFields';
 import { askServer } from '../connections/askServer';
-import { connectionToChange } from '../connections/choose';
 import type { StoredConnection } from '../connections/store';
 import type { Services } from '../services';
 import { ask, choose, orNothing, type Choice } from '../ui/prompts';
+import { connectionToChange } from './connectionToChange';
 import { replaceLogin } from './logIn';
 
 type Edit = () => Promise<void>;

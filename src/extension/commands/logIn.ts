@@ -1,8 +1,8 @@
 import { askLogin } from '../connections/askLogin';
 import type { Server } from '../connections/askServer';
-import { connectionToChange } from '../connections/choose';
 import type { Connection } from '../connections/connections';
 import type { Services } from '../services';
+import { connectionToChange } from './connectionToChange';
 
 /** Nothing is stored until Proxmox has accepted the new login. */
 export async function replaceLogin(

@@ -2,11 +2,11 @@ import { mergeGuestKubeconfig } from '../../engine/guests/kubeconfig';
 import { clusterChoices, givenCluster, type ClusterTarget } from '../clusters/choose';
 import { guestChoices, isRunning, readAll } from '../guests/choose';
 import { withRemedies } from '../guests/remedies';
+import { nameOf, titleOf } from '../inventory/guestText';
+import { nodeOf, type GuestNode } from '../inventory/nodes';
 import { announceMerge } from '../kubeconfig/announce';
 import { mergeAndOfferTerminal, mergeFrom } from '../kubeconfig/merge';
 import type { Services } from '../services';
-import { nameOf, titleOf } from '../tree/guestText';
-import { nodeOf, type GuestNode } from '../tree/nodes';
 import { choose } from '../ui/prompts';
 import { mergeKubeconfigFile } from './mergeKubeconfigFile';
 

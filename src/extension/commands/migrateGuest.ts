@@ -3,9 +3,9 @@ import { SlipwayError } from '../../support/errors';
 import { formatBytes } from '../../support/format';
 import { actOn, confirmFor, subjectOf } from '../guests/act';
 import { guestsFor, isRunning } from '../guests/choose';
+import { resourcesIn } from '../inventory/inventory';
+import type { GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import { resourcesIn } from '../tree/inventory';
-import type { GuestNode } from '../tree/nodes';
 import { inform } from '../ui/messages';
 import { choose } from '../ui/prompts';
 

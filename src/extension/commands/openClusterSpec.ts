@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { chooseCluster } from '../clusters/choose';
+import { nodeOf } from '../inventory/nodes';
 import type { Services } from '../services';
-import { nodeOf } from '../tree/nodes';
 
 export async function openClusterSpec(services: Services, argument: unknown): Promise<void> {
   const { connection, cluster } =

@@ -2,9 +2,9 @@ import * as engine from '../../engine/guests/terminals';
 import { askUserAndPassword } from '../connections/askLogin';
 import { guestsFor, hostChoices, isNoTemplate, readAll } from '../guests/choose';
 import { withRemedies } from '../guests/remedies';
+import { nameOf, titleOf } from '../inventory/guestText';
+import { guestKey, nodeOf, type GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import { nameOf, titleOf } from '../tree/guestText';
-import { guestKey, nodeOf, type GuestNode } from '../tree/nodes';
 import { reportingErrors } from '../ui/messages';
 import { choose, orNothing } from '../ui/prompts';
 

@@ -1,9 +1,9 @@
 import * as engine from '../../engine/guests/terminals';
 import { guestsFor, isNoTemplate } from '../guests/choose';
 import { withRemedies } from '../guests/remedies';
+import { nameOf } from '../inventory/guestText';
+import type { GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import { nameOf } from '../tree/guestText';
-import type { GuestNode } from '../tree/nodes';
 import { reportingErrors } from '../ui/messages';
 
 async function showShell(services: Services, node: GuestNode, user?: string): Promise<void> {

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import { webUiUrl, type WebUiTarget } from '../../proxmox/webUi';
 import { guestChoices, hostChoices, readAll, type HostTarget } from '../guests/choose';
+import { nodesOf, type ConnectionNode, type GuestNode, type StorageNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import { nodesOf, type ConnectionNode, type GuestNode, type StorageNode } from '../tree/nodes';
 import { inform } from '../ui/messages';
 import { choose } from '../ui/prompts';
 

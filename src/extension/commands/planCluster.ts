@@ -1,14 +1,14 @@
 import { findTarget } from '../editor/target';
-import { openPlan } from '../panel/open';
-import { checkHealth } from '../runs/outcome';
 import type { Services } from '../services';
+import { openPlan } from '../workflow/openPlan';
+import { checkHealth } from '../workflow/outcome';
 
 export async function planCluster(services: Services, argument: unknown): Promise<void> {
   const target = await findTarget(services, argument);
   const { job, earlier } = await openPlan(services, target, { intent: 'provision' });
   if (job.stage !== 'done') return;
   // The run that made the cluster may have ended while its panel was closed.
-  const hasMadeIt = earlier?.stage === 'done' && earlier.proposal.order.intent === 'provision';
+  const hasMadeIt = earlier?.stage === 'done' && earlier.proposal.request.intent === 'provision';
   if (hasMadeIt && earlier.proposal.target.label === target.label) {
     job.update({ run: earlier.state.run, kubeconfig: earlier.state.kubeconfig });
   }

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Services } from '../services';
-import { INVENTORY_VIEW } from './ids';
+import { INVENTORY_VIEW } from '../ui/commands';
 
 export async function refresh({ connections, inventory, clusters }: Services): Promise<void> {
   clusters.expire();

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
+import { argumentFrom } from '../inventory/nodes';
 import type { Services } from '../services';
-import { argumentFrom } from '../tree/nodes';
 import { reportingErrors } from '../ui/messages';
 import { COMMANDS, type Command } from './table';
 

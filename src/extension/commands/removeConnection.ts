@@ -1,7 +1,8 @@
-import { chooseConnection, requireIdle } from '../connections/choose';
+import { chooseConnection } from '../connections/choose';
+import { nodeOf } from '../inventory/nodes';
 import type { Services } from '../services';
-import { nodeOf } from '../tree/nodes';
 import { confirm } from '../ui/prompts';
+import { requireIdle } from './connectionToChange';
 
 export async function removeConnection(
   { connections, runs, demo }: Services,

@@ -1,12 +1,13 @@
 import { surveyCluster } from '../../engine/clusterAccess';
 import { identityOf } from '../../engine/observe/survey';
 import { SlipwayError } from '../../support/errors';
-import { findTarget, type Target } from '../editor/target';
-import { propose } from '../panel/open';
+import { findTarget } from '../editor/target';
+import { nodeOf } from '../inventory/nodes';
+import type { Target } from '../runs/target';
 import type { Services } from '../services';
-import { nodeOf } from '../tree/nodes';
 import { withProgress } from '../ui/progress';
 import { choose } from '../ui/prompts';
+import { propose } from '../workflow/openPlan';
 
 async function chooseMachine({ session, file, label }: Target): Promise<string> {
   const { machines } = await withProgress(`Finding the machines of ${label}`, ({ signal }) => {

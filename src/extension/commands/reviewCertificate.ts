@@ -1,10 +1,10 @@
 import { probeCertificate } from '../../net/tls';
 import { describeCertificate } from '../connections/askServer';
-import { connectionToChange } from '../connections/choose';
 import type { Services } from '../services';
 import { inform } from '../ui/messages';
 import { withProgress } from '../ui/progress';
 import { confirm } from '../ui/prompts';
+import { connectionToChange } from './connectionToChange';
 
 export async function reviewCertificate(services: Services, argument: unknown): Promise<void> {
   const { connections, log } = services;

@@ -2,8 +2,8 @@ import * as vscode from 'vscode';
 import * as engine from '../../engine/doctor/doctor';
 import { describeReport, tallyOf } from '../../engine/doctor/report';
 import { chooseConnection } from '../connections/choose';
+import { nodeOf } from '../inventory/nodes';
 import type { Services } from '../services';
-import { nodeOf } from '../tree/nodes';
 import { inform, warn } from '../ui/messages';
 import { withActivity } from '../ui/progress';
 

@@ -1,9 +1,10 @@
-import { LANGUAGE_COMMANDS } from '../language/commands';
-import { PANEL_COMMANDS } from '../panel/commands';
 import type { Services } from '../services';
+import type { CommandId } from '../ui/commands';
 
 /** `argument` is the file, the row or the rows that a menu was opened on. The palette gives none. */
 export type Command = (services: Services, argument: unknown) => unknown;
+
+type Loader = () => Promise<Command>;
 
 /** Every command in package.json. Each loads when it is first run, to keep activation quick. */
 export const COMMANDS = {
@@ -57,8 +58,9 @@ export const COMMANDS = {
   'slipway.runDoctor': async () => (await import('./runDoctor')).runDoctor,
   'slipway.openWebConsole': async () => (await import('./webConsole')).openWebConsole,
   'slipway.copyAdminPassword': async () => (await import('./webConsole')).copyAdminPassword,
-  ...LANGUAGE_COMMANDS,
-  ...PANEL_COMMANDS,
-} satisfies Record<`slipway.${string}`, () => Promise<Command>>;
-
-export type CommandId = keyof typeof COMMANDS;
+  'slipway.showGeneratedFiles': async () =>
+    (await import('../language/showGeneratedFiles')).showGeneratedFiles,
+  'slipway.enableContent': async () => (await import('../language/enableContent')).enableContent,
+  'slipway.newCluster': async () => (await import('../newCluster/newCluster')).newCluster,
+  'slipway.showClusterPanel': async () => (await import('./showClusterPanel')).showClusterPanel,
+} satisfies Record<CommandId, Loader> & Record<`slipway.${string}`, Loader>;

@@ -3,9 +3,9 @@ import * as engine from '../../engine/guests/tail/tail';
 import { describeError, isCancellation } from '../../support/errors';
 import { guestsFor, isNoTemplate } from '../guests/choose';
 import { withRemedies } from '../guests/remedies';
+import { titleOf } from '../inventory/guestText';
+import { guestKey, type GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import { titleOf } from '../tree/guestText';
-import { guestKey, type GuestNode } from '../tree/nodes';
 import { reportingErrors } from '../ui/messages';
 import { plain } from '../ui/text';
 

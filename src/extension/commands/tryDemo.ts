@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Services } from '../services';
+import { commandOffer, runCommand } from '../ui/commands';
 import { inform, warn } from '../ui/messages';
 import { withProgress } from '../ui/progress';
-import { commandOffer, runCommand } from './ids';
 import { provisionCluster } from './provisionCluster';
 
 export async function tryDemo(services: Services): Promise<void> {

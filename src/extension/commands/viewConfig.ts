@@ -1,8 +1,8 @@
 import { stringify } from 'yaml';
 import { readGuest } from '../../engine/guests/guest';
 import { guestsFor } from '../guests/choose';
+import { titleOf, typeOf } from '../inventory/guestText';
 import type { Services } from '../services';
-import { titleOf, typeOf } from '../tree/guestText';
 import { withProgress } from '../ui/progress';
 
 export async function viewConfig(services: Services, argument: unknown): Promise<void> {

@@ -12,7 +12,7 @@ export function wantedConnection(
 }
 
 /** Undefined where a command would have to ask, or would refuse. */
-export function evidentConnection(
+export function unambiguousConnection(
   { connections }: Services,
   wanted: string | undefined,
 ): Connection | undefined {

@@ -1,25 +1,21 @@
 /** Finds the spec that a command is about, and reads it as the editor has it, saved or not. */
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
-import type { ClusterSpec, LocatedProblem } from '../../spec/model';
-import { parseSpec, type ParsedSpec } from '../../spec/parse';
+import type { LocatedProblem } from '../../spec/model';
+import { parseSpec } from '../../spec/parse';
 import { SlipwayError } from '../../support/errors';
 import { plural } from '../../support/format';
-import { isSpecFile } from '../clusters/specFinder';
-import { commandOffer } from '../commands/ids';
+import { clusterRowOf } from '../inventory/nodes';
+import type { SpecFile } from '../runs/target';
 import type { Services } from '../services';
-import { clusterRowOf } from '../tree/nodes';
+import { rangeOf } from '../specs/diagnostics';
+import { isSpecFile } from '../specs/specFinder';
+import { commandOffer } from '../ui/commands';
 import { ErrorWithOffers } from '../ui/messages';
 import { choose } from '../ui/prompts';
-import { rangeOf } from './diagnostics';
-import { specInFront, type SpecPlace } from './specInFront';
+import { activeSpec, type SpecPlace } from './activeSpec';
 
 const MAX_SPECS_LISTED = 200;
-
-export interface SpecFile extends ParsedSpec {
-  uri: vscode.Uri;
-  spec: ClusterSpec;
-}
 
 /** VS Code keeps a document for minutes after its tab has closed, even if the file is gone. */
 function specsInTabs(): vscode.Uri[] {
@@ -78,7 +74,7 @@ export async function findSpec(services: Services, argument: unknown): Promise<S
     const { connection, cluster } = row;
     return { uri: await services.specs.find(connection, cluster.name), connection };
   }
-  return specInFront(services) ?? { uri: await chooseSpec() };
+  return activeSpec(services) ?? { uri: await chooseSpec() };
 }
 
 export async function openSpec({ diagnostics }: Services, { uri }: SpecPlace): Promise<SpecFile> {

@@ -1,24 +1,15 @@
 import { basename } from 'node:path';
-import type { Session } from '../../engine/session';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
-import { commandOffer } from '../commands/ids';
 import { chooseConnection } from '../connections/choose';
 import { DEMO_NAME, type Connection } from '../connections/connections';
+import { clusterRowOf } from '../inventory/nodes';
+import type { SpecFile, Target } from '../runs/target';
 import type { Services } from '../services';
-import { clusterRowOf } from '../tree/nodes';
+import { commandOffer } from '../ui/commands';
 import { ErrorWithOffers } from '../ui/messages';
 import { wantedConnection } from './specConnection';
-import { findSpec, openSpec, refuseErrors, type SpecFile } from './specDocument';
-
-/** A spec, and the Proxmox that it is meant for. */
-export interface Target {
-  file: SpecFile;
-  connection: Connection;
-  session: Session;
-  /** Such as "homelab on pve.example.com". */
-  label: string;
-}
+import { findSpec, openSpec, refuseErrors } from './specDocument';
 
 function demoConnection({ connections }: Services): Connection {
   const demo = connections.named(DEMO_NAME);

@@ -5,9 +5,9 @@ import type { Guest, Host, Resources } from '../../proxmox/cluster';
 import { SlipwayError } from '../../support/errors';
 import { noConnection } from '../connections/choose';
 import type { Connection } from '../connections/connections';
+import { nameOf, statusOf, typeOf } from '../inventory/guestText';
+import { guestKey, nodesOf, type GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import { nameOf, statusOf, typeOf } from '../tree/guestText';
-import { guestKey, nodesOf, type GuestNode } from '../tree/nodes';
 import { withProgress } from '../ui/progress';
 import { choose, chooseMany, type Choice } from '../ui/prompts';
 

@@ -1,6 +1,6 @@
 import { changePower, type PowerAction } from '../../proxmox/guests';
+import type { GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import type { GuestNode } from '../tree/nodes';
 import { actOn, confirmFor } from './act';
 
 interface Power {

@@ -6,7 +6,8 @@ import { listInWords } from '../../support/format';
 import type { Connection } from '../connections/connections';
 import type { Services } from '../services';
 import { showKubectlTerminal } from '../terminals/kubectl';
-import { inform, warn, type Offer } from '../ui/messages';
+import type { Offer } from '../ui/commands';
+import { inform, warn } from '../ui/messages';
 
 export interface Merge {
   result: CheckedMerge;
@@ -35,12 +36,12 @@ async function undo({ log }: Services, merge: Merge): Promise<void> {
 
 /** `lead` holds the sentences that come first. */
 export function announceMerge(services: Services, merge: Merge, lead: string[] = []): void {
-  const { log } = services;
+  const { log, storageFolder } = services;
   const { result, env, connection } = merge;
   const { context, outcome, problem } = result;
   const terminal: Offer = {
     title: 'Open Terminal',
-    run: () => showKubectlTerminal(services, connection, result),
+    run: () => showKubectlTerminal(storageFolder, connection, result),
   };
   const undoing: Offer[] =
     outcome === 'unchanged' ? [] : [{ title: 'Undo', run: () => undo(services, merge) }];

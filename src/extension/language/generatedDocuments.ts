@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { describeError } from '../../support/errors';
 import type { Services } from '../services';
-import { throttle } from '../throttle';
+import { throttle } from '../ui/throttle';
 import { GENERATED_SCHEME } from './ids';
 
 const REDRAW_MS = 500;

@@ -6,14 +6,18 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { messageOf } from '../../support/errors';
 import { printable } from '../../support/lines';
 import type { Connection } from '../connections/connections';
-import { evidentConnection, wantedConnection } from '../editor/specConnection';
+import { unambiguousConnection, wantedConnection } from '../editor/specConnection';
 import type { Services } from '../services';
-import type { Reach } from './text/standing';
+import type { ConnectionState } from './text/specStatus';
 
-export function reachFor(services: Services, uri: vscode.Uri, written: string | undefined): Reach {
+export function connectionStateOf(
+  services: Services,
+  uri: vscode.Uri,
+  written: string | undefined,
+): ConnectionState {
   if (!vscode.workspace.isTrusted) return { kind: 'untrusted' };
   const wanted = wantedConnection(services, uri, written);
-  const connection = evidentConnection(services, wanted);
+  const connection = unambiguousConnection(services, wanted);
   if (connection) return { kind: 'connected', connection };
   return { kind: 'unconnected', wanted, connections: services.connections.list().length };
 }
@@ -30,12 +34,12 @@ export async function readAfresh({ connections }: Services, connection: Connecti
 }
 
 /** Undefined when the work fails or takes too long, which is logged and not shown. */
-export async function briefly<T>(
+export async function tryWithin<T>(
   log: vscode.LogOutputChannel,
-  patienceMs: number,
+  timeoutMs: number,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T | undefined> {
-  const signal = AbortSignal.timeout(patienceMs);
+  const signal = AbortSignal.timeout(timeoutMs);
   try {
     return await unlessCancelled(work(signal), signal);
   } catch (error) {

@@ -12,7 +12,7 @@ import type { Services } from '../services';
 import { inform } from '../ui/messages';
 import { choose } from '../ui/prompts';
 import { generatedUri } from './generatedDocuments';
-import { briefly, reachFor, readerOf } from './liveProxmox';
+import { tryWithin, connectionStateOf, readerOf } from './liveProxmox';
 
 const PATIENCE_MS = 3 * SECOND;
 
@@ -22,10 +22,10 @@ async function existingMachines(
   uri: vscode.Uri,
   spec: ClusterSpec,
 ): Promise<ObservedMachine[] | undefined> {
-  const reach = reachFor(services, uri, spec.proxmox.connection);
-  if (reach.kind !== 'connected') return undefined;
-  return briefly(services.log, PATIENCE_MS, async (signal) => {
-    const client = await readerOf(services, reach.connection);
+  const state = connectionStateOf(services, uri, spec.proxmox.connection);
+  if (state.kind !== 'connected') return undefined;
+  return tryWithin(services.log, PATIENCE_MS, async (signal) => {
+    const client = await readerOf(services, state.connection);
     return (await surveyNow(client, spec, signal)).machines;
   });
 }

@@ -3,21 +3,21 @@ import { previewCluster, type Preview } from '../../engine/preview/preview';
 import type { ClusterSpec } from '../../spec/model';
 import { printable } from '../../support/lines';
 import type { Connection } from '../connections/connections';
-import type { ShownProblem } from '../editor/problemLayers';
 import type { Services } from '../services';
+import type { ShownProblem } from '../specs/problemLayers';
 import { summarize } from '../ui/messages';
-import { reachFor, readAfresh, readerOf } from './liveProxmox';
+import { connectionStateOf, readAfresh, readerOf } from './liveProxmox';
+import type { SpecStatus } from './text/specStatus';
 import { SpecText } from './text/specText';
-import type { Standing } from './text/standing';
 
 const PAUSE_MS = 300;
 /** A longer spec takes too long to read at every keystroke. */
 const MOST_LINES_READ_AT_ONCE = 1000;
 const BUSY_POLL_MS = 1000;
 
-/** Keeps one open spec's problems and standing current. */
+/** Keeps one open spec's problems and status current. */
 export class SpecCheck {
-  standing: Standing = { kind: 'checking' };
+  status: SpecStatus = { kind: 'checking' };
   private parsed: { version: number; text: SpecText } | undefined;
   private live: ShownProblem[] = [];
   private isOutdated = false;
@@ -42,14 +42,14 @@ export class SpecCheck {
   }
 
   get preview(): Preview | undefined {
-    return this.standing.kind === 'checked' ? this.standing.preview : undefined;
+    return this.status.kind === 'checked' ? this.status.preview : undefined;
   }
 
   /** Shows the text's own problems now, and asks Proxmox again once the typing pauses. */
   restart(): void {
     if (this.document.lineCount <= MOST_LINES_READ_AT_ONCE) void this.text;
     this.checkAfter(PAUSE_MS);
-    this.setStanding({ kind: 'checking' });
+    this.setStatus({ kind: 'checking' });
   }
 
   /** For when a command has looked at Proxmox, or changed it. */
@@ -80,22 +80,22 @@ export class SpecCheck {
 
   private check(): void {
     const { spec, errorCount, connectionName } = this.text;
-    const reach = reachFor(this.services, this.document.uri, connectionName);
-    if (!spec) return this.setStanding({ kind: 'invalid', errorCount });
-    if (reach.kind !== 'connected') return this.conclude(reach);
+    const state = connectionStateOf(this.services, this.document.uri, connectionName);
+    if (!spec) return this.setStatus({ kind: 'invalid', errorCount });
+    if (state.kind !== 'connected') return this.conclude(state);
 
-    const { connection } = reach;
+    const { connection } = state;
     if (this.services.runs.clustersOn(connection).includes(spec.name)) {
       // Halfway through a run, its own locks and boot ISOs would look like problems.
       this.isOutdated = true;
-      if (this.standing.kind !== 'busy') this.conclude({ kind: 'busy', connection });
+      if (this.status.kind !== 'busy') this.conclude({ kind: 'busy', connection });
       return this.checkAfter(BUSY_POLL_MS);
     }
     const asking = (this.asking = new AbortController());
-    void this.ask(connection, spec, asking.signal).then((standing) => {
+    void this.ask(connection, spec, asking.signal).then((status) => {
       if (asking.signal.aborted) return;
       this.asking = undefined;
-      this.conclude(standing);
+      this.conclude(status);
     });
   }
 
@@ -103,7 +103,7 @@ export class SpecCheck {
     connection: Connection,
     spec: ClusterSpec,
     signal: AbortSignal,
-  ): Promise<Standing> {
+  ): Promise<SpecStatus> {
     try {
       if (this.isOutdated) await readAfresh(this.services, connection);
       this.isOutdated = false;
@@ -116,24 +116,24 @@ export class SpecCheck {
     }
   }
 
-  private conclude(standing: Standing): void {
-    const { problems = [], notices = [] } = standing.kind === 'checked' ? standing.preview : {};
+  private conclude(status: SpecStatus): void {
+    const { problems = [], notices = [] } = status.kind === 'checked' ? status.preview : {};
     const { locate } = this.text;
     this.live = [
       ...problems.map(locate),
       ...notices.map((notice) => ({ ...locate(notice), isNotice: true })),
     ];
     this.publish();
-    this.setStanding(standing);
+    this.setStatus(status);
   }
 
   private publish(): void {
     this.services.diagnostics.showChecked(this.document.uri, this.text.problems, this.live);
   }
 
-  private setStanding(standing: Standing): void {
-    const isSame = standing.kind === 'checking' && this.standing.kind === 'checking';
-    this.standing = standing;
+  private setStatus(status: SpecStatus): void {
+    const isSame = status.kind === 'checking' && this.status.kind === 'checking';
+    this.status = status;
     if (!isSame) this.onChange();
   }
 }

@@ -1,11 +1,17 @@
 /** The one question about the network: a range of addresses, and their gateway. */
 import type { BridgeSubnet } from '../../proxmox/subnets';
-import { addressToNumber, blockOf, isIpv4, numberToAddress, overlaps } from '../../spec/addresses';
-import type { Block } from '../../spec/addresses';
+import {
+  addressToNumber,
+  blockOf,
+  isIpv4,
+  numberToAddress,
+  overlaps,
+  type Block,
+} from '../../spec/addresses';
 import { DEFAULT_BRIDGE } from '../../spec/defaults';
 import { SlipwayError } from '../../support/errors';
 import type { Shape } from './choices';
-import type { Surroundings } from './surroundings';
+import type { NetworkFacts } from './networkFacts';
 
 export const NETWORK_EXAMPLE = '192.0.2.40-192.0.2.59/24 via 192.0.2.1';
 const ANSWER = /^([\d.]+)\s*[-–]\s*([\d.]+)\s*\/\s*(\d{1,2})(?:[\s,]+(?:via\s+)?([\d.]+))?$/i;
@@ -32,7 +38,7 @@ function ranked(bridges: BridgeSubnet[]): BridgeSubnet[] {
   return bridges.toSorted((a, b) => rank(a) - rank(b));
 }
 
-function firstHeld({ first, last }: Block, { holders }: Surroundings): string | undefined {
+function firstHeld({ first, last }: Block, { holders }: NetworkFacts): string | undefined {
   return [...holders.keys()].filter(isIpv4).find((address) => {
     const value = addressToNumber(address);
     return first <= value && value <= last;
@@ -40,7 +46,7 @@ function firstHeld({ first, last }: Block, { holders }: Surroundings): string | 
 }
 
 /** Roomy ranges lie side by side, so that two clusters never grow into each other. */
-function freeRange(subnet: Block, needed: number, surroundings: Surroundings): Block | undefined {
+function freeRange(subnet: Block, needed: number, facts: NetworkFacts): Block | undefined {
   const searches = [
     { offset: USUAL_OFFSET, length: ROOMY_LENGTH, stride: ROOMY_LENGTH },
     { offset: 1, length: needed, stride: 1 },
@@ -48,7 +54,7 @@ function freeRange(subnet: Block, needed: number, surroundings: Surroundings): B
   for (const { offset, length, stride } of searches) {
     for (let first = subnet.first + offset; first + length <= subnet.last; first += stride) {
       const range = { first, last: first + length - 1 };
-      if (!firstHeld(range, surroundings)) return range;
+      if (!firstHeld(range, facts)) return range;
     }
   }
   return undefined;
@@ -59,11 +65,11 @@ export function formatRange({ first, last }: Block, prefix: number): string {
 }
 
 /** Undefined when no bridge has a subnet with room. */
-export function suggestNetwork(surroundings: Surroundings, shape: Shape): string | undefined {
-  for (const { cidr = '', gateway } of ranked(surroundings.bridges)) {
+export function suggestNetwork(facts: NetworkFacts, shape: Shape): string | undefined {
+  for (const { cidr = '', gateway } of ranked(facts.bridges)) {
     const [address = '', prefix] = cidr.split('/');
     if (!isIpv4(address) || !prefix) continue;
-    const range = freeRange(blockOf(cidr), addressesNeeded(shape), surroundings);
+    const range = freeRange(blockOf(cidr), addressesNeeded(shape), facts);
     // On a bridge without a gateway, the host itself is the usual way out.
     if (range) return `${formatRange(range, Number(prefix))} via ${gateway ?? address}`;
   }
@@ -71,13 +77,13 @@ export function suggestNetwork(surroundings: Surroundings, shape: Shape): string
 }
 
 /** The bridge, and a gateway that is left out, are those of the range's subnet. */
-export function readNetwork(answer: string, surroundings: Surroundings, shape: Shape): Network {
+export function readNetwork(answer: string, facts: NetworkFacts, shape: Shape): Network {
   const [, from = '', end = '', prefix, typedGateway] = ANSWER.exec(answer.trim()) ?? [];
   const to = end.includes('.') ? end : from.replace(/\d+$/, end);
   if (![from, to, typedGateway ?? from].every(isIpv4) || Number(prefix) > 32) {
     throw new SlipwayError(`Write a range, its prefix and the gateway, as in ${NETWORK_EXAMPLE}.`);
   }
-  const bridges = ranked(surroundings.bridges);
+  const bridges = ranked(facts.bridges);
   const home = bridges.find(({ cidr }) => cidr?.includes('.') && overlaps(cidr, from));
   const gateway = typedGateway ?? home?.gateway;
   if (!gateway) throw new SlipwayError(`Add the gateway, as in ${NETWORK_EXAMPLE}.`);
@@ -87,9 +93,9 @@ export function readNetwork(answer: string, surroundings: Surroundings, shape: S
   if (range.last - range.first + 1 < needed) {
     throw new SlipwayError(`This cluster needs ${needed} or more addresses, the lowest first.`);
   }
-  const held = firstHeld({ first: range.first, last: range.first + needed - 1 }, surroundings);
+  const held = firstHeld({ first: range.first, last: range.first + needed - 1 }, facts);
   if (held) {
-    const holder = surroundings.holders.get(held);
+    const holder = facts.holders.get(held);
     throw new SlipwayError(`${held} belongs to ${holder}.`, { hint: 'Choose another range.' });
   }
   const bridge = (home ?? bridges[0])?.bridge ?? DEFAULT_BRIDGE;

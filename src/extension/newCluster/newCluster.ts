@@ -3,19 +3,20 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { CancelledError, SlipwayError } from '../../support/errors';
-import { runCommand } from '../commands/ids';
-import { provisionCluster } from '../commands/provisionCluster';
 import { chooseConnection } from '../connections/choose';
 import type { Connection } from '../connections/connections';
+import { findTarget } from '../editor/target';
 import type { Services } from '../services';
+import { runCommand } from '../ui/commands';
 import { inform, warn } from '../ui/messages';
 import { withProgress } from '../ui/progress';
 import { ask, choose } from '../ui/prompts';
+import { propose } from '../workflow/openPlan';
 import { DISTRIBUTIONS, sizesFor } from './choices';
 import { NETWORK_EXAMPLE, readNetwork, suggestNetwork } from './network';
+import { readNetworkFacts, type NetworkFacts } from './networkFacts';
 import { refusalOf, suggestName, writeSpec } from './specFile';
 import { specText, type Answers } from './specText';
-import { readSurroundings, type Surroundings } from './surroundings';
 
 const TITLE = 'New Cluster';
 
@@ -56,7 +57,7 @@ function specFolder(): string {
   return folder?.uri.fsPath ?? join(homedir(), 'slipway');
 }
 
-function askName(folder: string, { resources: { guests } }: Surroundings): Promise<string> {
+function askName(folder: string, { resources: { guests } }: NetworkFacts): Promise<string> {
   return ask({
     title: `${TITLE} (1/4)`,
     prompt: `Name the cluster. Its spec is saved in ${folder}.`,
@@ -70,50 +71,48 @@ function askName(folder: string, { resources: { guests } }: Surroundings): Promi
 }
 
 /** The last question, whose answer completes the spec. */
-function askAddresses(
-  answers: Omit<Answers, 'network'>,
-  surroundings: Surroundings,
-): Promise<string> {
-  const value = suggestNetwork(surroundings, answers.size);
+function askAddresses(answers: Omit<Answers, 'network'>, facts: NetworkFacts): Promise<string> {
+  const value = suggestNetwork(facts, answers.size);
   const source = value ? 'No guest is known to use these.' : 'Proxmox shows no subnet with room.';
   return ask({
     title: `${TITLE} (4/4)`,
     prompt: `Addresses for the machines. ${source} Keep them out of your DHCP server's pool.`,
     placeholder: NETWORK_EXAMPLE,
     value,
-    accept: (text) =>
-      specText({ ...answers, network: readNetwork(text, surroundings, answers.size) }),
+    accept: (text) => specText({ ...answers, network: readNetwork(text, facts, answers.size) }),
   });
 }
 
 export async function newCluster(services: Services): Promise<void> {
   const connection = await findConnection(services);
   const { client } = await services.connections.session(connection);
-  const surroundings = await withProgress(`Reading ${connection.name}`, ({ signal }) => {
-    return readSurroundings(client, signal);
+  const facts = await withProgress(`Reading ${connection.name}`, ({ signal }) => {
+    return readNetworkFacts(client, signal);
   });
 
   const folder = specFolder();
-  const name = await askName(folder, surroundings);
+  const name = await askName(folder, facts);
   const distribution = await choose(
     `${TITLE} (2/4)`,
     'Which Kubernetes?',
     DISTRIBUTIONS.map(({ name, description }) => ({ label: name, description, value: name })),
   );
-  const sizes = sizesFor(surroundings.resources.hosts);
+  const sizes = sizesFor(facts.resources.hosts);
   const size = await choose(
     `${TITLE} (3/4)`,
     'How large?',
     sizes.map((value) => ({ label: value.title, description: value.description, value })),
   );
   const answers = { name, connection: connection.name, distribution, size };
-  const text = await askAddresses(answers, surroundings);
+  const text = await askAddresses(answers, facts);
 
   const spec = vscode.Uri.file(await writeSpec(folder, name, text));
   await vscode.window.showTextDocument(spec, { preview: false });
+  const provision = async (): Promise<void> =>
+    propose(services, await findTarget(services, spec), { intent: 'provision' });
   inform(
     services.log,
     `The spec of ${name} is saved. Nothing is built until you confirm its plan.`,
-    [{ title: 'Provision Cluster', run: () => provisionCluster(services, spec) }],
+    [{ title: 'Provision Cluster', run: provision }],
   );
 }

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { ClusterJob } from '../runs/clusterJob';
-import { throttle } from '../throttle';
+import { throttle } from '../ui/throttle';
 import { pageHtml } from './page';
 import type { FromWebview, Request } from './protocol';
 import { messageFor } from './view';

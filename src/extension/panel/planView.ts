@@ -10,14 +10,14 @@ import type { HostView, PlanView } from './protocol';
 const MAX_HOSTS_SHOWN = 4;
 
 /** A machine that starts may take all of its memory. One that goes frees what it uses. */
-function memoryChange(machine: PlannedMachine, { order, resources }: Proposal): number {
+function memoryChange(machine: PlannedMachine, { request, resources }: Proposal): number {
   const { action, vmid, memoryMiB } = machine;
-  if (action === 'keep' || order.intent === 'adopt') return 0;
+  if (action === 'keep' || request.intent === 'adopt') return 0;
   if (action === 'create') return memoryMiB * MIB;
   const running = resources.guests.find(
     (guest) => guest.vmid === vmid && guest.status === 'running',
   );
-  if (action === 'delete' || order.intent === 'stop') return -(running?.usedMemoryBytes ?? 0);
+  if (action === 'delete' || request.intent === 'stop') return -(running?.usedMemoryBytes ?? 0);
   return memoryMiB * MIB - (running?.memoryBytes ?? 0);
 }
 
@@ -34,9 +34,9 @@ function hostViews(proposal: Proposal): HostView[] {
 }
 
 export function planView({ proposal, needsName }: ClusterJob): PlanView {
-  const { order, plan, errors } = proposal;
+  const { request, plan, errors } = proposal;
   return {
-    summary: `Slipway will ${summarizePlan(plan, order.intent)}.`,
+    summary: `Slipway will ${summarizePlan(plan, request.intent)}.`,
     hasChanges: plan.changes.length > 0,
     hosts: hostViews(proposal),
     ...changeViews(proposal),

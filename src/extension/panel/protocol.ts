@@ -1,6 +1,6 @@
 /** All that the extension and the webview say to each other. Every string is shown as text. */
+import type { Intent, KubeconfigView, Stage } from '../runs/types';
 
-export type Intent = 'provision' | 'destroy' | 'stop' | 'start' | 'replace' | 'adopt';
 export type Action = 'create' | 'update' | 'delete' | 'keep';
 /** `live` and `restart` are what an update costs. `later` reaches new machines only. */
 export type Mark = Action | 'live' | 'restart' | 'later';
@@ -123,13 +123,6 @@ export interface HealthView {
   machines: NodeView[];
   notes: string[];
 }
-
-export interface KubeconfigView {
-  isMerged: boolean;
-  text: string;
-}
-
-export type Stage = 'refused' | 'plan' | 'running' | 'stopped' | 'done';
 
 export interface PanelView {
   /** New for each plan. */

@@ -3,24 +3,25 @@ import { webConsoleOf } from '../../engine/webConsole';
 import type { DistributionName } from '../../spec/model';
 import type { ClusterJob } from '../runs/clusterJob';
 import type { StepProgress } from '../runs/clusterRun';
+import type { KubeconfigView } from '../runs/types';
 import { planView } from './planView';
-import type { KubeconfigView, PanelView, ToWebview } from './protocol';
+import type { PanelView, ToWebview } from './protocol';
 import { runView } from './runView';
 
 const WITHOUT_CLOUD_INIT: DistributionName[] = ['talos', 'okd'];
 
 function kubeconfigView({ proposal, state }: ClusterJob): KubeconfigView | undefined {
-  if (proposal.order.intent === 'destroy' || proposal.target.file.spec.join) return undefined;
+  if (proposal.request.intent === 'destroy' || proposal.target.file.spec.join) return undefined;
   return state.kubeconfig ?? { isMerged: false, text: '' };
 }
 
 function panelView(job: ClusterJob): PanelView {
-  const { order, target, plan } = job.proposal;
+  const { request, target, plan } = job.proposal;
   const { run, busy, notice, health } = job.state;
   return {
     planId: job.id,
     stage: job.stage,
-    intent: order.intent,
+    intent: request.intent,
     cluster: plan.cluster,
     subject: job.subject,
     connection: target.connection.name,

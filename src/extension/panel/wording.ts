@@ -1,5 +1,5 @@
 /** The words for each kind of plan, which the extension and the webview share. */
-import type { Intent } from './protocol';
+import type { Intent } from '../runs/types';
 
 interface Wording {
   /** On the button that starts the run. */

@@ -7,16 +7,16 @@ import { isBootIsoOf } from '../../machines/bootIso';
 import type { Resources } from '../../proxmox/cluster';
 import { groupBy } from '../../support/collections';
 import { MINUTE } from '../../support/wait';
-import type { Target } from '../editor/target';
-import type { KubeconfigView, Stage } from '../panel/protocol';
 import type { ClusterRun } from './clusterRun';
-import type { Order } from './order';
+import type { PlanRequest } from './planRequest';
+import type { Target } from './target';
+import type { KubeconfigView, Stage } from './types';
 
 /** An older plan is made again before it runs. */
 const PLAN_LIFE = 2 * MINUTE;
 
 export interface Proposal {
-  order: Order;
+  request: PlanRequest;
   target: Target;
   plan: Plan;
   /** With any, the plan is shown only for what the user must set up. */
@@ -68,18 +68,18 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
     return this.proposal.plan.machines.some(({ action }) => action === 'delete');
   }
 
-  /** The cluster, or the one machine that the order is about. */
+  /** The cluster, or the one machine that the request is about. */
   get subject(): string {
-    const { order, plan } = this.proposal;
-    return 'machine' in order ? order.machine : plan.cluster;
+    const { request, plan } = this.proposal;
+    return 'machine' in request ? request.machine : plan.cluster;
   }
 
   /** What finishes the run. Once the old machine is gone, replacing would delete the new one. */
-  get remainder(): Order {
-    const { order } = this.proposal;
-    if (order.intent !== 'replace') return order;
-    const isGone = this.state.run?.hasDeleted(order.machine);
-    return isGone ? { intent: 'provision' } : order;
+  get remainder(): PlanRequest {
+    const { request } = this.proposal;
+    if (request.intent !== 'replace') return request;
+    const isGone = this.state.run?.hasDeleted(request.machine);
+    return isGone ? { intent: 'provision' } : request;
   }
 
   update(changes: JobState): void {

@@ -2,7 +2,7 @@ import type { Change, Plan, PlannedMachine } from '../../engine/plan/types';
 import { sumOf } from '../../support/collections';
 import { formatBytes, listInWords, MIB, plural } from '../../support/format';
 import { printable } from '../../support/lines';
-import type { Intent } from '../panel/protocol';
+import type { Intent } from './types';
 
 /** Deletions stand apart, at the end. The signs are those that a diff is coloured by. */
 const SECTIONS: { action: Change['action']; heading: string; sign: string }[] = [

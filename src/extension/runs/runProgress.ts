@@ -2,10 +2,10 @@
 import * as vscode from 'vscode';
 import { stepLabel, type RunEvent } from '../../engine/run/events';
 import { describeError } from '../../support/errors';
-import type { CommandId } from '../commands/table';
-import type { Target } from '../editor/target';
+import type { CommandId } from '../ui/commands';
 import { plain } from '../ui/text';
 import type { ClusterRun } from './clusterRun';
+import type { Target } from './target';
 
 const SHOW_PANEL: CommandId = 'slipway.showClusterPanel';
 

@@ -5,7 +5,6 @@ import * as vscode from 'vscode';
 import type { MergeResult } from '../../kubernetes/kubeconfig/merge';
 import { printable } from '../../support/lines';
 import type { Connection } from '../connections/connections';
-import type { Services } from '../services';
 import { plain } from '../ui/text';
 
 /**
@@ -22,7 +21,7 @@ async function writeContextFile(storageFolder: string, context: string): Promise
 }
 
 export async function showKubectlTerminal(
-  { storageFolder }: Services,
+  storageFolder: string,
   connection: Connection | undefined,
   { file, context }: MergeResult,
 ): Promise<void> {

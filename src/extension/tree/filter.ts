@@ -1,5 +1,5 @@
 import type { Guest } from '../../proxmox/cluster';
-import { statusOf, typeOf } from './guestText';
+import { statusOf, typeOf } from '../inventory/guestText';
 
 /** Every word must be part of a name, VMID, tag, pool, host or address, or be a type or a status. */
 export function matchesFilter(filter: string): (guest: Guest, addresses: string[]) => boolean {

@@ -2,10 +2,10 @@
 import type * as vscode from 'vscode';
 import type { Guest } from '../../proxmox/cluster';
 import { formatBytes, plural } from '../../support/format';
+import { figuresOf, loadOf, nameOf, statusOf, typeOf } from '../inventory/guestText';
+import { guestKey, type GuestNode } from '../inventory/nodes';
 import type { MachineProgress } from '../runs/clusterRun';
 import type { Services } from '../services';
-import { figuresOf, loadOf, nameOf, statusOf, typeOf } from './guestText';
-import { guestKey, type GuestNode } from './nodes';
 import { icon, itemOf, tooltipOf, type Row } from './row';
 
 function restingIcon(guest: Guest, isStale: boolean): vscode.ThemeIcon {
@@ -17,7 +17,7 @@ function restingIcon(guest: Guest, isStale: boolean): vscode.ThemeIcon {
   return icon(guest.type === 'lxc' ? 'package' : vm, isRunning ? 'good' : 'off');
 }
 
-function progressLook({ state, step, stepsDone, stepCount }: MachineProgress): Partial<Row> {
+function progressAppearance({ state, step, stepsDone, stepCount }: MachineProgress): Partial<Row> {
   const doing = state === 'failed' ? `Failed: ${step?.title}` : (step?.title ?? 'Waiting');
   const whenActive = icon(state === 'waiting' ? 'watch' : 'loading~spin');
   return {
@@ -59,7 +59,7 @@ export function guestItem(
     icon: isWorking ? icon('loading~spin') : restingIcon(guest, isStale(services, node)),
     words: ['guest', guest.type, statusOf(guest), guest.tags.includes('slipway') && 'slipway'],
     ...(state === 'running' && whileRunning),
-    ...(progress && progress.state !== 'done' && progressLook(progress)),
+    ...(progress && progress.state !== 'done' && progressAppearance(progress)),
   });
 }
 

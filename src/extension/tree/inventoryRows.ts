@@ -1,10 +1,10 @@
 import type { Connection } from '../connections/connections';
+import { failureNotice, privilegeNotices } from '../inventory/failures';
+import { resourcesIn } from '../inventory/inventory';
+import type { TreeNode } from '../inventory/nodes';
 import type { Services } from '../services';
 import { setting } from '../settings';
-import { resourcesIn } from './inventory';
 import { layOut } from './layout';
-import type { TreeNode } from './nodes';
-import { failureNotice, privilegeNotices } from './troubles';
 
 function rowsOf({ inventory, addresses, view }: Services, connection: Connection): TreeNode[] {
   const snapshot = inventory.snapshotOf(connection);

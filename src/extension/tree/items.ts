@@ -1,9 +1,15 @@
 /** How the rows look that are not guests. `isStale`: Proxmox no longer answers. */
 import type * as vscode from 'vscode';
 import { formatBytes, plural } from '../../support/format';
-import { figuresOf, loadOf, percent } from './guestText';
-import type { Snapshot } from './inventory';
-import type { ConnectionNode, GroupNode, HostNode, NoticeNode, StorageNode } from './nodes';
+import { figuresOf, loadOf, percent } from '../inventory/guestText';
+import type { Snapshot } from '../inventory/inventory';
+import type {
+  ConnectionNode,
+  GroupNode,
+  HostNode,
+  NoticeNode,
+  StorageNode,
+} from '../inventory/nodes';
 import { icon, itemOf, type COLOURS } from './row';
 
 const NEARLY_FULL = 0.9;

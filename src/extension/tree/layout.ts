@@ -3,10 +3,9 @@ import type { Guest, Host, Resources } from '../../proxmox/cluster';
 import { groupBy } from '../../support/collections';
 import { plural } from '../../support/format';
 import type { Connection } from '../connections/connections';
+import type { GroupNode, HostNode, TreeNode } from '../inventory/nodes';
+import type { Grouping } from '../settings';
 import { matchesFilter } from './filter';
-import type { GroupNode, HostNode, TreeNode } from './nodes';
-
-export type Grouping = 'host' | 'pool' | 'tag';
 
 export interface Arrangement {
   grouping: Grouping;

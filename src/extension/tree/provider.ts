@@ -1,11 +1,11 @@
 import * as vscode from 'vscode';
-import { clusterItem, machineLook } from '../clusters/items';
+import { failureNotice } from '../inventory/failures';
+import type { TreeNode } from '../inventory/nodes';
 import type { Services } from '../services';
+import { clusterItem, machineAppearance } from './clusterItems';
 import { guestItem, guestTooltip, isStale } from './guestItem';
 import { connectionItem, groupItem, hostItem, noticeItem, storageItem } from './items';
-import type { TreeNode } from './nodes';
-import { ShownRows, type Look } from './shownRows';
-import { failureNotice } from './troubles';
+import { ShownRows, type Appearance } from './shownRows';
 
 export type RowSource = (services: Services, parent: TreeNode | undefined) => TreeNode[];
 
@@ -15,7 +15,7 @@ export class RowProvider implements vscode.TreeDataProvider<TreeNode> {
   readonly onDidChangeTreeData = this.changed.event;
   private readonly shown = new ShownRows(
     (parent) => this.currentRows(parent),
-    (node) => this.lookOf(node),
+    (node) => this.appearanceOf(node),
   );
 
   constructor(
@@ -54,7 +54,7 @@ export class RowProvider implements vscode.TreeDataProvider<TreeNode> {
       case 'group':
         return groupItem(node);
       case 'guest':
-        return guestItem(services, node, node.member && machineLook(node.member));
+        return guestItem(services, node, node.member && machineAppearance(node.member));
       case 'storage':
         return storageItem(node);
       case 'cluster':
@@ -73,7 +73,7 @@ export class RowProvider implements vscode.TreeDataProvider<TreeNode> {
     this.changed.dispose();
   }
 
-  private lookOf(node: TreeNode): Look {
+  private appearanceOf(node: TreeNode): Appearance {
     const item = this.getTreeItem(node);
     // VS Code keeps a guest's tooltip until its row is redrawn.
     return { id: item.id, text: JSON.stringify([item, node.kind === 'guest' && node.guest]) };

@@ -2,12 +2,12 @@
  * Finds the rows that a redraw must touch. While VS Code fetches a row's children again, a command
  * on one of them is given no row, so as few as possible are redrawn.
  */
-import type { TreeNode } from './nodes';
+import type { TreeNode } from '../inventory/nodes';
 
 /** Stands for the view itself, the parent of its top rows. */
 export type Parent = TreeNode | undefined;
 
-export interface Look {
+export interface Appearance {
   /** Absent for a row that is known only by its place. */
   id?: string;
   /** Differs whenever the row or its tooltip would. */
@@ -20,11 +20,11 @@ const TOP = {};
 
 export class ShownRows {
   private children = new WeakMap<object, TreeNode[]>();
-  private readonly looks = new WeakMap<TreeNode, Look>();
+  private readonly appearances = new WeakMap<TreeNode, Appearance>();
 
   constructor(
     private readonly rowsUnder: (parent: Parent) => TreeNode[],
-    private readonly lookOf: (node: TreeNode) => Look,
+    private readonly appearanceOf: (node: TreeNode) => Appearance,
   ) {}
 
   /** The same objects each time, since VS Code knows a row by its object. */
@@ -32,7 +32,7 @@ export class ShownRows {
     const known = this.children.get(parent ?? TOP);
     if (known) return known;
     const rows = this.rowsUnder(parent);
-    for (const row of rows) this.looks.set(row, this.lookOf(row));
+    for (const row of rows) this.appearances.set(row, this.appearanceOf(row));
     this.children.set(parent ?? TOP, rows);
     return rows;
   }
@@ -52,10 +52,10 @@ export class ShownRows {
     const changed: TreeNode[] = [];
     for (const [index, next] of fresh.entries()) {
       const row = shown[index] ?? next;
-      const [before, after] = [this.looks.get(row), this.lookOf(next)];
+      const [before, after] = [this.appearances.get(row), this.appearanceOf(next)];
       const isSame = before?.text === after.text;
       if (before?.id !== after.id || (after.id === undefined && !isSame)) return 'all';
-      this.looks.set(Object.assign(row, next), after);
+      this.appearances.set(Object.assign(row, next), after);
       const below = this.updateUnder(row);
       if (below === 'all') return 'all';
       changed.push(...(isSame && below.length <= MOST_REDRAWN_SINGLY ? below : [row]));

@@ -1,20 +1,20 @@
 /** Decides when Proxmox is read again and when the two views are redrawn. */
 import * as vscode from 'vscode';
 import { SECOND } from '../../support/wait';
-import { clusterRows } from '../clusters/rows';
-import { CLUSTERS_VIEW, INVENTORY_VIEW } from '../commands/ids';
 import type { Connection } from '../connections/connections';
+import { failureKindOf } from '../inventory/failures';
+import type { Snapshot } from '../inventory/inventory';
+import { nodesOf, type TreeNode } from '../inventory/nodes';
 import type { ClusterRun } from '../runs/clusterRun';
 import type { Services } from '../services';
 import { setting } from '../settings';
-import { throttle } from '../throttle';
+import { CLUSTERS_VIEW, INVENTORY_VIEW } from '../ui/commands';
 import { summarize, warn } from '../ui/messages';
 import { plain } from '../ui/text';
-import type { Snapshot } from './inventory';
+import { throttle } from '../ui/throttle';
+import { clusterRows } from './clusterRows';
 import { inventoryRows } from './inventoryRows';
-import { nodesOf, type TreeNode } from './nodes';
 import { RowProvider, type RowSource } from './provider';
-import { troubleOf } from './troubles';
 
 const REDRAW_MS = 100;
 const RUN_POLL_MS = 500;
@@ -86,7 +86,7 @@ export function registerViews(services: Services): vscode.Disposable {
 
   function readDetails(connection: Connection, snapshot: Snapshot): void {
     if ('error' in snapshot) {
-      const isCertificate = troubleOf(snapshot.error) === 'certificate';
+      const isCertificate = failureKindOf(snapshot.error) === 'certificate';
       if (isCertificate) explainCertificate(services, connection, snapshot.error);
       return;
     }

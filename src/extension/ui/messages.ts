@@ -2,16 +2,10 @@
 import * as vscode from 'vscode';
 import { describeError, isCancellation, messageOf, SlipwayError } from '../../support/errors';
 import { printable } from '../../support/lines';
-import { commandOffer } from '../commands/ids';
+import { commandOffer, type Offer } from './commands';
 import { plain } from './text';
 
 type Log = vscode.LogOutputChannel;
-
-/** A button on a notification. */
-export interface Offer {
-  title: string;
-  run: () => unknown;
-}
 
 /** Reported like its cause, with buttons for the ways on. */
 export class ErrorWithOffers extends SlipwayError {

@@ -1,7 +1,7 @@
 /** Read-only documents for text from Proxmox and its guests: configs and logs. */
 import * as vscode from 'vscode';
 import { printable } from '../../support/lines';
-import { throttle } from '../throttle';
+import { throttle } from './throttle';
 
 const SCHEME = 'slipway-text';
 const REDRAW_MS = 200;

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { Inventory } from '../../../src/extension/tree/inventory';
+import { Inventory } from '../../../src/extension/inventory/inventory';
 import { ChangedCertificateError } from '../../../src/net/tls';
 import { ProxmoxError } from '../../../src/proxmox/errors';
 import { CancelledError } from '../../../src/support/errors';

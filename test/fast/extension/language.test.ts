@@ -1,17 +1,17 @@
 import { describe, expect, it } from 'vitest';
 import snippets from '../../../snippets/slipway.json';
 import { previewCluster } from '../../../src/engine/preview/preview';
-import { ProblemLayers } from '../../../src/extension/editor/problemLayers';
 import { fixesFor } from '../../../src/extension/language/text/fixes';
 import { poolHoverAt } from '../../../src/extension/language/text/poolHover';
 import { slotAt } from '../../../src/extension/language/text/slot';
+import { summarizeStatus } from '../../../src/extension/language/text/specStatus';
 import { SpecText } from '../../../src/extension/language/text/specText';
-import { summarizeStanding } from '../../../src/extension/language/text/standing';
 import {
   outline,
   schemaCompletions,
   schemaHover,
 } from '../../../src/extension/language/text/yamlService';
+import { ProblemLayers } from '../../../src/extension/specs/problemLayers';
 import { startWorld } from '../../support/world';
 import { complete, EXAMPLES } from '../spec/specs';
 
@@ -155,7 +155,7 @@ it.each([
   [{ problems: [{ severity: 'error' }] }, '1 error on rack'],
 ])('the state for %j is "%s"', (differences, title) => {
   const preview = { exists: true, problems: [], changes: [], unchecked: [], ...differences };
-  expect(summarizeStanding({ kind: 'checked', connection: { name: 'rack' }, preview }).title).toBe(
+  expect(summarizeStatus({ kind: 'checked', connection: { name: 'rack' }, preview }).title).toBe(
     title,
   );
 });

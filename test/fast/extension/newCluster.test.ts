@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DISTRIBUTIONS, sizesFor } from '../../../src/extension/newCluster/choices';
 import { readNetwork, suggestNetwork } from '../../../src/extension/newCluster/network';
+import { readNetworkFacts } from '../../../src/extension/newCluster/networkFacts';
 import { refusalOf, suggestName, writeSpec } from '../../../src/extension/newCluster/specFile';
 import { specText } from '../../../src/extension/newCluster/specText';
-import { readSurroundings } from '../../../src/extension/newCluster/surroundings';
 import { numberToAddress } from '../../../src/spec/addresses';
 import { parseSpec } from '../../../src/spec/parse';
 import { DEFAULT_VERSIONS } from '../../../src/spec/versions';
@@ -24,8 +24,8 @@ function around(bridges, held = []) {
   return { bridges, holders: new Map(held.map((address) => [address, 'guest 100'])) };
 }
 
-function suggestedSpec(surroundings, size, more = {}) {
-  const network = readNetwork(suggestNetwork(surroundings, size), surroundings, size);
+function suggestedSpec(facts, size, more = {}) {
+  const network = readNetwork(suggestNetwork(facts, size), facts, size);
   const answers = { name: 'lab', connection: 'rack', distribution: 'k3s', size, network };
   return parseSpec(specText({ ...answers, ...more }));
 }
@@ -35,12 +35,12 @@ test.each([
   ['a fresh host', { stock: true }, 'Small'],
 ])('on %s, every choice validates and plans cleanly', async (_name, options, recommended) => {
   const world = await startWorld(options);
-  const surroundings = await world.withSession(({ client }) => readSurroundings(client));
-  const sizes = sizesFor(surroundings.resources.hosts);
+  const facts = await world.withSession(({ client }) => readNetworkFacts(client));
+  const sizes = sizesFor(facts.resources.hosts);
   expect(sizes[0].title).toBe(recommended);
   for (const { name: distribution } of DISTRIBUTIONS) {
     for (const size of sizes) {
-      const { spec, problems } = suggestedSpec(surroundings, size, { distribution });
+      const { spec, problems } = suggestedSpec(facts, size, { distribution });
       expect(problems).toEqual([]);
       expect(spec.version).toBe(DEFAULT_VERSIONS[distribution]);
       const plan = await world.plan(spec);
@@ -55,7 +55,7 @@ test("the range avoids an address that only a guest's agent knows", async () => 
   const world = await startWorld();
   world.proxmox.addGuest({ vmid: 900, address: '192.0.2.45', config: { ipconfig0: 'ip=dhcp' } });
   const suggest = async () =>
-    suggestNetwork(await world.withSession(({ client }) => readSurroundings(client)), LARGE);
+    suggestNetwork(await world.withSession(({ client }) => readNetworkFacts(client)), LARGE);
   await expect.poll(suggest).toBe('192.0.2.60-192.0.2.79/24 via 192.0.2.1');
 });
 
@@ -66,10 +66,10 @@ test('a suggestion holds no known address, and gives a valid spec in any subnet'
   const property = fc.property(bases, ends, distributions, (base, used, distribution) => {
     const held = [1, 2, ...used].map((end) => `${base}.${end}`);
     const bridge = { bridge: 'lan', cidr: `${base}.2/24`, gateway: `${base}.1` };
-    const surroundings = around([{ bridge: 'vmbr0' }, bridge], held);
-    const { first, last } = readNetwork(suggestNetwork(surroundings, LARGE), surroundings, LARGE);
+    const facts = around([{ bridge: 'vmbr0' }, bridge], held);
+    const { first, last } = readNetwork(suggestNetwork(facts, LARGE), facts, LARGE);
     for (let at = first; at <= last; at++) expect(held).not.toContain(numberToAddress(at));
-    const { spec, problems } = suggestedSpec(surroundings, LARGE, { distribution });
+    const { spec, problems } = suggestedSpec(facts, LARGE, { distribution });
     expect(problems).toEqual([]);
     expect(spec.network.bridge).toBe('lan');
   });

@@ -11,7 +11,7 @@ async function jobOn(world, spec, intent = 'provision') {
   const plan = await (intent === 'destroy' ? world.planDestroy(spec) : world.plan(spec));
   const resources = await world.withSession(({ client }) => listResources(client));
   const target = { connection: { id: '1', name: 'rack' }, file: { spec } };
-  return new ClusterJob({ order: { intent }, target, plan, errors: [], warnings: [], resources });
+  return new ClusterJob({ request: { intent }, target, plan, errors: [], warnings: [], resources });
 }
 
 function run(world, job) {

@@ -5,9 +5,8 @@ import { settingsFrom } from '../../../src/engine/settings';
 import { destroyCluster } from '../../../src/extension/commands/destroyCluster';
 import { planCluster } from '../../../src/extension/commands/planCluster';
 import { replaceMachine } from '../../../src/extension/commands/replaceMachine';
+import { showClusterPanel } from '../../../src/extension/commands/showClusterPanel';
 import { findTarget } from '../../../src/extension/editor/target';
-import { registerPanel } from '../../../src/extension/panel/register';
-import { showClusterPanel } from '../../../src/extension/panel/showClusterPanel';
 import { Runs } from '../../../src/extension/runs/runs';
 import { smallCluster, startWorld } from '../../support/world';
 
@@ -55,8 +54,8 @@ async function openWindow() {
     diagnostics: { show() {} },
     connections: { session: async () => session },
     runs: new Runs(),
+    panels: new Map(),
   };
-  registerPanel(services, { subscriptions: [] });
   const uri = { fsPath: world.folder, toString: () => 'spec' };
   const type = (spec) => {
     const file = { uri, spec, problems: [], locate: (problem) => problem };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { argumentFrom, clusterRowOf } from '../../../src/extension/tree/nodes';
+import { argumentFrom, clusterRowOf } from '../../../src/extension/inventory/nodes';
 import { ShownRows } from '../../../src/extension/tree/shownRows';
 
 /** `texts` has each row's text by its ID, and `layout` its children. */

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ClusterDirectory } from '../../../src/extension/clusters/directory';
 import { Connections } from '../../../src/extension/connections/connections';
 import { ConnectionStore } from '../../../src/extension/connections/store';
-import { AddressBook } from '../../../src/extension/tree/addressBook';
-import { Inventory } from '../../../src/extension/tree/inventory';
+import { AddressBook } from '../../../src/extension/inventory/addressBook';
+import { ClusterDirectory } from '../../../src/extension/inventory/clusterDirectory';
+import { Inventory } from '../../../src/extension/inventory/inventory';
+import { guestKey } from '../../../src/extension/inventory/nodes';
+import { ProxmoxReader } from '../../../src/extension/inventory/reader';
 import { layOut } from '../../../src/extension/tree/layout';
-import { guestKey } from '../../../src/extension/tree/nodes';
-import { ProxmoxReader } from '../../../src/extension/tree/reader';
 import { startSimulator } from '../../../src/simulator/simulator';
 
 const RACK = { id: '1', name: 'rack', endpoint: 'https://127.0.0.2:8006' };

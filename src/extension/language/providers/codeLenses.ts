@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
-import { isSpecFile } from '../../clusters/specFinder';
-import type { CommandId } from '../../commands/table';
+import { isSpecFile } from '../../specs/specFinder';
+import type { CommandId } from '../../ui/commands';
 import { plain } from '../../ui/text';
 import type { SpecChecks } from '../specChecks';
-import { summarizeStanding } from '../text/standing';
+import { summarizeStatus } from '../text/specStatus';
 
 const ACTIONS: [title: string, CommandId][] = [
   ['Plan', 'slipway.planCluster'],
@@ -18,11 +18,11 @@ export function codeLenses(checks: SpecChecks): vscode.CodeLensProvider {
     provideCodeLenses(document) {
       const { uri } = document;
       if (!isSpecFile(uri)) return [];
-      const { standing, text } = checks.of(document);
+      const { status, text } = checks.of(document);
       // Machines that join a cluster made elsewhere bring no kubeconfig.
       const joins = text.document.nodeAt(['join']) !== undefined;
       const actions = ACTIONS.filter(([, id]) => !(joins && id === 'slipway.mergeKubeconfig'));
-      const { title, tooltip, command = '' } = summarizeStanding(standing);
+      const { title, tooltip, command = '' } = summarizeStatus(status);
       // The state comes last, so that the buttons stay where they are when it changes.
       const lenses: vscode.Command[] = [
         ...actions.map(([label, id]) => ({ title: label, command: id, arguments: [uri] })),

@@ -2,10 +2,10 @@ import * as vscode from 'vscode';
 import snippets from '../../../../snippets/slipway.json';
 import { offersFor, type Offer } from '../../../engine/preview/offers';
 import { SECOND } from '../../../support/wait';
-import { rangeOf } from '../../editor/diagnostics';
 import type { Services } from '../../services';
+import { rangeOf } from '../../specs/diagnostics';
 import { plain } from '../../ui/text';
-import { briefly, reachFor, readerOf } from '../liveProxmox';
+import { tryWithin, connectionStateOf, readerOf } from '../liveProxmox';
 import type { SpecChecks } from '../specChecks';
 import { slotAt, type Slot } from '../text/slot';
 import { yamlValue, type SpecText } from '../text/specText';
@@ -73,10 +73,10 @@ async function offersAt(
       .list()
       .map(({ name, endpoint }) => ({ value: name, detail: endpoint }));
   }
-  const reach = reachFor(services, uri, text.connectionName);
-  if (reach.kind !== 'connected') return undefined;
-  return briefly(services.log, PATIENCE_MS, async (signal) => {
-    return offersFor(await readerOf(services, reach.connection), { ...slot, kind }, signal);
+  const state = connectionStateOf(services, uri, text.connectionName);
+  if (state.kind !== 'connected') return undefined;
+  return tryWithin(services.log, PATIENCE_MS, async (signal) => {
+    return offersFor(await readerOf(services, state.connection), { ...slot, kind }, signal);
   });
 }
 

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { rangeOf } from '../../editor/diagnostics';
+import { rangeOf } from '../../specs/diagnostics';
 import type { SpecChecks } from '../specChecks';
 import { poolHoverAt } from '../text/poolHover';
 

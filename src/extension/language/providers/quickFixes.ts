@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import type { MissingContent } from '../../../spec/model';
 import { listInWords } from '../../../support/format';
-import type { CommandId } from '../../commands/table';
-import { diagnosticOf, rangeOf } from '../../editor/diagnostics';
 import type { Services } from '../../services';
+import { diagnosticOf, rangeOf } from '../../specs/diagnostics';
+import type { CommandId } from '../../ui/commands';
 import { plain } from '../../ui/text';
 import type { ContentRequest } from '../enableContent';
 import type { SpecChecks } from '../specChecks';

@@ -2,8 +2,8 @@ import { EventEmitter } from 'node:events';
 import type { Guest, Resources } from '../../proxmox/cluster';
 import { SECOND } from '../../support/wait';
 import type { Connection } from '../connections/connections';
+import { failureKindOf } from './failures';
 import { guestKey } from './nodes';
-import { troubleOf } from './troubles';
 
 export interface Reading {
   resources: Resources;
@@ -57,7 +57,7 @@ export class Inventory extends EventEmitter<{ change: []; read: [Connection, Sna
   async poll(connection: Connection): Promise<void> {
     const watch = this.watchOf(connection);
     const { snapshot } = watch;
-    if (snapshot && 'error' in snapshot && troubleOf(snapshot.error) !== 'passing') return;
+    if (snapshot && 'error' in snapshot && failureKindOf(snapshot.error) !== 'transient') return;
     if (watch.pollsToSkip > 0) watch.pollsToSkip--;
     else await this.refresh(connection);
   }
@@ -118,7 +118,7 @@ export class Inventory extends EventEmitter<{ change: []; read: [Connection, Sna
       watch.snapshot = reading;
       watch.failures = 0;
     } catch (error) {
-      const last = troubleOf(error) === 'passing' ? resourcesIn(watch.snapshot) : undefined;
+      const last = failureKindOf(error) === 'transient' ? resourcesIn(watch.snapshot) : undefined;
       watch.snapshot = { error, last };
       watch.failures++;
     }

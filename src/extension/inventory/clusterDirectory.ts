@@ -5,7 +5,7 @@ import type { Resources } from '../../proxmox/cluster';
 import { describeError, isCancellation } from '../../support/errors';
 import { MINUTE } from '../../support/wait';
 import type { Connection } from '../connections/connections';
-import type { ProxmoxReader } from '../tree/reader';
+import type { ProxmoxReader } from './reader';
 
 type Readiness = Pick<ClusterStatus, 'state' | 'machines' | 'volumes' | 'notes'>;
 
@@ -15,7 +15,7 @@ export interface KnownCluster extends FoundCluster {
 }
 
 interface Check {
-  look: string;
+  fingerprint: string;
   dueAt: number;
   readiness?: Readiness;
 }
@@ -29,7 +29,7 @@ interface Listing {
 /** Asking costs an SSH login, so it is rarer than a refresh. */
 const RECHECK_MS = { ready: MINUTE, otherwise: MINUTE / 4 };
 
-function lookOf({ machines }: FoundCluster): string {
+function fingerprintOf({ machines }: FoundCluster): string {
   return machines.map(({ guest }) => `${guest.vmid} ${guest.status}`).join();
 }
 
@@ -52,7 +52,7 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
       const check = listing.checks.get(cluster.name);
       return {
         ...cluster,
-        readiness: check?.look === lookOf(cluster) ? check.readiness : undefined,
+        readiness: check?.fingerprint === fingerprintOf(cluster) ? check.readiness : undefined,
       };
     });
   }
@@ -90,11 +90,15 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     cluster: FoundCluster,
     { checks }: Listing,
   ): Promise<void> {
-    const look = lookOf(cluster);
+    const fingerprint = fingerprintOf(cluster);
     const last = checks.get(cluster.name);
-    const isSame = last?.look === look;
+    const isSame = last?.fingerprint === fingerprint;
     if (isSame && last.dueAt > Date.now()) return;
-    const check: Check = { look, dueAt: Infinity, readiness: isSame ? last.readiness : undefined };
+    const check: Check = {
+      fingerprint,
+      dueAt: Infinity,
+      readiness: isSame ? last.readiness : undefined,
+    };
     checks.set(cluster.name, check);
     check.readiness = await this.reader.readiness(connection, cluster).catch((error: unknown) => {
       const note = isCancellation(error) ? 'Kubernetes did not answer.' : describeError(error);

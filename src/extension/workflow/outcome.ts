@@ -7,10 +7,10 @@ import { clusterStatus } from '../../engine/status';
 import { isCancellation } from '../../support/errors';
 import { announceMerge } from '../kubeconfig/announce';
 import { mergeCluster } from '../kubeconfig/merge';
+import type { ClusterJob } from '../runs/clusterJob';
 import type { Services } from '../services';
 import { ErrorWithOffers, inform, summarize } from '../ui/messages';
 import { withActivity } from '../ui/progress';
-import type { ClusterJob } from './clusterJob';
 
 export async function checkHealth({ log }: Services, job: ClusterJob): Promise<void> {
   const { session, file, label } = job.proposal.target;
@@ -74,12 +74,12 @@ async function afterDestroy({ log }: Services, job: ClusterJob): Promise<void> {
 }
 
 export async function afterRun(services: Services, job: ClusterJob): Promise<void> {
-  const { order, target, plan } = job.proposal;
+  const { request, target, plan } = job.proposal;
   const tellPower = (goal: string): void => {
     const { headline, details } = powerOutcome(target.label, plan, goal);
     inform(services.log, [headline, ...details].join(' '));
   };
-  switch (order.intent) {
+  switch (request.intent) {
     case 'provision':
     case 'replace':
       return afterProvision(services, job);
@@ -91,6 +91,9 @@ export async function afterRun(services: Services, job: ClusterJob): Promise<voi
       tellPower('started');
       return checkHealth(services, job);
     case 'adopt':
-      return inform(services.log, `Guest ${order.vmid} is ${order.machine} of ${target.label}.`);
+      return inform(
+        services.log,
+        `Guest ${request.vmid} is ${request.machine} of ${target.label}.`,
+      );
   }
 }

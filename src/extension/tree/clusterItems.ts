@@ -2,14 +2,14 @@
 import * as vscode from 'vscode';
 import type { MachineStatus } from '../../engine/status';
 import { plural } from '../../support/format';
+import { isStopped, type KnownCluster } from '../inventory/clusterDirectory';
+import type { ClusterNode, GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import type { ClusterNode, GuestNode } from '../tree/nodes';
-import { icon, itemOf, type Row } from '../tree/row';
-import { isStopped, type KnownCluster } from './directory';
+import { icon, itemOf, type Row } from './row';
 
-type Look = [text: string, ...Parameters<typeof icon>];
+type Appearance = [text: string, ...Parameters<typeof icon>];
 
-const NODE_LOOKS: Record<MachineStatus['node'], Look> = {
+const NODE_APPEARANCES: Record<MachineStatus['node'], Appearance> = {
   Ready: ['Ready', 'pass', 'good'],
   NotReady: ['NotReady', 'error', 'bad'],
   absent: ['not joined', 'circle-large-outline', 'wary'],
@@ -17,7 +17,7 @@ const NODE_LOOKS: Record<MachineStatus['node'], Look> = {
   none: ['running', 'vm-running', 'good'],
 };
 
-function clusterLook({ machines, readiness }: KnownCluster): Look {
+function clusterAppearance({ machines, readiness }: KnownCluster): Appearance {
   if (isStopped({ machines })) return ['stopped', 'layers', 'off'];
   if (!readiness) return ['checking', 'layers'];
   const nodes = readiness.machines.filter(({ node }) => node !== 'none');
@@ -32,8 +32,8 @@ export function clusterItem(services: Services, node: ClusterNode): vscode.TreeI
   const { connection, cluster } = node;
   const { name, distribution, version, machines } = cluster;
   const isBusy = runs.clustersOn(connection).includes(name);
-  const busyLook: Look = ['changing', 'loading~spin'];
-  const [state, ...look] = isBusy ? busyLook : clusterLook(cluster);
+  const busy: Appearance = ['changing', 'loading~spin'];
+  const [state, ...look] = isBusy ? busy : clusterAppearance(cluster);
   const kind = [distribution, version].filter(Boolean).join(' ');
   const spec = specs.known(connection, name);
   const needsPlace = connection.simulated || connections.list().length > 1;
@@ -55,11 +55,14 @@ export function clusterItem(services: Services, node: ClusterNode): vscode.TreeI
   });
 }
 
-export function machineLook({ machine, cluster }: NonNullable<GuestNode['member']>): Partial<Row> {
+export function machineAppearance({
+  machine,
+  cluster,
+}: NonNullable<GuestNode['member']>): Partial<Row> {
   const { guest, record } = machine;
   const { readiness } = cluster;
   const status = readiness?.machines.find(({ vmid }) => vmid === guest.vmid);
-  const [state, ...look] = NODE_LOOKS[readiness ? (status?.node ?? 'unknown') : 'none'];
+  const [state, ...look] = NODE_APPEARANCES[readiness ? (status?.node ?? 'unknown') : 'none'];
   return {
     description: [state, record?.role.replace('-', ' '), record?.address, guest.host],
     spoken: undefined,

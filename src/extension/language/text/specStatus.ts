@@ -1,19 +1,19 @@
 /** How a spec stands against Proxmox, and the words for that above it. */
 import type { Preview } from '../../../engine/preview/preview';
 import { listInWords, plural } from '../../../support/format';
-import type { CommandId } from '../../commands/table';
 import { DEMO_NAME, type Connection } from '../../connections/connections';
+import type { CommandId } from '../../ui/commands';
 
 const MAX_CHANGES_LISTED = 10;
 const PROBLEMS = 'workbench.actions.view.problems';
 
-export type Reach =
+export type ConnectionState =
   | { kind: 'connected'; connection: Connection }
   | { kind: 'untrusted' }
   | { kind: 'unconnected'; wanted: string | undefined; connections: number };
 
-export type Standing =
-  | Exclude<Reach, { kind: 'connected' }>
+export type SpecStatus =
+  | Exclude<ConnectionState, { kind: 'connected' }>
   | { kind: 'checking' }
   | { kind: 'invalid'; errorCount: number }
   | { kind: 'busy'; connection: Connection }
@@ -67,31 +67,31 @@ function summarizePreview(
   };
 }
 
-export function summarizeStanding(standing: Standing): Summary {
-  switch (standing.kind) {
+export function summarizeStatus(status: SpecStatus): Summary {
+  switch (status.kind) {
     case 'checking':
       return { title: 'Checking…' };
     case 'invalid':
-      return { title: plural(standing.errorCount, 'error'), command: PROBLEMS };
+      return { title: plural(status.errorCount, 'error'), command: PROBLEMS };
     case 'untrusted':
       return {
         title: 'Not checked against Proxmox in Restricted Mode',
         command: 'workbench.trust.manage',
       };
     case 'unconnected':
-      return summarizeUnconnected(standing.wanted, standing.connections);
+      return summarizeUnconnected(status.wanted, status.connections);
     case 'busy':
       return {
-        title: `In progress on ${standing.connection.name}`,
+        title: `In progress on ${status.connection.name}`,
         command: 'slipway.showClusterPanel',
       };
     case 'failed':
       return {
-        title: `Not checked: ${standing.connection.name} could not be read`,
-        tooltip: standing.reason,
+        title: `Not checked: ${status.connection.name} could not be read`,
+        tooltip: status.reason,
         command: 'slipway.planCluster',
       };
     case 'checked':
-      return summarizePreview(standing.preview, standing.connection);
+      return summarizePreview(status.preview, status.connection);
   }
 }

@@ -1,8 +1,8 @@
 import type { VolumeDisk } from '../../addons/csi/objects';
 import type { Connection } from '../connections/connections';
+import { isStopped } from '../inventory/clusterDirectory';
+import type { TreeNode } from '../inventory/nodes';
 import type { Services } from '../services';
-import type { TreeNode } from '../tree/nodes';
-import { isStopped } from './directory';
 
 function rowsOf({ inventory, clusters }: Services, connection: Connection): TreeNode[] {
   const snapshot = inventory.snapshotOf(connection);

@@ -1,10 +1,9 @@
 import * as vscode from 'vscode';
-import { planCluster } from '../commands/planCluster';
-import { specInFront } from '../editor/specInFront';
+import { activeSpec } from '../editor/activeSpec';
+import type { ClusterPanel } from '../panel/clusterPanel';
 import type { Services } from '../services';
 import { choose } from '../ui/prompts';
-import type { ClusterPanel } from './clusterPanel';
-import { panelsOf } from './register';
+import { planCluster } from './planCluster';
 
 function isUnfinished({ job }: ClusterPanel): boolean {
   return job.isBusy || job.stage === 'stopped';
@@ -12,10 +11,10 @@ function isUnfinished({ job }: ClusterPanel): boolean {
 
 /** From the palette: the panel of the spec in front, or else of any run that is unfinished. */
 async function findPanel(services: Services, argument: unknown): Promise<ClusterPanel | undefined> {
-  const { bySpec } = panelsOf(services);
-  const uri = argument instanceof vscode.Uri ? argument : specInFront(services)?.uri;
-  if (uri) return bySpec.get(uri.toString());
-  const unfinished = [...bySpec.values()].filter(isUnfinished);
+  const { panels } = services;
+  const uri = argument instanceof vscode.Uri ? argument : activeSpec(services)?.uri;
+  if (uri) return panels.get(uri.toString());
+  const unfinished = [...panels.values()].filter(isUnfinished);
   if (unfinished.length <= 1) return unfinished[0];
   const choices = unfinished.map((value) => ({ label: value.job.proposal.target.label, value }));
   return choose('Which cluster?', 'Choose a run', choices);

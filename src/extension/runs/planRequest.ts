@@ -5,26 +5,26 @@ import type { Plan } from '../../engine/plan/types';
 import { planStart, planStop } from '../../engine/power';
 import { planCluster, planDestroy } from '../../engine/provision';
 import type { Activity } from '../../support/activity';
-import type { Target } from '../editor/target';
+import type { Target } from './target';
 
-export type Order =
+export type PlanRequest =
   | { intent: 'provision' | 'destroy' | 'stop' | 'start' }
   | { intent: 'replace'; machine: string }
   | { intent: 'adopt'; machine: string; vmid: number };
 
-export function planOrder(
-  order: Order,
+export function planFor(
+  request: PlanRequest,
   { session, file: { spec, uri } }: Target,
   activity: Activity,
 ): Promise<Plan> {
   const folder = dirname(uri.fsPath);
-  switch (order.intent) {
+  switch (request.intent) {
     case 'provision':
       return planCluster(session, spec, activity, folder);
     case 'replace':
-      return planCluster(session, spec, activity, folder, { replace: order.machine });
+      return planCluster(session, spec, activity, folder, { replace: request.machine });
     case 'adopt':
-      return planAdoption(session, spec, order.machine, order.vmid, activity);
+      return planAdoption(session, spec, request.machine, request.vmid, activity);
     case 'destroy':
       return planDestroy(session, spec, activity);
     case 'stop':

@@ -5,7 +5,7 @@ import type { Connection } from '../connections/connections';
 
 interface Entry {
   /** A guest that looks different may have another address, or be another guest. */
-  look: string;
+  fingerprint: string;
   addresses: string[];
   until: number;
 }
@@ -14,7 +14,7 @@ interface Entry {
 const MOST_FILLED_IN = 50;
 const KEEP_MS = { found: 10 * MINUTE, none: 2 * MINUTE };
 
-function lookOf({ name, status, host }: Guest): string {
+function fingerprintOf({ name, status, host }: Guest): string {
   return [name, status, host].join();
 }
 
@@ -40,7 +40,7 @@ export class AddressBook extends EventEmitter<{ change: [] }> {
     this.pages.set(connection.id, page);
     const addresses = await this.read(connection, guest).catch(() => []);
     const until = Date.now() + (addresses.length > 0 ? KEEP_MS.found : KEEP_MS.none);
-    page.set(guest.vmid, { look: lookOf(guest), addresses, until });
+    page.set(guest.vmid, { fingerprint: fingerprintOf(guest), addresses, until });
     return addresses;
   }
 
@@ -63,6 +63,6 @@ export class AddressBook extends EventEmitter<{ change: [] }> {
 
   private entryOf(connection: Connection, guest: Guest): Entry | undefined {
     const entry = this.pages.get(connection.id)?.get(guest.vmid);
-    return entry?.look === lookOf(guest) ? entry : undefined;
+    return entry?.fingerprint === fingerprintOf(guest) ? entry : undefined;
   }
 }

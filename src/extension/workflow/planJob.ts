@@ -1,11 +1,11 @@
 import { listResources } from '../../proxmox/cluster';
 import type { Problem } from '../../spec/model';
 import { refuseErrors } from '../editor/specDocument';
-import type { Target } from '../editor/target';
+import { ClusterJob } from '../runs/clusterJob';
+import { planFor, type PlanRequest } from '../runs/planRequest';
+import type { Target } from '../runs/target';
 import type { Services } from '../services';
 import { withActivity } from '../ui/progress';
-import { ClusterJob } from './clusterJob';
-import { planOrder, type Order } from './order';
 
 /**
  * Plans, and puts what preflight finds on the lines of the spec. Rejects if that is an error,
@@ -14,12 +14,12 @@ import { planOrder, type Order } from './order';
 export async function planJob(
   { log, diagnostics }: Services,
   target: Target,
-  order: Order,
+  request: PlanRequest,
 ): Promise<ClusterJob> {
   const { file, session, label } = target;
   const [plan, resources] = await withActivity(log, `Planning ${label}`, (activity) => {
     return Promise.all([
-      planOrder(order, target, activity),
+      planFor(request, target, activity),
       listResources(session.client, activity.signal),
     ]);
   });
@@ -29,5 +29,5 @@ export async function planJob(
   const messagesOf = (wanted: Problem['severity']): string[] =>
     problems.filter(({ severity }) => severity === wanted).map(({ message }) => message);
   const [errors, warnings] = [messagesOf('error'), messagesOf('warning')];
-  return new ClusterJob({ order, target, plan, errors, warnings, resources });
+  return new ClusterJob({ request, target, plan, errors, warnings, resources });
 }

@@ -1,8 +1,7 @@
 import * as vscode from 'vscode';
-import { isSpecFile } from '../clusters/specFinder';
 import type { Connection } from '../connections/connections';
-import { panelInFront } from '../panel/register';
 import type { Services } from '../services';
+import { isSpecFile } from '../specs/specFinder';
 
 export interface SpecPlace {
   uri: vscode.Uri;
@@ -11,8 +10,8 @@ export interface SpecPlace {
 }
 
 /** What a command from the palette is about: the spec of the active cluster panel or editor. */
-export function specInFront(services: Services): SpecPlace | undefined {
-  const target = panelInFront(services)?.job.proposal.target;
+export function activeSpec({ panels }: Services): SpecPlace | undefined {
+  const target = [...panels.values()].find(({ isActive }) => isActive)?.job.proposal.target;
   if (target) return { uri: target.file.uri, connection: target.connection };
   const uri = vscode.window.activeTextEditor?.document.uri;
   return uri && isSpecFile(uri) ? { uri } : undefined;

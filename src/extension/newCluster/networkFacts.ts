@@ -14,7 +14,7 @@ import { SECOND } from '../../support/wait';
 const AGENT_TIME = 4 * SECOND;
 const LARGEST_POOL = 2 ** 16;
 
-export interface Surroundings {
+export interface NetworkFacts {
   resources: Resources;
   /** Of every host that is online. */
   bridges: BridgeSubnet[];
@@ -44,10 +44,10 @@ async function reportedHolders(
   return holders;
 }
 
-export async function readSurroundings(
+export async function readNetworkFacts(
   client: ProxmoxClient,
   signal?: AbortSignal,
-): Promise<Surroundings> {
+): Promise<NetworkFacts> {
   const resources = await listResources(client, signal);
   const survey = new Survey(client, { name: '', machineNames: [] }, resources, signal);
   const hosts = onlineHosts(resources);

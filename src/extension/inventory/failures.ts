@@ -6,21 +6,21 @@ import type { Connection } from '../connections/connections';
 import { LoginLostError } from '../connections/store';
 import type { NoticeNode } from './nodes';
 
-/** `passing` may mend itself. The others need the user. */
-type Trouble = 'certificate' | 'login' | 'unanswered' | 'passing';
+/** `transient` may mend itself. The others need the user. */
+type FailureKind = 'certificate' | 'login' | 'unanswered' | 'transient';
 
-export function troubleOf(error: unknown): Trouble {
+export function failureKindOf(error: unknown): FailureKind {
   // Only a certificate's error has one, and its class would load the TLS library.
   if (error instanceof SlipwayError && 'fingerprint' in error) return 'certificate';
   if (error instanceof LoginLostError) return 'login';
   if (error instanceof ProxmoxError && error.status === 401) return 'login';
-  return isCancellation(error) ? 'unanswered' : 'passing';
+  return isCancellation(error) ? 'unanswered' : 'transient';
 }
 
 export function failureNotice(error: unknown, on?: Connection): NoticeNode {
   const notice = { kind: 'notice', details: describeError(error) } as const;
   const refresh = { command: 'slipway.refresh' } as const;
-  switch (troubleOf(error)) {
+  switch (failureKindOf(error)) {
     case 'certificate': {
       const remedy = { command: 'slipway.reviewCertificate', on } as const;
       return { ...notice, icon: 'shield', text: 'The certificate has changed. Review it…', remedy };
@@ -31,7 +31,7 @@ export function failureNotice(error: unknown, on?: Connection): NoticeNode {
     }
     case 'unanswered':
       return { kind: 'notice', icon: 'key', text: 'Not logged in. Enter a code…', remedy: refresh };
-    case 'passing': {
+    case 'transient': {
       const icon = error instanceof ProxmoxError || !on ? 'error' : 'debug-disconnect';
       return { ...notice, icon, text: messageOf(error), remedy: refresh };
     }

@@ -1,9 +1,9 @@
 import type { FoundMachine } from '../../engine/guests/clusters';
 import type { Guest, Host, Storage } from '../../proxmox/cluster';
 import { SlipwayError } from '../../support/errors';
-import type { KnownCluster } from '../clusters/directory';
-import type { CommandId } from '../commands/table';
 import type { Connection } from '../connections/connections';
+import type { CommandId } from '../ui/commands';
+import type { KnownCluster } from './clusterDirectory';
 
 export interface ConnectionNode {
   kind: 'connection';

@@ -1,18 +1,19 @@
 /** What the panel's buttons do. */
 import * as vscode from 'vscode';
 import { identityOf } from '../../engine/observe/survey';
-import { openKubectlTerminalOn } from '../commands/openKubectlTerminal';
-import { copyPasswordOf, openConsoleOf } from '../commands/webConsole';
-import { findTarget, type Target } from '../editor/target';
-import { carryOut } from '../runs/change';
+import { copyPasswordOf, openConsoleOf } from '../clusters/webConsole';
+import { findTarget } from '../editor/target';
+import { openKubectlTerminalOn } from '../kubeconfig/terminal';
+import type { ClusterPanel } from '../panel/clusterPanel';
+import type { Request } from '../panel/protocol';
 import type { ClusterJob } from '../runs/clusterJob';
-import type { Order } from '../runs/order';
-import { checkHealth, mergeKubeconfigOf } from '../runs/outcome';
-import { planJob } from '../runs/planning';
+import type { PlanRequest } from '../runs/planRequest';
+import type { Target } from '../runs/target';
 import type { Services } from '../services';
 import { plain } from '../ui/text';
-import type { ClusterPanel } from './clusterPanel';
-import type { Request } from './protocol';
+import { checkHealth, mergeKubeconfigOf } from './outcome';
+import { planJob } from './planJob';
+import { runJob } from './runJob';
 
 const COPIED_MS = 4000;
 const CHANGED =
@@ -22,42 +23,46 @@ const CHANGED =
 async function planAgain(
   services: Services,
   panel: ClusterPanel,
-  order: Order,
+  request: PlanRequest,
   isStillGood?: (target: Target) => boolean,
 ): Promise<ClusterJob> {
   const shown = panel.job;
   const { target } = shown.proposal;
   const job = await shown.busyWith('Planning', async () => {
     const current = await findTarget(services, target.file.uri, target.connection);
-    return isStillGood?.(current) ? shown : planJob(services, current, order);
+    return isStillGood?.(current) ? shown : planJob(services, current, request);
   });
   panel.follow(job);
   return job;
 }
 
-async function goOn(services: Services, panel: ClusterPanel, isApproved: boolean): Promise<void> {
+async function proceed(
+  services: Services,
+  panel: ClusterPanel,
+  isApproved: boolean,
+): Promise<void> {
   if (panel.job.stage === 'refused') return;
-  if (isApproved || panel.job.stage === 'done') await carryOut(services, panel.job, panel);
+  if (isApproved || panel.job.stage === 'done') await runJob(services, panel.job, panel);
   else panel.job.update({ notice: CHANGED });
 }
 
 async function approve(services: Services, panel: ClusterPanel): Promise<void> {
   const shown = panel.job;
-  const job = await planAgain(services, panel, shown.proposal.order, (target) => {
+  const job = await planAgain(services, panel, shown.proposal.request, (target) => {
     return shown.isFreshFor(target);
   });
-  await goOn(services, panel, shown.isSameAs(job));
+  await proceed(services, panel, shown.isSameAs(job));
 }
 
 async function resume(services: Services, panel: ClusterPanel): Promise<void> {
   const stopped = panel.job;
   const job = await planAgain(services, panel, stopped.remainder);
-  if (!job.needsName) await goOn(services, panel, stopped.isFinishedBy(job));
+  if (!job.needsName) await proceed(services, panel, stopped.isFinishedBy(job));
 }
 
-async function show(services: Services, panel: ClusterPanel, order: Order): Promise<void> {
-  const job = await planAgain(services, panel, order);
-  const isUp = order.intent === 'provision' || order.intent === 'start';
+async function show(services: Services, panel: ClusterPanel, request: PlanRequest): Promise<void> {
+  const job = await planAgain(services, panel, request);
+  const isUp = request.intent === 'provision' || request.intent === 'start';
   if (job.stage === 'done' && isUp) await checkHealth(services, job);
 }
 
@@ -68,17 +73,17 @@ async function copySetup({ proposal }: ClusterJob, filename: string): Promise<vo
   vscode.window.setStatusBarMessage(plain(`Copied ${setup.title}`), COPIED_MS);
 }
 
-export function answer(services: Services, panel: ClusterPanel, request: Request): unknown {
+export function answer(services: Services, panel: ClusterPanel, message: Request): unknown {
   const { job } = panel;
-  const { order, target } = job.proposal;
+  const { request, target } = job.proposal;
   const { file, connection } = target;
-  switch (request.type) {
+  switch (message.type) {
     case 'approve':
-      return job.isApprovedBy(request) && approve(services, panel);
+      return job.isApprovedBy(message) && approve(services, panel);
     case 'resume':
       return !job.isBusy && job.stage === 'stopped' && resume(services, panel);
     case 'planAgain':
-      return !job.isBusy && show(services, panel, order);
+      return !job.isBusy && show(services, panel, request);
     case 'planProvision':
       return !job.isBusy && show(services, panel, { intent: 'provision' });
     case 'planStart':
@@ -94,11 +99,11 @@ export function answer(services: Services, panel: ClusterPanel, request: Request
       return openKubectlTerminalOn(services, { connection, cluster: identityOf(file.spec) });
     case 'openConsole':
     case 'tailCloudInit': {
-      const guest = { connection: connection.id, vmid: request.vmid };
-      return vscode.commands.executeCommand(`slipway.${request.type}`, guest);
+      const guest = { connection: connection.id, vmid: message.vmid };
+      return vscode.commands.executeCommand(`slipway.${message.type}`, guest);
     }
     case 'copySetup':
-      return copySetup(job, request.filename);
+      return copySetup(job, message.filename);
     case 'openWebConsole':
       return openConsoleOf(target);
     case 'copyAdminPassword':

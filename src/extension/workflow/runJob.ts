@@ -5,28 +5,30 @@ import { RunFailedError } from '../../engine/run/events';
 import { isCancellation } from '../../support/errors';
 import { plural } from '../../support/format';
 import { WORDING } from '../panel/wording';
+import type { ClusterJob } from '../runs/clusterJob';
+import { ClusterRun } from '../runs/clusterRun';
+import { describePlan } from '../runs/planText';
+import { showRun } from '../runs/runProgress';
 import type { Services } from '../services';
-import { ErrorWithOffers, summarize, warn, type Offer } from '../ui/messages';
-import type { ClusterJob } from './clusterJob';
-import { ClusterRun } from './clusterRun';
+import type { Offer } from '../ui/commands';
+import { ErrorWithOffers, summarize, warn } from '../ui/messages';
 import { afterRun } from './outcome';
-import { describePlan } from './planText';
-import { showRun } from './runProgress';
 
 /** Where the job is shown. What the user can see there needs no notification. */
-export interface Audience {
+export interface JobView {
   readonly isVisible: boolean;
   reveal(): void;
 }
 
 function runSteps({ runs, log }: Services, job: ClusterJob): Promise<void> {
-  const { order, target, plan, warnings } = job.proposal;
+  const { request, target, plan, warnings } = job.proposal;
   const specFolder = dirname(target.file.uri.fsPath);
   return runs.exclusively(target.connection, plan.cluster, (announce) => {
-    if (plan.changes.length > 0) log.info(describePlan(plan, target.label, warnings, order.intent));
+    if (plan.changes.length > 0)
+      log.info(describePlan(plan, target.label, warnings, request.intent));
     const run = new ClusterRun(plan);
     run.on('event', () => job.emit('change')).once('end', () => job.emit('change'));
-    showRun(log, run, target, `${WORDING[order.intent].doing} ${job.subject}`);
+    showRun(log, run, target, `${WORDING[request.intent].doing} ${job.subject}`);
     job.update({ run, notice: undefined });
     announce(run);
     // A plan that deletes data is approved only together with the consent to that.
@@ -35,26 +37,22 @@ function runSteps({ runs, log }: Services, job: ClusterJob): Promise<void> {
   });
 }
 
-export async function carryOut(
-  services: Services,
-  job: ClusterJob,
-  audience: Audience,
-): Promise<void> {
-  const { order, target, plan } = job.proposal;
-  const offers: Offer[] = [{ title: 'Show Panel', run: () => audience.reveal() }];
+export async function runJob(services: Services, job: ClusterJob, view: JobView): Promise<void> {
+  const { request, target, plan } = job.proposal;
+  const offers: Offer[] = [{ title: 'Show Panel', run: () => view.reveal() }];
   try {
     if (plan.changes.length + plan.steps.length > 0) await runSteps(services, job);
   } catch (error) {
     if (isCancellation(error) || !job.state.run) throw error;
     const isInTimeline = error instanceof RunFailedError;
     if (!isInTimeline) job.update({ notice: summarize(error) });
-    if (isInTimeline && audience.isVisible) return;
-    const doing = `${WORDING[order.intent].doing} ${job.subject} on ${target.connection.name}`;
+    if (isInTimeline && view.isVisible) return;
+    const doing = `${WORDING[request.intent].doing} ${job.subject} on ${target.connection.name}`;
     throw new ErrorWithOffers(error, offers, `${doing} did not finish.`);
   }
 
   const warnings = job.state.run?.warnings.length ?? 0;
-  if (warnings > 0 && !audience.isVisible) {
+  if (warnings > 0 && !view.isVisible) {
     warn(services.log, `The run on ${plan.cluster} gave ${plural(warnings, 'warning')}.`, offers);
   }
   await afterRun(services, job);

@@ -1,0 +1,19 @@
+import type * as vscode from 'vscode';
+import type { Session } from '../../engine/session';
+import type { ClusterSpec } from '../../spec/model';
+import type { ParsedSpec } from '../../spec/parse';
+import type { Connection } from '../connections/connections';
+
+export interface SpecFile extends ParsedSpec {
+  uri: vscode.Uri;
+  spec: ClusterSpec;
+}
+
+/** A spec, and the Proxmox that it is meant for. */
+export interface Target {
+  file: SpecFile;
+  connection: Connection;
+  session: Session;
+  /** Such as "homelab on pve.example.com". */
+  label: string;
+}
