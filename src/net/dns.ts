@@ -1,15 +1,16 @@
 /** Asks one DNS server over TCP, by the dialer's route. */
-import { createSocket } from 'node:dgram';
-import { Resolver } from 'node:dns/promises';
-import { once } from 'node:events';
-import { codeOf, SlipwayError, throwIfCancelled } from '../support/errors';
+import { randomInt } from 'node:crypto';
+import { decode, RECURSION_DESIRED, streamEncode, type Packet } from 'dns-packet';
+import { SlipwayError } from '../support/errors';
 import { SECOND } from '../support/wait';
 import { withDeadline } from './deadline';
 import type { Dialer } from './direct';
 
 const DNS_PORT = 53;
 const ANSWER_TIME = 8 * SECOND;
-const NO_SUCH_RECORD = ['ENOTFOUND', 'ENODATA'];
+
+/** The library's types lack `rcode`. */
+type Reply = Packet & { rcode?: string };
 
 /** Each gives an empty list where there is no such record. */
 export interface NameServer {
@@ -20,16 +21,14 @@ export interface NameServer {
 function exchange(
   dialer: Dialer,
   server: string,
-  query: Buffer,
+  query: Packet,
   signal: AbortSignal | undefined,
 ): Promise<Buffer> {
   const timeoutError = (): Error => new SlipwayError(`${server} does not answer DNS over TCP.`);
   return withDeadline({ timeoutMs: ANSWER_TIME, timeoutError, signal }, async (abandoned) => {
     const socket = await dialer.dial(server, DNS_PORT, abandoned);
     abandoned.addEventListener('abort', () => socket.destroy());
-    const length = Buffer.alloc(2);
-    length.writeUInt16BE(query.length);
-    socket.write(Buffer.concat([length, query]));
+    socket.write(streamEncode(query));
     let received = Buffer.alloc(0);
     for await (const chunk of socket as AsyncIterable<Buffer>) {
       received = Buffer.concat([received, chunk]);
@@ -40,40 +39,36 @@ function exchange(
   });
 }
 
-/** Node.js's resolver speaks only to an address of its own choosing, so a loopback port relays. */
-export async function withNameServer<T>(
-  dialer: Dialer,
-  server: string,
-  signal: AbortSignal | undefined,
-  work: (nameServer: NameServer) => Promise<T>,
-): Promise<T> {
-  const relay = createSocket('udp4').bind(0, '127.0.0.1');
-  await once(relay, 'listening');
-  const resolver = new Resolver({ timeout: 2 * ANSWER_TIME, tries: 1 });
-  resolver.setServers([`127.0.0.1:${relay.address().port}`]);
-  let failure: unknown;
-  relay.on('message', (query, { port, address }) => {
-    exchange(dialer, server, query, signal)
-      .then((reply) => relay.send(reply, port, address, () => {}))
-      .catch((error: unknown) => {
-        failure ??= error;
-        resolver.cancel();
-      });
-  });
-  const noneOrThrow = (error: unknown): string[] => {
-    throwIfCancelled(signal);
-    if (NO_SUCH_RECORD.includes(codeOf(error) ?? '')) return [];
-    throw failure ?? new SlipwayError(`${server} answers with the error ${codeOf(error)}.`);
-  };
-  const reverseName = (address: string): string =>
-    `${address.split('.').reverse().join('.')}.in-addr.arpa`;
+function parseReply(bytes: Buffer, query: Packet, server: string): Reply {
+  const message = `${server} sent something other than a DNS reply to the question.`;
+  let reply: Reply;
   try {
-    return await work({
-      addressesOf: (name) => resolver.resolve4(name).catch(noneOrThrow),
-      namesOf: (address) => resolver.resolvePtr(reverseName(address)).catch(noneOrThrow),
-    });
-  } finally {
-    resolver.cancel();
-    relay.close();
+    reply = decode(bytes);
+  } catch (cause) {
+    throw new SlipwayError(message, { cause });
   }
+  if (reply.type !== 'response' || reply.id !== query.id) throw new SlipwayError(message);
+  return reply;
+}
+
+export function nameServer(dialer: Dialer, server: string, signal?: AbortSignal): NameServer {
+  async function lookUp(type: 'A' | 'PTR', name: string): Promise<string[]> {
+    const query: Packet = {
+      type: 'query',
+      id: randomInt(2 ** 16),
+      flags: RECURSION_DESIRED,
+      questions: [{ type, name }],
+    };
+    const bytes = await exchange(dialer, server, query, signal);
+    const { rcode, answers = [] } = parseReply(bytes, query, server);
+    if (rcode === 'NXDOMAIN') return [];
+    if (rcode !== 'NOERROR') throw new SlipwayError(`${server} answers with the error ${rcode}.`);
+    // The aliases that lead to a record are among the answers too.
+    return answers.flatMap((answer) => (answer.type === type ? [answer.data] : []));
+  }
+
+  return {
+    addressesOf: (name) => lookUp('A', name),
+    namesOf: (address) => lookUp('PTR', `${address.split('.').reverse().join('.')}.in-addr.arpa`),
+  };
 }

@@ -8,7 +8,7 @@ import { okd } from '../../src/distributions/okd/okd';
 import { checkNames } from '../../src/engine/observe/names';
 import { generatedFiles } from '../../src/engine/preview/generatedFiles';
 import { directDialer } from '../../src/net/dialer';
-import { withNameServer } from '../../src/net/dns';
+import { nameServer } from '../../src/net/dns';
 import { setupDocuments } from '../../src/services/setupDocuments';
 import { assignMachines } from '../../src/spec/assign';
 import { drivesOfEachRole, ignitionOn, okdNetwork, ownBalancer } from '../support/okd';
@@ -62,15 +62,15 @@ function needsOf(spec) {
 
 async function expectNames(spec, server) {
   const { address } = spec.api;
-  const answers = () =>
-    withNameServer(directDialer, server, undefined, async ({ addressesOf, namesOf }) => [
-      await addressesOf('api.okd.example.com'),
-      await addressesOf('api-int.okd.example.com'),
-      await addressesOf('console-openshift-console.apps.okd.example.com'),
-      await addressesOf('okd-cp-2.okd.example.com'),
-      await namesOf('198.51.100.11'),
-      await namesOf(address),
-    ]);
+  const { addressesOf, namesOf } = nameServer(directDialer, server);
+  const answers = async () => [
+    await addressesOf('api.okd.example.com'),
+    await addressesOf('api-int.okd.example.com'),
+    await addressesOf('console-openshift-console.apps.okd.example.com'),
+    await addressesOf('okd-cp-2.okd.example.com'),
+    await namesOf('198.51.100.11'),
+    await namesOf(address),
+  ];
   await expect
     .poll(answers, { timeout: 30_000 })
     .toEqual([

@@ -1,7 +1,7 @@
 /** Whether the user's own DNS server has the records that a cluster needs. */
 import pLimit from 'p-limit';
 import type { Dialer } from '../../net/dialer';
-import { withNameServer, type NameServer } from '../../net/dns';
+import { nameServer, type NameServer } from '../../net/dns';
 import type { DnsRecord, NetworkNeeds } from '../../services/networkNeeds';
 import type { Problem } from '../../spec/model';
 import { messageOf, throwIfCancelled } from '../../support/errors';
@@ -51,9 +51,10 @@ export async function checkNames(
 ): Promise<Problem[]> {
   const checks = forwarders.map(async (address) => {
     const limit = pLimit(4);
+    const server = nameServer(dialer, address, signal);
     try {
-      const problems = await withNameServer(dialer, address, signal, (server) =>
-        Promise.all(records.map((record) => limit(() => checkRecord(server, address, record)))),
+      const problems = await Promise.all(
+        records.map((record) => limit(() => checkRecord(server, address, record))),
       );
       return problems.flat();
     } catch (fault) {
