@@ -1,22 +1,32 @@
+/** What this computer fetches from the web. Honours HTTPS_PROXY and NO_PROXY. */
 import { unescape } from 'node:querystring';
-import { Agent, EnvHttpProxyAgent, type Dispatcher } from 'undici';
-import { isCancellation, messageOf, SlipwayError } from '../support/errors';
-import { MIB } from '../support/format';
+import { buffer } from 'node:stream/consumers';
+import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
+import { SlipwayError, throwIfCancelled } from '../support/errors';
+import { formatBytes, formatDuration, MIB } from '../support/format';
 import { decodeText } from '../support/text';
 import { MINUTE } from '../support/wait';
 import { addressOf, isLoopback, parseUrl } from './address';
-import { sendRequest, type HttpReply } from './http';
+import { withDeadline } from './deadline';
+import { causeInWords } from './errors';
 import { systemTrust } from './tlsSocket';
 
 const MAX_REDIRECTS = 10;
-const MAX_TEXT_BYTES = 8 * MIB;
+const TEXT_LIMITS = { maxBytes: 8 * MIB, timeoutMs: MINUTE };
+const SILENCE = { headersTimeout: MINUTE, bodyTimeout: MINUTE };
 
-interface DownloadOptions {
+export interface Download {
+  url: string;
+  maxBytes: number;
+  /** For the whole download. Without it, any time will do as long as bytes keep coming. */
+  timeoutMs?: number;
   mirror?: string;
   signal?: AbortSignal;
   /** Makes it a POST. */
   body?: string;
 }
+
+type BodyReader<T> = (chunks: AsyncIterable<Buffer>) => Promise<T>;
 
 function parseWebUrl(text: string, what: string, base?: URL): URL {
   const url = parseUrl(text.trim(), base);
@@ -41,60 +51,86 @@ function dispatcherFor(url: URL): Dispatcher {
   }
 }
 
-async function get(url: URL, { signal, body }: DownloadOptions): Promise<HttpReply> {
+function headersFor(url: URL): Record<string, string> {
   const headers: Record<string, string> = { 'user-agent': 'slipway' };
   if (url.username) {
     const login = unescape(`${url.username}:${url.password}`);
     headers.authorization = `Basic ${Buffer.from(login).toString('base64')}`;
   }
-  const dispatcher = dispatcherFor(url);
-  try {
-    const limits = { timeoutMs: MINUTE, maxBytes: MAX_TEXT_BYTES };
-    return await sendRequest({
-      dispatcher,
-      url,
-      method: body ? 'POST' : 'GET',
-      body,
-      headers,
-      ...limits,
-      signal,
-    });
-  } finally {
-    void dispatcher.destroy();
+  return headers;
+}
+
+function redirectTarget(url: URL, reply: Dispatcher.ResponseData): URL {
+  const { statusCode, statusText, headers } = reply;
+  if (statusCode < 300 || statusCode > 399 || typeof headers.location !== 'string') {
+    throw new Error(`${url.host} answered ${statusCode} ${statusText}`);
+  }
+  const next = parseWebUrl(headers.location, `the redirect from ${url.host}`, url);
+  // Checksums and charts are only as good as the way that they came.
+  if (url.protocol === 'https:' && next.protocol !== 'https:') {
+    throw new Error(`${url.host} redirects to an address without TLS`);
+  }
+  return next;
+}
+
+async function* limited(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncGenerator<Buffer> {
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > maxBytes) throw new Error(`it is over ${formatBytes(maxBytes)}`);
+    yield chunk;
   }
 }
 
-async function followRedirects(first: URL, options: DownloadOptions): Promise<Buffer> {
+async function followRedirects<T>(
+  first: URL,
+  { body, maxBytes, signal }: Download,
+  read: BodyReader<T>,
+): Promise<T> {
+  const method = body ? 'POST' : 'GET';
+  const successes = body ? [200, 201] : [200];
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const { status, statusText, headers, body } = await get(url, options);
-    if (status === 200 || status === 201) return body;
-    if (status < 300 || status > 399 || typeof headers.location !== 'string') {
-      throw new SlipwayError(`${url.host} answered ${`${status} ${statusText}`.trim()}.`);
+    const dispatcher = dispatcherFor(url);
+    try {
+      const headers = headersFor(url);
+      const reply = await request(url, { dispatcher, method, body, headers, signal, ...SILENCE });
+      if (successes.includes(reply.statusCode)) return await read(limited(reply.body, maxBytes));
+      await reply.body.dump();
+      url = redirectTarget(url, reply);
+    } finally {
+      void dispatcher.destroy();
     }
-    const next = parseWebUrl(headers.location, `The redirect from ${url.host}`, url);
-    // These files are checksums and versions, which are only as good as the way that they came.
-    if (url.protocol === 'https:' && next.protocol !== 'https:') {
-      throw new SlipwayError(`${url.host} redirects to an address without TLS.`);
-    }
-    url = next;
   }
-  throw new SlipwayError(`It redirects more than ${MAX_REDIRECTS} times.`);
+  throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
 }
 
-/** A small text file, fetched by this computer. Honours HTTPS_PROXY and NO_PROXY. */
-export async function downloadText(url: string, options: DownloadOptions = {}): Promise<string> {
-  const source = parseWebUrl(mirrorUrl(url, options.mirror), url);
+/** Hands the body to `read` as it arrives. */
+export async function download<T>(options: Download, read: BodyReader<T>): Promise<T> {
+  const { url, mirror, timeoutMs, signal } = options;
+  const source = parseWebUrl(mirrorUrl(url, mirror), url);
   try {
-    return decodeText(await followRedirects(source, options));
+    if (timeoutMs === undefined) return await followRedirects(source, options, read);
+    const timeoutError = (): Error => new Error(`gave up after ${formatDuration(timeoutMs)}`);
+    return await withDeadline({ timeoutMs, timeoutError, signal }, (abandoned) =>
+      followRedirects(source, { ...options, signal: abandoned }, read),
+    );
   } catch (error) {
-    if (isCancellation(error)) throw error;
+    throwIfCancelled(signal);
     const withoutLogin = `${source.origin}${source.pathname}`;
-    throw new SlipwayError(`Cannot download ${withoutLogin}. ${messageOf(error)}`, {
-      hint: options.mirror
+    throw new SlipwayError(`Cannot download ${withoutLogin}: ${causeInWords(error)}.`, {
+      hint: mirror
         ? 'Check that the mirror is running and has this file.'
         : 'Check the address and the internet connection, or set HTTPS_PROXY or SLIPWAY_MIRROR.',
       cause: error,
     });
   }
+}
+
+/** A small text file. */
+export async function downloadText(
+  url: string,
+  options: Pick<Download, 'mirror' | 'signal' | 'body'> = {},
+): Promise<string> {
+  return decodeText(await download({ url, ...options, ...TEXT_LIMITS }, buffer));
 }
