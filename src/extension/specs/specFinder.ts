@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
 import * as vscode from 'vscode';
 import { SlipwayError } from '../../support/errors';
-import { decodeText } from '../../support/text';
 import { isSameName, type Connection } from '../connections/connections';
 
 interface FoundSpec {
@@ -19,6 +18,7 @@ export function isSpecFile({ scheme, path }: vscode.Uri): boolean {
 
 async function readSpec(uri: vscode.Uri): Promise<FoundSpec[]> {
   const { parseSpec } = await import('../../spec/parse');
+  const { decodeText } = await import('../../support/text');
   const { spec } = parseSpec(decodeText(await vscode.workspace.fs.readFile(uri)));
   return spec ? [{ uri, cluster: spec.name, connection: spec.proxmox.connection }] : [];
 }
