@@ -19,16 +19,48 @@ const layers = [
   'cli',
 ];
 
+// Likewise inside extension/. `settings`, `services` and `main` are single files.
+const extensionFolders = [
+  'settings',
+  'ui',
+  'connections',
+  'inventory',
+  'specs',
+  'terminals',
+  'runs',
+  'panel',
+  'demo',
+  'services',
+  'editor',
+  'guests',
+  'clusters',
+  'kubeconfig',
+  'workflow',
+  'newCluster',
+  'language',
+  'tree',
+  'commands',
+  'main',
+];
+
 function forbidLayers(names, message) {
   return { regex: `^(\\.\\./)+(${names.join('|')})(/|$)`, message };
 }
 
-function importRule(folder, patterns) {
+function importRule(layer, patterns, files = `src/${layer}/**/*.ts`) {
   const paths =
-    folder === 'extension' ? [] : [{ name: 'vscode', message: 'Only extension/ uses VS Code.' }];
+    layer === 'extension' ? [] : [{ name: 'vscode', message: 'Only extension/ uses VS Code.' }];
+  // `no-restricted-imports` does not see `import()`. A selector's regex cannot hold a slash.
+  const dynamicImports = patterns.map(({ regex, message }) => ({
+    selector: `ImportExpression[source.value=/${regex.replaceAll('/', '\\x2F')}/]`,
+    message,
+  }));
   return {
-    files: [`src/${folder}/**/*.ts`],
-    rules: { 'no-restricted-imports': ['error', { paths, patterns }] },
+    files: [files],
+    rules: {
+      'no-restricted-imports': ['error', { paths, patterns }],
+      'no-restricted-syntax': ['error', ...dynamicImports],
+    },
   };
 }
 
@@ -39,15 +71,35 @@ const noSockets = {
   message: 'Every socket goes through net/.',
 };
 
-const layerRules = layers.map((layer, index) => {
-  const forbidden = [...layers.slice(index + 1), 'simulator'];
+function layerPatterns(layer) {
+  const forbidden = [...layers.slice(layers.indexOf(layer) + 1), 'simulator'];
   if (layer === 'cli') forbidden.push('extension');
-  return importRule(layer, [
+  return [
     forbidLayers(forbidden, 'Imports point up the list of layers in docs/architecture.md.'),
     ...(layer === 'spec' ? [noInputOrOutput] : []),
     ...(layer === 'net' ? [] : [noSockets]),
-  ]);
-});
+  ];
+}
+
+const layerRules = layers.map((layer) => importRule(layer, layerPatterns(layer)));
+
+/**
+ * Lets each folder or file directly in a layer import only those before it in `order`, and none
+ * that is unlisted. These entries replace the layer's own, so they repeat its patterns.
+ */
+function folderOrderRules(layer, order) {
+  return order.flatMap((name, index) => {
+    const allowed = ['\\.\\.', ...order.slice(0, index + 1)].join('|');
+    const message = `${name} may import only what comes before it in the order of ${layer}/ in eslint.config.mjs.`;
+    // An inner folder may be named like a layer, so each depth has its exact way up to the layer.
+    return [0, 1, 2, 3, 4].map((depth) => {
+      const files = depth === 0 ? `${name}.ts` : `${name}/${'*/'.repeat(depth - 1)}*.ts`;
+      const up = depth === 0 ? '\\./' : '\\.\\./'.repeat(depth);
+      const pattern = { regex: `^${up}(?!(${allowed})(/|$))`, message };
+      return importRule(layer, [...layerPatterns(layer), pattern], `src/${layer}/${files}`);
+    });
+  });
+}
 
 const htmlSinks = ['innerHTML', 'outerHTML', 'insertAdjacentHTML', 'setHTMLUnsafe'];
 const webviewRules = [
@@ -95,6 +147,7 @@ export default typescript.config(
     },
   },
   layerRules,
+  folderOrderRules('extension', extensionFolders),
   webviewRules,
   importRule('simulator', [
     forbidLayers(layers, 'The simulator shares no code with the product that it checks.'),

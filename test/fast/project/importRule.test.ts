@@ -12,7 +12,28 @@ it.each([
   ['src/engine/a.ts', 'vscode', false],
   ['src/engine/a.ts', 'node:net', false],
   ['src/spec/a.ts', 'node:fs', false],
+  ['src/extension/tree/a.ts', '../ui/text', true],
+  ['src/extension/ui/a.ts', '../tree/row', false],
+  ['src/extension/ui/a.ts', '../services', false],
+  ['src/extension/ui/a.ts', '../../services/service', true],
+  ['src/extension/tree/a.ts', '../unlisted/a', false],
+  ['src/extension/language/text/a.ts', '../ids', true],
+  ['src/extension/language/text/a.ts', '../../commands/table', false],
+  ['src/extension/services.ts', './runs/runs', true],
+  ['src/extension/services.ts', './tree/view', false],
+  ['src/extension/tree/a.ts', 'vscode', true],
+  ['src/extension/tree/a.ts', '../../cli/program', false],
+  ['src/extension/tree/a.ts', 'node:net', false],
 ])('lets %s import %s: %s', async (filePath, source, isAllowed) => {
   const [{ messages }] = await eslint.lintText(`import '${source}';\n`, { filePath });
   expect(messages.map(({ ruleId }) => ruleId)).toEqual(isAllowed ? [] : ['no-restricted-imports']);
+});
+
+it.each([
+  ["export type { Row } from '../tree/row';", 'no-restricted-imports'],
+  ["import type { Row } from '../tree/row';\nexport type Rows = Row[];", 'no-restricted-imports'],
+  ["await import('../tree/row');", 'no-restricted-syntax'],
+])('refuses a later folder in %s', async (code, rule) => {
+  const [{ messages }] = await eslint.lintText(code, { filePath: 'src/extension/ui/a.ts' });
+  expect(messages.map(({ ruleId }) => ruleId)).toEqual([rule]);
 });
