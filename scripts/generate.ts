@@ -1,5 +1,6 @@
 // Writes the files that are made from the spec's definition.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { descriptors } from '../src/distributions/descriptors';
 import { toJsonSchema } from '../src/spec/reference/jsonSchema';
 import { toMarkdown } from '../src/spec/reference/markdown';
 
@@ -13,5 +14,5 @@ function write(path: string, text: string): void {
   console.log(`Wrote ${path}`);
 }
 
-write('schemas/slipway.schema.json', `${JSON.stringify(toJsonSchema(), null, 2)}\n`);
-write('docs/spec.md', toMarkdown(template));
+write('schemas/slipway.schema.json', `${JSON.stringify(toJsonSchema(descriptors), null, 2)}\n`);
+write('docs/spec.md', toMarkdown(template, descriptors));

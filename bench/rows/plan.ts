@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseSpec } from '../../src/spec/parse';
+import { parseSpec } from '../../src/distributions/parseSpec';
 import { startWorld } from '../../test/support/world';
 import { IS_TRIAL, record, type Line } from '../harness/results';
 import { specText } from '../harness/site';

@@ -8,10 +8,10 @@ import { SlipwayError } from '../support/errors';
 import { DECRYPT_FIRST, isSopsFile } from '../support/sops';
 import { decodeText } from '../support/text';
 import { maskUrls } from '../support/urls';
+import { HELM } from '../tools/helm';
 import type { Addon } from './addon';
 import { installRelease } from './helm/release';
 import type { ChartSource } from './helm/source';
-import { HELM } from './helm/workspace';
 import { readLocal, resolveLocal } from './localFiles';
 
 const GZIP = Buffer.from([0x1f, 0x8b]);

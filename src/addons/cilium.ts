@@ -1,8 +1,8 @@
 import type { RawConfig } from '../spec/model';
 import { digestOf, mergeConfig } from '../support/config';
+import { HELM } from '../tools/helm';
 import type { Addon } from './addon';
 import { installRelease } from './helm/release';
-import { HELM } from './helm/workspace';
 
 const NAME = 'cilium';
 const CHART = { repo: 'https://helm.cilium.io', chart: NAME, version: '1.20.0' };

@@ -1,7 +1,7 @@
 import { KubernetesError, type KubernetesApi } from '../kubernetes/api';
 import type { KubernetesObject } from '../kubernetes/objects';
 import { patiently } from '../kubernetes/waits';
-import { NETWORK_INTERFACE } from '../machines/noCloud';
+import { NETWORK_INTERFACE } from '../machines/networkInterface';
 import type { Activity } from '../support/activity';
 import { manifestAddon, type Addon } from './addon';
 import { accountWithRules, fromField, hostDaemonSet, NETWORK_CAPABILITIES } from './parts';

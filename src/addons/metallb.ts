@@ -2,9 +2,9 @@ import { applyObjects } from '../kubernetes/apply';
 import type { KubernetesObject } from '../kubernetes/objects';
 import { digestOf } from '../support/config';
 import { listInWords } from '../support/format';
+import { HELM } from '../tools/helm';
 import type { Addon } from './addon';
 import { installRelease, type Release } from './helm/release';
-import { HELM } from './helm/workspace';
 import { privilegedNamespace } from './parts';
 
 const CHART = { repo: 'https://metallb.github.io/metallb', chart: 'metallb', version: '0.16.1' };

@@ -14,9 +14,11 @@ import type { NetworkedMachine, NetworkNeeds } from '../services/networkNeeds';
 import type { ClusterSpec, Machine, Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
 import type { ToolNeed } from '../tools/toolbox';
-import type { Installer } from './installer';
+import type { BackupMethod } from './backupMethod';
+import type { BootstrapMachine } from './bootstrapMachine';
+import type { Descriptor } from './descriptor';
 import type { SecretsStore } from './keptSecrets';
-import type { Upkeep } from './upkeep';
+import type { Lifecycle } from './lifecycle';
 
 /** A spec, with the release that its cluster has or will get. */
 export interface PlannedCluster {
@@ -42,7 +44,7 @@ export interface Cluster extends PlannedCluster {
 }
 
 /** How to get into a cluster that was made elsewhere. */
-export interface Invitation {
+export interface JoinCredentials {
   server: string;
   token: string;
 }
@@ -61,16 +63,40 @@ export interface OwnConfig {
   remove(computer: Computer, record: MachineRecord): Promise<void>;
 }
 
-/** All that the engine knows of a kind of Kubernetes. Whatever acts may be run again. */
-export interface Distribution {
+/** What its makers have published. */
+export interface Releases {
+  /** The newest release of a minor version such as `v1.34`. */
+  newest(minor: string, download: Download): Promise<string>;
+  /** Says so if the makers have not published this release. Rejects when it cannot tell. */
+  check?(version: string, download: Download): Promise<string | undefined>;
+  /** What the spec asks of the system's image, and its makers cannot build. */
+  checkImage?(cluster: PlannedCluster, download: Download): Promise<Problem[]>;
+}
+
+/** Names the defaults that a new cluster gets, and that earlier releases did not have. */
+export interface Features {
+  ofNewCluster(spec: ClusterSpec): string[];
+  /** Those that a control plane has, for when no record tells. */
+  read(controlPlane: GuestHandle): Promise<string[]>;
+}
+
+/** For a cluster that needs more of its network than a balancer for the API. */
+export interface NetworkServices {
+  needs(spec: ClusterSpec, machines: NetworkedMachine[]): NetworkNeeds;
+  /** Its balancers also run a DNS server. */
+  servesDns: boolean;
+  /** Workers are backends too, so the balancers are updated when one is removed. */
+  balancesWorkers: boolean;
+}
+
+/** A distribution's driver, with its descriptor. Whatever acts may be run again. */
+export interface Distribution extends Descriptor {
   /** What a load balancer may ask a control plane, without credentials, to see if it is well. */
   healthPath: string | undefined;
-  /** What it cannot do, of all that the spec format allows. */
-  check?(spec: ClusterSpec): Problem[];
-  /** Names the defaults that a new cluster gets, and that earlier releases did not have. */
-  features?(spec: ClusterSpec): string[];
-  /** Those that a control plane has, for when no record tells. */
-  readFeatures?(controlPlane: GuestHandle): Promise<string[]>;
+  releases: Releases;
+  features?: Features;
+  /** Or else what to do in place of a backup by Slipway. */
+  backup: BackupMethod | { ownProcedure: string };
   /** What the user should know before a new cluster is made. */
   notes?(cluster: PlannedCluster): string[];
   /** The programs that it runs on the user's computer. */
@@ -78,7 +104,7 @@ export interface Distribution {
   secrets?: SecretsStore;
   ownConfig?: OwnConfig;
   /** What it lacks here cannot be changed on a running cluster. */
-  upkeep?: Upkeep;
+  lifecycle?: Lifecycle;
   /** For a system without cloud-init: its log, and the line that ends a boot. */
   bootLog?: {
     read(node: GuestHandle, activity: Activity): Promise<string[]>;
@@ -86,9 +112,12 @@ export interface Distribution {
     /** For a journal that is read over SSH, and not a kernel's log: how long a boot may take. */
     journal?: { minutes: number };
   };
-  installer?: Installer;
-  /** For a cluster that needs more of its network than a balancer for the API. */
-  networkNeeds?(spec: ClusterSpec, machines: NetworkedMachine[]): NetworkNeeds;
+  bootstrapMachine?: BootstrapMachine;
+  networkServices?: NetworkServices;
+  /** Its nodes set their own address, whatever DHCP gave them to boot with. */
+  setsOwnAddress?: boolean;
+  /** Its `tools` tell where its image is. */
+  imageNeedsTools?: boolean;
   /** Whether its VMs need root SSH to their hosts. */
   needsHostShell?(spec: ClusterSpec): boolean;
   webConsole?: {
@@ -96,12 +125,6 @@ export interface Distribution {
     url(spec: ClusterSpec): string;
     password(home: string, record: MachineRecord): Promise<string>;
   };
-  /** The newest release of a minor version such as `v1.34`. */
-  newestRelease(minor: string, download: Download): Promise<string>;
-  /** Says so if the makers have not published this release. Rejects when it cannot tell. */
-  checkRelease?(version: string, download: Download): Promise<string | undefined>;
-  /** What the spec asks of the system's image, and its makers cannot build. */
-  checkImage?(cluster: PlannedCluster, download: Download): Promise<Problem[]>;
   /** The spec's raw settings that reach this machine, to tell when they change. */
   rawSettings(spec: ClusterSpec, machine: Pick<Machine, 'role' | 'pool'>): unknown;
   system(cluster: PlannedCluster, machine: Machine): GuestSystem;
@@ -120,14 +143,14 @@ export interface Distribution {
   /** For a system that drains its node when Proxmox shuts it down: begins a shutdown that does not. */
   shutDown?(node: GuestHandle, activity: Activity): Promise<void>;
   /** Starts a new cluster on its first control plane. */
-  found(cluster: Cluster, node: ClusterNode, activity: Activity): Promise<void>;
+  init(cluster: Cluster, node: ClusterNode, activity: Activity): Promise<void>;
   /** Adds a node, with the help of a control plane that is already a member. */
   join(cluster: Cluster, node: ClusterNode, member: ClusterNode, activity: Activity): Promise<void>;
   /** Adds a node to a cluster on whose machines and API we have no login. */
-  joinForeign?(
+  joinExternal?(
     cluster: PlannedCluster,
     node: ClusterNode,
-    invitation: Invitation,
+    joinCredentials: JoinCredentials,
     activity: Activity,
   ): Promise<void>;
   /** The administrator's credentials, from a control plane. */

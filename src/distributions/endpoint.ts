@@ -4,12 +4,10 @@ import { kubeVip } from '../addons/kubeVip';
 import { pointName } from '../machines/hostsFile';
 import { INTERNAL_DOMAIN } from '../machines/proxy';
 import type { Shell } from '../machines/shell';
-import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { MINUTE, NotYet, waitFor } from '../support/wait';
+import { API_PORT, balancerKind } from './apiServer';
 import type { Cluster, PlannedCluster } from './distribution';
-
-export const API_PORT = 6443;
 
 export function apiUrl(host: string): string {
   return `https://${host}:${API_PORT}`;
@@ -23,11 +21,6 @@ export function apiName(cluster: PlannedCluster): string {
 export function certificateNames(cluster: Cluster): string[] {
   const { hostname } = cluster.spec.api;
   return [apiName(cluster), cluster.apiAddress, ...(hostname ? [hostname] : [])];
-}
-
-export function balancerKind({ api, pools }: ClusterSpec): 'haproxy' | 'external' | undefined {
-  if (api.external) return 'external';
-  return pools.some((pool) => pool.role === 'balancer') ? 'haproxy' : undefined;
 }
 
 /** Without a balancer, the control planes hold the API's address themselves. */

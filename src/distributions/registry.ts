@@ -1,12 +1,13 @@
-import type { DistributionName } from '../spec/model';
+/** The drivers of the distributions in `descriptors.ts`. */
+import { findByName } from './descriptors';
 import type { Distribution } from './distribution';
-import { k3s } from './k3s/k3s';
-import { kubeadm } from './kubeadm/kubeadm';
-import { okd } from './okd/okd';
-import { talos } from './talos/talos';
+import { k3s } from './k3s/driver';
+import { kubeadm } from './kubeadm/driver';
+import { okd } from './okd/driver';
+import { talos } from './talos/driver';
 
-const distributions: Record<DistributionName, Distribution> = { k3s, kubeadm, talos, okd };
+export const distributions: Distribution[] = [k3s, kubeadm, talos, okd];
 
-export function distributionCalled(name: DistributionName): Distribution {
-  return distributions[name];
+export function distributionCalled(name: string): Distribution {
+  return findByName(distributions, name);
 }

@@ -1,5 +1,6 @@
 /** Takes back a machine that was restored under another VMID, or whose notes were overwritten. */
-import { readOwnership, writeRecord, type MachineRecord } from '../machines/record';
+import { readOwnership } from '../distributions/ownership';
+import { writeRecord, type MachineRecord } from '../machines/record';
 import { getConfig, updateConfig } from '../proxmox/guests';
 import type { ClusterSpec, Problem } from '../spec/model';
 import type { Activity } from '../support/activity';

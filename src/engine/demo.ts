@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { z } from 'zod';
+import { descriptors } from '../distributions/descriptors';
 import { CancelledError, SlipwayError } from '../support/errors';
 import { SECOND } from '../support/wait';
 
@@ -67,7 +68,11 @@ export async function startDemo(
     const own = {
       SLIPWAY_HOME: join(folder, 'home'),
       KUBECONFIG: join(folder, 'kubeconfig'),
-      TALOSCONFIG: join(folder, 'talosconfig'),
+      ...Object.fromEntries(
+        descriptors
+          .flatMap(({ configVariable }) => configVariable ?? [])
+          .map((variable) => [variable, join(folder, variable.toLowerCase())] as const),
+      ),
     };
     return { env: { ...env, ...own }, folder, ended, stop };
   } catch (error) {

@@ -2,6 +2,7 @@
 import { realpath, stat } from 'node:fs/promises';
 import { linkTargets, resolveLocal } from '../addons/localFiles';
 import { isUrl, MANIFEST_FILE } from '../addons/manifest';
+import { descriptorOf } from '../distributions/descriptors';
 import type { ClusterSpec, Problem, SecretReference, SpecPath } from '../spec/model';
 import { error, formatPath } from '../spec/problems';
 import { printable } from '../support/lines';
@@ -20,13 +21,14 @@ interface NamedSecret {
   reference: SecretReference;
 }
 
-function secretsOf({ ssh, join, datastoreUrl, addons, okd }: ClusterSpec): NamedSecret[] {
+function secretsOf(spec: ClusterSpec): NamedSecret[] {
+  const { ssh, join, datastoreUrl, addons } = spec;
   const places: [SpecPath, SecretReference | undefined][] = [
     [['ssh', 'password'], ssh.password],
     [['join', 'token'], join?.token],
     [['datastore', 'url'], datastoreUrl],
     [['addons', 'proxmoxCsi', 'token'], addons.proxmoxCsi?.token],
-    [['okd', 'pullSecret'], okd.pullSecret],
+    ...(descriptorOf(spec.distribution).secretReferences?.(spec) ?? []),
   ];
   return places.flatMap(([path, reference]) => (reference ? [{ path, reference }] : []));
 }

@@ -5,12 +5,11 @@ import type { ClusterSpec, Machine, RawConfig } from '../spec/model';
 import { hasDefaultUser } from '../spec/settings';
 import { mergeConfig, toYaml } from '../support/config';
 import { markedKeys } from './authorizedKeys';
+import { NETWORK_INTERFACE } from './networkInterface';
 import { passwordHashOf } from './password';
 import { PREPARE_SCRIPT } from './preparation';
 import type { GuestFile } from './shell';
 import { MASKED, type BootMedia, type Logins, type PreviewFile } from './system';
-
-export const NETWORK_INTERFACE = 'eth0';
 
 interface Credentials {
   publicKey: string;

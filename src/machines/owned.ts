@@ -5,7 +5,7 @@ import { getConfig, updateConfig, type GuestRef } from '../proxmox/guests';
 import { readWherever } from '../proxmox/locate';
 import { SlipwayError } from '../support/errors';
 import { NotYet, SECOND, waitFor } from '../support/wait';
-import { readOwnership, writeRecord, type MachineRecord } from './record';
+import { readRecord, writeRecord, type MachineRecord } from './record';
 
 export interface OwnedGuest {
   ref: GuestRef;
@@ -31,7 +31,7 @@ export async function readOwned(
     async (ref) => ({ ref, config: await getConfig(client, ref, signal) }),
     signal,
   );
-  const ownership = readOwnership(ref.vmid, config.description);
+  const ownership = readRecord(ref.vmid, config.description);
   if (ownership.kind === 'ours') {
     const { record } = ownership;
     const same = record.name === expected.name && record.cluster.name === expected.cluster.name;

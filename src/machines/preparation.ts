@@ -28,6 +28,8 @@ export interface Preparation {
   firstCommands?: string[];
   /** Shell lines that run once the packages are installed. */
   commands: string[];
+  /** The units that run a kubelet. In a container they wait until it is set up for one. */
+  kubeletUnits?: string[];
 }
 
 const PREAMBLE = ['#!/bin/sh', 'set -eu', 'export DEBIAN_FRONTEND=noninteractive'];

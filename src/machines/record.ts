@@ -77,7 +77,7 @@ const recordSchema = z.looseObject({
   ssh: z.looseObject({ user: z.string(), hostKey: z.string() }).optional(),
   cluster: z.looseObject({
     name: z.string(),
-    distribution: z.enum(['k3s', 'kubeadm', 'talos', 'okd']),
+    distribution: z.string(),
     version: z.string(),
     podCidr: z.string(),
     serviceCidr: z.string(),
@@ -151,7 +151,7 @@ const RECORD_PATTERN = /<!-- slipway:record\s([^<>]*)-->/;
 const formatSchema = z.object({ format: z.number() });
 const clusterNameSchema = z.object({ cluster: z.object({ name: z.string() }) });
 
-/** A later release may add a distribution, a role or a stage without raising the format. */
+/** A later release may add a role or a stage without raising the format. */
 function isFromLaterRelease(data: unknown, { issues }: z.ZodError): boolean {
   if ((formatSchema.safeParse(data).data?.format ?? 0) > RECORD_FORMAT) return true;
   return issues.every(
@@ -160,7 +160,13 @@ function isFromLaterRelease(data: unknown, { issues }: z.ZodError): boolean {
   );
 }
 
-export function readOwnership(vmid: number, description = ''): Ownership {
+export function fromNewerSlipway(cluster: string | undefined): Ownership {
+  const reason = 'its record was written by a newer Slipway';
+  return { kind: 'unreadable', reason, isNewer: true, cluster };
+}
+
+/** Takes any name for a distribution. `readOwnership` also checks that it is registered. */
+export function readRecord(vmid: number, description = ''): Ownership {
   if (!description.includes(MARKER)) return { kind: 'foreign' };
   const damaged = { kind: 'unreadable', reason: 'its record is damaged' } as const;
   let data: unknown;
@@ -172,9 +178,7 @@ export function readOwnership(vmid: number, description = ''): Ownership {
   const { data: record, error } = recordSchema.safeParse(data, { reportInput: true });
   if (record) return { kind: record.vmid === vmid ? 'ours' : 'copy', record };
   const cluster = clusterNameSchema.safeParse(data).data?.cluster.name;
-  if (!isFromLaterRelease(data, error)) return { ...damaged, cluster };
-  const reason = 'its record was written by a newer Slipway';
-  return { kind: 'unreadable', reason, isNewer: true, cluster };
+  return isFromLaterRelease(data, error) ? fromNewerSlipway(cluster) : { ...damaged, cluster };
 }
 
 /** ASCII that can neither end the comment nor be changed by Proxmox's percent-encoding. */

@@ -84,6 +84,8 @@ export interface VmSystem {
   image: Image | { template: string | number };
   /** Its boot media hold the cluster's secrets, and so are not kept after a failure. */
   holdsSecrets?: boolean;
+  /** It joins its cluster as soon as it runs, with no step of ours. */
+  joinsAtBoot?: boolean;
   /** Its one boot file is this item of QEMU's fw_cfg, and no ISO. `path` asks for that. */
   firmware?: { name: string; path: SpecPath };
   /** VM settings that it needs in place of the usual ones. */

@@ -1,5 +1,5 @@
 /** HAProxy in front of the control planes, and keepalived to float the API's address. */
-import { NETWORK_INTERFACE } from '../machines/noCloud';
+import { NETWORK_INTERFACE } from '../machines/networkInterface';
 import { WORK_FOLDER } from '../machines/preparation';
 import { configureDnsmasq, DNSMASQ_CONFIG, dnsmasqConfig, dnsmasqUnit } from './dnsmasq';
 import type { BalancedPort } from './networkNeeds';

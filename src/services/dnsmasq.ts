@@ -1,5 +1,5 @@
 /** A cluster's DNS and DHCP in dnsmasq's words, and dnsmasq itself on a balancer machine. */
-import { NETWORK_INTERFACE } from '../machines/noCloud';
+import { NETWORK_INTERFACE } from '../machines/networkInterface';
 import { WORK_FOLDER } from '../machines/preparation';
 import type { GuestFile, Shell } from '../machines/shell';
 import { startUnit } from '../machines/systemd';

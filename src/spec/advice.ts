@@ -3,7 +3,6 @@ import { listInWords } from '../support/format';
 import type { Problem, SpecPath } from './model';
 import { closest, didYouMean, error, formatPath } from './problems';
 import { Refusal, unwrap } from './schema/builders';
-import { clusterFile } from './schema/cluster';
 import type { TreeNode } from './yaml/tree';
 
 /** What Proxmox, Terraform and Ansible call the same thing. Lower case, without separators. */
@@ -37,6 +36,7 @@ interface KeyAdvice {
 }
 
 export function adviseOnKey(
+  definition: z.ZodObject,
   parent: SpecPath,
   key: string,
   known: string[],
@@ -58,7 +58,7 @@ export function adviseOnKey(
     const problem = error(path, `${unknown} ${didYouMean(near)}`, near);
     return { problem, meant: written.has(near) ? undefined : [...parent, near] };
   }
-  const homes = homesOf(key);
+  const homes = homesOf(definition, key);
   const [home] = homes;
   if (home) {
     const places = homes.map((place) => (place.length ? `under ${place[0]}` : 'at the top level'));
@@ -70,9 +70,9 @@ export function adviseOnKey(
 }
 
 /** The top level and the sections directly below it that have this key. */
-function homesOf(key: string): SpecPath[] {
-  if (Object.hasOwn(clusterFile.shape, key)) return [[]];
-  return Object.entries(clusterFile.shape).flatMap(([name, field]) => {
+function homesOf(definition: z.ZodObject, key: string): SpecPath[] {
+  if (Object.hasOwn(definition.shape, key)) return [[]];
+  return Object.entries<z.core.$ZodType>(definition.shape).flatMap(([name, field]) => {
     const section = unwrap(field);
     return section instanceof z.ZodObject && Object.hasOwn(section.shape, key) ? [[name]] : [];
   });

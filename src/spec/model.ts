@@ -1,6 +1,5 @@
 /** A cluster file after parsing: spellings normalised, defaults filled in, pools expanded. */
 
-export type DistributionName = 'k3s' | 'kubeadm' | 'talos' | 'okd';
 export type Role = 'control-plane' | 'worker' | 'balancer' | 'database' | 'bootstrap';
 export type Architecture = 'amd64' | 'arm64';
 
@@ -120,7 +119,7 @@ export interface Network {
   dhcp: boolean;
   podCidr: string;
   serviceCidr: string;
-  /** Absent for a distribution that brings its own, which is OKD. */
+  /** Absent for a distribution that brings its own. */
   cni?: 'flannel' | 'cilium' | 'none';
   kubeProxy: boolean;
 }
@@ -156,35 +155,10 @@ export interface Volume {
   storage?: string;
 }
 
-export interface KubeadmPatches {
-  clusterConfiguration: RawConfig;
-  initConfiguration: RawConfig;
-  joinConfiguration: RawConfig;
-  kubeletConfiguration: RawConfig;
-  kubeProxyConfiguration: RawConfig;
-}
-
-export interface TalosSettings {
-  kubernetesVersion?: string;
-  extensions: string[];
-  patches: {
-    all: RawConfig[];
-    controlPlane: RawConfig[];
-    workers: RawConfig[];
-    pools: Record<string, RawConfig[]>;
-  };
-}
-
-export interface OkdSettings {
-  pullSecret?: SecretReference;
-  ignition: 'drive' | 'fw_cfg';
-  serveDhcp: boolean;
-  installConfig: RawConfig;
-}
-
+/** Each distribution's descriptor adds its own section to this interface. */
 export interface ClusterSpec {
   name: string;
-  distribution: DistributionName;
+  distribution: string;
   /** A release (`v1.34.3`, `v1.34.3+k3s1`), or a minor (`v1.34`) that means its newest release. */
   version?: string;
   proxmox: {
@@ -204,10 +178,6 @@ export interface ClusterSpec {
   addons: Addons;
   volumes: Record<string, Volume>;
   mirrors: Mirrors;
-  k3s: { config: RawConfig; agentConfig: RawConfig };
-  kubeadm: KubeadmPatches;
-  talos: TalosSettings;
-  okd: OkdSettings;
 }
 
 /** An entry that has been given its identity. */

@@ -11,6 +11,8 @@ import { sizeOf, writtenPools } from './pools';
 import { error, formatPath } from './problems';
 import { Reader, type ClusterFile, type Finding } from './read';
 import { resolveSpec } from './resolve';
+import type { AllRules } from './rules';
+import { clusterFile } from './schema/cluster';
 import { SpecDocument } from './yaml/document';
 
 export { MAX_SPEC_BYTES };
@@ -27,7 +29,7 @@ export interface ParsedSpec {
 }
 
 /** Never throws: whatever is wrong with the file is among the problems. */
-export function parseSpec(source: string | Uint8Array): ParsedSpec {
+export function parseSpecWith(all: AllRules, source: string | Uint8Array): ParsedSpec {
   if (Buffer.byteLength(source) > MAX_SPEC_BYTES) {
     const limit = formatBytes(MAX_SPEC_BYTES);
     return refuse(`The file is larger than ${limit}, which is the limit for a spec.`);
@@ -36,7 +38,7 @@ export function parseSpec(source: string | Uint8Array): ParsedSpec {
     const text = typeof source === 'string' ? source : decodeText(source);
     if (text.includes('\0'))
       return refuse(`This is not a text file: it ${whyGarbled(text)}. ${SAVE_AS_UTF8}`);
-    return parseText(normalise(text));
+    return parseText(all, normalise(text));
   } catch (cause) {
     return refuse(`The file could not be read: ${messageOf(cause)}`);
   }
@@ -57,16 +59,16 @@ function refuse(message: string): ParsedSpec {
   return { spec: undefined, machines: [], problems: [locate(error([], message))], locate };
 }
 
-function parseText(text: string): ParsedSpec {
+function parseText(all: AllRules, text: string): ParsedSpec {
   const document = new SpecDocument(text);
   const place = ({ problem, at }: Finding): LocatedProblem => ({
     ...problem,
     ...document.spanOf(at ?? document.offsetsOf(problem.path, problem.onKey)),
   });
 
-  const reader = new Reader();
+  const reader = new Reader(clusterFile(all));
   const file = document.root && reader.readFile(document.root);
-  const meaning = file && interpret(file, new Failures(reader.failures));
+  const meaning = file && interpret(all, file, new Failures(reader.failures));
 
   // A value that YAML itself refuses needs no second problem for being of the wrong kind.
   const refused = new Set(document.problems.map(({ at }) => at[0]));
@@ -101,17 +103,22 @@ interface Meaning {
   problems: Problem[];
 }
 
-function interpret(file: ClusterFile, failures: Failures): Meaning {
-  const pools = writtenPools(file);
+function interpret(all: AllRules, file: ClusterFile, failures: Failures): Meaning {
+  const rules = all.find(({ name }) => name === file.distribution) ?? all[0];
+  const pools = writtenPools(file, rules);
   const total = pools.reduce((sum, pool) => sum + sizeOf(pool), 0);
   if (total > MAX_MACHINES) {
     const largest = pools.reduce((most, pool) => (sizeOf(pool) > sizeOf(most) ? pool : most));
     const message = `The pools have ${total} machines together, and the limit is ${MAX_MACHINES}.`;
     return { machines: [], problems: [error(sizePath(largest), message)] };
   }
-  const spec = resolveSpec(file, pools);
+  const spec = resolveSpec(file, pools, rules, all);
   const { machines, problems } = assignMachines(spec, []);
-  return { spec, machines, problems: [...checkSpec({ file, pools, spec, failures }), ...problems] };
+  return {
+    spec,
+    machines,
+    problems: [...checkSpec({ file, pools, spec, failures, rules, all }), ...problems],
+  };
 }
 
 /** In order, and each once: through aliases, one place in the text can have several paths. */

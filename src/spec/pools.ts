@@ -1,6 +1,7 @@
 import { POOL_NAMES } from './defaults';
-import type { DistributionName, MachineEntry, Pool, Role, SpecPath } from './model';
+import type { MachineEntry, Pool, Role, SpecPath } from './model';
 import type { ClusterFile, Read } from './read';
+import { sectionOf, type SpecRules } from './rules';
 import type { machine, pool } from './schema/machines';
 import { applyLayer, baseSettings, fitCpuType, present, type Layered } from './settings';
 
@@ -14,7 +15,7 @@ export interface WrittenPool {
   written: Read<typeof pool> & WrittenMachine;
 }
 
-export function writtenPools(file: ClusterFile): WrittenPool[] {
+export function writtenPools(file: ClusterFile, rules: SpecRules): WrittenPool[] {
   const fixed = (
     role: keyof typeof POOL_NAMES,
     path: SpecPath,
@@ -26,13 +27,16 @@ export function writtenPools(file: ClusterFile): WrittenPool[] {
     path: ['workers', name],
     written,
   }));
-  const bootstrap = file.distribution === 'okd' ? (file.okd?.bootstrap ?? {}) : undefined;
+  const { name, bootstrapKey } = rules;
+  const section: Partial<Record<string, WrittenMachine>> = { ...sectionOf(file, rules) };
   return present([
     fixed('control-plane', ['controlPlane'], file.controlPlane),
     ...workers,
     fixed('balancer', ['api', 'haproxy'], file.api?.haproxy),
     fixed('database', ['datastore', 'postgres'], file.datastore?.postgres),
-    fixed('bootstrap', ['okd', 'bootstrap'], bootstrap),
+    bootstrapKey
+      ? fixed('bootstrap', [name, bootstrapKey], section[bootstrapKey] ?? {})
+      : undefined,
   ]);
 }
 
@@ -46,13 +50,9 @@ export function sizeOf({ role, written }: WrittenPool): number {
   return size ?? (isSingle(role) ? 1 : 0);
 }
 
-export function expandPool(
-  source: WrittenPool,
-  distribution: DistributionName,
-  file: ClusterFile,
-): Pool {
+export function expandPool(source: WrittenPool, rules: SpecRules, file: ClusterFile): Pool {
   const { name, role, path, written } = source;
-  const layered = applyLayer(baseSettings(distribution, role, file.defaults), written, path);
+  const layered = applyLayer(baseSettings(rules, role, file.defaults), written, path);
   const entries = entriesOf(source, layered).map((entry) => ({
     ...entry,
     ...(entry.address && { prefix: entry.prefix ?? file.network?.addresses?.prefix }),

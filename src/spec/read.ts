@@ -4,7 +4,7 @@ import { MAX_ITEMS } from './limits';
 import type { Problem, SpecPath } from './model';
 import { error, formatPath } from './problems';
 import { notesOf, Refusal, unwrap } from './schema/builders';
-import { clusterFile } from './schema/cluster';
+import type { SharedKeys } from './schema/cluster';
 import { toRaw } from './yaml/raw';
 import { isEmpty, type MapEntry, type Offsets, type TreeNode } from './yaml/tree';
 
@@ -22,7 +22,7 @@ export type Read<S> =
           ? Map<string, Read<Item>>
           : z.output<S>;
 
-export type ClusterFile = Read<typeof clusterFile>;
+export type ClusterFile = Read<SharedKeys>;
 
 export interface Finding {
   problem: Problem;
@@ -41,8 +41,10 @@ export class Reader {
   /** Paths where something was meant that could not be read. */
   readonly failures: SpecPath[] = [];
 
+  constructor(private readonly definition: z.ZodObject) {}
+
   readFile(root: TreeNode): ClusterFile | undefined {
-    if (root.kind === 'map') return this.read(clusterFile, root, []) as ClusterFile;
+    if (root.kind === 'map') return this.read(this.definition, root, []) as ClusterFile;
     const state = isEmpty(root) ? 'The file is empty' : 'This is not a cluster spec';
     const keys = '"apiVersion: slipway/v1", then name, distribution, network and controlPlane';
     return this.fail([], `${state}. A spec starts with ${keys}.`, { isAbsence: true });
@@ -77,7 +79,13 @@ export class Reader {
         result[key] = this.read(unwrap(field), node, [...path, key]);
         continue;
       }
-      const { problem, meant } = adviseOnKey(path, key, [...shape.keys()], entries);
+      const { problem, meant } = adviseOnKey(
+        this.definition,
+        path,
+        key,
+        [...shape.keys()],
+        entries,
+      );
       this.findings.push({ problem, at: keyAt });
       if (meant) this.failures.push(meant);
       misspelt.add(meant && formatPath(meant));
@@ -136,7 +144,7 @@ export class Reader {
 
   private secret(schema: z.ZodObject, node: TreeNode, path: SpecPath): unknown {
     // A reader of its own, since its messages could repeat the secret.
-    const inner = new Reader();
+    const inner = new Reader(this.definition);
     const isOneKey = node.kind === 'map' && node.entries.size === 1;
     const reference = isOneKey ? inner.section(schema, node.entries, path) : undefined;
     if (reference && inner.findings.length === 0) return reference;

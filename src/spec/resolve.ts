@@ -1,8 +1,8 @@
-import { DEFAULT_BRIDGE, DEFAULT_CIDRS, DEFAULT_USER, DEFAULT_VOLUME_VMID } from './defaults';
-import type { Addons, ClusterSpec, DistributionName, Mirrors, Network } from './model';
-import type { SecretReference, TalosSettings } from './model';
+import { DEFAULT_BRIDGE, DEFAULT_USER, DEFAULT_VOLUME_VMID } from './defaults';
+import type { Addons, ClusterSpec, Mirrors, Network, SecretReference } from './model';
 import { expandPool, type WrittenPool } from './pools';
 import type { ClusterFile } from './read';
+import { sectionOf, type AllRules, type PodNetworkRules, type SpecRules } from './rules';
 import { present } from './settings';
 import { normaliseVersion } from './versions';
 
@@ -10,16 +10,23 @@ import { normaliseVersion } from './versions';
  * Fills in the defaults. A required value that could not be read gets a placeholder, so that the
  * rest can be checked. That spec is never handed out, since the file then has an error.
  */
-export function resolveSpec(file: ClusterFile, pools: WrittenPool[]): ClusterSpec {
-  const distribution = file.distribution ?? 'k3s';
-  const { proxmox, api, ssh, k3s, kubeadm, okd } = file;
+export function resolveSpec(
+  file: ClusterFile,
+  pools: WrittenPool[],
+  rules: SpecRules,
+  all: AllRules,
+): ClusterSpec {
+  const sections = all.map((one) => [one.name, one.resolve(sectionOf(file, one) ?? {})] as const);
+  const servesDhcp = rules.servesDhcp?.(sectionOf(file, rules) ?? {});
+  const { proxmox, api, ssh } = file;
   const token = toSecret(file.join?.token);
   return {
+    ...Object.fromEntries(sections),
     name: file.name ?? 'cluster',
-    distribution,
-    version: file.version && normaliseVersion(distribution, file.version),
+    distribution: rules.name,
+    version: file.version && normaliseVersion(rules.versions, file.version),
     proxmox: { ...proxmox, volumeVmid: proxmox?.volumeVmid ?? DEFAULT_VOLUME_VMID },
-    network: resolveNetwork(distribution, file.network, okd?.serveDhcp),
+    network: resolveNetwork(rules.podNetwork, file.network, servesDhcp),
     api: {
       address: api?.address,
       hostname: api?.hostname,
@@ -27,7 +34,7 @@ export function resolveSpec(file: ClusterFile, pools: WrittenPool[]): ClusterSpe
       routerId: api?.routerId,
     },
     join: file.join?.server && token ? { server: file.join.server, token } : undefined,
-    pools: pools.map((pool) => expandPool(pool, distribution, file)),
+    pools: pools.map((pool) => expandPool(pool, rules, file)),
     datastoreUrl: toSecret(file.datastore?.url),
     ssh: {
       user: ssh?.user ?? DEFAULT_USER,
@@ -37,31 +44,16 @@ export function resolveSpec(file: ClusterFile, pools: WrittenPool[]): ClusterSpe
     addons: resolveAddons(file.addons),
     volumes: toRecord(file.volumes, ({ size = 0, ...place }) => ({ ...place, sizeGiB: size })),
     mirrors: resolveMirrors(file.mirrors),
-    k3s: { config: k3s?.config ?? {}, agentConfig: k3s?.agentConfig ?? {} },
-    kubeadm: {
-      clusterConfiguration: kubeadm?.clusterConfiguration ?? {},
-      initConfiguration: kubeadm?.initConfiguration ?? {},
-      joinConfiguration: kubeadm?.joinConfiguration ?? {},
-      kubeletConfiguration: kubeadm?.kubeletConfiguration ?? {},
-      kubeProxyConfiguration: kubeadm?.kubeProxyConfiguration ?? {},
-    },
-    talos: resolveTalos(file.talos),
-    okd: {
-      pullSecret: toSecret(okd?.pullSecret),
-      ignition: okd?.ignition ?? 'drive',
-      serveDhcp: okd?.serveDhcp ?? false,
-      installConfig: okd?.installConfig ?? {},
-    },
-  };
+  } as ClusterSpec;
 }
 
-function toSecret({ env, file }: { env?: string; file?: string } = {}):
+export function toSecret({ env, file }: { env?: string; file?: string } = {}):
   SecretReference | undefined {
   if (env) return { env };
   return file ? { file } : undefined;
 }
 
-function toRecord<From, To>(
+export function toRecord<From, To>(
   map: Map<string, From> | undefined,
   convert: (item: From) => To,
 ): Record<string, To> {
@@ -69,7 +61,7 @@ function toRecord<From, To>(
 }
 
 function resolveNetwork(
-  distribution: DistributionName,
+  podNetwork: PodNetworkRules,
   network: ClusterFile['network'] = {},
   servesDhcp = false,
 ): Network {
@@ -79,9 +71,9 @@ function resolveNetwork(
     dns: [...new Set(present(network.dns?.length ? network.dns : [network.gateway]))],
     // Balancers that serve DHCP cannot ask it for their own addresses.
     dhcp: (network.dhcp ?? false) && !servesDhcp,
-    podCidr: network.podCidr ?? DEFAULT_CIDRS[distribution].podCidr,
-    serviceCidr: network.serviceCidr ?? DEFAULT_CIDRS[distribution].serviceCidr,
-    cni: distribution === 'okd' ? undefined : (network.cni ?? 'flannel'),
+    podCidr: network.podCidr ?? podNetwork.podCidr,
+    serviceCidr: network.serviceCidr ?? podNetwork.serviceCidr,
+    cni: podNetwork.isBuiltIn ? undefined : (network.cni ?? 'flannel'),
     kubeProxy: network.kubeProxy ?? true,
   };
 }
@@ -104,19 +96,5 @@ function resolveMirrors(mirrors: ClusterFile['mirrors'] = {}): Mirrors {
     ...mirrors,
     caCertificates: present(mirrors.caCertificates).flat(),
     registries: Object.fromEntries(mirrors.registries ?? []),
-  };
-}
-
-function resolveTalos(talos: ClusterFile['talos'] = {}): TalosSettings {
-  const { kubernetesVersion, patches } = talos;
-  return {
-    kubernetesVersion: kubernetesVersion && normaliseVersion('kubeadm', kubernetesVersion),
-    extensions: present(talos.extensions),
-    patches: {
-      all: present(patches?.all),
-      controlPlane: present(patches?.controlPlane),
-      workers: present(patches?.workers),
-      pools: toRecord(patches?.pools, present),
-    },
   };
 }

@@ -1,7 +1,8 @@
-import { defaultSize, hasOwnSystem, runsKubernetes } from './defaults';
-import type { DistributionName, Image, MachineEntry, MachineSettings } from './model';
+import { defaultSize, runsKubernetes } from './defaults';
+import type { Image, MachineEntry, MachineSettings } from './model';
 import type { RawConfig, Role, SpecPath } from './model';
 import type { Read } from './read';
+import type { SpecRules } from './rules';
 import type { machineSettings } from './schema/machines';
 
 export type WrittenSettings = Read<typeof machineSettings>;
@@ -19,14 +20,15 @@ export function present<T>(items: readonly (T | undefined)[] | undefined): T[] {
 
 /** What a machine of this role has before its pool says anything. */
 export function baseSettings(
-  distribution: DistributionName,
+  rules: SpecRules,
   role: Role,
   defaults: WrittenSettings = {},
 ): Layered {
   const settings: MachineSettings = {
     type: 'vm',
-    ...defaultSize(distribution, role),
-    cpuType: distribution === 'okd' && runsKubernetes(role) ? 'host' : 'x86-64-v2-AES',
+    ...defaultSize(rules, role),
+    cpuType:
+      rules.nodes.ownSystem?.cpuLevel === 'v3' && runsKubernetes(role) ? 'host' : 'x86-64-v2-AES',
     arch: 'amd64',
     extraDisks: [],
     pci: [],
@@ -37,20 +39,14 @@ export function baseSettings(
     taints: [],
     tags: [],
   };
-  return applyLayer({ settings, origins: {} }, inherited(distribution, role, defaults), [
-    'defaults',
-  ]);
+  return applyLayer({ settings, origins: {} }, inherited(rules, role, defaults), ['defaults']);
 }
 
-function inherited(
-  distribution: DistributionName,
-  role: Role,
-  defaults: WrittenSettings,
-): WrittenSettings {
+function inherited(rules: SpecRules, role: Role, defaults: WrittenSettings): WrittenSettings {
   if (role === 'control-plane' || role === 'worker') return defaults;
   const { type, storage, cpuType, arch, image } = defaults;
-  // HAProxy cannot be installed on a Talos or OKD image.
-  const imageFits = runsKubernetes(role) || !hasOwnSystem(distribution);
+  // HAProxy cannot be installed on a distribution's own system.
+  const imageFits = runsKubernetes(role) || !rules.nodes.ownSystem;
   return { type, storage, cpuType, arch, image: imageFits ? image : undefined };
 }
 

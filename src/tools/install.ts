@@ -6,7 +6,7 @@ import { downloadFile } from '../net/downloadFile';
 import type { Activity } from '../support/activity';
 import { messageOf, SlipwayError } from '../support/errors';
 import { formatBytes, GIB, MIB } from '../support/format';
-import type { Release } from './table';
+import type { Release } from './tool';
 
 const PROGRESS_STEP = 5 * MIB;
 

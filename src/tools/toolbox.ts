@@ -10,9 +10,9 @@ import { SlipwayError, throwIfCancelled } from '../support/errors';
 import { MINUTE } from '../support/wait';
 import { installRelease } from './install';
 import { runProgram, type Environment, type RunOptions } from './program';
-import { platformOf, programName, TOOLS, type Release, type ToolNeed } from './table';
+import { platformOf, programName, type Release, type ToolNeed } from './tool';
 
-export type { ToolName, ToolNeed } from './table';
+export type { ToolNeed } from './tool';
 
 interface Program {
   file: string;
@@ -94,9 +94,8 @@ export class Toolbox {
   }
 
   private downloadOf(need: ToolNeed): { version: string; release: Release; destination: string } {
-    const tool = TOOLS[need.name];
     const platform = platformOf(process);
-    const version = tool.versionToDownload(need.version);
+    const version = need.versionToDownload(need.version);
     // It may come from a guest's notes, and becomes part of a URL and of a path.
     if (!valid(version)) {
       throw new SlipwayError(`${JSON.stringify(version)} is not a version of ${need.name}.`, {
@@ -105,13 +104,13 @@ export class Toolbox {
     }
     const folder = join(this.folder, `${need.name}-${version}`);
     const destination = join(folder, programName(need.name, platform));
-    return { version, release: tool.release(version, platform), destination };
+    return { version, release: need.release(version, platform), destination };
   }
 
   private async require(need: ToolNeed, signal?: AbortSignal): Promise<Program> {
     const program = await this.search(need, signal);
     if (program) return program;
-    const range = TOOLS[need.name].suits(need.version);
+    const range = need.suits(need.version);
     throw new SlipwayError(`This computer has no ${need.name} of version ${range}.`, {
       hint: 'Apply again to download it, or put it on PATH or in the folder that SLIPWAY_TOOLS names.',
     });
@@ -132,7 +131,7 @@ export class Toolbox {
   }
 
   private async search(need: ToolNeed, signal?: AbortSignal): Promise<Program | undefined> {
-    const range = TOOLS[need.name].suits(need.version);
+    const range = need.suits(need.version);
     for (const folder of await this.folders(need)) {
       const file = await which(join(folder, need.name), { nothrow: true });
       const version = file && (await this.askVersion(need, file, signal));
@@ -143,16 +142,15 @@ export class Toolbox {
 
   /** A program that cannot tell its version does not suit. */
   private async askVersion(
-    { name }: ToolNeed,
+    { name, versionArguments, versionPattern }: ToolNeed,
     file: string,
     signal: AbortSignal | undefined,
   ): Promise<string | undefined> {
     if (this.versions.has(file)) return this.versions.get(file);
-    const command = { file, args: TOOLS[name].versionArguments, label: name };
+    const command = { file, args: versionArguments, label: name };
     const options = { env: this.env, timeoutMs: MINUTE };
     const output = await runProgram(command, options, quietActivity(signal)).catch(() => '');
     throwIfCancelled(signal);
-    const { versionPattern } = TOOLS[name];
     // Some packagers' builds of helm leave the patch number out.
     const version = versionPattern
       ? versionPattern.exec(output)?.[0]

@@ -3,9 +3,9 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { talos } from '../../src/distributions/talos/talos';
+import { talos } from '../../src/distributions/talos/driver';
 import { withNode } from '../../src/distributions/talos/talosctl';
-import { APPLY_ARGUMENTS, upgradeArguments } from '../../src/distributions/talos/upkeep';
+import { APPLY_ARGUMENTS, upgradeArguments } from '../../src/distributions/talos/lifecycle';
 import { quietActivity } from '../../src/support/activity';
 import { Toolbox } from '../../src/tools/toolbox';
 import { richTalos, talosCluster } from '../support/talos';
@@ -176,20 +176,24 @@ describe('with a machine', () => {
   }
 
   const { cluster, machines } = talosCluster();
-  const { upkeep } = talos;
+  const { lifecycle } = talos;
 
   test.each([
     [
       'version',
       (node, activity) => talos.system(cluster, machines[0]).awaitFirstBoot(node, activity),
     ],
-    ['bootstrap', (node, activity) => talos.found(cluster, node, activity)],
+    ['bootstrap', (node, activity) => talos.init(cluster, node, activity)],
     ['kubeconfig', (node, activity) => talos.readAccess(node, activity)],
     [
       'etcd leave',
-      (guest, activity) => upkeep.leave({ name: 'x', guest, survivor: guest }, activity),
+      (guest, activity) =>
+        lifecycle.removeEtcdMember({ name: 'x', guest, survivor: guest }, activity),
     ],
-    ['upgrade-k8s', (node, activity) => upkeep.kubernetes.upgrade(node, 'v1.35.0', activity)],
+    [
+      'upgrade-k8s',
+      (node, activity) => lifecycle.upgrades?.kubernetes.upgrade(node, 'v1.35.0', activity),
+    ],
     ...[
       ['etcd', 'remove-member', '00000000000000ab'],
       upgradeArguments('v1.12.6', 'factory.talos.dev/nocloud-installer/ab:v1.13.9'),

@@ -4,13 +4,13 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { descriptorOf } from '../../src/distributions/descriptors';
 import { initConfig, joinConfig } from '../../src/distributions/kubeadm/config';
+import { parseSpec } from '../../src/distributions/parseSpec';
 import { distributionCalled } from '../../src/distributions/registry';
 import { writeIso } from '../../src/machines/iso';
 import { PREPARE_SCRIPT } from '../../src/machines/preparation';
 import { generateSshKeyPair } from '../../src/net/sshKeys';
-import { parseSpec } from '../../src/spec/parse';
-import { DEFAULT_VERSIONS } from '../../src/spec/versions';
 import { folderOf } from './lab/cache';
 import { exampleWith } from './lab/examples';
 import { attempt, run, shellcheck } from './lab/programs';
@@ -49,7 +49,7 @@ const specs = [
 function clusterOf(text) {
   const { spec, machines, problems } = parseSpec(text);
   expect(problems).toEqual([]);
-  const version = spec.version ?? DEFAULT_VERSIONS[spec.distribution];
+  const version = spec.version ?? descriptorOf(spec.distribution).versions.default;
   const controlPlane = machines.find(({ role }) => role === 'control-plane');
   const worker = machines.findLast(({ role }) => role === 'worker');
   const apiAddress = spec.api.address ?? controlPlane.address;

@@ -1,5 +1,5 @@
+import { parseSpec } from '../../src/distributions/parseSpec';
 import { createAuthority } from '../../src/simulator/certificates';
-import { parseSpec } from '../../src/spec/parse';
 import { exampleText } from './world';
 
 const labelled = (name, value) => [{ machine: { nodeLabels: { [name]: value } } }];

@@ -4,6 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { readOwnership } from '../../src/distributions/ownership';
+import { parseSpec } from '../../src/distributions/parseSpec';
 import { distributionCalled } from '../../src/distributions/registry';
 import { GuestLinks } from '../../src/engine/guestLinks';
 import { identityOf } from '../../src/engine/observe/survey';
@@ -12,12 +14,10 @@ import { Session } from '../../src/engine/session';
 import { settingsFrom } from '../../src/engine/settings';
 import { clusterStatus } from '../../src/engine/status';
 import { listNodes } from '../../src/kubernetes/nodes';
-import { readOwnership } from '../../src/machines/record';
 import { Clock } from '../../src/simulator/clock';
 import { createScriptedGuests } from '../../src/simulator/guests/scripted/backend';
 import { internet } from '../../src/simulator/internet';
 import { startSimulator } from '../../src/simulator/simulator';
-import { parseSpec } from '../../src/spec/parse';
 import { quietActivity } from '../../src/support/activity';
 
 export function examplePath(name) {

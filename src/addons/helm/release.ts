@@ -7,10 +7,11 @@ import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
 import { NotYet } from '../../support/wait';
+import { HELM } from '../../tools/helm';
 import { ToolError } from '../../tools/program';
 import type { AddonTarget } from '../addon';
 import { prepareChart, type ChartSource } from './source';
-import { HELM, withHelm, type Workspace } from './workspace';
+import { withHelm, type Workspace } from './workspace';
 
 export interface Release {
   name: string;

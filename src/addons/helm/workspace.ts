@@ -8,11 +8,9 @@ import { startLoopbackProxy } from '../../net/loopbackProxy';
 import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
 import { MINUTE } from '../../support/wait';
+import { HELM } from '../../tools/helm';
 import { ToolError } from '../../tools/program';
-import type { ToolNeed } from '../../tools/toolbox';
 import type { AddonTarget } from '../addon';
-
-export const HELM: ToolNeed = { name: 'helm' };
 
 /** Each of these would win over the kubeconfig, and could aim helm at another cluster. */
 const OVERRIDES = [

@@ -1,9 +1,9 @@
 import type { AddressedMachine } from '../../machines/system';
-import { K3S_AGENT_KEYS } from '../../spec/k3sFlags';
 import type { ClusterSpec, RawConfig, Role, Taint } from '../../spec/model';
 import { mergeConfig, toYaml } from '../../support/config';
-import type { Cluster, Invitation } from '../distribution';
+import type { Cluster, JoinCredentials } from '../distribution';
 import { apiName, apiUrl, certificateNames } from '../endpoint';
+import { K3S_AGENT_KEYS } from './flags';
 
 /** k3s's own key, and the feature of a cluster that has it on without being asked. */
 export const SECRETS_ENCRYPTION = 'secrets-encryption';
@@ -61,10 +61,10 @@ export function k3sConfig(cluster: Cluster, machine: AddressedMachine, token?: s
 }
 
 /** With no login to the API, labels can only be asked for by the kubelet. */
-export function foreignK3sConfig(
+export function externalK3sConfig(
   spec: ClusterSpec,
   machine: AddressedMachine,
-  joining: Invitation & { [SECRETS_ENCRYPTION]?: boolean },
+  joining: JoinCredentials & { [SECRETS_ENCRYPTION]?: boolean },
 ): string {
   const labels = Object.entries(machine.entry.settings.labels).map(
     ([key, value]) => `${key}=${value}`,

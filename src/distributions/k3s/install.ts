@@ -7,13 +7,10 @@ import type { ClusterSpec, Machine, Mirrors, Role } from '../../spec/model';
 import { toYaml } from '../../support/config';
 import type { PlannedCluster } from '../distribution';
 import { rawSettings } from './config';
+import { serviceName } from './descriptor';
 import { releaseUrl } from './releases';
 
 export const PROGRAM = '/usr/local/bin/k3s';
-
-export function serviceName(role: Role): string {
-  return role === 'control-plane' ? 'k3s' : 'k3s-agent';
-}
 
 /** k3s has no flags for its built-in kine, which reads the environment. */
 function kineDropIn(spec: ClusterSpec, role: Role): GuestFile[] {
@@ -94,6 +91,7 @@ export function k3sPreparation(cluster: PlannedCluster, machine: Machine): Prepa
       ...registriesFile(spec.mirrors),
       ...proxyDropIn(serviceName(machine.role), spec, machine),
     ],
+    kubeletUnits: ['k3s.service', 'k3s-agent.service'],
     repositories: [],
     packages: [],
     commands: [

@@ -1,7 +1,7 @@
 import { startUnit } from '../../machines/systemd';
 import type { Activity } from '../../support/activity';
 import type { ClusterNode } from '../distribution';
-import { serviceName } from './install';
+import { serviceName } from './descriptor';
 
 export const CONFIG = '/etc/rancher/k3s/config.yaml';
 

@@ -1,8 +1,7 @@
 /** The Kubernetes project's apt archives, of which each minor version has its own. */
-import { compare, prerelease } from 'semver';
+import { compare } from 'semver';
 import type { AptRepository } from '../../machines/preparation';
 import type { Download } from '../../machines/system';
-import type { ClusterSpec, Problem } from '../../spec/model';
 import { minorOf } from '../../spec/versions';
 
 const KUBEADM_VERSIONS = /^Package: kubeadm\n(?:.+\n)*?Version: (\d+\.\d+\.\d+)-/gm;
@@ -24,12 +23,6 @@ export function kubernetesRepository(version: string): AptRepository {
       url: `${archiveOf('MINOR')}Release.key`,
     },
   };
-}
-
-export function refusePrerelease({ version }: ClusterSpec): Problem[] {
-  if (!version || !prerelease(version)) return [];
-  const message = `${version} is a prerelease, and kubeadm is installed from the archive of stable releases. Use one of those, such as ${minorOf(version)} once it is out.`;
-  return [{ severity: 'error', path: ['version'], message }];
 }
 
 /** Reads the index that apt will read. */

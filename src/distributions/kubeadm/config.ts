@@ -2,8 +2,9 @@ import type { AddressedMachine } from '../../machines/system';
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, RawConfig, Role } from '../../spec/model';
 import { mergeConfig, toYaml } from '../../support/config';
+import { API_PORT } from '../apiServer';
 import type { Cluster, PlannedCluster } from '../distribution';
-import { API_PORT, apiName, certificateNames } from '../endpoint';
+import { apiName, certificateNames } from '../endpoint';
 import { kineConfiguration } from './kine';
 
 const KUBEADM_API = 'kubeadm.k8s.io/v1beta4';
@@ -23,7 +24,7 @@ export function rawSettings({ kubeadm }: ClusterSpec, role: Role): unknown {
 
 function nodeRegistration(spec: ClusterSpec, machine: AddressedMachine): RawConfig {
   const usesKine = machine.role === 'control-plane' && datastoreKind(spec) !== undefined;
-  // With no login to a foreign cluster's API, labels can only be asked for by the kubelet.
+  // With no login to an external cluster's API, labels can only be asked for by the kubelet.
   const labels = Object.entries(spec.join ? machine.entry.settings.labels : {});
   const value = labels.map((label) => label.join('=')).join(',');
   return {

@@ -4,7 +4,7 @@ import type { ClusterSpec, MachineEntry, Problem, SpecPath } from '../../spec/mo
 import { error } from '../../spec/problems';
 import { isRawMap } from '../../spec/settings';
 import { minorOf } from '../../spec/versions';
-import { balancerKind } from '../endpoint';
+import { balancerKind } from '../apiServer';
 import { countOf } from './installConfig';
 import { zoneOf } from './network';
 

@@ -11,6 +11,7 @@ import { minorOf, normaliseVersion } from '../../spec/versions';
 import { SlipwayError } from '../../support/errors';
 import { MINUTE } from '../../support/wait';
 import type { PlannedCluster } from '../distribution';
+import { okdDescriptor } from './descriptor';
 import { runInstaller } from './installer';
 
 // Only the image for Nutanix reads a config drive and is published unpacked, as Proxmox needs it.
@@ -106,7 +107,9 @@ export async function newestOkd(minor: string, download: Download): Promise<stri
   const nodes = graphSchema.safeParse(parseJson(await download(url))).data?.nodes ?? [];
   const newest = nodes
     .map(({ version }) => version)
-    .filter((version) => normaliseVersion('okd', version) === version && valid(version))
+    .filter(
+      (version) => normaliseVersion(okdDescriptor.versions, version) === version && valid(version),
+    )
     .filter((version) => minorOf(version) === minor && !version.includes('.ec.'))
     .sort(compare)
     .at(-1);

@@ -22,11 +22,12 @@ import {
   settingsDigest,
 } from './installConfig';
 import { okdSecrets, readInstallation, type Installation, type OkdSecrets } from './secrets';
+import { OPENSHIFT_INSTALL } from './tool';
 
 const INSTALL_CONFIG = 'install-config.yaml';
 
 export function installerFor(version: string): ToolNeed {
-  return { name: 'openshift-install', version };
+  return { ...OPENSHIFT_INSTALL, version };
 }
 
 export function runInstaller(

@@ -8,7 +8,7 @@ import type {
 } from '../../services/networkNeeds';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Role } from '../../spec/model';
-import { API_PORT, balancerKind } from '../endpoint';
+import { API_PORT, balancerKind } from '../apiServer';
 
 export const CONFIG_PORT = 22623;
 export const HEALTH_PATH = '/readyz';

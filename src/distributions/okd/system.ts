@@ -138,6 +138,7 @@ export function okdSystem(cluster: PlannedCluster, machine: Machine): VmSystem {
     type: 'vm',
     image: okdImage(cluster),
     holdsSecrets: true,
+    joinsAtBoot: true,
     firmware: cluster.spec.okd.ignition === 'fw_cfg' ? FIRMWARE : undefined,
     preview: () => machineFiles(cluster.spec, machine),
     makeBootMedia: (supplies) => makeMedia(cluster, machine, supplies),

@@ -3,7 +3,7 @@ import type { ClusterSpec, MachineEntry, Problem } from '../../spec/model';
 import { error } from '../../spec/problems';
 import { minorOf } from '../../spec/versions';
 import { listInWords } from '../../support/format';
-import { balancerKind } from '../endpoint';
+import { balancerKind } from '../apiServer';
 import { checkKubernetesVersion, SUPPORTED } from './compatibility';
 import { checkPatches } from './patchChecks';
 

@@ -1,12 +1,12 @@
 /** What Slipway lays over the machine config that talosctl generates, in the shape of 1.12 and 1.13. */
-import { NETWORK_INTERFACE } from '../../machines/noCloud';
+import { NETWORK_INTERFACE } from '../../machines/networkInterface';
 import { proxyVariables } from '../../machines/proxy';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Machine, RawConfig, SpecPath } from '../../spec/model';
 import { isRawMap } from '../../spec/settings';
 import { minorOf } from '../../spec/versions';
+import { balancerKind } from '../apiServer';
 import type { PlannedCluster } from '../distribution';
-import { balancerKind } from '../endpoint';
 
 function document(kind: string, fields: RawConfig): RawConfig {
   return { apiVersion: 'v1alpha1', kind, ...fields };

@@ -14,11 +14,12 @@ import type { ToolNeed } from '../../tools/toolbox';
 import { apiUrl } from '../endpoint';
 import { readClusterSecrets } from '../keptSecrets';
 import { talosSecrets } from './secrets';
+import { TALOSCTL } from './tool';
 
 const TALOS_PORT = 50000;
 
 export function talosctlFor(version: string): ToolNeed {
-  return { name: 'talosctl', version };
+  return { ...TALOSCTL, version };
 }
 
 /** From 1.14 on most settings have documents of their own. The older shape still works there. */

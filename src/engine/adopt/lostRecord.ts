@@ -108,7 +108,7 @@ async function readFeatures(
   const links = new GuestLinks(session);
   const distribution = distributionCalled(record.cluster.distribution);
   try {
-    return await distribution.readFeatures?.(links.guest(record, activity));
+    return await distribution.features?.read(links.guest(record, activity));
   } finally {
     await links.close();
   }

@@ -1,5 +1,5 @@
 /** What the spec, or an edit in Proxmox, leaves to change on a machine that exists. */
-import type { Upkeep } from '../../distributions/upkeep';
+import type { DiskGrowth, Lifecycle } from '../../distributions/lifecycle';
 import type { Disruption } from '../../machines/record';
 import { differencesOf, rootDiskOf, type Difference } from '../../machines/sizing';
 import { runsKubernetes } from '../../spec/defaults';
@@ -12,6 +12,8 @@ export interface Alterations {
   /** Written once the machine is drained. */
   settingsForRestart: Difference[];
   growsDisk: boolean;
+  /** Its file system fills the larger disk only at its next boot. */
+  growsAtBoot: boolean;
   /** Its labels or taints. */
   marks: boolean;
   /** Its Node was deleted. A kubelet registers only when it starts. */
@@ -52,9 +54,20 @@ export function needsUpgrade({
   );
 }
 
-export function mayGrowDisk({ existing: { record } }: ExistingMember, upkeep: Upkeep): boolean {
-  if (upkeep.sizesDiskOnce && runsKubernetes(record.role)) return false;
-  return record.settings.type === 'lxc' || record.ssh !== undefined || !!upkeep.growsDiskAtBoot;
+/** Proxmox grows a container's file system itself, and a service's machine is a Debian one. */
+function diskGrowthOf(
+  { record }: ExistingMember,
+  { diskGrowth = 'online' }: Lifecycle,
+): DiskGrowth {
+  return runsKubernetes(record.role) ? diskGrowth : 'online';
+}
+
+export function mayGrowDisk(member: ExistingMember, lifecycle: Lifecycle): boolean {
+  const { settings, ssh } = member.existing.record;
+  const growth = diskGrowthOf(member, lifecycle);
+  // A VM's file system is grown online over SSH.
+  if (growth === 'online') return settings.type === 'lxc' || ssh !== undefined;
+  return growth === 'atBoot';
 }
 
 /** The record has the old size until the file system has grown too. */
@@ -77,7 +90,7 @@ function needsMarks({
   return node.owner === undefined || labels.some(([key, value]) => node.labels[key] !== value);
 }
 
-export function alterationsOf(member: ExistingMember, upkeep: Upkeep = {}): Alterations {
+export function alterationsOf(member: ExistingMember, lifecycle: Lifecycle = {}): Alterations {
   const { record, config, runningConfig = config, running, node } = member.existing;
   // A clone has its template's settings until it is made ours.
   const differences = record.clone ? [] : differencesOf(config, member.record);
@@ -85,14 +98,17 @@ export function alterationsOf(member: ExistingMember, upkeep: Upkeep = {}): Alte
   // A pending change is in `config` already, and a pending change that is taken back needs no restart.
   const notInForce = record.clone ? [] : differencesOf(runningConfig, member.record).filter(waits);
   const isNode = isManagedNode(member);
-  const growsDisk = isDiskShort(member) && mayGrowDisk(member, upkeep);
-  const growsAtBoot = growsDisk && member.system.type === 'vm' && !record.ssh;
-  const reconfigures = isNode && upkeep.reconfigure !== undefined && needsSettings(member);
+  const growsDisk = isDiskShort(member) && mayGrowDisk(member, lifecycle);
+  const growsAtBoot = growsDisk && diskGrowthOf(member, lifecycle) === 'atBoot';
+  const reconfigures = isNode && lifecycle.reconfiguration !== undefined && needsSettings(member);
 
   const needs: Record<Disruption, boolean> = {
-    upgrade: isNode && upkeep.upgrade !== undefined && needsUpgrade(member),
+    upgrade: isNode && lifecycle.upgrades?.node !== undefined && needsUpgrade(member),
     settings: reconfigures,
-    reboot: notInForce.length > 0 || growsAtBoot || (reconfigures && !!upkeep.settingsNeedReboot),
+    reboot:
+      notInForce.length > 0 ||
+      growsAtBoot ||
+      (reconfigures && !!lifecycle.reconfiguration?.needsReboot),
     cordon: false,
   };
   return {
@@ -100,6 +116,7 @@ export function alterationsOf(member: ExistingMember, upkeep: Upkeep = {}): Alte
     settings: differences.filter((difference) => !waits(difference) || notInForce.length === 0),
     settingsForRestart: notInForce,
     growsDisk,
+    growsAtBoot,
     marks: isNode && needsMarks(member),
     rejoins: isNode && running && node === null && record.role === 'worker',
     disruptions: (Object.keys(needs) as Disruption[]).filter(

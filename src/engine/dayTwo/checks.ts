@@ -6,7 +6,7 @@ import { listInWords } from '../../support/format';
 import type { ClusterState } from '../observe/observe';
 import type { ObservedMachine } from '../observe/survey';
 import { checkJobsKept, checkUnprotected } from '../plan/deletion';
-import { holdsSecrets, inRole, stageOf, type Blueprint } from '../plan/members';
+import { joinsAtBoot, inRole, stageOf, type Blueprint } from '../plan/members';
 import { checkPrivileges, onGuest, onStorage, type Requirement } from '../preflight/privileges';
 import { checkUnlocked } from '../preflight/upkeep';
 import { error, impossible } from '../problems';
@@ -34,7 +34,7 @@ function checkLeaver(blueprint: Blueprint, leaver: ObservedMachine): Problem[] {
   if (role === 'database' && stage !== 'created')
     return refuse(`${name} holds the cluster's data. Restore that machine from a backup instead.`);
   if (!isJoinedControlPlane(leaver) || cluster.joins) return [];
-  const refusal = blueprint.distribution.upkeep?.refusals?.controlPlanes;
+  const refusal = blueprint.distribution.lifecycle?.unsupportedChanges?.controlPlanes;
   if (refusal) return refuse(`${name} cannot leave the cluster. ${refusal}`);
   if (inRole(blueprint, 'control-plane').some((member) => stageOf(member) !== 'created')) return [];
   return refuse(
@@ -44,7 +44,7 @@ function checkLeaver(blueprint: Blueprint, leaver: ObservedMachine): Problem[] {
 
 /** What a distribution that manages itself lets nobody else change. */
 function checkRefusals(blueprint: Blueprint): Problem[] {
-  const { controlPlanes, sshKeys } = blueprint.distribution.upkeep?.refusals ?? {};
+  const { controlPlanes, sshKeys } = blueprint.distribution.lifecycle?.unsupportedChanges ?? {};
   const problems: Problem[] = [];
   const isFounded = blueprint.seed && stageOf(blueprint.seed) !== 'created';
   const leaving = blueprint.leavers.map(({ record }) => record.name);
@@ -81,7 +81,7 @@ function checkWholeFirst(blueprint: Blueprint, all: Alterations[]): Problem[] {
 /** Such a machine joins as it starts, so after the roll, which with DHCP would wait for its lease. */
 function checkSelfJoining({ cluster, members }: Blueprint, all: Alterations[]): Problem[] {
   const joining = members.find(
-    (member) => holdsSecrets(member) && stageOf(member) === 'created' && !member.record.address,
+    (member) => joinsAtBoot(member) && stageOf(member) === 'created' && !member.record.address,
   );
   const rolls = all.some(({ disruptions }) => disruptions.length > 0);
   if (!cluster.spec.network.dhcp || !joining || !rolls) return [];

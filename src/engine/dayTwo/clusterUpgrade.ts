@@ -36,7 +36,7 @@ function ofKubernetes(blueprint: Blueprint): ClusterUpgrade | undefined {
   const { seed, cluster, distribution } = blueprint;
   const { kubernetesVersion: version } = cluster;
   const [oldest] = kubeletVersions(existingOf(joinedNodes(blueprint)));
-  const kubernetes = distribution.upkeep?.kubernetes;
+  const kubernetes = distribution.lifecycle?.upgrades?.kubernetes;
   if (!seed || !kubernetes || !version || !isDue(blueprint, oldest, version)) return undefined;
   return {
     target: 'kubernetes',
@@ -50,13 +50,13 @@ function byItsOperator(blueprint: Blueprint): ClusterUpgrade | undefined {
   const { cluster, distribution } = blueprint;
   const { version, spec } = cluster;
   const [oldest] = runningVersions(existingOf(joinedNodes(blueprint)));
-  const { upkeep } = distribution;
-  if (!upkeep?.handOver || !isDue(blueprint, oldest, version)) return undefined;
+  const { upgrades } = distribution.lifecycle ?? {};
+  if (!upgrades?.byOperator || !isDue(blueprint, oldest, version)) return undefined;
   return {
     target: spec.distribution,
     summary: `Have the cluster upgrade itself from ${oldest} to ${version}. It restarts one node after another`,
     run: async (context, activity) =>
-      upkeep.handOver?.(cluster, await reachCluster(blueprint, context, activity), activity),
+      upgrades.byOperator?.(cluster, await reachCluster(blueprint, context, activity), activity),
     edit: (record) => ({ cluster: { ...record.cluster, version } }),
   };
 }

@@ -60,7 +60,7 @@ export async function depart(
     const node = await askApi(`show ${name}`, activity, () => findNode(api, name, activity.signal));
     const departure = { name, guest, isRegistered: node !== undefined };
     const survivor = context.node(seed, activity);
-    await distribution.upkeep?.leave?.({ ...departure, survivor }, activity);
+    await distribution.lifecycle?.removeEtcdMember?.({ ...departure, survivor }, activity);
   }
   await deleteNode(api, name, activity);
   if (isControlPlane) await strikeOff(blueprint, name, context, activity);

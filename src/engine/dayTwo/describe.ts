@@ -43,7 +43,7 @@ export function describeAlterations(alterations: Alterations): Change[] {
   };
   const restarts = disruptions.some((disruption) => disruption !== 'cordon');
   const growth = growsDisk ? [`grow its disk to ${member.record.settings.diskGiB} GiB`] : [];
-  const growsLive = member.system.type === 'lxc' || record.ssh !== undefined;
+  const growsLive = !alterations.growsAtBoot;
   const live = [
     ...setting(settings),
     ...(growsLive ? growth : []),

@@ -59,7 +59,7 @@ function resizeOptions(name: string, activity: Activity): TaskOptions {
   return { ...taskOptions(activity), onLog };
 }
 
-function growStep({ member }: Alterations): Step {
+function growStep({ member, growsAtBoot }: Alterations): Step {
   const { diskGiB } = member.record.settings;
   return stepOf(
     member,
@@ -76,12 +76,11 @@ function growStep({ member }: Alterations): Step {
       const disk = rootDiskOf(config);
       if (disk && disk.sizeGiB < diskGiB)
         await resizeDisk(client, ref, disk.slot, diskGiB, resizeOptions(record.name, activity));
-      // Proxmox grows a container's file system itself, and a system without a shell does at boot.
-      const isVm = member.system.type === 'vm';
-      if (isVm && record.ssh)
+      // Proxmox grows a container's file system itself.
+      if (member.system.type === 'vm' && !growsAtBoot)
         await growRootFileSystem(context.node(member, activity).shell, activity);
       await context.edit(member, activity, ({ record: { settings, unfinished = [] } }) => {
-        const reboot = isVm && !record.ssh && { unfinished: [...unfinished, 'reboot' as const] };
+        const reboot = growsAtBoot && { unfinished: [...unfinished, 'reboot' as const] };
         return { record: { settings: { ...settings, diskGiB }, ...reboot } };
       });
     },

@@ -18,7 +18,7 @@ export function loginsFor(blueprint: Blueprint, pendingAddons: Addon[]): Machine
   const { members, leavers, seed, distribution } = blueprint;
   const isChangedInside = (member: Member): boolean => {
     if (!member.existing) return false;
-    const { disruptions, growsDisk, rejoins } = alterationsOf(member, distribution.upkeep);
+    const { disruptions, growsDisk, rejoins } = alterationsOf(member, distribution.lifecycle);
     const updates = pendingUpdates(member).some((one) => one === 'keys' || one === 'service');
     return updates || growsDisk || rejoins || disruptions.some((one) => one !== 'cordon');
   };

@@ -10,7 +10,7 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Observation } from '../observe/observe';
 import { deletionStepId } from '../plan/deletion';
 import {
-  holdsSecrets,
+  joinsAtBoot,
   inRole,
   leavesEarly,
   stageOf,
@@ -34,7 +34,7 @@ import { rollStep } from './roll';
 type Gates = [step: string, after: string[]][];
 
 export function alterationsIn({ members, distribution }: Blueprint): Alterations[] {
-  return members.flatMap((one) => (one.existing ? alterationsOf(one, distribution.upkeep) : []));
+  return members.flatMap((one) => (one.existing ? alterationsOf(one, distribution.lifecycle) : []));
 }
 
 /** Control planes go first, and in each role a machine that an earlier run left half done. */
@@ -60,9 +60,8 @@ export function leaderAmong(blueprint: Blueprint, all: Alterations[]): Alteratio
   return controlPlanes.length === joined.length && !wasLed ? controlPlanes[0] : undefined;
 }
 
-/** A system that boots with the cluster's secrets joins as soon as it runs. */
 function entryStepId(member: Member): string {
-  return stepId(holdsSecrets(member) ? 'start' : 'join', member);
+  return stepId(joinsAtBoot(member) ? 'start' : 'join', member);
 }
 
 function firstReadiness({ member }: Alterations): string[] {

@@ -162,7 +162,7 @@ export function removalWork(
   });
 
   const lingering = blueprint.leavers.filter((leaver) => !leavesEarly(leaver));
-  const servesWorkers = blueprint.distribution.networkNeeds !== undefined;
+  const servesWorkers = blueprint.distribution.networkServices?.balancesWorkers;
   const served = lingering.filter(({ record }) => servesWorkers || record.role !== 'worker');
   const serving = blueprint.members.flatMap((member) => {
     const service = serviceFor(member.machine.role);

@@ -1,5 +1,5 @@
 /** Takes one machine out of service, changes it, and sees it well again. */
-import type { NodeJob } from '../../distributions/upkeep';
+import type { NodeJob } from '../../distributions/lifecycle';
 import type { KubernetesApi } from '../../kubernetes/api';
 import { findNode, getNode, type KubernetesNode } from '../../kubernetes/nodes';
 import { patiently } from '../../kubernetes/waits';
@@ -54,7 +54,7 @@ async function takeOutOfService(roll: Roll): Promise<KubernetesNode | undefined>
 
 async function changeSoftware(roll: Roll): Promise<void> {
   const { blueprint, member, disruptions, leads, api, context, activity } = roll;
-  const { upkeep } = blueprint.distribution;
+  const { lifecycle } = blueprint.distribution;
   const { version } = blueprint.cluster;
   const commit = (): Promise<void> =>
     context.edit(member, activity, () => ({ record: { upgradingTo: version } }));
@@ -65,7 +65,7 @@ async function changeSoftware(roll: Roll): Promise<void> {
     ...{ leads, api, activity, commit },
   });
   if (disruptions.includes('upgrade')) {
-    await upkeep?.upgrade?.(await jobNow());
+    await lifecycle?.upgrades?.node?.(await jobNow());
     const { image } = member.record.digests;
     await context.edit(member, activity, ({ record }) => ({
       record: {
@@ -75,7 +75,7 @@ async function changeSoftware(roll: Roll): Promise<void> {
       },
     }));
   }
-  if (disruptions.includes('settings')) await upkeep?.reconfigure?.(await jobNow());
+  if (disruptions.includes('settings')) await lifecycle?.reconfiguration?.apply(await jobNow());
 }
 
 async function reboot({ member, context, activity }: Roll): Promise<void> {
@@ -91,14 +91,14 @@ function awaitReturn(roll: Roll, before: KubernetesNode | undefined): Promise<vo
   const { blueprint, member, disruptions, api, activity } = roll;
   const { name } = member.machine;
   const { version } = blueprint.cluster;
-  const { upkeep } = blueprint.distribution;
+  const { lifecycle } = blueprint.distribution;
   const wait = {
     what: `the node ${name} to come back`,
     hint: 'No further machine was touched. Look at its console, mend or replace it, then apply again.',
   };
   return patiently(wait, activity, async () => {
     const node = await getNode(api, name, activity.signal);
-    const runsVersion = (upkeep?.releaseOf?.(node) ?? node.version) === version;
+    const runsVersion = (lifecycle?.upgrades?.releaseOf?.(node) ?? node.version) === version;
     if (disruptions.includes('upgrade') && !runsVersion)
       return new NotYet(`It does not report ${version}.`);
     const isSameBoot = before?.bootId !== undefined && before.bootId === node.bootId;

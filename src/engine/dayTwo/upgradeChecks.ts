@@ -13,17 +13,17 @@ export function checkVersions(
   all: Alterations[],
 ): Problem[] {
   const { spec, version, kubernetesVersion } = blueprint.cluster;
-  const { upkeep = {} } = blueprint.distribution;
+  const { upgrades = {} } = blueprint.distribution.lifecycle ?? {};
   if (spec.join) return [];
   const joined = machines.filter(({ record }) => record.stage !== 'created');
   const [running, kubelets] = [runningVersions(joined), kubeletVersions(machines)];
-  const problems = checkUpgradePath(['version'], running, version, upkeep.mayFollow);
-  if (upkeep.kubernetes) {
-    const wanted = kubernetesVersion ?? upkeep.kubernetes.wanted(spec);
-    problems.push(...upkeep.kubernetes.check(spec, version, wanted));
+  const problems = checkUpgradePath(['version'], running, version, upgrades.mayFollow);
+  if (upgrades.kubernetes) {
+    const wanted = kubernetesVersion ?? upgrades.kubernetes.wanted(spec);
+    problems.push(...upgrades.kubernetes.check(spec, version, wanted));
   }
-  if (upkeep.kubernetes && kubernetesVersion) {
-    const { path } = upkeep.kubernetes;
+  if (upgrades.kubernetes && kubernetesVersion) {
+    const { path } = upgrades.kubernetes;
     problems.push(...checkUpgradePath(path, kubelets, kubernetesVersion));
     if (kubelets[0] !== kubernetesVersion && running[0] !== version) {
       const message =
@@ -34,7 +34,7 @@ export function checkVersions(
   const upgraded = all.find(({ disruptions }) => disruptions.includes('upgrade'))?.member.existing;
   const controlPlanes = machines.filter(isJoinedControlPlane).length;
   const refusal =
-    upgraded && upkeep.refuseUpgrade?.(upgraded.record.cluster.version, controlPlanes);
+    upgraded && upgrades.whyUnsupported?.(upgraded.record.cluster.version, controlPlanes);
   if (refusal) problems.push(impossible(['version'], refusal));
   const unjoined = all.find(({ member }) => {
     const isNode = runsKubernetes(member.machine.role);

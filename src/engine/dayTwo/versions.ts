@@ -1,10 +1,11 @@
 /** Which release a cluster runs, which it is to run, and whether it may go there. */
 import { compareBuild, major, minor } from 'semver';
+import { descriptorOf } from '../../distributions/descriptors';
 import type { Distribution } from '../../distributions/distribution';
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
-import { DEFAULT_VERSIONS, minorOf } from '../../spec/versions';
+import { minorOf } from '../../spec/versions';
 import { impossible } from '../problems';
 
 type Recorded = readonly { record: MachineRecord; isReplaced?: boolean }[];
@@ -45,18 +46,21 @@ function keptOr(wanted: string | undefined, running: string[]): string | undefin
 
 /** A release, or a minor that stands for its newest release. */
 export function versionOf(spec: ClusterSpec, machines: Recorded): string {
-  return keptOr(spec.version, runningVersions(machines)) ?? DEFAULT_VERSIONS[spec.distribution];
+  return (
+    keptOr(spec.version, runningVersions(machines)) ??
+    descriptorOf(spec.distribution).versions.default
+  );
 }
 
 /** The same for Kubernetes, where it has a version of its own and a node has told it. */
 export function kubernetesVersionOf(
   spec: ClusterSpec,
-  { upkeep }: Distribution,
+  { lifecycle }: Distribution,
   machines: Recorded,
 ): string | undefined {
   const running = kubeletVersions(machines);
-  if (!upkeep?.kubernetes || running.length === 0) return undefined;
-  return keptOr(upkeep.kubernetes.wanted(spec), running);
+  if (!lifecycle?.upgrades?.kubernetes || running.length === 0) return undefined;
+  return keptOr(lifecycle.upgrades.kubernetes.wanted(spec), running);
 }
 
 function isWithinOneMinor(from: string, to: string): boolean {

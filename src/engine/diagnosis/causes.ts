@@ -1,4 +1,5 @@
 /** Tells the known causes of a failure from what was gathered about it. No I/O happens here. */
+import { descriptors } from '../../distributions/descriptors';
 import { isIpv4 } from '../../spec/addresses';
 import { listInWords } from '../../support/format';
 
@@ -27,7 +28,14 @@ const NO_NAME =
   /Temporary failure resolving|Could not resolve|lookup \S+.*(no such host|server misbehaving|i\/o timeout|connection refused|try again)/i;
 const NO_WAY =
   /Network is unreachable|No route to host|timed out|i\/o timeout|Timeout was reached|Could not connect|Unable to connect/i;
-const NO_ANSWER = /SSH|Cannot reach|Talos API|to report an address/;
+const NO_ANSWER = /SSH|Cannot reach|to report an address/;
+
+function isUnanswered(text: string): boolean {
+  return (
+    NO_ANSWER.test(text) ||
+    descriptors.some(({ nodeApi }) => nodeApi && text.includes(nodeApi.title))
+  );
+}
 
 /** The line about a download that failed so. The cluster's own API is not the internet. */
 function failedDownload({ text }: Facts, reason: RegExp): string | undefined {
@@ -133,7 +141,7 @@ const SIGNS: Sign[] = [
     'Free some space on that storage, then resume the VM.',
   ],
   [
-    ({ state, text }) => state === 'stopped' && NO_ANSWER.test(text),
+    ({ state, text }) => state === 'stopped' && isUnanswered(text),
     'MACHINE is not running',
     'Its task history in Proxmox shows who stopped it. Apply starts it.',
   ],
@@ -168,11 +176,6 @@ const SIGNS: Sign[] = [
     'Check that `version` names a release, and that `mirrors.downloads` has its files if you set it.',
   ],
   [
-    ({ text }) => /critical configuration value mismatch/.test(text),
-    "the k3s settings of MACHINE differ from those of the cluster's other servers",
-    'Give `k3s.config` and `network` the values that they have.',
-  ],
-  [
     ({ text }) => /too many clients already|remaining connection slots are reserved/.test(text),
     'PostgreSQL takes no more connections',
     'Raise its `max_connections`.',
@@ -201,9 +204,14 @@ const SIGNS: Sign[] = [
 ];
 
 export function causesOf(machine: string, facts: Facts): Cause[] {
-  const signs = SIGNS.filter(([shows]) => shows(facts)).map(([, what, remedy]) => {
-    return { what: what.replace('MACHINE', machine), remedy: remedy.replace('MACHINE', machine) };
-  });
+  const known = descriptors
+    .flatMap(({ knownFailures = [] }) => knownFailures)
+    .map(({ pattern, what, remedy }): Sign => [({ text }) => pattern.test(text), what, remedy]);
+  const signs = [...known, ...SIGNS]
+    .filter(([shows]) => shows(facts))
+    .map(([, what, remedy]) => {
+      return { what: what.replace('MACHINE', machine), remedy: remedy.replace('MACHINE', machine) };
+    });
   const named = [
     fullDisk(machine, facts),
     network(machine, facts),

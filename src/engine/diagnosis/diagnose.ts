@@ -1,4 +1,5 @@
 /** Adds evidence and the likely cause to the error of a step that failed on a machine. */
+import { descriptors } from '../../distributions/descriptors';
 import { LostReplyError, ProxmoxError, TaskFailedError } from '../../proxmox/errors';
 import type { Activity } from '../../support/activity';
 import { messageOf, SlipwayError } from '../../support/errors';
@@ -16,14 +17,14 @@ const DIAGNOSIS_MS = 20 * SECOND;
 const LONGEST_LINE = 400;
 // Logs may hold secrets that this run never read, and so cannot conceal by value.
 const SECRETS = [
-  /K10[0-9a-f]+::\S+/g,
   /\b[a-z0-9]{6}\.[a-z0-9]{16}\b/g,
   /(?<=:\/\/[^\s:/@]*:)[^\s/]+(?=@)/g,
   /(?<=(?:password|token|secret)[=:] ?"?)[^\s"&]+/gi,
 ];
 
 export function withoutSecrets(text: string): string {
-  return SECRETS.reduce((rest, pattern) => rest.replace(pattern, '***'), text);
+  const own = descriptors.flatMap(({ secretPatterns = [] }) => secretPatterns);
+  return [...own, ...SECRETS].reduce((rest, pattern) => rest.replace(pattern, '***'), text);
 }
 
 /** These come with the task's log and a remedy already. */

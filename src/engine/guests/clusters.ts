@@ -1,5 +1,6 @@
 /** Finds every Slipway cluster from Proxmox alone. */
-import { clusterTag, readOwnership, SLIPWAY_TAG } from '../../machines/record';
+import { readOwnership } from '../../distributions/ownership';
+import { clusterTag, SLIPWAY_TAG } from '../../machines/record';
 import type { MachineRecord, Ownership } from '../../machines/record';
 import type { Guest, Resources } from '../../proxmox/cluster';
 import { getConfig } from '../../proxmox/guests';

@@ -3,7 +3,7 @@ import { readerThroughProxmox, sshReader, type FileReader } from './fileReaders'
 import type { GuestDetails } from './guest';
 import { connectGuest, type GuestLogin } from './guestSsh';
 
-/** `host` is `pct exec` over SSH to a container's host, and `api` is Talos's own. */
+/** `host` is `pct exec` over SSH to a container's host, and `api` is a distribution's own. */
 export type RouteName = 'ssh' | 'agent' | 'host' | 'serial' | 'api';
 
 export const ROUTE_TITLES: Record<RouteName, string> = {
@@ -11,7 +11,7 @@ export const ROUTE_TITLES: Record<RouteName, string> = {
   agent: 'the guest agent',
   host: 'SSH to its host',
   serial: 'the serial console',
-  api: 'the Talos API',
+  api: "the node's API",
 };
 
 export interface FileRoute {

@@ -1,5 +1,6 @@
 /** Any guest, whether or not Slipway made it. */
-import { readOwnership, type MachineRecord } from '../../machines/record';
+import { readOwnership } from '../../distributions/ownership';
+import type { MachineRecord } from '../../machines/record';
 import { listResources, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
 import { getConfig, getStatus } from '../../proxmox/guests';

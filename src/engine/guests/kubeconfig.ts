@@ -1,4 +1,5 @@
 /** Merges the kubeconfig of any guest that runs Kubernetes, or of a file. */
+import { descriptors } from '../../distributions/descriptors';
 import {
   readGuestKubeconfig,
   readKubeconfigFile,
@@ -12,6 +13,7 @@ import { createDialer } from '../../net/route';
 import type { GuestRef } from '../../proxmox/guests';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { listInWords } from '../../support/format';
 import { serverOf } from '../clusterAccess';
 import { mergeClusterKubeconfig, type MergeChoices, type MergedKubeconfig } from '../kubeconfig';
 import type { ClusterIdentity } from '../observe/survey';
@@ -30,11 +32,10 @@ export interface KubeconfigChoices extends MergeChoices {
   server?: string;
 }
 
-const ADMIN_KUBECONFIGS = [
-  '/etc/rancher/k3s/k3s.yaml',
-  '/etc/rancher/rke2/rke2.yaml',
-  '/etc/kubernetes/admin.conf',
-  '/var/lib/k0s/pki/admin.conf',
+/** Of distributions that Slipway does not install. */
+const OTHER_KUBECONFIGS = [
+  { title: 'RKE2', kubeconfigPath: '/etc/rancher/rke2/rke2.yaml' },
+  { title: 'k0s', kubeconfigPath: '/var/lib/k0s/pki/admin.conf' },
 ];
 
 async function fetchAccess(
@@ -43,6 +44,9 @@ async function fetchAccess(
   user: string | undefined,
   { signal, status }: Activity,
 ): Promise<ClusterAccess> {
+  const known = [...descriptors, ...OTHER_KUBECONFIGS].filter((one) => one.kubeconfigPath);
+  const paths = known.flatMap(({ kubeconfigPath }) => kubeconfigPath ?? []);
+  const titles = known.map(({ title }) => title);
   const { ssh, proxmox } = fileRoutes(session, guest.ref.type, { user, signal });
   const failures: string[] = [];
   for (const route of [proxmox, ssh]) {
@@ -50,15 +54,15 @@ async function fetchAccess(
     status(`Reading the kubeconfig of ${guest.name} through ${title}`);
     let found;
     try {
-      found = await readFirst(await route.open(guest), ADMIN_KUBECONFIGS);
+      found = await readFirst(await route.open(guest), paths);
     } catch (error) {
       throwIfCancelled(signal);
       failures.push(`Through ${title}: ${describeError(error)}`);
       continue;
     }
     if (found) return readGuestKubeconfig(found.text, `${found.file} on ${guest.name}`);
-    throw new SlipwayError(`${guest.name} has no kubeconfig of k3s, RKE2, kubeadm or k0s.`, {
-      evidence: `Looked for:\n${ADMIN_KUBECONFIGS.join('\n')}`,
+    throw new SlipwayError(`${guest.name} has no kubeconfig of ${listInWords(titles, 'or')}.`, {
+      evidence: `Looked for:\n${paths.join('\n')}`,
       hint: 'Choose a control plane of the cluster, since workers have none.',
     });
   }

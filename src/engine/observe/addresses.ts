@@ -1,6 +1,7 @@
 /** Who has an address: hosts, routers, guests, other clusters, and whatever answers on the network. */
 import pLimit from 'p-limit';
-import { API_PORT } from '../../distributions/endpoint';
+import { API_PORT } from '../../distributions/apiServer';
+import { descriptors } from '../../distributions/descriptors';
 import type { MachineRecord } from '../../machines/record';
 import type { Dialer } from '../../net/dialer';
 import { answersSsh, answersTls } from '../../net/probe';
@@ -12,11 +13,6 @@ import { SECOND } from '../../support/wait';
 import type { Reading } from './survey';
 
 const PROBE_TIME = 1.5 * SECOND;
-const PROBES = [
-  { service: 'SSH', port: 22, answers: answersSsh },
-  { service: 'the port of the Talos API', port: 50000, answers: answersTls },
-  { service: 'the port of the Kubernetes API', port: API_PORT, answers: answersTls },
-];
 
 export interface AddressHolder {
   /** One address, a subnet or a range. */
@@ -95,14 +91,26 @@ async function probe(
   signal: AbortSignal | undefined,
 ): Promise<AddressHolder[]> {
   throwIfCancelled(signal);
+  const apis = [
+    ...descriptors.flatMap(({ nodeApi }) => nodeApi ?? []),
+    { title: 'the Kubernetes API', port: API_PORT },
+  ];
+  const probes = [
+    { service: 'SSH', port: 22, answers: answersSsh },
+    ...apis.map(({ title, port }) => ({
+      service: `the port of ${title}`,
+      port,
+      answers: answersTls,
+    })),
+  ];
   const deadline = AbortSignal.timeout(PROBE_TIME);
   const replies = await Promise.all(
-    PROBES.map(({ port, answers }) =>
+    probes.map(({ port, answers }) =>
       answers(dialer, address, port, AbortSignal.any(signal ? [signal, deadline] : [deadline])),
     ),
   );
   throwIfCancelled(signal);
-  const answered = PROBES[replies.indexOf(true)];
+  const answered = probes[replies.indexOf(true)];
   return answered ? heldBy(`a machine that answers on ${answered.service}`, address) : [];
 }
 

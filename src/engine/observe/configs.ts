@@ -33,7 +33,7 @@ export function getsConfig(
     system: distribution.system(cluster, machine),
     record: wantedRecord(cluster, distribution, machine, place),
   };
-  return alterationsOf(member, distribution.upkeep).disruptions.includes('settings');
+  return alterationsOf(member, distribution.lifecycle).disruptions.includes('settings');
 }
 
 /** A computer that lacks the program checks nothing here. Its run does so after the download. */

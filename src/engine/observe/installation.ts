@@ -18,16 +18,18 @@ export async function inspectInstallation(
   const { spec } = cluster;
   const problems: Problem[] = [];
   const builds = !isFounded(machines) || assigned.some(({ existingName }) => !existingName);
-  const needs = builds && spec.api.external && distribution.networkNeeds?.(spec, assigned);
+  const needs = builds && spec.api.external && distribution.networkServices?.needs(spec, assigned);
   if (needs) {
     activity.status("Asking the DNS server for the cluster's names");
     problems.push(...(await checkNames(session.guestDialer, needs, activity.signal)));
   }
   const secretsId = machines.find(({ record }) => record.secretsId)?.record.secretsId;
-  if (distribution.installer && secretsId && !isFounded(machines)) {
+  if (distribution.bootstrapMachine && secretsId && !isFounded(machines)) {
     const { computer } = new GuestLinks(session);
     const begun = { ...cluster, secretsId };
-    problems.push(...(await distribution.installer.checkResuming(begun, computer, activity)));
+    problems.push(
+      ...(await distribution.bootstrapMachine.checkResuming(begun, computer, activity)),
+    );
   }
   const plannedApiAddress =
     spec.api.address ?? assigned.find(({ role }) => role === 'control-plane')?.address;

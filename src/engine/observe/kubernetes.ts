@@ -74,11 +74,11 @@ export async function askKubernetes<T>(
 
 /** The versions that a node reports, where they are not those of its record. */
 function withVersionsOf(node: KubernetesNode, record: MachineRecord): MachineRecord {
-  const { upkeep } = distributionCalled(record.cluster.distribution);
+  const { upgrades } = distributionCalled(record.cluster.distribution).lifecycle ?? {};
   // In the middle of an upgrade, the record knows more than the kubelet.
-  if (!upkeep?.upgrade || !node.isAlive || record.unfinished?.includes('upgrade')) return record;
+  if (!upgrades?.node || !node.isAlive || record.unfinished?.includes('upgrade')) return record;
   const version =
-    (upkeep.releaseOf ? upkeep.releaseOf(node) : node.version) ?? record.cluster.version;
+    (upgrades.releaseOf ? upgrades.releaseOf(node) : node.version) ?? record.cluster.version;
   const kubeletVersion = record.kubeletVersion && (node.version ?? record.kubeletVersion);
   if (version === record.cluster.version && kubeletVersion === record.kubeletVersion) return record;
   return { ...record, kubeletVersion, cluster: { ...record.cluster, version } };

@@ -5,7 +5,7 @@ import { newestKubernetes } from '../../distributions/releases';
 import type { Download } from '../../machines/system';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
-import { DEFAULT_VERSIONS, isMinorOnly, minorOf } from '../../spec/versions';
+import { isMinorOnly, minorOf } from '../../spec/versions';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 import { kubeletVersions, versionOf } from '../dayTwo/versions';
@@ -23,7 +23,7 @@ export async function resolveVersion(
   download: Download,
 ): Promise<string> {
   const version = versionOf(spec, machines);
-  return isMinorOnly(version) ? distribution.newestRelease(version, download) : version;
+  return isMinorOnly(version) ? distribution.releases.newest(version, download) : version;
 }
 
 async function checkKubernetes(version: string, download: Download): Promise<string | undefined> {
@@ -60,10 +60,10 @@ export async function checkReleases(
       record.stage !== 'created' &&
       record.cluster.version === version,
   );
-  const isTyped = spec.version === version && version !== DEFAULT_VERSIONS[spec.distribution];
-  if (isTyped && !isRun) await ask(['version'], distribution.checkRelease?.(version, download));
+  const isTyped = spec.version === version && version !== distribution.versions.default;
+  if (isTyped && !isRun) await ask(['version'], distribution.releases.check?.(version, download));
 
-  const { kubernetes } = distribution.upkeep ?? {};
+  const { kubernetes } = distribution.lifecycle?.upgrades ?? {};
   const wanted = kubernetes?.wanted(spec);
   // A mirror's list may be older than the images in the registry beside it.
   if (!kubernetes || !wanted || spec.mirrors.downloads) return problems;

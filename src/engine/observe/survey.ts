@@ -1,7 +1,8 @@
 /** Finds a cluster's machines among the guests of a Proxmox. */
+import { readOwnership } from '../../distributions/ownership';
 import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { GuestConfig, OwnedState } from '../../machines/owned';
-import { clusterTag, readOwnership, type Ownership } from '../../machines/record';
+import { clusterTag, type Ownership } from '../../machines/record';
 import { macOf } from '../../machines/sizing';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { listResources, type Guest, type Resources } from '../../proxmox/cluster';

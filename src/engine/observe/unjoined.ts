@@ -50,8 +50,8 @@ async function findUnjoined(
   { distribution, machines }: Omit<Known, 'assigned'>,
   activity: Activity,
 ): Promise<ObservedMachine[]> {
-  // An installer's machines work together long before any of them has joined.
-  if (distribution.installer) return [];
+  // With a bootstrap machine, the machines work together long before any of them has joined.
+  if (distribution.bootstrapMachine) return [];
   const unjoined: ObservedMachine[] = [];
   for (const machine of machines) {
     const { stage, founder, cluster } = machine.record;

@@ -1,4 +1,4 @@
-import { API_PORT } from '../../distributions/endpoint';
+import { API_PORT } from '../../distributions/apiServer';
 import type { Clientele, Peer } from '../../services/service';
 import { inRole, type Blueprint, type Member } from './members';
 
@@ -14,7 +14,7 @@ export function clienteleOf<M extends Pick<Member, 'machine'>>(
   const { address, routerId } = blueprint.cluster.spec.api;
   const machines = blueprint.members.map(({ machine }) => machine);
   return {
-    needs: blueprint.distribution.networkNeeds?.(blueprint.cluster.spec, machines),
+    needs: blueprint.distribution.networkServices?.needs(blueprint.cluster.spec, machines),
     self: peerOf(member),
     siblings: inOrder(inRole(blueprint, member.machine.role).filter((other) => other !== member)),
     controlPlanes: inOrder(inRole(blueprint, 'control-plane')),

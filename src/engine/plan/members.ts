@@ -44,6 +44,10 @@ export function leavesEarly({ isReplaced, running, record }: ObservedMachine): b
   return isReplaced || !running || record.leaving === true;
 }
 
+export function joinsAtBoot({ system }: Member): boolean {
+  return system.type === 'vm' && system.joinsAtBoot === true;
+}
+
 export function holdsSecrets({ system }: Member): boolean {
   return system.type === 'vm' && system.holdsSecrets === true;
 }

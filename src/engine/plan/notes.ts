@@ -1,5 +1,5 @@
 /** What the user must do, or know, beside a plan's changes. */
-import { API_PORT } from '../../distributions/endpoint';
+import { API_PORT } from '../../distributions/apiServer';
 import { inRole, knownAddress, type Blueprint, type Member } from './members';
 
 function addressToExpect(member: Member): string {
@@ -32,7 +32,7 @@ export function notesOn(blueprint: Blueprint): string[] {
   const addsControlPlane = added.some(({ machine }) => machine.role === 'control-plane');
   const notes: [boolean, () => string][] = [
     [
-      api.external && addsControlPlane && !blueprint.distribution.networkNeeds,
+      api.external && addsControlPlane && !blueprint.distribution.networkServices,
       () => backends(blueprint),
     ],
     [network.dhcp, () => reservations(added)],

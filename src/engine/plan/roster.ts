@@ -51,7 +51,7 @@ export function systemOf(
 ): GuestSystem {
   const service = serviceFor(machine.role);
   if (!service) return distribution.system(cluster, machine);
-  const servesNames = distribution.networkNeeds !== undefined;
+  const servesNames = distribution.networkServices?.servesDns ?? false;
   return debianSystem(cluster.spec, machine, service.preparation(cluster.spec, servesNames));
 }
 

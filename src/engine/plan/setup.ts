@@ -13,9 +13,9 @@ export function setupFor(
   existing: ObservedMachine[],
 ): SetupDocument[] | undefined {
   const { address, external } = spec.api;
-  if (!distribution.networkNeeds || !external || !address) return undefined;
+  if (!distribution.networkServices || !external || !address) return undefined;
   const { machines, surplus, problems } = assignTo(spec, existing);
   const isSettled = surplus.length === 0 && machines.every(({ existingName }) => existingName);
   if (problems.length > 0 || (isSettled && isFounded(existing))) return undefined;
-  return setupDocuments(spec.name, address, distribution.networkNeeds(spec, machines));
+  return setupDocuments(spec.name, address, distribution.networkServices.needs(spec, machines));
 }

@@ -1,5 +1,5 @@
+import { balancerKind } from '../../distributions/apiServer';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
-import { balancerKind } from '../../distributions/endpoint';
 import {
   authorizedKeysDigest,
   firstBootDigests,
@@ -18,7 +18,7 @@ export function featuresOf(
   distribution: Distribution,
   machines: { record: MachineRecord }[],
 ): string[] {
-  if (machines.length === 0) return distribution.features?.(spec) ?? [];
+  if (machines.length === 0) return distribution.features?.ofNewCluster(spec) ?? [];
   return [...new Set(machines.flatMap(({ record }) => record.cluster.features ?? []))];
 }
 
@@ -51,14 +51,14 @@ function nodeDigests(
   machine: Machine,
 ): Pick<MachineRecord['digests'], 'distribution' | 'fixed' | 'image'> {
   if (!runsKubernetes(machine.role)) return { distribution: '' };
-  const { upkeep } = distribution;
-  const fixed = Object.entries(upkeep?.fixedSettings?.(spec) ?? {})
+  const { lifecycle } = distribution;
+  const fixed = Object.entries(lifecycle?.settings?.fixed?.(spec) ?? {})
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => [key, digestOf(value)] as const);
   return {
     distribution: digestOf(distribution.rawSettings(spec, machine)),
     fixed: fixed.length > 0 ? Object.fromEntries(fixed) : undefined,
-    image: upkeep?.imageSettings && digestOf(upkeep.imageSettings(spec, machine)),
+    image: lifecycle?.settings?.image && digestOf(lifecycle.settings.image(spec, machine)),
   };
 }
 
@@ -73,7 +73,7 @@ export function wantedRecord(
   const { name, pool, role, address, prefix, mac, entry } = machine;
   const { type, arch, cpu, cpuType, memoryMiB, diskGiB, startOnBoot, tags } = entry.settings;
   const { bridge, vlan, dhcp } = spec.network;
-  const joining = runsKubernetes(role) ? distribution.upkeep?.joinSettings?.(spec) : undefined;
+  const joining = runsKubernetes(role) ? distribution.lifecycle?.settings?.join?.(spec) : undefined;
   return {
     format: RECORD_FORMAT,
     vmid,
@@ -85,7 +85,7 @@ export function wantedRecord(
     spec: { connection: spec.proxmox.connection },
     hardware: hardwareOf(entry.settings),
     ...(dhcp ? { dhcp: { address, prefix } } : {}),
-    ...(!dhcp || (distribution.installer && runsKubernetes(role)) ? { address, prefix } : {}),
+    ...(!dhcp || (distribution.setsOwnAddress && runsKubernetes(role)) ? { address, prefix } : {}),
     mac,
     cluster: wantedCluster(cluster),
     addressPools: role === 'control-plane' ? spec.addons.metallb?.addresses : undefined,

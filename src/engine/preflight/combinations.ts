@@ -1,6 +1,6 @@
 /** Keys that cannot be honoured beside the spec's others. They are refused, never ignored. */
 import { checkReleaseNames } from '../../addons/specAddons';
-import { distributionCalled } from '../../distributions/registry';
+import { descriptorOf } from '../../distributions/descriptors';
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, MachineEntry, Problem } from '../../spec/model';
 import { error, withoutRepeats } from '../problems';
@@ -77,25 +77,11 @@ function checkJoinLabels({ settings, origins, path }: MachineEntry): Problem[] {
     );
 }
 
-function checkUnusedPatches({ kubeadm, join, network }: ClusterSpec): Problem[] {
-  const written = Object.entries(kubeadm).filter(
-    ([, patch]) => Object.keys(patch as object).length > 0,
-  );
-  return written.flatMap(([key]) => {
-    const isForFounding = join && key !== 'joinConfiguration';
-    if (!isForFounding && (network.kubeProxy || key !== 'kubeProxyConfiguration')) return [];
-    const cause = isForFounding ? '`join`, where the other cluster decides' : '`kubeProxy: false`';
-    return error(['kubeadm', key], `\`kubeadm.${key}\` has no effect with ${cause}. Remove it.`);
-  });
-}
-
 export function checkCombinations(spec: ClusterSpec): Problem[] {
   const entries = spec.pools.flatMap((pool) => pool.entries);
-  const distribution = distributionCalled(spec.distribution);
   return withoutRepeats([
-    ...(distribution.check?.(spec) ?? []),
+    ...(descriptorOf(spec.distribution).check?.(spec) ?? []),
     ...(spec.join ? [...checkJoin(spec), ...entries.flatMap(checkJoinLabels)] : []),
-    ...checkUnusedPatches(spec),
     ...checkReleaseNames(spec),
     ...entries.flatMap(checkSettings),
   ]);

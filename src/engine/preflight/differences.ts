@@ -40,12 +40,12 @@ function refuse(subject: string, remedy: string, comparisons: Comparison[]): Pro
 /** A cluster that has no API address may gain one, and correct it until that is in use everywhere. */
 function apiComparisons(
   cluster: PlannedCluster,
-  { upkeep }: Distribution,
+  { lifecycle }: Distribution,
   has: MachineRecord['cluster'],
   isEverywhere: boolean,
 ): Comparison[] {
   const { api } = cluster.spec;
-  const refusal = upkeep?.refusals?.apiAddress;
+  const refusal = lifecycle?.unsupportedChanges?.apiAddress;
   if (!isEverywhere && !refusal) return [];
   const reason = refusal ?? 'Its nodes and every kubeconfig depend on that.';
   const hasHaproxy = wantedCluster(cluster).balancer === 'haproxy';
@@ -87,7 +87,7 @@ export function checkClusterDifferences(
   ]);
 }
 
-function checkSettings(member: ExistingMember, { upkeep }: Distribution): Problem[] {
+function checkSettings(member: ExistingMember, { lifecycle }: Distribution): Problem[] {
   const [has, wanted] = [member.existing.record, member.record];
   const { distribution } = has.cluster;
   // Before a machine has joined, these settings have not been used yet.
@@ -99,7 +99,7 @@ function checkSettings(member: ExistingMember, { upkeep }: Distribution): Proble
     const message = `with another value for ${keys}, nodes would lose their data or each other. ${REBUILD}`;
     return [impossible([distribution], message)];
   }
-  if (upkeep?.reconfigure || !needsSettings(member)) return [];
+  if (lifecycle?.reconfiguration || !needsSettings(member)) return [];
   const message = `the \`${distribution}\` settings and the API's name are used only to install. ${REBUILD}`;
   return [impossible([distribution], message)];
 }
@@ -131,13 +131,13 @@ function checkFirstBoot({ machine, existing, record: wanted }: ExistingMember): 
   return problems;
 }
 
-function checkDisk(member: ExistingMember, { upkeep = {} }: Distribution): Problem[] {
+function checkDisk(member: ExistingMember, { lifecycle = {} }: Distribution): Problem[] {
   const { origins, path } = member.machine.entry;
   const { record, config } = member.existing;
   const [was, is] = [record.settings.diskGiB, member.record.settings.diskGiB];
   const actual = rootDiskOf(config)?.sizeGiB ?? was;
   const at = origins.diskGiB ?? path;
-  if (is > was && !mayGrowDisk(member, upkeep))
+  if (is > was && !mayGrowDisk(member, lifecycle))
     return [newMachinesOnly(at, `the system of ${record.name} sizes its disk only at first boot.`)];
   if (is < was || actual <= is) return [];
   const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that.`;

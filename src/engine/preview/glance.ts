@@ -4,6 +4,7 @@
  */
 import { CSI_ADDON } from '../../addons/csi/plugin';
 import { metallb } from '../../addons/metallb';
+import { descriptorOf } from '../../distributions/descriptors';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { listResources } from '../../proxmox/cluster';
@@ -24,7 +25,10 @@ export const UNKNOWN_PATCH = '99999';
 export function assumedVersion(spec: ClusterSpec, machines: ObservedMachine[]): string {
   const version = versionOf(spec, machines);
   if (!isMinorOnly(version)) return version;
-  return normaliseVersion(spec.distribution, `${version}.${UNKNOWN_PATCH}`) ?? version;
+  return (
+    normaliseVersion(descriptorOf(spec.distribution).versions, `${version}.${UNKNOWN_PATCH}`) ??
+    version
+  );
 }
 
 /** Comparing these with what is installed takes reading files and URLs. */

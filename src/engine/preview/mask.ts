@@ -1,6 +1,8 @@
 /** Hides secrets that were typed straight into a spec's raw settings. */
+import { descriptors } from '../../distributions/descriptors';
 import { MASKED } from '../../machines/system';
 import type { ClusterSpec, Machine } from '../../spec/model';
+import { sectionOf } from '../../spec/rules';
 import { isRawMap } from '../../spec/settings';
 import { maskUrls } from '../../support/urls';
 
@@ -34,14 +36,8 @@ function mask<Settings>(settings: Settings): Settings {
 }
 
 export function maskSpec(spec: ClusterSpec): ClusterSpec {
-  const okd = { ...spec.okd, installConfig: mask(spec.okd.installConfig) };
-  return {
-    ...spec,
-    k3s: mask(spec.k3s),
-    kubeadm: mask(spec.kubeadm),
-    talos: mask(spec.talos),
-    okd,
-  };
+  const sections = descriptors.map((one) => [one.name, mask(sectionOf(spec, one))] as const);
+  return { ...spec, ...Object.fromEntries(sections) };
 }
 
 export function maskMachine(machine: Machine): Machine {

@@ -1,4 +1,4 @@
-import type { Cluster, ClusterNode, Invitation } from '../../distributions/distribution';
+import type { Cluster, ClusterNode, JoinCredentials } from '../../distributions/distribution';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import { editOwned, type GuestEdit, type OwnedGuest, type OwnedState } from '../../machines/owned';
@@ -120,8 +120,11 @@ export class RunContext {
     return (await this.secrets(spec, activity)).csiToken;
   }
 
-  async invitation(spec: ClusterSpec, activity: Activity): Promise<Invitation | undefined> {
-    return (await this.secrets(spec, activity)).invitation;
+  async joinCredentials(
+    spec: ClusterSpec,
+    activity: Activity,
+  ): Promise<JoinCredentials | undefined> {
+    return (await this.secrets(spec, activity)).joinCredentials;
   }
 
   /** The cluster as one node may know it: only control planes learn the datastore's password. */

@@ -1,4 +1,4 @@
-import type { Invitation } from '../../distributions/distribution';
+import type { JoinCredentials } from '../../distributions/distribution';
 import type { Logins } from '../../machines/system';
 import { ownDatastore, type Datastore } from '../../services/datastore';
 import type { ClusterSpec, SecretReference } from '../../spec/model';
@@ -12,7 +12,7 @@ import { readSecret } from '../userFiles';
 export interface Secrets {
   logins: Logins;
   datastore?: Datastore;
-  invitation?: Invitation;
+  joinCredentials?: JoinCredentials;
   csiToken?: string;
 }
 
@@ -56,7 +56,7 @@ export async function readSecrets(
     csiToken:
       tokenSource && checkCsiToken(await read('addons.proxmoxCsi.token', tokenSource), connection),
     datastore: datastoreUrl && ownDatastore(await read('datastore.url', datastoreUrl), activity),
-    invitation: join && { server: join.server, token: await read('join.token', join.token) },
+    joinCredentials: join && { server: join.server, token: await read('join.token', join.token) },
     logins: { publicKey: await ensureSshKey(home), password },
   };
 }

@@ -9,7 +9,7 @@ import { stepId, stepOf, toolStepIds } from './stepOf';
 
 /** What a node fetches its config from, or through, must be up before the node gets its drive. */
 export function beforeSeeding(blueprint: Blueprint, { machine: { role } }: Member): string[] {
-  if (!blueprint.distribution.installer) return [];
+  if (!blueprint.distribution.bootstrapMachine) return [];
   const balancers = inRole(blueprint, 'balancer').map((member) => stepId('serve', member));
   if (role === 'worker') return [ENDPOINT_STEP];
   if (role === 'bootstrap') return [INSTALLER_STEP, ...balancers];
@@ -22,7 +22,7 @@ export function beforeFounding(
   { distribution, members, seed }: Blueprint,
   member: Member,
 ): string[] {
-  if (!distribution.installer || member !== seed) return [];
+  if (!distribution.bootstrapMachine || member !== seed) return [];
   const needed = members.filter(({ machine }) => machine.role !== 'worker');
   return needed.map((other) => stepId('boot', other));
 }
@@ -37,7 +37,7 @@ function installerStep({ cluster, distribution }: Blueprint): Step {
     title: "Generate the cluster's configs",
     after: [LOGINS_STEP, ...toolStepIds(distribution.tools?.(cluster) ?? [])],
     async run(context, activity) {
-      await distribution.installer?.prepare(
+      await distribution.bootstrapMachine?.prepare(
         cluster,
         await context.supplies(cluster.spec, activity),
       );

@@ -1,6 +1,7 @@
 /** The points at which all machines of a run wait for each other. */
 import type { Addon } from '../../addons/addon';
-import { apiUrl, balancerKind } from '../../distributions/endpoint';
+import { balancerKind } from '../../distributions/apiServer';
+import { apiUrl } from '../../distributions/endpoint';
 import { awaitApi } from '../../kubernetes/waits';
 import type { ClusterSpec } from '../../spec/model';
 import { groupBy } from '../../support/collections';

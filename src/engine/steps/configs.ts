@@ -22,8 +22,8 @@ function withDeferredCheck(
   const isDeferred = toolStepIds(downloads.map(({ need }) => need)).some((id) =>
     tools.includes(id),
   );
-  // An installer's own step comes before every change already.
-  if (!isDeferred || !distribution.checkConfigs || distribution.installer) return steps;
+  // A bootstrap machine's configs are generated before every change already.
+  if (!isDeferred || !distribution.checkConfigs || distribution.bootstrapMachine) return steps;
   const check: Step = {
     id: CHECK_STEP,
     title: "Check the machines' configs",

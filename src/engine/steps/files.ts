@@ -78,7 +78,9 @@ function downloading(
   image: Image,
 ): Work {
   const { spec } = cluster;
-  const tools = distribution.installer ? toolStepIds(distribution.tools?.(cluster) ?? []) : [];
+  const tools = distribution.imageNeedsTools
+    ? toolStepIds(distribution.tools?.(cluster) ?? [])
+    : [];
   const { fileStorage, host } = placement;
   const source = image.source ? ` from ${maskUrls(image.source)}` : '';
   const summary = `Download ${image.title}${source} to ${placeOf(fileStorage)}`;

@@ -26,22 +26,22 @@ async function enter(
 ): Promise<string | undefined> {
   const { distribution, seed } = blueprint;
   const node = context.node(member, activity);
-  const invitation = await context.invitation(blueprint.cluster.spec, activity);
-  if (invitation) {
-    await distribution.joinForeign?.(blueprint.cluster, node, invitation, activity);
+  const joinCredentials = await context.joinCredentials(blueprint.cluster.spec, activity);
+  if (joinCredentials) {
+    await distribution.joinExternal?.(blueprint.cluster, node, joinCredentials, activity);
     return undefined;
   }
 
   const cluster = await context.cluster(blueprint, member, activity);
   if (seed && seed !== member)
     await distribution.join(cluster, node, context.node(seed, activity), activity);
-  else await distribution.found(cluster, node, activity);
+  else await distribution.init(cluster, node, activity);
 
   const api = await context.api(blueprint, activity);
   const { version } = await awaitNode(api, member.machine.name, 'registered', activity);
   // The kubelet may not set every label itself, such as a node's role.
   await applyMarks(blueprint, member, context, activity);
-  return distribution.upkeep?.kubernetes && version;
+  return distribution.lifecycle?.upgrades?.kubernetes && version;
 }
 
 export function joinStep(blueprint: Blueprint, member: Member): Step {

@@ -31,7 +31,7 @@ function serving(
       ...blueprint.members.map(({ machine }) => machine),
       ...lingering.map(({ record }) => record),
     ];
-    const needs = blueprint.distribution.networkNeeds?.(blueprint.cluster.spec, machines);
+    const needs = blueprint.distribution.networkServices?.needs(blueprint.cluster.spec, machines);
     const clientele = { ...alsoServing(wanted, member.machine.role, lingering), needs };
     await service.configure(context.node(member, activity).shell, clientele, activity);
     await context.edit(member, activity, ({ record }) => ({

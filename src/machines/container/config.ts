@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
-import { readOwnership } from '../record';
+import { readRecord } from '../record';
 import { SlipwayError } from '../../support/errors';
 import type { Shell } from '../shell';
 
@@ -36,7 +36,7 @@ export async function addRawKeys(host: Shell, vmid: number): Promise<void> {
   const file = `/etc/pve/lxc/${vmid}.conf`;
   const before = await host.readFile(file);
   // The SSH address may lead to another Proxmox than the API does.
-  if (readOwnership(vmid, descriptionIn(before)).kind !== 'ours') {
+  if (readRecord(vmid, descriptionIn(before)).kind !== 'ours') {
     throw new SlipwayError(
       `${file} on ${host.machine} is not the container that Slipway made, so it was left alone.`,
       {

@@ -6,7 +6,7 @@ import type { ClusterSpec, ExtraDisk } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { messageOf, SlipwayError } from '../../support/errors';
 import { markedKeys } from '../authorizedKeys';
-import { NETWORK_INTERFACE } from '../noCloud';
+import { NETWORK_INTERFACE } from '../networkInterface';
 import type { OwnedGuest } from '../owned';
 import { writeRecord, type MachineRecord } from '../record';
 import { taskOptions } from '../taskOptions';

@@ -23,9 +23,9 @@ const LOGGED_RUN = [
   `test -e ${PREPARED_MARKER} || ! touch ${FAILED_MARKER}`,
 ].join('; ');
 
-const unit = `[Unit]
+const unit = (before: string[]): string => `[Unit]
 Description=What a kubelet needs in a container
-Before=k3s.service k3s-agent.service
+Before=${before.join(' ')}
 
 [Service]
 Type=oneshot
@@ -38,10 +38,13 @@ WantedBy=multi-user.target
 `;
 
 /** Neither outlasts a restart of the container, so a unit sets them up at every boot. */
-const kubeletNeeds: Partial<Preparation> = {
-  files: [{ path: '/etc/systemd/system/slipway-lxc.service', content: unit, mode: '0644' }],
-  commands: ['systemctl daemon-reload', 'systemctl enable --now slipway-lxc'],
-};
+function kubeletNeeds({ kubeletUnits = [] }: Preparation): Partial<Preparation> {
+  const content = unit(kubeletUnits);
+  return {
+    files: [{ path: '/etc/systemd/system/slipway-lxc.service', content, mode: '0644' }],
+    commands: ['systemctl daemon-reload', 'systemctl enable --now slipway-lxc'],
+  };
+}
 
 /** A Debian container. It has no cloud-init, so it is prepared over SSH, as root. */
 export function containerSystem(
@@ -53,7 +56,7 @@ export function containerSystem(
   const files = preparationFiles(
     spec,
     machine,
-    joinPreparations(isPrivileged ? kubeletNeeds : {}, preparation),
+    joinPreparations(isPrivileged ? kubeletNeeds(preparation) : {}, preparation),
   );
   return {
     type: 'lxc',

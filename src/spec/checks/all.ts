@@ -22,6 +22,7 @@ const CHECKS: Check[] = [
   checkCidrs,
   checkMetallb,
   checkRawConfigs,
+  cluster.checkOwnRules,
 ];
 
 /** What a schema cannot say: how values fit each other and the distribution. */

@@ -1,31 +1,18 @@
-import { hasOwnSystem } from '../defaults';
-import type { DistributionName, Problem } from '../model';
+import { listInWords } from '../../support/format';
+import type { Problem } from '../model';
 import { sizeOf } from '../pools';
-import { closest, didYouMean, error, formatPath, warning } from '../problems';
-import { DEFAULT_VERSIONS, minorOf } from '../versions';
+import { error, warning } from '../problems';
+import { sectionOf } from '../rules';
+import { minorOf } from '../versions';
 import { entriesOf, type CheckContext } from './context';
 import { sizePath } from './pools';
 
 const LONGEST_NAME_WITH_CSI = 48;
 
-/** The oldest minor of each, and why. */
-const OLDEST: Partial<Record<DistributionName, { minor: number; reason: string }>> = {
-  k3s: { minor: 20, reason: 'Slipway needs k3s 1.20 or later' },
-  kubeadm: {
-    minor: 31,
-    reason: 'Slipway writes v1beta4 configs, which need kubeadm 1.31 or later',
-  },
-};
-
-export function* checkVersions({ file, spec }: CheckContext): Generator<Problem> {
+export function* checkVersions({ file, spec, rules }: CheckContext): Generator<Problem> {
   const { distribution, version } = spec;
-  if (file.talos?.kubernetesVersion && !spec.talos.kubernetesVersion) {
-    const message = `talos.kubernetesVersion must be a version such as ${DEFAULT_VERSIONS.kubeadm}.`;
-    yield error(['talos', 'kubernetesVersion'], message);
-  }
   if (!file.distribution || !file.version) return;
-  const example = DEFAULT_VERSIONS[distribution];
-  const oldest = OLDEST[distribution];
+  const { default: example, oldest } = rules.versions;
   if (!version) {
     const message = `version is not a version of ${distribution}. Write a release such as ${example}, or a minor such as ${minorOf(example)}.`;
     yield error(['version'], message);
@@ -34,28 +21,32 @@ export function* checkVersions({ file, spec }: CheckContext): Generator<Problem>
   }
 }
 
-export function* checkDistribution({ file, failures }: CheckContext): Generator<Problem> {
+export function* checkDistribution({
+  file,
+  failures,
+  rules,
+  all,
+}: CheckContext): Generator<Problem> {
   const { distribution, network } = file;
   if (!distribution) return;
-  for (const other of Object.keys(DEFAULT_VERSIONS) as DistributionName[]) {
-    if (other === distribution || !file[other]) continue;
+  for (const { name: other } of all.filter((one) => one !== rules && sectionOf(file, one))) {
     const message = `${other} holds settings for ${other}, but the distribution is ${distribution}. Remove the block, or change distribution.`;
     yield error([other], message);
   }
+  const installed = all.filter(({ nodes }) => !nodes.ownSystem).map(({ name }) => name);
   for (const key of ['join', 'datastore'] as const) {
-    if (!file[key] || !hasOwnSystem(distribution)) continue;
-    yield error([key], `${key} works with k3s and kubeadm, not with ${distribution}. Remove it.`);
+    if (!file[key] || !rules.nodes.ownSystem) continue;
+    yield error(
+      [key],
+      `${key} works with ${listInWords(installed)}, not with ${distribution}. Remove it.`,
+    );
   }
 
-  if (distribution === 'okd') {
+  if (rules.podNetwork.isBuiltIn) {
     for (const key of ['cni', 'kubeProxy'] as const) {
       if (network?.[key] === undefined) continue;
-      const message = `network.${key} cannot be set for okd, which brings its own network. Remove it.`;
+      const message = `network.${key} cannot be set for ${distribution}, which brings its own network. Remove it.`;
       yield error(['network', key], message);
-    }
-    if (!network?.domain && !failures.touch(['network', 'domain'])) {
-      const message = 'network.domain is required for okd, whose names are <name>.<domain>.';
-      yield error(['network', 'domain'], message);
     }
   } else if (network?.kubeProxy === false && !failures.touch(['network', 'cni'])) {
     const message =
@@ -86,14 +77,6 @@ export function* checkApi({ file, spec, failures }: CheckContext): Generator<Pro
   if (haproxy || failures.touch(['api', 'haproxy'], ['api', 'external'])) return;
   if (routerId) {
     yield warning(['api', 'routerId'], 'api.routerId has no effect without api.haproxy.');
-  }
-  if (file.distribution !== 'okd') return;
-  if (address && !external) {
-    const message = 'api needs haproxy or "external: true" for okd, whose address cannot float.';
-    yield error(['api'], message);
-  }
-  if (file.okd?.serveDhcp) {
-    yield error(['okd', 'serveDhcp'], 'okd.serveDhcp needs api.haproxy, whose machines serve it.');
   }
 }
 
@@ -138,14 +121,13 @@ export function* checkReferences({ file, spec, failures }: CheckContext): Genera
       ['proxmox', 'volumeVmid'],
       'The CSI plugin needs a volumeVmid above 100. Raise it.',
     );
+}
 
-  const workers = [...(file.workers?.keys() ?? [])];
-  for (const name of file.talos?.patches?.pools?.keys() ?? []) {
-    const path = ['talos', 'patches', 'pools', name];
-    if (workers.includes(name) || failures.touch(['workers', name], path)) continue;
-    const near = closest(name, workers);
-    const fix = near ? didYouMean(near) : 'Rename or remove it.';
-    const message = `${formatPath(path)} names no pool under workers. ${fix}`;
-    yield { ...error(path, message, near), onKey: true };
+export function* checkOwnRules(context: CheckContext): Generator<Problem> {
+  const { file, rules, all } = context;
+  for (const one of all) {
+    const written = sectionOf(file, one);
+    if (written) yield* one.checkSection?.(context, written) ?? [];
   }
+  yield* rules.checkFile?.(context, sectionOf(file, rules) ?? {}) ?? [];
 }

@@ -1,6 +1,7 @@
 import type { ClusterSpec, MachineEntry, Problem, Role, SpecPath } from '../model';
 import type { WrittenPool } from '../pools';
 import type { ClusterFile } from '../read';
+import type { AllRules, SpecRules } from '../rules';
 
 /** Where reading failed. A check that rests on such a value stays silent, having no facts. */
 export class Failures {
@@ -34,6 +35,9 @@ export interface CheckContext {
   pools: WrittenPool[];
   spec: ClusterSpec;
   failures: Failures;
+  /** Those of the chosen distribution. */
+  rules: SpecRules;
+  all: AllRules;
 }
 
 export type Check = (context: CheckContext) => Iterable<Problem>;

@@ -1,9 +1,9 @@
-import { formatBytes, MIB, plural } from '../../support/format';
-import { hasOwnSystem, minimumSize, runsKubernetes } from '../defaults';
+import { formatBytes, listInWords, MIB, plural } from '../../support/format';
+import { minimumSize, runsKubernetes } from '../defaults';
 import { MAX_DEVICES } from '../limits';
-import type { DistributionName, MachineEntry, MachineSettings, Problem, Role } from '../model';
-import type { SpecPath } from '../model';
+import type { MachineEntry, MachineSettings, Problem, Role, SpecPath } from '../model';
 import { error, formatPath, warning } from '../problems';
+import type { SpecRules } from '../rules';
 import type { WrittenSettings } from '../settings';
 import { clashes, type CheckContext } from './context';
 
@@ -54,12 +54,13 @@ function* checkImage(image: WrittenSettings['image'] & {}, path: SpecPath): Gene
 }
 
 /** Each problem is put where the setting was written, which many machines may share. */
-export function* checkMachines({ file, spec, failures }: CheckContext): Generator<Problem> {
+export function* checkMachines(context: CheckContext): Generator<Problem> {
+  const { file, spec, failures } = context;
   if (!file.distribution) return;
   const seen = new Set<string>();
   for (const { role, path, entries } of spec.pools) {
     for (const entry of entries) {
-      for (const { setting, text, mild } of objections(spec.distribution, role, entry.settings)) {
+      for (const { setting, text, mild } of objections(context, role, entry.settings)) {
         const origin = entry.origins[setting];
         if (!origin || seen.has(formatPath(origin))) continue;
         if (isOverriddenUnreadably(origin, [path, entry.path])) continue;
@@ -82,19 +83,23 @@ interface Objection {
 }
 
 function* objections(
-  distribution: DistributionName,
+  { rules, all }: CheckContext,
   role: Role,
   settings: MachineSettings,
 ): Generator<Objection> {
-  yield* sizeObjections(distribution, role, settings);
+  yield* sizeObjections(rules, role, settings);
   const isNode = runsKubernetes(role);
   const hasCloudInit = Object.keys(settings.cloudInit).length > 0;
   if (settings.arch === 'arm64' && /^(x86|kvm|qemu)/.test(settings.cpuType)) {
     yield { setting: 'cpuType', text: 'is an x86 CPU, but the machine is arm64. Use "host".' };
   }
   if (settings.type === 'lxc') {
-    if (isNode && distribution !== 'k3s') {
-      yield { setting: 'type', text: `is lxc, but only k3s runs in containers. Use "vm".` };
+    if (isNode && !rules.nodes.runsInContainers) {
+      const able = all.filter(({ nodes }) => nodes.runsInContainers).map(({ name }) => name);
+      yield {
+        setting: 'type',
+        text: `is lxc, but only ${listInWords(able, 'or')} runs in containers. Use "vm".`,
+      };
     }
     if (settings.pci.length > 0) {
       yield { setting: 'pci', text: 'works only on VMs. Remove it, or set "type: vm".' };
@@ -108,30 +113,29 @@ function* objections(
     const text = `has no effect: a ${role} is not a Kubernetes node.`;
     if (Object.keys(settings.labels).length > 0) yield { setting: 'labels', text, mild: true };
     if (settings.taints.length > 0) yield { setting: 'taints', text, mild: true };
-  } else if (hasOwnSystem(distribution)) {
-    const text = `cannot be used with ${distribution}, which has neither apt nor cloud-init. Remove it.`;
+  } else if (rules.nodes.ownSystem) {
+    const text = `cannot be used with ${rules.name}, which has neither apt nor cloud-init. Remove it.`;
     if (settings.packages.length > 0) yield { setting: 'packages', text };
     if (hasCloudInit) yield { setting: 'cloudInit', text };
-    const needsV3 = distribution === 'okd';
+    const needsV3 = rules.nodes.ownSystem.cpuLevel === 'v3';
     if (BELOW_V2.test(settings.cpuType) || (needsV3 && BELOW_V3.test(settings.cpuType))) {
       const fix = `Use "host" or "${needsV3 ? 'x86-64-v3' : 'x86-64-v2-AES'}".`;
-      yield { setting: 'cpuType', text: `is too old for ${distribution} to boot on. ${fix}` };
+      yield { setting: 'cpuType', text: `is too old for ${rules.name} to boot on. ${fix}` };
     }
   }
 }
 
 function* sizeObjections(
-  distribution: DistributionName,
+  rules: SpecRules,
   role: Role,
   { cpu, memoryMiB, diskGiB }: MachineSettings,
 ): Generator<Objection> {
-  const minimum = minimumSize(distribution, role);
-  const kind = `${runsKubernetes(role) ? `${distribution} ` : ''}${role.replace('-', ' ')}`;
+  const minimum = minimumSize(rules, role);
+  const kind = `${runsKubernetes(role) ? `${rules.name} ` : ''}${role.replace('-', ' ')}`;
   const below = (has: string, needs: string): string =>
     `is ${has}, below the minimum of ${needs} for ${kind} machines.`;
   if (cpu < minimum.cpu) {
-    // k3s starts on one core, and the others refuse to.
-    const mild = distribution === 'k3s';
+    const mild = rules.nodes.startsOnOneCore;
     yield { setting: 'cpu', text: below(String(cpu), plural(minimum.cpu, 'core')), mild };
   }
   if (memoryMiB < minimum.memoryMiB) {

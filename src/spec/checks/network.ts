@@ -91,7 +91,7 @@ function* checkInSubnet(
   }
 }
 
-export function* checkCidrs({ file, spec, failures }: CheckContext): Generator<Problem> {
+export function* checkCidrs({ file, spec, failures, rules }: CheckContext): Generator<Problem> {
   const { network } = spec;
   const keys = (['podCidr', 'serviceCidr'] as const).filter(
     (key) => file.network?.[key] ?? (file.distribution && !failures.touch(['network', key])),
@@ -114,12 +114,11 @@ export function* checkCidrs({ file, spec, failures }: CheckContext): Generator<P
     const message = `${subject} overlaps ${hit.block} of ${formatPath(hit.path)}. Set network.${key} to a subnet that is not in use.`;
     yield error(isWritten ? path : hit.path, message);
   }
-  if (keys.includes('podCidr')) yield* checkPodRoom(spec);
+  if (keys.includes('podCidr')) yield* checkPodRoom(spec, rules.podNetwork.nodePrefix);
 }
 
-function* checkPodRoom(spec: ClusterSpec): Generator<Problem> {
+function* checkPodRoom(spec: ClusterSpec, nodePrefix = 24): Generator<Problem> {
   const { first, last } = blockOf(spec.network.podCidr);
-  const nodePrefix = spec.distribution === 'okd' ? 23 : 24;
   const room = Math.floor((last - first + 1) / 2 ** (32 - nodePrefix));
   const nodes = entriesOf(spec, 'control-plane', 'worker').length;
   if (nodes <= room) return;

@@ -1,10 +1,11 @@
 import * as z from 'zod';
+import type { AllRules } from '../rules';
 import { notesOf, type JsonSchema } from '../schema/builders';
 import { clusterFile } from '../schema/cluster';
 
 /** The format for other editors. It accepts every spelling that Slipway does. */
-export function toJsonSchema(): JsonSchema {
-  const schema = z.toJSONSchema(clusterFile, {
+export function toJsonSchema(all: AllRules): JsonSchema {
+  const schema = z.toJSONSchema(clusterFile(all), {
     target: 'draft-7',
     io: 'input',
     override: ({ zodSchema, jsonSchema }) => addNotes(zodSchema, jsonSchema),

@@ -1,28 +1,25 @@
 import * as z from 'zod';
 import { formatBytes } from '../../support/format';
-import { DEFAULT_CIDRS, defaultSize, minimumSize, type Size } from '../defaults';
+import { defaultSize, minimumSize, type Size } from '../defaults';
 import * as limits from '../limits';
-import type { DistributionName } from '../model';
+import type { AllRules } from '../rules';
 import { notesOf, unwrap } from '../schema/builders';
 import { clusterFile } from '../schema/cluster';
 import { machine, machineSettings, pool } from '../schema/machines';
 import { secret } from '../schema/values';
-import { DEFAULT_VERSIONS } from '../versions';
 
 type Row = string[];
 
-const DISTRIBUTIONS = Object.keys(DEFAULT_VERSIONS) as DistributionName[];
-
 /** Fills each `{{name}}` of the template with a table made from the definition. */
-export function toMarkdown(template: string): string {
+export function toMarkdown(template: string, all: AllRules): string {
   const tables = new Map([
-    ['keys', keyTable(clusterFile)],
+    ['keys', keyTable(clusterFile(all))],
     ['pool', keyTable(pool, machineSettings)],
     ['machine', keyTable(machine, machineSettings)],
     ['settings', keyTable(machineSettings)],
     ['secret', keyTable(secret)],
-    ['distributions', distributionTable()],
-    ['sizes', sizeTable()],
+    ['distributions', distributionTable(all)],
+    ['sizes', sizeTable(all)],
     ['limits', limitTable()],
   ]);
   const page = template.replace(/\{\{(\w+)\}\}/g, (_, name: string) => {
@@ -80,28 +77,29 @@ function link(heading: string): string {
   return `[${words}](#${words.replaceAll(' ', '-')})`;
 }
 
-function distributionTable(): string {
-  const rows = DISTRIBUTIONS.map((name) => {
-    const { podCidr, serviceCidr } = DEFAULT_CIDRS[name];
-    return [name, `\`${DEFAULT_VERSIONS[name]}\``, podCidr, serviceCidr];
+function distributionTable(all: AllRules): string {
+  const rows = all.map(({ name, versions, podNetwork }) => {
+    const { podCidr, serviceCidr } = podNetwork;
+    return [name, `\`${versions.default}\``, podCidr, serviceCidr];
   });
   return table(['Distribution', '`version`', '`network.podCidr`', '`network.serviceCidr`'], rows);
 }
 
-function sizeTable(): string {
+function sizeTable(all: AllRules): string {
   const inWords = ({ cpu, memoryMiB, diskGiB }: Size): string =>
     `${cpu} CPU, ${memoryMiB} MiB, ${diskGiB} GiB`;
-  const nodes = DISTRIBUTIONS.flatMap((name) =>
+  const nodes = all.flatMap((rules) =>
     (['control-plane', 'worker'] as const).map((role) => [
-      `${name} ${role.replace('-', ' ')}`,
-      inWords(defaultSize(name, role)),
-      inWords(minimumSize(name, role)),
+      `${rules.name} ${role.replace('-', ' ')}`,
+      inWords(defaultSize(rules, role)),
+      inWords(minimumSize(rules, role)),
     ]),
   );
+  const bootstrapped = all.find(({ bootstrapKey }) => bootstrapKey) ?? all[0];
   const others = (['balancer', 'database', 'bootstrap'] as const).map((role) => [
     role,
-    inWords(defaultSize('okd', role)),
-    inWords(minimumSize('okd', role)),
+    inWords(defaultSize(bootstrapped, role)),
+    inWords(minimumSize(bootstrapped, role)),
   ]);
   return table(['Machine', 'Default', 'Minimum'], [...nodes, ...others]);
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { optional, required, text } from './builders';
-import { kubernetesConfig } from './distributions';
+import { kubernetesConfig } from './kubernetes';
 import { chartRepository, pathOrUrl, proxmoxEndpoint } from './locations';
 import { hostName, shortName, storage } from './names';
 import { addressPool } from './networkValues';

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { DEFAULT_BRIDGE, DEFAULT_USER, DEFAULT_VOLUME_VMID } from '../defaults';
+import type { AllRules } from '../rules';
 import { addons, volumes } from './addons';
-import { choice, flag, integer, optional, required } from './builders';
-import { k3s, kubeadm, okd, talos, version } from './distributions';
+import { choice, flag, integer, optional, required, type Value } from './builders';
+import { version } from './kubernetes';
 import { apiServer, baseUrl, line, registryName } from './locations';
 import { machineSettings, pool } from './machines';
 import * as names from './names';
@@ -110,14 +111,18 @@ const mirrors = z.strictObject({
   ),
 });
 
-/** The one definition of a cluster file. */
-export const clusterFile = z.strictObject({
+function distributionKey(choices: string[]): Value<string> {
+  return required(choice(choices), 'The Kubernetes to install.');
+}
+
+/** The keys that every distribution shares. */
+const sharedKeys = {
   apiVersion: required(choice(['slipway/v1']), 'The version of this format.'),
   name: required(
     names.shortName(50),
     'The name of the cluster, of its kubeconfig context, and the start of its machine names.',
   ),
-  distribution: required(choice(['k3s', 'kubeadm', 'talos', 'okd']), 'The Kubernetes to install.'),
+  distribution: distributionKey([]),
   version: optional(
     version,
     "The distribution's own version, or a minor for its newest release. Left out, a new cluster gets the default and keeps it.",
@@ -140,8 +145,15 @@ export const clusterFile = z.strictObject({
   addons: optional(addons, 'What is installed into the cluster.'),
   volumes: optional(volumes, 'Disks with their PersistentVolumes, which outlive the cluster.'),
   mirrors: optional(mirrors, 'Proxies and mirrors for networks without direct internet access.'),
-  k3s: optional(k3s, 'Settings for k3s.'),
-  kubeadm: optional(kubeadm, 'Patches for the configuration that kubeadm gets.'),
-  talos: optional(talos, 'Settings for Talos.'),
-  okd: optional(okd, 'Settings for OKD.'),
-});
+};
+
+export type SharedKeys = z.ZodObject<typeof sharedKeys, z.core.$strict>;
+
+/** The one definition of a cluster file. */
+export function clusterFile(all: AllRules): z.ZodObject {
+  return z.strictObject({
+    ...sharedKeys,
+    distribution: distributionKey(all.map(({ name }) => name)),
+    ...Object.fromEntries(all.map(({ name, section }) => [name, section])),
+  });
+}

@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { ciliumValues } from '../../../src/addons/cilium';
 import { csiValues } from '../../../src/addons/csi/plugin';
 import { METALLB_RELEASE, metallbObjects } from '../../../src/addons/metallb';
-import { CILIUM_VALUES } from '../../../src/distributions/talos/talos';
+import { CILIUM_VALUES } from '../../../src/distributions/talos/driver';
 import { mergeConfig } from '../../../src/support/config';
 
 const upstream = process.env.SLIPWAY_UPSTREAM;

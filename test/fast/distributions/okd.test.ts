@@ -6,11 +6,11 @@ import { parse } from 'yaml';
 import { checkOkd } from '../../../src/distributions/okd/checks';
 import { newestOkd } from '../../../src/distributions/okd/image';
 import { installConfig, reservesControlPlanes } from '../../../src/distributions/okd/installConfig';
+import { OPENSHIFT_INSTALL } from '../../../src/distributions/okd/tool';
 import { generatedFiles } from '../../../src/engine/preview/generatedFiles';
 import { generateSshKeyPair } from '../../../src/net/sshKeys';
 import { createAuthority } from '../../../src/simulator/certificates';
 import { toYaml } from '../../../src/support/config';
-import { TOOLS } from '../../../src/tools/table';
 import { okdNetwork, smallOkd } from '../../support/okd';
 import { example } from '../../support/world';
 
@@ -102,7 +102,7 @@ it('takes the newest stable release of a minor version', async () => {
 });
 
 it('downloads the installer of the very release, and sends Windows to WSL', () => {
-  const { release } = TOOLS['openshift-install'];
+  const { release } = OPENSHIFT_INSTALL;
   expect(release('5.0.0-okd-scos.6', { os: 'darwin', arch: 'arm64' }).url).toMatch(
     /\/5\.0\.0-okd-scos\.6\/openshift-install-mac-arm64-5\.0\.0-okd-scos\.6\.tar\.gz$/,
   );

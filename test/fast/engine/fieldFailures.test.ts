@@ -1,7 +1,7 @@
 // Ways in which tools of this kind have failed their users. Most have tests beside their feature.
 import { expect, it } from 'vitest';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { internet } from '../../../src/simulator/internet';
-import { parseSpec } from '../../../src/spec/parse';
 import { exampleText, messagesOf, smallCluster, startWorld } from '../../support/world';
 
 const alone = (changes = {}) => smallCluster({ workers: undefined, ...changes });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseJoinSecret } from '../../../src/distributions/kubeadm/foreign';
+import { parseJoinSecret } from '../../../src/distributions/kubeadm/external';
 import { quietActivity } from '../../../src/support/activity';
 import { example, messagesOf, smallCluster, startWorld } from '../../support/world';
 

@@ -13,7 +13,9 @@ const datastore = { postgres: {} };
 
 /** The first release knew no features. */
 async function applyWithoutFeatures(world, spec) {
-  const features = vi.spyOn(distributionCalled(spec.distribution), 'features').mockReturnValue([]);
+  const features = vi
+    .spyOn(distributionCalled(spec.distribution).features, 'ofNewCluster')
+    .mockReturnValue([]);
   onTestFinished(() => features.mockRestore());
   await world.apply(spec);
   features.mockRestore();

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { parseSpec } from '../../../src/spec/parse';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { IS_THOROUGH, SEED } from '../../support/mishaps';
 import { addTroubles } from '../../support/troubledProxmox';
 import { startWorld } from '../../support/world';

@@ -1,6 +1,7 @@
 import { realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { TALOSCTL } from '../../../src/distributions/talos/tool';
 import { toolboxOf } from '../../../src/engine/tools';
 import { describeError } from '../../../src/support/errors';
 import { maskUrls } from '../../../src/support/urls';
@@ -36,7 +37,7 @@ describe('programs for this computer', () => {
   });
 
   it('take no version that would change the URL', () => {
-    const need = { name: 'talosctl', version: 'v1.13.9/../../../../../other/project' };
+    const need = { ...TALOSCTL, version: 'v1.13.9/../../../../../other/project' };
     expect(() => toolboxWith().describeDownload(need)).toThrow('is not a version of talosctl');
   });
 });

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { readSpecAddons } from '../../../src/addons/specAddons';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { readSecret } from '../../../src/engine/userFiles';
 import { knownHostKeys } from '../../../src/net/knownHosts';
 import { noCloudMedia, previewNoCloud } from '../../../src/machines/noCloud';
-import { parseSpec } from '../../../src/spec/parse';
 import { writeFiles } from '../../support/addons';
 import { applyKeepingDrives, ignitionOn, smallOkd } from '../../support/okd';
 import {

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { readOwnership } from '../../../src/distributions/ownership';
 import { isBootIsoOf } from '../../../src/machines/bootIso';
-import { readOwnership, writeRecord } from '../../../src/machines/record';
+import { writeRecord } from '../../../src/machines/record';
 
 // Guests out there hold this. Every later release must read it.
 const FORMAT_1 = `<!-- slipway:record {"format":1,"vmid":120,"name":"homelab-cp-1","pool":"cp","role":"control-plane","stage":"ready","founder":true,"address":"192.0.2.50","prefix":24,"mac":"BC:24:11:00:00:01","ssh":{"user":"slipway","hostKey":"ssh-ed25519 AAAA"},"cluster":{"name":"homelab","distribution":"k3s","version":"v1.34.3+k3s1","podCidr":"10.42.0.0/16","serviceCidr":"10.43.0.0/16","cni":"flannel","kubeProxy":true,"apiAddress":"192.0.2.49"},"settings":{"type":"vm","arch":"amd64","cpu":2,"cpuType":"x86-64-v2-AES","memoryMiB":4096,"diskGiB":32,"storage":"local-lvm","bridge":"vmbr0","startOnBoot":true,"tags":[]},"digests":{"firstBoot":"a","distribution":"b","node":"c","authorizedKeys":"d"},"addons":{"kube-vip":"e"}} -->`;

@@ -1,7 +1,7 @@
 // What a release left behind, as scripts/captureRelease.ts recorded it.
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseSpec } from '../../../src/spec/parse';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { writeFiles } from '../../support/addons';
 import { startWorld } from '../../support/world';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { parseSpec } from '../../../src/spec/parse';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { toYaml } from '../../../src/support/config';
 import { decodeText } from '../../../src/support/text';
 import { awkwardText } from '../../support/awkwardText';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { K3S_AGENT_KEYS, K3S_SERVER_KEYS } from '../../../src/spec/k3sFlags';
+import { K3S_AGENT_KEYS, K3S_SERVER_KEYS } from '../../../src/distributions/k3s/flags';
 import { expectProblems, network } from './specs';
 
 const OKD = `distribution: okd\n${network('domain: example.com')}`;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parseSpec } from '../../../src/spec/parse';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { editedExample } from './editedExamples';
 import { EXAMPLES } from './specs';
 

@@ -1,6 +1,7 @@
 import { Ajv } from 'ajv';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { descriptors } from '../../../src/distributions/descriptors';
 import { toJsonSchema } from '../../../src/spec/reference/jsonSchema';
 import { toMarkdown } from '../../../src/spec/reference/markdown';
 import { complete, EXAMPLES, network, problemsOf, readProjectFile } from './specs';
@@ -9,9 +10,9 @@ const schema = JSON.parse(readProjectFile('schemas/slipway.schema.json'));
 const STALE = 'Run "npm run generate"';
 
 it('has generated files that match the definition', () => {
-  expect(schema, STALE).toEqual(toJsonSchema());
+  expect(schema, STALE).toEqual(toJsonSchema(descriptors));
   const template = readProjectFile('src/spec/reference/template.md');
-  expect(readProjectFile('docs/spec.md'), STALE).toBe(toMarkdown(template));
+  expect(readProjectFile('docs/spec.md'), STALE).toBe(toMarkdown(template, descriptors));
 });
 
 it('shows a valid spec in the reference', () => {

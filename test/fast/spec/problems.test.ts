@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseSpec } from '../../../src/spec/parse';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { complete, expectProblems, network, problemsOf, readProjectFile } from './specs';
 
 const MINIMAL = readProjectFile('examples/k3s-minimal.slipway.yaml');

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { parseSpec } from '../../../src/spec/parse';
-import { DEFAULT_VERSIONS, isMinorOnly, minorOf } from '../../../src/spec/versions';
+import { descriptors } from '../../../src/distributions/descriptors';
+import { parseSpec } from '../../../src/distributions/parseSpec';
+import { isMinorOnly, minorOf } from '../../../src/spec/versions';
 import { EXAMPLES, readProjectFile, specOf } from './specs';
 
 function example(name: string) {
@@ -138,7 +139,7 @@ describe('versions', () => {
     expect(specOf(`distribution: ${distribution}\nversion: ${written}`).version).toBe(version);
   });
 
-  it.each(Object.entries(DEFAULT_VERSIONS))(
+  it.each(descriptors.map(({ name, versions }) => [name, versions.default]))(
     'can pin the default of %s',
     (distribution, version) => {
       const text = readProjectFile('examples/okd.slipway.yaml');

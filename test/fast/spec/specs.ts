@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { parseSpec } from '../../../src/spec/parse';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 
 export const ROOT = new URL('../../../', import.meta.url);
 

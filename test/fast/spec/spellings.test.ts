@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseSpec } from '../../../src/spec/parse';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { complete, network, readProjectFile, settingsOf, specOf } from './specs';
 
 describe('files as people save them', () => {

@@ -3,15 +3,16 @@ import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join, relative } from 'node:path';
 import { create } from 'tar';
 import { describe, expect, it } from 'vitest';
+import { TALOSCTL } from '../../../src/distributions/talos/tool';
 import { quietActivity } from '../../../src/support/activity';
 import { CancelledError } from '../../../src/support/errors';
-import { platformOf, TOOLS } from '../../../src/tools/table';
+import { HELM as helm } from '../../../src/tools/helm';
+import { platformOf } from '../../../src/tools/tool';
 import { Toolbox } from '../../../src/tools/toolbox';
 import { startMirror, writeFiles } from '../../support/addons';
 import { scratchFolder } from '../../support/world';
 
-const helm = { name: 'helm' };
-const talosctl = { name: 'talosctl', version: 'v1.13.9' };
+const talosctl = { ...TALOSCTL, version: 'v1.13.9' };
 const quiet = quietActivity();
 const sha256 = (content) => createHash('sha256').update(content).digest('hex');
 const onPosix = describe.skipIf(process.platform === 'win32');
@@ -34,16 +35,14 @@ function toolboxWith(env, mirror) {
 describe('releases', () => {
   it('names the files that the makers publish for Windows and macOS', () => {
     const windows = platformOf({ platform: 'win32', arch: 'x64' });
-    expect(TOOLS.helm.release('v4.2.0', windows)).toEqual({
+    expect(helm.release('v4.2.0', windows)).toEqual({
       url: 'https://get.helm.sh/helm-v4.2.0-windows-amd64.tar.gz',
       checksumsUrl: 'https://get.helm.sh/helm-v4.2.0-windows-amd64.tar.gz.sha256sum',
       member: 'windows-amd64/helm.exe',
     });
-    expect(TOOLS.talosctl.release('v1.13.9', windows).url).toMatch(
-      /9\/talosctl-windows-amd64.exe$/,
-    );
+    expect(talosctl.release('v1.13.9', windows).url).toMatch(/9\/talosctl-windows-amd64.exe$/);
     const mac = platformOf({ platform: 'darwin', arch: 'arm64' });
-    expect(TOOLS.talosctl.release('v1.13.9', mac).url).toMatch(/9\/talosctl-darwin-arm64$/);
+    expect(talosctl.release('v1.13.9', mac).url).toMatch(/9\/talosctl-darwin-arm64$/);
   });
 
   it("describes a download without the mirror's login", () => {
@@ -81,8 +80,8 @@ onPosix('finding', () => {
 
 onPosix('downloading', () => {
   const pathOf = (url) => url.replace('https:/', '');
-  const helmRelease = TOOLS.helm.release('v4.2.0', platformOf(process));
-  const talosRelease = TOOLS.talosctl.release('v1.13.9', platformOf(process));
+  const helmRelease = helm.release('v4.2.0', platformOf(process));
+  const talosRelease = talosctl.release('v1.13.9', platformOf(process));
 
   async function publish({ url, checksumsUrl }, content, { checksum, served = content } = {}) {
     const name = url.split('/').at(-1);

@@ -1,13 +1,14 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { readOwnership, type MachineRecord } from '../../../src/machines/record';
+import { descriptorOf } from '../../../src/distributions/descriptors';
+import { readOwnership } from '../../../src/distributions/ownership';
+import type { MachineRecord } from '../../../src/machines/record';
 import { ProxmoxClient } from '../../../src/proxmox/client';
 import { changePower, type GuestRef } from '../../../src/proxmox/guests';
 import { internet } from '../../../src/simulator/internet';
 import { withMirror } from '../../../src/simulator/mirror';
 import { startSimulator, type Simulator } from '../../../src/simulator/simulator';
-import { DEFAULT_VERSIONS } from '../../../src/spec/versions';
 import { MINUTE, NotYet, waitFor } from '../../../src/support/wait';
 import { RealGuests } from '../guests/backend';
 import type { PowerOn } from '../guests/machine';
@@ -40,7 +41,7 @@ export class Lab {
   ) {}
 
   static async start(powerOn: PowerOn): Promise<Lab> {
-    const mirror = await startMirror([await publishK3s(DEFAULT_VERSIONS.k3s)]);
+    const mirror = await startMirror([await publishK3s(descriptorOf('k3s').versions.default)]);
     const backend = new RealGuests(powerOn);
     const simulator = await startSimulator({
       timeScale: 0,

@@ -1,4 +1,5 @@
 /** Follows a machine that has no files to read, by its own means or else its serial console. */
+import { descriptorOf } from '../../../distributions/descriptors';
 import type { Distribution } from '../../../distributions/distribution';
 import type { MachineRecord } from '../../../machines/record';
 import { quietActivity } from '../../../support/activity';
@@ -35,9 +36,11 @@ async function follow(
   const bootMs = journal ? journal.minutes * MINUTE : BOOT_MS;
   const transcript = new Transcript(options.onLine, KERNEL_LINE);
   const serial = new SerialRoute(session, ref, transcript, signal);
+  const { nodeApi } = descriptorOf(record.cluster.distribution);
   let route: RouteName | undefined;
   const announce = (now: RouteName): void => {
-    if (now !== route) options.onRoute(`Following ${name} through ${ROUTE_TITLES[now]}.`, now);
+    const title = now === 'api' && nodeApi ? nodeApi.title : ROUTE_TITLES[now];
+    if (now !== route) options.onRoute(`Following ${name} through ${title}.`, now);
     route = now;
   };
 

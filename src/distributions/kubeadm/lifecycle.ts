@@ -8,7 +8,7 @@ import { startUnit } from '../../machines/systemd';
 import { digestOf } from '../../support/config';
 import { MINUTE } from '../../support/wait';
 import { apiName } from '../endpoint';
-import type { NodeJob, Upkeep } from '../upkeep';
+import type { NodeJob, Lifecycle } from '../lifecycle';
 import { initConfig } from './config';
 import { removeEtcdMember } from './etcd';
 import { kubeadmUpgrade, kubeletUpgrade } from './install';
@@ -54,37 +54,43 @@ async function reconfigureControlPlane(job: NodeJob): Promise<void> {
   await restartKubeProxy(job);
 }
 
-export const kubeadmUpkeep: Upkeep = {
-  joinSettings: ({ kubeadm }) => [kubeadm.initConfiguration, kubeadm.joinConfiguration],
+export const kubeadmLifecycle: Lifecycle = {
+  settings: {
+    join: ({ kubeadm }) => [kubeadm.initConfiguration, kubeadm.joinConfiguration],
 
-  fixedSettings({ kubeadm }) {
-    const { networking, certificatesDir, controlPlaneEndpoint } = kubeadm.clusterConfiguration;
-    return { networking, certificatesDir, controlPlaneEndpoint };
+    fixed({ kubeadm }) {
+      const { networking, certificatesDir, controlPlaneEndpoint } = kubeadm.clusterConfiguration;
+      return { networking, certificatesDir, controlPlaneEndpoint };
+    },
   },
 
-  async leave({ name, survivor }, activity) {
+  async removeEtcdMember({ name, survivor }, activity) {
     if (!survivor.record.cluster.datastore) await removeEtcdMember(survivor.shell, name, activity);
   },
 
-  async reconfigure(job) {
-    const { cluster, node, activity } = job;
-    if (node.machine.role === 'control-plane') await reconfigureControlPlane(job);
-    else await pointName(node.shell, apiName(cluster), cluster.apiAddress);
-    // At an unchanged version, this brings the node in line with the config that was uploaded,
-    // and puts a control plane's old manifests back if the new ones do not work.
-    await kubeadm(node.shell, 'upgrade', 'node');
-    await startUnit(node.shell, 'kubelet', activity);
+  reconfiguration: {
+    async apply(job) {
+      const { cluster, node, activity } = job;
+      if (node.machine.role === 'control-plane') await reconfigureControlPlane(job);
+      else await pointName(node.shell, apiName(cluster), cluster.apiAddress);
+      // At an unchanged version, this brings the node in line with the config that was uploaded,
+      // and puts a control plane's old manifests back if the new ones do not work.
+      await kubeadm(node.shell, 'upgrade', 'node');
+      await startUnit(node.shell, 'kubelet', activity);
+    },
   },
 
-  async upgrade({ cluster, node: { machine, shell }, leads, activity, commit }) {
-    await installOverSsh(shell, cluster.spec, machine, kubeadmUpgrade(cluster));
-    const command = leads ? ['upgrade', 'apply', cluster.version, '--yes'] : ['upgrade', 'node'];
-    activity.status('Waiting for kubeadm upgrade');
-    // What its checks refuse must not bind the cluster to the new version.
-    if (leads) await kubeadm(shell, ...command, '--dry-run');
-    await commit();
-    await kubeadm(shell, ...command);
-    await installOverSsh(shell, cluster.spec, machine, kubeletUpgrade(cluster));
-    await startUnit(shell, 'kubelet', activity);
+  upgrades: {
+    async node({ cluster, node: { machine, shell }, leads, activity, commit }) {
+      await installOverSsh(shell, cluster.spec, machine, kubeadmUpgrade(cluster));
+      const command = leads ? ['upgrade', 'apply', cluster.version, '--yes'] : ['upgrade', 'node'];
+      activity.status('Waiting for kubeadm upgrade');
+      // What its checks refuse must not bind the cluster to the new version.
+      if (leads) await kubeadm(shell, ...command, '--dry-run');
+      await commit();
+      await kubeadm(shell, ...command);
+      await installOverSsh(shell, cluster.spec, machine, kubeletUpgrade(cluster));
+      await startUnit(shell, 'kubelet', activity);
+    },
   },
 };

@@ -19,7 +19,7 @@ export interface NodeJob {
 }
 
 /** A control plane that is to leave etcd. */
-export interface Departure {
+export interface EtcdMemberRemoval {
   name: string;
   /** Absent when its machine is off or gone. */
   guest?: GuestHandle;
@@ -39,35 +39,49 @@ export interface SeparateKubernetes {
   upgrade(controlPlane: GuestHandle, version: string, activity: Activity): Promise<void>;
 }
 
-/** How a running cluster of one distribution is changed. Whatever acts may be run again. */
-export interface Upkeep {
-  /** Why it cannot do these, each as a sentence. */
-  refusals?: { controlPlanes?: string; apiAddress?: string; sshKeys?: string };
-  /** Raw settings that a node uses only when it joins. */
-  joinSettings?(spec: ClusterSpec): unknown;
-  /** Raw settings that a cluster cannot change, by name. */
-  fixedSettings?(spec: ClusterSpec): Record<string, unknown>;
-  /** Settings that are part of the system's image, and so change as an upgrade does. */
-  imageSettings?(spec: ClusterSpec, machine: Machine): unknown;
-  /** Runs before a control plane's Node is deleted. */
-  leave?(departure: Departure, activity: Activity): Promise<void>;
+/** How a node's file system fills a disk that has grown. */
+export type DiskGrowth = 'online' | 'atBoot' | 'never';
+
+/** Parts of the raw settings. What each returns goes into a stored digest. */
+export interface TrackedSettings {
+  /** Those that a node uses only when it joins. */
+  join?(spec: ClusterSpec): unknown;
+  /** Those that a cluster cannot change, by name. */
+  fixed?(spec: ClusterSpec): Record<string, unknown>;
+  /** Those that are part of the system's image, and so change as an upgrade does. */
+  image?(spec: ClusterSpec, machine: Machine): unknown;
+}
+
+export interface Reconfiguration {
   /** Gives a node the spec's raw settings and the API's address. */
-  reconfigure?(job: NodeJob): Promise<void>;
-  /** What `reconfigure` wrote counts only from the next boot. */
-  settingsNeedReboot?: boolean;
-  /** For a system without a shell: it fills a disk that has grown at its next boot. */
-  growsDiskAtBoot?: boolean;
-  /** For a system with a shell, in which the root's partition still cannot be grown. */
-  sizesDiskOnce?: boolean;
+  apply(job: NodeJob): Promise<void>;
+  /** What `apply` wrote counts only from the next boot. */
+  needsReboot?: boolean;
+}
+
+export interface Upgrades {
   /** Takes one drained node to the cluster's version. */
-  upgrade?(job: NodeJob): Promise<void>;
-  /** In place of `upgrade`: has the cluster upgrade itself, and waits for that. */
-  handOver?(cluster: PlannedCluster, api: KubernetesApi, activity: Activity): Promise<void>;
+  node?(job: NodeJob): Promise<void>;
+  /** In place of `node`: has the cluster's own operator upgrade it, and waits for that. */
+  byOperator?(cluster: PlannedCluster, api: KubernetesApi, activity: Activity): Promise<void>;
   /** Why a cluster that runs this version with so many control planes cannot be upgraded. */
-  refuseUpgrade?(running: string, controlPlanes: number): string | undefined;
+  whyUnsupported?(running: string, controlPlanes: number): string | undefined;
   /** The release that a node runs. By default that is its kubelet's version. */
   releaseOf?(node: KubernetesNode): string | undefined;
   /** By default an upgrade may go to the next minor version at most. */
   mayFollow?: (from: string, to: string) => boolean;
   kubernetes?: SeparateKubernetes;
+}
+
+/** How a running cluster of one distribution is changed. Whatever acts may be run again. */
+export interface Lifecycle {
+  /** Why it cannot change these, each as a sentence. */
+  unsupportedChanges?: { controlPlanes?: string; apiAddress?: string; sshKeys?: string };
+  settings?: TrackedSettings;
+  reconfiguration?: Reconfiguration;
+  upgrades?: Upgrades;
+  /** By default `online`. */
+  diskGrowth?: DiskGrowth;
+  /** Runs before a control plane's Node is deleted. */
+  removeEtcdMember?(removal: EtcdMemberRemoval, activity: Activity): Promise<void>;
 }

@@ -7,7 +7,7 @@ import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { printable } from '../../support/lines';
 import { MINUTE } from '../../support/wait';
-import type { Upkeep } from '../upkeep';
+import type { Lifecycle } from '../lifecycle';
 import { findCondition, Pending, watch } from './clusterApi';
 import { CLUSTER_VERSION, pendingOperators, readClusterVersion } from './operators';
 import type { ClusterVersion } from './operators';
@@ -108,20 +108,27 @@ async function awaitUpgrade(
   });
 }
 
-export const okdUpkeep: Upkeep = {
-  refusals: {
+export const okdLifecycle: Lifecycle = {
+  unsupportedChanges: {
     controlPlanes:
       "OKD's etcd operator manages the control planes, and Slipway does not add, remove or replace one.",
     apiAddress: "OKD's DNS records and every node depend on that.",
     sshKeys:
       "OKD keeps its nodes' keys in the MachineConfigs 99-master-ssh and 99-worker-ssh. Edit those with kubectl.",
   },
-  fixedSettings: ({ network }) => ({ 'network.domain': network.domain }),
-  sizesDiskOnce: true,
-  mayFollow,
 
-  async handOver({ version }, api, activity) {
-    await request(version, api, activity);
-    await awaitUpgrade(version, api, activity);
+  settings: {
+    fixed: ({ network }) => ({ 'network.domain': network.domain }),
+  },
+
+  diskGrowth: 'never',
+
+  upgrades: {
+    mayFollow,
+
+    async byOperator({ version }, api, activity) {
+      await request(version, api, activity);
+      await awaitUpgrade(version, api, activity);
+    },
   },
 };

@@ -7,15 +7,16 @@ import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import { ToolError } from '../../tools/program';
 import type { Distribution } from '../distribution';
 import { ciliumIfChosen } from '../podNetwork';
-import { checkTalos } from './checks';
+import { talosBackup } from './backup';
 import { checkMachineConfigs } from './configCheck';
+import { talosDescriptor } from './descriptor';
 import { checkExtensions, checkTalosRelease, newestTalos, talosImage } from './image';
 import { talosMedia } from './machineConfig';
 import { patchesFor, userPatches } from './patches';
 import { talosSecrets } from './secrets';
 import { mergeTalosconfig, removeTalosconfig } from './talosconfig';
 import { talosctlFor, withNode } from './talosctl';
-import { talosUpkeep } from './upkeep';
+import { talosLifecycle } from './lifecycle';
 
 // Talos mounts the cgroups itself, and lets no pod load kernel modules.
 export const CILIUM_VALUES = {
@@ -63,15 +64,20 @@ function awaitConfigured(node: GuestHandle, activity: Activity): Promise<void> {
 }
 
 export const talos: Distribution = {
+  ...talosDescriptor,
+  backup: talosBackup,
   // Talos turns anonymous requests off, so a balancer can only see that the port answers.
   healthPath: undefined,
-  check: checkTalos,
-  newestRelease: newestTalos,
-  checkRelease: checkTalosRelease,
-  checkImage: checkExtensions,
+
+  releases: {
+    newest: newestTalos,
+    check: checkTalosRelease,
+    checkImage: checkExtensions,
+  },
+
   // Each machine is spoken to by the talosctl of the version that it runs.
   tools: ({ version, runningVersions = [] }) => [version, ...runningVersions].map(talosctlFor),
-  upkeep: talosUpkeep,
+  lifecycle: talosLifecycle,
   secrets: talosSecrets,
   ownConfig: { merge: mergeTalosconfig, remove: removeTalosconfig },
 
@@ -102,6 +108,7 @@ export const talos: Distribution = {
     type: 'vm',
     image: talosImage(cluster, machine.entry.settings.arch),
     holdsSecrets: true,
+    joinsAtBoot: true,
     // Talos's makers warn that bootstrapping hangs on the "single" controller, and it has no balloon.
     hardware: { scsihw: 'virtio-scsi-pci', balloon: 0 },
     preview: () => [],
@@ -121,7 +128,7 @@ export const talos: Distribution = {
     await withNode(node, activity, (call) => call('shutdown', '--force', '--wait=false'));
   },
 
-  found(_cluster, node, activity) {
+  init(_cluster, node, activity) {
     const what = `${node.record.name} to start etcd`;
     const hint =
       'Talos first needs the right time. Check that the machine reaches DNS and an NTP server, then apply again.';

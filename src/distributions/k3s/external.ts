@@ -2,8 +2,8 @@
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import type { ClusterNode, Invitation, PlannedCluster } from '../distribution';
-import { foreignK3sConfig, SECRETS_ENCRYPTION } from './config';
+import type { ClusterNode, JoinCredentials, PlannedCluster } from '../distribution';
+import { externalK3sConfig, SECRETS_ENCRYPTION } from './config';
 import { concealToken, startWith } from './service';
 
 /** k3s compares a server's settings with the cluster's before it stores anything. */
@@ -12,20 +12,20 @@ function lacksEncryption(error: unknown, { k3s }: ClusterSpec): boolean {
   return error.evidence?.includes(`configuration mismatched: ${SECRETS_ENCRYPTION}`) ?? false;
 }
 
-export async function joinForeign(
+export async function joinExternal(
   { spec }: PlannedCluster,
   node: ClusterNode,
-  { server, token }: Invitation,
+  { server, token }: JoinCredentials,
   activity: Activity,
 ): Promise<void> {
   const joining = { server, token: token.trim() };
   concealToken(joining.token, activity);
   try {
-    await startWith(node, foreignK3sConfig(spec, node.machine, joining), activity);
+    await startWith(node, externalK3sConfig(spec, node.machine, joining), activity);
   } catch (error) {
     if (!lacksEncryption(error, spec)) throw error;
     activity.log('The cluster encrypts its Secrets, so this server will too.');
     const encrypting = { ...joining, [SECRETS_ENCRYPTION]: true };
-    await startWith(node, foreignK3sConfig(spec, node.machine, encrypting), activity);
+    await startWith(node, externalK3sConfig(spec, node.machine, encrypting), activity);
   }
 }

@@ -9,17 +9,20 @@ import { datastoreKind } from '../../services/datastore';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
+import { API_PORT } from '../apiServer';
 import type { Distribution } from '../distribution';
-import { API_PORT, apiName, floatingAddress, reachApi } from '../endpoint';
+import { apiName, floatingAddress, reachApi } from '../endpoint';
 import { ciliumIfChosen } from '../podNetwork';
 import { newestKubernetes } from '../releases';
-import { checkKubeadmRelease, refusePrerelease } from './archive';
+import { checkKubeadmRelease } from './archive';
+import { kubeadmBackup } from './backup';
 import { initConfig, joinConfig, rawSettings } from './config';
-import { learnApiName, parseJoinSecret } from './foreign';
+import { kubeadmDescriptor, KUBECONFIG } from './descriptor';
+import { learnApiName, parseJoinSecret } from './external';
 import { kubeadmPreparation } from './install';
 import { issueJoinSecrets } from './joinSecrets';
 import { KINE_SOCKET, readKineFeatures, startKine } from './kine';
-import { kubeadmUpkeep } from './upkeep';
+import { kubeadmLifecycle } from './lifecycle';
 
 const CONFIG = `${WORK_FOLDER}/kubeadm.yaml`;
 const JOINED_MARKER = `${WORK_FOLDER}/joined`;
@@ -69,14 +72,21 @@ function endpointOf(server: URL): string {
 }
 
 export const kubeadm: Distribution = {
+  ...kubeadmDescriptor,
+  backup: kubeadmBackup,
   healthPath: '/readyz',
-  upkeep: kubeadmUpkeep,
+  lifecycle: kubeadmLifecycle,
   rawSettings: (spec, { role }) => rawSettings(spec, role),
-  check: refusePrerelease,
-  features: (spec) => (datastoreKind(spec) ? [KINE_SOCKET] : []),
-  readFeatures: ({ shell }) => readKineFeatures(shell),
-  newestRelease: newestKubernetes,
-  checkRelease: checkKubeadmRelease,
+
+  features: {
+    ofNewCluster: (spec) => (datastoreKind(spec) ? [KINE_SOCKET] : []),
+    read: ({ shell }) => readKineFeatures(shell),
+  },
+
+  releases: {
+    newest: newestKubernetes,
+    check: checkKubeadmRelease,
+  },
 
   system(cluster, machine) {
     return debianSystem(cluster.spec, machine, kubeadmPreparation(cluster, machine));
@@ -95,7 +105,7 @@ export const kubeadm: Distribution = {
     return [{ path: CONFIG, content }];
   },
 
-  async found(cluster, { machine, shell }, activity) {
+  async init(cluster, { machine, shell }, activity) {
     if (await shell.exists(JOINED_MARKER)) return;
     await startKine(cluster, shell, activity);
     // A control plane talks to itself, so it starts before anything holds the floating address.
@@ -113,17 +123,17 @@ export const kubeadm: Distribution = {
     if (machine.role === 'control-plane') await pointName(shell, apiName(cluster), machine.address);
   },
 
-  async joinForeign(cluster, { machine, shell }, invitation, activity) {
+  async joinExternal(cluster, { machine, shell }, joinCredentials, activity) {
     if (await shell.exists(JOINED_MARKER)) return;
-    const secrets = parseJoinSecret(invitation.token, machine.role, activity);
-    const server = new URL(invitation.server);
+    const secrets = parseJoinSecret(joinCredentials.token, machine.role, activity);
+    const server = new URL(joinCredentials.server);
     await learnApiName(shell, server);
     const endpoint = endpointOf(server);
     await runKubeadm(shell, ['join'], joinConfig(cluster, machine, secrets, endpoint), activity);
   },
 
   async readAccess({ shell }) {
-    return readGuestKubeconfig(await shell.readFile('/etc/kubernetes/admin.conf'), shell.machine);
+    return readGuestKubeconfig(await shell.readFile(KUBECONFIG), shell.machine);
   },
 
   addons(cluster) {

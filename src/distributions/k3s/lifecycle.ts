@@ -7,9 +7,10 @@ import { startUnit } from '../../machines/systemd';
 import type { Activity } from '../../support/activity';
 import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { apiName } from '../endpoint';
-import type { Upkeep } from '../upkeep';
+import type { Lifecycle } from '../lifecycle';
 import { k3sConfig } from './config';
-import { installK3s, PROGRAM, serviceName } from './install';
+import { serviceName } from './descriptor';
+import { installK3s, PROGRAM } from './install';
 import { concealToken, CONFIG, startWith } from './service';
 
 const ETCD_DATA = '/var/lib/rancher/k3s/server/db/etcd/member';
@@ -56,31 +57,39 @@ async function refuseUnseenMember(shell: Shell): Promise<void> {
   );
 }
 
-export const k3sUpkeep: Upkeep = {
-  fixedSettings({ k3s }) {
-    return Object.fromEntries(
-      FIXED_KEYS.map((key) => [key, k3s.agentConfig[key] ?? k3s.config[key]]),
-    );
+export const k3sLifecycle: Lifecycle = {
+  settings: {
+    fixed({ k3s }) {
+      return Object.fromEntries(
+        FIXED_KEYS.map((key) => [key, k3s.agentConfig[key] ?? k3s.config[key]]),
+      );
+    },
   },
 
   // k3s drops the etcd member when its Node goes. The server then exits, and would rejoin if it
   // could start again. Stopping it first would cost a pair its quorum.
-  async leave({ guest, isRegistered }, activity) {
+  async removeEtcdMember({ guest, isRegistered }, activity) {
     if (!guest || !(await answers(guest.shell, activity))) return;
     if (!isRegistered) await refuseUnseenMember(guest.shell);
     await guest.shell.run(['rm', '-f', PROGRAM]);
   },
 
-  async reconfigure({ cluster, node, activity }) {
-    const token = await joinToken(node.shell);
-    if (token) concealToken(token, activity);
-    await pointName(node.shell, apiName(cluster), cluster.apiAddress);
-    await startWith(node, k3sConfig(cluster, node.machine, token), activity);
+  reconfiguration: {
+    async apply({ cluster, node, activity }) {
+      const token = await joinToken(node.shell);
+      if (token) concealToken(token, activity);
+      await pointName(node.shell, apiName(cluster), cluster.apiAddress);
+      await startWith(node, k3sConfig(cluster, node.machine, token), activity);
+    },
   },
 
-  async upgrade({ cluster, node: { machine, shell }, activity, commit }) {
-    await installOverSsh(shell, cluster.spec, machine, { commands: installK3s(cluster, machine) });
-    await commit();
-    await startUnit(shell, serviceName(machine.role), activity);
+  upgrades: {
+    async node({ cluster, node: { machine, shell }, activity, commit }) {
+      await installOverSsh(shell, cluster.spec, machine, {
+        commands: installK3s(cluster, machine),
+      });
+      await commit();
+      await startUnit(shell, serviceName(machine.role), activity);
+    },
   },
 };

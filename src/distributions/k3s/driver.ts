@@ -6,24 +6,38 @@ import { trustDatastore } from '../../services/datastore';
 import type { Distribution } from '../distribution';
 import { apiName, floatingAddress, reachApi } from '../endpoint';
 import { ciliumIfChosen } from '../podNetwork';
-import { foreignK3sConfig, k3sConfig, rawSettings, SECRETS_ENCRYPTION } from './config';
-import { joinForeign } from './foreign';
+import { k3sBackup } from './backup';
+import { externalK3sConfig, k3sConfig, rawSettings, SECRETS_ENCRYPTION } from './config';
+import { k3sDescriptor, KUBECONFIG } from './descriptor';
+import { joinExternal } from './external';
 import { k3sPreparation } from './install';
 import { checkK3sRelease, newestK3s } from './releases';
 import { concealToken, CONFIG, startWith } from './service';
-import { k3sUpkeep } from './upkeep';
+import { k3sLifecycle } from './lifecycle';
 
-const KUBECONFIG = '/etc/rancher/k3s/k3s.yaml';
 const TOKEN = '/var/lib/rancher/k3s/server/token';
 
 export const k3s: Distribution = {
+  ...k3sDescriptor,
+  backup: k3sBackup,
   healthPath: '/ping',
-  upkeep: k3sUpkeep,
+  lifecycle: k3sLifecycle,
   rawSettings: (spec, { role }) => rawSettings(spec, role),
-  // All servers must agree on it, and a cluster that was made elsewhere has chosen already.
-  features: (spec) => (spec.join ? [] : [SECRETS_ENCRYPTION]),
-  newestRelease: newestK3s,
-  checkRelease: checkK3sRelease,
+
+  features: {
+    // All servers must agree on it, and a cluster that was made elsewhere has chosen already.
+    ofNewCluster: (spec) => (spec.join ? [] : [SECRETS_ENCRYPTION]),
+
+    async read({ shell }) {
+      const encrypts = (await shell.readFile(CONFIG)).includes(`${SECRETS_ENCRYPTION}: true`);
+      return encrypts ? [SECRETS_ENCRYPTION] : [];
+    },
+  },
+
+  releases: {
+    newest: newestK3s,
+    check: checkK3sRelease,
+  },
 
   system(cluster, machine) {
     return debianSystem(cluster.spec, machine, k3sPreparation(cluster, machine));
@@ -32,12 +46,12 @@ export const k3s: Distribution = {
   preview(cluster, machine, founds) {
     const { spec } = cluster;
     const content = spec.join
-      ? foreignK3sConfig(spec, machine, { server: spec.join.server, token: MASKED })
+      ? externalK3sConfig(spec, machine, { server: spec.join.server, token: MASKED })
       : k3sConfig(cluster, machine, founds ? undefined : MASKED);
     return [{ path: CONFIG, content }];
   },
 
-  async found(cluster, node, activity) {
+  async init(cluster, node, activity) {
     if (cluster.datastore) await trustDatastore(node.shell, cluster.datastore);
     await pointName(node.shell, apiName(cluster), cluster.apiAddress);
     await startWith(node, k3sConfig(cluster, node.machine), activity);
@@ -51,17 +65,12 @@ export const k3s: Distribution = {
     await startWith(node, k3sConfig(cluster, node.machine, token), activity);
   },
 
-  joinForeign,
+  joinExternal,
 
   addons(cluster) {
     // Every k3s node has a load balancer of its own there, in front of all servers.
     const network = ciliumIfChosen(cluster.spec, { apiHost: '127.0.0.1', apiPort: 6444 });
     return [...floatingAddress(cluster), ...network];
-  },
-
-  async readFeatures({ shell }) {
-    const encrypts = (await shell.readFile(CONFIG)).includes(`${SECRETS_ENCRYPTION}: true`);
-    return encrypts ? [SECRETS_ENCRYPTION] : [];
   },
 
   async readAccess({ shell }) {

@@ -6,8 +6,8 @@ import { toYaml } from '../../support/config';
 import type { Cluster, ClusterNode, Distribution } from '../distribution';
 import { awaitBootstrap, checkIgnitionFiles } from './bootstrap';
 import { admitNode } from './certificateRequests';
-import { checkOkd } from './checks';
 import { withApi } from './clusterApi';
+import { okdDescriptor } from './descriptor';
 import { newestOkd } from './image';
 import { installConfig } from './installConfig';
 import { checkInstallConfig, installerFor, obtainInstallation } from './installer';
@@ -15,7 +15,7 @@ import { HEALTH_PATH, okdNetworkNeeds, zoneOf } from './network';
 import { clusterOperators } from './operators';
 import { accessOf, installationOf, okdSecrets } from './secrets';
 import { okdSystem } from './system';
-import { okdUpkeep } from './upkeep';
+import { okdLifecycle } from './lifecycle';
 
 const BOOTSTRAP_UNITS = ['node-image-pull', 'release-image', 'bootkube'];
 const NODE_UNITS = ['machine-config-daemon-pull', 'machine-config-daemon-firstboot'];
@@ -48,17 +48,27 @@ function balancerNotes(spec: ClusterSpec): string[] {
 }
 
 export const okd: Distribution = {
+  ...okdDescriptor,
+  backup: {
+    ownProcedure:
+      'Run /usr/local/bin/cluster-backup.sh on a control plane, as "Backing up etcd" at https://docs.okd.io describes.',
+  },
   healthPath: HEALTH_PATH,
-  check: checkOkd,
-  newestRelease: newestOkd,
+
+  releases: {
+    newest: newestOkd,
+  },
+
   tools: ({ version }) => [installerFor(version)],
   secrets: okdSecrets,
-  networkNeeds: okdNetworkNeeds,
+  networkServices: { needs: okdNetworkNeeds, servesDns: true, balancesWorkers: true },
+  setsOwnAddress: true,
+  imageNeedsTools: true,
   needsHostShell: (spec) => spec.okd.ignition === 'fw_cfg',
   system: okdSystem,
-  upkeep: okdUpkeep,
+  lifecycle: okdLifecycle,
 
-  installer: {
+  bootstrapMachine: {
     async prepare(cluster, supplies) {
       await obtainInstallation(cluster, supplies);
     },
@@ -103,7 +113,7 @@ export const okd: Distribution = {
   checkConfigs: (cluster, _machines, computer, activity) =>
     checkInstallConfig(cluster, computer, activity),
 
-  found: (cluster, node, activity) =>
+  init: (cluster, node, activity) =>
     withApiOf(cluster, node, async (api) => {
       await awaitBootstrap(cluster, api, activity);
       await admitNode(api, node.machine, activity);

@@ -4,8 +4,8 @@ import { minorOf } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import { ToolError } from '../../tools/program';
-import { API_PORT } from '../endpoint';
-import type { Departure, Upkeep } from '../upkeep';
+import { API_PORT } from '../apiServer';
+import type { EtcdMemberRemoval, Lifecycle } from '../lifecycle';
 import { checkKubernetesVersion } from './compatibility';
 import { installerImage } from './image';
 import { machineConfig } from './machineConfig';
@@ -30,7 +30,7 @@ async function leaveByItself(guest: GuestHandle, activity: Activity): Promise<vo
   });
 }
 
-function removeMember({ name, survivor }: Departure, activity: Activity): Promise<void> {
+function removeMember({ name, survivor }: EtcdMemberRemoval, activity: Activity): Promise<void> {
   const wait = {
     what: `etcd on ${survivor.record.name} to drop the member ${name}`,
     timeoutMs: 2 * MINUTE,
@@ -57,46 +57,58 @@ export function upgradeArguments(runningVersion: string, image: string): string[
   return ['upgrade', `--image=${image}`, ...(drains ? ['--drain=false'] : [])];
 }
 
-export const talosUpkeep: Upkeep = {
-  refusals: { apiAddress: "Talos signs its service accounts' tokens with the API's address." },
-  imageSettings: ({ talos }) => talos.extensions.toSorted(),
-  releaseOf: (node) => /\((v\d[^)]*)\)/.exec(node.osImage ?? '')?.[1],
-  settingsNeedReboot: true,
-  growsDiskAtBoot: true,
-
-  refuseUpgrade(running, controlPlanes) {
-    if (minorOf(running) !== 'v1.12' || controlPlanes !== 2) return undefined;
-    return 'Talos 1.12 does not upgrade a member of an etcd of two. Add a third control plane and apply first.';
+export const talosLifecycle: Lifecycle = {
+  unsupportedChanges: {
+    apiAddress: "Talos signs its service accounts' tokens with the API's address.",
   },
 
-  async leave(departure, activity) {
-    if (departure.guest) await leaveByItself(departure.guest, activity);
-    await removeMember(departure, activity);
+  settings: {
+    image: ({ talos }) => talos.extensions.toSorted(),
   },
 
-  async reconfigure({ cluster, node, supplies, activity }) {
-    const { config } = await machineConfig(cluster, node.machine, supplies);
-    const files = { 'machine.yaml': config };
-    await withNode(node, activity, (call) => call(...APPLY_ARGUMENTS), { files });
-  },
+  upgrades: {
+    releaseOf: (node) => /\((v\d[^)]*)\)/.exec(node.osImage ?? '')?.[1],
 
-  async upgrade({ cluster, node, supplies, activity }) {
-    const image = await installerImage(cluster, supplies.download);
-    const args = upgradeArguments(node.record.cluster.version, image);
-    activity.status(`Waiting for ${node.record.name} to install ${cluster.version} and reboot`);
-    await withNode(node, activity, (call) => call(...args), { timeoutMs: UPGRADE_TIME });
-  },
-
-  kubernetes: {
-    path: ['talos', 'kubernetesVersion'],
-    wanted: ({ talos }) => talos.kubernetesVersion,
-    check: checkKubernetesVersion,
-    async upgrade(controlPlane, version, activity) {
-      const endpoint = `${addressOf(controlPlane.record)}:${API_PORT}`;
-      const args = ['upgrade-k8s', `--to=${version.slice(1)}`, `--endpoint=${endpoint}`];
-      const options = { timeoutMs: UPGRADE_TIME, otherPorts: [API_PORT] };
-      activity.status('Waiting for talosctl to upgrade one node after another');
-      await withNode(controlPlane, activity, (call) => call(...args), options);
+    whyUnsupported(running, controlPlanes) {
+      if (minorOf(running) !== 'v1.12' || controlPlanes !== 2) return undefined;
+      return 'Talos 1.12 does not upgrade a member of an etcd of two. Add a third control plane and apply first.';
     },
+
+    async node({ cluster, node, supplies, activity }) {
+      const image = await installerImage(cluster, supplies.download);
+      const args = upgradeArguments(node.record.cluster.version, image);
+      activity.status(`Waiting for ${node.record.name} to install ${cluster.version} and reboot`);
+      await withNode(node, activity, (call) => call(...args), { timeoutMs: UPGRADE_TIME });
+    },
+
+    kubernetes: {
+      path: ['talos', 'kubernetesVersion'],
+      wanted: ({ talos }) => talos.kubernetesVersion,
+      check: checkKubernetesVersion,
+      async upgrade(controlPlane, version, activity) {
+        const endpoint = `${addressOf(controlPlane.record)}:${API_PORT}`;
+        const args = ['upgrade-k8s', `--to=${version.slice(1)}`, `--endpoint=${endpoint}`];
+        const options = { timeoutMs: UPGRADE_TIME, otherPorts: [API_PORT] };
+        activity.status('Waiting for talosctl to upgrade one node after another');
+        await withNode(controlPlane, activity, (call) => call(...args), options);
+      },
+    },
+  },
+
+  reconfiguration: {
+    needsReboot: true,
+
+    async apply({ cluster, node, supplies, activity }) {
+      const { config } = await machineConfig(cluster, node.machine, supplies);
+      const files = { 'machine.yaml': config };
+      await withNode(node, activity, (call) => call(...APPLY_ARGUMENTS), { files });
+    },
+  },
+
+  diskGrowth: 'atBoot',
+
+  async removeEtcdMember(removal, activity) {
+    if (removal.guest) await leaveByItself(removal.guest, activity);
+    await removeMember(removal, activity);
   },
 };

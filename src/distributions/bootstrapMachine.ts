@@ -5,10 +5,9 @@ import type { PlannedCluster } from './distribution';
 
 /**
  * For a cluster that a bootstrap machine starts. The control planes boot after that machine, and
- * `found` waits until it has done its work. Then it is deleted, and the workers boot.
- * Its nodes set their own address, whatever DHCP gave them to boot with.
+ * `init` waits until it has done its work. Then it is deleted, and the workers boot.
  */
-export interface Installer {
+export interface BootstrapMachine {
   /** Runs before any machine is made, so that a fault in the settings costs nothing. */
   prepare(cluster: PlannedCluster, supplies: BootSupplies): Promise<void>;
   /** What stands in the way of going on with an installation that was begun. */

@@ -1,0 +1,7 @@
+import { parseSpecWith, type ParsedSpec } from '../spec/parse';
+import { descriptors } from './descriptors';
+
+/** Reads a spec of any registered distribution. Whatever is wrong is among the problems. */
+export function parseSpec(source: string | Uint8Array): ParsedSpec {
+  return parseSpecWith(descriptors, source);
+}
