@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { parseSpec } from '../../src/spec/parse';
+import { parseSpec } from '../../src/distributions/parseSpec';
 import { inProxmox } from '../fast/engine/dayTwo/helpers';
 import { addDisk, hasDisk } from '../support/outside';
 import { test } from './harness/fixtures';

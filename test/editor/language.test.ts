@@ -1,9 +1,9 @@
 import { expect, onTestFinished } from 'vitest';
+import { parseSpec } from '../../src/distributions/parseSpec';
 import { planCluster, planDestroy, runPlan } from '../../src/engine/provision';
 import { Session } from '../../src/engine/session';
 import { settingsFrom } from '../../src/engine/settings';
 import { rolesOf } from '../../src/simulator/access/roles';
-import { parseSpec } from '../../src/spec/parse';
 import { quietActivity } from '../../src/support/activity';
 import { scratchFolder } from '../support/world';
 import { test } from './harness/fixtures';

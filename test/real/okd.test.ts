@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { okd } from '../../src/distributions/okd/okd';
+import { okd } from '../../src/distributions/okd/driver';
 import { checkNames } from '../../src/engine/observe/names';
 import { generatedFiles } from '../../src/engine/preview/generatedFiles';
 import { directDialer } from '../../src/net/dialer';
@@ -57,7 +57,7 @@ async function serve(command, content) {
 }
 
 function needsOf(spec) {
-  return okd.networkNeeds(spec, assignMachines(spec, []).machines);
+  return okd.networkServices.needs(spec, assignMachines(spec, []).machines);
 }
 
 async function expectNames(spec, server) {

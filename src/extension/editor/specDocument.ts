@@ -1,8 +1,8 @@
 /** Finds the spec that a command is about, and reads it as the editor has it, saved or not. */
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
+import { parseSpec } from '../../distributions/parseSpec';
 import type { LocatedProblem } from '../../spec/model';
-import { parseSpec } from '../../spec/parse';
 import { SlipwayError } from '../../support/errors';
 import { plural } from '../../support/format';
 import { clusterRowOf } from '../inventory/nodes';

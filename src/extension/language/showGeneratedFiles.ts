@@ -1,10 +1,10 @@
 import * as vscode from 'vscode';
+import { parseSpec } from '../../distributions/parseSpec';
 import { assignTo } from '../../engine/observe/observe';
 import type { ObservedMachine } from '../../engine/observe/survey';
 import { generatedFiles } from '../../engine/preview/generatedFiles';
 import { surveyNow } from '../../engine/preview/glance';
 import type { ClusterSpec } from '../../spec/model';
-import { parseSpec } from '../../spec/parse';
 import { SlipwayError } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 import { findSpec, openSpec } from '../editor/specDocument';

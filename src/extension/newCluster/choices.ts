@@ -1,13 +1,12 @@
 /** What New Cluster offers. */
+import { descriptors } from '../../distributions/descriptors';
 import type { Host } from '../../proxmox/cluster';
-import type { DistributionName } from '../../spec/model';
 import { sumOf } from '../../support/collections';
 import { formatBytes, GIB, plural } from '../../support/format';
 
-export const DISTRIBUTIONS: { name: DistributionName; description: string }[] = [
-  { name: 'k3s', description: 'Light, with an ingress and local storage built in' },
-  { name: 'kubeadm', description: 'Upstream Kubernetes, with nothing but a pod network added' },
-];
+export const DISTRIBUTIONS = descriptors.flatMap(({ name, summary }) =>
+  summary ? { name, description: summary } : [],
+);
 
 export interface Shape {
   title: string;

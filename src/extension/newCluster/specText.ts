@@ -1,9 +1,7 @@
 import { stringify } from 'yaml';
+import { descriptorOf } from '../../distributions/descriptors';
+import { parseSpec } from '../../distributions/parseSpec';
 import { numberToAddress, overlaps, subnetOf } from '../../spec/addresses';
-import { DEFAULT_CIDRS } from '../../spec/defaults';
-import type { DistributionName } from '../../spec/model';
-import { parseSpec } from '../../spec/parse';
-import { DEFAULT_VERSIONS } from '../../spec/versions';
 import { SlipwayError } from '../../support/errors';
 import type { Size } from './choices';
 import { formatRange, type Network } from './network';
@@ -14,7 +12,7 @@ const OTHER_CIDRS = { podCidr: '172.28.0.0/16', serviceCidr: '172.29.0.0/16' };
 export interface Answers {
   name: string;
   connection: string;
-  distribution: DistributionName;
+  distribution: string;
   size: Size;
   network: Network;
 }
@@ -29,7 +27,7 @@ function networkLines({ distribution, network, size }: Answers): string[] {
   const range = formatRange({ first: hasApiAddress ? first + 1 : first, last }, prefix);
   const subnet = subnetOf(numberToAddress(first), prefix);
   const moved = (['podCidr', 'serviceCidr'] as const)
-    .filter((key) => overlaps(DEFAULT_CIDRS[distribution][key], subnet))
+    .filter((key) => overlaps(descriptorOf(distribution).podNetwork[key], subnet))
     .map((key) => `  ${key}: ${OTHER_CIDRS[key]} # The default overlaps your network.`);
   const api = ['api:', `  address: ${numberToAddress(first)} # Floats between the control planes.`];
   return [
@@ -63,7 +61,7 @@ export function specText(answers: Answers): string {
     'apiVersion: slipway/v1',
     `name: ${scalar(name)}`,
     `distribution: ${distribution}`,
-    `version: ${DEFAULT_VERSIONS[distribution]}`,
+    `version: ${descriptorOf(distribution).versions.default}`,
     'proxmox:',
     `  connection: ${scalar(connection)}`,
     '',

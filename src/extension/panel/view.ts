@@ -1,14 +1,12 @@
 /** Turns a job into the message that the webview draws. */
+import { descriptorOf } from '../../distributions/descriptors';
 import { webConsoleOf } from '../../engine/webConsole';
-import type { DistributionName } from '../../spec/model';
 import type { ClusterJob } from '../runs/clusterJob';
 import type { StepProgress } from '../runs/clusterRun';
 import type { KubeconfigView } from '../runs/types';
 import { planView } from './planView';
 import type { PanelView, ToWebview } from './protocol';
 import { runView } from './runView';
-
-const WITHOUT_CLOUD_INIT: DistributionName[] = ['talos', 'okd'];
 
 function kubeconfigView({ proposal, state }: ClusterJob): KubeconfigView | undefined {
   if (proposal.request.intent === 'destroy' || proposal.target.file.spec.join) return undefined;
@@ -30,7 +28,9 @@ function panelView(job: ClusterJob): PanelView {
     notice,
     notes: plan.notes,
     plan: planView(job),
-    bootLog: WITHOUT_CLOUD_INIT.includes(target.file.spec.distribution) ? 'Boot log' : 'Cloud-init',
+    bootLog: descriptorOf(target.file.spec.distribution).nodes.ownSystem
+      ? 'Boot log'
+      : 'Cloud-init',
     run: run && runView(run),
     health,
     kubeconfig: kubeconfigView(job),

@@ -17,7 +17,7 @@ export function isSpecFile({ scheme, path }: vscode.Uri): boolean {
 }
 
 async function readSpec(uri: vscode.Uri): Promise<FoundSpec[]> {
-  const { parseSpec } = await import('../../spec/parse');
+  const { parseSpec } = await import('../../distributions/parseSpec');
   const { decodeText } = await import('../../support/text');
   const { spec } = parseSpec(decodeText(await vscode.workspace.fs.readFile(uri)));
   return spec ? [{ uri, cluster: spec.name, connection: spec.proxmox.connection }] : [];

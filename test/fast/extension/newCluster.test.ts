@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { descriptorOf } from '../../../src/distributions/descriptors';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { DISTRIBUTIONS, sizesFor } from '../../../src/extension/newCluster/choices';
 import { readNetwork, suggestNetwork } from '../../../src/extension/newCluster/network';
 import { readNetworkFacts } from '../../../src/extension/newCluster/networkFacts';
 import { refusalOf, suggestName, writeSpec } from '../../../src/extension/newCluster/specFile';
 import { specText } from '../../../src/extension/newCluster/specText';
 import { numberToAddress } from '../../../src/spec/addresses';
-import { parseSpec } from '../../../src/spec/parse';
-import { DEFAULT_VERSIONS } from '../../../src/spec/versions';
 import { GIB } from '../../../src/support/format';
 import { scratchFolder, startWorld } from '../../support/world';
 
@@ -42,7 +42,7 @@ test.each([
     for (const size of sizes) {
       const { spec, problems } = suggestedSpec(facts, size, { distribution });
       expect(problems).toEqual([]);
-      expect(spec.version).toBe(DEFAULT_VERSIONS[distribution]);
+      expect(spec.version).toBe(descriptorOf(distribution).versions.default);
       const plan = await world.plan(spec);
       expect(plan.problems).toEqual([]);
       expect(plan.machines).toHaveLength(size.controlPlanes + size.workers);

@@ -1,7 +1,8 @@
 /** Finds out whether the cursor is on a value that Proxmox has candidates for. */
+import { descriptors } from '../../../distributions/descriptors';
+import { parseSpec } from '../../../distributions/parseSpec';
 import type { Wish } from '../../../engine/preview/offers';
 import type { MachineEntry, Span, SpecPath } from '../../../spec/model';
-import { parseSpec } from '../../../spec/parse';
 import { SpecDocument } from '../../../spec/yaml/document';
 import type { ScalarNode, TreeNode } from '../../../spec/yaml/tree';
 import type { Position, SpecText } from './specText';
@@ -9,8 +10,13 @@ import type { Position, SpecText } from './specText';
 // Put at the cursor, so that a value that is still empty has a place in the tree.
 const MARKER = 'slipwaycursor';
 
-const POOL_PATH = 'controlPlane|workers/[^/]+|api/haproxy|datastore/postgres|okd/bootstrap';
-const MACHINE = `(${POOL_PATH})/machines|okd/bootstrap`;
+const BOOTSTRAP = descriptors.flatMap(({ name, bootstrapKey }) =>
+  bootstrapKey ? `${name}/${bootstrapKey}` : [],
+);
+const POOL_PATH = ['controlPlane|workers/[^/]+|api/haproxy|datastore/postgres', ...BOOTSTRAP].join(
+  '|',
+);
+const MACHINE = [`(${POOL_PATH})/machines`, ...BOOTSTRAP].join('|');
 const SETTINGS = `defaults|${POOL_PATH}|${MACHINE}`;
 
 type Kind = Wish['kind'] | 'connection';

@@ -1,3 +1,4 @@
+import { parseSpec } from '../../../distributions/parseSpec';
 import { checkCombinations } from '../../../engine/preflight/combinations';
 import { withProblems } from '../../../engine/preflight/offline';
 import type {
@@ -8,7 +9,7 @@ import type {
   Span,
   SpecPath,
 } from '../../../spec/model';
-import { MAX_SPEC_BYTES, normalise, parseSpec } from '../../../spec/parse';
+import { MAX_SPEC_BYTES, normalise } from '../../../spec/parse';
 import { SpecDocument } from '../../../spec/yaml/document';
 
 /** Counts from 0, as an editor does. */

@@ -4,6 +4,7 @@ import {
   getLanguageService,
   type LanguageService,
 } from 'yaml-language-server/lib/esm/languageservice/yamlLanguageService.js';
+import { descriptors } from '../../../distributions/descriptors';
 import { MAX_SPEC_BYTES } from '../../../spec/limits';
 import { toJsonSchema } from '../../../spec/reference/jsonSchema';
 import type { Position } from './specText';
@@ -28,7 +29,7 @@ service.configure({
       uri: 'slipway://schemas/cluster.json',
       fileMatch: ['*.slipway.yaml'],
       // The title would head every hover.
-      schema: { ...toJsonSchema(), title: undefined },
+      schema: { ...toJsonSchema(descriptors), title: undefined },
     },
   ],
 });
