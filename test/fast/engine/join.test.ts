@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { parseJoinSecret } from '../../../src/distributions/kubeadm/external';
 import { quietActivity } from '../../../src/support/activity';
+import { writeFiles } from '../../support/addons';
 import { example, messagesOf, smallCluster, startWorld } from '../../support/world';
 
 const joining = {
@@ -45,7 +46,11 @@ it('adds a worker to a kubeadm cluster, from the command that kubeadm prints', a
 
 it("refuses add-ons for a cluster that is not Slipway's", async () => {
   const spec = smallCluster({ ...joinTo('192.0.2.50'), addons: { manifests: ['a.yaml'] } });
-  expect(messagesOf(await (await startWorld()).plan(spec))).toEqual([
+  const world = await startWorld();
+  writeFiles(world.folder, {
+    'a.yaml': 'apiVersion: v1\nkind: Namespace\nmetadata: { name: a }\n',
+  });
+  expect(messagesOf(await world.plan(spec))).toEqual([
     expect.stringContaining('`addons` belongs to'),
   ]);
 });
