@@ -4,11 +4,11 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { okd } from '../../src/distributions/okd/okd';
+import { okd } from '../../src/distributions/okd/driver';
 import { checkNames } from '../../src/engine/observe/names';
 import { generatedFiles } from '../../src/engine/preview/generatedFiles';
 import { directDialer } from '../../src/net/dialer';
-import { withNameServer } from '../../src/net/dns';
+import { nameServer } from '../../src/net/dns';
 import { setupDocuments } from '../../src/services/setupDocuments';
 import { assignMachines } from '../../src/spec/assign';
 import { drivesOfEachRole, ignitionOn, okdNetwork, ownBalancer } from '../support/okd';
@@ -57,20 +57,20 @@ async function serve(command, content) {
 }
 
 function needsOf(spec) {
-  return okd.networkNeeds(spec, assignMachines(spec, []).machines);
+  return okd.networkServices.needs(spec, assignMachines(spec, []).machines);
 }
 
 async function expectNames(spec, server) {
   const { address } = spec.api;
-  const answers = () =>
-    withNameServer(directDialer, server, undefined, async ({ addressesOf, namesOf }) => [
-      await addressesOf('api.okd.example.com'),
-      await addressesOf('api-int.okd.example.com'),
-      await addressesOf('console-openshift-console.apps.okd.example.com'),
-      await addressesOf('okd-cp-2.okd.example.com'),
-      await namesOf('198.51.100.11'),
-      await namesOf(address),
-    ]);
+  const { addressesOf, namesOf } = nameServer(directDialer, server);
+  const answers = async () => [
+    await addressesOf('api.okd.example.com'),
+    await addressesOf('api-int.okd.example.com'),
+    await addressesOf('console-openshift-console.apps.okd.example.com'),
+    await addressesOf('okd-cp-2.okd.example.com'),
+    await namesOf('198.51.100.11'),
+    await namesOf(address),
+  ];
   await expect
     .poll(answers, { timeout: 30_000 })
     .toEqual([

@@ -9,8 +9,9 @@ import type { Architecture, ClusterSpec, Problem } from '../../spec/model';
 import { error } from '../../spec/problems';
 import { digestOf, toYaml } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
-import { platformOf, TOOLS } from '../../tools/table';
+import { platformOf } from '../../tools/tool';
 import type { PlannedCluster } from '../distribution';
+import { TALOSCTL } from './tool';
 
 const FACTORY = 'factory.talos.dev';
 const VERSIONS_URL = `https://${FACTORY}/versions`;
@@ -83,7 +84,7 @@ export async function checkTalosRelease(
 ): Promise<string | undefined> {
   if (mirrors.downloads || (await listReleases(download)).includes(version)) return undefined;
   // SLIPWAY_MIRROR may be in use. It has this file for each release whose talosctl it serves.
-  const { checksumsUrl } = TOOLS.talosctl.release(version, platformOf(process));
+  const { checksumsUrl } = TALOSCTL.release(version, platformOf(process));
   return download(checksumsUrl).then(
     () => undefined,
     () =>

@@ -101,7 +101,10 @@ export async function depart(
     const node = await askApi(`show ${name}`, activity, () => findNode(api, name, activity.signal));
     const departure = { name, guest, isRegistered: node !== undefined };
     const survivor = context.node(seed, activity);
-    const outcome = await distribution.upkeep?.leave?.({ ...departure, survivor }, activity);
+    const outcome = await distribution.lifecycle?.removeEtcdMember?.(
+      { ...departure, survivor },
+      activity,
+    );
     mayRejoin = outcome === 'may-rejoin';
   }
   if (running && mayRejoin) await stopAndDeleteNode(blueprint, running, context, activity);

@@ -76,10 +76,9 @@ export async function askKubernetes<T>(
 
 /** Undefined where the kubelet's word counts for less than the record's, as in an upgrade. */
 export function reportedRelease({ record, node }: ObservedMachine): string | undefined {
-  const { upkeep } = distributionCalled(record.cluster.distribution);
-  if (!upkeep?.upgrade || !node?.isAlive || record.unfinished?.includes('upgrade'))
-    return undefined;
-  const release = upkeep.releaseOf ? upkeep.releaseOf(node) : node.version;
+  const { upgrades } = distributionCalled(record.cluster.distribution).lifecycle ?? {};
+  if (!upgrades?.node || !node?.isAlive || record.unfinished?.includes('upgrade')) return undefined;
+  const release = upgrades.releaseOf ? upgrades.releaseOf(node) : node.version;
   return release && valid(release) ? release : undefined;
 }
 

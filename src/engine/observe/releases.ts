@@ -5,7 +5,7 @@ import { newestKubernetes } from '../../distributions/releases';
 import type { Download } from '../../machines/system';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Machine, Problem, SpecPath } from '../../spec/model';
-import { DEFAULT_VERSIONS, isMinorOnly, minorOf } from '../../spec/versions';
+import { isMinorOnly, minorOf } from '../../spec/versions';
 import { digestOf } from '../../support/config';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
@@ -24,7 +24,7 @@ export async function resolveVersion(
   download: Download,
 ): Promise<string> {
   const version = versionOf(spec, machines);
-  return isMinorOnly(version) ? distribution.newestRelease(version, download) : version;
+  return isMinorOnly(version) ? distribution.releases.newest(version, download) : version;
 }
 
 async function checkKubernetes(version: string, download: Download): Promise<string | undefined> {
@@ -62,20 +62,24 @@ export async function checkReleases(
       record.stage !== 'created' &&
       record.cluster.version === version,
   );
-  const isTyped = spec.version === version && version !== DEFAULT_VERSIONS[spec.distribution];
+  const isTyped = spec.version === version && version !== distribution.versions.default;
   if (isTyped && !isRun)
-    await ask(['version'], distribution.checkRelease?.(version, download, spec));
+    await ask(['version'], distribution.releases.check?.(version, download, spec));
 
-  const images = assigned.map((machine) => distribution.upkeep?.imageSettings?.(spec, machine));
+  const images = assigned.map((machine) =>
+    distribution.lifecycle?.settings?.image?.(spec, machine),
+  );
   const isBuilt = images.every((image) =>
     machines.some(({ record }) => image && record.digests.image === digestOf(image)),
   );
   if (!isRun || !isBuilt) {
-    const faults = await distribution.checkImage?.({ spec, version }, download).catch(() => []);
+    const faults = await distribution.releases
+      .checkImage?.({ spec, version }, download)
+      .catch(() => []);
     problems.push(...(faults ?? []));
   }
 
-  const { kubernetes } = distribution.upkeep ?? {};
+  const { kubernetes } = distribution.lifecycle?.upgrades ?? {};
   const wanted = kubernetes?.wanted(spec);
   // A mirror's list may be older than the images in the registry beside it.
   if (!kubernetes || !wanted || spec.mirrors.downloads) return problems;

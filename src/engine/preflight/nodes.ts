@@ -12,7 +12,7 @@ function checkNode(blueprint: Blueprint, member: Member): Problem[] {
   if (!existing?.running || existing.node === undefined) return [];
   const { name, entry } = machine;
   if (existing.node === null) {
-    if (mayRegisterAgain(existing.record, blueprint.distribution.upkeep)) return [];
+    if (mayRegisterAgain(existing.record, blueprint.distribution.lifecycle)) return [];
     const message = `Kubernetes has no Node for the control plane ${name}, so it may have left etcd too. Replace that machine.`;
     const replacesAnother = blueprint.leavers.some(({ node }) => node === null);
     return [(replacesAnother ? warning : error)(entry.path, message)];

@@ -7,7 +7,7 @@ import { checkOffline } from '../../../src/engine/preflight/offline';
 import { readSecret } from '../../../src/engine/userFiles';
 import { knownHostKeys } from '../../../src/net/knownHosts';
 import { noCloudMedia, previewNoCloud } from '../../../src/machines/noCloud';
-import { parseSpec } from '../../../src/spec/parse';
+import { parseSpec } from '../../../src/distributions/parseSpec';
 import { digestOf } from '../../../src/support/config';
 import { writeFiles } from '../../support/addons';
 import { applyKeepingDrives, ignitionOn, smallOkd } from '../../support/okd';

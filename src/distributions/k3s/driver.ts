@@ -1,0 +1,79 @@
+import { readGuestKubeconfig } from '../../kubernetes/kubeconfig/access';
+import { debianSystem } from '../../machines/debian';
+import { pointName } from '../../machines/hostsFile';
+import { MASKED } from '../../machines/system';
+import { trustDatastore } from '../../services/datastore';
+import type { Distribution } from '../distribution';
+import { apiName, floatingAddress, reachApi } from '../endpoint';
+import { ciliumIfChosen } from '../podNetwork';
+import { k3sBackup } from './backup';
+import { externalK3sConfig, k3sConfig, rawSettings, SECRETS_ENCRYPTION } from './config';
+import { k3sDescriptor, KUBECONFIG } from './descriptor';
+import { joinExternal } from './external';
+import { k3sPreparation } from './install';
+import { checkK3sRelease, newestK3s } from './releases';
+import { concealToken, CONFIG, startWith } from './service';
+import { k3sLifecycle } from './lifecycle';
+
+const TOKEN = '/var/lib/rancher/k3s/server/token';
+
+export const k3s: Distribution = {
+  ...k3sDescriptor,
+  backup: k3sBackup,
+  healthPath: '/ping',
+  lifecycle: k3sLifecycle,
+  rawSettings: (spec, { role }) => rawSettings(spec, role),
+
+  features: {
+    // All servers must agree on it, and a cluster that was made elsewhere has chosen already.
+    ofNewCluster: (spec) => (spec.join ? [] : [SECRETS_ENCRYPTION]),
+
+    async read({ shell }) {
+      const encrypts = (await shell.readFile(CONFIG)).includes(`${SECRETS_ENCRYPTION}: true`);
+      return encrypts ? [SECRETS_ENCRYPTION] : [];
+    },
+  },
+
+  releases: {
+    newest: newestK3s,
+    check: checkK3sRelease,
+  },
+
+  system(cluster, machine) {
+    return debianSystem(cluster.spec, machine, k3sPreparation(cluster, machine));
+  },
+
+  preview(cluster, machine, founds) {
+    const { spec } = cluster;
+    const content = spec.join
+      ? externalK3sConfig(spec, machine, { server: spec.join.server, token: MASKED })
+      : k3sConfig(cluster, machine, founds ? undefined : MASKED);
+    return [{ path: CONFIG, content }];
+  },
+
+  async init(cluster, node, activity) {
+    if (cluster.datastore) await trustDatastore(node.shell, cluster.datastore);
+    await pointName(node.shell, apiName(cluster), cluster.apiAddress);
+    await startWith(node, k3sConfig(cluster, node.machine), activity);
+  },
+
+  async join(cluster, node, member, activity) {
+    const token = (await member.shell.readFile(TOKEN)).trim();
+    concealToken(token, activity);
+    if (cluster.datastore) await trustDatastore(node.shell, cluster.datastore);
+    await reachApi(cluster, node.shell, '/ping', activity);
+    await startWith(node, k3sConfig(cluster, node.machine, token), activity);
+  },
+
+  joinExternal,
+
+  addons(cluster) {
+    // Every k3s node has a load balancer of its own there, in front of all servers.
+    const network = ciliumIfChosen(cluster.spec, { apiHost: '127.0.0.1', apiPort: 6444 });
+    return [...floatingAddress(cluster), ...network];
+  },
+
+  async readAccess({ shell }) {
+    return readGuestKubeconfig(await shell.readFile(KUBECONFIG), shell.machine);
+  },
+};

@@ -1,0 +1,96 @@
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { pointName } from '../../machines/hostsFile';
+import { installOverSsh } from '../../machines/prepareOverSsh';
+import type { Shell } from '../../machines/shell';
+import { startUnit } from '../../machines/systemd';
+import type { Activity } from '../../support/activity';
+import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { apiName } from '../endpoint';
+import type { Lifecycle } from '../lifecycle';
+import { k3sConfig } from './config';
+import { serviceName } from './descriptor';
+import { installK3s, PROGRAM } from './install';
+import { concealToken, CONFIG, startWith } from './service';
+
+const ETCD_DATA = '/var/lib/rancher/k3s/server/db/etcd/member';
+
+// With another value a node would lose its data, or disagree with the others for good.
+const FIXED_KEYS = [
+  ...['snapshotter', 'secrets-encryption'],
+  ...['cluster-dns', 'cluster-domain', 'flannel-backend'],
+];
+
+const membershipSchema = z.object({ server: z.string().optional(), token: z.string().optional() });
+
+/** The token that the node joined with. The one that started the cluster has none. */
+async function joinToken(shell: Shell): Promise<string | undefined> {
+  const text = await shell.readFile(CONFIG);
+  try {
+    const { server, token } = membershipSchema.parse(parse(text));
+    return server && token;
+  } catch {
+    // The parser's message could quote the token.
+    throw new SlipwayError(`${CONFIG} on ${shell.machine} is not a k3s config.`, {
+      hint: 'Mend that file or replace the machine, then apply again.',
+    });
+  }
+}
+
+/** A machine that hangs is a common reason to replace it. */
+function answers(shell: Shell, activity: Activity): Promise<boolean> {
+  return shell.run(['true']).then(
+    () => true,
+    (error: unknown) => {
+      throwIfCancelled(activity.signal);
+      activity.log(messageOf(error));
+      return false;
+    },
+  );
+}
+
+async function refuseUnseenMember(shell: Shell): Promise<void> {
+  if (!(await shell.exists(PROGRAM)) || !(await shell.exists(ETCD_DATA))) return;
+  throw new SlipwayError(
+    `${shell.machine} has joined etcd but has no Node, through which alone k3s drops a member.`,
+    { hint: 'Apply again once `kubectl get nodes` shows it. Stopping it could cost the quorum.' },
+  );
+}
+
+export const k3sLifecycle: Lifecycle = {
+  settings: {
+    fixed({ k3s }) {
+      return Object.fromEntries(
+        FIXED_KEYS.map((key) => [key, k3s.agentConfig[key] ?? k3s.config[key]]),
+      );
+    },
+  },
+
+  // k3s drops the etcd member when its Node goes. The server then exits, and would rejoin if it
+  // could start again. Stopping it first would cost a pair its quorum.
+  async removeEtcdMember({ guest, isRegistered }, activity) {
+    if (!guest) return;
+    if (!(await answers(guest.shell, activity))) return 'may-rejoin';
+    if (!isRegistered) await refuseUnseenMember(guest.shell);
+    await guest.shell.run(['rm', '-f', PROGRAM]);
+  },
+
+  reconfiguration: {
+    async apply({ cluster, node, activity }) {
+      const token = await joinToken(node.shell);
+      if (token) concealToken(token, activity);
+      await pointName(node.shell, apiName(cluster), cluster.apiAddress);
+      await startWith(node, k3sConfig(cluster, node.machine, token), activity);
+    },
+  },
+
+  upgrades: {
+    async node({ cluster, node: { machine, shell }, activity, commit }) {
+      await installOverSsh(shell, cluster.spec, machine, {
+        commands: installK3s(cluster, machine),
+      });
+      await commit();
+      await startUnit(shell, serviceName(machine.role), activity);
+    },
+  },
+};

@@ -1,0 +1,147 @@
+import { flannel } from '../../addons/flannel';
+import { readGuestKubeconfig } from '../../kubernetes/kubeconfig/access';
+import { debianSystem } from '../../machines/debian';
+import { pointName } from '../../machines/hostsFile';
+import { WORK_FOLDER } from '../../machines/preparation';
+import type { Shell } from '../../machines/shell';
+import { MASKED } from '../../machines/system';
+import { datastoreKind } from '../../services/datastore';
+import type { Activity } from '../../support/activity';
+import { SlipwayError } from '../../support/errors';
+import { MINUTE, NotYet, waitFor } from '../../support/wait';
+import { API_PORT } from '../apiServer';
+import type { Distribution } from '../distribution';
+import { apiName, floatingAddress, reachApi } from '../endpoint';
+import { ciliumIfChosen } from '../podNetwork';
+import { newestKubernetes } from '../releases';
+import { checkKubeadmRelease } from './archive';
+import { kubeadmBackup } from './backup';
+import { initConfig, joinConfig, rawSettings } from './config';
+import { kubeadmDescriptor, KUBECONFIG } from './descriptor';
+import { learnApiName, parseJoinSecret } from './external';
+import { kubeadmPreparation } from './install';
+import { issueJoinSecrets } from './joinSecrets';
+import { KINE_SOCKET, readKineFeatures, startKine } from './kine';
+import { kubeadmLifecycle } from './lifecycle';
+
+const CONFIG = `${WORK_FOLDER}/kubeadm.yaml`;
+const JOINED_MARKER = `${WORK_FOLDER}/joined`;
+
+/** Runs `kubeadm init` or `kubeadm join`, neither of which can go on where it was interrupted. */
+async function runKubeadm(
+  shell: Shell,
+  command: string[],
+  config: string,
+  activity: Activity,
+): Promise<void> {
+  const options = {
+    timeoutMs: 20 * MINUTE,
+    logOutput: true,
+    hint: `See kubeadm's output, and \`journalctl -u kubelet\` on ${shell.machine}. Fix the cause or correct the spec, then apply again.`,
+  };
+  const isRepeat = await shell.exists(CONFIG);
+  if (isRepeat) {
+    activity.status('Undoing an unfinished earlier try');
+    await shell.run(['kubeadm', 'reset', '--force'], options);
+  }
+  await shell.writeFile({ path: CONFIG, content: config, mode: '0600' });
+  activity.status(`Waiting for kubeadm ${command[0]}`);
+  const wait = {
+    what: `the cluster to notice that ${shell.machine} was reset`,
+    timeoutMs: 3 * MINUTE,
+    hint: 'Delete its Node with kubectl, then apply again.',
+    signal: activity.signal,
+    onWait: activity.status,
+  };
+  await waitFor(wait, async () => {
+    try {
+      return await shell.run(['kubeadm', ...command, '--config', CONFIG], options);
+    } catch (error) {
+      // The Node of an interrupted join counts as Ready for a while, and bars a second one.
+      const evidence = error instanceof SlipwayError ? error.evidence : undefined;
+      if (!isRepeat || !evidence?.includes('"Ready" already exists')) throw error;
+      return new NotYet(evidence);
+    }
+  });
+  await shell.run(['touch', JOINED_MARKER]);
+  await shell.run(['rm', '-f', CONFIG]);
+}
+
+function endpointOf(server: URL): string {
+  return `${server.hostname}:${server.port || 443}`;
+}
+
+export const kubeadm: Distribution = {
+  ...kubeadmDescriptor,
+  backup: kubeadmBackup,
+  healthPath: '/readyz',
+  lifecycle: kubeadmLifecycle,
+  rawSettings: (spec, { role }) => rawSettings(spec, role),
+
+  features: {
+    ofNewCluster: (spec) => (datastoreKind(spec) ? [KINE_SOCKET] : []),
+    read: ({ shell }) => readKineFeatures(shell),
+  },
+
+  releases: {
+    newest: newestKubernetes,
+    check: checkKubeadmRelease,
+  },
+
+  system(cluster, machine) {
+    return debianSystem(cluster.spec, machine, kubeadmPreparation(cluster, machine));
+  },
+
+  preview(cluster, machine, founds) {
+    const { join } = cluster.spec;
+    const secrets = {
+      token: MASKED,
+      caCertHash: "<hash of the cluster's CA>",
+      certificateKey: MASKED,
+    };
+    const content = founds
+      ? initConfig(cluster, machine)
+      : joinConfig(cluster, machine, secrets, join && endpointOf(new URL(join.server)));
+    return [{ path: CONFIG, content }];
+  },
+
+  async init(cluster, { machine, shell }, activity) {
+    if (await shell.exists(JOINED_MARKER)) return;
+    await startKine(cluster, shell, activity);
+    // A control plane talks to itself, so it starts before anything holds the floating address.
+    await pointName(shell, apiName(cluster), machine.address);
+    await runKubeadm(shell, ['init', '--skip-token-print'], initConfig(cluster, machine), activity);
+  },
+
+  async join(cluster, { machine, shell }, member, activity) {
+    if (!(await shell.exists(JOINED_MARKER))) {
+      await startKine(cluster, shell, activity);
+      await reachApi(cluster, shell, '/livez', activity);
+      const secrets = await issueJoinSecrets(cluster, member, machine.role, activity);
+      await runKubeadm(shell, ['join'], joinConfig(cluster, machine, secrets), activity);
+    }
+    if (machine.role === 'control-plane') await pointName(shell, apiName(cluster), machine.address);
+  },
+
+  async joinExternal(cluster, { machine, shell }, joinCredentials, activity) {
+    if (await shell.exists(JOINED_MARKER)) return;
+    const secrets = parseJoinSecret(joinCredentials.token, machine.role, activity);
+    const server = new URL(joinCredentials.server);
+    await learnApiName(shell, server);
+    const endpoint = endpointOf(server);
+    await runKubeadm(shell, ['join'], joinConfig(cluster, machine, secrets, endpoint), activity);
+  },
+
+  async readAccess({ shell }) {
+    return readGuestKubeconfig(await shell.readFile(KUBECONFIG), shell.machine);
+  },
+
+  addons(cluster) {
+    const { cni, podCidr } = cluster.spec.network;
+    return [
+      ...floatingAddress(cluster),
+      ...(cni === 'flannel' ? [flannel(podCidr)] : []),
+      ...ciliumIfChosen(cluster.spec, { apiHost: apiName(cluster), apiPort: API_PORT }),
+    ];
+  },
+};

@@ -1,0 +1,87 @@
+import type { KubernetesApi } from '../kubernetes/api';
+import type { KubernetesNode } from '../kubernetes/nodes';
+import type { BootSupplies, GuestHandle } from '../machines/system';
+import type { ClusterSpec, Machine, Problem, SpecPath } from '../spec/model';
+import type { Activity } from '../support/activity';
+import type { Cluster, ClusterNode, PlannedCluster } from './distribution';
+
+/** A change to one node that is in use. */
+export interface NodeJob {
+  cluster: Cluster;
+  node: ClusterNode;
+  /** The control plane that goes first, and so changes what the whole cluster shares. */
+  leads: boolean;
+  api: KubernetesApi;
+  supplies: BootSupplies;
+  activity: Activity;
+  /** For an upgrade to call before the first thing that it could not take back. */
+  commit: () => Promise<void>;
+}
+
+/** A control plane that is to leave etcd. */
+export interface EtcdMemberRemoval {
+  name: string;
+  /** Absent when its machine is off or gone. */
+  guest?: GuestHandle;
+  /** Whether the cluster has a Node of that name. */
+  isRegistered: boolean;
+  /** A control plane that stays. */
+  survivor: GuestHandle;
+}
+
+/** A version of Kubernetes that is set apart from the distribution's own. */
+export interface SeparateKubernetes {
+  path: SpecPath;
+  wanted(spec: ClusterSpec): string | undefined;
+  /** Why this release of the distribution cannot run that Kubernetes, or the spec's own images. */
+  check(spec: ClusterSpec, release: string, version: string | undefined): Problem[];
+  /** Upgrades every node. */
+  upgrade(controlPlane: GuestHandle, version: string, activity: Activity): Promise<void>;
+}
+
+/** How a node's file system fills a disk that has grown. */
+export type DiskGrowth = 'online' | 'atBoot' | 'never';
+
+/** Parts of the raw settings. What each returns goes into a stored digest. */
+export interface TrackedSettings {
+  /** Those that a node uses only when it joins. */
+  join?(spec: ClusterSpec): unknown;
+  /** Those that a cluster cannot change, by name. */
+  fixed?(spec: ClusterSpec): Record<string, unknown>;
+  /** Those that are part of the system's image, and so change as an upgrade does. */
+  image?(spec: ClusterSpec, machine: Machine): unknown;
+}
+
+export interface Reconfiguration {
+  /** Gives a node the spec's raw settings and the API's address. */
+  apply(job: NodeJob): Promise<void>;
+  /** What `apply` wrote counts only from the next boot. */
+  needsReboot?: boolean;
+}
+
+export interface Upgrades {
+  /** Takes one drained node to the cluster's version. */
+  node?(job: NodeJob): Promise<void>;
+  /** In place of `node`: has the cluster's own operator upgrade it, and waits for that. */
+  byOperator?(cluster: PlannedCluster, api: KubernetesApi, activity: Activity): Promise<void>;
+  /** Why a cluster that runs this version with so many control planes cannot be upgraded. */
+  whyUnsupported?(running: string, controlPlanes: number): string | undefined;
+  /** The release that a node runs. By default that is its kubelet's version. */
+  releaseOf?(node: KubernetesNode): string | undefined;
+  /** By default an upgrade may go to the next minor version at most. */
+  mayFollow?: (from: string, to: string) => boolean;
+  kubernetes?: SeparateKubernetes;
+}
+
+/** How a running cluster of one distribution is changed. Whatever acts may be run again. */
+export interface Lifecycle {
+  /** Why it cannot change these, each as a sentence. */
+  unsupportedChanges?: { controlPlanes?: string; apiAddress?: string; sshKeys?: string };
+  settings?: TrackedSettings;
+  reconfiguration?: Reconfiguration;
+  upgrades?: Upgrades;
+  /** By default `online`. */
+  diskGrowth?: DiskGrowth;
+  /** Runs before a control plane's Node is deleted. One that `may-rejoin` is powered off. */
+  removeEtcdMember?(removal: EtcdMemberRemoval, activity: Activity): Promise<'may-rejoin' | void>;
+}

@@ -1,0 +1,28 @@
+import * as vscode from 'vscode';
+import { activeSpec } from '../editor/activeSpec';
+import type { ClusterPanel } from '../panel/clusterPanel';
+import type { Services } from '../services';
+import { choose } from '../ui/prompts';
+import { planCluster } from './planCluster';
+
+function isUnfinished({ job }: ClusterPanel): boolean {
+  return job.isBusy || job.stage === 'stopped';
+}
+
+/** From the palette: the panel of the spec in front, or else of any run that is unfinished. */
+async function findPanel(services: Services, argument: unknown): Promise<ClusterPanel | undefined> {
+  const { panels } = services;
+  const uri = argument instanceof vscode.Uri ? argument : activeSpec(services)?.uri;
+  if (uri) return panels.get(uri.toString());
+  const unfinished = [...panels.values()].filter(isUnfinished);
+  if (unfinished.length <= 1) return unfinished[0];
+  const choices = unfinished.map((value) => ({ label: value.job.proposal.target.label, value }));
+  return choose('Which cluster?', 'Choose a run', choices);
+}
+
+/** Shows where a run is. Without one, shows what the cluster is or would be. */
+export async function showClusterPanel(services: Services, argument: unknown): Promise<void> {
+  const panel = await findPanel(services, argument);
+  if (panel && isUnfinished(panel)) panel.reveal();
+  else await planCluster(services, argument);
+}

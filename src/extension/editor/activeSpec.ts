@@ -1,0 +1,18 @@
+import * as vscode from 'vscode';
+import type { Connection } from '../connections/connections';
+import type { Services } from '../services';
+import { isSpecFile } from '../specs/specFinder';
+
+export interface SpecPlace {
+  uri: vscode.Uri;
+  /** Set where the user has already said which Proxmox the spec is for. */
+  connection?: Connection;
+}
+
+/** What a command from the palette is about: the spec of the active cluster panel or editor. */
+export function activeSpec({ panels }: Services): SpecPlace | undefined {
+  const target = [...panels.values()].find(({ isActive }) => isActive)?.job.proposal.target;
+  if (target) return { uri: target.file.uri, connection: target.connection };
+  const uri = vscode.window.activeTextEditor?.document.uri;
+  return uri && isSpecFile(uri) ? { uri } : undefined;
+}

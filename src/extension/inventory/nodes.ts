@@ -1,0 +1,126 @@
+import type { FoundMachine } from '../../engine/guests/clusters';
+import type { Guest, Host, Storage } from '../../proxmox/cluster';
+import { SlipwayError } from '../../support/errors';
+import type { Connection } from '../connections/connections';
+import type { CommandId } from '../ui/commands';
+import type { KnownCluster } from './clusterDirectory';
+
+export interface ConnectionNode {
+  kind: 'connection';
+  connection: Connection;
+}
+
+export interface HostNode {
+  kind: 'host';
+  connection: Connection;
+  id: string;
+  host: Host;
+  guestCount: number;
+  isOpen: boolean;
+  children: () => TreeNode[];
+}
+
+/** A pool, a tag, a range of VMIDs, or a folder of hosts or storages. */
+export interface GroupNode {
+  kind: 'group';
+  id: string;
+  label: string;
+  description: string;
+  icon: string;
+  isOpen: boolean;
+  children: () => TreeNode[];
+}
+
+export interface GuestNode {
+  kind: 'guest';
+  connection: Connection;
+  guest: Guest;
+  /** Tells the rows of one guest apart, where it has several. */
+  scope?: string;
+  /** Set in the Clusters view. */
+  member?: { machine: FoundMachine; cluster: KnownCluster };
+}
+
+export interface StorageNode {
+  kind: 'storage';
+  connection: Connection;
+  storage: Storage;
+}
+
+export interface ClusterNode {
+  kind: 'cluster';
+  connection: Connection;
+  cluster: KnownCluster;
+}
+
+/** A row of plain text: a fact, or why there are no rows. */
+export interface NoticeNode {
+  kind: 'notice';
+  icon:
+    | 'loading~spin'
+    | 'error'
+    | 'debug-disconnect'
+    | 'shield'
+    | 'key'
+    | 'warning'
+    | 'info'
+    | 'database';
+  text: string;
+  details?: string;
+  /** What a click does. */
+  remedy?: { command: CommandId; on?: Connection };
+}
+
+export type TreeNode =
+  ConnectionNode | HostNode | GroupNode | GuestNode | StorageNode | ClusterNode | NoticeNode;
+
+type NodeOf<Kind> = Extract<TreeNode, { kind: Kind }>;
+
+function isNode(value: unknown): value is TreeNode {
+  return typeof value === 'object' && value !== null && 'kind' in value;
+}
+
+/** What a command gets for a row that VS Code was redrawing at the moment of the click. */
+const LOST_ROW = Symbol('lost row');
+
+/** Makes one argument of the two that a tree's menu gives: the clicked row, then the others. */
+export function argumentFrom(given: unknown[]): unknown {
+  if (given.length === 0) return undefined;
+  const [argument, selection] = given;
+  if (argument === undefined || argument === null) return LOST_ROW;
+  if (!isNode(argument) || !Array.isArray(selection)) return argument;
+  return [...new Set<unknown>([argument, ...(selection as unknown[])])];
+}
+
+/** The rows of these kinds that a command was run on. */
+export function nodesOf<Kind extends TreeNode['kind']>(
+  kinds: Kind[],
+  argument: unknown,
+): NodeOf<Kind>[] {
+  const rows = [argument].flat().filter(isNode);
+  return rows.filter((row): row is NodeOf<Kind> => kinds.includes(row.kind as Kind));
+}
+
+export function nodeOf<Kind extends TreeNode['kind']>(
+  kind: Kind,
+  argument: unknown,
+): NodeOf<Kind> | undefined {
+  return nodesOf([kind], argument)[0];
+}
+
+/** The cluster of a row in the Clusters view, be it the cluster's own or a machine's. */
+export function clusterRowOf(argument: unknown): Omit<ClusterNode, 'kind'> | undefined {
+  // Taking the spec in front instead could act on another cluster.
+  if (argument === LOST_ROW) {
+    throw new SlipwayError('That row was being redrawn, so nothing was done.', {
+      hint: 'Try again.',
+    });
+  }
+  const [row] = nodesOf(['cluster', 'guest'], argument);
+  if (row?.kind !== 'guest') return row;
+  return row.member && { connection: row.connection, cluster: row.member.cluster };
+}
+
+export function guestKey(connection: Connection, { vmid }: Pick<Guest, 'vmid'>): string {
+  return `${connection.id}/guest/${vmid}`;
+}

@@ -1,0 +1,79 @@
+/** What a new spec takes from Proxmox. Only Proxmox is asked: no address is probed. */
+import { addressesIn, guestHolders } from '../../engine/observe/addresses';
+import { unlessBroken } from '../../engine/observe/faults';
+import { hostHolders, readHostNetworks } from '../../engine/observe/hostNetworks';
+import { onlineHosts } from '../../engine/observe/hosts';
+import { Survey, type Reading } from '../../engine/observe/survey';
+import { listInterfaces } from '../../proxmox/agent';
+import type { ProxmoxClient } from '../../proxmox/client';
+import { listResources, type Resources } from '../../proxmox/cluster';
+import { listBridgeSubnets, type BridgeSubnet } from '../../proxmox/subnets';
+import { throwIfCancelled } from '../../support/errors';
+import { SECOND } from '../../support/wait';
+
+const AGENT_TIME = 4 * SECOND;
+const LARGEST_POOL = 2 ** 16;
+
+export interface NetworkFacts {
+  resources: Resources;
+  /** Of every host that is online. */
+  bridges: BridgeSubnet[];
+  /** Who holds each address that Proxmox knows of. */
+  holders: Map<string, string>;
+}
+
+/** Finds addresses that come from DHCP, or are set inside a guest. A silent guest is left out. */
+async function reportedHolders(
+  client: ProxmoxClient,
+  readings: Reading[],
+  signal: AbortSignal | undefined,
+): Promise<[string, string][]> {
+  const deadline = AbortSignal.timeout(AGENT_TIME);
+  const stop = signal ? AbortSignal.any([signal, deadline]) : deadline;
+  const able = readings.filter(({ guest, config }) => {
+    return guest.status === 'running' && (guest.type === 'lxc' || config.agent !== undefined);
+  });
+  const reports = able.map(async ({ guest }) => {
+    const interfaces = await listInterfaces(client, guest, stop).catch(() => undefined);
+    const addresses = interfaces?.flatMap((card) => card.addresses) ?? [];
+    const holder = `guest ${guest.vmid} on ${guest.host}`;
+    return addresses.map(({ address }): [string, string] => [address, holder]);
+  });
+  const holders = (await Promise.all(reports)).flat();
+  throwIfCancelled(signal);
+  return holders;
+}
+
+export async function readNetworkFacts(
+  client: ProxmoxClient,
+  signal?: AbortSignal,
+): Promise<NetworkFacts> {
+  const resources = await listResources(client, signal);
+  const survey = new Survey(client, { name: '', machineNames: [] }, resources, signal);
+  const hosts = onlineHosts(resources);
+  const [bridgesByHost, networks] = await Promise.all([
+    Promise.all(
+      hosts.map(
+        async (host) => (await unlessBroken(listBridgeSubnets(client, host, signal))) ?? [],
+      ),
+    ),
+    readHostNetworks(client, resources, signal),
+    survey.readAll(),
+  ]);
+
+  const holders = new Map(await reportedHolders(client, survey.readings, signal));
+  const known = [
+    ...(await hostHolders(client, networks, signal)),
+    ...guestHolders(survey.readings),
+  ];
+  for (const { block, holder } of known) {
+    for (const address of addressesIn(block, LARGEST_POOL)) holders.set(address, holder);
+  }
+  for (const [index, bridges] of bridgesByHost.entries()) {
+    for (const { cidr, gateway } of bridges) {
+      if (gateway) holders.set(gateway, 'the gateway');
+      if (cidr) holders.set(cidr.replace(/\/.*/, ''), `the host ${hosts[index]}`);
+    }
+  }
+  return { resources, bridges: bridgesByHost.flat(), holders };
+}

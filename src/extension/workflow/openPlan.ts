@@ -1,0 +1,52 @@
+import { SlipwayError } from '../../support/errors';
+import { ClusterPanel } from '../panel/clusterPanel';
+import type { ClusterJob } from '../runs/clusterJob';
+import type { PlanRequest } from '../runs/planRequest';
+import type { Target } from '../runs/target';
+import type { Services } from '../services';
+import { reportingErrors } from '../ui/messages';
+import { answer } from './panelRequests';
+import { planJob } from './planJob';
+import { runJob } from './runJob';
+
+/** Plans, and shows the plan in the spec's panel. A panel that is at work is left to it. */
+export async function openPlan(
+  services: Services,
+  target: Target,
+  request: PlanRequest,
+): Promise<{ panel: ClusterPanel; job: ClusterJob; earlier?: ClusterJob }> {
+  const { panels, extensionUri } = services;
+  const key = target.file.uri.toString();
+  const requireIdle = (): void => {
+    const working = panels.get(key);
+    if (!working?.job.isBusy) return;
+    working.reveal();
+    throw new SlipwayError(`Slipway is already working on ${working.job.proposal.target.label}.`, {
+      hint: 'Wait for that to end, or cancel it.',
+    });
+  };
+
+  requireIdle();
+  const job = await planJob(services, target, request);
+  requireIdle();
+  const earlier = panels.get(key)?.job;
+  const panel: ClusterPanel =
+    panels.get(key) ??
+    new ClusterPanel(extensionUri, job, (request) => {
+      void reportingErrors(services.log, () => answer(services, panel, request));
+    });
+  panels.set(key, panel);
+  panel.follow(job);
+  panel.reveal();
+  return { panel, job, earlier };
+}
+
+/** A plan with changes waits in the panel for the user's word. */
+export async function propose(
+  services: Services,
+  target: Target,
+  request: PlanRequest,
+): Promise<void> {
+  const { panel, job } = await openPlan(services, target, request);
+  if (job.stage === 'done') await runJob(services, job, panel);
+}
