@@ -8,7 +8,7 @@ import { kubeadm } from '../../src/distributions/kubeadm/driver';
 import { parseSpec } from '../../src/distributions/parseSpec';
 import { ensureSshKey, sshKeyPath } from '../../src/engine/home';
 import type { PlannedMachine } from '../../src/engine/plan/types';
-import type { AddressedMachine, BootSupplies, VmSystem } from '../../src/machines/system';
+import type { AddressedMachine, BootInputs, VmSystem } from '../../src/machines/system';
 import { powerOnContainer } from '../../test/real/guests/container';
 import { LAB_IMAGES, nodesOf } from '../../test/real/kubernetes/cluster';
 import { Lab } from '../../test/real/lab/lab';
@@ -57,9 +57,9 @@ async function writeMachine(
 ): Promise<string> {
   const { vmid, name, host, storage } = start.placements.find((each) => each.name === machine.name);
   const folder = join(start.folder, name);
-  const supplies = { publicKey: await ensureSshKey(start.folder) } as BootSupplies;
+  const bootInputs = { publicKey: await ensureSshKey(start.folder) } as BootInputs;
   const { files, ssh } = await (kubeadm.system(cluster, machine) as VmSystem).makeBootMedia(
-    supplies,
+    bootInputs,
   );
   const sshConfig = [
     ...[`HostName ${machine.address}`, `User ${ssh.user}`, 'BatchMode yes', 'ConnectTimeout 1'],

@@ -1,6 +1,6 @@
 import { KubernetesError, type KubernetesApi } from '../kubernetes/api';
 import type { KubernetesObject } from '../kubernetes/objects';
-import { patiently } from '../kubernetes/waits';
+import { retryWhileTransient } from '../kubernetes/waits';
 import { NETWORK_INTERFACE } from '../machines/networkInterface';
 import type { Activity } from '../support/activity';
 import { manifestAddon, type Addon } from './addon';
@@ -70,7 +70,7 @@ export function kubeVip(address: string, port: number): Addon {
 export function removeKubeVip(api: KubernetesApi, activity: Activity): Promise<void> {
   const path = `/apis/apps/v1/namespaces/${NAMESPACE}/daemonsets/${KUBE_VIP}`;
   const wait = { what: 'the API to delete kube-vip', hint: 'Apply again to resume.' };
-  return patiently(wait, activity, () =>
+  return retryWhileTransient(wait, activity, () =>
     api.delete(path, activity.signal).catch((error: unknown) => {
       if (!(error instanceof KubernetesError && error.status === 404)) throw error;
     }),

@@ -116,7 +116,7 @@ function addKeptDataCommands(program: Command): void {
   handle(deletion.option('-y, --yes', 'do not ask for confirmation'), volumeDelete);
 }
 
-function addUpkeepCommands(program: Command): void {
+function addBackupAndPowerCommands(program: Command): void {
   const saving = onSpec(program, 'backup', 'save etcd or PostgreSQL, with its keys, to a file')
     .option('-o, --output <file>', 'a new file (default: one in SLIPWAY_HOME/backups)')
     .option('-y, --yes', 'accepted for scripts; a backup never asks');
@@ -149,7 +149,7 @@ export function createProgram(): Command {
   handle(deleting(onSpec(program, 'destroy', "delete the cluster's machines")), destroy);
   handle(program.command('inventory').description('list hosts and guests'), inventory);
   handle(program.command('doctor').description('check your Proxmox, changing nothing'), doctor);
-  addUpkeepCommands(program);
+  addBackupAndPowerCommands(program);
   addGuestCommands(program);
   addKubeconfigCommands(program);
   addKeptDataCommands(program);

@@ -1,4 +1,4 @@
-import type { BootSupplies, Computer } from '../machines/system';
+import type { BootInputs, Workstation } from '../machines/system';
 import type { Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
 import type { PlannedCluster } from './distribution';
@@ -9,11 +9,11 @@ import type { PlannedCluster } from './distribution';
  */
 export interface BootstrapMachine {
   /** Runs before any machine is made, so that a fault in the settings costs nothing. */
-  prepare(cluster: PlannedCluster, supplies: BootSupplies): Promise<void>;
+  prepare(cluster: PlannedCluster, bootInputs: BootInputs): Promise<void>;
   /** What stands in the way of going on with an installation that was begun. */
   checkResuming(
     cluster: PlannedCluster,
-    computer: Computer,
+    workstation: Workstation,
     activity: Activity,
   ): Promise<Problem[]>;
 }

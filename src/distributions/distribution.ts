@@ -3,7 +3,7 @@ import type { ClusterAccess } from '../kubernetes/kubeconfig/access';
 import type { MachineRecord } from '../machines/record';
 import type {
   AddressedMachine,
-  Computer,
+  Workstation,
   Download,
   GuestHandle,
   GuestSystem,
@@ -56,11 +56,11 @@ export interface ClusterNode extends GuestHandle {
 /** A client's config file beside the kubeconfig, such as the talosconfig. */
 export interface OwnConfig {
   merge(
-    computer: Computer,
+    workstation: Workstation,
     controlPlanes: [MachineRecord, ...MachineRecord[]],
     activity: Activity,
   ): Promise<void>;
-  remove(computer: Computer, record: MachineRecord): Promise<void>;
+  remove(workstation: Workstation, record: MachineRecord): Promise<void>;
 }
 
 /** What its makers have published. */
@@ -129,7 +129,7 @@ export interface Distribution extends Descriptor {
   rawSettings(spec: ClusterSpec, machine: Pick<Machine, 'role' | 'pool'>): unknown;
   system(cluster: PlannedCluster, machine: Machine): GuestSystem;
   /** The configuration that a node would get, whether it `founds` the cluster or joins it. */
-  preview(cluster: Cluster, machine: AddressedMachine, founds: boolean): PreviewFile[];
+  preview(cluster: Cluster, machine: AddressedMachine, initializes: boolean): PreviewFile[];
   /**
    * Has the maker's program generate and validate the configs of these machines, and keeps nothing.
    * It is called only when this computer has that program.
@@ -137,7 +137,7 @@ export interface Distribution extends Descriptor {
   checkConfigs?(
     cluster: PlannedCluster,
     machines: Machine[],
-    computer: Computer,
+    workstation: Workstation,
     activity: Activity,
   ): Promise<Problem[]>;
   /** For a system that drains its node when Proxmox shuts it down: begins a shutdown that does not. */

@@ -1,6 +1,6 @@
 import type { KubernetesApi } from '../kubernetes/api';
 import type { KubernetesNode } from '../kubernetes/nodes';
-import type { BootSupplies, GuestHandle } from '../machines/system';
+import type { BootInputs, GuestHandle } from '../machines/system';
 import type { ClusterSpec, Machine, Problem, SpecPath } from '../spec/model';
 import type { Activity } from '../support/activity';
 import type { Cluster, ClusterNode, PlannedCluster } from './distribution';
@@ -12,7 +12,7 @@ export interface NodeJob {
   /** The control plane that goes first, and so changes what the whole cluster shares. */
   leads: boolean;
   api: KubernetesApi;
-  supplies: BootSupplies;
+  bootInputs: BootInputs;
   activity: Activity;
   /** For an upgrade to call before the first thing that it could not take back. */
   commit: () => Promise<void>;

@@ -6,9 +6,9 @@ import type { ClusterSpec, Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
 import { rebuildRecord } from './adopt/lostRecord';
-import { guarded } from './lock/guard';
-import { stateOf, startSurvey, type ClusterState } from './observe/observe';
-import type { Reading, Survey } from './observe/survey';
+import { finishPlan } from './lock/guard';
+import { stateOf, startDiscovery, type ClusterState } from './observe/observe';
+import type { Reading, Discovery } from './observe/discovery';
 import { guestLabel, plannedMachine } from './plan/members';
 import { refusedPlan } from './plan/plan';
 import type { Plan, Step } from './plan/types';
@@ -29,10 +29,14 @@ function copiedRecord({ ownership }: Reading, cluster: string): MachineRecord | 
   return isCopy ? ownership.record : undefined;
 }
 
-async function surveyAll(session: Session, spec: ClusterSpec, activity: Activity): Promise<Survey> {
-  const survey = await startSurvey(session, spec, activity);
-  await survey.readAll();
-  return survey;
+async function discoverAll(
+  session: Session,
+  spec: ClusterSpec,
+  activity: Activity,
+): Promise<Discovery> {
+  const discovery = await startDiscovery(session, spec, activity);
+  await discovery.readAll();
+  return discovery;
 }
 
 /** The copies of machines that Proxmox no longer has, and the machines that lost their record. */
@@ -41,9 +45,9 @@ export async function adoptableGuests(
   spec: ClusterSpec,
   activity: Activity,
 ): Promise<AdoptableGuest[]> {
-  const { readings, machines, doubtful } = await surveyAll(session, spec, activity);
+  const { readings, machines, unverified } = await discoverAll(session, spec, activity);
   return readings.flatMap((reading) => {
-    const lost = doubtful.find(
+    const lost = unverified.find(
       ({ guest, cause }) => guest.vmid === reading.guest.vmid && cause === 'no-record',
     );
     const name = copiedRecord(reading, spec.name)?.name ?? lost?.guest.name;
@@ -61,9 +65,9 @@ function obstacles(
   const { vmid, host } = reading.guest;
   const original = state.machines.find(({ record }) => record.name === name);
   // Several machines may have lost their records, and each is adopted in its turn.
-  const doubtful = state.doubtful.filter(({ cause }) => cause !== 'no-record');
+  const unverified = state.unverified.filter(({ cause }) => cause !== 'no-record');
   const problems = [
-    ...checkVisibility({ ...state, doubtful }, spec.proxmox.pool),
+    ...checkVisibility({ ...state, unverified }, spec.proxmox.pool),
     ...checkSameCluster(spec, state.machines, 'change'),
     ...checkPrivileges(onGuest(vmid, spec.proxmox.pool, ['VM.Config.Options']), state.permissions),
   ];
@@ -106,14 +110,14 @@ export async function planAdoption(
   vmid: number,
   activity: Activity,
 ): Promise<Plan> {
-  const survey = await surveyAll(session, spec, activity);
-  const state = await stateOf(session.client, spec, survey, activity.signal);
+  const discovery = await discoverAll(session, spec, activity);
+  const state = await stateOf(session.client, spec, discovery, activity.signal);
   if (state.machines.some(({ record, ref }) => record.name === name && ref.vmid === vmid))
     return refusedPlan(spec.name, []);
 
-  const reading = survey.readings.find(({ guest }) => guest.vmid === vmid);
+  const reading = discovery.readings.find(({ guest }) => guest.vmid === vmid);
   const copied = reading && copiedRecord(reading, spec.name);
-  const hasLostRecord = state.doubtful.some(({ guest, cause }) => {
+  const hasLostRecord = state.unverified.some(({ guest, cause }) => {
     return guest.vmid === vmid && cause === 'no-record';
   });
   if (!reading || (copied?.name !== name && !hasLostRecord)) {
@@ -144,5 +148,5 @@ export async function planAdoption(
     changes: [{ action: 'update', target: name, summary, effect: 'live' }],
     steps: [adoptionStep(reading, record)],
   };
-  return guarded(session, plan, { spec, state }, activity);
+  return finishPlan(session, plan, { spec, state }, activity);
 }

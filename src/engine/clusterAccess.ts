@@ -7,17 +7,17 @@ import { listResources } from '../proxmox/cluster';
 import type { Activity } from '../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../support/errors';
 import type { GuestLinks } from './guestLinks';
-import { Survey, type ClusterIdentity, type ObservedMachine } from './observe/survey';
+import { Discovery, type ClusterIdentity, type ObservedMachine } from './observe/discovery';
 import type { Session } from './session';
 
-export async function surveyCluster(
+export async function discoverCluster(
   { client }: Session,
   cluster: ClusterIdentity,
   signal: AbortSignal | undefined,
-): Promise<Survey> {
-  const survey = new Survey(client, cluster, await listResources(client, signal), signal);
-  await survey.readLikely();
-  return survey;
+): Promise<Discovery> {
+  const discovery = new Discovery(client, cluster, await listResources(client, signal), signal);
+  await discovery.readLikely();
+  return discovery;
 }
 
 /** The URL that users call, from the record of a control plane. */

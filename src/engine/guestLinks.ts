@@ -5,7 +5,7 @@ import type { ClusterAccess } from '../kubernetes/kubeconfig/access';
 import { addressOf, type MachineRecord } from '../machines/record';
 import { Shell } from '../machines/shell';
 import { SshTransport } from '../machines/sshTransport';
-import type { Computer, GuestHandle } from '../machines/system';
+import type { Workstation, GuestHandle } from '../machines/system';
 import { connectSsh, SshAuthenticationError, type SshSession } from '../net/ssh';
 import type { SshOptions } from '../net/sshLink';
 import { resolveSshServer } from '../net/sshServer';
@@ -22,11 +22,11 @@ export class GuestLinks {
   private readonly transports = new Map<string, SshTransport>();
   private readonly apis: KubernetesApi[] = [];
 
-  readonly computer: Computer;
+  readonly workstation: Workstation;
 
   constructor(private readonly session: Session) {
     const { home, env } = session.settings;
-    this.computer = { toolbox: toolboxOf(session), dialer: session.guestDialer, home, env };
+    this.workstation = { toolbox: toolboxOf(session), dialer: session.guestDialer, home, env };
   }
 
   /** A shell on one of our machines, checked against the host key in its record. */
@@ -60,7 +60,7 @@ export class GuestLinks {
   }
 
   guest(record: MachineRecord, activity: Activity): GuestHandle {
-    return { record, shell: this.shell(record, activity), computer: this.computer };
+    return { record, shell: this.shell(record, activity), workstation: this.workstation };
   }
 
   /** A root shell on a Proxmox host. */

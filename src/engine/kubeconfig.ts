@@ -10,9 +10,9 @@ import {
 import type { Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { messageOf, throwIfCancelled } from '../support/errors';
-import { fetchAccess, serverOf, surveyCluster } from './clusterAccess';
+import { fetchAccess, serverOf, discoverCluster } from './clusterAccess';
 import { GuestLinks } from './guestLinks';
-import type { ClusterIdentity } from './observe/survey';
+import type { ClusterIdentity } from './observe/discovery';
 import { warning } from './problems';
 import type { Session } from './session';
 
@@ -37,7 +37,7 @@ export async function mergeClusterKubeconfig(
   activity: Activity,
 ): Promise<MergedKubeconfig> {
   const { env, route } = session.settings;
-  const { machines } = await surveyCluster(session, cluster, activity.signal);
+  const { machines } = await discoverCluster(session, cluster, activity.signal);
   const links = new GuestLinks(session);
   const fetched = await fetchAccess(links, cluster.name, machines, activity).finally(() =>
     links.close(),
@@ -51,7 +51,7 @@ export async function mergeClusterKubeconfig(
     .filter((record) => record.role === 'control-plane' && record !== fetched.record);
   const ownConfig = distributionCalled(fetched.record.cluster.distribution).ownConfig;
   await ownConfig
-    ?.merge(links.computer, [fetched.record, ...others], activity)
+    ?.merge(links.workstation, [fetched.record, ...others], activity)
     .catch((error: unknown) => {
       throwIfCancelled(activity.signal);
       activity.warn(`Only the kubeconfig was merged. ${messageOf(error)}`);

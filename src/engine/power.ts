@@ -2,11 +2,11 @@
 import { getPermissions } from '../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
-import { surveyCluster } from './clusterAccess';
-import { guarded } from './lock/guard';
+import { discoverCluster } from './clusterAccess';
+import { finishPlan } from './lock/guard';
 import { whyNoApi } from './observe/kubernetes';
 import type { ClusterState } from './observe/observe';
-import { identityOf, type DoubtfulGuest, type ObservedMachine } from './observe/survey';
+import { identityOf, type UnverifiedGuest, type ObservedMachine } from './observe/discovery';
 import { guestLabel, plannedMachine } from './plan/members';
 import { refusedPlan } from './plan/plan';
 import type { Plan, Step } from './plan/types';
@@ -15,7 +15,7 @@ import { startSteps, stopSteps, tierOf } from './power/steps';
 import { checkPrivileges, onGuest } from './preflight/privileges';
 import { checkSameCluster } from './preflight/sameCluster';
 import { checkUnlocked } from './preflight/upkeep';
-import { checkVisibility, describeDoubt } from './preflight/visibility';
+import { checkVisibility, describeUnverified } from './preflight/visibility';
 import { error, hasErrors, warning } from './problems';
 import type { Session } from './session';
 import { machineStatuses } from './status/machines';
@@ -30,23 +30,23 @@ interface Switching {
   notes: string[];
   skipped: string[];
   /** The doubts about a guest that do not stop the command. */
-  passed: DoubtfulGuest['cause'][];
+  passed: UnverifiedGuest['cause'][];
 }
 
 /** One guest that is out of reach must not keep the rest of the cluster from starting. */
 function checkReach(
   { name, proxmox }: ClusterSpec,
   state: ClusterState,
-  passed: DoubtfulGuest['cause'][],
+  passed: UnverifiedGuest['cause'][],
 ): Problem[] {
-  const doubtful = state.doubtful.filter(({ cause }) => !passed.includes(cause));
-  const problems = checkVisibility({ ...state, doubtful }, proxmox.pool);
+  const unverified = state.unverified.filter(({ cause }) => !passed.includes(cause));
+  const problems = checkVisibility({ ...state, unverified }, proxmox.pool);
   if (state.machines.length > 0 || hasErrors(problems)) return problems;
   return [...problems, error(['name'], `${name} has no machines that Slipway can reach.`)];
 }
 
-function skippedAsOffline({ doubtful }: ClusterState): string[] {
-  return doubtful
+function skippedAsOffline({ unverified }: ClusterState): string[] {
+  return unverified
     .filter(({ cause }) => cause === 'host-offline')
     .map(({ guest }) => `Guest ${guest.vmid} is left as it is, since ${guest.host} is offline.`);
 }
@@ -58,11 +58,11 @@ async function planSwitching(
   decide: (state: ClusterState) => Switching | Promise<Switching>,
 ): Promise<Plan> {
   const { signal } = activity;
-  const survey = await surveyCluster(session, identityOf(spec), signal);
-  await survey.readAll();
-  const { machines, doubtful, resources } = survey;
+  const discovery = await discoverCluster(session, identityOf(spec), signal);
+  await discovery.readAll();
+  const { machines, unverified, resources } = discovery;
   const permissions = await getPermissions(session.client, signal);
-  const state = { machines, doubtful, resources, permissions, strayIsos: [] };
+  const state = { machines, unverified, resources, permissions, strayIsos: [] };
 
   const { targets, verb, steps, problems, notes, ...decided } = await decide(state);
   const skipped = [...skippedAsOffline(state), ...decided.skipped];
@@ -96,7 +96,7 @@ async function planSwitching(
       ),
     ),
   };
-  return guarded(session, plan, { spec, state }, activity);
+  return finishPlan(session, plan, { spec, state }, activity);
 }
 
 function checkForeignQuorum({ record: { name, role, cluster } }: ObservedMachine): Problem[] {
@@ -132,22 +132,25 @@ export function planStart(session: Session, spec: ClusterSpec, activity: Activit
   return planSwitching(session, spec, activity, async (state) => {
     const { machines } = state;
     const halfway = machines.filter(({ record }) => record.stage === 'created' || record.leaving);
-    const members = machines.filter((machine) => !halfway.includes(machine));
-    const targets = members.filter(({ running }) => !running).sort((a, b) => tierOf(a) - tierOf(b));
-    const obstacle = targets.length > 0 && (await whyNoApi(session, spec, members, activity));
+    const desiredMachines = machines.filter((machine) => !halfway.includes(machine));
+    const targets = desiredMachines
+      .filter(({ running }) => !running)
+      .sort((a, b) => tierOf(a) - tierOf(b));
+    const obstacle =
+      targets.length > 0 && (await whyNoApi(session, spec, desiredMachines, activity));
     const missing = machineStatuses(spec, state).filter(({ status }) => status === 'missing');
     const skipped = [
       ...halfway.map(
         ({ record }) => `${record.name} is half added or half removed, so it is left to apply.`,
       ),
-      ...state.doubtful.filter(({ cause }) => cause === 'no-record').map(describeDoubt),
+      ...state.unverified.filter(({ cause }) => cause === 'no-record').map(describeUnverified),
       ...missing.map(({ name }) => `${name} is not in Proxmox. Apply the spec to create it.`),
     ];
     const unchecked = `The machines are started without a wait for Kubernetes. ${obstacle}`;
     return {
       targets,
       verb: 'start it',
-      steps: startSteps(members, { asksApi: !obstacle }),
+      steps: startSteps(desiredMachines, { asksApi: !obstacle }),
       problems: obstacle ? [warning(['name'], unchecked)] : [],
       skipped,
       passed: ['host-offline', 'no-record'],

@@ -9,7 +9,7 @@ import { checkLogins } from './dayTwo/logins';
 import { Diagnosis } from './diagnosis/diagnose';
 import { checkKubeconfig, hasKubeconfigEntry } from './kubeconfig';
 import { withLocalInputs } from './localInputs';
-import { guarded } from './lock/guard';
+import { finishPlan } from './lock/guard';
 import { underLock } from './lock/underLock';
 import { assignTo, observe, observeForDestroy } from './observe/observe';
 import { requireConsent } from './plan/dataLoss';
@@ -40,7 +40,7 @@ export async function planCluster(
   // A replacement that failed after the deletion is resumed by creating the machine.
   const wanted = names.length > 0 || spec.join ? assignTo(spec, observed.machines).machines : [];
   const isKnown = [...names, ...wanted.map(({ name }) => name)].includes(replace ?? '');
-  if (replace !== undefined && !isKnown && observed.doubtful.length === 0) {
+  if (replace !== undefined && !isKnown && observed.unverified.length === 0) {
     const choice = names.length > 0 ? ` Name ${listInWords(names, 'or')}.` : '';
     const message = `${spec.name} has no machine "${replace}".${choice} Apply makes those that are missing.`;
     return refusedPlan(spec.name, [error(['name'], message)]);
@@ -51,7 +51,7 @@ export async function planCluster(
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
   const listed = await withLocalInputs(planned, spec, { env: session.settings.env, specFolder });
   const state = { ...observed, machines: observed.recorded ?? observed.machines };
-  return guarded(session, listed, { spec, state }, activity);
+  return finishPlan(session, listed, { spec, state }, activity);
 }
 
 /** Changes nothing. */
@@ -71,7 +71,7 @@ export async function planDestroy(
       summary: 'Its entry in your kubeconfig',
     });
   }
-  return guarded(session, planned, { spec, state }, activity);
+  return finishPlan(session, planned, { spec, state }, activity);
 }
 
 /** Has a deadline of its own, since the run's signal may be what stopped it. */
@@ -101,7 +101,7 @@ export async function runPlan(
     throw new SlipwayError(`The plan for ${cluster} has errors, so it was not run.`);
   requireConsent(planned, options.deleteData);
   const context = new RunContext(session, options.specFolder, planned.machines);
-  const identity = planned.basis?.identity ?? { name: cluster, machineNames: [] };
+  const identity = planned.snapshot?.identity ?? { name: cluster, machineNames: [] };
   const diagnosis = new Diagnosis(context, identity);
   await underLock(session, planned, options, async (signal, lost) => {
     try {

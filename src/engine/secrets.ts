@@ -5,8 +5,8 @@ import { distributionCalled } from '../distributions/registry';
 import type { Activity } from '../support/activity';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
-import { surveyCluster } from './clusterAccess';
-import type { ClusterIdentity } from './observe/survey';
+import { discoverCluster } from './clusterAccess';
+import type { ClusterIdentity } from './observe/discovery';
 import type { Session } from './session';
 import { readSecret } from './userFiles';
 
@@ -15,7 +15,7 @@ async function locate(
   cluster: ClusterIdentity,
   { signal }: Activity,
 ): Promise<{ store: SecretsStore; id: string; path: string }> {
-  const { machines } = await surveyCluster(session, cluster, signal);
+  const { machines } = await discoverCluster(session, cluster, signal);
   const record = machines.find((machine) => machine.record.secretsId)?.record;
   const store = record && distributionCalled(record.cluster.distribution).secrets;
   if (!record?.secretsId || !store) {

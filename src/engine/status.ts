@@ -11,11 +11,11 @@ import type { Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { describeError, messageOf } from '../support/errors';
 import { DeadlineError, NotYet, SECOND, waitFor } from '../support/wait';
-import { serverOf, surveyCluster } from './clusterAccess';
+import { serverOf, discoverCluster } from './clusterAccess';
 import { describeUnlisted, listFiles, type UnlistedStorage } from './observe/files';
 import { askKubernetes, hasApi, withNodes } from './observe/kubernetes';
 import { machinesToCreate } from './observe/observe';
-import type { ClusterIdentity, ObservedMachine, Survey } from './observe/survey';
+import type { ClusterIdentity, ObservedMachine, Discovery } from './observe/discovery';
 import { checkSameCluster } from './preflight/sameCluster';
 import { checkVisibility } from './preflight/visibility';
 import { hasErrors } from './problems';
@@ -45,7 +45,7 @@ export interface ClusterStatus {
 async function readStorages(
   { client }: Session,
   name: string,
-  { machines, resources }: Survey,
+  { machines, resources }: Discovery,
   { signal }: Activity,
 ): Promise<Pick<ClusterStatus, 'volumes' | 'notes'>> {
   const unlisted: UnlistedStorage[] = [];
@@ -122,29 +122,29 @@ export async function clusterStatus(
   activity: Activity,
 ): Promise<ClusterStatus> {
   const { name, spec } = cluster;
-  const [survey, permissions] = await Promise.all([
-    surveyCluster(session, cluster, activity.signal),
+  const [discovery, permissions] = await Promise.all([
+    discoverCluster(session, cluster, activity.signal),
     getPermissions(session.client, activity.signal),
   ]);
   // A machine that was renamed and untagged is not missing.
-  if (spec && machinesToCreate(spec, survey).length > 0) await survey.readAll();
-  const { doubtful } = survey;
-  const unseen = messagesOf(checkVisibility({ permissions, doubtful }, cluster.pool));
+  if (spec && machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
+  const { unverified } = discovery;
+  const unseen = messagesOf(checkVisibility({ permissions, unverified }, cluster.pool));
   const [storages, { nodes, endpointFault, notes }] = await Promise.all([
-    readStorages(session, name, survey, activity),
-    readNodes(session, survey.machines, activity),
+    readStorages(session, name, discovery, activity),
+    readNodes(session, discovery.machines, activity),
   ]);
-  if (survey.machines.length + doubtful.length === 0) {
+  if (discovery.machines.length + unverified.length === 0) {
     const state = unseen.length > 0 ? 'unknown' : 'absent';
     return { name, state, machines: [], ...storages, notes: [...unseen, ...storages.notes] };
   }
 
-  const machines = withNodes(survey.machines, nodes);
+  const machines = withNodes(discovery.machines, nodes);
   const mismatch = spec ? checkSameCluster(spec, machines, 'read') : [];
   const isOtherCluster = hasErrors(mismatch);
   const statuses = machineStatuses(isOtherCluster ? undefined : spec, {
     machines,
-    doubtful,
+    unverified,
     nodes,
   });
   const state = endpointFault ? 'not-ready' : stateOf(machines, statuses);
@@ -161,7 +161,7 @@ export async function clusterStatus(
     volumes: storages.volumes,
     notes: [
       ...messagesOf(mismatch),
-      ...(doubtful.length > 0 ? unseen : []),
+      ...(unverified.length > 0 ? unseen : []),
       ...adviceOn(machines, statuses),
       ...notes,
       ...storages.notes,

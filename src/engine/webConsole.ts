@@ -3,8 +3,8 @@ import { distributionCalled } from '../distributions/registry';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
-import { surveyCluster } from './clusterAccess';
-import type { ClusterIdentity } from './observe/survey';
+import { discoverCluster } from './clusterAccess';
+import type { ClusterIdentity } from './observe/discovery';
 import type { Session } from './session';
 
 export function webConsoleOf(spec: ClusterSpec): { url: string; user: string } | undefined {
@@ -17,7 +17,7 @@ export async function adminPassword(
   cluster: ClusterIdentity,
   activity: Activity,
 ): Promise<string> {
-  const { machines } = await surveyCluster(session, cluster, activity.signal);
+  const { machines } = await discoverCluster(session, cluster, activity.signal);
   const record = machines.find((machine) => machine.record.secretsId)?.record;
   const webConsole = record && distributionCalled(record.cluster.distribution).webConsole;
   if (!record || !webConsole) {

@@ -25,7 +25,7 @@ export class KubernetesError extends SlipwayError {
   }
 
   /** Whether the same call may work in a moment, as while a control plane starts. */
-  get isPassing(): boolean {
+  get isTransient(): boolean {
     return this.status === undefined || [409, 429].includes(this.status) || this.status >= 500;
   }
 }

@@ -3,16 +3,16 @@ import { SlipwayError } from '../support/errors';
 import { printable } from '../support/lines';
 import { KubernetesError, type KubernetesApi } from './api';
 import type { KubernetesObject } from './objects';
-import { patiently } from './waits';
+import { retryWhileTransient } from './waits';
 
 /** Other objects cannot exist without these. */
 const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition'];
 
 /** Whether the fault lies in the object, so that waiting cannot help. */
-function isFinal({ message, status, isPassing }: KubernetesError, apiVersion: string): boolean {
+function isFinal({ message, status, isTransient }: KubernetesError, apiVersion: string): boolean {
   // A field that the kind lacks is answered with the status 500.
   if (message.includes('failed to create typed patch object')) return true;
-  if (status !== 404) return !isPassing;
+  if (status !== 404) return !isTransient;
   // Only a group with a dot in its name can yet come from a CRD.
   return !apiVersion.includes('.') || /namespaces "[^"]*" not found/.test(message);
 }
@@ -36,7 +36,7 @@ export async function applyObjects(
   const rest = objects.filter((object) => !FOUNDATIONS.includes(object.kind));
   for (const object of [...first, ...rest]) {
     const label = `${object.kind} ${object.metadata.name}`;
-    await patiently({ what: `the API to take ${label}`, hint }, activity, async () => {
+    await retryWhileTransient({ what: `the API to take ${label}`, hint }, activity, async () => {
       try {
         await api.apply(object, activity.signal);
       } catch (error) {

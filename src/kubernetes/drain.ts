@@ -5,7 +5,7 @@ import { SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
 import { NotYet } from '../support/wait';
 import { KubernetesError, type KubernetesApi } from './api';
-import { patiently } from './waits';
+import { retryWhileTransient } from './waits';
 
 const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 const MOST_NAMED = 5;
@@ -92,7 +92,7 @@ export function drainNode(api: KubernetesApi, node: string, activity: Activity):
   let shown = '';
   let uids: Set<string | undefined> | undefined;
   // The general words of the wait would hide the pod's name.
-  return patiently(wait, { ...activity, status: () => {} }, async () => {
+  return retryWhileTransient(wait, { ...activity, status: () => {} }, async () => {
     const present = await podsToMove(api, node, activity.signal);
     // A pod that tolerates the cordon may be put back here, and would be evicted for ever.
     const listed = (uids ??= new Set(present.map(({ uid }) => uid)));

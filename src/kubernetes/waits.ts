@@ -7,7 +7,7 @@ import { getNode, type KubernetesNode } from './nodes';
 const ROLES_TIME = MINUTE;
 
 /** Repeats a call while the API is starting, or the object is not there yet. */
-export function patiently<T>(
+export function retryWhileTransient<T>(
   wait: { what: string; hint: string; timeoutMs?: number },
   activity: Activity,
   call: () => Promise<T | NotYet>,
@@ -26,7 +26,7 @@ export function patiently<T>(
       if (!(error instanceof KubernetesError)) throw error;
       firstRefusal = error.status === 403 ? (firstRefusal ?? Date.now()) : undefined;
       const isEarlyRefusal = firstRefusal !== undefined && Date.now() - firstRefusal < ROLES_TIME;
-      if (error.isPassing || error.status === 404 || isEarlyRefusal)
+      if (error.isTransient || error.status === 404 || isEarlyRefusal)
         return new NotYet(error.message);
       throw error;
     }
@@ -35,7 +35,7 @@ export function patiently<T>(
 
 export function awaitApi(api: KubernetesApi, hint: string, activity: Activity): Promise<void> {
   const what = `the Kubernetes API at ${api.server}`;
-  return patiently({ what, hint }, activity, () => api.checkReady(activity.signal));
+  return retryWhileTransient({ what, hint }, activity, () => api.checkReady(activity.signal));
 }
 
 export function awaitNode(
@@ -48,7 +48,7 @@ export function awaitNode(
     what: `the node ${name} to be ${state}`,
     hint: 'Check that the machine can pull images, or set `mirrors.registries`. `slipway kubeconfig get` lets kubectl look closer. Then apply again to resume.',
   };
-  return patiently(wait, activity, async () => {
+  return retryWhileTransient(wait, activity, async () => {
     const node = await getNode(api, name, activity.signal);
     return node.ready || state === 'registered' ? node : new NotYet(node.condition);
   });

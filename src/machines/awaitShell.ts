@@ -49,9 +49,9 @@ export function onceReachable<T>(
         if (Date.now() - firstRefusal > SETTLING_TIME) throw explainRefusal(shell.machine, error);
         return new NotYet(error.message);
       }
-      const isPassing =
+      const isTransient =
         error instanceof UnreachableError || error instanceof SshConnectionLostError;
-      if (isPassing) return new NotYet(error.message);
+      if (isTransient) return new NotYet(error.message);
       throw error;
     }
   });

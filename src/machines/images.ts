@@ -5,7 +5,7 @@ import { downloadUrl, listVolumes } from '../proxmox/storage';
 import type { Architecture, Checksum } from '../spec/model';
 import { digestOf } from '../support/config';
 import { messageOf, SlipwayError } from '../support/errors';
-import type { Image, ImageOrder } from './system';
+import type { Image, ImageRequest } from './system';
 import { taskOptions } from './taskOptions';
 
 const DEBIAN_IMAGES = 'https://cloud.debian.org/images/cloud/trixie/latest';
@@ -22,7 +22,7 @@ export function imageId(name: string, source: string | undefined): string {
 }
 
 function fetchDisk(
-  order: ImageOrder,
+  order: ImageRequest,
   file: { url: string; filename: string; checksum: Checksum },
 ): Promise<string> {
   const { client, place, activity } = order;
@@ -121,7 +121,7 @@ export function debianContainerTemplate(arch: Architecture): Image {
 }
 
 /** Has Proxmox download and verify the image unless it is there, and returns its volume ID. */
-export async function ensureImage(image: Image, order: ImageOrder): Promise<string> {
+export async function ensureImage(image: Image, order: ImageRequest): Promise<string> {
   const { client, place, activity } = order;
   const volumes = await listVolumes(
     client,

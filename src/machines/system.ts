@@ -12,7 +12,7 @@ export type AddressedMachine = Machine & { address: string };
 export type Download = (url: string, body?: string) => Promise<string>;
 
 /** The user's computer, for a system that is driven by its maker's program. */
-export interface Computer {
+export interface Workstation {
   toolbox: Toolbox;
   /** Reaches the machines. */
   dialer: Dialer;
@@ -25,14 +25,14 @@ export interface Computer {
 export interface GuestHandle {
   record: MachineRecord;
   shell: Shell;
-  computer: Computer;
+  workstation: Workstation;
 }
 
-export interface ImageOrder {
+export interface ImageRequest {
   client: ProxmoxClient;
   place: { host: string; storage: string };
   download: Download;
-  computer: Computer;
+  workstation: Workstation;
   /** On `place.host`. Nothing connects until it is used. */
   hostShell: Shell;
   activity: Activity;
@@ -47,7 +47,7 @@ export interface Image {
   content: 'import' | 'vztmpl';
   isIn(volid: string): boolean;
   /** Returns the volume's ID. */
-  fetch(order: ImageOrder): Promise<string>;
+  fetch(order: ImageRequest): Promise<string>;
 }
 
 export interface BootMedia {
@@ -70,8 +70,8 @@ export const MASKED = '<secret>';
 /** A file as a machine would get it, with its secrets masked. */
 export type PreviewFile = Pick<GuestFile, 'path' | 'content'>;
 
-export interface BootSupplies extends Logins {
-  computer: Computer;
+export interface BootInputs extends Logins {
+  workstation: Workstation;
   download: Download;
   activity: Activity;
   readSecret: (key: string, reference: SecretReference) => Promise<string>;
@@ -90,7 +90,7 @@ export interface VmSystem {
   firmware?: { name: string; path: SpecPath };
   /** VM settings that it needs in place of the usual ones. */
   hardware?: Record<string, string | number>;
-  makeBootMedia(supplies: BootSupplies): Promise<BootMedia>;
+  makeBootMedia(bootInputs: BootInputs): Promise<BootMedia>;
   awaitFirstBoot(guest: GuestHandle, activity: Activity): Promise<void>;
   preview(): PreviewFile[];
   /** Makes the machine able to boot without its boot media. */

@@ -7,7 +7,7 @@ import { normalizeEndpoint } from './endpoint';
 import { isForbidden, ProxmoxError } from './errors';
 import { peersOf } from './failover';
 import { createLogin, type Login } from './login';
-import { listFingerprints, listMembers } from './members';
+import { listFingerprints, listPveNodes } from './pveNodes';
 import { encodeRequest, type ApiRequest, type Params, type Upload } from './request';
 import { retryTransient } from './transient';
 import { Transport, type SendOptions } from './transport';
@@ -55,7 +55,7 @@ export class ProxmoxClient {
   /** Asks the entry host for its peers. While it is down, or without Sys.Audit on /, they stay. */
   async learnPeers(signal?: AbortSignal): Promise<Peer[]> {
     try {
-      const members = await listMembers(this, signal);
+      const members = await listPveNodes(this, signal);
       const fingerprints = await listFingerprints(this, signal);
       if (this.activeEndpoint === this.endpoint) {
         this.transport.hosts.peers = peersOf(this.endpoint, members, fingerprints);

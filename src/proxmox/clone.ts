@@ -5,7 +5,7 @@ import { guestPath, type GuestRef } from './guestState';
 import type { TaskOptions } from './tasks';
 import { runWrite, type Write } from './write';
 
-export interface CloneOrder {
+export interface CloneRequest {
   newid: number;
   name: string;
   /** After a lost reply, this is what tells the clone from someone else's. */
@@ -21,7 +21,7 @@ export interface CloneOrder {
 export async function cloneVm(
   client: ProxmoxClient,
   template: GuestRef,
-  order: CloneOrder,
+  order: CloneRequest,
   options: TaskOptions = {},
 ): Promise<GuestRef> {
   const { signal } = options;

@@ -6,7 +6,7 @@ import { dialTrusted } from '../net/tls';
 import { messageOf, throwIfCancelled } from '../support/errors';
 import { MINUTE } from '../support/wait';
 import type { ApiHost, Peer } from './connection';
-import type { Member } from './members';
+import type { PveNode } from './pveNodes';
 
 const API_PORT = 8006;
 const RETURN_CHECK_MS = MINUTE;
@@ -14,7 +14,7 @@ const RETURN_CHECK_MS = MINUTE;
 /** The other hosts, each pinned to the certificate that the entry host vouches for. */
 export function peersOf(
   endpoint: string,
-  members: Member[],
+  members: PveNode[],
   fingerprints: Map<string, string | undefined>,
 ): Peer[] {
   const url = new URL(endpoint);

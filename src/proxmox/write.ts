@@ -37,7 +37,7 @@ export interface Write {
 
 const MAX_LOST_REPLIES = 3;
 const MAX_FAILED_TASKS = 5;
-const LOCK_PATIENCE_MS = 5 * MINUTE;
+const LOCK_TIMEOUT_MS = 5 * MINUTE;
 const LEAST_SETTLING_MS = 2 * SECOND;
 // Task times are whole seconds, and the hosts of a cluster differ a little.
 const CLOCK_SLACK_SECONDS = 2;
@@ -81,7 +81,7 @@ class WriteRun {
   }
 
   private reasonToRepeat(error: unknown): string | undefined {
-    if (isLockTimeout(error) && Date.now() - this.started <= LOCK_PATIENCE_MS)
+    if (isLockTimeout(error) && Date.now() - this.started <= LOCK_TIMEOUT_MS)
       return 'Waiting for other work in Proxmox to release a lock';
     // The client has already repeated a call that was refused. It cannot see a task fail.
     const mayPass = error instanceof TaskFailedError && isTransient(error);

@@ -3,7 +3,7 @@ import { NETWORK_INTERFACE } from '../machines/networkInterface';
 import { WORK_FOLDER } from '../machines/preparation';
 import { configureDnsmasq, DNSMASQ_CONFIG, dnsmasqConfig, dnsmasqUnit } from './dnsmasq';
 import type { BalancedPort } from './networkNeeds';
-import type { Clientele, Service } from './service';
+import type { Backends, Service } from './service';
 
 const HAPROXY = '/etc/haproxy/haproxy.cfg';
 const KEEPALIVED = '/etc/keepalived/keepalived.conf';
@@ -26,7 +26,7 @@ export function listenSection(
   return [`listen ${name}`, ...lines].join('\n  ');
 }
 
-export function haproxyConfig({ api, controlPlanes, needs }: Clientele): string {
+export function haproxyConfig({ api, controlPlanes, needs }: Backends): string {
   const sections = needs?.ports.map((port) => listenSection(port)) ?? [
     listenSection({ ...api, name: 'api', servers: controlPlanes }, '', [], true),
   ];
@@ -51,11 +51,11 @@ ${sections.join('\n\n')}
 }
 
 /** Two clusters on one network differ in their address's last number, so that serves as the ID. */
-function routerIdOf({ address = '', routerId }: Clientele['api']): number {
+function routerIdOf({ address = '', routerId }: Backends['api']): number {
   return routerId ?? (Number(address.split('.')[3]) || 255);
 }
 
-export function keepalivedConfig({ api, self, siblings }: Clientele): string {
+export function keepalivedConfig({ api, self, siblings }: Backends): string {
   // Unicast, since switches and firewalls often drop VRRP's multicast.
   const peers = siblings.map(({ address }) => `    ${address}`);
   const unicast = [`  unicast_src_ip ${self.address}`, '  unicast_peer {', ...peers, '  }'];
@@ -102,20 +102,20 @@ export const balancer: Service = {
     commands: [],
   }),
 
-  preview: (clientele) => [
-    { path: HAPROXY, content: haproxyConfig(clientele) },
-    { path: KEEPALIVED, content: keepalivedConfig(clientele) },
-    ...(clientele.needs ? [{ path: DNSMASQ_CONFIG, content: dnsmasqConfig(clientele.needs) }] : []),
+  preview: (backends) => [
+    { path: HAPROXY, content: haproxyConfig(backends) },
+    { path: KEEPALIVED, content: keepalivedConfig(backends) },
+    ...(backends.needs ? [{ path: DNSMASQ_CONFIG, content: dnsmasqConfig(backends.needs) }] : []),
   ],
 
-  async configure(shell, clientele, activity) {
-    if (clientele.needs) await configureDnsmasq(shell, clientele.needs, activity);
+  async configure(shell, backends, activity) {
+    if (backends.needs) await configureDnsmasq(shell, backends.needs, activity);
     // Checked aside first, so that a balancer in use never holds a file that it cannot load.
     const draft = `${WORK_FOLDER}/haproxy.cfg`;
-    await shell.writeFile({ path: draft, content: haproxyConfig(clientele), mode: '0644' });
+    await shell.writeFile({ path: draft, content: haproxyConfig(backends), mode: '0644' });
     await shell.run(['haproxy', '-c', '-f', draft]);
     await shell.run(['mv', draft, HAPROXY]);
-    await shell.writeFile({ path: KEEPALIVED, content: keepalivedConfig(clientele), mode: '0644' });
+    await shell.writeFile({ path: KEEPALIVED, content: keepalivedConfig(backends), mode: '0644' });
     for (const unit of ['haproxy', 'keepalived']) {
       await shell.run(['systemctl', 'enable', unit]);
       await shell.run(['systemctl', 'reload-or-restart', unit], {

@@ -1,7 +1,7 @@
 /** A stored format, under the rules of machines/digests.ts. */
 import { digestOf } from '../support/config';
 import type { NetworkNeeds } from './networkNeeds';
-import type { Clientele, Peer } from './service';
+import type { Backends, Peer } from './service';
 
 function peerInput({ name, address }: Peer): unknown {
   return { name, address };
@@ -28,7 +28,7 @@ function needsInput({ zone, records, forwarders, ports, dhcp }: NetworkNeeds): u
 }
 
 /** Changes when a load balancer or a database must be configured again. */
-export function serviceDigest({ self, siblings, controlPlanes, api, needs }: Clientele): string {
+export function serviceDigest({ self, siblings, controlPlanes, api, needs }: Backends): string {
   const { address, port, healthPath, routerId } = api;
   return digestOf({
     self: peerInput(self),

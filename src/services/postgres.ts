@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { Shell } from '../machines/shell';
 import type { Activity } from '../support/activity';
 import { DATASTORE_CA, KINE_CONNECTIONS, type Datastore } from './datastore';
-import type { Clientele, Service } from './service';
+import type { Backends, Service } from './service';
 
 const NAME = 'kine';
 export const DATABASE = NAME;
@@ -40,7 +40,7 @@ async function ensurePassword(shell: Shell): Promise<string> {
   return password;
 }
 
-async function ensureCertificate(shell: Shell, { self }: Clientele): Promise<void> {
+async function ensureCertificate(shell: Shell, { self }: Backends): Promise<void> {
   if (!(await shell.exists(CERTIFICATE))) {
     const subject = [
       '-subj',
@@ -64,7 +64,7 @@ async function ensureCertificate(shell: Shell, { self }: Clientele): Promise<voi
   await shell.run(['chown', 'postgres:', KEY]);
 }
 
-function accessRules({ controlPlanes }: Clientele): string {
+function accessRules({ controlPlanes }: Backends): string {
   const rules = controlPlanes.map(
     ({ address }) => `hostssl all ${NAME} ${address}/32 scram-sha-256`,
   );
@@ -73,7 +73,7 @@ function accessRules({ controlPlanes }: Clientele): string {
 }
 
 /** Returns whether the limit had to be raised, which counts only from a restart. */
-async function allowConnections(shell: Shell, { controlPlanes }: Clientele): Promise<boolean> {
+async function allowConnections(shell: Shell, { controlPlanes }: Backends): Promise<boolean> {
   const needed = controlPlanes.length * KINE_CONNECTIONS + SPARE_CONNECTIONS;
   if (Number(await runSql(shell, ['SHOW max_connections'])) >= needed) return false;
   await runSql(shell, [`ALTER SYSTEM SET max_connections = ${needed}`]);
@@ -90,12 +90,12 @@ export const postgres: Service = {
     commands: [],
   }),
 
-  preview: (clientele) => [{ path: 'pg_hba.conf', content: accessRules(clientele) }],
+  preview: (backends) => [{ path: 'pg_hba.conf', content: accessRules(backends) }],
 
-  async configure(shell, clientele, activity) {
+  async configure(shell, backends, activity) {
     const password = await ensurePassword(shell);
     activity.conceal(password);
-    await ensureCertificate(shell, clientele);
+    await ensureCertificate(shell, backends);
 
     const isMissing = async (query: string): Promise<boolean> =>
       (await runSql(shell, [query])) === '';
@@ -113,9 +113,9 @@ export const postgres: Service = {
       `ALTER SYSTEM SET ssl_key_file = '${KEY}'`,
     ]);
     const path = await runSql(shell, ['SHOW hba_file']);
-    await shell.writeFile({ path, content: accessRules(clientele), mode: '0644' });
+    await shell.writeFile({ path, content: accessRules(backends), mode: '0644' });
 
-    const isRaised = await allowConnections(shell, clientele);
+    const isRaised = await allowConnections(shell, backends);
     // A restart breaks the control planes' connections, so it is done only where needed.
     const listens = (await runSql(shell, ['SHOW listen_addresses'])) === '*';
     await shell.run(['systemctl', listens && !isRaised ? 'reload' : 'restart', 'postgresql']);

@@ -11,7 +11,7 @@ export interface Peer {
 }
 
 /** Whom a balancer or a database serves. When this changes, it is configured again. */
-export interface Clientele {
+export interface Backends {
   self: Peer;
   /** The other machines of its pool. */
   siblings: Peer[];
@@ -27,7 +27,7 @@ export interface Service {
   title: string;
   preparation(spec: ClusterSpec, servesNames?: boolean): Preparation;
   /** The files that `configure` would write. */
-  preview(clientele: Clientele): PreviewFile[];
+  preview(backends: Backends): PreviewFile[];
   /** May be run again, on a service that is in use. */
-  configure(shell: Shell, clientele: Clientele, activity: Activity): Promise<void>;
+  configure(shell: Shell, backends: Backends, activity: Activity): Promise<void>;
 }

@@ -36,13 +36,13 @@ function stop(child: ChildProcess): void {
   } else {
     child.kill('SIGTERM');
   }
-  const insist = (): void => {
+  const kill = (): void => {
     child.kill('SIGKILL');
     // A child of the program may still hold these open.
     child.stdout?.destroy();
     child.stderr?.destroy();
   };
-  setTimeout(insist, TIME_TO_STOP).unref();
+  setTimeout(kill, TIME_TO_STOP).unref();
 }
 
 /** Returns standard output. `label` names the command in errors. */

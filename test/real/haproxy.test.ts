@@ -100,16 +100,16 @@ test('keepalived and HAProxy accept the files of a pair, and of a balancer alone
   const [balancer] = inRole('balancer');
   const check = (command, config) =>
     lab.ssh(balancer, `cat >/tmp/config <<'END'\n${config}END\n${command} -f /tmp/config`);
-  const clientele = {
+  const backends = {
     self: balancer.record,
     siblings: [],
     controlPlanes: [lab.machine('plain-cp-1').record],
     api: { address: API_ADDRESS, port: 6443, healthPath: '/readyz' },
   };
   const files = [
-    ['keepalived -t', keepalivedConfig(clientele)],
+    ['keepalived -t', keepalivedConfig(backends)],
     ['keepalived -t', `${await lab.outputOf(balancer, 'cat /etc/keepalived/keepalived.conf')}\n`],
-    ['haproxy -c', haproxyConfig(clientele)],
+    ['haproxy -c', haproxyConfig(backends)],
   ];
   for (const [command, config] of files) {
     expect(await check(command, config)).toMatchObject({ exitCode: 0, stderr: '' });

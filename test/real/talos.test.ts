@@ -21,18 +21,18 @@ function newComputer() {
   return { home, env, toolbox: new Toolbox({ home, env }) };
 }
 
-async function generate(changes, computer = newComputer()) {
+async function generate(changes, workstation = newComputer()) {
   const { cluster, machines } = talosCluster(changes);
   const done = new Map();
-  const supplies = {
-    computer,
+  const bootInputs = {
+    workstation,
     activity: quietActivity(),
     download: async () => JSON.stringify({ id: SCHEMATIC }),
     once: (key, work) => done.get(key) ?? done.set(key, work()).get(key),
   };
   return Promise.all(
     machines.map(async (machine) => {
-      const { files, secretsId } = await talos.system(cluster, machine).makeBootMedia(supplies);
+      const { files, secretsId } = await talos.system(cluster, machine).makeBootMedia(bootInputs);
       const text = files['user-data'];
       const [main, ...others] = parseAllDocuments(text).map((document) => document.toJS());
       const documents = Object.fromEntries(others.map((other) => [other.kind, other]));
@@ -150,13 +150,13 @@ test("a control plane's patch may delete a key that workers lack", async () => {
 test('a plan names the patch that is refused, without its values, and keeps nothing', async () => {
   const fine = { machine: { sysctls: { 'vm.swappiness': '1' } } };
   const mistyped = { machine: { registires: { config: { hub: { password: 'hunter2' } } } } };
-  const computer = newComputer();
+  const workstation = newComputer();
   const check = (all) => {
     const { cluster, machines } = talosCluster({
       workers: { general: { count: 1 } },
       talos: { kubernetesVersion: '1.34', patches: { all } },
     });
-    return talos.checkConfigs(cluster, machines, computer, quietActivity());
+    return talos.checkConfigs(cluster, machines, workstation, quietActivity());
   };
   expect(await check([fine])).toEqual([]);
   const problems = await check([fine, mistyped, fine]);
@@ -164,15 +164,18 @@ test('a plan names the patch that is refused, without its values, and keeps noth
     { path: ['talos', 'patches', 'all', 1], message: expect.stringContaining('registires') },
   ]);
   expect(problems[0].message).not.toContain('hunter2');
-  expect(existsSync(join(computer.home, 'talos'))).toBe(false);
+  expect(existsSync(join(workstation.home, 'talos'))).toBe(false);
 });
 
 describe('with a machine', () => {
   async function firstNode() {
-    const computer = newComputer();
-    const [{ secretsId }] = await generate({ controlPlane: { count: 1 } }, computer);
+    const workstation = newComputer();
+    const [{ secretsId }] = await generate({ controlPlane: { count: 1 } }, workstation);
     const cluster = { name: 'talos', version: 'v1.12.6' };
-    return { computer, record: { cluster, secretsId, name: 'talos-cp-1', address: '192.0.2.120' } };
+    return {
+      workstation,
+      record: { cluster, secretsId, name: 'talos-cp-1', address: '192.0.2.120' },
+    };
   }
 
   const { cluster, machines } = talosCluster();
@@ -209,7 +212,7 @@ describe('with a machine', () => {
     const node = await firstNode();
     const stop = new AbortController();
     const dialled = new Set();
-    node.computer.dialer = {
+    node.workstation.dialer = {
       async dial(host, port) {
         dialled.add(`${host}:${port}`);
         throw new Error('refused by the test');
@@ -223,9 +226,9 @@ describe('with a machine', () => {
   });
 
   test('talosctl reads the merged talosconfig', async () => {
-    const { computer, record } = await firstNode();
-    await talos.ownConfig.merge(computer, [record], quietActivity());
-    const path = join(computer.home, '.talos', 'config');
+    const { workstation, record } = await firstNode();
+    await talos.ownConfig.merge(workstation, [record], quietActivity());
+    const path = join(workstation.home, '.talos', 'config');
     expect(parse(readFileSync(path, 'utf8')).context).toBe('talos');
     const talosctl = join(folderOf('talosctl'), 'talosctl');
     const { stdout } = await attempt([talosctl, 'config', 'info', `--talosconfig=${path}`]);

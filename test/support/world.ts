@@ -8,7 +8,7 @@ import { readOwnership } from '../../src/distributions/ownership';
 import { parseSpec } from '../../src/distributions/parseSpec';
 import { distributionCalled } from '../../src/distributions/registry';
 import { GuestLinks } from '../../src/engine/guestLinks';
-import { identityOf } from '../../src/engine/observe/survey';
+import { identityOf } from '../../src/engine/observe/discovery';
 import { planCluster, planDestroy, runPlan } from '../../src/engine/provision';
 import { Session } from '../../src/engine/session';
 import { settingsFrom } from '../../src/engine/settings';

@@ -7,7 +7,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { normalizeEndpoint } from '../../proxmox/endpoint';
 import { isForbidden } from '../../proxmox/errors';
 import { optionalText, parseReply } from '../../proxmox/fields';
-import { listMembers, type Member } from '../../proxmox/members';
+import { listPveNodes, type PveNode } from '../../proxmox/pveNodes';
 import { apiPath } from '../../proxmox/request';
 import { SlipwayError } from '../../support/errors';
 import type { ProxmoxAccess } from '../addon';
@@ -52,7 +52,7 @@ function covers(certificate: X509Certificate, host: string): boolean {
   return certificate.checkHost(host, { subject: 'never', partialWildcards: false }) !== undefined;
 }
 
-function coveredName(certificate: X509Certificate, { name }: Member): string | undefined {
+function coveredName(certificate: X509Certificate, { name }: PveNode): string | undefined {
   const entries = certificate.subjectAltName?.split(', ') ?? [];
   return entries
     .flatMap((entry) => /^DNS:((?:\*\.)?[a-z\d][a-z\d.-]*)$/i.exec(entry)?.[1] ?? [])
@@ -60,7 +60,7 @@ function coveredName(certificate: X509Certificate, { name }: Member): string | u
     .findLast((covered) => covered !== 'localhost' && !ipaddr.isValid(covered));
 }
 
-function defaultEndpoint(client: ProxmoxClient, entry: Member | undefined): URL {
+function defaultEndpoint(client: ProxmoxClient, entry: PveNode | undefined): URL {
   const url = new URL(client.activeEndpoint);
   if (!isLoopback(addressOf(url).host)) return url;
   // This computer reaches Proxmox through a tunnel, which the cluster does not have.
@@ -71,7 +71,7 @@ function defaultEndpoint(client: ProxmoxClient, entry: Member | undefined): URL 
 }
 
 /** Undefined for any other server, such as a reverse proxy, whose certificate is its own. */
-function hostBehind(url: URL, members: Member[], access: ProxmoxAccess): Member | undefined {
+function hostBehind(url: URL, members: PveNode[], access: ProxmoxAccess): PveNode | undefined {
   const { host } = addressOf(url);
   const isConnection = url.origin === new URL(access.client.activeEndpoint).origin;
   if (isConnection) return access.isPinned ? members.find(({ isEntry }) => isEntry) : undefined;
@@ -82,7 +82,7 @@ function hostBehind(url: URL, members: Member[], access: ProxmoxAccess): Member 
 /** The host under one of its certificate's names, which the plugin's pod resolves by itself. */
 function withAlias(
   url: URL,
-  member: Member,
+  member: PveNode,
   served: X509Certificate,
 ): Omit<PluginEndpoint, 'certificates'> {
   const { host } = addressOf(url);
@@ -105,7 +105,7 @@ export async function pluginEndpoint(
   signal?: AbortSignal,
 ): Promise<PluginEndpoint> {
   const { client } = access;
-  const members = await listMembers(client, signal).catch((error: unknown) => {
+  const members = await listPveNodes(client, signal).catch((error: unknown) => {
     if (!given || !isForbidden(error)) throw error;
     return [];
   });

@@ -1,7 +1,7 @@
 import { major } from 'semver';
 import { z } from 'zod';
 import type { KubernetesApi } from '../../kubernetes/api';
-import { patiently } from '../../kubernetes/waits';
+import { retryWhileTransient } from '../../kubernetes/waits';
 import type { RawConfig } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
@@ -62,7 +62,7 @@ async function upgrade(
     what: `the cluster to take the release ${name}`,
     hint: 'Check that the pods of the add-ons before it run, then apply again.',
   };
-  await patiently(wait, activity, async () => {
+  await retryWhileTransient(wait, activity, async () => {
     await dropPendingRevisions(api, release, activity);
     try {
       await workspace.helm(args, toYaml(values));

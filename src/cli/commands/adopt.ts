@@ -1,6 +1,6 @@
 import { planAdoption } from '../../engine/adopt';
 import { UsageError, type Invocation } from '../action';
-import { carryOut } from '../carryOut';
+import { planAndRun } from '../planAndRun';
 import { planJson } from '../planOutput';
 import { print, printJson } from '../terminal';
 
@@ -11,7 +11,7 @@ export async function adopt(invocation: Invocation<{ verbose?: boolean }>): Prom
       hint: 'Give the number that the restored guest has in Proxmox.',
     });
   }
-  const done = await carryOut(invocation, (session, spec, activity) =>
+  const done = await planAndRun(invocation, (session, spec, activity) =>
     planAdoption(session, spec, name, Number(vmid), activity),
   );
   if (!done) return false;

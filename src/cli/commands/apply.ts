@@ -1,5 +1,5 @@
 import { mergeClusterKubeconfig, type MergedKubeconfig } from '../../engine/kubeconfig';
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { applyOutcome } from '../../engine/outcome';
 import type { Plan } from '../../engine/plan/types';
 import { planCluster } from '../../engine/provision';

@@ -1,5 +1,5 @@
 import { backUpCluster, type Backup } from '../../engine/backup/backup';
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { UsageError, type Invocation } from '../action';
 import { localPath, STANDARD_OUTPUT, toStandardOutput } from '../outputFile';
 import { loadSpec } from '../specFile';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { DEMO_TIME_SCALE, startDemo } from '../../engine/demo';
 import { mergeClusterKubeconfig } from '../../engine/kubeconfig';
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { planCluster } from '../../engine/provision';
 import { clusterStatus } from '../../engine/status';
 import type { Invocation } from '../action';

@@ -1,14 +1,14 @@
 import { removeClusterKubeconfig } from '../../engine/kubeconfig';
 import { planDestroy } from '../../engine/provision';
 import type { Invocation } from '../action';
-import { carryOut } from '../carryOut';
+import { planAndRun } from '../planAndRun';
 import { planJson } from '../planOutput';
 import { print, printJson } from '../terminal';
 
 export async function destroy(
   invocation: Invocation<{ verbose?: boolean; deleteData?: boolean }>,
 ): Promise<boolean> {
-  const done = await carryOut(invocation, planDestroy);
+  const done = await planAndRun(invocation, planDestroy);
   if (!done) return false;
   const { file, session, plan } = done;
   const kubeconfig = await removeClusterKubeconfig(session, plan.cluster);

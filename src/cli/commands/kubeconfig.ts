@@ -1,5 +1,5 @@
 import { mergeClusterKubeconfig, type MergeChoices } from '../../engine/kubeconfig';
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { readKubeconfigFile } from '../../kubernetes/kubeconfig/access';
 import { mergeKubeconfig, type MergeResult } from '../../kubernetes/kubeconfig/merge';
 import type { Invocation } from '../action';

@@ -1,13 +1,13 @@
 import { powerOutcome } from '../../engine/outcome';
 import { planStart, planStop } from '../../engine/power';
 import type { Handler } from '../action';
-import { carryOut } from '../carryOut';
+import { planAndRun } from '../planAndRun';
 import { planJson } from '../planOutput';
 import { print, printJson } from '../terminal';
 
 function switching(makePlan: typeof planStop, goal: string): Handler<{ verbose?: boolean }> {
   return async (invocation) => {
-    const done = await carryOut(invocation, makePlan);
+    const done = await planAndRun(invocation, makePlan);
     if (!done) return false;
     const { file, plan } = done;
     const { headline, details } = powerOutcome(plan.cluster, plan, goal);

@@ -1,4 +1,4 @@
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { exportSecrets, importSecrets } from '../../engine/secrets';
 import { adminPassword, webConsoleOf } from '../../engine/webConsole';
 import type { Invocation } from '../action';

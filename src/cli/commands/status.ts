@@ -1,4 +1,4 @@
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { clusterStatus, type ClusterStatus } from '../../engine/status';
 import { printable } from '../../support/lines';
 import type { Invocation } from '../action';

@@ -43,11 +43,11 @@ export const k3s: Distribution = {
     return debianSystem(cluster.spec, machine, k3sPreparation(cluster, machine));
   },
 
-  preview(cluster, machine, founds) {
+  preview(cluster, machine, initializes) {
     const { spec } = cluster;
     const content = spec.join
       ? externalK3sConfig(spec, machine, { server: spec.join.server, token: MASKED })
-      : k3sConfig(cluster, machine, founds ? undefined : MASKED);
+      : k3sConfig(cluster, machine, initializes ? undefined : MASKED);
     return [{ path: CONFIG, content }];
   },
 

@@ -36,9 +36,9 @@ function checkUnusedPatches({ kubeadm, join, network }: ClusterSpec): Problem[] 
     ([, patch]) => Object.keys(patch as object).length > 0,
   );
   return written.flatMap(([key]) => {
-    const isForFounding = join && key !== 'joinConfiguration';
-    if (!isForFounding && (network.kubeProxy || key !== 'kubeProxyConfiguration')) return [];
-    const cause = isForFounding ? '`join`, where the other cluster decides' : '`kubeProxy: false`';
+    const isForInit = join && key !== 'joinConfiguration';
+    if (!isForInit && (network.kubeProxy || key !== 'kubeProxyConfiguration')) return [];
+    const cause = isForInit ? '`join`, where the other cluster decides' : '`kubeProxy: false`';
     return error(['kubeadm', key], `\`kubeadm.${key}\` has no effect with ${cause}. Remove it.`);
   });
 }

@@ -92,14 +92,14 @@ export const kubeadm: Distribution = {
     return debianSystem(cluster.spec, machine, kubeadmPreparation(cluster, machine));
   },
 
-  preview(cluster, machine, founds) {
+  preview(cluster, machine, initializes) {
     const { join } = cluster.spec;
     const secrets = {
       token: MASKED,
       caCertHash: "<hash of the cluster's CA>",
       certificateKey: MASKED,
     };
-    const content = founds
+    const content = initializes
       ? initConfig(cluster, machine)
       : joinConfig(cluster, machine, secrets, join && endpointOf(new URL(join.server)));
     return [{ path: CONFIG, content }];

@@ -1,5 +1,5 @@
 import { KubernetesError } from '../../kubernetes/api';
-import { patiently } from '../../kubernetes/waits';
+import { retryWhileTransient } from '../../kubernetes/waits';
 import { pointName } from '../../machines/hostsFile';
 import { WORK_FOLDER } from '../../machines/preparation';
 import { installOverSsh } from '../../machines/prepareOverSsh';
@@ -29,7 +29,7 @@ async function kubeadm(shell: Shell, ...args: string[]): Promise<void> {
 function restartKubeProxy({ cluster, api, activity }: NodeJob): Promise<void> {
   const annotations = { 'slipway/config': digestOf(cluster.spec.kubeadm.kubeProxyConfiguration) };
   const wait = { what: 'the API to restart kube-proxy', hint: 'Apply again.' };
-  return patiently(wait, activity, () =>
+  return retryWhileTransient(wait, activity, () =>
     api
       .patch(KUBE_PROXY, { spec: { template: { metadata: { annotations } } } }, activity.signal)
       .catch((error: unknown) => {

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { KubernetesApi } from '../../kubernetes/api';
 import { listNodes } from '../../kubernetes/nodes';
-import type { Computer } from '../../machines/system';
+import type { Workstation } from '../../machines/system';
 import type { Problem } from '../../spec/model';
 import { error, warning } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
@@ -61,11 +61,11 @@ export async function awaitBootstrap(
 
 export async function checkIgnitionFiles(
   cluster: PlannedCluster,
-  computer: Computer,
+  workstation: Workstation,
   activity: Activity,
 ): Promise<Problem[]> {
   const { name } = cluster.spec;
-  const installation = await readInstallation(computer.home, name, cluster.secretsId);
+  const installation = await readInstallation(workstation.home, name, cluster.secretsId);
   if (installation.settings !== settingsDigest(cluster.spec)) {
     const message = `The Ignition files of ${name} were made for other settings: its numbers of machines, networks, keys, mirrors or \`okd\` settings have changed. Put them back, or destroy the cluster and apply again.`;
     return [error(['name'], message)];
@@ -73,7 +73,7 @@ export async function checkIgnitionFiles(
   const hours = Math.floor((Date.now() - Date.parse(installation.createdAt)) / HOUR);
   if (hours < ADVISED_HOURS) return [];
   // A cluster goes on installing itself after Slipway was stopped.
-  const isDone = await withApi(cluster, installation, computer, (api) =>
+  const isDone = await withApi(cluster, installation, workstation, (api) =>
     isBootstrapped(api, activity),
   ).catch(() => throwIfCancelled(activity.signal));
   if (isDone) return [];

@@ -29,7 +29,7 @@ const nodeSchema = z.object({
 
 type Request = z.infer<typeof requestSchema>;
 
-interface Applicant {
+interface UnplacedMachine {
   name: string;
   address: string;
 }
@@ -52,7 +52,7 @@ async function claimsOf(
   }
 }
 
-async function isFrom(request: Request, { name, address }: Applicant): Promise<boolean> {
+async function isFrom(request: Request, { name, address }: UnplacedMachine): Promise<boolean> {
   const { signerName, username } = request.spec;
   const user = `system:node:${name}`;
   const isClient = signerName === CLIENT_SIGNER && (username === NEW_NODES || username === user);
@@ -75,7 +75,11 @@ function approve(api: KubernetesApi, { metadata }: Request, activity: Activity):
 }
 
 /** A kubelet asks twice: to register its node, and then to serve logs and `exec`. */
-export function admitNode(api: KubernetesApi, node: Applicant, activity: Activity): Promise<void> {
+export function admitNode(
+  api: KubernetesApi,
+  node: UnplacedMachine,
+  activity: Activity,
+): Promise<void> {
   const wait = {
     what: `${node.name} to ask for its certificates`,
     minutes: 40,

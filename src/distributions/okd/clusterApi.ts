@@ -1,7 +1,7 @@
 /** What the calls to an OKD cluster have in common. */
 import { z } from 'zod';
 import { KubernetesApi, KubernetesError } from '../../kubernetes/api';
-import type { Computer } from '../../machines/system';
+import type { Workstation } from '../../machines/system';
 import type { Activity } from '../../support/activity';
 import { printable } from '../../support/lines';
 import { MINUTE, NotYet, SECOND, waitFor } from '../../support/wait';
@@ -28,7 +28,7 @@ export function findCondition(
 export async function withApi<T>(
   { spec }: PlannedCluster,
   secrets: OkdSecrets,
-  { dialer }: Computer,
+  { dialer }: Workstation,
   work: (api: KubernetesApi) => Promise<T>,
 ): Promise<T> {
   const server = apiUrl(spec.api.address ?? '');
@@ -65,7 +65,7 @@ export function watch<T>(
     const result = await probe().catch((error: unknown) => {
       const mayPass =
         error instanceof KubernetesError &&
-        (error.isPassing || [401, 403, 404, 409].includes(error.status ?? 0));
+        (error.isTransient || [401, 403, 404, 409].includes(error.status ?? 0));
       if (!mayPass) throw error;
       return new Pending('the API is not ready', error.message);
     });

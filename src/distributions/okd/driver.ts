@@ -22,10 +22,10 @@ const NODE_UNITS = ['machine-config-daemon-pull', 'machine-config-daemon-firstbo
 
 async function withApiOf(
   cluster: Cluster,
-  { computer, record }: ClusterNode,
+  { workstation, record }: ClusterNode,
   work: (api: KubernetesApi) => Promise<void>,
 ): Promise<void> {
-  await withApi(cluster, await installationOf(computer.home, record), computer, work);
+  await withApi(cluster, await installationOf(workstation.home, record), workstation, work);
 }
 
 function balancerNotes(spec: ClusterSpec): string[] {
@@ -69,8 +69,8 @@ export const okd: Distribution = {
   lifecycle: okdLifecycle,
 
   bootstrapMachine: {
-    async prepare(cluster, supplies) {
-      await obtainInstallation(cluster, supplies);
+    async prepare(cluster, bootInputs) {
+      await obtainInstallation(cluster, bootInputs);
     },
     checkResuming: checkIgnitionFiles,
   },
@@ -110,8 +110,8 @@ export const okd: Distribution = {
     return [{ path: 'install-config.yaml', content: toYaml(config) }];
   },
 
-  checkConfigs: (cluster, _machines, computer, activity) =>
-    checkInstallConfig(cluster, computer, activity),
+  checkConfigs: (cluster, _machines, workstation, activity) =>
+    checkInstallConfig(cluster, workstation, activity),
 
   init: (cluster, node, activity) =>
     withApiOf(cluster, node, async (api) => {
@@ -122,7 +122,8 @@ export const okd: Distribution = {
   join: (cluster, node, _member, activity) =>
     withApiOf(cluster, node, (api) => admitNode(api, node.machine, activity)),
 
-  readAccess: async ({ computer, record }) => accessOf(await installationOf(computer.home, record)),
+  readAccess: async ({ workstation, record }) =>
+    accessOf(await installationOf(workstation.home, record)),
 
   addons: () => [clusterOperators],
 };

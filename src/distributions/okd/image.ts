@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { compare, valid } from 'semver';
 import { z } from 'zod';
 import { imageId } from '../../machines/images';
-import type { Download, Image, ImageOrder } from '../../machines/system';
+import type { Download, Image, ImageRequest } from '../../machines/system';
 import { taskOptions } from '../../machines/taskOptions';
 import { mirrorUrl } from '../../net/download';
 import { downloadUrl, listVolumes } from '../../proxmox/storage';
@@ -41,10 +41,10 @@ function parseJson(text: string): unknown {
   }
 }
 
-async function findSource({ spec, version }: PlannedCluster, order: ImageOrder): Promise<Source> {
+async function findSource({ spec, version }: PlannedCluster, order: ImageRequest): Promise<Source> {
   const { platform, format } = ARTIFACTS[spec.okd.ignition];
   const args = ['coreos', 'print-stream-json'];
-  const text = await runInstaller(order.computer, version, args, order.activity);
+  const text = await runInstaller(order.workstation, version, args, order.activity);
   const stream = streamSchema.safeParse(parseJson(text)).data;
   const disk = stream?.architectures.x86_64.artifacts[platform]?.formats[format]?.disk;
   if (!disk) {
@@ -60,7 +60,7 @@ async function findSource({ spec, version }: PlannedCluster, order: ImageOrder):
 }
 
 /** Proxmox unpacks only what it takes for an ISO, and imports no disk from one. So it is moved. */
-async function fetchPacked(source: Source, id: string, order: ImageOrder): Promise<string> {
+async function fetchPacked(source: Source, id: string, order: ImageRequest): Promise<string> {
   const { client, place, hostShell, activity } = order;
   const filename = `slipway-${id}.img`;
   const [unpacked, volid] = [`iso/${filename}`, `import/slipway-${id}.qcow2`].map(

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:f
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { parseDocument } from 'yaml';
-import type { BootSupplies, Computer } from '../../machines/system';
+import type { BootInputs, Workstation } from '../../machines/system';
 import { generateSshKeyPair, publicKeyOf } from '../../net/sshKeys';
 import type { Problem } from '../../spec/model';
 import { error as problem } from '../../spec/problems';
@@ -31,7 +31,7 @@ export function installerFor(version: string): ToolNeed {
 }
 
 export function runInstaller(
-  { toolbox }: Computer,
+  { toolbox }: Workstation,
   version: string,
   args: string[],
   activity: Activity,
@@ -42,7 +42,7 @@ export function runInstaller(
 /** With a throwaway key and no pull secret, since a plan reads no secret and keeps nothing. */
 export async function checkInstallConfig(
   { spec, version, secretsId }: PlannedCluster,
-  computer: Computer,
+  workstation: Workstation,
   activity: Activity,
 ): Promise<Problem[]> {
   // The installer runs only once for a cluster.
@@ -52,7 +52,7 @@ export async function checkInstallConfig(
   try {
     const config = toYaml(installConfig(spec, { publicKey }));
     await writeFile(join(folder, INSTALL_CONFIG), config, { mode: 0o600 });
-    await runInstaller(computer, version, ['create', 'manifests', `--dir=${folder}`], activity);
+    await runInstaller(workstation, version, ['create', 'manifests', `--dir=${folder}`], activity);
     return [];
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
@@ -80,7 +80,7 @@ async function reserveControlPlanes(folder: string): Promise<void> {
 async function generateIn(
   folder: string,
   { spec, version }: PlannedCluster,
-  { computer, publicKey, readSecret, activity }: BootSupplies,
+  { workstation, publicKey, readSecret, activity }: BootInputs,
 ): Promise<OkdSecrets> {
   const source = spec.okd.pullSecret;
   const pullSecret = source && checkPullSecret(await readSecret('okd.pullSecret', source));
@@ -89,7 +89,7 @@ async function generateIn(
   const writeConfig = (): Promise<void> =>
     writeFile(join(folder, INSTALL_CONFIG), config, { mode: 0o600 });
   const create = (target: string): Promise<string> =>
-    runInstaller(computer, version, ['create', target, `--dir=${folder}`], activity);
+    runInstaller(workstation, version, ['create', target, `--dir=${folder}`], activity);
   const read = (...path: string[]): Promise<string> => readFile(join(folder, ...path), 'utf8');
 
   await writeConfig();
@@ -108,21 +108,21 @@ async function generateIn(
 }
 
 /** The folder gets its name when it is whole. */
-async function generate(cluster: PlannedCluster, supplies: BootSupplies): Promise<Installation> {
-  const { home } = supplies.computer;
+async function generate(cluster: PlannedCluster, bootInputs: BootInputs): Promise<Installation> {
+  const { home } = bootInputs.workstation;
   await mkdir(join(home, 'okd'), { recursive: true, mode: 0o700 });
   // A run that was killed left its draft, with secrets in it. The cluster's lock keeps others out.
   const draft = join(home, 'okd', `draft.${cluster.spec.name}`);
   await rm(draft, { recursive: true, force: true });
   await mkdir(draft, { mode: 0o700 });
   try {
-    supplies.activity.status('Running openshift-install');
-    const secrets = await generateIn(draft, cluster, supplies);
+    bootInputs.activity.status('Running openshift-install');
+    const secrets = await generateIn(draft, cluster, bootInputs);
     const id = digestOf(secrets.kubeconfig);
     const path = okdSecrets.path(home, cluster.spec.name, id);
     await rename(draft, dirname(path));
     await keepSecrets(path, `${JSON.stringify(secrets, undefined, 2)}\n`);
-    supplies.activity.log(`The installer's files are in ${dirname(path)}`);
+    bootInputs.activity.log(`The installer's files are in ${dirname(path)}`);
     return { ...secrets, id, folder: dirname(path) };
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
@@ -141,14 +141,14 @@ async function generate(cluster: PlannedCluster, supplies: BootSupplies): Promis
 /** New certificates are made only for a cluster of which no machine has any. */
 export function obtainInstallation(
   cluster: PlannedCluster,
-  supplies: BootSupplies,
+  bootInputs: BootInputs,
 ): Promise<Installation> {
   const { spec, secretsId } = cluster;
-  return supplies.once('installation', async () => {
+  return bootInputs.once('installation', async () => {
     const installation = await (secretsId
-      ? readInstallation(supplies.computer.home, spec.name, secretsId)
-      : generate(cluster, supplies));
-    supplies.activity.conceal(installation.password);
+      ? readInstallation(bootInputs.workstation.home, spec.name, secretsId)
+      : generate(cluster, bootInputs));
+    bootInputs.activity.conceal(installation.password);
     return installation;
   });
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { explainRefusal } from '../../machines/awaitShell';
 import { passwordHashOf } from '../../machines/password';
-import type { BootMedia, BootSupplies, GuestHandle, VmSystem } from '../../machines/system';
+import type { BootMedia, BootInputs, GuestHandle, VmSystem } from '../../machines/system';
 import { UnreachableError } from '../../net/dialer';
 import {
   HostKeyMismatchError,
@@ -62,14 +62,14 @@ async function bootstrapConfig({ folder }: Installation): Promise<IgnitionConfig
 function workerPointer(
   cluster: PlannedCluster,
   installation: Installation,
-  { computer, activity }: BootSupplies,
+  { workstation, activity }: BootInputs,
 ): Promise<string> {
   const wait = {
     what: "the workers' Ignition file",
     minutes: 10,
     hint: 'Check the control planes with `slipway status`, then apply again.',
   };
-  return withApi(cluster, installation, computer, async (api) => {
+  return withApi(cluster, installation, workstation, async (api) => {
     const secret = await watch(wait, activity, () => find(api, WORKER_POINTER, activity));
     const data = z.object({ data: z.object({ userData: z.base64() }) }).safeParse(secret)
       .data?.data;
@@ -81,28 +81,28 @@ async function roleConfig(
   cluster: PlannedCluster,
   { role }: Machine,
   installation: Installation,
-  supplies: BootSupplies,
+  bootInputs: BootInputs,
 ): Promise<IgnitionConfig> {
   if (role === 'bootstrap') return bootstrapConfig(installation);
   const text =
     role === 'worker'
-      ? await workerPointer(cluster, installation, supplies)
+      ? await workerPointer(cluster, installation, bootInputs)
       : installation.pointers.master;
   const pointer = parseIgnition(text, `The Ignition file for each ${role}`);
   if (bootsWithDhcp(cluster.spec)) return pointer;
-  const via = { dialer: supplies.computer.dialer, address: cluster.spec.api.address ?? '' };
-  return fetchPointedConfig(pointer, via, supplies.activity);
+  const via = { dialer: bootInputs.workstation.dialer, address: cluster.spec.api.address ?? '' };
+  return fetchPointedConfig(pointer, via, bootInputs.activity);
 }
 
 async function makeMedia(
   cluster: PlannedCluster,
   machine: Machine,
-  supplies: BootSupplies,
+  bootInputs: BootInputs,
 ): Promise<BootMedia> {
-  const installation = await obtainInstallation(cluster, supplies);
-  const base = await roleConfig(cluster, machine, installation, supplies);
+  const installation = await obtainInstallation(cluster, bootInputs);
+  const base = await roleConfig(cluster, machine, installation, bootInputs);
   const hostKey = await hostKeyOf(installation, machine);
-  const passwordHash = supplies.password && passwordHashOf(supplies.password);
+  const passwordHash = bootInputs.password && passwordHashOf(bootInputs.password);
   const config = machineIgnition(base, cluster.spec, machine, { hostKey, passwordHash });
   return {
     label: 'config-2',
@@ -141,7 +141,7 @@ export function okdSystem(cluster: PlannedCluster, machine: Machine): VmSystem {
     joinsAtBoot: true,
     firmware: cluster.spec.okd.ignition === 'fw_cfg' ? FIRMWARE : undefined,
     preview: () => machineFiles(cluster.spec, machine),
-    makeBootMedia: (supplies) => makeMedia(cluster, machine, supplies),
+    makeBootMedia: (bootInputs) => makeMedia(cluster, machine, bootInputs),
     awaitFirstBoot: awaitIgnition,
     releaseBootMedia: async () => {},
   };

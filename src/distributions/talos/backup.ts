@@ -6,10 +6,10 @@ import { talosSecrets } from './secrets';
 import { withNode } from './talosctl';
 
 export const talosBackup: BackupMethod = {
-  async saveKeys({ computer, record }, folder) {
+  async saveKeys({ workstation, record }, folder) {
     const { name } = record.cluster;
     const id = record.secretsId ?? '';
-    const secrets = await readClusterSecrets(talosSecrets, computer.home, name, id);
+    const secrets = await readClusterSecrets(talosSecrets, workstation.home, name, id);
     await writeFile(join(folder, 'secrets.yaml'), secrets, { mode: 0o600 });
   },
 

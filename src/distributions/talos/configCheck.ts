@@ -1,6 +1,6 @@
 /** Has talosctl judge machine configs while planning, and finds the patch that it refuses. */
 import pLimit from 'p-limit';
-import type { Computer } from '../../machines/system';
+import type { Workstation } from '../../machines/system';
 import type { Machine, Problem } from '../../spec/model';
 import { error, formatPath } from '../../spec/problems';
 import { isMinorOnly } from '../../spec/versions';
@@ -21,11 +21,11 @@ type Attempt = (machine: Machine, patches: WrittenPatch[]) => Promise<string | u
 /** A cluster that has no secrets yet is checked with throwaway ones. */
 function secretsFor(
   { spec, version, secretsId }: PlannedCluster,
-  computer: Computer,
+  workstation: Workstation,
   activity: Activity,
 ): Promise<string> {
-  if (!secretsId) return generateSecrets(computer, version, activity);
-  return readClusterSecrets(talosSecrets, computer.home, spec.name, secretsId);
+  if (!secretsId) return generateSecrets(workstation, version, activity);
+  return readClusterSecrets(talosSecrets, workstation.home, spec.name, secretsId);
 }
 
 /** The patch at fault is the one after the longest run of patches that talosctl accepts. */
@@ -50,11 +50,11 @@ async function locate(
 export async function checkMachineConfigs(
   cluster: PlannedCluster,
   machines: Machine[],
-  computer: Computer,
+  workstation: Workstation,
   activity: Activity,
 ): Promise<Problem[]> {
   const { spec } = cluster;
-  const secrets = await secretsFor(cluster, computer, activity);
+  const secrets = await secretsFor(cluster, workstation, activity);
   const wanted = cluster.kubernetesVersion ?? spec.talos.kubernetesVersion;
   // Which release of a minor version it is makes no difference to talosctl.
   const images = { kubernetes: wanted && isMinorOnly(wanted) ? `${wanted}.0` : wanted };
@@ -63,7 +63,7 @@ export async function checkMachineConfigs(
     const patches = [...ownPatches(cluster, machine), ...written.map(({ patch }) => patch)];
     const inputs = { role: machine.role, secrets, images, patches };
     try {
-      await limit(() => generateConfig(cluster, inputs, computer, activity));
+      await limit(() => generateConfig(cluster, inputs, workstation, activity));
       return undefined;
     } catch (failure) {
       if (!(failure instanceof ToolError)) throw failure;

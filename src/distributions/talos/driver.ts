@@ -33,7 +33,7 @@ export const CILIUM_VALUES = {
 };
 
 /** Repeats a call until it works, or until it fails in the way that `isDone` matches. */
-function insist(
+function retryCall(
   node: GuestHandle,
   attempt: { args: string[]; what: string; hint: string; isDone?: RegExp },
   activity: Activity,
@@ -60,7 +60,7 @@ function insist(
 function awaitConfigured(node: GuestHandle, activity: Activity): Promise<void> {
   const what = `${node.record.name} to answer on the Talos API`;
   const hint = 'Look at its console, and check the bridge, VLAN and gateway. Then apply again.';
-  return insist(node, { args: ['version', '--short'], what, hint }, activity);
+  return retryCall(node, { args: ['version', '--short'], what, hint }, activity);
 }
 
 export const talos: Distribution = {
@@ -112,7 +112,7 @@ export const talos: Distribution = {
     // Talos's makers warn that bootstrapping hangs on the "single" controller, and it has no balloon.
     hardware: { scsihw: 'virtio-scsi-pci', balloon: 0 },
     preview: () => [],
-    makeBootMedia: (supplies) => talosMedia(cluster, machine, supplies),
+    makeBootMedia: (bootInputs) => talosMedia(cluster, machine, bootInputs),
     awaitFirstBoot: awaitConfigured,
     releaseBootMedia: async () => {},
   }),
@@ -133,7 +133,7 @@ export const talos: Distribution = {
     const hint =
       'Talos first needs the right time. Check that the machine reaches DNS and an NTP server, then apply again.';
     // Talos itself refuses a second bootstrap, which tells a resumed run that the first one worked.
-    return insist(
+    return retryCall(
       node,
       { args: ['bootstrap'], what, hint, isDone: /etcd data directory is not empty/ },
       activity,

@@ -1,5 +1,5 @@
 /** `talosctl gen`. Nothing here is looked up or kept, so a plan may use it too. */
-import type { Computer } from '../../machines/system';
+import type { Workstation } from '../../machines/system';
 import type { RawConfig, Role } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
@@ -23,12 +23,12 @@ export interface ConfigInputs {
 const UNKNOWN_KEYS = 'unknown keys found during decoding:';
 
 export function generateSecrets(
-  computer: Computer,
+  workstation: Workstation,
   version: string,
   activity: Activity,
 ): Promise<string> {
   const args = ['gen', 'secrets', `--talos-version=${configShape(version)}`, '--output-file=-'];
-  return talosctl(computer, { version, args }, activity);
+  return talosctl(workstation, { version, args }, activity);
 }
 
 function options({ spec: { api, mirrors } }: PlannedCluster, images: Images): string[] {
@@ -46,7 +46,7 @@ function options({ spec: { api, mirrors } }: PlannedCluster, images: Images): st
 export async function generateConfig(
   cluster: PlannedCluster,
   { role, secrets, images, patches }: ConfigInputs,
-  computer: Computer,
+  workstation: Workstation,
   activity: Activity,
 ): Promise<string> {
   const { spec, version, plannedApiAddress = '' } = cluster;
@@ -62,7 +62,7 @@ export async function generateConfig(
     ...patchFiles.map(([name]) => `${patchFlag}=@${name}`),
   ];
   const files = { 'secrets.yaml': secrets, ...Object.fromEntries(patchFiles) };
-  const config = await talosctl(computer, { version, args, files }, activity);
+  const config = await talosctl(workstation, { version, args, files }, activity);
 
   // Generating does not notice patches that contradict each other.
   const validation = {
@@ -70,7 +70,7 @@ export async function generateConfig(
     args: ['validate', '--mode=cloud', '--config=machine.yaml'],
     files: { 'machine.yaml': config },
   };
-  await talosctl(computer, validation, activity);
+  await talosctl(workstation, validation, activity);
   return config;
 }
 

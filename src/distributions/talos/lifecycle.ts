@@ -74,8 +74,8 @@ export const talosLifecycle: Lifecycle = {
       return 'Talos 1.12 does not upgrade a member of an etcd of two. Add a third control plane and apply first.';
     },
 
-    async node({ cluster, node, supplies, activity }) {
-      const image = await installerImage(cluster, supplies.download);
+    async node({ cluster, node, bootInputs, activity }) {
+      const image = await installerImage(cluster, bootInputs.download);
       const args = upgradeArguments(node.record.cluster.version, image);
       activity.status(`Waiting for ${node.record.name} to install ${cluster.version} and reboot`);
       await withNode(node, activity, (call) => call(...args), { timeoutMs: UPGRADE_TIME });
@@ -98,8 +98,8 @@ export const talosLifecycle: Lifecycle = {
   reconfiguration: {
     needsReboot: true,
 
-    async apply({ cluster, node, supplies, activity }) {
-      const { config } = await machineConfig(cluster, node.machine, supplies);
+    async apply({ cluster, node, bootInputs, activity }) {
+      const { config } = await machineConfig(cluster, node.machine, bootInputs);
       const files = { 'machine.yaml': config };
       await withNode(node, activity, (call) => call(...APPLY_ARGUMENTS), { files });
     },

@@ -1,4 +1,4 @@
-import type { BootMedia, BootSupplies } from '../../machines/system';
+import type { BootMedia, BootInputs } from '../../machines/system';
 import type { Machine } from '../../spec/model';
 import { isMinorOnly } from '../../spec/versions';
 import { toYaml } from '../../support/config';
@@ -20,17 +20,17 @@ interface Secrets {
 /** New secrets are made only for a cluster of which no machine has any. */
 async function obtainSecrets(
   cluster: PlannedCluster,
-  { computer, activity }: BootSupplies,
+  { workstation, activity }: BootInputs,
 ): Promise<Secrets> {
   const { spec, version, secretsId } = cluster;
-  const pathOf = (id: string): string => talosSecrets.path(computer.home, spec.name, id);
+  const pathOf = (id: string): string => talosSecrets.path(workstation.home, spec.name, id);
   if (secretsId)
     return {
       id: secretsId,
-      text: await readClusterSecrets(talosSecrets, computer.home, spec.name, secretsId),
+      text: await readClusterSecrets(talosSecrets, workstation.home, spec.name, secretsId),
     };
 
-  const text = await generateSecrets(computer, version, activity);
+  const text = await generateSecrets(workstation, version, activity);
   const id = talosSecrets.idOf(text);
   if (!id)
     throw new SlipwayError('`talosctl gen secrets` printed no secrets.', {
@@ -43,7 +43,7 @@ async function obtainSecrets(
 
 async function lookUpImages(
   cluster: PlannedCluster,
-  { download, once }: BootSupplies,
+  { download, once }: BootInputs,
 ): Promise<Images> {
   const installer = await once('installer', () => installerImage(cluster, download));
   const wanted = cluster.kubernetesVersion ?? cluster.spec.talos.kubernetesVersion;
@@ -57,18 +57,18 @@ async function lookUpImages(
 export async function machineConfig(
   cluster: PlannedCluster,
   machine: Machine,
-  supplies: BootSupplies,
+  bootInputs: BootInputs,
 ): Promise<{ config: string; secretsId: string }> {
-  const { computer, activity } = supplies;
-  const secrets = await supplies.once('secrets', () => obtainSecrets(cluster, supplies));
+  const { workstation, activity } = bootInputs;
+  const secrets = await bootInputs.once('secrets', () => obtainSecrets(cluster, bootInputs));
   const inputs = {
     role: machine.role,
     secrets: secrets.text,
-    images: await lookUpImages(cluster, supplies),
+    images: await lookUpImages(cluster, bootInputs),
     patches: patchesFor(cluster, machine),
   };
   try {
-    const config = await generateConfig(cluster, inputs, computer, activity);
+    const config = await generateConfig(cluster, inputs, workstation, activity);
     return { config, secretsId: secrets.id };
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
@@ -82,9 +82,9 @@ export async function machineConfig(
 export async function talosMedia(
   cluster: PlannedCluster,
   machine: Machine,
-  supplies: BootSupplies,
+  bootInputs: BootInputs,
 ): Promise<BootMedia> {
-  const { config, secretsId } = await machineConfig(cluster, machine, supplies);
+  const { config, secretsId } = await machineConfig(cluster, machine, bootInputs);
   const metadata = toYaml({ 'instance-id': machine.name });
   return { label: 'cidata', files: { 'meta-data': metadata, 'user-data': config }, secretsId };
 }

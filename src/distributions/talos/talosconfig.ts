@@ -7,7 +7,7 @@ import { parse, parseDocument, type Document } from 'yaml';
 import { z } from 'zod';
 import { withOriginalBytes } from '../../kubernetes/kubeconfig/undecodedComments';
 import type { MachineRecord } from '../../machines/record';
-import type { Computer } from '../../machines/system';
+import type { Workstation } from '../../machines/system';
 import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
 import { codeOf, SlipwayError } from '../../support/errors';
@@ -25,7 +25,7 @@ interface Talosconfig {
   document: Document;
 }
 
-async function open({ env }: Computer): Promise<Talosconfig> {
+async function open({ env }: Workstation): Promise<Talosconfig> {
   // As talosctl does. On Windows, Git's shell may set a HOME that is somewhere else.
   const home = process.platform === 'win32' ? env.USERPROFILE : env.HOME;
   const named = env.TALOSCONFIG || join(home ?? homedir(), '.talos', 'config');
@@ -59,14 +59,16 @@ function holdsOurs(document: Document, { cluster, secretsId }: MachineRecord): b
 }
 
 export async function mergeTalosconfig(
-  computer: Computer,
+  workstation: Workstation,
   controlPlanes: [MachineRecord, ...MachineRecord[]],
   activity: Activity,
 ): Promise<void> {
   const [record] = controlPlanes;
   const { name } = record.cluster;
-  const generated = contextsSchema.parse(parse(await adminTalosconfig(computer, record, activity)));
-  const file = await open(computer);
+  const generated = contextsSchema.parse(
+    parse(await adminTalosconfig(workstation, record, activity)),
+  );
+  const file = await open(workstation);
   const { path, document } = file;
   if (document.hasIn(['contexts', name]) && !holdsOurs(document, record)) {
     activity.warn(
@@ -84,9 +86,12 @@ export async function mergeTalosconfig(
   activity.status(`The context ${name} is in ${path}`);
 }
 
-export async function removeTalosconfig(computer: Computer, record: MachineRecord): Promise<void> {
+export async function removeTalosconfig(
+  workstation: Workstation,
+  record: MachineRecord,
+): Promise<void> {
   const { name } = record.cluster;
-  const file = await open(computer);
+  const file = await open(workstation);
   const { document } = file;
   if (!holdsOurs(document, record)) return;
   document.deleteIn(['contexts', name]);

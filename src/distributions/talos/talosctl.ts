@@ -2,7 +2,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Computer, GuestHandle } from '../../machines/system';
+import type { Workstation, GuestHandle } from '../../machines/system';
 import { addressOf, type MachineRecord } from '../../machines/record';
 import { startLoopbackProxy } from '../../net/loopbackProxy';
 import { minorOf } from '../../spec/versions';
@@ -42,7 +42,7 @@ export interface NodeOptions extends Pick<Call, 'files' | 'timeoutMs'> {
 }
 
 export async function talosctl(
-  computer: Computer,
+  workstation: Workstation,
   call: Call,
   activity: Activity,
 ): Promise<string> {
@@ -52,7 +52,7 @@ export async function talosctl(
       await writeFile(join(cwd, name), content, { mode: 0o600 });
     }
     const options = { cwd, env: call.env, timeoutMs: call.timeoutMs ?? 2 * MINUTE };
-    return await computer.toolbox.run(talosctlFor(call.version), call.args, options, activity);
+    return await workstation.toolbox.run(talosctlFor(call.version), call.args, options, activity);
   } finally {
     await rm(cwd, { recursive: true, force: true, maxRetries: 3 });
   }
@@ -75,7 +75,7 @@ export function generateArguments(
 
 /** The administrator's talosconfig, made anew from the secrets. It has no endpoints. */
 export async function adminTalosconfig(
-  computer: Computer,
+  workstation: Workstation,
   record: MachineRecord,
   activity: Activity,
 ): Promise<string> {
@@ -85,21 +85,25 @@ export async function adminTalosconfig(
       hint: 'Apply its spec to finish setting it up.',
     });
   }
-  const secrets = await readClusterSecrets(talosSecrets, computer.home, name, record.secretsId);
+  const secrets = await readClusterSecrets(talosSecrets, workstation.home, name, record.secretsId);
   const args = generateArguments(name, version, addressOf(record), 'talosconfig');
-  return talosctl(computer, { version, args, files: { 'secrets.yaml': secrets } }, activity);
+  return talosctl(workstation, { version, args, files: { 'secrets.yaml': secrets } }, activity);
 }
 
 /** Hands `work` a way to call the Talos API of one machine, by Slipway's own route to it. */
 export async function withNode<T>(
-  { computer, record }: GuestHandle,
+  { workstation, record }: GuestHandle,
   activity: Activity,
   work: (call: (...args: string[]) => Promise<string>) => Promise<T>,
   { files, timeoutMs, otherPorts }: NodeOptions = {},
 ): Promise<T> {
   const host = addressOf(record);
-  const talosconfig = await adminTalosconfig(computer, record, activity);
-  const proxy = await startLoopbackProxy(computer.dialer, { host, port: TALOS_PORT, otherPorts });
+  const talosconfig = await adminTalosconfig(workstation, record, activity);
+  const proxy = await startLoopbackProxy(workstation.dialer, {
+    host,
+    port: TALOS_PORT,
+    otherPorts,
+  });
   activity.conceal(proxy.password);
   const env = { HTTPS_PROXY: proxy.url, https_proxy: proxy.url, NO_PROXY: '', no_proxy: '' };
   const target = ['--talosconfig=talosconfig', `--endpoints=${host}`, `--nodes=${host}`];
@@ -112,7 +116,7 @@ export async function withNode<T>(
         env,
         timeoutMs,
       };
-      return talosctl(computer, call, activity).catch((error: unknown) => {
+      return talosctl(workstation, call, activity).catch((error: unknown) => {
         if (!(error instanceof ToolError && proxy.failure)) throw error;
         // talosctl knows only that its proxy said "Bad Gateway".
         throw new ToolError(`Cannot reach the Talos API of ${record.name}.`, {

@@ -15,7 +15,7 @@ import { readerThroughProxmox, readFirst } from '../guests/fileReaders';
 import { readGuest, type GuestDetails } from '../guests/guest';
 import { askKubernetes, withNodes } from '../observe/kubernetes';
 import { assignTo } from '../observe/observe';
-import type { ObservedMachine, Reading } from '../observe/survey';
+import type { ObservedMachine, Reading } from '../observe/discovery';
 import { featuresOf, wantedRecord } from '../plan/wantedRecord';
 import type { Session } from '../session';
 

@@ -8,9 +8,9 @@ import { savePostgres } from '../../services/postgresDump';
 import type { Activity } from '../../support/activity';
 import { codeOf, describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { asFullDisk } from '../../support/fullDisk';
-import { surveyCluster } from '../clusterAccess';
+import { discoverCluster } from '../clusterAccess';
 import { GuestLinks } from '../guestLinks';
-import type { ClusterIdentity, ObservedMachine } from '../observe/survey';
+import type { ClusterIdentity, ObservedMachine } from '../observe/discovery';
 import type { Session } from '../session';
 import { defaultBackupFile, writeArchive } from './archive';
 import { isWholeSnapshot } from './etcdSnapshot';
@@ -120,7 +120,7 @@ export async function backUpCluster(
   options: { file?: string } = {},
 ): Promise<Backup> {
   const { name } = identity;
-  const { machines } = await surveyCluster(session, identity, activity.signal);
+  const { machines } = await discoverCluster(session, identity, activity.signal);
   const method = backupMethodOf(checkSources(name, machines).distribution);
   const takenAt = new Date();
   const file = resolve(options.file ?? defaultBackupFile(session.settings.home, name, takenAt));

@@ -3,10 +3,10 @@ import type { DiskGrowth, Lifecycle } from '../../distributions/lifecycle';
 import type { Disruption, MachineRecord } from '../../machines/record';
 import { differencesOf, rootDiskOf, type Difference } from '../../machines/sizing';
 import { runsKubernetes } from '../../spec/defaults';
-import type { ExistingMember } from '../plan/members';
+import type { MatchedMachine } from '../plan/members';
 
 export interface Alterations {
-  member: ExistingMember;
+  desired: MatchedMachine;
   /** Written at once. */
   settings: Difference[];
   /** Written once the machine is drained. */
@@ -15,7 +15,7 @@ export interface Alterations {
   /** Its file system fills the larger disk only at its next boot. */
   growsAtBoot: boolean;
   /** Its labels or taints. */
-  marks: boolean;
+  labelsAndTaints: boolean;
   /** Its Node was deleted. A kubelet registers only when it starts. */
   rejoins: boolean;
   /** What takes it out of service for a while, an unfinished earlier try included. */
@@ -23,32 +23,32 @@ export interface Alterations {
 }
 
 /** A machine that serves nobody needs no care. */
-export function isInUse({ existing }: ExistingMember): boolean {
+export function isInUse({ existing }: MatchedMachine): boolean {
   return existing.running && existing.record.stage !== 'created';
 }
 
 /** A node of a cluster to whose API we have a login. */
-export function isManagedNode({ existing: { record } }: ExistingMember): boolean {
+export function isManagedNode({ existing: { record } }: MatchedMachine): boolean {
   return runsKubernetes(record.role) && record.stage !== 'created' && !record.cluster.joins;
 }
 
-export function gainsAddress({ existing, record: wanted }: ExistingMember): boolean {
+export function gainsAddress({ existing, record: wanted }: MatchedMachine): boolean {
   return existing.record.cluster.apiAddress !== wanted.cluster.apiAddress;
 }
 
-export function needsSettings(member: ExistingMember): boolean {
-  const [has, wanted] = [member.existing.record, member.record];
+export function needsSettings(desired: MatchedMachine): boolean {
+  const [has, wanted] = [desired.existing.record, desired.record];
   const isRenamed =
     has.role === 'control-plane' && has.cluster.apiHostname !== wanted.cluster.apiHostname;
   return (
-    isRenamed || gainsAddress(member) || has.digests.distribution !== wanted.digests.distribution
+    isRenamed || gainsAddress(desired) || has.digests.distribution !== wanted.digests.distribution
   );
 }
 
 export function needsUpgrade({
   existing: { record: has },
   record: wanted,
-}: ExistingMember): boolean {
+}: MatchedMachine): boolean {
   return (
     has.cluster.version !== wanted.cluster.version || has.digests.image !== wanted.digests.image
   );
@@ -56,22 +56,22 @@ export function needsUpgrade({
 
 /** Proxmox grows a container's file system itself, and a service's machine is a Debian one. */
 function diskGrowthOf(
-  { record }: ExistingMember,
+  { record }: MatchedMachine,
   { diskGrowth = 'online' }: Lifecycle,
 ): DiskGrowth {
   return runsKubernetes(record.role) ? diskGrowth : 'online';
 }
 
-export function mayGrowDisk(member: ExistingMember, lifecycle: Lifecycle): boolean {
-  const { settings, ssh } = member.existing.record;
-  const growth = diskGrowthOf(member, lifecycle);
+export function mayGrowDisk(desired: MatchedMachine, lifecycle: Lifecycle): boolean {
+  const { settings, ssh } = desired.existing.record;
+  const growth = diskGrowthOf(desired, lifecycle);
   // A VM's file system is grown online over SSH.
   if (growth === 'online') return settings.type === 'lxc' || ssh !== undefined;
   return growth === 'atBoot';
 }
 
 /** The record has the old size until the file system has grown too. */
-function isDiskShort({ existing, record: wanted }: ExistingMember): boolean {
+function isDiskShort({ existing, record: wanted }: MatchedMachine): boolean {
   const { record, config } = existing;
   // Setting a machine up grows its disk to the size in its record.
   const actual = record.stage === 'created' ? undefined : rootDiskOf(config)?.sizeGiB;
@@ -79,11 +79,11 @@ function isDiskShort({ existing, record: wanted }: ExistingMember): boolean {
 }
 
 /** Only labels are compared with the Node: some taints are there to be taken off by a controller. */
-function needsMarks({
+function needsLabelsOrTaints({
   existing: { record, node },
   record: wanted,
   machine,
-}: ExistingMember): boolean {
+}: MatchedMachine): boolean {
   if (node === null || record.digests.node !== wanted.digests.node) return true;
   const labels = Object.entries(machine.entry.settings.labels);
   if (!node) return false;
@@ -102,20 +102,20 @@ export function mayRegisterAgain(
   );
 }
 
-export function alterationsOf(member: ExistingMember, lifecycle: Lifecycle = {}): Alterations {
-  const { record, config, runningConfig = config, running, node } = member.existing;
+export function alterationsOf(desired: MatchedMachine, lifecycle: Lifecycle = {}): Alterations {
+  const { record, config, runningConfig = config, running, node } = desired.existing;
   // A clone has its template's settings until it is made ours.
-  const differences = record.clone ? [] : differencesOf(config, member.record);
-  const waits = (difference: Difference): boolean => difference.needsRestart && isInUse(member);
+  const differences = record.clone ? [] : differencesOf(config, desired.record);
+  const waits = (difference: Difference): boolean => difference.needsRestart && isInUse(desired);
   // A pending change is in `config` already, and a pending change that is taken back needs no restart.
-  const notInForce = record.clone ? [] : differencesOf(runningConfig, member.record).filter(waits);
-  const isNode = isManagedNode(member);
-  const growsDisk = isDiskShort(member) && mayGrowDisk(member, lifecycle);
-  const growsAtBoot = growsDisk && diskGrowthOf(member, lifecycle) === 'atBoot';
-  const reconfigures = isNode && lifecycle.reconfiguration !== undefined && needsSettings(member);
+  const notInForce = record.clone ? [] : differencesOf(runningConfig, desired.record).filter(waits);
+  const isNode = isManagedNode(desired);
+  const growsDisk = isDiskShort(desired) && mayGrowDisk(desired, lifecycle);
+  const growsAtBoot = growsDisk && diskGrowthOf(desired, lifecycle) === 'atBoot';
+  const reconfigures = isNode && lifecycle.reconfiguration !== undefined && needsSettings(desired);
 
   const needs: Record<Disruption, boolean> = {
-    upgrade: isNode && lifecycle.upgrades?.node !== undefined && needsUpgrade(member),
+    upgrade: isNode && lifecycle.upgrades?.node !== undefined && needsUpgrade(desired),
     settings: reconfigures,
     reboot:
       notInForce.length > 0 ||
@@ -124,12 +124,12 @@ export function alterationsOf(member: ExistingMember, lifecycle: Lifecycle = {})
     cordon: false,
   };
   return {
-    member,
+    desired,
     settings: differences.filter((difference) => !waits(difference) || notInForce.length === 0),
     settingsForRestart: notInForce,
     growsDisk,
     growsAtBoot,
-    marks: isNode && needsMarks(member),
+    labelsAndTaints: isNode && needsLabelsOrTaints(desired),
     rejoins: isNode && running && node === null && mayRegisterAgain(record, lifecycle),
     disruptions: (Object.keys(needs) as Disruption[]).filter(
       (disruption) => needs[disruption] || record.unfinished?.includes(disruption),

@@ -1,14 +1,14 @@
 import { canBackUp } from '../../distributions/backups';
 import { backUpCluster } from '../backup/backup';
-import { identityOf } from '../observe/survey';
-import type { Blueprint } from '../plan/members';
+import { identityOf } from '../observe/discovery';
+import type { ClusterScope } from '../plan/members';
 import type { Step, Work } from '../plan/types';
 import { BACKUP_STEP } from './clusterUpgrade';
 import { afterClusterStarts, awaitHealthy } from './health';
 
 /** Then its backup exists, and the cluster may be too unwell for another. */
-export function hasBegunUpgrade({ members, cluster }: Blueprint): boolean {
-  return members.some(({ existing }) => {
+export function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boolean {
+  return desiredMachines.some(({ existing }) => {
     if (!existing) return false;
     const { upgradingTo, awaitsUpgrade, unfinished, cluster: has } = existing.record;
     const isInstalled = has.version === cluster.version && unfinished?.includes('upgrade');
@@ -17,15 +17,15 @@ export function hasBegunUpgrade({ members, cluster }: Blueprint): boolean {
 }
 
 /** Comes before the first node gets a new release, from which there is no other way back. */
-export function backupWork(blueprint: Blueprint): Work {
-  const { spec } = blueprint.cluster;
+export function backupWork(scope: ClusterScope): Work {
+  const { spec } = scope.cluster;
   if (!canBackUp(spec.distribution)) return { changes: [], steps: [] };
   const step: Step = {
     id: BACKUP_STEP,
     title: 'Back up the cluster',
-    after: afterClusterStarts(blueprint),
+    after: afterClusterStarts(scope),
     async run(context, activity) {
-      await awaitHealthy(blueprint, blueprint.members, context, activity);
+      await awaitHealthy(scope, scope.desiredMachines, context, activity);
       const { file } = await backUpCluster(context.session, identityOf(spec), activity);
       activity.status(`The backup is in ${file}`);
     },

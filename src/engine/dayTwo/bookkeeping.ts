@@ -3,18 +3,18 @@ import { isDeepStrictEqual } from 'node:util';
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import { digestOf } from '../../support/config';
-import type { Blueprint, ExistingMember } from '../plan/members';
+import type { ClusterScope, MatchedMachine } from '../plan/members';
 import type { Change, Step } from '../plan/types';
 import { describeConnection, hasOtherConnection } from '../preflight/sameCluster';
 import { stepOf } from '../steps/stepOf';
 
-function corrections(has: MachineRecord, member: ExistingMember): Partial<MachineRecord> {
-  const wanted = member.record;
+function corrections(has: MachineRecord, desired: MatchedMachine): Partial<MachineRecord> {
+  const wanted = desired.record;
   const found: Partial<MachineRecord> = {};
   if (hasOtherConnection(wanted.spec?.connection, has))
     found.spec = { ...has.spec, ...wanted.spec };
   // The spec has followed a migration. Later migrations must not separate the machine from its entry.
-  const hasFollowed = wanted.requestedHost === member.existing.ref.host;
+  const hasFollowed = wanted.requestedHost === desired.existing.ref.host;
   if (has.requestedHost && hasFollowed && has.requestedHost !== wanted.requestedHost)
     found.requestedHost = wanted.requestedHost;
   // A name goes from the list only once that control plane is out of the cluster.
@@ -28,7 +28,7 @@ function corrections(has: MachineRecord, member: ExistingMember): Partial<Machin
 }
 
 /** The plan lists only this correction, since it decides which spec may destroy the cluster. */
-export function describeBookkeeping({ existing, record: wanted }: ExistingMember): Change[] {
+export function describeBookkeeping({ existing, record: wanted }: MatchedMachine): Change[] {
   const { record } = existing;
   if (!hasOtherConnection(wanted.spec?.connection, record)) return [];
   const [was, is] = [record, wanted].map(({ spec }) => describeConnection(spec?.connection));
@@ -36,26 +36,27 @@ export function describeBookkeeping({ existing, record: wanted }: ExistingMember
   return [{ action: 'update', target: record.name, summary, effect: 'live' }];
 }
 
-export function bookkeepingSteps(member: ExistingMember): Step[] {
+export function bookkeepingSteps(desired: MatchedMachine): Step[] {
   const isTrue = (record: MachineRecord): boolean =>
-    Object.keys(corrections(record, member)).length === 0;
-  if (isTrue(member.existing.record)) return [];
+    Object.keys(corrections(record, desired)).length === 0;
+  if (isTrue(desired.existing.record)) return [];
   return [
-    stepOf(member, 'note', 'Update its record', [], (context, activity) =>
-      context.edit(member, activity, ({ record }) =>
-        isTrue(record) ? {} : { record: corrections(record, member) },
+    stepOf(desired, 'note', 'Update its record', [], (context, activity) =>
+      context.edit(desired, activity, ({ record }) =>
+        isTrue(record) ? {} : { record: corrections(record, desired) },
       ),
     ),
   ];
 }
 
 /** The first release did not record the connection. It is added by a run that changes something anyway. */
-export function backfillSteps({ seed, members }: Blueprint): Step[] {
-  if (!seed?.existing || members.some(({ existing }) => existing?.record.spec)) return [];
-  const { spec } = seed.record;
+export function backfillSteps({ joinTarget, desiredMachines }: ClusterScope): Step[] {
+  if (!joinTarget?.existing || desiredMachines.some(({ existing }) => existing?.record.spec))
+    return [];
+  const { spec } = joinTarget.record;
   return [
-    stepOf(seed, 'backfill', 'Record its connection', [], (context, activity) =>
-      context.edit(seed, activity, () => ({ record: { spec } })),
+    stepOf(joinTarget, 'backfill', 'Record its connection', [], (context, activity) =>
+      context.edit(joinTarget, activity, () => ({ record: { spec } })),
     ),
   ];
 }

@@ -4,17 +4,17 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Problem, SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import type { ClusterState } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import { checkJobsKept, checkUnprotected } from '../plan/deletion';
-import { joinsAtBoot, inRole, stageOf, type Blueprint } from '../plan/members';
+import { joinsAtBoot, inRole, stageOf, type ClusterScope } from '../plan/members';
 import { checkPrivileges, onGuest, onStorage, type Requirement } from '../preflight/privileges';
 import { checkUnlocked } from '../preflight/upkeep';
 import { error, impossible } from '../problems';
 import type { Alterations } from './alterations';
 import { lostControlPlanes } from './lost';
 import { alterationsIn, leaderAmong } from './order';
-import { checkQuorumOfLeavers, isJoinedControlPlane } from './quorum';
-import { checkRoomToGrow } from './room';
+import { checkQuorumOfRemovals, isJoinedControlPlane } from './quorum';
+import { checkCapacityToGrow } from './room';
 import { checkVersions } from './upgradeChecks';
 
 function poolPath({ record }: ObservedMachine): SpecPath {
@@ -22,40 +22,40 @@ function poolPath({ record }: ObservedMachine): SpecPath {
   return record.role === 'control-plane' ? ['controlPlane'] : ['name'];
 }
 
-function checkLeaver(blueprint: Blueprint, leaver: ObservedMachine): Problem[] {
-  const { name, role, stage, cluster } = leaver.record;
-  const path = poolPath(leaver);
+function checkRemoval(scope: ClusterScope, removed: ObservedMachine): Problem[] {
+  const { name, role, stage, cluster } = removed.record;
+  const path = poolPath(removed);
   const refuse = (message: string): Problem[] => [impossible(path, message)];
-  if (cluster.joins && stage !== 'created' && leaver.running) {
+  if (cluster.joins && stage !== 'created' && removed.running) {
     return refuse(
       `${name} is a node of the cluster at ${cluster.joins}, to which Slipway has no login. Drain it and delete its node there, shut it down, then apply again.`,
     );
   }
   if (role === 'database' && stage !== 'created')
     return refuse(`${name} holds the cluster's data. Restore that machine from a backup instead.`);
-  if (!isJoinedControlPlane(leaver) || cluster.joins) return [];
-  const refusal = blueprint.distribution.lifecycle?.unsupportedChanges?.controlPlanes;
+  if (!isJoinedControlPlane(removed) || cluster.joins) return [];
+  const refusal = scope.distribution.lifecycle?.unsupportedChanges?.controlPlanes;
   if (refusal) return refuse(`${name} cannot leave the cluster. ${refusal}`);
-  if (inRole(blueprint, 'control-plane').some((member) => stageOf(member) !== 'created')) return [];
+  if (inRole(scope, 'control-plane').some((desired) => stageOf(desired) !== 'created')) return [];
   return refuse(
     `without ${name}, no control plane that has the cluster's data would be left. Add others and apply first.`,
   );
 }
 
 /** What a distribution that manages itself lets nobody else change. */
-function checkRefusals(blueprint: Blueprint): Problem[] {
-  const { controlPlanes, sshKeys } = blueprint.distribution.lifecycle?.unsupportedChanges ?? {};
+function checkRefusals(scope: ClusterScope): Problem[] {
+  const { controlPlanes, sshKeys } = scope.distribution.lifecycle?.unsupportedChanges ?? {};
   const problems: Problem[] = [];
-  const isFounded = blueprint.seed && stageOf(blueprint.seed) !== 'created';
-  const leaving = blueprint.leavers.map(({ record }) => record.name);
-  const added = inRole(blueprint, 'control-plane')
+  const isInitialized = scope.joinTarget && stageOf(scope.joinTarget) !== 'created';
+  const leaving = scope.toRemove.map(({ record }) => record.name);
+  const added = inRole(scope, 'control-plane')
     .filter(({ existing, machine }) => !existing && !leaving.includes(machine.name))
     .map(({ machine }) => machine.name);
-  if (controlPlanes && isFounded && added.length > 0) {
+  if (controlPlanes && isInitialized && added.length > 0) {
     const message = `${listInWords(added)} cannot join the cluster. ${controlPlanes} Put \`controlPlane\` back, or restore and adopt a machine that was lost.`;
     problems.push(impossible(['controlPlane'], message));
   }
-  const hasOtherKeys = blueprint.members.some(
+  const hasOtherKeys = scope.desiredMachines.some(
     ({ existing, record: { role, digests } }) =>
       runsKubernetes(role) &&
       existing?.record.ssh &&
@@ -69,19 +69,22 @@ function checkRefusals(blueprint: Blueprint): Problem[] {
 }
 
 /** With a member short, restarting another could cost etcd its quorum. */
-function checkWholeFirst(blueprint: Blueprint, all: Alterations[]): Problem[] {
-  const replaced = blueprint.leavers.filter((one) => one.isReplaced && isJoinedControlPlane(one));
-  const missing = [...lostControlPlanes(blueprint), ...replaced.map(({ record }) => record.name)];
-  const leader = leaderAmong(blueprint, all);
-  if (missing.length === 0 || !leader || leader.member.existing.record.unfinished) return [];
+function checkWholeFirst(scope: ClusterScope, all: Alterations[]): Problem[] {
+  const replaced = scope.toRemove.filter((one) => one.isReplaced && isJoinedControlPlane(one));
+  const missing = [...lostControlPlanes(scope), ...replaced.map(({ record }) => record.name)];
+  const leader = leaderAmong(scope, all);
+  if (missing.length === 0 || !leader || leader.desired.existing.record.unfinished) return [];
   const message = `The control plane must be whole before its version or settings change, and it lacks ${listInWords(missing)}. Put that edit back, apply, and then make it again.`;
   return [error(['controlPlane'], message)];
 }
 
 /** Such a machine joins as it starts, so after the roll, which with DHCP would wait for its lease. */
-function checkSelfJoining({ cluster, members }: Blueprint, all: Alterations[]): Problem[] {
-  const joining = members.find(
-    (member) => joinsAtBoot(member) && stageOf(member) === 'created' && !member.record.address,
+function checkSelfJoining(
+  { cluster, desiredMachines }: ClusterScope,
+  all: Alterations[],
+): Problem[] {
+  const joining = desiredMachines.find(
+    (desired) => joinsAtBoot(desired) && stageOf(desired) === 'created' && !desired.record.address,
   );
   const rolls = all.some(({ disruptions }) => disruptions.length > 0);
   if (!cluster.spec.network.dhcp || !joining || !rolls) return [];
@@ -89,16 +92,16 @@ function checkSelfJoining({ cluster, members }: Blueprint, all: Alterations[]): 
   return [error(['network', 'dhcp'], message)];
 }
 
-function checkForeignNode({ member, disruptions }: Alterations): Problem[] {
-  const { name, cluster } = member.existing.record;
+function checkForeignNode({ desired, disruptions }: Alterations): Problem[] {
+  const { name, cluster } = desired.existing.record;
   if (!cluster.joins || disruptions.length === 0) return [];
   const message = `${name} must restart for that, and Slipway has no login to drain it in the cluster at ${cluster.joins}. Drain it there and shut it down, then apply again.`;
-  return [impossible(member.machine.entry.path, message)];
+  return [impossible(desired.machine.entry.path, message)];
 }
 
 function requirementsOf(alterations: Alterations, pool: string | undefined): Requirement[] {
-  const { member, settings, settingsForRestart, growsDisk, disruptions } = alterations;
-  const { ref, config } = member.existing;
+  const { desired, settings, settingsForRestart, growsDisk, disruptions } = alterations;
+  const { ref, config } = desired.existing;
   const privileges = [
     'VM.Config.Options',
     ...[...settings, ...settingsForRestart].map(({ privilege }) => privilege),
@@ -112,32 +115,32 @@ function requirementsOf(alterations: Alterations, pool: string | undefined): Req
   ];
 }
 
-function hasWork({ settings, growsDisk, marks, disruptions }: Alterations): boolean {
-  return settings.length > 0 || growsDisk || marks || disruptions.length > 0;
+function hasWork({ settings, growsDisk, labelsAndTaints, disruptions }: Alterations): boolean {
+  return settings.length > 0 || growsDisk || labelsAndTaints || disruptions.length > 0;
 }
 
-export function checkDayTwo(blueprint: Blueprint, state: ClusterState): Problem[] {
-  const { leavers, cluster } = blueprint;
+export function checkDayTwo(scope: ClusterScope, state: ClusterState): Problem[] {
+  const { toRemove, cluster } = scope;
   const { pool } = cluster.spec.proxmox;
-  const all = alterationsIn(blueprint);
+  const all = alterationsIn(scope);
   const altered = all.filter(hasWork);
   const toDelete = ['VM.Allocate', 'VM.PowerMgmt', 'VM.Config.Options'];
   const needed = [
     ...altered.flatMap((one) => requirementsOf(one, pool)),
-    ...leavers.flatMap(({ ref }) => onGuest(ref.vmid, pool, toDelete)),
+    ...toRemove.flatMap(({ ref }) => onGuest(ref.vmid, pool, toDelete)),
   ];
   return [
-    ...checkVersions(blueprint, state, all),
-    ...checkRefusals(blueprint),
-    ...leavers.flatMap((leaver) => checkLeaver(blueprint, leaver)),
-    ...(cluster.spec.join ? [] : checkQuorumOfLeavers(blueprint)),
-    ...checkWholeFirst(blueprint, all),
-    ...checkSelfJoining(blueprint, all),
+    ...checkVersions(scope, state, all),
+    ...checkRefusals(scope),
+    ...toRemove.flatMap((removed) => checkRemoval(scope, removed)),
+    ...(cluster.spec.join ? [] : checkQuorumOfRemovals(scope)),
+    ...checkWholeFirst(scope, all),
+    ...checkSelfJoining(scope, all),
     ...altered.flatMap(checkForeignNode),
-    ...checkRoomToGrow(altered, state),
-    ...[...leavers, ...altered.map(({ member }) => member.existing)].flatMap(checkUnlocked),
-    ...leavers.flatMap(checkUnprotected),
-    ...leavers.flatMap((leaver) => checkJobsKept(cluster.spec, leaver, state)),
+    ...checkCapacityToGrow(altered, state),
+    ...[...toRemove, ...altered.map(({ desired }) => desired.existing)].flatMap(checkUnlocked),
+    ...toRemove.flatMap(checkUnprotected),
+    ...toRemove.flatMap((removed) => checkJobsKept(cluster.spec, removed, state)),
     ...checkPrivileges(needed, state.permissions),
   ];
 }

@@ -2,14 +2,14 @@
 import type { KubernetesApi } from '../../kubernetes/api';
 import { drainNode } from '../../kubernetes/drain';
 import { findNode, listNodes, setCordon } from '../../kubernetes/nodes';
-import { patiently } from '../../kubernetes/waits';
+import { retryWhileTransient } from '../../kubernetes/waits';
 import { editOwned, type OwnedGuest } from '../../machines/owned';
 import type { Activity } from '../../support/activity';
 import type { RunContext } from '../run/context';
 
 export function askApi<T>(what: string, activity: Activity, call: () => Promise<T>): Promise<T> {
   const hint = 'Check the control planes with `slipway status`, then apply again.';
-  return patiently({ what: `the API to ${what}`, hint }, activity, call);
+  return retryWhileTransient({ what: `the API to ${what}`, hint }, activity, call);
 }
 
 /** The record says that the cordon is ours, so that one by the user is never lifted. */

@@ -1,19 +1,19 @@
 /** Takes a node out of Kubernetes and etcd. Its machine may be running, off or gone. */
 import { KubernetesError, type KubernetesApi } from '../../kubernetes/api';
 import { findNode, nodePath } from '../../kubernetes/nodes';
-import { patiently } from '../../kubernetes/waits';
+import { retryWhileTransient } from '../../kubernetes/waits';
 import type { OwnedGuest } from '../../machines/owned';
 import { startMachine, stopMachine } from '../../machines/power';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { NotYet } from '../../support/wait';
-import { inRole, type Blueprint } from '../plan/members';
+import { inRole, type ClusterScope } from '../plan/members';
 import type { RunContext } from '../run/context';
 import { askApi } from './cordon';
 import { controlPlaneFaults, workingRecords } from './health';
 import { isJoinedControlPlane, isQuorum } from './quorum';
 
-export interface Departing {
+export interface NodeRemoval {
   name: string;
   isControlPlane: boolean;
   /** Its machine, if that runs. */
@@ -26,7 +26,7 @@ function deleteNode(api: KubernetesApi, name: string, activity: Activity): Promi
     what: `the node ${name} to be deleted`,
     hint: `\`kubectl describe node ${name}\` shows what holds it. Then apply again.`,
   };
-  return patiently(wait, activity, async () => {
+  return retryWhileTransient(wait, activity, async () => {
     await api.delete(nodePath(name), activity.signal).catch((error: unknown) => {
       if (!(error instanceof KubernetesError && error.status === 404)) throw error;
     });
@@ -36,24 +36,24 @@ function deleteNode(api: KubernetesApi, name: string, activity: Activity): Promi
 
 /** For a control plane that would join again by itself once its Node is gone. */
 async function stopAndDeleteNode(
-  blueprint: Blueprint,
+  scope: ClusterScope,
   guest: OwnedGuest,
   context: RunContext,
   activity: Activity,
 ): Promise<void> {
   const { client } = context.session;
   const { name } = guest.record;
-  const api = await context.api(blueprint, activity);
-  const later = blueprint.leavers
+  const api = await context.api(scope, activity);
+  const later = scope.toRemove
     .filter(isJoinedControlPlane)
     .map(({ record }) => record)
-    .filter((record) => record.name !== name && !context.departed.has(record.name));
-  const staying = workingRecords(inRole(blueprint, 'control-plane'), context);
+    .filter((record) => record.name !== name && !context.removedNodes.has(record.name));
+  const staying = workingRecords(inRole(scope, 'control-plane'), context);
   const others = [...staying, ...later];
   const countWorking = async (): Promise<number> =>
-    others.length - (await controlPlaneFaults(blueprint, others, context, activity)).length;
+    others.length - (await controlPlaneFaults(scope, others, context, activity)).length;
 
-  if (isQuorum(blueprint, await countWorking(), others.length + 1)) {
+  if (isQuorum(scope, await countWorking(), others.length + 1)) {
     await stopMachine(client, guest, activity);
     return deleteNode(api, name, activity);
   }
@@ -71,44 +71,44 @@ async function stopAndDeleteNode(
 }
 
 /** The other control planes then no longer take it for one that was lost. */
-async function strikeOff(
-  blueprint: Blueprint,
+async function removeFromPeers(
+  scope: ClusterScope,
   name: string,
   context: RunContext,
   activity: Activity,
 ): Promise<void> {
-  const controlPlanes = inRole(blueprint, 'control-plane');
+  const controlPlanes = inRole(scope, 'control-plane');
   if (controlPlanes.some(({ machine }) => machine.name === name)) return;
-  for (const member of controlPlanes.filter(({ existing }) => existing)) {
-    await context.edit(member, activity, ({ record: { peers } }) =>
+  for (const desired of controlPlanes.filter(({ existing }) => existing)) {
+    await context.edit(desired, activity, ({ record: { peers } }) =>
       peers?.includes(name) ? { record: { peers: peers.filter((peer) => peer !== name) } } : {},
     );
   }
 }
 
-export async function depart(
-  blueprint: Blueprint,
-  { name, isControlPlane, running }: Departing,
+export async function removeNode(
+  scope: ClusterScope,
+  { name, isControlPlane, running }: NodeRemoval,
   context: RunContext,
   activity: Activity,
 ): Promise<void> {
-  const { seed, distribution } = blueprint;
-  const api = await context.api(blueprint, activity);
+  const { joinTarget, distribution } = scope;
+  const api = await context.api(scope, activity);
   let mayRejoin = false;
-  if (isControlPlane && seed) {
+  if (isControlPlane && joinTarget) {
     activity.status(`Taking ${name} out of the control plane`);
     const guest = running && context.links.guest(running.record, activity);
     const node = await askApi(`show ${name}`, activity, () => findNode(api, name, activity.signal));
     const departure = { name, guest, isRegistered: node !== undefined };
-    const survivor = context.node(seed, activity);
+    const survivor = context.node(joinTarget, activity);
     const outcome = await distribution.lifecycle?.removeEtcdMember?.(
       { ...departure, survivor },
       activity,
     );
     mayRejoin = outcome === 'may-rejoin';
   }
-  if (running && mayRejoin) await stopAndDeleteNode(blueprint, running, context, activity);
+  if (running && mayRejoin) await stopAndDeleteNode(scope, running, context, activity);
   else await deleteNode(api, name, activity);
-  if (isControlPlane) await strikeOff(blueprint, name, context, activity);
-  context.departed.add(name);
+  if (isControlPlane) await removeFromPeers(scope, name, context, activity);
+  context.removedNodes.add(name);
 }

@@ -12,8 +12,8 @@ function setting(differences: Difference[]): string[] {
     : [];
 }
 
-function softwareWords({ member, disruptions }: Alterations): string[] {
-  const [has, wanted] = [member.existing.record.cluster, member.record.cluster];
+function softwareWords({ desired, disruptions }: Alterations): string[] {
+  const [has, wanted] = [desired.existing.record.cluster, desired.record.cluster];
   const words: string[] = [];
   if (disruptions.includes('upgrade')) {
     const isSame = has.version === wanted.version;
@@ -22,9 +22,9 @@ function softwareWords({ member, disruptions }: Alterations): string[] {
     );
   }
   if (!disruptions.includes('settings')) return words;
-  if (gainsAddress(member))
+  if (gainsAddress(desired))
     return [...words, `use ${wanted.apiAddress ?? 'the control plane'} for the API`];
-  const again = needsSettings(member) ? '' : ' again';
+  const again = needsSettings(desired) ? '' : ' again';
   return [...words, `apply the ${has.distribution} settings${again}`];
 }
 
@@ -35,19 +35,20 @@ function reasonFor(disruptions: Disruption[]): string {
 }
 
 export function describeAlterations(alterations: Alterations): Change[] {
-  const { member, settings, settingsForRestart, growsDisk, marks, disruptions } = alterations;
-  const { record, ref } = member.existing;
+  const { desired, settings, settingsForRestart, growsDisk, labelsAndTaints, disruptions } =
+    alterations;
+  const { record, ref } = desired.existing;
   const row = (effect: Change['effect'], words: string[], ...more: string[]): Change => {
     const summary = [`${guestLabel(record)} on ${ref.host}: ${words.join('; ')}`, ...more];
-    return { action: 'update', target: member.machine.name, summary: summary.join('. '), effect };
+    return { action: 'update', target: desired.machine.name, summary: summary.join('. '), effect };
   };
   const restarts = disruptions.some((disruption) => disruption !== 'cordon');
-  const growth = growsDisk ? [`grow its disk to ${member.record.settings.diskGiB} GiB`] : [];
+  const growth = growsDisk ? [`grow its disk to ${desired.record.settings.diskGiB} GiB`] : [];
   const growsLive = !alterations.growsAtBoot;
   const live = [
     ...setting(settings),
     ...(growsLive ? growth : []),
-    ...(marks ? ['set its labels and taints'] : []),
+    ...(labelsAndTaints ? ['set its labels and taints'] : []),
     ...(disruptions.length > 0 && !restarts ? ['let pods run on it again'] : []),
   ];
   const disruptive = [

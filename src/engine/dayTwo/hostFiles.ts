@@ -1,7 +1,7 @@
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import { messageOf, throwIfCancelled } from '../../support/errors';
-import { hostOf, type Blueprint } from '../plan/members';
+import { hostOf, type ClusterScope } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import { hostRelease } from '../steps/hosts';
 
@@ -22,9 +22,12 @@ function ifPossible(step: Step, summary: string): Step {
 }
 
 /** Takes our files off each host that loses the cluster's last container node. */
-export function hostReleaseWork({ cluster, members, leavers }: Blueprint, after: string[]): Work {
-  const stillUsed = members.filter(({ record }) => isContainerNode(record)).map(hostOf);
-  const left = leavers.filter(({ record }) => isContainerNode(record)).map(({ ref }) => ref.host);
+export function hostReleaseWork(
+  { cluster, desiredMachines, toRemove }: ClusterScope,
+  after: string[],
+): Work {
+  const stillUsed = desiredMachines.filter(({ record }) => isContainerNode(record)).map(hostOf);
+  const left = toRemove.filter(({ record }) => isContainerNode(record)).map(({ ref }) => ref.host);
   const releases = [...new Set(left)]
     .filter((host) => !stillUsed.includes(host))
     .map((host) => {

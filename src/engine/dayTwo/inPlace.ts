@@ -1,7 +1,7 @@
 /** The changes that a machine takes without leaving service. */
-import { markNode } from '../../kubernetes/marks';
+import { setLabelsAndTaints } from '../../kubernetes/labelsAndTaints';
 import { labelNode } from '../../kubernetes/nodes';
-import { awaitNode, patiently } from '../../kubernetes/waits';
+import { awaitNode, retryWhileTransient } from '../../kubernetes/waits';
 import { growRootFileSystem } from '../../machines/growRoot';
 import { readOwned } from '../../machines/owned';
 import { shutDownMachine, startMachine } from '../../machines/power';
@@ -10,7 +10,7 @@ import { taskOptions } from '../../machines/taskOptions';
 import { resizeDisk } from '../../proxmox/guests';
 import type { TaskOptions } from '../../proxmox/tasks';
 import type { Activity } from '../../support/activity';
-import type { Blueprint, ExistingMember, Member } from '../plan/members';
+import type { ClusterScope, MatchedMachine, DesiredMachine } from '../plan/members';
 import type { Step } from '../plan/types';
 import { shutDownFromInside } from '../power/shutdown';
 import type { RunContext } from '../run/context';
@@ -23,14 +23,14 @@ const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
 
 /** Compares again, since the plan may be old. */
 export function writeSettings(
-  member: ExistingMember,
+  desired: MatchedMachine,
   which: 'all' | 'live',
   context: RunContext,
   activity: Activity,
 ): Promise<void> {
-  const { cpu, cpuType, memoryMiB } = member.record.settings;
-  return context.edit(member, activity, ({ config, record }) => {
-    const differences = differencesOf(config, member.record);
+  const { cpu, cpuType, memoryMiB } = desired.record.settings;
+  return context.edit(desired, activity, ({ config, record }) => {
+    const differences = differencesOf(config, desired.record);
     const written = differences.filter(({ needsRestart }) => which === 'all' || !needsRestart);
     const params = Object.fromEntries(written.flatMap(({ params }) => Object.entries(params)));
     if (written.length < differences.length) return { params };
@@ -38,16 +38,16 @@ export function writeSettings(
   });
 }
 
-function mendStep({ member, settings, settingsForRestart }: Alterations): Step {
-  return stepOf(member, 'mend', 'Change its settings', [], async (context, activity) => {
+function updateConfigStep({ desired, settings, settingsForRestart }: Alterations): Step {
+  return stepOf(desired, 'mend', 'Change its settings', [], async (context, activity) => {
     const which = settingsForRestart.length > 0 ? 'live' : 'all';
-    if (isInUse(member)) return writeSettings(member, which, context, activity);
+    if (isInUse(desired)) return writeSettings(desired, which, context, activity);
     // Off first, so that settings never look as if they were in force. A later step starts it.
     if (settings.some(({ needsRestart }) => needsRestart)) {
-      await shutDownFromInside(context, context.guest(member), activity);
-      await shutDownMachine(context.session.client, context.guest(member), activity);
+      await shutDownFromInside(context, context.guest(desired), activity);
+      await shutDownMachine(context.session.client, context.guest(desired), activity);
     }
-    await writeSettings(member, 'all', context, activity);
+    await writeSettings(desired, 'all', context, activity);
   });
 }
 
@@ -63,10 +63,10 @@ function resizeOptions(name: string, activity: Activity): TaskOptions {
   return { ...taskOptions(activity), onLog };
 }
 
-function growStep({ member, growsAtBoot }: Alterations): Step {
-  const { diskGiB } = member.record.settings;
+function growStep({ desired, growsAtBoot }: Alterations): Step {
+  const { diskGiB } = desired.record.settings;
   return stepOf(
-    member,
+    desired,
     'grow',
     'Grow its disk',
     ['mend', 'boot', 'rejoin'],
@@ -74,16 +74,16 @@ function growStep({ member, growsAtBoot }: Alterations): Step {
       const { client } = context.session;
       const { ref, config, record } = await readOwned(
         client,
-        context.guest(member),
+        context.guest(desired),
         activity.signal,
       );
       const disk = rootDiskOf(config);
       if (disk && disk.sizeGiB < diskGiB)
         await resizeDisk(client, ref, disk.slot, diskGiB, resizeOptions(record.name, activity));
       // Proxmox grows a container's file system itself.
-      if (member.system.type === 'vm' && !growsAtBoot)
-        await growRootFileSystem(context.node(member, activity).shell, activity);
-      await context.edit(member, activity, ({ record: { settings, unfinished = [] } }) => {
+      if (desired.system.type === 'vm' && !growsAtBoot)
+        await growRootFileSystem(context.node(desired, activity).shell, activity);
+      await context.edit(desired, activity, ({ record: { settings, unfinished = [] } }) => {
         const reboot = growsAtBoot && { unfinished: [...unfinished, 'reboot' as const] };
         return { record: { settings: { ...settings, diskGiB }, ...reboot } };
       });
@@ -91,52 +91,54 @@ function growStep({ member, growsAtBoot }: Alterations): Step {
   );
 }
 
-export async function applyMarks(
-  blueprint: Blueprint,
-  { machine }: Member,
+export async function applyLabelsAndTaints(
+  scope: ClusterScope,
+  { machine }: DesiredMachine,
   context: RunContext,
   activity: Activity,
 ): Promise<void> {
-  const api = await context.api(blueprint, activity);
-  const marks = { ...machine.entry.settings, cluster: blueprint.cluster.spec.name };
+  const api = await context.api(scope, activity);
+  const labelsAndTaints = { ...machine.entry.settings, cluster: scope.cluster.spec.name };
   const wait = {
     what: `the API to take the labels and taints of ${machine.name}`,
     hint: 'Check the cluster with `slipway status`, then apply again.',
   };
-  await patiently(wait, activity, () => markNode(api, machine.name, marks, activity.signal));
+  await retryWhileTransient(wait, activity, () =>
+    setLabelsAndTaints(api, machine.name, labelsAndTaints, activity.signal),
+  );
 }
 
-function markStep(blueprint: Blueprint, { member }: Alterations): Step {
+function labelStep(scope: ClusterScope, { desired }: Alterations): Step {
   const step = stepOf(
-    member,
+    desired,
     'mark',
     'Set its labels and taints',
     ['rejoin'],
     async (context, activity) => {
-      await reachCluster(blueprint, context, activity);
-      await applyMarks(blueprint, member, context, activity);
-      const { node } = member.record.digests;
-      await context.edit(member, activity, ({ record }) => ({
+      await reachCluster(scope, context, activity);
+      await applyLabelsAndTaints(scope, desired, context, activity);
+      const { node } = desired.record.digests;
+      await context.edit(desired, activity, ({ record }) => ({
         record: { digests: { ...record.digests, node } },
       }));
     },
   );
-  return alsoAfter(step, ...afterClusterStarts(blueprint));
+  return alsoAfter(step, ...afterClusterStarts(scope));
 }
 
 /** Kubernetes has deleted the pods of a Node that is gone, so there is nothing to drain. */
-function rejoinStep(blueprint: Blueprint, { member }: Alterations): Step {
-  const isControlPlane = member.machine.role === 'control-plane';
+function rejoinStep(scope: ClusterScope, { desired }: Alterations): Step {
+  const isControlPlane = desired.machine.role === 'control-plane';
   const title = 'Restart it, so that it registers again';
-  const step = stepOf(member, 'rejoin', title, ['mend'], async (context, activity) => {
+  const step = stepOf(desired, 'rejoin', title, ['mend'], async (context, activity) => {
     const { client } = context.session;
-    const api = await reachCluster(blueprint, context, activity);
-    await shutDownFromInside(context, context.guest(member), activity);
-    await shutDownMachine(client, context.guest(member), activity);
-    await startMachine(client, context.guest(member), activity);
-    await member.system.awaitFirstBoot(context.node(member, activity), activity);
-    const state = blueprint.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
-    const { name, labels } = await awaitNode(api, member.machine.name, state, activity);
+    const api = await reachCluster(scope, context, activity);
+    await shutDownFromInside(context, context.guest(desired), activity);
+    await shutDownMachine(client, context.guest(desired), activity);
+    await startMachine(client, context.guest(desired), activity);
+    await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
+    const state = scope.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
+    const { name, labels } = await awaitNode(api, desired.machine.name, state, activity);
     // A kubelet may not give its own Node this label.
     if (isControlPlane && !(ROLE_LABEL in labels)) {
       const label = (): Promise<void> =>
@@ -145,15 +147,15 @@ function rejoinStep(blueprint: Blueprint, { member }: Alterations): Step {
     }
   });
   if (isControlPlane) step.queue = { name: 'rejoining control planes', width: 1 };
-  return alsoAfter(step, ...afterClusterStarts(blueprint));
+  return alsoAfter(step, ...afterClusterStarts(scope));
 }
 
-export function inPlaceSteps(blueprint: Blueprint, alterations: Alterations): Step[] {
+export function inPlaceSteps(scope: ClusterScope, alterations: Alterations): Step[] {
   const steps = [
-    alterations.settings.length > 0 && mendStep(alterations),
+    alterations.settings.length > 0 && updateConfigStep(alterations),
     alterations.growsDisk && growStep(alterations),
-    alterations.rejoins && rejoinStep(blueprint, alterations),
-    alterations.marks && markStep(blueprint, alterations),
+    alterations.rejoins && rejoinStep(scope, alterations),
+    alterations.labelsAndTaints && labelStep(scope, alterations),
   ];
   return steps.flatMap((step) => step || []);
 }

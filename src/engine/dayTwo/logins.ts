@@ -8,30 +8,32 @@ import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../guestLinks';
 import { sshKeyPath } from '../home';
-import { stageOf, type Blueprint, type Member } from '../plan/members';
+import { stageOf, type ClusterScope, type DesiredMachine } from '../plan/members';
 import { error } from '../problems';
 import type { Session } from '../session';
 import { pendingUpdates } from '../steps/updates';
 import { alterationsOf, isInUse } from './alterations';
 
-export function loginsFor(blueprint: Blueprint, pendingAddons: Addon[]): MachineRecord[] {
-  const { members, leavers, seed, distribution } = blueprint;
-  const isChangedInside = (member: Member): boolean => {
-    if (!member.existing) return false;
-    const { disruptions, growsDisk, rejoins } = alterationsOf(member, distribution.lifecycle);
-    const updates = pendingUpdates(member).some((one) => one === 'keys' || one === 'service');
+export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineRecord[] {
+  const { desiredMachines, toRemove, joinTarget, distribution } = scope;
+  const isChangedInside = (desired: DesiredMachine): boolean => {
+    if (!desired.existing) return false;
+    const { disruptions, growsDisk, rejoins } = alterationsOf(desired, distribution.lifecycle);
+    const updates = pendingUpdates(desired).some((one) => one === 'keys' || one === 'service');
     return updates || growsDisk || rejoins || disruptions.some((one) => one !== 'cordon');
   };
-  const changed = members.filter(isChangedInside);
-  const joins = members.some(
+  const changed = desiredMachines.filter(isChangedInside);
+  const joins = desiredMachines.some(
     (one) => runsKubernetes(one.machine.role) && stageOf(one) === 'created',
   );
-  const asksApi = joins || changed.length + leavers.length + pendingAddons.length > 0;
-  return members.flatMap((member) => {
+  const asksApi = joins || changed.length + toRemove.length + pendingAddons.length > 0;
+  return desiredMachines.flatMap((desired) => {
     // Such a node is run through its API with the cluster's kept secrets, and never logged in to.
-    if (member.existing?.record.secretsId) return [];
-    const isNeeded = changed.includes(member) || (asksApi && member === seed);
-    return isNeeded && member.existing?.record.ssh && isInUse(member) ? member.existing.record : [];
+    if (desired.existing?.record.secretsId) return [];
+    const isNeeded = changed.includes(desired) || (asksApi && desired === joinTarget);
+    return isNeeded && desired.existing?.record.ssh && isInUse(desired)
+      ? desired.existing.record
+      : [];
   });
 }
 

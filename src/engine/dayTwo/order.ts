@@ -14,8 +14,8 @@ import {
   inRole,
   leavesEarly,
   stageOf,
-  type Blueprint,
-  type Member,
+  type ClusterScope,
+  type DesiredMachine,
 } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import { addonStepId } from '../steps/addons';
@@ -27,20 +27,22 @@ import { BACKUP_STEP, clusterUpgradeWork, UPGRADE_STEP } from './clusterUpgrade'
 import { describeAlterations } from './describe';
 import { inPlaceSteps } from './inPlace';
 import { CLEAR_STEP, clearingWork, lostControlPlanes } from './lost';
-import { leaveStepId, removalWork, triageStepId } from './removal';
+import { leaveStepId, removalWork, healthCheckStepId } from './removal';
 import { rollStep } from './roll';
 
 /** Step IDs, and what else each must wait for. */
 type Gates = [step: string, after: string[]][];
 
-export function alterationsIn({ members, distribution }: Blueprint): Alterations[] {
-  return members.flatMap((one) => (one.existing ? alterationsOf(one, distribution.lifecycle) : []));
+export function alterationsIn({ desiredMachines, distribution }: ClusterScope): Alterations[] {
+  return desiredMachines.flatMap((one) =>
+    one.existing ? alterationsOf(one, distribution.lifecycle) : [],
+  );
 }
 
 /** Control planes go first, and in each role a machine that an earlier run left half done. */
 function inRollingOrder(all: Alterations[]): Alterations[] {
   const roles = ['control-plane', 'worker'];
-  const rank = ({ member: { machine, existing } }: Alterations): number => {
+  const rank = ({ desired: { machine, existing } }: Alterations): number => {
     const place = roles.includes(machine.role) ? roles.indexOf(machine.role) : roles.length;
     return place * 2 + Number(!existing.record.unfinished);
   };
@@ -48,45 +50,45 @@ function inRollingOrder(all: Alterations[]): Alterations[] {
 }
 
 /** The control plane that brings in a change which no other has yet. */
-export function leaderAmong(blueprint: Blueprint, all: Alterations[]): Alterations | undefined {
+export function leaderAmong(scope: ClusterScope, all: Alterations[]): Alterations | undefined {
   const controlPlanes = inRollingOrder(all).filter(
-    (one) => one.member.machine.role === 'control-plane' && changesSoftware(one),
+    (one) => one.desired.machine.role === 'control-plane' && changesSoftware(one),
   );
-  const joined = inRole(blueprint, 'control-plane').filter((one) => stageOf(one) !== 'created');
-  const wasLed = blueprint.leavers.some(({ record }) => {
-    const isAhead = record.cluster.version === blueprint.cluster.version;
+  const joined = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
+  const wasLed = scope.toRemove.some(({ record }) => {
+    const isAhead = record.cluster.version === scope.cluster.version;
     return isAhead && record.role === 'control-plane' && record.unfinished?.includes('upgrade');
   });
   return controlPlanes.length === joined.length && !wasLed ? controlPlanes[0] : undefined;
 }
 
-function entryStepId(member: Member): string {
-  return stepId(joinsAtBoot(member) ? 'start' : 'join', member);
+function entryStepId(desired: DesiredMachine): string {
+  return stepId(joinsAtBoot(desired) ? 'start' : 'join', desired);
 }
 
-function firstReadiness({ member }: Alterations): string[] {
-  return stageOf(member) === 'ready' ? [] : [stepId('ready', member)];
+function firstReadiness({ desired }: Alterations): string[] {
+  return stageOf(desired) === 'ready' ? [] : [stepId('ready', desired)];
 }
 
-function rollingGates(blueprint: Blueprint, rolls: Alterations[], leader?: Alterations): Gates {
-  const idOf = ({ member }: Alterations): string => stepId('roll', member);
-  const joining = blueprint.members.filter(
-    (member) => runsKubernetes(member.machine.role) && stageOf(member) === 'created',
+function rollingGates(scope: ClusterScope, rolls: Alterations[], leader?: Alterations): Gates {
+  const idOf = ({ desired }: Alterations): string => stepId('roll', desired);
+  const joining = scope.desiredMachines.filter(
+    (desired) => runsKubernetes(desired.machine.role) && stageOf(desired) === 'created',
   );
-  const newControlPlanes = inRole({ members: joining }, 'control-plane');
-  const early = blueprint.leavers.map((one) =>
-    (leavesEarly(one) ? leaveStepId : triageStepId)(one),
+  const newControlPlanes = inRole({ desiredMachines: joining }, 'control-plane');
+  const early = scope.toRemove.map((one) =>
+    (leavesEarly(one) ? leaveStepId : healthCheckStepId)(one),
   );
-  const rejoins = blueprint.members.map((member) => stepId('rejoin', member));
+  const rejoins = scope.desiredMachines.map((desired) => stepId('rejoin', desired));
   const prepared = [CLEAR_STEP, ...early, BACKUP_STEP, UPGRADE_STEP];
   const led = leader ? [idOf(leader)] : [];
-  const controlPlanes = rolls.filter(({ member }) => member.machine.role === 'control-plane');
+  const controlPlanes = rolls.filter(({ desired }) => desired.machine.role === 'control-plane');
   // A new control plane may be turned away by one that still has the old settings.
-  const isWhole = lostControlPlanes(blueprint).length === 0 && !blueprint.leavers.some(leavesEarly);
+  const isWhole = lostControlPlanes(scope).length === 0 && !scope.toRemove.some(leavesEarly);
   const rollsFirst = isWhole && controlPlanes.some((one) => one.disruptions.includes('settings'));
   const joinsFirst = rollsFirst ? [] : newControlPlanes;
-  const joined = [ENDPOINT_STEP, ...joinsFirst.map((member) => stepId('ready', member))];
-  const services = blueprint.members.map((member) => stepId('serve', member));
+  const joined = [ENDPOINT_STEP, ...joinsFirst.map((desired) => stepId('ready', desired))];
+  const services = scope.desiredMachines.map((desired) => stepId('serve', desired));
 
   return [
     ...rolls.map((roll, index): Gates[number] => [
@@ -98,22 +100,24 @@ function rollingGates(blueprint: Blueprint, rolls: Alterations[], leader?: Alter
         ...(roll === leader ? [] : [...joined, ...services, ...firstReadiness(roll)]),
       ],
     ]),
-    ...joining.map((member): Gates[number] => [
-      entryStepId(member),
-      [...prepared, ...(joinsFirst.includes(member) ? led : controlPlanes.map(idOf))],
+    ...joining.map((desired): Gates[number] => [
+      entryStepId(desired),
+      [...prepared, ...(joinsFirst.includes(desired) ? led : controlPlanes.map(idOf))],
     ]),
-    [ENDPOINT_STEP, [CLEAR_STEP, ...(leader && gainsAddress(leader.member) ? led : [])]],
+    [ENDPOINT_STEP, [CLEAR_STEP, ...(leader && gainsAddress(leader.desired) ? led : [])]],
     [BACKUP_STEP, [CLEAR_STEP, ...early]],
   ];
 }
 
-function creationGates({ members, leavers }: Blueprint): Gates {
-  const creations = inRole({ members }, 'control-plane').map((one) => stepId('create', one));
-  return members.map((member) => {
+function creationGates({ desiredMachines, toRemove }: ClusterScope): Gates {
+  const creations = inRole({ desiredMachines }, 'control-plane').map((one) =>
+    stepId('create', one),
+  );
+  return desiredMachines.map((desired) => {
     // A record names no peer before that exists, or it would pass for lost.
-    if (member.existing) return [stepId('note', member), creations];
-    const replaced = leavers.filter(({ record }) => record.name === member.machine.name);
-    return [stepId('create', member), [CLEAR_STEP, ...replaced.map(deletionStepId)]];
+    if (desired.existing) return [stepId('note', desired), creations];
+    const replaced = toRemove.filter(({ record }) => record.name === desired.machine.name);
+    return [stepId('create', desired), [CLEAR_STEP, ...replaced.map(deletionStepId)]];
   });
 }
 
@@ -129,46 +133,45 @@ export interface Building {
   pending: Addon[];
 }
 
-export function withDayTwo(blueprint: Blueprint, state: Observation, building: Building): Work {
-  const { members, leavers } = blueprint;
-  if (leavers.length === 0 && members.every((member) => !member.existing)) return building.work;
+export function withDayTwo(scope: ClusterScope, state: Observation, building: Building): Work {
+  const { desiredMachines, toRemove } = scope;
+  if (toRemove.length === 0 && desiredMachines.every((desired) => !desired.existing))
+    return building.work;
 
-  const all = alterationsIn(blueprint);
+  const all = alterationsIn(scope);
   const rolls = inRollingOrder(all);
-  const leader = leaderAmong(blueprint, all);
-  const rolling = rolls.map((roll) => rollStep(blueprint, roll, roll === leader));
-  const upgrade = clusterUpgradeWork(blueprint);
+  const leader = leaderAmong(scope, all);
+  const rolling = rolls.map((roll) => rollStep(scope, roll, roll === leader));
+  const upgrade = clusterUpgradeWork(scope);
   const isNewRelease = leader?.disruptions.includes('upgrade') || upgrade.steps.length > 0;
   const changed = [UPGRADE_STEP, ...rolling.map(({ id }) => id)];
-  const led = leader ? [stepId('roll', leader.member)] : [];
-  const working = members.flatMap((member) =>
-    (['ready', 'serve', 'rejoin'] as const).map((phase) => stepId(phase, member)),
+  const led = leader ? [stepId('roll', leader.desired)] : [];
+  const working = desiredMachines.flatMap((desired) =>
+    (['ready', 'serve', 'rejoin'] as const).map((phase) => stepId(phase, desired)),
   );
   const { changes, steps } = combine([
-    isNewRelease && !hasBegunUpgrade(blueprint)
-      ? backupWork(blueprint)
-      : { changes: [], steps: [] },
+    isNewRelease && !hasBegunUpgrade(scope) ? backupWork(scope) : { changes: [], steps: [] },
     building.work,
-    clearingWork(blueprint, state.nodes),
+    clearingWork(scope, state.nodes),
     upgrade,
     ...all.map((one) => ({
-      changes: [...describeAlterations(one), ...describeBookkeeping(one.member)],
-      steps: [...inPlaceSteps(blueprint, one), ...bookkeepingSteps(one.member)],
+      changes: [...describeAlterations(one), ...describeBookkeeping(one.desired)],
+      steps: [...inPlaceSteps(scope, one), ...bookkeepingSteps(one.desired)],
     })),
     { changes: [], steps: rolling },
-    removalWork(blueprint, state, {
+    removalWork(scope, state, {
       settled: [...working, ...changed],
       wantedAddons: building.wanted.map(({ name }) => name),
     }),
   ]);
   const gates: Gates = [
-    ...creationGates(blueprint),
-    ...rollingGates(blueprint, rolls, leader),
+    ...creationGates(scope),
+    ...rollingGates(scope, rolls, leader),
     ...building.pending.map((addon): Gates[number] => [
       addonStepId(addon),
       addon.phase === 'network' ? [CLEAR_STEP, ...led] : changed,
     ]),
   ];
-  const backfill = changes.length > 0 ? backfillSteps(blueprint) : [];
+  const backfill = changes.length > 0 ? backfillSteps(scope) : [];
   return { changes, steps: [...withGates(steps, gates), ...backfill] };
 }

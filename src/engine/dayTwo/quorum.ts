@@ -6,8 +6,8 @@ import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { DeadlineError, MINUTE, NotYet, SECOND, waitFor } from '../../support/wait';
-import type { ObservedMachine } from '../observe/survey';
-import { inRole, stageOf, type Blueprint } from '../plan/members';
+import type { ObservedMachine } from '../observe/discovery';
+import { inRole, stageOf, type ClusterScope } from '../plan/members';
 import { error } from '../problems';
 import type { RunContext } from '../run/context';
 import { controlPlaneFaults, workingRecords } from './health';
@@ -17,49 +17,48 @@ export function isJoinedControlPlane({ record }: ObservedMachine): boolean {
 }
 
 /** With a database in place of etcd, one control plane is enough. */
-export function isQuorum({ cluster }: Blueprint, working: number, members: number): boolean {
+export function isQuorum({ cluster }: ClusterScope, working: number, members: number): boolean {
   return datastoreKind(cluster.spec) ? working > 0 : working > members / 2;
 }
 
 /** A cluster that this run has stirred up needs time. One at rest is as it will stay. */
-export function patienceFor({ members }: Blueprint): number {
-  const isAtRest = members.every(
-    (member) =>
-      member.machine.role === 'worker' || (member.existing?.running && stageOf(member) === 'ready'),
+export function timeoutFor({ desiredMachines }: ClusterScope): number {
+  const isAtRest = desiredMachines.every(
+    (desired) =>
+      desired.machine.role === 'worker' ||
+      (desired.existing?.running && stageOf(desired) === 'ready'),
   );
   return isAtRest ? 10 * SECOND : 3 * MINUTE;
 }
 
-export function checkQuorumOfLeavers(blueprint: Blueprint): Problem[] {
-  const staying = inRole(blueprint, 'control-plane').filter((one) => stageOf(one) !== 'created');
-  const leaving = blueprint.leavers.filter(
-    (one) => isJoinedControlPlane(one) && !one.record.leaving,
-  );
+export function checkQuorumOfRemovals(scope: ClusterScope): Problem[] {
+  const staying = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
+  const leaving = scope.toRemove.filter((one) => isJoinedControlPlane(one) && !one.record.leaving);
   const stopped = leaving.filter(({ running }) => !running).map(({ record }) => record.name);
   const members = staying.length + leaving.length;
-  if (stopped.length === 0 || isQuorum(blueprint, members - stopped.length, members)) return [];
+  if (stopped.length === 0 || isQuorum(scope, members - stopped.length, members)) return [];
   const message = `Without ${listInWords(stopped)}, etcd has no quorum, and so cannot drop a member. Start what is stopped, then apply again.`;
   return [error(['controlPlane'], message)];
 }
 
 /** `later` are the control planes that leave after this one. */
 export async function requireQuorumWithout(
-  blueprint: Blueprint,
+  scope: ClusterScope,
   { name, later }: { name: string; later: MachineRecord[] },
   context: RunContext,
   activity: Activity,
 ): Promise<void> {
-  const staying = workingRecords(inRole(blueprint, 'control-plane'), context);
+  const staying = workingRecords(inRole(scope, 'control-plane'), context);
   const wait = {
     what: `the other control planes to have a quorum without ${name}`,
-    timeoutMs: patienceFor(blueprint),
+    timeoutMs: timeoutFor(scope),
     signal: activity.signal,
     onWait: activity.status,
   };
   await waitFor(wait, async () => {
     for (const remaining of [staying, [...staying, ...later]]) {
-      const faults = await controlPlaneFaults(blueprint, remaining, context, activity);
-      if (!isQuorum(blueprint, remaining.length - faults.length, remaining.length))
+      const faults = await controlPlaneFaults(scope, remaining, context, activity);
+      if (!isQuorum(scope, remaining.length - faults.length, remaining.length))
         return new NotYet(faults.join('\n'));
     }
   }).catch((fault: unknown) => {

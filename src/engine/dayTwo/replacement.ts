@@ -15,9 +15,9 @@ import {
 import type { Activity } from '../../support/activity';
 import { messageOf } from '../../support/errors';
 import type { ClusterState } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import { jobsOf } from '../plan/guestJobs';
-import type { Blueprint, Member } from '../plan/members';
+import type { ClusterScope, DesiredMachine } from '../plan/members';
 import { combine, type Change, type Step, type Work } from '../plan/types';
 import type { RunContext } from '../run/context';
 import { stepId } from '../steps/stepOf';
@@ -36,13 +36,13 @@ function without(name: string, { record }: OwnedState): Replacement[] {
 }
 
 function replacementOf(
-  blueprint: Blueprint,
-  leaver: ObservedMachine,
+  scope: ClusterScope,
+  removed: ObservedMachine,
   state: ClusterState,
 ): Replacement {
-  const { name, pool, vmid, mac, requestedHost, dhcp } = leaver.record;
-  const { address, prefix } = dhcp ?? leaver.record;
-  const jobs = jobsOf(blueprint.cluster.spec, leaver, state);
+  const { name, pool, vmid, mac, requestedHost, dhcp } = removed.record;
+  const { address, prefix } = dhcp ?? removed.record;
+  const jobs = jobsOf(scope.cluster.spec, removed, state);
   // An earlier run may have taken the jobs off already.
   const earlier = replacementsIn(state.machines).find((other) => other.name === name);
   const ha = jobs.ha ?? earlier?.ha;
@@ -52,12 +52,12 @@ function replacementOf(
 }
 
 function recordingStep(
-  leaver: ObservedMachine,
+  removed: ObservedMachine,
   replacement: Replacement,
-  holder: Member | undefined,
+  holder: DesiredMachine | undefined,
 ): Step {
   return {
-    id: recordReplacementStepId(leaver),
+    id: recordReplacementStepId(removed),
     title: 'Record the replacement',
     machine: replacement.name,
     after: [],
@@ -106,9 +106,9 @@ async function restoreJobs(
   ).catch(warnOf('high availability'));
 }
 
-function finishingStep(blueprint: Blueprint, replacement: Replacement, after: string[]): Step {
+function finishingStep(scope: ClusterScope, replacement: Replacement, after: string[]): Step {
   const { name } = replacement;
-  const successor = blueprint.members.find(({ machine }) => machine.name === name);
+  const successor = scope.desiredMachines.find(({ machine }) => machine.name === name);
   const phases = ['create', 'eject', 'ready', 'serve'] as const;
   return {
     id: `finish-replacement:${name}`,
@@ -127,7 +127,9 @@ function finishingStep(blueprint: Blueprint, replacement: Replacement, after: st
         const rest = without(name, current);
         return { record: { replacing: rest.length > 0 ? rest : undefined } };
       };
-      for (const guest of blueprint.members.flatMap((member) => context.findGuest(member) ?? [])) {
+      for (const guest of scope.desiredMachines.flatMap(
+        (desired) => context.findGuest(desired) ?? [],
+      )) {
         if (guest.record.replacing)
           await editOwned(context.session.client, guest, forget, activity.signal);
       }
@@ -135,33 +137,35 @@ function finishingStep(blueprint: Blueprint, replacement: Replacement, after: st
   };
 }
 
-function resumed(replacement: Replacement, blueprint: Blueprint): Work {
+function resumed(replacement: Replacement, scope: ClusterScope): Work {
   const { name, ha, replication = [] } = replacement;
-  const isWanted = blueprint.members.some(({ machine }) => machine.name === name);
+  const isWanted = scope.desiredMachines.some(({ machine }) => machine.name === name);
   const summary =
     'Put it back into the replication jobs and HA that it was in before it was replaced';
   const change: Change = { action: 'update', target: name, summary, effect: 'live' };
   const hasJobs = ha !== undefined || replication.length > 0;
-  const steps = [finishingStep(blueprint, replacement, [])];
+  const steps = [finishingStep(scope, replacement, [])];
   return { changes: isWanted && hasJobs ? [change] : [], steps };
 }
 
 /** `before` gives the steps after which a machine is certain to be deleted. */
 export function replacementWork(
-  blueprint: Blueprint,
+  scope: ClusterScope,
   state: ClusterState,
-  before: (leaver: ObservedMachine) => string[],
+  before: (removed: ObservedMachine) => string[],
 ): Work {
-  const { seed, members, leavers } = blueprint;
-  const holder = seed?.existing ? seed : members.find(({ existing }) => existing);
-  const replaced = leavers.filter(({ isReplaced }) => isReplaced);
-  const steps = replaced.flatMap((leaver) => {
-    const replacement = replacementOf(blueprint, leaver, state);
-    const recording = { ...recordingStep(leaver, replacement, holder), after: before(leaver) };
-    return [recording, finishingStep(blueprint, replacement, [recording.id])];
+  const { joinTarget, desiredMachines, toRemove } = scope;
+  const holder = joinTarget?.existing
+    ? joinTarget
+    : desiredMachines.find(({ existing }) => existing);
+  const replaced = toRemove.filter(({ isReplaced }) => isReplaced);
+  const steps = replaced.flatMap((removed) => {
+    const replacement = replacementOf(scope, removed, state);
+    const recording = { ...recordingStep(removed, replacement, holder), after: before(removed) };
+    return [recording, finishingStep(scope, replacement, [recording.id])];
   });
   const unfinished = replacementsIn(state.machines).filter(
     ({ name }) => !replaced.some(({ record }) => record.name === name),
   );
-  return combine([{ changes: [], steps }, ...unfinished.map((one) => resumed(one, blueprint))]);
+  return combine([{ changes: [], steps }, ...unfinished.map((one) => resumed(one, scope))]);
 }

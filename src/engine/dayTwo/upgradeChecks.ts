@@ -1,19 +1,19 @@
 import { runsKubernetes } from '../../spec/defaults';
 import type { Problem } from '../../spec/model';
 import type { ClusterState } from '../observe/observe';
-import { stageOf, type Blueprint } from '../plan/members';
+import { stageOf, type ClusterScope } from '../plan/members';
 import { impossible } from '../problems';
 import { needsUpgrade, type Alterations } from './alterations';
 import { isJoinedControlPlane } from './quorum';
 import { checkUpgradePath, kubeletVersions, runningVersions } from './versions';
 
 export function checkVersions(
-  blueprint: Blueprint,
+  scope: ClusterScope,
   { machines }: ClusterState,
   all: Alterations[],
 ): Problem[] {
-  const { spec, version, kubernetesVersion } = blueprint.cluster;
-  const { upgrades = {} } = blueprint.distribution.lifecycle ?? {};
+  const { spec, version, kubernetesVersion } = scope.cluster;
+  const { upgrades = {} } = scope.distribution.lifecycle ?? {};
   if (spec.join) return [];
   const joined = machines.filter(({ record }) => record.stage !== 'created');
   const [running, kubelets] = [runningVersions(joined), kubeletVersions(machines)];
@@ -31,17 +31,17 @@ export function checkVersions(
       problems.push(impossible(path, message));
     }
   }
-  const upgraded = all.find(({ disruptions }) => disruptions.includes('upgrade'))?.member.existing;
+  const upgraded = all.find(({ disruptions }) => disruptions.includes('upgrade'))?.desired.existing;
   const controlPlanes = machines.filter(isJoinedControlPlane).length;
   const refusal =
     upgraded && upgrades.whyUnsupported?.(upgraded.record.cluster.version, controlPlanes);
   if (refusal) problems.push(impossible(['version'], refusal));
-  const unjoined = all.find(({ member }) => {
-    const isNode = runsKubernetes(member.machine.role);
-    return isNode && stageOf(member) === 'created' && needsUpgrade(member);
+  const unjoined = all.find(({ desired }) => {
+    const isNode = runsKubernetes(desired.machine.role);
+    return isNode && stageOf(desired) === 'created' && needsUpgrade(desired);
   });
   if (unjoined) {
-    const { name, cluster } = unjoined.member.existing.record;
+    const { name, cluster } = unjoined.desired.existing.record;
     const message = `${name} was made for ${cluster.version} and has not joined yet. Put that back and apply first, replace the machine, or destroy the cluster.`;
     problems.push(impossible(['version'], message));
   }

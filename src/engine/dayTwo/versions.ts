@@ -15,7 +15,7 @@ function oldestFirst(versions: string[]): string[] {
 }
 
 /** The machines that tell what a cluster is. Once it runs, those that never joined do not. */
-export function witnesses<M extends Recorded[number]>(machines: readonly M[]): readonly M[] {
+export function joinedNodes<M extends Recorded[number]>(machines: readonly M[]): readonly M[] {
   const joined = machines.filter(
     ({ record }) => runsKubernetes(record.role) && record.stage !== 'created',
   );
@@ -24,7 +24,7 @@ export function witnesses<M extends Recorded[number]>(machines: readonly M[]): r
 
 /** More than one while an upgrade is under way. */
 export function runningVersions(machines: Recorded): string[] {
-  const nodes = witnesses(machines).filter(
+  const nodes = joinedNodes(machines).filter(
     ({ record, isReplaced }) =>
       runsKubernetes(record.role) && !(isReplaced && record.stage === 'created'),
   );

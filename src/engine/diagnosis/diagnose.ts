@@ -7,8 +7,8 @@ import { listInWords } from '../../support/format';
 import { lastLines } from '../../support/lines';
 import { SECOND } from '../../support/wait';
 import { ToolError } from '../../tools/program';
-import { surveyCluster } from '../clusterAccess';
-import type { ClusterIdentity, Survey } from '../observe/survey';
+import { discoverCluster } from '../clusterAccess';
+import type { ClusterIdentity, Discovery } from '../observe/discovery';
 import type { RunContext } from '../run/context';
 import { causesOf, type Cause } from './causes';
 import { gatherEvidence, type Evidence } from './evidence';
@@ -59,7 +59,7 @@ function explained(error: unknown, machine: string, { logs, ...facts }: Evidence
 }
 
 export class Diagnosis {
-  private survey: Promise<Survey> | undefined;
+  private discovery: Promise<Discovery> | undefined;
 
   constructor(
     private readonly context: RunContext,
@@ -79,10 +79,10 @@ export class Diagnosis {
   private async gather(name: string, signal: AbortSignal): Promise<Evidence | undefined> {
     const { session, links } = this.context;
     // Machines that fail together share one look at Proxmox.
-    this.survey ??= surveyCluster(session, this.cluster, signal).finally(() => {
-      this.survey = undefined;
+    this.discovery ??= discoverCluster(session, this.cluster, signal).finally(() => {
+      this.discovery = undefined;
     });
-    const machine = (await this.survey).machines.find(({ record }) => record.name === name);
+    const machine = (await this.discovery).machines.find(({ record }) => record.name === name);
     return machine && gatherEvidence({ session, links, machine, signal });
   }
 }

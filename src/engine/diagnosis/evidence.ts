@@ -14,7 +14,7 @@ import { SECOND, sleep } from '../../support/wait';
 import type { GuestLinks } from '../guestLinks';
 import { SerialRoute } from '../guests/tail/serialRoute';
 import { Transcript } from '../guests/tail/transcript';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import type { Session } from '../session';
 import type { Facts } from './causes';
 

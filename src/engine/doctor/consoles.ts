@@ -2,15 +2,15 @@
 import { findSerialPort, NoSerialPortError } from '../../proxmox/serial';
 import { openTermproxy, TokenConsoleError, type ConsolePort } from '../../proxmox/termproxy';
 import { onlineHosts } from '../observe/hosts';
-import { attempt, findingOf, type Finding, type Patient } from './finding';
+import { attempt, findingOf, type Finding, type DoctorContext } from './finding';
 import { runningGuests } from './replies';
 
 const MOST_VMS_TRIED = 10;
 
-async function serialPortOfAnyVm(patient: Patient): Promise<ConsolePort | undefined> {
-  for (const guest of runningGuests(patient, 'qemu').slice(0, MOST_VMS_TRIED)) {
+async function serialPortOfAnyVm(context: DoctorContext): Promise<ConsolePort | undefined> {
+  for (const guest of runningGuests(context, 'qemu').slice(0, MOST_VMS_TRIED)) {
     try {
-      return { ...guest, serial: await findSerialPort(patient.client, guest, patient.signal) };
+      return { ...guest, serial: await findSerialPort(context.client, guest, context.signal) };
     } catch (error) {
       if (!(error instanceof NoSerialPortError)) throw error;
     }
@@ -19,7 +19,7 @@ async function serialPortOfAnyVm(patient: Patient): Promise<ConsolePort | undefi
 }
 
 function checkConsole(
-  { client, signal }: Patient,
+  { client, signal }: DoctorContext,
   kind: string,
   findPort: () => Promise<ConsolePort | undefined> | ConsolePort | undefined,
 ): Promise<Finding> {
@@ -39,11 +39,11 @@ function checkConsole(
   });
 }
 
-export function checkConsoles(patient: Patient): Promise<Finding[]> {
-  const [host] = onlineHosts(patient.resources);
+export function checkConsoles(context: DoctorContext): Promise<Finding[]> {
+  const [host] = onlineHosts(context.resources);
   return Promise.all([
-    checkConsole(patient, 'host', () => (host ? { host } : undefined)),
-    checkConsole(patient, 'VM', () => serialPortOfAnyVm(patient)),
-    checkConsole(patient, 'container', () => runningGuests(patient, 'lxc')[0]),
+    checkConsole(context, 'host', () => (host ? { host } : undefined)),
+    checkConsole(context, 'VM', () => serialPortOfAnyVm(context)),
+    checkConsole(context, 'container', () => runningGuests(context, 'lxc')[0]),
   ]);
 }

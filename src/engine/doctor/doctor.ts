@@ -7,7 +7,7 @@ import { SlipwayError } from '../../support/errors';
 import { findUnlisted } from '../observe/files';
 import type { Session } from '../session';
 import { checkConsoles } from './consoles';
-import { findingOf, type Finding, type Patient } from './finding';
+import { findingOf, type Finding, type DoctorContext } from './finding';
 import { checkReplies } from './replies';
 import { withoutSecrets, type DoctorReport } from './report';
 import {
@@ -24,7 +24,7 @@ import {
 async function examine({ client }: Session, activity: Activity): Promise<Finding[]> {
   const { signal } = activity;
   const findings: Finding[] = [];
-  let patient: Patient;
+  let context: DoctorContext;
   try {
     activity.status(`Reading ${client.endpoint}`);
     const version = await getVersion(client, signal);
@@ -37,19 +37,19 @@ async function examine({ client }: Session, activity: Activity): Promise<Finding
     }
     const resources = await listResources(client, signal);
     const unlistedStorages = await findUnlisted(client, resources, signal);
-    patient = { client, version, permissions, resources, unlistedStorages, signal };
+    context = { client, version, permissions, resources, unlistedStorages, signal };
   } catch (error) {
     return [...findings, findingOf('Connection', 'failed', error)];
   }
 
-  findings.push(checkClock(patient), checkHosts(patient), await checkQuorum(patient));
-  findings.push(...checkPrivileges(patient));
-  findings.push(...checkStorages(patient), ...checkStorageContent(patient));
-  findings.push(...(await checkBridges(patient)));
+  findings.push(checkClock(context), checkHosts(context), await checkQuorum(context));
+  findings.push(...checkPrivileges(context));
+  findings.push(...checkStorages(context), ...checkStorageContent(context));
+  findings.push(...(await checkBridges(context)));
   activity.status("Checking Proxmox's replies");
-  findings.push(...(await checkReplies(patient)));
+  findings.push(...(await checkReplies(context)));
   activity.status('Opening consoles');
-  return [...findings, ...(await checkConsoles(patient))];
+  return [...findings, ...(await checkConsoles(context))];
 }
 
 /** Rejects only when it is cancelled: a Proxmox that cannot be reached is a finding too. */

@@ -19,7 +19,7 @@ export interface Finding {
 }
 
 /** What every check after the first few starts from. */
-export interface Patient {
+export interface DoctorContext {
   client: ProxmoxClient;
   version: Version;
   permissions: Permissions;

@@ -4,7 +4,7 @@ import type { Params } from '../../proxmox/client';
 import { isVmidFree, nextVmid, type Guest } from '../../proxmox/cluster';
 import { findConfig, getConfig, getStatus, guestPath } from '../../proxmox/guestState';
 import { listPciMappings } from '../../proxmox/mappings';
-import { listFingerprints, listMembers } from '../../proxmox/members';
+import { listFingerprints, listPveNodes } from '../../proxmox/pveNodes';
 import { apiPath } from '../../proxmox/request';
 import { listHostStorages, listVolumes } from '../../proxmox/storage';
 import { listRecentTasks } from '../../proxmox/taskHistory';
@@ -13,7 +13,7 @@ import { listInWords } from '../../support/format';
 import { SECOND } from '../../support/wait';
 import { isUnlisted, placeOf } from '../observe/files';
 import { onlineHosts } from '../observe/hosts';
-import { attempt, type Finding, type Patient } from './finding';
+import { attempt, type Finding, type DoctorContext } from './finding';
 import { hasField, rowsOf, shapeOf } from './shape';
 
 interface Probe {
@@ -30,7 +30,7 @@ interface Probe {
 
 const REPORT_HINT = 'Slipway assumes otherwise. Please report this, with this report.';
 
-function clusterProbes({ client, permissions, signal }: Patient): Probe[] {
+function clusterProbes({ client, permissions, signal }: DoctorContext): Probe[] {
   const resources = (types: string[], status: string, fields: string[]): Probe => ({
     name: `resources (${types.join(', ')})`,
     path: '/cluster/resources',
@@ -52,7 +52,7 @@ function clusterProbes({ client, permissions, signal }: Patient): Probe[] {
       name: 'cluster status',
       path: '/cluster/status',
       fields: ['type', 'name', 'ip', 'local'],
-      read: () => listMembers(client, signal),
+      read: () => listPveNodes(client, signal),
     },
     {
       name: 'PCI mappings',
@@ -63,8 +63,8 @@ function clusterProbes({ client, permissions, signal }: Patient): Probe[] {
   ];
 }
 
-function hostProbes(patient: Patient, host: string): Probe[] {
-  const { client, resources, unlistedStorages, signal } = patient;
+function hostProbes(context: DoctorContext, host: string): Probe[] {
+  const { client, resources, unlistedStorages, signal } = context;
   const storage = resources.storages.find((candidate) => {
     if (isUnlisted(placeOf(candidate), unlistedStorages)) return false;
     return candidate.host === host && candidate.available && candidate.content.includes('iso');
@@ -104,7 +104,7 @@ function hostProbes(patient: Patient, host: string): Probe[] {
   ];
 }
 
-function guestProbes({ client, signal }: Patient, guest: Guest): Probe[] {
+function guestProbes({ client, signal }: DoctorContext, guest: Guest): Probe[] {
   return [
     {
       name: `${guest.type} config`,
@@ -121,7 +121,7 @@ function guestProbes({ client, signal }: Patient, guest: Guest): Probe[] {
   ];
 }
 
-function runProbe({ client, signal }: Patient, probe: Probe): Promise<Finding> {
+function runProbe({ client, signal }: DoctorContext, probe: Probe): Promise<Finding> {
   return attempt(`Reply: ${probe.name}`, async () => {
     const reply = await client.get(probe.path, probe.params, signal);
     const rows = rowsOf(reply).filter(probe.where ?? (() => true));
@@ -139,7 +139,7 @@ function runProbe({ client, signal }: Patient, probe: Probe): Promise<Finding> {
   });
 }
 
-function checkAddresses({ client, signal }: Patient, guest: Guest): Promise<Finding> {
+function checkAddresses({ client, signal }: DoctorContext, guest: Guest): Promise<Finding> {
   return attempt(`Reply: ${guest.type} addresses`, async () => {
     if (await listInterfaces(client, guest, signal))
       return { verdict: 'ok', summary: 'As expected' };
@@ -148,8 +148,8 @@ function checkAddresses({ client, signal }: Patient, guest: Guest): Promise<Find
 }
 
 /** Proxmox has no error codes, so resuming and deleting rest on the words of these refusals. */
-function checkRefusals(patient: Patient, host: string): Promise<Finding>[] {
-  const { client, resources, signal } = patient;
+function checkRefusals(context: DoctorContext, host: string): Promise<Finding>[] {
+  const { client, resources, signal } = context;
   const verdictOn = (isKnown: boolean): Omit<Finding, 'check'> =>
     isKnown
       ? { verdict: 'ok', summary: 'In the words that Slipway knows' }
@@ -167,7 +167,7 @@ function checkRefusals(patient: Patient, host: string): Promise<Finding>[] {
   ];
 }
 
-export function runningGuests({ resources }: Patient, type: Guest['type']): Guest[] {
+export function runningGuests({ resources }: DoctorContext, type: Guest['type']): Guest[] {
   const online = onlineHosts(resources);
   return resources.guests.filter((guest) => {
     return guest.type === type && guest.status === 'running' && online.includes(guest.host);
@@ -175,19 +175,19 @@ export function runningGuests({ resources }: Patient, type: Guest['type']): Gues
 }
 
 /** Looks at one host, one VM and one container. */
-export function checkReplies(patient: Patient): Promise<Finding[]> {
-  const hosts = onlineHosts(patient.resources).slice(0, 1);
+export function checkReplies(context: DoctorContext): Promise<Finding[]> {
+  const hosts = onlineHosts(context.resources).slice(0, 1);
   const guests = (['qemu', 'lxc'] as const).flatMap(
-    (type) => runningGuests(patient, type)[0] ?? [],
+    (type) => runningGuests(context, type)[0] ?? [],
   );
   const probes = [
-    ...clusterProbes(patient),
-    ...hosts.flatMap((host) => hostProbes(patient, host)),
-    ...guests.flatMap((guest) => guestProbes(patient, guest)),
+    ...clusterProbes(context),
+    ...hosts.flatMap((host) => hostProbes(context, host)),
+    ...guests.flatMap((guest) => guestProbes(context, guest)),
   ];
   return Promise.all([
-    ...probes.map((probe) => runProbe(patient, probe)),
-    ...guests.map((guest) => checkAddresses(patient, guest)),
-    ...hosts.flatMap((host) => checkRefusals(patient, host)),
+    ...probes.map((probe) => runProbe(context, probe)),
+    ...guests.map((guest) => checkAddresses(context, guest)),
+    ...hosts.flatMap((host) => checkRefusals(context, host)),
   ]);
 }

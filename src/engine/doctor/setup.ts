@@ -10,11 +10,11 @@ import { placeOf } from '../observe/files';
 import { onlineHosts } from '../observe/hosts';
 import { DISK_CONTENT, freeBytes, holdsFiles } from '../plan/storageChoice';
 import { QUORUM_HINT } from '../preflight/quorum';
-import { attempt, type Finding, type Patient } from './finding';
+import { attempt, type Finding, type DoctorContext } from './finding';
 
 const NEWEST_KNOWN_MAJOR = 9;
 
-export function checkVersion({ version }: Pick<Patient, 'version'>): Finding {
+export function checkVersion({ version }: Pick<DoctorContext, 'version'>): Finding {
   const { major, minor, text } = version;
   const finding = { check: 'Version', summary: `Proxmox VE ${text}` };
   if (major < 8 || (major === 8 && minor < 4)) {
@@ -25,7 +25,7 @@ export function checkVersion({ version }: Pick<Patient, 'version'>): Finding {
   return { ...finding, verdict: 'warning', hint };
 }
 
-export function checkClock({ client }: Patient): Finding {
+export function checkClock({ client }: DoctorContext): Finding {
   const offset = Math.abs(client.serverTime(0));
   if (offset < MINUTE) {
     return { check: 'Clock', verdict: 'ok', summary: "Within a minute of this computer's" };
@@ -39,7 +39,7 @@ export function checkClock({ client }: Patient): Finding {
 }
 
 /** The paths on which a privilege is of use, since a role need not be on `/`. */
-function pathsFor(privilege: string, { resources }: Patient): string[] {
+function pathsFor(privilege: string, { resources }: DoctorContext): string[] {
   const { hosts, storages, pools } = resources;
   const poolPaths = pools.map((pool) => `/pool/${pool}`);
   const paths: Record<string, string[]> = {
@@ -53,15 +53,15 @@ function pathsFor(privilege: string, { resources }: Patient): string[] {
   return ['/', ...(paths[privilege.split('.')[0] ?? ''] ?? [])];
 }
 
-export function checkPrivileges(patient: Patient): Finding[] {
-  const { version, permissions } = patient;
+export function checkPrivileges(context: DoctorContext): Finding[] {
+  const { version, permissions } = context;
   const forInventory = privilegesFor(version, []);
   return FEATURES.map(({ id, title, isDefault }): Finding => {
     const check = `Privileges: ${id}`;
     const missing = privilegesFor(version, [id])
       .filter((privilege) => id === 'inventory' || !forInventory.includes(privilege))
       .filter((privilege) => {
-        return !pathsFor(privilege, patient).some((path) => permissions.has(privilege, path));
+        return !pathsFor(privilege, context).some((path) => permissions.has(privilege, path));
       });
     if (missing.length === 0) return { check, verdict: 'ok', summary: title };
     const summary = `${title}: lacks ${listInWords(missing)}`;
@@ -72,7 +72,7 @@ export function checkPrivileges(patient: Patient): Finding[] {
   });
 }
 
-export function checkHosts({ resources }: Patient): Finding {
+export function checkHosts({ resources }: DoctorContext): Finding {
   const { hosts, guests } = resources;
   const offline = hosts.filter((host) => !host.online).map((host) => host.name);
   const summary = `${plural(hosts.length, 'host')} and ${plural(guests.length, 'guest')}`;
@@ -85,7 +85,7 @@ export function checkHosts({ resources }: Patient): Finding {
   };
 }
 
-export function checkQuorum({ client, signal }: Patient): Promise<Finding> {
+export function checkQuorum({ client, signal }: DoctorContext): Promise<Finding> {
   return attempt('Quorum', async () => {
     const isQuorate = await hasQuorum(client, signal);
     if (isQuorate === undefined) return { verdict: 'skipped', summary: 'Needs Sys.Audit on /' };
@@ -113,7 +113,7 @@ function storageLack(storages: Storage[]): string | undefined {
   return 'No storage allows both import and iso content. The first plan will offer to allow them.';
 }
 
-export function checkStorages({ resources }: Patient): Finding[] {
+export function checkStorages({ resources }: DoctorContext): Finding[] {
   return onlineHosts(resources).map((host) => {
     const storages = resources.storages.filter((storage) => storage.host === host);
     const hint = storageLack(storages);
@@ -122,7 +122,7 @@ export function checkStorages({ resources }: Patient): Finding[] {
   });
 }
 
-export function checkStorageContent({ unlistedStorages }: Patient): Finding[] {
+export function checkStorageContent({ unlistedStorages }: DoctorContext): Finding[] {
   return unlistedStorages.map(({ storage, reason }) => ({
     check: `Storage content: ${placeOf(storage)}`,
     verdict: 'warning',
@@ -131,7 +131,7 @@ export function checkStorageContent({ unlistedStorages }: Patient): Finding[] {
   }));
 }
 
-export function checkBridges({ client, resources, signal }: Patient): Promise<Finding[]> {
+export function checkBridges({ client, resources, signal }: DoctorContext): Promise<Finding[]> {
   const checks = onlineHosts(resources).map((host) =>
     attempt(`Bridges: ${host}`, async () => {
       const bridges = await listBridges(client, host, signal).catch(faultOf);

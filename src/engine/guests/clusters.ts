@@ -7,7 +7,7 @@ import { getConfig } from '../../proxmox/guests';
 import { groupBy } from '../../support/collections';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 import { MINUTE } from '../../support/wait';
-import type { ClusterIdentity } from '../observe/survey';
+import type { ClusterIdentity } from '../observe/discovery';
 import type { Session } from '../session';
 
 export interface FoundMachine {

@@ -6,7 +6,7 @@ import { openUserLink } from '../../net/jump';
 import { sessionOver, type SshSession } from '../../net/ssh';
 import { parseSshTarget, resolveSshServer, type SshTarget } from '../../net/sshServer';
 import { isForbidden } from '../../proxmox/errors';
-import { listFingerprints, listMembers, type Member } from '../../proxmox/members';
+import { listFingerprints, listPveNodes, type PveNode } from '../../proxmox/pveNodes';
 import { isCancellation, SlipwayError } from '../../support/errors';
 import { printable } from '../../support/lines';
 import { SECOND } from '../../support/wait';
@@ -33,13 +33,13 @@ function givenTarget(addresses: string | undefined, host: string): SshTarget | u
   return undefined;
 }
 
-async function findMember(
+async function findPveNode(
   { client }: Session,
   host: string,
   signal?: AbortSignal,
-): Promise<Member | undefined> {
+): Promise<PveNode | undefined> {
   try {
-    return (await listMembers(client, signal)).find((member) => member.name === host);
+    return (await listPveNodes(client, signal)).find((member) => member.name === host);
   } catch (error) {
     if (!isForbidden(error)) throw error;
     const hosts = await listFingerprints(client, signal);
@@ -52,7 +52,7 @@ async function findTarget(
   host: string,
   signal?: AbortSignal,
 ): Promise<SshTarget> {
-  const member = await findMember(session, host, signal);
+  const member = await findPveNode(session, host, signal);
   if (member?.isEntry) return { host: addressOf(new URL(session.client.activeEndpoint)).host };
   if (member?.address) return { host: member.address };
   throw new SlipwayError('Proxmox does not tell this login its address.', {

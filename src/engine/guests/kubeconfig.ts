@@ -16,7 +16,7 @@ import { describeError, SlipwayError, throwIfCancelled } from '../../support/err
 import { listInWords } from '../../support/format';
 import { serverOf } from '../clusterAccess';
 import { mergeClusterKubeconfig, type MergeChoices, type MergedKubeconfig } from '../kubeconfig';
-import type { ClusterIdentity } from '../observe/survey';
+import type { ClusterIdentity } from '../observe/discovery';
 import type { Session } from '../session';
 import type { Environment } from '../settings';
 import { addressesOf } from './addresses';

@@ -38,7 +38,7 @@ export interface TerminalRoute {
 const RECONNECT_TIMEOUT_MS = 10 * MINUTE;
 const SHORT_LIVED_MS = 3 * SECOND;
 const MAX_SHORT_LIVED = 5;
-const PASSING_ERRORS = [
+const TRANSIENT_ERRORS = [
   GuestStoppedError,
   UnreachableError,
   NoReplyError,
@@ -136,7 +136,7 @@ export class RemoteTerminal {
     };
     return waitFor(wait, () =>
       this.connect().catch((error: unknown) => {
-        if (!PASSING_ERRORS.some((kind) => error instanceof kind)) throw error;
+        if (!TRANSIENT_ERRORS.some((kind) => error instanceof kind)) throw error;
         return new NotYet(messageOf(error));
       }),
     );

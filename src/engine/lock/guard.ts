@@ -9,11 +9,11 @@ import { otherGuestHolders } from '../observe/addressUse';
 import { unlessBroken } from '../observe/faults';
 import type { ClusterState } from '../observe/observe';
 import type { Preconditions } from '../observe/preconditions';
-import { unlistedIn, type Room } from '../observe/room';
-import { awaitNewGuests, identityOf, Survey, type ObservedMachine } from '../observe/survey';
+import { unlistedIn, type PlacementFacts } from '../observe/placementFacts';
+import { awaitNewGuests, identityOf, Discovery, type ObservedMachine } from '../observe/discovery';
 import type { Claim } from '../plan/claims';
 import { refusedPlan } from '../plan/plan';
-import type { Basis, Plan, Step } from '../plan/types';
+import type { PlanSnapshot, Plan, Step } from '../plan/types';
 import { checkClaim } from '../preflight/addresses';
 import { checkQuorum } from '../preflight/quorum';
 import { checkUnlistedStorages } from '../preflight/storages';
@@ -23,7 +23,7 @@ import { deleteLock, describeHolder, findLocks, type LockFile } from './lockFile
 
 export class StalePlanError extends SlipwayError {}
 
-function recordsOf(machines: ObservedMachine[]): Basis['records'] {
+function recordsOf(machines: ObservedMachine[]): PlanSnapshot['records'] {
   return new Map(machines.map(({ ref, record }) => [ref.vmid, digestOf(record)]));
 }
 
@@ -36,25 +36,25 @@ function removal(lock: LockFile): Step {
   };
 }
 
-interface Grounds {
+interface PlanInputs {
   spec: ClusterSpec;
   state: Pick<ClusterState, 'machines' | 'resources' | 'permissions' | 'unlistedStorages'> & {
-    room?: Room;
+    placementFacts?: PlacementFacts;
     preconditions?: Preconditions;
   };
 }
 
 /** The last part of making any plan. It tells of quorum, broken storages and a run that is under way. */
-export async function guarded(
+export async function finishPlan(
   { client }: Session,
   plan: Plan,
-  { spec, state }: Grounds,
+  { spec, state }: PlanInputs,
   { signal }: Activity,
 ): Promise<Plan> {
   const { fileStorage } = spec.proxmox;
   const claims = state.preconditions?.addresses?.claims;
   plan.endpoint = client.endpoint;
-  plan.basis = {
+  plan.snapshot = {
     identity: identityOf(spec),
     records: recordsOf(state.machines),
     fileStorage,
@@ -102,17 +102,17 @@ function checkStillFree(cluster: string, claims: Claim[], holders: AddressHolder
 }
 
 /** Under the lock: refuses a plan whose machines another run has made, changed or deleted since. */
-export async function checkBasis(
+export async function checkSnapshot(
   { client }: Session,
-  { identity, records, claims }: Basis,
+  { identity, records, claims }: PlanSnapshot,
   activity: Activity,
 ): Promise<void> {
   const resources = await awaitNewGuests(client, activity);
-  const survey = new Survey(client, identity, resources, activity.signal);
-  await survey.readLikely();
+  const discovery = new Discovery(client, identity, resources, activity.signal);
+  await discovery.readLikely();
   const listed = new Set(resources.guests.map(({ vmid }) => vmid));
   const changed = [
-    ...[...recordsOf(survey.machines)].filter(([vmid, digest]) => records.get(vmid) !== digest),
+    ...[...recordsOf(discovery.machines)].filter(([vmid, digest]) => records.get(vmid) !== digest),
     ...[...records].filter(([vmid]) => !listed.has(vmid)),
   ];
   if (changed.length > 0) {
@@ -125,6 +125,6 @@ export async function checkBasis(
     );
   }
   if (!claims) return;
-  const holders = await otherGuestHolders(client, survey, claims, activity.signal);
+  const holders = await otherGuestHolders(client, discovery, claims, activity.signal);
   checkStillFree(identity.name, claims, holders);
 }

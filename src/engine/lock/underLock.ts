@@ -4,14 +4,14 @@ import { printable } from '../../support/lines';
 import type { Plan } from '../plan/types';
 import type { RunOptions } from '../run/graph';
 import type { Session } from '../session';
-import { checkBasis } from './guard';
+import { checkSnapshot } from './guard';
 import { ClusterLock } from './lock';
 import { coveringRanges } from './ranges';
 
 /** Runs `work` as the only run on the plan's cluster. Its signal also aborts if the lock is lost. */
 export async function underLock(
   session: Session,
-  { cluster, basis, steps: [first] }: Plan,
+  { cluster, snapshot, steps: [first] }: Plan,
   { signal, onEvent }: RunOptions,
   work: (signal: AbortSignal, lost: AbortSignal) => Promise<void>,
 ): Promise<void> {
@@ -19,11 +19,11 @@ export async function underLock(
   const step = { id: first.id, title: first.title, machine: first.machine };
   const warn = (text: string): void => onEvent?.({ type: 'warning', step, text: printable(text) });
   const status = (text: string): void => onEvent?.({ type: 'status', step, text });
-  const ranges = coveringRanges((basis?.claims ?? []).map(({ block }) => block));
-  const lock = new ClusterLock(session.client, cluster, basis?.fileStorage, ranges);
+  const ranges = coveringRanges((snapshot?.claims ?? []).map(({ block }) => block));
+  const lock = new ClusterLock(session.client, cluster, snapshot?.fileStorage, ranges);
   try {
     await lock.acquire({ signal, warn });
-    if (basis) await checkBasis(session, basis, quietActivity(signal, status));
+    if (snapshot) await checkSnapshot(session, snapshot, quietActivity(signal, status));
     await work(signal ? AbortSignal.any([signal, lock.lost]) : lock.lost, lock.lost);
   } catch (error) {
     throw lock.lost.aborted && isCancellation(error) ? lock.lost.reason : error;

@@ -9,7 +9,7 @@ import { error } from '../problems';
 import type { Session } from '../session';
 import { toolboxOf } from '../tools';
 import { observeCsi, type CsiState } from './csi';
-import type { ObservedMachine } from './survey';
+import type { ObservedMachine } from './discovery';
 
 export interface ToolDownload {
   need: ToolNeed;

@@ -17,7 +17,7 @@ import {
 import { unlessBroken } from './faults';
 import { hostHolders, type HostNetworks } from './hostNetworks';
 import { onlineHosts } from './hosts';
-import type { Reading, Survey } from './survey';
+import type { Reading, Discovery } from './discovery';
 
 /** Of a larger pool, only this many addresses are probed. */
 export const MAX_PROBED = 256;
@@ -33,20 +33,20 @@ export interface AddressUse {
   unrecordedPools: MachineRecord[];
 }
 
-function othersIn(survey: Survey): Reading[] {
-  const ours = new Set(survey.machines.map(({ ref }) => ref.vmid));
-  return survey.readings.filter(({ guest }) => !ours.has(guest.vmid));
+function othersIn(discovery: Discovery): Reading[] {
+  const ours = new Set(discovery.machines.map(({ ref }) => ref.vmid));
+  return discovery.readings.filter(({ guest }) => !ours.has(guest.vmid));
 }
 
 /** The list's status lags, so a guest that it calls stopped is asked, if it has a claimed address. */
 export async function otherGuestHolders(
   client: ProxmoxClient,
-  survey: Survey,
+  discovery: Discovery,
   claims: Claim[],
   signal: AbortSignal | undefined,
 ): Promise<AddressHolder[]> {
-  await survey.readAll();
-  const readings = othersIn(survey).map(async (reading) => {
+  await discovery.readAll();
+  const readings = othersIn(discovery).map(async (reading) => {
     const isInDoubt = guestHolders([reading]).some(({ block, isActive }) => {
       return !isActive && claims.some((claim) => overlaps(claim.block, block));
     });
@@ -84,26 +84,26 @@ async function probeClaims(
 export async function observeAddressUse(
   client: ProxmoxClient,
   spec: ClusterSpec,
-  known: { claims: Claim[]; survey: Survey; networks: HostNetworks; dialer?: Dialer },
+  known: { claims: Claim[]; discovery: Discovery; networks: HostNetworks; dialer?: Dialer },
   signal: AbortSignal | undefined,
 ): Promise<AddressUse> {
-  const { claims, survey, networks, dialer } = known;
+  const { claims, discovery, networks, dialer } = known;
   const [onHosts, onGuests] = await Promise.all([
     hostHolders(client, networks, signal),
-    otherGuestHolders(client, survey, claims, signal),
+    otherGuestHolders(client, discovery, claims, signal),
   ]);
-  const own = survey.machines.map(({ record }) => record);
+  const own = discovery.machines.map(({ record }) => record);
   const holders = [...specHolders(spec, own.some(hasUnrecordedPools)), ...onHosts, ...onGuests];
   if (dialer) holders.push(...(await probeClaims(dialer, claims, own, holders, signal)));
 
-  const read = new Set(survey.readings.map(({ guest }) => guest.vmid));
-  const { resources } = survey;
+  const read = new Set(discovery.readings.map(({ guest }) => guest.vmid));
+  const { resources } = discovery;
   return {
     claims,
     holders,
     unreadHosts: onlineHosts(resources).filter((host) => !networks.has(host)),
     unreadGuests: resources.guests.filter(({ vmid, template }) => !template && !read.has(vmid)),
-    unrecordedPools: othersIn(survey)
+    unrecordedPools: othersIn(discovery)
       .flatMap(({ ownership }) => (ownership.kind === 'ours' ? ownership.record : []))
       .filter(hasUnrecordedPools),
   };

@@ -10,7 +10,7 @@ import { blockOf, isIpv4, numberToAddress } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
-import type { Reading } from './survey';
+import type { Reading } from './discovery';
 
 const PROBE_TIME = 1.5 * SECOND;
 

@@ -6,11 +6,11 @@ import type { Machine, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { alterationsOf } from '../dayTwo/alterations';
 import { GuestLinks } from '../guestLinks';
-import type { ExistingMember } from '../plan/members';
-import { candidatesOf, type Candidate } from '../plan/roster';
+import type { MatchedMachine } from '../plan/members';
+import { matchMachines, type MachineMatch } from '../plan/roster';
 import { wantedRecord } from '../plan/wantedRecord';
 import type { Session } from '../session';
-import type { ObservedMachine } from './survey';
+import type { ObservedMachine } from './discovery';
 
 export interface KnownMachines {
   distribution: Distribution;
@@ -22,18 +22,18 @@ export interface KnownMachines {
 export function getsConfig(
   cluster: PlannedCluster,
   distribution: Distribution,
-  { machine, existing }: Candidate,
+  { machine, existing }: MachineMatch,
 ): boolean {
   if (!runsKubernetes(machine.role)) return false;
   if (!existing || existing.record.stage === 'created') return true;
   const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
-  const member: ExistingMember = {
+  const desired: MatchedMachine = {
     machine,
     existing,
     system: distribution.system(cluster, machine),
     record: wantedRecord(cluster, distribution, machine, place),
   };
-  return alterationsOf(member, distribution.lifecycle).disruptions.includes('settings');
+  return alterationsOf(desired, distribution.lifecycle).disruptions.includes('settings');
 }
 
 /** A computer that lacks the program checks nothing here. Its run does so after the download. */
@@ -45,14 +45,14 @@ export async function checkConfigs(
 ): Promise<Problem[]> {
   const { distribution } = known;
   if (!distribution.checkConfigs || !cluster.plannedApiAddress) return [];
-  const machines: Machine[] = candidatesOf(known.assigned, known.machines)
+  const machines: Machine[] = matchMachines(known.assigned, known.machines)
     .filter((candidate) => getsConfig(cluster, distribution, candidate))
     .map(({ machine }) => machine);
   if (machines.length === 0) return [];
 
-  const { computer } = new GuestLinks(session);
+  const { workstation } = new GuestLinks(session);
   for (const need of distribution.tools?.(cluster) ?? [])
-    if (!(await computer.toolbox.find(need, activity.signal))) return [];
+    if (!(await workstation.toolbox.find(need, activity.signal))) return [];
   activity.status("Checking the machines' configs");
-  return distribution.checkConfigs(cluster, machines, computer, activity);
+  return distribution.checkConfigs(cluster, machines, workstation, activity);
 }

@@ -2,7 +2,7 @@
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources } from '../../proxmox/cluster';
 import { listDnsServers, listHostInterfaces, type HostInterface } from '../../proxmox/interfaces';
-import { listMembers } from '../../proxmox/members';
+import { listPveNodes } from '../../proxmox/pveNodes';
 import { heldBy, type AddressHolder } from './addresses';
 import { unlessBroken } from './faults';
 import { onlineHosts } from './hosts';
@@ -33,7 +33,7 @@ export async function hostHolders(
   });
   // The members include offline hosts. Both lists need Sys.Audit, which a login may lack.
   const [members = [], dnsServers] = await Promise.all([
-    unlessBroken(listMembers(client, signal)),
+    unlessBroken(listPveNodes(client, signal)),
     Promise.all(resolvers),
   ]);
   return [

@@ -3,7 +3,7 @@ import type { PlannedCluster } from '../../distributions/distribution';
 import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { GuestLinks } from '../guestLinks';
-import { isFounded } from '../plan/bootstrap';
+import { isInitialized } from '../plan/bootstrap';
 import type { Session } from '../session';
 import { checkConfigs, type KnownMachines } from './configs';
 import { checkNames } from './names';
@@ -17,18 +17,18 @@ export async function inspectInstallation(
   const { distribution, machines, assigned } = known;
   const { spec } = cluster;
   const problems: Problem[] = [];
-  const builds = !isFounded(machines) || assigned.some(({ existingName }) => !existingName);
+  const builds = !isInitialized(machines) || assigned.some(({ existingName }) => !existingName);
   const needs = builds && spec.api.external && distribution.networkServices?.needs(spec, assigned);
   if (needs) {
     activity.status("Asking the DNS server for the cluster's names");
     problems.push(...(await checkNames(session.guestDialer, needs, activity.signal)));
   }
   const secretsId = machines.find(({ record }) => record.secretsId)?.record.secretsId;
-  if (distribution.bootstrapMachine && secretsId && !isFounded(machines)) {
-    const { computer } = new GuestLinks(session);
+  if (distribution.bootstrapMachine && secretsId && !isInitialized(machines)) {
+    const { workstation } = new GuestLinks(session);
     const begun = { ...cluster, secretsId };
     problems.push(
-      ...(await distribution.bootstrapMachine.checkResuming(begun, computer, activity)),
+      ...(await distribution.bootstrapMachine.checkResuming(begun, workstation, activity)),
     );
   }
   const plannedApiAddress =

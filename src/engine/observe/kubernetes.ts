@@ -12,7 +12,7 @@ import { fetchAccess } from '../clusterAccess';
 import { GuestLinks } from '../guestLinks';
 import type { Session } from '../session';
 import { toolboxOf } from '../tools';
-import type { ObservedMachine } from './survey';
+import type { ObservedMachine } from './discovery';
 
 export type Answer<T> = { value: T; fault?: undefined } | { value?: undefined; fault: string };
 

@@ -20,7 +20,7 @@ import { describeError } from '../../support/errors';
 import { replacementsIn } from '../dayTwo/replacement';
 import { kubernetesVersionOf, runningVersions } from '../dayTwo/versions';
 import { withoutSpentBootstrap } from '../plan/bootstrap';
-import { candidatesOf } from '../plan/roster';
+import { matchMachines } from '../plan/roster';
 import { hasOutdatedMtu } from '../preflight/mtu';
 import type { Session } from '../session';
 import { findDisks, type FoundDisk } from '../volumes/disks';
@@ -32,14 +32,14 @@ import { inspectInstallation } from './installation';
 import { observePreconditions, type Preconditions } from './preconditions';
 import { askKubernetes, hasApi, whyNoApi, withNodes, type Answer } from './kubernetes';
 import { checkReleases, resolveVersion } from './releases';
-import { observeRoom, type Probes, type Room } from './room';
+import { observePlacementFacts, type Probes, type PlacementFacts } from './placementFacts';
 import {
   awaitNewGuests,
   identityOf,
-  Survey,
-  type DoubtfulGuest,
+  Discovery,
+  type UnverifiedGuest,
   type ObservedMachine,
-} from './survey';
+} from './discovery';
 import { observeUnjoined } from './unjoined';
 
 /** What exists of a cluster. */
@@ -47,7 +47,7 @@ export interface ClusterState {
   permissions: Permissions;
   resources: Resources;
   machines: ObservedMachine[];
-  doubtful: DoubtfulGuest[];
+  unverified: UnverifiedGuest[];
   /** The cluster's boot ISOs that are in no guest's drive. */
   strayIsos: StoredFile[];
   /** What is on these is unknown. */
@@ -67,7 +67,7 @@ export interface Observation extends ClusterState {
   missingSecrets?: string;
   /** From the user's DNS server, and from an installation that was begun. */
   findings?: Problem[];
-  room?: Room;
+  placementFacts?: PlacementFacts;
   /** Undefined when Kubernetes was not asked, or did not answer. */
   nodes?: KubernetesNode[];
   /** Why Kubernetes did not answer, though a control plane runs. */
@@ -77,7 +77,7 @@ export interface Observation extends ClusterState {
   preconditions: Preconditions;
 }
 
-export interface Remains extends ClusterState {
+export interface DestroyState extends ClusterState {
   /** The hosts that may hold files for the cluster's containers. */
   hosts: Map<string, HostSsh>;
   disks: FoundDisk[];
@@ -112,32 +112,32 @@ export function machinesToDelete(
     .map((machine) => ({ ...machine, isReplaced: !surplus.includes(machine.record.name) }));
 }
 
-export function machinesToCreate(spec: ClusterSpec, survey: Survey): Machine[] {
-  const { machines } = survey;
-  return candidatesOf(assignTo(spec, machines).machines, machines, survey.resources.guests)
+export function machinesToCreate(spec: ClusterSpec, discovery: Discovery): Machine[] {
+  const { machines } = discovery;
+  return matchMachines(assignTo(spec, machines).machines, machines, discovery.resources.guests)
     .filter(({ existing }) => !existing)
     .map(({ machine }) => machine);
 }
 
-export async function startSurvey(
+export async function startDiscovery(
   session: Session,
   spec: ClusterSpec,
   activity: Activity,
-): Promise<Survey> {
+): Promise<Discovery> {
   activity.status(`Reading ${session.client.endpoint}`);
   const resources = await awaitNewGuests(session.client, activity);
-  const survey = new Survey(session.client, identityOf(spec), resources, activity.signal);
-  await survey.readLikely();
-  return survey;
+  const discovery = new Discovery(session.client, identityOf(spec), resources, activity.signal);
+  await discovery.readLikely();
+  return discovery;
 }
 
 export async function stateOf(
   client: ProxmoxClient,
   { name }: ClusterSpec,
-  survey: Survey,
+  discovery: Discovery,
   signal: AbortSignal | undefined,
 ): Promise<ClusterState> {
-  const { resources, machines, doubtful, readings } = survey;
+  const { resources, machines, unverified, readings } = discovery;
   const unlistedStorages: UnlistedStorage[] = [];
   const [permissions, isos] = await Promise.all([
     getPermissions(client, signal),
@@ -147,7 +147,7 @@ export async function stateOf(
   const strayIsos = isos.filter(
     ({ volid }) => isBootIsoOf(name, volid) && !attached.includes(volid),
   );
-  return { permissions, resources, machines, doubtful, strayIsos, unlistedStorages };
+  return { permissions, resources, machines, unverified, strayIsos, unlistedStorages };
 }
 
 async function checkSecrets(
@@ -208,28 +208,28 @@ export async function observe(
   activity: Activity,
 ): Promise<Observation> {
   const { signal } = activity;
-  const survey = await startSurvey(session, spec, activity);
-  survey.replacing = replace;
+  const discovery = await startDiscovery(session, spec, activity);
+  discovery.replacing = replace;
   const download = session.downloader(spec, signal);
-  const assigned = assignTo(spec, survey.machines).machines;
-  const surveyed = { distribution, machines: survey.machines, assigned };
-  const { unjoined, outdated } = await observeUnjoined(session, spec, surveyed, activity);
-  survey.isUnusable = (machine) => {
+  const assigned = assignTo(spec, discovery.machines).machines;
+  const discovered = { distribution, machines: discovery.machines, assigned };
+  const { unjoined, outdated } = await observeUnjoined(session, spec, discovered, activity);
+  discovery.isUnusable = (machine) => {
     const { vmid } = machine.ref;
     return outdated.has(vmid) || (unjoined.has(vmid) && hasOutdatedMtu(spec, machine));
   };
-  if (replace || machinesToCreate(spec, survey).length > 0) await survey.readAll();
-  const leavers = machinesToDelete(spec, survey.machines);
-  const asked = { machines: survey.machines, deletes: leavers.length > 0 };
+  if (replace || machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
+  const toRemove = machinesToDelete(spec, discovery.machines);
+  const asked = { machines: discovery.machines, deletes: toRemove.length > 0 };
   const [state, recorded, kubernetes] = await Promise.all([
-    stateOf(session.client, spec, survey, signal),
-    withRunningConfigs(session.client, survey.machines, signal),
+    stateOf(session.client, spec, discovery, signal),
+    withRunningConfigs(session.client, discovery.machines, signal),
     readKubernetes(session, spec, asked, activity),
   ]);
   const { permissions } = state;
   const { nodes, localVolumes } = kubernetes?.value ?? {};
-  const machines = withNodes(recorded, nodes, leavers);
-  const deleted = recorded.filter(({ ref }) => leavers.some((one) => one.ref.vmid === ref.vmid));
+  const machines = withNodes(recorded, nodes, toRemove);
+  const deleted = recorded.filter(({ ref }) => toRemove.some((one) => one.ref.vmid === ref.vmid));
   const deletions = await observeDeletions(session.client, deleted, localVolumes, signal);
   const live = { machines, recorded, nodes, kubernetesFault: kubernetes?.fault, deletions };
 
@@ -240,21 +240,26 @@ export async function observe(
     kubernetesVersion = await newestKubernetes(kubernetesVersion, download);
   const cluster = { spec, version, runningVersions: runningVersions(machines) };
 
-  const newMachines = machinesToCreate(spec, survey);
+  const newMachines = machinesToCreate(spec, discovery);
   const probes: Probes = {
     hostSsh: (host) => probeHostSsh(session, host, spec.name, signal),
     asksEveryHost: distribution.needsHostShell?.(spec),
   };
   const dialer = session.guestDialer;
-  const [preconditions, disks, missingSecrets, addons, room] = await Promise.all([
-    observePreconditions(session.client, spec, { survey, newMachines, dialer }, signal),
+  const [preconditions, disks, missingSecrets, addons, placementFacts] = await Promise.all([
+    observePreconditions(session.client, spec, { discovery, newMachines, dialer }, signal),
     spec.addons.proxmoxCsi
       ? findDisks(session.client, state.resources, spec.name, signal, state.unlistedStorages)
       : [],
     checkSecrets(session, distribution, machines),
     observeAddons(session, cluster, { distribution, machines, specFolder }, signal),
     newMachines.length > 0
-      ? observeRoom(session.client, spec, { survey, permissions, newMachines, probes }, signal)
+      ? observePlacementFacts(
+          session.client,
+          spec,
+          { discovery, permissions, newMachines, probes },
+          signal,
+        )
       : undefined,
   ]);
   const known = { distribution, machines, assigned: assignTo(spec, machines).machines };
@@ -271,7 +276,7 @@ export async function observe(
     disks,
     missingSecrets,
     findings,
-    room,
+    placementFacts,
     preconditions,
   };
 }
@@ -281,13 +286,13 @@ export async function observeForDestroy(
   session: Session,
   spec: ClusterSpec,
   activity: Activity,
-): Promise<Remains> {
+): Promise<DestroyState> {
   const { signal } = activity;
-  const survey = await startSurvey(session, spec, activity);
-  await survey.readAll();
-  const machines = await withRunningConfigs(session.client, survey.machines, signal);
+  const discovery = await startDiscovery(session, spec, activity);
+  await discovery.readAll();
+  const machines = await withRunningConfigs(session.client, discovery.machines, signal);
   const [found, kubernetes] = await Promise.all([
-    stateOf(session.client, spec, survey, signal),
+    stateOf(session.client, spec, discovery, signal),
     readKubernetes(session, spec, { machines, deletes: true }, activity),
   ]);
   const localVolumes = kubernetes?.value?.localVolumes;

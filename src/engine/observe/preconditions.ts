@@ -9,7 +9,7 @@ import { observeAddressUse, type AddressUse } from './addressUse';
 import { unlessBroken } from './faults';
 import { readHostNetworks, type HostNetworks } from './hostNetworks';
 import { onlineHosts } from './hosts';
-import type { Survey } from './survey';
+import type { Discovery } from './discovery';
 
 /** Each part is read only when the plan depends on it. */
 export interface Preconditions {
@@ -18,7 +18,7 @@ export interface Preconditions {
   cpuModels?: string[];
 }
 
-function wantsAnotherCpu({ pools }: ClusterSpec, { machines }: Survey): boolean {
+function wantsAnotherCpu({ pools }: ClusterSpec, { machines }: Discovery): boolean {
   return pools.some(({ name, entries }) => {
     const inUse = machines
       .filter(({ record }) => record.pool === name)
@@ -33,22 +33,26 @@ function wantsAnotherCpu({ pools }: ClusterSpec, { machines }: Survey): boolean 
 export async function observePreconditions(
   client: ProxmoxClient,
   spec: ClusterSpec,
-  { survey, newMachines, dialer }: { survey: Survey; newMachines: Machine[]; dialer?: Dialer },
+  {
+    discovery,
+    newMachines,
+    dialer,
+  }: { discovery: Discovery; newMachines: Machine[]; dialer?: Dialer },
   signal: AbortSignal | undefined,
 ): Promise<Preconditions> {
-  const { machines, resources } = survey;
+  const { machines, resources } = discovery;
   const claims = newClaims(spec, machines, newMachines);
   const needsNetworks = claims.length > 0 || spec.network.mtu !== undefined;
   const [host] = onlineHosts(resources);
   const [networks, cpuModels] = await Promise.all([
     needsNetworks ? readHostNetworks(client, resources, signal) : (new Map() as HostNetworks),
-    host && wantsAnotherCpu(spec, survey)
+    host && wantsAnotherCpu(spec, discovery)
       ? unlessBroken(listCpuModels(client, host, signal))
       : undefined,
   ]);
   const addresses =
     claims.length > 0
-      ? await observeAddressUse(client, spec, { claims, survey, networks, dialer }, signal)
+      ? await observeAddressUse(client, spec, { claims, discovery, networks, dialer }, signal)
       : undefined;
   return { addresses, networks, cpuModels };
 }

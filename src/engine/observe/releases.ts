@@ -12,9 +12,9 @@ import { SECOND } from '../../support/wait';
 import { kubeletVersions, versionOf } from '../dayTwo/versions';
 import { error } from '../problems';
 import type { Session } from '../session';
-import type { ObservedMachine } from './survey';
+import type { ObservedMachine } from './discovery';
 
-const PATIENCE_MS = 10 * SECOND;
+const TIMEOUT_MS = 10 * SECOND;
 
 /** The release that a cluster with these machines is to run. */
 export async function resolveVersion(
@@ -40,7 +40,7 @@ export async function checkReleases(
   signal: AbortSignal | undefined,
 ): Promise<Problem[]> {
   const { distribution, machines, assigned } = known;
-  const deadline = AbortSignal.timeout(PATIENCE_MS);
+  const deadline = AbortSignal.timeout(TIMEOUT_MS);
   const download = session.downloader(
     spec,
     signal ? AbortSignal.any([signal, deadline]) : deadline,

@@ -17,7 +17,7 @@ import { wantedRecord } from '../plan/wantedRecord';
 import type { Session } from '../session';
 import { askKubernetes, hasApi, whyNoApi } from './kubernetes';
 import { resolveVersion } from './releases';
-import type { ObservedMachine } from './survey';
+import type { ObservedMachine } from './discovery';
 
 interface Known {
   distribution: Distribution;

@@ -1,8 +1,8 @@
 /** A bootstrap machine belongs to a cluster only until its control planes run by themselves. */
 import type { ClusterSpec } from '../../spec/model';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 
-export function isFounded(machines: ObservedMachine[]): boolean {
+export function isInitialized(machines: ObservedMachine[]): boolean {
   return machines.some(
     ({ record }) => record.role === 'control-plane' && record.stage !== 'created',
   );
@@ -10,6 +10,6 @@ export function isFounded(machines: ObservedMachine[]): boolean {
 
 export function withoutSpentBootstrap(spec: ClusterSpec, machines: ObservedMachine[]): ClusterSpec {
   const isLeft = machines.some(({ record }) => record.role === 'bootstrap');
-  if (isLeft || !isFounded(machines)) return spec;
+  if (isLeft || !isInitialized(machines)) return spec;
   return { ...spec, pools: spec.pools.filter(({ role }) => role !== 'bootstrap') };
 }

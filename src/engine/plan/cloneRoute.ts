@@ -4,7 +4,7 @@ import { extraDiskSlot } from '../../machines/vm/extraDisks';
 import type { Resources, Storage } from '../../proxmox/cluster';
 import type { MachineEntry, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import { isTemplateCalled, type Template } from '../observe/room';
+import { isTemplateCalled, type Template } from '../observe/placementFacts';
 import { error, offering } from '../problems';
 import { best } from './storageChoice';
 

@@ -13,7 +13,7 @@ import { formatBytes, GIB } from '../../support/format';
 import { askApi } from '../dayTwo/cordon';
 import { readDiskOwners, type DeletionFacts } from '../observe/deletions';
 import { askKubernetes, hasApi } from '../observe/kubernetes';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import type { DataLoss, Plan, Step } from './types';
 
 /** The plan deletes the user's data, and the user has not agreed to that. */

@@ -4,7 +4,7 @@ import { deleteMachine, findOwned } from '../../machines/power';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import type { ClusterState } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import { shutDownFromInside } from '../power/shutdown';
 import { error, warning } from '../problems';
 import { diskQueue } from '../steps/queues';

@@ -6,8 +6,8 @@ import { hostFiles } from '../../machines/container/hostKernel';
 import { clusterTag } from '../../machines/record';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import type { Remains } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
+import type { DestroyState } from '../observe/observe';
+import type { ObservedMachine } from '../observe/discovery';
 import { checkPrivileges, onGuest } from '../preflight/privileges';
 import { checkConnection, checkSameCluster } from '../preflight/sameCluster';
 import { checkUnlocked, toDeleteFiles } from '../preflight/upkeep';
@@ -30,9 +30,9 @@ function checkHasLeft({ record, running }: ObservedMachine): Problem[] {
   return [error(['join'], message)];
 }
 
-function warnOfRemains({ name }: ClusterSpec, state: Remains): Problem[] {
-  const { resources, machines, doubtful, deletions } = state;
-  const ours = [...machines.map(({ ref }) => ref), ...doubtful.map(({ guest }) => guest)].map(
+function warnOfLeftovers({ name }: ClusterSpec, state: DestroyState): Problem[] {
+  const { resources, machines, unverified, deletions } = state;
+  const ours = [...machines.map(({ ref }) => ref), ...unverified.map(({ guest }) => guest)].map(
     ({ vmid }) => vmid,
   );
   const others = resources.guests.filter(
@@ -61,7 +61,10 @@ function warnOfRemains({ name }: ClusterSpec, state: Remains): Problem[] {
   return problems;
 }
 
-function hostCleanup(cluster: string, { hosts }: Remains): { parts: Work[]; problems: Problem[] } {
+function hostCleanup(
+  cluster: string,
+  { hosts }: DestroyState,
+): { parts: Work[]; problems: Problem[] } {
   const parts: Work[] = [];
   const problems: Problem[] = [];
   for (const [host, ssh] of hosts) {
@@ -75,7 +78,10 @@ function hostCleanup(cluster: string, { hosts }: Remains): { parts: Work[]; prob
   return { parts, problems };
 }
 
-function accountRemoval({ name }: ClusterSpec, { hasCsiAccount, permissions }: Remains): Work[] {
+function accountRemoval(
+  { name }: ClusterSpec,
+  { hasCsiAccount, permissions }: DestroyState,
+): Work[] {
   if (!hasCsiAccount || !mayManageAccounts(permissions)) return [];
   const { user, role } = accountOf(name);
   const step: Step = {
@@ -88,7 +94,7 @@ function accountRemoval({ name }: ClusterSpec, { hasCsiAccount, permissions }: R
   return [{ changes: [{ action: 'delete', target: `user/${user}`, summary }], steps: [step] }];
 }
 
-function ownConfigRemoval({ machines }: Remains): Step[] {
+function ownConfigRemoval({ machines }: DestroyState): Step[] {
   const record = machines.find((machine) => machine.record.secretsId)?.record;
   const ownConfig = record && distributionCalled(record.cluster.distribution).ownConfig;
   if (!record || !ownConfig) return [];
@@ -99,13 +105,13 @@ function ownConfigRemoval({ machines }: Remains): Step[] {
       id: 'own-config',
       title,
       after,
-      run: ({ links }) => ownConfig.remove(links.computer, record),
+      run: ({ links }) => ownConfig.remove(links.workstation, record),
     },
   ];
 }
 
 /** Lets the user see that it is the cluster they mean. */
-function describeCluster({ machines }: Remains): string[] {
+function describeCluster({ machines }: DestroyState): string[] {
   const { name, distribution, version, apiAddress } = machines[0]?.record.cluster ?? {};
   if (!name) return [];
   const addresses = machines.flatMap(({ record }) => record.address ?? []);
@@ -114,7 +120,10 @@ function describeCluster({ machines }: Remains): string[] {
   return [`${name} is a ${distribution} ${version} cluster${where}.${api}`];
 }
 
-function whatStays({ name }: ClusterSpec, { disks, machines, permissions }: Remains): string[] {
+function whatStays(
+  { name }: ClusterSpec,
+  { disks, machines, permissions }: DestroyState,
+): string[] {
   const notes = disks.map(({ name: volume, volid }) => `The volume ${volume} stays, as ${volid}.`);
   if (machines.some(({ record }) => record.addons?.[CSI_ADDON])) {
     notes.push('Disks that the CSI plugin made for claims stay too, under its VMID.');
@@ -127,7 +136,7 @@ function whatStays({ name }: ClusterSpec, { disks, machines, permissions }: Rema
 }
 
 /** Downloaded images stay: other clusters, and the next one, use them too. */
-export function planDeletion(spec: ClusterSpec, state: Remains): Plan {
+export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
   const cleanup = hostCleanup(spec.name, state);
   const { machines, strayIsos, permissions } = state;
   const { pool } = spec.proxmox;
@@ -144,7 +153,7 @@ export function planDeletion(spec: ClusterSpec, state: Remains): Plan {
     ...machines.flatMap(checkUnlocked),
     ...machines.flatMap(checkUnprotected),
     ...machines.flatMap(checkHasLeft),
-    ...warnOfRemains(spec, state),
+    ...warnOfLeftovers(spec, state),
     ...cleanup.problems,
   ];
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);

@@ -3,7 +3,7 @@ import type { PciMapping } from '../../proxmox/mappings';
 import { parseProperties } from '../../proxmox/properties';
 import type { MachineEntry, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import type { Reading } from '../observe/survey';
+import type { Reading } from '../observe/discovery';
 import { error } from '../problems';
 
 export interface DeviceUse {

@@ -8,7 +8,7 @@ import {
 } from '../../proxmox/jobs';
 import type { ClusterSpec } from '../../spec/model';
 import type { ClusterState } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 
 export interface GuestJobs {
   /** Whether Proxmox is to take the VMID out of everything that names it. */

@@ -2,41 +2,44 @@ import type { Distribution, PlannedCluster } from '../../distributions/distribut
 import type { MachineRecord } from '../../machines/record';
 import type { GuestSystem } from '../../machines/system';
 import type { Machine, Role } from '../../spec/model';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import type { Placement } from './placement';
 import type { PlannedMachine } from './types';
 
-interface MemberBase {
+interface DesiredMachineBase {
   machine: Machine;
   system: GuestSystem;
   /** The record that the spec asks for. */
   record: MachineRecord;
 }
 
-export type NewMember = MemberBase & { placement: Placement; existing?: undefined };
-export type ExistingMember = MemberBase & { existing: ObservedMachine; placement?: undefined };
+export type NewMachine = DesiredMachineBase & { placement: Placement; existing?: undefined };
+export type MatchedMachine = DesiredMachineBase & {
+  existing: ObservedMachine;
+  placement?: undefined;
+};
 
 /** A machine of the spec, with the guest that it is or the place that it will get. */
-export type Member = NewMember | ExistingMember;
+export type DesiredMachine = NewMachine | MatchedMachine;
 
 /** All that the steps of one plan have in common. */
-export interface Blueprint {
+export interface ClusterScope {
   cluster: PlannedCluster;
   distribution: Distribution;
-  members: Member[];
+  desiredMachines: DesiredMachine[];
   /** The machines that the spec no longer has, and those that are replaced. */
-  leavers: ObservedMachine[];
+  toRemove: ObservedMachine[];
   /**
    * The control plane that the others join through. It starts the cluster if none has.
    * Absent when the machines join a cluster that was made elsewhere.
    */
-  seed?: Member;
+  joinTarget?: DesiredMachine;
   /** The storages that keep disks as files. */
   fileStorages: ReadonlySet<string>;
 }
 
-export function stageOf(member: Member): MachineRecord['stage'] {
-  return member.existing?.record.stage ?? 'created';
+export function stageOf(desired: DesiredMachine): MachineRecord['stage'] {
+  return desired.existing?.record.stage ?? 'created';
 }
 
 /** The other leavers serve on until the machines that take over their work are there. */
@@ -44,28 +47,28 @@ export function leavesEarly({ isReplaced, running, record }: ObservedMachine): b
   return isReplaced || !running || record.leaving === true;
 }
 
-export function joinsAtBoot({ system }: Member): boolean {
+export function joinsAtBoot({ system }: DesiredMachine): boolean {
   return system.type === 'vm' && system.joinsAtBoot === true;
 }
 
-export function holdsSecrets({ system }: Member): boolean {
+export function holdsSecrets({ system }: DesiredMachine): boolean {
   return system.type === 'vm' && system.holdsSecrets === true;
 }
 
 export function inRole<M extends { machine: Machine }>(
-  { members }: { members: M[] },
+  { desiredMachines }: { desiredMachines: M[] },
   role: Role,
 ): M[] {
-  return members.filter((member) => member.machine.role === role);
+  return desiredMachines.filter((desired) => desired.machine.role === role);
 }
 
 /** Undefined for a machine that has yet to get one from DHCP. */
-export function knownAddress(member: Member): string | undefined {
-  return member.existing?.record.address ?? member.record.address;
+export function knownAddress(desired: DesiredMachine): string | undefined {
+  return desired.existing?.record.address ?? desired.record.address;
 }
 
-export function hostOf(member: Member): string {
-  return member.existing ? member.existing.ref.host : member.placement.host.name;
+export function hostOf(desired: DesiredMachine): string {
+  return desired.existing ? desired.existing.ref.host : desired.placement.host.name;
 }
 
 /** "VM 120" or "container 120". */

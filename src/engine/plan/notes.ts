@@ -1,15 +1,15 @@
 /** What the user must do, or know, beside a plan's changes. */
 import { API_PORT } from '../../distributions/apiServer';
-import { inRole, knownAddress, type Blueprint, type Member } from './members';
+import { inRole, knownAddress, type ClusterScope, type DesiredMachine } from './members';
 
-function addressToExpect(member: Member): string {
-  return knownAddress(member) ?? member.machine.address ?? 'its address from DHCP';
+function addressToExpect(desired: DesiredMachine): string {
+  return knownAddress(desired) ?? desired.machine.address ?? 'its address from DHCP';
 }
 
-function backends(blueprint: Blueprint): string {
-  const { cluster, distribution } = blueprint;
-  const rows = inRole(blueprint, 'control-plane').map(
-    (member) => `  ${member.machine.name}  ${addressToExpect(member)}:${API_PORT}`,
+function backends(scope: ClusterScope): string {
+  const { cluster, distribution } = scope;
+  const rows = inRole(scope, 'control-plane').map(
+    (desired) => `  ${desired.machine.name}  ${addressToExpect(desired)}:${API_PORT}`,
   );
   const check = distribution.healthPath
     ? ` Check them with an HTTPS GET of ${distribution.healthPath}.`
@@ -18,22 +18,22 @@ function backends(blueprint: Blueprint): string {
   return [heading, ...rows].join('\n');
 }
 
-function reservations(members: Member[]): string {
-  const rows = members.map(
+function reservations(desiredMachines: DesiredMachine[]): string {
+  const rows = desiredMachines.map(
     ({ machine }) => `  ${machine.mac}  ${machine.address ?? '(any)'}  ${machine.name}`,
   );
   return ['Reserve these on your DHCP server:', ...rows].join('\n');
 }
 
-export function notesOn(blueprint: Blueprint): string[] {
-  const { api, network, join } = blueprint.cluster.spec;
-  const added = blueprint.members.filter((member) => !member.existing);
+export function notesOn(scope: ClusterScope): string[] {
+  const { api, network, join } = scope.cluster.spec;
+  const added = scope.desiredMachines.filter((desired) => !desired.existing);
   if (added.length === 0) return [];
   const addsControlPlane = added.some(({ machine }) => machine.role === 'control-plane');
   const notes: [boolean, () => string][] = [
     [
-      api.external && addsControlPlane && !blueprint.distribution.networkServices,
-      () => backends(blueprint),
+      api.external && addsControlPlane && !scope.distribution.networkServices,
+      () => backends(scope),
     ],
     [network.dhcp, () => reservations(added)],
     [
@@ -45,9 +45,9 @@ export function notesOn(blueprint: Blueprint): string[] {
       () => 'In containers the login is root, not `ssh.user`.',
     ],
   ];
-  const isNew = added.length === blueprint.members.length;
+  const isNew = added.length === scope.desiredMachines.length;
   return [
     ...notes.filter(([applies]) => applies).map(([, text]) => text()),
-    ...((isNew && blueprint.distribution.notes?.(blueprint.cluster)) || []),
+    ...((isNew && scope.distribution.notes?.(scope.cluster)) || []),
   ];
 }

@@ -4,24 +4,24 @@ import type { Machine, Problem } from '../../spec/model';
 import { listInWords, MIB } from '../../support/format';
 import { error, offering } from '../problems';
 import { checkDevices, type DeviceUse } from './devices';
-import { siteOn, type Applicant, type Grounds, type Site } from './site';
+import { siteOn, type UnplacedMachine, type PlacementInputs, type Location } from './location';
 import { best } from './storageChoice';
 
-export type Placement = Applicant & Site & { vmid: number };
+export type Placement = UnplacedMachine & Location & { vmid: number };
 
 class Placer {
   private readonly memoryAdded = new Map<string, number>();
   private readonly poolSizes = new Map<string, number>();
   private readonly deviceUses: DeviceUse[];
 
-  constructor(private readonly grounds: Grounds) {
-    this.deviceUses = [...grounds.room.pci.uses];
-    for (const { ref, record } of grounds.observed.machines) this.count(record.pool, ref.host, 0);
+  constructor(private readonly inputs: PlacementInputs) {
+    this.deviceUses = [...inputs.placementFacts.pci.uses];
+    for (const { ref, record } of inputs.observed.machines) this.count(record.pool, ref.host, 0);
   }
 
-  place(applicant: Applicant): Site | Problem[] {
-    const { entry, pool, name } = applicant.machine;
-    const hosts = this.hostsFor(applicant.machine);
+  place(unplaced: UnplacedMachine): Location | Problem[] {
+    const { entry, pool, name } = unplaced.machine;
+    const hosts = this.hostsFor(unplaced.machine);
     if (!Array.isArray(hosts)) return [hosts];
 
     const memory = entry.settings.memoryMiB * MIB;
@@ -29,24 +29,24 @@ class Placer {
       const problems = checkDevices(
         entry,
         host.name,
-        this.grounds.room.pci.mappings,
+        this.inputs.placementFacts.pci.mappings,
         this.deviceUses,
       );
-      return problems.length > 0 ? problems : siteOn(host, applicant, this.grounds);
+      return problems.length > 0 ? problems : siteOn(host, unplaced, this.inputs);
     });
-    const sites = options.filter((option): option is Site => !Array.isArray(option));
-    const site = best(sites, ({ host }) => [
+    const locations = options.filter((option): option is Location => !Array.isArray(option));
+    const location = best(locations, ({ host }) => [
       this.freeMemory(host) >= memory,
       -(this.poolSizes.get(`${pool}/${host.name}`) ?? 0),
       this.freeMemory(host),
     ]);
     // The host that comes closest tells what to mend. The others would mostly repeat it.
     const refusals = options.filter((option) => Array.isArray(option));
-    if (!site) return best(refusals, (problems) => [-problems.length]) ?? [];
-    this.count(pool, site.host.name, memory);
+    if (!location) return best(refusals, (problems) => [-problems.length]) ?? [];
+    this.count(pool, location.host.name, memory);
     for (const mapping of entry.settings.pci)
-      this.deviceUses.push({ mapping, host: site.host.name, user: name });
-    return site;
+      this.deviceUses.push({ mapping, host: location.host.name, user: name });
+    return location;
   }
 
   private count(pool: string, host: string, memory: number): void {
@@ -60,7 +60,7 @@ class Placer {
   }
 
   private hostsFor({ entry }: Machine): Host[] | Problem {
-    const hosts = this.grounds.observed.resources.hosts.toSorted((a, b) =>
+    const hosts = this.inputs.observed.resources.hosts.toSorted((a, b) =>
       a.name.localeCompare(b.name),
     );
     const online = hosts.filter((host) => host.online);
@@ -79,24 +79,24 @@ class Placer {
 }
 
 export function placeMachines(
-  grounds: Grounds,
-  applicants: Applicant[],
+  inputs: PlacementInputs,
+  unplacedMachines: UnplacedMachine[],
 ): { placements: Placement[]; problems: Problem[] } {
-  const placer = new Placer(grounds);
+  const placer = new Placer(inputs);
   // Machines that name their host go first, so that the others are spread around them.
-  const isFree = (applicant: Applicant): number =>
-    Number(applicant.machine.entry.host === undefined);
-  const inOrder = applicants.toSorted((a, b) => isFree(a) - isFree(b));
-  const sites = new Map(inOrder.map((applicant) => [applicant, placer.place(applicant)]));
+  const isFree = (unplaced: UnplacedMachine): number =>
+    Number(unplaced.machine.entry.host === undefined);
+  const inOrder = unplacedMachines.toSorted((a, b) => isFree(a) - isFree(b));
+  const locations = new Map(inOrder.map((unplaced) => [unplaced, placer.place(unplaced)]));
 
   const placements: Placement[] = [];
   const problems: Problem[] = [];
-  const freeVmids = [...grounds.room.vmids.free];
-  for (const applicant of applicants) {
-    const site = sites.get(applicant) ?? [];
-    const vmid = applicant.machine.entry.vmid ?? freeVmids.shift();
-    if (Array.isArray(site)) problems.push(...site);
-    else if (vmid !== undefined) placements.push({ ...applicant, ...site, vmid });
+  const freeVmids = [...inputs.placementFacts.vmids.free];
+  for (const unplaced of unplacedMachines) {
+    const location = locations.get(unplaced) ?? [];
+    const vmid = unplaced.machine.entry.vmid ?? freeVmids.shift();
+    if (Array.isArray(location)) problems.push(...location);
+    else if (vmid !== undefined) placements.push({ ...unplaced, ...location, vmid });
   }
   return { placements, problems };
 }

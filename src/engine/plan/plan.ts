@@ -15,7 +15,7 @@ import { checkPreconditions } from '../preflight/preconditions';
 import { checkNodes } from '../preflight/nodes';
 import { checkRisks, checkSpread } from '../preflight/risks';
 import { checkSameCluster } from '../preflight/sameCluster';
-import { checkUpkeep } from '../preflight/upkeep';
+import { checkExistingMachines } from '../preflight/upkeep';
 import { checkIdentities } from '../preflight/visibility';
 import { error, hasErrors, withoutRepeats } from '../problems';
 import { addonWork } from '../steps/addons';
@@ -37,17 +37,17 @@ import {
   inRole,
   knownAddress,
   plannedMachine,
-  type Blueprint,
-  type Member,
+  type ClusterScope,
+  type DesiredMachine,
 } from './members';
 import { notesOn } from './notes';
 import {
-  candidatesOf,
+  matchMachines,
   checkStateSurvives,
-  chooseSeed,
-  enrol,
+  chooseJoinTarget,
+  placeAndDescribe,
   withoutReplaced,
-  type Candidate,
+  type MachineMatch,
 } from './roster';
 import { setupFor } from './setup';
 import { combine, type Plan } from './types';
@@ -68,36 +68,36 @@ export function refusedPlan(cluster: string, problems: Problem[]): Plan {
 
 function preflight(
   spec: ClusterSpec,
-  candidates: Candidate[],
-  members: Member[],
+  candidates: MachineMatch[],
+  desiredMachines: DesiredMachine[],
   observed: Observation,
 ): Problem[] {
-  const { room, resources } = withoutReplaced(observed);
+  const { placementFacts, resources } = withoutReplaced(observed);
   const problems = [
-    ...checkPreconditions(spec, members, observed),
-    ...checkUpkeep(spec, members, observed),
-    ...checkSpread(spec, members, resources.hosts.length),
+    ...checkPreconditions(spec, desiredMachines, observed),
+    ...checkExistingMachines(spec, desiredMachines, observed),
+    ...checkSpread(spec, desiredMachines, resources.hosts.length),
     ...observed.addons.problems,
   ];
-  if (!room) return problems;
-  const placements = members.flatMap((member) => member.placement ?? []);
+  if (!placementFacts) return problems;
+  const placements = desiredMachines.flatMap((desired) => desired.placement ?? []);
   const newMachines = candidates.filter(({ existing }) => !existing).map(({ machine }) => machine);
   return [
-    ...checkCreation(spec, placements, observed, room),
-    ...checkConflicts(spec, newMachines, room, resources.guests),
+    ...checkCreation(spec, placements, observed, placementFacts),
+    ...checkConflicts(spec, newMachines, placementFacts, resources.guests),
     ...checkCapacity(placements, resources),
-    ...checkRisks(spec, members),
+    ...checkRisks(spec, desiredMachines),
     ...problems,
   ];
 }
 
 function planFrom(
-  blueprint: Blueprint,
+  scope: ClusterScope,
   observed: Observation,
   storage: StoragePlan,
   problems: Problem[],
 ): Plan {
-  const { members, cluster } = blueprint;
+  const { desiredMachines, cluster } = scope;
   // Storage goes first, since the user's own charts may claim volumes.
   const wanted = [...storage.addons, ...observed.addons.wanted].sort((a, b) =>
     a.phase.localeCompare(b.phase),
@@ -105,40 +105,34 @@ function planFrom(
   const pending = pendingAddons(wanted, observed.machines);
   const allocations = storage.volumes.map(allocationStepId);
   const building = combine([
-    fileWork(blueprint),
-    hostWork(blueprint),
-    ...members.map((member) => machineWork(blueprint, member)),
-    bootstrapWork(blueprint),
-    clusterWork(blueprint, pending),
-    storageWork(blueprint, storage),
-    addonWork(blueprint, { ...observed.addons, wanted, pending, allocations }),
+    fileWork(scope),
+    hostWork(scope),
+    ...desiredMachines.map((desired) => machineWork(scope, desired)),
+    bootstrapWork(scope),
+    clusterWork(scope, pending),
+    storageWork(scope, storage),
+    addonWork(scope, { ...observed.addons, wanted, pending, allocations }),
     strayIsoWork(observed.strayIsos),
   ]);
-  const ordered = withDayTwo(blueprint, observed, { work: building, wanted, pending });
-  const work = withConfigChecks(
-    blueprint,
-    observed.addons.downloads,
-    withClaims(blueprint, ordered),
-  );
+  const ordered = withDayTwo(scope, observed, { work: building, wanted, pending });
+  const work = withConfigChecks(scope, observed.addons.downloads, withClaims(scope, ordered));
   const changed = new Set(work.changes.map(({ target }) => target));
-  const machines = members.map((member) => {
-    const record = { ...member.record, address: knownAddress(member) };
+  const machines = desiredMachines.map((desired) => {
+    const record = { ...desired.record, address: knownAddress(desired) };
     const kept = changed.has(record.name) ? 'update' : 'keep';
-    return plannedMachine(record, hostOf(member), member.existing ? kept : 'create');
+    return plannedMachine(record, hostOf(desired), desired.existing ? kept : 'create');
   });
-  for (const { record, ref } of blueprint.leavers)
+  for (const { record, ref } of scope.toRemove)
     machines.push(plannedMachine(record, ref.host, 'delete'));
   return {
     cluster: cluster.spec.name,
     problems: withoutRepeats(problems),
-    notes: notesOn(blueprint),
-    dataLoss: blueprint.leavers.flatMap((one) =>
-      dataLostWith(cluster.spec, one, observed.deletions),
-    ),
-    logins: loginsFor(blueprint, pending),
+    notes: notesOn(scope),
+    dataLoss: scope.toRemove.flatMap((one) => dataLostWith(cluster.spec, one, observed.deletions)),
+    logins: loginsFor(scope, pending),
     machines,
-    cleanup: members.flatMap((member) =>
-      holdsSecrets(member) && stageOf(member) === 'created' ? withdrawStep(member) : [],
+    cleanup: desiredMachines.flatMap((desired) =>
+      holdsSecrets(desired) && stageOf(desired) === 'created' ? withdrawStep(desired) : [],
     ),
     ...work,
   };
@@ -164,32 +158,39 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
   ];
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
-  const candidates = candidatesOf(assigned.machines, observed.machines, observed.resources.guests);
-  const { members, problems: unplaced } = enrol(cluster, distribution, candidates, observed);
-  const storage = planStorage(spec, members, observed);
-  const leavers = machinesToDelete(spec, observed.machines);
-  const isReplacing = leavers.some(({ isReplaced }) => isReplaced);
+  const candidates = matchMachines(assigned.machines, observed.machines, observed.resources.guests);
+  const { desiredMachines, problems: unplaced } = placeAndDescribe(
+    cluster,
+    distribution,
+    candidates,
+    observed,
+  );
+  const storage = planStorage(spec, desiredMachines, observed);
+  const toRemove = machinesToDelete(spec, observed.machines);
+  const isReplacing = toRemove.some(({ isReplaced }) => isReplaced);
   problems.push(
     ...unplaced,
-    ...members.flatMap((member) =>
-      member.existing ? checkMachineDifferences(member, distribution, isReplacing) : [],
+    ...desiredMachines.flatMap((desired) =>
+      desired.existing ? checkMachineDifferences(desired, distribution, isReplacing) : [],
     ),
     ...storage.problems,
     ...(observed.findings ?? []),
-    ...preflight(spec, candidates, members, observed),
+    ...preflight(spec, candidates, desiredMachines, observed),
     ...(spec.join ? [] : checkStateSurvives(spec.name, observed.machines, candidates)),
   );
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
-  const seed = spec.join ? undefined : chooseSeed(inRole({ members }, 'control-plane'));
+  const joinTarget = spec.join
+    ? undefined
+    : chooseJoinTarget(inRole({ desiredMachines }, 'control-plane'));
   const storages = observed.resources.storages.filter(({ type }) =>
     TYPES_WITH_QCOW2.includes(type),
   );
   const fileStorages = new Set(storages.map(({ name }) => name));
-  const blueprint = { cluster, distribution, members, leavers, seed, fileStorages };
-  problems.push(...checkDayTwo(blueprint, observed), ...checkNodes(blueprint, observed));
+  const scope = { cluster, distribution, desiredMachines, toRemove, joinTarget, fileStorages };
+  problems.push(...checkDayTwo(scope, observed), ...checkNodes(scope, observed));
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
-  return planFrom(blueprint, observed, storage, problems);
+  return planFrom(scope, observed, storage, problems);
 }
 
 export function plan(spec: ClusterSpec, distribution: Distribution, observed: Observation): Plan {

@@ -11,25 +11,25 @@ import type { Machine, Problem } from '../../spec/model';
 import { sumOf } from '../../support/collections';
 import { replacementsIn } from '../dayTwo/replacement';
 import type { Observation } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import { error } from '../problems';
-import { clienteleOf } from './clientele';
-import { inRole, knownAddress, stageOf, type Member } from './members';
+import { backendsOf } from './backends';
+import { inRole, knownAddress, stageOf, type DesiredMachine } from './members';
 import { placeMachines } from './placement';
 import { best } from './storageChoice';
 import { wantedRecord } from './wantedRecord';
 
-export interface Candidate {
+export interface MachineMatch {
   machine: Machine;
   existing?: ObservedMachine;
 }
 
 /** A machine that is replaced hands its name, address, MAC and VMID on to a new one. */
-export function candidatesOf(
+export function matchMachines(
   assigned: AssignedMachine[],
   observed: ObservedMachine[],
   guests: { vmid: number }[] = [],
-): Candidate[] {
+): MachineMatch[] {
   const byName = new Map(observed.map((machine) => [machine.record.name, machine]));
   const freed = replacementsIn(observed).filter(({ vmid }) => {
     return !guests.some((guest) => guest.vmid === vmid);
@@ -73,22 +73,23 @@ export function withoutReplaced(observed: Observation): Observation {
   };
 }
 
-export function enrol(
+export function placeAndDescribe(
   cluster: PlannedCluster,
   distribution: Distribution,
-  candidates: Candidate[],
+  candidates: MachineMatch[],
   observed: Observation,
-): { members: Member[]; problems: Problem[] } {
+): { desiredMachines: DesiredMachine[]; problems: Problem[] } {
   const { spec } = cluster;
-  const { room } = observed;
+  const { placementFacts } = observed;
   const drafts = candidates.map(({ machine, existing }) => {
     return { machine, existing, system: systemOf(cluster, distribution, machine) };
   });
-  const applicants = drafts.filter(({ existing }) => !existing);
+  const unplacedMachines = drafts.filter(({ existing }) => !existing);
   const placed =
-    room && placeMachines({ spec, observed: withoutReplaced(observed), room }, applicants);
+    placementFacts &&
+    placeMachines({ spec, observed: withoutReplaced(observed), placementFacts }, unplacedMachines);
 
-  const members = drafts.flatMap(({ machine, system, existing }): Member[] => {
+  const desiredMachines = drafts.flatMap(({ machine, system, existing }): DesiredMachine[] => {
     if (existing) {
       const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
       return [
@@ -102,25 +103,25 @@ export function enrol(
     record.hardware = hardwareOf(machine.entry.settings, placement.clone?.template.config);
     return [{ machine, system, placement, record }];
   });
-  for (const member of members.filter(({ machine }) => serviceFor(machine.role))) {
-    const clientele = clienteleOf(
-      { cluster, distribution, members },
-      member,
+  for (const desired of desiredMachines.filter(({ machine }) => serviceFor(machine.role))) {
+    const backends = backendsOf(
+      { cluster, distribution, desiredMachines },
+      desired,
       (other) => knownAddress(other) ?? '',
     );
-    member.record.digests.service = serviceDigest(clientele);
+    desired.record.digests.service = serviceDigest(backends);
   }
-  const controlPlanes = inRole({ members }, 'control-plane');
+  const controlPlanes = inRole({ desiredMachines }, 'control-plane');
   const peers = controlPlanes.map(({ machine }) => machine.name).sort();
   for (const { record } of spec.join ? [] : controlPlanes) record.peers = peers;
-  return { members, problems: placed?.problems ?? [] };
+  return { desiredMachines, problems: placed?.problems ?? [] };
 }
 
 /** What holds a cluster's state is never made anew under nodes that still belong to the old one. */
 export function checkStateSurvives(
   name: string,
   machines: ObservedMachine[],
-  candidates: Candidate[],
+  candidates: MachineMatch[],
 ): Problem[] {
   const roles = machines.map(({ record }) => record.role);
   const joined = machines
@@ -131,10 +132,11 @@ export function checkStateSurvives(
   const database = machines.find(({ record: { role, cluster } }) => {
     return role === 'database' || (role === 'balancer' && cluster.datastore === 'url');
   })?.record;
-  const hasFounder = machines.some(({ record }) => record.founder && record.stage === 'created');
-  const isFounding = hasFounder || (joined.length === 0 && replacementsIn(machines).length > 0);
+  const hasInitNode = machines.some(({ record }) => record.founder && record.stage === 'created');
+  const isInitializing =
+    hasInitNode || (joined.length === 0 && replacementsIn(machines).length > 0);
   // Such a machine is set up only once the first control plane exists.
-  if (database?.stage === 'ready' && !joined.includes('control-plane') && !isFounding) {
+  if (database?.stage === 'ready' && !joined.includes('control-plane') && !isInitializing) {
     const message = `Its database holds the data of ${name}, but none of its control planes is left. A new one would start another cluster on that data. ${remedy}`;
     return [error(['controlPlane'], message)];
   }
@@ -147,13 +149,13 @@ export function checkStateSurvives(
 }
 
 /** A control plane that is a member, or else the one that began to start the cluster. */
-export function chooseSeed(controlPlanes: Member[]): Member | undefined {
-  const seed = best(controlPlanes, (member) => [
-    stageOf(member) !== 'created',
-    member.existing?.record.unfinished === undefined,
-    stageOf(member) === 'ready' && member.existing?.running === true,
-    member.existing?.record.founder === true,
+export function chooseJoinTarget(controlPlanes: DesiredMachine[]): DesiredMachine | undefined {
+  const joinTarget = best(controlPlanes, (desired) => [
+    stageOf(desired) !== 'created',
+    desired.existing?.record.unfinished === undefined,
+    stageOf(desired) === 'ready' && desired.existing?.running === true,
+    desired.existing?.record.founder === true,
   ]);
-  if (seed && stageOf(seed) === 'created') seed.record.founder = true;
-  return seed;
+  if (joinTarget && stageOf(joinTarget) === 'created') joinTarget.record.founder = true;
+  return joinTarget;
 }

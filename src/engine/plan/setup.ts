@@ -3,8 +3,8 @@ import type { SetupDocument } from '../../services/networkNeeds';
 import { setupDocuments } from '../../services/setupDocuments';
 import type { ClusterSpec } from '../../spec/model';
 import { assignTo } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
-import { isFounded } from './bootstrap';
+import type { ObservedMachine } from '../observe/discovery';
+import { isInitialized } from './bootstrap';
 
 /** What the user's own servers need, whenever the cluster's machines are about to change. */
 export function setupFor(
@@ -16,6 +16,6 @@ export function setupFor(
   if (!distribution.networkServices || !external || !address) return undefined;
   const { machines, surplus, problems } = assignTo(spec, existing);
   const isSettled = surplus.length === 0 && machines.every(({ existingName }) => existingName);
-  if (problems.length > 0 || (isSettled && isFounded(existing))) return undefined;
+  if (problems.length > 0 || (isSettled && isInitialized(existing))) return undefined;
   return setupDocuments(spec.name, address, distribution.networkServices.needs(spec, machines));
 }

@@ -2,7 +2,7 @@ import type { MachineRecord } from '../../machines/record';
 import type { SetupDocument } from '../../services/networkNeeds';
 import type { Problem, Role } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import type { ClusterIdentity } from '../observe/survey';
+import type { ClusterIdentity } from '../observe/discovery';
 import type { RunContext } from '../run/context';
 import type { Claim } from './claims';
 
@@ -50,7 +50,7 @@ export interface PlannedMachine {
 }
 
 /** The cluster as a plan saw it. */
-export interface Basis {
+export interface PlanSnapshot {
   identity: ClusterIdentity;
   /** By VMID, the digest of each machine's record. */
   records: ReadonlyMap<number, string>;
@@ -88,7 +88,7 @@ export interface Plan extends Work {
   machines: PlannedMachine[];
   /** Run after a failure or a cancellation, to take away what must not stay. */
   cleanup?: Step[];
-  basis?: Basis;
+  snapshot?: PlanSnapshot;
 }
 
 export function combine(parts: Work[]): Work {

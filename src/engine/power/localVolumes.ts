@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { listLocalVolumes } from '../../kubernetes/localVolumes';
 import { editOwned } from '../../machines/owned';
 import { askKubernetes, hasApi } from '../observe/kubernetes';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import type { Step } from '../plan/types';
 
 // A guest's notes hold 8 KiB, and one volume is enough to ask for consent.

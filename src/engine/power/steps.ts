@@ -10,7 +10,7 @@ import { describeError, throwIfCancelled } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import { fetchAccess } from '../clusterAccess';
 import type { GuestLinks } from '../guestLinks';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import type { Step } from '../plan/types';
 import { shutDownFromInside } from './shutdown';
 

@@ -6,7 +6,7 @@ import { listInWords, plural } from '../../support/format';
 import { heldBy, type AddressHolder } from '../observe/addresses';
 import { MAX_PROBED, type AddressUse } from '../observe/addressUse';
 import { hasInstalledPools, poolsOf, type Claim } from '../plan/claims';
-import type { Member } from '../plan/members';
+import type { DesiredMachine } from '../plan/members';
 import { error, warning } from '../problems';
 
 const MOST_NAMED = 5;
@@ -79,9 +79,13 @@ function checkUnread({ claims: [first], unreadHosts, unreadGuests }: AddressUse)
   return [warning(first.path, message)];
 }
 
-export function checkAddresses(spec: ClusterSpec, members: Member[], use: AddressUse): Problem[] {
+export function checkAddresses(
+  spec: ClusterSpec,
+  desiredMachines: DesiredMachine[],
+  use: AddressUse,
+): Problem[] {
   // A machine keeps its address when the range changes, or has it from DHCP.
-  const staying = members.flatMap(({ machine, existing }) =>
+  const staying = desiredMachines.flatMap(({ machine, existing }) =>
     heldBy(machine.name, existing?.record.address),
   );
   const holders = [...use.holders, ...staying];

@@ -1,7 +1,7 @@
 /** VMIDs and MAC addresses that something else already has. */
 import type { Guest } from '../../proxmox/cluster';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
-import type { Room } from '../observe/room';
+import type { PlacementFacts } from '../observe/placementFacts';
 import { unlistedVmids } from '../observe/vmids';
 import { error, warning } from '../problems';
 
@@ -10,20 +10,25 @@ function namedVmids({ pools, proxmox }: ClusterSpec): number[] {
   return [proxmox.volumeVmid, ...entries.flatMap((entry) => entry.vmid ?? [])];
 }
 
-function checkVmid(spec: ClusterSpec, { entry }: Machine, room: Room, guests: Guest[]): Problem[] {
-  if (entry.vmid === undefined || !room.vmids.taken.includes(entry.vmid)) return [];
+function checkVmid(
+  spec: ClusterSpec,
+  { entry }: Machine,
+  placementFacts: PlacementFacts,
+  guests: Guest[],
+): Problem[] {
+  if (entry.vmid === undefined || !placementFacts.vmids.taken.includes(entry.vmid)) return [];
   const guest = guests.find((candidate) => candidate.vmid === entry.vmid);
   const holder = guest
     ? `${guest.name ?? 'a guest'} on ${guest.host}`
     : 'a guest that this login cannot see';
   const message = `The VMID ${entry.vmid} belongs to ${holder}. Choose another, or leave \`vmid\` out.`;
-  const reserved = [...namedVmids(spec), ...room.vmids.taken];
+  const reserved = [...namedVmids(spec), ...placementFacts.vmids.taken];
   const choices = unlistedVmids(guests, reserved, entry.vmid, 1).map(String);
   return [{ ...error([...entry.path, 'vmid'], message), choices }];
 }
 
-function checkMac({ name, mac, entry }: Machine, room: Room): Problem[] {
-  return room.macHolders
+function checkMac({ name, mac, entry }: Machine, placementFacts: PlacementFacts): Problem[] {
+  return placementFacts.macHolders
     .filter((holder) => holder.mac === mac)
     .map(({ holder, isActive, copy }) => {
       const restored = copy ? ` If you restored ${name} as ${copy}, adopt it.` : '';
@@ -39,11 +44,11 @@ function checkMac({ name, mac, entry }: Machine, room: Room): Problem[] {
 export function checkConflicts(
   spec: ClusterSpec,
   newMachines: Machine[],
-  room: Room,
+  placementFacts: PlacementFacts,
   guests: Guest[],
 ): Problem[] {
   return newMachines.flatMap((machine) => [
-    ...checkVmid(spec, machine, room, guests),
-    ...checkMac(machine, room),
+    ...checkVmid(spec, machine, placementFacts, guests),
+    ...checkMac(machine, placementFacts),
   ]);
 }

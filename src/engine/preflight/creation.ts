@@ -4,7 +4,7 @@ import type { Permissions } from '../../proxmox/permissions';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, MissingContent, Network, Problem, SpecPath } from '../../spec/model';
 import type { Observation } from '../observe/observe';
-import type { Room } from '../observe/room';
+import type { PlacementFacts } from '../observe/placementFacts';
 import type { Placement } from '../plan/placement';
 import { error, offering, warning } from '../problems';
 import { checkPrivileges, onGuest, onStorage, type Requirement } from './privileges';
@@ -63,7 +63,7 @@ function toMakeVm(
 function requirements(
   { proxmox: { pool }, network }: ClusterSpec,
   placement: Placement,
-  { proxmoxVersion }: Room,
+  { proxmoxVersion }: PlacementFacts,
 ): Requirement[] {
   const { system, source, vmid, machine, diskStorage, fileStorage } = placement;
   const storages = [
@@ -140,7 +140,7 @@ export function foreseeEnabling(placement: Placement, permissions: Permissions):
   return [{ ...warning(FILE_STORAGE, message), missingContent: { storage, content } }];
 }
 
-function checkVersion({ proxmoxVersion: { major, minor, text } }: Room): Problem[] {
+function checkVersion({ proxmoxVersion: { major, minor, text } }: PlacementFacts): Problem[] {
   if (major > 8 || (major === 8 && minor >= 4)) return [];
   return [error([], `Proxmox VE ${text} cannot download disk images. Update it to 8.4 or later.`)];
 }
@@ -157,11 +157,11 @@ export function checkCreation(
   spec: ClusterSpec,
   placements: Placement[],
   observed: Observation,
-  room: Room,
+  placementFacts: PlacementFacts,
 ): Problem[] {
-  const needed = placements.flatMap((placement) => requirements(spec, placement, room));
+  const needed = placements.flatMap((placement) => requirements(spec, placement, placementFacts));
   return [
-    ...checkVersion(room),
+    ...checkVersion(placementFacts),
     ...checkPool(spec.proxmox.pool, observed),
     ...checkPrivileges(needed, observed.permissions, pathsNamed(spec, placements)),
     ...placements.flatMap((placement) => checkContent(placement, observed.permissions)),

@@ -7,9 +7,9 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Problem, SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import { isManagedNode, mayGrowDisk, needsSettings } from '../dayTwo/alterations';
-import { witnesses } from '../dayTwo/versions';
-import type { ObservedMachine } from '../observe/survey';
-import type { ExistingMember } from '../plan/members';
+import { joinedNodes } from '../dayTwo/versions';
+import type { ObservedMachine } from '../observe/discovery';
+import type { MatchedMachine } from '../plan/members';
 import { wantedCluster } from '../plan/wantedRecord';
 import { impossible, newMachinesOnly, warning } from '../problems';
 
@@ -61,7 +61,7 @@ export function checkClusterDifferences(
   distribution: Distribution,
   machines: ObservedMachine[],
 ): Problem[] {
-  const records = witnesses(machines).map(({ record }) => record.cluster);
+  const records = joinedNodes(machines).map(({ record }) => record.cluster);
   const [has] = records;
   if (!has) return [];
   const { spec } = cluster;
@@ -87,11 +87,11 @@ export function checkClusterDifferences(
   ]);
 }
 
-function checkSettings(member: ExistingMember, { lifecycle }: Distribution): Problem[] {
-  const [has, wanted] = [member.existing.record, member.record];
+function checkSettings(desired: MatchedMachine, { lifecycle }: Distribution): Problem[] {
+  const [has, wanted] = [desired.existing.record, desired.record];
   const { distribution } = has.cluster;
   // Before a machine has joined, these settings have not been used yet.
-  if (!isManagedNode(member)) return [];
+  if (!isManagedNode(desired)) return [];
   const [was, is] = [has.digests.fixed ?? {}, wanted.digests.fixed ?? {}];
   const fixed = Object.keys({ ...was, ...is }).filter((key) => was[key] !== is[key]);
   if (fixed.length > 0) {
@@ -99,7 +99,7 @@ function checkSettings(member: ExistingMember, { lifecycle }: Distribution): Pro
     const message = `with another value for ${keys}, nodes would lose their data or each other. ${REBUILD}`;
     return [impossible([distribution], message)];
   }
-  if (lifecycle?.reconfiguration || !needsSettings(member)) return [];
+  if (lifecycle?.reconfiguration || !needsSettings(desired)) return [];
   const message = `the \`${distribution}\` settings and the API's name are used only to install. ${REBUILD}`;
   return [impossible([distribution], message)];
 }
@@ -112,7 +112,7 @@ function changedAtFirstBoot(has: MachineRecord, wanted: MachineRecord): string {
   return was ? listInWords(names) : `one or more of ${listInWords(names)}`;
 }
 
-function checkFirstBoot({ machine, existing, record: wanted }: ExistingMember): Problem[] {
+function checkFirstBoot({ machine, existing, record: wanted }: MatchedMachine): Problem[] {
   const has = existing.record;
   const pool = machine.entry.path.slice(0, -1);
   const problems: Problem[] = [];
@@ -131,13 +131,13 @@ function checkFirstBoot({ machine, existing, record: wanted }: ExistingMember): 
   return problems;
 }
 
-function checkDisk(member: ExistingMember, { lifecycle = {} }: Distribution): Problem[] {
-  const { origins, path } = member.machine.entry;
-  const { record, config } = member.existing;
-  const [was, is] = [record.settings.diskGiB, member.record.settings.diskGiB];
+function checkDisk(desired: MatchedMachine, { lifecycle = {} }: Distribution): Problem[] {
+  const { origins, path } = desired.machine.entry;
+  const { record, config } = desired.existing;
+  const [was, is] = [record.settings.diskGiB, desired.record.settings.diskGiB];
   const actual = rootDiskOf(config)?.sizeGiB ?? was;
   const at = origins.diskGiB ?? path;
-  if (is > was && !mayGrowDisk(member, lifecycle))
+  if (is > was && !mayGrowDisk(desired, lifecycle))
     return [newMachinesOnly(at, `the system of ${record.name} sizes its disk only at first boot.`)];
   if (is < was || actual <= is) return [];
   const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that.`;
@@ -150,12 +150,12 @@ function staticAddress({ dhcp, address, prefix }: MachineRecord): string | undef
 
 /** While one machine is replaced, the others may wait their turn. */
 export function checkMachineDifferences(
-  member: ExistingMember,
+  desired: MatchedMachine,
   distribution: Distribution,
   isReplacing: boolean,
 ): Problem[] {
-  const { record: wanted, machine } = member;
-  const has = member.existing.record;
+  const { record: wanted, machine } = desired;
+  const has = desired.existing.record;
   const { origins, path, settings, vmid } = machine.entry;
   const [was, is] = [has.settings, wanted.settings];
   const known = 'The cluster knows it by that.';
@@ -192,8 +192,8 @@ export function checkMachineDifferences(
     ...byReplacing.map(([at, text]) =>
       isReplacing ? newMachinesOnly(at, text) : impossible(at, `${text} ${REPLACE}`),
     ),
-    ...checkSettings(member, distribution),
-    ...checkDisk(member, distribution),
-    ...checkFirstBoot(member),
+    ...checkSettings(desired, distribution),
+    ...checkDisk(desired, distribution),
+    ...checkFirstBoot(desired),
   ];
 }

@@ -4,33 +4,34 @@ import { mayRegisterAgain } from '../dayTwo/alterations';
 import { faultOfNode } from '../dayTwo/health';
 import { reportedRelease } from '../observe/kubernetes';
 import type { Observation } from '../observe/observe';
-import type { Blueprint, Member } from '../plan/members';
+import type { ClusterScope, DesiredMachine } from '../plan/members';
 import { error, warning } from '../problems';
 
-function checkNode(blueprint: Blueprint, member: Member): Problem[] {
-  const { existing, machine } = member;
+function checkNode(scope: ClusterScope, desired: DesiredMachine): Problem[] {
+  const { existing, machine } = desired;
   if (!existing?.running || existing.node === undefined) return [];
   const { name, entry } = machine;
   if (existing.node === null) {
-    if (mayRegisterAgain(existing.record, blueprint.distribution.lifecycle)) return [];
+    if (mayRegisterAgain(existing.record, scope.distribution.lifecycle)) return [];
     const message = `Kubernetes has no Node for the control plane ${name}, so it may have left etcd too. Replace that machine.`;
-    const replacesAnother = blueprint.leavers.some(({ node }) => node === null);
+    const replacesAnother = scope.toRemove.some(({ node }) => node === null);
     return [(replacesAnother ? warning : error)(entry.path, message)];
   }
   const release = reportedRelease(existing);
-  const { version } = blueprint.cluster;
+  const { version } = scope.cluster;
   if (release && release !== existing.record.cluster.version && release !== version) {
     const message = `${name} runs ${release}, and cannot be taken from there to ${version}. Replace that machine.`;
-    return [(blueprint.leavers.length > 0 ? warning : error)(entry.path, message)];
+    return [(scope.toRemove.length > 0 ? warning : error)(entry.path, message)];
   }
-  const fault = existing.record.stage === 'ready' && faultOfNode(blueprint, name, existing.node);
+  const fault = existing.record.stage === 'ready' && faultOfNode(scope, name, existing.node);
   if (!fault) return [];
   const advice = "Look at that machine's console, and replace it if it cannot be repaired.";
   return [warning(entry.path, `${fault.replace(/\.$/, '')}. ${advice}`)];
 }
 
-export function checkNodes(blueprint: Blueprint, { kubernetesFault }: Observation): Problem[] {
-  if (!kubernetesFault) return blueprint.members.flatMap((member) => checkNode(blueprint, member));
+export function checkNodes(scope: ClusterScope, { kubernetesFault }: Observation): Problem[] {
+  if (!kubernetesFault)
+    return scope.desiredMachines.flatMap((desired) => checkNode(scope, desired));
   const message = `Kubernetes could not be asked, so this plan has not checked the Nodes and their versions. ${kubernetesFault.replaceAll('\n', ' ')}`;
   return [warning(['name'], message)];
 }

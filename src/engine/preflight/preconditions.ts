@@ -3,13 +3,17 @@ import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { closest } from '../../spec/problems';
 import type { Observation } from '../observe/observe';
-import type { Member } from '../plan/members';
+import type { DesiredMachine } from '../plan/members';
 import { error } from '../problems';
 import { checkAddresses } from './addresses';
 import { checkMtu } from './mtu';
 import { checkUnseenVolumes } from './storages';
 
-function checkCpuType({ machine }: Member, models: string[], permissions: Permissions): Problem[] {
+function checkCpuType(
+  { machine }: DesiredMachine,
+  models: string[],
+  permissions: Permissions,
+): Problem[] {
   const { settings, origins } = machine.entry;
   const { type, arch, cpuType } = settings;
   // Proxmox lists the models of one architecture, and hides custom ones from some logins.
@@ -27,7 +31,7 @@ function checkCpuType({ machine }: Member, models: string[], permissions: Permis
 
 export function checkPreconditions(
   spec: ClusterSpec,
-  members: Member[],
+  desiredMachines: DesiredMachine[],
   observed: Observation,
 ): Problem[] {
   const { preconditions, permissions, disks, unlistedStorages = [] } = observed;
@@ -37,9 +41,11 @@ export function checkPreconditions(
     return record.stage === 'created' && !running && !isReplaced;
   });
   return [
-    ...(addresses ? checkAddresses(spec, members, addresses) : []),
+    ...(addresses ? checkAddresses(spec, desiredMachines, addresses) : []),
     ...unstarted.flatMap(({ ref }) => checkMtu(spec, ref.host, networks)),
-    ...(cpuModels ? members.flatMap((one) => checkCpuType(one, cpuModels, permissions)) : []),
+    ...(cpuModels
+      ? desiredMachines.flatMap((one) => checkCpuType(one, cpuModels, permissions))
+      : []),
     ...checkUnseenVolumes(spec, disks, unlistedStorages),
   ];
 }

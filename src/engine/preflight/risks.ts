@@ -2,11 +2,11 @@
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { groupBy } from '../../support/collections';
-import { hostOf, inRole, type Member } from '../plan/members';
+import { hostOf, inRole, type DesiredMachine } from '../plan/members';
 import { warning } from '../problems';
 
-export function checkRisks(spec: ClusterSpec, members: Member[]): Problem[] {
-  const added = members.filter((member) => !member.existing);
+export function checkRisks(spec: ClusterSpec, desiredMachines: DesiredMachine[]): Problem[] {
+  const added = desiredMachines.filter((desired) => !desired.existing);
   const problems: Problem[] = [];
   for (const { system, machine } of added) {
     if (system.type !== 'lxc' || !system.isPrivileged) continue;
@@ -19,7 +19,7 @@ export function checkRisks(spec: ClusterSpec, members: Member[]): Problem[] {
       'Control planes, balancers and databases stop working when their address changes. Reserve their addresses on your DHCP server.';
     problems.push(warning(['network', 'dhcp'], message));
   }
-  if (spec.datastoreUrl && added.length === members.length) {
+  if (spec.datastoreUrl && added.length === desiredMachines.length) {
     const message =
       'The database in `datastore.url` must be empty, and Slipway cannot check that. A new cluster damages any other whose data is there.';
     problems.push(warning(['datastore', 'url'], message));
@@ -28,8 +28,12 @@ export function checkRisks(spec: ClusterSpec, members: Member[]): Problem[] {
 }
 
 /** Goes by where the machines are now, since they may have been migrated. */
-export function checkSpread(spec: ClusterSpec, members: Member[], hostCount: number): Problem[] {
-  const controlPlanes = inRole({ members }, 'control-plane');
+export function checkSpread(
+  spec: ClusterSpec,
+  desiredMachines: DesiredMachine[],
+  hostCount: number,
+): Problem[] {
+  const controlPlanes = inRole({ desiredMachines }, 'control-plane');
   const byHost = [...groupBy(controlPlanes, hostOf)];
   const [host, crowd = []] =
     byHost.find(([, here]) => here.length > controlPlanes.length / 2) ?? [];

@@ -4,7 +4,7 @@ import type { Storage } from '../../proxmox/cluster';
 import type { ClusterSpec, Problem, Volume } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { describeUnlisted, placeOf, type UnlistedStorage } from '../observe/files';
-import type { ObservedMachine } from '../observe/survey';
+import type { ObservedMachine } from '../observe/discovery';
 import { error, warning } from '../problems';
 
 function storagesOf({ config, record }: ObservedMachine): (string | undefined)[] {

@@ -1,8 +1,8 @@
 /** What must hold before machines that exist are finished, started or edited. */
 import type { ClusterSpec, Problem } from '../../spec/model';
 import type { ClusterState } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
-import type { Member } from '../plan/members';
+import type { ObservedMachine } from '../observe/discovery';
+import type { DesiredMachine } from '../plan/members';
 import { error, warning } from '../problems';
 import { pendingUpdates } from '../steps/updates';
 import { checkPrivileges, onGuest, onStorage, type Requirement } from './privileges';
@@ -29,9 +29,13 @@ function checkPoolMembership(
   return [warning(['proxmox', 'pool'], message)];
 }
 
-export function checkUpkeep(spec: ClusterSpec, members: Member[], state: ClusterState): Problem[] {
-  const touched = members.flatMap((member) => {
-    return member.existing && pendingUpdates(member).length > 0 ? [member.existing] : [];
+export function checkExistingMachines(
+  spec: ClusterSpec,
+  desiredMachines: DesiredMachine[],
+  state: ClusterState,
+): Problem[] {
+  const touched = desiredMachines.flatMap((desired) => {
+    return desired.existing && pendingUpdates(desired).length > 0 ? [desired.existing] : [];
   });
   const needed = touched.flatMap(({ ref, running }) => {
     return onGuest(ref.vmid, spec.proxmox.pool, [

@@ -1,10 +1,10 @@
 /** A machine that cannot be seen or read is never taken for one that is gone. */
 import type { Problem } from '../../spec/model';
 import type { ClusterState } from '../observe/observe';
-import type { DoubtfulGuest } from '../observe/survey';
+import type { UnverifiedGuest } from '../observe/discovery';
 import { error } from '../problems';
 
-function remedyFor({ guest, cause }: DoubtfulGuest): string {
+function remedyFor({ guest, cause }: UnverifiedGuest): string {
   switch (cause) {
     case 'host-offline':
       return `Bring ${guest.host} back first.`;
@@ -17,7 +17,7 @@ function remedyFor({ guest, cause }: DoubtfulGuest): string {
   }
 }
 
-export function describeDoubt(doubt: DoubtfulGuest): string {
+export function describeUnverified(doubt: UnverifiedGuest): string {
   const { guest, reason } = doubt;
   const label = `Guest ${guest.vmid}${guest.name ? ` (${guest.name})` : ''} on ${guest.host}`;
   return `${label} looks like a machine of this cluster, but ${reason}. ${remedyFor(doubt)}`;
@@ -36,7 +36,7 @@ function duplicates({ machines }: ClusterState): Problem[] {
 }
 
 export function checkVisibility(
-  state: Pick<ClusterState, 'permissions' | 'doubtful'>,
+  state: Pick<ClusterState, 'permissions' | 'unverified'>,
   pool: string | undefined,
 ): Problem[] {
   const { permissions } = state;
@@ -50,7 +50,7 @@ export function checkVisibility(
     const message = `This login lacks VM.Audit on ${paths.join(' and on ')}, so it cannot see the cluster's machines. Grant that, or set \`proxmox.pool\` to a pool on which it has it.`;
     return [error([], message)];
   }
-  return state.doubtful.map((doubt) => error(['name'], describeDoubt(doubt)));
+  return state.unverified.map((doubt) => error(['name'], describeUnverified(doubt)));
 }
 
 export function checkIdentities(state: ClusterState, pool: string | undefined): Problem[] {

@@ -8,24 +8,24 @@ import { serviceFor } from '../../services/registry';
 import type { ClusterSpec } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
 import { assignTo } from '../observe/observe';
-import type { ObservedMachine } from '../observe/survey';
-import { clienteleOf } from '../plan/clientele';
+import type { ObservedMachine } from '../observe/discovery';
+import { backendsOf } from '../plan/backends';
 import { inRole } from '../plan/members';
-import { candidatesOf, systemOf, type Candidate } from '../plan/roster';
-import { assumedVersion, UNKNOWN_PATCH } from './glance';
+import { matchMachines, systemOf, type MachineMatch } from '../plan/roster';
+import { assumedVersion, UNKNOWN_PATCH } from './quickObservation';
 import { maskMachine, maskSpec } from './mask';
 
 interface Draft {
   cluster: PlannedCluster;
   distribution: Distribution;
-  members: Candidate[];
+  desiredMachines: MachineMatch[];
 }
 
-function addressOf({ machine, existing }: Candidate): string {
+function addressOf({ machine, existing }: MachineMatch): string {
   return existing?.record.address ?? machine.address ?? `<address of ${machine.name}>`;
 }
 
-function founderOf(draft: Draft): Candidate | undefined {
+function initNodeOf(draft: Draft): MachineMatch | undefined {
   if (draft.cluster.spec.join) return undefined;
   const controlPlanes = inRole(draft, 'control-plane');
   return (
@@ -41,14 +41,14 @@ function datastoreOf(draft: Draft): Datastore | undefined {
   return { url: database ? postgresUrl(addressOf(database), MASKED) : MASKED };
 }
 
-function configuration(draft: Draft, member: Candidate): PreviewFile[] {
-  const service = serviceFor(member.machine.role);
-  if (service) return service.preview(clienteleOf(draft, member, addressOf));
-  const founder = founderOf(draft);
-  const apiAddress = draft.cluster.spec.api.address ?? addressOf(founder ?? member);
+function configuration(draft: Draft, desired: MachineMatch): PreviewFile[] {
+  const service = serviceFor(desired.machine.role);
+  if (service) return service.preview(backendsOf(draft, desired, addressOf));
+  const founder = initNodeOf(draft);
+  const apiAddress = draft.cluster.spec.api.address ?? addressOf(founder ?? desired);
   const cluster = { ...draft.cluster, apiAddress, datastore: datastoreOf(draft) };
-  const machine = { ...member.machine, address: addressOf(member) };
-  return draft.distribution.preview(cluster, machine, member === founder);
+  const machine = { ...desired.machine, address: addressOf(desired) };
+  return draft.distribution.preview(cluster, machine, desired === founder);
 }
 
 /** `existing` are the cluster's machines that are known, which keep their names and addresses. */
@@ -58,14 +58,14 @@ export function generatedFiles(
   machineName: string,
 ): PreviewFile[] {
   const distribution = distributionCalled(spec.distribution);
-  const members = candidatesOf(assignTo(spec, existing).machines, existing);
-  const member = members.find(({ machine }) => machine.name === machineName);
-  if (!member) throw new SlipwayError(`The spec has no machine named ${machineName}.`);
+  const desiredMachines = matchMachines(assignTo(spec, existing).machines, existing);
+  const desired = desiredMachines.find(({ machine }) => machine.name === machineName);
+  if (!desired) throw new SlipwayError(`The spec has no machine named ${machineName}.`);
 
   const cluster = { spec: maskSpec(spec), version: assumedVersion(spec, existing) };
   const files = [
-    ...systemOf(cluster, distribution, maskMachine(member.machine)).preview(),
-    ...configuration({ cluster, distribution, members }, member),
+    ...systemOf(cluster, distribution, maskMachine(desired.machine)).preview(),
+    ...configuration({ cluster, distribution, desiredMachines }, desired),
   ];
   return files.map(({ path, content }) => {
     return { path, content: content.replaceAll(`.${UNKNOWN_PATCH}`, '.<newest>') };

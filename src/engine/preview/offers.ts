@@ -21,7 +21,7 @@ export interface Offer {
   detail: string;
 }
 
-export interface Wish {
+export interface OfferQuery {
   kind: keyof typeof OFFERS;
   /** The value must work on all of these hosts. With none, one host will do. */
   hosts: string[];
@@ -38,23 +38,23 @@ interface Source {
 }
 
 /** A named host that is offline or unknown has a problem of its own, and rules nothing out. */
-function namedHosts(wish: Wish, resources: Resources): string[] {
-  return onlineHosts(resources).filter((host) => wish.hosts.includes(host));
+function namedHosts(query: OfferQuery, resources: Resources): string[] {
+  return onlineHosts(resources).filter((host) => query.hosts.includes(host));
 }
 
-function hostsToAsk(wish: Wish, resources: Resources): string[] {
-  const named = namedHosts(wish, resources);
+function hostsToAsk(query: OfferQuery, resources: Resources): string[] {
+  const named = namedHosts(query, resources);
   return named.length > 0 ? named : onlineHosts(resources);
 }
 
 /** Keeps what suits the wish's hosts, and says so where only some hosts have it. */
 function onHosts(
-  wish: Wish,
+  query: OfferQuery,
   resources: Resources,
   found: (Offer & { hosts: string[] })[],
 ): Offer[] {
-  const asked = hostsToAsk(wish, resources);
-  const needsAll = namedHosts(wish, resources).length > 0;
+  const asked = hostsToAsk(query, resources);
+  const needsAll = namedHosts(query, resources).length > 0;
   return found.flatMap(({ value, detail, hosts }) => {
     const having = asked.filter((host) => hosts.includes(host));
     if (having.length === 0 || (needsAll && having.length < asked.length)) return [];
@@ -63,8 +63,12 @@ function onHosts(
   });
 }
 
-function storages(wish: Wish, resources: Resources, suits: (storage: Storage) => boolean): Offer[] {
-  const asked = hostsToAsk(wish, resources);
+function storages(
+  query: OfferQuery,
+  resources: Resources,
+  suits: (storage: Storage) => boolean,
+): Offer[] {
+  const asked = hostsToAsk(query, resources);
   const usable = resources.storages.filter((storage) => {
     return storage.available && asked.includes(storage.host) && suits(storage);
   });
@@ -75,11 +79,11 @@ function storages(wish: Wish, resources: Resources, suits: (storage: Storage) =>
     const detail = `${free} free${spread}, ${type}${shared ? ', shared' : ''}`;
     return { value, detail, hosts: places.map(({ host }) => host) };
   });
-  return onHosts(wish, resources, found);
+  return onHosts(query, resources, found);
 }
 
 const OFFERS = {
-  host(_wish: Wish, { resources }: Source): Offer[] {
+  host(_query: OfferQuery, { resources }: Source): Offer[] {
     const online = resources.hosts.filter((host) => host.online);
     return online.map(({ name, memoryBytes, usedMemoryBytes, cpus }) => {
       const free = `${formatBytes(memoryBytes - usedMemoryBytes)} of memory free`;
@@ -87,18 +91,18 @@ const OFFERS = {
     });
   },
 
-  diskStorage(wish: Wish, { resources }: Source): Offer[] {
-    const needed = wish.types.map((type) => DISK_CONTENT[type]);
-    return storages(wish, resources, ({ content }) =>
+  diskStorage(query: OfferQuery, { resources }: Source): Offer[] {
+    const needed = query.types.map((type) => DISK_CONTENT[type]);
+    return storages(query, resources, ({ content }) =>
       needed.every((type) => content.includes(type)),
     );
   },
 
-  fileStorage: (wish: Wish, { resources }: Source): Offer[] =>
-    storages(wish, resources, holdsFiles),
+  fileStorage: (query: OfferQuery, { resources }: Source): Offer[] =>
+    storages(query, resources, holdsFiles),
 
-  async bridge(wish: Wish, { client, resources, signal }: Source): Promise<Offer[]> {
-    const listings = hostsToAsk(wish, resources).map(async (host) => {
+  async bridge(query: OfferQuery, { client, resources, signal }: Source): Promise<Offer[]> {
+    const listings = hostsToAsk(query, resources).map(async (host) => {
       const bridges = (await unlessBroken(listBridges(client, host, signal))) ?? [];
       return bridges.map((name) => ({ name, host }));
     });
@@ -106,10 +110,10 @@ const OFFERS = {
     const found = [...byName].map(([value, places]) => {
       return { value, detail: '', hosts: places.map(({ host }) => host) };
     });
-    return onHosts(wish, resources, found);
+    return onHosts(query, resources, found);
   },
 
-  template(_wish: Wish, { resources }: Source): Offer[] {
+  template(_query: OfferQuery, { resources }: Source): Offer[] {
     const online = onlineHosts(resources);
     const templates = resources.guests.filter(({ template, type, host }) => {
       return template && type === 'qemu' && online.includes(host);
@@ -121,23 +125,23 @@ const OFFERS = {
     );
   },
 
-  async pci(wish: Wish, { client, resources, signal }: Source): Promise<Offer[]> {
+  async pci(query: OfferQuery, { client, resources, signal }: Source): Promise<Offer[]> {
     const mappings = await listPciMappings(client, signal);
     const found = mappings.map(({ name, description = '', hosts }) => {
       return { value: name, detail: description, hosts };
     });
-    return onHosts(wish, resources, found);
+    return onHosts(query, resources, found);
   },
 
-  pool(_wish: Wish, { resources }: Source): Offer[] {
+  pool(_query: OfferQuery, { resources }: Source): Offer[] {
     return resources.pools.map((name) => {
-      const members = resources.guests.filter((guest) => guest.pool === name);
-      return { value: name, detail: plural(members.length, 'guest') };
+      const desiredMachines = resources.guests.filter((guest) => guest.pool === name);
+      return { value: name, detail: plural(desiredMachines.length, 'guest') };
     });
   },
 
   /** Each is put to Proxmox, which also knows the guests that this login cannot see. */
-  async vmid({ vmids }: Wish, { client, resources, signal }: Source): Promise<Offer[]> {
+  async vmid({ vmids }: OfferQuery, { client, resources, signal }: Source): Promise<Offer[]> {
     const first = Math.max(LOWEST_VMID, ...vmids);
     const unlisted = unlistedVmids(
       resources.guests,
@@ -156,10 +160,10 @@ const OFFERS = {
 
 export async function offersFor(
   client: ProxmoxClient,
-  wish: Wish,
+  query: OfferQuery,
   signal?: AbortSignal,
 ): Promise<Offer[]> {
-  return OFFERS[wish.kind](wish, {
+  return OFFERS[query.kind](query, {
     client,
     resources: await listResources(client, signal),
     signal,

@@ -6,18 +6,18 @@ import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { pendingAddons } from '../observe/addons';
 import { unlessBroken } from '../observe/faults';
 import { assignTo, type Observation } from '../observe/observe';
-import { unlistedIn } from '../observe/room';
-import { unfinishedGuest } from '../observe/survey';
-import { hostOf, knownAddress, type Member } from '../plan/members';
+import { unlistedIn } from '../observe/placementFacts';
+import { unfinishedGuest } from '../observe/discovery';
+import { hostOf, knownAddress, type DesiredMachine } from '../plan/members';
 import { plan } from '../plan/plan';
-import { candidatesOf, enrol, type Candidate } from '../plan/roster';
+import { matchMachines, placeAndDescribe, type MachineMatch } from '../plan/roster';
 import type { Change } from '../plan/types';
 import { foreseeEnabling } from '../preflight/creation';
 import { checkCombinations } from '../preflight/combinations';
 import { checkQuorum } from '../preflight/quorum';
 import { checkUnlistedStorages } from '../preflight/storages';
 import { hasErrors, withoutRepeats } from '../problems';
-import { glance, hasUnreadAddons } from './glance';
+import { observeQuickly, hasUnreadAddons } from './quickObservation';
 
 export interface PreviewedMachine {
   machine: Machine;
@@ -37,27 +37,36 @@ export interface Preview {
   machines: PreviewedMachine[];
 }
 
-function uncheckedOf(spec: ClusterSpec, members: Member[], observed: Observation): string[] {
+function uncheckedOf(
+  spec: ClusterSpec,
+  desiredMachines: DesiredMachine[],
+  observed: Observation,
+): string[] {
   const pending = pendingAddons(observed.addons.wanted, observed.machines);
   const isUnchecked = {
     'the secrets on this computer': observed.machines.some(({ record }) => record.secretsId),
     'charts and manifests': hasUnreadAddons(spec),
-    'the hosts of new containers': members.some((member) => member.placement?.preparesHost),
+    'the hosts of new containers': desiredMachines.some(
+      (desired) => desired.placement?.preparesHost,
+    ),
     "this computer's tools": pending.some(({ tools }) => tools.length > 0),
     'guests that are being created': unfinishedGuest(observed.resources) !== undefined,
   };
   return Object.entries(isUnchecked).flatMap(([subject, is]) => (is ? [subject] : []));
 }
 
-function previewed(candidates: Candidate[], members: Member[]): PreviewedMachine[] {
-  const byMachine = new Map(members.map((member) => [member.machine, member]));
+function previewed(
+  candidates: MachineMatch[],
+  desiredMachines: DesiredMachine[],
+): PreviewedMachine[] {
+  const byMachine = new Map(desiredMachines.map((desired) => [desired.machine, desired]));
   return candidates.map(({ machine, existing }) => {
-    const member = byMachine.get(machine);
-    const place = member && {
-      host: hostOf(member),
-      vmid: member.record.vmid,
-      storage: member.record.settings.storage,
-      address: knownAddress(member),
+    const desired = byMachine.get(machine);
+    const place = desired && {
+      host: hostOf(desired),
+      vmid: desired.record.vmid,
+      storage: desired.record.settings.storage,
+      address: knownAddress(desired),
       exists: existing !== undefined,
     };
     return { machine, place };
@@ -82,7 +91,7 @@ export async function previewCluster(
     };
   }
 
-  const observed = await glance(client, spec, distribution, signal);
+  const observed = await observeQuickly(client, spec, distribution, signal);
   const planned = plan(spec, distribution, observed);
   const wouldChange = planned.steps.length > 0 || hasErrors(planned.problems);
   const problems = [
@@ -91,14 +100,14 @@ export async function previewCluster(
     ...checkUnlistedStorages(spec, observed.machines, unlistedIn(observed)),
   ];
   // A plan with errors has no machines, but most of them still have a place.
-  const candidates = candidatesOf(assignTo(spec, observed.machines).machines, observed.machines);
-  const { members } = enrol(
+  const candidates = matchMachines(assignTo(spec, observed.machines).machines, observed.machines);
+  const { desiredMachines } = placeAndDescribe(
     { spec, version: observed.version },
     distribution,
     candidates,
     observed,
   );
-  const notices = members.flatMap(({ placement }) => {
+  const notices = desiredMachines.flatMap(({ placement }) => {
     return placement ? foreseeEnabling(placement, observed.permissions) : [];
   });
   return {
@@ -106,7 +115,7 @@ export async function previewCluster(
     problems,
     notices: withoutRepeats(notices),
     changes: hasErrors(problems) ? [] : planned.changes,
-    unchecked: uncheckedOf(spec, members, observed),
-    machines: previewed(candidates, members),
+    unchecked: uncheckedOf(spec, desiredMachines, observed),
+    machines: previewed(candidates, desiredMachines),
   };
 }

@@ -3,13 +3,13 @@ import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import { editOwned, type GuestEdit, type OwnedGuest, type OwnedState } from '../../machines/owned';
 import { addressOf } from '../../machines/record';
-import type { BootSupplies, Logins } from '../../machines/system';
+import type { BootInputs, Logins } from '../../machines/system';
 import { readDatastore } from '../../services/postgres';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
 import { GuestLinks } from '../guestLinks';
-import { inRole, type Blueprint, type Member } from '../plan/members';
+import { inRole, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { PlannedMachine } from '../plan/types';
 import type { Session } from '../session';
 import { toolboxOf } from '../tools';
@@ -29,7 +29,7 @@ export class RunContext {
   /** The boot ISO that was uploaded for each machine. */
   readonly uploads = new Map<string, string>();
   /** The nodes that this run has taken out of the cluster. */
-  readonly departed = new Set<string>();
+  readonly removedNodes = new Set<string>();
   private readonly results = new Map<string, Promise<unknown>>();
   private readonly guests = new Map<string, OwnedGuest>();
   private tools: Toolbox | undefined;
@@ -43,7 +43,7 @@ export class RunContext {
     this.links = new GuestLinks(session);
   }
 
-  toolbox({ cluster }: Blueprint): Toolbox {
+  toolbox({ cluster }: ClusterScope): Toolbox {
     this.tools ??= toolboxOf(this.session, cluster.spec);
     return this.tools;
   }
@@ -57,42 +57,42 @@ export class RunContext {
   }
 
   /** For a machine that is yet to be created. The plan follows, so that it shows what was made. */
-  changeVmid({ record }: Member, vmid: number): void {
+  changeVmid({ record }: DesiredMachine, vmid: number): void {
     record.vmid = vmid;
     for (const planned of this.plannedMachines) {
       if (planned.name === record.name && planned.action === 'create') planned.vmid = vmid;
     }
   }
 
-  findGuest({ machine, existing }: Member): OwnedGuest | undefined {
+  findGuest({ machine, existing }: DesiredMachine): OwnedGuest | undefined {
     return this.guests.get(machine.name) ?? existing;
   }
 
-  guest(member: Member): OwnedGuest {
-    return madeEarlier(this.findGuest(member), member.machine.name);
+  guest(desired: DesiredMachine): OwnedGuest {
+    return madeEarlier(this.findGuest(desired), desired.machine.name);
   }
 
   async edit(
-    member: Member,
+    desired: DesiredMachine,
     activity: Activity,
     edit: (current: OwnedState) => GuestEdit,
   ): Promise<void> {
-    this.remember(await editOwned(this.session.client, this.guest(member), edit, activity.signal));
+    this.remember(await editOwned(this.session.client, this.guest(desired), edit, activity.signal));
   }
 
   /** A static address is known before its machine exists. */
-  address(member: Member): string {
-    return member.record.address ?? addressOf(this.guest(member).record);
+  address(desired: DesiredMachine): string {
+    return desired.record.address ?? addressOf(this.guest(desired).record);
   }
 
-  apiAddress({ cluster, seed }: Blueprint): string {
-    return cluster.spec.api.address ?? this.address(madeEarlier(seed, 'the cluster'));
+  apiAddress({ cluster, joinTarget }: ClusterScope): string {
+    return cluster.spec.api.address ?? this.address(madeEarlier(joinTarget, 'the cluster'));
   }
 
-  node(member: Member, activity: Activity): ClusterNode {
+  node(desired: DesiredMachine, activity: Activity): ClusterNode {
     return {
-      machine: { ...member.machine, address: this.address(member) },
-      ...this.links.guest(this.guest(member).record, activity),
+      machine: { ...desired.machine, address: this.address(desired) },
+      ...this.links.guest(this.guest(desired).record, activity),
     };
   }
 
@@ -100,10 +100,10 @@ export class RunContext {
     return (await this.secrets(spec, activity)).logins;
   }
 
-  async supplies(spec: ClusterSpec, activity: Activity): Promise<BootSupplies> {
+  async bootInputs(spec: ClusterSpec, activity: Activity): Promise<BootInputs> {
     return {
       ...(await this.logins(spec, activity)),
-      computer: this.links.computer,
+      workstation: this.links.workstation,
       download: this.session.downloader(spec, activity.signal),
       activity,
       readSecret: async (key, reference) => {
@@ -128,24 +128,28 @@ export class RunContext {
   }
 
   /** The cluster as one node may know it: only control planes learn the datastore's password. */
-  async cluster(blueprint: Blueprint, member: Member, activity: Activity): Promise<Cluster> {
-    const cluster = { ...blueprint.cluster, apiAddress: this.apiAddress(blueprint) };
-    if (member.machine.role !== 'control-plane') return cluster;
-    const [database] = inRole(blueprint, 'database');
+  async cluster(
+    scope: ClusterScope,
+    desired: DesiredMachine,
+    activity: Activity,
+  ): Promise<Cluster> {
+    const cluster = { ...scope.cluster, apiAddress: this.apiAddress(scope) };
+    if (desired.machine.role !== 'control-plane') return cluster;
+    const [database] = inRole(scope, 'database');
     if (!database)
       return { ...cluster, datastore: (await this.secrets(cluster.spec, activity)).datastore };
     const { shell, machine } = this.node(database, activity);
     return { ...cluster, datastore: await readDatastore(shell, machine.address, activity) };
   }
 
-  access({ distribution, seed }: Blueprint, activity: Activity): Promise<ClusterAccess> {
-    const { record } = this.guest(madeEarlier(seed, 'the cluster'));
+  access({ distribution, joinTarget }: ClusterScope, activity: Activity): Promise<ClusterAccess> {
+    const { record } = this.guest(madeEarlier(joinTarget, 'the cluster'));
     return this.once('access', () => this.links.access(distribution, record, activity));
   }
 
   /** The API at the seed's own address, which answers before a floating one does. */
-  api(blueprint: Blueprint, activity: Activity): Promise<KubernetesApi> {
-    return this.once('api', async () => this.links.api(await this.access(blueprint, activity)));
+  api(scope: ClusterScope, activity: Activity): Promise<KubernetesApi> {
+    return this.once('api', async () => this.links.api(await this.access(scope, activity)));
   }
 
   private secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets> {

@@ -4,7 +4,7 @@ import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
 import { assignTo } from '../observe/observe';
-import type { DoubtfulGuest, ObservedMachine } from '../observe/survey';
+import type { UnverifiedGuest, ObservedMachine } from '../observe/discovery';
 
 export interface MachineStatus {
   name: string;
@@ -30,7 +30,7 @@ export interface MachineStatus {
 
 interface Found {
   machines: ObservedMachine[];
-  doubtful: DoubtfulGuest[];
+  unverified: UnverifiedGuest[];
   nodes?: KubernetesNode[];
 }
 
@@ -66,19 +66,19 @@ function withNode(row: Row, nodes: KubernetesNode[] | undefined): MachineStatus 
 }
 
 export function machineStatuses(spec: ClusterSpec | undefined, found: Found): MachineStatus[] {
-  const { machines, doubtful, nodes } = found;
+  const { machines, unverified, nodes } = found;
   const expected = expectedMachines(spec, found);
   const present = machines.map(({ record, ref, running }): Row => {
     const { name, vmid, pool, role, address } = record;
     const status = running ? 'running' : 'stopped';
     return { name, vmid, host: ref.host, status, pool, role, address };
   });
-  const unread = doubtful.map(({ guest: { name, vmid, host } }): Row => {
+  const unread = unverified.map(({ guest: { name, vmid, host } }): Row => {
     const { pool, role } = expected.find((row) => row.name === name) ?? {};
     return { name: name ?? String(vmid), vmid, host, status: 'unknown', pool, role };
   });
   // A guest on an offline host may show no name, and so could be any of them.
-  const hasNameless = doubtful.some(
+  const hasNameless = unverified.some(
     ({ guest }) => !expected.some(({ name }) => name === guest.name),
   );
   const missing = expected.filter(({ name }) => !unread.some((row) => row.name === name));

@@ -5,7 +5,7 @@ import type { Activity } from '../../support/activity';
 import { groupBy } from '../../support/collections';
 import type { AddonState, ToolDownload } from '../observe/addons';
 import { proxmoxAccessOf } from '../observe/csi';
-import { inRole, type Blueprint } from '../plan/members';
+import { inRole, type ClusterScope } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import type { RunContext } from '../run/context';
 import { accessStepIds } from '../volumes/access';
@@ -23,15 +23,15 @@ export function addonStepId(addon: Addon): string {
 
 /** Keeps one digest for an add-on: on the seed, and on no other control plane. */
 async function recordAddon(
-  blueprint: Blueprint,
+  scope: ClusterScope,
   [name, digest]: [string, string | undefined],
   context: RunContext,
   activity: Activity,
 ): Promise<void> {
-  for (const member of inRole(blueprint, 'control-plane')) {
-    const kept = member === blueprint.seed ? digest : undefined;
-    if (kept === undefined && !member.existing?.record.addons?.[name]) continue;
-    await context.edit(member, activity, ({ record }) => {
+  for (const desired of inRole(scope, 'control-plane')) {
+    const kept = desired === scope.joinTarget ? digest : undefined;
+    if (kept === undefined && !desired.existing?.record.addons?.[name]) continue;
+    await context.edit(desired, activity, ({ record }) => {
       const addons: MachineRecord['addons'] = { ...record.addons };
       if (kept === undefined) delete addons[name];
       else addons[name] = kept;
@@ -41,50 +41,49 @@ async function recordAddon(
 }
 
 /** Confirming the plan that lists them is the user's consent. An upgrade may need two versions. */
-function downloading(blueprint: Blueprint, name: string, downloads: ToolDownload[]): Work {
+function downloading(scope: ClusterScope, name: string, downloads: ToolDownload[]): Work {
   const step: Step = {
     id: `tool:${name}`,
     title: `Download ${name}`,
     after: [LOGINS_STEP],
     async run(context, activity) {
-      for (const { need } of downloads) await context.toolbox(blueprint).download(need, activity);
+      for (const { need } of downloads) await context.toolbox(scope).download(need, activity);
     },
   };
   const summary = `Download ${downloads.map((download) => download.summary).join('; and ')}`;
   return { changes: [{ action: 'create', target: `tool/${name}`, summary }], steps: [step] };
 }
 
-function installation(blueprint: Blueprint, state: AddonPlan, addon: Addon): Work {
-  const { seed, members } = blueprint;
+function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work {
+  const { joinTarget, desiredMachines } = scope;
   const isNetwork = addon.phase === 'network';
   const earlier = state.pending.slice(0, state.pending.indexOf(addon));
   const step: Step = {
     id: addonStepId(addon),
     title: `Install ${addon.name}`,
     after: [
-      ...(seed ? [stepId('boot', seed), stepId('join', seed)] : []),
-      ...(isNetwork ? [] : [ENDPOINT_STEP, ...members.map((member) => stepId('ready', member))]),
-      ...(isNetwork ? [] : members.map((member) => stepId('rejoin', member))),
+      ...(joinTarget ? [stepId('boot', joinTarget), stepId('join', joinTarget)] : []),
+      ...(isNetwork
+        ? []
+        : [ENDPOINT_STEP, ...desiredMachines.map((desired) => stepId('ready', desired))]),
+      ...(isNetwork ? [] : desiredMachines.map((desired) => stepId('rejoin', desired))),
       ...earlier.filter((other) => !isNetwork || other.phase === 'network').map(addonStepId),
-      ...(isNetwork ? [] : [...state.allocations, ...accessStepIds(members)]),
-      ...toolStepIds([
-        ...addon.tools,
-        ...(blueprint.distribution.tools?.(blueprint.cluster) ?? []),
-      ]),
+      ...(isNetwork ? [] : [...state.allocations, ...accessStepIds(desiredMachines)]),
+      ...toolStepIds([...addon.tools, ...(scope.distribution.tools?.(scope.cluster) ?? [])]),
     ],
     async run(context, activity) {
-      const toolbox = context.toolbox(blueprint);
+      const toolbox = context.toolbox(scope);
       const [access, api] = [
-        await context.access(blueprint, activity),
-        await context.api(blueprint, activity),
+        await context.access(scope, activity),
+        await context.api(scope, activity),
       ];
       const dialer = context.session.guestDialer;
       const proxmox = {
         ...proxmoxAccessOf(context.session),
-        csiToken: await context.csiToken(blueprint.cluster.spec, activity),
+        csiToken: await context.csiToken(scope.cluster.spec, activity),
       };
       await addon.install({ api, access, toolbox, dialer, proxmox }, activity);
-      await recordAddon(blueprint, [addon.name, addon.digest], context, activity);
+      await recordAddon(scope, [addon.name, addon.digest], context, activity);
     },
   };
   const action = state.installed.includes(addon.name) ? 'update' : 'create';
@@ -95,27 +94,27 @@ function installation(blueprint: Blueprint, state: AddonPlan, addon: Addon): Wor
 }
 
 /** Uninstalling could delete its data, so that is left to the user. */
-function forgetting(blueprint: Blueprint, name: string): Work {
+function forgetting(scope: ClusterScope, name: string): Work {
   const step: Step = {
     id: `addon:${name}`,
     title: `Stop managing ${name}`,
     after: [],
-    run: (context, activity) => recordAddon(blueprint, [name, undefined], context, activity),
+    run: (context, activity) => recordAddon(scope, [name, undefined], context, activity),
   };
   const summary =
     'No longer in the spec. It stays installed until you remove it with helm or kubectl';
   return { changes: [{ action: 'update', target: `addon/${name}`, summary }], steps: [step] };
 }
 
-export function addonWork(blueprint: Blueprint, state: AddonPlan): Work {
+export function addonWork(scope: ClusterScope, state: AddonPlan): Work {
   const dropped = state.installed.filter(
     (name) => !state.wanted.some((addon) => addon.name === name),
   );
   return combine([
     ...[...groupBy(state.downloads, ({ need }) => need.name)].map(([name, downloads]) =>
-      downloading(blueprint, name, downloads),
+      downloading(scope, name, downloads),
     ),
-    ...state.pending.map((addon) => installation(blueprint, state, addon)),
-    ...dropped.map((name) => forgetting(blueprint, name)),
+    ...state.pending.map((addon) => installation(scope, state, addon)),
+    ...dropped.map((name) => forgetting(scope, name)),
   ]);
 }

@@ -8,19 +8,21 @@ import { groupBy } from '../../support/collections';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { gainsAddress } from '../dayTwo/alterations';
-import { inRole, type Blueprint, type Member } from '../plan/members';
+import { inRole, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { Step, Work } from '../plan/types';
 import { addonStepId } from './addons';
 import { ADDRESSES_STEP, ENDPOINT_STEP, LOGINS_STEP, stepId } from './stepOf';
 import { pendingUpdates } from './updates';
 
-function addressesStep({ members }: Blueprint): Step {
+function addressesStep({ desiredMachines }: ClusterScope): Step {
   return {
     id: ADDRESSES_STEP,
     title: 'Check the addresses from DHCP',
-    after: members.map((member) => stepId('lease', member)),
+    after: desiredMachines.map((desired) => stepId('lease', desired)),
     async run(context) {
-      for (const [address, holders] of groupBy(members, (member) => context.address(member))) {
+      for (const [address, holders] of groupBy(desiredMachines, (desired) =>
+        context.address(desired),
+      )) {
         if (holders.length === 1) continue;
         const names = holders.map(({ machine }) => machine.name);
         throw new SlipwayError(`DHCP gave ${listInWords(names)} the same address, ${address}.`, {
@@ -43,38 +45,43 @@ function endpointHint(spec: ClusterSpec): string {
   return 'Check that the control plane runs.';
 }
 
-function endpointStep(blueprint: Blueprint, seed: Member, pendingAddons: Addon[]): Step {
+function endpointStep(
+  scope: ClusterScope,
+  joinTarget: DesiredMachine,
+  pendingAddons: Addon[],
+): Step {
   return {
     id: ENDPOINT_STEP,
     title: 'Reach the API',
     after: [
       LOGINS_STEP,
-      stepId('boot', seed),
-      stepId('join', seed),
-      ...inRole(blueprint, 'balancer').map((balancer) => stepId('serve', balancer)),
+      stepId('boot', joinTarget),
+      stepId('join', joinTarget),
+      ...inRole(scope, 'balancer').map((balancer) => stepId('serve', balancer)),
       ...pendingAddons.filter(({ phase }) => phase === 'network').map(addonStepId),
     ],
     async run(context, activity) {
-      const access = await context.access(blueprint, activity);
-      const api = context.links.api({ ...access, server: apiUrl(context.apiAddress(blueprint)) });
-      await awaitApi(api, `${endpointHint(blueprint.cluster.spec)} Then apply again.`, activity);
+      const access = await context.access(scope, activity);
+      const api = context.links.api({ ...access, server: apiUrl(context.apiAddress(scope)) });
+      await awaitApi(api, `${endpointHint(scope.cluster.spec)} Then apply again.`, activity);
     },
   };
 }
 
-export function clusterWork(blueprint: Blueprint, pendingAddons: Addon[]): Work {
-  const { cluster, members, seed } = blueprint;
-  const bootsMachines = members.some((member) => {
+export function clusterWork(scope: ClusterScope, pendingAddons: Addon[]): Work {
+  const { cluster, desiredMachines, joinTarget } = scope;
+  const bootsMachines = desiredMachines.some((desired) => {
     return (
-      !member.existing ||
-      pendingUpdates(member).some((update) => ['finish', 'start'].includes(update))
+      !desired.existing ||
+      pendingUpdates(desired).some((update) => ['finish', 'start'].includes(update))
     );
   });
   const steps: Step[] = [];
-  if (bootsMachines && cluster.spec.network.dhcp) steps.push(addressesStep(blueprint));
-  const movesApi = members.some((member) => {
-    return member.existing && (gainsAddress(member) || member.existing.record.pendingApiAddress);
+  if (bootsMachines && cluster.spec.network.dhcp) steps.push(addressesStep(scope));
+  const movesApi = desiredMachines.some((desired) => {
+    return desired.existing && (gainsAddress(desired) || desired.existing.record.pendingApiAddress);
   });
-  if ((bootsMachines || movesApi) && seed) steps.push(endpointStep(blueprint, seed, pendingAddons));
+  if ((bootsMachines || movesApi) && joinTarget)
+    steps.push(endpointStep(scope, joinTarget, pendingAddons));
   return { changes: [], steps };
 }

@@ -4,7 +4,7 @@ import { afterClusterStarts } from '../dayTwo/health';
 import { leaveStepId } from '../dayTwo/removal';
 import type { ToolDownload } from '../observe/addons';
 import { getsConfig } from '../observe/configs';
-import { holdsSecrets, stageOf, type Blueprint, type Member } from '../plan/members';
+import { holdsSecrets, stageOf, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { Step, Work } from '../plan/types';
 import { vmSystemOf } from './bootMedia';
 import { alsoAfter, LOGINS_STEP, stepId, toolStepIds } from './stepOf';
@@ -13,8 +13,8 @@ const CHECK_STEP = 'check-configs';
 
 /** The check that the plan left out, since the program had yet to be downloaded. */
 function withDeferredCheck(
-  { cluster, distribution }: Blueprint,
-  members: Member[],
+  { cluster, distribution }: ClusterScope,
+  desiredMachines: DesiredMachine[],
   downloads: ToolDownload[],
   steps: Step[],
 ): Step[] {
@@ -29,11 +29,11 @@ function withDeferredCheck(
     title: "Check the machines' configs",
     after: [LOGINS_STEP, ...tools],
     async run({ links }, activity) {
-      const machines = members.map(({ machine }) => machine);
+      const machines = desiredMachines.map(({ machine }) => machine);
       const problems = await distribution.checkConfigs?.(
         cluster,
         machines,
-        links.computer,
+        links.workstation,
         activity,
       );
       if (!problems?.length) return;
@@ -49,45 +49,43 @@ function withDeferredCheck(
 }
 
 /** The step that drains the node which this machine is, or takes over from. */
-function drainingStepId({ leavers }: Blueprint, member: Member): string | undefined {
-  if (stageOf(member) !== 'created') return stepId('roll', member);
-  const replaced = leavers.find(({ record }) => record.name === member.machine.name);
+function drainingStepId({ toRemove }: ClusterScope, desired: DesiredMachine): string | undefined {
+  if (stageOf(desired) !== 'created') return stepId('roll', desired);
+  const replaced = toRemove.find(({ record }) => record.name === desired.machine.name);
   return replaced && replaced.record.stage !== 'created' ? leaveStepId(replaced) : undefined;
 }
 
 /** A config needs more than a plan may ask for, such as an entry at the Talos Image Factory. */
-function trialStep(blueprint: Blueprint, member: Member): Step {
+function trialStep(scope: ClusterScope, desired: DesiredMachine): Step {
   return {
-    id: `config:${member.machine.name}`,
+    id: `config:${desired.machine.name}`,
     title: 'Generate its config',
-    machine: member.machine.name,
-    after: afterClusterStarts(blueprint),
+    machine: desired.machine.name,
+    after: afterClusterStarts(scope),
     queue: { name: 'configs', width: 4 },
     async run(context, activity) {
-      const supplies = await context.supplies(blueprint.cluster.spec, activity);
-      await vmSystemOf(member).makeBootMedia(supplies);
+      const bootInputs = await context.bootInputs(scope.cluster.spec, activity);
+      await vmSystemOf(desired).makeBootMedia(bootInputs);
     },
   };
 }
 
-function withTrials(blueprint: Blueprint, members: Member[], steps: Step[]): Step[] {
-  const inUse = members.filter((one) => holdsSecrets(one) && drainingStepId(blueprint, one));
-  const trials = inUse.map((member) => trialStep(blueprint, member));
-  const draining = inUse.map((member) => drainingStepId(blueprint, member));
+function withTrials(scope: ClusterScope, desiredMachines: DesiredMachine[], steps: Step[]): Step[] {
+  const inUse = desiredMachines.filter((one) => holdsSecrets(one) && drainingStepId(scope, one));
+  const trials = inUse.map((desired) => trialStep(scope, desired));
+  const draining = inUse.map((desired) => drainingStepId(scope, desired));
   const waiting = steps.map((step) =>
     draining.includes(step.id) ? alsoAfter(step, ...trials.map(({ id }) => id)) : step,
   );
   return [...trials, ...waiting];
 }
 
-export function withConfigChecks(
-  blueprint: Blueprint,
-  downloads: ToolDownload[],
-  work: Work,
-): Work {
-  const { cluster, distribution } = blueprint;
-  const members = blueprint.members.filter((member) => getsConfig(cluster, distribution, member));
-  if (members.length === 0) return work;
-  const steps = withTrials(blueprint, members, work.steps);
-  return { ...work, steps: withDeferredCheck(blueprint, members, downloads, steps) };
+export function withConfigChecks(scope: ClusterScope, downloads: ToolDownload[], work: Work): Work {
+  const { cluster, distribution } = scope;
+  const desiredMachines = scope.desiredMachines.filter((desired) =>
+    getsConfig(cluster, distribution, desired),
+  );
+  if (desiredMachines.length === 0) return work;
+  const steps = withTrials(scope, desiredMachines, work.steps);
+  return { ...work, steps: withDeferredCheck(scope, desiredMachines, downloads, steps) };
 }

@@ -9,23 +9,23 @@ import { diskFormat } from '../../machines/vm/hardware';
 import { cloneVm } from '../../proxmox/clone';
 import { formatBytes, MIB, plural } from '../../support/format';
 import type { CloneRoute } from '../plan/cloneRoute';
-import { guestLabel, holdsSecrets, type Blueprint, type NewMember } from '../plan/members';
+import { guestLabel, holdsSecrets, type ClusterScope, type NewMachine } from '../plan/members';
 import type { Change, Step, Work } from '../plan/types';
-import { fittingsOf, makeBootIso } from './bootMedia';
+import { extraHardwareOf, makeBootIso } from './bootMedia';
 import { beforeCreating, imageStepId } from './files';
 import { VmidTakenError, withFreeVmid, type CreateJob } from './freeVmid';
 import { hostStepId } from './hosts';
 import { diskQueue } from './queues';
 import { alsoAfter, stepOf } from './stepOf';
 
-function imageVolidOf({ member: { placement }, context }: CreateJob): string {
+function imageVolidOf({ desired: { placement }, context }: CreateJob): string {
   return placement.source?.volid ?? context.image(imageStepId(placement));
 }
 
 async function fromImage(job: CreateJob): Promise<OwnedGuest> {
-  const { blueprint, member, context, activity } = job;
+  const { scope, desired, context, activity } = job;
   const { client } = context.session;
-  const { placement, record } = member;
+  const { placement, record } = desired;
   const host = placement.host.name;
   const imageVolid = imageVolidOf(job);
   await checkImageFits(client, { record, host, imageVolid }, activity.signal);
@@ -33,17 +33,17 @@ async function fromImage(job: CreateJob): Promise<OwnedGuest> {
   // The ISO goes first, so that a VM never exists without the host key that its record names.
   // One with secrets waits until the VM can boot.
   const fileStorage = placement.fileStorage.name;
-  const iso = holdsSecrets(member)
+  const iso = holdsSecrets(desired)
     ? undefined
-    : await makeBootIso(blueprint, member, { host, fileStorage }, context, activity);
+    : await makeBootIso(scope, desired, { host, fileStorage }, context, activity);
   const isoVolid = iso?.isoVolid;
   const importDisk = (): Promise<OwnedGuest> => {
     activity.status(`Waiting for ${host} to import the disk`);
     const order = {
       record: iso ? { ...record, ssh: iso.media.ssh } : { ...record, unseeded: { fileStorage } },
       host,
-      pool: blueprint.cluster.spec.proxmox.pool,
-      fittings: fittingsOf(blueprint, member),
+      pool: scope.cluster.spec.proxmox.pool,
+      extraHardware: extraHardwareOf(scope, desired),
       imageVolid,
       isoVolid,
     };
@@ -57,22 +57,23 @@ async function fromImage(job: CreateJob): Promise<OwnedGuest> {
 }
 
 async function asClone(
-  { blueprint, member, context, activity }: CreateJob,
+  { scope, desired, context, activity }: CreateJob,
   route: CloneRoute,
 ): Promise<OwnedGuest> {
-  const { host, fileStorage } = member.placement;
+  const { host, fileStorage } = desired.placement;
   const { guest: template } = route.template;
-  const record = { ...member.record, clone: { host: host.name, fileStorage: fileStorage.name } };
+  const record = { ...desired.record, clone: { host: host.name, fileStorage: fileStorage.name } };
   const storage = route.firstStorage.name;
   // A disk keeps its format when it is moved, and block storage takes only raw.
-  const fittings = fittingsOf(blueprint, member);
+  const extraHardware = extraHardwareOf(scope, desired);
   const format =
-    diskFormat(storage, fittings) && (diskFormat(record.settings.storage, fittings) ?? 'raw');
+    diskFormat(storage, extraHardware) &&
+    (diskFormat(record.settings.storage, extraHardware) ?? 'raw');
   const order = {
     newid: record.vmid,
     name: record.name,
     description: writeRecord(record),
-    pool: blueprint.cluster.spec.proxmox.pool,
+    pool: scope.cluster.spec.proxmox.pool,
     target: route.firstStorage.host === template.host ? undefined : host.name,
     ...(route.isLinked ? {} : { storage, format }),
   };
@@ -84,14 +85,14 @@ async function asClone(
 }
 
 async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<OwnedGuest> {
-  const { blueprint, member, context, activity } = job;
-  const { spec } = blueprint.cluster;
-  const host = member.placement.host.name;
+  const { scope, desired, context, activity } = job;
+  const { spec } = scope.cluster;
+  const host = desired.placement.host.name;
   const { publicKey } = await context.logins(spec, activity);
-  const { extraDisks } = member.machine.entry.settings;
+  const { extraDisks } = desired.machine.entry.settings;
   const order = {
     spec,
-    record: member.record,
+    record: desired.record,
     host,
     imageVolid: imageVolidOf(job),
     extraDisks,
@@ -103,13 +104,13 @@ async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<Owned
 }
 
 function create(job: CreateJob): Promise<OwnedGuest> {
-  const { system, placement } = job.member;
+  const { system, placement } = job.desired;
   const { clone } = placement;
   if (system.type === 'lxc') return withFreeVmid(job, () => asContainer(job, system.isPrivileged));
   return clone ? withFreeVmid(job, () => asClone(job, clone)) : fromImage(job);
 }
 
-function describe({ record, placement, system, machine }: NewMember): string {
+function describe({ record, placement, system, machine }: NewMachine): string {
   const { cpu, memoryMiB, diskGiB, storage } = record.settings;
   const { clone, host } = placement;
   const parts = [plural(cpu, 'CPU'), formatBytes(memoryMiB * MIB), `${diskGiB} GiB on ${storage}`];
@@ -125,17 +126,17 @@ function describe({ record, placement, system, machine }: NewMember): string {
   return `${guestLabel(record)} on ${host.name} ${address}: ${parts.join(', ')}`;
 }
 
-export function creation(blueprint: Blueprint, member: NewMember): Work {
-  const { placement, record } = member;
+export function creation(scope: ClusterScope, desired: NewMachine): Work {
+  const { placement, record } = desired;
   const title = record.settings.type === 'vm' ? 'Create the VM' : 'Create the container';
-  const change: Change = { action: 'create', target: record.name, summary: describe(member) };
+  const change: Change = { action: 'create', target: record.name, summary: describe(desired) };
   const run: Step['run'] = async (context, activity) => {
-    context.remember(await create({ blueprint, member, context, activity }));
+    context.remember(await create({ scope, desired, context, activity }));
     // The run's result repeats the summary, and the VMID in it may have changed.
-    change.summary = describe(member);
+    change.summary = describe(desired);
   };
   const step = alsoAfter(
-    stepOf(member, 'create', title, [], run),
+    stepOf(desired, 'create', title, [], run),
     ...beforeCreating(placement),
     hostStepId(placement.host.name),
   );

@@ -8,7 +8,7 @@ import { enableContent } from '../../proxmox/storage';
 import { groupBy } from '../../support/collections';
 import { maskUrls } from '../../support/urls';
 import { placeOf, type StoredFile } from '../observe/files';
-import type { Blueprint } from '../plan/members';
+import type { ClusterScope } from '../plan/members';
 import type { Placement } from '../plan/placement';
 import { combine, type Step, type Work } from '../plan/types';
 import { missingContent } from '../preflight/creation';
@@ -29,7 +29,7 @@ export function beforeCreating(placement: Placement): string[] {
 }
 
 /** Comes first, so that a secret that cannot be read stops the run before any change. */
-function loginsStep({ cluster, seed }: Blueprint): Step {
+function loginsStep({ cluster, joinTarget }: ClusterScope): Step {
   return {
     id: LOGINS_STEP,
     title: 'Read the SSH key and the secrets',
@@ -37,11 +37,11 @@ function loginsStep({ cluster, seed }: Blueprint): Step {
     async run(context, activity) {
       await context.logins(cluster.spec, activity);
       // A computer without the cluster's key would make machines that nobody can join to it.
-      const member = seed?.existing;
-      if (!member?.running || member.record.stage !== 'ready' || !member.record.ssh) return;
+      const desired = joinTarget?.existing;
+      if (!desired?.running || desired.record.stage !== 'ready' || !desired.record.ssh) return;
       // Nodes that join by the cluster's kept secrets need no login on a control plane.
-      if (member.record.secretsId) return;
-      const shell = context.links.shell(member.record, activity);
+      if (desired.record.secretsId) return;
+      const shell = context.links.shell(desired.record, activity);
       await shell.run(['true']).catch((error: unknown) => {
         throw error instanceof SshAuthenticationError
           ? explainRefusal(shell.machine, error)
@@ -73,7 +73,7 @@ function enabling(placements: [Placement, ...Placement[]]): Work {
 }
 
 function downloading(
-  { cluster, distribution }: Blueprint,
+  { cluster, distribution }: ClusterScope,
   placement: Placement,
   image: Image,
 ): Work {
@@ -93,7 +93,7 @@ function downloading(
       const download = session.downloader(spec, activity.signal);
       const ways = {
         client: session.client,
-        computer: links.computer,
+        workstation: links.workstation,
         hostShell: links.hostShell(host.name, activity),
       };
       images.set(step.id, await ensureImage(image, { ...ways, place, download, activity }));
@@ -103,16 +103,16 @@ function downloading(
   return { changes: [{ action: 'create', target, summary }], steps: [step] };
 }
 
-export function fileWork(blueprint: Blueprint): Work {
-  const { members } = blueprint;
-  const placements = members.flatMap((member) => member.placement ?? []);
+export function fileWork(scope: ClusterScope): Work {
+  const { desiredMachines } = scope;
+  const placements = desiredMachines.flatMap((desired) => desired.placement ?? []);
   const storages = groupBy(placements, ({ fileStorage }) => fileStorage.name);
   const withoutImage = placements.filter(({ source }) => !source?.volid);
   return combine([
-    { changes: [], steps: placements.length > 0 ? [loginsStep(blueprint)] : [] },
+    { changes: [], steps: placements.length > 0 ? [loginsStep(scope)] : [] },
     ...[...storages.values()].map(enabling),
     ...[...groupBy(withoutImage, imageStepId).values()].flatMap(([first]) =>
-      first.source ? downloading(blueprint, first, first.source.image) : [],
+      first.source ? downloading(scope, first, first.source.image) : [],
     ),
   ]);
 }

@@ -6,12 +6,12 @@ import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { findFreeVmid } from '../observe/vmids';
-import type { Blueprint, NewMember } from '../plan/members';
+import type { ClusterScope, NewMachine } from '../plan/members';
 import type { RunContext } from '../run/context';
 
 export interface CreateJob {
-  blueprint: Blueprint;
-  member: NewMember;
+  scope: ClusterScope;
+  desired: NewMachine;
   context: RunContext;
   activity: Activity;
 }
@@ -26,7 +26,7 @@ function isNamedIn({ pools }: ClusterSpec, vmid: number): boolean {
 }
 
 /** What became of the VMID, and what the user can do about the guest that holds it. */
-function explain({ record, placement }: NewMember, error: unknown): [string, string?] {
+function explain({ record, placement }: NewMachine, error: unknown): [string, string?] {
   const { vmid, name, settings } = record;
   // A create writes a locked config before it starts its task. A clone writes it in the task.
   if (placement.clone || !hadWorkerFailure(error))
@@ -41,19 +41,19 @@ function explain({ record, placement }: NewMember, error: unknown): [string, str
 
 /** `create` reads the VMID from the member's record, and is called again after that has changed. */
 export async function withFreeVmid(
-  { blueprint, member, context, activity }: CreateJob,
+  { scope, desired, context, activity }: CreateJob,
   create: () => Promise<OwnedGuest>,
 ): Promise<OwnedGuest> {
-  const { cluster, members, leavers } = blueprint;
+  const { cluster, desiredMachines, toRemove } = scope;
   const isReserved = (vmid: number): boolean =>
-    [...members, ...leavers].some(({ record }) => record.vmid === vmid);
+    [...desiredMachines, ...toRemove].some(({ record }) => record.vmid === vmid);
   for (let attempt = 1; ; attempt++) {
     try {
       return await create();
     } catch (error) {
       if (!isVmidTaken(error)) throw error;
-      const { name, vmid: taken } = member.record;
-      const [fact, removal] = explain(member, error);
+      const { name, vmid: taken } = desired.record;
+      const [fact, removal] = explain(desired, error);
       if (isNamedIn(cluster.spec, taken)) {
         const remedy = removal ?? `Change or remove the \`vmid\` of ${name} in the spec.`;
         throw new VmidTakenError(fact, { hint: `${remedy} Then apply again.` });
@@ -64,9 +64,9 @@ export async function withFreeVmid(
       }
       const { client } = context.session;
       const vmid = await findFreeVmid(client, cluster.spec, isReserved, activity.signal);
-      context.changeVmid(member, vmid);
+      context.changeVmid(desired, vmid);
       // Only a machine that replaces another has a VMID of its own that the spec does not name.
-      const isHandedOn = member.machine.entry.vmid === taken;
+      const isHandedOn = desired.machine.entry.vmid === taken;
       const jobs = isHandedOn && `Backup jobs and HA entries that name ${taken} do not cover it.`;
       activity.warn(
         [fact, `${name} takes the VMID ${vmid}.`, jobs, removal].filter(Boolean).join(' '),

@@ -8,35 +8,35 @@ import { startMachine } from '../../machines/power';
 import { applyTags } from '../../machines/tags';
 import { growSystemDisk } from '../../machines/vm/create';
 import type { Activity } from '../../support/activity';
-import { stageOf, type Blueprint, type Member } from '../plan/members';
+import { stageOf, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { Step } from '../plan/types';
 import type { RunContext } from '../run/context';
 import { ADDRESSES_STEP, alsoAfter, stepOf, toolStepIds } from './stepOf';
 
 async function completeHardware(
-  member: Member,
+  desired: DesiredMachine,
   context: RunContext,
   activity: Activity,
 ): Promise<void> {
   const { client } = context.session;
-  const guest = context.guest(member);
-  if (member.system.type === 'vm') return growSystemDisk(client, guest, activity);
-  if (!member.system.isPrivileged) return;
+  const guest = context.guest(desired);
+  if (desired.system.type === 'vm') return growSystemDisk(client, guest, activity);
+  if (!desired.system.isPrivileged) return;
   await readOwned(client, guest, activity.signal);
   await addRawKeys(context.links.hostShell(guest.ref.host, activity), guest.ref.vmid);
 }
 
-export function configureStep(member: Member): Step {
-  const wanted = member.record;
+export function configureStep(desired: DesiredMachine): Step {
+  const wanted = desired.record;
   return stepOf(
-    member,
+    desired,
     'configure',
     'Configure it',
     ['create', 'equip', 'mend'],
     async (context, activity) => {
       const { client } = context.session;
-      context.remember(await applyTags(client, context.guest(member), wanted, activity));
-      await context.edit(member, activity, ({ config, record }) => {
+      context.remember(await applyTags(client, context.guest(desired), wanted, activity));
+      await context.edit(desired, activity, ({ config, record }) => {
         const { startOnBoot } = wanted.settings;
         if ((config.onboot === '1') === startOnBoot) return {};
         return {
@@ -44,34 +44,34 @@ export function configureStep(member: Member): Step {
           record: { settings: { ...record.settings, startOnBoot } },
         };
       });
-      if (stageOf(member) === 'created') await completeHardware(member, context, activity);
+      if (stageOf(desired) === 'created') await completeHardware(desired, context, activity);
     },
   );
 }
 
-export function startStep(member: Member): Step {
+export function startStep(desired: DesiredMachine): Step {
   return stepOf(
-    member,
+    desired,
     'start',
     'Start it',
     ['mend', 'configure', 'seed'],
     async (context, activity) => {
-      const guest = context.guest(member);
+      const guest = context.guest(desired);
       await startMachine(context.session.client, guest, activity);
-      if (member.system.type === 'vm' || guest.record.ssh) return;
+      if (desired.system.type === 'vm' || guest.record.ssh) return;
       const hostKey = await readHostKey(
         context.links.hostShell(guest.ref.host, activity),
         guest.ref.vmid,
         activity,
       );
-      await context.edit(member, activity, () => ({ record: { ssh: { user: 'root', hostKey } } }));
+      await context.edit(desired, activity, () => ({ record: { ssh: { user: 'root', hostKey } } }));
     },
   );
 }
 
 /** A VM whose first boot failed has no agent. Its host key shows if it has the reserved address. */
 async function answersAtReservation(
-  { existing, machine }: Member,
+  { existing, machine }: DesiredMachine,
   context: RunContext,
   activity: Activity,
 ): Promise<Lease | undefined> {
@@ -84,34 +84,34 @@ async function answersAtReservation(
   );
 }
 
-export function leaseStep(member: Member): Step {
-  return stepOf(member, 'lease', 'Learn its address', ['start'], async (context, activity) => {
+export function leaseStep(desired: DesiredMachine): Step {
+  return stepOf(desired, 'lease', 'Learn its address', ['start'], async (context, activity) => {
     const tryReservation = (): Promise<Lease | undefined> =>
-      answersAtReservation(member, context, activity);
+      answersAtReservation(desired, context, activity);
     const lease = await awaitLease(
       context.session.client,
-      context.guest(member),
+      context.guest(desired),
       tryReservation,
       activity,
     );
-    const { name, address: reserved, mac } = member.machine;
+    const { name, address: reserved, mac } = desired.machine;
     if (reserved && reserved !== lease.address) {
       activity.warn(
         `${name} got ${lease.address}, not ${reserved}. Check the reservation for ${mac}.`,
       );
     }
-    await context.edit(member, activity, ({ record }) =>
+    await context.edit(desired, activity, ({ record }) =>
       record.address === lease.address ? {} : { record: { ...lease } },
     );
   });
 }
 
-export function bootStep({ cluster, distribution }: Blueprint, member: Member): Step {
-  const step = stepOf(member, 'boot', 'Boot and install', ['start'], async (context, activity) => {
-    const node = context.node(member, activity);
+export function bootStep({ cluster, distribution }: ClusterScope, desired: DesiredMachine): Step {
+  const step = stepOf(desired, 'boot', 'Boot and install', ['start'], async (context, activity) => {
+    const node = context.node(desired, activity);
     const { shell } = node;
-    await member.system.awaitFirstBoot(node, activity);
-    if (member.system.type === 'vm' || stageOf(member) !== 'created') return;
+    await desired.system.awaitFirstBoot(node, activity);
+    if (desired.system.type === 'vm' || stageOf(desired) !== 'created') return;
     const { password } = await context.logins(cluster.spec, activity);
     if (!password) return;
     await shell.run(['chpasswd', '-e'], { input: `${shell.user}:${passwordHashOf(password)}\n` });
@@ -119,14 +119,14 @@ export function bootStep({ cluster, distribution }: Blueprint, member: Member): 
   return alsoAfter(step, ADDRESSES_STEP, ...toolStepIds(distribution.tools?.(cluster) ?? []));
 }
 
-export function keysStep({ cluster }: Blueprint, member: Member): Step {
-  return stepOf(member, 'keys', 'Update the SSH keys', ['boot'], async (context, activity) => {
+export function keysStep({ cluster }: ClusterScope, desired: DesiredMachine): Step {
+  return stepOf(desired, 'keys', 'Update the SSH keys', ['boot'], async (context, activity) => {
     await updateAuthorizedKeys(
-      context.node(member, activity).shell,
+      context.node(desired, activity).shell,
       cluster.spec.ssh.authorizedKeys,
     );
-    const { authorizedKeys } = member.record.digests;
-    await context.edit(member, activity, ({ record }) => ({
+    const { authorizedKeys } = desired.record.digests;
+    await context.edit(desired, activity, ({ record }) => ({
       record: { digests: { ...record.digests, authorizedKeys } },
     }));
   });

@@ -7,7 +7,7 @@ import {
   releaseHostKernel,
 } from '../../machines/container/hostKernel';
 import { listInWords } from '../../support/format';
-import type { Blueprint } from '../plan/members';
+import type { ClusterScope } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import { LOGINS_STEP } from './stepOf';
 
@@ -34,8 +34,8 @@ function preparing(host: string, cluster: string): Work {
   };
 }
 
-export function hostWork({ cluster, members }: Blueprint): Work {
-  const hosts = members.flatMap(({ placement }) =>
+export function hostWork({ cluster, desiredMachines }: ClusterScope): Work {
+  const hosts = desiredMachines.flatMap(({ placement }) =>
     placement?.preparesHost ? [placement.host.name] : [],
   );
   return combine([...new Set(hosts)].sort().map((host) => preparing(host, cluster.spec.name)));

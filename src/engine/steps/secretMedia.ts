@@ -11,67 +11,65 @@ import { changePower } from '../../proxmox/guests';
 import { withGrace, type Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 import type { GuestLinks } from '../guestLinks';
-import type { Blueprint, Member } from '../plan/members';
+import type { ClusterScope, DesiredMachine } from '../plan/members';
 import type { Step } from '../plan/types';
 import type { RunContext } from '../run/context';
 import { makeBootIso, vmSystemOf } from './bootMedia';
-import { beforeSeeding } from './bootstrap';
+import { beforeConfigDrive } from './bootstrap';
 import { alsoAfter, stepOf, toolStepIds } from './stepOf';
 
 async function deliver(
-  blueprint: Blueprint,
-  member: Member,
+  scope: ClusterScope,
+  desired: DesiredMachine,
   place: { host: string; fileStorage: string },
   context: RunContext,
   activity: Activity,
 ): Promise<{ media: BootMedia; isoVolid?: string }> {
-  const system = vmSystemOf(member);
-  if (!system.firmware) return makeBootIso(blueprint, member, place, context, activity);
-  const media = await system.makeBootMedia(
-    await context.supplies(blueprint.cluster.spec, activity),
-  );
+  const system = vmSystemOf(desired);
+  if (!system.firmware) return makeBootIso(scope, desired, place, context, activity);
+  const media = await system.makeBootMedia(await context.bootInputs(scope.cluster.spec, activity));
   const [content = ''] = Object.values(media.files);
-  const guest = await readOwned(context.session.client, context.guest(member), activity.signal);
+  const guest = await readOwned(context.session.client, context.guest(desired), activity.signal);
   const host = context.links.hostShell(place.host, activity);
   await giveFirmwareFile(host, guest, { name: system.firmware.name, content });
   return { media };
 }
 
-export function seedStep(blueprint: Blueprint, member: Member): Step {
+export function attachConfigDriveStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const step = stepOf(
-    member,
+    desired,
     'seed',
     'Give it its config',
     ['configure'],
     async (context, activity) => {
       const { client } = context.session;
-      const guest = context.guest(member);
+      const guest = context.guest(desired);
       if (!guest.record.unseeded) return;
       const place = { host: guest.ref.host, fileStorage: guest.record.unseeded.fileStorage };
-      const { media, isoVolid } = await deliver(blueprint, member, place, context, activity);
+      const { media, isoVolid } = await deliver(scope, desired, place, context, activity);
       await withGrace(activity, (doing) =>
-        context.edit(member, doing, ({ config }) => ({
+        context.edit(desired, doing, ({ config }) => ({
           params: isoVolid ? { [BOOT_DRIVE]: `${isoVolid},media=cdrom`, boot: config.boot } : {},
           record: { unseeded: undefined, secretsId: media.secretsId, ssh: media.ssh },
         })),
       );
       // It looks for its config only when it boots.
-      if (member.existing?.running)
+      if (desired.existing?.running)
         await changePower(client, guest.ref, 'stop', taskOptions(activity));
     },
   );
   return alsoAfter(
     step,
-    ...toolStepIds(blueprint.distribution.tools?.(blueprint.cluster) ?? []),
-    ...beforeSeeding(blueprint, member),
+    ...toolStepIds(scope.distribution.tools?.(scope.cluster) ?? []),
+    ...beforeConfigDrive(scope, desired),
   );
 }
 
 /** Runs after a failed or cancelled run. The next run then makes the media again. */
-export function withdrawStep(member: Member): Step {
-  return stepOf(member, 'eject', 'Delete the boot ISO', [], async (context, activity) => {
+export function withdrawStep(desired: DesiredMachine): Step {
+  return stepOf(desired, 'eject', 'Delete the boot ISO', [], async (context, activity) => {
     const { client } = context.session;
-    const known = context.findGuest(member);
+    const known = context.findGuest(desired);
     if (!known) return;
     const guest = await readOwned(client, known, activity.signal).catch((error: unknown) => {
       if (!isMissing(error)) throw error;
@@ -79,14 +77,14 @@ export function withdrawStep(member: Member): Step {
     const volid = guest && attachedBootIso(guest.record.cluster.name, guest.config);
     if (volid) {
       const unseeded = { fileStorage: volid.slice(0, volid.indexOf(':')) };
-      await context.edit(member, activity, () => ({ record: { unseeded } }));
+      await context.edit(desired, activity, () => ({ record: { unseeded } }));
       await removeBootIso(client, known, activity);
     }
     if (guest && hasFirmwareFile(guest.record, guest.config)) {
-      await context.edit(member, activity, () => ({ record: { unseeded: { fileStorage: '' } } }));
+      await context.edit(desired, activity, () => ({ record: { unseeded: { fileStorage: '' } } }));
       await takeFirmwareFile(context.links.hostShell(guest.ref.host, activity), guest);
     }
-    const uploaded = context.uploads.get(member.machine.name);
+    const uploaded = context.uploads.get(desired.machine.name);
     if (uploaded && uploaded !== volid)
       await deleteBootIso(client, known.ref.host, uploaded, activity);
   });

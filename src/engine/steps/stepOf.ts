@@ -1,5 +1,5 @@
 import type { ToolNeed } from '../../tools/toolbox';
-import type { Member } from '../plan/members';
+import type { DesiredMachine } from '../plan/members';
 import type { Step } from '../plan/types';
 
 export type Phase =
@@ -38,23 +38,23 @@ export const ADDRESSES_STEP = 'addresses';
 /** After it, the API answers at the address that nodes join through. */
 export const ENDPOINT_STEP = 'endpoint';
 
-export function stepId(phase: Phase, member: Member): string {
-  return `${phase}:${member.machine.name}`;
+export function stepId(phase: Phase, desired: DesiredMachine): string {
+  return `${phase}:${desired.machine.name}`;
 }
 
 /** A step of one machine, which comes after other phases of the same machine. */
 export function stepOf(
-  member: Member,
+  desired: DesiredMachine,
   phase: Phase,
   title: string,
   after: Phase[],
   run: Step['run'],
 ): Step {
   return {
-    id: stepId(phase, member),
+    id: stepId(phase, desired),
     title,
-    machine: member.machine.name,
-    after: after.map((earlier) => stepId(earlier, member)),
+    machine: desired.machine.name,
+    after: after.map((earlier) => stepId(earlier, desired)),
     run,
   };
 }

@@ -1,7 +1,7 @@
 /** What is left to do on a machine that exists. */
 import { attachedBootIso } from '../../machines/bootIso';
 import { retag } from '../../machines/tags';
-import type { ExistingMember } from '../plan/members';
+import type { MatchedMachine } from '../plan/members';
 
 export const UPDATE_WORDS = {
   finish: 'finish setting it up',
@@ -14,7 +14,7 @@ export const UPDATE_WORDS = {
 
 export type Update = keyof typeof UPDATE_WORDS;
 
-export function pendingUpdates({ existing, record: wanted }: ExistingMember): Update[] {
+export function pendingUpdates({ existing, record: wanted }: MatchedMachine): Update[] {
   const { record, config, running } = existing;
   const isPending: Record<Update, boolean> = {
     finish: record.stage !== 'ready' || attachedBootIso(record.cluster.name, config) !== undefined,

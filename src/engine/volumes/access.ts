@@ -2,7 +2,7 @@
 import { accountOf, createAccount, grant } from '../../addons/csi/account';
 import type { Activity } from '../../support/activity';
 import { listInWords } from '../../support/format';
-import type { Blueprint, Member } from '../plan/members';
+import type { ClusterScope, DesiredMachine } from '../plan/members';
 import type { Step, Work } from '../plan/types';
 import type { RunContext } from '../run/context';
 import { alsoAfter, LOGINS_STEP, stepId, stepOf } from '../steps/stepOf';
@@ -12,12 +12,12 @@ const ACCOUNT_STEP = 'csi-account';
 // Each write takes the lock of Proxmox's one file of users.
 const QUEUE = { name: 'access', width: 1 };
 
-export function accessStepIds(members: Member[]): string[] {
-  return [ACCOUNT_STEP, ...members.map((member) => stepId('grant', member))];
+export function accessStepIds(desiredMachines: DesiredMachine[]): string[] {
+  return [ACCOUNT_STEP, ...desiredMachines.map((desired) => stepId('grant', desired))];
 }
 
 async function grantOn(
-  { cluster: { spec } }: Blueprint,
+  { cluster: { spec } }: ClusterScope,
   path: string,
   context: RunContext,
   activity: Activity,
@@ -28,37 +28,36 @@ async function grantOn(
   await grant(context.session.client, spec.name, path, activity.signal);
 }
 
-function accountStep(blueprint: Blueprint, { createsAccount, storages }: PlannedAccess): Step {
+function accountStep(scope: ClusterScope, { createsAccount, storages }: PlannedAccess): Step {
   return {
     id: ACCOUNT_STEP,
     title: "Set up the CSI plugin's Proxmox user",
     after: [LOGINS_STEP],
     queue: QUEUE,
     async run(context, activity) {
-      const { name } = blueprint.cluster.spec;
+      const { name } = scope.cluster.spec;
       if (createsAccount) await createAccount(context.session.client, name, activity.signal);
-      for (const storage of storages)
-        await grantOn(blueprint, storagePath(storage), context, activity);
+      for (const storage of storages) await grantOn(scope, storagePath(storage), context, activity);
     },
   };
 }
 
 /** Only once the guest is ours, since another client may take a planned VMID. */
-function grantStep(blueprint: Blueprint, member: Member): Step {
+function grantStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const step = stepOf(
-    member,
+    desired,
     'grant',
     'Let the CSI plugin attach disks to it',
     ['create', 'equip', 'configure'],
     (context, activity) =>
-      grantOn(blueprint, vmPath(context.guest(member).ref.vmid), context, activity),
+      grantOn(scope, vmPath(context.guest(desired).ref.vmid), context, activity),
   );
   return { ...alsoAfter(step, ACCOUNT_STEP), queue: QUEUE };
 }
 
-export function accessWork(blueprint: Blueprint, access: PlannedAccess): Work {
+export function accessWork(scope: ClusterScope, access: PlannedAccess): Work {
   const { nodes, storages, createsAccount } = access;
-  const { user } = accountOf(blueprint.cluster.spec.name);
+  const { user } = accountOf(scope.cluster.spec.name);
   const targets = [
     ...nodes.map(({ machine }) => machine.name),
     ...storages.map((storage) => `the storage ${storage}`),
@@ -68,8 +67,8 @@ export function accessWork(blueprint: Blueprint, access: PlannedAccess): Work {
   return {
     changes: [{ action: createsAccount ? 'create' : 'update', target: `user/${user}`, summary }],
     steps: [
-      ...(needsAccountStep ? [accountStep(blueprint, access)] : []),
-      ...nodes.map((member) => grantStep(blueprint, member)),
+      ...(needsAccountStep ? [accountStep(scope, access)] : []),
+      ...nodes.map((desired) => grantStep(scope, desired)),
     ],
   };
 }

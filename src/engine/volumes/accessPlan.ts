@@ -13,13 +13,13 @@ import type { ClusterSpec, Problem } from '../../spec/model';
 import { describeError } from '../../support/errors';
 import { pendingAddons } from '../observe/addons';
 import type { Observation } from '../observe/observe';
-import { stageOf, type Member } from '../plan/members';
+import { stageOf, type DesiredMachine } from '../plan/members';
 import { error, warning } from '../problems';
 
 const PATH = ['addons', 'proxmoxCsi'];
 
 export interface Grants {
-  nodes: Member[];
+  nodes: DesiredMachine[];
   storages: string[];
 }
 

@@ -8,11 +8,11 @@ import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { isCancellation, SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
-import { fetchAccess, surveyCluster } from '../clusterAccess';
+import { fetchAccess, discoverCluster } from '../clusterAccess';
 import { GuestLinks } from '../guestLinks';
 import { ClusterLock } from '../lock/lock';
 import { describeUnlisted, type UnlistedStorage } from '../observe/files';
-import { identityOf, type Survey } from '../observe/survey';
+import { identityOf, type Discovery } from '../observe/discovery';
 import { checkSameCluster } from '../preflight/sameCluster';
 import type { Session } from '../session';
 import { findDisks, type FoundDisk } from './disks';
@@ -26,14 +26,17 @@ function refuse(message: string, hint: string): never {
   throw new SlipwayError(`${message} Nothing was deleted.`, { hint });
 }
 
-function checkUnused(disk: FoundDisk, spec: ClusterSpec, survey: Survey): void {
-  if (Object.hasOwn(spec.volumes, disk.name) && survey.machines.length > 0) {
+function checkUnused(disk: FoundDisk, spec: ClusterSpec, discovery: Discovery): void {
+  if (Object.hasOwn(spec.volumes, disk.name) && discovery.machines.length > 0) {
     refuse(`The spec still has the volume ${disk.name}.`, 'Remove it from `volumes` first.');
   }
-  const [doubtful] = survey.doubtful;
-  if (doubtful)
-    refuse(`Guest ${doubtful.guest.vmid} may use it, but ${doubtful.reason}.`, 'Mend that first.');
-  const user = survey.readings.find(({ guest, config }) => {
+  const [unverified] = discovery.unverified;
+  if (unverified)
+    refuse(
+      `Guest ${unverified.guest.vmid} may use it, but ${unverified.reason}.`,
+      'Mend that first.',
+    );
+  const user = discovery.readings.find(({ guest, config }) => {
     return (
       guest.host === (disk.host ?? guest.host) &&
       drivesOf(config).some(({ volid }) => volid === disk.volid)
@@ -49,13 +52,15 @@ function checkUnused(disk: FoundDisk, spec: ClusterSpec, survey: Survey): void {
 async function removeFromCluster(
   session: Session,
   spec: ClusterSpec,
-  survey: Survey,
+  discovery: Discovery,
   name: string,
   activity: Activity,
 ): Promise<void> {
   const links = new GuestLinks(session);
   try {
-    const api = links.api((await fetchAccess(links, spec.name, survey.machines, activity)).access);
+    const api = links.api(
+      (await fetchAccess(links, spec.name, discovery.machines, activity)).access,
+    );
     const volume = await findVolume(api, name, activity.signal);
     if (volume?.claim)
       refuse(
@@ -73,15 +78,15 @@ async function findUnused(
   session: Session,
   { spec, name }: VolumeOfCluster,
   activity: Activity,
-): Promise<{ survey: Survey; disk: FoundDisk }> {
-  const survey = await surveyCluster(session, identityOf(spec), activity.signal);
-  await survey.readAll();
-  const [mismatch] = checkSameCluster(spec, survey.machines, 'change');
+): Promise<{ discovery: Discovery; disk: FoundDisk }> {
+  const discovery = await discoverCluster(session, identityOf(spec), activity.signal);
+  await discovery.readAll();
+  const [mismatch] = checkSameCluster(spec, discovery.machines, 'change');
   if (mismatch) refuse(mismatch.message, 'Use the spec of that cluster.');
   const unlisted: UnlistedStorage[] = [];
   const disks = await findDisks(
     session.client,
-    survey.resources,
+    discovery.resources,
     spec.name,
     activity.signal,
     unlisted,
@@ -95,8 +100,8 @@ async function findUnused(
     refuse(`${spec.name} has no volume "${name}" on an online host.`, `Its volumes are: ${names}.`);
   if (twin)
     refuse(`There are several disks for ${name}.`, 'Delete the one that you mean in Proxmox.');
-  checkUnused(disk, spec, survey);
-  return { survey, disk };
+  checkUnused(disk, spec, discovery);
+  return { discovery, disk };
 }
 
 /** `confirm` is given the disk, and rejects to keep it. */
@@ -119,8 +124,9 @@ export async function deleteClusterVolume(
     const signal = activity.signal ? AbortSignal.any([activity.signal, lock.lost]) : lock.lost;
     const locked = { ...activity, signal };
     // The question may have stood open for long.
-    const { survey, disk } = await findUnused(session, volume, locked);
-    if (survey.machines.length > 0) await removeFromCluster(session, spec, survey, name, locked);
+    const { discovery, disk } = await findUnused(session, volume, locked);
+    if (discovery.machines.length > 0)
+      await removeFromCluster(session, spec, discovery, name, locked);
     await deleteVolume(session.client, disk.seenOn, disk.volid, taskOptions(locked));
     return disk;
   } catch (error) {

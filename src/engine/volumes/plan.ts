@@ -7,7 +7,7 @@ import type { ClusterSpec, Problem, Volume } from '../../spec/model';
 import { formatBytes, GIB, listInWords } from '../../support/format';
 import { placeOf } from '../observe/files';
 import type { Observation } from '../observe/observe';
-import { hostOf, stageOf, type Member } from '../plan/members';
+import { hostOf, stageOf, type DesiredMachine } from '../plan/members';
 import { freeBytes } from '../plan/storageChoice';
 import { checkPrivileges, onStorage } from '../preflight/privileges';
 import { error, isProblem, warning } from '../problems';
@@ -30,7 +30,7 @@ export interface StoragePlan {
 function placeNew(
   spec: ClusterSpec,
   [name, volume]: [string, Volume],
-  nodes: Member[],
+  nodes: DesiredMachine[],
   { resources }: Observation,
 ): FoundDisk | Problem {
   const path = ['volumes', name];
@@ -96,7 +96,7 @@ function checkPlugin(spec: ClusterSpec, { resources, addons }: Observation): Pro
 
 function checkVolume(
   { disk, exists, wantedGiB }: PlannedVolume,
-  nodes: Member[],
+  nodes: DesiredMachine[],
   { permissions, resources }: Observation,
 ): Problem[] {
   const path = ['volumes', disk.name];
@@ -133,20 +133,20 @@ function checkVolume(
 }
 
 /** The labels go with the Node, so one that joins or registers again has none. */
-function lacksTopology(cluster: string, member: Member, { nodes }: Observation): boolean {
-  if (stageOf(member) !== 'ready') return true;
+function lacksTopology(cluster: string, desired: DesiredMachine, { nodes }: Observation): boolean {
+  if (stageOf(desired) !== 'ready') return true;
   if (!nodes) return false;
-  const node = nodes.find(({ name }) => name === member.machine.name);
-  return !node || !hasTopology(node, cluster, hostOf(member));
+  const node = nodes.find(({ name }) => name === desired.machine.name);
+  return !node || !hasTopology(node, cluster, hostOf(desired));
 }
 
 export function planStorage(
   spec: ClusterSpec,
-  members: Member[],
+  desiredMachines: DesiredMachine[],
   observed: Observation,
 ): StoragePlan {
   if (!spec.addons.proxmoxCsi) return { addons: [], volumes: [], problems: [] };
-  const nodes = members.filter(
+  const nodes = desiredMachines.filter(
     ({ machine, system }) => runsKubernetes(machine.role) && system.type === 'vm',
   );
   const problems = checkPlugin(spec, observed);

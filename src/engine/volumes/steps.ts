@@ -1,5 +1,5 @@
 import { findVolume, requestSize } from '../../kubernetes/volumes';
-import type { Blueprint } from '../plan/members';
+import type { ClusterScope } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import { ENDPOINT_STEP, LOGINS_STEP } from '../steps/stepOf';
 import { accessWork } from './access';
@@ -10,7 +10,7 @@ export function allocationStepId({ disk }: PlannedVolume): string {
   return `volume:${disk.name}`;
 }
 
-function allocation({ cluster }: Blueprint, volume: PlannedVolume): Work {
+function allocation({ cluster }: ClusterScope, volume: PlannedVolume): Work {
   const { disk } = volume;
   const step: Step = {
     id: allocationStepId(volume),
@@ -24,13 +24,13 @@ function allocation({ cluster }: Blueprint, volume: PlannedVolume): Work {
 }
 
 /** Proxmox grows only a disk that is attached, so the plugin is asked to, through the claim. */
-function growth(blueprint: Blueprint, { disk, wantedGiB }: PlannedVolume): Work {
+function growth(scope: ClusterScope, { disk, wantedGiB }: PlannedVolume): Work {
   const step: Step = {
     id: `grow:${disk.name}`,
     title: `Grow the volume ${disk.name}`,
     after: [ENDPOINT_STEP, 'addon:csi-volumes'],
     async run(context, activity) {
-      const api = await context.api(blueprint, activity);
+      const api = await context.api(scope, activity);
       const claim = (await findVolume(api, disk.name, activity.signal))?.claim;
       if (claim) await requestSize(api, claim, wantedGiB, activity.signal);
       else
@@ -43,12 +43,12 @@ function growth(blueprint: Blueprint, { disk, wantedGiB }: PlannedVolume): Work 
   return { changes: [{ action: 'update', target: `volume/${disk.name}`, summary }], steps: [step] };
 }
 
-export function storageWork(blueprint: Blueprint, { volumes, access }: StoragePlan): Work {
+export function storageWork(scope: ClusterScope, { volumes, access }: StoragePlan): Work {
   return combine([
-    ...(access ? [accessWork(blueprint, access)] : []),
-    ...volumes.filter(({ exists }) => !exists).map((volume) => allocation(blueprint, volume)),
+    ...(access ? [accessWork(scope, access)] : []),
+    ...volumes.filter(({ exists }) => !exists).map((volume) => allocation(scope, volume)),
     ...volumes
       .filter(({ disk, wantedGiB }) => wantedGiB > disk.sizeGiB)
-      .map((volume) => growth(blueprint, volume)),
+      .map((volume) => growth(scope, volume)),
   ]);
 }

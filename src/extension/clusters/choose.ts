@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { findClusters } from '../../engine/guests/clusters';
-import { identityOf, type ClusterIdentity } from '../../engine/observe/survey';
+import { identityOf, type ClusterIdentity } from '../../engine/observe/discovery';
 import { SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';
 import { activeSpec } from '../editor/activeSpec';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { adminPassword, webConsoleOf } from '../../engine/webConsole';
 import { SlipwayError } from '../../support/errors';
 import type { Target } from '../runs/target';

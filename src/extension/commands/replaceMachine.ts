@@ -1,5 +1,5 @@
-import { surveyCluster } from '../../engine/clusterAccess';
-import { identityOf } from '../../engine/observe/survey';
+import { discoverCluster } from '../../engine/clusterAccess';
+import { identityOf } from '../../engine/observe/discovery';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
 import { nodeOf } from '../inventory/nodes';
@@ -11,7 +11,7 @@ import { propose } from '../workflow/openPlan';
 
 async function chooseMachine({ session, file, label }: Target): Promise<string> {
   const { machines } = await withProgress(`Finding the machines of ${label}`, ({ signal }) => {
-    return surveyCluster(session, identityOf(file.spec), signal);
+    return discoverCluster(session, identityOf(file.spec), signal);
   });
   if (machines.length === 0) {
     throw new SlipwayError(`${label} has no machine to replace.`, {

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import * as vscode from 'vscode';
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import * as engine from '../../engine/secrets';
 import { CancelledError } from '../../support/errors';
 import { findTarget } from '../editor/target';

@@ -3,7 +3,7 @@ import {
   type CheckedMerge,
   type KubeconfigChoices,
 } from '../../engine/guests/kubeconfig';
-import type { ClusterIdentity } from '../../engine/observe/survey';
+import type { ClusterIdentity } from '../../engine/observe/discovery';
 import { NameTakenError } from '../../kubernetes/kubeconfig/merge';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';

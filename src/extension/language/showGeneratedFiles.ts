@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import { parseSpec } from '../../distributions/parseSpec';
 import { assignTo } from '../../engine/observe/observe';
-import type { ObservedMachine } from '../../engine/observe/survey';
+import type { ObservedMachine } from '../../engine/observe/discovery';
 import { generatedFiles } from '../../engine/preview/generatedFiles';
-import { surveyNow } from '../../engine/preview/glance';
+import { discoverNow } from '../../engine/preview/quickObservation';
 import type { ClusterSpec } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
 import { SECOND } from '../../support/wait';
@@ -14,7 +14,7 @@ import { choose } from '../ui/prompts';
 import { generatedUri } from './generatedDocuments';
 import { tryWithin, connectionStateOf, readerOf } from './liveProxmox';
 
-const PATIENCE_MS = 3 * SECOND;
+const TIMEOUT_MS = 3 * SECOND;
 
 /** Undefined when Proxmox cannot be asked now. */
 async function existingMachines(
@@ -24,9 +24,9 @@ async function existingMachines(
 ): Promise<ObservedMachine[] | undefined> {
   const state = connectionStateOf(services, uri, spec.proxmox.connection);
   if (state.kind !== 'connected') return undefined;
-  return tryWithin(services.log, PATIENCE_MS, async (signal) => {
+  return tryWithin(services.log, TIMEOUT_MS, async (signal) => {
     const client = await readerOf(services, state.connection);
-    return (await surveyNow(client, spec, signal)).machines;
+    return (await discoverNow(client, spec, signal)).machines;
   });
 }
 

@@ -3,7 +3,7 @@ import { addressesIn, guestHolders } from '../../engine/observe/addresses';
 import { unlessBroken } from '../../engine/observe/faults';
 import { hostHolders, readHostNetworks } from '../../engine/observe/hostNetworks';
 import { onlineHosts } from '../../engine/observe/hosts';
-import { Survey, type Reading } from '../../engine/observe/survey';
+import { Discovery, type Reading } from '../../engine/observe/discovery';
 import { listInterfaces } from '../../proxmox/agent';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { listResources, type Resources } from '../../proxmox/cluster';
@@ -49,7 +49,7 @@ export async function readNetworkFacts(
   signal?: AbortSignal,
 ): Promise<NetworkFacts> {
   const resources = await listResources(client, signal);
-  const survey = new Survey(client, { name: '', machineNames: [] }, resources, signal);
+  const discovery = new Discovery(client, { name: '', machineNames: [] }, resources, signal);
   const hosts = onlineHosts(resources);
   const [bridgesByHost, networks] = await Promise.all([
     Promise.all(
@@ -58,13 +58,13 @@ export async function readNetworkFacts(
       ),
     ),
     readHostNetworks(client, resources, signal),
-    survey.readAll(),
+    discovery.readAll(),
   ]);
 
-  const holders = new Map(await reportedHolders(client, survey.readings, signal));
+  const holders = new Map(await reportedHolders(client, discovery.readings, signal));
   const known = [
     ...(await hostHolders(client, networks, signal)),
-    ...guestHolders(survey.readings),
+    ...guestHolders(discovery.readings),
   ];
   for (const { block, holder } of known) {
     for (const address of addressesIn(block, LARGEST_POOL)) holders.set(address, holder);

@@ -1,7 +1,7 @@
 /** What follows a run: the kubeconfig, and a look at the cluster. */
 import * as vscode from 'vscode';
 import { removeClusterKubeconfig } from '../../engine/kubeconfig';
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { powerOutcome } from '../../engine/outcome';
 import { clusterStatus } from '../../engine/status';
 import { isCancellation } from '../../support/errors';

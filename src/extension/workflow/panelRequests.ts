@@ -1,6 +1,6 @@
 /** What the panel's buttons do. */
 import * as vscode from 'vscode';
-import { identityOf } from '../../engine/observe/survey';
+import { identityOf } from '../../engine/observe/discovery';
 import { copyPasswordOf, openConsoleOf } from '../clusters/webConsole';
 import { findTarget } from '../editor/target';
 import { openKubectlTerminalOn } from '../kubeconfig/terminal';

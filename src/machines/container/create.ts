@@ -12,7 +12,7 @@ import { writeRecord, type MachineRecord } from '../record';
 import { taskOptions } from '../taskOptions';
 import type { Parameters } from '../vm/hardware';
 
-export interface ContainerOrder {
+export interface ContainerRequest {
   spec: ClusterSpec;
   record: MachineRecord;
   host: string;
@@ -22,7 +22,7 @@ export interface ContainerOrder {
   publicKey: string;
 }
 
-function networkCard({ spec: { network }, record }: ContainerOrder): string {
+function networkCard({ spec: { network }, record }: ContainerRequest): string {
   return formatProperties({
     name: NETWORK_INTERFACE,
     bridge: network.bridge,
@@ -34,7 +34,7 @@ function networkCard({ spec: { network }, record }: ContainerOrder): string {
   });
 }
 
-function createParameters(order: ContainerOrder): Parameters {
+function createParameters(order: ContainerRequest): Parameters {
   const { spec, record, isPrivileged } = order;
   const { settings } = record;
   const mountPoints = order.extraDisks.map(
@@ -68,7 +68,7 @@ function createParameters(order: ContainerOrder): Parameters {
 
 export async function createFromTemplate(
   client: ProxmoxClient,
-  order: ContainerOrder,
+  order: ContainerRequest,
   activity: Activity,
 ): Promise<OwnedGuest> {
   const { host, record } = order;

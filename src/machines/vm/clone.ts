@@ -7,7 +7,7 @@ import { drivesOf, systemDisk } from '../drives';
 import { editOwned, readOwned, type GuestConfig, type OwnedGuest } from '../owned';
 import type { BootMedia } from '../system';
 import { taskOptions } from '../taskOptions';
-import { vmHardware, type Fittings } from './hardware';
+import { vmHardware, type ExtraHardware } from './hardware';
 
 // Proxmox's own cloud-init settings, and those that would cap the CPUs and memory that we set.
 const LEFTOVERS =
@@ -68,10 +68,10 @@ function freeScsiSlot(config: GuestConfig): string {
 }
 
 /** One write, so that the record names a host key only when the ISO with that key is attached. */
-export async function equipClone(
+export async function configureClone(
   client: ProxmoxClient,
   guest: OwnedGuest,
-  parts: { fittings: Fittings; isoVolid: string; media: BootMedia },
+  parts: { extraHardware: ExtraHardware; isoVolid: string; media: BootMedia },
   activity: Activity,
 ): Promise<OwnedGuest> {
   // First and alone: beside a CD-ROM, the template's order could stay, which may lack the disk.
@@ -82,7 +82,7 @@ export async function equipClone(
     guest,
     ({ config, record }) => ({
       params: {
-        ...vmHardware(record, parts.fittings, config.machine?.includes('q35') ?? false),
+        ...vmHardware(record, parts.extraHardware, config.machine?.includes('q35') ?? false),
         scsihw: config.scsihw?.startsWith('virtio') ? undefined : 'virtio-scsi-single',
         [freeScsiSlot(config)]: `${parts.isoVolid},media=cdrom`,
         boot,

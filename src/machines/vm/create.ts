@@ -9,28 +9,34 @@ import { systemDisk } from '../drives';
 import { readOwned, type OwnedGuest } from '../owned';
 import { writeRecord, type MachineRecord } from '../record';
 import { taskOptions } from '../taskOptions';
-import { diskFormat, vmHardware, type Fittings, type Parameters } from './hardware';
+import { diskFormat, vmHardware, type ExtraHardware, type Parameters } from './hardware';
 
 // Debian's cloud kernel has no driver for SATA, nor for IDE on q35.
 export const BOOT_DRIVE = 'scsi1';
 
-export interface VmOrder {
+export interface VmRequest {
   record: MachineRecord;
   host: string;
   pool?: string;
-  fittings: Fittings;
+  extraHardware: ExtraHardware;
   imageVolid: string;
   isoVolid?: string;
 }
 
-function createParameters({ record, pool, fittings, imageVolid, isoVolid }: VmOrder): Parameters {
+function createParameters({
+  record,
+  pool,
+  extraHardware,
+  imageVolid,
+  isoVolid,
+}: VmRequest): Parameters {
   const { storage, arch } = record.settings;
   const disk = formatProperties({
     'import-from': imageVolid,
-    format: diskFormat(storage, fittings),
+    format: diskFormat(storage, extraHardware),
     discard: 'on',
     // Only the "single" controller can give a disk a thread of its own.
-    iothread: fittings.hardware?.scsihw ? undefined : 1,
+    iothread: extraHardware.hardware?.scsihw ? undefined : 1,
   });
   return {
     name: record.name,
@@ -44,15 +50,15 @@ function createParameters({ record, pool, fittings, imageVolid, isoVolid }: VmOr
     // ARM has no BIOS. Proxmox's own `arch` is for root only, and defaults to the host's.
     ...(arch === 'arm64' ? { bios: 'ovmf', efidisk0: `${storage}:1` } : {}),
     // PCI Express devices, such as GPUs, need this chipset.
-    machine: fittings.pci.length > 0 && arch === 'amd64' ? 'q35' : undefined,
-    ...vmHardware(record, fittings, arch === 'amd64'),
+    machine: extraHardware.pci.length > 0 && arch === 'amd64' ? 'q35' : undefined,
+    ...vmHardware(record, extraHardware, arch === 'amd64'),
   };
 }
 
 /** A disk cannot shrink, and an image's size is known only once it is downloaded. */
 export async function checkImageFits(
   client: ProxmoxClient,
-  { record, host, imageVolid }: Pick<VmOrder, 'record' | 'host' | 'imageVolid'>,
+  { record, host, imageVolid }: Pick<VmRequest, 'record' | 'host' | 'imageVolid'>,
   signal: AbortSignal | undefined,
 ): Promise<void> {
   const leastGiB = Math.ceil((await virtualSizeOf(client, host, imageVolid, signal)) / GIB);
@@ -67,7 +73,7 @@ export async function checkImageFits(
 
 export async function createFromImage(
   client: ProxmoxClient,
-  order: VmOrder,
+  order: VmRequest,
   activity: Activity,
 ): Promise<OwnedGuest> {
   const { host, record } = order;

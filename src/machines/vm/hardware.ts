@@ -6,7 +6,7 @@ import { extraDiskSlot } from './extraDisks';
 export type Parameters = Record<string, string | number | undefined>;
 
 /** What a machine is given that its record does not hold. */
-export interface Fittings {
+export interface ExtraHardware {
   mtu?: number;
   extraDisks: ExtraDisk[];
   /** PCI resource mappings. */
@@ -17,22 +17,22 @@ export interface Fittings {
 }
 
 /** On file storage the default format is raw, which cannot have snapshots. */
-export function diskFormat(storage: string, fittings: Fittings): string | undefined {
-  return fittings.fileStorages.has(storage) ? 'qcow2' : undefined;
+export function diskFormat(storage: string, extraHardware: ExtraHardware): string | undefined {
+  return extraHardware.fileStorages.has(storage) ? 'qcow2' : undefined;
 }
 
 /** The settings that a new VM and a clone have in common. */
 export function vmHardware(
   { settings, mac }: MachineRecord,
-  fittings: Fittings,
+  extraHardware: ExtraHardware,
   hasPcie: boolean,
 ): Parameters {
-  const card = { virtio: mac, bridge: settings.bridge, tag: settings.vlan, mtu: fittings.mtu };
-  const disks = fittings.extraDisks.map(({ storage = settings.storage, sizeGiB }, index) => {
-    const options = formatProperties({ format: diskFormat(storage, fittings), discard: 'on' });
+  const card = { virtio: mac, bridge: settings.bridge, tag: settings.vlan, mtu: extraHardware.mtu };
+  const disks = extraHardware.extraDisks.map(({ storage = settings.storage, sizeGiB }, index) => {
+    const options = formatProperties({ format: diskFormat(storage, extraHardware), discard: 'on' });
     return [extraDiskSlot(index), `${storage}:${sizeGiB},${options}`] as const;
   });
-  const devices = fittings.pci.map((mapping, index) => {
+  const devices = extraHardware.pci.map((mapping, index) => {
     return [`hostpci${index}`, formatProperties({ mapping, pcie: hasPcie || undefined })] as const;
   });
   return {
@@ -45,6 +45,6 @@ export function vmHardware(
     // Debian's images panic on a grown disk when there is no serial port.
     serial0: 'socket',
     ...Object.fromEntries([...disks, ...devices]),
-    ...fittings.hardware,
+    ...extraHardware.hardware,
   };
 }

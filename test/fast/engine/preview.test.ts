@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
 import { generatedFiles } from '../../../src/engine/preview/generatedFiles';
-import { surveyNow } from '../../../src/engine/preview/glance';
+import { discoverNow } from '../../../src/engine/preview/quickObservation';
 import { offersFor } from '../../../src/engine/preview/offers';
 import { previewCluster } from '../../../src/engine/preview/preview';
 import { forgetReads, recentReads } from '../../../src/engine/preview/recentReads';
@@ -164,7 +164,7 @@ describe('generated files', () => {
     });
     await world.apply(spec);
     const { machines } = await world.withSession(({ client }) =>
-      surveyNow(client, spec, undefined),
+      discoverNow(client, spec, undefined),
     );
     let compared = 0;
     for (const name of ['prod-cp-1', 'prod-a-1', 'prod-lb-1']) {

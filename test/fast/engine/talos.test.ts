@@ -4,7 +4,7 @@ import { expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
 import { tailCloudInit } from '../../../src/engine/guests/tail/tail';
 import { mergeClusterKubeconfig } from '../../../src/engine/kubeconfig';
-import { identityOf } from '../../../src/engine/observe/survey';
+import { identityOf } from '../../../src/engine/observe/discovery';
 import { exportSecrets, importSecrets } from '../../../src/engine/secrets';
 import { reboot } from '../../../src/simulator/guests/scripted/power';
 import { quietActivity } from '../../../src/support/activity';

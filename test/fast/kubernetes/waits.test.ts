@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { KubernetesError } from '../../../src/kubernetes/api';
-import { patiently } from '../../../src/kubernetes/waits';
+import { retryWhileTransient } from '../../../src/kubernetes/waits';
 import { quietActivity } from '../../../src/support/activity';
 
 const wait = { what: 'the API', hint: '' };
@@ -8,7 +8,7 @@ const forbidden = new KubernetesError('forbidden', 403);
 
 it('waits out the refusals of an API server that has just started', async () => {
   const call = vi.fn().mockRejectedValueOnce(forbidden).mockResolvedValue('ok');
-  expect(await patiently(wait, quietActivity(), call)).toBe('ok');
+  expect(await retryWhileTransient(wait, quietActivity(), call)).toBe('ok');
 });
 
 it('takes a refusal that lasts a minute for final', async () => {
@@ -18,6 +18,6 @@ it('takes a refusal that lasts a minute for final', async () => {
     vi.setSystemTime(Date.now() + 61_000);
     return Promise.reject(forbidden);
   });
-  await expect(patiently(wait, quietActivity(), call)).rejects.toBe(forbidden);
+  await expect(retryWhileTransient(wait, quietActivity(), call)).rejects.toBe(forbidden);
   expect(call).toHaveBeenCalledTimes(2);
 });

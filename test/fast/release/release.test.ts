@@ -7,7 +7,7 @@ import { readOwnership } from '../../../src/distributions/ownership';
 import { backUpCluster } from '../../../src/engine/backup/backup';
 import { ensureSshKey } from '../../../src/engine/home';
 import { removeClusterKubeconfig } from '../../../src/engine/kubeconfig';
-import { identityOf } from '../../../src/engine/observe/survey';
+import { identityOf } from '../../../src/engine/observe/discovery';
 import { exportSecrets } from '../../../src/engine/secrets';
 import { Connections } from '../../../src/extension/connections/connections';
 import { ConnectionStore } from '../../../src/extension/connections/store';

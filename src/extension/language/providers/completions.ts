@@ -15,7 +15,7 @@ import { toRange } from './convert';
 export const TRIGGER_CHARACTERS = [' ', '['];
 
 // A reply that comes later is kept, and serves the next keystroke.
-const PATIENCE_MS = 1.5 * SECOND;
+const TIMEOUT_MS = 1.5 * SECOND;
 const KEY_WITH_OFFERS =
   /^(hosts?|storage|fileStorage|bridge|template|pci|pool|\w*[vV]mid|connection)$/;
 
@@ -75,7 +75,7 @@ async function offersAt(
   }
   const state = connectionStateOf(services, uri, text.connectionName);
   if (state.kind !== 'connected') return undefined;
-  return tryWithin(services.log, PATIENCE_MS, async (signal) => {
+  return tryWithin(services.log, TIMEOUT_MS, async (signal) => {
     return offersFor(await readerOf(services, state.connection), { ...slot, kind }, signal);
   });
 }

@@ -1,7 +1,7 @@
 /** Finds out whether the cursor is on a value that Proxmox has candidates for. */
 import { descriptors } from '../../../distributions/descriptors';
 import { parseSpec } from '../../../distributions/parseSpec';
-import type { Wish } from '../../../engine/preview/offers';
+import type { OfferQuery } from '../../../engine/preview/offers';
 import type { MachineEntry, Span, SpecPath } from '../../../spec/model';
 import { SpecDocument } from '../../../spec/yaml/document';
 import type { ScalarNode, TreeNode } from '../../../spec/yaml/tree';
@@ -19,7 +19,7 @@ const POOL_PATH = ['controlPlane|workers/[^/]+|api/haproxy|datastore/postgres', 
 const MACHINE = [`(${POOL_PATH})/machines`, ...BOOTSTRAP].join('|');
 const SETTINGS = `defaults|${POOL_PATH}|${MACHINE}`;
 
-type Kind = Wish['kind'] | 'connection';
+type Kind = OfferQuery['kind'] | 'connection';
 
 /** Paths without their list indexes. */
 const PATHS: [Kind, string][] = [
@@ -34,7 +34,7 @@ const PATHS: [Kind, string][] = [
   ['connection', 'proxmox/connection'],
 ];
 
-export interface Slot extends Omit<Wish, 'kind'> {
+export interface Slot extends Omit<OfferQuery, 'kind'> {
   kind: Kind;
   /** What a completion replaces. */
   span: Span;
@@ -71,7 +71,7 @@ function reachedBy(path: SpecPath, entries: MachineEntry[]): MachineEntry[] {
   );
 }
 
-function circumstances(source: string, path: SpecPath): Omit<Wish, 'kind'> {
+function circumstances(source: string, path: SpecPath): Omit<OfferQuery, 'kind'> {
   const entries = parseSpec(source).machines.map(({ entry }) => entry);
   const reached = reachedBy(path, entries);
   const types = new Set(reached.map(({ settings }) => settings.type));

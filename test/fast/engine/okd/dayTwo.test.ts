@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { identityOf } from '../../../../src/engine/observe/survey';
+import { identityOf } from '../../../../src/engine/observe/discovery';
 import { exportSecrets, importSecrets } from '../../../../src/engine/secrets';
 import { adminPassword } from '../../../../src/engine/webConsole';
 import { generateSshKeyPair } from '../../../../src/net/sshKeys';

@@ -8,7 +8,7 @@ import { runWithProgress } from './progress';
 import { loadSpec, type SpecFile } from './specFile';
 
 /** Plans, shows, confirms and runs. Undefined when it has reported that it cannot. */
-export async function carryOut(
+export async function planAndRun(
   invocation: Invocation<{ verbose?: boolean; deleteData?: boolean }>,
   makePlan: (session: Session, spec: ClusterSpec, activity: Activity) => Promise<Plan>,
 ): Promise<{ file: SpecFile; session: Session; plan: Plan } | undefined> {

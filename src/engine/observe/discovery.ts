@@ -35,7 +35,7 @@ export interface Reading {
 }
 
 /** A guest that looks like one of the cluster's, but cannot be told for certain. */
-export interface DoubtfulGuest {
+export interface UnverifiedGuest {
   guest: Guest;
   reason: string;
   /** `no-record`: it has a machine's name and MAC, so its notes were overwritten. */
@@ -114,7 +114,7 @@ export function awaitNewGuests(client: ProxmoxClient, activity: Activity): Promi
   });
 }
 
-export class Survey {
+export class Discovery {
   private readonly read = new Map<number, Reading>();
   private readonly running = new Set<number>();
   /** Why Proxmox did not give these guests' settings. */
@@ -155,11 +155,11 @@ export class Survey {
     return this.readings.flatMap((reading) => this.machineIn(reading) ?? []);
   }
 
-  get doubtful(): DoubtfulGuest[] {
-    return this.resources.guests.flatMap((guest) => this.doubtAbout(guest) ?? []);
+  get unverified(): UnverifiedGuest[] {
+    return this.resources.guests.flatMap((guest) => this.whyUnverified(guest) ?? []);
   }
 
-  private doubtAbout(guest: Guest): DoubtfulGuest | undefined {
+  private whyUnverified(guest: Guest): UnverifiedGuest | undefined {
     if (!this.onlineHosts.has(guest.host)) {
       const doubt = { guest, reason: 'its host is offline', cause: 'host-offline' } as const;
       return this.mayBeOurs(guest) ? doubt : undefined;

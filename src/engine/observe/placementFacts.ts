@@ -10,7 +10,7 @@ import { devicesInUse, type DeviceUse } from '../plan/devices';
 import { macHolders, type MacHolder } from './addresses';
 import { findUnlisted, listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { observeHosts, onlineHosts, type HostFacts, type HostSsh } from './hosts';
-import type { Survey } from './survey';
+import type { Discovery } from './discovery';
 import { findVmids, type Vmids } from './vmids';
 
 export interface Template {
@@ -18,7 +18,7 @@ export interface Template {
   config: GuestConfig;
 }
 
-export interface Room {
+export interface PlacementFacts {
   proxmoxVersion: Version;
   hosts: Map<string, HostFacts>;
   images: StoredFile[];
@@ -40,9 +40,12 @@ export interface Probes {
 
 export function unlistedIn(observed: {
   unlistedStorages?: UnlistedStorage[];
-  room?: Room;
+  placementFacts?: PlacementFacts;
 }): UnlistedStorage[] {
-  return [...(observed.unlistedStorages ?? []), ...(observed.room?.unlistedStorages ?? [])];
+  return [
+    ...(observed.unlistedStorages ?? []),
+    ...(observed.placementFacts?.unlistedStorages ?? []),
+  ];
 }
 
 export function isTemplateCalled(guest: Guest, name: string | number): boolean {
@@ -53,15 +56,15 @@ export function isTemplateCalled(guest: Guest, name: string | number): boolean {
 
 function readTemplates(
   client: ProxmoxClient,
-  survey: Survey,
+  discovery: Discovery,
   newMachines: Machine[],
   signal: AbortSignal | undefined,
 ): Promise<Template[]> {
   const names = newMachines.flatMap(({ entry: { settings } }) => {
     return settings.image && 'template' in settings.image ? [settings.image.template] : [];
   });
-  const online = onlineHosts(survey.resources);
-  const guests = survey.resources.guests.filter((guest) => {
+  const online = onlineHosts(discovery.resources);
+  const guests = discovery.resources.guests.filter((guest) => {
     return online.includes(guest.host) && names.some((name) => isTemplateCalled(guest, name));
   });
   return Promise.all(
@@ -69,14 +72,19 @@ function readTemplates(
   );
 }
 
-export async function observeRoom(
+export async function observePlacementFacts(
   client: ProxmoxClient,
   spec: ClusterSpec,
-  known: { survey: Survey; permissions: Permissions; newMachines: Machine[]; probes?: Probes },
+  known: {
+    discovery: Discovery;
+    permissions: Permissions;
+    newMachines: Machine[];
+    probes?: Probes;
+  },
   signal: AbortSignal | undefined,
-): Promise<Room> {
-  const { survey, permissions, newMachines, probes } = known;
-  const { resources } = survey;
+): Promise<PlacementFacts> {
+  const { discovery, permissions, newMachines, probes } = known;
+  const { resources } = discovery;
   const containers = newMachines.filter(({ entry }) => entry.settings.type === 'lxc');
   const probeSsh = (host: string): Promise<HostSsh> | undefined => {
     const mayGetContainer = containers.some(({ entry }) => (entry.host ?? host) === host);
@@ -88,12 +96,12 @@ export async function observeRoom(
     observeHosts(client, onlineHosts(resources), probeSsh, signal),
     listFiles(client, resources, 'import', signal, unlistedStorages),
     containers.length > 0 ? listFiles(client, resources, 'vztmpl', signal, unlistedStorages) : [],
-    readTemplates(client, survey, newMachines, signal),
+    readTemplates(client, discovery, newMachines, signal),
     findVmids(client, spec, newMachines, { guests: resources.guests, permissions }, signal),
   ]);
   // What a machine holds is free for the one that replaces it.
-  const freed = survey.machines.filter((one) => one.isReplaced).map(({ ref }) => ref.vmid);
-  const readings = survey.readings.filter(({ guest }) => !freed.includes(guest.vmid));
+  const freed = discovery.machines.filter((one) => one.isReplaced).map(({ ref }) => ref.vmid);
+  const readings = discovery.readings.filter(({ guest }) => !freed.includes(guest.vmid));
   const wantsDevices = newMachines.some(({ entry }) => entry.settings.pci.length > 0);
   const mappings = wantsDevices ? await listPciMappings(client, signal) : [];
   return {

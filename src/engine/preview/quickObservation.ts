@@ -14,8 +14,8 @@ import { kubernetesVersionOf, versionOf } from '../dayTwo/versions';
 import { installedAddons, type AddonState } from '../observe/addons';
 import { machinesToCreate, stateOf, type Observation } from '../observe/observe';
 import { observePreconditions } from '../observe/preconditions';
-import { observeRoom } from '../observe/room';
-import { identityOf, Survey, type ObservedMachine } from '../observe/survey';
+import { observePlacementFacts } from '../observe/placementFacts';
+import { identityOf, Discovery, type ObservedMachine } from '../observe/discovery';
 import { hasOutdatedMtu } from '../preflight/mtu';
 import { findDisks } from '../volumes/disks';
 
@@ -53,41 +53,46 @@ function builtInAddons(
   return { wanted, installed: compared, downloads: [], problems: [] };
 }
 
-export async function surveyNow(
+export async function discoverNow(
   client: ProxmoxClient,
   spec: ClusterSpec,
   signal: AbortSignal | undefined,
-): Promise<Survey> {
-  const survey = new Survey(client, identityOf(spec), await listResources(client, signal), signal);
-  survey.isUnusable = (machine) => hasOutdatedMtu(spec, machine);
-  await survey.readLikely();
-  if (machinesToCreate(spec, survey).length > 0) await survey.readAll();
-  return survey;
+): Promise<Discovery> {
+  const discovery = new Discovery(
+    client,
+    identityOf(spec),
+    await listResources(client, signal),
+    signal,
+  );
+  discovery.isUnusable = (machine) => hasOutdatedMtu(spec, machine);
+  await discovery.readLikely();
+  if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
+  return discovery;
 }
 
-export async function glance(
+export async function observeQuickly(
   client: ProxmoxClient,
   spec: ClusterSpec,
   distribution: Distribution,
   signal: AbortSignal | undefined,
 ): Promise<Observation> {
-  const survey = await surveyNow(client, spec, signal);
-  const state = await stateOf(client, spec, survey, signal);
+  const discovery = await discoverNow(client, spec, signal);
+  const state = await stateOf(client, spec, discovery, signal);
   const { machines, permissions } = state;
   const version = assumedVersion(spec, machines);
   const kubernetes = kubernetesVersionOf(spec, distribution, machines);
-  const newMachines = machinesToCreate(spec, survey);
-  const room =
+  const newMachines = machinesToCreate(spec, discovery);
+  const placementFacts =
     newMachines.length > 0
-      ? await observeRoom(client, spec, { survey, permissions, newMachines }, signal)
+      ? await observePlacementFacts(client, spec, { discovery, permissions, newMachines }, signal)
       : undefined;
   return {
     ...state,
     version,
     kubernetesVersion:
       kubernetes && isMinorOnly(kubernetes) ? `${kubernetes}.${UNKNOWN_PATCH}` : kubernetes,
-    room,
-    preconditions: await observePreconditions(client, spec, { survey, newMachines }, signal),
+    placementFacts,
+    preconditions: await observePreconditions(client, spec, { discovery, newMachines }, signal),
     disks: spec.addons.proxmoxCsi
       ? await findDisks(client, state.resources, spec.name, signal, state.unlistedStorages)
       : [],

@@ -3,7 +3,7 @@ import type { ProxmoxClient } from './client';
 import { flag, optionalText, parseReply, text } from './fields';
 
 /** A host, as the cluster knows it. */
-export interface Member {
+export interface PveNode {
   name: string;
   /** What its name resolves to on the host itself, which may be on a private network. */
   address?: string;
@@ -15,7 +15,10 @@ const statusRows = z.array(z.object({ type: text, name: text, ip: optionalText, 
 const nodeRows = z.array(z.object({ node: text, ssl_fingerprint: optionalText }));
 
 /** Needs Sys.Audit on /. */
-export async function listMembers(client: ProxmoxClient, signal?: AbortSignal): Promise<Member[]> {
+export async function listPveNodes(
+  client: ProxmoxClient,
+  signal?: AbortSignal,
+): Promise<PveNode[]> {
   const data = await client.get('/cluster/status', {}, signal);
   return parseReply(statusRows, data, 'the status of its cluster')
     .filter((row) => row.type === 'node')

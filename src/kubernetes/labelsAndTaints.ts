@@ -18,7 +18,7 @@ const nodeSchema = z.object({
     .optional(),
 });
 
-export interface Marks {
+export interface NodeMetadata {
   cluster: string;
   labels: Record<string, string>;
   taints: Taint[];
@@ -37,10 +37,10 @@ function listedIn(annotation = ''): z.infer<typeof listedSchema> {
 }
 
 /** Fails with a conflict if someone else changed the node meanwhile. */
-export async function markNode(
+export async function setLabelsAndTaints(
   api: KubernetesApi,
   name: string,
-  { cluster, labels, taints }: Marks,
+  { cluster, labels, taints }: NodeMetadata,
   signal?: AbortSignal,
 ): Promise<void> {
   const { metadata, spec } = nodeSchema.parse(await api.get(nodePath(name), signal));

@@ -6,18 +6,18 @@ import { listInWords } from '../../support/format';
 import { isUnlisted, placeOf } from '../observe/files';
 import type { HostFacts } from '../observe/hosts';
 import type { Observation } from '../observe/observe';
-import type { Room } from '../observe/room';
+import type { PlacementFacts } from '../observe/placementFacts';
 import { checkMtu } from '../preflight/mtu';
 import { error, isProblem, offering } from '../problems';
 import { cloneRoute, findTemplate, type CloneRoute } from './cloneRoute';
 import { checkExtraDiskStorages, chooseDiskStorage, chooseFileStorage } from './storageChoice';
 
-export interface Applicant {
+export interface UnplacedMachine {
   machine: Machine;
   system: GuestSystem;
 }
 
-export interface Site {
+export interface Location {
   host: Host;
   diskStorage: Storage;
   fileStorage: Storage;
@@ -30,10 +30,10 @@ export interface Site {
   preparesHost: boolean;
 }
 
-export interface Grounds {
+export interface PlacementInputs {
   spec: ClusterSpec;
   observed: Observation;
-  room: Room;
+  placementFacts: PlacementFacts;
 }
 
 function checkBridge(
@@ -48,7 +48,7 @@ function checkBridge(
 }
 
 function checkHost(
-  { machine: { entry }, system }: Applicant,
+  { machine: { entry }, system }: UnplacedMachine,
   host: string,
   { architecture = 'amd64', ssh }: HostFacts,
 ): Problem[] {
@@ -72,12 +72,12 @@ function checkHost(
 
 export function siteOn(
   host: Host,
-  { machine, system }: Applicant,
-  { spec, observed, room }: Grounds,
-): Site | Problem[] {
+  { machine, system }: UnplacedMachine,
+  { spec, observed, placementFacts }: PlacementInputs,
+): Location | Problem[] {
   const { resources, permissions } = observed;
   const { entry } = machine;
-  const facts: HostFacts = room.hosts.get(host.name) ?? { bridges: [] };
+  const facts: HostFacts = placementFacts.hosts.get(host.name) ?? { bridges: [] };
   if (facts.fault) {
     const message = `${host.name} cannot take a machine. ${facts.fault} Repair that host, or use another.`;
     return [error(entry.host ? [...entry.path, 'host'] : entry.path, message)];
@@ -85,17 +85,19 @@ export function siteOn(
   const storages = resources.storages
     .filter((storage) => storage.host === host.name)
     .map((storage) => {
-      const isBroken = isUnlisted(placeOf(storage), room.unlistedStorages);
+      const isBroken = isUnlisted(placeOf(storage), placementFacts.unlistedStorages);
       return { ...storage, available: storage.available && !isBroken };
     });
   const image = 'template' in system.image ? undefined : system.image;
   const volidOn = (storage: Storage): string | undefined =>
-    room.images.find(({ place, volid }) => place === placeOf(storage) && image?.isIn(volid))?.volid;
+    placementFacts.images.find(
+      ({ place, volid }) => place === placeOf(storage) && image?.isIn(volid),
+    )?.volid;
 
   const template =
     'template' in system.image
       ? findTemplate(system.image.template, host.name, entry, {
-          templates: room.templates,
+          templates: placementFacts.templates,
           resources,
         })
       : undefined;
