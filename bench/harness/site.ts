@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { startDemo, type Demo } from '../../src/engine/demo';
+import { startDemo, type Demo } from '../../src/operations/demo';
 import { runCli } from '../../test/support/cli';
 import { exampleText } from '../../test/support/world';
 import { TIME_SCALE } from './results';

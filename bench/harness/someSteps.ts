@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { planCluster, runPlan } from '../../src/engine/provision';
+import { planCluster, runPlan } from '../../src/operations/run';
 import { Session } from '../../src/engine/session';
 import { settingsFrom, type Environment } from '../../src/engine/settings';
 import { readSpecFile } from '../../src/engine/userFiles';

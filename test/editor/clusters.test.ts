@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { parseSpec } from '../../src/distributions/parseSpec';
-import { exportSecrets } from '../../src/engine/secrets';
+import { exportSecrets } from '../../src/operations/secrets';
 import { quietActivity } from '../../src/support/activity';
 import { smallCluster } from '../support/world';
 import { test } from './harness/fixtures';

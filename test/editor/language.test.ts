@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
 import { parseSpec } from '../../src/distributions/parseSpec';
-import { planCluster, planDestroy, runPlan } from '../../src/engine/provision';
+import { planCluster, planDestroy, runPlan } from '../../src/operations/run';
 import { Session } from '../../src/engine/session';
 import { settingsFrom } from '../../src/engine/settings';
 import { rolesOf } from '../../src/simulator/access/roles';

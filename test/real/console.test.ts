@@ -2,7 +2,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { tailCloudInit } from '../../src/engine/guests/tail/tail';
+import { tailCloudInit } from '../../src/operations/logs/tail';
 import { openConsole } from '../../src/engine/guests/terminals';
 import { Session } from '../../src/engine/session';
 import { settingsFrom } from '../../src/engine/settings';

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { okd } from '../../src/distributions/okd/driver';
 import { checkNames } from '../../src/engine/observe/names';
-import { generatedFiles } from '../../src/engine/preview/generatedFiles';
+import { generatedFiles } from '../../src/operations/preview/generatedFiles';
 import { directDialer } from '../../src/net/dialer';
 import { nameServer } from '../../src/net/dns';
 import { setupDocuments } from '../../src/services/setupDocuments';

@@ -1,4 +1,4 @@
-import { planAdoption } from '../../engine/adopt';
+import { planAdoption } from '../../operations/adoption/plan';
 import { UsageError, type Invocation } from '../action';
 import { planAndRun } from '../planAndRun';
 import { planJson } from '../planOutput';

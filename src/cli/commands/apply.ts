@@ -1,11 +1,11 @@
-import { mergeClusterKubeconfig, type MergedKubeconfig } from '../../engine/kubeconfig';
+import { mergeClusterKubeconfig, type MergedKubeconfig } from '../../operations/kubeconfig/cluster';
 import { identityOf } from '../../engine/observe/discovery';
-import { applyOutcome } from '../../engine/outcome';
+import { applyOutcome } from '../../operations/outcome';
 import type { Plan } from '../../engine/plan/types';
-import { planCluster } from '../../engine/provision';
+import { planCluster } from '../../operations/run';
 import type { Session } from '../../engine/session';
-import { clusterStatus } from '../../engine/status';
-import { webConsoleOf } from '../../engine/webConsole';
+import { clusterStatus } from '../../operations/status/status';
+import { webConsoleOf } from '../../operations/webConsole';
 import { isCancellation, messageOf, SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { printable } from '../../support/lines';

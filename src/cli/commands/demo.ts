@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { DEMO_TIME_SCALE, startDemo } from '../../engine/demo';
-import { mergeClusterKubeconfig } from '../../engine/kubeconfig';
+import { DEMO_TIME_SCALE, startDemo } from '../../operations/demo';
+import { mergeClusterKubeconfig } from '../../operations/kubeconfig/cluster';
 import { identityOf } from '../../engine/observe/discovery';
-import { planCluster } from '../../engine/provision';
-import { clusterStatus } from '../../engine/status';
+import { planCluster } from '../../operations/run';
+import { clusterStatus } from '../../operations/status/status';
 import type { Invocation } from '../action';
 import { confirmPlan, planJson, showPlan } from '../planOutput';
 import { runWithProgress } from '../progress';

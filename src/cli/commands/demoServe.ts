@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { quote } from 'shlex';
-import { DEMO_TIME_SCALE, startDemo } from '../../engine/demo';
+import { DEMO_TIME_SCALE, startDemo } from '../../operations/demo';
 import { SlipwayError } from '../../support/errors';
 import type { Invocation } from '../action';
 import { print, printJson, tell } from '../terminal';

@@ -1,5 +1,5 @@
-import { removeClusterKubeconfig } from '../../engine/kubeconfig';
-import { planDestroy } from '../../engine/provision';
+import { removeClusterKubeconfig } from '../../operations/kubeconfig/cluster';
+import { planDestroy } from '../../operations/run';
 import type { Invocation } from '../action';
 import { planAndRun } from '../planAndRun';
 import { planJson } from '../planOutput';

@@ -1,5 +1,5 @@
-import { runDoctor } from '../../engine/doctor/doctor';
-import { describeReport } from '../../engine/doctor/report';
+import { runDoctor } from '../../operations/doctor/doctor';
+import { describeReport } from '../../operations/doctor/report';
 import type { Invocation } from '../action';
 import { print, printJson } from '../terminal';
 

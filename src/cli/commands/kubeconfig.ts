@@ -1,4 +1,4 @@
-import { mergeClusterKubeconfig, type MergeChoices } from '../../engine/kubeconfig';
+import { mergeClusterKubeconfig, type MergeChoices } from '../../operations/kubeconfig/cluster';
 import { identityOf } from '../../engine/observe/discovery';
 import { readKubeconfigFile } from '../../kubernetes/kubeconfig/access';
 import { mergeKubeconfig, type MergeResult } from '../../kubernetes/kubeconfig/merge';

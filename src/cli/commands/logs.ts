@@ -1,5 +1,5 @@
 import { findGuest } from '../../engine/guests/guest';
-import { describeVerdict, tailCloudInit } from '../../engine/guests/tail/tail';
+import { describeVerdict, tailCloudInit } from '../../operations/logs/tail';
 import type { Invocation } from '../action';
 import { paint, print, printJson, tell } from '../terminal';
 

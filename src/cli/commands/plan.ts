@@ -1,4 +1,4 @@
-import { planCluster } from '../../engine/provision';
+import { planCluster } from '../../operations/run';
 import type { Invocation } from '../action';
 import { planJson, showPlan } from '../planOutput';
 import { loadSpec } from '../specFile';

@@ -1,5 +1,5 @@
-import { powerOutcome } from '../../engine/outcome';
-import { planStart, planStop } from '../../engine/power';
+import { powerOutcome } from '../../operations/outcome';
+import { planStart, planStop } from '../../operations/power/plan';
 import type { Handler } from '../action';
 import { planAndRun } from '../planAndRun';
 import { planJson } from '../planOutput';

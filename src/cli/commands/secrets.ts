@@ -1,6 +1,6 @@
 import { identityOf } from '../../engine/observe/discovery';
-import { exportSecrets, importSecrets } from '../../engine/secrets';
-import { adminPassword, webConsoleOf } from '../../engine/webConsole';
+import { exportSecrets, importSecrets } from '../../operations/secrets';
+import { adminPassword, webConsoleOf } from '../../operations/webConsole';
 import type { Invocation } from '../action';
 import { localPath, STANDARD_OUTPUT, toStandardOutput } from '../outputFile';
 import { loadSpec } from '../specFile';

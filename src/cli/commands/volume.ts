@@ -1,4 +1,4 @@
-import { deleteClusterVolume } from '../../engine/volumes/delete';
+import { deleteClusterVolume } from '../../operations/volumes';
 import type { FoundDisk } from '../../engine/volumes/disks';
 import { CancelledError } from '../../support/errors';
 import { UsageError, type Invocation } from '../action';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { findClusters } from '../../engine/guests/clusters';
+import { findClusters } from '../../operations/clusters';
 import { identityOf, type ClusterIdentity } from '../../engine/observe/discovery';
 import { SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';

@@ -1,4 +1,4 @@
-import { adoptableGuests } from '../../engine/adopt';
+import { adoptableGuests } from '../../operations/adoption/plan';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';

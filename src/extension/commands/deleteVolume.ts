@@ -1,5 +1,5 @@
 import { describeUnlisted, type UnlistedStorage } from '../../engine/observe/files';
-import { deleteClusterVolume } from '../../engine/volumes/delete';
+import { deleteClusterVolume } from '../../operations/volumes';
 import { findDisks, type FoundDisk } from '../../engine/volumes/disks';
 import { listResources } from '../../proxmox/cluster';
 import { SlipwayError } from '../../support/errors';

@@ -1,4 +1,4 @@
-import { mergeGuestKubeconfig } from '../../engine/guests/kubeconfig';
+import { mergeGuestKubeconfig } from '../../operations/kubeconfig/guest';
 import { clusterChoices, givenCluster, type ClusterTarget } from '../clusters/choose';
 import { guestChoices, isRunning, readAll } from '../guests/choose';
 import { withRemedies } from '../guests/remedies';

@@ -1,6 +1,6 @@
 import { parse } from 'node:path';
 import * as vscode from 'vscode';
-import * as engine from '../../engine/guests/kubeconfig';
+import * as engine from '../../operations/kubeconfig/guest';
 import { readKubeconfigFile } from '../../kubernetes/kubeconfig/access';
 import { resolveServer } from '../../kubernetes/kubeconfig/server';
 import { CancelledError, SlipwayError } from '../../support/errors';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import * as engine from '../../engine/doctor/doctor';
-import { describeReport, tallyOf } from '../../engine/doctor/report';
+import * as engine from '../../operations/doctor/doctor';
+import { describeReport, tallyOf } from '../../operations/doctor/report';
 import { chooseConnection } from '../connections/choose';
 import { nodeOf } from '../inventory/nodes';
 import type { Services } from '../services';

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import * as vscode from 'vscode';
 import { identityOf } from '../../engine/observe/discovery';
-import * as engine from '../../engine/secrets';
+import * as engine from '../../operations/secrets';
 import { CancelledError } from '../../support/errors';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';

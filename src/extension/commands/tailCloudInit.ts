@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import * as engine from '../../engine/guests/tail/tail';
+import * as engine from '../../operations/logs/tail';
 import { describeError, isCancellation } from '../../support/errors';
 import { guestsFor, isNoTemplate } from '../guests/choose';
 import { withRemedies } from '../guests/remedies';

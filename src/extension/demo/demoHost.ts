@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import * as vscode from 'vscode';
-import type { Demo } from '../../engine/demo';
+import type { Demo } from '../../operations/demo';
 import { DEMO_NAME, type Connection, type Connections } from '../connections/connections';
 import type { Runs } from '../runs/runs';
 
@@ -65,7 +65,7 @@ export class DemoHost {
   }
 
   private async launch(signal: AbortSignal, onCrash: () => void): Promise<void> {
-    const { DEMO_TIME_SCALE, startDemo } = await import('../../engine/demo');
+    const { DEMO_TIME_SCALE, startDemo } = await import('../../operations/demo');
     const flags = ['--time-scale', String(DEMO_TIME_SCALE)];
     const simulator = await startDemo(join(this.extensionFolder, 'dist'), flags, signal);
     this.setRunning({ simulator, connection: this.connections.addDemo(simulator.env) });

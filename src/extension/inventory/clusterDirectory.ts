@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
-import type { FoundCluster } from '../../engine/guests/clusters';
-import type { ClusterStatus } from '../../engine/status';
+import type { FoundCluster } from '../../operations/clusters';
+import type { ClusterStatus } from '../../operations/status/status';
 import type { Resources } from '../../proxmox/cluster';
 import { describeError, isCancellation } from '../../support/errors';
 import { MINUTE } from '../../support/wait';

@@ -1,4 +1,4 @@
-import type { FoundMachine } from '../../engine/guests/clusters';
+import type { FoundMachine } from '../../operations/clusters';
 import type { Guest, Host, Storage } from '../../proxmox/cluster';
 import { SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';

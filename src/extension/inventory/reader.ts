@@ -1,7 +1,7 @@
 /** All that the views ask of Proxmox. The engine loads with the first question. */
-import type { FoundCluster } from '../../engine/guests/clusters';
+import type { FoundCluster } from '../../operations/clusters';
 import type { Session } from '../../engine/session';
-import type { ClusterStatus } from '../../engine/status';
+import type { ClusterStatus } from '../../operations/status/status';
 import type { Guest, Resources } from '../../proxmox/cluster';
 import { quietActivity } from '../../support/activity';
 import { MINUTE } from '../../support/wait';
@@ -38,12 +38,12 @@ export class ProxmoxReader {
   }
 
   async clusters(connection: Connection, resources: Resources): Promise<FoundCluster[]> {
-    const { findClusters } = await import('../../engine/guests/clusters');
+    const { findClusters } = await import('../../operations/clusters');
     return findClusters(await this.connections.session(connection), resources);
   }
 
   async readiness(connection: Connection, cluster: FoundCluster): Promise<ClusterStatus> {
-    const { clusterStatus } = await import('../../engine/status');
+    const { clusterStatus } = await import('../../operations/status/status');
     const activity = quietActivity(AbortSignal.timeout(MINUTE));
     return clusterStatus(await this.connections.session(connection), cluster, activity);
   }

@@ -1,5 +1,5 @@
 /** Says what a merge did, and offers what can follow it. */
-import type { CheckedMerge } from '../../engine/guests/kubeconfig';
+import type { CheckedMerge } from '../../operations/kubeconfig/guest';
 import type { Environment } from '../../engine/settings';
 import { switchContext } from '../../kubernetes/kubeconfig/merge';
 import { listInWords } from '../../support/format';

@@ -2,7 +2,7 @@ import {
   mergeCheckedCluster,
   type CheckedMerge,
   type KubeconfigChoices,
-} from '../../engine/guests/kubeconfig';
+} from '../../operations/kubeconfig/guest';
 import type { ClusterIdentity } from '../../engine/observe/discovery';
 import { NameTakenError } from '../../kubernetes/kubeconfig/merge';
 import type { Activity } from '../../support/activity';

@@ -1,6 +1,6 @@
 /** The way from an open spec to its Proxmox. It never asks the user anything. */
 import * as vscode from 'vscode';
-import { forgetReads, recentReads } from '../../engine/preview/recentReads';
+import { forgetReads, recentReads } from '../../operations/preview/recentReads';
 import { unlessCancelled } from '../../net/deadline';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { messageOf } from '../../support/errors';

@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import { previewCluster, type Preview } from '../../engine/preview/preview';
+import { previewCluster, type Preview } from '../../operations/preview/preview';
 import type { ClusterSpec } from '../../spec/model';
 import { printable } from '../../support/lines';
 import type { Connection } from '../connections/connections';

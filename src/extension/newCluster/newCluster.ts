@@ -14,7 +14,7 @@ import { ask, choose } from '../ui/prompts';
 import { propose } from '../workflow/openPlan';
 import { DISTRIBUTIONS, sizesFor } from './choices';
 import { NETWORK_EXAMPLE, readNetwork, suggestNetwork } from './network';
-import { readNetworkFacts, type NetworkFacts } from './networkFacts';
+import { readNetworkFacts, type NetworkFacts } from '../../operations/preview/networkFacts';
 import { refusalOf, suggestName, writeSpec } from './specFile';
 import { specText, type Answers } from './specText';
 

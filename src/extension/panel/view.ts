@@ -1,6 +1,6 @@
 /** Turns a job into the message that the webview draws. */
 import { descriptorOf } from '../../distributions/descriptors';
-import { webConsoleOf } from '../../engine/webConsole';
+import { webConsoleOf } from '../../operations/webConsole';
 import type { ClusterJob } from '../runs/clusterJob';
 import type { StepProgress } from '../runs/clusterRun';
 import type { KubeconfigView } from '../runs/types';

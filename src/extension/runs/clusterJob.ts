@@ -2,7 +2,7 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Plan } from '../../engine/plan/types';
-import type { ClusterStatus } from '../../engine/status';
+import type { ClusterStatus } from '../../operations/status/status';
 import { isBootIsoOf } from '../../machines/bootIso';
 import type { Resources } from '../../proxmox/cluster';
 import { groupBy } from '../../support/collections';

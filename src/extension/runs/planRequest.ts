@@ -1,9 +1,9 @@
 /** What the user asks of a cluster, and how the engine plans it. */
 import { dirname } from 'node:path';
-import { planAdoption } from '../../engine/adopt';
+import { planAdoption } from '../../operations/adoption/plan';
 import type { Plan } from '../../engine/plan/types';
-import { planStart, planStop } from '../../engine/power';
-import { planCluster, planDestroy } from '../../engine/provision';
+import { planStart, planStop } from '../../operations/power/plan';
+import { planCluster, planDestroy } from '../../operations/run';
 import type { Activity } from '../../support/activity';
 import type { Target } from './target';
 

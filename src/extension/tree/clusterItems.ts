@@ -1,6 +1,6 @@
 /** How clusters and their machines look. */
 import * as vscode from 'vscode';
-import type { MachineStatus } from '../../engine/status';
+import type { MachineStatus } from '../../operations/status/status';
 import { plural } from '../../support/format';
 import { isStopped, type KnownCluster } from '../inventory/clusterDirectory';
 import type { ClusterNode, GuestNode } from '../inventory/nodes';

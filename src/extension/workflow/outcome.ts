@@ -1,9 +1,9 @@
 /** What follows a run: the kubeconfig, and a look at the cluster. */
 import * as vscode from 'vscode';
-import { removeClusterKubeconfig } from '../../engine/kubeconfig';
+import { removeClusterKubeconfig } from '../../operations/kubeconfig/cluster';
 import { identityOf } from '../../engine/observe/discovery';
-import { powerOutcome } from '../../engine/outcome';
-import { clusterStatus } from '../../engine/status';
+import { powerOutcome } from '../../operations/outcome';
+import { clusterStatus } from '../../operations/status/status';
 import { isCancellation } from '../../support/errors';
 import { announceMerge } from '../kubeconfig/announce';
 import { mergeCluster } from '../kubeconfig/merge';

@@ -1,6 +1,6 @@
 /** Carries out a plan that the user has approved. */
 import { dirname } from 'node:path';
-import { runPlan } from '../../engine/provision';
+import { runPlan } from '../../operations/run';
 import { RunFailedError } from '../../engine/run/events';
 import { isCancellation } from '../../support/errors';
 import { plural } from '../../support/format';

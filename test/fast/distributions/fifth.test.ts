@@ -5,7 +5,7 @@ import { k3s } from '../../../src/distributions/k3s/driver';
 import { parseSpec } from '../../../src/distributions/parseSpec';
 import { distributions } from '../../../src/distributions/registry';
 import { checkCombinations } from '../../../src/engine/preflight/combinations';
-import { maskSpec } from '../../../src/engine/preview/mask';
+import { maskSpec } from '../../../src/operations/preview/mask';
 import { size } from '../../../src/spec/defaults';
 import { error } from '../../../src/spec/problems';
 import { integer, optional, text } from '../../../src/spec/schema/builders';

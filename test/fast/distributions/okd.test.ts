@@ -7,7 +7,7 @@ import { checkOkd } from '../../../src/distributions/okd/checks';
 import { newestOkd } from '../../../src/distributions/okd/image';
 import { installConfig, reservesControlPlanes } from '../../../src/distributions/okd/installConfig';
 import { OPENSHIFT_INSTALL } from '../../../src/distributions/okd/tool';
-import { generatedFiles } from '../../../src/engine/preview/generatedFiles';
+import { generatedFiles } from '../../../src/operations/preview/generatedFiles';
 import { generateSshKeyPair } from '../../../src/net/sshKeys';
 import { createAuthority } from '../../../src/simulator/certificates';
 import { toYaml } from '../../../src/support/config';

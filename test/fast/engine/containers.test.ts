@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { mergeGuestKubeconfig } from '../../../src/engine/guests/kubeconfig';
-import { tailCloudInit } from '../../../src/engine/guests/tail/tail';
+import { mergeGuestKubeconfig } from '../../../src/operations/kubeconfig/guest';
+import { tailCloudInit } from '../../../src/operations/logs/tail';
 import { withRawKeys } from '../../../src/machines/container/config';
 import { quietActivity } from '../../../src/support/activity';
 import {

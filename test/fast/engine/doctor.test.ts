@@ -1,7 +1,7 @@
 import { expect, it, vi } from 'vitest';
-import { runDoctor } from '../../../src/engine/doctor/doctor';
-import { describeReport } from '../../../src/engine/doctor/report';
-import { shapeOf } from '../../../src/engine/doctor/shape';
+import { runDoctor } from '../../../src/operations/doctor/doctor';
+import { describeReport } from '../../../src/operations/doctor/report';
+import { shapeOf } from '../../../src/operations/doctor/shape';
 import { ProxmoxError } from '../../../src/proxmox/errors';
 import { quietActivity } from '../../../src/support/activity';
 import { startWorld } from '../../support/world';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { planStart, planStop } from '../../../src/engine/power';
+import { planStart, planStop } from '../../../src/operations/power/plan';
 import { quietActivity } from '../../../src/support/activity';
 import { runCli } from '../../support/cli';
 import { example, exampleText, messagesOf, smallCluster, startWorld } from '../../support/world';

@@ -2,10 +2,10 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
-import { tailCloudInit } from '../../../src/engine/guests/tail/tail';
-import { mergeClusterKubeconfig } from '../../../src/engine/kubeconfig';
+import { tailCloudInit } from '../../../src/operations/logs/tail';
+import { mergeClusterKubeconfig } from '../../../src/operations/kubeconfig/cluster';
 import { identityOf } from '../../../src/engine/observe/discovery';
-import { exportSecrets, importSecrets } from '../../../src/engine/secrets';
+import { exportSecrets, importSecrets } from '../../../src/operations/secrets';
 import { reboot } from '../../../src/simulator/guests/scripted/power';
 import { quietActivity } from '../../../src/support/activity';
 import { runCli } from '../../support/cli';

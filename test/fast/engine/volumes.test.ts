@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { deleteClusterVolume } from '../../../src/engine/volumes/delete';
+import { deleteClusterVolume } from '../../../src/operations/volumes';
 import { migrateGuest } from '../../../src/proxmox/migrate';
 import { rolesOf } from '../../../src/simulator/access/roles';
 import { quietActivity } from '../../../src/support/activity';

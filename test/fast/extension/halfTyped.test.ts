@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { previewCluster } from '../../../src/engine/preview/preview';
-import { recentReads } from '../../../src/engine/preview/recentReads';
+import { previewCluster } from '../../../src/operations/preview/preview';
+import { recentReads } from '../../../src/operations/preview/recentReads';
 import { fixesFor } from '../../../src/extension/language/text/fixes';
 import { poolHoverAt } from '../../../src/extension/language/text/poolHover';
 import { slotAt } from '../../../src/extension/language/text/slot';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import snippets from '../../../snippets/slipway.json';
-import { previewCluster } from '../../../src/engine/preview/preview';
+import { previewCluster } from '../../../src/operations/preview/preview';
 import { fixesFor } from '../../../src/extension/language/text/fixes';
 import { poolHoverAt } from '../../../src/extension/language/text/poolHover';
 import { slotAt } from '../../../src/extension/language/text/slot';

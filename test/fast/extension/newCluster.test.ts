@@ -5,7 +5,7 @@ import { descriptorOf } from '../../../src/distributions/descriptors';
 import { parseSpec } from '../../../src/distributions/parseSpec';
 import { DISTRIBUTIONS, sizesFor } from '../../../src/extension/newCluster/choices';
 import { readNetwork, suggestNetwork } from '../../../src/extension/newCluster/network';
-import { readNetworkFacts } from '../../../src/extension/newCluster/networkFacts';
+import { readNetworkFacts } from '../../../src/operations/preview/networkFacts';
 import { refusalOf, suggestName, writeSpec } from '../../../src/extension/newCluster/specFile';
 import { specText } from '../../../src/extension/newCluster/specText';
 import { numberToAddress } from '../../../src/spec/addresses';

@@ -4,7 +4,7 @@ import { Duplex } from 'node:stream';
 import { createServer } from 'node:tls';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { answeringHolders } from '../../../src/engine/observe/addresses';
-import { previewCluster } from '../../../src/engine/preview/preview';
+import { previewCluster } from '../../../src/operations/preview/preview';
 import { ClusterBusyError } from '../../../src/engine/lock/lock';
 import { StalePlanError } from '../../../src/engine/lock/guard';
 import { coveringRanges, decodeRange, encodeRange } from '../../../src/engine/lock/ranges';

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { runDoctor } from '../../../src/engine/doctor/doctor';
-import { planStart, planStop } from '../../../src/engine/power';
-import { deleteClusterVolume } from '../../../src/engine/volumes/delete';
+import { runDoctor } from '../../../src/operations/doctor/doctor';
+import { planStart, planStop } from '../../../src/operations/power/plan';
+import { deleteClusterVolume } from '../../../src/operations/volumes';
 import { quietActivity } from '../../../src/support/activity';
 import { messagesOf, smallCluster, startWorld } from '../../support/world';
 

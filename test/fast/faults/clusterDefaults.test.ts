@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
 import { distributionCalled } from '../../../src/distributions/registry';
-import { planAdoption } from '../../../src/engine/adopt';
+import { planAdoption } from '../../../src/operations/adoption/plan';
 import type { PostgresServer } from '../../../src/simulator/guests/scripted/daemons/postgres';
 import { UnitFile } from '../../../src/simulator/guests/scripted/unitFiles';
 import { quietActivity } from '../../../src/support/activity';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { planStop } from '../../../src/engine/power';
+import { planStop } from '../../../src/operations/power/plan';
 import { writeRecord } from '../../../src/machines/record';
 import { quietActivity } from '../../../src/support/activity';
 import { addDisk, hasDisk, migrate, slipway } from '../../support/outside';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { planCluster } from '../../../src/engine/provision';
+import { planCluster } from '../../../src/operations/run';
 import { waitForTask } from '../../../src/proxmox/tasks';
 import { internet } from '../../../src/simulator/internet';
 import { quietActivity } from '../../../src/support/activity';

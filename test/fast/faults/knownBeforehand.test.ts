@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { runDoctor } from '../../../src/engine/doctor/doctor';
-import { planStop } from '../../../src/engine/power';
-import { previewCluster } from '../../../src/engine/preview/preview';
+import { runDoctor } from '../../../src/operations/doctor/doctor';
+import { planStop } from '../../../src/operations/power/plan';
+import { previewCluster } from '../../../src/operations/preview/preview';
 import { SpecText } from '../../../src/extension/language/text/specText';
 import { quietActivity } from '../../../src/support/activity';
 import { runCli } from '../../support/cli';

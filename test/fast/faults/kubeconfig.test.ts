@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { mergeClusterKubeconfig } from '../../../src/engine/kubeconfig';
+import { mergeClusterKubeconfig } from '../../../src/operations/kubeconfig/cluster';
 import { identityOf } from '../../../src/engine/observe/discovery';
 import { readKubeconfigFile } from '../../../src/kubernetes/kubeconfig/access';
 import { locateEntry, mergeKubeconfig } from '../../../src/kubernetes/kubeconfig/merge';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { findClusters } from '../../../src/engine/guests/clusters';
+import { findClusters } from '../../../src/operations/clusters';
 import { listResources } from '../../../src/proxmox/cluster';
 import { restrictTags } from '../../support/troubledProxmox';
 import { expectWholeLife, messagesOf, smallCluster, startWorld } from '../../support/world';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { planStop } from '../../../src/engine/power';
+import { planStop } from '../../../src/operations/power/plan';
 import { quietActivity } from '../../../src/support/activity';
 import { smallCluster, startWorld } from '../../support/world';
 import { addBudget, addPod, inProxmox, kubernetesOf } from '../engine/dayTwo/helpers';

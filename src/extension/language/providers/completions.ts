@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import snippets from '../../../../snippets/slipway.json';
-import { offersFor, type Offer } from '../../../engine/preview/offers';
+import { offersFor, type Offer } from '../../../operations/preview/offers';
 import { SECOND } from '../../../support/wait';
 import type { Services } from '../../services';
 import { rangeOf } from '../../specs/diagnostics';

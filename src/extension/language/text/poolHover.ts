@@ -1,5 +1,5 @@
 /** What a pool becomes, as Markdown: its machines, and where each of their values came from. */
-import type { PreviewedMachine } from '../../../engine/preview/preview';
+import type { PreviewedMachine } from '../../../operations/preview/preview';
 import type { MachineSettings, Span, SpecPath } from '../../../spec/model';
 import { formatPath } from '../../../spec/problems';
 import { groupBy } from '../../../support/collections';

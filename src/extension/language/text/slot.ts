@@ -1,7 +1,7 @@
 /** Finds out whether the cursor is on a value that Proxmox has candidates for. */
 import { descriptors } from '../../../distributions/descriptors';
 import { parseSpec } from '../../../distributions/parseSpec';
-import type { OfferQuery } from '../../../engine/preview/offers';
+import type { OfferQuery } from '../../../operations/preview/offers';
 import type { MachineEntry, Span, SpecPath } from '../../../spec/model';
 import { SpecDocument } from '../../../spec/yaml/document';
 import type { ScalarNode, TreeNode } from '../../../spec/yaml/tree';

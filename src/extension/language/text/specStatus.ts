@@ -1,5 +1,5 @@
 /** How a spec stands against Proxmox, and the words for that above it. */
-import type { Preview } from '../../../engine/preview/preview';
+import type { Preview } from '../../../operations/preview/preview';
 import { listInWords, plural } from '../../../support/format';
 import { DEMO_NAME, type Connection } from '../../connections/connections';
 import type { CommandId } from '../../ui/commands';

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { adoptableGuests, planAdoption } from '../../../../src/engine/adopt';
-import { planCluster } from '../../../../src/engine/provision';
+import { adoptableGuests, planAdoption } from '../../../../src/operations/adoption/plan';
+import { planCluster } from '../../../../src/operations/run';
 import { writeRecord } from '../../../../src/machines/record';
 import { quietActivity } from '../../../../src/support/activity';
 import { messagesOf, startWorld } from '../../../support/world';

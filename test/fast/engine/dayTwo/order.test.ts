@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { planCluster } from '../../../../src/engine/provision';
+import { planCluster } from '../../../../src/operations/run';
 import { writeRecord } from '../../../../src/machines/record';
 import { quietActivity } from '../../../../src/support/activity';
 import { messagesOf, startWorld } from '../../../support/world';

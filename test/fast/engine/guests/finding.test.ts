@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { guestAddresses } from '../../../../src/engine/guests/addresses';
-import { findClusters } from '../../../../src/engine/guests/clusters';
+import { findClusters } from '../../../../src/operations/clusters';
 import { findGuest } from '../../../../src/engine/guests/guest';
 import { connectHost } from '../../../../src/engine/guests/hostSsh';
 import { listResources } from '../../../../src/proxmox/cluster';

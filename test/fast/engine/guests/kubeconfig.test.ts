@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import {
   mergeGuestKubeconfig,
   mergeKubeconfigFile,
-} from '../../../../src/engine/guests/kubeconfig';
+} from '../../../../src/operations/kubeconfig/guest';
 import { quietActivity } from '../../../../src/support/activity';
 import { smallCluster } from '../../../support/world';
 import { failureOf } from '../../net/servers';

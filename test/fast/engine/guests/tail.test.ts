@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { describeVerdict, tailCloudInit } from '../../../../src/engine/guests/tail/tail';
+import { describeVerdict, tailCloudInit } from '../../../../src/operations/logs/tail';
 import { Transcript } from '../../../../src/engine/guests/tail/transcript';
 import { verdictOfFiles } from '../../../../src/engine/guests/tail/verdict';
 import { changePower, destroyGuest } from '../../../../src/proxmox/guests';

@@ -2,8 +2,8 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { identityOf } from '../../../../src/engine/observe/discovery';
-import { exportSecrets, importSecrets } from '../../../../src/engine/secrets';
-import { adminPassword } from '../../../../src/engine/webConsole';
+import { exportSecrets, importSecrets } from '../../../../src/operations/secrets';
+import { adminPassword } from '../../../../src/operations/webConsole';
 import { generateSshKeyPair } from '../../../../src/net/sshKeys';
 import { quietActivity } from '../../../../src/support/activity';
 import {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
-import { tailCloudInit } from '../../../../src/engine/guests/tail/tail';
+import { tailCloudInit } from '../../../../src/operations/logs/tail';
 import {
   isApproved,
   requestCertificate,

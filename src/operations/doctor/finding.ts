@@ -1,0 +1,47 @@
+import type { ProxmoxClient } from '../../proxmox/client';
+import type { Resources, Version } from '../../proxmox/cluster';
+import { isForbidden } from '../../proxmox/errors';
+import type { Permissions } from '../../proxmox/permissions';
+import { isCancellation, messageOf, SlipwayError } from '../../support/errors';
+import type { UnlistedStorage } from '../../engine/observe/files';
+
+/** `warning`: a feature will not work. `failed`: Slipway cannot work, or assumes something wrong. */
+export type Verdict = 'ok' | 'warning' | 'failed' | 'skipped';
+
+export interface Finding {
+  check: string;
+  verdict: Verdict;
+  summary: string;
+  evidence?: string;
+  hint?: string;
+  /** The names and types of a reply's fields, without their values. */
+  shape?: string;
+}
+
+/** What every check after the first few starts from. */
+export interface DoctorContext {
+  client: ProxmoxClient;
+  version: Version;
+  permissions: Permissions;
+  resources: Resources;
+  unlistedStorages: UnlistedStorage[];
+  signal: AbortSignal | undefined;
+}
+
+export function findingOf(check: string, verdict: Verdict, error: unknown): Finding {
+  if (isCancellation(error)) throw error;
+  const { hint, evidence } = error instanceof SlipwayError ? error : new SlipwayError('');
+  return { check, verdict, summary: messageOf(error), evidence, hint };
+}
+
+/** One check that fails must not keep the others from running. */
+export async function attempt(
+  check: string,
+  work: () => Promise<Omit<Finding, 'check'>>,
+): Promise<Finding> {
+  try {
+    return { check, ...(await work()) };
+  } catch (error) {
+    return findingOf(check, isForbidden(error) ? 'skipped' : 'failed', error);
+  }
+}

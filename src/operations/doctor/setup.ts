@@ -1,0 +1,150 @@
+/** Whether this Proxmox, and this login, have what a cluster needs. */
+import type { Storage } from '../../proxmox/cluster';
+import { listBridges } from '../../proxmox/network';
+import { FEATURES, privilegesFor } from '../../proxmox/privileges';
+import { hasQuorum } from '../../proxmox/quorum';
+import { formatBytes, formatDuration, listInWords, plural } from '../../support/format';
+import { MINUTE } from '../../support/wait';
+import { faultOf } from '../../engine/observe/faults';
+import { placeOf } from '../../engine/observe/files';
+import { onlineHosts } from '../../engine/observe/hosts';
+import { DISK_CONTENT, freeBytes, holdsFiles } from '../../engine/plan/storageChoice';
+import { QUORUM_HINT } from '../../engine/preflight/quorum';
+import { attempt, type Finding, type DoctorContext } from './finding';
+
+const NEWEST_KNOWN_MAJOR = 9;
+
+export function checkVersion({ version }: Pick<DoctorContext, 'version'>): Finding {
+  const { major, minor, text } = version;
+  const finding = { check: 'Version', summary: `Proxmox VE ${text}` };
+  if (major < 8 || (major === 8 && minor < 4)) {
+    return { ...finding, verdict: 'failed', hint: 'Update to Proxmox VE 8.4 or later.' };
+  }
+  if (major <= NEWEST_KNOWN_MAJOR) return { ...finding, verdict: 'ok' };
+  const hint = `Slipway was written for versions 8.4 to ${NEWEST_KNOWN_MAJOR}. Look for a newer Slipway.`;
+  return { ...finding, verdict: 'warning', hint };
+}
+
+export function checkClock({ client }: DoctorContext): Finding {
+  const offset = Math.abs(client.serverTime(0));
+  if (offset < MINUTE) {
+    return { check: 'Clock', verdict: 'ok', summary: "Within a minute of this computer's" };
+  }
+  return {
+    check: 'Clock',
+    verdict: 'warning',
+    summary: `${formatDuration(offset)} away from this computer's`,
+    hint: "Set both clocks, or a new cluster's certificates may not be valid yet.",
+  };
+}
+
+/** The paths on which a privilege is of use, since a role need not be on `/`. */
+function pathsFor(privilege: string, { resources }: DoctorContext): string[] {
+  const { hosts, storages, pools } = resources;
+  const poolPaths = pools.map((pool) => `/pool/${pool}`);
+  const paths: Record<string, string[]> = {
+    Datastore: storages.map(({ name }) => `/storage/${name}`),
+    Mapping: ['/mapping/pci'],
+    Pool: poolPaths,
+    SDN: ['/sdn/zones/localnetwork'],
+    Sys: privilege === 'Sys.Modify' ? [] : hosts.map(({ name }) => `/nodes/${name}`),
+    VM: ['/vms', ...poolPaths],
+  };
+  return ['/', ...(paths[privilege.split('.')[0] ?? ''] ?? [])];
+}
+
+export function checkPrivileges(context: DoctorContext): Finding[] {
+  const { version, permissions } = context;
+  const forInventory = privilegesFor(version, []);
+  return FEATURES.map(({ id, title, isDefault }): Finding => {
+    const check = `Privileges: ${id}`;
+    const missing = privilegesFor(version, [id])
+      .filter((privilege) => id === 'inventory' || !forInventory.includes(privilege))
+      .filter((privilege) => {
+        return !pathsFor(privilege, context).some((path) => permissions.has(privilege, path));
+      });
+    if (missing.length === 0) return { check, verdict: 'ok', summary: title };
+    const summary = `${title}: lacks ${listInWords(missing)}`;
+    if (!isDefault) return { check, verdict: 'skipped', summary };
+    const hint =
+      'If you need this, grant them under Datacenter > Permissions. A grant on a single guest, bridge or mapping is not seen here.';
+    return { check, verdict: 'warning', summary, hint };
+  });
+}
+
+export function checkHosts({ resources }: DoctorContext): Finding {
+  const { hosts, guests } = resources;
+  const offline = hosts.filter((host) => !host.online).map((host) => host.name);
+  const summary = `${plural(hosts.length, 'host')} and ${plural(guests.length, 'guest')}`;
+  if (offline.length === 0) return { check: 'Hosts', verdict: 'ok', summary };
+  return {
+    check: 'Hosts',
+    verdict: 'warning',
+    summary: `${summary}; offline: ${listInWords(offline)}`,
+    hint: 'A cluster with a machine on an offline host cannot be planned.',
+  };
+}
+
+export function checkQuorum({ client, signal }: DoctorContext): Promise<Finding> {
+  return attempt('Quorum', async () => {
+    const isQuorate = await hasQuorum(client, signal);
+    if (isQuorate === undefined) return { verdict: 'skipped', summary: 'Needs Sys.Audit on /' };
+    if (isQuorate) return { verdict: 'ok', summary: 'Proxmox takes changes' };
+    const summary = 'Proxmox has no quorum, so it refuses every change';
+    return { verdict: 'failed', summary, hint: QUORUM_HINT };
+  });
+}
+
+function describeStorage(storage: Storage): string {
+  const state = storage.available ? `${formatBytes(freeBytes(storage))} free` : 'not active';
+  const kind = storage.shared ? `shared ${storage.type}` : storage.type;
+  return `${storage.name} (${kind}; ${storage.content.join(', ')}; ${state})`;
+}
+
+function storageLack(storages: Storage[]): string | undefined {
+  const active = storages.filter((storage) => storage.available);
+  const add = 'Add one under Datacenter > Storage, or grant Datastore.Audit on it.';
+  if (!active.some(({ content }) => content.includes(DISK_CONTENT.vm))) {
+    return `No storage takes VM disks. ${add}`;
+  }
+  const forFiles = active.filter(holdsFiles);
+  if (forFiles.length === 0) return `No storage can hold images and ISOs. ${add}`;
+  if (forFiles.some(({ content }) => content.includes('import') && content.includes('iso'))) return;
+  return 'No storage allows both import and iso content. The first plan will offer to allow them.';
+}
+
+export function checkStorages({ resources }: DoctorContext): Finding[] {
+  return onlineHosts(resources).map((host) => {
+    const storages = resources.storages.filter((storage) => storage.host === host);
+    const hint = storageLack(storages);
+    const summary = storages.map(describeStorage).join(', ') || 'None that this login can see';
+    return { check: `Storages: ${host}`, verdict: hint ? 'warning' : 'ok', summary, hint };
+  });
+}
+
+export function checkStorageContent({ unlistedStorages }: DoctorContext): Finding[] {
+  return unlistedStorages.map(({ storage, reason }) => ({
+    check: `Storage content: ${placeOf(storage)}`,
+    verdict: 'warning',
+    summary: `It could not be listed. ${reason}`,
+    hint: 'A cluster that uses it cannot be planned. Repair or disable it under Datacenter > Storage.',
+  }));
+}
+
+export function checkBridges({ client, resources, signal }: DoctorContext): Promise<Finding[]> {
+  const checks = onlineHosts(resources).map((host) =>
+    attempt(`Bridges: ${host}`, async () => {
+      const bridges = await listBridges(client, host, signal).catch(faultOf);
+      if (typeof bridges === 'string')
+        return {
+          verdict: 'warning',
+          summary: bridges,
+          hint: `${host} gets no new machine until it is repaired.`,
+        };
+      if (bridges.length > 0) return { verdict: 'ok', summary: bridges.join(', ') };
+      const hint = 'Grant SDN.Use on the bridge that the machines are to use.';
+      return { verdict: 'warning', summary: 'None that this login can see', hint };
+    }),
+  );
+  return Promise.all(checks);
+}

@@ -1,0 +1,103 @@
+/** A cluster's entry in the user's kubeconfig. */
+import { distributionCalled } from '../../distributions/registry';
+import {
+  inspectKubeconfig,
+  locateEntry,
+  mergeKubeconfig,
+  removeKubeconfig,
+  type MergeResult,
+} from '../../kubernetes/kubeconfig/merge';
+import type { Problem } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { messageOf, throwIfCancelled } from '../../support/errors';
+import { fetchAccess, serverOf, discoverCluster } from '../../engine/clusterAccess';
+import { GuestLinks } from '../../engine/guestLinks';
+import type { ClusterIdentity } from '../../engine/observe/discovery';
+import { warning } from '../../engine/problems';
+import type { Session } from '../../engine/session';
+
+export type MergedKubeconfig = MergeResult & { server: string };
+
+export interface MergeChoices {
+  /** The context's name. The default is the one that it has already, or else the cluster's. */
+  name?: string;
+  separateFile?: boolean;
+  switchContext?: boolean;
+}
+
+/** Marks an entry as that of this cluster on this Proxmox. */
+function ownerOf(session: Session, cluster: string): string {
+  return `${session.client.endpoint}/${cluster}`;
+}
+
+export async function mergeClusterKubeconfig(
+  session: Session,
+  cluster: ClusterIdentity,
+  choices: MergeChoices,
+  activity: Activity,
+): Promise<MergedKubeconfig> {
+  const { env, route } = session.settings;
+  const { machines } = await discoverCluster(session, cluster, activity.signal);
+  const links = new GuestLinks(session);
+  const fetched = await fetchAccess(links, cluster.name, machines, activity).finally(() =>
+    links.close(),
+  );
+  const server = serverOf(fetched.record) ?? fetched.access.server;
+  if (route.jumpHost && !route.guestProxy) {
+    activity.warn(`kubectl does not use the jump host, so it needs its own route to ${server}.`);
+  }
+  const others = machines
+    .map(({ record }) => record)
+    .filter((record) => record.role === 'control-plane' && record !== fetched.record);
+  const ownConfig = distributionCalled(fetched.record.cluster.distribution).ownConfig;
+  await ownConfig
+    ?.merge(links.workstation, [fetched.record, ...others], activity)
+    .catch((error: unknown) => {
+      throwIfCancelled(activity.signal);
+      activity.warn(`Only the kubeconfig was merged. ${messageOf(error)}`);
+    });
+  const entry = {
+    ...choices,
+    name: choices.name ?? cluster.name,
+    owner: ownerOf(session, cluster.name),
+    access: { ...fetched.access, server, proxyUrl: route.guestProxy },
+    env,
+  };
+  const place = choices.name === undefined ? await locateEntry(entry) : {};
+  const merged = await mergeKubeconfig({ ...entry, ...place, signal: activity.signal });
+  return { ...merged, server };
+}
+
+export function removeClusterKubeconfig(
+  session: Session,
+  cluster: string,
+): Promise<{ file: string } | undefined> {
+  return removeKubeconfig({
+    name: cluster,
+    owner: ownerOf(session, cluster),
+    env: session.settings.env,
+  });
+}
+
+async function inspectEntry(
+  session: Session,
+  cluster: string,
+): ReturnType<typeof inspectKubeconfig> {
+  const entry = { name: cluster, owner: ownerOf(session, cluster), env: session.settings.env };
+  return inspectKubeconfig({ ...entry, ...(await locateEntry(entry)) });
+}
+
+export async function hasKubeconfigEntry(session: Session, cluster: string): Promise<boolean> {
+  return (await inspectEntry(session, cluster).catch(() => 'absent')) === 'ours';
+}
+
+/** Warns before a new cluster is built if its kubeconfig could not be merged afterwards. */
+export async function checkKubeconfig(session: Session, cluster: string): Promise<Problem[]> {
+  try {
+    if ((await inspectEntry(session, cluster)) !== 'foreign') return [];
+    const message = `Your kubeconfig uses the name ${cluster} for another cluster, and that entry will not be replaced. Choose another \`name\`, or merge this one under another name afterwards.`;
+    return [warning(['name'], message)];
+  } catch (error) {
+    return [warning(['name'], `The kubeconfig will not be merged: ${messageOf(error)}`)];
+  }
+}

@@ -1,0 +1,177 @@
+/** Merges the kubeconfig of any guest that runs Kubernetes, or of a file. */
+import { descriptors } from '../../distributions/descriptors';
+import {
+  readGuestKubeconfig,
+  readKubeconfigFile,
+  type ClusterAccess,
+} from '../../kubernetes/kubeconfig/access';
+import { mergeKubeconfig } from '../../kubernetes/kubeconfig/merge';
+import { checkApi, reachApi, type Reached } from '../../kubernetes/kubeconfig/reach';
+import { resolveServer } from '../../kubernetes/kubeconfig/server';
+import { addressOf, isLoopback } from '../../net/address';
+import { createDialer } from '../../net/route';
+import type { GuestRef } from '../../proxmox/guests';
+import type { Activity } from '../../support/activity';
+import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { listInWords } from '../../support/format';
+import { serverOf } from '../../engine/clusterAccess';
+import { mergeClusterKubeconfig, type MergeChoices, type MergedKubeconfig } from './cluster';
+import type { ClusterIdentity } from '../../engine/observe/discovery';
+import type { Session } from '../../engine/session';
+import type { Environment } from '../../engine/settings';
+import { addressesOf } from '../../engine/guests/addresses';
+import { readFirst } from '../../engine/guests/fileReaders';
+import { fileRoutes, ROUTE_TITLES } from '../../engine/guests/fileRoutes';
+import { readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
+
+/** The merge is made even if the API does not answer. `undo` takes it back. */
+export type CheckedMerge = MergedKubeconfig & Pick<Reached, 'problem'>;
+
+export interface KubeconfigChoices extends MergeChoices {
+  /** In place of the address that Slipway would choose: a URL, a host, or a host and port. */
+  server?: string;
+}
+
+/** Of distributions that Slipway does not install. */
+const OTHER_KUBECONFIGS = [
+  { title: 'RKE2', kubeconfigPath: '/etc/rancher/rke2/rke2.yaml' },
+  { title: 'k0s', kubeconfigPath: '/var/lib/k0s/pki/admin.conf' },
+];
+
+async function fetchAccess(
+  session: Session,
+  guest: GuestDetails,
+  user: string | undefined,
+  { signal, status }: Activity,
+): Promise<ClusterAccess> {
+  const known = [...descriptors, ...OTHER_KUBECONFIGS].filter((one) => one.kubeconfigPath);
+  const paths = known.flatMap(({ kubeconfigPath }) => kubeconfigPath ?? []);
+  const titles = known.map(({ title }) => title);
+  const { ssh, proxmox } = fileRoutes(session, guest.ref.type, { user, signal });
+  const failures: string[] = [];
+  for (const route of [proxmox, ssh]) {
+    const title = ROUTE_TITLES[route.name];
+    status(`Reading the kubeconfig of ${guest.name} through ${title}`);
+    let found;
+    try {
+      found = await readFirst(await route.open(guest), paths);
+    } catch (error) {
+      throwIfCancelled(signal);
+      failures.push(`Through ${title}: ${describeError(error)}`);
+      continue;
+    }
+    if (found) return readGuestKubeconfig(found.text, `${found.file} on ${guest.name}`);
+    throw new SlipwayError(`${guest.name} has no kubeconfig of ${listInWords(titles, 'or')}.`, {
+      evidence: `Looked for:\n${paths.join('\n')}`,
+      hint: 'Choose a control plane of the cluster, since workers have none.',
+    });
+  }
+  throw new SlipwayError(`Cannot read the kubeconfig of ${guest.name}.`, {
+    evidence: failures.join('\n'),
+    hint: 'Mend one of these routes, or copy the file here and merge it as a file.',
+  });
+}
+
+/** The file's own address may float between control planes, so it leads unless it is local. */
+async function serversOf(
+  session: Session,
+  guest: GuestDetails,
+  access: ClusterAccess,
+  signal?: AbortSignal,
+): Promise<[string, ...string[]]> {
+  const own = (guest.record && serverOf(guest.record)) ?? resolveServer(access.server);
+  const { host } = addressOf(new URL(own));
+  const isLocal = isLoopback(host) || host === '0.0.0.0' || host === '::';
+  const addresses = await addressesOf(session, guest, signal);
+  const others = addresses.map((address) => resolveServer(own, address));
+  const [first, ...rest] = new Set(isLocal ? others : [own, ...others]);
+  if (first) return [first, ...rest];
+  throw new SlipwayError(`Proxmox knows no address of ${guest.name}.`, {
+    hint: 'Give the address of its Kubernetes API.',
+  });
+}
+
+async function mergeReached(
+  { access, problem }: Reached,
+  choices: MergeChoices & { name: string },
+  env: Environment,
+  { signal, status }: Activity,
+): Promise<CheckedMerge> {
+  const { name, separateFile, switchContext } = choices;
+  const options = { name, separateFile, switchContext, access, env, signal, onWait: status };
+  return { ...(await mergeKubeconfig(options)), server: access.server, problem };
+}
+
+/** One of our clusters, with the check that its API answers. */
+export async function mergeCheckedCluster(
+  session: Session,
+  cluster: ClusterIdentity,
+  choices: MergeChoices,
+  activity: Activity,
+): Promise<CheckedMerge> {
+  const merged = await mergeClusterKubeconfig(session, cluster, choices, activity);
+  activity.status(`Checking that ${merged.server} answers`);
+  const problem = await readKubeconfigFile(merged.file, merged.context).then(
+    (access) => checkApi(access, session.guestDialer, activity.signal),
+    describeError,
+  );
+  return { ...merged, problem };
+}
+
+/** The context is named after the guest, or for a machine of ours after its cluster. */
+export async function mergeGuestKubeconfig(
+  session: Session,
+  target: GuestRef,
+  choices: KubeconfigChoices & { user?: string },
+  activity: Activity,
+): Promise<CheckedMerge> {
+  const { signal } = activity;
+  const guest = await readRunningGuest(session, target, signal);
+  const { record } = guest;
+  if (record && !choices.server) {
+    try {
+      const cluster = { name: record.cluster.name, machineNames: [guest.name] };
+      return await mergeCheckedCluster(session, cluster, choices, activity);
+    } catch (error) {
+      // On a computer without the cluster's SSH key, the agent can still give it.
+      throwIfCancelled(signal);
+      if (record.role !== 'control-plane' || !record.ssh) throw error;
+    }
+  }
+
+  const { env, route } = session.settings;
+  const access = await fetchAccess(session, guest, choices.user, activity);
+  const servers: [string, ...string[]] = choices.server
+    ? [resolveServer(access.server, choices.server)]
+    : await serversOf(session, guest, access, signal);
+  activity.status('Checking that the Kubernetes API answers');
+  const routed = { ...access, proxyUrl: route.guestProxy };
+  const reached = await reachApi(routed, servers, session.guestDialer, signal);
+  if (route.jumpHost && !route.guestProxy) {
+    activity.warn(`kubectl does not use the jump host to reach ${reached.access.server}.`);
+  }
+  const name = choices.name ?? record?.cluster.name ?? guest.name;
+  return mergeReached(reached, { ...choices, name }, env, activity);
+}
+
+/** A file's current context. It needs no Proxmox, and is checked by the way that kubectl takes. */
+export async function mergeKubeconfigFile(
+  file: string,
+  choices: KubeconfigChoices & { name: string },
+  env: Environment,
+  activity: Activity,
+): Promise<CheckedMerge> {
+  const access = await readKubeconfigFile(file);
+  const server = resolveServer(access.server, choices.server);
+  activity.status(`Checking that ${server} answers`);
+  const isSocks = /^socks/i.test(access.proxyUrl ?? '');
+  const reached = isSocks
+    ? { access: { ...access, server }, problem: `${server} was not tried through its SOCKS proxy.` }
+    : await reachApi(
+        access,
+        [server],
+        createDialer({ guestProxy: access.proxyUrl }),
+        activity.signal,
+      );
+  return mergeReached(reached, choices, env, activity);
+}

@@ -1,0 +1,90 @@
+/** Follows a machine that has no files to read, by its own means or else its serial console. */
+import { descriptorOf } from '../../distributions/descriptors';
+import type { Distribution } from '../../distributions/distribution';
+import type { MachineRecord } from '../../machines/record';
+import { quietActivity } from '../../support/activity';
+import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { formatDuration } from '../../support/format';
+import { printable } from '../../support/lines';
+import { MINUTE, SECOND, sleep } from '../../support/wait';
+import { GuestLinks } from '../../engine/guestLinks';
+import type { Session } from '../../engine/session';
+import { ROUTE_TITLES, type RouteName } from '../../engine/guests/fileRoutes';
+import { readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
+import { SerialRoute } from '../../engine/guests/tail/serialRoute';
+import type { TailOptions } from './tail';
+import { Transcript } from '../../engine/guests/tail/transcript';
+import { CAUSE_LINES, plainVerdict, type Verdict } from '../../engine/guests/tail/verdict';
+
+const POLL_MS = 2 * SECOND;
+const BOOT_MS = 15 * MINUTE;
+const KERNEL_LINE = /^(?:\[ *[\d.]+\] )?(.*)/;
+const FIRST_LINE = /^Linux version /;
+
+async function follow(
+  session: Session,
+  links: GuestLinks,
+  guest: GuestDetails & { record: MachineRecord },
+  bootLog: NonNullable<Distribution['bootLog']>,
+  options: TailOptions & { signal: AbortSignal },
+): Promise<Verdict> {
+  const { name, ref, record } = guest;
+  const { signal } = options;
+  const activity = quietActivity(signal);
+  const node = links.guest(record, activity);
+  const { journal } = bootLog;
+  const bootMs = journal ? journal.minutes * MINUTE : BOOT_MS;
+  const transcript = new Transcript(options.onLine, KERNEL_LINE);
+  const serial = new SerialRoute(session, ref, transcript, signal);
+  const { nodeApi } = descriptorOf(record.cluster.distribution);
+  let route: RouteName | undefined;
+  const announce = (now: RouteName): void => {
+    const title = now === 'api' && nodeApi ? nodeApi.title : ROUTE_TITLES[now];
+    if (now !== route) options.onRoute(`Following ${name} through ${title}.`, now);
+    route = now;
+  };
+
+  for (let { status } = guest; ; { status } = await readRunningGuest(session, ref, signal)) {
+    let failure: unknown;
+    try {
+      const lines = await bootLog.read(node, activity);
+      serial.close();
+      announce(journal ? 'ssh' : 'api');
+      transcript.addFileText(lines.slice(transcript.linesRead).join('\n'), true);
+    } catch (error) {
+      throwIfCancelled(signal);
+      failure = error;
+      await serial.listen(() => announce('serial'));
+    }
+
+    const { lines, linesOfFile } = transcript;
+    // The kernel forgets its oldest lines, which takes much longer than a boot.
+    const hasWrapped =
+      !journal && linesOfFile.length > 0 && !lines.some((line) => FIRST_LINE.test(line));
+    const isLate = status.uptimeSeconds * SECOND > bootMs;
+    if (lines.some((line) => bootLog.end.test(line)) || (hasWrapped && isLate)) {
+      return plainVerdict('done', `${name} has booted.`);
+    }
+    if (lines.length === 0 && (isLate || (serial.isShut && !record.secretsId))) {
+      throw new SlipwayError(`Cannot read the log of ${name}.`, {
+        evidence: printable(describeError(failure)),
+        hint: 'Mend that, or open its console, which shows what is printed from now on.',
+      });
+    }
+    if (isLate) {
+      const summary = `${name} has not finished booting within ${formatDuration(bootMs)}.`;
+      return { ...plainVerdict('unfinished', summary), cause: lines.slice(-CAUSE_LINES) };
+    }
+    await sleep(POLL_MS, signal);
+  }
+}
+
+export async function tailBootLog(
+  session: Session,
+  guest: GuestDetails & { record: MachineRecord },
+  bootLog: NonNullable<Distribution['bootLog']>,
+  options: TailOptions & { signal: AbortSignal },
+): Promise<Verdict> {
+  const links = new GuestLinks(session);
+  return follow(session, links, guest, bootLog, options).finally(() => links.close());
+}

@@ -1,0 +1,160 @@
+/** Plans to stop and to start a whole cluster. Planning changes nothing. */
+import { getPermissions } from '../../proxmox/permissions';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { discoverCluster } from '../../engine/clusterAccess';
+import { finishPlan } from '../../engine/lock/guard';
+import { whyNoApi } from '../../engine/observe/kubernetes';
+import type { ClusterState } from '../../engine/observe/observe';
+import { identityOf, type UnverifiedGuest, type ObservedMachine } from '../../engine/observe/discovery';
+import { guestLabel, plannedMachine } from '../../engine/plan/members';
+import { refusedPlan } from '../../engine/plan/plan';
+import type { Plan, Step } from '../../engine/plan/types';
+import { recordVolumesSteps } from '../../engine/power/localVolumes';
+import { startSteps, stopSteps, tierOf } from '../../engine/power/steps';
+import { checkPrivileges, onGuest } from '../../engine/preflight/privileges';
+import { checkSameCluster } from '../../engine/preflight/sameCluster';
+import { checkUnlocked } from '../../engine/preflight/upkeep';
+import { checkVisibility, describeUnverified } from '../../engine/preflight/visibility';
+import { error, hasErrors, warning } from '../../engine/problems';
+import type { Session } from '../../engine/session';
+import { machineStatuses } from '../status/machines';
+import { alsoAfter } from '../../engine/steps/stepOf';
+
+interface Switching {
+  /** In the order in which they are switched. */
+  targets: ObservedMachine[];
+  verb: string;
+  steps: Step[];
+  problems: Problem[];
+  notes: string[];
+  skipped: string[];
+  /** The doubts about a guest that do not stop the command. */
+  passed: UnverifiedGuest['cause'][];
+}
+
+/** One guest that is out of reach must not keep the rest of the cluster from starting. */
+function checkReach(
+  { name, proxmox }: ClusterSpec,
+  state: ClusterState,
+  passed: UnverifiedGuest['cause'][],
+): Problem[] {
+  const unverified = state.unverified.filter(({ cause }) => !passed.includes(cause));
+  const problems = checkVisibility({ ...state, unverified }, proxmox.pool);
+  if (state.machines.length > 0 || hasErrors(problems)) return problems;
+  return [...problems, error(['name'], `${name} has no machines that Slipway can reach.`)];
+}
+
+function skippedAsOffline({ unverified }: ClusterState): string[] {
+  return unverified
+    .filter(({ cause }) => cause === 'host-offline')
+    .map(({ guest }) => `Guest ${guest.vmid} is left as it is, since ${guest.host} is offline.`);
+}
+
+async function planSwitching(
+  session: Session,
+  spec: ClusterSpec,
+  activity: Activity,
+  decide: (state: ClusterState) => Switching | Promise<Switching>,
+): Promise<Plan> {
+  const { signal } = activity;
+  const discovery = await discoverCluster(session, identityOf(spec), signal);
+  await discovery.readAll();
+  const { machines, unverified, resources } = discovery;
+  const permissions = await getPermissions(session.client, signal);
+  const state = { machines, unverified, resources, permissions, strayIsos: [] };
+
+  const { targets, verb, steps, problems, notes, ...decided } = await decide(state);
+  const skipped = [...skippedAsOffline(state), ...decided.skipped];
+  const needed = targets.flatMap(({ ref }) =>
+    onGuest(ref.vmid, spec.proxmox.pool, ['VM.PowerMgmt']),
+  );
+  problems.push(
+    ...checkReach(spec, state, decided.passed),
+    ...checkSameCluster(spec, machines, 'read'),
+    ...skipped.map((message) => warning(['name'], message)),
+    ...checkPrivileges(needed, permissions),
+    ...targets.flatMap(checkUnlocked),
+  );
+  if (hasErrors(problems)) return refusedPlan(spec.name, problems);
+  const plan: Plan = {
+    cluster: spec.name,
+    problems,
+    notes,
+    skipped,
+    steps,
+    changes: targets.map(({ record, ref }) => ({
+      action: 'update',
+      target: record.name,
+      summary: `${guestLabel(record)} on ${ref.host}: ${verb}`,
+    })),
+    machines: machines.map((machine) =>
+      plannedMachine(
+        machine.record,
+        machine.ref.host,
+        targets.includes(machine) ? 'update' : 'keep',
+      ),
+    ),
+  };
+  return finishPlan(session, plan, { spec, state }, activity);
+}
+
+function checkForeignQuorum({ record: { name, role, cluster } }: ObservedMachine): Problem[] {
+  if (!cluster.joins || role !== 'control-plane') return [];
+  const message = `${name} is a control plane of the cluster at ${cluster.joins}, which could lose its quorum. If it can spare it, shut it down in Proxmox first.`;
+  return [error(['join'], message)];
+}
+
+export function planStop(session: Session, spec: ClusterSpec, activity: Activity): Promise<Plan> {
+  return planSwitching(session, spec, activity, ({ machines, permissions }) => {
+    const targets = machines.filter(({ running }) => running).sort((a, b) => tierOf(b) - tierOf(a));
+    const returns = targets.some(({ config }) => config.onboot === '1');
+    const mayRecord = machines.every(({ ref }) => {
+      return permissions.has('VM.Config.Options', `/vms/${ref.vmid}`, spec.proxmox.pool);
+    });
+    const recording = mayRecord ? recordVolumesSteps(machines) : [];
+    const stops = stopSteps(targets).map((step) =>
+      alsoAfter(step, ...recording.map(({ id }) => id)),
+    );
+    return {
+      targets,
+      verb: 'shut it down',
+      steps: [...recording, ...stops],
+      problems: targets.flatMap(checkForeignQuorum),
+      skipped: [],
+      passed: ['host-offline'],
+      notes: returns ? ['Machines with `startOnBoot` start again when their host boots.'] : [],
+    };
+  });
+}
+
+export function planStart(session: Session, spec: ClusterSpec, activity: Activity): Promise<Plan> {
+  return planSwitching(session, spec, activity, async (state) => {
+    const { machines } = state;
+    const halfway = machines.filter(({ record }) => record.stage === 'created' || record.leaving);
+    const desiredMachines = machines.filter((machine) => !halfway.includes(machine));
+    const targets = desiredMachines
+      .filter(({ running }) => !running)
+      .sort((a, b) => tierOf(a) - tierOf(b));
+    const obstacle =
+      targets.length > 0 && (await whyNoApi(session, spec, desiredMachines, activity));
+    const missing = machineStatuses(spec, state).filter(({ status }) => status === 'missing');
+    const skipped = [
+      ...halfway.map(
+        ({ record }) => `${record.name} is half added or half removed, so it is left to apply.`,
+      ),
+      ...state.unverified.filter(({ cause }) => cause === 'no-record').map(describeUnverified),
+      ...missing.map(({ name }) => `${name} is not in Proxmox. Apply the spec to create it.`),
+    ];
+    const unchecked = `The machines are started without a wait for Kubernetes. ${obstacle}`;
+    return {
+      targets,
+      verb: 'start it',
+      steps: startSteps(desiredMachines, { asksApi: !obstacle }),
+      problems: obstacle ? [warning(['name'], unchecked)] : [],
+      skipped,
+      passed: ['host-offline', 'no-record'],
+      notes: [],
+    };
+  });
+}

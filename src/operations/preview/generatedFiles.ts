@@ -1,0 +1,73 @@
+/** The files that a machine would get if it were made now. No secret is read or made for them. */
+import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import { distributionCalled } from '../../distributions/registry';
+import { MASKED, type PreviewFile } from '../../machines/system';
+import { datastoreKind, type Datastore } from '../../services/datastore';
+import { postgresUrl } from '../../services/postgres';
+import { serviceFor } from '../../services/registry';
+import type { ClusterSpec } from '../../spec/model';
+import { SlipwayError } from '../../support/errors';
+import { assignTo } from '../../engine/observe/observe';
+import type { ObservedMachine } from '../../engine/observe/discovery';
+import { backendsOf } from '../../engine/plan/backends';
+import { inRole } from '../../engine/plan/members';
+import { matchMachines, systemOf, type MachineMatch } from '../../engine/plan/roster';
+import { assumedVersion, UNKNOWN_PATCH } from './quickObservation';
+import { maskMachine, maskSpec } from './mask';
+
+interface Draft {
+  cluster: PlannedCluster;
+  distribution: Distribution;
+  desiredMachines: MachineMatch[];
+}
+
+function addressOf({ machine, existing }: MachineMatch): string {
+  return existing?.record.address ?? machine.address ?? `<address of ${machine.name}>`;
+}
+
+function initNodeOf(draft: Draft): MachineMatch | undefined {
+  if (draft.cluster.spec.join) return undefined;
+  const controlPlanes = inRole(draft, 'control-plane');
+  return (
+    controlPlanes.find(({ existing }) => existing?.record.founder) ??
+    controlPlanes.find(({ existing }) => existing) ??
+    controlPlanes[0]
+  );
+}
+
+function datastoreOf(draft: Draft): Datastore | undefined {
+  if (!datastoreKind(draft.cluster.spec)) return undefined;
+  const [database] = inRole(draft, 'database');
+  return { url: database ? postgresUrl(addressOf(database), MASKED) : MASKED };
+}
+
+function configuration(draft: Draft, desired: MachineMatch): PreviewFile[] {
+  const service = serviceFor(desired.machine.role);
+  if (service) return service.preview(backendsOf(draft, desired, addressOf));
+  const founder = initNodeOf(draft);
+  const apiAddress = draft.cluster.spec.api.address ?? addressOf(founder ?? desired);
+  const cluster = { ...draft.cluster, apiAddress, datastore: datastoreOf(draft) };
+  const machine = { ...desired.machine, address: addressOf(desired) };
+  return draft.distribution.preview(cluster, machine, desired === founder);
+}
+
+/** `existing` are the cluster's machines that are known, which keep their names and addresses. */
+export function generatedFiles(
+  spec: ClusterSpec,
+  existing: ObservedMachine[],
+  machineName: string,
+): PreviewFile[] {
+  const distribution = distributionCalled(spec.distribution);
+  const desiredMachines = matchMachines(assignTo(spec, existing).machines, existing);
+  const desired = desiredMachines.find(({ machine }) => machine.name === machineName);
+  if (!desired) throw new SlipwayError(`The spec has no machine named ${machineName}.`);
+
+  const cluster = { spec: maskSpec(spec), version: assumedVersion(spec, existing) };
+  const files = [
+    ...systemOf(cluster, distribution, maskMachine(desired.machine)).preview(),
+    ...configuration({ cluster, distribution, desiredMachines }, desired),
+  ];
+  return files.map(({ path, content }) => {
+    return { path, content: content.replaceAll(`.${UNKNOWN_PATCH}`, '.<newest>') };
+  });
+}

@@ -1,0 +1,101 @@
+/**
+ * An observation from Proxmox's API alone, for a spec that was merely opened. It dials nothing
+ * that the spec names, reads no file, runs no program and waits for no lock.
+ */
+import { CSI_ADDON } from '../../addons/csi/plugin';
+import { metallb } from '../../addons/metallb';
+import { descriptorOf } from '../../distributions/descriptors';
+import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { ProxmoxClient } from '../../proxmox/client';
+import { listResources } from '../../proxmox/cluster';
+import type { ClusterSpec } from '../../spec/model';
+import { isMinorOnly, normaliseVersion } from '../../spec/versions';
+import { kubernetesVersionOf, versionOf } from '../../engine/dayTwo/versions';
+import { installedAddons, type AddonState } from '../../engine/observe/addons';
+import { machinesToCreate, stateOf, type Observation } from '../../engine/observe/observe';
+import { observePreconditions } from '../../engine/observe/preconditions';
+import { observePlacementFacts } from '../../engine/observe/placementFacts';
+import { identityOf, Discovery, type ObservedMachine } from '../../engine/observe/discovery';
+import { hasOutdatedMtu } from '../../engine/preflight/mtu';
+import { findDisks } from '../../engine/volumes/disks';
+
+/** Stands for the newest release of a minor, which only a download could tell. */
+export const UNKNOWN_PATCH = '99999';
+
+export function assumedVersion(spec: ClusterSpec, machines: ObservedMachine[]): string {
+  const version = versionOf(spec, machines);
+  if (!isMinorOnly(version)) return version;
+  return (
+    normaliseVersion(descriptorOf(spec.distribution).versions, `${version}.${UNKNOWN_PATCH}`) ??
+    version
+  );
+}
+
+/** Comparing these with what is installed takes reading files and URLs. */
+export function hasUnreadAddons({ addons }: ClusterSpec): boolean {
+  return Object.keys(addons.charts).length > 0 || addons.manifests.length > 0;
+}
+
+function builtInAddons(
+  cluster: PlannedCluster,
+  distribution: Distribution,
+  machines: ObservedMachine[],
+): AddonState {
+  const { spec } = cluster;
+  const balancing = spec.addons.metallb ? [metallb(spec.addons.metallb.addresses)] : [];
+  const wanted = spec.join ? [] : [...distribution.addons(cluster), ...balancing];
+  // An add-on that was not read must not pass for one that left the spec.
+  const compared = installedAddons(machines).filter((name) => {
+    return (
+      !hasUnreadAddons(spec) || name === CSI_ADDON || wanted.some((addon) => addon.name === name)
+    );
+  });
+  return { wanted, installed: compared, downloads: [], problems: [] };
+}
+
+export async function discoverNow(
+  client: ProxmoxClient,
+  spec: ClusterSpec,
+  signal: AbortSignal | undefined,
+): Promise<Discovery> {
+  const discovery = new Discovery(
+    client,
+    identityOf(spec),
+    await listResources(client, signal),
+    signal,
+  );
+  discovery.isUnusable = (machine) => hasOutdatedMtu(spec, machine);
+  await discovery.readLikely();
+  if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
+  return discovery;
+}
+
+export async function observeQuickly(
+  client: ProxmoxClient,
+  spec: ClusterSpec,
+  distribution: Distribution,
+  signal: AbortSignal | undefined,
+): Promise<Observation> {
+  const discovery = await discoverNow(client, spec, signal);
+  const state = await stateOf(client, spec, discovery, signal);
+  const { machines, permissions } = state;
+  const version = assumedVersion(spec, machines);
+  const kubernetes = kubernetesVersionOf(spec, distribution, machines);
+  const newMachines = machinesToCreate(spec, discovery);
+  const placementFacts =
+    newMachines.length > 0
+      ? await observePlacementFacts(client, spec, { discovery, permissions, newMachines }, signal)
+      : undefined;
+  return {
+    ...state,
+    version,
+    kubernetesVersion:
+      kubernetes && isMinorOnly(kubernetes) ? `${kubernetes}.${UNKNOWN_PATCH}` : kubernetes,
+    placementFacts,
+    preconditions: await observePreconditions(client, spec, { discovery, newMachines }, signal),
+    disks: spec.addons.proxmoxCsi
+      ? await findDisks(client, state.resources, spec.name, signal, state.unlistedStorages)
+      : [],
+    addons: builtInAddons({ spec, version }, distribution, machines),
+  };
+}

@@ -1,0 +1,74 @@
+/** Moves the secrets that cannot be read back from a cluster between computers. */
+import { rm, writeFile } from 'node:fs/promises';
+import { keepSecrets, readClusterSecrets, type SecretsStore } from '../distributions/keptSecrets';
+import { distributionCalled } from '../distributions/registry';
+import type { Activity } from '../support/activity';
+import { codeOf, messageOf, SlipwayError } from '../support/errors';
+import { asFullDisk } from '../support/fullDisk';
+import { discoverCluster } from '../engine/clusterAccess';
+import type { ClusterIdentity } from '../engine/observe/discovery';
+import type { Session } from '../engine/session';
+import { readSecret } from '../engine/userFiles';
+
+async function locate(
+  session: Session,
+  cluster: ClusterIdentity,
+  { signal }: Activity,
+): Promise<{ store: SecretsStore; id: string; path: string }> {
+  const { machines } = await discoverCluster(session, cluster, signal);
+  const record = machines.find((machine) => machine.record.secretsId)?.record;
+  const store = record && distributionCalled(record.cluster.distribution).secrets;
+  if (!record?.secretsId || !store) {
+    throw new SlipwayError(
+      `No machine of ${cluster.name} has secrets that are kept on a computer.`,
+      {
+        hint: 'Only Talos and OKD clusters have them, once they are applied.',
+      },
+    );
+  }
+  return {
+    store,
+    id: record.secretsId,
+    path: store.path(session.settings.home, cluster.name, record.secretsId),
+  };
+}
+
+export async function exportSecrets(
+  session: Session,
+  cluster: ClusterIdentity,
+  file: string,
+  activity: Activity,
+): Promise<void> {
+  const { store, id } = await locate(session, cluster, activity);
+  const text = await readClusterSecrets(store, session.settings.home, cluster.name, id);
+  try {
+    await writeFile(file, text, { mode: 0o600, flag: 'wx', flush: true });
+  } catch (error) {
+    // Part of the secrets would pass for a copy of them.
+    if (asFullDisk(error)) await rm(file, { force: true });
+    const reason = codeOf(error) === 'EEXIST' ? 'it exists already' : messageOf(error);
+    const details = { hint: 'Name another file.', cause: error };
+    throw new SlipwayError(`Cannot write ${file}: ${reason}.`, details);
+  }
+}
+
+/** Returns where they are kept now. */
+export async function importSecrets(
+  session: Session,
+  cluster: ClusterIdentity,
+  file: string,
+  activity: Activity,
+): Promise<string> {
+  const { store, id, path } = await locate(session, cluster, activity);
+  const text = await readSecret('secrets', { file }, { env: {}, specFolder: process.cwd() });
+  if (store.idOf(text) !== id) {
+    throw new SlipwayError(
+      `${file} does not hold the secrets of ${cluster.name}, so nothing was imported.`,
+      {
+        hint: 'Use the file that `slipway secrets export` wrote for this cluster.',
+      },
+    );
+  }
+  await keepSecrets(path, `${text}\n`);
+  return path;
+}

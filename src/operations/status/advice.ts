@@ -1,0 +1,59 @@
+/** What the rows of a status mean for the cluster, and what to do about it. */
+import { listInWords } from '../../support/format';
+import type { ObservedMachine } from '../../engine/observe/discovery';
+import { lacksCni, type MachineStatus } from './machines';
+
+function namesOf(rows: MachineStatus[]): string {
+  return `${listInWords(rows.map(({ name }) => name))} ${rows.length === 1 ? 'is' : 'are'}`;
+}
+
+function quorumAdvice(machines: ObservedMachine[], statuses: MachineStatus[]): string[] {
+  const { datastore, joins } = machines[0]?.record.cluster ?? {};
+  const joined = machines.filter(({ record }) => record.stage !== 'created');
+  const members = new Set(joined.flatMap(({ record }) => record.peers ?? []));
+  const down = statuses.filter(({ name, status, node }) => {
+    return (
+      members.has(name) &&
+      (status === 'stopped' ||
+        status === 'missing' ||
+        node === 'absent' ||
+        (status === 'unknown' && node === 'NotReady'))
+    );
+  });
+  const working = members.size - down.length;
+  const margin = working - (Math.floor(members.size / 2) + 1);
+  if (datastore || joins || down.length === 0 || working === 0 || margin > 0) return [];
+  const count = `${working} of ${members.size} control planes`;
+  if (margin < 0) return [`etcd has lost its quorum: it has only ${count}.`];
+  return [`etcd has ${count}, so it loses its quorum if one more fails.`];
+}
+
+export function adviceOn(machines: ObservedMachine[], statuses: MachineStatus[]): string[] {
+  const having = (wanted: Partial<MachineStatus>): MachineStatus[] =>
+    statuses.filter(
+      ({ status, node }) => status === wanted.status && node === (wanted.node ?? node),
+    );
+  const advise = (rows: MachineStatus[], text: string): string[] =>
+    rows.length > 0 ? [`${namesOf(rows)} ${text}`] : [];
+  const isUnfinished = ({ name }: MachineStatus): boolean =>
+    machines.some(({ record }) => record.name === name && record.stage === 'created');
+  const finished = (rows: MachineStatus[]): MachineStatus[] =>
+    rows.filter((row) => !isUnfinished(row));
+  const notReady = finished(having({ status: 'running', node: 'NotReady' }));
+  return [
+    ...advise(having({ status: 'missing' }), 'not in Proxmox. Apply the spec to repair that.'),
+    ...advise(statuses.filter(isUnfinished), 'not set up yet. Apply the spec to finish that.'),
+    ...advise(
+      finished(having({ status: 'stopped' })),
+      'stopped. Use Start Cluster or `slipway start`.',
+    ),
+    ...advise(
+      finished(having({ status: 'running', node: 'absent' })),
+      'running without a Node in Kubernetes. Plan the spec to see how that is repaired.',
+    ),
+    ...(machines.some(lacksCni)
+      ? ['With `cni: none`, nodes are NotReady until you install a CNI.']
+      : advise(notReady, 'NotReady. `kubectl describe node` shows why.')),
+    ...quorumAdvice(machines, statuses),
+  ];
+}

@@ -1,0 +1,170 @@
+/** Compares the spec, Proxmox and the running cluster. What could not be read is unknown. */
+import type { VolumeDisk } from '../../addons/csi/objects';
+import { CSI_ADDON } from '../../addons/csi/plugin';
+import { apiUrl } from '../../distributions/endpoint';
+import type { KubernetesApi } from '../../kubernetes/api';
+import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
+import { describeIdleLoadBalancers } from '../../kubernetes/services';
+import { isBootIsoOf } from '../../machines/bootIso';
+import { getPermissions } from '../../proxmox/permissions';
+import type { Problem } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { describeError, messageOf } from '../../support/errors';
+import { DeadlineError, NotYet, SECOND, waitFor } from '../../support/wait';
+import { serverOf, discoverCluster } from '../../engine/clusterAccess';
+import { describeUnlisted, listFiles, type UnlistedStorage } from '../../engine/observe/files';
+import { askKubernetes, hasApi, withNodes } from '../../engine/observe/kubernetes';
+import { machinesToCreate } from '../../engine/observe/observe';
+import type { ClusterIdentity, ObservedMachine, Discovery } from '../../engine/observe/discovery';
+import { checkSameCluster } from '../../engine/preflight/sameCluster';
+import { checkVisibility } from '../../engine/preflight/visibility';
+import { hasErrors } from '../../engine/problems';
+import type { Session } from '../../engine/session';
+import { adviceOn } from './advice';
+import { awaitsCni, machineStatuses, stateOf, type MachineStatus } from './machines';
+import { findDisks } from '../../engine/volumes/disks';
+
+export type { MachineStatus };
+
+export interface ClusterStatus {
+  name: string;
+  /** `unknown`: nothing is known to be wrong, but something could not be read. */
+  state: 'absent' | 'ready' | 'not-ready' | 'unknown';
+  /** It is not ready only because it has `cni: none`, and no CNI yet. */
+  awaitsCni?: true;
+  distribution?: string;
+  version?: string;
+  server?: string;
+  machines: MachineStatus[];
+  /** Present if it has any. They outlive the cluster. */
+  volumes?: VolumeDisk[];
+  /** Why something is unknown or not ready, and what else needs attention. */
+  notes: string[];
+}
+
+async function readStorages(
+  { client }: Session,
+  name: string,
+  { machines, resources }: Discovery,
+  { signal }: Activity,
+): Promise<Pick<ClusterStatus, 'volumes' | 'notes'>> {
+  const unlisted: UnlistedStorage[] = [];
+  const mayHaveVolumes =
+    machines.length === 0 || machines.some(({ record }) => record.addons?.[CSI_ADDON]);
+  const [disks, isos] = await Promise.all([
+    mayHaveVolumes ? findDisks(client, resources, name, signal, unlisted) : [],
+    listFiles(client, resources, 'iso', signal, unlisted),
+  ]);
+  const volumes = disks.map(({ name, storage, host, volid, sizeGiB }) => {
+    return { name, storage, host, volid, sizeGiB };
+  });
+  const leftovers = isos
+    .filter(({ volid }) => isBootIsoOf(name, volid))
+    .map(({ volid, host }) => {
+      return `The boot ISO ${volid} on ${host} holds secrets of this cluster. Unless a run is under way, apply or destroy to delete it.`;
+    });
+  const notes = [...leftovers, ...unlisted.map(describeUnlisted)];
+  return { volumes: volumes.length > 0 ? volumes : undefined, notes };
+}
+
+/** The address that kubectl and the nodes use. It needs a moment to move after a failover. */
+async function whyEndpointIsDown(
+  api: KubernetesApi,
+  { signal, status }: Activity,
+): Promise<string | undefined> {
+  const wait = { what: `the API at ${api.server}`, timeoutMs: 10 * SECOND, signal, onWait: status };
+  try {
+    await waitFor(wait, () =>
+      api.checkReady(signal).catch((error: unknown) => new NotYet(messageOf(error))),
+    );
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof DeadlineError)) throw error;
+    return `The API does not answer at ${api.server}, though a control plane does. Check kube-vip or the load balancer. ${error.evidence ?? ''}`.trim();
+  }
+}
+
+async function readNodes(
+  session: Session,
+  machines: ObservedMachine[],
+  activity: Activity,
+): Promise<{ nodes?: KubernetesNode[]; endpointFault?: string; notes: string[] }> {
+  const joined = machines[0]?.record.cluster.joins;
+  if (joined)
+    return {
+      notes: [`Slipway has no login to the cluster at ${joined}, so it checks only the machines.`],
+    };
+  if (!hasApi(machines)) return { notes: [] };
+  // While machines are off or half set up, their rows say why the address may be silent.
+  const isUp = machines.every(({ record, running }) => running && record.stage !== 'created');
+  const apiAddress = isUp ? machines[0]?.record.cluster.apiAddress : undefined;
+  const { value, fault } = await askKubernetes(session, machines, activity, async (api, apiAt) => {
+    const [nodes, notes] = await Promise.all([
+      listNodes(api, activity.signal),
+      describeIdleLoadBalancers(api, activity.signal).catch((error: unknown) => [
+        describeError(error),
+      ]),
+    ]);
+    const endpointFault =
+      apiAddress && (await whyEndpointIsDown(apiAt(apiUrl(apiAddress)), activity));
+    return { nodes, endpointFault, notes: [...(endpointFault ? [endpointFault] : []), ...notes] };
+  });
+  return value ?? { notes: [fault] };
+}
+
+function messagesOf(problems: Problem[]): string[] {
+  return problems.map(({ message }) => message);
+}
+
+export async function clusterStatus(
+  session: Session,
+  cluster: ClusterIdentity,
+  activity: Activity,
+): Promise<ClusterStatus> {
+  const { name, spec } = cluster;
+  const [discovery, permissions] = await Promise.all([
+    discoverCluster(session, cluster, activity.signal),
+    getPermissions(session.client, activity.signal),
+  ]);
+  // A machine that was renamed and untagged is not missing.
+  if (spec && machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
+  const { unverified } = discovery;
+  const unseen = messagesOf(checkVisibility({ permissions, unverified }, cluster.pool));
+  const [storages, { nodes, endpointFault, notes }] = await Promise.all([
+    readStorages(session, name, discovery, activity),
+    readNodes(session, discovery.machines, activity),
+  ]);
+  if (discovery.machines.length + unverified.length === 0) {
+    const state = unseen.length > 0 ? 'unknown' : 'absent';
+    return { name, state, machines: [], ...storages, notes: [...unseen, ...storages.notes] };
+  }
+
+  const machines = withNodes(discovery.machines, nodes);
+  const mismatch = spec ? checkSameCluster(spec, machines, 'read') : [];
+  const isOtherCluster = hasErrors(mismatch);
+  const statuses = machineStatuses(isOtherCluster ? undefined : spec, {
+    machines,
+    unverified,
+    nodes,
+  });
+  const state = endpointFault ? 'not-ready' : stateOf(machines, statuses);
+  const controlPlane = machines.find((machine) => machine.record.role === 'control-plane');
+  const record = (controlPlane ?? machines[0])?.record;
+  return {
+    name,
+    state: isOtherCluster ? 'unknown' : state,
+    awaitsCni: (!endpointFault && awaitsCni(machines, statuses)) || undefined,
+    distribution: record?.cluster.distribution,
+    version: record?.cluster.version,
+    server: record && serverOf(record),
+    machines: statuses,
+    volumes: storages.volumes,
+    notes: [
+      ...messagesOf(mismatch),
+      ...(unverified.length > 0 ? unseen : []),
+      ...adviceOn(machines, statuses),
+      ...notes,
+      ...storages.notes,
+    ],
+  };
+}

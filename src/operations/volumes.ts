@@ -1,0 +1,137 @@
+/** Deleting a volume is an act of its own: neither apply nor destroy ever does it. */
+import { findVolume, volumePath } from '../kubernetes/volumes';
+import { drivesOf } from '../machines/drives';
+import { taskOptions } from '../machines/taskOptions';
+import { getPermissions } from '../proxmox/permissions';
+import { deleteVolume } from '../proxmox/storage';
+import type { ClusterSpec } from '../spec/model';
+import type { Activity } from '../support/activity';
+import { isCancellation, SlipwayError } from '../support/errors';
+import { listInWords } from '../support/format';
+import { fetchAccess, discoverCluster } from '../engine/clusterAccess';
+import { GuestLinks } from '../engine/guestLinks';
+import { ClusterLock } from '../engine/lock/lock';
+import { describeUnlisted, type UnlistedStorage } from '../engine/observe/files';
+import { identityOf, type Discovery } from '../engine/observe/discovery';
+import { checkSameCluster } from '../engine/preflight/sameCluster';
+import type { Session } from '../engine/session';
+import { findDisks, type FoundDisk } from '../engine/volumes/disks';
+
+interface VolumeOfCluster {
+  spec: ClusterSpec;
+  name: string;
+}
+
+function refuse(message: string, hint: string): never {
+  throw new SlipwayError(`${message} Nothing was deleted.`, { hint });
+}
+
+function checkUnused(disk: FoundDisk, spec: ClusterSpec, discovery: Discovery): void {
+  if (Object.hasOwn(spec.volumes, disk.name) && discovery.machines.length > 0) {
+    refuse(`The spec still has the volume ${disk.name}.`, 'Remove it from `volumes` first.');
+  }
+  const [unverified] = discovery.unverified;
+  if (unverified)
+    refuse(
+      `Guest ${unverified.guest.vmid} may use it, but ${unverified.reason}.`,
+      'Mend that first.',
+    );
+  const user = discovery.readings.find(({ guest, config }) => {
+    return (
+      guest.host === (disk.host ?? guest.host) &&
+      drivesOf(config).some(({ volid }) => volid === disk.volid)
+    );
+  });
+  if (user)
+    refuse(
+      `${disk.volid} is attached to guest ${user.guest.vmid}.`,
+      'Stop the pod that uses it, or detach it in Proxmox.',
+    );
+}
+
+async function removeFromCluster(
+  session: Session,
+  spec: ClusterSpec,
+  discovery: Discovery,
+  name: string,
+  activity: Activity,
+): Promise<void> {
+  const links = new GuestLinks(session);
+  try {
+    const api = links.api(
+      (await fetchAccess(links, spec.name, discovery.machines, activity)).access,
+    );
+    const volume = await findVolume(api, name, activity.signal);
+    if (volume?.claim)
+      refuse(
+        `The claim ${volume.claim.namespace}/${volume.claim.name} is bound to ${name}.`,
+        'Delete that claim first.',
+      );
+    if (volume?.handle?.includes(`_pv-${name}_disk`))
+      await api.delete(volumePath(name), activity.signal);
+  } finally {
+    await links.close();
+  }
+}
+
+async function findUnused(
+  session: Session,
+  { spec, name }: VolumeOfCluster,
+  activity: Activity,
+): Promise<{ discovery: Discovery; disk: FoundDisk }> {
+  const discovery = await discoverCluster(session, identityOf(spec), activity.signal);
+  await discovery.readAll();
+  const [mismatch] = checkSameCluster(spec, discovery.machines, 'change');
+  if (mismatch) refuse(mismatch.message, 'Use the spec of that cluster.');
+  const unlisted: UnlistedStorage[] = [];
+  const disks = await findDisks(
+    session.client,
+    discovery.resources,
+    spec.name,
+    activity.signal,
+    unlisted,
+  );
+  for (const storage of unlisted) activity.warn(describeUnlisted(storage));
+  const [disk, twin] = disks.filter((candidate) => candidate.name === name);
+  const names = listInWords(disks.map((other) => other.name)) || 'none';
+  if (!disk && unlisted[0])
+    refuse(describeUnlisted(unlisted[0]), `Repair it, since the volume "${name}" may be there.`);
+  if (!disk)
+    refuse(`${spec.name} has no volume "${name}" on an online host.`, `Its volumes are: ${names}.`);
+  if (twin)
+    refuse(`There are several disks for ${name}.`, 'Delete the one that you mean in Proxmox.');
+  checkUnused(disk, spec, discovery);
+  return { discovery, disk };
+}
+
+/** `confirm` is given the disk, and rejects to keep it. */
+export async function deleteClusterVolume(
+  session: Session,
+  volume: VolumeOfCluster,
+  confirm: (disk: FoundDisk) => Promise<void>,
+  activity: Activity,
+): Promise<FoundDisk> {
+  const { spec, name } = volume;
+  // A login that cannot see every guest cannot tell that none uses the disk.
+  if (!(await getPermissions(session.client, activity.signal)).has('VM.Audit', '/vms')) {
+    refuse('This login lacks VM.Audit on /vms.', 'Grant that, or delete the disk in Proxmox.');
+  }
+  await confirm((await findUnused(session, volume, activity)).disk);
+
+  const lock = new ClusterLock(session.client, spec.name, spec.proxmox.fileStorage);
+  try {
+    await lock.acquire(activity);
+    const signal = activity.signal ? AbortSignal.any([activity.signal, lock.lost]) : lock.lost;
+    const locked = { ...activity, signal };
+    // The question may have stood open for long.
+    const { discovery, disk } = await findUnused(session, volume, locked);
+    if (discovery.machines.length > 0)
+      await removeFromCluster(session, spec, discovery, name, locked);
+    await deleteVolume(session.client, disk.seenOn, disk.volid, taskOptions(locked));
+    return disk;
+  } catch (error) {
+    throw lock.lost.aborted && isCancellation(error) ? lock.lost.reason : error;
+  } finally {
+    await lock.release();
+  }
+}

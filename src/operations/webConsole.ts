@@ -1,0 +1,31 @@
+/** The web console that some distributions bring, and its administrator's password. */
+import { distributionCalled } from '../distributions/registry';
+import type { ClusterSpec } from '../spec/model';
+import type { Activity } from '../support/activity';
+import { SlipwayError } from '../support/errors';
+import { discoverCluster } from '../engine/clusterAccess';
+import type { ClusterIdentity } from '../engine/observe/discovery';
+import type { Session } from '../engine/session';
+
+export function webConsoleOf(spec: ClusterSpec): { url: string; user: string } | undefined {
+  const webConsole = distributionCalled(spec.distribution).webConsole;
+  return webConsole && { url: webConsole.url(spec), user: webConsole.user };
+}
+
+export async function adminPassword(
+  session: Session,
+  cluster: ClusterIdentity,
+  activity: Activity,
+): Promise<string> {
+  const { machines } = await discoverCluster(session, cluster, activity.signal);
+  const record = machines.find((machine) => machine.record.secretsId)?.record;
+  const webConsole = record && distributionCalled(record.cluster.distribution).webConsole;
+  if (!record || !webConsole) {
+    throw new SlipwayError(`${cluster.name} has no web console, and so no password for one.`, {
+      hint: 'A cluster whose distribution brings one has it once it is applied.',
+    });
+  }
+  const password = await webConsole.password(session.settings.home, record);
+  activity.conceal(password);
+  return password;
+}
