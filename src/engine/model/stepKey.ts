@@ -1,0 +1,76 @@
+/** Steps for the whole cluster. A plan has at most one of each. */
+type ClusterStepKind =
+  | 'logins'
+  | 'check-configs'
+  | 'installer'
+  | 'addresses'
+  | 'endpoint'
+  | 'api'
+  | 'remove-lost-nodes'
+  | 'backup'
+  | 'upgrade'
+  | 'release-api-address'
+  | 'csi-account'
+  | 'local-volumes'
+  | 'remove-client-config';
+
+/** Their target is a machine's name. */
+export type MachineStepKind =
+  | 'create'
+  | 'configure-clone'
+  | 'configure'
+  | 'generate-config'
+  | 'attach-config-drive'
+  | 'start'
+  | 'lease'
+  | 'boot'
+  | 'eject'
+  | 'join'
+  | 'ready'
+  | 'configure-service'
+  | 'remove-backends'
+  | 'remove-bootstrap-backend'
+  | 'delete-bootstrap'
+  | 'grant-csi-access'
+  | 'update-ssh-keys'
+  | 'update-config'
+  | 'grow-disk'
+  | 'rejoin'
+  | 'label-node'
+  | 'update-node'
+  | 'update-record'
+  | 'record-connection'
+  | 'record-addresses'
+  | 'confirm-api-address'
+  | 'finish-replacement'
+  | 'stop'
+  | 'adopt';
+
+/** Their target is a VMID, since a machine that is replaced shares its name with its successor. */
+export type RemovalStepKind =
+  'remove-if-unhealthy' | 'remove-node' | 'record-replacement' | 'delete';
+
+/** Their target names a program, a host, a storage, a file, a volume or an add-on. */
+type ResourceStepKind =
+  | 'tool'
+  | 'prepare-host'
+  | 'clean-host'
+  | 'enable-content'
+  | 'image'
+  | 'delete-file'
+  | 'allocate-volume'
+  | 'grow-volume'
+  | 'addon'
+  | 'forget-addon';
+
+export type StepKey =
+  | { kind: ClusterStepKind; target?: undefined }
+  | { kind: MachineStepKind | ResourceStepKind; target: string }
+  | { kind: RemovalStepKind; target: number };
+
+export type StepKind = StepKey['kind'];
+
+/** Unique within a plan, such as `join:homelab-cp-1`. */
+export function stepId({ kind, target }: StepKey): string {
+  return target === undefined ? kind : `${kind}:${target}`;
+}
