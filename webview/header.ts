@@ -1,6 +1,5 @@
 /** The top of the page: where things stand, and what can be done next. */
 import type { PlainRequest, RunView } from '../src/extension/panel/protocol';
-import { WORDING } from '../src/extension/panel/wording';
 import { tag, type Content, type Tag } from './dom';
 import { countSteps, headline } from './headline';
 import type { Page } from './page';
@@ -8,7 +7,7 @@ import { percent, silentIcon } from './parts';
 import { button } from './toolkit';
 
 function actions({ view, send }: Page): Content {
-  const { stage, intent, planId, plan, kubeconfig } = view;
+  const { stage, operation, planId, plan, kubeconfig } = view;
   const disabled = view.busy !== undefined;
   const offer = (label: string, type: PlainRequest, primary = false): Tag =>
     button(label, () => send({ type }), { primary, disabled });
@@ -20,12 +19,12 @@ function actions({ view, send }: Page): Content {
   if (stage === 'stopped') return [offer('Resume', 'resume', true), openSpec, showLog];
   if (stage === 'plan') {
     const approve = (): void => send({ type: 'approve', planId, typedName: '' });
-    const go = button(WORDING[intent].verb, approve, { primary: true, disabled });
+    const go = button(operation.verb, approve, { primary: true, disabled });
     return [!plan.needsName && go, offer('Plan Again', 'planAgain'), openSpec];
   }
-  if (intent === 'destroy') return [openSpec, showLog];
-  if (intent === 'stop') return [offer('Start Cluster', 'planStart'), openSpec];
-  if (intent === 'adopt') return [offer('Plan Cluster', 'planProvision', true), openSpec];
+  const { next, leavesRunning } = operation;
+  if (next) return [offer(next.label, 'planNext', next.isNeeded), openSpec];
+  if (!leavesRunning) return [openSpec, showLog];
   const connect = kubeconfig?.isMerged
     ? button('Open Terminal', () => send({ type: 'openTerminal' }), { primary: true })
     : offer('Merge Kubeconfig', 'mergeKubeconfig', true);

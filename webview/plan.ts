@@ -1,7 +1,6 @@
 import type { ChangeView } from '../src/extension/panel/protocol';
-import { WORDING } from '../src/extension/panel/wording';
 import { changeList } from './changes';
-import { tag, type Content, type Tag } from './dom';
+import { tag, type Content } from './dom';
 import { hostColumns, isCrowded } from './hosts';
 import type { Page } from './page';
 import { section } from './parts';
@@ -9,7 +8,7 @@ import { setupSection } from './setup';
 import { button, checkbox, textField } from './toolkit';
 
 function nameConfirmation({ view, choices, choose, send }: Page): Content {
-  const { cluster, planId, intent, busy } = view;
+  const { cluster, planId, operation, busy } = view;
   const { typedName, deleteData } = choices;
   const deletesData = view.plan.dataLoss.length > 0;
   const lacksConsent = deletesData && !deleteData;
@@ -22,13 +21,12 @@ function nameConfirmation({ view, choices, choose, send }: Page): Content {
     onInput: (text) => choose({ typedName: text }),
     onEnter: approve,
   });
-  const verb = intent === 'provision' ? 'Delete and Provision' : WORDING[intent].verb;
   const consent = checkbox('Delete this data too', `data-${planId}`, (isChecked) => {
     choose({ deleteData: isChecked });
   });
   return [
     deletesData && tag('div', 'consent', consent),
-    tag('div', 'confirmation', field, button(verb, approve, { primary: true, disabled })),
+    tag('div', 'confirmation', field, button(operation.verb, approve, { primary: true, disabled })),
   ];
 }
 

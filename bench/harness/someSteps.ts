@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
-import { planCluster, runPlan } from '../../src/operations/run';
+import { planCluster } from '../../src/operations/apply';
+import { runPlan } from '../../src/operations/run';
 import { Session } from '../../src/engine/session';
 import { settingsFrom, type Environment } from '../../src/engine/settings';
 import { readSpecFile } from '../../src/engine/userFiles';

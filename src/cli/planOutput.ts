@@ -1,25 +1,26 @@
-import { listDataLoss, requireConsent } from '../engine/plan/dataLoss';
 import type { Change, Plan } from '../engine/plan/types';
-import { hasErrors } from '../engine/problems';
+import { confirmationOf, isClusterName, requireConsent } from '../operations/confirmation';
+import { isRefused, problemsOf, type Operation } from '../operations/operation';
+import { describeChange } from '../operations/planText';
+import { listInWords } from '../support/format';
 import { UsageError, type Invocation } from './action';
 import { problemsJson, tellProblems, type SpecFile } from './specFile';
 import { ask, isInteractive, print, printJson, table, tell } from './terminal';
 import type { LocatedProblem } from '../spec/model';
-import { CancelledError } from '../support/errors';
+import { CancelledError, SlipwayError } from '../support/errors';
 import { printable } from '../support/lines';
 
 const SIGNS: Record<Change['action'], string> = { create: '+', update: '~', delete: '-' };
 
-function problemsOf(file: SpecFile, plan: Plan): LocatedProblem[] {
-  const problems = [...file.problems, ...plan.problems.map((problem) => file.locate(problem))];
-  return problems.sort((a, b) => a.line - b.line);
+function problemsByLine(file: SpecFile, plan: Plan): LocatedProblem[] {
+  return problemsOf(file, plan).sort((a, b) => a.line - b.line);
 }
 
 export function planJson(file: SpecFile, plan: Plan): object {
   const { changes, notes, setup, endpoint, dataLoss = [], skipped = [] } = plan;
   return {
     endpoint,
-    problems: problemsJson(problemsOf(file, plan)),
+    problems: problemsJson(problemsByLine(file, plan)),
     changes,
     ...(dataLoss.length > 0 ? { dataLoss } : {}),
     ...(skipped.length > 0 ? { skipped } : {}),
@@ -28,21 +29,21 @@ export function planJson(file: SpecFile, plan: Plan): object {
   };
 }
 
-function describeChanges({ changes, cluster, notes, endpoint, dataLoss = [] }: Plan): string {
+function describeChanges({ changes, cluster, notes, endpoint }: Plan, dataLoss?: string): string {
   const where = endpoint ? [`Proxmox: ${endpoint}`] : [];
   if (changes.length === 0) return [...where, `No changes for ${cluster}.`, ...notes].join('\n');
   // Deletions stand apart, at the end.
   const ordered = changes.toSorted(
     (a, b) => Number(a.action === 'delete') - Number(b.action === 'delete'),
   );
-  const rows = ordered.map(({ action, target, summary, effect }) => [
-    ` ${SIGNS[action]}`,
-    target,
-    effect ? `[${effect}] ${summary}` : summary,
+  const rows = ordered.map((change) => [
+    ` ${SIGNS[change.action]}`,
+    change.target,
+    describeChange(change),
   ]);
   const plan = [...where, `Plan for ${cluster}:`, table(rows)].join('\n');
-  const data = `This data is deleted too, which takes --delete-data:\n${listDataLoss(dataLoss)}`;
-  return printable([plan, ...(dataLoss.length > 0 ? [data] : []), ...notes].join('\n\n'));
+  const data = `This data is deleted too, which takes --delete-data:\n${dataLoss}`;
+  return printable([plan, ...(dataLoss ? [data] : []), ...notes].join('\n\n'));
 }
 
 function describeSetup({ setup = [] }: Plan): string[] {
@@ -50,24 +51,37 @@ function describeSetup({ setup = [] }: Plan): string[] {
 }
 
 /** Shows a plan, and tells whether it can be run. */
-export function showPlan(file: SpecFile, plan: Plan, { options }: Invocation): boolean {
+export function showPlan(
+  file: SpecFile,
+  operation: Operation,
+  plan: Plan,
+  { options }: Invocation,
+): boolean {
   for (const text of describeSetup(plan)) (options.json ? tell : print)(text);
-  tellProblems(file.path, problemsOf(file, plan));
-  if (hasErrors(plan.problems)) {
+  tellProblems(file.path, problemsByLine(file, plan));
+  if (isRefused(plan)) {
     tell('Nothing was changed.');
     if (options.json) printJson(planJson(file, plan));
     return false;
   }
-  (options.json ? tell : print)(describeChanges(plan));
+  (options.json ? tell : print)(describeChanges(plan, confirmationOf(operation, plan).dataLoss));
   return true;
 }
 
 export async function confirmPlan(
+  operation: Operation,
   plan: Plan,
-  { options, signal }: Invocation<{ deleteData?: boolean }>,
+  { options, signal }: Invocation<{ allowDelete?: boolean; deleteData?: boolean }>,
 ): Promise<void> {
+  const { question, unnamedDeletions } = confirmationOf(operation, plan);
+  if (options.yes && !options.allowDelete && unnamedDeletions.length > 0) {
+    const names = listInWords(unnamedDeletions);
+    throw new SlipwayError(`Nothing was changed, since the plan deletes ${names}.`, {
+      hint: 'Add --allow-delete to let an unattended run do that.',
+    });
+  }
   requireConsent(plan, options.deleteData);
-  if (options.yes || plan.changes.length === 0) return;
+  if (options.yes || question === 'none') return;
   if (!isInteractive()) {
     throw new UsageError(
       'Nothing was changed, since there is no terminal to confirm the plan on.',
@@ -76,10 +90,12 @@ export async function confirmPlan(
       },
     );
   }
-  const deletesMachines = plan.machines.some((machine) => machine.action === 'delete');
-  const isConfirmed = deletesMachines
-    ? (await ask(`This cannot be undone. Type "${plan.cluster}" to delete: `, signal)) ===
-      plan.cluster
-    : /^y(es)?$/i.test(await ask('Go ahead? [y/N] ', signal));
+  const isConfirmed =
+    question === 'name'
+      ? isClusterName(
+          plan,
+          await ask(`This cannot be undone. Type "${plan.cluster}" to delete: `, signal),
+        )
+      : /^y(es)?$/i.test(await ask('Go ahead? [y/N] ', signal));
   if (!isConfirmed) throw new CancelledError();
 }

@@ -1,8 +1,8 @@
 /** Shows a run: a live line for each machine on a terminal, and a plain log elsewhere. */
 import { clearScreenDown, moveCursor } from 'node:readline';
 import type { Plan } from '../engine/plan/types';
-import { runPlan } from '../operations/run';
-import { stepLabel, type RunEvent } from '../engine/run/events';
+import { runPlan, stepLabel } from '../operations/run';
+import type { RunEvent } from '../engine/run/events';
 import type { Session } from '../engine/session';
 import { formatDuration } from '../support/format';
 import type { Invocation } from './action';

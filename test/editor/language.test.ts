@@ -1,6 +1,8 @@
 import { expect, onTestFinished } from 'vitest';
 import { parseSpec } from '../../src/distributions/parseSpec';
-import { planCluster, planDestroy, runPlan } from '../../src/operations/run';
+import { planCluster } from '../../src/operations/apply';
+import { planDestroy } from '../../src/operations/destroy';
+import { runPlan } from '../../src/operations/run';
 import { Session } from '../../src/engine/session';
 import { settingsFrom } from '../../src/engine/settings';
 import { rolesOf } from '../../src/simulator/access/roles';

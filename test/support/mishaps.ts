@@ -1,7 +1,9 @@
 // Runs commands as the CLI does, with something happening at each write to Proxmox.
 import { expect } from 'vitest';
 import { readOwnership } from '../../src/distributions/ownership';
-import { planCluster, planDestroy, runPlan } from '../../src/operations/run';
+import { planCluster } from '../../src/operations/apply';
+import { planDestroy } from '../../src/operations/destroy';
+import { runPlan } from '../../src/operations/run';
 import { quietActivity } from '../../src/support/activity';
 import { CancelledError } from '../../src/support/errors';
 import { messagesOf } from './world';

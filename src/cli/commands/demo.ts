@@ -1,8 +1,8 @@
 import { join } from 'node:path';
+import { apply } from '../../operations/apply';
 import { DEMO_TIME_SCALE, startDemo } from '../../operations/demo';
 import { mergeClusterKubeconfig } from '../../operations/kubeconfig/cluster';
 import { identityOf } from '../../engine/observe/discovery';
-import { planCluster } from '../../operations/run';
 import { clusterStatus } from '../../operations/status/status';
 import type { Invocation } from '../action';
 import { confirmPlan, planJson, showPlan } from '../planOutput';
@@ -22,9 +22,9 @@ export async function demo(invocation: Invocation): Promise<boolean> {
   const simulator = await startDemo(__dirname, ['--time-scale', String(DEMO_TIME_SCALE)], signal);
   try {
     const session = invocation.connect(simulator.env);
-    const plan = await planCluster(session, file.spec, activity, file.folder);
-    if (!showPlan(file, plan, invocation)) return false;
-    if (isAttended) await confirmPlan(plan, invocation);
+    const plan = await apply.plan({ session, spec: file.spec, specFolder: file.folder }, activity);
+    if (!showPlan(file, apply, plan, invocation)) return false;
+    if (isAttended) await confirmPlan(apply, plan, invocation);
     await runWithProgress(session, plan, file.folder, invocation);
     const cluster = identityOf(file.spec);
     const kubeconfig = await mergeClusterKubeconfig(session, cluster, {}, activity);

@@ -1,26 +1,7 @@
-import { removeClusterKubeconfig } from '../../operations/kubeconfig/cluster';
-import { planDestroy } from '../../operations/run';
+import { destroy as destroyCluster } from '../../operations/destroy';
 import type { Invocation } from '../action';
-import { planAndRun } from '../planAndRun';
-import { planJson } from '../planOutput';
-import { print, printJson } from '../terminal';
+import { perform, type OperationOptions } from '../perform';
 
-export async function destroy(
-  invocation: Invocation<{ verbose?: boolean; deleteData?: boolean }>,
-): Promise<boolean> {
-  const done = await planAndRun(invocation, planDestroy);
-  if (!done) return false;
-  const { file, session, plan } = done;
-  const kubeconfig = await removeClusterKubeconfig(session, plan.cluster);
-
-  if (invocation.options.json) {
-    printJson({ ...planJson(file, plan), kubeconfig });
-    return true;
-  }
-  const existed = plan.machines.length > 0;
-  print(
-    existed ? `${plan.cluster} is destroyed.` : `${plan.cluster} has no machines on this Proxmox.`,
-  );
-  if (kubeconfig) print(`Its context was removed from ${kubeconfig.file}.`);
-  return true;
+export function destroy(invocation: Invocation<OperationOptions>): Promise<boolean> {
+  return perform(destroyCluster, invocation);
 }

@@ -3,20 +3,9 @@ import { identityOf } from '../../engine/observe/discovery';
 import { readKubeconfigFile } from '../../kubernetes/kubeconfig/access';
 import { mergeKubeconfig, type MergeResult } from '../../kubernetes/kubeconfig/merge';
 import type { Invocation } from '../action';
+import { describeMerge } from '../mergeOutput';
 import { loadSpec } from '../specFile';
 import { print, printJson } from '../terminal';
-
-export function describeMerge(result: MergeResult): string {
-  const { file, context, outcome, current } = result;
-  if (result.separateFile) return `Try: kubectl --kubeconfig "${file}" get nodes`;
-  const verbs = {
-    added: 'was added to',
-    updated: 'was refreshed in',
-    unchanged: 'is up to date in',
-  };
-  const selection = current ? '' : ` --context ${context}`;
-  return `The context ${context} ${verbs[outcome]} ${file}. Try: kubectl${selection} get nodes`;
-}
 
 function report(result: MergeResult, { options }: Invocation<MergeChoices>): void {
   if (options.json) printJson(result);

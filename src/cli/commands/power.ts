@@ -1,21 +1,12 @@
-import { powerOutcome } from '../../operations/outcome';
-import { planStart, planStop } from '../../operations/power/plan';
-import type { Handler } from '../action';
-import { planAndRun } from '../planAndRun';
-import { planJson } from '../planOutput';
-import { print, printJson } from '../terminal';
+import { start as startCluster } from '../../operations/start';
+import { stop as stopCluster } from '../../operations/stop';
+import type { Invocation } from '../action';
+import { perform, type OperationOptions } from '../perform';
 
-function switching(makePlan: typeof planStop, goal: string): Handler<{ verbose?: boolean }> {
-  return async (invocation) => {
-    const done = await planAndRun(invocation, makePlan);
-    if (!done) return false;
-    const { file, plan } = done;
-    const { headline, details } = powerOutcome(plan.cluster, plan, goal);
-    if (invocation.options.json) printJson(planJson(file, plan));
-    else print([headline, ...details].join('\n'));
-    return true;
-  };
+export function stop(invocation: Invocation<OperationOptions>): Promise<boolean> {
+  return perform(stopCluster, invocation);
 }
 
-export const stop = switching(planStop, 'stopped');
-export const start = switching(planStart, 'running');
+export function start(invocation: Invocation<OperationOptions>): Promise<boolean> {
+  return perform(startCluster, invocation);
+}

@@ -1,3 +1,4 @@
+import { adopt } from '../../operations/adopt';
 import { adoptableGuests } from '../../operations/adoption/plan';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
@@ -23,5 +24,5 @@ export async function adoptMachine(services: Services, argument: unknown): Promi
     value: { machine: name, vmid },
   }));
   const chosen = await choose('Adopt Machine', 'Choose a restored guest', choices);
-  await propose(services, target, { intent: 'adopt', ...chosen });
+  await propose(services, target, adopt(chosen.machine, chosen.vmid));
 }

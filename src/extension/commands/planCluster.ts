@@ -1,3 +1,4 @@
+import { apply } from '../../operations/apply';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';
 import { openPlan } from '../workflow/openPlan';
@@ -5,10 +6,10 @@ import { checkHealth } from '../workflow/outcome';
 
 export async function planCluster(services: Services, argument: unknown): Promise<void> {
   const target = await findTarget(services, argument);
-  const { job, earlier } = await openPlan(services, target, { intent: 'provision' });
+  const { job, earlier } = await openPlan(services, target, apply);
   if (job.stage !== 'done') return;
   // The run that made the cluster may have ended while its panel was closed.
-  const hasMadeIt = earlier?.stage === 'done' && earlier.proposal.request.intent === 'provision';
+  const hasMadeIt = earlier?.stage === 'done' && earlier.proposal.operation === apply;
   if (hasMadeIt && earlier.proposal.target.label === target.label) {
     job.update({ run: earlier.state.run, kubeconfig: earlier.state.kubeconfig });
   }

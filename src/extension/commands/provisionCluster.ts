@@ -1,7 +1,8 @@
+import { apply } from '../../operations/apply';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';
 import { propose } from '../workflow/openPlan';
 
 export async function provisionCluster(services: Services, argument: unknown): Promise<void> {
-  await propose(services, await findTarget(services, argument), { intent: 'provision' });
+  await propose(services, await findTarget(services, argument), apply);
 }

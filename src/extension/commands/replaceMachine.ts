@@ -1,5 +1,6 @@
 import { discoverCluster } from '../../engine/clusterAccess';
 import { identityOf } from '../../engine/observe/discovery';
+import { replace } from '../../operations/replace';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
 import { nodeOf } from '../inventory/nodes';
@@ -28,5 +29,5 @@ export async function replaceMachine(services: Services, argument: unknown): Pro
   const target = await findTarget(services, argument);
   const given = nodeOf('guest', argument)?.member?.machine.record?.name;
   const machine = given ?? (await chooseMachine(target));
-  await propose(services, target, { intent: 'replace', machine });
+  await propose(services, target, replace(machine));
 }

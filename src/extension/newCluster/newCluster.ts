@@ -2,6 +2,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
+import { apply } from '../../operations/apply';
 import { CancelledError, SlipwayError } from '../../support/errors';
 import { chooseConnection } from '../connections/choose';
 import type { Connection } from '../connections/connections';
@@ -109,7 +110,7 @@ export async function newCluster(services: Services): Promise<void> {
   const spec = vscode.Uri.file(await writeSpec(folder, name, text));
   await vscode.window.showTextDocument(spec, { preview: false });
   const provision = async (): Promise<void> =>
-    propose(services, await findTarget(services, spec), { intent: 'provision' });
+    propose(services, await findTarget(services, spec), apply);
   inform(
     services.log,
     `The spec of ${name} is saved. Nothing is built until you confirm its plan.`,

@@ -1,7 +1,7 @@
 /** Sorts a plan's changes into those that lose something and the rest. */
 import type { Change } from '../../engine/plan/types';
+import { replacedIn } from '../../operations/planText';
 import type { Proposal } from '../runs/clusterJob';
-import { replacedIn } from '../runs/planText';
 import type { ChangeView, PlanView } from './protocol';
 
 /** How the engine starts a warning about a setting that existing machines keep. */

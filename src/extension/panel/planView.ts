@@ -1,8 +1,8 @@
 import type { PlannedMachine } from '../../engine/plan/types';
+import { summarizePlan } from '../../operations/planText';
 import { groupBy, sumOf } from '../../support/collections';
 import { MIB } from '../../support/format';
 import type { ClusterJob, Proposal } from '../runs/clusterJob';
-import { summarizePlan } from '../runs/planText';
 import { changeViews } from './changeViews';
 import type { HostView, PlanView } from './protocol';
 
@@ -10,15 +10,15 @@ import type { HostView, PlanView } from './protocol';
 const MAX_HOSTS_SHOWN = 4;
 
 /** A machine that starts may take all of its memory. One that goes frees what it uses. */
-function memoryChange(machine: PlannedMachine, { request, resources }: Proposal): number {
+function memoryChange(machine: PlannedMachine, { operation, resources }: Proposal): number {
   const { action, vmid, memoryMiB } = machine;
-  if (action === 'keep' || request.intent === 'adopt') return 0;
+  if (action === 'keep') return 0;
   if (action === 'create') return memoryMiB * MIB;
   const running = resources.guests.find(
     (guest) => guest.vmid === vmid && guest.status === 'running',
   );
-  if (action === 'delete' || request.intent === 'stop') return -(running?.usedMemoryBytes ?? 0);
-  return memoryMiB * MIB - (running?.memoryBytes ?? 0);
+  if (action === 'delete' || operation.stopsMachines) return -(running?.usedMemoryBytes ?? 0);
+  return operation.leavesRunning ? memoryMiB * MIB - (running?.memoryBytes ?? 0) : 0;
 }
 
 function hostViews(proposal: Proposal): HostView[] {
@@ -34,16 +34,14 @@ function hostViews(proposal: Proposal): HostView[] {
 }
 
 export function planView({ proposal, needsName }: ClusterJob): PlanView {
-  const { request, plan, errors } = proposal;
+  const { operation, plan, errors } = proposal;
   return {
-    summary: `Slipway will ${summarizePlan(plan, request.intent)}.`,
-    hasChanges: plan.changes.length > 0,
+    summary: `Slipway will ${summarizePlan(plan, operation.wording)}.`,
     hosts: hostViews(proposal),
     ...changeViews(proposal),
     dataLoss: (plan.dataLoss ?? []).map(({ machine, summary }) => {
       return { mark: 'delete', target: machine, summary };
     }),
-    skipped: plan.skipped ?? [],
     setup: plan.setup ?? [],
     errors,
     needsName,

@@ -1,5 +1,5 @@
 /** All that the extension and the webview say to each other. Every string is shown as text. */
-import type { Intent, KubeconfigView, Stage } from '../runs/types';
+import type { KubeconfigView, Stage } from '../runs/types';
 
 export type Action = 'create' | 'update' | 'delete' | 'keep';
 /** `live` and `restart` are what an update costs. `later` reaches new machines only. */
@@ -40,14 +40,11 @@ export interface SetupView {
 
 export interface PlanView {
   summary: string;
-  hasChanges: boolean;
   hosts: HostView[];
   replacements: ChangeView[];
   deletions: ChangeView[];
   /** The user's own data that goes with those. Deleting it takes a consent of its own. */
   dataLoss: ChangeView[];
-  /** The machines that the command cannot reach. */
-  skipped: string[];
   /** The rest, but for the new machines, which the hosts show. */
   changes: ChangeView[];
   /** What the user must set up elsewhere first. */
@@ -124,11 +121,25 @@ export interface HealthView {
   notes: string[];
 }
 
+/** The operation in its own words, so that the page needs to know none. */
+export interface OperationView {
+  planTitle: string;
+  /** On the button that starts the run. */
+  verb: string;
+  /** Such as "Provisioning homelab". */
+  doing: string;
+  /** Shown once it is done. `detail` stands in place of the time that the run took. */
+  outcome: { title: string; detail?: string; isWarning?: boolean };
+  leavesRunning: boolean;
+  /** The operation that `planNext` plans. */
+  next?: { label: string; isNeeded: boolean };
+}
+
 export interface PanelView {
   /** New for each plan. */
   planId: number;
   stage: Stage;
-  intent: Intent;
+  operation: OperationView;
   cluster: string;
   /** The cluster, or the one machine that the plan is about. */
   subject: string;
@@ -158,8 +169,7 @@ export type PlainRequest =
   | 'cancel'
   | 'resume'
   | 'planAgain'
-  | 'planProvision'
-  | 'planStart'
+  | 'planNext'
   | 'checkHealth'
   | 'mergeKubeconfig'
   | 'openTerminal'

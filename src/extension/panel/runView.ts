@@ -1,7 +1,7 @@
 import type { PlannedMachine } from '../../engine/plan/types';
+import { replacedIn } from '../../operations/planText';
 import { groupBy } from '../../support/collections';
 import type { ClusterRun, StepProgress } from '../runs/clusterRun';
-import { replacedIn } from '../runs/planText';
 import { failureText } from './failureText';
 import type { FailureView, GuestView, LaneView, RunView, StepView } from './protocol';
 

@@ -5,21 +5,34 @@ import type { ClusterJob } from '../runs/clusterJob';
 import type { StepProgress } from '../runs/clusterRun';
 import type { KubeconfigView } from '../runs/types';
 import { planView } from './planView';
-import type { PanelView, ToWebview } from './protocol';
+import type { OperationView, PanelView, ToWebview } from './protocol';
 import { runView } from './runView';
 
 function kubeconfigView({ proposal, state }: ClusterJob): KubeconfigView | undefined {
-  if (proposal.request.intent === 'destroy' || proposal.target.file.spec.join) return undefined;
+  if (!proposal.operation.leavesRunning || proposal.target.file.spec.join) return undefined;
   return state.kubeconfig ?? { isMerged: false, text: '' };
 }
 
+function operationView({ proposal, state, subject, needsName }: ClusterJob): OperationView {
+  const { operation, plan } = proposal;
+  const { wording, next, leavesRunning = false } = operation;
+  return {
+    planTitle: wording.planTitle?.(plan.cluster) ?? `${wording.verb} ${subject}?`,
+    verb: (needsName && wording.deletingVerb) || wording.verb,
+    doing: `${wording.doing} ${subject}`,
+    outcome: operation.outcome(plan, state.health).heading,
+    leavesRunning,
+    next: next && { label: next.label, isNeeded: next.isNeeded },
+  };
+}
+
 function panelView(job: ClusterJob): PanelView {
-  const { request, target, plan } = job.proposal;
+  const { target, plan } = job.proposal;
   const { run, busy, notice, health } = job.state;
   return {
     planId: job.id,
     stage: job.stage,
-    intent: request.intent,
+    operation: operationView(job),
     cluster: plan.cluster,
     subject: job.subject,
     connection: target.connection.name,

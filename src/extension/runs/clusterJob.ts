@@ -2,13 +2,14 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Plan } from '../../engine/plan/types';
+import { confirmationOf, isClusterName, type Confirmation } from '../../operations/confirmation';
+import type { Operation } from '../../operations/operation';
 import type { ClusterStatus } from '../../operations/status/status';
 import { isBootIsoOf } from '../../machines/bootIso';
 import type { Resources } from '../../proxmox/cluster';
 import { groupBy } from '../../support/collections';
 import { MINUTE } from '../../support/wait';
 import type { ClusterRun } from './clusterRun';
-import type { PlanRequest } from './planRequest';
 import type { Target } from './target';
 import type { KubeconfigView, Stage } from './types';
 
@@ -16,7 +17,7 @@ import type { KubeconfigView, Stage } from './types';
 const PLAN_LIFE = 2 * MINUTE;
 
 export interface Proposal {
-  request: PlanRequest;
+  operation: Operation;
   target: Target;
   plan: Plan;
   /** With any, the plan is shown only for what the user must set up. */
@@ -64,22 +65,24 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
     return this.stage === 'running' || this.state.busy !== undefined;
   }
 
+  private get confirmation(): Confirmation {
+    return confirmationOf(this.proposal.operation, this.proposal.plan);
+  }
+
   get needsName(): boolean {
-    return this.proposal.plan.machines.some(({ action }) => action === 'delete');
+    return this.confirmation.question === 'name';
   }
 
-  /** The cluster, or the one machine that the request is about. */
+  /** The cluster, or the one machine that the operation is about. */
   get subject(): string {
-    const { request, plan } = this.proposal;
-    return 'machine' in request ? request.machine : plan.cluster;
+    const { operation, plan } = this.proposal;
+    return operation.machine ?? plan.cluster;
   }
 
-  /** What finishes the run. Once the old machine is gone, replacing would delete the new one. */
-  get remainder(): PlanRequest {
-    const { request } = this.proposal;
-    if (request.intent !== 'replace') return request;
-    const isGone = this.state.run?.hasDeleted(request.machine);
-    return isGone ? { intent: 'provision' } : request;
+  /** What finishes the run. */
+  get remainder(): Operation {
+    const { operation } = this.proposal;
+    return operation.remainder?.(this.state.run?.deletedMachines ?? []) ?? operation;
   }
 
   update(changes: JobState): void {
@@ -99,8 +102,8 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
   /** An approval counts only for the plan that was on the screen. */
   isApprovedBy({ planId, typedName, deleteData }: Approval): boolean {
     if (planId !== this.id || this.stage !== 'plan' || this.isBusy) return false;
-    if (this.proposal.plan.dataLoss?.length && deleteData !== true) return false;
-    return !this.needsName || typedName.trim() === this.proposal.plan.cluster;
+    if (this.confirmation.dataLoss && deleteData !== true) return false;
+    return !this.needsName || isClusterName(this.proposal.plan, typedName);
   }
 
   /** Whether the plan can run as it is, given the spec as it is now. */

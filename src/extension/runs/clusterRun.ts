@@ -1,8 +1,9 @@
 /** Where one run of a plan stands. It knows no view, so any number of them can show it. */
 import { EventEmitter } from 'node:events';
 import type { Plan } from '../../engine/plan/types';
-import { stepLabel, type RunEvent, type StepEnd, type StepInfo } from '../../engine/run/events';
+import type { RunEvent, StepEnd, StepInfo } from '../../engine/run/events';
 import type { RunOptions } from '../../engine/run/graph';
+import { stepLabel } from '../../operations/run';
 import { groupBy } from '../../support/collections';
 import { isCancellation, type SlipwayError } from '../../support/errors';
 
@@ -92,9 +93,11 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
     return steps ? progressOf(name, steps) : undefined;
   }
 
-  hasDeleted(name: string): boolean {
-    const old = this.plan.machines.find((each) => each.name === name && each.action === 'delete');
-    return this.stepsById.get(`delete:${old?.vmid}`)?.state === 'done';
+  get deletedMachines(): string[] {
+    const gone = this.plan.machines.filter(({ action, vmid }) => {
+      return action === 'delete' && this.stepsById.get(`delete:${vmid}`)?.state === 'done';
+    });
+    return gone.map(({ name }) => name);
   }
 
   cancel(): void {

@@ -1,6 +1,7 @@
 /** Shows a run in the status bar and in the log, which stay when its panel is closed. */
 import * as vscode from 'vscode';
-import { stepLabel, type RunEvent } from '../../engine/run/events';
+import type { RunEvent } from '../../engine/run/events';
+import { stepLabel } from '../../operations/run';
 import { describeError } from '../../support/errors';
 import type { CommandId } from '../ui/commands';
 import { plain } from '../ui/text';

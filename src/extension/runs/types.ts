@@ -1,7 +1,5 @@
 /** The webview reads these too, so this file imports nothing. */
 
-export type Intent = 'provision' | 'destroy' | 'stop' | 'start' | 'replace' | 'adopt';
-
 export type Stage = 'refused' | 'plan' | 'running' | 'stopped' | 'done';
 
 export interface KubeconfigView {

@@ -1,7 +1,7 @@
+import type { Operation } from '../../operations/operation';
 import { SlipwayError } from '../../support/errors';
 import { ClusterPanel } from '../panel/clusterPanel';
 import type { ClusterJob } from '../runs/clusterJob';
-import type { PlanRequest } from '../runs/planRequest';
 import type { Target } from '../runs/target';
 import type { Services } from '../services';
 import { reportingErrors } from '../ui/messages';
@@ -13,7 +13,7 @@ import { runJob } from './runJob';
 export async function openPlan(
   services: Services,
   target: Target,
-  request: PlanRequest,
+  operation: Operation,
 ): Promise<{ panel: ClusterPanel; job: ClusterJob; earlier?: ClusterJob }> {
   const { panels, extensionUri } = services;
   const key = target.file.uri.toString();
@@ -27,7 +27,7 @@ export async function openPlan(
   };
 
   requireIdle();
-  const job = await planJob(services, target, request);
+  const job = await planJob(services, target, operation);
   requireIdle();
   const earlier = panels.get(key)?.job;
   const panel: ClusterPanel =
@@ -45,8 +45,8 @@ export async function openPlan(
 export async function propose(
   services: Services,
   target: Target,
-  request: PlanRequest,
+  operation: Operation,
 ): Promise<void> {
-  const { panel, job } = await openPlan(services, target, request);
+  const { panel, job } = await openPlan(services, target, operation);
   if (job.stage === 'done') await runJob(services, job, panel);
 }

@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import { removeClusterKubeconfig } from '../../operations/kubeconfig/cluster';
 import { identityOf } from '../../engine/observe/discovery';
-import { powerOutcome } from '../../operations/outcome';
+import { mergesKubeconfig } from '../../operations/operation';
 import { clusterStatus } from '../../operations/status/status';
 import { isCancellation } from '../../support/errors';
 import { announceMerge } from '../kubeconfig/announce';
@@ -45,55 +45,31 @@ export async function mergeKubeconfigOf(
   }
 }
 
-async function afterProvision(services: Services, job: ClusterJob): Promise<void> {
-  const { target, plan } = job.proposal;
-  // Whether the cluster is ready is read afterwards, and shown in the panel.
-  const lead = `${target.label} ${plan.changes.length > 0 ? 'is provisioned' : 'needs no changes'}.`;
-  // Completes the walkthrough.
-  if (!target.connection.simulated) {
-    void vscode.commands.executeCommand('setContext', 'slipway.hasProvisioned', true);
-  }
-  try {
-    if (target.file.spec.join) inform(services.log, lead);
-    else await mergeKubeconfigOf(services, job, [lead]);
-  } finally {
-    await checkHealth(services, job);
-  }
-}
-
-async function afterDestroy({ log }: Services, job: ClusterJob): Promise<void> {
-  const { target, plan } = job.proposal;
-  const outcome = `${target.label} ${plan.machines.length > 0 ? 'is destroyed' : 'has no machines'}.`;
+/** Returns the sentence that says so, if there was a context to remove. */
+async function removeContext({ proposal }: ClusterJob, lead: string): Promise<string[]> {
+  const { target, plan } = proposal;
   const removed = await removeClusterKubeconfig(target.session, plan.cluster).catch(
     (error: unknown) => {
-      throw new ErrorWithOffers(error, [], `${outcome} Its context was not removed.`);
+      throw new ErrorWithOffers(error, [], `${lead} Its context was not removed.`);
     },
   );
-  const context = removed ? ` Its context was removed from ${removed.file}.` : '';
-  inform(log, outcome + context);
+  return removed ? [`Its context was removed from ${removed.file}.`] : [];
 }
 
 export async function afterRun(services: Services, job: ClusterJob): Promise<void> {
-  const { request, target, plan } = job.proposal;
-  const tellPower = (goal: string): void => {
-    const { headline, details } = powerOutcome(target.label, plan, goal);
-    inform(services.log, [headline, ...details].join(' '));
-  };
-  switch (request.intent) {
-    case 'provision':
-    case 'replace':
-      return afterProvision(services, job);
-    case 'destroy':
-      return afterDestroy(services, job);
-    case 'stop':
-      return tellPower('stopped');
-    case 'start':
-      tellPower('started');
-      return checkHealth(services, job);
-    case 'adopt':
-      return inform(
-        services.log,
-        `Guest ${request.vmid} is ${request.machine} of ${target.label}.`,
-      );
+  const { operation, target, plan } = job.proposal;
+  // Whether the cluster is ready is read afterwards, and shown in the panel.
+  const lead = operation.wording.finished(target.label, plan);
+  // Completes the walkthrough.
+  if (operation.appliesSpec && !target.connection.simulated) {
+    void vscode.commands.executeCommand('setContext', 'slipway.hasProvisioned', true);
+  }
+  try {
+    const removal = operation.removesKubeconfig ? await removeContext(job, lead) : [];
+    if (mergesKubeconfig(operation, target.file.spec))
+      await mergeKubeconfigOf(services, job, [lead]);
+    else inform(services.log, [lead, ...removal].join(' '));
+  } finally {
+    if (operation.leavesRunning) await checkHealth(services, job);
   }
 }

@@ -1,13 +1,13 @@
 /** What the panel's buttons do. */
 import * as vscode from 'vscode';
 import { identityOf } from '../../engine/observe/discovery';
+import type { Operation } from '../../operations/operation';
 import { copyPasswordOf, openConsoleOf } from '../clusters/webConsole';
 import { findTarget } from '../editor/target';
 import { openKubectlTerminalOn } from '../kubeconfig/terminal';
 import type { ClusterPanel } from '../panel/clusterPanel';
 import type { Request } from '../panel/protocol';
 import type { ClusterJob } from '../runs/clusterJob';
-import type { PlanRequest } from '../runs/planRequest';
 import type { Target } from '../runs/target';
 import type { Services } from '../services';
 import { plain } from '../ui/text';
@@ -23,14 +23,14 @@ const CHANGED =
 async function planAgain(
   services: Services,
   panel: ClusterPanel,
-  request: PlanRequest,
+  operation: Operation,
   isStillGood?: (target: Target) => boolean,
 ): Promise<ClusterJob> {
   const shown = panel.job;
   const { target } = shown.proposal;
   const job = await shown.busyWith('Planning', async () => {
     const current = await findTarget(services, target.file.uri, target.connection);
-    return isStillGood?.(current) ? shown : planJob(services, current, request);
+    return isStillGood?.(current) ? shown : planJob(services, current, operation);
   });
   panel.follow(job);
   return job;
@@ -48,7 +48,7 @@ async function proceed(
 
 async function approve(services: Services, panel: ClusterPanel): Promise<void> {
   const shown = panel.job;
-  const job = await planAgain(services, panel, shown.proposal.request, (target) => {
+  const job = await planAgain(services, panel, shown.proposal.operation, (target) => {
     return shown.isFreshFor(target);
   });
   await proceed(services, panel, shown.isSameAs(job));
@@ -60,10 +60,9 @@ async function resume(services: Services, panel: ClusterPanel): Promise<void> {
   if (!job.needsName) await proceed(services, panel, stopped.isFinishedBy(job));
 }
 
-async function show(services: Services, panel: ClusterPanel, request: PlanRequest): Promise<void> {
-  const job = await planAgain(services, panel, request);
-  const isUp = request.intent === 'provision' || request.intent === 'start';
-  if (job.stage === 'done' && isUp) await checkHealth(services, job);
+async function show(services: Services, panel: ClusterPanel, operation: Operation): Promise<void> {
+  const job = await planAgain(services, panel, operation);
+  if (job.stage === 'done' && operation.leavesRunning) await checkHealth(services, job);
 }
 
 async function copySetup({ proposal }: ClusterJob, filename: string): Promise<void> {
@@ -75,7 +74,7 @@ async function copySetup({ proposal }: ClusterJob, filename: string): Promise<vo
 
 export function answer(services: Services, panel: ClusterPanel, message: Request): unknown {
   const { job } = panel;
-  const { request, target } = job.proposal;
+  const { operation, target } = job.proposal;
   const { file, connection } = target;
   switch (message.type) {
     case 'approve':
@@ -83,11 +82,9 @@ export function answer(services: Services, panel: ClusterPanel, message: Request
     case 'resume':
       return !job.isBusy && job.stage === 'stopped' && resume(services, panel);
     case 'planAgain':
-      return !job.isBusy && show(services, panel, request);
-    case 'planProvision':
-      return !job.isBusy && show(services, panel, { intent: 'provision' });
-    case 'planStart':
-      return !job.isBusy && show(services, panel, { intent: 'start' });
+      return !job.isBusy && show(services, panel, operation);
+    case 'planNext':
+      return !job.isBusy && operation.next && show(services, panel, operation.next.operation);
     case 'checkHealth':
       return !job.isBusy && checkHealth(services, job);
     case 'mergeKubeconfig':

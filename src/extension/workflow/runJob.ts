@@ -1,13 +1,12 @@
 /** Carries out a plan that the user has approved. */
 import { dirname } from 'node:path';
+import { describePlan } from '../../operations/planText';
 import { runPlan } from '../../operations/run';
 import { RunFailedError } from '../../engine/run/events';
 import { isCancellation } from '../../support/errors';
 import { plural } from '../../support/format';
-import { WORDING } from '../panel/wording';
 import type { ClusterJob } from '../runs/clusterJob';
 import { ClusterRun } from '../runs/clusterRun';
-import { describePlan } from '../runs/planText';
 import { showRun } from '../runs/runProgress';
 import type { Services } from '../services';
 import type { Offer } from '../ui/commands';
@@ -21,14 +20,14 @@ export interface JobView {
 }
 
 function runSteps({ runs, log }: Services, job: ClusterJob): Promise<void> {
-  const { request, target, plan, warnings } = job.proposal;
+  const { operation, target, plan, warnings } = job.proposal;
   const specFolder = dirname(target.file.uri.fsPath);
   return runs.exclusively(target.connection, plan.cluster, (announce) => {
     if (plan.changes.length > 0)
-      log.info(describePlan(plan, target.label, warnings, request.intent));
+      log.info(describePlan(plan, target.label, warnings, operation.wording));
     const run = new ClusterRun(plan);
     run.on('event', () => job.emit('change')).once('end', () => job.emit('change'));
-    showRun(log, run, target, `${WORDING[request.intent].doing} ${job.subject}`);
+    showRun(log, run, target, `${operation.wording.doing} ${job.subject}`);
     job.update({ run, notice: undefined });
     announce(run);
     // A plan that deletes data is approved only together with the consent to that.
@@ -38,7 +37,7 @@ function runSteps({ runs, log }: Services, job: ClusterJob): Promise<void> {
 }
 
 export async function runJob(services: Services, job: ClusterJob, view: JobView): Promise<void> {
-  const { request, target, plan } = job.proposal;
+  const { operation, target, plan } = job.proposal;
   const offers: Offer[] = [{ title: 'Show Panel', run: () => view.reveal() }];
   try {
     if (plan.changes.length + plan.steps.length > 0) await runSteps(services, job);
@@ -47,7 +46,7 @@ export async function runJob(services: Services, job: ClusterJob, view: JobView)
     const isInTimeline = error instanceof RunFailedError;
     if (!isInTimeline) job.update({ notice: summarize(error) });
     if (isInTimeline && view.isVisible) return;
-    const doing = `${WORDING[request.intent].doing} ${job.subject} on ${target.connection.name}`;
+    const doing = `${operation.wording.doing} ${job.subject} on ${target.connection.name}`;
     throw new ErrorWithOffers(error, offers, `${doing} did not finish.`);
   }
 

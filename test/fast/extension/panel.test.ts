@@ -3,15 +3,17 @@ import { pageHtml } from '../../../src/extension/panel/page';
 import { messageFor } from '../../../src/extension/panel/view';
 import { ClusterJob } from '../../../src/extension/runs/clusterJob';
 import { ClusterRun } from '../../../src/extension/runs/clusterRun';
+import { apply } from '../../../src/operations/apply';
+import { destroy } from '../../../src/operations/destroy';
 import { listResources } from '../../../src/proxmox/cluster';
 import { GIB } from '../../../src/support/format';
 import { smallCluster, startWorld } from '../../support/world';
 
-async function jobOn(world, spec, intent = 'provision') {
-  const plan = await (intent === 'destroy' ? world.planDestroy(spec) : world.plan(spec));
+async function jobOn(world, spec, operation = apply) {
+  const plan = await (operation === destroy ? world.planDestroy(spec) : world.plan(spec));
   const resources = await world.withSession(({ client }) => listResources(client));
   const target = { connection: { id: '1', name: 'rack' }, file: { spec } };
-  return new ClusterJob({ request: { intent }, target, plan, errors: [], warnings: [], resources });
+  return new ClusterJob({ operation, target, plan, errors: [], warnings: [], resources });
 }
 
 function run(world, job) {
@@ -56,12 +58,12 @@ test('the view follows a cluster from its plan, through a failure, to its end', 
   expect(rest.stage).toBe('done');
   expect(marks(await jobOn(world, grown)).sort()).toEqual(['create', 'keep', 'keep']);
 
-  const end = await jobOn(world, smallCluster(), 'destroy');
+  const end = await jobOn(world, smallCluster(), destroy);
   expect(marks(end)).toEqual(['delete', 'delete']);
   expect(Math.max(...viewOf(end).plan.hosts.map(growth))).toBe(0);
   expect(end.isApprovedBy({ planId: end.id, typedName: 'yes' })).toBe(false);
   expect(end.isApprovedBy({ planId: end.id, typedName: ' homelab ' })).toBe(true);
-  expect(end.isFinishedBy(await jobOn(world, smallCluster(), 'destroy'))).toBe(false);
+  expect(end.isFinishedBy(await jobOn(world, smallCluster(), destroy))).toBe(false);
 });
 
 test("a failure's known cause and the machine's logs are shown apart", async () => {

@@ -125,7 +125,7 @@ test('a run outlasts its tab, is cancelled, fails, resumes and is destroyed', as
   approve(end, 'yes');
   await shows({ stage: 'plan' });
   approve(end, 'homelab');
-  await shows({ stage: 'done', intent: 'destroy' });
+  await shows({ stage: 'done', operation: { outcome: { title: 'homelab is destroyed' } } });
   expect(world.guest('homelab-cp-1')).toBeUndefined();
 }, 240_000);
 
@@ -145,7 +145,11 @@ test('a replacement that fails resumes without deleting the new machine', async 
   approve(tabs.at(-1).view, 'homelab');
   await shows({ stage: 'stopped' });
   tabs.at(-1).send({ type: 'resume' });
-  const again = await shows({ stage: 'plan', intent: 'replace', plan: { needsName: true } });
+  const again = await shows({
+    stage: 'plan',
+    operation: { verb: 'Replace' },
+    plan: { needsName: true },
+  });
 
   failOnce(START);
   approve(again, 'homelab');

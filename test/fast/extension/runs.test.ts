@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { GraphRun } from '../../../src/engine/run/graph';
 import { ClusterRun } from '../../../src/extension/runs/clusterRun';
-import { describePlan } from '../../../src/extension/runs/planText';
 import { Runs } from '../../../src/extension/runs/runs';
+import { describePlan } from '../../../src/operations/planText';
 import { MINUTE, sleep } from '../../../src/support/wait';
 
 const RACK = { id: '1', name: 'rack', endpoint: 'https://127.0.0.2:8006' };

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { planCluster } from '../../../src/operations/run';
+import { planCluster } from '../../../src/operations/apply';
 import { waitForTask } from '../../../src/proxmox/tasks';
 import { internet } from '../../../src/simulator/internet';
 import { quietActivity } from '../../../src/support/activity';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { refusalOf } from '../../../src/distributions/talos/generate';
 import { checkCombinations } from '../../../src/engine/preflight/combinations';
-import { planCluster } from '../../../src/operations/run';
+import { planCluster } from '../../../src/operations/apply';
 import { quietActivity } from '../../../src/support/activity';
 import { ToolError } from '../../../src/tools/program';
 import { Toolbox } from '../../../src/tools/toolbox';

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { adoptableGuests, planAdoption } from '../../../../src/operations/adoption/plan';
-import { planCluster } from '../../../../src/operations/run';
 import { writeRecord } from '../../../../src/machines/record';
+import { planCluster } from '../../../../src/operations/apply';
 import { quietActivity } from '../../../../src/support/activity';
 import { messagesOf, startWorld } from '../../../support/world';
 import { cluster, expectSettled, inProxmox, kubernetesOf, workers } from './helpers';

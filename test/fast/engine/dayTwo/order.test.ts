@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { planCluster } from '../../../../src/operations/run';
 import { writeRecord } from '../../../../src/machines/record';
+import { planCluster } from '../../../../src/operations/apply';
 import { quietActivity } from '../../../../src/support/activity';
 import { messagesOf, startWorld } from '../../../support/world';
 import { API, cluster, inProxmox, workers } from './helpers';

@@ -1,8 +1,8 @@
-import type { Change, Plan, PlannedMachine } from '../../engine/plan/types';
-import { sumOf } from '../../support/collections';
-import { formatBytes, listInWords, MIB, plural } from '../../support/format';
-import { printable } from '../../support/lines';
-import type { Intent } from './types';
+import type { Change, Plan, PlannedMachine } from '../engine/plan/types';
+import { sumOf } from '../support/collections';
+import { formatBytes, listInWords, MIB, plural } from '../support/format';
+import { printable } from '../support/lines';
+import type { Wording } from './operation';
 
 /** Deletions stand apart, at the end. The signs are those that a diff is coloured by. */
 const SECTIONS: { action: Change['action']; heading: string; sign: string }[] = [
@@ -26,7 +26,7 @@ function sizeOf(machines: PlannedMachine[]): string {
 }
 
 /** Such as "create 5 machines (10 CPUs, 20 GiB of memory)". */
-export function summarizePlan(plan: Plan, intent: Intent = 'provision'): string {
+export function summarizePlan(plan: Plan, wording?: Wording): string {
   const replaced = replacedIn(plan);
   const parts = SECTIONS.flatMap(({ action }) => {
     const affected = plan.machines.filter((machine) => {
@@ -35,28 +35,30 @@ export function summarizePlan(plan: Plan, intent: Intent = 'provision'): string 
     if (affected.length === 0) return [];
     const machines = plural(affected.length, 'machine');
     if (action === 'create') return `create ${machines} (${sizeOf(affected)})`;
-    const isOwnVerb = intent === 'stop' || intent === 'start' || intent === 'adopt';
-    return `${isOwnVerb ? intent : action} ${machines}`;
+    return `${wording?.updateVerb ?? action} ${machines}`;
   });
   if (replaced.size > 0) parts.push(`replace ${plural(replaced.size, 'machine')}`);
   return listInWords(parts) || `make ${plural(plan.changes.length, 'change')}`;
 }
 
+export function describeChange({ summary, effect }: Change): string {
+  return effect ? `[${effect}] ${summary}` : summary;
+}
+
+/** For a log. */
 export function describePlan(
   plan: Plan,
   label: string,
   warnings: string[],
-  intent?: Intent,
+  wording?: Wording,
 ): string {
   const width = Math.max(0, ...plan.changes.map(({ target }) => target.length));
-  const blocks = [[`Plan for ${label}`, `Slipway will ${summarizePlan(plan, intent)}.`]];
+  const blocks = [[`Plan for ${label}`, `Slipway will ${summarizePlan(plan, wording)}.`]];
   if (warnings.length > 0) blocks.push(warnings.map((message) => `Warning: ${message}`));
   for (const { action, heading, sign } of SECTIONS) {
     const lines = plan.changes
       .filter((change) => change.action === action)
-      .map(({ target, summary, effect }) => {
-        return `${sign} ${target.padEnd(width)}  ${effect ? `[${effect}] ` : ''}${summary}`;
-      });
+      .map((change) => `${sign} ${change.target.padEnd(width)}  ${describeChange(change)}`);
     if (lines.length > 0) blocks.push([heading, ...lines]);
   }
   const data = (plan.dataLoss ?? []).map(({ machine, summary }) => `- ${machine}  ${summary}`);

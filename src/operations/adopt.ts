@@ -1,0 +1,23 @@
+import { planAdoption } from './adoption/plan';
+import { apply } from './apply';
+import type { Operation } from './operation';
+
+/** Makes the guest `vmid` the cluster's machine of that name again. */
+export function adopt(machine: string, vmid: number): Operation {
+  return {
+    wording: {
+      verb: 'Adopt',
+      doing: 'Adopting',
+      updateVerb: 'adopt',
+      finished: (label) => `Guest ${vmid} is ${machine} of ${label}.`,
+    },
+    machine,
+    next: { label: 'Plan Cluster', operation: apply, isNeeded: true },
+    plan: ({ session, spec }, activity) => planAdoption(session, spec, machine, vmid, activity),
+    outcome: () => ({
+      isSuccess: true,
+      report: [`Guest ${vmid} is ${machine}.`],
+      heading: { title: `${machine} is adopted` },
+    }),
+  };
+}

@@ -1,0 +1,47 @@
+/** Deletes a cluster's machines, and its entry in the kubeconfig. */
+import type { ClusterSpec } from '../spec/model';
+import type { Activity } from '../support/activity';
+import { hasKubeconfigEntry } from './kubeconfig/cluster';
+import { finishPlan } from '../engine/lock/guard';
+import { observeForDestroy } from '../engine/observe/observe';
+import { planDeletion } from '../engine/plan/destroy';
+import type { Plan } from '../engine/plan/types';
+import { hasErrors } from '../engine/problems';
+import type { Session } from '../engine/session';
+import type { Operation } from './operation';
+
+/** Changes nothing. */
+export async function planDestroy(
+  session: Session,
+  spec: ClusterSpec,
+  activity: Activity,
+): Promise<Plan> {
+  const state = await observeForDestroy(session, spec, activity);
+  const planned = planDeletion(spec, state);
+  // With no machine to delete there would be nothing to confirm, yet the entry would go.
+  const findsNothing = planned.machines.length === 0 && !hasErrors(planned.problems);
+  if (findsNothing && (await hasKubeconfigEntry(session, spec.name))) {
+    planned.changes.push({
+      action: 'delete',
+      target: `context/${spec.name}`,
+      summary: 'Its entry in your kubeconfig',
+    });
+  }
+  return finishPlan(session, planned, { spec, state }, activity);
+}
+
+export const destroy: Operation = {
+  wording: {
+    verb: 'Destroy',
+    doing: 'Destroying',
+    finished: (label, { machines }) =>
+      `${label} ${machines.length > 0 ? 'is destroyed' : 'has no machines'}.`,
+  },
+  removesKubeconfig: true,
+  plan: ({ session, spec }, activity) => planDestroy(session, spec, activity),
+  outcome({ cluster, machines, changes }) {
+    const state = machines.length > 0 ? 'is destroyed' : 'has no machines on this Proxmox';
+    const title = `${cluster} ${changes.length > 0 ? 'is destroyed' : 'has no machines'}`;
+    return { isSuccess: true, report: [`${cluster} ${state}.`], heading: { title } };
+  },
+};
