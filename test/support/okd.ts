@@ -32,7 +32,7 @@ export function okdClusterOf(world) {
 export async function applyKeepingDrives(world, spec) {
   const drives = new Map();
   const onEvent = ({ type, step }) => {
-    if (type !== 'done' || !step.id.startsWith('seed:')) return;
+    if (type !== 'done' || !step.id.startsWith('attach-config-drive:')) return;
     const iso = world.bootIsos().find(({ volid }) => volid.includes(`_${step.machine}_`));
     drives.set(step.machine, iso.bytes);
   };

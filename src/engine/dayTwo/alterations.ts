@@ -3,10 +3,15 @@ import type { DiskGrowth, Lifecycle } from '../../distributions/lifecycle';
 import type { Disruption, MachineRecord } from '../../machines/record';
 import { differencesOf, rootDiskOf, type Difference } from '../../machines/sizing';
 import { runsKubernetes } from '../../spec/defaults';
-import type { MatchedMachine } from '../plan/members';
+import { inRole, stageOf, type MatchedMachine, type ClusterScope } from '../plan/members';
 
-export interface Alterations {
+export interface NodeUpdate {
   desired: MatchedMachine;
+  /** What takes it out of service for a while, an unfinished earlier try included. */
+  disruptions: Disruption[];
+}
+
+export interface Alterations extends NodeUpdate {
   /** Written at once. */
   settings: Difference[];
   /** Written once the machine is drained. */
@@ -18,8 +23,6 @@ export interface Alterations {
   labelsAndTaints: boolean;
   /** Its Node was deleted. A kubelet registers only when it starts. */
   rejoins: boolean;
-  /** What takes it out of service for a while, an unfinished earlier try included. */
-  disruptions: Disruption[];
 }
 
 /** A machine that serves nobody needs no care. */
@@ -139,4 +142,33 @@ export function alterationsOf(desired: MatchedMachine, lifecycle: Lifecycle = {}
 
 export function changesSoftware({ disruptions }: Alterations): boolean {
   return disruptions.includes('upgrade') || disruptions.includes('settings');
+}
+
+export function alterationsIn({ desiredMachines, distribution }: ClusterScope): Alterations[] {
+  return desiredMachines.flatMap((one) =>
+    one.existing ? alterationsOf(one, distribution.lifecycle) : [],
+  );
+}
+
+/** Control planes go first, and in each role a machine that an earlier run left half done. */
+export function inRollingOrder<N extends NodeUpdate>(all: N[]): N[] {
+  const roles = ['control-plane', 'worker'];
+  const rank = ({ desired: { machine, existing } }: N): number => {
+    const place = roles.includes(machine.role) ? roles.indexOf(machine.role) : roles.length;
+    return place * 2 + Number(!existing.record.unfinished);
+  };
+  return all.filter(({ disruptions }) => disruptions.length > 0).sort((a, b) => rank(a) - rank(b));
+}
+
+/** The control plane that brings in a change which no other has yet. */
+export function leaderAmong(scope: ClusterScope, all: Alterations[]): Alterations | undefined {
+  const controlPlanes = inRollingOrder(all).filter(
+    (one) => one.desired.machine.role === 'control-plane' && changesSoftware(one),
+  );
+  const joined = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
+  const wasLed = scope.toRemove.some(({ record }) => {
+    const isAhead = record.cluster.version === scope.cluster.version;
+    return isAhead && record.role === 'control-plane' && record.unfinished?.includes('upgrade');
+  });
+  return controlPlanes.length === joined.length && !wasLed ? controlPlanes[0] : undefined;
 }

@@ -3,8 +3,7 @@ import { backUpCluster } from '../backup/backup';
 import { identityOf } from '../observe/discovery';
 import type { ClusterScope } from '../plan/members';
 import type { Step, Work } from '../plan/types';
-import { BACKUP_STEP } from './clusterUpgrade';
-import { afterClusterStarts, awaitHealthy } from './health';
+import { awaitHealthy } from './health';
 
 /** Then its backup exists, and the cluster may be too unwell for another. */
 export function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boolean {
@@ -21,9 +20,8 @@ export function backupWork(scope: ClusterScope): Work {
   const { spec } = scope.cluster;
   if (!canBackUp(spec.distribution)) return { changes: [], steps: [] };
   const step: Step = {
-    id: BACKUP_STEP,
+    key: { kind: 'backup' },
     title: 'Back up the cluster',
-    after: afterClusterStarts(scope),
     async run(context, activity) {
       await awaitHealthy(scope, scope.desiredMachines, context, activity);
       const { file } = await backUpCluster(context.session, identityOf(spec), activity);

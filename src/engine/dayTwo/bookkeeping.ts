@@ -41,7 +41,7 @@ export function bookkeepingSteps(desired: MatchedMachine): Step[] {
     Object.keys(corrections(record, desired)).length === 0;
   if (isTrue(desired.existing.record)) return [];
   return [
-    stepOf(desired, 'note', 'Update its record', [], (context, activity) =>
+    stepOf(desired, 'update-record', 'Update its record', {}, (context, activity) =>
       context.edit(desired, activity, ({ record }) =>
         isTrue(record) ? {} : { record: corrections(record, desired) },
       ),
@@ -55,7 +55,7 @@ export function backfillSteps({ joinTarget, desiredMachines }: ClusterScope): St
     return [];
   const { spec } = joinTarget.record;
   return [
-    stepOf(joinTarget, 'backfill', 'Record its connection', [], (context, activity) =>
+    stepOf(joinTarget, 'record-connection', 'Record its connection', {}, (context, activity) =>
       context.edit(joinTarget, activity, () => ({ record: { spec } })),
     ),
   ];

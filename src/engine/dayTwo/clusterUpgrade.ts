@@ -5,11 +5,8 @@ import type { Activity } from '../../support/activity';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { Step, Work } from '../plan/types';
 import type { RunContext } from '../run/context';
-import { afterClusterStarts, awaitHealthy, reachCluster } from './health';
+import { awaitHealthy, reachCluster } from './health';
 import { kubeletVersions, runningVersions } from './versions';
-
-export const BACKUP_STEP = 'backup';
-export const UPGRADE_STEP = 'upgrade';
 
 interface ClusterUpgrade {
   target: string;
@@ -68,7 +65,7 @@ function byItsOperator(scope: ClusterScope): ClusterUpgrade | undefined {
   };
 }
 
-async function planAndRun(
+async function runUpgrade(
   scope: ClusterScope,
   upgrade: ClusterUpgrade,
   context: RunContext,
@@ -91,10 +88,10 @@ export function clusterUpgradeWork(scope: ClusterScope): Work {
   if (!upgrade) return { changes: [], steps: [] };
   const { target, summary } = upgrade;
   const step: Step = {
-    id: UPGRADE_STEP,
+    key: { kind: 'upgrade' },
     title: `Upgrade ${target}`,
-    after: [BACKUP_STEP, ...afterClusterStarts(scope)],
-    run: (context, activity) => planAndRun(scope, upgrade, context, activity),
+
+    run: (context, activity) => runUpgrade(scope, upgrade, context, activity),
   };
   return {
     changes: [{ action: 'update', target: `version/${target}`, summary, effect: 'restart' }],

@@ -47,7 +47,7 @@ async function stopAndDeleteNode(
   const later = scope.toRemove
     .filter(isJoinedControlPlane)
     .map(({ record }) => record)
-    .filter((record) => record.name !== name && !context.removedNodes.has(record.name));
+    .filter((record) => record.name !== name && !context.hasRemoved(record.name));
   const staying = workingRecords(inRole(scope, 'control-plane'), context);
   const others = [...staying, ...later];
   const countWorking = async (): Promise<number> =>
@@ -110,5 +110,5 @@ export async function removeNode(
   if (running && mayRejoin) await stopAndDeleteNode(scope, running, context, activity);
   else await deleteNode(api, name, activity);
   if (isControlPlane) await removeFromPeers(scope, name, context, activity);
-  context.removedNodes.add(name);
+  context.rememberRemoved(name);
 }

@@ -7,25 +7,8 @@ import { addressOf, type MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet } from '../../support/wait';
-import { stageOf, type ClusterScope, type DesiredMachine } from '../plan/members';
+import type { ClusterScope, DesiredMachine } from '../plan/members';
 import type { RunContext } from '../run/context';
-import { LOGINS_STEP, stepId, toolStepIds } from '../steps/stepOf';
-
-/** Not their boots: with DHCP those wait for the new machines, which may wait for the caller. */
-export function afterClusterStarts({
-  desiredMachines,
-  distribution,
-  cluster,
-}: ClusterScope): string[] {
-  const existing = desiredMachines.filter((desired) => stageOf(desired) !== 'created');
-  return [
-    LOGINS_STEP,
-    ...toolStepIds(distribution.tools?.(cluster) ?? []),
-    ...existing.flatMap((desired) =>
-      (['mend', 'start', 'lease'] as const).map((phase) => stepId(phase, desired)),
-    ),
-  ];
-}
 
 /** The API of the seed, which this run may have only just started. */
 export async function reachCluster(
@@ -94,7 +77,7 @@ export async function awaitHealthy(
   // One that has yet to leave still counts for the quorum.
   const lingering = scope.toRemove
     .map(({ record }) => record)
-    .filter(({ name, stage }) => stage === 'ready' && !context.removedNodes.has(name));
+    .filter(({ name, stage }) => stage === 'ready' && !context.hasRemoved(name));
   const controlPlanes = [...records, ...lingering].filter(({ role }) => role === 'control-plane');
   const wait = {
     what: 'the cluster to be healthy',

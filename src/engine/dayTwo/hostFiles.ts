@@ -22,10 +22,7 @@ function ifPossible(step: Step, summary: string): Step {
 }
 
 /** Takes our files off each host that loses the cluster's last container node. */
-export function hostReleaseWork(
-  { cluster, desiredMachines, toRemove }: ClusterScope,
-  after: string[],
-): Work {
+export function hostReleaseWork({ cluster, desiredMachines, toRemove }: ClusterScope): Work {
   const stillUsed = desiredMachines.filter(({ record }) => isContainerNode(record)).map(hostOf);
   const left = toRemove.filter(({ record }) => isContainerNode(record)).map(({ ref }) => ref.host);
   const releases = [...new Set(left)]
@@ -33,7 +30,7 @@ export function hostReleaseWork(
     .map((host) => {
       const { changes, steps } = hostRelease(host, cluster.spec.name);
       const summary = `${changes[0]?.summary} on ${host}`;
-      return { changes, steps: steps.map((step) => ({ ...ifPossible(step, summary), after })) };
+      return { changes, steps: steps.map((step) => ifPossible(step, summary)) };
     });
   return combine(releases);
 }

@@ -14,10 +14,10 @@ import type { ClusterScope, MatchedMachine, DesiredMachine } from '../plan/membe
 import type { Step } from '../plan/types';
 import { shutDownFromInside } from '../power/shutdown';
 import type { RunContext } from '../run/context';
-import { alsoAfter, stepOf } from '../steps/stepOf';
+import { stepOf } from '../steps/stepOf';
 import { isInUse, type Alterations } from './alterations';
 import { askApi } from './cordon';
-import { afterClusterStarts, reachCluster } from './health';
+import { reachCluster } from './health';
 
 const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
 
@@ -39,7 +39,7 @@ export function writeSettings(
 }
 
 function updateConfigStep({ desired, settings, settingsForRestart }: Alterations): Step {
-  return stepOf(desired, 'mend', 'Change its settings', [], async (context, activity) => {
+  return stepOf(desired, 'update-config', 'Change its settings', {}, async (context, activity) => {
     const which = settingsForRestart.length > 0 ? 'live' : 'all';
     if (isInUse(desired)) return writeSettings(desired, which, context, activity);
     // Off first, so that settings never look as if they were in force. A later step starts it.
@@ -67,9 +67,9 @@ function growStep({ desired, growsAtBoot }: Alterations): Step {
   const { diskGiB } = desired.record.settings;
   return stepOf(
     desired,
-    'grow',
+    'grow-disk',
     'Grow its disk',
-    ['mend', 'boot', 'rejoin'],
+    { after: ['update-config', 'boot', 'rejoin'] },
     async (context, activity) => {
       const { client } = context.session;
       const { ref, config, record } = await readOwned(
@@ -109,11 +109,11 @@ export async function applyLabelsAndTaints(
 }
 
 function labelStep(scope: ClusterScope, { desired }: Alterations): Step {
-  const step = stepOf(
+  return stepOf(
     desired,
-    'mark',
+    'label-node',
     'Set its labels and taints',
-    ['rejoin'],
+    { after: ['rejoin'] },
     async (context, activity) => {
       await reachCluster(scope, context, activity);
       await applyLabelsAndTaints(scope, desired, context, activity);
@@ -123,31 +123,36 @@ function labelStep(scope: ClusterScope, { desired }: Alterations): Step {
       }));
     },
   );
-  return alsoAfter(step, ...afterClusterStarts(scope));
 }
 
 /** Kubernetes has deleted the pods of a Node that is gone, so there is nothing to drain. */
 function rejoinStep(scope: ClusterScope, { desired }: Alterations): Step {
   const isControlPlane = desired.machine.role === 'control-plane';
   const title = 'Restart it, so that it registers again';
-  const step = stepOf(desired, 'rejoin', title, ['mend'], async (context, activity) => {
-    const { client } = context.session;
-    const api = await reachCluster(scope, context, activity);
-    await shutDownFromInside(context, context.guest(desired), activity);
-    await shutDownMachine(client, context.guest(desired), activity);
-    await startMachine(client, context.guest(desired), activity);
-    await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
-    const state = scope.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
-    const { name, labels } = await awaitNode(api, desired.machine.name, state, activity);
-    // A kubelet may not give its own Node this label.
-    if (isControlPlane && !(ROLE_LABEL in labels)) {
-      const label = (): Promise<void> =>
-        labelNode(api, name, { [ROLE_LABEL]: '' }, activity.signal);
-      await askApi(`label ${name}`, activity, label);
-    }
-  });
+  const step = stepOf(
+    desired,
+    'rejoin',
+    title,
+    { after: ['update-config'] },
+    async (context, activity) => {
+      const { client } = context.session;
+      const api = await reachCluster(scope, context, activity);
+      await shutDownFromInside(context, context.guest(desired), activity);
+      await shutDownMachine(client, context.guest(desired), activity);
+      await startMachine(client, context.guest(desired), activity);
+      await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
+      const state = scope.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
+      const { name, labels } = await awaitNode(api, desired.machine.name, state, activity);
+      // A kubelet may not give its own Node this label.
+      if (isControlPlane && !(ROLE_LABEL in labels)) {
+        const label = (): Promise<void> =>
+          labelNode(api, name, { [ROLE_LABEL]: '' }, activity.signal);
+        await askApi(`label ${name}`, activity, label);
+      }
+    },
+  );
   if (isControlPlane) step.queue = { name: 'rejoining control planes', width: 1 };
-  return alsoAfter(step, ...afterClusterStarts(scope));
+  return step;
 }
 
 export function inPlaceSteps(scope: ClusterScope, alterations: Alterations): Step[] {

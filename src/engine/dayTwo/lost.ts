@@ -9,10 +9,8 @@ import { inRole, stageOf, type ClusterScope } from '../plan/members';
 import type { Change, Step, Work } from '../plan/types';
 import type { RunContext } from '../run/context';
 import { removeNode } from './departure';
-import { afterClusterStarts, reachCluster } from './health';
+import { reachCluster } from './health';
 import { isQuorum, timeoutFor } from './quorum';
-
-export const CLEAR_STEP = 'clear';
 
 function namesOfMachines({ desiredMachines, toRemove }: ClusterScope): string[] {
   const existing = desiredMachines.flatMap((desired) => desired.existing ?? []);
@@ -92,9 +90,8 @@ export function clearingWork(scope: ClusterScope, nodes: KubernetesNode[] = []):
     return { changes: [], steps: [] };
 
   const step: Step = {
-    id: CLEAR_STEP,
+    key: { kind: 'remove-lost-nodes' },
     title: 'Clear out nodes whose machines are gone',
-    after: afterClusterStarts(scope),
     async run(context, activity) {
       await requireApi(scope, context, activity);
       const orphans = await awaitSilentNodes(scope, context, activity);

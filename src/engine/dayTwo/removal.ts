@@ -3,28 +3,21 @@ import { editOwned, readOwned } from '../../machines/owned';
 import { serviceFor } from '../../services/registry';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
-import type { ClusterState } from '../observe/observe';
 import type { ObservedMachine } from '../observe/discovery';
+import type { ClusterState } from '../observe/observe';
 import { dataLostWith, recheckDisks, recheckVolumes } from '../plan/dataLoss';
-import { deletion, deletionStepId } from '../plan/deletion';
+import { deletion } from '../plan/deletion';
 import { leavesEarly, stageOf, type ClusterScope } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import type { RunContext } from '../run/context';
-import { beforeCreating } from '../steps/files';
-import { hostStepId } from '../steps/hosts';
-import { finalServeStep } from '../steps/serve';
-import { alsoAfter } from '../steps/stepOf';
+import { removeBackendsStep } from '../steps/serve';
+import { removalKey } from '../steps/stepOf';
 import { cordon, drain } from './cordon';
 import { removeNode } from './departure';
-import { afterClusterStarts, controlPlaneFaults, reachCluster } from './health';
+import { controlPlaneFaults, reachCluster } from './health';
 import { hostReleaseWork } from './hostFiles';
-import { CLEAR_STEP } from './lost';
 import { isJoinedControlPlane, requireQuorumWithout } from './quorum';
-import { recordReplacementStepId, replacementWork } from './replacement';
-
-export function leaveStepId({ ref }: ObservedMachine): string {
-  return `leave:${ref.vmid}`;
-}
+import { replacementWork } from './replacement';
 
 /** Add-ons that were installed through a control plane stay installed without it. */
 async function handOverAddons(
@@ -47,7 +40,7 @@ interface RemovalRequest {
   state: ClusterState;
 }
 
-function leaveStep(
+function removeNodeStep(
   scope: ClusterScope,
   { removed, later, wantedAddons, state }: RemovalRequest,
 ): Step {
@@ -56,7 +49,7 @@ function leaveStep(
   const { spec } = scope.cluster;
   const planned = dataLostWith(spec, removed, state.deletions);
   const run: Step['run'] = async (context, activity) => {
-    if (context.removedNodes.has(name)) return;
+    if (context.hasRemoved(name)) return;
     const api = await reachCluster(scope, context, activity);
     const { client } = context.session;
     const current = await readOwned(client, removed, activity.signal);
@@ -65,9 +58,7 @@ function leaveStep(
     if (!record.leaving) {
       if (isJoinedControlPlane(removed)) {
         const others = later
-          .filter(
-            (other) => isJoinedControlPlane(other) && !context.removedNodes.has(other.record.name),
-          )
+          .filter((other) => isJoinedControlPlane(other) && !context.hasRemoved(other.record.name))
           .map((other) => other.record);
         await requireQuorumWithout(scope, { name, later: others }, context, activity);
       }
@@ -90,42 +81,32 @@ function leaveStep(
     await removeNode(scope, nodeRemoval, context, activity);
   };
   return {
-    id: leaveStepId(removed),
+    key: removalKey('remove-node', removed),
     title: 'Drain it and take it out of the cluster',
     machine: name,
-    after: [CLEAR_STEP, ...afterClusterStarts(scope)],
+
     run,
   };
 }
 
-export function healthCheckStepId({ ref }: ObservedMachine): string {
-  return `triage:${ref.vmid}`;
-}
-
 /** A control plane that is down leaves at once: it would block every join and endanger every restart. */
-function healthCheckStep(scope: ClusterScope, order: RemovalRequest): Step {
-  const leave = leaveStep(scope, order);
+function removeIfUnhealthyStep(scope: ClusterScope, request: RemovalRequest): Step {
+  const removal = removeNodeStep(scope, request);
   return {
-    ...leave,
-    id: healthCheckStepId(order.removed),
+    ...removal,
+    key: removalKey('remove-if-unhealthy', request.removed),
     title: 'See whether it still works',
     async run(context, activity) {
-      const faults = await controlPlaneFaults(scope, [order.removed.record], context, activity);
+      const faults = await controlPlaneFaults(scope, [request.removed.record], context, activity);
       if (faults.length === 0) return;
       activity.log(faults.join('\n'));
-      await leave.run(context, activity);
+      await removal.run(context, activity);
     },
   };
 }
 
-/** Nothing is given up before its successor is known to be possible. */
-function beforeReplacing({ desiredMachines }: ClusterScope, { record }: ObservedMachine): string[] {
-  const placement = desiredMachines.find(({ machine }) => machine.name === record.name)?.placement;
-  return placement ? [...beforeCreating(placement), hostStepId(placement.host.name)] : [];
-}
-
 /** One node at a time: those that are off or replaced, then workers, then control planes. */
-function inLeavingOrder({ toRemove, joinTarget }: ClusterScope): ObservedMachine[] {
+export function inRemovalOrder({ toRemove, joinTarget }: ClusterScope): ObservedMachine[] {
   if (!joinTarget || stageOf(joinTarget) === 'created') return [];
   const rank = (removed: ObservedMachine): number => {
     if (leavesEarly(removed)) return Number(removed.running);
@@ -136,70 +117,47 @@ function inLeavingOrder({ toRemove, joinTarget }: ClusterScope): ObservedMachine
     .sort((a, b) => rank(a) - rank(b));
 }
 
-/** `settled` are the steps after which the machines that stay are as the spec asks. */
+/** The machines that a balancer or a database serves until they have left. */
+export function servedUntilRemoved({ toRemove, distribution }: ClusterScope): ObservedMachine[] {
+  const servesWorkers = distribution.networkServices?.balancesWorkers;
+  return toRemove.filter(
+    (one) => !leavesEarly(one) && (servesWorkers || one.record.role !== 'worker'),
+  );
+}
+
 export function removalWork(
   scope: ClusterScope,
   state: ClusterState,
-  { settled, wantedAddons }: { settled: string[]; wantedAddons: string[] },
+  wantedAddons: string[],
 ): Work {
-  const nodes = inLeavingOrder(scope);
-  const early = nodes.filter(leavesEarly).map(leaveStepId);
-  const doubted = nodes.filter((removed) => !leavesEarly(removed) && isJoinedControlPlane(removed));
-  const healthChecks = doubted.map((removed, index) => {
-    const later = doubted.filter((other) => other !== removed);
-    const step = healthCheckStep(scope, { removed, later, wantedAddons, state });
-    return alsoAfter(step, ...early, ...doubted.slice(0, index).map(healthCheckStepId));
+  const nodes = inRemovalOrder(scope);
+  const controlPlanes = nodes.filter((one) => !leavesEarly(one) && isJoinedControlPlane(one));
+  const healthChecks = controlPlanes.map((removed) => {
+    const later = controlPlanes.filter((other) => other !== removed);
+    return removeIfUnhealthyStep(scope, { removed, later, wantedAddons, state });
   });
-  const leaving = nodes.map((removed, index) => {
-    const step = leaveStep(scope, {
-      removed,
-      later: nodes.slice(index + 1),
-      wantedAddons,
-      state,
-    });
-    const before = nodes.slice(0, index).slice(-1).map(leaveStepId);
-    const ready = leavesEarly(removed)
-      ? beforeReplacing(scope, removed)
-      : [...doubted.map(healthCheckStepId), ...settled];
-    return alsoAfter(step, ...before, ...ready);
-  });
-
-  const lingering = scope.toRemove.filter((removed) => !leavesEarly(removed));
-  const servesWorkers = scope.distribution.networkServices?.balancesWorkers;
-  const served = lingering.filter(({ record }) => servesWorkers || record.role !== 'worker');
-  const serving = scope.desiredMachines.flatMap((desired) => {
+  const removals = nodes.map((removed, index) =>
+    removeNodeStep(scope, { removed, later: nodes.slice(index + 1), wantedAddons, state }),
+  );
+  const losesBackends = servedUntilRemoved(scope).length > 0;
+  const backendRemovals = scope.desiredMachines.flatMap((desired) => {
     const service = serviceFor(desired.machine.role);
-    if (!service || served.length === 0) return [];
-    const step = finalServeStep(scope, desired, service);
-    return alsoAfter(step, ...served.map(leaveStepId), ...settled);
+    return service && losesBackends ? removeBackendsStep(scope, desired, service) : [];
   });
-
-  const beforeDeleting = (removed: ObservedMachine): string[] => [
-    CLEAR_STEP,
-    leaveStepId(removed),
-    ...beforeReplacing(scope, removed),
-  ];
   const deletions = scope.toRemove.map((removed) => {
     const replaced =
       removed.record.stage === 'created' ? 'never joined, and is replaced' : 'is replaced';
     const reason = removed.isReplaced ? replaced : 'is no longer in the spec';
     const { changes, steps } = deletion(scope.cluster.spec, removed, state);
-    const after = [
-      ...beforeDeleting(removed),
-      recordReplacementStepId(removed),
-      ...(lingering.includes(removed) ? settled : []),
-      ...(served.includes(removed) ? serving.map(({ id }) => id) : []),
-    ];
     return {
       changes: changes.map((change) => ({ ...change, summary: `${change.summary}. It ${reason}` })),
-      steps: steps.map((step) => alsoAfter(step, ...after)),
+      steps,
     };
   });
-  const releases = hostReleaseWork(scope, scope.toRemove.map(deletionStepId));
   return combine([
-    { changes: [], steps: [...healthChecks, ...leaving, ...serving] },
+    { changes: [], steps: [...healthChecks, ...removals, ...backendRemovals] },
     ...deletions,
-    replacementWork(scope, state, beforeDeleting),
-    releases,
+    replacementWork(scope, state),
+    hostReleaseWork(scope),
   ]);
 }

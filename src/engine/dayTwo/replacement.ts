@@ -14,21 +14,17 @@ import {
 } from '../../proxmox/jobs';
 import type { Activity } from '../../support/activity';
 import { messageOf } from '../../support/errors';
-import type { ClusterState } from '../observe/observe';
 import type { ObservedMachine } from '../observe/discovery';
+import type { ClusterState } from '../observe/observe';
 import { jobsOf } from '../plan/guestJobs';
 import type { ClusterScope, DesiredMachine } from '../plan/members';
 import { combine, type Change, type Step, type Work } from '../plan/types';
 import type { RunContext } from '../run/context';
-import { stepId } from '../steps/stepOf';
+import { removalKey, machineKey } from '../steps/stepOf';
 
 export function replacementsIn(machines: readonly ObservedMachine[]): Replacement[] {
   const all = machines.flatMap(({ record }) => record.replacing ?? []);
   return [...new Map(all.map((replacement) => [replacement.name, replacement])).values()];
-}
-
-export function recordReplacementStepId({ ref }: ObservedMachine): string {
-  return `record-replacement:${ref.vmid}`;
 }
 
 function without(name: string, { record }: OwnedState): Replacement[] {
@@ -57,10 +53,9 @@ function recordingStep(
   holder: DesiredMachine | undefined,
 ): Step {
   return {
-    id: recordReplacementStepId(removed),
+    key: removalKey('record-replacement', removed),
     title: 'Record the replacement',
     machine: replacement.name,
-    after: [],
     async run(context, activity) {
       if (holder) {
         await context.edit(holder, activity, (current) => ({
@@ -106,15 +101,15 @@ async function restoreJobs(
   ).catch(warnOf('high availability'));
 }
 
-function finishingStep(scope: ClusterScope, replacement: Replacement, after: string[]): Step {
+function finishingStep(scope: ClusterScope, replacement: Replacement): Step {
   const { name } = replacement;
   const successor = scope.desiredMachines.find(({ machine }) => machine.name === name);
-  const phases = ['create', 'eject', 'ready', 'serve'] as const;
+  const kinds = ['create', 'eject', 'ready', 'configure-service'] as const;
   return {
-    id: `finish-replacement:${name}`,
+    key: { kind: 'finish-replacement', target: name },
     title: 'Finish the replacement',
     machine: successor && name,
-    after: [...after, ...(successor ? phases.map((phase) => stepId(phase, successor)) : [])],
+    after: successor ? kinds.map((kind) => machineKey(kind, successor)) : [],
     async run(context, activity) {
       const vmid = successor && context.guest(successor).ref.vmid;
       if (vmid) await restoreJobs(replacement, vmid, context, activity);
@@ -144,16 +139,11 @@ function resumed(replacement: Replacement, scope: ClusterScope): Work {
     'Put it back into the replication jobs and HA that it was in before it was replaced';
   const change: Change = { action: 'update', target: name, summary, effect: 'live' };
   const hasJobs = ha !== undefined || replication.length > 0;
-  const steps = [finishingStep(scope, replacement, [])];
+  const steps = [finishingStep(scope, replacement)];
   return { changes: isWanted && hasJobs ? [change] : [], steps };
 }
 
-/** `before` gives the steps after which a machine is certain to be deleted. */
-export function replacementWork(
-  scope: ClusterScope,
-  state: ClusterState,
-  before: (removed: ObservedMachine) => string[],
-): Work {
+export function replacementWork(scope: ClusterScope, state: ClusterState): Work {
   const { joinTarget, desiredMachines, toRemove } = scope;
   const holder = joinTarget?.existing
     ? joinTarget
@@ -161,8 +151,8 @@ export function replacementWork(
   const replaced = toRemove.filter(({ isReplaced }) => isReplaced);
   const steps = replaced.flatMap((removed) => {
     const replacement = replacementOf(scope, removed, state);
-    const recording = { ...recordingStep(removed, replacement, holder), after: before(removed) };
-    return [recording, finishingStep(scope, replacement, [recording.id])];
+    const recording = recordingStep(removed, replacement, holder);
+    return [recording, { ...finishingStep(scope, replacement), needs: [recording.key] }];
   });
   const unfinished = replacementsIn(state.machines).filter(
     ({ name }) => !replaced.some(({ record }) => record.name === name),

@@ -6,11 +6,11 @@ import { digestOf } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
 import type { AddressHolder } from '../observe/addresses';
 import { otherGuestHolders } from '../observe/addressUse';
+import { awaitNewGuests, identityOf, Discovery, type ObservedMachine } from '../observe/discovery';
 import { unlessBroken } from '../observe/faults';
 import type { ClusterState } from '../observe/observe';
-import type { Preconditions } from '../observe/preconditions';
 import { unlistedIn, type PlacementFacts } from '../observe/placementFacts';
-import { awaitNewGuests, identityOf, Discovery, type ObservedMachine } from '../observe/discovery';
+import type { Preconditions } from '../observe/preconditions';
 import type { Claim } from '../plan/claims';
 import { refusedPlan } from '../plan/plan';
 import type { PlanSnapshot, Plan, Step } from '../plan/types';
@@ -18,6 +18,7 @@ import { checkClaim } from '../preflight/addresses';
 import { checkQuorum } from '../preflight/quorum';
 import { checkUnlistedStorages } from '../preflight/storages';
 import { hasErrors, warning } from '../problems';
+import { validateGraph } from '../schedule/graph';
 import type { Session } from '../session';
 import { deleteLock, describeHolder, findLocks, type LockFile } from './lockFiles';
 
@@ -29,9 +30,8 @@ function recordsOf(machines: ObservedMachine[]): PlanSnapshot['records'] {
 
 function removal(lock: LockFile): Step {
   return {
-    id: `delete:${lock.host}:${lock.volid}`,
+    key: { kind: 'delete-file', target: `${lock.host}:${lock.volid}` },
     title: `Delete a leftover lock from ${lock.place}`,
-    after: [],
     run: ({ session }, { signal }) => deleteLock(session.client, lock, signal),
   };
 }
@@ -51,6 +51,8 @@ export async function finishPlan(
   { spec, state }: PlanInputs,
   { signal }: Activity,
 ): Promise<Plan> {
+  validateGraph(plan.steps);
+  validateGraph(plan.cleanup ?? []);
   const { fileStorage } = spec.proxmox;
   const claims = state.preconditions?.addresses?.claims;
   plan.endpoint = client.endpoint;

@@ -2,6 +2,7 @@ import { quietActivity } from '../../support/activity';
 import { isCancellation } from '../../support/errors';
 import { printable } from '../../support/lines';
 import type { Plan } from '../plan/types';
+import { stepInfo } from '../run/events';
 import type { RunOptions } from '../run/graph';
 import type { Session } from '../session';
 import { checkSnapshot } from './guard';
@@ -16,7 +17,7 @@ export async function underLock(
   work: (signal: AbortSignal, lost: AbortSignal) => Promise<void>,
 ): Promise<void> {
   if (!first) return;
-  const step = { id: first.id, title: first.title, machine: first.machine };
+  const step = stepInfo(first);
   const warn = (text: string): void => onEvent?.({ type: 'warning', step, text: printable(text) });
   const status = (text: string): void => onEvent?.({ type: 'status', step, text });
   const ranges = coveringRanges((snapshot?.claims ?? []).map(({ block }) => block));

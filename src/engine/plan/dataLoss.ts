@@ -133,5 +133,5 @@ export function recheckVolumesSteps(machines: ObservedMachine[], planned: DataLo
     for (const machine of machines)
       refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
   };
-  return [{ id: 'local-volumes', title: 'Look for new local volumes', after: [], run }];
+  return [{ key: { kind: 'local-volumes' }, title: 'Look for new local volumes', run }];
 }

@@ -3,20 +3,17 @@ import { attachedBootIso, deleteBootIso } from '../../machines/bootIso';
 import { deleteMachine, findOwned } from '../../machines/power';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import type { ClusterState } from '../observe/observe';
 import type { ObservedMachine } from '../observe/discovery';
+import type { ClusterState } from '../observe/observe';
 import { shutDownFromInside } from '../power/shutdown';
 import { error, warning } from '../problems';
 import { diskQueue } from '../steps/queues';
 import { removeFirmwareLeftover } from '../steps/secretMedia';
+import { removalKey } from '../steps/stepOf';
 import { dataLostWith, describeDisk, hardwareOfMachine, recheckDisks } from './dataLoss';
 import { jobsOf } from './guestJobs';
 import { guestLabel } from './members';
 import type { Step, Work } from './types';
-
-export function deletionStepId({ ref }: ObservedMachine): string {
-  return `delete:${ref.vmid}`;
-}
 
 export function checkUnprotected({ config, record, ref }: ObservedMachine): Problem[] {
   if (config.protection !== '1') return [];
@@ -69,10 +66,9 @@ export function deletion(spec: ClusterSpec, machine: ObservedMachine, state: Clu
     return name === record.settings.storage && host === ref.host;
   });
   const step: Step = {
-    id: deletionStepId(machine),
+    key: removalKey('delete', machine),
     title: 'Delete it',
     machine: record.name,
-    after: [],
     queue: storage && diskQueue(storage),
     async run(context, activity) {
       const { client } = context.session;

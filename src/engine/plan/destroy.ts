@@ -6,18 +6,18 @@ import { hostFiles } from '../../machines/container/hostKernel';
 import { clusterTag } from '../../machines/record';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import type { DestroyState } from '../observe/observe';
 import type { ObservedMachine } from '../observe/discovery';
+import type { DestroyState } from '../observe/observe';
 import { checkPrivileges, onGuest } from '../preflight/privileges';
 import { checkConnection, checkSameCluster } from '../preflight/sameCluster';
 import { checkUnlocked, toDeleteFiles } from '../preflight/upkeep';
 import { checkVisibility } from '../preflight/visibility';
 import { error, hasErrors, warning } from '../problems';
+import { scheduleDestroy } from '../schedule/destroy';
 import { strayIsoWork } from '../steps/files';
 import { hostRelease } from '../steps/hosts';
-import { alsoAfter } from '../steps/stepOf';
 import { dataLostWith, recheckVolumesSteps } from './dataLoss';
-import { checkUnprotected, deletion, deletionStepId } from './deletion';
+import { checkUnprotected, deletion } from './deletion';
 import { plannedMachine } from './members';
 import { refusedPlan } from './plan';
 import { combine, type Plan, type Step, type Work } from './types';
@@ -85,9 +85,8 @@ function accountRemoval(
   if (!hasCsiAccount || !mayManageAccounts(permissions)) return [];
   const { user, role } = accountOf(name);
   const step: Step = {
-    id: 'csi-account',
+    key: { kind: 'csi-account' },
     title: `Delete the user ${user}`,
-    after: [],
     run: ({ session }, { signal }) => removeAccount(session.client, name, signal),
   };
   const summary = `The CSI plugin's Proxmox user, with its token and the role ${role}`;
@@ -99,12 +98,11 @@ function ownConfigRemoval({ machines }: DestroyState): Step[] {
   const ownConfig = record && distributionCalled(record.cluster.distribution).ownConfig;
   if (!record || !ownConfig) return [];
   const title = `Remove its context from the ${record.cluster.distribution} client's config`;
-  const after = machines.map(deletionStepId);
+
   return [
     {
-      id: 'own-config',
+      key: { kind: 'remove-client-config' },
       title,
-      after,
       run: ({ links }) => ownConfig.remove(links.workstation, record),
     },
   ];
@@ -166,7 +164,7 @@ export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
     ...accountRemoval(spec, state),
     { changes: [], steps: ownConfigRemoval(state) },
   ]);
-  const afterRechecks = work.steps.map((step) => alsoAfter(step, ...rechecks.map(({ id }) => id)));
+
   return {
     cluster: spec.name,
     problems,
@@ -174,6 +172,6 @@ export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
     dataLoss,
     machines: machines.map(({ record, ref }) => plannedMachine(record, ref.host, 'delete')),
     changes: work.changes,
-    steps: [...rechecks, ...afterRechecks],
+    steps: scheduleDestroy([...rechecks, ...work.steps]),
   };
 }

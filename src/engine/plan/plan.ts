@@ -3,32 +3,22 @@ import type { Distribution } from '../../distributions/distribution';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { checkDayTwo } from '../dayTwo/checks';
 import { loginsFor } from '../dayTwo/logins';
-import { withDayTwo } from '../dayTwo/order';
 import { runningVersions } from '../dayTwo/versions';
-import { pendingAddons } from '../observe/addons';
 import { assignTo, machinesToDelete, type Observation } from '../observe/observe';
 import { checkCapacity } from '../preflight/capacity';
 import { checkConflicts } from '../preflight/conflicts';
 import { checkCreation } from '../preflight/creation';
 import { checkClusterDifferences, checkMachineDifferences } from '../preflight/differences';
-import { checkPreconditions } from '../preflight/preconditions';
 import { checkNodes } from '../preflight/nodes';
+import { checkPreconditions } from '../preflight/preconditions';
 import { checkRisks, checkSpread } from '../preflight/risks';
 import { checkSameCluster } from '../preflight/sameCluster';
 import { checkExistingMachines } from '../preflight/upkeep';
 import { checkIdentities } from '../preflight/visibility';
 import { error, hasErrors, withoutRepeats } from '../problems';
-import { addonWork } from '../steps/addons';
-import { bootstrapWork } from '../steps/bootstrap';
-import { withClaims } from '../steps/claims';
-import { clusterWork } from '../steps/cluster';
-import { withConfigChecks } from '../steps/configs';
-import { fileWork, strayIsoWork } from '../steps/files';
-import { hostWork } from '../steps/hosts';
-import { machineWork } from '../steps/machine';
+import { scheduleApply } from '../schedule/apply';
 import { withdrawStep } from '../steps/secretMedia';
 import { planStorage, type StoragePlan } from '../volumes/plan';
-import { allocationStepId, storageWork } from '../volumes/steps';
 import { dataLostWith } from './dataLoss';
 import {
   holdsSecrets,
@@ -50,7 +40,7 @@ import {
   type MachineMatch,
 } from './roster';
 import { setupFor } from './setup';
-import { combine, type Plan } from './types';
+import type { Plan } from './types';
 import { featuresOf } from './wantedRecord';
 
 const TYPES_WITH_QCOW2 = ['dir', 'nfs', 'cifs'];
@@ -98,24 +88,7 @@ function planFrom(
   problems: Problem[],
 ): Plan {
   const { desiredMachines, cluster } = scope;
-  // Storage goes first, since the user's own charts may claim volumes.
-  const wanted = [...storage.addons, ...observed.addons.wanted].sort((a, b) =>
-    a.phase.localeCompare(b.phase),
-  );
-  const pending = pendingAddons(wanted, observed.machines);
-  const allocations = storage.volumes.map(allocationStepId);
-  const building = combine([
-    fileWork(scope),
-    hostWork(scope),
-    ...desiredMachines.map((desired) => machineWork(scope, desired)),
-    bootstrapWork(scope),
-    clusterWork(scope, pending),
-    storageWork(scope, storage),
-    addonWork(scope, { ...observed.addons, wanted, pending, allocations }),
-    strayIsoWork(observed.strayIsos),
-  ]);
-  const ordered = withDayTwo(scope, observed, { work: building, wanted, pending });
-  const work = withConfigChecks(scope, observed.addons.downloads, withClaims(scope, ordered));
+  const { addons, ...work } = scheduleApply(scope, observed, storage);
   const changed = new Set(work.changes.map(({ target }) => target));
   const machines = desiredMachines.map((desired) => {
     const record = { ...desired.record, address: knownAddress(desired) };
@@ -129,7 +102,7 @@ function planFrom(
     problems: withoutRepeats(problems),
     notes: notesOn(scope),
     dataLoss: scope.toRemove.flatMap((one) => dataLostWith(cluster.spec, one, observed.deletions)),
-    logins: loginsFor(scope, pending),
+    logins: loginsFor(scope, addons),
     machines,
     cleanup: desiredMachines.flatMap((desired) =>
       holdsSecrets(desired) && stageOf(desired) === 'created' ? withdrawStep(desired) : [],

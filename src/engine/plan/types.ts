@@ -2,6 +2,7 @@ import type { MachineRecord } from '../../machines/record';
 import type { SetupDocument } from '../../services/networkNeeds';
 import type { Problem, Role } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import type { StepKey } from '../model/stepKey';
 import type { ClusterIdentity } from '../observe/discovery';
 import type { RunContext } from '../run/context';
 import type { Claim } from './claims';
@@ -16,12 +17,14 @@ export interface Change {
 }
 
 export interface Step {
-  id: string;
+  key: StepKey;
   title: string;
   /** Absent for a step that serves the whole cluster. */
   machine?: string;
-  /** The steps that must be done first. One that is not in the plan is done already. */
-  after: string[];
+  /** The steps that must be in the plan, and done first. */
+  needs?: StepKey[];
+  /** The steps that are done first if they are in the plan. */
+  after?: StepKey[];
   /** Steps with the same queue run at most `width` at a time. */
   queue?: { name: string; width: number };
   run(context: RunContext, activity: Activity): Promise<void>;

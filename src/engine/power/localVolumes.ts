@@ -30,5 +30,5 @@ export function recordVolumesSteps(machines: ObservedMachine[]): Step[] {
       );
     }
   };
-  return [{ id: 'local-volumes', title: 'Record the local volumes', after: [], run }];
+  return [{ key: { kind: 'local-volumes' }, title: 'Record the local volumes', run }];
 }

@@ -9,6 +9,7 @@ import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
 import { GuestLinks } from '../guestLinks';
+import { stepId, type StepKey } from '../model/stepKey';
 import { inRole, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { PlannedMachine } from '../plan/types';
 import type { Session } from '../session';
@@ -25,11 +26,11 @@ function madeEarlier<T>(value: T | undefined, what: string): T {
 export class RunContext {
   readonly links: GuestLinks;
   /** The volume that each download step made. */
-  readonly images = new Map<string, string>();
+  private readonly images = new Map<string, string>();
   /** The boot ISO that was uploaded for each machine. */
-  readonly uploads = new Map<string, string>();
+  private readonly uploads = new Map<string, string>();
   /** The nodes that this run has taken out of the cluster. */
-  readonly removedNodes = new Set<string>();
+  private readonly removedNodes = new Set<string>();
   private readonly results = new Map<string, Promise<unknown>>();
   private readonly guests = new Map<string, OwnedGuest>();
   private tools: Toolbox | undefined;
@@ -48,8 +49,28 @@ export class RunContext {
     return this.tools;
   }
 
-  image(stepId: string): string {
-    return madeEarlier(this.images.get(stepId), stepId);
+  rememberImage(download: StepKey, volid: string): void {
+    this.images.set(stepId(download), volid);
+  }
+
+  image(download: StepKey): string {
+    return madeEarlier(this.images.get(stepId(download)), stepId(download));
+  }
+
+  rememberBootIso({ machine }: DesiredMachine, volid: string): void {
+    this.uploads.set(machine.name, volid);
+  }
+
+  findBootIso({ machine }: DesiredMachine): string | undefined {
+    return this.uploads.get(machine.name);
+  }
+
+  rememberRemoved(node: string): void {
+    this.removedNodes.add(node);
+  }
+
+  hasRemoved(node: string): boolean {
+    return this.removedNodes.has(node);
   }
 
   remember(guest: OwnedGuest): void {
@@ -147,7 +168,7 @@ export class RunContext {
     return this.once('access', () => this.links.access(distribution, record, activity));
   }
 
-  /** The API at the seed's own address, which answers before a floating one does. */
+  /** The API at the join target's own address, which answers before a floating one does. */
   api(scope: ClusterScope, activity: Activity): Promise<KubernetesApi> {
     return this.once('api', async () => this.links.api(await this.access(scope, activity)));
   }

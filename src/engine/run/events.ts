@@ -1,8 +1,15 @@
 import { SlipwayError } from '../../support/errors';
 import { plural } from '../../support/format';
+import { stepId } from '../model/stepKey';
 import type { Step } from '../plan/types';
 
-export type StepInfo = Pick<Step, 'id' | 'title' | 'machine'>;
+export interface StepInfo extends Pick<Step, 'key' | 'title' | 'machine'> {
+  id: string;
+}
+
+export function stepInfo({ key, title, machine }: Step): StepInfo {
+  return { id: stepId(key), key, title, machine };
+}
 
 /** `skipped`: a step that it waits for failed. */
 export type StepEnd = 'done' | 'skipped' | 'cancelled';

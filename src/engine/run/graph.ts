@@ -1,29 +1,34 @@
 import { setMaxListeners } from 'node:events';
-import pLimit, { type LimitFunction } from 'p-limit';
 import type { Activity } from '../../support/activity';
 import { isCancellation, throwIfCancelled } from '../../support/errors';
 import { asFullDisk } from '../../support/fullDisk';
-import type { Diagnosis } from '../diagnosis/diagnose';
 import type { Step } from '../plan/types';
+import { validateGraph } from '../schedule/graph';
 import type { RunContext } from './context';
 import {
   RunFailedError,
+  stepInfo,
   type RunEvent,
   type StepEnd,
   type StepFailure,
   type StepInfo,
 } from './events';
 import { Redactor } from './redactor';
+import pLimit, { type LimitFunction } from 'p-limit';
 
 export interface RunOptions {
   signal?: AbortSignal;
   onEvent?: (event: RunEvent) => void;
 }
 
+export interface FailureExplainer {
+  explain(error: unknown, machine: string, activity: Activity): Promise<unknown>;
+}
+
 /** Runs every step as soon as those before it are done. A failure stops only what waits for it. */
 export class GraphRun {
-  private readonly steps: Map<string, Step>;
-  private readonly outcomes = new Map<string, Promise<boolean>>();
+  private readonly dependencies: Map<Step, Step[]>;
+  private readonly outcomes = new Map<Step, Promise<boolean>>();
   private readonly queues = new Map<string, LimitFunction>();
   private readonly failures: StepFailure[] = [];
   private readonly redactor = new Redactor();
@@ -32,31 +37,32 @@ export class GraphRun {
     steps: Step[],
     private readonly context: RunContext,
     private readonly options: RunOptions,
-    private readonly diagnosis?: Pick<Diagnosis, 'explain'>,
+    private readonly diagnosis?: FailureExplainer,
   ) {
-    this.steps = new Map(steps.map((step) => [step.id, step]));
+    this.dependencies = validateGraph(steps);
     // Every running step listens to the one signal.
     if (options.signal) setMaxListeners(0, options.signal);
   }
 
   async run(): Promise<void> {
-    const outcomes = await Promise.all([...this.steps.keys()].map((id) => this.succeeds(id)));
+    const outcomes = await Promise.all(
+      [...this.dependencies.keys()].map((step) => this.succeeds(step)),
+    );
     if (outcomes.includes(false)) throwIfCancelled(this.options.signal);
     const [first, ...others] = this.failures;
     if (first) throw new RunFailedError([first, ...others]);
   }
 
-  private succeeds(id: string): Promise<boolean> {
-    const step = this.steps.get(id);
-    if (!step) return Promise.resolve(true);
-    const outcome = this.outcomes.get(id) ?? this.schedule(step);
-    this.outcomes.set(id, outcome);
+  private succeeds(step: Step): Promise<boolean> {
+    const outcome = this.outcomes.get(step) ?? this.schedule(step);
+    this.outcomes.set(step, outcome);
     return outcome;
   }
 
   private async schedule(step: Step): Promise<boolean> {
-    const info = { id: step.id, title: step.title, machine: step.machine };
-    const earlier = await Promise.all(step.after.map((id) => this.succeeds(id)));
+    const info = stepInfo(step);
+    const dependencies = this.dependencies.get(step) ?? [];
+    const earlier = await Promise.all(dependencies.map((other) => this.succeeds(other)));
     if (earlier.includes(false))
       return this.end(info, this.options.signal?.aborted ? 'cancelled' : 'skipped');
     if (!step.queue) return this.execute(step, info);

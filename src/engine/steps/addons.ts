@@ -3,25 +3,23 @@ import type { Addon } from '../../addons/addon';
 import type { MachineRecord } from '../../machines/record';
 import type { Activity } from '../../support/activity';
 import { groupBy } from '../../support/collections';
+import type { StepKey } from '../model/stepKey';
 import type { AddonState, ToolDownload } from '../observe/addons';
 import { proxmoxAccessOf } from '../observe/csi';
 import { inRole, type ClusterScope } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import type { RunContext } from '../run/context';
-import { accessStepIds } from '../volumes/access';
-import { ENDPOINT_STEP, LOGINS_STEP, stepId, toolStepIds } from './stepOf';
+import { LOGINS_STEP, toolKeys, distributionToolKeys } from './stepOf';
 
 export interface AddonPlan extends AddonState {
   pending: Addon[];
-  /** The steps that make the volumes' disks. */
-  allocations: string[];
 }
 
-export function addonStepId(addon: Addon): string {
-  return `addon:${addon.name}`;
+export function addonKey({ name }: Addon): StepKey {
+  return { kind: 'addon', target: name };
 }
 
-/** Keeps one digest for an add-on: on the seed, and on no other control plane. */
+/** Keeps one digest for an add-on: on the join target, and on no other control plane. */
 async function recordAddon(
   scope: ClusterScope,
   [name, digest]: [string, string | undefined],
@@ -43,7 +41,7 @@ async function recordAddon(
 /** Confirming the plan that lists them is the user's consent. An upgrade may need two versions. */
 function downloading(scope: ClusterScope, name: string, downloads: ToolDownload[]): Work {
   const step: Step = {
-    id: `tool:${name}`,
+    key: { kind: 'tool', target: name },
     title: `Download ${name}`,
     after: [LOGINS_STEP],
     async run(context, activity) {
@@ -55,22 +53,10 @@ function downloading(scope: ClusterScope, name: string, downloads: ToolDownload[
 }
 
 function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work {
-  const { joinTarget, desiredMachines } = scope;
-  const isNetwork = addon.phase === 'network';
-  const earlier = state.pending.slice(0, state.pending.indexOf(addon));
   const step: Step = {
-    id: addonStepId(addon),
+    key: addonKey(addon),
     title: `Install ${addon.name}`,
-    after: [
-      ...(joinTarget ? [stepId('boot', joinTarget), stepId('join', joinTarget)] : []),
-      ...(isNetwork
-        ? []
-        : [ENDPOINT_STEP, ...desiredMachines.map((desired) => stepId('ready', desired))]),
-      ...(isNetwork ? [] : desiredMachines.map((desired) => stepId('rejoin', desired))),
-      ...earlier.filter((other) => !isNetwork || other.phase === 'network').map(addonStepId),
-      ...(isNetwork ? [] : [...state.allocations, ...accessStepIds(desiredMachines)]),
-      ...toolStepIds([...addon.tools, ...(scope.distribution.tools?.(scope.cluster) ?? [])]),
-    ],
+    after: [...toolKeys(addon.tools), ...distributionToolKeys(scope)],
     async run(context, activity) {
       const toolbox = context.toolbox(scope);
       const [access, api] = [
@@ -96,9 +82,8 @@ function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work
 /** Uninstalling could delete its data, so that is left to the user. */
 function forgetting(scope: ClusterScope, name: string): Work {
   const step: Step = {
-    id: `addon:${name}`,
+    key: { kind: 'forget-addon', target: name },
     title: `Stop managing ${name}`,
-    after: [],
     run: (context, activity) => recordAddon(scope, [name, undefined], context, activity),
   };
   const summary =

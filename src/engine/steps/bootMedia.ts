@@ -45,16 +45,16 @@ export async function makeBootIso(
   const upload = (doing: Activity): Promise<string> =>
     uploadBootIso(context.session.client, target, media, doing);
   const isoVolid = await (holdsSecrets(desired) ? withGrace(activity, upload) : upload(activity));
-  context.uploads.set(desired.machine.name, isoVolid);
+  context.rememberBootIso(desired, isoVolid);
   return { media, isoVolid };
 }
 
 export function configureCloneStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const step = stepOf(
     desired,
-    'equip',
+    'configure-clone',
     'Make the clone ours',
-    ['create'],
+    { after: ['create'] },
     async (context, activity) => {
       const { client } = context.session;
       const place = context.guest(desired).record.clone;
@@ -80,7 +80,7 @@ export function configureCloneStep(scope: ClusterScope, desired: DesiredMachine)
 export function ejectStep(desired: DesiredMachine): Step {
   const { firmware } = vmSystemOf(desired);
   const title = firmware ? 'Delete its config from the host' : 'Delete the boot ISO';
-  return stepOf(desired, 'eject', title, ['boot'], async (context, activity) => {
+  return stepOf(desired, 'eject', title, { needs: ['boot'] }, async (context, activity) => {
     await vmSystemOf(desired).releaseBootMedia(context.node(desired, activity).shell);
     await removeBootIso(context.session.client, context.guest(desired), activity);
     if (!firmware) return;

@@ -6,9 +6,7 @@ import type { MachineRecord } from '../../machines/record';
 import { gainsAddress } from '../dayTwo/alterations';
 import { inRole, stageOf, type ClusterScope, type MatchedMachine } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
-import { alsoAfter, ENDPOINT_STEP, stepId, stepOf } from './stepOf';
-
-const RELEASE_STEP = 'release-api-address';
+import { stepOf } from './stepOf';
 
 function controlPlanesOf(scope: ClusterScope): MatchedMachine[] {
   return inRole(scope, 'control-plane').flatMap((desired) => (desired.existing ? desired : []));
@@ -29,7 +27,7 @@ function claimStep(desired: MatchedMachine, hasOtherWork: boolean): Step[] {
   if (isGaining(desired)) record.pendingApiAddress = wanted.cluster.apiAddress;
   if (Object.keys(record).length === 0) return [];
   return [
-    stepOf(desired, 'claim', "Record the cluster's addresses", [], (context, activity) =>
+    stepOf(desired, 'record-addresses', "Record the cluster's addresses", {}, (context, activity) =>
       context.edit(desired, activity, () => ({ record })),
     ),
   ];
@@ -44,9 +42,9 @@ function release(scope: ClusterScope): Work {
   });
   if (!mayRun || floatingAddress(scope.cluster).length > 0) return { changes: [], steps: [] };
   const step: Step = {
-    id: RELEASE_STEP,
+    key: { kind: 'release-api-address' },
     title: 'Remove kube-vip',
-    after: scope.desiredMachines.map((desired) => stepId('roll', desired)),
+
     run: async (context, activity) => removeKubeVip(await context.api(scope, activity), activity),
   };
   const summary = 'kube-vip, so that the API address which never came into use is released';
@@ -59,9 +57,9 @@ function settlement(desired: MatchedMachine): Work {
   if (pending === undefined && !isGaining(desired)) return { changes: [], steps: [] };
   const step = stepOf(
     desired,
-    'settle',
+    'confirm-api-address',
     'Update its record',
-    ['claim', 'roll'],
+    { after: ['record-addresses', 'update-node'] },
     (context, activity) =>
       context.edit(desired, activity, () => ({ record: { pendingApiAddress: undefined } })),
   );
@@ -69,7 +67,7 @@ function settlement(desired: MatchedMachine): Work {
   const summary = `Wait until the API answers at ${pending}`;
   return {
     changes: isRetry ? [{ action: 'update', target: desired.machine.name, summary }] : [],
-    steps: [alsoAfter(step, ENDPOINT_STEP, RELEASE_STEP)],
+    steps: [step],
   };
 }
 
@@ -78,15 +76,12 @@ export function withClaims(scope: ClusterScope, work: Work): Work {
   const claiming = controlPlanes.flatMap((desired) => claimStep(desired, work.steps.length > 0));
   const released = release(scope);
   const targets = released.changes.map(({ target }) => target);
-  const claimed = claiming.map(({ id }) => id);
+
   return combine([
     { changes: [], steps: claiming },
     {
       changes: work.changes.filter(({ target }) => !targets.includes(target)),
-      // kube-vip leaves the records only once it is really gone.
-      steps: work.steps.map((step) =>
-        alsoAfter(step, ...claimed, ...(step.id === `addon:${KUBE_VIP}` ? [RELEASE_STEP] : [])),
-      ),
+      steps: work.steps,
     },
     released,
     ...controlPlanes.map(settlement),

@@ -1,5 +1,4 @@
 /** The points at which all machines of a run wait for each other. */
-import type { Addon } from '../../addons/addon';
 import { balancerKind } from '../../distributions/apiServer';
 import { apiUrl } from '../../distributions/endpoint';
 import { awaitApi } from '../../kubernetes/waits';
@@ -8,17 +7,16 @@ import { groupBy } from '../../support/collections';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { gainsAddress } from '../dayTwo/alterations';
-import { inRole, type ClusterScope, type DesiredMachine } from '../plan/members';
+import type { ClusterScope } from '../plan/members';
 import type { Step, Work } from '../plan/types';
-import { addonStepId } from './addons';
-import { ADDRESSES_STEP, ENDPOINT_STEP, LOGINS_STEP, stepId } from './stepOf';
+import { LOGINS_STEP } from './stepOf';
 import { pendingUpdates } from './updates';
 
 function addressesStep({ desiredMachines }: ClusterScope): Step {
   return {
-    id: ADDRESSES_STEP,
+    key: { kind: 'addresses' },
     title: 'Check the addresses from DHCP',
-    after: desiredMachines.map((desired) => stepId('lease', desired)),
+
     async run(context) {
       for (const [address, holders] of groupBy(desiredMachines, (desired) =>
         context.address(desired),
@@ -45,21 +43,12 @@ function endpointHint(spec: ClusterSpec): string {
   return 'Check that the control plane runs.';
 }
 
-function endpointStep(
-  scope: ClusterScope,
-  joinTarget: DesiredMachine,
-  pendingAddons: Addon[],
-): Step {
+/** After it, the API answers at the address that nodes join through. */
+function endpointStep(scope: ClusterScope): Step {
   return {
-    id: ENDPOINT_STEP,
+    key: { kind: 'endpoint' },
     title: 'Reach the API',
-    after: [
-      LOGINS_STEP,
-      stepId('boot', joinTarget),
-      stepId('join', joinTarget),
-      ...inRole(scope, 'balancer').map((balancer) => stepId('serve', balancer)),
-      ...pendingAddons.filter(({ phase }) => phase === 'network').map(addonStepId),
-    ],
+    after: [LOGINS_STEP],
     async run(context, activity) {
       const access = await context.access(scope, activity);
       const api = context.links.api({ ...access, server: apiUrl(context.apiAddress(scope)) });
@@ -68,7 +57,7 @@ function endpointStep(
   };
 }
 
-export function clusterWork(scope: ClusterScope, pendingAddons: Addon[]): Work {
+export function clusterWork(scope: ClusterScope): Work {
   const { cluster, desiredMachines, joinTarget } = scope;
   const bootsMachines = desiredMachines.some((desired) => {
     return (
@@ -81,7 +70,6 @@ export function clusterWork(scope: ClusterScope, pendingAddons: Addon[]): Work {
   const movesApi = desiredMachines.some((desired) => {
     return desired.existing && (gainsAddress(desired) || desired.existing.record.pendingApiAddress);
   });
-  if ((bootsMachines || movesApi) && joinTarget)
-    steps.push(endpointStep(scope, joinTarget, pendingAddons));
+  if ((bootsMachines || movesApi) && joinTarget) steps.push(endpointStep(scope));
   return { changes: [], steps };
 }

@@ -12,14 +12,13 @@ import type { CloneRoute } from '../plan/cloneRoute';
 import { guestLabel, holdsSecrets, type ClusterScope, type NewMachine } from '../plan/members';
 import type { Change, Step, Work } from '../plan/types';
 import { extraHardwareOf, makeBootIso } from './bootMedia';
-import { beforeCreating, imageStepId } from './files';
+import { imageKey, creationInputs } from './files';
 import { VmidTakenError, withFreeVmid, type CreateJob } from './freeVmid';
-import { hostStepId } from './hosts';
 import { diskQueue } from './queues';
-import { alsoAfter, stepOf } from './stepOf';
+import { stepOf, withInputs } from './stepOf';
 
 function imageVolidOf({ desired: { placement }, context }: CreateJob): string {
-  return placement.source?.volid ?? context.image(imageStepId(placement));
+  return placement.source?.volid ?? context.image(imageKey(placement));
 }
 
 async function fromImage(job: CreateJob): Promise<OwnedGuest> {
@@ -135,11 +134,8 @@ export function creation(scope: ClusterScope, desired: NewMachine): Work {
     // The run's result repeats the summary, and the VMID in it may have changed.
     change.summary = describe(desired);
   };
-  const step = alsoAfter(
-    stepOf(desired, 'create', title, [], run),
-    ...beforeCreating(placement),
-    hostStepId(placement.host.name),
-  );
+  const step = withInputs(stepOf(desired, 'create', title, {}, run), creationInputs(placement));
+  if (placement.source && !placement.source.volid) step.needs = [imageKey(placement)];
   step.queue = diskQueue(placement.clone?.firstStorage ?? placement.diskStorage);
   return { changes: [change], steps: [step] };
 }

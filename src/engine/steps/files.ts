@@ -7,33 +7,34 @@ import { SshAuthenticationError } from '../../net/ssh';
 import { enableContent } from '../../proxmox/storage';
 import { groupBy } from '../../support/collections';
 import { maskUrls } from '../../support/urls';
+import { stepId, type StepKey } from '../model/stepKey';
 import { placeOf, type StoredFile } from '../observe/files';
 import type { ClusterScope } from '../plan/members';
 import type { Placement } from '../plan/placement';
 import { combine, type Step, type Work } from '../plan/types';
 import { missingContent } from '../preflight/creation';
-import { INSTALLER_STEP, LOGINS_STEP, toolStepIds } from './stepOf';
+import { INSTALLER_STEP, LOGINS_STEP, toolKeys } from './stepOf';
 
-export function imageStepId({ source, fileStorage }: Placement): string {
-  return `image:${source?.image.id}:${placeOf(fileStorage)}`;
+export function imageKey({ source, fileStorage }: Placement): StepKey {
+  return { kind: 'image', target: `${source?.image.id}:${placeOf(fileStorage)}` };
 }
 
 /** The steps that a new machine waits for. */
-export function beforeCreating(placement: Placement): string[] {
+export function creationInputs(placement: Placement): StepKey[] {
   return [
     LOGINS_STEP,
     INSTALLER_STEP,
-    `enable:${placement.fileStorage.name}`,
-    imageStepId(placement),
+    { kind: 'enable-content', target: placement.fileStorage.name },
+    imageKey(placement),
+    { kind: 'prepare-host', target: placement.host.name },
   ];
 }
 
 /** Comes first, so that a secret that cannot be read stops the run before any change. */
 function loginsStep({ cluster, joinTarget }: ClusterScope): Step {
   return {
-    id: LOGINS_STEP,
+    key: LOGINS_STEP,
     title: 'Read the SSH key and the secrets',
-    after: [],
     async run(context, activity) {
       await context.logins(cluster.spec, activity);
       // A computer without the cluster's key would make machines that nobody can join to it.
@@ -57,9 +58,9 @@ function enabling(placements: [Placement, ...Placement[]]): Work {
   if (missing.length === 0) return { changes: [], steps: [] };
   const summary = `Allow ${missing.join(' and ')} content on the storage ${storage.name}`;
   const step: Step = {
-    id: `enable:${storage.name}`,
+    key: { kind: 'enable-content', target: storage.name },
     title: summary,
-    after: [LOGINS_STEP],
+    needs: [LOGINS_STEP],
     async run({ session }, activity) {
       for (const content of missing) {
         await enableContent(session.client, storage.name, content, activity.signal);
@@ -78,17 +79,17 @@ function downloading(
   image: Image,
 ): Work {
   const { spec } = cluster;
-  const tools = distribution.imageNeedsTools
-    ? toolStepIds(distribution.tools?.(cluster) ?? [])
-    : [];
+  const tools = distribution.imageNeedsTools ? toolKeys(distribution.tools?.(cluster) ?? []) : [];
   const { fileStorage, host } = placement;
   const source = image.source ? ` from ${maskUrls(image.source)}` : '';
   const summary = `Download ${image.title}${source} to ${placeOf(fileStorage)}`;
   const step: Step = {
-    id: imageStepId(placement),
+    key: imageKey(placement),
     title: summary,
-    after: [LOGINS_STEP, INSTALLER_STEP, `enable:${fileStorage.name}`, ...tools],
-    async run({ session, images, links }, activity) {
+    needs: [LOGINS_STEP],
+    after: [INSTALLER_STEP, { kind: 'enable-content', target: fileStorage.name }, ...tools],
+    async run(context, activity) {
+      const { session, links } = context;
       const place = { host: host.name, storage: fileStorage.name };
       const download = session.downloader(spec, activity.signal);
       const ways = {
@@ -96,7 +97,10 @@ function downloading(
         workstation: links.workstation,
         hostShell: links.hostShell(host.name, activity),
       };
-      images.set(step.id, await ensureImage(image, { ...ways, place, download, activity }));
+      context.rememberImage(
+        step.key,
+        await ensureImage(image, { ...ways, place, download, activity }),
+      );
     },
   };
   const target = `image/${fileStorage.shared ? '' : `${host.name}/`}${fileStorage.name}`;
@@ -111,8 +115,8 @@ export function fileWork(scope: ClusterScope): Work {
   return combine([
     { changes: [], steps: placements.length > 0 ? [loginsStep(scope)] : [] },
     ...[...storages.values()].map(enabling),
-    ...[...groupBy(withoutImage, imageStepId).values()].flatMap(([first]) =>
-      first.source ? downloading(scope, first, first.source.image) : [],
+    ...[...groupBy(withoutImage, (placement) => stepId(imageKey(placement))).values()].flatMap(
+      ([first]) => (first.source ? downloading(scope, first, first.source.image) : []),
     ),
   ]);
 }
@@ -120,9 +124,8 @@ export function fileWork(scope: ClusterScope): Work {
 export function strayIsoWork(isos: StoredFile[]): Work {
   const parts = isos.map(({ volid, host, place }): Work => {
     const step: Step = {
-      id: `delete:${host}:${volid}`,
+      key: { kind: 'delete-file', target: `${host}:${volid}` },
       title: `Delete a leftover boot ISO from ${place}`,
-      after: [],
       run: ({ session }, activity) => deleteBootIso(session.client, host, volid, activity),
     };
     const summary = `A boot ISO that an unfinished run left on ${place}`;

@@ -1,4 +1,4 @@
-/** The phases that take a guest from created to booted. Each looks before it acts. */
+/** The steps that take a guest from created to booted. Each looks before it acts. */
 import { updateAuthorizedKeys } from '../../machines/authorizedKeys';
 import { addRawKeys, readHostKey } from '../../machines/container/config';
 import { awaitLease, type Lease } from '../../machines/lease';
@@ -11,7 +11,7 @@ import type { Activity } from '../../support/activity';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { Step } from '../plan/types';
 import type { RunContext } from '../run/context';
-import { ADDRESSES_STEP, alsoAfter, stepOf, toolStepIds } from './stepOf';
+import { stepOf, withInputs, distributionToolKeys } from './stepOf';
 
 async function completeHardware(
   desired: DesiredMachine,
@@ -32,7 +32,7 @@ export function configureStep(desired: DesiredMachine): Step {
     desired,
     'configure',
     'Configure it',
-    ['create', 'equip', 'mend'],
+    { after: ['create', 'configure-clone', 'update-config'] },
     async (context, activity) => {
       const { client } = context.session;
       context.remember(await applyTags(client, context.guest(desired), wanted, activity));
@@ -54,7 +54,7 @@ export function startStep(desired: DesiredMachine): Step {
     desired,
     'start',
     'Start it',
-    ['mend', 'configure', 'seed'],
+    { after: ['update-config', 'configure', 'attach-config-drive'] },
     async (context, activity) => {
       const guest = context.guest(desired);
       await startMachine(context.session.client, guest, activity);
@@ -85,49 +85,67 @@ async function answersAtReservation(
 }
 
 export function leaseStep(desired: DesiredMachine): Step {
-  return stepOf(desired, 'lease', 'Learn its address', ['start'], async (context, activity) => {
-    const tryReservation = (): Promise<Lease | undefined> =>
-      answersAtReservation(desired, context, activity);
-    const lease = await awaitLease(
-      context.session.client,
-      context.guest(desired),
-      tryReservation,
-      activity,
-    );
-    const { name, address: reserved, mac } = desired.machine;
-    if (reserved && reserved !== lease.address) {
-      activity.warn(
-        `${name} got ${lease.address}, not ${reserved}. Check the reservation for ${mac}.`,
+  return stepOf(
+    desired,
+    'lease',
+    'Learn its address',
+    { needs: ['start'] },
+    async (context, activity) => {
+      const tryReservation = (): Promise<Lease | undefined> =>
+        answersAtReservation(desired, context, activity);
+      const lease = await awaitLease(
+        context.session.client,
+        context.guest(desired),
+        tryReservation,
+        activity,
       );
-    }
-    await context.edit(desired, activity, ({ record }) =>
-      record.address === lease.address ? {} : { record: { ...lease } },
-    );
-  });
+      const { name, address: reserved, mac } = desired.machine;
+      if (reserved && reserved !== lease.address) {
+        activity.warn(
+          `${name} got ${lease.address}, not ${reserved}. Check the reservation for ${mac}.`,
+        );
+      }
+      await context.edit(desired, activity, ({ record }) =>
+        record.address === lease.address ? {} : { record: { ...lease } },
+      );
+    },
+  );
 }
 
-export function bootStep({ cluster, distribution }: ClusterScope, desired: DesiredMachine): Step {
-  const step = stepOf(desired, 'boot', 'Boot and install', ['start'], async (context, activity) => {
-    const node = context.node(desired, activity);
-    const { shell } = node;
-    await desired.system.awaitFirstBoot(node, activity);
-    if (desired.system.type === 'vm' || stageOf(desired) !== 'created') return;
-    const { password } = await context.logins(cluster.spec, activity);
-    if (!password) return;
-    await shell.run(['chpasswd', '-e'], { input: `${shell.user}:${passwordHashOf(password)}\n` });
-  });
-  return alsoAfter(step, ADDRESSES_STEP, ...toolStepIds(distribution.tools?.(cluster) ?? []));
+export function bootStep(scope: ClusterScope, desired: DesiredMachine): Step {
+  const step = stepOf(
+    desired,
+    'boot',
+    'Boot and install',
+    { needs: ['start'] },
+    async (context, activity) => {
+      const node = context.node(desired, activity);
+      const { shell } = node;
+      await desired.system.awaitFirstBoot(node, activity);
+      if (desired.system.type === 'vm' || stageOf(desired) !== 'created') return;
+      const { password } = await context.logins(scope.cluster.spec, activity);
+      if (!password) return;
+      await shell.run(['chpasswd', '-e'], { input: `${shell.user}:${passwordHashOf(password)}\n` });
+    },
+  );
+  return withInputs(step, distributionToolKeys(scope));
 }
 
 export function keysStep({ cluster }: ClusterScope, desired: DesiredMachine): Step {
-  return stepOf(desired, 'keys', 'Update the SSH keys', ['boot'], async (context, activity) => {
-    await updateAuthorizedKeys(
-      context.node(desired, activity).shell,
-      cluster.spec.ssh.authorizedKeys,
-    );
-    const { authorizedKeys } = desired.record.digests;
-    await context.edit(desired, activity, ({ record }) => ({
-      record: { digests: { ...record.digests, authorizedKeys } },
-    }));
-  });
+  return stepOf(
+    desired,
+    'update-ssh-keys',
+    'Update the SSH keys',
+    { after: ['boot'] },
+    async (context, activity) => {
+      await updateAuthorizedKeys(
+        context.node(desired, activity).shell,
+        cluster.spec.ssh.authorizedKeys,
+      );
+      const { authorizedKeys } = desired.record.digests;
+      await context.edit(desired, activity, ({ record }) => ({
+        record: { digests: { ...record.digests, authorizedKeys } },
+      }));
+    },
+  );
 }

@@ -11,10 +11,6 @@ import type { ClusterScope } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import { LOGINS_STEP } from './stepOf';
 
-export function hostStepId(host: string): string {
-  return `host:${host}`;
-}
-
 function preparing(host: string, cluster: string): Work {
   const files = hostFiles(cluster);
   const limits = Object.entries(HOST_LIMITS).map(([key, least]) => `${key} to ${least}`);
@@ -23,9 +19,9 @@ function preparing(host: string, cluster: string): Work {
     `Raise ${listInWords(limits)} where lower, now and through ${files.limits}`,
   ];
   const step: Step = {
-    id: hostStepId(host),
+    key: { kind: 'prepare-host', target: host },
     title: `Prepare the kernel of ${host}`,
-    after: [LOGINS_STEP],
+    needs: [LOGINS_STEP],
     run: ({ links }, activity) => prepareHostKernel(links.hostShell(host, activity), cluster),
   };
   return {
@@ -43,9 +39,8 @@ export function hostWork({ cluster, desiredMachines }: ClusterScope): Work {
 
 export function hostRelease(host: string, cluster: string): Work {
   const step: Step = {
-    id: hostStepId(host),
+    key: { kind: 'clean-host', target: host },
     title: `Remove our files from ${host}`,
-    after: [],
     run: ({ links }, activity) => releaseHostKernel(links.hostShell(host, activity), cluster),
   };
   const summary = `Remove ${listInWords(Object.values(hostFiles(cluster)))}`;

@@ -1,4 +1,4 @@
-/** The life of one machine, as a list of phases. */
+/** The life of one machine, as a list of steps. */
 import { serviceFor } from '../../services/registry';
 import { listInWords } from '../../support/format';
 import {
@@ -10,13 +10,12 @@ import {
 } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
 import { ejectStep, configureCloneStep } from './bootMedia';
-import { beforeInit, isSpent } from './bootstrap';
+import { isSpent } from './bootstrap';
 import { creation } from './create';
 import { bootStep, configureStep, keysStep, leaseStep, startStep } from './guest';
 import { joinStep, readyStep } from './node';
 import { attachConfigDriveStep } from './secretMedia';
-import { serveStep } from './serve';
-import { alsoAfter } from './stepOf';
+import { configureServiceStep } from './serve';
 import { pendingUpdates, UPDATE_WORDS, type Update } from './updates';
 
 function stepsFor(scope: ClusterScope, desired: DesiredMachine, updates: Update[]): Step[] {
@@ -28,7 +27,7 @@ function stepsFor(scope: ClusterScope, desired: DesiredMachine, updates: Update[
   );
   const service = serviceFor(desired.machine.role);
   const isNode = !service && desired.machine.role !== 'bootstrap';
-  const phases = [
+  const steps = [
     isClone && configureCloneStep(scope, desired),
     needs('finish', 'tags', 'startOnBoot') && configureStep(desired),
     holdsSecrets(desired) &&
@@ -39,13 +38,11 @@ function stepsFor(scope: ClusterScope, desired: DesiredMachine, updates: Update[
     boots && bootStep(scope, desired),
     needs('finish') && desired.system.type === 'vm' && ejectStep(desired),
     needs('keys') && keysStep(scope, desired),
-    service && (boots || needs('service')) && serveStep(scope, desired, service),
-    isNode &&
-      stageOf(desired) === 'created' &&
-      alsoAfter(joinStep(scope, desired), ...beforeInit(scope, desired)),
+    service && (boots || needs('service')) && configureServiceStep(scope, desired, service),
+    isNode && stageOf(desired) === 'created' && joinStep(scope, desired),
     isNode && boots && readyStep(scope, desired),
   ];
-  return phases.flatMap((step) => step || []);
+  return steps.flatMap((step) => step || []);
 }
 
 export function machineWork(scope: ClusterScope, desired: DesiredMachine): Work {

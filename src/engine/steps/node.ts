@@ -1,27 +1,11 @@
-/** The phases that make a booted machine a working node. */
+/** The steps that make a booted machine a working node. */
 import { awaitNode } from '../../kubernetes/waits';
 import type { Activity } from '../../support/activity';
 import { applyLabelsAndTaints } from '../dayTwo/inPlace';
-import {
-  holdsSecrets,
-  inRole,
-  stageOf,
-  type ClusterScope,
-  type DesiredMachine,
-} from '../plan/members';
+import { holdsSecrets, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { Step } from '../plan/types';
 import type { RunContext } from '../run/context';
-import { alsoAfter, ENDPOINT_STEP, stepId, stepOf } from './stepOf';
-
-/** etcd takes one new member at a time, and after a failed join it must take no more. */
-function earlierJoins(scope: ClusterScope, desired: DesiredMachine): string[] {
-  const joining = inRole(scope, 'control-plane').filter(
-    (other) => other !== scope.joinTarget && stageOf(other) === 'created',
-  );
-  return joining
-    .slice(0, Math.max(0, joining.indexOf(desired)))
-    .map((other) => stepId('join', other));
-}
+import { stepOf } from './stepOf';
 
 /** Returns the kubelet's version, where the distribution's own does not tell it. */
 async function enter(
@@ -53,11 +37,11 @@ async function enter(
 export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const initializes = desired === scope.joinTarget;
   const title = initializes ? 'Start the cluster' : 'Join the cluster';
-  const step = stepOf(
+  return stepOf(
     desired,
     'join',
     title,
-    holdsSecrets(desired) ? ['boot', 'eject'] : ['boot'],
+    { needs: holdsSecrets(desired) ? ['boot', 'eject'] : ['boot'] },
     async (context, activity) => {
       const kubeletVersion = await enter(scope, desired, context, activity);
       const { distribution, fixed, node } = desired.record.digests;
@@ -68,23 +52,17 @@ export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
       });
     },
   );
-  const databases = inRole(scope, 'database').map((database) => stepId('serve', database));
-  return alsoAfter(
-    step,
-    ...databases,
-    ...(initializes ? [] : [ENDPOINT_STEP, ...earlierJoins(scope, desired)]),
-  );
 }
 
 export function readyStep(scope: ClusterScope, desired: DesiredMachine): Step {
   // Without a CNI no node is Ready, and installing one is left to the user.
   const state = scope.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
   const title = scope.joinTarget ? `Wait until the node is ${state}` : 'Record that it joined';
-  const step = stepOf(
+  return stepOf(
     desired,
     'ready',
     title,
-    ['boot', 'eject', 'join', 'grant'],
+    { needs: ['boot'], after: ['eject', 'join', 'grant-csi-access'] },
     async (context, activity) => {
       // We have no login to the API of a cluster that was made elsewhere.
       if (scope.joinTarget)
@@ -94,5 +72,4 @@ export function readyStep(scope: ClusterScope, desired: DesiredMachine): Step {
       );
     },
   );
-  return alsoAfter(step, ENDPOINT_STEP);
 }

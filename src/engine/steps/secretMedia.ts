@@ -1,7 +1,12 @@
 /** Boot media that hold cluster secrets exist only while their machine is booting. */
 import { attachedBootIso, deleteBootIso, removeBootIso } from '../../machines/bootIso';
-import { deleteFirmwareFile, firmwareFileOf, giveFirmwareFile } from '../../machines/firmwareFile';
-import { hasFirmwareFile, takeFirmwareFile } from '../../machines/firmwareFile';
+import {
+  deleteFirmwareFile,
+  firmwareFileOf,
+  giveFirmwareFile,
+  hasFirmwareFile,
+  takeFirmwareFile,
+} from '../../machines/firmwareFile';
 import { readOwned, type OwnedState } from '../../machines/owned';
 import type { BootMedia } from '../../machines/system';
 import { taskOptions } from '../../machines/taskOptions';
@@ -15,8 +20,7 @@ import type { ClusterScope, DesiredMachine } from '../plan/members';
 import type { Step } from '../plan/types';
 import type { RunContext } from '../run/context';
 import { makeBootIso, vmSystemOf } from './bootMedia';
-import { beforeConfigDrive } from './bootstrap';
-import { alsoAfter, stepOf, toolStepIds } from './stepOf';
+import { stepOf, withInputs, distributionToolKeys } from './stepOf';
 
 async function deliver(
   scope: ClusterScope,
@@ -38,9 +42,9 @@ async function deliver(
 export function attachConfigDriveStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const step = stepOf(
     desired,
-    'seed',
+    'attach-config-drive',
     'Give it its config',
-    ['configure'],
+    { needs: ['configure'] },
     async (context, activity) => {
       const { client } = context.session;
       const guest = context.guest(desired);
@@ -58,16 +62,12 @@ export function attachConfigDriveStep(scope: ClusterScope, desired: DesiredMachi
         await changePower(client, guest.ref, 'stop', taskOptions(activity));
     },
   );
-  return alsoAfter(
-    step,
-    ...toolStepIds(scope.distribution.tools?.(scope.cluster) ?? []),
-    ...beforeConfigDrive(scope, desired),
-  );
+  return withInputs(step, distributionToolKeys(scope));
 }
 
 /** Runs after a failed or cancelled run. The next run then makes the media again. */
 export function withdrawStep(desired: DesiredMachine): Step {
-  return stepOf(desired, 'eject', 'Delete the boot ISO', [], async (context, activity) => {
+  return stepOf(desired, 'eject', 'Delete the boot ISO', {}, async (context, activity) => {
     const { client } = context.session;
     const known = context.findGuest(desired);
     if (!known) return;
@@ -84,7 +84,7 @@ export function withdrawStep(desired: DesiredMachine): Step {
       await context.edit(desired, activity, () => ({ record: { unseeded: { fileStorage: '' } } }));
       await takeFirmwareFile(context.links.hostShell(guest.ref.host, activity), guest);
     }
-    const uploaded = context.uploads.get(desired.machine.name);
+    const uploaded = context.findBootIso(desired);
     if (uploaded && uploaded !== volid)
       await deleteBootIso(client, known.ref.host, uploaded, activity);
   });

@@ -1,11 +1,11 @@
+import { serviceDigest } from '../../services/digest';
 import type { Backends, Peer, Service } from '../../services/service';
 import type { Role } from '../../spec/model';
-import { serviceDigest } from '../../services/digest';
 import type { ObservedMachine } from '../observe/discovery';
 import { backendsOf } from '../plan/backends';
 import { leavesEarly, type ClusterScope, type DesiredMachine } from '../plan/members';
 import type { Step } from '../plan/types';
-import { ADDRESSES_STEP, alsoAfter, stepId, stepOf } from './stepOf';
+import { stepOf } from './stepOf';
 
 function alsoServing(backends: Backends, own: Role, guests: ObservedMachine[]): Backends {
   const peersIn = (role: Role): Peer[] =>
@@ -41,21 +41,33 @@ function serving(
 }
 
 /** Sets up a balancer or a database for the spec's control planes, and those that have yet to leave. */
-export function serveStep(scope: ClusterScope, desired: DesiredMachine, service: Service): Step {
+export function configureServiceStep(
+  scope: ClusterScope,
+  desired: DesiredMachine,
+  service: Service,
+): Step {
   const lingering = scope.toRemove.filter((removed) => !leavesEarly(removed));
   const run = serving(scope, desired, service, lingering);
-  const step = stepOf(desired, 'serve', `Set up ${service.title}`, ['boot', 'eject'], run);
-  // A database that is set up, with no control plane beside it, is known to have lost one.
-  const tellsOfData = desired.machine.role === 'database' || scope.cluster.spec.datastoreUrl;
-  const founder = tellsOfData && scope.joinTarget;
-  return alsoAfter(step, ADDRESSES_STEP, ...(founder ? [stepId('create', founder)] : []));
+  return stepOf(
+    desired,
+    'configure-service',
+    `Set up ${service.title}`,
+    { after: ['boot', 'eject'] },
+    run,
+  );
 }
 
-export function finalServeStep(
+export function removeBackendsStep(
   scope: ClusterScope,
   desired: DesiredMachine,
   service: Service,
 ): Step {
   const run = serving(scope, desired, service, []);
-  return stepOf(desired, 'serve-rest', 'Stop serving the machines that left', ['serve'], run);
+  return stepOf(
+    desired,
+    'remove-backends',
+    'Stop serving the machines that left',
+    { after: ['configure-service'] },
+    run,
+  );
 }

@@ -1,69 +1,58 @@
+/** A step names only its inputs and the earlier steps of its own machine. The rest is in `schedule/`. */
+import type { MachineRecord } from '../../machines/record';
 import type { ToolNeed } from '../../tools/toolbox';
-import type { DesiredMachine } from '../plan/members';
+import type { StepKey, MachineStepKind, RemovalStepKind } from '../model/stepKey';
+import type { ObservedMachine } from '../observe/discovery';
+import type { ClusterScope } from '../plan/members';
 import type { Step } from '../plan/types';
 
-export type Phase =
-  | 'create'
-  | 'equip'
-  | 'configure'
-  | 'seed'
-  | 'start'
-  | 'lease'
-  | 'boot'
-  | 'eject'
-  | 'keys'
-  | 'serve'
-  | 'unlist'
-  | 'retire'
-  | 'grant'
-  | 'join'
-  | 'ready'
-  | 'mend'
-  | 'grow'
-  | 'rejoin'
-  | 'mark'
-  | 'roll'
-  | 'note'
-  | 'backfill'
-  | 'claim'
-  | 'settle'
-  | 'serve-rest';
-
 /** Reads the SSH key and the secrets, before the first change. */
-export const LOGINS_STEP = 'logins';
+export const LOGINS_STEP: StepKey = { kind: 'logins' };
 /** After it, a distribution's installer has accepted the settings. */
-export const INSTALLER_STEP = 'installer';
-/** After it, every machine has an address of its own. */
-export const ADDRESSES_STEP = 'addresses';
-/** After it, the API answers at the address that nodes join through. */
-export const ENDPOINT_STEP = 'endpoint';
+export const INSTALLER_STEP: StepKey = { kind: 'installer' };
 
-export function stepId(phase: Phase, desired: DesiredMachine): string {
-  return `${phase}:${desired.machine.name}`;
+export function machineKey(kind: MachineStepKind, { record }: { record: MachineRecord }): StepKey {
+  return { kind, target: record.name };
 }
 
-/** A step of one machine, which comes after other phases of the same machine. */
+export function removalKey(kind: RemovalStepKind, { ref }: ObservedMachine): StepKey {
+  return { kind, target: ref.vmid };
+}
+
+/** A step of one machine, which comes after other steps of the same machine. */
 export function stepOf(
-  desired: DesiredMachine,
-  phase: Phase,
+  machine: { record: MachineRecord },
+  kind: MachineStepKind,
   title: string,
-  after: Phase[],
+  { needs = [], after = [] }: { needs?: MachineStepKind[]; after?: MachineStepKind[] },
   run: Step['run'],
 ): Step {
   return {
-    id: stepId(phase, desired),
+    key: machineKey(kind, machine),
     title,
-    machine: desired.machine.name,
-    after: after.map((earlier) => stepId(earlier, desired)),
+    machine: machine.record.name,
+    needs: needs.map((earlier) => machineKey(earlier, machine)),
+    after: after.map((earlier) => machineKey(earlier, machine)),
     run,
   };
 }
 
-export function alsoAfter(step: Step, ...others: string[]): Step {
-  return { ...step, after: [...step.after, ...others] };
+export function withInputs(step: Step, inputs: StepKey[]): Step {
+  return { ...step, after: [...(step.after ?? []), ...inputs] };
 }
 
 /** The steps that download these programs, where the computer lacks them. */
-export function toolStepIds(needs: ToolNeed[]): string[] {
-  return needs.map(({ name }) => `tool:${name}`);
+export function toolKeys(needs: ToolNeed[]): StepKey[] {
+  return needs.map(({ name }) => ({ kind: 'tool', target: name }));
+}
+
+export function distributionToolKeys({ cluster, distribution }: ClusterScope): StepKey[] {
+  return toolKeys(distribution.tools?.(cluster) ?? []);
+}
+
+export function machineKeys(
+  kind: MachineStepKind,
+  machines: { record: MachineRecord }[],
+): StepKey[] {
+  return machines.map((machine) => machineKey(kind, machine));
 }

@@ -2,19 +2,16 @@
 import { accountOf, createAccount, grant } from '../../addons/csi/account';
 import type { Activity } from '../../support/activity';
 import { listInWords } from '../../support/format';
+import type { StepKey } from '../model/stepKey';
 import type { ClusterScope, DesiredMachine } from '../plan/members';
 import type { Step, Work } from '../plan/types';
 import type { RunContext } from '../run/context';
-import { alsoAfter, LOGINS_STEP, stepId, stepOf } from '../steps/stepOf';
+import { LOGINS_STEP, stepOf, withInputs } from '../steps/stepOf';
 import { storagePath, vmPath, type PlannedAccess } from './accessPlan';
 
-const ACCOUNT_STEP = 'csi-account';
+const ACCOUNT_STEP: StepKey = { kind: 'csi-account' };
 // Each write takes the lock of Proxmox's one file of users.
 const QUEUE = { name: 'access', width: 1 };
-
-export function accessStepIds(desiredMachines: DesiredMachine[]): string[] {
-  return [ACCOUNT_STEP, ...desiredMachines.map((desired) => stepId('grant', desired))];
-}
 
 async function grantOn(
   { cluster: { spec } }: ClusterScope,
@@ -30,7 +27,7 @@ async function grantOn(
 
 function accountStep(scope: ClusterScope, { createsAccount, storages }: PlannedAccess): Step {
   return {
-    id: ACCOUNT_STEP,
+    key: ACCOUNT_STEP,
     title: "Set up the CSI plugin's Proxmox user",
     after: [LOGINS_STEP],
     queue: QUEUE,
@@ -46,13 +43,13 @@ function accountStep(scope: ClusterScope, { createsAccount, storages }: PlannedA
 function grantStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const step = stepOf(
     desired,
-    'grant',
+    'grant-csi-access',
     'Let the CSI plugin attach disks to it',
-    ['create', 'equip', 'configure'],
+    { after: ['create', 'configure-clone', 'configure'] },
     (context, activity) =>
       grantOn(scope, vmPath(context.guest(desired).ref.vmid), context, activity),
   );
-  return { ...alsoAfter(step, ACCOUNT_STEP), queue: QUEUE };
+  return { ...withInputs(step, [ACCOUNT_STEP]), queue: QUEUE };
 }
 
 export function accessWork(scope: ClusterScope, access: PlannedAccess): Work {

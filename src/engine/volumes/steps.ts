@@ -1,19 +1,14 @@
 import { findVolume, requestSize } from '../../kubernetes/volumes';
 import type { ClusterScope } from '../plan/members';
 import { combine, type Step, type Work } from '../plan/types';
-import { ENDPOINT_STEP, LOGINS_STEP } from '../steps/stepOf';
+import { LOGINS_STEP } from '../steps/stepOf';
 import { accessWork } from './access';
 import { allocateDisk } from './disks';
 import type { PlannedVolume, StoragePlan } from './plan';
 
-export function allocationStepId({ disk }: PlannedVolume): string {
-  return `volume:${disk.name}`;
-}
-
-function allocation({ cluster }: ClusterScope, volume: PlannedVolume): Work {
-  const { disk } = volume;
+function allocation({ cluster }: ClusterScope, { disk }: PlannedVolume): Work {
   const step: Step = {
-    id: allocationStepId(volume),
+    key: { kind: 'allocate-volume', target: disk.name },
     title: `Make the disk of ${disk.name}`,
     after: [LOGINS_STEP],
     run: ({ session }, { signal }) =>
@@ -26,9 +21,9 @@ function allocation({ cluster }: ClusterScope, volume: PlannedVolume): Work {
 /** Proxmox grows only a disk that is attached, so the plugin is asked to, through the claim. */
 function growth(scope: ClusterScope, { disk, wantedGiB }: PlannedVolume): Work {
   const step: Step = {
-    id: `grow:${disk.name}`,
+    key: { kind: 'grow-volume', target: disk.name },
     title: `Grow the volume ${disk.name}`,
-    after: [ENDPOINT_STEP, 'addon:csi-volumes'],
+    after: [{ kind: 'addon', target: 'csi-volumes' }],
     async run(context, activity) {
       const api = await context.api(scope, activity);
       const claim = (await findVolume(api, disk.name, activity.signal))?.claim;

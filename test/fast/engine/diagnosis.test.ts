@@ -125,7 +125,8 @@ async function failureAfter(mishap) {
     await links.close();
     await links.shell(world.record(machine), activity).run(['true']);
   }
-  plan.steps.push({ id: 'x', title: 'X', machine, after: plan.steps.map(({ id }) => id), run });
+  const needs = plan.steps.map(({ key }) => key);
+  plan.steps.push({ key: { kind: 'x' }, title: 'X', machine, needs, run });
   return world.run(plan).catch((error) => error);
 }
 

@@ -4,7 +4,7 @@ import { GraphRun } from '../../../src/engine/run/graph';
 import { SlipwayError } from '../../../src/support/errors';
 
 function step(id, after = [], run = async () => {}, queue = undefined) {
-  return { id, title: id, after, run, queue };
+  return { key: { kind: id }, title: id, needs: after.map((kind) => ({ kind })), run, queue };
 }
 
 async function runSteps(steps) {
@@ -43,6 +43,27 @@ it.each([
   };
   await runSteps(['a', 'b', 'c', 'd', 'e'].map((id) => step(id, [], work, queue)));
   expect(most).toBe(expected);
+});
+
+it.each([
+  ['a needed step that is missing', [step('a', ['b'])], 'a needs the step b'],
+  ['a duplicate', [step('a'), step('a')], 'the step a twice'],
+  ['a cycle', [step('c'), step('a', ['b']), step('b', ['a'])], 'a waits for b waits for a'],
+])('refuses a graph with %s', (_, steps, message) => {
+  expect(() => new GraphRun(steps, undefined, {})).toThrow(message);
+});
+
+it('follows an optional step only if the plan has it', async () => {
+  const { events } = await runSteps([
+    { ...step('a'), after: [{ kind: 'b' }, { kind: 'c' }] },
+    step('b'),
+  ]);
+  expect(events.map(({ type, step }) => `${type} ${step.id}`)).toEqual([
+    'started b',
+    'done b',
+    'started a',
+    'done a',
+  ]);
 });
 
 it('keeps secrets and terminal codes out of events and errors', async () => {

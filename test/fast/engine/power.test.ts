@@ -69,7 +69,7 @@ it('starts Talos also from a computer without its secrets, and says that it does
   const spec = example('talos-csi', { ...alone, addons: undefined, volumes: undefined });
   await world.apply(spec);
   await world.run(await planOf(world, planStop, spec));
-  expect((await planOf(world, planStart, spec)).steps.map(({ id }) => id)).toContain('api');
+  expect((await planOf(world, planStart, spec)).steps.map(({ key }) => key.kind)).toContain('api');
 
   world.env.SLIPWAY_HOME += '-other';
   const plan = await planOf(world, planStart, spec);

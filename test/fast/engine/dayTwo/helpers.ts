@@ -57,7 +57,7 @@ export function nodesOf(world, spec) {
   return world.withApi(spec, listNodes);
 }
 
-/** Runs the plan, and returns its steps' starts and ends in order, such as `+roll:homelab-cp-1`. */
+/** Runs the plan, and returns its steps' starts and ends in order, such as `+join:homelab-cp-1`. */
 export async function runTraced(world, plan, onEvent) {
   const trace = [];
   await world.run(plan, {

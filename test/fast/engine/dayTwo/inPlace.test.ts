@@ -32,7 +32,7 @@ it('restarts one machine at a time for CPU and memory, drained and with a health
 
   await world.onGuest(SECOND, (shell) => shell.run(['systemctl', 'start', 'k3s-agent']));
   const trace = await runTraced(world, await world.plan(larger));
-  expectOrder(trace, `roll:${CP}`, `roll:${FIRST}`, `roll:${SECOND}`);
+  expectOrder(trace, `update-node:${CP}`, `update-node:${FIRST}`, `update-node:${SECOND}`);
   for (const name of [CP, FIRST, SECOND])
     expect(world.guests.guest(name)).toMatchObject({ cpus: 4, memoryMiB: 6144 });
   expect(kubernetes.get('Pod', 'web', 'default').spec.nodeName).not.toBe(SECOND);

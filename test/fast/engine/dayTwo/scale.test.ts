@@ -88,9 +88,9 @@ it.each(['k3s', 'kubeadm'])('%s grows from one control plane to three, and back'
   const trace = await runTraced(world, await world.plan(sized(1)));
   expectOrder(
     trace,
-    `leave:${second}`,
-    `leave:${third}`,
-    'serve-rest:homelab-lb-1',
+    `remove-node:${second}`,
+    `remove-node:${third}`,
+    'remove-backends:homelab-lb-1',
     `delete:${third}`,
   );
   expect([...kubernetes.etcdMembers.keys()]).toEqual([CP]);
@@ -118,7 +118,7 @@ it('lets a broken control plane leave before another joins or restarts', async (
   const { vmid } = world.guest('homelab-cp-3');
   const spec = on(['pve1', 'pve2', 'pve1'], 3);
   const trace = await runTraced(world, await world.plan(spec));
-  expectOrder(trace, `triage:${vmid}`, 'join:homelab-cp-4', `roll:${CP}`);
+  expectOrder(trace, `remove-if-unhealthy:${vmid}`, 'join:homelab-cp-4', `update-node:${CP}`);
   await expectSettled(world, spec);
 });
 

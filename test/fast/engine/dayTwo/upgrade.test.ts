@@ -37,14 +37,14 @@ it.each([
   const started = [];
   const onEvent = (event) => event.type === 'started' && started.push(event.step.id);
   await expect(world.apply(at('1.34'), { onEvent })).rejects.toThrow(CP2);
-  expect(started).toEqual(['backup', `roll:${CP1}`, `roll:${CP2}`]);
+  expect(started).toEqual(['backup', `update-node:${CP1}`, `update-node:${CP2}`]);
   expect(await versionsOf(world, at('1.34'))).toEqual([newer, older, older]);
   expect(messagesOf(await world.plan(at('1.33')))[0]).toContain('cannot go back');
 
   lift();
   const trace = await runTraced(world, await world.plan(at('1.34', 2)));
-  expectOrder(trace, `roll:${CP2}`, `roll:${WORKER}`);
-  expectOrder(trace, `roll:${CP2}`, 'join:homelab-general-2');
+  expectOrder(trace, `update-node:${CP2}`, `update-node:${WORKER}`);
+  expectOrder(trace, `update-node:${CP2}`, 'join:homelab-general-2');
   expect(await versionsOf(world, at('1.34'))).toEqual([newer, newer, newer, newer]);
   expect(backupsOf(world)).toHaveLength(1);
   await expectSettled(world, at('1.34', 2));

@@ -132,7 +132,12 @@ it('leaves no ISO when it is cancelled just as Proxmox has taken the upload', as
   const world = await startWorld();
   const stop = new AbortController();
   const onEvent = ({ type, step, text }) => {
-    if (type === 'log' && step.id.startsWith('seed:') && text.includes('target file')) stop.abort();
+    if (
+      type === 'log' &&
+      step.id.startsWith('attach-config-drive:') &&
+      text.includes('target file')
+    )
+      stop.abort();
   };
   await expect(world.apply(smallOkd(), { signal: stop.signal, onEvent })).rejects.toThrow(
     'Cancelled',
@@ -151,7 +156,7 @@ it('refuses fw_cfg beforehand without SSH to the hosts', async () => {
 it('approves the certificate requests of its own machines, and no others', async () => {
   const world = await startWorld();
   const spec = smallOkd({ workers: { general: { count: 1 } } });
-  await applyUntil(world, spec, 'started', 'seed:okd-general-1');
+  await applyUntil(world, spec, 'started', 'attach-config-drive:okd-general-1');
   const cluster = okdClusterOf(world);
   const node = 'okd-general-1';
   const strangers = await Promise.all(
@@ -212,7 +217,7 @@ it('resumes with the same certificates, and notices when they have expired', asy
   expect(routes).toEqual(['ssh']);
   expect(lines.join('\n')).toMatch(/Pulling the release.*bootkube.service complete/s);
   age(25);
-  await applyUntil(world, spec, 'started', 'retire:okd-bootstrap-1');
+  await applyUntil(world, spec, 'started', 'delete-bootstrap:okd-bootstrap-1');
   await world.apply(spec);
   expect(world.guest('okd-bootstrap-1')).toBeUndefined();
   expect((await world.status(spec)).state).toBe('ready');

@@ -1,0 +1,206 @@
+/** What the steps of an apply use of other machines. Beside the phases, they wait for nothing else. */
+import { KUBE_VIP } from '../../addons/kubeVip';
+import type { Role } from '../../spec/model';
+import { gainsAddress } from '../dayTwo/alterations';
+import { inRemovalOrder, servedUntilRemoved } from '../dayTwo/removal';
+import type { StepKey } from '../model/stepKey';
+import { stageOf, inRole, leavesEarly } from '../plan/members';
+import { addonKey } from '../steps/addons';
+import { drainKey } from '../steps/configs';
+import { creationInputs } from '../steps/files';
+import {
+  LOGINS_STEP,
+  distributionToolKeys,
+  machineKeys,
+  INSTALLER_STEP,
+  machineKey,
+  removalKey,
+} from '../steps/stepOf';
+import type { ApplyRun } from './phases';
+
+const ENDPOINT: StepKey = { kind: 'endpoint' };
+
+/** Nothing changes before the configs are checked, and no address is used before it is recorded. */
+function orderPreconditions({ scope, graph }: ApplyRun): void {
+  const check = graph.keysOf('check-configs');
+  const checking = check.length > 0 ? [LOGINS_STEP, ...distributionToolKeys(scope), ...check] : [];
+  const claims = graph.keysOf('record-addresses');
+  graph.needs(graph.keysExcept(checking), check);
+  graph.needs(graph.keysExcept([...checking, ...claims]), claims);
+}
+
+/** Not after the boots: with DHCP those wait for the new machines, which may wait for these steps. */
+function orderApiUsers({ scope, graph }: ApplyRun): void {
+  const joined = scope.desiredMachines.filter((desired) => stageOf(desired) !== 'created');
+  const starts = (['update-config', 'start', 'lease'] as const).flatMap((kind) =>
+    machineKeys(kind, joined),
+  );
+  graph.after(
+    graph.keysOf(
+      'remove-lost-nodes',
+      'remove-if-unhealthy',
+      'remove-node',
+      'backup',
+      'upgrade',
+      'generate-config',
+      'rejoin',
+      'label-node',
+      'update-node',
+    ),
+    [LOGINS_STEP, ...distributionToolKeys(scope), ...starts],
+  );
+}
+
+function orderMachines({ scope, graph }: ApplyRun): void {
+  graph.needs(graph.keysOf('create'), [LOGINS_STEP, ...graph.keysOf('remove-lost-nodes')]);
+  graph.needs(graph.keysOf('addresses'), graph.keysOf('lease'));
+  graph.needs(
+    graph.keysOf('boot', 'configure-service', 'remove-bootstrap-backend'),
+    graph.keysOf('addresses'),
+  );
+  // A record names no peer before that exists, or it would pass for lost.
+  graph.after(graph.keysOf('update-record'), machineKeys('create', inRole(scope, 'control-plane')));
+}
+
+function orderJoins({ scope, graph }: ApplyRun): void {
+  const { joinTarget, desiredMachines, cluster } = scope;
+  const target = joinTarget ? [joinTarget] : [];
+  const others = desiredMachines.filter((desired) => desired !== joinTarget);
+  const databases = machineKeys('configure-service', inRole(scope, 'database'));
+  const balancers = machineKeys('configure-service', inRole(scope, 'balancer'));
+  // A database that is set up, with no control plane beside it, is known to have lost one.
+  const showsData = cluster.spec.datastoreUrl
+    ? graph.keysOf('configure-service', 'remove-bootstrap-backend')
+    : databases;
+  graph.after(showsData, machineKeys('create', target));
+  graph.after(graph.keysOf('join'), databases);
+  graph.after(
+    [ENDPOINT],
+    [
+      ...machineKeys('boot', target),
+      ...machineKeys('join', target),
+      ...balancers,
+      { kind: 'remove-lost-nodes' },
+    ],
+  );
+  graph.after(
+    [...machineKeys('join', others), ...graph.keysOf('ready', 'grow-volume')],
+    [ENDPOINT],
+  );
+  // etcd takes one new member at a time, and after a failed join it must take no more.
+  const members = inRole({ desiredMachines: others }, 'control-plane');
+  graph.oneAtATime(
+    machineKeys(
+      'join',
+      members.filter((one) => stageOf(one) === 'created'),
+    ),
+  );
+}
+
+/** What a node fetches its config from, or through, must be up before the node gets its config drive. */
+function orderBootstrap({ scope, graph }: ApplyRun): void {
+  const { distribution, desiredMachines, joinTarget } = scope;
+  if (!distribution.bootstrapMachine || !joinTarget) return;
+  const drives = (role: Role): StepKey[] => machineKeys('attach-config-drive', inRole(scope, role));
+  const balancers = machineKeys('configure-service', inRole(scope, 'balancer'));
+  graph.after([...drives('bootstrap'), ...drives('control-plane')], [INSTALLER_STEP, ...balancers]);
+  graph.after(drives('control-plane'), machineKeys('boot', inRole(scope, 'bootstrap')));
+  graph.after(drives('worker'), [ENDPOINT]);
+
+  // The bootstrap cannot finish without any one of these, so waiting for it would be in vain.
+  const init = machineKey('join', joinTarget);
+  graph.after(
+    [init],
+    machineKeys(
+      'boot',
+      desiredMachines.filter(({ machine }) => machine.role !== 'worker'),
+    ),
+  );
+  graph.after(graph.keysOf('remove-bootstrap-backend', 'delete-bootstrap'), [init]);
+  graph.needs(graph.keysOf('delete-bootstrap'), graph.keysOf('remove-bootstrap-backend'));
+}
+
+function orderUpdates({ scope, graph, updates, leader }: ApplyRun): void {
+  const configs = graph.keysOf('generate-config');
+  const configured = scope.desiredMachines.filter(({ record }) =>
+    configs.some(({ target }) => target === record.name),
+  );
+  // No node is drained for a config that cannot be generated.
+  graph.needs(
+    configured.flatMap((desired) => drainKey(scope, desired) ?? []),
+    configs,
+  );
+  for (const { desired } of updates) {
+    if (desired !== leader?.desired && stageOf(desired) !== 'ready')
+      graph.after([machineKey('update-node', desired)], [machineKey('ready', desired)]);
+  }
+  if (leader && gainsAddress(leader.desired))
+    graph.needs([ENDPOINT], [machineKey('update-node', leader.desired)]);
+
+  const release = graph.keysOf('release-api-address');
+  graph.needs(release, graph.keysOf('update-node'));
+  graph.after(graph.keysOf('confirm-api-address'), [ENDPOINT, ...release]);
+  // kube-vip leaves the records only once it is really gone.
+  graph.needs([{ kind: 'forget-addon', target: KUBE_VIP }], release);
+}
+
+/** The network's add-ons come before the other nodes join, and the rest once all nodes are ready. */
+function orderAddons({ scope: { joinTarget }, graph, addons, leader }: ApplyRun): void {
+  const network = addons.filter(({ phase }) => phase === 'network').map(addonKey);
+  const others = addons.filter(({ phase }) => phase !== 'network').map(addonKey);
+  graph.oneAtATime(network);
+  graph.oneAtATime(addons.map(addonKey));
+  if (joinTarget)
+    graph.after(graph.keysOf('addon'), [
+      machineKey('boot', joinTarget),
+      machineKey('join', joinTarget),
+    ]);
+  graph.needs(network, graph.keysOf('remove-lost-nodes'));
+  if (leader) graph.needs(network, [machineKey('update-node', leader.desired)]);
+  graph.needs([ENDPOINT], network);
+  graph.needs(others, graph.keysOf('endpoint', 'ready', 'rejoin', 'upgrade', 'update-node'));
+  graph.needs(others, graph.keysOf('allocate-volume', 'csi-account', 'grant-csi-access'));
+}
+
+function orderDeletions({ scope, graph }: ApplyRun): void {
+  const nodes = inRemovalOrder(scope);
+  const served = servedUntilRemoved(scope);
+  const backendRemovals = graph.keysOf('remove-backends');
+  // After these, the machines that stay are as the spec asks.
+  const settled = graph.keysOf('ready', 'configure-service', 'rejoin', 'upgrade', 'update-node');
+  graph.after(backendRemovals, [
+    ...settled,
+    ...served.map((one) => removalKey('remove-node', one)),
+  ]);
+
+  for (const removed of scope.toRemove) {
+    const removal = removalKey('remove-node', removed);
+    const recording = removalKey('record-replacement', removed);
+    const deletion = removalKey('delete', removed);
+    graph.needs([recording, deletion], graph.keysOf('remove-lost-nodes'));
+    if (nodes.includes(removed)) graph.needs([recording, deletion], [removal]);
+    if (removed.isReplaced) graph.needs([deletion], [recording]);
+    if (!leavesEarly(removed)) graph.needs([deletion], settled);
+    if (served.includes(removed)) graph.needs([deletion], backendRemovals);
+
+    const successor = scope.desiredMachines.find(
+      ({ record }) => record.name === removed.record.name,
+    );
+    if (!successor?.placement) continue;
+    // Nothing is given up before its successor is known to be possible.
+    graph.after([removal, recording, deletion], creationInputs(successor.placement));
+    graph.needs([machineKey('create', successor)], [deletion]);
+  }
+  graph.needs(graph.keysOf('clean-host'), graph.keysOf('delete'));
+}
+
+export function orderDependencies(run: ApplyRun): void {
+  orderPreconditions(run);
+  orderApiUsers(run);
+  orderMachines(run);
+  orderJoins(run);
+  orderBootstrap(run);
+  orderUpdates(run);
+  orderAddons(run);
+  orderDeletions(run);
+}

@@ -1,0 +1,11 @@
+import type { Step } from '../plan/types';
+import { StepGraph } from './graph';
+
+/** Nothing is deleted before the cluster has been asked for new local volumes. */
+export function scheduleDestroy(steps: Step[]): Step[] {
+  const graph = new StepGraph(steps);
+  const recheck = graph.keysOf('local-volumes');
+  graph.needs(graph.keysExcept(recheck), recheck);
+  graph.needs(graph.keysOf('remove-client-config'), graph.keysOf('delete'));
+  return graph.steps;
+}

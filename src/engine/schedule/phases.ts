@@ -1,0 +1,182 @@
+/**
+ * The order of an apply. It covers the steps that disrupt a node or change who is in the cluster.
+ * Creating and booting machines wait only for what they use, which is in `dependencies.ts`.
+ */
+import type { Addon } from '../../addons/addon';
+import type { Role } from '../../spec/model';
+import type { NodeUpdate } from '../dayTwo/alterations';
+import { lostControlPlanes } from '../dayTwo/lost';
+import { inRemovalOrder } from '../dayTwo/removal';
+import type { StepKey } from '../model/stepKey';
+import {
+  leavesEarly,
+  inRole,
+  stageOf,
+  joinsAtBoot,
+  type ClusterScope,
+  type DesiredMachine,
+} from '../plan/members';
+import { removalKey, machineKeys, machineKey } from '../steps/stepOf';
+import { StepGraph } from './graph';
+
+export interface ApplyRun {
+  scope: ClusterScope;
+  graph: StepGraph;
+  /** In rolling order. */
+  updates: NodeUpdate[];
+  /** The control plane that brings in a change which no other has yet. */
+  leader?: NodeUpdate;
+  /** The add-ons to install, in order. */
+  addons: Addon[];
+}
+
+interface PhaseSteps {
+  /** These run one at a time, after the earlier phases' `serial` and `awaited` steps. */
+  serial?: StepKey[];
+  /** These run side by side, after the earlier phases' `serial` steps. */
+  parallel?: StepKey[];
+  /** The phase does not hold these back, but it ends only with them. */
+  awaited?: StepKey[];
+}
+
+type Phase = (run: ApplyRun) => PhaseSteps;
+
+const PREPARE: Phase[] = [
+  removeLostNodes,
+  removeStoppedAndReplacedNodes,
+  removeUnhealthyControlPlanes,
+  backUp,
+  upgradeCluster,
+  awaitRejoins,
+  updateLeader,
+  awaitEndpoint,
+];
+
+/** New control planes join first, so that etcd has more members while the others restart. */
+const JOIN_FIRST: Phase[] = [
+  ...PREPARE,
+  joinControlPlanes,
+  updateControlPlanes,
+  together(updateWorkersAndServices, joinWorkers),
+  awaitMachines,
+  removeRemainingNodes,
+];
+
+/** For new settings: a control plane that still has the old ones may turn a new one away. */
+const UPDATE_FIRST: Phase[] = [
+  ...PREPARE,
+  updateControlPlanes,
+  together(updateWorkersAndServices, joinControlPlanes, joinWorkers),
+  awaitMachines,
+  removeRemainingNodes,
+];
+
+function removeLostNodes({ graph }: ApplyRun): PhaseSteps {
+  return { serial: graph.keysOf('remove-lost-nodes') };
+}
+
+function removeStoppedAndReplacedNodes({ scope }: ApplyRun): PhaseSteps {
+  const nodes = inRemovalOrder(scope).filter(leavesEarly);
+  return { serial: nodes.map((node) => removalKey('remove-node', node)) };
+}
+
+function removeUnhealthyControlPlanes({ graph }: ApplyRun): PhaseSteps {
+  return { serial: graph.keysOf('remove-if-unhealthy') };
+}
+
+function backUp({ graph }: ApplyRun): PhaseSteps {
+  return { serial: graph.keysOf('backup') };
+}
+
+function upgradeCluster({ graph }: ApplyRun): PhaseSteps {
+  return { serial: graph.keysOf('upgrade') };
+}
+
+function awaitRejoins({ graph }: ApplyRun): PhaseSteps {
+  return { awaited: graph.keysOf('rejoin') };
+}
+
+function updateLeader({ leader }: ApplyRun): PhaseSteps {
+  return updating(leader ? [leader] : []);
+}
+
+function awaitEndpoint({ graph }: ApplyRun): PhaseSteps {
+  return { awaited: graph.keysOf('endpoint', 'configure-service') };
+}
+
+function joinControlPlanes({ scope }: ApplyRun): PhaseSteps {
+  const machines = joining(scope, 'control-plane');
+  return { parallel: machines.map(entryKey), awaited: machineKeys('ready', machines) };
+}
+
+function updateControlPlanes({ updates, leader }: ApplyRun): PhaseSteps {
+  return updating(updates.filter((node) => isControlPlane(node) && node !== leader));
+}
+
+function updateWorkersAndServices({ updates }: ApplyRun): PhaseSteps {
+  return updating(updates.filter((node) => !isControlPlane(node)));
+}
+
+function joinWorkers({ scope }: ApplyRun): PhaseSteps {
+  return { parallel: joining(scope, 'worker').map(entryKey) };
+}
+
+function awaitMachines({ graph }: ApplyRun): PhaseSteps {
+  return { awaited: graph.keysOf('ready') };
+}
+
+function removeRemainingNodes({ scope }: ApplyRun): PhaseSteps {
+  const nodes = inRemovalOrder(scope).filter((node) => !leavesEarly(node));
+  return { serial: nodes.map((node) => removalKey('remove-node', node)) };
+}
+
+function together(...phases: Phase[]): Phase {
+  return (run) => {
+    const parts = phases.map((phase) => phase(run));
+    return {
+      serial: parts.flatMap(({ serial = [] }) => serial),
+      parallel: parts.flatMap(({ parallel = [] }) => parallel),
+      awaited: parts.flatMap(({ awaited = [] }) => awaited),
+    };
+  };
+}
+
+function isControlPlane({ desired }: NodeUpdate): boolean {
+  return desired.machine.role === 'control-plane';
+}
+
+function updating(nodes: NodeUpdate[]): PhaseSteps {
+  return { serial: nodes.map(({ desired }) => machineKey('update-node', desired)) };
+}
+
+function joining(scope: ClusterScope, role: Role): DesiredMachine[] {
+  return inRole(scope, role).filter((desired) => stageOf(desired) === 'created');
+}
+
+/** The step with which a machine enters the cluster. */
+function entryKey(desired: DesiredMachine): StepKey {
+  return machineKey(joinsAtBoot(desired) ? 'start' : 'join', desired);
+}
+
+/** A control plane that lacks a member gets it back first, whatever else changes. */
+function phasesFor({ scope, updates }: ApplyRun): Phase[] {
+  const isWhole = lostControlPlanes(scope).length === 0 && !scope.toRemove.some(leavesEarly);
+  const changesSettings = updates.some(
+    (node) => isControlPlane(node) && node.disruptions.includes('settings'),
+  );
+  return isWhole && changesSettings ? UPDATE_FIRST : JOIN_FIRST;
+}
+
+export function orderPhases(run: ApplyRun): void {
+  const { graph } = run;
+  const serialSoFar: StepKey[] = [];
+  const awaitedSoFar: StepKey[] = [];
+  for (const phase of phasesFor(run)) {
+    const { serial = [], parallel = [], awaited = [] } = phase(run);
+    graph.needs(parallel, serialSoFar.slice(-1));
+    graph.needs(serial, awaitedSoFar);
+    serialSoFar.push(...serial);
+    awaitedSoFar.push(...awaited);
+  }
+  graph.oneAtATime(serialSoFar);
+}

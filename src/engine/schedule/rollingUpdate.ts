@@ -1,0 +1,17 @@
+import { inRollingOrder, type NodeUpdate } from '../dayTwo/alterations';
+import { updateNodeStep, type NodeAction } from '../dayTwo/roll';
+import type { ClusterScope } from '../plan/members';
+import type { Step } from '../plan/types';
+import { StepGraph } from './graph';
+
+/** Takes the nodes out of service one at a time, control planes first. A failure stops the rest. */
+export function rollingUpdate(
+  scope: ClusterScope,
+  nodes: NodeUpdate[],
+  action: NodeAction,
+): Step[] {
+  const steps = inRollingOrder(nodes).map((node) => updateNodeStep(scope, node, action));
+  const graph = new StepGraph(steps);
+  graph.oneAtATime(graph.keysOf('update-node'));
+  return graph.steps;
+}
