@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
 import { planCluster } from '../../src/operations/apply';
 import { runPlan } from '../../src/operations/run';
-import { Session } from '../../src/engine/session';
-import { settingsFrom, type Environment } from '../../src/engine/settings';
-import { readSpecFile } from '../../src/engine/userFiles';
-import type { Plan } from '../../src/engine/plan/types';
+import { Session } from '../../src/machines/access/session';
+import { settingsFrom, type Environment } from '../../src/machines/access/settings';
+import { readSpecFile } from '../../src/engine/connections/userFiles';
+import type { Plan } from '../../src/engine/model/plan';
 import { listResources } from '../../src/proxmox/cluster';
 import { listFiles, type StoredFile } from '../../src/engine/observe/files';
 import { quietActivity } from '../../src/support/activity';

@@ -1,7 +1,7 @@
 /** The one wrapper around every command: cancelling, errors and the exit status. */
 import type { Command } from 'commander';
-import { Session } from '../engine/session';
-import { settingsFrom, type Environment } from '../engine/settings';
+import { Session } from '../machines/access/session';
+import { settingsFrom, type Environment } from '../machines/access/settings';
 import { quietActivity, type Activity } from '../support/activity';
 import { describeError, isCancellation, messageOf, SlipwayError } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';

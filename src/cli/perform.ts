@@ -1,7 +1,7 @@
 /** Takes any operation from its plan to its outcome. */
 import { identityOf } from '../engine/observe/discovery';
-import type { Plan } from '../engine/plan/types';
-import type { Session } from '../engine/session';
+import type { Plan } from '../engine/model/plan';
+import type { Session } from '../machines/access/session';
 import {
   mergeClusterKubeconfig,
   removeClusterKubeconfig,

@@ -1,4 +1,4 @@
-import type { Change, Plan } from '../engine/plan/types';
+import type { Change, Plan } from '../engine/model/plan';
 import { confirmationOf, isClusterName, requireConsent } from '../operations/confirmation';
 import { isRefused, problemsOf, type Operation } from '../operations/operation';
 import { describeChange } from '../operations/planText';

@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { readSpecFile } from '../engine/userFiles';
+import { readSpecFile } from '../engine/connections/userFiles';
 import type { ClusterSpec, LocatedProblem } from '../spec/model';
 import type { ParsedSpec } from '../spec/parse';
 import { printable } from '../support/lines';

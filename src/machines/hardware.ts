@@ -2,7 +2,7 @@
 import type { MachineSettings } from '../spec/model';
 import { drivesOf, type Drive } from './drives';
 import type { GuestConfig, OwnedState } from './owned';
-import { rootDiskOf } from './sizing';
+import { rootDiskOf } from './settings/disk';
 import { extraDiskSlot } from './vm/extraDisks';
 
 const DEVICE = /^(net|hostpci|usb|dev|virtiofs|parallel)\d+$/;

@@ -8,7 +8,7 @@ import { groupBy } from '../support/collections';
 import { messageOf, throwIfCancelled } from '../support/errors';
 import { MINUTE } from '../support/wait';
 import type { ClusterIdentity } from '../engine/observe/discovery';
-import type { Session } from '../engine/session';
+import type { Session } from '../machines/access/session';
 
 export interface FoundMachine {
   guest: Guest;

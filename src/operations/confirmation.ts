@@ -1,5 +1,5 @@
-import { DataLossError, listDataLoss } from '../engine/plan/dataLoss';
-import type { Plan } from '../engine/plan/types';
+import { DataLossError, listDataLoss } from '../engine/diff/dataLoss';
+import type { Plan } from '../engine/model/plan';
 import type { Operation } from './operation';
 
 /** What the user must agree to before a plan runs. */

@@ -2,12 +2,12 @@
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { hasKubeconfigEntry } from './kubeconfig/cluster';
-import { finishPlan } from '../engine/lock/guard';
+import { finishPlan } from '../engine/planner/finish';
 import { observeForDestroy } from '../engine/observe/observe';
-import { planDeletion } from '../engine/plan/destroy';
-import type { Plan } from '../engine/plan/types';
+import { planDeletion } from '../engine/planner/destroy';
+import type { Plan } from '../engine/model/plan';
 import { hasErrors } from '../engine/problems';
-import type { Session } from '../engine/session';
+import type { Session } from '../machines/access/session';
 import type { Operation } from './operation';
 
 /** Changes nothing. */

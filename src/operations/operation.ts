@@ -1,6 +1,6 @@
-import type { Plan } from '../engine/plan/types';
+import type { Plan } from '../engine/model/plan';
 import { hasErrors } from '../engine/problems';
-import type { Session } from '../engine/session';
+import type { Session } from '../machines/access/session';
 import type { ClusterSpec, LocatedProblem } from '../spec/model';
 import type { ParsedSpec } from '../spec/parse';
 import type { Activity } from '../support/activity';

@@ -1,5 +1,5 @@
 /** The parts of an outcome that several operations share. */
-import type { Plan } from '../engine/plan/types';
+import type { Plan } from '../engine/model/plan';
 import type { Outcome } from './operation';
 import type { ClusterStatus } from './status/status';
 

@@ -1,4 +1,4 @@
-import type { Change, Plan, PlannedMachine } from '../engine/plan/types';
+import type { Change, Plan, PlannedMachine } from '../engine/model/plan';
 import { sumOf } from '../support/collections';
 import { formatBytes, listInWords, MIB, plural } from '../support/format';
 import { printable } from '../support/lines';

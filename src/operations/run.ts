@@ -1,15 +1,15 @@
 /** Runs the plan of any operation, under the cluster's lock. */
 import { SlipwayError } from '../support/errors';
 import { MINUTE } from '../support/wait';
-import { Diagnosis } from '../engine/diagnosis/diagnose';
+import { Diagnosis } from '../engine/run/diagnosis/diagnose';
 import { requireConsent } from './confirmation';
-import { underLock } from '../engine/lock/underLock';
-import type { Plan, Step } from '../engine/plan/types';
+import { underLock } from '../engine/run/underLock';
+import type { Plan, Step } from '../engine/model/plan';
 import { hasErrors } from '../engine/problems';
 import { RunContext } from '../engine/run/context';
 import type { RunEvent, StepInfo } from '../engine/run/events';
 import { GraphRun, type RunOptions } from '../engine/run/graph';
-import type { Session } from '../engine/session';
+import type { Session } from '../machines/access/session';
 
 export function stepLabel({ machine, title }: StepInfo): string {
   return machine ? `${machine}: ${title}` : title;

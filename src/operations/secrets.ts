@@ -5,10 +5,10 @@ import { distributionCalled } from '../distributions/registry';
 import type { Activity } from '../support/activity';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
-import { discoverCluster } from '../engine/clusterAccess';
+import { discoverCluster } from '../engine/observe/clusterAccess';
 import type { ClusterIdentity } from '../engine/observe/discovery';
-import type { Session } from '../engine/session';
-import { readSecret } from '../engine/userFiles';
+import type { Session } from '../machines/access/session';
+import { readSecret } from '../engine/connections/userFiles';
 
 async function locate(
   session: Session,

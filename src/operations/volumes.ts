@@ -8,14 +8,14 @@ import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { isCancellation, SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
-import { fetchAccess, discoverCluster } from '../engine/clusterAccess';
-import { GuestLinks } from '../engine/guestLinks';
+import { fetchAccess, discoverCluster } from '../engine/observe/clusterAccess';
+import { GuestLinks } from '../engine/connections/guestLinks';
 import { ClusterLock } from '../engine/lock/lock';
 import { describeUnlisted, type UnlistedStorage } from '../engine/observe/files';
 import { identityOf, type Discovery } from '../engine/observe/discovery';
-import { checkSameCluster } from '../engine/preflight/sameCluster';
-import type { Session } from '../engine/session';
-import { findDisks, type FoundDisk } from '../engine/volumes/disks';
+import { checkSameCluster } from '../engine/checks/sameCluster';
+import type { Session } from '../machines/access/session';
+import { findDisks, type FoundDisk } from '../engine/observe/volumeDisks';
 
 interface VolumeOfCluster {
   spec: ClusterSpec;

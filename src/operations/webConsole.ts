@@ -3,9 +3,9 @@ import { distributionCalled } from '../distributions/registry';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
-import { discoverCluster } from '../engine/clusterAccess';
+import { discoverCluster } from '../engine/observe/clusterAccess';
 import type { ClusterIdentity } from '../engine/observe/discovery';
-import type { Session } from '../engine/session';
+import type { Session } from '../machines/access/session';
 
 export function webConsoleOf(spec: ClusterSpec): { url: string; user: string } | undefined {
   const webConsole = distributionCalled(spec.distribution).webConsole;

@@ -1,7 +1,7 @@
 import { findGuest } from '../../engine/guests/guest';
 import type { RemoteTerminal } from '../../engine/guests/remoteTerminal';
 import { openConsole } from '../../engine/guests/terminals';
-import { passwordLoginFrom } from '../../engine/settings';
+import { passwordLoginFrom } from '../../machines/access/settings';
 import type { TerminalSize } from '../../net/terminal';
 import { SECOND } from '../../support/wait';
 import type { Invocation } from '../action';

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
-import { checkOffline, withProblems } from '../../engine/preflight/offline';
-import { readSpecFile } from '../../engine/userFiles';
+import { checkOffline, withProblems } from '../../engine/checks/offline';
+import { readSpecFile } from '../../engine/connections/userFiles';
 import { plural } from '../../support/format';
 import type { Invocation } from '../action';
 import { problemsJson, tellProblems } from '../specFile';

@@ -1,5 +1,5 @@
 import { deleteClusterVolume } from '../../operations/volumes';
-import type { FoundDisk } from '../../engine/volumes/disks';
+import type { FoundDisk } from '../../engine/observe/volumeDisks';
 import { CancelledError } from '../../support/errors';
 import { UsageError, type Invocation } from '../action';
 import { loadSpec } from '../specFile';

@@ -8,10 +8,10 @@ import { savePostgres } from '../../services/postgresDump';
 import type { Activity } from '../../support/activity';
 import { codeOf, describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { asFullDisk } from '../../support/fullDisk';
-import { discoverCluster } from '../clusterAccess';
-import { GuestLinks } from '../guestLinks';
+import { discoverCluster } from '../observe/clusterAccess';
+import { GuestLinks } from '../connections/guestLinks';
 import type { ClusterIdentity, ObservedMachine } from '../observe/discovery';
-import type { Session } from '../session';
+import type { Session } from '../../machines/access/session';
 import { defaultBackupFile, writeArchive } from './archive';
 import { isWholeSnapshot } from './etcdSnapshot';
 

@@ -7,7 +7,7 @@ import type { GuestRef } from '../../proxmox/guests';
 import { quietActivity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { lastLines, printable } from '../../support/lines';
-import type { Session } from '../session';
+import type { Session } from '../../machines/access/session';
 import { hasAgent } from './addresses';
 import type { GuestDetails } from './guest';
 import { connectHost, hostUser } from './hostSsh';

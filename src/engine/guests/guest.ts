@@ -8,9 +8,9 @@ import type { GuestConfig, GuestRef, GuestStatus } from '../../proxmox/guests';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { printable } from '../../support/lines';
-import { unlessBroken } from '../observe/faults';
+import { unlessBroken } from '../../proxmox/faults';
 import { onlineHosts } from '../observe/hosts';
-import type { Session } from '../session';
+import type { Session } from '../../machines/access/session';
 
 export interface GuestDetails {
   ref: GuestRef;

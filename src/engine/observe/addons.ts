@@ -6,8 +6,8 @@ import type { Problem } from '../../spec/model';
 import { describeError } from '../../support/errors';
 import type { Toolbox, ToolNeed } from '../../tools/toolbox';
 import { error } from '../problems';
-import type { Session } from '../session';
-import { toolboxOf } from '../tools';
+import type { Session } from '../../machines/access/session';
+import { toolboxOf } from '../connections/tools';
 import { observeCsi, type CsiState } from './csi';
 import type { ObservedMachine } from './discovery';
 

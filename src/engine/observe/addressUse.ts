@@ -6,7 +6,7 @@ import type { Guest } from '../../proxmox/cluster';
 import { getStatus } from '../../proxmox/guests';
 import { overlaps } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
-import { hasUnrecordedPools, type Claim } from '../plan/claims';
+import { hasUnrecordedPools, type Claim } from '../model/addressClaims';
 import {
   addressesIn,
   answeringHolders,
@@ -14,7 +14,7 @@ import {
   specHolders,
   type AddressHolder,
 } from './addresses';
-import { unlessBroken } from './faults';
+import { unlessBroken } from '../../proxmox/faults';
 import { hostHolders, type HostNetworks } from './hostNetworks';
 import { onlineHosts } from './hosts';
 import type { Reading, Discovery } from './discovery';

@@ -4,12 +4,12 @@ import type { AssignedMachine } from '../../spec/assign';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Machine, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import { alterationsOf } from '../dayTwo/alterations';
-import { GuestLinks } from '../guestLinks';
-import type { MatchedMachine } from '../plan/members';
-import { matchMachines, type MachineMatch } from '../plan/roster';
-import { wantedRecord } from '../plan/wantedRecord';
-import type { Session } from '../session';
+import { alterationsOf } from '../diff/machine';
+import { GuestLinks } from '../connections/guestLinks';
+import type { MatchedMachine } from '../model/machines';
+import { matchMachines, type MachineMatch } from '../diff/desiredMachines';
+import { wantedRecord } from '../model/desiredRecord';
+import type { Session } from '../../machines/access/session';
 import type { ObservedMachine } from './discovery';
 
 export interface KnownMachines {

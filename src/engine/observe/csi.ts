@@ -6,7 +6,7 @@ import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { error } from '../problems';
-import type { Session } from '../session';
+import type { Session } from '../../machines/access/session';
 
 export interface CsiState {
   account: Account;

@@ -15,7 +15,7 @@ import {
   type JobSettings,
 } from '../../proxmox/jobs';
 import { listVolumes } from '../../proxmox/storage';
-import { faultOf } from './faults';
+import { faultOf } from '../../proxmox/faults';
 
 export interface DeletionFacts {
   diskOwners: DiskOwners;

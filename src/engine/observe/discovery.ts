@@ -3,7 +3,7 @@ import { readOwnership } from '../../distributions/ownership';
 import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { GuestConfig, OwnedState } from '../../machines/owned';
 import { clusterTag, type Ownership } from '../../machines/record';
-import { macOf } from '../../machines/sizing';
+import { macOf } from '../../machines/settings/disk';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { listResources, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
@@ -14,7 +14,7 @@ import { derivedMac } from '../../spec/allocate';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
-import { faultOf } from './faults';
+import { faultOf } from '../../proxmox/faults';
 import { onlineHosts } from './hosts';
 
 /** With more guests than this, only those that look like Slipway's are read. */

@@ -2,7 +2,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources, Storage } from '../../proxmox/cluster';
 import { listVolumes } from '../../proxmox/storage';
 import { groupBy } from '../../support/collections';
-import { faultOf } from './faults';
+import { faultOf } from '../../proxmox/faults';
 import { onlineHosts } from './hosts';
 
 export interface StoredFile {

@@ -4,7 +4,7 @@ import type { Resources } from '../../proxmox/cluster';
 import { listDnsServers, listHostInterfaces, type HostInterface } from '../../proxmox/interfaces';
 import { listPveNodes } from '../../proxmox/pveNodes';
 import { heldBy, type AddressHolder } from './addresses';
-import { unlessBroken } from './faults';
+import { unlessBroken } from '../../proxmox/faults';
 import { onlineHosts } from './hosts';
 
 /** By host. One that could not be read is absent. */

@@ -7,9 +7,9 @@ import { listBridges } from '../../proxmox/network';
 import type { Architecture } from '../../spec/model';
 import { quietActivity } from '../../support/activity';
 import { describeError, throwIfCancelled } from '../../support/errors';
-import { GuestLinks } from '../guestLinks';
-import type { Session } from '../session';
-import { faultOf } from './faults';
+import { GuestLinks } from '../connections/guestLinks';
+import type { Session } from '../../machines/access/session';
+import { faultOf } from '../../proxmox/faults';
 
 /** What SSH to a host showed, or why it did not work. */
 export type HostSsh = { kernel: HostKernelState } | { fault: string };

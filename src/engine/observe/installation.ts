@@ -2,9 +2,9 @@
 import type { PlannedCluster } from '../../distributions/distribution';
 import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import { GuestLinks } from '../guestLinks';
-import { isInitialized } from '../plan/bootstrap';
-import type { Session } from '../session';
+import { GuestLinks } from '../connections/guestLinks';
+import { isInitialized } from '../model/assignment';
+import type { Session } from '../../machines/access/session';
 import { checkConfigs, type KnownMachines } from './configs';
 import { checkNames } from './names';
 

@@ -8,10 +8,10 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { describeError, messageOf, throwIfCancelled } from '../../support/errors';
-import { fetchAccess } from '../clusterAccess';
-import { GuestLinks } from '../guestLinks';
-import type { Session } from '../session';
-import { toolboxOf } from '../tools';
+import { fetchAccess } from './clusterAccess';
+import { GuestLinks } from '../connections/guestLinks';
+import type { Session } from '../../machines/access/session';
+import { toolboxOf } from '../connections/tools';
 import type { ObservedMachine } from './discovery';
 
 export type Answer<T> = { value: T; fault?: undefined } | { value?: undefined; fault: string };

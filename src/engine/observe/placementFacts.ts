@@ -6,7 +6,7 @@ import { getConfig } from '../../proxmox/guests';
 import { listPciMappings, type PciMapping } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Machine } from '../../spec/model';
-import { devicesInUse, type DeviceUse } from '../plan/devices';
+import { devicesInUse, type DeviceUse } from '../diff/placement/devices';
 import { macHolders, type MacHolder } from './addresses';
 import { findUnlisted, listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { observeHosts, onlineHosts, type HostFacts, type HostSsh } from './hosts';

@@ -9,9 +9,9 @@ import { isMinorOnly, minorOf } from '../../spec/versions';
 import { digestOf } from '../../support/config';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
-import { kubeletVersions, versionOf } from '../dayTwo/versions';
+import { kubeletVersions, versionOf } from '../model/versions';
 import { error } from '../problems';
-import type { Session } from '../session';
+import type { Session } from '../../machines/access/session';
 import type { ObservedMachine } from './discovery';
 
 const TIMEOUT_MS = 10 * SECOND;

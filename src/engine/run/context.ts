@@ -8,13 +8,13 @@ import { readDatastore } from '../../services/postgres';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
-import { GuestLinks } from '../guestLinks';
+import { GuestLinks } from '../connections/guestLinks';
 import { stepId, type StepKey } from '../model/stepKey';
-import { inRole, type ClusterScope, type DesiredMachine } from '../plan/members';
-import type { PlannedMachine } from '../plan/types';
-import type { Session } from '../session';
-import { toolboxOf } from '../tools';
-import { readSecret } from '../userFiles';
+import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
+import type { PlannedMachine } from '../model/plan';
+import type { Session } from '../../machines/access/session';
+import { toolboxOf } from '../connections/tools';
+import { readSecret } from '../connections/userFiles';
 import { readSecrets, type Secrets } from './secrets';
 
 function madeEarlier<T>(value: T | undefined, what: string): T {

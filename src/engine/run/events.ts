@@ -1,7 +1,7 @@
 import { SlipwayError } from '../../support/errors';
 import { plural } from '../../support/format';
 import { stepId } from '../model/stepKey';
-import type { Step } from '../plan/types';
+import type { Step } from '../model/plan';
 
 export interface StepInfo extends Pick<Step, 'key' | 'title' | 'machine'> {
   id: string;

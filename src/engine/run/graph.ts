@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Activity } from '../../support/activity';
 import { isCancellation, throwIfCancelled } from '../../support/errors';
 import { asFullDisk } from '../../support/fullDisk';
-import type { Step } from '../plan/types';
+import type { Step } from '../model/plan';
 import { validateGraph } from '../schedule/graph';
 import type { RunContext } from './context';
 import {

@@ -4,9 +4,9 @@ import { ownDatastore, type Datastore } from '../../services/datastore';
 import type { ClusterSpec, SecretReference } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import { ensureSshKey } from '../home';
-import type { SessionSettings } from '../settings';
-import { readSecret } from '../userFiles';
+import { ensureSshKey } from '../../machines/access/home';
+import type { SessionSettings } from '../../machines/access/settings';
+import { readSecret } from '../connections/userFiles';
 
 /** All that is read only when applying. */
 export interface Secrets {

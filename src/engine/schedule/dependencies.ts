@@ -1,10 +1,10 @@
 /** What the steps of an apply use of other machines. Beside the phases, they wait for nothing else. */
 import { KUBE_VIP } from '../../addons/kubeVip';
 import type { Role } from '../../spec/model';
-import { gainsAddress } from '../dayTwo/alterations';
-import { inRemovalOrder, servedUntilRemoved } from '../dayTwo/removal';
+import { gainsAddress } from '../diff/machine';
+import { inRemovalOrder, servedUntilRemoved } from '../steps/removal';
 import type { StepKey } from '../model/stepKey';
-import { stageOf, inRole, leavesEarly } from '../plan/members';
+import { stageOf, inRole, leavesEarly } from '../model/machines';
 import { addonKey } from '../steps/addons';
 import { drainKey } from '../steps/configs';
 import { creationInputs } from '../steps/files';

@@ -1,4 +1,4 @@
-import type { Step } from '../plan/types';
+import type { Step } from '../model/plan';
 import { StepGraph } from './graph';
 
 /** Nothing is deleted before the cluster has been asked for new local volumes. */

@@ -1,6 +1,6 @@
 import { SlipwayError } from '../../support/errors';
 import { stepId, type StepKind, type StepKey } from '../model/stepKey';
-import type { Step } from '../plan/types';
+import type { Step } from '../model/plan';
 
 /** Adds dependencies to a plan's steps. A step that waits and is not in the plan is passed over. */
 export class StepGraph {

@@ -4,9 +4,9 @@
  */
 import type { Addon } from '../../addons/addon';
 import type { Role } from '../../spec/model';
-import type { NodeUpdate } from '../dayTwo/alterations';
-import { lostControlPlanes } from '../dayTwo/lost';
-import { inRemovalOrder } from '../dayTwo/removal';
+import type { NodeUpdate } from '../diff/machine';
+import { lostControlPlanes } from '../steps/orphanedNodes';
+import { inRemovalOrder } from '../steps/removal';
 import type { StepKey } from '../model/stepKey';
 import {
   leavesEarly,
@@ -15,7 +15,7 @@ import {
   joinsAtBoot,
   type ClusterScope,
   type DesiredMachine,
-} from '../plan/members';
+} from '../model/machines';
 import { removalKey, machineKeys, machineKey } from '../steps/stepOf';
 import { StepGraph } from './graph';
 

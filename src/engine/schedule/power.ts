@@ -1,8 +1,8 @@
 /** The order in which a cluster stops and starts: nothing runs without what it depends on. */
 import type { Role } from '../../spec/model';
 import type { ObservedMachine } from '../observe/discovery';
-import type { Step } from '../plan/types';
-import { stopStep, powerOnStep, readinessSteps } from '../power/steps';
+import type { Step } from '../model/plan';
+import { stopStep, powerOnStep, readinessSteps } from '../steps/power';
 import { machineKey, machineKeys } from '../steps/stepOf';
 import { StepGraph } from './graph';
 

@@ -6,8 +6,8 @@ import { groupBy } from '../../support/collections';
 import type { StepKey } from '../model/stepKey';
 import type { AddonState, ToolDownload } from '../observe/addons';
 import { proxmoxAccessOf } from '../observe/csi';
-import { inRole, type ClusterScope } from '../plan/members';
-import { combine, type Step, type Work } from '../plan/types';
+import { inRole, type ClusterScope } from '../model/machines';
+import { combine, type Step, type Work } from '../model/plan';
 import type { RunContext } from '../run/context';
 import { LOGINS_STEP, toolKeys, distributionToolKeys } from './stepOf';
 

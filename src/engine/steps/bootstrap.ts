@@ -8,9 +8,9 @@ import {
   stageOf,
   type ClusterScope,
   type DesiredMachine,
-} from '../plan/members';
-import type { Step, Work } from '../plan/types';
-import { configureServiceStep } from './serve';
+} from '../model/machines';
+import type { Step, Work } from '../model/plan';
+import { configureServiceStep } from './services';
 import { INSTALLER_STEP, LOGINS_STEP, stepOf, toolKeys } from './stepOf';
 
 export function isSpent({ joinTarget }: ClusterScope, { machine }: DesiredMachine): boolean {

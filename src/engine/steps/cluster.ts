@@ -6,9 +6,9 @@ import type { ClusterSpec } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
-import { gainsAddress } from '../dayTwo/alterations';
-import type { ClusterScope } from '../plan/members';
-import type { Step, Work } from '../plan/types';
+import { gainsAddress } from '../diff/machine';
+import type { ClusterScope } from '../model/machines';
+import type { Step, Work } from '../model/plan';
 import { LOGINS_STEP } from './stepOf';
 import { pendingUpdates } from './updates';
 

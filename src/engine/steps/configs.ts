@@ -3,8 +3,8 @@ import { SlipwayError } from '../../support/errors';
 import type { StepKey } from '../model/stepKey';
 import type { ToolDownload } from '../observe/addons';
 import { getsConfig } from '../observe/configs';
-import { holdsSecrets, stageOf, type ClusterScope, type DesiredMachine } from '../plan/members';
-import type { Step } from '../plan/types';
+import { holdsSecrets, stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
+import type { Step } from '../model/plan';
 import { vmSystemOf } from './bootMedia';
 import { LOGINS_STEP, toolKeys, machineKey, removalKey } from './stepOf';
 

@@ -9,10 +9,10 @@ import { groupBy } from '../../support/collections';
 import { maskUrls } from '../../support/urls';
 import { stepId, type StepKey } from '../model/stepKey';
 import { placeOf, type StoredFile } from '../observe/files';
-import type { ClusterScope } from '../plan/members';
-import type { Placement } from '../plan/placement';
-import { combine, type Step, type Work } from '../plan/types';
-import { missingContent } from '../preflight/creation';
+import type { ClusterScope } from '../model/machines';
+import type { Placement } from '../diff/placement/placement';
+import { combine, type Step, type Work } from '../model/plan';
+import { missingContent } from '../checks/creation';
 import { INSTALLER_STEP, LOGINS_STEP, toolKeys } from './stepOf';
 
 export function imageKey({ source, fileStorage }: Placement): StepKey {

@@ -6,7 +6,7 @@ import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { findFreeVmid } from '../observe/vmids';
-import type { ClusterScope, NewMachine } from '../plan/members';
+import type { ClusterScope, NewMachine } from '../model/machines';
 import type { RunContext } from '../run/context';
 
 export interface CreateJob {

@@ -5,11 +5,11 @@ import { awaitLease, type Lease } from '../../machines/lease';
 import { readOwned } from '../../machines/owned';
 import { passwordHashOf } from '../../machines/password';
 import { startMachine } from '../../machines/power';
-import { applyTags } from '../../machines/tags';
+import { applyTags } from '../../machines/settings/tags';
 import { growSystemDisk } from '../../machines/vm/create';
 import type { Activity } from '../../support/activity';
-import { stageOf, type ClusterScope, type DesiredMachine } from '../plan/members';
-import type { Step } from '../plan/types';
+import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
+import type { Step } from '../model/plan';
 import type { RunContext } from '../run/context';
 import { stepOf, withInputs, distributionToolKeys } from './stepOf';
 

@@ -7,8 +7,8 @@ import {
   releaseHostKernel,
 } from '../../machines/container/hostKernel';
 import { listInWords } from '../../support/format';
-import type { ClusterScope } from '../plan/members';
-import { combine, type Step, type Work } from '../plan/types';
+import type { ClusterScope } from '../model/machines';
+import { combine, type Step, type Work } from '../model/plan';
 import { LOGINS_STEP } from './stepOf';
 
 function preparing(host: string, cluster: string): Work {

@@ -7,15 +7,15 @@ import {
   stageOf,
   type ClusterScope,
   type DesiredMachine,
-} from '../plan/members';
-import { combine, type Step, type Work } from '../plan/types';
+} from '../model/machines';
+import { combine, type Step, type Work } from '../model/plan';
 import { ejectStep, configureCloneStep } from './bootMedia';
 import { isSpent } from './bootstrap';
 import { creation } from './create';
 import { bootStep, configureStep, keysStep, leaseStep, startStep } from './guest';
 import { joinStep, readyStep } from './node';
-import { attachConfigDriveStep } from './secretMedia';
-import { configureServiceStep } from './serve';
+import { attachConfigDriveStep } from './configDrive';
+import { configureServiceStep } from './services';
 import { pendingUpdates, UPDATE_WORDS, type Update } from './updates';
 
 function stepsFor(scope: ClusterScope, desired: DesiredMachine, updates: Update[]): Step[] {

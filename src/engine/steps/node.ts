@@ -1,9 +1,9 @@
 /** The steps that make a booted machine a working node. */
 import { awaitNode } from '../../kubernetes/waits';
 import type { Activity } from '../../support/activity';
-import { applyLabelsAndTaints } from '../dayTwo/inPlace';
-import { holdsSecrets, type ClusterScope, type DesiredMachine } from '../plan/members';
-import type { Step } from '../plan/types';
+import { applyLabelsAndTaints } from './inPlace';
+import { holdsSecrets, type ClusterScope, type DesiredMachine } from '../model/machines';
+import type { Step } from '../model/plan';
 import type { RunContext } from '../run/context';
 import { stepOf } from './stepOf';
 

@@ -1,6 +1,6 @@
 import type { Storage } from '../../proxmox/cluster';
 import { placeOf } from '../observe/files';
-import type { Step } from '../plan/types';
+import type { Step } from '../model/plan';
 
 /** More disk work at once than this, and tasks time out on the storage's lock. */
 export function diskQueue(storage: Storage): Step['queue'] {

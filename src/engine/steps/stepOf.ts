@@ -3,8 +3,8 @@ import type { MachineRecord } from '../../machines/record';
 import type { ToolNeed } from '../../tools/toolbox';
 import type { StepKey, MachineStepKind, RemovalStepKind } from '../model/stepKey';
 import type { ObservedMachine } from '../observe/discovery';
-import type { ClusterScope } from '../plan/members';
-import type { Step } from '../plan/types';
+import type { ClusterScope } from '../model/machines';
+import type { Step } from '../model/plan';
 
 /** Reads the SSH key and the secrets, before the first change. */
 export const LOGINS_STEP: StepKey = { kind: 'logins' };

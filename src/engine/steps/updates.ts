@@ -1,7 +1,7 @@
 /** What is left to do on a machine that exists. */
 import { attachedBootIso } from '../../machines/bootIso';
-import { retag } from '../../machines/tags';
-import type { MatchedMachine } from '../plan/members';
+import { retag } from '../../machines/settings/tags';
+import type { MatchedMachine } from '../model/machines';
 
 export const UPDATE_WORDS = {
   finish: 'finish setting it up',

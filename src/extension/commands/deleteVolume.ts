@@ -1,6 +1,6 @@
 import { describeUnlisted, type UnlistedStorage } from '../../engine/observe/files';
 import { deleteClusterVolume } from '../../operations/volumes';
-import { findDisks, type FoundDisk } from '../../engine/volumes/disks';
+import { findDisks, type FoundDisk } from '../../engine/observe/volumeDisks';
 import { listResources } from '../../proxmox/cluster';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';

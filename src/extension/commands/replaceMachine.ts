@@ -1,4 +1,4 @@
-import { discoverCluster } from '../../engine/clusterAccess';
+import { discoverCluster } from '../../engine/observe/clusterAccess';
 import { identityOf } from '../../engine/observe/discovery';
 import { replace } from '../../operations/replace';
 import { SlipwayError } from '../../support/errors';

@@ -1,4 +1,4 @@
-import type { Session } from '../../engine/session';
+import type { Session } from '../../machines/access/session';
 import { getVersion } from '../../proxmox/cluster';
 import type { PasswordCredentials, ProxmoxConnection } from '../../proxmox/connection';
 import { unquote } from '../../proxmox/endpoint';

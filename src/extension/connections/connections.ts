@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import type { Session } from '../../engine/session';
-import type { Environment } from '../../engine/settings';
+import type { Session } from '../../machines/access/session';
+import type { Environment } from '../../machines/access/settings';
 import type { ProxmoxConnection } from '../../proxmox/connection';
 import { SlipwayError } from '../../support/errors';
 import type { Access, ConnectionStore, StoredConnection } from './store';
@@ -145,8 +145,8 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
 
   /** A session that the caller owns. `like` lends it its ways to guests and hosts. */
   async newSession(proxmox: ProxmoxConnection, like?: Connection): Promise<Session> {
-    const { Session } = await import('../../engine/session');
-    const { settingsFrom } = await import('../../engine/settings');
+    const { Session } = await import('../../machines/access/session');
+    const { settingsFrom } = await import('../../machines/access/settings');
     const access = like ? await this.store.accessOf(this.stored(like)) : {};
     const { route, hostSsh, ...rest } = settingsFrom(this.env, proxmox);
     return new Session({
@@ -169,8 +169,8 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
   private async openSession(connection: Connection): Promise<Session> {
     if (this.demo?.connection.id === connection.id) {
       const { env } = this.demo;
-      const { Session } = await import('../../engine/session');
-      const { settingsFrom } = await import('../../engine/settings');
+      const { Session } = await import('../../machines/access/session');
+      const { settingsFrom } = await import('../../machines/access/settings');
       return new Session(settingsFrom(env));
     }
     const stored = this.stored(connection);

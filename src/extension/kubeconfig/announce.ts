@@ -1,6 +1,6 @@
 /** Says what a merge did, and offers what can follow it. */
 import type { CheckedMerge } from '../../operations/kubeconfig/guest';
-import type { Environment } from '../../engine/settings';
+import type { Environment } from '../../machines/access/settings';
 import { switchContext } from '../../kubernetes/kubeconfig/merge';
 import { listInWords } from '../../support/format';
 import type { Connection } from '../connections/connections';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { z } from 'zod';
-import { enablingCommand, mayEnableContent } from '../../engine/preflight/creation';
+import { enablingCommand, mayEnableContent } from '../../engine/checks/creation';
 import { listResources } from '../../proxmox/cluster';
 import { getPermissions } from '../../proxmox/permissions';
 import * as proxmox from '../../proxmox/storage';

@@ -1,5 +1,5 @@
 /** Sorts a plan's changes into those that lose something and the rest. */
-import type { Change } from '../../engine/plan/types';
+import type { Change } from '../../engine/model/plan';
 import { replacedIn } from '../../operations/planText';
 import type { Proposal } from '../runs/clusterJob';
 import type { ChangeView, PlanView } from './protocol';

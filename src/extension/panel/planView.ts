@@ -1,4 +1,4 @@
-import type { PlannedMachine } from '../../engine/plan/types';
+import type { PlannedMachine } from '../../engine/model/plan';
 import { summarizePlan } from '../../operations/planText';
 import { groupBy, sumOf } from '../../support/collections';
 import { MIB } from '../../support/format';

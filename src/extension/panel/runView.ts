@@ -1,4 +1,4 @@
-import type { PlannedMachine } from '../../engine/plan/types';
+import type { PlannedMachine } from '../../engine/model/plan';
 import { replacedIn } from '../../operations/planText';
 import { groupBy } from '../../support/collections';
 import type { ClusterRun, StepProgress } from '../runs/clusterRun';

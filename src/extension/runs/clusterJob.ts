@@ -1,7 +1,7 @@
 /** One plan, from the moment it is shown to what became of it. It knows no view. */
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import type { Plan } from '../../engine/plan/types';
+import type { Plan } from '../../engine/model/plan';
 import { confirmationOf, isClusterName, type Confirmation } from '../../operations/confirmation';
 import type { Operation } from '../../operations/operation';
 import type { ClusterStatus } from '../../operations/status/status';

@@ -1,6 +1,6 @@
 /** Where one run of a plan stands. It knows no view, so any number of them can show it. */
 import { EventEmitter } from 'node:events';
-import type { Plan } from '../../engine/plan/types';
+import type { Plan } from '../../engine/model/plan';
 import type { RunEvent, StepEnd, StepInfo } from '../../engine/run/events';
 import type { RunOptions } from '../../engine/run/graph';
 import { stepLabel } from '../../operations/run';

@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import type { Session } from '../../engine/session';
+import type { Session } from '../../machines/access/session';
 import type { ClusterSpec } from '../../spec/model';
 import type { ParsedSpec } from '../../spec/parse';
 import type { Connection } from '../connections/connections';

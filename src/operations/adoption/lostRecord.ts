@@ -2,22 +2,22 @@
 import { distributionCalled } from '../../distributions/registry';
 import { listNodes } from '../../kubernetes/nodes';
 import type { MachineRecord } from '../../machines/record';
-import { macOf, rootDiskOf } from '../../machines/sizing';
+import { macOf, rootDiskOf } from '../../machines/settings/disk';
 import { derivedMac } from '../../spec/allocate';
 import { runsKubernetes } from '../../spec/defaults';
 import { generatedName } from '../../spec/match';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
-import { GuestLinks } from '../../engine/guestLinks';
+import { GuestLinks } from '../../engine/connections/guestLinks';
 import { addressesOf } from '../../engine/guests/addresses';
 import { readerThroughProxmox, readFirst } from '../../engine/guests/fileReaders';
 import { readGuest, type GuestDetails } from '../../engine/guests/guest';
 import { askKubernetes, withNodes } from '../../engine/observe/kubernetes';
 import { assignTo } from '../../engine/observe/observe';
 import type { ObservedMachine, Reading } from '../../engine/observe/discovery';
-import { featuresOf, wantedRecord } from '../../engine/plan/wantedRecord';
-import type { Session } from '../../engine/session';
+import { featuresOf, wantedRecord } from '../../engine/model/desiredRecord';
+import type { Session } from '../../machines/access/session';
 
 const HOST_KEY = '/etc/ssh/ssh_host_ed25519_key.pub';
 const RESTORE =

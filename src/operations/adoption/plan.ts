@@ -6,17 +6,17 @@ import type { ClusterSpec, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { rebuildRecord } from './lostRecord';
-import { finishPlan } from '../../engine/lock/guard';
+import { finishPlan } from '../../engine/planner/finish';
 import { stateOf, startDiscovery, type ClusterState } from '../../engine/observe/observe';
 import type { Reading, Discovery } from '../../engine/observe/discovery';
-import { guestLabel, plannedMachine } from '../../engine/plan/members';
-import { refusedPlan } from '../../engine/plan/plan';
-import type { Plan, Step } from '../../engine/plan/types';
-import { checkPrivileges, onGuest } from '../../engine/preflight/privileges';
-import { checkSameCluster } from '../../engine/preflight/sameCluster';
-import { checkVisibility } from '../../engine/preflight/visibility';
+import { guestLabel, plannedMachine } from '../../engine/model/machines';
+import { refusedPlan } from '../../engine/planner/apply';
+import type { Plan, Step } from '../../engine/model/plan';
+import { checkPrivileges, onGuest } from '../../engine/model/privileges';
+import { checkSameCluster } from '../../engine/checks/sameCluster';
+import { checkVisibility } from '../../engine/checks/visibility';
 import { error, hasErrors } from '../../engine/problems';
-import type { Session } from '../../engine/session';
+import type { Session } from '../../machines/access/session';
 
 export interface AdoptableGuest {
   name: string;

@@ -5,7 +5,7 @@ import { getPermissions } from '../../proxmox/permissions';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { findUnlisted } from '../../engine/observe/files';
-import type { Session } from '../../engine/session';
+import type { Session } from '../../machines/access/session';
 import { checkConsoles } from './consoles';
 import { findingOf, type Finding, type DoctorContext } from './finding';
 import { checkReplies } from './replies';

@@ -5,11 +5,11 @@ import { FEATURES, privilegesFor } from '../../proxmox/privileges';
 import { hasQuorum } from '../../proxmox/quorum';
 import { formatBytes, formatDuration, listInWords, plural } from '../../support/format';
 import { MINUTE } from '../../support/wait';
-import { faultOf } from '../../engine/observe/faults';
+import { faultOf } from '../../proxmox/faults';
 import { placeOf } from '../../engine/observe/files';
 import { onlineHosts } from '../../engine/observe/hosts';
-import { DISK_CONTENT, freeBytes, holdsFiles } from '../../engine/plan/storageChoice';
-import { QUORUM_HINT } from '../../engine/preflight/quorum';
+import { DISK_CONTENT, freeBytes, holdsFiles } from '../../engine/diff/placement/storageChoice';
+import { QUORUM_HINT } from '../../engine/checks/proxmoxQuorum';
 import { attempt, type Finding, type DoctorContext } from './finding';
 
 const NEWEST_KNOWN_MAJOR = 9;

@@ -10,11 +10,11 @@ import {
 import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
-import { fetchAccess, serverOf, discoverCluster } from '../../engine/clusterAccess';
-import { GuestLinks } from '../../engine/guestLinks';
+import { fetchAccess, serverOf, discoverCluster } from '../../engine/observe/clusterAccess';
+import { GuestLinks } from '../../engine/connections/guestLinks';
 import type { ClusterIdentity } from '../../engine/observe/discovery';
 import { warning } from '../../engine/problems';
-import type { Session } from '../../engine/session';
+import type { Session } from '../../machines/access/session';
 
 export type MergedKubeconfig = MergeResult & { server: string };
 

@@ -7,8 +7,8 @@ import { describeError, SlipwayError, throwIfCancelled } from '../../support/err
 import { formatDuration } from '../../support/format';
 import { printable } from '../../support/lines';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
-import { GuestLinks } from '../../engine/guestLinks';
-import type { Session } from '../../engine/session';
+import { GuestLinks } from '../../engine/connections/guestLinks';
+import type { Session } from '../../machines/access/session';
 import { ROUTE_TITLES, type RouteName } from '../../engine/guests/fileRoutes';
 import { readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
 import { SerialRoute } from '../../engine/guests/tail/serialRoute';

@@ -6,7 +6,7 @@ import { describeError, SlipwayError, throwIfCancelled } from '../../support/err
 import { formatDuration } from '../../support/format';
 import { printable } from '../../support/lines';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
-import type { Session } from '../../engine/session';
+import type { Session } from '../../machines/access/session';
 import { fileRoutes, ROUTE_TITLES, type RouteName } from '../../engine/guests/fileRoutes';
 import { NoSuchGuestError, readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
 import { tailBootLog } from './bootLog';

@@ -9,9 +9,9 @@ import type { ClusterSpec } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
 import { assignTo } from '../../engine/observe/observe';
 import type { ObservedMachine } from '../../engine/observe/discovery';
-import { backendsOf } from '../../engine/plan/backends';
-import { inRole } from '../../engine/plan/members';
-import { matchMachines, systemOf, type MachineMatch } from '../../engine/plan/roster';
+import { backendsOf } from '../../engine/model/backends';
+import { inRole } from '../../engine/model/machines';
+import { matchMachines, systemOf, type MachineMatch } from '../../engine/diff/desiredMachines';
 import { assumedVersion, UNKNOWN_PATCH } from './quickObservation';
 import { maskMachine, maskSpec } from './mask';
 

@@ -1,6 +1,6 @@
 /** What a new spec takes from Proxmox. Only Proxmox is asked: no address is probed. */
 import { addressesIn, guestHolders } from '../../engine/observe/addresses';
-import { unlessBroken } from '../../engine/observe/faults';
+import { unlessBroken } from '../../proxmox/faults';
 import { hostHolders, readHostNetworks } from '../../engine/observe/hostNetworks';
 import { onlineHosts } from '../../engine/observe/hosts';
 import { Discovery, type Reading } from '../../engine/observe/discovery';

@@ -7,10 +7,10 @@ import { DEFAULT_VOLUME_VMID } from '../../spec/defaults';
 import type { MachineSettings } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { formatBytes, listInWords, plural } from '../../support/format';
-import { unlessBroken } from '../../engine/observe/faults';
+import { unlessBroken } from '../../proxmox/faults';
 import { onlineHosts } from '../../engine/observe/hosts';
 import { unlistedVmids } from '../../engine/observe/vmids';
-import { DISK_CONTENT, freeBytes, holdsFiles } from '../../engine/plan/storageChoice';
+import { DISK_CONTENT, freeBytes, holdsFiles } from '../../engine/diff/placement/storageChoice';
 
 const LOWEST_VMID = 100;
 const VMIDS_OFFERED = 5;

@@ -10,14 +10,14 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { listResources } from '../../proxmox/cluster';
 import type { ClusterSpec } from '../../spec/model';
 import { isMinorOnly, normaliseVersion } from '../../spec/versions';
-import { kubernetesVersionOf, versionOf } from '../../engine/dayTwo/versions';
+import { kubernetesVersionOf, versionOf } from '../../engine/model/versions';
 import { installedAddons, type AddonState } from '../../engine/observe/addons';
 import { machinesToCreate, stateOf, type Observation } from '../../engine/observe/observe';
 import { observePreconditions } from '../../engine/observe/preconditions';
 import { observePlacementFacts } from '../../engine/observe/placementFacts';
 import { identityOf, Discovery, type ObservedMachine } from '../../engine/observe/discovery';
-import { hasOutdatedMtu } from '../../engine/preflight/mtu';
-import { findDisks } from '../../engine/volumes/disks';
+import { hasOutdatedMtu } from '../../engine/diff/placement/mtu';
+import { findDisks } from '../../engine/observe/volumeDisks';
 
 /** Stands for the newest release of a minor, which only a download could tell. */
 export const UNKNOWN_PATCH = '99999';

@@ -11,18 +11,18 @@ import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { describeError, messageOf } from '../../support/errors';
 import { DeadlineError, NotYet, SECOND, waitFor } from '../../support/wait';
-import { serverOf, discoverCluster } from '../../engine/clusterAccess';
+import { serverOf, discoverCluster } from '../../engine/observe/clusterAccess';
 import { describeUnlisted, listFiles, type UnlistedStorage } from '../../engine/observe/files';
 import { askKubernetes, hasApi, withNodes } from '../../engine/observe/kubernetes';
 import { machinesToCreate } from '../../engine/observe/observe';
 import type { ClusterIdentity, ObservedMachine, Discovery } from '../../engine/observe/discovery';
-import { checkSameCluster } from '../../engine/preflight/sameCluster';
-import { checkVisibility } from '../../engine/preflight/visibility';
+import { checkSameCluster } from '../../engine/checks/sameCluster';
+import { checkVisibility } from '../../engine/checks/visibility';
 import { hasErrors } from '../../engine/problems';
-import type { Session } from '../../engine/session';
+import type { Session } from '../../machines/access/session';
 import { adviceOn } from './advice';
 import { awaitsCni, machineStatuses, stateOf, type MachineStatus } from './machines';
-import { findDisks } from '../../engine/volumes/disks';
+import { findDisks } from '../../engine/observe/volumeDisks';
 
 export type { MachineStatus };
 

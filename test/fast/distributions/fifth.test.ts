@@ -4,7 +4,7 @@ import { descriptors } from '../../../src/distributions/descriptors';
 import { k3s } from '../../../src/distributions/k3s/driver';
 import { parseSpec } from '../../../src/distributions/parseSpec';
 import { distributions } from '../../../src/distributions/registry';
-import { checkCombinations } from '../../../src/engine/preflight/combinations';
+import { checkCombinations } from '../../../src/engine/checks/combinations';
 import { maskSpec } from '../../../src/operations/preview/mask';
 import { size } from '../../../src/spec/defaults';
 import { error } from '../../../src/spec/problems';

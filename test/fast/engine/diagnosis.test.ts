@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { causesOf } from '../../../src/engine/diagnosis/causes';
-import { withoutSecrets } from '../../../src/engine/diagnosis/diagnose';
+import { causesOf } from '../../../src/engine/run/diagnosis/causes';
+import { withoutSecrets } from '../../../src/engine/run/diagnosis/diagnose';
 import { changePower } from '../../../src/proxmox/guests';
 import { example, smallCluster, startWorld } from '../../support/world';
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { StalePlanError } from '../../../src/engine/lock/guard';
+import { StalePlanError } from '../../../src/engine/planner/finish';
 import { newHolder } from '../../../src/engine/lock/holder';
 import { ClusterBusyError } from '../../../src/engine/lock/lock';
 import { writeLock } from '../../../src/engine/lock/lockFiles';

@@ -1,7 +1,7 @@
 // The panel's buttons, against the simulator. VS Code is a stand-in that records what it is shown.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Session } from '../../../src/engine/session';
-import { settingsFrom } from '../../../src/engine/settings';
+import { Session } from '../../../src/machines/access/session';
+import { settingsFrom } from '../../../src/machines/access/settings';
 import { destroyCluster } from '../../../src/extension/commands/destroyCluster';
 import { planCluster } from '../../../src/extension/commands/planCluster';
 import { replaceMachine } from '../../../src/extension/commands/replaceMachine';

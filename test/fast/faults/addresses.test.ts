@@ -6,7 +6,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { answeringHolders } from '../../../src/engine/observe/addresses';
 import { previewCluster } from '../../../src/operations/preview/preview';
 import { ClusterBusyError } from '../../../src/engine/lock/lock';
-import { StalePlanError } from '../../../src/engine/lock/guard';
+import { StalePlanError } from '../../../src/engine/planner/finish';
 import { coveringRanges, decodeRange, encodeRange } from '../../../src/engine/lock/ranges';
 import { writeRecord } from '../../../src/machines/record';
 import { createAuthority } from '../../../src/simulator/certificates';

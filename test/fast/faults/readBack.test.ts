@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { planAdoption } from '../../../src/operations/adoption/plan';
-import { ensureSshKey } from '../../../src/engine/home';
+import { ensureSshKey } from '../../../src/machines/access/home';
 import { createSnapshot, rollBackSnapshot } from '../../../src/proxmox/snapshots';
 import { quietActivity } from '../../../src/support/activity';
 import { migrate, slipway } from '../../support/outside';

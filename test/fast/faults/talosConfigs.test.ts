@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { refusalOf } from '../../../src/distributions/talos/generate';
-import { checkCombinations } from '../../../src/engine/preflight/combinations';
+import { checkCombinations } from '../../../src/engine/checks/combinations';
 import { planCluster } from '../../../src/operations/apply';
 import { quietActivity } from '../../../src/support/activity';
 import { ToolError } from '../../../src/tools/program';

@@ -2,7 +2,7 @@ import { realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { TALOSCTL } from '../../../src/distributions/talos/tool';
-import { toolboxOf } from '../../../src/engine/tools';
+import { toolboxOf } from '../../../src/engine/connections/tools';
 import { describeError } from '../../../src/support/errors';
 import { maskUrls } from '../../../src/support/urls';
 import { startMirror, writeFiles } from '../../support/addons';

@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { readOwnership } from '../../../src/distributions/ownership';
 import { backUpCluster } from '../../../src/engine/backup/backup';
-import { ensureSshKey } from '../../../src/engine/home';
+import { ensureSshKey } from '../../../src/machines/access/home';
 import { removeClusterKubeconfig } from '../../../src/operations/kubeconfig/cluster';
 import { identityOf } from '../../../src/engine/observe/discovery';
 import { exportSecrets } from '../../../src/operations/secrets';

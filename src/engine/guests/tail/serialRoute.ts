@@ -2,7 +2,7 @@ import { NoSerialPortError } from '../../../proxmox/serial';
 import { isForbidden } from '../../../proxmox/errors';
 import type { GuestRef } from '../../../proxmox/guests';
 import { TokenConsoleError } from '../../../proxmox/termproxy';
-import type { Session } from '../../session';
+import type { Session } from '../../../machines/access/session';
 import type { RemoteTerminal } from '../remoteTerminal';
 import { openConsole } from '../terminals';
 import type { Transcript } from './transcript';

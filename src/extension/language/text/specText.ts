@@ -1,6 +1,6 @@
 import { parseSpec } from '../../../distributions/parseSpec';
-import { checkCombinations } from '../../../engine/preflight/combinations';
-import { withProblems } from '../../../engine/preflight/offline';
+import { checkCombinations } from '../../../engine/checks/combinations';
+import { withProblems } from '../../../engine/checks/offline';
 import type {
   ClusterSpec,
   LocatedProblem,

@@ -2,8 +2,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { Session } from '../../../../src/engine/session';
-import { settingsFrom } from '../../../../src/engine/settings';
+import { Session } from '../../../../src/machines/access/session';
+import { settingsFrom } from '../../../../src/machines/access/settings';
 import { generateSshKeyPair } from '../../../../src/net/sshKeys';
 import { listInterfaces } from '../../../../src/proxmox/agent';
 import { Clock } from '../../../../src/simulator/clock';

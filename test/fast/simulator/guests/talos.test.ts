@@ -1,6 +1,6 @@
 import { expect, it, vi } from 'vitest';
 import { withNode } from '../../../../src/distributions/talos/talosctl';
-import { GuestLinks } from '../../../../src/engine/guestLinks';
+import { GuestLinks } from '../../../../src/engine/connections/guestLinks';
 import { internet } from '../../../../src/simulator/internet';
 import { quietActivity } from '../../../../src/support/activity';
 import { smallCluster, startWorld } from '../../../support/world';

@@ -1,0 +1,169 @@
+/** What Proxmox must be, have and allow before machines can be created on it. */
+import type { GuestConfig } from '../../machines/owned';
+import type { Permissions } from '../../proxmox/permissions';
+import { parseProperties } from '../../proxmox/properties';
+import type { ClusterSpec, MissingContent, Network, Problem, SpecPath } from '../../spec/model';
+import type { Observation } from '../observe/observe';
+import type { PlacementFacts } from '../observe/placementFacts';
+import type { Placement } from '../diff/placement/placement';
+import { error, offering, warning } from '../problems';
+import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
+
+const FILE_STORAGE = ['proxmox', 'fileStorage'];
+const CONFIG_AREAS = ['CDROM', 'CPU', 'Disk', 'HWType', 'Memory', 'Network', 'Options'];
+const TO_CREATE = [
+  'VM.Allocate',
+  'VM.PowerMgmt',
+  ...CONFIG_AREAS.map((area) => `VM.Config.${area}`),
+];
+
+function toDownload(host: string): Requirement {
+  return {
+    privilege: 'Sys.AccessNetwork',
+    path: `/nodes/${host}`,
+    isMetOtherwise: (granted) => granted.has('Sys.Audit', '/') && granted.has('Sys.Modify', '/'),
+  };
+}
+
+/** A VNet's path has its zone in it, which is not known here. Seeing it listed must do. */
+function toConnect({ bridge, vlan }: Pick<Network, 'bridge' | 'vlan'>): Requirement[] {
+  if (!/^vmbr\d+$/.test(bridge)) return [];
+  const path = `/sdn/zones/localnetwork/${bridge}`;
+  const isMetOtherwise = (granted: Permissions): boolean =>
+    granted.has('SDN.Use', `${path}/${vlan}`);
+  return [{ privilege: 'SDN.Use', path, isMetOtherwise }];
+}
+
+/** Cloning takes the right to use the template's own networks, though the clone leaves them. */
+function bridgesOf(config: GuestConfig): Pick<Network, 'bridge' | 'vlan'>[] {
+  const cards = Object.entries(config).filter(([key]) => /^net\d+$/.test(key));
+  return cards.flatMap(([, value]) => {
+    const { bridge, tag } = parseProperties(value);
+    return bridge ? { bridge, vlan: tag ? Number(tag) : undefined } : [];
+  });
+}
+
+function toMakeVm(
+  { source, clone, fileStorage, host, vmid }: Placement,
+  pool: string | undefined,
+): Requirement[] {
+  // Deleting the boot ISO again is what takes Datastore.Allocate.
+  const needed = onStorage(fileStorage.name, 'Datastore.AllocateTemplate', 'Datastore.Allocate');
+  if (source && !source.volid) needed.push(toDownload(host.name));
+  if (!clone) return needed;
+  return [
+    ...needed,
+    ...bridgesOf(clone.template.config).flatMap(toConnect),
+    { privilege: 'VM.Clone', path: `/vms/${clone.template.guest.vmid}` },
+    ...onStorage(clone.firstStorage.name, 'Datastore.AllocateSpace'),
+    ...onGuest(vmid, pool, ['VM.Config.Cloudinit', ...(clone.isMoved ? ['VM.Migrate'] : [])]),
+  ];
+}
+
+function requirements(
+  { proxmox: { pool }, network }: ClusterSpec,
+  placement: Placement,
+  { proxmoxVersion }: PlacementFacts,
+): Requirement[] {
+  const { system, source, vmid, machine, diskStorage, fileStorage } = placement;
+  const storages = [
+    diskStorage.name,
+    ...machine.entry.settings.extraDisks.flatMap((disk) => disk.storage ?? []),
+  ];
+  const needed = [
+    ...onGuest(vmid, pool, TO_CREATE),
+    ...storages.flatMap((storage) => onStorage(storage, 'Datastore.AllocateSpace')),
+    ...toConnect(network),
+    ...machine.entry.settings.pci.map((id) => ({
+      privilege: 'Mapping.Use',
+      path: `/mapping/pci/${id}`,
+    })),
+  ];
+  const isNine = proxmoxVersion.major >= 9;
+  if (system.type === 'vm') {
+    const toLearnAddress = network.dhcp ? [isNine ? 'VM.GuestAgent.Audit' : 'VM.Monitor'] : [];
+    return [...needed, ...toMakeVm(placement, pool), ...onGuest(vmid, pool, toLearnAddress)];
+  }
+  if (!source?.volid) needed.push(...onStorage(fileStorage.name, 'Datastore.AllocateTemplate'));
+  if (system.isPrivileged && isNine) needed.push({ privilege: 'Sys.Modify', path: '/' });
+  return needed;
+}
+
+function pathsNamed(
+  { proxmox, network }: ClusterSpec,
+  placements: Placement[],
+): Map<string, SpecPath> {
+  const named = new Map<string, SpecPath>();
+  named.set(`/sdn/zones/localnetwork/${network.bridge}`, ['network', 'bridge']);
+  if (proxmox.pool) named.set(`/pool/${proxmox.pool}`, ['proxmox', 'pool']);
+  if (proxmox.fileStorage) named.set(`/storage/${proxmox.fileStorage}`, FILE_STORAGE);
+  for (const { machine, diskStorage, host, clone } of placements) {
+    const { entry } = machine;
+    const { storage, image } = entry.origins;
+    if (storage) named.set(`/storage/${diskStorage.name}`, storage);
+    if (entry.host) named.set(`/nodes/${host.name}`, [...entry.path, 'host']);
+    if (clone && image) named.set(`/vms/${clone.template.guest.vmid}`, [...image, 'template']);
+  }
+  return named;
+}
+
+export function mayEnableContent(permissions: Permissions): boolean {
+  return permissions.has('Datastore.Allocate', '/storage');
+}
+
+/** For a shell on a Proxmox host. It replaces the list, so it repeats what is `allowed` now. */
+export function enablingCommand({ storage, content }: MissingContent, allowed: string[]): string {
+  const types = new Set([...allowed, ...content].filter((type) => type !== 'none'));
+  return `pvesm set ${storage} --content ${[...types].sort().join(',')}`;
+}
+
+export function missingContent({ fileStorage, fileContent }: Placement): string[] {
+  return fileContent.filter((content) => !fileStorage.content.includes(content));
+}
+
+function checkContent(placement: Placement, permissions: Permissions): Problem[] {
+  const missing = missingContent(placement);
+  if (missing.length === 0 || mayEnableContent(permissions)) return [];
+  const { name, content } = placement.fileStorage;
+  const lack = { storage: name, content: missing };
+  const command = enablingCommand(lack, content);
+  const message = `The storage ${name} does not allow ${missing.join(' or ')} content, and this login may not enable it. On a Proxmox host, run: ${command}`;
+  return [{ ...error(FILE_STORAGE, message), missingContent: lack }];
+}
+
+/** No problem for a plan, which lists this as a change. An editor mentions it beforehand. */
+export function foreseeEnabling(placement: Placement, permissions: Permissions): Problem[] {
+  const content = missingContent(placement);
+  if (content.length === 0 || !mayEnableContent(permissions)) return [];
+  const storage = placement.fileStorage.name;
+  const message = `The storage ${storage} does not allow ${content.join(' or ')} content. Provisioning will enable that.`;
+  return [{ ...warning(FILE_STORAGE, message), missingContent: { storage, content } }];
+}
+
+function checkVersion({ proxmoxVersion: { major, minor, text } }: PlacementFacts): Problem[] {
+  if (major > 8 || (major === 8 && minor >= 4)) return [];
+  return [error([], `Proxmox VE ${text} cannot download disk images. Update it to 8.4 or later.`)];
+}
+
+function checkPool(pool: string | undefined, { permissions, resources }: Observation): Problem[] {
+  if (pool === undefined || resources.pools.includes(pool)) return [];
+  const message = permissions.has('Pool.Audit', `/pool/${pool}`)
+    ? `There is no pool "${pool}". Create it under Datacenter > Permissions > Pools.`
+    : `This login lacks Pool.Audit on /pool/${pool}, so it cannot tell whether that pool exists. Grant it.`;
+  return [offering(error(['proxmox', 'pool'], message), pool, resources.pools)];
+}
+
+export function checkCreation(
+  spec: ClusterSpec,
+  placements: Placement[],
+  observed: Observation,
+  placementFacts: PlacementFacts,
+): Problem[] {
+  const needed = placements.flatMap((placement) => requirements(spec, placement, placementFacts));
+  return [
+    ...checkVersion(placementFacts),
+    ...checkPool(spec.proxmox.pool, observed),
+    ...checkPrivileges(needed, observed.permissions, pathsNamed(spec, placements)),
+    ...placements.flatMap((placement) => checkContent(placement, observed.permissions)),
+  ];
+}

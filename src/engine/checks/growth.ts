@@ -1,0 +1,57 @@
+/** Whether hosts and storages have room for machines that grow. */
+import { memoryMiBOf, rootDiskOf } from '../../machines/settings/disk';
+import type { Host } from '../../proxmox/cluster';
+import type { Problem } from '../../spec/model';
+import { groupBy, sumOf } from '../../support/collections';
+import { formatBytes, GIB, MIB } from '../../support/format';
+import type { ClusterState } from '../observe/observe';
+import { freeBytes } from '../diff/placement/storageChoice';
+import { error, warning } from '../problems';
+import type { Alterations } from '../diff/machine';
+
+/** A machine that was shut down for more than its host has would not start again. */
+function checkHostCapacity(host: Host, group: Alterations[]): Problem[] {
+  const problems = group.flatMap(({ desired: { machine, system } }) => {
+    const { settings, origins, path } = machine.entry;
+    if (system.type === 'lxc' || !host.cpus || settings.cpu <= host.cpus) return [];
+    const message = `${host.name} has ${host.cpus} CPUs, and does not start a VM with ${settings.cpu}. Lower \`cpu\`.`;
+    return error(origins.cpu ?? path, message);
+  });
+  const more = sumOf(group, ({ desired }) =>
+    Math.max(0, desired.record.settings.memoryMiB - memoryMiBOf(desired.existing.config)),
+  );
+  const entry = group[0]?.desired.machine.entry;
+  const free = host.memoryBytes - host.usedMemoryBytes;
+  if (!entry || !host.memoryBytes || more * MIB <= free) return problems;
+  // ZFS counts its cache as used, so only what can never fit is refused.
+  const report = more * MIB > host.memoryBytes ? error : warning;
+  const message = `${host.name} has ${formatBytes(free)} of memory free, and its machines would take ${formatBytes(more * MIB)} more. One may not start again; lower \`memory\` or stop some guests.`;
+  return [...problems, report(entry.origins.memoryMiB ?? entry.path, message)];
+}
+
+function checkDiskCapacity(
+  { desired, growsDisk }: Alterations,
+  { resources }: ClusterState,
+): Problem[] {
+  const { config, ref } = desired.existing;
+  const disk = rootDiskOf(config);
+  const storage = resources.storages.find(
+    ({ name, host }) => name === disk?.storage && host === ref.host,
+  );
+  if (!growsDisk || !disk || !storage) return [];
+  const more = (desired.record.settings.diskGiB - disk.sizeGiB) * GIB;
+  if (more <= freeBytes(storage)) return [];
+  const { origins, path } = desired.machine.entry;
+  const message = `The storage ${storage.name} on ${ref.host} has ${formatBytes(freeBytes(storage))} free, and the disk of ${desired.machine.name} would grow by ${formatBytes(more)}. Lower \`disk\`, or make room.`;
+  return [(storage.type === 'lvm' ? error : warning)(origins.diskGiB ?? path, message)];
+}
+
+export function checkCapacityToGrow(altered: Alterations[], state: ClusterState): Problem[] {
+  const byHost = groupBy(altered, ({ desired }) => desired.existing.ref.host);
+  return [
+    ...state.resources.hosts.flatMap((host) =>
+      checkHostCapacity(host, byHost.get(host.name) ?? []),
+    ),
+    ...altered.flatMap((one) => checkDiskCapacity(one, state)),
+  ];
+}

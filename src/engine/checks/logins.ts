@@ -1,0 +1,67 @@
+/** Finds in the plan the machine that would turn this computer away in the middle of a run. */
+import type { Addon } from '../../addons/addon';
+import type { MachineRecord } from '../../machines/record';
+import { HostKeyMismatchError, SshAuthenticationError } from '../../net/errors';
+import { runsKubernetes } from '../../spec/defaults';
+import type { Problem } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { messageOf, throwIfCancelled } from '../../support/errors';
+import { GuestLinks } from '../connections/guestLinks';
+import { sshKeyPath } from '../../machines/access/home';
+import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
+import { error } from '../problems';
+import type { Session } from '../../machines/access/session';
+import { pendingUpdates } from '../steps/updates';
+import { alterationsOf, isInUse } from '../diff/machine';
+
+export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineRecord[] {
+  const { desiredMachines, toRemove, joinTarget, distribution } = scope;
+  const isChangedInside = (desired: DesiredMachine): boolean => {
+    if (!desired.existing) return false;
+    const { disruptions, growsDisk, rejoins } = alterationsOf(desired, distribution.lifecycle);
+    const updates = pendingUpdates(desired).some((one) => one === 'keys' || one === 'service');
+    return updates || growsDisk || rejoins || disruptions.some((one) => one !== 'cordon');
+  };
+  const changed = desiredMachines.filter(isChangedInside);
+  const joins = desiredMachines.some(
+    (one) => runsKubernetes(one.machine.role) && stageOf(one) === 'created',
+  );
+  const asksApi = joins || changed.length + toRemove.length + pendingAddons.length > 0;
+  return desiredMachines.flatMap((desired) => {
+    // Such a node is run through its API with the cluster's kept secrets, and never logged in to.
+    if (desired.existing?.record.secretsId) return [];
+    const isNeeded = changed.includes(desired) || (asksApi && desired === joinTarget);
+    return isNeeded && desired.existing?.record.ssh && isInUse(desired)
+      ? desired.existing.record
+      : [];
+  });
+}
+
+/** A machine that does not answer at all is left to the run, whose change may be what repairs it. */
+export async function checkLogins(
+  session: Session,
+  machines: MachineRecord[],
+  activity: Activity,
+): Promise<Problem[]> {
+  const links = new GuestLinks(session);
+  const tryLogin = async (record: MachineRecord): Promise<Problem[]> => {
+    try {
+      await links.shell(record, activity).run(['true']);
+      return [];
+    } catch (fault) {
+      throwIfCancelled(activity.signal);
+      const isRefused = fault instanceof SshAuthenticationError;
+      if (!isRefused && !(fault instanceof HostKeyMismatchError)) return [];
+      const remedy = isRefused
+        ? `Put a key from \`ssh.authorizedKeys\` into ssh-agent or ~/.ssh, or copy ${sshKeyPath(session.settings.home)} from the computer that made that machine.`
+        : 'Check what has its address, or replace the machine.';
+      const message = `This plan must log in to ${record.name}, and cannot. ${messageOf(fault)} ${remedy}`;
+      return [error(['ssh'], message)];
+    }
+  };
+  try {
+    return (await Promise.all(machines.map(tryLogin))).flat();
+  } finally {
+    await links.close();
+  }
+}

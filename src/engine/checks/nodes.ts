@@ -1,0 +1,37 @@
+/** What the running cluster says is wrong, where no step of the plan will repair it. */
+import type { Problem } from '../../spec/model';
+import { mayRegisterAgain } from '../diff/machine';
+import { faultOfNode } from '../steps/health';
+import { reportedRelease } from '../observe/kubernetes';
+import type { Observation } from '../observe/observe';
+import type { ClusterScope, DesiredMachine } from '../model/machines';
+import { error, warning } from '../problems';
+
+function checkNode(scope: ClusterScope, desired: DesiredMachine): Problem[] {
+  const { existing, machine } = desired;
+  if (!existing?.running || existing.node === undefined) return [];
+  const { name, entry } = machine;
+  if (existing.node === null) {
+    if (mayRegisterAgain(existing.record, scope.distribution.lifecycle)) return [];
+    const message = `Kubernetes has no Node for the control plane ${name}, so it may have left etcd too. Replace that machine.`;
+    const replacesAnother = scope.toRemove.some(({ node }) => node === null);
+    return [(replacesAnother ? warning : error)(entry.path, message)];
+  }
+  const release = reportedRelease(existing);
+  const { version } = scope.cluster;
+  if (release && release !== existing.record.cluster.version && release !== version) {
+    const message = `${name} runs ${release}, and cannot be taken from there to ${version}. Replace that machine.`;
+    return [(scope.toRemove.length > 0 ? warning : error)(entry.path, message)];
+  }
+  const fault = existing.record.stage === 'ready' && faultOfNode(scope, name, existing.node);
+  if (!fault) return [];
+  const advice = "Look at that machine's console, and replace it if it cannot be repaired.";
+  return [warning(entry.path, `${fault.replace(/\.$/, '')}. ${advice}`)];
+}
+
+export function checkNodes(scope: ClusterScope, { kubernetesFault }: Observation): Problem[] {
+  if (!kubernetesFault)
+    return scope.desiredMachines.flatMap((desired) => checkNode(scope, desired));
+  const message = `Kubernetes could not be asked, so this plan has not checked the Nodes and their versions. ${kubernetesFault.replaceAll('\n', ' ')}`;
+  return [warning(['name'], message)];
+}

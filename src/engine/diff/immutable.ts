@@ -1,0 +1,199 @@
+/** Where a spec asks for a change that existing machines cannot take. */
+import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import { FIRST_BOOT_SETTINGS } from '../../machines/digests';
+import type { MachineRecord } from '../../machines/record';
+import { rootDiskOf } from '../../machines/settings/disk';
+import { runsKubernetes } from '../../spec/defaults';
+import type { Problem, SpecPath } from '../../spec/model';
+import { listInWords } from '../../support/format';
+import { isManagedNode, mayGrowDisk, needsSettings } from './machine';
+import { joinedNodes } from '../model/versions';
+import type { ObservedMachine } from '../observe/discovery';
+import type { MatchedMachine } from '../model/machines';
+import { wantedCluster } from '../model/desiredRecord';
+import { impossible, newMachinesOnly, warning } from '../problems';
+
+type Value = string | number | boolean | undefined;
+type Comparison = [path: SpecPath, has: Value, wanted: Value, reason: string];
+
+const REBUILD = 'Put it back, or destroy the cluster and apply again.';
+const REPLACE = 'Put it back, or replace the machine.';
+const ADD_ANOTHER = 'Put it back, or add another machine and remove this one.';
+
+function differences(subject: string, comparisons: Comparison[]): [SpecPath, string][] {
+  return comparisons
+    .filter(([, has, wanted]) => has !== wanted)
+    .map(([path, has, , reason]) => {
+      const key = path.findLast((part) => typeof part === 'string');
+      const isAbsent = has === undefined || (has === false && key !== 'kubeProxy');
+      const made = isAbsent ? `without \`${key}\`` : `with \`${key}: ${has}\``;
+      return [path, `${subject} was made ${made}. ${reason}`];
+    });
+}
+
+function refuse(subject: string, remedy: string, comparisons: Comparison[]): Problem[] {
+  return differences(subject, comparisons).map(([path, text]) =>
+    impossible(path, `${text} ${remedy}`),
+  );
+}
+
+/** A cluster that has no API address may gain one, and correct it until that is in use everywhere. */
+function apiComparisons(
+  cluster: PlannedCluster,
+  { lifecycle }: Distribution,
+  has: MachineRecord['cluster'],
+  isEverywhere: boolean,
+): Comparison[] {
+  const { api } = cluster.spec;
+  const refusal = lifecycle?.unsupportedChanges?.apiAddress;
+  if (!isEverywhere && !refusal) return [];
+  const reason = refusal ?? 'Its nodes and every kubeconfig depend on that.';
+  const hasHaproxy = wantedCluster(cluster).balancer === 'haproxy';
+  return [
+    [['api', 'address'], has.apiAddress, api.address, reason],
+    [['api', 'external'], has.balancer === 'external', api.external, reason],
+    [['api', 'haproxy'], has.balancer === 'haproxy', hasHaproxy, reason],
+  ];
+}
+
+export function checkClusterDifferences(
+  cluster: PlannedCluster,
+  distribution: Distribution,
+  machines: ObservedMachine[],
+): Problem[] {
+  const records = joinedNodes(machines).map(({ record }) => record.cluster);
+  const [has] = records;
+  if (!has) return [];
+  const { spec } = cluster;
+  const { network } = spec;
+  const wanted = wantedCluster(cluster);
+  const addressed = 'Every pod and service has an address from those ranges.';
+  const networked = 'Changing that would cut off every pod.';
+  const stored = 'Its data cannot be moved.';
+  return refuse(`the cluster ${has.name}`, REBUILD, [
+    [['network', 'podCidr'], has.podCidr, network.podCidr, addressed],
+    [['network', 'serviceCidr'], has.serviceCidr, network.serviceCidr, addressed],
+    [['network', 'cni'], has.cni, network.cni, networked],
+    [['network', 'kubeProxy'], has.kubeProxy, network.kubeProxy, networked],
+    [['datastore'], has.datastore, wanted.datastore, stored],
+    [['join', 'server'], has.joins, wanted.joins, 'A node belongs to one cluster.'],
+    ...apiComparisons(
+      cluster,
+      distribution,
+      has,
+      records.every(({ apiAddress }) => apiAddress) &&
+        machines.every(({ record }) => !record.pendingApiAddress),
+    ),
+  ]);
+}
+
+function checkSettings(desired: MatchedMachine, { lifecycle }: Distribution): Problem[] {
+  const [has, wanted] = [desired.existing.record, desired.record];
+  const { distribution } = has.cluster;
+  // Before a machine has joined, these settings have not been used yet.
+  if (!isManagedNode(desired)) return [];
+  const [was, is] = [has.digests.fixed ?? {}, wanted.digests.fixed ?? {}];
+  const fixed = Object.keys({ ...was, ...is }).filter((key) => was[key] !== is[key]);
+  if (fixed.length > 0) {
+    const keys = listInWords(fixed.map((key) => `\`${key}\``));
+    const message = `with another value for ${keys}, nodes would lose their data or each other. ${REBUILD}`;
+    return [impossible([distribution], message)];
+  }
+  if (lifecycle?.reconfiguration || !needsSettings(desired)) return [];
+  const message = `the \`${distribution}\` settings and the API's name are used only to install. ${REBUILD}`;
+  return [impossible([distribution], message)];
+}
+
+function changedAtFirstBoot(has: MachineRecord, wanted: MachineRecord): string {
+  const [was, is] = [has.digests.firstBootSettings, wanted.digests.firstBootSettings];
+  const settings = Object.entries(FIRST_BOOT_SETTINGS);
+  const changed = settings.filter(([key]) => !was || was[key] !== is?.[key]);
+  const names = changed.map(([, name]) => name);
+  return was ? listInWords(names) : `one or more of ${listInWords(names)}`;
+}
+
+function checkFirstBoot({ machine, existing, record: wanted }: MatchedMachine): Problem[] {
+  const has = existing.record;
+  const pool = machine.entry.path.slice(0, -1);
+  const problems: Problem[] = [];
+  if (has.digests.firstBoot !== wanted.digests.firstBoot) {
+    const message = `${changedAtFirstBoot(has, wanted)} changed for the pool ${has.pool}. A machine gets that at its first boot, so replace the machines that need it.`;
+    problems.push(newMachinesOnly(pool, message));
+  }
+  const differs =
+    has.cluster.version !== wanted.cluster.version ||
+    has.digests.node !== wanted.digests.node ||
+    has.digests.distribution !== wanted.digests.distribution;
+  if (has.cluster.joins && runsKubernetes(has.role) && has.stage !== 'created' && differs) {
+    const message = `the version, settings, labels or taints changed for the pool ${has.pool}, and Slipway has no login to the cluster at ${has.cluster.joins}.`;
+    problems.push(newMachinesOnly(pool, message));
+  }
+  return problems;
+}
+
+function checkDisk(desired: MatchedMachine, { lifecycle = {} }: Distribution): Problem[] {
+  const { origins, path } = desired.machine.entry;
+  const { record, config } = desired.existing;
+  const [was, is] = [record.settings.diskGiB, desired.record.settings.diskGiB];
+  const actual = rootDiskOf(config)?.sizeGiB ?? was;
+  const at = origins.diskGiB ?? path;
+  if (is > was && !mayGrowDisk(desired, lifecycle))
+    return [newMachinesOnly(at, `the system of ${record.name} sizes its disk only at first boot.`)];
+  if (is < was || actual <= is) return [];
+  const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that.`;
+  return [warning(at, message)];
+}
+
+function staticAddress({ dhcp, address, prefix }: MachineRecord): string | undefined {
+  return dhcp ? undefined : `${address}/${prefix}`;
+}
+
+/** While one machine is replaced, the others may wait their turn. */
+export function checkMachineDifferences(
+  desired: MatchedMachine,
+  distribution: Distribution,
+  isReplacing: boolean,
+): Problem[] {
+  const { record: wanted, machine } = desired;
+  const has = desired.existing.record;
+  const { origins, path, settings, vmid } = machine.entry;
+  const [was, is] = [has.settings, wanted.settings];
+  const known = 'The cluster knows it by that.';
+  const apart = 'Moving machines one by one would cut them off from each other.';
+  const shrunk = Math.min(was.diskGiB, is.diskGiB);
+  const byReplacing = differences(has.name, [
+    [
+      origins.diskGiB ?? [...path, 'disk'],
+      `${was.diskGiB}GiB`,
+      `${shrunk}GiB`,
+      'A disk cannot shrink.',
+    ],
+    [
+      origins.storage ?? [...path, 'storage'],
+      was.storage,
+      settings.storage ?? was.storage,
+      'Slipway does not move disks.',
+    ],
+  ]);
+  return [
+    ...refuse(has.name, ADD_ANOTHER, [
+      [[...path, 'name'], has.name, wanted.name, known],
+      [[...path, 'vmid'], has.vmid, vmid ?? has.vmid, 'Proxmox cannot renumber a guest.'],
+      [[...path, 'address'], staticAddress(has), staticAddress(wanted), known],
+      [[...path, 'mac'], has.mac, wanted.mac, 'Its network is set up for that.'],
+      [origins.type ?? [...path, 'type'], was.type, is.type, 'That is another kind of machine.'],
+      [origins.arch ?? [...path, 'arch'], was.arch, is.arch, 'That is another kind of machine.'],
+    ]),
+    ...refuse(has.name, REBUILD, [
+      [['network', 'dhcp'], has.dhcp !== undefined, wanted.dhcp !== undefined, known],
+      [['network', 'bridge'], was.bridge, is.bridge, apart],
+      [['network', 'vlan'], was.vlan, is.vlan, apart],
+    ]),
+    ...byReplacing.map(([at, text]) =>
+      isReplacing ? newMachinesOnly(at, text) : impossible(at, `${text} ${REPLACE}`),
+    ),
+    ...checkSettings(desired, distribution),
+    ...checkDisk(desired, distribution),
+    ...checkFirstBoot(desired),
+  ];
+}

@@ -1,0 +1,139 @@
+/** Whether one host can take one machine, and where on it everything would go. */
+import type { GuestSystem, Image } from '../../../machines/system';
+import type { Host, Storage } from '../../../proxmox/cluster';
+import type { ClusterSpec, Machine, Problem } from '../../../spec/model';
+import { listInWords } from '../../../support/format';
+import { isUnlisted, placeOf } from '../../observe/files';
+import type { HostFacts } from '../../observe/hosts';
+import type { Observation } from '../../observe/observe';
+import type { PlacementFacts } from '../../observe/placementFacts';
+import { checkMtu } from './mtu';
+import { error, isProblem, offering } from '../../problems';
+import { cloneRoute, findTemplate, type CloneRoute } from './cloneRoute';
+import { checkExtraDiskStorages, chooseDiskStorage, chooseFileStorage } from './storageChoice';
+
+export interface UnplacedMachine {
+  machine: Machine;
+  system: GuestSystem;
+}
+
+export interface Location {
+  host: Host;
+  diskStorage: Storage;
+  fileStorage: Storage;
+  /** The content types that the file storage must allow. */
+  fileContent: string[];
+  /** Absent for a clone. `volid` is absent while the image has yet to be downloaded there. */
+  source?: { image: Image; volid?: string };
+  clone?: CloneRoute;
+  /** The host lacks what a privileged container needs. */
+  preparesHost: boolean;
+}
+
+export interface PlacementInputs {
+  spec: ClusterSpec;
+  observed: Observation;
+  placementFacts: PlacementFacts;
+}
+
+function checkBridge(
+  { network: { bridge } }: ClusterSpec,
+  host: string,
+  { bridges }: HostFacts,
+): Problem[] {
+  if (bridges.includes(bridge)) return [];
+  const remedy = bridges.length > 0 ? `Use ${listInWords(bridges, 'or')}, or grant` : 'Grant';
+  const message = `${host} has no bridge "${bridge}" that this login can see. ${remedy} SDN.Use on /sdn/zones/localnetwork/${bridge} (for a VNet, in its own zone). A new bridge counts once its configuration is applied.`;
+  return [offering(error(['network', 'bridge'], message), bridge, bridges)];
+}
+
+function checkHost(
+  { machine: { entry }, system }: UnplacedMachine,
+  host: string,
+  { architecture = 'amd64', ssh }: HostFacts,
+): Problem[] {
+  const { settings, origins, path } = entry;
+  const problems: Problem[] = [];
+  if (architecture !== settings.arch) {
+    const message = `${host} is not known to be an ${settings.arch} host. Change \`arch\` or the host. Telling them apart needs Sys.Audit on /nodes.`;
+    problems.push(error(origins.arch ?? path, message));
+  }
+  if (settings.type === 'lxc' && ssh && 'fault' in ssh) {
+    problems.push(
+      error(origins.type ?? path, `Containers need root SSH to their host. ${ssh.fault}`),
+    );
+  }
+  if (system.type === 'vm' && system.firmware && ssh && 'fault' in ssh) {
+    const message = `Booting by fw_cfg needs root SSH to the hosts, and a drive does not. ${ssh.fault}`;
+    problems.push(error(system.firmware.path, message));
+  }
+  return problems;
+}
+
+export function siteOn(
+  host: Host,
+  { machine, system }: UnplacedMachine,
+  { spec, observed, placementFacts }: PlacementInputs,
+): Location | Problem[] {
+  const { resources, permissions } = observed;
+  const { entry } = machine;
+  const facts: HostFacts = placementFacts.hosts.get(host.name) ?? { bridges: [] };
+  if (facts.fault) {
+    const message = `${host.name} cannot take a machine. ${facts.fault} Repair that host, or use another.`;
+    return [error(entry.host ? [...entry.path, 'host'] : entry.path, message)];
+  }
+  const storages = resources.storages
+    .filter((storage) => storage.host === host.name)
+    .map((storage) => {
+      const isBroken = isUnlisted(placeOf(storage), placementFacts.unlistedStorages);
+      return { ...storage, available: storage.available && !isBroken };
+    });
+  const image = 'template' in system.image ? undefined : system.image;
+  const volidOn = (storage: Storage): string | undefined =>
+    placementFacts.images.find(
+      ({ place, volid }) => place === placeOf(storage) && image?.isIn(volid),
+    )?.volid;
+
+  const template =
+    'template' in system.image
+      ? findTemplate(system.image.template, host.name, entry, {
+          templates: placementFacts.templates,
+          resources,
+        })
+      : undefined;
+  if (template && isProblem(template)) return [template];
+
+  const fileContent = [...(system.type === 'vm' ? ['iso'] : []), ...(image ? [image.content] : [])];
+  const diskStorage = chooseDiskStorage(host.name, storages, entry, {
+    permissions,
+    preferred: template?.storage.name,
+  });
+  const fileStorage = chooseFileStorage(host.name, storages, spec.proxmox.fileStorage, {
+    permissions,
+    content: fileContent,
+    hasImage: (storage) => volidOn(storage) !== undefined,
+  });
+  const problems = [
+    ...checkHost({ machine, system }, host.name, facts),
+    ...checkBridge(spec, host.name, facts),
+    ...checkMtu(spec, host.name, observed.preconditions.networks),
+    ...checkExtraDiskStorages(host.name, storages, entry),
+    ...[diskStorage, fileStorage].filter(isProblem),
+  ];
+  if (problems.length > 0 || isProblem(diskStorage) || isProblem(fileStorage)) return problems;
+
+  const clone = template && cloneRoute(template, diskStorage, entry, resources);
+  if (clone && isProblem(clone)) return [clone];
+
+  const isPrepared =
+    facts.ssh !== undefined && 'kernel' in facts.ssh && facts.ssh.kernel === 'prepared';
+  return {
+    host,
+    diskStorage,
+    fileStorage,
+    fileContent,
+    source: image && { image, volid: volidOn(fileStorage) },
+    clone,
+    preparesHost: system.type === 'lxc' && system.isPrivileged && !isPrepared,
+  };
+}

@@ -1,0 +1,43 @@
+/** Proxmox makes a guest whose MTU is above its bridge's, and then refuses to start it. */
+import type { OwnedState } from '../../../machines/owned';
+import type { HostInterface } from '../../../proxmox/interfaces';
+import { parseProperties } from '../../../proxmox/properties';
+import type { ClusterSpec, Problem } from '../../../spec/model';
+import type { HostNetworks } from '../../observe/hostNetworks';
+import { error } from '../../problems';
+
+const DEFAULT_MTU = 1500;
+
+/** Without an MTU of its own, an interface has the least of those beneath it. */
+function mtuOf(name: string, interfaces: HostInterface[]): number {
+  const own = interfaces.find((candidate) => candidate.name === name);
+  if (own?.mtu) return own.mtu;
+  const vlanParent = /^(.+)\.\d+$/.exec(name)?.[1];
+  const lower = vlanParent ? [vlanParent] : (own?.lower ?? []);
+  const others = interfaces.filter((other) => other !== own);
+  return lower.length > 0 ? Math.min(...lower.map((port) => mtuOf(port, others))) : DEFAULT_MTU;
+}
+
+/** A VNet is not among a host's interfaces, so its MTU is not known. */
+export function checkMtu(
+  { network }: ClusterSpec,
+  host: string,
+  networks: HostNetworks,
+): Problem[] {
+  const { bridge, mtu } = network;
+  const interfaces = networks.get(host) ?? [];
+  if (mtu === undefined || !interfaces.some(({ name }) => name === bridge)) return [];
+  const most = mtuOf(bridge, interfaces);
+  if (mtu <= most) return [];
+  const message = `The bridge ${bridge} on ${host} has an MTU of ${most}, so Proxmox would not start a machine with ${mtu}. Lower \`mtu\`, or raise the bridge's under ${host} > System > Network.`;
+  return [{ ...error(['network', 'mtu'], message), choices: [String(most)] }];
+}
+
+/** It never joined, and was made with a larger MTU. That is in its boot ISO, so it is made anew. */
+export function hasOutdatedMtu(
+  { network }: ClusterSpec,
+  { record, config, running }: OwnedState & { running: boolean },
+): boolean {
+  const mtu = Number(parseProperties(config.net0 ?? '').mtu);
+  return record.stage === 'created' && !running && mtu > (network.mtu ?? DEFAULT_MTU);
+}

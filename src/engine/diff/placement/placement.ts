@@ -1,0 +1,102 @@
+/** Gives each new machine a host and a VMID. */
+import type { Host } from '../../../proxmox/cluster';
+import type { Machine, Problem } from '../../../spec/model';
+import { listInWords, MIB } from '../../../support/format';
+import { error, offering } from '../../problems';
+import { checkDevices, type DeviceUse } from './devices';
+import { siteOn, type UnplacedMachine, type PlacementInputs, type Location } from './location';
+import { best } from './storageChoice';
+
+export type Placement = UnplacedMachine & Location & { vmid: number };
+
+class Placer {
+  private readonly memoryAdded = new Map<string, number>();
+  private readonly poolSizes = new Map<string, number>();
+  private readonly deviceUses: DeviceUse[];
+
+  constructor(private readonly inputs: PlacementInputs) {
+    this.deviceUses = [...inputs.placementFacts.pci.uses];
+    for (const { ref, record } of inputs.observed.machines) this.count(record.pool, ref.host, 0);
+  }
+
+  place(unplaced: UnplacedMachine): Location | Problem[] {
+    const { entry, pool, name } = unplaced.machine;
+    const hosts = this.hostsFor(unplaced.machine);
+    if (!Array.isArray(hosts)) return [hosts];
+
+    const memory = entry.settings.memoryMiB * MIB;
+    const options = hosts.map((host) => {
+      const problems = checkDevices(
+        entry,
+        host.name,
+        this.inputs.placementFacts.pci.mappings,
+        this.deviceUses,
+      );
+      return problems.length > 0 ? problems : siteOn(host, unplaced, this.inputs);
+    });
+    const locations = options.filter((option): option is Location => !Array.isArray(option));
+    const location = best(locations, ({ host }) => [
+      this.freeMemory(host) >= memory,
+      -(this.poolSizes.get(`${pool}/${host.name}`) ?? 0),
+      this.freeMemory(host),
+    ]);
+    // The host that comes closest tells what to mend. The others would mostly repeat it.
+    const refusals = options.filter((option) => Array.isArray(option));
+    if (!location) return best(refusals, (problems) => [-problems.length]) ?? [];
+    this.count(pool, location.host.name, memory);
+    for (const mapping of entry.settings.pci)
+      this.deviceUses.push({ mapping, host: location.host.name, user: name });
+    return location;
+  }
+
+  private count(pool: string, host: string, memory: number): void {
+    const key = `${pool}/${host}`;
+    this.poolSizes.set(key, (this.poolSizes.get(key) ?? 0) + 1);
+    this.memoryAdded.set(host, (this.memoryAdded.get(host) ?? 0) + memory);
+  }
+
+  private freeMemory(host: Host): number {
+    return host.memoryBytes - host.usedMemoryBytes - (this.memoryAdded.get(host.name) ?? 0);
+  }
+
+  private hostsFor({ entry }: Machine): Host[] | Problem {
+    const hosts = this.inputs.observed.resources.hosts.toSorted((a, b) =>
+      a.name.localeCompare(b.name),
+    );
+    const online = hosts.filter((host) => host.online);
+    const wanted = online.filter((host) => host.name === (entry.host ?? host.name));
+    if (wanted.length > 0) return wanted;
+    if (entry.host === undefined)
+      return error(entry.path, 'No host is online. Try again when one is.');
+    const exists = hosts.some((host) => host.name === entry.host);
+    const fault = exists
+      ? `The host ${entry.host} is offline.`
+      : `There is no host "${entry.host}".`;
+    const names = online.map((host) => host.name);
+    const problem = error([...entry.path, 'host'], `${fault} Use ${listInWords(names, 'or')}.`);
+    return offering(problem, entry.host, names);
+  }
+}
+
+export function placeMachines(
+  inputs: PlacementInputs,
+  unplacedMachines: UnplacedMachine[],
+): { placements: Placement[]; problems: Problem[] } {
+  const placer = new Placer(inputs);
+  // Machines that name their host go first, so that the others are spread around them.
+  const isFree = (unplaced: UnplacedMachine): number =>
+    Number(unplaced.machine.entry.host === undefined);
+  const inOrder = unplacedMachines.toSorted((a, b) => isFree(a) - isFree(b));
+  const locations = new Map(inOrder.map((unplaced) => [unplaced, placer.place(unplaced)]));
+
+  const placements: Placement[] = [];
+  const problems: Problem[] = [];
+  const freeVmids = [...inputs.placementFacts.vmids.free];
+  for (const unplaced of unplacedMachines) {
+    const location = locations.get(unplaced) ?? [];
+    const vmid = unplaced.machine.entry.vmid ?? freeVmids.shift();
+    if (Array.isArray(location)) problems.push(...location);
+    else if (vmid !== undefined) placements.push({ ...unplaced, ...location, vmid });
+  }
+  return { placements, problems };
+}

@@ -1,0 +1,87 @@
+import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { MachineRecord } from '../../machines/record';
+import type { GuestSystem } from '../../machines/system';
+import type { Machine, Role } from '../../spec/model';
+import type { ObservedMachine } from '../observe/discovery';
+import type { Placement } from '../diff/placement/placement';
+import type { PlannedMachine } from './plan';
+
+interface DesiredMachineBase {
+  machine: Machine;
+  system: GuestSystem;
+  /** The record that the spec asks for. */
+  record: MachineRecord;
+}
+
+export type NewMachine = DesiredMachineBase & { placement: Placement; existing?: undefined };
+export type MatchedMachine = DesiredMachineBase & {
+  existing: ObservedMachine;
+  placement?: undefined;
+};
+
+/** A machine of the spec, with the guest that it is or the place that it will get. */
+export type DesiredMachine = NewMachine | MatchedMachine;
+
+/** All that the steps of one plan have in common. */
+export interface ClusterScope {
+  cluster: PlannedCluster;
+  distribution: Distribution;
+  desiredMachines: DesiredMachine[];
+  /** The machines that the spec no longer has, and those that are replaced. */
+  toRemove: ObservedMachine[];
+  /**
+   * The control plane that the others join through. It starts the cluster if none has.
+   * Absent when the machines join a cluster that was made elsewhere.
+   */
+  joinTarget?: DesiredMachine;
+  /** The storages that keep disks as files. */
+  fileStorages: ReadonlySet<string>;
+}
+
+export function stageOf(desired: DesiredMachine): MachineRecord['stage'] {
+  return desired.existing?.record.stage ?? 'created';
+}
+
+/** The other leavers serve on until the machines that take over their work are there. */
+export function leavesEarly({ isReplaced, running, record }: ObservedMachine): boolean {
+  return isReplaced || !running || record.leaving === true;
+}
+
+export function joinsAtBoot({ system }: DesiredMachine): boolean {
+  return system.type === 'vm' && system.joinsAtBoot === true;
+}
+
+export function holdsSecrets({ system }: DesiredMachine): boolean {
+  return system.type === 'vm' && system.holdsSecrets === true;
+}
+
+export function inRole<M extends { machine: Machine }>(
+  { desiredMachines }: { desiredMachines: M[] },
+  role: Role,
+): M[] {
+  return desiredMachines.filter((desired) => desired.machine.role === role);
+}
+
+/** Undefined for a machine that has yet to get one from DHCP. */
+export function knownAddress(desired: DesiredMachine): string | undefined {
+  return desired.existing?.record.address ?? desired.record.address;
+}
+
+export function hostOf(desired: DesiredMachine): string {
+  return desired.existing ? desired.existing.ref.host : desired.placement.host.name;
+}
+
+/** "VM 120" or "container 120". */
+export function guestLabel({ settings, vmid }: MachineRecord): string {
+  return `${settings.type === 'vm' ? 'VM' : 'Container'} ${vmid}`;
+}
+
+export function plannedMachine(
+  record: MachineRecord,
+  host: string,
+  action: PlannedMachine['action'],
+): PlannedMachine {
+  const { name, pool, role, vmid, address } = record;
+  const { type, cpu, memoryMiB, diskGiB, storage } = record.settings;
+  return { name, pool, role, type, action, host, vmid, address, cpu, memoryMiB, diskGiB, storage };
+}

@@ -1,0 +1,102 @@
+import type { MachineRecord } from '../../machines/record';
+import type { SetupDocument } from '../../services/networkNeeds';
+import type { Problem, Role } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import type { StepKey } from './stepKey';
+import type { ClusterIdentity } from '../observe/discovery';
+import type { RunContext } from '../run/context';
+import type { Claim } from './addressClaims';
+
+export interface Change {
+  action: 'create' | 'update' | 'delete';
+  /** A machine's name, or a thing such as `addon/flannel` or `storage/local`. */
+  target: string;
+  summary: string;
+  /** What an update costs a machine that is in use. */
+  effect?: 'live' | 'restart';
+}
+
+export interface Step {
+  key: StepKey;
+  title: string;
+  /** Absent for a step that serves the whole cluster. */
+  machine?: string;
+  /** The steps that must be in the plan, and done first. */
+  needs?: StepKey[];
+  /** The steps that are done first if they are in the plan. */
+  after?: StepKey[];
+  /** Steps with the same queue run at most `width` at a time. */
+  queue?: { name: string; width: number };
+  run(context: RunContext, activity: Activity): Promise<void>;
+}
+
+/** Part of a plan: what the user is told, and the steps that do it. */
+export interface Work {
+  changes: Change[];
+  steps: Step[];
+}
+
+export interface PlannedMachine {
+  name: string;
+  pool: string;
+  role: Role;
+  action: Change['action'] | 'keep';
+  host: string;
+  vmid: number;
+  type: 'vm' | 'lxc';
+  /** Absent until DHCP has given it one. */
+  address?: string;
+  cpu: number;
+  memoryMiB: number;
+  diskGiB: number;
+  storage: string;
+}
+
+/** The cluster as a plan saw it. */
+export interface PlanSnapshot {
+  identity: ClusterIdentity;
+  /** By VMID, the digest of each machine's record. */
+  records: ReadonlyMap<number, string>;
+  /** Where the spec keeps its files, and so its lock. */
+  fileStorage?: string;
+  /** The addresses that the plan takes, which must still be free when it is run. */
+  claims?: Claim[];
+}
+
+/** Data that goes with a machine, and that Slipway did not put there. */
+export interface DataLoss {
+  machine: string;
+  kind: 'disk' | 'volume';
+  /** The disk's volume ID, or the PersistentVolume's name. */
+  name: string;
+  summary: string;
+}
+
+export interface Plan extends Work {
+  cluster: string;
+  /** Of the Proxmox that it was made for. */
+  endpoint?: string;
+  /** With any, the plan runs only with the consent to delete data. */
+  dataLoss?: DataLoss[];
+  /** The machines that the command was meant for and cannot reach, each as a sentence. */
+  skipped?: string[];
+  /** The running machines on which its steps will log in. */
+  logins?: MachineRecord[];
+  /** With an error among them, the plan has no changes and no steps. */
+  problems: Problem[];
+  /** What the user must do or know beside the changes. Plain text, some of several lines. */
+  notes: string[];
+  /** What the user's own servers need beforehand. A plan with errors has it too. */
+  setup?: SetupDocument[];
+  machines: PlannedMachine[];
+  /** Run after a failure or a cancellation, to take away what must not stay. */
+  cleanup?: Step[];
+  snapshot?: PlanSnapshot;
+}
+
+export function combine(parts: Work[]): Work {
+  return {
+    changes: parts.flatMap((part) => part.changes),
+    steps: parts.flatMap((part) => part.steps),
+  };
+}

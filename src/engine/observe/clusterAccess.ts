@@ -1,0 +1,77 @@
+/** Finds a running cluster from Proxmox alone, and fetches its credentials. */
+import { apiUrl } from '../../distributions/endpoint';
+import { distributionCalled } from '../../distributions/registry';
+import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
+import type { MachineRecord } from '../../machines/record';
+import { listResources } from '../../proxmox/cluster';
+import type { Activity } from '../../support/activity';
+import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import type { GuestLinks } from '../connections/guestLinks';
+import { Discovery, type ClusterIdentity, type ObservedMachine } from './discovery';
+import type { Session } from '../../machines/access/session';
+
+export async function discoverCluster(
+  { client }: Session,
+  cluster: ClusterIdentity,
+  signal: AbortSignal | undefined,
+): Promise<Discovery> {
+  const discovery = new Discovery(client, cluster, await listResources(client, signal), signal);
+  await discovery.readLikely();
+  return discovery;
+}
+
+/** The URL that users call, from the record of a control plane. */
+export function serverOf(record: MachineRecord): string | undefined {
+  const { joins, apiHostname, apiAddress } = record.cluster;
+  const host = apiHostname ?? apiAddress ?? record.address;
+  return joins ?? (host && apiUrl(host));
+}
+
+export interface FetchedAccess {
+  /** Aimed at the control plane that gave it. */
+  access: ClusterAccess;
+  record: MachineRecord;
+}
+
+/** Asks the running control planes in turn, until one answers. */
+export async function fetchAccess(
+  links: GuestLinks,
+  cluster: string,
+  machines: ObservedMachine[],
+  activity: Activity,
+): Promise<FetchedAccess> {
+  const foreign = machines[0]?.record.cluster.joins;
+  if (foreign) {
+    throw new SlipwayError(
+      `The machines of ${cluster} joined ${foreign}, to which Slipway has no login.`,
+      {
+        hint: "Use that cluster's own kubeconfig.",
+      },
+    );
+  }
+  const members = machines.filter(({ record, running }) => {
+    return record.role === 'control-plane' && record.stage !== 'created' && running;
+  });
+  const failures: string[] = [];
+  for (const { record } of members) {
+    const distribution = distributionCalled(record.cluster.distribution);
+    try {
+      activity.status(`Reading the kubeconfig from ${record.name}`);
+      return { access: await links.access(distribution, record, activity), record };
+    } catch (error) {
+      throwIfCancelled(activity.signal);
+      failures.push(`${record.name}: ${describeError(error)}`);
+    }
+  }
+  if (failures.length > 0) {
+    throw new SlipwayError(`No control plane of ${cluster} gave its kubeconfig.`, {
+      evidence: failures.join('\n'),
+      hint: 'Check that this computer reaches them by SSH, with the key that made the cluster.',
+    });
+  }
+  const fault =
+    machines.length === 0
+      ? `There is no cluster ${cluster} on this Proxmox.`
+      : `${cluster} has no running control plane.`;
+  throw new SlipwayError(fault, { hint: 'Apply its spec first.' });
+}

@@ -1,0 +1,86 @@
+/** A volume's disk belongs to a VMID that no guest has, so deleting a VM never takes it along. */
+import type { VolumeDisk } from '../../addons/csi/objects';
+import type { ProxmoxClient } from '../../proxmox/client';
+import type { Resources, Storage } from '../../proxmox/cluster';
+import { apiPath } from '../../proxmox/request';
+import { hasVolume } from '../../proxmox/storage';
+import { runWrite } from '../../proxmox/write';
+import type { ClusterSpec } from '../../spec/model';
+import { GIB } from '../../support/format';
+import { listFiles, type UnlistedStorage } from './files';
+import { holdsFiles } from '../diff/placement/storageChoice';
+
+export interface FoundDisk extends VolumeDisk {
+  /** A host through which its storage can be reached. */
+  seenOn: string;
+}
+
+/**
+ * Names have no underscore, so it keeps the volumes of "a" and "a-b" apart. The ending matters
+ * too: the plugin finds an attached disk by substring, and would take "data2" for "data".
+ */
+function diskName(vmid: number, cluster: string, volume: string): string {
+  return `vm-${vmid}-${cluster}_pv-${volume}_disk`;
+}
+
+export function plannedDisk(
+  { name: cluster, proxmox }: ClusterSpec,
+  name: string,
+  storage: Storage,
+  sizeGiB: number,
+): FoundDisk {
+  const { volumeVmid } = proxmox;
+  const disk = diskName(volumeVmid, cluster, name);
+  const volid = `${storage.name}:${holdsFiles(storage) ? `${volumeVmid}/${disk}.raw` : disk}`;
+  return {
+    name,
+    storage: storage.name,
+    host: storage.shared ? undefined : storage.host,
+    seenOn: storage.host,
+    volid,
+    sizeGiB,
+  };
+}
+
+export async function findDisks(
+  client: ProxmoxClient,
+  resources: Resources,
+  cluster: string,
+  signal: AbortSignal | undefined,
+  unlisted?: UnlistedStorage[],
+): Promise<FoundDisk[]> {
+  const pattern = new RegExp(
+    `^([^:]+):(?:\\d+/)?vm-\\d+-${cluster}_pv-([a-z0-9-]+)_disk(?:\\.raw)?$`,
+  );
+  const files = await listFiles(client, resources, 'images', signal, unlisted);
+  const disks = files.flatMap(({ volid, host, isShared, sizeBytes }) => {
+    const [, storage, name] = pattern.exec(volid) ?? [];
+    if (!storage || !name) return [];
+    return {
+      name,
+      storage,
+      host: isShared ? undefined : host,
+      seenOn: host,
+      volid,
+      sizeGiB: Math.floor(sizeBytes / GIB),
+    };
+  });
+  return disks.sort((a, b) => a.name.localeCompare(b.name));
+}
+
+export async function allocateDisk(
+  client: ProxmoxClient,
+  disk: FoundDisk,
+  vmid: number,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const { seenOn, storage, volid, sizeGiB } = disk;
+  const exists = (): Promise<boolean> => hasVolume(client, seenOn, volid, signal);
+  if (await exists()) return;
+  const params = { vmid, filename: volid.split(/[:/]/).at(-1), size: `${sizeGiB}G`, format: 'raw' };
+  const send = async (): Promise<void> => {
+    // The reply is the volume's ID, not a task to wait for.
+    await client.post(apiPath`/nodes/${seenOn}/storage/${storage}/content`, params, signal);
+  };
+  await runWrite(client, { send, tookEffect: exists }, { signal });
+}

@@ -1,0 +1,177 @@
+import { accountOf, mayManageAccounts, removeAccount } from '../../addons/csi/account';
+import { CSI_ADDON } from '../../addons/csi/plugin';
+import { distributionCalled } from '../../distributions/registry';
+import { attachedBootIso } from '../../machines/bootIso';
+import { hostFiles } from '../../machines/container/hostKernel';
+import { clusterTag } from '../../machines/record';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { listInWords } from '../../support/format';
+import type { ObservedMachine } from '../observe/discovery';
+import type { DestroyState } from '../observe/observe';
+import { checkPrivileges, onGuest } from '../model/privileges';
+import { checkConnection, checkSameCluster } from '../checks/sameCluster';
+import { checkUnlocked, toDeleteFiles } from '../checks/existingMachines';
+import { checkVisibility } from '../checks/visibility';
+import { error, hasErrors, warning } from '../problems';
+import { scheduleDestroy } from '../schedule/destroy';
+import { strayIsoWork } from '../steps/files';
+import { hostRelease } from '../steps/hosts';
+import { dataLostWith, recheckVolumesSteps } from '../diff/dataLoss';
+import { checkUnprotected, deletion } from '../steps/deletion';
+import { plannedMachine } from '../model/machines';
+import { refusedPlan } from './apply';
+import { combine, type Plan, type Step, type Work } from '../model/plan';
+
+/** Deleting a member of another cluster's etcd could cost that cluster its quorum. */
+function checkHasLeft({ record, running }: ObservedMachine): Problem[] {
+  const { name, role, stage, cluster } = record;
+  if (!cluster.joins || role !== 'control-plane' || stage === 'created' || !running) return [];
+  const message = `${name} is a control plane of the cluster at ${cluster.joins}, which could lose its quorum. Take it out of that cluster first, then shut it down and destroy again.`;
+  return [error(['join'], message)];
+}
+
+function warnOfLeftovers({ name }: ClusterSpec, state: DestroyState): Problem[] {
+  const { resources, machines, unverified, deletions } = state;
+  const ours = [...machines.map(({ ref }) => ref), ...unverified.map(({ guest }) => guest)].map(
+    ({ vmid }) => vmid,
+  );
+  const others = resources.guests.filter(
+    ({ tags, vmid }) => tags.includes(clusterTag(name)) && !ours.includes(vmid),
+  );
+  const problems = others.map(({ vmid, host }) => {
+    return warning(
+      ['name'],
+      `Guest ${vmid} on ${host} has this cluster's tag, but no record that makes it ours. It is left alone.`,
+    );
+  });
+  const hasRun = machines.some(({ record }) => record.stage !== 'created');
+  if (hasRun && !deletions?.localVolumes) {
+    const message =
+      'Kubernetes could not be asked for local volumes. This plan names only those that the machines had when Slipway last stopped them. Any others are deleted too.';
+    problems.push(warning(['name'], message));
+  }
+  if (machines[0]?.record.cluster.datastore === 'url') {
+    problems.push(
+      warning(
+        ['datastore'],
+        "Your database keeps this cluster's data. Empty it before another cluster uses it.",
+      ),
+    );
+  }
+  return problems;
+}
+
+function hostCleanup(
+  cluster: string,
+  { hosts }: DestroyState,
+): { parts: Work[]; problems: Problem[] } {
+  const parts: Work[] = [];
+  const problems: Problem[] = [];
+  for (const [host, ssh] of hosts) {
+    if ('fault' in ssh) {
+      const files = listInWords(Object.values(hostFiles(cluster)));
+      problems.push(warning(['name'], `If ${host} has ${files}, they stay. ${ssh.fault}`));
+    } else if (ssh.kernel !== 'untouched') {
+      parts.push(hostRelease(host, cluster));
+    }
+  }
+  return { parts, problems };
+}
+
+function accountRemoval(
+  { name }: ClusterSpec,
+  { hasCsiAccount, permissions }: DestroyState,
+): Work[] {
+  if (!hasCsiAccount || !mayManageAccounts(permissions)) return [];
+  const { user, role } = accountOf(name);
+  const step: Step = {
+    key: { kind: 'csi-account' },
+    title: `Delete the user ${user}`,
+    run: ({ session }, { signal }) => removeAccount(session.client, name, signal),
+  };
+  const summary = `The CSI plugin's Proxmox user, with its token and the role ${role}`;
+  return [{ changes: [{ action: 'delete', target: `user/${user}`, summary }], steps: [step] }];
+}
+
+function ownConfigRemoval({ machines }: DestroyState): Step[] {
+  const record = machines.find((machine) => machine.record.secretsId)?.record;
+  const ownConfig = record && distributionCalled(record.cluster.distribution).ownConfig;
+  if (!record || !ownConfig) return [];
+  const title = `Remove its context from the ${record.cluster.distribution} client's config`;
+
+  return [
+    {
+      key: { kind: 'remove-client-config' },
+      title,
+      run: ({ links }) => ownConfig.remove(links.workstation, record),
+    },
+  ];
+}
+
+/** Lets the user see that it is the cluster they mean. */
+function describeCluster({ machines }: DestroyState): string[] {
+  const { name, distribution, version, apiAddress } = machines[0]?.record.cluster ?? {};
+  if (!name) return [];
+  const addresses = machines.flatMap(({ record }) => record.address ?? []);
+  const api = apiAddress ? ` Its API is at ${apiAddress}.` : '';
+  const where = addresses.length > 0 ? `, with machines at ${listInWords(addresses)}` : '';
+  return [`${name} is a ${distribution} ${version} cluster${where}.${api}`];
+}
+
+function whatStays(
+  { name }: ClusterSpec,
+  { disks, machines, permissions }: DestroyState,
+): string[] {
+  const notes = disks.map(({ name: volume, volid }) => `The volume ${volume} stays, as ${volid}.`);
+  if (machines.some(({ record }) => record.addons?.[CSI_ADDON])) {
+    notes.push('Disks that the CSI plugin made for claims stay too, under its VMID.');
+    if (!mayManageAccounts(permissions))
+      notes.push(
+        `If Proxmox has the user ${accountOf(name).user}, it stays: this login may not delete it.`,
+      );
+  }
+  return notes;
+}
+
+/** Downloaded images stay: other clusters, and the next one, use them too. */
+export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
+  const cleanup = hostCleanup(spec.name, state);
+  const { machines, strayIsos, permissions } = state;
+  const { pool } = spec.proxmox;
+  const attached = machines.flatMap(({ config }) => attachedBootIso(spec.name, config) ?? []);
+  const needed = [
+    ...machines.flatMap(({ ref }) => onGuest(ref.vmid, pool, ['VM.Allocate', 'VM.PowerMgmt'])),
+    ...toDeleteFiles([...attached, ...strayIsos.map((iso) => iso.volid)]),
+  ];
+  const problems = [
+    ...checkVisibility(state, pool),
+    ...checkSameCluster(spec, machines, 'change'),
+    ...checkConnection(spec, machines),
+    ...checkPrivileges(needed, permissions),
+    ...machines.flatMap(checkUnlocked),
+    ...machines.flatMap(checkUnprotected),
+    ...machines.flatMap(checkHasLeft),
+    ...warnOfLeftovers(spec, state),
+    ...cleanup.problems,
+  ];
+  if (hasErrors(problems)) return refusedPlan(spec.name, problems);
+  const dataLoss = machines.flatMap((machine) => dataLostWith(spec, machine, state.deletions));
+  const rechecks = state.deletions?.localVolumes ? recheckVolumesSteps(machines, dataLoss) : [];
+  const work = combine([
+    ...machines.map((machine) => deletion(spec, machine, state)),
+    strayIsoWork(strayIsos),
+    ...cleanup.parts,
+    ...accountRemoval(spec, state),
+    { changes: [], steps: ownConfigRemoval(state) },
+  ]);
+
+  return {
+    cluster: spec.name,
+    problems,
+    notes: [...describeCluster(state), ...whatStays(spec, state)],
+    dataLoss,
+    machines: machines.map(({ record, ref }) => plannedMachine(record, ref.host, 'delete')),
+    changes: work.changes,
+    steps: scheduleDestroy([...rechecks, ...work.steps]),
+  };
+}

@@ -1,0 +1,88 @@
+/** Adds evidence and the likely cause to the error of a step that failed on a machine. */
+import { descriptors } from '../../../distributions/descriptors';
+import { LostReplyError, ProxmoxError, TaskFailedError } from '../../../proxmox/errors';
+import type { Activity } from '../../../support/activity';
+import { messageOf, SlipwayError } from '../../../support/errors';
+import { listInWords } from '../../../support/format';
+import { lastLines } from '../../../support/lines';
+import { SECOND } from '../../../support/wait';
+import { ToolError } from '../../../tools/program';
+import { discoverCluster } from '../../observe/clusterAccess';
+import type { ClusterIdentity, Discovery } from '../../observe/discovery';
+import type { RunContext } from '../context';
+import { causesOf, type Cause } from './causes';
+import { gatherEvidence, type Evidence } from './evidence';
+
+const DIAGNOSIS_MS = 20 * SECOND;
+const LONGEST_LINE = 400;
+// Logs may hold secrets that this run never read, and so cannot conceal by value.
+const SECRETS = [
+  /\b[a-z0-9]{6}\.[a-z0-9]{16}\b/g,
+  /(?<=:\/\/[^\s:/@]*:)[^\s/]+(?=@)/g,
+  /(?<=(?:password|token|secret)[=:] ?"?)[^\s"&]+/gi,
+];
+
+export function withoutSecrets(text: string): string {
+  const own = descriptors.flatMap(({ secretPatterns = [] }) => secretPatterns);
+  return [...own, ...SECRETS].reduce((rest, pattern) => rest.replace(pattern, '***'), text);
+}
+
+/** These come with the task's log and a remedy already. */
+function isFromProxmox(error: unknown): boolean {
+  return [ProxmoxError, TaskFailedError, LostReplyError].some((kind) => error instanceof kind);
+}
+
+/** The logs may tell of faults that are over, so they count only where the error tells nothing. */
+function likelyCauses(error: unknown, machine: string, { logs, ...facts }: Evidence): Cause[] {
+  const output = error instanceof SlipwayError ? error.evidence : undefined;
+  const own = { text: `${messageOf(error)}\n${output ?? ''}`, isLocal: error instanceof ToolError };
+  if (causesOf(machine, own).length > 0) return causesOf(machine, { ...facts, ...own });
+  const current = logs.filter(({ isPast }) => !isPast).map(({ text }) => text);
+  const told = own.isLocal ? messageOf(error) : own.text;
+  return causesOf(machine, { ...facts, text: [told, ...current].join('\n') });
+}
+
+function explained(error: unknown, machine: string, { logs, ...facts }: Evidence): SlipwayError {
+  const { hint, evidence = '' } = error instanceof SlipwayError ? error : new SlipwayError('');
+  const sections = logs
+    .filter(({ text }) => !evidence.includes(lastLines(text, 3)))
+    .map(({ title, text }) => `--- ${title}\n${withoutSecrets(text)}`)
+    // Cut only at a space, so that no secret is halved before it is concealed.
+    .map((section) => section.replace(new RegExp(`^(.{${LONGEST_LINE}}\\S*) .+$`, 'gm'), '$1 …'));
+  const causes = likelyCauses(error, machine, { logs, ...facts });
+  const named = listInWords(causes.map(({ what }) => what));
+  return new SlipwayError(messageOf(error) + (named && ` Likely cause: ${named}.`), {
+    evidence: [evidence.trimEnd(), ...sections].filter(Boolean).join('\n') || undefined,
+    hint: [...causes.map(({ remedy }) => remedy), hint].filter(Boolean).join(' ') || undefined,
+    cause: error,
+  });
+}
+
+export class Diagnosis {
+  private discovery: Promise<Discovery> | undefined;
+
+  constructor(
+    private readonly context: RunContext,
+    private readonly cluster: ClusterIdentity,
+  ) {}
+
+  /** Never fails, and takes a few seconds at most. */
+  async explain(error: unknown, name: string, activity: Activity): Promise<unknown> {
+    if (isFromProxmox(error)) return error;
+    activity.status('Looking for the cause');
+    const deadline = AbortSignal.timeout(DIAGNOSIS_MS);
+    const signal = AbortSignal.any([deadline, ...(activity.signal ? [activity.signal] : [])]);
+    const evidence = await this.gather(name, signal).catch(() => undefined);
+    return explained(error, name, evidence ?? { logs: [] });
+  }
+
+  private async gather(name: string, signal: AbortSignal): Promise<Evidence | undefined> {
+    const { session, links } = this.context;
+    // Machines that fail together share one look at Proxmox.
+    this.discovery ??= discoverCluster(session, this.cluster, signal).finally(() => {
+      this.discovery = undefined;
+    });
+    const machine = (await this.discovery).machines.find(({ record }) => record.name === name);
+    return machine && gatherEvidence({ session, links, machine, signal });
+  }
+}

@@ -1,0 +1,100 @@
+/** What an upgrade does once for the whole cluster. */
+import type { MachineRecord } from '../../machines/record';
+import { runsKubernetes } from '../../spec/defaults';
+import type { Activity } from '../../support/activity';
+import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
+import type { Step, Work } from '../model/plan';
+import type { RunContext } from '../run/context';
+import { awaitHealthy, reachCluster } from './health';
+import { kubeletVersions, runningVersions } from '../model/versions';
+
+interface ClusterUpgrade {
+  target: string;
+  summary: string;
+  run: Step['run'];
+  edit(record: MachineRecord): Partial<MachineRecord>;
+}
+
+function joinedNodes({ desiredMachines }: ClusterScope): DesiredMachine[] {
+  return desiredMachines.filter(
+    (one) => runsKubernetes(one.machine.role) && stageOf(one) !== 'created',
+  );
+}
+
+function existingOf(desiredMachines: DesiredMachine[]): { record: MachineRecord }[] {
+  return desiredMachines.flatMap((desired) => desired.existing ?? []);
+}
+
+/** After a try that did not end, the nodes may run anything, whatever their records say. */
+function isDue(
+  { desiredMachines }: ClusterScope,
+  oldest: string | undefined,
+  version: string,
+): boolean {
+  const wasBegun = desiredMachines.some(({ existing }) => existing?.record.awaitsUpgrade);
+  return oldest !== undefined && (oldest !== version || wasBegun);
+}
+
+function ofKubernetes(scope: ClusterScope): ClusterUpgrade | undefined {
+  const { joinTarget, cluster, distribution } = scope;
+  const { kubernetesVersion: version } = cluster;
+  const [oldest] = kubeletVersions(existingOf(joinedNodes(scope)));
+  const kubernetes = distribution.lifecycle?.upgrades?.kubernetes;
+  if (!joinTarget || !kubernetes || !version || !isDue(scope, oldest, version)) return undefined;
+  return {
+    target: 'kubernetes',
+    summary: `Upgrade Kubernetes from ${oldest} to ${version}. That restarts it on one node after another`,
+    run: (context, activity) =>
+      kubernetes.upgrade(context.node(joinTarget, activity), version, activity),
+    edit: () => ({ kubeletVersion: version }),
+  };
+}
+
+function byItsOperator(scope: ClusterScope): ClusterUpgrade | undefined {
+  const { cluster, distribution } = scope;
+  const { version, spec } = cluster;
+  const [oldest] = runningVersions(existingOf(joinedNodes(scope)));
+  const { upgrades } = distribution.lifecycle ?? {};
+  if (!upgrades?.byOperator || !isDue(scope, oldest, version)) return undefined;
+  return {
+    target: spec.distribution,
+    summary: `Have the cluster upgrade itself from ${oldest} to ${version}. It restarts one node after another`,
+    run: async (context, activity) =>
+      upgrades.byOperator?.(cluster, await reachCluster(scope, context, activity), activity),
+    edit: (record) => ({ cluster: { ...record.cluster, version } }),
+  };
+}
+
+async function runUpgrade(
+  scope: ClusterScope,
+  upgrade: ClusterUpgrade,
+  context: RunContext,
+  activity: Activity,
+): Promise<void> {
+  await awaitHealthy(scope, scope.desiredMachines, context, activity);
+  if (scope.joinTarget)
+    await context.edit(scope.joinTarget, activity, () => ({ record: { awaitsUpgrade: true } }));
+  await upgrade.run(context, activity);
+  await awaitHealthy(scope, scope.desiredMachines, context, activity);
+  for (const desired of joinedNodes(scope))
+    await context.edit(desired, activity, ({ record }) => ({
+      record: { ...upgrade.edit(record), awaitsUpgrade: undefined },
+    }));
+}
+
+/** An upgrade that the distribution itself takes from node to node. */
+export function clusterUpgradeWork(scope: ClusterScope): Work {
+  const upgrade = ofKubernetes(scope) ?? byItsOperator(scope);
+  if (!upgrade) return { changes: [], steps: [] };
+  const { target, summary } = upgrade;
+  const step: Step = {
+    key: { kind: 'upgrade' },
+    title: `Upgrade ${target}`,
+
+    run: (context, activity) => runUpgrade(scope, upgrade, context, activity),
+  };
+  return {
+    changes: [{ action: 'update', target: `version/${target}`, summary, effect: 'restart' }],
+    steps: [step],
+  };
+}

@@ -1,0 +1,90 @@
+/** Deleting one machine, for a destroy or for a spec that no longer has it. */
+import { attachedBootIso, deleteBootIso } from '../../machines/bootIso';
+import { deleteMachine, findOwned } from '../../machines/power';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { listInWords } from '../../support/format';
+import type { ObservedMachine } from '../observe/discovery';
+import type { ClusterState } from '../observe/observe';
+import { shutDownFromInside } from './shutdown';
+import { error, warning } from '../problems';
+import { diskQueue } from './queues';
+import { removeFirmwareLeftover } from './configDrive';
+import { removalKey } from './stepOf';
+import { dataLostWith, describeDisk, hardwareOfMachine, recheckDisks } from '../diff/dataLoss';
+import { jobsOf } from '../diff/guestJobs';
+import { guestLabel } from '../model/machines';
+import type { Step, Work } from '../model/plan';
+
+export function checkUnprotected({ config, record, ref }: ObservedMachine): Problem[] {
+  if (config.protection !== '1') return [];
+  const message = `${record.name} (${ref.vmid} on ${ref.host}) is protected. Turn that off under its Options in Proxmox.`;
+  return [error(['name'], message)];
+}
+
+/** A user expects a replaced machine to be where it was, so each exception is a warning. */
+export function checkJobsKept(
+  spec: ClusterSpec,
+  machine: ObservedMachine,
+  state: ClusterState,
+): Problem[] {
+  const { lost } = jobsOf(spec, machine, state);
+  if (!machine.isReplaced || lost.length === 0) return [];
+  const message = `The new ${machine.record.name} will not be in ${listInWords(lost, 'or')}. Add it there again afterwards. To keep high availability, this login needs Sys.Audit and Sys.Console on /. To keep replication, it needs VM.Replicate, or Datastore.Allocate on /storage in Proxmox VE 8.`;
+  return [warning(['name'], message)];
+}
+
+function describeDeletion(
+  spec: ClusterSpec,
+  machine: ObservedMachine,
+  state: ClusterState,
+): string {
+  const { ref, record, config } = machine;
+  const hardware = hardwareOfMachine(spec, machine, state.deletions?.diskOwners);
+  const { kept, lost } = jobsOf(spec, machine, state);
+  const disks = [...hardware.ownDisks, ...hardware.addedDisks].map(describeDisk);
+  const clause = (words: string, items: string[]): string[] =>
+    items.length > 0 ? [`${words} ${listInWords(items)}`] : [];
+  const devices = hardware.addedDevices.map((key) => `${key} (${config[key]})`);
+  const deleted = [...disks, ...(config.parent ? ['its snapshots'] : [])];
+  return [
+    [`${guestLabel(record)} on ${ref.host}`, ...clause('with', deleted)].join(', '),
+    ...clause(
+      'keeps',
+      hardware.keptDisks.map(({ volid }) => volid),
+    ),
+    ...clause('loses what was added in Proxmox:', devices),
+    ...clause('stays in', kept),
+    ...clause('leaves', lost),
+  ].join('; ');
+}
+
+export function deletion(spec: ClusterSpec, machine: ObservedMachine, state: ClusterState): Work {
+  const { ref, record } = machine;
+  const planned = dataLostWith(spec, machine, state.deletions);
+  const { purge } = jobsOf(spec, machine, state);
+  const storage = state.resources.storages.find(({ name, host }) => {
+    return name === record.settings.storage && host === ref.host;
+  });
+  const step: Step = {
+    key: removalKey('delete', machine),
+    title: 'Delete it',
+    machine: record.name,
+    queue: storage && diskQueue(storage),
+    async run(context, activity) {
+      const { client } = context.session;
+      const current = await findOwned(client, machine, activity.signal);
+      if (current) {
+        const { keptDisks } = await recheckDisks(client, { spec, planned }, current, activity);
+        await removeFirmwareLeftover(context.links, machine, activity);
+        if (keptDisks.length > 0) await shutDownFromInside(context, current, activity);
+        await deleteMachine(client, current, activity, { purge, keepsDisks: keptDisks.length > 0 });
+      }
+      // Proxmox leaves an attached ISO behind.
+      const last = current ?? machine;
+      const iso = attachedBootIso(record.cluster.name, last.config);
+      if (iso) await deleteBootIso(client, last.ref.host, iso, activity);
+    },
+  };
+  const summary = describeDeletion(spec, machine, state);
+  return { changes: [{ action: 'delete', target: record.name, summary }], steps: [step] };
+}

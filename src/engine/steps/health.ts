@@ -1,0 +1,101 @@
+/** Looks at a running cluster before and after it is disturbed. */
+import { apiUrl } from '../../distributions/endpoint';
+import { KubernetesError, type KubernetesApi } from '../../kubernetes/api';
+import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
+import { retryWhileTransient } from '../../kubernetes/waits';
+import { addressOf, type MachineRecord } from '../../machines/record';
+import { runsKubernetes } from '../../spec/defaults';
+import type { Activity } from '../../support/activity';
+import { MINUTE, NotYet } from '../../support/wait';
+import type { ClusterScope, DesiredMachine } from '../model/machines';
+import type { RunContext } from '../run/context';
+
+/** The API of the seed, which this run may have only just started. */
+export async function reachCluster(
+  scope: ClusterScope,
+  context: RunContext,
+  activity: Activity,
+): Promise<KubernetesApi> {
+  const { joinTarget } = scope;
+  if (joinTarget && !joinTarget.existing?.running)
+    await joinTarget.system.awaitFirstBoot(context.node(joinTarget, activity), activity);
+  return context.api(scope, activity);
+}
+
+/** The records, as they are now, of the members that have been seen working. */
+export function workingRecords(
+  desiredMachines: DesiredMachine[],
+  context: RunContext,
+): MachineRecord[] {
+  const records = desiredMachines.flatMap((desired) => context.findGuest(desired)?.record ?? []);
+  return records.filter(({ stage, role }) => stage === 'ready' && runsKubernetes(role));
+}
+
+/** Asks each control plane at its own address, which covers its etcd. Returns what is wrong. */
+export async function controlPlaneFaults(
+  scope: ClusterScope,
+  controlPlanes: MachineRecord[],
+  context: RunContext,
+  activity: Activity,
+): Promise<string[]> {
+  const access = await context.access(scope, activity);
+  const probes = controlPlanes.map(async (record) => {
+    const api = context.links.api({ ...access, server: apiUrl(addressOf(record)) });
+    try {
+      await api.checkReady(activity.signal);
+      return [];
+    } catch (error) {
+      if (!(error instanceof KubernetesError)) throw error;
+      return [`${record.name}: ${error.message}`];
+    } finally {
+      await api.close();
+    }
+  });
+  return (await Promise.all(probes)).flat();
+}
+
+/** With `cni: none` a node may never be Ready, so there it is enough that its kubelet reports. */
+export function faultOfNode(
+  { cluster }: ClusterScope,
+  name: string,
+  node: KubernetesNode | undefined,
+): string | undefined {
+  const isWell = cluster.spec.network.cni === 'none' ? node?.isAlive : node?.ready;
+  if (isWell) return undefined;
+  return `${name} is ${node ? `not Ready: ${node.condition}` : 'not a node of the cluster'}`;
+}
+
+/** Waits until these members are well. The deadline's evidence names those that are not. */
+export async function awaitHealthy(
+  scope: ClusterScope,
+  desiredMachines: DesiredMachine[],
+  context: RunContext,
+  activity: Activity,
+): Promise<void> {
+  const api = await reachCluster(scope, context, activity);
+  const records = workingRecords(desiredMachines, context);
+  // One that has yet to leave still counts for the quorum.
+  const lingering = scope.toRemove
+    .map(({ record }) => record)
+    .filter(({ name, stage }) => stage === 'ready' && !context.hasRemoved(name));
+  const controlPlanes = [...records, ...lingering].filter(({ role }) => role === 'control-plane');
+  const wait = {
+    what: 'the cluster to be healthy',
+    timeoutMs: 5 * MINUTE,
+    hint: 'No further machine was touched. Mend, replace or remove that one, then apply again.',
+  };
+  let shown: string | undefined;
+  await retryWhileTransient(wait, { ...activity, status: () => {} }, async () => {
+    const faults = await controlPlaneFaults(scope, controlPlanes, context, activity);
+    if (faults.length === 0) {
+      const nodes = await listNodes(api, activity.signal);
+      const nodeOf = (name: string): KubernetesNode | undefined =>
+        nodes.find((node) => node.name === name);
+      faults.push(...records.flatMap(({ name }) => faultOfNode(scope, name, nodeOf(name)) ?? []));
+    }
+    if (faults.length === 0) return undefined;
+    if (faults[0] !== shown) activity.status(`Waiting for a healthy cluster. ${faults[0]}`);
+    shown = faults[0];
+    return new NotYet(faults.join('\n'));
+  });
+}

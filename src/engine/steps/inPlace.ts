@@ -1,0 +1,166 @@
+/** The changes that a machine takes without leaving service. */
+import { setLabelsAndTaints } from '../../kubernetes/labelsAndTaints';
+import { labelNode } from '../../kubernetes/nodes';
+import { awaitNode, retryWhileTransient } from '../../kubernetes/waits';
+import { growRootFileSystem } from '../../machines/growRoot';
+import { readOwned } from '../../machines/owned';
+import { shutDownMachine, startMachine } from '../../machines/power';
+import { differencesOf, rootDiskOf } from '../../machines/settings/disk';
+import { taskOptions } from '../../machines/taskOptions';
+import { resizeDisk } from '../../proxmox/guests';
+import type { TaskOptions } from '../../proxmox/tasks';
+import type { Activity } from '../../support/activity';
+import type { ClusterScope, MatchedMachine, DesiredMachine } from '../model/machines';
+import type { Step } from '../model/plan';
+import { shutDownFromInside } from './shutdown';
+import type { RunContext } from '../run/context';
+import { stepOf } from './stepOf';
+import { isInUse, type Alterations } from '../diff/machine';
+import { askApi } from './cordon';
+import { reachCluster } from './health';
+
+const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
+
+/** Compares again, since the plan may be old. */
+export function writeSettings(
+  desired: MatchedMachine,
+  which: 'all' | 'live',
+  context: RunContext,
+  activity: Activity,
+): Promise<void> {
+  const { cpu, cpuType, memoryMiB } = desired.record.settings;
+  return context.edit(desired, activity, ({ config, record }) => {
+    const differences = differencesOf(config, desired.record);
+    const written = differences.filter(({ needsRestart }) => which === 'all' || !needsRestart);
+    const params = Object.fromEntries(written.flatMap(({ params }) => Object.entries(params)));
+    if (written.length < differences.length) return { params };
+    return { params, record: { settings: { ...record.settings, cpu, cpuType, memoryMiB } } };
+  });
+}
+
+function updateConfigStep({ desired, settings, settingsForRestart }: Alterations): Step {
+  return stepOf(desired, 'update-config', 'Change its settings', {}, async (context, activity) => {
+    const which = settingsForRestart.length > 0 ? 'live' : 'all';
+    if (isInUse(desired)) return writeSettings(desired, which, context, activity);
+    // Off first, so that settings never look as if they were in force. A later step starts it.
+    if (settings.some(({ needsRestart }) => needsRestart)) {
+      await shutDownFromInside(context, context.guest(desired), activity);
+      await shutDownMachine(context.session.client, context.guest(desired), activity);
+    }
+    await writeSettings(desired, 'all', context, activity);
+  });
+}
+
+/** Proxmox only logs it when a container's file system does not follow its disk. */
+function resizeOptions(name: string, activity: Activity): TaskOptions {
+  const onLog = (line: string): void => {
+    activity.log(line);
+    if (line.includes("Failed to update the container's filesystem"))
+      activity.warn(
+        `The disk of ${name} grew, but you must grow its file system yourself: ${line}`,
+      );
+  };
+  return { ...taskOptions(activity), onLog };
+}
+
+function growStep({ desired, growsAtBoot }: Alterations): Step {
+  const { diskGiB } = desired.record.settings;
+  return stepOf(
+    desired,
+    'grow-disk',
+    'Grow its disk',
+    { after: ['update-config', 'boot', 'rejoin'] },
+    async (context, activity) => {
+      const { client } = context.session;
+      const { ref, config, record } = await readOwned(
+        client,
+        context.guest(desired),
+        activity.signal,
+      );
+      const disk = rootDiskOf(config);
+      if (disk && disk.sizeGiB < diskGiB)
+        await resizeDisk(client, ref, disk.slot, diskGiB, resizeOptions(record.name, activity));
+      // Proxmox grows a container's file system itself.
+      if (desired.system.type === 'vm' && !growsAtBoot)
+        await growRootFileSystem(context.node(desired, activity).shell, activity);
+      await context.edit(desired, activity, ({ record: { settings, unfinished = [] } }) => {
+        const reboot = growsAtBoot && { unfinished: [...unfinished, 'reboot' as const] };
+        return { record: { settings: { ...settings, diskGiB }, ...reboot } };
+      });
+    },
+  );
+}
+
+export async function applyLabelsAndTaints(
+  scope: ClusterScope,
+  { machine }: DesiredMachine,
+  context: RunContext,
+  activity: Activity,
+): Promise<void> {
+  const api = await context.api(scope, activity);
+  const labelsAndTaints = { ...machine.entry.settings, cluster: scope.cluster.spec.name };
+  const wait = {
+    what: `the API to take the labels and taints of ${machine.name}`,
+    hint: 'Check the cluster with `slipway status`, then apply again.',
+  };
+  await retryWhileTransient(wait, activity, () =>
+    setLabelsAndTaints(api, machine.name, labelsAndTaints, activity.signal),
+  );
+}
+
+function labelStep(scope: ClusterScope, { desired }: Alterations): Step {
+  return stepOf(
+    desired,
+    'label-node',
+    'Set its labels and taints',
+    { after: ['rejoin'] },
+    async (context, activity) => {
+      await reachCluster(scope, context, activity);
+      await applyLabelsAndTaints(scope, desired, context, activity);
+      const { node } = desired.record.digests;
+      await context.edit(desired, activity, ({ record }) => ({
+        record: { digests: { ...record.digests, node } },
+      }));
+    },
+  );
+}
+
+/** Kubernetes has deleted the pods of a Node that is gone, so there is nothing to drain. */
+function rejoinStep(scope: ClusterScope, { desired }: Alterations): Step {
+  const isControlPlane = desired.machine.role === 'control-plane';
+  const title = 'Restart it, so that it registers again';
+  const step = stepOf(
+    desired,
+    'rejoin',
+    title,
+    { after: ['update-config'] },
+    async (context, activity) => {
+      const { client } = context.session;
+      const api = await reachCluster(scope, context, activity);
+      await shutDownFromInside(context, context.guest(desired), activity);
+      await shutDownMachine(client, context.guest(desired), activity);
+      await startMachine(client, context.guest(desired), activity);
+      await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
+      const state = scope.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
+      const { name, labels } = await awaitNode(api, desired.machine.name, state, activity);
+      // A kubelet may not give its own Node this label.
+      if (isControlPlane && !(ROLE_LABEL in labels)) {
+        const label = (): Promise<void> =>
+          labelNode(api, name, { [ROLE_LABEL]: '' }, activity.signal);
+        await askApi(`label ${name}`, activity, label);
+      }
+    },
+  );
+  if (isControlPlane) step.queue = { name: 'rejoining control planes', width: 1 };
+  return step;
+}
+
+export function inPlaceSteps(scope: ClusterScope, alterations: Alterations): Step[] {
+  const steps = [
+    alterations.settings.length > 0 && updateConfigStep(alterations),
+    alterations.growsDisk && growStep(alterations),
+    alterations.rejoins && rejoinStep(scope, alterations),
+    alterations.labelsAndTaints && labelStep(scope, alterations),
+  ];
+  return steps.flatMap((step) => step || []);
+}

@@ -1,0 +1,110 @@
+/** Clears out what a cluster still holds of machines that were deleted behind our back. */
+import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
+import { retryWhileTransient } from '../../kubernetes/waits';
+import { runsKubernetes } from '../../spec/defaults';
+import type { Activity } from '../../support/activity';
+import { listInWords } from '../../support/format';
+import { MINUTE, NotYet } from '../../support/wait';
+import { inRole, stageOf, type ClusterScope } from '../model/machines';
+import type { Change, Step, Work } from '../model/plan';
+import type { RunContext } from '../run/context';
+import { removeNode } from './removeNode';
+import { reachCluster } from './health';
+import { isQuorum, timeoutFor } from './quorum';
+
+function namesOfMachines({ desiredMachines, toRemove }: ClusterScope): string[] {
+  const existing = desiredMachines.flatMap((desired) => desired.existing ?? []);
+  return [...existing, ...toRemove].map(({ record }) => record.name);
+}
+
+/** Those that another control plane's record names, and that Proxmox does not have. */
+export function lostControlPlanes(scope: ClusterScope): string[] {
+  const joined = scope.desiredMachines.filter((desired) => stageOf(desired) !== 'created');
+  const peers = joined.flatMap((desired) => desired.existing?.record.peers ?? []);
+  const present = namesOfMachines(scope);
+  return [...new Set(peers)].filter((name) => !present.includes(name));
+}
+
+async function requireApi(
+  scope: ClusterScope,
+  context: RunContext,
+  activity: Activity,
+): Promise<void> {
+  const api = await reachCluster(scope, context, activity);
+  const lost = lostControlPlanes(scope);
+  const left = inRole(scope, 'control-plane').filter(({ existing }) => existing);
+  const wait = { what: `the Kubernetes API at ${api.server}`, hint: 'Check the control planes.' };
+  // Only the API can tell: the others may never have joined, or a backup may have been restored.
+  const doubt = !isQuorum(scope, left.length, left.length + lost.length) && {
+    timeoutMs: timeoutFor({ ...scope, desiredMachines: left }),
+    hint: `Without ${listInWords(lost)}, etcd has lost its quorum, and no new machine can join. Restore those machines and adopt them, or restore a backup of the cluster.`,
+  };
+  await retryWhileTransient({ ...wait, ...doubt }, activity, () => api.checkReady(activity.signal));
+}
+
+/** A node that still reports has a machine, even if Proxmox does not show it as ours. */
+async function awaitSilentNodes(
+  scope: ClusterScope,
+  context: RunContext,
+  activity: Activity,
+): Promise<string[]> {
+  const api = await context.api(scope, activity);
+  const present = namesOfMachines(scope);
+  const wanted = scope.desiredMachines.map(({ machine }) => machine.name);
+  const wait = {
+    what: 'the nodes of machines that are gone to fall silent',
+    timeoutMs: 2 * MINUTE,
+    hint: 'If that machine was restored under another VMID, adopt it. Otherwise stop it, then apply again.',
+  };
+  return retryWhileTransient(wait, activity, async () => {
+    const orphans = (await listNodes(api, activity.signal)).filter(({ name, owner }) => {
+      const isOurs = owner === scope.cluster.spec.name || wanted.includes(name);
+      return isOurs && !present.includes(name);
+    });
+    const alive = orphans.find(({ isAlive }) => isAlive);
+    if (alive) return new NotYet(`${alive.name} still reports to the cluster.`);
+    return orphans.map(({ name }) => name);
+  });
+}
+
+/** The Nodes of machines that Proxmox does not have, and that the spec does not ask for again. */
+function abandonedNodes(scope: ClusterScope, nodes: KubernetesNode[]): string[] {
+  const known = [
+    ...namesOfMachines(scope),
+    ...scope.desiredMachines.map((one) => one.machine.name),
+  ];
+  return nodes
+    .filter(({ name, owner, isAlive }) => {
+      return owner === scope.cluster.spec.name && !isAlive && !known.includes(name);
+    })
+    .map(({ name }) => name);
+}
+
+export function clearingWork(scope: ClusterScope, nodes: KubernetesNode[] = []): Work {
+  const { desiredMachines, toRemove, joinTarget } = scope;
+  const lost = lostControlPlanes(scope);
+  const abandoned = abandonedNodes(scope, nodes).filter((name) => !lost.includes(name));
+  const addsNode = desiredMachines.some((one) => !one.existing && runsKubernetes(one.machine.role));
+  const isInitialized = joinTarget !== undefined && stageOf(joinTarget) !== 'created';
+  if (!isInitialized || !(addsNode || lost.length + abandoned.length + toRemove.length > 0))
+    return { changes: [], steps: [] };
+
+  const step: Step = {
+    key: { kind: 'remove-lost-nodes' },
+    title: 'Clear out nodes whose machines are gone',
+    async run(context, activity) {
+      await requireApi(scope, context, activity);
+      const orphans = await awaitSilentNodes(scope, context, activity);
+      for (const name of new Set([...lost, ...orphans])) {
+        activity.log(`Clearing out ${name}`);
+        await removeNode(scope, { name, isControlPlane: lost.includes(name) }, context, activity);
+      }
+    },
+  };
+  const changes = [...lost, ...abandoned].map((name): Change => {
+    const role = lost.includes(name) ? 'control plane' : 'worker';
+    const summary = `What the cluster still holds of a ${role} that Proxmox does not have`;
+    return { action: 'delete', target: `node/${name}`, summary };
+  });
+  return { changes, steps: [step] };
+}

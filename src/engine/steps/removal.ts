@@ -1,0 +1,163 @@
+/** Machines that the spec no longer has, or that are replaced. Deleting comes last. */
+import { editOwned, readOwned } from '../../machines/owned';
+import { serviceFor } from '../../services/registry';
+import { runsKubernetes } from '../../spec/defaults';
+import type { Activity } from '../../support/activity';
+import type { ObservedMachine } from '../observe/discovery';
+import type { ClusterState } from '../observe/observe';
+import { dataLostWith, recheckDisks, recheckVolumes } from '../diff/dataLoss';
+import { deletion } from './deletion';
+import { leavesEarly, stageOf, type ClusterScope } from '../model/machines';
+import { combine, type Step, type Work } from '../model/plan';
+import type { RunContext } from '../run/context';
+import { removeBackendsStep } from './services';
+import { removalKey } from './stepOf';
+import { cordon, drain } from './cordon';
+import { removeNode } from './removeNode';
+import { controlPlaneFaults, reachCluster } from './health';
+import { hostReleaseWork } from './hostCleanup';
+import { isJoinedControlPlane, requireQuorumWithout } from './quorum';
+import { replacementWork } from './replacement';
+
+/** Add-ons that were installed through a control plane stay installed without it. */
+async function handOverAddons(
+  { joinTarget }: ClusterScope,
+  installed: Record<string, string>,
+  context: RunContext,
+  activity: Activity,
+): Promise<void> {
+  if (!joinTarget || Object.keys(installed).length === 0) return;
+  await context.edit(joinTarget, activity, ({ record }) => ({
+    record: { addons: { ...installed, ...record.addons } },
+  }));
+}
+
+interface RemovalRequest {
+  removed: ObservedMachine;
+  /** Those that leave after it. */
+  later: ObservedMachine[];
+  wantedAddons: string[];
+  state: ClusterState;
+}
+
+function removeNodeStep(
+  scope: ClusterScope,
+  { removed, later, wantedAddons, state }: RemovalRequest,
+): Step {
+  const { record, running } = removed;
+  const { name } = record;
+  const { spec } = scope.cluster;
+  const planned = dataLostWith(spec, removed, state.deletions);
+  const run: Step['run'] = async (context, activity) => {
+    if (context.hasRemoved(name)) return;
+    const api = await reachCluster(scope, context, activity);
+    const { client } = context.session;
+    const current = await readOwned(client, removed, activity.signal);
+    await recheckDisks(client, { spec, planned }, current, activity);
+    await recheckVolumes(api, removed, planned, activity);
+    if (!record.leaving) {
+      if (isJoinedControlPlane(removed)) {
+        const others = later
+          .filter((other) => isJoinedControlPlane(other) && !context.hasRemoved(other.record.name))
+          .map((other) => other.record);
+        await requireQuorumWithout(scope, { name, later: others }, context, activity);
+      }
+      // Pods must not move to a worker that goes next.
+      const workers = later.filter((other) => other.record.role === 'worker');
+      for (const guest of [removed, ...workers]) await cordon(api, guest, context, activity);
+      if (running) await drain(api, name, activity);
+      // A claim may have been bound just before the cordon.
+      await recheckVolumes(api, removed, planned, activity);
+      // Up to here, putting the machine back into the spec keeps it.
+      const mark = { record: { leaving: true } };
+      await editOwned(client, removed, () => mark, activity.signal);
+    }
+    const addons = Object.entries(record.addons ?? {}).filter(([key]) =>
+      wantedAddons.includes(key),
+    );
+    await handOverAddons(scope, Object.fromEntries(addons), context, activity);
+    const isControlPlane = record.role === 'control-plane';
+    const nodeRemoval = { name, isControlPlane, running: running ? removed : undefined };
+    await removeNode(scope, nodeRemoval, context, activity);
+  };
+  return {
+    key: removalKey('remove-node', removed),
+    title: 'Drain it and take it out of the cluster',
+    machine: name,
+
+    run,
+  };
+}
+
+/** A control plane that is down leaves at once: it would block every join and endanger every restart. */
+function removeIfUnhealthyStep(scope: ClusterScope, request: RemovalRequest): Step {
+  const removal = removeNodeStep(scope, request);
+  return {
+    ...removal,
+    key: removalKey('remove-if-unhealthy', request.removed),
+    title: 'See whether it still works',
+    async run(context, activity) {
+      const faults = await controlPlaneFaults(scope, [request.removed.record], context, activity);
+      if (faults.length === 0) return;
+      activity.log(faults.join('\n'));
+      await removal.run(context, activity);
+    },
+  };
+}
+
+/** One node at a time: those that are off or replaced, then workers, then control planes. */
+export function inRemovalOrder({ toRemove, joinTarget }: ClusterScope): ObservedMachine[] {
+  if (!joinTarget || stageOf(joinTarget) === 'created') return [];
+  const rank = (removed: ObservedMachine): number => {
+    if (leavesEarly(removed)) return Number(removed.running);
+    return removed.record.role === 'worker' ? 2 : 3;
+  };
+  return toRemove
+    .filter(({ record }) => runsKubernetes(record.role))
+    .sort((a, b) => rank(a) - rank(b));
+}
+
+/** The machines that a balancer or a database serves until they have left. */
+export function servedUntilRemoved({ toRemove, distribution }: ClusterScope): ObservedMachine[] {
+  const servesWorkers = distribution.networkServices?.balancesWorkers;
+  return toRemove.filter(
+    (one) => !leavesEarly(one) && (servesWorkers || one.record.role !== 'worker'),
+  );
+}
+
+export function removalWork(
+  scope: ClusterScope,
+  state: ClusterState,
+  wantedAddons: string[],
+): Work {
+  const nodes = inRemovalOrder(scope);
+  const controlPlanes = nodes.filter((one) => !leavesEarly(one) && isJoinedControlPlane(one));
+  const healthChecks = controlPlanes.map((removed) => {
+    const later = controlPlanes.filter((other) => other !== removed);
+    return removeIfUnhealthyStep(scope, { removed, later, wantedAddons, state });
+  });
+  const removals = nodes.map((removed, index) =>
+    removeNodeStep(scope, { removed, later: nodes.slice(index + 1), wantedAddons, state }),
+  );
+  const losesBackends = servedUntilRemoved(scope).length > 0;
+  const backendRemovals = scope.desiredMachines.flatMap((desired) => {
+    const service = serviceFor(desired.machine.role);
+    return service && losesBackends ? removeBackendsStep(scope, desired, service) : [];
+  });
+  const deletions = scope.toRemove.map((removed) => {
+    const replaced =
+      removed.record.stage === 'created' ? 'never joined, and is replaced' : 'is replaced';
+    const reason = removed.isReplaced ? replaced : 'is no longer in the spec';
+    const { changes, steps } = deletion(scope.cluster.spec, removed, state);
+    return {
+      changes: changes.map((change) => ({ ...change, summary: `${change.summary}. It ${reason}` })),
+      steps,
+    };
+  });
+  return combine([
+    { changes: [], steps: [...healthChecks, ...removals, ...backendRemovals] },
+    ...deletions,
+    replacementWork(scope, state),
+    hostReleaseWork(scope),
+  ]);
+}

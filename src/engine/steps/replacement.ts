@@ -1,0 +1,161 @@
+/**
+ * A replaced machine's record goes with its guest. Until its successor is ready, another machine's
+ * record holds its identity and its jobs, so that a run that fails in between can be resumed.
+ */
+import { editOwned, type OwnedState, type GuestEdit } from '../../machines/owned';
+import type { Replacement } from '../../machines/record';
+import { taskOptions } from '../../machines/taskOptions';
+import { ProxmoxError } from '../../proxmox/errors';
+import {
+  addHaResource,
+  addReplicationJob,
+  removeHaResource,
+  removeReplicationJob,
+} from '../../proxmox/jobs';
+import type { Activity } from '../../support/activity';
+import { messageOf } from '../../support/errors';
+import type { ObservedMachine } from '../observe/discovery';
+import type { ClusterState } from '../observe/observe';
+import { jobsOf } from '../diff/guestJobs';
+import type { ClusterScope, DesiredMachine } from '../model/machines';
+import { combine, type Change, type Step, type Work } from '../model/plan';
+import type { RunContext } from '../run/context';
+import { removalKey, machineKey } from './stepOf';
+
+export function replacementsIn(machines: readonly ObservedMachine[]): Replacement[] {
+  const all = machines.flatMap(({ record }) => record.replacing ?? []);
+  return [...new Map(all.map((replacement) => [replacement.name, replacement])).values()];
+}
+
+function without(name: string, { record }: OwnedState): Replacement[] {
+  return record.replacing?.filter((other) => other.name !== name) ?? [];
+}
+
+function replacementOf(
+  scope: ClusterScope,
+  removed: ObservedMachine,
+  state: ClusterState,
+): Replacement {
+  const { name, pool, vmid, mac, requestedHost, dhcp } = removed.record;
+  const { address, prefix } = dhcp ?? removed.record;
+  const jobs = jobsOf(scope.cluster.spec, removed, state);
+  // An earlier run may have taken the jobs off already.
+  const earlier = replacementsIn(state.machines).find((other) => other.name === name);
+  const ha = jobs.ha ?? earlier?.ha;
+  const listed = [...(earlier?.replication ?? []), ...jobs.replication];
+  const replication = [...new Map(listed.map((job) => [job.id, job])).values()];
+  return { name, pool, vmid, mac, address, prefix, requestedHost, ha, replication };
+}
+
+function recordingStep(
+  removed: ObservedMachine,
+  replacement: Replacement,
+  holder: DesiredMachine | undefined,
+): Step {
+  return {
+    key: removalKey('record-replacement', removed),
+    title: 'Record the replacement',
+    machine: replacement.name,
+    async run(context, activity) {
+      if (holder) {
+        await context.edit(holder, activity, (current) => ({
+          record: { replacing: [...without(replacement.name, current), replacement] },
+        }));
+      }
+      const { client } = context.session;
+      const { ha, replication = [] } = replacement;
+      if (ha?.sid) await removeHaResource(client, ha.sid, taskOptions(activity));
+      for (const { id = '' } of replication)
+        await removeReplicationJob(client, id, taskOptions(activity));
+    },
+  };
+}
+
+async function restoreJobs(
+  { name, ha, replication = [] }: Replacement,
+  vmid: number,
+  { session: { client } }: RunContext,
+  activity: Activity,
+): Promise<void> {
+  // A job that Proxmox refuses, such as a replication to the machine's new host, must not block every later run.
+  const warnOf = (what: string) => (error: unknown) => {
+    if (!(error instanceof ProxmoxError)) throw error;
+    activity.warn(
+      `The new ${name} is not in ${what}. Add it there in Proxmox. ${messageOf(error)}`,
+    );
+  };
+  const renumbered = (id = ''): string => id.replace(/\d+/, String(vmid));
+  for (const job of replication) {
+    const settings = { ...job, id: renumbered(job.id) };
+    await addReplicationJob(client, settings, taskOptions(activity)).catch(
+      warnOf(`the replication job ${job.id}`),
+    );
+  }
+  if (!ha) return;
+  // Any other state would stop the machine that this run has just started.
+  const state = ha.state === 'ignored' ? 'ignored' : 'started';
+  await addHaResource(
+    client,
+    { ...ha, sid: renumbered(ha.sid), state },
+    taskOptions(activity),
+  ).catch(warnOf('high availability'));
+}
+
+function finishingStep(scope: ClusterScope, replacement: Replacement): Step {
+  const { name } = replacement;
+  const successor = scope.desiredMachines.find(({ machine }) => machine.name === name);
+  const kinds = ['create', 'eject', 'ready', 'configure-service'] as const;
+  return {
+    key: { kind: 'finish-replacement', target: name },
+    title: 'Finish the replacement',
+    machine: successor && name,
+    after: successor ? kinds.map((kind) => machineKey(kind, successor)) : [],
+    async run(context, activity) {
+      const vmid = successor && context.guest(successor).ref.vmid;
+      if (vmid) await restoreJobs(replacement, vmid, context, activity);
+      if (vmid && vmid !== replacement.vmid) {
+        activity.warn(
+          `${name} was guest ${replacement.vmid} and is now guest ${vmid}. Correct the backup jobs and HA rules that list it.`,
+        );
+      }
+      const forget = (current: OwnedState): GuestEdit => {
+        const rest = without(name, current);
+        return { record: { replacing: rest.length > 0 ? rest : undefined } };
+      };
+      for (const guest of scope.desiredMachines.flatMap(
+        (desired) => context.findGuest(desired) ?? [],
+      )) {
+        if (guest.record.replacing)
+          await editOwned(context.session.client, guest, forget, activity.signal);
+      }
+    },
+  };
+}
+
+function resumed(replacement: Replacement, scope: ClusterScope): Work {
+  const { name, ha, replication = [] } = replacement;
+  const isWanted = scope.desiredMachines.some(({ machine }) => machine.name === name);
+  const summary =
+    'Put it back into the replication jobs and HA that it was in before it was replaced';
+  const change: Change = { action: 'update', target: name, summary, effect: 'live' };
+  const hasJobs = ha !== undefined || replication.length > 0;
+  const steps = [finishingStep(scope, replacement)];
+  return { changes: isWanted && hasJobs ? [change] : [], steps };
+}
+
+export function replacementWork(scope: ClusterScope, state: ClusterState): Work {
+  const { joinTarget, desiredMachines, toRemove } = scope;
+  const holder = joinTarget?.existing
+    ? joinTarget
+    : desiredMachines.find(({ existing }) => existing);
+  const replaced = toRemove.filter(({ isReplaced }) => isReplaced);
+  const steps = replaced.flatMap((removed) => {
+    const replacement = replacementOf(scope, removed, state);
+    const recording = recordingStep(removed, replacement, holder);
+    return [recording, { ...finishingStep(scope, replacement), needs: [recording.key] }];
+  });
+  const unfinished = replacementsIn(state.machines).filter(
+    ({ name }) => !replaced.some(({ record }) => record.name === name),
+  );
+  return combine([{ changes: [], steps }, ...unfinished.map((one) => resumed(one, scope))]);
+}

@@ -1,0 +1,73 @@
+import { serviceDigest } from '../../services/digest';
+import type { Backends, Peer, Service } from '../../services/service';
+import type { Role } from '../../spec/model';
+import type { ObservedMachine } from '../observe/discovery';
+import { backendsOf } from '../model/backends';
+import { leavesEarly, type ClusterScope, type DesiredMachine } from '../model/machines';
+import type { Step } from '../model/plan';
+import { stepOf } from './stepOf';
+
+function alsoServing(backends: Backends, own: Role, guests: ObservedMachine[]): Backends {
+  const peersIn = (role: Role): Peer[] =>
+    guests.flatMap(({ record: { name, address, ...record } }) =>
+      record.role === role && address ? { name, address } : [],
+    );
+  return {
+    ...backends,
+    siblings: [...backends.siblings, ...peersIn(own)],
+    controlPlanes: [...backends.controlPlanes, ...peersIn('control-plane')],
+  };
+}
+
+function serving(
+  scope: ClusterScope,
+  desired: DesiredMachine,
+  service: Service,
+  lingering: ObservedMachine[],
+): Step['run'] {
+  return async (context, activity) => {
+    const wanted = backendsOf(scope, desired, (other) => context.address(other));
+    const machines = [
+      ...scope.desiredMachines.map(({ machine }) => machine),
+      ...lingering.map(({ record }) => record),
+    ];
+    const needs = scope.distribution.networkServices?.needs(scope.cluster.spec, machines);
+    const backends = { ...alsoServing(wanted, desired.machine.role, lingering), needs };
+    await service.configure(context.node(desired, activity).shell, backends, activity);
+    await context.edit(desired, activity, ({ record }) => ({
+      record: { stage: 'ready', digests: { ...record.digests, service: serviceDigest(backends) } },
+    }));
+  };
+}
+
+/** Sets up a balancer or a database for the spec's control planes, and those that have yet to leave. */
+export function configureServiceStep(
+  scope: ClusterScope,
+  desired: DesiredMachine,
+  service: Service,
+): Step {
+  const lingering = scope.toRemove.filter((removed) => !leavesEarly(removed));
+  const run = serving(scope, desired, service, lingering);
+  return stepOf(
+    desired,
+    'configure-service',
+    `Set up ${service.title}`,
+    { after: ['boot', 'eject'] },
+    run,
+  );
+}
+
+export function removeBackendsStep(
+  scope: ClusterScope,
+  desired: DesiredMachine,
+  service: Service,
+): Step {
+  const run = serving(scope, desired, service, []);
+  return stepOf(
+    desired,
+    'remove-backends',
+    'Stop serving the machines that left',
+    { after: ['configure-service'] },
+    run,
+  );
+}

@@ -1,0 +1,126 @@
+/** Takes one machine out of service, changes it, and sees it well again. */
+import type { KubernetesApi } from '../../kubernetes/api';
+import { findNode, getNode, type KubernetesNode } from '../../kubernetes/nodes';
+import { retryWhileTransient } from '../../kubernetes/waits';
+import type { Activity } from '../../support/activity';
+import { NotYet } from '../../support/wait';
+import type { ClusterScope, DesiredMachine } from '../model/machines';
+import type { Step } from '../model/plan';
+import type { RunContext } from '../run/context';
+import { stepOf } from './stepOf';
+import { isManagedNode, type NodeUpdate } from '../diff/machine';
+import { askApi, cordon, drain, uncordon } from './cordon';
+import { awaitHealthy, controlPlaneFaults, reachCluster } from './health';
+
+export interface UpdateJob extends NodeUpdate {
+  scope: ClusterScope;
+  api: KubernetesApi;
+  context: RunContext;
+  activity: Activity;
+}
+
+/** What is done to each machine while it is out of service. */
+export interface NodeAction {
+  title(node: NodeUpdate): string;
+  run(job: UpdateJob): Promise<void>;
+}
+
+/** A worker that an earlier run left half changed is repaired in its turn, after the control planes. */
+function othersInService({ scope, desired, context }: UpdateJob): DesiredMachine[] {
+  const awaitsRepair = (other: DesiredMachine): boolean =>
+    other.machine.role === 'worker' && context.findGuest(other)?.record.unfinished !== undefined;
+  return scope.desiredMachines.filter((other) => other !== desired && !awaitsRepair(other));
+}
+
+/** A control plane that is down cannot get worse, and the change may be what repairs it. */
+async function isDown({ scope, desired, context, activity }: UpdateJob): Promise<boolean> {
+  if (desired.machine.role !== 'control-plane' || !desired.existing.running) return false;
+  const { record } = context.guest(desired);
+  return (await controlPlaneFaults(scope, [record], context, activity)).length > 0;
+}
+
+/** Returns the node as it was, if the API could tell. */
+async function takeOutOfService(job: UpdateJob): Promise<KubernetesNode | undefined> {
+  const { scope, desired, disruptions, api, context, activity } = job;
+  const { name } = desired.machine;
+  if (await isDown(job)) return undefined;
+  await awaitHealthy(scope, othersInService(job), context, activity);
+  if (!isManagedNode(desired)) return undefined;
+  if (disruptions.includes('reboot') || disruptions.includes('upgrade')) {
+    await cordon(api, context.guest(desired), context, activity);
+    await drain(api, name, activity);
+  }
+  return askApi(`show ${name}`, activity, () => findNode(api, name, activity.signal));
+}
+
+/** A node counts as Ready for a while after it went down, so this waits for a new boot ID. */
+function awaitReturn(job: UpdateJob, before: KubernetesNode | undefined): Promise<void> {
+  const { scope, desired, disruptions, api, activity } = job;
+  const { name } = desired.machine;
+  const { version } = scope.cluster;
+  const { lifecycle } = scope.distribution;
+  const wait = {
+    what: `the node ${name} to come back`,
+    hint: 'No further machine was touched. Look at its console, mend or replace it, then apply again.',
+  };
+  return retryWhileTransient(wait, activity, async () => {
+    const node = await getNode(api, name, activity.signal);
+    const runsVersion = (lifecycle?.upgrades?.releaseOf?.(node) ?? node.version) === version;
+    if (disruptions.includes('upgrade') && !runsVersion)
+      return new NotYet(`It does not report ${version}.`);
+    const isSameBoot = before?.bootId !== undefined && before.bootId === node.bootId;
+    return disruptions.includes('reboot') && isSameBoot
+      ? new NotYet('It has not reported since the reboot.')
+      : undefined;
+  });
+}
+
+async function disrupt(job: UpdateJob, action: NodeAction): Promise<void> {
+  const { scope, desired, disruptions, context, activity } = job;
+  const before = await takeOutOfService(job);
+  // From here on the next run does it all again, even if the spec is put back meanwhile.
+  await context.edit(desired, activity, ({ record }) => ({
+    record: { unfinished: [...new Set([...(record.unfinished ?? []), ...disruptions])] },
+  }));
+  await action.run(job);
+  if (isManagedNode(desired)) await awaitReturn(job, before);
+  await awaitHealthy(scope, [desired, ...othersInService(job)], context, activity);
+}
+
+async function returnToService({
+  desired,
+  disruptions,
+  api,
+  context,
+  activity,
+}: UpdateJob): Promise<void> {
+  if (context.guest(desired).record.unfinished?.includes('cordon'))
+    await uncordon(api, desired.machine.name, activity);
+  const { cluster, digests } = desired.record;
+  await context.edit(desired, activity, ({ record }) => {
+    const reconfigured = disruptions.includes('settings') && {
+      cluster: { ...record.cluster, ...cluster, version: record.cluster.version },
+      digests: { ...record.digests, distribution: digests.distribution },
+    };
+    return { record: { ...reconfigured, unfinished: undefined } };
+  });
+}
+
+export function updateNodeStep(scope: ClusterScope, node: NodeUpdate, action: NodeAction): Step {
+  const { desired, disruptions } = node;
+  const run: Step['run'] = async (context, activity) => {
+    const api = await reachCluster(scope, context, activity);
+    if (!desired.existing.running)
+      await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
+    const job = { desired, disruptions, scope, api, context, activity };
+    if (disruptions.some((disruption) => disruption !== 'cordon')) await disrupt(job, action);
+    await returnToService(job);
+  };
+  return stepOf(
+    desired,
+    'update-node',
+    action.title(node),
+    { after: ['update-config', 'configure', 'grow-disk', 'update-ssh-keys'] },
+    run,
+  );
+}

@@ -1,0 +1,49 @@
+import { findVolume, requestSize } from '../../kubernetes/volumes';
+import type { ClusterScope } from '../model/machines';
+import { combine, type Step, type Work } from '../model/plan';
+import { LOGINS_STEP } from './stepOf';
+import { accessWork } from './csiAccess';
+import { allocateDisk } from '../observe/volumeDisks';
+import type { PlannedVolume, StoragePlan } from '../diff/volumes';
+
+function allocation({ cluster }: ClusterScope, { disk }: PlannedVolume): Work {
+  const step: Step = {
+    key: { kind: 'allocate-volume', target: disk.name },
+    title: `Make the disk of ${disk.name}`,
+    after: [LOGINS_STEP],
+    run: ({ session }, { signal }) =>
+      allocateDisk(session.client, disk, cluster.spec.proxmox.volumeVmid, signal),
+  };
+  const summary = `${disk.sizeGiB} GiB as ${disk.volid}${disk.host ? ` on ${disk.host}` : ''}, which outlives the cluster`;
+  return { changes: [{ action: 'create', target: `volume/${disk.name}`, summary }], steps: [step] };
+}
+
+/** Proxmox grows only a disk that is attached, so the plugin is asked to, through the claim. */
+function growth(scope: ClusterScope, { disk, wantedGiB }: PlannedVolume): Work {
+  const step: Step = {
+    key: { kind: 'grow-volume', target: disk.name },
+    title: `Grow the volume ${disk.name}`,
+    after: [{ kind: 'addon', target: 'csi-volumes' }],
+    async run(context, activity) {
+      const api = await context.api(scope, activity);
+      const claim = (await findVolume(api, disk.name, activity.signal))?.claim;
+      if (claim) await requestSize(api, claim, wantedGiB, activity.signal);
+      else
+        activity.warn(
+          `No claim is bound to ${disk.name}, so it cannot grow yet. Apply again once one is.`,
+        );
+    },
+  };
+  const summary = `From ${disk.sizeGiB} to ${wantedGiB} GiB, through its claim. It grows while a pod uses it`;
+  return { changes: [{ action: 'update', target: `volume/${disk.name}`, summary }], steps: [step] };
+}
+
+export function storageWork(scope: ClusterScope, { volumes, access }: StoragePlan): Work {
+  return combine([
+    ...(access ? [accessWork(scope, access)] : []),
+    ...volumes.filter(({ exists }) => !exists).map((volume) => allocation(scope, volume)),
+    ...volumes
+      .filter(({ disk, wantedGiB }) => wantedGiB > disk.sizeGiB)
+      .map((volume) => growth(scope, volume)),
+  ]);
+}
