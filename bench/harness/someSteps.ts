@@ -28,7 +28,7 @@ export async function runSomeSteps(
   const specFolder = dirname(specFile);
   return withSession(env, async (session) => {
     const plan = await planCluster(session, spec, quietActivity(), specFolder);
-    const steps = plan.steps.filter(({ id }) => kinds.includes(id.split(':')[0]));
+    const steps = plan.steps.filter(({ key }) => kinds.includes(key.kind));
     await runPlan(session, { ...plan, steps }, { specFolder });
     return plan;
   });
@@ -39,7 +39,7 @@ export async function downloadImage(
   env: Environment,
   specFile: string,
 ): Promise<{ image: StoredFile; machines: Plan['machines'] }> {
-  const { machines } = await runSomeSteps(env, specFile, ['logins', 'enable', 'image']);
+  const { machines } = await runSomeSteps(env, specFile, ['logins', 'enable-content', 'image']);
   const [image] = await withSession(env, async ({ client }) =>
     listFiles(client, await listResources(client), 'import', undefined),
   );

@@ -7,9 +7,14 @@ import { underLock } from '../engine/run/underLock';
 import type { Plan, Step } from '../engine/model/plan';
 import { hasErrors } from '../engine/problems';
 import { RunContext } from '../engine/run/context';
-import type { RunEvent, StepInfo } from '../engine/run/events';
+import { stepInfo, type RunEvent, type StepInfo } from '../engine/run/events';
 import { GraphRun, type RunOptions } from '../engine/run/graph';
 import type { Session } from '../machines/access/session';
+
+/** The steps as the events of a run name them. */
+export function stepsOf(plan: Plan): StepInfo[] {
+  return plan.steps.map(stepInfo);
+}
 
 export function stepLabel({ machine, title }: StepInfo): string {
   return machine ? `${machine}: ${title}` : title;

@@ -1,4 +1,5 @@
 import type { PlannedMachine } from '../../engine/model/plan';
+import type { StepKind } from '../../engine/model/stepKey';
 import { replacedIn } from '../../operations/planText';
 import { groupBy } from '../../support/collections';
 import type { ClusterRun, StepProgress } from '../runs/clusterRun';
@@ -14,11 +15,11 @@ function stepView({ id, title, state, status, startMs, endMs }: StepProgress): S
 
 /** A machine has a console from the moment it is started, until it is stopped or retired. */
 function guestOf(machine: PlannedMachine, steps: StepProgress[]): GuestView | undefined {
-  const stateOf = (phase: string): StepProgress['state'] | undefined =>
-    steps.find(({ id }) => id.startsWith(`${phase}:`))?.state;
+  const stateOf = (kind: StepKind): StepProgress['state'] | undefined =>
+    steps.find(({ key }) => key.kind === kind)?.state;
   const hasStarted = (stateOf('start') ?? 'done') === 'done';
   const hasEnded =
-    machine.action === 'delete' || [stateOf('stop'), stateOf('retire')].includes('done');
+    machine.action === 'delete' || [stateOf('stop'), stateOf('delete-bootstrap')].includes('done');
   if (!hasStarted || hasEnded) return undefined;
   return { vmid: machine.vmid, hasCloudInit: machine.type === 'vm' };
 }

@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import type { Plan } from '../../engine/model/plan';
 import type { RunEvent, StepEnd, StepInfo } from '../../engine/run/events';
 import type { RunOptions } from '../../engine/run/graph';
-import { stepLabel } from '../../operations/run';
+import { stepLabel, stepsOf } from '../../operations/run';
 import { groupBy } from '../../support/collections';
 import { isCancellation, type SlipwayError } from '../../support/errors';
 
@@ -62,9 +62,7 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
 
   constructor(readonly plan: Plan) {
     super();
-    this.steps = plan.steps.map(({ id, title, machine }) => {
-      return { id, title, machine, state: 'waiting', log: [] };
-    });
+    this.steps = stepsOf(plan).map((step) => ({ ...step, state: 'waiting', log: [] }));
     this.stepsById = new Map(this.steps.map((step) => [step.id, step]));
     this.stepsByMachine = groupBy(this.steps, (step) => step.machine);
   }
@@ -94,8 +92,11 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
   }
 
   get deletedMachines(): string[] {
+    const deletions = this.steps.filter(
+      ({ key, state }) => key.kind === 'delete' && state === 'done',
+    );
     const gone = this.plan.machines.filter(({ action, vmid }) => {
-      return action === 'delete' && this.stepsById.get(`delete:${vmid}`)?.state === 'done';
+      return action === 'delete' && deletions.some(({ key }) => key.target === vmid);
     });
     return gone.map(({ name }) => name);
   }

@@ -84,10 +84,10 @@ function obstacles(
 
 function adoptionStep({ guest, config }: Reading, record: MachineRecord): Step {
   return {
-    id: `adopt:${record.name}`,
+    key: { kind: 'adopt', target: record.name },
     title: 'Make it ours again',
     machine: record.name,
-    after: [],
+
     async run({ session: { client } }, { signal }) {
       const { description, digest } = await getConfig(client, guest, signal);
       if (readOwnership(guest.vmid, description).kind === 'ours') return;

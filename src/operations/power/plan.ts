@@ -1,4 +1,5 @@
 /** Plans to stop and to start a whole cluster. Planning changes nothing. */
+import { startSteps, stopSteps, tierOf } from '../../engine/schedule/power';
 import { getPermissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
@@ -6,12 +7,15 @@ import { discoverCluster } from '../../engine/observe/clusterAccess';
 import { finishPlan } from '../../engine/planner/finish';
 import { whyNoApi } from '../../engine/observe/kubernetes';
 import type { ClusterState } from '../../engine/observe/observe';
-import { identityOf, type UnverifiedGuest, type ObservedMachine } from '../../engine/observe/discovery';
+import {
+  identityOf,
+  type UnverifiedGuest,
+  type ObservedMachine,
+} from '../../engine/observe/discovery';
 import { guestLabel, plannedMachine } from '../../engine/model/machines';
 import { refusedPlan } from '../../engine/planner/apply';
 import type { Plan, Step } from '../../engine/model/plan';
 import { recordVolumesSteps } from '../../engine/steps/localVolumes';
-import { startSteps, stopSteps, tierOf } from '../../engine/steps/power';
 import { checkPrivileges, onGuest } from '../../engine/model/privileges';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkUnlocked } from '../../engine/checks/existingMachines';
@@ -19,7 +23,6 @@ import { checkVisibility, describeUnverified } from '../../engine/checks/visibil
 import { error, hasErrors, warning } from '../../engine/problems';
 import type { Session } from '../../machines/access/session';
 import { machineStatuses } from '../status/machines';
-import { alsoAfter } from '../../engine/steps/stepOf';
 
 interface Switching {
   /** In the order in which they are switched. */
@@ -113,13 +116,11 @@ export function planStop(session: Session, spec: ClusterSpec, activity: Activity
       return permissions.has('VM.Config.Options', `/vms/${ref.vmid}`, spec.proxmox.pool);
     });
     const recording = mayRecord ? recordVolumesSteps(machines) : [];
-    const stops = stopSteps(targets).map((step) =>
-      alsoAfter(step, ...recording.map(({ id }) => id)),
-    );
+
     return {
       targets,
       verb: 'shut it down',
-      steps: [...recording, ...stops],
+      steps: stopSteps(targets, recording),
       problems: targets.flatMap(checkForeignQuorum),
       skipped: [],
       passed: ['host-offline'],

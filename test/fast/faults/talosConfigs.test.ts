@@ -146,7 +146,7 @@ it("drains an OKD worker only once its successor's config has been fetched", asy
   await world.apply(spec);
   const { vmid } = world.guest('okd-general-1');
   const trace = await runTraced(world, await planReplacing(world, spec, 'okd-general-1'));
-  expectOrder(trace, 'config:okd-general-1', `leave:${vmid}`, 'join:okd-general-1');
+  expectOrder(trace, 'generate-config:okd-general-1', `remove-node:${vmid}`, 'join:okd-general-1');
 });
 
 describe('a Kubernetes version', () => {

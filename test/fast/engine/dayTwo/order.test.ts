@@ -1,21 +1,11 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { validateGraph } from '../../../../src/engine/schedule/graph';
 import { writeRecord } from '../../../../src/machines/record';
 import { planCluster } from '../../../../src/operations/apply';
 import { quietActivity } from '../../../../src/support/activity';
 import { messagesOf, startWorld } from '../../../support/world';
 import { API, cluster, inProxmox, workers } from './helpers';
-
-/** The steps that never become free to run. */
-function stuckSteps(steps) {
-  const waiting = new Map(steps.map((step) => [step.id, step]));
-  for (let size; size !== waiting.size;) {
-    size = waiting.size;
-    for (const { id, after } of waiting.values())
-      if (!after.some((other) => waiting.has(other))) waiting.delete(id);
-  }
-  return [...waiting.keys()];
-}
 
 const edits = fc.record({
   controlPlanes: fc.integer({ min: 1, max: 4 }),
@@ -57,8 +47,7 @@ it.each([
           replace,
         });
         planned += Number(messagesOf(plan).length === 0);
-        expect(stuckSteps(plan.steps)).toEqual([]);
-        expect(new Set(plan.steps.map(({ id }) => id)).size).toBe(plan.steps.length);
+        expect(validateGraph(plan.steps).size).toBe(plan.steps.length);
       });
       return fc.assert(property, { seed: 8, numRuns: 15 });
     });
