@@ -3,17 +3,18 @@ import type { Command } from 'commander';
 import { Session } from '../machines/access/session';
 import { settingsFrom, type Environment } from '../machines/access/settings';
 import { quietActivity, type Activity } from '../support/activity';
-import { describeError, isCancellation, messageOf, SlipwayError } from '../support/errors';
+import { asSlipwayError, describeError, isCancellation, SlipwayError } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
 import { printable } from '../support/lines';
-import { maskUrls } from '../support/urls';
 import { paint, printJson, tell } from './terminal';
 
 export const EXIT_FAILED = 1;
 export const EXIT_USAGE = 2;
 
 /** The command was given in a way that cannot work. */
-export class UsageError extends SlipwayError {}
+export class UsageError extends SlipwayError {
+  static override readonly code = 'usage';
+}
 
 export interface Invocation<Options = object> {
   args: string[];
@@ -31,8 +32,8 @@ function report(error: unknown, json: boolean | undefined): void {
   const label = isCancellation(error) ? '' : paint('red', 'Error: ', process.stderr);
   tell(label + printable(describeError(error)));
   if (json) {
-    const { hint, evidence } = error instanceof SlipwayError ? error : new SlipwayError('');
-    printJson({ error: { message: maskUrls(messageOf(error)), hint, evidence } });
+    const { code, message, hint, evidence } = asSlipwayError(error);
+    printJson({ error: { code, message, hint, evidence } });
   }
   process.exitCode = error instanceof UsageError ? EXIT_USAGE : EXIT_FAILED;
 }

@@ -10,7 +10,7 @@ import {
 import { mergesKubeconfig, type Operation } from '../operations/operation';
 import { clusterStatus } from '../operations/status/status';
 import { webConsoleOf } from '../operations/webConsole';
-import { isCancellation, messageOf, SlipwayError } from '../support/errors';
+import { asSlipwayError, isCancellation, messageOf, SlipwayError } from '../support/errors';
 import { printable } from '../support/lines';
 import type { Invocation } from './action';
 import { describeMerge } from './mergeOutput';
@@ -35,10 +35,11 @@ async function merge(
     return await mergeClusterKubeconfig(session, identityOf(file.spec), {}, invocation.activity);
   } catch (error) {
     if (isCancellation(error)) throw error;
-    const { hint = '', evidence } = error instanceof SlipwayError ? error : new SlipwayError('');
+    const { code, hint = '', evidence } = asSlipwayError(error);
     throw new SlipwayError(
       `${file.spec.name} is built, but its kubeconfig was not merged. ${messageOf(error)}`,
       {
+        code,
         evidence,
         hint: `${hint} Then run \`slipway kubeconfig get ${file.path}\`.`.trim(),
       },

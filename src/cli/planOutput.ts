@@ -77,6 +77,7 @@ export async function confirmPlan(
   if (options.yes && !options.allowDelete && unnamedDeletions.length > 0) {
     const names = listInWords(unnamedDeletions);
     throw new SlipwayError(`Nothing was changed, since the plan deletes ${names}.`, {
+      code: 'deletion-not-allowed',
       hint: 'Add --allow-delete to let an unattended run do that.',
     });
   }

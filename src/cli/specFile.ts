@@ -13,8 +13,9 @@ export interface SpecFile extends ParsedSpec {
 }
 
 export function problemsJson(problems: LocatedProblem[]): object[] {
-  return problems.map(({ severity, message, line, column }) => ({
+  return problems.map(({ severity, code, message, line, column }) => ({
     severity,
+    code,
     message,
     line,
     column,

@@ -24,7 +24,11 @@ export async function readKeptSecrets(path: string, cluster: string): Promise<st
     throw new SlipwayError(
       `The secrets of ${cluster} are not at ${path}, and new ones would not fit its machines.`,
       {
-        hint: 'Export them on the computer that made it, then use Import Cluster Secrets or `slipway secrets import` on this one.',
+        hint: [
+          'Export them on the computer that made it, then use ',
+          { action: 'import-secrets' },
+          ' on this one.',
+        ],
       },
     );
   }
@@ -42,6 +46,6 @@ export async function readClusterSecrets(
   if (store.idOf(text) === id && !isGarbled(text)) return text;
   const state = text.trim() === '' ? 'empty' : 'damaged';
   throw new SlipwayError(`${path}, which holds the secrets of ${cluster}, is ${state}.`, {
-    hint: 'Bring back an exported copy with Import Cluster Secrets or `slipway secrets import`.',
+    hint: ['Bring back an exported copy with ', { action: 'import-secrets' }, '.'],
   });
 }

@@ -1,7 +1,20 @@
 import type { Problem, SpecPath } from '../spec/model';
-import { closest, error, warning } from '../spec/problems';
+import { closest, error as specError } from '../spec/problems';
+import { maskUrls } from '../support/urls';
 
-export { error, warning };
+type Report = (path: SpecPath, message: string, suggestion?: string) => Problem;
+
+/** `error` and `warning` for one family of checks. */
+export function problemsWith(
+  family: Pick<Problem, 'code' | 'subject'>,
+): Record<Problem['severity'], Report> {
+  return {
+    error: (...parts) => ({ ...specError(...parts), ...family }),
+    warning: (...parts) => ({ ...specError(...parts), ...family, severity: 'warning' }),
+  };
+}
+
+export const { error, warning } = problemsWith({ code: 'preflight' });
 
 /** Adds the names that would do in place of `written`. One that it may be a slip for leads. */
 export function offering(problem: Problem, written: string, names: string[]): Problem {
@@ -25,9 +38,10 @@ export function withoutRepeats(problems: Problem[]): Problem[] {
 
 /** A change that a running cluster cannot take. The text says why, and what to do. */
 export function impossible(path: SpecPath, text: string): Problem {
-  return error(path, `Impossible: ${text}`);
+  return { ...error(path, `Impossible: ${text}`), code: 'impossible-change' };
 }
 
 export function newMachinesOnly(path: SpecPath, text: string): Problem {
-  return warning(path, `New machines only: ${text}`);
+  const detail = maskUrls(text);
+  return { ...warning(path, `New machines only: ${text}`), code: 'new-machines-only', detail };
 }

@@ -21,7 +21,10 @@ export class KubernetesError extends SlipwayError {
     /** The API's own words. */
     readonly reason?: string,
   ) {
-    super(message, { hint: 'Check the control planes with `slipway status`, then try again.' });
+    super(message, {
+      code: status === undefined ? 'unreachable' : 'kubernetes-refused',
+      hint: ['Check the control planes with ', { action: 'status' }, ', then try again.'],
+    });
   }
 
   /** Whether the same call may work in a moment, as while a control plane starts. */

@@ -1,4 +1,5 @@
 import type { Activity } from '../support/activity';
+import type { Hint } from '../support/hints';
 import { MINUTE, NotYet, waitFor } from '../support/wait';
 import { KubernetesError, type KubernetesApi } from './api';
 import { getNode, type KubernetesNode } from './nodes';
@@ -8,7 +9,7 @@ const ROLES_TIME = MINUTE;
 
 /** Repeats a call while the API is starting, or the object is not there yet. */
 export function retryWhileTransient<T>(
-  wait: { what: string; hint: string; timeoutMs?: number },
+  wait: { what: string; hint: Hint; timeoutMs?: number },
   activity: Activity,
   call: () => Promise<T | NotYet>,
 ): Promise<T> {
@@ -27,7 +28,7 @@ export function retryWhileTransient<T>(
       firstRefusal = error.status === 403 ? (firstRefusal ?? Date.now()) : undefined;
       const isEarlyRefusal = firstRefusal !== undefined && Date.now() - firstRefusal < ROLES_TIME;
       if (error.isTransient || error.status === 404 || isEarlyRefusal)
-        return new NotYet(error.message);
+        return new NotYet(error.message, error);
       throw error;
     }
   });
@@ -46,7 +47,11 @@ export function awaitNode(
 ): Promise<KubernetesNode> {
   const wait = {
     what: `the node ${name} to be ${state}`,
-    hint: 'Check that the machine can pull images, or set `mirrors.registries`. `slipway kubeconfig get` lets kubectl look closer. Then apply again to resume.',
+    hint: [
+      'Check that the machine can pull images, or set `mirrors.registries`. ',
+      { action: 'merge-kubeconfig' },
+      ' lets kubectl look closer. Then apply again to resume.',
+    ] satisfies Hint,
   };
   return retryWhileTransient(wait, activity, async () => {
     const node = await getNode(api, name, activity.signal);

@@ -1,18 +1,30 @@
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 
 /** No connection came about, so nothing was sent. */
-export class UnreachableError extends SlipwayError {}
+export class UnreachableError extends SlipwayError {
+  static override readonly code = 'unreachable';
+}
 
 /** A request may have been sent, but no whole reply came back. */
-export class NoReplyError extends SlipwayError {}
+export class NoReplyError extends SlipwayError {
+  static override readonly code = 'no-answer';
+}
 
-export class HostKeyMismatchError extends SlipwayError {}
+export class HostKeyMismatchError extends SlipwayError {
+  static override readonly code = 'host-key-mismatch';
+}
 
-export class UnknownHostKeyError extends SlipwayError {}
+export class UnknownHostKeyError extends SlipwayError {
+  static override readonly code = 'unknown-host-key';
+}
 
-export class SshAuthenticationError extends SlipwayError {}
+export class SshAuthenticationError extends SlipwayError {
+  static override readonly code = 'ssh-refused';
+}
 
-export class SshConnectionLostError extends SlipwayError {}
+export class SshConnectionLostError extends SlipwayError {
+  static override readonly code = 'no-answer';
+}
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: 'the connection was refused',

@@ -9,6 +9,8 @@ import { normalizeFingerprint } from './fingerprint';
 import { dialUnverified, noAuthorities, systemTrust, type TlsTarget } from './tlsSocket';
 
 export class UntrustedCertificateError extends SlipwayError {
+  static override readonly code = 'untrusted-certificate';
+
   constructor(
     message: string,
     /** Of the certificate that the server showed. */

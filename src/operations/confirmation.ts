@@ -37,7 +37,11 @@ export function requireConsent(
     `Nothing was changed, since the plan for ${cluster} deletes data that Slipway did not put there.`,
     {
       evidence: listDataLoss(dataLoss),
-      hint: 'Move that data first: in Proxmox, Disk Action > Reassign Owner gives a disk to another guest. To delete it instead, add --delete-data.',
+      hint: [
+        'Move that data first: in Proxmox, Disk Action > Reassign Owner gives a disk to another guest. To delete it instead, ',
+        { action: 'delete-data' },
+        '.',
+      ],
     },
   );
 }

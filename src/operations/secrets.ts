@@ -65,7 +65,7 @@ export async function importSecrets(
     throw new SlipwayError(
       `${file} does not hold the secrets of ${cluster.name}, so nothing was imported.`,
       {
-        hint: 'Use the file that `slipway secrets export` wrote for this cluster.',
+        hint: ['Use the file that ', { action: 'export-secrets' }, ' wrote for this cluster.'],
       },
     );
   }

@@ -3,6 +3,8 @@ import { hintFor } from './hints';
 
 /** Proxmox answered a request with an error. */
 export class ProxmoxError extends SlipwayError {
+  static override readonly code = 'proxmox-refused';
+
   /** The transient errors that earlier attempts at the same request met. */
   readonly earlierReasons: string[] = [];
 
@@ -18,11 +20,15 @@ export class ProxmoxError extends SlipwayError {
 }
 
 /** A request got no reply from the host that was to handle it. A write may have run. */
-export class LostReplyError extends SlipwayError {}
+export class LostReplyError extends SlipwayError {
+  static override readonly code = 'no-answer';
+}
 
 const EVIDENCE_LINES = 20;
 
 export class TaskFailedError extends SlipwayError {
+  static override readonly code = 'proxmox-task-failed';
+
   constructor(
     /** The task and its host, as the subject of a sentence. */
     subject: string,

@@ -1,4 +1,5 @@
 /** A cluster file after parsing: spellings normalised, defaults filled in, pools expanded. */
+import type { ProblemCode } from '../support/codes';
 
 export type Role = 'control-plane' | 'worker' | 'balancer' | 'database' | 'bootstrap';
 export type Architecture = 'amd64' | 'arm64';
@@ -19,7 +20,12 @@ export interface MissingContent {
 
 export interface Problem {
   severity: 'error' | 'warning';
+  code: ProblemCode;
   message: string;
+  /** What it is about, where the message has figures that differ between two looks. */
+  subject?: string;
+  /** The message without the words that name its code. */
+  detail?: string;
   path: SpecPath;
   /** Text that mends the problem when it replaces the key or value that is marked. */
   suggestion?: string;

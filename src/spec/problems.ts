@@ -6,7 +6,7 @@ const MAX_KEY_LENGTH = 80;
 
 export function error(path: SpecPath, message: string, suggestion?: string): Problem {
   const fix = suggestion !== undefined && { suggestion };
-  return { severity: 'error', message: maskUrls(message), path, ...fix };
+  return { severity: 'error', code: 'spec', message: maskUrls(message), path, ...fix };
 }
 
 export function warning(path: SpecPath, message: string, suggestion?: string): Problem {

@@ -4,6 +4,8 @@ import { codeOf, messageOf, SlipwayError } from './errors';
 const NO_ROOM = ['ENOSPC', 'EDQUOT'];
 
 export class FullDiskError extends SlipwayError {
+  static override readonly code = 'disk-full';
+
   constructor(evidence: string) {
     super('The disk of this computer is full.', {
       evidence,

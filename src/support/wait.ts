@@ -1,6 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { ErrorCode } from './codes';
 import { CancelledError, SlipwayError, throwIfCancelled } from './errors';
 import { formatDuration } from './format';
+import type { Hint } from './hints';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -15,17 +17,24 @@ export async function sleep(milliseconds: number, signal?: AbortSignal): Promise
 
 /** What a probe returns while the thing that it waits for is not there. */
 export class NotYet {
-  constructor(readonly reason?: string) {}
+  constructor(
+    readonly reason?: string,
+    readonly cause?: unknown,
+  ) {}
 }
 
-export class DeadlineError extends SlipwayError {}
+export class DeadlineError extends SlipwayError {
+  static override readonly code = 'timeout';
+}
 
 export interface WaitOptions {
   /** Completes the words "Waiting for". */
   what: string;
   timeoutMs: number;
   /** What to do when the deadline passes. */
-  hint?: string;
+  hint?: Hint;
+  /** Of the error at the deadline, in place of `timeout`. */
+  code?: ErrorCode;
   /** The longest pause between two probes. */
   maxIntervalMs?: number;
   signal?: AbortSignal;
@@ -57,8 +66,10 @@ export async function waitFor<T>(
     if (elapsed >= options.timeoutMs) {
       const waited = formatDuration(options.timeoutMs);
       throw new DeadlineError(`Gave up waiting for ${options.what} after ${waited}.`, {
+        code: options.code,
         hint: options.hint,
         evidence: result.reason,
+        cause: result.cause,
       });
     }
     const pause = Math.min(pauseAfter(elapsed), options.maxIntervalMs ?? 2 * SECOND);

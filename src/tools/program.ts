@@ -27,7 +27,9 @@ export interface RunOptions {
 }
 
 /** The program ran, and ended with a failure. */
-export class ToolError extends SlipwayError {}
+export class ToolError extends SlipwayError {
+  static override readonly code = 'tool-failed';
+}
 
 function stop(child: ChildProcess): void {
   if (process.platform === 'win32') {

@@ -28,7 +28,7 @@ export function checkReservedKeys({ spec }: CheckContext): Iterable<Problem> {
 function refusePrerelease({ version }: ClusterSpec): Problem[] {
   if (!version || !prerelease(version)) return [];
   const message = `${version} is a prerelease, and kubeadm is installed from the archive of stable releases. Use one of those, such as ${minorOf(version)} once it is out.`;
-  return [{ severity: 'error', path: ['version'], message }];
+  return [{ severity: 'error', code: 'spec', path: ['version'], message }];
 }
 
 function checkUnusedPatches({ kubeadm, join, network }: ClusterSpec): Problem[] {

@@ -7,6 +7,7 @@ import type { Problem } from '../../spec/model';
 import { error, warning } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { throwIfCancelled } from '../../support/errors';
+import type { Hint } from '../../support/hints';
 import { DeadlineError, MINUTE } from '../../support/wait';
 import type { PlannedCluster } from '../distribution';
 import { conditionsSchema, find, findCondition, Pending, watch, withApi } from './clusterApi';
@@ -49,7 +50,10 @@ export async function awaitBootstrap(
   const wait = {
     what: 'the bootstrap to finish',
     minutes: 75,
-    hint: "`slipway logs` with the bootstrap machine's name shows how far it got. Check the balancer's pools, and that the machines can pull images. Then apply again to resume.",
+    hint: [
+      { action: 'logs' },
+      " with the bootstrap machine's name shows how far it got. Check the balancer's pools, and that the machines can pull images. Then apply again to resume.",
+    ] satisfies Hint,
   };
   await watch(wait, activity, async () => {
     if (await isBootstrapped(api, activity)) return undefined;

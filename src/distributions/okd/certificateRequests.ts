@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { Activity } from '../../support/activity';
+import type { Hint } from '../../support/hints';
 import { MINUTE } from '../../support/wait';
 import { conditionsSchema, find, findCondition, Pending, watch } from './clusterApi';
 
@@ -83,7 +84,10 @@ export function admitNode(
   const wait = {
     what: `${node.name} to ask for its certificates`,
     minutes: 40,
-    hint: `\`slipway logs ${node.name}\` shows how far it got. Check that it resolves api-int and can pull images, then apply again to resume.`,
+    hint: [
+      { action: 'logs', machine: node.name },
+      ' shows how far it got. Check that it resolves api-int and can pull images, then apply again to resume.',
+    ] satisfies Hint,
   };
   return watch(wait, activity, async () => {
     const found = await find(api, `/api/v1/nodes/${node.name}`, activity);

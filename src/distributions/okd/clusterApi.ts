@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { KubernetesApi, KubernetesError } from '../../kubernetes/api';
 import type { Workstation } from '../../machines/system';
 import type { Activity } from '../../support/activity';
+import type { Hint } from '../../support/hints';
 import { printable } from '../../support/lines';
 import { MINUTE, NotYet, SECOND, waitFor } from '../../support/wait';
 import type { PlannedCluster } from '../distribution';
@@ -55,7 +56,7 @@ export class Pending extends NotYet {
 
 /** While a cluster installs or upgrades itself, its API comes and goes, and so do its roles. */
 export function watch<T>(
-  wait: { what: string; minutes: number; hint: string },
+  wait: { what: string; minutes: number; hint: Hint },
   activity: Activity,
   probe: () => Promise<T | Pending>,
 ): Promise<T> {

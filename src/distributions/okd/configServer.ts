@@ -5,6 +5,7 @@ import { clientCertificateDispatcher } from '../../net/tls';
 import type { Activity } from '../../support/activity';
 import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { MIB } from '../../support/format';
+import type { Hint } from '../../support/hints';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import { IGNITION_VERSION, parseIgnition, type IgnitionConfig } from './ignition';
 
@@ -38,7 +39,11 @@ export function fetchPointedConfig(
   const wait = {
     what: `the cluster's config server at ${url.host}`,
     timeoutMs: 30 * MINUTE,
-    hint: `Check that this computer reaches that port, and that the bootstrap machine can pull images: \`slipway logs\` shows its journal. Then apply again.`,
+    hint: [
+      'Check that this computer reaches that port, and that the bootstrap machine can pull images: ',
+      { action: 'logs' },
+      ' shows its journal. Then apply again.',
+    ] satisfies Hint,
     signal: activity.signal,
     onWait: activity.status,
   };
@@ -55,7 +60,7 @@ export function fetchPointedConfig(
     })
       .catch((error: unknown) => {
         throwIfCancelled(activity.signal);
-        return new NotYet(messageOf(error));
+        return new NotYet(messageOf(error), error);
       })
       .finally(() => dispatcher.destroy());
     if (reply instanceof NotYet) return reply;

@@ -5,6 +5,7 @@ import { minorOf } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
+import type { Hint } from '../../support/hints';
 import { printable } from '../../support/lines';
 import { MINUTE } from '../../support/wait';
 import type { Lifecycle } from '../lifecycle';
@@ -51,7 +52,11 @@ async function request(version: string, api: KubernetesApi, activity: Activity):
   const wait = {
     what: `the cluster to take the request for ${version}`,
     minutes: 10,
-    hint: 'Check the control planes with `slipway status`, then apply again.',
+    hint: [
+      'Check the control planes with ',
+      { action: 'status' },
+      ', then apply again.',
+    ] satisfies Hint,
   };
   await watch(wait, activity, async () => {
     const current = await readClusterVersion(api, activity);

@@ -55,7 +55,7 @@ export async function readInstallation(
   const secrets = parseSecrets(await readKeptSecrets(path, cluster));
   if (secrets) return { ...secrets, id, folder: dirname(path) };
   throw new SlipwayError(`${path}, which holds the secrets of ${cluster}, is damaged.`, {
-    hint: 'Bring back an exported copy with `slipway secrets import`.',
+    hint: ['Bring back an exported copy with ', { action: 'import-secrets' }, '.'],
   });
 }
 

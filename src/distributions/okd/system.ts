@@ -15,6 +15,7 @@ import { generateSshKeyPair, publicKeyOf } from '../../net/sshKeys';
 import type { Machine } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { codeOf, SlipwayError } from '../../support/errors';
+import type { Hint } from '../../support/hints';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import type { PlannedCluster } from '../distribution';
 import { keepSecrets } from '../keptSecrets';
@@ -67,7 +68,11 @@ function workerPointer(
   const wait = {
     what: "the workers' Ignition file",
     minutes: 10,
-    hint: 'Check the control planes with `slipway status`, then apply again.',
+    hint: [
+      'Check the control planes with ',
+      { action: 'status' },
+      ', then apply again.',
+    ] satisfies Hint,
   };
   return withApi(cluster, installation, workstation, async (api) => {
     const secret = await watch(wait, activity, () => find(api, WORKER_POINTER, activity));
@@ -117,7 +122,10 @@ function awaitIgnition({ shell, record }: GuestHandle, activity: Activity): Prom
   const wait = {
     what: `${record.name} to read its Ignition config`,
     timeoutMs: 40 * MINUTE,
-    hint: `\`slipway console ${record.name}\` shows what Ignition waits for: most often DHCP, the name api-int, or port 22623 of the balancer. Mend that, then apply again.`,
+    hint: [
+      { action: 'console', machine: record.name },
+      ' shows what Ignition waits for: most often DHCP, the name api-int, or port 22623 of the balancer. Mend that, then apply again.',
+    ] satisfies Hint,
     signal: activity.signal,
     onWait: activity.status,
   };
@@ -127,7 +135,7 @@ function awaitIgnition({ shell, record }: GuestHandle, activity: Activity): Prom
     } catch (error) {
       if (error instanceof HostKeyMismatchError) throw explainRefusal(record.name, error);
       if (error instanceof UnreachableError || error instanceof SshConnectionLostError)
-        return new NotYet(error.message);
+        return new NotYet(error.message, error);
       if (!(error instanceof SshAuthenticationError)) throw error;
     }
   });

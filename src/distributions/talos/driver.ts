@@ -50,7 +50,7 @@ function retryCall(
         await call(...attempt.args);
       } catch (error) {
         if (!(error instanceof ToolError)) throw error;
-        if (!attempt.isDone?.test(error.evidence ?? '')) return new NotYet(error.evidence);
+        if (!attempt.isDone?.test(error.evidence ?? '')) return new NotYet(error.evidence, error);
       }
     }),
   );

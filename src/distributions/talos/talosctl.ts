@@ -120,6 +120,7 @@ export async function withNode<T>(
         if (!(error instanceof ToolError && proxy.failure)) throw error;
         // talosctl knows only that its proxy said "Bad Gateway".
         throw new ToolError(`Cannot reach the Talos API of ${record.name}.`, {
+          code: 'unreachable',
           evidence: describeError(proxy.failure),
           hint: `Check that it runs, and that no firewall blocks port ${TALOS_PORT}.`,
         });

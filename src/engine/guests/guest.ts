@@ -22,12 +22,16 @@ export interface GuestDetails {
 }
 
 export class GuestStoppedError extends SlipwayError {
+  static override readonly code = 'guest-stopped';
+
   constructor({ name, ref }: GuestDetails) {
     super(`${name} (${ref.vmid}) is not running.`, { hint: 'Start it first.' });
   }
 }
 
-export class NoSuchGuestError extends SlipwayError {}
+export class NoSuchGuestError extends SlipwayError {
+  static override readonly code = 'no-such-guest';
+}
 
 /** The resource list lags: a new guest has no name there, or that of its VMID's last guest. */
 async function guestsNamed(
@@ -61,7 +65,7 @@ export async function findGuest(
   const [guest, ...others] = named;
   if (!guest) {
     throw new NoSuchGuestError(`This login sees no guest ${JSON.stringify(vmidOrName)}.`, {
-      hint: '`slipway inventory` lists the VMIDs and names.',
+      hint: [{ action: 'inventory' }, ' lists the VMIDs and names.'],
     });
   }
   if (others.length === 0) return guest;

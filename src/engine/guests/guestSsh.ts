@@ -62,8 +62,11 @@ async function hostKeysOf(
     why = messageOf(error);
   }
   if (server.hostKeys.length > 0) return server.hostKeys;
-  const { message, hint } = unknownHostKey(server);
+  const unknown = unknownHostKey(server);
+  const { message, hint } = unknown;
   throw new UnknownHostKeyError(`No SSH to ${guest.name}. ${message}`, {
+    code: 'guest-ssh',
+    cause: unknown,
     evidence: `Nor could it be read through Proxmox. ${why}`,
     hint,
   });
@@ -95,7 +98,10 @@ async function logIn(
     const hint = record
       ? `Copy ${sshKeyPath(home)} from the computer that made the cluster, or list your key in \`ssh.authorizedKeys\`.`
       : `Name the User and IdentityFile for "Host ${host}" in ~/.ssh/config, or add the key to ssh-agent.`;
-    throw new SshAuthenticationError(`No SSH to ${name}. ${error.message}`, { hint });
+    throw new SshAuthenticationError(`No SSH to ${name}. ${error.message}`, {
+      code: 'guest-ssh',
+      hint,
+    });
   }
 }
 

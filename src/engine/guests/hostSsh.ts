@@ -99,6 +99,7 @@ export async function connectHost(
   } catch (error) {
     if (isCancellation(error) || !(error instanceof SlipwayError)) throw error;
     throw new SlipwayError(`No SSH to the Proxmox host ${host} as ${user}. ${error.message}`, {
+      code: 'host-ssh',
       hint: hintFor(error, host, user),
       evidence: error.evidence,
       cause: error,

@@ -60,7 +60,9 @@ export async function refuseErrors(uri: vscode.Uri, problems: LocatedProblem[]):
   await vscode.window.showTextDocument(uri, { selection: new vscode.Range(start, start) });
   const count = `${basename(uri.fsPath)} has ${plural(errors.length, 'error')}`;
   throw new ErrorWithOffers(
-    new SlipwayError(`${count}, so nothing was changed. Line ${first.line}: ${first.message}`),
+    new SlipwayError(`${count}, so nothing was changed. Line ${first.line}: ${first.message}`, {
+      code: first.code === 'host-ssh' ? first.code : undefined,
+    }),
     [commandOffer('Show Problems', 'workbench.actions.view.problems')],
   );
 }

@@ -47,6 +47,7 @@ async function connectionFor(
     const message = `There is no connection named ${name}. Use ${listInWords(names, 'or')}, or add it with "Proxmox: Add Connection".`;
     const problem = file.locate({
       severity: 'error',
+      code: 'spec',
       path: ['proxmox', 'connection'],
       message,
       choices: names,

@@ -2,7 +2,7 @@
 import { GuestStoppedError } from '../../engine/guests/guest';
 import { SshAuthenticationError } from '../../net/errors';
 import { addSerialPort, NoSerialPortError } from '../../proxmox/serial';
-import { SlipwayError } from '../../support/errors';
+import { hasCode, SlipwayError } from '../../support/errors';
 import { titleOf } from '../inventory/guestText';
 import type { GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
@@ -51,7 +51,7 @@ function offersFor(services: Services, node: GuestNode, error: unknown, retry: R
   }
   const isRefused =
     error instanceof SshAuthenticationError ||
-    (error instanceof SlipwayError && /No SSH to (?!the Proxmox)/.test(error.evidence ?? ''));
+    (error instanceof SlipwayError && hasCode(error.cause, 'guest-ssh'));
   return isRefused ? [{ title: 'Try Another User', run: () => askUser(node).then(retry) }] : [];
 }
 

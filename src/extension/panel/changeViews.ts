@@ -4,9 +4,6 @@ import { replacedIn } from '../../operations/planText';
 import type { Proposal } from '../runs/clusterJob';
 import type { ChangeView, PlanView } from './protocol';
 
-/** How the engine starts a warning about a setting that existing machines keep. */
-const LATER = 'New machines only: ';
-
 const { compare } = new Intl.Collator('en', { numeric: true });
 
 type Lists = Pick<PlanView, 'replacements' | 'deletions' | 'changes' | 'warnings'>;
@@ -25,7 +22,8 @@ export function changeViews({ plan, warnings }: Proposal): Lists {
     .filter(({ action, target }) => action === 'create' && !pictured.has(target))
     .sort((a, b) => compare(a.target, b.target));
   // Without a change there is no list to put them in.
-  const later = plan.changes.length > 0 ? warnings.filter((text) => text.startsWith(LATER)) : [];
+  const later =
+    plan.changes.length > 0 ? plan.problems.filter(({ code }) => code === 'new-machines-only') : [];
   return {
     replacements: [...replaced].flatMap((name) => {
       const own = replacements.filter(({ target }) => target === name);
@@ -35,8 +33,8 @@ export function changeViews({ plan, warnings }: Proposal): Lists {
     deletions: rest.filter(({ action }) => action === 'delete').map(viewOf),
     changes: [
       ...[...updates, ...additions].map(viewOf),
-      ...later.map((text): ChangeView => ({ mark: 'later', summary: text.slice(LATER.length) })),
+      ...later.map(({ detail = '' }): ChangeView => ({ mark: 'later', summary: detail })),
     ],
-    warnings: warnings.filter((text) => !later.includes(text)),
+    warnings: warnings.filter((text) => !later.some(({ message }) => message === text)),
   };
 }

@@ -2,8 +2,9 @@
 import * as vscode from 'vscode';
 import type { RunEvent } from '../../engine/run/events';
 import { stepLabel } from '../../operations/run';
-import { describeError } from '../../support/errors';
+import { describeErrorWith } from '../../support/errors';
 import type { CommandId } from '../ui/commands';
+import { editorWording } from '../ui/hints';
 import { plain } from '../ui/text';
 import type { ClusterRun } from './clusterRun';
 import type { Target } from './target';
@@ -12,7 +13,8 @@ const SHOW_PANEL: CommandId = 'slipway.showClusterPanel';
 
 function logEvent(log: vscode.LogOutputChannel, cluster: string, event: RunEvent): void {
   const label = `[${cluster}] ${stepLabel(event.step)}`;
-  if (event.type === 'failed') log.error(`${label}: ${describeError(event.error)}`);
+  if (event.type === 'failed')
+    log.error(`${label}: ${describeErrorWith(event.error, editorWording)}`);
   else if (event.type === 'warning') log.warn(`${label}: ${event.text}`);
   else log.info(`${label}: ${'text' in event ? event.text : event.type}`);
 }

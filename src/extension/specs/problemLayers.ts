@@ -4,8 +4,8 @@ import type { LocatedProblem, Problem } from '../../spec/model';
 export type ShownProblem = LocatedProblem & { isNotice?: boolean };
 
 /** Two looks at Proxmox word one problem with other figures, such as the memory that is free. */
-function identityOf({ path, message }: Problem): string {
-  return JSON.stringify([path, message.replace(/[\d.]+ [MGT]iB/g, '')]);
+function identityOf({ path, code, severity, subject, message }: Problem): string {
+  return JSON.stringify([path, code, subject ? [severity, subject] : message]);
 }
 
 function without(problems: ShownProblem[], others: Problem[]): ShownProblem[] {

@@ -1,8 +1,16 @@
 /** Every notification passes through here, so that its text stays text. */
 import * as vscode from 'vscode';
-import { describeError, isCancellation, messageOf, SlipwayError } from '../../support/errors';
+import {
+  describeErrorWith,
+  detailsOf,
+  hasCode,
+  isCancellation,
+  messageOf,
+  SlipwayError,
+} from '../../support/errors';
 import { printable } from '../../support/lines';
 import { commandOffer, type Offer } from './commands';
+import { editorWording, hintOf } from './hints';
 import { plain } from './text';
 
 type Log = vscode.LogOutputChannel;
@@ -14,14 +22,13 @@ export class ErrorWithOffers extends SlipwayError {
     readonly offers: Offer[],
     lead = '',
   ) {
-    const { hint, evidence } = error instanceof SlipwayError ? error : new SlipwayError('');
-    super(`${lead} ${messageOf(error)}`.trim(), { hint, evidence, cause: error });
+    super(`${lead} ${messageOf(error)}`.trim(), detailsOf(error));
   }
 }
 
 /** What failed and what to do, without the evidence. */
 export function summarize(error: unknown): string {
-  const hint = error instanceof SlipwayError ? error.hint : undefined;
+  const hint = hintOf(error);
   // A message may end in Proxmox's own words, which have no full stop.
   return hint ? `${messageOf(error).replace(/(?<![.?!])$/, '.')} ${hint}` : messageOf(error);
 }
@@ -53,11 +60,9 @@ export function warn(log: Log, text: string, offers: Offer[] = []): void {
   show(log, vscode.window.showWarningMessage, text, withLog(log, offers));
 }
 
-/** The engine's hints name environment variables, for which a connection has settings. */
-const ACCESS_VARIABLES = /SLIPWAY_(HOST|KNOWN|JUMP|GUEST)_|PROXMOX_VE_SSH_/;
-
+/** The hints of these errors name environment variables, for which a connection has settings. */
 function connectionOffers(error: unknown): Offer[] {
-  if (!ACCESS_VARIABLES.test(describeError(error))) return [];
+  if (!hasCode(error, 'host-ssh', 'unknown-host-key')) return [];
   return [commandOffer('Edit Connection', 'slipway.editConnection')];
 }
 
@@ -68,7 +73,7 @@ export async function reportingErrors(log: Log, work: () => unknown): Promise<vo
   } catch (error) {
     if (isCancellation(error)) return;
     const isUnexpected = error instanceof Error && !(error instanceof SlipwayError);
-    log.error(printable((isUnexpected && error.stack) || describeError(error)));
+    log.error(printable((isUnexpected && error.stack) || describeErrorWith(error, editorWording)));
     const offers = error instanceof ErrorWithOffers ? error.offers : [];
     const buttons = withLog(log, [...offers, ...connectionOffers(error)]);
     show(log, vscode.window.showErrorMessage, summarize(error), buttons);

@@ -2,8 +2,7 @@
 import { dirname } from 'node:path';
 import { describePlan } from '../../operations/planText';
 import { runPlan } from '../../operations/run';
-import { RunFailedError } from '../../engine/run/events';
-import { isCancellation } from '../../support/errors';
+import { hasCode, isCancellation } from '../../support/errors';
 import { plural } from '../../support/format';
 import type { ClusterJob } from '../runs/clusterJob';
 import { ClusterRun } from '../runs/clusterRun';
@@ -43,7 +42,7 @@ export async function runJob(services: Services, job: ClusterJob, view: JobView)
     if (plan.changes.length + plan.steps.length > 0) await runSteps(services, job);
   } catch (error) {
     if (isCancellation(error) || !job.state.run) throw error;
-    const isInTimeline = error instanceof RunFailedError;
+    const isInTimeline = hasCode(error, 'step-failed');
     if (!isInTimeline) job.update({ notice: summarize(error) });
     if (isInTimeline && view.isVisible) return;
     const doing = `${operation.wording.doing} ${job.subject} on ${target.connection.name}`;

@@ -54,6 +54,8 @@ export interface MergeResult {
 }
 
 export class NameTakenError extends SlipwayError {
+  static override readonly code = 'context-name-taken';
+
   constructor({ kind, name, document }: Entry) {
     super(`The ${kind} "${name}" in ${document.source} belongs to another cluster.`, {
       hint:

@@ -2,7 +2,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources, Version } from '../../proxmox/cluster';
 import { isForbidden } from '../../proxmox/errors';
 import type { Permissions } from '../../proxmox/permissions';
-import { isCancellation, messageOf, SlipwayError } from '../../support/errors';
+import { asSlipwayError, isCancellation, messageOf } from '../../support/errors';
 import type { UnlistedStorage } from '../../engine/observe/files';
 
 /** `warning`: a feature will not work. `failed`: Slipway cannot work, or assumes something wrong. */
@@ -30,7 +30,7 @@ export interface DoctorContext {
 
 export function findingOf(check: string, verdict: Verdict, error: unknown): Finding {
   if (isCancellation(error)) throw error;
-  const { hint, evidence } = error instanceof SlipwayError ? error : new SlipwayError('');
+  const { hint, evidence } = asSlipwayError(error);
   return { check, verdict, summary: messageOf(error), evidence, hint };
 }
 

@@ -49,6 +49,7 @@ async function fetchAccess(
   const titles = known.map(({ title }) => title);
   const { ssh, proxmox } = fileRoutes(session, guest.ref.type, { user, signal });
   const failures: string[] = [];
+  const errors: unknown[] = [];
   for (const route of [proxmox, ssh]) {
     const title = ROUTE_TITLES[route.name];
     status(`Reading the kubeconfig of ${guest.name} through ${title}`);
@@ -57,6 +58,7 @@ async function fetchAccess(
       found = await readFirst(await route.open(guest), paths);
     } catch (error) {
       throwIfCancelled(signal);
+      errors.push(error);
       failures.push(`Through ${title}: ${describeError(error)}`);
       continue;
     }
@@ -68,6 +70,7 @@ async function fetchAccess(
   }
   throw new SlipwayError(`Cannot read the kubeconfig of ${guest.name}.`, {
     evidence: failures.join('\n'),
+    cause: new AggregateError(errors),
     hint: 'Mend one of these routes, or copy the file here and merge it as a file.',
   });
 }

@@ -14,7 +14,12 @@ import { RouteFinder, type OpenRoute } from './routeFinder';
 import { SerialRoute } from '../../engine/guests/tail/serialRoute';
 import { sourceFor, type LogSource } from './sources';
 import { Transcript } from '../../engine/guests/tail/transcript';
-import { CAUSE_LINES, plainVerdict, verdictOfLog, type Verdict } from '../../engine/guests/tail/verdict';
+import {
+  CAUSE_LINES,
+  plainVerdict,
+  verdictOfLog,
+  type Verdict,
+} from '../../engine/guests/tail/verdict';
 
 export { describeVerdict, type Verdict } from '../../engine/guests/tail/verdict';
 
@@ -148,6 +153,10 @@ class Tail {
     throw new SlipwayError(`Cannot read the log of ${name}.`, {
       evidence: printable(reasons.join('\n')),
       hint: 'Mend one of these routes, then try again.',
+      cause: new AggregateError([
+        ...this.finder.failures.map(({ error }) => error),
+        this.serial.failure,
+      ]),
     });
   }
 }

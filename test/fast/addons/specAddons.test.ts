@@ -101,6 +101,7 @@ describe('problems', () => {
     expect(problems).toEqual([
       {
         severity: 'error',
+        code: 'spec',
         path: ['addons', 'manifests', 1],
         message: expect.stringContaining(message),
       },
@@ -116,6 +117,7 @@ describe('problems', () => {
     expect((await read({ charts: { web } }, chartFiles)).problems).toEqual([
       {
         severity: 'error',
+        code: 'spec',
         path: ['addons', 'charts', 'web', 'chart'],
         message: expect.stringContaining(message),
       },

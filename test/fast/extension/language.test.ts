@@ -161,7 +161,12 @@ it.each([
 });
 
 it('a problem that a plan and the live check both find shows once, and goes with the live one', () => {
-  const memory = (free) => ({ path: ['memory'], message: `pve1 has ${free} GiB free.` });
+  const memory = (free) => ({
+    path: ['memory'],
+    code: 'capacity',
+    subject: 'pve1',
+    message: `pve1 has ${free} GiB free.`,
+  });
   const answering = { path: ['addresses'], message: 'A machine answers on SSH.' };
   const layers = new ProblemLayers();
   layers.setPlanned([memory(2), answering]);
