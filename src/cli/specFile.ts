@@ -1,5 +1,4 @@
-import { dirname, resolve } from 'node:path';
-import { readSpecFile } from '../engine/connections/userFiles';
+import { openSpecFile } from '../operations/validate';
 import type { ClusterSpec, LocatedProblem } from '../spec/model';
 import type { ParsedSpec } from '../spec/parse';
 import { printable } from '../support/lines';
@@ -32,8 +31,8 @@ export function tellProblems(path: string, problems: LocatedProblem[]): void {
 /** Reads the spec that a command names. If it has errors, reports them and returns nothing. */
 export async function loadSpec({ args, options }: Invocation): Promise<SpecFile | undefined> {
   const [path = ''] = args;
-  const parsed = await readSpecFile(path);
-  if (parsed.spec) return { ...parsed, spec: parsed.spec, path, folder: dirname(resolve(path)) };
+  const parsed = await openSpecFile(path);
+  if (parsed.spec) return { ...parsed, spec: parsed.spec, path };
   tellProblems(path, parsed.problems);
   if (options.json) printJson({ problems: problemsJson(parsed.problems), changes: [] });
   return undefined;

@@ -1,3 +1,7 @@
+import { discoverCluster } from '../engine/observe/clusterAccess';
+import { identityOf } from '../engine/observe/discovery';
+import type { Session } from '../machines/access/session';
+import type { ClusterSpec, Role } from '../spec/model';
 import { apply, planCluster } from './apply';
 import type { Operation } from './operation';
 
@@ -13,4 +17,13 @@ export function replace(machine: string): Operation {
     remainder: (deleted) => (deleted.includes(machine) ? apply : operation),
   };
   return operation;
+}
+
+export async function replaceableMachines(
+  session: Session,
+  spec: ClusterSpec,
+  signal?: AbortSignal,
+): Promise<{ name: string; role: Role; host: string }[]> {
+  const { machines } = await discoverCluster(session, identityOf(spec), signal);
+  return machines.map(({ record: { name, role }, ref: { host } }) => ({ name, role, host }));
 }

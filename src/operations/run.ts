@@ -7,9 +7,11 @@ import { underLock } from '../engine/run/underLock';
 import type { Plan, Step } from '../engine/model/plan';
 import { hasErrors } from '../engine/problems';
 import { RunContext } from '../engine/run/context';
-import { stepInfo, type RunEvent, type StepInfo } from '../engine/run/events';
+import { stepInfo, type RunEvent, type StepEnd, type StepInfo } from '../engine/run/events';
 import { GraphRun, type RunOptions } from '../engine/run/graph';
 import type { Session } from '../machines/access/session';
+
+export type { RunEvent, RunOptions, StepEnd, StepInfo };
 
 /** The steps as the events of a run name them. */
 export function stepsOf(plan: Plan): StepInfo[] {

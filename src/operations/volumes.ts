@@ -2,6 +2,7 @@
 import { findVolume, volumePath } from '../kubernetes/volumes';
 import { drivesOf } from '../machines/drives';
 import { taskOptions } from '../machines/taskOptions';
+import { listResources } from '../proxmox/cluster';
 import { getPermissions } from '../proxmox/permissions';
 import { deleteVolume } from '../proxmox/storage';
 import type { ClusterSpec } from '../spec/model';
@@ -16,6 +17,8 @@ import { identityOf, type Discovery } from '../engine/observe/discovery';
 import { checkSameCluster } from '../engine/checks/sameCluster';
 import type { Session } from '../machines/access/session';
 import { findDisks, type FoundDisk } from '../engine/observe/volumeDisks';
+
+export type { FoundDisk };
 
 interface VolumeOfCluster {
   spec: ClusterSpec;
@@ -72,6 +75,27 @@ async function removeFromCluster(
   } finally {
     await links.close();
   }
+}
+
+/** Rejects if there is none and a storage could not be listed, since they may be there. */
+export async function listVolumes(
+  { client }: Session,
+  cluster: string,
+  label: string,
+  signal?: AbortSignal,
+): Promise<FoundDisk[]> {
+  const unlisted: UnlistedStorage[] = [];
+  const disks = await findDisks(
+    client,
+    await listResources(client, signal),
+    cluster,
+    signal,
+    unlisted,
+  );
+  if (disks.length > 0 || !unlisted[0]) return disks;
+  throw new SlipwayError(describeUnlisted(unlisted[0]), {
+    hint: `Repair it, since volumes of ${label} may be there.`,
+  });
 }
 
 async function findUnused(

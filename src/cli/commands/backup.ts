@@ -1,4 +1,4 @@
-import { backUpCluster, type Backup } from '../../engine/backup/backup';
+import { backUp, type Backup } from '../../operations/backup';
 import { identityOf } from '../../engine/observe/discovery';
 import { UsageError, type Invocation } from '../action';
 import { localPath, STANDARD_OUTPUT, toStandardOutput } from '../outputFile';
@@ -12,7 +12,7 @@ export async function backup(invocation: Invocation<{ output?: string }>): Promi
   const spec = (await loadSpec(invocation))?.spec;
   if (!spec) return false;
   const write = (file: string | undefined): Promise<Backup> =>
-    backUpCluster(connect(), identityOf(spec), activity, { file });
+    backUp(connect(), identityOf(spec), activity, file);
   if (options.output === STANDARD_OUTPUT) {
     if (process.stdout.isTTY) {
       throw new UsageError('A backup is binary, so it is not written to a terminal.', {

@@ -1,6 +1,4 @@
-import { dirname, resolve } from 'node:path';
-import { checkOffline, withProblems } from '../../engine/checks/offline';
-import { readSpecFile } from '../../engine/connections/userFiles';
+import { validateFile } from '../../operations/validate';
 import { plural } from '../../support/format';
 import type { Invocation } from '../action';
 import { problemsJson, tellProblems } from '../specFile';
@@ -8,9 +6,7 @@ import { print, printJson, table } from '../terminal';
 
 export async function validate({ args, options }: Invocation): Promise<boolean> {
   const [path = ''] = args;
-  const read = await readSpecFile(path);
-  const found = read.spec ? await checkOffline(read.spec, dirname(resolve(path))) : [];
-  const parsed = withProblems(read, found);
+  const parsed = await validateFile(path);
   const machines = parsed.machines.map(({ name, pool, role, address, entry }) => {
     const { type, cpu, memoryMiB, diskGiB } = entry.settings;
     return { name, pool, role, type, address: address ?? null, cpu, memoryMiB, diskGiB };

@@ -1,5 +1,4 @@
-import { deleteClusterVolume } from '../../operations/volumes';
-import type { FoundDisk } from '../../engine/observe/volumeDisks';
+import { deleteClusterVolume, type FoundDisk } from '../../operations/volumes';
 import { CancelledError } from '../../support/errors';
 import { UsageError, type Invocation } from '../action';
 import { loadSpec } from '../specFile';

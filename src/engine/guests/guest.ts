@@ -1,6 +1,5 @@
 /** Any guest, whether or not Slipway made it. */
-import { readOwnership } from '../../distributions/ownership';
-import type { MachineRecord } from '../../machines/record';
+import { readRecord, type MachineRecord } from '../../machines/record';
 import { listResources, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
 import { getConfig, getStatus } from '../../proxmox/guests';
@@ -17,7 +16,7 @@ export interface GuestDetails {
   name: string;
   config: GuestConfig;
   status: GuestStatus;
-  /** Only for a machine of ours. */
+  /** Only for a machine of ours. Its distribution may be one that this release does not know. */
   record?: MachineRecord;
 }
 
@@ -85,7 +84,7 @@ async function readAt(
     getConfig(client, ref, signal),
     getStatus(client, ref, signal),
   ]);
-  const ownership = readOwnership(vmid, config.description);
+  const ownership = readRecord(vmid, config.description);
   const name = printable(config.name ?? config.hostname ?? `guest-${vmid}`);
   const record = ownership.kind === 'ours' ? ownership.record : undefined;
   return { ref, name, config, status, record };

@@ -1,12 +1,12 @@
 import * as vscode from 'vscode';
-import * as engine from '../../engine/backup/backup';
+import { backUp, type Backup } from '../../operations/backup';
 import { formatBytes } from '../../support/format';
 import { clusterFor } from '../clusters/choose';
 import type { Services } from '../services';
 import { inform } from '../ui/messages';
 import { withActivity } from '../ui/progress';
 
-const CONTENTS: Record<engine.Backup['holds'], string> = {
+const CONTENTS: Record<Backup['holds'], string> = {
   etcd: "etcd and the cluster's keys",
   postgres: "PostgreSQL and the cluster's keys",
   keys: "only the cluster's keys",
@@ -18,7 +18,7 @@ export async function backUpCluster(services: Services, argument: unknown): Prom
   const session = await connections.session(connection);
   const label = `${cluster.name} on ${connection.name}`;
   const { file, sizeBytes, holds } = await withActivity(log, `Backing up ${label}`, (activity) => {
-    return engine.backUpCluster(session, cluster, activity);
+    return backUp(session, cluster, activity);
   });
   inform(
     log,

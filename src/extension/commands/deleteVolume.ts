@@ -1,7 +1,4 @@
-import { describeUnlisted, type UnlistedStorage } from '../../engine/observe/files';
-import { deleteClusterVolume } from '../../operations/volumes';
-import { findDisks, type FoundDisk } from '../../engine/observe/volumeDisks';
-import { listResources } from '../../proxmox/cluster';
+import { deleteClusterVolume, listVolumes, type FoundDisk } from '../../operations/volumes';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';
@@ -26,16 +23,9 @@ export async function deleteVolume(services: Services, argument: unknown): Promi
   const { log } = services;
   const { file, session, label } = await findTarget(services, argument);
   const { spec } = file;
-  const unlisted: UnlistedStorage[] = [];
-  const disks = await withActivity(log, `Finding the volumes of ${label}`, async ({ signal }) => {
-    const resources = await listResources(session.client, signal);
-    return findDisks(session.client, resources, spec.name, signal, unlisted);
+  const disks = await withActivity(log, `Finding the volumes of ${label}`, ({ signal }) => {
+    return listVolumes(session, spec.name, label, signal);
   });
-  if (disks.length === 0 && unlisted[0]) {
-    throw new SlipwayError(describeUnlisted(unlisted[0]), {
-      hint: `Repair it, since volumes of ${label} may be there.`,
-    });
-  }
   if (disks.length === 0) return inform(log, `${label} has no volumes.`);
   const choices = disks.map(({ name, volid }) => ({
     label: name,

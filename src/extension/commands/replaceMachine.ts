@@ -1,6 +1,4 @@
-import { discoverCluster } from '../../engine/observe/clusterAccess';
-import { identityOf } from '../../engine/observe/discovery';
-import { replace } from '../../operations/replace';
+import { replace, replaceableMachines } from '../../operations/replace';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
 import { nodeOf } from '../inventory/nodes';
@@ -11,16 +9,16 @@ import { choose } from '../ui/prompts';
 import { propose } from '../workflow/openPlan';
 
 async function chooseMachine({ session, file, label }: Target): Promise<string> {
-  const { machines } = await withProgress(`Finding the machines of ${label}`, ({ signal }) => {
-    return discoverCluster(session, identityOf(file.spec), signal);
+  const machines = await withProgress(`Finding the machines of ${label}`, ({ signal }) => {
+    return replaceableMachines(session, file.spec, signal);
   });
   if (machines.length === 0) {
     throw new SlipwayError(`${label} has no machine to replace.`, {
       hint: '"Proxmox: Provision Cluster" makes those that are missing.',
     });
   }
-  const choices = machines.map(({ record: { name, role }, ref }) => {
-    return { label: name, description: `${role.replace('-', ' ')} on ${ref.host}`, value: name };
+  const choices = machines.map(({ name, role, host }) => {
+    return { label: name, description: `${role.replace('-', ' ')} on ${host}`, value: name };
   });
   return choose('Replace Machine', 'Choose a machine. Its plan comes next.', choices);
 }

@@ -1,8 +1,6 @@
 import * as vscode from 'vscode';
 import { z } from 'zod';
-import { enablingCommand, mayEnableContent } from '../../engine/checks/creation';
-import { listResources } from '../../proxmox/cluster';
-import { getPermissions } from '../../proxmox/permissions';
+import { commandToEnable } from '../../operations/storageContent';
 import * as proxmox from '../../proxmox/storage';
 import type { MissingContent } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
@@ -23,12 +21,8 @@ async function requirePrivilege(
   missing: MissingContent,
   signal: AbortSignal,
 ): Promise<void> {
-  if (mayEnableContent(await getPermissions(client, signal))) return;
-  const { storages } = await listResources(client, signal);
-  const storage = storages.find(({ name }) => name === missing.storage);
-  if (!storage)
-    throw new SlipwayError(`There is no storage ${missing.storage} that this login can see.`);
-  const command = enablingCommand(missing, storage.content);
+  const command = await commandToEnable(client, missing, signal);
+  if (!command) return;
   throw new ErrorWithOffers(
     new SlipwayError('This login lacks Datastore.Allocate on /storage, so nothing was changed.', {
       hint: `On a Proxmox host, run: ${command}`,

@@ -1,8 +1,10 @@
 import * as vscode from 'vscode';
 import { parseSpec } from '../../distributions/parseSpec';
-import { assignTo } from '../../engine/observe/observe';
-import type { ObservedMachine } from '../../engine/observe/discovery';
-import { generatedFiles } from '../../operations/preview/generatedFiles';
+import {
+  generatedFiles,
+  machinesOf,
+  type ExistingMachines,
+} from '../../operations/preview/generatedFiles';
 import { discoverNow } from '../../operations/preview/quickObservation';
 import type { ClusterSpec } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
@@ -21,7 +23,7 @@ async function existingMachines(
   services: Services,
   uri: vscode.Uri,
   spec: ClusterSpec,
-): Promise<ObservedMachine[] | undefined> {
+): Promise<ExistingMachines | undefined> {
   const state = connectionStateOf(services, uri, spec.proxmox.connection);
   if (state.kind !== 'connected') return undefined;
   return tryWithin(services.log, TIMEOUT_MS, async (signal) => {
@@ -47,7 +49,7 @@ export async function generatedText(
 export async function showGeneratedFiles(services: Services, argument: unknown): Promise<void> {
   const { uri, spec } = await openSpec(services, await findSpec(services, argument));
   const existing = await existingMachines(services, uri, spec);
-  const choices = assignTo(spec, existing ?? []).machines.map(({ name, role, address }) => {
+  const choices = machinesOf(spec, existing ?? []).map(({ name, role, address }) => {
     return { label: name, description: [role, address].filter(Boolean).join(', '), value: name };
   });
   const machine = await choose('Show Generated Files', 'Choose a machine', choices);

@@ -1,9 +1,14 @@
 /** Where one run of a plan stands. It knows no view, so any number of them can show it. */
 import { EventEmitter } from 'node:events';
 import type { Plan } from '../../engine/model/plan';
-import type { RunEvent, StepEnd, StepInfo } from '../../engine/run/events';
-import type { RunOptions } from '../../engine/run/graph';
-import { stepLabel, stepsOf } from '../../operations/run';
+import {
+  stepLabel,
+  stepsOf,
+  type RunEvent,
+  type RunOptions,
+  type StepEnd,
+  type StepInfo,
+} from '../../operations/run';
 import { groupBy } from '../../support/collections';
 import { isCancellation, type SlipwayError } from '../../support/errors';
 

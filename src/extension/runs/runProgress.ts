@@ -1,7 +1,6 @@
 /** Shows a run in the status bar and in the log, which stay when its panel is closed. */
 import * as vscode from 'vscode';
-import type { RunEvent } from '../../engine/run/events';
-import { stepLabel } from '../../operations/run';
+import { stepLabel, type RunEvent } from '../../operations/run';
 import { describeErrorWith } from '../../support/errors';
 import type { CommandId } from '../ui/commands';
 import { editorWording } from '../ui/hints';

@@ -15,6 +15,7 @@ import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { serverOf } from '../../engine/observe/clusterAccess';
+import { withKnownRecord } from '../guests';
 import { mergeClusterKubeconfig, type MergeChoices, type MergedKubeconfig } from './cluster';
 import type { ClusterIdentity } from '../../engine/observe/discovery';
 import type { Session } from '../../machines/access/session';
@@ -129,7 +130,7 @@ export async function mergeGuestKubeconfig(
   activity: Activity,
 ): Promise<CheckedMerge> {
   const { signal } = activity;
-  const guest = await readRunningGuest(session, target, signal);
+  const guest = withKnownRecord(await readRunningGuest(session, target, signal));
   const { record } = guest;
   if (record && !choices.server) {
     try {

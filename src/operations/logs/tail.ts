@@ -9,6 +9,7 @@ import { MINUTE, SECOND, sleep } from '../../support/wait';
 import type { Session } from '../../machines/access/session';
 import { fileRoutes, ROUTE_TITLES, type RouteName } from '../../engine/guests/fileRoutes';
 import { NoSuchGuestError, readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
+import { withKnownRecord } from '../guests';
 import { tailBootLog } from './bootLog';
 import { RouteFinder, type OpenRoute } from './routeFinder';
 import { SerialRoute } from '../../engine/guests/tail/serialRoute';
@@ -167,7 +168,7 @@ export async function tailCloudInit(
   target: GuestRef,
   options: TailOptions,
 ): Promise<Verdict> {
-  const guest = await readRunningGuest(session, target, options.signal);
+  const guest = withKnownRecord(await readRunningGuest(session, target, options.signal));
   const distribution = guest.record?.cluster.distribution;
   const isNode = guest.record?.role !== 'balancer' && guest.record?.role !== 'database';
   const bootLog = isNode && distribution ? distributionCalled(distribution).bootLog : undefined;

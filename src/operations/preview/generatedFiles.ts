@@ -5,7 +5,7 @@ import { MASKED, type PreviewFile } from '../../machines/system';
 import { datastoreKind, type Datastore } from '../../services/datastore';
 import { postgresUrl } from '../../services/postgres';
 import { serviceFor } from '../../services/registry';
-import type { ClusterSpec } from '../../spec/model';
+import type { ClusterSpec, Machine } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
 import { assignTo } from '../../engine/observe/observe';
 import type { ObservedMachine } from '../../engine/observe/discovery';
@@ -14,6 +14,9 @@ import { inRole } from '../../engine/model/machines';
 import { matchMachines, systemOf, type MachineMatch } from '../../engine/diff/desiredMachines';
 import { assumedVersion, UNKNOWN_PATCH } from './quickObservation';
 import { maskMachine, maskSpec } from './mask';
+
+/** The cluster's machines that are known, which keep their names and addresses. */
+export type ExistingMachines = ObservedMachine[];
 
 interface Draft {
   cluster: PlannedCluster;
@@ -51,10 +54,14 @@ function configuration(draft: Draft, desired: MachineMatch): PreviewFile[] {
   return draft.distribution.preview(cluster, machine, desired === founder);
 }
 
-/** `existing` are the cluster's machines that are known, which keep their names and addresses. */
+/** The machines that files can be generated for. */
+export function machinesOf(spec: ClusterSpec, existing: ExistingMachines): Machine[] {
+  return assignTo(spec, existing).machines;
+}
+
 export function generatedFiles(
   spec: ClusterSpec,
-  existing: ObservedMachine[],
+  existing: ExistingMachines,
   machineName: string,
 ): PreviewFile[] {
   const distribution = distributionCalled(spec.distribution);

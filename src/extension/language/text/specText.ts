@@ -1,6 +1,4 @@
-import { parseSpec } from '../../../distributions/parseSpec';
-import { checkCombinations } from '../../../engine/checks/combinations';
-import { withProblems } from '../../../engine/checks/offline';
+import { validateText } from '../../../operations/validate';
 import type {
   ClusterSpec,
   LocatedProblem,
@@ -30,13 +28,12 @@ export class SpecText {
   private parsedDocument: SpecDocument | undefined;
 
   constructor(text: string) {
-    const parsed = parseSpec(text);
     ({
       spec: this.spec,
       machines: this.machines,
       problems: this.problems,
       locate: this.locate,
-    } = withProblems(parsed, parsed.spec ? checkCombinations(parsed.spec) : []));
+    } = validateText(text));
     this.source = Buffer.byteLength(text) > MAX_SPEC_BYTES ? '' : normalise(text);
     this.lines = this.source.split('\n');
   }
