@@ -93,7 +93,11 @@ it("puts Proxmox's objections on their lines", async () => {
   const path = specFile(`${readFileSync(K3S, 'utf8')}defaults:\n  storage: fast\n`);
   const result = await runCli(['plan', path, '--json'], env);
   expect(result.status).toBe(1);
-  expect(result.json().problems[0]).toMatchObject({ severity: 'error', line: 15 });
+  expect(result.json().problems[0]).toMatchObject({
+    severity: 'error',
+    code: 'preflight',
+    line: 15,
+  });
 });
 
 it('goes from a spec to a merged kubeconfig and back, and shows no secret', async () => {
