@@ -11,11 +11,13 @@ const SETTLING_TIME = 45 * SECOND;
 export function explainRefusal(machine: string, error: SlipwayError): SlipwayError {
   if (error instanceof HostKeyMismatchError) {
     return new SlipwayError(`Another machine answers at the address of ${machine}.`, {
+      code: error.code,
       evidence: error.message,
       hint: 'Free that address, or destroy the cluster and give it other addresses.',
     });
   }
   return new SlipwayError(`${machine} does not accept this computer's SSH key.`, {
+    code: error.code,
     evidence: error.message,
     hint: 'Put a key from `ssh.authorizedKeys` into ssh-agent or ~/.ssh, or copy SLIPWAY_HOME from the computer that made the cluster.',
   });
@@ -30,6 +32,7 @@ export function onceReachable<T>(
   let firstRefusal: number | undefined;
   const wait = {
     what: `${shell.machine} to answer on SSH`,
+    code: 'no-answer' as const,
     timeoutMs: 10 * MINUTE,
     hint: 'Look at its console. If this computer cannot reach that network, set a jump host or a guest proxy and apply again. If the bridge, VLAN or gateway is wrong, correct the spec and apply again.',
     signal: activity.signal,

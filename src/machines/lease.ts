@@ -29,6 +29,7 @@ export function awaitLease(
 ): Promise<Lease> {
   const wait = {
     what: `${record.name} to report an address from DHCP`,
+    code: 'no-answer' as const,
     timeoutMs: 15 * MINUTE,
     hint: 'Check that a DHCP server answers on that bridge and VLAN. A VM must also reach its apt archive, to install the guest agent. Its console shows how far it got. If its first boot failed and it has no reserved address, destroy the cluster and apply again.',
     signal: activity.signal,

@@ -6,7 +6,7 @@ import { formatBytes, GIB, listInWords, MIB } from '../../support/format';
 import { placeOf } from '../observe/files';
 import type { Placement } from '../diff/placement/placement';
 import { freeBytes } from '../diff/placement/storageChoice';
-import { error, warning } from '../problems';
+import { error, problemsWith, warning } from '../problems';
 
 const HOST_RESERVE = 2 * GIB;
 // About what a node has written once it has joined.
@@ -41,6 +41,7 @@ function checkMemory(group: Group, guests: Guest[]): Problem[] {
   const free = host.memoryBytes - host.usedMemoryBytes;
   if (needed <= free) return [];
 
+  const report = problemsWith({ code: 'capacity', subject: host.name });
   const shortfall = `${host.name} has ${formatBytes(free)} of memory free, and needs ${formatBytes(needed)} for ${namesOf(group)}.`;
   // ZFS counts its cache as used, but gives it up when guests need it.
   const running = guests.filter(
@@ -48,8 +49,12 @@ function checkMemory(group: Group, guests: Guest[]): Problem[] {
   );
   const unpromised = host.memoryBytes - HOST_RESERVE - sumOf(running, (guest) => guest.memoryBytes);
   if (needed <= unpromised)
-    return [warning(path, `${shortfall} They fit only if the rest is a cache, as with ZFS.`)];
-  return [error(path, `${shortfall} Lower \`memory\`, use other hosts, or stop some guests.`)];
+    return [
+      report.warning(path, `${shortfall} They fit only if the rest is a cache, as with ZFS.`),
+    ];
+  return [
+    report.error(path, `${shortfall} Lower \`memory\`, use other hosts, or stop some guests.`),
+  ];
 }
 
 function checkCpus({ host, machine }: Placement): Problem[] {
@@ -76,14 +81,18 @@ function checkDiskSpace(group: [Disk, ...Disk[]]): Problem[] {
   const free = freeBytes(storage);
   if (promised <= free) return [];
 
+  const report = problemsWith({ code: 'capacity', subject: placeOf(storage) });
   const shortfall = `The storage ${placeOf(storage)} has ${formatBytes(free)} free, and the disks of ${namesOf(group)} take ${formatBytes(promised)}.`;
   const isThin = storage.type !== 'lvm';
   if (isThin && group.length * FIRST_USE <= free) {
     return [
-      warning(path, `${shortfall} They fit at first, but the storage can fill up as they do.`),
+      report.warning(
+        path,
+        `${shortfall} They fit at first, but the storage can fill up as they do.`,
+      ),
     ];
   }
-  return [error(path, `${shortfall} Lower \`disk\`, or name another \`storage\`.`)];
+  return [report.error(path, `${shortfall} Lower \`disk\`, or name another \`storage\`.`)];
 }
 
 function checkImageSpace({ source, fileStorage }: Placement): Problem[] {

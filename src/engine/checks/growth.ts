@@ -6,7 +6,7 @@ import { groupBy, sumOf } from '../../support/collections';
 import { formatBytes, GIB, MIB } from '../../support/format';
 import type { ClusterState } from '../observe/observe';
 import { freeBytes } from '../diff/placement/storageChoice';
-import { error, warning } from '../problems';
+import { error, problemsWith, warning } from '../problems';
 import type { Alterations } from '../diff/machine';
 
 /** A machine that was shut down for more than its host has would not start again. */
@@ -24,7 +24,8 @@ function checkHostCapacity(host: Host, group: Alterations[]): Problem[] {
   const free = host.memoryBytes - host.usedMemoryBytes;
   if (!entry || !host.memoryBytes || more * MIB <= free) return problems;
   // ZFS counts its cache as used, so only what can never fit is refused.
-  const report = more * MIB > host.memoryBytes ? error : warning;
+  const reports = problemsWith({ code: 'capacity', subject: `growth on ${host.name}` });
+  const report = more * MIB > host.memoryBytes ? reports.error : reports.warning;
   const message = `${host.name} has ${formatBytes(free)} of memory free, and its machines would take ${formatBytes(more * MIB)} more. One may not start again; lower \`memory\` or stop some guests.`;
   return [...problems, report(entry.origins.memoryMiB ?? entry.path, message)];
 }
@@ -43,7 +44,9 @@ function checkDiskCapacity(
   if (more <= freeBytes(storage)) return [];
   const { origins, path } = desired.machine.entry;
   const message = `The storage ${storage.name} on ${ref.host} has ${formatBytes(freeBytes(storage))} free, and the disk of ${desired.machine.name} would grow by ${formatBytes(more)}. Lower \`disk\`, or make room.`;
-  return [(storage.type === 'lvm' ? error : warning)(origins.diskGiB ?? path, message)];
+  const reports = problemsWith({ code: 'capacity', subject: desired.machine.name });
+  const report = storage.type === 'lvm' ? reports.error : reports.warning;
+  return [report(origins.diskGiB ?? path, message)];
 }
 
 export function checkCapacityToGrow(altered: Alterations[], state: ClusterState): Problem[] {

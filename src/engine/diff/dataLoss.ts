@@ -14,10 +14,12 @@ import { askApi } from '../steps/cordon';
 import { readDiskOwners, type DeletionFacts } from '../observe/deletions';
 import { askKubernetes, hasApi } from '../observe/kubernetes';
 import type { ObservedMachine } from '../observe/discovery';
-import type { DataLoss, Plan, Step } from '../model/plan';
+import type { DataLoss, Step } from '../model/plan';
 
 /** The plan deletes the user's data, and the user has not agreed to that. */
-export class DataLossError extends SlipwayError {}
+export class DataLossError extends SlipwayError {
+  static override readonly code = 'data-loss';
+}
 
 export function hardwareOfMachine(
   spec: ClusterSpec,
@@ -64,20 +66,6 @@ export function dataLostWith(
 
 export function listDataLoss(losses: DataLoss[]): string {
   return losses.map(({ machine, summary }) => `${machine}: ${summary}`).join('\n');
-}
-
-export function requireConsent(
-  { cluster, dataLoss = [] }: Plan,
-  isGiven: boolean | undefined,
-): void {
-  if (isGiven || dataLoss.length === 0) return;
-  throw new DataLossError(
-    `Nothing was changed, since the plan for ${cluster} deletes data that Slipway did not put there.`,
-    {
-      evidence: listDataLoss(dataLoss),
-      hint: 'Move that data first: in Proxmox, Disk Action > Reassign Owner gives a disk to another guest. To delete it instead, add --delete-data.',
-    },
-  );
 }
 
 /** Consent covers what the plan named, and nothing that has appeared since. */

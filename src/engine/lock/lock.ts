@@ -33,7 +33,9 @@ const RETRY_MS = 15 * SECOND;
 const TIE_MS = 10 * SECOND;
 const RELEASE_MS = 30 * SECOND;
 
-export class ClusterBusyError extends SlipwayError {}
+export class ClusterBusyError extends SlipwayError {
+  static override readonly code = 'cluster-busy';
+}
 
 function goesFirst(ours: Holder, theirs: Holder): boolean {
   return ours.since === theirs.since ? ours.runId < theirs.runId : ours.since < theirs.since;

@@ -22,7 +22,9 @@ import { validateGraph } from '../schedule/graph';
 import type { Session } from '../../machines/access/session';
 import { deleteLock, describeHolder, findLocks, type LockFile } from '../lock/lockFiles';
 
-export class StalePlanError extends SlipwayError {}
+export class StalePlanError extends SlipwayError {
+  static override readonly code = 'stale-plan';
+}
 
 function recordsOf(machines: ObservedMachine[]): PlanSnapshot['records'] {
   return new Map(machines.map(({ ref, record }) => [ref.vmid, digestOf(record)]));

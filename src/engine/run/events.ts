@@ -25,19 +25,20 @@ export interface StepFailure {
   error: SlipwayError;
 }
 
-export function stepLabel({ machine, title }: StepInfo): string {
-  return machine ? `${machine}: ${title}` : title;
-}
-
 /** Tells of the first failure. What was built is kept. */
 export class RunFailedError extends SlipwayError {
+  static override readonly code = 'step-failed';
+
   constructor(readonly failures: [StepFailure, ...StepFailure[]]) {
     const [{ step, error }, ...others] = failures;
     const where = step.machine ? ` for ${step.machine}` : '';
     const more = others.length > 0 ? ` (as did ${plural(others.length, 'other step')})` : '';
     super(`"${step.title}" failed${where}${more}. ${error.message}`, {
       evidence: error.evidence,
-      hint: error.hint ?? 'What was done so far is kept. Run the same command again to resume.',
+      cause: error,
+      hint: error.hint
+        ? error.hintParts
+        : 'What was done so far is kept. Run the same command again to resume.',
     });
   }
 }

@@ -1,4 +1,5 @@
-import { messageOf, SlipwayError } from '../../support/errors';
+import { asSlipwayError, mapDiagnosis, SlipwayError } from '../../support/errors';
+import { mapHint } from '../../support/hints';
 import { printable } from '../../support/lines';
 import { maskUrls } from '../../support/urls';
 
@@ -17,10 +18,13 @@ export class Redactor {
   }
 
   cleanError(error: unknown): SlipwayError {
-    const { hint, evidence } = error instanceof SlipwayError ? error : new SlipwayError('');
-    return new SlipwayError(this.clean(messageOf(error)), {
-      hint: hint && this.clean(hint),
-      evidence: evidence && this.clean(evidence),
+    const { code, message, hintParts, evidence, diagnosis } = asSlipwayError(error);
+    const clean = (text: string): string => this.clean(text);
+    return new SlipwayError(clean(message), {
+      code,
+      hint: mapHint(hintParts, clean),
+      evidence: evidence && clean(evidence),
+      diagnosis: diagnosis && mapDiagnosis(diagnosis, clean),
     });
   }
 }

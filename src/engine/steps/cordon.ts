@@ -5,10 +5,15 @@ import { findNode, listNodes, setCordon } from '../../kubernetes/nodes';
 import { retryWhileTransient } from '../../kubernetes/waits';
 import { editOwned, type OwnedGuest } from '../../machines/owned';
 import type { Activity } from '../../support/activity';
+import type { Hint } from '../../support/hints';
 import type { RunContext } from '../run/context';
 
 export function askApi<T>(what: string, activity: Activity, call: () => Promise<T>): Promise<T> {
-  const hint = 'Check the control planes with `slipway status`, then apply again.';
+  const hint: Hint = [
+    'Check the control planes with ',
+    { action: 'status' },
+    ', then apply again.',
+  ];
   return retryWhileTransient({ what: `the API to ${what}`, hint }, activity, call);
 }
 

@@ -10,6 +10,7 @@ import { taskOptions } from '../../machines/taskOptions';
 import { resizeDisk } from '../../proxmox/guests';
 import type { TaskOptions } from '../../proxmox/tasks';
 import type { Activity } from '../../support/activity';
+import type { Hint } from '../../support/hints';
 import type { ClusterScope, MatchedMachine, DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import { shutDownFromInside } from './shutdown';
@@ -101,7 +102,7 @@ export async function applyLabelsAndTaints(
   const labelsAndTaints = { ...machine.entry.settings, cluster: scope.cluster.spec.name };
   const wait = {
     what: `the API to take the labels and taints of ${machine.name}`,
-    hint: 'Check the cluster with `slipway status`, then apply again.',
+    hint: ['Check the cluster with ', { action: 'status' }, ', then apply again.'] satisfies Hint,
   };
   await retryWhileTransient(wait, activity, () =>
     setLabelsAndTaints(api, machine.name, labelsAndTaints, activity.signal),

@@ -40,6 +40,7 @@ export async function addRawKeys(host: Shell, vmid: number): Promise<void> {
     throw new SlipwayError(
       `${file} on ${host.machine} is not the container that Slipway made, so it was left alone.`,
       {
+        code: 'host-ssh',
         hint: 'Check that SLIPWAY_HOST_ADDRESSES names the right hosts.',
       },
     );
@@ -64,6 +65,7 @@ export async function addRawKeys(host: Shell, vmid: number): Promise<void> {
 export function readHostKey(host: Shell, vmid: number, activity: Activity): Promise<string> {
   const wait = {
     what: `the container ${vmid} to have an SSH host key`,
+    code: 'no-answer' as const,
     timeoutMs: 2 * MINUTE,
     hint: `Look at its console on ${host.machine}, then apply again.`,
     signal: activity.signal,

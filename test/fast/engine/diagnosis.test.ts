@@ -23,7 +23,7 @@ describe('the cause', () => {
     [{ text: 'install: error writing: No space left on device' }, /disk of m is full/],
     [{ text: '', disks: '/dev/sda1 8000 7990 0 100% /' }, /disk of m is full/],
     [{ text: '', state: 'io-error' }, /storage is full/],
-    [{ text: 'The SSH host key of 192.0.2.50 is not the expected one.' }, /address conflict/],
+    [{ text: '', hasOtherHostKey: true }, /address conflict/],
     [{ text: 'Out of memory: Killed process 812 (k3s-server)' }, /out of memory/],
     [{ text: 'E: Release file for x is not valid yet (invalid for another 2h)' }, /clock/],
     [{ text: 'curl: (60) SSL certificate problem: unable to get local issuer' }, /does not trust/],

@@ -8,7 +8,7 @@ import type { HostFacts } from '../../observe/hosts';
 import type { Observation } from '../../observe/observe';
 import type { PlacementFacts } from '../../observe/placementFacts';
 import { checkMtu } from './mtu';
-import { error, isProblem, offering } from '../../problems';
+import { error, isProblem, offering, problemsWith } from '../../problems';
 import { cloneRoute, findTemplate, type CloneRoute } from './cloneRoute';
 import { checkExtraDiskStorages, chooseDiskStorage, chooseFileStorage } from './storageChoice';
 
@@ -58,14 +58,15 @@ function checkHost(
     const message = `${host} is not known to be an ${settings.arch} host. Change \`arch\` or the host. Telling them apart needs Sys.Audit on /nodes.`;
     problems.push(error(origins.arch ?? path, message));
   }
+  const hostSsh = problemsWith({ code: 'host-ssh' });
   if (settings.type === 'lxc' && ssh && 'fault' in ssh) {
     problems.push(
-      error(origins.type ?? path, `Containers need root SSH to their host. ${ssh.fault}`),
+      hostSsh.error(origins.type ?? path, `Containers need root SSH to their host. ${ssh.fault}`),
     );
   }
   if (system.type === 'vm' && system.firmware && ssh && 'fault' in ssh) {
     const message = `Booting by fw_cfg needs root SSH to the hosts, and a drive does not. ${ssh.fault}`;
-    problems.push(error(system.firmware.path, message));
+    problems.push(hostSsh.error(system.firmware.path, message));
   }
   return problems;
 }

@@ -8,6 +8,10 @@ export interface Facts {
   text: string;
   /** Set when the text is from a program on the user's computer. */
   isLocal?: boolean;
+  /** Set when the step failed because nothing answered. */
+  isUnanswered?: boolean;
+  /** Set when the machine's address answers with an SSH host key that is not its own. */
+  hasOtherHostKey?: boolean;
   /** In Proxmox's words, such as `stopped` or `io-error`. */
   state?: string;
   /** The output of `ip route`, `ip neigh` and `df -P`, where the machine gave it. */
@@ -28,14 +32,6 @@ const NO_NAME =
   /Temporary failure resolving|Could not resolve|lookup \S+.*(no such host|server misbehaving|i\/o timeout|connection refused|try again)/i;
 const NO_WAY =
   /Network is unreachable|No route to host|timed out|i\/o timeout|Timeout was reached|Could not connect|Unable to connect/i;
-const NO_ANSWER = /SSH|Cannot reach|to report an address/;
-
-function isUnanswered(text: string): boolean {
-  return (
-    NO_ANSWER.test(text) ||
-    descriptors.some(({ nodeApi }) => nodeApi && text.includes(nodeApi.title))
-  );
-}
 
 /** The line about a download that failed so. The cluster's own API is not the internet. */
 function failedDownload({ text }: Facts, reason: RegExp): string | undefined {
@@ -141,12 +137,12 @@ const SIGNS: Sign[] = [
     'Free some space on that storage, then resume the VM.',
   ],
   [
-    ({ state, text }) => state === 'stopped' && isUnanswered(text),
+    ({ state, isUnanswered = false }) => state === 'stopped' && isUnanswered,
     'MACHINE is not running',
     'Its task history in Proxmox shows who stopped it. Apply starts it.',
   ],
   [
-    ({ text }) => /SSH host key of \S+ is not the expected one|[Dd]uplicate address/.test(text),
+    ({ text, hasOtherHostKey }) => hasOtherHostKey || /[Dd]uplicate address/.test(text),
     'an address conflict, as another machine has the address of MACHINE',
     "Keep `network.addresses` out of your DHCP server's range.",
   ],

@@ -2,7 +2,7 @@
 import { descriptors } from '../../../distributions/descriptors';
 import { LostReplyError, ProxmoxError, TaskFailedError } from '../../../proxmox/errors';
 import type { Activity } from '../../../support/activity';
-import { messageOf, SlipwayError } from '../../../support/errors';
+import { asSlipwayError, hasCode, SlipwayError } from '../../../support/errors';
 import { listInWords } from '../../../support/format';
 import { lastLines } from '../../../support/lines';
 import { SECOND } from '../../../support/wait';
@@ -34,26 +34,44 @@ function isFromProxmox(error: unknown): boolean {
 
 /** The logs may tell of faults that are over, so they count only where the error tells nothing. */
 function likelyCauses(error: unknown, machine: string, { logs, ...facts }: Evidence): Cause[] {
-  const output = error instanceof SlipwayError ? error.evidence : undefined;
-  const own = { text: `${messageOf(error)}\n${output ?? ''}`, isLocal: error instanceof ToolError };
+  const { message, evidence = '' } = asSlipwayError(error);
+  const own = {
+    text: `${message}\n${evidence}`,
+    isLocal: error instanceof ToolError,
+    isUnanswered: hasCode(error, 'unreachable', 'no-answer'),
+    hasOtherHostKey: hasCode(error, 'host-key-mismatch'),
+  };
   if (causesOf(machine, own).length > 0) return causesOf(machine, { ...facts, ...own });
   const current = logs.filter(({ isPast }) => !isPast).map(({ text }) => text);
-  const told = own.isLocal ? messageOf(error) : own.text;
-  return causesOf(machine, { ...facts, text: [told, ...current].join('\n') });
+  const told = own.isLocal ? message : own.text;
+  return causesOf(machine, {
+    ...facts,
+    isUnanswered: own.isUnanswered,
+    text: [told, ...current].join('\n'),
+  });
 }
 
-function explained(error: unknown, machine: string, { logs, ...facts }: Evidence): SlipwayError {
-  const { hint, evidence = '' } = error instanceof SlipwayError ? error : new SlipwayError('');
-  const sections = logs
+/** Cuts only at a space, so that no secret is halved before it is concealed. */
+function shortened(text: string): string {
+  return text.replace(new RegExp(`^(.{${LONGEST_LINE}}\\S*) .+$`, 'gm'), '$1 …');
+}
+
+function explained(error: unknown, machine: string, found: Evidence): SlipwayError {
+  const { code, message, hintParts, evidence = '' } = asSlipwayError(error);
+  const output = evidence.trimEnd();
+  const logs = found.logs
     .filter(({ text }) => !evidence.includes(lastLines(text, 3)))
-    .map(({ title, text }) => `--- ${title}\n${withoutSecrets(text)}`)
-    // Cut only at a space, so that no secret is halved before it is concealed.
-    .map((section) => section.replace(new RegExp(`^(.{${LONGEST_LINE}}\\S*) .+$`, 'gm'), '$1 …'));
-  const causes = likelyCauses(error, machine, { logs, ...facts });
-  const named = listInWords(causes.map(({ what }) => what));
-  return new SlipwayError(messageOf(error) + (named && ` Likely cause: ${named}.`), {
-    evidence: [evidence.trimEnd(), ...sections].filter(Boolean).join('\n') || undefined,
-    hint: [...causes.map(({ remedy }) => remedy), hint].filter(Boolean).join(' ') || undefined,
+    .map(({ title, text }) => ({ title, text: shortened(withoutSecrets(text)) }));
+  const sections = logs.map(({ title, text }) => `--- ${title}\n${text}`);
+  const likely = likelyCauses(error, machine, found);
+  const causes = likely.map(({ what }) => what);
+  const remedies = likely.map(({ remedy }) => remedy).join(' ');
+  const named = listInWords(causes);
+  return new SlipwayError(message + (named && ` Likely cause: ${named}.`), {
+    code,
+    evidence: [output, ...sections].filter(Boolean).join('\n') || undefined,
+    hint: [remedies, remedies && hintParts.length > 0 ? ' ' : '', ...hintParts],
+    diagnosis: { failure: message, output, causes, logs },
     cause: error,
   });
 }

@@ -113,7 +113,8 @@ async function fromGuest(inquiry: Inquiry): Promise<Evidence> {
   try {
     return await fromInside({ ...inquiry, signal });
   } catch (error) {
-    if (error instanceof HostKeyMismatchError) return { logs: logOf('SSH', messageOf(error)) };
+    if (error instanceof HostKeyMismatchError)
+      return { hasOtherHostKey: true, logs: logOf('SSH', messageOf(error)) };
     if (error instanceof SshAuthenticationError) return { logs: [] };
     return { logs: await listenToConsole(inquiry).catch(() => []) };
   }
