@@ -175,3 +175,7 @@ export async function isVmidFree(
     throw error;
   }
 }
+
+export function onlineHosts({ hosts }: Resources): string[] {
+  return hosts.filter((host) => host.online).map((host) => host.name);
+}

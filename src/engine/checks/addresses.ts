@@ -1,13 +1,13 @@
 /** Every address that a plan takes, against every address that is known to be in use. */
 import { blockOf, numberToAddress, overlaps } from '../../spec/addresses';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { error, warning } from '../../spec/problems';
 import { groupBy } from '../../support/collections';
 import { listInWords, plural } from '../../support/format';
-import { heldBy, type AddressHolder } from '../observe/addresses';
-import { MAX_PROBED, type AddressUse } from '../observe/addressUse';
 import { hasInstalledPools, poolsOf, type Claim } from '../model/addressClaims';
 import type { DesiredMachine } from '../model/machines';
-import { error, warning } from '../problems';
+import { heldBy, type AddressHolder } from '../observe/addresses';
+import { MAX_PROBED, type AddressUse } from '../observe/addressUse';
 
 const MOST_NAMED = 5;
 

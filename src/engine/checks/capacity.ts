@@ -1,12 +1,13 @@
 /** Whether the hosts and storages have room for the new machines. */
 import type { Guest, Resources, Storage } from '../../proxmox/cluster';
 import type { Machine, Problem } from '../../spec/model';
+import { error, warning } from '../../spec/problems';
 import { groupBy, sumOf } from '../../support/collections';
 import { formatBytes, GIB, listInWords, MIB } from '../../support/format';
-import { placeOf } from '../observe/files';
-import type { Placement } from '../diff/placement/placement';
 import { freeBytes } from '../diff/placement/storageChoice';
-import { error, problemsWith, warning } from '../problems';
+import type { Placement } from '../model/placement';
+import { placeOf } from '../observe/files';
+import { problemsWith } from '../problems';
 
 const HOST_RESERVE = 2 * GIB;
 // About what a node has written once it has joined.

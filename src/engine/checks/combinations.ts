@@ -3,7 +3,8 @@ import { checkReleaseNames } from '../../addons/specAddons';
 import { descriptorOf } from '../../distributions/descriptors';
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, MachineEntry, Problem } from '../../spec/model';
-import { error, withoutRepeats } from '../problems';
+import { error } from '../../spec/problems';
+import { withoutRepeats } from '../problems';
 
 function checkContainer({ settings, origins, path }: MachineEntry): Problem[] {
   const problems: Problem[] = [];

@@ -3,11 +3,12 @@ import type { GuestConfig } from '../../machines/owned';
 import type { Permissions } from '../../proxmox/permissions';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, MissingContent, Network, Problem, SpecPath } from '../../spec/model';
+import { error, warning } from '../../spec/problems';
+import { missingContent, type Placement } from '../model/placement';
+import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
 import type { Observation } from '../observe/observe';
 import type { PlacementFacts } from '../observe/placementFacts';
-import type { Placement } from '../diff/placement/placement';
-import { error, offering, warning } from '../problems';
-import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
+import { offering } from '../problems';
 
 const FILE_STORAGE = ['proxmox', 'fileStorage'];
 const CONFIG_AREAS = ['CDROM', 'CPU', 'Disk', 'HWType', 'Memory', 'Network', 'Options'];
@@ -115,10 +116,6 @@ export function mayEnableContent(permissions: Permissions): boolean {
 export function enablingCommand({ storage, content }: MissingContent, allowed: string[]): string {
   const types = new Set([...allowed, ...content].filter((type) => type !== 'none'));
   return `pvesm set ${storage} --content ${[...types].sort().join(',')}`;
-}
-
-export function missingContent({ fileStorage, fileContent }: Placement): string[] {
-  return fileContent.filter((content) => !fileStorage.content.includes(content));
 }
 
 function checkContent(placement: Placement, permissions: Permissions): Problem[] {

@@ -1,11 +1,14 @@
-/** What must hold before machines that exist are finished, started or edited. */
+/** What must hold before machines that exist are changed or deleted. */
+import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import type { ClusterState } from '../observe/observe';
-import type { ObservedMachine } from '../observe/discovery';
-import type { DesiredMachine } from '../model/machines';
-import { error, warning } from '../problems';
-import { pendingUpdates } from '../steps/updates';
-import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
+import { error, warning } from '../../spec/problems';
+import { listInWords } from '../../support/format';
+import { jobsOf } from '../diff/guestJobs';
+import { replacementsIn, type MachineMatch } from '../model/assignment';
+import { matchedIn, type ObservedMachine, type DesiredMachine } from '../model/machines';
+import { checkPrivileges, onStorage, type Requirement } from '../model/privileges';
+import type { ClusterState } from '../observe/clusterState';
+import { requirementsOf } from './changes';
 
 export function checkUnlocked({ config, record, ref }: ObservedMachine): Problem[] {
   if (!config.lock) return [];
@@ -34,19 +37,64 @@ export function checkExistingMachines(
   desiredMachines: DesiredMachine[],
   state: ClusterState,
 ): Problem[] {
-  const touched = desiredMachines.flatMap((desired) => {
-    return desired.existing && pendingUpdates(desired).length > 0 ? [desired.existing] : [];
-  });
-  const needed = touched.flatMap(({ ref, running }) => {
-    return onGuest(ref.vmid, spec.proxmox.pool, [
-      'VM.Config.Options',
-      ...(running ? [] : ['VM.PowerMgmt']),
-    ]);
-  });
+  const matched = matchedIn({ desiredMachines });
+  const touched = matched.filter(
+    (desired) => requirementsOf(desired, spec.proxmox.pool).length > 0,
+  );
+  const needed = touched.flatMap((desired) => requirementsOf(desired, spec.proxmox.pool));
   needed.push(...toDeleteFiles(state.strayIsos.map((iso) => iso.volid)));
   return [
-    ...touched.flatMap(checkUnlocked),
+    ...touched.flatMap(({ existing }) => checkUnlocked(existing)),
     ...checkPoolMembership(spec, state),
     ...checkPrivileges(needed, state.permissions),
   ];
+}
+
+export function checkUnprotected({ config, record, ref }: ObservedMachine): Problem[] {
+  if (config.protection !== '1') return [];
+  const message = `${record.name} (${ref.vmid} on ${ref.host}) is protected. Turn that off under its Options in Proxmox.`;
+  return [error(['name'], message)];
+}
+
+/** A user expects a replaced machine to be where it was, so each exception is a warning. */
+export function checkJobsKept(
+  spec: ClusterSpec,
+  machine: ObservedMachine,
+  state: ClusterState,
+): Problem[] {
+  const { lost } = jobsOf(spec, machine, state);
+  if (!machine.isReplaced || lost.length === 0) return [];
+  const message = `The new ${machine.record.name} will not be in ${listInWords(lost, 'or')}. Add it there again afterwards. To keep high availability, this login needs Sys.Audit and Sys.Console on /. To keep replication, it needs VM.Replicate, or Datastore.Allocate on /storage in Proxmox VE 8.`;
+  return [warning(['name'], message)];
+}
+
+/** What holds a cluster's state is never made anew under nodes that still belong to the old one. */
+export function checkStateSurvives(
+  name: string,
+  machines: ObservedMachine[],
+  candidates: MachineMatch[],
+): Problem[] {
+  const roles = machines.map(({ record }) => record.role);
+  const joined = machines
+    .filter(({ record }) => runsKubernetes(record.role) && record.stage !== 'created')
+    .map(({ record }) => record.role);
+  const remedy = 'Restore it from a backup, or destroy the cluster and apply again.';
+  // With a database of the user's own, only a load balancer is left to tell of the cluster.
+  const database = machines.find(({ record: { role, cluster } }) => {
+    return role === 'database' || (role === 'balancer' && cluster.datastore === 'url');
+  })?.record;
+  const hasInitNode = machines.some(({ record }) => record.founder && record.stage === 'created');
+  const isInitializing =
+    hasInitNode || (joined.length === 0 && replacementsIn(machines).length > 0);
+  // Such a machine is set up only once the first control plane exists.
+  if (database?.stage === 'ready' && !joined.includes('control-plane') && !isInitializing) {
+    const message = `Its database holds the data of ${name}, but none of its control planes is left. A new one would start another cluster on that data. ${remedy}`;
+    return [error(['controlPlane'], message)];
+  }
+  if (joined.length === 0) return [];
+  if (candidates.some(({ machine }) => machine.role === 'database') && !roles.includes('database'))
+    return [error(['datastore'], `The database machine of ${name} is gone. ${remedy}`)];
+  if (joined.includes('control-plane')) return [];
+  const message = `The cluster ${name} has nodes, but none of its control planes is left. ${remedy}`;
+  return [error(['controlPlane'], message)];
 }

@@ -1,26 +1,29 @@
 /** Whether hosts and storages have room for machines that grow. */
-import { memoryMiBOf, rootDiskOf } from '../../machines/settings/disk';
+import { rootDiskOf } from '../../machines/settings/disk';
+import { memoryMiBOf } from '../../machines/settings/memory';
 import type { Host } from '../../proxmox/cluster';
 import type { Problem } from '../../spec/model';
+import { error } from '../../spec/problems';
 import { groupBy, sumOf } from '../../support/collections';
 import { formatBytes, GIB, MIB } from '../../support/format';
-import type { ClusterState } from '../observe/observe';
 import { freeBytes } from '../diff/placement/storageChoice';
-import { error, problemsWith, warning } from '../problems';
-import type { Alterations } from '../diff/machine';
+import { hasChange, mutableChanges } from '../model/changes';
+import type { MatchedMachine } from '../model/machines';
+import type { ClusterState } from '../observe/clusterState';
+import { problemsWith } from '../problems';
 
 /** A machine that was shut down for more than its host has would not start again. */
-function checkHostCapacity(host: Host, group: Alterations[]): Problem[] {
-  const problems = group.flatMap(({ desired: { machine, system } }) => {
+function checkHostCapacity(host: Host, group: MatchedMachine[]): Problem[] {
+  const problems = group.flatMap(({ machine, system }) => {
     const { settings, origins, path } = machine.entry;
     if (system.type === 'lxc' || !host.cpus || settings.cpu <= host.cpus) return [];
     const message = `${host.name} has ${host.cpus} CPUs, and does not start a VM with ${settings.cpu}. Lower \`cpu\`.`;
     return error(origins.cpu ?? path, message);
   });
-  const more = sumOf(group, ({ desired }) =>
+  const more = sumOf(group, (desired) =>
     Math.max(0, desired.record.settings.memoryMiB - memoryMiBOf(desired.existing.config)),
   );
-  const entry = group[0]?.desired.machine.entry;
+  const entry = group[0]?.machine.entry;
   const free = host.memoryBytes - host.usedMemoryBytes;
   if (!entry || !host.memoryBytes || more * MIB <= free) return problems;
   // ZFS counts its cache as used, so only what can never fit is refused.
@@ -30,16 +33,13 @@ function checkHostCapacity(host: Host, group: Alterations[]): Problem[] {
   return [...problems, report(entry.origins.memoryMiB ?? entry.path, message)];
 }
 
-function checkDiskCapacity(
-  { desired, growsDisk }: Alterations,
-  { resources }: ClusterState,
-): Problem[] {
+function checkDiskCapacity(desired: MatchedMachine, { resources }: ClusterState): Problem[] {
   const { config, ref } = desired.existing;
   const disk = rootDiskOf(config);
   const storage = resources.storages.find(
     ({ name, host }) => name === disk?.storage && host === ref.host,
   );
-  if (!growsDisk || !disk || !storage) return [];
+  if (!hasChange(desired, 'disk') || !disk || !storage) return [];
   const more = (desired.record.settings.diskGiB - disk.sizeGiB) * GIB;
   if (more <= freeBytes(storage)) return [];
   const { origins, path } = desired.machine.entry;
@@ -49,12 +49,15 @@ function checkDiskCapacity(
   return [report(origins.diskGiB ?? path, message)];
 }
 
-export function checkCapacityToGrow(altered: Alterations[], state: ClusterState): Problem[] {
-  const byHost = groupBy(altered, ({ desired }) => desired.existing.ref.host);
+export function checkCapacityToGrow(machines: MatchedMachine[], state: ClusterState): Problem[] {
+  const changed = machines.filter((desired) =>
+    mutableChanges(desired).some(({ params, disruptions }) => params ?? disruptions),
+  );
+  const byHost = groupBy(changed, (desired) => desired.existing.ref.host);
   return [
     ...state.resources.hosts.flatMap((host) =>
       checkHostCapacity(host, byHost.get(host.name) ?? []),
     ),
-    ...altered.flatMap((one) => checkDiskCapacity(one, state)),
+    ...machines.flatMap((one) => checkDiskCapacity(one, state)),
   ];
 }

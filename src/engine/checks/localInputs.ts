@@ -3,13 +3,12 @@ import { realpath, stat } from 'node:fs/promises';
 import { linkTargets, resolveLocal } from '../../addons/localFiles';
 import { isUrl, MANIFEST_FILE } from '../../addons/manifest';
 import { descriptorOf } from '../../distributions/descriptors';
+import type { Environment } from '../../machines/access/settings';
 import type { ClusterSpec, Problem, SecretReference, SpecPath } from '../../spec/model';
 import { error, formatPath } from '../../spec/problems';
 import { printable } from '../../support/lines';
-import { refusedPlan } from '../planner/apply';
-import type { Plan } from '../model/plan';
-import type { Environment } from '../../machines/access/settings';
 import { readSecret, secretPath, UnusableSecretError } from '../connections/userFiles';
+import { refusedPlan, type Plan } from '../model/plan';
 
 interface Where {
   env: Environment;

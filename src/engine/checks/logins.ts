@@ -1,26 +1,25 @@
 /** Finds in the plan the machine that would turn this computer away in the middle of a run. */
 import type { Addon } from '../../addons/addon';
+import { sshKeyPath } from '../../machines/access/home';
+import type { Session } from '../../machines/access/session';
 import type { MachineRecord } from '../../machines/record';
 import { HostKeyMismatchError, SshAuthenticationError } from '../../net/errors';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Problem } from '../../spec/model';
+import { error } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../connections/guestLinks';
-import { sshKeyPath } from '../../machines/access/home';
+import { hasChange, disruptionsOf } from '../model/changes';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
-import { error } from '../problems';
-import type { Session } from '../../machines/access/session';
-import { pendingUpdates } from '../steps/updates';
-import { alterationsOf, isInUse } from '../diff/machine';
+import { isInUse } from '../model/nodes';
 
 export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineRecord[] {
-  const { desiredMachines, toRemove, joinTarget, distribution } = scope;
+  const { desiredMachines, toRemove, joinTarget } = scope;
   const isChangedInside = (desired: DesiredMachine): boolean => {
     if (!desired.existing) return false;
-    const { disruptions, growsDisk, rejoins } = alterationsOf(desired, distribution.lifecycle);
-    const updates = pendingUpdates(desired).some((one) => one === 'keys' || one === 'service');
-    return updates || growsDisk || rejoins || disruptions.some((one) => one !== 'cordon');
+    if (hasChange(desired, 'sshKeys', 'backends', 'disk', 'registration')) return true;
+    return disruptionsOf(desired).some((one) => one !== 'cordon');
   };
   const changed = desiredMachines.filter(isChangedInside);
   const joins = desiredMachines.some(

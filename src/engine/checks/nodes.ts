@@ -1,11 +1,10 @@
 /** What the running cluster says is wrong, where no step of the plan will repair it. */
 import type { Problem } from '../../spec/model';
-import { mayRegisterAgain } from '../diff/machine';
-import { faultOfNode } from '../steps/health';
+import { error, warning } from '../../spec/problems';
+import { faultOfNode, type ClusterScope, type DesiredMachine } from '../model/machines';
+import { mayRegisterAgain } from '../model/nodes';
 import { reportedRelease } from '../observe/kubernetes';
 import type { Observation } from '../observe/observe';
-import type { ClusterScope, DesiredMachine } from '../model/machines';
-import { error, warning } from '../problems';
 
 function checkNode(scope: ClusterScope, desired: DesiredMachine): Problem[] {
   const { existing, machine } = desired;

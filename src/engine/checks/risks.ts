@@ -1,9 +1,9 @@
 /** Choices that work, but that the user should make with open eyes. */
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { warning } from '../../spec/problems';
 import { groupBy } from '../../support/collections';
 import { hostOf, inRole, type DesiredMachine } from '../model/machines';
-import { warning } from '../problems';
 
 export function checkRisks(spec: ClusterSpec, desiredMachines: DesiredMachine[]): Problem[] {
   const added = desiredMachines.filter((desired) => !desired.existing);

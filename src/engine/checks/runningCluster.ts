@@ -1,18 +1,23 @@
 /** What must hold before a running cluster is changed. */
-import { rootDiskOf } from '../../machines/settings/disk';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Problem, SpecPath } from '../../spec/model';
+import { error } from '../../spec/problems';
 import { listInWords } from '../../support/format';
-import type { ObservedMachine } from '../observe/discovery';
-import type { ClusterState } from '../observe/observe';
-import { checkJobsKept, checkUnprotected } from '../steps/deletion';
-import { joinsAtBoot, inRole, stageOf, type ClusterScope } from '../model/machines';
-import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
-import { checkUnlocked } from './existingMachines';
-import { error, impossible } from '../problems';
-import { alterationsIn, leaderAmong, type Alterations } from '../diff/machine';
-import { lostControlPlanes } from '../steps/orphanedNodes';
-import { checkQuorumOfRemovals, isJoinedControlPlane } from '../steps/quorum';
+import { hasChange } from '../model/changes';
+import { lostControlPlanes, isJoinedControlPlane, isQuorum } from '../model/controlPlane';
+import {
+  joinsAtBoot,
+  inRole,
+  stageOf,
+  matchedIn,
+  type ObservedMachine,
+  type ClusterScope,
+} from '../model/machines';
+import { leaderAmong, nodeUpdatesIn, type NodeUpdate } from '../model/nodeUpdates';
+import { checkPrivileges, onGuest } from '../model/privileges';
+import type { ClusterState } from '../observe/clusterState';
+import { impossible } from '../problems';
+import { checkJobsKept, checkUnprotected, checkUnlocked } from './existingMachines';
 import { checkCapacityToGrow } from './growth';
 import { checkVersions } from './upgrade';
 
@@ -54,11 +59,8 @@ function checkRefusals(scope: ClusterScope): Problem[] {
     const message = `${listInWords(added)} cannot join the cluster. ${controlPlanes} Put \`controlPlane\` back, or restore and adopt a machine that was lost.`;
     problems.push(impossible(['controlPlane'], message));
   }
-  const hasOtherKeys = scope.desiredMachines.some(
-    ({ existing, record: { role, digests } }) =>
-      runsKubernetes(role) &&
-      existing?.record.ssh &&
-      existing.record.digests.authorizedKeys !== digests.authorizedKeys,
+  const hasOtherKeys = matchedIn(scope).some(
+    (desired) => runsKubernetes(desired.machine.role) && hasChange(desired, 'sshKeys'),
   );
   if (sshKeys && hasOtherKeys) {
     const message = `\`ssh.authorizedKeys\` is used only to install. Put it back. ${sshKeys}`;
@@ -68,78 +70,64 @@ function checkRefusals(scope: ClusterScope): Problem[] {
 }
 
 /** With a member short, restarting another could cost etcd its quorum. */
-function checkWholeFirst(scope: ClusterScope, all: Alterations[]): Problem[] {
+function checkWholeFirst(scope: ClusterScope, updates: NodeUpdate[]): Problem[] {
   const replaced = scope.toRemove.filter((one) => one.isReplaced && isJoinedControlPlane(one));
   const missing = [...lostControlPlanes(scope), ...replaced.map(({ record }) => record.name)];
-  const leader = leaderAmong(scope, all);
+  const leader = leaderAmong(scope, updates);
   if (missing.length === 0 || !leader || leader.desired.existing.record.unfinished) return [];
   const message = `The control plane must be whole before its version or settings change, and it lacks ${listInWords(missing)}. Put that edit back, apply, and then make it again.`;
   return [error(['controlPlane'], message)];
 }
 
-/** Such a machine joins as it starts, so after the roll, which with DHCP would wait for its lease. */
+/** A node that joins at boot starts after the rolling update. With DHCP that update needs its address first. */
 function checkSelfJoining(
   { cluster, desiredMachines }: ClusterScope,
-  all: Alterations[],
+  updates: NodeUpdate[],
 ): Problem[] {
   const joining = desiredMachines.find(
     (desired) => joinsAtBoot(desired) && stageOf(desired) === 'created' && !desired.record.address,
   );
-  const rolls = all.some(({ disruptions }) => disruptions.length > 0);
-  if (!cluster.spec.network.dhcp || !joining || !rolls) return [];
+
+  if (!cluster.spec.network.dhcp || !joining || updates.length === 0) return [];
   const message = `With DHCP, ${joining.machine.name} cannot join in the same run as others restart. Make one of the two edits, apply, and then the other.`;
   return [error(['network', 'dhcp'], message)];
 }
 
-function checkForeignNode({ desired, disruptions }: Alterations): Problem[] {
+function checkForeignNode({ desired }: NodeUpdate): Problem[] {
   const { name, cluster } = desired.existing.record;
-  if (!cluster.joins || disruptions.length === 0) return [];
+  if (!cluster.joins) return [];
   const message = `${name} must restart for that, and Slipway has no login to drain it in the cluster at ${cluster.joins}. Drain it there and shut it down, then apply again.`;
   return [impossible(desired.machine.entry.path, message)];
 }
 
-function requirementsOf(alterations: Alterations, pool: string | undefined): Requirement[] {
-  const { desired, settings, settingsForRestart, growsDisk, disruptions } = alterations;
-  const { ref, config } = desired.existing;
-  const privileges = [
-    'VM.Config.Options',
-    ...[...settings, ...settingsForRestart].map(({ privilege }) => privilege),
-    ...(growsDisk ? ['VM.Config.Disk'] : []),
-    ...(disruptions.includes('reboot') || alterations.rejoins ? ['VM.PowerMgmt'] : []),
-  ];
-  const storage = growsDisk && rootDiskOf(config)?.storage;
-  return [
-    ...onGuest(ref.vmid, pool, privileges),
-    ...(storage ? onStorage(storage, 'Datastore.AllocateSpace') : []),
-  ];
-}
-
-function hasWork({ settings, growsDisk, labelsAndTaints, disruptions }: Alterations): boolean {
-  return settings.length > 0 || growsDisk || labelsAndTaints || disruptions.length > 0;
-}
-
-export function checkDayTwo(scope: ClusterScope, state: ClusterState): Problem[] {
+export function checkRunningCluster(scope: ClusterScope, state: ClusterState): Problem[] {
   const { toRemove, cluster } = scope;
   const { pool } = cluster.spec.proxmox;
-  const all = alterationsIn(scope);
-  const altered = all.filter(hasWork);
+  const updates = nodeUpdatesIn(scope);
   const toDelete = ['VM.Allocate', 'VM.PowerMgmt', 'VM.Config.Options'];
-  const needed = [
-    ...altered.flatMap((one) => requirementsOf(one, pool)),
-    ...toRemove.flatMap(({ ref }) => onGuest(ref.vmid, pool, toDelete)),
-  ];
+  const needed = toRemove.flatMap(({ ref }) => onGuest(ref.vmid, pool, toDelete));
   return [
-    ...checkVersions(scope, state, all),
+    ...checkVersions(scope, state),
     ...checkRefusals(scope),
     ...toRemove.flatMap((removed) => checkRemoval(scope, removed)),
     ...(cluster.spec.join ? [] : checkQuorumOfRemovals(scope)),
-    ...checkWholeFirst(scope, all),
-    ...checkSelfJoining(scope, all),
-    ...altered.flatMap(checkForeignNode),
-    ...checkCapacityToGrow(altered, state),
-    ...[...toRemove, ...altered.map(({ desired }) => desired.existing)].flatMap(checkUnlocked),
+    ...checkWholeFirst(scope, updates),
+    ...checkSelfJoining(scope, updates),
+    ...updates.flatMap(checkForeignNode),
+    ...checkCapacityToGrow(matchedIn(scope), state),
+    ...toRemove.flatMap(checkUnlocked),
     ...toRemove.flatMap(checkUnprotected),
     ...toRemove.flatMap((removed) => checkJobsKept(cluster.spec, removed, state)),
     ...checkPrivileges(needed, state.permissions),
   ];
+}
+
+function checkQuorumOfRemovals(scope: ClusterScope): Problem[] {
+  const staying = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
+  const leaving = scope.toRemove.filter((one) => isJoinedControlPlane(one) && !one.record.leaving);
+  const stopped = leaving.filter(({ running }) => !running).map(({ record }) => record.name);
+  const members = staying.length + leaving.length;
+  if (stopped.length === 0 || isQuorum(scope, members - stopped.length, members)) return [];
+  const message = `Without ${listInWords(stopped)}, etcd has no quorum, and so cannot drop a member. Start what is stopped, then apply again.`;
+  return [error(['controlPlane'], message)];
 }

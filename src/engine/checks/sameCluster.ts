@@ -3,6 +3,7 @@ import type { MachineRecord } from '../../machines/record';
 import { addressToNumber } from '../../spec/addresses';
 import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
+import { hasOtherConnection, describeConnection } from '../diff/record';
 import { impossible } from '../problems';
 
 type Machines = readonly { record: MachineRecord }[];
@@ -70,22 +71,6 @@ export function checkSameCluster(
   const isExcused = purpose === 'read' && machines.every(({ record }) => !record.spec);
   const severity = isExcused ? 'warning' : 'error';
   return checkAddressesInCommon(spec, machines).map((problem) => ({ ...problem, severity }));
-}
-
-function connectionKey(name: string | undefined): string | undefined {
-  return name?.trim().toLowerCase();
-}
-
-/** Whether the machine was last applied from a spec with another `proxmox.connection`. */
-export function hasOtherConnection(
-  connection: string | undefined,
-  { spec }: MachineRecord,
-): boolean {
-  return spec !== undefined && connectionKey(spec.connection) !== connectionKey(connection);
-}
-
-export function describeConnection(name: string | undefined): string {
-  return name === undefined ? 'no `proxmox.connection`' : `\`proxmox.connection: ${name}\``;
 }
 
 /** The command line takes its Proxmox from the environment, whichever connection a spec names. */

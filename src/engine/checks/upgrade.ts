@@ -1,17 +1,14 @@
 import { runsKubernetes } from '../../spec/defaults';
 import type { Problem } from '../../spec/model';
-import type { ClusterState } from '../observe/observe';
-import { stageOf, type ClusterScope } from '../model/machines';
-import { impossible } from '../problems';
-import { needsUpgrade, type Alterations } from '../diff/machine';
-import { isJoinedControlPlane } from '../steps/quorum';
+import { hasChange } from '../model/changes';
+import { isJoinedControlPlane } from '../model/controlPlane';
+import { stageOf, matchedIn, type ClusterScope } from '../model/machines';
+import { needsUpgrade } from '../model/nodes';
 import { checkUpgradePath, kubeletVersions, runningVersions } from '../model/versions';
+import type { ClusterState } from '../observe/clusterState';
+import { impossible } from '../problems';
 
-export function checkVersions(
-  scope: ClusterScope,
-  { machines }: ClusterState,
-  all: Alterations[],
-): Problem[] {
+export function checkVersions(scope: ClusterScope, { machines }: ClusterState): Problem[] {
   const { spec, version, kubernetesVersion } = scope.cluster;
   const { upgrades = {} } = scope.distribution.lifecycle ?? {};
   if (spec.join) return [];
@@ -31,17 +28,17 @@ export function checkVersions(
       problems.push(impossible(path, message));
     }
   }
-  const upgraded = all.find(({ disruptions }) => disruptions.includes('upgrade'))?.desired.existing;
+  const upgraded = matchedIn(scope).find((desired) => hasChange(desired, 'version'))?.existing;
   const controlPlanes = machines.filter(isJoinedControlPlane).length;
   const refusal =
     upgraded && upgrades.whyUnsupported?.(upgraded.record.cluster.version, controlPlanes);
   if (refusal) problems.push(impossible(['version'], refusal));
-  const unjoined = all.find(({ desired }) => {
+  const unjoined = matchedIn(scope).find((desired) => {
     const isNode = runsKubernetes(desired.machine.role);
     return isNode && stageOf(desired) === 'created' && needsUpgrade(desired);
   });
   if (unjoined) {
-    const { name, cluster } = unjoined.desired.existing.record;
+    const { name, cluster } = unjoined.existing.record;
     const message = `${name} was made for ${cluster.version} and has not joined yet. Put that back and apply first, replace the machine, or destroy the cluster.`;
     problems.push(impossible(['version'], message));
   }

@@ -1,8 +1,8 @@
 /** A machine that cannot be seen or read is never taken for one that is gone. */
 import type { Problem } from '../../spec/model';
-import type { ClusterState } from '../observe/observe';
+import { error } from '../../spec/problems';
+import type { ClusterState } from '../observe/clusterState';
 import type { UnverifiedGuest } from '../observe/discovery';
-import { error } from '../problems';
 
 function remedyFor({ guest, cause }: UnverifiedGuest): string {
   switch (cause) {

@@ -1,4 +1,5 @@
 /** Which VMs and storages the CSI plugin's user has yet to get its role on. */
+import type { Addon } from '../../addons/addon';
 import {
   accountCommands,
   foreignAccount,
@@ -6,15 +7,14 @@ import {
   mayGrant,
   mayManageAccounts,
 } from '../../addons/csi/account';
-import type { Addon } from '../../addons/addon';
 import { CSI_ADDON, csiPlugin } from '../../addons/csi/plugin';
 import { storageClasses } from '../../addons/csi/storage';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { error, warning } from '../../spec/problems';
 import { describeError } from '../../support/errors';
+import { stageOf, type DesiredMachine } from '../model/machines';
 import { pendingAddons } from '../observe/addons';
 import type { Observation } from '../observe/observe';
-import { stageOf, type DesiredMachine } from '../model/machines';
-import { error, warning } from '../problems';
 
 const PATH = ['addons', 'proxmoxCsi'];
 

@@ -1,31 +1,42 @@
-/** A machine's alterations as the rows of a plan: one for what is live, and one for the rest. */
+/** A machine's changes as the rows of a plan. */
 import type { Disruption } from '../../machines/record';
-import type { Difference } from '../../machines/settings/disk';
 import { listInWords } from '../../support/format';
-import { guestLabel } from '../model/machines';
+import {
+  changesTo,
+  hasChange,
+  configChanges,
+  disruptionsOf,
+  type MutableSetting,
+  type MutableChange,
+} from '../model/changes';
+import { guestLabel, type MatchedMachine } from '../model/machines';
 import type { Change } from '../model/plan';
-import { gainsAddress, needsSettings, type Alterations } from './machine';
 
-function setting(differences: Difference[]): string[] {
-  return differences.length > 0
-    ? [`set ${listInWords(differences.map(({ words }) => words))}`]
-    : [];
+const SETUP: MutableSetting[] = ['stage', 'power', 'tags', 'startOnBoot', 'backends', 'sshKeys'];
+
+function summariesOf(changes: MutableChange[]): string[] {
+  return changes.map(({ summary }) => summary);
 }
 
-function softwareWords({ desired, disruptions }: Alterations): string[] {
-  const [has, wanted] = [desired.existing.record.cluster, desired.record.cluster];
-  const words: string[] = [];
-  if (disruptions.includes('upgrade')) {
-    const isSame = has.version === wanted.version;
-    words.push(
-      isSame ? `install ${has.version} anew` : `upgrade from ${has.version} to ${wanted.version}`,
-    );
-  }
-  if (!disruptions.includes('settings')) return words;
-  if (gainsAddress(desired))
-    return [...words, `use ${wanted.apiAddress ?? 'the control plane'} for the API`];
-  const again = needsSettings(desired) ? '' : ' again';
-  return [...words, `apply the ${has.distribution} settings${again}`];
+function row(
+  { existing: { record, ref }, machine }: MatchedMachine,
+  effect: Change['effect'],
+  words: string,
+): Change {
+  const summary = `${guestLabel(record)} on ${ref.host}: ${words}`;
+  return { action: 'update', target: machine.name, summary, effect };
+}
+
+/** One row for what is left of setting the machine up and starting it. */
+export function describeSetup(desired: MatchedMachine): Change[] {
+  const words = summariesOf(changesTo(desired, ...SETUP));
+  const effect = hasChange(desired, 'stage', 'power') ? undefined : 'live';
+  return words.length > 0 ? [row(desired, effect, listInWords(words))] : [];
+}
+
+function configWords(desired: MatchedMachine, impact: 'live' | 'reboot'): string[] {
+  const words = summariesOf(configChanges(desired, impact));
+  return words.length > 0 ? [`set ${listInWords(words)}`] : [];
 }
 
 function reasonFor(disruptions: Disruption[]): string {
@@ -34,34 +45,30 @@ function reasonFor(disruptions: Disruption[]): string {
   return 'That restarts Kubernetes there, but not its pods';
 }
 
-export function describeAlterations(alterations: Alterations): Change[] {
-  const { desired, settings, settingsForRestart, growsDisk, labelsAndTaints, disruptions } =
-    alterations;
-  const { record, ref } = desired.existing;
-  const row = (effect: Change['effect'], words: string[], ...more: string[]): Change => {
-    const summary = [`${guestLabel(record)} on ${ref.host}: ${words.join('; ')}`, ...more];
-    return { action: 'update', target: desired.machine.name, summary: summary.join('. '), effect };
-  };
+/** One row for what is live, and one for what restarts the machine. */
+export function describeUpdates(desired: MatchedMachine): Change[] {
+  const isLive = ({ impact }: MutableChange): boolean => impact === 'live';
+  const disruptions = disruptionsOf(desired);
   const restarts = disruptions.some((disruption) => disruption !== 'cordon');
-  const growth = growsDisk ? [`grow its disk to ${desired.record.settings.diskGiB} GiB`] : [];
-  const growsLive = !alterations.growsAtBoot;
+  const earlier = summariesOf(changesTo(desired, 'unfinished'));
   const live = [
-    ...setting(settings),
-    ...(growsLive ? growth : []),
-    ...(labelsAndTaints ? ['set its labels and taints'] : []),
-    ...(disruptions.length > 0 && !restarts ? ['let pods run on it again'] : []),
+    ...configWords(desired, 'live'),
+    ...summariesOf(changesTo(desired, 'disk', 'labelsAndTaints').filter(isLive)),
+    ...(restarts ? [] : earlier),
   ];
   const disruptive = [
-    ...softwareWords(alterations),
-    ...setting(settingsForRestart),
-    ...(growsLive ? [] : growth),
+    ...summariesOf(changesTo(desired, 'version', 'distributionSettings')),
+    ...configWords(desired, 'reboot'),
+    ...summariesOf(changesTo(desired, 'disk').filter((change) => !isLive(change))),
   ];
-  if (disruptive.length === 0) disruptive.push('finish an earlier change');
+  const restart = `${(disruptive.length > 0 ? disruptive : earlier).join('; ')}. ${reasonFor(disruptions)}`;
   return [
-    ...(live.length > 0 ? [row('live', live)] : []),
-    ...(alterations.rejoins
-      ? [row('restart', ['reboot it, since Kubernetes has no Node for it'])]
-      : []),
-    ...(restarts ? [row('restart', disruptive, reasonFor(disruptions))] : []),
+    ...(live.length > 0 ? [row(desired, 'live', live.join('; '))] : []),
+    ...changesTo(desired, 'registration').map(({ summary }) => row(desired, 'restart', summary)),
+    ...(restarts ? [row(desired, 'restart', restart)] : []),
+    // Of a record's corrections only this one is listed, since it decides which spec may destroy the cluster.
+    ...changesTo(desired, 'connection').map(({ summary }): Change => {
+      return { action: 'update', target: desired.machine.name, summary, effect: 'live' };
+    }),
   ];
 }

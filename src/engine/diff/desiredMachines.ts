@@ -5,44 +5,16 @@ import { hardwareOf } from '../../machines/hardware';
 import type { GuestSystem } from '../../machines/system';
 import { serviceDigest } from '../../services/digest';
 import { serviceFor } from '../../services/registry';
-import type { AssignedMachine } from '../../spec/assign';
-import { runsKubernetes } from '../../spec/defaults';
 import type { Machine, Problem } from '../../spec/model';
 import { sumOf } from '../../support/collections';
-import { replacementsIn } from '../steps/replacement';
-import type { Observation } from '../observe/observe';
-import type { ObservedMachine } from '../observe/discovery';
-import { error } from '../problems';
+import { machinesToDelete, type MachineMatch } from '../model/assignment';
 import { backendsOf } from '../model/backends';
-import { inRole, knownAddress, stageOf, type DesiredMachine } from '../model/machines';
+import { wantedRecord } from '../model/desiredRecord';
+import { inRole, knownAddress, stageOf, matchedIn, type DesiredMachine } from '../model/machines';
+import type { Observation } from '../observe/observe';
+import { diffMachine } from './machine';
 import { placeMachines } from './placement/placement';
 import { best } from './placement/storageChoice';
-import { wantedRecord } from '../model/desiredRecord';
-
-export interface MachineMatch {
-  machine: Machine;
-  existing?: ObservedMachine;
-}
-
-/** A machine that is replaced hands its name, address, MAC and VMID on to a new one. */
-export function matchMachines(
-  assigned: AssignedMachine[],
-  observed: ObservedMachine[],
-  guests: { vmid: number }[] = [],
-): MachineMatch[] {
-  const byName = new Map(observed.map((machine) => [machine.record.name, machine]));
-  const freed = replacementsIn(observed).filter(({ vmid }) => {
-    return !guests.some((guest) => guest.vmid === vmid);
-  });
-  return assigned.map((machine) => {
-    const existing = byName.get(machine.existingName ?? '');
-    if (existing && !existing.isReplaced) return { machine, existing };
-    const predecessor = existing?.ref ?? freed.find(({ name }) => name === machine.existingName);
-    if (!predecessor) return { machine };
-    const vmid = machine.entry.vmid ?? predecessor.vmid;
-    return { machine: { ...machine, entry: { ...machine.entry, vmid } } };
-  });
-}
 
 export function systemOf(
   cluster: PlannedCluster,
@@ -76,12 +48,12 @@ export function withoutReplaced(observed: Observation): Observation {
 export function placeAndDescribe(
   cluster: PlannedCluster,
   distribution: Distribution,
-  candidates: MachineMatch[],
+  matches: MachineMatch[],
   observed: Observation,
 ): { desiredMachines: DesiredMachine[]; problems: Problem[] } {
   const { spec } = cluster;
   const { placementFacts } = observed;
-  const drafts = candidates.map(({ machine, existing }) => {
+  const drafts = matches.map(({ machine, existing }) => {
     return { machine, existing, system: systemOf(cluster, distribution, machine) };
   });
   const unplacedMachines = drafts.filter(({ existing }) => !existing);
@@ -93,7 +65,13 @@ export function placeAndDescribe(
     if (existing) {
       const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
       return [
-        { machine, system, existing, record: wantedRecord(cluster, distribution, machine, place) },
+        {
+          machine,
+          system,
+          existing,
+          record: wantedRecord(cluster, distribution, machine, place),
+          changes: [],
+        },
       ];
     }
     const placement = placed?.placements.find((candidate) => candidate.machine === machine);
@@ -114,38 +92,13 @@ export function placeAndDescribe(
   const controlPlanes = inRole({ desiredMachines }, 'control-plane');
   const peers = controlPlanes.map(({ machine }) => machine.name).sort();
   for (const { record } of spec.join ? [] : controlPlanes) record.peers = peers;
+  // Last, since the records are complete only now.
+  const isReplacing = machinesToDelete(spec, observed.machines).some(
+    ({ isReplaced }) => isReplaced,
+  );
+  for (const desired of matchedIn({ desiredMachines }))
+    desired.changes = diffMachine(desired, distribution.lifecycle, isReplacing);
   return { desiredMachines, problems: placed?.problems ?? [] };
-}
-
-/** What holds a cluster's state is never made anew under nodes that still belong to the old one. */
-export function checkStateSurvives(
-  name: string,
-  machines: ObservedMachine[],
-  candidates: MachineMatch[],
-): Problem[] {
-  const roles = machines.map(({ record }) => record.role);
-  const joined = machines
-    .filter(({ record }) => runsKubernetes(record.role) && record.stage !== 'created')
-    .map(({ record }) => record.role);
-  const remedy = 'Restore it from a backup, or destroy the cluster and apply again.';
-  // With a database of the user's own, only a load balancer is left to tell of the cluster.
-  const database = machines.find(({ record: { role, cluster } }) => {
-    return role === 'database' || (role === 'balancer' && cluster.datastore === 'url');
-  })?.record;
-  const hasInitNode = machines.some(({ record }) => record.founder && record.stage === 'created');
-  const isInitializing =
-    hasInitNode || (joined.length === 0 && replacementsIn(machines).length > 0);
-  // Such a machine is set up only once the first control plane exists.
-  if (database?.stage === 'ready' && !joined.includes('control-plane') && !isInitializing) {
-    const message = `Its database holds the data of ${name}, but none of its control planes is left. A new one would start another cluster on that data. ${remedy}`;
-    return [error(['controlPlane'], message)];
-  }
-  if (joined.length === 0) return [];
-  if (candidates.some(({ machine }) => machine.role === 'database') && !roles.includes('database'))
-    return [error(['datastore'], `The database machine of ${name} is gone. ${remedy}`)];
-  if (joined.includes('control-plane')) return [];
-  const message = `The cluster ${name} has nodes, but none of its control planes is left. ${remedy}`;
-  return [error(['controlPlane'], message)];
 }
 
 /** A control plane that is a member, or else the one that began to start the cluster. */

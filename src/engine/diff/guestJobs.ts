@@ -7,8 +7,8 @@ import {
   type JobSettings,
 } from '../../proxmox/jobs';
 import type { ClusterSpec } from '../../spec/model';
-import type { ClusterState } from '../observe/observe';
-import type { ObservedMachine } from '../observe/discovery';
+import type { ObservedMachine } from '../model/machines';
+import type { ClusterState } from '../observe/clusterState';
 
 export interface GuestJobs {
   /** Whether Proxmox is to take the VMID out of everything that names it. */

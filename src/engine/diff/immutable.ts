@@ -1,40 +1,52 @@
 /** Where a spec asks for a change that existing machines cannot take. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { Lifecycle } from '../../distributions/lifecycle';
 import { FIRST_BOOT_SETTINGS } from '../../machines/digests';
 import type { MachineRecord } from '../../machines/record';
-import { rootDiskOf } from '../../machines/settings/disk';
+import type { SettingValue } from '../../machines/settings/setting';
 import { runsKubernetes } from '../../spec/defaults';
-import type { Problem, SpecPath } from '../../spec/model';
+import type { SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import { isManagedNode, mayGrowDisk, needsSettings } from './machine';
-import { joinedNodes } from '../model/versions';
-import type { ObservedMachine } from '../observe/discovery';
-import type { MatchedMachine } from '../model/machines';
+import type { ImmutableChange } from '../model/changes';
 import { wantedCluster } from '../model/desiredRecord';
-import { impossible, newMachinesOnly, warning } from '../problems';
+import type { ObservedMachine, ComparedMachine } from '../model/machines';
+import { isManagedNode, mayGrowDisk, needsSettings } from '../model/nodes';
+import { joinedNodes } from '../model/versions';
 
-type Value = string | number | boolean | undefined;
-type Comparison = [path: SpecPath, has: Value, wanted: Value, reason: string];
+type Comparison = [path: SpecPath, has: SettingValue, wanted: SettingValue, reason: string];
 
 const REBUILD = 'Put it back, or destroy the cluster and apply again.';
 const REPLACE = 'Put it back, or replace the machine.';
 const ADD_ANOTHER = 'Put it back, or add another machine and remove this one.';
 
-function differences(subject: string, comparisons: Comparison[]): [SpecPath, string][] {
+function immutable(
+  impact: ImmutableChange['impact'],
+  path: SpecPath,
+  summary: string,
+): ImmutableChange {
+  const setting = path.findLast((part) => typeof part === 'string') ?? '';
+  return { setting, impact, privileges: [], summary, path };
+}
+
+function differences(
+  subject: string,
+  impact: ImmutableChange['impact'],
+  comparisons: Comparison[],
+): ImmutableChange[] {
   return comparisons
-    .filter(([, has, wanted]) => has !== wanted)
-    .map(([path, has, , reason]) => {
+    .filter(([, from, to]) => from !== to)
+    .map(([path, from, to, reason]) => {
       const key = path.findLast((part) => typeof part === 'string');
-      const isAbsent = has === undefined || (has === false && key !== 'kubeProxy');
-      const made = isAbsent ? `without \`${key}\`` : `with \`${key}: ${has}\``;
-      return [path, `${subject} was made ${made}. ${reason}`];
+      const isAbsent = from === undefined || (from === false && key !== 'kubeProxy');
+      const made = isAbsent ? `without \`${key}\`` : `with \`${key}: ${from}\``;
+      return { ...immutable(impact, path, `${subject} was made ${made}. ${reason}`), from, to };
     });
 }
 
-function refuse(subject: string, remedy: string, comparisons: Comparison[]): Problem[] {
-  return differences(subject, comparisons).map(([path, text]) =>
-    impossible(path, `${text} ${remedy}`),
-  );
+function refuse(subject: string, remedy: string, comparisons: Comparison[]): ImmutableChange[] {
+  return differences(subject, 'forbidden', comparisons).map((change) => {
+    return { ...change, summary: `${change.summary} ${remedy}` };
+  });
 }
 
 /** A cluster that has no API address may gain one, and correct it until that is in use everywhere. */
@@ -56,11 +68,11 @@ function apiComparisons(
   ];
 }
 
-export function checkClusterDifferences(
+export function diffCluster(
   cluster: PlannedCluster,
   distribution: Distribution,
   machines: ObservedMachine[],
-): Problem[] {
+): ImmutableChange[] {
   const records = joinedNodes(machines).map(({ record }) => record.cluster);
   const [has] = records;
   if (!has) return [];
@@ -87,7 +99,7 @@ export function checkClusterDifferences(
   ]);
 }
 
-function checkSettings(desired: MatchedMachine, { lifecycle }: Distribution): Problem[] {
+function diffFixedSettings(desired: ComparedMachine, lifecycle: Lifecycle): ImmutableChange[] {
   const [has, wanted] = [desired.existing.record, desired.record];
   const { distribution } = has.cluster;
   // Before a machine has joined, these settings have not been used yet.
@@ -97,11 +109,11 @@ function checkSettings(desired: MatchedMachine, { lifecycle }: Distribution): Pr
   if (fixed.length > 0) {
     const keys = listInWords(fixed.map((key) => `\`${key}\``));
     const message = `with another value for ${keys}, nodes would lose their data or each other. ${REBUILD}`;
-    return [impossible([distribution], message)];
+    return [immutable('forbidden', [distribution], message)];
   }
-  if (lifecycle?.reconfiguration || !needsSettings(desired)) return [];
+  if (lifecycle.reconfiguration || !needsSettings(desired)) return [];
   const message = `the \`${distribution}\` settings and the API's name are used only to install. ${REBUILD}`;
-  return [impossible([distribution], message)];
+  return [immutable('forbidden', [distribution], message)];
 }
 
 function changedAtFirstBoot(has: MachineRecord, wanted: MachineRecord): string {
@@ -112,13 +124,13 @@ function changedAtFirstBoot(has: MachineRecord, wanted: MachineRecord): string {
   return was ? listInWords(names) : `one or more of ${listInWords(names)}`;
 }
 
-function checkFirstBoot({ machine, existing, record: wanted }: MatchedMachine): Problem[] {
+function diffFirstBoot({ machine, existing, record: wanted }: ComparedMachine): ImmutableChange[] {
   const has = existing.record;
   const pool = machine.entry.path.slice(0, -1);
-  const problems: Problem[] = [];
+  const changes: ImmutableChange[] = [];
   if (has.digests.firstBoot !== wanted.digests.firstBoot) {
     const message = `${changedAtFirstBoot(has, wanted)} changed for the pool ${has.pool}. A machine gets that at its first boot, so replace the machines that need it.`;
-    problems.push(newMachinesOnly(pool, message));
+    changes.push({ ...immutable('new-machines-only', pool, message), setting: 'firstBoot' });
   }
   const differs =
     has.cluster.version !== wanted.cluster.version ||
@@ -126,22 +138,18 @@ function checkFirstBoot({ machine, existing, record: wanted }: MatchedMachine): 
     has.digests.distribution !== wanted.digests.distribution;
   if (has.cluster.joins && runsKubernetes(has.role) && has.stage !== 'created' && differs) {
     const message = `the version, settings, labels or taints changed for the pool ${has.pool}, and Slipway has no login to the cluster at ${has.cluster.joins}.`;
-    problems.push(newMachinesOnly(pool, message));
+    changes.push({ ...immutable('new-machines-only', pool, message), setting: 'node' });
   }
-  return problems;
+  return changes;
 }
 
-function checkDisk(desired: MatchedMachine, { lifecycle = {} }: Distribution): Problem[] {
+function diffFixedDisk(desired: ComparedMachine, lifecycle: Lifecycle): ImmutableChange[] {
   const { origins, path } = desired.machine.entry;
-  const { record, config } = desired.existing;
-  const [was, is] = [record.settings.diskGiB, desired.record.settings.diskGiB];
-  const actual = rootDiskOf(config)?.sizeGiB ?? was;
-  const at = origins.diskGiB ?? path;
-  if (is > was && !mayGrowDisk(desired, lifecycle))
-    return [newMachinesOnly(at, `the system of ${record.name} sizes its disk only at first boot.`)];
-  if (is < was || actual <= is) return [];
-  const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that.`;
-  return [warning(at, message)];
+  const { name, settings } = desired.existing.record;
+  const [from, to] = [settings.diskGiB, desired.record.settings.diskGiB];
+  if (to <= from || mayGrowDisk(desired, lifecycle)) return [];
+  const summary = `the system of ${name} sizes its disk only at first boot.`;
+  return [{ ...immutable('new-machines-only', origins.diskGiB ?? path, summary), from, to }];
 }
 
 function staticAddress({ dhcp, address, prefix }: MachineRecord): string | undefined {
@@ -149,11 +157,11 @@ function staticAddress({ dhcp, address, prefix }: MachineRecord): string | undef
 }
 
 /** While one machine is replaced, the others may wait their turn. */
-export function checkMachineDifferences(
-  desired: MatchedMachine,
-  distribution: Distribution,
+export function diffImmutable(
+  desired: ComparedMachine,
+  lifecycle: Lifecycle,
   isReplacing: boolean,
-): Problem[] {
+): ImmutableChange[] {
   const { record: wanted, machine } = desired;
   const has = desired.existing.record;
   const { origins, path, settings, vmid } = machine.entry;
@@ -161,7 +169,7 @@ export function checkMachineDifferences(
   const known = 'The cluster knows it by that.';
   const apart = 'Moving machines one by one would cut them off from each other.';
   const shrunk = Math.min(was.diskGiB, is.diskGiB);
-  const byReplacing = differences(has.name, [
+  const byReplacing: Comparison[] = [
     [
       origins.diskGiB ?? [...path, 'disk'],
       `${was.diskGiB}GiB`,
@@ -174,7 +182,7 @@ export function checkMachineDifferences(
       settings.storage ?? was.storage,
       'Slipway does not move disks.',
     ],
-  ]);
+  ];
   return [
     ...refuse(has.name, ADD_ANOTHER, [
       [[...path, 'name'], has.name, wanted.name, known],
@@ -189,11 +197,11 @@ export function checkMachineDifferences(
       [['network', 'bridge'], was.bridge, is.bridge, apart],
       [['network', 'vlan'], was.vlan, is.vlan, apart],
     ]),
-    ...byReplacing.map(([at, text]) =>
-      isReplacing ? newMachinesOnly(at, text) : impossible(at, `${text} ${REPLACE}`),
-    ),
-    ...checkSettings(desired, distribution),
-    ...checkDisk(desired, distribution),
-    ...checkFirstBoot(desired),
+    ...(isReplacing
+      ? differences(has.name, 'new-machines-only', byReplacing)
+      : refuse(has.name, REPLACE, byReplacing)),
+    ...diffFixedSettings(desired, lifecycle),
+    ...diffFixedDisk(desired, lifecycle),
+    ...diffFirstBoot(desired),
   ];
 }

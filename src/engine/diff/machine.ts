@@ -1,84 +1,109 @@
-/** What the spec, or an edit in Proxmox, leaves to change on a machine that exists. */
-import type { DiskGrowth, Lifecycle } from '../../distributions/lifecycle';
-import type { Disruption, MachineRecord } from '../../machines/record';
-import { differencesOf, rootDiskOf, type Difference } from '../../machines/settings/disk';
-import { runsKubernetes } from '../../spec/defaults';
-import { inRole, stageOf, type MatchedMachine, type ClusterScope } from '../model/machines';
+/** The one diff of a machine that exists: what the spec, or an edit in Proxmox, leaves to change. */
+import type { Lifecycle } from '../../distributions/lifecycle';
+import { attachedBootIso } from '../../machines/bootIso';
+import type { Disruption } from '../../machines/record';
+import { diffSettings } from '../../machines/settings/registry';
+import type { SettingValue } from '../../machines/settings/setting';
+import type { GuestConfig } from '../../proxmox/guests';
+import type { MutableChange, MutableSetting, MachineChange } from '../model/changes';
+import type { ComparedMachine } from '../model/machines';
+import {
+  isInUse,
+  mayGrowDisk,
+  diskGrowthOf,
+  isManagedNode,
+  needsUpgrade,
+  needsReconfiguring,
+  needsSettings,
+  gainsAddress,
+  mayRegisterAgain,
+} from '../model/nodes';
+import { diffImmutable } from './immutable';
+import { diffRecord } from './record';
 
-export interface NodeUpdate {
-  desired: MatchedMachine;
-  /** What takes it out of service for a while, an unfinished earlier try included. */
-  disruptions: Disruption[];
+type Found = Omit<MutableChange, 'machine'>;
+
+function live(
+  setting: MutableSetting,
+  summary: string,
+  from?: SettingValue,
+  to?: SettingValue,
+): Found {
+  return { setting, from, to, impact: 'live', privileges: [], summary };
 }
 
-export interface Alterations extends NodeUpdate {
-  /** Written at once. */
-  settings: Difference[];
-  /** Written once the machine is drained. */
-  settingsForRestart: Difference[];
-  growsDisk: boolean;
-  /** Its file system fills the larger disk only at its next boot. */
-  growsAtBoot: boolean;
-  /** Its labels or taints. */
-  labelsAndTaints: boolean;
-  /** Its Node was deleted. A kubelet registers only when it starts. */
-  rejoins: boolean;
+function disruptive(change: Found, disruptions: Disruption[]): Found {
+  if (!disruptions.includes('reboot')) return { ...change, disruptions, impact: 'service-restart' };
+  const privileges = [...change.privileges, 'VM.PowerMgmt'];
+  return { ...change, disruptions, impact: 'reboot', privileges };
 }
 
-/** A machine that serves nobody needs no care. */
-export function isInUse({ existing }: MatchedMachine): boolean {
-  return existing.running && existing.record.stage !== 'created';
+function diffState({ existing, record: { digests: wanted } }: ComparedMachine): Found[] {
+  const { record, config, running } = existing;
+  const { stage, digests: has } = record;
+  const changes: Found[] = [];
+  if (stage !== 'ready' || attachedBootIso(record.cluster.name, config))
+    changes.push(live('stage', 'finish setting it up', stage, 'ready'));
+  if (!running)
+    changes.push({
+      ...live('power', 'start it', 'stopped', 'running'),
+      privileges: ['VM.PowerMgmt'],
+    });
+  if (stage === 'ready' && has.service !== wanted.service)
+    changes.push(live('backends', 'set it up for the machines that the spec has now'));
+  if (record.ssh && has.authorizedKeys !== wanted.authorizedKeys)
+    changes.push(live('sshKeys', 'update its authorised SSH keys'));
+  return changes;
 }
 
-/** A node of a cluster to whose API we have a login. */
-export function isManagedNode({ existing: { record } }: MatchedMachine): boolean {
-  return runsKubernetes(record.role) && record.stage !== 'created' && !record.cluster.joins;
+/** A machine that serves nobody is simply shut down for a setting that needs a reboot. */
+function diffConfig(desired: ComparedMachine): Found[] {
+  const { record, config, runningConfig = config } = desired.existing;
+  // A clone has its template's settings until it is made ours.
+  if (record.clone) return [];
+  const writesTo = (has: GuestConfig): Found[] =>
+    diffSettings({ record, config: has }, desired.record).filter(({ params }) => params);
+  const waits = ({ impact }: Found): boolean => impact === 'reboot' && isInUse(desired);
+  // A pending change is in `config` already, and a pending change that is taken back needs no reboot.
+  const notInForce = writesTo(runningConfig).filter(waits);
+  const atOnce = writesTo(config).filter((change) => !waits(change) || notInForce.length === 0);
+  return [
+    ...atOnce.map((change): Found => ({ ...change, impact: 'live' })),
+    ...notInForce.map((change) => disruptive(change, ['reboot'])),
+  ];
 }
 
-export function gainsAddress({ existing, record: wanted }: MatchedMachine): boolean {
-  return existing.record.cluster.apiAddress !== wanted.cluster.apiAddress;
+/** The settings that have a step of their own. */
+function diffOtherSettings(desired: ComparedMachine, lifecycle: Lifecycle): Found[] {
+  const changes = diffSettings(desired.existing, desired.record).filter(({ params }) => !params);
+  return changes.flatMap((change) => {
+    if (change.setting !== 'disk') return change;
+    if (!mayGrowDisk(desired, lifecycle)) return [];
+    return diskGrowthOf(desired, lifecycle) === 'atBoot' ? disruptive(change, ['reboot']) : change;
+  });
 }
 
-export function needsSettings(desired: MatchedMachine): boolean {
-  const [has, wanted] = [desired.existing.record, desired.record];
-  const isRenamed =
-    has.role === 'control-plane' && has.cluster.apiHostname !== wanted.cluster.apiHostname;
-  return (
-    isRenamed || gainsAddress(desired) || has.digests.distribution !== wanted.digests.distribution
-  );
+function diffVersion(desired: ComparedMachine, { upgrades, settings }: Lifecycle): Found[] {
+  const { cluster, unfinished } = desired.existing.record;
+  const isDue = isManagedNode(desired) && upgrades?.node && needsUpgrade(desired);
+  if (!isDue && !unfinished?.includes('upgrade')) return [];
+  const [from, to] = [cluster.version, desired.record.cluster.version];
+  const summary = from === to ? `install ${from} anew` : `upgrade from ${from} to ${to}`;
+  const change = disruptive(live('version', summary, from, to), ['upgrade']);
+  // A release that is a system image is started by a reboot, which its installer does itself.
+  return [settings?.image ? { ...change, impact: 'reboot' } : change];
 }
 
-export function needsUpgrade({
-  existing: { record: has },
-  record: wanted,
-}: MatchedMachine): boolean {
-  return (
-    has.cluster.version !== wanted.cluster.version || has.digests.image !== wanted.digests.image
-  );
-}
-
-/** Proxmox grows a container's file system itself, and a service's machine is a Debian one. */
-function diskGrowthOf(
-  { record }: MatchedMachine,
-  { diskGrowth = 'online' }: Lifecycle,
-): DiskGrowth {
-  return runsKubernetes(record.role) ? diskGrowth : 'online';
-}
-
-export function mayGrowDisk(desired: MatchedMachine, lifecycle: Lifecycle): boolean {
-  const { settings, ssh } = desired.existing.record;
-  const growth = diskGrowthOf(desired, lifecycle);
-  // A VM's file system is grown online over SSH.
-  if (growth === 'online') return settings.type === 'lxc' || ssh !== undefined;
-  return growth === 'atBoot';
-}
-
-/** The record has the old size until the file system has grown too. */
-function isDiskShort({ existing, record: wanted }: MatchedMachine): boolean {
-  const { record, config } = existing;
-  // Setting a machine up grows its disk to the size in its record.
-  const actual = record.stage === 'created' ? undefined : rootDiskOf(config)?.sizeGiB;
-  return Math.min(record.settings.diskGiB, actual ?? Infinity) < wanted.settings.diskGiB;
+function diffDistributionSettings(desired: ComparedMachine, lifecycle: Lifecycle): Found[] {
+  if (!needsReconfiguring(desired, lifecycle)) return [];
+  const { apiAddress, distribution } = desired.record.cluster;
+  const isNew = needsSettings(desired);
+  const summary = gainsAddress(desired)
+    ? `use ${apiAddress ?? 'the control plane'} for the API`
+    : `apply the ${distribution} settings${isNew ? '' : ' again'}`;
+  const reboots = isNew && lifecycle.reconfiguration?.needsReboot;
+  const change = live('distributionSettings', summary);
+  return [disruptive(change, reboots ? ['settings', 'reboot'] : ['settings'])];
 }
 
 /** Only labels are compared with the Node: some taints are there to be taken off by a controller. */
@@ -86,89 +111,63 @@ function needsLabelsOrTaints({
   existing: { record, node },
   record: wanted,
   machine,
-}: MatchedMachine): boolean {
+}: ComparedMachine): boolean {
   if (node === null || record.digests.node !== wanted.digests.node) return true;
   const labels = Object.entries(machine.entry.settings.labels);
   if (!node) return false;
   return node.owner === undefined || labels.some(([key, value]) => node.labels[key] !== value);
 }
 
-/** A control plane may have left etcd with its Node, so it is replaced wherever it can be. */
-export function mayRegisterAgain(
-  { role, peers = [] }: MachineRecord,
+function diffNode(desired: ComparedMachine, lifecycle: Lifecycle): Found[] {
+  if (!isManagedNode(desired)) return [];
+  const { record, running, node } = desired.existing;
+  const changes: Found[] = [];
+  if (needsLabelsOrTaints(desired))
+    changes.push(live('labelsAndTaints', 'set its labels and taints'));
+  // A kubelet registers only when it starts.
+  if (running && node === null && mayRegisterAgain(record, lifecycle)) {
+    const summary = 'reboot it, since Kubernetes has no Node for it';
+    changes.push({
+      setting: 'registration',
+      impact: 'reboot',
+      privileges: ['VM.PowerMgmt'],
+      summary,
+    });
+  }
+  return changes;
+}
+
+/** What an earlier run began is done again, even if the spec was put back meanwhile. */
+function diffUnfinished({ existing }: ComparedMachine): Found[] {
+  const { unfinished = [] } = existing.record;
+  if (unfinished.length === 0) return [];
+  if (unfinished.every((disruption) => disruption === 'cordon'))
+    return [{ ...live('unfinished', 'let pods run on it again'), disruptions: ['cordon'] }];
+  return [disruptive(live('unfinished', 'finish an earlier change'), unfinished)];
+}
+
+/** `isReplacing`: the run replaces some machine, so the others may wait their turn for that. */
+export function diffMachine(
+  desired: ComparedMachine,
   lifecycle: Lifecycle = {},
-): boolean {
-  return (
-    role === 'worker' ||
-    peers.length <= 1 ||
-    lifecycle.unsupportedChanges?.controlPlanes !== undefined
-  );
-}
-
-export function alterationsOf(desired: MatchedMachine, lifecycle: Lifecycle = {}): Alterations {
-  const { record, config, runningConfig = config, running, node } = desired.existing;
-  // A clone has its template's settings until it is made ours.
-  const differences = record.clone ? [] : differencesOf(config, desired.record);
-  const waits = (difference: Difference): boolean => difference.needsRestart && isInUse(desired);
-  // A pending change is in `config` already, and a pending change that is taken back needs no restart.
-  const notInForce = record.clone ? [] : differencesOf(runningConfig, desired.record).filter(waits);
-  const isNode = isManagedNode(desired);
-  const growsDisk = isDiskShort(desired) && mayGrowDisk(desired, lifecycle);
-  const growsAtBoot = growsDisk && diskGrowthOf(desired, lifecycle) === 'atBoot';
-  const reconfigures = isNode && lifecycle.reconfiguration !== undefined && needsSettings(desired);
-
-  const needs: Record<Disruption, boolean> = {
-    upgrade: isNode && lifecycle.upgrades?.node !== undefined && needsUpgrade(desired),
-    settings: reconfigures,
-    reboot:
-      notInForce.length > 0 ||
-      growsAtBoot ||
-      (reconfigures && !!lifecycle.reconfiguration?.needsReboot),
-    cordon: false,
-  };
-  return {
-    desired,
-    settings: differences.filter((difference) => !waits(difference) || notInForce.length === 0),
-    settingsForRestart: notInForce,
-    growsDisk,
-    growsAtBoot,
-    labelsAndTaints: isNode && needsLabelsOrTaints(desired),
-    rejoins: isNode && running && node === null && mayRegisterAgain(record, lifecycle),
-    disruptions: (Object.keys(needs) as Disruption[]).filter(
-      (disruption) => needs[disruption] || record.unfinished?.includes(disruption),
-    ),
-  };
-}
-
-export function changesSoftware({ disruptions }: Alterations): boolean {
-  return disruptions.includes('upgrade') || disruptions.includes('settings');
-}
-
-export function alterationsIn({ desiredMachines, distribution }: ClusterScope): Alterations[] {
-  return desiredMachines.flatMap((one) =>
-    one.existing ? alterationsOf(one, distribution.lifecycle) : [],
-  );
-}
-
-/** Control planes go first, and in each role a machine that an earlier run left half done. */
-export function inRollingOrder<N extends NodeUpdate>(all: N[]): N[] {
-  const roles = ['control-plane', 'worker'];
-  const rank = ({ desired: { machine, existing } }: N): number => {
-    const place = roles.includes(machine.role) ? roles.indexOf(machine.role) : roles.length;
-    return place * 2 + Number(!existing.record.unfinished);
-  };
-  return all.filter(({ disruptions }) => disruptions.length > 0).sort((a, b) => rank(a) - rank(b));
-}
-
-/** The control plane that brings in a change which no other has yet. */
-export function leaderAmong(scope: ClusterScope, all: Alterations[]): Alterations | undefined {
-  const controlPlanes = inRollingOrder(all).filter(
-    (one) => one.desired.machine.role === 'control-plane' && changesSoftware(one),
-  );
-  const joined = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
-  const wasLed = scope.toRemove.some(({ record }) => {
-    const isAhead = record.cluster.version === scope.cluster.version;
-    return isAhead && record.role === 'control-plane' && record.unfinished?.includes('upgrade');
+  isReplacing = false,
+): MachineChange[] {
+  const found = [
+    ...diffState(desired),
+    ...diffVersion(desired, lifecycle),
+    ...diffDistributionSettings(desired, lifecycle),
+    ...diffConfig(desired),
+    ...diffOtherSettings(desired, lifecycle),
+    ...diffNode(desired, lifecycle),
+    ...diffUnfinished(desired),
+  ];
+  // Each of these changes writes the record, which is in the guest's notes.
+  const changes = found.map((change) => {
+    return { ...change, privileges: [...new Set(['VM.Config.Options', ...change.privileges])] };
   });
-  return controlPlanes.length === joined.length && !wasLed ? controlPlanes[0] : undefined;
+  return [
+    ...changes,
+    ...diffRecord(desired),
+    ...diffImmutable(desired, lifecycle, isReplacing),
+  ].map((change) => ({ ...change, machine: desired.record.name }));
 }

@@ -1,14 +1,15 @@
-/** Keeps records true where the machine itself needs no change. */
+/** Where a record is out of date, though the machine itself needs no change. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineRecord } from '../../machines/record';
+import type { SettingChange } from '../../machines/settings/setting';
 import { runsKubernetes } from '../../spec/defaults';
 import { digestOf } from '../../support/config';
-import type { ClusterScope, MatchedMachine } from '../model/machines';
-import type { Change, Step } from '../model/plan';
-import { describeConnection, hasOtherConnection } from '../checks/sameCluster';
-import { stepOf } from '../steps/stepOf';
+import type { ComparedMachine } from '../model/machines';
 
-function corrections(has: MachineRecord, desired: MatchedMachine): Partial<MachineRecord> {
+export function recordCorrections(
+  has: MachineRecord,
+  desired: ComparedMachine,
+): Partial<MachineRecord> {
   const wanted = desired.record;
   const found: Partial<MachineRecord> = {};
   if (hasOtherConnection(wanted.spec?.connection, has))
@@ -27,36 +28,37 @@ function corrections(has: MachineRecord, desired: MatchedMachine): Partial<Machi
   return found;
 }
 
-/** The plan lists only this correction, since it decides which spec may destroy the cluster. */
-export function describeBookkeeping({ existing, record: wanted }: MatchedMachine): Change[] {
-  const { record } = existing;
-  if (!hasOtherConnection(wanted.spec?.connection, record)) return [];
-  const [was, is] = [record, wanted].map(({ spec }) => describeConnection(spec?.connection));
-  const summary = `Record that its spec has ${is}. It was built with ${was}`;
-  return [{ action: 'update', target: record.name, summary, effect: 'live' }];
+function connectionKey(name: string | undefined): string | undefined {
+  return name?.trim().toLowerCase();
 }
 
-export function bookkeepingSteps(desired: MatchedMachine): Step[] {
-  const isTrue = (record: MachineRecord): boolean =>
-    Object.keys(corrections(record, desired)).length === 0;
-  if (isTrue(desired.existing.record)) return [];
-  return [
-    stepOf(desired, 'update-record', 'Update its record', {}, (context, activity) =>
-      context.edit(desired, activity, ({ record }) =>
-        isTrue(record) ? {} : { record: corrections(record, desired) },
-      ),
-    ),
-  ];
+/** Whether the machine was last applied from a spec with another `proxmox.connection`. */
+export function hasOtherConnection(
+  connection: string | undefined,
+  { spec }: MachineRecord,
+): boolean {
+  return spec !== undefined && connectionKey(spec.connection) !== connectionKey(connection);
 }
 
-/** The first release did not record the connection. It is added by a run that changes something anyway. */
-export function backfillSteps({ joinTarget, desiredMachines }: ClusterScope): Step[] {
-  if (!joinTarget?.existing || desiredMachines.some(({ existing }) => existing?.record.spec))
-    return [];
-  const { spec } = joinTarget.record;
-  return [
-    stepOf(joinTarget, 'record-connection', 'Record its connection', {}, (context, activity) =>
-      context.edit(joinTarget, activity, () => ({ record: { spec } })),
-    ),
-  ];
+export function describeConnection(name: string | undefined): string {
+  return name === undefined ? 'no `proxmox.connection`' : `\`proxmox.connection: ${name}\``;
+}
+
+export function diffRecord(desired: ComparedMachine): SettingChange<'connection' | 'record'>[] {
+  const { record: has } = desired.existing;
+  const { spec, ...others } = recordCorrections(has, desired);
+  const changes: SettingChange<'connection' | 'record'>[] = [];
+  if (spec) {
+    const [from, to] = [has.spec?.connection, spec.connection];
+    const summary = `Record that its spec has ${describeConnection(to)}. It was built with ${describeConnection(from)}`;
+    changes.push({ setting: 'connection', from, to, impact: 'live', privileges: [], summary });
+  }
+  if (Object.keys(others).length > 0)
+    changes.push({
+      setting: 'record',
+      impact: 'live',
+      privileges: [],
+      summary: 'Update its record',
+    });
+  return changes;
 }

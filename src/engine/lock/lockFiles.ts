@@ -2,14 +2,13 @@
 import { deleteBootIso } from '../../machines/bootIso';
 import { writeIso } from '../../machines/iso';
 import type { ProxmoxClient } from '../../proxmox/client';
-import type { Resources, Storage } from '../../proxmox/cluster';
+import { onlineHosts, type Resources, type Storage } from '../../proxmox/cluster';
 import type { Permissions } from '../../proxmox/permissions';
 import { uploadFile } from '../../proxmox/storage';
 import { quietActivity } from '../../support/activity';
 import { formatDuration } from '../../support/format';
 import { SECOND } from '../../support/wait';
 import { listFiles, placeOf, type StoredFile, type UnlistedStorage } from '../observe/files';
-import { onlineHosts } from '../observe/hosts';
 import { isAlive, isOnThisComputer, lockFileName, parseLockName, type Holder } from './holder';
 
 export type LockPlace = Pick<StoredFile, 'volid' | 'host' | 'place'>;

@@ -1,9 +1,8 @@
 /** The addresses that a spec takes for its cluster, and that the cluster does not have yet. */
 import { metallb } from '../../addons/metallb';
 import type { MachineRecord } from '../../machines/record';
-import { subtractBlock } from '../../spec/addresses';
+import { subtractBlock, isIpv4 } from '../../spec/addresses';
 import type { ClusterSpec, Machine, SpecPath } from '../../spec/model';
-import { isBlock } from '../observe/addresses';
 
 export interface Claim {
   /** One address, a subnet or a range. */
@@ -76,4 +75,11 @@ export function newClaims(
     ...apiClaims(spec, records),
     ...poolClaims(spec, records),
   ];
+}
+
+/** Anyone who may edit a guest's notes can write anything into its record. */
+export function isBlock(text: string): boolean {
+  const match = /^([\d.]+)(?:-([\d.]+)|\/(?:[12]?\d|3[0-2]))?$/.exec(text);
+  const [, first = '', last = first] = match ?? [];
+  return isIpv4(first) && isIpv4(last);
 }

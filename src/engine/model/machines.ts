@@ -1,10 +1,20 @@
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { KubernetesNode } from '../../kubernetes/nodes';
+import type { OwnedState } from '../../machines/owned';
 import type { MachineRecord } from '../../machines/record';
 import type { GuestSystem } from '../../machines/system';
 import type { Machine, Role } from '../../spec/model';
-import type { ObservedMachine } from '../observe/discovery';
-import type { Placement } from '../diff/placement/placement';
+import type { MachineChange } from './changes';
+import type { Placement } from './placement';
 import type { PlannedMachine } from './plan';
+
+export interface ObservedMachine extends OwnedState {
+  running: boolean;
+  /** It is to be deleted, and made anew if the spec has it. */
+  isReplaced: boolean;
+  /** Null when Kubernetes has no Node for it. Undefined when Kubernetes was not asked. */
+  node?: KubernetesNode | null;
+}
 
 interface DesiredMachineBase {
   machine: Machine;
@@ -14,8 +24,11 @@ interface DesiredMachineBase {
 }
 
 export type NewMachine = DesiredMachineBase & { placement: Placement; existing?: undefined };
-export type MatchedMachine = DesiredMachineBase & {
-  existing: ObservedMachine;
+/** A machine of the spec that exists, before the diff. */
+export type ComparedMachine = DesiredMachineBase & { existing: ObservedMachine };
+export type MatchedMachine = ComparedMachine & {
+  /** All that differs between the spec and the machine. */
+  changes: MachineChange[];
   placement?: undefined;
 };
 
@@ -42,7 +55,7 @@ export function stageOf(desired: DesiredMachine): MachineRecord['stage'] {
   return desired.existing?.record.stage ?? 'created';
 }
 
-/** The other leavers serve on until the machines that take over their work are there. */
+/** The other machines to remove serve on until the machines that take over their work are there. */
 export function leavesEarly({ isReplaced, running, record }: ObservedMachine): boolean {
   return isReplaced || !running || record.leaving === true;
 }
@@ -84,4 +97,26 @@ export function plannedMachine(
   const { name, pool, role, vmid, address } = record;
   const { type, cpu, memoryMiB, diskGiB, storage } = record.settings;
   return { name, pool, role, type, action, host, vmid, address, cpu, memoryMiB, diskGiB, storage };
+}
+
+export function namesOfMachines({ desiredMachines, toRemove }: ClusterScope): string[] {
+  const existing = desiredMachines.flatMap((desired) => desired.existing ?? []);
+  return [...existing, ...toRemove].map(({ record }) => record.name);
+}
+
+/** With `cni: none` a node may never be Ready, so there it is enough that its kubelet reports. */
+export function faultOfNode(
+  { cluster }: ClusterScope,
+  name: string,
+  node: KubernetesNode | undefined,
+): string | undefined {
+  const isWell = cluster.spec.network.cni === 'none' ? node?.isAlive : node?.ready;
+  if (isWell) return undefined;
+  return `${name} is ${node ? `not Ready: ${node.condition}` : 'not a node of the cluster'}`;
+}
+
+export function matchedIn({
+  desiredMachines,
+}: Pick<ClusterScope, 'desiredMachines'>): MatchedMachine[] {
+  return desiredMachines.flatMap((desired) => (desired.existing ? desired : []));
 }

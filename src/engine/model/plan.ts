@@ -1,11 +1,14 @@
 import type { MachineRecord } from '../../machines/record';
 import type { SetupDocument } from '../../services/networkNeeds';
+import type { ClusterIdentity } from '../../spec/identity';
 import type { Problem, Role } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import type { StepKey } from './stepKey';
-import type { ClusterIdentity } from '../observe/discovery';
-import type { RunContext } from '../run/context';
+import { digestOf } from '../../support/config';
+import { withoutRepeats } from '../problems';
 import type { Claim } from './addressClaims';
+import type { ObservedMachine } from './machines';
+import type { StepContext } from './stepContext';
+import type { StepKey } from './stepKey';
 
 export interface Change {
   action: 'create' | 'update' | 'delete';
@@ -27,7 +30,7 @@ export interface Step {
   after?: StepKey[];
   /** Steps with the same queue run at most `width` at a time. */
   queue?: { name: string; width: number };
-  run(context: RunContext, activity: Activity): Promise<void>;
+  run(context: StepContext, activity: Activity): Promise<void>;
 }
 
 /** Part of a plan: what the user is told, and the steps that do it. */
@@ -99,4 +102,19 @@ export function combine(parts: Work[]): Work {
     changes: parts.flatMap((part) => part.changes),
     steps: parts.flatMap((part) => part.steps),
   };
+}
+
+export function refusedPlan(cluster: string, problems: Problem[]): Plan {
+  return {
+    cluster,
+    problems: withoutRepeats(problems),
+    notes: [],
+    changes: [],
+    steps: [],
+    machines: [],
+  };
+}
+
+export function recordsOf(machines: ObservedMachine[]): PlanSnapshot['records'] {
+  return new Map(machines.map(({ ref, record }) => [ref.vmid, digestOf(record)]));
 }

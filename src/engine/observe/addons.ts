@@ -2,14 +2,14 @@ import type { Addon } from '../../addons/addon';
 import { CSI_ADDON, csiPlugin } from '../../addons/csi/plugin';
 import { readSpecAddons } from '../../addons/specAddons';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { Session } from '../../machines/access/session';
 import type { Problem } from '../../spec/model';
+import { error } from '../../spec/problems';
 import { describeError } from '../../support/errors';
 import type { Toolbox, ToolNeed } from '../../tools/toolbox';
-import { error } from '../problems';
-import type { Session } from '../../machines/access/session';
 import { toolboxOf } from '../connections/tools';
+import type { ObservedMachine } from '../model/machines';
 import { observeCsi, type CsiState } from './csi';
-import type { ObservedMachine } from './discovery';
 
 export interface ToolDownload {
   need: ToolNeed;

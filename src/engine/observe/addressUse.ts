@@ -2,7 +2,8 @@
 import type { MachineRecord } from '../../machines/record';
 import type { Dialer } from '../../net/dialer';
 import type { ProxmoxClient } from '../../proxmox/client';
-import type { Guest } from '../../proxmox/cluster';
+import { onlineHosts, type Guest } from '../../proxmox/cluster';
+import { unlessBroken } from '../../proxmox/faults';
 import { getStatus } from '../../proxmox/guests';
 import { overlaps } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
@@ -14,10 +15,8 @@ import {
   specHolders,
   type AddressHolder,
 } from './addresses';
-import { unlessBroken } from '../../proxmox/faults';
-import { hostHolders, type HostNetworks } from './hostNetworks';
-import { onlineHosts } from './hosts';
 import type { Reading, Discovery } from './discovery';
+import { hostHolders, type HostNetworks } from './hostNetworks';
 
 /** Of a larger pool, only this many addresses are probed. */
 export const MAX_PROBED = 256;

@@ -10,6 +10,7 @@ import { blockOf, isIpv4, numberToAddress } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
+import { isBlock } from '../model/addressClaims';
 import type { Reading } from './discovery';
 
 const PROBE_TIME = 1.5 * SECOND;
@@ -36,13 +37,6 @@ export function addressesIn(block: string, most: number): string[] {
   const { first, last } = blockOf(block);
   const length = Math.min(last - first + 1, most);
   return Array.from({ length }, (_, index) => numberToAddress(first + index));
-}
-
-/** Anyone who may edit a guest's notes can write anything into its record. */
-export function isBlock(text: string): boolean {
-  const match = /^([\d.]+)(?:-([\d.]+)|\/(?:[12]?\d|3[0-2]))?$/.exec(text);
-  const [, first = '', last = first] = match ?? [];
-  return isIpv4(first) && isIpv4(last);
 }
 
 /** `mayServeDns`: the cluster has MetalLB pools that its records do not name. */

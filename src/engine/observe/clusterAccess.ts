@@ -2,13 +2,15 @@
 import { apiUrl } from '../../distributions/endpoint';
 import { distributionCalled } from '../../distributions/registry';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
+import type { Session } from '../../machines/access/session';
 import type { MachineRecord } from '../../machines/record';
 import { listResources } from '../../proxmox/cluster';
+import type { ClusterIdentity } from '../../spec/identity';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import type { GuestLinks } from '../connections/guestLinks';
-import { Discovery, type ClusterIdentity, type ObservedMachine } from './discovery';
-import type { Session } from '../../machines/access/session';
+import type { ObservedMachine } from '../model/machines';
+import { Discovery } from './discovery';
 
 export async function discoverCluster(
   { client }: Session,

@@ -1,16 +1,15 @@
 /** Has the distribution's own program judge every config that a run will need. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { Session } from '../../machines/access/session';
 import type { AssignedMachine } from '../../spec/assign';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Machine, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import { alterationsOf } from '../diff/machine';
 import { GuestLinks } from '../connections/guestLinks';
-import type { MatchedMachine } from '../model/machines';
-import { matchMachines, type MachineMatch } from '../diff/desiredMachines';
+import { matchMachines, type MachineMatch } from '../model/assignment';
 import { wantedRecord } from '../model/desiredRecord';
-import type { Session } from '../../machines/access/session';
-import type { ObservedMachine } from './discovery';
+import type { ObservedMachine, ComparedMachine } from '../model/machines';
+import { needsReconfiguring } from '../model/nodes';
 
 export interface KnownMachines {
   distribution: Distribution;
@@ -27,13 +26,13 @@ export function getsConfig(
   if (!runsKubernetes(machine.role)) return false;
   if (!existing || existing.record.stage === 'created') return true;
   const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
-  const desired: MatchedMachine = {
+  const desired: ComparedMachine = {
     machine,
     existing,
     system: distribution.system(cluster, machine),
     record: wantedRecord(cluster, distribution, machine, place),
   };
-  return alterationsOf(desired, distribution.lifecycle).disruptions.includes('settings');
+  return needsReconfiguring(desired, distribution.lifecycle);
 }
 
 /** A computer that lacks the program checks nothing here. Its run does so after the download. */

@@ -2,11 +2,11 @@
 import type { ProxmoxAccess } from '../../addons/addon';
 import { grantedTo, inspectAccount, type Account } from '../../addons/csi/account';
 import { pluginEndpoint } from '../../addons/csi/endpoint';
+import type { Session } from '../../machines/access/session';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { error } from '../../spec/problems';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
-import { error } from '../problems';
-import type { Session } from '../../machines/access/session';
 
 export interface CsiState {
   account: Account;

@@ -1,9 +1,10 @@
 import type { ProxmoxClient } from '../../proxmox/client';
-import type { Resources, Storage } from '../../proxmox/cluster';
+import { onlineHosts, type Resources, type Storage } from '../../proxmox/cluster';
+import { faultOf } from '../../proxmox/faults';
 import { listVolumes } from '../../proxmox/storage';
 import { groupBy } from '../../support/collections';
-import { faultOf } from '../../proxmox/faults';
-import { onlineHosts } from './hosts';
+
+const FILE_STORAGE_TYPES = ['dir', 'nfs', 'cifs', 'cephfs', 'btrfs', 'glusterfs'];
 
 export interface StoredFile {
   volid: string;
@@ -94,4 +95,8 @@ export async function findUnlisted(
   const places = placesWith(resources, ['images', 'rootdir', 'iso', 'import', 'vztmpl']);
   await Promise.all(places.map((place) => listPlace(client, place, 'iso', signal, unlisted)));
   return unlisted;
+}
+
+export function holdsFiles(storage: Storage): boolean {
+  return FILE_STORAGE_TYPES.includes(storage.type);
 }

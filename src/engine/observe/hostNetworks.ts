@@ -1,11 +1,10 @@
 /** The interfaces of the Proxmox hosts, and every address that they have or rely on. */
 import type { ProxmoxClient } from '../../proxmox/client';
-import type { Resources } from '../../proxmox/cluster';
+import { onlineHosts, type Resources } from '../../proxmox/cluster';
+import { unlessBroken } from '../../proxmox/faults';
 import { listDnsServers, listHostInterfaces, type HostInterface } from '../../proxmox/interfaces';
 import { listPveNodes } from '../../proxmox/pveNodes';
 import { heldBy, type AddressHolder } from './addresses';
-import { unlessBroken } from '../../proxmox/faults';
-import { onlineHosts } from './hosts';
 
 /** By host. One that could not be read is absent. */
 export type HostNetworks = Map<string, HostInterface[]>;
@@ -46,3 +45,5 @@ export async function hostHolders(
     ...dnsServers.flat().map((server) => ({ ...server, mayBeService: true })),
   ];
 }
+
+export const DEFAULT_MTU = 1500;

@@ -1,15 +1,14 @@
 /** What new machines need to know of each host. */
+import type { Session } from '../../machines/access/session';
 import { inspectHostKernel, type HostKernelState } from '../../machines/container/hostKernel';
 import type { ProxmoxClient } from '../../proxmox/client';
-import type { Resources } from '../../proxmox/cluster';
+import { faultOf } from '../../proxmox/faults';
 import { getArchitecture } from '../../proxmox/hostInfo';
 import { listBridges } from '../../proxmox/network';
 import type { Architecture } from '../../spec/model';
 import { quietActivity } from '../../support/activity';
 import { describeError, throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../connections/guestLinks';
-import type { Session } from '../../machines/access/session';
-import { faultOf } from '../../proxmox/faults';
 
 /** What SSH to a host showed, or why it did not work. */
 export type HostSsh = { kernel: HostKernelState } | { fault: string };
@@ -22,10 +21,6 @@ export interface HostFacts {
   ssh?: HostSsh;
   /** Why the host could not be read. Nothing is placed on it. */
   fault?: string;
-}
-
-export function onlineHosts({ hosts }: Resources): string[] {
-  return hosts.filter((host) => host.online).map((host) => host.name);
 }
 
 export async function probeHostSsh(

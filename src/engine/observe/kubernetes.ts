@@ -1,18 +1,19 @@
 /** What the running cluster says about itself. A record is only a memory of that. */
 import { compareBuild, minor, valid } from 'semver';
-import { distributionCalled } from '../../distributions/registry';
 import { readClusterSecrets } from '../../distributions/keptSecrets';
+import { distributionCalled } from '../../distributions/registry';
 import type { KubernetesApi } from '../../kubernetes/api';
-import type { KubernetesNode } from '../../kubernetes/nodes';
+import { listLocalVolumes, type LocalVolume } from '../../kubernetes/localVolumes';
+import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
+import type { Session } from '../../machines/access/session';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { describeError, messageOf, throwIfCancelled } from '../../support/errors';
-import { fetchAccess } from './clusterAccess';
 import { GuestLinks } from '../connections/guestLinks';
-import type { Session } from '../../machines/access/session';
 import { toolboxOf } from '../connections/tools';
-import type { ObservedMachine } from './discovery';
+import type { ObservedMachine } from '../model/machines';
+import { fetchAccess } from './clusterAccess';
 
 export type Answer<T> = { value: T; fault?: undefined } | { value?: undefined; fault: string };
 
@@ -126,4 +127,28 @@ export function withNodes(
     .sort(compareBuild)
     .at(-1);
   return seen.map((machine) => (stays(machine) ? withReportedVersions(machine, newest) : machine));
+}
+
+interface KubernetesState {
+  nodes: KubernetesNode[];
+  localVolumes?: LocalVolume[];
+}
+
+/** Undefined when no control plane runs. */
+export async function readKubernetes(
+  session: Session,
+  spec: ClusterSpec,
+  { machines, deletes }: { machines: ObservedMachine[]; deletes: boolean },
+  activity: Activity,
+): Promise<Answer<KubernetesState> | undefined> {
+  if (!hasApi(machines)) return undefined;
+  const fault = await whyNoApi(session, spec, machines, activity);
+  if (fault) return { fault };
+  return askKubernetes(session, machines, activity, async (api) => {
+    const [nodes, localVolumes] = await Promise.all([
+      listNodes(api, activity.signal),
+      deletes ? listLocalVolumes(api, activity.signal) : undefined,
+    ]);
+    return { nodes, localVolumes };
+  });
 }

@@ -1,22 +1,17 @@
 /** What matters only when there are machines to create. */
-import type { GuestConfig } from '../../machines/owned';
 import type { ProxmoxClient } from '../../proxmox/client';
-import { getVersion, type Guest, type Version } from '../../proxmox/cluster';
+import { getVersion, onlineHosts, type Guest, type Version } from '../../proxmox/cluster';
 import { getConfig } from '../../proxmox/guests';
 import { listPciMappings, type PciMapping } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
+import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, Machine } from '../../spec/model';
-import { devicesInUse, type DeviceUse } from '../diff/placement/devices';
+import type { Template } from '../model/placement';
 import { macHolders, type MacHolder } from './addresses';
+import type { Discovery, Reading } from './discovery';
 import { findUnlisted, listFiles, type StoredFile, type UnlistedStorage } from './files';
-import { observeHosts, onlineHosts, type HostFacts, type HostSsh } from './hosts';
-import type { Discovery } from './discovery';
+import { observeHosts, type HostFacts, type HostSsh } from './hosts';
 import { findVmids, type Vmids } from './vmids';
-
-export interface Template {
-  guest: Guest;
-  config: GuestConfig;
-}
 
 export interface PlacementFacts {
   proxmoxVersion: Version;
@@ -117,4 +112,26 @@ export async function observePlacementFacts(
     ),
     vmids: { ...vmids, taken: vmids.taken.filter((vmid) => !freed.includes(vmid)) },
   };
+}
+
+export interface DeviceUse {
+  mapping: string;
+  host: string;
+  user: string;
+}
+
+/** A stopped guest counts if it would start with its host. */
+function devicesInUse(readings: Reading[]): DeviceUse[] {
+  const active = readings.filter(
+    ({ guest, config }) => guest.status !== 'stopped' || config.onboot === '1',
+  );
+  return active.flatMap(({ guest, config }) => {
+    const values = Object.entries(config).filter(([key]) => /^hostpci\d+$/.test(key));
+    const mappings = values.flatMap(([, value]) => parseProperties(value, 'host').mapping ?? []);
+    return mappings.map((mapping) => ({
+      mapping,
+      host: guest.host,
+      user: config.name ?? `guest ${guest.vmid}`,
+    }));
+  });
 }

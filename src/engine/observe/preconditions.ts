@@ -1,15 +1,15 @@
 /** What Proxmox and the network must allow for a spec, whether or not it adds machines. */
 import type { Dialer } from '../../net/dialer';
 import type { ProxmoxClient } from '../../proxmox/client';
+import { onlineHosts } from '../../proxmox/cluster';
 import { listCpuModels } from '../../proxmox/cpuModels';
+import { unlessBroken } from '../../proxmox/faults';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { newClaims } from '../model/addressClaims';
 import { observeAddressUse, type AddressUse } from './addressUse';
-import { unlessBroken } from '../../proxmox/faults';
-import { readHostNetworks, type HostNetworks } from './hostNetworks';
-import { onlineHosts } from './hosts';
 import type { Discovery } from './discovery';
+import { readHostNetworks, type HostNetworks } from './hostNetworks';
 
 /** Each part is read only when the plan depends on it. */
 export interface Preconditions {

@@ -4,9 +4,12 @@
  */
 import type { Distribution } from '../../distributions/distribution';
 import { listNodes } from '../../kubernetes/nodes';
+import type { Session } from '../../machines/access/session';
 import { attachedBootIso } from '../../machines/bootIso';
+import type { OwnedState } from '../../machines/owned';
 import { PREPARED_MARKER } from '../../machines/preparation';
 import type { MachineRecord } from '../../machines/record';
+import { parseProperties } from '../../proxmox/properties';
 import type { AssignedMachine } from '../../spec/assign';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
@@ -14,10 +17,10 @@ import type { Activity } from '../../support/activity';
 import { throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../connections/guestLinks';
 import { wantedRecord } from '../model/desiredRecord';
-import type { Session } from '../../machines/access/session';
+import type { ObservedMachine } from '../model/machines';
+import { DEFAULT_MTU } from './hostNetworks';
 import { askKubernetes, hasApi, whyNoApi } from './kubernetes';
 import { resolveVersion } from './releases';
-import type { ObservedMachine } from './discovery';
 
 interface Known {
   distribution: Distribution;
@@ -122,4 +125,13 @@ export async function observeUnjoined(
     return wanted && bootsDifferently(record, wanted);
   });
   return { unjoined: vmidsOf(unjoined), outdated: vmidsOf(outdated) };
+}
+
+/** It never joined, and was made with a larger MTU. That is in its boot ISO, so it is made anew. */
+export function hasOutdatedMtu(
+  { network }: ClusterSpec,
+  { record, config, running }: OwnedState & { running: boolean },
+): boolean {
+  const mtu = Number(parseProperties(config.net0 ?? '').mtu);
+  return record.stage === 'created' && !running && mtu > (network.mtu ?? DEFAULT_MTU);
 }

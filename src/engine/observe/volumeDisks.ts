@@ -2,13 +2,9 @@
 import type { VolumeDisk } from '../../addons/csi/objects';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources, Storage } from '../../proxmox/cluster';
-import { apiPath } from '../../proxmox/request';
-import { hasVolume } from '../../proxmox/storage';
-import { runWrite } from '../../proxmox/write';
 import type { ClusterSpec } from '../../spec/model';
 import { GIB } from '../../support/format';
-import { listFiles, type UnlistedStorage } from './files';
-import { holdsFiles } from '../diff/placement/storageChoice';
+import { listFiles, holdsFiles, type UnlistedStorage } from './files';
 
 export interface FoundDisk extends VolumeDisk {
   /** A host through which its storage can be reached. */
@@ -66,21 +62,4 @@ export async function findDisks(
     };
   });
   return disks.sort((a, b) => a.name.localeCompare(b.name));
-}
-
-export async function allocateDisk(
-  client: ProxmoxClient,
-  disk: FoundDisk,
-  vmid: number,
-  signal: AbortSignal | undefined,
-): Promise<void> {
-  const { seenOn, storage, volid, sizeGiB } = disk;
-  const exists = (): Promise<boolean> => hasVolume(client, seenOn, volid, signal);
-  if (await exists()) return;
-  const params = { vmid, filename: volid.split(/[:/]/).at(-1), size: `${sizeGiB}G`, format: 'raw' };
-  const send = async (): Promise<void> => {
-    // The reply is the volume's ID, not a task to wait for.
-    await client.post(apiPath`/nodes/${seenOn}/storage/${storage}/content`, params, signal);
-  };
-  await runWrite(client, { send, tookEffect: exists }, { signal });
 }

@@ -1,25 +1,25 @@
 /** From a spec and an observation to a graph of steps. No I/O happens here. */
 import type { Distribution } from '../../distributions/distribution';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { checkDayTwo } from '../checks/runningCluster';
-import { loginsFor } from '../checks/logins';
-import { runningVersions } from '../model/versions';
-import { assignTo, machinesToDelete, type Observation } from '../observe/observe';
+import { error } from '../../spec/problems';
 import { checkCapacity } from '../checks/capacity';
+import { checkChanges, checkGrownDisk } from '../checks/changes';
 import { checkConflicts } from '../checks/conflicts';
 import { checkCreation } from '../checks/creation';
-import { checkClusterDifferences, checkMachineDifferences } from '../diff/immutable';
+import { checkExistingMachines, checkStateSurvives } from '../checks/existingMachines';
+import { loginsFor } from '../checks/logins';
 import { checkNodes } from '../checks/nodes';
 import { checkPreconditions } from '../checks/preconditions';
 import { checkRisks, checkSpread } from '../checks/risks';
+import { checkRunningCluster } from '../checks/runningCluster';
 import { checkSameCluster } from '../checks/sameCluster';
-import { checkExistingMachines } from '../checks/existingMachines';
 import { checkIdentities } from '../checks/visibility';
-import { error, hasErrors, withoutRepeats } from '../problems';
-import { scheduleApply } from '../schedule/apply';
-import { withdrawStep } from '../steps/configDrive';
-import { planStorage, type StoragePlan } from '../diff/volumes';
 import { dataLostWith } from '../diff/dataLoss';
+import { chooseJoinTarget, placeAndDescribe, withoutReplaced } from '../diff/desiredMachines';
+import { diffCluster } from '../diff/immutable';
+import { planStorage, type StoragePlan } from '../diff/volumes';
+import { assignTo, machinesToDelete, matchMachines, type MachineMatch } from '../model/assignment';
+import { featuresOf } from '../model/desiredRecord';
 import {
   holdsSecrets,
   hostOf,
@@ -27,38 +27,24 @@ import {
   inRole,
   knownAddress,
   plannedMachine,
+  matchedIn,
   type ClusterScope,
   type DesiredMachine,
 } from '../model/machines';
+import { refusedPlan, type Plan } from '../model/plan';
+import { runningVersions } from '../model/versions';
+import type { Observation } from '../observe/observe';
+import { hasErrors, withoutRepeats } from '../problems';
+import { scheduleApply } from '../schedule/apply';
+import { withdrawStep } from '../steps/configDrive';
 import { notesOn } from './notes';
-import {
-  matchMachines,
-  checkStateSurvives,
-  chooseJoinTarget,
-  placeAndDescribe,
-  withoutReplaced,
-  type MachineMatch,
-} from '../diff/desiredMachines';
 import { setupFor } from './setup';
-import type { Plan } from '../model/plan';
-import { featuresOf } from '../model/desiredRecord';
 
 const TYPES_WITH_QCOW2 = ['dir', 'nfs', 'cifs'];
 
-export function refusedPlan(cluster: string, problems: Problem[]): Plan {
-  return {
-    cluster,
-    problems: withoutRepeats(problems),
-    notes: [],
-    changes: [],
-    steps: [],
-    machines: [],
-  };
-}
-
 function preflight(
   spec: ClusterSpec,
-  candidates: MachineMatch[],
+  matches: MachineMatch[],
   desiredMachines: DesiredMachine[],
   observed: Observation,
 ): Problem[] {
@@ -71,7 +57,7 @@ function preflight(
   ];
   if (!placementFacts) return problems;
   const placements = desiredMachines.flatMap((desired) => desired.placement ?? []);
-  const newMachines = candidates.filter(({ existing }) => !existing).map(({ machine }) => machine);
+  const newMachines = matches.filter(({ existing }) => !existing).map(({ machine }) => machine);
   return [
     ...checkCreation(spec, placements, observed, placementFacts),
     ...checkConflicts(spec, newMachines, placementFacts, resources.guests),
@@ -126,30 +112,31 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
   const problems = [
     ...(observed.missingSecrets ? [error(['name'], observed.missingSecrets)] : []),
     ...checkIdentities(observed, spec.proxmox.pool),
-    ...checkClusterDifferences(cluster, distribution, observed.machines),
+    ...checkChanges(diffCluster(cluster, distribution, observed.machines)),
     ...assigned.problems,
   ];
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
-  const candidates = matchMachines(assigned.machines, observed.machines, observed.resources.guests);
+  const matches = matchMachines(assigned.machines, observed.machines, observed.resources.guests);
   const { desiredMachines, problems: unplaced } = placeAndDescribe(
     cluster,
     distribution,
-    candidates,
+    matches,
     observed,
   );
   const storage = planStorage(spec, desiredMachines, observed);
   const toRemove = machinesToDelete(spec, observed.machines);
-  const isReplacing = toRemove.some(({ isReplaced }) => isReplaced);
+
   problems.push(
     ...unplaced,
-    ...desiredMachines.flatMap((desired) =>
-      desired.existing ? checkMachineDifferences(desired, distribution, isReplacing) : [],
-    ),
+    ...matchedIn({ desiredMachines }).flatMap((desired) => [
+      ...checkChanges(desired.changes),
+      ...checkGrownDisk(desired),
+    ]),
     ...storage.problems,
     ...(observed.findings ?? []),
-    ...preflight(spec, candidates, desiredMachines, observed),
-    ...(spec.join ? [] : checkStateSurvives(spec.name, observed.machines, candidates)),
+    ...preflight(spec, matches, desiredMachines, observed),
+    ...(spec.join ? [] : checkStateSurvives(spec.name, observed.machines, matches)),
   );
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
@@ -161,7 +148,7 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
   );
   const fileStorages = new Set(storages.map(({ name }) => name));
   const scope = { cluster, distribution, desiredMachines, toRemove, joinTarget, fileStorages };
-  problems.push(...checkDayTwo(scope, observed), ...checkNodes(scope, observed));
+  problems.push(...checkRunningCluster(scope, observed), ...checkNodes(scope, observed));
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
   return planFrom(scope, observed, storage, problems);
 }

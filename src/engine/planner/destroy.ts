@@ -5,22 +5,22 @@ import { attachedBootIso } from '../../machines/bootIso';
 import { hostFiles } from '../../machines/container/hostKernel';
 import { clusterTag } from '../../machines/record';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { error, warning } from '../../spec/problems';
 import { listInWords } from '../../support/format';
-import type { ObservedMachine } from '../observe/discovery';
-import type { DestroyState } from '../observe/observe';
-import { checkPrivileges, onGuest } from '../model/privileges';
+import { checkUnlocked, toDeleteFiles, checkUnprotected } from '../checks/existingMachines';
 import { checkConnection, checkSameCluster } from '../checks/sameCluster';
-import { checkUnlocked, toDeleteFiles } from '../checks/existingMachines';
 import { checkVisibility } from '../checks/visibility';
-import { error, hasErrors, warning } from '../problems';
+import { dataLostWith } from '../diff/dataLoss';
+import { plannedMachine, type ObservedMachine } from '../model/machines';
+import { refusedPlan, combine, type Plan, type Step, type Work } from '../model/plan';
+import { checkPrivileges, onGuest } from '../model/privileges';
+import type { DestroyState } from '../observe/destroy';
+import { hasErrors } from '../problems';
 import { scheduleDestroy } from '../schedule/destroy';
+import { recheckVolumesSteps } from '../steps/dataLoss';
+import { deletion } from '../steps/deletion';
 import { strayIsoWork } from '../steps/files';
 import { hostRelease } from '../steps/hosts';
-import { dataLostWith, recheckVolumesSteps } from '../diff/dataLoss';
-import { checkUnprotected, deletion } from '../steps/deletion';
-import { plannedMachine } from '../model/machines';
-import { refusedPlan } from './apply';
-import { combine, type Plan, type Step, type Work } from '../model/plan';
 
 /** Deleting a member of another cluster's etcd could cost that cluster its quorum. */
 function checkHasLeft({ record, running }: ObservedMachine): Problem[] {

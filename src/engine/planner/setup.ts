@@ -2,9 +2,8 @@ import type { Distribution } from '../../distributions/distribution';
 import type { SetupDocument } from '../../services/networkNeeds';
 import { setupDocuments } from '../../services/setupDocuments';
 import type { ClusterSpec } from '../../spec/model';
-import { assignTo } from '../observe/observe';
-import type { ObservedMachine } from '../observe/discovery';
-import { isInitialized } from '../model/assignment';
+import { assignTo, isInitialized } from '../model/assignment';
+import type { ObservedMachine } from '../model/machines';
 
 /** What the user's own servers need, whenever the cluster's machines are about to change. */
 export function setupFor(

@@ -1,6 +1,7 @@
 import type { Cluster, ClusterNode, JoinCredentials } from '../../distributions/distribution';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
+import type { Session } from '../../machines/access/session';
 import { editOwned, type GuestEdit, type OwnedGuest, type OwnedState } from '../../machines/owned';
 import { addressOf } from '../../machines/record';
 import type { BootInputs, Logins } from '../../machines/system';
@@ -9,12 +10,12 @@ import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
 import { GuestLinks } from '../connections/guestLinks';
-import { stepId, type StepKey } from '../model/stepKey';
-import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
-import type { PlannedMachine } from '../model/plan';
-import type { Session } from '../../machines/access/session';
 import { toolboxOf } from '../connections/tools';
 import { readSecret } from '../connections/userFiles';
+import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
+import type { PlannedMachine } from '../model/plan';
+import type { StepContext } from '../model/stepContext';
+import { stepId, type StepKey } from '../model/stepKey';
 import { readSecrets, type Secrets } from './secrets';
 
 function madeEarlier<T>(value: T | undefined, what: string): T {
@@ -23,7 +24,7 @@ function madeEarlier<T>(value: T | undefined, what: string): T {
 }
 
 /** What the steps of one run share, and hand on to each other. */
-export class RunContext {
+export class RunContext implements StepContext {
   readonly links: GuestLinks;
   /** The volume that each download step made. */
   private readonly images = new Map<string, string>();

@@ -1,13 +1,13 @@
+import type { Session } from '../../machines/access/session';
 import { quietActivity } from '../../support/activity';
 import { isCancellation } from '../../support/errors';
 import { printable } from '../../support/lines';
+import { ClusterLock } from '../lock/lock';
+import { coveringRanges } from '../lock/ranges';
 import type { Plan } from '../model/plan';
 import { stepInfo } from './events';
 import type { RunOptions } from './graph';
-import type { Session } from '../../machines/access/session';
-import { checkSnapshot } from '../planner/finish';
-import { ClusterLock } from '../lock/lock';
-import { coveringRanges } from '../lock/ranges';
+import { checkSnapshot } from './snapshot';
 
 /** Runs `work` as the only run on the plan's cluster. Its signal also aborts if the lock is lost. */
 export async function underLock(

@@ -1,27 +1,27 @@
 /** Gathers the steps of an apply, and puts them in order. */
 import type { Addon } from '../../addons/addon';
-import { alterationsIn, leaderAmong, inRollingOrder } from '../diff/machine';
-import { hasBegunUpgrade, backupWork } from '../steps/backup';
-import { describeBookkeeping, bookkeepingSteps, backfillSteps } from '../diff/record';
-import { clusterUpgradeWork } from '../steps/clusterUpgrade';
-import { describeAlterations } from '../diff/describe';
-import { inPlaceSteps } from '../steps/inPlace';
-import { clearingWork } from '../steps/orphanedNodes';
-import { removalWork } from '../steps/removal';
+import { describeUpdates } from '../diff/describe';
+import type { StoragePlan } from '../diff/volumes';
+import { matchedIn, type ClusterScope } from '../model/machines';
+import { leaderAmong, nodeUpdatesIn } from '../model/nodeUpdates';
+import { combine, type Work } from '../model/plan';
 import { pendingAddons } from '../observe/addons';
 import type { Observation } from '../observe/observe';
-import type { ClusterScope } from '../model/machines';
-import { combine, type Work } from '../model/plan';
 import { addonWork } from '../steps/addons';
-import { bootstrapWork } from '../steps/bootstrap';
 import { withClaims } from '../steps/addressClaims';
+import { hasBegunUpgrade, backupWork } from '../steps/backup';
+import { bootstrapWork } from '../steps/bootstrap';
 import { clusterWork } from '../steps/cluster';
+import { clusterUpgradeWork } from '../steps/clusterUpgrade';
 import { configCheckSteps } from '../steps/configs';
 import { fileWork, strayIsoWork } from '../steps/files';
 import { hostWork } from '../steps/hosts';
+import { inPlaceSteps } from '../steps/inPlace';
 import { machineWork } from '../steps/machine';
 import { applyAction } from '../steps/nodeActions';
-import type { StoragePlan } from '../diff/volumes';
+import { orphanedNodeWork } from '../steps/orphanedNodes';
+import { recordConnectionSteps } from '../steps/records';
+import { removalWork } from '../steps/removal';
 import { storageWork } from '../steps/volumes';
 import { orderDependencies } from './dependencies';
 import { StepGraph } from './graph';
@@ -38,8 +38,8 @@ export function scheduleApply(
     a.phase.localeCompare(b.phase),
   );
   const addons = pendingAddons(wanted, observed.machines);
-  const all = alterationsIn(scope);
-  const leader = leaderAmong(scope, all);
+  const updates = nodeUpdatesIn(scope);
+  const leader = leaderAmong(scope, updates);
   const upgrade = clusterUpgradeWork(scope);
   const isNewRelease = leader?.disruptions.includes('upgrade') || upgrade.steps.length > 0;
   const work = combine([
@@ -52,24 +52,24 @@ export function scheduleApply(
     storageWork(scope, storage),
     addonWork(scope, { ...observed.addons, wanted, pending: addons }),
     strayIsoWork(observed.strayIsos),
-    clearingWork(scope, observed.nodes),
+    orphanedNodeWork(scope, observed.nodes),
     upgrade,
-    ...all.map((one) => ({
-      changes: [...describeAlterations(one), ...describeBookkeeping(one.desired)],
-      steps: [...inPlaceSteps(scope, one), ...bookkeepingSteps(one.desired)],
+    ...matchedIn(scope).map((desired) => ({
+      changes: describeUpdates(desired),
+      steps: inPlaceSteps(scope, desired),
     })),
-    { changes: [], steps: rollingUpdate(scope, all, applyAction(leader?.desired)) },
+    { changes: [], steps: rollingUpdate(scope, updates, applyAction(leader?.desired)) },
     removalWork(
       scope,
       observed,
       wanted.map(({ name }) => name),
     ),
   ]);
-  if (work.changes.length > 0) work.steps.push(...backfillSteps(scope));
+  if (work.changes.length > 0) work.steps.push(...recordConnectionSteps(scope));
   const { changes, steps } = withClaims(scope, work);
 
   const graph = new StepGraph([...configCheckSteps(scope, observed.addons.downloads), ...steps]);
-  const run = { scope, graph, updates: inRollingOrder(all), leader, addons };
+  const run = { scope, graph, updates, leader, addons };
   orderPhases(run);
   orderDependencies(run);
   return { changes, steps: graph.steps, addons };

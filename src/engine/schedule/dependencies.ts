@@ -1,13 +1,13 @@
 /** What the steps of an apply use of other machines. Beside the phases, they wait for nothing else. */
 import { KUBE_VIP } from '../../addons/kubeVip';
 import type { Role } from '../../spec/model';
-import { gainsAddress } from '../diff/machine';
-import { inRemovalOrder, servedUntilRemoved } from '../steps/removal';
-import type { StepKey } from '../model/stepKey';
 import { stageOf, inRole, leavesEarly } from '../model/machines';
+import { gainsAddress } from '../model/nodes';
+import type { StepKey } from '../model/stepKey';
 import { addonKey } from '../steps/addons';
 import { drainKey } from '../steps/configs';
 import { creationInputs } from '../steps/files';
+import { inRemovalOrder, servedUntilRemoved } from '../steps/removal';
 import {
   LOGINS_STEP,
   distributionToolKeys,

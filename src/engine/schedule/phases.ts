@@ -4,10 +4,7 @@
  */
 import type { Addon } from '../../addons/addon';
 import type { Role } from '../../spec/model';
-import type { NodeUpdate } from '../diff/machine';
-import { lostControlPlanes } from '../steps/orphanedNodes';
-import { inRemovalOrder } from '../steps/removal';
-import type { StepKey } from '../model/stepKey';
+import { lostControlPlanes } from '../model/controlPlane';
 import {
   leavesEarly,
   inRole,
@@ -16,6 +13,9 @@ import {
   type ClusterScope,
   type DesiredMachine,
 } from '../model/machines';
+import type { NodeUpdate } from '../model/nodeUpdates';
+import type { StepKey } from '../model/stepKey';
+import { inRemovalOrder } from '../steps/removal';
 import { removalKey, machineKeys, machineKey } from '../steps/stepOf';
 import { StepGraph } from './graph';
 

@@ -1,6 +1,6 @@
 /** The order in which a cluster stops and starts: nothing runs without what it depends on. */
 import type { Role } from '../../spec/model';
-import type { ObservedMachine } from '../observe/discovery';
+import type { ObservedMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import { stopStep, powerOnStep, readinessSteps } from '../steps/power';
 import { machineKey, machineKeys } from '../steps/stepOf';

@@ -1,7 +1,7 @@
-import { inRollingOrder, type NodeUpdate } from '../diff/machine';
-import { updateNodeStep, type NodeAction } from '../steps/updateNode';
 import type { ClusterScope } from '../model/machines';
+import { inRollingOrder, type NodeUpdate } from '../model/nodeUpdates';
 import type { Step } from '../model/plan';
+import { updateNodeStep, type NodeAction } from '../steps/updateNode';
 import { StepGraph } from './graph';
 
 /** Takes the nodes out of service one at a time, control planes first. A failure stops the rest. */

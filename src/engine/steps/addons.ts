@@ -3,12 +3,12 @@ import type { Addon } from '../../addons/addon';
 import type { MachineRecord } from '../../machines/record';
 import type { Activity } from '../../support/activity';
 import { groupBy } from '../../support/collections';
+import { inRole, type ClusterScope } from '../model/machines';
+import { combine, type Step, type Work } from '../model/plan';
+import type { StepContext } from '../model/stepContext';
 import type { StepKey } from '../model/stepKey';
 import type { AddonState, ToolDownload } from '../observe/addons';
 import { proxmoxAccessOf } from '../observe/csi';
-import { inRole, type ClusterScope } from '../model/machines';
-import { combine, type Step, type Work } from '../model/plan';
-import type { RunContext } from '../run/context';
 import { LOGINS_STEP, toolKeys, distributionToolKeys } from './stepOf';
 
 export interface AddonPlan extends AddonState {
@@ -23,7 +23,7 @@ export function addonKey({ name }: Addon): StepKey {
 async function recordAddon(
   scope: ClusterScope,
   [name, digest]: [string, string | undefined],
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   for (const desired of inRole(scope, 'control-plane')) {

@@ -3,13 +3,19 @@ import { isDeepStrictEqual } from 'node:util';
 import { KUBE_VIP, removeKubeVip } from '../../addons/kubeVip';
 import { floatingAddress } from '../../distributions/endpoint';
 import type { MachineRecord } from '../../machines/record';
-import { gainsAddress } from '../diff/machine';
-import { inRole, stageOf, type ClusterScope, type MatchedMachine } from '../model/machines';
+import {
+  inRole,
+  stageOf,
+  matchedIn,
+  type ClusterScope,
+  type MatchedMachine,
+} from '../model/machines';
+import { gainsAddress } from '../model/nodes';
 import { combine, type Step, type Work } from '../model/plan';
 import { stepOf } from './stepOf';
 
 function controlPlanesOf(scope: ClusterScope): MatchedMachine[] {
-  return inRole(scope, 'control-plane').flatMap((desired) => (desired.existing ? desired : []));
+  return matchedIn({ desiredMachines: inRole(scope, 'control-plane') });
 }
 
 function isGaining(desired: MatchedMachine): boolean {
@@ -52,7 +58,7 @@ function release(scope: ClusterScope): Work {
 }
 
 /** Once the API has answered at its new address, or that was given up, nothing is pending. */
-function settlement(desired: MatchedMachine): Work {
+function confirmation(desired: MatchedMachine): Work {
   const pending = desired.existing.record.pendingApiAddress;
   if (pending === undefined && !isGaining(desired)) return { changes: [], steps: [] };
   const step = stepOf(
@@ -84,6 +90,6 @@ export function withClaims(scope: ClusterScope, work: Work): Work {
       steps: work.steps,
     },
     released,
-    ...controlPlanes.map(settlement),
+    ...controlPlanes.map(confirmation),
   ]);
 }

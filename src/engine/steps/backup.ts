@@ -1,6 +1,6 @@
 import { canBackUp } from '../../distributions/backups';
+import { identityOf } from '../../spec/identity';
 import { backUpCluster } from '../backup/backup';
-import { identityOf } from '../observe/discovery';
 import type { ClusterScope } from '../model/machines';
 import type { Step, Work } from '../model/plan';
 import { awaitHealthy } from './health';

@@ -2,14 +2,14 @@
 import { removeBootIso, uploadBootIso } from '../../machines/bootIso';
 import { hasFirmwareFile, takeFirmwareFile } from '../../machines/firmwareFile';
 import { readOwned } from '../../machines/owned';
-import type { BootMedia, VmSystem } from '../../machines/system';
 import { applyTags } from '../../machines/settings/tags';
+import type { BootMedia, VmSystem } from '../../machines/system';
 import { configureClone, moveClone, stripClone } from '../../machines/vm/clone';
 import type { ExtraHardware } from '../../machines/vm/hardware';
 import { withGrace, type Activity } from '../../support/activity';
 import { holdsSecrets, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
 import { diskQueue } from './queues';
 import { stepOf } from './stepOf';
 
@@ -31,7 +31,7 @@ export async function makeBootIso(
   { cluster: { spec } }: ClusterScope,
   desired: DesiredMachine,
   place: { host: string; fileStorage: string },
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<{ media: BootMedia; isoVolid: string }> {
   const media = await vmSystemOf(desired).makeBootMedia(await context.bootInputs(spec, activity));

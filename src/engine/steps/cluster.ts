@@ -6,11 +6,11 @@ import type { ClusterSpec } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
-import { gainsAddress } from '../diff/machine';
+import { hasChange } from '../model/changes';
 import type { ClusterScope } from '../model/machines';
+import { gainsAddress } from '../model/nodes';
 import type { Step, Work } from '../model/plan';
 import { LOGINS_STEP } from './stepOf';
-import { pendingUpdates } from './updates';
 
 function addressesStep({ desiredMachines }: ClusterScope): Step {
   return {
@@ -59,12 +59,9 @@ function endpointStep(scope: ClusterScope): Step {
 
 export function clusterWork(scope: ClusterScope): Work {
   const { cluster, desiredMachines, joinTarget } = scope;
-  const bootsMachines = desiredMachines.some((desired) => {
-    return (
-      !desired.existing ||
-      pendingUpdates(desired).some((update) => ['finish', 'start'].includes(update))
-    );
-  });
+  const bootsMachines = desiredMachines.some(
+    (desired) => !desired.existing || hasChange(desired, 'stage', 'power'),
+  );
   const steps: Step[] = [];
   if (bootsMachines && cluster.spec.network.dhcp) steps.push(addressesStep(scope));
   const movesApi = desiredMachines.some((desired) => {

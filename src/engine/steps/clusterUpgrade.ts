@@ -4,9 +4,9 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step, Work } from '../model/plan';
-import type { RunContext } from '../run/context';
-import { awaitHealthy, reachCluster } from './health';
+import type { StepContext } from '../model/stepContext';
 import { kubeletVersions, runningVersions } from '../model/versions';
+import { awaitHealthy, reachCluster } from './health';
 
 interface ClusterUpgrade {
   target: string;
@@ -68,7 +68,7 @@ function byItsOperator(scope: ClusterScope): ClusterUpgrade | undefined {
 async function runUpgrade(
   scope: ClusterScope,
   upgrade: ClusterUpgrade,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   await awaitHealthy(scope, scope.desiredMachines, context, activity);

@@ -18,7 +18,7 @@ import { messageOf, throwIfCancelled } from '../../support/errors';
 import type { GuestLinks } from '../connections/guestLinks';
 import type { ClusterScope, DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
 import { makeBootIso, vmSystemOf } from './bootMedia';
 import { stepOf, withInputs, distributionToolKeys } from './stepOf';
 
@@ -26,7 +26,7 @@ async function deliver(
   scope: ClusterScope,
   desired: DesiredMachine,
   place: { host: string; fileStorage: string },
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<{ media: BootMedia; isoVolid?: string }> {
   const system = vmSystemOf(desired);

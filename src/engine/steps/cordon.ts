@@ -6,7 +6,7 @@ import { retryWhileTransient } from '../../kubernetes/waits';
 import { editOwned, type OwnedGuest } from '../../machines/owned';
 import type { Activity } from '../../support/activity';
 import type { Hint } from '../../support/hints';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
 
 export function askApi<T>(what: string, activity: Activity, call: () => Promise<T>): Promise<T> {
   const hint: Hint = [
@@ -21,7 +21,7 @@ export function askApi<T>(what: string, activity: Activity, call: () => Promise<
 export async function cordon(
   api: KubernetesApi,
   guest: OwnedGuest,
-  { session }: RunContext,
+  { session }: StepContext,
   activity: Activity,
 ): Promise<void> {
   const { name } = guest.record;

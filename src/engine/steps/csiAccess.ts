@@ -2,12 +2,12 @@
 import { accountOf, createAccount, grant } from '../../addons/csi/account';
 import type { Activity } from '../../support/activity';
 import { listInWords } from '../../support/format';
-import type { StepKey } from '../model/stepKey';
+import { storagePath, vmPath, type PlannedAccess } from '../diff/csiAccess';
 import type { ClusterScope, DesiredMachine } from '../model/machines';
 import type { Step, Work } from '../model/plan';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
+import type { StepKey } from '../model/stepKey';
 import { LOGINS_STEP, stepOf, withInputs } from './stepOf';
-import { storagePath, vmPath, type PlannedAccess } from '../diff/csiAccess';
 
 const ACCOUNT_STEP: StepKey = { kind: 'csi-account' };
 // Each write takes the lock of Proxmox's one file of users.
@@ -16,7 +16,7 @@ const QUEUE = { name: 'access', width: 1 };
 async function grantOn(
   { cluster: { spec } }: ClusterScope,
   path: string,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const given = await context.csiToken(spec, activity);

@@ -1,37 +1,18 @@
 /** Deleting one machine, for a destroy or for a spec that no longer has it. */
 import { attachedBootIso, deleteBootIso } from '../../machines/bootIso';
 import { deleteMachine, findOwned } from '../../machines/power';
-import type { ClusterSpec, Problem } from '../../spec/model';
+import type { ClusterSpec } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import type { ObservedMachine } from '../observe/discovery';
-import type { ClusterState } from '../observe/observe';
-import { shutDownFromInside } from './shutdown';
-import { error, warning } from '../problems';
-import { diskQueue } from './queues';
-import { removeFirmwareLeftover } from './configDrive';
-import { removalKey } from './stepOf';
-import { dataLostWith, describeDisk, hardwareOfMachine, recheckDisks } from '../diff/dataLoss';
+import { dataLostWith, describeDisk, hardwareOfMachine } from '../diff/dataLoss';
 import { jobsOf } from '../diff/guestJobs';
-import { guestLabel } from '../model/machines';
+import { guestLabel, type ObservedMachine } from '../model/machines';
 import type { Step, Work } from '../model/plan';
-
-export function checkUnprotected({ config, record, ref }: ObservedMachine): Problem[] {
-  if (config.protection !== '1') return [];
-  const message = `${record.name} (${ref.vmid} on ${ref.host}) is protected. Turn that off under its Options in Proxmox.`;
-  return [error(['name'], message)];
-}
-
-/** A user expects a replaced machine to be where it was, so each exception is a warning. */
-export function checkJobsKept(
-  spec: ClusterSpec,
-  machine: ObservedMachine,
-  state: ClusterState,
-): Problem[] {
-  const { lost } = jobsOf(spec, machine, state);
-  if (!machine.isReplaced || lost.length === 0) return [];
-  const message = `The new ${machine.record.name} will not be in ${listInWords(lost, 'or')}. Add it there again afterwards. To keep high availability, this login needs Sys.Audit and Sys.Console on /. To keep replication, it needs VM.Replicate, or Datastore.Allocate on /storage in Proxmox VE 8.`;
-  return [warning(['name'], message)];
-}
+import type { ClusterState } from '../observe/clusterState';
+import { removeFirmwareLeftover } from './configDrive';
+import { recheckDisks } from './dataLoss';
+import { diskQueue } from './queues';
+import { shutDownFromInside } from './shutdown';
+import { removalKey } from './stepOf';
 
 function describeDeletion(
   spec: ClusterSpec,

@@ -7,12 +7,11 @@ import { SshAuthenticationError } from '../../net/ssh';
 import { enableContent } from '../../proxmox/storage';
 import { groupBy } from '../../support/collections';
 import { maskUrls } from '../../support/urls';
+import type { ClusterScope } from '../model/machines';
+import { missingContent, type Placement } from '../model/placement';
+import { combine, type Step, type Work } from '../model/plan';
 import { stepId, type StepKey } from '../model/stepKey';
 import { placeOf, type StoredFile } from '../observe/files';
-import type { ClusterScope } from '../model/machines';
-import type { Placement } from '../diff/placement/placement';
-import { combine, type Step, type Work } from '../model/plan';
-import { missingContent } from '../checks/creation';
 import { INSTALLER_STEP, LOGINS_STEP, toolKeys } from './stepOf';
 
 export function imageKey({ source, fileStorage }: Placement): StepKey {

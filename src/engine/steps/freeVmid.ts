@@ -5,14 +5,14 @@ import { hadWorkerFailure } from '../../proxmox/transient';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import { findFreeVmid } from '../observe/vmids';
 import type { ClusterScope, NewMachine } from '../model/machines';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
+import { findFreeVmid } from '../observe/vmids';
 
 export interface CreateJob {
   scope: ClusterScope;
   desired: NewMachine;
-  context: RunContext;
+  context: StepContext;
   activity: Activity;
 }
 

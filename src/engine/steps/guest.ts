@@ -10,12 +10,12 @@ import { growSystemDisk } from '../../machines/vm/create';
 import type { Activity } from '../../support/activity';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
 import { stepOf, withInputs, distributionToolKeys } from './stepOf';
 
 async function completeHardware(
   desired: DesiredMachine,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const { client } = context.session;
@@ -72,7 +72,7 @@ export function startStep(desired: DesiredMachine): Step {
 /** A VM whose first boot failed has no agent. Its host key shows if it has the reserved address. */
 async function answersAtReservation(
   { existing, machine }: DesiredMachine,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<Lease | undefined> {
   const { address, prefix } = machine;

@@ -7,13 +7,13 @@ import { addressOf, type MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet } from '../../support/wait';
-import type { ClusterScope, DesiredMachine } from '../model/machines';
-import type { RunContext } from '../run/context';
+import { faultOfNode, type ClusterScope, type DesiredMachine } from '../model/machines';
+import type { StepContext } from '../model/stepContext';
 
-/** The API of the seed, which this run may have only just started. */
+/** The API of the join target, which this run may have only just started. */
 export async function reachCluster(
   scope: ClusterScope,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<KubernetesApi> {
   const { joinTarget } = scope;
@@ -22,10 +22,10 @@ export async function reachCluster(
   return context.api(scope, activity);
 }
 
-/** The records, as they are now, of the members that have been seen working. */
+/** The records, as they are now, of the machines that have been seen working. */
 export function workingRecords(
   desiredMachines: DesiredMachine[],
-  context: RunContext,
+  context: StepContext,
 ): MachineRecord[] {
   const records = desiredMachines.flatMap((desired) => context.findGuest(desired)?.record ?? []);
   return records.filter(({ stage, role }) => stage === 'ready' && runsKubernetes(role));
@@ -35,7 +35,7 @@ export function workingRecords(
 export async function controlPlaneFaults(
   scope: ClusterScope,
   controlPlanes: MachineRecord[],
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<string[]> {
   const access = await context.access(scope, activity);
@@ -54,22 +54,11 @@ export async function controlPlaneFaults(
   return (await Promise.all(probes)).flat();
 }
 
-/** With `cni: none` a node may never be Ready, so there it is enough that its kubelet reports. */
-export function faultOfNode(
-  { cluster }: ClusterScope,
-  name: string,
-  node: KubernetesNode | undefined,
-): string | undefined {
-  const isWell = cluster.spec.network.cni === 'none' ? node?.isAlive : node?.ready;
-  if (isWell) return undefined;
-  return `${name} is ${node ? `not Ready: ${node.condition}` : 'not a node of the cluster'}`;
-}
-
-/** Waits until these members are well. The deadline's evidence names those that are not. */
+/** Waits until these machines are well. The deadline's evidence names those that are not. */
 export async function awaitHealthy(
   scope: ClusterScope,
   desiredMachines: DesiredMachine[],
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const api = await reachCluster(scope, context, activity);

@@ -5,20 +5,23 @@ import { awaitNode, retryWhileTransient } from '../../kubernetes/waits';
 import { growRootFileSystem } from '../../machines/growRoot';
 import { readOwned } from '../../machines/owned';
 import { shutDownMachine, startMachine } from '../../machines/power';
-import { differencesOf, rootDiskOf } from '../../machines/settings/disk';
+import { rootDiskOf } from '../../machines/settings/disk';
+import { diffSettings } from '../../machines/settings/registry';
 import { taskOptions } from '../../machines/taskOptions';
 import { resizeDisk } from '../../proxmox/guests';
 import type { TaskOptions } from '../../proxmox/tasks';
 import type { Activity } from '../../support/activity';
 import type { Hint } from '../../support/hints';
+import { configChanges, changesTo, hasChange } from '../model/changes';
 import type { ClusterScope, MatchedMachine, DesiredMachine } from '../model/machines';
+import { isInUse } from '../model/nodes';
 import type { Step } from '../model/plan';
-import { shutDownFromInside } from './shutdown';
-import type { RunContext } from '../run/context';
-import { stepOf } from './stepOf';
-import { isInUse, type Alterations } from '../diff/machine';
+import type { StepContext } from '../model/stepContext';
 import { askApi } from './cordon';
 import { reachCluster } from './health';
+import { updateRecordStep } from './records';
+import { shutDownFromInside } from './shutdown';
+import { stepOf } from './stepOf';
 
 const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
 
@@ -26,25 +29,27 @@ const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
 export function writeSettings(
   desired: MatchedMachine,
   which: 'all' | 'live',
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const { cpu, cpuType, memoryMiB } = desired.record.settings;
   return context.edit(desired, activity, ({ config, record }) => {
-    const differences = differencesOf(config, desired.record);
-    const written = differences.filter(({ needsRestart }) => which === 'all' || !needsRestart);
-    const params = Object.fromEntries(written.flatMap(({ params }) => Object.entries(params)));
+    const differences = diffSettings({ config, record }, desired.record).filter(
+      ({ params }) => params,
+    );
+    const written = differences.filter(({ impact }) => which === 'all' || impact === 'live');
+    const params = Object.fromEntries(written.flatMap(({ params = {} }) => Object.entries(params)));
     if (written.length < differences.length) return { params };
     return { params, record: { settings: { ...record.settings, cpu, cpuType, memoryMiB } } };
   });
 }
 
-function updateConfigStep({ desired, settings, settingsForRestart }: Alterations): Step {
+function updateConfigStep(desired: MatchedMachine): Step {
   return stepOf(desired, 'update-config', 'Change its settings', {}, async (context, activity) => {
-    const which = settingsForRestart.length > 0 ? 'live' : 'all';
+    const which = configChanges(desired, 'reboot').length > 0 ? 'live' : 'all';
     if (isInUse(desired)) return writeSettings(desired, which, context, activity);
     // Off first, so that settings never look as if they were in force. A later step starts it.
-    if (settings.some(({ needsRestart }) => needsRestart)) {
+    if (diffSettings(desired.existing, desired.record).some(({ impact }) => impact === 'reboot')) {
       await shutDownFromInside(context, context.guest(desired), activity);
       await shutDownMachine(context.session.client, context.guest(desired), activity);
     }
@@ -64,7 +69,8 @@ function resizeOptions(name: string, activity: Activity): TaskOptions {
   return { ...taskOptions(activity), onLog };
 }
 
-function growStep({ desired, growsAtBoot }: Alterations): Step {
+function growStep(desired: MatchedMachine): Step {
+  const growsAtBoot = changesTo(desired, 'disk').some(({ impact }) => impact === 'reboot');
   const { diskGiB } = desired.record.settings;
   return stepOf(
     desired,
@@ -95,7 +101,7 @@ function growStep({ desired, growsAtBoot }: Alterations): Step {
 export async function applyLabelsAndTaints(
   scope: ClusterScope,
   { machine }: DesiredMachine,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const api = await context.api(scope, activity);
@@ -109,7 +115,7 @@ export async function applyLabelsAndTaints(
   );
 }
 
-function labelStep(scope: ClusterScope, { desired }: Alterations): Step {
+function labelStep(scope: ClusterScope, desired: MatchedMachine): Step {
   return stepOf(
     desired,
     'label-node',
@@ -127,7 +133,7 @@ function labelStep(scope: ClusterScope, { desired }: Alterations): Step {
 }
 
 /** Kubernetes has deleted the pods of a Node that is gone, so there is nothing to drain. */
-function rejoinStep(scope: ClusterScope, { desired }: Alterations): Step {
+function rejoinStep(scope: ClusterScope, desired: MatchedMachine): Step {
   const isControlPlane = desired.machine.role === 'control-plane';
   const title = 'Restart it, so that it registers again';
   const step = stepOf(
@@ -156,12 +162,13 @@ function rejoinStep(scope: ClusterScope, { desired }: Alterations): Step {
   return step;
 }
 
-export function inPlaceSteps(scope: ClusterScope, alterations: Alterations): Step[] {
+export function inPlaceSteps(scope: ClusterScope, desired: MatchedMachine): Step[] {
   const steps = [
-    alterations.settings.length > 0 && updateConfigStep(alterations),
-    alterations.growsDisk && growStep(alterations),
-    alterations.rejoins && rejoinStep(scope, alterations),
-    alterations.labelsAndTaints && labelStep(scope, alterations),
+    configChanges(desired, 'live').length > 0 && updateConfigStep(desired),
+    hasChange(desired, 'disk') && growStep(desired),
+    hasChange(desired, 'registration') && rejoinStep(scope, desired),
+    hasChange(desired, 'labelsAndTaints') && labelStep(scope, desired),
+    hasChange(desired, 'connection', 'record') && updateRecordStep(desired),
   ];
   return steps.flatMap((step) => step || []);
 }

@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { listLocalVolumes } from '../../kubernetes/localVolumes';
 import { editOwned } from '../../machines/owned';
-import { askKubernetes, hasApi } from '../observe/kubernetes';
-import type { ObservedMachine } from '../observe/discovery';
+import type { ObservedMachine } from '../model/machines';
 import type { Step } from '../model/plan';
+import { askKubernetes, hasApi } from '../observe/kubernetes';
 
 // A guest's notes hold 8 KiB, and one volume is enough to ask for consent.
 const MAX_RECORDED = 8;

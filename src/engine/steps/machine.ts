@@ -1,27 +1,21 @@
 /** The life of one machine, as a list of steps. */
 import { serviceFor } from '../../services/registry';
-import { listInWords } from '../../support/format';
-import {
-  guestLabel,
-  holdsSecrets,
-  stageOf,
-  type ClusterScope,
-  type DesiredMachine,
-} from '../model/machines';
+import { describeSetup } from '../diff/describe';
+import { hasChange, type MutableSetting } from '../model/changes';
+import { holdsSecrets, stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';
 import { ejectStep, configureCloneStep } from './bootMedia';
 import { isSpent } from './bootstrap';
+import { attachConfigDriveStep } from './configDrive';
 import { creation } from './create';
 import { bootStep, configureStep, keysStep, leaseStep, startStep } from './guest';
 import { joinStep, readyStep } from './node';
-import { attachConfigDriveStep } from './configDrive';
 import { configureServiceStep } from './services';
-import { pendingUpdates, UPDATE_WORDS, type Update } from './updates';
 
-function stepsFor(scope: ClusterScope, desired: DesiredMachine, updates: Update[]): Step[] {
-  const needs = (...reasons: Update[]): boolean =>
-    reasons.some((reason) => updates.includes(reason));
-  const boots = needs('finish', 'start');
+function stepsFor(scope: ClusterScope, desired: DesiredMachine): Step[] {
+  const needs = (...settings: MutableSetting[]): boolean =>
+    desired.existing ? hasChange(desired, ...settings) : settings.includes('stage');
+  const boots = needs('stage', 'power');
   const isClone = Boolean(
     desired.existing ? desired.existing.record.clone : desired.placement.clone,
   );
@@ -29,16 +23,16 @@ function stepsFor(scope: ClusterScope, desired: DesiredMachine, updates: Update[
   const isNode = !service && desired.machine.role !== 'bootstrap';
   const steps = [
     isClone && configureCloneStep(scope, desired),
-    needs('finish', 'tags', 'startOnBoot') && configureStep(desired),
+    needs('stage', 'tags', 'startOnBoot') && configureStep(desired),
     holdsSecrets(desired) &&
       stageOf(desired) === 'created' &&
       attachConfigDriveStep(scope, desired),
     boots && startStep(desired),
     boots && !desired.record.address && leaseStep(desired),
     boots && bootStep(scope, desired),
-    needs('finish') && desired.system.type === 'vm' && ejectStep(desired),
-    needs('keys') && keysStep(scope, desired),
-    service && (boots || needs('service')) && configureServiceStep(scope, desired, service),
+    needs('stage') && desired.system.type === 'vm' && ejectStep(desired),
+    needs('sshKeys') && keysStep(scope, desired),
+    service && (boots || needs('backends')) && configureServiceStep(scope, desired, service),
     isNode && stageOf(desired) === 'created' && joinStep(scope, desired),
     isNode && boots && readyStep(scope, desired),
   ];
@@ -47,18 +41,8 @@ function stepsFor(scope: ClusterScope, desired: DesiredMachine, updates: Update[
 
 export function machineWork(scope: ClusterScope, desired: DesiredMachine): Work {
   if (!desired.existing) {
-    return combine([
-      creation(scope, desired),
-      { changes: [], steps: stepsFor(scope, desired, ['finish']) },
-    ]);
+    return combine([creation(scope, desired), { changes: [], steps: stepsFor(scope, desired) }]);
   }
-  const updates = isSpent(scope, desired) ? [] : pendingUpdates(desired);
-  if (updates.length === 0) return { changes: [], steps: [] };
-  const { record, ref } = desired.existing;
-  const summary = `${guestLabel(record)} on ${ref.host}: ${listInWords(updates.map((update) => UPDATE_WORDS[update]))}`;
-  const effect = updates.includes('finish') || updates.includes('start') ? undefined : 'live';
-  return {
-    changes: [{ action: 'update', target: desired.machine.name, summary, effect }],
-    steps: stepsFor(scope, desired, updates),
-  };
+  const changes = isSpent(scope, desired) ? [] : describeSetup(desired);
+  return { changes, steps: changes.length > 0 ? stepsFor(scope, desired) : [] };
 }

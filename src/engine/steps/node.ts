@@ -1,17 +1,17 @@
 /** The steps that make a booted machine a working node. */
 import { awaitNode } from '../../kubernetes/waits';
 import type { Activity } from '../../support/activity';
-import { applyLabelsAndTaints } from './inPlace';
 import { holdsSecrets, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
+import { applyLabelsAndTaints } from './inPlace';
 import { stepOf } from './stepOf';
 
 /** Returns the kubelet's version, where the distribution's own does not tell it. */
 async function enter(
   scope: ClusterScope,
   desired: DesiredMachine,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<string | undefined> {
   const { distribution, joinTarget } = scope;

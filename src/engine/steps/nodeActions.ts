@@ -1,11 +1,11 @@
 /** What an apply does to a machine that is out of service. */
 import type { NodeJob } from '../../distributions/lifecycle';
 import { restartMachine } from '../../machines/restart';
-import type { NodeUpdate } from '../diff/machine';
-import { writeSettings } from './inPlace';
-import type { UpdateJob, NodeAction } from './updateNode';
 import type { DesiredMachine } from '../model/machines';
+import type { NodeUpdate } from '../model/nodeUpdates';
+import { writeSettings } from './inPlace';
 import { shutDownFromInside } from './shutdown';
+import type { UpdateJob, NodeAction } from './updateNode';
 
 async function changeSoftware(job: UpdateJob, leads: boolean): Promise<void> {
   const { scope, desired, disruptions, api, context, activity } = job;

@@ -5,29 +5,17 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { listInWords } from '../../support/format';
 import { MINUTE, NotYet } from '../../support/wait';
-import { inRole, stageOf, type ClusterScope } from '../model/machines';
+import { isQuorum, lostControlPlanes } from '../model/controlPlane';
+import { inRole, stageOf, namesOfMachines, type ClusterScope } from '../model/machines';
 import type { Change, Step, Work } from '../model/plan';
-import type { RunContext } from '../run/context';
-import { removeNode } from './removeNode';
+import type { StepContext } from '../model/stepContext';
 import { reachCluster } from './health';
-import { isQuorum, timeoutFor } from './quorum';
-
-function namesOfMachines({ desiredMachines, toRemove }: ClusterScope): string[] {
-  const existing = desiredMachines.flatMap((desired) => desired.existing ?? []);
-  return [...existing, ...toRemove].map(({ record }) => record.name);
-}
-
-/** Those that another control plane's record names, and that Proxmox does not have. */
-export function lostControlPlanes(scope: ClusterScope): string[] {
-  const joined = scope.desiredMachines.filter((desired) => stageOf(desired) !== 'created');
-  const peers = joined.flatMap((desired) => desired.existing?.record.peers ?? []);
-  const present = namesOfMachines(scope);
-  return [...new Set(peers)].filter((name) => !present.includes(name));
-}
+import { timeoutFor } from './quorum';
+import { removeNode } from './removeNode';
 
 async function requireApi(
   scope: ClusterScope,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const api = await reachCluster(scope, context, activity);
@@ -45,7 +33,7 @@ async function requireApi(
 /** A node that still reports has a machine, even if Proxmox does not show it as ours. */
 async function awaitSilentNodes(
   scope: ClusterScope,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<string[]> {
   const api = await context.api(scope, activity);
@@ -80,7 +68,7 @@ function abandonedNodes(scope: ClusterScope, nodes: KubernetesNode[]): string[] 
     .map(({ name }) => name);
 }
 
-export function clearingWork(scope: ClusterScope, nodes: KubernetesNode[] = []): Work {
+export function orphanedNodeWork(scope: ClusterScope, nodes: KubernetesNode[] = []): Work {
   const { desiredMachines, toRemove, joinTarget } = scope;
   const lost = lostControlPlanes(scope);
   const abandoned = abandonedNodes(scope, nodes).filter((name) => !lost.includes(name));

@@ -7,12 +7,12 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { describeError, throwIfCancelled } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
-import { fetchAccess } from '../observe/clusterAccess';
 import type { GuestLinks } from '../connections/guestLinks';
-import type { ObservedMachine } from '../observe/discovery';
+import type { ObservedMachine } from '../model/machines';
 import type { Step } from '../model/plan';
-import { stepOf } from './stepOf';
+import { fetchAccess } from '../observe/clusterAccess';
 import { shutDownFromInside } from './shutdown';
+import { stepOf } from './stepOf';
 
 async function reachApi(
   links: GuestLinks,

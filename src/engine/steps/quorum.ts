@@ -1,27 +1,14 @@
-/** etcd works only while more than half of its members do. */
+/** Makes sure that the control planes that stay can do without one that is removed. */
 import type { MachineRecord } from '../../machines/record';
-import { datastoreKind } from '../../services/datastore';
-import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import { listInWords } from '../../support/format';
 import { DeadlineError, MINUTE, NotYet, SECOND, waitFor } from '../../support/wait';
-import type { ObservedMachine } from '../observe/discovery';
+import { isQuorum } from '../model/controlPlane';
 import { inRole, stageOf, type ClusterScope } from '../model/machines';
-import { error } from '../problems';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
 import { controlPlaneFaults, workingRecords } from './health';
 
-export function isJoinedControlPlane({ record }: ObservedMachine): boolean {
-  return record.role === 'control-plane' && record.stage !== 'created';
-}
-
-/** With a database in place of etcd, one control plane is enough. */
-export function isQuorum({ cluster }: ClusterScope, working: number, members: number): boolean {
-  return datastoreKind(cluster.spec) ? working > 0 : working > members / 2;
-}
-
-/** A cluster that this run has stirred up needs time. One at rest is as it will stay. */
+/** The wait is longer if this run starts or joins machines. */
 export function timeoutFor({ desiredMachines }: ClusterScope): number {
   const isAtRest = desiredMachines.every(
     (desired) =>
@@ -31,21 +18,11 @@ export function timeoutFor({ desiredMachines }: ClusterScope): number {
   return isAtRest ? 10 * SECOND : 3 * MINUTE;
 }
 
-export function checkQuorumOfRemovals(scope: ClusterScope): Problem[] {
-  const staying = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
-  const leaving = scope.toRemove.filter((one) => isJoinedControlPlane(one) && !one.record.leaving);
-  const stopped = leaving.filter(({ running }) => !running).map(({ record }) => record.name);
-  const members = staying.length + leaving.length;
-  if (stopped.length === 0 || isQuorum(scope, members - stopped.length, members)) return [];
-  const message = `Without ${listInWords(stopped)}, etcd has no quorum, and so cannot drop a member. Start what is stopped, then apply again.`;
-  return [error(['controlPlane'], message)];
-}
-
 /** `later` are the control planes that leave after this one. */
 export async function requireQuorumWithout(
   scope: ClusterScope,
   { name, later }: { name: string; later: MachineRecord[] },
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const staying = workingRecords(inRole(scope, 'control-plane'), context);

@@ -3,27 +3,28 @@ import { editOwned, readOwned } from '../../machines/owned';
 import { serviceFor } from '../../services/registry';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
-import type { ObservedMachine } from '../observe/discovery';
-import type { ClusterState } from '../observe/observe';
-import { dataLostWith, recheckDisks, recheckVolumes } from '../diff/dataLoss';
-import { deletion } from './deletion';
-import { leavesEarly, stageOf, type ClusterScope } from '../model/machines';
+import { dataLostWith } from '../diff/dataLoss';
+import { isJoinedControlPlane } from '../model/controlPlane';
+import { leavesEarly, stageOf, type ObservedMachine, type ClusterScope } from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';
-import type { RunContext } from '../run/context';
-import { removeBackendsStep } from './services';
-import { removalKey } from './stepOf';
+import type { StepContext } from '../model/stepContext';
+import type { ClusterState } from '../observe/clusterState';
 import { cordon, drain } from './cordon';
-import { removeNode } from './removeNode';
+import { recheckDisks, recheckVolumes } from './dataLoss';
+import { deletion } from './deletion';
 import { controlPlaneFaults, reachCluster } from './health';
 import { hostReleaseWork } from './hostCleanup';
-import { isJoinedControlPlane, requireQuorumWithout } from './quorum';
+import { requireQuorumWithout } from './quorum';
+import { removeNode } from './removeNode';
 import { replacementWork } from './replacement';
+import { removeBackendsStep } from './services';
+import { removalKey } from './stepOf';
 
 /** Add-ons that were installed through a control plane stay installed without it. */
 async function handOverAddons(
   { joinTarget }: ClusterScope,
   installed: Record<string, string>,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   if (!joinTarget || Object.keys(installed).length === 0) return;

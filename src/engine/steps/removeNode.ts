@@ -7,11 +7,11 @@ import { startMachine, stopMachine } from '../../machines/power';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { NotYet } from '../../support/wait';
+import { isJoinedControlPlane, isQuorum } from '../model/controlPlane';
 import { inRole, type ClusterScope } from '../model/machines';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
 import { askApi } from './cordon';
 import { controlPlaneFaults, workingRecords } from './health';
-import { isJoinedControlPlane, isQuorum } from './quorum';
 
 export interface NodeRemoval {
   name: string;
@@ -38,7 +38,7 @@ function deleteNode(api: KubernetesApi, name: string, activity: Activity): Promi
 async function stopAndDeleteNode(
   scope: ClusterScope,
   guest: OwnedGuest,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const { client } = context.session;
@@ -74,7 +74,7 @@ async function stopAndDeleteNode(
 async function removeFromPeers(
   scope: ClusterScope,
   name: string,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const controlPlanes = inRole(scope, 'control-plane');
@@ -89,7 +89,7 @@ async function removeFromPeers(
 export async function removeNode(
   scope: ClusterScope,
   { name, isControlPlane, running }: NodeRemoval,
-  context: RunContext,
+  context: StepContext,
   activity: Activity,
 ): Promise<void> {
   const { joinTarget, distribution } = scope;

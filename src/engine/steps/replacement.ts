@@ -14,18 +14,13 @@ import {
 } from '../../proxmox/jobs';
 import type { Activity } from '../../support/activity';
 import { messageOf } from '../../support/errors';
-import type { ObservedMachine } from '../observe/discovery';
-import type { ClusterState } from '../observe/observe';
 import { jobsOf } from '../diff/guestJobs';
-import type { ClusterScope, DesiredMachine } from '../model/machines';
+import { replacementsIn } from '../model/assignment';
+import type { ObservedMachine, ClusterScope, DesiredMachine } from '../model/machines';
 import { combine, type Change, type Step, type Work } from '../model/plan';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
+import type { ClusterState } from '../observe/clusterState';
 import { removalKey, machineKey } from './stepOf';
-
-export function replacementsIn(machines: readonly ObservedMachine[]): Replacement[] {
-  const all = machines.flatMap(({ record }) => record.replacing ?? []);
-  return [...new Map(all.map((replacement) => [replacement.name, replacement])).values()];
-}
 
 function without(name: string, { record }: OwnedState): Replacement[] {
   return record.replacing?.filter((other) => other.name !== name) ?? [];
@@ -74,7 +69,7 @@ function recordingStep(
 async function restoreJobs(
   { name, ha, replication = [] }: Replacement,
   vmid: number,
-  { session: { client } }: RunContext,
+  { session: { client } }: StepContext,
   activity: Activity,
 ): Promise<void> {
   // A job that Proxmox refuses, such as a replication to the machine's new host, must not block every later run.

@@ -1,9 +1,13 @@
 import { serviceDigest } from '../../services/digest';
 import type { Backends, Peer, Service } from '../../services/service';
 import type { Role } from '../../spec/model';
-import type { ObservedMachine } from '../observe/discovery';
 import { backendsOf } from '../model/backends';
-import { leavesEarly, type ClusterScope, type DesiredMachine } from '../model/machines';
+import {
+  leavesEarly,
+  type ObservedMachine,
+  type ClusterScope,
+  type DesiredMachine,
+} from '../model/machines';
 import type { Step } from '../model/plan';
 import { stepOf } from './stepOf';
 

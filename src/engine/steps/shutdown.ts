@@ -7,7 +7,7 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
-import type { RunContext } from '../run/context';
+import type { StepContext } from '../model/stepContext';
 
 function awaitPowerOff(
   client: ProxmoxClient,
@@ -29,7 +29,7 @@ function awaitPowerOff(
 
 /** Comes before Proxmox's own shutdown, and has such a system power itself off with no drain. */
 export async function shutDownFromInside(
-  { session: { client }, links }: RunContext,
+  { session: { client }, links }: StepContext,
   guest: OwnedGuest,
   activity: Activity,
 ): Promise<void> {

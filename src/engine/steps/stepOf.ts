@@ -1,10 +1,9 @@
 /** A step names only its inputs and the earlier steps of its own machine. The rest is in `schedule/`. */
 import type { MachineRecord } from '../../machines/record';
 import type { ToolNeed } from '../../tools/toolbox';
-import type { StepKey, MachineStepKind, RemovalStepKind } from '../model/stepKey';
-import type { ObservedMachine } from '../observe/discovery';
-import type { ClusterScope } from '../model/machines';
+import type { ObservedMachine, ClusterScope } from '../model/machines';
 import type { Step } from '../model/plan';
+import type { StepKey, MachineStepKind, RemovalStepKind } from '../model/stepKey';
 
 /** Reads the SSH key and the secrets, before the first change. */
 export const LOGINS_STEP: StepKey = { kind: 'logins' };

@@ -5,17 +5,18 @@ import { retryWhileTransient } from '../../kubernetes/waits';
 import type { Activity } from '../../support/activity';
 import { NotYet } from '../../support/wait';
 import type { ClusterScope, DesiredMachine } from '../model/machines';
+import { isManagedNode } from '../model/nodes';
+import type { NodeUpdate } from '../model/nodeUpdates';
 import type { Step } from '../model/plan';
-import type { RunContext } from '../run/context';
-import { stepOf } from './stepOf';
-import { isManagedNode, type NodeUpdate } from '../diff/machine';
+import type { StepContext } from '../model/stepContext';
 import { askApi, cordon, drain, uncordon } from './cordon';
 import { awaitHealthy, controlPlaneFaults, reachCluster } from './health';
+import { stepOf } from './stepOf';
 
 export interface UpdateJob extends NodeUpdate {
   scope: ClusterScope;
   api: KubernetesApi;
-  context: RunContext;
+  context: StepContext;
   activity: Activity;
 }
 

@@ -1,10 +1,14 @@
 import { findVolume, requestSize } from '../../kubernetes/volumes';
+import { ProxmoxClient } from '../../proxmox/client';
+import { apiPath } from '../../proxmox/request';
+import { hasVolume } from '../../proxmox/storage';
+import { runWrite } from '../../proxmox/write';
+import type { PlannedVolume, StoragePlan } from '../diff/volumes';
 import type { ClusterScope } from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';
-import { LOGINS_STEP } from './stepOf';
+import type { FoundDisk } from '../observe/volumeDisks';
 import { accessWork } from './csiAccess';
-import { allocateDisk } from '../observe/volumeDisks';
-import type { PlannedVolume, StoragePlan } from '../diff/volumes';
+import { LOGINS_STEP } from './stepOf';
 
 function allocation({ cluster }: ClusterScope, { disk }: PlannedVolume): Work {
   const step: Step = {
@@ -46,4 +50,21 @@ export function storageWork(scope: ClusterScope, { volumes, access }: StoragePla
       .filter(({ disk, wantedGiB }) => wantedGiB > disk.sizeGiB)
       .map((volume) => growth(scope, volume)),
   ]);
+}
+
+export async function allocateDisk(
+  client: ProxmoxClient,
+  disk: FoundDisk,
+  vmid: number,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const { seenOn, storage, volid, sizeGiB } = disk;
+  const exists = (): Promise<boolean> => hasVolume(client, seenOn, volid, signal);
+  if (await exists()) return;
+  const params = { vmid, filename: volid.split(/[:/]/).at(-1), size: `${sizeGiB}G`, format: 'raw' };
+  const send = async (): Promise<void> => {
+    // The reply is the volume's ID, not a task to wait for.
+    await client.post(apiPath`/nodes/${seenOn}/storage/${storage}/content`, params, signal);
+  };
+  await runWrite(client, { send, tookEffect: exists }, { signal });
 }

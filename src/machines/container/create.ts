@@ -6,11 +6,11 @@ import type { ClusterSpec, ExtraDisk } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { messageOf, SlipwayError } from '../../support/errors';
 import { markedKeys } from '../authorizedKeys';
-import { NETWORK_INTERFACE } from '../networkInterface';
 import type { OwnedGuest } from '../owned';
 import { writeRecord, type MachineRecord } from '../record';
+import { createParams } from '../settings/registry';
+import type { Parameters } from '../settings/setting';
 import { taskOptions } from '../taskOptions';
-import type { Parameters } from '../vm/hardware';
 
 export interface ContainerRequest {
   spec: ClusterSpec;
@@ -22,22 +22,10 @@ export interface ContainerRequest {
   publicKey: string;
 }
 
-function networkCard({ spec: { network }, record }: ContainerRequest): string {
-  return formatProperties({
-    name: NETWORK_INTERFACE,
-    bridge: network.bridge,
-    hwaddr: record.mac,
-    ip: network.dhcp ? 'dhcp' : `${record.address}/${record.prefix}`,
-    gw: network.dhcp ? undefined : network.gateway,
-    tag: network.vlan,
-    mtu: network.mtu,
-  });
-}
-
-function createParameters(order: ContainerRequest): Parameters {
-  const { spec, record, isPrivileged } = order;
+function createParameters(request: ContainerRequest): Parameters {
+  const { spec, record, isPrivileged } = request;
   const { settings } = record;
-  const mountPoints = order.extraDisks.map(
+  const mountPoints = request.extraDisks.map(
     ({ storage = settings.storage, sizeGiB, mount }, index) => {
       return [
         `mp${index}`,
@@ -46,20 +34,18 @@ function createParameters(order: ContainerRequest): Parameters {
     },
   );
   return {
-    ostemplate: order.imageVolid,
-    hostname: record.name,
+    ostemplate: request.imageVolid,
+    ...createParams(record, spec.network),
     description: writeRecord(record),
     pool: spec.proxmox.pool,
-    cores: settings.cpu,
-    memory: settings.memoryMiB,
+
     swap: 0,
     rootfs: `${settings.storage}:${settings.diskGiB}`,
     ...Object.fromEntries(mountPoints),
-    onboot: Number(settings.startOnBoot),
-    net0: networkCard(order),
+
     nameserver: spec.network.dns.join(' ') || undefined,
     searchdomain: spec.network.domain,
-    'ssh-public-keys': [order.publicKey, ...markedKeys(spec.ssh.authorizedKeys)].join('\n'),
+    'ssh-public-keys': [request.publicKey, ...markedKeys(spec.ssh.authorizedKeys)].join('\n'),
     unprivileged: Number(!isPrivileged),
     // systemd needs nesting. Only root may set it on a privileged container, whose raw keys cover it.
     features: isPrivileged ? undefined : 'nesting=1',
@@ -68,19 +54,19 @@ function createParameters(order: ContainerRequest): Parameters {
 
 export async function createFromTemplate(
   client: ProxmoxClient,
-  order: ContainerRequest,
+  request: ContainerRequest,
   activity: Activity,
 ): Promise<OwnedGuest> {
-  const { host, record } = order;
+  const { host, record } = request;
   const options = taskOptions(activity);
   try {
     await createContainer(
       client,
       host,
       record.vmid,
-      createParameters(order),
+      createParameters(request),
       // A privileged container gets its raw keys before it first starts.
-      order.isPrivileged ? withoutNestingWarning(options) : options,
+      request.isPrivileged ? withoutNestingWarning(options) : options,
     );
   } catch (error) {
     if (!/unsupported debian version/i.test(messageOf(error))) throw error;

@@ -5,6 +5,7 @@ import type { Activity } from '../../support/activity';
 import { listInWords } from '../../support/format';
 import { editOwned, type OwnedGuest } from '../owned';
 import { clusterTag, SLIPWAY_TAG, type MachineRecord } from '../record';
+import type { MachineSetting } from './setting';
 
 /** Proxmox lowercases and sorts tags, so they are compared that way. */
 function normalize(tags: readonly string[]): string[] {
@@ -28,7 +29,7 @@ function stillRefused(before: MachineRecord, after: MachineRecord): string[] {
  * The `tags` value that a guest should get, or undefined if it has it. Tags that were added in
  * Proxmox stay. Those that left the spec go, as do a template's. The `refused` ones are untouched.
  */
-export function retag(
+function retag(
   current: string | undefined,
   before: MachineRecord,
   after: MachineRecord,
@@ -95,3 +96,12 @@ export async function applyTags(
     activity.signal,
   );
 }
+
+export const tagsSetting: MachineSetting = {
+  diff({ config, record }, wanted) {
+    const [from, to] = [config.tags, retag(config.tags, record, wanted)];
+    if (to === undefined) return [];
+    const privileges = ['VM.Config.Options'];
+    return [{ setting: 'tags', from, to, impact: 'live', privileges, summary: 'set its tags' }];
+  },
+};

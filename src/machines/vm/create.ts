@@ -8,8 +8,9 @@ import { GIB } from '../../support/format';
 import { systemDisk } from '../drives';
 import { readOwned, type OwnedGuest } from '../owned';
 import { writeRecord, type MachineRecord } from '../record';
+import type { Parameters } from '../settings/setting';
 import { taskOptions } from '../taskOptions';
-import { diskFormat, vmHardware, type ExtraHardware, type Parameters } from './hardware';
+import { diskFormat, vmHardware, type ExtraHardware } from './hardware';
 
 // Debian's cloud kernel has no driver for SATA, nor for IDE on q35.
 export const BOOT_DRIVE = 'scsi1';
@@ -39,7 +40,6 @@ function createParameters({
     iothread: extraHardware.hardware?.scsihw ? undefined : 1,
   });
   return {
-    name: record.name,
     description: writeRecord(record),
     pool,
     ostype: 'l26',
@@ -73,11 +73,11 @@ export async function checkImageFits(
 
 export async function createFromImage(
   client: ProxmoxClient,
-  order: VmRequest,
+  request: VmRequest,
   activity: Activity,
 ): Promise<OwnedGuest> {
-  const { host, record } = order;
-  await createVm(client, host, record.vmid, createParameters(order), taskOptions(activity));
+  const { host, record } = request;
+  await createVm(client, host, record.vmid, createParameters(request), taskOptions(activity));
   return { ref: { vmid: record.vmid, host, type: 'qemu' }, record };
 }
 

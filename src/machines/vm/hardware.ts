@@ -1,9 +1,9 @@
 import { formatProperties } from '../../proxmox/properties';
 import type { ExtraDisk } from '../../spec/model';
 import type { MachineRecord } from '../record';
+import { createParams } from '../settings/registry';
+import type { Parameters } from '../settings/setting';
 import { extraDiskSlot } from './extraDisks';
-
-export type Parameters = Record<string, string | number | undefined>;
 
 /** What a machine is given that its record does not hold. */
 export interface ExtraHardware {
@@ -23,11 +23,11 @@ export function diskFormat(storage: string, extraHardware: ExtraHardware): strin
 
 /** The settings that a new VM and a clone have in common. */
 export function vmHardware(
-  { settings, mac }: MachineRecord,
+  record: MachineRecord,
   extraHardware: ExtraHardware,
   hasPcie: boolean,
 ): Parameters {
-  const card = { virtio: mac, bridge: settings.bridge, tag: settings.vlan, mtu: extraHardware.mtu };
+  const { settings } = record;
   const disks = extraHardware.extraDisks.map(({ storage = settings.storage, sizeGiB }, index) => {
     const options = formatProperties({ format: diskFormat(storage, extraHardware), discard: 'on' });
     return [extraDiskSlot(index), `${storage}:${sizeGiB},${options}`] as const;
@@ -36,12 +36,8 @@ export function vmHardware(
     return [`hostpci${index}`, formatProperties({ mapping, pcie: hasPcie || undefined })] as const;
   });
   return {
-    cpu: settings.cpuType,
-    cores: settings.cpu,
-    memory: settings.memoryMiB,
-    onboot: Number(settings.startOnBoot),
+    ...createParams(record, { mtu: extraHardware.mtu }),
     agent: 1,
-    net0: formatProperties(card),
     // Debian's images panic on a grown disk when there is no serial port.
     serial0: 'socket',
     ...Object.fromEntries([...disks, ...devices]),

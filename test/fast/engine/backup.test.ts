@@ -4,7 +4,7 @@ import { extract } from 'tar';
 import { expect, it } from 'vitest';
 import { backupMethodOf } from '../../../src/distributions/backups';
 import { backUpCluster } from '../../../src/engine/backup/backup';
-import { identityOf } from '../../../src/engine/observe/discovery';
+import { identityOf } from '../../../src/spec/identity';
 import { quietActivity } from '../../../src/support/activity';
 import { example, scratchFolder, smallCluster, startWorld } from '../../support/world';
 

@@ -2,11 +2,11 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
-import { tailCloudInit } from '../../../src/operations/logs/tail';
 import { mergeClusterKubeconfig } from '../../../src/operations/kubeconfig/cluster';
-import { identityOf } from '../../../src/engine/observe/discovery';
+import { tailCloudInit } from '../../../src/operations/logs/tail';
 import { exportSecrets, importSecrets } from '../../../src/operations/secrets';
 import { reboot } from '../../../src/simulator/guests/scripted/power';
+import { identityOf } from '../../../src/spec/identity';
 import { quietActivity } from '../../../src/support/activity';
 import { runCli } from '../../support/cli';
 import {

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { mergeClusterKubeconfig } from '../../../src/operations/kubeconfig/cluster';
-import { identityOf } from '../../../src/engine/observe/discovery';
 import { readKubeconfigFile } from '../../../src/kubernetes/kubeconfig/access';
 import { locateEntry, mergeKubeconfig } from '../../../src/kubernetes/kubeconfig/merge';
+import { mergeClusterKubeconfig } from '../../../src/operations/kubeconfig/cluster';
+import { identityOf } from '../../../src/spec/identity';
 import { quietActivity } from '../../../src/support/activity';
 import { runCli } from '../../support/cli';
 import { slipway } from '../../support/outside';

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { awaitNewGuests } from '../../../src/engine/observe/discovery';
+import { awaitNewGuests } from '../../../src/engine/observe/newGuests';
 import { ClusterRun } from '../../../src/extension/runs/clusterRun';
 import { ProxmoxClient } from '../../../src/proxmox/client';
 import { quietActivity } from '../../../src/support/activity';

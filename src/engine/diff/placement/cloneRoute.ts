@@ -3,18 +3,12 @@ import { drivesOf, systemDisk, type Drive } from '../../../machines/drives';
 import { extraDiskSlot } from '../../../machines/vm/extraDisks';
 import type { Resources, Storage } from '../../../proxmox/cluster';
 import type { MachineEntry, Problem } from '../../../spec/model';
+import { error } from '../../../spec/problems';
 import { listInWords } from '../../../support/format';
-import { isTemplateCalled, type Template } from '../../observe/placementFacts';
-import { error, offering } from '../../problems';
+import type { Template, CloneRoute } from '../../model/placement';
+import { isTemplateCalled } from '../../observe/placementFacts';
+import { offering } from '../../problems';
 import { best } from './storageChoice';
-
-export interface CloneRoute {
-  template: Template;
-  isLinked: boolean;
-  /** Where the clone is made. It is moved afterwards if that is not where it belongs. */
-  firstStorage: Storage;
-  isMoved: boolean;
-}
 
 export interface TemplateSource {
   template: Template;

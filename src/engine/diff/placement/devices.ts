@@ -1,32 +1,9 @@
 /** Keeps count of the mapped PCI devices, each of which only one running VM can have. */
 import type { PciMapping } from '../../../proxmox/mappings';
-import { parseProperties } from '../../../proxmox/properties';
 import type { MachineEntry, Problem } from '../../../spec/model';
+import { error } from '../../../spec/problems';
 import { listInWords } from '../../../support/format';
-import type { Reading } from '../../observe/discovery';
-import { error } from '../../problems';
-
-export interface DeviceUse {
-  mapping: string;
-  host: string;
-  user: string;
-}
-
-/** A stopped guest counts if it would start with its host. */
-export function devicesInUse(readings: Reading[]): DeviceUse[] {
-  const active = readings.filter(
-    ({ guest, config }) => guest.status !== 'stopped' || config.onboot === '1',
-  );
-  return active.flatMap(({ guest, config }) => {
-    const values = Object.entries(config).filter(([key]) => /^hostpci\d+$/.test(key));
-    const mappings = values.flatMap(([, value]) => parseProperties(value, 'host').mapping ?? []);
-    return mappings.map((mapping) => ({
-      mapping,
-      host: guest.host,
-      user: config.name ?? `guest ${guest.vmid}`,
-    }));
-  });
-}
+import type { DeviceUse } from '../../observe/placementFacts';
 
 export function checkDevices(
   { settings, origins, path }: MachineEntry,

@@ -1,34 +1,17 @@
 /** Whether one host can take one machine, and where on it everything would go. */
-import type { GuestSystem, Image } from '../../../machines/system';
 import type { Host, Storage } from '../../../proxmox/cluster';
-import type { ClusterSpec, Machine, Problem } from '../../../spec/model';
+import type { ClusterSpec, Problem } from '../../../spec/model';
+import { error } from '../../../spec/problems';
 import { listInWords } from '../../../support/format';
+import type { UnplacedMachine, Location } from '../../model/placement';
 import { isUnlisted, placeOf } from '../../observe/files';
 import type { HostFacts } from '../../observe/hosts';
 import type { Observation } from '../../observe/observe';
 import type { PlacementFacts } from '../../observe/placementFacts';
+import { isProblem, offering, problemsWith } from '../../problems';
+import { cloneRoute, findTemplate } from './cloneRoute';
 import { checkMtu } from './mtu';
-import { error, isProblem, offering, problemsWith } from '../../problems';
-import { cloneRoute, findTemplate, type CloneRoute } from './cloneRoute';
 import { checkExtraDiskStorages, chooseDiskStorage, chooseFileStorage } from './storageChoice';
-
-export interface UnplacedMachine {
-  machine: Machine;
-  system: GuestSystem;
-}
-
-export interface Location {
-  host: Host;
-  diskStorage: Storage;
-  fileStorage: Storage;
-  /** The content types that the file storage must allow. */
-  fileContent: string[];
-  /** Absent for a clone. `volid` is absent while the image has yet to be downloaded there. */
-  source?: { image: Image; volid?: string };
-  clone?: CloneRoute;
-  /** The host lacks what a privileged container needs. */
-  preparesHost: boolean;
-}
 
 export interface PlacementInputs {
   spec: ClusterSpec;
@@ -71,7 +54,7 @@ function checkHost(
   return problems;
 }
 
-export function siteOn(
+export function locationOn(
   host: Host,
   { machine, system }: UnplacedMachine,
   { spec, observed, placementFacts }: PlacementInputs,

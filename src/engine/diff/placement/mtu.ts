@@ -1,12 +1,8 @@
 /** Proxmox makes a guest whose MTU is above its bridge's, and then refuses to start it. */
-import type { OwnedState } from '../../../machines/owned';
 import type { HostInterface } from '../../../proxmox/interfaces';
-import { parseProperties } from '../../../proxmox/properties';
 import type { ClusterSpec, Problem } from '../../../spec/model';
-import type { HostNetworks } from '../../observe/hostNetworks';
-import { error } from '../../problems';
-
-const DEFAULT_MTU = 1500;
+import { error } from '../../../spec/problems';
+import { DEFAULT_MTU, type HostNetworks } from '../../observe/hostNetworks';
 
 /** Without an MTU of its own, an interface has the least of those beneath it. */
 function mtuOf(name: string, interfaces: HostInterface[]): number {
@@ -31,13 +27,4 @@ export function checkMtu(
   if (mtu <= most) return [];
   const message = `The bridge ${bridge} on ${host} has an MTU of ${most}, so Proxmox would not start a machine with ${mtu}. Lower \`mtu\`, or raise the bridge's under ${host} > System > Network.`;
   return [{ ...error(['network', 'mtu'], message), choices: [String(most)] }];
-}
-
-/** It never joined, and was made with a larger MTU. That is in its boot ISO, so it is made anew. */
-export function hasOutdatedMtu(
-  { network }: ClusterSpec,
-  { record, config, running }: OwnedState & { running: boolean },
-): boolean {
-  const mtu = Number(parseProperties(config.net0 ?? '').mtu);
-  return record.stage === 'created' && !running && mtu > (network.mtu ?? DEFAULT_MTU);
 }

@@ -1,13 +1,14 @@
 /** Gives each new machine a host and a VMID. */
 import type { Host } from '../../../proxmox/cluster';
 import type { Machine, Problem } from '../../../spec/model';
+import { error } from '../../../spec/problems';
 import { listInWords, MIB } from '../../../support/format';
-import { error, offering } from '../../problems';
-import { checkDevices, type DeviceUse } from './devices';
-import { siteOn, type UnplacedMachine, type PlacementInputs, type Location } from './location';
+import type { UnplacedMachine, Location, Placement } from '../../model/placement';
+import type { DeviceUse } from '../../observe/placementFacts';
+import { offering } from '../../problems';
+import { checkDevices } from './devices';
+import { locationOn, type PlacementInputs } from './location';
 import { best } from './storageChoice';
-
-export type Placement = UnplacedMachine & Location & { vmid: number };
 
 class Placer {
   private readonly memoryAdded = new Map<string, number>();
@@ -32,7 +33,7 @@ class Placer {
         this.inputs.placementFacts.pci.mappings,
         this.deviceUses,
       );
-      return problems.length > 0 ? problems : siteOn(host, unplaced, this.inputs);
+      return problems.length > 0 ? problems : locationOn(host, unplaced, this.inputs);
     });
     const locations = options.filter((option): option is Location => !Array.isArray(option));
     const location = best(locations, ({ host }) => [

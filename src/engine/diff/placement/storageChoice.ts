@@ -2,10 +2,10 @@
 import type { Storage } from '../../../proxmox/cluster';
 import type { Permissions } from '../../../proxmox/permissions';
 import type { MachineEntry, MachineSettings, Problem, SpecPath } from '../../../spec/model';
+import { error } from '../../../spec/problems';
 import { GIB, listInWords } from '../../../support/format';
-import { error, isProblem, offering } from '../../problems';
-
-const FILE_STORAGE_TYPES = ['dir', 'nfs', 'cifs', 'cephfs', 'btrfs', 'glusterfs'];
+import { holdsFiles } from '../../observe/files';
+import { isProblem, offering } from '../../problems';
 
 // These hold backups, whole devices or other hypervisors' guests, whatever their settings say.
 const TYPES_WITHOUT_DISKS = ['pbs', 'cephfs', 'esxi', 'iscsi', 'iscsidirect'];
@@ -16,10 +16,6 @@ export const DISK_CONTENT: Record<MachineSettings['type'], string> = {
   vm: 'images',
   lxc: 'rootdir',
 };
-
-export function holdsFiles(storage: Storage): boolean {
-  return FILE_STORAGE_TYPES.includes(storage.type);
-}
 
 function couldAllow({ type, available }: Storage, content: string): boolean {
   if (!available || TYPES_WITHOUT_DISKS.includes(type)) return false;

@@ -1,6 +1,7 @@
 /** Adds evidence and the likely cause to the error of a step that failed on a machine. */
 import { descriptors } from '../../../distributions/descriptors';
 import { LostReplyError, ProxmoxError, TaskFailedError } from '../../../proxmox/errors';
+import type { ClusterIdentity } from '../../../spec/identity';
 import type { Activity } from '../../../support/activity';
 import { asSlipwayError, hasCode, SlipwayError } from '../../../support/errors';
 import { listInWords } from '../../../support/format';
@@ -8,7 +9,7 @@ import { lastLines } from '../../../support/lines';
 import { SECOND } from '../../../support/wait';
 import { ToolError } from '../../../tools/program';
 import { discoverCluster } from '../../observe/clusterAccess';
-import type { ClusterIdentity, Discovery } from '../../observe/discovery';
+import type { Discovery } from '../../observe/discovery';
 import type { RunContext } from '../context';
 import { causesOf, type Cause } from './causes';
 import { gatherEvidence, type Evidence } from './evidence';

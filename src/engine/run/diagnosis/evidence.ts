@@ -1,6 +1,7 @@
 /** Reads what a machine and Proxmox know of a failure. Whatever cannot be read is left out. */
 import { distributionCalled } from '../../../distributions/registry';
 import { unitsOf } from '../../../distributions/units';
+import type { Session } from '../../../machines/access/session';
 import { PREPARE_LOG } from '../../../machines/container/system';
 import { PREPARED_MARKER } from '../../../machines/preparation';
 import { HostKeyMismatchError, SshAuthenticationError } from '../../../net/ssh';
@@ -14,8 +15,7 @@ import { SECOND, sleep } from '../../../support/wait';
 import type { GuestLinks } from '../../connections/guestLinks';
 import { SerialRoute } from '../../guests/tail/serialRoute';
 import { Transcript } from '../../guests/tail/transcript';
-import type { ObservedMachine } from '../../observe/discovery';
-import type { Session } from '../../../machines/access/session';
+import type { ObservedMachine } from '../../model/machines';
 import type { Facts } from './causes';
 
 export interface Evidence extends Omit<Facts, 'text' | 'isLocal'> {

@@ -1,10 +1,10 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { identityOf } from '../../../../src/engine/observe/discovery';
+import { generateSshKeyPair } from '../../../../src/net/sshKeys';
 import { exportSecrets, importSecrets } from '../../../../src/operations/secrets';
 import { adminPassword } from '../../../../src/operations/webConsole';
-import { generateSshKeyPair } from '../../../../src/net/sshKeys';
+import { identityOf } from '../../../../src/spec/identity';
 import { quietActivity } from '../../../../src/support/activity';
 import {
   installFolder,

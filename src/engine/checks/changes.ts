@@ -1,0 +1,38 @@
+/** The refusals, warnings and privileges that follow from the diff. */
+import { rootDiskOf } from '../../machines/settings/disk';
+import type { Problem } from '../../spec/model';
+import { warning } from '../../spec/problems';
+import { hasChange, type MachineChange } from '../model/changes';
+import type { MatchedMachine } from '../model/machines';
+import { onGuest, onStorage, type Requirement } from '../model/privileges';
+import { impossible, newMachinesOnly } from '../problems';
+
+export function checkChanges(changes: MachineChange[]): Problem[] {
+  return changes.flatMap(({ path, impact, summary }) => {
+    if (!path) return [];
+    return { ...(impact === 'forbidden' ? impossible : newMachinesOnly)(path, summary), impact };
+  });
+}
+
+export function requirementsOf(desired: MatchedMachine, pool: string | undefined): Requirement[] {
+  const { ref, config } = desired.existing;
+  const storage = hasChange(desired, 'disk') && rootDiskOf(config)?.storage;
+  return [
+    ...onGuest(
+      ref.vmid,
+      pool,
+      desired.changes.flatMap(({ privileges }) => privileges),
+    ),
+    ...(storage ? onStorage(storage, 'Datastore.AllocateSpace') : []),
+  ];
+}
+
+export function checkGrownDisk({ machine, existing, record: wanted }: MatchedMachine): Problem[] {
+  const { origins, path } = machine.entry;
+  const { record, config } = existing;
+  const [was, is] = [record.settings.diskGiB, wanted.settings.diskGiB];
+  const actual = rootDiskOf(config)?.sizeGiB ?? was;
+  if (is < was || actual <= is) return [];
+  const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that.`;
+  return [warning(origins.diskGiB ?? path, message)];
+}

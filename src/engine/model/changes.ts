@@ -1,0 +1,68 @@
+/** The result of the diff. Plans, warnings, refusals and privilege checks all read it. */
+import type { Disruption } from '../../machines/record';
+import type { SettingName, SettingChange } from '../../machines/settings/setting';
+import type { SpecPath } from '../../spec/model';
+
+/** What Slipway can change on a machine that exists. */
+export type MutableSetting =
+  | SettingName
+  | 'stage'
+  | 'power'
+  | 'backends'
+  | 'sshKeys'
+  | 'labelsAndTaints'
+  | 'registration'
+  | 'version'
+  | 'distributionSettings'
+  | 'unfinished'
+  | 'connection'
+  | 'record';
+
+export interface MutableChange extends SettingChange<MutableSetting> {
+  machine: string;
+  /** What a rolling update does to the machine for it. */
+  disruptions?: Disruption[];
+  path?: undefined;
+}
+
+/** A change that existing machines cannot take. Its `setting` is the spec's key, and its summary says why. */
+export interface ImmutableChange extends SettingChange<string> {
+  /** Absent for a setting of the whole cluster. */
+  machine?: string;
+  impact: 'new-machines-only' | 'forbidden';
+  path: SpecPath;
+}
+
+export type MachineChange = MutableChange | ImmutableChange;
+
+export function mutableChanges({ changes }: { changes: MachineChange[] }): MutableChange[] {
+  return changes.flatMap((change) => (change.path ? [] : change));
+}
+
+export function changesTo(
+  machine: { changes: MachineChange[] },
+  ...settings: MutableSetting[]
+): MutableChange[] {
+  const changes = mutableChanges(machine);
+  return settings.flatMap((name) => changes.filter(({ setting }) => setting === name));
+}
+
+export function hasChange(
+  machine: { changes: MachineChange[] },
+  ...settings: MutableSetting[]
+): boolean {
+  return changesTo(machine, ...settings).length > 0;
+}
+
+/** What takes the machine out of service for a while, an unfinished earlier try included. */
+export function disruptionsOf(machine: { changes: MachineChange[] }): Disruption[] {
+  return [...new Set(mutableChanges(machine).flatMap(({ disruptions = [] }) => disruptions))];
+}
+
+/** The writes to the guest's config that wait for no reboot, or those that do. */
+export function configChanges(
+  machine: { changes: MachineChange[] },
+  impact: 'live' | 'reboot',
+): MutableChange[] {
+  return mutableChanges(machine).filter((change) => change.params && change.impact === impact);
+}

@@ -1,0 +1,20 @@
+/** etcd works only while more than half of its members do. */
+import { datastoreKind } from '../../services/datastore';
+import { stageOf, namesOfMachines, type ObservedMachine, type ClusterScope } from './machines';
+
+export function isJoinedControlPlane({ record }: ObservedMachine): boolean {
+  return record.role === 'control-plane' && record.stage !== 'created';
+}
+
+/** With a database in place of etcd, one control plane is enough. */
+export function isQuorum({ cluster }: ClusterScope, working: number, members: number): boolean {
+  return datastoreKind(cluster.spec) ? working > 0 : working > members / 2;
+}
+
+/** Those that another control plane's record names, and that Proxmox does not have. */
+export function lostControlPlanes(scope: ClusterScope): string[] {
+  const joined = scope.desiredMachines.filter((desired) => stageOf(desired) !== 'created');
+  const peers = joined.flatMap((desired) => desired.existing?.record.peers ?? []);
+  const present = namesOfMachines(scope);
+  return [...new Set(peers)].filter((name) => !present.includes(name));
+}

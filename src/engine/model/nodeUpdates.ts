@@ -1,0 +1,46 @@
+/** The machines that a run takes out of service, and in which order. */
+import type { Disruption } from '../../machines/record';
+import { disruptionsOf } from './changes';
+import { matchedIn, inRole, stageOf, type MatchedMachine, type ClusterScope } from './machines';
+
+export interface NodeUpdate {
+  desired: MatchedMachine;
+  /** What takes it out of service for a while, an unfinished earlier try included. */
+  disruptions: Disruption[];
+}
+
+export function nodeUpdatesIn({ desiredMachines }: ClusterScope): NodeUpdate[] {
+  return inRollingOrder(
+    matchedIn({ desiredMachines }).map((desired) => ({
+      desired,
+      disruptions: disruptionsOf(desired),
+    })),
+  );
+}
+
+/** Control planes go first, and in each role a machine that an earlier run left half done. */
+export function inRollingOrder(all: NodeUpdate[]): NodeUpdate[] {
+  const roles = ['control-plane', 'worker'];
+  const rank = ({ desired: { machine, existing } }: NodeUpdate): number => {
+    const place = roles.includes(machine.role) ? roles.indexOf(machine.role) : roles.length;
+    return place * 2 + Number(!existing.record.unfinished);
+  };
+  return all.filter(({ disruptions }) => disruptions.length > 0).sort((a, b) => rank(a) - rank(b));
+}
+
+function changesSoftware({ disruptions }: NodeUpdate): boolean {
+  return disruptions.includes('upgrade') || disruptions.includes('settings');
+}
+
+/** The control plane that brings in a change which no other has yet. */
+export function leaderAmong(scope: ClusterScope, updates: NodeUpdate[]): NodeUpdate | undefined {
+  const controlPlanes = updates.filter(
+    (one) => one.desired.machine.role === 'control-plane' && changesSoftware(one),
+  );
+  const joined = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
+  const wasLed = scope.toRemove.some(({ record }) => {
+    const isAhead = record.cluster.version === scope.cluster.version;
+    return isAhead && record.role === 'control-plane' && record.unfinished?.includes('upgrade');
+  });
+  return controlPlanes.length === joined.length && !wasLed ? controlPlanes[0] : undefined;
+}

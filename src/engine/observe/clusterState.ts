@@ -1,0 +1,73 @@
+/** What every operation reads of a cluster. */
+import { Session } from '../../machines/access/session';
+import { attachedBootIso, isBootIsoOf } from '../../machines/bootIso';
+import { ProxmoxClient } from '../../proxmox/client';
+import type { Resources } from '../../proxmox/cluster';
+import { getRunningConfig } from '../../proxmox/guestState';
+import { getPermissions, type Permissions } from '../../proxmox/permissions';
+import { identityOf } from '../../spec/identity';
+import type { ClusterSpec } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import type { ObservedMachine } from '../model/machines';
+import type { DeletionFacts } from './deletions';
+import { Discovery, type UnverifiedGuest } from './discovery';
+import { listFiles, type StoredFile, type UnlistedStorage } from './files';
+import { awaitNewGuests } from './newGuests';
+
+/** What exists of a cluster. */
+export interface ClusterState {
+  permissions: Permissions;
+  resources: Resources;
+  machines: ObservedMachine[];
+  unverified: UnverifiedGuest[];
+  /** The cluster's boot ISOs that are in no guest's drive. */
+  strayIsos: StoredFile[];
+  /** What is on these is unknown. */
+  unlistedStorages?: UnlistedStorage[];
+  /** Present when machines are to be deleted. */
+  deletions?: DeletionFacts;
+}
+
+export async function startDiscovery(
+  session: Session,
+  spec: ClusterSpec,
+  activity: Activity,
+): Promise<Discovery> {
+  activity.status(`Reading ${session.client.endpoint}`);
+  const resources = await awaitNewGuests(session.client, activity);
+  const discovery = new Discovery(session.client, identityOf(spec), resources, activity.signal);
+  await discovery.readLikely();
+  return discovery;
+}
+
+export async function stateOf(
+  client: ProxmoxClient,
+  { name }: ClusterSpec,
+  discovery: Discovery,
+  signal: AbortSignal | undefined,
+): Promise<ClusterState> {
+  const { resources, machines, unverified, readings } = discovery;
+  const unlistedStorages: UnlistedStorage[] = [];
+  const [permissions, isos] = await Promise.all([
+    getPermissions(client, signal),
+    listFiles(client, resources, 'iso', signal, unlistedStorages),
+  ]);
+  const attached = readings.map((reading) => attachedBootIso(name, reading.config));
+  const strayIsos = isos.filter(
+    ({ volid }) => isBootIsoOf(name, volid) && !attached.includes(volid),
+  );
+  return { permissions, resources, machines, unverified, strayIsos, unlistedStorages };
+}
+
+/** Proxmox shows a change that waits for the next start as if it were in force. */
+export function withRunningConfigs(
+  client: ProxmoxClient,
+  machines: ObservedMachine[],
+  signal: AbortSignal | undefined,
+): Promise<ObservedMachine[]> {
+  return Promise.all(
+    machines.map(async (machine) => {
+      return { ...machine, runningConfig: await getRunningConfig(client, machine.ref, signal) };
+    }),
+  );
+}

@@ -1,0 +1,62 @@
+/** Reads all that the end of a cluster depends on. It changes nothing. */
+import { inspectAccount } from '../../addons/csi/account';
+import { CSI_ADDON } from '../../addons/csi/plugin';
+import { Session } from '../../machines/access/session';
+import { onlineHosts } from '../../proxmox/cluster';
+import { runsKubernetes } from '../../spec/defaults';
+import type { ClusterSpec } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { startDiscovery, withRunningConfigs, stateOf, type ClusterState } from './clusterState';
+import { observeDeletions } from './deletions';
+import { probeHostSsh, type HostSsh } from './hosts';
+import { readKubernetes } from './kubernetes';
+import { findDisks, type FoundDisk } from './volumeDisks';
+
+export interface DestroyState extends ClusterState {
+  /** The hosts that may hold files for the cluster's containers. */
+  hosts: Map<string, HostSsh>;
+  disks: FoundDisk[];
+  /** Slipway made a Proxmox user for the cluster's CSI plugin, and this login can see it. */
+  hasCsiAccount: boolean;
+}
+
+/** Looks at every guest, so that a machine that was renamed and untagged is not left behind. */
+export async function observeForDestroy(
+  session: Session,
+  spec: ClusterSpec,
+  activity: Activity,
+): Promise<DestroyState> {
+  const { signal } = activity;
+  const discovery = await startDiscovery(session, spec, activity);
+  await discovery.readAll();
+  const machines = await withRunningConfigs(session.client, discovery.machines, signal);
+  const [found, kubernetes] = await Promise.all([
+    stateOf(session.client, spec, discovery, signal),
+    readKubernetes(session, spec, { machines, deletes: true }, activity),
+  ]);
+  const localVolumes = kubernetes?.value?.localVolumes;
+  const deletions = await observeDeletions(session.client, machines, localVolumes, signal);
+  const state = { ...found, machines, deletions };
+
+  // Any host may have been prepared for a container that was never made, or that has moved.
+  const asked = spec.pools.flatMap(({ role, entries }) =>
+    entries.map(({ settings }) => ({ role, settings })),
+  );
+  const hasContainerNodes = [...asked, ...state.machines.map(({ record }) => record)].some(
+    ({ role, settings }) => {
+      return settings.type === 'lxc' && runsKubernetes(role);
+    },
+  );
+  const probes = (hasContainerNodes ? onlineHosts(state.resources) : []).map(async (host) => {
+    return [host, await probeHostSsh(session, host, spec.name, signal)] as const;
+  });
+  const hosts = new Map(await Promise.all(probes));
+  const hadCsi =
+    spec.addons.proxmoxCsi || state.machines.some(({ record }) => record.addons?.[CSI_ADDON]);
+  if (!hadCsi) return { ...state, hosts, disks: [], hasCsiAccount: false };
+  const [disks, account] = await Promise.all([
+    findDisks(session.client, state.resources, spec.name, signal, state.unlistedStorages),
+    inspectAccount(session.client, spec.name, signal),
+  ]);
+  return { ...state, hosts, disks, hasCsiAccount: account.user === 'ours' };
+}

@@ -1,0 +1,77 @@
+/** Looks again, just before a deletion, for data that the plan did not name. */
+import { KubernetesApi } from '../../kubernetes/api';
+import { listLocalVolumes } from '../../kubernetes/localVolumes';
+import type { GuestHardware } from '../../machines/hardware';
+import type { OwnedState } from '../../machines/owned';
+import { ProxmoxClient } from '../../proxmox/client';
+import { getRunningConfig } from '../../proxmox/guestState';
+import type { ClusterSpec } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import {
+  DataLossError,
+  listDataLoss,
+  hardwareOfMachine,
+  diskLoss,
+  volumeLosses,
+} from '../diff/dataLoss';
+import type { ObservedMachine } from '../model/machines';
+import type { DataLoss, Step } from '../model/plan';
+import { readDiskOwners } from '../observe/deletions';
+import { hasApi, askKubernetes } from '../observe/kubernetes';
+import { askApi } from './cordon';
+
+/** Consent covers what the plan named, and nothing that has appeared since. */
+function refuseUnplanned({ record }: OwnedState, found: DataLoss[], planned: DataLoss[]): void {
+  const unplanned = found.filter(({ name }) => !planned.some((loss) => loss.name === name));
+  if (unplanned.length === 0) return;
+  throw new DataLossError(
+    `${record.name} was not deleted, since it has data that the plan did not name.`,
+    {
+      evidence: listDataLoss(unplanned),
+      hint: 'Run the same command again for a plan that names it.',
+    },
+  );
+}
+
+/** Returns the machine's hardware as it is now. */
+export async function recheckDisks(
+  client: ProxmoxClient,
+  { spec, planned }: { spec: ClusterSpec; planned: DataLoss[] },
+  owned: OwnedState,
+  { signal }: Activity,
+): Promise<GuestHardware> {
+  const current = { ...owned, runningConfig: await getRunningConfig(client, owned.ref, signal) };
+  const hardware = hardwareOfMachine(
+    spec,
+    current,
+    await readDiskOwners(client, [current], signal),
+  );
+  const found = hardware.addedDisks.map((disk) => diskLoss(current, disk));
+  refuseUnplanned(current, found, planned);
+  return hardware;
+}
+
+export async function recheckVolumes(
+  api: KubernetesApi,
+  machine: OwnedState,
+  planned: DataLoss[],
+  activity: Activity,
+): Promise<void> {
+  const volumes = await askApi('list the persistent volumes', activity, () =>
+    listLocalVolumes(api, activity.signal),
+  );
+  refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
+}
+
+/** Comes before a whole cluster is deleted. One that no longer answers is as the plan saw it. */
+export function recheckVolumesSteps(machines: ObservedMachine[], planned: DataLoss[]): Step[] {
+  if (!hasApi(machines)) return [];
+  const run: Step['run'] = async ({ session }, activity) => {
+    const { value: volumes } = await askKubernetes(session, machines, activity, (api) =>
+      listLocalVolumes(api, activity.signal),
+    );
+    for (const machine of machines)
+      refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
+  };
+  return [{ key: { kind: 'local-volumes' }, title: 'Look for new local volumes', run }];
+}

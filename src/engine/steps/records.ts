@@ -1,0 +1,26 @@
+/** Keeps records true where the machine itself needs no change. */
+import { recordCorrections } from '../diff/record';
+import type { MatchedMachine, ClusterScope } from '../model/machines';
+import type { Step } from '../model/plan';
+import { stepOf } from './stepOf';
+
+export function updateRecordStep(desired: MatchedMachine): Step {
+  return stepOf(desired, 'update-record', 'Update its record', {}, (context, activity) =>
+    context.edit(desired, activity, ({ record }) => {
+      const corrections = recordCorrections(record, desired);
+      return Object.keys(corrections).length > 0 ? { record: corrections } : {};
+    }),
+  );
+}
+
+/** The first release did not record the connection. It is added by a run that changes something anyway. */
+export function recordConnectionSteps({ joinTarget, desiredMachines }: ClusterScope): Step[] {
+  if (!joinTarget?.existing || desiredMachines.some(({ existing }) => existing?.record.spec))
+    return [];
+  const { spec } = joinTarget.record;
+  return [
+    stepOf(joinTarget, 'record-connection', 'Record its connection', {}, (context, activity) =>
+      context.edit(joinTarget, activity, () => ({ record: { spec } })),
+    ),
+  ];
+}

@@ -1,0 +1,34 @@
+import type { Impact } from '../../spec/model';
+import type { OwnedState } from '../owned';
+import type { MachineRecord } from '../record';
+
+export type Parameters = Record<string, string | number | undefined>;
+export type SettingValue = string | number | boolean | undefined;
+
+export type SettingName =
+  'cpu' | 'cpuType' | 'memory' | 'name' | 'nic' | 'disk' | 'tags' | 'startOnBoot';
+
+export interface SettingChange<Name = SettingName> {
+  setting: Name;
+  from?: SettingValue;
+  to?: SettingValue;
+  impact: Impact;
+  /** What the login needs on the guest to make the change. */
+  privileges: string[];
+  /** As a plan words it, such as "memory from 4 GiB to 8 GiB". */
+  summary: string;
+  /** Present when the change is one write to the guest's config. */
+  params?: Parameters;
+}
+
+/** What a new guest gets that its record does not hold. */
+export interface CreateOptions {
+  mtu?: number;
+  gateway?: string;
+}
+
+export interface MachineSetting {
+  /** Absent for a setting that a guest gets only once it exists. */
+  createParams?(wanted: MachineRecord, options: CreateOptions): Parameters;
+  diff(has: Pick<OwnedState, 'config' | 'record'>, wanted: MachineRecord): SettingChange[];
+}
