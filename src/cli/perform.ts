@@ -1,5 +1,4 @@
 /** Takes any operation from its plan to its outcome. */
-import { identityOf } from '../engine/observe/discovery';
 import type { Plan } from '../engine/model/plan';
 import type { Session } from '../machines/access/session';
 import {
@@ -10,6 +9,7 @@ import {
 import { mergesKubeconfig, type Operation } from '../operations/operation';
 import { clusterStatus } from '../operations/status/status';
 import { webConsoleOf } from '../operations/webConsole';
+import { identityOf } from '../spec/identity';
 import { asSlipwayError, isCancellation, messageOf, SlipwayError } from '../support/errors';
 import { printable } from '../support/lines';
 import type { Invocation } from './action';

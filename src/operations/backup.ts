@@ -1,6 +1,6 @@
 import { backUpCluster, type Backup } from '../engine/backup/backup';
-import type { ClusterIdentity } from '../engine/observe/discovery';
 import type { Session } from '../machines/access/session';
+import type { ClusterIdentity } from '../spec/identity';
 import type { Activity } from '../support/activity';
 
 export type { Backup };

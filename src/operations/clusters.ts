@@ -1,14 +1,13 @@
 /** Finds every Slipway cluster from Proxmox alone. */
 import { readOwnership } from '../distributions/ownership';
-import { clusterTag, SLIPWAY_TAG } from '../machines/record';
-import type { MachineRecord, Ownership } from '../machines/record';
+import type { Session } from '../machines/access/session';
+import { clusterTag, SLIPWAY_TAG, type MachineRecord, type Ownership } from '../machines/record';
 import type { Guest, Resources } from '../proxmox/cluster';
 import { getConfig } from '../proxmox/guests';
+import type { ClusterIdentity } from '../spec/identity';
 import { groupBy } from '../support/collections';
 import { messageOf, throwIfCancelled } from '../support/errors';
 import { MINUTE } from '../support/wait';
-import type { ClusterIdentity } from '../engine/observe/discovery';
-import type { Session } from '../machines/access/session';
 
 export interface FoundMachine {
   guest: Guest;

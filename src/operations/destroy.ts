@@ -1,13 +1,13 @@
 /** Deletes a cluster's machines, and its entry in the kubeconfig. */
+import type { Plan } from '../engine/model/plan';
+import { observeForDestroy } from '../engine/observe/destroy';
+import { planDeletion } from '../engine/planner/destroy';
+import { finishPlan } from '../engine/planner/finish';
+import { hasErrors } from '../engine/problems';
+import type { Session } from '../machines/access/session';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { hasKubeconfigEntry } from './kubeconfig/cluster';
-import { finishPlan } from '../engine/planner/finish';
-import { observeForDestroy } from '../engine/observe/observe';
-import { planDeletion } from '../engine/planner/destroy';
-import type { Plan } from '../engine/model/plan';
-import { hasErrors } from '../engine/problems';
-import type { Session } from '../machines/access/session';
 import type { Operation } from './operation';
 
 /** Changes nothing. */

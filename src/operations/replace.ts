@@ -1,6 +1,6 @@
 import { discoverCluster } from '../engine/observe/clusterAccess';
-import { identityOf } from '../engine/observe/discovery';
 import type { Session } from '../machines/access/session';
+import { identityOf } from '../spec/identity';
 import type { ClusterSpec, Role } from '../spec/model';
 import { apply, planCluster } from './apply';
 import type { Operation } from './operation';

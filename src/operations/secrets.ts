@@ -2,13 +2,13 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { keepSecrets, readClusterSecrets, type SecretsStore } from '../distributions/keptSecrets';
 import { distributionCalled } from '../distributions/registry';
+import { readSecret } from '../engine/connections/userFiles';
+import { discoverCluster } from '../engine/observe/clusterAccess';
+import type { Session } from '../machines/access/session';
+import type { ClusterIdentity } from '../spec/identity';
 import type { Activity } from '../support/activity';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
-import { discoverCluster } from '../engine/observe/clusterAccess';
-import type { ClusterIdentity } from '../engine/observe/discovery';
-import type { Session } from '../machines/access/session';
-import { readSecret } from '../engine/connections/userFiles';
 
 async function locate(
   session: Session,

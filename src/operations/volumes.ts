@@ -1,22 +1,23 @@
 /** Deleting a volume is an act of its own: neither apply nor destroy ever does it. */
+import { checkSameCluster } from '../engine/checks/sameCluster';
+import { GuestLinks } from '../engine/connections/guestLinks';
+import { ClusterLock } from '../engine/lock/lock';
+import { fetchAccess, discoverCluster } from '../engine/observe/clusterAccess';
+import type { Discovery } from '../engine/observe/discovery';
+import { describeUnlisted, type UnlistedStorage } from '../engine/observe/files';
+import { findDisks, type FoundDisk } from '../engine/observe/volumeDisks';
 import { findVolume, volumePath } from '../kubernetes/volumes';
+import type { Session } from '../machines/access/session';
 import { drivesOf } from '../machines/drives';
 import { taskOptions } from '../machines/taskOptions';
 import { listResources } from '../proxmox/cluster';
 import { getPermissions } from '../proxmox/permissions';
 import { deleteVolume } from '../proxmox/storage';
+import { identityOf } from '../spec/identity';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { isCancellation, SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
-import { fetchAccess, discoverCluster } from '../engine/observe/clusterAccess';
-import { GuestLinks } from '../engine/connections/guestLinks';
-import { ClusterLock } from '../engine/lock/lock';
-import { describeUnlisted, type UnlistedStorage } from '../engine/observe/files';
-import { identityOf, type Discovery } from '../engine/observe/discovery';
-import { checkSameCluster } from '../engine/checks/sameCluster';
-import type { Session } from '../machines/access/session';
-import { findDisks, type FoundDisk } from '../engine/observe/volumeDisks';
 
 export type { FoundDisk };
 

@@ -1,11 +1,11 @@
 /** The web console that some distributions bring, and its administrator's password. */
 import { distributionCalled } from '../distributions/registry';
+import { discoverCluster } from '../engine/observe/clusterAccess';
+import type { Session } from '../machines/access/session';
+import type { ClusterIdentity } from '../spec/identity';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
-import { discoverCluster } from '../engine/observe/clusterAccess';
-import type { ClusterIdentity } from '../engine/observe/discovery';
-import type { Session } from '../machines/access/session';
 
 export function webConsoleOf(spec: ClusterSpec): { url: string; user: string } | undefined {
   const webConsole = distributionCalled(spec.distribution).webConsole;

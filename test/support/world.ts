@@ -8,18 +8,18 @@ import { readOwnership } from '../../src/distributions/ownership';
 import { parseSpec } from '../../src/distributions/parseSpec';
 import { distributionCalled } from '../../src/distributions/registry';
 import { GuestLinks } from '../../src/engine/connections/guestLinks';
-import { identityOf } from '../../src/engine/observe/discovery';
+import { listNodes } from '../../src/kubernetes/nodes';
+import { Session } from '../../src/machines/access/session';
+import { settingsFrom } from '../../src/machines/access/settings';
 import { planCluster } from '../../src/operations/apply';
 import { planDestroy } from '../../src/operations/destroy';
 import { runPlan } from '../../src/operations/run';
-import { Session } from '../../src/machines/access/session';
-import { settingsFrom } from '../../src/machines/access/settings';
 import { clusterStatus } from '../../src/operations/status/status';
-import { listNodes } from '../../src/kubernetes/nodes';
 import { Clock } from '../../src/simulator/clock';
 import { createScriptedGuests } from '../../src/simulator/guests/scripted/backend';
 import { internet } from '../../src/simulator/internet';
 import { startSimulator } from '../../src/simulator/simulator';
+import { identityOf } from '../../src/spec/identity';
 import { quietActivity } from '../../src/support/activity';
 
 export function examplePath(name) {

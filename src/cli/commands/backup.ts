@@ -1,5 +1,5 @@
 import { backUp, type Backup } from '../../operations/backup';
-import { identityOf } from '../../engine/observe/discovery';
+import { identityOf } from '../../spec/identity';
 import { UsageError, type Invocation } from '../action';
 import { localPath, STANDARD_OUTPUT, toStandardOutput } from '../outputFile';
 import { loadSpec } from '../specFile';

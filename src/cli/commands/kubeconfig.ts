@@ -1,7 +1,7 @@
-import { mergeClusterKubeconfig, type MergeChoices } from '../../operations/kubeconfig/cluster';
-import { identityOf } from '../../engine/observe/discovery';
 import { readKubeconfigFile } from '../../kubernetes/kubeconfig/access';
 import { mergeKubeconfig, type MergeResult } from '../../kubernetes/kubeconfig/merge';
+import { mergeClusterKubeconfig, type MergeChoices } from '../../operations/kubeconfig/cluster';
+import { identityOf } from '../../spec/identity';
 import type { Invocation } from '../action';
 import { describeMerge } from '../mergeOutput';
 import { loadSpec } from '../specFile';

@@ -1,6 +1,6 @@
-import { identityOf } from '../../engine/observe/discovery';
 import { exportSecrets, importSecrets } from '../../operations/secrets';
 import { adminPassword, webConsoleOf } from '../../operations/webConsole';
+import { identityOf } from '../../spec/identity';
 import type { Invocation } from '../action';
 import { localPath, STANDARD_OUTPUT, toStandardOutput } from '../outputFile';
 import { loadSpec } from '../specFile';

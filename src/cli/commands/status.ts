@@ -1,5 +1,5 @@
-import { identityOf } from '../../engine/observe/discovery';
 import { clusterStatus, type ClusterStatus } from '../../operations/status/status';
+import { identityOf } from '../../spec/identity';
 import { printable } from '../../support/lines';
 import type { Invocation } from '../action';
 import { loadSpec } from '../specFile';

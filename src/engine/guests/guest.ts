@@ -1,15 +1,19 @@
 /** Any guest, whether or not Slipway made it. */
+import type { Session } from '../../machines/access/session';
 import { readRecord, type MachineRecord } from '../../machines/record';
-import { listResources, type Guest, type Resources } from '../../proxmox/cluster';
+import { listResources, onlineHosts, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
-import { getConfig, getStatus } from '../../proxmox/guests';
-import type { GuestConfig, GuestRef, GuestStatus } from '../../proxmox/guests';
+import { unlessBroken } from '../../proxmox/faults';
+import {
+  getConfig,
+  getStatus,
+  type GuestConfig,
+  type GuestRef,
+  type GuestStatus,
+} from '../../proxmox/guests';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { printable } from '../../support/lines';
-import { unlessBroken } from '../../proxmox/faults';
-import { onlineHosts } from '../observe/hosts';
-import type { Session } from '../../machines/access/session';
 
 export interface GuestDetails {
   ref: GuestRef;

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { findClusters } from '../../operations/clusters';
-import { identityOf, type ClusterIdentity } from '../../engine/observe/discovery';
+import { identityOf, type ClusterIdentity } from '../../spec/identity';
 import { SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';
 import { activeSpec } from '../editor/activeSpec';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { identityOf } from '../../engine/observe/discovery';
 import { adminPassword, webConsoleOf } from '../../operations/webConsole';
+import { identityOf } from '../../spec/identity';
 import { SlipwayError } from '../../support/errors';
 import type { Target } from '../runs/target';
 import type { Services } from '../services';

@@ -1,10 +1,10 @@
+import { NameTakenError } from '../../kubernetes/kubeconfig/merge';
 import {
   mergeCheckedCluster,
   type CheckedMerge,
   type KubeconfigChoices,
 } from '../../operations/kubeconfig/guest';
-import type { ClusterIdentity } from '../../engine/observe/discovery';
-import { NameTakenError } from '../../kubernetes/kubeconfig/merge';
+import type { ClusterIdentity } from '../../spec/identity';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';

@@ -1,9 +1,9 @@
 /** What follows a run: the kubeconfig, and a look at the cluster. */
 import * as vscode from 'vscode';
 import { removeClusterKubeconfig } from '../../operations/kubeconfig/cluster';
-import { identityOf } from '../../engine/observe/discovery';
 import { mergesKubeconfig } from '../../operations/operation';
 import { clusterStatus } from '../../operations/status/status';
+import { identityOf } from '../../spec/identity';
 import { isCancellation } from '../../support/errors';
 import { announceMerge } from '../kubeconfig/announce';
 import { mergeCluster } from '../kubeconfig/merge';

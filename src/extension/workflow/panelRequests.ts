@@ -1,7 +1,7 @@
 /** What the panel's buttons do. */
 import * as vscode from 'vscode';
-import { identityOf } from '../../engine/observe/discovery';
 import type { Operation } from '../../operations/operation';
+import { identityOf } from '../../spec/identity';
 import { copyPasswordOf, openConsoleOf } from '../clusters/webConsole';
 import { findTarget } from '../editor/target';
 import { openKubectlTerminalOn } from '../kubeconfig/terminal';

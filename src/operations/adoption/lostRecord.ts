@@ -1,23 +1,25 @@
 /** Rebuilds the record of a machine whose notes were overwritten, from the spec and the machine. */
 import { distributionCalled } from '../../distributions/registry';
+import { GuestLinks } from '../../engine/connections/guestLinks';
+import { addressesOf } from '../../engine/guests/addresses';
+import { readerThroughProxmox, readFirst } from '../../engine/guests/fileReaders';
+import { readGuest, type GuestDetails } from '../../engine/guests/guest';
+import { assignTo } from '../../engine/model/assignment';
+import { featuresOf, wantedRecord } from '../../engine/model/desiredRecord';
+import type { ObservedMachine } from '../../engine/model/machines';
+import type { Reading } from '../../engine/observe/discovery';
+import { askKubernetes, withNodes } from '../../engine/observe/kubernetes';
 import { listNodes } from '../../kubernetes/nodes';
+import type { Session } from '../../machines/access/session';
 import type { MachineRecord } from '../../machines/record';
-import { macOf, rootDiskOf } from '../../machines/settings/disk';
+import { rootDiskOf } from '../../machines/settings/disk';
+import { macOf } from '../../machines/settings/nic';
 import { derivedMac } from '../../spec/allocate';
 import { runsKubernetes } from '../../spec/defaults';
 import { generatedName } from '../../spec/match';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
-import { GuestLinks } from '../../engine/connections/guestLinks';
-import { addressesOf } from '../../engine/guests/addresses';
-import { readerThroughProxmox, readFirst } from '../../engine/guests/fileReaders';
-import { readGuest, type GuestDetails } from '../../engine/guests/guest';
-import { askKubernetes, withNodes } from '../../engine/observe/kubernetes';
-import { assignTo } from '../../engine/observe/observe';
-import type { ObservedMachine, Reading } from '../../engine/observe/discovery';
-import { featuresOf, wantedRecord } from '../../engine/model/desiredRecord';
-import type { Session } from '../../machines/access/session';
 
 const HOST_KEY = '/etc/ssh/ssh_host_ed25519_key.pub';
 const RESTORE =

@@ -1,22 +1,22 @@
 /** Takes back a machine that was restored under another VMID, or whose notes were overwritten. */
 import { readOwnership } from '../../distributions/ownership';
+import { checkSameCluster } from '../../engine/checks/sameCluster';
+import { checkVisibility } from '../../engine/checks/visibility';
+import { guestLabel, plannedMachine } from '../../engine/model/machines';
+import { refusedPlan, type Plan, type Step } from '../../engine/model/plan';
+import { checkPrivileges, onGuest } from '../../engine/model/privileges';
+import { stateOf, startDiscovery, type ClusterState } from '../../engine/observe/clusterState';
+import type { Reading, Discovery } from '../../engine/observe/discovery';
+import { finishPlan } from '../../engine/planner/finish';
+import { hasErrors } from '../../engine/problems';
+import type { Session } from '../../machines/access/session';
 import { writeRecord, type MachineRecord } from '../../machines/record';
 import { getConfig, updateConfig } from '../../proxmox/guests';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { error } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { rebuildRecord } from './lostRecord';
-import { finishPlan } from '../../engine/planner/finish';
-import { stateOf, startDiscovery, type ClusterState } from '../../engine/observe/observe';
-import type { Reading, Discovery } from '../../engine/observe/discovery';
-import { guestLabel, plannedMachine } from '../../engine/model/machines';
-import { refusedPlan } from '../../engine/planner/apply';
-import type { Plan, Step } from '../../engine/model/plan';
-import { checkPrivileges, onGuest } from '../../engine/model/privileges';
-import { checkSameCluster } from '../../engine/checks/sameCluster';
-import { checkVisibility } from '../../engine/checks/visibility';
-import { error, hasErrors } from '../../engine/problems';
-import type { Session } from '../../machines/access/session';
 
 export interface AdoptableGuest {
   name: string;

@@ -1,7 +1,7 @@
 /** Whether this login gets through to consoles. It types nothing, and keeps none of their output. */
+import { onlineHosts } from '../../proxmox/cluster';
 import { findSerialPort, NoSerialPortError } from '../../proxmox/serial';
 import { openTermproxy, TokenConsoleError, type ConsolePort } from '../../proxmox/termproxy';
-import { onlineHosts } from '../../engine/observe/hosts';
 import { attempt, findingOf, type Finding, type DoctorContext } from './finding';
 import { runningGuests } from './replies';
 

@@ -1,7 +1,8 @@
 /** Whether Proxmox's replies are what Slipway's client takes them for. */
+import { isUnlisted, placeOf } from '../../engine/observe/files';
 import { listInterfaces } from '../../proxmox/agent';
 import type { Params } from '../../proxmox/client';
-import { isVmidFree, nextVmid, type Guest } from '../../proxmox/cluster';
+import { isVmidFree, nextVmid, onlineHosts, type Guest } from '../../proxmox/cluster';
 import { findConfig, getConfig, getStatus, guestPath } from '../../proxmox/guestState';
 import { listPciMappings } from '../../proxmox/mappings';
 import { listFingerprints, listPveNodes } from '../../proxmox/pveNodes';
@@ -11,8 +12,6 @@ import { listRecentTasks } from '../../proxmox/taskHistory';
 import { readTaskLog, waitForTask } from '../../proxmox/tasks';
 import { listInWords } from '../../support/format';
 import { SECOND } from '../../support/wait';
-import { isUnlisted, placeOf } from '../../engine/observe/files';
-import { onlineHosts } from '../../engine/observe/hosts';
 import { attempt, type Finding, type DoctorContext } from './finding';
 import { hasField, rowsOf, shapeOf } from './shape';
 

@@ -1,15 +1,14 @@
 /** Whether this Proxmox, and this login, have what a cluster needs. */
-import type { Storage } from '../../proxmox/cluster';
+import { QUORUM_HINT } from '../../engine/checks/proxmoxQuorum';
+import { DISK_CONTENT, freeBytes } from '../../engine/diff/placement/storageChoice';
+import { placeOf, holdsFiles } from '../../engine/observe/files';
+import { onlineHosts, type Storage } from '../../proxmox/cluster';
+import { faultOf } from '../../proxmox/faults';
 import { listBridges } from '../../proxmox/network';
 import { FEATURES, privilegesFor } from '../../proxmox/privileges';
 import { hasQuorum } from '../../proxmox/quorum';
 import { formatBytes, formatDuration, listInWords, plural } from '../../support/format';
 import { MINUTE } from '../../support/wait';
-import { faultOf } from '../../proxmox/faults';
-import { placeOf } from '../../engine/observe/files';
-import { onlineHosts } from '../../engine/observe/hosts';
-import { DISK_CONTENT, freeBytes, holdsFiles } from '../../engine/diff/placement/storageChoice';
-import { QUORUM_HINT } from '../../engine/checks/proxmoxQuorum';
 import { attempt, type Finding, type DoctorContext } from './finding';
 
 const NEWEST_KNOWN_MAJOR = 9;

@@ -1,5 +1,7 @@
 /** A cluster's entry in the user's kubeconfig. */
 import { distributionCalled } from '../../distributions/registry';
+import { GuestLinks } from '../../engine/connections/guestLinks';
+import { fetchAccess, serverOf, discoverCluster } from '../../engine/observe/clusterAccess';
 import {
   inspectKubeconfig,
   locateEntry,
@@ -7,14 +9,12 @@ import {
   removeKubeconfig,
   type MergeResult,
 } from '../../kubernetes/kubeconfig/merge';
+import type { Session } from '../../machines/access/session';
+import type { ClusterIdentity } from '../../spec/identity';
 import type { Problem } from '../../spec/model';
+import { warning } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
-import { fetchAccess, serverOf, discoverCluster } from '../../engine/observe/clusterAccess';
-import { GuestLinks } from '../../engine/connections/guestLinks';
-import type { ClusterIdentity } from '../../engine/observe/discovery';
-import { warning } from '../../engine/problems';
-import type { Session } from '../../machines/access/session';
 
 export type MergedKubeconfig = MergeResult & { server: string };
 

@@ -1,5 +1,10 @@
 /** Merges the kubeconfig of any guest that runs Kubernetes, or of a file. */
 import { descriptors } from '../../distributions/descriptors';
+import { addressesOf } from '../../engine/guests/addresses';
+import { readFirst } from '../../engine/guests/fileReaders';
+import { fileRoutes, ROUTE_TITLES } from '../../engine/guests/fileRoutes';
+import { readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
+import { serverOf } from '../../engine/observe/clusterAccess';
 import {
   readGuestKubeconfig,
   readKubeconfigFile,
@@ -8,22 +13,17 @@ import {
 import { mergeKubeconfig } from '../../kubernetes/kubeconfig/merge';
 import { checkApi, reachApi, type Reached } from '../../kubernetes/kubeconfig/reach';
 import { resolveServer } from '../../kubernetes/kubeconfig/server';
+import type { Session } from '../../machines/access/session';
+import type { Environment } from '../../machines/access/settings';
 import { addressOf, isLoopback } from '../../net/address';
 import { createDialer } from '../../net/route';
 import type { GuestRef } from '../../proxmox/guests';
+import type { ClusterIdentity } from '../../spec/identity';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { listInWords } from '../../support/format';
-import { serverOf } from '../../engine/observe/clusterAccess';
 import { withKnownRecord } from '../guests';
 import { mergeClusterKubeconfig, type MergeChoices, type MergedKubeconfig } from './cluster';
-import type { ClusterIdentity } from '../../engine/observe/discovery';
-import type { Session } from '../../machines/access/session';
-import type { Environment } from '../../machines/access/settings';
-import { addressesOf } from '../../engine/guests/addresses';
-import { readFirst } from '../../engine/guests/fileReaders';
-import { fileRoutes, ROUTE_TITLES } from '../../engine/guests/fileRoutes';
-import { readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
 
 /** The merge is made even if the API does not answer. `undo` takes it back. */
 export type CheckedMerge = MergedKubeconfig & Pick<Reached, 'problem'>;

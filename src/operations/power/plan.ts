@@ -1,27 +1,24 @@
 /** Plans to stop and to start a whole cluster. Planning changes nothing. */
-import { startSteps, stopSteps, tierOf } from '../../engine/schedule/power';
-import { getPermissions } from '../../proxmox/permissions';
-import type { ClusterSpec, Problem } from '../../spec/model';
-import type { Activity } from '../../support/activity';
-import { discoverCluster } from '../../engine/observe/clusterAccess';
-import { finishPlan } from '../../engine/planner/finish';
-import { whyNoApi } from '../../engine/observe/kubernetes';
-import type { ClusterState } from '../../engine/observe/observe';
-import {
-  identityOf,
-  type UnverifiedGuest,
-  type ObservedMachine,
-} from '../../engine/observe/discovery';
-import { guestLabel, plannedMachine } from '../../engine/model/machines';
-import { refusedPlan } from '../../engine/planner/apply';
-import type { Plan, Step } from '../../engine/model/plan';
-import { recordVolumesSteps } from '../../engine/steps/localVolumes';
-import { checkPrivileges, onGuest } from '../../engine/model/privileges';
-import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkUnlocked } from '../../engine/checks/existingMachines';
+import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkVisibility, describeUnverified } from '../../engine/checks/visibility';
-import { error, hasErrors, warning } from '../../engine/problems';
+import { guestLabel, plannedMachine, type ObservedMachine } from '../../engine/model/machines';
+import { refusedPlan, type Plan, type Step } from '../../engine/model/plan';
+import { checkPrivileges, onGuest } from '../../engine/model/privileges';
+import { discoverCluster } from '../../engine/observe/clusterAccess';
+import type { ClusterState } from '../../engine/observe/clusterState';
+import type { UnverifiedGuest } from '../../engine/observe/discovery';
+import { whyNoApi } from '../../engine/observe/kubernetes';
+import { finishPlan } from '../../engine/planner/finish';
+import { hasErrors } from '../../engine/problems';
+import { startSteps, stopSteps, tierOf } from '../../engine/schedule/power';
+import { recordVolumesSteps } from '../../engine/steps/localVolumes';
 import type { Session } from '../../machines/access/session';
+import { getPermissions } from '../../proxmox/permissions';
+import { identityOf } from '../../spec/identity';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { error, warning } from '../../spec/problems';
+import type { Activity } from '../../support/activity';
 import { machineStatuses } from '../status/machines';
 
 interface Switching {

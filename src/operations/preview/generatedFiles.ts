@@ -1,19 +1,18 @@
 /** The files that a machine would get if it were made now. No secret is read or made for them. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { distributionCalled } from '../../distributions/registry';
+import { systemOf } from '../../engine/diff/desiredMachines';
+import { assignTo, matchMachines, type MachineMatch } from '../../engine/model/assignment';
+import { backendsOf } from '../../engine/model/backends';
+import { inRole, type ObservedMachine } from '../../engine/model/machines';
 import { MASKED, type PreviewFile } from '../../machines/system';
 import { datastoreKind, type Datastore } from '../../services/datastore';
 import { postgresUrl } from '../../services/postgres';
 import { serviceFor } from '../../services/registry';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
-import { assignTo } from '../../engine/observe/observe';
-import type { ObservedMachine } from '../../engine/observe/discovery';
-import { backendsOf } from '../../engine/model/backends';
-import { inRole } from '../../engine/model/machines';
-import { matchMachines, systemOf, type MachineMatch } from '../../engine/diff/desiredMachines';
-import { assumedVersion, UNKNOWN_PATCH } from './quickObservation';
 import { maskMachine, maskSpec } from './mask';
+import { assumedVersion, UNKNOWN_PATCH } from './quickObservation';
 
 /** The cluster's machines that are known, which keep their names and addresses. */
 export type ExistingMachines = ObservedMachine[];

@@ -1,12 +1,11 @@
 /** What a new spec takes from Proxmox. Only Proxmox is asked: no address is probed. */
 import { addressesIn, guestHolders } from '../../engine/observe/addresses';
-import { unlessBroken } from '../../proxmox/faults';
-import { hostHolders, readHostNetworks } from '../../engine/observe/hostNetworks';
-import { onlineHosts } from '../../engine/observe/hosts';
 import { Discovery, type Reading } from '../../engine/observe/discovery';
+import { hostHolders, readHostNetworks } from '../../engine/observe/hostNetworks';
 import { listInterfaces } from '../../proxmox/agent';
 import type { ProxmoxClient } from '../../proxmox/client';
-import { listResources, type Resources } from '../../proxmox/cluster';
+import { onlineHosts, listResources, type Resources } from '../../proxmox/cluster';
+import { unlessBroken } from '../../proxmox/faults';
 import { listBridgeSubnets, type BridgeSubnet } from '../../proxmox/subnets';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';

@@ -1,16 +1,22 @@
 /** The values from Proxmox that suit a key of the spec. */
+import { DISK_CONTENT, freeBytes } from '../../engine/diff/placement/storageChoice';
+import { holdsFiles } from '../../engine/observe/files';
+import { unlistedVmids } from '../../engine/observe/vmids';
 import type { ProxmoxClient } from '../../proxmox/client';
-import { isVmidFree, listResources, type Resources, type Storage } from '../../proxmox/cluster';
+import {
+  isVmidFree,
+  listResources,
+  onlineHosts,
+  type Resources,
+  type Storage,
+} from '../../proxmox/cluster';
+import { unlessBroken } from '../../proxmox/faults';
 import { listPciMappings } from '../../proxmox/mappings';
 import { listBridges } from '../../proxmox/network';
 import { DEFAULT_VOLUME_VMID } from '../../spec/defaults';
 import type { MachineSettings } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { formatBytes, listInWords, plural } from '../../support/format';
-import { unlessBroken } from '../../proxmox/faults';
-import { onlineHosts } from '../../engine/observe/hosts';
-import { unlistedVmids } from '../../engine/observe/vmids';
-import { DISK_CONTENT, freeBytes, holdsFiles } from '../../engine/diff/placement/storageChoice';
 
 const LOWEST_VMID = 100;
 const VMIDS_OFFERED = 5;

@@ -1,22 +1,23 @@
 /** What a plan would say, as far as Proxmox's API alone can tell. Nothing here can be run. */
 import { distributionCalled } from '../../distributions/registry';
-import type { ProxmoxClient } from '../../proxmox/client';
-import { hasQuorum } from '../../proxmox/quorum';
-import type { ClusterSpec, Machine, Problem } from '../../spec/model';
-import { pendingAddons } from '../../engine/observe/addons';
-import { unlessBroken } from '../../proxmox/faults';
-import { assignTo, type Observation } from '../../engine/observe/observe';
-import { unlistedIn } from '../../engine/observe/placementFacts';
-import { unfinishedGuest } from '../../engine/observe/discovery';
-import { hostOf, knownAddress, type DesiredMachine } from '../../engine/model/machines';
-import { plan } from '../../engine/planner/apply';
-import { matchMachines, placeAndDescribe, type MachineMatch } from '../../engine/diff/desiredMachines';
-import type { Change } from '../../engine/model/plan';
-import { foreseeEnabling } from '../../engine/checks/creation';
 import { checkCombinations } from '../../engine/checks/combinations';
+import { foreseeEnabling } from '../../engine/checks/creation';
 import { checkQuorum } from '../../engine/checks/proxmoxQuorum';
 import { checkUnlistedStorages } from '../../engine/checks/storages';
+import { placeAndDescribe } from '../../engine/diff/desiredMachines';
+import { assignTo, matchMachines, type MachineMatch } from '../../engine/model/assignment';
+import { hostOf, knownAddress, type DesiredMachine } from '../../engine/model/machines';
+import type { Change } from '../../engine/model/plan';
+import { pendingAddons } from '../../engine/observe/addons';
+import { unfinishedGuest } from '../../engine/observe/newGuests';
+import type { Observation } from '../../engine/observe/observe';
+import { unlistedIn } from '../../engine/observe/placementFacts';
+import { plan } from '../../engine/planner/apply';
 import { hasErrors, withoutRepeats } from '../../engine/problems';
+import type { ProxmoxClient } from '../../proxmox/client';
+import { unlessBroken } from '../../proxmox/faults';
+import { hasQuorum } from '../../proxmox/quorum';
+import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { observeQuickly, hasUnreadAddons } from './quickObservation';
 
 export interface PreviewedMachine {

@@ -1,6 +1,6 @@
 /** What the rows of a status mean for the cluster, and what to do about it. */
+import type { ObservedMachine } from '../../engine/model/machines';
 import { listInWords } from '../../support/format';
-import type { ObservedMachine } from '../../engine/observe/discovery';
 import { lacksCni, type MachineStatus } from './machines';
 
 function namesOf(rows: MachineStatus[]): string {

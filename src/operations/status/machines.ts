@@ -1,10 +1,11 @@
 /** A row for each machine that the spec, Proxmox or Kubernetes knows of. */
+import { assignTo } from '../../engine/model/assignment';
+import type { ObservedMachine } from '../../engine/model/machines';
+import type { UnverifiedGuest } from '../../engine/observe/discovery';
 import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
-import { assignTo } from '../../engine/observe/observe';
-import type { UnverifiedGuest, ObservedMachine } from '../../engine/observe/discovery';
 
 export interface MachineStatus {
   name: string;
