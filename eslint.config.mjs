@@ -15,8 +15,25 @@ const layers = [
   'addons',
   'distributions',
   'engine',
+  'operations',
   'extension',
   'cli',
+];
+
+// Likewise inside engine/. `problems` is a single file.
+const engineFolders = [
+  'problems',
+  'connections',
+  'model',
+  'observe',
+  'diff',
+  'checks',
+  'backup',
+  'steps',
+  'schedule',
+  'lock',
+  'planner',
+  'run',
 ];
 
 // Likewise inside extension/. `settings`, `services` and `main` are single files.
@@ -71,11 +88,18 @@ const noSockets = {
   message: 'Every socket goes through net/.',
 };
 
+const throughOperations = 'A front end reaches the engine through operations/.';
+const onlyModelTypes = [
+  { regex: '^(\\.\\./)+engine/(?!model/)', message: throughOperations },
+  { regex: '^(\\.\\./)+engine/model/', allowTypeImports: true, message: throughOperations },
+];
+
 function layerPatterns(layer) {
   const forbidden = [...layers.slice(layers.indexOf(layer) + 1), 'simulator'];
   if (layer === 'cli') forbidden.push('extension');
   return [
     forbidLayers(forbidden, 'Imports point up the list of layers in docs/architecture.md.'),
+    ...(layer === 'cli' || layer === 'extension' ? onlyModelTypes : []),
     ...(layer === 'spec' ? [noInputOrOutput] : []),
     ...(layer === 'net' ? [] : [noSockets]),
   ];
@@ -147,6 +171,7 @@ export default typescript.config(
     },
   },
   layerRules,
+  folderOrderRules('engine', engineFolders),
   folderOrderRules('extension', extensionFolders),
   webviewRules,
   importRule('simulator', [

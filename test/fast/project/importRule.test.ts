@@ -6,11 +6,17 @@ const eslint = new ESLint({ overrideConfig: typescript.configs.disableTypeChecke
 
 it.each([
   ['src/machines/a.ts', '../proxmox/client', true],
-  ['src/proxmox/a.ts', '../engine/session', false],
-  ['src/engine/plan/a.ts', '../../simulator/simulator', false],
+  ['src/proxmox/a.ts', '../engine/run/graph', false],
+  ['src/engine/planner/a.ts', '../../simulator/simulator', false],
   ['src/simulator/a.ts', '../proxmox/client', false],
   ['src/engine/a.ts', 'vscode', false],
   ['src/engine/a.ts', 'node:net', false],
+  ['src/engine/schedule/a.ts', '../steps/machine', true],
+  ['src/engine/steps/a.ts', '../schedule/phases', false],
+  ['src/engine/observe/a.ts', '../planner/apply', false],
+  ['src/operations/a.ts', '../engine/run/graph', true],
+  ['src/engine/run/a.ts', '../../operations/apply', false],
+  ['src/cli/a.ts', '../operations/apply', true],
   ['src/spec/a.ts', 'node:fs', false],
   ['src/extension/tree/a.ts', '../ui/text', true],
   ['src/extension/ui/a.ts', '../tree/row', false],
@@ -36,4 +42,16 @@ it.each([
 ])('refuses a later folder in %s', async (code, rule) => {
   const [{ messages }] = await eslint.lintText(code, { filePath: 'src/extension/ui/a.ts' });
   expect(messages.map(({ ruleId }) => ruleId)).toEqual([rule]);
+});
+
+it.each([
+  ["import type { Plan } from '../../engine/model/plan';\nexport type Plans = Plan[];", []],
+  ["export { combine } from '../../engine/model/plan';", ['no-restricted-imports']],
+  ["export type { RunEvent } from '../../engine/run/events';", ['no-restricted-imports']],
+  ["await import('../../engine/model/plan');", ['no-restricted-syntax']],
+])("lets a front end have only the types of the engine's model: %s", async (code, rules) => {
+  for (const filePath of ['src/cli/commands/a.ts', 'src/extension/tree/a.ts']) {
+    const [{ messages }] = await eslint.lintText(code, { filePath });
+    expect(messages.map(({ ruleId }) => ruleId)).toEqual(rules);
+  }
 });
