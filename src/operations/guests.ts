@@ -1,5 +1,5 @@
 import { readOwnership } from '../distributions/ownership';
-import type { GuestDetails } from '../engine/guests/guest';
+import type { GuestDetails } from '../machines/access/guest';
 
 /** Drops a record whose distribution is not registered, so that the guest counts as any other. */
 export function withKnownRecord(guest: GuestDetails): GuestDetails {

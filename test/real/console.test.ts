@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { tailCloudInit } from '../../src/operations/logs/tail';
-import { openConsole } from '../../src/engine/guests/terminals';
+import { openConsole } from '../../src/machines/access/terminals';
 import { Session } from '../../src/machines/access/session';
 import { settingsFrom } from '../../src/machines/access/settings';
 import { MINUTE } from '../../src/support/wait';

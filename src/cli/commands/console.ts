@@ -1,6 +1,6 @@
-import { findGuest } from '../../engine/guests/guest';
-import type { RemoteTerminal } from '../../engine/guests/remoteTerminal';
-import { openConsole } from '../../engine/guests/terminals';
+import { findGuest } from '../../machines/access/guest';
+import type { RemoteTerminal } from '../../machines/access/remoteTerminal';
+import { openConsole } from '../../machines/access/terminals';
 import { passwordLoginFrom } from '../../machines/access/settings';
 import type { TerminalSize } from '../../net/terminal';
 import { SECOND } from '../../support/wait';

@@ -1,4 +1,4 @@
-import { findGuest } from '../../engine/guests/guest';
+import { findGuest } from '../../machines/access/guest';
 import { describeVerdict, tailCloudInit } from '../../operations/logs/tail';
 import type { Invocation } from '../action';
 import { paint, print, printJson, tell } from '../terminal';

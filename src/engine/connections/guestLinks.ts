@@ -12,7 +12,7 @@ import { resolveSshServer } from '../../net/sshServer';
 import { withUserKeys } from '../../net/userKeys';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import { connectHost, hostUser } from '../guests/hostSsh';
+import { connectHost, hostUser } from '../../machines/access/hostSsh';
 import { readSshKey } from '../../machines/access/home';
 import type { Session } from '../../machines/access/session';
 import { toolboxOf } from './tools';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { guestAddresses } from '../../engine/guests/addresses';
+import { guestAddresses } from '../../machines/access/addresses';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { subjectOf } from '../guests/act';

@@ -1,4 +1,4 @@
-import * as engine from '../../engine/guests/terminals';
+import * as engine from '../../machines/access/terminals';
 import { askUserAndPassword } from '../connections/askLogin';
 import { guestsFor, hostChoices, isNoTemplate, readAll } from '../guests/choose';
 import { withRemedies } from '../guests/remedies';

@@ -1,4 +1,4 @@
-import * as engine from '../../engine/guests/terminals';
+import * as engine from '../../machines/access/terminals';
 import { guestsFor, isNoTemplate } from '../guests/choose';
 import { withRemedies } from '../guests/remedies';
 import { nameOf } from '../inventory/guestText';

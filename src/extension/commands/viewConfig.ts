@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { readGuest } from '../../engine/guests/guest';
+import { readGuest } from '../../machines/access/guest';
 import { guestsFor } from '../guests/choose';
 import { titleOf, typeOf } from '../inventory/guestText';
 import type { Services } from '../services';

@@ -1,5 +1,5 @@
 /** Finds the guests or hosts that a command is about: its rows, a VMID, or the user's choice. */
-import { findGuest } from '../../engine/guests/guest';
+import { findGuest } from '../../machines/access/guest';
 import { unlessCancelled } from '../../net/deadline';
 import type { Guest, Host, Resources } from '../../proxmox/cluster';
 import { SlipwayError } from '../../support/errors';

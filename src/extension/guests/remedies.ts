@@ -1,5 +1,5 @@
 /** Buttons for what commonly stands between a user and a guest. */
-import { GuestStoppedError } from '../../engine/guests/guest';
+import { GuestStoppedError } from '../../machines/access/guest';
 import { SshAuthenticationError } from '../../net/errors';
 import { addSerialPort, NoSerialPortError } from '../../proxmox/serial';
 import { hasCode, SlipwayError } from '../../support/errors';

@@ -33,7 +33,7 @@ export class ProxmoxReader {
   }
 
   async addresses(connection: Connection, guest: Guest): Promise<string[]> {
-    const { guestAddresses } = await import('../../engine/guests/addresses');
+    const { guestAddresses } = await import('../../machines/access/addresses');
     return guestAddresses(await this.connections.session(connection), guest);
   }
 

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { RemoteTerminal, TerminalOptions } from '../../engine/guests/remoteTerminal';
+import type { RemoteTerminal, TerminalOptions } from '../../machines/access/remoteTerminal';
 import type { Connection, Connections } from '../connections/connections';
 import { withProgress } from '../ui/progress';
 import { plain } from '../ui/text';

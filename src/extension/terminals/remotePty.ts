@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { RemoteTerminal, TerminalOptions } from '../../engine/guests/remoteTerminal';
+import type { RemoteTerminal, TerminalOptions } from '../../machines/access/remoteTerminal';
 import { describeError } from '../../support/errors';
 import { printable } from '../../support/lines';
 

@@ -1,9 +1,9 @@
 /** Rebuilds the record of a machine whose notes were overwritten, from the spec and the machine. */
 import { distributionCalled } from '../../distributions/registry';
 import { GuestLinks } from '../../engine/connections/guestLinks';
-import { addressesOf } from '../../engine/guests/addresses';
-import { readerThroughProxmox, readFirst } from '../../engine/guests/fileReaders';
-import { readGuest, type GuestDetails } from '../../engine/guests/guest';
+import { addressesOf } from '../../machines/access/addresses';
+import { readerThroughProxmox, readFirst } from '../../machines/access/fileReaders';
+import { readGuest, type GuestDetails } from '../../machines/access/guest';
 import { assignTo } from '../../engine/model/assignment';
 import { featuresOf, wantedRecord } from '../../engine/model/desiredRecord';
 import type { ObservedMachine } from '../../engine/model/machines';

@@ -1,9 +1,9 @@
 /** Merges the kubeconfig of any guest that runs Kubernetes, or of a file. */
 import { descriptors } from '../../distributions/descriptors';
-import { addressesOf } from '../../engine/guests/addresses';
-import { readFirst } from '../../engine/guests/fileReaders';
-import { fileRoutes, ROUTE_TITLES } from '../../engine/guests/fileRoutes';
-import { readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
+import { addressesOf } from '../../machines/access/addresses';
+import { readFirst } from '../../machines/access/fileReaders';
+import { fileRoutes, ROUTE_TITLES } from '../../machines/access/fileRoutes';
+import { readRunningGuest, type GuestDetails } from '../../machines/access/guest';
 import { serverOf } from '../../engine/observe/clusterAccess';
 import {
   readGuestKubeconfig,

@@ -9,12 +9,12 @@ import { printable } from '../../support/lines';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
 import { GuestLinks } from '../../engine/connections/guestLinks';
 import type { Session } from '../../machines/access/session';
-import { ROUTE_TITLES, type RouteName } from '../../engine/guests/fileRoutes';
-import { readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
-import { SerialRoute } from '../../engine/guests/tail/serialRoute';
+import { ROUTE_TITLES, type RouteName } from '../../machines/access/fileRoutes';
+import { readRunningGuest, type GuestDetails } from '../../machines/access/guest';
+import { SerialRoute } from '../../machines/access/serialRoute';
 import type { TailOptions } from './tail';
-import { Transcript } from '../../engine/guests/tail/transcript';
-import { CAUSE_LINES, plainVerdict, type Verdict } from '../../engine/guests/tail/verdict';
+import { Transcript } from '../../machines/access/transcript';
+import { CAUSE_LINES, plainVerdict, type Verdict } from '../../machines/access/verdict';
 
 const POLL_MS = 2 * SECOND;
 const BOOT_MS = 15 * MINUTE;

@@ -5,9 +5,9 @@ import {
 } from '../../net/errors';
 import { isForbidden } from '../../proxmox/errors';
 import { SECOND } from '../../support/wait';
-import { NoRouteError, type FileReader } from '../../engine/guests/fileReaders';
-import type { FileRoute, RouteName } from '../../engine/guests/fileRoutes';
-import type { GuestDetails } from '../../engine/guests/guest';
+import { NoRouteError, type FileReader } from '../../machines/access/fileReaders';
+import type { FileRoute, RouteName } from '../../machines/access/fileRoutes';
+import type { GuestDetails } from '../../machines/access/guest';
 
 interface Candidate {
   route: FileRoute;

@@ -7,22 +7,22 @@ import { formatDuration } from '../../support/format';
 import { printable } from '../../support/lines';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
 import type { Session } from '../../machines/access/session';
-import { fileRoutes, ROUTE_TITLES, type RouteName } from '../../engine/guests/fileRoutes';
-import { NoSuchGuestError, readRunningGuest, type GuestDetails } from '../../engine/guests/guest';
+import { fileRoutes, ROUTE_TITLES, type RouteName } from '../../machines/access/fileRoutes';
+import { NoSuchGuestError, readRunningGuest, type GuestDetails } from '../../machines/access/guest';
 import { withKnownRecord } from '../guests';
 import { tailBootLog } from './bootLog';
 import { RouteFinder, type OpenRoute } from './routeFinder';
-import { SerialRoute } from '../../engine/guests/tail/serialRoute';
+import { SerialRoute } from '../../machines/access/serialRoute';
 import { sourceFor, type LogSource } from './sources';
-import { Transcript } from '../../engine/guests/tail/transcript';
+import { Transcript } from '../../machines/access/transcript';
 import {
   CAUSE_LINES,
   plainVerdict,
   verdictOfLog,
   type Verdict,
-} from '../../engine/guests/tail/verdict';
+} from '../../machines/access/verdict';
 
-export { describeVerdict, type Verdict } from '../../engine/guests/tail/verdict';
+export { describeVerdict, type Verdict } from '../../machines/access/verdict';
 
 export interface TailOptions {
   /** One printable line of the log, without its line ending. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findGuest } from '../../../src/engine/guests/guest';
+import { findGuest } from '../../../src/machines/access/guest';
 import { startWorld } from '../../support/world';
 
 const find = (world, name) => world.withSession((session) => findGuest(session, name));

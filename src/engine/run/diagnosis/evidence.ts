@@ -13,8 +13,8 @@ import { messageOf } from '../../../support/errors';
 import { lastLines } from '../../../support/lines';
 import { SECOND, sleep } from '../../../support/wait';
 import type { GuestLinks } from '../../connections/guestLinks';
-import { SerialRoute } from '../../guests/tail/serialRoute';
-import { Transcript } from '../../guests/tail/transcript';
+import { SerialRoute } from '../../../machines/access/serialRoute';
+import { Transcript } from '../../../machines/access/transcript';
 import type { ObservedMachine } from '../../model/machines';
 import type { Facts } from './causes';
 

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { describeVerdict, tailCloudInit } from '../../../../src/operations/logs/tail';
-import { Transcript } from '../../../../src/engine/guests/tail/transcript';
-import { verdictOfFiles } from '../../../../src/engine/guests/tail/verdict';
+import { Transcript } from '../../../../src/machines/access/transcript';
+import { verdictOfFiles } from '../../../../src/machines/access/verdict';
 import { changePower, destroyGuest } from '../../../../src/proxmox/guests';
 import { CancelledError } from '../../../../src/support/errors';
 import { runCli } from '../../../support/cli';

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { GuestStoppedError } from '../../../../src/engine/guests/guest';
-import { openConsole, openSshTerminal } from '../../../../src/engine/guests/terminals';
+import { GuestStoppedError } from '../../../../src/machines/access/guest';
+import { openConsole, openSshTerminal } from '../../../../src/machines/access/terminals';
 import { HostKeyMismatchError, UnknownHostKeyError } from '../../../../src/net/errors';
 import { generateSshKeyPair } from '../../../../src/net/sshKeys';
 import { changePower } from '../../../../src/proxmox/guests';

@@ -1,4 +1,4 @@
-import { printable } from '../../../support/lines';
+import { printable } from '../../support/lines';
 
 // The journal puts this before each line that it copies to the console.
 const CONSOLE_PREFIX = /cloud-init\[\d+\]: ?(.*)/;

@@ -10,7 +10,7 @@ import { listFingerprints, listPveNodes, type PveNode } from '../../proxmox/pveN
 import { isCancellation, SlipwayError } from '../../support/errors';
 import { printable } from '../../support/lines';
 import { SECOND } from '../../support/wait';
-import type { Session } from '../../machines/access/session';
+import type { Session } from './session';
 
 export function hostUser(session: Session): string {
   return session.settings.hostSsh.user ?? 'root';

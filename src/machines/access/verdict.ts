@@ -1,6 +1,6 @@
 /** How a guest's first boot went, from cloud-init's own files and log. */
 import { z } from 'zod';
-import { printable } from '../../../support/lines';
+import { printable } from '../../support/lines';
 
 export interface Verdict {
   /** `unfinished`: it fell silent without an end. `absent`: the guest does not run cloud-init. */

@@ -2,7 +2,7 @@ import { listInterfaces, type GuestInterface } from '../../proxmox/agent';
 import { isForbidden } from '../../proxmox/errors';
 import type { GuestConfig, GuestRef } from '../../proxmox/guests';
 import { parseProperties } from '../../proxmox/properties';
-import type { Session } from '../../machines/access/session';
+import type { Session } from './session';
 import { readGuest, type GuestDetails } from './guest';
 
 const IPV4_WITH_PREFIX = /^(\d+\.\d+\.\d+\.\d+)\/\d+$/;

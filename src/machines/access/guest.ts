@@ -1,6 +1,6 @@
 /** Any guest, whether or not Slipway made it. */
-import type { Session } from '../../machines/access/session';
-import { readRecord, type MachineRecord } from '../../machines/record';
+import type { Session } from './session';
+import { readRecord, type MachineRecord } from '../record';
 import { listResources, onlineHosts, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
 import { unlessBroken } from '../../proxmox/faults';

@@ -1,4 +1,4 @@
-import type { Session } from '../../machines/access/session';
+import type { Session } from './session';
 import { readerThroughProxmox, sshReader, type FileReader } from './fileReaders';
 import type { GuestDetails } from './guest';
 import { connectGuest, type GuestLogin } from './guestSsh';

@@ -1,5 +1,5 @@
 /** Reads a guest's text files, by whichever route is open. */
-import { Shell } from '../../machines/shell';
+import { Shell } from '../shell';
 import type { SshSession } from '../../net/ssh';
 import { agentExec, agentReadFile } from '../../proxmox/agent';
 import { hasReason, isForbidden } from '../../proxmox/errors';
@@ -7,7 +7,7 @@ import type { GuestRef } from '../../proxmox/guests';
 import { quietActivity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { lastLines, printable } from '../../support/lines';
-import type { Session } from '../../machines/access/session';
+import type { Session } from './session';
 import { hasAgent } from './addresses';
 import type { GuestDetails } from './guest';
 import { connectHost, hostUser } from './hostSsh';

@@ -8,7 +8,7 @@ import type { GuestRef } from '../../proxmox/guests';
 import { findSerialPort } from '../../proxmox/serial';
 import { openTermproxy, TokenConsoleError, type ConsolePort } from '../../proxmox/termproxy';
 import { describeError, throwIfCancelled } from '../../support/errors';
-import type { Session } from '../../machines/access/session';
+import type { Session } from './session';
 import { readRunningGuest } from './guest';
 import { connectGuest } from './guestSsh';
 import { connectHost, hostUser } from './hostSsh';

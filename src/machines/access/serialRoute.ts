@@ -1,10 +1,10 @@
-import { NoSerialPortError } from '../../../proxmox/serial';
-import { isForbidden } from '../../../proxmox/errors';
-import type { GuestRef } from '../../../proxmox/guests';
-import { TokenConsoleError } from '../../../proxmox/termproxy';
-import type { Session } from '../../../machines/access/session';
-import type { RemoteTerminal } from '../remoteTerminal';
-import { openConsole } from '../terminals';
+import { NoSerialPortError } from '../../proxmox/serial';
+import { isForbidden } from '../../proxmox/errors';
+import type { GuestRef } from '../../proxmox/guests';
+import { TokenConsoleError } from '../../proxmox/termproxy';
+import type { Session } from './session';
+import type { RemoteTerminal } from './remoteTerminal';
+import { openConsole } from './terminals';
 import type { Transcript } from './transcript';
 import { FINISHED_LINE } from './verdict';
 
