@@ -2,6 +2,7 @@
 import { distributionCalled } from '../../distributions/registry';
 import { GuestLinks } from '../../engine/connections/guestLinks';
 import { fetchAccess, serverOf, discoverCluster } from '../../engine/observe/clusterAccess';
+import { warning } from '../../engine/problems';
 import {
   inspectKubeconfig,
   locateEntry,
@@ -12,7 +13,6 @@ import {
 import type { Session } from '../../machines/access/session';
 import type { ClusterIdentity } from '../../spec/identity';
 import type { Problem } from '../../spec/model';
-import { warning } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 

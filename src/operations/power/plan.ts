@@ -10,14 +10,13 @@ import type { ClusterState } from '../../engine/observe/clusterState';
 import type { UnverifiedGuest } from '../../engine/observe/discovery';
 import { whyNoApi } from '../../engine/observe/kubernetes';
 import { finishPlan } from '../../engine/planner/finish';
-import { hasErrors } from '../../engine/problems';
+import { error, hasErrors, warning } from '../../engine/problems';
 import { startSteps, stopSteps, tierOf } from '../../engine/schedule/power';
 import { recordVolumesSteps } from '../../engine/steps/localVolumes';
 import type { Session } from '../../machines/access/session';
 import { getPermissions } from '../../proxmox/permissions';
 import { identityOf } from '../../spec/identity';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { machineStatuses } from '../status/machines';
 

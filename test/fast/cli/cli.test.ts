@@ -95,7 +95,7 @@ it("puts Proxmox's objections on their lines", async () => {
   expect(result.status).toBe(1);
   expect(result.json().problems[0]).toMatchObject({
     severity: 'error',
-    code: 'preflight',
+    code: 'storage',
     line: 15,
   });
 });
