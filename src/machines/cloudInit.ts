@@ -52,7 +52,7 @@ async function finishFirstBoot(
     return;
   }
 
-  // cloud-init runs only once. Fresh files let a corrected spec mend what went wrong.
+  // cloud-init runs only once. Fresh files let a corrected spec repair what went wrong.
   activity.status('Installing packages again, since the first try failed');
   await prepareOverSsh(shell, files, ['sh', PREPARE_SCRIPT]);
 }

@@ -22,10 +22,10 @@ export function imageId(name: string, source: string | undefined): string {
 }
 
 function fetchDisk(
-  order: ImageRequest,
+  request: ImageRequest,
   file: { url: string; filename: string; checksum: Checksum },
 ): Promise<string> {
-  const { client, place, activity } = order;
+  const { client, place, activity } = request;
   activity.status(`Waiting for ${place.host} to download it`);
   return downloadUrl(client, { ...place, content: 'import', ...file }, taskOptions(activity));
 }
@@ -43,16 +43,16 @@ export function debianImage(arch: Architecture, mirror: string | undefined): Ima
     title: arch === 'amd64' ? 'Debian 13' : `Debian 13 for ${arch}`,
     content: 'import',
     isIn: (volid) => anyBuild.test(volid),
-    async fetch(order) {
-      order.activity.status('Reading its checksum');
+    async fetch(request) {
+      request.activity.status('Reading its checksum');
       const line = new RegExp(`^([0-9a-f]{128}) [ *]${name}\\.qcow2\\r?$`, 'm');
-      const value = line.exec(await order.download(sumsUrl))?.[1];
+      const value = line.exec(await request.download(sumsUrl))?.[1];
       if (!value) {
         throw new SlipwayError(`${sumsUrl} has no checksum for ${name}.qcow2.`, {
           hint: 'If you use a mirror, check that it has a full copy of that folder.',
         });
       }
-      return fetchDisk(order, {
+      return fetchDisk(request, {
         url: mirrorUrl(`${DEBIAN_IMAGES}/${name}.qcow2`, mirror),
         filename: `slipway-${id}-${value.slice(0, 12)}.qcow2`,
         checksum: { algorithm: 'sha512', value },
@@ -77,13 +77,13 @@ export function imageFromUrl(
     source,
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
-    async fetch(order) {
+    async fetch(request) {
       try {
-        return await fetchDisk(order, { url: source, filename, checksum });
+        return await fetchDisk(request, { url: source, filename, checksum });
       } catch (error) {
         if (!hasReason(error, /not in qcow2 format/)) throw error;
         throw new SlipwayError(
-          `${title} is not a qcow2 image, so ${order.place.host} refused it.`,
+          `${title} is not a qcow2 image, so ${request.place.host} refused it.`,
           {
             evidence: messageOf(error),
             hint: 'The format is taken from the end of the URL, and all but .raw and .vmdk count as qcow2. If it is a raw image, serve it under a name that ends in .raw, or convert it with `qemu-img convert -O qcow2`.',
@@ -121,8 +121,8 @@ export function debianContainerTemplate(arch: Architecture): Image {
 }
 
 /** Has Proxmox download and verify the image unless it is there, and returns its volume ID. */
-export async function ensureImage(image: Image, order: ImageRequest): Promise<string> {
-  const { client, place, activity } = order;
+export async function ensureImage(image: Image, request: ImageRequest): Promise<string> {
+  const { client, place, activity } = request;
   const volumes = await listVolumes(
     client,
     place.host,
@@ -130,5 +130,5 @@ export async function ensureImage(image: Image, order: ImageRequest): Promise<st
     image.content,
     activity.signal,
   );
-  return volumes.find(({ volid }) => image.isIn(volid))?.volid ?? image.fetch(order);
+  return volumes.find(({ volid }) => image.isIn(volid))?.volid ?? image.fetch(request);
 }

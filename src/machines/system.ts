@@ -47,7 +47,7 @@ export interface Image {
   content: 'import' | 'vztmpl';
   isIn(volid: string): boolean;
   /** Returns the volume's ID. */
-  fetch(order: ImageRequest): Promise<string>;
+  fetch(request: ImageRequest): Promise<string>;
 }
 
 export interface BootMedia {

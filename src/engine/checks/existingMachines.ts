@@ -72,7 +72,7 @@ export function checkJobsKept(
 export function checkStateSurvives(
   name: string,
   machines: ObservedMachine[],
-  candidates: MachineMatch[],
+  matches: MachineMatch[],
 ): Problem[] {
   const roles = machines.map(({ record }) => record.role);
   const joined = machines
@@ -92,7 +92,7 @@ export function checkStateSurvives(
     return [error(['controlPlane'], message)];
   }
   if (joined.length === 0) return [];
-  if (candidates.some(({ machine }) => machine.role === 'database') && !roles.includes('database'))
+  if (matches.some(({ machine }) => machine.role === 'database') && !roles.includes('database'))
     return [error(['datastore'], `The database machine of ${name} is gone. ${remedy}`)];
   if (joined.includes('control-plane')) return [];
   const message = `The cluster ${name} has nodes, but none of its control planes is left. ${remedy}`;

@@ -17,10 +17,10 @@ function remedyFor({ guest, cause }: UnverifiedGuest): string {
   }
 }
 
-export function describeUnverified(doubt: UnverifiedGuest): string {
-  const { guest, reason } = doubt;
+export function describeUnverified(unverified: UnverifiedGuest): string {
+  const { guest, reason } = unverified;
   const label = `Guest ${guest.vmid}${guest.name ? ` (${guest.name})` : ''} on ${guest.host}`;
-  return `${label} looks like a machine of this cluster, but ${reason}. ${remedyFor(doubt)}`;
+  return `${label} looks like a machine of this cluster, but ${reason}. ${remedyFor(unverified)}`;
 }
 
 function duplicates({ machines }: ClusterState): Problem[] {
@@ -50,7 +50,7 @@ export function checkVisibility(
     const message = `This login lacks VM.Audit on ${paths.join(' and on ')}, so it cannot see the cluster's machines. Grant that, or set \`proxmox.pool\` to a pool on which it has it.`;
     return [error([], message)];
   }
-  return state.unverified.map((doubt) => error(['name'], describeUnverified(doubt)));
+  return state.unverified.map((unverified) => error(['name'], describeUnverified(unverified)));
 }
 
 export function checkIdentities(state: ClusterState, pool: string | undefined): Problem[] {

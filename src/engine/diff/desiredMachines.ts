@@ -1,4 +1,4 @@
-/** Pairs each machine of the spec with its guest, or finds it a place. */
+/** Compares each machine of the spec with its guest, or finds it a place. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { debianSystem } from '../../machines/debian';
 import { hardwareOf } from '../../machines/hardware';

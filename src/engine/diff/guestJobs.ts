@@ -38,18 +38,18 @@ export function jobsOf(
     !isReplaced || (ha !== undefined && !keepsHa) || (replication.length > 0 && !keepsReplication);
 
   const words: Pick<GuestJobs, 'kept' | 'lost'> = { kept: [], lost: [] };
-  const note = (isKept: boolean, ...names: string[]): void => {
+  const add = (isKept: boolean, ...names: string[]): void => {
     words[isKept ? 'kept' : 'lost'].push(...names);
   };
   const listing = backupJobs?.filter(({ vmids }) => vmids.includes(vmid)) ?? [];
-  note(!purge, ...listing.map(({ id }) => `the backup job ${id}`));
-  if (!backupJobs && purge && isReplaced) note(false, 'any backup job that lists it');
-  note(keepsReplication, ...replication.map(({ id }) => `the replication job ${id}`));
-  if (ha) note(keepsHa, 'high availability');
+  add(!purge, ...listing.map(({ id }) => `the backup job ${id}`));
+  if (!backupJobs && purge && isReplaced) add(false, 'any backup job that lists it');
+  add(keepsReplication, ...replication.map(({ id }) => `the replication job ${id}`));
+  if (ha) add(keepsHa, 'high availability');
   const { pool } = resources.guests.find((guest) => guest.vmid === vmid) ?? {};
   if (isReplaced && pool && pool !== spec.proxmox.pool) {
     const ofPool = backupJobs?.filter((job) => job.pool === pool) ?? [];
-    note(false, `the pool ${pool}`, ...ofPool.map(({ id }) => `the backup job ${id}`));
+    add(false, `the pool ${pool}`, ...ofPool.map(({ id }) => `the backup job ${id}`));
   }
   return {
     purge,

@@ -4,7 +4,7 @@ import { attachedBootIso } from '../../machines/bootIso';
 import type { Disruption } from '../../machines/record';
 import { diffSettings } from '../../machines/settings/registry';
 import type { SettingValue } from '../../machines/settings/setting';
-import type { GuestConfig } from '../../proxmox/guests';
+import type { GuestConfig } from '../../machines/owned';
 import type { MutableChange, MutableSetting, MachineChange } from '../model/changes';
 import type { ComparedMachine } from '../model/machines';
 import {

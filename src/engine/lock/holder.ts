@@ -48,7 +48,7 @@ function nameSafe(text: string): string {
   return text.replace(/[^a-zA-Z0-9-]+/g, '-').slice(0, 32) || 'unknown';
 }
 
-/** It counts as alive until `retire`. */
+/** It counts as alive until `markEnded`. */
 export function newHolder(since: number, ranges: Block[] = []): Holder {
   const runId = randomBytes(4).toString('hex');
   runsOfThisProcess.add(runId);
@@ -64,7 +64,7 @@ export function newHolder(since: number, ranges: Block[] = []): Holder {
   };
 }
 
-export function retire({ runId }: Holder): void {
+export function markEnded({ runId }: Holder): void {
   runsOfThisProcess.delete(runId);
 }
 

@@ -12,7 +12,7 @@ import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors'
 import { formatDuration } from '../../support/format';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
 import { describeUnlisted, isUnlisted, placeOf, type UnlistedStorage } from '../observe/files';
-import { isOnThisComputer, newHolder, retire, type Holder } from './holder';
+import { isOnThisComputer, newHolder, markEnded, type Holder } from './holder';
 import {
   deleteLock,
   describeHolder,
@@ -99,7 +99,7 @@ export class ClusterLock {
     } catch {
       await this.deleteAll(this.file ? [this.file] : [], signal);
     } finally {
-      retire(holder);
+      markEnded(holder);
     }
   }
 

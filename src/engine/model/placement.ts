@@ -1,7 +1,7 @@
 /** Where a new machine and its files go. */
 import type { GuestSystem, Image } from '../../machines/system';
 import type { Guest, Storage, Host } from '../../proxmox/cluster';
-import type { GuestConfig } from '../../proxmox/guests';
+import type { GuestConfig } from '../../machines/owned';
 import type { Machine } from '../../spec/model';
 
 export interface Template {

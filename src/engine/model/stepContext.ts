@@ -1,13 +1,13 @@
 import type { JoinCredentials, ClusterNode, Cluster } from '../../distributions/distribution';
-import { KubernetesApi } from '../../kubernetes/api';
+import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
-import { Session } from '../../machines/access/session';
+import type { Session } from '../../machines/access/session';
 import type { OwnedGuest, OwnedState, GuestEdit } from '../../machines/owned';
 import type { Logins, BootInputs } from '../../machines/system';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import { Toolbox } from '../../tools/toolbox';
-import { GuestLinks } from '../connections/guestLinks';
+import type { Toolbox } from '../../tools/toolbox';
+import type { GuestLinks } from '../connections/guestLinks';
 import type { ClusterScope, DesiredMachine } from './machines';
 import type { StepKey } from './stepKey';
 

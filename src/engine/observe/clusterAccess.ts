@@ -51,11 +51,11 @@ export async function fetchAccess(
       },
     );
   }
-  const members = machines.filter(({ record, running }) => {
+  const controlPlanes = machines.filter(({ record, running }) => {
     return record.role === 'control-plane' && record.stage !== 'created' && running;
   });
   const failures: string[] = [];
-  for (const { record } of members) {
+  for (const { record } of controlPlanes) {
     const distribution = distributionCalled(record.cluster.distribution);
     try {
       activity.status(`Reading the kubeconfig from ${record.name}`);

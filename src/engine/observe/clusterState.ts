@@ -1,7 +1,7 @@
 /** What every operation reads of a cluster. */
-import { Session } from '../../machines/access/session';
+import type { Session } from '../../machines/access/session';
 import { attachedBootIso, isBootIsoOf } from '../../machines/bootIso';
-import { ProxmoxClient } from '../../proxmox/client';
+import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources } from '../../proxmox/cluster';
 import { getRunningConfig } from '../../proxmox/guestState';
 import { getPermissions, type Permissions } from '../../proxmox/permissions';

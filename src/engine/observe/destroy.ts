@@ -1,7 +1,7 @@
 /** Reads all that the end of a cluster depends on. It changes nothing. */
 import { inspectAccount } from '../../addons/csi/account';
 import { CSI_ADDON } from '../../addons/csi/plugin';
-import { Session } from '../../machines/access/session';
+import type { Session } from '../../machines/access/session';
 import { onlineHosts } from '../../proxmox/cluster';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';

@@ -30,8 +30,8 @@ export async function hostHolders(
     const servers = (await unlessBroken(listDnsServers(client, host, signal))) ?? [];
     return heldBy(`a DNS server of ${host}`, ...servers);
   });
-  // The members include offline hosts. Both lists need Sys.Audit, which a login may lack.
-  const [members = [], dnsServers] = await Promise.all([
+  // The PVE nodes include offline hosts. Both lists need Sys.Audit, which a login may lack.
+  const [pveNodes = [], dnsServers] = await Promise.all([
     unlessBroken(listPveNodes(client, signal)),
     Promise.all(resolvers),
   ]);
@@ -40,7 +40,7 @@ export async function hostHolders(
       ...heldBy(`the Proxmox host ${host}`, ...interfaces.map(({ address }) => address)),
       ...heldBy(`the gateway of ${host}`, ...interfaces.map(({ gateway }) => gateway)),
     ]),
-    ...members.flatMap(({ name, address }) => heldBy(`the Proxmox host ${name}`, address)),
+    ...pveNodes.flatMap(({ name, address }) => heldBy(`the Proxmox host ${name}`, address)),
     ...heldBy('the Proxmox endpoint', new URL(client.endpoint).hostname),
     ...dnsServers.flat().map((server) => ({ ...server, mayBeService: true })),
   ];

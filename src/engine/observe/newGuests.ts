@@ -1,5 +1,5 @@
 /** Waits for the guests that Proxmox is still creating, since they may be ours. */
-import { ProxmoxClient } from '../../proxmox/client';
+import type { ProxmoxClient } from '../../proxmox/client';
 import { onlineHosts, listResources, type Guest, type Resources } from '../../proxmox/cluster';
 import { listRecentTasks } from '../../proxmox/taskHistory';
 import type { Activity } from '../../support/activity';

@@ -14,7 +14,7 @@ import { kubernetesVersionOf, runningVersions } from '../model/versions';
 import { observeAddons, type AddonState } from './addons';
 import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
-import { Discovery } from './discovery';
+import type { Discovery } from './discovery';
 import { probeHostSsh } from './hosts';
 import { inspectInstallation } from './installation';
 import { withNodes, readKubernetes } from './kubernetes';

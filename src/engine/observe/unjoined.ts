@@ -55,7 +55,7 @@ async function nodeNames(
   machines: ObservedMachine[],
   activity: Activity,
 ): Promise<string[] | undefined> {
-  // Nothing joins before the first control plane is noted as up.
+  // Nothing joins before the first control plane is recorded as up.
   const hasStarted = machines.some(({ record: { role, stage } }) => {
     return role === 'control-plane' && stage !== 'created';
   });
@@ -84,7 +84,7 @@ async function findUnjoined(
   const unjoined: ObservedMachine[] = [];
   for (const machine of created) {
     const { name, founder, cluster } = machine.record;
-    // A run may have started the cluster, or joined a machine, and died before it noted that.
+    // A run may have started the cluster, or joined a machine, and died before it recorded that.
     if (nodes?.includes(name)) continue;
     const mayServe = founder === true || cluster.joins !== undefined || nodes === undefined;
     if (mayServe && (await mayHaveFinishedFirstBoot(session, machine, activity))) continue;

@@ -154,11 +154,11 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
 }
 
 export function plan(spec: ClusterSpec, distribution: Distribution, observed: Observation): Plan {
-  const doubts = checkSameCluster(spec, observed.machines, 'read');
-  if (hasErrors(doubts)) return refusedPlan(spec.name, doubts);
+  const mismatches = checkSameCluster(spec, observed.machines, 'read');
+  if (hasErrors(mismatches)) return refusedPlan(spec.name, mismatches);
   const planned = planChanges(spec, distribution, observed);
-  if (doubts.length > 0 && planned.changes.length > 0)
+  if (mismatches.length > 0 && planned.changes.length > 0)
     return refusedPlan(spec.name, checkSameCluster(spec, observed.machines, 'change'));
   const setup = setupFor(spec, distribution, observed.machines);
-  return { ...planned, problems: [...doubts, ...planned.problems], ...(setup && { setup }) };
+  return { ...planned, problems: [...mismatches, ...planned.problems], ...(setup && { setup }) };
 }

@@ -1,5 +1,5 @@
 /** Ties a plan to the cluster as it was, since the lock is taken only when the plan is run. */
-import { Session } from '../../machines/access/session';
+import type { Session } from '../../machines/access/session';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { checkClaim } from '../checks/addresses';

@@ -17,7 +17,7 @@ import type { NodeUpdate } from '../model/nodeUpdates';
 import type { StepKey } from '../model/stepKey';
 import { inRemovalOrder } from '../steps/removal';
 import { removalKey, machineKeys, machineKey } from '../steps/stepOf';
-import { StepGraph } from './graph';
+import type { StepGraph } from './graph';
 
 export interface ApplyRun {
   scope: ClusterScope;
@@ -158,7 +158,7 @@ function entryKey(desired: DesiredMachine): StepKey {
   return machineKey(joinsAtBoot(desired) ? 'start' : 'join', desired);
 }
 
-/** A control plane that lacks a member gets it back first, whatever else changes. */
+/** If etcd is a member short, that member joins first, whatever else changes. */
 function phasesFor({ scope, updates }: ApplyRun): Phase[] {
   const isWhole = lostControlPlanes(scope).length === 0 && !scope.toRemove.some(leavesEarly);
   const changesSettings = updates.some(

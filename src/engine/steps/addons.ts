@@ -1,4 +1,4 @@
-/** Installs add-ons in order, each again only when it changed. */
+/** Installs add-ons, each again only when it changed. */
 import type { Addon } from '../../addons/addon';
 import type { MachineRecord } from '../../machines/record';
 import type { Activity } from '../../support/activity';

@@ -5,7 +5,7 @@ import type { ClusterScope } from '../model/machines';
 import type { Step, Work } from '../model/plan';
 import { awaitHealthy } from './health';
 
-/** Then its backup exists, and the cluster may be too unwell for another. */
+/** Then its backup exists, and the cluster may be too unhealthy for another. */
 export function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boolean {
   return desiredMachines.some(({ existing }) => {
     if (!existing) return false;

@@ -1,4 +1,4 @@
-/** The points at which all machines of a run wait for each other. */
+/** The checks of the whole cluster's addresses and API endpoint. */
 import { balancerKind } from '../../distributions/apiServer';
 import { apiUrl } from '../../distributions/endpoint';
 import { awaitApi } from '../../kubernetes/waits';

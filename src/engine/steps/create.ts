@@ -38,7 +38,7 @@ async function fromImage(job: CreateJob): Promise<OwnedGuest> {
   const isoVolid = iso?.isoVolid;
   const importDisk = (): Promise<OwnedGuest> => {
     activity.status(`Waiting for ${host} to import the disk`);
-    const order = {
+    const request = {
       record: iso ? { ...record, ssh: iso.media.ssh } : { ...record, unseeded: { fileStorage } },
       host,
       pool: scope.cluster.spec.proxmox.pool,
@@ -46,7 +46,7 @@ async function fromImage(job: CreateJob): Promise<OwnedGuest> {
       imageVolid,
       isoVolid,
     };
-    return createFromImage(client, order, activity);
+    return createFromImage(client, request, activity);
   };
   return withFreeVmid(job, importDisk).catch(async (error: unknown) => {
     if (isoVolid && error instanceof VmidTakenError)
@@ -68,7 +68,7 @@ async function asClone(
   const format =
     diskFormat(storage, extraHardware) &&
     (diskFormat(record.settings.storage, extraHardware) ?? 'raw');
-  const order = {
+  const request = {
     newid: record.vmid,
     name: record.name,
     description: writeRecord(record),
@@ -78,7 +78,7 @@ async function asClone(
   };
   activity.status(`Waiting for ${template.host} to clone ${template.name}`);
   return {
-    ref: await cloneVm(context.session.client, template, order, taskOptions(activity)),
+    ref: await cloneVm(context.session.client, template, request, taskOptions(activity)),
     record,
   };
 }
@@ -89,7 +89,7 @@ async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<Owned
   const host = desired.placement.host.name;
   const { publicKey } = await context.logins(spec, activity);
   const { extraDisks } = desired.machine.entry.settings;
-  const order = {
+  const request = {
     spec,
     record: desired.record,
     host,
@@ -99,7 +99,7 @@ async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<Owned
     publicKey,
   };
   activity.status(`Waiting for ${host} to unpack the template`);
-  return createFromTemplate(context.session.client, order, activity);
+  return createFromTemplate(context.session.client, request, activity);
 }
 
 function create(job: CreateJob): Promise<OwnedGuest> {

@@ -1,9 +1,9 @@
 /** Looks again, just before a deletion, for data that the plan did not name. */
-import { KubernetesApi } from '../../kubernetes/api';
+import type { KubernetesApi } from '../../kubernetes/api';
 import { listLocalVolumes } from '../../kubernetes/localVolumes';
 import type { GuestHardware } from '../../machines/hardware';
 import type { OwnedState } from '../../machines/owned';
-import { ProxmoxClient } from '../../proxmox/client';
+import type { ProxmoxClient } from '../../proxmox/client';
 import { getRunningConfig } from '../../proxmox/guestState';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';

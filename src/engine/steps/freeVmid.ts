@@ -39,7 +39,7 @@ function explain({ record, placement }: NewMachine, error: unknown): [string, st
   ];
 }
 
-/** `create` reads the VMID from the member's record, and is called again after that has changed. */
+/** `create` reads the VMID from the machine's record, and is called again after that has changed. */
 export async function withFreeVmid(
   { scope, desired, context, activity }: CreateJob,
   create: () => Promise<OwnedGuest>,

@@ -64,10 +64,10 @@ export async function awaitHealthy(
   const api = await reachCluster(scope, context, activity);
   const records = workingRecords(desiredMachines, context);
   // One that has yet to leave still counts for the quorum.
-  const lingering = scope.toRemove
+  const leaving = scope.toRemove
     .map(({ record }) => record)
     .filter(({ name, stage }) => stage === 'ready' && !context.hasRemoved(name));
-  const controlPlanes = [...records, ...lingering].filter(({ role }) => role === 'control-plane');
+  const controlPlanes = [...records, ...leaving].filter(({ role }) => role === 'control-plane');
   const wait = {
     what: 'the cluster to be healthy',
     timeoutMs: 5 * MINUTE,

@@ -23,11 +23,13 @@ async function requireApi(
   const left = inRole(scope, 'control-plane').filter(({ existing }) => existing);
   const wait = { what: `the Kubernetes API at ${api.server}`, hint: 'Check the control planes.' };
   // Only the API can tell: the others may never have joined, or a backup may have been restored.
-  const doubt = !isQuorum(scope, left.length, left.length + lost.length) && {
+  const withoutQuorum = !isQuorum(scope, left.length, left.length + lost.length) && {
     timeoutMs: timeoutFor({ ...scope, desiredMachines: left }),
     hint: `Without ${listInWords(lost)}, etcd has lost its quorum, and no new machine can join. Restore those machines and adopt them, or restore a backup of the cluster.`,
   };
-  await retryWhileTransient({ ...wait, ...doubt }, activity, () => api.checkReady(activity.signal));
+  await retryWhileTransient({ ...wait, ...withoutQuorum }, activity, () =>
+    api.checkReady(activity.signal),
+  );
 }
 
 /** A node that still reports has a machine, even if Proxmox does not show it as ours. */

@@ -1,4 +1,4 @@
-/** Machines that the spec no longer has, or that are replaced. Deleting comes last. */
+/** Removes the machines that the spec no longer has, and those that are replaced. */
 import { editOwned, readOwned } from '../../machines/owned';
 import { serviceFor } from '../../services/registry';
 import { runsKubernetes } from '../../spec/defaults';

@@ -27,16 +27,16 @@ function serving(
   scope: ClusterScope,
   desired: DesiredMachine,
   service: Service,
-  lingering: ObservedMachine[],
+  leaving: ObservedMachine[],
 ): Step['run'] {
   return async (context, activity) => {
     const wanted = backendsOf(scope, desired, (other) => context.address(other));
     const machines = [
       ...scope.desiredMachines.map(({ machine }) => machine),
-      ...lingering.map(({ record }) => record),
+      ...leaving.map(({ record }) => record),
     ];
     const needs = scope.distribution.networkServices?.needs(scope.cluster.spec, machines);
-    const backends = { ...alsoServing(wanted, desired.machine.role, lingering), needs };
+    const backends = { ...alsoServing(wanted, desired.machine.role, leaving), needs };
     await service.configure(context.node(desired, activity).shell, backends, activity);
     await context.edit(desired, activity, ({ record }) => ({
       record: { stage: 'ready', digests: { ...record.digests, service: serviceDigest(backends) } },
@@ -50,8 +50,8 @@ export function configureServiceStep(
   desired: DesiredMachine,
   service: Service,
 ): Step {
-  const lingering = scope.toRemove.filter((removed) => !leavesEarly(removed));
-  const run = serving(scope, desired, service, lingering);
+  const leaving = scope.toRemove.filter((removed) => !leavesEarly(removed));
+  const run = serving(scope, desired, service, leaving);
   return stepOf(
     desired,
     'configure-service',

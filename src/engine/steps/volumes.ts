@@ -1,5 +1,5 @@
 import { findVolume, requestSize } from '../../kubernetes/volumes';
-import { ProxmoxClient } from '../../proxmox/client';
+import type { ProxmoxClient } from '../../proxmox/client';
 import { apiPath } from '../../proxmox/request';
 import { hasVolume } from '../../proxmox/storage';
 import { runWrite } from '../../proxmox/write';

@@ -1,4 +1,4 @@
-import type { GuestConfig } from '../../proxmox/guests';
+import type { GuestConfig } from '../owned';
 import { parseProperties } from '../../proxmox/properties';
 import { formatBytes, MIB } from '../../support/format';
 import type { MachineSetting } from './setting';

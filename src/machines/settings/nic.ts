@@ -1,4 +1,4 @@
-import type { GuestConfig } from '../../proxmox/guests';
+import type { GuestConfig } from '../owned';
 import { parseProperties, formatProperties } from '../../proxmox/properties';
 import { NETWORK_INTERFACE } from '../networkInterface';
 import type { MachineSetting } from './setting';

@@ -41,7 +41,7 @@ class Placer {
       -(this.poolSizes.get(`${pool}/${host.name}`) ?? 0),
       this.freeMemory(host),
     ]);
-    // The host that comes closest tells what to mend. The others would mostly repeat it.
+    // The host that comes closest tells what to fix. The others would mostly repeat it.
     const refusals = options.filter((option) => Array.isArray(option));
     if (!location) return best(refusals, (problems) => [-problems.length]) ?? [];
     this.count(pool, location.host.name, memory);
