@@ -1,13 +1,15 @@
 /** Every address that a plan takes, against every address that is known to be in use. */
 import { blockOf, numberToAddress, overlaps } from '../../spec/addresses';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { groupBy } from '../../support/collections';
 import { listInWords, plural } from '../../support/format';
 import { hasInstalledPools, poolsOf, type Claim } from '../model/addressClaims';
 import type { DesiredMachine } from '../model/machines';
 import { heldBy, type AddressHolder } from '../observe/addresses';
 import { MAX_PROBED, type AddressUse } from '../observe/addressUse';
+import { problemsWith } from '../problems';
+
+const { error, warning } = problemsWith({ code: 'conflict' });
 
 const MOST_NAMED = 5;
 

@@ -1,13 +1,14 @@
 /** Whether the hosts and storages have room for the new machines. */
 import type { Guest, Resources, Storage } from '../../proxmox/cluster';
 import type { Machine, Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { groupBy, sumOf } from '../../support/collections';
 import { formatBytes, GIB, listInWords, MIB } from '../../support/format';
 import { freeBytes } from '../diff/placement/storageChoice';
 import type { Placement } from '../model/placement';
 import { placeOf } from '../observe/files';
 import { problemsWith } from '../problems';
+
+const { error, warning } = problemsWith({ code: 'capacity' });
 
 const HOST_RESERVE = 2 * GIB;
 // About what a node has written once it has joined.

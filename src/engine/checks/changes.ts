@@ -1,16 +1,15 @@
 /** The refusals, warnings and privileges that follow from the diff. */
 import { rootDiskOf } from '../../machines/settings/disk';
 import type { Problem } from '../../spec/model';
-import { warning } from '../../spec/problems';
 import { hasChange, type MachineChange } from '../model/changes';
 import type { MatchedMachine } from '../model/machines';
 import { onGuest, onStorage, type Requirement } from '../model/privileges';
-import { impossible, newMachinesOnly } from '../problems';
+import { impossible, newMachinesOnly, warning } from '../problems';
 
 export function checkChanges(changes: MachineChange[]): Problem[] {
   return changes.flatMap(({ path, impact, summary }) => {
     if (!path) return [];
-    return { ...(impact === 'forbidden' ? impossible : newMachinesOnly)(path, summary), impact };
+    return (impact === 'forbidden' ? impossible : newMachinesOnly)(path, summary);
   });
 }
 

@@ -1,9 +1,11 @@
 /** VMIDs and MAC addresses that something else already has. */
 import type { Guest } from '../../proxmox/cluster';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import type { PlacementFacts } from '../observe/placementFacts';
 import { unlistedVmids } from '../observe/vmids';
+import { problemsWith } from '../problems';
+
+const { error, warning } = problemsWith({ code: 'conflict' });
 
 function namedVmids({ pools, proxmox }: ClusterSpec): number[] {
   const entries = pools.flatMap((pool) => pool.entries);

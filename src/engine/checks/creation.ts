@@ -3,12 +3,11 @@ import type { GuestConfig } from '../../machines/owned';
 import type { Permissions } from '../../proxmox/permissions';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, MissingContent, Network, Problem, SpecPath } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { missingContent, type Placement } from '../model/placement';
 import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
 import type { Observation } from '../observe/observe';
 import type { PlacementFacts } from '../observe/placementFacts';
-import { offering } from '../problems';
+import { error, offering, warning } from '../problems';
 
 const FILE_STORAGE = ['proxmox', 'fileStorage'];
 const CONFIG_AREAS = ['CDROM', 'CPU', 'Disk', 'HWType', 'Memory', 'Network', 'Options'];

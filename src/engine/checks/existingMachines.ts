@@ -1,13 +1,13 @@
 /** What must hold before machines that exist are changed or deleted. */
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { listInWords } from '../../support/format';
 import { jobsOf } from '../diff/guestJobs';
 import { replacementsIn, type MachineMatch } from '../model/assignment';
 import { matchedIn, type ObservedMachine, type DesiredMachine } from '../model/machines';
 import { checkPrivileges, onStorage, type Requirement } from '../model/privileges';
 import type { ClusterState } from '../observe/clusterState';
+import { error, warning } from '../problems';
 import { requirementsOf } from './changes';
 
 export function checkUnlocked({ config, record, ref }: ObservedMachine): Problem[] {

@@ -3,14 +3,13 @@ import { rootDiskOf } from '../../machines/settings/disk';
 import { memoryMiBOf } from '../../machines/settings/memory';
 import type { Host } from '../../proxmox/cluster';
 import type { Problem } from '../../spec/model';
-import { error } from '../../spec/problems';
 import { groupBy, sumOf } from '../../support/collections';
 import { formatBytes, GIB, MIB } from '../../support/format';
 import { freeBytes } from '../diff/placement/storageChoice';
 import { hasChange, mutableChanges } from '../model/changes';
 import type { MatchedMachine } from '../model/machines';
 import type { ClusterState } from '../observe/clusterState';
-import { problemsWith } from '../problems';
+import { error, problemsWith } from '../problems';
 
 /** A machine that was shut down for more than its host has would not start again. */
 function checkHostCapacity(host: Host, group: MatchedMachine[]): Problem[] {

@@ -6,13 +6,13 @@ import type { MachineRecord } from '../../machines/record';
 import { HostKeyMismatchError, SshAuthenticationError } from '../../net/errors';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Problem } from '../../spec/model';
-import { error } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../connections/guestLinks';
 import { hasChange, disruptionsOf } from '../model/changes';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import { isInUse } from '../model/nodes';
+import { error } from '../problems';
 
 export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineRecord[] {
   const { desiredMachines, toRemove, joinTarget } = scope;

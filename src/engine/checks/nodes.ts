@@ -1,10 +1,12 @@
 /** What the running cluster says is wrong, where no step of the plan will repair it. */
 import type { Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { faultOfNode, type ClusterScope, type DesiredMachine } from '../model/machines';
 import { mayRegisterAgain } from '../model/nodes';
 import { reportedRelease } from '../observe/kubernetes';
 import type { Observation } from '../observe/observe';
+import { problemsWith } from '../problems';
+
+const { error, warning } = problemsWith({ code: 'node-health' });
 
 function checkNode(scope: ClusterScope, desired: DesiredMachine): Problem[] {
   const { existing, machine } = desired;

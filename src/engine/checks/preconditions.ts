@@ -1,10 +1,11 @@
 /** What would otherwise fail, or do harm, only after the first change. */
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { closest, error } from '../../spec/problems';
+import { closest } from '../../spec/problems';
 import { checkMtu } from '../diff/placement/mtu';
 import type { DesiredMachine } from '../model/machines';
 import type { Observation } from '../observe/observe';
+import { error } from '../problems';
 import { checkAddresses } from './addresses';
 import { checkUnseenVolumes } from './storages';
 

@@ -1,8 +1,10 @@
 /** Without quorum, Proxmox still answers every read, and refuses every change. */
 import type { Resources } from '../../proxmox/cluster';
 import type { Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { listInWords } from '../../support/format';
+import { problemsWith } from '../problems';
+
+const { error, warning } = problemsWith({ code: 'proxmox-quorum' });
 
 export const QUORUM_HINT = 'Bring enough hosts back, and check with `pvecm status` on one of them.';
 

@@ -1,7 +1,6 @@
 /** What must hold before a running cluster is changed. */
 import { runsKubernetes } from '../../spec/defaults';
 import type { Problem, SpecPath } from '../../spec/model';
-import { error } from '../../spec/problems';
 import { listInWords } from '../../support/format';
 import { hasChange } from '../model/changes';
 import { lostControlPlanes, isJoinedControlPlane, isQuorum } from '../model/controlPlane';
@@ -16,7 +15,7 @@ import {
 import { leaderAmong, nodeUpdatesIn, type NodeUpdate } from '../model/nodeUpdates';
 import { checkPrivileges, onGuest } from '../model/privileges';
 import type { ClusterState } from '../observe/clusterState';
-import { impossible } from '../problems';
+import { error, impossible } from '../problems';
 import { checkJobsKept, checkUnprotected, checkUnlocked } from './existingMachines';
 import { checkCapacityToGrow } from './growth';
 import { checkVersions } from './upgrade';

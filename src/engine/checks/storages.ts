@@ -2,10 +2,12 @@
 import { drivesOf } from '../../machines/drives';
 import type { Storage } from '../../proxmox/cluster';
 import type { ClusterSpec, Problem, Volume } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { groupBy } from '../../support/collections';
 import type { ObservedMachine } from '../model/machines';
 import { describeUnlisted, placeOf, type UnlistedStorage } from '../observe/files';
+import { problemsWith } from '../problems';
+
+const { error, warning } = problemsWith({ code: 'storage' });
 
 function storagesOf({ config, record }: ObservedMachine): (string | undefined)[] {
   const drives = drivesOf(config).map(({ storage }) => storage);

@@ -1,8 +1,10 @@
 /** A machine that cannot be seen or read is never taken for one that is gone. */
 import type { Problem } from '../../spec/model';
-import { error } from '../../spec/problems';
 import type { ClusterState } from '../observe/clusterState';
 import type { UnverifiedGuest } from '../observe/discovery';
+import { problemsWith } from '../problems';
+
+const { error } = problemsWith({ code: 'unverified-guest' });
 
 function remedyFor({ guest, cause }: UnverifiedGuest): string {
   switch (cause) {

@@ -10,11 +10,11 @@ import {
 import { CSI_ADDON, csiPlugin } from '../../addons/csi/plugin';
 import { storageClasses } from '../../addons/csi/storage';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { describeError } from '../../support/errors';
 import { stageOf, type DesiredMachine } from '../model/machines';
 import { pendingAddons } from '../observe/addons';
 import type { Observation } from '../observe/observe';
+import { error, warning } from '../problems';
 
 const PATH = ['addons', 'proxmoxCsi'];
 

@@ -4,14 +4,13 @@ import { csiPlugin } from '../../addons/csi/plugin';
 import { hasTopology, persistentVolumes, storageClasses, topology } from '../../addons/csi/storage';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem, Volume } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { formatBytes, GIB, listInWords } from '../../support/format';
 import { hostOf, stageOf, type DesiredMachine } from '../model/machines';
 import { checkPrivileges, onStorage } from '../model/privileges';
 import { placeOf } from '../observe/files';
 import type { Observation } from '../observe/observe';
 import { plannedDisk, type FoundDisk } from '../observe/volumeDisks';
-import { isProblem } from '../problems';
+import { error, isProblem, warning } from '../problems';
 import { planAccess, type PlannedAccess } from './csiAccess';
 import { freeBytes } from './placement/storageChoice';
 

@@ -1,9 +1,11 @@
 /** What a login must be allowed for a plan, checked before the first change. */
 import type { Permissions } from '../../proxmox/permissions';
 import type { Problem, SpecPath } from '../../spec/model';
-import { error } from '../../spec/problems';
 import { groupBy } from '../../support/collections';
 import { listInWords } from '../../support/format';
+import { problemsWith } from '../problems';
+
+const { error } = problemsWith({ code: 'privilege' });
 
 export interface Requirement {
   privilege: string;

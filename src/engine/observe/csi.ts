@@ -5,8 +5,8 @@ import { pluginEndpoint } from '../../addons/csi/endpoint';
 import type { Session } from '../../machines/access/session';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { error } from '../../spec/problems';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { error } from '../problems';
 
 export interface CsiState {
   account: Account;

@@ -4,10 +4,12 @@ import type { Dialer } from '../../net/dialer';
 import { nameServer, type NameServer } from '../../net/dns';
 import type { DnsRecord, NetworkNeeds } from '../../services/networkNeeds';
 import type { Problem } from '../../spec/model';
-import { error, warning } from '../../spec/problems';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { printable } from '../../support/lines';
+import { problemsWith } from '../problems';
+
+const { error, warning } = problemsWith({ code: 'dns' });
 
 const PATH = ['network', 'dns'];
 // Nobody adds this name by hand, so only a wildcard answers for it.

@@ -6,13 +6,13 @@ import type { Session } from '../../machines/access/session';
 import type { Download } from '../../machines/system';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Machine, Problem, SpecPath } from '../../spec/model';
-import { error } from '../../spec/problems';
 import { isMinorOnly, minorOf } from '../../spec/versions';
 import { digestOf } from '../../support/config';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 import type { ObservedMachine } from '../model/machines';
 import { kubeletVersions, versionOf } from '../model/versions';
+import { error } from '../problems';
 
 const TIMEOUT_MS = 10 * SECOND;
 

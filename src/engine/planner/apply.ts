@@ -1,7 +1,6 @@
 /** From a spec and an observation to a graph of steps. No I/O happens here. */
 import type { Distribution } from '../../distributions/distribution';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { error } from '../../spec/problems';
 import { checkCapacity } from '../checks/capacity';
 import { checkChanges, checkGrownDisk } from '../checks/changes';
 import { checkConflicts } from '../checks/conflicts';
@@ -34,7 +33,7 @@ import {
 import { refusedPlan, type Plan } from '../model/plan';
 import { runningVersions } from '../model/versions';
 import type { Observation } from '../observe/observe';
-import { hasErrors, withoutRepeats } from '../problems';
+import { error, hasErrors, withoutRepeats } from '../problems';
 import { scheduleApply } from '../schedule/apply';
 import { withdrawStep } from '../steps/configDrive';
 import { notesOn } from './notes';

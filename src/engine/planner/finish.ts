@@ -3,7 +3,6 @@ import { unlessBroken } from '../../proxmox/faults';
 import { hasQuorum } from '../../proxmox/quorum';
 import { identityOf } from '../../spec/identity';
 import type { ClusterSpec } from '../../spec/model';
-import { warning } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { checkQuorum } from '../checks/proxmoxQuorum';
 import { checkUnlistedStorages } from '../checks/storages';
@@ -12,7 +11,7 @@ import { refusedPlan, recordsOf, type Plan, type Step } from '../model/plan';
 import type { ClusterState } from '../observe/clusterState';
 import { unlistedIn, type PlacementFacts } from '../observe/placementFacts';
 import type { Preconditions } from '../observe/preconditions';
-import { hasErrors } from '../problems';
+import { hasErrors, warning } from '../problems';
 import { validateGraph } from '../schedule/graph';
 
 function removal(lock: LockFile): Step {

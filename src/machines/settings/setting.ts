@@ -1,6 +1,8 @@
-import type { Impact } from '../../spec/model';
 import type { OwnedState } from '../owned';
 import type { MachineRecord } from '../record';
+
+/** What a change costs a machine that is in use, or why the machine cannot take it. */
+export type Impact = 'live' | 'service-restart' | 'reboot' | 'new-machines-only' | 'forbidden';
 
 export type Parameters = Record<string, string | number | undefined>;
 export type SettingValue = string | number | boolean | undefined;

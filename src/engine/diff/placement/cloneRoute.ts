@@ -3,12 +3,13 @@ import { drivesOf, systemDisk, type Drive } from '../../../machines/drives';
 import { extraDiskSlot } from '../../../machines/vm/extraDisks';
 import type { Resources, Storage } from '../../../proxmox/cluster';
 import type { MachineEntry, Problem } from '../../../spec/model';
-import { error } from '../../../spec/problems';
 import { listInWords } from '../../../support/format';
 import type { Template, CloneRoute } from '../../model/placement';
 import { isTemplateCalled } from '../../observe/placementFacts';
-import { offering } from '../../problems';
+import { offering, problemsWith } from '../../problems';
 import { best } from './storageChoice';
+
+const { error } = problemsWith({ code: 'placement' });
 
 export interface TemplateSource {
   template: Template;

@@ -1,9 +1,11 @@
 /** Keeps count of the mapped PCI devices, each of which only one running VM can have. */
 import type { PciMapping } from '../../../proxmox/mappings';
 import type { MachineEntry, Problem } from '../../../spec/model';
-import { error } from '../../../spec/problems';
 import { listInWords } from '../../../support/format';
 import type { DeviceUse } from '../../observe/placementFacts';
+import { problemsWith } from '../../problems';
+
+const { error } = problemsWith({ code: 'placement' });
 
 export function checkDevices(
   { settings, origins, path }: MachineEntry,

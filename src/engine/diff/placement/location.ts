@@ -1,7 +1,6 @@
 /** Whether one host can take one machine, and where on it everything would go. */
 import type { Host, Storage } from '../../../proxmox/cluster';
 import type { ClusterSpec, Problem } from '../../../spec/model';
-import { error } from '../../../spec/problems';
 import { listInWords } from '../../../support/format';
 import type { UnplacedMachine, Location } from '../../model/placement';
 import { isUnlisted, placeOf } from '../../observe/files';
@@ -12,6 +11,8 @@ import { isProblem, offering, problemsWith } from '../../problems';
 import { cloneRoute, findTemplate } from './cloneRoute';
 import { checkMtu } from './mtu';
 import { checkExtraDiskStorages, chooseDiskStorage, chooseFileStorage } from './storageChoice';
+
+const { error } = problemsWith({ code: 'placement' });
 
 export interface PlacementInputs {
   spec: ClusterSpec;

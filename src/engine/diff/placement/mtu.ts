@@ -1,8 +1,10 @@
 /** Proxmox makes a guest whose MTU is above its bridge's, and then refuses to start it. */
 import type { HostInterface } from '../../../proxmox/interfaces';
 import type { ClusterSpec, Problem } from '../../../spec/model';
-import { error } from '../../../spec/problems';
 import { DEFAULT_MTU, type HostNetworks } from '../../observe/hostNetworks';
+import { problemsWith } from '../../problems';
+
+const { error } = problemsWith({ code: 'placement' });
 
 /** Without an MTU of its own, an interface has the least of those beneath it. */
 function mtuOf(name: string, interfaces: HostInterface[]): number {

@@ -1,14 +1,15 @@
 /** Gives each new machine a host and a VMID. */
 import type { Host } from '../../../proxmox/cluster';
 import type { Machine, Problem } from '../../../spec/model';
-import { error } from '../../../spec/problems';
 import { listInWords, MIB } from '../../../support/format';
 import type { UnplacedMachine, Location, Placement } from '../../model/placement';
 import type { DeviceUse } from '../../observe/placementFacts';
-import { offering } from '../../problems';
+import { offering, problemsWith } from '../../problems';
 import { checkDevices } from './devices';
 import { locationOn, type PlacementInputs } from './location';
 import { best } from './storageChoice';
+
+const { error } = problemsWith({ code: 'placement' });
 
 class Placer {
   private readonly memoryAdded = new Map<string, number>();

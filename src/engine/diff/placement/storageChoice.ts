@@ -2,10 +2,11 @@
 import type { Storage } from '../../../proxmox/cluster';
 import type { Permissions } from '../../../proxmox/permissions';
 import type { MachineEntry, MachineSettings, Problem, SpecPath } from '../../../spec/model';
-import { error } from '../../../spec/problems';
 import { GIB, listInWords } from '../../../support/format';
 import { holdsFiles } from '../../observe/files';
-import { isProblem, offering } from '../../problems';
+import { isProblem, offering, problemsWith } from '../../problems';
+
+const { error } = problemsWith({ code: 'storage' });
 
 // These hold backups, whole devices or other hypervisors' guests, whatever their settings say.
 const TYPES_WITHOUT_DISKS = ['pbs', 'cephfs', 'esxi', 'iscsi', 'iscsidirect'];
