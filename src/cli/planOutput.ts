@@ -2,13 +2,13 @@ import type { Change, Plan } from '../engine/model/plan';
 import { confirmationOf, isClusterName, requireConsent } from '../operations/confirmation';
 import { isRefused, problemsOf, type Operation } from '../operations/operation';
 import { describeChange } from '../operations/planText';
+import type { LocatedProblem } from '../spec/model';
+import { CancelledError, SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
+import { printable } from '../support/lines';
 import { UsageError, type Invocation } from './action';
 import { problemsJson, tellProblems, type SpecFile } from './specFile';
 import { ask, isInteractive, print, printJson, table, tell } from './terminal';
-import type { LocatedProblem } from '../spec/model';
-import { CancelledError, SlipwayError } from '../support/errors';
-import { printable } from '../support/lines';
 
 const SIGNS: Record<Change['action'], string> = { create: '+', update: '~', delete: '-' };
 
@@ -91,12 +91,11 @@ export async function confirmPlan(
       },
     );
   }
-  const isConfirmed =
-    question === 'name'
-      ? isClusterName(
-          plan,
-          await ask(`This cannot be undone. Type "${plan.cluster}" to delete: `, signal),
-        )
-      : /^y(es)?$/i.test(await ask('Go ahead? [y/N] ', signal));
+  const needsName = question === 'name';
+  const prompt = needsName
+    ? `This cannot be undone. Type "${plan.cluster}" to delete: `
+    : 'Go ahead? [y/N] ';
+  const answer = await ask(prompt, signal);
+  const isConfirmed = needsName ? isClusterName(plan, answer) : /^y(es)?$/i.test(answer);
   if (!isConfirmed) throw new CancelledError();
 }

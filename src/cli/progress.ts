@@ -1,8 +1,8 @@
 /** Shows a run: a live line for each machine on a terminal, and a plain log elsewhere. */
 import { clearScreenDown, moveCursor } from 'node:readline';
 import type { Plan } from '../engine/model/plan';
-import { runPlan, stepLabel, type RunEvent } from '../operations/run';
 import type { Session } from '../machines/access/session';
+import { runPlan, stepLabel, type RunEvent } from '../operations/run';
 import { formatDuration } from '../support/format';
 import type { Invocation } from './action';
 import { paint, table, tell } from './terminal';

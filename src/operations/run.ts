@@ -1,15 +1,15 @@
 /** Runs the plan of any operation, under the cluster's lock. */
-import { SlipwayError } from '../support/errors';
-import { MINUTE } from '../support/wait';
-import { Diagnosis } from '../engine/run/diagnosis/diagnose';
-import { requireConsent } from './confirmation';
-import { underLock } from '../engine/run/underLock';
 import type { Plan, Step } from '../engine/model/plan';
 import { hasErrors } from '../engine/problems';
 import { RunContext } from '../engine/run/context';
+import { Diagnosis } from '../engine/run/diagnosis/diagnose';
 import { stepInfo, type RunEvent, type StepEnd, type StepInfo } from '../engine/run/events';
 import { GraphRun, type RunOptions } from '../engine/run/graph';
+import { underLock } from '../engine/run/underLock';
 import type { Session } from '../machines/access/session';
+import { SlipwayError } from '../support/errors';
+import { MINUTE } from '../support/wait';
+import { requireConsent } from './confirmation';
 
 export type { RunEvent, RunOptions, StepEnd, StepInfo };
 

@@ -18,9 +18,6 @@ export interface MissingContent {
   content: string[];
 }
 
-/** What a change costs a machine that is in use, or why the machine cannot take it. */
-export type Impact = 'live' | 'service-restart' | 'reboot' | 'new-machines-only' | 'forbidden';
-
 export interface Problem {
   severity: 'error' | 'warning';
   code: ProblemCode;
@@ -38,8 +35,6 @@ export interface Problem {
   missingContent?: MissingContent;
   /** Marks the key, where otherwise a value on one line would be marked. */
   onKey?: boolean;
-  /** Present when it is about a change that existing machines cannot take. */
-  impact?: Impact;
 }
 
 /** Lines and columns count from 1. */

@@ -1,7 +1,7 @@
 import { findGuest } from '../../machines/access/guest';
 import type { RemoteTerminal } from '../../machines/access/remoteTerminal';
-import { openConsole } from '../../machines/access/terminals';
 import { passwordLoginFrom } from '../../machines/access/settings';
+import { openConsole } from '../../machines/access/terminals';
 import type { TerminalSize } from '../../net/terminal';
 import { SECOND } from '../../support/wait';
 import type { Invocation } from '../action';

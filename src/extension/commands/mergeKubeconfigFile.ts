@@ -1,8 +1,8 @@
 import { parse } from 'node:path';
 import * as vscode from 'vscode';
-import * as engine from '../../operations/kubeconfig/guest';
 import { readKubeconfigFile } from '../../kubernetes/kubeconfig/access';
 import { resolveServer } from '../../kubernetes/kubeconfig/server';
+import * as engine from '../../operations/kubeconfig/guest';
 import { CancelledError, SlipwayError } from '../../support/errors';
 import { announceMerge } from '../kubeconfig/announce';
 import { askContextName, mergeFrom } from '../kubeconfig/merge';

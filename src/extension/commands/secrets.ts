@@ -1,12 +1,12 @@
 import { dirname, join } from 'node:path';
+import * as vscode from 'vscode';
+import * as engine from '../../operations/secrets';
 import { identityOf } from '../../spec/identity';
 import { CancelledError } from '../../support/errors';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';
 import { inform } from '../ui/messages';
 import { withActivity } from '../ui/progress';
-import * as vscode from 'vscode';
-import * as engine from '../../operations/secrets';
 
 export async function exportSecrets(services: Services, argument: unknown): Promise<void> {
   const { file, session, label } = await findTarget(services, argument);

@@ -1,6 +1,6 @@
 /** All that the views ask of Proxmox. The engine loads with the first question. */
-import type { FoundCluster } from '../../operations/clusters';
 import type { Session } from '../../machines/access/session';
+import type { FoundCluster } from '../../operations/clusters';
 import type { ClusterStatus } from '../../operations/status/status';
 import type { Guest, Resources } from '../../proxmox/cluster';
 import { quietActivity } from '../../support/activity';

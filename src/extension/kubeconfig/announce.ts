@@ -1,7 +1,7 @@
 /** Says what a merge did, and offers what can follow it. */
-import type { CheckedMerge } from '../../operations/kubeconfig/guest';
-import type { Environment } from '../../machines/access/settings';
 import { switchContext } from '../../kubernetes/kubeconfig/merge';
+import type { Environment } from '../../machines/access/settings';
+import type { CheckedMerge } from '../../operations/kubeconfig/guest';
 import { listInWords } from '../../support/format';
 import type { Connection } from '../connections/connections';
 import type { Services } from '../services';

@@ -1,7 +1,7 @@
 /** The way from an open spec to its Proxmox. It never asks the user anything. */
 import * as vscode from 'vscode';
-import { forgetReads, recentReads } from '../../operations/preview/recentReads';
 import { unlessCancelled } from '../../net/deadline';
+import { forgetReads, recentReads } from '../../operations/preview/recentReads';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { messageOf } from '../../support/errors';
 import { printable } from '../../support/lines';

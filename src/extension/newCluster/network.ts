@@ -1,4 +1,5 @@
 /** The one question about the network: a range of addresses, and their gateway. */
+import type { NetworkFacts } from '../../operations/preview/networkFacts';
 import type { BridgeSubnet } from '../../proxmox/subnets';
 import {
   addressToNumber,
@@ -11,7 +12,6 @@ import {
 import { DEFAULT_BRIDGE } from '../../spec/defaults';
 import { SlipwayError } from '../../support/errors';
 import type { Shape } from './choices';
-import type { NetworkFacts } from '../../operations/preview/networkFacts';
 
 export const NETWORK_EXAMPLE = '192.0.2.40-192.0.2.59/24 via 192.0.2.1';
 const ANSWER = /^([\d.]+)\s*[-–]\s*([\d.]+)\s*\/\s*(\d{1,2})(?:[\s,]+(?:via\s+)?([\d.]+))?$/i;

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { apply } from '../../operations/apply';
+import { readNetworkFacts, type NetworkFacts } from '../../operations/preview/networkFacts';
 import { CancelledError, SlipwayError } from '../../support/errors';
 import { chooseConnection } from '../connections/choose';
 import type { Connection } from '../connections/connections';
@@ -15,7 +16,6 @@ import { ask, choose } from '../ui/prompts';
 import { propose } from '../workflow/openPlan';
 import { DISTRIBUTIONS, sizesFor } from './choices';
 import { NETWORK_EXAMPLE, readNetwork, suggestNetwork } from './network';
-import { readNetworkFacts, type NetworkFacts } from '../../operations/preview/networkFacts';
 import { refusalOf, suggestName, writeSpec } from './specFile';
 import { specText, type Answers } from './specText';
 

@@ -2,10 +2,10 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Plan } from '../../engine/model/plan';
+import { isBootIsoOf } from '../../machines/bootIso';
 import { confirmationOf, isClusterName, type Confirmation } from '../../operations/confirmation';
 import type { Operation } from '../../operations/operation';
 import type { ClusterStatus } from '../../operations/status/status';
-import { isBootIsoOf } from '../../machines/bootIso';
 import type { Resources } from '../../proxmox/cluster';
 import { groupBy } from '../../support/collections';
 import { MINUTE } from '../../support/wait';

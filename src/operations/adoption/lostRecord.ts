@@ -1,15 +1,15 @@
 /** Rebuilds the record of a machine whose notes were overwritten, from the spec and the machine. */
 import { distributionCalled } from '../../distributions/registry';
 import { GuestLinks } from '../../engine/connections/guestLinks';
-import { addressesOf } from '../../machines/access/addresses';
-import { readerThroughProxmox, readFirst } from '../../machines/access/fileReaders';
-import { readGuest, type GuestDetails } from '../../machines/access/guest';
 import { assignTo } from '../../engine/model/assignment';
 import { featuresOf, wantedRecord } from '../../engine/model/desiredRecord';
 import type { ObservedMachine } from '../../engine/model/machines';
 import type { Reading } from '../../engine/observe/discovery';
 import { askKubernetes, withNodes } from '../../engine/observe/kubernetes';
 import { listNodes } from '../../kubernetes/nodes';
+import { addressesOf } from '../../machines/access/addresses';
+import { readerThroughProxmox, readFirst } from '../../machines/access/fileReaders';
+import { readGuest, type GuestDetails } from '../../machines/access/guest';
 import type { Session } from '../../machines/access/session';
 import type { MachineRecord } from '../../machines/record';
 import { rootDiskOf } from '../../machines/settings/disk';

@@ -1,11 +1,11 @@
 /** Checks what Slipway assumes against a Proxmox, and changes nothing there. */
 import { version as slipway } from '../../../package.json';
+import { findUnlisted } from '../../engine/observe/files';
+import type { Session } from '../../machines/access/session';
 import { getVersion, listResources } from '../../proxmox/cluster';
 import { getPermissions } from '../../proxmox/permissions';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import { findUnlisted } from '../../engine/observe/files';
-import type { Session } from '../../machines/access/session';
 import { checkConsoles } from './consoles';
 import { findingOf, type Finding, type DoctorContext } from './finding';
 import { checkReplies } from './replies';

@@ -1,9 +1,9 @@
+import type { UnlistedStorage } from '../../engine/observe/files';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources, Version } from '../../proxmox/cluster';
 import { isForbidden } from '../../proxmox/errors';
 import type { Permissions } from '../../proxmox/permissions';
 import { asSlipwayError, isCancellation, messageOf } from '../../support/errors';
-import type { UnlistedStorage } from '../../engine/observe/files';
 
 /** `warning`: a feature will not work. `failed`: Slipway cannot work, or assumes something wrong. */
 export type Verdict = 'ok' | 'warning' | 'failed' | 'skipped';

@@ -1,9 +1,5 @@
 /** Merges the kubeconfig of any guest that runs Kubernetes, or of a file. */
 import { descriptors } from '../../distributions/descriptors';
-import { addressesOf } from '../../machines/access/addresses';
-import { readFirst } from '../../machines/access/fileReaders';
-import { fileRoutes, ROUTE_TITLES } from '../../machines/access/fileRoutes';
-import { readRunningGuest, type GuestDetails } from '../../machines/access/guest';
 import { serverOf } from '../../engine/observe/clusterAccess';
 import {
   readGuestKubeconfig,
@@ -13,6 +9,10 @@ import {
 import { mergeKubeconfig } from '../../kubernetes/kubeconfig/merge';
 import { checkApi, reachApi, type Reached } from '../../kubernetes/kubeconfig/reach';
 import { resolveServer } from '../../kubernetes/kubeconfig/server';
+import { addressesOf } from '../../machines/access/addresses';
+import { readFirst } from '../../machines/access/fileReaders';
+import { fileRoutes, ROUTE_TITLES } from '../../machines/access/fileRoutes';
+import { readRunningGuest, type GuestDetails } from '../../machines/access/guest';
 import type { Session } from '../../machines/access/session';
 import type { Environment } from '../../machines/access/settings';
 import { addressOf, isLoopback } from '../../net/address';

@@ -1,20 +1,20 @@
 /** Follows a machine that has no files to read, by its own means or else its serial console. */
 import { descriptorOf } from '../../distributions/descriptors';
 import type { Distribution } from '../../distributions/distribution';
+import { GuestLinks } from '../../engine/connections/guestLinks';
+import { ROUTE_TITLES, type RouteName } from '../../machines/access/fileRoutes';
+import { readRunningGuest, type GuestDetails } from '../../machines/access/guest';
+import { SerialRoute } from '../../machines/access/serialRoute';
+import type { Session } from '../../machines/access/session';
+import { Transcript } from '../../machines/access/transcript';
+import { CAUSE_LINES, plainVerdict, type Verdict } from '../../machines/access/verdict';
 import type { MachineRecord } from '../../machines/record';
 import { quietActivity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { formatDuration } from '../../support/format';
 import { printable } from '../../support/lines';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
-import { GuestLinks } from '../../engine/connections/guestLinks';
-import type { Session } from '../../machines/access/session';
-import { ROUTE_TITLES, type RouteName } from '../../machines/access/fileRoutes';
-import { readRunningGuest, type GuestDetails } from '../../machines/access/guest';
-import { SerialRoute } from '../../machines/access/serialRoute';
 import type { TailOptions } from './tail';
-import { Transcript } from '../../machines/access/transcript';
-import { CAUSE_LINES, plainVerdict, type Verdict } from '../../machines/access/verdict';
 
 const POLL_MS = 2 * SECOND;
 const BOOT_MS = 15 * MINUTE;

@@ -1,3 +1,6 @@
+import { NoRouteError, type FileReader } from '../../machines/access/fileReaders';
+import type { FileRoute, RouteName } from '../../machines/access/fileRoutes';
+import type { GuestDetails } from '../../machines/access/guest';
 import {
   HostKeyMismatchError,
   SshAuthenticationError,
@@ -5,9 +8,6 @@ import {
 } from '../../net/errors';
 import { isForbidden } from '../../proxmox/errors';
 import { SECOND } from '../../support/wait';
-import { NoRouteError, type FileReader } from '../../machines/access/fileReaders';
-import type { FileRoute, RouteName } from '../../machines/access/fileRoutes';
-import type { GuestDetails } from '../../machines/access/guest';
 
 interface Candidate {
   route: FileRoute;

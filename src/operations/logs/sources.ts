@@ -1,10 +1,15 @@
 /** The two kinds of first boot: cloud-init's, and the script that prepares our containers. */
-import { FAILED_MARKER, PREPARE_LOG } from '../../machines/container/system';
-import { PREPARED_MARKER } from '../../machines/preparation';
 import type { FileReader } from '../../machines/access/fileReaders';
 import type { GuestDetails } from '../../machines/access/guest';
 import type { Transcript } from '../../machines/access/transcript';
-import { CAUSE_LINES, plainVerdict, verdictOfFiles, type Verdict } from '../../machines/access/verdict';
+import {
+  CAUSE_LINES,
+  plainVerdict,
+  verdictOfFiles,
+  type Verdict,
+} from '../../machines/access/verdict';
+import { FAILED_MARKER, PREPARE_LOG } from '../../machines/container/system';
+import { PREPARED_MARKER } from '../../machines/preparation';
 
 export interface LogSource {
   /** What runs, as the subject of a sentence. */

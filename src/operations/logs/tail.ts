@@ -1,19 +1,9 @@
 /** Follows a guest's first boot, by the best route that works at each moment. */
 import { distributionCalled } from '../../distributions/registry';
-import { ChangedCertificateError } from '../../net/tls';
-import type { GuestRef } from '../../proxmox/guests';
-import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
-import { formatDuration } from '../../support/format';
-import { printable } from '../../support/lines';
-import { MINUTE, SECOND, sleep } from '../../support/wait';
-import type { Session } from '../../machines/access/session';
 import { fileRoutes, ROUTE_TITLES, type RouteName } from '../../machines/access/fileRoutes';
 import { NoSuchGuestError, readRunningGuest, type GuestDetails } from '../../machines/access/guest';
-import { withKnownRecord } from '../guests';
-import { tailBootLog } from './bootLog';
-import { RouteFinder, type OpenRoute } from './routeFinder';
 import { SerialRoute } from '../../machines/access/serialRoute';
-import { sourceFor, type LogSource } from './sources';
+import type { Session } from '../../machines/access/session';
 import { Transcript } from '../../machines/access/transcript';
 import {
   CAUSE_LINES,
@@ -21,6 +11,16 @@ import {
   verdictOfLog,
   type Verdict,
 } from '../../machines/access/verdict';
+import { ChangedCertificateError } from '../../net/tls';
+import type { GuestRef } from '../../proxmox/guests';
+import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { formatDuration } from '../../support/format';
+import { printable } from '../../support/lines';
+import { MINUTE, SECOND, sleep } from '../../support/wait';
+import { withKnownRecord } from '../guests';
+import { tailBootLog } from './bootLog';
+import { RouteFinder, type OpenRoute } from './routeFinder';
+import { sourceFor, type LogSource } from './sources';
 
 export { describeVerdict, type Verdict } from '../../machines/access/verdict';
 
