@@ -14,7 +14,8 @@ function planOf(steps = [], changes = []) {
 }
 
 function step(id: string, after: string[], run = async (_context, activity) => activity.log(id)) {
-  return { id, title: `Step ${id}`, machine: id[0], after, run };
+  const keyOf = (target) => ({ kind: 'start', target });
+  return { key: keyOf(id), title: `Step ${id}`, machine: id[0], after: after.map(keyOf), run };
 }
 
 function start(run: ClusterRun): Promise<void> {
@@ -31,7 +32,7 @@ test('a run tells where each machine is, through to a failure', async () => {
   expect(run.fractionDone).toBe(0.5);
   expect(run.machines).toMatchObject([
     { name: 'a', state: 'done' },
-    { name: 'b', state: 'failed', stepsDone: 1, stepCount: 2, step: { id: 'b2' } },
+    { name: 'b', state: 'failed', stepsDone: 1, stepCount: 2, step: { id: 'start:b2' } },
     { name: 'c', state: 'waiting', stepsDone: 0 },
   ]);
 });
