@@ -132,7 +132,7 @@ describe.skipIf(process.platform !== 'linux')(
 
 describe('a full disk', () => {
   async function failureOf(run) {
-    const step = { id: 'a', title: 'a', machine: 'cp-1', after: [], run };
+    const step = { key: { kind: 'start', target: 'cp-1' }, title: 'a', machine: 'cp-1', run };
     const diagnosis = { explain: async () => new SlipwayError('The diagnosis of cp-1.') };
     return new GraphRun([step], undefined, {}, diagnosis).run().catch(describeError);
   }
