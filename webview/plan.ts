@@ -1,7 +1,7 @@
 import type { ChangeView } from '../src/extension/panel/protocol';
 import { WORDING } from '../src/extension/panel/wording';
 import { changeList } from './changes';
-import { tag, type Content, type Tag } from './dom';
+import { tag, type Content } from './dom';
 import { hostColumns, isCrowded } from './hosts';
 import type { Page } from './page';
 import { section } from './parts';

@@ -12,6 +12,7 @@ import type { ObservedMachine } from '../observe/survey';
 import { clienteleOf } from '../plan/clientele';
 import { inRole } from '../plan/members';
 import { candidatesOf, systemOf, type Candidate } from '../plan/roster';
+import { featuresOf } from '../plan/wantedRecord';
 import { assumedVersion, UNKNOWN_PATCH } from './glance';
 import { maskMachine, maskSpec } from './mask';
 
@@ -62,7 +63,7 @@ export function generatedFiles(
   const member = members.find(({ machine }) => machine.name === machineName);
   if (!member) throw new SlipwayError(`The spec has no machine named ${machineName}.`);
 
-  const cluster = { spec: maskSpec(spec), version: assumedVersion(spec, existing) };
+  const cluster = { spec: maskSpec(spec), version: assumedVersion(spec, existing), features: featuresOf(spec, distribution, existing) };
   const files = [
     ...systemOf(cluster, distribution, maskMachine(member.machine)).preview(),
     ...configuration({ cluster, distribution, members }, member),

@@ -61,6 +61,7 @@ describe("the CSI plugin's token", () => {
     const others = [...world.proxmox.state.guests.values()].filter(({ kind }) => kind === 'qemu');
     await world.apply(withMedia());
     const { vmid } = world.guest(WORKER);
+    world.proxmox.refreshResourceList();
     await asPlugin(world, async (client) => {
       const visible = await client.get('/cluster/resources', { type: 'vm' });
       expect(visible.map(({ name }) => name).sort()).toEqual(['homelab-cp-1', WORKER]);
