@@ -2,6 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
 const VM_TESTS = ['test/real/vm.test.ts', 'test/real/ignition.test.ts'];
+const KINE_TEST = 'test/real/kine.test.ts';
 const UPGRADE_TEST = 'test/real/upgrade.test.ts';
 
 // test/real/run.ts starts this inside the lab's sandbox.
@@ -17,7 +18,7 @@ export default defineConfig({
         test: {
           name: 'containers',
           include: ['test/real/**/*.test.ts'],
-          exclude: [...VM_TESTS, UPGRADE_TEST],
+          exclude: [...VM_TESTS, KINE_TEST, UPGRADE_TEST],
           testTimeout: 15 * MINUTE,
         },
       },
@@ -25,6 +26,7 @@ export default defineConfig({
         extends: true,
         test: { name: 'upgrade', include: [UPGRADE_TEST], testTimeout: 20 * MINUTE },
       },
+      { extends: true, test: { name: 'kine', include: [KINE_TEST], testTimeout: 15 * MINUTE } },
       { extends: true, test: { name: 'vm', include: VM_TESTS, testTimeout: 20 * MINUTE } },
     ],
   },

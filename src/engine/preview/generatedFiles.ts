@@ -63,7 +63,11 @@ export function generatedFiles(
   const member = members.find(({ machine }) => machine.name === machineName);
   if (!member) throw new SlipwayError(`The spec has no machine named ${machineName}.`);
 
-  const cluster = { spec: maskSpec(spec), version: assumedVersion(spec, existing), features: featuresOf(spec, distribution, existing) };
+  const cluster = {
+    spec: maskSpec(spec),
+    version: assumedVersion(spec, existing),
+    features: featuresOf(spec, distribution, existing),
+  };
   const files = [
     ...systemOf(cluster, distribution, maskMachine(member.machine)).preview(),
     ...configuration({ cluster, distribution, members }, member),

@@ -1,10 +1,12 @@
 import { realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { OPENSHIFT_INSTALL } from '../../../src/distributions/okd/tool';
 import { TALOSCTL } from '../../../src/distributions/talos/tool';
 import { toolboxOf } from '../../../src/engine/tools';
 import { describeError } from '../../../src/support/errors';
 import { maskUrls } from '../../../src/support/urls';
+import { HELM } from '../../../src/tools/helm';
 import { startMirror, writeFiles } from '../../support/addons';
 import { runCli } from '../../support/cli';
 import { exampleText, scratchFolder, smallCluster, startWorld } from '../../support/world';
@@ -18,17 +20,17 @@ describe('programs for this computer', () => {
     toolboxOf({ settings: { home: scratchFolder(), env: {}, mirror } }, smallCluster({ mirrors }));
 
   it.each([
-    ['helm', 'https://get.helm.sh/'],
-    ['talosctl', 'https://github.com/siderolabs/talos/'],
+    ['helm', HELM, 'https://get.helm.sh/'],
+    ['talosctl', TALOSCTL, 'https://github.com/siderolabs/talos/'],
     ...(process.platform === 'win32'
       ? []
-      : [['openshift-install', 'https://github.com/okd-project/']]),
+      : [['openshift-install', OPENSHIFT_INSTALL, 'https://github.com/okd-project/']]),
   ])(
     "take %s from its maker or SLIPWAY_MIRROR, and never from the spec's mirror",
-    (name, maker) => {
-      expect(toolboxWith().describeDownload({ name })).toContain(`from ${maker}`);
+    (_, need, maker) => {
+      expect(toolboxWith().describeDownload(need)).toContain(`from ${maker}`);
       const mine = toolboxWith('https://mine.example.com');
-      expect(mine.describeDownload({ name })).toContain('from https://mine.example.com/');
+      expect(mine.describeDownload(need)).toContain('from https://mine.example.com/');
     },
   );
 
