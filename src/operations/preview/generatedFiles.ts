@@ -3,6 +3,7 @@ import type { Distribution, PlannedCluster } from '../../distributions/distribut
 import { distributionCalled } from '../../distributions/registry';
 import { systemOf } from '../../engine/diff/desiredMachines';
 import { assignTo, matchMachines, type MachineMatch } from '../../engine/model/assignment';
+import { featuresOf } from '../../engine/model/desiredRecord';
 import { backendsOf } from '../../engine/model/backends';
 import { inRole, type ObservedMachine } from '../../engine/model/machines';
 import { MASKED, type PreviewFile } from '../../machines/system';
@@ -68,7 +69,11 @@ export function generatedFiles(
   const desired = desiredMachines.find(({ machine }) => machine.name === machineName);
   if (!desired) throw new SlipwayError(`The spec has no machine named ${machineName}.`);
 
-  const cluster = { spec: maskSpec(spec), version: assumedVersion(spec, existing) };
+  const cluster = {
+    spec: maskSpec(spec),
+    version: assumedVersion(spec, existing),
+    features: featuresOf(spec, distribution, existing),
+  };
   const files = [
     ...systemOf(cluster, distribution, maskMachine(desired.machine)).preview(),
     ...configuration({ cluster, distribution, desiredMachines }, desired),
