@@ -1,6 +1,7 @@
 /** The machines that a run takes out of service, and in which order. */
 import type { Disruption } from '../../machines/record';
 import { disruptionsOf } from './changes';
+import { isJoinedControlPlane } from './controlPlane';
 import { matchedIn, inRole, stageOf, type MatchedMachine, type ClusterScope } from './machines';
 
 export interface NodeUpdate {
@@ -18,13 +19,15 @@ export function nodeUpdatesIn({ desiredMachines }: ClusterScope): NodeUpdate[] {
   );
 }
 
-/** Control planes go first, and in each role a machine that an earlier run left half done. */
+/** Joined control planes go first, and in each group a machine that an earlier run left half done. */
 export function inRollingOrder(all: NodeUpdate[]): NodeUpdate[] {
-  const roles = ['control-plane', 'worker'];
-  const rank = ({ desired: { machine, existing } }: NodeUpdate): number => {
-    const place = roles.includes(machine.role) ? roles.indexOf(machine.role) : roles.length;
-    return place * 2 + Number(!existing.record.unfinished);
+  const groupOf = ({ desired }: NodeUpdate): number => {
+    if (isJoinedControlPlane(desired.existing)) return 0;
+    if (desired.machine.role === 'control-plane') return 1;
+    return desired.machine.role === 'worker' ? 2 : 3;
   };
+  const rank = (node: NodeUpdate): number =>
+    groupOf(node) * 2 + Number(!node.desired.existing.record.unfinished);
   return all.filter(({ disruptions }) => disruptions.length > 0).sort((a, b) => rank(a) - rank(b));
 }
 

@@ -4,7 +4,7 @@
  */
 import type { Addon } from '../../addons/addon';
 import type { Role } from '../../spec/model';
-import { lostControlPlanes } from '../model/controlPlane';
+import { isJoinedControlPlane, lostControlPlanes } from '../model/controlPlane';
 import {
   leavesEarly,
   inRole,
@@ -141,8 +141,9 @@ function together(...phases: Phase[]): Phase {
   };
 }
 
+/** One that has yet to join is updated afterwards, among the workers. */
 function isControlPlane({ desired }: NodeUpdate): boolean {
-  return desired.machine.role === 'control-plane';
+  return isJoinedControlPlane(desired.existing);
 }
 
 function updating(nodes: NodeUpdate[]): PhaseSteps {
