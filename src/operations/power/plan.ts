@@ -1,7 +1,7 @@
 /** Plans to stop and to start a whole cluster. Planning changes nothing. */
 import { checkUnlocked } from '../../engine/checks/existingMachines';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
-import { checkVisibility, describeUnverified } from '../../engine/checks/visibility';
+import { checkIdentities, describeUnverified } from '../../engine/checks/visibility';
 import { guestLabel, plannedMachine, type ObservedMachine } from '../../engine/model/machines';
 import { refusedPlan, type Plan, type Step } from '../../engine/model/plan';
 import { checkPrivileges, onGuest } from '../../engine/model/privileges';
@@ -39,7 +39,7 @@ function checkReach(
   passed: UnverifiedGuest['cause'][],
 ): Problem[] {
   const unverified = state.unverified.filter(({ cause }) => !passed.includes(cause));
-  const problems = checkVisibility({ ...state, unverified }, proxmox.pool);
+  const problems = checkIdentities({ ...state, unverified }, proxmox.pool);
   if (state.machines.length > 0 || hasErrors(problems)) return problems;
   return [...problems, error(['name'], `${name} has no machines that Slipway can reach.`)];
 }

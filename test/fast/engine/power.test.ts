@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { planStart, planStop } from '../../../src/operations/power/plan';
+import { writeRecord } from '../../../src/machines/record';
 import { quietActivity } from '../../../src/support/activity';
 import { runCli } from '../../support/cli';
 import { example, exampleText, messagesOf, smallCluster, startWorld } from '../../support/world';
@@ -95,4 +96,16 @@ it('backs up, stops and starts from the command line', async () => {
   expect(await statuses(world, spec)).toEqual(['homelab-cp-1 stopped']);
   expect((await runCli(['start', path, '--yes'], world.env)).stdout).toContain('is running.');
   expect((await world.status(spec)).state).toBe('ready');
+});
+
+it('names two guests that are the same machine, and stops neither', async () => {
+  const world = await startWorld();
+  const spec = smallCluster();
+  await world.apply(spec);
+  const record = world.record('homelab-general-1');
+  const description = writeRecord({ ...record, vmid: 300 });
+  world.proxmox.addGuest({ vmid: 300, name: record.name, config: { description } });
+  expect(messagesOf(await planOf(world, planStop, spec))).toEqual([
+    expect.stringContaining(`Guests ${record.vmid} and 300 are both homelab-general-1`),
+  ]);
 });

@@ -14,10 +14,10 @@ let lab, versionThroughBalancer;
 
 async function startBalancer(number, siblings, config = haproxy) {
   const machine = await lab.boot(number);
-  const clientele = { api, self: machine, siblings: siblings.map((address) => ({ address })) };
+  const backends = { api, self: machine, siblings: siblings.map((address) => ({ address })) };
   await machine.run('apt-get update; apt-get install -y haproxy keepalived');
   machine.guest.files.write('/etc/haproxy/haproxy.cfg', config);
-  machine.guest.files.write('/etc/keepalived/keepalived.conf', keepalivedConfig(clientele));
+  machine.guest.files.write('/etc/keepalived/keepalived.conf', keepalivedConfig(backends));
   await machine.run('systemctl reload-or-restart haproxy keepalived');
   return { ...machine, holds: async () => (await machine.run('ip a')).includes(`${floating}/32`) };
 }
