@@ -26,12 +26,20 @@ export function requirementsOf(desired: MatchedMachine, pool: string | undefined
   ];
 }
 
-export function checkGrownDisk({ machine, existing, record: wanted }: MatchedMachine): Problem[] {
+export function checkGrownDisk({
+  machine,
+  existing,
+  record: wanted,
+  changes,
+}: MatchedMachine): Problem[] {
   const { origins, path } = machine.entry;
   const { record, config } = existing;
   const [was, is] = [record.settings.diskGiB, wanted.settings.diskGiB];
   const actual = rootDiskOf(config)?.sizeGiB ?? was;
-  if (is < was || actual <= is) return [];
+  const staysAsItIs = changes.some(
+    ({ setting, impact }) => setting === 'disk' && impact === 'new-machines-only',
+  );
+  if (staysAsItIs || is < was || actual <= is) return [];
   const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that.`;
   return [warning(origins.diskGiB ?? path, message)];
 }

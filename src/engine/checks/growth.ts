@@ -49,8 +49,10 @@ function checkDiskCapacity(desired: MatchedMachine, { resources }: ClusterState)
 }
 
 export function checkCapacityToGrow(machines: MatchedMachine[], state: ClusterState): Problem[] {
-  const changed = machines.filter((desired) =>
-    mutableChanges(desired).some(({ params, disruptions }) => params ?? disruptions),
+  const changed = machines.filter(
+    (desired) =>
+      hasChange(desired, 'disk', 'labelsAndTaints') ||
+      mutableChanges(desired).some(({ params, disruptions }) => params ?? disruptions),
   );
   const byHost = groupBy(changed, (desired) => desired.existing.ref.host);
   return [

@@ -149,7 +149,14 @@ function diffFixedDisk(desired: ComparedMachine, lifecycle: Lifecycle): Immutabl
   const [from, to] = [settings.diskGiB, desired.record.settings.diskGiB];
   if (to <= from || mayGrowDisk(desired, lifecycle)) return [];
   const summary = `the system of ${name} sizes its disk only at first boot.`;
-  return [{ ...immutable('new-machines-only', origins.diskGiB ?? path, summary), from, to }];
+  return [
+    {
+      ...immutable('new-machines-only', origins.diskGiB ?? path, summary),
+      setting: 'disk',
+      from,
+      to,
+    },
+  ];
 }
 
 function staticAddress({ dhcp, address, prefix }: MachineRecord): string | undefined {

@@ -134,6 +134,9 @@ function orderUpdates({ scope, graph, updates, leader }: ApplyRun): void {
     if (desired !== leader?.desired && stageOf(desired) !== 'ready')
       graph.after([machineKey('update-node', desired)], [machineKey('ready', desired)]);
   }
+  // A control plane that joins in this run must not restart while another is still joining.
+  const joining = inRole(scope, 'control-plane').filter((one) => stageOf(one) === 'created');
+  graph.needs(machineKeys('update-node', joining), machineKeys('ready', joining));
   if (leader && gainsAddress(leader.desired))
     graph.needs([ENDPOINT], [machineKey('update-node', leader.desired)]);
 

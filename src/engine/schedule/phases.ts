@@ -57,6 +57,7 @@ const JOIN_FIRST: Phase[] = [
   ...PREPARE,
   joinControlPlanes,
   updateControlPlanes,
+  updateNewControlPlanes,
   together(updateWorkersAndServices, joinWorkers),
   awaitMachines,
   removeRemainingNodes,
@@ -66,7 +67,7 @@ const JOIN_FIRST: Phase[] = [
 const UPDATE_FIRST: Phase[] = [
   ...PREPARE,
   updateControlPlanes,
-  together(updateWorkersAndServices, joinControlPlanes, joinWorkers),
+  together(updateNewControlPlanes, updateWorkersAndServices, joinControlPlanes, joinWorkers),
   awaitMachines,
   removeRemainingNodes,
 ];
@@ -110,11 +111,17 @@ function joinControlPlanes({ scope }: ApplyRun): PhaseSteps {
 }
 
 function updateControlPlanes({ updates, leader }: ApplyRun): PhaseSteps {
-  return updating(updates.filter((node) => isControlPlane(node) && node !== leader));
+  return updating(updates.filter((node) => isJoined(node) && node !== leader));
+}
+
+function updateNewControlPlanes({ updates }: ApplyRun): PhaseSteps {
+  return updating(
+    updates.filter((node) => node.desired.machine.role === 'control-plane' && !isJoined(node)),
+  );
 }
 
 function updateWorkersAndServices({ updates }: ApplyRun): PhaseSteps {
-  return updating(updates.filter((node) => !isControlPlane(node)));
+  return updating(updates.filter(({ desired }) => desired.machine.role !== 'control-plane'));
 }
 
 function joinWorkers({ scope }: ApplyRun): PhaseSteps {
@@ -141,8 +148,7 @@ function together(...phases: Phase[]): Phase {
   };
 }
 
-/** One that has yet to join is updated afterwards, among the workers. */
-function isControlPlane({ desired }: NodeUpdate): boolean {
+function isJoined({ desired }: NodeUpdate): boolean {
   return isJoinedControlPlane(desired.existing);
 }
 
@@ -163,7 +169,7 @@ function entryKey(desired: DesiredMachine): StepKey {
 function phasesFor({ scope, updates }: ApplyRun): Phase[] {
   const isWhole = lostControlPlanes(scope).length === 0 && !scope.toRemove.some(leavesEarly);
   const changesSettings = updates.some(
-    (node) => isControlPlane(node) && node.disruptions.includes('settings'),
+    (node) => isJoined(node) && node.disruptions.includes('settings'),
   );
   return isWhole && changesSettings ? UPDATE_FIRST : JOIN_FIRST;
 }

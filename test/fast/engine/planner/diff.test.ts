@@ -79,6 +79,29 @@ it.each([
   expect(planFor(spec, observation(spec, built(k3s()))).problems).toMatchObject([problem]);
 });
 
+it.each([{ disk: 40 }, { labels: { tier: 'web' } }])(
+  'refuses %j for a VM with more CPUs than its host',
+  (edit) => {
+    const spec = k3s(edit);
+    const observed = observation(spec, built(k3s()));
+    for (const host of observed.resources.hosts) host.cpus = 1;
+    expect(planFor(spec, observed).problems).toMatchObject([
+      { severity: 'error', message: expect.stringContaining('has 1 CPUs') },
+    ]);
+  },
+);
+
+it('warns once of a disk that cannot grow, and that was grown in Proxmox', () => {
+  const machines = built(k3s());
+  const worker = machines.find(({ record }) => record.name === WORKER);
+  worker.record.ssh = undefined;
+  worker.config.scsi0 = 'local-lvm:disk-0,size=50G';
+  const spec = k3s({ disk: 40 });
+  expect(planFor(spec, observation(spec, machines)).problems).toMatchObject([
+    { code: 'new-machines-only' },
+  ]);
+});
+
 it.each(['vm', 'lxc'])('creates a %s with the settings that the diff expects', (type) => {
   const { record, config } = built(k3s({ type })).find((one) => one.record.name === WORKER);
   const params = Object.entries(createParams(record, {})).map(([key, value]) => [

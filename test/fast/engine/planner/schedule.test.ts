@@ -107,6 +107,17 @@ it('checks the configs before it records new addresses, when talosctl has yet to
   );
 });
 
+it('restarts a half-made control plane only once all the new ones are ready', () => {
+  const talos = (count, changes) =>
+    k3s(count, { distribution: 'talos', version: 'v1.13.9', ...changes });
+  const machines = built(talos(3));
+  machines.find(({ record }) => record.name === 'homelab-cp-3').record.stage = 'created';
+  const api = { address: '192.0.2.49', hostname: 'api.example.com' };
+  const steps = stepsFor(talos(5, { api, defaults: { disk: 200 } }), machines);
+  for (const name of ['homelab-cp-3', 'homelab-cp-4', 'homelab-cp-5'])
+    expectOrder(steps, 'update-node:homelab-cp-2', `ready:${name}`, 'update-node:homelab-cp-3');
+});
+
 it('stops workers first, and starts them once the API answers', () => {
   const machines = built(k3s(1));
   expectOrder(stopSteps(machines, []), 'stop:homelab-general-1', 'stop:homelab-cp-1');
@@ -131,7 +142,9 @@ it.each(DISTRIBUTIONS)('keeps %s safe through any mix of edits and troubles', (d
     const joined = observed.machines.filter(({ record }) => record.stage !== 'created');
     const inRole = (...roles) => joined.filter(({ record }) => roles.includes(record.role));
 
-    const controlPlanes = inRole('control-plane').map(({ record }) => record.name);
+    const controlPlanes = observed.machines
+      .filter(({ record }) => record.role === 'control-plane')
+      .map(({ record }) => record.name);
     const outages = steps.filter(
       ({ key, machine }) => TAKE_DOWN.includes(key.kind) && controlPlanes.includes(machine),
     );
@@ -144,6 +157,13 @@ it.each(DISTRIBUTIONS)('keeps %s safe through any mix of edits and troubles', (d
           `${a} and ${b}`,
         ).toBe(true);
         seen.pairs++;
+      }
+    }
+    const joins = steps.filter(({ key }) => key.kind === 'join' && key.target.includes('-cp-'));
+    for (const update of outages.filter(({ key }) => key.kind === 'update-node')) {
+      for (const join of joins) {
+        const [a, b] = [stepId(update.key), stepId(join.key)];
+        expect(ancestors.get(a).has(b) || ancestors.get(b).has(a), `${a} and ${b}`).toBe(true);
       }
     }
     for (const { ref } of inRole('control-plane', 'worker')) {
