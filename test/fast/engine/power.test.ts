@@ -28,13 +28,9 @@ it('stops workers first and the database last, and starts them the other way rou
   }
   const oneByOne = (...ids) => ids.flatMap((id) => [id, id]);
 
-<<<<<<< Updated upstream
   expect(await story(planStop)).toEqual(
     oneByOne('local-volumes', 'stop:general-1', 'stop:cp-1', 'stop:db-1'),
   );
-=======
-  expect(await story(planStop)).toEqual(oneByOne('local-volumes', 'stop:general-1', 'stop:cp-1', 'stop:db-1'));
->>>>>>> Stashed changes
   expect(world.writes().filter(({ path }) => path.endsWith('/status/stop'))).toEqual([]);
   expect((await planOf(world, planStop, spec)).changes).toEqual([]);
   expect(await story(planStart)).toEqual(
