@@ -5,6 +5,7 @@ import { Session } from '../../src/machines/access/session';
 import { settingsFrom, type Environment } from '../../src/machines/access/settings';
 import { readSpecFile } from '../../src/engine/connections/userFiles';
 import type { Plan } from '../../src/engine/model/plan';
+import type { StepKey } from '../../src/engine/model/stepKey';
 import { listResources } from '../../src/proxmox/cluster';
 import { listFiles, type StoredFile } from '../../src/engine/observe/files';
 import { quietActivity } from '../../src/support/activity';
@@ -28,7 +29,10 @@ export async function runSomeSteps(
   const specFolder = dirname(specFile);
   return withSession(env, async (session) => {
     const plan = await planCluster(session, spec, quietActivity(), specFolder);
-    const steps = plan.steps.filter(({ key }) => kinds.includes(key.kind));
+    const isRun = ({ kind }: StepKey): boolean => kinds.includes(kind);
+    const steps = plan.steps
+      .filter(({ key }) => isRun(key))
+      .map((step) => ({ ...step, needs: step.needs?.filter(isRun) }));
     await runPlan(session, { ...plan, steps }, { specFolder });
     return plan;
   });

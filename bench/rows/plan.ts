@@ -12,11 +12,12 @@ async function countRequests(machines: number, hosts: number): Promise<Line> {
   expect((await world.plan(spec)).changes).toEqual([]);
 
   const requests = world.proxmox.requests.length - before;
-  const most = machines + 10 + 3 * hosts;
+  // A machine's config, its config without pending changes, and its power state.
+  const most = 3 * machines + 10 + 3 * hosts;
   return {
     work: `Plan with nothing to change: ${machines} machines on ${hosts} hosts, among 200 other guests`,
     measured: `${requests} requests`,
-    target: `At most ${most}: 1 a machine, 3 a host, and 10`,
+    target: `At most ${most}: 3 a machine, 3 a host, and 10`,
     isMet: requests <= most,
   };
 }
