@@ -43,7 +43,7 @@ export function headline(view: PanelView): Headline {
   if (stage === 'done') return outcome(view);
   if (run) return progress(view, run);
   if (stage === 'refused') {
-    const detail = `Mend what is listed below, then plan again. ${UNTOUCHED}`;
+    const detail = `Fix what is listed below, then plan again. ${UNTOUCHED}`;
     return { tone: 'warning', title: `${cluster} cannot be provisioned yet`, detail };
   }
   return { title: operation.planTitle, detail: `${plan.summary} ${UNTOUCHED}` };

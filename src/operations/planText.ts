@@ -11,7 +11,7 @@ const SECTIONS: { action: Change['action']; heading: string; sign: string }[] = 
   { action: 'delete', heading: 'Delete', sign: '-' },
 ];
 
-/** The names of the machines that are deleted and made anew. */
+/** The names of the machines that are deleted and recreated. */
 export function replacedIn({ machines }: Plan): Set<string> {
   const namesOf = (wanted: Change['action']): string[] =>
     machines.filter(({ action }) => action === wanted).map(({ name }) => name);

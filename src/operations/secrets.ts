@@ -3,6 +3,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { keepSecrets, readClusterSecrets, type SecretsStore } from '../distributions/keptSecrets';
 import { distributionCalled } from '../distributions/registry';
 import { readSecret } from '../engine/connections/userFiles';
+import { recordWithSecrets } from '../engine/model/machines';
 import { discoverCluster } from '../engine/observe/clusterAccess';
 import type { Session } from '../machines/access/session';
 import type { ClusterIdentity } from '../spec/identity';
@@ -16,7 +17,7 @@ async function locate(
   { signal }: Activity,
 ): Promise<{ store: SecretsStore; id: string; path: string }> {
   const { machines } = await discoverCluster(session, cluster, signal);
-  const record = machines.find((machine) => machine.record.secretsId)?.record;
+  const record = recordWithSecrets(machines);
   const store = record && distributionCalled(record.cluster.distribution).secrets;
   if (!record?.secretsId || !store) {
     throw new SlipwayError(

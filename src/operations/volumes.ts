@@ -1,8 +1,8 @@
 /** Deleting a volume is an act of its own: neither apply nor destroy ever does it. */
 import { checkSameCluster } from '../engine/checks/sameCluster';
-import { GuestLinks } from '../engine/connections/guestLinks';
+import { withLinks } from '../engine/connections/guestLinks';
 import { ClusterLock } from '../engine/lock/lock';
-import { fetchAccess, discoverCluster } from '../engine/observe/clusterAccess';
+import { discoverCluster, fetchAccess } from '../engine/observe/clusterAccess';
 import type { Discovery } from '../engine/observe/discovery';
 import { describeUnlisted, type UnlistedStorage } from '../engine/observe/files';
 import { findDisks, type FoundDisk } from '../engine/observe/volumeDisks';
@@ -16,7 +16,7 @@ import { deleteVolume } from '../proxmox/storage';
 import { identityOf } from '../spec/identity';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
-import { isCancellation, SlipwayError } from '../support/errors';
+import { SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
 
 export type { FoundDisk };
@@ -38,7 +38,7 @@ function checkUnused(disk: FoundDisk, spec: ClusterSpec, discovery: Discovery): 
   if (unverified)
     refuse(
       `Guest ${unverified.guest.vmid} may use it, but ${unverified.reason}.`,
-      'Mend that first.',
+      'Fix that first.',
     );
   const user = discovery.readings.find(({ guest, config }) => {
     return (
@@ -60,8 +60,7 @@ async function removeFromCluster(
   name: string,
   activity: Activity,
 ): Promise<void> {
-  const links = new GuestLinks(session);
-  try {
+  await withLinks(session, async (links) => {
     const api = links.api(
       (await fetchAccess(links, spec.name, discovery.machines, activity)).access,
     );
@@ -73,9 +72,7 @@ async function removeFromCluster(
       );
     if (volume?.handle?.includes(`_pv-${name}_disk`))
       await api.delete(volumePath(name), activity.signal);
-  } finally {
-    await links.close();
-  }
+  });
 }
 
 /** Rejects if there is none and a storage could not be listed, since they may be there. */
@@ -144,9 +141,7 @@ export async function deleteClusterVolume(
   await confirm((await findUnused(session, volume, activity)).disk);
 
   const lock = new ClusterLock(session.client, spec.name, spec.proxmox.fileStorage);
-  try {
-    await lock.acquire(activity);
-    const signal = activity.signal ? AbortSignal.any([activity.signal, lock.lost]) : lock.lost;
+  return lock.hold(activity, async (signal) => {
     const locked = { ...activity, signal };
     // The question may have stood open for long.
     const { discovery, disk } = await findUnused(session, volume, locked);
@@ -154,9 +149,5 @@ export async function deleteClusterVolume(
       await removeFromCluster(session, spec, discovery, name, locked);
     await deleteVolume(session.client, disk.seenOn, disk.volid, taskOptions(locked));
     return disk;
-  } catch (error) {
-    throw lock.lost.aborted && isCancellation(error) ? lock.lost.reason : error;
-  } finally {
-    await lock.release();
-  }
+  });
 }

@@ -1,5 +1,6 @@
 /** The web console that some distributions bring, and its administrator's password. */
 import { distributionCalled } from '../distributions/registry';
+import { recordWithSecrets } from '../engine/model/machines';
 import { discoverCluster } from '../engine/observe/clusterAccess';
 import type { Session } from '../machines/access/session';
 import type { ClusterIdentity } from '../spec/identity';
@@ -18,7 +19,7 @@ export async function adminPassword(
   activity: Activity,
 ): Promise<string> {
   const { machines } = await discoverCluster(session, cluster, activity.signal);
-  const record = machines.find((machine) => machine.record.secretsId)?.record;
+  const record = recordWithSecrets(machines);
   const webConsole = record && distributionCalled(record.cluster.distribution).webConsole;
   if (!record || !webConsole) {
     throw new SlipwayError(`${cluster.name} has no web console, and so no password for one.`, {

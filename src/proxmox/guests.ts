@@ -66,7 +66,7 @@ export async function changePower(
   }
   if (action === 'reboot') {
     await sendPower(client, guest, action, options);
-    // Otherwise a start of our own either mends that, or fails with the cause.
+    // Otherwise a start of our own either repairs that, or fails with the cause.
     if (await awaitRestart(client, guest, options)) return;
   }
   await awaitCleanup(client, guest, options);

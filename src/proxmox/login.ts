@@ -90,7 +90,7 @@ class PasswordLogin implements Login {
     return this.adopt(ticket);
   }
 
-  /** Never logs in anew, which could ask for a code out of the blue. The next call reports a fault. */
+  /** Never logs in again, which could ask for a code out of the blue. The next call reports a fault. */
   private async renewWhileIdle(): Promise<void> {
     const ticket = await this.renew().catch(() => undefined);
     if (ticket) this.adopt(ticket);

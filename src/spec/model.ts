@@ -27,11 +27,11 @@ export interface Problem {
   /** The message without the words that name its code. */
   detail?: string;
   path: SpecPath;
-  /** Text that mends the problem when it replaces the key or value that is marked. */
+  /** Text that fixes the problem when it replaces the key or value that is marked. */
   suggestion?: string;
   /** Values that would do at `path`, written or not. The likeliest comes first. */
   choices?: string[];
-  /** Allowing this in Proxmox mends the problem. */
+  /** Allowing this in Proxmox fixes the problem. */
   missingContent?: MissingContent;
   /** Marks the key, where otherwise a value on one line would be marked. */
   onKey?: boolean;

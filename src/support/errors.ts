@@ -119,3 +119,8 @@ export function describeErrorWith(error: unknown, wording: ActionWording): strin
   const evidence = error.evidence?.trimEnd().replace(/^/gm, '  | ');
   return [error.message, evidence, wordHint(error.hintParts, wording)].filter(Boolean).join('\n');
 }
+
+/** For where an error becomes part of a problem's message. */
+export function describeInLine(error: unknown): string {
+  return describeError(error).replaceAll('\n', ' ');
+}

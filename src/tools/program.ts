@@ -98,6 +98,6 @@ export async function runProgram(
     typeof ending === 'number' ? `failed with status ${ending}` : `was ended by ${ending}`;
   throw new ToolError(`\`${label}\` ${how} on this computer.`, {
     evidence,
-    hint: 'Mend what it reports, then try again.',
+    hint: 'Fix what it reports, then try again.',
   });
 }

@@ -125,7 +125,7 @@ test('another host stands in, but a changed certificate is sent nothing', async 
   await code.tree.row('pve1, online').waitFor();
 });
 
-test('missing privileges are named, and Log In mends them', async ({ code, proxmox }) => {
+test('missing privileges are named, and Log In repairs them', async ({ code, proxmox }) => {
   await addConnection(code, proxmox, 'rack', proxmox.tokenWith());
   await code.tree.row('Missing privileges: Sys.Audit, VM.Audit, Datastore.Audit').waitFor();
   await code.screenshot('no privileges');

@@ -10,7 +10,7 @@ import { borrowKubeconfig, connectRack, startRack } from './harness/rack';
 import { SpecEditor } from './harness/specEditor';
 import { smallSpec } from './harness/steps';
 
-test('a cluster is changed, mended, backed up, stopped and started', async ({ code }) => {
+test('a cluster is changed, repaired, backed up, stopped and started', async ({ code }) => {
   const rack = await startRack();
   const home = (rack.env.SLIPWAY_HOME = join(code.server.home, '.slipway'));
   const text = smallSpec('lab');
@@ -42,7 +42,7 @@ test('a cluster is changed, mended, backed up, stopped and started', async ({ co
   const formerKey = hostKey();
   const stderr = 'write: No space left on device';
   const fault = { machine: 'lab-general-1', command: /systemctl .*start.*k3s/, stderr };
-  const mend = rack.backend.failCommand({ ...fault, times: 'always' });
+  const repair = rack.backend.failCommand({ ...fault, times: 'always' });
   await panel.confirm('lab');
   await panel.waitFor('Replacing lab-general-1 failed');
   const failure = panel.section('What went wrong');
@@ -52,7 +52,7 @@ test('a cluster is changed, mended, backed up, stopped and started', async ({ co
     .click();
   expect(await failure.innerText()).toMatch(/No space.*Likely cause: the disk.*Cloud-init v/s);
   await code.screenshot('diagnosis');
-  mend();
+  repair();
   await panel.press('Resume');
   await panel.waitFor('lab is ready');
   expect(hostKey()).not.toBe(formerKey);

@@ -108,7 +108,7 @@ test('completion knows the schema and Proxmox, and a pool explains itself', asyn
   }
 });
 
-test('live problems land on their lines once, and quick fixes mend them', async ({
+test('live problems land on their lines once, and quick fixes repair them', async ({
   code,
   proxmox,
 }) => {

@@ -147,7 +147,7 @@ test.runIf(process.env.SLIPWAY_SWEEP === 'all')('it restores onto new machines',
   await lab.slipway('apply', '--yes');
   await installBridgeCni(lab);
   expect(await awaitNodes(lab, 'Ready', (node) => node.ready)).toHaveLength(2);
-  expect(await sendBetweenPods(lab, worker.name, controlPlane.name, 'anew')).toBe('anew');
+  expect(await sendBetweenPods(lab, worker.name, controlPlane.name, 'restored')).toBe('restored');
 });
 
 test('destroy removes the guests and the context', async () => {

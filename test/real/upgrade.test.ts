@@ -35,7 +35,9 @@ test("what kubeadm's checks refuse leaves the version free to go back", async ()
   // The lab's CoreDNS is older than the `disable` lines in kubeadm's Corefile.
   await expect(apply('v1.34.3')).rejects.toThrow('CoreDNSUnsupportedPlugins');
   await lab.useExample('kubeadm-minimal', specOf('v1.33.4'));
-  expect(await changesLeft()).toMatchObject([{ summary: expect.stringContaining('v1.33.4 anew') }]);
+  expect(await changesLeft()).toMatchObject([
+    { summary: expect.stringContaining('reinstall v1.33.4') },
+  ]);
 
   const corefile = await get('--namespace=kube-system configmap coredns', '{.data.Corefile}');
   const data = { Corefile: corefile.replace(/^ *disable .*\n/gm, '') };

@@ -32,7 +32,7 @@ async function joinToken(shell: Shell): Promise<string | undefined> {
   } catch {
     // The parser's message could quote the token.
     throw new SlipwayError(`${CONFIG} on ${shell.machine} is not a k3s config.`, {
-      hint: 'Mend that file or replace the machine, then apply again.',
+      hint: 'Repair that file or replace the machine, then apply again.',
     });
   }
 }

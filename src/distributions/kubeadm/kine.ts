@@ -23,7 +23,7 @@ function hasSocket({ features }: PlannedCluster): boolean {
   return features?.includes(KINE_SOCKET) ?? false;
 }
 
-// The API server has the folder mounted, and would not see one that was made anew.
+// The API server has the folder mounted, and would not see one that was recreated.
 const socketFolder = `RuntimeDirectory=kine
 RuntimeDirectoryMode=0700
 RuntimeDirectoryPreserve=yes

@@ -88,7 +88,7 @@ async function withdraw(
     `The cluster refuses to upgrade to ${version}, so the request was withdrawn.`,
     {
       evidence: reason,
-      hint: 'Mend what it names and apply again, or put the version back.',
+      hint: 'Fix what it names and apply again, or put the version back.',
     },
   );
 }

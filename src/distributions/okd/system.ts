@@ -124,7 +124,7 @@ function awaitIgnition({ shell, record }: GuestHandle, activity: Activity): Prom
     timeoutMs: 40 * MINUTE,
     hint: [
       { action: 'console', machine: record.name },
-      ' shows what Ignition waits for: most often DHCP, the name api-int, or port 22623 of the balancer. Mend that, then apply again.',
+      ' shows what Ignition waits for: most often DHCP, the name api-int, or port 22623 of the balancer. Fix that, then apply again.',
     ] satisfies Hint,
     signal: activity.signal,
     onWait: activity.status,

@@ -43,7 +43,7 @@ async function open({ env }: Workstation): Promise<Talosconfig> {
   }
   if (document.errors.length === 0) return { path, bytes, document };
   throw new SlipwayError(`${path} is not valid YAML, so it was left alone.`, {
-    hint: 'Mend it, or set TALOSCONFIG to another file.',
+    hint: 'Repair it, or set TALOSCONFIG to another file.',
   });
 }
 

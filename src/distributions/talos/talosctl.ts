@@ -73,7 +73,7 @@ export function generateArguments(
   ];
 }
 
-/** The administrator's talosconfig, made anew from the secrets. It has no endpoints. */
+/** The administrator's talosconfig, recreated from the secrets. It has no endpoints. */
 export async function adminTalosconfig(
   workstation: Workstation,
   record: MachineRecord,

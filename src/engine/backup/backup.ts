@@ -10,7 +10,7 @@ import type { ClusterIdentity } from '../../spec/identity';
 import type { Activity } from '../../support/activity';
 import { codeOf, describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { asFullDisk } from '../../support/fullDisk';
-import { GuestLinks } from '../connections/guestLinks';
+import { GuestLinks, withLinks } from '../connections/guestLinks';
 import type { ObservedMachine } from '../model/machines';
 import { discoverCluster } from '../observe/clusterAccess';
 import { defaultBackupFile, writeArchive } from './archive';
@@ -89,7 +89,7 @@ async function saveFromAny(
   }
   throw new SlipwayError('No control plane gave a backup, so none was written.', {
     evidence: failures.join('\n'),
-    hint: 'Mend one of them, then try again.',
+    hint: 'Repair one of them, then try again.',
   });
 }
 
@@ -125,10 +125,9 @@ export async function backUpCluster(
   const method = backupMethodOf(checkSources(name, machines).distribution);
   const takenAt = new Date();
   const file = resolve(options.file ?? defaultBackupFile(session.settings.home, name, takenAt));
-  const links = new GuestLinks(session);
-  const saved = await writeArchive(file, (folder) =>
-    fill(machines, takenAt, { links, method, folder, activity }),
-  ).finally(() => links.close());
+  const saved = await withLinks(session, (links) =>
+    writeArchive(file, (folder) => fill(machines, takenAt, { links, method, folder, activity })),
+  );
   if (saved.holds === 'keys') {
     activity.warn(
       `The backup holds only the keys of ${name}. Its data is in your own datastore: back that up with its own tools.`,

@@ -59,7 +59,7 @@ function checkMemory(group: Group, guests: Guest[]): Problem[] {
   ];
 }
 
-function checkCpus({ host, machine }: Placement): Problem[] {
+export function checkCpus({ host, machine }: Pick<Placement, 'host' | 'machine'>): Problem[] {
   const { settings, origins, path } = machine.entry;
   if (settings.type === 'lxc' || !host.cpus || settings.cpu <= host.cpus) return [];
   const message = `${host.name} has ${host.cpus} CPUs, and does not start a VM with ${settings.cpu}. Lower \`cpu\`.`;

@@ -68,7 +68,7 @@ export function checkJobsKept(
   return [warning(['name'], message)];
 }
 
-/** What holds a cluster's state is never made anew under nodes that still belong to the old one. */
+/** What holds a cluster's state is never recreated under nodes that still belong to the old one. */
 export function checkStateSurvives(
   name: string,
   machines: ObservedMachine[],

@@ -9,16 +9,12 @@ import { freeBytes } from '../diff/placement/storageChoice';
 import { hasChange, mutableChanges } from '../model/changes';
 import type { MatchedMachine } from '../model/machines';
 import type { ClusterState } from '../observe/clusterState';
-import { error, problemsWith } from '../problems';
+import { problemsWith } from '../problems';
+import { checkCpus } from './capacity';
 
 /** A machine that was shut down for more than its host has would not start again. */
 function checkHostCapacity(host: Host, group: MatchedMachine[]): Problem[] {
-  const problems = group.flatMap(({ machine, system }) => {
-    const { settings, origins, path } = machine.entry;
-    if (system.type === 'lxc' || !host.cpus || settings.cpu <= host.cpus) return [];
-    const message = `${host.name} has ${host.cpus} CPUs, and does not start a VM with ${settings.cpu}. Lower \`cpu\`.`;
-    return error(origins.cpu ?? path, message);
-  });
+  const problems = group.flatMap(({ machine }) => checkCpus({ host, machine }));
   const more = sumOf(group, (desired) =>
     Math.max(0, desired.record.settings.memoryMiB - memoryMiBOf(desired.existing.config)),
   );

@@ -8,8 +8,8 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
-import { GuestLinks } from '../connections/guestLinks';
-import { hasChange, disruptionsOf } from '../model/changes';
+import { withLinks } from '../connections/guestLinks';
+import { disruptionsOf, hasChange } from '../model/changes';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import { isInUse } from '../model/nodes';
 import { error } from '../problems';
@@ -42,10 +42,9 @@ export async function checkLogins(
   machines: MachineRecord[],
   activity: Activity,
 ): Promise<Problem[]> {
-  const links = new GuestLinks(session);
   const tryLogin = async (record: MachineRecord): Promise<Problem[]> => {
     try {
-      await links.shell(record, activity).run(['true']);
+      await withLinks(session, (links) => links.shell(record, activity).run(['true']));
       return [];
     } catch (fault) {
       throwIfCancelled(activity.signal);
@@ -58,9 +57,5 @@ export async function checkLogins(
       return [error(['ssh'], message)];
     }
   };
-  try {
-    return (await Promise.all(machines.map(tryLogin))).flat();
-  } finally {
-    await links.close();
-  }
+  return (await Promise.all(machines.map(tryLogin))).flat();
 }

@@ -3,20 +3,21 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Problem, SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import { hasChange } from '../model/changes';
-import { lostControlPlanes, isJoinedControlPlane, isQuorum } from '../model/controlPlane';
+import { isJoinedControlPlane, isQuorum, lostControlPlanes } from '../model/controlPlane';
 import {
-  joinsAtBoot,
+  hasStarted,
   inRole,
-  stageOf,
+  joinsAtBoot,
   matchedIn,
-  type ObservedMachine,
+  stageOf,
   type ClusterScope,
+  type ObservedMachine,
 } from '../model/machines';
 import { leaderAmong, nodeUpdatesIn, type NodeUpdate } from '../model/nodeUpdates';
 import { checkPrivileges, onGuest } from '../model/privileges';
 import type { ClusterState } from '../observe/clusterState';
 import { error, impossible } from '../problems';
-import { checkJobsKept, checkUnprotected, checkUnlocked } from './existingMachines';
+import { checkJobsKept, checkUnlocked, checkUnprotected } from './existingMachines';
 import { checkCapacityToGrow } from './growth';
 import { checkVersions } from './upgrade';
 
@@ -49,12 +50,11 @@ function checkRemoval(scope: ClusterScope, removed: ObservedMachine): Problem[] 
 function checkRefusals(scope: ClusterScope): Problem[] {
   const { controlPlanes, sshKeys } = scope.distribution.lifecycle?.unsupportedChanges ?? {};
   const problems: Problem[] = [];
-  const isInitialized = scope.joinTarget && stageOf(scope.joinTarget) !== 'created';
   const leaving = scope.toRemove.map(({ record }) => record.name);
   const added = inRole(scope, 'control-plane')
     .filter(({ existing, machine }) => !existing && !leaving.includes(machine.name))
     .map(({ machine }) => machine.name);
-  if (controlPlanes && isInitialized && added.length > 0) {
+  if (controlPlanes && hasStarted(scope) && added.length > 0) {
     const message = `${listInWords(added)} cannot join the cluster. ${controlPlanes} Put \`controlPlane\` back, or restore and adopt a machine that was lost.`;
     problems.push(impossible(['controlPlane'], message));
   }
@@ -74,7 +74,7 @@ function checkWholeFirst(scope: ClusterScope, updates: NodeUpdate[]): Problem[] 
   const missing = [...lostControlPlanes(scope), ...replaced.map(({ record }) => record.name)];
   const leader = leaderAmong(scope, updates);
   if (missing.length === 0 || !leader || leader.desired.existing.record.unfinished) return [];
-  const message = `The control plane must be whole before its version or settings change, and it lacks ${listInWords(missing)}. Put that edit back, apply, and then make it again.`;
+  const message = `The control plane lacks ${listInWords(missing)}, so its version and settings cannot change yet. Revert that edit, apply to restore the control plane, then make the edit again.`;
   return [error(['controlPlane'], message)];
 }
 

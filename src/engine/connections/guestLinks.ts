@@ -2,20 +2,20 @@ import type { Distribution } from '../../distributions/distribution';
 import { apiUrl } from '../../distributions/endpoint';
 import { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
+import { readSshKey } from '../../machines/access/home';
+import { connectHost, hostUser } from '../../machines/access/hostSsh';
+import type { Session } from '../../machines/access/session';
 import { addressOf, type MachineRecord } from '../../machines/record';
 import { Shell } from '../../machines/shell';
 import { SshTransport } from '../../machines/sshTransport';
-import type { Workstation, GuestHandle } from '../../machines/system';
+import type { GuestHandle, Workstation } from '../../machines/system';
 import { connectSsh, SshAuthenticationError, type SshSession } from '../../net/ssh';
 import type { SshOptions } from '../../net/sshLink';
 import { resolveSshServer } from '../../net/sshServer';
 import { withUserKeys } from '../../net/userKeys';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import { connectHost, hostUser } from '../../machines/access/hostSsh';
-import { readSshKey } from '../../machines/access/home';
-import type { Session } from '../../machines/access/session';
-import { toolboxOf } from './tools';
+import { workstationOf } from './tools';
 
 /** The open connections to a cluster's machines, their hosts and its API. */
 export class GuestLinks {
@@ -25,8 +25,7 @@ export class GuestLinks {
   readonly workstation: Workstation;
 
   constructor(private readonly session: Session) {
-    const { home, env } = session.settings;
-    this.workstation = { toolbox: toolboxOf(session), dialer: session.guestDialer, home, env };
+    this.workstation = workstationOf(session);
   }
 
   /** A shell on one of our machines, checked against the host key in its record. */
@@ -114,4 +113,12 @@ export class GuestLinks {
     this.transports.set(key, transport);
     return transport;
   }
+}
+
+export function withLinks<T>(
+  session: Session,
+  work: (links: GuestLinks) => Promise<T>,
+): Promise<T> {
+  const links = new GuestLinks(session);
+  return work(links).finally(() => links.close());
 }

@@ -1,10 +1,16 @@
+import type { Session } from '../../machines/access/session';
+import type { Workstation } from '../../machines/system';
 import type { ClusterSpec } from '../../spec/model';
 import { Toolbox } from '../../tools/toolbox';
-import type { Session } from '../../machines/access/session';
 
 export function toolboxOf(
   { settings: { home, env, mirror } }: Session,
   spec?: ClusterSpec,
 ): Toolbox {
   return new Toolbox({ home, env, mirror, chartMirror: spec?.mirrors.downloads });
+}
+
+export function workstationOf(session: Session): Workstation {
+  const { home, env } = session.settings;
+  return { toolbox: toolboxOf(session), dialer: session.guestDialer, home, env };
 }

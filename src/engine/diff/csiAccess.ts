@@ -10,7 +10,7 @@ import {
 import { CSI_ADDON, csiPlugin } from '../../addons/csi/plugin';
 import { storageClasses } from '../../addons/csi/storage';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { describeError } from '../../support/errors';
+import { describeInLine } from '../../support/errors';
 import { stageOf, type DesiredMachine } from '../model/machines';
 import { pendingAddons } from '../observe/addons';
 import type { Observation } from '../observe/observe';
@@ -51,7 +51,7 @@ function planAccount(spec: ClusterSpec, wanted: Grants, observed: Observation): 
   }
   const { csi } = observed.addons;
   const refusal = csi && foreignAccount(spec.name, csi.account);
-  if (refusal) return { problems: [error(PATH, describeError(refusal).replaceAll('\n', ' '))] };
+  if (refusal) return { problems: [error(PATH, describeInLine(refusal))] };
   return { access: { ...wanted, createsAccount: true }, problems: [] };
 }
 

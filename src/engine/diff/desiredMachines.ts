@@ -64,15 +64,8 @@ export function placeAndDescribe(
   const desiredMachines = drafts.flatMap(({ machine, system, existing }): DesiredMachine[] => {
     if (existing) {
       const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
-      return [
-        {
-          machine,
-          system,
-          existing,
-          record: wantedRecord(cluster, distribution, machine, place),
-          changes: [],
-        },
-      ];
+      const record = wantedRecord(cluster, distribution, machine, place);
+      return [{ machine, system, existing, record, changes: [] }];
     }
     const placement = placed?.placements.find((candidate) => candidate.machine === machine);
     if (!placement) return [];

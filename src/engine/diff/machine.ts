@@ -88,7 +88,7 @@ function diffVersion(desired: ComparedMachine, { upgrades, settings }: Lifecycle
   const isDue = isManagedNode(desired) && upgrades?.node && needsUpgrade(desired);
   if (!isDue && !unfinished?.includes('upgrade')) return [];
   const [from, to] = [cluster.version, desired.record.cluster.version];
-  const summary = from === to ? `install ${from} anew` : `upgrade from ${from} to ${to}`;
+  const summary = from === to ? `reinstall ${from}` : `upgrade from ${from} to ${to}`;
   const change = disruptive(live('version', summary, from, to), ['upgrade']);
   // A release that is a system image is started by a reboot, which its installer does itself.
   return [settings?.image ? { ...change, impact: 'reboot' } : change];

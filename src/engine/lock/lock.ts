@@ -8,11 +8,11 @@ import { listResources, type Resources, type Storage } from '../../proxmox/clust
 import { getPermissions } from '../../proxmox/permissions';
 import type { Block } from '../../spec/addresses';
 import type { Activity } from '../../support/activity';
-import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { isCancellation, messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { formatDuration } from '../../support/format';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
 import { describeUnlisted, isUnlisted, placeOf, type UnlistedStorage } from '../observe/files';
-import { isOnThisComputer, newHolder, markEnded, type Holder } from './holder';
+import { isOnThisComputer, markEnded, newHolder, type Holder } from './holder';
 import {
   deleteLock,
   describeHolder,
@@ -59,6 +59,22 @@ export class ClusterLock {
     private readonly preferredStorage: string | undefined,
     private readonly ranges: Block[] = [],
   ) {}
+
+  /** Runs `work` under the lock. Its signal also aborts if the lock is lost. */
+  async hold<T>(
+    activity: Pick<Activity, 'signal' | 'warn'>,
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const { lost } = this;
+    try {
+      await this.acquire(activity);
+      return await work(activity.signal ? AbortSignal.any([activity.signal, lost]) : lost);
+    } catch (error) {
+      throw lost.aborted && isCancellation(error) ? lost.reason : error;
+    } finally {
+      await this.release();
+    }
+  }
 
   /** Call `release` whether or not this succeeds. */
   async acquire({ signal, warn }: Pick<Activity, 'signal' | 'warn'>): Promise<void> {

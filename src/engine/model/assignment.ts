@@ -2,12 +2,11 @@
 import type { Replacement } from '../../machines/record';
 import { assignMachines, type AssignedMachine } from '../../spec/assign';
 import type { ClusterSpec, Machine } from '../../spec/model';
+import { isJoinedControlPlane } from './controlPlane';
 import type { ObservedMachine } from './machines';
 
 export function isInitialized(machines: ObservedMachine[]): boolean {
-  return machines.some(
-    ({ record }) => record.role === 'control-plane' && record.stage !== 'created',
-  );
+  return machines.some(isJoinedControlPlane);
 }
 
 /** A bootstrap machine belongs to a cluster only until its control planes run by themselves. */
@@ -72,4 +71,9 @@ export function matchMachines(
     const vmid = machine.entry.vmid ?? predecessor.vmid;
     return { machine: { ...machine, entry: { ...machine.entry, vmid } } };
   });
+}
+
+/** Undefined when it waits on DHCP. */
+export function plannedApiAddress({ api }: ClusterSpec, machines: Machine[]): string | undefined {
+  return api.address ?? machines.find(({ role }) => role === 'control-plane')?.address;
 }

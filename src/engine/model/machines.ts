@@ -10,7 +10,7 @@ import type { PlannedMachine } from './plan';
 
 export interface ObservedMachine extends OwnedState {
   running: boolean;
-  /** It is to be deleted, and made anew if the spec has it. */
+  /** It is to be deleted, and recreated if the spec has it. */
   isReplaced: boolean;
   /** Null when Kubernetes has no Node for it. Undefined when Kubernetes was not asked. */
   node?: KubernetesNode | null;
@@ -119,4 +119,19 @@ export function matchedIn({
   desiredMachines,
 }: Pick<ClusterScope, 'desiredMachines'>): MatchedMachine[] {
   return desiredMachines.flatMap((desired) => (desired.existing ? desired : []));
+}
+
+/** The record of a machine that was given secrets which the user's computer keeps. */
+export function recordWithSecrets(machines: ObservedMachine[]): MachineRecord | undefined {
+  return machines.find(({ record }) => record.secretsId)?.record;
+}
+
+/** Without a CNI no node is Ready, and installing one is left to the user. */
+export function awaitedNodeState({ cni }: { cni?: string }): 'registered' | 'Ready' {
+  return cni === 'none' ? 'registered' : 'Ready';
+}
+
+/** Whether a control plane has started the cluster. */
+export function hasStarted({ joinTarget }: ClusterScope): boolean {
+  return joinTarget !== undefined && stageOf(joinTarget) !== 'created';
 }

@@ -10,13 +10,9 @@ export interface NodeUpdate {
   disruptions: Disruption[];
 }
 
-export function nodeUpdatesIn({ desiredMachines }: ClusterScope): NodeUpdate[] {
-  return inRollingOrder(
-    matchedIn({ desiredMachines }).map((desired) => ({
-      desired,
-      disruptions: disruptionsOf(desired),
-    })),
-  );
+export function nodeUpdatesIn(scope: ClusterScope): NodeUpdate[] {
+  const all = matchedIn(scope).map((desired) => ({ desired, disruptions: disruptionsOf(desired) }));
+  return inRollingOrder(all);
 }
 
 /** Joined control planes go first, and in each group a machine that an earlier run left half done. */

@@ -39,6 +39,8 @@ export interface Work {
   steps: Step[];
 }
 
+export const NO_WORK: Work = { changes: [], steps: [] };
+
 export interface PlannedMachine {
   name: string;
   pool: string;

@@ -1,15 +1,24 @@
-import type { JoinCredentials, ClusterNode, Cluster } from '../../distributions/distribution';
+import type { Cluster, ClusterNode, JoinCredentials } from '../../distributions/distribution';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import type { Session } from '../../machines/access/session';
-import type { OwnedGuest, OwnedState, GuestEdit } from '../../machines/owned';
-import type { Logins, BootInputs } from '../../machines/system';
+import type { GuestEdit, OwnedGuest, OwnedState } from '../../machines/owned';
+import type { BootInputs, Logins } from '../../machines/system';
+import type { Datastore } from '../../services/datastore';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
 import type { GuestLinks } from '../connections/guestLinks';
 import type { ClusterScope, DesiredMachine } from './machines';
 import type { StepKey } from './stepKey';
+
+/** All that is read only when applying. */
+export interface Secrets {
+  logins: Logins;
+  datastore?: Datastore;
+  joinCredentials?: JoinCredentials;
+  csiToken?: string;
+}
 
 /** What the steps of one run share. A result of an earlier step is asked for, and never written to. */
 export interface StepContext {
@@ -33,11 +42,8 @@ export interface StepContext {
   rememberRemoved(node: string): void;
   hasRemoved(node: string): boolean;
 
-  logins(spec: ClusterSpec, activity: Activity): Promise<Logins>;
+  secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets>;
   bootInputs(spec: ClusterSpec, activity: Activity): Promise<BootInputs>;
-  csiToken(spec: ClusterSpec, activity: Activity): Promise<string | undefined>;
-  joinCredentials(spec: ClusterSpec, activity: Activity): Promise<JoinCredentials | undefined>;
-
   address(desired: DesiredMachine): string;
   apiAddress(scope: ClusterScope): string;
   node(desired: DesiredMachine, activity: Activity): ClusterNode;

@@ -5,7 +5,7 @@ import type { Distribution, PlannedCluster } from '../../distributions/distribut
 import type { Session } from '../../machines/access/session';
 import type { Problem } from '../../spec/model';
 import { error } from '../../spec/problems';
-import { describeError } from '../../support/errors';
+import { describeInLine } from '../../support/errors';
 import type { Toolbox, ToolNeed } from '../../tools/toolbox';
 import { toolboxOf } from '../connections/tools';
 import type { ObservedMachine } from '../model/machines';
@@ -49,7 +49,7 @@ async function missingTools(
     try {
       downloads.push({ need, summary: toolbox.describeDownload(need) });
     } catch (fault) {
-      problems.push(error(['addons'], describeError(fault).replaceAll('\n', ' ')));
+      problems.push(error(['addons'], describeInLine(fault)));
     }
   }
   return { downloads, problems };

@@ -9,11 +9,12 @@ import type { ClusterIdentity } from '../../spec/identity';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
 import type { GuestLinks } from '../connections/guestLinks';
+import { isJoinedControlPlane } from '../model/controlPlane';
 import type { ObservedMachine } from '../model/machines';
 import { Discovery } from './discovery';
 
 export async function discoverCluster(
-  { client }: Session,
+  { client }: Pick<Session, 'client'>,
   cluster: ClusterIdentity,
   signal: AbortSignal | undefined,
 ): Promise<Discovery> {
@@ -51,9 +52,7 @@ export async function fetchAccess(
       },
     );
   }
-  const controlPlanes = machines.filter(({ record, running }) => {
-    return record.role === 'control-plane' && record.stage !== 'created' && running;
-  });
+  const controlPlanes = machines.filter((one) => one.running && isJoinedControlPlane(one));
   const failures: string[] = [];
   for (const { record } of controlPlanes) {
     const distribution = distributionCalled(record.cluster.distribution);

@@ -5,7 +5,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources } from '../../proxmox/cluster';
 import { getRunningConfig } from '../../proxmox/guestState';
 import { getPermissions, type Permissions } from '../../proxmox/permissions';
-import { identityOf } from '../../spec/identity';
+import type { ClusterIdentity } from '../../spec/identity';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { ObservedMachine } from '../model/machines';
@@ -29,13 +29,13 @@ export interface ClusterState {
 }
 
 export async function startDiscovery(
-  session: Session,
-  spec: ClusterSpec,
+  { client }: Pick<Session, 'client'>,
+  cluster: ClusterIdentity,
   activity: Activity,
 ): Promise<Discovery> {
-  activity.status(`Reading ${session.client.endpoint}`);
-  const resources = await awaitNewGuests(session.client, activity);
-  const discovery = new Discovery(session.client, identityOf(spec), resources, activity.signal);
+  activity.status(`Reading ${client.endpoint}`);
+  const resources = await awaitNewGuests(client, activity);
+  const discovery = new Discovery(client, cluster, resources, activity.signal);
   await discovery.readLikely();
   return discovery;
 }

@@ -5,10 +5,10 @@ import type { AssignedMachine } from '../../spec/assign';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Machine, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import { GuestLinks } from '../connections/guestLinks';
+import { workstationOf } from '../connections/tools';
 import { matchMachines, type MachineMatch } from '../model/assignment';
 import { wantedRecord } from '../model/desiredRecord';
-import type { ObservedMachine, ComparedMachine } from '../model/machines';
+import type { ComparedMachine, ObservedMachine } from '../model/machines';
 import { needsReconfiguring } from '../model/nodes';
 
 export interface KnownMachines {
@@ -49,7 +49,7 @@ export async function checkConfigs(
     .map(({ machine }) => machine);
   if (machines.length === 0) return [];
 
-  const { workstation } = new GuestLinks(session);
+  const workstation = workstationOf(session);
   for (const need of distribution.tools?.(cluster) ?? [])
     if (!(await workstation.toolbox.find(need, activity.signal))) return [];
   activity.status("Checking the machines' configs");

@@ -5,7 +5,7 @@ import { pluginEndpoint } from '../../addons/csi/endpoint';
 import type { Session } from '../../machines/access/session';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { describeInLine, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { error } from '../problems';
 
 export interface CsiState {
@@ -34,7 +34,7 @@ async function checkEndpoint(
     throwIfCancelled(signal);
     if (!(fault instanceof SlipwayError)) throw fault;
     const path = ['addons', 'proxmoxCsi', ...(given ? ['endpoint'] : [])];
-    return [error(path, describeError(fault).replaceAll('\n', ' '))];
+    return [error(path, describeInLine(fault))];
   }
 }
 

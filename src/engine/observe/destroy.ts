@@ -4,9 +4,10 @@ import { CSI_ADDON } from '../../addons/csi/plugin';
 import type { Session } from '../../machines/access/session';
 import { onlineHosts } from '../../proxmox/cluster';
 import { runsKubernetes } from '../../spec/defaults';
+import { identityOf } from '../../spec/identity';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import { startDiscovery, withRunningConfigs, stateOf, type ClusterState } from './clusterState';
+import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
 import { probeHostSsh, type HostSsh } from './hosts';
 import { readKubernetes } from './kubernetes';
@@ -27,7 +28,7 @@ export async function observeForDestroy(
   activity: Activity,
 ): Promise<DestroyState> {
   const { signal } = activity;
-  const discovery = await startDiscovery(session, spec, activity);
+  const discovery = await startDiscovery(session, identityOf(spec), activity);
   await discovery.readAll();
   const machines = await withRunningConfigs(session.client, discovery.machines, signal);
   const [found, kubernetes] = await Promise.all([

@@ -1,6 +1,6 @@
 /** Finds a cluster's machines among the guests of a Proxmox. */
 import { readOwnership } from '../../distributions/ownership';
-import type { GuestConfig, OwnedState } from '../../machines/owned';
+import type { GuestConfig } from '../../machines/owned';
 import type { Ownership } from '../../machines/record';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { onlineHosts, type Guest, type Resources } from '../../proxmox/cluster';
@@ -11,7 +11,7 @@ import { readWherever } from '../../proxmox/locate';
 import type { ClusterIdentity } from '../../spec/identity';
 import type { ObservedMachine } from '../model/machines';
 import { isNameless } from './newGuests';
-import { looksOurs, mayBeOurs, hasLostItsRecord } from './recognition';
+import { hasLostItsRecord, looksOurs, mayBeOurs } from './recognition';
 
 /** With more guests than this, only those that look like Slipway's are read. */
 export const MAX_GUESTS_READ = 1000;
@@ -36,10 +36,7 @@ export class Discovery {
   /** Why Proxmox did not give these guests' settings. */
   private readonly faults = new Map<number, string>();
   private readonly onlineHosts: Set<string>;
-  /** The name of a machine that the user wants made anew. */
-  replacing: string | undefined;
-  /** Tells the machines that must be made anew, though the user did not ask. */
-  isUnusable: ((machine: OwnedState & { running: boolean }) => boolean) | undefined;
+  private readonly replaced = new Set<number>();
 
   constructor(
     private readonly client: ProxmoxClient,
@@ -61,6 +58,11 @@ export class Discovery {
     return this.readWhere(
       (guest) => readsAll || guest.tags.some((tag) => tag.startsWith('slipway')),
     );
+  }
+
+  /** These machines are to be deleted, and recreated if the spec has them. */
+  replace(machines: ObservedMachine[]): void {
+    for (const { ref } of machines) this.replaced.add(ref.vmid);
   }
 
   get readings(): Reading[] {
@@ -103,9 +105,8 @@ export class Discovery {
     const { vmid, host, type } = guest;
     const running = this.running.has(vmid);
     const { record } = ownership;
-    const machine = { ref: { vmid, host, type }, record, config, running };
-    const isReplaced = record.leaving === true || record.name === this.replacing;
-    return { ...machine, isReplaced: isReplaced || this.isUnusable?.(machine) === true };
+    const isReplaced = record.leaving === true || this.replaced.has(vmid);
+    return { ref: { vmid, host, type }, record, config, running, isReplaced };
   }
 
   private async readWhere(isWanted: (guest: Guest) => boolean): Promise<void> {

@@ -7,8 +7,8 @@ import { getArchitecture } from '../../proxmox/hostInfo';
 import { listBridges } from '../../proxmox/network';
 import type { Architecture } from '../../spec/model';
 import { quietActivity } from '../../support/activity';
-import { describeError, throwIfCancelled } from '../../support/errors';
-import { GuestLinks } from '../connections/guestLinks';
+import { describeInLine, throwIfCancelled } from '../../support/errors';
+import { GuestLinks, withLinks } from '../connections/guestLinks';
 
 /** What SSH to a host showed, or why it did not work. */
 export type HostSsh = { kernel: HostKernelState } | { fault: string };
@@ -29,16 +29,13 @@ export async function probeHostSsh(
   cluster: string,
   signal: AbortSignal | undefined,
 ): Promise<HostSsh> {
-  const links = new GuestLinks(session);
+  const inspect = (links: GuestLinks): Promise<HostKernelState> =>
+    inspectHostKernel(links.hostShell(host, quietActivity(signal)), cluster);
   try {
-    return {
-      kernel: await inspectHostKernel(links.hostShell(host, quietActivity(signal)), cluster),
-    };
+    return { kernel: await withLinks(session, inspect) };
   } catch (error) {
     throwIfCancelled(signal);
-    return { fault: describeError(error).replaceAll('\n', ' ') };
-  } finally {
-    await links.close();
+    return { fault: describeInLine(error) };
   }
 }
 

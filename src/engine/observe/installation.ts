@@ -1,10 +1,11 @@
 /** What only the user's DNS server, or the distribution's own program, can tell before a run. */
 import type { PlannedCluster } from '../../distributions/distribution';
+import type { Session } from '../../machines/access/session';
 import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import { GuestLinks } from '../connections/guestLinks';
-import { isInitialized } from '../model/assignment';
-import type { Session } from '../../machines/access/session';
+import { workstationOf } from '../connections/tools';
+import { isInitialized, plannedApiAddress } from '../model/assignment';
+import { recordWithSecrets } from '../model/machines';
 import { checkConfigs, type KnownMachines } from './configs';
 import { checkNames } from './names';
 
@@ -23,16 +24,14 @@ export async function inspectInstallation(
     activity.status("Asking the DNS server for the cluster's names");
     problems.push(...(await checkNames(session.guestDialer, needs, activity.signal)));
   }
-  const secretsId = machines.find(({ record }) => record.secretsId)?.record.secretsId;
+  const secretsId = recordWithSecrets(machines)?.secretsId;
   if (distribution.bootstrapMachine && secretsId && !isInitialized(machines)) {
-    const { workstation } = new GuestLinks(session);
+    const workstation = workstationOf(session);
     const begun = { ...cluster, secretsId };
     problems.push(
       ...(await distribution.bootstrapMachine.checkResuming(begun, workstation, activity)),
     );
   }
-  const plannedApiAddress =
-    spec.api.address ?? assigned.find(({ role }) => role === 'control-plane')?.address;
-  const planned = { ...cluster, secretsId, plannedApiAddress };
+  const planned = { ...cluster, secretsId, plannedApiAddress: plannedApiAddress(spec, assigned) };
   return [...problems, ...(await checkConfigs(session, planned, known, activity))];
 }

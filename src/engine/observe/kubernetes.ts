@@ -9,13 +9,26 @@ import type { Session } from '../../machines/access/session';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import { describeError, messageOf, throwIfCancelled } from '../../support/errors';
+import { describeError, describeInLine, messageOf, throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../connections/guestLinks';
 import { toolboxOf } from '../connections/tools';
-import type { ObservedMachine } from '../model/machines';
+import { isJoinedControlPlane } from '../model/controlPlane';
+import { recordWithSecrets, type ObservedMachine } from '../model/machines';
 import { fetchAccess } from './clusterAccess';
 
 export type Answer<T> = { value: T; fault?: undefined } | { value?: undefined; fault: string };
+
+/** Why this computer cannot read the secrets that the machines were given. */
+export async function whyNoSecrets(
+  { settings }: Session,
+  machines: ObservedMachine[],
+): Promise<string | undefined> {
+  const { cluster, secretsId } = recordWithSecrets(machines) ?? {};
+  const store = cluster && distributionCalled(cluster.distribution).secrets;
+  if (!store || !secretsId) return undefined;
+  const reading = readClusterSecrets(store, settings.home, cluster.name, secretsId);
+  return reading.then(() => undefined, describeInLine);
+}
 
 /** Why this computer cannot ask the cluster's API, if it lacks the secrets or a maker's program. */
 export async function whyNoApi(
@@ -24,25 +37,19 @@ export async function whyNoApi(
   machines: ObservedMachine[],
   { signal }: Activity,
 ): Promise<string | undefined> {
-  const record = machines.find((machine) => machine.record.secretsId)?.record;
-  const distribution = record && distributionCalled(record.cluster.distribution);
-  if (!record?.secretsId || !distribution?.secrets) return undefined;
-  const needs = distribution.tools?.({ spec, version: record.cluster.version }) ?? [];
-  try {
-    const { home } = session.settings;
-    await readClusterSecrets(distribution.secrets, home, spec.name, record.secretsId);
-    for (const need of needs) await toolboxOf(session).versionOf(need, signal);
-    return undefined;
-  } catch (failure) {
-    return messageOf(failure);
-  }
+  const { distribution, version } = recordWithSecrets(machines)?.cluster ?? {};
+  const fault = await whyNoSecrets(session, machines);
+  if (fault || !distribution || !version) return fault;
+  const needs = distributionCalled(distribution).tools?.({ spec, version }) ?? [];
+  const finding = Promise.all(needs.map((need) => toolboxOf(session).versionOf(need, signal)));
+  return finding.then(() => undefined, messageOf);
 }
 
 /** Whether there is a running control plane, of a cluster to which Slipway has a login. */
 export function hasApi(machines: ObservedMachine[]): boolean {
-  return machines.some(({ record: { role, stage, cluster }, running }) => {
-    return running && role === 'control-plane' && stage !== 'created' && !cluster.joins;
-  });
+  return machines.some(
+    (one) => one.running && isJoinedControlPlane(one) && !one.record.cluster.joins,
+  );
 }
 
 /** Asks one control plane after another, since one may give its credentials while its API is down. */

@@ -11,16 +11,12 @@ export function isNameless({ name, vmid }: Guest): boolean {
 }
 
 /** Proxmox writes a new guest's name and record last, so one that has no name yet may be ours. */
-function unfinishedGuests(resources: Resources): Guest[] {
+export function unfinishedGuests(resources: Resources): Guest[] {
   const online = onlineHosts(resources);
   return resources.guests.filter((guest) => {
     const { lock, host } = guest;
     return (lock === 'create' || lock === 'clone') && isNameless(guest) && online.includes(host);
   });
-}
-
-export function unfinishedGuest(resources: Resources): Guest | undefined {
-  return unfinishedGuests(resources)[0];
 }
 
 /** A run that was killed leaves its tasks running. Other locked guests are someone else's. */

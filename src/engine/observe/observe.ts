@@ -1,14 +1,13 @@
 /** Reads all that a plan depends on. It changes nothing. */
 import type { Distribution } from '../../distributions/distribution';
-import { readClusterSecrets } from '../../distributions/keptSecrets';
 import { newestKubernetes } from '../../distributions/releases';
 import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { Session } from '../../machines/access/session';
+import { identityOf } from '../../spec/identity';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { isMinorOnly } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
-import { describeError } from '../../support/errors';
-import { matchMachines, assignTo, machinesToDelete } from '../model/assignment';
+import { assignTo, machinesToDelete, matchMachines } from '../model/assignment';
 import type { ObservedMachine } from '../model/machines';
 import { kubernetesVersionOf, runningVersions } from '../model/versions';
 import { observeAddons, type AddonState } from './addons';
@@ -17,11 +16,11 @@ import { observeDeletions } from './deletions';
 import type { Discovery } from './discovery';
 import { probeHostSsh } from './hosts';
 import { inspectInstallation } from './installation';
-import { withNodes, readKubernetes } from './kubernetes';
-import { observePlacementFacts, type Probes, type PlacementFacts } from './placementFacts';
+import { readKubernetes, whyNoSecrets, withNodes } from './kubernetes';
+import { observePlacementFacts, type PlacementFacts, type Probes } from './placementFacts';
 import { observePreconditions, type Preconditions } from './preconditions';
 import { checkReleases, resolveVersion } from './releases';
-import { hasOutdatedMtu, observeUnjoined } from './unjoined';
+import { observeUnjoined } from './unjoined';
 import { findDisks, type FoundDisk } from './volumeDisks';
 
 export interface Observation extends ClusterState {
@@ -52,20 +51,6 @@ export function machinesToCreate(spec: ClusterSpec, discovery: Discovery): Machi
     .map(({ machine }) => machine);
 }
 
-async function checkSecrets(
-  { settings }: Session,
-  { secrets }: Distribution,
-  machines: ObservedMachine[],
-): Promise<string | undefined> {
-  const record = machines.find((machine) => machine.record.secretsId)?.record;
-  if (!secrets || !record?.secretsId) return undefined;
-  const { name } = record.cluster;
-  return readClusterSecrets(secrets, settings.home, name, record.secretsId).then(
-    () => undefined,
-    (error: unknown) => describeError(error).replaceAll('\n', ' '),
-  );
-}
-
 export async function observe(
   session: Session,
   { spec, specFolder, replace }: { spec: ClusterSpec; specFolder: string; replace?: string },
@@ -73,17 +58,15 @@ export async function observe(
   activity: Activity,
 ): Promise<Observation> {
   const { signal } = activity;
-  const discovery = await startDiscovery(session, spec, activity);
-  discovery.replacing = replace;
+  const discovery = await startDiscovery(session, identityOf(spec), activity);
+  if (replace) await discovery.readAll();
+  discovery.replace(discovery.machines.filter(({ record }) => record.name === replace));
   const download = session.downloader(spec, signal);
   const assigned = assignTo(spec, discovery.machines).machines;
   const discovered = { distribution, machines: discovery.machines, assigned };
   const { unjoined, outdated } = await observeUnjoined(session, spec, discovered, activity);
-  discovery.isUnusable = (machine) => {
-    const { vmid } = machine.ref;
-    return outdated.has(vmid) || (unjoined.has(vmid) && hasOutdatedMtu(spec, machine));
-  };
-  if (replace || machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
+  discovery.replace(outdated);
+  if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   const toRemove = machinesToDelete(spec, discovery.machines);
   const asked = { machines: discovery.machines, deletes: toRemove.length > 0 };
   const [state, recorded, kubernetes] = await Promise.all([
@@ -98,7 +81,7 @@ export async function observe(
   const deletions = await observeDeletions(session.client, deleted, localVolumes, signal);
   const live = { machines, recorded, nodes, kubernetesFault: kubernetes?.fault, deletions };
 
-  const others = machines.filter(({ ref }) => !unjoined.has(ref.vmid));
+  const others = machines.filter(({ ref }) => !unjoined.some((one) => one.ref.vmid === ref.vmid));
   const version = await resolveVersion(spec, distribution, others, download);
   let kubernetesVersion = kubernetesVersionOf(spec, distribution, machines);
   if (kubernetesVersion && isMinorOnly(kubernetesVersion))
@@ -116,7 +99,7 @@ export async function observe(
     spec.addons.proxmoxCsi
       ? findDisks(session.client, state.resources, spec.name, signal, state.unlistedStorages)
       : [],
-    checkSecrets(session, distribution, machines),
+    whyNoSecrets(session, machines),
     observeAddons(session, cluster, { distribution, machines, specFolder }, signal),
     newMachines.length > 0
       ? observePlacementFacts(

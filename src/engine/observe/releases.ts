@@ -5,7 +5,7 @@ import { newestKubernetes } from '../../distributions/releases';
 import type { Session } from '../../machines/access/session';
 import type { Download } from '../../machines/system';
 import { runsKubernetes } from '../../spec/defaults';
-import type { ClusterSpec, Machine, Problem, SpecPath } from '../../spec/model';
+import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
 import { isMinorOnly, minorOf } from '../../spec/versions';
 import { digestOf } from '../../support/config';
 import { throwIfCancelled } from '../../support/errors';
@@ -13,6 +13,7 @@ import { SECOND } from '../../support/wait';
 import type { ObservedMachine } from '../model/machines';
 import { kubeletVersions, versionOf } from '../model/versions';
 import { error } from '../problems';
+import type { KnownMachines } from './configs';
 
 const TIMEOUT_MS = 10 * SECOND;
 
@@ -36,7 +37,7 @@ async function checkKubernetes(version: string, download: Download): Promise<str
 export async function checkReleases(
   session: Session,
   { spec, version }: PlannedCluster,
-  known: { distribution: Distribution; machines: ObservedMachine[]; assigned: Machine[] },
+  known: KnownMachines,
   signal: AbortSignal | undefined,
 ): Promise<Problem[]> {
   const { distribution, machines, assigned } = known;

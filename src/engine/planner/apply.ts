@@ -17,16 +17,23 @@ import { dataLostWith } from '../diff/dataLoss';
 import { chooseJoinTarget, placeAndDescribe, withoutReplaced } from '../diff/desiredMachines';
 import { diffCluster } from '../diff/immutable';
 import { planStorage, type StoragePlan } from '../diff/volumes';
-import { assignTo, machinesToDelete, matchMachines, type MachineMatch } from '../model/assignment';
+import {
+  assignTo,
+  machinesToDelete,
+  matchMachines,
+  plannedApiAddress,
+  type MachineMatch,
+} from '../model/assignment';
 import { featuresOf } from '../model/desiredRecord';
 import {
   holdsSecrets,
   hostOf,
-  stageOf,
   inRole,
   knownAddress,
-  plannedMachine,
   matchedIn,
+  plannedMachine,
+  recordWithSecrets,
+  stageOf,
   type ClusterScope,
   type DesiredMachine,
 } from '../model/machines';
@@ -103,9 +110,8 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
     version: observed.version,
     runningVersions: runningVersions(observed.machines),
     kubernetesVersion: observed.kubernetesVersion,
-    plannedApiAddress:
-      spec.api.address ?? assigned.machines.find(({ role }) => role === 'control-plane')?.address,
-    secretsId: observed.machines.find(({ record }) => record.secretsId)?.record.secretsId,
+    plannedApiAddress: plannedApiAddress(spec, assigned.machines),
+    secretsId: recordWithSecrets(observed.machines)?.secretsId,
     features: featuresOf(spec, distribution, observed.machines),
   };
   const problems = [
@@ -117,17 +123,13 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
   const matches = matchMachines(assigned.machines, observed.machines, observed.resources.guests);
-  const { desiredMachines, problems: unplaced } = placeAndDescribe(
-    cluster,
-    distribution,
-    matches,
-    observed,
-  );
+  const placed = placeAndDescribe(cluster, distribution, matches, observed);
+  const { desiredMachines } = placed;
   const storage = planStorage(spec, desiredMachines, observed);
   const toRemove = machinesToDelete(spec, observed.machines);
 
   problems.push(
-    ...unplaced,
+    ...placed.problems,
     ...matchedIn({ desiredMachines }).flatMap((desired) => [
       ...checkChanges(desired.changes),
       ...checkGrownDisk(desired),

@@ -6,20 +6,20 @@ import { hostFiles } from '../../machines/container/hostKernel';
 import { clusterTag } from '../../machines/record';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import { checkUnlocked, toDeleteFiles, checkUnprotected } from '../checks/existingMachines';
+import { checkUnlocked, checkUnprotected, toDeleteFiles } from '../checks/existingMachines';
 import { checkConnection, checkSameCluster } from '../checks/sameCluster';
 import { checkVisibility } from '../checks/visibility';
 import { dataLostWith } from '../diff/dataLoss';
-import { plannedMachine, type ObservedMachine } from '../model/machines';
-import { refusedPlan, combine, type Plan, type Step, type Work } from '../model/plan';
+import { plannedMachine, recordWithSecrets, type ObservedMachine } from '../model/machines';
+import { combine, refusedPlan, type Plan, type Step, type Work } from '../model/plan';
 import { checkPrivileges, onGuest } from '../model/privileges';
 import type { DestroyState } from '../observe/destroy';
 import { error, hasErrors, warning } from '../problems';
 import { scheduleDestroy } from '../schedule/destroy';
-import { recheckVolumesSteps } from '../steps/dataLoss';
 import { deletion } from '../steps/deletion';
 import { strayIsoWork } from '../steps/files';
 import { hostRelease } from '../steps/hosts';
+import { recheckVolumesSteps } from '../steps/localVolumes';
 
 /** Deleting a member of another cluster's etcd could cost that cluster its quorum. */
 function checkHasLeft({ record, running }: ObservedMachine): Problem[] {
@@ -93,18 +93,12 @@ function accountRemoval(
 }
 
 function ownConfigRemoval({ machines }: DestroyState): Step[] {
-  const record = machines.find((machine) => machine.record.secretsId)?.record;
+  const record = recordWithSecrets(machines);
   const ownConfig = record && distributionCalled(record.cluster.distribution).ownConfig;
   if (!record || !ownConfig) return [];
   const title = `Remove its context from the ${record.cluster.distribution} client's config`;
-
-  return [
-    {
-      key: { kind: 'remove-client-config' },
-      title,
-      run: ({ links }) => ownConfig.remove(links.workstation, record),
-    },
-  ];
+  const run: Step['run'] = ({ links }) => ownConfig.remove(links.workstation, record);
+  return [{ key: { kind: 'remove-client-config' }, title, run }];
 }
 
 /** Lets the user see that it is the cluster they mean. */

@@ -1,10 +1,10 @@
-import type { Cluster, ClusterNode, JoinCredentials } from '../../distributions/distribution';
+import type { Cluster, ClusterNode } from '../../distributions/distribution';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import type { Session } from '../../machines/access/session';
 import { editOwned, type GuestEdit, type OwnedGuest, type OwnedState } from '../../machines/owned';
 import { addressOf } from '../../machines/record';
-import type { BootInputs, Logins } from '../../machines/system';
+import type { BootInputs } from '../../machines/system';
 import { readDatastore } from '../../services/postgres';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
@@ -14,9 +14,9 @@ import { toolboxOf } from '../connections/tools';
 import { readSecret } from '../connections/userFiles';
 import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { PlannedMachine } from '../model/plan';
-import type { StepContext } from '../model/stepContext';
+import type { Secrets, StepContext } from '../model/stepContext';
 import { stepId, type StepKey } from '../model/stepKey';
-import { readSecrets, type Secrets } from './secrets';
+import { readSecrets } from './secrets';
 
 function madeEarlier<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Error(`A step ran before the one that makes ${what}.`);
@@ -118,13 +118,9 @@ export class RunContext implements StepContext {
     };
   }
 
-  async logins(spec: ClusterSpec, activity: Activity): Promise<Logins> {
-    return (await this.secrets(spec, activity)).logins;
-  }
-
   async bootInputs(spec: ClusterSpec, activity: Activity): Promise<BootInputs> {
     return {
-      ...(await this.logins(spec, activity)),
+      ...(await this.secrets(spec, activity)).logins,
       workstation: this.links.workstation,
       download: this.session.downloader(spec, activity.signal),
       activity,
@@ -136,17 +132,6 @@ export class RunContext implements StepContext {
       },
       once: (key, work) => this.once(`boot ${key}`, work),
     };
-  }
-
-  async csiToken(spec: ClusterSpec, activity: Activity): Promise<string | undefined> {
-    return (await this.secrets(spec, activity)).csiToken;
-  }
-
-  async joinCredentials(
-    spec: ClusterSpec,
-    activity: Activity,
-  ): Promise<JoinCredentials | undefined> {
-    return (await this.secrets(spec, activity)).joinCredentials;
   }
 
   /** The cluster as one node may know it: only control planes learn the datastore's password. */
@@ -174,7 +159,7 @@ export class RunContext implements StepContext {
     return this.once('api', async () => this.links.api(await this.access(scope, activity)));
   }
 
-  private secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets> {
+  secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets> {
     const settings = { ...this.session.settings, specFolder: this.specFolder };
     return this.once('spec secrets', () => readSecrets(spec, settings, activity));
   }

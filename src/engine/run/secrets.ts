@@ -1,20 +1,11 @@
-import type { JoinCredentials } from '../../distributions/distribution';
-import type { Logins } from '../../machines/system';
-import { ownDatastore, type Datastore } from '../../services/datastore';
+import { ensureSshKey } from '../../machines/access/home';
+import type { SessionSettings } from '../../machines/access/settings';
+import { ownDatastore } from '../../services/datastore';
 import type { ClusterSpec, SecretReference } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import { ensureSshKey } from '../../machines/access/home';
-import type { SessionSettings } from '../../machines/access/settings';
 import { readSecret } from '../connections/userFiles';
-
-/** All that is read only when applying. */
-export interface Secrets {
-  logins: Logins;
-  datastore?: Datastore;
-  joinCredentials?: JoinCredentials;
-  csiToken?: string;
-}
+import type { Secrets } from '../model/stepContext';
 
 function checkCsiToken(text: string, { credentials }: SessionSettings['connection']): string {
   const token = text.trim();

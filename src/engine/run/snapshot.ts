@@ -7,8 +7,7 @@ import type { Claim } from '../model/addressClaims';
 import { recordsOf, type PlanSnapshot } from '../model/plan';
 import type { AddressHolder } from '../observe/addresses';
 import { otherGuestHolders } from '../observe/addressUse';
-import { Discovery } from '../observe/discovery';
-import { awaitNewGuests } from '../observe/newGuests';
+import { startDiscovery } from '../observe/clusterState';
 
 export class StalePlanError extends SlipwayError {
   static override readonly code = 'stale-plan';
@@ -35,10 +34,8 @@ export async function checkSnapshot(
   { identity, records, claims }: PlanSnapshot,
   activity: Activity,
 ): Promise<void> {
-  const resources = await awaitNewGuests(client, activity);
-  const discovery = new Discovery(client, identity, resources, activity.signal);
-  await discovery.readLikely();
-  const listed = new Set(resources.guests.map(({ vmid }) => vmid));
+  const discovery = await startDiscovery({ client }, identity, activity);
+  const listed = new Set(discovery.resources.guests.map(({ vmid }) => vmid));
   const changed = [
     ...[...recordsOf(discovery.machines)].filter(([vmid, digest]) => records.get(vmid) !== digest),
     ...[...records].filter(([vmid]) => !listed.has(vmid)),

@@ -1,6 +1,5 @@
 import type { Session } from '../../machines/access/session';
 import { quietActivity } from '../../support/activity';
-import { isCancellation } from '../../support/errors';
 import { printable } from '../../support/lines';
 import { ClusterLock } from '../lock/lock';
 import { coveringRanges } from '../lock/ranges';
@@ -22,13 +21,8 @@ export async function underLock(
   const status = (text: string): void => onEvent?.({ type: 'status', step, text });
   const ranges = coveringRanges((snapshot?.claims ?? []).map(({ block }) => block));
   const lock = new ClusterLock(session.client, cluster, snapshot?.fileStorage, ranges);
-  try {
-    await lock.acquire({ signal, warn });
+  await lock.hold({ signal, warn }, async (locked) => {
     if (snapshot) await checkSnapshot(session, snapshot, quietActivity(signal, status));
-    await work(signal ? AbortSignal.any([signal, lock.lost]) : lock.lost, lock.lost);
-  } catch (error) {
-    throw lock.lost.aborted && isCancellation(error) ? lock.lost.reason : error;
-  } finally {
-    await lock.release();
-  }
+    await work(locked, lock.lost);
+  });
 }

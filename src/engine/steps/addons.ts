@@ -59,15 +59,11 @@ function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work
     after: [...toolKeys(addon.tools), ...distributionToolKeys(scope)],
     async run(context, activity) {
       const toolbox = context.toolbox(scope);
-      const [access, api] = [
-        await context.access(scope, activity),
-        await context.api(scope, activity),
-      ];
+      const access = await context.access(scope, activity);
+      const api = await context.api(scope, activity);
       const dialer = context.session.guestDialer;
-      const proxmox = {
-        ...proxmoxAccessOf(context.session),
-        csiToken: await context.csiToken(scope.cluster.spec, activity),
-      };
+      const { csiToken } = await context.secrets(scope.cluster.spec, activity);
+      const proxmox = { ...proxmoxAccessOf(context.session), csiToken };
       await addon.install({ api, access, toolbox, dialer, proxmox }, activity);
       await recordAddon(scope, [addon.name, addon.digest], context, activity);
     },

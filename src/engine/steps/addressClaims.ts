@@ -5,13 +5,13 @@ import { floatingAddress } from '../../distributions/endpoint';
 import type { MachineRecord } from '../../machines/record';
 import {
   inRole,
-  stageOf,
   matchedIn,
+  stageOf,
   type ClusterScope,
   type MatchedMachine,
 } from '../model/machines';
 import { gainsAddress } from '../model/nodes';
-import { combine, type Step, type Work } from '../model/plan';
+import { combine, NO_WORK, type Step, type Work } from '../model/plan';
 import { stepOf } from './stepOf';
 
 function controlPlanesOf(scope: ClusterScope): MatchedMachine[] {
@@ -46,7 +46,7 @@ function release(scope: ClusterScope): Work {
     // A run may have ended between installing it and recording that.
     return addons?.[KUBE_VIP] !== undefined || (cluster.apiAddress && !cluster.balancer);
   });
-  if (!mayRun || floatingAddress(scope.cluster).length > 0) return { changes: [], steps: [] };
+  if (!mayRun || floatingAddress(scope.cluster).length > 0) return NO_WORK;
   const step: Step = {
     key: { kind: 'release-api-address' },
     title: 'Remove kube-vip',
@@ -60,7 +60,7 @@ function release(scope: ClusterScope): Work {
 /** Once the API has answered at its new address, or that was given up, nothing is pending. */
 function confirmation(desired: MatchedMachine): Work {
   const pending = desired.existing.record.pendingApiAddress;
-  if (pending === undefined && !isGaining(desired)) return { changes: [], steps: [] };
+  if (pending === undefined && !isGaining(desired)) return NO_WORK;
   const step = stepOf(
     desired,
     'confirm-api-address',

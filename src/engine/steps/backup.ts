@@ -2,7 +2,7 @@ import { canBackUp } from '../../distributions/backups';
 import { identityOf } from '../../spec/identity';
 import { backUpCluster } from '../backup/backup';
 import type { ClusterScope } from '../model/machines';
-import type { Step, Work } from '../model/plan';
+import { NO_WORK, type Step, type Work } from '../model/plan';
 import { awaitHealthy } from './health';
 
 /** Then its backup exists, and the cluster may be too unhealthy for another. */
@@ -18,7 +18,7 @@ export function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boo
 /** Comes before the first node gets a new release, from which there is no other way back. */
 export function backupWork(scope: ClusterScope): Work {
   const { spec } = scope.cluster;
-  if (!canBackUp(spec.distribution)) return { changes: [], steps: [] };
+  if (!canBackUp(spec.distribution)) return NO_WORK;
   const step: Step = {
     key: { kind: 'backup' },
     title: 'Back up the cluster',

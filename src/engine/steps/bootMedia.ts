@@ -53,7 +53,7 @@ export function configureCloneStep(scope: ClusterScope, desired: DesiredMachine)
   const step = stepOf(
     desired,
     'configure-clone',
-    'Make the clone ours',
+    'Configure the clone',
     { after: ['create'] },
     async (context, activity) => {
       const { client } = context.session;

@@ -1,22 +1,19 @@
 /** The installer of a cluster with a bootstrap machine, and that machine's end. */
 import { deleteMachine } from '../../machines/power';
-import { serviceFor } from '../../services/registry';
 import {
   guestLabel,
+  hasStarted,
   hostOf,
   inRole,
-  stageOf,
   type ClusterScope,
   type DesiredMachine,
 } from '../model/machines';
-import type { Step, Work } from '../model/plan';
-import { configureServiceStep } from './services';
+import { NO_WORK, type Step, type Work } from '../model/plan';
+import { removeBackendsSteps } from './services';
 import { INSTALLER_STEP, LOGINS_STEP, stepOf, toolKeys } from './stepOf';
 
-export function isSpent({ joinTarget }: ClusterScope, { machine }: DesiredMachine): boolean {
-  return (
-    machine.role === 'bootstrap' && joinTarget !== undefined && stageOf(joinTarget) !== 'created'
-  );
+export function isSpent(scope: ClusterScope, { machine }: DesiredMachine): boolean {
+  return machine.role === 'bootstrap' && hasStarted(scope);
 }
 
 function installerStep({ cluster, distribution }: ClusterScope): Step {
@@ -33,26 +30,10 @@ function installerStep({ cluster, distribution }: ClusterScope): Step {
   };
 }
 
-function backendRemovalSteps(scope: ClusterScope, bootstrap: DesiredMachine): Step[] {
-  const desiredMachines = scope.desiredMachines.filter((desired) => desired !== bootstrap);
-  return inRole(scope, 'balancer').flatMap((balancer) => {
-    const service = serviceFor(balancer.machine.role);
-    if (!service) return [];
-    const { run } = configureServiceStep({ ...scope, desiredMachines }, balancer, service);
-    return stepOf(
-      balancer,
-      'remove-bootstrap-backend',
-      'Drop the bootstrap machine',
-      { after: ['configure-service'] },
-      run,
-    );
-  });
-}
-
 export function bootstrapWork(scope: ClusterScope): Work {
   const [bootstrap] = inRole(scope, 'bootstrap');
   const { joinTarget } = scope;
-  if (!bootstrap || !joinTarget) return { changes: [], steps: [] };
+  if (!bootstrap || !joinTarget) return NO_WORK;
 
   const deletion = stepOf(
     bootstrap,
@@ -62,7 +43,14 @@ export function bootstrapWork(scope: ClusterScope): Work {
     (context, activity) =>
       deleteMachine(context.session.client, context.guest(bootstrap), activity),
   );
-  const steps = [...backendRemovalSteps(scope, bootstrap), deletion];
+  const others = {
+    ...scope,
+    desiredMachines: scope.desiredMachines.filter((one) => one !== bootstrap),
+  };
+  const steps = [
+    ...removeBackendsSteps(others, 'remove-bootstrap-backend', 'Drop the bootstrap machine'),
+    deletion,
+  ];
   if (!isSpent(scope, bootstrap)) return { changes: [], steps: [installerStep(scope), ...steps] };
   const summary = `${guestLabel(bootstrap.record)} on ${hostOf(bootstrap)}: remove it, since it has done its work`;
   return { changes: [{ action: 'update', target: bootstrap.machine.name, summary }], steps };

@@ -2,8 +2,8 @@
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
-import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
-import type { Step, Work } from '../model/plan';
+import { matchedIn, stageOf, type ClusterScope, type MatchedMachine } from '../model/machines';
+import { NO_WORK, type Step, type Work } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { kubeletVersions, runningVersions } from '../model/versions';
 import { awaitHealthy, reachCluster } from './health';
@@ -15,14 +15,10 @@ interface ClusterUpgrade {
   edit(record: MachineRecord): Partial<MachineRecord>;
 }
 
-function joinedNodes({ desiredMachines }: ClusterScope): DesiredMachine[] {
-  return desiredMachines.filter(
+function joinedNodes(scope: ClusterScope): MatchedMachine[] {
+  return matchedIn(scope).filter(
     (one) => runsKubernetes(one.machine.role) && stageOf(one) !== 'created',
   );
-}
-
-function existingOf(desiredMachines: DesiredMachine[]): { record: MachineRecord }[] {
-  return desiredMachines.flatMap((desired) => desired.existing ?? []);
 }
 
 /** After a try that did not end, the nodes may run anything, whatever their records say. */
@@ -38,7 +34,7 @@ function isDue(
 function ofKubernetes(scope: ClusterScope): ClusterUpgrade | undefined {
   const { joinTarget, cluster, distribution } = scope;
   const { kubernetesVersion: version } = cluster;
-  const [oldest] = kubeletVersions(existingOf(joinedNodes(scope)));
+  const [oldest] = kubeletVersions(joinedNodes(scope).map(({ existing }) => existing));
   const kubernetes = distribution.lifecycle?.upgrades?.kubernetes;
   if (!joinTarget || !kubernetes || !version || !isDue(scope, oldest, version)) return undefined;
   return {
@@ -53,7 +49,7 @@ function ofKubernetes(scope: ClusterScope): ClusterUpgrade | undefined {
 function byItsOperator(scope: ClusterScope): ClusterUpgrade | undefined {
   const { cluster, distribution } = scope;
   const { version, spec } = cluster;
-  const [oldest] = runningVersions(existingOf(joinedNodes(scope)));
+  const [oldest] = runningVersions(joinedNodes(scope).map(({ existing }) => existing));
   const { upgrades } = distribution.lifecycle ?? {};
   if (!upgrades?.byOperator || !isDue(scope, oldest, version)) return undefined;
   return {
@@ -85,7 +81,7 @@ async function runUpgrade(
 /** An upgrade that the distribution itself takes from node to node. */
 export function clusterUpgradeWork(scope: ClusterScope): Work {
   const upgrade = ofKubernetes(scope) ?? byItsOperator(scope);
-  if (!upgrade) return { changes: [], steps: [] };
+  if (!upgrade) return NO_WORK;
   const { target, summary } = upgrade;
   const step: Step = {
     key: { kind: 'upgrade' },

@@ -43,7 +43,7 @@ export function attachConfigDriveStep(scope: ClusterScope, desired: DesiredMachi
   const step = stepOf(
     desired,
     'attach-config-drive',
-    'Give it its config',
+    'Attach the config drive',
     { needs: ['configure'] },
     async (context, activity) => {
       const { client } = context.session;

@@ -87,7 +87,7 @@ async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<Owned
   const { scope, desired, context, activity } = job;
   const { spec } = scope.cluster;
   const host = desired.placement.host.name;
-  const { publicKey } = await context.logins(spec, activity);
+  const { publicKey } = (await context.secrets(spec, activity)).logins;
   const { extraDisks } = desired.machine.entry.settings;
   const request = {
     spec,

@@ -19,7 +19,7 @@ async function grantOn(
   context: StepContext,
   activity: Activity,
 ): Promise<void> {
-  const given = await context.csiToken(spec, activity);
+  const { csiToken: given } = await context.secrets(spec, activity);
   // The plugin may have been given the token of another user, whose paths are not ours to set.
   if (given && !given.startsWith(`${accountOf(spec.name).user}!`)) return;
   await grant(context.session.client, spec.name, path, activity.signal);

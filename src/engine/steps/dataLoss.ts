@@ -9,19 +9,21 @@ import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import {
   DataLossError,
-  listDataLoss,
-  hardwareOfMachine,
   diskLoss,
+  hardwareOfMachine,
+  listDataLoss,
   volumeLosses,
 } from '../diff/dataLoss';
-import type { ObservedMachine } from '../model/machines';
-import type { DataLoss, Step } from '../model/plan';
+import type { DataLoss } from '../model/plan';
 import { readDiskOwners } from '../observe/deletions';
-import { hasApi, askKubernetes } from '../observe/kubernetes';
 import { askApi } from './cordon';
 
 /** Consent covers what the plan named, and nothing that has appeared since. */
-function refuseUnplanned({ record }: OwnedState, found: DataLoss[], planned: DataLoss[]): void {
+export function refuseUnplanned(
+  { record }: OwnedState,
+  found: DataLoss[],
+  planned: DataLoss[],
+): void {
   const unplanned = found.filter(({ name }) => !planned.some((loss) => loss.name === name));
   if (unplanned.length === 0) return;
   throw new DataLossError(
@@ -61,17 +63,4 @@ export async function recheckVolumes(
     listLocalVolumes(api, activity.signal),
   );
   refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
-}
-
-/** Comes before a whole cluster is deleted. One that no longer answers is as the plan saw it. */
-export function recheckVolumesSteps(machines: ObservedMachine[], planned: DataLoss[]): Step[] {
-  if (!hasApi(machines)) return [];
-  const run: Step['run'] = async ({ session }, activity) => {
-    const { value: volumes } = await askKubernetes(session, machines, activity, (api) =>
-      listLocalVolumes(api, activity.signal),
-    );
-    for (const machine of machines)
-      refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
-  };
-  return [{ key: { kind: 'local-volumes' }, title: 'Look for new local volumes', run }];
 }

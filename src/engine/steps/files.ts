@@ -9,7 +9,7 @@ import { groupBy } from '../../support/collections';
 import { maskUrls } from '../../support/urls';
 import type { ClusterScope } from '../model/machines';
 import { missingContent, type Placement } from '../model/placement';
-import { combine, type Step, type Work } from '../model/plan';
+import { combine, NO_WORK, type Step, type Work } from '../model/plan';
 import { stepId, type StepKey } from '../model/stepKey';
 import { placeOf, type StoredFile } from '../observe/files';
 import { INSTALLER_STEP, LOGINS_STEP, toolKeys } from './stepOf';
@@ -35,7 +35,7 @@ function loginsStep({ cluster, joinTarget }: ClusterScope): Step {
     key: LOGINS_STEP,
     title: 'Read the SSH key and the secrets',
     async run(context, activity) {
-      await context.logins(cluster.spec, activity);
+      await context.secrets(cluster.spec, activity);
       // A computer without the cluster's key would make machines that nobody can join to it.
       const desired = joinTarget?.existing;
       if (!desired?.running || desired.record.stage !== 'ready' || !desired.record.ssh) return;
@@ -54,7 +54,7 @@ function loginsStep({ cluster, joinTarget }: ClusterScope): Step {
 function enabling(placements: [Placement, ...Placement[]]): Work {
   const [{ fileStorage: storage }] = placements;
   const missing = [...new Set(placements.flatMap(missingContent))];
-  if (missing.length === 0) return { changes: [], steps: [] };
+  if (missing.length === 0) return NO_WORK;
   const summary = `Allow ${missing.join(' and ')} content on the storage ${storage.name}`;
   const step: Step = {
     key: { kind: 'enable-content', target: storage.name },

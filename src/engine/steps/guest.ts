@@ -123,7 +123,7 @@ export function bootStep(scope: ClusterScope, desired: DesiredMachine): Step {
       const { shell } = node;
       await desired.system.awaitFirstBoot(node, activity);
       if (desired.system.type === 'vm' || stageOf(desired) !== 'created') return;
-      const { password } = await context.logins(scope.cluster.spec, activity);
+      const { password } = (await context.secrets(scope.cluster.spec, activity)).logins;
       if (!password) return;
       await shell.run(['chpasswd', '-e'], { input: `${shell.user}:${passwordHashOf(password)}\n` });
     },

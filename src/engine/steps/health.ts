@@ -71,7 +71,7 @@ export async function awaitHealthy(
   const wait = {
     what: 'the cluster to be healthy',
     timeoutMs: 5 * MINUTE,
-    hint: 'No further machine was touched. Mend, replace or remove that one, then apply again.',
+    hint: 'No further machine was touched. Repair, replace or remove that one, then apply again.',
   };
   let shown: string | undefined;
   await retryWhileTransient(wait, { ...activity, status: () => {} }, async () => {

@@ -6,8 +6,11 @@ import {
   prepareHostKernel,
   releaseHostKernel,
 } from '../../machines/container/hostKernel';
+import type { MachineRecord } from '../../machines/record';
+import { runsKubernetes } from '../../spec/defaults';
+import { messageOf, throwIfCancelled } from '../../support/errors';
 import { listInWords } from '../../support/format';
-import type { ClusterScope } from '../model/machines';
+import { hostOf, type ClusterScope } from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';
 import { LOGINS_STEP } from './stepOf';
 
@@ -45,4 +48,34 @@ export function hostRelease(host: string, cluster: string): Work {
   };
   const summary = `Remove ${listInWords(Object.values(hostFiles(cluster)))}`;
   return { changes: [{ action: 'update', target: `host/${host}`, summary }], steps: [step] };
+}
+
+function isContainerNode({ role, settings }: MachineRecord): boolean {
+  return settings.type === 'lxc' && runsKubernetes(role);
+}
+
+/** A machine can be removed with a token alone, so a host without SSH only keeps its files. */
+function ifPossible(step: Step, summary: string): Step {
+  return {
+    ...step,
+    run: (context, activity) =>
+      step.run(context, activity).catch((error: unknown) => {
+        throwIfCancelled(activity.signal);
+        activity.warn(`${summary} yourself. ${messageOf(error)}`);
+      }),
+  };
+}
+
+/** Takes our files off each host that loses the cluster's last container node. */
+export function hostReleaseWork({ cluster, desiredMachines, toRemove }: ClusterScope): Work {
+  const stillUsed = desiredMachines.filter(({ record }) => isContainerNode(record)).map(hostOf);
+  const left = toRemove.filter(({ record }) => isContainerNode(record)).map(({ ref }) => ref.host);
+  const releases = [...new Set(left)]
+    .filter((host) => !stillUsed.includes(host))
+    .map((host) => {
+      const { changes, steps } = hostRelease(host, cluster.spec.name);
+      const summary = `${changes[0]?.summary} on ${host}`;
+      return { changes, steps: steps.map((step) => ifPossible(step, summary)) };
+    });
+  return combine(releases);
 }

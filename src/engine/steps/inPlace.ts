@@ -1,26 +1,30 @@
 /** The changes that a machine takes without leaving service. */
 import { setLabelsAndTaints } from '../../kubernetes/labelsAndTaints';
 import { labelNode } from '../../kubernetes/nodes';
-import { awaitNode, retryWhileTransient } from '../../kubernetes/waits';
+import { awaitNode } from '../../kubernetes/waits';
 import { growRootFileSystem } from '../../machines/growRoot';
 import { readOwned } from '../../machines/owned';
-import { shutDownMachine, startMachine } from '../../machines/power';
+import { startMachine } from '../../machines/power';
 import { rootDiskOf } from '../../machines/settings/disk';
 import { diffSettings } from '../../machines/settings/registry';
 import { taskOptions } from '../../machines/taskOptions';
 import { resizeDisk } from '../../proxmox/guests';
 import type { TaskOptions } from '../../proxmox/tasks';
 import type { Activity } from '../../support/activity';
-import type { Hint } from '../../support/hints';
-import { configChanges, changesTo, hasChange } from '../model/changes';
-import type { ClusterScope, MatchedMachine, DesiredMachine } from '../model/machines';
+import { changesTo, configChanges, hasChange } from '../model/changes';
+import {
+  awaitedNodeState,
+  type ClusterScope,
+  type DesiredMachine,
+  type MatchedMachine,
+} from '../model/machines';
 import { isInUse } from '../model/nodes';
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { askApi } from './cordon';
 import { reachCluster } from './health';
 import { updateRecordStep } from './records';
-import { shutDownFromInside } from './shutdown';
+import { shutDown } from './shutdown';
 import { stepOf } from './stepOf';
 
 const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
@@ -49,10 +53,8 @@ function updateConfigStep(desired: MatchedMachine): Step {
     const which = configChanges(desired, 'reboot').length > 0 ? 'live' : 'all';
     if (isInUse(desired)) return writeSettings(desired, which, context, activity);
     // Off first, so that settings never look as if they were in force. A later step starts it.
-    if (diffSettings(desired.existing, desired.record).some(({ impact }) => impact === 'reboot')) {
-      await shutDownFromInside(context, context.guest(desired), activity);
-      await shutDownMachine(context.session.client, context.guest(desired), activity);
-    }
+    if (diffSettings(desired.existing, desired.record).some(({ impact }) => impact === 'reboot'))
+      await shutDown(context, context.guest(desired), activity);
     await writeSettings(desired, 'all', context, activity);
   });
 }
@@ -106,11 +108,7 @@ export async function applyLabelsAndTaints(
 ): Promise<void> {
   const api = await context.api(scope, activity);
   const labelsAndTaints = { ...machine.entry.settings, cluster: scope.cluster.spec.name };
-  const wait = {
-    what: `the API to take the labels and taints of ${machine.name}`,
-    hint: ['Check the cluster with ', { action: 'status' }, ', then apply again.'] satisfies Hint,
-  };
-  await retryWhileTransient(wait, activity, () =>
+  await askApi(`take the labels and taints of ${machine.name}`, activity, () =>
     setLabelsAndTaints(api, machine.name, labelsAndTaints, activity.signal),
   );
 }
@@ -144,11 +142,10 @@ function rejoinStep(scope: ClusterScope, desired: MatchedMachine): Step {
     async (context, activity) => {
       const { client } = context.session;
       const api = await reachCluster(scope, context, activity);
-      await shutDownFromInside(context, context.guest(desired), activity);
-      await shutDownMachine(client, context.guest(desired), activity);
+      await shutDown(context, context.guest(desired), activity);
       await startMachine(client, context.guest(desired), activity);
       await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
-      const state = scope.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
+      const state = awaitedNodeState(scope.cluster.spec.network);
       const { name, labels } = await awaitNode(api, desired.machine.name, state, activity);
       // A kubelet may not give its own Node this label.
       if (isControlPlane && !(ROLE_LABEL in labels)) {

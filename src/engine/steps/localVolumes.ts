@@ -1,34 +1,51 @@
-/** A stopped cluster cannot tell which machines hold data, so their records do. */
+/** Asks a whole cluster for its local volumes, before it is stopped or destroyed. */
 import { isDeepStrictEqual } from 'node:util';
-import { listLocalVolumes } from '../../kubernetes/localVolumes';
+import { listLocalVolumes, type LocalVolume } from '../../kubernetes/localVolumes';
 import { editOwned } from '../../machines/owned';
+import { volumeLosses } from '../diff/dataLoss';
 import type { ObservedMachine } from '../model/machines';
-import type { Step } from '../model/plan';
+import type { DataLoss, Step } from '../model/plan';
 import { askKubernetes, hasApi } from '../observe/kubernetes';
+import { refuseUnplanned } from './dataLoss';
 
 // A guest's notes hold 8 KiB, and one volume is enough to ask for consent.
 const MAX_RECORDED = 8;
 
-export function recordVolumesSteps(machines: ObservedMachine[]): Step[] {
+type VolumesAction = (volumes: LocalVolume[], ...run: Parameters<Step['run']>) => Promise<void>;
+
+/** A cluster that no longer answers is as the plan saw it. */
+function volumesSteps(machines: ObservedMachine[], title: string, act: VolumesAction): Step[] {
   if (!hasApi(machines)) return [];
-  const run: Step['run'] = async ({ session }, activity) => {
-    const { value: volumes } = await askKubernetes(session, machines, activity, (api) =>
+  const run: Step['run'] = async (context, activity) => {
+    const { value: volumes } = await askKubernetes(context.session, machines, activity, (api) =>
       listLocalVolumes(api, activity.signal),
     );
-    if (!volumes) return;
-    for (const machine of machines) {
-      const localVolumes = volumes
-        .filter(({ nodes }) => nodes.includes(machine.record.name))
-        .slice(0, MAX_RECORDED)
-        .map(({ name, claim }) => ({ name, claim }));
-      if (isDeepStrictEqual(localVolumes, machine.record.localVolumes ?? [])) continue;
-      await editOwned(
-        session.client,
-        machine,
-        () => ({ record: { localVolumes } }),
-        activity.signal,
-      );
-    }
+    if (volumes) await act(volumes, context, activity);
   };
-  return [{ key: { kind: 'local-volumes' }, title: 'Record the local volumes', run }];
+  return [{ key: { kind: 'local-volumes' }, title, run }];
+}
+
+export function recheckVolumesSteps(machines: ObservedMachine[], planned: DataLoss[]): Step[] {
+  return volumesSteps(machines, 'Look for new local volumes', async (volumes) => {
+    for (const machine of machines)
+      refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
+  });
+}
+
+/** A stopped cluster cannot tell which machines hold data, so their records do. */
+export function recordVolumesSteps(machines: ObservedMachine[]): Step[] {
+  return volumesSteps(
+    machines,
+    'Record the local volumes',
+    async (volumes, { session }, { signal }) => {
+      for (const machine of machines) {
+        const localVolumes = volumes
+          .filter(({ nodes }) => nodes.includes(machine.record.name))
+          .slice(0, MAX_RECORDED)
+          .map(({ name, claim }) => ({ name, claim }));
+        if (isDeepStrictEqual(localVolumes, machine.record.localVolumes ?? [])) continue;
+        await editOwned(session.client, machine, () => ({ record: { localVolumes } }), signal);
+      }
+    },
+  );
 }

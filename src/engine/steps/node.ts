@@ -1,7 +1,12 @@
 /** The steps that make a booted machine a working node. */
 import { awaitNode } from '../../kubernetes/waits';
 import type { Activity } from '../../support/activity';
-import { holdsSecrets, type ClusterScope, type DesiredMachine } from '../model/machines';
+import {
+  awaitedNodeState,
+  holdsSecrets,
+  type ClusterScope,
+  type DesiredMachine,
+} from '../model/machines';
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { applyLabelsAndTaints } from './inPlace';
@@ -16,7 +21,7 @@ async function enter(
 ): Promise<string | undefined> {
   const { distribution, joinTarget } = scope;
   const node = context.node(desired, activity);
-  const joinCredentials = await context.joinCredentials(scope.cluster.spec, activity);
+  const { joinCredentials } = await context.secrets(scope.cluster.spec, activity);
   if (joinCredentials) {
     await distribution.joinExternal?.(scope.cluster, node, joinCredentials, activity);
     return undefined;
@@ -55,8 +60,7 @@ export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
 }
 
 export function readyStep(scope: ClusterScope, desired: DesiredMachine): Step {
-  // Without a CNI no node is Ready, and installing one is left to the user.
-  const state = scope.cluster.spec.network.cni === 'none' ? 'registered' : 'Ready';
+  const state = awaitedNodeState(scope.cluster.spec.network);
   const title = scope.joinTarget ? `Wait until the node is ${state}` : 'Record that it joined';
   return stepOf(
     desired,

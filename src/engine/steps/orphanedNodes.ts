@@ -1,4 +1,4 @@
-/** Clears out what a cluster still holds of machines that were deleted behind our back. */
+/** Removes what a cluster still holds of machines that were deleted behind our back. */
 import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
 import { retryWhileTransient } from '../../kubernetes/waits';
 import { runsKubernetes } from '../../spec/defaults';
@@ -6,8 +6,8 @@ import type { Activity } from '../../support/activity';
 import { listInWords } from '../../support/format';
 import { MINUTE, NotYet } from '../../support/wait';
 import { isQuorum, lostControlPlanes } from '../model/controlPlane';
-import { inRole, stageOf, namesOfMachines, type ClusterScope } from '../model/machines';
-import type { Change, Step, Work } from '../model/plan';
+import { hasStarted, inRole, namesOfMachines, type ClusterScope } from '../model/machines';
+import { NO_WORK, type Change, type Step, type Work } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { reachCluster } from './health';
 import { timeoutFor } from './quorum';
@@ -42,7 +42,7 @@ async function awaitSilentNodes(
   const present = namesOfMachines(scope);
   const wanted = scope.desiredMachines.map(({ machine }) => machine.name);
   const wait = {
-    what: 'the nodes of machines that are gone to fall silent',
+    what: "the deleted machines' nodes to stop reporting",
     timeoutMs: 2 * MINUTE,
     hint: 'If that machine was restored under another VMID, adopt it. Otherwise stop it, then apply again.',
   };
@@ -71,22 +71,21 @@ function abandonedNodes(scope: ClusterScope, nodes: KubernetesNode[]): string[] 
 }
 
 export function orphanedNodeWork(scope: ClusterScope, nodes: KubernetesNode[] = []): Work {
-  const { desiredMachines, toRemove, joinTarget } = scope;
+  const { desiredMachines, toRemove } = scope;
   const lost = lostControlPlanes(scope);
   const abandoned = abandonedNodes(scope, nodes).filter((name) => !lost.includes(name));
   const addsNode = desiredMachines.some((one) => !one.existing && runsKubernetes(one.machine.role));
-  const isInitialized = joinTarget !== undefined && stageOf(joinTarget) !== 'created';
-  if (!isInitialized || !(addsNode || lost.length + abandoned.length + toRemove.length > 0))
-    return { changes: [], steps: [] };
+  if (!hasStarted(scope) || !(addsNode || lost.length + abandoned.length + toRemove.length > 0))
+    return NO_WORK;
 
   const step: Step = {
     key: { kind: 'remove-lost-nodes' },
-    title: 'Clear out nodes whose machines are gone',
+    title: 'Remove the nodes of deleted machines',
     async run(context, activity) {
       await requireApi(scope, context, activity);
       const orphans = await awaitSilentNodes(scope, context, activity);
       for (const name of new Set([...lost, ...orphans])) {
-        activity.log(`Clearing out ${name}`);
+        activity.log(`Removing ${name}`);
         await removeNode(scope, { name, isControlPlane: lost.includes(name) }, context, activity);
       }
     },

@@ -2,16 +2,16 @@
 import type { KubernetesApi } from '../../kubernetes/api';
 import { awaitApi, awaitNode } from '../../kubernetes/waits';
 import { onceReachable } from '../../machines/awaitShell';
-import { shutDownMachine, startMachine } from '../../machines/power';
+import { startMachine } from '../../machines/power';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { describeError, throwIfCancelled } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import type { GuestLinks } from '../connections/guestLinks';
-import type { ObservedMachine } from '../model/machines';
+import { awaitedNodeState, type ObservedMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import { fetchAccess } from '../observe/clusterAccess';
-import { shutDownFromInside } from './shutdown';
+import { shutDown } from './shutdown';
 import { stepOf } from './stepOf';
 
 async function reachApi(
@@ -39,10 +39,9 @@ async function reachApi(
 }
 
 export function stopStep(machine: ObservedMachine): Step {
-  return stepOf(machine, 'stop', 'Shut it down', {}, async (context, activity) => {
-    await shutDownFromInside(context, machine, activity);
-    await shutDownMachine(context.session.client, machine, activity);
-  });
+  return stepOf(machine, 'stop', 'Shut it down', {}, (context, activity) =>
+    shutDown(context, machine, activity),
+  );
 }
 
 export function powerOnStep(machine: ObservedMachine): Step {
@@ -69,7 +68,7 @@ export function readinessSteps(machines: ObservedMachine[]): Step[] {
       await api;
     },
   };
-  const state = cluster.cni === 'none' ? 'registered' : 'Ready';
+  const state = awaitedNodeState(cluster);
   const nodes = stopped.filter(({ record }) => runsKubernetes(record.role));
   const waits = nodes.map((node) =>
     stepOf(

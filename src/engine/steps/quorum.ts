@@ -42,7 +42,7 @@ export async function requireQuorumWithout(
     if (!(fault instanceof DeadlineError)) throw fault;
     throw new SlipwayError(`${name} was not removed, since the cluster would lose its quorum.`, {
       evidence: fault.evidence,
-      hint: 'Mend or replace the control planes that do not answer first, then apply again.',
+      hint: 'Repair or replace the control planes that do not answer first, then apply again.',
     });
   });
 }

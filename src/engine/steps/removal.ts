@@ -1,11 +1,15 @@
 /** Removes the machines that the spec no longer has, and those that are replaced. */
 import { editOwned, readOwned } from '../../machines/owned';
-import { serviceFor } from '../../services/registry';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { dataLostWith } from '../diff/dataLoss';
 import { isJoinedControlPlane } from '../model/controlPlane';
-import { leavesEarly, stageOf, type ObservedMachine, type ClusterScope } from '../model/machines';
+import {
+  hasStarted,
+  leavesEarly,
+  type ClusterScope,
+  type ObservedMachine,
+} from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import type { ClusterState } from '../observe/clusterState';
@@ -13,11 +17,11 @@ import { cordon, drain } from './cordon';
 import { recheckDisks, recheckVolumes } from './dataLoss';
 import { deletion } from './deletion';
 import { controlPlaneFaults, reachCluster } from './health';
-import { hostReleaseWork } from './hostCleanup';
+import { hostReleaseWork } from './hosts';
 import { requireQuorumWithout } from './quorum';
 import { removeNode } from './removeNode';
 import { replacementWork } from './replacement';
-import { removeBackendsStep } from './services';
+import { removeBackendsSteps } from './services';
 import { removalKey } from './stepOf';
 
 /** Add-ons that were installed through a control plane stay installed without it. */
@@ -96,7 +100,7 @@ function removeIfUnhealthyStep(scope: ClusterScope, request: RemovalRequest): St
   return {
     ...removal,
     key: removalKey('remove-if-unhealthy', request.removed),
-    title: 'See whether it still works',
+    title: 'Check its health',
     async run(context, activity) {
       const faults = await controlPlaneFaults(scope, [request.removed.record], context, activity);
       if (faults.length === 0) return;
@@ -107,13 +111,13 @@ function removeIfUnhealthyStep(scope: ClusterScope, request: RemovalRequest): St
 }
 
 /** One node at a time: those that are off or replaced, then workers, then control planes. */
-export function inRemovalOrder({ toRemove, joinTarget }: ClusterScope): ObservedMachine[] {
-  if (!joinTarget || stageOf(joinTarget) === 'created') return [];
+export function inRemovalOrder(scope: ClusterScope): ObservedMachine[] {
+  if (!hasStarted(scope)) return [];
   const rank = (removed: ObservedMachine): number => {
     if (leavesEarly(removed)) return Number(removed.running);
     return removed.record.role === 'worker' ? 2 : 3;
   };
-  return toRemove
+  return scope.toRemove
     .filter(({ record }) => runsKubernetes(record.role))
     .sort((a, b) => rank(a) - rank(b));
 }
@@ -141,10 +145,9 @@ export function removalWork(
     removeNodeStep(scope, { removed, later: nodes.slice(index + 1), wantedAddons, state }),
   );
   const losesBackends = servedUntilRemoved(scope).length > 0;
-  const backendRemovals = scope.desiredMachines.flatMap((desired) => {
-    const service = serviceFor(desired.machine.role);
-    return service && losesBackends ? removeBackendsStep(scope, desired, service) : [];
-  });
+  const backendRemovals = losesBackends
+    ? removeBackendsSteps(scope, 'remove-backends', 'Stop serving the machines that left')
+    : [];
   const deletions = scope.toRemove.map((removed) => {
     const replaced =
       removed.record.stage === 'created' ? 'never joined, and is replaced' : 'is replaced';

@@ -1,12 +1,13 @@
 import { serviceDigest } from '../../services/digest';
+import { serviceFor } from '../../services/registry';
 import type { Backends, Peer, Service } from '../../services/service';
 import type { Role } from '../../spec/model';
 import { backendsOf } from '../model/backends';
 import {
   leavesEarly,
-  type ObservedMachine,
   type ClusterScope,
   type DesiredMachine,
+  type ObservedMachine,
 } from '../model/machines';
 import type { Step } from '../model/plan';
 import { stepOf } from './stepOf';
@@ -52,26 +53,23 @@ export function configureServiceStep(
 ): Step {
   const leaving = scope.toRemove.filter((removed) => !leavesEarly(removed));
   const run = serving(scope, desired, service, leaving);
-  return stepOf(
-    desired,
-    'configure-service',
-    `Set up ${service.title}`,
-    { after: ['boot', 'eject'] },
-    run,
-  );
+  const title = `Set up ${service.title}`;
+  return stepOf(desired, 'configure-service', title, { after: ['boot', 'eject'] }, run);
 }
 
-export function removeBackendsStep(
+/** For each balancer and database: stops serving the machines that have left. */
+export function removeBackendsSteps(
   scope: ClusterScope,
-  desired: DesiredMachine,
-  service: Service,
-): Step {
-  const run = serving(scope, desired, service, []);
-  return stepOf(
-    desired,
-    'remove-backends',
-    'Stop serving the machines that left',
-    { after: ['configure-service'] },
-    run,
-  );
+  kind: 'remove-backends' | 'remove-bootstrap-backend',
+  title: string,
+): Step[] {
+  return scope.desiredMachines.flatMap((desired) => {
+    const service = serviceFor(desired.machine.role);
+    if (!service) return [];
+    // The bootstrap machine may go while machines that are to be removed still serve.
+    const leaving =
+      kind === 'remove-backends' ? [] : scope.toRemove.filter((one) => !leavesEarly(one));
+    const run = serving(scope, desired, service, leaving);
+    return stepOf(desired, kind, title, { after: ['configure-service'] }, run);
+  });
 }

@@ -1,6 +1,7 @@
 /** Some systems drain their node when Proxmox shuts them down, and a disruption budget blocks that. */
 import { distributionCalled } from '../../distributions/registry';
 import { readOwned, type OwnedGuest } from '../../machines/owned';
+import { shutDownMachine } from '../../machines/power';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { getStatus } from '../../proxmox/guests';
 import { runsKubernetes } from '../../spec/defaults';
@@ -52,4 +53,13 @@ export async function shutDownFromInside(
   }
   // High availability would start it again, unless Proxmox's shutdown is asked for at once.
   if (!isHaManaged) await awaitPowerOff(client, owned, activity);
+}
+
+export async function shutDown(
+  context: StepContext,
+  guest: OwnedGuest,
+  activity: Activity,
+): Promise<void> {
+  await shutDownFromInside(context, guest, activity);
+  await shutDownMachine(context.session.client, guest, activity);
 }

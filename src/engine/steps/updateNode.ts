@@ -62,7 +62,7 @@ function awaitReturn(job: UpdateJob, before: KubernetesNode | undefined): Promis
   const { lifecycle } = scope.distribution;
   const wait = {
     what: `the node ${name} to come back`,
-    hint: 'No further machine was touched. Look at its console, mend or replace it, then apply again.',
+    hint: 'No further machine was touched. Look at its console, repair or replace it, then apply again.',
   };
   return retryWhileTransient(wait, activity, async () => {
     const node = await getNode(api, name, activity.signal);

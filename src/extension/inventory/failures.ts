@@ -6,7 +6,7 @@ import type { Connection } from '../connections/connections';
 import { LoginLostError } from '../connections/store';
 import type { NoticeNode } from './nodes';
 
-/** `transient` may mend itself. The others need the user. */
+/** `transient` may repair itself. The others need the user. */
 type FailureKind = 'certificate' | 'login' | 'unanswered' | 'transient';
 
 export function failureKindOf(error: unknown): FailureKind {

@@ -122,7 +122,7 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
     );
   }
 
-  /** Whether a newer plan only finishes this one. Deleting a machine is always confirmed anew. */
+  /** Whether a newer plan only finishes this one. Deleting a machine is always confirmed again. */
   isFinishedBy(next: ClusterJob): boolean {
     const { cluster } = this.proposal.plan;
     const approved = groupBy(this.proposal.plan.changes, ({ target }) => target);

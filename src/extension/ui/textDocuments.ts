@@ -16,7 +16,7 @@ interface Contents {
 }
 
 export interface ShownText {
-  /** Aborts when its tab is closed, or when the same document is shown anew. */
+  /** Aborts when its tab is closed, or when the same document is shown again. */
   closed: AbortSignal;
   /** The editor follows, unless the user has scrolled up. */
   append: (line: string) => void;

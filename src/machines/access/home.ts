@@ -11,7 +11,7 @@ export function sshKeyPath(home: string): string {
 
 function homeError(home: string, error: unknown): SlipwayError {
   return new SlipwayError(`Cannot use the SSH key ${sshKeyPath(home)}: ${messageOf(error)}`, {
-    hint: 'Mend that file or its folder, or set SLIPWAY_HOME to another folder.',
+    hint: 'Repair that file or its folder, or set SLIPWAY_HOME to another folder.',
     cause: error,
   });
 }

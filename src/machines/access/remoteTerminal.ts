@@ -116,7 +116,7 @@ export class RemoteTerminal {
       shortLived = Date.now() - connectedAt < SHORT_LIVED_MS ? shortLived + 1 : 0;
       if (shortLived > MAX_SHORT_LIVED) {
         throw new SlipwayError(`The connection to ${name} keeps closing at once.`, {
-          hint: 'Its last lines may say why. Open it again when that is mended.',
+          hint: 'Its last lines may say why. Open it again when that is fixed.',
         });
       }
       this.options.onNotice(`The connection closed. Waiting for ${name} to come back.`);

@@ -1,6 +1,6 @@
 /** Rebuilds the record of a machine whose notes were overwritten, from the spec and the machine. */
 import { distributionCalled } from '../../distributions/registry';
-import { GuestLinks } from '../../engine/connections/guestLinks';
+import { withLinks } from '../../engine/connections/guestLinks';
 import { assignTo } from '../../engine/model/assignment';
 import { featuresOf, wantedRecord } from '../../engine/model/desiredRecord';
 import type { ObservedMachine } from '../../engine/model/machines';
@@ -79,20 +79,17 @@ async function findAddress(job: Job, guest: GuestDetails, record: MachineRecord)
     candidates.unshift(record.address);
   const [first] = candidates;
   if (!record.ssh && first) return first;
-  const links = new GuestLinks(session);
   const faults: string[] = [];
-  try {
-    for (const address of new Set(candidates)) {
-      try {
-        await links.shell({ ...record, address }, activity).run(['true']);
-        return address;
-      } catch (error) {
-        throwIfCancelled(activity.signal);
-        faults.push(describeError(error));
-      }
+  for (const address of new Set(candidates)) {
+    try {
+      await withLinks(session, (links) =>
+        links.shell({ ...record, address }, activity).run(['true']),
+      );
+      return address;
+    } catch (error) {
+      throwIfCancelled(activity.signal);
+      faults.push(describeError(error));
     }
-  } finally {
-    await links.close();
   }
   throw new SlipwayError(
     `Slipway cannot log in to ${guest.name}, and so cannot confirm that it made it.`,
@@ -107,13 +104,8 @@ async function readFeatures(
   { session, activity }: Job,
   record: MachineRecord,
 ): Promise<string[] | undefined> {
-  const links = new GuestLinks(session);
-  const distribution = distributionCalled(record.cluster.distribution);
-  try {
-    return await distribution.features?.read(links.guest(record, activity));
-  } finally {
-    await links.close();
-  }
+  const { features } = distributionCalled(record.cluster.distribution);
+  return features && withLinks(session, (links) => features.read(links.guest(record, activity)));
 }
 
 /** The Node tells whether the machine has joined, and which version it runs. */

@@ -5,13 +5,14 @@ import { checkVisibility } from '../../engine/checks/visibility';
 import { guestLabel, plannedMachine } from '../../engine/model/machines';
 import { refusedPlan, type Plan, type Step } from '../../engine/model/plan';
 import { checkPrivileges, onGuest } from '../../engine/model/privileges';
-import { stateOf, startDiscovery, type ClusterState } from '../../engine/observe/clusterState';
-import type { Reading, Discovery } from '../../engine/observe/discovery';
+import { startDiscovery, stateOf, type ClusterState } from '../../engine/observe/clusterState';
+import type { Discovery, Reading } from '../../engine/observe/discovery';
 import { finishPlan } from '../../engine/planner/finish';
 import { error, hasErrors } from '../../engine/problems';
 import type { Session } from '../../machines/access/session';
 import { writeRecord, type MachineRecord } from '../../machines/record';
 import { getConfig, updateConfig } from '../../proxmox/guests';
+import { identityOf } from '../../spec/identity';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
@@ -33,7 +34,7 @@ async function discoverAll(
   spec: ClusterSpec,
   activity: Activity,
 ): Promise<Discovery> {
-  const discovery = await startDiscovery(session, spec, activity);
+  const discovery = await startDiscovery(session, identityOf(spec), activity);
   await discovery.readAll();
   return discovery;
 }

@@ -1,7 +1,8 @@
 /** A cluster's entry in the user's kubeconfig. */
 import { distributionCalled } from '../../distributions/registry';
-import { GuestLinks } from '../../engine/connections/guestLinks';
-import { fetchAccess, serverOf, discoverCluster } from '../../engine/observe/clusterAccess';
+import { withLinks } from '../../engine/connections/guestLinks';
+import { workstationOf } from '../../engine/connections/tools';
+import { discoverCluster, fetchAccess, serverOf } from '../../engine/observe/clusterAccess';
 import { warning } from '../../engine/problems';
 import {
   inspectKubeconfig,
@@ -38,9 +39,8 @@ export async function mergeClusterKubeconfig(
 ): Promise<MergedKubeconfig> {
   const { env, route } = session.settings;
   const { machines } = await discoverCluster(session, cluster, activity.signal);
-  const links = new GuestLinks(session);
-  const fetched = await fetchAccess(links, cluster.name, machines, activity).finally(() =>
-    links.close(),
+  const fetched = await withLinks(session, (links) =>
+    fetchAccess(links, cluster.name, machines, activity),
   );
   const server = serverOf(fetched.record) ?? fetched.access.server;
   if (route.jumpHost && !route.guestProxy) {
@@ -51,7 +51,7 @@ export async function mergeClusterKubeconfig(
     .filter((record) => record.role === 'control-plane' && record !== fetched.record);
   const ownConfig = distributionCalled(fetched.record.cluster.distribution).ownConfig;
   await ownConfig
-    ?.merge(links.workstation, [fetched.record, ...others], activity)
+    ?.merge(workstationOf(session), [fetched.record, ...others], activity)
     .catch((error: unknown) => {
       throwIfCancelled(activity.signal);
       activity.warn(`Only the kubeconfig was merged. ${messageOf(error)}`);

@@ -72,7 +72,7 @@ async function fetchAccess(
   throw new SlipwayError(`Cannot read the kubeconfig of ${guest.name}.`, {
     evidence: failures.join('\n'),
     cause: new AggregateError(errors),
-    hint: 'Mend one of these routes, or copy the file here and merge it as a file.',
+    hint: 'Repair one of these routes, or copy the file here and merge it as a file.',
   });
 }
 

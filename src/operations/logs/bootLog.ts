@@ -1,7 +1,7 @@
 /** Follows a machine that has no files to read, by its own means or else its serial console. */
 import { descriptorOf } from '../../distributions/descriptors';
 import type { Distribution } from '../../distributions/distribution';
-import { GuestLinks } from '../../engine/connections/guestLinks';
+import { GuestLinks, withLinks } from '../../engine/connections/guestLinks';
 import { ROUTE_TITLES, type RouteName } from '../../machines/access/fileRoutes';
 import { readRunningGuest, type GuestDetails } from '../../machines/access/guest';
 import { SerialRoute } from '../../machines/access/serialRoute';
@@ -68,7 +68,7 @@ async function follow(
     if (lines.length === 0 && (isLate || (serial.isShut && !record.secretsId))) {
       throw new SlipwayError(`Cannot read the log of ${name}.`, {
         evidence: printable(describeError(failure)),
-        hint: 'Mend that, or open its console, which shows what is printed from now on.',
+        hint: 'Fix that, or open its console, which shows what is printed from now on.',
       });
     }
     if (isLate) {
@@ -85,6 +85,5 @@ export async function tailBootLog(
   bootLog: NonNullable<Distribution['bootLog']>,
   options: TailOptions & { signal: AbortSignal },
 ): Promise<Verdict> {
-  const links = new GuestLinks(session);
-  return follow(session, links, guest, bootLog, options).finally(() => links.close());
+  return withLinks(session, (links) => follow(session, links, guest, bootLog, options));
 }

@@ -153,7 +153,7 @@ class Tail {
     }
     throw new SlipwayError(`Cannot read the log of ${name}.`, {
       evidence: printable(reasons.join('\n')),
-      hint: 'Mend one of these routes, then try again.',
+      hint: 'Repair one of these routes, then try again.',
       cause: new AggregateError([
         ...this.finder.failures.map(({ error }) => error),
         this.serial.failure,

@@ -9,7 +9,7 @@ import { assignTo, matchMachines, type MachineMatch } from '../../engine/model/a
 import { hostOf, knownAddress, type DesiredMachine } from '../../engine/model/machines';
 import type { Change } from '../../engine/model/plan';
 import { pendingAddons } from '../../engine/observe/addons';
-import { unfinishedGuest } from '../../engine/observe/newGuests';
+import { unfinishedGuests } from '../../engine/observe/newGuests';
 import type { Observation } from '../../engine/observe/observe';
 import { unlistedIn } from '../../engine/observe/placementFacts';
 import { plan } from '../../engine/planner/apply';
@@ -18,7 +18,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { unlessBroken } from '../../proxmox/faults';
 import { hasQuorum } from '../../proxmox/quorum';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
-import { observeQuickly, hasUnreadAddons } from './quickObservation';
+import { hasUnreadAddons, observeQuickly } from './quickObservation';
 
 export interface PreviewedMachine {
   machine: Machine;
@@ -51,7 +51,7 @@ function uncheckedOf(
       (desired) => desired.placement?.preparesHost,
     ),
     "this computer's tools": pending.some(({ tools }) => tools.length > 0),
-    'guests that are being created': unfinishedGuest(observed.resources) !== undefined,
+    'guests that are being created': unfinishedGuests(observed.resources).length > 0,
   };
   return Object.entries(isUnchecked).flatMap(([subject, is]) => (is ? [subject] : []));
 }

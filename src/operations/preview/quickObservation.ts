@@ -9,6 +9,7 @@ import type { Distribution, PlannedCluster } from '../../distributions/distribut
 import type { ObservedMachine } from '../../engine/model/machines';
 import { kubernetesVersionOf, versionOf } from '../../engine/model/versions';
 import { installedAddons, type AddonState } from '../../engine/observe/addons';
+import { discoverCluster } from '../../engine/observe/clusterAccess';
 import { stateOf } from '../../engine/observe/clusterState';
 import { Discovery } from '../../engine/observe/discovery';
 import { machinesToCreate, type Observation } from '../../engine/observe/observe';
@@ -17,7 +18,6 @@ import { observePreconditions } from '../../engine/observe/preconditions';
 import { hasOutdatedMtu } from '../../engine/observe/unjoined';
 import { findDisks } from '../../engine/observe/volumeDisks';
 import type { ProxmoxClient } from '../../proxmox/client';
-import { listResources } from '../../proxmox/cluster';
 import { identityOf } from '../../spec/identity';
 import type { ClusterSpec } from '../../spec/model';
 import { isMinorOnly, normaliseVersion } from '../../spec/versions';
@@ -61,14 +61,8 @@ export async function discoverNow(
   spec: ClusterSpec,
   signal: AbortSignal | undefined,
 ): Promise<Discovery> {
-  const discovery = new Discovery(
-    client,
-    identityOf(spec),
-    await listResources(client, signal),
-    signal,
-  );
-  discovery.isUnusable = (machine) => hasOutdatedMtu(spec, machine);
-  await discovery.readLikely();
+  const discovery = await discoverCluster({ client }, identityOf(spec), signal);
+  discovery.replace(discovery.machines.filter((machine) => hasOutdatedMtu(spec, machine)));
   if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   return discovery;
 }

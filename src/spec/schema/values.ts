@@ -81,7 +81,7 @@ export const publicKey = value(
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----/g;
 
-/** Each certificate in the text, wrapped anew, since YAML may have folded its lines. */
+/** Each certificate in the text, wrapped again, since YAML may have folded its lines. */
 export const certificates = value(
   'PEM text that starts with -----BEGIN CERTIFICATE-----',
   { type: 'string' },

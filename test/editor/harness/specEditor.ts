@@ -27,7 +27,7 @@ export class SpecEditor {
   async goTo(text: string): Promise<void> {
     const line = this.find('.editor-instance .view-line > span').filter({ hasText: text }).first();
     await this.code.page.keyboard.press('Escape');
-    // A line is drawn anew whenever its marks change, so it is measured in one go.
+    // A line is drawn again whenever its marks change, so it is measured in one go.
     const measure = () =>
       line.evaluate((span, wanted) => {
         const content = span.textContent.replaceAll('\u00A0', ' ');

@@ -116,7 +116,7 @@ it('stops before any change when a secret cannot be read', async () => {
   expect(world.writes()).toEqual([]);
 });
 
-it("shows apt's words for a package that does not exist, and resumes once the spec is mended", async () => {
+it("shows apt's words for a package that does not exist, and resumes once the spec is corrected", async () => {
   const world = await startWorld();
   const guestsBefore = world.proxmox.state.guests.size;
   const error = await world

@@ -109,7 +109,7 @@ it.each([
   ['network: { dhcp: true, bridge: vmbr7 }', 'bridge: vmbr1'],
   ['network: { dhcp: true }', 'network: { bridge: vmbr1, dhcp: true }'],
   ['network:\n    dhcp: true', 'network:\n    bridge: vmbr1\n    dhcp: true'],
-])('the first quick fix mends %j', async (yaml, mended) => {
+])('the first quick fix repairs %j', async (yaml, repaired) => {
   const world = await startWorld();
   if (yaml.startsWith('network'))
     for (const host of world.proxmox.state.hosts.values()) host.bridges = ['vmbr1'];
@@ -125,7 +125,7 @@ it.each([
   const offset = (column) => text.offsetAt({ line: span.line - 1, character: column - 1 });
   const fixed =
     text.source.slice(0, offset(span.column)) + newText + text.source.slice(offset(span.endColumn));
-  expect(fixed).toContain(mended);
+  expect(fixed).toContain(repaired);
   expect(await errorsOf(new SpecText(fixed))).toEqual([]);
 });
 

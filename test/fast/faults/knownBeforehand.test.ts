@@ -45,7 +45,7 @@ describe("an MTU above the bridge's", () => {
     expect(await errorsOf(world, withMtu(9000))).toEqual([]);
   });
 
-  it('is mended by correcting the spec, when machines were made with it and never started', async () => {
+  it('is repaired by correcting the spec, when machines were made with it and never started', async () => {
     const world = await startWorld();
     setInterfaces(world, { vmbr0: { mtu: 9000 } });
     const plan = await world.plan(withMtu(9000));

@@ -94,7 +94,7 @@ describe('values', () => {
     expect(mirrors.downloads).toBe('http://192.0.2.5:8080/files');
   });
 
-  it('splits a bundle of certificates, and mends lines that YAML folded', () => {
+  it('splits a bundle of certificates, and repairs lines that YAML folded', () => {
     const pem = (body: string) =>
       `-----BEGIN CERTIFICATE-----\n${body}\n-----END CERTIFICATE-----\n`;
     const bundle = `subject=CN=One\n${pem('QUJD')}${pem('REVG').replaceAll('\n', ' ')}`;

@@ -1,4 +1,4 @@
-/** The edits that mend a problem. */
+/** The edits that fix a problem. */
 import type { LocatedProblem, Span, SpecPath } from '../../../spec/model';
 import { isEmpty } from '../../../spec/yaml/tree';
 import { yamlValue, type SpecText } from './specText';

@@ -117,7 +117,7 @@ it("applies k3s's settings where they count, and undoes a try that failed", asyn
   await expectSettled(world, configured({}));
 });
 
-it('mends what was edited in Proxmox, and keeps what is not its business', async () => {
+it('repairs what was edited in Proxmox, and keeps what is not its business', async () => {
   const world = await startWorld();
   const spec = cluster('k3s', workers(1));
   await world.apply(spec);
@@ -130,9 +130,9 @@ it('mends what was edited in Proxmox, and keeps what is not its business', async
   const plan = await world.plan(spec);
   expect(effectsOf(plan)).toEqual([`live ${FIRST}`, `restart ${FIRST}`]);
   await world.run(plan);
-  const mended = world.proxmox.state.guests.get(vmid).config;
-  expect(mended).toMatchObject({ name: FIRST, memory: '4096', sockets: '1' });
-  expect(mended.net0.split(',').sort()).toEqual([...config.net0.split(','), 'firewall=1'].sort());
+  const repaired = world.proxmox.state.guests.get(vmid).config;
+  expect(repaired).toMatchObject({ name: FIRST, memory: '4096', sockets: '1' });
+  expect(repaired.net0.split(',').sort()).toEqual([...config.net0.split(','), 'firewall=1'].sort());
   await expectSettled(world, spec);
 });
 

@@ -47,7 +47,7 @@ function exitAsRemoved(guest: Guest | undefined): void {
   });
 }
 
-/** A server that etcd dropped joins anew, which the one that started the cluster cannot. */
+/** A server that etcd dropped joins again, which the one that started the cluster cannot. */
 function clearTombstone(config: K3sConfig, { files, system }: Process): void {
   if (!files.exists(tombstoneFile)) return;
   if (!config.server)
