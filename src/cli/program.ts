@@ -18,6 +18,7 @@ import { secretsExport, secretsImport, secretsPassword } from './commands/secret
 import { status } from './commands/status';
 import { validate } from './commands/validate';
 import { volumeDelete } from './commands/volume';
+import { changing, onSpec } from './options';
 
 function numberFrom(least: number, most: number, isWhole = true): (text: string) => number {
   return (text) => {
@@ -27,16 +28,6 @@ function numberFrom(least: number, most: number, isWhole = true): (text: string)
       `Give a ${isWhole ? 'whole ' : ''}number from ${least} to ${most}.`,
     );
   };
-}
-
-function onSpec(parent: Command, name: string, summary: string): Command {
-  return parent.command(name).description(summary).argument('<spec>', 'a *.slipway.yaml file');
-}
-
-function changing(command: Command): Command {
-  return command
-    .option('-y, --yes', 'do not ask for confirmation')
-    .option('--verbose', "show the output of tasks and of the machines' programs");
 }
 
 function deleting(command: Command): Command {

@@ -161,6 +161,8 @@ export interface Volume {
   storage?: string;
 }
 
+export type CountOrPercentage = { count: number } | { percent: number };
+
 /** Each distribution's descriptor adds its own section to this interface. */
 export interface ClusterSpec {
   name: string;
@@ -184,6 +186,7 @@ export interface ClusterSpec {
   addons: Addons;
   volumes: Record<string, Volume>;
   mirrors: Mirrors;
+  rollout: { maxUnavailable: CountOrPercentage };
 }
 
 /** An entry that has been given its identity. */

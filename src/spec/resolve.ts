@@ -44,6 +44,7 @@ export function resolveSpec(
     addons: resolveAddons(file.addons),
     volumes: toRecord(file.volumes, ({ size = 0, ...place }) => ({ ...place, sizeGiB: size })),
     mirrors: resolveMirrors(file.mirrors),
+    rollout: { maxUnavailable: file.rollout?.maxUnavailable ?? { count: 1 } },
   } as ClusterSpec;
 }
 

@@ -1,8 +1,8 @@
 // Runs commands as the CLI does, with something happening at each write to Proxmox.
 import { expect } from 'vitest';
 import { readOwnership } from '../../src/distributions/ownership';
-import { planCluster } from '../../src/operations/apply';
-import { planDestroy } from '../../src/operations/destroy';
+import { apply } from '../../src/operations/apply';
+import { destroy } from '../../src/operations/destroy';
 import { runPlan } from '../../src/operations/run';
 import { quietActivity } from '../../src/support/activity';
 import { CancelledError } from '../../src/support/errors';
@@ -19,7 +19,7 @@ export function seeded(seed) {
 }
 
 /** `around(write, send)` stands in for each write. `write.kill()` ends the run as SIGKILL would. */
-export function runCommand(world, { command, spec }, around = (_, send) => send()) {
+export function runCommand(world, { command, operation, spec }, around = (_, send) => send()) {
   return world.withSession(async (session) => {
     const { client } = session;
     const stop = new AbortController();
@@ -36,9 +36,8 @@ export function runCommand(world, { command, spec }, around = (_, send) => send(
           send(path, params, signal),
         );
     }
-    const plan = await (command === 'destroy'
-      ? planDestroy(session, spec, quietActivity())
-      : planCluster(session, spec, quietActivity(), world.folder));
+    const target = { session, spec, specFolder: world.folder };
+    const plan = await (operation ?? { apply, destroy }[command]).plan(target, quietActivity());
     if (messagesOf(plan).length > 0) throw new Error(messagesOf(plan).join('\n'));
     await runPlan(session, plan, { specFolder: world.folder, signal: stop.signal });
   });

@@ -11,12 +11,14 @@ import {
   matchedIn,
   stageOf,
   type ClusterScope,
+  type MatchedMachine,
   type ObservedMachine,
 } from '../model/machines';
 import { leaderAmong, nodeUpdatesIn, type NodeUpdate } from '../model/nodeUpdates';
 import { checkPrivileges, onGuest } from '../model/privileges';
 import type { ClusterState } from '../observe/clusterState';
 import { error, impossible } from '../problems';
+import { checkRestartsKeepQuorum } from './controlPlanesDown';
 import { checkJobsKept, checkUnlocked, checkUnprotected } from './existingMachines';
 import { checkCapacityToGrow } from './growth';
 import { checkVersions } from './upgrade';
@@ -92,7 +94,7 @@ function checkSelfJoining(
   return [error(['network', 'dhcp'], message)];
 }
 
-function checkForeignNode({ desired }: NodeUpdate): Problem[] {
+export function checkForeignNode(desired: MatchedMachine): Problem[] {
   const { name, cluster } = desired.existing.record;
   if (!cluster.joins) return [];
   const message = `${name} must restart for that, and Slipway has no login to drain it in the cluster at ${cluster.joins}. Drain it there and shut it down, then apply again.`;
@@ -103,6 +105,7 @@ export function checkRunningCluster(scope: ClusterScope, state: ClusterState): P
   const { toRemove, cluster } = scope;
   const { pool } = cluster.spec.proxmox;
   const updates = nodeUpdatesIn(scope);
+  const restarted = updates.map(({ desired }) => desired);
   const toDelete = ['VM.Allocate', 'VM.PowerMgmt', 'VM.Config.Options'];
   const needed = toRemove.flatMap(({ ref }) => onGuest(ref.vmid, pool, toDelete));
   return [
@@ -112,7 +115,8 @@ export function checkRunningCluster(scope: ClusterScope, state: ClusterState): P
     ...(cluster.spec.join ? [] : checkQuorumOfRemovals(scope)),
     ...checkWholeFirst(scope, updates),
     ...checkSelfJoining(scope, updates),
-    ...updates.flatMap(checkForeignNode),
+    ...restarted.flatMap(checkForeignNode),
+    ...checkRestartsKeepQuorum(scope, restarted),
     ...checkCapacityToGrow(matchedIn(scope), state),
     ...toRemove.flatMap(checkUnlocked),
     ...toRemove.flatMap(checkUnprotected),

@@ -58,3 +58,9 @@ export function checkVisibility(
 export function checkIdentities(state: ClusterState, pool: string | undefined): Problem[] {
   return [...checkVisibility(state, pool), ...duplicates(state)];
 }
+
+export function skippedAsOffline({ unverified }: ClusterState): string[] {
+  return unverified
+    .filter(({ cause }) => cause === 'host-offline')
+    .map(({ guest }) => `Guest ${guest.vmid} is left as it is, since ${guest.host} is offline.`);
+}

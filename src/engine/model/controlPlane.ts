@@ -18,3 +18,10 @@ export function lostControlPlanes(scope: ClusterScope): string[] {
   const present = namesOfMachines(scope);
   return [...new Set(peers)].filter((name) => !present.includes(name));
 }
+
+/** The members that do not work and that this run will not repair. */
+export function downControlPlanes({ untouched }: ClusterScope): string[] {
+  return untouched
+    .filter(({ role, isDown }) => role === 'control-plane' && isDown)
+    .map(({ name }) => name);
+}

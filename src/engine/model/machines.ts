@@ -35,6 +35,15 @@ export type MatchedMachine = ComparedMachine & {
 /** A machine of the spec, with the guest that it is or the place that it will get. */
 export type DesiredMachine = NewMachine | MatchedMachine;
 
+/** A machine of the cluster that a run leaves alone, and still counts on or serves. */
+export interface UntouchedMachine extends Pick<
+  MachineRecord,
+  'name' | 'pool' | 'role' | 'address' | 'prefix' | 'mac'
+> {
+  /** It is stopped, or its host is offline. */
+  isDown: boolean;
+}
+
 /** All that the steps of one plan have in common. */
 export interface ClusterScope {
   cluster: PlannedCluster;
@@ -42,6 +51,7 @@ export interface ClusterScope {
   desiredMachines: DesiredMachine[];
   /** The machines that the spec no longer has, and those that are replaced. */
   toRemove: ObservedMachine[];
+  untouched: UntouchedMachine[];
   /**
    * The control plane that the others join through. It starts the cluster if none has.
    * Absent when the machines join a cluster that was made elsewhere.
@@ -99,9 +109,10 @@ export function plannedMachine(
   return { name, pool, role, type, action, host, vmid, address, cpu, memoryMiB, diskGiB, storage };
 }
 
-export function namesOfMachines({ desiredMachines, toRemove }: ClusterScope): string[] {
+export function namesOfMachines({ desiredMachines, toRemove, untouched }: ClusterScope): string[] {
   const existing = desiredMachines.flatMap((desired) => desired.existing ?? []);
-  return [...existing, ...toRemove].map(({ record }) => record.name);
+  const records = [...existing, ...toRemove].map(({ record }) => record);
+  return [...records, ...untouched].map(({ name }) => name);
 }
 
 /** With `cni: none` a node may never be Ready, so there it is enough that its kubelet reports. */
@@ -134,4 +145,9 @@ export function awaitedNodeState({ cni }: { cni?: string }): 'registered' | 'Rea
 /** Whether a control plane has started the cluster. */
 export function hasStarted({ joinTarget }: ClusterScope): boolean {
   return joinTarget !== undefined && stageOf(joinTarget) !== 'created';
+}
+
+export function leftUntouched({ record, running }: ObservedMachine): UntouchedMachine {
+  const { name, pool, role, address, prefix, mac } = record;
+  return { name, pool, role, address, prefix, mac, isDown: !running };
 }

@@ -1,8 +1,9 @@
 /** The machines that a run takes out of service, and in which order. */
 import type { Disruption } from '../../machines/record';
+import { inBatches } from '../../spec/rollout';
 import { disruptionsOf } from './changes';
 import { isJoinedControlPlane } from './controlPlane';
-import { matchedIn, inRole, stageOf, type MatchedMachine, type ClusterScope } from './machines';
+import { inRole, matchedIn, stageOf, type ClusterScope, type MatchedMachine } from './machines';
 
 export interface NodeUpdate {
   desired: MatchedMachine;
@@ -25,6 +26,11 @@ export function inRollingOrder(all: NodeUpdate[]): NodeUpdate[] {
   const rank = (node: NodeUpdate): number =>
     groupOf(node) * 2 + Number(!node.desired.existing.record.unfinished);
   return all.filter(({ disruptions }) => disruptions.length > 0).sort((a, b) => rank(a) - rank(b));
+}
+
+/** The nodes that are out of service together, in rolling order. */
+export function batchesOf({ cluster }: ClusterScope, nodes: NodeUpdate[]): NodeUpdate[][] {
+  return inBatches(cluster.spec, inRollingOrder(nodes), ({ desired }) => desired.machine.role);
 }
 
 function changesSoftware({ disruptions }: NodeUpdate): boolean {

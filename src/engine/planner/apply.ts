@@ -148,7 +148,15 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
     TYPES_WITH_QCOW2.includes(type),
   );
   const fileStorages = new Set(storages.map(({ name }) => name));
-  const scope = { cluster, distribution, desiredMachines, toRemove, joinTarget, fileStorages };
+  const scope = {
+    cluster,
+    distribution,
+    desiredMachines,
+    toRemove,
+    untouched: [],
+    joinTarget,
+    fileStorages,
+  };
   problems.push(...checkRunningCluster(scope, observed), ...checkNodes(scope, observed));
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
   return planFrom(scope, observed, storage, problems);

@@ -34,8 +34,13 @@ export class StepGraph {
     for (const key of waiting) this.byId.get(stepId(key))?.needs.push(...earlier);
   }
 
+  /** Each batch follows the whole batch before it. */
+  inTurn(batches: StepKey[][]): void {
+    batches.forEach((batch, index) => this.needs(batch, batches[index - 1] ?? []));
+  }
+
   oneAtATime(keys: StepKey[]): void {
-    keys.forEach((key, index) => this.needs([key], keys.slice(0, index).slice(-1)));
+    this.inTurn(keys.map((key) => [key]));
   }
 }
 

@@ -6,17 +6,17 @@ import type { Addon } from '../../addons/addon';
 import type { Role } from '../../spec/model';
 import { isJoinedControlPlane, lostControlPlanes } from '../model/controlPlane';
 import {
-  leavesEarly,
   inRole,
-  stageOf,
   joinsAtBoot,
+  leavesEarly,
+  stageOf,
   type ClusterScope,
   type DesiredMachine,
 } from '../model/machines';
-import type { NodeUpdate } from '../model/nodeUpdates';
+import { batchesOf, type NodeUpdate } from '../model/nodeUpdates';
 import type { StepKey } from '../model/stepKey';
 import { inRemovalOrder } from '../steps/removal';
-import { removalKey, machineKeys, machineKey } from '../steps/stepOf';
+import { machineKey, machineKeys, removalKey } from '../steps/stepOf';
 import type { StepGraph } from './graph';
 
 export interface ApplyRun {
@@ -31,8 +31,8 @@ export interface ApplyRun {
 }
 
 interface PhaseSteps {
-  /** These run one at a time, after the earlier phases' `serial` and `awaited` steps. */
-  serial?: StepKey[];
+  /** These run in turn, after the earlier phases' `serial` and `awaited` steps. A list is a batch. */
+  serial?: (StepKey | StepKey[])[];
   /** These run side by side, after the earlier phases' `serial` steps. */
   parallel?: StepKey[];
   /** The phase does not hold these back, but it ends only with them. */
@@ -120,8 +120,9 @@ function updateNewControlPlanes({ updates }: ApplyRun): PhaseSteps {
   );
 }
 
-function updateWorkersAndServices({ updates }: ApplyRun): PhaseSteps {
-  return updating(updates.filter(({ desired }) => desired.machine.role !== 'control-plane'));
+function updateWorkersAndServices({ scope, updates }: ApplyRun): PhaseSteps {
+  const nodes = updates.filter(({ desired }) => desired.machine.role !== 'control-plane');
+  return { serial: batchesOf(scope, nodes).map(updateKeys) };
 }
 
 function joinWorkers({ scope }: ApplyRun): PhaseSteps {
@@ -152,8 +153,12 @@ function isJoined({ desired }: NodeUpdate): boolean {
   return isJoinedControlPlane(desired.existing);
 }
 
+function updateKeys(nodes: NodeUpdate[]): StepKey[] {
+  return nodes.map(({ desired }) => machineKey('update-node', desired));
+}
+
 function updating(nodes: NodeUpdate[]): PhaseSteps {
-  return { serial: nodes.map(({ desired }) => machineKey('update-node', desired)) };
+  return { serial: updateKeys(nodes) };
 }
 
 function joining(scope: ClusterScope, role: Role): DesiredMachine[] {
@@ -176,14 +181,14 @@ function phasesFor({ scope, updates }: ApplyRun): Phase[] {
 
 export function orderPhases(run: ApplyRun): void {
   const { graph } = run;
-  const serialSoFar: StepKey[] = [];
+  const serialSoFar: StepKey[][] = [];
   const awaitedSoFar: StepKey[] = [];
   for (const phase of phasesFor(run)) {
     const { serial = [], parallel = [], awaited = [] } = phase(run);
-    graph.needs(parallel, serialSoFar.slice(-1));
-    graph.needs(serial, awaitedSoFar);
-    serialSoFar.push(...serial);
+    graph.needs(parallel, serialSoFar.at(-1) ?? []);
+    graph.needs(serial.flat(), awaitedSoFar);
+    serialSoFar.push(...serial.map((batch) => [batch].flat()));
     awaitedSoFar.push(...awaited);
   }
-  graph.oneAtATime(serialSoFar);
+  graph.inTurn(serialSoFar);
 }

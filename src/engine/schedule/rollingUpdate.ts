@@ -1,17 +1,22 @@
 import type { ClusterScope } from '../model/machines';
-import { inRollingOrder, type NodeUpdate } from '../model/nodeUpdates';
+import { batchesOf, type NodeUpdate } from '../model/nodeUpdates';
 import type { Step } from '../model/plan';
 import { updateNodeStep, type NodeAction } from '../steps/updateNode';
 import { StepGraph } from './graph';
 
-/** Takes the nodes out of service one at a time, control planes first. A failure stops the rest. */
+/**
+ * Takes control planes out of service one at a time, and then workers in batches of
+ * `rollout.maxUnavailable`. After a failure no further batch begins.
+ */
 export function rollingUpdate(
   scope: ClusterScope,
   nodes: NodeUpdate[],
   action: NodeAction,
 ): Step[] {
-  const steps = inRollingOrder(nodes).map((node) => updateNodeStep(scope, node, action));
-  const graph = new StepGraph(steps);
-  graph.oneAtATime(graph.keysOf('update-node'));
+  const batches = batchesOf(scope, nodes).map((batch) => {
+    return batch.map((node) => updateNodeStep(scope, node, batch, action));
+  });
+  const graph = new StepGraph(batches.flat());
+  graph.inTurn(batches.map((steps) => steps.map(({ key }) => key)));
   return graph.steps;
 }

@@ -15,6 +15,8 @@ import { stepOf } from './stepOf';
 
 export interface UpdateJob extends NodeUpdate {
   scope: ClusterScope;
+  /** The nodes that are out of service with it, itself included. */
+  batch: NodeUpdate[];
   api: KubernetesApi;
   context: StepContext;
   activity: Activity;
@@ -27,10 +29,11 @@ export interface NodeAction {
 }
 
 /** A worker that an earlier run left half changed is repaired in its turn, after the control planes. */
-function othersInService({ scope, desired, context }: UpdateJob): DesiredMachine[] {
+function othersInService({ scope, batch, context }: UpdateJob): DesiredMachine[] {
   const awaitsRepair = (other: DesiredMachine): boolean =>
     other.machine.role === 'worker' && context.findGuest(other)?.record.unfinished !== undefined;
-  return scope.desiredMachines.filter((other) => other !== desired && !awaitsRepair(other));
+  const outOfService = new Set<DesiredMachine>(batch.map(({ desired }) => desired));
+  return scope.desiredMachines.filter((other) => !outOfService.has(other) && !awaitsRepair(other));
 }
 
 /** A control plane that is down cannot get worse, and the change may be what repairs it. */
@@ -107,13 +110,18 @@ async function returnToService({
   });
 }
 
-export function updateNodeStep(scope: ClusterScope, node: NodeUpdate, action: NodeAction): Step {
+export function updateNodeStep(
+  scope: ClusterScope,
+  node: NodeUpdate,
+  batch: NodeUpdate[],
+  action: NodeAction,
+): Step {
   const { desired, disruptions } = node;
   const run: Step['run'] = async (context, activity) => {
     const api = await reachCluster(scope, context, activity);
     if (!desired.existing.running)
       await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
-    const job = { desired, disruptions, scope, api, context, activity };
+    const job = { desired, disruptions, scope, batch, api, context, activity };
     if (disruptions.some((disruption) => disruption !== 'cordon')) await disrupt(job, action);
     await returnToService(job);
   };

@@ -1,7 +1,11 @@
 /** Plans to stop and to start a whole cluster. Planning changes nothing. */
 import { checkUnlocked } from '../../engine/checks/existingMachines';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
-import { checkIdentities, describeUnverified } from '../../engine/checks/visibility';
+import {
+  checkIdentities,
+  describeUnverified,
+  skippedAsOffline,
+} from '../../engine/checks/visibility';
 import { guestLabel, plannedMachine, type ObservedMachine } from '../../engine/model/machines';
 import { refusedPlan, type Plan, type Step } from '../../engine/model/plan';
 import { checkPrivileges, onGuest } from '../../engine/model/privileges';
@@ -42,12 +46,6 @@ function checkReach(
   const problems = checkIdentities({ ...state, unverified }, proxmox.pool);
   if (state.machines.length > 0 || hasErrors(problems)) return problems;
   return [...problems, error(['name'], `${name} has no machines that Slipway can reach.`)];
-}
-
-function skippedAsOffline({ unverified }: ClusterState): string[] {
-  return unverified
-    .filter(({ cause }) => cause === 'host-offline')
-    .map(({ guest }) => `Guest ${guest.vmid} is left as it is, since ${guest.host} is offline.`);
 }
 
 async function planSwitching(

@@ -8,7 +8,7 @@ import { apiServer, baseUrl, line, registryName } from './locations';
 import { machineSettings, pool } from './machines';
 import * as names from './names';
 import { address, addressRange, cidr } from './networkValues';
-import { certificates, publicKey, secret } from './values';
+import { certificates, countOrPercentage, publicKey, secret } from './values';
 
 const proxmox = z.strictObject({
   connection: optional(
@@ -111,6 +111,14 @@ const mirrors = z.strictObject({
   ),
 });
 
+const rollout = z.strictObject({
+  maxUnavailable: optional(
+    countOrPercentage,
+    'How many workers may be drained at once: a number, or a percentage of all workers such as `25%`. Control planes always go one at a time.',
+    1,
+  ),
+});
+
 function distributionKey(choices: string[]): Value<string> {
   return required(choice(choices), 'The Kubernetes to install.');
 }
@@ -141,6 +149,7 @@ const sharedKeys = {
     'Pools of workers, by name.',
   ),
   datastore: optional(datastore, 'PostgreSQL in place of etcd, for k3s and kubeadm.'),
+  rollout: optional(rollout, 'The pace of rolling updates.'),
   ssh: optional(ssh, 'Logging in to the machines.'),
   addons: optional(addons, 'What is installed into the cluster.'),
   volumes: optional(volumes, 'Disks with their PersistentVolumes, which outlive the cluster.'),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { formatBytes, MIB } from '../../support/format';
-import type { Checksum, Taint } from '../model';
+import type { Checksum, CountOrPercentage, Taint } from '../model';
 import { closest, didYouMean } from '../problems';
 import { annotate, optional, Refusal, text, textJson, value } from './builders';
 import { line } from './locations';
@@ -105,4 +105,17 @@ export const secret = annotate(
     file: optional(line('a path'), 'The file that holds the secret, relative to the spec.'),
   }),
   { secret: true, heading: 'Secret', expected: '{ env: NAME } or { file: PATH }' },
+);
+
+const AMOUNT = /^(\d{1,4}) ?(%?)$/;
+
+export const countOrPercentage = value<CountOrPercentage>(
+  'a whole number from 1, or a percentage from 1% to 100%',
+  textJson(AMOUNT),
+  (written) => {
+    const [, digits, percentSign] = AMOUNT.exec(written) ?? [];
+    const amount = Number(digits);
+    if (!(amount >= 1) || (percentSign && amount > 100)) return undefined;
+    return percentSign ? { percent: amount } : { count: amount };
+  },
 );

@@ -1,6 +1,5 @@
 // Kills apply, scale-down and destroy after their first write to Proxmox, then their second, and so on.
-import { setTimeout as delay } from 'node:timers/promises';
-import { it, expect } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   expectAsSpecified,
   IS_THOROUGH,
@@ -8,8 +7,8 @@ import {
   runCommand,
   SEED,
   seeded,
-  tasksToEnd,
 } from '../../support/mishaps';
+import { killAfterWrite } from '../../support/sweep';
 import { example, smallCluster, startWorld } from '../../support/world';
 
 const ONE = { api: undefined, controlPlane: { count: 1 }, workers: { general: { count: 1 } } };
@@ -42,23 +41,6 @@ const CLUSTERS = {
   k3s: () => [smallCluster(), smallCluster({ workers: undefined })],
   ...(IS_THOROUGH ? LARGER : {}),
 };
-
-/** False if the command ended before that write. The seed shuffles writes that run side by side. */
-async function killAfterWrite(world, stage, last, random) {
-  let count = 0;
-  let wasKilled = false;
-  await runCommand(world, stage, async (write, send) => {
-    await delay(random() * 4);
-    const isLast = ++count === last;
-    const reply = await send();
-    wasKilled ||= isLast;
-    return isLast ? write.kill() : reply;
-  }).catch((error) => {
-    if (!wasKilled) throw error;
-  });
-  await tasksToEnd(world);
-  return wasKilled;
-}
 
 it.each(Object.keys(CLUSTERS))(
   `ends as specified when run again after a kill at any write, with the seed ${SEED}: %s`,

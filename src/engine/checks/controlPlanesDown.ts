@@ -1,0 +1,21 @@
+/** While some control planes are down, the others must keep a quorum through every restart. */
+import type { Problem } from '../../spec/model';
+import { listInWords } from '../../support/format';
+import { downControlPlanes, isJoinedControlPlane, isQuorum } from '../model/controlPlane';
+import { matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
+import { error } from '../problems';
+
+export function checkRestartsKeepQuorum(
+  scope: ClusterScope,
+  restarted: MatchedMachine[],
+): Problem[] {
+  const down = downControlPlanes(scope);
+  const controlPlane = restarted.find(({ existing }) => isJoinedControlPlane(existing));
+  if (down.length === 0 || !controlPlane) return [];
+  const joined = matchedIn(scope).filter(({ existing }) => isJoinedControlPlane(existing));
+  const others = scope.untouched.filter(({ role, isDown }) => role === 'control-plane' && !isDown);
+  const working = joined.length + others.length;
+  if (isQuorum(scope, working - 1, working + down.length)) return [];
+  const message = `${controlPlane.machine.name} cannot be taken out of service while ${listInWords(down)} ${down.length > 1 ? 'are' : 'is'} down, since the control plane would lose its quorum. Restore that first, or limit the command to workers with --only.`;
+  return [error(['controlPlane'], message)];
+}

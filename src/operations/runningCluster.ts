@@ -1,0 +1,215 @@
+/** Plans work on the machines as they are. The spec's edits are left for an apply. */
+import type { Distribution, PlannedCluster } from '../distributions/distribution';
+import { distributionCalled } from '../distributions/registry';
+import { checkRestartsKeepQuorum } from '../engine/checks/controlPlanesDown';
+import { checkUnlocked } from '../engine/checks/existingMachines';
+import { checkLogins } from '../engine/checks/logins';
+import { checkForeignNode } from '../engine/checks/runningCluster';
+import { checkSameCluster } from '../engine/checks/sameCluster';
+import { checkIdentities, skippedAsOffline } from '../engine/checks/visibility';
+import { chooseJoinTarget, systemOf } from '../engine/diff/desiredMachines';
+import { assignTo } from '../engine/model/assignment';
+import { lostControlPlanes } from '../engine/model/controlPlane';
+import { featuresOf } from '../engine/model/desiredRecord';
+import {
+  inRole,
+  leftUntouched,
+  plannedMachine,
+  recordWithSecrets,
+  type ClusterScope,
+  type MatchedMachine,
+  type ObservedMachine,
+} from '../engine/model/machines';
+import { refusedPlan, type Plan, type Work } from '../engine/model/plan';
+import { checkPrivileges, onGuest } from '../engine/model/privileges';
+import { checkSelection, isSelected } from '../engine/model/selection';
+import { runningVersions } from '../engine/model/versions';
+import { startDiscovery, stateOf, type ClusterState } from '../engine/observe/clusterState';
+import { readKubernetes, withNodes } from '../engine/observe/kubernetes';
+import { machinesToCreate } from '../engine/observe/observe';
+import { finishPlan } from '../engine/planner/finish';
+import { error, hasErrors, warning } from '../engine/problems';
+import type { MachineRecord } from '../machines/record';
+import { POOL_NAMES } from '../spec/defaults';
+import { identityOf } from '../spec/identity';
+import type { Problem } from '../spec/model';
+import type { Activity } from '../support/activity';
+import type { OperationTarget } from './operation';
+
+export interface RunningCluster {
+  /** Has the machines that run and are set up, each with its own record as the wanted one. */
+  scope: ClusterScope;
+  /** Those of `scope` that the command is for. */
+  selected: MatchedMachine[];
+  /** The machines that are set up, and stopped. */
+  stopped: MatchedMachine[];
+  state: ClusterState;
+  /** Why Kubernetes did not answer, though a control plane runs. */
+  kubernetesFault?: string;
+}
+
+export interface PlannedWork extends Work {
+  /** The machines that may be taken out of service. */
+  disrupted?: MatchedMachine[];
+  /** The machines on which the steps log in. */
+  logins?: MachineRecord[];
+  problems?: Problem[];
+  notes?: string[];
+  /** The default names each selected machine that is not in `scope`. */
+  skipped?: string[];
+}
+
+function asTheyAre(
+  cluster: PlannedCluster,
+  distribution: Distribution,
+  machines: ObservedMachine[],
+): MatchedMachine[] {
+  const byName = new Map(machines.map((machine) => [machine.record.name, machine]));
+  return assignTo(cluster.spec, machines).machines.flatMap((assigned) => {
+    const existing = byName.get(assigned.existingName ?? '');
+    if (!existing || existing.record.stage === 'created' || existing.record.leaving) return [];
+    const { record } = existing;
+    const machine = { ...assigned, name: record.name };
+    const system = systemOf(cluster, distribution, machine);
+    return { machine, system, existing, record, changes: [] };
+  });
+}
+
+async function observeRunningCluster(
+  { session, spec }: OperationTarget,
+  only: string[] | undefined,
+  activity: Activity,
+): Promise<RunningCluster> {
+  const discovery = await startDiscovery(session, identityOf(spec), activity);
+  if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
+  const [state, kubernetes] = await Promise.all([
+    stateOf(session.client, spec, discovery, activity.signal),
+    readKubernetes(session, spec, { machines: discovery.machines, deletes: false }, activity),
+  ]);
+  const nodes = kubernetes?.value?.nodes;
+  const machines = withNodes(state.machines, nodes);
+  const distribution = distributionCalled(spec.distribution);
+  const cluster = {
+    spec,
+    version: runningVersions(machines).at(-1) ?? distribution.versions.default,
+    runningVersions: runningVersions(machines),
+    secretsId: recordWithSecrets(machines)?.secretsId,
+    features: featuresOf(spec, distribution, machines),
+  };
+  const matched = asTheyAre(cluster, distribution, machines);
+  const desiredMachines = matched.filter(({ existing }) => existing.running);
+  const others = machines.filter(
+    (one) => !desiredMachines.some(({ existing }) => existing === one),
+  );
+  const scope: ClusterScope = {
+    cluster,
+    distribution,
+    desiredMachines,
+    toRemove: [],
+    untouched: others.map(leftUntouched),
+    joinTarget: spec.join
+      ? undefined
+      : chooseJoinTarget(inRole({ desiredMachines }, 'control-plane')),
+    fileStorages: new Set(),
+  };
+  // A control plane that is gone, or on an offline host, is still a member of etcd.
+  for (const name of lostControlPlanes(scope))
+    scope.untouched.push({
+      name,
+      pool: POOL_NAMES['control-plane'],
+      role: 'control-plane',
+      mac: '',
+      isDown: true,
+    });
+  return {
+    scope,
+    selected: desiredMachines.filter(({ record }) => isSelected(only, record)),
+    stopped: matched.filter(({ existing }) => !existing.running),
+    state,
+    kubernetesFault: kubernetes?.fault,
+  };
+}
+
+function describeSkipped({ scope, state }: RunningCluster, only: string[] | undefined): string[] {
+  const left = state.machines.filter(({ record }) => {
+    return isSelected(only, record) && scope.untouched.some(({ name }) => name === record.name);
+  });
+  return [
+    ...left.map(({ record, running }) => {
+      const reason = running ? 'an apply has yet to add or remove it' : 'it is stopped';
+      return `${record.name} is left as it is, since ${reason}.`;
+    }),
+    ...(only?.length ? [] : skippedAsOffline(state)),
+  ];
+}
+
+function checkDisrupted({ scope, state }: RunningCluster, disrupted: MatchedMachine[]): Problem[] {
+  const { pool } = scope.cluster.spec.proxmox;
+  const needed = disrupted.flatMap(({ existing }) =>
+    onGuest(existing.ref.vmid, pool, ['VM.PowerMgmt', 'VM.Config.Options']),
+  );
+  const halfChanged = disrupted.filter(({ record: { unfinished = [] } }) => {
+    return unfinished.includes('upgrade') || unfinished.includes('settings');
+  });
+  return [
+    ...halfChanged.map(({ record }) =>
+      error(['name'], `An apply has not finished changing ${record.name}. Apply the spec first.`),
+    ),
+    ...disrupted.flatMap(({ existing }) => checkUnlocked(existing)),
+    ...disrupted.flatMap(checkForeignNode),
+    ...checkRestartsKeepQuorum(scope, disrupted),
+    ...checkPrivileges(needed, state.permissions),
+  ];
+}
+
+function checkCluster(
+  { spec }: OperationTarget,
+  { state }: RunningCluster,
+  only: string[] | undefined,
+): Problem[] {
+  const unverified = state.unverified.filter(({ cause }) => cause !== 'host-offline');
+  const problems = [
+    ...checkIdentities({ ...state, unverified }, spec.proxmox.pool),
+    ...checkSameCluster(spec, state.machines, 'read'),
+  ];
+  if (hasErrors(problems)) return problems;
+  if (state.machines.length === 0)
+    return [
+      error(
+        ['name'],
+        `${spec.name} has no machines that Slipway can reach. Check the connection and the hosts.`,
+      ),
+    ];
+  const records = state.machines.map(({ record }) => record);
+  return [...problems, ...checkSelection(spec.name, only, records)];
+}
+
+/** Changes nothing. `only` names machines and pools. */
+export async function planOnRunningCluster(
+  target: OperationTarget,
+  activity: Activity,
+  { only }: { only?: string[] },
+  decide: (cluster: RunningCluster) => PlannedWork | Promise<PlannedWork>,
+): Promise<Plan> {
+  const { session, spec } = target;
+  const cluster = await observeRunningCluster(target, only, activity);
+  const { state } = cluster;
+  const problems = checkCluster(target, cluster, only);
+  if (hasErrors(problems)) return refusedPlan(spec.name, problems);
+
+  const work = await decide(cluster);
+  const { changes, steps, notes = [], skipped = describeSkipped(cluster, only) } = work;
+  problems.push(
+    ...(work.problems ?? []),
+    ...skipped.map((message) => warning(['name'], message)),
+    ...checkDisrupted(cluster, work.disrupted ?? []),
+    ...(await checkLogins(session, work.logins ?? [], activity)),
+  );
+  if (hasErrors(problems)) return refusedPlan(spec.name, problems);
+  const changed = new Set(changes.map((change) => change.target));
+  const machines = state.machines.map(({ record, ref }) =>
+    plannedMachine(record, ref.host, changed.has(record.name) ? 'update' : 'keep'),
+  );
+  const plan = { cluster: spec.name, problems, notes, skipped, changes, steps, machines };
+  return finishPlan(session, plan, { spec, state }, activity);
+}

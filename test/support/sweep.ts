@@ -1,0 +1,59 @@
+// Kills an operation after a write to Proxmox, and runs it again.
+import { setTimeout as delay } from 'node:timers/promises';
+import { expect } from 'vitest';
+import { IS_THOROUGH, runCommand, SEED, seeded, tasksToEnd } from './mishaps';
+
+/** False if the command ended before that write. The seed shuffles writes that run side by side. */
+export async function killAfterWrite(world, stage, last, random) {
+  let count = 0;
+  let wasKilled = false;
+  await runCommand(world, stage, async (write, send) => {
+    await delay(random() * 4);
+    const isLast = ++count === last;
+    const reply = await send();
+    wasKilled ||= isLast;
+    return isLast ? write.kill() : reply;
+  }).catch((error) => {
+    if (!wasKilled) throw error;
+  });
+  await tasksToEnd(world);
+  return wasKilled;
+}
+
+export const SWEEP_TIMEOUT = IS_THOROUGH ? 3_600_000 : 600_000;
+
+/**
+ * `prepare()` returns `{ world, spec }` and whatever else `expectDone` needs. With SLIPWAY_SWEEP=all
+ * each write is struck in a world of its own. Otherwise one world takes a kill at a seeded early
+ * write of each of three runs, so that each resumes the one before.
+ */
+export async function sweepKills({ prepare, operation, expectDone }) {
+  const random = seeded(SEED);
+  async function survives(writes) {
+    const prepared = await prepare();
+    const stage = { operation, spec: prepared.spec };
+    let kills = 0;
+    try {
+      while (
+        kills < writes.length &&
+        (await killAfterWrite(prepared.world, stage, writes[kills], random))
+      )
+        kills++;
+      if (kills === writes.length) await runCommand(prepared.world, stage);
+      await expectDone(prepared);
+    } catch (error) {
+      error.message = `After a kill at write ${writes.join(', then ')}, with the seed ${SEED}: ${error.message}`;
+      throw error;
+    }
+    return kills > 0;
+  }
+
+  if (!IS_THOROUGH) {
+    // The first write takes the lock.
+    const writes = [2, 4, 6].map((most) => 2 + Math.floor(random() * most));
+    return expect(await survives(writes), 'a run was killed').toBe(true);
+  }
+  let write = 1;
+  while (await survives([write])) write++;
+  expect(write, 'the writes that were struck').toBeGreaterThan(2);
+}
