@@ -1,11 +1,12 @@
 /** The one wrapper around every command: cancelling, errors and the exit status. */
 import type { Command } from 'commander';
-import { Session } from '../machines/access/session';
+import type { Session } from '../machines/access/session';
 import { settingsFrom, type Environment } from '../machines/access/settings';
 import { quietActivity, type Activity } from '../support/activity';
 import { asSlipwayError, describeError, isCancellation, SlipwayError } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
 import { printable } from '../support/lines';
+import { CommandConnection } from './connection';
 import { paint, printJson, tell } from './terminal';
 
 export const EXIT_FAILED = 1;
@@ -49,20 +50,20 @@ export function handle<Options>(command: Command, handler: Handler<Options>): vo
 
     const activity = quietActivity(stop.signal, (text) => tell(paint('dim', text, process.stderr)));
     activity.warn = (text) => tell(paint('yellow', 'Warning: ', process.stderr) + text);
-    const sessions: Session[] = [];
+    const connections: CommandConnection[] = [];
     const connect = (env: Environment = process.env): Session => {
-      const session = new Session(settingsFrom(env));
-      sessions.push(session);
-      return session;
+      const connection = new CommandConnection(settingsFrom(env), activity);
+      connections.push(connection);
+      return connection.session;
     };
 
     try {
       const invocation = { args: command.args, options, signal: stop.signal, activity, connect };
       if ((await handler(invocation)) === false) process.exitCode = EXIT_FAILED;
     } catch (error) {
-      report(asFullDisk(error) ?? error, options.json);
+      report(asFullDisk(error) ?? connections.at(-1)?.explain(error) ?? error, options.json);
     } finally {
-      await Promise.all(sessions.map((session) => session.close()));
+      await Promise.all(connections.map((connection) => connection.close()));
     }
   });
 }

@@ -22,6 +22,8 @@ export type { Params } from './request';
 export class ProxmoxClient {
   /** The connection's own address, whichever host takes the calls. */
   readonly endpoint: string;
+  /** Called after each call that succeeds. */
+  onAnswer: (() => void) | undefined;
   private readonly transport: Transport;
   private readonly login: Login;
 
@@ -116,7 +118,9 @@ export class ProxmoxClient {
       throwIfCancelled(signal);
       const headers = await unlessCancelled(this.login.headers(), signal);
       try {
-        return await this.send(request, { headers, repeatable, signal });
+        const data = await this.send(request, { headers, repeatable, signal });
+        this.onAnswer?.();
+        return data;
       } catch (error) {
         // A call that was refused for its ticket did not run, so even a write may go again.
         const isRefused = error instanceof ProxmoxError && error.status === 401;

@@ -1,0 +1,45 @@
+/** A command's session, which fails over to the hosts that earlier commands have seen. */
+import { RememberedPeers } from '../machines/access/peers';
+import { Session } from '../machines/access/session';
+import type { SessionSettings } from '../machines/access/settings';
+import { UnreachableError } from '../net/errors';
+import type { Activity } from '../support/activity';
+import { printable } from '../support/lines';
+
+const ANOTHER_HOST =
+  'If that host is down, set PROXMOX_VE_ENDPOINT and PROXMOX_VE_FINGERPRINT to those of another host of its cluster.';
+
+export class CommandConnection {
+  readonly session: Session;
+  /** Begins once Proxmox has accepted a call, so that a command without any stays offline. */
+  private learning: Promise<void> | undefined;
+
+  constructor(settings: SessionSettings, activity: Activity) {
+    const remembered = new RememberedPeers(settings);
+    const connection = { ...settings.connection, peers: remembered.peers };
+    this.session = new Session({ ...settings, connection });
+    const { client } = this.session;
+    let lastEndpoint = client.endpoint;
+    client.onAnswer = () => {
+      this.learning ??= remembered.refresh(client);
+      if (client.activeEndpoint === lastEndpoint) return;
+      const peer = client.peers.find(({ endpoint }) => endpoint === client.activeEndpoint);
+      if (peer) {
+        activity.warn(printable(`${lastEndpoint} does not answer, so calls go to ${peer.name}.`));
+      }
+      lastEndpoint = client.activeEndpoint;
+    };
+  }
+
+  /** Adds the way out to the error of a command that reached no host at all. */
+  explain(error: unknown): unknown {
+    if (this.learning || !(error instanceof UnreachableError)) return error;
+    const hint = [error.hint, ANOTHER_HOST].filter(Boolean).join(' ');
+    return new UnreachableError(error.message, { hint, evidence: error.evidence, cause: error });
+  }
+
+  async close(): Promise<void> {
+    await this.learning;
+    await this.session.close();
+  }
+}
