@@ -1,14 +1,18 @@
+import { posix } from 'node:path';
+import { withDeadline } from '../net/deadline';
 import { mirrorUrl } from '../net/download';
 import { downloadContainerTemplate, listContainerTemplates } from '../proxmox/containers';
 import { hasReason } from '../proxmox/errors';
-import { downloadUrl, listVolumes } from '../proxmox/storage';
+import { downloadUrl, listVolumes, requireReachable, type Volume } from '../proxmox/storage';
 import type { Architecture, Checksum } from '../spec/model';
 import { digestOf } from '../support/config';
-import { messageOf, SlipwayError } from '../support/errors';
-import type { Image, ImageRequest } from './system';
+import { messageOf, SlipwayError, throwIfCancelled } from '../support/errors';
+import { SECOND } from '../support/wait';
+import type { Download, Image, ImageRequest } from './system';
 import { taskOptions } from './taskOptions';
 
 const DEBIAN_IMAGES = 'https://cloud.debian.org/images/cloud/trixie/latest';
+const REACH_TIMEOUT_MS = 20 * SECOND;
 
 /**
  * An image's ID, which names its stored file. A mirror can serve anything, with a checksum to
@@ -21,40 +25,74 @@ export function imageId(name: string, source: string | undefined): string {
   return `${name}-from-${digestOf(origin + pathname)}`;
 }
 
-function fetchDisk(
+/**
+ * `supersedes` for an image that has a file for each release. `names` matches the name that
+ * `imageId` takes, of any release, and captures that release.
+ */
+export function earlierReleases(names: RegExp, version: string): NonNullable<Image['supersedes']> {
+  const pattern = new RegExp(
+    `:import/slipway-${names.source}(-upstream|-from-[0-9a-f]{16})?\\.qcow2$`,
+  );
+  return (volid, versionsInUse) => {
+    const [, release, source] = pattern.exec(volid) ?? [];
+    if (!release) return false;
+    if (!source) return true;
+    const isEarlier = release.localeCompare(version, 'en', { numeric: true }) < 0;
+    return isEarlier && versionsInUse !== undefined && !versionsInUse.includes(release);
+  };
+}
+
+/** A host that cannot reach a server goes on trying to download from it for many minutes. */
+function checkReach({ client, place, activity }: ImageRequest, url: string): Promise<void> {
+  activity.status(`Waiting for ${place.host} to reach its publisher`);
+  const timeoutError = (): Error =>
+    new SlipwayError(`${place.host} got no answer from ${new URL(url).host}.`);
+  const deadline = { timeoutMs: REACH_TIMEOUT_MS, timeoutError, signal: activity.signal };
+  return withDeadline(deadline, (signal) => requireReachable(client, place.host, url, signal));
+}
+
+async function fetchDisk(
   request: ImageRequest,
   file: { url: string; filename: string; checksum: Checksum },
 ): Promise<string> {
   const { client, place, activity } = request;
+  if (request.isRefresh) await checkReach(request, file.url);
   activity.status(`Waiting for ${place.host} to download it`);
   return downloadUrl(client, { ...place, content: 'import', ...file }, taskOptions(activity));
+}
+
+async function readDebianChecksum(name: string, download: Download): Promise<string> {
+  const sumsUrl = `${DEBIAN_IMAGES}/SHA512SUMS`;
+  const line = new RegExp(`^([0-9a-f]{128}) [ *]${name}\\.qcow2\\r?$`, 'm');
+  const value = line.exec(await download(sumsUrl))?.[1];
+  if (value) return value;
+  throw new SlipwayError(`${sumsUrl} has no checksum for ${name}.qcow2.`, {
+    hint: 'If you use a mirror, check that it has a full copy of that folder.',
+  });
 }
 
 export function debianImage(arch: Architecture, mirror: string | undefined): Image {
   // `generic`, since the kernel of `genericcloud` lacks drivers for devices that are passed through.
   const name = `debian-13-generic-${arch}`;
   const id = imageId(name, mirror);
-  const sumsUrl = `${DEBIAN_IMAGES}/SHA512SUMS`;
-  // Any build will do: "latest" changes weekly, and each copy is large.
-  const anyBuild = new RegExp(`:import/slipway-${id}-[0-9a-f]{12}\\.qcow2$`);
+  const filenameOf = (checksum: string): string => `slipway-${id}-${checksum.slice(0, 12)}.qcow2`;
+  const isBuildOf = (prefix: string, volid: string): boolean =>
+    new RegExp(`:import/slipway-${prefix}-[0-9a-f]{12}\\.qcow2$`).test(volid);
   return {
     id,
     source: mirror,
     title: arch === 'amd64' ? 'Debian 13' : `Debian 13 for ${arch}`,
     content: 'import',
-    isIn: (volid) => anyBuild.test(volid),
+    isIn: (volid) => isBuildOf(id, volid),
+    newestBuild: async ({ download }) => filenameOf(await readDebianChecksum(name, download)),
+    // The first release named its files without their source.
+    supersedes: (volid) => isBuildOf(id, volid) || isBuildOf(name, volid),
     async fetch(request) {
       request.activity.status('Reading its checksum');
-      const line = new RegExp(`^([0-9a-f]{128}) [ *]${name}\\.qcow2\\r?$`, 'm');
-      const value = line.exec(await request.download(sumsUrl))?.[1];
-      if (!value) {
-        throw new SlipwayError(`${sumsUrl} has no checksum for ${name}.qcow2.`, {
-          hint: 'If you use a mirror, check that it has a full copy of that folder.',
-        });
-      }
+      const value = await readDebianChecksum(name, request.download);
       return fetchDisk(request, {
         url: mirrorUrl(`${DEBIAN_IMAGES}/${name}.qcow2`, mirror),
-        filename: `slipway-${id}-${value.slice(0, 12)}.qcow2`,
+        filename: filenameOf(value),
         checksum: { algorithm: 'sha512', value },
       });
     },
@@ -69,7 +107,8 @@ export function imageFromUrl(
   // Proxmox goes by the ending, and Ubuntu's `.img` files are qcow2.
   const format = /\.(raw|vmdk)$/.exec(title)?.[1] ?? 'qcow2';
   const source = mirrorUrl(url, mirror);
-  const id = imageId(`image-${checksum.value.slice(0, 16).toLowerCase()}`, source);
+  const name = `image-${checksum.value.slice(0, 16).toLowerCase()}`;
+  const id = imageId(name, source);
   const filename = `slipway-${id}.${format}`;
   return {
     id,
@@ -77,6 +116,7 @@ export function imageFromUrl(
     source,
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
+    supersedes: (volid) => volid.endsWith(`:import/slipway-${name}.${format}`),
     async fetch(request) {
       try {
         return await fetchDisk(request, { url: source, filename, checksum });
@@ -95,7 +135,10 @@ export function imageFromUrl(
   };
 }
 
-/** Proxmox's own Debian template. Its name has the point release in it, so it is looked up. */
+/**
+ * Proxmox's own Debian template. Its name has the point release in it, so it is looked up. It
+ * supersedes nothing, since that name does not tell who downloaded it.
+ */
 export function debianContainerTemplate(arch: Architecture): Image {
   const pattern = new RegExp(`(^|/)debian-13-standard_[^/]+_${arch}\\.tar\\.\\w+$`);
   return {
@@ -103,6 +146,13 @@ export function debianContainerTemplate(arch: Architecture): Image {
     title: 'the Debian 13 container template',
     content: 'vztmpl',
     isIn: (volid) => pattern.test(volid),
+    async newestBuild({ client, host, stored, signal }) {
+      const offered = await listContainerTemplates(client, host, signal);
+      return [...offered, ...stored.map((volid) => posix.basename(volid))]
+        .filter((name) => pattern.test(name))
+        .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+        .at(-1);
+    },
     async fetch({ client, place, activity }) {
       const offered = await listContainerTemplates(client, place.host, activity.signal);
       const template = offered.findLast((name) => pattern.test(name));
@@ -120,15 +170,45 @@ export function debianContainerTemplate(arch: Architecture): Image {
   };
 }
 
+export function isBuild(volid: string, filename: string): boolean {
+  return volid.endsWith(`/${filename}`);
+}
+
+/** The publisher's newest build if it is stored, or else the one that was downloaded last. */
+export function chooseBuild(
+  image: Image,
+  files: Pick<Volume, 'volid' | 'createdAt'>[],
+  newestBuild: string | undefined,
+): string | undefined {
+  const volids = files
+    .filter(({ volid }) => image.isIn(volid))
+    .sort((a, b) => (b.createdAt ?? 0) - (a.createdAt ?? 0))
+    .map(({ volid }) => volid);
+  return volids.find((volid) => newestBuild && isBuild(volid, newestBuild)) ?? volids[0];
+}
+
 /** Has Proxmox download and verify the image unless it is there, and returns its volume ID. */
-export async function ensureImage(image: Image, request: ImageRequest): Promise<string> {
+export async function ensureImage(
+  {
+    image,
+    newestBuild,
+    isRefreshed,
+  }: { image: Image; newestBuild?: string; isRefreshed?: boolean },
+  request: ImageRequest,
+): Promise<string> {
   const { client, place, activity } = request;
-  const volumes = await listVolumes(
-    client,
-    place.host,
-    place.storage,
-    image.content,
-    activity.signal,
-  );
-  return volumes.find(({ volid }) => image.isIn(volid))?.volid ?? image.fetch(request);
+  const { signal } = activity;
+  const volumes = await listVolumes(client, place.host, place.storage, image.content, signal);
+  const stored = chooseBuild(image, volumes, newestBuild);
+  if (!stored) return image.fetch(request);
+  if (!isRefreshed || !newestBuild || isBuild(stored, newestBuild)) return stored;
+  try {
+    return await image.fetch({ ...request, isRefresh: true });
+  } catch (error) {
+    throwIfCancelled(signal);
+    activity.warn(
+      `${place.host} could not download the newer build of ${image.title}, so the stored one is used. ${messageOf(error)}`,
+    );
+    return stored;
+  }
 }

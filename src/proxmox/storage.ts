@@ -14,6 +14,8 @@ export interface Volume {
   format: string;
   sizeBytes: number;
   vmid?: number;
+  /** In seconds, by the host's clock. */
+  createdAt?: number;
 }
 
 export interface FileTarget {
@@ -35,9 +37,23 @@ const storageRow = z.object({
 });
 
 const volumeRow = z
-  .object({ volid: text, content: optionalText, format: optionalText, size: amount, vmid: amount })
-  .transform(({ volid, content = '', format = '', size, vmid }): Volume => {
-    return { volid, content, format, sizeBytes: size, vmid: vmid || undefined };
+  .object({
+    volid: text,
+    content: optionalText,
+    format: optionalText,
+    size: amount,
+    vmid: amount,
+    ctime: amount,
+  })
+  .transform(({ volid, content = '', format = '', size, vmid, ctime }): Volume => {
+    return {
+      volid,
+      content,
+      format,
+      sizeBytes: size,
+      vmid: vmid || undefined,
+      createdAt: ctime || undefined,
+    };
   });
 
 const storageConfig = z.object({ content: wordList, digest: optionalText });
@@ -119,6 +135,16 @@ export async function uploadFile(
     options,
   );
   return volid;
+}
+
+/** Fails unless the host gets an answer for the URL. It takes the same privilege as a download. */
+export async function requireReachable(
+  client: ProxmoxClient,
+  host: string,
+  url: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  await client.get(apiPath`/nodes/${host}/query-url-metadata`, { url }, signal);
 }
 
 /** Has the host download a file and verify it. Returns the volume ID. */

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { compare, valid } from 'semver';
 import { z } from 'zod';
-import { imageId } from '../../machines/images';
+import { earlierReleases, imageId } from '../../machines/images';
 import type { Download, Image, ImageRequest } from '../../machines/system';
 import { taskOptions } from '../../machines/taskOptions';
 import { mirrorUrl } from '../../net/download';
@@ -90,6 +90,7 @@ export function okdImage(cluster: PlannedCluster): Image {
     source: mirror,
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
+    supersedes: earlierReleases(/okd-(\d[\w.-]+)-(?:nutanix|qemu)/, version),
     async fetch(order) {
       const { client, place, activity } = order;
       const source = await findSource(cluster, order);

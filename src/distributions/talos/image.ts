@@ -1,6 +1,6 @@
 /** Talos images come from the Image Factory, built with the extensions that the spec names. */
 import { z } from 'zod';
-import { imageId } from '../../machines/images';
+import { earlierReleases, imageId } from '../../machines/images';
 import type { Download, Image } from '../../machines/system';
 import { taskOptions } from '../../machines/taskOptions';
 import { mirrorUrl } from '../../net/download';
@@ -54,6 +54,7 @@ export function talosImage({ spec, version }: PlannedCluster, arch: Architecture
     source: mirror,
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
+    supersedes: earlierReleases(/talos-(v[\w.-]+)-(?:amd64|arm64)-[0-9a-f]{16}/, version),
     async fetch({ client, place, download, activity }) {
       const schematic = await registerSchematic(spec, download);
       const source = `https://${FACTORY}/image/${schematic}/${version}/nocloud-${arch}.qcow2`;

@@ -14,6 +14,7 @@ export interface StoredFile {
   place: string;
   isShared: boolean;
   sizeBytes: number;
+  createdAt?: number;
 }
 
 /** Names one physical storage: a shared one is the same place on every host. */
@@ -49,7 +50,9 @@ async function listPlace(
   const place = placeOf(storage);
   try {
     const volumes = await listVolumes(client, host, name, content, signal);
-    return volumes.map(({ volid, sizeBytes }) => ({ volid, host, place, isShared, sizeBytes }));
+    return volumes.map(({ volid, sizeBytes, createdAt }) => {
+      return { volid, host, place, isShared, sizeBytes, createdAt };
+    });
   } catch (error) {
     const reason = faultOf(error);
     const [next, ...rest] = others;

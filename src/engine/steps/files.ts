@@ -2,13 +2,15 @@
 import { explainRefusal } from '../../machines/awaitShell';
 import { deleteBootIso } from '../../machines/bootIso';
 import { ensureImage } from '../../machines/images';
-import type { Image } from '../../machines/system';
+import { taskOptions } from '../../machines/taskOptions';
 import { SshAuthenticationError } from '../../net/ssh';
-import { enableContent } from '../../proxmox/storage';
+import { listResources } from '../../proxmox/cluster';
+import { deleteVolume, enableContent, hasVolume } from '../../proxmox/storage';
 import { groupBy } from '../../support/collections';
+import { messageOf, throwIfCancelled } from '../../support/errors';
 import { maskUrls } from '../../support/urls';
 import type { ClusterScope } from '../model/machines';
-import { missingContent, type Placement } from '../model/placement';
+import { missingContent, type ImageSource, type Placement } from '../model/placement';
 import { combine, NO_WORK, type Step, type Work } from '../model/plan';
 import { stepId, type StepKey } from '../model/stepKey';
 import { placeOf, type StoredFile } from '../observe/files';
@@ -72,16 +74,22 @@ function enabling(placements: [Placement, ...Placement[]]): Work {
   };
 }
 
-function downloading(
+/** A stored image is looked for again, since another cluster's run may have replaced it. */
+function providing(
   { cluster, distribution }: ClusterScope,
   placement: Placement,
-  image: Image,
+  source: ImageSource,
 ): Work {
   const { spec } = cluster;
+  const { image, volid, isRefreshed } = source;
   const tools = distribution.imageNeedsTools ? toolKeys(distribution.tools?.(cluster) ?? []) : [];
   const { fileStorage, host } = placement;
-  const source = image.source ? ` from ${maskUrls(image.source)}` : '';
-  const summary = `Download ${image.title}${source} to ${placeOf(fileStorage)}`;
+  const what = isRefreshed ? `a newer build of ${image.title}` : image.title;
+  const origin = image.source ? ` from ${maskUrls(image.source)}` : '';
+  const downloads = !volid || isRefreshed;
+  const summary = downloads
+    ? `Download ${what}${origin} to ${placeOf(fileStorage)}`
+    : `Find ${what} on ${placeOf(fileStorage)}`;
   const step: Step = {
     key: imageKey(placement),
     title: summary,
@@ -98,25 +106,65 @@ function downloading(
       };
       context.rememberImage(
         step.key,
-        await ensureImage(image, { ...ways, place, download, activity }),
+        await ensureImage(source, { ...ways, place, download, activity }),
       );
     },
   };
   const target = `image/${fileStorage.shared ? '' : `${host.name}/`}${fileStorage.name}`;
-  return { changes: [{ action: 'create', target, summary }], steps: [step] };
+  return { changes: downloads ? [{ action: 'create', target, summary }] : [], steps: [step] };
+}
+
+/** The machines do not depend on this, so a file that cannot go now stays for a later run. */
+function discarding({ cluster }: ClusterScope, placement: Placement, volid: string): Work {
+  const host = placement.host.name;
+  const place = placeOf(placement.fileStorage);
+  const step: Step = {
+    key: { kind: 'delete-file', target: `${host}:${volid}` },
+    title: `Delete an unused image from ${place}`,
+    needs: [imageKey(placement)],
+    async run(context, activity) {
+      const { client } = context.session;
+      const { signal } = activity;
+      if (context.image(imageKey(placement)) === volid) return;
+      try {
+        const resources = await listResources(client, signal);
+        if (!(await context.isOnlyRun(cluster.spec.name, resources, activity)))
+          return activity.warn(`${volid} stays on ${place}, since another run may be using it.`);
+        if (await hasVolume(client, host, volid, signal))
+          await deleteVolume(client, host, volid, taskOptions(activity));
+      } catch (error) {
+        throwIfCancelled(signal);
+        activity.warn(`${volid} stays on ${place}. ${messageOf(error)}`);
+      }
+    },
+  };
+  const summary = `An image that Slipway downloaded to ${place}, and no longer uses`;
+  return { changes: [{ action: 'delete', target: volid, summary }], steps: [step] };
+}
+
+function imageWork(scope: ClusterScope, placements: Placement[]): Work[] {
+  const byImage = groupBy(placements, (placement) => stepId(imageKey(placement)));
+  const firsts = [...byImage.values()].map(([first]) => first);
+  // Images of two architectures may supersede the same file.
+  const discards = new Map<string, Work>();
+  for (const first of firsts) {
+    for (const volid of first.source?.unused ?? [])
+      discards.set(`${placeOf(first.fileStorage)}:${volid}`, discarding(scope, first, volid));
+  }
+  const images = firsts.flatMap((first) =>
+    first.source ? providing(scope, first, first.source) : [],
+  );
+  return [...images, ...discards.values()];
 }
 
 export function fileWork(scope: ClusterScope): Work {
   const { desiredMachines } = scope;
   const placements = desiredMachines.flatMap((desired) => desired.placement ?? []);
   const storages = groupBy(placements, ({ fileStorage }) => fileStorage.name);
-  const withoutImage = placements.filter(({ source }) => !source?.volid);
   return combine([
     { changes: [], steps: placements.length > 0 ? [loginsStep(scope)] : [] },
     ...[...storages.values()].map(enabling),
-    ...[...groupBy(withoutImage, (placement) => stepId(imageKey(placement))).values()].flatMap(
-      ([first]) => (first.source ? downloading(scope, first, first.source.image) : []),
-    ),
+    ...imageWork(scope, placements),
   ]);
 }
 

@@ -126,6 +126,10 @@ function acceptExisting(call: Call, path: string, bytes: Buffer, task: Task): vo
   );
 }
 
+function resolves({ datacenter, host }: Call, hostname: string): boolean {
+  return isIP(hostname) !== 0 || datacenter.host(host).nameservers.length > 0;
+}
+
 export async function download(call: Call, destination: Destination, task: Task): Promise<void> {
   const { params, host, internet } = call;
   const { storage, content, name } = destination;
@@ -138,11 +142,9 @@ export async function download(call: Call, destination: Destination, task: Task)
   const existing = storage.find(host, `${storage.id}:${name}`);
   if (existing) return acceptExisting(call, path, existing.bytes ?? Buffer.alloc(0), task);
 
-  if (call.datacenter.host(host).nameservers.length === 0) {
-    const { hostname } = new URL(url);
-    if (!isIP(hostname)) {
-      throw new Error(`download failed: wget: unable to resolve host address '${hostname}'`);
-    }
+  const { hostname } = new URL(url);
+  if (!resolves(call, hostname)) {
+    throw new Error(`download failed: wget: unable to resolve host address '${hostname}'`);
   }
   const file = internet.lookUp(url);
   task.log(`HTTP request sent, awaiting response... ${file ? '200 OK' : '404 Not Found'}`);
@@ -155,12 +157,29 @@ export async function download(call: Call, destination: Destination, task: Task)
   task.log(`download of '${url}' to '${path}' finished`);
 }
 
-function downloadUrl(call: Call): Task {
-  const { caller, host, params } = call;
+function requireNetworkAccess({ caller, host }: Call): void {
   const mayReachOut =
     caller.may(`/nodes/${host}`, 'Sys.AccessNetwork') ||
     (caller.may('/', 'Sys.Audit') && caller.may('/', 'Sys.Modify'));
   if (!mayReachOut) throw forbidden();
+}
+
+function queryUrl(call: Call): object {
+  requireNetworkAccess(call);
+  const url = call.params.text('url');
+  const { hostname, pathname, port } = new URL(url);
+  if (!resolves(call, hostname)) {
+    const cause = `Can't connect to ${hostname}:${port || 443} (Temporary failure in name resolution)`;
+    throw new Error(`invalid server response: '500 ${cause}'`);
+  }
+  const file = call.internet.lookUp(url);
+  if (!file) throw new Error("invalid server response: '404 Not Found'");
+  return { filename: pathname.split('/').at(-1), size: file.body.length };
+}
+
+function downloadUrl(call: Call): Task {
+  const { params } = call;
+  requireNetworkAccess(call);
   if (!/^(gz|lzo|zst|bz2)$/.test(params.optional('compression') ?? 'gz')) {
     const given = params.text('compression');
     throw badParameters({
@@ -182,4 +201,5 @@ const needs: Route['needs'] = ['/storage/{storage}', 'Datastore.AllocateTemplate
 export const transferRoutes: Route[] = [
   { method: 'POST', path: `${path}/upload`, needs, isNotForwarded: true, handle: upload },
   { method: 'POST', path: `${path}/download-url`, needs, handle: downloadUrl },
+  { method: 'GET', path: '/nodes/{node}/query-url-metadata', handle: queryUrl },
 ];

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
+import { okdImage } from '../../../src/distributions/okd/image';
+import { talosImage } from '../../../src/distributions/talos/image';
 import { internet } from '../../../src/simulator/internet';
 import {
   example,
@@ -192,4 +194,122 @@ describe('architectures', () => {
       'not known to be an arm64 host',
     );
   });
+});
+
+describe('a stored image', () => {
+  const IMAGE = 'debian-13-generic-amd64.qcow2';
+  const withWorkers = (count) =>
+    smallCluster({
+      controlPlane: { hosts: ['pve1'] },
+      workers: count ? { general: { hosts: Array(count).fill('pve1') } } : undefined,
+    });
+  const fileChanges = (plan) =>
+    plan.changes.filter(({ target }) => /^image\/|:import\//.test(target));
+  const warningsOf = (world) =>
+    world.events.filter(({ type }) => type === 'warning').map(({ text }) => text);
+
+  /** A cluster from the first build, whose publisher has made a second since. */
+  async function afterNewBuild() {
+    const publisher = { build: '', isDown: false };
+    const lookUp = (url) => {
+      if (!url.includes('cloud.debian.org')) return internet.lookUp(url);
+      if (publisher.isDown) return undefined;
+      const first = internet.lookUp(url.replace('SHA512SUMS', IMAGE));
+      const body = Buffer.concat([first.body, Buffer.from(publisher.build)]);
+      if (url.endsWith(IMAGE)) return { ...first, body };
+      return {
+        body: Buffer.from(`${createHash('sha512').update(body).digest('hex')}  ${IMAGE}\n`),
+      };
+    };
+    const world = await startWorld({ internet: { ...internet, lookUp } });
+    await world.apply(withWorkers(0));
+    const stored = () => world.volumes('import').map(({ volid }) => volid);
+    const put = (name, content = 'import') =>
+      world.proxmox.state.storage('local').put('pve1', `${content}/${name}`, {
+        content,
+        format: 'qcow2',
+        sizeBytes: 1,
+        usedBytes: 1,
+      }).volid;
+    publisher.build = 'second';
+    return { world, publisher, stored, put, old: stored().at(-1) };
+  }
+
+  it('gives way to a newer build when a machine is created, and only our unused files go', async () => {
+    const { world, stored, put, old } = await afterNewBuild();
+    const ofRelease = put('slipway-debian-13-generic-amd64-0123456789ab.qcow2');
+    const kept = [
+      put(IMAGE),
+      put('slipway-debian-13-generic-amd64-upstream-mine.qcow2'),
+      put('slipway-debian-13-generic-amd64-from-0123456789abcdef-0123456789ab.qcow2'),
+      put('slipway-debian-13-generic-amd64-upstream-0123456789ab.qcow2'),
+    ];
+    world.proxmox.addGuest({ vmid: 900, name: 'user', config: { args: `-drive ${kept[3]}` } });
+    expect((await world.plan(withWorkers(0))).changes).toEqual([]);
+
+    const network = { addresses: '192.0.2.70-192.0.2.79/24', gateway: '192.0.2.1' };
+    const other = smallCluster({
+      name: 'other',
+      network,
+      controlPlane: { hosts: ['pve1'] },
+      workers: undefined,
+    });
+    const waiting = await world.plan(other);
+    const plan = await world.plan(withWorkers(1));
+    expect(fileChanges(plan)).toMatchObject([
+      { summary: 'Download a newer build of Debian 13 to local on pve1' },
+      { action: 'delete', target: old },
+      { action: 'delete', target: ofRelease },
+    ]);
+    await world.run(plan);
+    const [fresh, ...more] = stored().filter((volid) => !kept.includes(volid));
+    expect([stored().length, more, fresh === old]).toEqual([5, [], false]);
+    const imported = () =>
+      world.writes().findLast(({ path }) => path.endsWith('/qemu')).params.scsi0;
+    expect(imported()).toContain(fresh);
+
+    // This plan was made while the old build was still there.
+    await world.run(waiting);
+    expect(imported()).toContain(fresh);
+    expect(warningsOf(world).filter((text) => text.includes('import/'))).toEqual([]);
+  });
+
+  it('serves while its publisher is out of reach, and stays while another run may use it', async () => {
+    const { world, publisher, stored, put, old } = await afterNewBuild();
+    publisher.isDown = true;
+    expect(await world.plan(withWorkers(1)).then(fileChanges)).toEqual([]);
+
+    publisher.isDown = false;
+    const plan = await world.plan(withWorkers(1));
+    const host = world.proxmox.state.host('pve1');
+    const nameservers = host.nameservers.splice(0);
+    await world.run(plan);
+    expect(stored()).toEqual([old]);
+    expect(warningsOf(world).join()).toContain('so the stored one is used');
+
+    host.nameservers.push(...nameservers);
+    const until = Math.floor(Date.now() / 1000) + 300;
+    put(`slipway-lock_other_ann_laptop_0123456789ab_1_01234567_1_${until}.iso`, 'iso');
+    await world.apply(withWorkers(2));
+    expect(stored()).toEqual([old, expect.any(String)]);
+    expect(warningsOf(world).at(-1)).toContain('another run may be using it');
+  });
+
+  it.each([
+    ['talos-csi', talosImage, 'v1.13.10', 'v1.13.9', 'v1.14.0'],
+    ['okd', okdImage, '5.0.0-okd-scos.6', '4.22.0-okd-scos.10', '5.0.0-okd-scos.7'],
+  ])(
+    'of %s supersedes earlier releases that nothing runs',
+    (name, imageOf, ours, earlier, later) => {
+      const image = (version) => imageOf({ spec: example(name), version }, 'amd64');
+      const volid = (version) => `local:import/slipway-${image(version).id}.qcow2`;
+      const { supersedes } = image(ours);
+      const all = [earlier, ours, later].map(volid);
+      expect(all.filter((one) => supersedes(one, []))).toEqual([volid(earlier)]);
+      expect(all.filter((one) => supersedes(one, [earlier]) || supersedes(one, undefined))).toEqual(
+        [],
+      );
+      expect(supersedes(volid(ours).replace('-upstream', ''), [ours])).toBe(true);
+    },
+  );
 });

@@ -2,13 +2,14 @@
 import type { Host, Storage } from '../../../proxmox/cluster';
 import type { ClusterSpec, Problem } from '../../../spec/model';
 import { listInWords } from '../../../support/format';
-import type { UnplacedMachine, Location } from '../../model/placement';
+import type { Location, UnplacedMachine } from '../../model/placement';
 import { isUnlisted, placeOf } from '../../observe/files';
 import type { HostFacts } from '../../observe/hosts';
 import type { Observation } from '../../observe/observe';
 import type { PlacementFacts } from '../../observe/placementFacts';
 import { isProblem, offering, problemsWith } from '../../problems';
 import { cloneRoute, findTemplate } from './cloneRoute';
+import { imageSourceOn } from './imageSource';
 import { checkMtu } from './mtu';
 import { checkExtraDiskStorages, chooseDiskStorage, chooseFileStorage } from './storageChoice';
 
@@ -74,10 +75,10 @@ export function locationOn(
       return { ...storage, available: storage.available && !isBroken };
     });
   const image = 'template' in system.image ? undefined : system.image;
-  const volidOn = (storage: Storage): string | undefined =>
-    placementFacts.images.find(
+  const hasImage = (storage: Storage): boolean =>
+    placementFacts.images.some(
       ({ place, volid }) => place === placeOf(storage) && image?.isIn(volid),
-    )?.volid;
+    );
 
   const template =
     'template' in system.image
@@ -96,7 +97,7 @@ export function locationOn(
   const fileStorage = chooseFileStorage(host.name, storages, spec.proxmox.fileStorage, {
     permissions,
     content: fileContent,
-    hasImage: (storage) => volidOn(storage) !== undefined,
+    hasImage,
   });
   const problems = [
     ...checkHost({ machine, system }, host.name, facts),
@@ -117,7 +118,7 @@ export function locationOn(
     diskStorage,
     fileStorage,
     fileContent,
-    source: image && { image, volid: volidOn(fileStorage) },
+    source: image && imageSourceOn(fileStorage, image, placementFacts, permissions),
     clone,
     preparesHost: system.type === 'lxc' && system.isPrivileged && !isPrepared,
   };
