@@ -36,6 +36,15 @@ export interface ImageRequest {
   /** On `place.host`. Nothing connects until it is used. */
   hostShell: Shell;
   activity: Activity;
+  /** An older build is stored, so this download is not worth a long wait. */
+  isRefresh?: boolean;
+}
+
+export interface BuildLookup extends Pick<ImageRequest, 'client' | 'download'> {
+  host: string;
+  /** The volume IDs of the builds that are stored. */
+  stored: string[];
+  signal: AbortSignal;
 }
 
 /** A file that Proxmox downloads once for each storage, and that machines are made from. */
@@ -46,6 +55,10 @@ export interface Image {
   source?: string;
   content: 'import' | 'vztmpl';
   isIn(volid: string): boolean;
+  /** For an image that its publisher builds again: the file name of the newest build. */
+  newestBuild?(lookup: BuildLookup): Promise<string | undefined>;
+  /** Whether Slipway downloaded that file, and needs it no more once it has this image. */
+  supersedes?(volid: string, versionsInUse: string[] | undefined): boolean;
   /** Returns the volume's ID. */
   fetch(request: ImageRequest): Promise<string>;
 }

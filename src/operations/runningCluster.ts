@@ -7,7 +7,7 @@ import { checkLogins } from '../engine/checks/logins';
 import { checkForeignNode } from '../engine/checks/runningCluster';
 import { checkSameCluster } from '../engine/checks/sameCluster';
 import { checkIdentities, skippedAsOffline } from '../engine/checks/visibility';
-import { chooseJoinTarget, systemOf } from '../engine/diff/desiredMachines';
+import { chooseJoinTarget } from '../engine/diff/desiredMachines';
 import { assignTo } from '../engine/model/assignment';
 import { lostControlPlanes } from '../engine/model/controlPlane';
 import { featuresOf } from '../engine/model/desiredRecord';
@@ -23,6 +23,7 @@ import {
 import { refusedPlan, type Plan, type Work } from '../engine/model/plan';
 import { checkPrivileges, onGuest } from '../engine/model/privileges';
 import { checkSelection, isSelected } from '../engine/model/selection';
+import { systemOf } from '../engine/model/systems';
 import { runningVersions } from '../engine/model/versions';
 import { startDiscovery, stateOf, type ClusterState } from '../engine/observe/clusterState';
 import { readKubernetes, withNodes } from '../engine/observe/kubernetes';

@@ -1,31 +1,19 @@
 /** Compares each machine of the spec with its guest, or finds it a place. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
-import { debianSystem } from '../../machines/debian';
 import { hardwareOf } from '../../machines/hardware';
-import type { GuestSystem } from '../../machines/system';
 import { serviceDigest } from '../../services/digest';
 import { serviceFor } from '../../services/registry';
-import type { Machine, Problem } from '../../spec/model';
+import type { Problem } from '../../spec/model';
 import { sumOf } from '../../support/collections';
 import { machinesToDelete, type MachineMatch } from '../model/assignment';
 import { backendsOf } from '../model/backends';
 import { wantedRecord } from '../model/desiredRecord';
-import { inRole, knownAddress, stageOf, matchedIn, type DesiredMachine } from '../model/machines';
+import { inRole, knownAddress, matchedIn, stageOf, type DesiredMachine } from '../model/machines';
+import { systemOf } from '../model/systems';
 import type { Observation } from '../observe/observe';
 import { diffMachine } from './machine';
 import { placeMachines } from './placement/placement';
 import { best } from './placement/storageChoice';
-
-export function systemOf(
-  cluster: PlannedCluster,
-  distribution: Distribution,
-  machine: Machine,
-): GuestSystem {
-  const service = serviceFor(machine.role);
-  if (!service) return distribution.system(cluster, machine);
-  const servesNames = distribution.networkServices?.servesDns ?? false;
-  return debianSystem(cluster.spec, machine, service.preparation(cluster.spec, servesNames));
-}
 
 /** Proxmox as it will be when the machines that are replaced have been deleted. */
 export function withoutReplaced(observed: Observation): Observation {

@@ -22,14 +22,25 @@ export interface UnplacedMachine {
   system: GuestSystem;
 }
 
+export interface ImageSource {
+  image: Image;
+  /** Absent while the image has yet to be downloaded to the file storage. */
+  volid?: string;
+  newestBuild?: string;
+  /** The newest build is downloaded, and `volid` serves only if that fails. */
+  isRefreshed?: boolean;
+  /** The files on that storage which are deleted once the image is there. */
+  unused?: string[];
+}
+
 export interface Location {
   host: Host;
   diskStorage: Storage;
   fileStorage: Storage;
   /** The content types that the file storage must allow. */
   fileContent: string[];
-  /** Absent for a clone. `volid` is absent while the image has yet to be downloaded there. */
-  source?: { image: Image; volid?: string };
+  /** Absent for a clone. */
+  source?: ImageSource;
   clone?: CloneRoute;
   /** The host lacks what a privileged container needs. */
   preparesHost: boolean;

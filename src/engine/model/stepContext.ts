@@ -4,6 +4,7 @@ import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import type { Session } from '../../machines/access/session';
 import type { GuestEdit, OwnedGuest, OwnedState } from '../../machines/owned';
 import type { BootInputs, Logins } from '../../machines/system';
+import type { Resources } from '../../proxmox/cluster';
 import type { Datastore } from '../../services/datastore';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
@@ -41,6 +42,8 @@ export interface StepContext {
   findBootIso(desired: DesiredMachine): string | undefined;
   rememberRemoved(node: string): void;
   hasRemoved(node: string): boolean;
+  /** False if another cluster's run holds a lock, or might on a storage that cannot be listed. */
+  isOnlyRun(cluster: string, resources: Resources, activity: Activity): Promise<boolean>;
 
   secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets>;
   bootInputs(spec: ClusterSpec, activity: Activity): Promise<BootInputs>;

@@ -9,12 +9,14 @@ import { isMinorOnly } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
 import { assignTo, machinesToDelete, matchMachines } from '../model/assignment';
 import type { ObservedMachine } from '../model/machines';
+import { imagesOf } from '../model/systems';
 import { kubernetesVersionOf, runningVersions } from '../model/versions';
 import { observeAddons, type AddonState } from './addons';
 import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
 import type { Discovery } from './discovery';
 import { probeHostSsh } from './hosts';
+import { observeImages } from './images';
 import { inspectInstallation } from './installation';
 import { readKubernetes, whyNoSecrets, withNodes } from './kubernetes';
 import { observePlacementFacts, type PlacementFacts, type Probes } from './placementFacts';
@@ -110,6 +112,11 @@ export async function observe(
         )
       : undefined,
   ]);
+  if (placementFacts) {
+    const images = imagesOf(cluster, distribution, newMachines);
+    const seen = { discovery, permissions, stored: placementFacts.images, images };
+    placementFacts.imageStates = await observeImages(session, spec, seen, signal);
+  }
   const known = { distribution, machines, assigned: assignTo(spec, machines).machines };
   const findings = missingSecrets
     ? []

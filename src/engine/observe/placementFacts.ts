@@ -11,12 +11,14 @@ import { macHolders, type MacHolder } from './addresses';
 import type { Discovery, Reading } from './discovery';
 import { findUnlisted, listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { observeHosts, type HostFacts, type HostSsh } from './hosts';
+import type { ImageState } from './images';
 import { findVmids, type Vmids } from './vmids';
 
 export interface PlacementFacts {
   proxmoxVersion: Version;
   hosts: Map<string, HostFacts>;
   images: StoredFile[];
+  imageStates?: Map<string, ImageState>;
   /** Nothing is placed on these. */
   unlistedStorages: UnlistedStorage[];
   /** The VM templates that the spec may mean. */

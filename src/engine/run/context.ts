@@ -5,6 +5,7 @@ import type { Session } from '../../machines/access/session';
 import { editOwned, type GuestEdit, type OwnedGuest, type OwnedState } from '../../machines/owned';
 import { addressOf } from '../../machines/record';
 import type { BootInputs } from '../../machines/system';
+import type { Resources } from '../../proxmox/cluster';
 import { readDatastore } from '../../services/postgres';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
@@ -12,6 +13,7 @@ import type { Toolbox } from '../../tools/toolbox';
 import { GuestLinks } from '../connections/guestLinks';
 import { toolboxOf } from '../connections/tools';
 import { readSecret } from '../connections/userFiles';
+import { findLocks } from '../lock/lockFiles';
 import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { PlannedMachine } from '../model/plan';
 import type { Secrets, StepContext } from '../model/stepContext';
@@ -72,6 +74,11 @@ export class RunContext implements StepContext {
 
   hasRemoved(node: string): boolean {
     return this.removedNodes.has(node);
+  }
+
+  async isOnlyRun(cluster: string, resources: Resources, { signal }: Activity): Promise<boolean> {
+    const { locks, unlisted } = await findLocks(this.session.client, resources, signal);
+    return unlisted.length === 0 && !locks.some((lock) => lock.isLive && lock.cluster !== cluster);
   }
 
   remember(guest: OwnedGuest): void {

@@ -18,7 +18,7 @@ import { diskQueue } from './queues';
 import { stepOf, withInputs } from './stepOf';
 
 function imageVolidOf({ desired: { placement }, context }: CreateJob): string {
-  return placement.source?.volid ?? context.image(imageKey(placement));
+  return context.image(imageKey(placement));
 }
 
 async function fromImage(job: CreateJob): Promise<OwnedGuest> {
@@ -135,7 +135,7 @@ export function creation(scope: ClusterScope, desired: NewMachine): Work {
     change.summary = describe(desired);
   };
   const step = withInputs(stepOf(desired, 'create', title, {}, run), creationInputs(placement));
-  if (placement.source && !placement.source.volid) step.needs = [imageKey(placement)];
+  if (placement.source) step.needs = [imageKey(placement)];
   step.queue = diskQueue(placement.clone?.firstStorage ?? placement.diskStorage);
   return { changes: [change], steps: [step] };
 }

@@ -1,7 +1,7 @@
 /** The files that a machine would get if it were made now. No secret is read or made for them. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { distributionCalled } from '../../distributions/registry';
-import { systemOf } from '../../engine/diff/desiredMachines';
+import { systemOf } from '../../engine/model/systems';
 import { assignTo, matchMachines, type MachineMatch } from '../../engine/model/assignment';
 import { featuresOf } from '../../engine/model/desiredRecord';
 import { backendsOf } from '../../engine/model/backends';
