@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { constants } from 'node:os';
-import type { Readable, Writable } from 'node:stream';
+import { Readable, type Writable } from 'node:stream';
 import pLimit from 'p-limit';
 import type { ClientChannel } from 'ssh2';
 import { SlipwayError } from '../support/errors';
 import { formatDuration, MIB } from '../support/format';
 import { DeadlineError } from '../support/wait';
-import { withDeadline } from './deadline';
+import { unlessCancelled, withDeadline } from './deadline';
 import { causeInWords, SshConnectionLostError } from './errors';
 import { openSshLink, type SshLink, type SshOptions } from './sshLink';
 import { openSshTerminal } from './sshTerminal';
@@ -15,13 +15,16 @@ import type { ChannelOptions, TerminalChannel } from './terminal';
 export { HostKeyMismatchError, SshAuthenticationError, SshConnectionLostError } from './errors';
 
 export interface ExecOptions {
-  input?: string | Uint8Array;
-  timeoutMs: number;
+  input?: string | Uint8Array | Readable;
+  /** `none` is for a command of the user's own, who watches it. */
+  timeoutMs: number | 'none';
   signal?: AbortSignal;
   /** Receives both output streams as they arrive. */
   onOutput?: (text: string) => void;
   /** Takes standard output as bytes, in place of the result. It is not ended. */
   output?: Writable;
+  /** The same for standard error. */
+  errorOutput?: Writable;
 }
 
 export interface ExecResult {
@@ -57,10 +60,13 @@ function collect(stream: Readable, onOutput: ExecOptions['onOutput']): () => str
       : kept;
 }
 
-function forward(channel: ClientChannel, output: Writable): () => string {
-  channel.pipe(output, { end: false });
+function forward(source: Readable, channel: ClientChannel, output: Writable): () => string {
+  source.pipe(output, { end: false });
   // A channel that nobody reads never closes.
-  output.once('error', () => channel.resume().close());
+  output.once('error', () => {
+    source.resume();
+    channel.close();
+  });
   return () => '';
 }
 
@@ -77,16 +83,19 @@ function connectionLost(link: SshLink): Error {
 }
 
 function follow(channel: ClientChannel, options: ExecOptions): Promise<ExecResult | undefined> {
-  const { output } = options;
-  const stdout = output ? forward(channel, output) : collect(channel, options.onOutput);
-  const stderr = collect(channel.stderr, options.onOutput);
+  const { input, output, errorOutput, onOutput } = options;
+  const take = (source: Readable, target: Writable | undefined): (() => string) =>
+    target ? forward(source, channel, target) : collect(source, onOutput);
+  const stdout = take(channel, output);
+  const stderr = take(channel.stderr, errorOutput);
   let exitCode: number | undefined;
   channel.on('exit', (code: number | null, signal?: string) => {
     exitCode = code ?? exitCodeOfSignal(signal ?? '');
   });
   // A command may end without reading its input.
   channel.on('error', () => {});
-  channel.end(options.input);
+  if (input instanceof Readable) input.pipe(channel);
+  else channel.end(input);
   return Promise.all([
     new Promise((resolve) => channel.once('close', resolve)),
     new Promise((resolve) => channel.stderr.once('end', resolve)),
@@ -133,6 +142,10 @@ export function sessionOver(link: SshLink): SshSession {
   return {
     exec(command, execOptions) {
       const { timeoutMs, signal } = execOptions;
+      if (timeoutMs === 'none') {
+        const abandoned = signal ?? new AbortController().signal;
+        return unlessCancelled(run(link, command, execOptions, abandoned), signal);
+      }
       const timeoutError = (): Error =>
         new DeadlineError(
           `A command on ${link.name} did not end within ${formatDuration(timeoutMs)}.`,

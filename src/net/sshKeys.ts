@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import ssh2, { type ParsedKey } from 'ssh2';
 import { SlipwayError } from '../support/errors';
 
@@ -35,4 +36,10 @@ export function generateSshKeyPair(comment: string): SshKeyPair {
     const privateKey = ssh2.utils.generateKeyPairSync('ed25519', { comment: oneLine }).private;
     if (isUsableKey(privateKey)) return { privateKey, publicKey: publicKeyOf(privateKey) };
   }
+}
+
+/** Of a public key in Base64, as `ssh-keygen -l` prints it. */
+export function fingerprintOf(blob: string): string {
+  const digest = createHash('sha256').update(Buffer.from(blob, 'base64')).digest('base64');
+  return `SHA256:${digest.replace(/=+$/, '')}`;
 }

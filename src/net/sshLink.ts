@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import ssh2, {
   type AnyAuthMethod,
@@ -17,6 +16,7 @@ import {
   SshAuthenticationError,
   SshConnectionLostError,
 } from './errors';
+import { fingerprintOf } from './sshKeys';
 
 export type PrivateKey = string | ParsedKey;
 
@@ -67,9 +67,8 @@ function loginMethods({ user: username, privateKeys, agentSocket }: SshOptions):
 }
 
 function hostKeyError(name: string, key: Buffer): Error {
-  const fingerprint = createHash('sha256').update(key).digest('base64').replace(/=+$/, '');
   return new HostKeyMismatchError(`The SSH host key of ${name} is not the expected one.`, {
-    evidence: `It showed SHA256:${fingerprint}`,
+    evidence: `It showed ${fingerprintOf(key.toString('base64'))}`,
     hint: 'Another machine may be using this address, or this one was reinstalled.',
   });
 }

@@ -19,6 +19,13 @@ export interface AgentResult {
   stderr: string;
 }
 
+interface AgentOptions {
+  /** Standard input, of 64 KiB at most. */
+  input?: string;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
 const COMMAND_TIMEOUT_MS = 60 * SECOND;
 
 const interfaceRow = z
@@ -53,7 +60,7 @@ const execStatus = z.object({
 });
 
 /** The VM is off, has no agent, or its agent is not answering, as while it boots or stops. */
-function isAgentDown(error: unknown): boolean {
+export function isAgentDown(error: unknown): boolean {
   const down = /No QEMU guest agent configured|not running|got timeout|unable to connect to VM/;
   return hasReason(error, down) || hasReason(error, /client closed connection/);
 }
@@ -83,12 +90,14 @@ export async function agentExec(
   client: ProxmoxClient,
   guest: GuestRef,
   command: string[],
-  { signal, timeoutMs = COMMAND_TIMEOUT_MS }: { signal?: AbortSignal; timeoutMs?: number } = {},
+  { signal, input, timeoutMs = COMMAND_TIMEOUT_MS }: AgentOptions = {},
 ): Promise<AgentResult> {
   const path = `${guestPath(guest)}/agent`;
+  // Proxmox takes each character for one byte, and fails on any above 255.
+  const bytes = input && Buffer.from(input).toString('latin1');
   let started: unknown;
   try {
-    started = await client.post(`${path}/exec`, { command }, signal);
+    started = await client.post(`${path}/exec`, { command, 'input-data': bytes }, signal);
   } catch (error) {
     if (!hasReason(error, /No such file or directory/)) throw error;
     return { exitCode: 127, stdout: '', stderr: `${command[0]}: command not found` };

@@ -46,7 +46,7 @@ export const FEATURES = [
   },
   {
     id: 'guestFiles',
-    title: 'Read logs, kubeconfigs and SSH host keys through guest agents',
+    title: "Read logs and kubeconfigs, and install a new computer's SSH key, through guest agents",
     privileges: ['VM.GuestAgent.FileRead', 'VM.GuestAgent.Unrestricted'],
     isDefault: true,
   },
@@ -92,4 +92,9 @@ export function privilegesFor(
     ids ? id === 'inventory' || ids.includes(id) : isDefault,
   ).flatMap((feature): readonly string[] => feature.privileges);
   return [...new Set(version.major >= 9 ? named : named.flatMap(onVersion8))].sort();
+}
+
+/** The privilege that lets a login run programs through a guest agent. */
+export function agentExecPrivilege({ major }: Pick<Version, 'major'>): string {
+  return major >= 9 ? 'VM.GuestAgent.Unrestricted' : 'VM.Monitor';
 }

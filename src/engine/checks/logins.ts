@@ -1,6 +1,5 @@
 /** Finds in the plan the machine that would turn this computer away in the middle of a run. */
 import type { Addon } from '../../addons/addon';
-import { sshKeyPath } from '../../machines/access/home';
 import type { Session } from '../../machines/access/session';
 import type { MachineRecord } from '../../machines/record';
 import { HostKeyMismatchError, SshAuthenticationError } from '../../net/errors';
@@ -51,7 +50,7 @@ export async function checkLogins(
       const isRefused = fault instanceof SshAuthenticationError;
       if (!isRefused && !(fault instanceof HostKeyMismatchError)) return [];
       const remedy = isRefused
-        ? `Put a key from \`ssh.authorizedKeys\` into ssh-agent or ~/.ssh, or copy ${sshKeyPath(session.settings.home)} from the computer that made that machine.`
+        ? "Apply the spec first, which installs this computer's key."
         : 'Check what has its address, or replace the machine.';
       const message = `This plan must log in to ${record.name}, and cannot. ${messageOf(fault)} ${remedy}`;
       return [error(['ssh'], message)];

@@ -2,19 +2,16 @@ import type { Distribution } from '../../distributions/distribution';
 import { apiUrl } from '../../distributions/endpoint';
 import { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
-import { readSshKey } from '../../machines/access/home';
 import { connectHost, hostUser } from '../../machines/access/hostSsh';
+import { connectMachine } from '../../machines/access/machineSsh';
+import { AgentShell, containerShell } from '../../machines/access/proxmoxShell';
 import type { Session } from '../../machines/access/session';
+import type { OwnedGuest } from '../../machines/owned';
 import { addressOf, type MachineRecord } from '../../machines/record';
 import { Shell } from '../../machines/shell';
 import { SshTransport } from '../../machines/sshTransport';
 import type { GuestHandle, Workstation } from '../../machines/system';
-import { connectSsh, SshAuthenticationError, type SshSession } from '../../net/ssh';
-import type { SshOptions } from '../../net/sshLink';
-import { resolveSshServer } from '../../net/sshServer';
-import { withUserKeys } from '../../net/userKeys';
 import type { Activity } from '../../support/activity';
-import { SlipwayError } from '../../support/errors';
 import { workstationOf } from './tools';
 
 /** The open connections to a cluster's machines, their hosts and its API. */
@@ -31,31 +28,18 @@ export class GuestLinks {
   /** A shell on one of our machines, checked against the host key in its record. */
   shell(record: MachineRecord, activity: Activity): Shell {
     const { name, address, ssh } = record;
-    const { settings, guestDialer: dialer } = this.session;
     const transport = this.transport(
       `${name} ${address} ${ssh?.hostKey}`,
       ssh?.user ?? '',
-      async (signal) => {
-        if (!ssh)
-          throw new SlipwayError(`${name} has no SSH login.`, {
-            hint: 'Apply its spec to finish setting it up.',
-          });
-        const privateKeys = [(await readSshKey(settings.home)) ?? []].flat();
-        const login = { user: ssh.user, privateKeys, agentSocket: settings.route.agentSocket };
-        const options = {
-          dialer,
-          host: addressOf(record),
-          hostKeys: [ssh.hostKey],
-          ...login,
-          signal,
-        };
-        return connectSsh(options).catch((error: unknown) => {
-          if (!(error instanceof SshAuthenticationError)) throw error;
-          return this.connectAsUser(record, options);
-        });
-      },
+      (signal) => connectMachine(this.session, record, signal),
     );
     return new Shell(name, transport, activity);
+  }
+
+  /** For a machine that takes none of this computer's keys: its guest agent, or its host. */
+  async shellThroughProxmox(guest: OwnedGuest, activity: Activity): Promise<Shell> {
+    if (guest.ref.type === 'qemu') return new AgentShell(this.session.client, guest, activity);
+    return containerShell(this.hostShell(guest.ref.host, activity), guest, activity);
   }
 
   guest(record: MachineRecord, activity: Activity): GuestHandle {
@@ -81,6 +65,19 @@ export class GuestLinks {
     return { ...access, server: apiUrl(addressOf(controlPlane)) };
   }
 
+  /** The same, for a computer that the control plane turns away. */
+  async accessThroughProxmox(
+    distribution: Distribution,
+    controlPlane: OwnedGuest,
+    activity: Activity,
+  ): Promise<ClusterAccess> {
+    const { record } = controlPlane;
+    const shell = await this.shellThroughProxmox(controlPlane, activity);
+    const guest = { record, shell, workstation: this.workstation };
+    const access = await distribution.readAccess(guest, activity);
+    return { ...access, server: apiUrl(addressOf(record)) };
+  }
+
   api(access: ClusterAccess): KubernetesApi {
     const api = new KubernetesApi(access, this.session.guestDialer);
     this.apis.push(api);
@@ -89,20 +86,6 @@ export class GuestLinks {
 
   async close(): Promise<void> {
     await Promise.all([...this.transports.values(), ...this.apis].map((link) => link.close()));
-  }
-
-  /** On another computer, the user's own keys get in if `ssh.authorizedKeys` lists one. */
-  private async connectAsUser(record: MachineRecord, options: SshOptions): Promise<SshSession> {
-    const { route } = this.session.settings;
-    const { keyFiles, agentSocket } = await resolveSshServer(
-      { host: options.host, port: 22, user: options.user },
-      route,
-    );
-    // A machine in its first boot turns every key away, which is no reason to ask for a passphrase.
-    const asking = record.stage === 'created' ? { ...route, askPassphrase: undefined } : route;
-    return withUserKeys(keyFiles, asking, (privateKeys) =>
-      connectSsh({ ...options, privateKeys, agentSocket }),
-    );
   }
 
   private transport(

@@ -2,12 +2,15 @@
 import { apiUrl } from '../../distributions/endpoint';
 import { distributionCalled } from '../../distributions/registry';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
+import { readOwnKey } from '../../machines/access/home';
+import { isTurnedAway } from '../../machines/access/machineSsh';
+import { isRevoked, revocationsOf } from '../../machines/keyRecord';
 import type { Session } from '../../machines/access/session';
 import type { MachineRecord } from '../../machines/record';
 import { listResources } from '../../proxmox/cluster';
 import type { ClusterIdentity } from '../../spec/identity';
 import type { Activity } from '../../support/activity';
-import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { describeError, messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
 import type { GuestLinks } from '../connections/guestLinks';
 import { isJoinedControlPlane } from '../model/controlPlane';
 import type { ObservedMachine } from '../model/machines';
@@ -36,6 +39,32 @@ export interface FetchedAccess {
   record: MachineRecord;
 }
 
+/** A computer whose key is not installed yet goes through Proxmox, so that its plans miss nothing. */
+async function readAccess(
+  links: GuestLinks,
+  controlPlane: ObservedMachine,
+  activity: Activity,
+): Promise<ClusterAccess> {
+  const { record } = controlPlane;
+  const distribution = distributionCalled(record.cluster.distribution);
+  try {
+    return await links.access(distribution, record, activity);
+  } catch (refusal) {
+    if (!isTurnedAway(refusal)) throw refusal;
+    const ownKey = await readOwnKey(links.workstation.home);
+    if (ownKey && isRevoked(revocationsOf([controlPlane]), ownKey.fingerprint))
+      throw new SlipwayError(`This computer's SSH key was revoked. ${messageOf(refusal)}`);
+    return links
+      .accessThroughProxmox(distribution, controlPlane, activity)
+      .catch((error: unknown) => {
+        throwIfCancelled(activity.signal);
+        throw new SlipwayError(
+          `${messageOf(refusal)} Nor did Proxmox give it: ${messageOf(error)}`,
+        );
+      });
+  }
+}
+
 /** Asks the running control planes in turn, until one answers. */
 export async function fetchAccess(
   links: GuestLinks,
@@ -54,11 +83,11 @@ export async function fetchAccess(
   }
   const controlPlanes = machines.filter((one) => one.running && isJoinedControlPlane(one));
   const failures: string[] = [];
-  for (const { record } of controlPlanes) {
-    const distribution = distributionCalled(record.cluster.distribution);
+  for (const controlPlane of controlPlanes) {
+    const { record } = controlPlane;
     try {
       activity.status(`Reading the kubeconfig from ${record.name}`);
-      return { access: await links.access(distribution, record, activity), record };
+      return { access: await readAccess(links, controlPlane, activity), record };
     } catch (error) {
       throwIfCancelled(activity.signal);
       failures.push(`${record.name}: ${describeError(error)}`);
@@ -67,7 +96,7 @@ export async function fetchAccess(
   if (failures.length > 0) {
     throw new SlipwayError(`No control plane of ${cluster} gave its kubeconfig.`, {
       evidence: failures.join('\n'),
-      hint: 'Check that this computer reaches them by SSH, with the key that made the cluster.',
+      hint: 'Check that this computer reaches them by SSH. Applying the spec installs its key.',
     });
   }
   const fault =

@@ -1,6 +1,7 @@
 /** The three ways to make a guest: from a disk image, from a template, or as a container. */
 import { deleteBootIso } from '../../machines/bootIso';
 import { createFromTemplate } from '../../machines/container/create';
+import { afterInstalling, revocationsOf } from '../../machines/keyRecord';
 import type { OwnedGuest } from '../../machines/owned';
 import { writeRecord } from '../../machines/record';
 import { taskOptions } from '../../machines/taskOptions';
@@ -102,6 +103,16 @@ async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<Owned
   return createFromTemplate(context.session.client, request, activity);
 }
 
+/** The plan cannot know this computer's key, which may be made only now. */
+async function noteKeys({ scope, desired, context, activity }: CreateJob): Promise<void> {
+  if (holdsSecrets(desired)) return;
+  const { publicKey } = (await context.secrets(scope.cluster.spec, activity)).logins;
+  const others = scope.desiredMachines.flatMap(({ existing }) => existing ?? []);
+  const revoked = revocationsOf([...others, ...scope.toRemove]);
+  const inherited = Object.keys(revoked).length > 0 ? { revoked } : undefined;
+  desired.record.sshKeys = afterInstalling(inherited, [publicKey]);
+}
+
 function create(job: CreateJob): Promise<OwnedGuest> {
   const { system, placement } = job.desired;
   const { clone } = placement;
@@ -130,7 +141,9 @@ export function creation(scope: ClusterScope, desired: NewMachine): Work {
   const title = record.settings.type === 'vm' ? 'Create the VM' : 'Create the container';
   const change: Change = { action: 'create', target: record.name, summary: describe(desired) };
   const run: Step['run'] = async (context, activity) => {
-    context.remember(await create({ scope, desired, context, activity }));
+    const job = { scope, desired, context, activity };
+    await noteKeys(job);
+    context.remember(await create(job));
     // The run's result repeats the summary, and the VMID in it may have changed.
     change.summary = describe(desired);
   };

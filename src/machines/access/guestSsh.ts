@@ -6,11 +6,11 @@ import { sessionOver, type SshSession } from '../../net/ssh';
 import { readSshConfig } from '../../net/sshConfig';
 import { resolveSshServer, unknownHostKey, type SshServer } from '../../net/sshServer';
 import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
-import { readSshKey, sshKeyPath } from './home';
-import type { Session } from './session';
 import { addressesOf } from './addresses';
 import { readerThroughProxmox, readFirst } from './fileReaders';
 import type { GuestDetails } from './guest';
+import { readSshKey } from './home';
+import type { Session } from './session';
 
 export interface GuestLogin {
   /** By default ours, or the one in ~/.ssh/config, or the guest's cloud-init user. */
@@ -96,7 +96,7 @@ async function logIn(
   } catch (error) {
     if (!(error instanceof SshAuthenticationError)) throw error;
     const hint = record
-      ? `Copy ${sshKeyPath(home)} from the computer that made the cluster, or list your key in \`ssh.authorizedKeys\`.`
+      ? "Apply the cluster's spec to install this computer's key, or use one from `ssh.authorizedKeys`."
       : `Name the User and IdentityFile for "Host ${host}" in ~/.ssh/config, or add the key to ssh-agent.`;
     throw new SshAuthenticationError(`No SSH to ${name}. ${error.message}`, {
       code: 'guest-ssh',

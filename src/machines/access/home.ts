@@ -1,9 +1,11 @@
-/** `SLIPWAY_HOME` holds only what cannot be read back from a cluster. */
+/** The SSH key in `SLIPWAY_HOME`, with which this computer logs in to machines. */
 import { randomUUID } from 'node:crypto';
 import { link, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { generateSshKeyPair, publicKeyOf } from '../../net/sshKeys';
 import { codeOf, messageOf, SlipwayError } from '../../support/errors';
+import { OWN_COMMENT, parseKeyLine, type AuthorizedKey } from '../authorizedKeys';
 
 export function sshKeyPath(home: string): string {
   return join(home, 'id_ed25519');
@@ -28,7 +30,9 @@ export async function readSshKey(home: string): Promise<string | undefined> {
 async function createSshKey(home: string): Promise<void> {
   await mkdir(home, { recursive: true, mode: 0o700 });
   const draft = join(home, `${randomUUID()}.tmp`);
-  await writeFile(draft, generateSshKeyPair('slipway').privateKey, { mode: 0o600 });
+  // The name tells one computer's key from another's, when one is to be revoked.
+  const comment = `${OWN_COMMENT} (${hostname().replace(/[^\w.-]/g, '_')})`;
+  await writeFile(draft, generateSshKeyPair(comment).privateKey, { mode: 0o600 });
   try {
     // Unlike a rename, a link never replaces the key that another process has just made.
     await link(draft, sshKeyPath(home));
@@ -48,4 +52,11 @@ export async function ensureSshKey(home: string): Promise<string> {
   } catch (error) {
     throw homeError(home, error);
   }
+}
+
+/** Undefined until this computer has a key. It makes none. */
+export async function readOwnKey(home: string): Promise<AuthorizedKey | undefined> {
+  return (await readSshKey(home)) === undefined
+    ? undefined
+    : parseKeyLine(await ensureSshKey(home));
 }

@@ -77,9 +77,15 @@ class Processes {
 
   readonly start: Command = (agent, { params }) => {
     const input = params.optional('input-data');
+    // Proxmox hands the decoded text to Perl's encode_base64, which takes characters for bytes.
+    if (input && /[\u0100-\uffff]/.test(input))
+      throw new Error('Wide character in subroutine entry');
     const pid = (this.lastPid += 1);
     const key = `${params.text('vmid')}/${pid}`;
-    const running = agent.exec(params.array('command'), input ? Buffer.from(input) : undefined);
+    const running = agent.exec(
+      params.array('command'),
+      input ? Buffer.from(input, 'latin1') : undefined,
+    );
     this.results.set(key, undefined);
     void running
       .catch((error) => ({

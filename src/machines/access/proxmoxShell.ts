@@ -1,0 +1,52 @@
+/** Root shells that need neither a key nor a network in the guest. */
+import { agentExec, agentReadFile } from '../../proxmox/agent';
+import type { ProxmoxClient } from '../../proxmox/client';
+import type { Activity } from '../../support/activity';
+import { SlipwayError } from '../../support/errors';
+import type { OwnedGuest } from '../owned';
+import { Shell, type Transport } from '../shell';
+
+const HOST_KEY_FILE = '/etc/ssh/ssh_host_ed25519_key.pub';
+
+/** Reads files without running a program, so that a plan sends Proxmox no write. */
+export class AgentShell extends Shell {
+  private readonly read: (path: string) => Promise<string | undefined>;
+
+  constructor(client: ProxmoxClient, { ref, record }: OwnedGuest, activity: Activity) {
+    const exec: Transport['exec'] = (command, options) =>
+      agentExec(client, ref, ['sh', '-c', command], options);
+    super(record.name, { user: 'root', exec }, activity);
+    this.read = (path) => agentReadFile(client, ref, path, activity.signal);
+  }
+
+  override async readFile(path: string): Promise<string> {
+    const text = await this.read(path);
+    if (text === undefined) throw new SlipwayError(`${this.machine} has no file ${path}.`);
+    return text;
+  }
+
+  override async exists(path: string): Promise<boolean> {
+    return (await this.read(path)) !== undefined;
+  }
+}
+
+/** `pct exec`, given a shell on the container's host. */
+export async function containerShell(
+  host: Shell,
+  { ref, record }: OwnedGuest,
+  activity: Activity,
+): Promise<Shell> {
+  const exec: Transport['exec'] = (command, { input, timeoutMs }) =>
+    host.attempt(['pct', 'exec', String(ref.vmid), '--', 'sh', '-c', command], {
+      input,
+      timeoutMs,
+    });
+  const shell = new Shell(record.name, { user: 'root', exec }, activity);
+  // The SSH address may lead to another Proxmox than the API does.
+  if (record.ssh && (await shell.readFile(HOST_KEY_FILE)).startsWith(record.ssh.hostKey))
+    return shell;
+  throw new SlipwayError(
+    `The container ${ref.vmid} on ${host.machine} lacks the host key of ${record.name}, so it was left alone.`,
+    { code: 'host-ssh', hint: 'Check that SLIPWAY_HOST_ADDRESSES names the right hosts.' },
+  );
+}

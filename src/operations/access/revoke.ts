@@ -1,0 +1,233 @@
+/** Takes one SSH key off a cluster's machines, and keeps it from coming back. */
+import { checkUnlocked } from '../../engine/checks/existingMachines';
+import { keysInSpec } from '../../engine/checks/keys';
+import { checkSameCluster } from '../../engine/checks/sameCluster';
+import { checkIdentities } from '../../engine/checks/visibility';
+import { guestLabel, plannedMachine } from '../../engine/model/machines';
+import { refusedPlan, type Change, type Plan } from '../../engine/model/plan';
+import { checkPrivileges, onGuest } from '../../engine/model/privileges';
+import { discoverCluster } from '../../engine/observe/clusterAccess';
+import type { ClusterState } from '../../engine/observe/clusterState';
+import { missingAgentPrivilege } from '../../engine/observe/logins';
+import { finishPlan } from '../../engine/planner/finish';
+import { error, hasErrors, warning, withoutRepeats } from '../../engine/problems';
+import { scheduleRevocation } from '../../engine/schedule/keys';
+import { recordRevocationStep, removeKeysStep } from '../../engine/steps/keys';
+import { readOwnKey } from '../../machines/access/home';
+import type { Session } from '../../machines/access/session';
+import { keepsWayIn, type AuthorizedKey } from '../../machines/authorizedKeys';
+import {
+  isRevoked,
+  listsKey,
+  mayHaveRevokedKey,
+  revocationsOf,
+  withRevocation,
+  type Revocations,
+} from '../../machines/keyRecord';
+import { getPermissions } from '../../proxmox/permissions';
+import { identityOf } from '../../spec/identity';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { listInWords } from '../../support/format';
+import type { Operation, Outcome } from '../operation';
+import { readMachineKeys, unmanagedNodes, type MachineKeys } from './keys';
+
+const FINGERPRINT = /^SHA256:[A-Za-z0-9+/]{43}$/;
+
+const LIMITS = `Revoking a key does not take back:
+  The Proxmox token or password on that computer. With it, the computer can install a new key, so replace it in Proxmox.
+  Its SSH login to the Proxmox hosts, if it has one.
+  A kubeconfig that it has fetched. Kubernetes cannot revoke that administrator's certificate, which works until it expires.
+  What was read or changed with the key, such as join tokens and backups, and sessions that are open now.`;
+
+interface Revocation {
+  spec: ClusterSpec;
+  fingerprint: string;
+  state: ClusterState;
+  readings: MachineKeys[];
+  /** With this key among them. */
+  revoked: Revocations;
+}
+
+function holdsRevoked({ keys = [] }: MachineKeys, revoked: Revocations): boolean {
+  return keys.some(({ fingerprint }) => isRevoked(revoked, fingerprint));
+}
+
+/** A mistyped fingerprint must not end in the word that it is revoked. */
+function checkKnown({ spec, fingerprint, state, readings }: Revocation): Problem[] {
+  if (readings.length === 0) {
+    const absent = `${spec.name} has no machines that Slipway can reach.`;
+    return [error(['name'], unmanagedNodes(state.machines)?.reason ?? absent)];
+  }
+  const isKnown =
+    isRevoked(revocationsOf(state.machines), fingerprint) ||
+    readings.some(
+      ({ machine, keys = [] }) =>
+        listsKey(machine.record, fingerprint) ||
+        keys.some((key) => key.fingerprint === fingerprint),
+    );
+  if (isKnown) return [];
+  const unread = readings.flatMap(({ machine, fault }) =>
+    fault ? ` ${machine.record.name} could not be read. ${fault}` : [],
+  );
+  const message = `The key ${fingerprint} was found on no machine of ${spec.name}. \`slipway access list\` shows those that are there.${unread.join('')}`;
+  return [error(['ssh'], message)];
+}
+
+function checkLastWayIn({ fingerprint, readings, revoked }: Revocation): Problem[] {
+  const goes = (key: AuthorizedKey): boolean => isRevoked(revoked, key.fingerprint);
+  const names = readings
+    .filter(({ keys = [] }) => keys.some(goes) && !keepsWayIn(keys, goes))
+    .map(({ machine }) => machine.record.name);
+  if (names.length === 0) return [];
+  const message = `${fingerprint} is the last way into ${listInWords(names)}. First apply the spec from another computer, or add a key to \`ssh.authorizedKeys\` and apply.`;
+  return [error(['ssh'], message)];
+}
+
+function checkOutOfSpec({ spec, fingerprint }: Revocation): Problem[] {
+  const message = `The spec has the key ${fingerprint}, and would put it on machines again. Take it out, then revoke it.`;
+  return keysInSpec(spec)
+    .filter((key) => key.fingerprint === fingerprint)
+    .map(({ path }) => error(path, message));
+}
+
+/** The machines that may still have the key afterwards, each as a sentence. */
+function skippedBy({ state, readings, revoked }: Revocation): string[] {
+  const unread = readings
+    .filter(({ machine, fault }) => fault && mayHaveRevokedKey(machine.record, revoked))
+    .map(
+      ({ machine, fault }) =>
+        `${machine.record.name} may still have the key, until the next apply that reaches it. ${fault}`,
+    );
+  const unverified = state.unverified.map(
+    ({ guest, reason }) =>
+      `Guest ${guest.vmid} on ${guest.host} may still have the key, since ${reason}. Apply the spec once it is back.`,
+  );
+  const unmanaged = unmanagedNodes(state.machines);
+  return [...unread, ...unverified, ...(unmanaged?.haveKeys ? [unmanaged.reason] : [])];
+}
+
+function changeOn(reading: MachineKeys, { fingerprint, revoked }: Revocation): Change {
+  const { record, ref } = reading.machine;
+  const words = holdsRevoked(reading, revoked)
+    ? `remove the SSH key ${fingerprint}`
+    : 'record that the key is revoked';
+  const summary = `${guestLabel(record)} on ${ref.host}: ${words}`;
+  return { action: 'update', target: record.name, summary, effect: 'live' };
+}
+
+/** A machine that cannot be read has only its record changed. */
+function isDue(reading: MachineKeys, { fingerprint, revoked }: Revocation): boolean {
+  const { machine, keys } = reading;
+  if (!keys) return !isRevoked(revocationsOf([machine]), fingerprint);
+  return holdsRevoked(reading, revoked) || mayHaveRevokedKey(machine.record, revoked);
+}
+
+async function checkRights(
+  session: Session,
+  { spec, state: { permissions } }: Revocation,
+  due: MachineKeys[],
+  { signal }: Activity,
+): Promise<Problem[]> {
+  const vmids = due
+    .filter((one) => one.keys && one.route === 'proxmox' && one.machine.ref.type === 'qemu')
+    .map(({ machine }) => machine.ref.vmid);
+  const forAgent = await missingAgentPrivilege(session, { vmids, permissions }, signal);
+  const needed = due.flatMap(({ machine: { ref } }) => {
+    const more = forAgent && vmids.includes(ref.vmid) ? [forAgent] : [];
+    return onGuest(ref.vmid, spec.proxmox.pool, ['VM.Config.Options', ...more]);
+  });
+  return [
+    ...checkPrivileges(needed, permissions),
+    ...due.flatMap(({ machine }) => checkUnlocked(machine)),
+  ];
+}
+
+async function observeRevocation(
+  session: Session,
+  spec: ClusterSpec,
+  fingerprint: string,
+  activity: Activity,
+): Promise<Revocation> {
+  const discovery = await discoverCluster(session, identityOf(spec), activity.signal);
+  await discovery.readAll();
+  const { machines, unverified, resources } = discovery;
+  const permissions = await getPermissions(session.client, activity.signal);
+  return {
+    spec,
+    fingerprint,
+    state: { machines, unverified, resources, permissions, strayIsos: [] },
+    readings: await readMachineKeys(session, machines, activity),
+    revoked: withRevocation(revocationsOf(machines), fingerprint, new Date()),
+  };
+}
+
+async function planRevocation(
+  session: Session,
+  spec: ClusterSpec,
+  fingerprint: string,
+  activity: Activity,
+): Promise<Plan> {
+  if (!FINGERPRINT.test(fingerprint)) {
+    const message = `${JSON.stringify(fingerprint)} is not a key's fingerprint. Give it whole, with "SHA256:", as \`slipway access list\` shows it.`;
+    return refusedPlan(spec.name, [error(['ssh'], message)]);
+  }
+  const revocation = await observeRevocation(session, spec, fingerprint, activity);
+  const { state, readings, revoked } = revocation;
+  const due = readings.filter((reading) => isDue(reading, revocation));
+  const skipped = skippedBy(revocation);
+  const problems = withoutRepeats([
+    // A guest that is out of reach must not keep a stolen key on the others.
+    ...checkIdentities({ ...state, unverified: [] }, spec.proxmox.pool),
+    ...checkSameCluster(spec, state.machines, 'change'),
+    ...checkKnown(revocation),
+    ...checkOutOfSpec(revocation),
+    ...checkLastWayIn(revocation),
+    ...(await checkRights(session, revocation, due, activity)),
+  ]);
+  if (hasErrors(problems)) return refusedPlan(spec.name, problems);
+
+  const warnings = [...skipped];
+  if ((await readOwnKey(session.settings.home))?.fingerprint === fingerprint)
+    warnings.push("This is this computer's own key. It cannot log in with it afterwards.");
+  const plan: Plan = {
+    cluster: spec.name,
+    problems: [...problems, ...warnings.map((message) => warning(['ssh'], message))],
+    notes: [LIMITS],
+    skipped,
+    changes: due.map((reading) => changeOn(reading, revocation)),
+    steps: scheduleRevocation(
+      due.map(({ machine }) => recordRevocationStep(machine, revoked)),
+      due.flatMap((one) => (one.keys ? removeKeysStep(one.machine, one.route, revoked) : [])),
+    ),
+    machines: state.machines.map((machine) => {
+      const isChanged = due.some((reading) => reading.machine === machine);
+      return plannedMachine(machine.record, machine.ref.host, isChanged ? 'update' : 'keep');
+    }),
+  };
+  return finishPlan(session, plan, { spec, state }, activity);
+}
+
+function outcomeOf(fingerprint: string, { cluster, skipped = [] }: Plan): Outcome {
+  if (skipped.length === 0) {
+    const report = [`No machine of ${cluster} has the key ${fingerprint} any more.`];
+    return { isSuccess: true, report, heading: { title: `The key is revoked from ${cluster}` } };
+  }
+  const title = `The key is only partly revoked from ${cluster}`;
+  const heading = { title, detail: skipped.join(' '), isWarning: true };
+  return { isSuccess: false, report: [`${title}.`, ...skipped], heading };
+}
+
+export function revoke(fingerprint: string): Operation {
+  return {
+    wording: {
+      verb: 'Revoke',
+      doing: 'Revoking a key of',
+      planTitle: (cluster) => `Revoke a key of ${cluster}?`,
+      finished: (label, { skipped = [] }) =>
+        `The key is ${skipped.length > 0 ? 'only partly ' : ''}revoked from ${label}.`,
+    },
+    plan: ({ session, spec }, activity) => planRevocation(session, spec, fingerprint, activity),
+    outcome: (plan) => outcomeOf(fingerprint, plan),
+  };
+}
