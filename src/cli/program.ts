@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { description, version } from '../../package.json';
 import { handle } from './action';
+import { accessList, accessRevoke } from './commands/access';
 import { adopt } from './commands/adopt';
 import { apply } from './commands/apply';
 import { backup } from './commands/backup';
@@ -15,6 +16,7 @@ import { logs } from './commands/logs';
 import { plan } from './commands/plan';
 import { start, stop } from './commands/power';
 import { secretsExport, secretsImport, secretsPassword } from './commands/secrets';
+import { ssh } from './commands/ssh';
 import { status } from './commands/status';
 import { validate } from './commands/validate';
 import { volumeDelete } from './commands/volume';
@@ -88,6 +90,15 @@ function addGuestCommands(program: Command): void {
   handle(following.option('--user <name>', 'the user for SSH'), logs);
 }
 
+function addAccessCommands(program: Command): void {
+  const access = program.command('access').description("the SSH keys of a cluster's machines");
+  handle(onSpec(access, 'list', 'read them from the machines'), accessList);
+  const revoking = onSpec(access, 'revoke', 'take one off every machine, for good');
+  handle(changing(revoking.argument('<fingerprint>', 'as the list shows it')), accessRevoke);
+  const loggingIn = onSpec(program, 'ssh', 'open a shell on a machine, or run one command there');
+  handle(loggingIn.argument('<machine>', 'its name').argument('[command...]', 'after --'), ssh);
+}
+
 function addKeptDataCommands(program: Command): void {
   const secrets = program
     .command('secrets')
@@ -142,6 +153,7 @@ export function createProgram(): Command {
   handle(program.command('doctor').description('check your Proxmox, changing nothing'), doctor);
   addBackupAndPowerCommands(program);
   addGuestCommands(program);
+  addAccessCommands(program);
   addKubeconfigCommands(program);
   addKeptDataCommands(program);
   addDemoCommands(program);

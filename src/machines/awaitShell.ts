@@ -19,7 +19,7 @@ export function explainRefusal(machine: string, error: SlipwayError): SlipwayErr
   return new SlipwayError(`${machine} does not accept this computer's SSH key.`, {
     code: error.code,
     evidence: error.message,
-    hint: 'Put a key from `ssh.authorizedKeys` into ssh-agent or ~/.ssh, or copy SLIPWAY_HOME from the computer that made the cluster.',
+    hint: 'Apply the spec while the machine runs, which installs the key. Or put one from `ssh.authorizedKeys` into ssh-agent or ~/.ssh.',
   });
 }
 

@@ -77,6 +77,16 @@ const recordSchema = z.looseObject({
     .optional(),
   mac: z.string(),
   ssh: z.looseObject({ user: z.string(), hostKey: z.string() }).optional(),
+  /** Keys are named as in `keyRecord.ts`. The first release recorded none. */
+  sshKeys: z
+    .looseObject({
+      /** The keys of the computers that were last given access. */
+      installed: z.array(z.string()).optional(),
+      revoked: z.record(z.string(), z.number()).optional(),
+      /** Set until the revoked keys are known to be off the machine. */
+      mayHaveRevoked: z.boolean().optional(),
+    })
+    .optional(),
   cluster: z.looseObject({
     name: z.string(),
     distribution: z.string(),

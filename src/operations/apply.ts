@@ -1,13 +1,13 @@
 /** Brings a cluster to its spec. */
 import { distributionCalled } from '../distributions/registry';
 import { withLocalInputs } from '../engine/checks/localInputs';
-import { checkLogins } from '../engine/checks/logins';
 import { checkOffline } from '../engine/checks/offline';
 import { assignTo } from '../engine/model/assignment';
 import { refusedPlan, type Plan } from '../engine/model/plan';
 import { observe } from '../engine/observe/observe';
 import { plan } from '../engine/planner/apply';
 import { finishPlan } from '../engine/planner/finish';
+import { planKeys } from '../engine/planner/keys';
 import { error, hasErrors } from '../engine/problems';
 import type { Session } from '../machines/access/session';
 import type { ClusterSpec } from '../spec/model';
@@ -40,8 +40,8 @@ export async function planCluster(
     const message = `${spec.name} has no machine "${replace}".${choice} Apply makes those that are missing.`;
     return refusedPlan(spec.name, [error(['name'], message)]);
   }
-  const planned = plan(spec, distribution, observed);
-  planned.problems.push(...(await checkLogins(session, planned.logins ?? [], activity)));
+  const inputs = { spec, distribution, observed, plan: plan(spec, distribution, observed) };
+  const planned = await planKeys(session, inputs, activity);
   if (observed.machines.length === 0 && !spec.join)
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
   const listed = await withLocalInputs(planned, spec, { env: session.settings.env, specFolder });

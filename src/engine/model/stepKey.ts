@@ -1,6 +1,7 @@
 /** Steps for the whole cluster. A plan has at most one of each. */
 type ClusterStepKind =
   | 'logins'
+  | 'read-keys'
   | 'check-configs'
   | 'installer'
   | 'addresses'
@@ -33,6 +34,10 @@ export type MachineStepKind =
   | 'delete-bootstrap'
   | 'grant-csi-access'
   | 'update-ssh-keys'
+  | 'install-key'
+  | 'copy-keys'
+  | 'record-revocation'
+  | 'remove-keys'
   | 'update-config'
   | 'grow-disk'
   | 'rejoin'

@@ -9,6 +9,7 @@ import { isSpent } from './bootstrap';
 import { attachConfigDriveStep } from './configDrive';
 import { creation } from './create';
 import { bootStep, configureStep, keysStep, leaseStep, startStep } from './guest';
+import { copyKeysStep, takesClusterKeys } from './keys';
 import { joinStep, readyStep } from './node';
 import { configureServiceStep } from './services';
 
@@ -32,6 +33,7 @@ function stepsFor(scope: ClusterScope, desired: DesiredMachine): Step[] {
     boots && bootStep(scope, desired),
     needs('stage') && desired.system.type === 'vm' && ejectStep(desired),
     needs('sshKeys') && keysStep(scope, desired),
+    needs('stage') && takesClusterKeys(scope, desired) && copyKeysStep(desired),
     service && (boots || needs('backends')) && configureServiceStep(scope, desired, service),
     isNode && stageOf(desired) === 'created' && joinStep(scope, desired),
     isNode && boots && readyStep(scope, desired),

@@ -170,11 +170,14 @@ it('builds no twin of a stopped machine whose notes were overwritten, and destro
   }
 });
 
-it("creates nothing from a computer that lacks the cluster's SSH key", async () => {
+it("creates nothing from a computer that lacks the cluster's SSH key, and cannot install one", async () => {
   const { world } = await builtWorld();
+  await world.onGuest('homelab-cp-1', (shell) =>
+    shell.run(['systemctl', 'stop', 'qemu-guest-agent']),
+  );
   world.env.SLIPWAY_HOME += '-other';
   const writesBefore = world.writes().length;
   const plan = await world.plan(smallCluster({ workers: { general: { count: 2 } } }));
-  expect(messagesOf(plan)).toEqual([expect.stringContaining('must log in to homelab-cp-1')]);
+  expect(messagesOf(plan)).toEqual([expect.stringMatching(/homelab-cp-1\. This plan must log in/)]);
   expect(world.writes()).toHaveLength(writesBefore);
 });

@@ -76,11 +76,13 @@ describe('status', () => {
     const { world, spec } = await built();
     rmSync(join(world.env.SLIPWAY_HOME, 'id_ed25519'));
     await ensureSshKey(world.env.SLIPWAY_HOME);
+    const effect = { kind: 'status', status: 403, when: 'before' };
+    world.proxmox.addFault({ path: /agent\/file-read$/, times: Infinity, effect });
     const status = await world.status(spec);
     expect(status.state).toBe('unknown');
     expect(status.notes.join()).toMatch(/key/);
-    const { stdout } = await slipway(world, {}, 'apply', '--yes', '--no-merge');
-    expect(stdout).toContain("the cluster's state is unknown");
+    const { stdout, stderr } = await slipway(world, {}, 'apply', '--yes', '--no-merge');
+    expect(stderr).toContain('No SSH key of this computer gets into');
     expect(stdout).not.toContain('as specified');
   });
 
@@ -244,7 +246,11 @@ describe('a plan', () => {
     const { world } = await built({ version: 'v1.34.3+k3s1' });
     await world.onGuest(WORKER, (shell) => shell.run(['rm', '/home/slipway/.ssh/authorized_keys']));
     const plan = await world.plan(smallCluster({ version: 'v1.35.0+k3s1' }));
-    expect(messagesOf(plan)).toEqual([expect.stringContaining(`must log in to ${WORKER}`)]);
+    expect(plan.changes[0]).toMatchObject({
+      target: WORKER,
+      summary: expect.stringContaining('SSH key'),
+    });
+    expect(plan.steps[0].key).toEqual({ kind: 'install-key', target: WORKER });
   });
 
   it('names the first-boot settings that changed', async () => {
