@@ -1,5 +1,7 @@
 import type { KubernetesApi } from '../kubernetes/api';
 import type { KubernetesNode } from '../kubernetes/nodes';
+import type { FirstBootSetting } from '../machines/digests';
+import type { AptRepository } from '../machines/preparation';
 import type { BootInputs, GuestHandle } from '../machines/system';
 import type { ClusterSpec, Machine, Problem, SpecPath } from '../spec/model';
 import type { Activity } from '../support/activity';
@@ -55,8 +57,19 @@ export interface TrackedSettings {
 export interface Reconfiguration {
   /** Gives a node the spec's raw settings and the API's address. */
   apply(job: NodeJob): Promise<void>;
+  /** The first-boot settings that are part of what `apply` writes. */
+  includes?: FirstBootSetting[];
   /** What `apply` wrote counts only from the next boot. */
   needsReboot?: boolean;
+}
+
+/** How a node that is a Debian machine pulls images. Its other settings are a Debian machine's. */
+export interface ContainerRuntime {
+  /** Whether it reads `mirrors.registries` at each pull, and not only when it starts. */
+  rereadsRegistries: boolean;
+  writeRegistries(spec: ClusterSpec, node: ClusterNode): Promise<void>;
+  /** Restarts it with the spec's proxy. Its containers keep running. */
+  restart(spec: ClusterSpec, node: ClusterNode, activity: Activity): Promise<void>;
 }
 
 export interface Upgrades {
@@ -76,9 +89,18 @@ export interface Upgrades {
 /** How a running cluster of one distribution is changed. Whatever acts may be run again. */
 export interface Lifecycle {
   /** Why it cannot change these, each as a sentence. */
-  unsupportedChanges?: { controlPlanes?: string; apiAddress?: string; sshKeys?: string };
+  unsupportedChanges?: {
+    controlPlanes?: string;
+    apiAddress?: string;
+    sshKeys?: string;
+    firstBootSettings?: string;
+  };
   settings?: TrackedSettings;
   reconfiguration?: Reconfiguration;
+  /** With it, nodes take `packages`, DNS, `mirrors` and `ssh.password` over SSH. */
+  runtime?: ContainerRuntime;
+  /** The package archives that a node has beside its system's own. */
+  repositories?(cluster: PlannedCluster): AptRepository[];
   upgrades?: Upgrades;
   /** By default `online`. */
   diskGrowth?: DiskGrowth;

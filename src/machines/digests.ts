@@ -3,7 +3,13 @@
  * differs from the spec's is changed or reported. So every field is named here, and one that is
  * added must be `undefined` for each spec that an earlier release accepted.
  */
-import type { ClusterSpec, Image, MachineSettings, Mirrors, SecretReference } from '../spec/model';
+import type {
+  ClusterSpec,
+  ExtraDisk,
+  Image,
+  MachineSettings,
+  SecretReference,
+} from '../spec/model';
 import { digestOf } from '../support/config';
 
 export function secretInput(secret: SecretReference | undefined): unknown {
@@ -18,12 +24,7 @@ function imageInput(image: Image | undefined): unknown {
   return { url: image.url, checksum: { algorithm, value } };
 }
 
-function mirrorsInput(mirrors: Mirrors): unknown {
-  const { aptProxy, httpProxy, caCertificates, registries, downloads } = mirrors;
-  return { aptProxy, httpProxy, caCertificates, registries, downloads };
-}
-
-/** Each first-boot setting's name in the digest, and how a message names it. */
+/** Each setting that a machine gets at its first boot, and how a message names it. */
 export const FIRST_BOOT_SETTINGS = {
   packages: '`packages`',
   cloudInit: '`cloudInit`',
@@ -36,23 +37,36 @@ export const FIRST_BOOT_SETTINGS = {
   mtu: '`network.mtu`',
   user: '`ssh.user`',
   password: '`ssh.password`',
-  mirrors: '`mirrors`',
+  aptProxy: '`mirrors.aptProxy`',
+  httpProxy: '`mirrors.httpProxy`',
+  caCertificates: '`mirrors.caCertificates`',
+  registries: '`mirrors.registries`',
+  downloads: '`mirrors.downloads`',
   joining: 'the settings for joining the cluster',
 };
 
+export type FirstBootSetting = keyof typeof FIRST_BOOT_SETTINGS;
+export type FirstBootInput = Record<FirstBootSetting, unknown>;
+
+function disksInput(disks: ExtraDisk[]): unknown {
+  return disks.map(({ sizeGiB, storage, mount }) => ({ sizeGiB, storage, mount }));
+}
+
+export function extraDisksDigest(disks: ExtraDisk[]): string {
+  return digestOf(disksInput(disks));
+}
+
 /** `joining` holds the distribution's raw settings that a node uses only when it joins. */
-export function firstBootDigests(
+export function firstBootInput(
   { network, ssh, mirrors }: ClusterSpec,
   settings: MachineSettings,
   joining: unknown,
-): { firstBoot: string; firstBootSettings: Record<string, string> } {
-  const input: Record<keyof typeof FIRST_BOOT_SETTINGS, unknown> = {
+): FirstBootInput {
+  return {
     packages: settings.packages,
     cloudInit: settings.cloudInit,
     image: imageInput(settings.image),
-    extraDisks: settings.extraDisks.map(({ sizeGiB, storage, mount }) => {
-      return { sizeGiB, storage, mount };
-    }),
+    extraDisks: disksInput(settings.extraDisks),
     pci: settings.pci,
     gateway: network.gateway,
     dns: network.dns,
@@ -60,13 +74,25 @@ export function firstBootDigests(
     mtu: network.mtu,
     user: ssh.user,
     password: secretInput(ssh.password),
-    mirrors: mirrorsInput(mirrors),
+    aptProxy: mirrors.aptProxy,
+    httpProxy: mirrors.httpProxy,
+    caCertificates: mirrors.caCertificates,
+    registries: mirrors.registries,
+    downloads: mirrors.downloads,
     joining,
   };
-  const each = Object.entries(input)
-    .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => [key, digestOf(value)] as const);
-  return { firstBoot: digestOf(input), firstBootSettings: Object.fromEntries(each) };
+}
+
+export function firstBootDigest(input: FirstBootInput): string {
+  const { aptProxy, httpProxy, caCertificates, registries, downloads, ...others } = input;
+  const mirrors = { aptProxy, httpProxy, caCertificates, registries, downloads };
+  return digestOf({ ...others, mirrors });
+}
+
+/** A setting that is left out has none. */
+export function digestOfEach(input: FirstBootInput): Record<string, string> {
+  const given = Object.entries(input).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(given.map(([key, value]) => [key, digestOf(value)]));
 }
 
 export function labelsAndTaintsDigest({ labels, taints }: MachineSettings): string {

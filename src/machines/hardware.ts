@@ -24,7 +24,7 @@ export interface GuestHardware {
   addedDevices: string[];
 }
 
-function diskSlotOf({ type }: MachineSettings, index: number): string {
+export function diskSlotOf({ type }: MachineSettings, index: number): string {
   return type === 'vm' ? extraDiskSlot(index) : `mp${index}`;
 }
 
@@ -59,6 +59,18 @@ function assumedHardware(config: GuestConfig, specified: MachineSettings[]): Har
   const root =
     first.find(({ slot }) => slot === rootDiskOf(config)?.slot) ?? first[0] ?? rootDiskOf(config);
   return [{ net0: 0, ...(root && { [root.slot]: 0 }) }, ...specified.map(extraHardwareOf)];
+}
+
+/** What Slipway has given a guest, once that has the extra disks of `settings` up to this one. */
+export function hardwareWithDisk(
+  { record, config }: OwnedState,
+  settings: MachineSettings,
+  index: number,
+): Hardware {
+  const extraDisks = settings.extraDisks.slice(0, index + 1);
+  const [base, extra] = assumedHardware(config, [{ ...settings, extraDisks }]);
+  const added = { [diskSlotOf(settings, index)]: extraDisks[index]?.sizeGiB ?? 0 };
+  return { ...(record.hardware ?? { ...base, ...extra }), ...added };
 }
 
 /** A disk whose owner is unknown counts as the guest's, so that no deletion goes unannounced. */

@@ -30,17 +30,21 @@ function addressing({ network }: ClusterSpec, machine: Machine): object {
   };
 }
 
+/** A card's `nameservers` in netplan's format. */
+export function nameserversOf({ dns, domain }: ClusterSpec['network']): object | undefined {
+  if (dns.length === 0 && !domain) return undefined;
+  return { addresses: dns.length > 0 ? dns : undefined, search: domain && [domain] };
+}
+
 function networkConfig(spec: ClusterSpec, machine: Machine): unknown {
-  const { dns, domain, mtu } = spec.network;
-  const nameservers = { addresses: dns.length > 0 ? dns : undefined, search: domain && [domain] };
   const card = {
     match: { macaddress: machine.mac.toLowerCase() },
     'set-name': NETWORK_INTERFACE,
     // Waiting for router advertisements holds up every boot.
     'accept-ra': false,
     ...addressing(spec, machine),
-    nameservers: dns.length > 0 || domain ? nameservers : undefined,
-    mtu,
+    nameservers: nameserversOf(spec.network),
+    mtu: spec.network.mtu,
   };
   return { version: 2, ethernets: { [NETWORK_INTERFACE]: card } };
 }
@@ -50,7 +54,8 @@ function loginKeysOf(cloudInit: RawConfig): RawConfig {
   return hasDefaultUser(cloudInit) ? {} : cloudInit;
 }
 
-function passwordIn({ entry }: Machine): string | undefined {
+/** The login user's password, where `cloudInit` gives it. */
+export function passwordIn({ entry }: Machine): string | undefined {
   const { password } = loginKeysOf(entry.settings.cloudInit);
   if (typeof password === 'number') return String(password);
   return typeof password === 'string' && password !== '' ? password : undefined;

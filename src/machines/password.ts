@@ -1,4 +1,5 @@
 import { encrypt } from 'unixcrypt';
+import type { Shell } from './shell';
 
 /** Whole hashes as crypt(5) gives them, so that a password that only starts like one stays a password. */
 const CRYPT_HASHES = [
@@ -14,4 +15,11 @@ const CRYPT_HASHES = [
 export function passwordHashOf(password: string): string {
   const hash = password.trim();
   return CRYPT_HASHES.some((pattern) => pattern.test(hash)) ? hash : encrypt(password);
+}
+
+/** Sets the password of the user that the shell logs in as, or leaves that user with none. */
+export async function setPassword(shell: Shell, password: string | undefined): Promise<void> {
+  // No password matches `*`. With `!`, an sshd without PAM would refuse the user's keys too.
+  const hash = password ? passwordHashOf(password) : '*';
+  await shell.run(['chpasswd', '-e'], { input: `${shell.user}:${hash}\n` });
 }

@@ -8,6 +8,8 @@ import type { GuestFile } from './shell';
 export const WORK_FOLDER = '/var/lib/slipway';
 export const PREPARE_SCRIPT = `${WORK_FOLDER}/prepare.sh`;
 export const PREPARED_MARKER = `${WORK_FOLDER}/prepared`;
+export const CA_FOLDER = '/usr/local/share/ca-certificates';
+export const APT_PROXY_FILE = '/etc/apt/apt.conf.d/90slipway-proxy';
 
 export interface AptRepository {
   name: string;
@@ -121,10 +123,10 @@ function addRepository(repository: AptRepository, mirrors: Mirrors): string[] {
   ];
 }
 
-function mirrorFiles(mirrors: Mirrors): GuestFile[] {
+export function mirrorFiles(mirrors: Mirrors): GuestFile[] {
   const files: GuestFile[] = mirrors.caCertificates.map((content, index) => {
     return {
-      path: `/usr/local/share/ca-certificates/slipway-${index + 1}.crt`,
+      path: `${CA_FOLDER}/slipway-${index + 1}.crt`,
       content,
       mode: '0644',
     };
@@ -134,7 +136,7 @@ function mirrorFiles(mirrors: Mirrors): GuestFile[] {
     .filter(([, proxy]) => proxy)
     .map(([scheme, proxy]) => `Acquire::${scheme}::Proxy "${proxy}";\n`)
     .join('');
-  if (content) files.push({ path: '/etc/apt/apt.conf.d/90slipway-proxy', content, mode: '0644' });
+  if (content) files.push({ path: APT_PROXY_FILE, content, mode: '0644' });
   return files;
 }
 
@@ -191,6 +193,41 @@ export function upgradeScript(
     ...(repositories.length > 0 ? [APT_UPDATE] : []),
     ...(packages.length > 0 ? [aptInstall(packages, ...allowed)] : []),
     ...commands,
+    '',
+  ].join('\n');
+}
+
+/** For a machine that is in use: adds the `packages` that it lacks, and leaves the others' versions. */
+export function packagesScript(spec: ClusterSpec, machine: Machine): string {
+  const { packages } = machine.entry.settings;
+  const pinned = packages.filter((name) => name.includes('='));
+  const others = packages.filter((name) => !pinned.includes(name));
+  return [
+    ...PREAMBLE,
+    // Ubuntu's needrestart would restart services, on every machine at once.
+    'export NEEDRESTART_SUSPEND=1',
+    ...mirrorCommands(spec, machine),
+    // apt refuses to work after a run that was cut off.
+    'test -z "$(ls -A /var/lib/dpkg/updates 2>/dev/null)" || dpkg --force-confold --configure -a',
+    APT_UPDATE,
+    ...(pinned.length > 0 ? [aptInstall(pinned, '--allow-downgrades')] : []),
+    ...(others.length > 0 ? [aptInstall(others, '--no-upgrade')] : []),
+    '',
+  ].join('\n');
+}
+
+/** For a machine that is in use, once it has the files of `mirrorFiles`. */
+export function mirrorScript(
+  spec: ClusterSpec,
+  machine: Machine,
+  repositories: AptRepository[],
+): string {
+  return [
+    ...PREAMBLE,
+    // Without the flag, a file that has a new certificate under its old name keeps its old hash link.
+    'update-ca-certificates --fresh',
+    ...mirrorCommands(spec, machine),
+    ...repositories.flatMap((repository) => addRepository(repository, spec.mirrors)),
     '',
   ].join('\n');
 }

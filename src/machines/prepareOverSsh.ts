@@ -19,18 +19,18 @@ export async function prepareOverSsh(
   });
 }
 
+/** Keeps the script on the machine under this name, and runs it. */
+export function runScript(shell: Shell, name: string, content: string): Promise<void> {
+  const path = `${WORK_FOLDER}/${name}.sh`;
+  return prepareOverSsh(shell, [{ path, content, mode: '0700' }], ['sh', path]);
+}
+
 /** Installs other versions of its software on a machine that is in use. */
-export async function installOverSsh(
+export function installOverSsh(
   shell: Shell,
   spec: ClusterSpec,
   machine: Machine,
   software: Partial<Preparation>,
 ): Promise<void> {
-  const path = `${WORK_FOLDER}/upgrade.sh`;
-  await shell.writeFile({ path, content: upgradeScript(spec, machine, software), mode: '0700' });
-  await shell.run(['sh', path], {
-    timeoutMs: INSTALL_TIME,
-    logOutput: true,
-    hint: 'Fix the cause or correct the spec, then apply again.',
-  });
+  return runScript(shell, 'upgrade', upgradeScript(spec, machine, software));
 }

@@ -1,6 +1,7 @@
 import { subnetOf } from '../spec/addresses';
 import type { ClusterSpec, Machine } from '../spec/model';
-import type { GuestFile } from './shell';
+import { updateFiles } from './settings/managedFiles';
+import type { GuestFile, Shell } from './shell';
 
 /** Names under this domain exist only in the machines' own hosts files. */
 export const INTERNAL_DOMAIN = 'slipway.internal';
@@ -26,12 +27,28 @@ export function proxyVariables(spec: ClusterSpec, machine: Machine): Record<stri
   return { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct.join(',') };
 }
 
+function dropInPath(service: string): string {
+  return `/etc/systemd/system/${service}.service.d/slipway-proxy.conf`;
+}
+
 /** Gives a systemd service that environment. */
 export function proxyDropIn(service: string, spec: ClusterSpec, machine: Machine): GuestFile[] {
   const lines = Object.entries(proxyVariables(spec, machine)).map(([name, value]) => {
     return `Environment="${name}=${value.replaceAll('%', '%%')}"`;
   });
   if (lines.length === 0) return [];
-  const path = `/etc/systemd/system/${service}.service.d/slipway-proxy.conf`;
-  return [{ path, content: ['[Service]', ...lines, ''].join('\n'), mode: '0644' }];
+  const content = ['[Service]', ...lines, ''].join('\n');
+  return [{ path: dropInPath(service), content, mode: '0644' }];
+}
+
+/** The service has the spec's proxy, or none, from its next start on. */
+export async function updateProxy(
+  shell: Shell,
+  service: string,
+  spec: ClusterSpec,
+  machine: Machine,
+): Promise<void> {
+  const wanted = proxyDropIn(service, spec, machine);
+  await updateFiles(shell, { wanted, earlierPaths: [dropInPath(service)] });
+  await shell.run(['systemctl', 'daemon-reload']);
 }

@@ -1,16 +1,22 @@
 /** Installs the k3s release itself, checked against its checksum, and not through a remote script. */
+import { parseDocument } from 'yaml';
+import { z } from 'zod';
 import { installProgram, type Preparation } from '../../machines/preparation';
-import { proxyDropIn } from '../../machines/proxy';
+import { proxyDropIn, updateProxy } from '../../machines/proxy';
+import { updateFiles } from '../../machines/settings/managedFiles';
 import type { GuestFile } from '../../machines/shell';
+import { startUnit } from '../../machines/systemd';
 import { datastoreKind, KINE_LIMITS } from '../../services/datastore';
 import type { ClusterSpec, Machine, Mirrors, Role } from '../../spec/model';
 import { toYaml } from '../../support/config';
 import type { PlannedCluster } from '../distribution';
+import type { ContainerRuntime } from '../lifecycle';
 import { rawSettings } from './config';
 import { serviceName } from './descriptor';
 import { releaseUrl } from './releases';
 
 export const PROGRAM = '/usr/local/bin/k3s';
+const REGISTRIES = '/etc/rancher/k3s/registries.yaml';
 
 /** k3s has no flags for its built-in kine, which reads the environment. */
 function kineDropIn(spec: ClusterSpec, role: Role): GuestFile[] {
@@ -50,8 +56,34 @@ function registriesFile({ registries }: Mirrors): GuestFile[] {
   );
   if (mirrors.length === 0) return [];
   const content = toYaml({ mirrors: Object.fromEntries(mirrors) });
-  return [{ path: '/etc/rancher/k3s/registries.yaml', content, mode: '0600' }];
+  return [{ path: REGISTRIES, content, mode: '0600' }];
 }
+
+const ownRegistriesSchema = z.strictObject({
+  mirrors: z.record(z.string(), z.strictObject({ endpoint: z.tuple([z.string()]) })),
+});
+
+function isOwnRegistriesFile(content: string): boolean {
+  const document = parseDocument(content);
+  return document.errors.length === 0 && ownRegistriesSchema.safeParse(document.toJS()).success;
+}
+
+/** containerd is part of k3s, which writes its config at each start. */
+export const k3sRuntime: ContainerRuntime = {
+  rereadsRegistries: false,
+
+  writeRegistries: ({ mirrors }, { shell }) =>
+    updateFiles(shell, {
+      wanted: registriesFile(mirrors),
+      earlierPaths: [REGISTRIES],
+      isOurs: isOwnRegistriesFile,
+    }),
+
+  async restart(spec, { shell, machine }, activity) {
+    await updateProxy(shell, serviceName(machine.role), spec, machine);
+    await startUnit(shell, serviceName(machine.role), activity);
+  },
+};
 
 /** Whether overlay mounts work depends on the storage and on the host's ZFS, so it is tried. */
 function chooseSnapshotter(): string[] {

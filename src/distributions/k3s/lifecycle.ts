@@ -10,7 +10,7 @@ import { apiName } from '../endpoint';
 import type { Lifecycle } from '../lifecycle';
 import { k3sConfig } from './config';
 import { serviceName } from './descriptor';
-import { installK3s, PROGRAM } from './install';
+import { installK3s, k3sRuntime, PROGRAM } from './install';
 import { concealToken, CONFIG, startWith } from './service';
 
 const ETCD_DATA = '/var/lib/rancher/k3s/server/db/etcd/member';
@@ -83,6 +83,8 @@ export const k3sLifecycle: Lifecycle = {
       await startWith(node, k3sConfig(cluster, node.machine, token), activity);
     },
   },
+
+  runtime: k3sRuntime,
 
   upgrades: {
     async node({ cluster, node: { machine, shell }, activity, commit }) {

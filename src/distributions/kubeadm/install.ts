@@ -6,11 +6,14 @@ import {
   type AptRepository,
   type Preparation,
 } from '../../machines/preparation';
-import { proxyDropIn } from '../../machines/proxy';
+import { proxyDropIn, updateProxy } from '../../machines/proxy';
+import { listFolder, updateFiles } from '../../machines/settings/managedFiles';
 import type { GuestFile } from '../../machines/shell';
+import { startUnit } from '../../machines/systemd';
 import { datastoreKind } from '../../services/datastore';
 import type { Machine, Mirrors } from '../../spec/model';
 import type { PlannedCluster } from '../distribution';
+import type { ContainerRuntime } from '../lifecycle';
 import { kubernetesRepository } from './archive';
 import { kinePreparation } from './kine';
 
@@ -72,6 +75,32 @@ function registryFiles({ registries }: Mirrors): GuestFile[] {
   });
 }
 
+const OWN_HOSTS_FILE =
+  /^\[host\.".*"\]\ncapabilities = \["pull", "resolve"\]\n(override_path = true\n)?$/;
+
+export const containerdRuntime: ContainerRuntime = {
+  rereadsRegistries: true,
+
+  async writeRegistries({ mirrors }, { shell }) {
+    const folders = await listFolder(shell, REGISTRIES);
+    await updateFiles(shell, {
+      wanted: registryFiles(mirrors),
+      earlierPaths: folders.map((folder) => `${REGISTRIES}/${folder}/hosts.toml`),
+      isOurs: (content) => OWN_HOSTS_FILE.test(content),
+    });
+  },
+
+  async restart(spec, { shell, machine }, activity) {
+    await updateProxy(shell, 'containerd', spec, machine);
+    await startUnit(shell, 'containerd', activity);
+  },
+};
+
+export function kubeadmRepositories({ version }: PlannedCluster): AptRepository[] {
+  const fromDocker = semver.satisfies(version, NEEDS_CONTAINERD_2);
+  return [kubernetesRepository(version), ...(fromDocker ? [dockerRepository] : [])];
+}
+
 function listImagesCommand({ spec, version }: PlannedCluster): string {
   const { imageRepository } = spec.kubeadm.clusterConfiguration;
   const repository =
@@ -122,7 +151,7 @@ export function kubeadmPreparation(cluster: PlannedCluster, machine: Machine): P
       ...registryFiles(spec.mirrors),
       ...proxyDropIn('containerd', spec, machine),
     ],
-    repositories: [kubernetesRepository(version), ...(fromDocker ? [dockerRepository] : [])],
+    repositories: kubeadmRepositories(cluster),
     packages: [fromDocker ? 'containerd.io' : 'containerd', ...pinned(PROGRAMS, version)],
     commands: [
       join(['apt-mark', 'hold', ...PROGRAMS]),

@@ -8,10 +8,10 @@ import { startUnit } from '../../machines/systemd';
 import { digestOf } from '../../support/config';
 import { MINUTE } from '../../support/wait';
 import { apiName } from '../endpoint';
-import type { NodeJob, Lifecycle } from '../lifecycle';
+import type { Lifecycle, NodeJob } from '../lifecycle';
 import { initConfig } from './config';
 import { removeEtcdMember } from './etcd';
-import { kubeadmUpgrade, kubeletUpgrade } from './install';
+import { containerdRuntime, kubeadmRepositories, kubeadmUpgrade, kubeletUpgrade } from './install';
 
 const CONFIG = `${WORK_FOLDER}/kubeadm-change.yaml`;
 const SERVING_FILES = ['crt', 'key'].map((type) => `/etc/kubernetes/pki/apiserver.${type}`);
@@ -79,6 +79,9 @@ export const kubeadmLifecycle: Lifecycle = {
       await startUnit(node.shell, 'kubelet', activity);
     },
   },
+
+  runtime: containerdRuntime,
+  repositories: kubeadmRepositories,
 
   upgrades: {
     async node({ cluster, node: { machine, shell }, leads, activity, commit }) {

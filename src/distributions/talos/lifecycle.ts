@@ -96,6 +96,7 @@ export const talosLifecycle: Lifecycle = {
   },
 
   reconfiguration: {
+    includes: ['dns', 'domain', 'httpProxy', 'caCertificates', 'registries'],
     needsReboot: true,
 
     async apply({ cluster, node, bootInputs, activity }) {

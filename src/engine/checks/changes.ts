@@ -1,7 +1,7 @@
 /** The refusals, warnings and privileges that follow from the diff. */
 import { rootDiskOf } from '../../machines/settings/disk';
 import type { Problem } from '../../spec/model';
-import { hasChange, type MachineChange } from '../model/changes';
+import { addedDisks, hasChange, type MachineChange } from '../model/changes';
 import type { MatchedMachine } from '../model/machines';
 import { onGuest, onStorage, type Requirement } from '../model/privileges';
 import { impossible, newMachinesOnly, warning } from '../problems';
@@ -14,15 +14,16 @@ export function checkChanges(changes: MachineChange[]): Problem[] {
 }
 
 export function requirementsOf(desired: MatchedMachine, pool: string | undefined): Requirement[] {
-  const { ref, config } = desired.existing;
-  const storage = hasChange(desired, 'disk') && rootDiskOf(config)?.storage;
+  const { ref, config, record } = desired.existing;
+  const grown = hasChange(desired, 'disk') ? rootDiskOf(config)?.storage : undefined;
+  const added = addedDisks(desired).map(({ storage = record.settings.storage }) => storage);
   return [
     ...onGuest(
       ref.vmid,
       pool,
       desired.changes.flatMap(({ privileges }) => privileges),
     ),
-    ...(storage ? onStorage(storage, 'Datastore.AllocateSpace') : []),
+    ...[grown ?? [], added].flat().flatMap((name) => onStorage(name, 'Datastore.AllocateSpace')),
   ];
 }
 

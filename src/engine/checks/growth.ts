@@ -5,10 +5,11 @@ import type { Host } from '../../proxmox/cluster';
 import type { Problem } from '../../spec/model';
 import { groupBy, sumOf } from '../../support/collections';
 import { formatBytes, GIB, MIB } from '../../support/format';
-import { freeBytes } from '../diff/placement/storageChoice';
-import { hasChange, mutableChanges } from '../model/changes';
+import { checkExtraDiskStorages, freeBytes } from '../diff/placement/storageChoice';
+import { addedDisks, hasChange, mutableChanges } from '../model/changes';
 import type { MatchedMachine } from '../model/machines';
 import type { ClusterState } from '../observe/clusterState';
+import { placeOf } from '../observe/files';
 import { problemsWith } from '../problems';
 import { checkCpus } from './capacity';
 
@@ -44,6 +45,50 @@ function checkDiskCapacity(desired: MatchedMachine, { resources }: ClusterState)
   return [report(origins.diskGiB ?? path, message)];
 }
 
+function checkDiskStorages(desired: MatchedMachine, { resources }: ClusterState): Problem[] {
+  const { entry } = desired.machine;
+  const { host } = desired.existing.ref;
+  const added = addedDisks(desired);
+  // A disk that the machine has may since have moved to another storage.
+  const extraDisks = entry.settings.extraDisks.map((disk, index) => {
+    const isAdded = added.some((one) => one.index === index);
+    return {
+      ...disk,
+      storage: isAdded ? (disk.storage ?? desired.record.settings.storage) : undefined,
+    };
+  });
+  const storages = resources.storages.filter((storage) => storage.host === host);
+  return checkExtraDiskStorages(host, storages, {
+    ...entry,
+    settings: { ...entry.settings, extraDisks },
+  });
+}
+
+function checkRoomForDisks(machines: MatchedMachine[], { resources }: ClusterState): Problem[] {
+  const disks = machines.flatMap(({ machine, existing, record, changes }) =>
+    addedDisks({ changes }).flatMap(
+      ({ storage: named = record.settings.storage, sizeGiB, isAttached }) => {
+        const storage = resources.storages.find(
+          ({ name, host }) => name === named && host === existing.ref.host,
+        );
+        return storage?.available && !isAttached
+          ? [{ storage, sizeGiB, entry: machine.entry }]
+          : [];
+      },
+    ),
+  );
+  return [...groupBy(disks, ({ storage }) => placeOf(storage))].flatMap(([place, group]) => {
+    const [first] = group;
+    const more = sumOf(group, ({ sizeGiB }) => sizeGiB * GIB);
+    if (!first || more <= freeBytes(first.storage)) return [];
+    const { storage, entry } = first;
+    const message = `The storage ${storage.name} on ${storage.host} has ${formatBytes(freeBytes(storage))} free, and the new \`extraDisks\` would take ${formatBytes(more)}. Make them smaller, or make room.`;
+    const reports = problemsWith({ code: 'capacity', subject: `extra disks on ${place}` });
+    const report = storage.type === 'lvm' ? reports.error : reports.warning;
+    return [report(entry.origins.extraDisks ?? entry.path, message)];
+  });
+}
+
 export function checkCapacityToGrow(machines: MatchedMachine[], state: ClusterState): Problem[] {
   const changed = machines.filter(
     (desired) =>
@@ -56,5 +101,7 @@ export function checkCapacityToGrow(machines: MatchedMachine[], state: ClusterSt
       checkHostCapacity(host, byHost.get(host.name) ?? []),
     ),
     ...machines.flatMap((one) => checkDiskCapacity(one, state)),
+    ...machines.flatMap((one) => checkDiskStorages(one, state)),
+    ...checkRoomForDisks(machines, state),
   ];
 }

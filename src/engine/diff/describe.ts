@@ -3,12 +3,13 @@ import type { Disruption } from '../../machines/record';
 import { listInWords } from '../../support/format';
 import {
   changesTo,
-  hasChange,
   configChanges,
   disruptionsOf,
-  type MutableSetting,
+  hasChange,
   type MutableChange,
+  type MutableSetting,
 } from '../model/changes';
+import { SYSTEM_SETTINGS } from '../model/firstBootSettings';
 import { guestLabel, type MatchedMachine } from '../model/machines';
 import type { Change } from '../model/plan';
 
@@ -42,6 +43,8 @@ function configWords(desired: MatchedMachine, impact: 'live' | 'reboot'): string
 function reasonFor(disruptions: Disruption[]): string {
   if (disruptions.includes('reboot')) return 'That counts only after a reboot';
   if (disruptions.includes('upgrade')) return 'The node is drained for that';
+  if (!disruptions.includes('settings'))
+    return 'That restarts its container runtime, but not its pods';
   return 'That restarts Kubernetes there, but not its pods';
 }
 
@@ -51,15 +54,16 @@ export function describeUpdates(desired: MatchedMachine): Change[] {
   const disruptions = disruptionsOf(desired);
   const restarts = disruptions.some((disruption) => disruption !== 'cordon');
   const earlier = summariesOf(changesTo(desired, 'unfinished'));
+  const inPlace = changesTo(desired, 'disk', 'extraDisks', ...SYSTEM_SETTINGS, 'labelsAndTaints');
   const live = [
     ...configWords(desired, 'live'),
-    ...summariesOf(changesTo(desired, 'disk', 'labelsAndTaints').filter(isLive)),
+    ...summariesOf(inPlace.filter(isLive)),
     ...(restarts ? [] : earlier),
   ];
   const disruptive = [
     ...summariesOf(changesTo(desired, 'version', 'distributionSettings')),
     ...configWords(desired, 'reboot'),
-    ...summariesOf(changesTo(desired, 'disk').filter((change) => !isLive(change))),
+    ...summariesOf(inPlace.filter((change) => !isLive(change))),
   ];
   const restart = `${(disruptive.length > 0 ? disruptive : earlier).join('; ')}. ${reasonFor(disruptions)}`;
   return [

@@ -1,7 +1,6 @@
 /** Where a spec asks for a change that existing machines cannot take. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { Lifecycle } from '../../distributions/lifecycle';
-import { FIRST_BOOT_SETTINGS } from '../../machines/digests';
 import type { MachineRecord } from '../../machines/record';
 import type { SettingValue } from '../../machines/settings/setting';
 import { runsKubernetes } from '../../spec/defaults';
@@ -9,7 +8,7 @@ import type { SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import type { ImmutableChange } from '../model/changes';
 import { wantedCluster } from '../model/desiredRecord';
-import type { ObservedMachine, ComparedMachine } from '../model/machines';
+import type { ComparedMachine, ObservedMachine } from '../model/machines';
 import { isManagedNode, mayGrowDisk, needsSettings } from '../model/nodes';
 import { joinedNodes } from '../model/versions';
 
@@ -116,31 +115,21 @@ function diffFixedSettings(desired: ComparedMachine, lifecycle: Lifecycle): Immu
   return [immutable('forbidden', [distribution], message)];
 }
 
-function changedAtFirstBoot(has: MachineRecord, wanted: MachineRecord): string {
-  const [was, is] = [has.digests.firstBootSettings, wanted.digests.firstBootSettings];
-  const settings = Object.entries(FIRST_BOOT_SETTINGS);
-  const changed = settings.filter(([key]) => !was || was[key] !== is?.[key]);
-  const names = changed.map(([, name]) => name);
-  return was ? listInWords(names) : `one or more of ${listInWords(names)}`;
-}
-
-function diffFirstBoot({ machine, existing, record: wanted }: ComparedMachine): ImmutableChange[] {
+function diffForeignNode({
+  machine,
+  existing,
+  record: wanted,
+}: ComparedMachine): ImmutableChange[] {
   const has = existing.record;
-  const pool = machine.entry.path.slice(0, -1);
-  const changes: ImmutableChange[] = [];
-  if (has.digests.firstBoot !== wanted.digests.firstBoot) {
-    const message = `${changedAtFirstBoot(has, wanted)} changed for the pool ${has.pool}. A machine gets that at its first boot, so replace the machines that need it.`;
-    changes.push({ ...immutable('new-machines-only', pool, message), setting: 'firstBoot' });
-  }
   const differs =
     has.cluster.version !== wanted.cluster.version ||
     has.digests.node !== wanted.digests.node ||
     has.digests.distribution !== wanted.digests.distribution;
-  if (has.cluster.joins && runsKubernetes(has.role) && has.stage !== 'created' && differs) {
-    const message = `the version, settings, labels or taints changed for the pool ${has.pool}, and Slipway has no login to the cluster at ${has.cluster.joins}.`;
-    changes.push({ ...immutable('new-machines-only', pool, message), setting: 'node' });
-  }
-  return changes;
+  if (!has.cluster.joins || !runsKubernetes(has.role) || has.stage === 'created' || !differs)
+    return [];
+  const message = `the version, settings, labels or taints changed for the pool ${has.pool}, and Slipway has no login to the cluster at ${has.cluster.joins}.`;
+  const pool = machine.entry.path.slice(0, -1);
+  return [{ ...immutable('new-machines-only', pool, message), setting: 'node' }];
 }
 
 function diffFixedDisk(desired: ComparedMachine, lifecycle: Lifecycle): ImmutableChange[] {
@@ -209,6 +198,6 @@ export function diffImmutable(
       : refuse(has.name, REPLACE, byReplacing)),
     ...diffFixedSettings(desired, lifecycle),
     ...diffFixedDisk(desired, lifecycle),
-    ...diffFirstBoot(desired),
+    ...diffForeignNode(desired),
   ];
 }

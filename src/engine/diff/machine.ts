@@ -1,23 +1,25 @@
 /** The one diff of a machine that exists: what the spec, or an edit in Proxmox, leaves to change. */
 import type { Lifecycle } from '../../distributions/lifecycle';
 import { attachedBootIso } from '../../machines/bootIso';
+import type { GuestConfig } from '../../machines/owned';
 import type { Disruption } from '../../machines/record';
 import { diffSettings } from '../../machines/settings/registry';
 import type { SettingValue } from '../../machines/settings/setting';
-import type { GuestConfig } from '../../machines/owned';
-import type { MutableChange, MutableSetting, MachineChange } from '../model/changes';
+import type { ClusterSpec } from '../../spec/model';
+import type { MachineChange, MutableChange, MutableSetting } from '../model/changes';
 import type { ComparedMachine } from '../model/machines';
 import {
-  isInUse,
-  mayGrowDisk,
   diskGrowthOf,
+  gainsAddress,
+  isInUse,
   isManagedNode,
-  needsUpgrade,
+  mayGrowDisk,
+  mayRegisterAgain,
   needsReconfiguring,
   needsSettings,
-  gainsAddress,
-  mayRegisterAgain,
+  needsUpgrade,
 } from '../model/nodes';
+import { diffFirstBootSettings } from './firstBootSettings';
 import { diffImmutable } from './immutable';
 import { diffRecord } from './record';
 
@@ -148,16 +150,19 @@ function diffUnfinished({ existing }: ComparedMachine): Found[] {
 
 /** `isReplacing`: the run replaces some machine, so the others may wait their turn for that. */
 export function diffMachine(
+  spec: ClusterSpec,
   desired: ComparedMachine,
   lifecycle: Lifecycle = {},
   isReplacing = false,
 ): MachineChange[] {
+  const firstBoot = diffFirstBootSettings(spec, desired, lifecycle);
   const found = [
     ...diffState(desired),
     ...diffVersion(desired, lifecycle),
     ...diffDistributionSettings(desired, lifecycle),
     ...diffConfig(desired),
     ...diffOtherSettings(desired, lifecycle),
+    ...firstBoot.inPlace,
     ...diffNode(desired, lifecycle),
     ...diffUnfinished(desired),
   ];
@@ -169,5 +174,6 @@ export function diffMachine(
     ...changes,
     ...diffRecord(desired),
     ...diffImmutable(desired, lifecycle, isReplacing),
+    ...firstBoot.forNewMachines,
   ].map((change) => ({ ...change, machine: desired.record.name }));
 }

@@ -1,11 +1,15 @@
 /** The result of the diff. Plans, warnings, refusals and privilege checks all read it. */
 import type { Disruption } from '../../machines/record';
+import type { AddedDisk } from '../../machines/settings/extraDisks';
 import type { SettingName, SettingChange } from '../../machines/settings/setting';
 import type { SpecPath } from '../../spec/model';
+import type { SystemSetting } from './firstBootSettings';
 
 /** What Slipway can change on a machine that exists. */
 export type MutableSetting =
   | SettingName
+  | SystemSetting
+  | 'extraDisks'
   | 'stage'
   | 'power'
   | 'backends'
@@ -22,6 +26,8 @@ export interface MutableChange extends SettingChange<MutableSetting> {
   machine: string;
   /** What a rolling update does to the machine for it. */
   disruptions?: Disruption[];
+  /** For `extraDisks`: the one that this change adds. */
+  disk?: AddedDisk;
   path?: undefined;
 }
 
@@ -52,6 +58,15 @@ export function hasChange(
   ...settings: MutableSetting[]
 ): boolean {
   return changesTo(machine, ...settings).length > 0;
+}
+
+/** Whether the spec has something for it that only a new machine can take. */
+export function isOutdated({ changes }: { changes: MachineChange[] }): boolean {
+  return changes.some(({ impact }) => impact === 'new-machines-only');
+}
+
+export function addedDisks(machine: { changes: MachineChange[] }): AddedDisk[] {
+  return mutableChanges(machine).flatMap(({ disk }) => disk ?? []);
 }
 
 /** What takes the machine out of service for a while, an unfinished earlier try included. */

@@ -1,8 +1,12 @@
 import { balancerKind } from '../../distributions/apiServer';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { Lifecycle } from '../../distributions/lifecycle';
 import {
   authorizedKeysDigest,
-  firstBootDigests,
+  digestOfEach,
+  firstBootDigest,
+  firstBootInput,
+  type FirstBootInput,
   labelsAndTaintsDigest,
 } from '../../machines/digests';
 import { RECORD_FORMAT, type MachineRecord } from '../../machines/record';
@@ -61,6 +65,15 @@ function nodeDigests(
   };
 }
 
+export function wantedSettings(
+  spec: ClusterSpec,
+  lifecycle: Lifecycle | undefined,
+  { role, entry }: Machine,
+): FirstBootInput {
+  const joining = runsKubernetes(role) ? lifecycle?.settings?.join?.(spec) : undefined;
+  return firstBootInput(spec, entry.settings, joining);
+}
+
 /** The record that a machine would get if it were created now, in that place. */
 export function wantedRecord(
   cluster: PlannedCluster,
@@ -72,7 +85,7 @@ export function wantedRecord(
   const { name, pool, role, address, prefix, mac, entry } = machine;
   const { type, arch, cpu, cpuType, memoryMiB, diskGiB, startOnBoot, tags } = entry.settings;
   const { bridge, vlan, dhcp } = spec.network;
-  const joining = runsKubernetes(role) ? distribution.lifecycle?.settings?.join?.(spec) : undefined;
+  const firstBoot = wantedSettings(spec, distribution.lifecycle, machine);
   return {
     format: RECORD_FORMAT,
     vmid,
@@ -101,7 +114,8 @@ export function wantedRecord(
       tags,
     },
     digests: {
-      ...firstBootDigests(spec, entry.settings, joining),
+      firstBoot: firstBootDigest(firstBoot),
+      firstBootSettings: digestOfEach(firstBoot),
       ...nodeDigests(spec, distribution, machine),
       node: labelsAndTaintsDigest(entry.settings),
       authorizedKeys: authorizedKeysDigest(spec),

@@ -22,6 +22,8 @@ import { isInUse } from '../model/nodes';
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { askApi } from './cordon';
+import { addDisksSteps } from './extraDisks';
+import { updateSystemSteps } from './firstBootSettings';
 import { reachCluster } from './health';
 import { updateRecordStep } from './records';
 import { shutDown } from './shutdown';
@@ -163,6 +165,8 @@ export function inPlaceSteps(scope: ClusterScope, desired: MatchedMachine): Step
   const steps = [
     configChanges(desired, 'live').length > 0 && updateConfigStep(desired),
     hasChange(desired, 'disk') && growStep(desired),
+    addDisksSteps(scope, desired),
+    updateSystemSteps(scope, desired),
     hasChange(desired, 'registration') && rejoinStep(scope, desired),
     hasChange(desired, 'labelsAndTaints') && labelStep(scope, desired),
     hasChange(desired, 'connection', 'record') && updateRecordStep(desired),

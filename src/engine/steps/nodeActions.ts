@@ -3,9 +3,10 @@ import type { NodeJob } from '../../distributions/lifecycle';
 import { restartMachine } from '../../machines/restart';
 import type { DesiredMachine } from '../model/machines';
 import type { NodeUpdate } from '../model/nodeUpdates';
+import { recordDone, restartRuntime } from './firstBootSettings';
 import { writeSettings } from './inPlace';
 import { shutDownFromInside } from './shutdown';
-import type { UpdateJob, NodeAction } from './updateNode';
+import type { NodeAction, UpdateJob } from './updateNode';
 
 async function changeSoftware(job: UpdateJob, leads: boolean): Promise<void> {
   const { scope, desired, disruptions, api, context, activity } = job;
@@ -30,7 +31,10 @@ async function changeSoftware(job: UpdateJob, leads: boolean): Promise<void> {
       },
     }));
   }
-  if (disruptions.includes('settings')) await lifecycle?.reconfiguration?.apply(await jobNow());
+  if (disruptions.includes('settings')) {
+    await lifecycle?.reconfiguration?.apply(await jobNow());
+    await recordDone(job, lifecycle?.reconfiguration?.includes ?? []);
+  }
 }
 
 async function reboot({ desired, context, activity }: UpdateJob): Promise<void> {
@@ -44,7 +48,7 @@ async function reboot({ desired, context, activity }: UpdateJob): Promise<void> 
 function titleOf({ disruptions }: NodeUpdate): string {
   if (disruptions.includes('upgrade')) return 'Upgrade it';
   if (disruptions.includes('reboot')) return 'Restart it';
-  return disruptions.includes('settings') ? 'Apply its settings' : 'Uncordon it';
+  return disruptions.every((one) => one === 'cordon') ? 'Uncordon it' : 'Apply its settings';
 }
 
 /** `leader` is the control plane that gets a new release or new settings first. */
@@ -52,6 +56,8 @@ export function applyAction(leader: DesiredMachine | undefined): NodeAction {
   return {
     title: titleOf,
     async run(job) {
+      // First, since new software may come through the new mirrors.
+      if (job.disruptions.includes('runtime')) await restartRuntime(job);
       await changeSoftware(job, job.desired === leader);
       if (job.disruptions.includes('reboot')) await reboot(job);
     },

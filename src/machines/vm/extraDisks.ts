@@ -9,19 +9,26 @@ export function extraDiskSlot(index: number): string {
   return `scsi${FIRST_SLOT + index}`;
 }
 
-/** Formats the disks that have a `mount`, unless they hold a file system, and mounts them for good. */
+/** Names such as /dev/sdb change between boots; this one follows the slot. */
+export function extraDiskDevice(index: number): string {
+  return `/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-${extraDiskSlot(index)}`;
+}
+
+/** Formats the disk, unless it holds a file system, and mounts it for good. */
+export function mountCommands(mount: string, index: number): string[] {
+  const device = extraDiskDevice(index);
+  const line = `${device} ${mount.replaceAll(' ', '\\040')} ext4 defaults,discard,nofail 0 2`;
+  return [
+    `blkid -p ${device} || mkfs.ext4 -q ${device}`,
+    `grep -qF '${device} ' /etc/fstab || printf '%s\\n' ${quote(line)} >> /etc/fstab`,
+    `mkdir -p ${quote(mount)}`,
+    `mountpoint -q ${quote(mount)} || mount ${quote(mount)}`,
+  ];
+}
+
 export function mountExtraDisks(disks: ExtraDisk[]): Partial<Preparation> {
-  const firstCommands = disks.flatMap(({ mount }, index) => {
-    if (!mount) return [];
-    // Names such as /dev/sdb change between boots; this one follows the slot.
-    const device = `/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-${extraDiskSlot(index)}`;
-    const line = `${device} ${mount.replaceAll(' ', '\\040')} ext4 defaults,discard,nofail 0 2`;
-    return [
-      `blkid -p ${device} || mkfs.ext4 -q ${device}`,
-      `grep -qF '${device} ' /etc/fstab || printf '%s\\n' ${quote(line)} >> /etc/fstab`,
-      `mkdir -p ${quote(mount)}`,
-      `mountpoint -q ${quote(mount)} || mount ${quote(mount)}`,
-    ];
-  });
+  const firstCommands = disks.flatMap(({ mount }, index) =>
+    mount ? mountCommands(mount, index) : [],
+  );
   return { firstCommands };
 }

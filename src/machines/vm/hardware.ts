@@ -1,6 +1,7 @@
 import { formatProperties } from '../../proxmox/properties';
 import type { ExtraDisk } from '../../spec/model';
 import type { MachineRecord } from '../record';
+import { newDiskValue } from '../settings/extraDisks';
 import { createParams } from '../settings/registry';
 import type { Parameters } from '../settings/setting';
 import { extraDiskSlot } from './extraDisks';
@@ -17,8 +18,11 @@ export interface ExtraHardware {
 }
 
 /** On file storage the default format is raw, which cannot have snapshots. */
-export function diskFormat(storage: string, extraHardware: ExtraHardware): string | undefined {
-  return extraHardware.fileStorages.has(storage) ? 'qcow2' : undefined;
+export function diskFormat(
+  storage: string,
+  { fileStorages }: Pick<ExtraHardware, 'fileStorages'>,
+): string | undefined {
+  return fileStorages.has(storage) ? 'qcow2' : undefined;
 }
 
 /** The settings that a new VM and a clone have in common. */
@@ -28,9 +32,10 @@ export function vmHardware(
   hasPcie: boolean,
 ): Parameters {
   const { settings } = record;
-  const disks = extraHardware.extraDisks.map(({ storage = settings.storage, sizeGiB }, index) => {
-    const options = formatProperties({ format: diskFormat(storage, extraHardware), discard: 'on' });
-    return [extraDiskSlot(index), `${storage}:${sizeGiB},${options}`] as const;
+  const disks = extraHardware.extraDisks.map((disk, index) => {
+    const { storage = settings.storage } = disk;
+    const format = diskFormat(storage, extraHardware);
+    return [extraDiskSlot(index), newDiskValue(disk, { type: 'vm', storage, format })] as const;
   });
   const devices = extraHardware.pci.map((mapping, index) => {
     return [`hostpci${index}`, formatProperties({ mapping, pcie: hasPcie || undefined })] as const;

@@ -1,6 +1,7 @@
 /** The disks beside the one that a guest boots from. */
 import { propertiesOf } from './documents';
 import type { Files } from './files';
+import type { Guest } from './guest';
 import { linesOf, ProgramError } from './shell/process';
 import type { System } from './system';
 
@@ -16,24 +17,31 @@ export interface Disk {
 }
 
 /** A device's file names its volume. */
-export function attachDisks({ files, guest }: System): void {
-  const { config } = guest.hardware;
-  files.makeFolders('/dev/disk/by-id');
-  const drives = Object.entries(config).filter(
-    ([slot, drive]) => /^scsi[1-9]\d*$/.test(slot) && !/media=cdrom|cloudinit/.test(drive),
-  );
-  for (const [index, [slot, drive]] of drives.entries()) {
-    const device = `/dev/sd${String.fromCharCode('b'.charCodeAt(0) + index)}`;
-    const { serial = `drive-${slot}` } = propertiesOf(drive);
-    files.put(device, drive.replace(/,.*/, ''), { mode: 0o660 });
-    files.link(device, `/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_${serial}`);
-  }
-  for (const [key, setting] of Object.entries(config)) {
-    const { mp } = /^mp\d+$/.test(key) ? propertiesOf(setting) : {};
-    if (!mp) continue;
+function attachDisk({ files }: System, slot: string, drive: string): void {
+  const volume = drive.replace(/,.*/, '');
+  const { mp, serial = `drive-${slot}` } = propertiesOf(drive);
+  if (/^mp\d+$/.test(slot) && mp) {
     files.makeFolders(mp);
-    noteMount(files, setting.replace(/,.*/, ''), mp, 'ext4');
+    noteMount(files, volume, mp, 'ext4');
   }
+  if (!/^scsi[1-9]\d*$/.test(slot) || /media=cdrom|cloudinit/.test(drive)) return;
+  const taken = files.list('/dev').filter((name) => /^\/dev\/sd[b-z]$/.test(name)).length;
+  const device = `/dev/sd${String.fromCharCode('b'.charCodeAt(0) + taken)}`;
+  files.put(device, volume, { mode: 0o660 });
+  files.link(device, `/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_${serial}`);
+}
+
+export function attachDisks(system: System): void {
+  system.files.makeFolders('/dev/disk/by-id');
+  for (const [slot, drive] of Object.entries(system.guest.hardware.config))
+    attachDisk(system, slot, drive);
+}
+
+/** A disk in a slot that was free shows in the running guest. */
+export function plugDisk(guest: Guest | undefined, slot: string, drive: string): void {
+  if (!guest?.system || slot in guest.hardware.config) return;
+  guest.hardware = { ...guest.hardware, config: { ...guest.hardware.config, [slot]: drive } };
+  if (guest.system.files.exists('/dev/disk/by-id')) attachDisk(guest.system, slot, drive);
 }
 
 /** By a path, `UUID=` or `LABEL=`. */

@@ -31,12 +31,24 @@ const networkSchema = z.strictObject({
   ethernets: z.record(z.string(), ethernetSchema),
 });
 
+const fileSchema = z.strictObject({ network: networkSchema });
+
+/** cloud-init puts the seed's network config under a top-level key. */
+export function writeNetplan({ files }: System, networkConfig: string): void {
+  files.put(netplanFile, `network:\n${networkConfig.replace(/^(?=.)/gm, '  ')}`);
+}
+
+/** Throws for a file that netplan would refuse. */
+export function readNetplan({ files }: System): Ethernets {
+  const text = files.readOptional(netplanFile);
+  return text === undefined ? {} : parseFile(fileSchema, text, netplanFile).network.ethernets;
+}
+
 type Ethernets = z.infer<typeof networkSchema>['ethernets'];
 
 function readEthernets(system: System): Ethernets {
-  const text = system.files.readOptional(netplanFile);
   try {
-    return text === undefined ? {} : parseFile(networkSchema, text, netplanFile).ethernets;
+    return readNetplan(system);
   } catch (error) {
     if (!(error instanceof ProgramError)) throw error;
     system.console.print(`netplan: Error in network definition: ${error.message}\n`);
@@ -63,6 +75,7 @@ export function applyNetplan(system: System): void {
       }),
       gateway: settings?.routes.find(({ to }) => ['default', '0.0.0.0/0'].includes(to))?.via,
       nameservers: settings?.nameservers?.addresses ?? [],
+      searchDomains: settings?.nameservers?.search ?? [],
     };
     if (!settings?.dhcp4) return link;
     const isByMac = settings['dhcp-identifier'] === 'mac';

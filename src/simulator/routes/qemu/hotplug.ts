@@ -10,8 +10,10 @@ const fixedWhileRunning = ['aio', 'cache', 'discard', 'iothread', 'queues', 'ro'
 
 type Verdict = 'now' | 'next-start' | 'impossible';
 
-function driveVerdict(slot: string, previous?: string, next?: string | null): Verdict {
-  const plugs = /^(scsi|virtio)/.test(slot) ? 'now' : 'next-start';
+function driveVerdict({ config, pending }: Guest, slot: string): Verdict {
+  const [previous, next] = [config[slot], pending[slot]];
+  const plugsDisks = /^1$|\bdisk\b/.test(config.hotplug ?? '1');
+  const plugs = plugsDisks && /^(scsi|virtio)/.test(slot) ? 'now' : 'next-start';
   if (!previous || !next) return plugs;
   const [from, to] = [parseDrive(previous), parseDrive(next)];
   if (isCdrom(from) !== isCdrom(to)) return 'impossible';
@@ -22,8 +24,8 @@ function driveVerdict(slot: string, previous?: string, next?: string | null): Ve
 }
 
 /** With Proxmox's default `hotplug`: disks and network cards, but neither CPUs nor memory. */
-function verdictOn({ config, pending }: Guest, key: string): Verdict {
-  if (isDriveKey(key)) return driveVerdict(key, config[key], pending[key]);
+function verdictOn(guest: Guest, key: string): Verdict {
+  if (isDriveKey(key)) return driveVerdict(guest, key);
   return immediateKeys.test(key) || isCardKey(key) ? 'now' : 'next-start';
 }
 
@@ -40,6 +42,7 @@ export async function applyChanges(call: Call, guest: Guest, changedKeys: string
   for (const key of keys) {
     const verdict = verdictOn(guest, key);
     if (verdict === 'now') applyPendingKey(datacenter, guest, key);
+    if (verdict === 'now' && isDriveKey(key)) hypervisor.plugDisk(guest, key);
     if (verdict === 'impossible') errors[key] = 'hotplug problem - unable to change media type';
   }
   if (keys.some(isDriveKey)) await hypervisor.changeMedia(guest);

@@ -1,7 +1,15 @@
 import ipaddr from 'ipaddr.js';
+import { readNetplan } from '../netplan';
 import { interfacesOf, reachesGateway, resolveLocally } from '../network';
 import { parseFlags } from '../shell/flags';
-import { joinLines, notSimulated, type Program, withSubcommands } from '../shell/process';
+import {
+  joinLines,
+  notSimulated,
+  ProgramError,
+  requireRoot,
+  withSubcommands,
+  type Program,
+} from '../shell/process';
 import type { System } from '../system';
 
 function addressLines(system: System, isBrief: boolean): string[] {
@@ -81,4 +89,28 @@ const getent = withSubcommands({
   },
 });
 
-export const networkPrograms: Record<string, Program> = { getent, ip, ss };
+/** Sets what a link has until the next boot. An empty word clears the list. */
+function setOnLink(key: 'nameservers' | 'searchDomains'): Program {
+  return ([name, ...values], process) => {
+    const link = process.system.links.find((candidate) => candidate.name === name);
+    if (!link) throw new ProgramError(`Failed to resolve interface "${name}": No such device`);
+    if (values.length === 0)
+      return process.stdout(`Link (${name}): ${link[key]?.join(' ') ?? ''}\n`);
+    requireRoot(process, 'Interactive authentication required.');
+    link[key] = values.filter((value) => value !== '');
+  };
+}
+
+const resolvectl = withSubcommands({
+  dns: setOnLink('nameservers'),
+  domain: setOnLink('searchDomains'),
+});
+
+/** `generate` checks the file, and changes no link. */
+const netplan = withSubcommands({
+  generate(_args, { system }) {
+    readNetplan(system);
+  },
+});
+
+export const networkPrograms: Record<string, Program> = { getent, ip, netplan, resolvectl, ss };

@@ -1,0 +1,123 @@
+/** How each setting that a machine got at its first boot reaches it later. */
+import type { Lifecycle } from '../../distributions/lifecycle';
+import type { FirstBootSetting } from '../../machines/digests';
+import {
+  givenSettings,
+  SETTING_NAMES,
+  UNKNOWN,
+  type GivenSettings,
+} from '../../machines/givenSettings';
+import { serviceFor } from '../../services/registry';
+import type { ClusterSpec } from '../../spec/model';
+import { wantedSettings } from './desiredRecord';
+import type { ComparedMachine } from './machines';
+
+/**
+ * `shell`: over SSH. `runtime`: also with a restart of the container runtime. `config`: with the
+ * distribution's own config. `unused`: the machine has nothing that reads it.
+ */
+export type Route = 'shell' | 'runtime' | 'config' | 'unused' | 'new-machine';
+
+export interface EditedSetting {
+  name: FirstBootSetting;
+  route: Route;
+  /** The record does not tell whether it changed. */
+  isUnknown: boolean;
+}
+
+export const DNS_SETTINGS = ['dns', 'domain'] as const;
+export const MIRROR_SETTINGS = [
+  'aptProxy',
+  'httpProxy',
+  'caCertificates',
+  'registries',
+  'downloads',
+] as const;
+export const SYSTEM_SETTINGS = [
+  ...DNS_SETTINGS,
+  ...MIRROR_SETTINGS,
+  'packages',
+  'password',
+] as const;
+
+export type SystemSetting = (typeof SYSTEM_SETTINGS)[number];
+
+export function isSystemSetting(name: string): name is SystemSetting {
+  return SYSTEM_SETTINGS.some((setting) => setting === name);
+}
+
+function routeOnNode(name: SystemSetting, lifecycle: Lifecycle): Route {
+  const { runtime, reconfiguration } = lifecycle;
+  if (!runtime) {
+    if (!reconfiguration?.includes) return 'new-machine';
+    return reconfiguration.includes.includes(name) ? 'config' : 'unused';
+  }
+  if (name === 'downloads') return lifecycle.repositories ? 'shell' : 'unused';
+  if (name === 'registries') return runtime.rereadsRegistries ? 'shell' : 'runtime';
+  return name === 'httpProxy' || name === 'caCertificates' ? 'runtime' : 'shell';
+}
+
+function routeOf(name: SystemSetting, { existing }: ComparedMachine, lifecycle: Lifecycle): Route {
+  const { role, cluster } = existing.record;
+  if (serviceFor(role)) return name === 'registries' || name === 'downloads' ? 'unused' : 'shell';
+  const route = routeOnNode(name, lifecycle);
+  // Without a login to its cluster, nothing shows that a node is well after a restart.
+  return route === 'runtime' && cluster.joins ? 'new-machine' : route;
+}
+
+/** A value that is left out cannot always be applied. */
+function cannotBeLeftOut(
+  { name, route, isUnknown }: EditedSetting,
+  { network, ssh }: ClusterSpec,
+): boolean {
+  if (route !== 'shell') return false;
+  // Only a new lease, or a start by Proxmox, tells which servers take their place.
+  if (name === 'dns') return network.dns.length === 0;
+  // The user may have set a password by hand, and the domain may be that of a lease or a host.
+  return (
+    isUnknown && ((name === 'password' && !ssh.password) || (name === 'domain' && !network.domain))
+  );
+}
+
+export function settingsGivenTo(
+  spec: ClusterSpec,
+  { machine, existing }: Pick<ComparedMachine, 'machine' | 'existing'>,
+  lifecycle: Lifecycle | undefined,
+): GivenSettings {
+  return givenSettings(existing.record, wantedSettings(spec, lifecycle, machine));
+}
+
+/** The settings that differ from the spec, or may. `extraDisks` have a comparison of their own. */
+export function editedSettings(
+  spec: ClusterSpec,
+  desired: ComparedMachine,
+  lifecycle: Lifecycle = {},
+): EditedSetting[] {
+  const given = settingsGivenTo(spec, desired, lifecycle);
+  const wanted = desired.record.digests.firstBootSettings ?? {};
+  const names = SETTING_NAMES.filter(
+    (name) => name !== 'extraDisks' && given[name] !== wanted[name],
+  );
+  return names.map((name) => {
+    const route = isSystemSetting(name) ? routeOf(name, desired, lifecycle) : 'new-machine';
+    const edited = { name, route, isUnknown: given[name] === UNKNOWN };
+    return cannotBeLeftOut(edited, spec) ? { ...edited, route: 'new-machine' } : edited;
+  });
+}
+
+/** Whether a node's config is to be written again for these settings. */
+export function hasEditedConfig(
+  spec: ClusterSpec,
+  desired: ComparedMachine,
+  lifecycle: Lifecycle | undefined,
+): boolean {
+  return editedSettings(spec, desired, lifecycle).some(({ route }) => route === 'config');
+}
+
+/** A system that manages itself gets its disks only when it is installed. */
+export function mayAddDisks(
+  { machine }: Pick<ComparedMachine, 'machine'>,
+  lifecycle: Lifecycle = {},
+): boolean {
+  return serviceFor(machine.role) !== undefined || !lifecycle.unsupportedChanges?.firstBootSettings;
+}

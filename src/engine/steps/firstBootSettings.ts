@@ -1,0 +1,214 @@
+/** Gives a running machine what it would otherwise get only at a first boot. */
+import { KubernetesError } from '../../kubernetes/api';
+import type { FirstBootSetting } from '../../machines/digests';
+import { BEGUN, withSettings } from '../../machines/givenSettings';
+import { passwordIn } from '../../machines/noCloud';
+import type { OwnedState } from '../../machines/owned';
+import { setPassword } from '../../machines/password';
+import { packagesScript } from '../../machines/preparation';
+import { runScript } from '../../machines/prepareOverSsh';
+import type { MachineRecord } from '../../machines/record';
+import { containerDnsParams, updateContainerDns, updateVmDns } from '../../machines/settings/dns';
+import { updateMirrors } from '../../machines/settings/mirrors';
+import type { Activity } from '../../support/activity';
+import { changesTo, hasChange } from '../model/changes';
+import { wantedSettings } from '../model/desiredRecord';
+import {
+  DNS_SETTINGS,
+  isSystemSetting,
+  MIRROR_SETTINGS,
+  SYSTEM_SETTINGS,
+  type SystemSetting,
+} from '../model/firstBootSettings';
+import { matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
+import { isManagedNode } from '../model/nodes';
+import type { Step, Work } from '../model/plan';
+import type { StepContext } from '../model/stepContext';
+import { askApi } from './cordon';
+import { reachCluster } from './health';
+import { LOGINS_STEP, machineKeys, stepOf, withInputs } from './stepOf';
+
+const COREDNS = '/apis/apps/v1/namespaces/kube-system/deployments/coredns';
+
+export interface SettingsJob {
+  scope: ClusterScope;
+  desired: MatchedMachine;
+  context: StepContext;
+  activity: Activity;
+}
+
+/** The machine's digests, with these in place of some. */
+export function digestsWith(
+  { scope, desired }: SettingsJob,
+  { record }: OwnedState,
+  changed: Record<string, string | undefined>,
+): MachineRecord['digests'] {
+  const wanted = wantedSettings(scope.cluster.spec, scope.distribution.lifecycle, desired.machine);
+  return withSettings(record, wanted, changed);
+}
+
+async function record(
+  job: SettingsJob,
+  names: FirstBootSetting[],
+  digestOf: (name: FirstBootSetting) => string | undefined,
+): Promise<void> {
+  if (names.length === 0) return;
+  const changed = Object.fromEntries(names.map((name) => [name, digestOf(name)]));
+  await job.context.edit(job.desired, job.activity, (current) => ({
+    record: { digests: digestsWith(job, current, changed) },
+  }));
+}
+
+/** From here on the next run applies these, even if the spec is put back meanwhile. */
+function recordBegun(job: SettingsJob, names: FirstBootSetting[]): Promise<void> {
+  return record(job, names, () => BEGUN);
+}
+
+export function recordDone(job: SettingsJob, names: FirstBootSetting[]): Promise<void> {
+  return record(job, names, (name) => job.desired.record.digests.firstBootSettings?.[name]);
+}
+
+/** Those of these settings that change: all, or only those that wait for no rolling update. */
+function changing(
+  desired: MatchedMachine,
+  names: readonly SystemSetting[],
+  which: 'all' | 'live' = 'all',
+): SystemSetting[] {
+  const changes = changesTo(desired, ...names).filter(
+    ({ impact }) => which === 'all' || impact === 'live',
+  );
+  return changes.map(({ setting }) => setting).filter(isSystemSetting);
+}
+
+function changesPodDns(desired: MatchedMachine): boolean {
+  return isManagedNode(desired) && changing(desired, DNS_SETTINGS, 'live').length > 0;
+}
+
+async function changeDns(job: SettingsJob): Promise<void> {
+  const { scope, desired, context, activity } = job;
+  const names = changing(desired, DNS_SETTINGS);
+  if (names.length === 0) return;
+  const { network } = scope.cluster.spec;
+  const { shell } = context.node(desired, activity);
+  activity.status('Changing its DNS settings');
+  await recordBegun(job, names);
+  if (desired.system.type === 'vm') {
+    await updateVmDns(shell, network, names.includes('domain'));
+  } else {
+    await context.edit(desired, activity, () => ({
+      params: containerDnsParams(network, names.includes('domain')),
+    }));
+    await updateContainerDns(shell, network, names.includes('domain'));
+  }
+  // A node's change is done only once CoreDNS has restarted.
+  if (!changesPodDns(desired)) await recordDone(job, names);
+}
+
+/** apt needs a new proxy or CA at once. The container runtime gets them in the node's turn. */
+async function changeMirrors(job: SettingsJob): Promise<void> {
+  const { scope, desired, context, activity } = job;
+  const { cluster, distribution } = scope;
+  const live = changing(desired, MIRROR_SETTINGS, 'live');
+  const forApt = changing(desired, MIRROR_SETTINGS).filter((name) => name !== 'registries');
+  const node = context.node(desired, activity);
+  await recordBegun(job, [...new Set([...forApt, ...live])]);
+  if (forApt.length > 0) {
+    activity.status('Changing its mirrors');
+    const moved = live.includes('downloads') ? distribution.lifecycle?.repositories?.(cluster) : [];
+    await updateMirrors(node.shell, cluster.spec, desired.machine, moved ?? []);
+  }
+  if (live.includes('registries'))
+    await distribution.lifecycle?.runtime?.writeRegistries(cluster.spec, node);
+  await recordDone(job, live);
+}
+
+async function changePassword(job: SettingsJob): Promise<void> {
+  const { scope, desired, context, activity } = job;
+  if (!hasChange(desired, 'password')) return;
+  const { logins } = await context.secrets(scope.cluster.spec, activity);
+  await recordBegun(job, ['password']);
+  const password = logins.password ?? passwordIn(desired.machine);
+  await setPassword(context.node(desired, activity).shell, password);
+  await recordDone(job, ['password']);
+}
+
+/** Nothing is ever uninstalled, so a try that fails leaves nothing to take back. */
+async function installPackages(job: SettingsJob): Promise<void> {
+  const { scope, desired, context, activity } = job;
+  if (!hasChange(desired, 'packages')) return;
+  if (desired.machine.entry.settings.packages.length > 0) {
+    activity.status('Installing packages');
+    const script = packagesScript(scope.cluster.spec, desired.machine);
+    await runScript(context.node(desired, activity).shell, 'packages', script);
+  }
+  await recordDone(job, ['packages']);
+}
+
+/** In this order, since packages come through the new name servers and mirrors. */
+export function updateSystemSteps(scope: ClusterScope, desired: MatchedMachine): Step[] {
+  const hasWork = changesTo(desired, ...SYSTEM_SETTINGS).some(
+    ({ setting, impact, disruptions }) =>
+      impact === 'live' || (disruptions?.includes('runtime') && setting !== 'registries'),
+  );
+  if (!hasWork) return [];
+  const step = stepOf(
+    desired,
+    'update-system',
+    'Update its system',
+    { after: ['boot', 'eject', 'rejoin', 'update-ssh-keys', 'grow-disk', 'add-disks'] },
+    async (context, activity) => {
+      const job = { scope, desired, context, activity };
+      await changeDns(job);
+      await changeMirrors(job);
+      await changePassword(job);
+      await installPackages(job);
+    },
+  );
+  return [withInputs(step, [LOGINS_STEP])];
+}
+
+/** For a node whose turn it is in a rolling update. */
+export async function restartRuntime(job: SettingsJob): Promise<void> {
+  const { scope, desired, context, activity } = job;
+  const { spec } = scope.cluster;
+  const runtime = scope.distribution.lifecycle?.runtime;
+  const node = context.node(desired, activity);
+  const live = changing(desired, MIRROR_SETTINGS, 'live');
+  const names = changing(desired, MIRROR_SETTINGS).filter((name) => !live.includes(name));
+  if (names.includes('registries')) {
+    await recordBegun(job, ['registries']);
+    await runtime?.writeRegistries(spec, node);
+  }
+  await runtime?.restart(spec, node, activity);
+  await recordDone(job, names);
+}
+
+/** A pod keeps the name servers that its node had when it started, and CoreDNS asks those. */
+export function clusterDnsWork(scope: ClusterScope): Work {
+  const nodes = matchedIn(scope).filter(changesPodDns);
+  if (nodes.length === 0) return { changes: [], steps: [] };
+  const step: Step = {
+    key: { kind: 'restart-dns' },
+    title: 'Restart CoreDNS',
+    needs: machineKeys('update-system', nodes),
+    after: machineKeys('update-node', matchedIn(scope)),
+    async run(context, activity) {
+      const api = await reachCluster(scope, context, activity);
+      const annotations = { 'kubectl.kubernetes.io/restartedAt': new Date().toISOString() };
+      const patch = { spec: { template: { metadata: { annotations } } } };
+      await askApi('restart CoreDNS', activity, () =>
+        api.patch(COREDNS, patch, activity.signal).catch((error: unknown) => {
+          // The cluster may have a DNS server of the user's instead.
+          if (!(error instanceof KubernetesError && error.status === 404)) throw error;
+        }),
+      );
+      for (const desired of nodes)
+        await recordDone({ scope, desired, context, activity }, changing(desired, DNS_SETTINGS));
+    },
+  };
+  const summary = "Restart CoreDNS, so that it asks the nodes' new name servers";
+  return {
+    changes: [{ action: 'update', target: 'coredns', summary, effect: 'restart' }],
+    steps: [step],
+  };
+}

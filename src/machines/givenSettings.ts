@@ -1,0 +1,108 @@
+/** Which first-boot settings a machine has, as far as its record tells. */
+import { isRawMap } from '../spec/settings';
+import { digestOf } from '../support/config';
+import {
+  digestOfEach,
+  FIRST_BOOT_SETTINGS,
+  firstBootDigest,
+  type FirstBootInput,
+  type FirstBootSetting,
+} from './digests';
+import type { MachineRecord } from './record';
+
+/** In place of a digest: the record does not tell which value the machine has. */
+export const UNKNOWN = 'unknown';
+/** In place of a digest: a change has begun, so the setting is applied whatever the spec has. */
+export const BEGUN = 'begun';
+
+/** By setting, the digest of its value. */
+export type GivenSettings = Record<string, string>;
+
+export const SETTING_NAMES = Object.keys(FIRST_BOOT_SETTINGS) as FirstBootSetting[];
+
+// A plan waits for this search, once for each pool.
+const MOST_GUESSES = 5000;
+const originals = new Map<string, GivenSettings | undefined>();
+
+/** The list as it was before one run of its entries was added. */
+function shorterLists<T>(list: T[]): T[][] {
+  return list.flatMap((_, start) =>
+    list.slice(start).map((_, more) => list.toSpliced(start, more + 1)),
+  );
+}
+
+function earlierValues(name: FirstBootSetting, input: FirstBootInput): unknown[] {
+  const value = input[name];
+  if (name === 'joining' || name === 'user' || value === undefined) return [];
+  if (name === 'cloudInit') return digestOf(value) === digestOf({}) ? [] : [{}];
+  if (name === 'registries' && isRawMap(value))
+    return shorterLists(Object.entries(value)).map((entries) => Object.fromEntries(entries));
+  if (!Array.isArray(value)) return [undefined];
+  const isDefault = name !== 'dns' || digestOf(value) === digestOf([input.gateway]);
+  return [...shorterLists(value), ...(isDefault ? [] : [[input.gateway]])];
+}
+
+/** The inputs from which an edit of so many of these settings leads to this one. */
+function* earlierInputs(
+  input: FirstBootInput,
+  choices: [FirstBootSetting, unknown[]][],
+  edits: number,
+): Generator<FirstBootInput> {
+  if (edits === 0) {
+    yield input;
+    return;
+  }
+  for (const [index, [name, values]] of choices.entries()) {
+    for (const value of values)
+      yield* earlierInputs({ ...input, [name]: value }, choices.slice(index + 1), edits - 1);
+  }
+}
+
+/** Takes back what may have been added to the spec, until the digest proves a guess right. */
+function findOriginal(digest: string, input: FirstBootInput): GivenSettings | undefined {
+  const choices = SETTING_NAMES.map((name): [FirstBootSetting, unknown[]] => [
+    name,
+    earlierValues(name, input),
+  ]).filter(([, values]) => values.length > 0);
+  let guesses = 0;
+  for (let edits = 0; edits <= choices.length; edits++) {
+    for (const guess of earlierInputs(input, choices, edits)) {
+      if (firstBootDigest(guess) === digest) return digestOfEach(guess);
+      if (++guesses >= MOST_GUESSES) return undefined;
+    }
+  }
+  return undefined;
+}
+
+/** The first release stored one digest of all the settings, so the spec has to tell them apart. */
+export function givenSettings({ digests }: MachineRecord, wanted: FirstBootInput): GivenSettings {
+  const stored =
+    digests.firstBootSettings ?? Object.fromEntries(SETTING_NAMES.map((name) => [name, UNKNOWN]));
+  if (!Object.values(stored).includes(UNKNOWN)) return stored;
+
+  const search = `${digests.firstBoot} ${firstBootDigest(wanted)}`;
+  if (!originals.has(search)) originals.set(search, findOriginal(digests.firstBoot, wanted));
+  const original = originals.get(search);
+  if (!original) return stored;
+  const known = Object.entries(stored).flatMap(([name, digest]) => {
+    const found = digest === UNKNOWN ? original[name] : digest;
+    return found === undefined ? [] : [[name, found] as const];
+  });
+  return Object.fromEntries(known);
+}
+
+/** The record's digests once the machine has these. Undefined takes a digest out. */
+export function withSettings(
+  record: MachineRecord,
+  wanted: FirstBootInput,
+  changed: Record<string, string | undefined>,
+): MachineRecord['digests'] {
+  const entries = Object.entries({ ...givenSettings(record, wanted), ...changed });
+  const firstBootSettings = Object.fromEntries(
+    entries.flatMap(([name, digest]) => (digest === undefined ? [] : [[name, digest]])),
+  );
+  const hasAll = digestOf(firstBootSettings) === digestOf(digestOfEach(wanted));
+  // Until then the old digest stays, since it may yet tell the settings that are unknown.
+  const firstBoot = hasAll ? firstBootDigest(wanted) : record.digests.firstBoot;
+  return { ...record.digests, firstBoot, firstBootSettings };
+}

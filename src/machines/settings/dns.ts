@@ -1,0 +1,84 @@
+/** Gives a running Debian machine other name servers or another search domain. */
+import { parseDocument } from 'yaml';
+import type { ClusterSpec } from '../../spec/model';
+import { SlipwayError } from '../../support/errors';
+import { NETWORK_INTERFACE } from '../networkInterface';
+import { nameserversOf } from '../noCloud';
+import type { GuestFile, Shell } from '../shell';
+import type { Parameters } from './setting';
+
+type Network = ClusterSpec['network'];
+
+const NETPLAN = '/etc/netplan/50-cloud-init.yaml';
+const CARD = ['network', 'ethernets', NETWORK_INTERFACE];
+const RESOLV_CONF = '/etc/resolv.conf';
+const [SECTION_START, SECTION_END] = ['# --- BEGIN PVE ---', '# --- END PVE ---'];
+
+/** Renamed into place, so that a broken connection cannot leave half of it. */
+async function replaceFile(shell: Shell, file: GuestFile): Promise<void> {
+  const draft = `${file.path}.slipway`;
+  await shell.writeFile({ ...file, path: draft });
+  await shell.run(['mv', draft, file.path]);
+}
+
+/** `netplan apply` is not used: it would drop a floating address and the CNI's routes from the card. */
+export async function updateVmDns(
+  shell: Shell,
+  network: Network,
+  changesDomain: boolean,
+): Promise<void> {
+  const document = parseDocument(
+    (await shell.exists(NETPLAN)) ? await shell.readFile(NETPLAN) : '',
+  );
+  if (document.errors.length > 0 || !document.hasIn(CARD)) {
+    throw new SlipwayError(
+      `${NETPLAN} on ${shell.machine} does not set up ${NETWORK_INTERFACE}, so Slipway cannot change its DNS settings.`,
+      { hint: 'Replace the machine, or put `network.dns` and `network.domain` back.' },
+    );
+  }
+  const nameservers = nameserversOf(network);
+  if (nameservers) document.setIn([...CARD, 'nameservers'], nameservers);
+  else document.deleteIn([...CARD, 'nameservers']);
+  await replaceFile(shell, { path: NETPLAN, content: document.toString(), mode: '0600' });
+  await shell.run(['netplan', 'generate']);
+
+  const hint = 'This needs systemd-resolved. Start it or replace the machine, then apply again.';
+  if (network.dns.length > 0)
+    await shell.run(['resolvectl', 'dns', NETWORK_INTERFACE, ...network.dns], { hint });
+  if (changesDomain)
+    await shell.run(['resolvectl', 'domain', NETWORK_INTERFACE, network.domain ?? ''], { hint });
+}
+
+/** Proxmox writes these into a container's resolv.conf, but only when it starts. */
+export function containerDnsParams({ dns, domain }: Network, changesDomain: boolean): Parameters {
+  return {
+    nameserver: dns.join(' ') || undefined,
+    searchdomain: domain,
+    delete: changesDomain && !domain ? 'searchdomain' : undefined,
+  };
+}
+
+/**
+ * Writes Proxmox's section of resolv.conf, and leaves the rest. Where the spec has no value, the
+ * host's is there, and stays. A domain that has left the spec goes.
+ */
+export async function updateContainerDns(
+  shell: Shell,
+  { dns, domain }: Network,
+  changesDomain: boolean,
+): Promise<void> {
+  const lines = (await shell.readFile(RESOLV_CONF)).trimEnd().split('\n');
+  const [start, end] = [lines.indexOf(SECTION_START), lines.indexOf(SECTION_END)];
+  const hasSection = start >= 0 && end > start;
+  const former = hasSection ? lines.slice(start, end) : lines;
+  const kept = (key: string): string[] => former.filter((line) => line.startsWith(`${key} `));
+  const search = changesDomain ? [] : kept('search');
+  const section = [
+    SECTION_START,
+    ...(domain ? [`search ${domain}`] : search),
+    ...(dns.length > 0 ? dns.map((address) => `nameserver ${address}`) : kept('nameserver')),
+    SECTION_END,
+  ];
+  const all = hasSection ? lines.toSpliced(start, end - start + 1, ...section) : section;
+  await replaceFile(shell, { path: RESOLV_CONF, content: `${all.join('\n')}\n`, mode: '0644' });
+}

@@ -1,0 +1,29 @@
+/** Gives a running Debian machine the spec's proxies and certificate authorities. */
+import type { ClusterSpec, Machine } from '../../spec/model';
+import {
+  APT_PROXY_FILE,
+  CA_FOLDER,
+  mirrorFiles,
+  mirrorScript,
+  type AptRepository,
+} from '../preparation';
+import { runScript } from '../prepareOverSsh';
+import type { Shell } from '../shell';
+import { listFolder, updateFiles } from './managedFiles';
+
+/** `repositories` are fetched again, for when `mirrors.downloads` has changed. */
+export async function updateMirrors(
+  shell: Shell,
+  spec: ClusterSpec,
+  machine: Machine,
+  repositories: AptRepository[],
+): Promise<void> {
+  const authorities = (await listFolder(shell, CA_FOLDER))
+    .filter((name) => /^slipway-\d+\.crt$/.test(name))
+    .map((name) => `${CA_FOLDER}/${name}`);
+  await updateFiles(shell, {
+    wanted: mirrorFiles(spec.mirrors),
+    earlierPaths: [APT_PROXY_FILE, ...authorities],
+  });
+  await runScript(shell, 'mirrors', mirrorScript(spec, machine, repositories));
+}
