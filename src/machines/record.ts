@@ -4,7 +4,7 @@ import { SlipwayError } from '../support/errors';
 
 export const RECORD_FORMAT = 1;
 
-const disruptionSchema = z.enum(['cordon', 'upgrade', 'settings', 'reboot']);
+const disruptionSchema = z.enum(['cordon', 'upgrade', 'settings', 'runtime', 'reboot']);
 
 /** What takes a machine out of service for a while. */
 export type Disruption = z.infer<typeof disruptionSchema>;
@@ -52,7 +52,7 @@ const recordSchema = z.looseObject({
   replacing: z.array(replacementSchema).optional(),
   /** Of the spec that it was last applied from. The first release did not record this. */
   spec: z.looseObject({ connection: z.string().optional() }).optional(),
-  /** By config key, the disks and devices that it was created with: a size in GiB, or 0 for any. */
+  /** By config key, the disks and devices that Slipway gave it: a size in GiB, or 0 for any. */
   hardware: z.record(z.string(), z.number()).optional(),
   /** The local volumes that it had when it was last stopped, for when Kubernetes cannot be asked. */
   localVolumes: z.array(z.looseObject({ name: z.string(), claim: z.string() })).optional(),
@@ -120,7 +120,7 @@ const recordSchema = z.looseObject({
   /** Fingerprints of settings that are too long, or too private, for a description. */
   digests: z.looseObject({
     firstBoot: z.string(),
-    /** Of each setting in `firstBoot`, to tell which one changed. The first release has none. */
+    /** Of each setting in `firstBoot`, as the machine has it now. The first release has none. */
     firstBootSettings: z.record(z.string(), z.string()).optional(),
     distribution: z.string(),
     /** Of the raw settings that cannot change, by name. */

@@ -24,7 +24,9 @@ test('a cluster is changed, repaired, backed up, stopped and started', async ({ 
   const rowsOf = (section) => panel.section(section).getByRole('listitem').allInnerTexts();
   await spec.lens('1 change on rack').waitFor();
 
-  await spec.type(text.replace('count: 1', 'count: 1\n  memory: 6GiB\n  packages: [jq]'));
+  await spec.type(
+    text.replace('count: 1', 'count: 1\n  memory: 6GiB\n  cloudInit: { timezone: UTC }'),
+  );
   await code.tree.chooseFromMenu('lab-general-1, Ready', 'Replace Machine');
   await panel.waitFor('Replace lab-general-1?');
   expect(await rowsOf('To be replaced')).toEqual([
@@ -34,7 +36,7 @@ test('a cluster is changed, repaired, backed up, stopped and started', async ({ 
   expect(await rowsOf('Changes')).toEqual([
     expect.stringMatching(/^live\s+lab-cp-1.*boot/is),
     expect.stringMatching(/^restart\s+lab-cp-1.*6 GiB.*reboot/s),
-    expect.stringMatching(/^new machines only\s+`?packages`? changed/),
+    expect.stringMatching(/^new machines only\s+`?cloudInit`? changed/),
   ]);
   expect(await panel.button('Replace').isDisabled()).toBe(true);
   await code.screenshot('replace');

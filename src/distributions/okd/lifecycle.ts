@@ -120,6 +120,7 @@ export const okdLifecycle: Lifecycle = {
     apiAddress: "OKD's DNS records and every node depend on that.",
     sshKeys:
       "OKD keeps its nodes' keys in the MachineConfigs 99-master-ssh and 99-worker-ssh. Edit those with kubectl.",
+    firstBootSettings: "OKD's machine config operator owns the system of its nodes.",
   },
 
   settings: {

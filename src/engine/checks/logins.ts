@@ -9,6 +9,7 @@ import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 import { withLinks } from '../connections/guestLinks';
 import { disruptionsOf, hasChange } from '../model/changes';
+import { SYSTEM_SETTINGS } from '../model/firstBootSettings';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import { isInUse } from '../model/nodes';
 import { error } from '../problems';
@@ -18,6 +19,7 @@ export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineR
   const isChangedInside = (desired: DesiredMachine): boolean => {
     if (!desired.existing) return false;
     if (hasChange(desired, 'sshKeys', 'backends', 'disk', 'registration')) return true;
+    if (hasChange(desired, 'extraDisks', ...SYSTEM_SETTINGS)) return true;
     return disruptionsOf(desired).some((one) => one !== 'cordon');
   };
   const changed = desiredMachines.filter(isChangedInside);

@@ -78,7 +78,7 @@ export function placeAndDescribe(
     ({ isReplaced }) => isReplaced,
   );
   for (const desired of matchedIn({ desiredMachines }))
-    desired.changes = diffMachine(desired, distribution.lifecycle, isReplacing);
+    desired.changes = diffMachine(spec, desired, distribution.lifecycle, isReplacing);
   return { desiredMachines, problems: placed?.problems ?? [] };
 }
 

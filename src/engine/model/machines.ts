@@ -14,6 +14,8 @@ export interface ObservedMachine extends OwnedState {
   isReplaced: boolean;
   /** Null when Kubernetes has no Node for it. Undefined when Kubernetes was not asked. */
   node?: KubernetesNode | null;
+  /** Of the folders at which the spec would mount a new disk, those that have files. */
+  usedFolders?: string[];
 }
 
 interface DesiredMachineBase {

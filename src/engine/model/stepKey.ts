@@ -12,6 +12,7 @@ type ClusterStepKind =
   | 'upgrade'
   | 'release-api-address'
   | 'csi-account'
+  | 'restart-dns'
   | 'local-volumes'
   | 'remove-client-config';
 
@@ -40,6 +41,8 @@ export type MachineStepKind =
   | 'remove-keys'
   | 'update-config'
   | 'grow-disk'
+  | 'add-disks'
+  | 'update-system'
   | 'rejoin'
   | 'label-node'
   | 'update-node'

@@ -8,6 +8,7 @@ import type { Activity } from '../../support/activity';
 import { workstationOf } from '../connections/tools';
 import { matchMachines, type MachineMatch } from '../model/assignment';
 import { wantedRecord } from '../model/desiredRecord';
+import { hasEditedConfig } from '../model/firstBootSettings';
 import type { ComparedMachine, ObservedMachine } from '../model/machines';
 import { needsReconfiguring } from '../model/nodes';
 
@@ -32,7 +33,10 @@ export function getsConfig(
     system: distribution.system(cluster, machine),
     record: wantedRecord(cluster, distribution, machine, place),
   };
-  return needsReconfiguring(desired, distribution.lifecycle);
+  const { lifecycle } = distribution;
+  return (
+    needsReconfiguring(desired, lifecycle) || hasEditedConfig(cluster.spec, desired, lifecycle)
+  );
 }
 
 /** A computer that lacks the program checks nothing here. Its run does so after the download. */

@@ -19,6 +19,7 @@ import { probeHostSsh } from './hosts';
 import { observeImages } from './images';
 import { inspectInstallation } from './installation';
 import { readKubernetes, whyNoSecrets, withNodes } from './kubernetes';
+import { findUsedFolders } from './mountPoints';
 import { observePlacementFacts, type PlacementFacts, type Probes } from './placementFacts';
 import { observePreconditions, type Preconditions } from './preconditions';
 import { checkReleases, resolveVersion } from './releases';
@@ -118,6 +119,7 @@ export async function observe(
     placementFacts.imageStates = await observeImages(session, spec, seen, signal);
   }
   const known = { distribution, machines, assigned: assignTo(spec, machines).machines };
+  await findUsedFolders(session, spec, known, activity);
   const findings = missingSecrets
     ? []
     : await inspectInstallation(session, { ...cluster, kubernetesVersion }, known, activity);

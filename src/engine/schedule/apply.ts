@@ -9,12 +9,13 @@ import { pendingAddons } from '../observe/addons';
 import type { Observation } from '../observe/observe';
 import { addonWork } from '../steps/addons';
 import { withClaims } from '../steps/addressClaims';
-import { hasBegunUpgrade, backupWork } from '../steps/backup';
+import { backupWork, hasBegunUpgrade } from '../steps/backup';
 import { bootstrapWork } from '../steps/bootstrap';
 import { clusterWork } from '../steps/cluster';
 import { clusterUpgradeWork } from '../steps/clusterUpgrade';
 import { configCheckSteps } from '../steps/configs';
 import { fileWork, strayIsoWork } from '../steps/files';
+import { clusterDnsWork } from '../steps/firstBootSettings';
 import { hostWork } from '../steps/hosts';
 import { inPlaceSteps } from '../steps/inPlace';
 import { machineWork } from '../steps/machine';
@@ -59,6 +60,7 @@ export function scheduleApply(
       steps: inPlaceSteps(scope, desired),
     })),
     { changes: [], steps: rollingUpdate(scope, updates, applyAction(leader?.desired)) },
+    clusterDnsWork(scope),
     removalWork(
       scope,
       observed,

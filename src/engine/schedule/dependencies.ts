@@ -45,6 +45,7 @@ function orderApiUsers({ scope, graph }: ApplyRun): void {
       'generate-config',
       'rejoin',
       'label-node',
+      'restart-dns',
       'update-node',
     ),
     [LOGINS_STEP, ...distributionToolKeys(scope), ...starts],

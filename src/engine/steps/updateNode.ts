@@ -129,7 +129,16 @@ export function updateNodeStep(
     desired,
     'update-node',
     action.title(node),
-    { after: ['update-config', 'configure', 'grow-disk', 'update-ssh-keys'] },
+    {
+      after: [
+        'update-config',
+        'configure',
+        'grow-disk',
+        'add-disks',
+        'update-system',
+        'update-ssh-keys',
+      ],
+    },
     run,
   );
 }

@@ -72,6 +72,8 @@ export interface GuestBackend {
   changeMedia(vmid: number, cdroms: Cdrom[]): Promise<void>;
   /** A running guest's disk grew. `drive` is its new setting. */
   growDisk?(vmid: number, slot: string, drive: string): void;
+  /** A running guest got a disk. */
+  plugDisk?(vmid: number, slot: string, drive: string): void;
   /** Keeps the guest's disk as it is now, in place of an earlier snapshot of that name. */
   takeSnapshot?(vmid: number, name: string): void;
   /** Gives a guest that is off the disk that it had then. */

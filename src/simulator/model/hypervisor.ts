@@ -62,6 +62,10 @@ export class Hypervisor {
       this.backend.growDisk?.(guest.vmid, slot, guest.config[slot] ?? '');
   }
 
+  plugDisk({ vmid, config }: Guest, slot: string): void {
+    if (this.powered.has(vmid) && config[slot]) this.backend.plugDisk?.(vmid, slot, config[slot]);
+  }
+
   takeSnapshot({ vmid }: Guest, name: string): void {
     this.backend.takeSnapshot?.(vmid, name);
   }

@@ -49,10 +49,10 @@ it("keeps the spec's SSH keys up to date, and its own key in place", async () =>
   expect((await world.plan(changed)).changes).toEqual([]);
 });
 
-it('replaces nothing for one more package, and says that only new machines get it', async () => {
+it('replaces nothing for another cloudInit, and says that only new machines get it', async () => {
   const world = await startWorld();
   await world.apply(smallCluster());
-  const plan = await world.plan(smallCluster({ defaults: { packages: ['nfs-common'] } }));
+  const plan = await world.plan(smallCluster({ defaults: { cloudInit: { timezone: 'UTC' } } }));
   expect(plan.changes).toEqual([]);
   expect(messagesOf(plan, 'warning')[0]).toContain('New machines only');
 });

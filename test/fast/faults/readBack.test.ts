@@ -259,9 +259,7 @@ describe('a plan', () => {
       workers(1, { packages: ['nfs-common'], cloudInit: { timezone: 'UTC' } }),
     );
     expect(messagesOf(await world.plan(edited), 'warning')).toEqual([
-      expect.stringMatching(
-        /^New machines only: `packages` and `cloudInit` changed for the pool general/,
-      ),
+      expect.stringMatching(/^New machines only: `cloudInit` changed for the pool general/),
     ]);
   });
 

@@ -7,8 +7,9 @@ import { addFirewall } from './daemons/firewall';
 import type { Zone } from './daemons/nameServer';
 import { addBalancer, addDatabase, type ExternalBalancer } from './daemons/outsiders';
 import { DhcpServer } from './dhcp';
+import { plugDisk } from './disks';
 import { snapshotOf } from './diskSnapshot';
-import { type Fault, Faults } from './faults';
+import { Faults, type Fault } from './faults';
 import { Guest } from './guest';
 import { holderOf, interfacesOf, listenerOn } from './network';
 import type { Membership } from './nodes/membership';
@@ -109,6 +110,8 @@ export function createScriptedGuests(options: {
       if (!guest) return;
       guest.hardware = { ...guest.hardware, config: { ...guest.hardware.config, [slot]: drive } };
     },
+
+    plugDisk: (vmid, slot, drive) => plugDisk(guests.get(vmid), slot, drive),
 
     takeSnapshot(vmid, name) {
       const guest = guests.get(vmid);

@@ -42,6 +42,10 @@ export function setUpContainer(system: System): void {
   files.write('/etc/hostname', `${name.split('.')[0]}\n`);
   system.links = linksOf(system);
   updateHostsFile(system);
+  const { searchdomain } = guest.hardware.config;
+  const servers = system.links[0]?.nameservers.map((address) => `nameserver ${address}`) ?? [];
+  const search = searchdomain ? [`search ${searchdomain}`] : [];
+  files.write('/etc/resolv.conf', joinLines([sectionStart, ...search, ...servers, sectionEnd]));
   hostKeyOf(files);
   if (!authorizedKeys || files.exists('/root/.ssh')) return;
   const keys = joinLines([sectionStart, authorizedKeys.trimEnd(), sectionEnd]);

@@ -15,7 +15,7 @@ const programs = {
 };
 
 /** Cloud images have these, and container templates do not. */
-const cloudPrograms = ['cloud-init', 'curl', 'sudo'];
+const cloudPrograms = ['cloud-init', 'curl', 'netplan', 'resolvectl', 'sudo'];
 
 const folders = [
   ...['/etc/apt/apt.conf.d', '/etc/apt/sources.list.d', '/etc/modules-load.d'],

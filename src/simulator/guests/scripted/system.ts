@@ -32,6 +32,7 @@ export interface World {
 export interface Link extends GuestInterface, NetworkCard {
   gateway?: string;
   nameservers: string[];
+  searchDomains?: string[];
 }
 
 export interface Listener {

@@ -52,6 +52,7 @@ function update(call: Call): Promise<void> {
     for (const [key, value] of Object.entries(guest.pending)) {
       const isUnchanged = value === (guest.config[key] ?? null);
       if (isUnchanged || appliesNow(guest, key)) applyPendingKey(datacenter, guest, key);
+      if (/^mp\d+$/.test(key)) call.hypervisor.plugDisk(guest, key);
     }
   });
 }

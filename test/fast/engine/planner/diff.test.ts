@@ -36,7 +36,8 @@ it.each([
   [{ disk: 40 }, { setting: 'disk', from: 32, to: 40, impact: 'live' }],
   [{ tags: ['gpu'] }, { setting: 'tags', impact: 'live' }],
   [{ labels: { tier: 'web' } }, { setting: 'labelsAndTaints', impact: 'live' }],
-  [{ packages: ['jq'] }, { setting: 'firstBoot', impact: 'new-machines-only' }],
+  [{ packages: ['jq'] }, { setting: 'packages', impact: 'live' }],
+  [{ cloudInit: { timezone: 'UTC' } }, { setting: 'firstBoot', impact: 'new-machines-only' }],
   [{ disk: 20 }, { from: '32GiB', to: '20GiB', impact: 'forbidden' }],
 ])('tells what %j costs a VM', (edit, change) => {
   expect(changesOf(k3s(), k3s(edit))).toMatchObject([{ machine: WORKER, ...change }]);
@@ -72,7 +73,7 @@ it("refuses a plan when the login lacks a change's privilege", () => {
 });
 
 it.each([
-  [{ packages: ['jq'] }, { severity: 'warning', code: 'new-machines-only' }],
+  [{ cloudInit: { timezone: 'UTC' } }, { severity: 'warning', code: 'new-machines-only' }],
   [{ disk: 20 }, { severity: 'error', code: 'impossible-change' }],
 ])('gives the problem of %j the code of its impact', (edit, problem) => {
   const spec = k3s(edit);

@@ -1,9 +1,9 @@
 import { parseFile } from '../documents';
-import { applyNetplan, netplanFile } from '../netplan';
+import { applyNetplan, writeNetplan } from '../netplan';
 import { execute } from '../shell/execute';
 import { ProgramError } from '../shell/process';
 import type { System } from '../system';
-import { type CloudConfig, cloudConfigSchema, metaDataSchema } from './config';
+import { cloudConfigSchema, metaDataSchema, type CloudConfig } from './config';
 import { createUsers, replaceHostKey, scriptOf, updateHostsFile, writeFiles } from './modules';
 import { log, logDevices } from './output';
 import { Progress } from './progress';
@@ -74,7 +74,7 @@ export function startCloudInit(system: System): CloudInitRun | undefined {
     const hostname = config.hostname ?? metaData['local-hostname'] ?? 'localhost';
     files.put(instanceIdFile, metaData['instance-id']);
     files.write('/etc/hostname', `${hostname}\n`);
-    files.put(netplanFile, seed.networkConfig ?? fallbackNetwork);
+    writeNetplan(system, seed.networkConfig ?? fallbackNetwork);
   }
   applyNetplan(system);
 

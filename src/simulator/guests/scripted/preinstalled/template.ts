@@ -19,7 +19,7 @@ export function leaveTemplateTraces({ files, guest }: System): void {
   files.put('/etc/machine-id', `${digest.digest('hex')}\n`);
   files.put('/etc/hostname', 'template\n');
   files.put(instanceIdFile, 'template');
-  files.put(netplanFile, 'version: 2\nethernets: {ens18: {dhcp4: true}}\n');
+  files.put(netplanFile, 'network: {version: 2, ethernets: {ens18: {dhcp4: true}}}\n');
   addUser(files, guest.os.id);
   hostKeyOf(files);
 }

@@ -68,7 +68,8 @@ async function install(flags: Flags, requests: string[], process: Process): Prom
   const named = requests.map((request) => select(request, process));
   const dependencies = named.flatMap(([name]) => dependenciesOf(name));
   const changes = [...dependencies.map((name) => select(name, process)), ...named].filter(
-    ([name, version]) => packages.get(name) !== version,
+    ([name, version]) =>
+      flags.has('no-upgrade') ? !packages.has(name) : packages.get(name) !== version,
   );
   stdout(`0 upgraded, ${changes.length} newly installed, 0 to remove and 0 not upgraded.\n`);
   if (changes.length === 0) return 0;
@@ -92,7 +93,7 @@ async function install(flags: Flags, requests: string[], process: Process): Prom
 }
 
 const aptGet: Program = (args, process) => {
-  const known = ['q|quiet', 'y|yes', 'o|option=', 'no-install-recommends'];
+  const known = ['q|quiet', 'y|yes', 'o|option=', 'no-install-recommends', 'no-upgrade'];
   const flags = parseFlags(args, [...known, 'allow-change-held-packages', 'allow-downgrades']);
   for (const setting of flags.values('option')) {
     const [name = ''] = setting.toLowerCase().split('=');

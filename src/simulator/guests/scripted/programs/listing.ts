@@ -21,11 +21,11 @@ function entriesOf(files: Files, operand: string, flags: Flags): [path: string, 
   return files
     .list(operand)
     .map((path): [string, string] => [path, posix.basename(path)])
-    .filter(([, name]) => flags.has('all') || !name.startsWith('.'));
+    .filter(([, name]) => flags.has('all') || flags.has('almost-all') || !name.startsWith('.'));
 }
 
 const ls: Program = (args, { files, stdout, stderr }) => {
-  const flags = parseFlags(args, ['l', '1', 'a|all', 'd|directory']);
+  const flags = parseFlags(args, ['l', '1', 'a|all', 'A|almost-all', 'd|directory']);
   const operands = flags.operands.length > 0 ? flags.operands : ['.'];
   const missing = operands.filter((operand) => !files.exists(operand));
   for (const name of missing) stderr(`ls: cannot access '${name}': No such file or directory\n`);

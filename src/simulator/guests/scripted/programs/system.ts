@@ -100,11 +100,12 @@ export const systemPrograms: Record<string, Program> = {
     parseFlags(args, ['a|all']);
     requireRoot(process, 'Not superuser.');
   },
-  'update-ca-certificates': withoutArguments((_args, process) => {
+  'update-ca-certificates': (args, process) => {
+    parseFlags(args, ['f|fresh']);
     requireRoot(process, '/etc/ssl/certs: Permission denied');
     const added = process.files.list('/usr/local/share/ca-certificates').length;
     process.stdout(
       `Updating certificates in /etc/ssl/certs...\n${added} added, 0 removed; done.\n`,
     );
-  }),
+  },
 };
