@@ -8,15 +8,16 @@ import { setupSection } from './setup';
 import { button, checkbox, textField } from './toolkit';
 
 function nameConfirmation({ view, choices, choose, send }: Page): Content {
-  const { cluster, planId, operation, busy } = view;
+  const { planId, operation, busy } = view;
+  const { nameToType } = view.plan;
   const { typedName, deleteData } = choices;
   const deletesData = view.plan.dataLoss.length > 0;
   const lacksConsent = deletesData && !deleteData;
-  const disabled = typedName.trim() !== cluster || lacksConsent || busy !== undefined;
+  const disabled = typedName.trim() !== nameToType || lacksConsent || busy !== undefined;
   const approve = (): void => {
     if (!disabled) send({ type: 'approve', planId, typedName, deleteData });
   };
-  const field = textField(`Type ${cluster} to go ahead. This cannot be undone.`, {
+  const field = textField(`Type ${nameToType} to go ahead. This cannot be undone.`, {
     key: String(planId),
     onInput: (text) => choose({ typedName: text }),
     onEnter: approve,

@@ -23,3 +23,11 @@ export function selecting(command: Command): Command {
     collect,
   );
 }
+
+export function givingUp(command: Command): Command {
+  return command.option(
+    '--lost-host <host>',
+    'give up the machines on a host that is not coming back; may be repeated',
+    collect,
+  );
+}

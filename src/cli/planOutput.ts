@@ -1,5 +1,5 @@
 import type { Change, Plan } from '../engine/model/plan';
-import { confirmationOf, isClusterName, requireConsent } from '../operations/confirmation';
+import { confirmationOf, isConfirmedBy, requireConsent } from '../operations/confirmation';
 import { isRefused, problemsOf, type Operation } from '../operations/operation';
 import { describeChange } from '../operations/planText';
 import type { LocatedProblem } from '../spec/model';
@@ -73,7 +73,8 @@ export async function confirmPlan(
   plan: Plan,
   { options, signal }: Invocation<{ allowDelete?: boolean; deleteData?: boolean }>,
 ): Promise<void> {
-  const { question, unnamedDeletions } = confirmationOf(operation, plan);
+  const confirmation = confirmationOf(operation, plan);
+  const { question, name, unnamedDeletions } = confirmation;
   if (options.yes && !options.allowDelete && unnamedDeletions.length > 0) {
     const names = listInWords(unnamedDeletions);
     throw new SlipwayError(`Nothing was changed, since the plan deletes ${names}.`, {
@@ -93,9 +94,9 @@ export async function confirmPlan(
   }
   const needsName = question === 'name';
   const prompt = needsName
-    ? `This cannot be undone. Type "${plan.cluster}" to delete: `
+    ? `This cannot be undone. Type "${name}" to ${plan.lostHosts?.length ? 'go ahead' : 'delete'}: `
     : 'Go ahead? [y/N] ';
   const answer = await ask(prompt, signal);
-  const isConfirmed = needsName ? isClusterName(plan, answer) : /^y(es)?$/i.test(answer);
+  const isConfirmed = needsName ? isConfirmedBy(confirmation, answer) : /^y(es)?$/i.test(answer);
   if (!isConfirmed) throw new CancelledError();
 }

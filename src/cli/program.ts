@@ -15,12 +15,13 @@ import { kubeconfigGet, kubeconfigMerge } from './commands/kubeconfig';
 import { logs } from './commands/logs';
 import { plan } from './commands/plan';
 import { start, stop } from './commands/power';
+import { replace } from './commands/replace';
 import { secretsExport, secretsImport, secretsPassword } from './commands/secrets';
 import { ssh } from './commands/ssh';
 import { status } from './commands/status';
 import { validate } from './commands/validate';
 import { volumeDelete } from './commands/volume';
-import { changing, onSpec } from './options';
+import { changing, givingUp, onSpec, selecting } from './options';
 
 function numberFrom(least: number, most: number, isWhole = true): (text: string) => number {
   return (text) => {
@@ -51,13 +52,19 @@ function addApplyCommands(program: Command): void {
     deleting(command)
       .option('--no-merge', 'leave your kubeconfig alone')
       .option('--allow-delete', 'with --yes: delete the machines that the spec no longer has');
-  handle(applying(onSpec(program, 'apply', 'make the cluster as specified')), apply);
+  handle(
+    givingUp(selecting(applying(onSpec(program, 'apply', 'make the cluster as specified')))),
+    apply,
+  );
   const replacing = onSpec(
     program,
     'replace',
-    'delete and recreate one machine, and apply the rest',
+    'delete and recreate machines in turn, and apply the rest',
   );
-  handle(applying(replacing.argument('<machine>', 'its name')), apply);
+  replacing
+    .argument('[name]', 'a machine or a pool')
+    .option('--outdated', 'those that lack a setting which only new machines get');
+  handle(applying(replacing), replace);
   const adopting = onSpec(
     program,
     'adopt',
@@ -144,11 +151,11 @@ function addDemoCommands(program: Command): void {
 export function createProgram(): Command {
   const program = new Command('slipway').description(description).version(version).exitOverride();
   handle(onSpec(program, 'validate', 'check a spec, offline'), validate);
-  handle(onSpec(program, 'plan', 'show what apply would change'), plan);
+  handle(givingUp(selecting(onSpec(program, 'plan', 'show what apply would change'))), plan);
 
   addApplyCommands(program);
   handle(onSpec(program, 'status', 'show the machines and their nodes'), status);
-  handle(deleting(onSpec(program, 'destroy', "delete the cluster's machines")), destroy);
+  handle(givingUp(deleting(onSpec(program, 'destroy', "delete the cluster's machines"))), destroy);
   handle(program.command('inventory').description('list hosts and guests'), inventory);
   handle(program.command('doctor').description('check your Proxmox, changing nothing'), doctor);
   addBackupAndPowerCommands(program);

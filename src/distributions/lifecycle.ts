@@ -2,6 +2,7 @@ import type { KubernetesApi } from '../kubernetes/api';
 import type { KubernetesNode } from '../kubernetes/nodes';
 import type { FirstBootSetting } from '../machines/digests';
 import type { AptRepository } from '../machines/preparation';
+import type { Shell } from '../machines/shell';
 import type { BootInputs, GuestHandle } from '../machines/system';
 import type { ClusterSpec, Machine, Problem, SpecPath } from '../spec/model';
 import type { Activity } from '../support/activity';
@@ -104,6 +105,8 @@ export interface Lifecycle {
   upgrades?: Upgrades;
   /** By default `online`. */
   diskGrowth?: DiskGrowth;
+  /** For control planes that would join etcd again by themselves: has one keep out exactly these addresses. */
+  blockControlPlanes?(shell: Shell, addresses: string[]): Promise<void>;
   /** Runs before a control plane's Node is deleted. One that `may-rejoin` is powered off. */
   removeEtcdMember?(removal: EtcdMemberRemoval, activity: Activity): Promise<'may-rejoin' | void>;
 }

@@ -12,6 +12,7 @@ export interface KubernetesNode {
   /** Its kubelet reports, whether or not it is ready. */
   isAlive: boolean;
   isCordoned: boolean;
+  address?: string;
   version?: string;
   osImage?: string;
   bootId?: string;
@@ -35,6 +36,7 @@ const nodeSchema = z
     spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
     status: z.object({
       conditions: z.array(conditionSchema).default([]),
+      addresses: z.array(z.object({ type: z.string(), address: z.string() })).default([]),
       nodeInfo: z
         .object({ kubeletVersion: z.string(), osImage: z.string(), bootID: z.string() })
         .partial()
@@ -49,6 +51,7 @@ const nodeSchema = z
       condition: readiness?.message,
       isAlive: readiness !== undefined && readiness.status !== 'Unknown',
       isCordoned: spec?.unschedulable === true,
+      address: status.addresses.find(({ type }) => type === 'InternalIP')?.address,
       version: status.nodeInfo?.kubeletVersion,
       osImage: status.nodeInfo?.osImage,
       bootId: status.nodeInfo?.bootID,

@@ -19,6 +19,7 @@ const replacementSchema = z.looseObject({
   address: z.string().optional(),
   prefix: z.number().int().optional(),
   requestedHost: z.string().optional(),
+  awaitsReplacement: z.boolean().optional(),
   /** Its HA resource and replication jobs, which Proxmox does not let outlive a guest. */
   ha: settingsSchema.optional(),
   replication: z.array(settingsSchema).optional(),
@@ -26,6 +27,30 @@ const replacementSchema = z.looseObject({
 
 /** What a machine that is being replaced hands on to its successor. */
 export type Replacement = z.infer<typeof replacementSchema>;
+
+const lostHostsSchema = z.looseObject({
+  /** Counts the changes to this list. The record with the highest one is right. */
+  generation: z.number().int(),
+  hosts: z.array(
+    z.looseObject({
+      host: z.string(),
+      /** The generation that gave it up. Its guests' own records have an earlier one. */
+      generation: z.number().int(),
+      vmids: z.array(z.number().int()),
+      machines: z.array(
+        z.looseObject({
+          name: z.string(),
+          pool: z.string(),
+          mac: z.string(),
+          address: z.string().optional(),
+        }),
+      ),
+    }),
+  ),
+});
+
+/** The hosts that were given up, for as long as Proxmox lists their guests. */
+export type LostHosts = z.infer<typeof lostHostsSchema>;
 
 // Objects are loose, so that rewriting a record keeps the fields that a later release added.
 const recordSchema = z.looseObject({
@@ -50,6 +75,9 @@ const recordSchema = z.looseObject({
   leaving: z.boolean().optional(),
   /** Other machines that a run has begun to replace. Their own records go with their guests. */
   replacing: z.array(replacementSchema).optional(),
+  /** Set on each machine of a pool that is being replaced, until its turn has come. */
+  awaitsReplacement: z.boolean().optional(),
+  lostHosts: lostHostsSchema.optional(),
   /** Of the spec that it was last applied from. The first release did not record this. */
   spec: z.looseObject({ connection: z.string().optional() }).optional(),
   /** By config key, the disks and devices that Slipway gave it: a size in GiB, or 0 for any. */
@@ -131,6 +159,8 @@ const recordSchema = z.looseObject({
     authorizedKeys: z.string(),
     /** For a balancer or a database: the machines that it was last set up for. */
     service: z.string().optional(),
+    /** For a control plane: the lost machines that it keeps out. */
+    fence: z.string().optional(),
   }),
   /** On a control plane: MetalLB's pools, so that no other cluster takes those addresses. */
   addressPools: z.array(z.string()).optional(),

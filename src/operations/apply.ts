@@ -2,13 +2,12 @@
 import { distributionCalled } from '../distributions/registry';
 import { withLocalInputs } from '../engine/checks/localInputs';
 import { checkOffline } from '../engine/checks/offline';
-import { assignTo } from '../engine/model/assignment';
 import { refusedPlan, type Plan } from '../engine/model/plan';
-import { observe } from '../engine/observe/observe';
+import { observe, type ApplyOptions } from '../engine/observe/observe';
 import { plan } from '../engine/planner/apply';
 import { finishPlan } from '../engine/planner/finish';
 import { planKeys } from '../engine/planner/keys';
-import { error, hasErrors } from '../engine/problems';
+import { hasErrors } from '../engine/problems';
 import type { Session } from '../machines/access/session';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
@@ -18,29 +17,25 @@ import type { Operation, Outcome } from './operation';
 import { healthHeading } from './outcomes';
 import type { ClusterStatus } from './status/status';
 
-/** Changes nothing. Charts and manifests are read from `specFolder`. `replace` names a machine. */
+/** Changes nothing. Charts and manifests are read from `specFolder`. */
 export async function planCluster(
   session: Session,
   spec: ClusterSpec,
   activity: Activity,
   specFolder: string,
-  { replace }: { replace?: string } = {},
+  options: ApplyOptions = {},
 ): Promise<Plan> {
   const distribution = distributionCalled(spec.distribution);
   const refusals = await checkOffline(spec, specFolder);
   if (hasErrors(refusals)) return refusedPlan(spec.name, refusals);
 
-  const observed = await observe(session, { spec, specFolder, replace }, distribution, activity);
-  const names = observed.machines.map(({ record }) => record.name);
-  // A replacement that failed after the deletion is resumed by creating the machine.
-  const wanted = names.length > 0 || spec.join ? assignTo(spec, observed.machines).machines : [];
-  const isKnown = [...names, ...wanted.map(({ name }) => name)].includes(replace ?? '');
-  if (replace !== undefined && !isKnown && observed.unverified.length === 0) {
-    const choice = names.length > 0 ? ` Name ${listInWords(names, 'or')}.` : '';
-    const message = `${spec.name} has no machine "${replace}".${choice} Apply makes those that are missing.`;
-    return refusedPlan(spec.name, [error(['name'], message)]);
-  }
-  const inputs = { spec, distribution, observed, plan: plan(spec, distribution, observed) };
+  const observed = await observe(session, { spec, specFolder, ...options }, distribution, activity);
+  const inputs = {
+    spec,
+    distribution,
+    observed,
+    plan: plan(spec, distribution, observed, options.only),
+  };
   const planned = await planKeys(session, inputs, activity);
   if (observed.machines.length === 0 && !spec.join)
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
@@ -55,10 +50,18 @@ function headingOf({ cluster, changes }: Plan, status?: ClusterStatus): Outcome[
   return { ...healthHeading(cluster, status, 'provisioned'), detail };
 }
 
-function outcome(plan: Plan, status?: ClusterStatus): Outcome {
+function outcome(plan: Plan, status?: ClusterStatus, only: string[] = []): Outcome {
   const { cluster } = plan;
   const { state = 'unknown', notes = [], awaitsCni } = status ?? {};
   const heading = headingOf(plan, status);
+  if (only.length > 0 && state === 'ready') {
+    const detail = `Only ${listInWords(only)} ${only.length > 1 ? 'were' : 'was'} compared with the spec.`;
+    return {
+      isSuccess: true,
+      report: [`${cluster} is ready. ${detail}`, ...notes],
+      heading: { ...heading, detail },
+    };
+  }
   if (state === 'ready' || awaitsCni)
     return { isSuccess: true, report: [`${cluster} is as specified.`, ...notes], heading };
   const doubt = state === 'unknown' ? "the cluster's state is unknown" : 'the cluster is not ready';
@@ -81,3 +84,14 @@ export const apply: Operation = {
     planCluster(session, spec, activity, specFolder),
   outcome,
 };
+
+/** An apply that is limited to some machines, or that gives up hosts. */
+export function applyWith(options: Omit<ApplyOptions, 'replace'>): Operation {
+  const { only = [] } = options;
+  return {
+    ...apply,
+    plan: ({ session, spec, specFolder }, activity) =>
+      planCluster(session, spec, activity, specFolder, options),
+    outcome: (plan, status) => outcome(plan, status, only),
+  };
+}

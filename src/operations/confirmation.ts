@@ -4,8 +4,10 @@ import type { Operation } from './operation';
 
 /** What the user must agree to before a plan runs. */
 export interface Confirmation {
-  /** `name`: machines are deleted, so the user types the cluster's name. */
+  /** `name`: machines are deleted or given up, so the user types `name`. */
   question: 'none' | 'yes-or-no' | 'name';
+  /** The cluster's if machines are deleted, and that of each host that is given up. */
+  name: string;
   /** The user's own data that goes too, a line each. Deleting it takes a consent of its own. */
   dataLoss?: string;
   /** Machines that go though the user did not name them. An unattended run must allow that. */
@@ -14,18 +16,20 @@ export interface Confirmation {
 
 export function confirmationOf(operation: Operation, plan: Plan): Confirmation {
   const deleted = plan.machines.filter(({ action }) => action === 'delete').map(({ name }) => name);
-  const question = deleted.length > 0 ? 'name' : 'yes-or-no';
+  const name = [...(deleted.length > 0 ? [plan.cluster] : []), ...(plan.lostHosts ?? [])].join(' ');
+  const question = name ? 'name' : 'yes-or-no';
   return {
     question: plan.changes.length > 0 ? question : 'none',
+    name,
     dataLoss: plan.dataLoss?.length ? listDataLoss(plan.dataLoss) : undefined,
     unnamedDeletions: operation.appliesSpec
-      ? deleted.filter((name) => name !== operation.machine)
+      ? deleted.filter((one) => !plan.replaced?.includes(one))
       : [],
   };
 }
 
-export function isClusterName({ cluster }: Plan, typed: string): boolean {
-  return typed.trim() === cluster;
+export function isConfirmedBy({ name }: Confirmation, typed: string): boolean {
+  return typed.trim() === name;
 }
 
 export function requireConsent(

@@ -15,8 +15,9 @@ export async function planDestroy(
   session: Session,
   spec: ClusterSpec,
   activity: Activity,
+  lostHosts: string[] = [],
 ): Promise<Plan> {
-  const state = await observeForDestroy(session, spec, activity);
+  const state = await observeForDestroy(session, spec, lostHosts, activity);
   const planned = planDeletion(spec, state);
   // With no machine to delete there would be nothing to confirm, yet the entry would go.
   const findsNothing = planned.machines.length === 0 && !hasErrors(planned.problems);
@@ -45,3 +46,11 @@ export const destroy: Operation = {
     return { isSuccess: true, report: [`${cluster} ${state}.`], heading: { title } };
   },
 };
+
+/** A destroy that leaves the guests of hosts which are not coming back. */
+export function destroyWithout(lostHosts: string[]): Operation {
+  return {
+    ...destroy,
+    plan: ({ session, spec }, activity) => planDestroy(session, spec, activity, lostHosts),
+  };
+}

@@ -1,29 +1,46 @@
+/** Applies the spec, and deletes and recreates a machine, a pool, or the machines that are outdated. */
 import { discoverCluster } from '../engine/observe/clusterAccess';
 import type { Session } from '../machines/access/session';
 import { identityOf } from '../spec/identity';
 import type { ClusterSpec, Role } from '../spec/model';
-import { apply, planCluster } from './apply';
+import { apply } from './apply';
 import type { Operation } from './operation';
+import { chooseNamed, chooseOutdated } from './replacement/choice';
+import { planReplacement } from './replacement/plan';
 
-/** Applies the spec, and deletes and recreates one machine. */
-export function replace(machine: string): Operation {
+const WORDING = { verb: 'Replace', doing: 'Replacing', finished: apply.wording.finished };
+
+/** `name` is that of a machine or a pool. */
+export function replace(name: string): Operation {
   const operation: Operation = {
     ...apply,
-    wording: { verb: 'Replace', doing: 'Replacing', finished: apply.wording.finished },
-    machine,
-    plan: ({ session, spec, specFolder }, activity) =>
-      planCluster(session, spec, activity, specFolder, { replace: machine }),
-    // Once the old machine is gone, replacing again would delete the new one.
-    remainder: (deleted) => (deleted.includes(machine) ? apply : operation),
+    wording: WORDING,
+    machine: name,
+    plan: (target, activity) =>
+      planReplacement(target, (machines) => chooseNamed(target.spec, machines, name), activity),
+    // Once the old machine is gone, replacing it again would delete the new one.
+    remainder: (deleted) => (deleted.includes(name) ? apply : operation),
   };
   return operation;
 }
+
+export const replaceOutdated: Operation = {
+  ...apply,
+  wording: WORDING,
+  plan: (target, activity) =>
+    planReplacement(target, (machines) => chooseOutdated(target.spec, machines), activity),
+};
 
 export async function replaceableMachines(
   session: Session,
   spec: ClusterSpec,
   signal?: AbortSignal,
-): Promise<{ name: string; role: Role; host: string }[]> {
+): Promise<{ name: string; pool: string; role: Role; host: string }[]> {
   const { machines } = await discoverCluster(session, identityOf(spec), signal);
-  return machines.map(({ record: { name, role }, ref: { host } }) => ({ name, role, host }));
+  return machines.map(({ record: { name, pool, role }, ref: { host } }) => ({
+    name,
+    pool,
+    role,
+    host,
+  }));
 }

@@ -1,4 +1,5 @@
 /** Runs the plan of any operation, under the cluster's lock. */
+import { ClusterBusyError } from '../engine/lock/lock';
 import type { Plan, Step } from '../engine/model/plan';
 import { hasErrors } from '../engine/problems';
 import { RunContext } from '../engine/run/context';
@@ -7,6 +8,7 @@ import { stepInfo, type RunEvent, type StepEnd, type StepInfo } from '../engine/
 import { GraphRun, type RunOptions } from '../engine/run/graph';
 import { underLock } from '../engine/run/underLock';
 import type { Session } from '../machines/access/session';
+import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
 import { MINUTE } from '../support/wait';
 import { requireConsent } from './confirmation';
@@ -34,6 +36,44 @@ async function cleanUp(steps: Step[], context: RunContext, { onEvent }: RunOptio
   await new GraphRun(steps, context, { signal, onEvent: reportFailure }).run().catch(() => {});
 }
 
+/** `lost` aborts when the lock is no longer this run's. Inside a step, the signal's reason tells that. */
+async function runSteps(
+  session: Session,
+  planned: Plan,
+  options: RunOptions & { specFolder: string },
+  lost?: AbortSignal,
+): Promise<void> {
+  const context = new RunContext(session, options.specFolder, planned.machines);
+  const identity = planned.snapshot?.identity ?? { name: planned.cluster, machineNames: [] };
+  try {
+    await new GraphRun(planned.steps, context, options, new Diagnosis(context, identity)).run();
+  } catch (error) {
+    // Without the lock, what is there may be another run's.
+    const isLost = lost?.aborted ?? options.signal?.reason instanceof ClusterBusyError;
+    if (!isLost) await cleanUp(planned.cleanup ?? [], context, options);
+    throw error;
+  } finally {
+    await context.links.close();
+  }
+}
+
+/** Runs a plan inside a step of a run that holds the lock, and reports as that step. */
+export function runAsStep(
+  session: Session,
+  planned: Plan,
+  specFolder: string,
+  activity: Activity,
+): Promise<void> {
+  const onEvent = (event: RunEvent): void => {
+    if (event.type === 'started') activity.status(stepLabel(event.step));
+    else if (event.type === 'status') activity.status(`${stepLabel(event.step)}: ${event.text}`);
+    else if (event.type === 'log') activity.log(event.text);
+    else if (event.type === 'warning') activity.warn(event.text);
+  };
+  const { signal } = activity;
+  return runSteps(session, planned, { specFolder, signal, onEvent });
+}
+
 /**
  * Rejects with a `RunFailedError`, a `CancelledError`, a `ClusterBusyError`, a `StalePlanError`
  * or a `DataLossError`.
@@ -44,22 +84,11 @@ export async function runPlan(
   planned: Plan,
   options: RunOptions & { specFolder: string; deleteData?: boolean },
 ): Promise<void> {
-  const { cluster, problems, steps, cleanup = [] } = planned;
+  const { cluster, problems } = planned;
   if (hasErrors(problems))
     throw new SlipwayError(`The plan for ${cluster} has errors, so it was not run.`);
   requireConsent(planned, options.deleteData);
-  const context = new RunContext(session, options.specFolder, planned.machines);
-  const identity = planned.snapshot?.identity ?? { name: cluster, machineNames: [] };
-  const diagnosis = new Diagnosis(context, identity);
-  await underLock(session, planned, options, async (signal, lost) => {
-    try {
-      await new GraphRun(steps, context, { ...options, signal }, diagnosis).run();
-    } catch (error) {
-      // Without the lock, what is there may be another run's.
-      if (!lost.aborted) await cleanUp(cleanup, context, options);
-      throw error;
-    } finally {
-      await context.links.close();
-    }
-  });
+  await underLock(session, planned, options, (signal, lost) =>
+    runSteps(session, planned, { ...options, signal }, lost),
+  );
 }

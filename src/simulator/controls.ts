@@ -116,6 +116,13 @@ export class Controls {
     this.services.statusDaemon.makeRound();
   }
 
+  /** `pvecm delnode`, which leaves the configs of the host's guests. */
+  async removeHost(name: string): Promise<void> {
+    await this.setHostOnline(name, false);
+    this.state.hosts.delete(name);
+    this.services.statusDaemon.makeRound();
+  }
+
   /** Takes the quorum away, or gives it back, while every host stays up. */
   setQuorum(quorate: boolean): void {
     this.state.missingVotes = quorate ? 0 : this.state.hosts.size;

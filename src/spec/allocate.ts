@@ -20,7 +20,7 @@ export class Allocator {
 
   constructor(
     private readonly spec: ClusterSpec,
-    existing: readonly ExistingMachine[],
+    existing: readonly Pick<ExistingMachine, 'name' | 'address' | 'mac'>[],
   ) {
     const { gateway, dns, addresses } = spec.network;
     const joined = spec.join && new URL(spec.join.server).hostname;

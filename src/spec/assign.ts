@@ -13,19 +13,28 @@ export interface Assignment {
   problems: Problem[];
 }
 
+export type LostMachine = Pick<ExistingMachine, 'name' | 'address' | 'mac'> & {
+  host: string;
+  vmids: number[];
+};
+
 type Matches = Map<MachineEntry, ExistingMachine>;
 
 export const IDENTITY_WORDS = { name: 'name', address: 'address', mac: 'MAC', vmid: 'VMID' };
 export const IDENTITY_KEYS = ['name', 'address', 'mac', 'vmid'] as const;
 
-/** Gives each entry its identity: what it names itself, then what its machine has, then a new one. */
+/**
+ * Gives each entry its identity: what it names itself, then what its machine has, then a new one.
+ * A new one is never that of a `lost` machine, whose guest may come back.
+ */
 export function assignMachines(
   spec: ClusterSpec,
   existing: readonly ExistingMachine[],
+  lost: readonly LostMachine[] = [],
 ): Assignment {
   const known = existing.map((machine) => ({ ...machine, mac: machine.mac.toUpperCase() }));
   const matches = matchEntries(spec, known);
-  const allocator = new Allocator(spec, known);
+  const allocator = new Allocator(spec, [...known, ...lost]);
 
   const machines = spec.pools.flatMap((pool) =>
     pool.entries.map((entry): AssignedMachine => {
@@ -48,14 +57,20 @@ export function assignMachines(
   const matched = new Set<ExistingMachine | undefined>(matches.values());
   const surplus = existing.filter((_, index) => !matched.has(known[index]));
   const problems = [
-    ...checkRange(spec, machines, surplus),
+    ...checkRange(spec, machines, surplus, lost),
+    ...checkLost(machines, lost),
     ...checkTaken(machines, known, matches),
     ...checkApiAddress(spec, known),
   ];
   return { machines, surplus, problems };
 }
 
-function checkRange(spec: ClusterSpec, machines: Machine[], surplus: ExistingMachine[]): Problem[] {
+function checkRange(
+  spec: ClusterSpec,
+  machines: Machine[],
+  surplus: ExistingMachine[],
+  lost: readonly LostMachine[],
+): Problem[] {
   const missing = machines.filter((machine) => !machine.address).length;
   if (missing === 0 || !spec.network.addresses) return [];
   const wanted = machines.filter((machine) => !machine.entry.address).length;
@@ -63,8 +78,11 @@ function checkRange(spec: ClusterSpec, machines: Machine[], surplus: ExistingMac
     `network.addresses is too small: the range has room for ${wanted - missing} of ${plural(wanted, 'machine')}.`,
     `Widen it by ${missing}.`,
     surplus.length > 0 ? 'A machine that is to be removed keeps its address until it is gone.' : '',
+    lost.length > 0
+      ? 'The machines of a lost host keep their addresses while Proxmox lists them.'
+      : '',
   ];
-  return [error(['network', 'addresses'], message.join(' ').trim())];
+  return [error(['network', 'addresses'], message.filter(Boolean).join(' '))];
 }
 
 /** An entry cannot have what another machine still holds, not even one that is to be removed. */
@@ -79,6 +97,23 @@ function checkTaken(machines: Machine[], existing: ExistingMachine[], matches: M
       return [error(path, message)];
     });
   });
+}
+
+function checkLost(machines: AssignedMachine[], lost: readonly LostMachine[]): Problem[] {
+  const added = machines.filter(({ existingName }) => !existingName);
+  return added.flatMap(({ entry }) =>
+    IDENTITY_KEYS.flatMap((key) => {
+      const holder = lost.find((old) => {
+        return key === 'vmid'
+          ? old.vmids.includes(entry.vmid ?? 0)
+          : entry[key] && old[key] === entry[key];
+      });
+      if (!holder) return [];
+      const path = [...entry.path, key];
+      const message = `${formatPath(path)}: the ${IDENTITY_WORDS[key]} ${entry[key]} belongs to a machine on the lost host ${holder.host}, which would collide with the new one if that host came back. Choose another, or leave \`${key}\` out.`;
+      return error(path, message);
+    }),
+  );
 }
 
 function checkApiAddress({ api }: ClusterSpec, existing: ExistingMachine[]): Problem[] {

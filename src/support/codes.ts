@@ -39,6 +39,8 @@ export const PROBLEM_CODES = [
   'dns',
   'proxmox-quorum',
   'unverified-guest',
+  'host-offline',
+  'lost-host',
   'node-health',
   'host-ssh',
   'impossible-change',

@@ -13,3 +13,18 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
 export function sumOf<T>(items: readonly T[], valueOf: (item: T) => number): number {
   return items.reduce((sum, item) => sum + valueOf(item), 0);
 }
+
+/** Keeps the first item with each key. */
+export function uniqueBy<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  return [...groupBy(items, keyOf).values()].map(([first]) => first);
+}
+
+/** The first item by these preferences, of which earlier ones count more. Higher is better. */
+export function best<T>(items: T[], preferences: (item: T) => (number | boolean)[]): T | undefined {
+  const rated = items.map((item) => ({ item, scores: preferences(item).map(Number) }));
+  rated.sort((a, b) => {
+    const differences = b.scores.map((score, index) => score - (a.scores[index] ?? 0));
+    return differences.find((difference) => difference !== 0) ?? 0;
+  });
+  return rated[0]?.item;
+}

@@ -1,10 +1,17 @@
-import { apply as applySpec } from '../../operations/apply';
-import { replace } from '../../operations/replace';
+import { applyWith } from '../../operations/apply';
+import type { Operation } from '../../operations/operation';
 import type { Invocation } from '../action';
 import { perform, type OperationOptions } from '../perform';
 
-/** With a second argument, the machine of that name is replaced as well. */
-export function apply(invocation: Invocation<OperationOptions>): Promise<boolean> {
-  const [, machine] = invocation.args;
-  return perform(machine === undefined ? applySpec : replace(machine), invocation);
+export interface ScopeOptions {
+  only?: string[];
+  lostHost?: string[];
+}
+
+export function applyAsAsked({ only, lostHost }: ScopeOptions): Operation {
+  return applyWith({ only, lostHosts: lostHost });
+}
+
+export function apply(invocation: Invocation<OperationOptions & ScopeOptions>): Promise<boolean> {
+  return perform(applyAsAsked(invocation.options), invocation);
 }

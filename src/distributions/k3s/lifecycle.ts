@@ -10,6 +10,7 @@ import { apiName } from '../endpoint';
 import type { Lifecycle } from '../lifecycle';
 import { k3sConfig } from './config';
 import { serviceName } from './descriptor';
+import { blockServers } from './fence';
 import { installK3s, k3sRuntime, PROGRAM } from './install';
 import { concealToken, CONFIG, startWith } from './service';
 
@@ -65,6 +66,8 @@ export const k3sLifecycle: Lifecycle = {
       );
     },
   },
+
+  blockControlPlanes: blockServers,
 
   // k3s drops the etcd member when its Node goes. The server then exits, and would rejoin if it
   // could start again. Stopping it first would cost a pair its quorum.

@@ -4,8 +4,8 @@ import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import { jobsOf } from '../diff/guestJobs';
 import { replacementsIn, type MachineMatch } from '../model/assignment';
-import { matchedIn, type ObservedMachine, type DesiredMachine } from '../model/machines';
-import { checkPrivileges, onStorage, type Requirement } from '../model/privileges';
+import { matchedIn, type DesiredMachine, type ObservedMachine } from '../model/machines';
+import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
 import type { ClusterState } from '../observe/clusterState';
 import { error, warning } from '../problems';
 import { requirementsOf } from './changes';
@@ -97,4 +97,24 @@ export function checkStateSurvives(
   if (joined.includes('control-plane')) return [];
   const message = `The cluster ${name} has nodes, but none of its control planes is left. ${remedy}`;
   return [error(['controlPlane'], message)];
+}
+
+/** The guests of a lost host that are back are stopped, and deleted unless they are protected. */
+export function checkReturned(
+  { proxmox }: ClusterSpec,
+  { returned = [], permissions }: ClusterState,
+): Problem[] {
+  const privileges = ['VM.Allocate', 'VM.PowerMgmt', 'VM.Config.Options'];
+  const needed = returned.flatMap(({ ref }) => onGuest(ref.vmid, proxmox.pool, privileges));
+  const kept = returned.filter(({ config }) => config.protection === '1');
+  return [
+    ...kept.map(({ record, ref }) =>
+      warning(
+        ['name'],
+        `${record.name} (${ref.vmid} on ${ref.host}) was given up with its host, and is kept since it is protected. Do not start it on the cluster's network.`,
+      ),
+    ),
+    ...returned.flatMap(checkUnlocked),
+    ...checkPrivileges(needed, permissions),
+  ];
 }

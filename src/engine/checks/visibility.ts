@@ -9,7 +9,7 @@ const { error } = problemsWith({ code: 'unverified-guest' });
 function remedyFor({ guest, cause }: UnverifiedGuest): string {
   switch (cause) {
     case 'host-offline':
-      return `Bring ${guest.host} back first.`;
+      return `Bring ${guest.host} back first. If it is lost for good, give it up with \`--lost-host ${guest.host}\`.`;
     case 'unreadable':
       return 'Check that guest in Proxmox, then try again.';
     case 'newer-record':

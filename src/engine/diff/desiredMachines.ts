@@ -4,16 +4,15 @@ import { hardwareOf } from '../../machines/hardware';
 import { serviceDigest } from '../../services/digest';
 import { serviceFor } from '../../services/registry';
 import type { Problem } from '../../spec/model';
-import { sumOf } from '../../support/collections';
-import { machinesToDelete, type MachineMatch } from '../model/assignment';
+import { best, sumOf } from '../../support/collections';
+import { machinesToDelete, replacementsIn, type MachineMatch } from '../model/assignment';
 import { backendsOf } from '../model/backends';
 import { wantedRecord } from '../model/desiredRecord';
 import { inRole, knownAddress, matchedIn, stageOf, type DesiredMachine } from '../model/machines';
-import { systemOf } from '../model/systems';
+import { compare, systemOf } from '../model/systems';
 import type { Observation } from '../observe/observe';
 import { diffMachine } from './machine';
 import { placeMachines } from './placement/placement';
-import { best } from './placement/storageChoice';
 
 /** Proxmox as it will be when the machines that are replaced have been deleted. */
 export function withoutReplaced(observed: Observation): Observation {
@@ -50,11 +49,7 @@ export function placeAndDescribe(
     placeMachines({ spec, observed: withoutReplaced(observed), placementFacts }, unplacedMachines);
 
   const desiredMachines = drafts.flatMap(({ machine, system, existing }): DesiredMachine[] => {
-    if (existing) {
-      const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
-      const record = wantedRecord(cluster, distribution, machine, place);
-      return [{ machine, system, existing, record, changes: [] }];
-    }
+    if (existing) return [{ ...compare(cluster, distribution, machine, existing), changes: [] }];
     const placement = placed?.placements.find((candidate) => candidate.machine === machine);
     if (!placement) return [];
     const place = { vmid: placement.vmid, storage: placement.diskStorage.name };
@@ -73,10 +68,12 @@ export function placeAndDescribe(
   const controlPlanes = inRole({ desiredMachines }, 'control-plane');
   const peers = controlPlanes.map(({ machine }) => machine.name).sort();
   for (const { record } of spec.join ? [] : controlPlanes) record.peers = peers;
+  if (observed.lostHosts)
+    for (const { record } of desiredMachines) record.lostHosts = observed.lostHosts;
   // Last, since the records are complete only now.
-  const isReplacing = machinesToDelete(spec, observed.machines).some(
-    ({ isReplaced }) => isReplaced,
-  );
+  const isReplacing =
+    replacementsIn(observed.machines).length > 0 ||
+    machinesToDelete(spec, observed.machines, observed).some(({ isReplaced }) => isReplaced);
   for (const desired of matchedIn({ desiredMachines }))
     desired.changes = diffMachine(spec, desired, distribution.lifecycle, isReplacing);
   return { desiredMachines, problems: placed?.problems ?? [] };

@@ -144,6 +144,7 @@ export function planStorage(
   spec: ClusterSpec,
   desiredMachines: DesiredMachine[],
   observed: Observation,
+  isPartial = false,
 ): StoragePlan {
   if (!spec.addons.proxmoxCsi) return { addons: [], volumes: [], problems: [] };
   const nodes = desiredMachines.filter(
@@ -151,7 +152,8 @@ export function planStorage(
   );
   const problems = checkPlugin(spec, observed);
   const volumes: PlannedVolume[] = [];
-  for (const entry of Object.entries(spec.volumes)) {
+  // A run that leaves machines out may not see a volume's disk, and must not make an empty one.
+  for (const entry of isPartial ? [] : Object.entries(spec.volumes)) {
     const existing = checkExisting(entry, observed.disks);
     const disk = existing ?? placeNew(spec, entry, nodes, observed);
     if (isProblem(disk)) problems.push(disk);
@@ -174,5 +176,11 @@ export function planStorage(
     persistentVolumes(spec.name, disks),
   ];
   const { access, problems: refusals } = planAccess(spec, { nodes, storages }, observed);
+  if (isPartial) {
+    const hasNewNodes = nodes.some((node) => stageOf(node) !== 'ready');
+    return hasNewNodes
+      ? { addons: addons.slice(0, 1), volumes, access, problems: refusals }
+      : { addons: [], volumes, problems: [] };
+  }
   return { addons, volumes, access, problems: [...problems, ...refusals] };
 }

@@ -1,9 +1,10 @@
 /** Which machine of the spec is which guest. */
 import type { Replacement } from '../../machines/record';
-import { assignMachines, type AssignedMachine } from '../../spec/assign';
+import { assignMachines, type AssignedMachine, type Assignment } from '../../spec/assign';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { isJoinedControlPlane } from './controlPlane';
-import type { ObservedMachine } from './machines';
+import { lostHostsIn, lostMachinesOf } from './lostHosts';
+import type { ObservedMachine, OutOfReach } from './machines';
 
 export function isInitialized(machines: ObservedMachine[]): boolean {
   return machines.some(isJoinedControlPlane);
@@ -21,10 +22,14 @@ export function replacementsIn(machines: readonly ObservedMachine[]): Replacemen
   return [...new Map(all.map((replacement) => [replacement.name, replacement])).values()];
 }
 
-export function assignTo(
+/** `assignTo`, with the entries of the unreachable machines. */
+export function assignWith(
   spec: ClusterSpec,
   machines: ObservedMachine[],
-): ReturnType<typeof assignMachines> {
+  outOfReach: OutOfReach,
+): Assignment {
+  const { unreachable = [], lostHosts = lostHostsIn(machines.map(({ record }) => record)) } =
+    outOfReach;
   const existing = machines.map(({ record, ref }) => {
     // With DHCP, a machine is known by the address that was to be reserved, whichever it got.
     const { address, prefix } = record.dhcp ?? record;
@@ -34,15 +39,36 @@ export function assignTo(
   const awaited = replacementsIn(machines).filter(({ name }) => {
     return !existing.some((machine) => machine.name === name);
   });
-  return assignMachines(withoutSpentBootstrap(spec, machines), [...existing, ...awaited]);
+  const unread = unreachable
+    .filter(({ name }) => !awaited.some((machine) => machine.name === name))
+    .map((machine) => ({ ...machine, vmid: 0 }));
+  const known = [...existing, ...awaited, ...unread];
+  return assignMachines(withoutSpentBootstrap(spec, machines), known, lostMachinesOf(lostHosts));
+}
+
+/** The machines of the spec that a run can reach or create. */
+export function assignTo(
+  spec: ClusterSpec,
+  machines: ObservedMachine[],
+  outOfReach: OutOfReach = {},
+): Assignment {
+  const assignment = assignWith(spec, machines, outOfReach);
+  const unreachable = new Set(outOfReach.unreachable?.map(({ name }) => name));
+  const isInReach = ({ name }: { name: string }): boolean => !unreachable.has(name);
+  return {
+    ...assignment,
+    machines: assignment.machines.filter(isInReach),
+    surplus: assignment.surplus.filter(isInReach),
+  };
 }
 
 /** The machines that the spec no longer has, and those that are replaced. */
 export function machinesToDelete(
   spec: ClusterSpec,
   machines: ObservedMachine[],
+  outOfReach?: OutOfReach,
 ): ObservedMachine[] {
-  const surplus = assignTo(spec, machines).surplus.map(({ name }) => name);
+  const surplus = assignTo(spec, machines, outOfReach).surplus.map(({ name }) => name);
   return machines
     .filter(({ record, isReplaced }) => isReplaced || surplus.includes(record.name))
     .map((machine) => ({ ...machine, isReplaced: !surplus.includes(machine.record.name) }));

@@ -1,14 +1,19 @@
 /** etcd works only while more than half of its members do. */
 import { datastoreKind } from '../../services/datastore';
-import { stageOf, namesOfMachines, type ObservedMachine, type ClusterScope } from './machines';
+import type { ClusterSpec } from '../../spec/model';
+import { namesOfMachines, stageOf, type ClusterScope, type ObservedMachine } from './machines';
 
 export function isJoinedControlPlane({ record }: ObservedMachine): boolean {
   return record.role === 'control-plane' && record.stage !== 'created';
 }
 
 /** With a database in place of etcd, one control plane is enough. */
+export function hasQuorumWith(spec: ClusterSpec, working: number, members: number): boolean {
+  return datastoreKind(spec) ? working > 0 : working > members / 2;
+}
+
 export function isQuorum({ cluster }: ClusterScope, working: number, members: number): boolean {
-  return datastoreKind(cluster.spec) ? working > 0 : working > members / 2;
+  return hasQuorumWith(cluster.spec, working, members);
 }
 
 /** Those that another control plane's record names, and that Proxmox does not have. */

@@ -1,7 +1,7 @@
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { OwnedState } from '../../machines/owned';
-import type { MachineRecord } from '../../machines/record';
+import type { LostHosts, MachineRecord } from '../../machines/record';
 import type { GuestSystem } from '../../machines/system';
 import type { Machine, Role } from '../../spec/model';
 import type { MachineChange } from './changes';
@@ -31,6 +31,8 @@ export type ComparedMachine = DesiredMachineBase & { existing: ObservedMachine }
 export type MatchedMachine = ComparedMachine & {
   /** All that differs between the spec and the machine. */
   changes: MachineChange[];
+  /** What differs too, and is left to a run that is not limited to other machines. */
+  deferred?: MachineChange[];
   placement?: undefined;
 };
 
@@ -46,6 +48,17 @@ export interface UntouchedMachine extends Pick<
   isDown: boolean;
 }
 
+/** A machine on an offline host, as far as the rest of the cluster tells. */
+export interface UnreachableMachine extends Omit<UntouchedMachine, 'isDown'> {
+  host?: string;
+}
+
+/** What is known of the machines that cannot be read. */
+export interface OutOfReach {
+  unreachable?: UnreachableMachine[];
+  lostHosts?: LostHosts;
+}
+
 /** All that the steps of one plan have in common. */
 export interface ClusterScope {
   cluster: PlannedCluster;
@@ -54,6 +67,8 @@ export interface ClusterScope {
   /** The machines that the spec no longer has, and those that are replaced. */
   toRemove: ObservedMachine[];
   untouched: UntouchedMachine[];
+  /** The run is for some machines, and leaves what belongs to the whole cluster. */
+  isLimited?: boolean;
   /**
    * The control plane that the others join through. It starts the cluster if none has.
    * Absent when the machines join a cluster that was made elsewhere.

@@ -33,8 +33,16 @@ export function batchesOf({ cluster }: ClusterScope, nodes: NodeUpdate[]): NodeU
   return inBatches(cluster.spec, inRollingOrder(nodes), ({ desired }) => desired.machine.role);
 }
 
-function changesSoftware({ disruptions }: NodeUpdate): boolean {
+export function changesSoftware({ disruptions }: Pick<NodeUpdate, 'disruptions'>): boolean {
   return disruptions.includes('upgrade') || disruptions.includes('settings');
+}
+
+/** The control planes whose version or settings a limited run leaves as they are. */
+export function controlPlanesBehind(scope: ClusterScope): MatchedMachine[] {
+  return matchedIn(scope).filter(({ machine, deferred = [] }) => {
+    const disruptions = disruptionsOf({ changes: deferred });
+    return machine.role === 'control-plane' && changesSoftware({ disruptions });
+  });
 }
 
 /** The control plane that brings in a change which no other has yet. */
@@ -47,5 +55,6 @@ export function leaderAmong(scope: ClusterScope, updates: NodeUpdate[]): NodeUpd
     const isAhead = record.cluster.version === scope.cluster.version;
     return isAhead && record.role === 'control-plane' && record.unfinished?.includes('upgrade');
   });
-  return controlPlanes.length === joined.length && !wasLed ? controlPlanes[0] : undefined;
+  const behind = controlPlanes.length + controlPlanesBehind(scope).length;
+  return behind === joined.length && !wasLed ? controlPlanes[0] : undefined;
 }

@@ -85,6 +85,10 @@ export interface Plan extends Work {
   dataLoss?: DataLoss[];
   /** The machines that the command was meant for and cannot reach, each as a sentence. */
   skipped?: string[];
+  /** The machines that the user asked to have replaced. */
+  replaced?: string[];
+  /** The hosts that it gives up. The user confirms that by typing their names. */
+  lostHosts?: string[];
   /** The running machines on which its steps will log in. */
   logins?: MachineRecord[];
   /** With an error among them, the plan has no changes and no steps. */

@@ -7,7 +7,10 @@ type ClusterStepKind =
   | 'addresses'
   | 'endpoint'
   | 'api'
+  | 'confirm-lost-hosts'
   | 'remove-lost-nodes'
+  | 'forget-lost-hosts'
+  | 'mark-replacements'
   | 'backup'
   | 'upgrade'
   | 'release-api-address'
@@ -49,6 +52,9 @@ export type MachineStepKind =
   | 'update-record'
   | 'record-connection'
   | 'record-addresses'
+  | 'record-lost-hosts'
+  | 'fence'
+  | 'replace'
   | 'confirm-api-address'
   | 'finish-replacement'
   | 'stop'
@@ -56,7 +62,7 @@ export type MachineStepKind =
 
 /** Their target is a VMID, since a machine that is replaced shares its name with its successor. */
 export type RemovalStepKind =
-  'remove-if-unhealthy' | 'remove-node' | 'record-replacement' | 'delete';
+  'stop-returned' | 'remove-if-unhealthy' | 'remove-node' | 'record-replacement' | 'delete';
 
 /** Their target names a program, a host, a storage, a file, a volume or an add-on. */
 type ResourceStepKind =

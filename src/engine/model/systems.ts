@@ -4,6 +4,8 @@ import { debianSystem } from '../../machines/debian';
 import type { GuestSystem, Image } from '../../machines/system';
 import { serviceFor } from '../../services/registry';
 import type { Machine } from '../../spec/model';
+import { wantedRecord } from './desiredRecord';
+import type { ComparedMachine, ObservedMachine } from './machines';
 
 export function systemOf(
   cluster: PlannedCluster,
@@ -26,4 +28,16 @@ export function imagesOf(
     const { image } = systemOf(cluster, distribution, machine);
     return 'template' in image ? [] : image;
   });
+}
+
+/** A machine that exists, with the record that the spec asks for. */
+export function compare(
+  cluster: PlannedCluster,
+  distribution: Distribution,
+  machine: Machine,
+  existing: ObservedMachine,
+): ComparedMachine {
+  const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
+  const record = wantedRecord(cluster, distribution, machine, place);
+  return { machine, existing, record, system: systemOf(cluster, distribution, machine) };
 }

@@ -30,10 +30,11 @@ export interface AddonState {
 
 /** Those that the cluster lacks, or that changed. */
 export function pendingAddons(wanted: Addon[], machines: ObservedMachine[]): Addon[] {
-  return wanted.filter(
-    ({ name, digest, isMissing }) =>
-      isMissing || !machines.some(({ record }) => record.addons?.[name] === digest),
-  );
+  return wanted.filter(({ name, digest, isMissing }) => {
+    // A control plane that was out of reach for a while may still have an older digest.
+    const recorded = machines.flatMap(({ record }) => record.addons?.[name] ?? []);
+    return isMissing || recorded.length === 0 || recorded.some((other) => other !== digest);
+  });
 }
 
 async function missingTools(

@@ -8,18 +8,20 @@ import { getPermissions, type Permissions } from '../../proxmox/permissions';
 import type { ClusterIdentity } from '../../spec/identity';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
-import type { ObservedMachine } from '../model/machines';
+import type { ObservedMachine, OutOfReach } from '../model/machines';
 import type { DeletionFacts } from './deletions';
 import { Discovery, type UnverifiedGuest } from './discovery';
 import { listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { awaitNewGuests } from './newGuests';
 
 /** What exists of a cluster. */
-export interface ClusterState {
+export interface ClusterState extends OutOfReach {
   permissions: Permissions;
   resources: Resources;
   machines: ObservedMachine[];
   unverified: UnverifiedGuest[];
+  /** The guests of lost hosts that are back. */
+  returned?: ObservedMachine[];
   /** The cluster's boot ISOs that are in no guest's drive. */
   strayIsos: StoredFile[];
   /** What is on these is unknown. */
@@ -46,7 +48,7 @@ export async function stateOf(
   discovery: Discovery,
   signal: AbortSignal | undefined,
 ): Promise<ClusterState> {
-  const { resources, machines, unverified, readings } = discovery;
+  const { resources, machines, unverified, readings, returned, unreachable, lostHosts } = discovery;
   const unlistedStorages: UnlistedStorage[] = [];
   const [permissions, isos] = await Promise.all([
     getPermissions(client, signal),
@@ -56,7 +58,8 @@ export async function stateOf(
   const strayIsos = isos.filter(
     ({ volid }) => isBootIsoOf(name, volid) && !attached.includes(volid),
   );
-  return { permissions, resources, machines, unverified, strayIsos, unlistedStorages };
+  const found = { machines, unverified, returned, unreachable, lostHosts };
+  return { permissions, resources, ...found, strayIsos, unlistedStorages };
 }
 
 /** Proxmox shows a change that waits for the next start as if it were in force. */

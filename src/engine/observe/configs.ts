@@ -7,10 +7,10 @@ import type { Machine, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { workstationOf } from '../connections/tools';
 import { matchMachines, type MachineMatch } from '../model/assignment';
-import { wantedRecord } from '../model/desiredRecord';
 import { hasEditedConfig } from '../model/firstBootSettings';
-import type { ComparedMachine, ObservedMachine } from '../model/machines';
+import type { ObservedMachine } from '../model/machines';
 import { needsReconfiguring } from '../model/nodes';
+import { compare } from '../model/systems';
 
 export interface KnownMachines {
   distribution: Distribution;
@@ -26,13 +26,7 @@ export function getsConfig(
 ): boolean {
   if (!runsKubernetes(machine.role)) return false;
   if (!existing || existing.record.stage === 'created') return true;
-  const place = { vmid: existing.ref.vmid, storage: existing.record.settings.storage };
-  const desired: ComparedMachine = {
-    machine,
-    existing,
-    system: distribution.system(cluster, machine),
-    record: wantedRecord(cluster, distribution, machine, place),
-  };
+  const desired = compare(cluster, distribution, machine, existing);
   const { lifecycle } = distribution;
   return (
     needsReconfiguring(desired, lifecycle) || hasEditedConfig(cluster.spec, desired, lifecycle)

@@ -2,15 +2,17 @@
 import { inspectAccount } from '../../addons/csi/account';
 import { CSI_ADDON } from '../../addons/csi/plugin';
 import type { Session } from '../../machines/access/session';
-import { onlineHosts } from '../../proxmox/cluster';
+import { onlineHosts, type Guest } from '../../proxmox/cluster';
 import { runsKubernetes } from '../../spec/defaults';
 import { identityOf } from '../../spec/identity';
-import type { ClusterSpec } from '../../spec/model';
+import type { ClusterSpec, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import { isOnLostHost } from '../model/lostHosts';
 import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
 import { probeHostSsh, type HostSsh } from './hosts';
 import { readKubernetes } from './kubernetes';
+import { checkLostHosts, offlineGuests } from './offlineHosts';
 import { findDisks, type FoundDisk } from './volumeDisks';
 
 export interface DestroyState extends ClusterState {
@@ -19,25 +21,48 @@ export interface DestroyState extends ClusterState {
   disks: FoundDisk[];
   /** Slipway made a Proxmox user for the cluster's CSI plugin, and this login can see it. */
   hasCsiAccount: boolean;
+  /** The guests on lost hosts, which cannot be deleted. */
+  abandoned: Guest[];
+  /** The hosts that this run gives up, or why it cannot. */
+  givenUp: { hosts: string[]; refusals: Problem[] };
 }
 
 /** Looks at every guest, so that a machine that was renamed and untagged is not left behind. */
 export async function observeForDestroy(
   session: Session,
   spec: ClusterSpec,
+  lostHosts: string[],
   activity: Activity,
 ): Promise<DestroyState> {
   const { signal } = activity;
   const discovery = await startDiscovery(session, identityOf(spec), activity);
   await discovery.readAll();
-  const machines = await withRunningConfigs(session.client, discovery.machines, signal);
+  const machines = await withRunningConfigs(
+    session.client,
+    [...discovery.machines, ...discovery.returned],
+    signal,
+  );
   const [found, kubernetes] = await Promise.all([
     stateOf(session.client, spec, discovery, signal),
-    readKubernetes(session, spec, { machines, deletes: true }, activity),
+    readKubernetes(session, spec, { machines: discovery.machines, deletes: true }, activity),
   ]);
   const localVolumes = kubernetes?.value?.localVolumes;
   const deletions = await observeDeletions(session.client, machines, localVolumes, signal);
-  const state = { ...found, machines, deletions };
+  const lost = offlineGuests(found.unverified).filter(({ host }) => lostHosts.includes(host));
+  const state = {
+    ...found,
+    machines,
+    deletions,
+    unverified: found.unverified.filter(({ guest }) => !lost.includes(guest)),
+    abandoned: found.resources.guests.filter((guest) => {
+      const isOffline = !onlineHosts(found.resources).includes(guest.host);
+      return lost.includes(guest) || (isOffline && isOnLostHost(guest, found.lostHosts));
+    }),
+    givenUp: {
+      hosts: [...new Set(lost.map(({ host }) => host))],
+      refusals: await checkLostHosts(session, discovery, lostHosts, signal),
+    },
+  };
 
   // Any host may have been prepared for a container that was never made, or that has moved.
   const asked = spec.pools.flatMap(({ role, entries }) =>

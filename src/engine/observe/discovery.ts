@@ -1,7 +1,7 @@
 /** Finds a cluster's machines among the guests of a Proxmox. */
 import { readOwnership } from '../../distributions/ownership';
 import type { GuestConfig } from '../../machines/owned';
-import type { Ownership } from '../../machines/record';
+import type { LostHosts, Ownership } from '../../machines/record';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { onlineHosts, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
@@ -9,7 +9,8 @@ import { faultOf } from '../../proxmox/faults';
 import { getConfig, getStatus, type GuestRef } from '../../proxmox/guests';
 import { readWherever } from '../../proxmox/locate';
 import type { ClusterIdentity } from '../../spec/identity';
-import type { ObservedMachine } from '../model/machines';
+import { isGivenUp, isOnLostHost, lostHostsIn } from '../model/lostHosts';
+import type { ObservedMachine, OutOfReach, UnreachableMachine } from '../model/machines';
 import { isNameless } from './newGuests';
 import { hasLostItsRecord, looksOurs, mayBeOurs } from './recognition';
 
@@ -37,6 +38,7 @@ export class Discovery {
   private readonly faults = new Map<number, string>();
   private readonly onlineHosts: Set<string>;
   private readonly replaced = new Set<number>();
+  private decided: OutOfReach = {};
 
   constructor(
     private readonly client: ProxmoxClient,
@@ -69,17 +71,46 @@ export class Discovery {
     return [...this.read.values()].sort((a, b) => a.guest.vmid - b.guest.vmid);
   }
 
+  /** Takes these for the cluster's machines on offline hosts, and for its lost hosts. */
+  assume(outOfReach: OutOfReach): void {
+    this.decided = outOfReach;
+  }
+
+  get unreachable(): UnreachableMachine[] {
+    return this.decided.unreachable ?? [];
+  }
+
+  get lostHosts(): LostHosts | undefined {
+    return this.decided.lostHosts ?? lostHostsIn(this.owned.map(({ record }) => record));
+  }
+
   get machines(): ObservedMachine[] {
-    return this.readings.flatMap((reading) => this.machineIn(reading) ?? []);
+    const { lostHosts } = this;
+    return this.owned.filter(({ record }) => !isGivenUp(record, lostHosts));
+  }
+
+  /** The guests of lost hosts that are back. They are the cluster's, and no longer its machines. */
+  get returned(): ObservedMachine[] {
+    const { lostHosts } = this;
+    return this.owned.filter(({ record }) => isGivenUp(record, lostHosts));
   }
 
   get unverified(): UnverifiedGuest[] {
-    return this.resources.guests.flatMap((guest) => this.whyUnverified(guest) ?? []);
+    const { lostHosts } = this;
+    return this.resources.guests
+      .flatMap((guest) => this.whyUnverified(guest) ?? [])
+      .filter(({ guest, cause }) => cause !== 'host-offline' || !isOnLostHost(guest, lostHosts));
+  }
+
+  private get owned(): ObservedMachine[] {
+    return this.readings.flatMap((reading) => this.machineIn(reading) ?? []);
   }
 
   private whyUnverified(guest: Guest): UnverifiedGuest | undefined {
     if (!this.onlineHosts.has(guest.host)) {
-      const offline = { guest, reason: 'its host is offline', cause: 'host-offline' } as const;
+      const isListed = this.resources.hosts.some(({ name }) => name === guest.host);
+      const reason = isListed ? 'its host is offline' : 'its host was removed from Proxmox';
+      const offline = { guest, reason, cause: 'host-offline' } as const;
       return mayBeOurs(this, guest) ? offline : undefined;
     }
     const fault = this.faults.get(guest.vmid);

@@ -20,6 +20,7 @@ import { observeImages } from './images';
 import { inspectInstallation } from './installation';
 import { readKubernetes, whyNoSecrets, withNodes } from './kubernetes';
 import { findUsedFolders } from './mountPoints';
+import { observeOfflineHosts } from './offlineHosts';
 import { observePlacementFacts, type PlacementFacts, type Probes } from './placementFacts';
 import { observePreconditions, type Preconditions } from './preconditions';
 import { checkReleases, resolveVersion } from './releases';
@@ -37,6 +38,8 @@ export interface Observation extends ClusterState {
   missingSecrets?: string;
   /** From the user's DNS server, and from an installation that was begun. */
   findings?: Problem[];
+  /** Why the hosts that the user named cannot be given up. */
+  refusals?: Problem[];
   placementFacts?: PlacementFacts;
   /** Undefined when Kubernetes was not asked, or did not answer. */
   nodes?: KubernetesNode[];
@@ -47,31 +50,49 @@ export interface Observation extends ClusterState {
   preconditions: Preconditions;
 }
 
+/** What the user asks of an apply, beside the spec. */
+export interface ApplyOptions {
+  /** The machines to delete and recreate. */
+  replace?: string | string[];
+  /** The machines and pools to which the run is limited. */
+  only?: string[];
+  /** The hosts to give up. */
+  lostHosts?: string[];
+}
+
 export function machinesToCreate(spec: ClusterSpec, discovery: Discovery): Machine[] {
   const { machines } = discovery;
-  return matchMachines(assignTo(spec, machines).machines, machines, discovery.resources.guests)
+  return matchMachines(
+    assignTo(spec, machines, discovery).machines,
+    machines,
+    discovery.resources.guests,
+  )
     .filter(({ existing }) => !existing)
     .map(({ machine }) => machine);
 }
 
 export async function observe(
   session: Session,
-  { spec, specFolder, replace }: { spec: ClusterSpec; specFolder: string; replace?: string },
+  { spec, specFolder, ...options }: { spec: ClusterSpec; specFolder: string } & ApplyOptions,
   distribution: Distribution,
   activity: Activity,
 ): Promise<Observation> {
   const { signal } = activity;
   const discovery = await startDiscovery(session, identityOf(spec), activity);
-  if (replace) await discovery.readAll();
-  discovery.replace(discovery.machines.filter(({ record }) => record.name === replace));
+  const givenUp = [...new Set(options.lostHosts)];
+  const refusals = await observeOfflineHosts(session, spec, { discovery, givenUp }, activity);
+  const replace = [options.replace ?? []].flat();
+  if (replace.length > 0 || discovery.lostHosts?.hosts.length) await discovery.readAll();
+  discovery.replace(discovery.machines.filter(({ record }) => replace.includes(record.name)));
   const download = session.downloader(spec, signal);
-  const assigned = assignTo(spec, discovery.machines).machines;
+  const assigned = assignTo(spec, discovery.machines, discovery).machines;
   const discovered = { distribution, machines: discovery.machines, assigned };
   const { unjoined, outdated } = await observeUnjoined(session, spec, discovered, activity);
   discovery.replace(outdated);
   if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
-  const toRemove = machinesToDelete(spec, discovery.machines);
-  const asked = { machines: discovery.machines, deletes: toRemove.length > 0 };
+  const toRemove = machinesToDelete(spec, discovery.machines, discovery);
+  const { returned } = discovery;
+  const asked = { machines: discovery.machines, deletes: toRemove.length + returned.length > 0 };
   const [state, recorded, kubernetes] = await Promise.all([
     stateOf(session.client, spec, discovery, signal),
     withRunningConfigs(session.client, discovery.machines, signal),
@@ -81,7 +102,12 @@ export async function observe(
   const { nodes, localVolumes } = kubernetes?.value ?? {};
   const machines = withNodes(recorded, nodes, toRemove);
   const deleted = recorded.filter(({ ref }) => toRemove.some((one) => one.ref.vmid === ref.vmid));
-  const deletions = await observeDeletions(session.client, deleted, localVolumes, signal);
+  const deletions = await observeDeletions(
+    session.client,
+    [...deleted, ...returned],
+    localVolumes,
+    signal,
+  );
   const live = { machines, recorded, nodes, kubernetesFault: kubernetes?.fault, deletions };
 
   const others = machines.filter(({ ref }) => !unjoined.some((one) => one.ref.vmid === ref.vmid));
@@ -118,7 +144,7 @@ export async function observe(
     const seen = { discovery, permissions, stored: placementFacts.images, images };
     placementFacts.imageStates = await observeImages(session, spec, seen, signal);
   }
-  const known = { distribution, machines, assigned: assignTo(spec, machines).machines };
+  const known = { distribution, machines, assigned: assignTo(spec, machines, state).machines };
   await findUsedFolders(session, spec, known, activity);
   const findings = missingSecrets
     ? []
@@ -133,6 +159,7 @@ export async function observe(
     disks,
     missingSecrets,
     findings,
+    refusals,
     placementFacts,
     preconditions,
   };

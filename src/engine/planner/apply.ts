@@ -5,17 +5,22 @@ import { checkCapacity } from '../checks/capacity';
 import { checkChanges, checkGrownDisk } from '../checks/changes';
 import { checkConflicts } from '../checks/conflicts';
 import { checkCreation } from '../checks/creation';
-import { checkExistingMachines, checkStateSurvives } from '../checks/existingMachines';
+import {
+  checkExistingMachines,
+  checkReturned,
+  checkStateSurvives,
+} from '../checks/existingMachines';
 import { loginsFor } from '../checks/logins';
 import { checkNodes } from '../checks/nodes';
+import { checkPartialRun, checkReachable, describeUnreachable } from '../checks/partialRun';
 import { checkPreconditions } from '../checks/preconditions';
 import { checkRisks, checkSpread } from '../checks/risks';
 import { checkRunningCluster } from '../checks/runningCluster';
 import { checkSameCluster } from '../checks/sameCluster';
-import { checkIdentities } from '../checks/visibility';
 import { dataLostWith } from '../diff/dataLoss';
 import { chooseJoinTarget, placeAndDescribe, withoutReplaced } from '../diff/desiredMachines';
 import { diffCluster } from '../diff/immutable';
+import { deferChanges, limitMatches, untouchedMachines } from '../diff/limits';
 import { planStorage, type StoragePlan } from '../diff/volumes';
 import {
   assignTo,
@@ -38,12 +43,15 @@ import {
   type DesiredMachine,
 } from '../model/machines';
 import { refusedPlan, type Plan } from '../model/plan';
+import { checkSelection, isSelected } from '../model/selection';
 import { runningVersions } from '../model/versions';
 import type { Observation } from '../observe/observe';
 import { error, hasErrors, withoutRepeats } from '../problems';
 import { scheduleApply } from '../schedule/apply';
+import { clusterUpgradeWork } from '../steps/clusterUpgrade';
 import { withdrawStep } from '../steps/configDrive';
-import { notesOn } from './notes';
+import { newlyLost, returnedToDelete } from '../steps/lostHosts';
+import { notesOn, notesOnLostHosts } from './notes';
 import { setupFor } from './setup';
 
 const TYPES_WITH_QCOW2 = ['dir', 'nfs', 'cifs'];
@@ -87,13 +95,15 @@ function planFrom(
     const kept = changed.has(record.name) ? 'update' : 'keep';
     return plannedMachine(record, hostOf(desired), desired.existing ? kept : 'create');
   });
-  for (const { record, ref } of scope.toRemove)
-    machines.push(plannedMachine(record, ref.host, 'delete'));
+  const deleted = [...scope.toRemove, ...returnedToDelete(scope, observed)];
+  for (const { record, ref } of deleted) machines.push(plannedMachine(record, ref.host, 'delete'));
   return {
     cluster: cluster.spec.name,
     problems: withoutRepeats(problems),
-    notes: notesOn(scope),
-    dataLoss: scope.toRemove.flatMap((one) => dataLostWith(cluster.spec, one, observed.deletions)),
+    notes: [...notesOn(scope), ...notesOnLostHosts(scope, newlyLost(observed))],
+    lostHosts: newlyLost(observed).map(({ host }) => host),
+    skipped: describeUnreachable(observed),
+    dataLoss: deleted.flatMap((one) => dataLostWith(cluster.spec, one, observed.deletions)),
     logins: loginsFor(scope, addons),
     machines,
     cleanup: desiredMachines.flatMap((desired) =>
@@ -103,8 +113,15 @@ function planFrom(
   };
 }
 
-function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Observation): Plan {
-  const assigned = assignTo(spec, observed.machines);
+function planChanges(
+  spec: ClusterSpec,
+  distribution: Distribution,
+  observed: Observation,
+  only: string[] | undefined,
+): Plan {
+  if (observed.refusals?.length) return refusedPlan(spec.name, observed.refusals);
+  const assigned = assignTo(spec, observed.machines, observed);
+  const named = [...assigned.machines, ...assigned.surplus, ...(observed.unreachable ?? [])];
   const cluster = {
     spec,
     version: observed.version,
@@ -116,18 +133,24 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
   };
   const problems = [
     ...(observed.missingSecrets ? [error(['name'], observed.missingSecrets)] : []),
-    ...checkIdentities(observed, spec.proxmox.pool),
+    ...checkReachable(spec, observed),
+    ...checkSelection(spec.name, only, named),
     ...checkChanges(diffCluster(cluster, distribution, observed.machines)),
     ...assigned.problems,
   ];
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
-  const matches = matchMachines(assigned.machines, observed.machines, observed.resources.guests);
+  const all = matchMachines(assigned.machines, observed.machines, observed.resources.guests);
+  const matches = limitMatches(all, only);
   const placed = placeAndDescribe(cluster, distribution, matches, observed);
   const { desiredMachines } = placed;
-  const storage = planStorage(spec, desiredMachines, observed);
-  const toRemove = machinesToDelete(spec, observed.machines);
-
+  const toRemove = machinesToDelete(spec, observed.machines, observed).filter(({ record }) =>
+    isSelected(only, record),
+  );
+  const untouched = untouchedMachines(observed, { desiredMachines, toRemove });
+  deferChanges({ desiredMachines, toRemove, untouched }, only);
+  const isLimited = Boolean(only?.length);
+  const storage = planStorage(spec, desiredMachines, observed, isLimited || untouched.length > 0);
   problems.push(
     ...placed.problems,
     ...matchedIn({ desiredMachines }).flatMap((desired) => [
@@ -153,21 +176,32 @@ function planChanges(spec: ClusterSpec, distribution: Distribution, observed: Ob
     distribution,
     desiredMachines,
     toRemove,
-    untouched: [],
+    untouched,
+    isLimited,
     joinTarget,
     fileStorages,
   };
-  problems.push(...checkRunningCluster(scope, observed), ...checkNodes(scope, observed));
+  problems.push(
+    ...checkPartialRun(scope, observed, clusterUpgradeWork(scope).steps.length > 0),
+    ...checkRunningCluster(scope, observed),
+    ...checkReturned(spec, observed),
+    ...checkNodes(scope, observed),
+  );
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
   return planFrom(scope, observed, storage, problems);
 }
 
-export function plan(spec: ClusterSpec, distribution: Distribution, observed: Observation): Plan {
+export function plan(
+  spec: ClusterSpec,
+  distribution: Distribution,
+  observed: Observation,
+  only?: string[],
+): Plan {
   const mismatches = checkSameCluster(spec, observed.machines, 'read');
   if (hasErrors(mismatches)) return refusedPlan(spec.name, mismatches);
-  const planned = planChanges(spec, distribution, observed);
+  const planned = planChanges(spec, distribution, observed, only);
   if (mismatches.length > 0 && planned.changes.length > 0)
     return refusedPlan(spec.name, checkSameCluster(spec, observed.machines, 'change'));
-  const setup = setupFor(spec, distribution, observed.machines);
+  const setup = setupFor(spec, distribution, observed);
   return { ...planned, problems: [...mismatches, ...planned.problems], ...(setup && { setup }) };
 }

@@ -30,10 +30,12 @@ function checkHasLeft({ record, running }: ObservedMachine): Problem[] {
 }
 
 function warnOfLeftovers({ name }: ClusterSpec, state: DestroyState): Problem[] {
-  const { resources, machines, unverified, deletions } = state;
-  const ours = [...machines.map(({ ref }) => ref), ...unverified.map(({ guest }) => guest)].map(
-    ({ vmid }) => vmid,
-  );
+  const { resources, machines, unverified, abandoned, deletions } = state;
+  const ours = [
+    ...machines.map(({ ref }) => ref),
+    ...unverified.map(({ guest }) => guest),
+    ...abandoned,
+  ].map(({ vmid }) => vmid);
   const others = resources.guests.filter(
     ({ tags, vmid }) => tags.includes(clusterTag(name)) && !ours.includes(vmid),
   );
@@ -126,6 +128,18 @@ function whatStays(
   return notes;
 }
 
+/** Only root can remove the config of a guest whose host is gone. */
+function describeAbandoned({ abandoned }: DestroyState): string[] {
+  if (abandoned.length === 0) return [];
+  const files = abandoned.map(
+    ({ host, type, vmid }) =>
+      `  /etc/pve/nodes/${host}/${type === 'lxc' ? 'lxc' : 'qemu-server'}/${vmid}.conf`,
+  );
+  const text =
+    'The guests of a lost host stay listed in Proxmox. If it comes back, destroy again to delete them. If it never will, remove these files as root on another host:';
+  return [[text, ...files].join('\n')];
+}
+
 /** Downloaded images stay: other clusters, and the next one, use them too. */
 export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
   const cleanup = hostCleanup(spec.name, state);
@@ -137,6 +151,7 @@ export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
     ...toDeleteFiles([...attached, ...strayIsos.map((iso) => iso.volid)]),
   ];
   const problems = [
+    ...state.givenUp.refusals,
     ...checkVisibility(state, pool),
     ...checkSameCluster(spec, machines, 'change'),
     ...checkConnection(spec, machines),
@@ -161,7 +176,8 @@ export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
   return {
     cluster: spec.name,
     problems,
-    notes: [...describeCluster(state), ...whatStays(spec, state)],
+    notes: [...describeCluster(state), ...whatStays(spec, state), ...describeAbandoned(state)],
+    lostHosts: state.givenUp.hosts,
     dataLoss,
     machines: machines.map(({ record, ref }) => plannedMachine(record, ref.host, 'delete')),
     changes: work.changes,

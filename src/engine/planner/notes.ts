@@ -1,5 +1,6 @@
 /** What the user must do, or know, beside a plan's changes. */
 import { API_PORT } from '../../distributions/apiServer';
+import type { LostHost } from '../model/lostHosts';
 import { inRole, knownAddress, type ClusterScope, type DesiredMachine } from '../model/machines';
 
 function addressToExpect(desired: DesiredMachine): string {
@@ -50,4 +51,14 @@ export function notesOn(scope: ClusterScope): string[] {
     ...notes.filter(([applies]) => applies).map(([, text]) => text()),
     ...((isNew && scope.distribution.notes?.(scope.cluster)) || []),
   ];
+}
+
+export function notesOnLostHosts({ cluster }: ClusterScope, lost: LostHost[]): string[] {
+  const { join } = cluster.spec;
+  return lost.map(({ host }) => {
+    const foreign = join
+      ? ` Delete their Nodes in the cluster at ${join.server}, to which Slipway has no login.`
+      : '';
+    return `If ${host} comes back, apply again to stop and delete its old guests.${foreign}`;
+  });
 }

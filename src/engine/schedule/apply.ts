@@ -4,7 +4,7 @@ import { describeUpdates } from '../diff/describe';
 import type { StoragePlan } from '../diff/volumes';
 import { matchedIn, type ClusterScope } from '../model/machines';
 import { leaderAmong, nodeUpdatesIn } from '../model/nodeUpdates';
-import { combine, type Work } from '../model/plan';
+import { combine, NO_WORK, type Work } from '../model/plan';
 import { pendingAddons } from '../observe/addons';
 import type { Observation } from '../observe/observe';
 import { addonWork } from '../steps/addons';
@@ -18,6 +18,7 @@ import { fileWork, strayIsoWork } from '../steps/files';
 import { clusterDnsWork } from '../steps/firstBootSettings';
 import { hostWork } from '../steps/hosts';
 import { inPlaceSteps } from '../steps/inPlace';
+import { lostHostWork } from '../steps/lostHosts';
 import { machineWork } from '../steps/machine';
 import { applyAction } from '../steps/nodeActions';
 import { orphanedNodeWork } from '../steps/orphanedNodes';
@@ -35,13 +36,17 @@ export function scheduleApply(
   storage: StoragePlan,
 ): Work & { addons: Addon[] } {
   // Storage goes first, since the user's own charts may claim volumes.
-  const wanted = [...storage.addons, ...observed.addons.wanted].sort((a, b) =>
+  const { isLimited, untouched } = scope;
+  const wanted = [...storage.addons, ...(isLimited ? [] : observed.addons.wanted)].sort((a, b) =>
     a.phase.localeCompare(b.phase),
   );
   const addons = pendingAddons(wanted, observed.machines);
   const updates = nodeUpdatesIn(scope);
   const leader = leaderAmong(scope, updates);
-  const upgrade = clusterUpgradeWork(scope);
+  const upgrade = isLimited ? NO_WORK : clusterUpgradeWork(scope);
+  // What a run did not compare must not pass for what has left the spec.
+  const isPartial = isLimited === true || untouched.length > 0;
+  const kept = [...wanted.map(({ name }) => name), ...(isPartial ? observed.addons.installed : [])];
   const isNewRelease = leader?.disruptions.includes('upgrade') || upgrade.steps.length > 0;
   const work = combine([
     ...(isNewRelease && !hasBegunUpgrade(scope) ? [backupWork(scope)] : []),
@@ -51,7 +56,7 @@ export function scheduleApply(
     bootstrapWork(scope),
     clusterWork(scope),
     storageWork(scope, storage),
-    addonWork(scope, { ...observed.addons, wanted, pending: addons }),
+    addonWork(scope, { ...observed.addons, kept, pending: addons }),
     strayIsoWork(observed.strayIsos),
     orphanedNodeWork(scope, observed.nodes),
     upgrade,
@@ -61,17 +66,14 @@ export function scheduleApply(
     })),
     { changes: [], steps: rollingUpdate(scope, updates, applyAction(leader?.desired)) },
     clusterDnsWork(scope),
-    removalWork(
-      scope,
-      observed,
-      wanted.map(({ name }) => name),
-    ),
+    removalWork(scope, observed, kept),
+    lostHostWork(scope, observed),
   ]);
   if (work.changes.length > 0) work.steps.push(...recordConnectionSteps(scope));
-  const { changes, steps } = withClaims(scope, work);
+  const { changes, steps } = isLimited ? work : withClaims(scope, work);
 
   const graph = new StepGraph([...configCheckSteps(scope, observed.addons.downloads), ...steps]);
-  const run = { scope, graph, updates, leader, addons };
+  const run = { scope, graph, updates, leader, addons, returned: observed.returned ?? [] };
   orderPhases(run);
   orderDependencies(run);
   return { changes, steps: graph.steps, addons };

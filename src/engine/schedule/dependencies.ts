@@ -37,6 +37,8 @@ function orderApiUsers({ scope, graph }: ApplyRun): void {
   );
   graph.after(
     graph.keysOf(
+      'confirm-lost-hosts',
+      'fence',
       'remove-lost-nodes',
       'remove-if-unhealthy',
       'remove-node',
@@ -198,6 +200,23 @@ function orderDeletions({ scope, graph }: ApplyRun): void {
   graph.needs(graph.keysOf('clean-host'), graph.keysOf('delete'));
 }
 
+/** The decision is recorded, and the lost machines are kept out, before the cluster drops them. */
+function orderLostHosts({ scope, graph, returned }: ApplyRun): void {
+  const records = graph.keysOf('record-lost-hosts');
+  graph.needs(records, graph.keysOf('confirm-lost-hosts'));
+  graph.needs(graph.keysOf('fence', 'remove-lost-nodes', 'create'), records);
+
+  const stops = graph.keysOf('stop-returned');
+  const deletions = returned.map((guest) => removalKey('delete', guest));
+  graph.needs([...deletions, ...graph.keysOf('remove-lost-nodes')], stops);
+  graph.after(graph.keysOf('fence'), deletions);
+  const joined = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
+  graph.after(graph.keysOf('remove-lost-nodes'), machineKeys('fence', joined));
+
+  const forgetting = graph.keysOf('forget-lost-hosts');
+  graph.needs(forgetting, graph.keysExcept(forgetting));
+}
+
 export function orderDependencies(run: ApplyRun): void {
   orderPreconditions(run);
   orderApiUsers(run);
@@ -207,4 +226,5 @@ export function orderDependencies(run: ApplyRun): void {
   orderUpdates(run);
   orderAddons(run);
   orderDeletions(run);
+  orderLostHosts(run);
 }

@@ -82,3 +82,9 @@ export function validateGraph(steps: Step[]): Map<Step, Step[]> {
   for (const step of steps) visit(step, []);
   return dependencies;
 }
+
+export function inSequence(steps: Step[]): Step[] {
+  const graph = new StepGraph(steps);
+  graph.oneAtATime(steps.map(({ key }) => key));
+  return graph.steps;
+}

@@ -12,6 +12,7 @@ import {
   stageOf,
   type ClusterScope,
   type DesiredMachine,
+  type ObservedMachine,
 } from '../model/machines';
 import { batchesOf, type NodeUpdate } from '../model/nodeUpdates';
 import type { StepKey } from '../model/stepKey';
@@ -28,6 +29,8 @@ export interface ApplyRun {
   leader?: NodeUpdate;
   /** The add-ons to install, in order. */
   addons: Addon[];
+  /** The guests of lost hosts that are back. */
+  returned: ObservedMachine[];
 }
 
 interface PhaseSteps {

@@ -13,6 +13,8 @@ import { LOGINS_STEP, toolKeys, distributionToolKeys } from './stepOf';
 
 export interface AddonPlan extends AddonState {
   pending: Addon[];
+  /** The names of those that stay managed. */
+  kept: string[];
 }
 
 export function addonKey({ name }: Addon): StepKey {
@@ -88,9 +90,7 @@ function forgetting(scope: ClusterScope, name: string): Work {
 }
 
 export function addonWork(scope: ClusterScope, state: AddonPlan): Work {
-  const dropped = state.installed.filter(
-    (name) => !state.wanted.some((addon) => addon.name === name),
-  );
+  const dropped = state.installed.filter((name) => !state.kept.includes(name));
   return combine([
     ...[...groupBy(state.downloads, ({ need }) => need.name)].map(([name, downloads]) =>
       downloading(scope, name, downloads),

@@ -33,8 +33,9 @@ async function requireApi(
 }
 
 /** A node that still reports has a machine, even if Proxmox does not show it as ours. */
-async function awaitSilentNodes(
+export async function awaitSilentNodes(
   scope: ClusterScope,
+  hint: string,
   context: StepContext,
   activity: Activity,
 ): Promise<string[]> {
@@ -44,7 +45,7 @@ async function awaitSilentNodes(
   const wait = {
     what: "the deleted machines' nodes to stop reporting",
     timeoutMs: 2 * MINUTE,
-    hint: 'If that machine was restored under another VMID, adopt it. Otherwise stop it, then apply again.',
+    hint,
   };
   return retryWhileTransient(wait, activity, async () => {
     const orphans = (await listNodes(api, activity.signal)).filter(({ name, owner }) => {
@@ -75,15 +76,17 @@ export function orphanedNodeWork(scope: ClusterScope, nodes: KubernetesNode[] = 
   const lost = lostControlPlanes(scope);
   const abandoned = abandonedNodes(scope, nodes).filter((name) => !lost.includes(name));
   const addsNode = desiredMachines.some((one) => !one.existing && runsKubernetes(one.machine.role));
-  if (!hasStarted(scope) || !(addsNode || lost.length + abandoned.length + toRemove.length > 0))
-    return NO_WORK;
+  const hasOrphans = !scope.isLimited && lost.length + abandoned.length > 0;
+  if (!hasStarted(scope) || !(addsNode || hasOrphans || toRemove.length > 0)) return NO_WORK;
 
   const step: Step = {
     key: { kind: 'remove-lost-nodes' },
     title: 'Remove the nodes of deleted machines',
     async run(context, activity) {
       await requireApi(scope, context, activity);
-      const orphans = await awaitSilentNodes(scope, context, activity);
+      const hint =
+        'If that machine was restored under another VMID, adopt it. Otherwise stop it, then apply again.';
+      const orphans = await awaitSilentNodes(scope, hint, context, activity);
       for (const name of new Set([...lost, ...orphans])) {
         activity.log(`Removing ${name}`);
         await removeNode(scope, { name, isControlPlane: lost.includes(name) }, context, activity);

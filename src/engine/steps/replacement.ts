@@ -31,7 +31,7 @@ function replacementOf(
   removed: ObservedMachine,
   state: ClusterState,
 ): Replacement {
-  const { name, pool, vmid, mac, requestedHost, dhcp } = removed.record;
+  const { name, pool, vmid, mac, requestedHost, awaitsReplacement, dhcp } = removed.record;
   const { address, prefix } = dhcp ?? removed.record;
   const jobs = jobsOf(scope.cluster.spec, removed, state);
   // An earlier run may have taken the jobs off already.
@@ -39,7 +39,18 @@ function replacementOf(
   const ha = jobs.ha ?? earlier?.ha;
   const listed = [...(earlier?.replication ?? []), ...jobs.replication];
   const replication = [...new Map(listed.map((job) => [job.id, job])).values()];
-  return { name, pool, vmid, mac, address, prefix, requestedHost, ha, replication };
+  return {
+    name,
+    pool,
+    vmid,
+    mac,
+    address,
+    prefix,
+    requestedHost,
+    awaitsReplacement,
+    ha,
+    replication,
+  };
 }
 
 function recordingStep(
@@ -149,8 +160,11 @@ export function replacementWork(scope: ClusterScope, state: ClusterState): Work 
     const recording = recordingStep(removed, replacement, holder);
     return [recording, { ...finishingStep(scope, replacement), needs: [recording.key] }];
   });
-  const unfinished = replacementsIn(state.machines).filter(
-    ({ name }) => !replaced.some(({ record }) => record.name === name),
-  );
+  const isPartial = scope.isLimited === true || scope.untouched.length > 0;
+  const unfinished = replacementsIn(state.machines).filter(({ name }) => {
+    // A successor that is left out of this run still needs what was recorded for it.
+    const isLeftOut = isPartial && !desiredMachines.some(({ machine }) => machine.name === name);
+    return !isLeftOut && !replaced.some(({ record }) => record.name === name);
+  });
   return combine([{ changes: [], steps }, ...unfinished.map((one) => resumed(one, scope))]);
 }

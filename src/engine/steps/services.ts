@@ -1,4 +1,5 @@
 import { serviceDigest } from '../../services/digest';
+import type { NetworkedMachine } from '../../services/networkNeeds';
 import { serviceFor } from '../../services/registry';
 import type { Backends, Peer, Service } from '../../services/service';
 import type { Role } from '../../spec/model';
@@ -12,10 +13,10 @@ import {
 import type { Step } from '../model/plan';
 import { stepOf } from './stepOf';
 
-function alsoServing(backends: Backends, own: Role, guests: ObservedMachine[]): Backends {
-  const peersIn = (role: Role): Peer[] =>
-    guests.flatMap(({ record: { name, address, ...record } }) =>
-      record.role === role && address ? { name, address } : [],
+function alsoServing(backends: Backends, own: Role, others: NetworkedMachine[]): Backends {
+  const peersIn = (wanted: Role): Peer[] =>
+    others.flatMap(({ name, role, address }) =>
+      role === wanted && address ? { name, address } : [],
     );
   return {
     ...backends,
@@ -32,12 +33,10 @@ function serving(
 ): Step['run'] {
   return async (context, activity) => {
     const wanted = backendsOf(scope, desired, (other) => context.address(other));
-    const machines = [
-      ...scope.desiredMachines.map(({ machine }) => machine),
-      ...leaving.map(({ record }) => record),
-    ];
+    const others = [...leaving.map(({ record }) => record), ...scope.untouched];
+    const machines = [...scope.desiredMachines.map(({ machine }) => machine), ...others];
     const needs = scope.distribution.networkServices?.needs(scope.cluster.spec, machines);
-    const backends = { ...alsoServing(wanted, desired.machine.role, leaving), needs };
+    const backends = { ...alsoServing(wanted, desired.machine.role, others), needs };
     await service.configure(context.node(desired, activity).shell, backends, activity);
     await context.edit(desired, activity, ({ record }) => ({
       record: { stage: 'ready', digests: { ...record.digests, service: serviceDigest(backends) } },

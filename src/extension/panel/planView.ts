@@ -33,7 +33,7 @@ function hostViews(proposal: Proposal): HostView[] {
   });
 }
 
-export function planView({ proposal, needsName }: ClusterJob): PlanView {
+export function planView({ proposal, needsName, confirmation }: ClusterJob): PlanView {
   const { operation, plan, errors } = proposal;
   return {
     summary: `Slipway will ${summarizePlan(plan, operation.wording)}.`,
@@ -45,5 +45,6 @@ export function planView({ proposal, needsName }: ClusterJob): PlanView {
     setup: plan.setup ?? [],
     errors,
     needsName,
+    nameToType: confirmation.name,
   };
 }

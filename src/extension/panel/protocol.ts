@@ -53,6 +53,7 @@ export interface PlanView {
   warnings: string[];
   /** Whether going ahead takes typing the cluster's name. */
   needsName: boolean;
+  nameToType: string;
 }
 
 export type StepState = 'waiting' | 'running' | 'done' | 'failed' | 'skipped' | 'cancelled';

@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Plan } from '../../engine/model/plan';
 import { isBootIsoOf } from '../../machines/bootIso';
-import { confirmationOf, isClusterName, type Confirmation } from '../../operations/confirmation';
+import { confirmationOf, isConfirmedBy, type Confirmation } from '../../operations/confirmation';
 import type { Operation } from '../../operations/operation';
 import type { ClusterStatus } from '../../operations/status/status';
 import type { Resources } from '../../proxmox/cluster';
@@ -65,7 +65,7 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
     return this.stage === 'running' || this.state.busy !== undefined;
   }
 
-  private get confirmation(): Confirmation {
+  get confirmation(): Confirmation {
     return confirmationOf(this.proposal.operation, this.proposal.plan);
   }
 
@@ -103,7 +103,7 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
   isApprovedBy({ planId, typedName, deleteData }: Approval): boolean {
     if (planId !== this.id || this.stage !== 'plan' || this.isBusy) return false;
     if (this.confirmation.dataLoss && deleteData !== true) return false;
-    return !this.needsName || isClusterName(this.proposal.plan, typedName);
+    return !this.needsName || isConfirmedBy(this.confirmation, typedName);
   }
 
   /** Whether the plan can run as it is, given the spec as it is now. */

@@ -2,6 +2,7 @@
 import { readOwnership } from '../../distributions/ownership';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkVisibility } from '../../engine/checks/visibility';
+import { lostMachinesOf } from '../../engine/model/lostHosts';
 import { guestLabel, plannedMachine } from '../../engine/model/machines';
 import { refusedPlan, type Plan, type Step } from '../../engine/model/plan';
 import { checkPrivileges, onGuest } from '../../engine/model/privileges';
@@ -73,6 +74,11 @@ function obstacles(
   ];
   if (original) {
     const message = `${name} still exists, as guest ${original.ref.vmid} on ${original.ref.host}. To use the copy, delete that one in Proxmox first.`;
+    problems.push(error(['name'], message));
+  }
+  const lost = lostMachinesOf(state.lostHosts).find((machine) => machine.name === name);
+  if (lost) {
+    const message = `${name} was given up with the host ${lost.host}, and can never join again. Copy from that guest what you need, and delete it.`;
     problems.push(error(['name'], message));
   }
   if (reading.config.lock) {

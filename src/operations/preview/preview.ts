@@ -101,7 +101,10 @@ export async function previewCluster(
     ...checkUnlistedStorages(spec, observed.machines, unlistedIn(observed)),
   ];
   // A plan with errors has no machines, but most of them still have a place.
-  const candidates = matchMachines(assignTo(spec, observed.machines).machines, observed.machines);
+  const candidates = matchMachines(
+    assignTo(spec, observed.machines, observed).machines,
+    observed.machines,
+  );
   const { desiredMachines } = placeAndDescribe(
     { spec, version: observed.version },
     distribution,

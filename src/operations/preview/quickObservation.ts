@@ -7,12 +7,14 @@ import { metallb } from '../../addons/metallb';
 import { descriptorOf } from '../../distributions/descriptors';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { ObservedMachine } from '../../engine/model/machines';
+import { unreachableMachines } from '../../engine/model/unreachable';
 import { kubernetesVersionOf, versionOf } from '../../engine/model/versions';
 import { installedAddons, type AddonState } from '../../engine/observe/addons';
 import { discoverCluster } from '../../engine/observe/clusterAccess';
 import { stateOf } from '../../engine/observe/clusterState';
 import { Discovery } from '../../engine/observe/discovery';
 import { machinesToCreate, type Observation } from '../../engine/observe/observe';
+import { offlineGuests } from '../../engine/observe/offlineHosts';
 import { observePlacementFacts } from '../../engine/observe/placementFacts';
 import { observePreconditions } from '../../engine/observe/preconditions';
 import { hasOutdatedMtu } from '../../engine/observe/unjoined';
@@ -62,6 +64,10 @@ export async function discoverNow(
   signal: AbortSignal | undefined,
 ): Promise<Discovery> {
   const discovery = await discoverCluster({ client }, identityOf(spec), signal);
+  const { machines, lostHosts } = discovery;
+  const guests = offlineGuests(discovery.unverified);
+  if (guests.length > 0)
+    discovery.assume({ unreachable: unreachableMachines(spec, { machines, guests, lostHosts }) });
   discovery.replace(discovery.machines.filter((machine) => hasOutdatedMtu(spec, machine)));
   if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   return discovery;

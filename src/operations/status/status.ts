@@ -5,7 +5,7 @@ import { apiUrl } from '../../distributions/endpoint';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkVisibility } from '../../engine/checks/visibility';
 import type { ObservedMachine } from '../../engine/model/machines';
-import { serverOf, discoverCluster } from '../../engine/observe/clusterAccess';
+import { discoverCluster, serverOf } from '../../engine/observe/clusterAccess';
 import type { Discovery } from '../../engine/observe/discovery';
 import { describeUnlisted, listFiles, type UnlistedStorage } from '../../engine/observe/files';
 import { askKubernetes, hasApi, withNodes } from '../../engine/observe/kubernetes';
@@ -25,6 +25,7 @@ import { describeError, messageOf } from '../../support/errors';
 import { DeadlineError, NotYet, SECOND, waitFor } from '../../support/wait';
 import { adviceOn } from './advice';
 import { awaitsCni, machineStatuses, stateOf, type MachineStatus } from './machines';
+import { describeReturned } from './returned';
 
 export type { MachineStatus };
 
@@ -164,6 +165,7 @@ export async function clusterStatus(
     notes: [
       ...messagesOf(mismatch),
       ...(unverified.length > 0 ? unseen : []),
+      ...describeReturned(discovery.returned),
       ...adviceOn(machines, statuses),
       ...notes,
       ...storages.notes,

@@ -3,11 +3,11 @@ import { drivesOf, systemDisk, type Drive } from '../../../machines/drives';
 import { extraDiskSlot } from '../../../machines/vm/extraDisks';
 import type { Resources, Storage } from '../../../proxmox/cluster';
 import type { MachineEntry, Problem } from '../../../spec/model';
+import { best } from '../../../support/collections';
 import { listInWords } from '../../../support/format';
-import type { Template, CloneRoute } from '../../model/placement';
+import type { CloneRoute, Template } from '../../model/placement';
 import { isTemplateCalled } from '../../observe/placementFacts';
 import { offering, problemsWith } from '../../problems';
-import { best } from './storageChoice';
 
 const { error } = problemsWith({ code: 'placement' });
 

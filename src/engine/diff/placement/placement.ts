@@ -1,13 +1,13 @@
 /** Gives each new machine a host and a VMID. */
 import type { Host } from '../../../proxmox/cluster';
 import type { Machine, Problem } from '../../../spec/model';
+import { best } from '../../../support/collections';
 import { listInWords, MIB } from '../../../support/format';
-import type { UnplacedMachine, Location, Placement } from '../../model/placement';
+import type { Location, Placement, UnplacedMachine } from '../../model/placement';
 import type { DeviceUse } from '../../observe/placementFacts';
 import { offering, problemsWith } from '../../problems';
 import { checkDevices } from './devices';
 import { locationOn, type PlacementInputs } from './location';
-import { best } from './storageChoice';
 
 const { error } = problemsWith({ code: 'placement' });
 
@@ -68,6 +68,8 @@ class Placer {
     const online = hosts.filter((host) => host.online);
     const wanted = online.filter((host) => host.name === (entry.host ?? host.name));
     if (wanted.length > 0) return wanted;
+    const isLost = this.inputs.observed.lostHosts?.hosts.some(({ host }) => host === entry.host);
+    if (isLost && online.length > 0) return online;
     if (entry.host === undefined)
       return error(entry.path, 'No host is online. Try again when one is.');
     const exists = hosts.some((host) => host.name === entry.host);

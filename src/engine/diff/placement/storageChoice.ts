@@ -2,6 +2,7 @@
 import type { Storage } from '../../../proxmox/cluster';
 import type { Permissions } from '../../../proxmox/permissions';
 import type { MachineEntry, MachineSettings, Problem, SpecPath } from '../../../spec/model';
+import { best } from '../../../support/collections';
 import { GIB, listInWords } from '../../../support/format';
 import { holdsFiles } from '../../observe/files';
 import { isProblem, offering, problemsWith } from '../../problems';
@@ -25,16 +26,6 @@ function couldAllow({ type, available }: Storage, content: string): boolean {
 
 export function freeBytes(storage: Storage): number {
   return storage.totalBytes - storage.usedBytes;
-}
-
-/** The first item by these preferences, of which earlier ones count more. Higher is better. */
-export function best<T>(items: T[], preferences: (item: T) => (number | boolean)[]): T | undefined {
-  const rated = items.map((item) => ({ item, scores: preferences(item).map(Number) }));
-  rated.sort((a, b) => {
-    const differences = b.scores.map((score, index) => score - (a.scores[index] ?? 0));
-    return differences.find((difference) => difference !== 0) ?? 0;
-  });
-  return rated[0]?.item;
 }
 
 interface Need {

@@ -1,4 +1,5 @@
 import type { CertificateAuthority } from '../../certificates';
+import { deniesNode } from './admissionPolicies';
 import type { ApiRequest, ApiResponse } from './messages';
 import type { KubernetesObject } from './resources';
 
@@ -46,6 +47,7 @@ export class Cluster {
   /** Labels and taints apply only when the Node is new. */
   register(kubelet: Kubelet): void {
     const { name, taints } = kubelet;
+    if (!this.get('Node', name) && deniesNode(this, name)) return;
     this.kubelets.set(name, kubelet);
     if (this.objects.has(keyOf('Node', name))) return;
     const labels = {

@@ -45,6 +45,8 @@ export const builtInResources: Resource[] = [
   resource('v1', 'Service', 'namespace', 'svc'),
   resource('v1', 'ServiceAccount', 'namespace', 'sa'),
   resource('admissionregistration.k8s.io/v1', 'MutatingWebhookConfiguration', 'cluster'),
+  resource('admissionregistration.k8s.io/v1', 'ValidatingAdmissionPolicy', 'cluster'),
+  resource('admissionregistration.k8s.io/v1', 'ValidatingAdmissionPolicyBinding', 'cluster'),
   resource('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'cluster'),
   resource('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'cluster', 'crd'),
   resource('apiregistration.k8s.io/v1', 'APIService', 'cluster'),

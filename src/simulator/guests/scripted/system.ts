@@ -67,6 +67,8 @@ export class System {
   /** What listens on Unix sockets, by path. */
   readonly sockets = new Map<string, Listener>();
   links: Link[] = [];
+  /** The addresses to which it sends nothing. */
+  readonly blackholes = new Set<string>();
   /** What keepalived runs, and since when. */
   vrrpInstances: VrrpInstance[] = [];
   vrrpSince = 0;

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Cluster } from '../../kubeApi/cluster';
 import { ProgramError } from '../shell/process';
+import { runningSystems, type System } from '../system';
 
 export function etcdMembersOf(cluster: Cluster): { id: bigint; name: string }[] {
   return [...cluster.etcdMembers.keys()].map((name) => {
@@ -29,4 +30,18 @@ export function answerMemberCall(cluster: Cluster, action: string, body: string)
     if (!(error instanceof ProgramError)) throw error;
     return JSON.stringify({ error: error.message, code: 14, message: error.message });
   }
+}
+
+/** A new member is added through any member that answers it. */
+export function checkEtcdReachable(cluster: Cluster, joiner: System): void {
+  const members = runningSystems(joiner.world).filter(
+    (system) =>
+      system !== joiner &&
+      system.guest.membership?.cluster === cluster &&
+      system.guest.membership.serving,
+  );
+  const isBlocked = ({ blackholes }: System): boolean =>
+    joiner.addresses.some((address) => blackholes.has(address));
+  if (members.length > 0 && members.every(isBlocked))
+    throw new ProgramError('failed to join the etcd cluster: context deadline exceeded');
 }

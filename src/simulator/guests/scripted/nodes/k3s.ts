@@ -3,22 +3,23 @@ import { createAuthority } from '../../../certificates';
 import { Cluster } from '../../kubeApi/cluster';
 import type { KubernetesObject } from '../../kubeApi/resources';
 import { adminKubeconfig } from '../../kubeApi/server';
-import { type Database, openDatabase } from '../daemons/datastore';
+import { openDatabase, type Database } from '../daemons/datastore';
 import type { Guest } from '../guest';
 import { installedVersion } from '../shell/execute';
 import { parseFlags } from '../shell/flags';
 import {
-  type Process,
-  type Program,
   ProgramError,
   requireRoot,
   spend,
   withSubcommands,
+  type Process,
+  type Program,
 } from '../shell/process';
 import { retryLater } from '../systemd';
 import { cniStartedAt } from './addons';
+import { checkEtcdReachable } from './etcdMembers';
 import { requireNodeAbilities } from './inContainer';
-import { checkSameSettings, type K3sConfig, readK3sConfig, taintsOf } from './k3sConfig';
+import { checkSameSettings, readK3sConfig, taintsOf, type K3sConfig } from './k3sConfig';
 import {
   apiPort,
   checkNodeName,
@@ -26,10 +27,10 @@ import {
   controlPlaneLabel,
   issueServingCertificate,
   kubeletLabels,
-  type Membership,
   reachCluster,
   runControlPlane,
   runNode,
+  type Membership,
 } from './membership';
 import { k3sSnapshotCommands } from './snapshots';
 
@@ -170,6 +171,7 @@ async function clusterForServer(
   const hasEtcd = cluster.config['cluster-init'] && !cluster.config['datastore-endpoint'];
   if (database ? database.cluster !== cluster : !hasEtcd) throw new ProgramError('etcd disabled');
   checkSameSettings(cluster.config, config, process);
+  if (hasEtcd) checkEtcdReachable(cluster, process.system);
   return cluster;
 }
 

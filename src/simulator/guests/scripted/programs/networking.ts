@@ -11,6 +11,7 @@ import {
   type Program,
 } from '../shell/process';
 import type { System } from '../system';
+import { changeRoute } from './routes';
 
 function addressLines(system: System, isBrief: boolean): string[] {
   return interfacesOf(system).flatMap(({ name, mac, addresses }, index) => {
@@ -49,8 +50,9 @@ function neighbourLines({ links }: System): string[] {
   });
 }
 
-/** Shows addresses, routes and neighbours, and changes nothing. */
-const ip: Program = (args, { system, stdout }) => {
+const ip: Program = (args, process) => {
+  const { system, stdout } = process;
+  if (args[0] === 'route' && args.includes('blackhole')) return changeRoute(args.slice(1), process);
   const briefOptions = ['-br', '-brief'];
   const words = args.filter((arg) => ![...briefOptions, '-4', 'show'].includes(arg));
   const isAbout = (subject: string): boolean =>

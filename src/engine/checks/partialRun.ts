@@ -1,0 +1,141 @@
+/** What a run cannot do while it leaves machines out, by the user's choice or for an offline host. */
+import { runsKubernetes } from '../../spec/defaults';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { listInWords } from '../../support/format';
+import { downControlPlanes, isJoinedControlPlane } from '../model/controlPlane';
+import { whyNotSelfSufficient } from '../model/givingUp';
+import { hasStarted, inRole, matchedIn, stageOf, type ClusterScope } from '../model/machines';
+import { gainsAddress } from '../model/nodes';
+import { changesSoftware, controlPlanesBehind, nodeUpdatesIn } from '../model/nodeUpdates';
+import type { ClusterState } from '../observe/clusterState';
+import { offlineGuests } from '../observe/offlineHosts';
+import { error, problemsWith } from '../problems';
+import { checkIdentities } from './visibility';
+
+const offline = problemsWith({ code: 'host-offline' });
+
+function offlineHostsOf({ unverified }: ClusterState): string[] {
+  return [...new Set(offlineGuests(unverified).map(({ host }) => host))];
+}
+
+function remedyFor(state: ClusterState): string {
+  const hosts = offlineHostsOf(state);
+  const flags = hosts.map((host) => `--lost-host ${host}`).join(' ');
+  return `Bring ${listInWords(hosts)} back, or give up what is lost for good with \`${flags}\`.`;
+}
+
+/** The machines that a run leaves because of their host, as a sentence. */
+export function describeUnreachable(state: ClusterState): string[] {
+  const hosts = offlineHostsOf(state);
+  if (hosts.length === 0) return [];
+  const names = (state.unreachable ?? []).map(({ name }) => name);
+  const which = names.length > 0 ? listInWords(names) : 'its machines';
+  return [
+    `${listInWords(hosts)} cannot be reached, so ${which} ${names.length === 1 ? 'is' : 'are'} neither checked nor changed. ${remedyFor(state)}`,
+  ];
+}
+
+/** A cluster that works without its offline hosts can still be changed. */
+export function checkReachable(spec: ClusterSpec, state: ClusterState): Problem[] {
+  const { machines, unreachable = [] } = state;
+  const unverified = state.unverified.filter(({ cause }) => cause !== 'host-offline');
+  const problems = checkIdentities({ ...state, unverified }, spec.proxmox.pool);
+  const hosts = offlineHostsOf(state);
+  if (hosts.length === 0) return problems;
+  const fault = whyNotSelfSufficient(spec, machines, unreachable);
+  if (!fault)
+    return [
+      ...problems,
+      ...describeUnreachable(state).map((text) => offline.warning(['name'], text)),
+    ];
+  return [
+    ...checkIdentities(state, spec.proxmox.pool),
+    offline.error(
+      ['name'],
+      `${fault} ${spec.name} cannot be changed without ${listInWords(hosts)}.`,
+    ),
+  ];
+}
+
+/** What the run does that needs every control plane. */
+function workOnControlPlane(scope: ClusterScope, upgradesCluster: boolean): string | undefined {
+  const joining = inRole(scope, 'control-plane').find((one) => stageOf(one) === 'created');
+  if (joining) return `add the control plane ${joining.machine.name}`;
+  const leaving = scope.toRemove.find(isJoinedControlPlane);
+  if (leaving) return `remove the control plane ${leaving.record.name}`;
+  const updates = nodeUpdatesIn(scope).filter(changesSoftware);
+  if (upgradesCluster || updates.some(({ disruptions }) => disruptions.includes('upgrade')))
+    return 'upgrade the cluster';
+  const reconfigures = updates.some(({ desired }) => desired.machine.role === 'control-plane');
+  return reconfigures ? "change the control planes' settings" : undefined;
+}
+
+function checkUntouched(
+  scope: ClusterScope,
+  state: ClusterState,
+  upgradesCluster: boolean,
+): Problem[] {
+  const down = scope.untouched.filter(({ isDown }) => isDown);
+  const controlPlanes = downControlPlanes(scope);
+  // Such an upgrade goes to every node by itself, and would stop halfway.
+  const lacking = upgradesCluster
+    ? down.filter(({ role }) => runsKubernetes(role)).map(({ name }) => name)
+    : controlPlanes;
+  const work = lacking.length > 0 && workOnControlPlane(scope, upgradesCluster);
+  if (!work) return [];
+  const isOffline = state.unreachable?.some(({ name }) => lacking.includes(name));
+  const remedy = isOffline
+    ? `${remedyFor(state)} --only limits a run to other machines.`
+    : 'Add that to --only.';
+  const report = isOffline ? offline.error : error;
+  return [
+    report(
+      ['controlPlane'],
+      `This plan would ${work}, which needs ${listInWords(lacking)} to be running. ${remedy}`,
+    ),
+  ];
+}
+
+/** A node is never ahead of the control planes, and takes some of its settings from them. */
+function checkControlPlanesFirst(scope: ClusterScope, defersUpgrade: boolean): Problem[] {
+  const updated = nodeUpdatesIn(scope)
+    .filter(changesSoftware)
+    .map(({ desired }) => desired);
+  const joining = scope.desiredMachines.filter(
+    (one) => stageOf(one) === 'created' && runsKubernetes(one.machine.role),
+  );
+  const [ahead] = [...updated.filter(({ machine }) => machine.role === 'worker'), ...joining];
+  if (!ahead) return [];
+  const behind = controlPlanesBehind(scope).map(({ machine }) => machine.name);
+  if (behind.length === 0 && !defersUpgrade) return [];
+  const remedy = defersUpgrade ? 'Apply without --only.' : `Add ${listInWords(behind)} to --only.`;
+  return [
+    error(
+      ['controlPlane'],
+      `${ahead.machine.name} would get a version or settings that the control planes do not have yet. ${remedy}`,
+    ),
+  ];
+}
+
+/** `hasClusterUpgrade`: the spec asks for an upgrade that the distribution takes to every node. */
+export function checkPartialRun(
+  scope: ClusterScope,
+  state: ClusterState,
+  hasClusterUpgrade: boolean,
+): Problem[] {
+  const { isLimited = false, untouched, cluster } = scope;
+  if (!isLimited && untouched.length === 0) return [];
+  const whole = isLimited ? 'Apply without --only.' : remedyFor(state);
+  if (!cluster.spec.join && !hasStarted(scope))
+    return [
+      error(['name'], `${cluster.spec.name} has no running control plane in this run. ${whole}`),
+    ];
+  if (matchedIn(scope).some((one) => gainsAddress(one) || one.existing.record.pendingApiAddress))
+    return [
+      error(['api', 'address'], `Every node must take a new API address in the same run. ${whole}`),
+    ];
+  return [
+    ...checkUntouched(scope, state, hasClusterUpgrade && !isLimited),
+    ...checkControlPlanesFirst(scope, hasClusterUpgrade && isLimited),
+  ];
+}

@@ -1,0 +1,50 @@
+/** Leaves out of a run the machines that the user did not select, or that cannot be reached. */
+
+import type { MachineMatch } from '../model/assignment';
+import type { MachineChange } from '../model/changes';
+import {
+  leftUntouched,
+  matchedIn,
+  stageOf,
+  type ClusterScope,
+  type UntouchedMachine,
+} from '../model/machines';
+import { isSelected } from '../model/selection';
+import type { ClusterState } from '../observe/clusterState';
+
+/** An unselected machine that works stays in the run, since the steps may use it. */
+export function limitMatches(matches: MachineMatch[], only: string[] | undefined): MachineMatch[] {
+  return matches.filter(({ machine, existing }) => {
+    return isSelected(only, machine) || (existing?.running && existing.record.stage === 'ready');
+  });
+}
+
+export function untouchedMachines(
+  { machines, unreachable = [] }: ClusterState,
+  { desiredMachines, toRemove }: Pick<ClusterScope, 'desiredMachines' | 'toRemove'>,
+): UntouchedMachine[] {
+  const inRun = new Set([...desiredMachines, ...toRemove].map(({ record }) => record.name));
+  return [
+    ...machines.filter(({ record }) => !inRun.has(record.name)).map(leftUntouched),
+    ...unreachable.map((machine) => ({ ...machine, isDown: true })),
+  ];
+}
+
+export function deferChanges(
+  scope: Pick<ClusterScope, 'desiredMachines' | 'toRemove' | 'untouched'>,
+  only: string[] | undefined,
+): void {
+  const { desiredMachines, toRemove, untouched } = scope;
+  if (!only?.length && untouched.length === 0) return;
+  const changesMembers =
+    toRemove.length > 0 || desiredMachines.some((desired) => stageOf(desired) === 'created');
+  for (const desired of matchedIn(scope)) {
+    const isDue = ({ setting }: MachineChange): boolean => {
+      // The digest of the backends was made without the machines that are left out.
+      if (setting === 'backends') return changesMembers;
+      return isSelected(only, desired.machine) || (changesMembers && setting === 'record');
+    };
+    desired.deferred = desired.changes.filter((change) => !isDue(change));
+    desired.changes = desired.changes.filter(isDue);
+  }
+}

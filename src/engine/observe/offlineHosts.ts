@@ -1,0 +1,104 @@
+/** Finds out which machines are on offline hosts, and whether such a host may be given up. */
+import type { Session } from '../../machines/access/session';
+import { answersTls } from '../../net/probe';
+import { onlineHosts, type Guest } from '../../proxmox/cluster';
+import { unlessBroken } from '../../proxmox/faults';
+import { listPveNodes } from '../../proxmox/pveNodes';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { throwIfCancelled } from '../../support/errors';
+import { listInWords } from '../../support/format';
+import { printable } from '../../support/lines';
+import { SECOND } from '../../support/wait';
+import { checkGivingUp, givingUp } from '../model/givingUp';
+import { unreachableMachines } from '../model/unreachable';
+import { problemsWith } from '../problems';
+import type { Discovery, UnverifiedGuest } from './discovery';
+import { readKubernetes } from './kubernetes';
+
+const { error } = problemsWith({ code: 'lost-host' });
+const PVE_API_PORT = 8006;
+
+export function offlineGuests(unverified: UnverifiedGuest[]): Guest[] {
+  return unverified.filter(({ cause }) => cause === 'host-offline').map(({ guest }) => guest);
+}
+
+/** A host that has only lost its link to the others is listed as offline, and still runs its guests. */
+async function answersDirectly(
+  { client, guestDialer }: Session,
+  host: string,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  const pveNodes = await unlessBroken(listPveNodes(client, signal));
+  const address = pveNodes?.find(({ name }) => name === host)?.address;
+  if (!address) return false;
+  const deadline = AbortSignal.any([AbortSignal.timeout(3 * SECOND), ...(signal ? [signal] : [])]);
+  const answers = await answersTls(guestDialer, address, PVE_API_PORT, deadline);
+  throwIfCancelled(signal);
+  return answers;
+}
+
+/** Refuses the hosts that answer, and those that hold nothing of the cluster. */
+export async function checkLostHosts(
+  session: Session,
+  discovery: Discovery,
+  hosts: string[],
+  signal: AbortSignal | undefined,
+): Promise<Problem[]> {
+  const { resources, cluster, lostHosts } = discovery;
+  const offline = [...new Set(offlineGuests(discovery.unverified).map(({ host }) => host))];
+  const checks = hosts.map(async (host): Promise<Problem[]> => {
+    if (onlineHosts(resources).includes(host))
+      return [
+        error(
+          [],
+          `${host} is online, so it cannot be given up. To move the machines off a host that works, drain it.`,
+        ),
+      ];
+    if (lostHosts?.hosts.some((lost) => lost.host === host) && !offline.includes(host)) return [];
+    if (!offline.includes(host)) {
+      const remedy =
+        offline.length > 0
+          ? `Its offline hosts are ${listInWords(offline)}.`
+          : 'Leave --lost-host out.';
+      return [
+        error(
+          [],
+          `Proxmox lists no guest of ${cluster.name} on a host "${printable(host)}". ${remedy}`,
+        ),
+      ];
+    }
+    if (!(await answersDirectly(session, host, signal))) return [];
+    const message = `${host} has lost contact with the other hosts, but it still answers, and so may still run its guests. Repair its cluster link, or switch it off.`;
+    return [error([], message)];
+  });
+  return (await Promise.all(checks)).flat();
+}
+
+/** Tells `discovery` of the machines on offline hosts. Those on `givenUp` hosts then count as gone. */
+export async function observeOfflineHosts(
+  session: Session,
+  spec: ClusterSpec,
+  { discovery, givenUp }: { discovery: Discovery; givenUp: string[] },
+  activity: Activity,
+): Promise<Problem[]> {
+  const refusals = await checkLostHosts(session, discovery, givenUp, activity.signal);
+  if (offlineGuests(discovery.unverified).length === 0) return refusals;
+  await discovery.readAll();
+  const { machines, lostHosts } = discovery;
+  const guests = offlineGuests(discovery.unverified);
+  const kubernetes = await readKubernetes(session, spec, { machines, deletes: false }, activity);
+  const nodes = kubernetes?.value?.nodes;
+  const unreachable = unreachableMachines(spec, { machines, guests, nodes, lostHosts });
+  discovery.assume({ unreachable });
+  const hosts = givenUp.filter((host) => guests.some((guest) => guest.host === host));
+  if (refusals.length > 0 || hosts.length === 0) return refusals;
+
+  const evidence = { spec, machines, guests, unreachable, hosts };
+  const problems = checkGivingUp(
+    evidence,
+    nodes ? undefined : (kubernetes?.fault ?? 'No control plane runs.'),
+  );
+  if (problems.length === 0) discovery.assume(givingUp(evidence, lostHosts));
+  return problems;
+}

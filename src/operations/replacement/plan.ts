@@ -1,0 +1,168 @@
+/**
+ * Several machines are replaced in batches. Each batch is an apply of its own, planned when its
+ * turn comes, since it joins through control planes that an earlier batch may have replaced.
+ */
+import { describeUnverified } from '../../engine/checks/visibility';
+import type { ObservedMachine } from '../../engine/model/machines';
+import { refusedPlan, type Plan, type PlannedMachine, type Step } from '../../engine/model/plan';
+import { startDiscovery } from '../../engine/observe/clusterState';
+import { error, hasErrors, withoutRepeats } from '../../engine/problems';
+import { StalePlanError } from '../../engine/run/snapshot';
+import { inSequence } from '../../engine/schedule/graph';
+import { editOwned } from '../../machines/owned';
+import { identityOf } from '../../spec/identity';
+import type { Problem } from '../../spec/model';
+import { inBatches } from '../../spec/rollout';
+import type { Activity } from '../../support/activity';
+import { uniqueBy } from '../../support/collections';
+import { listInWords } from '../../support/format';
+import { planCluster } from '../apply';
+import type { OperationTarget } from '../operation';
+import { replacedIn } from '../planText';
+import { runAsStep } from '../run';
+import type { Choice } from './choice';
+
+function namesOf(machines: ObservedMachine[]): string[] {
+  return machines.map(({ record }) => record.name);
+}
+
+function planBatch(
+  { session, spec, specFolder }: OperationTarget,
+  batch: ObservedMachine[],
+  activity: Activity,
+): Promise<Plan> {
+  return planCluster(session, spec, activity, specFolder, { replace: namesOf(batch) });
+}
+
+/** The user's consent covers what the whole plan named, and no more. */
+function requireApproved(plan: Plan, approved: Plan): void {
+  const deletedIn = ({ machines }: Plan): string[] =>
+    machines.filter(({ action }) => action === 'delete').map(({ name }) => name);
+  const faults = [
+    ...plan.problems.filter(({ severity }) => severity === 'error').map(({ message }) => message),
+    ...deletedIn(plan)
+      .filter((name) => !deletedIn(approved).includes(name))
+      .map((name) => `${name} would be deleted too.`),
+    ...(plan.dataLoss ?? [])
+      .filter(({ name }) => !approved.dataLoss?.some((loss) => loss.name === name))
+      .map(({ machine, summary }) => `${machine}: ${summary}`),
+  ];
+  if (faults.length === 0) return;
+  throw new StalePlanError(
+    `${plan.cluster} has changed since the plan was made, so no further machine was replaced.`,
+    {
+      evidence: faults.join('\n'),
+      hint: 'Run the same command again for a new plan of the rest.',
+    },
+  );
+}
+
+function batchStep(target: OperationTarget, batch: ObservedMachine[], approved: Plan): Step {
+  const names = namesOf(batch);
+  const titles = ['Finish an earlier replacement', 'Replace it'];
+  return {
+    key: { kind: 'replace', target: names.join(',') },
+    title: titles[names.length] ?? `Replace ${listInWords(names)}`,
+    machine: names.length === 1 ? names[0] : undefined,
+    async run(_context, activity) {
+      const plan = await planBatch(target, batch, activity);
+      requireApproved(plan, approved);
+      await runAsStep(target.session, plan, target.specFolder, activity);
+    },
+  };
+}
+
+function markStep(machines: ObservedMachine[]): Step {
+  return {
+    key: { kind: 'mark-replacements' },
+    title: 'Record which machines are to be replaced',
+    async run({ session }, { signal }) {
+      for (const machine of machines)
+        await editOwned(
+          session.client,
+          machine,
+          () => ({ record: { awaitsReplacement: true } }),
+          signal,
+        );
+    },
+  };
+}
+
+/** Each part also has the spec's other changes, and calls the other parts' machines outdated. */
+function merge(first: Plan, parts: Plan[], replaced: string[]): Plan {
+  const machines = parts.flatMap((part) => part.machines);
+  const isSuperseded = ({ name, action }: PlannedMachine): boolean =>
+    replaced.includes(name) && (action === 'keep' || action === 'update');
+  const isInEvery = (problem: Problem): boolean =>
+    parts.every(({ problems }) => problems.some(({ message }) => message === problem.message));
+  const changes = parts
+    .flatMap((part) => part.changes)
+    .filter(({ target, action }) => action !== 'update' || !replaced.includes(target));
+  return {
+    ...first,
+    machines: uniqueBy(
+      machines.filter((machine) => !isSuperseded(machine)),
+      ({ name, action }) => `${name} ${action}`,
+    ),
+    changes: uniqueBy(changes, ({ target, action, effect }) => `${target} ${action} ${effect}`),
+    problems: withoutRepeats(parts.flatMap((part) => part.problems)).filter(
+      (one) => one.code !== 'new-machines-only' || isInEvery(one),
+    ),
+    dataLoss: uniqueBy(
+      parts.flatMap(({ dataLoss = [] }) => dataLoss),
+      ({ name }) => name,
+    ),
+    notes: [...new Set(parts.flatMap(({ notes }) => notes))],
+    cleanup: [],
+  };
+}
+
+async function planBatches(
+  target: OperationTarget,
+  { machines, needsMarks, isResumed }: Choice,
+  activity: Activity,
+): Promise<Plan> {
+  const batches = inBatches(target.spec, machines, ({ record }) => record.role);
+  if (isResumed) batches.unshift([]);
+  if (batches.length <= 1 && !(needsMarks && machines.length > 1))
+    return planBatch(target, machines, activity);
+
+  // Workers do not depend on each other, so one plan checks them all.
+  const workers = machines.filter(({ record }) => record.role === 'worker');
+  const groups = [...machines.filter((one) => !workers.includes(one)).map((one) => [one]), workers];
+  const parts: Plan[] = [];
+  for (const group of groups.filter(({ length }) => length > 0))
+    parts.push(await planBatch(target, group, activity));
+  const [first] = parts;
+  const problems = parts.flatMap((part) => part.problems);
+  if (!first || hasErrors(problems)) return refusedPlan(target.spec.name, problems);
+
+  const whole = merge(first, parts, namesOf(machines));
+  const steps = batches.map((batch) => batchStep(target, batch, whole));
+  return { ...whole, steps: inSequence([...(needsMarks ? [markStep(machines)] : []), ...steps]) };
+}
+
+/** Changes nothing. */
+export async function planReplacement(
+  target: OperationTarget,
+  choose: (machines: ObservedMachine[]) => Choice,
+  activity: Activity,
+): Promise<Plan> {
+  const { session, spec } = target;
+  const discovery = await startDiscovery(session, identityOf(spec), activity);
+  await discovery.readAll();
+  const choice = choose(discovery.machines);
+  // A guest that cannot be read explains an unknown name better.
+  const doubts = discovery.unverified.map((guest) => error(['name'], describeUnverified(guest)));
+  if (hasErrors(choice.problems)) return refusedPlan(spec.name, [...doubts, ...choice.problems]);
+  const plan = await planBatches(target, choice, activity);
+  const resumed = discovery.machines.filter(
+    ({ record }) => choice.isResumed && record.leaving && replacedIn(plan).has(record.name),
+  );
+  return {
+    ...plan,
+    replaced: namesOf([...choice.machines, ...resumed]),
+    problems: [...plan.problems, ...choice.problems],
+    notes: [...choice.notes, ...plan.notes],
+  };
+}
