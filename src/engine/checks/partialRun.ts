@@ -14,19 +14,19 @@ import { checkIdentities } from './visibility';
 
 const offline = problemsWith({ code: 'host-offline' });
 
-function offlineHostsOf({ unverified }: ClusterState): string[] {
+function hostsOutOfReach({ unverified }: ClusterState): string[] {
   return [...new Set(offlineGuests(unverified).map(({ host }) => host))];
 }
 
 function remedyFor(state: ClusterState): string {
-  const hosts = offlineHostsOf(state);
+  const hosts = hostsOutOfReach(state);
   const flags = hosts.map((host) => `--lost-host ${host}`).join(' ');
   return `Bring ${listInWords(hosts)} back, or give up what is lost for good with \`${flags}\`.`;
 }
 
 /** The machines that a run leaves because of their host, as a sentence. */
 export function describeUnreachable(state: ClusterState): string[] {
-  const hosts = offlineHostsOf(state);
+  const hosts = hostsOutOfReach(state);
   if (hosts.length === 0) return [];
   const names = (state.unreachable ?? []).map(({ name }) => name);
   const which = names.length > 0 ? listInWords(names) : 'its machines';
@@ -40,13 +40,15 @@ export function checkReachable(spec: ClusterSpec, state: ClusterState): Problem[
   const { machines, unreachable = [] } = state;
   const unverified = state.unverified.filter(({ cause }) => cause !== 'host-offline');
   const problems = checkIdentities({ ...state, unverified }, spec.proxmox.pool);
-  const hosts = offlineHostsOf(state);
+  const hosts = hostsOutOfReach(state);
   if (hosts.length === 0) return problems;
   const fault = whyNotSelfSufficient(spec, machines, unreachable);
+  const volumes =
+    Object.keys(spec.volumes).length > 0 ? ' Until then, edits to `volumes` wait.' : '';
   if (!fault)
     return [
       ...problems,
-      ...describeUnreachable(state).map((text) => offline.warning(['name'], text)),
+      ...describeUnreachable(state).map((text) => offline.warning(['name'], text + volumes)),
     ];
   return [
     ...checkIdentities(state, spec.proxmox.pool),

@@ -1,5 +1,8 @@
-import { replace, replaceableMachines } from '../../operations/replace';
+import type { Operation } from '../../operations/operation';
+import { replace, replaceableMachines, replaceOutdated } from '../../operations/replace';
+import { groupBy } from '../../support/collections';
 import { SlipwayError } from '../../support/errors';
+import { plural } from '../../support/format';
 import { findTarget } from '../editor/target';
 import { nodeOf } from '../inventory/nodes';
 import type { Target } from '../runs/target';
@@ -8,7 +11,7 @@ import { withProgress } from '../ui/progress';
 import { choose } from '../ui/prompts';
 import { propose } from '../workflow/openPlan';
 
-async function chooseMachine({ session, file, label }: Target): Promise<string> {
+async function chooseReplacement({ session, file, label }: Target): Promise<Operation> {
   const machines = await withProgress(`Finding the machines of ${label}`, ({ signal }) => {
     return replaceableMachines(session, file.spec, signal);
   });
@@ -17,15 +20,33 @@ async function chooseMachine({ session, file, label }: Target): Promise<string> 
       hint: '"Proxmox: Provision Cluster" makes those that are missing.',
     });
   }
-  const choices = machines.map(({ name, role, host }) => {
-    return { label: name, description: `${role.replace('-', ' ')} on ${host}`, value: name };
-  });
+  const pools = [...groupBy(machines, ({ pool }) => pool)].filter(([, { length }]) => length > 1);
+  const choices = [
+    ...machines.map(({ name, role, host }) => {
+      return {
+        label: name,
+        description: `${role.replace('-', ' ')} on ${host}`,
+        value: replace(name),
+      };
+    }),
+    ...pools.map(([pool, { length }]) => {
+      return {
+        label: `The pool ${pool}`,
+        description: plural(length, 'machine'),
+        value: replace(pool),
+      };
+    }),
+    {
+      label: 'Every outdated machine',
+      description: 'those that lack a setting which only new machines get',
+      value: replaceOutdated,
+    },
+  ];
   return choose('Replace Machine', 'Choose a machine. Its plan comes next.', choices);
 }
 
 export async function replaceMachine(services: Services, argument: unknown): Promise<void> {
   const target = await findTarget(services, argument);
   const given = nodeOf('guest', argument)?.member?.machine.record?.name;
-  const machine = given ?? (await chooseMachine(target));
-  await propose(services, target, replace(machine));
+  await propose(services, target, given ? replace(given) : await chooseReplacement(target));
 }

@@ -2,6 +2,7 @@
 import { distributionCalled } from '../../distributions/registry';
 import { diffMachine } from '../../engine/diff/machine';
 import { assignTo, matchMachines, replacementsIn } from '../../engine/model/assignment';
+import { isOutdated } from '../../engine/model/changes';
 import { isJoinedControlPlane } from '../../engine/model/controlPlane';
 import { featuresOf } from '../../engine/model/desiredRecord';
 import type { ObservedMachine } from '../../engine/model/machines';
@@ -99,7 +100,7 @@ export function chooseOutdated(spec: ClusterSpec, machines: ObservedMachine[]): 
         distribution.lifecycle,
         true,
       );
-      return changes.some(({ impact }) => impact === 'new-machines-only') ? existing : [];
+      return isOutdated({ changes }) ? existing : [];
     },
   );
   const problems = outdated.flatMap((machine) => {
