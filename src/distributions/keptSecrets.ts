@@ -1,7 +1,9 @@
-/** Secrets that cannot be read back from a cluster are kept in `SLIPWAY_HOME`. */
+/** Secrets that a Proxmox login cannot read from a cluster are kept in `SLIPWAY_HOME`. */
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
+import type { GuestHandle } from '../machines/system';
+import type { Activity } from '../support/activity';
 import { codeOf, SlipwayError } from '../support/errors';
 import { decodeText, isGarbled } from '../support/text';
 
@@ -9,6 +11,14 @@ export interface SecretsStore {
   path(home: string, cluster: string, id: string): string;
   /** What the machines' records call these secrets. Undefined for any other text. */
   idOf(text: string): string | undefined;
+  /** A sentence on how to get them back with no exported copy. */
+  recoveryHint?: string;
+  /** Reads them from a running control plane, with the user's config for the maker's client. */
+  recover?(
+    controlPlane: GuestHandle,
+    clientConfig: string | undefined,
+    activity: Activity,
+  ): Promise<string>;
 }
 
 export async function keepSecrets(path: string, text: string): Promise<void> {
@@ -16,7 +26,11 @@ export async function keepSecrets(path: string, text: string): Promise<void> {
   await writeFileAtomic(path, text, { mode: 0o600 });
 }
 
-export async function readKeptSecrets(path: string, cluster: string): Promise<string> {
+export async function readKeptSecrets(
+  path: string,
+  cluster: string,
+  recoveryHint = '',
+): Promise<string> {
   try {
     return decodeText(await readFile(path));
   } catch (error) {
@@ -27,7 +41,7 @@ export async function readKeptSecrets(path: string, cluster: string): Promise<st
         hint: [
           'Export them on the computer that made it, then use ',
           { action: 'import-secrets' },
-          ' on this one.',
+          ` on this one. ${recoveryHint}`.trimEnd(),
         ],
       },
     );
@@ -42,10 +56,14 @@ export async function readClusterSecrets(
   id: string,
 ): Promise<string> {
   const path = store.path(home, cluster, id);
-  const text = await readKeptSecrets(path, cluster);
+  const text = await readKeptSecrets(path, cluster, store.recoveryHint);
   if (store.idOf(text) === id && !isGarbled(text)) return text;
   const state = text.trim() === '' ? 'empty' : 'damaged';
   throw new SlipwayError(`${path}, which holds the secrets of ${cluster}, is ${state}.`, {
-    hint: ['Bring back an exported copy with ', { action: 'import-secrets' }, '.'],
+    hint: [
+      'Bring back an exported copy with ',
+      { action: 'import-secrets' },
+      `. ${store.recoveryHint ?? ''}`.trimEnd(),
+    ],
   });
 }

@@ -1,21 +1,28 @@
-/** Moves the secrets that cannot be read back from a cluster between computers. */
+/** Moves a cluster's kept secrets between computers, or reads them back from the cluster. */
 import { rm, writeFile } from 'node:fs/promises';
 import { keepSecrets, readClusterSecrets, type SecretsStore } from '../distributions/keptSecrets';
 import { distributionCalled } from '../distributions/registry';
 import { readSecret } from '../engine/connections/userFiles';
-import { recordWithSecrets } from '../engine/model/machines';
+import { withLinks } from '../engine/connections/guestLinks';
+import { recordWithSecrets, type ObservedMachine } from '../engine/model/machines';
 import { discoverCluster } from '../engine/observe/clusterAccess';
 import type { Session } from '../machines/access/session';
 import type { ClusterIdentity } from '../spec/identity';
 import type { Activity } from '../support/activity';
-import { codeOf, messageOf, SlipwayError } from '../support/errors';
+import {
+  codeOf,
+  describeError,
+  messageOf,
+  SlipwayError,
+  throwIfCancelled,
+} from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
 
 async function locate(
   session: Session,
   cluster: ClusterIdentity,
   { signal }: Activity,
-): Promise<{ store: SecretsStore; id: string; path: string }> {
+): Promise<{ store: SecretsStore; id: string; path: string; machines: ObservedMachine[] }> {
   const { machines } = await discoverCluster(session, cluster, signal);
   const record = recordWithSecrets(machines);
   const store = record && distributionCalled(record.cluster.distribution).secrets;
@@ -28,6 +35,7 @@ async function locate(
     );
   }
   return {
+    machines,
     store,
     id: record.secretsId,
     path: store.path(session.settings.home, cluster.name, record.secretsId),
@@ -72,4 +80,49 @@ export async function importSecrets(
   }
   await keepSecrets(path, `${text}\n`);
   return path;
+}
+
+/** Asks the running control planes in turn. Returns where the secrets are kept now. */
+export async function recoverSecrets(
+  session: Session,
+  cluster: ClusterIdentity,
+  clientConfig: string | undefined,
+  activity: Activity,
+): Promise<string> {
+  const { store, id, path, machines } = await locate(session, cluster, activity);
+  const recover = store.recover?.bind(store);
+  if (!recover) {
+    throw new SlipwayError(`The machines of ${cluster.name} do not hold all of its secrets.`, {
+      hint: ['Bring back an exported copy with ', { action: 'import-secrets' }, '.'],
+    });
+  }
+  const controlPlanes = machines.filter(
+    ({ running, record }) => running && record.role === 'control-plane' && record.secretsId === id,
+  );
+  if (controlPlanes.length === 0) {
+    throw new SlipwayError(`${cluster.name} has no running control plane.`, {
+      hint: 'Start the cluster first.',
+    });
+  }
+  const failures = new Set<string>();
+  for (const { record } of controlPlanes) {
+    try {
+      activity.status(`Reading the secrets from ${record.name}`);
+      const text = await withLinks(session, (links) =>
+        recover(links.guest(record, activity), clientConfig, activity),
+      );
+      if (store.idOf(text) !== id)
+        throw new SlipwayError(`${record.name} has other secrets than it was given.`);
+      await keepSecrets(path, text);
+      return path;
+    } catch (error) {
+      throwIfCancelled(activity.signal);
+      if (!(error instanceof SlipwayError)) throw error;
+      failures.add(describeError(error));
+    }
+  }
+  throw new SlipwayError(`No control plane of ${cluster.name} gave its secrets.`, {
+    evidence: [...failures].join('\n'),
+    hint: "It takes an administrator's credentials that have not expired, and a route to a control plane.",
+  });
 }

@@ -1,4 +1,4 @@
-import { exportSecrets, importSecrets } from '../../operations/secrets';
+import { exportSecrets, importSecrets, recoverSecrets } from '../../operations/secrets';
 import { adminPassword, webConsoleOf } from '../../operations/webConsole';
 import { identityOf } from '../../spec/identity';
 import type { Invocation } from '../action';
@@ -31,6 +31,18 @@ export async function secretsImport(invocation: Invocation): Promise<boolean> {
   const spec = (await loadSpec(invocation))?.spec;
   if (!spec) return false;
   const file = await importSecrets(connect(), identityOf(spec), args[1] ?? '', activity);
+  if (options.json) printJson({ file });
+  else print(`The secrets of ${spec.name} are kept in ${file}.`);
+  return true;
+}
+
+export async function secretsRecover(
+  invocation: Invocation<{ talosconfig?: string }>,
+): Promise<boolean> {
+  const { options, activity, connect } = invocation;
+  const spec = (await loadSpec(invocation))?.spec;
+  if (!spec) return false;
+  const file = await recoverSecrets(connect(), identityOf(spec), options.talosconfig, activity);
   if (options.json) printJson({ file });
   else print(`The secrets of ${spec.name} are kept in ${file}.`);
   return true;

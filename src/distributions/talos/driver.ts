@@ -13,6 +13,7 @@ import { talosDescriptor } from './descriptor';
 import { checkExtensions, checkTalosRelease, newestTalos, talosImage } from './image';
 import { talosMedia } from './machineConfig';
 import { patchesFor, userPatches } from './patches';
+import { recoverSecrets } from './recover';
 import { talosSecrets } from './secrets';
 import { mergeTalosconfig, removeTalosconfig } from './talosconfig';
 import { talosctlFor, withNode } from './talosctl';
@@ -78,7 +79,7 @@ export const talos: Distribution = {
   // Each machine is spoken to by the talosctl of the version that it runs.
   tools: ({ version, runningVersions = [] }) => [version, ...runningVersions].map(talosctlFor),
   lifecycle: talosLifecycle,
-  secrets: talosSecrets,
+  secrets: { ...talosSecrets, recover: recoverSecrets },
   ownConfig: { merge: mergeTalosconfig, remove: removeTalosconfig },
 
   bootLog: {
@@ -97,7 +98,7 @@ export const talos: Distribution = {
 
   notes({ spec }) {
     const notes = [
-      'Talos cannot give its secrets back. They are kept in ~/.slipway/talos, or under SLIPWAY_HOME. Back them up with Export Cluster Secrets or `slipway secrets export`.',
+      "The cluster's secrets are kept in ~/.slipway/talos, or under SLIPWAY_HOME. Back them up with Export Cluster Secrets or `slipway secrets export`. Without a copy, only a talosconfig and a running control plane bring them back.",
     ];
     if (!spec.api.address)
       notes.push('Without `api.address`, this Talos cluster can never get more control planes.');

@@ -15,6 +15,7 @@ const bundleSchema = z.object({
 
 export const talosSecrets: SecretsStore = {
   path: (home, cluster, id) => join(home, 'talos', `${cluster}-${id}.secrets.yaml`),
+  recoveryHint: 'With a talosconfig, `slipway secrets recover` reads them from a control plane.',
 
   idOf(text) {
     try {

@@ -39,6 +39,8 @@ export interface Call {
 export interface NodeOptions extends Pick<Call, 'files' | 'timeoutMs'> {
   /** What else of that machine talosctl may reach. */
   otherPorts?: number[];
+  /** In place of the one that is made from the kept secrets. */
+  talosconfig?: string;
 }
 
 export async function talosctl(
@@ -95,10 +97,10 @@ export async function withNode<T>(
   { workstation, record }: GuestHandle,
   activity: Activity,
   work: (call: (...args: string[]) => Promise<string>) => Promise<T>,
-  { files, timeoutMs, otherPorts }: NodeOptions = {},
+  { files, timeoutMs, otherPorts, talosconfig: given }: NodeOptions = {},
 ): Promise<T> {
   const host = addressOf(record);
-  const talosconfig = await adminTalosconfig(workstation, record, activity);
+  const talosconfig = given ?? (await adminTalosconfig(workstation, record, activity));
   const proxy = await startLoopbackProxy(workstation.dialer, {
     host,
     port: TALOS_PORT,

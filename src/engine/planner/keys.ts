@@ -18,6 +18,8 @@ import {
   warnOfNoTakeover,
   type ShutMachine,
 } from '../checks/keys';
+import { checkUnlocked } from '../checks/existingMachines';
+import { checkPrivileges, onGuest } from '../model/privileges';
 import { checkLogins } from '../checks/logins';
 import { guestLabel, type ObservedMachine } from '../model/machines';
 import { combine, NO_WORK, type Change, type Plan, type Work } from '../model/plan';
@@ -170,7 +172,21 @@ interface KeyPlanInputs {
   observed: ClusterState;
 }
 
-function withKeyWork(facts: KeyFacts, installs: Installs, problems: Problem[]): Plan {
+/** Each change of keys is written into the machine's record. */
+function checkRecordsWritable({ spec, observed }: KeyPlanInputs, changed: Set<string>): Problem[] {
+  const machines = observed.machines.filter(({ record }) => changed.has(record.name));
+  const needed = machines.flatMap(({ ref }) =>
+    onGuest(ref.vmid, spec.proxmox.pool, ['VM.Config.Options']),
+  );
+  return [...checkPrivileges(needed, observed.permissions), ...machines.flatMap(checkUnlocked)];
+}
+
+function withKeyWork(
+  inputs: KeyPlanInputs,
+  facts: KeyFacts,
+  installs: Installs,
+  problems: Problem[],
+): Plan {
   const { plan, revoked } = facts;
   const sources = sourcesOf(facts);
   const hasNewMachines = plan.steps.some(({ key }) => key.kind === 'copy-keys');
@@ -189,7 +205,12 @@ function withKeyWork(facts: KeyFacts, installs: Installs, problems: Problem[]): 
   const changed = new Set(work.changes.map(({ target }) => target));
   return {
     ...plan,
-    problems: withoutRepeats([...plan.problems, ...problems, ...removal.problems]),
+    problems: withoutRepeats([
+      ...plan.problems,
+      ...problems,
+      ...removal.problems,
+      ...checkRecordsWritable(inputs, changed),
+    ]),
     changes: [...work.changes, ...plan.changes],
     steps: orderKeySteps([...work.steps, ...plan.steps], order),
     machines: plan.machines.map((machine) =>
@@ -237,5 +258,5 @@ export async function planKeys(
   if (spreadsKey && fingerprint && isRevoked(facts.revoked, fingerprint))
     problems.push(refuseRevokedOwnKey(home, fingerprint));
   else problems.push(...checkWaysIn(spec, home, shut));
-  return withKeyWork(facts, installs, problems);
+  return withKeyWork(inputs, facts, installs, problems);
 }

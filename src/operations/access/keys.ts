@@ -64,6 +64,6 @@ export function unmanagedNodes(
       reason: `${name} itself manages the SSH keys of its nodes. ${remedy}`,
       haveKeys: true,
     };
-  const reason = `The nodes of ${name} have no SSH, as is the way of ${distribution}. Whoever has the cluster's secrets controls them.`;
+  const reason = `The nodes of ${name} run ${distribution}, which has no SSH. Whoever has the cluster's secrets controls them.`;
   return { reason, haveKeys: false };
 }

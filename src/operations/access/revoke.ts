@@ -84,7 +84,16 @@ function checkLastWayIn({ fingerprint, readings, revoked }: Revocation): Problem
   return [error(['ssh'], message)];
 }
 
-function checkOutOfSpec({ spec, fingerprint }: Revocation): Problem[] {
+function checkOutOfSpec({ spec, fingerprint, state, readings }: Revocation): Problem[] {
+  const unmanaged = unmanagedNodes(state.machines);
+  const isFromSpec = readings.some(({ keys = [] }) =>
+    keys.some((key) => key.fingerprint === fingerprint && key.source === 'spec'),
+  );
+  // Such a cluster's spec must keep the keys that it was installed with.
+  if (unmanaged?.haveKeys && isFromSpec)
+    return [
+      error(['ssh'], `A key from \`ssh.authorizedKeys\` cannot be revoked. ${unmanaged.reason}`),
+    ];
   const message = `The spec has the key ${fingerprint}, and would put it on machines again. Take it out, then revoke it.`;
   return keysInSpec(spec)
     .filter((key) => key.fingerprint === fingerprint)

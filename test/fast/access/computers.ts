@@ -17,7 +17,7 @@ export function moveTo(world, computer) {
 }
 
 export async function fingerprintOn(world, computer) {
-  return (await readOwnKey(join(world.folder, computer))).fingerprint;
+  return (await readOwnKey(join(world.folder, computer)))?.fingerprint;
 }
 
 /** A cluster that the computer `laptop` made. */

@@ -7,7 +7,7 @@ import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import { createAuthority, loadAuthority, type Certificate } from '../../certificates';
 import { check } from '../../guests/scripted/documents';
-import { keyPair } from '../../guests/scripted/talos/config';
+import { keyPair, readMachineConfig } from '../../guests/scripted/talos/config';
 import type { Invocation } from '../standIn';
 import { applyPatch, type Document } from './patches';
 
@@ -74,10 +74,22 @@ function checkShape(wanted: string | undefined, minor: string): void {
   throw new Error(`--talos-version=${wanted} is not simulated for talosctl ${minor}`);
 }
 
-export async function generateSecrets({ args }: Invocation, minor: string): Promise<string> {
-  const { values } = parseArgs({ args, options: { 'talos-version': text, 'output-file': text } });
-  checkShape(values['talos-version'], minor);
+function secretsOf(machineConfig: string): string {
+  const { machine, cluster } = readMachineConfig(machineConfig);
+  return toYaml({
+    secrets: { bootstraptoken: cluster.token },
+    trustdinfo: { token: machine.token },
+    certs: { k8s: encode(cluster.ca), os: encode(machine.ca) },
+  });
+}
+
+export async function generateSecrets({ args, cwd }: Invocation, minor: string): Promise<string> {
+  const options = { 'talos-version': text, 'output-file': text, 'from-controlplane-config': text };
+  const { values } = parseArgs({ args, options });
   if (values['output-file'] !== '-') throw new Error('give --output-file=-');
+  const source = values['from-controlplane-config'];
+  if (source) return secretsOf(await readFile(resolve(cwd, source), 'utf8'));
+  checkShape(values['talos-version'], minor);
   const token = (): string => `${randomBytes(3).toString('hex')}.${randomBytes(8).toString('hex')}`;
   return toYaml({
     secrets: { bootstraptoken: token() },
