@@ -16,7 +16,7 @@ import { logs } from './commands/logs';
 import { plan } from './commands/plan';
 import { start, stop } from './commands/power';
 import { replace } from './commands/replace';
-import { secretsExport, secretsImport, secretsPassword } from './commands/secrets';
+import { secretsExport, secretsImport, secretsPassword, secretsRecover } from './commands/secrets';
 import { ssh } from './commands/ssh';
 import { status } from './commands/status';
 import { validate } from './commands/validate';
@@ -117,6 +117,10 @@ function addKeptDataCommands(program: Command): void {
     importing.option('-y, --yes', 'accepted for scripts; an import never asks'),
     secretsImport,
   );
+  const recovering = onSpec(secrets, 'recover', "read Talos's from a running control plane")
+    .option('--talosconfig <file>', "an administrator's (default: TALOSCONFIG or ~/.talos/config)")
+    .option('-y, --yes', 'accepted for scripts; recovering never asks');
+  handle(recovering, secretsRecover);
 
   const volume = program.command('volume').description('the volumes that outlive a cluster');
   const deletion = onSpec(volume, 'delete', "delete a volume's disk, with all its data").argument(

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { talos } from '../../src/distributions/talos/driver';
+import { GET_CONFIG_ARGUMENTS, secretsFromConfig } from '../../src/distributions/talos/recover';
 import { withNode } from '../../src/distributions/talos/talosctl';
 import { APPLY_ARGUMENTS, upgradeArguments } from '../../src/distributions/talos/lifecycle';
 import { quietActivity } from '../../src/support/activity';
@@ -53,6 +54,14 @@ async function expectValid(nodes) {
     expect(await validate(text)).toMatchObject({ exitCode: 0, stderr: '' });
   }
 }
+
+test("a control plane's config gives back the very secrets that were kept", async () => {
+  const workstation = newComputer();
+  const [{ text, secretsId }] = await generate({}, workstation);
+  const node = { workstation, record: { cluster: { version: 'v1.12.6' } } };
+  const kept = readFileSync(talos.secrets.path(workstation.home, 'talos', secretsId), 'utf8');
+  expect(await secretsFromConfig(node, text, quietActivity())).toBe(kept);
+});
 
 test('the example gives each node a valid config with the same secrets', async () => {
   const nodes = await generate();
@@ -206,6 +215,10 @@ describe('with a machine', () => {
       (node, activity) =>
         withNode(node, activity, (call) => call(...args), { files: { 'machine.yaml': '{}' } }),
     ]),
+    [
+      'get machineconfig',
+      (node, activity) => withNode(node, activity, (call) => call(...GET_CONFIG_ARGUMENTS)),
+    ],
     ['shutdown', (node, activity) => talos.shutDown(node, activity)],
     ['dmesg', (node, activity) => talos.bootLog.read(node, activity)],
   ])('`talosctl %s` parses, and calls through our proxy', async (_command, call) => {

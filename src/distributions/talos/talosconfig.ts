@@ -25,7 +25,7 @@ interface Talosconfig {
   document: Document;
 }
 
-async function open({ env }: Workstation): Promise<Talosconfig> {
+export async function open({ env }: Workstation): Promise<Talosconfig> {
   // As talosctl does. On Windows, Git's shell may set a HOME that is somewhere else.
   const home = process.platform === 'win32' ? env.USERPROFILE : env.HOME;
   const named = env.TALOSCONFIG || join(home ?? homedir(), '.talos', 'config');

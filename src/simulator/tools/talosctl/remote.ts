@@ -3,6 +3,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { stringify } from 'yaml';
 import type { Invocation } from '../standIn';
 import { talosClient, type TalosCall } from './client';
 
@@ -31,6 +32,11 @@ async function upgrade({ call, flags, invocation }: Request): Promise<string> {
 const commands: Record<string, (request: Request) => Promise<string>> = {
   version: async ({ call, node }) =>
     `Server:\n\tNODE:        ${node}\n\tTag:         ${await call('version')}\n`,
+  async 'get machineconfig'({ call, node, operand, flags }) {
+    if (operand !== 'v1alpha1' || flags.output !== 'yaml')
+      throw new Error('only v1alpha1 with --output=yaml is simulated');
+    return stringify({ node, metadata: { id: operand }, spec: await call('machine-config') });
+  },
   bootstrap: ({ call }) => call('bootstrap'),
   'kubeconfig -': ({ call }) => call('kubeconfig'),
   dmesg: async ({ call, node }) => (await call('dmesg')).replace(/^(?=.)/gm, `${node}: `),
@@ -60,7 +66,8 @@ const commands: Record<string, (request: Request) => Promise<string>> = {
   },
 };
 
-const valueFlags = 'talosconfig endpoints nodes mode file image drain to endpoint wait'.split(' ');
+const valueFlags =
+  'talosconfig endpoints nodes output mode file image drain to endpoint wait'.split(' ');
 
 export async function callNode(invocation: Invocation): Promise<string> {
   const options = Object.fromEntries(valueFlags.map((name) => [name, { type: 'string' } as const]));

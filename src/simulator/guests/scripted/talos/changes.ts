@@ -48,6 +48,7 @@ export function changeCommands(system: System, running: string): TalosCommands {
   const { guest } = system;
   return {
     'boot-id': () => system.bootId,
+    'machine-config': () => guest.talosConfig?.text ?? '',
     members: () =>
       etcdMembersOf(clusterOf(system))
         .map(({ id, name }) => `${id.toString(16).padStart(16, '0')}   ${name}\n`)

@@ -101,7 +101,7 @@ const documentSchemas = {
 };
 
 type Kind = keyof typeof documentSchemas;
-export type MachineConfig = z.infer<typeof mainSchema> & {
+export type MachineConfig = z.infer<typeof mainSchema> & { text: string } & {
   [Key in Kind]: z.infer<(typeof documentSchemas)[Key]>[];
 };
 
@@ -121,7 +121,7 @@ export function readMachineConfig(text: string): MachineConfig {
       .map((document) => Object.entries(document).filter(([key]) => !(key in headerSchema.shape)));
     return [kind, bodies.map((body) => check<unknown>(schema, Object.fromEntries(body), kind))];
   });
-  const config = { ...main, ...Object.fromEntries(byKind) } as MachineConfig;
+  const config = { ...main, ...Object.fromEntries(byKind), text } as MachineConfig;
   if (config.machine.type === 'worker' && config.Layer2VIPConfig.length > 0) {
     throw new ProgramError('virtual (shared) IP is not allowed on non-controlplane nodes');
   }
