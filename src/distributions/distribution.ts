@@ -1,5 +1,6 @@
 import type { Addon } from '../addons/addon';
 import type { ClusterAccess } from '../kubernetes/kubeconfig/access';
+import type { Certificate } from '../kubernetes/certificates';
 import type { MachineRecord } from '../machines/record';
 import type {
   AddressedMachine,
@@ -9,6 +10,7 @@ import type {
   GuestSystem,
   PreviewFile,
 } from '../machines/system';
+import type { HeldPackages } from '../machines/updates';
 import type { Datastore } from '../services/datastore';
 import type { NetworkedMachine, NetworkNeeds } from '../services/networkNeeds';
 import type { ClusterSpec, Machine, Problem } from '../spec/model';
@@ -16,6 +18,7 @@ import type { Activity } from '../support/activity';
 import type { ToolNeed } from '../tools/toolbox';
 import type { BackupMethod } from './backupMethod';
 import type { BootstrapMachine } from './bootstrapMachine';
+import type { NodeCertificates, OwnRotation } from './certificates';
 import type { Descriptor } from './descriptor';
 import type { SecretsStore } from './keptSecrets';
 import type { Lifecycle } from './lifecycle';
@@ -61,6 +64,8 @@ export interface OwnConfig {
     activity: Activity,
   ): Promise<void>;
   remove(workstation: Workstation, record: MachineRecord): Promise<void>;
+  /** The client certificate in it, if the cluster was merged. */
+  certificate(workstation: Workstation, record: MachineRecord): Promise<Certificate | undefined>;
 }
 
 /** What its makers have published. */
@@ -97,6 +102,11 @@ export interface Distribution extends Descriptor {
   features?: Features;
   /** Or else what to do in place of a backup by Slipway. */
   backup: BackupMethod | { ownProcedure: string };
+  certificates?: NodeCertificates | OwnRotation;
+  /** The packages of its nodes that a patch leaves alone. */
+  heldPackages?: HeldPackages;
+  /** For nodes that have no apt: how they get their updates, as sentences. */
+  whyNoPatching?: string;
   /** What the user should know before a new cluster is made. */
   notes?(cluster: PlannedCluster): string[];
   /** The programs that it runs on the user's computer. */

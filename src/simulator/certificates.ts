@@ -10,26 +10,28 @@ export interface Certificate {
 
 export interface CertificateAuthority extends Certificate {
   /** `names` are the DNS names and IP addresses that the server answers to. */
-  issueServer(subject: string, names: string[]): Promise<Certificate>;
-  issueClient(subject: string): Promise<Certificate>;
+  issueServer(subject: string, names: string[], validityMs?: number): Promise<Certificate>;
+  issueClient(subject: string, validityMs?: number): Promise<Certificate>;
 }
 
 const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
-const dayMs = 24 * 60 * 60 * 1000;
+export const dayMs = 24 * 60 * 60 * 1000;
+export const yearMs = 365 * dayMs;
+const backdatingMs = 5 * 60 * 1000;
 
 function generateKeys(): Promise<webcrypto.CryptoKeyPair> {
   return webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
 }
 
-function serialAndValidity(years: number): {
+function serialAndValidity(validityMs: number): {
   serialNumber: string;
   notBefore: Date;
   notAfter: Date;
 } {
   return {
     serialNumber: `01${randomBytes(8).toString('hex')}`,
-    notBefore: new Date(Date.now() - dayMs),
-    notAfter: new Date(Date.now() + years * 365 * dayMs),
+    notBefore: new Date(Date.now() - backdatingMs),
+    notAfter: new Date(Date.now() + validityMs),
   };
 }
 
@@ -42,7 +44,7 @@ function toPem(certificate: x509.X509Certificate, keys: webcrypto.CryptoKeyPair)
 export async function createAuthority(subject: string): Promise<CertificateAuthority> {
   const authorityKeys = await generateKeys();
   const authority = await x509.X509CertificateGenerator.createSelfSigned({
-    ...serialAndValidity(10),
+    ...serialAndValidity(10 * yearMs),
     name: subject,
     keys: authorityKeys,
     signingAlgorithm: algorithm,
@@ -55,16 +57,45 @@ export async function createAuthority(subject: string): Promise<CertificateAutho
   return loadAuthority(toPem(authority, authorityKeys));
 }
 
+function signingKeyOf(key: string): Promise<webcrypto.CryptoKey> {
+  const der = createPrivateKey(key).export({ type: 'pkcs8', format: 'der' });
+  return webcrypto.subtle.importKey('pkcs8', der, algorithm, false, ['sign']);
+}
+
+/** The same certificate for the same key, as if it had been issued that much later. */
+export async function reissue(
+  authority: Certificate,
+  pem: string,
+  shiftMs: number,
+): Promise<string> {
+  const old = new x509.X509Certificate(pem);
+  const shifted = await x509.X509CertificateGenerator.create({
+    serialNumber: old.serialNumber,
+    notBefore: new Date(old.notBefore.getTime() + shiftMs),
+    notAfter: new Date(old.notAfter.getTime() + shiftMs),
+    subject: old.subject,
+    issuer: old.issuer,
+    publicKey: old.publicKey,
+    extensions: old.extensions,
+    signingKey: await signingKeyOf(authority.key),
+    signingAlgorithm: algorithm,
+  });
+  return `${shifted.toString('pem')}\n`;
+}
+
 /** An authority that `createAuthority` made, from its certificate and key. */
 export async function loadAuthority({ cert, key }: Certificate): Promise<CertificateAuthority> {
   const authority = new x509.X509Certificate(cert);
-  const der = createPrivateKey(key).export({ type: 'pkcs8', format: 'der' });
-  const signingKey = await webcrypto.subtle.importKey('pkcs8', der, algorithm, false, ['sign']);
+  const signingKey = await signingKeyOf(key);
 
-  async function issue(leafSubject: string, extensions: x509.Extension[]): Promise<Certificate> {
+  async function issue(
+    leafSubject: string,
+    validityMs: number,
+    extensions: x509.Extension[],
+  ): Promise<Certificate> {
     const keys = await generateKeys();
     const leaf = await x509.X509CertificateGenerator.create({
-      ...serialAndValidity(2),
+      ...serialAndValidity(validityMs),
       subject: leafSubject,
       issuer: authority.subject,
       publicKey: keys.publicKey,
@@ -83,14 +114,16 @@ export async function loadAuthority({ cert, key }: Certificate): Promise<Certifi
   return {
     cert,
     key,
-    issueServer: (leafSubject, names) =>
-      issue(leafSubject, [
+    issueServer: (leafSubject, names, validityMs = 2 * yearMs) =>
+      issue(leafSubject, validityMs, [
         new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
         new x509.SubjectAlternativeNameExtension(
           names.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value })),
         ),
       ]),
-    issueClient: (leafSubject) =>
-      issue(leafSubject, [new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.clientAuth])]),
+    issueClient: (leafSubject, validityMs = yearMs) =>
+      issue(leafSubject, validityMs, [
+        new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.clientAuth]),
+      ]),
   };
 }

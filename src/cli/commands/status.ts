@@ -23,7 +23,8 @@ export function describeStatus(status: ClusterStatus): string {
   const heading = `${status.name} ${STATES[status.state]}${facts && `: ${facts}`}`;
   const rows = status.machines.map((machine) => {
     const { name, role, host, vmid, address, node, version } = machine;
-    return [name, role, host, vmid, address, machine.status, node, version];
+    const state = machine.rebootRequired ? `${machine.status}, reboot required` : machine.status;
+    return [name, role, host, vmid, address, state, node, version];
   });
   const machines = table([
     ['NAME', 'ROLE', 'HOST', 'VMID', 'ADDRESS', 'MACHINE', 'NODE', 'VERSION'],

@@ -16,10 +16,11 @@ import { ciliumIfChosen } from '../podNetwork';
 import { newestKubernetes } from '../releases';
 import { checkKubeadmRelease } from './archive';
 import { kubeadmBackup } from './backup';
+import { kubeadmCertificates } from './certificates';
 import { initConfig, joinConfig, rawSettings } from './config';
 import { kubeadmDescriptor, KUBECONFIG } from './descriptor';
 import { learnApiName, parseJoinSecret } from './external';
-import { kubeadmPreparation } from './install';
+import { PROGRAMS, kubeadmPreparation } from './install';
 import { issueJoinSecrets } from './joinSecrets';
 import { KINE_SOCKET, readKineFeatures, startKine } from './kine';
 import { kubeadmLifecycle } from './lifecycle';
@@ -74,6 +75,8 @@ function endpointOf(server: URL): string {
 export const kubeadm: Distribution = {
   ...kubeadmDescriptor,
   backup: kubeadmBackup,
+  certificates: kubeadmCertificates,
+  heldPackages: { names: PROGRAMS, archive: 'pkgs.k8s.io' },
   healthPath: '/readyz',
   lifecycle: kubeadmLifecycle,
   rawSettings: (spec, { role }) => rawSettings(spec, role),

@@ -53,6 +53,12 @@ export const okd: Distribution = {
     ownProcedure:
       'Run /usr/local/bin/cluster-backup.sh on a control plane, as "Backing up etcd" at https://docs.okd.io describes.',
   },
+  certificates: {
+    ownRotation: "OKD's operators rotate the cluster's certificates.",
+    whyNoNewKubeconfig:
+      "The installer's admin certificate lasts ten years, and Slipway cannot issue another.",
+  },
+  whyNoPatching: "OKD's nodes get their updates with its releases. Raise `version` and apply.",
   healthPath: HEALTH_PATH,
 
   releases: {

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { parse, parseDocument, type Document } from 'yaml';
 import { z } from 'zod';
+import { parseCertificate, type Certificate } from '../../kubernetes/certificates';
 import { withOriginalBytes } from '../../kubernetes/kubeconfig/undecodedComments';
 import type { MachineRecord } from '../../machines/record';
 import type { Workstation } from '../../machines/system';
@@ -84,6 +85,21 @@ export async function mergeTalosconfig(
   if (!document.get('context')) document.set('context', name);
   await save(file);
   activity.status(`The context ${name} is in ${path}`);
+}
+
+export async function talosconfigCertificate(
+  workstation: Workstation,
+  record: MachineRecord,
+): Promise<Certificate | undefined> {
+  const { path, document } = await open(workstation);
+  const { name } = record.cluster;
+  const data = document.getIn(['contexts', name, 'crt']);
+  if (!holdsOurs(document, record) || typeof data !== 'string') return undefined;
+  return parseCertificate(
+    { name: 'talosconfig', renewedBy: 'slipway' },
+    Buffer.from(data, 'base64').toString(),
+    `The context ${name} in ${path}`,
+  );
 }
 
 export async function removeTalosconfig(

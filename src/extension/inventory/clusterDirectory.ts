@@ -28,6 +28,8 @@ interface Listing {
 
 /** Asking costs an SSH login, so it is rarer than a refresh. */
 const RECHECK_MS = { ready: MINUTE, otherwise: MINUTE / 4 };
+/** Certificates and the need for a reboot cost a login to every machine. */
+const MAINTENANCE_RECHECK_MS = 30 * MINUTE;
 
 function fingerprintOf({ machines }: FoundCluster): string {
   return machines.map(({ guest }) => `${guest.vmid} ${guest.status}`).join();
@@ -100,7 +102,9 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
       readiness: isSame ? last.readiness : undefined,
     };
     checks.set(cluster.name, check);
-    check.readiness = await this.reader.readiness(connection, cluster).catch((error: unknown) => {
+    const maxAgeMs = last?.dueAt === 0 ? 0 : MAINTENANCE_RECHECK_MS;
+    const reading = this.reader.readiness(connection, cluster, maxAgeMs);
+    check.readiness = await reading.catch((error: unknown) => {
       const note = isCancellation(error) ? 'Kubernetes did not answer.' : describeError(error);
       return { state: 'not-ready' as const, machines: [], notes: [note] };
     });

@@ -63,8 +63,9 @@ export function machineAppearance({
   const { readiness } = cluster;
   const status = readiness?.machines.find(({ vmid }) => vmid === guest.vmid);
   const [state, ...look] = NODE_APPEARANCES[readiness ? (status?.node ?? 'unknown') : 'none'];
+  const reboot = status?.rebootRequired && 'reboot required';
   return {
-    description: [state, record?.role.replace('-', ' '), record?.address, guest.host],
+    description: [state, reboot, record?.role.replace('-', ' '), record?.address, guest.host],
     spoken: undefined,
     icon: icon(...look),
   };

@@ -4,6 +4,8 @@ import { withLinks } from '../../engine/connections/guestLinks';
 import { workstationOf } from '../../engine/connections/tools';
 import { discoverCluster, fetchAccess, serverOf } from '../../engine/observe/clusterAccess';
 import { warning } from '../../engine/problems';
+import type { Certificate } from '../../kubernetes/certificates';
+import { mergedCertificate } from '../../kubernetes/kubeconfig/clientCertificate';
 import {
   inspectKubeconfig,
   locateEntry,
@@ -77,6 +79,14 @@ export function removeClusterKubeconfig(
     owner: ownerOf(session, cluster),
     env: session.settings.env,
   });
+}
+
+export function kubeconfigCertificate(
+  session: Session,
+  cluster: string,
+): Promise<Certificate | undefined> {
+  const { env } = session.settings;
+  return mergedCertificate({ name: cluster, owner: ownerOf(session, cluster), env });
 }
 
 async function inspectEntry(

@@ -24,10 +24,14 @@ import type { Activity } from '../../support/activity';
 import { describeError, messageOf } from '../../support/errors';
 import { DeadlineError, NotYet, SECOND, waitFor } from '../../support/wait';
 import { adviceOn } from './advice';
-import { awaitsCni, machineStatuses, stateOf, type MachineStatus } from './machines';
+import { awaitsCni, machineStatuses, stateOf, type MachineStatus as Row } from './machines';
+import { readMaintenance } from './maintenance';
 import { describeReturned } from './returned';
 
-export type { MachineStatus };
+export interface MachineStatus extends Row {
+  /** Absent when the machine could not be asked, or has no packages to update. */
+  rebootRequired?: boolean;
+}
 
 export interface ClusterStatus {
   name: string;
@@ -119,10 +123,12 @@ function messagesOf(problems: Problem[]): string[] {
   return problems.map(({ message }) => message);
 }
 
+/** Certificates and the need for a reboot are read again only after `maxAgeMs`. */
 export async function clusterStatus(
   session: Session,
   cluster: ClusterIdentity,
   activity: Activity,
+  maxAgeMs = 0,
 ): Promise<ClusterStatus> {
   const { name, spec } = cluster;
   const [discovery, permissions] = await Promise.all([
@@ -133,9 +139,10 @@ export async function clusterStatus(
   if (spec && machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   const { unverified } = discovery;
   const unseen = messagesOf(checkVisibility({ permissions, unverified }, cluster.pool));
-  const [storages, { nodes, endpointFault, notes }] = await Promise.all([
+  const [storages, { nodes, endpointFault, notes }, maintenance] = await Promise.all([
     readStorages(session, name, discovery, activity),
     readNodes(session, discovery.machines, activity),
+    readMaintenance(session, discovery.machines, maxAgeMs, activity),
   ]);
   if (discovery.machines.length + unverified.length === 0) {
     const state = unseen.length > 0 ? 'unknown' : 'absent';
@@ -160,7 +167,9 @@ export async function clusterStatus(
     distribution: record?.cluster.distribution,
     version: record?.cluster.version,
     server: record && serverOf(record),
-    machines: statuses,
+    machines: statuses.map((row) => {
+      return { ...row, rebootRequired: maintenance.rebootRequired.get(row.name) };
+    }),
     volumes: storages.volumes,
     notes: [
       ...messagesOf(mismatch),
@@ -168,6 +177,7 @@ export async function clusterStatus(
       ...describeReturned(discovery.returned),
       ...adviceOn(machines, statuses),
       ...notes,
+      ...maintenance.notes,
       ...storages.notes,
     ],
   };

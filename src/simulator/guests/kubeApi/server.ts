@@ -1,30 +1,40 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { createServer, type Server } from 'node:https';
+import { createServer, type Server, type ServerOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
 import type { TLSSocket } from 'node:tls';
 import { stringify } from 'yaml';
-import type { Certificate } from '../../certificates';
+import { type Certificate, yearMs } from '../../certificates';
 import type { Cluster } from './cluster';
 import { answer } from './routes';
 
 /** On every reply, so that a stand-in can refuse to write to a real cluster. */
 export const simulatedHeader = 'x-simulated';
 
+const reloaders = new WeakMap<Certificate, () => void>();
+
 /** A control plane's HTTPS server. Make it listen, or emit `connection` with any stream. */
-export function createApiServer(cluster: Cluster, { cert, key }: Certificate): Server {
-  const tls = {
-    cert,
-    key,
+export function createApiServer(cluster: Cluster, serving: Certificate): Server {
+  const tls = (): ServerOptions => ({
+    cert: serving.cert,
+    key: serving.key,
     ca: cluster.authority.cert,
     requestCert: true,
     rejectUnauthorized: false,
-  };
-  return createServer(tls, (request, response) => {
+  });
+  const server = createServer(tls(), (request, response) => {
     text(request).then(
       (body) => respond(cluster, request, body, response),
       () => response.destroy(),
     );
   });
+  reloaders.set(serving, () => server.setSecureContext(tls()));
+  return server;
+}
+
+/** Puts another certificate in place of `serving`, also in the server that has it now. */
+export function serveInstead(serving: Certificate, { cert, key }: Certificate): void {
+  Object.assign(serving, { cert, key });
+  reloaders.get(serving)?.();
 }
 
 function respond(
@@ -55,8 +65,9 @@ export async function adminKubeconfig(
   { authority }: Pick<Cluster, 'authority'>,
   server: string,
   { cluster, user, context }: KubeconfigNames,
+  { subject = 'CN=admin, O=system:masters', validityMs = yearMs } = {},
 ): Promise<string> {
-  const { cert, key } = await authority.issueClient('CN=admin, O=system:masters');
+  const { cert, key } = await authority.issueClient(subject, validityMs);
   const base64 = (pem: string): string => Buffer.from(pem).toString('base64');
   const config = {
     apiVersion: 'v1',

@@ -28,12 +28,22 @@ export function shareRootMount(files: Files): void {
   files.put(mountInfoFile, '1 0 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\n');
 }
 
+function bootNewestKernel({ files, guest }: System): void {
+  const installed = files.list('/boot').flatMap((path) => path.split('/vmlinuz-').slice(1));
+  const [newest = guest.kernelRelease] = installed.sort((a, b) =>
+    b.localeCompare(a, 'en', { numeric: true }),
+  );
+  files.put(`/boot/vmlinuz-${newest}`, '');
+  files.put('/proc/sys/kernel/osrelease', `${newest}\n`);
+}
+
 export function mountVolatileFolders(system: System): void {
   const { files, guest } = system;
   for (const folder of ['/dev', '/proc', '/run', '/sys', '/tmp']) {
     files.remove(folder);
     files.makeFolder(folder);
   }
+  files.makeFolders('/boot');
   files.setAttributes('/tmp', { mode: 0o1777 });
   files.put('/dev/null', '');
   files.put('/dev/console', '', { mode: 0o600 });
@@ -47,6 +57,7 @@ export function mountVolatileFolders(system: System): void {
   attachDisks(system);
   if (guest.isContainer) return showHostModules(system);
   files.put('/dev/kmsg', '');
+  bootNewestKernel(system);
   shareRootMount(files);
 }
 

@@ -2,7 +2,7 @@ import { accessFileOf } from './daemons/postgres';
 import { defaultAccessRules } from './daemons/postgresAccess';
 import { unitFile } from './image';
 import { executableOf } from './shell/execute';
-import type { System } from './system';
+import type { System, World } from './system';
 import { addUser } from './users';
 
 interface Package {
@@ -12,7 +12,7 @@ interface Package {
   daemons?: string[];
   files?: Record<string, string>;
   depends?: string[];
-  setUp?(system: System): void;
+  setUp?(system: System, version: string): void;
   /** Enabled and started on installation. */
   service?: string;
 }
@@ -23,10 +23,16 @@ const atBoot = ['[Install]', 'WantedBy=multi-user.target'];
 function containerd(config: string): Package {
   const unit = unitFile('containerd container runtime', '/usr/bin/containerd', ...atBoot);
   return {
-    programs: ['containerd'],
+    programs: ['containerd', 'ctr'],
     files: { [`${units}/containerd.service`]: unit, '/etc/containerd/config.toml': config },
     service: 'containerd.service',
   };
+}
+
+const kernelPackage = 'linux-image-cloud';
+
+function askForReboot({ files }: System): void {
+  files.put('/run/reboot-required', '');
 }
 
 /** Packages that are more than a name. */
@@ -86,6 +92,16 @@ const packages: Record<string, Package | undefined> = {
     },
     service: 'postgresql.service',
   },
+  // Nothing on a bare Debian tells that a new kernel needs a reboot.
+  [kernelPackage]: {
+    setUp({ files, guest }, version) {
+      const release = `${version.replace(/-.*/, '')}+deb13-${guest.architecture}`;
+      files.put(`/boot/vmlinuz-${release}`, '');
+    },
+  },
+  dbus: { setUp: askForReboot },
+  // It stands for the packages of Ubuntu's that do the same.
+  apparmor: { setUp: (system) => system.guest.packages.has('apparmor') && askForReboot(system) },
   kubeadm: { programs: ['kubeadm'], depends: ['cri-tools'] },
   kubectl: { programs: ['kubectl'] },
   kubelet: {
@@ -114,6 +130,23 @@ export const debianPackages: [string, string][] = [
   ...plainDebianPackages.split(/\s+/).map((name): [string, string] => [name, '1.0-1']),
 ];
 
+const published = new WeakMap<World, [string, string][]>();
+
+/** Adds a newer version to Debian's archive. */
+export function publishPackage(world: World, name: string, version: string): void {
+  published.set(world, [...publishedPackages(world), [name, version]]);
+}
+
+export function publishedPackages(world: World): [string, string][] {
+  return published.get(world) ?? [];
+}
+
+/** With those that came with the image. */
+export function installedPackages({ guest }: System): Map<string, string> {
+  const inImage = ['libc6', 'dbus', 'tzdata', ...(guest.isContainer ? [] : [kernelPackage])];
+  return new Map([...inImage.map((name) => [name, '1.0-1'] as const), ...guest.packages]);
+}
+
 export function dependenciesOf(name: string): string[] {
   return packages[name]?.depends ?? [];
 }
@@ -130,7 +163,7 @@ export function installPackage(system: System, name: string, version = '1.0-1'):
     const isEditedConfig = path.startsWith('/etc/') && files.exists(path);
     if (!isEditedConfig) files.put(path, content);
   }
-  packages[name]?.setUp?.(system);
+  packages[name]?.setUp?.(system, version);
   guest.packages.set(name, version);
   if (!service) return;
   systemd.enable(service);

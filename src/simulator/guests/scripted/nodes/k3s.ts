@@ -2,7 +2,6 @@ import { createHash, randomBytes } from 'node:crypto';
 import { createAuthority } from '../../../certificates';
 import { Cluster } from '../../kubeApi/cluster';
 import type { KubernetesObject } from '../../kubeApi/resources';
-import { adminKubeconfig } from '../../kubeApi/server';
 import { openDatabase, type Database } from '../daemons/datastore';
 import type { Guest } from '../guest';
 import { installedVersion } from '../shell/execute';
@@ -11,6 +10,7 @@ import {
   ProgramError,
   requireRoot,
   spend,
+  stopIfKilled,
   withSubcommands,
   type Process,
   type Program,
@@ -19,9 +19,14 @@ import { retryLater } from '../systemd';
 import { cniStartedAt } from './addons';
 import { checkEtcdReachable } from './etcdMembers';
 import { requireNodeAbilities } from './inContainer';
+import {
+  hasValidAgentCertificates,
+  issueAgentCertificates,
+  issueServerCertificates,
+  rotateCertificates,
+} from './k3sCertificates';
 import { checkSameSettings, readK3sConfig, taintsOf, type K3sConfig } from './k3sConfig';
 import {
-  apiPort,
   checkNodeName,
   chooseAddress,
   controlPlaneLabel,
@@ -143,7 +148,7 @@ function startNode(cluster: K3sCluster, membership: Membership, process: Process
     version: versionOf(process),
     runtime: 'containerd://2.1.5-k3s1',
     // Once it has joined, a node balances between all the servers by itself.
-    reachesApi: () => true,
+    reachesApi: () => hasValidAgentCertificates(system.files),
     networkedAt: () =>
       cluster.config['flannel-backend'] === 'none' ? cniStartedAt(cluster, system) : 0,
   });
@@ -192,14 +197,10 @@ const server: Program = async (args, process) => {
   const node = describeNode(cluster, config, process);
   const names = ['localhost', '127.0.0.1', node.name, node.address, ...config['tls-san']];
   const serving = await issueServingCertificate(cluster, names);
-  const kubeconfig = await adminKubeconfig(cluster, `https://127.0.0.1:${apiPort}`, {
-    cluster: 'default',
-    user: 'default',
-    context: 'default',
-  });
   await spend(process, 'k3sServerStart');
 
-  process.files.put('/etc/rancher/k3s/k3s.yaml', kubeconfig, { mode: 0o600 });
+  await issueServerCertificates(cluster, process.files);
+  await stopIfKilled(process);
   process.files.put('/var/lib/rancher/k3s/server/token', `${cluster.token}\n`, { mode: 0o600 });
   const hasEtcd = !database && (config['cluster-init'] || config.server);
   const labels = {
@@ -232,6 +233,7 @@ const agent: Program = async (args, process) => {
   if (!config.server) throw new ProgramError('--server is required');
   const cluster = rememberedCluster(process) ?? (await awaitServer(config, process));
   const node = describeNode(cluster, config, process);
+  await issueAgentCertificates(cluster, process.files);
   await spend(process, 'k3sAgentStart');
   startNode(cluster, node, process);
   process.stderr('level=info msg="k3s agent is up and running"\n');
@@ -241,5 +243,6 @@ export const k3s = withSubcommands({
   server,
   agent,
   ...k3sSnapshotCommands,
+  'certificate rotate': rotateCertificates,
   '--version': (_args, process) => process.stdout(`k3s version ${versionOf(process)}\n`),
 });

@@ -4,14 +4,14 @@ import { installedVersion } from '../shell/execute';
 import { parseFlags } from '../shell/flags';
 import {
   joinLines,
-  notSimulated,
-  type Process,
-  type Program,
   ProgramError,
   requireRoot,
   spend,
   withSubcommands,
+  type Process,
+  type Program,
 } from '../shell/process';
+import { kubeadmCertificateCommands, parseDuration } from './kubeadmCertificates';
 import { KubeadmCluster } from './kubeadmCluster';
 import { clusterSchema, initSchema, readKubeadmConfig } from './kubeadmConfig';
 import { join } from './kubeadmJoin';
@@ -19,8 +19,6 @@ import { adminConf, phaseError, preflight, prepareNode, startKubelet } from './k
 import { kubeadmChanges } from './kubeadmUpgrade';
 import { kubeletUnit } from './kubelet';
 import { apiPort, chooseAddress, reachCluster } from './membership';
-
-const unitMs: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000 };
 
 function ownVersion({ files }: Process): string {
   return installedVersion(files, 'kubeadm') ?? '';
@@ -70,6 +68,7 @@ const init: Program = async (args, process) => {
     config.controlPlaneEndpoint ?? ownEndpoint,
   );
   stdout('[certs] Using certificateDir folder "/etc/kubernetes/pki"\n');
+  files.put('/etc/kubernetes/super-admin.conf', '', { mode: 0o600 });
   const membership = await prepareNode(cluster, order, process);
   stdout(
     '[wait-control-plane] Waiting for the kubelet to boot up the control plane as static Pods\n',
@@ -101,9 +100,7 @@ const uploadCertificates: Program = (args, process) => {
 };
 
 function parseLifetime(duration: string): number {
-  const [, count, unit = ''] = /^(\d+)([smh])$/.exec(duration) ?? [];
-  if (!unitMs[unit]) throw notSimulated(`the duration '${duration}'`);
-  return Number(count) * unitMs[unit] || Infinity;
+  return parseDuration(duration) || Infinity;
 }
 
 const createToken: Program = (args, process) => {
@@ -123,7 +120,8 @@ const reset: Program = (args, process) => {
   if (membership?.cluster.hasQuorum) membership.cluster.etcdMembers.delete(membership.name);
   systemd.stop(kubeletUnit);
   guest.membership = undefined;
-  files.remove('/etc/kubernetes');
+  for (const folder of ['/etc/kubernetes', '/var/lib/kubelet', '/run/containerd/pods'])
+    files.remove(folder);
   process.stdout(
     '[reset] Deleting contents of directories: [/etc/kubernetes/manifests /etc/kubernetes/pki]\n',
   );
@@ -143,6 +141,7 @@ const listImages: Program = (args, process) => {
 
 export const kubeadm = withSubcommands({
   ...kubeadmChanges,
+  ...kubeadmCertificateCommands,
   'config images list': listImages,
   'init phase upload-certs': uploadCertificates,
   'token create': createToken,

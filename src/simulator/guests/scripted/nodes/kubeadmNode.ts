@@ -1,10 +1,11 @@
 /** The steps that `kubeadm init` and `kubeadm join` share. */
-import { adminKubeconfig } from '../../kubeApi/server';
 import type { Guest } from '../guest';
 import { isOnline, listenerOn, ownerOf } from '../network';
 import { installedVersion } from '../shell/execute';
-import { type Process, ProgramError } from '../shell/process';
+import { ProgramError, type Process } from '../shell/process';
 import type { Listener, System } from '../system';
+import { putKubeletCertificate } from './certificateFiles';
+import { issueControlPlaneCertificates, validityOf } from './kubeadmCertificates';
 import type { KubeadmCluster } from './kubeadmCluster';
 import type { NodeRegistration } from './kubeadmConfig';
 import { kubeletUnit, reachesOwnCluster, runtimeConfig } from './kubelet';
@@ -16,6 +17,7 @@ import {
   kubeletLabels,
   type Membership,
 } from './membership';
+import { manifestFolder } from './staticPods';
 
 export const adminConf = '/etc/kubernetes/admin.conf';
 export const servingCertificateFile = '/etc/kubernetes/pki/apiserver.crt';
@@ -116,22 +118,25 @@ export async function prepareNode(
   const labels = kubeletLabels(kubeletArgs.get('node-labels')?.split(',') ?? []);
   const server = `https://${cluster.endpoint}`;
   files.put(kubeletConf, `server: ${server}\n`, { mode: 0o600 });
+  const { authority } = cluster;
+  const kubeletClient = await authority.issueClient(`CN=system:node:${name}, O=system:nodes`);
+  putKubeletCertificate(files, kubeletClient);
   if (!controlPlane)
     return { cluster, name, address, labels, taints: nodeRegistration.taints ?? [] };
 
-  const { clusterName, apiServer } = cluster.config;
-  const user = 'kubernetes-admin';
-  const names = { cluster: clusterName, user, context: `${user}@${clusterName}` };
-  files.put(adminConf, await adminKubeconfig(cluster, server, names), { mode: 0o600 });
-  files.put('/etc/kubernetes/pki/ca.crt', cluster.authority.cert);
-  files.put(servingCertificateFile, '');
-  files.put(apiServerManifest, 'apiVersion: v1\nkind: Pod\n', { mode: 0o600 });
-  if (!cluster.config.etcd.external)
-    files.put('/etc/kubernetes/manifests/etcd.yaml', 'apiVersion: v1\nkind: Pod\n', {
-      mode: 0o600,
-    });
+  const { apiServer, etcd } = cluster.config;
+  const validityMs = validityOf(cluster.config);
+  await issueControlPlaneCertificates(cluster, validityMs, files);
+  const pods = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
+  for (const pod of etcd.external ? pods : [...pods, 'etcd']) {
+    const manifest = `apiVersion: v1\nkind: Pod\nmetadata:\n  name: ${pod}\n`;
+    files.put(`${manifestFolder}/${pod}.yaml`, manifest, { mode: 0o600 });
+  }
   const advertised = chooseAddress(system, controlPlane.localAPIEndpoint.advertiseAddress);
   const [endpointHost = ''] = cluster.endpoint.split(':');
+  const names = [name, advertised, endpointHost, ...apiServer.certSANs];
+  const serving = await issueServingCertificate(cluster, names, validityMs);
+  files.put(servingCertificateFile, serving?.cert ?? '');
   return {
     cluster,
     name,
@@ -140,12 +145,7 @@ export async function prepareNode(
     taints: nodeRegistration.taints ?? [{ key: controlPlaneLabel, effect: 'NoSchedule' }],
     reachesDatastore:
       cluster.config.etcd.external && (() => reachesDatastore(cluster, system.guest)),
-    serving: await issueServingCertificate(cluster, [
-      name,
-      advertised,
-      endpointHost,
-      ...apiServer.certSANs,
-    ]),
+    serving,
   };
 }
 

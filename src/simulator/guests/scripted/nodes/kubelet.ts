@@ -1,9 +1,11 @@
 import { installedVersion } from '../shell/execute';
-import { type Program, ProgramError } from '../shell/process';
+import { ProgramError, type Program } from '../shell/process';
 import type { System } from '../system';
 import { cniStartedAt } from './addons';
+import { kubeletCertificateFile, loadedFolder, timeLeft } from './certificateFiles';
 import { KubeadmCluster } from './kubeadmCluster';
 import { reachCluster, runControlPlane, runNode } from './membership';
+import { podWorks, syncStaticPods } from './staticPods';
 
 export const kubeletUnit = 'kubelet.service';
 const loadedConfigFile = '/run/containerd/loaded.toml';
@@ -46,11 +48,20 @@ export const kubelet: Program = (_args, process) => {
   if (!membership || !(cluster instanceof KubeadmCluster)) {
     throw new ProgramError('failed to load kubelet config file /var/lib/kubelet/config.yaml');
   }
+  if (timeLeft(files, kubeletCertificateFile) <= 0)
+    throw new ProgramError('part of the existing bootstrap client certificate is expired');
+  const loaded = `${loadedFolder}/kubelet`;
+  files.put(loaded, files.read(kubeletCertificateFile), { mode: 0o600 });
+  syncStaticPods(files);
   runControlPlane(process, membership);
+  if (membership.serving && !membership.reachesDatastore) {
+    const isUp = (): boolean => !process.lifetime.aborted && podWorks(files, 'etcd');
+    cluster.etcdMembers.set(membership.name, isUp);
+  }
   runNode(process, membership, {
     version: installedVersion(files, 'kubelet') ?? '',
     runtime: `containerd://${installedVersion(files, 'containerd')?.slice(1)}`,
-    reachesApi: () => reachesOwnCluster(system, cluster),
+    reachesApi: () => timeLeft(files, loaded) > 0 && reachesOwnCluster(system, cluster),
     networkedAt: () => networkedAt(system, cluster),
   });
 };

@@ -1,22 +1,23 @@
 import { isOnline } from '../network';
-import { dependenciesOf, installPackage } from '../packages';
-import { type Flags, parseFlags } from '../shell/flags';
+import { dependenciesOf, installedPackages, installPackage, publishedPackages } from '../packages';
+import { parseFlags, type Flags } from '../shell/flags';
 import {
   joinLines,
   linesOf,
   notSimulated,
-  type Process,
-  type Program,
-  UnsignedError,
   requireRoot,
   spend,
+  UnsignedError,
   withSubcommands,
+  type Process,
+  type Program,
 } from '../shell/process';
 import { fetchSource, readSources } from './aptSources';
 
 const indexFile = '/var/lib/apt/lists/Packages';
 const knownSettings = [
   'acquire::retries',
+  'apt::keep-downloaded-packages',
   'apt::update::error-mode',
   'dpkg::lock::timeout',
   'dpkg::options::',
@@ -42,6 +43,7 @@ async function update(flags: Flags, process: Process): Promise<number> {
     process.stdout(`Get:${position + 1} ${source.url} ${source.suite} InRelease\n`);
     return fetchSource(source, process);
   });
+  index.push(...publishedPackages(process.system.world));
   process.files.put(indexFile, joinLines(index.map((entry) => entry.join(' '))));
   process.stdout('Reading package lists...\n');
   return 0;
@@ -92,8 +94,46 @@ async function install(flags: Flags, requests: string[], process: Process): Prom
   return 0;
 }
 
+/** A config file that was changed stops it with a question, unless dpkg is told what to do. */
+async function upgrade(flags: Flags, process: Process): Promise<number> {
+  const { system, files, stdout } = process;
+  const index = linesOf(files.readOptional(indexFile) ?? '');
+  const changes = [...installedPackages(system)].flatMap(([name, installed]) => {
+    if (system.guest.heldPackages.has(name) || !index.some((line) => line.startsWith(`${name} `)))
+      return [];
+    const [, version] = select(name, process);
+    const isKeptBack = name.startsWith('linux-image-') && !flags.has('with-new-pkgs');
+    return version === installed || isKeptBack ? [] : [{ name, installed, version }];
+  });
+  stdout(`${changes.length} upgraded, 0 newly installed, 0 to remove and 0 not upgraded.\n`);
+  if (flags.has('simulate')) {
+    for (const { name, installed, version } of changes)
+      stdout(`Inst ${name} [${installed}] (${version} Debian)\nConf ${name} (${version} Debian)\n`);
+    return 0;
+  }
+  if (changes.length === 0) return 0;
+  if (!flags.has('yes')) throw new UnsignedError('Do you want to continue? [Y/n] Abort.');
+  if (!flags.values('option').includes('Dpkg::Options::=--force-confold'))
+    throw failure('end of file on stdin at conffile prompt');
+  if (!isOnline(system)) throw failure('Unable to fetch some archives');
+  await spend(process, 'aptInstall');
+  for (const { name, version } of changes) {
+    stdout(`Setting up ${name} (${version}) ...\n`);
+    installPackage(system, name, version);
+  }
+  return 0;
+}
+
+/** No installation is ever left half done here. */
+const dpkg: Program = (args, process) => {
+  const flags = parseFlags(args, ['configure', 'a|pending', 'force-confdef', 'force-confold']);
+  if (!flags.has('configure') || !flags.has('pending')) throw notSimulated('this action');
+  requireRoot(process, 'requested operation requires superuser privilege', 2);
+};
+
 const aptGet: Program = (args, process) => {
   const known = ['q|quiet', 'y|yes', 'o|option=', 'no-install-recommends', 'no-upgrade'];
+  known.push('s|simulate', 'with-new-pkgs');
   const flags = parseFlags(args, [...known, 'allow-change-held-packages', 'allow-downgrades']);
   for (const setting of flags.values('option')) {
     const [name = ''] = setting.toLowerCase().split('=');
@@ -101,6 +141,8 @@ const aptGet: Program = (args, process) => {
   }
   requireRoot(process, 'E: Unable to acquire the dpkg frontend lock, are you root?', 100);
   const [command, ...requests] = flags.operands;
+  if (command === 'upgrade') return upgrade(flags, process);
+  if (flags.has('simulate')) throw notSimulated(`a simulated ${command}`);
   if (command === 'update') return update(flags, process);
   if (command === 'install') return install(flags, requests, process);
   throw notSimulated(`the command '${command}'`);
@@ -120,6 +162,7 @@ function mark(hold: boolean): Program {
 }
 
 export const aptPrograms: Record<string, Program> = {
+  dpkg,
   'apt-get': aptGet,
   'apt-mark': withSubcommands({ hold: mark(true), unhold: mark(false) }),
 };

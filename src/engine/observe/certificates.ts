@@ -1,0 +1,87 @@
+/** Reads the nodes' certificates over SSH, which works when the API does not. */
+import { readCertificateFiles, type NodeCertificates } from '../../distributions/certificates';
+import { distributionCalled } from '../../distributions/registry';
+import type { Certificate } from '../../kubernetes/certificates';
+import { WORK_FOLDER } from '../../machines/preparation';
+import type { MachineRecord } from '../../machines/record';
+import type { Shell } from '../../machines/shell';
+import { runsKubernetes } from '../../spec/defaults';
+import type { Activity } from '../../support/activity';
+import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
+import type { GuestLinks } from '../connections/guestLinks';
+import type { ObservedMachine } from '../model/machines';
+
+/** Exists from before a renewal until the new certificates have been seen in use. */
+export const RENEWAL_MARKER = `${WORK_FOLDER}/renewing-certificates`;
+
+export interface MachineCertificates {
+  machine: string;
+  certificates: Certificate[];
+  /** The files may be new while the programs still have the old ones. */
+  isUnfinished: boolean;
+}
+
+export interface Unread {
+  machine: string;
+  reason: string;
+}
+
+export interface ClusterCertificates {
+  read: MachineCertificates[];
+  unread: Unread[];
+}
+
+/** Undefined for a machine that has none, or that rotates its own. */
+export function certificatesMethodOf(record: MachineRecord): NodeCertificates | undefined {
+  const { certificates } = distributionCalled(record.cluster.distribution);
+  const isRenewed = runsKubernetes(record.role) && certificates && 'renew' in certificates;
+  return isRenewed ? certificates : undefined;
+}
+
+export async function readMachineCertificates(
+  shell: Shell,
+  record: MachineRecord,
+): Promise<MachineCertificates> {
+  const [certificates, isUnfinished] = await Promise.all([
+    readCertificateFiles(shell, certificatesMethodOf(record)?.files(record) ?? []),
+    shell.exists(RENEWAL_MARKER),
+  ]);
+  return { machine: record.name, certificates, isUnfinished };
+}
+
+/** Asks each of these machines that runs and is set up. One that fails does not stop the others. */
+export async function askMachines<T>(
+  links: GuestLinks,
+  machines: ObservedMachine[],
+  activity: Activity,
+  ask: (shell: Shell, record: MachineRecord) => Promise<T>,
+): Promise<{ read: T[]; unread: Unread[] }> {
+  const asked = machines.filter(({ running, record }) => running && record.stage !== 'created');
+  const answers = await Promise.all(
+    asked.map(async ({ record }) => {
+      try {
+        return { read: [await ask(links.shell(record, activity), record)], unread: [] };
+      } catch (error) {
+        throwIfCancelled(activity.signal);
+        return { read: [], unread: [{ machine: record.name, reason: messageOf(error) }] };
+      }
+    }),
+  );
+  return {
+    read: answers.flatMap(({ read }) => read),
+    unread: answers.flatMap(({ unread }) => unread),
+  };
+}
+
+export function observeCertificates(
+  links: GuestLinks,
+  machines: ObservedMachine[],
+  activity: Activity,
+): Promise<ClusterCertificates> {
+  const nodes = machines.filter(({ record }) => certificatesMethodOf(record));
+  return askMachines(links, nodes, activity, async (shell, record) => {
+    const found = await readMachineCertificates(shell, record);
+    if (found.certificates.length > 0 || found.isUnfinished) return found;
+    throw new SlipwayError(`None was found on ${record.name}.`);
+  });
+}

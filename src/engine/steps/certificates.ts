@@ -1,0 +1,121 @@
+/** Gives one node new certificates. */
+import { unitsOf } from '../../distributions/units';
+import { awaitUnits } from '../../machines/awaitUnits';
+import type { Activity } from '../../support/activity';
+import { MINUTE, NotYet, waitFor } from '../../support/wait';
+import { dueIn, needsRenewal, type Renewal } from '../diff/certificates';
+import { inRole, type ClusterScope } from '../model/machines';
+import type { Step } from '../model/plan';
+import type { StepContext } from '../model/stepContext';
+import {
+  certificatesMethodOf,
+  readMachineCertificates,
+  RENEWAL_MARKER,
+  type MachineCertificates,
+} from '../observe/certificates';
+import { awaitHealthy, controlPlaneFaults } from './health';
+import { stepOf } from './stepOf';
+
+interface Job extends Renewal {
+  scope: ClusterScope;
+  context: StepContext;
+  activity: Activity;
+}
+
+function readAgain({ desired, context, activity }: Job): Promise<MachineCertificates> {
+  const { shell, record } = context.node(desired, activity);
+  return readMachineCertificates(shell, record);
+}
+
+async function renew({ scope, desired, found, context, activity }: Job): Promise<void> {
+  const node = context.node(desired, activity);
+  const isControlPlane = desired.machine.role === 'control-plane';
+  const issuer = isControlPlane ? node : context.node(scope.joinTarget ?? desired, activity);
+  const { version } = node.record.cluster;
+  const cluster = { ...scope.cluster, version, apiAddress: context.apiAddress(scope) };
+  await node.shell.writeFile({ path: RENEWAL_MARKER, content: '', mode: '0600' });
+  activity.status('Renewing');
+  const job = { cluster, node, issuer, due: dueIn(found), activity };
+  await certificatesMethodOf(node.record)?.renew(job);
+}
+
+function awaitNewCertificates(job: Job): Promise<void> {
+  const { found, activity } = job;
+  const wait = {
+    what: `${found.machine} to have new certificates`,
+    timeoutMs: 5 * MINUTE,
+    hint: `No further machine was touched. See the journal of ${unitsOf(job.desired.record)[0]} there, then run the same command again.`,
+    signal: activity.signal,
+    onWait: activity.status,
+  };
+  const old = new Set(found.certificates.map(({ fingerprint }) => fingerprint));
+  // Some are deleted first, and made again only when their program has started.
+  const awaited = found.certificates.filter(({ renewedBy }) => renewedBy === 'slipway');
+  return waitFor(wait, async () => {
+    const { certificates } = await readAgain(job);
+    const present = certificates.map(({ name }) => name);
+    const renewed = certificates.filter((one) => !old.has(one.fingerprint)).map(({ name }) => name);
+    const lacking =
+      awaited.find(({ name }) => !present.includes(name)) ??
+      dueIn(found).find(({ name }) => !renewed.includes(name));
+    if (lacking) return new NotYet(`${lacking.name} has not been renewed.`);
+    return renewed.length > 0 ? undefined : new NotYet('None has been renewed.');
+  });
+}
+
+/** Workers that are not well are left out, since waiting for one could let the rest expire. */
+async function confirm(job: Job): Promise<void> {
+  const { scope, desired, context, activity } = job;
+  const { shell, record } = context.node(desired, activity);
+  await awaitNewCertificates(job);
+  await awaitUnits(shell, unitsOf(record), activity);
+  // The credentials that the run has may be the ones that expire.
+  context.forgetAccess();
+  await awaitHealthy(
+    scope,
+    [...new Set([...inRole(scope, 'control-plane'), desired])],
+    context,
+    activity,
+  );
+  await shell.run(['rm', '-f', RENEWAL_MARKER]);
+}
+
+/** A control plane that is down cannot get worse, and the renewal may be what repairs it. */
+async function awaitOtherControlPlanes({ scope, desired, context, activity }: Job): Promise<void> {
+  const { record } = context.guest(desired);
+  if (record.role === 'control-plane') {
+    const faults = await controlPlaneFaults(scope, [record], context, activity);
+    if (faults.length > 0) return;
+  }
+  const others = inRole(scope, 'control-plane').filter((other) => other !== desired);
+  await awaitHealthy(scope, others, context, activity);
+}
+
+/** For a cluster that works. With `due`, it passes over a node that an upgrade has just renewed. */
+export function renewalStep(scope: ClusterScope, renewal: Renewal, which: 'due' | 'all'): Step {
+  const run: Step['run'] = async (context, activity) => {
+    const planned = { ...renewal, scope, context, activity };
+    const job = { ...planned, found: await readAgain(planned) };
+    if (which === 'due' && !needsRenewal(job.found)) return;
+    await awaitOtherControlPlanes(job);
+    await renew(job);
+    await confirm(job);
+  };
+  return stepOf(renewal.desired, 'renew-certificates', 'Renew its certificates', {}, run);
+}
+
+/** For a cluster that is down, and can be well only once several nodes have been renewed. */
+export function recoverySteps(
+  scope: ClusterScope,
+  renewal: Renewal,
+): { renewal: Step; confirmation: Step } {
+  const { desired } = renewal;
+  const running =
+    (work: (job: Job) => Promise<void>): Step['run'] =>
+    (context, activity) =>
+      work({ ...renewal, scope, context, activity });
+  return {
+    renewal: stepOf(desired, 'renew-certificates', 'Renew its certificates', {}, running(renew)),
+    confirmation: stepOf(desired, 'ready', 'Wait until it works', {}, running(confirm)),
+  };
+}

@@ -1,0 +1,96 @@
+/** What `patch` and `restart` do to a machine that is out of service. */
+import { unitsOf } from '../../distributions/units';
+import { awaitUnits } from '../../machines/awaitUnits';
+import { startMachine } from '../../machines/power';
+import { whyRebootRequired } from '../../machines/rebootRequired';
+import {
+  installUpdates,
+  listUpdates,
+  needingReboot,
+  refreshPackageLists,
+  type HeldPackages,
+} from '../../machines/updates';
+import type { MachineRecord } from '../../machines/record';
+import { runsKubernetes } from '../../spec/defaults';
+import type { ClusterScope, MatchedMachine } from '../model/machines';
+import type { Step } from '../model/plan';
+import { applyAction } from './nodeActions';
+import { stepOf } from './stepOf';
+import { disrupt, type NodeAction, type UpdateJob } from './updateNode';
+
+export function heldPackagesOf(
+  { distribution }: ClusterScope,
+  { role }: MachineRecord,
+): HeldPackages | undefined {
+  return runsKubernetes(role) ? distribution.heldPackages : undefined;
+}
+
+/** The cluster is healthy with one balancer, so its health says nothing of the other. */
+async function awaitBalancer({ desired, context, activity }: UpdateJob): Promise<void> {
+  if (desired.machine.role !== 'balancer') return;
+  const { shell, record } = context.node(desired, activity);
+  await awaitUnits(shell, unitsOf(record), activity);
+}
+
+export const restartAction: NodeAction = {
+  title: ({ disruptions }) => (disruptions.includes('reboot') ? 'Restart it' : 'Uncordon it'),
+
+  async run(job) {
+    await applyAction(undefined).run({ ...job, disruptions: ['reboot'] });
+    await awaitBalancer(job);
+  },
+};
+
+/** The lists may be newer than the plan, since apt refreshes them each day. */
+async function mustDrainAfterAll({
+  scope,
+  desired,
+  context,
+  activity,
+}: UpdateJob): Promise<boolean> {
+  const { shell, record } = context.node(desired, activity);
+  return needingReboot(await listUpdates(shell, heldPackagesOf(scope, record)), record).length > 0;
+}
+
+async function updatePackages({ scope, desired, context, activity }: UpdateJob): Promise<void> {
+  const { shell, record } = context.node(desired, activity);
+  const held = heldPackagesOf(scope, record);
+  // The plan has refreshed the lists of every machine but those that it found in mid-reboot.
+  if (desired.existing.record.unfinished?.includes('reboot'))
+    await refreshPackageLists(shell, held, activity);
+  activity.status('Installing updates');
+  await installUpdates(shell, held, activity);
+}
+
+function whyReboot({ desired, context, activity }: UpdateJob): Promise<string | undefined> {
+  const { shell, record } = context.node(desired, activity);
+  return whyRebootRequired(shell, record);
+}
+
+export const patchAction: NodeAction = {
+  title({ disruptions }) {
+    return disruptions.includes('reboot') ? 'Update and restart it' : 'Update its packages';
+  },
+
+  async run(job) {
+    const isDrained = job.disruptions.includes('reboot');
+    const withReboot: UpdateJob = { ...job, disruptions: ['packages', 'reboot'] };
+    if (!isDrained && (await mustDrainAfterAll(job))) return disrupt(withReboot, patchAction);
+    await updatePackages(job);
+    if (isDrained) await restartAction.run(job);
+    // A package may ask for a reboot only as it is installed.
+    else if (await whyReboot(job)) await disrupt(withReboot, restartAction);
+    else return awaitBalancer(job);
+    const reason = await whyReboot(job);
+    const { name } = job.desired.machine;
+    if (reason) job.activity.warn(`${name} has rebooted, but ${reason}. Check its boot loader.`);
+  },
+};
+
+/** For a machine that an earlier run left off, or booting. */
+export function bringUpStep(desired: MatchedMachine): Step {
+  return stepOf(desired, 'start', 'Bring it up', {}, async (context, activity) => {
+    await startMachine(context.session.client, context.guest(desired), activity);
+    await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
+  });
+}

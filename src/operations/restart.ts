@@ -1,0 +1,41 @@
+/** A rolling reboot. */
+import { restartAction } from '../engine/steps/maintenance';
+import { runsKubernetes } from '../spec/defaults';
+import { refusal, rollingOutcome, rollingWork, whyNotRolling } from './maintenance/rolling';
+import type { Operation } from './operation';
+import { powerReport } from './outcomes';
+import { planOnRunningCluster, type PlannedWork, type RunningCluster } from './runningCluster';
+
+function decide(cluster: RunningCluster): PlannedWork {
+  const { selected } = cluster;
+  // A reboot may be what brings back a control plane that does not answer.
+  const mayRepair = selected.length === 1 && selected[0]?.machine.role === 'control-plane';
+  const obstacle = whyNotRolling(cluster, mayRepair);
+  if (obstacle) return refusal(obstacle);
+  const updates = selected.map((desired) => ({
+    desired,
+    disruptions: ['reboot' as const],
+    words: runsKubernetes(desired.machine.role) ? 'drain and reboot it' : 'reboot it',
+  }));
+  // A node whose secrets this computer keeps is never logged in to.
+  const logins = selected
+    .filter(({ existing: { record, running } }) => running && record.ssh && !record.secretsId)
+    .map(({ record }) => record);
+  return { ...rollingWork(cluster, updates, restartAction), logins };
+}
+
+/** `only` names machines and pools. */
+export function restart(only?: string[]): Operation {
+  return {
+    wording: {
+      verb: 'Restart',
+      doing: 'Restarting',
+      updateVerb: 'restart',
+      finished: (label, plan) => powerReport(label, plan, 'restarted').join(' '),
+    },
+    leavesRunning: true,
+    plan: (target, activity) =>
+      planOnRunningCluster(target, activity, { only, resumesReboots: true }, decide),
+    outcome: (plan, status) => rollingOutcome(plan, status, 'restarted'),
+  };
+}

@@ -1,0 +1,66 @@
+/** The control plane's pods. Each keeps the certificates that it started with. */
+import { randomBytes } from 'node:crypto';
+import { posix } from 'node:path';
+import type { Files } from '../files';
+import { parseFlags } from '../shell/flags';
+import {
+  joinLines,
+  notSimulated,
+  type Program,
+  requireRoot,
+  withSubcommands,
+} from '../shell/process';
+import type { System } from '../system';
+import { loadedFolder, timeLeft } from './certificateFiles';
+
+export const manifestFolder = '/etc/kubernetes/manifests';
+const podFolder = '/run/containerd/pods';
+
+/** Starts a new container for each manifest that has changed, as a running kubelet does. */
+export function syncStaticPods(files: Files): void {
+  for (const path of files.list(manifestFolder)) {
+    const name = posix.basename(path, '.yaml');
+    const manifest = files.readText(path);
+    if (name.startsWith('.') || files.readOptional(`${podFolder}/${name}/manifest`) === manifest)
+      continue;
+    files.put(`${podFolder}/${name}/manifest`, manifest);
+    files.put(`${podFolder}/${name}/id`, randomBytes(32).toString('hex'));
+    const certificate = files.readOptional('/etc/kubernetes/scheduler.conf') ?? '';
+    files.put(`${loadedFolder}/${name}`, certificate, { mode: 0o600 });
+  }
+}
+
+/** Whether the certificates that the pod has read are still valid. */
+export function podWorks(files: Files, name: string): boolean {
+  return timeLeft(files, `${loadedFolder}/${name}`) > 0;
+}
+
+function containersOf({ files, systemd, guest }: System): { id: string; labels: string[] }[] {
+  if (systemd.isActive('kubelet.service')) syncStaticPods(files);
+  return files.list(podFolder).map((folder) => {
+    const name = posix.basename(folder);
+    const labels = Object.entries({
+      'pod.namespace': 'kube-system',
+      'pod.name': `${name}-${guest.membership?.name}`,
+      'container.name': name,
+    }).map(([key, value]) => `labels."io.kubernetes.${key}"=="${value}"`);
+    return { id: files.readText(`${folder}/id`), labels };
+  });
+}
+
+const list: Program = (args, process) => {
+  const flags = parseFlags(args, ['q|quiet']);
+  const [filter, ...more] = flags.operands;
+  if (!flags.has('quiet') || more.length > 0) throw notSimulated('a table, or a second filter');
+  requireRoot(process, 'failed to dial "/run/containerd/containerd.sock": permission denied');
+  const wanted = filter?.split(',') ?? [];
+  const found = containersOf(process.system).filter(({ labels }) =>
+    wanted.every((label) => labels.includes(label)),
+  );
+  process.stdout(joinLines(found.map(({ id }) => id)));
+};
+
+export const ctr = withSubcommands({
+  '--namespace k8s.io containers list': list,
+  '--namespace k8s.io tasks list': list,
+});
