@@ -1,12 +1,13 @@
 /** Lists a cluster's certificates, and renews them. */
 import { distributionCalled } from '../distributions/registry';
-import { checkRestartsKeepQuorum } from '../engine/checks/controlPlanesDown';
 import { checkSameCluster } from '../engine/checks/sameCluster';
 import { withLinks } from '../engine/connections/guestLinks';
 import { certificateWarnings, renewalsAmong } from '../engine/diff/certificates';
+import { downControlPlanes } from '../engine/model/controlPlane';
 import { matchedIn, type ObservedMachine } from '../engine/model/machines';
 import { certificatesMethodOf, observeCertificates } from '../engine/observe/certificates';
 import { discoverCluster } from '../engine/observe/clusterAccess';
+import { keepingQuorum, QUORUM_AT_RISK } from '../engine/planner/certificates';
 import { error, warning } from '../engine/problems';
 import { brokenControlPlanes, renewalWork } from '../engine/schedule/certificates';
 import { isDue, type Certificate } from '../kubernetes/certificates';
@@ -100,22 +101,28 @@ async function renewNodes(
   const found = await withLinks(session, (links) => observeCertificates(links, existing, activity));
   const renewals = renewalsAmong(machines, found, 'all');
   const broken = brokenControlPlanes(renewals, kubernetesFault !== undefined);
-  const restarted = renewals.filter((one) => !broken.includes(one)).map(({ desired }) => desired);
+  const working = renewals.filter((one) => !broken.includes(one));
+  const possible = keepingQuorum(scope, working);
+  const postponed = working.filter((one) => !possible.includes(one));
+  if (broken.length === 0 && postponed.length > 0)
+    return refusal(`${QUORUM_AT_RISK} Bring back ${listInWords(downControlPlanes(scope))} first.`);
   const unreadControlPlanes = found.unread.filter(({ machine }) => {
     return existing.some(
       ({ record }) => record.name === machine && record.role === 'control-plane',
     );
   });
   const warnings = certificateWarnings({ ...found, unread: [] });
-  const skipped = found.unread.filter((one) => !unreadControlPlanes.includes(one));
+  const skipped = [
+    ...found.unread.filter((one) => !unreadControlPlanes.includes(one)),
+    ...postponed.map(({ found: { machine } }) => ({ machine, reason: QUORUM_AT_RISK })),
+  ];
   return {
-    ...renewalWork(scope, renewals, broken),
+    ...renewalWork(scope, broken, possible),
     problems: [
       ...unreadControlPlanes.map(({ machine, reason }) =>
         error(['name'], `The certificates of ${machine} cannot be read. ${reason}`),
       ),
       ...warnings.map((message) => warning(['name'], message)),
-      ...(broken.length === 0 ? checkRestartsKeepQuorum(scope, restarted) : []),
     ],
     alsoSkipped: skipped.map(({ machine, reason }) => `${machine} is left as it is. ${reason}`),
   };

@@ -1,5 +1,5 @@
 /** Restarts the control plane's pods without the API, and without crictl, which a node may lack. */
-import { parseDocument } from 'yaml';
+import { parseDocument, Scalar } from 'yaml';
 import type { Shell } from '../../machines/shell';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
@@ -33,7 +33,10 @@ async function annotate(shell: Shell, component: string): Promise<void> {
       hint: 'Repair it, then run the same command again.',
     });
   }
-  manifest.setIn(['metadata', 'annotations', ANNOTATION], new Date().toISOString());
+  const now = new Scalar(new Date().toISOString());
+  // Unquoted, it is a timestamp in YAML 1.1, and an annotation must be a string.
+  now.type = Scalar.QUOTE_DOUBLE;
+  manifest.setIn(['metadata', 'annotations', ANNOTATION], now);
   // The kubelet passes over a name that starts with a dot, and so never reads half a file.
   const draft = `${MANIFESTS}/.${component}.yaml`;
   const content = manifest.toString({ lineWidth: 0, indentSeq: false });

@@ -9,26 +9,32 @@ import {
   type Renewal,
 } from '../diff/certificates';
 import { matchedIn, type ClusterScope } from '../model/machines';
+import { isSelected } from '../model/selection';
 import type { Observation } from '../observe/observe';
 import { error, warning } from '../problems';
+import { isOfControlPlane } from '../schedule/certificates';
 
 export const RENEW_COMMAND = 'Renew Certificates or `slipway certs --renew`';
 export const RENEW_ELSEWHERE =
   'Slipway has no login to the cluster that they joined, so renew them as its administrator does.';
 
-function whyNotNow(scope: ClusterScope, renewals: Renewal[]): string | undefined {
-  if (scope.cluster.spec.join) return RENEW_ELSEWHERE;
+export const QUORUM_AT_RISK =
+  'No control plane is renewed while another is down, since the rest would lose their quorum.';
+
+/** Without the control planes, if one of them cannot restart while the others keep a quorum. */
+export function keepingQuorum(scope: ClusterScope, renewals: Renewal[]): Renewal[] {
   const machines = renewals.map(({ desired }) => desired);
-  if (checkRestartsKeepQuorum(scope, machines).length === 0) return undefined;
-  return 'They are not renewed while a control plane is down, since the others would lose their quorum.';
+  if (checkRestartsKeepQuorum(scope, machines).length === 0) return renewals;
+  return renewals.filter((renewal) => !isOfControlPlane(renewal));
 }
 
 export function planRenewals(
   scope: ClusterScope,
   { certificates, kubernetesFault }: Observation,
+  only?: string[],
 ): { renewals: Renewal[]; problems: Problem[] } {
   if (!certificates) return { renewals: [], problems: [] };
-  const machines = matchedIn(scope);
+  const machines = matchedIn(scope).filter(({ machine }) => isSelected(only, machine));
   const renewals = renewalsAmong(machines, certificates, 'due');
   // The plan says already that the cluster could not be asked.
   const unread = certificates.unread.filter(({ machine }) => {
@@ -42,7 +48,10 @@ export function planRenewals(
     const message = `${due} Use ${RENEW_COMMAND}, which needs no working API, and then apply.`;
     return { renewals: [], problems: [...problems, error(['name'], message)] };
   }
-  const obstacle = whyNotNow(scope, renewals);
-  if (due) problems.push(warning(['name'], `${due} ${obstacle ?? 'Applying renews them.'}`));
-  return { renewals: obstacle ? [] : renewals, problems };
+  const { join } = scope.cluster.spec;
+  const possible = join ? [] : keepingQuorum(scope, renewals);
+  const obstacle = join ? RENEW_ELSEWHERE : QUORUM_AT_RISK;
+  const remedy = possible.length < renewals.length ? obstacle : 'Applying renews them.';
+  if (due) problems.push(warning(['name'], `${due} ${remedy}`));
+  return { renewals: possible, problems };
 }

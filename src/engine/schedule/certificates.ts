@@ -45,10 +45,10 @@ export function brokenControlPlanes(renewals: Renewal[], isApiDown: boolean): Re
   return controlPlanes.filter(({ found }) => hasExpiredOnes(found) || found.isUnfinished);
 }
 
-/** Renews `broken` without a look at the cluster's health, and then the rest with it. */
-export function renewalWork(scope: ClusterScope, renewals: Renewal[], broken: Renewal[]): Work {
+/** Renews `broken` without a look at the cluster's health, and then `working` with it. */
+export function renewalWork(scope: ClusterScope, broken: Renewal[], working: Renewal[]): Work {
   const first = inOrder(broken);
-  const rest = inOrder(renewals.filter((renewal) => !broken.includes(renewal)));
+  const rest = inOrder(working);
   const recovery = first.map((renewal) => recoverySteps(scope, renewal));
   return {
     changes: [...first, ...rest].map(describeRenewal),

@@ -1,5 +1,6 @@
 /** Gives one node new certificates. */
 import { unitsOf } from '../../distributions/units';
+import type { Certificate } from '../../kubernetes/certificates';
 import { awaitUnits } from '../../machines/awaitUnits';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
@@ -18,16 +19,24 @@ import { stepOf } from './stepOf';
 
 interface Job extends Renewal {
   scope: ClusterScope;
+  /** As of when `found` was read, since a short-lived one may fall due during the run. */
+  due: Certificate[];
   context: StepContext;
   activity: Activity;
 }
 
-function readAgain({ desired, context, activity }: Job): Promise<MachineCertificates> {
+function readAgain({ desired, context, activity }: Omit<Job, 'due'>): Promise<MachineCertificates> {
   const { shell, record } = context.node(desired, activity);
   return readMachineCertificates(shell, record);
 }
 
-async function renew({ scope, desired, found, context, activity }: Job): Promise<void> {
+/** The plan may have waited a while for the user's consent. */
+async function asItIsNow(job: Omit<Job, 'due'>): Promise<Job> {
+  const found = await readAgain(job);
+  return { ...job, found, due: dueIn(found) };
+}
+
+async function renew({ scope, desired, due, context, activity }: Job): Promise<void> {
   const node = context.node(desired, activity);
   const isControlPlane = desired.machine.role === 'control-plane';
   const issuer = isControlPlane ? node : context.node(scope.joinTarget ?? desired, activity);
@@ -35,7 +44,7 @@ async function renew({ scope, desired, found, context, activity }: Job): Promise
   const cluster = { ...scope.cluster, version, apiAddress: context.apiAddress(scope) };
   await node.shell.writeFile({ path: RENEWAL_MARKER, content: '', mode: '0600' });
   activity.status('Renewing');
-  const job = { cluster, node, issuer, due: dueIn(found), activity };
+  const job = { cluster, node, issuer, due, activity };
   await certificatesMethodOf(node.record)?.renew(job);
 }
 
@@ -57,7 +66,7 @@ function awaitNewCertificates(job: Job): Promise<void> {
     const renewed = certificates.filter((one) => !old.has(one.fingerprint)).map(({ name }) => name);
     const lacking =
       awaited.find(({ name }) => !present.includes(name)) ??
-      dueIn(found).find(({ name }) => !renewed.includes(name));
+      job.due.find(({ name }) => !renewed.includes(name));
     if (lacking) return new NotYet(`${lacking.name} has not been renewed.`);
     return renewed.length > 0 ? undefined : new NotYet('None has been renewed.');
   });
@@ -94,8 +103,7 @@ async function awaitOtherControlPlanes({ scope, desired, context, activity }: Jo
 /** For a cluster that works. With `due`, it passes over a node that an upgrade has just renewed. */
 export function renewalStep(scope: ClusterScope, renewal: Renewal, which: 'due' | 'all'): Step {
   const run: Step['run'] = async (context, activity) => {
-    const planned = { ...renewal, scope, context, activity };
-    const job = { ...planned, found: await readAgain(planned) };
+    const job = await asItIsNow({ ...renewal, scope, context, activity });
     if (which === 'due' && !needsRenewal(job.found)) return;
     await awaitOtherControlPlanes(job);
     await renew(job);
@@ -110,12 +118,13 @@ export function recoverySteps(
   renewal: Renewal,
 ): { renewal: Step; confirmation: Step } {
   const { desired } = renewal;
-  const running =
-    (work: (job: Job) => Promise<void>): Step['run'] =>
-    (context, activity) =>
-      work({ ...renewal, scope, context, activity });
+  const due = dueIn(renewal.found);
+  const renewNow: Step['run'] = async (context, activity) =>
+    renew(await asItIsNow({ ...renewal, scope, context, activity }));
+  const confirmLater: Step['run'] = (context, activity) =>
+    confirm({ ...renewal, due, scope, context, activity });
   return {
-    renewal: stepOf(desired, 'renew-certificates', 'Renew its certificates', {}, running(renew)),
-    confirmation: stepOf(desired, 'ready', 'Wait until it works', {}, running(confirm)),
+    renewal: stepOf(desired, 'renew-certificates', 'Renew its certificates', {}, renewNow),
+    confirmation: stepOf(desired, 'ready', 'Wait until it works', {}, confirmLater),
   };
 }

@@ -80,6 +80,8 @@ describe.each(['k3s', 'kubeadm'])('%s', (distribution) => {
     expect(await world.status(spec)).toMatchObject({ state: 'ready', notes: warnings });
     const plan = await world.plan(spec);
     expect(messagesOf(plan, 'warning')).toEqual(warnings);
+    const limited = await world.plan(spec, { only: ['homelab-cp-2'] });
+    expect(limited.changes).toMatchObject([{ target: 'homelab-cp-2' }]);
     const trace = await runTraced(world, plan);
     expectOrder(trace, ...CONTROL_PLANES.map((name) => `renew-certificates:${name}`));
     expect(trace).toHaveLength(6);
@@ -166,7 +168,13 @@ it('renews on request, but not at the cost of the quorum, and says what it has n
   await inProxmox(world, 'homelab-cp-3').power('stop');
   expect((await list(world, spec)).unknown).toEqual(['homelab-cp-3']);
   const refused = await planOf(world, renewCertificates, spec);
-  expect(messagesOf(refused)).toEqual([expect.stringContaining('would lose its quorum')]);
+  expect(messagesOf(refused)).toEqual([expect.stringContaining('would lose their quorum')]);
+
+  // Once they have expired there is no quorum to lose.
+  await age(world, CONTROL_PLANES.slice(0, 2), { days: 400 });
+  await world.run(await planOf(world, renewCertificates, spec));
+  expect((await list(world, spec)).certificates.filter(({ due }) => due)).toEqual([]);
+  expect(await world.nodeNames(spec)).toContain(WORKER);
 });
 
 it('recovers kubeadm on kine, which has no etcd pod', async () => {
