@@ -13,6 +13,7 @@ import { doctor } from './commands/doctor';
 import { inventory } from './commands/inventory';
 import { kubeconfigGet, kubeconfigMerge } from './commands/kubeconfig';
 import { logs } from './commands/logs';
+import { addMaintenanceCommands } from './commands/maintenance';
 import { plan } from './commands/plan';
 import { start, stop } from './commands/power';
 import { replace } from './commands/replace';
@@ -163,6 +164,7 @@ export function createProgram(): Command {
   handle(program.command('inventory').description('list hosts and guests'), inventory);
   handle(program.command('doctor').description('check your Proxmox, changing nothing'), doctor);
   addBackupAndPowerCommands(program);
+  addMaintenanceCommands(program);
   addGuestCommands(program);
   addAccessCommands(program);
   addKubeconfigCommands(program);

@@ -35,7 +35,7 @@ export interface Preparation {
 }
 
 const PREAMBLE = ['#!/bin/sh', 'set -eu', 'export DEBIAN_FRONTEND=noninteractive'];
-const APT = ['apt-get', '-q', '-o', 'Acquire::Retries=3', '-o', 'DPkg::Lock::Timeout=300'];
+export const APT = ['apt-get', '-q', '-o', 'Acquire::Retries=3', '-o', 'DPkg::Lock::Timeout=300'];
 const APT_UPDATE = join([...APT, '-o', 'APT::Update::Error-Mode=any', 'update']);
 
 function aptInstall(packages: string[], ...more: string[]): string {

@@ -4,7 +4,7 @@ import { SlipwayError } from '../support/errors';
 
 export const RECORD_FORMAT = 1;
 
-const disruptionSchema = z.enum(['cordon', 'upgrade', 'settings', 'runtime', 'reboot']);
+const disruptionSchema = z.enum(['cordon', 'upgrade', 'settings', 'runtime', 'packages', 'reboot']);
 
 /** What takes a machine out of service for a while. */
 export type Disruption = z.infer<typeof disruptionSchema>;

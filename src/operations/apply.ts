@@ -13,6 +13,7 @@ import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import { listInWords } from '../support/format';
 import { checkKubeconfig } from './kubeconfig/cluster';
+import { checkClientCertificates } from './maintenance/clientCertificates';
 import type { Operation, Outcome } from './operation';
 import { healthHeading } from './outcomes';
 import type { ClusterStatus } from './status/status';
@@ -39,6 +40,7 @@ export async function planCluster(
   const planned = await planKeys(session, inputs, activity);
   if (observed.machines.length === 0 && !spec.join)
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
+  planned.problems.push(...(await checkClientCertificates(session, observed.machines)));
   const listed = await withLocalInputs(planned, spec, { env: session.settings.env, specFolder });
   const state = { ...observed, machines: observed.recorded ?? observed.machines };
   return finishPlan(session, listed, { spec, state }, activity);

@@ -46,6 +46,7 @@ export interface Operation {
   appliesSpec?: boolean;
   leavesRunning?: boolean;
   stopsMachines?: boolean;
+  refreshesKubeconfig?: boolean;
   removesKubeconfig?: boolean;
   /** What the user is offered afterwards. */
   next?: { label: string; operation: Operation; isNeeded: boolean };
@@ -59,7 +60,7 @@ export interface Operation {
 
 /** Machines that join another cluster have no kubeconfig of their own. */
 export function mergesKubeconfig(operation: Operation, spec: ClusterSpec): boolean {
-  return operation.appliesSpec === true && !spec.join;
+  return (operation.appliesSpec ?? operation.refreshesKubeconfig) === true && !spec.join;
 }
 
 export function isRefused(plan: Plan): boolean {

@@ -58,6 +58,15 @@ export interface PlannedWork extends Work {
   notes?: string[];
   /** The default names each selected machine that is not in `scope`. */
   skipped?: string[];
+  /** Added to the default. */
+  alsoSkipped?: string[];
+}
+
+interface Choices {
+  /** Names of machines and pools. */
+  only?: string[];
+  /** A selected machine that a reboot left stopped counts as running, and must be started. */
+  resumesReboots?: boolean;
 }
 
 function asTheyAre(
@@ -78,7 +87,7 @@ function asTheyAre(
 
 async function observeRunningCluster(
   { session, spec }: OperationTarget,
-  only: string[] | undefined,
+  { only, resumesReboots }: Choices,
   activity: Activity,
 ): Promise<RunningCluster> {
   const discovery = await startDiscovery(session, identityOf(spec), activity);
@@ -98,7 +107,9 @@ async function observeRunningCluster(
     features: featuresOf(spec, distribution, machines),
   };
   const matched = asTheyAre(cluster, distribution, machines);
-  const desiredMachines = matched.filter(({ existing }) => existing.running);
+  const isResumed = ({ record }: ObservedMachine): boolean | undefined =>
+    resumesReboots && record.unfinished?.includes('reboot') && isSelected(only, record);
+  const desiredMachines = matched.filter(({ existing }) => existing.running || isResumed(existing));
   const others = machines.filter(
     (one) => !desiredMachines.some(({ existing }) => existing === one),
   );
@@ -150,7 +161,7 @@ function checkDisrupted({ scope, state }: RunningCluster, disrupted: MatchedMach
     onGuest(existing.ref.vmid, pool, ['VM.PowerMgmt', 'VM.Config.Options']),
   );
   const halfChanged = disrupted.filter(({ record: { unfinished = [] } }) => {
-    return unfinished.includes('upgrade') || unfinished.includes('settings');
+    return unfinished.some((one) => ['upgrade', 'settings', 'runtime'].includes(one));
   });
   return [
     ...halfChanged.map(({ record }) =>
@@ -189,17 +200,18 @@ function checkCluster(
 export async function planOnRunningCluster(
   target: OperationTarget,
   activity: Activity,
-  { only }: { only?: string[] },
+  { only, resumesReboots }: Choices,
   decide: (cluster: RunningCluster) => PlannedWork | Promise<PlannedWork>,
 ): Promise<Plan> {
   const { session, spec } = target;
-  const cluster = await observeRunningCluster(target, only, activity);
+  const cluster = await observeRunningCluster(target, { only, resumesReboots }, activity);
   const { state } = cluster;
   const problems = checkCluster(target, cluster, only);
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
   const work = await decide(cluster);
-  const { changes, steps, notes = [], skipped = describeSkipped(cluster, only) } = work;
+  const { changes, steps, notes = [], alsoSkipped = [] } = work;
+  const { skipped = [...describeSkipped(cluster, only), ...alsoSkipped] } = work;
   problems.push(
     ...(work.problems ?? []),
     ...skipped.map((message) => warning(['name'], message)),

@@ -17,7 +17,7 @@ import type { ContainerRuntime } from '../lifecycle';
 import { kubernetesRepository } from './archive';
 import { kinePreparation } from './kine';
 
-const PROGRAMS = ['kubelet', 'kubeadm', 'kubectl'];
+export const PROGRAMS = ['kubelet', 'kubeadm', 'kubectl'];
 const SYSCTLS = '/etc/sysctl.d/90-slipway.conf';
 const CONTAINERD_TEMPLATE = `${WORK_FOLDER}/containerd.toml`;
 const REGISTRIES = '/etc/containerd/certs.d';

@@ -15,7 +15,7 @@ import { talosMedia } from './machineConfig';
 import { patchesFor, userPatches } from './patches';
 import { recoverSecrets } from './recover';
 import { talosSecrets } from './secrets';
-import { mergeTalosconfig, removeTalosconfig } from './talosconfig';
+import { mergeTalosconfig, removeTalosconfig, talosconfigCertificate } from './talosconfig';
 import { talosctlFor, withNode } from './talosctl';
 import { talosLifecycle } from './lifecycle';
 
@@ -80,7 +80,16 @@ export const talos: Distribution = {
   tools: ({ version, runningVersions = [] }) => [version, ...runningVersions].map(talosctlFor),
   lifecycle: talosLifecycle,
   secrets: { ...talosSecrets, recover: recoverSecrets },
-  ownConfig: { merge: mergeTalosconfig, remove: removeTalosconfig },
+  ownConfig: {
+    merge: mergeTalosconfig,
+    remove: removeTalosconfig,
+    certificate: talosconfigCertificate,
+  },
+  certificates: {
+    ownRotation:
+      "Talos rotates its nodes' certificates itself. Each merge of the kubeconfig gives it and the talosconfig new ones.",
+  },
+  whyNoPatching: 'Talos has no packages to update. Raise `version` and apply.',
 
   bootLog: {
     async read(node, activity) {

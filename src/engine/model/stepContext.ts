@@ -52,5 +52,7 @@ export interface StepContext {
   node(desired: DesiredMachine, activity: Activity): ClusterNode;
   cluster(scope: ClusterScope, desired: DesiredMachine, activity: Activity): Promise<Cluster>;
   access(scope: ClusterScope, activity: Activity): Promise<ClusterAccess>;
+  /** Makes the next `access` and `api` fetch the credentials again. */
+  forgetAccess(): void;
   api(scope: ClusterScope, activity: Activity): Promise<KubernetesApi>;
 }

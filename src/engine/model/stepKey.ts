@@ -49,6 +49,7 @@ export type MachineStepKind =
   | 'rejoin'
   | 'label-node'
   | 'update-node'
+  | 'renew-certificates'
   | 'update-record'
   | 'record-connection'
   | 'record-addresses'

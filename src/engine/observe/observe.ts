@@ -7,11 +7,13 @@ import { identityOf } from '../../spec/identity';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { isMinorOnly } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
+import { withLinks } from '../connections/guestLinks';
 import { assignTo, machinesToDelete, matchMachines } from '../model/assignment';
 import type { ObservedMachine } from '../model/machines';
 import { imagesOf } from '../model/systems';
 import { kubernetesVersionOf, runningVersions } from '../model/versions';
 import { observeAddons, type AddonState } from './addons';
+import { observeCertificates, type ClusterCertificates } from './certificates';
 import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
 import type { Discovery } from './discovery';
@@ -48,6 +50,7 @@ export interface Observation extends ClusterState {
   /** The machines with their records as stored, where `machines` has what the Nodes report. */
   recorded?: ObservedMachine[];
   preconditions: Preconditions;
+  certificates?: ClusterCertificates;
 }
 
 /** What the user asks of an apply, beside the spec. */
@@ -93,10 +96,11 @@ export async function observe(
   const toRemove = machinesToDelete(spec, discovery.machines, discovery);
   const { returned } = discovery;
   const asked = { machines: discovery.machines, deletes: toRemove.length + returned.length > 0 };
-  const [state, recorded, kubernetes] = await Promise.all([
+  const [state, recorded, kubernetes, certificates] = await Promise.all([
     stateOf(session.client, spec, discovery, signal),
     withRunningConfigs(session.client, discovery.machines, signal),
     readKubernetes(session, spec, asked, activity),
+    withLinks(session, (links) => observeCertificates(links, discovery.machines, activity)),
   ]);
   const { permissions } = state;
   const { nodes, localVolumes } = kubernetes?.value ?? {};
@@ -162,5 +166,6 @@ export async function observe(
     refusals,
     placementFacts,
     preconditions,
+    certificates,
   };
 }

@@ -48,9 +48,11 @@ import { runningVersions } from '../model/versions';
 import type { Observation } from '../observe/observe';
 import { error, hasErrors, withoutRepeats } from '../problems';
 import { scheduleApply } from '../schedule/apply';
+import { withRenewals } from '../schedule/certificates';
 import { clusterUpgradeWork } from '../steps/clusterUpgrade';
 import { withdrawStep } from '../steps/configDrive';
 import { newlyLost, returnedToDelete } from '../steps/lostHosts';
+import { planRenewals } from './certificates';
 import { notesOn, notesOnLostHosts } from './notes';
 import { setupFor } from './setup';
 
@@ -86,9 +88,14 @@ function planFrom(
   observed: Observation,
   storage: StoragePlan,
   problems: Problem[],
+  only: string[] | undefined,
 ): Plan {
   const { desiredMachines, cluster } = scope;
-  const { addons, ...work } = scheduleApply(scope, observed, storage);
+  const { renewals, problems: expiries } = planRenewals(scope, observed, only);
+  problems.push(...expiries);
+  if (hasErrors(problems)) return refusedPlan(cluster.spec.name, problems);
+  const { addons, ...scheduled } = scheduleApply(scope, observed, storage);
+  const work = withRenewals(scheduled, scope, renewals);
   const changed = new Set(work.changes.map(({ target }) => target));
   const machines = desiredMachines.map((desired) => {
     const record = { ...desired.record, address: knownAddress(desired) };
@@ -188,7 +195,7 @@ function planChanges(
     ...checkNodes(scope, observed),
   );
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
-  return planFrom(scope, observed, storage, problems);
+  return planFrom(scope, observed, storage, problems, only);
 }
 
 export function plan(

@@ -161,6 +161,10 @@ export class RunContext implements StepContext {
     return this.once('access', () => this.links.access(distribution, record, activity));
   }
 
+  forgetAccess(): void {
+    for (const key of ['access', 'api']) this.results.delete(key);
+  }
+
   /** The API at the join target's own address, which answers before a floating one does. */
   api(scope: ClusterScope, activity: Activity): Promise<KubernetesApi> {
     return this.once('api', async () => this.links.api(await this.access(scope, activity)));

@@ -79,7 +79,7 @@ function awaitReturn(job: UpdateJob, before: KubernetesNode | undefined): Promis
   });
 }
 
-async function disrupt(job: UpdateJob, action: NodeAction): Promise<void> {
+export async function disrupt(job: UpdateJob, action: NodeAction): Promise<void> {
   const { scope, desired, disruptions, context, activity } = job;
   const before = await takeOutOfService(job);
   // From here on the next run does it all again, even if the spec is put back meanwhile.

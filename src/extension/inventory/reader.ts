@@ -42,9 +42,13 @@ export class ProxmoxReader {
     return findClusters(await this.connections.session(connection), resources);
   }
 
-  async readiness(connection: Connection, cluster: FoundCluster): Promise<ClusterStatus> {
+  async readiness(
+    connection: Connection,
+    cluster: FoundCluster,
+    maxAgeMs: number,
+  ): Promise<ClusterStatus> {
     const { clusterStatus } = await import('../../operations/status/status');
     const activity = quietActivity(AbortSignal.timeout(MINUTE));
-    return clusterStatus(await this.connections.session(connection), cluster, activity);
+    return clusterStatus(await this.connections.session(connection), cluster, activity, maxAgeMs);
   }
 }

@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname, networkInterfaces } from 'node:os';
 import { dirname } from 'node:path';
 import { parseArgs } from 'node:util';
-import { createAuthority } from './certificates';
+import { createAuthority, issue } from './certificates';
 import { criticalSettings, readConfig, type Flags } from './config';
 import { join, type Membership } from './join';
 import { serve } from './server';
@@ -16,6 +16,7 @@ import { Store } from './store';
 declare const FLAGS: Flags;
 declare const VERSION: string;
 
+const AGENT_CERTIFICATE = '/var/lib/rancher/k3s/agent/client-kubelet.crt';
 const MEMBERSHIP = '/var/lib/rancher/k3s/server/membership.json';
 
 /** Once a server is a member, it starts without asking anyone. */
@@ -51,6 +52,9 @@ async function main(): Promise<void> {
 
   if (role === 'agent') {
     await joinCluster();
+    const { cert } = issue(createAuthority(), 'client-kubelet');
+    mkdirSync(dirname(AGENT_CERTIFICATE), { recursive: true });
+    writeFileSync(AGENT_CERTIFICATE, cert);
     setInterval(() => {}, 60_000);
   } else if (config.server) {
     await serve(config, await remembered(joinCluster));

@@ -12,7 +12,9 @@ import { snapshotOf } from './diskSnapshot';
 import { Faults, type Fault } from './faults';
 import { Guest } from './guest';
 import { holderOf, interfacesOf, listenerOn } from './network';
+import { ageCertificates } from './nodes/certificateFiles';
 import type { Membership } from './nodes/membership';
+import { publishPackage } from './packages';
 import { announceShutdown, powerOff, powerOn } from './power';
 import { programs } from './programs/table';
 import { executeAndCollect } from './shell/execute';
@@ -35,6 +37,10 @@ export interface ScriptedGuests extends GuestBackend {
   addLocalVolume(machine: string, claim: LocalClaim): void;
   /** As `kubectl delete node` does. Throws for a machine that is in no cluster. */
   deleteNode(machine: string): void;
+  /** Makes a k3s or kubeadm node's certificates older. With `kubelet`, also one that rotates. */
+  ageCertificates(machine: string, age: { days: number; kubelet?: boolean }): Promise<void>;
+  /** Adds a newer version of a package to Debian's archive. */
+  publishPackage(name: string, version: string): void;
   /** Returns a function that lifts the fault. */
   failCommand(fault: Fault): () => void;
 }
@@ -163,6 +169,8 @@ export function createScriptedGuests(options: {
     firewallZone: addFirewall(world),
     addBalancer: (balancer) => addBalancer(world, balancer),
     addDatabase: (url) => addDatabase(world, url),
+    ageCertificates: (machine, age) => ageCertificates(named(machine), age),
+    publishPackage: (name, version) => publishPackage(world, name, version),
     failCommand: (fault) => world.faults.add(fault),
   };
 }

@@ -55,7 +55,9 @@ export class Guest {
   }
 
   get kernelRelease(): string {
-    return this.isContainer ? hostKernel : this.os.kernel.replace('ARCH', this.architecture);
+    if (this.isContainer) return hostKernel;
+    const booted = this.files.readOptional('/proc/sys/kernel/osrelease')?.trim();
+    return booted ?? this.os.kernel.replace('ARCH', this.architecture);
   }
 
   get hasAgentDevice(): boolean {

@@ -5,7 +5,7 @@ import { executableOf } from './shell/execute';
 import { enabledUnitsFolder } from './systemd';
 
 const programs = {
-  '/usr/bin': `[ apt-get apt-mark bash cat chmod chown clear cp date df dmesg echo false findmnt
+  '/usr/bin': `[ apt-get apt-mark bash cat chmod chown clear cp date df dmesg dpkg echo env false findmnt
     free getent grep growpart head
     hostname id install ip journalctl ln ls mkdir mount mountpoint mv nproc openssl printf pwd rm sed
     sh sha256sum sleep ss stat stty sync systemctl tail tar tee test touch tr true umount uname uptime wc

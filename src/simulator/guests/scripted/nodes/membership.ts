@@ -53,9 +53,10 @@ const conditions: Record<'ready' | 'noNetwork' | 'silent', ReadyCondition> = {
 export async function issueServingCertificate(
   { authority }: Cluster,
   extraNames: string[],
+  validityMs?: number,
 ): Promise<Membership['serving']> {
   const names = [...new Set(['kubernetes', 'kubernetes.default.svc', ...extraNames])];
-  return { ...(await authority.issueServer('CN=kube-apiserver', names)), names };
+  return { ...(await authority.issueServer('CN=kube-apiserver', names, validityMs)), names };
 }
 
 /** The cluster behind `host:port`, if it answers, under a certificate for that host. */

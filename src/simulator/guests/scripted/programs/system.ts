@@ -80,6 +80,13 @@ export const systemPrograms: Record<string, Program> = {
   sh,
   bash: sh,
   sudo,
+  env(args, process) {
+    const start = args.findIndex((arg) => !arg.includes('='));
+    if (start < 0) throw notSimulated('printing the environment');
+    const settings = args.slice(0, start).map((arg) => arg.split('=') as [string, string]);
+    const env = { ...process.env, ...Object.fromEntries(settings) };
+    return execute(args.slice(start), { ...process, env });
+  },
   runuser,
   modprobe,
   sysctl,

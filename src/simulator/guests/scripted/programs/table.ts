@@ -9,23 +9,24 @@ import { psql } from '../daemons/psql';
 import { k3s } from '../nodes/k3s';
 import { kubeadm } from '../nodes/kubeadm';
 import { containerd, kubelet } from '../nodes/kubelet';
+import { k0s, rke2 } from '../nodes/otherDistributions';
 import { pgDump } from '../nodes/snapshots';
+import { ctr } from '../nodes/staticPods';
 import type { Program } from '../shell/process';
 import { sshd } from '../sshd';
 import { aptPrograms } from './apt';
 import { curl } from './curl';
 import { everydayPrograms } from './everyday';
+import { filePrograms } from './files';
 import { healthPrograms } from './health';
+import { listingPrograms } from './listing';
+import { mountPrograms } from './mounts';
 import { networkPrograms } from './networking';
 import { openssl } from './openssl';
-import { listingPrograms } from './listing';
-import { head, tail } from './tail';
-import { k0s, rke2 } from '../nodes/otherDistributions';
-import { filePrograms } from './files';
-import { mountPrograms } from './mounts';
 import { rootDiskPrograms } from './rootDisk';
 import { servicePrograms } from './services';
 import { systemPrograms } from './system';
+import { head, tail } from './tail';
 import { tar } from './tar';
 import { textPrograms } from './text';
 
@@ -46,6 +47,7 @@ export const programs: ReadonlyMap<string, Program> = new Map(
     'cloud-init': cloudInit,
     'qemu-ga': qemuGa,
     containerd,
+    ctr,
     curl,
     dnsmasq,
     haproxy,

@@ -23,7 +23,25 @@ function compile(source: string, flags = ''): RegExp {
   }
 }
 
+/** `grep -sHZ -m 1`: each file's first match and the lines before it, after the file's name. */
+const firstMatches: Program = (args, { files, stdout }) => {
+  const flags = parseFlags(args, ['m=', 'B=']);
+  if (flags.value('m') !== '1') throw notSimulated('-sHZ without -m 1');
+  const [text = '', ...names] = flags.operands;
+  const pattern = compile(basicPattern(text));
+  const found = names.flatMap((name) => {
+    const lines = linesOf(files.readOptional(name) ?? '');
+    const at = lines.findIndex((line) => pattern.test(line));
+    const start = Math.max(0, at - Number(flags.value('B') ?? 0));
+    return lines.slice(start, at + 1).map((line) => `${name}\0${line}`);
+  });
+  stdout(joinLines(found));
+  if (!names.every((name) => files.exists(name))) return 2;
+  return found.length > 0 ? 0 : 1;
+};
+
 const grep: Program = async (args, process) => {
+  if (args[0] === '-sHZ') return firstMatches(args.slice(1), process);
   const flags = parseFlags(args, ['q|quiet', 'w|word-regexp', 'v|invert-match', 'F|fixed-strings']);
   const [text, ...names] = flags.operands;
   if (text === undefined) throw new ProgramError('missing pattern', 2);
