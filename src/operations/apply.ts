@@ -35,7 +35,7 @@ export async function planCluster(
     spec,
     distribution,
     observed,
-    plan: plan(spec, distribution, observed, options.only),
+    plan: plan(spec, distribution, observed, options),
   };
   const planned = await planKeys(session, inputs, activity);
   if (observed.machines.length === 0 && !spec.join)
@@ -88,7 +88,7 @@ export const apply: Operation = {
 };
 
 /** An apply that is limited to some machines, or that gives up hosts. */
-export function applyWith(options: Omit<ApplyOptions, 'replace'>): Operation {
+export function applyWith(options: Pick<ApplyOptions, 'only' | 'lostHosts'>): Operation {
   const { only = [] } = options;
   return {
     ...apply,

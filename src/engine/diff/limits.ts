@@ -7,6 +7,7 @@ import {
   matchedIn,
   stageOf,
   type ClusterScope,
+  type DesiredMachine,
   type UntouchedMachine,
 } from '../model/machines';
 import { isSelected } from '../model/selection';
@@ -46,5 +47,12 @@ export function deferChanges(
     };
     desired.deferred = desired.changes.filter((change) => !isDue(change));
     desired.changes = desired.changes.filter(isDue);
+  }
+}
+
+export function deferRestarts(desiredMachines: DesiredMachine[], workers: string[] = []): void {
+  for (const desired of matchedIn({ desiredMachines })) {
+    if (desired.machine.role !== 'worker' || !workers.includes(desired.machine.name)) continue;
+    desired.changes = desired.changes.filter((change) => change.path || !change.disruptions);
   }
 }

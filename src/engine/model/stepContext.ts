@@ -40,6 +40,9 @@ export interface StepContext {
   image(download: StepKey): string;
   rememberBootIso(desired: DesiredMachine, volid: string): void;
   findBootIso(desired: DesiredMachine): string | undefined;
+  /** The SSH keys of the computers that have access. */
+  rememberKey(line: string): void;
+  keys(): string[];
   rememberRemoved(node: string): void;
   hasRemoved(node: string): boolean;
   /** False if another cluster's run holds a lock, or might on a storage that cannot be listed. */

@@ -59,6 +59,8 @@ export interface ApplyOptions {
   replace?: string | string[];
   /** The machines and pools to which the run is limited. */
   only?: string[];
+  /** The workers that a later run replaces, and that are not worth a restart before that. */
+  replacedLater?: string[];
   /** The hosts to give up. */
   lostHosts?: string[];
 }

@@ -20,7 +20,7 @@ import { checkSameCluster } from '../checks/sameCluster';
 import { dataLostWith } from '../diff/dataLoss';
 import { chooseJoinTarget, placeAndDescribe, withoutReplaced } from '../diff/desiredMachines';
 import { diffCluster } from '../diff/immutable';
-import { deferChanges, limitMatches, untouchedMachines } from '../diff/limits';
+import { deferChanges, deferRestarts, limitMatches, untouchedMachines } from '../diff/limits';
 import { planStorage, type StoragePlan } from '../diff/volumes';
 import {
   assignTo,
@@ -45,7 +45,7 @@ import {
 import { refusedPlan, type Plan } from '../model/plan';
 import { checkSelection, isSelected } from '../model/selection';
 import { runningVersions } from '../model/versions';
-import type { Observation } from '../observe/observe';
+import type { ApplyOptions, Observation } from '../observe/observe';
 import { error, hasErrors, withoutRepeats } from '../problems';
 import { scheduleApply } from '../schedule/apply';
 import { withRenewals } from '../schedule/certificates';
@@ -124,7 +124,7 @@ function planChanges(
   spec: ClusterSpec,
   distribution: Distribution,
   observed: Observation,
-  only: string[] | undefined,
+  { only, replacedLater }: ApplyOptions,
 ): Plan {
   if (observed.refusals?.length) return refusedPlan(spec.name, observed.refusals);
   const assigned = assignTo(spec, observed.machines, observed);
@@ -156,6 +156,7 @@ function planChanges(
   );
   const untouched = untouchedMachines(observed, { desiredMachines, toRemove });
   deferChanges({ desiredMachines, toRemove, untouched }, only);
+  deferRestarts(desiredMachines, replacedLater);
   const isLimited = Boolean(only?.length);
   const storage = planStorage(spec, desiredMachines, observed, isLimited || untouched.length > 0);
   problems.push(
@@ -202,11 +203,11 @@ export function plan(
   spec: ClusterSpec,
   distribution: Distribution,
   observed: Observation,
-  only?: string[],
+  options: ApplyOptions = {},
 ): Plan {
   const mismatches = checkSameCluster(spec, observed.machines, 'read');
   if (hasErrors(mismatches)) return refusedPlan(spec.name, mismatches);
-  const planned = planChanges(spec, distribution, observed, only);
+  const planned = planChanges(spec, distribution, observed, options);
   if (mismatches.length > 0 && planned.changes.length > 0)
     return refusedPlan(spec.name, checkSameCluster(spec, observed.machines, 'change'));
   const setup = setupFor(spec, distribution, observed);

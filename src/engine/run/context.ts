@@ -34,6 +34,7 @@ export class RunContext implements StepContext {
   private readonly uploads = new Map<string, string>();
   /** The nodes that this run has taken out of the cluster. */
   private readonly removedNodes = new Set<string>();
+  private readonly sshKeys = new Set<string>();
   private readonly results = new Map<string, Promise<unknown>>();
   private readonly guests = new Map<string, OwnedGuest>();
   private tools: Toolbox | undefined;
@@ -66,6 +67,14 @@ export class RunContext implements StepContext {
 
   findBootIso({ machine }: DesiredMachine): string | undefined {
     return this.uploads.get(machine.name);
+  }
+
+  rememberKey(line: string): void {
+    this.sshKeys.add(line);
+  }
+
+  keys(): string[] {
+    return [...this.sshKeys];
   }
 
   rememberRemoved(node: string): void {

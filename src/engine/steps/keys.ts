@@ -118,18 +118,13 @@ export function installKeyStep(guest: OwnedGuest, route: KeyRoute): Step {
   });
 }
 
-/** The keys of every computer that has access, as each run has read them. */
-const clusterKeys = new WeakMap<StepContext, Set<string>>();
-
 export function readKeysStep(sources: ObservedMachine[], revoked: Revocations): Step {
   const run: Step['run'] = async (context, activity) => {
-    const lines = new Set<string>();
-    clusterKeys.set(context, lines);
     const readFrom = async (machine: ObservedMachine): Promise<void> => {
       const file = await openKeyFile(context, machine, 'ssh', activity);
       if (!machine.running) await onceReachable(file.shell, activity, async () => {});
       for (const { source, fingerprint, line } of await readAuthorizedKeys(file))
-        if (source === 'slipway' && !isRevoked(revoked, fingerprint)) lines.add(line);
+        if (source === 'slipway' && !isRevoked(revoked, fingerprint)) context.rememberKey(line);
     };
     const faults: string[] = [];
     const note = (error: unknown): void => void faults.push(describeInLine(error));
@@ -152,7 +147,7 @@ export function copyKeysStep(desired: DesiredMachine): Step {
     { needs: ['boot'], after: ['update-ssh-keys'] },
     async (context, activity) => {
       const { shell } = context.node(desired, activity);
-      const lines = [...(clusterKeys.get(context) ?? [])];
+      const lines = context.keys();
       await addAuthorizedKeys({ shell, user: shell.user }, lines);
       await recordKeys(context, context.guest(desired), activity, ({ sshKeys }) =>
         afterInstalling(sshKeys, lines),

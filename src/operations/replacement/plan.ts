@@ -26,12 +26,18 @@ function namesOf(machines: ObservedMachine[]): string[] {
   return machines.map(({ record }) => record.name);
 }
 
+interface Batch {
+  machines: ObservedMachine[];
+  later: ObservedMachine[];
+}
+
 function planBatch(
   { session, spec, specFolder }: OperationTarget,
-  batch: ObservedMachine[],
+  { machines, later }: Batch,
   activity: Activity,
 ): Promise<Plan> {
-  return planCluster(session, spec, activity, specFolder, { replace: namesOf(batch) });
+  const options = { replace: namesOf(machines), replacedLater: namesOf(later) };
+  return planCluster(session, spec, activity, specFolder, options);
 }
 
 /** The user's consent covers what the whole plan named, and no more. */
@@ -57,17 +63,17 @@ function requireApproved(plan: Plan, approved: Plan): void {
   );
 }
 
-function batchStep(target: OperationTarget, batch: ObservedMachine[], approved: Plan): Step {
-  const names = namesOf(batch);
+function batchStep(target: OperationTarget, batch: Batch, approved: Plan): Step {
+  const names = namesOf(batch.machines);
   const titles = ['Finish an earlier replacement', 'Replace it'];
   return {
     key: { kind: 'replace', target: names.join(',') },
     title: titles[names.length] ?? `Replace ${listInWords(names)}`,
     machine: names.length === 1 ? names[0] : undefined,
-    async run(_context, activity) {
-      const plan = await planBatch(target, batch, activity);
+    async run({ session }, activity) {
+      const plan = await planBatch({ ...target, session }, batch, activity);
       requireApproved(plan, approved);
-      await runAsStep(target.session, plan, target.specFolder, activity);
+      await runAsStep(session, plan, target.specFolder, activity);
     },
   };
 }
@@ -95,9 +101,7 @@ function merge(first: Plan, parts: Plan[], replaced: string[]): Plan {
     replaced.includes(name) && (action === 'keep' || action === 'update');
   const isInEvery = (problem: Problem): boolean =>
     parts.every(({ problems }) => problems.some(({ message }) => message === problem.message));
-  const changes = parts
-    .flatMap((part) => part.changes)
-    .filter(({ target, action }) => action !== 'update' || !replaced.includes(target));
+  const changes = parts.flatMap((part) => part.changes);
   return {
     ...first,
     machines: uniqueBy(
@@ -125,20 +129,22 @@ async function planBatches(
   const batches = inBatches(target.spec, machines, ({ record }) => record.role);
   if (isResumed) batches.unshift([]);
   if (batches.length <= 1 && !(needsMarks && machines.length > 1))
-    return planBatch(target, machines, activity);
+    return planBatch(target, { machines, later: [] }, activity);
 
   // Workers do not depend on each other, so one plan checks them all.
   const workers = machines.filter(({ record }) => record.role === 'worker');
   const groups = [...machines.filter((one) => !workers.includes(one)).map((one) => [one]), workers];
   const parts: Plan[] = [];
   for (const group of groups.filter(({ length }) => length > 0))
-    parts.push(await planBatch(target, group, activity));
+    parts.push(await planBatch(target, { machines: group, later: workers }, activity));
   const [first] = parts;
   const problems = parts.flatMap((part) => part.problems);
   if (!first || hasErrors(problems)) return refusedPlan(target.spec.name, problems);
 
   const whole = merge(first, parts, namesOf(machines));
-  const steps = batches.map((batch) => batchStep(target, batch, whole));
+  const steps = batches.map((batch, index) =>
+    batchStep(target, { machines: batch, later: batches.slice(index + 1).flat() }, whole),
+  );
   return { ...whole, steps: inSequence([...(needsMarks ? [markStep(machines)] : []), ...steps]) };
 }
 

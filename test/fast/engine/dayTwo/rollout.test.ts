@@ -108,6 +108,7 @@ it('changes only the machines and pools that are named, and leaves the rest for 
   expect(targets(one)).toEqual([worker(2)]);
   await world.run(one);
   const pool = await world.plan(edited, { only: ['general'] });
+  expect(messagesOf(pool)).toEqual([]);
   expect(targets(pool).filter((target) => !target.startsWith('image/'))).toEqual([
     worker(3),
     worker(1),

@@ -118,6 +118,9 @@ export function talosAddressOf({ listeners, world }: System): string | undefined
 export function runControlPlane(process: Process, membership: Membership): void {
   const { cluster, name, serving } = membership;
   if (!serving) return;
+  // etcd exits when it learns that it was removed, and the API server has no data without it.
+  const wasMember = membership.servingSince !== undefined && !membership.reachesDatastore;
+  if (wasMember && !cluster.etcdMembers.has(name)) return;
   const server = createApiServer(cluster, serving);
   process.system.listen(apiPort, process, {
     api: membership,
