@@ -45,7 +45,9 @@ function reasonIn(body: string): string {
     const causes = (details?.causes ?? []).map((cause) => cause.message);
     return [message, ...causes.filter((cause) => !message.includes(cause))].join(' ');
   } catch {
-    return body.trim().slice(0, 500);
+    // A health endpoint lists every check, and marks those that fail.
+    const failed = body.split('\n').filter((line) => line.startsWith('[-]'));
+    return (failed.join('; ') || body.trim()).slice(0, 500);
   }
 }
 

@@ -8,6 +8,7 @@ import { getStatus } from '../../proxmox/guests';
 import { overlaps } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
 import { hasUnrecordedPools, type Claim } from '../model/addressClaims';
+import { isOnLostHost } from '../model/lostHosts';
 import {
   addressesIn,
   answeringHolders,
@@ -15,7 +16,7 @@ import {
   specHolders,
   type AddressHolder,
 } from './addresses';
-import type { Reading, Discovery } from './discovery';
+import type { Discovery, Reading } from './discovery';
 import { hostHolders, type HostNetworks } from './hostNetworks';
 
 /** Of a larger pool, only this many addresses are probed. */
@@ -96,12 +97,16 @@ export async function observeAddressUse(
   if (dialer) holders.push(...(await probeClaims(dialer, claims, own, holders, signal)));
 
   const read = new Set(discovery.readings.map(({ guest }) => guest.vmid));
-  const { resources } = discovery;
+  const { resources, lostHosts } = discovery;
+  // The addresses of a lost host's machines are on record.
+  const unread = resources.guests.filter(
+    (guest) => !read.has(guest.vmid) && !isOnLostHost(guest, lostHosts),
+  );
   return {
     claims,
     holders,
     unreadHosts: onlineHosts(resources).filter((host) => !networks.has(host)),
-    unreadGuests: resources.guests.filter(({ vmid, template }) => !template && !read.has(vmid)),
+    unreadGuests: unread.filter(({ template }) => !template),
     unrecordedPools: othersIn(discovery)
       .flatMap(({ ownership }) => (ownership.kind === 'ours' ? ownership.record : []))
       .filter(hasUnrecordedPools),

@@ -35,3 +35,18 @@ export async function importSecrets(services: Services, argument: unknown): Prom
   });
   inform(services.log, `The secrets of ${label} are kept in ${path}.`);
 }
+
+export async function recoverSecrets(services: Services, argument: unknown): Promise<void> {
+  const { file, session, label } = await findTarget(services, argument);
+  const title = "Choose an Administrator's talosconfig";
+  const [uri] = (await vscode.window.showOpenDialog({ title })) ?? [];
+  if (!uri) throw new CancelledError();
+  const path = await withActivity(
+    services.log,
+    `Recovering the secrets of ${label}`,
+    (activity) => {
+      return engine.recoverSecrets(session, identityOf(file.spec), uri.fsPath, activity);
+    },
+  );
+  inform(services.log, `The secrets of ${label} are kept in ${path}.`);
+}
