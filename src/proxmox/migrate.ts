@@ -1,6 +1,7 @@
-import { MINUTE, NotYet, SECOND, waitFor } from '../support/wait';
+import { MINUTE } from '../support/wait';
 import type { Params, ProxmoxClient } from './client';
 import { findConfig, guestPath, type GuestRef } from './guestState';
+import { awaitHaMigration } from './haMigration';
 import type { TaskOptions } from './tasks';
 import { runWrite, type Write } from './write';
 
@@ -58,13 +59,6 @@ export async function migrateGuest(
   };
   await runWrite(client, write, { ...options, timeoutMs });
   if (!isHandedOver) return;
-  const wait = {
-    what: `high availability to move guest ${guest.vmid} to ${migration.target}`,
-    hint: 'Look at the status under Datacenter, HA.',
-    timeoutMs: Math.min(timeoutMs, 60 * MINUTE),
-    maxIntervalMs: 5 * SECOND,
-  };
-  await waitFor({ ...wait, signal, onWait: options.onLog }, async () =>
-    (await hasArrived()) ? undefined : new NotYet(),
-  );
+  const { target } = migration;
+  await awaitHaMigration(client, guest, { target, hasArrived }, { ...options, timeoutMs });
 }

@@ -6,15 +6,14 @@ import {
   prepareHostKernel,
   releaseHostKernel,
 } from '../../machines/container/hostKernel';
-import type { MachineRecord } from '../../machines/record';
-import { runsKubernetes } from '../../spec/defaults';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { hostOf, type ClusterScope } from '../model/machines';
+import { isContainerNode } from '../model/hostMaintenance';
 import { combine, type Step, type Work } from '../model/plan';
 import { LOGINS_STEP } from './stepOf';
 
-function preparing(host: string, cluster: string): Work {
+export function hostPreparation(host: string, cluster: string): Work {
   const files = hostFiles(cluster);
   const limits = Object.entries(HOST_LIMITS).map(([key, least]) => `${key} to ${least}`);
   const summaries = [
@@ -24,7 +23,7 @@ function preparing(host: string, cluster: string): Work {
   const step: Step = {
     key: { kind: 'prepare-host', target: host },
     title: `Prepare the kernel of ${host}`,
-    needs: [LOGINS_STEP],
+    after: [LOGINS_STEP],
     run: ({ links }, activity) => prepareHostKernel(links.hostShell(host, activity), cluster),
   };
   return {
@@ -37,7 +36,9 @@ export function hostWork({ cluster, desiredMachines }: ClusterScope): Work {
   const hosts = desiredMachines.flatMap(({ placement }) =>
     placement?.preparesHost ? [placement.host.name] : [],
   );
-  return combine([...new Set(hosts)].sort().map((host) => preparing(host, cluster.spec.name)));
+  return combine(
+    [...new Set(hosts)].sort().map((host) => hostPreparation(host, cluster.spec.name)),
+  );
 }
 
 export function hostRelease(host: string, cluster: string): Work {
@@ -48,10 +49,6 @@ export function hostRelease(host: string, cluster: string): Work {
   };
   const summary = `Remove ${listInWords(Object.values(hostFiles(cluster)))}`;
   return { changes: [{ action: 'update', target: `host/${host}`, summary }], steps: [step] };
-}
-
-function isContainerNode({ role, settings }: MachineRecord): boolean {
-  return settings.type === 'lxc' && runsKubernetes(role);
 }
 
 /** A machine can be removed with a token alone, so a host without SSH only keeps its files. */
@@ -66,16 +63,21 @@ function ifPossible(step: Step, summary: string): Step {
   };
 }
 
-/** Takes our files off each host that loses the cluster's last container node. */
-export function hostReleaseWork({ cluster, desiredMachines, toRemove }: ClusterScope): Work {
-  const stillUsed = desiredMachines.filter(({ record }) => isContainerNode(record)).map(hostOf);
-  const left = toRemove.filter(({ record }) => isContainerNode(record)).map(({ ref }) => ref.host);
+/** Takes our files off those of `left` that no container node uses any more. */
+export function unusedHostsRelease(left: string[], stillUsed: string[], cluster: string): Work {
   const releases = [...new Set(left)]
     .filter((host) => !stillUsed.includes(host))
     .map((host) => {
-      const { changes, steps } = hostRelease(host, cluster.spec.name);
+      const { changes, steps } = hostRelease(host, cluster);
       const summary = `${changes[0]?.summary} on ${host}`;
       return { changes, steps: steps.map((step) => ifPossible(step, summary)) };
     });
   return combine(releases);
+}
+
+/** Takes our files off each host that loses the cluster's last container node. */
+export function hostReleaseWork({ cluster, desiredMachines, toRemove }: ClusterScope): Work {
+  const stillUsed = desiredMachines.filter(({ record }) => isContainerNode(record)).map(hostOf);
+  const left = toRemove.filter(({ record }) => isContainerNode(record)).map(({ ref }) => ref.host);
+  return unusedHostsRelease(left, stillUsed, cluster.spec.name);
 }

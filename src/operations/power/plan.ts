@@ -7,6 +7,7 @@ import {
   skippedAsOffline,
 } from '../../engine/checks/visibility';
 import { guestLabel, plannedMachine, type ObservedMachine } from '../../engine/model/machines';
+import { describeHeld, isHeld } from '../../engine/model/hostMaintenance';
 import { refusedPlan, type Plan, type Step } from '../../engine/model/plan';
 import { checkPrivileges, onGuest } from '../../engine/model/privileges';
 import { discoverCluster } from '../../engine/observe/clusterAccess';
@@ -22,6 +23,7 @@ import { getPermissions } from '../../proxmox/permissions';
 import { identityOf } from '../../spec/identity';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import { listInWords } from '../../support/format';
 import { machineStatuses } from '../status/machines';
 
 interface Switching {
@@ -123,21 +125,40 @@ export function planStop(session: Session, spec: ClusterSpec, activity: Activity
   });
 }
 
+/** A host can be drained while the cluster is stopped, whatever runs on it. */
+function whyHeldAreNeeded(
+  machines: ObservedMachine[],
+  held: ObservedMachine[],
+): string | undefined {
+  const isNeeded = ({ record: { role, cluster } }: ObservedMachine): boolean => {
+    const peers = machines.filter(({ record }) => record.role === role);
+    const left = peers.filter((peer) => !held.includes(peer)).length;
+    if (role === 'control-plane' && !cluster.datastore) return left <= peers.length / 2;
+    return role !== 'worker' && left === 0;
+  };
+  const names = held.filter(isNeeded).map(({ record }) => record.name);
+  return names.length > 0 ? `It cannot work without ${listInWords(names)}.` : undefined;
+}
+
 export function planStart(session: Session, spec: ClusterSpec, activity: Activity): Promise<Plan> {
   return planSwitching(session, spec, activity, async (state) => {
     const { machines } = state;
     const halfway = machines.filter(({ record }) => record.stage === 'created' || record.leaving);
-    const desiredMachines = machines.filter((machine) => !halfway.includes(machine));
+    const held = machines.filter((machine) => isHeld(machine) && !machine.running);
+    const desiredMachines = machines.filter((one) => !halfway.includes(one) && !held.includes(one));
     const targets = desiredMachines
       .filter(({ running }) => !running)
       .sort((a, b) => tierOf(a) - tierOf(b));
     const obstacle =
-      targets.length > 0 && (await whyNoApi(session, spec, desiredMachines, activity));
+      targets.length > 0 &&
+      (whyHeldAreNeeded(machines, held) ??
+        (await whyNoApi(session, spec, desiredMachines, activity)));
     const missing = machineStatuses(spec, state).filter(({ status }) => status === 'missing');
     const skipped = [
       ...halfway.map(
         ({ record }) => `${record.name} is half added or half removed, so it is left to apply.`,
       ),
+      ...held.map(describeHeld),
       ...state.unverified.filter(({ cause }) => cause === 'no-record').map(describeUnverified),
       ...missing.map(({ name }) => `${name} is not in Proxmox. Apply the spec to create it.`),
     ];

@@ -1,5 +1,6 @@
 /** What the rows of a status mean for the cluster, and what to do about it. */
 import type { ObservedMachine } from '../../engine/model/machines';
+import { drainedHosts, isHeld } from '../../engine/model/hostMaintenance';
 import { listInWords } from '../../support/format';
 import { lacksCni, type MachineStatus } from './machines';
 
@@ -28,6 +29,20 @@ function quorumAdvice(machines: ObservedMachine[], statuses: MachineStatus[]): s
   return [`etcd has ${count}, so it loses its quorum if one more fails.`];
 }
 
+function maintenanceAdvice(machines: ObservedMachine[]): string[] {
+  return drainedHosts(machines).map((host) => {
+    const states = machines.flatMap(({ record: { name, maintenance }, ref, running }) => {
+      if (ref.host !== host) return maintenance?.host === host ? `${name} is on ${ref.host}` : [];
+      return running ? `${name} still runs there` : `${name} is stopped`;
+    });
+    const isDone = !machines.some(({ ref, running }) => ref.host === host && running);
+    const remedy = isDone
+      ? '`slipway host restore` undoes that'
+      : 'Run `slipway host drain` or `slipway host restore`';
+    return `${host} is ${isDone ? '' : 'partly '}drained: ${listInWords(states)}. ${remedy}.`;
+  });
+}
+
 export function adviceOn(machines: ObservedMachine[], statuses: MachineStatus[]): string[] {
   const having = (wanted: Partial<MachineStatus>): MachineStatus[] =>
     statuses.filter(
@@ -40,11 +55,13 @@ export function adviceOn(machines: ObservedMachine[], statuses: MachineStatus[])
   const finished = (rows: MachineStatus[]): MachineStatus[] =>
     rows.filter((row) => !isUnfinished(row));
   const notReady = finished(having({ status: 'running', node: 'NotReady' }));
+  const held = machines.filter(isHeld).map(({ record }) => record.name);
   return [
+    ...maintenanceAdvice(machines),
     ...advise(having({ status: 'missing' }), 'not in Proxmox. Apply the spec to repair that.'),
     ...advise(statuses.filter(isUnfinished), 'not set up yet. Apply the spec to finish that.'),
     ...advise(
-      finished(having({ status: 'stopped' })),
+      finished(having({ status: 'stopped' })).filter(({ name }) => !held.includes(name)),
       'stopped. Use Start Cluster or `slipway start`.',
     ),
     ...advise(

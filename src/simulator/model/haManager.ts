@@ -1,14 +1,18 @@
+import { root } from '../access/accounts';
 import type { Clock } from '../clock';
 import type { Datacenter } from './datacenter';
 import { isRunning, type Guest } from './guest';
 import { haIdOf, haStateOf, isHaManaged } from './guestJobs';
 import type { Hypervisor } from './hypervisor';
 import { powerAsRoot } from './rootTasks';
+import type { Task } from './tasks';
 
 /** HA's managers: some time after a resource's state is set, they bring its guest into it. */
 export class HaManager {
   /** Real milliseconds until they act, at any time scale. Absent: the modelled delay. */
   delayMs?: number;
+  /** The VMIDs of the guests whose HA state is `migrate`. */
+  readonly migrating = new Set<number>();
 
   constructor(
     private readonly datacenter: Datacenter,
@@ -20,6 +24,18 @@ export class HaManager {
     const resource = this.datacenter.haResources.get(haIdOf(guest));
     if (resource) resource.state = action === 'start' ? 'started' : 'stopped';
     void this.enforce(guest, action === 'stop' ? 'stop' : 'shutdown');
+  }
+
+  /** The migration is a task of root's. Whether it fails or not, the state goes back afterwards. */
+  async migrate(guest: Guest, work: (task: Task) => Promise<void>): Promise<void> {
+    const { host, kind, vmid } = guest;
+    await this.clock.wait('haRound', this.delayMs);
+    this.migrating.add(vmid);
+    await this.clock.wait('haRound', this.delayMs);
+    const type = kind === 'qemu' ? 'qmigrate' : 'vzmigrate';
+    this.datacenter.tasks.start({ host, type, id: String(vmid), owner: root }, (task) =>
+      work(task).finally(() => this.migrating.delete(vmid)),
+    );
   }
 
   async enforce(guest: Guest, stopping: 'stop' | 'shutdown' = 'shutdown'): Promise<void> {

@@ -2,6 +2,7 @@
 import type { Host, Storage } from '../../../proxmox/cluster';
 import type { ClusterSpec, Problem } from '../../../spec/model';
 import { listInWords } from '../../../support/format';
+import { drainedHosts } from '../../model/hostMaintenance';
 import type { Location, UnplacedMachine } from '../../model/placement';
 import { isUnlisted, placeOf } from '../../observe/files';
 import type { HostFacts } from '../../observe/hosts';
@@ -64,10 +65,14 @@ export function locationOn(
   const { resources, permissions } = observed;
   const { entry } = machine;
   const facts: HostFacts = placementFacts.hosts.get(host.name) ?? { bridges: [] };
-  if (facts.fault) {
-    const message = `${host.name} cannot take a machine. ${facts.fault} Repair that host, or use another.`;
-    return [error(entry.host ? [...entry.path, 'host'] : entry.path, message)];
-  }
+  const refuse = (cause: string): Problem[] => {
+    const path = entry.host ? [...entry.path, 'host'] : entry.path;
+    return [error(path, `${host.name} cannot take a machine. ${cause}, or use another.`)];
+  };
+  if (facts.fault) return refuse(`${facts.fault} Repair that host`);
+  // `machines` lacks those that are being replaced.
+  if (drainedHosts(observed.recorded ?? observed.machines).includes(host.name))
+    return refuse('It is drained. Run `slipway host restore` for that host');
   const storages = resources.storages
     .filter((storage) => storage.host === host.name)
     .map((storage) => {

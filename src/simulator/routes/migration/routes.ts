@@ -1,6 +1,8 @@
+import type { PveVersion } from '../../access/roles';
 import { badParameters, messageOf } from '../../model/apiError';
 import { volumeSlotsOf } from '../../model/devices';
 import { isRunning, labelOf, requireUnlocked, type Guest, type GuestKind } from '../../model/guest';
+import { isHaManaged, replicationJobsOf } from '../../model/guestJobs';
 import { whileLocked } from '../../model/snapshots';
 import type { Task } from '../../model/tasks';
 import { parseProperties, splitList } from '../../model/values';
@@ -87,6 +89,16 @@ function refuseEarly({ params }: Call, guest: Guest): void {
   throw new Error("can't migrate running container without --online or --restart");
 }
 
+function requireReplicaOn({ datacenter }: Call, { vmid }: Guest, target: string): void {
+  const targets = replicationJobsOf(datacenter, vmid).map(
+    (id) => datacenter.replicationJobs.get(id)?.target,
+  );
+  if (targets.length === 0 || targets.includes(target)) return;
+  throw new Error(
+    `Cannot live-migrate replicated VM to node '${target}' - not a replication target. Use 'force' to override.`,
+  );
+}
+
 function migrate(call: Call, kind: GuestKind): Task {
   const { datacenter, params } = call;
   const target = params.text('target');
@@ -95,12 +107,14 @@ function migrate(call: Call, kind: GuestKind): Task {
   datacenter.member(target);
   const guest = guestOf(call, kind);
   refuseEarly(call, guest);
+  if (kind === 'qemu' && isRunning(guest)) requireReplicaOn(call, guest, target);
+  const isManaged = isHaManaged(datacenter, guest);
   const plan = {
     datacenter,
     guest,
     target,
     isLive: kind === 'qemu' && isRunning(guest),
-    withLocalDisks: params.flag('with-local-disks'),
+    withLocalDisks: isManaged || params.flag('with-local-disks'),
     mapStorage: storageMapOf(call, guest, target),
   };
 
@@ -117,7 +131,17 @@ function migrate(call: Call, kind: GuestKind): Task {
     }
     log('migration finished successfully');
   }
-  return call.startTask({ type: kind === 'qemu' ? 'qmigrate' : 'vzmigrate', id: guest.vmid, work });
+  const id = guest.vmid;
+  if (!isManaged)
+    return call.startTask({ type: kind === 'qemu' ? 'qmigrate' : 'vzmigrate', id, work });
+  return call.startTask({
+    type: 'hamigrate',
+    id,
+    async work(task) {
+      task.log(`Requesting HA migration for ${labelOf(guest)} to node ${target}`);
+      void call.haManager.migrate(guest, work);
+    },
+  });
 }
 
 function preconditions(call: Call): object {
@@ -149,14 +173,34 @@ function preconditions(call: Call): object {
   };
 }
 
+function containerPreconditions(call: Call): object {
+  const guest = guestOf(call, 'lxc');
+  requireUnlocked(guest);
+  return {
+    running: Number(isRunning(guest)),
+    'allowed-nodes': [...call.datacenter.hosts.keys()].filter((host) => host !== guest.host),
+    'not-allowed-nodes': {},
+  };
+}
+
 const needs: Route['needs'] = ['/vms/{vmid}', 'VM.Migrate'];
 
-export const migrationRoutes: Route[] = [
-  { method: 'GET', path: '/nodes/{node}/qemu/{vmid}/migrate', needs, handle: preconditions },
-  ...(['qemu', 'lxc'] as const).map((kind): Route => ({
-    method: 'POST',
-    path: `/nodes/{node}/${kind}/{vmid}/migrate`,
+export function migrationRoutes(pve: PveVersion): Route[] {
+  const path = (kind: GuestKind): string => `/nodes/{node}/${kind}/{vmid}/migrate`;
+  const forContainers: Route = {
+    method: 'GET',
+    path: path('lxc'),
     needs,
-    handle: (call) => migrate(call, kind),
-  })),
-];
+    handle: containerPreconditions,
+  };
+  return [
+    { method: 'GET', path: path('qemu'), needs, handle: preconditions },
+    ...(pve === 9 ? [forContainers] : []),
+    ...(['qemu', 'lxc'] as const).map((kind): Route => ({
+      method: 'POST',
+      path: path(kind),
+      needs,
+      handle: (call) => migrate(call, kind),
+    })),
+  ];
+}

@@ -1,0 +1,76 @@
+/** What ties a guest to its host, by the rules of Proxmox's QemuMigrate.pm and LXC/Migrate.pm. */
+import { drivesOf } from '../../../machines/drives';
+import type { Storage } from '../../../proxmox/cluster';
+import { parseProperties } from '../../../proxmox/properties';
+import { GIB, listInWords } from '../../../support/format';
+import type { ObservedMachine } from '../../model/machines';
+import type { GuestFacts, MigrationFacts } from '../../observe/migration';
+
+export type LocalVolume = GuestFacts['localVolumes'][number];
+
+export function storageOf({ volid }: { volid: string }): string {
+  return volid.slice(0, Math.max(0, volid.indexOf(':')));
+}
+
+/** Proxmox lists those of a VM only. */
+export function localVolumesOf(
+  { ref }: ObservedMachine,
+  facts: GuestFacts,
+  storages: Storage[],
+): LocalVolume[] {
+  if (ref.type === 'qemu') return facts.localVolumes;
+  return drivesOf(facts.config)
+    .filter(({ slot, storage }) => {
+      if (!storage) return parseProperties(facts.config[slot] ?? '', 'volume').shared !== '1';
+      return !storages.some(({ name, shared }) => name === storage && shared);
+    })
+    .map(({ volid, sizeGiB }) => ({ volid, sizeBytes: sizeGiB * GIB, isCdrom: false }));
+}
+
+function whyVolumeStays({ ref }: ObservedMachine, volume: LocalVolume): string | undefined {
+  const { volid, isCdrom } = volume;
+  if (!storageOf(volume)) return `it uses ${volid} of its host`;
+  const owner = /[:/](?:vm|subvol)-(\d+)-[^/]*$/.exec(volid)?.[1];
+  if (isCdrom && !owner) return `it has the local ISO ${volid}`;
+  if (Number(owner) !== ref.vmid) return `it has the local volume ${volid}, which is not its own`;
+  return /[:/]base(vol)?-\d+-/.test(volid) ? 'it is a linked clone on local storage' : undefined;
+}
+
+/** Undefined if some host could take it. */
+export function whyItStays(
+  machine: ObservedMachine,
+  facts: GuestFacts,
+  storages: Storage[],
+): string | undefined {
+  const { config, companions, hasSnapshots } = facts;
+  const volumes = localVolumesOf(machine, facts, storages);
+  const passedThrough = Object.keys(config).filter((key) => /^(hostpci|dev)\d+$/.test(key));
+  const devices = [...new Set([...facts.localDevices, ...passedThrough])];
+  if (devices.length > 0) return `it has ${listInWords(devices)} of its host`;
+  if (companions.length > 0) return `an HA rule would move ${listInWords(companions)} with it`;
+  if (hasSnapshots && volumes.length > 0) return 'it has snapshots on local storage';
+  return volumes.map((volume) => whyVolumeStays(machine, volume)).find(Boolean);
+}
+
+function isAmd(model: string | undefined): boolean {
+  return /\bAMD\b/.test(model ?? '');
+}
+
+/** Undefined if it can move there while it runs. */
+export function whyItRestarts(
+  { ref }: ObservedMachine,
+  { config }: GuestFacts,
+  target: string,
+  cpuModels: MigrationFacts['cpuModels'],
+): string | undefined {
+  if (ref.type === 'lxc') return 'a container cannot move while it runs';
+  if (config.args) return `its \`args\` may name files on ${ref.host}`;
+  // Proxmox lets these migrations begin, and the guest may crash on the other CPU.
+  const [from, to] = [cpuModels.get(ref.host), cpuModels.get(target)];
+  const { cputype = '' } = parseProperties(config.cpu ?? '', 'cputype');
+  if (['host', 'max'].includes(cputype) && (!from || from !== to))
+    return `it has the CPU type ${cputype}, and ${target} is not known to have the same CPU`;
+  return from && to && isAmd(from) !== isAmd(to)
+    ? `${target} has a CPU of another maker`
+    : undefined;
+}

@@ -1,0 +1,72 @@
+/** What Proxmox tells before a migration. It leaves out snapshots, and who owns a disk. */
+import { z } from 'zod';
+import type { ProxmoxClient } from './client';
+import { isForbidden, ProxmoxError } from './errors';
+import { amount, flag, optionalText, parseReply, text } from './fields';
+import { guestPath, type GuestRef } from './guestState';
+import { getVersion } from './cluster';
+import { apiPath } from './request';
+
+export interface MigrationCheck {
+  /** Absent where Proxmox does not say. */
+  allowedHosts?: string[];
+  /** A VM's volumes that are not on shared storage, those of its snapshots included. */
+  localVolumes: { volid: string; sizeBytes: number; isCdrom: boolean }[];
+  /** The config keys of the devices that tie it to its host. */
+  localDevices: string[];
+  /** The HA resources that a rule would move along with it. */
+  companions: string[];
+}
+
+const names = z.array(text).optional();
+const checkReply = z.object({
+  allowed_nodes: names,
+  'allowed-nodes': names,
+  local_disks: z.array(z.object({ volid: text, size: amount, cdrom: flag })).default([]),
+  local_resources: names,
+  'dependent-ha-resources': names,
+});
+const statusReply = z.object({ cpuinfo: z.object({ model: optionalText }).optional() });
+
+/** Containers have this route only in later releases of Proxmox VE 9. */
+async function ask(client: ProxmoxClient, guest: GuestRef, signal?: AbortSignal): Promise<unknown> {
+  const isContainer = guest.type === 'lxc';
+  if (isContainer && (await getVersion(client, signal)).major < 9) return {};
+  return client.get(`${guestPath(guest)}/migrate`, {}, signal).catch((error: unknown) => {
+    if (isContainer && error instanceof ProxmoxError && error.status === 501) return {};
+    throw error;
+  });
+}
+
+/** Needs VM.Migrate. */
+export async function checkMigration(
+  client: ProxmoxClient,
+  guest: GuestRef,
+  signal?: AbortSignal,
+): Promise<MigrationCheck> {
+  const data = await ask(client, guest, signal);
+  const reply = parseReply(checkReply, data, `where guest ${guest.vmid} can be migrated`);
+  return {
+    allowedHosts: reply.allowed_nodes ?? reply['allowed-nodes'],
+    localVolumes: reply.local_disks.map(({ volid, size, cdrom }) => {
+      return { volid, sizeBytes: size, isCdrom: cdrom };
+    }),
+    localDevices: reply.local_resources ?? [],
+    companions: reply['dependent-ha-resources'] ?? [],
+  };
+}
+
+/** Undefined when the login may not ask. */
+export async function getCpuModel(
+  client: ProxmoxClient,
+  host: string,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  try {
+    const data = await client.get(apiPath`/nodes/${host}/status`, {}, signal);
+    return statusReply.safeParse(data).data?.cpuinfo?.model;
+  } catch (error) {
+    if (isForbidden(error)) return undefined;
+    throw error;
+  }
+}
