@@ -10,6 +10,7 @@ import { demo } from './commands/demo';
 import { demoServe } from './commands/demoServe';
 import { destroy } from './commands/destroy';
 import { doctor } from './commands/doctor';
+import { addHostCommands } from './commands/host';
 import { inventory } from './commands/inventory';
 import { kubeconfigGet, kubeconfigMerge } from './commands/kubeconfig';
 import { logs } from './commands/logs';
@@ -165,6 +166,7 @@ export function createProgram(): Command {
   handle(program.command('doctor').description('check your Proxmox, changing nothing'), doctor);
   addBackupAndPowerCommands(program);
   addMaintenanceCommands(program);
+  addHostCommands(program);
   addGuestCommands(program);
   addAccessCommands(program);
   addKubeconfigCommands(program);

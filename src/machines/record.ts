@@ -52,6 +52,17 @@ const lostHostsSchema = z.looseObject({
 /** The hosts that were given up, for as long as Proxmox lists their guests. */
 export type LostHosts = z.infer<typeof lostHostsSchema>;
 
+const maintenanceSchema = z.looseObject({
+  /** Where it belongs. */
+  host: z.string(),
+  /** Present until a migration is seen through. `restarts`: it is shut down for that. */
+  moving: z.looseObject({ from: z.string(), restarts: z.boolean() }).optional(),
+  /** The drained host on which it is kept off, with what that took from it. */
+  stoppedOn: z.string().optional(),
+  wasRunning: z.boolean().optional(),
+  startsOnBoot: z.boolean().optional(),
+});
+
 // Objects are loose, so that rewriting a record keeps the fields that a later release added.
 const recordSchema = z.looseObject({
   format: z.literal(RECORD_FORMAT),
@@ -89,6 +100,8 @@ const recordSchema = z.looseObject({
   /** Tags that Proxmox did not let this login set. No plan asks for them again. */
   refusedTags: z.array(z.string()).optional(),
   requestedHost: z.string().optional(),
+  /** Present from the drain of its host until the restore. */
+  maintenance: maintenanceSchema.optional(),
   /** With DHCP: the address that it was last seen with, if any. */
   address: z.string().optional(),
   prefix: z.number().int().optional(),

@@ -5,11 +5,12 @@ import { listInWords } from '../../support/format';
 import { downControlPlanes, isJoinedControlPlane } from '../model/controlPlane';
 import { whyNotSelfSufficient } from '../model/givingUp';
 import { hasStarted, inRole, matchedIn, stageOf, type ClusterScope } from '../model/machines';
+import { describeHeld, isHeld, restoreFirst } from '../model/hostMaintenance';
 import { gainsAddress } from '../model/nodes';
 import { changesSoftware, controlPlanesBehind, nodeUpdatesIn } from '../model/nodeUpdates';
 import type { ClusterState } from '../observe/clusterState';
 import { offlineGuests } from '../observe/offlineHosts';
-import { error, problemsWith } from '../problems';
+import { error, problemsWith, warning } from '../problems';
 import { checkIdentities } from './visibility';
 
 const offline = problemsWith({ code: 'host-offline' });
@@ -20,6 +21,7 @@ function hostsOutOfReach({ unverified }: ClusterState): string[] {
 
 function remedyFor(state: ClusterState): string {
   const hosts = hostsOutOfReach(state);
+  if (hosts.length === 0) return restoreFirst(state.machines);
   const flags = hosts.map((host) => `--lost-host ${host}`).join(' ');
   return `Bring ${listInWords(hosts)} back, or give up what is lost for good with \`${flags}\`.`;
 }
@@ -86,9 +88,11 @@ function checkUntouched(
   const work = lacking.length > 0 && workOnControlPlane(scope, upgradesCluster);
   if (!work) return [];
   const isOffline = state.unreachable?.some(({ name }) => lacking.includes(name));
+  const held = state.machines.filter((one) => isHeld(one) && lacking.includes(one.record.name));
+  const otherRemedy = held.length > 0 ? restoreFirst(held) : 'Add that to --only.';
   const remedy = isOffline
     ? `${remedyFor(state)} --only limits a run to other machines.`
-    : 'Add that to --only.';
+    : otherRemedy;
   const report = isOffline ? offline.error : error;
   return [
     report(
@@ -137,6 +141,7 @@ export function checkPartialRun(
       error(['api', 'address'], `Every node must take a new API address in the same run. ${whole}`),
     ];
   return [
+    ...state.machines.filter(isHeld).map((one) => warning(['name'], describeHeld(one))),
     ...checkUntouched(scope, state, hasClusterUpgrade && !isLimited),
     ...checkControlPlanesFirst(scope, hasClusterUpgrade && isLimited),
   ];

@@ -10,12 +10,14 @@ import {
   type DesiredMachine,
   type UntouchedMachine,
 } from '../model/machines';
+import { isHeld } from '../model/hostMaintenance';
 import { isSelected } from '../model/selection';
 import type { ClusterState } from '../observe/clusterState';
 
 /** An unselected machine that works stays in the run, since the steps may use it. */
 export function limitMatches(matches: MachineMatch[], only: string[] | undefined): MachineMatch[] {
   return matches.filter(({ machine, existing }) => {
+    if (existing && isHeld(existing)) return false;
     return isSelected(only, machine) || (existing?.running && existing.record.stage === 'ready');
   });
 }

@@ -18,6 +18,9 @@ export function recordCorrections(
   const hasFollowed = wanted.requestedHost === desired.existing.ref.host;
   if (has.requestedHost && hasFollowed && has.requestedHost !== wanted.requestedHost)
     found.requestedHost = wanted.requestedHost;
+  // It then belongs where a drain has put it.
+  if (found.requestedHost && has.maintenance && !has.maintenance.moving)
+    found.maintenance = undefined;
   // A name goes from the list only once that control plane is out of the cluster.
   const peers = [...new Set([...(has.peers ?? []), ...(wanted.peers ?? [])])].sort();
   if (wanted.peers && !isDeepStrictEqual(peers, has.peers)) found.peers = peers;

@@ -33,7 +33,9 @@ export function assignWith(
   const existing = machines.map(({ record, ref }) => {
     // With DHCP, a machine is known by the address that was to be reserved, whichever it got.
     const { address, prefix } = record.dhcp ?? record;
-    return { ...record, address, prefix, host: record.clone?.host ?? ref.host };
+    // A drain must not tie a machine to the entry of the host that it was moved to.
+    const home = record.requestedHost ? undefined : record.maintenance?.host;
+    return { ...record, address, prefix, host: record.clone?.host ?? home ?? ref.host };
   });
   // A machine that was deleted for its successor still holds its name and its address.
   const awaited = replacementsIn(machines).filter(({ name }) => {

@@ -58,6 +58,9 @@ export type MachineStepKind =
   | 'replace'
   | 'confirm-api-address'
   | 'finish-replacement'
+  | 'migrate'
+  | 'begin-maintenance'
+  | 'end-maintenance'
   | 'stop'
   | 'adopt';
 

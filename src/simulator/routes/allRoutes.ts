@@ -69,7 +69,7 @@ export function allRoutes(pve: PveVersion): Route[] {
     ...destroyRoutes,
     ...consoleRoutes,
     ...snapshotRoutes,
-    ...migrationRoutes,
+    ...migrationRoutes(pve),
     ...applianceRoutes,
     createContainerRoute,
     containerConfigRoute,

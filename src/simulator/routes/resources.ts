@@ -29,7 +29,7 @@ export function guestRow(call: Call, guest: Guest, report: GuestReport | undefin
     status: 'unknown',
     lock: config.lock,
     tags: config.tags,
-    hastate: haStateOf(call.datacenter, guest),
+    hastate: call.haManager.migrating.has(vmid) ? 'migrate' : haStateOf(call.datacenter, guest),
     pool: pool && call.caller.may(`/pool/${pool}`, 'Pool.Audit') ? pool : undefined,
   };
   if (!report) return row;
