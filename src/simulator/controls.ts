@@ -123,6 +123,12 @@ export class Controls {
     this.services.statusDaemon.makeRound();
   }
 
+  /** Root deletes the config file of a guest whose host is gone. */
+  async removeGuestConfig(vmid: number): Promise<void> {
+    await this.services.hypervisor.destroy(this.guest(vmid));
+    this.state.guests.delete(vmid);
+  }
+
   /** Takes the quorum away, or gives it back, while every host stays up. */
   setQuorum(quorate: boolean): void {
     this.state.missingVotes = quorate ? 0 : this.state.hosts.size;

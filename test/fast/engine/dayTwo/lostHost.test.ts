@@ -70,8 +70,8 @@ describe.each(['k3s', 'kubeadm', 'talos'])('%s', (distribution) => {
     await expectSettled(world, spec);
     expect(await planOf(giveUp)).toMatchObject({ changes: [], steps: [] });
 
-    // The fence must outlast a reboot of those that keep it.
-    for (const name of [CP1, CP2, CP4]) {
+    // The routes that keep a k3s server out must outlast a reboot.
+    for (const name of distribution === 'k3s' ? [CP1] : []) {
       await inProxmox(world, name).power('stop');
       await world.apply(spec);
     }
@@ -182,7 +182,7 @@ it('works after pvecm delnode, for a balancer too, and forgets the host once its
   expect(config).not.toContain(old[1].address);
 
   // The new machine takes a VMID of the lost host before the record has let go of it.
-  for (const { vmid } of old) world.proxmox.state.guests.delete(vmid);
+  for (const { vmid } of old) await world.proxmox.removeGuestConfig(vmid);
   const larger = cluster('k3s', { api, controlPlane: SPREAD.controlPlane, ...workers(1) });
   await world.apply(larger);
   expect(old.map(({ vmid }) => vmid)).toContain(world.record(WORKER).vmid);

@@ -97,9 +97,9 @@ it('changes only the machines and pools that are named, and leaves the rest for 
   const pools = (general, data, settings) => ({
     workers: { general: { count: general, ...settings }, data: { count: data } },
   });
-  const { world } = await built(cluster('k3s', pools(2, 2)));
+  const { world } = await built(cluster('kubeadm', pools(2, 2)));
   const addons = { metallb: { addresses: ['192.0.2.200-192.0.2.210'] } };
-  const edited = cluster('k3s', { ...pools(3, 1, { memory: '5GiB' }), addons });
+  const edited = cluster('kubeadm', { ...pools(3, 1, { memory: '5GiB' }), addons });
   expect(messagesOf(await world.plan(edited, { only: ['genral'] }))).toEqual([
     expect.stringContaining('Did you mean "general"?'),
   ]);

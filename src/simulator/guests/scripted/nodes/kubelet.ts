@@ -54,7 +54,7 @@ export const kubelet: Program = (_args, process) => {
   files.put(loaded, files.read(kubeletCertificateFile), { mode: 0o600 });
   syncStaticPods(files);
   runControlPlane(process, membership);
-  if (membership.serving && !membership.reachesDatastore) {
+  if (cluster.etcdMembers.has(membership.name)) {
     const isUp = (): boolean => !process.lifetime.aborted && podWorks(files, 'etcd');
     cluster.etcdMembers.set(membership.name, isUp);
   }
