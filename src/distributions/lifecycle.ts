@@ -56,18 +56,20 @@ export interface TrackedSettings {
 }
 
 export interface Reconfiguration {
-  /** Gives a node the spec's raw settings and the API's address. */
-  apply(job: NodeJob): Promise<void>;
+  /** Gives a node the spec's raw settings and the API's address. `reboots`: a reboot follows. */
+  apply(job: NodeJob, reboots: boolean): Promise<void>;
   /** The first-boot settings that are part of what `apply` writes. */
   includes?: FirstBootSetting[];
-  /** What `apply` wrote counts only from the next boot. */
-  needsReboot?: boolean;
+  /** Asks the node whether what `apply` would write counts only from its next boot. */
+  needsReboot?(job: NodeJob): Promise<boolean>;
 }
 
 /** How a node that is a Debian machine pulls images. Its other settings are a Debian machine's. */
 export interface ContainerRuntime {
   /** Whether it reads `mirrors.registries` at each pull, and not only when it starts. */
   rereadsRegistries: boolean;
+  /** As `mirrors.registries` has them, from the files that Slipway wrote. */
+  readRegistries(shell: Shell): Promise<Record<string, string>>;
   writeRegistries(spec: ClusterSpec, node: ClusterNode): Promise<void>;
   /** Restarts it with the spec's proxy. Its containers keep running. */
   restart(spec: ClusterSpec, node: ClusterNode, activity: Activity): Promise<void>;

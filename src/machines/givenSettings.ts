@@ -1,4 +1,5 @@
 /** Which first-boot settings a machine has, as far as its record tells. */
+import { isDeepStrictEqual } from 'node:util';
 import { isRawMap } from '../spec/settings';
 import { digestOf } from '../support/config';
 import {
@@ -18,6 +19,9 @@ export const BEGUN = 'begun';
 /** By setting, the digest of its value. */
 export type GivenSettings = Record<string, string>;
 
+/** By setting, the values that the machine's own files point to. */
+export type Clues = Partial<Record<FirstBootSetting, unknown[]>>;
+
 export const SETTING_NAMES = Object.keys(FIRST_BOOT_SETTINGS) as FirstBootSetting[];
 
 // A plan waits for this search, once for each pool.
@@ -34,12 +38,11 @@ function shorterLists<T>(list: T[]): T[][] {
 function earlierValues(name: FirstBootSetting, input: FirstBootInput): unknown[] {
   const value = input[name];
   if (name === 'joining' || name === 'user' || value === undefined) return [];
-  if (name === 'cloudInit') return digestOf(value) === digestOf({}) ? [] : [{}];
+  if (name === 'cloudInit') return [{}];
   if (name === 'registries' && isRawMap(value))
     return shorterLists(Object.entries(value)).map((entries) => Object.fromEntries(entries));
   if (!Array.isArray(value)) return [undefined];
-  const isDefault = name !== 'dns' || digestOf(value) === digestOf([input.gateway]);
-  return [...shorterLists(value), ...(isDefault ? [] : [[input.gateway]])];
+  return [...shorterLists(value), ...(name === 'dns' ? [[input.gateway]] : [])];
 }
 
 /** The inputs from which an edit of so many of these settings leads to this one. */
@@ -59,11 +62,16 @@ function* earlierInputs(
 }
 
 /** Takes back what may have been added to the spec, until the digest proves a guess right. */
-function findOriginal(digest: string, input: FirstBootInput): GivenSettings | undefined {
-  const choices = SETTING_NAMES.map((name): [FirstBootSetting, unknown[]] => [
-    name,
-    earlierValues(name, input),
-  ]).filter(([, values]) => values.length > 0);
+function findOriginal(
+  digest: string,
+  input: FirstBootInput,
+  clues: Clues,
+): GivenSettings | undefined {
+  const choices = SETTING_NAMES.flatMap((name): [FirstBootSetting, unknown[]][] => {
+    const values = clues[name] ?? earlierValues(name, input);
+    const others = values.filter((value) => !isDeepStrictEqual(value, input[name]));
+    return others.length > 0 ? [[name, others]] : [];
+  });
   let guesses = 0;
   for (let edits = 0; edits <= choices.length; edits++) {
     for (const guess of earlierInputs(input, choices, edits)) {
@@ -74,15 +82,27 @@ function findOriginal(digest: string, input: FirstBootInput): GivenSettings | un
   return undefined;
 }
 
+function originalOf(
+  digest: string,
+  wanted: FirstBootInput,
+  clues: Clues,
+): GivenSettings | undefined {
+  const search = digestOf([digest, wanted, clues]);
+  if (!originals.has(search)) originals.set(search, findOriginal(digest, wanted, clues));
+  return originals.get(search);
+}
+
 /** The first release stored one digest of all the settings, so the spec has to tell them apart. */
-export function givenSettings({ digests }: MachineRecord, wanted: FirstBootInput): GivenSettings {
+export function givenSettings(
+  { digests }: MachineRecord,
+  wanted: FirstBootInput,
+  clues: Clues = {},
+): GivenSettings {
   const stored =
     digests.firstBootSettings ?? Object.fromEntries(SETTING_NAMES.map((name) => [name, UNKNOWN]));
   if (!Object.values(stored).includes(UNKNOWN)) return stored;
 
-  const search = `${digests.firstBoot} ${firstBootDigest(wanted)}`;
-  if (!originals.has(search)) originals.set(search, findOriginal(digests.firstBoot, wanted));
-  const original = originals.get(search);
+  const original = originalOf(digests.firstBoot, wanted, clues);
   if (!original) return stored;
   const known = Object.entries(stored).flatMap(([name, digest]) => {
     const found = digest === UNKNOWN ? original[name] : digest;
@@ -95,9 +115,10 @@ export function givenSettings({ digests }: MachineRecord, wanted: FirstBootInput
 export function withSettings(
   record: MachineRecord,
   wanted: FirstBootInput,
+  clues: Clues | undefined,
   changed: Record<string, string | undefined>,
 ): MachineRecord['digests'] {
-  const entries = Object.entries({ ...givenSettings(record, wanted), ...changed });
+  const entries = Object.entries({ ...givenSettings(record, wanted, clues), ...changed });
   const firstBootSettings = Object.fromEntries(
     entries.flatMap(([name, digest]) => (digest === undefined ? [] : [[name, digest]])),
   );

@@ -3,7 +3,7 @@ import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { installProgram, type Preparation } from '../../machines/preparation';
 import { proxyDropIn, updateProxy } from '../../machines/proxy';
-import { updateFiles } from '../../machines/settings/managedFiles';
+import { readOptional, updateFiles } from '../../machines/settings/managedFiles';
 import type { GuestFile } from '../../machines/shell';
 import { startUnit } from '../../machines/systemd';
 import { datastoreKind, KINE_LIMITS } from '../../services/datastore';
@@ -63,20 +63,28 @@ const ownRegistriesSchema = z.strictObject({
   mirrors: z.record(z.string(), z.strictObject({ endpoint: z.tuple([z.string()]) })),
 });
 
-function isOwnRegistriesFile(content: string): boolean {
+/** Undefined for a file that has more than Slipway writes. */
+function ownRegistries(content: string): Record<string, string> | undefined {
   const document = parseDocument(content);
-  return document.errors.length === 0 && ownRegistriesSchema.safeParse(document.toJS()).success;
+  if (document.errors.length > 0) return undefined;
+  const mirrors = ownRegistriesSchema.safeParse(document.toJS()).data?.mirrors;
+  if (!mirrors) return undefined;
+  return Object.fromEntries(
+    Object.entries(mirrors).map(([name, { endpoint }]) => [name, endpoint[0]]),
+  );
 }
 
 /** containerd is part of k3s, which writes its config at each start. */
 export const k3sRuntime: ContainerRuntime = {
   rereadsRegistries: false,
 
+  readRegistries: async (shell) => ownRegistries(await readOptional(shell, REGISTRIES)) ?? {},
+
   writeRegistries: ({ mirrors }, { shell }) =>
     updateFiles(shell, {
       wanted: registriesFile(mirrors),
       earlierPaths: [REGISTRIES],
-      isOurs: isOwnRegistriesFile,
+      isOurs: (content) => ownRegistries(content) !== undefined,
     }),
 
   async restart(spec, { shell, machine }, activity) {

@@ -7,7 +7,7 @@ import {
   type Preparation,
 } from '../../machines/preparation';
 import { proxyDropIn, updateProxy } from '../../machines/proxy';
-import { listFolder, updateFiles } from '../../machines/settings/managedFiles';
+import { listFolder, readOptional, updateFiles } from '../../machines/settings/managedFiles';
 import type { GuestFile } from '../../machines/shell';
 import { startUnit } from '../../machines/systemd';
 import { datastoreKind } from '../../services/datastore';
@@ -76,10 +76,20 @@ function registryFiles({ registries }: Mirrors): GuestFile[] {
 }
 
 const OWN_HOSTS_FILE =
-  /^\[host\.".*"\]\ncapabilities = \["pull", "resolve"\]\n(override_path = true\n)?$/;
+  /^\[host\."(.*)"\]\ncapabilities = \["pull", "resolve"\]\n(override_path = true\n)?$/;
 
 export const containerdRuntime: ContainerRuntime = {
   rereadsRegistries: true,
+
+  async readRegistries(shell) {
+    const registries: Record<string, string> = {};
+    for (const folder of await listFolder(shell, REGISTRIES)) {
+      const content = await readOptional(shell, `${REGISTRIES}/${folder}/hosts.toml`);
+      const url = OWN_HOSTS_FILE.exec(content)?.[1];
+      if (url) registries[folder === '_default' ? '*' : folder] = url;
+    }
+    return registries;
+  },
 
   async writeRegistries({ mirrors }, { shell }) {
     const folders = await listFolder(shell, REGISTRIES);

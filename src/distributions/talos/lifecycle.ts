@@ -1,5 +1,5 @@
-import type { GuestHandle } from '../../machines/system';
 import { addressOf } from '../../machines/record';
+import type { GuestHandle } from '../../machines/system';
 import { minorOf } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
@@ -8,12 +8,10 @@ import { API_PORT } from '../apiServer';
 import type { EtcdMemberRemoval, Lifecycle } from '../lifecycle';
 import { checkKubernetesVersion } from './compatibility';
 import { installerImage } from './image';
-import { machineConfig } from './machineConfig';
+import { talosReconfiguration } from './reconfiguration';
 import { withNode } from './talosctl';
 
 const UPGRADE_TIME = 60 * MINUTE;
-/** Staged, since only Talos knows which settings need a reboot, and it would not drain first. */
-export const APPLY_ARGUMENTS = ['apply-config', '--mode=staged', '--file=machine.yaml'];
 
 /** The table's columns are NODE, ID, HOSTNAME and more. */
 function memberId(table: string, name: string): string | undefined {
@@ -95,16 +93,7 @@ export const talosLifecycle: Lifecycle = {
     },
   },
 
-  reconfiguration: {
-    includes: ['dns', 'domain', 'httpProxy', 'caCertificates', 'registries'],
-    needsReboot: true,
-
-    async apply({ cluster, node, bootInputs, activity }) {
-      const { config } = await machineConfig(cluster, node.machine, bootInputs);
-      const files = { 'machine.yaml': config };
-      await withNode(node, activity, (call) => call(...APPLY_ARGUMENTS), { files });
-    },
-  },
+  reconfiguration: talosReconfiguration,
 
   diskGrowth: 'atBoot',
 

@@ -1,11 +1,11 @@
 /** A machine's changes as the rows of a plan. */
-import type { Disruption } from '../../machines/record';
 import { listInWords } from '../../support/format';
 import {
   changesTo,
   configChanges,
   disruptionsOf,
   hasChange,
+  mutableChanges,
   type MutableChange,
   type MutableSetting,
 } from '../model/changes';
@@ -40,9 +40,14 @@ function configWords(desired: MatchedMachine, impact: 'live' | 'reboot'): string
   return words.length > 0 ? [`set ${listInWords(words)}`] : [];
 }
 
-function reasonFor(disruptions: Disruption[]): string {
+function reasonFor(desired: MatchedMachine): string {
+  const disruptions = disruptionsOf(desired);
   if (disruptions.includes('reboot')) return 'That counts only after a reboot';
   if (disruptions.includes('upgrade')) return 'The node is drained for that';
+  const mayReboot = ({ impact, disruptions }: MutableChange): boolean =>
+    impact === 'reboot' && disruptions !== undefined;
+  if (mutableChanges(desired).some(mayReboot))
+    return 'Kubernetes may restart there. The node is drained and rebooted only if its system needs that';
   if (!disruptions.includes('settings'))
     return 'That restarts its container runtime, but not its pods';
   return 'That restarts Kubernetes there, but not its pods';
@@ -65,7 +70,7 @@ export function describeUpdates(desired: MatchedMachine): Change[] {
     ...configWords(desired, 'reboot'),
     ...summariesOf(inPlace.filter((change) => !isLive(change))),
   ];
-  const restart = `${(disruptive.length > 0 ? disruptive : earlier).join('; ')}. ${reasonFor(disruptions)}`;
+  const restart = `${(disruptive.length > 0 ? disruptive : earlier).join('; ')}. ${reasonFor(desired)}`;
   return [
     ...(live.length > 0 ? [row(desired, 'live', live.join('; '))] : []),
     ...changesTo(desired, 'registration').map(({ summary }) => row(desired, 'restart', summary)),

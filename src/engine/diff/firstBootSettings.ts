@@ -53,12 +53,12 @@ function inPlace({ name, route }: EditedSetting, comparison: Comparison): Found[
   return route === 'config' && isManagedNode(desired) ? [reconfiguring(change, lifecycle)] : [];
 }
 
-/** A change to a node's config. Its impact is the most that it may cost. */
+/** A change to a node's config. Its impact is the most that it may cost: the run asks the node. */
 export function reconfiguring(change: Found, { reconfiguration }: Lifecycle): Found {
   if (!reconfiguration?.needsReboot)
     return { ...change, impact: 'service-restart', disruptions: ['settings'] };
   const privileges = [...change.privileges, 'VM.PowerMgmt'];
-  return { ...change, impact: 'reboot', privileges, disruptions: ['settings', 'reboot'] };
+  return { ...change, impact: 'reboot', privileges, disruptions: ['settings'] };
 }
 
 function addition(disk: AddedDisk): Found {

@@ -19,7 +19,7 @@ import {
   needsSettings,
   needsUpgrade,
 } from '../model/nodes';
-import { diffFirstBootSettings } from './firstBootSettings';
+import { diffFirstBootSettings, reconfiguring } from './firstBootSettings';
 import { diffImmutable } from './immutable';
 import { diffRecord } from './record';
 
@@ -103,9 +103,7 @@ function diffDistributionSettings(desired: ComparedMachine, lifecycle: Lifecycle
   const summary = gainsAddress(desired)
     ? `use ${apiAddress ?? 'the control plane'} for the API`
     : `apply the ${distribution} settings${isNew ? '' : ' again'}`;
-  const reboots = isNew && lifecycle.reconfiguration?.needsReboot;
-  const change = live('distributionSettings', summary);
-  return [disruptive(change, reboots ? ['settings', 'reboot'] : ['settings'])];
+  return [reconfiguring(live('distributionSettings', summary), lifecycle)];
 }
 
 /** Only labels are compared with the Node: some taints are there to be taken off by a controller. */

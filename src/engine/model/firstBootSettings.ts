@@ -84,7 +84,7 @@ export function settingsGivenTo(
   { machine, existing }: Pick<ComparedMachine, 'machine' | 'existing'>,
   lifecycle: Lifecycle | undefined,
 ): GivenSettings {
-  return givenSettings(existing.record, wantedSettings(spec, lifecycle, machine));
+  return givenSettings(existing.record, wantedSettings(spec, lifecycle, machine), existing.clues);
 }
 
 /** The settings that differ from the spec, or may. `extraDisks` have a comparison of their own. */

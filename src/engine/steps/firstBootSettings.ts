@@ -44,7 +44,7 @@ export function digestsWith(
   changed: Record<string, string | undefined>,
 ): MachineRecord['digests'] {
   const wanted = wantedSettings(scope.cluster.spec, scope.distribution.lifecycle, desired.machine);
-  return withSettings(record, wanted, changed);
+  return withSettings(record, wanted, desired.existing.clues, changed);
 }
 
 async function record(

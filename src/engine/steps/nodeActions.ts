@@ -8,33 +8,45 @@ import { writeSettings } from './inPlace';
 import { shutDownFromInside } from './shutdown';
 import type { NodeAction, UpdateJob } from './updateNode';
 
-async function changeSoftware(job: UpdateJob, leads: boolean): Promise<void> {
-  const { scope, desired, disruptions, api, context, activity } = job;
-  const { lifecycle } = scope.distribution;
-  const { version } = scope.cluster;
+async function nodeJobOf(job: UpdateJob, leads: boolean): Promise<NodeJob> {
+  const { scope, desired, api, context, activity } = job;
   const commit = (): Promise<void> =>
-    context.edit(desired, activity, () => ({ record: { upgradingTo: version } }));
-  const jobNow = async (): Promise<NodeJob> => ({
+    context.edit(desired, activity, () => ({ record: { upgradingTo: scope.cluster.version } }));
+  return {
     cluster: await context.cluster(scope, desired, activity),
     bootInputs: await context.bootInputs(scope.cluster.spec, activity),
     node: context.node(desired, activity),
     ...{ leads, api, activity, commit },
-  });
-  if (disruptions.includes('upgrade')) {
-    await lifecycle?.upgrades?.node?.(await jobNow());
-    const { image } = desired.record.digests;
-    await context.edit(desired, activity, ({ record }) => ({
-      record: {
-        upgradingTo: undefined,
-        cluster: { ...record.cluster, version },
-        digests: { ...record.digests, image },
-      },
-    }));
-  }
-  if (disruptions.includes('settings')) {
-    await lifecycle?.reconfiguration?.apply(await jobNow());
-    await recordDone(job, lifecycle?.reconfiguration?.includes ?? []);
-  }
+  };
+}
+
+async function upgrade(job: UpdateJob, leads: boolean): Promise<void> {
+  const { scope, desired, context, activity } = job;
+  const { version } = scope.cluster;
+  await scope.distribution.lifecycle?.upgrades?.node?.(await nodeJobOf(job, leads));
+  const { image } = desired.record.digests;
+  await context.edit(desired, activity, ({ record }) => ({
+    record: {
+      upgradingTo: undefined,
+      cluster: { ...record.cluster, version },
+      digests: { ...record.digests, image },
+    },
+  }));
+}
+
+async function rebootsForSettings(job: UpdateJob, leads: boolean): Promise<boolean> {
+  const reconfiguration = job.scope.distribution.lifecycle?.reconfiguration;
+  if (!job.disruptions.includes('settings') || !reconfiguration?.needsReboot) return false;
+  job.activity.status('Asking it whether its settings need a reboot');
+  const reboots = await reconfiguration.needsReboot(await nodeJobOf(job, leads));
+  job.activity.log(`Its new settings need ${reboots ? 'a' : 'no'} reboot.`);
+  return reboots;
+}
+
+async function reconfigure(job: UpdateJob, leads: boolean, reboots: boolean): Promise<void> {
+  const reconfiguration = job.scope.distribution.lifecycle?.reconfiguration;
+  await reconfiguration?.apply(await nodeJobOf(job, leads), reboots);
+  await recordDone(job, reconfiguration?.includes ?? []);
 }
 
 async function reboot({ desired, context, activity }: UpdateJob): Promise<void> {
@@ -55,11 +67,27 @@ function titleOf({ disruptions }: NodeUpdate): string {
 export function applyAction(leader: DesiredMachine | undefined): NodeAction {
   return {
     title: titleOf,
+
+    async furtherDisruptions(job) {
+      const isDrained = job.disruptions.includes('reboot') || job.disruptions.includes('upgrade');
+      return !isDrained && (await rebootsForSettings(job, job.desired === leader))
+        ? ['reboot']
+        : [];
+    },
+
     async run(job) {
+      const { disruptions } = job;
+      const leads = job.desired === leader;
+      let reboots = disruptions.includes('reboot');
       // First, since new software may come through the new mirrors.
-      if (job.disruptions.includes('runtime')) await restartRuntime(job);
-      await changeSoftware(job, job.desired === leader);
-      if (job.disruptions.includes('reboot')) await reboot(job);
+      if (disruptions.includes('runtime')) await restartRuntime(job);
+      if (disruptions.includes('upgrade')) {
+        await upgrade(job, leads);
+        // Only the new release can judge the settings that are written for it.
+        reboots ||= await rebootsForSettings(job, leads);
+      }
+      if (disruptions.includes('settings')) await reconfigure(job, leads, reboots);
+      if (reboots) await reboot(job);
     },
   };
 }

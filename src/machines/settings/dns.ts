@@ -1,10 +1,12 @@
 /** Gives a running Debian machine other name servers or another search domain. */
-import { parseDocument } from 'yaml';
+import { isMap, parseDocument } from 'yaml';
+import { z } from 'zod';
 import type { ClusterSpec } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
 import { NETWORK_INTERFACE } from '../networkInterface';
 import { nameserversOf } from '../noCloud';
 import type { GuestFile, Shell } from '../shell';
+import { readOptional } from './managedFiles';
 import type { Parameters } from './setting';
 
 type Network = ClusterSpec['network'];
@@ -21,15 +23,24 @@ async function replaceFile(shell: Shell, file: GuestFile): Promise<void> {
   await shell.run(['mv', draft, file.path]);
 }
 
+const nameserversSchema = z.object({
+  addresses: z.array(z.string()).default([]),
+  search: z.array(z.string()).default([]),
+});
+
+export async function readVmDns(shell: Shell): Promise<Pick<Network, 'dns' | 'domain'>> {
+  const found = parseDocument(await readOptional(shell, NETPLAN)).getIn([...CARD, 'nameservers']);
+  const { addresses, search } = nameserversSchema.parse(isMap(found) ? found.toJSON() : {});
+  return { dns: addresses, domain: search[0] };
+}
+
 /** `netplan apply` is not used: it would drop a floating address and the CNI's routes from the card. */
 export async function updateVmDns(
   shell: Shell,
   network: Network,
   changesDomain: boolean,
 ): Promise<void> {
-  const document = parseDocument(
-    (await shell.exists(NETPLAN)) ? await shell.readFile(NETPLAN) : '',
-  );
+  const document = parseDocument(await readOptional(shell, NETPLAN));
   if (document.errors.length > 0 || !document.hasIn(CARD)) {
     throw new SlipwayError(
       `${NETPLAN} on ${shell.machine} does not set up ${NETWORK_INTERFACE}, so Slipway cannot change its DNS settings.`,

@@ -16,6 +16,11 @@ export async function listFolder(shell: Shell, folder: string): Promise<string[]
   return (await shell.run(['ls', '-A', folder])).split('\n').filter(Boolean);
 }
 
+/** A file that is not there is empty. */
+export async function readOptional(shell: Shell, path: string): Promise<string> {
+  return (await shell.exists(path)) ? shell.readFile(path) : '';
+}
+
 /** Writes the wanted files and removes the others. A file of the user's is never touched. */
 export async function updateFiles(
   shell: Shell,

@@ -11,6 +11,15 @@ import { runScript } from '../prepareOverSsh';
 import type { Shell } from '../shell';
 import { listFolder, updateFiles } from './managedFiles';
 
+export async function listAuthorities(shell: Shell): Promise<string[]> {
+  const names = (await listFolder(shell, CA_FOLDER)).filter((name) =>
+    /^slipway-\d+\.crt$/.test(name),
+  );
+  return names
+    .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
+    .map((name) => `${CA_FOLDER}/${name}`);
+}
+
 /** `repositories` are fetched again, for when `mirrors.downloads` has changed. */
 export async function updateMirrors(
   shell: Shell,
@@ -18,9 +27,7 @@ export async function updateMirrors(
   machine: Machine,
   repositories: AptRepository[],
 ): Promise<void> {
-  const authorities = (await listFolder(shell, CA_FOLDER))
-    .filter((name) => /^slipway-\d+\.crt$/.test(name))
-    .map((name) => `${CA_FOLDER}/${name}`);
+  const authorities = await listAuthorities(shell);
   await updateFiles(shell, {
     wanted: mirrorFiles(spec.mirrors),
     earlierPaths: [APT_PROXY_FILE, ...authorities],

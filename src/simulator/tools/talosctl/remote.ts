@@ -29,10 +29,33 @@ async function upgrade({ call, flags, invocation }: Request): Promise<string> {
   return '';
 }
 
+async function applyConfig({ call, flags, invocation }: Request): Promise<string> {
+  const config = await readFile(resolve(invocation.cwd, String(flags.file)), 'utf8');
+  if (flags.mode === 'no-reboot')
+    return call(flags['dry-run'] ? 'apply-dry-run' : 'apply-now', config);
+  if (flags.mode === 'staged' && !flags['dry-run']) return call('apply-staged', config);
+  throw new Error('only --mode=no-reboot, and --mode=staged without --dry-run, are simulated');
+}
+
+/** `get` knows one resource of each type, in one format. */
+function getting(
+  id: string,
+  output: string,
+  command: string,
+): (request: Request) => Promise<string> {
+  return async ({ call, operand, flags }) => {
+    if (operand !== id || flags.output !== output)
+      throw new Error(`only "${id}" with --output=${output} is simulated`);
+    return call(command);
+  };
+}
+
 const commands: Record<string, (request: Request) => Promise<string>> = {
   version: async ({ call, node }) =>
     `Server:\n\tNODE:        ${node}\n\tTag:         ${await call('version')}\n`,
   async 'get machineconfig'({ call, node, operand, flags }) {
+    if (operand === 'v1alpha1' && flags.output === 'jsonpath={.spec}')
+      return call('get-machineconfig');
     if (operand !== 'v1alpha1' || flags.output !== 'yaml')
       throw new Error('only v1alpha1 with --output=yaml is simulated');
     return stringify({ node, metadata: { id: operand }, spec: await call('machine-config') });
@@ -48,13 +71,9 @@ const commands: Record<string, (request: Request) => Promise<string>> = {
     `NODE   ID   HOSTNAME\n${(await call('members')).replace(/^(?=.)/gm, `${node}   `)}`,
   'etcd leave': ({ call }) => call('leave'),
   'etcd remove-member': ({ call, operand }) => call('remove-member', operand),
-  async 'apply-config'({ call, flags, invocation }) {
-    if (flags.mode !== 'staged') throw new Error('only --mode=staged is simulated');
-    return call(
-      'apply-config',
-      await readFile(resolve(invocation.cwd, String(flags.file)), 'utf8'),
-    );
-  },
+  'apply-config': applyConfig,
+  'get services': getting('kubelet', 'jsonpath={.spec.healthy}', 'get-kubelet-health'),
+  'get staticpods': getting('', 'yaml', 'get-staticpods'),
   async shutdown({ call, flags }) {
     if (flags.wait !== 'false') throw new Error('only --wait=false is simulated');
     return call('shutdown', flags.force ? 'force' : '');
@@ -74,7 +93,12 @@ export async function callNode(invocation: Invocation): Promise<string> {
   const { positionals, values } = parseArgs({
     args: invocation.args,
     allowPositionals: true,
-    options: { ...options, short: { type: 'boolean' }, force: { type: 'boolean' } },
+    options: {
+      ...options,
+      short: { type: 'boolean' },
+      force: { type: 'boolean' },
+      'dry-run': { type: 'boolean' },
+    },
   });
   const flags: Request['flags'] = values;
   const name = positionals.slice(0, 2).join(' ');

@@ -224,7 +224,7 @@ it('plans nothing once a package that cannot be installed is taken out again', a
   await expectDone(world, cluster('k3s'));
 });
 
-it('tells from a record of the release what was added, and says when it cannot', async () => {
+it('tells from a record of the release what was added', async () => {
   const spec = (defaults, changes) => cluster('k3s', { defaults, ...changes });
   const world = await built(spec({ packages: ['htop'] }, DNS));
   asReleased(world, CP);
@@ -238,13 +238,29 @@ it('tells from a record of the release what was added, and says when it cannot',
   expect(world.record(CP).hardware).toEqual({ scsi0: 0, net0: 0, scsi10: 8 });
   expect(messagesOf(await world.plan(spec(withCloudInit, DNS)), 'warning')).toEqual(warnings);
   await expectDone(world, spec(added, DNS));
+});
 
-  const other = await built(spec({ packages: ['htop'] }, DNS));
+it('reads from a machine of the release what was changed, and says when it cannot tell', async () => {
+  const edited = (changes) =>
+    cluster('k3s', {
+      network: { ...NETWORK, dns: ['192.0.2.8'] },
+      mirrors: { registries: { 'docker.io': 'http://192.0.2.6:5000' } },
+      defaults: { packages: ['jq'], ...changes },
+    });
+  const mirrors = { registries: REGISTRIES, aptProxy: PROXY };
+  const world = await built(cluster('k3s', { ...DNS, mirrors, defaults: { packages: ['htop'] } }));
+  asReleased(world, CP);
+  expect((await world.plan(edited({}))).problems).toEqual([]);
+  await world.apply(edited({}));
+  expect(fileOf(world, CP, '/etc/rancher/k3s/registries.yaml')).toContain('192.0.2.6');
+  await expectDone(world, edited({}));
+
+  const other = await built(edited({ packages: [], cloudInit: { timezone: 'UTC' } }));
   asReleased(other, CP);
-  await other.apply(spec({ packages: ['jq'], extraDisks: [DATA] }, DNS));
+  await other.apply(edited({ extraDisks: [DATA] }));
   expect(other.guests.guest(CP).packages.has('jq')).toBe(true);
   expect(fileOf(other, CP, '/proc/mounts')).toContain(' /data ext4');
-  const after = await other.plan(spec({ packages: ['jq'], extraDisks: [DATA] }, DNS));
+  const after = await other.plan(edited({ extraDisks: [DATA] }));
   expect(after.steps).toEqual([]);
   expect(messagesOf(after, 'warning')).toEqual([
     expect.stringContaining('too old to tell whether `cloudInit`'),

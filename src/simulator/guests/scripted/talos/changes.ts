@@ -6,7 +6,6 @@ import { etcdMembersOf, removeEtcdMember } from '../nodes/etcdMembers';
 import { reboot } from '../power';
 import { runningSystems, type System } from '../system';
 import { rpcError, type TalosCommands } from './api';
-import { readMachineConfig } from './config';
 import { shutDown } from './shutdown';
 
 const replyTimeMs = 50;
@@ -62,11 +61,6 @@ export function changeCommands(system: System, running: string): TalosCommands {
         ({ name }) => name === guest.membership?.name,
       );
       removeEtcdMember(clusterOf(system), own?.id ?? 0n);
-      return '';
-    },
-    /** Only staged: it is read at the next boot. */
-    'apply-config'(text) {
-      guest.talosConfig = readMachineConfig(text);
       return '';
     },
     shutdown: (how) => shutDown(system, how === 'force'),

@@ -18,6 +18,7 @@ import { etcdSnapshot, localEtcd } from '../nodes/snapshots';
 import { ProgramError, spend, stopIfKilled, type Process } from '../shell/process';
 import type { System } from '../system';
 import { rpcError, serveTalosApi } from './api';
+import { configCommands } from './applyConfig';
 import { changeCommands } from './changes';
 import type { MachineConfig } from './config';
 
@@ -77,6 +78,7 @@ export class TalosNode {
   private async serveApi(authority: CertificateAuthority): Promise<void> {
     await serveTalosApi(this.system, authority, {
       ...changeCommands(this.system, this.release.version),
+      ...configCommands(this.system, this.config, this.release.version),
       version: () => this.release.version,
       bootstrap: () => this.bootstrap(),
       kubeconfig: () => this.kubeconfig(),
