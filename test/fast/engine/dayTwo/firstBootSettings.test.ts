@@ -1,6 +1,12 @@
 import { expect, it } from 'vitest';
 import { apply } from '../../../../src/operations/apply';
 import { writeRecord } from '../../../../src/machines/record';
+import { replaceOutdated } from '../../../../src/operations/replace';
+import { quietActivity } from '../../../../src/support/activity';
+import { okdLifecycle } from '../../../../src/distributions/okd/lifecycle';
+import { diffFirstBootSettings } from '../../../../src/engine/diff/firstBootSettings';
+import { assignTo } from '../../../../src/engine/model/assignment';
+import { built as builtFrom } from '../planner/observations';
 import { isPasswordOf } from '../../../../src/simulator/guests/scripted/users';
 import { SWEEP_TIMEOUT, sweepKills } from '../../../support/sweep';
 import { messagesOf, startWorld } from '../../../support/world';
@@ -251,6 +257,11 @@ it('reads from a machine of the release what was changed, and says when it canno
   const world = await built(cluster('k3s', { ...DNS, mirrors, defaults: { packages: ['htop'] } }));
   asReleased(world, CP);
   expect((await world.plan(edited({}))).problems).toEqual([]);
+  const replacement = await world.withSession((session) =>
+    replaceOutdated.plan({ session, spec: edited({}), specFolder: world.folder }, quietActivity()),
+  );
+  expect(replacement.replaced).toEqual([]);
+  expect(replacement.problems).toEqual([]);
   await world.apply(edited({}));
   expect(fileOf(world, CP, '/etc/rancher/k3s/registries.yaml')).toContain('192.0.2.6');
   await expectDone(world, edited({}));
@@ -295,3 +306,17 @@ it(
     });
   },
 );
+
+it('tells why the nodes of a distribution that manages itself take nothing in place', () => {
+  const spec = cluster('k3s');
+  const edited = cluster('k3s', { ...DNS, defaults: { extraDisks: [{ size: '8GiB' }] } });
+  const [existing] = builtFrom(spec);
+  const [{ record }] = builtFrom(edited);
+  const [machine] = assignTo(edited, [existing]).machines;
+  const found = diffFirstBootSettings(edited, { machine, existing, record }, okdLifecycle);
+  expect(found.inPlace).toEqual([]);
+  expect(found.forNewMachines.map(({ summary }) => summary)).toEqual([
+    expect.stringMatching(/^`extraDisks` changed.*machine config operator/),
+    expect.stringMatching(/^`network.dns` and `network.domain` changed.*machine config operator/),
+  ]);
+});
