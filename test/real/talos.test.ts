@@ -6,7 +6,8 @@ import { parse, parseAllDocuments } from 'yaml';
 import { talos } from '../../src/distributions/talos/driver';
 import { GET_CONFIG_ARGUMENTS, secretsFromConfig } from '../../src/distributions/talos/recover';
 import { withNode } from '../../src/distributions/talos/talosctl';
-import { APPLY_ARGUMENTS, upgradeArguments } from '../../src/distributions/talos/lifecycle';
+import { upgradeArguments } from '../../src/distributions/talos/lifecycle';
+import * as reconfiguration from '../../src/distributions/talos/reconfiguration';
 import { quietActivity } from '../../src/support/activity';
 import { Toolbox } from '../../src/tools/toolbox';
 import { richTalos, talosCluster } from '../support/talos';
@@ -209,7 +210,11 @@ describe('with a machine', () => {
     ...[
       ['etcd', 'remove-member', '00000000000000ab'],
       upgradeArguments('v1.12.6', 'factory.talos.dev/nocloud-installer/ab:v1.13.9'),
-      APPLY_ARGUMENTS,
+      reconfiguration.APPLY_STAGED,
+      [...reconfiguration.APPLY_NOW, '--dry-run'],
+      reconfiguration.READ_CONFIG,
+      reconfiguration.READ_KUBELET,
+      reconfiguration.READ_STATIC_PODS,
     ].map((args) => [
       args.slice(0, 2).join(' '),
       (node, activity) =>

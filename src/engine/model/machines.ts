@@ -1,5 +1,6 @@
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { KubernetesNode } from '../../kubernetes/nodes';
+import type { Clues } from '../../machines/givenSettings';
 import type { OwnedState } from '../../machines/owned';
 import type { LostHosts, MachineRecord } from '../../machines/record';
 import type { GuestSystem } from '../../machines/system';
@@ -16,6 +17,8 @@ export interface ObservedMachine extends OwnedState {
   node?: KubernetesNode | null;
   /** Of the folders at which the spec would mount a new disk, those that have files. */
   usedFolders?: string[];
+  /** Read where its record does not tell which first-boot settings were edited. */
+  clues?: Clues;
 }
 
 interface DesiredMachineBase {

@@ -17,11 +17,11 @@ import { observeCertificates, type ClusterCertificates } from './certificates';
 import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
 import type { Discovery } from './discovery';
+import { inspectEditedMachines } from './firstBootSettings';
 import { probeHostSsh } from './hosts';
 import { observeImages } from './images';
 import { inspectInstallation } from './installation';
 import { readKubernetes, whyNoSecrets, withNodes } from './kubernetes';
-import { findUsedFolders } from './mountPoints';
 import { observeOfflineHosts } from './offlineHosts';
 import { observePlacementFacts, type PlacementFacts, type Probes } from './placementFacts';
 import { observePreconditions, type Preconditions } from './preconditions';
@@ -151,7 +151,7 @@ export async function observe(
     placementFacts.imageStates = await observeImages(session, spec, seen, signal);
   }
   const known = { distribution, machines, assigned: assignTo(spec, machines, state).machines };
-  await findUsedFolders(session, spec, known, activity);
+  await inspectEditedMachines(session, spec, known, activity);
   const findings = missingSecrets
     ? []
     : await inspectInstallation(session, { ...cluster, kubernetesVersion }, known, activity);

@@ -2,6 +2,7 @@
 import type { KubernetesApi } from '../../kubernetes/api';
 import { findNode, getNode, type KubernetesNode } from '../../kubernetes/nodes';
 import { retryWhileTransient } from '../../kubernetes/waits';
+import type { Disruption } from '../../machines/record';
 import type { Activity } from '../../support/activity';
 import { NotYet } from '../../support/wait';
 import type { ClusterScope, DesiredMachine } from '../model/machines';
@@ -25,6 +26,8 @@ export interface UpdateJob extends NodeUpdate {
 /** What is done to each machine while it is out of service. */
 export interface NodeAction {
   title(node: NodeUpdate): string;
+  /** What only the machine can tell, before it is taken out of service. */
+  furtherDisruptions?(job: UpdateJob): Promise<Disruption[]>;
   run(job: UpdateJob): Promise<void>;
 }
 
@@ -122,6 +125,7 @@ export function updateNodeStep(
     if (!desired.existing.running)
       await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
     const job = { desired, disruptions, scope, batch, api, context, activity };
+    job.disruptions = [...disruptions, ...((await action.furtherDisruptions?.(job)) ?? [])];
     if (disruptions.some((disruption) => disruption !== 'cordon')) await disrupt(job, action);
     await returnToService(job);
   };

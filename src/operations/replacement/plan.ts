@@ -2,10 +2,13 @@
  * Several machines are replaced in batches. Each batch is an apply of its own, planned when its
  * turn comes, since it joins through control planes that an earlier batch may have replaced.
  */
+import { distributionCalled } from '../../distributions/registry';
 import { describeUnverified } from '../../engine/checks/visibility';
+import { assignTo } from '../../engine/model/assignment';
 import type { ObservedMachine } from '../../engine/model/machines';
 import { refusedPlan, type Plan, type PlannedMachine, type Step } from '../../engine/model/plan';
 import { startDiscovery } from '../../engine/observe/clusterState';
+import { inspectEditedMachines } from '../../engine/observe/firstBootSettings';
 import { error, hasErrors, withoutRepeats } from '../../engine/problems';
 import { StalePlanError } from '../../engine/run/snapshot';
 import { inSequence } from '../../engine/schedule/graph';
@@ -157,7 +160,12 @@ export async function planReplacement(
   const { session, spec } = target;
   const discovery = await startDiscovery(session, identityOf(spec), activity);
   await discovery.readAll();
-  const choice = choose(discovery.machines);
+  const { machines } = discovery;
+  const distribution = distributionCalled(spec.distribution);
+  const assigned = assignTo(spec, machines).machines;
+  // Only the machine may tell whether it can take an edit in place.
+  await inspectEditedMachines(session, spec, { distribution, machines, assigned }, activity);
+  const choice = choose(machines);
   // A guest that cannot be read explains an unknown name better.
   const doubts = discovery.unverified.map((guest) => error(['name'], describeUnverified(guest)));
   if (hasErrors(choice.problems)) return refusedPlan(spec.name, [...doubts, ...choice.problems]);

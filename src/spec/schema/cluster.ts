@@ -93,7 +93,7 @@ const ssh = z.strictObject({
   ),
   password: optional(
     secret,
-    "The user's password, or its crypt hash such as `$6$...`, for logging in on the console.",
+    "The user's password, or its crypt hash such as `$6$...`, for logging in on the console. Running machines get it when this names another variable or file.",
   ),
 });
 

@@ -39,13 +39,19 @@ const settings = {
     names.storage,
     'Where disks are kept. Left out, it is chosen from what the host has, and the plan shows it.',
   ),
-  extraDisks: optional(z.array(extraDisk), 'More disks, which are deleted with the machine.'),
+  extraDisks: optional(
+    z.array(extraDisk),
+    'More disks, which are deleted with the machine. A running machine gets those that are added at the end.',
+  ),
   pci: optional(z.array(names.pciMapping), 'PCI devices to pass through to a VM.'),
   image: optional(
     image,
     "What the machine is made from: `url` with `checksum`, or `template`. Left out, Debian 13, or the distribution's own image.",
   ),
-  packages: optional(z.array(names.packageName), 'Packages to install at first boot.'),
+  packages: optional(
+    z.array(names.packageName),
+    'Packages to install, also on running machines. One that leaves the list stays installed.',
+  ),
   cloudInit: optional(
     raw({ wordsAreBooleans: true, fileModes: 'text' }),
     "Extra cloud-config for the first boot. Lists such as `users`, `runcmd` and `write_files` are added to Slipway's own.",

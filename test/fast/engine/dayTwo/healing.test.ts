@@ -55,7 +55,9 @@ it('replaces the first control plane under the same name, address and VMID', asy
   const world = await startWorld();
   await world.apply(three('kubeadm'));
   const before = world.record(CP1);
-  const spec = three('kubeadm', { defaults: { disk: '24GiB', packages: ['nfs-common'] } });
+  const spec = three('kubeadm', {
+    defaults: { disk: '24GiB', cloudInit: { packages: ['nfs-common'] } },
+  });
   const plan = await planReplacing(world, spec, CP1);
   expect(plan.machines.filter(({ action }) => action !== 'keep')).toMatchObject([
     { name: CP1, action: 'create' },
