@@ -36,11 +36,14 @@ export async function containerShell(
   { ref, record }: OwnedGuest,
   activity: Activity,
 ): Promise<Shell> {
-  const exec: Transport['exec'] = (command, { input, timeoutMs }) =>
-    host.attempt(['pct', 'exec', String(ref.vmid), '--', 'sh', '-c', command], {
+  const exec: Transport['exec'] = (command, { input, timeoutMs }) => {
+    // The host's pipe belongs to the host's root, so an unprivileged container may not open it as /dev/stdin.
+    const line = input === undefined ? command : `cat | ${command}`;
+    return host.attempt(['pct', 'exec', String(ref.vmid), '--', 'sh', '-c', line], {
       input,
       timeoutMs,
     });
+  };
   const shell = new Shell(record.name, { user: 'root', exec }, activity);
   // The SSH address may lead to another Proxmox than the API does.
   if (record.ssh && (await shell.readFile(HOST_KEY_FILE)).startsWith(record.ssh.hostKey))
