@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { runCli } from '../../support/cli';
-import { startWorld } from '../../support/world';
+import { example, exampleText, startWorld } from '../../support/world';
 
 // macOS has only one loopback address.
 describe.skipIf(process.platform === 'darwin')('the command line', () => {
@@ -33,6 +33,27 @@ describe.skipIf(process.platform === 'darwin')('the command line', () => {
       hint: expect.stringContaining('another host of its cluster'),
     });
     expect(requests).toHaveLength(before);
+  });
+
+  it('drains the host that it connects to, works while that is off, and restores it', async () => {
+    const { world } = await start();
+    const pools = { controlPlane: { hosts: ['pve2'] }, workers: { general: { hosts: ['pve1'] } } };
+    const path = join(world.folder, 'homelab.slipway.yaml');
+    const changes = { ...pools, api: undefined };
+    writeFileSync(path, exampleText('k3s-minimal', changes));
+    await world.apply(example('k3s-minimal', changes));
+    const host = (...args) => runCli(['host', ...args, path, 'pve1', '--yes'], world.env);
+
+    const drained = await host('drain', '--no-migrate');
+    expect(drained.stdout).toContain('drain it and shut it down');
+    expect(drained.stdout).toContain('pve1 runs no machine of homelab.');
+    await world.proxmox.setHostOnline('pve1', false);
+    const early = await host('restore');
+    expect(early).toMatchObject({ status: 1, stderr: expect.stringContaining('pve1 is offline') });
+    await world.proxmox.setHostOnline('pve1', true);
+    const restored = await host('restore');
+    expect(restored.status).toBe(0);
+    expect(restored.stdout).toContain('pve1 is restored for homelab.');
   });
 
   it('mends a damaged file, and needs no home that it can write', async () => {
