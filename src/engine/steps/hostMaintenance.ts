@@ -213,10 +213,11 @@ export function moveStep(run: MaintenanceScope, { desired, target, restartReason
     if (!hasArrived) await note(job, { moving: { from: ref.host, restarts } });
     if (stops) await takeOutOfService(job);
     await migrate(job, target);
-    await labelZone(job);
-    if (!restarts) return;
+    if (!restarts) return labelZone(job);
+    // The API may be asked through this very machine, so nothing asks it before the start.
     await start(job);
     await awaitReturn(job, formerBoot);
+    await labelZone(job);
     await liftCordon(job);
   });
 }

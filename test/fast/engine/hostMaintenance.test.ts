@@ -232,9 +232,9 @@ describe('a drained host', () => {
   });
 
   it('restarts a container on a host that it prepares, and takes its files off again', async () => {
-    const pools = { controlPlane: { hosts: ['pve3'] }, workers: { general: { hosts: ['pve1'] } } };
+    const pools = { controlPlane: { hosts: ['pve1', 'pve3', 'pve3'] }, workers: undefined };
     const { world, perform, state } = await built(
-      example('k3s-lxc', { ...pools, api: undefined, addons: undefined }),
+      example('k3s-lxc', { ...pools, addons: undefined }),
     );
     world.proxmox.state.host('pve3').memoryBytes = 1024 ** 3;
     const isPrepared = () =>
