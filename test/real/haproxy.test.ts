@@ -5,6 +5,7 @@ import { haproxyConfig, keepalivedConfig } from '../../src/services/balancer';
 import { MINUTE, NotYet, SECOND, sleep, waitFor } from '../../src/support/wait';
 import { powerOnContainer } from './guests/container';
 import { LAB_IMAGES, nodesOf } from './kubernetes/cluster';
+import { etcdMembers } from './kubernetes/etcd';
 import { runGuardedPod } from './kubernetes/pods';
 import { Writer } from './kubernetes/writer';
 import type { Lab } from './lab/lab';
@@ -40,24 +41,10 @@ function grown(word) {
   };
 }
 
-/** The client must have got writes through while `work` ran. */
-async function whileWriting(work) {
-  const before = writer.acknowledged.length;
-  const result = await work();
-  expect(writer.acknowledged.length).toBeGreaterThan(before);
-  return result;
-}
-
-const inRole = (role) => lab.machines().filter(({ record }) => record.role === role);
 const textOf = (...configMap) =>
   lab.kubectl(['get', 'configmap', ...configMap, '--output=jsonpath={.data.text}']);
 
-async function holdersAmong(balancers) {
-  const held = await Promise.all(
-    balancers.map((balancer) => lab.outputOf(balancer, `ip -brief address show to ${API_ADDRESS}`)),
-  );
-  return balancers.filter((_balancer, index) => held[index] !== '');
-}
+const holdersAmong = (balancers) => lab.holdersOf(API_ADDRESS, balancers);
 
 /** Writes a ConfigMap and reads it back, as soon as the cluster has got over a loss. */
 function writeAndRead(text) {
@@ -76,7 +63,7 @@ test('apply builds one control plane and a worker, with no API address', async (
   await useSpec({});
   await lab.slipway('apply', '--yes');
   expect((await nodesOf(lab)).map(({ name }) => name)).toEqual(['plain-cp-1', 'plain-general-1']);
-  writer = new Writer(lab);
+  writer = new Writer(lab.computer);
   await runGuardedPod(lab, 'till', 'plain-general-1');
 });
 
@@ -84,7 +71,7 @@ test('it grows to three control planes behind the address that one balancer hold
   for (const [path, text] of Object.entries(CHART))
     await lab.saveBesideSpec(`greeter/${path}`, text);
   await useSpec(grown('hello'));
-  await whileWriting(() => lab.slipway('apply', '--yes'));
+  await writer.during(() => lab.slipway('apply', '--yes'));
 
   const server = await lab.kubectl(['config', 'view', '-o=jsonpath={.clusters[0].cluster.server}']);
   expect(server).toBe(SERVER);
@@ -92,12 +79,12 @@ test('it grows to three control planes behind the address that one balancer hold
     ...CONTROL_PLANES,
     'plain-general-1',
   ]);
-  expect(inRole('balancer')).toHaveLength(2);
-  expect(await holdersAmong(inRole('balancer'))).toHaveLength(1);
+  expect(lab.machinesIn('balancer')).toHaveLength(2);
+  expect(await holdersAmong(lab.machinesIn('balancer'))).toHaveLength(1);
 });
 
 test('keepalived and HAProxy accept the files of a pair, and of a balancer alone', async () => {
-  const [balancer] = inRole('balancer');
+  const [balancer] = lab.machinesIn('balancer');
   const check = (command, config) =>
     lab.ssh(balancer, `cat >/tmp/config <<'END'\n${config}END\n${command} -f /tmp/config`);
   const backends = {
@@ -128,7 +115,7 @@ test('the worker goes only once its disruption budget allows, and helm upgrades'
   const nodesOfTill = () =>
     lab.kubectl(['get', 'pods', '--selector=app=till', '-o=jsonpath={.items[*].spec.nodeName}']);
   await useSpec({ ...grown('ahoy'), workers: undefined });
-  const { exitCode, stderr } = await whileWriting(async () => {
+  const { exitCode, stderr } = await writer.during(async () => {
     const applying = lab.attemptSlipway('apply', '--yes', '--allow-delete');
     const cordoned = '--for=jsonpath={.spec.unschedulable}=true';
     await lab.kubectl(['wait', cordoned, '--timeout=2m', 'node/plain-general-1']);
@@ -147,7 +134,7 @@ test('the worker goes only once its disruption budget allows, and helm upgrades'
 
 test('the first control plane is replaced, and no acknowledged write is lost', async () => {
   const { hostKey } = lab.machine('plain-cp-1').record.ssh;
-  await whileWriting(() => lab.slipway('replace', 'plain-cp-1', '--yes'));
+  await writer.during(() => lab.slipway('replace', 'plain-cp-1', '--yes'));
   expect(lab.machine('plain-cp-1').record.ssh.hostKey).not.toBe(hostKey);
 
   expect(await writeAndRead('replaced')).toBe('replaced');
@@ -157,12 +144,7 @@ test('the first control plane is replaced, and no acknowledged write is lost', a
 });
 
 test('etcd has three voting members', async () => {
-  const pki = '/etc/kubernetes/pki/etcd';
-  const credentials = `--cacert ${pki}/ca.crt --cert ${pki}/peer.crt --key ${pki}/peer.key`;
-  const list = `curl -sS ${credentials} -d {} https://127.0.0.1:2379/v3/cluster/member/list`;
-  const { members } = JSON.parse(await lab.outputOf(lab.machine('plain-cp-1'), list));
-  const voters = members.filter((member) => !member.isLearner).map((member) => member.name);
-  expect(voters.sort()).toEqual(CONTROL_PLANES);
+  expect(await etcdMembers(lab, lab.machine('plain-cp-1'))).toEqual(CONTROL_PLANES);
 });
 
 test("every control plane's certificate covers the floating address", async () => {
@@ -192,11 +174,11 @@ test('a second spec joins a worker to the running cluster', async () => {
 });
 
 test('kubectl still writes when the balancer that holds the address loses power', async () => {
-  const [holder] = await holdersAmong(inRole('balancer'));
+  const [holder] = await holdersAmong(lab.machinesIn('balancer'));
   await lab.power(holder, 'stop');
 
   expect(await writeAndRead('one-balancer')).toBe('one-balancer');
-  const others = inRole('balancer').filter(({ vmid }) => vmid !== holder.vmid);
+  const others = lab.machinesIn('balancer').filter(({ vmid }) => vmid !== holder.vmid);
   expect(await holdersAmong(others)).toHaveLength(1);
 });
 

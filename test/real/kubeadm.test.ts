@@ -154,5 +154,5 @@ test('destroy removes the guests and the context', async () => {
   await lab.slipway('destroy', '--yes');
   expect(lab.machines()).toEqual([]);
   expect(lab.backend.guests.size).toBe(0);
-  expect(readFileSync(lab.kubeconfig, 'utf8')).not.toContain('plain');
+  expect(readFileSync(lab.computer.kubeconfig, 'utf8')).not.toContain('plain');
 });

@@ -46,7 +46,7 @@ test("what kubeadm's checks refuse leaves the version free to go back", async ()
 });
 
 test('editing `version` takes it to 1.34, and no acknowledged write is lost', async () => {
-  const writer = new Writer(lab);
+  const writer = new Writer(lab.computer);
   await apply('v1.34.3');
   expect(await writer.stop()).toEqual([]);
   expect(writer.acknowledged.length).toBeGreaterThan(10);

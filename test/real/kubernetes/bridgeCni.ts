@@ -18,6 +18,7 @@ ${routes.join('\n')}
 [Install]
 WantedBy=multi-user.target
 END
+systemctl daemon-reload
 systemctl --quiet enable --now pod-routes
 echo '${JSON.stringify(network)}' >/etc/cni/net.d/10-pods.conflist
 `;
@@ -26,8 +27,8 @@ echo '${JSON.stringify(network)}' >/etc/cni/net.d/10-pods.conflist
 /** The simplest pod network: a bridge on each node, and a route to each of the others. */
 export async function installBridgeCni(lab: Lab): Promise<void> {
   const nodes = await awaitNodes(lab, 'given a pod CIDR', (node) => node.podCidr);
-  for (const machine of lab.machines()) {
-    const node = nodes.find(({ name }) => name === machine.record.name);
+  for (const node of nodes) {
+    const machine = lab.machine(node.name);
     const others = nodes.filter((other) => other !== node);
     expect(await lab.ssh(machine, installScript(node, others))).toMatchObject({ exitCode: 0 });
   }

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
-import type { Lab } from '../lab/lab';
+import { expect } from 'vitest';
+import type { Computer } from '../lab/computer';
 
 const PAUSE_MS = 1000;
 
@@ -7,25 +8,34 @@ const PAUSE_MS = 1000;
 export class Writer {
   readonly acknowledged: string[] = [];
   refused = 0;
+  private readonly startedAt = Date.now();
   private isStopped = false;
   private readonly writing: Promise<void>;
 
-  constructor(private readonly lab: Lab) {
+  constructor(private readonly computer: Computer) {
     this.writing = this.write();
+  }
+
+  /** The client must have got writes through while `work` ran. */
+  async during<T>(work: () => Promise<T>): Promise<T> {
+    const before = this.acknowledged.length;
+    const result = await work();
+    expect(this.acknowledged.length).toBeGreaterThan(before);
+    return result;
   }
 
   /** Returns the acknowledged writes that the cluster does not have. */
   async stop(): Promise<string[]> {
     this.isStopped = true;
     await this.writing;
-    const stored = await this.lab.kubectl(['get', 'configmaps', '--output=name']);
+    const stored = await this.computer.kubectl(['get', 'configmaps', '--output=name']);
     return this.acknowledged.filter((name) => !stored.split('\n').includes(`configmap/${name}`));
   }
 
   private async write(): Promise<void> {
     for (let number = 1; !this.isStopped; number++) {
-      const name = `write-${number}`;
-      await this.lab.kubectl(['create', 'configmap', name, '--request-timeout=5s']).then(
+      const name = `write-${this.startedAt}-${number}`;
+      await this.computer.kubectl(['create', 'configmap', name, '--request-timeout=5s']).then(
         () => this.acknowledged.push(name),
         () => this.refused++,
       );

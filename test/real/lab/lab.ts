@@ -1,22 +1,26 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { quote } from 'shlex';
 import { descriptorOf } from '../../../src/distributions/descriptors';
 import { readOwnership } from '../../../src/distributions/ownership';
 import type { MachineRecord } from '../../../src/machines/record';
+import { Shell, type ExecOptions } from '../../../src/machines/shell';
 import { ProxmoxClient } from '../../../src/proxmox/client';
 import { changePower, type GuestRef } from '../../../src/proxmox/guests';
 import { internet } from '../../../src/simulator/internet';
 import { withMirror } from '../../../src/simulator/mirror';
 import { startSimulator, type Simulator } from '../../../src/simulator/simulator';
+import type { Role } from '../../../src/spec/model';
+import { quietActivity } from '../../../src/support/activity';
 import { MINUTE, NotYet, waitFor } from '../../../src/support/wait';
 import { RealGuests } from '../guests/backend';
 import type { PowerOn } from '../guests/machine';
 import { publishK3s } from '../k3s/release';
-import { folderOf } from './cache';
+import { Computer } from './computer';
 import { exampleWith } from './examples';
 import { startMirror, type Mirror } from './mirror';
-import { attempt, run, type Outcome } from './programs';
+import type { Outcome } from './programs';
 import { scratchFolder } from './sandbox';
 
 const CHECKOUT = fileURLToPath(new URL('../../..', import.meta.url));
@@ -27,18 +31,20 @@ export interface LabMachine extends GuestRef {
   config: Record<string, string>;
 }
 
-/** A simulated Proxmox with real guests, and a user's computer with Slipway, kubectl and ssh. */
+/** A simulated Proxmox with real guests, and a user's computer. */
 export class Lab {
-  private readonly folder = scratchFolder('user');
-  readonly kubeconfig = join(this.folder, 'kubeconfig');
-  private readonly home = join(this.folder, 'slipway');
+  private readonly folder = scratchFolder('specs');
   private readonly spec = join(this.folder, 'cluster.slipway.yaml');
+  /** Where `slipway`, `kubectl` and `ssh` run. */
+  computer: Computer;
 
   private constructor(
     readonly simulator: Simulator,
     readonly backend: RealGuests,
-    private readonly mirror: Mirror,
-  ) {}
+    readonly mirror: Mirror,
+  ) {
+    this.computer = this.newComputer();
+  }
 
   static async start(powerOn: PowerOn): Promise<Lab> {
     const mirror = await startMirror([await publishK3s(descriptorOf('k3s').versions.default)]);
@@ -63,32 +69,20 @@ export class Lab {
     await writeFile(join(this.folder, path), content);
   }
 
-  /** Runs a command of the built CLI on the spec, and returns its output. */
+  newComputer(): Computer {
+    return new Computer(this.spec, this.simulator.env);
+  }
+
   slipway(command: string, ...options: string[]): Promise<string> {
-    return run(...this.cliCall(command, options));
+    return this.computer.slipway(command, ...options);
   }
 
-  /** The same for a test that reads its progress. */
   attemptSlipway(command: string, ...options: string[]): Promise<Outcome> {
-    return attempt(...this.cliCall(command, options));
-  }
-
-  private cliCall(command: string, options: string[]): Parameters<typeof run> {
-    const cli = [process.execPath, join(CHECKOUT, 'dist', 'cli.js')];
-    const env = {
-      ...this.simulator.env,
-      SLIPWAY_HOME: this.home,
-      // The real helm, in place of the simulator's stand-in.
-      SLIPWAY_TOOLS: join(folderOf('conda'), 'bin'),
-      KUBECONFIG: this.kubeconfig,
-    };
-    return [[...cli, ...command.split(' '), this.spec, ...options], { env }];
+    return this.computer.attemptSlipway(command, ...options);
   }
 
   kubectl(args: string[], input?: string): Promise<string> {
-    const kubectl = join(folderOf('conda'), 'bin', 'kubectl');
-    const env = { KUBECONFIG: this.kubeconfig, HOME: this.folder };
-    return run([kubectl, ...args], { env, input });
+    return this.computer.kubectl(args, input);
   }
 
   /** Slipway's machines, by name. */
@@ -107,20 +101,20 @@ export class Lab {
     return this.machines().find(({ record }) => record.name === name);
   }
 
-  /** Runs a shell line as root, with OpenSSH, at the recorded address and host key. */
-  async ssh({ record }: LabMachine, line: string): Promise<Outcome> {
-    const knownHosts = join(this.folder, `${record.name}.known_hosts`);
-    await writeFile(knownHosts, `${record.address} ${record.ssh.hostKey}\n`);
-    const options = [
-      `IdentityFile=${join(this.home, 'id_ed25519')}`,
-      `UserKnownHostsFile=${knownHosts}`,
-      'StrictHostKeyChecking=yes',
-      'BatchMode=yes',
-      'ConnectTimeout=20',
-    ];
-    const ssh = ['ssh', '-F', 'none', ...options.map((option) => `-o${option}`)];
-    const shell = record.ssh.user === 'root' ? 'sh -e' : 'sudo sh -e';
-    return attempt([...ssh, `${record.ssh.user}@${record.address}`, shell], { input: line });
+  machinesIn(role: Role): LabMachine[] {
+    return this.machines().filter(({ record }) => record.role === role);
+  }
+
+  /** Those of the machines that have a floating address on a network card. */
+  async holdersOf(address: string, machines: LabMachine[]): Promise<LabMachine[]> {
+    const held = await Promise.all(
+      machines.map((machine) => this.outputOf(machine, `ip -brief address show to ${address}`)),
+    );
+    return machines.filter((_machine, index) => held[index] !== '');
+  }
+
+  ssh({ record }: LabMachine, line: string): Promise<Outcome> {
+    return this.computer.ssh(record, line);
   }
 
   /** Runs a shell line that must succeed, and returns its output. */
@@ -132,8 +126,15 @@ export class Lab {
     );
   }
 
+  /** For a function of Slipway's that is tried by itself. */
+  shellOn(machine: LabMachine): Shell {
+    const exec = (command: string, { input = '' }: ExecOptions) =>
+      this.ssh(machine, `printf %s ${quote(input)} | ${command}`);
+    return new Shell(machine.record.name, { user: 'root', exec }, quietActivity());
+  }
+
   /** `stop` cuts the power. */
-  async power(machine: LabMachine, action: 'stop' | 'reboot'): Promise<void> {
+  async power(machine: LabMachine, action: 'start' | 'stop' | 'reboot'): Promise<void> {
     const { env } = this.simulator;
     const client = new ProxmoxClient({
       endpoint: env.PROXMOX_VE_ENDPOINT,

@@ -11,6 +11,8 @@ export interface Mirror {
   settings: { aptProxy: string; downloads: string; registries: Record<string, string> };
   /** What was asked for and is not there. */
   misses: string[];
+  /** From now on, Debian's archive has the newer packages of recipes/archive.sh. */
+  publishUpdates(): void;
   close(): void;
 }
 
@@ -51,7 +53,7 @@ function findInRegistry(url: URL): Found | undefined {
  * `extraFolders` hold further downloads, as HOST/PATH.
  */
 export async function startMirror(extraFolders: string[]): Promise<Mirror> {
-  const archive = join(folderOf('archive'), 'web');
+  const archive = [join(folderOf('archive'), 'web')];
   const downloadFolders = [
     join(folderOf('kubernetes'), 'web'),
     join(folderOf('older'), 'web'),
@@ -76,7 +78,7 @@ export async function startMirror(extraFolders: string[]): Promise<Mirror> {
   }
 
   const findDownload = (url: URL) => findFile(downloadFolders, url.pathname);
-  const findInArchive = (url: URL) => findFile([archive], url.host + url.pathname);
+  const findInArchive = (url: URL) => findFile(archive, url.host + url.pathname);
   const downloads = http.createServer(serve(findDownload));
   const registry = http.createServer(serve(findInRegistry));
   // Like a caching proxy, it refuses CONNECT. apt sends it the mirrored repositories too.
@@ -97,6 +99,7 @@ export async function startMirror(extraFolders: string[]): Promise<Mirror> {
       registries: Object.fromEntries(REGISTRIES.map((name) => [name, registryUrl])),
     },
     misses,
+    publishUpdates: () => void archive.unshift(join(folderOf('archive'), 'updates')),
     close() {
       for (const server of [downloads, registry, aptProxy]) server.close().closeAllConnections();
     },

@@ -37,6 +37,13 @@ for unit in dev-hugepages.mount sys-fs-fuse-connections.mount \
   ln -s /dev/null "$units/$unit"
 done
 
+# With cgroup v1, systemd moves some containers out of their `devices` cgroup, where runc looks for
+# their processes. containerd would take those for dead when it restarts.
+write "$units/-.slice.d/lab.conf" <<'END'
+[Slice]
+DisableControllers=devices
+END
+
 # The kernel is the host's, with its drivers built in or loaded: modprobe may only look.
 write layer/usr/local/sbin/modprobe 755 <<'END'
 #!/bin/sh
