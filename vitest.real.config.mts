@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 const MINUTE = 60_000;
 const VM_TESTS = ['test/real/vm.test.ts', 'test/real/ignition.test.ts'];
 const KINE_TEST = 'test/real/kine.test.ts';
+const MAINTENANCE_TESTS = ['test/real/maintenance.test.ts', 'test/real/certificates.test.ts'];
 const UPGRADE_TEST = 'test/real/upgrade.test.ts';
 
 // test/real/run.ts starts this inside the lab's sandbox.
@@ -18,13 +19,17 @@ export default defineConfig({
         test: {
           name: 'containers',
           include: ['test/real/**/*.test.ts'],
-          exclude: [...VM_TESTS, KINE_TEST, UPGRADE_TEST],
+          exclude: [...VM_TESTS, ...MAINTENANCE_TESTS, KINE_TEST, UPGRADE_TEST],
           testTimeout: 15 * MINUTE,
         },
       },
       {
         extends: true,
         test: { name: 'upgrade', include: [UPGRADE_TEST], testTimeout: 20 * MINUTE },
+      },
+      {
+        extends: true,
+        test: { name: 'maintenance', include: MAINTENANCE_TESTS, testTimeout: 20 * MINUTE },
       },
       { extends: true, test: { name: 'kine', include: [KINE_TEST], testTimeout: 15 * MINUTE } },
       { extends: true, test: { name: 'vm', include: VM_TESTS, testTimeout: 20 * MINUTE } },
