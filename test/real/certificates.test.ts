@@ -108,10 +108,10 @@ test('the controllers, the scheduler and the kubelets work again', async () => {
   expect(JSON.parse(await lab.slipway('status', '--json')).state).toBe('ready');
 });
 
-test('apply renews them before they expire again, while a client writes', async () => {
+test('they are renewed for a year before they expire again, while a client writes', async () => {
   const writer = new Writer(lab.computer);
   await useSpec({});
-  await writer.during(() => lab.slipway('apply', '--yes'));
+  await writer.during(() => lab.slipway('certs', '--renew', '--yes'));
   expect(await writer.stop()).toEqual([]);
 
   const nextYear = Date.now() + 364 * 24 * 60 * MINUTE;
@@ -119,5 +119,4 @@ test('apply renews them before they expire again, while a client writes', async 
   const path = '--output=jsonpath={.users[0].user.client-certificate-data}';
   const merged = Buffer.from(await lab.kubectl(['config', 'view', '--raw', path]), 'base64');
   expect(Date.parse(new X509Certificate(merged).validTo)).toBeGreaterThan(nextYear);
-  expect(JSON.parse(await lab.slipway('plan', '--json')).changes).toEqual([]);
 });

@@ -315,14 +315,15 @@ test('pods reach each other, and no acknowledged write was lost', async () => {
   expect(JSON.parse(await lab.slipway('status', '--json')).state).toBe('ready');
 });
 
-test("the routes that keep k3s's lost servers out outlast netplan and a reboot", async () => {
+test("the routes that keep k3s's lost servers out outlast networkd and a reboot", async () => {
   const worker = lab.machine(WORKER);
   const blocked = () => lab.outputOf(worker, 'ip route show type blackhole');
   await blockServers(lab.shellOn(worker), ['192.0.2.98', '192.0.2.99']);
   await blockServers(lab.shellOn(worker), ['192.0.2.99']);
   expect(await blocked()).toBe('blackhole 192.0.2.99 proto kernel');
 
-  await lab.outputOf(worker, 'netplan apply; systemctl restart systemd-networkd');
+  // `netplan apply` needs udev, which a container guest lacks.
+  await lab.outputOf(worker, 'networkctl reconfigure eth0; systemctl restart systemd-networkd');
   await lab.outputOf(worker, '/usr/lib/systemd/systemd-networkd-wait-online --interface=eth0');
   expect(await blocked()).toBe('blackhole 192.0.2.99 proto kernel');
   await lab.reboot(worker);
