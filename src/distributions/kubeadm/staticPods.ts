@@ -1,16 +1,16 @@
 /** Restarts the control plane's pods without the API, and without crictl, which a node may lack. */
-import { parseDocument, Scalar } from 'yaml';
 import type { Shell } from '../../machines/shell';
 import type { Activity } from '../../support/activity';
-import { SlipwayError } from '../../support/errors';
-import { MINUTE, NotYet, waitFor } from '../../support/wait';
+import { MINUTE, NotYet, SECOND, waitFor } from '../../support/wait';
 
 const MANIFESTS = '/etc/kubernetes/manifests';
 const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
-const ANNOTATION = 'slipway/restarted-at';
+/** As long as the kubelet gives a container to stop. */
+const GRACE_MS = 30 * SECOND;
+const CTR = ['ctr', '--namespace', 'k8s.io'];
 
 async function listIds(shell: Shell, kind: string, ...filters: string[]): Promise<string[]> {
-  const command = ['ctr', '--namespace', 'k8s.io', kind, 'list', '--quiet', ...filters];
+  const command = [...CTR, kind, 'list', '--quiet', ...filters];
   return (await shell.run(command)).split('\n').filter(Boolean);
 }
 
@@ -24,34 +24,28 @@ function containersOf(shell: Shell, component: string): Promise<string[]> {
   return listIds(shell, 'containers', filter.join(','));
 }
 
-/** A changed manifest is a new pod. Moving it away instead would leave none if the run were killed. */
-async function annotate(shell: Shell, component: string): Promise<void> {
-  const path = `${MANIFESTS}/${component}.yaml`;
-  const manifest = parseDocument(await shell.readFile(path));
-  if (manifest.errors.length > 0) {
-    throw new SlipwayError(`${path} on ${shell.machine} is not valid YAML.`, {
-      hint: 'Repair it, then run the same command again.',
-    });
-  }
-  const now = new Scalar(new Date().toISOString());
-  // Unquoted, it is a timestamp in YAML 1.1, and an annotation must be a string.
-  now.type = Scalar.QUOTE_DOUBLE;
-  manifest.setIn(['metadata', 'annotations', ANNOTATION], now);
-  // The kubelet passes over a name that starts with a dot, and so never reads half a file.
-  const draft = `${MANIFESTS}/.${component}.yaml`;
-  const content = manifest.toString({ lineWidth: 0, indentSeq: false });
-  await shell.writeFile({ path: draft, content, mode: '0600' });
-  await shell.run(['mv', '-f', draft, path]);
+/** One may end by itself meanwhile, so a failure means nothing. */
+async function signalAll(shell: Shell, ids: string[], signal: string): Promise<void> {
+  for (const id of ids) await shell.attempt([...CTR, 'tasks', 'kill', '--signal', signal, id]);
 }
 
-/** Ends when each has a new container. That need not stay up yet, since etcd may lack its quorum. */
+/**
+ * Stops their containers, and ends when the kubelet has made a new one for each. That need not stay
+ * up yet, since etcd may lack its quorum. Changing or moving a manifest would do nothing: a kubelet
+ * stops no pod until it has reached the API.
+ */
 export async function restartStaticPods(shell: Shell, activity: Activity): Promise<void> {
   const earlier = new Map<string, string[]>();
   for (const component of COMPONENTS) {
     if (!(await shell.exists(`${MANIFESTS}/${component}.yaml`))) continue;
     earlier.set(component, await containersOf(shell, component));
-    await annotate(shell, component);
   }
+  const stillRunning = async (): Promise<string[]> => {
+    const running = await listIds(shell, 'tasks');
+    return [...earlier.values()].flat().filter((id) => running.includes(id));
+  };
+  await signalAll(shell, await stillRunning(), 'SIGTERM');
+  const graceEnds = Date.now() + GRACE_MS;
   const wait = {
     what: `the kubelet on ${shell.machine} to restart the control plane's pods`,
     timeoutMs: 5 * MINUTE,
@@ -60,7 +54,8 @@ export async function restartStaticPods(shell: Shell, activity: Activity): Promi
     onWait: activity.status,
   };
   await waitFor(wait, async () => {
-    const running = await listIds(shell, 'tasks');
+    const running = await stillRunning();
+    if (Date.now() > graceEnds) await signalAll(shell, running, 'SIGKILL');
     for (const [component, old] of earlier) {
       if (old.some((id) => running.includes(id)))
         return new NotYet(`The old ${component} still runs.`);

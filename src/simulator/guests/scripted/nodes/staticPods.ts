@@ -7,6 +7,7 @@ import {
   joinLines,
   notSimulated,
   type Program,
+  ProgramError,
   requireRoot,
   withSubcommands,
 } from '../shell/process';
@@ -60,7 +61,18 @@ const list: Program = (args, process) => {
   process.stdout(joinLines(found.map(({ id }) => id)));
 };
 
+/** A kubelet that runs then starts another container. */
+const kill: Program = (args, process) => {
+  const [id] = parseFlags(args, ['s|signal=']).operands;
+  requireRoot(process, 'failed to dial "/run/containerd/containerd.sock": permission denied');
+  const { files } = process.system;
+  const folder = files.list(podFolder).find((one) => files.readText(`${one}/id`) === id);
+  if (!folder) throw new ProgramError(`container "${id}" in namespace "k8s.io": not found`);
+  files.put(`${folder}/manifest`, '');
+};
+
 export const ctr = withSubcommands({
   '--namespace k8s.io containers list': list,
+  '--namespace k8s.io tasks kill': kill,
   '--namespace k8s.io tasks list': list,
 });
