@@ -5,11 +5,11 @@ import { simulated } from './simulated';
 it("tells that high availability failed to migrate, even to a login that cannot see root's task", async () => {
   const { simulator, connect } = await simulated({});
   simulator.addGuest({ vmid: 900, name: 'tied', host: 'pve1', config: { usb0: 'host=1a86:55d4' } });
-  simulator.state.haResources.set('vm:900', { state: 'stopped' });
+  simulator.state.haResources.set('vm:900', {});
   simulator.haManager.delayMs = 1000;
   const token = simulator.tokenWith({ path: '/vms', privileges: ['VM.Audit', 'VM.Migrate'] });
   const guest = { vmid: 900, host: 'pve1', type: 'qemu' };
   await expect(
-    migrateGuest(connect({ kind: 'token', token }), guest, { target: 'pve2' }),
+    migrateGuest(connect({ kind: 'token', token }), guest, { target: 'pve2', online: true }),
   ).rejects.toThrow('High availability failed to move guest 900 from pve1 to pve2.');
 });
