@@ -76,6 +76,17 @@ const recordSchema = z.looseObject({
   founder: z.boolean().optional(),
   /** On a control plane: the names of all of them, so that the loss of one shows. */
   peers: z.array(z.string()).optional(),
+  /** On a control plane: the balancers and the database, which have no Node to tell of them. */
+  services: z
+    .array(
+      z.looseObject({
+        name: z.string(),
+        pool: z.string(),
+        mac: z.string(),
+        address: z.string().optional(),
+      }),
+    )
+    .optional(),
   /** What a run began and has not seen through. */
   unfinished: z.array(disruptionSchema).optional(),
   /** The release that it has begun to take, and from which there is no way back. */

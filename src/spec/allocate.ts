@@ -17,15 +17,19 @@ export class Allocator {
   private readonly addresses: Set<string | undefined>;
   private readonly lastNumbers = new Map<string, number>();
   private nextAddress: number;
+  /** A machine whose address is unknown most likely has one of the lowest that seem free. */
+  private readonly direction: 1 | -1;
 
   constructor(
     private readonly spec: ClusterSpec,
     existing: readonly Pick<ExistingMachine, 'name' | 'address' | 'mac'>[],
   ) {
-    const { gateway, dns, addresses } = spec.network;
+    const { gateway, dns, addresses, dhcp } = spec.network;
     const joined = spec.join && new URL(spec.join.server).hostname;
     this.addresses = new Set([gateway, spec.api.address, joined, ...dns]);
-    this.nextAddress = addresses ? addressToNumber(addresses.first) : 0;
+    this.direction = !dhcp && existing.some(({ address }) => !address) ? -1 : 1;
+    const start = this.direction > 0 ? addresses?.first : addresses?.last;
+    this.nextAddress = start ? addressToNumber(start) : 0;
     for (const holder of [...existing, ...spec.pools.flatMap((pool) => pool.entries)]) {
       this.names.add(holder.name);
       this.macs.add(holder.mac);
@@ -45,8 +49,11 @@ export class Allocator {
   /** Undefined when there is no range, or it is used up. */
   address(): string | undefined {
     const range = this.spec.network.addresses;
-    while (range && this.nextAddress <= addressToNumber(range.last)) {
-      const address = numberToAddress(this.nextAddress++);
+    if (!range) return undefined;
+    const [first, last] = [addressToNumber(range.first), addressToNumber(range.last)];
+    while (first <= this.nextAddress && this.nextAddress <= last) {
+      const address = numberToAddress(this.nextAddress);
+      this.nextAddress += this.direction;
       if (!this.addresses.has(address) && !isSubnetEdge(address, range.prefix)) return address;
     }
     return undefined;

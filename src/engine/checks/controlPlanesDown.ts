@@ -1,15 +1,29 @@
 /** While some control planes are down, the others must keep a quorum through every restart. */
 import type { Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
-import { downControlPlanes, isJoinedControlPlane, isQuorum } from '../model/controlPlane';
-import { matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
+import {
+  downControlPlanes,
+  isJoinedControlPlane,
+  isQuorum,
+  lostControlPlanes,
+} from '../model/controlPlane';
+import {
+  inRole,
+  matchedIn,
+  stageOf,
+  type ClusterScope,
+  type MatchedMachine,
+} from '../model/machines';
 import { error } from '../problems';
 
 export function checkRestartsKeepQuorum(
   scope: ClusterScope,
   restarted: MatchedMachine[],
 ): Problem[] {
-  const down = downControlPlanes(scope);
+  // New control planes join before any restart, but a limited run may not add them.
+  const joining = inRole(scope, 'control-plane').filter((one) => stageOf(one) === 'created');
+  const lost = scope.isLimited ? lostControlPlanes(scope).slice(joining.length) : [];
+  const down = [...downControlPlanes(scope), ...lost];
   const controlPlane = restarted.find(({ existing }) => isJoinedControlPlane(existing));
   if (down.length === 0 || !controlPlane) return [];
   const joined = matchedIn(scope).filter(({ existing }) => isJoinedControlPlane(existing));

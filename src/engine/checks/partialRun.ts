@@ -45,12 +45,21 @@ export function checkReachable(spec: ClusterSpec, state: ClusterState): Problem[
   const hosts = hostsOutOfReach(state);
   if (hosts.length === 0) return problems;
   const fault = whyNotSelfSufficient(spec, machines, unreachable);
+  const unknown = unreachable
+    .filter(({ address }) => !address && !spec.network.dhcp)
+    .map(({ name }) => name);
+  const addresses =
+    unknown.length > 0
+      ? ` Nothing tells the address of ${listInWords(unknown)}, so new machines take theirs from the end of the range.`
+      : '';
   const volumes =
     Object.keys(spec.volumes).length > 0 ? ' Until then, edits to `volumes` wait.' : '';
   if (!fault)
     return [
       ...problems,
-      ...describeUnreachable(state).map((text) => offline.warning(['name'], text + volumes)),
+      ...describeUnreachable(state).map((text) =>
+        offline.warning(['name'], text + addresses + volumes),
+      ),
     ];
   return [
     ...checkIdentities(state, spec.proxmox.pool),
@@ -123,6 +132,20 @@ function checkControlPlanesFirst(scope: ClusterScope, defersUpgrade: boolean): P
   ];
 }
 
+/** Lowering `count` keeps the lowest numbers, which may be those that are down. */
+function checkScaleDown({ cluster, toRemove }: ClusterScope, state: ClusterState): Problem[] {
+  return toRemove.flatMap(({ record, isReplaced }) => {
+    const pool = cluster.spec.pools.find(({ name }) => name === record.pool);
+    const counted = pool?.entries.find(({ path }) => path.at(-1) === 'count');
+    const down = state.unreachable?.find((machine) => machine.pool === record.pool);
+    if (isReplaced || !counted || !down) return [];
+    return offline.error(
+      counted.path,
+      `This plan would remove ${record.name}, which works, while ${down.name} of the same pool is offline. ${remedyFor(state)}`,
+    );
+  });
+}
+
 /** `hasClusterUpgrade`: the spec asks for an upgrade that the distribution takes to every node. */
 export function checkPartialRun(
   scope: ClusterScope,
@@ -142,6 +165,7 @@ export function checkPartialRun(
     ];
   return [
     ...state.machines.filter(isHeld).map((one) => warning(['name'], describeHeld(one))),
+    ...checkScaleDown(scope, state),
     ...checkUntouched(scope, state, hasClusterUpgrade && !isLimited),
     ...checkControlPlanesFirst(scope, hasClusterUpgrade && isLimited),
   ];

@@ -16,7 +16,7 @@ import {
 } from '../model/machines';
 import { leaderAmong, nodeUpdatesIn, type NodeUpdate } from '../model/nodeUpdates';
 import { checkPrivileges, onGuest } from '../model/privileges';
-import type { ClusterState } from '../observe/clusterState';
+import type { Observation } from '../observe/observe';
 import { error, impossible } from '../problems';
 import { checkRestartsKeepQuorum } from './controlPlanesDown';
 import { checkJobsKept, checkUnlocked, checkUnprotected } from './existingMachines';
@@ -101,7 +101,7 @@ export function checkForeignNode(desired: MatchedMachine): Problem[] {
   return [impossible(desired.machine.entry.path, message)];
 }
 
-export function checkRunningCluster(scope: ClusterScope, state: ClusterState): Problem[] {
+export function checkRunningCluster(scope: ClusterScope, state: Observation): Problem[] {
   const { toRemove, cluster } = scope;
   const { pool } = cluster.spec.proxmox;
   const updates = nodeUpdatesIn(scope);

@@ -1,20 +1,45 @@
+import { valid } from 'semver';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Problem } from '../../spec/model';
 import { hasChange } from '../model/changes';
 import { isJoinedControlPlane } from '../model/controlPlane';
-import { stageOf, matchedIn, type ClusterScope } from '../model/machines';
+import { matchedIn, stageOf, type ClusterScope } from '../model/machines';
 import { needsUpgrade } from '../model/nodes';
 import { checkUpgradePath, kubeletVersions, runningVersions } from '../model/versions';
-import type { ClusterState } from '../observe/clusterState';
+import type { Observation } from '../observe/observe';
 import { impossible } from '../problems';
 
-export function checkVersions(scope: ClusterScope, { machines }: ClusterState): Problem[] {
+/** A node that is offline must still be able to follow when it is back. */
+function checkOfflineNodes(
+  scope: ClusterScope,
+  { nodes = [], unreachable = [] }: Observation,
+): Problem[] {
+  const { upgrades } = scope.distribution.lifecycle ?? {};
+  const { version } = scope.cluster;
+  if (!upgrades?.node || !matchedIn(scope).some((desired) => hasChange(desired, 'version')))
+    return [];
+  return nodes.flatMap((node) => {
+    const release = upgrades.releaseOf ? upgrades.releaseOf(node) : node.version;
+    if (!unreachable.some(({ name }) => name === node.name) || !release || !valid(release))
+      return [];
+    if (checkUpgradePath(['version'], [release], version, upgrades.mayFollow).length === 0)
+      return [];
+    return impossible(
+      ['version'],
+      `${node.name} is on an offline host with ${release}, and could not be taken from there to ${version}. Bring that host back or give it up first.`,
+    );
+  });
+}
+
+export function checkVersions(scope: ClusterScope, observed: Observation): Problem[] {
+  const { machines } = observed;
   const { spec, version, kubernetesVersion } = scope.cluster;
   const { upgrades = {} } = scope.distribution.lifecycle ?? {};
   if (spec.join) return [];
   const joined = machines.filter(({ record }) => record.stage !== 'created');
   const [running, kubelets] = [runningVersions(joined), kubeletVersions(machines)];
   const problems = checkUpgradePath(['version'], running, version, upgrades.mayFollow);
+  problems.push(...checkOfflineNodes(scope, observed));
   if (upgrades.kubernetes) {
     const wanted = kubernetesVersion ?? upgrades.kubernetes.wanted(spec);
     problems.push(...upgrades.kubernetes.check(spec, version, wanted));

@@ -1,6 +1,7 @@
 /** Compares each machine of the spec with its guest, or finds it a place. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { hardwareOf } from '../../machines/hardware';
+import type { MachineRecord } from '../../machines/record';
 import { serviceDigest } from '../../services/digest';
 import { serviceFor } from '../../services/registry';
 import type { Problem } from '../../spec/model';
@@ -8,7 +9,14 @@ import { best, sumOf } from '../../support/collections';
 import { machinesToDelete, replacementsIn, type MachineMatch } from '../model/assignment';
 import { backendsOf } from '../model/backends';
 import { wantedRecord } from '../model/desiredRecord';
-import { inRole, knownAddress, matchedIn, stageOf, type DesiredMachine } from '../model/machines';
+import {
+  inRole,
+  knownAddress,
+  matchedIn,
+  stageOf,
+  type DesiredMachine,
+  type UntouchedMachine,
+} from '../model/machines';
 import { compare, systemOf } from '../model/systems';
 import type { Observation } from '../observe/observe';
 import { diffMachine } from './machine';
@@ -30,6 +38,14 @@ export function withoutReplaced(observed: Observation): Observation {
     machines: observed.machines.filter((one) => !one.isReplaced),
     resources: { ...observed.resources, hosts: relieved, guests: staying },
   };
+}
+
+function servicesAmong(
+  machines: Omit<UntouchedMachine, 'isDown'>[],
+): NonNullable<MachineRecord['services']> {
+  return machines
+    .filter(({ role }) => serviceFor(role))
+    .map(({ name, pool, mac, address }) => ({ name, pool, mac, address }));
 }
 
 export function placeAndDescribe(
@@ -68,6 +84,11 @@ export function placeAndDescribe(
   const controlPlanes = inRole({ desiredMachines }, 'control-plane');
   const peers = controlPlanes.map(({ machine }) => machine.name).sort();
   for (const { record } of spec.join ? [] : controlPlanes) record.peers = peers;
+  const services = servicesAmong([
+    ...desiredMachines.map(({ machine }) => machine),
+    ...(observed.unreachable ?? []),
+  ]);
+  if (services.length > 0) for (const { record } of controlPlanes) record.services = services;
   if (observed.lostHosts)
     for (const { record } of desiredMachines) record.lostHosts = observed.lostHosts;
   // Last, since the records are complete only now.

@@ -34,13 +34,16 @@ export function untouchedMachines(
 }
 
 export function deferChanges(
-  scope: Pick<ClusterScope, 'desiredMachines' | 'toRemove' | 'untouched'>,
+  scope: Pick<ClusterScope, 'desiredMachines' | 'toRemove' | 'untouched' | 'distribution'>,
   only: string[] | undefined,
 ): void {
   const { desiredMachines, toRemove, untouched } = scope;
   if (!only?.length && untouched.length === 0) return;
-  const changesMembers =
-    toRemove.length > 0 || desiredMachines.some((desired) => stageOf(desired) === 'created');
+  const added = desiredMachines.filter((desired) => stageOf(desired) === 'created');
+  const servesWorkers = scope.distribution.networkServices !== undefined;
+  const changesMembers = [...added, ...toRemove].some(
+    ({ record }) => servesWorkers || record.role !== 'worker',
+  );
   for (const desired of matchedIn(scope)) {
     const isDue = ({ setting }: MachineChange): boolean => {
       // The digest of the backends was made without the machines that are left out.

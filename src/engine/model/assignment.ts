@@ -38,14 +38,15 @@ export function assignWith(
     return { ...record, address, prefix, host: record.clone?.host ?? home ?? ref.host };
   });
   // A machine that was deleted for its successor still holds its name and its address.
+  const lost = lostMachinesOf(lostHosts);
   const awaited = replacementsIn(machines).filter(({ name }) => {
-    return !existing.some((machine) => machine.name === name);
+    return ![...existing, ...lost].some((machine) => machine.name === name);
   });
   const unread = unreachable
     .filter(({ name }) => !awaited.some((machine) => machine.name === name))
-    .map((machine) => ({ ...machine, vmid: 0 }));
+    .map((machine) => ({ ...machine, vmid: machine.vmid ?? 0 }));
   const known = [...existing, ...awaited, ...unread];
-  return assignMachines(withoutSpentBootstrap(spec, machines), known, lostMachinesOf(lostHosts));
+  return assignMachines(withoutSpentBootstrap(spec, machines), known, lost);
 }
 
 /** The machines of the spec that a run can reach or create. */

@@ -53,6 +53,8 @@ export interface UntouchedMachine extends Pick<
 
 /** A machine on an offline host, as far as the rest of the cluster tells. */
 export interface UnreachableMachine extends Omit<UntouchedMachine, 'isDown'> {
+  requestedHost?: string;
+  vmid?: number;
   host?: string;
 }
 

@@ -52,6 +52,7 @@ export type MachineStepKind =
   | 'renew-certificates'
   | 'update-record'
   | 'record-connection'
+  | 'record-services'
   | 'record-addresses'
   | 'record-lost-hosts'
   | 'fence'

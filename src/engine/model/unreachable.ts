@@ -3,8 +3,10 @@ import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { LostHosts } from '../../machines/record';
 import type { Guest } from '../../proxmox/cluster';
 import { derivedMac } from '../../spec/allocate';
+import type { Assignment } from '../../spec/assign';
 import { POOL_NAMES, roleOfPool, runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
+import { best } from '../../support/collections';
 import { assignWith } from './assignment';
 import { lostMachinesOf } from './lostHosts';
 import type { ObservedMachine, UnreachableMachine } from './machines';
@@ -25,6 +27,7 @@ function namesOutOfSight(
   const names = new Set([
     ...guests.flatMap(({ name }) => name ?? []),
     ...records.flatMap(({ stage, peers = [] }) => (stage === 'created' ? [] : peers)),
+    ...records.flatMap(({ services = [] }) => services.map(({ name }) => name)),
     ...nodes.filter(({ owner }) => owner === spec.name).map(({ name }) => name),
   ]);
   for (const { name } of [...records, ...lostMachinesOf(lostHosts)]) names.delete(name);
@@ -39,46 +42,66 @@ function describe(
   const pool = spec.pools.find(({ entries }) => entries.some((entry) => entry.name === name));
   const entry = pool?.entries.find((one) => one.name === name);
   const isPeer = machines.some(({ record }) => record.peers?.includes(name));
-  const named = pool?.name ?? name.slice(spec.name.length + 1).replace(/-\d+$/, '');
+  const service = machines
+    .flatMap(({ record }) => record.services ?? [])
+    .find((one) => one.name === name);
+  const named =
+    service?.pool ?? pool?.name ?? name.slice(spec.name.length + 1).replace(/-\d+$/, '');
   const poolName = isPeer ? POOL_NAMES['control-plane'] : named;
   const hosts = new Set(guests.map(({ host }) => host));
   return {
     name,
     pool: poolName,
     role: roleOfPool(poolName),
-    address: nodes?.find((node) => node.name === name)?.address ?? entry?.address,
-    mac: entry?.mac ?? derivedMac(spec.name, name),
+    address:
+      nodes?.find((node) => node.name === name)?.address ?? service?.address ?? entry?.address,
+    mac: service?.mac ?? entry?.mac ?? derivedMac(spec.name, name),
     host:
       guests.find((guest) => guest.name === name)?.host ??
       (hosts.size === 1 ? [...hosts][0] : undefined),
   };
 }
 
+/** Its record would tell which entry it was made for. A host in the spec does not, once it has moved. */
+function pairWithEntries(
+  named: UnreachableMachine[],
+  { machines, surplus }: Assignment,
+  { guests, lostHosts }: Evidence,
+): UnreachableMachine[] {
+  const gone = [...guests, ...(lostHosts?.hosts ?? [])].map(({ host }) => host);
+  const free = machines.filter(({ existingName, entry }) => !existingName && !entry.name);
+  return named.map((one) => {
+    if (!surplus.some(({ name }) => name === one.name)) return one;
+    const inPool = free.filter(({ pool }) => pool === one.pool);
+    const paired = best(inPool, ({ entry }) => [gone.includes(entry.host ?? '')]);
+    if (!paired) return one;
+    free.splice(free.indexOf(paired), 1);
+    const { host: requestedHost, vmid, mac = one.mac, address } = paired.entry;
+    return { ...one, requestedHost, vmid, mac, address: one.address ?? address };
+  });
+}
+
 /** It errs towards too many: a machine that may be on an offline host is never taken for missing. */
 export function unreachableMachines(spec: ClusterSpec, evidence: Evidence): UnreachableMachine[] {
   const { machines, guests, lostHosts } = evidence;
-  const named = namesOutOfSight(spec, evidence).map((name) => describe(spec, name, evidence));
-  const all = assignWith(spec, machines, { unreachable: named, lostHosts });
-  const missing = all.machines.filter(({ existingName }) => !existingName);
-  const isUnmatched = ({ name }: UnreachableMachine): boolean =>
-    all.surplus.some((one) => one.name === name);
-
-  // Balancers and databases have no Node, and a name is listed for only minutes after its host went.
+  const assign = (unreachable: UnreachableMachine[]): Assignment =>
+    assignWith(spec, machines, { unreachable, lostHosts });
+  const described = namesOutOfSight(spec, evidence).map((name) => describe(spec, name, evidence));
+  const named = pairWithEntries(described, assign(described), evidence);
+  // Proxmox lists a guest's name for only minutes after its host went.
   const unnamed = guests.length - named.length;
+  if (unnamed <= 0) return named;
+
+  const hasPeers = machines.some(({ record }) => record.peers && record.stage !== 'created');
+  const missing = assign(named).machines.filter(
+    ({ existingName, role }) => !existingName && !(hasPeers && role === 'control-plane'),
+  );
   const services = missing.filter(({ role }) => !runsKubernetes(role));
-  const candidates = services.length >= unnamed ? services : missing;
-  const guessed = missing.filter((machine) => {
-    const mayBeNamed = named.some((one) => one.pool === machine.pool && isUnmatched(one));
-    return mayBeNamed || (unnamed > 0 && candidates.includes(machine));
-  });
-  return [
-    ...named.map((one) => {
-      const { address, prefix } =
-        all.machines.find(({ existingName }) => existingName === one.name) ?? one;
-      return { ...one, address, prefix };
-    }),
-    ...guessed.map(({ name, pool, role, address, prefix, mac, entry }) => {
-      return { name, pool, role, address, prefix, mac, host: entry.host };
-    }),
-  ];
+  const guessed = (services.length >= unnamed ? services : missing).map(
+    ({ name, pool, role, mac, entry }) => {
+      const { host, vmid, address } = entry;
+      return { name, pool, role, mac, vmid, address, requestedHost: host, host };
+    },
+  );
+  return [...named, ...guessed];
 }

@@ -155,7 +155,7 @@ function planChanges(
     isSelected(only, record),
   );
   const untouched = untouchedMachines(observed, { desiredMachines, toRemove });
-  deferChanges({ desiredMachines, toRemove, untouched }, only);
+  deferChanges({ desiredMachines, toRemove, untouched, distribution }, only);
   deferRestarts(desiredMachines, replacedLater);
   const isLimited = Boolean(only?.length);
   const storage = planStorage(spec, desiredMachines, observed, isLimited || untouched.length > 0);

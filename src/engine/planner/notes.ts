@@ -57,7 +57,7 @@ export function notesOnLostHosts({ cluster }: ClusterScope, lost: LostHost[]): s
   const { join } = cluster.spec;
   return lost.map(({ host }) => {
     const foreign = join
-      ? ` Delete their Nodes in the cluster at ${join.server}, to which Slipway has no login.`
+      ? ` Slipway has no login to the cluster at ${join.server}. Check there that their Nodes have stopped reporting, and delete them.`
       : '';
     return `If ${host} comes back, apply again to stop and delete its old guests.${foreign}`;
   });

@@ -22,7 +22,7 @@ import { lostHostWork } from '../steps/lostHosts';
 import { machineWork } from '../steps/machine';
 import { applyAction } from '../steps/nodeActions';
 import { orphanedNodeWork } from '../steps/orphanedNodes';
-import { recordConnectionSteps } from '../steps/records';
+import { recordConnectionSteps, recordServicesSteps } from '../steps/records';
 import { removalWork } from '../steps/removal';
 import { storageWork } from '../steps/volumes';
 import { orderDependencies } from './dependencies';
@@ -69,7 +69,8 @@ export function scheduleApply(
     removalWork(scope, observed, kept),
     lostHostWork(scope, observed),
   ]);
-  if (work.changes.length > 0) work.steps.push(...recordConnectionSteps(scope));
+  if (work.changes.length > 0)
+    work.steps.push(...recordConnectionSteps(scope), ...recordServicesSteps(scope));
   const { changes, steps } = isLimited ? work : withClaims(scope, work);
 
   const graph = new StepGraph([...configCheckSteps(scope, observed.addons.downloads), ...steps]);

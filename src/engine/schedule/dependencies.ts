@@ -211,7 +211,10 @@ function orderLostHosts({ scope, graph, returned }: ApplyRun): void {
   graph.needs([...deletions, ...graph.keysOf('remove-lost-nodes')], stops);
   graph.after(graph.keysOf('fence'), deletions);
   const joined = inRole(scope, 'control-plane').filter((one) => stageOf(one) !== 'created');
-  graph.after(graph.keysOf('remove-lost-nodes'), machineKeys('fence', joined));
+  graph.after(
+    graph.keysOf('remove-lost-nodes', 'update-node', 'rejoin', 'upgrade'),
+    machineKeys('fence', joined),
+  );
 
   const forgetting = graph.keysOf('forget-lost-hosts');
   graph.needs(forgetting, graph.keysExcept(forgetting));

@@ -71,8 +71,7 @@ function confirmStep(scope: ClusterScope, hosts: LostHost[]): Step {
     key: { kind: 'confirm-lost-hosts' },
     title: `Check that nothing runs on ${names}`,
     async run(context, activity) {
-      const hint = `Its machines still run, so nothing was changed. Switch ${names} off, or repair its link to the other hosts.`;
-      if (!scope.joinTarget) return;
+      const hint = `Its machines still run, so nothing was given up. Switch ${names} off, or repair its link to the other hosts.`;
       await reachCluster(scope, context, activity);
       await awaitSilentNodes(scope, hint, context, activity);
     },
@@ -199,7 +198,10 @@ export function lostHostWork(scope: ClusterScope, state: ClusterState): Work {
   const remaining = forgotten.length > 0 ? withHosts(lostHosts, kept) : lostHosts;
   return combine([
     added.length > 0
-      ? { changes: added.map(describeLoss), steps: [confirmStep(scope, added)] }
+      ? {
+          changes: added.map(describeLoss),
+          steps: scope.joinTarget ? [confirmStep(scope, added)] : [],
+        }
       : NO_WORK,
     { changes: [], steps: recordSteps(scope, lostHosts) },
     fenceWork(scope, remaining),

@@ -1,6 +1,7 @@
 /** Keeps records true where the machine itself needs no change. */
+import { digestOf } from '../../support/config';
 import { recordCorrections } from '../diff/record';
-import type { MatchedMachine, ClusterScope } from '../model/machines';
+import { matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import { stepOf } from './stepOf';
 
@@ -23,4 +24,26 @@ export function recordConnectionSteps({ joinTarget, desiredMachines }: ClusterSc
       context.edit(joinTarget, activity, () => ({ record: { spec } })),
     ),
   ];
+}
+
+/** Likewise, and whenever a balancer comes or goes. A run that leaves machines out does not know them all. */
+export function recordServicesSteps(scope: ClusterScope): Step[] {
+  if (scope.isLimited || scope.untouched.length > 0) return [];
+  return matchedIn(scope)
+    .filter(
+      ({ existing, record }) =>
+        digestOf(existing.record.services ?? []) !== digestOf(record.services ?? []),
+    )
+    .map((desired) =>
+      stepOf(
+        desired,
+        'record-services',
+        'Record the balancers and the database',
+        {},
+        (context, activity) =>
+          context.edit(desired, activity, () => ({
+            record: { services: desired.record.services },
+          })),
+      ),
+    );
 }
