@@ -12,6 +12,8 @@ export interface CertificateFile extends Pick<Certificate, 'name' | 'renewedBy'>
   path: string;
   /** It is a kubeconfig with the certificate in it, and not PEM. */
   isKubeconfig?: boolean;
+  /** Without it the certificates are kept elsewhere, and so are unknown. */
+  isRequired?: boolean;
 }
 
 export interface RenewalJob {
@@ -85,8 +87,10 @@ export async function readCertificateFiles(
   ]);
   for (const [path, line] of embedded)
     pems.set(path, Buffer.from(line.replace(EMBEDDED, '').trim(), 'base64').toString());
-  return files.flatMap(({ name, renewedBy, path }) => {
+  return files.flatMap(({ name, renewedBy, path, isRequired }) => {
     const pem = pems.get(path);
+    if (!pem && isRequired)
+      throw new SlipwayError(`${shell.machine} has no certificate at ${path}.`);
     return pem ? parseCertificate({ name, renewedBy }, pem, `${path} on ${shell.machine}`) : [];
   });
 }

@@ -197,7 +197,7 @@ export function upgradeScript(
   ].join('\n');
 }
 
-/** For a machine that is in use: adds the `packages` that it lacks, and leaves the others' versions. */
+/** For a machine that is in use: adds the `packages` that it lacks, from lists that are fresh. */
 export function packagesScript(spec: ClusterSpec, machine: Machine): string {
   const { packages } = machine.entry.settings;
   const pinned = packages.filter((name) => name.includes('='));
@@ -209,9 +209,9 @@ export function packagesScript(spec: ClusterSpec, machine: Machine): string {
     ...mirrorCommands(spec, machine),
     // apt refuses to work after a run that was cut off.
     'test -z "$(ls -A /var/lib/dpkg/updates 2>/dev/null)" || dpkg --force-confold --configure -a',
-    APT_UPDATE,
-    ...(pinned.length > 0 ? [aptInstall(pinned, '--allow-downgrades')] : []),
-    ...(others.length > 0 ? [aptInstall(others, '--no-upgrade')] : []),
+    // A package that conflicts with the container runtime would take it off every node at once.
+    ...(pinned.length > 0 ? [aptInstall(pinned, '--no-remove', '--allow-downgrades')] : []),
+    ...(others.length > 0 ? [aptInstall(others, '--no-remove', '--no-upgrade')] : []),
     '',
   ].join('\n');
 }

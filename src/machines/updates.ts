@@ -12,7 +12,9 @@ import type { CommandResult, Shell } from './shell';
 export interface HeldPackages {
   names: string[];
   /** Part of their archive's URL. */
-  archive: string;
+  archive?: string;
+  /** The spec's own, as `name=version`. apt leaves a package at a version that it is asked for. */
+  pinned?: string[];
 }
 
 // Ubuntu's needrestart would restart every service that uses an updated library.
@@ -56,7 +58,7 @@ function failure(message: string, { stdout, stderr }: CommandResult): SlipwayErr
 /** The held packages' archive is not needed, and its key expires long before a cluster does. */
 export async function refreshPackageLists(
   shell: Shell,
-  held: HeldPackages | undefined,
+  held: HeldPackages,
   activity: Activity,
 ): Promise<void> {
   const command = [...APT, '-o', 'APT::Update::Error-Mode=any', 'update'];
@@ -65,7 +67,8 @@ export async function refreshPackageLists(
   const errors = result.stderr
     .split('\n')
     .filter((line) => line.startsWith('E: ') && !line.includes('Some index files failed'));
-  if (held && errors.length > 0 && errors.every((line) => line.includes(held.archive))) return;
+  const { archive } = held;
+  if (archive && errors.length > 0 && errors.every((line) => line.includes(archive))) return;
   throw failure(`apt cannot fetch the package lists on ${shell.machine}.`, {
     ...result,
     stdout: '',
@@ -73,12 +76,18 @@ export async function refreshPackageLists(
 }
 
 /** Includes the packages that an interrupted run has left half installed. */
-export async function listUpdates(shell: Shell, held: HeldPackages | undefined): Promise<string[]> {
-  const result = await shell.attempt([...UNATTENDED, ...APT, '--simulate', ...UPGRADE]);
+export async function listUpdates(shell: Shell, held: HeldPackages): Promise<string[]> {
+  const result = await shell.attempt([
+    ...UNATTENDED,
+    ...APT,
+    '--simulate',
+    ...UPGRADE,
+    ...(held.pinned ?? []),
+  ]);
   if (result.exitCode !== 0)
     throw failure(`apt cannot work out the updates of ${shell.machine}.`, result);
   const names = [...result.stdout.matchAll(/^(?:Inst|Conf) ([^\s:]+)/gm)].map(([, name]) => name);
-  return [...new Set(names)].flatMap((name) => (name && !held?.names.includes(name) ? name : []));
+  return [...new Set(names)].flatMap((name) => (name && !held.names.includes(name) ? name : []));
 }
 
 /** Those of `updates` that count only after a reboot. */
@@ -91,15 +100,23 @@ export function needingReboot(updates: string[], { settings }: MachineRecord): s
 /** A config file that was changed is kept, and nothing is asked. */
 export async function installUpdates(
   shell: Shell,
-  held: HeldPackages | undefined,
+  held: HeldPackages,
   activity: Activity,
 ): Promise<void> {
   const dpkgOptions = KEEP_CONFIGS.flatMap((option) => ['-o', `Dpkg::Options::=${option}`]);
   const commands = [
     ['dpkg', ...KEEP_CONFIGS, '--configure', '--pending'],
     // Somebody may have lifted the holds.
-    ...(held ? [['apt-mark', 'hold', ...held.names]] : []),
-    [...APT, '-y', ...dpkgOptions, '-o', 'APT::Keep-Downloaded-Packages=false', ...UPGRADE],
+    ...(held.names.length > 0 ? [['apt-mark', 'hold', ...held.names]] : []),
+    [
+      ...APT,
+      '-y',
+      ...dpkgOptions,
+      '-o',
+      'APT::Keep-Downloaded-Packages=false',
+      ...UPGRADE,
+      ...(held.pinned ?? []),
+    ],
   ];
   for (const command of commands) {
     const result = await runWhenUnlocked(shell, command, activity);

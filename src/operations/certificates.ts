@@ -2,7 +2,7 @@
 import { distributionCalled } from '../distributions/registry';
 import { checkSameCluster } from '../engine/checks/sameCluster';
 import { withLinks } from '../engine/connections/guestLinks';
-import { certificateWarnings, renewalsAmong } from '../engine/diff/certificates';
+import { certificateWarnings, hasExpiredOnes, renewalsAmong } from '../engine/diff/certificates';
 import { downControlPlanes } from '../engine/model/controlPlane';
 import { matchedIn, type ObservedMachine } from '../engine/model/machines';
 import { certificatesMethodOf, observeCertificates } from '../engine/observe/certificates';
@@ -100,7 +100,16 @@ async function renewNodes(
   const existing = machines.map((desired) => desired.existing);
   const found = await withLinks(session, (links) => observeCertificates(links, existing, activity));
   const renewals = renewalsAmong(machines, found, 'all');
-  const broken = brokenControlPlanes(renewals, kubernetesFault !== undefined);
+  const explainsFault = renewals.some(
+    ({ desired, found }) =>
+      desired.machine.role === 'control-plane' && (hasExpiredOnes(found) || found.isUnfinished),
+  );
+  // The API may only be out of this computer's reach, and nothing would then guard etcd's quorum.
+  if (kubernetesFault && !explainsFault && found.read.length > 0)
+    return refusal(
+      `No control plane is known to have an expired certificate, and Kubernetes cannot be asked whether the control planes can restart. ${kubernetesFault}`,
+    );
+  const broken = brokenControlPlanes(renewals, kubernetesFault !== undefined && explainsFault);
   const working = renewals.filter((one) => !broken.includes(one));
   const possible = keepingQuorum(scope, working);
   const postponed = working.filter((one) => !possible.includes(one));

@@ -1,8 +1,9 @@
 /** Installs the OS's updates, and reboots the machines that need it. */
 import { withLinks } from '../engine/connections/guestLinks';
 import type { ClusterScope, MatchedMachine } from '../engine/model/machines';
+import { heldPackagesOf } from '../engine/model/packages';
 import { isInMidReboot } from '../engine/schedule/maintenance';
-import { heldPackagesOf, patchAction } from '../engine/steps/maintenance';
+import { patchAction } from '../engine/steps/maintenance';
 import type { Session } from '../machines/access/session';
 import { whyRebootRequired } from '../machines/rebootRequired';
 import type { Shell } from '../machines/shell';
@@ -41,7 +42,7 @@ async function findUpdate(
     const words = 'install its updates, and finish the reboot that an earlier run began';
     return { desired, disruptions: ['packages', 'reboot'], words };
   }
-  const held = heldPackagesOf(scope, record);
+  const held = heldPackagesOf(scope, desired);
   await refreshPackageLists(shell, held, activity);
   const updates = await listUpdates(shell, held);
   const causes = needingReboot(updates, record);

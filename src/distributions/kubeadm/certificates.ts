@@ -80,7 +80,7 @@ export const kubeadmCertificates: NodeCertificates = {
       ...LEAVES.map((file) => pkiFile(file, 'slipway')),
       KUBELET_CONF,
       KUBELET_CLIENT,
-      ...AUTHORITIES.map((file) => pkiFile(file, 'nobody')),
+      ...AUTHORITIES.map((file) => ({ ...pkiFile(file, 'nobody'), isRequired: file === 'ca' })),
       ...datastoreCertificate(record),
     ];
   },

@@ -68,8 +68,12 @@ function routeOf(name: SystemSetting, { existing }: ComparedMachine, lifecycle: 
 /** A value that is left out cannot always be applied. */
 function cannotBeLeftOut(
   { name, route, isUnknown }: EditedSetting,
-  { network, ssh }: ClusterSpec,
+  { network, ssh, mirrors }: ClusterSpec,
 ): boolean {
+  // What the machine has may be the user's own files, which look like Slipway's.
+  const hasNoRegistries = Object.keys(mirrors.registries).length === 0;
+  if (name === 'registries')
+    return isUnknown && hasNoRegistries && (route === 'shell' || route === 'runtime');
   if (route !== 'shell') return false;
   // Only a new lease, or a start by Proxmox, tells which servers take their place.
   if (name === 'dns') return network.dns.length === 0;

@@ -10,6 +10,7 @@ import { runScript } from '../../machines/prepareOverSsh';
 import type { MachineRecord } from '../../machines/record';
 import { containerDnsParams, updateContainerDns, updateVmDns } from '../../machines/settings/dns';
 import { updateMirrors } from '../../machines/settings/mirrors';
+import { refreshPackageLists } from '../../machines/updates';
 import type { Activity } from '../../support/activity';
 import { changesTo, hasChange } from '../model/changes';
 import { wantedSettings } from '../model/desiredRecord';
@@ -22,6 +23,7 @@ import {
 } from '../model/firstBootSettings';
 import { matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
 import { isManagedNode } from '../model/nodes';
+import { heldPackagesOf } from '../model/packages';
 import type { Step, Work } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { askApi } from './cordon';
@@ -139,7 +141,9 @@ async function installPackages(job: SettingsJob): Promise<void> {
   if (desired.machine.entry.settings.packages.length > 0) {
     activity.status('Installing packages');
     const script = packagesScript(scope.cluster.spec, desired.machine);
-    await runScript(context.node(desired, activity).shell, 'packages', script);
+    const { shell } = context.node(desired, activity);
+    await refreshPackageLists(shell, heldPackagesOf(scope, desired), activity);
+    await runScript(shell, 'packages', script);
   }
   await recordDone(job, ['packages']);
 }

@@ -8,22 +8,13 @@ import {
   listUpdates,
   needingReboot,
   refreshPackageLists,
-  type HeldPackages,
 } from '../../machines/updates';
-import type { MachineRecord } from '../../machines/record';
-import { runsKubernetes } from '../../spec/defaults';
-import type { ClusterScope, MatchedMachine } from '../model/machines';
+import type { MatchedMachine } from '../model/machines';
+import { heldPackagesOf } from '../model/packages';
 import type { Step } from '../model/plan';
 import { applyAction } from './nodeActions';
 import { stepOf } from './stepOf';
 import { disrupt, type NodeAction, type UpdateJob } from './updateNode';
-
-export function heldPackagesOf(
-  { distribution }: ClusterScope,
-  { role }: MachineRecord,
-): HeldPackages | undefined {
-  return runsKubernetes(role) ? distribution.heldPackages : undefined;
-}
 
 /** The cluster is healthy with one balancer, so its health says nothing of the other. */
 async function awaitBalancer({ desired, context, activity }: UpdateJob): Promise<void> {
@@ -49,12 +40,12 @@ async function mustDrainAfterAll({
   activity,
 }: UpdateJob): Promise<boolean> {
   const { shell, record } = context.node(desired, activity);
-  return needingReboot(await listUpdates(shell, heldPackagesOf(scope, record)), record).length > 0;
+  return needingReboot(await listUpdates(shell, heldPackagesOf(scope, desired)), record).length > 0;
 }
 
 async function updatePackages({ scope, desired, context, activity }: UpdateJob): Promise<void> {
   const { shell, record } = context.node(desired, activity);
-  const held = heldPackagesOf(scope, record);
+  const held = heldPackagesOf(scope, desired);
   // The plan has refreshed the lists of every machine but those that it found in mid-reboot.
   if (desired.existing.record.unfinished?.includes('reboot'))
     await refreshPackageLists(shell, held, activity);

@@ -1,5 +1,4 @@
 /** Takes one SSH key off a cluster's machines, and keeps it from coming back. */
-import { checkUnlocked } from '../../engine/checks/existingMachines';
 import { keysInSpec } from '../../engine/checks/keys';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkIdentities } from '../../engine/checks/visibility';
@@ -128,6 +127,7 @@ function changeOn(reading: MachineKeys, { fingerprint, revoked }: Revocation): C
 /** A machine that cannot be read has only its record changed. */
 function isDue(reading: MachineKeys, { fingerprint, revoked }: Revocation): boolean {
   const { machine, keys } = reading;
+  if (machine.config.lock) return false;
   if (!keys) return !isRevoked(revocationsOf([machine]), fingerprint);
   return holdsRevoked(reading, revoked) || mayHaveRevokedKey(machine.record, revoked);
 }
@@ -146,10 +146,14 @@ async function checkRights(
     const more = forAgent && vmids.includes(ref.vmid) ? [forAgent] : [];
     return onGuest(ref.vmid, spec.proxmox.pool, ['VM.Config.Options', ...more]);
   });
-  return [
-    ...checkPrivileges(needed, permissions),
-    ...due.flatMap(({ machine }) => checkUnlocked(machine)),
-  ];
+  return checkPrivileges(needed, permissions);
+}
+
+/** A backup of one guest must not keep a stolen key on all the others. */
+function unlessLocked(reading: MachineKeys): MachineKeys {
+  const { machine } = reading;
+  const { lock } = machine.config;
+  return lock ? { machine, fault: `It is locked by Proxmox (${lock}).` } : reading;
 }
 
 async function observeRevocation(
@@ -166,7 +170,7 @@ async function observeRevocation(
     spec,
     fingerprint,
     state: { machines, unverified, resources, permissions, strayIsos: [] },
-    readings: await readMachineKeys(session, machines, activity),
+    readings: (await readMachineKeys(session, machines, activity)).map(unlessLocked),
     revoked: withRevocation(revocationsOf(machines), fingerprint, new Date()),
   };
 }

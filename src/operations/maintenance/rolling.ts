@@ -1,5 +1,5 @@
 /** What the plans of `patch` and `restart` share. */
-import { faultOfNode, guestLabel, matchedIn } from '../../engine/model/machines';
+import { faultOfNode, guestLabel, inRole, matchedIn } from '../../engine/model/machines';
 import type { NodeUpdate } from '../../engine/model/nodeUpdates';
 import type { Change, Plan } from '../../engine/model/plan';
 import { error, warning } from '../../engine/problems';
@@ -46,6 +46,17 @@ function checkHealth({ scope }: RunningCluster, updates: NodeUpdate[]): Problem[
   });
 }
 
+function checkBalancers({ scope }: RunningCluster, updates: NodeUpdate[]): Problem[] {
+  const down = scope.untouched.find(({ role, isDown }) => role === 'balancer' && isDown);
+  const [only, other] = inRole(scope, 'balancer');
+  const reboots = updates.some(
+    ({ desired, disruptions }) => desired === only && disruptions.includes('reboot'),
+  );
+  if (!down || !only || other || !reboots) return [];
+  const message = `${only.machine.name} cannot restart while ${down.name} is down, since nothing would hold the API's address. Start that first, or limit the command with --only.`;
+  return [error(['api', 'haproxy'], message)];
+}
+
 function changeOf({ desired, disruptions, words }: DescribedUpdate): Change {
   const { record, ref } = desired.existing;
   const summary = `${guestLabel(record)} on ${ref.host}: ${words}`;
@@ -63,7 +74,7 @@ export function rollingWork(
     changes: updates.map(changeOf),
     steps: scheduleMaintenance(cluster.scope, updates, action),
     disrupted,
-    problems: checkHealth(cluster, updates),
+    problems: [...checkHealth(cluster, updates), ...checkBalancers(cluster, updates)],
   };
 }
 

@@ -77,6 +77,15 @@ it('says that a stopped machine still has the key, and the apply that starts it 
   expect(await world.plan(spec)).toMatchObject(SETTLED);
 });
 
+it('revokes a key on the other machines while one is being backed up', async () => {
+  const { world, spec, laptop } = await takenOver();
+  world.proxmox.changeGuest(world.guest(WORKER).vmid, { lock: 'backup' });
+  const plan = await planRevoke(world, spec, laptop);
+  expect(plan.skipped).toEqual([expect.stringContaining('locked by Proxmox (backup)')]);
+  await world.run(plan);
+  expect(await openTo(world, 'laptop')).toEqual([WORKER]);
+});
+
 it('keeps a key from coming back through the spec, and needs no login to revoke one', async () => {
   const { publicKey } = generateSshKeyPair('ada@laptop');
   const { fingerprint } = parseKeyLine(publicKey);

@@ -1,4 +1,5 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
+import { KubernetesApi } from '../../../../src/kubernetes/api';
 import { DAY, isDue } from '../../../../src/kubernetes/certificates';
 import { apply } from '../../../../src/operations/apply';
 import { listCertificates, renewCertificates } from '../../../../src/operations/certificates';
@@ -152,6 +153,12 @@ it('settles with a validity under 90 days, and leaves a kubelet to rotate its ow
   expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [] });
 });
 
+it('does not pass over certificates that are kept in another folder', async () => {
+  const { world, spec } = await built('kubeadm');
+  world.guests.guest('homelab-cp-1').files.remove('/etc/kubernetes/pki/ca.crt');
+  expect((await list(world, spec)).unknown).toEqual(['homelab-cp-1']);
+});
+
 it('renews on request, but not at the cost of the quorum, and says what it has not read', async () => {
   const { world, spec } = await built('k3s', THREE);
   await age(world, [...CONTROL_PLANES, WORKER], { days: 30 });
@@ -164,6 +171,15 @@ it('renews on request, but not at the cost of the quorum, and says what it has n
 
   await world.run(await planOf(world, renewCertificates, spec));
   await expectFresh(world, spec);
+
+  // An API that does not answer is no sign of expiry, and nothing would guard the quorum.
+  const firewalled = vi
+    .spyOn(KubernetesApi.prototype, 'get')
+    .mockRejectedValue(new Error('refused'));
+  expect(messagesOf(await planOf(world, renewCertificates, spec))).toEqual([
+    expect.stringContaining('No control plane is known to have an expired certificate'),
+  ]);
+  firewalled.mockRestore();
 
   await inProxmox(world, 'homelab-cp-3').power('stop');
   expect((await list(world, spec)).unknown).toEqual(['homelab-cp-3']);

@@ -268,6 +268,9 @@ it('reads from a machine of the release what was changed, and says when it canno
 
   const other = await built(edited({ packages: [], cloudInit: { timezone: 'UTC' } }));
   asReleased(other, CP);
+  // Its registries may be the user's own, since the record cannot tell.
+  const blind = await other.plan(cluster('k3s', { defaults: { packages: ['jq'] } }));
+  expect(blind.changes.map(({ summary }) => summary).join()).not.toContain('registries');
   await other.apply(edited({ extraDisks: [DATA] }));
   expect(other.guests.guest(CP).packages.has('jq')).toBe(true);
   expect(fileOf(other, CP, '/proc/mounts')).toContain(' /data ext4');

@@ -2,11 +2,11 @@ import { describe, expect, it } from 'vitest';
 import { applyWith } from '../../../../src/operations/apply';
 import { confirmationOf } from '../../../../src/operations/confirmation';
 import { destroyWithout } from '../../../../src/operations/destroy';
-import { quietActivity } from '../../../../src/support/activity';
 import { IS_THOROUGH } from '../../../support/mishaps';
 import { SWEEP_TIMEOUT, sweepKills } from '../../../support/sweep';
 import { messagesOf, startWorld } from '../../../support/world';
 import { cluster, expectSettled, inProxmox, kubernetesOf, workers } from './helpers';
+import { planOf as planIn } from './maintenanceHelpers';
 
 const SPREAD = {
   controlPlane: { hosts: ['pve1', 'pve2', 'pve3'] },
@@ -19,11 +19,7 @@ const [WORKER, NEW_WORKER] = ['homelab-general-1', 'homelab-general-2'];
 async function built(spec) {
   const world = await startWorld();
   await world.apply(spec);
-  const planOf = (operation, wanted = spec) =>
-    world.withSession((session) =>
-      operation.plan({ session, spec: wanted, specFolder: world.folder }, quietActivity()),
-    );
-  return { world, spec, planOf };
+  return { world, spec, planOf: (operation, wanted = spec) => planIn(world, operation, wanted) };
 }
 
 async function withDeadHost(spec) {

@@ -7,7 +7,16 @@ import { runCli } from '../../../support/cli';
 import { ownBalancer, smallOkd } from '../../../support/okd';
 import { SWEEP_TIMEOUT, sweepKills } from '../../../support/sweep';
 import { example, exampleText, messagesOf, startWorld } from '../../../support/world';
-import { addPod, expectOrder, expectSettled, kubernetesOf, runTraced, workers } from './helpers';
+import {
+  addPod,
+  cluster,
+  inProxmox,
+  expectOrder,
+  expectSettled,
+  kubernetesOf,
+  runTraced,
+  workers,
+} from './helpers';
 import { built, planOf } from './maintenanceHelpers';
 
 const CP = 'homelab-cp-1';
@@ -89,6 +98,42 @@ it("passes over Kubernetes's archive but not Debian's, and stops at the first fa
   await world.run(await planOf(world, patch(), spec));
   expect(world.guests.guest(CP).packages.get('tzdata')).toBe('2.0-1');
   await expectSettled(world, spec);
+});
+
+it("keeps a version that the spec names, and adds a package though Kubernetes's archive has expired", async () => {
+  const { world } = await built('kubeadm');
+  const { packages, commands } = world.guests.guest(CP);
+  const spec = cluster('kubeadm', {
+    defaults: { packages: ['jq', `containerd=${packages.get('containerd')}`] },
+  });
+  const stderr = "E: The repository 'https://pkgs.k8s.io/deb InRelease' is not signed.";
+  world.guests.failCommand({
+    machine: CP,
+    command: /^apt-get .* update$/,
+    times: 'once',
+    stderr,
+    afterRunning: true,
+  });
+  await world.apply(spec);
+  expect(commands.filter((line) => /^apt-get .* install .* jq$/.test(line))).toEqual([
+    expect.stringContaining('--no-remove'),
+  ]);
+
+  const pinned = packages.get('containerd');
+  world.guests.publishPackage('containerd', '1.7.30~ds1-1');
+  world.guests.publishPackage('tzdata', '2.0-1');
+  await world.run(await planOf(world, patch(), spec));
+  expect([packages.get('tzdata'), packages.get('containerd')]).toEqual(['2.0-1', pinned]);
+});
+
+it('does not restart the only balancer that runs', async () => {
+  const { world, spec } = await built('k3s', {
+    api: { address: '192.0.2.49', haproxy: { count: 2 } },
+  });
+  await inProxmox(world, 'homelab-lb-2').power('stop');
+  expect(messagesOf(await planOf(world, restart(), spec))).toEqual([
+    expect.stringContaining('homelab-lb-1 cannot restart while homelab-lb-2 is down'),
+  ]);
 });
 
 it('patches and restarts balancers and the database too', async () => {

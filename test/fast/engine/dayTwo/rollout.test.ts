@@ -4,7 +4,6 @@ import { apply } from '../../../../src/operations/apply';
 import { confirmationOf } from '../../../../src/operations/confirmation';
 import { replace, replaceOutdated } from '../../../../src/operations/replace';
 import { maxUnavailable } from '../../../../src/spec/rollout';
-import { quietActivity } from '../../../../src/support/activity';
 import { IS_THOROUGH } from '../../../support/mishaps';
 import { SWEEP_TIMEOUT, sweepKills } from '../../../support/sweep';
 import { exampleText, messagesOf, startWorld } from '../../../support/world';
@@ -19,6 +18,7 @@ import {
   runTraced,
   workers,
 } from './helpers';
+import { planOf as planIn } from './maintenanceHelpers';
 
 const worker = (number) => `homelab-general-${number}`;
 const [CP1, CP2, CP3] = [1, 2, 3].map((number) => `homelab-cp-${number}`);
@@ -27,11 +27,7 @@ const inPairs = { rollout: { maxUnavailable: 2 } };
 async function built(spec) {
   const world = await startWorld();
   await world.apply(spec);
-  const planOf = (operation, wanted = spec) =>
-    world.withSession((session) =>
-      operation.plan({ session, spec: wanted, specFolder: world.folder }, quietActivity()),
-    );
-  return { world, spec, planOf };
+  return { world, spec, planOf: (operation, wanted = spec) => planIn(world, operation, wanted) };
 }
 
 function targets({ changes }) {

@@ -95,14 +95,15 @@ async function install(flags: Flags, requests: string[], process: Process): Prom
 }
 
 /** A config file that was changed stops it with a question, unless dpkg is told what to do. */
-async function upgrade(flags: Flags, process: Process): Promise<number> {
+async function upgrade(flags: Flags, requests: string[], process: Process): Promise<number> {
   const { system, files, stdout } = process;
   const index = linesOf(files.readOptional(indexFile) ?? '');
   const changes = [...installedPackages(system)].flatMap(([name, installed]) => {
     if (system.guest.heldPackages.has(name) || !index.some((line) => line.startsWith(`${name} `)))
       return [];
-    const [, version] = select(name, process);
-    const isKeptBack = name.startsWith('linux-image-') && !flags.has('with-new-pkgs');
+    const requested = requests.find((request) => request.startsWith(`${name}=`));
+    const version = requested?.slice(name.length + 1) ?? select(name, process)[1];
+    const isKeptBack = name.startsWith('linux-image-') && !flags.has('with-new-pkgs', 'no-remove');
     return version === installed || isKeptBack ? [] : [{ name, installed, version }];
   });
   stdout(`${changes.length} upgraded, 0 newly installed, 0 to remove and 0 not upgraded.\n`);
@@ -141,7 +142,7 @@ const aptGet: Program = (args, process) => {
   }
   requireRoot(process, 'E: Unable to acquire the dpkg frontend lock, are you root?', 100);
   const [command, ...requests] = flags.operands;
-  if (command === 'upgrade') return upgrade(flags, process);
+  if (command === 'upgrade') return upgrade(flags, requests, process);
   if (flags.has('simulate')) throw notSimulated(`a simulated ${command}`);
   if (command === 'update') return update(flags, process);
   if (command === 'install') return install(flags, requests, process);
