@@ -10,6 +10,7 @@ export default defineConfig({
     setupFiles: ['test/support/loopbackOnly.ts'],
     // Its ES modules import each other without file extensions, which Node.js cannot follow.
     alias: { 'yaml-language-server/lib/esm': 'yaml-language-server/out/server/src' },
+    tags: [{ name: 'slow', description: 'Run by `npm run test:slow`, and not by `npm test`.' }],
     maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 60_000,
