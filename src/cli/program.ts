@@ -119,8 +119,8 @@ function addKeptDataCommands(program: Command): void {
     importing.option('-y, --yes', 'accepted for scripts; an import never asks'),
     secretsImport,
   );
-  const recovering = onSpec(secrets, 'recover', "read Talos's from a running control plane")
-    .option('--talosconfig <file>', "an administrator's (default: TALOSCONFIG or ~/.talos/config)")
+  const recovering = onSpec(secrets, 'recover', 'read them from a running control plane')
+    .option('--config <file>', "an administrator's client config (default: the client's own)")
     .option('-y, --yes', 'accepted for scripts; recovering never asks');
   handle(recovering, secretsRecover);
 

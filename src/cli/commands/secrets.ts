@@ -37,12 +37,12 @@ export async function secretsImport(invocation: Invocation): Promise<boolean> {
 }
 
 export async function secretsRecover(
-  invocation: Invocation<{ talosconfig?: string }>,
+  invocation: Invocation<{ config?: string }>,
 ): Promise<boolean> {
   const { options, activity, connect } = invocation;
   const spec = (await loadSpec(invocation))?.spec;
   if (!spec) return false;
-  const file = await recoverSecrets(connect(), identityOf(spec), options.talosconfig, activity);
+  const file = await recoverSecrets(connect(), identityOf(spec), options.config, activity);
   if (options.json) printJson({ file });
   else print(`The secrets of ${spec.name} are kept in ${file}.`);
   return true;

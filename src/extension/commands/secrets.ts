@@ -38,8 +38,8 @@ export async function importSecrets(services: Services, argument: unknown): Prom
 
 export async function recoverSecrets(services: Services, argument: unknown): Promise<void> {
   const { file, session, label } = await findTarget(services, argument);
-  const title = "Choose an Administrator's talosconfig";
-  const [uri] = (await vscode.window.showOpenDialog({ title })) ?? [];
+  const [uri] =
+    (await vscode.window.showOpenDialog({ title: "Choose an Administrator's talosconfig" })) ?? [];
   if (!uri) throw new CancelledError();
   const path = await withActivity(
     services.log,

@@ -112,6 +112,7 @@ it('keeps a key from coming back through the spec, and needs no login to revoke 
 
 it(
   'ends with the key on no machine, whenever it is killed',
+  { tags: ['slow'], timeout: SWEEP_TIMEOUT },
   () => {
     let fingerprint;
     return sweepKills({
@@ -128,5 +129,4 @@ it(
       },
     });
   },
-  SWEEP_TIMEOUT,
 );

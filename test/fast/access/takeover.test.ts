@@ -13,6 +13,8 @@ const KEY_FILE = '/home/slipway/.ssh/authorized_keys';
 const ALONE = { workers: undefined };
 const summariesOf = (plan) => plan.changes.map(({ target, summary }) => `${target} ${summary}`);
 
+const UNREAD_CERTIFICATES = expect.stringMatching(/^The certificates of .* could not be checked/);
+
 it('takes a kubeadm cluster over through the guest agents, and gives new machines both keys', async () => {
   const kubeadm = { distribution: 'kubeadm', version: '1.35' };
   const { world, spec } = await built(smallCluster(kubeadm));
@@ -22,8 +24,8 @@ it('takes a kubeadm cluster over through the guest agents, and gives new machine
   const writes = world.writes().length;
 
   const plan = await world.plan(spec);
-  // No warning: the plan has read the Nodes with a kubeconfig that came through the agent.
-  expect(plan.problems).toEqual([]);
+  // No word of the Nodes: the plan has read them with a kubeconfig that came through the agent.
+  expect(plan.problems).toMatchObject([{ message: UNREAD_CERTIFICATES }]);
   expect(summariesOf(plan)).toEqual(
     [CP, WORKER].map((name) => expect.stringMatching(`^${name} .*key through the guest agent$`)),
   );
@@ -99,6 +101,7 @@ it('goes on without a worker whose agent is down, and can replace it', async () 
   moveTo(world, 'desktop');
   const plan = await world.plan(spec);
   expect(messagesOf(plan, 'warning')).toEqual([
+    UNREAD_CERTIFICATES,
     expect.stringMatching(`gets into ${WORKER}.*agent is not running`),
   ]);
   expect(plan.changes.map(({ target }) => target)).toEqual([CP]);
@@ -145,6 +148,7 @@ it.each([
 
 it(
   'ends with the key on every machine, whenever it is killed',
+  { tags: ['slow'], timeout: SWEEP_TIMEOUT },
   () =>
     sweepKills({
       async prepare() {
@@ -159,5 +163,4 @@ it(
         expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
       },
     }),
-  SWEEP_TIMEOUT,
 );

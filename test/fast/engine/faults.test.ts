@@ -48,16 +48,16 @@ it.each([
   ['a lock time-out', { kind: 'fail-task', message: lockTimeout }, 0.5],
 ])(
   'overcomes %s for its writes',
+  { tags: ['slow'], timeout: TIMEOUT },
   async (_, effect, share) => {
     const world = await startWorld();
     const { around, hits } = striking(world, effect, share);
     await expectUnshaken(world, around);
     expect(hits()).toBeGreaterThan(1);
   },
-  TIMEOUT,
 );
 
-it('overcomes a ticket that expires before every write', async () => {
+it('overcomes a ticket that expires before every write', { tags: ['slow'] }, async () => {
   const world = await startWorld();
   const { username, password } = world.proxmox.addUser('ada@pve', {
     grants: [{ role: 'Administrator' }],
@@ -126,6 +126,7 @@ it.each(
   ].filter(([name]) => IS_THOROUGH || name === 'k3s'),
 )(
   'resumes %s after SSH broke off at each command in turn',
+  { tags: ['slow'], timeout: TIMEOUT },
   async (_, life) => {
     const world = await startWorld();
     const before = world.snapshot();
@@ -169,7 +170,6 @@ it.each(
     }
     expect(seen.size).toBeGreaterThan(15);
   },
-  TIMEOUT,
 );
 
 it('rebuilds and deletes nothing while a host is offline, and goes on when it is back', async () => {
@@ -182,11 +182,13 @@ it('rebuilds and deletes nothing while a host is offline, and goes on when it is
   const { vmid } = world.guest('homelab-general-1');
 
   await world.proxmox.setHostOnline('pve3', false);
-  const plans = [await world.plan(spec), await world.plan(moved), await world.planDestroy(spec)];
-  for (const plan of plans) {
-    expect(messagesOf(plan)).toEqual([expect.stringContaining('Bring pve3 back')]);
+  for (const plan of [await world.plan(spec), await world.plan(moved)]) {
+    expect(messagesOf(plan, 'warning')).toEqual([expect.stringContaining('Bring pve3 back')]);
     expect(plan.steps).toEqual([]);
   }
+  const destruction = await world.planDestroy(spec);
+  expect(messagesOf(destruction)).toEqual([expect.stringContaining('Bring pve3 back')]);
+  expect(destruction.steps).toEqual([]);
   expect((await world.status(spec)).machines).toContainEqual(
     expect.objectContaining({ vmid, status: 'unknown' }),
   );

@@ -249,7 +249,7 @@ describe('a drained host', () => {
   it.each([
     ['talos-csi', { volumes: undefined, addons: undefined }],
     ['okd', {}],
-  ])('works for %s, by migrating and by stopping', async (name, changes) => {
+  ])('works for %s, by migrating and by stopping', { tags: ['slow'] }, async (name, changes) => {
     const machines = [{ host: 'pve1', pci: ['igpu'] }, { host: 'pve2' }, { host: 'pve3' }];
     const workers = { general: { hosts: ['pve1'] } };
     const { perform, state, runningOn } = await built(
@@ -273,23 +273,26 @@ describe.each([
     ...(IS_THOROUGH ? [['containers', () => example('k3s-lxc', containers)]] : []),
   ];
 
-  it.each(specs)('of %s ends right after a kill', { timeout: SWEEP_TIMEOUT }, (_, specOf) =>
-    sweepKills({
-      operation,
-      async prepare() {
-        const cluster = await built(specOf());
-        const before = await cluster.state();
-        if (name === 'restore') await cluster.perform(DRAIN);
-        return { ...cluster, before };
-      },
-      async expectDone({ plan, perform, runningOn, state, before }) {
-        expect((await plan(operation)).changes).toEqual([]);
-        if (name === 'drain') {
-          expect(await runningOn('pve1')).toEqual([]);
-          await perform(RESTORE);
-        }
-        expect(await state()).toEqual(before);
-      },
-    }),
+  it.each(specs)(
+    'of %s ends right after a kill',
+    { tags: ['slow'], timeout: SWEEP_TIMEOUT },
+    (_, specOf) =>
+      sweepKills({
+        operation,
+        async prepare() {
+          const cluster = await built(specOf());
+          const before = await cluster.state();
+          if (name === 'restore') await cluster.perform(DRAIN);
+          return { ...cluster, before };
+        },
+        async expectDone({ plan, perform, runningOn, state, before }) {
+          expect((await plan(operation)).changes).toEqual([]);
+          if (name === 'drain') {
+            expect(await runningOn('pve1')).toEqual([]);
+            await perform(RESTORE);
+          }
+          expect(await state()).toEqual(before);
+        },
+      }),
   );
 });

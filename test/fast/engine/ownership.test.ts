@@ -84,7 +84,9 @@ it('takes machines on an offline host for unknown, not for missing', async () =>
   });
   await world.apply(spec);
   await world.proxmox.setHostOnline('pve3', false);
-  expect(messagesOf(await world.plan(spec))).toEqual([expect.stringContaining('Bring pve3 back')]);
+  const plan = await world.plan(spec);
+  expect(messagesOf(plan, 'warning')).toEqual([expect.stringContaining('Bring pve3 back')]);
+  expect(plan.steps).toEqual([]);
   expect((await world.status(spec)).machines.map(({ status }) => status)).toEqual([
     'running',
     'unknown',
@@ -147,7 +149,9 @@ it('doubts a guest of its pool that has no tags yet, when its host is offline', 
   delete world.guest('homelab-general-1').config.tags;
   delete world.guest('homelab-general-1').config.name;
   await world.proxmox.setHostOnline('pve3', false);
-  expect(messagesOf(await world.plan(spec))).toEqual([expect.stringContaining('Bring pve3 back')]);
+  const plan = await world.plan(spec);
+  expect(messagesOf(plan, 'warning')).toEqual([expect.stringContaining('Bring pve3 back')]);
+  expect(plan.steps).toEqual([]);
 });
 
 it('never starts a second cluster when the only control plane is gone', async () => {

@@ -125,18 +125,23 @@ it('names a gateway that does not answer, and builds once it is corrected', asyn
   await expectBuilt(world, via('192.0.2.1'));
 });
 
-it('builds Talos once its gateway is corrected and its first control plane replaced', async () => {
-  const world = await startWorld();
-  const via = (gateway) => smallCluster({ distribution: 'talos', network: { addresses, gateway } });
-  await applyUntil(world, via('192.0.2.2'), 'to start etcd');
-  const spec = via('192.0.2.1');
-  await world.run(
-    await world.withSession((session) =>
-      planCluster(session, spec, quietActivity(), world.folder, { replace: CP1 }),
-    ),
-  );
-  expect((await world.status(spec)).state).toBe('ready');
-});
+it(
+  'builds Talos once its gateway is corrected and its first control plane replaced',
+  { tags: ['slow'] },
+  async () => {
+    const world = await startWorld();
+    const via = (gateway) =>
+      smallCluster({ distribution: 'talos', network: { addresses, gateway } });
+    await applyUntil(world, via('192.0.2.2'), 'to start etcd');
+    const spec = via('192.0.2.1');
+    await world.run(
+      await world.withSession((session) =>
+        planCluster(session, spec, quietActivity(), world.folder, { replace: CP1 }),
+      ),
+    );
+    expect((await world.status(spec)).state).toBe('ready');
+  },
+);
 
 it('keeps a control plane that may have started the cluster', async () => {
   const world = await startWorld();

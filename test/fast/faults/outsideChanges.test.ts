@@ -167,7 +167,7 @@ it.each([
   ['kubeadm', SEED + 1],
 ])(
   '%s: what Slipway prints is true, and only the flag deletes data (seed %i)',
-  { timeout: ROUNDS * 20_000 },
+  { tags: ['slow'], timeout: ROUNDS * 20_000 },
   async (distribution, seed) => {
     const world = await startWorld();
     const others = world.snapshot().guests;

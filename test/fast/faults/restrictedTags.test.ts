@@ -66,8 +66,9 @@ it('does not take an untagged machine for missing while its host is offline', as
   const hosts = { controlPlane: { hosts: ['pve1'] }, workers: { general: { hosts: ['pve3'] } } };
   await world.apply(smallCluster(hosts));
   await world.proxmox.setHostOnline('pve3', false);
-  const { vmid } = world.guest('homelab-general-1');
-  expect(messagesOf(await world.plan(smallCluster())).join()).toMatch(
-    new RegExp(`${vmid}.*host is offline`),
+  const plan = await world.plan(smallCluster());
+  expect(messagesOf(plan, 'warning').join()).toMatch(
+    /pve3 cannot be reached, so homelab-general-1/,
   );
+  expect(plan.changes).toEqual([]);
 });

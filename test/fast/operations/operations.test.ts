@@ -21,10 +21,17 @@ it.each([
   ['an apply without changes', apply, planThat('keep', []), 'none', []],
   ['an apply that creates', apply, planThat('create', ['a']), 'yes-or-no', []],
   ['an apply that deletes', apply, planThat('delete', ['a', 'b']), 'name', ['a', 'b']],
-  ['a replacement', replace('a'), planThat('delete', ['a', 'b']), 'name', ['b']],
+  [
+    'a replacement',
+    replace('a'),
+    planThat('delete', ['a', 'b'], { replaced: ['a'] }),
+    'name',
+    ['b'],
+  ],
   ['a destroy', destroy, planThat('delete', ['a', 'b']), 'name', []],
 ])('knows what %s must have confirmed', (_, operation, plan, question, unnamedDeletions) => {
-  expect(confirmationOf(operation, plan)).toEqual({ question, unnamedDeletions });
+  const name = question === 'name' ? 'lab' : '';
+  expect(confirmationOf(operation, plan)).toEqual({ question, name, unnamedDeletions });
 });
 
 it('asks for consent to delete data in the words of each front end', () => {

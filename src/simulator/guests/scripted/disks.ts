@@ -34,7 +34,7 @@ function attachDisk({ files }: System, slot: string, drive: string): void {
 export function attachDisks(system: System): void {
   system.files.makeFolders('/dev/disk/by-id');
   for (const [slot, drive] of Object.entries(system.guest.hardware.config))
-    attachDisk(system, slot, drive);
+    if (/^(mp|scsi)\d+$/.test(slot)) attachDisk(system, slot, drive);
 }
 
 /** A disk in a slot that was free shows in the running guest. */

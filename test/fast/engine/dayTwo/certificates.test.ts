@@ -98,11 +98,15 @@ describe.each(['k3s', 'kubeadm'])('%s', (distribution) => {
     await expectFresh(world, spec);
   });
 
-  it('survives being cut off after any command', { timeout: SWEEP_TIMEOUT }, async () => {
-    const { world, spec } = await built(distribution, { controlPlane: { count: 3 } });
-    await sweepCommands(world, { operation: renewCertificates, spec }, 400);
-    await sweepCommands(world, { operation: apply, spec }, 300);
-  });
+  it(
+    'survives being cut off after any command',
+    { tags: ['slow'], timeout: SWEEP_TIMEOUT },
+    async () => {
+      const { world, spec } = await built(distribution, { controlPlane: { count: 3 } });
+      await sweepCommands(world, { operation: renewCertificates, spec }, 400);
+      await sweepCommands(world, { operation: apply, spec }, 300);
+    },
+  );
 });
 
 /** False if the run ended before that machine had run so many commands that change it. */

@@ -181,7 +181,11 @@ it("changes kubeadm's registries and archive live, and restarts only containerd 
   const proxied = cluster('kubeadm', { mirrors: { ...mirrors, httpProxy: PROXY } });
   const earlier = guest.commands.length;
   await world.apply(proxied);
-  const commands = guest.commands.slice(earlier).join('\n');
+  // The plan reads the certificates, whose paths name the kubelet.
+  const commands = guest.commands
+    .slice(earlier)
+    .filter((line) => !line.includes('grep -sHZ'))
+    .join('\n');
   expect(commands).toContain('systemctl stop containerd');
   expect(commands).not.toMatch(/kubeadm|kubelet/);
   await expectDone(world, proxied);
@@ -283,7 +287,7 @@ it('reads from a machine of the release what was changed, and says when it canno
 
 it(
   'ends with every setting in place when it is killed after any write',
-  { timeout: SWEEP_TIMEOUT },
+  { tags: ['slow'], timeout: SWEEP_TIMEOUT },
   () => {
     const controlPlane = { count: 3 };
     const names = [1, 2, 3].map((number) => `homelab-cp-${number}`);

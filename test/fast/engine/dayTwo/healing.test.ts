@@ -5,6 +5,8 @@ import { planCluster } from '../../../../src/operations/apply';
 import { quietActivity } from '../../../../src/support/activity';
 import { messagesOf, startWorld } from '../../../support/world';
 import { cluster, expectSettled, inProxmox, kubernetesOf, workers } from './helpers';
+import { planOf } from './maintenanceHelpers';
+import { replace } from '../../../../src/operations/replace';
 
 const [CP1, CP2, CP3, WORKER] = ['cp-1', 'cp-2', 'cp-3', 'general-1'].map(
   (name) => `homelab-${name}`,
@@ -88,7 +90,9 @@ it('replaces nothing that holds the only copy of the data, or that does not exis
   const refusalFor = async (name) => messagesOf(await planReplacing(world, spec, name))[0];
   expect(await refusalFor(CP1)).toContain('no control plane that has');
   expect(await refusalFor('homelab-db-1')).toContain("holds the cluster's data");
-  expect(await refusalFor('cp-1')).toContain(`Name ${CP1} or homelab-db-1`);
+  expect(messagesOf(await planOf(world, replace('cp-1'), spec))).toEqual([
+    expect.stringMatching(/has no machine or pool "cp-1"\. (Did you mean|Name a machine)/),
+  ]);
 });
 
 it('adopts a machine that was restored under another VMID, and nothing else', async () => {

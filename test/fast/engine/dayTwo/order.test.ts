@@ -21,6 +21,7 @@ it.each([
   ['talos', ['1.13', '1.14'], {}],
 ])(
   'no mix of edits makes the steps of %s wait for each other',
+  { tags: ['slow'] },
   async (name, [older, newer], more) => {
     const world = await startWorld();
     const specOf = ({ controlPlanes, workerCount, balancers, defaults, isUpgraded }) =>

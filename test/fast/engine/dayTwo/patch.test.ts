@@ -177,47 +177,54 @@ it('restarts workers in batches of maxUnavailable, after the control planes', as
   await expectSettled(world, spec);
 });
 
-it('restarts Talos and OKD, and refuses to patch their nodes', { timeout: 300_000 }, async () => {
-  const { world, spec: talos } = await built('talos', { version: 'v1.12.6' });
-  const okd = smallOkd({ api: ownBalancer });
-  await world.apply(okd);
-  for (const spec of [talos, okd]) {
-    const names = await machineNames(world, spec);
-    const rebooted = watchBoots(world, names);
-    const refusals = messagesOf(await planOf(world, patch(), spec));
-    expect(refusals).toEqual([expect.stringContaining('Raise `version` and apply.')]);
-    await world.run(await planOf(world, restart(), spec));
-    expect(rebooted()).toEqual(names);
-    expect((await world.status(spec)).state).toBe('ready');
-  }
-  world.guests.publishPackage('haproxy', '2.0-1');
-  await world.run(await planOf(world, patch(['lb']), okd));
-  expect(world.guests.guest('okd-lb-1').packages.get('haproxy')).toBe('2.0-1');
-});
+it(
+  'restarts Talos and OKD, and refuses to patch their nodes',
+  { tags: ['slow'], timeout: 300_000 },
+  async () => {
+    const { world, spec: talos } = await built('talos', { version: 'v1.12.6' });
+    const okd = smallOkd({ api: ownBalancer });
+    await world.apply(okd);
+    for (const spec of [talos, okd]) {
+      const names = await machineNames(world, spec);
+      const rebooted = watchBoots(world, names);
+      const refusals = messagesOf(await planOf(world, patch(), spec));
+      expect(refusals).toEqual([expect.stringContaining('Raise `version` and apply.')]);
+      await world.run(await planOf(world, restart(), spec));
+      expect(rebooted()).toEqual(names);
+      expect((await world.status(spec)).state).toBe('ready');
+    }
+    world.guests.publishPackage('haproxy', '2.0-1');
+    await world.run(await planOf(world, patch(['lb']), okd));
+    expect(world.guests.guest('okd-lb-1').packages.get('haproxy')).toBe('2.0-1');
+  },
+);
 
 it.each([
   ['patch', patch(), 'kubeadm'],
   ['restart', restart(), 'k3s'],
-])('%s survives a kill after any write', { timeout: SWEEP_TIMEOUT }, (_, operation, distribution) =>
-  sweepKills({
-    async prepare() {
-      // A container is shut down and started, so a kill can leave it off.
-      const pool = workers(1, { type: distribution === 'k3s' ? 'lxc' : 'vm' });
-      const { world, spec } = await built(distribution, { controlPlane: { count: 3 }, ...pool });
-      world.guests.publishPackage('linux-image-cloud', '6.12.99-1');
-      const names = await machineNames(world, spec);
-      return { world, spec, names, rebooted: watchBoots(world, names) };
-    },
-    operation,
-    async expectDone({ world, spec, names, rebooted }) {
-      expect(rebooted()).toEqual(names);
-      await expectSettled(world, spec);
-      expect((await world.status(spec)).notes).toEqual([]);
-      if (distribution === 'k3s') return;
-      const kernels = names.map((name) => world.guests.guest(name).kernelRelease);
-      expect(new Set(kernels)).toEqual(new Set(['6.12.99+deb13-amd64']));
-    },
-  }),
+])(
+  '%s survives a kill after any write',
+  { tags: ['slow'], timeout: SWEEP_TIMEOUT },
+  (_, operation, distribution) =>
+    sweepKills({
+      async prepare() {
+        // A container is shut down and started, so a kill can leave it off.
+        const pool = workers(1, { type: distribution === 'k3s' ? 'lxc' : 'vm' });
+        const { world, spec } = await built(distribution, { controlPlane: { count: 3 }, ...pool });
+        world.guests.publishPackage('linux-image-cloud', '6.12.99-1');
+        const names = await machineNames(world, spec);
+        return { world, spec, names, rebooted: watchBoots(world, names) };
+      },
+      operation,
+      async expectDone({ world, spec, names, rebooted }) {
+        expect(rebooted()).toEqual(names);
+        await expectSettled(world, spec);
+        expect((await world.status(spec)).notes).toEqual([]);
+        if (distribution === 'k3s') return;
+        const kernels = names.map((name) => world.guests.guest(name).kernelRelease);
+        expect(new Set(kernels)).toEqual(new Set(['6.12.99+deb13-amd64']));
+      },
+    }),
 );
 
 it('has the commands patch, restart and certs', async () => {

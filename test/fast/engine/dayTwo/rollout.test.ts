@@ -186,6 +186,7 @@ it('replaces the outdated machines, and names those that it cannot', async () =>
 
 it.each(IS_THOROUGH ? ['k3s', 'kubeadm'] : ['k3s'])(
   'replaces each control plane once when it is killed and run again: %s',
+  { tags: ['slow'], timeout: SWEEP_TIMEOUT },
   (distribution) =>
     sweepKills({
       async prepare() {
@@ -204,5 +205,4 @@ it.each(IS_THOROUGH ? ['k3s', 'kubeadm'] : ['k3s'])(
         await expectSettled(world, spec);
       },
     }),
-  SWEEP_TIMEOUT,
 );

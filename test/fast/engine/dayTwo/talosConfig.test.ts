@@ -78,7 +78,7 @@ it.each([
 
 it(
   'reboots Talos 1.14 for a proxy, when it is killed after any write',
-  { timeout: SWEEP_TIMEOUT },
+  { tags: ['slow'], timeout: SWEEP_TIMEOUT },
   () => {
     const base = { version: '1.14', controlPlane: { count: 3 } };
     const names = [1, 2, 3].map((number) => `homelab-cp-${number}`);

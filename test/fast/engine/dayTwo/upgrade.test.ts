@@ -85,30 +85,34 @@ it("takes back kubeadm's settings after a try that failed on the first control p
   expect(uploadedNames()).not.toContain('k8s.example.com');
 });
 
-it('upgrades Talos and its Kubernetes, changes its config, and scales it down', async () => {
-  const world = await startWorld();
-  const at = (version, talos, changes = {}) =>
-    cluster('talos', { version, talos, controlPlane: { count: 2 }, ...changes });
-  await world.apply(at('1.12', { kubernetesVersion: '1.34' }));
-  const both = await world.plan(at('1.13', { kubernetesVersion: '1.35' }));
-  expect(messagesOf(both)[0]).toContain('cannot be upgraded at once');
-  expect(messagesOf(both)[1]).toContain('an etcd of two');
+it(
+  'upgrades Talos and its Kubernetes, changes its config, and scales it down',
+  { tags: ['slow'], timeout: 180_000 },
+  async () => {
+    const world = await startWorld();
+    const at = (version, talos, changes = {}) =>
+      cluster('talos', { version, talos, controlPlane: { count: 2 }, ...changes });
+    await world.apply(at('1.12', { kubernetesVersion: '1.34' }));
+    const both = await world.plan(at('1.13', { kubernetesVersion: '1.35' }));
+    expect(messagesOf(both)[0]).toContain('cannot be upgraded at once');
+    expect(messagesOf(both)[1]).toContain('an etcd of two');
 
-  const smaller = { controlPlane: { count: 1 } };
-  await world.apply(at('1.12', {}, smaller));
-  expect([...kubernetesOf(world, CP1).etcdMembers.keys()]).toEqual([CP1]);
+    const smaller = { controlPlane: { count: 1 } };
+    await world.apply(at('1.12', {}, smaller));
+    expect([...kubernetesOf(world, CP1).etcdMembers.keys()]).toEqual([CP1]);
 
-  // Without a version of its own in the spec, Kubernetes stays as it is.
-  const patches = { all: [{ machine: { sysctls: { 'vm.swappiness': '1' } } }] };
-  const upgraded = at('1.13', { patches }, { controlPlane: { count: 1, disk: '40GiB' } });
-  await world.apply(upgraded);
-  expect(await nodesOf(world, upgraded)).toMatchObject([
-    { osImage: 'Talos (v1.13.9)', version: 'v1.34.3' },
-  ]);
-  expect(world.guests.guest(CP1).talosConfig.machine.sysctls).toEqual({ 'vm.swappiness': '1' });
+    // Without a version of its own in the spec, Kubernetes stays as it is.
+    const patches = { all: [{ machine: { sysctls: { 'vm.swappiness': '1' } } }] };
+    const upgraded = at('1.13', { patches }, { controlPlane: { count: 1, disk: '40GiB' } });
+    await world.apply(upgraded);
+    expect(await nodesOf(world, upgraded)).toMatchObject([
+      { osImage: 'Talos (v1.13.9)', version: 'v1.34.3' },
+    ]);
+    expect(world.guests.guest(CP1).talosConfig.machine.sysctls).toEqual({ 'vm.swappiness': '1' });
 
-  const newest = { ...upgraded, talos: { ...upgraded.talos, kubernetesVersion: 'v1.35' } };
-  await world.apply(newest);
-  expect(await versionsOf(world, newest)).toEqual(['v1.35.0']);
-  await expectSettled(world, newest);
-}, 180_000);
+    const newest = { ...upgraded, talos: { ...upgraded.talos, kubernetesVersion: 'v1.35' } };
+    await world.apply(newest);
+    expect(await versionsOf(world, newest)).toEqual(['v1.35.0']);
+    await expectSettled(world, newest);
+  },
+);

@@ -103,7 +103,7 @@ async function upgrade(flags: Flags, requests: string[], process: Process): Prom
       return [];
     const requested = requests.find((request) => request.startsWith(`${name}=`));
     const version = requested?.slice(name.length + 1) ?? select(name, process)[1];
-    const isKeptBack = name.startsWith('linux-image-') && !flags.has('with-new-pkgs', 'no-remove');
+    const isKeptBack = name.startsWith('linux-image-') && !flags.has('with-new-pkgs');
     return version === installed || isKeptBack ? [] : [{ name, installed, version }];
   });
   stdout(`${changes.length} upgraded, 0 newly installed, 0 to remove and 0 not upgraded.\n`);
@@ -134,7 +134,7 @@ const dpkg: Program = (args, process) => {
 
 const aptGet: Program = (args, process) => {
   const known = ['q|quiet', 'y|yes', 'o|option=', 'no-install-recommends', 'no-upgrade'];
-  known.push('s|simulate', 'with-new-pkgs');
+  known.push('s|simulate', 'with-new-pkgs', 'no-remove');
   const flags = parseFlags(args, [...known, 'allow-change-held-packages', 'allow-downgrades']);
   for (const setting of flags.values('option')) {
     const [name = ''] = setting.toLowerCase().split('=');
