@@ -1,5 +1,6 @@
 /** Finds every Slipway cluster from Proxmox alone. */
 import { readOwnership } from '../distributions/ownership';
+import { isGivenUp, isOnLostHost, lostHostsIn } from '../engine/model/lostHosts';
 import type { Session } from '../machines/access/session';
 import { clusterTag, SLIPWAY_TAG, type MachineRecord, type Ownership } from '../machines/record';
 import type { Guest, Resources } from '../proxmox/cluster';
@@ -74,7 +75,10 @@ function clusterNameOf({ guest, record }: FoundMachine): string | undefined {
 
 function clusterOf(name: string, found: FoundMachine[]): FoundCluster {
   const rank = ({ record }: FoundMachine): number => (record?.role === 'control-plane' ? 0 : 1);
-  const machines = found.toSorted((a, b) => rank(a) - rank(b));
+  const lost = lostHostsIn(found.flatMap(({ record }) => record ?? []));
+  const isMember = ({ guest, record }: FoundMachine): boolean =>
+    !(record ? isGivenUp(record, lost) : isOnLostHost(guest, lost));
+  const machines = found.filter(isMember).toSorted((a, b) => rank(a) - rank(b));
   const { distribution, version } = machines.find(({ record }) => record)?.record?.cluster ?? {};
   const machineNames = machines.flatMap(({ guest }) => guest.name ?? []);
   return { name, machineNames, distribution, version, machines };

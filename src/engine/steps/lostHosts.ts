@@ -80,7 +80,7 @@ function confirmStep(scope: ClusterScope, hosts: LostHost[]): Step {
 
 function describeLoss({ host, vmids, machines }: LostHost): Change {
   const names = listInWords(machines.map(({ name }) => name));
-  const summary = `Give up ${names || 'its machines'} (${vmids.length > 1 ? 'guests' : 'guest'} ${vmids.join(', ')}), with the data on their disks. They can never join again`;
+  const summary = `Give up ${names || 'its machines'} (${vmids.length > 1 ? 'guests' : 'guest'} ${vmids.join(', ')}) for good, with the data on ${vmids.length > 1 ? 'their' : 'its'} disks`;
   return { action: 'delete', target: `host/${host}`, summary };
 }
 

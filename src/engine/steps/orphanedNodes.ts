@@ -95,7 +95,7 @@ export function orphanedNodeWork(scope: ClusterScope, nodes: KubernetesNode[] = 
   };
   const changes = [...lost, ...abandoned].map((name): Change => {
     const role = lost.includes(name) ? 'control plane' : 'worker';
-    const summary = `What the cluster still holds of a ${role} that Proxmox does not have`;
+    const summary = `What the cluster still holds of a ${role} whose machine is gone`;
     return { action: 'delete', target: `node/${name}`, summary };
   });
   return { changes, steps: [step] };

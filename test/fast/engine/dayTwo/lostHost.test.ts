@@ -1,8 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { applyWith } from '../../../../src/operations/apply';
+import { findClusters } from '../../../../src/operations/clusters';
 import { confirmationOf } from '../../../../src/operations/confirmation';
 import { destroyWithout } from '../../../../src/operations/destroy';
+import { listResources } from '../../../../src/proxmox/cluster';
 import { IS_THOROUGH } from '../../../support/mishaps';
+import { smallOkd } from '../../../support/okd';
 import { SWEEP_TIMEOUT, sweepKills } from '../../../support/sweep';
 import { messagesOf, startWorld } from '../../../support/world';
 import { cluster, expectSettled, inProxmox, kubernetesOf, workers } from './helpers';
@@ -192,7 +195,14 @@ it('only stops a returned guest that is protected, and asks before it deletes lo
   );
   world.guests.addLocalVolume(WORKER, { name: 'orders', namespace: 'shop', size: '5Gi' });
   await world.run(await planOf(giveUp));
+  const shown = () =>
+    world.withSession(async (session) => {
+      const clusters = await findClusters(session, await listResources(session.client));
+      return clusters.find(({ name }) => name === 'homelab').machineNames;
+    });
+  expect(await shown()).toEqual([CP1, NEW_WORKER]);
   await bringBack(world, WORKER);
+  expect(await shown()).toEqual([CP1, NEW_WORKER]);
   expect((await world.plan(spec)).dataLoss).toMatchObject([{ machine: WORKER, kind: 'volume' }]);
 
   await inProxmox(world, WORKER).edit({ protection: 1 });
@@ -205,6 +215,29 @@ it('only stops a returned guest that is protected, and asks before it deletes lo
     expect.stringContaining('is kept since it is protected'),
   ]);
 });
+
+it(
+  'rebuilds a worker of OKD, and refuses to give up its control plane',
+  { tags: ['slow'], timeout: 300_000 },
+  async () => {
+    const pools = { controlPlane: { hosts: ['pve1', 'pve1', 'pve2'] }, workers: SPREAD.workers };
+    const { world, spec, planOf } = await withDeadHost(smallOkd(pools));
+    await world.run(await planOf(giveUp));
+    expect(await world.nodeNames(spec)).toEqual([
+      'okd-cp-1',
+      'okd-cp-2',
+      'okd-cp-3',
+      'okd-general-2',
+    ]);
+    expect((await world.plan(spec)).changes).toEqual([]);
+
+    await world.proxmox.setHostOnline('pve3', true);
+    await world.proxmox.setHostOnline('pve2', false);
+    expect(messagesOf(await planOf(applyWith({ lostHosts: ['pve2'] }))).join()).toContain(
+      'cannot join the cluster',
+    );
+  },
+);
 
 it.each(IS_THOROUGH ? ['k3s', 'kubeadm', 'talos'] : ['k3s'])(
   'gives up a host when it is killed and run again: %s',

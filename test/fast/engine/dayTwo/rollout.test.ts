@@ -5,6 +5,7 @@ import { confirmationOf } from '../../../../src/operations/confirmation';
 import { replace, replaceOutdated } from '../../../../src/operations/replace';
 import { maxUnavailable } from '../../../../src/spec/rollout';
 import { IS_THOROUGH } from '../../../support/mishaps';
+import { smallOkd } from '../../../support/okd';
 import { SWEEP_TIMEOUT, sweepKills } from '../../../support/sweep';
 import { exampleText, messagesOf, startWorld } from '../../../support/world';
 import {
@@ -164,6 +165,25 @@ it('replaces a pool in batches, with no more workers away than the spec allows',
   ]);
   await expectSettled(world, spec);
 });
+
+it.each([
+  ['Talos', () => cluster('talos', { controlPlane: { count: 3 } }), 'cp', 3],
+  ['OKD', () => smallOkd(workers(2)), 'general', 2],
+])(
+  'replaces a pool of %s',
+  { tags: ['slow'], timeout: 300_000 },
+  async (_, specOf, pool, count) => {
+    const { world, spec, planOf } = await built(specOf());
+    const creations = () =>
+      world.writes().filter(({ method, path }) => method === 'POST' && path.endsWith('/qemu'))
+        .length;
+    const before = creations();
+    await world.run(await planOf(replace(pool)));
+    expect(creations() - before).toBe(count);
+    expect((await world.plan(spec)).changes).toEqual([]);
+    expect((await world.status(spec)).state).toBe('ready');
+  },
+);
 
 it('replaces the outdated machines, and names those that it cannot', async () => {
   const { world, planOf } = await built(cluster('k3s', workers(2)));
