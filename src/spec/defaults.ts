@@ -2,6 +2,7 @@ import type { Role } from './model';
 import type { SpecRules } from './rules';
 
 export const DEFAULT_BRIDGE = 'vmbr0';
+export const DEFAULT_S3_REGION = 'us-east-1';
 export const DEFAULT_USER = 'slipway';
 export const DEFAULT_VOLUME_VMID = 9999;
 

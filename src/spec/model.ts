@@ -161,6 +161,26 @@ export interface Volume {
   storage?: string;
 }
 
+export interface S3Settings {
+  /** Without a trailing slash. */
+  endpoint: string;
+  bucket: string;
+  /** Without slashes at its ends. Empty for the top of the bucket. */
+  prefix: string;
+  region: string;
+  accessKey: SecretReference;
+  secretKey: SecretReference;
+}
+
+export interface BackupSettings {
+  /** X25519 recipients of age. */
+  encryptTo: string[];
+  keep?: number;
+  /** Five fields of cron, in UTC. */
+  schedule?: string;
+  s3?: S3Settings;
+}
+
 export type CountOrPercentage = { count: number } | { percent: number };
 
 /** Each distribution's descriptor adds its own section to this interface. */
@@ -185,6 +205,7 @@ export interface ClusterSpec {
   ssh: { user: string; authorizedKeys: string[]; password?: SecretReference };
   addons: Addons;
   volumes: Record<string, Volume>;
+  backup: BackupSettings;
   mirrors: Mirrors;
   rollout: { maxUnavailable: CountOrPercentage };
 }

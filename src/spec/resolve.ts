@@ -1,5 +1,13 @@
-import { DEFAULT_BRIDGE, DEFAULT_USER, DEFAULT_VOLUME_VMID } from './defaults';
-import type { Addons, ClusterSpec, Mirrors, Network, SecretReference } from './model';
+import { DEFAULT_BRIDGE, DEFAULT_S3_REGION, DEFAULT_USER, DEFAULT_VOLUME_VMID } from './defaults';
+import type {
+  Addons,
+  BackupSettings,
+  ClusterSpec,
+  Mirrors,
+  Network,
+  S3Settings,
+  SecretReference,
+} from './model';
 import { expandPool, type WrittenPool } from './pools';
 import type { ClusterFile } from './read';
 import { sectionOf, type AllRules, type PodNetworkRules, type SpecRules } from './rules';
@@ -43,6 +51,7 @@ export function resolveSpec(
     },
     addons: resolveAddons(file.addons),
     volumes: toRecord(file.volumes, ({ size = 0, ...place }) => ({ ...place, sizeGiB: size })),
+    backup: resolveBackup(file.backup),
     mirrors: resolveMirrors(file.mirrors),
     rollout: { maxUnavailable: file.rollout?.maxUnavailable ?? { count: 1 } },
   } as ClusterSpec;
@@ -90,6 +99,20 @@ function resolveAddons({ metallb, proxmoxCsi, ...rest }: ClusterFile['addons'] =
     })),
     manifests: present(rest.manifests),
   };
+}
+
+type WrittenBackup = NonNullable<ClusterFile['backup']>;
+
+function resolveS3(s3: WrittenBackup['s3'] = {}): S3Settings | undefined {
+  const { endpoint, bucket, prefix = '', region = DEFAULT_S3_REGION } = s3;
+  const accessKey = toSecret(s3.accessKey);
+  const secretKey = toSecret(s3.secretKey);
+  if (!endpoint || !bucket || !accessKey || !secretKey) return undefined;
+  return { endpoint, bucket, prefix, region, accessKey, secretKey };
+}
+
+function resolveBackup({ encryptTo, keep, schedule, s3 }: WrittenBackup = {}): BackupSettings {
+  return { encryptTo: [...new Set(present(encryptTo))], keep, schedule, s3: resolveS3(s3) };
 }
 
 function resolveMirrors(mirrors: ClusterFile['mirrors'] = {}): Mirrors {

@@ -21,12 +21,14 @@ interface NamedSecret {
 }
 
 function secretsOf(spec: ClusterSpec): NamedSecret[] {
-  const { ssh, join, datastoreUrl, addons } = spec;
+  const { ssh, join, datastoreUrl, addons, backup } = spec;
   const places: [SpecPath, SecretReference | undefined][] = [
     [['ssh', 'password'], ssh.password],
     [['join', 'token'], join?.token],
     [['datastore', 'url'], datastoreUrl],
     [['addons', 'proxmoxCsi', 'token'], addons.proxmoxCsi?.token],
+    [['backup', 's3', 'accessKey'], backup.s3?.accessKey],
+    [['backup', 's3', 'secretKey'], backup.s3?.secretKey],
     ...(descriptorOf(spec.distribution).secretReferences?.(spec) ?? []),
   ];
   return places.flatMap(([path, reference]) => (reference ? [{ path, reference }] : []));

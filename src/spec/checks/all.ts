@@ -1,4 +1,5 @@
 import type { Problem } from '../model';
+import { checkBackup } from './backup';
 import * as cluster from './cluster';
 import type { Check, CheckContext } from './context';
 import { checkMachines, checkWrittenSettings } from './machines';
@@ -12,6 +13,7 @@ const CHECKS: Check[] = [
   cluster.checkApi,
   cluster.checkDatastore,
   cluster.checkReferences,
+  checkBackup,
   checkPools,
   checkDuplicates,
   checkLookalikes,

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { DEFAULT_BRIDGE, DEFAULT_USER, DEFAULT_VOLUME_VMID } from '../defaults';
 import type { AllRules } from '../rules';
 import { addons, volumes } from './addons';
+import { backup } from './backup';
 import { choice, flag, integer, optional, required, type Value } from './builders';
 import { version } from './kubernetes';
 import { apiServer, baseUrl, line, registryName } from './locations';
@@ -153,6 +154,7 @@ const sharedKeys = {
   ssh: optional(ssh, 'Logging in to the machines.'),
   addons: optional(addons, 'What is installed into the cluster.'),
   volumes: optional(volumes, 'Disks with their PersistentVolumes, which outlive the cluster.'),
+  backup: optional(backup, 'How backups are encrypted, where they go, and when they are taken.'),
   mirrors: optional(mirrors, 'Proxies and mirrors for networks without direct internet access.'),
 };
 
