@@ -4,6 +4,7 @@ const MINUTE = 60_000;
 const VM_TESTS = ['test/real/vm.test.ts', 'test/real/ignition.test.ts'];
 const KINE_TEST = 'test/real/kine.test.ts';
 const MAINTENANCE_TESTS = ['test/real/maintenance.test.ts', 'test/real/certificates.test.ts'];
+const BACKUP_TESTS = ['test/real/schedule*.test.ts', 'test/real/restore*.test.ts'];
 const UPGRADE_TEST = 'test/real/upgrade.test.ts';
 
 // test/real/run.ts starts this inside the lab's sandbox.
@@ -19,7 +20,7 @@ export default defineConfig({
         test: {
           name: 'containers',
           include: ['test/real/**/*.test.ts'],
-          exclude: [...VM_TESTS, ...MAINTENANCE_TESTS, KINE_TEST, UPGRADE_TEST],
+          exclude: [...VM_TESTS, ...MAINTENANCE_TESTS, ...BACKUP_TESTS, KINE_TEST, UPGRADE_TEST],
           testTimeout: 15 * MINUTE,
         },
       },
@@ -31,6 +32,7 @@ export default defineConfig({
         extends: true,
         test: { name: 'maintenance', include: MAINTENANCE_TESTS, testTimeout: 20 * MINUTE },
       },
+      { extends: true, test: { name: 'backup', include: BACKUP_TESTS, testTimeout: 20 * MINUTE } },
       { extends: true, test: { name: 'kine', include: [KINE_TEST], testTimeout: 15 * MINUTE } },
       { extends: true, test: { name: 'vm', include: VM_TESTS, testTimeout: 20 * MINUTE } },
     ],

@@ -1,4 +1,4 @@
-// Usage: run.ts containers|kine|maintenance|upgrade|vm [VITEST_ARGUMENT...]
+// Usage: run.ts containers|backup|kine|maintenance|upgrade|vm [VITEST_ARGUMENT...]
 import { describeError } from '../../src/support/errors';
 import { buildParts, type Part } from './lab/cache';
 import { checkRequirements } from './lab/requirements';
@@ -8,6 +8,7 @@ const [project, ...vitestArguments] = process.argv.slice(2);
 const parts: Part[] = ['archive', 'node', 'kubernetes', 'images', 'kine', 'talosctl', 'okd'];
 if (project === 'vm') parts.push('vm');
 else parts.push('container', project === 'upgrade' ? 'older' : 'lxc');
+if (project === 'backup') parts.push('s3');
 const vitest = ['vitest', 'run', '--config', 'vitest.real.config.mts', '--project', project];
 
 checkRequirements()

@@ -12,6 +12,7 @@ const NEEDS = {
   debian: [],
   conda: [],
   talosctl: [],
+  s3: [],
   okd: [],
   node: [],
   container: [],

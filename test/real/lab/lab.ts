@@ -21,6 +21,7 @@ import { Computer } from './computer';
 import { exampleWith } from './examples';
 import { startMirror, type Mirror } from './mirror';
 import type { Outcome } from './programs';
+import { S3Server } from './s3';
 import { scratchFolder } from './sandbox';
 
 const CHECKOUT = fileURLToPath(new URL('../../..', import.meta.url));
@@ -37,12 +38,16 @@ export class Lab {
   private readonly spec = join(this.folder, 'cluster.slipway.yaml');
   /** Where `slipway`, `kubectl` and `ssh` run. */
   computer: Computer;
+  /** The environment of every computer. */
+  readonly env: Record<string, string>;
+  private s3: S3Server | undefined;
 
   private constructor(
     readonly simulator: Simulator,
     readonly backend: RealGuests,
     readonly mirror: Mirror,
   ) {
+    this.env = { ...simulator.env };
     this.computer = this.newComputer();
   }
 
@@ -70,7 +75,15 @@ export class Lab {
   }
 
   newComputer(): Computer {
-    return new Computer(this.spec, this.simulator.env);
+    return new Computer(this.spec, this.env);
+  }
+
+  /** Starts the S3 server, and gives every computer its access key. Only `test:backup` has it. */
+  async startS3(): Promise<S3Server> {
+    this.s3 = new S3Server();
+    Object.assign(this.env, this.s3.env);
+    await this.s3.start();
+    return this.s3;
   }
 
   slipway(command: string, ...options: string[]): Promise<string> {
@@ -178,5 +191,6 @@ export class Lab {
   async close(): Promise<void> {
     await this.simulator.close();
     this.mirror.close();
+    await this.s3?.stop();
   }
 }

@@ -9,7 +9,7 @@ installed=(
   procps sudo systemd systemd-resolved systemd-sysv udev
 )
 installable=(
-  conntrack containerd haproxy iptables keepalived linux-image-cloud-amd64 postgresql
+  age conntrack containerd haproxy iptables keepalived linux-image-cloud-amd64 postgresql
   qemu-guest-agent zstd
 )
 ingredients=(
