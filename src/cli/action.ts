@@ -29,13 +29,15 @@ export interface Invocation<Options = object> {
 /** Resolves to false when the command has itself reported that it failed. */
 export type Handler<Options> = (invocation: Invocation<Options>) => Promise<boolean | void>;
 
+export function errorJson(error: unknown): object {
+  const { code, message, hint, evidence } = asSlipwayError(error);
+  return { code, message, hint, evidence };
+}
+
 function report(error: unknown, json: boolean | undefined): void {
   const label = isCancellation(error) ? '' : paint('red', 'Error: ', process.stderr);
   tell(label + printable(describeError(error)));
-  if (json) {
-    const { code, message, hint, evidence } = asSlipwayError(error);
-    printJson({ error: { code, message, hint, evidence } });
-  }
+  if (json) printJson({ error: errorJson(error) });
   process.exitCode = error instanceof UsageError ? EXIT_USAGE : EXIT_FAILED;
 }
 

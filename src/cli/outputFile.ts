@@ -22,27 +22,37 @@ export function localPath(written: string): string {
   return written.replace(/^~(?=[/\\])/, homedir);
 }
 
+export function refuseJsonOnStandardOutput({ options }: Invocation): void {
+  if (!options.json) return;
+  throw new UsageError('The file and the JSON cannot both go to standard output.', {
+    hint: 'Leave out --json, or name a file in place of -.',
+  });
+}
+
+export async function pipeToStandardOutput(
+  chunks: AsyncIterable<Buffer>,
+  signal: AbortSignal,
+): Promise<void> {
+  await pipeline(chunks, process.stdout, { signal }).catch((error: unknown) => {
+    throwIfCancelled(signal);
+    throw new SlipwayError(`Standard output did not take the whole file: ${messageOf(error)}`, {
+      hint: 'Check the program or the file that it goes to, then try again.',
+      cause: error,
+    });
+  });
+}
+
 /** Sends the file that `write` makes in a private folder, once that file is whole. */
 export async function toStandardOutput(
-  { options, signal }: Invocation,
+  invocation: Invocation,
   write: (file: string) => Promise<unknown>,
 ): Promise<void> {
-  if (options.json) {
-    throw new UsageError('The file and the JSON cannot both go to standard output.', {
-      hint: 'Leave out --json, or name a file in place of -.',
-    });
-  }
+  refuseJsonOnStandardOutput(invocation);
   const folder = await mkdtemp(join(tmpdir(), 'slipway-output-'));
   try {
     const file = join(folder, 'output');
     await write(file);
-    await pipeline(createReadStream(file), process.stdout, { signal }).catch((error: unknown) => {
-      throwIfCancelled(signal);
-      throw new SlipwayError(`Standard output did not take the whole file: ${messageOf(error)}`, {
-        hint: 'Check the program or the file that it goes to, then try again.',
-        cause: error,
-      });
-    });
+    await pipeToStandardOutput(createReadStream(file), invocation.signal);
   } finally {
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });
   }

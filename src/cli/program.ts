@@ -134,6 +134,7 @@ function addKeptDataCommands(program: Command): void {
 function addBackupAndPowerCommands(program: Command): void {
   const saving = onSpec(program, 'backup', 'save etcd or PostgreSQL, with its keys, to a file')
     .option('-o, --output <file>', 'a new file (default: one in SLIPWAY_HOME/backups)')
+    .option('--list', 'list the backups in the bucket and on this computer')
     .option('-y, --yes', 'accepted for scripts; a backup never asks');
   handle(saving, backup);
   handle(changing(onSpec(program, 'stop', 'shut the cluster down, workers first')), stop);

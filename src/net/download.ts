@@ -13,7 +13,7 @@ import { systemTrust } from './tlsSocket';
 
 const MAX_REDIRECTS = 10;
 const TEXT_LIMITS = { maxBytes: 8 * MIB, timeoutMs: MINUTE };
-const SILENCE = { headersTimeout: MINUTE, bodyTimeout: MINUTE };
+export const SILENCE = { headersTimeout: MINUTE, bodyTimeout: MINUTE };
 
 export interface Download {
   url: string;
@@ -41,7 +41,7 @@ export function mirrorUrl(url: string, base: string | undefined): string {
   return `${parseWebUrl(base, 'The mirror').href.replace(/\/+$/, '')}/${host}${pathname}${search}`;
 }
 
-function dispatcherFor(url: URL): Dispatcher {
+export function dispatcherFor(url: URL): Dispatcher {
   const trust = systemTrust();
   if (isLoopback(addressOf(url).host)) return new Agent({ connect: trust });
   try {
@@ -73,7 +73,10 @@ function redirectTarget(url: URL, reply: Dispatcher.ResponseData): URL {
   return next;
 }
 
-async function* limited(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncGenerator<Buffer> {
+export async function* limited(
+  chunks: AsyncIterable<Buffer>,
+  maxBytes: number,
+): AsyncGenerator<Buffer> {
   let size = 0;
   for await (const chunk of chunks) {
     size += chunk.length;

@@ -26,6 +26,15 @@ export const ERROR_CODES = [
   'context-name-taken',
   'tool-failed',
   'disk-full',
+  'no-backup-source',
+  'no-such-backup',
+  'not-a-backup',
+  'backup-damaged',
+  'backup-too-new',
+  'identity-needed',
+  'identity-unusable',
+  'wrong-identity',
+  'bucket-refused',
 ] as const;
 
 export const PROBLEM_CODES = [

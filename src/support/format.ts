@@ -14,6 +14,11 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / GIB / 1024).toFixed(1))} TiB`;
 }
 
+/** Unlike a disk, a file may be far under 1 MiB. */
+export function formatFileSize(bytes: number): string {
+  return bytes < MIB ? `${Math.ceil(bytes / 1024)} KiB` : formatBytes(bytes);
+}
+
 /** `plural(2, 'machine')` is "2 machines". */
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;

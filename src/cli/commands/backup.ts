@@ -1,32 +1,92 @@
-import { backUp, type Backup } from '../../operations/backup';
-import { identityOf } from '../../spec/identity';
-import { UsageError, type Invocation } from '../action';
-import { localPath, STANDARD_OUTPUT, toStandardOutput } from '../outputFile';
-import { loadSpec } from '../specFile';
-import { print, printJson } from '../terminal';
+import { homeFrom } from '../../machines/access/settings';
+import {
+  backUp,
+  listBackups,
+  sendBackup,
+  type Backup,
+  type StoredBackup,
+} from '../../operations/backup';
+import { describeError } from '../../support/errors';
+import { formatFileSize, plural } from '../../support/format';
+import { printable } from '../../support/lines';
+import { errorJson, UsageError, type Invocation } from '../action';
+import {
+  localPath,
+  pipeToStandardOutput,
+  refuseJsonOnStandardOutput,
+  STANDARD_OUTPUT,
+} from '../outputFile';
+import { loadSpec, type SpecFile } from '../specFile';
+import { print, printJson, table } from '../terminal';
 
 const CONTENTS = { etcd: 'etcd and the keys', postgres: 'database and the keys', keys: 'keys' };
+const PLACES = { local: 'this computer', bucket: 'bucket' };
 
-export async function backup(invocation: Invocation<{ output?: string }>): Promise<boolean> {
+function describeBackup(cluster: string, saved: Backup): string {
+  const { holds, file, encrypted, uploadedTo, pruned } = saved;
+  const secrecy = encrypted
+    ? 'It is encrypted with age.'
+    : 'Whoever has that file controls the cluster.';
+  return [
+    `The ${CONTENTS[holds]} of ${cluster} are in ${file}. ${secrecy}`,
+    ...(uploadedTo ? [`It was uploaded to ${uploadedTo}, and read back.`] : []),
+    ...(pruned.length > 0 ? [`Pruned ${plural(pruned.length, 'older file')}.`] : []),
+  ].join('\n');
+}
+
+function describeList(backups: StoredBackup[]): string {
+  const rows = backups.map(({ name, takenAt, sizeBytes, place }) => {
+    const time = takenAt.toISOString().replace('T', ' ').slice(0, -'.000Z'.length);
+    return [name, time, formatFileSize(sizeBytes), PLACES[place]];
+  });
+  return table([['NAME', 'TAKEN (UTC)', 'SIZE', 'WHERE'], ...rows]);
+}
+
+/** A bucket that cannot be listed fails the command, after what this computer has is shown. */
+async function list({ options, activity }: Invocation, file: SpecFile): Promise<boolean> {
+  const { spec, folder: specFolder } = file;
+  const where = { env: process.env, home: homeFrom(process.env) };
+  const { backups, bucketError } = await listBackups(where, { spec, specFolder }, activity);
+  if (options.json) {
+    printJson({ backups, error: bucketError && errorJson(bucketError) });
+    if (bucketError) activity.warn(printable(describeError(bucketError)));
+    return !bucketError;
+  }
+  if (backups.length > 0) print(describeList(backups));
+  if (bucketError) throw bucketError;
+  if (backups.length === 0) print(`${spec.name} has no backups.`);
+  return true;
+}
+
+async function pipe(invocation: Invocation, { spec }: SpecFile): Promise<void> {
+  const { activity, signal, connect } = invocation;
+  if (process.stdout.isTTY) {
+    throw new UsageError('A backup is binary, so it is not written to a terminal.', {
+      hint: 'Redirect standard output, or name a file.',
+    });
+  }
+  refuseJsonOnStandardOutput(invocation);
+  await sendBackup(connect(), spec, activity, (archive) => pipeToStandardOutput(archive, signal));
+}
+
+export async function backup(
+  invocation: Invocation<{ output?: string; list?: boolean }>,
+): Promise<boolean> {
   const { options, activity, connect } = invocation;
-  const spec = (await loadSpec(invocation))?.spec;
-  if (!spec) return false;
-  const write = (file: string | undefined): Promise<Backup> =>
-    backUp(connect(), identityOf(spec), activity, file);
+  if (options.list && options.output !== undefined) {
+    throw new UsageError('--list writes no backup, so it takes no --output.');
+  }
+  const specFile = await loadSpec(invocation);
+  if (!specFile) return false;
+  if (options.list) return list(invocation, specFile);
   if (options.output === STANDARD_OUTPUT) {
-    if (process.stdout.isTTY) {
-      throw new UsageError('A backup is binary, so it is not written to a terminal.', {
-        hint: 'Redirect standard output, or name a file.',
-      });
-    }
-    await toStandardOutput(invocation, write);
+    await pipe(invocation, specFile);
     return true;
   }
-  const saved = await write(options.output && localPath(options.output));
+  const { spec, folder: specFolder } = specFile;
+  const file = options.output ? localPath(options.output) : undefined;
+  const saved = await backUp(connect(), { spec, specFolder, file }, activity);
   if (options.json) printJson(saved);
-  else
-    print(
-      `The ${CONTENTS[saved.holds]} of ${spec.name} are in ${saved.file}. Whoever has that file controls the cluster.`,
-    );
+  else print(describeBackup(spec.name, saved));
   return true;
 }

@@ -1,11 +1,12 @@
-import { join } from 'node:path';
 import { WORK_FOLDER } from '../../machines/preparation';
-import { saveFiles, saveOutput } from '../../machines/saveOutput';
+import { streamFiles, streamOutput } from '../../machines/saveOutput';
 import { SlipwayError } from '../../support/errors';
 import { lastLines } from '../../support/lines';
 import { MINUTE } from '../../support/wait';
 import type { BackupMethod } from '../backupMethod';
+import { damagedKeys, fileInKeys } from '../keysTar';
 
+const TOKEN = '/var/lib/rancher/k3s/server/token';
 // k3s writes a folder of metadata beside the one with the snapshots.
 const SCRATCH = `${WORK_FOLDER}/backup`;
 const SNAPSHOTS = `${SCRATCH}/snapshots`;
@@ -13,15 +14,18 @@ const SNAPSHOTS = `${SCRATCH}/snapshots`;
 const PLACE = [`--etcd-snapshot-dir=${SNAPSHOTS}`, '--etcd-s3=false'];
 
 export const k3sBackup: BackupMethod = {
+  keysEntry: 'keys.tar',
   // The token decrypts the certificate authorities, which k3s keeps in its datastore.
-  saveKeys: ({ shell }, folder) =>
-    saveFiles(
-      shell,
-      ['/var/lib/rancher/k3s/server/token', '/etc/rancher'],
-      join(folder, 'keys.tar'),
-    ),
+  readKeys: ({ shell }) => streamFiles(shell, [TOKEN, '/etc/rancher']),
 
-  async saveEtcd({ shell }, file, activity) {
+  async identityOf(keys) {
+    const caHash = /^K10([\da-f]{64})::/.exec(fileInKeys(keys, TOKEN).toString())?.[1];
+    if (caHash) return caHash;
+    throw damagedKeys(`${TOKEN} names no certificate authority`);
+  },
+
+  etcdEntry: 'etcd.db',
+  async *readEtcd({ shell }, activity) {
     const hint = `See \`journalctl -u k3s\` on ${shell.machine}.`;
     await shell.run(['rm', '-rf', SCRATCH]);
     await shell.run(['mkdir', '-p', SNAPSHOTS]);
@@ -33,7 +37,7 @@ export const k3sBackup: BackupMethod = {
     const name = lastLines(await shell.run(['ls', SNAPSHOTS]), 1);
     if (!name) throw new SlipwayError(`k3s took no snapshot on ${shell.machine}.`, { hint });
     try {
-      await saveOutput(shell, ['cat', `${SNAPSHOTS}/${name}`], { file, hint });
+      yield* streamOutput(shell, ['cat', `${SNAPSHOTS}/${name}`], hint);
     } finally {
       // Deleting it through k3s also takes it off the cluster's list of snapshots.
       await shell

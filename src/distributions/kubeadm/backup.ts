@@ -1,11 +1,11 @@
 /** Asks etcd's own HTTP gateway, which needs neither etcdctl nor a working API server. */
-import { join } from 'node:path';
-import { Transform } from 'node:stream';
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { saveFiles, saveOutput } from '../../machines/saveOutput';
+import { streamFiles, streamOutput } from '../../machines/saveOutput';
 import { SlipwayError } from '../../support/errors';
 import { LineSplitter } from '../../support/lines';
 import type { BackupMethod } from '../backupMethod';
+import { fileInKeys } from '../keysTar';
 import { gatewayCall } from './etcd';
 
 const SNAPSHOT_COMMAND = [...gatewayCall('maintenance/snapshot', {}), '--fail'];
@@ -23,23 +23,26 @@ function pieceIn(line: string, hint: string): Buffer {
 }
 
 /** The gateway sends one line of JSON for each piece of the snapshot. */
-function snapshotDecoder(hint: string): Transform {
-  const lines = new LineSplitter((line) => decoder.push(pieceIn(line, hint)));
-  const decoder = new Transform({
-    transform(chunk: Buffer, _encoding, done) {
-      try {
-        lines.write(chunk.toString());
-        done();
-      } catch (error) {
-        done(error as Error);
-      }
-    },
-  });
-  return decoder;
+async function* decodeSnapshot(
+  chunks: AsyncIterable<Buffer>,
+  hint: string,
+): AsyncGenerator<Buffer> {
+  const pieces: Buffer[] = [];
+  const lines = new LineSplitter((line) => pieces.push(pieceIn(line, hint)));
+  for await (const chunk of chunks) {
+    lines.write(chunk.toString());
+    yield* pieces.splice(0);
+  }
 }
 
 export const kubeadmBackup: BackupMethod = {
-  saveKeys: ({ shell }, folder) => saveFiles(shell, ['/etc/kubernetes'], join(folder, 'keys.tar')),
+  keysEntry: 'keys.tar',
+  readKeys: ({ shell }) => streamFiles(shell, ['/etc/kubernetes']),
+
+  async identityOf(keys) {
+    const authority = fileInKeys(keys, '/etc/kubernetes/pki/ca.crt');
+    return createHash('sha256').update(authority).digest('hex');
+  },
 
   async runsEtcd({ shell }) {
     const manifests = '/etc/kubernetes/manifests';
@@ -48,8 +51,9 @@ export const kubeadmBackup: BackupMethod = {
     return !hasApiServer || shell.exists(`${manifests}/etcd.yaml`);
   },
 
-  saveEtcd({ shell }, file) {
+  etcdEntry: 'etcd.db',
+  readEtcd({ shell }) {
     const hint = `See etcd's log under /var/log/pods on ${shell.machine}.`;
-    return saveOutput(shell, SNAPSHOT_COMMAND, { file, hint, decoder: snapshotDecoder(hint) });
+    return decodeSnapshot(streamOutput(shell, SNAPSHOT_COMMAND, hint), hint);
   },
 };

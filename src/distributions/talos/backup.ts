@@ -1,19 +1,51 @@
-import { writeFile } from 'node:fs/promises';
+import { mkdtemp, open, rm, type FileHandle } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { GuestHandle } from '../../machines/system';
+import type { Activity } from '../../support/activity';
+import { decodeText } from '../../support/text';
+import { MINUTE } from '../../support/wait';
 import type { BackupMethod } from '../backupMethod';
 import { readClusterSecrets } from '../keptSecrets';
+import { damagedKeys } from '../keysTar';
 import { talosSecrets } from './secrets';
 import { withNode } from './talosctl';
 
+/**
+ * talosctl syncs, renames and reopens its snapshot, so it cannot write to a pipe. The file is
+ * deleted as soon as talosctl ends, and is read through the handle.
+ */
+async function openSnapshot(node: GuestHandle, activity: Activity): Promise<FileHandle> {
+  const folder = await mkdtemp(join(tmpdir(), 'slipway-snapshot-'));
+  const file = join(folder, 'etcd.db');
+  try {
+    await withNode(node, activity, (call) => call('etcd', 'snapshot', file), {
+      timeoutMs: 60 * MINUTE,
+    });
+    return await open(file);
+  } finally {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() =>
+      activity.warn(`An unencrypted snapshot may be left in ${folder}. Delete that folder.`),
+    );
+  }
+}
+
 export const talosBackup: BackupMethod = {
-  async saveKeys({ workstation, record }, folder) {
+  keysEntry: 'secrets.yaml',
+  async *readKeys({ workstation, record }) {
     const { name } = record.cluster;
     const id = record.secretsId ?? '';
-    const secrets = await readClusterSecrets(talosSecrets, workstation.home, name, id);
-    await writeFile(join(folder, 'secrets.yaml'), secrets, { mode: 0o600 });
+    yield Buffer.from(await readClusterSecrets(talosSecrets, workstation.home, name, id));
   },
 
-  async saveEtcd(node, file, activity) {
-    await withNode(node, activity, (call) => call('etcd', 'snapshot', file));
+  async identityOf(keys) {
+    const id = talosSecrets.idOf(decodeText(keys));
+    if (id) return id;
+    throw damagedKeys("secrets.yaml does not hold Talos's secrets");
+  },
+
+  etcdEntry: 'etcd.db',
+  async *readEtcd(node, activity) {
+    yield* (await openSnapshot(node, activity)).createReadStream();
   },
 };

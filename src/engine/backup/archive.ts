@@ -1,55 +1,72 @@
 /** A backup's file appears whole or not at all, and only its owner can read it. */
-import { existsSync } from 'node:fs';
-import { chmod, mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { create } from 'tar';
-import { codeOf, messageOf, SlipwayError } from '../../support/errors';
+import { randomUUID } from 'node:crypto';
+import { createWriteStream, existsSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { SlipwayError } from '../../support/errors';
+import { SECOND } from '../../support/wait';
+import { encrypt } from './age';
+import { sha256Of, Tally, type Chunks } from './chunks';
+import { FACTS_ENTRY } from './facts';
+import type { Gathered } from './gather';
+import { formatName, type BackupName } from './names';
+import { readFileChunks } from './stores';
+import { pack, type TarFile } from './tarball';
 
-export function defaultBackupFile(home: string, cluster: string, takenAt: Date): string {
-  const time = takenAt.toISOString().replace(/[-:]|\.\d+/g, '');
-  for (let count = 1; ; count++) {
-    const name = `${cluster}-${time}${count === 1 ? '' : `-${count}`}.tar.gz`;
-    const file = join(home, 'backups', name);
+/** A second backup within one second is named for the next. */
+export function freeFileIn(folder: string, cluster: string, parts: BackupName): string {
+  for (let time = parts.takenAt.getTime(); ; time += SECOND) {
+    const file = join(folder, formatName(cluster, { ...parts, takenAt: new Date(time) }));
     if (!existsSync(file)) return file;
   }
 }
 
-function refuseToReplace(file: string): void {
+export function refuseToReplace(file: string): void {
   if (!existsSync(file)) return;
   throw new SlipwayError(`${file} exists already, and a backup replaces nothing.`, {
     hint: 'Name another file.',
   });
 }
 
-async function pack(folder: string, file: string): Promise<void> {
-  const names = (await readdir(folder)).sort();
-  for (const name of names) await chmod(join(folder, name), 0o600);
-  const draft = join(folder, 'draft');
-  await create({ file: draft, cwd: folder, gzip: true, portable: true, mode: 0o600 }, names);
-  refuseToReplace(file);
-  await rename(draft, file);
+function fileOf(name: string, bytes: Buffer): TarFile {
+  return { name, sizeBytes: bytes.length, chunks: [bytes] };
 }
 
-/** Packs what `fill` puts into a private folder. Returns its result, and the archive's size. */
-export async function writeArchive<T>(
+export function archiveOf({ facts, keys, data }: Gathered, recipients: string[]): Chunks {
+  const files = [
+    fileOf(FACTS_ENTRY, Buffer.from(`${JSON.stringify(facts, null, 2)}\n`)),
+    fileOf(keys.entry, keys.bytes),
+  ];
+  if (data) {
+    files.push({ name: data.entry, sizeBytes: data.spool.sizeBytes, chunks: data.spool.read() });
+  }
+  const plain = pack(files, new Date(facts.takenAt));
+  return recipients.length > 0 ? encrypt(plain, recipients) : plain;
+}
+
+/** Reads it back before it gets its name, since older backups may be pruned in its favour. */
+export async function writeArchive(
   file: string,
-  fill: (folder: string) => Promise<T>,
-): Promise<T & { sizeBytes: number }> {
-  refuseToReplace(file);
-  let folder: string | undefined;
+  archive: Chunks,
+  signal: AbortSignal | undefined,
+): Promise<Tally> {
+  const draft = `${file}.part-${randomUUID().slice(0, 8)}`;
+  const tally = new Tally();
   try {
-    await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-    folder = await mkdtemp(`${file}.part-`);
-    const result = await fill(folder);
-    await pack(folder, file);
-    return { ...result, sizeBytes: (await stat(file)).size };
-  } catch (error) {
-    if (!codeOf(error)) throw error;
-    throw new SlipwayError(`Cannot write ${file}: ${messageOf(error)}`, {
-      hint: 'Check that its folder has room and may be written to, or name another file.',
-      cause: error,
-    });
+    const output = createWriteStream(draft, { flags: 'wx', mode: 0o600, flush: true });
+    // Windows deletes no open file, and a failed pipeline does not wait for the closing.
+    const closed = new Promise<void>((resolve) => output.once('close', resolve));
+    await pipeline(tally.through(archive), output, { signal }).finally(() => closed);
+    if ((await sha256Of(readFileChunks(draft, signal))) !== tally.sha256) {
+      throw new SlipwayError(`${file} does not read back as it was written.`, {
+        hint: 'Check its disk, or name a file on another.',
+      });
+    }
+    refuseToReplace(file);
+    await rename(draft, file);
+    return tally;
   } finally {
-    if (folder) await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    await rm(draft, { force: true, maxRetries: 3 });
   }
 }

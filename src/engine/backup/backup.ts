@@ -1,137 +1,100 @@
-/** Saves a cluster's state, with the keys that belong to it, as one file on this computer. */
-import { writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
-import type { BackupMethod } from '../../distributions/backupMethod';
-import { backupMethodOf } from '../../distributions/backups';
+/** Saves a cluster's state, with its keys, as one archive. It is encrypted if the spec says so. */
+import { mkdir } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
 import type { Session } from '../../machines/access/session';
-import type { MachineRecord } from '../../machines/record';
-import { savePostgres } from '../../services/postgresDump';
 import type { ClusterIdentity } from '../../spec/identity';
 import type { Activity } from '../../support/activity';
-import { codeOf, describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { codeOf, messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
 import { asFullDisk } from '../../support/fullDisk';
-import { GuestLinks, withLinks } from '../connections/guestLinks';
-import type { ObservedMachine } from '../model/machines';
-import { discoverCluster } from '../observe/clusterAccess';
-import { defaultBackupFile, writeArchive } from './archive';
-import { isWholeSnapshot } from './etcdSnapshot';
+import { archiveOf, freeFileIn, refuseToReplace, writeArchive } from './archive';
+import type { Chunks } from './chunks';
+import { gather, type Gathered } from './gather';
+import { shortId } from './names';
+import { backupsFolder } from './stores';
+import type { BackupFacts } from './types';
 
-export interface Backup {
+export interface Backup extends Pick<BackupFacts, 'holds' | 'machine'> {
   file: string;
   sizeBytes: number;
-  /** `keys`: the data is in a datastore that is not Slipway's, so only the keys were saved. */
-  holds: 'etcd' | 'postgres' | 'keys';
-  /** The control plane that gave it. */
-  machine: string;
+  sha256: string;
+  encrypted: boolean;
 }
 
-interface Job {
-  links: GuestLinks;
-  method: BackupMethod;
-  folder: string;
-  activity: Activity;
+interface Destination<T> {
+  /** What an error calls it. */
+  name: string;
+  spoolFolder: string;
+  write(archive: Chunks, gathered: Gathered): Promise<T>;
 }
 
-function runningIn(machines: ObservedMachine[], role: MachineRecord['role']): MachineRecord[] {
-  return machines
-    .filter(({ record, running }) => running && record.role === role && record.stage !== 'created')
-    .map(({ record }) => record);
+function recipientsOf({ spec }: ClusterIdentity): string[] {
+  return spec?.backup.encryptTo ?? [];
 }
 
-function checkSources(name: string, machines: ObservedMachine[]): MachineRecord['cluster'] {
-  const cluster = machines[0]?.record.cluster;
-  if (!cluster) {
-    throw new SlipwayError(`This login sees no machine of ${name}, so there is nothing to save.`, {
-      hint: 'Check the connection, and that the hosts of the cluster are online.',
-    });
-  }
-  if (cluster.joins) {
-    throw new SlipwayError(`The state of ${name} belongs to the cluster at ${cluster.joins}.`, {
-      hint: 'Back that cluster up where it was made.',
-    });
-  }
-  const hint = 'Start the cluster, or apply its spec, then try again.';
-  if (runningIn(machines, 'control-plane').length === 0)
-    throw new SlipwayError(`${name} has no running control plane to back up.`, { hint });
-  if (cluster.datastore === 'postgres' && runningIn(machines, 'database').length === 0)
-    throw new SlipwayError(`The database machine of ${name} is not running.`, { hint });
-  return cluster;
-}
-
-async function saveFrom(record: MachineRecord, job: Job): Promise<'etcd' | 'keys'> {
-  const { links, method, folder, activity } = job;
-  const node = links.guest(record, activity);
-  activity.status(`Reading the cluster's keys through ${record.name}`);
-  await method.saveKeys(node, folder);
-  if (record.cluster.datastore || (await method.runsEtcd?.(node)) === false) return 'keys';
-
-  activity.status(`Taking a snapshot of etcd on ${record.name}`);
-  const file = join(folder, 'etcd.db');
-  await method.saveEtcd(node, file, activity);
-  if (await isWholeSnapshot(file)) return 'etcd';
-  throw new SlipwayError("The snapshot does not match etcd's own checksum.");
-}
-
-async function saveFromAny(
-  controlPlanes: MachineRecord[],
-  job: Job,
-): Promise<{ source: MachineRecord; holds: 'etcd' | 'keys' }> {
-  const failures: string[] = [];
-  for (const source of controlPlanes) {
-    try {
-      return { source, holds: await saveFrom(source, job) };
-    } catch (error) {
-      throwIfCancelled(job.activity.signal);
-      // This computer's own disk would fail the next one too.
-      if (codeOf(error) || asFullDisk(error)) throw error;
-      failures.push(`${source.name}: ${describeError(error)}`);
+async function saveTo<T>(
+  destination: Destination<T>,
+  session: Session,
+  cluster: ClusterIdentity,
+  activity: Activity,
+): Promise<T> {
+  let gathered: Gathered | undefined;
+  try {
+    gathered = await gather(session, cluster, destination.spoolFolder, activity);
+    activity.status('Writing the archive');
+    const result = await destination.write(archiveOf(gathered, recipientsOf(cluster)), gathered);
+    if (gathered.facts.holds === 'keys') {
+      activity.warn(
+        `The backup holds only the keys of ${cluster.name}. Its data is in your own datastore: back that up with its own tools.`,
+      );
     }
+    return result;
+  } catch (error) {
+    throwIfCancelled(activity.signal);
+    if (!codeOf(error)) throw error;
+    throw (
+      asFullDisk(error) ??
+      new SlipwayError(`Cannot write ${destination.name}: ${messageOf(error)}`, {
+        hint: 'Check that its folder may be written to, or name another file.',
+        cause: error,
+      })
+    );
+  } finally {
+    await gathered?.data?.spool.close();
   }
-  throw new SlipwayError('No control plane gave a backup, so none was written.', {
-    evidence: failures.join('\n'),
-    hint: 'Repair one of them, then try again.',
-  });
 }
 
-async function fill(
-  machines: ObservedMachine[],
-  takenAt: Date,
-  job: Job,
-): Promise<Pick<Backup, 'holds' | 'machine'>> {
-  const { links, folder, activity } = job;
-  const { source, holds: saved } = await saveFromAny(runningIn(machines, 'control-plane'), job);
-  const [database] = runningIn(machines, 'database');
-  if (database) {
-    activity.status(`Dumping PostgreSQL on ${database.name}`);
-    await savePostgres(links.shell(database, activity), join(folder, 'postgres.dump'));
-  }
-  const holds = database ? 'postgres' : saved;
-  const { name: machine, address } = source;
-  const { name: cluster, distribution, version } = source.cluster;
-  const facts = { format: 1, cluster, distribution, version, holds, machine, address, takenAt };
-  await writeFile(join(folder, 'backup.json'), `${JSON.stringify(facts, null, 2)}\n`);
-  return { holds, machine };
-}
-
-/** Changes nothing in Proxmox or in the cluster, and so takes no lock. */
+/** Without `file`, it goes to the folder of backups, with `label` in its name. Nothing is uploaded. */
 export async function backUpCluster(
   session: Session,
-  identity: ClusterIdentity,
+  cluster: ClusterIdentity,
   activity: Activity,
-  options: { file?: string } = {},
+  options: { file?: string; label?: string } = {},
 ): Promise<Backup> {
-  const { name } = identity;
-  const { machines } = await discoverCluster(session, identity, activity.signal);
-  const method = backupMethodOf(checkSources(name, machines).distribution);
-  const takenAt = new Date();
-  const file = resolve(options.file ?? defaultBackupFile(session.settings.home, name, takenAt));
-  const saved = await withLinks(session, (links) =>
-    writeArchive(file, (folder) => fill(machines, takenAt, { links, method, folder, activity })),
-  );
-  if (saved.holds === 'keys') {
-    activity.warn(
-      `The backup holds only the keys of ${name}. Its data is in your own datastore: back that up with its own tools.`,
-    );
+  const given = options.file === undefined ? undefined : resolve(options.file);
+  if (given) refuseToReplace(given);
+  const folder = given ? dirname(given) : resolve(backupsFolder(session.settings.home));
+  const encrypted = recipientsOf(cluster).length > 0;
+
+  async function write(archive: Chunks, { facts, identity }: Gathered): Promise<Backup> {
+    const { holds, machine } = facts;
+    const parts = { takenAt: new Date(facts.takenAt), id: shortId(identity), encrypted };
+    const file = given ?? freeFileIn(folder, cluster.name, { ...parts, label: options.label });
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    const { sizeBytes, sha256 } = await writeArchive(file, archive, activity.signal);
+    return { file, holds, machine, sizeBytes, sha256, encrypted };
   }
-  return { file, ...saved };
+  const name = given ?? `a backup in ${folder}`;
+  return saveTo({ name, spoolFolder: folder, write }, session, cluster, activity);
+}
+
+/** `send` gets the first byte only once the cluster's data is known to be whole. */
+export function streamBackup(
+  session: Session,
+  cluster: ClusterIdentity,
+  activity: Activity,
+  send: (archive: Chunks) => Promise<void>,
+): Promise<void> {
+  const { home } = session.settings;
+  const name = `a working copy of the backup in ${home}`;
+  return saveTo({ name, spoolFolder: home, write: send }, session, cluster, activity);
 }

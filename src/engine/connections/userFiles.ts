@@ -18,7 +18,7 @@ const REASONS: Record<string, string> = {
 };
 
 /** Reads one byte past the limit at most, so that a huge file is refused quickly. */
-async function readStart(path: string, what: string): Promise<Buffer> {
+export async function readStart(path: string, what: string): Promise<Buffer> {
   try {
     return await buffer(createReadStream(path, { end: MAX_SPEC_BYTES }));
   } catch (error) {

@@ -25,6 +25,7 @@ export interface Secrets {
 export interface StepContext {
   readonly session: Session;
   readonly links: GuestLinks;
+  readonly specFolder: string;
   toolbox(scope: ClusterScope): Toolbox;
 
   remember(guest: OwnedGuest): void;

@@ -41,7 +41,7 @@ export class RunContext implements StepContext {
 
   constructor(
     readonly session: Session,
-    private readonly specFolder: string,
+    readonly specFolder: string,
     /** The plan's own list, from which the run's progress and result are shown. */
     private readonly plannedMachines: PlannedMachine[] = [],
   ) {

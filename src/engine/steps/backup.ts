@@ -1,6 +1,5 @@
 import { canBackUp } from '../../distributions/backups';
-import { identityOf } from '../../spec/identity';
-import { backUpCluster } from '../backup/backup';
+import { saveBackup } from '../backup/save';
 import type { ClusterScope } from '../model/machines';
 import { NO_WORK, type Step, type Work } from '../model/plan';
 import { awaitHealthy } from './health';
@@ -24,7 +23,8 @@ export function backupWork(scope: ClusterScope): Work {
     title: 'Back up the cluster',
     async run(context, activity) {
       await awaitHealthy(scope, scope.desiredMachines, context, activity);
-      const { file } = await backUpCluster(context.session, identityOf(spec), activity);
+      const { session, specFolder } = context;
+      const { file } = await saveBackup(session, { spec, specFolder }, activity);
       activity.status(`The backup is in ${file}`);
     },
   };

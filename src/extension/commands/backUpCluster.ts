@@ -18,7 +18,7 @@ export async function backUpCluster(services: Services, argument: unknown): Prom
   const session = await connections.session(connection);
   const label = `${cluster.name} on ${connection.name}`;
   const { file, sizeBytes, holds } = await withActivity(log, `Backing up ${label}`, (activity) => {
-    return backUp(session, cluster, activity);
+    return backUp(session, { cluster }, activity);
   });
   inform(
     log,

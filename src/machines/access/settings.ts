@@ -61,6 +61,10 @@ function connectionFrom(env: Environment): ProxmoxConnection {
   };
 }
 
+export function homeFrom(env: Environment): string {
+  return resolve(variable(env, 'SLIPWAY_HOME') ?? join(homedir(), '.slipway'));
+}
+
 /** An environment without a home, such as the demo's, sees none of the user's SSH files. */
 function openSshDefaults(env: Environment): Pick<GuestRoute, 'sshFolder' | 'agentSocket'> {
   const isWindows = process.platform === 'win32';
@@ -87,7 +91,7 @@ export function settingsFrom(env: Environment, connection = connectionFrom(env))
       user: variable(env, 'PROXMOX_VE_SSH_USERNAME'),
       addresses: variable(env, 'SLIPWAY_HOST_ADDRESSES'),
     },
-    home: resolve(variable(env, 'SLIPWAY_HOME') ?? join(homedir(), '.slipway')),
+    home: homeFrom(env),
     mirror: variable(env, 'SLIPWAY_MIRROR'),
     env,
   };

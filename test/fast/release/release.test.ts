@@ -25,7 +25,12 @@ function layoutOf(file) {
   const cwd = scratchFolder();
   extract({ file, cwd, sync: true });
   const manifest = JSON.parse(readFileSync(join(cwd, 'backup.json'), 'utf8'));
-  return { names: readdirSync(cwd).sort(), manifest: { ...manifest, takenAt: undefined } };
+  // Later releases added these optional fields to the same format.
+  const added = { settings: undefined, kubernetesVersion: undefined };
+  return {
+    names: readdirSync(cwd).sort(),
+    manifest: { ...manifest, ...added, takenAt: undefined },
+  };
 }
 
 it('has a fixture of every example of the release', () => {

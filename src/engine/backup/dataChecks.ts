@@ -1,0 +1,48 @@
+/** Tells whether a snapshot or a dump is whole, as its bytes pass by. */
+import { createHash } from 'node:crypto';
+import type { DataEntry } from '../../distributions/backupMethod';
+
+const DIGEST_BYTES = 32;
+
+export interface DataCheck {
+  add(chunk: Buffer): void;
+  /** Completes a sentence about the data. Asked once, after the last chunk. */
+  fault(): string | undefined;
+}
+
+/** etcd ends a snapshot with the SHA-256 of all that came before. */
+function etcdChecksum(): DataCheck {
+  const hash = createHash('sha256');
+  let tail = Buffer.alloc(0);
+  let dataBytes = 0;
+  return {
+    add(chunk) {
+      const bytes = Buffer.concat([tail, chunk]);
+      const data = bytes.subarray(0, -DIGEST_BYTES);
+      hash.update(data);
+      dataBytes += data.length;
+      tail = bytes.subarray(data.length);
+    },
+    fault: () =>
+      dataBytes > 0 && hash.digest().equals(tail)
+        ? undefined
+        : "does not match etcd's own checksum",
+  };
+}
+
+function magicAt(offset: number, magic: string, fault: string): DataCheck {
+  const end = offset + magic.length;
+  let start = Buffer.alloc(0);
+  return {
+    add(chunk) {
+      if (start.length < end) start = Buffer.concat([start, chunk]);
+    },
+    fault: () => (start.toString('latin1', offset, end) === magic ? undefined : fault),
+  };
+}
+
+export const DATA_CHECKS: Record<DataEntry, () => DataCheck> = {
+  'etcd.db': etcdChecksum,
+  'etcd.tar': () => magicAt(257, 'ustar', 'is not a tar archive'),
+  'postgres.dump': () => magicAt(0, 'PGDMP', 'is not in the format of pg_dump'),
+};

@@ -1,0 +1,199 @@
+/** Fetches a cluster's keys and data from the first control plane that gives them whole. */
+import {
+  MAX_KEYS_BYTES,
+  type BackupMethod,
+  type DataEntry,
+} from '../../distributions/backupMethod';
+import { backupMethodOf } from '../../distributions/backups';
+import type { Session } from '../../machines/access/session';
+import type { MachineRecord } from '../../machines/record';
+import { dumpPostgres } from '../../services/postgresDump';
+import type { ClusterIdentity } from '../../spec/identity';
+import type { Activity } from '../../support/activity';
+import {
+  codeOf,
+  describeError,
+  detailsOf,
+  messageOf,
+  SlipwayError,
+  throwIfCancelled,
+} from '../../support/errors';
+import { formatBytes } from '../../support/format';
+import { asFullDisk } from '../../support/fullDisk';
+import { withLinks, type GuestLinks } from '../connections/guestLinks';
+import type { ObservedMachine } from '../model/machines';
+import { discoverCluster } from '../observe/clusterAccess';
+import type { Chunks } from './chunks';
+import { DATA_CHECKS } from './dataChecks';
+import { BACKUP_FORMAT } from './facts';
+import { Spool } from './spool';
+import type { BackupFacts } from './types';
+
+/** The cluster gave no backup. Any other error is a failure of this computer, or of Proxmox. */
+export class NoBackupSourceError extends SlipwayError {
+  static override readonly code = 'no-backup-source';
+}
+
+export interface Gathered {
+  facts: BackupFacts;
+  identity: string;
+  keys: { entry: string; bytes: Buffer };
+  /** The caller closes its spool. */
+  data?: { entry: DataEntry; spool: Spool };
+}
+
+type Parts = Omit<Gathered, 'facts'> & { source: MachineRecord };
+
+interface Job {
+  links: GuestLinks;
+  method: BackupMethod;
+  spoolFolder: string;
+  activity: Activity;
+}
+
+function runningIn(machines: ObservedMachine[], role: MachineRecord['role']): MachineRecord[] {
+  return machines
+    .filter(({ record, running }) => running && record.role === role && record.stage !== 'created')
+    .map(({ record }) => record);
+}
+
+function checkSources(name: string, machines: ObservedMachine[]): MachineRecord['cluster'] {
+  const cluster = machines[0]?.record.cluster;
+  if (!cluster) {
+    throw new NoBackupSourceError(
+      `This login sees no machine of ${name}, so there is nothing to save.`,
+      { hint: 'Check the connection, and that the hosts of the cluster are online.' },
+    );
+  }
+  if (cluster.joins) {
+    throw new SlipwayError(`The state of ${name} belongs to the cluster at ${cluster.joins}.`, {
+      hint: 'Back that cluster up where it was made.',
+    });
+  }
+  const hint = 'Start the cluster, or apply its spec, then try again.';
+  if (runningIn(machines, 'control-plane').length === 0)
+    throw new NoBackupSourceError(`${name} has no running control plane to back up.`, { hint });
+  if (cluster.datastore === 'postgres' && runningIn(machines, 'database').length === 0)
+    throw new NoBackupSourceError(`The database machine of ${name} is not running.`, { hint });
+  return cluster;
+}
+
+/** A failure of this computer's own disk says nothing about the machine. */
+function throwIfLocal(error: unknown, { signal }: Activity): void {
+  throwIfCancelled(signal);
+  if (codeOf(error) || asFullDisk(error)) throw error;
+}
+
+async function collectKeys(chunks: Chunks): Promise<Buffer> {
+  const kept: Buffer[] = [];
+  let sizeBytes = 0;
+  for await (const chunk of chunks) {
+    sizeBytes += chunk.length;
+    if (sizeBytes > MAX_KEYS_BYTES) {
+      throw new SlipwayError(
+        `The folders with the keys hold over ${formatBytes(MAX_KEYS_BYTES)}.`,
+        {
+          hint: 'Move large files out of /etc/kubernetes or /etc/rancher.',
+        },
+      );
+    }
+    kept.push(chunk);
+  }
+  return Buffer.concat(kept);
+}
+
+async function spoolData(entry: DataEntry, chunks: Chunks, job: Job): Promise<Gathered['data']> {
+  async function* checked(): AsyncGenerator<Buffer> {
+    const check = DATA_CHECKS[entry]();
+    for await (const chunk of chunks) {
+      throwIfCancelled(job.activity.signal);
+      check.add(chunk);
+      yield chunk;
+    }
+    const fault = check.fault();
+    if (fault) throw new SlipwayError(`Its ${entry} ${fault}.`);
+  }
+  return { entry, spool: await Spool.of(job.spoolFolder, checked()) };
+}
+
+async function gatherFrom(source: MachineRecord, job: Job): Promise<Parts> {
+  const { links, method, activity } = job;
+  const node = links.guest(source, activity);
+  activity.status(`Reading the cluster's keys through ${source.name}`);
+  const bytes = await collectKeys(method.readKeys(node, activity));
+  const identity = await method.identityOf(bytes);
+  const parts = { source, identity, keys: { entry: method.keysEntry, bytes } };
+  if (source.cluster.datastore || (await method.runsEtcd?.(node)) === false) return parts;
+
+  activity.status(`Taking a snapshot of etcd on ${source.name}`);
+  const data = await spoolData(method.etcdEntry, method.readEtcd(node, activity), job);
+  return { ...parts, data };
+}
+
+async function gatherFromAny(controlPlanes: MachineRecord[], job: Job): Promise<Parts> {
+  const failures: string[] = [];
+  for (const source of controlPlanes) {
+    try {
+      return await gatherFrom(source, job);
+    } catch (error) {
+      throwIfLocal(error, job.activity);
+      failures.push(`${source.name}: ${describeError(error)}`);
+    }
+  }
+  throw new NoBackupSourceError('No control plane gave a backup, so none was written.', {
+    evidence: failures.join('\n'),
+    hint: 'Repair one of them, then try again.',
+  });
+}
+
+async function dump(database: MachineRecord, job: Job): Promise<Gathered['data']> {
+  const { links, activity } = job;
+  activity.status(`Dumping PostgreSQL on ${database.name}`);
+  try {
+    return await spoolData('postgres.dump', dumpPostgres(links.shell(database, activity)), job);
+  } catch (error) {
+    throwIfLocal(error, activity);
+    throw new NoBackupSourceError(`${database.name} gave no backup. ${messageOf(error)}`, {
+      ...detailsOf(error),
+      code: NoBackupSourceError.code,
+    });
+  }
+}
+
+function factsOf(source: MachineRecord, holds: BackupFacts['holds'], takenAt: Date): BackupFacts {
+  const { name, distribution, version, podCidr, serviceCidr, cni, features } = source.cluster;
+  return {
+    format: BACKUP_FORMAT,
+    cluster: name,
+    distribution,
+    version,
+    holds,
+    machine: source.name,
+    address: source.address,
+    takenAt: takenAt.toISOString(),
+    kubernetesVersion: source.kubeletVersion,
+    settings: { podCidr, serviceCidr, cni, features },
+  };
+}
+
+/** Changes nothing in Proxmox or in the cluster, and so takes no lock. */
+export async function gather(
+  session: Session,
+  cluster: ClusterIdentity,
+  spoolFolder: string,
+  activity: Activity,
+): Promise<Gathered> {
+  const { machines } = await discoverCluster(session, cluster, activity.signal);
+  const method = backupMethodOf(checkSources(cluster.name, machines).distribution);
+  const takenAt = new Date();
+  return withLinks(session, async (links) => {
+    const job = { links, method, spoolFolder, activity };
+    const { source, ...parts } = await gatherFromAny(runningIn(machines, 'control-plane'), job);
+    const [database] = runningIn(machines, 'database');
+    if (!database) {
+      return { ...parts, facts: factsOf(source, parts.data ? 'etcd' : 'keys', takenAt) };
+    }
+    const data = await dump(database, job);
+    return { ...parts, data, facts: factsOf(source, 'postgres', takenAt) };
+  });
+}

@@ -1,0 +1,33 @@
+import type { SessionSettings } from '../../machines/access/settings';
+import type { Activity } from '../../support/activity';
+import {
+  bucketStore,
+  localStore,
+  newestFirst,
+  type SpecInFolder,
+  type StoredBackup,
+} from './stores';
+import { asSlipwayError, throwIfCancelled, type SlipwayError } from '../../support/errors';
+
+export interface BackupList {
+  /** Newest first. One that is in both places is listed twice. */
+  backups: StoredBackup[];
+  /** Why the bucket's backups are missing from the list. */
+  bucketError?: SlipwayError;
+}
+
+/** Needs no Proxmox, and no cluster. */
+export async function listStoredBackups(
+  { home, env }: Pick<SessionSettings, 'home' | 'env'>,
+  cluster: SpecInFolder,
+  activity: Activity,
+): Promise<BackupList> {
+  const local = await localStore(home, cluster.spec.name).list(activity.signal);
+  try {
+    const bucket = await bucketStore(env, cluster, activity);
+    return { backups: newestFirst([...local, ...((await bucket?.list(activity.signal)) ?? [])]) };
+  } catch (error) {
+    throwIfCancelled(activity.signal);
+    return { backups: newestFirst(local), bucketError: asSlipwayError(error) };
+  }
+}
