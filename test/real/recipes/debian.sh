@@ -10,7 +10,7 @@ installed=(
 )
 installable=(
   age conntrack containerd haproxy iptables keepalived linux-image-cloud-amd64 postgresql
-  qemu-guest-agent zstd
+  postgresql-client qemu-guest-agent zstd
 )
 ingredients=(
   busybox-static containernetworking-plugins etcd-server iptables libc6 libmnl0 libnftnl11
