@@ -46,7 +46,11 @@ export function createServices(context: vscode.ExtensionContext): Services {
   const runs = owned(new Runs());
   const store = new ConnectionStore(context.globalState, context.secrets);
   const connections = owned(new Connections(store, process.env, QUESTIONS));
-  const reader = new ProxmoxReader(connections);
+  const specs = owned(new SpecFinder());
+  // A spec names secrets and where they go, so an untrusted one is not followed to its bucket.
+  const reader = new ProxmoxReader(connections, async (connection, cluster) =>
+    vscode.workspace.isTrusted ? specs.lookUp(connection, cluster) : undefined,
+  );
   const panels = new Map<string, ClusterPanel>();
   owned({ dispose: () => panels.forEach((panel) => panel.dispose()) });
   return {
@@ -57,7 +61,7 @@ export function createServices(context: vscode.ExtensionContext): Services {
     inventory: new Inventory((connection) => reader.resources(connection)),
     addresses: new AddressBook((connection, guest) => reader.addresses(connection, guest)),
     clusters: new ClusterDirectory(reader),
-    specs: owned(new SpecFinder()),
+    specs,
     view: new ViewState(),
     documents: owned(new TextDocuments()),
     terminals: owned(new OpenTerminals(connections)),

@@ -8,7 +8,7 @@ import { identityOf, type ClusterIdentity } from '../spec/identity';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 
-export type { BackupList, SavedBackup as Backup, StoredBackup };
+export type { BackupList, SavedBackup as Backup, SpecInFolder, StoredBackup };
 
 /** With no spec, nothing says to encrypt, upload or prune. */
 export type BackupTarget = (SpecInFolder | { cluster: ClusterIdentity }) & {

@@ -8,6 +8,20 @@ export function formatDuration(milliseconds: number): string {
   return seconds % 60 === 0 ? minutes : `${minutes} ${seconds % 60} s`;
 }
 
+/** Rounded down, as in "5 hours". */
+export function formatAge(seconds: number): string {
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (hours >= 48) return plural(Math.floor(hours / 24), 'day');
+  if (hours >= 2) return plural(hours, 'hour');
+  return minutes > 0 ? plural(minutes, 'minute') : 'under a minute';
+}
+
+/** Such as "2026-01-02 03:04:05". */
+export function formatUtc(time: Date): string {
+  return time.toISOString().replace('T', ' ').slice(0, -'.000Z'.length);
+}
+
 export function formatBytes(bytes: number): string {
   if (bytes < GIB) return `${Math.round(bytes / MIB)} MiB`;
   if (bytes < 1024 * GIB) return `${Number((bytes / GIB).toFixed(1))} GiB`;

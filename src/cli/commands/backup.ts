@@ -7,7 +7,7 @@ import {
   type StoredBackup,
 } from '../../operations/backup';
 import { describeError } from '../../support/errors';
-import { formatFileSize, plural } from '../../support/format';
+import { formatFileSize, formatUtc, plural } from '../../support/format';
 import { printable } from '../../support/lines';
 import { errorJson, UsageError, type Invocation } from '../action';
 import {
@@ -36,8 +36,7 @@ function describeBackup(cluster: string, saved: Backup): string {
 
 function describeList(backups: StoredBackup[]): string {
   const rows = backups.map(({ name, takenAt, sizeBytes, place }) => {
-    const time = takenAt.toISOString().replace('T', ' ').slice(0, -'.000Z'.length);
-    return [name, time, formatFileSize(sizeBytes), PLACES[place]];
+    return [name, formatUtc(takenAt), formatFileSize(sizeBytes), PLACES[place]];
   });
   return table([['NAME', 'TAKEN (UTC)', 'SIZE', 'WHERE'], ...rows]);
 }

@@ -1,3 +1,4 @@
+import { describeNewestBackup } from '../../operations/status/backupText';
 import { clusterStatus, type ClusterStatus } from '../../operations/status/status';
 import { identityOf } from '../../spec/identity';
 import { printable } from '../../support/lines';
@@ -15,9 +16,10 @@ export function describeStatus(status: ClusterStatus): string {
   const volumes = (status.volumes ?? []).map(({ name, sizeGiB, volid, host }) => {
     return `Volume ${name}: ${sizeGiB} GiB, ${volid}${host ? ` on ${host}` : ''}`;
   });
+  const backup = status.backup ? [describeNewestBackup(status.backup)] : [];
   if (status.state === 'absent' || status.machines.length === 0) {
     const heading = `${status.name} has no machines that this login can see.`;
-    return printable([heading, ...volumes, ...status.notes].join('\n'));
+    return printable([heading, ...volumes, ...backup, ...status.notes].join('\n'));
   }
   const facts = [status.distribution, status.version, status.server].filter(Boolean).join(' ');
   const heading = `${status.name} ${STATES[status.state]}${facts && `: ${facts}`}`;
@@ -30,7 +32,7 @@ export function describeStatus(status: ClusterStatus): string {
     ['NAME', 'ROLE', 'HOST', 'VMID', 'ADDRESS', 'MACHINE', 'NODE', 'VERSION'],
     ...rows,
   ]);
-  return printable([heading, machines, ...volumes, ...status.notes].join('\n'));
+  return printable([heading, machines, ...volumes, ...backup, ...status.notes].join('\n'));
 }
 
 export async function status(invocation: Invocation): Promise<boolean> {
@@ -40,6 +42,7 @@ export async function status(invocation: Invocation): Promise<boolean> {
     invocation.connect(),
     identityOf(file.spec),
     invocation.activity,
+    { backups: { specFile: { spec: file.spec, specFolder: file.folder } } },
   );
   if (invocation.options.json) printJson(result);
   else print(describeStatus(result));

@@ -51,7 +51,10 @@ interface Job {
   activity: Activity;
 }
 
-function runningIn(machines: ObservedMachine[], role: MachineRecord['role']): MachineRecord[] {
+export function runningIn(
+  machines: ObservedMachine[],
+  role: MachineRecord['role'],
+): MachineRecord[] {
   return machines
     .filter(({ record, running }) => running && record.role === role && record.stage !== 'created')
     .map(({ record }) => record);
@@ -84,7 +87,7 @@ function throwIfLocal(error: unknown, { signal }: Activity): void {
   if (codeOf(error) || asFullDisk(error)) throw error;
 }
 
-async function collectKeys(chunks: Chunks): Promise<Buffer> {
+export async function collectKeys(chunks: Chunks): Promise<Buffer> {
   const kept: Buffer[] = [];
   let sizeBytes = 0;
   for await (const chunk of chunks) {

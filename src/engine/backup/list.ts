@@ -1,5 +1,6 @@
 import type { SessionSettings } from '../../machines/access/settings';
 import type { Activity } from '../../support/activity';
+import { asSlipwayError, throwIfCancelled, type SlipwayError } from '../../support/errors';
 import {
   bucketStore,
   localStore,
@@ -7,7 +8,6 @@ import {
   type SpecInFolder,
   type StoredBackup,
 } from './stores';
-import { asSlipwayError, throwIfCancelled, type SlipwayError } from '../../support/errors';
 
 export interface BackupList {
   /** Newest first. One that is in both places is listed twice. */

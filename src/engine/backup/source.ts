@@ -45,7 +45,10 @@ async function onceOnly(source: Source, home: string): Promise<Source> {
   return {
     name: source.name,
     async *read(signal) {
-      if (isCopied) return yield* copy.read();
+      if (isCopied) {
+        yield* copy.read();
+        return;
+      }
       for await (const chunk of source.read(signal)) {
         await copy.write(chunk);
         yield chunk;

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import * as vscode from 'vscode';
 import { findClusters } from '../../operations/clusters';
 import { identityOf, type ClusterIdentity } from '../../spec/identity';
@@ -15,6 +16,8 @@ import { choose, type Choice } from '../ui/prompts';
 export interface ClusterTarget {
   connection: Connection;
   cluster: ClusterIdentity;
+  /** Present with `cluster.spec`. */
+  specFolder?: string;
 }
 
 /** That of a row or a spec's URI. Without an argument, that of the spec in front. */
@@ -27,7 +30,7 @@ export async function givenCluster(
   const uri = argument ?? activeSpec(services)?.uri;
   if (!(uri instanceof vscode.Uri) || !isSpecFile(uri)) return undefined;
   const { connection, file } = await findTarget(services, argument);
-  return { connection, cluster: identityOf(file.spec) };
+  return { connection, cluster: identityOf(file.spec), specFolder: dirname(file.uri.fsPath) };
 }
 
 export function clusterChoices(

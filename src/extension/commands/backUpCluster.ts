@@ -1,10 +1,13 @@
+import { dirname } from 'node:path';
 import * as vscode from 'vscode';
-import { backUp, type Backup } from '../../operations/backup';
-import { formatBytes } from '../../support/format';
-import { clusterFor } from '../clusters/choose';
+import { backUp, type Backup, type BackupTarget } from '../../operations/backup';
+import { formatFileSize } from '../../support/format';
+import { clusterFor, type ClusterTarget } from '../clusters/choose';
+import { findTarget } from '../editor/target';
 import type { Services } from '../services';
 import { inform } from '../ui/messages';
 import { withActivity } from '../ui/progress';
+import { confirm } from '../ui/prompts';
 
 const CONTENTS: Record<Backup['holds'], string> = {
   etcd: "etcd and the cluster's keys",
@@ -12,17 +15,38 @@ const CONTENTS: Record<Backup['holds'], string> = {
   keys: "only the cluster's keys",
 };
 
-export async function backUpCluster(services: Services, argument: unknown): Promise<void> {
-  const { log, connections } = services;
-  const { connection, cluster } = await clusterFor(services, argument, 'Back Up Cluster');
-  const session = await connections.session(connection);
-  const label = `${cluster.name} on ${connection.name}`;
-  const { file, sizeBytes, holds } = await withActivity(log, `Backing up ${label}`, (activity) => {
-    return backUp(session, { cluster }, activity);
-  });
-  inform(
-    log,
-    `${label} is backed up to ${file} (${formatBytes(sizeBytes)}). It holds ${CONTENTS[holds]}, so keep it private.`,
-    [{ title: 'Copy Path', run: () => vscode.env.clipboard.writeText(file) }],
+/** Only the spec says whether to encrypt, so a backup without it needs consent. */
+async function backupTarget(services: Services, target: ClusterTarget): Promise<BackupTarget> {
+  const { connection, cluster, specFolder } = target;
+  if (cluster.spec && specFolder) return { spec: cluster.spec, specFolder };
+  if (await services.specs.lookUp(connection, cluster.name)) {
+    const { file } = await findTarget(services, { kind: 'cluster', connection, cluster });
+    return { spec: file.spec, specFolder: dirname(file.uri.fsPath) };
+  }
+  await confirm(
+    `Back up ${cluster.name} without encryption?`,
+    'This workspace has no valid spec for it, so Slipway cannot tell whether its backups are to be encrypted or uploaded. The file would hold every Secret in plain text.',
+    'Back Up Unencrypted',
   );
+  return { cluster };
+}
+
+function describe({ file, sizeBytes, holds, encrypted, uploadedTo }: Backup): string {
+  const copy = uploadedTo ? ` and to ${uploadedTo}` : '';
+  const secrecy = encrypted ? 'encrypted with age' : 'so keep it private';
+  return `${file} (${formatFileSize(sizeBytes)})${copy}. It holds ${CONTENTS[holds]}, ${secrecy}.`;
+}
+
+export async function backUpCluster(services: Services, argument: unknown): Promise<void> {
+  const { log, connections, clusters } = services;
+  const chosen = await clusterFor(services, argument, 'Back Up Cluster');
+  const target = await backupTarget(services, chosen);
+  const session = await connections.session(chosen.connection);
+  const label = `${chosen.cluster.name} on ${chosen.connection.name}`;
+  const saved = await withActivity(log, `Backing up ${label}`, (activity) => {
+    return backUp(session, target, activity);
+  }).finally(() => clusters.expire());
+  inform(log, `${label} is backed up to ${describe(saved)}`, [
+    { title: 'Copy Path', run: () => vscode.env.clipboard.writeText(saved.file) },
+  ]);
 }

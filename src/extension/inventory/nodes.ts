@@ -64,6 +64,7 @@ export interface NoticeNode {
     | 'key'
     | 'warning'
     | 'info'
+    | 'archive'
     | 'database';
   text: string;
   details?: string;

@@ -1,5 +1,6 @@
 /** All that the views ask of Proxmox. The engine loads with the first question. */
 import type { Session } from '../../machines/access/session';
+import type { SpecInFolder } from '../../operations/backup';
 import type { FoundCluster } from '../../operations/clusters';
 import type { ClusterStatus } from '../../operations/status/status';
 import type { Guest, Resources } from '../../proxmox/cluster';
@@ -10,10 +11,16 @@ import type { Reading } from './inventory';
 
 const RELEARN_PEERS_MS = 60 * MINUTE;
 
+type SpecLookup = (connection: Connection, cluster: string) => Promise<SpecInFolder | undefined>;
+
 export class ProxmoxReader {
   private readonly peersLearnedAt = new WeakMap<Session, number>();
 
-  constructor(private readonly connections: Connections) {}
+  /** `specOf` finds the spec that names a cluster's bucket. */
+  constructor(
+    private readonly connections: Connections,
+    private readonly specOf?: SpecLookup,
+  ) {}
 
   /** One request, and two more once an hour to learn of the cluster's other hosts. */
   async resources(connection: Connection): Promise<Reading> {
@@ -49,6 +56,8 @@ export class ProxmoxReader {
   ): Promise<ClusterStatus> {
     const { clusterStatus } = await import('../../operations/status/status');
     const activity = quietActivity(AbortSignal.timeout(MINUTE));
-    return clusterStatus(await this.connections.session(connection), cluster, activity, maxAgeMs);
+    const backups = { specFile: await this.specOf?.(connection, cluster.name) };
+    const session = await this.connections.session(connection);
+    return clusterStatus(session, cluster, activity, { maxAgeMs, backups });
   }
 }

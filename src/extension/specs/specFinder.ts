@@ -1,12 +1,14 @@
 import { EventEmitter } from 'node:events';
+import { dirname } from 'node:path';
 import * as vscode from 'vscode';
+import type { SpecInFolder } from '../../operations/backup';
+import type { ClusterSpec } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
 import { isSameName, type Connection } from '../connections/connections';
 
 interface FoundSpec {
   uri: vscode.Uri;
-  cluster: string;
-  connection?: string;
+  spec: ClusterSpec;
 }
 
 const PATTERN = '**/*.slipway.{yaml,yml}';
@@ -20,7 +22,7 @@ async function readSpec(uri: vscode.Uri): Promise<FoundSpec[]> {
   const { parseSpec } = await import('../../distributions/parseSpec');
   const { decodeText } = await import('../../support/text');
   const { spec } = parseSpec(decodeText(await vscode.workspace.fs.readFile(uri)));
-  return spec ? [{ uri, cluster: spec.name, connection: spec.proxmox.connection }] : [];
+  return spec ? [{ uri, spec }] : [];
 }
 
 async function readAll(): Promise<FoundSpec[]> {
@@ -39,9 +41,13 @@ export class SpecFinder extends EventEmitter<{ change: [] }> {
   /** Answers from what was last read, and emits `change` if it then knows more. */
   known(connection: Connection, cluster: string): vscode.Uri | undefined {
     void this.read();
-    const named = this.specs.filter((spec) => spec.cluster === cluster);
-    const exact = named.find((spec) => isSameName(spec.connection ?? '', connection.name));
-    return (exact ?? named.find((spec) => spec.connection === undefined))?.uri;
+    return this.match(connection, cluster)?.uri;
+  }
+
+  async lookUp(connection: Connection, cluster: string): Promise<SpecInFolder | undefined> {
+    await this.read();
+    const found = this.match(connection, cluster);
+    return found && { spec: found.spec, specFolder: dirname(found.uri.fsPath) };
   }
 
   async find(connection: Connection, cluster: string): Promise<vscode.Uri> {
@@ -55,6 +61,14 @@ export class SpecFinder extends EventEmitter<{ change: [] }> {
 
   dispose(): void {
     this.watching?.dispose();
+  }
+
+  private match(connection: Connection, cluster: string): FoundSpec | undefined {
+    const named = this.specs.filter(({ spec }) => spec.name === cluster);
+    const exact = named.find(({ spec }) =>
+      isSameName(spec.proxmox.connection ?? '', connection.name),
+    );
+    return exact ?? named.find(({ spec }) => spec.proxmox.connection === undefined);
   }
 
   private read(): Promise<void> {

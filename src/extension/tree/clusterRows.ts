@@ -1,4 +1,6 @@
 import type { VolumeDisk } from '../../addons/csi/objects';
+import type { BackupStatus } from '../../operations/status/backups';
+import { describeNewestBackup } from '../../operations/status/backupText';
 import type { Connection } from '../connections/connections';
 import { isStopped } from '../inventory/clusterDirectory';
 import type { TreeNode } from '../inventory/nodes';
@@ -25,6 +27,11 @@ function volumeRow({ name, sizeGiB, storage, host, volid }: VolumeDisk): TreeNod
   };
 }
 
+function backupRow(backup: BackupStatus): TreeNode {
+  const text = describeNewestBackup(backup);
+  return { kind: 'notice', icon: 'archive', text, details: backup.newest?.name };
+}
+
 export function clusterRows(services: Services, parent: TreeNode | undefined): TreeNode[] {
   if (!parent) return services.connections.list().flatMap((each) => rowsOf(services, each));
   if (parent.kind !== 'cluster') return [];
@@ -37,5 +44,6 @@ export function clusterRows(services: Services, parent: TreeNode | undefined): T
   const machines = cluster.machines.map((machine): TreeNode => {
     return { kind: 'guest', connection, guest: machine.guest, member: { machine, cluster } };
   });
-  return [...machines, ...(cluster.readiness?.volumes ?? []).map(volumeRow), ...notes];
+  const { volumes = [], backup } = cluster.readiness ?? {};
+  return [...machines, ...volumes.map(volumeRow), ...(backup ? [backupRow(backup)] : []), ...notes];
 }

@@ -2,6 +2,7 @@
 import type { VolumeDisk } from '../../addons/csi/objects';
 import { CSI_ADDON } from '../../addons/csi/plugin';
 import { apiUrl } from '../../distributions/endpoint';
+import type { SpecInFolder } from '../../engine/backup/stores';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkVisibility } from '../../engine/checks/visibility';
 import type { ObservedMachine } from '../../engine/model/machines';
@@ -24,6 +25,7 @@ import type { Activity } from '../../support/activity';
 import { describeError, messageOf } from '../../support/errors';
 import { DeadlineError, NotYet, SECOND, waitFor } from '../../support/wait';
 import { adviceOn } from './advice';
+import { readBackups, type BackupStatus } from './backups';
 import { awaitsCni, machineStatuses, stateOf, type MachineStatus as Row } from './machines';
 import { readMaintenance } from './maintenance';
 import { describeReturned } from './returned';
@@ -45,6 +47,8 @@ export interface ClusterStatus {
   machines: MachineStatus[];
   /** Present if it has any. They outlive the cluster. */
   volumes?: VolumeDisk[];
+  /** Present if it has a backup, or its spec has `backup`. */
+  backup?: BackupStatus;
   /** Why something is unknown or not ready, and what else needs attention. */
   notes: string[];
 }
@@ -123,12 +127,18 @@ function messagesOf(problems: Problem[]): string[] {
   return problems.map(({ message }) => message);
 }
 
-/** Certificates and the need for a reboot are read again only after `maxAgeMs`. */
+export interface StatusOptions {
+  /** Certificates and the need for a reboot are read again only after this. */
+  maxAgeMs?: number;
+  /** Asks for the newest backup too. The spec names the bucket and the schedule. */
+  backups?: { specFile: SpecInFolder | undefined };
+}
+
 export async function clusterStatus(
   session: Session,
   cluster: ClusterIdentity,
   activity: Activity,
-  maxAgeMs = 0,
+  { maxAgeMs = 0, backups }: StatusOptions = {},
 ): Promise<ClusterStatus> {
   const { name, spec } = cluster;
   const [discovery, permissions] = await Promise.all([
@@ -139,14 +149,18 @@ export async function clusterStatus(
   if (spec && machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   const { unverified } = discovery;
   const unseen = messagesOf(checkVisibility({ permissions, unverified }, cluster.pool));
-  const [storages, { nodes, endpointFault, notes }, maintenance] = await Promise.all([
+  const [storages, { nodes, endpointFault, notes }, maintenance, saved] = await Promise.all([
     readStorages(session, name, discovery, activity),
     readNodes(session, discovery.machines, activity),
     readMaintenance(session, discovery.machines, maxAgeMs, activity),
+    backups &&
+      readBackups(session, { ...backups, name, machines: discovery.machines, maxAgeMs }, activity),
   ]);
+  const { backup, notes: backupNotes = [] } = saved ?? {};
   if (discovery.machines.length + unverified.length === 0) {
     const state = unseen.length > 0 ? 'unknown' : 'absent';
-    return { name, state, machines: [], ...storages, notes: [...unseen, ...storages.notes] };
+    const remarks = [...unseen, ...storages.notes, ...backupNotes];
+    return { name, state, machines: [], ...storages, backup, notes: remarks };
   }
 
   const machines = withNodes(discovery.machines, nodes);
@@ -171,6 +185,7 @@ export async function clusterStatus(
       return { ...row, rebootRequired: maintenance.rebootRequired.get(row.name) };
     }),
     volumes: storages.volumes,
+    backup,
     notes: [
       ...messagesOf(mismatch),
       ...(unverified.length > 0 ? unseen : []),
@@ -179,6 +194,7 @@ export async function clusterStatus(
       ...notes,
       ...maintenance.notes,
       ...storages.notes,
+      ...backupNotes,
     ],
   };
 }

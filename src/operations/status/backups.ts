@@ -1,0 +1,131 @@
+/** The age of the newest backup. It never fails a status, and holds one up for seconds at most. */
+import { backupMethodOf } from '../../distributions/backups';
+import { judgeBackups, type BackupStatus } from '../../engine/backup/freshness';
+import { collectKeys, runningIn } from '../../engine/backup/gather';
+import { listStoredBackups, type BackupList } from '../../engine/backup/list';
+import { shortId } from '../../engine/backup/names';
+import {
+  localStore,
+  newestFirst,
+  type SpecInFolder,
+  type StoredBackup,
+} from '../../engine/backup/stores';
+import { withLinks } from '../../engine/connections/guestLinks';
+import type { ObservedMachine } from '../../engine/model/machines';
+import type { Session } from '../../machines/access/session';
+import { withDeadline } from '../../net/deadline';
+import type { Activity } from '../../support/activity';
+import { asSlipwayError, describeInLine, throwIfCancelled } from '../../support/errors';
+import { formatDuration, formatUtc } from '../../support/format';
+import { DeadlineError, SECOND } from '../../support/wait';
+
+export type { BackupStatus };
+
+const BUCKET = { who: 'The bucket', timeoutMs: 5 * SECOND };
+// The rest of the status logs in there too, so this wait adds little.
+const CONTROL_PLANE = { who: 'The control plane', timeoutMs: 15 * SECOND };
+
+const UNKNOWN_OWNER =
+  'No control plane could be asked whether the newest backup is of this cluster, or of an earlier one of its name.';
+
+export interface BackupQuestion {
+  name: string;
+  machines: ObservedMachine[];
+  /** Without it, only this computer's backups are seen. */
+  specFile?: SpecInFolder;
+  maxAgeMs: number;
+}
+
+const knownIds = new WeakMap<Session, Map<string, { id: string; readAt: number }>>();
+
+function within<T>(
+  { who, timeoutMs }: typeof BUCKET,
+  activity: Activity,
+  work: (activity: Activity) => Promise<T>,
+): Promise<T> {
+  const timeoutError = (): Error =>
+    new DeadlineError(`${who} did not answer within ${formatDuration(timeoutMs)}.`, {
+      hint: '`slipway backup SPEC --list` waits longer.',
+    });
+  const deadline = { timeoutMs, timeoutError, signal: activity.signal };
+  return withDeadline(deadline, (signal) => work({ ...activity, signal }));
+}
+
+async function list(
+  { settings }: Session,
+  { name, specFile }: BackupQuestion,
+  activity: Activity,
+): Promise<BackupList> {
+  const listLocal = async (): Promise<StoredBackup[]> =>
+    newestFirst(await localStore(settings.home, name).list(activity.signal));
+  try {
+    if (specFile)
+      return await within(BUCKET, activity, (it) => listStoredBackups(settings, specFile, it));
+    return { backups: await listLocal() };
+  } catch (error) {
+    throwIfCancelled(activity.signal);
+    return { backups: await listLocal().catch(() => []), bucketError: asSlipwayError(error) };
+  }
+}
+
+/** Keeps the backups of an earlier cluster of this name from passing for this one's. */
+async function readId(
+  session: Session,
+  { machines, maxAgeMs }: BackupQuestion,
+  activity: Activity,
+): Promise<string | undefined> {
+  const secretsId = machines.find(({ record }) => record.secretsId)?.record.secretsId;
+  if (secretsId) return shortId(secretsId);
+  const controlPlanes = runningIn(machines, 'control-plane');
+  const key = controlPlanes.map(({ mac }) => mac).join();
+  const memory = knownIds.get(session) ?? new Map<string, { id: string; readAt: number }>();
+  knownIds.set(session, memory);
+  const known = memory.get(key);
+  if (known && Date.now() - known.readAt < maxAgeMs) return known.id;
+
+  const [record] = controlPlanes;
+  if (!record) return undefined;
+  const method = backupMethodOf(record.cluster.distribution);
+  const keys = await withLinks(session, (links) =>
+    collectKeys(method.readKeys(links.guest(record, activity), activity)),
+  );
+  const id = shortId(await method.identityOf(keys));
+  memory.set(key, { id, readAt: Date.now() });
+  return id;
+}
+
+function describeMissed({ dueAt = '' }: BackupStatus): string {
+  return [
+    `The backup that was due at ${formatUtc(new Date(dueAt))} UTC is not in the bucket.`,
+    'If the schedule is newer than that, take the first with Back Up Cluster or `slipway backup`.',
+    'Otherwise see `journalctl -u slipway-backup` on the control planes.',
+  ].join('\n');
+}
+
+/** A spec with no `backup` gets no note, and nor does a cluster that is gone. */
+export async function readBackups(
+  session: Session,
+  question: BackupQuestion,
+  activity: Activity,
+): Promise<{ backup?: BackupStatus; notes: string[] }> {
+  const { backups, bucketError } = await list(session, question, activity);
+  const settings = question.specFile?.spec.backup;
+  const isWanted = settings && (settings.encryptTo.length > 0 || settings.keep !== undefined);
+  if (!isWanted && backups.length === 0) return { notes: [] };
+
+  // The rest of the status says why a control plane does not answer.
+  const id = backups.some((backup) => backup.id)
+    ? await within(CONTROL_PLANE, activity, (it) => readId(session, question, it)).catch(
+        () => undefined,
+      )
+    : undefined;
+  const schedule = question.machines.length > 0 ? settings?.schedule : undefined;
+  const backup = judgeBackups({ backups, isWhole: !bucketError, id, schedule }, new Date());
+  if (bucketError) {
+    const note = `The age of the newest backup is unknown.\n${describeInLine(bucketError)}`;
+    return { backup, notes: [note] };
+  }
+  if (backup.state === 'unknown') return { backup, notes: [UNKNOWN_OWNER] };
+  if (!isWanted && !backup.newest) return { notes: [] };
+  return { backup, notes: backup.state === 'missed' ? [describeMissed(backup)] : [] };
+}
