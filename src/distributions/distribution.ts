@@ -1,6 +1,7 @@
 import type { Addon } from '../addons/addon';
 import type { ClusterAccess } from '../kubernetes/kubeconfig/access';
 import type { Certificate } from '../kubernetes/certificates';
+import type { BackupScript } from '../machines/backupTimer/script';
 import type { MachineRecord } from '../machines/record';
 import type {
   AddressedMachine,
@@ -103,6 +104,8 @@ export interface Distribution extends Descriptor {
   /** Or else what to do in place of a backup by Slipway. */
   backup: BackupMethod | { ownProcedure: string };
   certificates?: NodeCertificates | OwnRotation;
+  /** For `backup.schedule`. */
+  backupScript?: BackupScript;
   /** The packages of its nodes that a patch leaves alone. */
   heldPackages?: HeldPackages;
   /** For nodes that have no apt: how they get their updates, as sentences. */

@@ -198,8 +198,11 @@ export function upgradeScript(
 }
 
 /** For a machine that is in use: adds the `packages` that it lacks, from lists that are fresh. */
-export function packagesScript(spec: ClusterSpec, machine: Machine): string {
-  const { packages } = machine.entry.settings;
+export function packagesScript(
+  spec: ClusterSpec,
+  machine: Machine,
+  packages = machine.entry.settings.packages,
+): string {
   const pinned = packages.filter((name) => name.includes('='));
   const others = packages.filter((name) => !pinned.includes(name));
   return [

@@ -186,6 +186,8 @@ const recordSchema = z.looseObject({
     /** For a control plane: the lost machines that it keeps out. */
     fence: z.string().optional(),
   }),
+  /** On a control plane: fingerprints of its backup timer's settings, and of the bucket's keys. */
+  backupTimer: z.looseObject({ settings: z.string(), keys: z.string().optional() }).optional(),
   /** On a control plane: MetalLB's pools, so that no other cluster takes those addresses. */
   addressPools: z.array(z.string()).optional(),
   /** An API address that a running cluster is gaining, until the API has answered there. */

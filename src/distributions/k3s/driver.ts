@@ -7,6 +7,7 @@ import type { Distribution } from '../distribution';
 import { apiName, floatingAddress, reachApi } from '../endpoint';
 import { ciliumIfChosen } from '../podNetwork';
 import { k3sBackup } from './backup';
+import { k3sBackupScript } from './backupScript';
 import { k3sCertificates } from './certificates';
 import { externalK3sConfig, k3sConfig, rawSettings, SECRETS_ENCRYPTION } from './config';
 import { k3sDescriptor, KUBECONFIG } from './descriptor';
@@ -21,6 +22,7 @@ const TOKEN = '/var/lib/rancher/k3s/server/token';
 export const k3s: Distribution = {
   ...k3sDescriptor,
   backup: k3sBackup,
+  backupScript: k3sBackupScript,
   certificates: k3sCertificates,
   healthPath: '/ping',
   lifecycle: k3sLifecycle,

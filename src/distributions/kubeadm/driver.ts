@@ -16,6 +16,7 @@ import { ciliumIfChosen } from '../podNetwork';
 import { newestKubernetes } from '../releases';
 import { checkKubeadmRelease } from './archive';
 import { kubeadmBackup } from './backup';
+import { kubeadmBackupScript } from './backupScript';
 import { kubeadmCertificates } from './certificates';
 import { initConfig, joinConfig, rawSettings } from './config';
 import { kubeadmDescriptor, KUBECONFIG } from './descriptor';
@@ -75,6 +76,7 @@ function endpointOf(server: URL): string {
 export const kubeadm: Distribution = {
   ...kubeadmDescriptor,
   backup: kubeadmBackup,
+  backupScript: kubeadmBackupScript,
   certificates: kubeadmCertificates,
   heldPackages: { names: PROGRAMS, archive: 'pkgs.k8s.io' },
   healthPath: '/readyz',

@@ -9,7 +9,7 @@ import type { Cluster, PlannedCluster } from '../distribution';
 
 const RELEASE = 'https://github.com/k3s-io/kine/releases/download/v0.16.4';
 const PROGRAM = '/usr/local/bin/kine';
-const SETTINGS = '/etc/slipway/kine.env';
+export const KINE_SETTINGS = '/etc/slipway/kine.env';
 const UNIT = '/etc/systemd/system/kine.service';
 const SOCKET_FOLDER = '/run/kine';
 const SOCKET = `${SOCKET_FOLDER}/kine.sock`;
@@ -41,7 +41,7 @@ After=network-online.target
 Before=kubelet.service
 
 [Service]
-EnvironmentFile=${SETTINGS}
+EnvironmentFile=${KINE_SETTINGS}
 ExecStart=${PROGRAM} --listen-address ${address} --metrics-bind-address 0
 Restart=always
 RestartSec=2
@@ -86,7 +86,7 @@ export async function startKine(cluster: Cluster, shell: Shell, activity: Activi
   if (!datastore) return;
   await trustDatastore(shell, datastore);
   const settings = [`KINE_ENDPOINT='${datastore.url}'`, ...KINE_LIMITS];
-  await shell.writeFile({ path: SETTINGS, content: `${settings.join('\n')}\n`, mode: '0600' });
+  await shell.writeFile({ path: KINE_SETTINGS, content: `${settings.join('\n')}\n`, mode: '0600' });
   // kine listens only once it has reached the database.
   const query = hasSocket(cluster) ? ['-Hlxn', 'src', SOCKET] : ['-Hltn', 'src', LOOPBACK];
   const listens = async (): Promise<boolean> => (await shell.run(['ss', ...query])).trim() !== '';

@@ -7,7 +7,7 @@ import { Bucket } from '../../net/s3';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { codeOf, messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
-import { readSecret } from '../connections/userFiles';
+import { readBucketKeys } from '../connections/bucketKeys';
 import type { Chunks } from './chunks';
 import { parseName, type BackupName } from './names';
 
@@ -103,12 +103,7 @@ export async function bucketStore(
 ): Promise<BucketStore | undefined> {
   const { s3 } = spec.backup;
   if (!s3) return undefined;
-  const read = async (key: 'accessKey' | 'secretKey'): Promise<string> => {
-    const secret = (await readSecret(`backup.s3.${key}`, s3[key], { env, specFolder })).trim();
-    activity.conceal(secret);
-    return secret;
-  };
-  const keys = { accessKey: await read('accessKey'), secretKey: await read('secretKey') };
+  const keys = await readBucketKeys(s3, { env, specFolder }, activity);
   const bucket = new Bucket({ ...s3, ...keys });
   const folder = s3.prefix && `${s3.prefix}/`;
   const locationOf = (name: string): string => `s3://${s3.bucket}/${folder}${name}`;

@@ -1,5 +1,5 @@
 /** What a spec reads from the user's computer, so that they see it before they confirm a plan. */
-import { realpath, stat } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { linkTargets, resolveLocal } from '../../addons/localFiles';
 import { isUrl, MANIFEST_FILE } from '../../addons/manifest';
 import { descriptorOf } from '../../distributions/descriptors';
@@ -7,7 +7,12 @@ import type { Environment } from '../../machines/access/settings';
 import type { ClusterSpec, Problem, SecretReference, SpecPath } from '../../spec/model';
 import { error, formatPath } from '../../spec/problems';
 import { printable } from '../../support/lines';
-import { readSecret, secretPath, UnusableSecretError } from '../connections/userFiles';
+import {
+  canBeReadTwice,
+  readSecret,
+  secretPath,
+  UnusableSecretError,
+} from '../connections/userFiles';
 import { refusedPlan, type Plan } from '../model/plan';
 
 interface Where {
@@ -76,13 +81,6 @@ async function describeInputs(spec: ClusterSpec, specFolder: string): Promise<st
     ([path, source]) => `  ${formatPath(path)}: ${printable(source).replace(/\s/g, ' ')}`,
   );
   return [['The spec reads these from this computer, for the cluster:', ...lines].join('\n')];
-}
-
-/** A pipe can be read only once, so it is left for the run. */
-async function canBeReadTwice(reference: SecretReference, specFolder: string): Promise<boolean> {
-  if ('env' in reference) return true;
-  const found = await stat(secretPath(specFolder, reference.file)).catch(() => undefined);
-  return found?.isFile() ?? false;
 }
 
 /** A secret that is absent is no problem yet: a plan may be made where the secrets are not. */

@@ -1,5 +1,6 @@
 /** Reads the files that a user names: the spec, and the secrets that it points to. */
 import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -35,6 +36,16 @@ export async function readSpecFile(path: string): Promise<ParsedSpec> {
 
 export function secretPath(specFolder: string, file: string): string {
   return resolve(specFolder, file.replace(/^~(?=[/\\])/, homedir));
+}
+
+/** A pipe can be read only once, so it is left for the run. */
+export async function canBeReadTwice(
+  reference: SecretReference,
+  specFolder: string,
+): Promise<boolean> {
+  if ('env' in reference) return true;
+  const found = await stat(secretPath(specFolder, reference.file)).catch(() => undefined);
+  return found?.isFile() ?? false;
 }
 
 /** The secret is not what its file or variable holds: that is encrypted, or does not decode. */

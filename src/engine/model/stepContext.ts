@@ -2,11 +2,12 @@ import type { Cluster, ClusterNode, JoinCredentials } from '../../distributions/
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import type { Session } from '../../machines/access/session';
+import type { BucketKeys } from '../../machines/backupTimer/settings';
 import type { GuestEdit, OwnedGuest, OwnedState } from '../../machines/owned';
 import type { BootInputs, Logins } from '../../machines/system';
 import type { Resources } from '../../proxmox/cluster';
 import type { Datastore } from '../../services/datastore';
-import type { ClusterSpec } from '../../spec/model';
+import type { ClusterSpec, S3Settings } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
 import type { GuestLinks } from '../connections/guestLinks';
@@ -50,6 +51,7 @@ export interface StepContext {
   isOnlyRun(cluster: string, resources: Resources, activity: Activity): Promise<boolean>;
 
   secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets>;
+  bucketKeys(s3: S3Settings, activity: Activity): Promise<BucketKeys>;
   bootInputs(spec: ClusterSpec, activity: Activity): Promise<BootInputs>;
   address(desired: DesiredMachine): string;
   apiAddress(scope: ClusterScope): string;

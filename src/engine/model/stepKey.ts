@@ -2,6 +2,7 @@
 type ClusterStepKind =
   | 'logins'
   | 'read-keys'
+  | 'bucket-keys'
   | 'check-configs'
   | 'installer'
   | 'addresses'
@@ -50,6 +51,7 @@ export type MachineStepKind =
   | 'label-node'
   | 'update-node'
   | 'renew-certificates'
+  | 'backup-timer'
   | 'update-record'
   | 'record-connection'
   | 'record-services'

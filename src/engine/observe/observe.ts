@@ -13,6 +13,7 @@ import type { ObservedMachine } from '../model/machines';
 import { imagesOf } from '../model/systems';
 import { kubernetesVersionOf, runningVersions } from '../model/versions';
 import { observeAddons, type AddonState } from './addons';
+import { findOutdatedBucketKeys } from './backupTimer';
 import { observeCertificates, type ClusterCertificates } from './certificates';
 import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
@@ -51,6 +52,8 @@ export interface Observation extends ClusterState {
   recorded?: ObservedMachine[];
   preconditions: Preconditions;
   certificates?: ClusterCertificates;
+  /** The control planes whose backup timers have other keys than the spec's secrets hold. */
+  outdatedBucketKeys?: string[];
 }
 
 /** What the user asks of an apply, beside the spec. */
@@ -156,6 +159,7 @@ export async function observe(
     ? []
     : await inspectInstallation(session, { ...cluster, kubernetesVersion }, known, activity);
   findings.push(...(await checkReleases(session, cluster, known, signal)));
+  const where = { env: session.settings.env, specFolder };
   return {
     ...state,
     ...live,
@@ -169,5 +173,6 @@ export async function observe(
     placementFacts,
     preconditions,
     certificates,
+    outdatedBucketKeys: await findOutdatedBucketKeys(spec, machines, where, activity),
   };
 }

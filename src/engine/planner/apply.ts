@@ -1,6 +1,7 @@
 /** From a spec and an observation to a graph of steps. No I/O happens here. */
 import type { Distribution } from '../../distributions/distribution';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { checkTimers, loginsForTimers } from '../checks/backupTimer';
 import { checkCapacity } from '../checks/capacity';
 import { checkChanges, checkGrownDisk } from '../checks/changes';
 import { checkConflicts } from '../checks/conflicts';
@@ -17,6 +18,7 @@ import { checkPreconditions } from '../checks/preconditions';
 import { checkRisks, checkSpread } from '../checks/risks';
 import { checkRunningCluster } from '../checks/runningCluster';
 import { checkSameCluster } from '../checks/sameCluster';
+import { diffTimers } from '../diff/backupTimer';
 import { dataLostWith } from '../diff/dataLoss';
 import { chooseJoinTarget, placeAndDescribe, withoutReplaced } from '../diff/desiredMachines';
 import { diffCluster } from '../diff/immutable';
@@ -48,6 +50,7 @@ import { runningVersions } from '../model/versions';
 import type { ApplyOptions, Observation } from '../observe/observe';
 import { error, hasErrors, withoutRepeats } from '../problems';
 import { scheduleApply } from '../schedule/apply';
+import { withTimers } from '../schedule/backupTimer';
 import { withRenewals } from '../schedule/certificates';
 import { clusterUpgradeWork } from '../steps/clusterUpgrade';
 import { withdrawStep } from '../steps/configDrive';
@@ -92,11 +95,13 @@ function planFrom(
 ): Plan {
   const { desiredMachines, cluster } = scope;
   const { renewals, problems: expiries } = planRenewals(scope, observed, only);
-  problems.push(...expiries);
+  const timers = diffTimers(scope, observed.outdatedBucketKeys ?? [], only);
+  problems.push(...expiries, ...checkTimers(cluster.spec, timers, observed.permissions));
   if (hasErrors(problems)) return refusedPlan(cluster.spec.name, problems);
   const { addons, ...scheduled } = scheduleApply(scope, observed, storage);
-  const work = withRenewals(scheduled, scope, renewals);
+  const work = withTimers(withRenewals(scheduled, scope, renewals), scope, timers);
   const changed = new Set(work.changes.map(({ target }) => target));
+  for (const { desired } of timers) changed.add(desired.machine.name);
   const machines = desiredMachines.map((desired) => {
     const record = { ...desired.record, address: knownAddress(desired) };
     const kept = changed.has(record.name) ? 'update' : 'keep';
@@ -111,7 +116,7 @@ function planFrom(
     lostHosts: newlyLost(observed).map(({ host }) => host),
     skipped: describeUnreachable(observed),
     dataLoss: deleted.flatMap((one) => dataLostWith(cluster.spec, one, observed.deletions)),
-    logins: loginsFor(scope, addons),
+    logins: [...new Set([...loginsFor(scope, addons), ...loginsForTimers(timers)])],
     machines,
     cleanup: desiredMachines.flatMap((desired) =>
       holdsSecrets(desired) && stageOf(desired) === 'created' ? withdrawStep(desired) : [],

@@ -2,14 +2,16 @@ import type { Cluster, ClusterNode } from '../../distributions/distribution';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import type { Session } from '../../machines/access/session';
+import type { BucketKeys } from '../../machines/backupTimer/settings';
 import { editOwned, type GuestEdit, type OwnedGuest, type OwnedState } from '../../machines/owned';
 import { addressOf } from '../../machines/record';
 import type { BootInputs } from '../../machines/system';
 import type { Resources } from '../../proxmox/cluster';
 import { readDatastore } from '../../services/postgres';
-import type { ClusterSpec } from '../../spec/model';
+import type { ClusterSpec, S3Settings } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
+import { readBucketKeys } from '../connections/bucketKeys';
 import { GuestLinks } from '../connections/guestLinks';
 import { toolboxOf } from '../connections/tools';
 import { readSecret } from '../connections/userFiles';
@@ -182,6 +184,11 @@ export class RunContext implements StepContext {
   secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets> {
     const settings = { ...this.session.settings, specFolder: this.specFolder };
     return this.once('spec secrets', () => readSecrets(spec, settings, activity));
+  }
+
+  bucketKeys(s3: S3Settings, activity: Activity): Promise<BucketKeys> {
+    const where = { env: this.session.settings.env, specFolder: this.specFolder };
+    return this.once('bucket keys', () => readBucketKeys(s3, where, activity));
   }
 
   private once<T>(key: string, work: () => Promise<T>): Promise<T> {

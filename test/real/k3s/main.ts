@@ -10,6 +10,7 @@ import { createAuthority, issue } from './certificates';
 import { criticalSettings, readConfig, type Flags } from './config';
 import { join, type Membership } from './join';
 import { serve } from './server';
+import { etcdSnapshot } from './snapshot';
 import { Store } from './store';
 
 // Filled in by release.ts.
@@ -36,6 +37,11 @@ function checkOwnAddress(address: string): void {
 }
 
 async function main(): Promise<void> {
+  const [command, ...args] = process.argv.slice(2);
+  if (command === '--version')
+    return console.log(`k3s version ${VERSION} (00000000)\ngo version go1`);
+  if (command === 'etcd-snapshot') return etcdSnapshot(args);
+
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: { config: { type: 'string', default: '/etc/rancher/k3s/config.yaml' } },

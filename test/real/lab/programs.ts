@@ -36,6 +36,6 @@ export async function run(command: string[], options: RunOptions = {}): Promise<
   throw new Error(`${command.join(' ')} ended with ${exitCode}:\n${stdout}${stderr}`);
 }
 
-export function shellcheck(script: string): Promise<Outcome> {
-  return attempt(['shellcheck', '--shell=sh', '-'], { input: script });
+export function shellcheck(script: string, shell = 'sh'): Promise<Outcome> {
+  return attempt(['shellcheck', `--shell=${shell}`, '-'], { input: script });
 }

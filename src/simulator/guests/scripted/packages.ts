@@ -48,6 +48,8 @@ const packages: Record<string, Package | undefined> = {
   ),
   'containerd.io': containerd('disabled_plugins = ["cri"]\n'),
   'dnsmasq-base': { daemons: ['dnsmasq'] },
+  age: { programs: ['age'] },
+  'postgresql-client': { programs: ['pg_dump', 'psql'] },
   curl: { programs: ['curl'] },
   sudo: { programs: ['sudo'] },
   haproxy: {
@@ -118,10 +120,10 @@ const packages: Record<string, Package | undefined> = {
   'kubernetes-cni': { files: { '/opt/cni/bin/bridge': executableOf('bridge') } },
 };
 
-const plainDebianPackages = `apparmor apt-transport-https bash-completion ca-certificates ceph-common
+const plainDebianPackages = `age apparmor apt-transport-https bash-completion ca-certificates ceph-common
   chrony cifs-utils conntrack cryptsetup curl dmsetup dnsmasq-base dnsutils ethtool fail2ban git gnupg gpg haproxy htop
   iotop ipset iptables ipvsadm jq keepalived less lvm2 multipath-tools nano nfs-common nftables nvme-cli
-  open-iscsi openssl postgresql python3 qemu-guest-agent rsync smartmontools socat sudo tcpdump tmux
+  open-iscsi openssl postgresql postgresql-client python3 qemu-guest-agent rsync smartmontools socat sudo tcpdump tmux
   unattended-upgrades unzip vim wget wireguard wireguard-tools xfsprogs`;
 
 /** The part of Debian that the simulation knows, as name and version. */

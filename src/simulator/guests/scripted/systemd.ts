@@ -25,7 +25,7 @@ export function retryLater(process: Process, seconds: number, retry: () => void)
   setTimeout(() => process.lifetime.aborted || retry(), pause).unref();
 }
 
-/** Runs the services that the unit files on the disk describe. Names end in `.service`. */
+/** Runs the services that the unit files on the disk describe. Names end in `.service`. A timer never fires. */
 export class Systemd {
   private readonly units = new Map<string, Unit>();
 

@@ -13,7 +13,7 @@ import { enabledUnitsFolder, type Systemd } from '../systemd';
 import { lastLines } from './tail';
 
 function unitName(name: string): string {
-  return name.endsWith('.service') ? name : `${name}.service`;
+  return /\.(service|timer)$/.test(name) ? name : `${name}.service`;
 }
 
 async function start(unit: string, systemd: Systemd, flags: Flags): Promise<void> {

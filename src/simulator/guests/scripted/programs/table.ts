@@ -15,6 +15,7 @@ import { ctr } from '../nodes/staticPods';
 import type { Program } from '../shell/process';
 import { sshd } from '../sshd';
 import { aptPrograms } from './apt';
+import { slipwayBackup } from './backupTimer';
 import { curl } from './curl';
 import { everydayPrograms } from './everyday';
 import { filePrograms } from './files';
@@ -46,6 +47,7 @@ export const programs: ReadonlyMap<string, Program> = new Map(
     ...textPrograms,
     'cloud-init': cloudInit,
     'qemu-ga': qemuGa,
+    'slipway-backup': slipwayBackup,
     containerd,
     ctr,
     curl,

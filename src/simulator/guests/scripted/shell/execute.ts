@@ -12,6 +12,7 @@ import {
 
 const userPath = ['/usr/local/bin', '/usr/bin'];
 const rootPath = [...userPath, '/usr/sbin'];
+const backupScript = '/usr/local/sbin/slipway-backup';
 
 /**
  * An installed program is a file like this. Its name selects an entry in the table of programs.
@@ -68,6 +69,8 @@ async function runProgram(name: string, args: string[], process: Process): Promi
     if (!files.may(file, 'execute')) throw new ProgramError('Permission denied', 126);
 
     const content = files.readText(file);
+    const standIn = file === backupScript && system.world.programs.get(posix.basename(file));
+    if (standIn) return (await standIn(args, process)) ?? 0;
     if (/^#! ?\/(usr\/)?bin\/(ba)?sh\n/.test(content))
       return await runProgram('sh', [file], process);
     const [, programName, builtFor] = /^simulated (\S+) \S* ?(\S+)?/.exec(content) ?? [];

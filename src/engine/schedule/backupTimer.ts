@@ -1,0 +1,24 @@
+import { describeTimers, type TimerChange } from '../diff/backupTimer';
+import type { ClusterScope } from '../model/machines';
+import type { Work } from '../model/plan';
+import { bucketKeysStep, installTimerStep, removeTimerStep } from '../steps/backupTimer';
+import { StepGraph } from './graph';
+
+/**
+ * The bucket's keys are read before the first change. The timers come after the last, so that a
+ * bucket that is down keeps nothing else from being done.
+ */
+export function withTimers(work: Work, scope: ClusterScope, changes: TimerChange[]): Work {
+  const [first, ...others] = changes;
+  const script = scope.distribution.backupScript;
+  if (!first || !script) return work;
+  const reading = first.settings ? [bucketKeysStep(first.settings.s3)] : [];
+  const timers = changes.map(({ desired, settings }) =>
+    settings ? installTimerStep(scope, desired, { script, settings }) : removeTimerStep(desired),
+  );
+  const graph = new StepGraph([...reading, ...work.steps, ...timers]);
+  const [readingKeys, timerKeys] = [graph.keysOf('bucket-keys'), graph.keysOf('backup-timer')];
+  graph.needs(graph.keysExcept(readingKeys), readingKeys);
+  graph.needs(timerKeys, graph.keysExcept([...readingKeys, ...timerKeys]));
+  return { changes: [...work.changes, describeTimers([first, ...others])], steps: graph.steps };
+}

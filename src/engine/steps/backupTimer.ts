@@ -1,0 +1,71 @@
+import { installTimer, missingPackages, removeTimer } from '../../machines/backupTimer/install';
+import type { BackupScript } from '../../machines/backupTimer/script';
+import {
+  keysDigest,
+  settingsDigest,
+  type TimerSettings,
+} from '../../machines/backupTimer/settings';
+import { BEGUN } from '../../machines/givenSettings';
+import { packagesScript } from '../../machines/preparation';
+import { runScript } from '../../machines/prepareOverSsh';
+import type { MachineRecord } from '../../machines/record';
+import { refreshPackageLists } from '../../machines/updates';
+import type { S3Settings } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import type { ClusterScope, DesiredMachine } from '../model/machines';
+import { heldPackagesOf } from '../model/packages';
+import type { Step } from '../model/plan';
+import type { StepContext } from '../model/stepContext';
+import { stepOf } from './stepOf';
+
+export function bucketKeysStep(s3: S3Settings): Step {
+  return {
+    key: { kind: 'bucket-keys' },
+    title: "Read the keys of the backups' bucket",
+    async run(context, activity) {
+      await context.bucketKeys(s3, activity);
+    },
+  };
+}
+
+/** From the start of `work` on, the next run comes back to the timer, whatever its spec says. */
+function recordedStep(
+  desired: DesiredMachine,
+  title: string,
+  work: (context: StepContext, activity: Activity) => Promise<MachineRecord['backupTimer']>,
+): Step {
+  return stepOf(desired, 'backup-timer', title, {}, async (context, activity) => {
+    await context.edit(desired, activity, () => ({ record: { backupTimer: { settings: BEGUN } } }));
+    const backupTimer = await work(context, activity);
+    await context.edit(desired, activity, () => ({ record: { backupTimer } }));
+  });
+}
+
+export function installTimerStep(
+  scope: ClusterScope,
+  desired: DesiredMachine,
+  { script, settings }: { script: BackupScript; settings: TimerSettings },
+): Step {
+  return recordedStep(desired, 'Set up its backup timer', async (context, activity) => {
+    const keys = await context.bucketKeys(settings.s3, activity);
+    const { shell, machine } = context.node(desired, activity);
+    const packages = await missingPackages(shell, settings);
+    if (packages.length > 0) {
+      activity.status('Installing packages');
+      await refreshPackageLists(shell, heldPackagesOf(scope, desired), activity);
+      const installation = packagesScript(scope.cluster.spec, desired.machine, packages);
+      await runScript(shell, 'backup-packages', installation);
+    }
+    activity.status(`Trying the bucket from ${machine.name}`);
+    const timer = { script, settings, keys, address: machine.address };
+    for (const warning of await installTimer(shell, timer)) activity.warn(warning);
+    return { settings: settingsDigest(settings), keys: await keysDigest(keys) };
+  });
+}
+
+export function removeTimerStep(desired: DesiredMachine): Step {
+  return recordedStep(desired, 'Remove its backup timer', async (context, activity) => {
+    await removeTimer(context.node(desired, activity).shell);
+    return undefined;
+  });
+}

@@ -1,0 +1,21 @@
+import { cronFields } from '../../spec/cron';
+
+const WEEKDAYS = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'];
+
+function listOf(values: number[], possible: number): string {
+  if (values.length === possible) return '*';
+  return values.map((value) => String(value).padStart(2, '0')).join(',');
+}
+
+/**
+ * A cron schedule as values of systemd's `OnCalendar=`. Given both kinds of day, cron takes either
+ * and systemd only both, so each kind gets a value of its own.
+ */
+export function calendarOf(schedule: string): string[] {
+  const { minutes, hours, months, days, weekdays } = cronFields(schedule);
+  const time = `${listOf(hours, 24)}:${listOf(minutes, 60)}:00 UTC`;
+  const on = (day: string): string => `*-${listOf(months, 12)}-${day} ${time}`;
+  if (!days && !weekdays) return [on('*')];
+  const names = weekdays?.map((day) => WEEKDAYS[day]).join(',');
+  return [...(days ? [on(listOf(days, 31))] : []), ...(names ? [`${names} ${on('*')}`] : [])];
+}

@@ -1,0 +1,84 @@
+/** What one control plane's timer is told, and the fingerprints of that in its record. */
+import { randomBytes, scrypt } from 'node:crypto';
+import { promisify } from 'node:util';
+import { join, quote } from 'shlex';
+import type { S3Settings } from '../../spec/model';
+import { digestOf } from '../../support/config';
+import type { MachineRecord } from '../record';
+import { calendarOf } from './calendar';
+
+/** Its digest is stored, so a field that is added must be undefined for a spec that lacks it. */
+export interface TimerSettings {
+  schedule: string;
+  encryptTo: string[];
+  keep?: number;
+  s3: S3Settings;
+  machine: string;
+  /** How many control planes have their turn before this one. */
+  rank: number;
+  cluster: Pick<
+    MachineRecord['cluster'],
+    'name' | 'distribution' | 'datastore' | 'podCidr' | 'serviceCidr' | 'cni' | 'features'
+  >;
+  proxy?: { url: string; except: string };
+}
+
+export interface BucketKeys {
+  accessKey: string;
+  secretKey: string;
+}
+
+export function settingsDigest(settings: TimerSettings): string {
+  return digestOf(settings);
+}
+
+/** Salted and slow, since whoever may view a guest reads its record. */
+export async function keysDigest(
+  { accessKey, secretKey }: BucketKeys,
+  salt = randomBytes(8).toString('hex'),
+): Promise<string> {
+  const hash = (await promisify(scrypt)(`${accessKey}:${secretKey}`, salt, 8)) as Buffer;
+  return `${salt}:${hash.toString('hex')}`;
+}
+
+export async function matchesDigest(keys: BucketKeys, digest: string): Promise<boolean> {
+  return (await keysDigest(keys, digest.split(':')[0])) === digest;
+}
+
+function curlConfig({ proxy }: TimerSettings, { accessKey, secretKey }: BucketKeys): string {
+  const options = {
+    user: `${accessKey}:${secretKey}`,
+    ...(proxy && { proxy: proxy.url, noproxy: proxy.except }),
+  };
+  return Object.entries(options)
+    .map(([name, value]) => `${name} = "${value.replace(/["\\]/g, '\\$&')}"`)
+    .join('\n');
+}
+
+/** The variables that the script reads. */
+export function settingsText(settings: TimerSettings, address: string, keys: BucketKeys): string {
+  const { s3, machine } = settings;
+  const { name, distribution, datastore, podCidr, serviceCidr, cni, features } = settings.cluster;
+  // The script adds what only it knows.
+  const facts = { format: 1, cluster: name, distribution, machine, address };
+  const values = {
+    CLUSTER: name,
+    MACHINE: machine,
+    RANK: String(settings.rank),
+    DATASTORE: datastore ?? '',
+    FACTS: JSON.stringify({ ...facts, settings: { podCidr, serviceCidr, cni, features } }),
+    KEEP: String(settings.keep ?? ''),
+    ENDPOINT: s3.endpoint,
+    BUCKET: s3.bucket,
+    FOLDER: s3.prefix && `${s3.prefix}/`,
+    REGION: s3.region,
+    CURL_CONFIG: curlConfig(settings, keys),
+  };
+  return [
+    '# Written by Slipway from `backup` in the spec.',
+    ...Object.entries(values).map(([variable, value]) => `${variable}=${quote(value)}`),
+    `CALENDAR=(${join(calendarOf(settings.schedule))})`,
+    `RECIPIENTS=(${join(settings.encryptTo)})`,
+    '',
+  ].join('\n');
+}

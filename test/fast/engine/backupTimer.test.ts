@@ -1,0 +1,168 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { messagesOf, startWorld } from '../../support/world';
+import { cluster, expectOrder, expectSettled, runTraced, workers } from './dayTwo/helpers';
+
+const [CP1, CP2, CP3] = [1, 2, 3].map((number) => `homelab-cp-${number}`);
+const SETTINGS = '/etc/slipway/backup.conf';
+const TIMER = '/etc/systemd/system/slipway-backup.timer';
+const KEYS = { S3_ID: 'AKIDOFTHETEST', S3_SECRET: 'first/secret+of+the+test' };
+const BACKUP = {
+  encryptTo: 'age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p',
+  schedule: '0 3 * * *',
+  s3: {
+    endpoint: 'https://s3.example.com',
+    bucket: 'backups',
+    accessKey: { env: 'S3_ID' },
+    secretKey: { env: 'S3_SECRET' },
+  },
+};
+
+function scheduled(backup = {}, changes = {}, distribution = 'k3s') {
+  return cluster(distribution, { backup: { ...BACKUP, ...backup }, ...changes });
+}
+
+async function built(spec) {
+  const world = await startWorld();
+  Object.assign(world.env, KEYS);
+  await world.apply(spec);
+  return world;
+}
+
+function stepsOf({ steps }) {
+  return steps.map(({ key }) => [key.kind, key.target].filter(Boolean).join(':'));
+}
+
+function runsTimer(world, name) {
+  return world.guests.guest(name).system.systemd.isActive('slipway-backup.timer');
+}
+
+function filesOfTimer(world, name) {
+  const paths = [SETTINGS, `${SETTINGS}.new`, TIMER, '/usr/local/sbin/slipway-backup'];
+  return paths.filter((path) => world.guests.guest(name).files.exists(path));
+}
+
+it('gives a new control plane the timer once it is ready, and shows the keys nowhere else', async () => {
+  const world = await startWorld();
+  Object.assign(world.env, KEYS);
+  const spec = scheduled({ keep: 7 }, workers(1));
+  const plan = await world.plan(spec);
+  expect(plan.changes).toContainEqual({
+    action: 'create',
+    target: 'backup/schedule',
+    summary: `A timer on ${CP1}: back up at "0 3 * * *" (UTC) to https://s3.example.com/backups, and keep the newest 7`,
+  });
+  const isos = [];
+  const trace = await runTraced(world, plan, () => isos.push(...world.bootIsos()));
+
+  expectOrder(trace, 'bucket-keys', `create:${CP1}`, `ready:${CP1}`, `backup-timer:${CP1}`);
+  expect(runsTimer(world, CP1)).toBe(true);
+  expect(filesOfTimer(world, 'homelab-general-1')).toEqual([]);
+  expect(await world.read(CP1, TIMER)).toContain('OnCalendar=*-*-* 03:00:00 UTC');
+  const { files, commands } = world.guests.guest(CP1);
+  expect(files.readText(SETTINGS)).toContain(`${KEYS.S3_ID}:${KEYS.S3_SECRET}`);
+  expect(files.stat(SETTINGS).mode).toBe(0o600);
+
+  const media = [...new Set(isos)].map(({ bytes }) => bytes.toString('latin1'));
+  expect(media.join()).toContain('#cloud-config');
+  const elsewhere = JSON.stringify([plan, world.events, world.writes(), commands, media]);
+  for (const key of Object.values(KEYS)) expect(elsewhere).not.toContain(key);
+  await expectSettled(world, spec);
+});
+
+it('adds, edits and removes the timer of a running cluster, and touches nothing else', async () => {
+  const unscheduled = scheduled({ schedule: undefined });
+  const world = await built(cluster('k3s'));
+  expect(await world.plan(unscheduled)).toMatchObject({ changes: [], steps: [] });
+
+  for (const spec of [scheduled(), scheduled({ schedule: '0 0 1 * sun' })]) {
+    const plan = await world.plan(spec);
+    expect(stepsOf(plan)).toEqual(['bucket-keys', `backup-timer:${CP1}`]);
+    await world.run(plan);
+    expect(await world.plan(spec)).toMatchObject({ changes: [], steps: [] });
+  }
+  expect((await world.read(CP1, TIMER)).match(/^OnCalendar=.*/gm)).toEqual([
+    'OnCalendar=*-*-01 00:00:00 UTC',
+    'OnCalendar=Sun *-*-* 00:00:00 UTC',
+  ]);
+
+  Object.assign(world.env, { S3_ID: '', S3_SECRET: '' });
+  const removal = await world.plan(unscheduled);
+  expect(stepsOf(removal)).toEqual([`backup-timer:${CP1}`]);
+  await world.run(removal);
+  expect(runsTimer(world, CP1)).toBe(false);
+  expect(filesOfTimer(world, CP1)).toEqual([]);
+  expect(world.record(CP1).backupTimer).toBeUndefined();
+  expect(await world.plan(unscheduled)).toMatchObject({ changes: [], steps: [] });
+});
+
+it('notices a new secret, and keeps the old one if the bucket refuses that', async () => {
+  const spec = scheduled();
+  const world = await built(spec);
+  Object.assign(world.env, { S3_SECRET: '' });
+  expect((await world.plan(spec)).changes).toEqual([]);
+
+  Object.assign(world.env, { S3_SECRET: 'second-secret' });
+  const stderr = 'Cannot list backups: https://s3.example.com answered 403 SignatureDoesNotMatch.';
+  world.guests.failCommand({
+    machine: CP1,
+    command: /^slipway-backup check/,
+    times: 'once',
+    stderr,
+  });
+  await expect(world.apply(spec)).rejects.toThrow(`${CP1} cannot back up`);
+  expect(JSON.stringify(world.events)).toContain('SignatureDoesNotMatch');
+  expect(await world.read(CP1, SETTINGS)).toContain(KEYS.S3_SECRET);
+  expect(filesOfTimer(world, CP1)).not.toContain(`${SETTINGS}.new`);
+
+  await world.apply(spec);
+  expect(await world.read(CP1, SETTINGS)).toContain('second-secret');
+  expect((await world.plan(spec)).changes).toEqual([]);
+});
+
+it('changes nothing without the keys, or with two lines for one', async () => {
+  const world = await startWorld();
+  await expect(world.apply(scheduled())).rejects.toThrow('S3_ID, which is not set');
+
+  Object.assign(world.env, KEYS);
+  writeFileSync(join(world.folder, 'secret'), '[default]\r\nkey = value\r\n');
+  const spec = scheduled({ s3: { ...BACKUP.s3, secretKey: { file: 'secret' } } });
+  await expect(world.apply(spec)).rejects.toThrow('has more than one line');
+  expect(world.writes()).toEqual([]);
+});
+
+it('gives added and replaced control planes their own turns', { tags: ['slow'] }, async () => {
+  const changes = { datastore: { postgres: {} }, mirrors: { httpProxy: 'http://192.0.2.9:3128' } };
+  const world = await built(scheduled({}, changes, 'kubeadm'));
+  const spec = scheduled({}, { ...changes, controlPlane: { count: 3 } }, 'kubeadm');
+  await world.apply(spec);
+  await world.run(await world.plan(spec, { replace: CP2 }));
+
+  for (const [rank, name] of [CP1, CP2, CP3].entries()) {
+    expect(runsTimer(world, name)).toBe(true);
+    const settings = await world.read(name, SETTINGS);
+    expect(settings).toContain(`RANK=${rank}\n`);
+    expect(settings).toContain('proxy = "http://192.0.2.9:3128"');
+  }
+  await expectSettled(world, spec);
+
+  const edited = { ...spec, backup: { ...spec.backup, keep: 3 } };
+  const limited = await world.plan(edited, { only: [CP3] });
+  expect(messagesOf(limited)).toEqual([]);
+  expect(stepsOf(limited)).toEqual(['bucket-keys', `backup-timer:${CP3}`]);
+});
+
+it('removes a timer that a failed run left half installed', { tags: ['slow'] }, async () => {
+  const world = await built(cluster('k3s'));
+  world.guests.failCommand({
+    machine: CP1,
+    command: /^systemctl restart slipway-backup/,
+    times: 'once',
+  });
+  await expect(world.apply(scheduled())).rejects.toThrow('systemctl restart');
+  expect(filesOfTimer(world, CP1)).toContain(SETTINGS);
+
+  await world.apply(cluster('k3s'));
+  expect(filesOfTimer(world, CP1)).toEqual([]);
+});
