@@ -7,6 +7,8 @@ export interface LocalVolume {
   /** As `namespace/name`. */
   claim: string;
   size?: string;
+  /** Its folder on the node, unless a CSI driver keeps that to itself. */
+  path?: string;
   /** The values that its node affinity accepts. Provisioners use the node's name, under any key. */
   nodes: string[];
 }
@@ -20,6 +22,8 @@ const volumeSchema = z.object({
   spec: z.object({
     claimRef: z.object({ namespace: z.string(), name: z.string() }).optional(),
     capacity: z.object({ storage: z.coerce.string().optional() }).optional(),
+    local: z.object({ path: z.string() }).optional(),
+    hostPath: z.object({ path: z.string() }).optional(),
     persistentVolumeReclaimPolicy: z.string().optional(),
     nodeAffinity: z
       .object({ required: z.object({ nodeSelectorTerms: z.array(term) }).optional() })
@@ -45,6 +49,7 @@ export async function listLocalVolumes(
       .flatMap(({ operator, values }) => (operator === 'In' ? values : []));
     if (nodes.length === 0) return [];
     const claim = `${claimRef.namespace}/${claimRef.name}`;
-    return { name: metadata.name, claim, size: capacity?.storage, nodes };
+    const path = (spec.local ?? spec.hostPath)?.path;
+    return { name: metadata.name, claim, size: capacity?.storage, path, nodes };
   });
 }

@@ -33,3 +33,11 @@ export function systemDisk(config: GuestConfig): Drive | undefined {
   const inOrder = order.flatMap((slot) => disks.find((disk) => disk.slot === slot) ?? []);
   return inOrder[0] ?? disks.toSorted((a, b) => a.slot.localeCompare(b.slot))[0];
 }
+
+/** Whether vzdump saves the drive. A container's mount point needs `backup=1`, a VM's disk nothing. */
+export function isBackedUp(config: GuestConfig, slot: string): boolean {
+  const { file = '', backup } = parseProperties(config[slot] ?? '', 'file');
+  const isOn = backup === undefined ? undefined : /^(1|on|yes|true)$/i.test(backup);
+  if (slot.startsWith('mp')) return isOn === true && !file.startsWith('/');
+  return !slot.startsWith('unused') && isOn !== false;
+}

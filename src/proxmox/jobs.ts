@@ -4,7 +4,7 @@ import { MINUTE, NotYet, waitFor } from '../support/wait';
 import type { ProxmoxClient } from './client';
 import { getVersion } from './cluster';
 import { isForbidden, ProxmoxError } from './errors';
-import { integer, optionalText, parseReply, text, wordList } from './fields';
+import { flag, integer, optionalText, parseReply, text, wordList } from './fields';
 import type { GuestRef } from './guestState';
 import type { Permissions } from './permissions';
 import { apiPath } from './request';
@@ -18,6 +18,12 @@ export interface BackupJob {
   id: string;
   vmids: number[];
   pool?: string;
+  /** It takes every guest but those in `excluded`. */
+  all: boolean;
+  excluded: number[];
+  /** It runs only on this host. */
+  host?: string;
+  isEnabled: boolean;
 }
 
 const HA_KEYS = [
@@ -33,7 +39,17 @@ const HA_KEYS = [
 const REPLICATION_KEYS = ['id', 'type', 'target', 'schedule', 'rate', 'comment', 'disable'];
 
 const rows = z.array(z.record(z.string(), optionalText));
-const backupRows = z.array(z.object({ id: text, vmid: wordList, pool: optionalText }));
+const backupRows = z.array(
+  z.object({
+    id: text,
+    vmid: wordList,
+    pool: optionalText,
+    all: flag,
+    exclude: wordList,
+    node: optionalText,
+    enabled: flag.default(true),
+  }),
+);
 
 async function listSettings(
   client: ProxmoxClient,
@@ -62,9 +78,32 @@ export async function listBackupJobs(
 ): Promise<BackupJob[] | undefined> {
   const data = await unlessForbidden(client.get('/cluster/backup', {}, signal));
   if (data === undefined) return undefined;
-  return parseReply(backupRows, data, 'its backup jobs').map(({ id, vmid, pool }) => {
-    return { id, vmids: vmid.map(Number), pool };
-  });
+  return parseReply(backupRows, data, 'its backup jobs').map((row) => ({
+    id: row.id,
+    vmids: row.vmid.map(Number),
+    pool: row.pool,
+    all: row.all,
+    excluded: row.exclude.map(Number),
+    host: row.node,
+    isEnabled: row.enabled,
+  }));
+}
+
+export interface JobCandidate {
+  vmid: number;
+  host: string;
+  pool?: string;
+}
+
+/** Whether the job names the guest, wherever that is. A pool counts before a list, as in vzdump. */
+export function selectsGuest(job: BackupJob, { vmid, pool }: JobCandidate): boolean {
+  if (job.pool) return job.pool === pool;
+  if (job.vmids.length > 0) return job.vmids.includes(vmid);
+  return job.all && !job.excluded.includes(vmid);
+}
+
+export function backsUpGuest(job: BackupJob, guest: JobCandidate): boolean {
+  return job.isEnabled && (job.host ?? guest.host) === guest.host && selectsGuest(job, guest);
 }
 
 export function listHaResources(

@@ -150,7 +150,7 @@ export interface Chart {
 
 export interface Addons {
   metallb?: { addresses: string[] };
-  proxmoxCsi?: { endpoint?: string; token?: SecretReference };
+  proxmoxCsi?: { endpoint?: string; token?: SecretReference; backup?: boolean };
   charts: Record<string, Chart>;
   manifests: string[];
 }

@@ -91,7 +91,7 @@ function resolveNetwork(
 function resolveAddons({ metallb, proxmoxCsi, ...rest }: ClusterFile['addons'] = {}): Addons {
   return {
     metallb: metallb && { addresses: present(metallb.addresses) },
-    proxmoxCsi: proxmoxCsi && { endpoint: proxmoxCsi.endpoint, token: toSecret(proxmoxCsi.token) },
+    proxmoxCsi: proxmoxCsi && { ...proxmoxCsi, token: toSecret(proxmoxCsi.token) },
     charts: toRecord(rest.charts, ({ chart = '', values = {}, ...source }) => ({
       ...source,
       chart,

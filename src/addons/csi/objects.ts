@@ -3,7 +3,7 @@ import type { KubernetesObject } from '../../kubernetes/objects';
 
 export const REGION_LABEL = 'topology.kubernetes.io/region';
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
-const DRIVER = 'csi.proxmox.sinextra.dev';
+export const DRIVER = 'csi.proxmox.sinextra.dev';
 
 export interface VolumeDisk {
   name: string;
@@ -19,13 +19,13 @@ export function storageClassName(storage: string): string {
   return `proxmox-${storage.toLowerCase().replace(/[^a-z0-9]+/g, '-')}`;
 }
 
-export function storageClass(storage: string): KubernetesObject {
+export function storageClass(storage: string, backup?: string): KubernetesObject {
   return {
     apiVersion: 'storage.k8s.io/v1',
     kind: 'StorageClass',
     metadata: { name: storageClassName(storage) },
     provisioner: DRIVER,
-    parameters: { storage, 'csi.storage.k8s.io/fstype': 'ext4' },
+    parameters: { storage, 'csi.storage.k8s.io/fstype': 'ext4', ...(backup && { backup }) },
     allowVolumeExpansion: true,
     volumeBindingMode: 'WaitForFirstConsumer',
   };
@@ -34,10 +34,12 @@ export function storageClass(storage: string): KubernetesObject {
 export function persistentVolume(
   cluster: string,
   { name, storage, host, volid, sizeGiB }: VolumeDisk,
+  backup?: string,
 ): KubernetesObject {
   const isIn = (key: string, value: string): object => ({ key, operator: 'In', values: [value] });
   const matchExpressions = [isIn(REGION_LABEL, cluster), ...(host ? [isIn(ZONE_LABEL, host)] : [])];
   const volumeHandle = [cluster, host ?? '', storage, volid.slice(storage.length + 1)].join('/');
+  const volumeAttributes = { storage, ...(backup && { backup }) };
   return {
     apiVersion: 'v1',
     kind: 'PersistentVolume',
@@ -47,7 +49,7 @@ export function persistentVolume(
       capacity: { storage: `${sizeGiB}Gi` },
       persistentVolumeReclaimPolicy: 'Retain',
       storageClassName: storageClassName(storage),
-      csi: { driver: DRIVER, fsType: 'ext4', volumeHandle, volumeAttributes: { storage } },
+      csi: { driver: DRIVER, fsType: 'ext4', volumeHandle, volumeAttributes },
       nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions }] } },
     },
   };

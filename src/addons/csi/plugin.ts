@@ -1,8 +1,8 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { KubernetesError } from '../../kubernetes/api';
 import { applyObjects } from '../../kubernetes/apply';
 import type { KubernetesObject } from '../../kubernetes/objects';
+import { findObject } from '../../kubernetes/recreate';
 import type { ClusterSpec, RawConfig } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { digestOf, toYaml } from '../../support/config';
@@ -29,11 +29,7 @@ async function tokenInCluster(
   cluster: string,
   signal?: AbortSignal,
 ): Promise<string | undefined> {
-  const secret = await api
-    .get(`/api/v1/namespaces/${NAMESPACE}/secrets/${SECRET}`, signal)
-    .catch((error: unknown) => {
-      if (!(error instanceof KubernetesError && error.status === 404)) throw error;
-    });
+  const secret = await findObject(api, `/api/v1/namespaces/${NAMESPACE}/secrets/${SECRET}`, signal);
   const encoded = z.object({ data: z.object({ 'config.yaml': z.string() }) }).safeParse(secret).data
     ?.data['config.yaml'];
   const config: unknown = parse(Buffer.from(encoded ?? '', 'base64').toString(), {
@@ -137,7 +133,10 @@ export function csiPlugin(spec: ClusterSpec): Addon {
   return {
     name: CSI_ADDON,
     summary: `The Proxmox CSI plugin ${CHART.version}, with ${login}`,
-    digest: digestOf([settings, spec.proxmox.volumeVmid]),
+    digest: digestOf([
+      settings && { endpoint: settings.endpoint, token: settings.token },
+      spec.proxmox.volumeVmid,
+    ]),
     phase: 'workload',
     tools: [HELM],
     path: ['addons', 'proxmoxCsi'],

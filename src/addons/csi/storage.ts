@@ -1,9 +1,20 @@
 /** What the CSI plugin needs to know of the cluster's machines and volumes. */
 import { applyObjects } from '../../kubernetes/apply';
 import { labelNode, listNodes, type KubernetesNode } from '../../kubernetes/nodes';
+import { finishRecreation } from '../../kubernetes/recreate';
+import type { OwnedState } from '../../machines/owned';
+import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
 import { listInWords } from '../../support/format';
-import { manifestAddon, type Addon } from '../addon';
+import type { Addon, AddonTarget } from '../addon';
+import {
+  differs,
+  optionFor,
+  outdatedDrives,
+  recreateVolume,
+  updateClass,
+  updateDrives,
+} from './backupOption';
 import {
   persistentVolume,
   REGION_LABEL,
@@ -12,6 +23,9 @@ import {
   ZONE_LABEL,
   type VolumeDisk,
 } from './objects';
+import { listCsiVolumes, type CsiVolume } from './volumes';
+
+export const CSI_VOLUMES = 'csi-volumes';
 
 export function hasTopology(node: KubernetesNode, cluster: string, host: string): boolean {
   return node.labels[REGION_LABEL] === cluster && node.labels[ZONE_LABEL] === host;
@@ -36,23 +50,106 @@ export function topology(cluster: string, hosts: Record<string, string>): Addon 
   };
 }
 
-export function storageClasses(storages: string[]): Addon {
-  const summary = `The storage classes ${listInWords(storages.map(storageClassName))}`;
+export function storageClasses(storages: string[], backup?: boolean): Addon {
+  const names = listInWords(storages.map(storageClassName));
   return {
-    ...manifestAddon('csi-classes', summary, storages.map(storageClass)),
+    name: 'csi-classes',
+    summary: `The storage classes ${names}${describeBackup(backup)}`,
+    digest: digestOf(storages.map((storage) => storageClass(storage, optionFor(backup)))),
     phase: 'workload',
+    tools: [],
+    async install({ api }, activity) {
+      await finishRecreation(api, activity);
+      for (const storage of storages) {
+        const option = await updateClass(api, storage, backup, activity);
+        await applyObjects(api, [storageClass(storage, option)], activity);
+      }
+    },
   };
 }
 
-export function persistentVolumes(cluster: string, disks: VolumeDisk[]): Addon {
-  const objects = disks.map((disk) => persistentVolume(cluster, disk));
+function describeBackup(backup: boolean | undefined): string {
+  if (backup === undefined) return '';
+  return `, whose volumes are ${backup ? 'part of' : 'left out of'} Proxmox's backups of a node`;
+}
+
+/** What a running cluster has of the plugin's volumes. */
+export interface VolumeState {
+  volumes: CsiVolume[];
+  /** A run was killed while it recreated an object. */
+  isUnfinished: boolean;
+}
+
+export interface WantedVolumes {
+  cluster: string;
+  disks: VolumeDisk[];
+  /** Those for which Slipway makes a storage class. */
+  storages: string[];
+  backup?: boolean;
+  /** The VMs that exist and may have a volume attached. */
+  nodes: OwnedState[];
+}
+
+function managedAmong(volumes: CsiVolume[], { storages }: WantedVolumes): CsiVolume[] {
+  return volumes.filter(({ isManaged, storage }) => isManaged && storages.includes(storage));
+}
+
+async function installVolumes(
+  wanted: WantedVolumes,
+  { api, proxmox }: AddonTarget,
+  activity: Activity,
+): Promise<void> {
+  const { cluster, disks, backup, nodes } = wanted;
+  const list = (): Promise<CsiVolume[]> => listCsiVolumes(api, cluster, activity.signal);
+  await finishRecreation(api, activity);
+  for (const volume of managedAmong(await list(), wanted))
+    if (differs(volume.backup, backup)) await recreateVolume(api, volume, backup, activity);
+
+  const existing = await list();
+  const objects = disks.map((disk) => {
+    const found = existing.find(({ name }) => name === disk.name);
+    return persistentVolume(cluster, disk, found ? found.backup : optionFor(backup));
+  });
+  await applyObjects(api, objects, activity);
+
+  const volumes = managedAmong(existing, wanted);
+  if (backup === undefined || volumes.length === 0) return;
+  for (const node of nodes) await updateDrives(proxmox.client, node, { volumes, backup }, activity);
+}
+
+/** What the cluster has otherwise than the spec asks, in sentences. */
+function describeUpdates(wanted: WantedVolumes, state: VolumeState | undefined): string[] {
+  const { backup, nodes } = wanted;
+  const updates = state?.isUnfinished ? ['Finish recreating the object that a run left'] : [];
+  if (backup === undefined) return updates;
+  const volumes = managedAmong(state?.volumes ?? [], wanted);
+  const names = volumes.filter((volume) => differs(volume.backup, backup)).map(({ name }) => name);
+  if (names.length > 0) {
+    updates.push(
+      `Recreate the objects of ${listInWords(names)} with \`backup: ${backup}\`; their disks, claims and pods stay`,
+    );
+  }
+  const machines = nodes
+    .filter((node) => outdatedDrives(node, volumes, backup).length > 0)
+    .map(({ record }) => record.name);
+  if (machines.length > 0)
+    updates.push(`Set backup=${Number(backup)} on the volumes of ${listInWords(machines)}`);
+  return updates;
+}
+
+export function persistentVolumes(wanted: WantedVolumes, state?: VolumeState): Addon {
+  const { disks, backup } = wanted;
+  const names = listInWords(disks.map(({ name }) => name)) || 'no disk';
+  const updates = describeUpdates(wanted, state);
+  // Kubernetes keeps the size up to date by itself.
+  const places = disks.map(({ volid, host }) => [volid, host]);
   return {
-    name: 'csi-volumes',
-    summary: `PersistentVolumes for ${listInWords(disks.map(({ name }) => name)) || 'no disk'}`,
-    // Kubernetes keeps the size up to date by itself.
-    digest: digestOf(disks.map(({ volid, host }) => [volid, host])),
+    name: CSI_VOLUMES,
+    summary: [`PersistentVolumes for ${names}`, ...updates].join('. '),
+    digest: digestOf(backup ? { places, backup } : places),
+    isMissing: updates.length > 0,
     phase: 'workload',
     tools: [],
-    install: ({ api }, activity) => applyObjects(api, objects, activity),
+    install: (target, activity) => installVolumes(wanted, target, activity),
   };
 }

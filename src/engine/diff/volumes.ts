@@ -1,18 +1,22 @@
 /** The CSI plugin and the spec's volumes. None of this work touches a machine. */
 import type { Addon } from '../../addons/addon';
+import { wantedBackup } from '../../addons/csi/backupOption';
 import { csiPlugin } from '../../addons/csi/plugin';
 import { hasTopology, persistentVolumes, storageClasses, topology } from '../../addons/csi/storage';
+import type { PlannedCluster } from '../../distributions/distribution';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem, Volume } from '../../spec/model';
 import { formatBytes, GIB, listInWords } from '../../support/format';
 import { hostOf, stageOf, type DesiredMachine } from '../model/machines';
 import { checkPrivileges, onStorage } from '../model/privileges';
+import { pendingAddons } from '../observe/addons';
 import { placeOf } from '../observe/files';
 import type { Observation } from '../observe/observe';
 import { plannedDisk, type FoundDisk } from '../observe/volumeDisks';
 import { error, isProblem, warning } from '../problems';
 import { planAccess, type PlannedAccess } from './csiAccess';
 import { freeBytes } from './placement/storageChoice';
+import { checkBackupJobs, checkRestoredNodes } from './volumeBackups';
 
 export interface PlannedVolume {
   disk: FoundDisk;
@@ -141,7 +145,7 @@ function lacksTopology(cluster: string, desired: DesiredMachine, { nodes }: Obse
 }
 
 export function planStorage(
-  spec: ClusterSpec,
+  { spec, features }: PlannedCluster,
   desiredMachines: DesiredMachine[],
   observed: Observation,
   isPartial = false,
@@ -169,11 +173,18 @@ export function planStorage(
   const storages = [...new Set(used)].sort();
   const hosts = Object.fromEntries(nodes.map((node) => [node.machine.name, hostOf(node)]));
   const isMissing = nodes.some((node) => lacksTopology(spec.name, node, observed));
+  const backup = wantedBackup(spec, features);
+  const existing = nodes.flatMap((node) => node.existing ?? []);
+  const wanted = { cluster: spec.name, disks, storages, backup, nodes: existing };
+  const volumesAddon = persistentVolumes(wanted, observed.csiVolumes);
+  if (backup && pendingAddons([volumesAddon], observed.machines).length > 0)
+    problems.push(...checkBackupJobs(spec, nodes, observed));
+  problems.push(...checkRestoredNodes(existing));
   const addons = [
     { ...topology(spec.name, hosts), isMissing },
     csiPlugin(spec),
-    storageClasses(storages),
-    persistentVolumes(spec.name, disks),
+    storageClasses(storages, backup),
+    volumesAddon,
   ];
   const { access, problems: refusals } = planAccess(spec, { nodes, storages }, observed);
   if (isPartial) {

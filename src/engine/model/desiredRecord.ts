@@ -1,3 +1,4 @@
+import { VOLUME_BACKUP } from '../../addons/csi/backupOption';
 import { balancerKind } from '../../distributions/apiServer';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { Lifecycle } from '../../distributions/lifecycle';
@@ -21,7 +22,8 @@ export function featuresOf(
   distribution: Distribution,
   machines: { record: MachineRecord }[],
 ): string[] {
-  if (machines.length === 0) return distribution.features?.ofNewCluster(spec) ?? [];
+  if (machines.length === 0)
+    return [...(distribution.features?.ofNewCluster(spec) ?? []), VOLUME_BACKUP];
   return [...new Set(machines.flatMap(({ record }) => record.cluster.features ?? []))];
 }
 

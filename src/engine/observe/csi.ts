@@ -2,7 +2,12 @@
 import type { ProxmoxAccess } from '../../addons/addon';
 import { grantedTo, inspectAccount, type Account } from '../../addons/csi/account';
 import { pluginEndpoint } from '../../addons/csi/endpoint';
+import type { VolumeState } from '../../addons/csi/storage';
+import { listCsiVolumes } from '../../addons/csi/volumes';
+import type { KubernetesApi } from '../../kubernetes/api';
+import { hasUnfinishedRecreation } from '../../kubernetes/recreate';
 import type { Session } from '../../machines/access/session';
+import { listBackupJobs, type BackupJob } from '../../proxmox/jobs';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { describeInLine, SlipwayError, throwIfCancelled } from '../../support/errors';
@@ -12,6 +17,8 @@ export interface CsiState {
   account: Account;
   /** What its user may do. Absent if this login may not ask. */
   granted?: Permissions;
+  /** Absent if this login may not list them. */
+  backupJobs?: BackupJob[];
   problems: Problem[];
 }
 
@@ -44,10 +51,24 @@ export async function observeCsi(
   installsPlugin: boolean,
   signal: AbortSignal | undefined,
 ): Promise<CsiState> {
-  const [account, problems] = await Promise.all([
+  const [account, backupJobs, problems] = await Promise.all([
     inspectAccount(session.client, spec.name, signal),
+    listBackupJobs(session.client, signal),
     installsPlugin ? checkEndpoint(session, spec, signal) : [],
   ]);
-  if (account.user === 'absent') return { account, problems };
-  return { account, problems, granted: await grantedTo(session.client, spec.name, signal) };
+  if (account.user === 'absent') return { account, backupJobs, problems };
+  const granted = await grantedTo(session.client, spec.name, signal);
+  return { account, backupJobs, problems, granted };
+}
+
+export async function readVolumeState(
+  api: KubernetesApi,
+  cluster: string,
+  signal: AbortSignal | undefined,
+): Promise<VolumeState> {
+  const [volumes, isUnfinished] = await Promise.all([
+    listCsiVolumes(api, cluster, signal),
+    hasUnfinishedRecreation(api, signal),
+  ]);
+  return { volumes, isUnfinished };
 }

@@ -1,5 +1,6 @@
 /** What the running cluster says about itself. A record is only a memory of that. */
 import { compareBuild, minor, valid } from 'semver';
+import type { VolumeState } from '../../addons/csi/storage';
 import { readClusterSecrets } from '../../distributions/keptSecrets';
 import { distributionCalled } from '../../distributions/registry';
 import type { KubernetesApi } from '../../kubernetes/api';
@@ -15,6 +16,7 @@ import { toolboxOf } from '../connections/tools';
 import { isJoinedControlPlane } from '../model/controlPlane';
 import { recordWithSecrets, type ObservedMachine } from '../model/machines';
 import { fetchAccess } from './clusterAccess';
+import { readVolumeState } from './csi';
 
 export type Answer<T> = { value: T; fault?: undefined } | { value?: undefined; fault: string };
 
@@ -139,6 +141,7 @@ export function withNodes(
 interface KubernetesState {
   nodes: KubernetesNode[];
   localVolumes?: LocalVolume[];
+  csiVolumes?: VolumeState;
 }
 
 /** Undefined when no control plane runs. */
@@ -152,10 +155,11 @@ export async function readKubernetes(
   const fault = await whyNoApi(session, spec, machines, activity);
   if (fault) return { fault };
   return askKubernetes(session, machines, activity, async (api) => {
-    const [nodes, localVolumes] = await Promise.all([
+    const [nodes, localVolumes, csiVolumes] = await Promise.all([
       listNodes(api, activity.signal),
       deletes ? listLocalVolumes(api, activity.signal) : undefined,
+      spec.addons.proxmoxCsi && readVolumeState(api, spec.name, activity.signal),
     ]);
-    return { nodes, localVolumes };
+    return { nodes, localVolumes, csiVolumes };
   });
 }

@@ -1,4 +1,5 @@
 /** Reads all that a plan depends on. It changes nothing. */
+import type { VolumeState } from '../../addons/csi/storage';
 import type { Distribution } from '../../distributions/distribution';
 import { newestKubernetes } from '../../distributions/releases';
 import type { KubernetesNode } from '../../kubernetes/nodes';
@@ -37,6 +38,8 @@ export interface Observation extends ClusterState {
   addons: AddonState;
   /** The disks of its volumes. Looked for only with the CSI plugin. */
   disks: FoundDisk[];
+  /** Read only with the CSI plugin, from a cluster that answers. */
+  csiVolumes?: VolumeState;
   /** Why this computer cannot work on the cluster, if it lacks its secrets. */
   missingSecrets?: string;
   /** From the user's DNS server, and from an installation that was begun. */
@@ -108,7 +111,7 @@ export async function observe(
     withLinks(session, (links) => observeCertificates(links, discovery.machines, activity)),
   ]);
   const { permissions } = state;
-  const { nodes, localVolumes } = kubernetes?.value ?? {};
+  const { nodes, localVolumes, csiVolumes } = kubernetes?.value ?? {};
   const machines = withNodes(recorded, nodes, toRemove);
   const deleted = recorded.filter(({ ref }) => toRemove.some((one) => one.ref.vmid === ref.vmid));
   const deletions = await observeDeletions(
@@ -167,6 +170,7 @@ export async function observe(
     kubernetesVersion,
     addons,
     disks,
+    csiVolumes,
     missingSecrets,
     findings,
     refusals,

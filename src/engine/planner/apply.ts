@@ -163,7 +163,12 @@ function planChanges(
   deferChanges({ desiredMachines, toRemove, untouched, distribution }, only);
   deferRestarts(desiredMachines, replacedLater);
   const isLimited = Boolean(only?.length);
-  const storage = planStorage(spec, desiredMachines, observed, isLimited || untouched.length > 0);
+  const storage = planStorage(
+    cluster,
+    desiredMachines,
+    observed,
+    isLimited || untouched.length > 0,
+  );
   problems.push(
     ...placed.problems,
     ...matchedIn({ desiredMachines }).flatMap((desired) => [

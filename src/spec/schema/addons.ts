@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { optional, required, text } from './builders';
+import { flag, optional, required, text } from './builders';
 import { kubernetesConfig } from './kubernetes';
 import { chartRepository, pathOrUrl, proxmoxEndpoint } from './locations';
 import { hostName, shortName, storage } from './names';
@@ -18,6 +18,10 @@ const proxmoxCsi = z.strictObject({
   token: optional(
     secret,
     'An API token for the plugin, as `user@realm!id=secret`. Left out, Slipway makes one.',
+  ),
+  backup: optional(
+    flag,
+    "Whether Proxmox's backups of a node hold the volumes that are attached to it. Left out, they do, unless an earlier Slipway created the cluster.",
   ),
 });
 

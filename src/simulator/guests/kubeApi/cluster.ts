@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { CertificateAuthority } from '../../certificates';
 import { deniesNode } from './admissionPolicies';
 import type { ApiRequest, ApiResponse } from './messages';
@@ -83,9 +84,9 @@ export class Cluster {
 
   put(object: KubernetesObject): KubernetesObject {
     const key = keyOf(object.kind, object.metadata.name, object.metadata.namespace);
-    const creationTimestamp =
-      this.objects.get(key)?.metadata.creationTimestamp ?? new Date().toISOString();
-    const stored = { ...object, metadata: { ...object.metadata, creationTimestamp } };
+    const { creationTimestamp = new Date().toISOString(), uid = randomUUID() } =
+      this.objects.get(key)?.metadata ?? {};
+    const stored = { ...object, metadata: { ...object.metadata, creationTimestamp, uid } };
     this.objects.set(key, stored);
     return stored;
   }

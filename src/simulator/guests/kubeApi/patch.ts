@@ -4,6 +4,7 @@ import type { Cluster } from './cluster';
 import { ApiError, type ApiRequest, type ApiResponse, json } from './messages';
 import type { KubernetesObject, Resource } from './resources';
 import { kindSchemas, objectSchema } from './validation';
+import { changedImmutableField } from './volumes';
 import { callWebhooks } from './webhooks';
 
 export interface Target {
@@ -86,6 +87,10 @@ function store(cluster: Cluster, target: Target, content: unknown): KubernetesOb
   }
   if (namespace && !cluster.get('Namespace', namespace)) throw notFound('namespaces', namespace);
   validate(kindSchemas[resource.kind] ?? objectSchema, object, target);
+  const existing = cluster.get(resource.kind, name, namespace);
+  const frozen = existing && changedImmutableField(existing, object);
+  if (frozen)
+    throw new ApiError(422, `${resource.kind} "${name}" is invalid: ${frozen}: field is immutable`);
   callWebhooks(cluster, resource);
   return cluster.put({ ...object, metadata: { ...metadata, namespace } });
 }

@@ -7,6 +7,7 @@ export interface KubernetesObject {
     name: string;
     namespace?: string;
     labels?: Record<string, string>;
+    uid?: string;
     creationTimestamp?: string;
     deletionTimestamp?: string;
   };

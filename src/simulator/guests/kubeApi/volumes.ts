@@ -1,5 +1,6 @@
 /** PersistentVolumes, claims and storage classes. A claim binds only by its `volumeName`, or a `claimRef`. */
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Cluster } from './cluster';
 import type { KubernetesObject } from './resources';
@@ -51,6 +52,17 @@ export const storageClassSchema = z.looseObject({
   volumeBindingMode: z.enum(['Immediate', 'WaitForFirstConsumer']).optional(),
 });
 
+export function changedImmutableField(
+  before: KubernetesObject,
+  after: KubernetesObject,
+): string | undefined {
+  if (before.kind === 'StorageClass')
+    return isDeepStrictEqual(before.parameters, after.parameters) ? undefined : 'parameters';
+  if (before.kind !== 'PersistentVolume') return undefined;
+  const [old, wanted] = [before, after].map((volume) => volumeSchema.parse(volume).spec.csi);
+  return isDeepStrictEqual(old, wanted) ? undefined : 'spec.persistentvolumesource';
+}
+
 function areBound(volume: KubernetesObject, claim: KubernetesObject): boolean {
   const { claimRef } = volumeSchema.parse(volume).spec;
   if (!claimRef) return claimSchema.parse(claim).spec.volumeName === volume.metadata.name;
@@ -61,7 +73,8 @@ export function withBinding(cluster: Cluster, volume: KubernetesObject): Kuberne
   const { spec } = volumeSchema.parse(volume);
   const claim = cluster.list('PersistentVolumeClaim').find((other) => areBound(volume, other));
   if (!claim) return { ...volume, status: { phase: spec.claimRef ? 'Released' : 'Available' } };
-  const claimRef = { namespace: claim.metadata.namespace, name: claim.metadata.name };
+  const { namespace, name, uid } = claim.metadata;
+  const claimRef = { namespace, name, uid };
   return { ...volume, spec: { ...spec, claimRef }, status: { phase: 'Bound' } };
 }
 

@@ -1,0 +1,110 @@
+/** The plugin's PersistentVolumes as the cluster has them, and their disks as Proxmox has them. */
+import { z } from 'zod';
+import type { KubernetesApi } from '../../kubernetes/api';
+import { storedObject } from '../../kubernetes/recreate';
+import { drivesOf, type Drive } from '../../machines/drives';
+import type { GuestConfig, OwnedState } from '../../machines/owned';
+import { parseProperties } from '../../proxmox/properties';
+import { DRIVER, storageClassName } from './objects';
+
+export const VOLUMES_PATH = '/api/v1/persistentvolumes';
+
+/** "PVC-ID" in hex. The plugin gives each disk such a WWN, and a node finds the disk by it. */
+const WWN_PREFIX = '0x5056432d4944';
+
+const volumeSchema = storedObject.extend({
+  spec: z.looseObject({
+    storageClassName: z.string().optional(),
+    volumeAttributesClassName: z.string().optional(),
+    persistentVolumeReclaimPolicy: z.string().optional(),
+    claimRef: z.looseObject({ namespace: z.string(), name: z.string() }).optional(),
+    csi: z
+      .looseObject({
+        driver: z.string(),
+        volumeHandle: z.string(),
+        volumeAttributes: z.record(z.string(), z.string()).optional(),
+      })
+      .optional(),
+  }),
+  status: z.object({ phase: z.string().optional() }).optional(),
+});
+
+export interface CsiVolume {
+  name: string;
+  /** As `namespace/name`. */
+  claim?: string;
+  storage: string;
+  volid: string;
+  /** Absent on shared storage. */
+  host?: string;
+  /** Its `backup` attribute as it is written. */
+  backup?: string;
+  /** The plugin made it for a claim. */
+  isProvisioned: boolean;
+  /** It has its options from Slipway, and not from a class or a manifest of the user's. */
+  isManaged: boolean;
+  object: z.infer<typeof volumeSchema>;
+}
+
+/** As the plugin reads an option, with Go's ParseBool. */
+export function isTrue(option: string | undefined): boolean {
+  return /^(1|t|T|true|True|TRUE)$/.test(option ?? '');
+}
+
+/** Without those that are on their way out. */
+export async function listCsiVolumes(
+  api: KubernetesApi,
+  cluster: string,
+  signal: AbortSignal | undefined,
+): Promise<CsiVolume[]> {
+  const reply = await api.get(VOLUMES_PATH, signal);
+  const { items } = z.object({ items: z.array(volumeSchema) }).parse(reply);
+  return items.flatMap((object) => {
+    const { metadata, spec, status } = object;
+    const isDiscarded =
+      status?.phase === 'Released' && spec.persistentVolumeReclaimPolicy === 'Delete';
+    if (spec.csi?.driver !== DRIVER || isDiscarded) return [];
+    const [region, zone, storage = '', ...path] = spec.csi.volumeHandle.split('/');
+    const volid = `${storage}:${path.join('/')}`;
+    const isProvisioned = metadata.annotations?.['pv.kubernetes.io/provisioned-by'] === DRIVER;
+    const isManaged =
+      region === cluster &&
+      spec.storageClassName === storageClassName(storage) &&
+      (isProvisioned || volid.includes(`-${cluster}_pv-${metadata.name}_disk`)) &&
+      !spec.volumeAttributesClassName &&
+      !metadata.deletionTimestamp;
+    return {
+      name: metadata.name,
+      claim: spec.claimRef && `${spec.claimRef.namespace}/${spec.claimRef.name}`,
+      storage,
+      volid,
+      host: zone || undefined,
+      backup: spec.csi.volumeAttributes?.backup,
+      isProvisioned,
+      isManaged,
+      object,
+    };
+  });
+}
+
+/** Two hosts may each have a disk with this ID on a storage of their own. */
+export function attachedDrive(
+  { volid, host }: Pick<CsiVolume, 'volid' | 'host'>,
+  guest: { host: string; config: GuestConfig },
+): Drive | undefined {
+  if (host && host !== guest.host) return undefined;
+  return drivesOf(guest.config).find(
+    (drive) => drive.volid === volid && !drive.slot.startsWith('unused'),
+  );
+}
+
+export function isPluginDrive(config: GuestConfig, { slot }: Drive): boolean {
+  return parseProperties(config[slot] ?? '').wwn?.startsWith(WWN_PREFIX) ?? false;
+}
+
+/** Restoring a VM puts a disk of the VM's own, with the same WWN, in the place of each volume. */
+export function restoredCopies({ ref, config }: OwnedState): Drive[] {
+  return drivesOf(config).filter(
+    (drive) => isPluginDrive(config, drive) && drive.volid.includes(`vm-${ref.vmid}-disk-`),
+  );
+}

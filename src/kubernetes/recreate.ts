@@ -1,0 +1,108 @@
+/**
+ * Changes a field that is immutable, by deleting the object and creating it again. Its successor
+ * waits in a ConfigMap meanwhile, so that any computer can finish what a killed run began.
+ */
+import { z } from 'zod';
+import type { Activity } from '../support/activity';
+import { NotYet } from '../support/wait';
+import { KubernetesError, type KubernetesApi } from './api';
+import { retryWhileTransient } from './waits';
+
+const NOTE = { name: 'slipway-recreating', namespace: 'kube-system' };
+const NOTE_PATH = `/api/v1/namespaces/${NOTE.namespace}/configmaps/${NOTE.name}`;
+
+export const storedObject = z.looseObject({
+  metadata: z.looseObject({
+    name: z.string(),
+    uid: z.string().optional(),
+    labels: z.record(z.string(), z.string()).optional(),
+    annotations: z.record(z.string(), z.string()).optional(),
+    finalizers: z.array(z.string()).optional(),
+    ownerReferences: z.array(z.unknown()).optional(),
+  }),
+});
+
+export type StoredObject = z.infer<typeof storedObject>;
+
+const recreationSchema = z.object({
+  /** The path of the objects of its kind. */
+  collection: z.string(),
+  /** With the UID of the object that it replaces. */
+  successor: storedObject,
+  /** A merge patch that makes the old object safe to delete. */
+  beforeDeletion: z.unknown().optional(),
+});
+
+export type Recreation = z.infer<typeof recreationSchema>;
+
+const noteSchema = z.object({ data: z.object({ recreation: z.string() }) });
+
+/** Undefined if there is no such object. */
+export function findObject(
+  api: KubernetesApi,
+  path: string,
+  signal: AbortSignal | undefined,
+): Promise<unknown> {
+  return api.get(path, signal).catch((error: unknown) => {
+    if (!(error instanceof KubernetesError && error.status === 404)) throw error;
+  });
+}
+
+async function carryOut(
+  api: KubernetesApi,
+  { collection, successor, beforeDeletion }: Recreation,
+  activity: Activity,
+): Promise<void> {
+  const { signal } = activity;
+  const { name, uid, labels, annotations, finalizers, ownerReferences } = successor.metadata;
+  const path = `${collection}/${encodeURIComponent(name)}`;
+  const metadata = { name, labels, annotations, finalizers, ownerReferences };
+  const wait = { what: `${name} to be recreated`, hint: 'Apply again to finish that.' };
+  await retryWhileTransient(wait, activity, async () => {
+    const found = await findObject(api, path, signal);
+    if (found !== undefined) {
+      if (storedObject.parse(found).metadata.uid !== uid) return undefined;
+      if (beforeDeletion) await api.patch(path, beforeDeletion, signal);
+      await api.delete(path, signal);
+    }
+    // Only now: controllers put their finalizers back on an object that is not being deleted.
+    if (await findObject(api, path, signal))
+      await api.patch(path, { metadata: { uid, finalizers: null } }, signal);
+    if (await findObject(api, path, signal)) return new NotYet('The old object is still there.');
+    return api.post(collection, { ...successor, metadata, status: undefined }, signal);
+  });
+  await api.delete(NOTE_PATH, signal);
+  activity.log(`Recreated ${name}`);
+}
+
+async function readNote(
+  api: KubernetesApi,
+  signal: AbortSignal | undefined,
+): Promise<Recreation | undefined> {
+  const note = await findObject(api, NOTE_PATH, signal);
+  if (note === undefined) return undefined;
+  return recreationSchema.parse(JSON.parse(noteSchema.parse(note).data.recreation));
+}
+
+export async function hasUnfinishedRecreation(
+  api: KubernetesApi,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  return (await findObject(api, NOTE_PATH, signal)) !== undefined;
+}
+
+export async function finishRecreation(api: KubernetesApi, activity: Activity): Promise<void> {
+  const begun = await readNote(api, activity.signal);
+  if (begun) await carryOut(api, begun, activity);
+}
+
+/** Call `finishRecreation` before reading the object. */
+export async function recreateObject(
+  api: KubernetesApi,
+  recreation: Recreation,
+  activity: Activity,
+): Promise<void> {
+  const data = { recreation: JSON.stringify(recreation) };
+  await api.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: NOTE, data }, activity.signal);
+  await carryOut(api, recreation, activity);
+}
