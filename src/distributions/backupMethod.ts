@@ -13,6 +13,8 @@ export type DataEntry = EtcdEntry | 'postgres.dump';
 
 /** How one distribution gives up its state. */
 export interface BackupMethod {
+  /** How to restore such a backup, where Slipway does not. */
+  ownRestore?: string;
   keysEntry: (typeof KEYS_ENTRIES)[number];
   /** The keys that belong to the data. */
   readKeys(controlPlane: GuestHandle, activity: Activity): AsyncIterable<Buffer>;

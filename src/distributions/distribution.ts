@@ -101,8 +101,7 @@ export interface Distribution extends Descriptor {
   healthPath: string | undefined;
   releases: Releases;
   features?: Features;
-  /** Or else what to do in place of a backup by Slipway. */
-  backup: BackupMethod | { ownProcedure: string };
+  backup: BackupMethod;
   certificates?: NodeCertificates | OwnRotation;
   /** For `backup.schedule`. */
   backupScript?: BackupScript;

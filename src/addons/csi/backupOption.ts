@@ -39,6 +39,18 @@ export function differs(option: string | undefined, backup: boolean | undefined)
   return backup !== undefined && isTrue(option) !== backup;
 }
 
+/** By the name of each of the plugin's storage classes. */
+export async function readClassOptions(
+  api: KubernetesApi,
+  signal: AbortSignal | undefined,
+): Promise<Map<string, string | undefined>> {
+  const { items } = z
+    .object({ items: z.array(classSchema) })
+    .parse(await api.get(CLASSES_PATH, signal));
+  const classes = items.filter(({ provisioner }) => provisioner === DRIVER);
+  return new Map(classes.map(({ metadata, parameters }) => [metadata.name, parameters.backup]));
+}
+
 /** Returns the option that the class has now, or is to be created with. */
 export async function updateClass(
   api: KubernetesApi,

@@ -50,12 +50,22 @@ export function topology(cluster: string, hosts: Record<string, string>): Addon 
   };
 }
 
-export function storageClasses(storages: string[], backup?: boolean): Addon {
-  const names = listInWords(storages.map(storageClassName));
+/** What a running cluster has of the plugin's volumes. */
+export interface VolumeState {
+  volumes: CsiVolume[];
+  classOptions: Map<string, string | undefined>;
+  /** A run was killed while it recreated an object. */
+  isUnfinished: boolean;
+}
+
+export function storageClasses(storages: string[], backup?: boolean, state?: VolumeState): Addon {
+  const names = storages.map(storageClassName);
+  const options = [...(state?.classOptions ?? [])];
   return {
     name: 'csi-classes',
-    summary: `The storage classes ${names}${describeBackup(backup)}`,
+    summary: `The storage classes ${listInWords(names)}${describeBackup(backup)}`,
     digest: digestOf(storages.map((storage) => storageClass(storage, optionFor(backup)))),
+    isMissing: options.some(([name, option]) => names.includes(name) && differs(option, backup)),
     phase: 'workload',
     tools: [],
     async install({ api }, activity) {
@@ -71,13 +81,6 @@ export function storageClasses(storages: string[], backup?: boolean): Addon {
 function describeBackup(backup: boolean | undefined): string {
   if (backup === undefined) return '';
   return `, whose volumes are ${backup ? 'part of' : 'left out of'} Proxmox's backups of a node`;
-}
-
-/** What a running cluster has of the plugin's volumes. */
-export interface VolumeState {
-  volumes: CsiVolume[];
-  /** A run was killed while it recreated an object. */
-  isUnfinished: boolean;
 }
 
 export interface WantedVolumes {

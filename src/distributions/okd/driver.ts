@@ -4,6 +4,7 @@ import { MASKED } from '../../machines/system';
 import type { ClusterSpec } from '../../spec/model';
 import { toYaml } from '../../support/config';
 import type { Cluster, ClusterNode, Distribution } from '../distribution';
+import { okdBackup } from './backup';
 import { awaitBootstrap, checkIgnitionFiles } from './bootstrap';
 import { admitNode } from './certificateRequests';
 import { withApi } from './clusterApi';
@@ -49,10 +50,7 @@ function balancerNotes(spec: ClusterSpec): string[] {
 
 export const okd: Distribution = {
   ...okdDescriptor,
-  backup: {
-    ownProcedure:
-      'Run /usr/local/bin/cluster-backup.sh on a control plane, as "Backing up etcd" at https://docs.okd.io describes.',
-  },
+  backup: okdBackup,
   certificates: {
     ownRotation: "OKD's operators rotate the cluster's certificates.",
     whyNoNewKubeconfig:

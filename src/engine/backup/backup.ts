@@ -36,10 +36,11 @@ async function saveTo<T>(
   session: Session,
   cluster: ClusterIdentity,
   activity: Activity,
+  askedLast?: string[],
 ): Promise<T> {
   let gathered: Gathered | undefined;
   try {
-    gathered = await gather(session, cluster, destination.spoolFolder, activity);
+    gathered = await gather(session, cluster, destination.spoolFolder, activity, askedLast);
     activity.status('Writing the archive');
     const result = await destination.write(archiveOf(gathered, recipientsOf(cluster)), gathered);
     if (gathered.facts.holds === 'keys') {
@@ -68,7 +69,7 @@ export async function backUpCluster(
   session: Session,
   cluster: ClusterIdentity,
   activity: Activity,
-  options: { file?: string; label?: string } = {},
+  options: { file?: string; label?: string; askedLast?: string[] } = {},
 ): Promise<Backup> {
   const given = options.file === undefined ? undefined : resolve(options.file);
   if (given) refuseToReplace(given);
@@ -84,7 +85,13 @@ export async function backUpCluster(
     return { file, holds, machine, sizeBytes, sha256, encrypted };
   }
   const name = given ?? `a backup in ${folder}`;
-  return saveTo({ name, spoolFolder: folder, write }, session, cluster, activity);
+  return saveTo(
+    { name, spoolFolder: folder, write },
+    session,
+    cluster,
+    activity,
+    options.askedLast,
+  );
 }
 
 /** `send` gets the first byte only once the cluster's data is known to be whole. */

@@ -1,5 +1,6 @@
 /** Tells whether a snapshot or a dump is whole, as its bytes pass by. */
 import { createHash } from 'node:crypto';
+import { Parser } from 'tar';
 import type { DataEntry } from '../../distributions/backupMethod';
 
 const DIGEST_BYTES = 32;
@@ -30,6 +31,30 @@ function etcdChecksum(): DataCheck {
   };
 }
 
+/** The snapshot is the file that ends in `.db`. */
+function snapshotInTar(): DataCheck {
+  const snapshot = etcdChecksum();
+  let hasSnapshot = false;
+  let isWhole = true;
+  const parser = new Parser({
+    onwarn: () => (isWhole = false),
+    onReadEntry(entry) {
+      if (!entry.path.endsWith('.db')) return void entry.resume();
+      hasSnapshot = true;
+      entry.on('data', (chunk) => snapshot.add(chunk));
+    },
+  });
+  parser.on('error', () => (isWhole = false));
+  return {
+    add: (chunk) => void parser.write(chunk),
+    fault() {
+      parser.end();
+      if (!isWhole) return 'is not a whole tar archive';
+      return hasSnapshot ? snapshot.fault() : 'holds no snapshot';
+    },
+  };
+}
+
 function magicAt(offset: number, magic: string, fault: string): DataCheck {
   const end = offset + magic.length;
   let start = Buffer.alloc(0);
@@ -43,6 +68,6 @@ function magicAt(offset: number, magic: string, fault: string): DataCheck {
 
 export const DATA_CHECKS: Record<DataEntry, () => DataCheck> = {
   'etcd.db': etcdChecksum,
-  'etcd.tar': () => magicAt(257, 'ustar', 'is not a tar archive'),
+  'etcd.tar': snapshotInTar,
   'postgres.dump': () => magicAt(0, 'PGDMP', 'is not in the format of pg_dump'),
 };

@@ -185,13 +185,16 @@ export async function gather(
   cluster: ClusterIdentity,
   spoolFolder: string,
   activity: Activity,
+  askedLast: string[] = [],
 ): Promise<Gathered> {
   const { machines } = await discoverCluster(session, cluster, activity.signal);
   const method = backupMethodOf(checkSources(cluster.name, machines).distribution);
   const takenAt = new Date();
   return withLinks(session, async (links) => {
     const job = { links, method, spoolFolder, activity };
-    const { source, ...parts } = await gatherFromAny(runningIn(machines, 'control-plane'), job);
+    const rank = ({ name }: MachineRecord): number => Number(askedLast.includes(name));
+    const sources = runningIn(machines, 'control-plane').sort((a, b) => rank(a) - rank(b));
+    const { source, ...parts } = await gatherFromAny(sources, job);
     const [database] = runningIn(machines, 'database');
     if (!database) {
       return { ...parts, facts: factsOf(source, parts.data ? 'etcd' : 'keys', takenAt) };

@@ -37,6 +37,8 @@ export interface SaveRequest extends SpecInFolder {
   label?: string;
   /** Otherwise a failed upload is a warning, so that a bucket never holds up a run. */
   mustUpload?: boolean;
+  /** Control planes that may be cut off from the others, and whose snapshot would then be old. */
+  askedLast?: string[];
 }
 
 async function upload(bucket: BucketStore, backup: Backup, activity: Activity): Promise<void> {
@@ -97,9 +99,9 @@ export async function saveBackup(
   request: SaveRequest,
   activity: Activity,
 ): Promise<SavedBackup> {
-  const { spec, label } = request;
+  const { spec, label, askedLast } = request;
   const { home, env } = session.settings;
-  const backup = await backUpCluster(session, identityOf(spec), activity, { label });
+  const backup = await backUpCluster(session, identityOf(spec), activity, { label, askedLast });
   if (label) return { ...backup, pruned: [] };
 
   let bucket: BucketStore | undefined;

@@ -183,7 +183,7 @@ export function planStorage(
   const addons = [
     { ...topology(spec.name, hosts), isMissing },
     csiPlugin(spec),
-    storageClasses(storages, backup),
+    storageClasses(storages, backup, observed.csiVolumes),
     volumesAddon,
   ];
   const { access, problems: refusals } = planAccess(spec, { nodes, storages }, observed);

@@ -71,6 +71,8 @@ export interface ClusterScope {
   desiredMachines: DesiredMachine[];
   /** The machines that the spec no longer has, and those that are replaced. */
   toRemove: ObservedMachine[];
+  /** The control planes to remove that an earlier part of the same replacement took a backup for. */
+  backedUpFor?: string[];
   untouched: UntouchedMachine[];
   /** The run is for some machines, and leaves what belongs to the whole cluster. */
   isLimited?: boolean;

@@ -1,6 +1,7 @@
 /** What Proxmox has of the CSI plugin's login, and whether the plugin could call Proxmox. */
 import type { ProxmoxAccess } from '../../addons/addon';
 import { grantedTo, inspectAccount, type Account } from '../../addons/csi/account';
+import { readClassOptions } from '../../addons/csi/backupOption';
 import { pluginEndpoint } from '../../addons/csi/endpoint';
 import type { VolumeState } from '../../addons/csi/storage';
 import { listCsiVolumes } from '../../addons/csi/volumes';
@@ -66,9 +67,10 @@ export async function readVolumeState(
   cluster: string,
   signal: AbortSignal | undefined,
 ): Promise<VolumeState> {
-  const [volumes, isUnfinished] = await Promise.all([
+  const [volumes, classOptions, isUnfinished] = await Promise.all([
     listCsiVolumes(api, cluster, signal),
+    readClassOptions(api, signal),
     hasUnfinishedRecreation(api, signal),
   ]);
-  return { volumes, isUnfinished };
+  return { volumes, classOptions, isUnfinished };
 }

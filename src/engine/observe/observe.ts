@@ -67,6 +67,8 @@ export interface ApplyOptions {
   only?: string[];
   /** The workers that a later run replaces, and that are not worth a restart before that. */
   replacedLater?: string[];
+  /** The control planes to replace that an earlier run of the same replacement took a backup for. */
+  backedUpFor?: string[];
   /** The hosts to give up. */
   lostHosts?: string[];
 }

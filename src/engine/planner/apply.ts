@@ -129,7 +129,7 @@ function planChanges(
   spec: ClusterSpec,
   distribution: Distribution,
   observed: Observation,
-  { only, replacedLater }: ApplyOptions,
+  { only, replacedLater, backedUpFor }: ApplyOptions,
 ): Plan {
   if (observed.refusals?.length) return refusedPlan(spec.name, observed.refusals);
   const assigned = assignTo(spec, observed.machines, observed);
@@ -194,6 +194,7 @@ function planChanges(
     distribution,
     desiredMachines,
     toRemove,
+    backedUpFor,
     untouched,
     isLimited,
     joinTarget,

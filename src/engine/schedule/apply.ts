@@ -9,7 +9,7 @@ import { pendingAddons } from '../observe/addons';
 import type { Observation } from '../observe/observe';
 import { addonWork } from '../steps/addons';
 import { withClaims } from '../steps/addressClaims';
-import { backupWork, hasBegunUpgrade } from '../steps/backup';
+import { backupWork } from '../steps/backup';
 import { bootstrapWork } from '../steps/bootstrap';
 import { clusterWork } from '../steps/cluster';
 import { clusterUpgradeWork } from '../steps/clusterUpgrade';
@@ -49,7 +49,7 @@ export function scheduleApply(
   const kept = [...wanted.map(({ name }) => name), ...(isPartial ? observed.addons.installed : [])];
   const isNewRelease = leader?.disruptions.includes('upgrade') || upgrade.steps.length > 0;
   const work = combine([
-    ...(isNewRelease && !hasBegunUpgrade(scope) ? [backupWork(scope)] : []),
+    backupWork(scope, isNewRelease),
     fileWork(scope),
     hostWork(scope),
     ...scope.desiredMachines.map((desired) => machineWork(scope, desired)),

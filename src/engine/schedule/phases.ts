@@ -16,6 +16,7 @@ import {
 } from '../model/machines';
 import { batchesOf, type NodeUpdate } from '../model/nodeUpdates';
 import type { StepKey } from '../model/stepKey';
+import { needsBackupForRemoval } from '../steps/backup';
 import { inRemovalOrder } from '../steps/removal';
 import { machineKey, machineKeys, removalKey } from '../steps/stepOf';
 import type { StepGraph } from './graph';
@@ -45,10 +46,11 @@ interface PhaseSteps {
 type Phase = (run: ApplyRun) => PhaseSteps;
 
 const PREPARE: Phase[] = [
+  backUpBeforeRemoval,
   removeLostNodes,
   removeStoppedAndReplacedNodes,
   removeUnhealthyControlPlanes,
-  backUp,
+  backUpBeforeUpgrade,
   upgradeCluster,
   awaitRejoins,
   updateLeader,
@@ -75,6 +77,10 @@ const UPDATE_FIRST: Phase[] = [
   removeRemainingNodes,
 ];
 
+function backUpBeforeRemoval({ scope, graph }: ApplyRun): PhaseSteps {
+  return { serial: needsBackupForRemoval(scope) ? graph.keysOf('backup') : [] };
+}
+
 function removeLostNodes({ graph }: ApplyRun): PhaseSteps {
   return { serial: graph.keysOf('remove-lost-nodes') };
 }
@@ -88,8 +94,9 @@ function removeUnhealthyControlPlanes({ graph }: ApplyRun): PhaseSteps {
   return { serial: graph.keysOf('remove-if-unhealthy') };
 }
 
-function backUp({ graph }: ApplyRun): PhaseSteps {
-  return { serial: graph.keysOf('backup') };
+/** It waits for a healthy cluster, so the nodes that are down leave first. */
+function backUpBeforeUpgrade({ scope, graph }: ApplyRun): PhaseSteps {
+  return { serial: needsBackupForRemoval(scope) ? [] : graph.keysOf('backup') };
 }
 
 function upgradeCluster({ graph }: ApplyRun): PhaseSteps {

@@ -1,11 +1,22 @@
-import { canBackUp } from '../../distributions/backups';
-import { saveBackup } from '../backup/save';
-import type { ClusterScope } from '../model/machines';
+/** The backup that a run takes before what cannot be undone: an upgrade, or removing a control plane. */
+import type { Activity } from '../../support/activity';
+import {
+  describeError,
+  detailsOf,
+  messageOf,
+  SlipwayError,
+  throwIfCancelled,
+} from '../../support/errors';
+import { MINUTE, NotYet, waitFor } from '../../support/wait';
+import { NoBackupSourceError, saveBackup } from '../backup/save';
+import { isJoinedControlPlane } from '../model/controlPlane';
+import { hasStarted, type ClusterScope } from '../model/machines';
 import { NO_WORK, type Step, type Work } from '../model/plan';
+import type { StepContext } from '../model/stepContext';
 import { awaitHealthy } from './health';
 
 /** Then its backup exists, and the cluster may be too unhealthy for another. */
-export function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boolean {
+function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boolean {
   return desiredMachines.some(({ existing }) => {
     if (!existing) return false;
     const { upgradingTo, awaitsUpgrade, unfinished, cluster: has } = existing.record;
@@ -14,21 +25,82 @@ export function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boo
   });
 }
 
-/** Comes before the first node gets a new release, from which there is no other way back. */
-export function backupWork(scope: ClusterScope): Work {
-  const { spec } = scope.cluster;
-  if (!canBackUp(spec.distribution)) return NO_WORK;
-  const step: Step = {
-    key: { kind: 'backup' },
-    title: 'Back up the cluster',
-    async run(context, activity) {
-      await awaitHealthy(scope, scope.desiredMachines, context, activity);
-      const { session, specFolder } = context;
-      const { file } = await saveBackup(session, { spec, specFolder }, activity);
-      activity.status(`The backup is in ${file}`);
-    },
+function departingControlPlanes({ toRemove }: ClusterScope): string[] {
+  return toRemove.filter(isJoinedControlPlane).map(({ record }) => record.name);
+}
+
+/**
+ * A control plane is marked as leaving only after the backup. One whose machine is gone needs
+ * none: dropping its member deletes no data, and recovery must not depend on this computer's disk.
+ */
+export function needsBackupForRemoval(scope: ClusterScope): boolean {
+  const { toRemove, backedUpFor = [] } = scope;
+  const hasBegun = toRemove.some((one) => isJoinedControlPlane(one) && one.record.leaving);
+  const isDue = departingControlPlanes(scope).some((name) => !backedUpFor.includes(name));
+  return hasStarted(scope) && isDue && !hasBegun;
+}
+
+async function save(scope: ClusterScope, context: StepContext, activity: Activity): Promise<void> {
+  const { session, specFolder } = context;
+  const request = {
+    spec: scope.cluster.spec,
+    specFolder,
+    askedLast: departingControlPlanes(scope),
   };
-  const summary =
-    "The cluster's state, saved under SLIPWAY_HOME on this computer before the upgrade";
-  return { changes: [{ action: 'create', target: 'backup', summary }], steps: [step] };
+  const { file } = await saveBackup(session, request, activity);
+  activity.status(`The backup is in ${file}`);
+}
+
+/** Removing a control plane may be a repair, so this waits only for machines that the run started. */
+async function saveFromAny(
+  scope: ClusterScope,
+  context: StepContext,
+  activity: Activity,
+): Promise<void> {
+  const isStarting = scope.desiredMachines.some(
+    ({ existing, machine }) =>
+      existing?.running === false && ['control-plane', 'database'].includes(machine.role),
+  );
+  const wait = {
+    what: 'a control plane to give a backup',
+    timeoutMs: 3 * MINUTE,
+    hint: 'Repair one of them, then try again.',
+    signal: activity.signal,
+    onWait: activity.status,
+  };
+  try {
+    await waitFor(wait, () =>
+      save(scope, context, activity).catch((error: unknown) => {
+        if (!(isStarting && error instanceof NoBackupSourceError)) throw error;
+        return new NotYet(describeError(error), error);
+      }),
+    );
+  } catch (error) {
+    throwIfCancelled(activity.signal);
+    throw new SlipwayError(
+      `${messageOf(error)} Without a backup, nothing was removed.`,
+      detailsOf(error),
+    );
+  }
+}
+
+function backingUp(occasion: string, run: Step['run']): Work {
+  const summary = `The cluster's state, saved under SLIPWAY_HOME on this computer before ${occasion}`;
+  return {
+    changes: [{ action: 'create', target: 'backup', summary }],
+    steps: [{ key: { kind: 'backup' }, title: 'Back up the cluster', run }],
+  };
+}
+
+/** A run takes one at most. The one for a removal comes earlier, and so serves an upgrade too. */
+export function backupWork(scope: ClusterScope, isNewRelease: boolean): Work {
+  if (needsBackupForRemoval(scope)) {
+    const occasion = 'a control plane is removed';
+    return backingUp(occasion, (context, activity) => saveFromAny(scope, context, activity));
+  }
+  if (!isNewRelease || hasBegunUpgrade(scope)) return NO_WORK;
+  return backingUp('the upgrade', async (context, activity) => {
+    await awaitHealthy(scope, scope.desiredMachines, context, activity);
+    await save(scope, context, activity);
+  });
 }

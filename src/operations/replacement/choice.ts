@@ -9,6 +9,7 @@ import type { ObservedMachine } from '../../engine/model/machines';
 import { checkSelection, isSelected } from '../../engine/model/selection';
 import { compare } from '../../engine/model/systems';
 import { warning } from '../../engine/problems';
+import { roleOfPool } from '../../spec/defaults';
 import type { ClusterSpec, Problem, Role } from '../../spec/model';
 import { assumedVersion } from '../preview/quickObservation';
 
@@ -21,6 +22,8 @@ export interface Choice {
   needsMarks?: boolean;
   /** An earlier run left a machine half replaced, which is finished before the next goes. */
   isResumed?: boolean;
+  /** An earlier run began to remove its control planes, and so took the backup. */
+  isBackedUp?: boolean;
   problems: Problem[];
   notes: string[];
 }
@@ -33,6 +36,13 @@ function inOrder(machines: ObservedMachine[]): ObservedMachine[] {
 
 function isHalfReplaced(machines: ObservedMachine[]): boolean {
   return replacementsIn(machines).length > 0 || machines.some(({ record }) => record.leaving);
+}
+
+function isControlPlaneHalfReplaced(machines: ObservedMachine[]): boolean {
+  const leaving = machines.map(({ record }) => record).filter(({ leaving }) => leaving);
+  return [...replacementsIn(machines), ...leaving].some(
+    ({ pool }) => roleOfPool(pool) === 'control-plane',
+  );
 }
 
 /** The marks are set in order, so while the first machine has one, none has been replaced. */
@@ -49,7 +59,7 @@ function choosePool(name: string, pool: ObservedMachine[], all: ObservedMachine[
     return { machines, needsMarks: true, isResumed, problems: [], notes: [] };
   }
   const note = `This finishes an earlier replacement of the pool ${name}. The machines that it has replaced stay.`;
-  return { machines: marked, isResumed, problems: [], notes: [note] };
+  return { machines: marked, isResumed, isBackedUp: true, problems: [], notes: [note] };
 }
 
 export function chooseNamed(spec: ClusterSpec, machines: ObservedMachine[], name: string): Choice {
@@ -116,6 +126,7 @@ export function chooseOutdated(spec: ClusterSpec, machines: ObservedMachine[]): 
   return {
     machines: inOrder(replaceable),
     isResumed: isHalfReplaced(machines),
+    isBackedUp: isControlPlaneHalfReplaced(machines),
     problems,
     notes: outdated.length > 0 ? [] : ['No machine is outdated.'],
   };

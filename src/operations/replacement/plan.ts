@@ -5,6 +5,7 @@
 import { distributionCalled } from '../../distributions/registry';
 import { describeUnverified } from '../../engine/checks/visibility';
 import { assignTo } from '../../engine/model/assignment';
+import { isJoinedControlPlane } from '../../engine/model/controlPlane';
 import type { ObservedMachine } from '../../engine/model/machines';
 import { refusedPlan, type Plan, type PlannedMachine, type Step } from '../../engine/model/plan';
 import { startDiscovery } from '../../engine/observe/clusterState';
@@ -32,14 +33,20 @@ function namesOf(machines: ObservedMachine[]): string[] {
 interface Batch {
   machines: ObservedMachine[];
   later: ObservedMachine[];
+  /** An earlier batch took the backup that serves all control planes. */
+  isBackedUp?: boolean;
 }
 
 function planBatch(
   { session, spec, specFolder }: OperationTarget,
-  { machines, later }: Batch,
+  { machines, later, isBackedUp }: Batch,
   activity: Activity,
 ): Promise<Plan> {
-  const options = { replace: namesOf(machines), replacedLater: namesOf(later) };
+  const options = {
+    replace: namesOf(machines),
+    replacedLater: namesOf(later),
+    backedUpFor: isBackedUp ? namesOf(machines) : [],
+  };
   return planCluster(session, spec, activity, specFolder, options);
 }
 
@@ -126,28 +133,30 @@ function merge(first: Plan, parts: Plan[], replaced: string[]): Plan {
 
 async function planBatches(
   target: OperationTarget,
-  { machines, needsMarks, isResumed }: Choice,
+  { machines, needsMarks, isResumed, isBackedUp }: Choice,
   activity: Activity,
 ): Promise<Plan> {
   const batches = inBatches(target.spec, machines, ({ record }) => record.role);
   if (isResumed) batches.unshift([]);
   if (batches.length <= 1 && !(needsMarks && machines.length > 1))
-    return planBatch(target, { machines, later: [] }, activity);
+    return planBatch(target, { machines, later: [], isBackedUp }, activity);
 
   // Workers do not depend on each other, so one plan checks them all.
   const workers = machines.filter(({ record }) => record.role === 'worker');
   const groups = [...machines.filter((one) => !workers.includes(one)).map((one) => [one]), workers];
   const parts: Plan[] = [];
   for (const group of groups.filter(({ length }) => length > 0))
-    parts.push(await planBatch(target, { machines: group, later: workers }, activity));
+    parts.push(await planBatch(target, { machines: group, later: workers, isBackedUp }, activity));
   const [first] = parts;
   const problems = parts.flatMap((part) => part.problems);
   if (!first || hasErrors(problems)) return refusedPlan(target.spec.name, problems);
 
   const whole = merge(first, parts, namesOf(machines));
-  const steps = batches.map((batch, index) =>
-    batchStep(target, { machines: batch, later: batches.slice(index + 1).flat() }, whole),
-  );
+  const steps = batches.map((machines, index) => {
+    const later = batches.slice(index + 1).flat();
+    const followsBackup = batches.slice(0, index).flat().some(isJoinedControlPlane);
+    return batchStep(target, { machines, later, isBackedUp: isBackedUp || followsBackup }, whole);
+  });
   return { ...whole, steps: inSequence([...(needsMarks ? [markStep(machines)] : []), ...steps]) };
 }
 

@@ -2,7 +2,6 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { extract } from 'tar';
 import { expect, it } from 'vitest';
-import { backupMethodOf } from '../../../src/distributions/backups';
 import { backUpCluster } from '../../../src/engine/backup/backup';
 import { identityOf } from '../../../src/spec/identity';
 import { quietActivity } from '../../../src/support/activity';
@@ -104,7 +103,6 @@ it('asks the next control plane, and writes nothing when none gives a whole snap
   expect(readFileSync(file, 'utf8')).toBe('mine');
 });
 
-it('refuses a cluster that does not exist, and OKD by name', async () => {
+it('refuses a cluster that does not exist', async () => {
   await expect(backUp(await startWorld(), smallCluster())).rejects.toThrow('sees no machine');
-  expect(() => backupMethodOf('okd')).toThrow('does not back up OKD');
 });

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { generateSshKeyPair } from '../../../../src/net/sshKeys';
@@ -94,6 +94,7 @@ it('hands a new version to the cluster, and withdraws a request that it refuses'
     'removed APIs',
   );
   expect(requested().desiredUpdate).toBeUndefined();
+  expect(readdirSync(join(world.env.SLIPWAY_HOME, 'backups'))).toHaveLength(1);
   expect((await world.status(newer)).version).toBe('4.22.0-okd-scos.10');
 
   cluster.upgradeBlocker = undefined;

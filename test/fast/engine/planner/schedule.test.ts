@@ -131,12 +131,16 @@ it('stops workers first, and starts them once the API answers', () => {
 });
 
 const TAKE_DOWN = ['update-node', 'remove-node', 'remove-if-unhealthy', 'rejoin'];
+const AFTER_BACKUP = [
+  ...['remove-lost-nodes', 'remove-if-unhealthy', 'remove-node', 'record-replacement', 'delete'],
+  ...['update-node', 'upgrade'],
+];
 
 it.each(DISTRIBUTIONS)('keeps %s safe through any mix of edits and troubles', (distribution) => {
-  const seen = { pairs: 0, deletions: 0 };
+  const seen = { pairs: 0, deletions: 0, backups: 0 };
   const property = fc.property(edits, (edit) => {
     const { spec, observed } = scenario(distribution, edit);
-    const { steps } = planFor(spec, observed);
+    const { steps, changes } = planFor(spec, observed);
     // This throws on a cycle.
     const ancestors = ancestorsOf(steps);
     const joined = observed.machines.filter(({ record }) => record.stage !== 'created');
@@ -172,8 +176,27 @@ it.each(DISTRIBUTIONS)('keeps %s safe through any mix of edits and troubles', (d
       expect(beforeDeleting).toContain(`remove-node:${ref.vmid}`);
       seen.deletions++;
     }
+    const departing = inRole('control-plane').filter(({ ref }) =>
+      ancestors.has(`delete:${ref.vmid}`),
+    );
+    const isFirstTry = departing.length > 0 && !departing.some(({ record }) => record.leaving);
+    const lines = changes.filter(({ target }) => target === 'backup');
+    expect(lines.length).toBe(Number(ancestors.has('backup')));
+    if (!isFirstTry) {
+      if (!edit.upgrades) expect(lines).toEqual([]);
+      return;
+    }
+    expect(lines).toHaveLength(1);
+    for (const { key } of steps.filter(({ key }) => AFTER_BACKUP.includes(key.kind)))
+      expect(ancestors.get(stepId(key)), stepId(key)).toContain('backup');
+    // A broken cluster would never finish these.
+    expect([...ancestors.get('backup')].filter((id) => /^(ready|join|endpoint)/.test(id))).toEqual(
+      [],
+    );
+    seen.backups++;
   });
   fc.assert(property, { seed: 13, numRuns: 120 });
   expect(seen.pairs).toBeGreaterThan(10);
   expect(seen.deletions).toBeGreaterThan(10);
+  if (distribution !== 'okd') expect(seen.backups).toBeGreaterThan(5);
 });

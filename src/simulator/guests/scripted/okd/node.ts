@@ -12,6 +12,7 @@ import {
 } from '../nodes/membership';
 import { ProgramError, spend } from '../shell/process';
 import type { System } from '../system';
+import { executableOf } from '../shell/execute';
 import { OkdCluster, type Assets, type Ticket } from './cluster';
 import { logTo, persist } from './journal';
 import { reportEtcd } from './operators';
@@ -139,6 +140,10 @@ export async function runOkdNode(system: System, ticket: Ticket): Promise<void> 
   const membership = (system.guest.membership ??= await join(system, ticket));
   const cluster = membership.cluster as OkdCluster;
   runControlPlane(process, membership);
+  if (membership.serving) {
+    const script = 'cluster-backup.sh';
+    system.files.put(`/usr/local/bin/${script}`, executableOf(script), { mode: 0o755 });
+  }
   if (membership.serving) cluster.serveConfigs(process, ['master', 'worker']);
   if (membership.serving) cluster.ingressFault = () => ingressFault(system, cluster);
   for (const port of workerLabel in membership.labels ? [80, 443] : []) {

@@ -11,6 +11,7 @@ import { kubeadm } from '../nodes/kubeadm';
 import { containerd, kubelet } from '../nodes/kubelet';
 import { k0s, rke2 } from '../nodes/otherDistributions';
 import { pgDump } from '../nodes/snapshots';
+import { clusterBackup } from '../okd/backup';
 import { ctr } from '../nodes/staticPods';
 import type { Program } from '../shell/process';
 import { sshd } from '../sshd';
@@ -48,6 +49,7 @@ export const programs: ReadonlyMap<string, Program> = new Map(
     'cloud-init': cloudInit,
     'qemu-ga': qemuGa,
     'slipway-backup': slipwayBackup,
+    'cluster-backup.sh': clusterBackup,
     containerd,
     ctr,
     curl,

@@ -18,19 +18,19 @@ class Exit {
   constructor(readonly status: number) {}
 }
 
-export function runScript(text: string, process: Process, options = ''): Promise<number> {
+export async function runScript(text: string, process: Process, options = ''): Promise<number> {
   const { stdin, stdout, stderr, interrupt } = process;
-  return new Shell(process, {}, new Set(options)).runToEnd(text, {
-    stdin,
-    stdout,
-    stderr,
-    interrupt,
-  });
+  const streams = { stdin, stdout, stderr, interrupt };
+  const shell = new Shell(process, {}, new Set(options));
+  const status = await shell.runToEnd(text, streams);
+  if (shell.exitTrap) await shell.runToEnd(shell.exitTrap, streams);
+  return status;
 }
 
 export class Shell {
   status = 0;
   hasExited = false;
+  exitTrap?: string;
   /** While above zero, a failure is an answer and `set -e` lets it pass. */
   private conditionDepth = 0;
   readonly process: Process;
@@ -143,6 +143,7 @@ export class Shell {
     if (name === 'cd')
       this.process.files = this.process.files.from(args[0] ?? this.lookUp('HOME') ?? '/');
     else if (name === 'set') args.forEach((option) => this.setOption(option));
+    else if (name === 'trap' && args[1] === 'EXIT') this.exitTrap = args[0];
     else if (name === 'export') args.forEach((assignment) => this.export(assignment));
     else if (name !== ':') return undefined;
     return 0;
