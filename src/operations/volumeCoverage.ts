@@ -228,7 +228,7 @@ async function findUncovered(
   const facts = await readFacts(session, discovery, signal);
   for (const machine of discovery.machines) {
     const copies = describeRestoredCopies(machine);
-    if (copies) activity.warn(copies);
+    if (copies) activity.warn(printable(copies));
   }
 
   const uncovered = [
@@ -241,7 +241,7 @@ async function findUncovered(
   return [...uncovered, unlisted(reason, 'Back up again once its API answers.')];
 }
 
-export function describeUncovered(volume: UncoveredVolume): string {
+function describeUncovered(volume: UncoveredVolume): string {
   const { kind, name, claim, coverage, reason, remedy } = volume;
   const subject = {
     volume: `the volume ${name}`,

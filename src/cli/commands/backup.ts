@@ -6,6 +6,8 @@ import {
   type Backup,
   type StoredBackup,
 } from '../../operations/backup';
+import { reportUncoveredVolumes } from '../../operations/volumeCoverage';
+import { identityOf } from '../../spec/identity';
 import { describeError } from '../../support/errors';
 import { formatFileSize, formatUtc, plural } from '../../support/format';
 import { printable } from '../../support/lines';
@@ -65,7 +67,9 @@ async function pipe(invocation: Invocation, { spec }: SpecFile): Promise<void> {
     });
   }
   refuseJsonOnStandardOutput(invocation);
-  await sendBackup(connect(), spec, activity, (archive) => pipeToStandardOutput(archive, signal));
+  const session = connect();
+  await sendBackup(session, spec, activity, (archive) => pipeToStandardOutput(archive, signal));
+  await reportUncoveredVolumes(session, identityOf(spec), activity);
 }
 
 export async function backup(
@@ -84,8 +88,10 @@ export async function backup(
   }
   const { spec, folder: specFolder } = specFile;
   const file = options.output ? localPath(options.output) : undefined;
-  const saved = await backUp(connect(), { spec, specFolder, file }, activity);
-  if (options.json) printJson(saved);
+  const session = connect();
+  const saved = await backUp(session, { spec, specFolder, file }, activity);
+  const uncoveredVolumes = await reportUncoveredVolumes(session, identityOf(spec), activity);
+  if (options.json) printJson({ ...saved, uncoveredVolumes });
   else print(describeBackup(spec.name, saved));
   return true;
 }

@@ -17,8 +17,9 @@ import { okdSecrets } from './secrets';
 export function backupScript(folder: string): string {
   return [
     'set -e',
-    `mkdir -m 0700 ${folder}`,
+    `mkdir ${folder}`,
     `trap 'rm -rf ${folder}' EXIT`,
+    `chmod 0700 ${folder}`,
     `/usr/local/bin/cluster-backup.sh ${folder} >&2`,
     `tar -c -f - -C ${folder} $(ls ${folder})`,
   ].join('; ');

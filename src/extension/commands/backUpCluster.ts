@@ -1,11 +1,12 @@
 import { dirname } from 'node:path';
 import * as vscode from 'vscode';
 import { backUp, type Backup, type BackupTarget } from '../../operations/backup';
-import { formatFileSize } from '../../support/format';
+import { reportUncoveredVolumes } from '../../operations/volumeCoverage';
+import { formatFileSize, plural } from '../../support/format';
 import { clusterFor, type ClusterTarget } from '../clusters/choose';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';
-import { inform } from '../ui/messages';
+import { inform, warn } from '../ui/messages';
 import { withActivity } from '../ui/progress';
 import { confirm } from '../ui/prompts';
 
@@ -49,4 +50,15 @@ export async function backUpCluster(services: Services, argument: unknown): Prom
   inform(log, `${label} is backed up to ${describe(saved)}`, [
     { title: 'Copy Path', run: () => vscode.env.clipboard.writeText(saved.file) },
   ]);
+
+  // VS Code drops notifications that come in a burst, so the log takes all but the first.
+  const warnings: string[] = [];
+  await withActivity(log, `Checking the volumes of ${label}`, (activity) => {
+    const collecting = { ...activity, warn: (text: string) => void warnings.push(text) };
+    return reportUncoveredVolumes(session, chosen.cluster, collecting);
+  });
+  const [first, ...others] = warnings;
+  for (const text of others) log.warn(text);
+  const more = others.length > 0 ? ` The log has ${plural(others.length, 'more warning')}.` : '';
+  if (first) warn(log, first + more);
 }

@@ -34,6 +34,8 @@ export interface Volume {
   vmid?: number;
   /** The content of an uploaded or downloaded file. */
   bytes?: Buffer;
+  /** What a backup holds: a VM's settings, and its disks by their slots. */
+  dump?: { config: Record<string, string>; disks: Record<string, Volume> };
   /** The size of the disk inside an image file. */
   virtualSizeBytes?: number;
   /** Where the data came from, such as an image's URL. */

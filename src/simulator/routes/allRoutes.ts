@@ -27,6 +27,7 @@ import { cloneRoute } from './qemu/clone';
 import { configRoutes } from './qemu/config';
 import { cpuModelsRoute } from './qemu/cpuModels';
 import { createRoute } from './qemu/create';
+import { vzdumpRoutes } from './qemu/vzdump';
 import { resizeRoutes } from './resize';
 import type { Route } from './route';
 import { snapshotRoutes } from './snapshots';
@@ -75,6 +76,7 @@ export function allRoutes(pve: PveVersion): Route[] {
     containerConfigRoute,
     createRoute,
     cloneRoute,
+    ...vzdumpRoutes,
     ...configRoutes,
     ...resizeRoutes,
     ...agentRoutes(pve),

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ApiError, forbidden, taskMessageOf } from '../../model/apiError';
+import { forbidden, taskMessageOf } from '../../model/apiError';
 import { drivesOf, isCardKey, isCdrom } from '../../model/devices';
 import { labelOf, normaliseTags, writeKey, type Config, type Guest } from '../../model/guest';
 import { holding } from '../../model/locks';
@@ -10,6 +10,7 @@ import type { Call, Route } from '../route';
 import { requireTagChange } from '../tags';
 import { withDisks } from './disks';
 import type { Target } from './privileges';
+import { restore } from './vzdump';
 import { checkedSettings } from './settings';
 
 const ownParameters = [
@@ -59,10 +60,10 @@ export function requireAllocation({ caller, datacenter, params }: Call, target: 
 
 function create(call: Call): Task {
   const { datacenter, params, host } = call;
-  if (params.optional('archive')) throw new ApiError(501, 'the simulator does not restore backups');
   const target = { vmid: params.number('vmid'), pool: params.optional('pool') };
   const { vmid } = target;
   requireAllocation(call, target);
+  if (params.optional('archive')) return restore(call, vmid);
   const settings = checkedSettings(call, target, params.except(...ownParameters));
   const refuse = (why: string): Error => new Error(`unable to create VM ${vmid} - ${why}`);
   const rival = datacenter.guests.get(vmid);

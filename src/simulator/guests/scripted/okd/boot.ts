@@ -92,6 +92,7 @@ async function ignite(system: System, platform: CoreOsPlatform): Promise<void> {
   }
   applyConfig(system, config);
   system.files.put('/etc/sudoers.d/coreos-sudo-group', 'core ALL=(ALL) NOPASSWD: ALL\n');
+  system.files.makeFolders('/var/tmp');
   installPackage(system, 'qemu-guest-agent');
   system.files.put(ignitedMarker, '{}');
   log('Ignition finished successfully');
