@@ -187,7 +187,14 @@ const recordSchema = z.looseObject({
     fence: z.string().optional(),
   }),
   /** On a control plane: fingerprints of its backup timer's settings, and of the bucket's keys. */
-  backupTimer: z.looseObject({ settings: z.string(), keys: z.string().optional() }).optional(),
+  backupTimer: z
+    .looseObject({
+      settings: z.string(),
+      keys: z.string().optional(),
+      /** When it first had the timer, in ISO 8601. */
+      since: z.string().optional(),
+    })
+    .optional(),
   /** On a control plane: MetalLB's pools, so that no other cluster takes those addresses. */
   addressPools: z.array(z.string()).optional(),
   /** An API address that a running cluster is gaining, until the API has answered there. */

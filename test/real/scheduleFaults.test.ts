@@ -76,6 +76,7 @@ test('apply refuses a key that the bucket does not take, and then installs the t
   expect(await outputOf(`stat --format=%a ${SETTINGS}`)).toBe('600');
   expect(await outputOf('systemd-analyze verify slipway-backup.timer 2>&1')).toBe('');
   expect(await s3.list()).toEqual([]);
+  expect(JSON.parse(await lab.slipway('status', '--json')).backup.state).toBe('on-time');
 });
 
 test("k3s's archive has its version, and the id of its token", async () => {
@@ -120,6 +121,13 @@ describe('nothing is uploaded, pruned or left behind', () => {
       ${BACK_UP_NOW} || { ls -A /var/lib/slipway | sed s/^/left:/ >&2; echo end >&2; exit 1; }`;
     const words = /two fifths of the free space in \/var\/lib\/slipway\.\nend/;
     await expectFailure(`unshare --mount sh -ec '${inSmallFolder}'`, words);
+  });
+
+  test("with an etcd that k3s's snapshot would fill the disk with", async () => {
+    const folder = '/var/lib/rancher/k3s/server/db/etcd/member/snap';
+    await outputOf(`mkdir -p ${folder}; truncate --size=8T ${folder}/db`);
+    await expectFailure(BACK_UP_NOW, 'too large for a snapshot');
+    await outputOf(`rm ${folder}/db`);
   });
 
   test('when the bucket gives other bytes back, through a proxy', async () => {

@@ -4,6 +4,7 @@ import type { BackupScript } from '../../machines/backupTimer/script';
 import { CONFIG } from './service';
 
 const TOKEN = '/var/lib/rancher/k3s/server/token';
+const DATABASE = '/var/lib/rancher/k3s/server/db/etcd/member/snap/db';
 
 export const k3sBackupScript: BackupScript = {
   keyPaths: [TOKEN, '/etc/rancher'],
@@ -28,6 +29,9 @@ runs_etcd() {
 save_etcd() {
   # These override the server's own settings for snapshots.
   local place=(--etcd-snapshot-dir="$SCRATCH/snapshots" --etcd-s3=false) snapshots
+  # The server writes the snapshot, and is not held to this script's limit.
+  [[ ! -f ${DATABASE} ]] || (($(stat --format=%s ${DATABASE}) / 1024 < $(ulimit -f))) ||
+    fail "etcd's database is too large for a snapshot. $room"
   mkdir "$SCRATCH/snapshots"
   timeout 30m k3s etcd-snapshot save --name=slipway --etcd-snapshot-compress=false "\${place[@]}" ||
     fail "k3s took no snapshot. See journalctl -u k3s. $room"

@@ -21,6 +21,8 @@ export interface KnownBackups {
   /** Of the running cluster, if it could be read. */
   id?: string;
   schedule?: string;
+  /** When the first control plane got its timer. No backup was due before that. */
+  scheduledSince?: Date;
 }
 
 export function judgeBackups(known: KnownBackups, now: Date): BackupStatus {
@@ -40,6 +42,7 @@ export function judgeBackups(known: KnownBackups, now: Date): BackupStatus {
   if (!isWhole) return { state: 'unknown', newest };
   if (!schedule) return { state: 'unscheduled', newest };
   const due = lastDueBefore(schedule, new Date(now.getTime() - ALLOWANCE_MS));
+  if (known.scheduledSince && due < known.scheduledSince) return { state: 'on-time', newest };
   const dueAt = due.toISOString();
   if (!uploaded || uploaded.takenAt < due) return { state: 'missed', newest, dueAt };
   return { state: id || !uploaded.id ? 'on-time' : 'unknown', newest, dueAt };

@@ -35,7 +35,8 @@ function recordedStep(
   work: (context: StepContext, activity: Activity) => Promise<MachineRecord['backupTimer']>,
 ): Step {
   return stepOf(desired, 'backup-timer', title, {}, async (context, activity) => {
-    await context.edit(desired, activity, () => ({ record: { backupTimer: { settings: BEGUN } } }));
+    const begun = { settings: BEGUN, since: desired.existing?.record.backupTimer?.since };
+    await context.edit(desired, activity, () => ({ record: { backupTimer: begun } }));
     const backupTimer = await work(context, activity);
     await context.edit(desired, activity, () => ({ record: { backupTimer } }));
   });
@@ -59,7 +60,8 @@ export function installTimerStep(
     activity.status(`Trying the bucket from ${machine.name}`);
     const timer = { script, settings, keys, address: machine.address };
     for (const warning of await installTimer(shell, timer)) activity.warn(warning);
-    return { settings: settingsDigest(settings), keys: await keysDigest(keys) };
+    const since = desired.existing?.record.backupTimer?.since ?? new Date().toISOString();
+    return { settings: settingsDigest(settings), keys: await keysDigest(keys), since };
   });
 }
 

@@ -94,6 +94,11 @@ async function readId(
   return id;
 }
 
+function firstTimerAt(machines: ObservedMachine[]): Date | undefined {
+  const [first] = machines.flatMap(({ record }) => record.backupTimer?.since ?? []).sort();
+  return first === undefined ? undefined : new Date(first);
+}
+
 function describeMissed({ dueAt = '' }: BackupStatus): string {
   return [
     `The backup that was due at ${formatUtc(new Date(dueAt))} UTC is not in the bucket.`,
@@ -120,7 +125,9 @@ export async function readBackups(
       )
     : undefined;
   const schedule = question.machines.length > 0 ? settings?.schedule : undefined;
-  const backup = judgeBackups({ backups, isWhole: !bucketError, id, schedule }, new Date());
+  const scheduledSince = firstTimerAt(question.machines);
+  const known = { backups, isWhole: !bucketError, id, schedule, scheduledSince };
+  const backup = judgeBackups(known, new Date());
   if (bucketError) {
     const note = `The age of the newest backup is unknown.\n${describeInLine(bucketError)}`;
     return { backup, notes: [note] };

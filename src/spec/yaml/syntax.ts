@@ -71,6 +71,10 @@ function explain(text: string, document: Document.Parsed): [string, Offsets] {
   if (fence !== undefined) {
     return ['Remove the ``` lines, which belong to Markdown.', [fence, fence + 3]];
   }
+  // A cron schedule reads as an alias with more text after it.
+  if (/^ *[\w-]+: +\*\S* +[^\s#]/.test(text.slice(lineStart(first.pos[0])))) {
+    return ['Put a value that starts with "*" in quotes.', first.pos];
+  }
   const opening = openingOf(first, document);
   if (opening) {
     return [`The ${text[opening[0]]} that opens here is not closed. Close it.`, opening];

@@ -64,6 +64,10 @@ describe('backup', () => {
     expect(problems.join()).not.toContain('QQQ');
   });
 
+  it.each(['*/5 * * * *', '* * * * *', '@daily'])('asks for quotes around %s', (schedule) => {
+    expectProblems(`backup:\n  schedule: ${schedule}`, /^2 error: .* in quotes/);
+  });
+
   it('has no schedule for Talos, or for a cluster made elsewhere', () => {
     const daily = { schedule: '@daily' };
     expectProblems(withBackup(daily, { distribution: 'talos' }), /from cron or CI/);

@@ -134,6 +134,13 @@ describe('a schedule of 03:00', () => {
     expect(judge(now, names, place).state).toBe(state);
   });
 
+  it('is not missed before it has been due once', () => {
+    const scheduledSince = new Date('2026-01-02T09:00:00Z');
+    const known = { backups: [], isWhole: true, schedule: '0 3 * * *', scheduledSince };
+    expect(judgeBackups(known, new Date('2026-01-02T12:00:00Z')).state).toBe('on-time');
+    expect(judgeBackups(known, new Date('2026-01-03T12:00:00Z')).state).toBe('missed');
+  });
+
   it('is unknown, not on time, while no control plane can say whose the backup is', () => {
     expect(judge('02T12:00', [day(2)], 'bucket', '').state).toBe('unknown');
     expect(judge('02T12:00', [day(1)], 'bucket', '').state).toBe('missed');
