@@ -94,7 +94,7 @@ export async function confirmPlan(
   }
   const needsName = question === 'name';
   const prompt = needsName
-    ? `This cannot be undone. Type "${name}" to ${plan.lostHosts?.length ? 'go ahead' : 'delete'}: `
+    ? `This cannot be undone. Type "${name}" to ${plan.lostHosts?.length || plan.restores ? 'go ahead' : 'delete'}: `
     : 'Go ahead? [y/N] ';
   const answer = await ask(prompt, signal);
   const isConfirmed = needsName ? isConfirmedBy(confirmation, answer) : /^y(es)?$/i.test(answer);

@@ -18,6 +18,7 @@ import { addMaintenanceCommands } from './commands/maintenance';
 import { plan } from './commands/plan';
 import { start, stop } from './commands/power';
 import { replace } from './commands/replace';
+import { restore } from './commands/restore';
 import { secretsExport, secretsImport, secretsPassword, secretsRecover } from './commands/secrets';
 import { ssh } from './commands/ssh';
 import { status } from './commands/status';
@@ -137,6 +138,11 @@ function addBackupAndPowerCommands(program: Command): void {
     .option('--list', 'list the backups in the bucket and on this computer')
     .option('-y, --yes', 'accepted for scripts; a backup never asks');
   handle(saving, backup);
+  const restoring = onSpec(program, 'restore', 'take the cluster back to a backup, or rebuild it')
+    .argument('<backup>', 'a file, a name from `backup --list`, latest, or - for standard input')
+    .option('--identity <file>', 'the age identity that decrypts it')
+    .option('--no-merge', 'leave your kubeconfig alone');
+  handle(givingUp(deleting(restoring)), restore);
   handle(changing(onSpec(program, 'stop', 'shut the cluster down, workers first')), stop);
   handle(changing(onSpec(program, 'start', 'start the cluster, workers last')), start);
 }

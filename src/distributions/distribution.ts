@@ -23,6 +23,7 @@ import type { NodeCertificates, OwnRotation } from './certificates';
 import type { Descriptor } from './descriptor';
 import type { SecretsStore } from './keptSecrets';
 import type { Lifecycle } from './lifecycle';
+import type { RestoreMethod } from './restoreMethod';
 
 /** A spec, with the release that its cluster has or will get. */
 export interface PlannedCluster {
@@ -102,6 +103,7 @@ export interface Distribution extends Descriptor {
   releases: Releases;
   features?: Features;
   backup: BackupMethod;
+  restore?: RestoreMethod;
   certificates?: NodeCertificates | OwnRotation;
   /** For `backup.schedule`. */
   backupScript?: BackupScript;

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { Parser, type ReadEntry } from 'tar';
 import { SlipwayError } from '../support/errors';
 
@@ -8,15 +9,22 @@ export function damagedKeys(why: string): SlipwayError {
   });
 }
 
-/** A file in a backup's `keys.tar`, by its path on the machine. */
-export function fileInKeys(keys: Buffer, path: string): Buffer {
-  const chunks: Buffer[] = [];
+/** The files in a backup's `keys.tar`, by their paths on the machine. */
+export function filesInKeys(keys: Buffer): Map<string, Buffer> {
+  const files = new Map<string, Buffer>();
   const onReadEntry = (entry: ReadEntry): void => {
-    if (entry.path.replace(/^(\.?\/)?/, '/') === path)
-      entry.on('data', (part) => chunks.push(part));
-    else entry.resume();
+    const chunks: Buffer[] = [];
+    entry.on('end', () => {
+      if (entry.type === 'File') files.set(posix.resolve('/', entry.path), Buffer.concat(chunks));
+    });
+    entry.on('data', (part) => chunks.push(part));
   };
   new Parser({ onReadEntry }).on('error', () => {}).end(keys);
-  if (chunks.length === 0) throw damagedKeys(`${path} is missing or empty`);
-  return Buffer.concat(chunks);
+  return files;
+}
+
+export function fileInKeys(keys: Buffer, path: string): Buffer {
+  const content = filesInKeys(keys).get(path);
+  if (!content?.length) throw damagedKeys(`${path} is missing or empty`);
+  return content;
 }

@@ -88,8 +88,20 @@ export class KubernetesApi {
     await this.send('PATCH', path, { type: 'application/merge-patch+json', content }, signal);
   }
 
+  /** Unlike `patch`, it merges the lists of Kubernetes's own kinds by their keys. */
+  async patchStrategically(path: string, content: unknown, signal?: AbortSignal): Promise<void> {
+    const type = 'application/strategic-merge-patch+json';
+    await this.send('PATCH', path, { type, content }, signal);
+  }
+
   async delete(path: string, signal?: AbortSignal): Promise<void> {
     await this.send('DELETE', path, undefined, signal);
+  }
+
+  async deleteIfPresent(path: string, signal?: AbortSignal): Promise<void> {
+    await this.delete(path, signal).catch((error: unknown) => {
+      if (!(error instanceof KubernetesError && error.status === 404)) throw error;
+    });
   }
 
   /** Server-side apply: creates the object, or updates the fields that we set. */

@@ -109,3 +109,15 @@ export function labelNode(
 ): Promise<void> {
   return api.patch(nodePath(name), { metadata: { labels } }, signal);
 }
+
+/** Says what the node controller would after a minute of silence. A kubelet that runs corrects it. */
+export function markSilent(api: KubernetesApi, name: string, signal?: AbortSignal): Promise<void> {
+  const condition = {
+    type: 'Ready',
+    status: 'Unknown',
+    reason: 'NodeStatusUnknown',
+    message: 'The kubelet has not reported since the cluster was restored.',
+  };
+  const patch = { status: { conditions: [condition] } };
+  return api.patchStrategically(`${nodePath(name)}/status`, patch, signal);
+}

@@ -55,6 +55,8 @@ export function awaitNode(
   };
   return retryWhileTransient(wait, activity, async () => {
     const node = await getNode(api, name, activity.signal);
-    return node.ready || state === 'registered' ? node : new NotYet(node.condition);
+    // A Node that is left from a restored backup does not show that its machine has registered.
+    const isThere = state === 'registered' ? node.isAlive : node.ready;
+    return isThere ? node : new NotYet(node.condition);
   });
 }

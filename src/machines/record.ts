@@ -63,6 +63,21 @@ const maintenanceSchema = z.looseObject({
   startsOnBoot: z.boolean().optional(),
 });
 
+const restoringSchema = z.looseObject({
+  /** The archive's name, and the SHA-256 of its bytes. */
+  backup: z.string(),
+  digest: z.string(),
+  /** Of the cluster that it holds. A node that is reset can no longer tell. */
+  identity: z.string(),
+  /** In ISO 8601. */
+  startedAt: z.iso.datetime(),
+  /** `planned`: it still has its old state. `reset`: it has none. `joined`: it has the backup's. */
+  stage: z.enum(['planned', 'reset', 'joined']),
+});
+
+/** How far a restore has come on one machine. */
+export type Restoring = z.infer<typeof restoringSchema>;
+
 // Objects are loose, so that rewriting a record keeps the fields that a later release added.
 const recordSchema = z.looseObject({
   format: z.literal(RECORD_FORMAT),
@@ -100,6 +115,8 @@ const recordSchema = z.looseObject({
   /** Set on each machine of a pool that is being replaced, until its turn has come. */
   awaitsReplacement: z.boolean().optional(),
   lostHosts: lostHostsSchema.optional(),
+  /** Present until a restore has ended. No other operation changes the cluster meanwhile. */
+  restoring: restoringSchema.optional(),
   /** Of the spec that it was last applied from. The first release did not record this. */
   spec: z.looseObject({ connection: z.string().optional() }).optional(),
   /** By config key, the disks and devices that Slipway gave it: a size in GiB, or 0 for any. */

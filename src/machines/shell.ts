@@ -1,4 +1,4 @@
-import type { Writable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import { join } from 'shlex';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
@@ -12,7 +12,7 @@ export interface CommandResult {
 }
 
 export interface ExecOptions {
-  input?: string;
+  input?: string | Readable;
   timeoutMs: number;
   signal?: AbortSignal;
   onOutput?: (text: string) => void;
@@ -26,7 +26,7 @@ export interface Transport {
 }
 
 export interface RunOptions {
-  input?: string;
+  input?: string | Readable;
   timeoutMs?: number;
   /** Logs the output as it comes. Off by default, since output may be a secret. */
   logOutput?: boolean;

@@ -94,7 +94,8 @@ function follow(channel: ClientChannel, options: ExecOptions): Promise<ExecResul
   });
   // A command may end without reading its input.
   channel.on('error', () => {});
-  if (input instanceof Readable) input.pipe(channel);
+  // Ending the input would pass the part that was read off as the whole.
+  if (input instanceof Readable) input.once('error', () => channel.close()).pipe(channel);
   else channel.end(input);
   return Promise.all([
     new Promise((resolve) => channel.once('close', resolve)),

@@ -34,7 +34,8 @@ export async function planCluster(
   const inputs = {
     spec,
     distribution,
-    observed,
+    // Keys are installed before a restore resets any machine.
+    observed: observed.restore ? { ...observed, machines: observed.recorded ?? [] } : observed,
     plan: plan(spec, distribution, observed, options),
   };
   const planned = await planKeys(session, inputs, activity);

@@ -4,9 +4,9 @@ import type { Operation } from './operation';
 
 /** What the user must agree to before a plan runs. */
 export interface Confirmation {
-  /** `name`: machines are deleted or given up, so the user types `name`. */
+  /** `name`: machines are deleted, given up or reset, so the user types `name`. */
   question: 'none' | 'yes-or-no' | 'name';
-  /** The cluster's if machines are deleted, and that of each host that is given up. */
+  /** The cluster's if machines are deleted or reset, and that of each host that is given up. */
   name: string;
   /** The user's own data that goes too, a line each. Deleting it takes a consent of its own. */
   dataLoss?: string;
@@ -16,7 +16,10 @@ export interface Confirmation {
 
 export function confirmationOf(operation: Operation, plan: Plan): Confirmation {
   const deleted = plan.machines.filter(({ action }) => action === 'delete').map(({ name }) => name);
-  const name = [...(deleted.length > 0 ? [plan.cluster] : []), ...(plan.lostHosts ?? [])].join(' ');
+  const name = [
+    ...(deleted.length > 0 || plan.restores ? [plan.cluster] : []),
+    ...(plan.lostHosts ?? []),
+  ].join(' ');
   const question = name ? 'name' : 'yes-or-no';
   return {
     question: plan.changes.length > 0 ? question : 'none',

@@ -53,7 +53,7 @@ async function runSteps(
     if (!isLost) await cleanUp(planned.cleanup ?? [], context, options);
     throw error;
   } finally {
-    await context.links.close();
+    await context.close();
   }
 }
 

@@ -4,6 +4,7 @@ import { distributionCalled } from '../distributions/registry';
 import { checkRestartsKeepQuorum } from '../engine/checks/controlPlanesDown';
 import { checkUnlocked } from '../engine/checks/existingMachines';
 import { checkLogins } from '../engine/checks/logins';
+import { checkNotRestoring } from '../engine/checks/restore';
 import { checkForeignNode } from '../engine/checks/runningCluster';
 import { checkSameCluster } from '../engine/checks/sameCluster';
 import { checkIdentities, skippedAsOffline } from '../engine/checks/visibility';
@@ -183,6 +184,7 @@ function checkCluster(
   const problems = [
     ...checkIdentities({ ...state, unverified }, spec.proxmox.pool),
     ...checkSameCluster(spec, state.machines, 'read'),
+    ...checkNotRestoring(spec.name, state.machines),
   ];
   if (hasErrors(problems)) return problems;
   if (state.machines.length === 0)

@@ -14,7 +14,7 @@ const KEY = '/etc/slipway/postgres.key';
 const SPARE_CONNECTIONS = 20;
 
 /** The statements go on stdin, since one holds the password. */
-async function runSql(shell: Shell, statements: string[]): Promise<string> {
+export async function runSql(shell: Shell, statements: string[]): Promise<string> {
   const psql = [
     'psql',
     '--no-psqlrc',

@@ -51,6 +51,7 @@ export const PROBLEM_CODES = [
   'host-offline',
   'lost-host',
   'node-health',
+  'restore',
   'host-ssh',
   'impossible-change',
   'new-machines-only',

@@ -3,7 +3,6 @@ import { expect, test } from 'vitest';
 import { powerOnContainer } from './guests/container';
 import { awaitNodes, LAB_IMAGES, nodesOf } from './kubernetes/cluster';
 import type { Lab } from './lab/lab';
-import { followManual, takeBackup, unpackOn } from './lab/restore';
 import { storyInLab } from './lab/story';
 
 const DATASTORE_CA = '/etc/slipway/datastore-ca.crt';
@@ -83,36 +82,32 @@ test('it refuses a control plane without TLS, or with another password', async (
   await expectRefusal('plain-cp-1', url.replace('@', '0@'), 'password authentication failed');
 });
 
-test("the manual's commands put kine's address back into kubeadm's settings", async () => {
-  const machine = lab.machine('plain-cp-1');
+// kine's stand-in keeps the cluster's objects elsewhere, so a table of our own stands for them.
+test("a restore brings back the database, and puts kine's address into kubeadm's settings", async () => {
+  const url = await kineUrlOn('plain-cp-1');
+  const sql = (text) => lab.outputOf(lab.machine('plain-cp-1'), `psql -qtA '${url}' -c "${text}"`);
+  await sql("CREATE TABLE notes AS SELECT 'before' AS note");
+  const { file } = JSON.parse(await lab.slipway('backup', '--json'));
+  await sql("UPDATE notes SET note = 'after'");
   const configMap = ['--namespace=kube-system', 'configmap', 'kubeadm-config'];
   const read = () => lab.kubectl(['get', ...configMap, '--output=jsonpath={.data.*}']);
   const settings = await read();
   expect(settings).toContain('unix:///run/kine/kine.sock');
-  await followManual(lab, machine, "Save kubeadm's settings");
-
   const older = settings.replace('unix:///run/kine/kine.sock', 'http://127.0.0.1:2379');
   const patch = JSON.stringify({ data: { ClusterConfiguration: older } });
   await lab.kubectl(['patch', ...configMap, `--patch=${patch}`]);
-  await followManual(lab, machine, "Upload kubeadm's settings");
+
+  await lab.slipway('restore', file, '--yes');
+  expect(await sql('SELECT note FROM notes')).toBe('before');
   expect(await read()).toBe(settings);
+  const psql = 'runuser -u postgres -- psql -qtA';
+  const kept = `$(${psql} -c "SELECT datname FROM pg_database WHERE datname LIKE 'before_restore%'")`;
+  const readKept = `${psql} -d "${kept}" -c 'SELECT note FROM notes'`;
+  expect(await lab.outputOf(lab.machine('plain-db-1'), readKept)).toBe('after');
 });
 
-// kine's stand-in keeps the cluster's objects elsewhere, so a table of our own stands for them.
-test('a backup of the database restores, and the cluster stops and starts on it', async () => {
-  const url = await kineUrlOn('plain-cp-1');
-  const sql = (text) => lab.outputOf(lab.machine('plain-cp-1'), `psql -qtA '${url}' -c "${text}"`);
-  await sql("CREATE TABLE notes AS SELECT 'before' AS note");
-  const backup = await takeBackup(lab);
-  await sql("UPDATE notes SET note = 'after'");
-
-  for (const name of ['plain-cp-1', 'plain-cp-2'])
-    await lab.outputOf(lab.machine(name), 'systemctl stop kine');
-  await unpackOn(lab, lab.machine('plain-db-1'), backup);
-  await followManual(lab, lab.machine('plain-db-1'), 'Restore the database');
+test('the cluster stops and starts', async () => {
   await lab.slipway('stop', '--yes');
   await lab.slipway('start', '--yes');
-
-  expect(await sql('SELECT note FROM notes')).toBe('before');
   expect(await awaitNodes(lab, 'listed', () => true)).toHaveLength(3);
 });

@@ -10,7 +10,6 @@ import { installBridgeCni } from './kubernetes/bridgeCni';
 import { awaitNodes, LAB_IMAGES, nodesOf } from './kubernetes/cluster';
 import { sendBetweenPods } from './kubernetes/pods';
 import type { Lab } from './lab/lab';
-import { followManual, takeBackup, unpackOn } from './lab/restore';
 import { storyInLab } from './lab/story';
 
 const controlPlane = { name: 'plain-cp-1', address: '192.0.2.70' };
@@ -103,51 +102,19 @@ test('the API server accepts the objects of Flannel, kube-vip and volumes', asyn
   await expect(apply(misspelt, '--dry-run=server')).rejects.toThrow(/hostNet/);
 });
 
-let backup: Buffer;
-
-async function restoreWithKeys() {
-  const machine = lab.machine(controlPlane.name);
-  await unpackOn(lab, machine, backup);
-  await followManual(lab, machine, 'Stop the control plane');
-  await lab.outputOf(machine, 'rm -r /etc/kubernetes/pki /etc/kubernetes/*.conf');
-  await followManual(
-    lab,
-    machine,
-    "Put back kubeadm's keys",
-    'Restore etcd',
-    'Start the control plane',
-  );
-}
-
-async function expectRestored() {
-  await awaitNodes(lab, 'listed', () => true);
-  expect(await lab.kubectl(['get', 'secrets', '--output=name'])).toBe('secret/before\n');
-}
-
-test('a backup restores, also when the PKI is lost', async () => {
+test('a backup restores, also when the control plane has lost its PKI', async () => {
   await lab.kubectl(['create', 'secret', 'generic', 'before']);
-  backup = await takeBackup(lab);
+  const { file } = JSON.parse(await lab.slipway('backup', '--json'));
   await lab.kubectl(['delete', 'secret', 'before']);
   await lab.kubectl(['create', 'secret', 'generic', 'after']);
+  await lab.outputOf(
+    lab.machine(controlPlane.name),
+    'rm -r /etc/kubernetes/pki /etc/kubernetes/*.conf',
+  );
 
-  await restoreWithKeys();
-  await expectRestored();
-});
-
-test.runIf(process.env.SLIPWAY_SWEEP === 'all')('it restores onto new machines', async () => {
-  const changes = { network: { cni: 'none' }, kubeadm: LAB_IMAGES };
-  await lab.slipway('destroy', '--yes');
-  await lab.useExample('kubeadm-minimal', { ...changes, workers: { general: { count: 0 } } });
-  await lab.slipway('apply', '--yes');
-  await restoreWithKeys();
-  await lab.slipway('kubeconfig get');
-  await expectRestored();
-  await lab.kubectl(['delete', 'node', worker.name]);
-  await lab.useExample('kubeadm-minimal', changes);
-  await lab.slipway('apply', '--yes');
-  await installBridgeCni(lab);
+  await lab.slipway('restore', file, '--yes', '--no-merge');
+  expect(await lab.kubectl(['get', 'secrets', '--output=name'])).toBe('secret/before\n');
   expect(await awaitNodes(lab, 'Ready', (node) => node.ready)).toHaveLength(2);
-  expect(await sendBetweenPods(lab, worker.name, controlPlane.name, 'restored')).toBe('restored');
 });
 
 test('destroy removes the guests and the context', async () => {

@@ -1,10 +1,13 @@
 // What Slipway hands to talosctl, read by the real one. No Talos machine runs here.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
+import { RECOVER_ARGUMENTS } from '../../src/distributions/talos/bootstrap';
 import { talos } from '../../src/distributions/talos/driver';
 import { GET_CONFIG_ARGUMENTS, secretsFromConfig } from '../../src/distributions/talos/recover';
+import { resetArguments } from '../../src/distributions/talos/restore';
 import { withNode } from '../../src/distributions/talos/talosctl';
 import { upgradeArguments } from '../../src/distributions/talos/lifecycle';
 import * as reconfiguration from '../../src/distributions/talos/reconfiguration';
@@ -210,6 +213,7 @@ describe('with a machine', () => {
     ...[
       ['etcd', 'remove-member', '00000000000000ab'],
       upgradeArguments('v1.12.6', 'factory.talos.dev/nocloud-installer/ab:v1.13.9'),
+      resetArguments('v1.14.0'),
       reconfiguration.APPLY_STAGED,
       [...reconfiguration.APPLY_NOW, '--dry-run'],
       reconfiguration.READ_CONFIG,
@@ -225,6 +229,7 @@ describe('with a machine', () => {
       (node, activity) => withNode(node, activity, (call) => call(...GET_CONFIG_ARGUMENTS)),
     ],
     ['shutdown', (node, activity) => talos.shutDown(node, activity)],
+    ['reset', (node, activity) => talos.restore.reset({ node, activity })],
     ['dmesg', (node, activity) => talos.bootLog.read(node, activity)],
   ])('`talosctl %s` parses, and calls through our proxy', async (_command, call) => {
     const node = await firstNode();
@@ -241,6 +246,21 @@ describe('with a machine', () => {
     const error = await call(node, activity).catch((thrown) => thrown);
     expect([...dialled]).toEqual(['192.0.2.120:50000']);
     if (!stop.signal.aborted) expect(error.evidence).toContain('refused by the test');
+  });
+
+  // It opens the snapshot before it calls the machine.
+  test('`talosctl bootstrap --recover-from` parses, and finds the snapshot', async () => {
+    const activity = quietActivity();
+    const files = { 'etcd.db': () => Readable.from([Buffer.alloc(1 << 16, 1)]) };
+    const error = await withNode(
+      await firstNode(),
+      activity,
+      (call) => call(...RECOVER_ARGUMENTS),
+      {
+        files,
+      },
+    ).catch((thrown) => thrown);
+    expect(error.evidence).toContain('invalid database');
   });
 
   test('talosctl reads the merged talosconfig', async () => {

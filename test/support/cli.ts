@@ -3,16 +3,18 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 
 /** Starts the built CLI with this environment, and none of the developer's own settings. */
-export function startCli(args, env = {}) {
+export function startCli(args, env = {}, stdin = 'ignore') {
   const { PATH, SystemRoot, SLIPWAY_PVE_SCHEMAS } = process.env;
   return spawn(process.execPath, ['dist/cli.js', ...args], {
     env: { PATH, SystemRoot, SLIPWAY_PVE_SCHEMAS, ...env },
-    stdio: ['ignore', 'pipe', 'pipe'],
+    stdio: [stdin, 'pipe', 'pipe'],
   });
 }
 
-export async function runCli(args, env = {}) {
-  const child = startCli(args, env);
+export async function runCli(args, env = {}, input?) {
+  const child = startCli(args, env, input && 'pipe');
+  // A command may end without reading it.
+  child.stdin?.on('error', () => {}).end(input);
   const [stdout, stderr, [status]] = await Promise.all([
     text(child.stdout),
     text(child.stderr),

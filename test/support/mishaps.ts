@@ -19,7 +19,11 @@ export function seeded(seed) {
 }
 
 /** `around(write, send)` stands in for each write. `write.kill()` ends the run as SIGKILL would. */
-export function runCommand(world, { command, operation, spec }, around = (_, send) => send()) {
+export function runCommand(
+  world,
+  { command, operation, spec, deleteData },
+  around = (_, send) => send(),
+) {
   return world.withSession(async (session) => {
     const { client } = session;
     const stop = new AbortController();
@@ -39,7 +43,7 @@ export function runCommand(world, { command, operation, spec }, around = (_, sen
     const target = { session, spec, specFolder: world.folder };
     const plan = await (operation ?? { apply, destroy }[command]).plan(target, quietActivity());
     if (messagesOf(plan).length > 0) throw new Error(messagesOf(plan).join('\n'));
-    await runPlan(session, plan, { specFolder: world.folder, signal: stop.signal });
+    await runPlan(session, plan, { specFolder: world.folder, signal: stop.signal, deleteData });
   });
 }
 

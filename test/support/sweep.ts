@@ -27,11 +27,11 @@ export const SWEEP_TIMEOUT = IS_THOROUGH ? 3_600_000 : 600_000;
  * each write is struck in a world of its own. Otherwise one world takes a kill at a seeded early
  * write of each of three runs, so that each resumes the one before.
  */
-export async function sweepKills({ prepare, operation, expectDone }) {
+export async function sweepKills({ prepare, operation, deleteData, expectDone }) {
   const random = seeded(SEED);
   async function survives(writes) {
     const prepared = await prepare();
-    const stage = { operation, spec: prepared.spec };
+    const stage = { operation, spec: prepared.spec, deleteData };
     let kills = 0;
     try {
       while (

@@ -8,6 +8,11 @@ import { K3S_AGENT_KEYS } from './flags';
 /** k3s's own key, and the feature of a cluster that has it on without being asked. */
 export const SECRETS_ENCRYPTION = 'secrets-encryption';
 
+/** The features that the text of a server's `config.yaml` shows. */
+export function featuresIn(config: string): string[] {
+  return config.includes(`${SECRETS_ENCRYPTION}: true`) ? [SECRETS_ENCRYPTION] : [];
+}
+
 export function rawSettings({ k3s, addons }: ClusterSpec, role: Role): RawConfig {
   // MetalLB and k3s's own ServiceLB would both claim every LoadBalancer service.
   if (role === 'control-plane')
@@ -46,18 +51,35 @@ function configText(spec: ClusterSpec, machine: AddressedMachine, membership: Ra
   return toYaml(mergeConfig(ours, rawSettings(spec, machine.role)));
 }
 
-/** The text of `config.yaml`. Without a token, the machine starts a new cluster. */
-export function k3sConfig(cluster: Cluster, machine: AddressedMachine, token?: string): string {
+function serverConfig(
+  cluster: Cluster,
+  machine: AddressedMachine,
+  membership: Partial<JoinCredentials>,
+): string {
   const { datastore } = cluster;
-  const joining = token ? { server: apiUrl(apiName(cluster)), token } : {};
-  if (machine.role !== 'control-plane') return configText(cluster.spec, machine, joining);
   return configText(cluster.spec, machine, {
-    ...joining,
-    'cluster-init': token || datastore ? undefined : true,
+    ...membership,
+    'cluster-init': membership.server || datastore ? undefined : true,
     'datastore-endpoint': datastore?.url,
     'tls-san': certificateNames(cluster),
     [SECRETS_ENCRYPTION]: cluster.features?.includes(SECRETS_ENCRYPTION) || undefined,
   });
+}
+
+/** The text of `config.yaml`. Without a token, the machine starts a new cluster. */
+export function k3sConfig(cluster: Cluster, machine: AddressedMachine, token?: string): string {
+  const joining = token ? { server: apiUrl(apiName(cluster)), token } : {};
+  if (machine.role !== 'control-plane') return configText(cluster.spec, machine, joining);
+  return serverConfig(cluster, machine, joining);
+}
+
+/** For the server that starts from a backup. The token decrypts the keys in the datastore. */
+export function restoringConfig(
+  cluster: Cluster,
+  machine: AddressedMachine,
+  token: string,
+): string {
+  return serverConfig(cluster, machine, { token });
 }
 
 /** With no login to the API, labels can only be asked for by the kubelet. */

@@ -9,20 +9,26 @@ import { ciliumIfChosen } from '../podNetwork';
 import { k3sBackup } from './backup';
 import { k3sBackupScript } from './backupScript';
 import { k3sCertificates } from './certificates';
-import { externalK3sConfig, k3sConfig, rawSettings, SECRETS_ENCRYPTION } from './config';
+import {
+  externalK3sConfig,
+  featuresIn,
+  k3sConfig,
+  rawSettings,
+  SECRETS_ENCRYPTION,
+} from './config';
 import { k3sDescriptor, KUBECONFIG } from './descriptor';
 import { joinExternal } from './external';
 import { k3sPreparation } from './install';
 import { checkK3sRelease, newestK3s } from './releases';
-import { concealToken, CONFIG, startWith } from './service';
+import { k3sRestore } from './restore';
+import { concealToken, CONFIG, startWith, TOKEN } from './service';
 import { k3sLifecycle } from './lifecycle';
-
-const TOKEN = '/var/lib/rancher/k3s/server/token';
 
 export const k3s: Distribution = {
   ...k3sDescriptor,
   backup: k3sBackup,
   backupScript: k3sBackupScript,
+  restore: k3sRestore,
   certificates: k3sCertificates,
   healthPath: '/ping',
   lifecycle: k3sLifecycle,
@@ -32,10 +38,7 @@ export const k3s: Distribution = {
     // All servers must agree on it, and a cluster that was made elsewhere has chosen already.
     ofNewCluster: (spec) => (spec.join ? [] : [SECRETS_ENCRYPTION]),
 
-    async read({ shell }) {
-      const encrypts = (await shell.readFile(CONFIG)).includes(`${SECRETS_ENCRYPTION}: true`);
-      return encrypts ? [SECRETS_ENCRYPTION] : [];
-    },
+    read: async ({ shell }) => featuresIn(await shell.readFile(CONFIG)),
   },
 
   releases: {

@@ -4,6 +4,8 @@ import type { ClusterNode } from '../distribution';
 import { serviceName } from './descriptor';
 
 export const CONFIG = '/etc/rancher/k3s/config.yaml';
+export const SERVER_FOLDER = '/var/lib/rancher/k3s/server';
+export const TOKEN = `${SERVER_FOLDER}/token`;
 
 export function concealToken(token: string, activity: Activity): void {
   activity.conceal(token);

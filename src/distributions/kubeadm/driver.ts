@@ -2,13 +2,7 @@ import { flannel } from '../../addons/flannel';
 import { readGuestKubeconfig } from '../../kubernetes/kubeconfig/access';
 import { debianSystem } from '../../machines/debian';
 import { pointName } from '../../machines/hostsFile';
-import { WORK_FOLDER } from '../../machines/preparation';
-import type { Shell } from '../../machines/shell';
 import { MASKED } from '../../machines/system';
-import { datastoreKind } from '../../services/datastore';
-import type { Activity } from '../../support/activity';
-import { SlipwayError } from '../../support/errors';
-import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import { API_PORT } from '../apiServer';
 import type { Distribution } from '../distribution';
 import { apiName, floatingAddress, reachApi } from '../endpoint';
@@ -23,51 +17,10 @@ import { kubeadmDescriptor, KUBECONFIG } from './descriptor';
 import { learnApiName, parseJoinSecret } from './external';
 import { PROGRAMS, kubeadmPreparation } from './install';
 import { issueJoinSecrets } from './joinSecrets';
-import { KINE_SOCKET, readKineFeatures, startKine } from './kine';
+import { kineFeaturesOf, readKineFeatures, startKine } from './kine';
 import { kubeadmLifecycle } from './lifecycle';
-
-const CONFIG = `${WORK_FOLDER}/kubeadm.yaml`;
-const JOINED_MARKER = `${WORK_FOLDER}/joined`;
-
-/** Runs `kubeadm init` or `kubeadm join`, neither of which can go on where it was interrupted. */
-async function runKubeadm(
-  shell: Shell,
-  command: string[],
-  config: string,
-  activity: Activity,
-): Promise<void> {
-  const options = {
-    timeoutMs: 20 * MINUTE,
-    logOutput: true,
-    hint: `See kubeadm's output, and \`journalctl -u kubelet\` on ${shell.machine}. Fix the cause or correct the spec, then apply again.`,
-  };
-  const isRepeat = await shell.exists(CONFIG);
-  if (isRepeat) {
-    activity.status('Undoing an unfinished earlier try');
-    await shell.run(['kubeadm', 'reset', '--force'], options);
-  }
-  await shell.writeFile({ path: CONFIG, content: config, mode: '0600' });
-  activity.status(`Waiting for kubeadm ${command[0]}`);
-  const wait = {
-    what: `the cluster to notice that ${shell.machine} was reset`,
-    timeoutMs: 3 * MINUTE,
-    hint: 'Delete its Node with kubectl, then apply again.',
-    signal: activity.signal,
-    onWait: activity.status,
-  };
-  await waitFor(wait, async () => {
-    try {
-      return await shell.run(['kubeadm', ...command, '--config', CONFIG], options);
-    } catch (error) {
-      // The Node of an interrupted join counts as Ready for a while, and bars a second one.
-      const evidence = error instanceof SlipwayError ? error.evidence : undefined;
-      if (!isRepeat || !evidence?.includes('"Ready" already exists')) throw error;
-      return new NotYet(evidence);
-    }
-  });
-  await shell.run(['touch', JOINED_MARKER]);
-  await shell.run(['rm', '-f', CONFIG]);
-}
+import { kubeadmRestore } from './restore';
+import { CONFIG, JOINED_MARKER, runKubeadm } from './runKubeadm';
 
 function endpointOf(server: URL): string {
   return `${server.hostname}:${server.port || 443}`;
@@ -77,6 +30,7 @@ export const kubeadm: Distribution = {
   ...kubeadmDescriptor,
   backup: kubeadmBackup,
   backupScript: kubeadmBackupScript,
+  restore: kubeadmRestore,
   certificates: kubeadmCertificates,
   heldPackages: { names: PROGRAMS, archive: 'pkgs.k8s.io' },
   healthPath: '/readyz',
@@ -84,7 +38,7 @@ export const kubeadm: Distribution = {
   rawSettings: (spec, { role }) => rawSettings(spec, role),
 
   features: {
-    ofNewCluster: (spec) => (datastoreKind(spec) ? [KINE_SOCKET] : []),
+    ofNewCluster: kineFeaturesOf,
     read: ({ shell }) => readKineFeatures(shell),
   },
 

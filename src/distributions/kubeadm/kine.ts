@@ -3,7 +3,7 @@ import { installProgram, type Preparation } from '../../machines/preparation';
 import type { Shell } from '../../machines/shell';
 import { startUnit } from '../../machines/systemd';
 import { datastoreKind, KINE_LIMITS, trustDatastore } from '../../services/datastore';
-import type { Architecture, RawConfig } from '../../spec/model';
+import type { Architecture, ClusterSpec, RawConfig } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Cluster, PlannedCluster } from '../distribution';
 
@@ -49,6 +49,10 @@ ${folder}
 [Install]
 WantedBy=multi-user.target
 `;
+}
+
+export function kineFeaturesOf(spec: ClusterSpec): string[] {
+  return datastoreKind(spec) ? [KINE_SOCKET] : [];
 }
 
 export async function readKineFeatures(shell: Shell): Promise<string[]> {

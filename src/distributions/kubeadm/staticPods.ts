@@ -1,13 +1,13 @@
-/** Restarts the control plane's pods without the API, and without crictl, which a node may lack. */
+/** Stops and restarts the control plane's pods without the API, and without crictl, which a node may lack. */
 import type { Shell } from '../../machines/shell';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, SECOND, waitFor } from '../../support/wait';
 
-const MANIFESTS = '/etc/kubernetes/manifests';
-const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
+export const MANIFESTS = '/etc/kubernetes/manifests';
+export const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 /** As long as the kubelet gives a container to stop. */
 const GRACE_MS = 30 * SECOND;
-const CTR = ['ctr', '--namespace', 'k8s.io'];
+export const CTR = ['ctr', '--namespace', 'k8s.io'];
 
 async function listIds(shell: Shell, kind: string, ...filters: string[]): Promise<string[]> {
   const command = [...CTR, kind, 'list', '--quiet', ...filters];
@@ -29,6 +29,37 @@ async function signalAll(shell: Shell, ids: string[], signal: string): Promise<v
   for (const id of ids) await shell.attempt([...CTR, 'tasks', 'kill', '--signal', signal, id]);
 }
 
+/** Ends once none of these containers runs. */
+async function stopContainers(shell: Shell, ids: string[], activity: Activity): Promise<void> {
+  const stillRunning = async (): Promise<string[]> => {
+    const running = await listIds(shell, 'tasks');
+    return ids.filter((id) => running.includes(id));
+  };
+  await signalAll(shell, await stillRunning(), 'SIGTERM');
+  const graceEnds = Date.now() + GRACE_MS;
+  await waitFor(waitOn(shell, "the control plane's pods to stop", activity), async () => {
+    const running = await stillRunning();
+    if (Date.now() > graceEnds) await signalAll(shell, running, 'SIGKILL');
+    return running.length > 0 ? new NotYet() : undefined;
+  });
+}
+
+function waitOn(shell: Shell, what: string, activity: Activity): Parameters<typeof waitFor>[0] {
+  return {
+    what: `${what} on ${shell.machine}`,
+    timeoutMs: 5 * MINUTE,
+    hint: `See \`journalctl -u kubelet -u containerd\` on ${shell.machine}, then run the same command again.`,
+    signal: activity.signal,
+    onWait: activity.status,
+  };
+}
+
+/** For a node whose kubelet is stopped. etcd goes last, since the API server would wait for it. */
+export async function stopStaticPods(shell: Shell, activity: Activity): Promise<void> {
+  for (const component of COMPONENTS.toReversed())
+    await stopContainers(shell, await containersOf(shell, component), activity);
+}
+
 /**
  * Stops their containers, and ends when the kubelet has made a new one for each. That need not stay
  * up yet, since etcd may lack its quorum. Changing or moving a manifest would do nothing: a kubelet
@@ -40,25 +71,9 @@ export async function restartStaticPods(shell: Shell, activity: Activity): Promi
     if (!(await shell.exists(`${MANIFESTS}/${component}.yaml`))) continue;
     earlier.set(component, await containersOf(shell, component));
   }
-  const stillRunning = async (): Promise<string[]> => {
-    const running = await listIds(shell, 'tasks');
-    return [...earlier.values()].flat().filter((id) => running.includes(id));
-  };
-  await signalAll(shell, await stillRunning(), 'SIGTERM');
-  const graceEnds = Date.now() + GRACE_MS;
-  const wait = {
-    what: `the kubelet on ${shell.machine} to restart the control plane's pods`,
-    timeoutMs: 5 * MINUTE,
-    hint: `See \`journalctl -u kubelet\` on ${shell.machine}, then run the same command again.`,
-    signal: activity.signal,
-    onWait: activity.status,
-  };
-  await waitFor(wait, async () => {
-    const running = await stillRunning();
-    if (Date.now() > graceEnds) await signalAll(shell, running, 'SIGKILL');
+  await stopContainers(shell, [...earlier.values()].flat(), activity);
+  await waitFor(waitOn(shell, "the control plane's pods to restart", activity), async () => {
     for (const [component, old] of earlier) {
-      if (old.some((id) => running.includes(id)))
-        return new NotYet(`The old ${component} still runs.`);
       if ((await containersOf(shell, component)).every((id) => old.includes(id)))
         return new NotYet(`There is no new ${component} yet.`);
     }

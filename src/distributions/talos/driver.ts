@@ -1,19 +1,17 @@
 /** Talos has no shell. Each machine boots with its whole config, and talosctl does the rest. */
 import { readGuestKubeconfig } from '../../kubernetes/kubeconfig/access';
-import type { GuestHandle } from '../../machines/system';
-import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
-import { MINUTE, NotYet, waitFor } from '../../support/wait';
-import { ToolError } from '../../tools/program';
 import type { Distribution } from '../distribution';
 import { ciliumIfChosen } from '../podNetwork';
 import { talosBackup } from './backup';
+import { awaitConfigured, bootstrap } from './bootstrap';
 import { checkMachineConfigs } from './configCheck';
 import { talosDescriptor } from './descriptor';
 import { checkExtensions, checkTalosRelease, newestTalos, talosImage } from './image';
 import { talosMedia } from './machineConfig';
 import { patchesFor, userPatches } from './patches';
 import { recoverSecrets } from './recover';
+import { talosRestore } from './restore';
 import { talosSecrets } from './secrets';
 import { mergeTalosconfig, removeTalosconfig, talosconfigCertificate } from './talosconfig';
 import { talosctlFor, withNode } from './talosctl';
@@ -33,40 +31,10 @@ export const CILIUM_VALUES = {
   },
 };
 
-/** Repeats a call until it works, or until it fails in the way that `isDone` matches. */
-function retryCall(
-  node: GuestHandle,
-  attempt: { args: string[]; what: string; hint: string; isDone?: RegExp },
-  activity: Activity,
-): Promise<void> {
-  const wait = {
-    ...attempt,
-    timeoutMs: 10 * MINUTE,
-    signal: activity.signal,
-    onWait: activity.status,
-  };
-  return withNode(node, activity, (call) =>
-    waitFor(wait, async () => {
-      try {
-        await call(...attempt.args);
-      } catch (error) {
-        if (!(error instanceof ToolError)) throw error;
-        if (!attempt.isDone?.test(error.evidence ?? '')) return new NotYet(error.evidence, error);
-      }
-    }),
-  );
-}
-
-/** It accepts our client certificate only once it has read, and stored, its config. */
-function awaitConfigured(node: GuestHandle, activity: Activity): Promise<void> {
-  const what = `${node.record.name} to answer on the Talos API`;
-  const hint = 'Look at its console, and check the bridge, VLAN and gateway. Then apply again.';
-  return retryCall(node, { args: ['version', '--short'], what, hint }, activity);
-}
-
 export const talos: Distribution = {
   ...talosDescriptor,
   backup: talosBackup,
+  restore: talosRestore,
   // Talos turns anonymous requests off, so a balancer can only see that the port answers.
   healthPath: undefined,
 
@@ -138,17 +106,7 @@ export const talos: Distribution = {
     await withNode(node, activity, (call) => call('shutdown', '--force', '--wait=false'));
   },
 
-  init(_cluster, node, activity) {
-    const what = `${node.record.name} to start etcd`;
-    const hint =
-      'Talos first needs the right time. Check that the machine reaches DNS and an NTP server, then apply again.';
-    // Talos itself refuses a second bootstrap, which tells a resumed run that the first one worked.
-    return retryCall(
-      node,
-      { args: ['bootstrap'], what, hint, isDone: /etcd data directory is not empty/ },
-      activity,
-    );
-  },
+  init: (_cluster, node, activity) => bootstrap(node, activity),
 
   // A node joins by itself, with the secrets in its config.
   join: async () => {},

@@ -2,6 +2,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import type { Workstation, GuestHandle } from '../../machines/system';
 import { addressOf, type MachineRecord } from '../../machines/record';
 import { startLoopbackProxy } from '../../net/loopbackProxy';
@@ -31,7 +32,7 @@ export interface Call {
   version: string;
   args: string[];
   /** Put in its working folder for this call alone, since they hold secrets. */
-  files?: Record<string, string>;
+  files?: Record<string, string | (() => Readable)>;
   env?: Record<string, string>;
   timeoutMs?: number;
 }
@@ -51,7 +52,8 @@ export async function talosctl(
   const cwd = await mkdtemp(join(tmpdir(), 'slipway-talos-'));
   try {
     for (const [name, content] of Object.entries(call.files ?? {})) {
-      await writeFile(join(cwd, name), content, { mode: 0o600 });
+      const data = typeof content === 'string' ? content : content();
+      await writeFile(join(cwd, name), data, { mode: 0o600, signal: activity.signal });
     }
     const options = { cwd, env: call.env, timeoutMs: call.timeoutMs ?? 2 * MINUTE };
     return await workstation.toolbox.run(talosctlFor(call.version), call.args, options, activity);

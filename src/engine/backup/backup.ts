@@ -11,7 +11,7 @@ import type { Chunks } from './chunks';
 import { gather, type Gathered } from './gather';
 import { shortId } from './names';
 import { backupsFolder } from './stores';
-import type { BackupFacts } from './types';
+import type { BackupFacts } from '../model/backup';
 
 export interface Backup extends Pick<BackupFacts, 'holds' | 'machine'> {
   file: string;

@@ -5,7 +5,7 @@ import { DATA_CHECKS, type DataCheck } from './dataChecks';
 import { FACTS_ENTRY, readFacts } from './facts';
 import { damaged, notABackup } from './faults';
 import type { TarPiece } from './tarball';
-import type { BackupFacts } from './types';
+import type { BackupFacts } from '../model/backup';
 
 const SMALL_ENTRY_LIMITS = new Map<string, number>([
   [FACTS_ENTRY, MIB],

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { SlipwayError } from '../../support/errors';
 import { decodeText } from '../../support/text';
 import { damaged, notABackup } from './faults';
-import type { BackupFacts } from './types';
+import type { BackupFacts } from '../model/backup';
 
 export const FACTS_ENTRY = 'backup.json';
 export const BACKUP_FORMAT = 1;

@@ -27,7 +27,7 @@ import type { Chunks } from './chunks';
 import { DATA_CHECKS } from './dataChecks';
 import { BACKUP_FORMAT } from './facts';
 import { Spool } from './spool';
-import type { BackupFacts } from './types';
+import type { BackupFacts } from '../model/backup';
 
 /** The cluster gave no backup. Any other error is a failure of this computer, or of Proxmox. */
 export class NoBackupSourceError extends SlipwayError {

@@ -15,7 +15,7 @@ import { findSource, type Source } from './source';
 import { Spool } from './spool';
 import type { SpecInFolder } from './stores';
 import { isGzip, unpack, type TarPiece } from './tarball';
-import type { CheckedBackup, StagedData } from './types';
+import type { CheckedBackup, StagedData } from '../model/backup';
 
 const TELLING_BYTES = 256;
 

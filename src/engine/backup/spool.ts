@@ -3,7 +3,7 @@ import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from 'node:
 import { mkdir, open, rm, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import type { StagedData } from './types';
+import type { StagedData } from '../model/backup';
 
 const CIPHER = 'aes-256-gcm';
 const READ_BYTES = 64 * 1024;

@@ -78,7 +78,7 @@ export function checkStateSurvives(
   const joined = machines
     .filter(({ record }) => runsKubernetes(record.role) && record.stage !== 'created')
     .map(({ record }) => record.role);
-  const remedy = 'Restore it from a backup, or destroy the cluster and apply again.';
+  const remedy = 'Restore a backup with `slipway restore`, or destroy the cluster and apply again.';
   // With a database of the user's own, only a load balancer is left to tell of the cluster.
   const database = machines.find(({ record: { role, cluster } }) => {
     return role === 'database' || (role === 'balancer' && cluster.datastore === 'url');

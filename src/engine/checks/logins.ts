@@ -30,6 +30,7 @@ export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineR
   return desiredMachines.flatMap((desired) => {
     // Such a node is run through its API with the cluster's kept secrets, and never logged in to.
     if (desired.existing?.record.secretsId) return [];
+    if (desired.existing?.rejoins) return desired.existing.record;
     const isNeeded = changed.includes(desired) || (asksApi && desired === joinTarget);
     return isNeeded && desired.existing?.record.ssh && isInUse(desired)
       ? desired.existing.record

@@ -47,7 +47,7 @@ export function checkVersions(scope: ClusterScope, observed: Observation): Probl
   if (upgrades.kubernetes && kubernetesVersion) {
     const { path } = upgrades.kubernetes;
     problems.push(...checkUpgradePath(path, kubelets, kubernetesVersion));
-    if (kubelets[0] !== kubernetesVersion && running[0] !== version) {
+    if (running[0] && kubelets[0] !== kubernetesVersion && running[0] !== version) {
       const message =
         'the system and Kubernetes cannot be upgraded at once. Put one version back, and apply twice.';
       problems.push(impossible(path, message));

@@ -102,7 +102,7 @@ function diffFixedSettings(desired: ComparedMachine, lifecycle: Lifecycle): Immu
   const [has, wanted] = [desired.existing.record, desired.record];
   const { distribution } = has.cluster;
   // Before a machine has joined, these settings have not been used yet.
-  if (!isManagedNode(desired)) return [];
+  if (!isManagedNode(desired) && !desired.existing.rejoins) return [];
   const [was, is] = [has.digests.fixed ?? {}, wanted.digests.fixed ?? {}];
   const fixed = Object.keys({ ...was, ...is }).filter((key) => was[key] !== is[key]);
   if (fixed.length > 0) {

@@ -46,7 +46,7 @@ export function checkGivingUp(
   const fault = whyNotSelfSufficient(spec, machines, unreachable);
   if (fault) {
     const remedy =
-      'Restore its guests from a Proxmox backup and adopt them. Otherwise destroy the cluster with --lost-host, and restore a backup of it onto a new one.';
+      'Restore its guests from a Proxmox backup and adopt them. Otherwise run `slipway restore` with --lost-host.';
     return [error([], `${refusal} ${fault} ${remedy}`)];
   }
   if (kubernetesFault && !spec.join) {

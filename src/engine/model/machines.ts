@@ -8,11 +8,14 @@ import type { Machine, Role } from '../../spec/model';
 import type { MachineChange } from './changes';
 import type { Placement } from './placement';
 import type { PlannedMachine } from './plan';
+import type { Restore } from './restore';
 
 export interface ObservedMachine extends OwnedState {
   running: boolean;
   /** It is to be deleted, and recreated if the spec has it. */
   isReplaced: boolean;
+  /** In a restore: it was a member, and its `record` and `running` are as after its reset. */
+  rejoins?: boolean;
   /** Null when Kubernetes has no Node for it. Undefined when Kubernetes was not asked. */
   node?: KubernetesNode | null;
   /** Of the folders at which the spec would mount a new disk, those that have files. */
@@ -83,6 +86,8 @@ export interface ClusterScope {
   joinTarget?: DesiredMachine;
   /** The storages that keep disks as files. */
   fileStorages: ReadonlySet<string>;
+  /** Present when the cluster starts from a backup. */
+  restore?: Restore;
 }
 
 export function stageOf(desired: DesiredMachine): MachineRecord['stage'] {

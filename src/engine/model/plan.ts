@@ -89,6 +89,8 @@ export interface Plan extends Work {
   replaced?: string[];
   /** The hosts that it gives up. The user confirms that by typing their names. */
   lostHosts?: string[];
+  /** The backup that replaces the cluster's state. The user confirms that by typing its name. */
+  restores?: { name: string; takenAt: string };
   /** The running machines on which its steps will log in. */
   logins?: MachineRecord[];
   /** With an error among them, the plan has no changes and no steps. */

@@ -11,6 +11,7 @@ import type { ClusterSpec, S3Settings } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import type { Toolbox } from '../../tools/toolbox';
 import type { GuestLinks } from '../connections/guestLinks';
+import type { CheckedBackup, StagedData } from './backup';
 import type { ClusterScope, DesiredMachine } from './machines';
 import type { StepKey } from './stepKey';
 
@@ -53,6 +54,8 @@ export interface StepContext {
   secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets>;
   bucketKeys(s3: S3Settings, activity: Activity): Promise<BucketKeys>;
   bootInputs(spec: ClusterSpec, activity: Activity): Promise<BootInputs>;
+  /** The backup's data, which is read once and kept until the run ends. */
+  stagedData(backup: CheckedBackup, activity: Activity): Promise<StagedData | undefined>;
   address(desired: DesiredMachine): string;
   apiAddress(scope: ClusterScope): string;
   node(desired: DesiredMachine, activity: Activity): ClusterNode;

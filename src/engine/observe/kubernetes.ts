@@ -138,7 +138,7 @@ export function withNodes(
   return seen.map((machine) => (stays(machine) ? withReportedVersions(machine, newest) : machine));
 }
 
-interface KubernetesState {
+export interface KubernetesState {
   nodes: KubernetesNode[];
   localVolumes?: LocalVolume[];
   csiVolumes?: VolumeState;

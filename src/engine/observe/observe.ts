@@ -11,6 +11,13 @@ import type { Activity } from '../../support/activity';
 import { withLinks } from '../connections/guestLinks';
 import { assignTo, machinesToDelete, matchMachines } from '../model/assignment';
 import type { ObservedMachine } from '../model/machines';
+import {
+  asRestored,
+  isUnusable,
+  restoreOf,
+  versionToRestore,
+  type RestoreRequest,
+} from '../model/restore';
 import { imagesOf } from '../model/systems';
 import { kubernetesVersionOf, runningVersions } from '../model/versions';
 import { observeAddons, type AddonState } from './addons';
@@ -28,6 +35,7 @@ import { observeOfflineHosts } from './offlineHosts';
 import { observePlacementFacts, type PlacementFacts, type Probes } from './placementFacts';
 import { observePreconditions, type Preconditions } from './preconditions';
 import { checkReleases, resolveVersion } from './releases';
+import { observeRestore, type ObservedRestore } from './restore';
 import { observeUnjoined } from './unjoined';
 import { findDisks, type FoundDisk } from './volumeDisks';
 
@@ -57,6 +65,7 @@ export interface Observation extends ClusterState {
   certificates?: ClusterCertificates;
   /** The control planes whose backup timers have other keys than the spec's secrets hold. */
   outdatedBucketKeys?: string[];
+  restore?: ObservedRestore;
 }
 
 /** What the user asks of an apply, beside the spec. */
@@ -71,6 +80,7 @@ export interface ApplyOptions {
   backedUpFor?: string[];
   /** The hosts to give up. */
   lostHosts?: string[];
+  restore?: RestoreRequest;
 }
 
 export function machinesToCreate(spec: ClusterSpec, discovery: Discovery): Machine[] {
@@ -93,28 +103,39 @@ export async function observe(
   const { signal } = activity;
   const discovery = await startDiscovery(session, identityOf(spec), activity);
   const givenUp = [...new Set(options.lostHosts)];
-  const refusals = await observeOfflineHosts(session, spec, { discovery, givenUp }, activity);
+  const offline = { discovery, givenUp, isRestore: options.restore !== undefined };
+  const refusals = await observeOfflineHosts(session, spec, offline, activity);
   const replace = [options.replace ?? []].flat();
-  if (replace.length > 0 || discovery.lostHosts?.hosts.length) await discovery.readAll();
+  if (replace.length > 0 || options.restore || discovery.lostHosts?.hosts.length)
+    await discovery.readAll();
+  const restore = options.restore && restoreOf(options.restore, discovery.machines);
   discovery.replace(discovery.machines.filter(({ record }) => replace.includes(record.name)));
   const download = session.downloader(spec, signal);
   const assigned = assignTo(spec, discovery.machines, discovery).machines;
   const discovered = { distribution, machines: discovery.machines, assigned };
-  const { unjoined, outdated } = await observeUnjoined(session, spec, discovered, activity);
+  const { unjoined, outdated } = restore
+    ? { unjoined: [], outdated: discovery.machines.filter((one) => isUnusable(restore, one)) }
+    : await observeUnjoined(session, spec, discovered, activity);
   discovery.replace(outdated);
   if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   const toRemove = machinesToDelete(spec, discovery.machines, discovery);
   const { returned } = discovery;
-  const asked = { machines: discovery.machines, deletes: toRemove.length + returned.length > 0 };
+  const deletes = toRemove.length + returned.length > 0 || restore !== undefined;
+  const asked = { machines: discovery.machines, deletes };
   const [state, recorded, kubernetes, certificates] = await Promise.all([
     stateOf(session.client, spec, discovery, signal),
     withRunningConfigs(session.client, discovery.machines, signal),
     readKubernetes(session, spec, asked, activity),
-    withLinks(session, (links) => observeCertificates(links, discovery.machines, activity)),
+    // Joining again renews them.
+    restore
+      ? undefined
+      : withLinks(session, (links) => observeCertificates(links, discovery.machines, activity)),
   ]);
   const { permissions } = state;
   const { nodes, localVolumes, csiVolumes } = kubernetes?.value ?? {};
-  const machines = withNodes(recorded, nodes, toRemove);
+  const machines = restore
+    ? recorded.map((machine) => asRestored(restore, machine))
+    : withNodes(recorded, nodes, toRemove);
   const deleted = recorded.filter(({ ref }) => toRemove.some((one) => one.ref.vmid === ref.vmid));
   const deletions = await observeDeletions(
     session.client,
@@ -122,11 +143,23 @@ export async function observe(
     localVolumes,
     signal,
   );
-  const live = { machines, recorded, nodes, kubernetesFault: kubernetes?.fault, deletions };
+  const answer = restore
+    ? {
+        restore: await observeRestore(
+          session,
+          restore,
+          { machines: recorded, kubernetes },
+          activity,
+        ),
+      }
+    : { nodes, csiVolumes, kubernetesFault: kubernetes?.fault };
+  const live = { machines, recorded, deletions, ...answer };
 
   const others = machines.filter(({ ref }) => !unjoined.some((one) => one.ref.vmid === ref.vmid));
-  const version = await resolveVersion(spec, distribution, others, download);
-  let kubernetesVersion = kubernetesVersionOf(spec, distribution, machines);
+  const restored = restore && versionToRestore(restore, recorded);
+  const version = restored?.version ?? (await resolveVersion(spec, distribution, others, download));
+  let kubernetesVersion =
+    restored?.kubernetesVersion ?? kubernetesVersionOf(spec, distribution, machines);
   if (kubernetesVersion && isMinorOnly(kubernetesVersion))
     kubernetesVersion = await newestKubernetes(kubernetesVersion, download);
   const cluster = { spec, version, runningVersions: runningVersions(machines) };
@@ -142,7 +175,8 @@ export async function observe(
     spec.addons.proxmoxCsi
       ? findDisks(session.client, state.resources, spec.name, signal, state.unlistedStorages)
       : [],
-    whyNoSecrets(session, machines),
+    // The backup has them.
+    restore ? undefined : whyNoSecrets(session, machines),
     observeAddons(session, cluster, { distribution, machines, specFolder }, signal),
     newMachines.length > 0
       ? observePlacementFacts(
@@ -172,7 +206,6 @@ export async function observe(
     kubernetesVersion,
     addons,
     disks,
-    csiVolumes,
     missingSecrets,
     findings,
     refusals,

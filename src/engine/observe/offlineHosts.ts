@@ -75,11 +75,18 @@ export async function checkLostHosts(
   return (await Promise.all(checks)).flat();
 }
 
+interface OfflineInputs {
+  discovery: Discovery;
+  givenUp: string[];
+  /** A restore needs neither a quorum nor the API. */
+  isRestore?: boolean;
+}
+
 /** Tells `discovery` of the machines on offline hosts. Those on `givenUp` hosts then count as gone. */
 export async function observeOfflineHosts(
   session: Session,
   spec: ClusterSpec,
-  { discovery, givenUp }: { discovery: Discovery; givenUp: string[] },
+  { discovery, givenUp, isRestore }: OfflineInputs,
   activity: Activity,
 ): Promise<Problem[]> {
   const refusals = await checkLostHosts(session, discovery, givenUp, activity.signal);
@@ -95,10 +102,8 @@ export async function observeOfflineHosts(
   if (refusals.length > 0 || hosts.length === 0) return refusals;
 
   const evidence = { spec, machines, guests, unreachable, hosts };
-  const problems = checkGivingUp(
-    evidence,
-    nodes ? undefined : (kubernetes?.fault ?? 'No control plane runs.'),
-  );
+  const fault = nodes ? undefined : (kubernetes?.fault ?? 'No control plane runs.');
+  const problems = isRestore ? [] : checkGivingUp(evidence, fault);
   if (problems.length === 0) discovery.assume(givingUp(evidence, lostHosts));
   return problems;
 }

@@ -1,5 +1,6 @@
 /** From a spec and an observation to a graph of steps. No I/O happens here. */
 import type { Distribution } from '../../distributions/distribution';
+import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { checkTimers, loginsForTimers } from '../checks/backupTimer';
 import { checkCapacity } from '../checks/capacity';
@@ -15,6 +16,7 @@ import { loginsFor } from '../checks/logins';
 import { checkNodes } from '../checks/nodes';
 import { checkPartialRun, checkReachable, describeUnreachable } from '../checks/partialRun';
 import { checkPreconditions } from '../checks/preconditions';
+import { checkRestore } from '../checks/restore';
 import { checkRisks, checkSpread } from '../checks/risks';
 import { checkRunningCluster } from '../checks/runningCluster';
 import { checkSameCluster } from '../checks/sameCluster';
@@ -23,6 +25,7 @@ import { dataLostWith } from '../diff/dataLoss';
 import { chooseJoinTarget, placeAndDescribe, withoutReplaced } from '../diff/desiredMachines';
 import { diffCluster } from '../diff/immutable';
 import { deferChanges, deferRestarts, limitMatches, untouchedMachines } from '../diff/limits';
+import { dataLostInRestore, limitToRestore } from '../diff/restore';
 import { planStorage, type StoragePlan } from '../diff/volumes';
 import {
   assignTo,
@@ -115,11 +118,16 @@ function planFrom(
     notes: [...notesOn(scope), ...notesOnLostHosts(scope, newlyLost(observed))],
     lostHosts: newlyLost(observed).map(({ host }) => host),
     skipped: describeUnreachable(observed),
-    dataLoss: deleted.flatMap((one) => dataLostWith(cluster.spec, one, observed.deletions)),
     logins: [...new Set([...loginsFor(scope, addons), ...loginsForTimers(timers)])],
+    dataLoss: [
+      ...deleted.flatMap((one) => dataLostWith(cluster.spec, one, observed.deletions)),
+      ...(observed.restore ? dataLostInRestore(scope, observed.restore) : []),
+    ],
     machines,
     cleanup: desiredMachines.flatMap((desired) =>
-      holdsSecrets(desired) && stageOf(desired) === 'created' ? withdrawStep(desired) : [],
+      holdsSecrets(desired) && stageOf(desired) === 'created' && !desired.existing?.rejoins
+        ? withdrawStep(desired)
+        : [],
     ),
     ...work,
   };
@@ -132,6 +140,9 @@ function planChanges(
   { only, replacedLater, backedUpFor }: ApplyOptions,
 ): Plan {
   if (observed.refusals?.length) return refusedPlan(spec.name, observed.refusals);
+  const { restore } = observed;
+  const ofRestore = checkRestore(spec, distribution, observed);
+  if (hasErrors(ofRestore)) return refusedPlan(spec.name, ofRestore);
   const assigned = assignTo(spec, observed.machines, observed);
   const named = [...assigned.machines, ...assigned.surplus, ...(observed.unreachable ?? [])];
   const cluster = {
@@ -140,10 +151,16 @@ function planChanges(
     runningVersions: runningVersions(observed.machines),
     kubernetesVersion: observed.kubernetesVersion,
     plannedApiAddress: plannedApiAddress(spec, assigned.machines),
-    secretsId: recordWithSecrets(observed.machines)?.secretsId,
-    features: featuresOf(spec, distribution, observed.machines),
+    secretsId:
+      (distribution.secrets && restore?.identity) ??
+      recordWithSecrets(observed.machines)?.secretsId,
+    features:
+      restore && !observed.machines.some(({ record }) => runsKubernetes(record.role))
+        ? restore.features
+        : featuresOf(spec, distribution, observed.machines),
   };
   const problems = [
+    ...ofRestore,
     ...(observed.missingSecrets ? [error(['name'], observed.missingSecrets)] : []),
     ...checkReachable(spec, observed),
     ...checkSelection(spec.name, only, named),
@@ -162,6 +179,7 @@ function planChanges(
   const untouched = untouchedMachines(observed, { desiredMachines, toRemove });
   deferChanges({ desiredMachines, toRemove, untouched, distribution }, only);
   deferRestarts(desiredMachines, replacedLater);
+  if (restore) limitToRestore(desiredMachines, restore);
   const isLimited = Boolean(only?.length);
   const storage = planStorage(
     cluster,
@@ -178,7 +196,7 @@ function planChanges(
     ...storage.problems,
     ...(observed.findings ?? []),
     ...preflight(spec, matches, desiredMachines, observed),
-    ...(spec.join ? [] : checkStateSurvives(spec.name, observed.machines, matches)),
+    ...(spec.join || restore ? [] : checkStateSurvives(spec.name, observed.machines, matches)),
   );
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
@@ -199,6 +217,7 @@ function planChanges(
     isLimited,
     joinTarget,
     fileStorages,
+    restore,
   };
   problems.push(
     ...checkPartialRun(scope, observed, clusterUpgradeWork(scope).steps.length > 0),

@@ -16,6 +16,7 @@ import { GuestLinks } from '../connections/guestLinks';
 import { toolboxOf } from '../connections/tools';
 import { readSecret } from '../connections/userFiles';
 import { findLocks } from '../lock/lockFiles';
+import type { CheckedBackup, StagedData } from '../model/backup';
 import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { PlannedMachine } from '../model/plan';
 import type { Secrets, StepContext } from '../model/stepContext';
@@ -40,6 +41,7 @@ export class RunContext implements StepContext {
   private readonly results = new Map<string, Promise<unknown>>();
   private readonly guests = new Map<string, OwnedGuest>();
   private tools: Toolbox | undefined;
+  private staged: Promise<StagedData | undefined> | undefined;
 
   constructor(
     readonly session: Session,
@@ -189,6 +191,16 @@ export class RunContext implements StepContext {
   bucketKeys(s3: S3Settings, activity: Activity): Promise<BucketKeys> {
     const where = { env: this.session.settings.env, specFolder: this.specFolder };
     return this.once('bucket keys', () => readBucketKeys(s3, where, activity));
+  }
+
+  stagedData(backup: CheckedBackup, { signal }: Activity): Promise<StagedData | undefined> {
+    this.staged ??= backup.stage(signal);
+    return this.staged;
+  }
+
+  async close(): Promise<void> {
+    const staged = await this.staged?.catch(() => undefined);
+    await Promise.all([this.links.close(), staged?.close()]);
   }
 
   private once<T>(key: string, work: () => Promise<T>): Promise<T> {

@@ -24,10 +24,12 @@ import { applyAction } from '../steps/nodeActions';
 import { orphanedNodeWork } from '../steps/orphanedNodes';
 import { recordConnectionSteps, recordServicesSteps } from '../steps/records';
 import { removalWork } from '../steps/removal';
+import { restoreWork } from '../steps/restore';
 import { storageWork } from '../steps/volumes';
 import { orderDependencies } from './dependencies';
 import { StepGraph } from './graph';
 import { orderPhases } from './phases';
+import { orderRestore } from './restore';
 import { rollingUpdate } from './rollingUpdate';
 
 export function scheduleApply(
@@ -50,6 +52,7 @@ export function scheduleApply(
   const isNewRelease = leader?.disruptions.includes('upgrade') || upgrade.steps.length > 0;
   const work = combine([
     backupWork(scope, isNewRelease),
+    restoreWork(scope, observed),
     fileWork(scope),
     hostWork(scope),
     ...scope.desiredMachines.map((desired) => machineWork(scope, desired)),
@@ -77,5 +80,6 @@ export function scheduleApply(
   const run = { scope, graph, updates, leader, addons, returned: observed.returned ?? [] };
   orderPhases(run);
   orderDependencies(run);
+  orderRestore(scope, graph);
   return { changes, steps: graph.steps, addons };
 }

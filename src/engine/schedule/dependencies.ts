@@ -26,7 +26,11 @@ function orderPreconditions({ scope, graph }: ApplyRun): void {
   const checking = check.length > 0 ? [LOGINS_STEP, ...distributionToolKeys(scope), ...check] : [];
   const claims = graph.keysOf('record-addresses');
   graph.needs(graph.keysExcept(checking), check);
-  graph.needs(graph.keysExcept([...checking, ...claims]), claims);
+  // A restore reads its backup first.
+  const reading = scope.restore
+    ? [LOGINS_STEP, ...distributionToolKeys(scope), ...graph.keysOf('read-backup')]
+    : [];
+  graph.needs(graph.keysExcept([...checking, ...reading, ...claims]), claims);
 }
 
 /** Not after the boots: with DHCP those wait for the new machines, which may wait for these steps. */

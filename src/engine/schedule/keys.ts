@@ -4,7 +4,7 @@ import { stepId, type StepKey, type StepKind } from '../model/stepKey';
 import { StepGraph } from './graph';
 
 /** They take a running machine away for a while, or for good. */
-const DISRUPTIONS: StepKind[] = ['update-node', 'rejoin', 'remove-node', 'delete'];
+const DISRUPTIONS: StepKind[] = ['update-node', 'rejoin', 'reset-node', 'remove-node', 'delete'];
 
 function powerKeys(target: string): StepKey[] {
   return [

@@ -185,7 +185,10 @@ export function removeKeysStep(guest: OwnedGuest, route: KeyRoute, revoked: Revo
 
 /** Whether the machine is being set up beside others that may have more keys than it was made with. */
 export function takesClusterKeys(scope: ClusterScope, desired: DesiredMachine): boolean {
-  if (stageOf(desired) === 'ready' || holdsSecrets(desired)) return false;
+  if (stageOf(desired) === 'ready' || desired.existing?.rejoins || holdsSecrets(desired))
+    return false;
   const others = [...scope.desiredMachines.flatMap((one) => one.existing ?? []), ...scope.toRemove];
-  return others.some(({ record }) => record.stage !== 'created' && hasManagedKeys(record));
+  return others.some(
+    ({ record, rejoins }) => (record.stage !== 'created' || rejoins) && hasManagedKeys(record),
+  );
 }

@@ -200,7 +200,8 @@ export function lostHostWork(scope: ClusterScope, state: ClusterState): Work {
     added.length > 0
       ? {
           changes: added.map(describeLoss),
-          steps: scope.joinTarget ? [confirmStep(scope, added)] : [],
+          // A restore may have no API to ask.
+          steps: scope.joinTarget && !scope.restore ? [confirmStep(scope, added)] : [],
         }
       : NO_WORK,
     { changes: [], steps: recordSteps(scope, lostHosts) },

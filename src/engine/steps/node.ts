@@ -4,12 +4,14 @@ import type { Activity } from '../../support/activity';
 import {
   awaitedNodeState,
   holdsSecrets,
+  joinsAtBoot,
   type ClusterScope,
   type DesiredMachine,
 } from '../model/machines';
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { applyLabelsAndTaints } from './inPlace';
+import { initFromBackup } from './restoreData';
 import { stepOf } from './stepOf';
 
 /** Returns the kubelet's version, where the distribution's own does not tell it. */
@@ -19,7 +21,7 @@ async function enter(
   context: StepContext,
   activity: Activity,
 ): Promise<string | undefined> {
-  const { distribution, joinTarget } = scope;
+  const { distribution, joinTarget, restore } = scope;
   const node = context.node(desired, activity);
   const { joinCredentials } = await context.secrets(scope.cluster.spec, activity);
   if (joinCredentials) {
@@ -28,9 +30,15 @@ async function enter(
   }
 
   const cluster = await context.cluster(scope, desired, activity);
-  if (joinTarget && joinTarget !== desired)
+  if (joinTarget && joinTarget !== desired) {
+    if (desired.machine.role === 'control-plane')
+      await restore?.method.writeKeys?.(node.shell, restore.backup.keys);
     await distribution.join(cluster, node, context.node(joinTarget, activity), activity);
-  else await distribution.init(cluster, node, activity);
+  } else if (restore) {
+    await initFromBackup({ scope, restore, context, activity }, desired, cluster);
+  } else {
+    await distribution.init(cluster, node, activity);
+  }
 
   const api = await context.api(scope, activity);
   const { version } = await awaitNode(api, desired.machine.name, 'registered', activity);
@@ -41,7 +49,10 @@ async function enter(
 
 export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const initializes = desired === scope.joinTarget;
-  const title = initializes ? 'Start the cluster' : 'Join the cluster';
+  const start = scope.restore ? 'Start the cluster from the backup' : 'Start the cluster';
+  const title = initializes ? start : 'Join the cluster';
+  // Such a node's settings are in the config that it was given, and joining again leaves that alone.
+  const keepsSettings = desired.existing?.rejoins && joinsAtBoot(desired);
   return stepOf(
     desired,
     'join',
@@ -51,9 +62,12 @@ export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
       const kubeletVersion = await enter(scope, desired, context, activity);
       const { distribution, fixed, node } = desired.record.digests;
       await context.edit(desired, activity, ({ record }) => {
+        const restoring = record.restoring && { ...record.restoring, stage: 'joined' as const };
+        const joined = { stage: 'joined' as const, restoring };
+        if (keepsSettings) return { record: { ...joined, digests: { ...record.digests, node } } };
         const digests = { ...record.digests, distribution, fixed, node };
         const cluster = { ...record.cluster, ...desired.record.cluster };
-        return { record: { stage: 'joined', cluster, digests, kubeletVersion } };
+        return { record: { ...joined, cluster, digests, kubeletVersion } };
       });
     },
   );

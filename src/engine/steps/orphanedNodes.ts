@@ -25,7 +25,7 @@ async function requireApi(
   // Only the API can tell: the others may never have joined, or a backup may have been restored.
   const withoutQuorum = !isQuorum(scope, left.length, left.length + lost.length) && {
     timeoutMs: timeoutFor({ ...scope, desiredMachines: left }),
-    hint: `Without ${listInWords(lost)}, etcd has lost its quorum, and no new machine can join. Restore those machines and adopt them, or restore a backup of the cluster.`,
+    hint: `Without ${listInWords(lost)}, etcd has lost its quorum, and no new machine can join. Restore those machines and adopt them, or restore a backup of the cluster with \`slipway restore\`.`,
   };
   await retryWhileTransient({ ...wait, ...withoutQuorum }, activity, () =>
     api.checkReady(activity.signal),

@@ -1,5 +1,5 @@
 /** Takes a node out of Kubernetes and etcd. Its machine may be running, off or gone. */
-import { KubernetesError, type KubernetesApi } from '../../kubernetes/api';
+import type { KubernetesApi } from '../../kubernetes/api';
 import { findNode, nodePath } from '../../kubernetes/nodes';
 import { retryWhileTransient } from '../../kubernetes/waits';
 import type { OwnedGuest } from '../../machines/owned';
@@ -21,15 +21,13 @@ export interface NodeRemoval {
 }
 
 /** A finalizer may hold the Node until its etcd member is gone. */
-function deleteNode(api: KubernetesApi, name: string, activity: Activity): Promise<void> {
+export function deleteNode(api: KubernetesApi, name: string, activity: Activity): Promise<void> {
   const wait = {
     what: `the node ${name} to be deleted`,
     hint: `\`kubectl describe node ${name}\` shows what holds it. Then apply again.`,
   };
   return retryWhileTransient(wait, activity, async () => {
-    await api.delete(nodePath(name), activity.signal).catch((error: unknown) => {
-      if (!(error instanceof KubernetesError && error.status === 404)) throw error;
-    });
+    await api.deleteIfPresent(nodePath(name), activity.signal);
     return (await findNode(api, name, activity.signal)) && new NotYet();
   });
 }

@@ -28,6 +28,18 @@ function awaitPowerOff(
   });
 }
 
+/** For a machine that has begun to power itself off. */
+export async function finishShutdown(
+  { session: { client } }: StepContext,
+  guest: OwnedGuest,
+  activity: Activity,
+): Promise<void> {
+  const owned = await readOwned(client, guest, activity.signal);
+  const { isHaManaged } = await getStatus(client, owned.ref, activity.signal);
+  if (!isHaManaged) await awaitPowerOff(client, owned, activity);
+  await shutDownMachine(client, owned, activity);
+}
+
 /** Comes before Proxmox's own shutdown, and has such a system power itself off with no drain. */
 export async function shutDownFromInside(
   { session: { client }, links }: StepContext,

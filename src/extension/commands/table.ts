@@ -53,6 +53,7 @@ export const COMMANDS = {
   'slipway.stopCluster': async () => (await import('./stopCluster')).stopCluster,
   'slipway.startCluster': async () => (await import('./startCluster')).startCluster,
   'slipway.backUpCluster': async () => (await import('./backUpCluster')).backUpCluster,
+  'slipway.restoreCluster': async () => (await import('./restoreCluster')).restoreCluster,
   'slipway.replaceMachine': async () => (await import('./replaceMachine')).replaceMachine,
   'slipway.adoptMachine': async () => (await import('./adoptMachine')).adoptMachine,
   'slipway.giveUpLostHost': async () => (await import('./hosts')).giveUpLostHost,

@@ -1,4 +1,5 @@
 /** Root shells that need neither a key nor a network in the guest. */
+import { text as readText } from 'node:stream/consumers';
 import { agentExec, agentReadFile } from '../../proxmox/agent';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Activity } from '../../support/activity';
@@ -13,8 +14,11 @@ export class AgentShell extends Shell {
   private readonly read: (path: string) => Promise<string | undefined>;
 
   constructor(client: ProxmoxClient, { ref, record }: OwnedGuest, activity: Activity) {
-    const exec: Transport['exec'] = (command, options) =>
-      agentExec(client, ref, ['sh', '-c', command], options);
+    const exec: Transport['exec'] = async (command, { input, ...options }) =>
+      agentExec(client, ref, ['sh', '-c', command], {
+        ...options,
+        input: typeof input === 'object' ? await readText(input) : input,
+      });
     super(record.name, { user: 'root', exec }, activity);
     this.read = (path) => agentReadFile(client, ref, path, activity.signal);
   }

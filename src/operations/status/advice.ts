@@ -1,4 +1,5 @@
 /** What the rows of a status mean for the cluster, and what to do about it. */
+import { checkNotRestoring } from '../../engine/checks/restore';
 import type { ObservedMachine } from '../../engine/model/machines';
 import { drainedHosts, isHeld } from '../../engine/model/hostMaintenance';
 import { listInWords } from '../../support/format';
@@ -44,6 +45,8 @@ function maintenanceAdvice(machines: ObservedMachine[]): string[] {
 }
 
 export function adviceOn(machines: ObservedMachine[], statuses: MachineStatus[]): string[] {
+  const restoring = checkNotRestoring(machines[0]?.record.cluster.name ?? '', machines);
+  if (restoring.length > 0) return restoring.map(({ message }) => message);
   const having = (wanted: Partial<MachineStatus>): MachineStatus[] =>
     statuses.filter(
       ({ status, node }) => status === wanted.status && node === (wanted.node ?? node),

@@ -7,7 +7,7 @@ import { readOwnership } from '../../../src/distributions/ownership';
 import type { MachineRecord } from '../../../src/machines/record';
 import { Shell, type ExecOptions } from '../../../src/machines/shell';
 import { ProxmoxClient } from '../../../src/proxmox/client';
-import { changePower, type GuestRef } from '../../../src/proxmox/guests';
+import { changePower, destroyGuest, type GuestRef } from '../../../src/proxmox/guests';
 import { internet } from '../../../src/simulator/internet';
 import { withMirror } from '../../../src/simulator/mirror';
 import { startSimulator, type Simulator } from '../../../src/simulator/simulator';
@@ -147,14 +147,23 @@ export class Lab {
   }
 
   /** `stop` cuts the power. */
-  async power(machine: LabMachine, action: 'start' | 'stop' | 'reboot'): Promise<void> {
+  power(machine: LabMachine, action: 'start' | 'stop' | 'reboot'): Promise<unknown> {
+    return this.inProxmox((client) => changePower(client, machine, action));
+  }
+
+  async deleteInProxmox(machine: LabMachine): Promise<void> {
+    await this.power(machine, 'stop');
+    await this.inProxmox((client) => destroyGuest(client, machine));
+  }
+
+  private inProxmox<T>(work: (client: ProxmoxClient) => Promise<T>): Promise<T> {
     const { env } = this.simulator;
     const client = new ProxmoxClient({
       endpoint: env.PROXMOX_VE_ENDPOINT,
       fingerprint: env.PROXMOX_VE_FINGERPRINT,
       credentials: { kind: 'token', token: env.PROXMOX_VE_API_TOKEN },
     });
-    await changePower(client, machine, action).finally(() => client.close());
+    return work(client).finally(() => client.close());
   }
 
   /** Has Proxmox shut a machine down and start it, and waits until its system is up. */

@@ -63,6 +63,9 @@ export class Cluster {
   /** For a cluster whose own controllers or subresources are modelled. */
   intercept?(request: ApiRequest): ApiResponse | undefined;
 
+  /** What a distribution keeps in its datastore, and the API's clients never ask for. */
+  storedBeside?(objects: KubernetesObject[]): object;
+
   kubelet(name: string): Kubelet | undefined {
     return this.kubelets.get(name);
   }
@@ -80,6 +83,10 @@ export class Cluster {
       .filter((object) => object.kind === kind)
       .filter(({ metadata }) => namespace === undefined || metadata.namespace === namespace)
       .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+  }
+
+  all(): KubernetesObject[] {
+    return [...this.objects.values()];
   }
 
   put(object: KubernetesObject): KubernetesObject {

@@ -1,5 +1,5 @@
 import { parse } from 'yaml';
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Cluster } from './cluster';
 import { ApiError, type ApiRequest, type ApiResponse, json } from './messages';
 import type { KubernetesObject, Resource } from './resources';
@@ -61,6 +61,20 @@ export function patchObject(cluster: Cluster, target: Target, request: ApiReques
     throw new ApiError(422, 'fieldManager: Required value: is required for apply patch');
   }
   return json(store(cluster, target, content), existing ? 200 : 201);
+}
+
+const statusPatchSchema = z.strictObject({
+  status: z.strictObject({ conditions: z.array(z.looseObject({ type: z.literal('Ready') })) }),
+});
+
+/** It shows only while no kubelet stands behind the Node. */
+export function patchNodeStatus(cluster: Cluster, name: string, request: ApiRequest): ApiResponse {
+  const node = cluster.get('Node', name);
+  if (!node) throw notFound('nodes', name);
+  const patch = statusPatchSchema.safeParse(parseBody(request.body)).data;
+  if (!patch || request.contentType !== 'application/strategic-merge-patch+json')
+    throw new ApiError(400, 'only a strategic merge patch of the Ready condition is simulated');
+  return json(cluster.put({ ...node, status: mergePatch(node.status, patch.status) }));
 }
 
 /** A POST to a collection. */

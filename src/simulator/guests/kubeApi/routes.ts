@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import type { Cluster } from './cluster';
 import { evict, nodeOfPod } from './evictions';
 import { ApiError, type ApiRequest, type ApiResponse, json } from './messages';
-import { createObject, notFound, patchObject } from './patch';
+import { createObject, notFound, patchNodeStatus, patchObject } from './patch';
 import { basePath, discoveryDocument, type Resource, servedResources } from './resources';
 import { labelSelector } from './selectors';
 import { endpointSlices } from './services';
@@ -10,6 +10,7 @@ import { asTable, withStatus } from './views';
 
 const healthPaths = ['/healthz', '/livez', '/readyz'];
 const evictionPath = /^\/api\/v1\/namespaces\/([^/]+)\/pods\/([^/]+)\/eviction$/;
+const nodeStatusPath = /^\/api\/v1\/nodes\/([^/]+)\/status$/;
 const objectPath =
   /^(\/api\/v1|\/apis\/[^/]+\/[^/]+)(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
 
@@ -43,6 +44,8 @@ function route(cluster: Cluster, request: ApiRequest): ApiResponse {
   if (!cluster.hasQuorum) throw new ApiError(500, 'etcdserver: request timed out');
   const [, namespace, pod] = evictionPath.exec(path) ?? [];
   if (namespace && pod && request.method === 'POST') return evict(cluster, namespace, pod);
+  const [, node] = nodeStatusPath.exec(path) ?? [];
+  if (node && request.method === 'PATCH') return patchNodeStatus(cluster, node, request);
   return healthPaths.includes(path) ? text('ok') : serveObjects(cluster, resources, path, request);
 }
 

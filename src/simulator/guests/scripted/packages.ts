@@ -78,7 +78,7 @@ const packages: Record<string, Package | undefined> = {
     service: 'keepalived.service',
   },
   postgresql: {
-    programs: ['pg_dump', 'postgres', 'psql'],
+    programs: ['pg_dump', 'pg_restore', 'postgres', 'psql'],
     files: {
       [`${units}/postgresql.service`]: unitFile(
         'PostgreSQL RDBMS',

@@ -60,7 +60,21 @@ const commands: Record<string, (request: Request) => Promise<string>> = {
       throw new Error('only v1alpha1 with --output=yaml is simulated');
     return stringify({ node, metadata: { id: operand }, spec: await call('machine-config') });
   },
-  bootstrap: ({ call }) => call('bootstrap'),
+  async bootstrap({ call, flags, invocation }) {
+    const file = flags['recover-from'];
+    return call(
+      'bootstrap',
+      file ? await readFile(resolve(invocation.cwd, String(file)), 'base64') : '',
+    );
+  },
+  async reset({ call, flags }) {
+    const wipesData = /^EPHEMERAL(,ETCD)?$/.test(String(flags['system-labels-to-wipe']));
+    if (!wipesData || flags.graceful !== 'false' || flags.wait !== 'false')
+      throw new Error(
+        'only wiping EPHEMERAL, with --graceful=false and --wait=false, is simulated',
+      );
+    return call('reset');
+  },
   'kubeconfig -': ({ call }) => call('kubeconfig'),
   dmesg: async ({ call, node }) => (await call('dmesg')).replace(/^(?=.)/gm, `${node}: `),
   async 'etcd snapshot'({ call, operand, invocation }) {
@@ -85,8 +99,8 @@ const commands: Record<string, (request: Request) => Promise<string>> = {
   },
 };
 
-const valueFlags =
-  'talosconfig endpoints nodes output mode file image drain to endpoint wait'.split(' ');
+const valueFlags = `talosconfig endpoints nodes output mode file image drain to endpoint wait
+  recover-from graceful system-labels-to-wipe`.split(/\s+/);
 
 export async function callNode(invocation: Invocation): Promise<string> {
   const options = Object.fromEntries(valueFlags.map((name) => [name, { type: 'string' } as const]));

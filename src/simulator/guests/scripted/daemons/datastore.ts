@@ -3,12 +3,15 @@ import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { Cluster } from '../../kubeApi/cluster';
 import { connect } from '../network';
+import type { ClusterData } from '../nodes/clusterData';
 import { notSimulated, type Process, ProgramError } from '../shell/process';
 
 export interface Database {
   isUp(): boolean;
   /** The cluster whose data it holds. */
   cluster?: Cluster;
+  /** What a dump brought, for the next cluster that starts on it. */
+  restored?: ClusterData;
 }
 
 export interface DatabaseLogin {

@@ -27,9 +27,11 @@ export class PostgresData {
     this.addDatabase('postgres');
   }
 
-  addDatabase(name: string): void {
+  addDatabase(name: string): Database {
     const isUp = (): boolean => this.guest.system?.listeners.has(postgresPort) ?? false;
-    this.databases.set(name, { isUp });
+    const database = { isUp };
+    this.databases.set(name, database);
+    return database;
   }
 }
 

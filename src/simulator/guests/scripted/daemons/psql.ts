@@ -51,6 +51,20 @@ const statements: Statement[] = [
       data.addDatabase(name);
     },
   ],
+  [/^SELECT pg_terminate_backend\(pid\) FROM pg_stat_activity WHERE datname = '\w+'$/i, () => []],
+  [
+    /^ALTER DATABASE (\w+) RENAME TO (\w+)$/i,
+    ({ data: { databases } }, name, newName) => {
+      const database = databases.get(name);
+      if (!database) throw sqlError(`database "${name}" does not exist`);
+      if (databases.has(newName)) throw sqlError(`database "${newName}" already exists`);
+      databases.set(newName, database).delete(name);
+    },
+  ],
+  [
+    /^DROP DATABASE IF EXISTS (\w+) WITH \(FORCE\)$/i,
+    ({ data }, name) => void data.databases.delete(name),
+  ],
   [
     /^ALTER SYSTEM SET (\w+) = (\w+|'[^']*')$/i,
     (server, name, value) => {

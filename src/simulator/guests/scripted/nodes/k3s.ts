@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { createAuthority } from '../../../certificates';
+import { createAuthority, loadAuthority } from '../../../certificates';
 import { Cluster } from '../../kubeApi/cluster';
 import type { KubernetesObject } from '../../kubeApi/resources';
 import { openDatabase, type Database } from '../daemons/datastore';
@@ -17,6 +17,7 @@ import {
 } from '../shell/process';
 import { retryLater } from '../systemd';
 import { cniStartedAt } from './addons';
+import { loadData, readSnapshot, type ClusterData } from './clusterData';
 import { checkEtcdReachable } from './etcdMembers';
 import { requireNodeAbilities } from './inContainer';
 import {
@@ -40,6 +41,7 @@ import {
 import { k3sSnapshotCommands } from './snapshots';
 
 const etcdLabel = 'node-role.kubernetes.io/etcd';
+const passwordFile = '/var/lib/rancher/k3s/server/cred/passwd';
 const tombstoneFile = '/var/lib/rancher/k3s/server/db/etcd/tombstone';
 
 /** The server exits, and systemd starts it again. */
@@ -62,6 +64,10 @@ function clearTombstone(config: K3sConfig, { files, system }: Process): void {
   files.remove(tombstoneFile);
 }
 
+function passwordIn(token: string): string {
+  return token.replace(/^K10\w+::server:/, '');
+}
+
 class K3sCluster extends Cluster {
   password = randomBytes(16).toString('hex');
   /** Stands for the node passwords: a name belongs to the machine that first used it. */
@@ -73,7 +79,27 @@ class K3sCluster extends Cluster {
     readonly config: K3sConfig,
   ) {
     super('k3s', version, authority);
-    if (config.token) this.password = config.token;
+    if (config.token) this.password = passwordIn(config.token);
+  }
+
+  /** In a copy of the data, no machine has the password that such a Secret is for. */
+  override storedBeside(objects: KubernetesObject[]): ClusterData {
+    const passwords = objects
+      .filter(({ kind }) => kind === 'Node')
+      .map(({ metadata }) => {
+        const name = `${metadata.name}.node-password.k3s`;
+        return { apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace: 'kube-system' } };
+      });
+    const { cert, key } = this.authority;
+    const bootstrap = { authority: { cert, key }, password: this.password };
+    return { objects: [...objects, ...passwords], bootstrap };
+  }
+
+  isTaken(name: string, guest: Guest): boolean {
+    if (!this.get('Node', name)) return false;
+    const owner = this.nodeOwners.get(name);
+    if (owner) return owner !== guest;
+    return this.get('Secret', `${name}.node-password.k3s`, 'kube-system') !== undefined;
   }
 
   get token(): string {
@@ -121,7 +147,7 @@ function contactServer(config: K3sConfig, process: Process): K3sCluster {
   if (![cluster.token, cluster.password].includes(token)) throw new ProgramError('not authorized');
 
   const name = nodeName(config, process);
-  if (cluster.get('Node', name) && cluster.nodeOwners.get(name) !== process.system.guest) {
+  if (cluster.isTaken(name, process.system.guest)) {
     throw new ProgramError(
       "Node password rejected, duplicate hostname or contents of '/etc/rancher/node/password' may not match server node-passwd entry",
     );
@@ -161,11 +187,44 @@ function storedCluster(config: K3sConfig, database: Database | undefined): K3sCl
   throw new ProgramError('bootstrap data already found and encrypted with different token');
 }
 
+async function restoredCluster(
+  data: ClusterData,
+  config: K3sConfig,
+  process: Process,
+): Promise<K3sCluster> {
+  const { bootstrap } = data;
+  if (bootstrap && bootstrap.password !== passwordIn(config.token ?? ''))
+    throw new ProgramError('bootstrap data already found and encrypted with different token');
+  if (process.files.exists(passwordFile))
+    throw new ProgramError(`${passwordFile} newer than datastore and could cause a cluster outage`);
+  const authority = await (bootstrap
+    ? loadAuthority(bootstrap.authority)
+    : createAuthority('CN=k3s-server-ca'));
+  const cluster = new K3sCluster(versionOf(process), authority, config);
+  loadData(cluster, data);
+  return cluster;
+}
+
+/** It makes this server the only member of etcd, and exits. */
+async function resetCluster(args: string[], process: Process): Promise<void> {
+  const flags = parseFlags(args, ['cluster-reset', 'cluster-reset-restore-path=', 'etcd-s3']);
+  const { system, files } = process;
+  const config = begin([], process);
+  if (config.server) throw new ProgramError('cannot perform cluster-reset while server URL is set');
+  if (system.systemd.isActive('k3s.service')) throw new ProgramError('address already in use');
+  const data = readSnapshot(files.read(flags.value('cluster-reset-restore-path') ?? ''));
+  const cluster = await restoredCluster(data, config, process);
+  system.guest.membership = describeNode(cluster, config, process);
+  files.put(passwordFile, cluster.password, { mode: 0o600 });
+}
+
 async function clusterForServer(
   config: K3sConfig,
   database: Database | undefined,
   process: Process,
 ): Promise<K3sCluster> {
+  if (database?.restored)
+    database.cluster ??= await restoredCluster(database.restored, config, process);
   const cluster = config.server ? contactServer(config, process) : storedCluster(config, database);
   if (!cluster) {
     const authority = await createAuthority('CN=k3s-server-ca');
@@ -189,11 +248,13 @@ function begin(args: string[], process: Process): K3sConfig {
 }
 
 const server: Program = async (args, process) => {
+  if (args.includes('--cluster-reset')) return resetCluster(args, process);
   const config = begin(args, process);
   clearTombstone(config, process);
   const endpoint = config['datastore-endpoint'];
   const database = endpoint ? openDatabase(endpoint, process) : undefined;
-  const cluster = rememberedCluster(process) ?? (await clusterForServer(config, database, process));
+  const remembered = process.files.exists(passwordFile) ? rememberedCluster(process) : undefined;
+  const cluster = remembered ?? (await clusterForServer(config, database, process));
   const node = describeNode(cluster, config, process);
   const names = ['localhost', '127.0.0.1', node.name, node.address, ...config['tls-san']];
   const serving = await issueServingCertificate(cluster, names);
@@ -202,6 +263,7 @@ const server: Program = async (args, process) => {
   await issueServerCertificates(cluster, process.files);
   await stopIfKilled(process);
   process.files.put('/var/lib/rancher/k3s/server/token', `${cluster.token}\n`, { mode: 0o600 });
+  process.files.put(passwordFile, cluster.password, { mode: 0o600 });
   const hasEtcd = !database && (config['cluster-init'] || config.server);
   const labels = {
     ...node.labels,
@@ -227,11 +289,25 @@ async function awaitServer(config: K3sConfig, process: Process): Promise<K3sClus
   }
 }
 
+/** A cluster that was restored answers in place of the one that the agent remembers. */
+function agentsCluster(server: string, process: Process): K3sCluster | undefined {
+  const remembered = rememberedCluster(process);
+  try {
+    const reached = reachCluster(process.system, server.slice('https://'.length));
+    const isRestored =
+      reached !== remembered && reached.authority.cert === remembered?.authority.cert;
+    return isRestored ? undefined : remembered;
+  } catch (error) {
+    if (error instanceof ProgramError) return remembered;
+    throw error;
+  }
+}
+
 const agent: Program = async (args, process) => {
   const config = begin(args, process);
   if (!config.token) throw new ProgramError('--token is required');
   if (!config.server) throw new ProgramError('--server is required');
-  const cluster = rememberedCluster(process) ?? (await awaitServer(config, process));
+  const cluster = agentsCluster(config.server, process) ?? (await awaitServer(config, process));
   const node = describeNode(cluster, config, process);
   await issueAgentCertificates(cluster, process.files);
   await spend(process, 'k3sAgentStart');

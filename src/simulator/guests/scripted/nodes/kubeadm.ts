@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { createAuthority } from '../../../certificates';
+import { createAuthority, loadAuthority, type CertificateAuthority } from '../../../certificates';
+import { isOnline } from '../network';
 import { installedVersion } from '../shell/execute';
 import { parseFlags } from '../shell/flags';
 import {
@@ -11,11 +12,19 @@ import {
   type Process,
   type Program,
 } from '../shell/process';
+import { loadData, readSnapshot } from './clusterData';
 import { kubeadmCertificateCommands, parseDuration } from './kubeadmCertificates';
 import { KubeadmCluster } from './kubeadmCluster';
 import { clusterSchema, initSchema, readKubeadmConfig } from './kubeadmConfig';
 import { join } from './kubeadmJoin';
-import { adminConf, phaseError, preflight, prepareNode, startKubelet } from './kubeadmNode';
+import {
+  adminConf,
+  etcdFolder,
+  phaseError,
+  preflight,
+  prepareNode,
+  startKubelet,
+} from './kubeadmNode';
 import { kubeadmChanges } from './kubeadmUpgrade';
 import { kubeletUnit } from './kubelet';
 import { apiPort, chooseAddress, reachCluster } from './membership';
@@ -41,9 +50,20 @@ function administeredCluster({ system, files }: Process): KubeadmCluster {
   throw new ProgramError('x509: certificate signed by unknown authority');
 }
 
+/** An authority that is on the disk is kept. */
+function authorityOn({ files }: Process): Promise<CertificateAuthority> {
+  const [cert, key] = ['crt', 'key'].map((type) =>
+    files.readOptional(`/etc/kubernetes/pki/ca.${type}`),
+  );
+  return cert && key ? loadAuthority({ cert, key }) : createAuthority('CN=kubernetes');
+}
+
 const init: Program = async (args, process) => {
   const { system, files, stdout } = process;
-  const flags = parseFlags(args, ['config=', 'skip-token-print']);
+  const flags = parseFlags(args, [
+    ...['config=', 'skip-token-print'],
+    ...['ignore-preflight-errors=', 'skip-phases='],
+  ]);
   const file = flags.value('config');
   const node = readKubeadmConfig(files, file, 'InitConfiguration', initSchema);
   const config = readKubeadmConfig(files, file, 'ClusterConfiguration', clusterSchema);
@@ -52,6 +72,7 @@ const init: Program = async (args, process) => {
   if (minorOf(version) !== minorOf(ownVersion(process))) {
     throw phaseError('preflight', `kubeadm ${ownVersion(process)} cannot deploy ${version}`);
   }
+  node.nodeRegistration.ignorePreflightErrors.push(...flags.values('ignore-preflight-errors'));
   const order = {
     nodeRegistration: node.nodeRegistration,
     controlPlane: node,
@@ -60,13 +81,15 @@ const init: Program = async (args, process) => {
   preflight(order, process);
 
   const ownEndpoint = `${chooseAddress(system, node.localAPIEndpoint.advertiseAddress)}:${apiPort}`;
-  const authority = await createAuthority('CN=kubernetes');
+  const authority = await authorityOn(process);
   const cluster = new KubeadmCluster(
     version,
     authority,
     config,
     config.controlPlaneEndpoint ?? ownEndpoint,
   );
+  const restored = `${etcdFolder}/member/snap/db`;
+  if (files.exists(restored)) loadData(cluster, readSnapshot(files.read(restored)));
   stdout('[certs] Using certificateDir folder "/etc/kubernetes/pki"\n');
   files.put('/etc/kubernetes/super-admin.conf', '', { mode: 0o600 });
   const membership = await prepareNode(cluster, order, process);
@@ -120,7 +143,7 @@ const reset: Program = (args, process) => {
   if (membership?.cluster.hasQuorum) membership.cluster.etcdMembers.delete(membership.name);
   systemd.stop(kubeletUnit);
   guest.membership = undefined;
-  for (const folder of ['/etc/kubernetes', '/var/lib/kubelet', '/run/containerd/pods'])
+  for (const folder of ['/etc/kubernetes', '/var/lib/kubelet', '/run/containerd/pods', etcdFolder])
     files.remove(folder);
   process.stdout(
     '[reset] Deleting contents of directories: [/etc/kubernetes/manifests /etc/kubernetes/pki]\n',
@@ -128,7 +151,7 @@ const reset: Program = (args, process) => {
 };
 
 const listImages: Program = (args, process) => {
-  const flags = parseFlags(args, ['kubernetes-version=', 'image-repository=']);
+  const flags = parseFlags(args, ['kubernetes-version=', 'image-repository=', 'config=']);
   const version = flags.value('kubernetes-version') ?? ownVersion(process);
   const repository = flags.value('image-repository') ?? 'registry.k8s.io';
   const components = ['apiserver', 'controller-manager', 'scheduler', 'proxy'];
@@ -139,10 +162,17 @@ const listImages: Program = (args, process) => {
   process.stdout(joinLines(images.map((image) => `${repository}/${image}`)));
 };
 
+const pullImages: Program = (args, process) => {
+  const file = parseFlags(args, ['config=']).value('config');
+  readKubeadmConfig(process.files, file, 'ClusterConfiguration', clusterSchema);
+  if (!isOnline(process.system)) throw new ProgramError('failed to pull image: no such host');
+};
+
 export const kubeadm = withSubcommands({
   ...kubeadmChanges,
   ...kubeadmCertificateCommands,
   'config images list': listImages,
+  'config images pull': pullImages,
   'init phase upload-certs': uploadCertificates,
   'token create': createToken,
   init,

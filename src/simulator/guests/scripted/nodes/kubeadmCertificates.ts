@@ -53,6 +53,7 @@ export async function issueControlPlaneCertificates(
     files.put(`${folder}/pki/${name}.crt`, certificateIn(kubeconfig) ?? '');
   for (const name of ['ca', 'front-proxy-ca', ...(etcd.external ? [] : ['etcd/ca'])])
     files.put(`${folder}/pki/${name}.crt`, cluster.authority.cert);
+  files.put(`${folder}/pki/ca.key`, cluster.authority.key, { mode: 0o600 });
 }
 
 function controlPlaneOf(process: Process): {

@@ -1,4 +1,6 @@
 import type { z } from 'zod';
+import type { ReadyCondition } from '../../kubeApi/cluster';
+import { withStatus } from '../../kubeApi/views';
 import { parseFlags } from '../shell/flags';
 import { type Process, type Program, ProgramError, spend } from '../shell/process';
 import { KubeadmCluster } from './kubeadmCluster';
@@ -55,6 +57,12 @@ function checkControlPlane(cluster: KubeadmCluster, certificateKey: string | und
   }
 }
 
+function isReady(cluster: KubeadmCluster, name: string): boolean {
+  const node = cluster.get('Node', name);
+  const status = node && (withStatus(cluster, node).status as { conditions?: ReadyCondition[] });
+  return status?.conditions?.[0]?.status === 'True';
+}
+
 export const join: Program = async (args, process) => {
   const { system, files, stdout } = process;
   const file = parseFlags(args, ['config=']).value('config');
@@ -64,7 +72,7 @@ export const join: Program = async (args, process) => {
   const cluster = discover(config, process);
   if (controlPlane) checkControlPlane(cluster, controlPlane.certificateKey);
   const name = nodeNameOf(config, process);
-  if (cluster.kubelet(name)?.condition().status === 'True') {
+  if (isReady(cluster, name)) {
     throw phaseError(
       'kubelet-start',
       `a Node with name "${name}" and status "Ready" already exists in the cluster`,

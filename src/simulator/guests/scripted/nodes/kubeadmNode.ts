@@ -5,6 +5,7 @@ import { installedVersion } from '../shell/execute';
 import { ProgramError, type Process } from '../shell/process';
 import type { Listener, System } from '../system';
 import { putKubeletCertificate } from './certificateFiles';
+import { loadData } from './clusterData';
 import { issueControlPlaneCertificates, validityOf } from './kubeadmCertificates';
 import type { KubeadmCluster } from './kubeadmCluster';
 import type { NodeRegistration } from './kubeadmConfig';
@@ -21,6 +22,7 @@ import { manifestFolder } from './staticPods';
 
 export const adminConf = '/etc/kubernetes/admin.conf';
 export const servingCertificateFile = '/etc/kubernetes/pki/apiserver.crt';
+export const etcdFolder = '/var/lib/etcd';
 const kubeletConf = '/etc/kubernetes/kubelet.conf';
 const apiServerManifest = '/etc/kubernetes/manifests/kube-apiserver.yaml';
 
@@ -66,6 +68,11 @@ export function preflight(order: NodeOrder, process: Process): void {
       files.exists(file),
       `${file} already exists`,
     ]),
+    [
+      `DirAvailable-${etcdFolder.replaceAll('/', '-')}`,
+      controlPlane && files.list(etcdFolder).length > 0,
+      `${etcdFolder} is not empty`,
+    ],
     // kine speaks only gRPC, and no real etcd is simulated.
     ['ExternalEtcdVersion', externalEtcd, `Get "${externalEtcd?.endpoints[0]}/version": EOF`],
     ['ImagePull', controlPlane && !isOnline(system), 'failed to pull image: no such host'],
@@ -99,7 +106,9 @@ function externalEtcdOf({ config }: KubeadmCluster, system: System): Listener | 
 /** The first API server to write makes the database its cluster's. */
 function reachesDatastore(cluster: KubeadmCluster, { system }: Guest): boolean {
   const database = system && externalEtcdOf(cluster, system)?.datastore;
-  return database?.isUp() === true && (database.cluster ??= cluster) === cluster;
+  if (!database?.isUp()) return false;
+  if (!database.cluster && database.restored) loadData(cluster, database.restored);
+  return (database.cluster ??= cluster) === cluster;
 }
 
 /** Writes the node's files. From here on, the machine needs a reset before another try. */
@@ -121,6 +130,7 @@ export async function prepareNode(
   const { authority } = cluster;
   const kubeletClient = await authority.issueClient(`CN=system:node:${name}, O=system:nodes`);
   putKubeletCertificate(files, kubeletClient);
+  files.put('/etc/kubernetes/pki/ca.crt', authority.cert);
   if (!controlPlane)
     return { cluster, name, address, labels, taints: nodeRegistration.taints ?? [] };
 
@@ -132,6 +142,7 @@ export async function prepareNode(
     const manifest = `apiVersion: v1\nkind: Pod\nmetadata:\n  name: ${pod}\n`;
     files.put(`${manifestFolder}/${pod}.yaml`, manifest, { mode: 0o600 });
   }
+  if (!etcd.external) files.put(`${etcdFolder}/member/wal/0.wal`, '', { mode: 0o600 });
   const advertised = chooseAddress(system, controlPlane.localAPIEndpoint.advertiseAddress);
   const [endpointHost = ''] = cluster.endpoint.split(':');
   const names = [name, advertised, endpointHost, ...apiServer.certSANs];

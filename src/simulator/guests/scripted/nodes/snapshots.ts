@@ -1,5 +1,4 @@
-/** The ways to a copy of a cluster's data. A copy lists the Nodes, and cannot be restored here. */
-import { createHash } from 'node:crypto';
+/** The programs that copy a cluster's data. */
 import type { Cluster } from '../../kubeApi/cluster';
 import { PostgresServer, postgresPort } from '../daemons/postgres';
 import { type Flags, parseFlags } from '../shell/flags';
@@ -11,23 +10,12 @@ import {
   ProgramError,
   requireRoot,
 } from '../shell/process';
+import { dataOf, etcdSnapshot, parseData } from './clusterData';
 import { apiPort } from './membership';
 
-const pageBytes = 4096;
+const dumpHeader = 'PGDMP';
 const pieceBytes = 32 * 1024;
 const etcdPki = '/etc/kubernetes/pki/etcd';
-
-function dataOf(cluster: Cluster | undefined): string {
-  return JSON.stringify(cluster?.list('Node') ?? []);
-}
-
-/** Like etcd's, it is binary, a whole number of pages long, and followed by its SHA-256. */
-export function etcdSnapshot(cluster: Cluster): Buffer {
-  const data = Buffer.from(dataOf(cluster));
-  const pages = Buffer.alloc((Math.ceil(data.length / pageBytes) + 16) * pageBytes, 0xed);
-  data.copy(pages);
-  return Buffer.concat([pages, createHash('sha256').update(pages).digest()]);
-}
 
 /** The cluster whose etcd member runs on this machine now. */
 export function localEtcd({ system }: Pick<Process, 'system'>): Cluster | undefined {
@@ -92,16 +80,34 @@ export const k3sSnapshotCommands: Record<string, Program> = {
   },
 };
 
-export const pgDump: Program = (args, { system, files, stdout }) => {
-  const flags = parseFlags(args, ['F|format=']);
-  if (flags.value('format') !== 'custom') throw notSimulated('this format');
-  const [name = files.user] = flags.operands;
+function localServer({ system, files }: Process): PostgresServer {
   const server = system.listeners.get(postgresPort)?.postgres;
-  const refusal = (reason: string): ProgramError =>
-    new ProgramError(`error: connection to server on socket failed: ${reason}`);
   if (!(server instanceof PostgresServer)) throw refusal('No such file or directory');
   if (files.user !== 'postgres') throw refusal(`FATAL: role "${files.user}" does not exist`);
-  const database = server.data.databases.get(name);
+  return server;
+}
+
+function refusal(reason: string): ProgramError {
+  return new ProgramError(`error: connection to server on socket failed: ${reason}`);
+}
+
+export const pgDump: Program = (args, process) => {
+  const flags = parseFlags(args, ['F|format=']);
+  if (flags.value('format') !== 'custom') throw notSimulated('this format');
+  const [name = process.files.user] = flags.operands;
+  const database = localServer(process).data.databases.get(name);
   if (!database) throw refusal(`FATAL: database "${name}" does not exist`);
-  stdout(`PGDMP${dataOf(database.cluster)}`);
+  process.stdout(`${dumpHeader}${dataOf(database.cluster)}`);
+};
+
+/** Only creates the database `kine`, from standard input. */
+export const pgRestore: Program = async (args, process) => {
+  const flags = parseFlags(args, ['C|create', 'e|exit-on-error', 'd|dbname=']);
+  if (!flags.has('create') || flags.value('dbname') !== 'postgres') throw notSimulated('this use');
+  const { data } = localServer(process);
+  const dump = (await process.stdin()).toString();
+  if (!dump.startsWith(dumpHeader))
+    throw new ProgramError('error: input file does not appear to be a valid archive');
+  if (data.databases.has('kine')) throw new ProgramError('error: database "kine" already exists');
+  data.addDatabase('kine').restored = parseData(dump.slice(dumpHeader.length));
 };

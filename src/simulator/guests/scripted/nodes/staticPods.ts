@@ -13,6 +13,7 @@ import {
 } from '../shell/process';
 import type { System } from '../system';
 import { loadedFolder, timeLeft } from './certificateFiles';
+import { readSnapshot } from './clusterData';
 
 export const manifestFolder = '/etc/kubernetes/manifests';
 const podFolder = '/run/containerd/pods';
@@ -68,11 +69,33 @@ const kill: Program = (args, process) => {
   const { files } = process.system;
   const folder = files.list(podFolder).find((one) => files.readText(`${one}/id`) === id);
   if (!folder) throw new ProgramError(`container "${id}" in namespace "k8s.io": not found`);
-  files.put(`${folder}/manifest`, '');
+  if (process.system.systemd.isActive('kubelet.service')) files.put(`${folder}/manifest`, '');
+  else files.remove(folder);
+};
+
+/** Runs only etcdutl, in etcd's image, with one folder mounted at its own path. */
+const run: Program = (args, { files }) => {
+  const start = args.indexOf('etcdutl');
+  const flags = parseFlags(args.slice(0, start), ['rm', 'mount=']);
+  if (start < 0 || !flags.operands[0]?.includes('/etcd:')) throw notSimulated('this container');
+  if (args[start + 1] === 'version') return;
+  const restore = parseFlags(args.slice(start + 1), [
+    ...['data-dir=', 'name=', 'initial-cluster=', 'initial-advertise-peer-urls='],
+    ...['initial-cluster-token=', 'bump-revision=', 'mark-compacted'],
+  ]);
+  const [, , file = ''] = restore.operands;
+  const dataDir = restore.value('data-dir') ?? '';
+  const mounted = /src=([^,]+),dst=\1,/.exec(flags.value('mount') ?? '')?.[1];
+  if (![file, dataDir].every((path) => path.startsWith(`${mounted}/`)))
+    throw new ProgramError(`open ${file}: no such file or directory`);
+  if (files.exists(dataDir)) throw new ProgramError(`data-dir "${dataDir}" not empty`);
+  readSnapshot(files.read(file));
+  files.put(`${dataDir}/member/snap/db`, files.read(file), { mode: 0o600 });
 };
 
 export const ctr = withSubcommands({
   '--namespace k8s.io containers list': list,
+  '--namespace k8s.io run': run,
   '--namespace k8s.io tasks kill': kill,
   '--namespace k8s.io tasks list': list,
 });

@@ -14,6 +14,14 @@ function destination(files: Files, source: string, target: string): string {
   return isFolder ? posix.join(target, posix.basename(source)) : target;
 }
 
+function move(files: Files, source: string, target: string): void {
+  if (files.stat(source)?.kind !== 'directory') return files.moveFile(source, target);
+  files.makeFolder(target);
+  for (const path of files.list(source))
+    move(files, path, posix.join(target, posix.basename(path)));
+  files.remove(source);
+}
+
 const install: Program = async (args, process) => {
   const { files } = process;
   const flags = parseFlags(args, ['D', 'm|mode=']);
@@ -101,7 +109,7 @@ export const filePrograms: Record<string, Program> = {
   },
   mv(args, { files }) {
     const [source, target] = twoOperands(parseFlags(args, ['f|force']));
-    files.moveFile(source, destination(files, source, target));
+    move(files, source, destination(files, source, target));
   },
   touch(args, { files }) {
     for (const name of parseFlags(args).operands) files.append(name, '');

@@ -10,8 +10,8 @@ import { k3s } from '../nodes/k3s';
 import { kubeadm } from '../nodes/kubeadm';
 import { containerd, kubelet } from '../nodes/kubelet';
 import { k0s, rke2 } from '../nodes/otherDistributions';
-import { pgDump } from '../nodes/snapshots';
 import { clusterBackup } from '../okd/backup';
+import { pgDump, pgRestore } from '../nodes/snapshots';
 import { ctr } from '../nodes/staticPods';
 import type { Program } from '../shell/process';
 import { sshd } from '../sshd';
@@ -64,6 +64,7 @@ export const programs: ReadonlyMap<string, Program> = new Map(
     kubelet,
     openssl,
     pg_dump: pgDump,
+    pg_restore: pgRestore,
     postgres,
     psql,
     rke2,

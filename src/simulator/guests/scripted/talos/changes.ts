@@ -63,6 +63,11 @@ export function changeCommands(system: System, running: string): TalosCommands {
       removeEtcdMember(clusterOf(system), own?.id ?? 0n);
       return '';
     },
+    // The config is on another partition than etcd's data, and stays.
+    reset() {
+      guest.talosCluster = guest.membership = undefined;
+      return shutDown(system, true);
+    },
     shutdown: (how) => shutDown(system, how === 'force'),
     upgrade: (installer) => upgrade(system, running, installer),
     'upgrade-k8s': (version) => upgradeKubernetes(system, version),

@@ -5,6 +5,7 @@ import { Cluster } from '../../kubeApi/cluster';
 import { adminKubeconfig } from '../../kubeApi/server';
 import { isOnline } from '../network';
 import { cniStartedAt } from '../nodes/addons';
+import { etcdSnapshot, loadData, readSnapshot } from '../nodes/clusterData';
 import {
   controlPlaneLabel,
   issueServingCertificate,
@@ -14,7 +15,7 @@ import {
   servingControlPlanes,
   type Membership,
 } from '../nodes/membership';
-import { etcdSnapshot, localEtcd } from '../nodes/snapshots';
+import { localEtcd } from '../nodes/snapshots';
 import { ProgramError, spend, stopIfKilled, type Process } from '../shell/process';
 import type { System } from '../system';
 import { rpcError, serveTalosApi } from './api';
@@ -73,6 +74,33 @@ export class TalosNode {
     await spend(this.process, 'talosStart');
     this.runKubernetes(cluster, guest.membership);
     this.log(`boot sequence: done: ${this.system.uptimeSeconds.toFixed(3)}s`);
+    if (!this.isControlPlane) void this.followRestore(cluster);
+  }
+
+  /** A worker that boots without a control plane registers with whichever its secrets fit. */
+  private async followRestore(remembered: TalosCluster): Promise<void> {
+    const { guest, world } = this.system;
+    while (servingControlPlanes(remembered, world).length === 0) {
+      const cluster = this.tryToReach();
+      if (cluster instanceof TalosCluster) {
+        guest.talosCluster = cluster;
+        guest.membership = await this.membershipIn(cluster);
+        return this.runKubernetes(cluster, guest.membership);
+      }
+      await setTimeout(retryIntervalMs, undefined, { ref: false });
+      await stopIfKilled(this.process);
+    }
+  }
+
+  private tryToReach(): TalosCluster | ProgramError {
+    try {
+      const cluster = reachCluster(this.system, this.endpoint.host);
+      if (cluster instanceof TalosCluster && cluster.admits(this.config)) return cluster;
+      return new ProgramError('x509: certificate signed by unknown authority');
+    } catch (error) {
+      if (error instanceof ProgramError) return error;
+      throw error;
+    }
   }
 
   private async serveApi(authority: CertificateAuthority): Promise<void> {
@@ -80,7 +108,7 @@ export class TalosNode {
       ...changeCommands(this.system, this.release.version),
       ...configCommands(this.system, this.config, this.release.version),
       version: () => this.release.version,
-      bootstrap: () => this.bootstrap(),
+      bootstrap: (snapshot) => this.bootstrap(snapshot),
       kubeconfig: () => this.kubeconfig(),
       snapshot: () => this.snapshot(),
       dmesg: () =>
@@ -94,19 +122,12 @@ export class TalosNode {
   private async findCluster(): Promise<TalosCluster> {
     const { system } = this;
     for (let lastReason = ''; !system.guest.talosCluster;) {
-      try {
-        const cluster = reachCluster(system, this.endpoint.host);
-        if (!(cluster instanceof TalosCluster && cluster.admits(this.config))) {
-          throw new ProgramError('x509: certificate signed by unknown authority');
-        }
-        system.guest.talosCluster = cluster;
-      } catch (error) {
-        if (!(error instanceof ProgramError)) throw error;
-        if (error.message !== lastReason) this.log(`waiting to join the cluster: ${error.message}`);
-        lastReason = error.message;
-        await setTimeout(retryIntervalMs, undefined, { ref: false });
-        await stopIfKilled(this.process);
-      }
+      const found = this.tryToReach();
+      if (found instanceof TalosCluster) return (system.guest.talosCluster = found);
+      if (found.message !== lastReason) this.log(`waiting to join the cluster: ${found.message}`);
+      lastReason = found.message;
+      await setTimeout(retryIntervalMs, undefined, { ref: false });
+      await stopIfKilled(this.process);
     }
     return system.guest.talosCluster as TalosCluster;
   }
@@ -117,7 +138,7 @@ export class TalosNode {
   }
 
   /** On a second control plane that has not joined yet, this founds a second cluster. */
-  private async bootstrap(): Promise<string> {
+  private async bootstrap(snapshot: string): Promise<string> {
     const { config, system } = this;
     this.requireControlPlane('bootstrap');
     this.log('bootstrap request received');
@@ -127,12 +148,9 @@ export class TalosNode {
     if (system.guest.talosCluster) {
       throw rpcError('AlreadyExists', 'etcd data directory is not empty');
     }
-    system.guest.talosCluster = new TalosCluster(
-      this.kubernetesVersion,
-      authority,
-      machines,
-      config,
-    );
+    const cluster = new TalosCluster(this.kubernetesVersion, authority, machines, config);
+    if (snapshot) loadData(cluster, readSnapshot(Buffer.from(snapshot, 'base64')));
+    system.guest.talosCluster = cluster;
     return '';
   }
 

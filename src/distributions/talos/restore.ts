@@ -1,0 +1,23 @@
+/** Talos's own procedure: erase etcd on every control plane, then bootstrap one from the snapshot. */
+import { minor } from 'semver';
+import type { RestoreMethod } from '../restoreMethod';
+import { bootstrap } from './bootstrap';
+import { withNode } from './talosctl';
+
+/** It does not reboot: a control plane that is back early would join the old etcd again. */
+export function resetArguments(version: string): string[] {
+  // From 1.14 on etcd may have a partition of its own. Earlier releases refuse its label.
+  const labels = minor(version) >= 14 ? 'EPHEMERAL,ETCD' : 'EPHEMERAL';
+  return ['reset', '--graceful=false', `--system-labels-to-wipe=${labels}`, '--wait=false'];
+}
+
+export const talosRestore: RestoreMethod = {
+  identityOn: async ({ record }) => record.secretsId ?? '',
+  erasesControlPlanes: true,
+
+  async reset({ node, activity }) {
+    await withNode(node, activity, (call) => call(...resetArguments(node.record.cluster.version)));
+  },
+
+  init: ({ node, snapshot, activity }) => bootstrap(node, activity, snapshot),
+};

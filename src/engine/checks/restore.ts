@@ -1,0 +1,164 @@
+/** What must hold before a backup replaces a cluster's state. */
+import { major, minor } from 'semver';
+import type { Distribution } from '../../distributions/distribution';
+import { datastoreKind } from '../../services/datastore';
+import { runsKubernetes } from '../../spec/defaults';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { minorOf } from '../../spec/versions';
+import { listInWords } from '../../support/format';
+import { printable } from '../../support/lines';
+import { machinesToDelete } from '../model/assignment';
+import type { CheckedBackup } from '../model/backup';
+import { isHeld, restoreFirst } from '../model/hostMaintenance';
+import type { ObservedMachine } from '../model/machines';
+import { unfinishedRestore } from '../model/restore';
+import type { Observation } from '../observe/observe';
+import { offlineGuests } from '../observe/offlineHosts';
+import type { ObservedRestore } from '../observe/restore';
+import { problemsWith } from '../problems';
+
+const { error, warning } = problemsWith({ code: 'restore' });
+
+const HOLDINGS = {
+  etcd: 'a snapshot of etcd',
+  postgres: 'a dump of the database machine',
+  keys: 'only the keys of a cluster with a datastore of your own',
+};
+const HOLDING_OF = { postgres: 'postgres', url: 'keys', none: 'etcd' } as const;
+
+function namesOf(machines: ObservedMachine[]): string {
+  return listInWords(machines.map(({ record }) => record.name));
+}
+
+/** Only `restore` may go on with a cluster whose nodes are partly reset. */
+export function checkNotRestoring(cluster: string, machines: ObservedMachine[]): Problem[] {
+  const restoring = unfinishedRestore(machines);
+  if (!restoring) return [];
+  const message = `The restore of ${cluster} from ${printable(restoring.backup)} has not finished. Run it again, restore another backup, or destroy the cluster.`;
+  return [error(['name'], message)];
+}
+
+/** Compares the archive with the spec alone. */
+export function checkBackupFits(spec: ClusterSpec, { name, facts }: CheckedBackup): Problem[] {
+  if (facts.cluster !== spec.name || facts.distribution !== spec.distribution) {
+    const other = printable(`${facts.distribution} cluster ${facts.cluster}`);
+    const message = `${name} is a backup of the ${other}, and this spec is for the ${spec.distribution} cluster ${spec.name}. Use a backup of this cluster.`;
+    return [error(['name'], message)];
+  }
+  const problems: Problem[] = [];
+  const needed = HOLDING_OF[datastoreKind(spec) ?? 'none'];
+  if (facts.holds !== needed) {
+    const message = `${name} holds ${HOLDINGS[facts.holds]}, and this spec needs ${HOLDINGS[needed]}. Put \`datastore\` back to what it was.`;
+    problems.push(error(['datastore'], message));
+  }
+  for (const key of ['podCidr', 'serviceCidr', 'cni'] as const) {
+    const was = facts.settings?.[key];
+    if (was === undefined || was === spec.network[key]) continue;
+    const message = `The cluster in ${name} has \`${key}: ${printable(was)}\`, which cannot change. Put that in the spec.`;
+    problems.push(error(['network', key], message));
+  }
+  return problems;
+}
+
+function checkIdentities(spec: ClusterSpec, restore: ObservedRestore): Problem[] {
+  const { identities, identity, backup } = restore;
+  const foreign = identities.filter((one) => one.identity && one.identity !== identity);
+  if (foreign.length > 0) {
+    const message = `${backup.name} is a backup of another cluster called ${spec.name}: its certificate authority is not that of ${namesOf(foreign.map(({ machine }) => machine))}. Use a backup of this cluster. To bring the other one back, destroy this one first.`;
+    return [error(['name'], message)];
+  }
+  const silent = identities.filter(({ isSilent }) => isSilent);
+  if (silent.length > 0) {
+    return silent.map(({ machine, fault }) => {
+      const message = `${machine.record.name} must be reset, and does not answer. Repair it, or delete it in Proxmox so that the restore creates it again. ${fault}`;
+      return error(['name'], message);
+    });
+  }
+  const [first] = identities;
+  if (!first || identities.some((one) => one.identity)) return [];
+  const message = `No node of ${spec.name} can tell whether ${backup.name} is a backup of its cluster. Start one, or destroy the cluster and restore onto new machines. ${first.machine.record.name}: ${first.fault}`;
+  return [error(['name'], message)];
+}
+
+function isSameMinor(a: string, b: string): boolean {
+  return major(a) === major(b) && minor(a) === minor(b);
+}
+
+/** Data is never taken to another minor version, and a node cannot go back to an older release. */
+function checkNodeVersions(
+  { backup: { name, facts } }: ObservedRestore,
+  { machines, version }: Observation,
+): Problem[] {
+  const nodes = machines.filter(
+    ({ record, isReplaced }) => runsKubernetes(record.role) && !isReplaced,
+  );
+  const releaseOf = ({ record }: ObservedMachine): string =>
+    record.upgradingTo ?? record.cluster.version;
+  const hasOtherKubernetes = ({ record: { kubeletVersion } }: ObservedMachine): boolean =>
+    !isSameMinor(kubeletVersion ?? version, facts.kubernetesVersion ?? kubeletVersion ?? version);
+  const areAlike = nodes.every((node) => releaseOf(node) === version);
+  const fits = (release: string): boolean =>
+    areAlike ? isSameMinor(release, facts.version) : release === facts.version;
+  const others = nodes.filter((node) => !fits(releaseOf(node)) || hasOtherKubernetes(node));
+  if (others.length === 0) return [];
+  const taken = [facts.version, facts.kubernetesVersion].filter(Boolean).join(' with Kubernetes ');
+  const remedy =
+    others.length === nodes.length
+      ? 'Destroy the cluster first, and the restore creates its machines with that version.'
+      : 'Delete that in Proxmox first, and the restore creates it again with that version.';
+  const message = `${name} was taken on ${taken}, and ${namesOf(others)} ${others.length > 1 ? 'run' : 'runs'} another version. ${remedy}`;
+  return [error(['version'], message)];
+}
+
+function checkAllInReach(spec: ClusterSpec, observed: Observation): Problem[] {
+  const hosts = [...new Set(offlineGuests(observed.unverified).map(({ host }) => host))];
+  if (hosts.length > 0) {
+    const flags = hosts.map((host) => `--lost-host ${host}`).join(' ');
+    const message = `A restore must reset every node, or one would come back with the old data. Bring ${listInWords(hosts)} back, or give up what is lost for good with \`${flags}\`.`;
+    return [{ ...error(['name'], message), code: 'host-offline' }];
+  }
+  const held = observed.machines.filter(isHeld);
+  if (held.length > 0)
+    return [error(['name'], `A restore must reset ${namesOf(held)}. ${restoreFirst(held)}`)];
+  const leaving = machinesToDelete(spec, observed.recorded ?? [], observed).filter(
+    ({ record }) => record.stage !== 'created',
+  );
+  if (leaving.length === 0) return [];
+  const message = `An apply would remove ${namesOf(leaving)}, and a restore removes no machine. Add that to the spec, apply the spec first, or delete it in Proxmox.`;
+  return [error(['name'], message)];
+}
+
+function warnOfVersion(
+  spec: ClusterSpec,
+  { lifecycle }: Distribution,
+  { version, kubernetesVersion }: Observation,
+): Problem[] {
+  const problems: Problem[] = [];
+  if (spec.version && ![version, minorOf(version)].includes(spec.version)) {
+    const message = `The cluster is restored with ${version}. The spec's ${spec.version} is left to a later apply.`;
+    problems.push(warning(['version'], message));
+  }
+  const kubernetes = lifecycle?.upgrades?.kubernetes;
+  if (kubernetes && !kubernetesVersion) {
+    const message =
+      'The backup does not name its version of Kubernetes. Check that the spec gives the cluster the one that it had.';
+    problems.push(warning(kubernetes.path, message));
+  }
+  return problems;
+}
+
+export function checkRestore(
+  spec: ClusterSpec,
+  distribution: Distribution,
+  observed: Observation,
+): Problem[] {
+  const { restore } = observed;
+  if (!restore) return checkNotRestoring(spec.name, observed.machines);
+  const foreign = checkIdentities(spec, restore);
+  if (foreign.length > 0) return foreign;
+  return [
+    ...checkAllInReach(spec, observed),
+    ...checkNodeVersions(restore, observed),
+    ...warnOfVersion(spec, distribution, observed),
+  ];
+}

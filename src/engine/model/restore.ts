@@ -1,0 +1,107 @@
+/**
+ * A restore is an apply in which no node counts as joined. Those that exist are reset first, and the
+ * first control plane starts from the backup.
+ */
+import type { RestoreMethod } from '../../distributions/restoreMethod';
+import type { MachineRecord, Restoring } from '../../machines/record';
+import { runsKubernetes } from '../../spec/defaults';
+import type { CheckedBackup } from './backup';
+import type { ObservedMachine } from './machines';
+import { kubeletVersions, runningVersions } from './versions';
+
+/** What the user asks for. */
+export interface RestoreRequest {
+  backup: CheckedBackup;
+  method: RestoreMethod;
+  /** Of the cluster that the backup holds. */
+  identity: string;
+  /** The defaults that this cluster was created with. */
+  features: string[];
+  startedAt: Date;
+}
+
+export interface Restore extends RestoreRequest {
+  /** It goes on with what an earlier run began. */
+  isResumed: boolean;
+  /** A control plane has started from the backup already. */
+  hasData: boolean;
+  /** What the machines' records say of it. */
+  mark: Pick<Restoring, 'backup' | 'digest' | 'identity' | 'startedAt'>;
+}
+
+export function unfinishedRestore(machines: ObservedMachine[]): Restoring | undefined {
+  return machines.find(({ record }) => record.restoring)?.record.restoring;
+}
+
+export function restoreOf(request: RestoreRequest, machines: ObservedMachine[]): Restore {
+  const { backup, identity, startedAt } = request;
+  const marks = machines.flatMap(({ record }) => record.restoring ?? []);
+  const earlier = marks.every(({ digest }) => digest === backup.digest) ? marks[0] : undefined;
+  const hasData = machines.some(
+    ({ record }) => record.role === 'control-plane' && record.restoring?.stage === 'joined',
+  );
+  const mark = {
+    backup: backup.name,
+    digest: backup.digest,
+    identity,
+    startedAt: earlier?.startedAt ?? startedAt.toISOString(),
+  };
+  const isResumed = earlier !== undefined;
+  return { ...request, isResumed, hasData: isResumed && hasData, mark };
+}
+
+/** Undefined for a machine with which this restore has finished. */
+export function markOf(restore: Restore, record: MachineRecord): Restoring | undefined {
+  if (restore.isResumed && record.restoring) return record.restoring;
+  return restore.hasData ? undefined : { ...restore.mark, stage: 'planned' };
+}
+
+/** A node that never joined holds nothing. Recreating it is safer than guessing how far it came. */
+export function isUnusable(restore: Restore, { record }: ObservedMachine): boolean {
+  const isUnjoined = runsKubernetes(record.role) && record.stage === 'created';
+  return isUnjoined && markOf(restore, record)?.stage === 'planned';
+}
+
+/** What a record says of the cluster's present state, which the backup replaces. */
+export function withoutClusterState({ digests }: MachineRecord): Partial<MachineRecord> {
+  return {
+    addons: undefined,
+    unfinished: undefined,
+    awaitsUpgrade: undefined,
+    digests: { ...digests, fence: undefined },
+  };
+}
+
+/** The machine as the planner is to see it. */
+export function asRestored(restore: Restore, machine: ObservedMachine): ObservedMachine {
+  const { record } = machine;
+  const restoring = markOf(restore, record);
+  if (!restoring || machine.isReplaced) return machine;
+  const isMember = runsKubernetes(record.role) && record.stage !== 'created';
+  if (!isMember || restoring.stage === 'joined')
+    return { ...machine, record: { ...record, restoring } };
+  // An earlier run of this restore has chosen the control plane that gets the data.
+  const founder = restore.isResumed && record.restoring ? record.founder : undefined;
+  return {
+    ...machine,
+    running: machine.running && restoring.stage !== 'planned',
+    rejoins: true,
+    record: { ...record, ...withoutClusterState(record), stage: 'created', founder, restoring },
+  };
+}
+
+export function needsReset({ rejoins, record }: ObservedMachine): boolean {
+  return rejoins === true && record.restoring?.stage === 'planned';
+}
+
+/** The nodes that exist keep their release. Without any, the cluster gets the backup's. */
+export function versionToRestore(
+  { backup: { facts } }: Restore,
+  machines: ObservedMachine[],
+): { version: string; kubernetesVersion?: string } {
+  const staying = machines.filter(({ isReplaced }) => !isReplaced);
+  return {
+    version: runningVersions(staying).at(-1) ?? facts.version,
+    kubernetesVersion: kubeletVersions(staying).at(-1) ?? facts.kubernetesVersion,
+  };
+}

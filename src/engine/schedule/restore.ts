@@ -1,0 +1,32 @@
+/** The order of a restore: nothing is reset before all can be, and nothing starts before all are. */
+import { joinsAtBoot, matchedIn, type ClusterScope } from '../model/machines';
+import { needsReset } from '../model/restore';
+import { distributionToolKeys, LOGINS_STEP, machineKey, machineKeys } from '../steps/stepOf';
+import type { StepGraph } from './graph';
+
+export function orderRestore(scope: ClusterScope, graph: StepGraph): void {
+  const { restore, joinTarget, desiredMachines } = scope;
+  if (!restore || !joinTarget) return;
+  const reading = graph.keysOf('read-backup');
+  const checks = [LOGINS_STEP, ...distributionToolKeys(scope), ...graph.keysOf('check-configs')];
+  graph.needs(graph.keysExcept([...checks, ...reading]), reading);
+
+  const reaching = graph.keysOf('reach-node');
+  const beginning = graph.keysOf('begin-restore');
+  const resets = graph.keysOf('reset-node');
+  graph.needs(graph.keysOf('backup'), reaching);
+  // The old cluster is given up only once every machine of the new one exists.
+  graph.needs(beginning, [...reaching, ...graph.keysOf('backup', 'create')]);
+  graph.needs(resets, beginning);
+
+  const reset = matchedIn(scope).filter(({ existing }) => needsReset(existing));
+  const starting = [...reset, ...desiredMachines.filter(joinsAtBoot)];
+  graph.needs(
+    [...machineKeys('start', starting), ...graph.keysOf('join')],
+    [...beginning, ...resets],
+  );
+  graph.after(graph.keysOf('fence'), [machineKey('join', joinTarget)]);
+
+  const finishing = graph.keysOf('finish-restore');
+  graph.needs(finishing, graph.keysExcept([...finishing, ...graph.keysOf('forget-lost-hosts')]));
+}

@@ -1,0 +1,182 @@
+/** The steps that a restore adds to an apply. */
+import { keepSecrets } from '../../distributions/keptSecrets';
+import { startMachine } from '../../machines/power';
+import { WORK_FOLDER } from '../../machines/preparation';
+import type { MachineRecord } from '../../machines/record';
+import type { Activity } from '../../support/activity';
+import { describeInLine } from '../../support/errors';
+import { NoBackupSourceError, saveBackup } from '../backup/save';
+import { isJoinedControlPlane } from '../model/controlPlane';
+import { matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
+import { combine, NO_WORK, type Change, type Step, type Work } from '../model/plan';
+import { needsReset, withoutClusterState, type Restore } from '../model/restore';
+import type { StepContext } from '../model/stepContext';
+import type { Observation } from '../observe/observe';
+import type { ObservedRestore } from '../observe/restore';
+import { finishShutdown, shutDown } from './shutdown';
+import { distributionToolKeys, LOGINS_STEP, stepOf, withInputs } from './stepOf';
+
+/** Such as `20260131T120000`. */
+export function startOf({ mark }: Restore): string {
+  return mark.startedAt.replace(/[-:]|\..*/g, '');
+}
+
+function readStep({ cluster, distribution }: ClusterScope, restore: Restore): Step {
+  const { backup, identity, hasData } = restore;
+  return {
+    key: { kind: 'read-backup' },
+    title: 'Read the backup',
+    after: [LOGINS_STEP],
+    async run(context, activity) {
+      if (!hasData) await context.stagedData(backup, activity);
+      const { home } = context.session.settings;
+      const path = distribution.secrets?.path(home, cluster.spec.name, identity);
+      if (path) await keepSecrets(path, backup.keys.toString());
+    },
+  };
+}
+
+/** Without a working API the state may be unreadable, and that must not block its recovery. */
+function saveWork(
+  scope: ClusterScope,
+  restore: ObservedRestore,
+  { recorded = [] }: Observation,
+): Work {
+  // An earlier run has saved it, unless that run got as far as to bring another backup's data up.
+  const holdsState = recorded.some(
+    (one) => isJoinedControlPlane(one) && (one.record.restoring?.stage ?? 'joined') === 'joined',
+  );
+  if (restore.isResumed && recorded.some((one) => one.record.restoring?.stage === 'planned'))
+    return NO_WORK;
+  if (restore.hasData || !holdsState) return NO_WORK;
+  const step: Step = {
+    key: { kind: 'backup' },
+    title: 'Back up the present state',
+    async run(context, activity) {
+      try {
+        const { session, specFolder } = context;
+        const request = { spec: scope.cluster.spec, specFolder, label: 'before-restore' };
+        const { file } = await saveBackup(session, request, activity);
+        activity.status(`The state from before this restore is in ${file}`);
+      } catch (error) {
+        if (restore.isReadable || !(error instanceof NoBackupSourceError)) throw error;
+        activity.warn(`The present state could not be saved. ${describeInLine(error)}`);
+      }
+    },
+  };
+  const condition = restore.isReadable ? '' : ', if a control plane can give it';
+  const summary = `The cluster's present state, saved under SLIPWAY_HOME on this computer${condition}`;
+  return { changes: [{ action: 'create', target: 'backup', summary }], steps: [step] };
+}
+
+function beginStep(scope: ClusterScope): Step {
+  return {
+    key: { kind: 'begin-restore' },
+    title: 'Record that a restore has begun',
+    async run(context, activity) {
+      for (const desired of matchedIn(scope)) {
+        const { existing, record: wanted } = desired;
+        const { restoring } = existing.record;
+        const isControlPlane = existing.record.role === 'control-plane';
+        const founder = desired === scope.joinTarget || undefined;
+        const change = (record: MachineRecord): Partial<MachineRecord> => ({
+          restoring,
+          ...(existing.rejoins && withoutClusterState(record)),
+          ...(isControlPlane && { founder, peers: wanted.peers, services: wanted.services }),
+        });
+        await context.edit(desired, activity, ({ record }) => ({ record: change(record) }));
+      }
+    },
+  };
+}
+
+function holdsState({ method }: Restore, { machine }: MatchedMachine): boolean {
+  return !method.erasesControlPlanes || machine.role === 'control-plane';
+}
+
+function reachStep(scope: ClusterScope, desired: MatchedMachine): Step {
+  const title = 'Check that it answers';
+  const step = stepOf(desired, 'reach-node', title, {}, async (context, activity) => {
+    await startMachine(context.session.client, context.guest(desired), activity);
+    await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
+  });
+  return withInputs(step, distributionToolKeys(scope));
+}
+
+async function reset(
+  { cluster: { spec } }: ClusterScope,
+  restore: Restore,
+  desired: MatchedMachine,
+  { context, activity }: { context: StepContext; activity: Activity },
+): Promise<void> {
+  if (!holdsState(restore, desired)) return shutDown(context, context.guest(desired), activity);
+  const keepIn = `${WORK_FOLDER}/before-restore-${startOf(restore)}`;
+  await restore.method.reset({ spec, node: context.node(desired, activity), keepIn, activity });
+  const powerOff = restore.method.erasesControlPlanes ? finishShutdown : shutDown;
+  await powerOff(context, context.guest(desired), activity);
+}
+
+/** It ends with the machine off, since a pod that runs on would keep what it read of the newer state. */
+function resetStep(scope: ClusterScope, restore: Restore, desired: MatchedMachine): Step {
+  const title = 'Reset it and shut it down';
+  return stepOf(
+    desired,
+    'reset-node',
+    title,
+    { after: ['reach-node'] },
+    async (context, activity) => {
+      await reset(scope, restore, desired, { context, activity });
+      await context.edit(desired, activity, () => ({
+        record: { restoring: { ...restore.mark, stage: 'reset' } },
+      }));
+    },
+  );
+}
+
+function finishStep({ desiredMachines, joinTarget }: ClusterScope): Step {
+  return {
+    key: { kind: 'finish-restore' },
+    title: 'Record that the restore has ended',
+    async run(context, activity) {
+      // While the join target has its mark, a machine without one is known to be done.
+      const others = desiredMachines.filter((desired) => desired !== joinTarget);
+      for (const desired of [...others, ...(joinTarget ? [joinTarget] : [])]) {
+        await context.edit(desired, activity, ({ record }) =>
+          record.restoring ? { record: { restoring: undefined } } : {},
+        );
+      }
+    },
+  };
+}
+
+function describeRestore(scope: ClusterScope, { backup, hasData }: Restore): Change[] {
+  const { name, facts } = backup;
+  const target = `cluster/${scope.cluster.spec.name}`;
+  if (hasData) return [{ action: 'update', target, summary: `Finish restoring it from ${name}` }];
+  const time = `${new Date(facts.takenAt).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+  const summary = `Start it from ${name}, which was taken at ${time}`;
+  const losesState = matchedIn(scope).length > 0 && facts.holds !== 'keys';
+  const loss = `Every change to the cluster's objects since ${time}`;
+  return [
+    { action: 'update', target, summary },
+    ...(losesState ? [{ action: 'delete' as const, target: 'state', summary: loss }] : []),
+  ];
+}
+
+export function restoreWork(scope: ClusterScope, observed: Observation): Work {
+  const { restore } = observed;
+  if (!restore) return NO_WORK;
+  const existing = matchedIn(scope);
+  const toReset = existing.filter((desired) => needsReset(desired.existing));
+  const steps = [
+    readStep(scope, restore),
+    ...toReset.filter((one) => holdsState(restore, one)).map((one) => reachStep(scope, one)),
+    ...(existing.length > 0 && !restore.hasData ? [beginStep(scope)] : []),
+    ...toReset.map((desired) => resetStep(scope, restore, desired)),
+    finishStep(scope),
+  ];
+  return combine([
+    { changes: describeRestore(scope, restore), steps },
+    saveWork(scope, restore, observed),
+  ]);
+}
