@@ -1,6 +1,7 @@
 /** `cluster-backup.sh`, which the etcd pod copies to each control plane. It prints its faults on stdout. */
 import { gzipSync } from 'node:zlib';
-import { etcdSnapshot, localEtcd } from '../nodes/snapshots';
+import { etcdSnapshot } from '../nodes/clusterData';
+import { localEtcd } from '../nodes/snapshots';
 import { notSimulated, type Program } from '../shell/process';
 import { OkdCluster } from './cluster';
 
