@@ -251,9 +251,12 @@ describe('two clusters that are planned before either is built', () => {
 
   it('with one range, applied at once: exactly one is built', async () => {
     const world = await startWorld();
-    const results = await Promise.allSettled(
-      (await planBoth(world)).map((plan) => world.run(plan)),
+    // A run that ended while the other still waited its turn would make this the case below.
+    const untilOtherEnds = { key: { kind: 'api' }, run: () => Promise.race(runs).catch(() => {}) };
+    const runs = (await planBoth(world)).map((plan) =>
+      world.run({ ...plan, steps: [...plan.steps, { ...untilOtherEnds, title: 'Hold the lock' }] }),
     );
+    const results = await Promise.allSettled(runs);
     expect(results.flatMap(({ reason }) => reason ?? [])).toEqual([expect.any(ClusterBusyError)]);
     expect([CP, 'other-cp-1'].filter(world.guest)).toHaveLength(1);
     expect(world.locks()).toEqual([]);

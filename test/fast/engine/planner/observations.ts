@@ -7,7 +7,9 @@ import { distributionCalled } from '../../../../src/distributions/registry';
 import { placeAndDescribe } from '../../../../src/engine/diff/desiredMachines';
 import { assignTo, matchMachines } from '../../../../src/engine/model/assignment';
 import { featuresOf } from '../../../../src/engine/model/desiredRecord';
+import { stepId } from '../../../../src/engine/model/stepKey';
 import { plan } from '../../../../src/engine/planner/apply';
+import { validateGraph } from '../../../../src/engine/schedule/graph';
 import { runsKubernetes } from '../../../../src/spec/defaults';
 
 const HOSTS = ['pve1', 'pve2', 'pve3'];
@@ -138,4 +140,20 @@ export function built(spec) {
 
 export function planFor(spec, observed) {
   return plan(spec, distributionCalled(spec.distribution), observed);
+}
+
+/** For each step's ID, the IDs of all that it waits for, however indirectly. */
+export function ancestorsOf(steps) {
+  const dependencies = validateGraph(steps);
+  const found = new Map();
+  const visit = (step) => {
+    const id = stepId(step.key);
+    if (!found.has(id)) {
+      const earlier = dependencies.get(step).flatMap((one) => [stepId(one.key), ...visit(one)]);
+      found.set(id, new Set(earlier));
+    }
+    return found.get(id);
+  };
+  steps.forEach(visit);
+  return found;
 }

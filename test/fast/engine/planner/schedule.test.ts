@@ -1,26 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { stepId } from '../../../../src/engine/model/stepKey';
-import { validateGraph } from '../../../../src/engine/schedule/graph';
 import { startSteps, stopSteps } from '../../../../src/engine/schedule/power';
 import { DISTRIBUTIONS, edits, scenario } from './edits';
-import { built, observation, planFor, specFrom } from './observations';
-
-/** For each step's ID, the IDs of all that it waits for, however indirectly. */
-function ancestorsOf(steps) {
-  const dependencies = validateGraph(steps);
-  const found = new Map();
-  const visit = (step) => {
-    const id = stepId(step.key);
-    if (!found.has(id)) {
-      const earlier = dependencies.get(step).flatMap((one) => [stepId(one.key), ...visit(one)]);
-      found.set(id, new Set(earlier));
-    }
-    return found.get(id);
-  };
-  steps.forEach(visit);
-  return found;
-}
+import { ancestorsOf, built, observation, planFor, specFrom } from './observations';
 
 function expectOrder(steps, ...ids) {
   const ancestors = ancestorsOf(steps);
