@@ -102,8 +102,8 @@ function firstTimerAt(machines: ObservedMachine[]): Date | undefined {
 function describeMissed({ dueAt = '' }: BackupStatus): string {
   return [
     `The backup that was due at ${formatUtc(new Date(dueAt))} UTC is not in the bucket.`,
-    'If the schedule is newer than that, take the first with Back Up Cluster or `slipway backup`.',
-    'Otherwise see `journalctl -u slipway-backup` on the control planes.',
+    'If the schedule is new, apply the spec. Otherwise see `journalctl -u slipway-backup` on the control planes.',
+    'Back Up Cluster or `slipway backup` takes one now.',
   ].join('\n');
 }
 
