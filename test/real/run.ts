@@ -8,7 +8,7 @@ const [project, ...vitestArguments] = process.argv.slice(2);
 const parts: Part[] = ['archive', 'node', 'kubernetes', 'images', 'kine', 'talosctl', 'okd'];
 if (project === 'vm') parts.push('vm');
 else parts.push('container', project === 'upgrade' ? 'older' : 'lxc');
-if (project === 'backup') parts.push('s3');
+if (project === 'backup' || project === 'containers') parts.push('s3');
 const vitest = ['vitest', 'run', '--config', 'vitest.real.config.mts', '--project', project];
 
 checkRequirements()
