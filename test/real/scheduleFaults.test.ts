@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { backupMethodOf } from '../../src/distributions/backups';
 import { MINUTE, NotYet, waitFor } from '../../src/support/wait';
 import { powerOnContainer } from './guests/container';
@@ -22,6 +22,10 @@ let s3: S3Server;
 let ageKey: AgeKey;
 let id: string;
 storyInLab(powerOnContainer, (started) => (lab = started));
+beforeAll(async () => {
+  s3 = await lab.startS3();
+  ageKey = await newAgeKey();
+});
 
 function useCluster(changes: object = {}, backup: object = {}) {
   const schedule = '0 0 29 2 *';
@@ -61,8 +65,6 @@ async function afterSnapshot(line: string) {
 }
 
 test('apply refuses a key that the bucket does not take, and then installs the timer', async () => {
-  s3 = await lab.startS3();
-  ageKey = await newAgeKey();
   await useCluster();
   lab.env.LAB_S3_SECRET_KEY = 'not "the" $ecret\\';
   const { exitCode, stdout, stderr } = await lab.attemptSlipway('apply', '--yes');
@@ -207,7 +209,13 @@ test('apply takes the timer and the keys away', async () => {
 
 test.each([
   ['k3s', {}],
-  ['kubeadm', { kubeadm: { clusterConfiguration: { dns: LAB_IMAGES.clusterConfiguration.dns } } }],
+  [
+    'kubeadm',
+    {
+      version: 'v1.34.3',
+      kubeadm: { clusterConfiguration: { dns: LAB_IMAGES.clusterConfiguration.dns } },
+    },
+  ],
 ])("on %s, a dump over kine's connection restores in PostgreSQL", async (distribution, changes) => {
   await lab.slipway('destroy', '--yes');
   const network = { cni: 'none' };
