@@ -25,6 +25,7 @@ storyInLab(powerOnContainer, (started) => (lab = started));
 beforeAll(async () => {
   s3 = await lab.startS3();
   ageKey = await newAgeKey();
+  await useCluster();
 });
 
 function useCluster(changes: object = {}, backup: object = {}) {
@@ -65,7 +66,6 @@ async function afterSnapshot(line: string) {
 }
 
 test('apply refuses a key that the bucket does not take, and then installs the timer', async () => {
-  await useCluster();
   lab.env.LAB_S3_SECRET_KEY = 'not "the" $ecret\\';
   const { exitCode, stdout, stderr } = await lab.attemptSlipway('apply', '--yes');
   expect(stderr).toContain('answered 403 SignatureDoesNotMatch');

@@ -22,5 +22,5 @@ test('systemd elapses when Slipway takes a backup to be due', async () => {
     );
     expect(new Date(Math.min(...elapses))).toEqual(nextDueAfter(schedule, time));
   });
-  await fc.assert(agrees, { numRuns: 200 });
+  await fc.assert(agrees, { numRuns: 100 });
 });

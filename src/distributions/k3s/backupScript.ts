@@ -1,10 +1,9 @@
 /** What `backup.ts` does over SSH, for the timer on a server. */
 import { bash } from '../../machines/backupTimer/bash';
 import type { BackupScript } from '../../machines/backupTimer/script';
-import { CONFIG } from './service';
+import { CONFIG, SERVER_FOLDER, TOKEN } from './service';
 
-const TOKEN = '/var/lib/rancher/k3s/server/token';
-const DATABASE = '/var/lib/rancher/k3s/server/db/etcd/member/snap/db';
+const DATABASE = `${SERVER_FOLDER}/db/etcd/member/snap/db`;
 
 export const k3sBackupScript: BackupScript = {
   keyPaths: [TOKEN, '/etc/rancher'],

@@ -1,31 +1,30 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { beforeEach, expect, it } from 'vitest';
+import { startS3 } from '../../support/s3';
 import { messagesOf, startWorld } from '../../support/world';
 import { cluster, expectOrder, expectSettled, runTraced, workers } from './dayTwo/helpers';
+import { backedUp, planRestore } from './restore/helpers';
 
 const [CP1, CP2, CP3] = [1, 2, 3].map((number) => `homelab-cp-${number}`);
 const SETTINGS = '/etc/slipway/backup.conf';
 const TIMER = '/etc/systemd/system/slipway-backup.timer';
-const KEYS = { S3_ID: 'AKIDOFTHETEST', S3_SECRET: 'first/secret+of+the+test' };
-const BACKUP = {
-  encryptTo: 'age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p',
-  schedule: '0 3 * * *',
-  s3: {
-    endpoint: 'https://s3.example.com',
-    bucket: 'backups',
-    accessKey: { env: 'S3_ID' },
-    secretKey: { env: 'S3_SECRET' },
-  },
-};
+const RECIPIENT = 'age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p';
+
+// Only this computer reaches it, as for the backup before a control plane is replaced.
+let s3;
+beforeEach(async () => {
+  s3 = await startS3();
+});
 
 function scheduled(backup = {}, changes = {}, distribution = 'k3s') {
-  return cluster(distribution, { backup: { ...BACKUP, ...backup }, ...changes });
+  const daily = { encryptTo: RECIPIENT, schedule: '0 3 * * *', s3: s3.settings };
+  return cluster(distribution, { backup: { ...daily, ...backup }, ...changes });
 }
 
 async function built(spec) {
   const world = await startWorld();
-  Object.assign(world.env, KEYS);
+  Object.assign(world.env, s3.env);
   await world.apply(spec);
   return world;
 }
@@ -45,13 +44,13 @@ function filesOfTimer(world, name) {
 
 it('gives a new control plane the timer once it is ready, and shows the keys nowhere else', async () => {
   const world = await startWorld();
-  Object.assign(world.env, KEYS);
+  Object.assign(world.env, s3.env);
   const spec = scheduled({ keep: 7 }, workers(1));
   const plan = await world.plan(spec);
   expect(plan.changes).toContainEqual({
     action: 'create',
     target: 'backup/schedule',
-    summary: `A timer on ${CP1}: back up at "0 3 * * *" (UTC) to https://s3.example.com/backups, and keep the newest 7`,
+    summary: `A timer on ${CP1}: back up at "0 3 * * *" (UTC) to ${s3.settings.endpoint}/${s3.settings.bucket}/clusters, and keep the newest 7`,
   });
   const isos = [];
   const trace = await runTraced(world, plan, () => isos.push(...world.bootIsos()));
@@ -61,13 +60,13 @@ it('gives a new control plane the timer once it is ready, and shows the keys now
   expect(filesOfTimer(world, 'homelab-general-1')).toEqual([]);
   expect(await world.read(CP1, TIMER)).toContain('OnCalendar=*-*-* 03:00:00 UTC');
   const { files, commands } = world.guests.guest(CP1);
-  expect(files.readText(SETTINGS)).toContain(`${KEYS.S3_ID}:${KEYS.S3_SECRET}`);
+  expect(files.readText(SETTINGS)).toContain(`${s3.env.S3_ACCESS_KEY}:${s3.env.S3_SECRET_KEY}`);
   expect(files.stat(SETTINGS).mode).toBe(0o600);
 
   const media = [...new Set(isos)].map(({ bytes }) => bytes.toString('latin1'));
   expect(media.join()).toContain('#cloud-config');
   const elsewhere = JSON.stringify([plan, world.events, world.writes(), commands, media]);
-  for (const key of Object.values(KEYS)) expect(elsewhere).not.toContain(key);
+  for (const key of Object.values(s3.env)) expect(elsewhere).not.toContain(key);
   await expectSettled(world, spec);
 });
 
@@ -87,7 +86,7 @@ it('adds, edits and removes the timer of a running cluster, and touches nothing 
     'OnCalendar=Sun *-*-* 00:00:00 UTC',
   ]);
 
-  Object.assign(world.env, { S3_ID: '', S3_SECRET: '' });
+  Object.assign(world.env, { S3_ACCESS_KEY: '', S3_SECRET_KEY: '' });
   const removal = await world.plan(unscheduled);
   expect(stepsOf(removal)).toEqual([`backup-timer:${CP1}`]);
   await world.run(removal);
@@ -97,37 +96,41 @@ it('adds, edits and removes the timer of a running cluster, and touches nothing 
   expect(await world.plan(unscheduled)).toMatchObject({ changes: [], steps: [] });
 });
 
-it('notices a new secret, and keeps the old one if the bucket refuses that', async () => {
-  const spec = scheduled();
-  const world = await built(spec);
-  Object.assign(world.env, { S3_SECRET: '' });
-  expect((await world.plan(spec)).changes).toEqual([]);
+it(
+  'notices a new secret, and keeps the old one if the bucket refuses that',
+  { tags: ['slow'] },
+  async () => {
+    const spec = scheduled();
+    const world = await built(spec);
+    Object.assign(world.env, { S3_SECRET_KEY: '' });
+    expect((await world.plan(spec)).changes).toEqual([]);
 
-  Object.assign(world.env, { S3_SECRET: 'second-secret' });
-  const stderr = 'Cannot list backups: https://s3.example.com answered 403 SignatureDoesNotMatch.';
-  world.guests.failCommand({
-    machine: CP1,
-    command: /^slipway-backup check/,
-    times: 'once',
-    stderr,
-  });
-  await expect(world.apply(spec)).rejects.toThrow(`${CP1} cannot back up`);
-  expect(JSON.stringify(world.events)).toContain('SignatureDoesNotMatch');
-  expect(await world.read(CP1, SETTINGS)).toContain(KEYS.S3_SECRET);
-  expect(filesOfTimer(world, CP1)).not.toContain(`${SETTINGS}.new`);
+    Object.assign(world.env, { S3_SECRET_KEY: 'second-secret' });
+    const stderr = 'Cannot list backups: the server answered 403 SignatureDoesNotMatch.';
+    world.guests.failCommand({
+      machine: CP1,
+      command: /^slipway-backup check/,
+      times: 'once',
+      stderr,
+    });
+    await expect(world.apply(spec)).rejects.toThrow(`${CP1} cannot back up`);
+    expect(JSON.stringify(world.events)).toContain('SignatureDoesNotMatch');
+    expect(await world.read(CP1, SETTINGS)).toContain(s3.env.S3_SECRET_KEY);
+    expect(filesOfTimer(world, CP1)).not.toContain(`${SETTINGS}.new`);
 
-  await world.apply(spec);
-  expect(await world.read(CP1, SETTINGS)).toContain('second-secret');
-  expect((await world.plan(spec)).changes).toEqual([]);
-});
+    await world.apply(spec);
+    expect(await world.read(CP1, SETTINGS)).toContain('second-secret');
+    expect((await world.plan(spec)).changes).toEqual([]);
+  },
+);
 
 it('changes nothing without the keys, or with two lines for one', async () => {
   const world = await startWorld();
-  await expect(world.apply(scheduled())).rejects.toThrow('S3_ID, which is not set');
+  await expect(world.apply(scheduled())).rejects.toThrow('S3_ACCESS_KEY, which is not set');
 
-  Object.assign(world.env, KEYS);
+  Object.assign(world.env, s3.env);
   writeFileSync(join(world.folder, 'secret'), '[default]\r\nkey = value\r\n');
-  const spec = scheduled({ s3: { ...BACKUP.s3, secretKey: { file: 'secret' } } });
+  const spec = scheduled({ s3: { ...s3.settings, secretKey: { file: 'secret' } } });
   await expect(world.apply(spec)).rejects.toThrow('has more than one line');
   expect(world.writes()).toEqual([]);
 });
@@ -165,4 +168,23 @@ it('removes a timer that a failed run left half installed', { tags: ['slow'] }, 
 
   await world.apply(cluster('k3s'));
   expect(filesOfTimer(world, CP1)).toEqual([]);
+});
+
+it('comes through a restore, in place and onto new machines', { tags: ['slow'] }, async () => {
+  const { world, file } = await backedUp('k3s', {});
+  Object.assign(world.env, s3.env);
+  await world.apply(scheduled());
+  const spec = scheduled({ keep: 3 });
+
+  const inPlace = await planRestore({ world, spec, file });
+  expect(stepsOf(inPlace)).not.toContain('bucket-keys');
+  await world.run(inPlace);
+  expect(await world.read(CP1, SETTINGS)).toContain("KEEP=''");
+  expect(stepsOf(await world.plan(spec))).toEqual(['bucket-keys', `backup-timer:${CP1}`]);
+
+  await world.destroy(spec);
+  const trace = await runTraced(world, await planRestore({ world, spec, file }));
+  expectOrder(trace, 'finish-restore', `backup-timer:${CP1}`);
+  expect(runsTimer(world, CP1)).toBe(true);
+  await expectSettled(world, spec);
 });
