@@ -7,12 +7,13 @@ import { quietActivity } from '../../../src/support/activity';
 import {
   attach,
   clusterWithVolumes,
+  MEDIA,
   objectsOf,
   provision,
   setJobs,
   WORKER,
 } from '../../support/csi';
-import { addDisk } from '../../support/outside';
+import { addDisk, slipway } from '../../support/outside';
 import { messagesOf, smallCluster, startWorld } from '../../support/world';
 
 const CLASS = 'proxmox-local-lvm';
@@ -57,6 +58,12 @@ describe("the plugin's backup option", () => {
     attach(world, provision(world, 'data'));
     expect(await uncovered(world)).toEqual({ volumes: [], warnings: [] });
     expect((await world.plan(spec)).changes).toEqual([]);
+
+    const { config, vmid } = world.guest(WORKER);
+    config.scsi1 = config.scsi1.replace(MEDIA, `local-lvm:vm-${vmid}-disk-1`);
+    const restored = expect.stringMatching(/was restored in Proxmox.* as scsi1\./);
+    expect(messagesOf(await world.plan(spec), 'warning')).toContainEqual(restored);
+    expect((await uncovered(world)).warnings).toContainEqual(restored);
   });
 
   it("reaches an older cluster only by its key, and leaves the user's own class alone", async () => {
@@ -200,7 +207,8 @@ describe('the volumes that nothing covers', () => {
 
   it("include a container's mount point without backup=1", async () => {
     const world = await startWorld();
-    const spec = smallCluster({ workers: { general: { count: 1, type: 'lxc' } } });
+    const changes = { workers: { general: { count: 1, type: 'lxc' } } };
+    const spec = smallCluster(changes);
     await world.apply(spec);
     setJobs(world, { all: '1' });
     addLocalVolume(objectsOf(world), WORKER, { name: 'logs' });
@@ -217,5 +225,12 @@ describe('the volumes that nothing covers', () => {
         isCovered ? [] : [gap],
       );
     }
+
+    const { code, stdout, stderr } = await slipway(world, changes, 'backup', '--json');
+    expect([code, stderr]).toEqual([0, expect.stringContaining('claim default/logs')]);
+    expect(JSON.parse(stdout)).toMatchObject({
+      holds: 'etcd',
+      uncoveredVolumes: [{ kind: 'local', claim: 'default/logs', machine: WORKER }],
+    });
   });
 });
