@@ -4,7 +4,11 @@ const MINUTE = 60_000;
 const VM_TESTS = ['test/real/vm.test.ts', 'test/real/ignition.test.ts'];
 const KINE_TEST = 'test/real/kine.test.ts';
 const MAINTENANCE_TESTS = ['test/real/maintenance.test.ts', 'test/real/certificates.test.ts'];
-const BACKUP_TESTS = ['test/real/schedule*.test.ts', 'test/real/restore*.test.ts'];
+const BACKUP_TESTS = [
+  'test/real/schedule*.test.ts',
+  'test/real/restore*.test.ts',
+  'test/real/volumes.test.ts',
+];
 const UPGRADE_TEST = 'test/real/upgrade.test.ts';
 
 // test/real/run.ts starts this inside the lab's sandbox.

@@ -54,14 +54,14 @@ describe("the plugin's backup option", () => {
 
     await world.apply(spec);
     expect([classOption(world), optionOf(world, 'media')]).toEqual(['true', 'true']);
-    attach(world, 'media');
+    const slot = attach(world, 'media');
     attach(world, provision(world, 'data'));
     expect(await uncovered(world)).toEqual({ volumes: [], warnings: [] });
     expect((await world.plan(spec)).changes).toEqual([]);
 
     const { config, vmid } = world.guest(WORKER);
-    config.scsi1 = config.scsi1.replace(MEDIA, `local-lvm:vm-${vmid}-disk-1`);
-    const restored = expect.stringMatching(/was restored in Proxmox.* as scsi1\./);
+    config[slot] = config[slot].replace(MEDIA, `local-lvm:vm-${vmid}-disk-1`);
+    const restored = expect.stringContaining(`has copies of volumes as ${slot}.`);
     expect(messagesOf(await world.plan(spec), 'warning')).toContainEqual(restored);
     expect((await uncovered(world)).warnings).toContainEqual(restored);
   });
@@ -117,31 +117,35 @@ describe("the plugin's backup option", () => {
     for (const slot of slots) expect(world.guest(WORKER).config[slot]).toContain('backup=0');
   });
 
-  it('brings back a PersistentVolume that a killed run had deleted, even with the old spec', async () => {
-    const { world } = await olderCluster();
-    const objects = objectsOf(world);
-    const { claimRef } = volumeOf(world, 'pvc-data').spec;
-    const kill = new AbortController();
-    const policies = [];
-    const remove = objects.delete.bind(objects);
-    objects.delete = (object) => {
-      remove(object);
-      if (object.metadata.name !== 'pvc-data') return;
-      policies.push(object.spec.persistentVolumeReclaimPolicy);
-      kill.abort();
-    };
-    const run = world.apply(clusterWithVolumes({ backup: true }), { signal: kill.signal });
-    await expect(run).rejects.toThrow();
-    expect(policies).toEqual(['Retain']);
-    expect(volumeOf(world, 'pvc-data')).toBeUndefined();
+  it(
+    'brings back a PersistentVolume that a killed run had deleted, even with the old spec',
+    { tags: ['slow'] },
+    async () => {
+      const { world } = await olderCluster();
+      const objects = objectsOf(world);
+      const { claimRef } = volumeOf(world, 'pvc-data').spec;
+      const kill = new AbortController();
+      const policies = [];
+      const remove = objects.delete.bind(objects);
+      objects.delete = (object) => {
+        remove(object);
+        if (object.metadata.name !== 'pvc-data') return;
+        policies.push(object.spec.persistentVolumeReclaimPolicy);
+        kill.abort();
+      };
+      const run = world.apply(clusterWithVolumes({ backup: true }), { signal: kill.signal });
+      await expect(run).rejects.toThrow();
+      expect(policies).toEqual(['Retain']);
+      expect(volumeOf(world, 'pvc-data')).toBeUndefined();
 
-    await world.apply(clusterWithVolumes());
-    expect(volumeOf(world, 'pvc-data').spec).toMatchObject({
-      claimRef,
-      persistentVolumeReclaimPolicy: 'Delete',
-    });
-    expect(objects.get('ConfigMap', 'slipway-recreating', 'kube-system')).toBeUndefined();
-  });
+      await world.apply(clusterWithVolumes());
+      expect(volumeOf(world, 'pvc-data').spec).toMatchObject({
+        claimRef,
+        persistentVolumeReclaimPolicy: 'Delete',
+      });
+      expect(objects.get('ConfigMap', 'slipway-recreating', 'kube-system')).toBeUndefined();
+    },
+  );
 });
 
 describe('the volumes that nothing covers', () => {
@@ -226,8 +230,8 @@ describe('the volumes that nothing covers', () => {
       );
     }
 
-    const { code, stdout, stderr } = await slipway(world, changes, 'backup', '--json');
-    expect([code, stderr]).toEqual([0, expect.stringContaining('claim default/logs')]);
+    const { status, stdout, stderr } = await slipway(world, changes, 'backup', '--json');
+    expect([status, stderr]).toEqual([0, expect.stringContaining('claim default/logs')]);
     expect(JSON.parse(stdout)).toMatchObject({
       holds: 'etcd',
       uncoveredVolumes: [{ kind: 'local', claim: 'default/logs', machine: WORKER }],
