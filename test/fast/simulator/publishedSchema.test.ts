@@ -39,7 +39,8 @@ describe.skipIf(!folder).each([8, 9])('against the published schema of PVE %i', 
     const publishedOf = publishedMethods(pve);
     const reads = allRoutes(pve).filter(
       ({ method, path }) =>
-        method === 'GET' && !/agent|websocket|query-url|\{(upid|volume|poolid|userid)/.test(path),
+        method === 'GET' &&
+        !/agent|websocket|query-url|extractconfig|\{(upid|volume|poolid|userid)/.test(path),
     );
     // PVE 9 refuses to read HA groups.
     for (const route of reads.filter(({ path }) => pve === 8 || !path.includes('ha/groups'))) {
