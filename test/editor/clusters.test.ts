@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { parseSpec } from '../../src/distributions/parseSpec';
 import { exportSecrets } from '../../src/operations/secrets';
 import { quietActivity } from '../../src/support/activity';
+import { ageKey } from '../support/archives';
 import { smallCluster } from '../support/world';
 import { test } from './harness/fixtures';
 import { borrowKubeconfig, connectRack, startRack } from './harness/rack';
@@ -27,10 +28,17 @@ test('a cluster is found from Proxmox alone, with its readiness and spec', async
   await code.tree.row('lab, 2 of 2 Ready, k3s').waitFor();
   await code.tree.row('lab-cp-1, Ready, control plane').waitFor();
 
+  await code.tree.chooseFromMenu(/^lab, /, 'Back Up Cluster');
+  await code.answerDialog('Back Up Unencrypted');
+  await code.notifications.read('so keep it private');
+
   const spec = join(code.folder, 'found.slipway.yaml');
-  writeFileSync(spec, smallSpec('lab'));
+  writeFileSync(spec, smallSpec('lab', `backup:\n  encryptTo: ${(await ageKey()).recipient}\n`));
   await code.tree.pressInline(/^lab, .*found\.slipway\.yaml/, "Open Cluster's Spec");
   await code.editor.tab('found.slipway.yaml').waitFor();
+  await code.tree.chooseFromMenu(/^lab, /, 'Back Up Cluster');
+  expect(await code.notifications.read('encrypted with age')).toContain('.tar.gz.age');
+  await code.tree.row(/^Newest backup: .* on this computer/).waitFor();
   await code.tree.pressInline(/^lab, /, 'Open kubectl Terminal');
   await code.terminal.run('kubectl get nodes');
   await expect.poll(() => code.terminal.text()).toMatch(/lab-general-1 +Ready/);

@@ -7,6 +7,7 @@ import { judgeBackups } from '../../../../src/engine/backup/freshness';
 import { parseName } from '../../../../src/engine/backup/names';
 import { listBackups } from '../../../../src/operations/backup';
 import { describeNewestBackup } from '../../../../src/operations/status/backupText';
+import { startSimulator } from '../../../../src/simulator/simulator';
 import { quietActivity } from '../../../../src/support/activity';
 import { describeError } from '../../../../src/support/errors';
 import { ageKey, archiveWith, checkWith } from '../../../support/archives';
@@ -106,6 +107,13 @@ it.each([
   const { s3, list } = await stores();
   s3.intercept = () => ({ status: 200, body });
   expect((await list()).bucketError.message).toContain('not an S3 listing');
+});
+
+it('does not talk to a server whose certificate it cannot verify', async () => {
+  const selfSigned = await startSimulator({ timeScale: 0 });
+  onTestFinished(() => selfSigned.close());
+  const { list } = await stores({ endpoint: new URL(selfSigned.env.PROXMOX_VE_ENDPOINT).origin });
+  expect((await list()).bucketError.message).toContain('certificate');
 });
 
 it("reads the bucket's key from a file saved on Windows", async () => {
