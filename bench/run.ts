@@ -51,6 +51,7 @@ const STAGES: Stage[] = [
     run: onLoopback,
   },
   { rows: ['memory', 'plan'], files: ['memory', 'plan'], run: onLoopback },
+  { rows: ['backup'], files: ['backup'], run: onLoopback },
   { rows: ['kubeadm'], files: ['kubeadm'], run: inLab },
   {
     rows: ['tree', 'diagnostics', 'activation'],

@@ -18,6 +18,14 @@ export interface Applied {
   peakBytes: number;
 }
 
+const PRELOAD = JSON.stringify(join(import.meta.dirname, 'peakMemory.cjs'));
+/** With this in its environment, Node tells on standard error what `peakBytesIn` reads. */
+export const TELL_PEAK = { NODE_OPTIONS: `--require ${PRELOAD}` };
+
+export function peakBytesIn(stderr: string): number {
+  return Number(/peak KiB: (\d+)/.exec(stderr)?.[1]) * 1024;
+}
+
 export async function startProxmox(flags: Record<string, number>): Promise<Demo> {
   const args = Object.entries(flags).flatMap(([name, value]) => [`--${name}`, String(value)]);
   const proxmox = await startDemo(resolve('dist'), args);
@@ -47,16 +55,12 @@ export async function startSite(
 
 /** Times the whole command, from starting Node to the merged kubeconfig. */
 export async function timeApply({ env, specFile }: Site, machines: number): Promise<Applied> {
-  const preload = JSON.stringify(join(import.meta.dirname, 'peakMemory.cjs'));
   const started = performance.now();
-  const { status, stderr } = await runCli(['apply', specFile, '--yes'], {
-    ...env,
-    NODE_OPTIONS: `--require ${preload}`,
-  });
+  const { status, stderr } = await runCli(['apply', specFile, '--yes'], { ...env, ...TELL_PEAK });
   const elapsedMs = performance.now() - started;
   expect(status, stderr.slice(-2000)).toBe(0);
 
   const cluster = (await runCli(['status', specFile, '--json'], env)).json();
   expect([cluster.state, cluster.machines.length]).toEqual(['ready', machines]);
-  return { elapsedMs, peakBytes: Number(/peak KiB: (\d+)/.exec(stderr)?.[1]) * 1024 };
+  return { elapsedMs, peakBytes: peakBytesIn(stderr) };
 }
