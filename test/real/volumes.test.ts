@@ -8,10 +8,13 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import type { AddonTarget } from '../../src/addons/addon';
 import { persistentVolumes, storageClasses } from '../../src/addons/csi/storage';
 import { restoredCopies } from '../../src/addons/csi/volumes';
 import { KubernetesApi } from '../../src/kubernetes/api';
+import type { KubernetesObject } from '../../src/kubernetes/objects';
 import { awaitApi } from '../../src/kubernetes/waits';
+import type { OwnedState } from '../../src/machines/owned';
 import { directDialer } from '../../src/net/dialer';
 import { rolesOf } from '../../src/simulator/access/roles';
 import { quietActivity } from '../../src/support/activity';
@@ -72,7 +75,7 @@ async function startControlPlane(): Promise<KubernetesApi> {
 
 test('volumes in use get the backup option, and stay bound and attached', async () => {
   const api = await startControlPlane();
-  const get = (path): Promise<any> => api.get(path);
+  const get = async (path) => JSON.parse(JSON.stringify(await api.get(path)));
   const disks = [{ name: 'media', storage: 'local-lvm', host: 'pve1', volid: MEDIA, sizeGiB: 4 }];
   const wanted = { cluster: 'homelab', disks, storages: ['local-lvm'], nodes: [] };
   async function install(backup, activity = quietActivity()) {
@@ -80,7 +83,7 @@ test('volumes in use get the backup option, and stay bound and attached', async 
       storageClasses(['local-lvm'], backup),
       persistentVolumes({ ...wanted, backup }),
     ];
-    for (const addon of addons) await addon.install({ api } as any, activity);
+    for (const addon of addons) await addon.install({ api } as AddonTarget, activity);
   }
   await install(undefined);
   const annotations = { 'storageclass.kubernetes.io/is-default-class': 'true' };
@@ -122,7 +125,7 @@ test('volumes in use get the backup option, and stay bound and attached', async 
 
   // The run dies between deleting the claim's volume and creating it again.
   const post = api.post.bind(api);
-  api.post = (path, object: any) =>
+  api.post = (path, object: KubernetesObject) =>
     object.metadata.name === 'pvc-data' ? Promise.reject(new Error('killed')) : post(path, object);
   await expect(install(true)).rejects.toThrow('killed');
   api.post = post;
@@ -245,7 +248,7 @@ test("the manual gets one volume's data back, and no other disk changes", async 
 
   // Restoring over the node leaves copies in the volumes' places, which Slipway must notice.
   const copies = async () => {
-    const machine: any = { ref: { vmid: 500 }, config: await api.get(`${node}/config`) };
+    const machine = { ref: { vmid: 500 }, config: await api.get(`${node}/config`) } as OwnedState;
     return restoredCopies(machine).map(({ slot }) => slot);
   };
   expect(await copies()).toEqual([]);
