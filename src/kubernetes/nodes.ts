@@ -111,13 +111,18 @@ export function labelNode(
 }
 
 /** Says what the node controller would after a minute of silence. A kubelet that runs corrects it. */
-export function markSilent(api: KubernetesApi, name: string, signal?: AbortSignal): Promise<void> {
+export function markSilent(
+  api: KubernetesApi,
+  { name, address }: Pick<KubernetesNode, 'name' | 'address'>,
+  signal?: AbortSignal,
+): Promise<void> {
   const condition = {
     type: 'Ready',
     status: 'Unknown',
     reason: 'NodeStatusUnknown',
     message: 'The kubelet has not reported since the cluster was restored.',
   };
-  const patch = { status: { conditions: [condition] } };
+  const addresses = address && [{ type: 'InternalIP', address }];
+  const patch = { status: { conditions: [condition], addresses } };
   return api.patchStrategically(`${nodePath(name)}/status`, patch, signal);
 }

@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import { backupMethodOf } from '../distributions/backups';
 import { distributionCalled } from '../distributions/registry';
 import { checkBackup } from '../engine/backup/read';
-import { LATEST } from '../engine/backup/source';
+import { LATEST, PIPED } from '../engine/backup/source';
 import { checkBackupFits } from '../engine/checks/restore';
 import type { CheckedBackup } from '../engine/model/backup';
 import { refusedPlan, type Plan } from '../engine/model/plan';
@@ -13,6 +13,7 @@ import { error, hasErrors } from '../engine/problems';
 import { identityOf } from '../spec/identity';
 import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
+import { SlipwayError } from '../support/errors';
 import { printable } from '../support/lines';
 import { planCluster } from './apply';
 import type { Operation, OperationTarget, Outcome } from './operation';
@@ -45,6 +46,11 @@ async function readBackup(
   const { machines } = await discoverCluster(session, identityOf(spec), activity.signal);
   const begun = unfinishedRestore(machines)?.backup;
   if (!begun) return checkBackup(session, request, activity);
+  if (begun === PIPED) {
+    throw new SlipwayError(`The unfinished restore of ${spec.name} read its backup from a pipe.`, {
+      hint: 'Pipe that backup in again, or name the one to use.',
+    });
+  }
   activity.warn(
     `An unfinished restore began with ${printable(begun)}, so that is used. To use another backup, give its name.`,
   );
@@ -61,6 +67,8 @@ function notesOn({ spec }: OperationTarget, { facts }: CheckedBackup, plan: Plan
     notes.unshift(
       'This backup holds only the keys. Restore your own database with its tools first, while the cluster is stopped.',
     );
+  if (!plan.machines.some(({ action }) => action === 'update'))
+    notes.push('If the cluster that gave this backup still runs anywhere, shut it down first.');
   const address = plan.machines.find(({ role }) => role === 'control-plane')?.address;
   if (!spec.api.address && facts.address && address !== facts.address)
     notes.push(

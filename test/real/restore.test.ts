@@ -76,7 +76,7 @@ test('the timer uploads a backup of what was written', async () => {
   await write('first');
   const written = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
   await waitFor({ what: 'the timer to upload', timeoutMs: 4 * MINUTE }, async () => {
-    const times = (await s3.list()).map((key) => /\d{8}T\d{6}Z/.exec(key)[0]);
+    const times = (await s3.list()).flatMap((key) => /\d{8}T\d{6}Z/.exec(key) ?? []);
     return times.some((time) => time > written) ? undefined : new NotYet();
   });
 });

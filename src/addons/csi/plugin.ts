@@ -1,5 +1,6 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
+import type { KubernetesApi } from '../../kubernetes/api';
 import { applyObjects } from '../../kubernetes/apply';
 import type { KubernetesObject } from '../../kubernetes/objects';
 import { findObject } from '../../kubernetes/recreate';
@@ -18,6 +19,7 @@ export const CSI_ADDON = 'proxmox-csi';
 const CHART = { url: 'oci://ghcr.io/sergelogvinov/charts/proxmox-csi-plugin', version: '0.5.9' };
 const NAMESPACE = 'csi-proxmox';
 const SECRET = 'slipway-proxmox';
+const SECRET_PATH = `/api/v1/namespaces/${NAMESPACE}/secrets/${SECRET}`;
 
 const storedConfig = z.object({
   clusters: z.array(z.object({ token_id: z.string(), token_secret: z.string() })),
@@ -29,7 +31,7 @@ async function tokenInCluster(
   cluster: string,
   signal?: AbortSignal,
 ): Promise<string | undefined> {
-  const secret = await findObject(api, `/api/v1/namespaces/${NAMESPACE}/secrets/${SECRET}`, signal);
+  const secret = await findObject(api, SECRET_PATH, signal);
   const encoded = z.object({ data: z.object({ 'config.yaml': z.string() }) }).safeParse(secret).data
     ?.data['config.yaml'];
   const config: unknown = parse(Buffer.from(encoded ?? '', 'base64').toString(), {
@@ -39,6 +41,11 @@ async function tokenInCluster(
   return login?.token_id === accountOf(cluster).tokenId
     ? `${login.token_id}=${login.token_secret}`
     : undefined;
+}
+
+/** The login in a restored cluster may be revoked, or be for another Proxmox. */
+export function forgetLogin(api: KubernetesApi, signal: AbortSignal | undefined): Promise<void> {
+  return api.deleteIfPresent(SECRET_PATH, signal);
 }
 
 function configSecret(config: string, { certificates }: PluginEndpoint): KubernetesObject {

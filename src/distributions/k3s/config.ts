@@ -78,8 +78,11 @@ export function restoringConfig(
   cluster: Cluster,
   machine: AddressedMachine,
   token: string,
+  overrides: RawConfig = {},
 ): string {
-  return serverConfig(cluster, machine, { token });
+  const { spec } = cluster;
+  const k3s = { ...spec.k3s, config: { ...spec.k3s.config, ...overrides } };
+  return serverConfig({ ...cluster, spec: { ...spec, k3s } }, machine, { token });
 }
 
 /** With no login to the API, labels can only be asked for by the kubelet. */

@@ -11,6 +11,7 @@ import { serviceName } from './descriptor';
 import { concealToken, CONFIG, SERVER_FOLDER, startWith, TOKEN } from './service';
 
 const SECRETS = '/api/v1/namespaces/kube-system/secrets';
+const WITHOUT_POLICIES = { 'disable-network-policy': true };
 // Without `etcd-s3=false`, a server that uploads its own snapshots would look for this one there.
 const CLUSTER_RESET = [
   ...['k3s', 'server', '--cluster-reset'],
@@ -38,7 +39,7 @@ export const k3sRestore: RestoreMethod = {
       await setAside(shell, `${SERVER_FOLDER}/${name}`, keepIn);
   },
 
-  async init({ cluster, node, keys, snapshot, activity }) {
+  async init({ cluster, node, keys, snapshot, mayHaveMoved, correctObjects, activity }) {
     const { shell, machine } = node;
     const token = fileInKeys(keys, TOKEN).toString().trim();
     concealToken(token, activity);
@@ -53,7 +54,13 @@ export const k3sRestore: RestoreMethod = {
         await shell.run(CLUSTER_RESET, { timeoutMs: DATA_TIME, logOutput: true, hint });
       });
     }
-    await startWith(node, config, activity);
+    // The network policy controller makes k3s exit if the Node has an address that the machine lacks.
+    const first = mayHaveMoved
+      ? restoringConfig(cluster, machine, token, WITHOUT_POLICIES)
+      : config;
+    await startWith(node, first, activity);
+    await correctObjects();
+    if (first !== config) await startWith(node, config, activity);
   },
 
   // A name is tied to the password of the machine that first used it.

@@ -125,6 +125,9 @@ export const kubeadmRestore: RestoreMethod = {
     await shell.run(['rm', '-f', ...NODE_FILES, `${FOLDER}/pki/ca.crt`]);
   },
 
+  isHalfJoined: async ({ shell }) =>
+    (await shell.exists(CONFIG)) && !(await shell.exists(JOINED_MARKER)),
+
   async writeKeys(shell, keys) {
     for (const [path, content] of filesInKeys(keys)) {
       if (!isShared(path)) continue;
@@ -148,5 +151,6 @@ export const kubeadmRestore: RestoreMethod = {
     // The backup has CoreDNS, with whatever the user changed.
     const options = [`--ignore-preflight-errors=${hasData}`, '--skip-phases=addon/coredns'];
     await runKubeadm(shell, ['init', '--skip-token-print', ...options], config, activity);
+    await job.correctObjects();
   },
 };

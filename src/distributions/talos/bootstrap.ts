@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import { DATA_TIME } from '../../machines/restoreFiles';
 import type { GuestHandle } from '../../machines/system';
 import type { Activity } from '../../support/activity';
+import { SlipwayError } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import { ToolError } from '../../tools/program';
 import { withNode, type NodeOptions } from './talosctl';
@@ -11,8 +12,8 @@ interface Attempt {
   args: string[];
   what: string;
   hint: string;
-  /** A failure that tells that an earlier call worked. */
-  isDone?: RegExp;
+  /** Whether this failure tells that an earlier call worked. It may throw to end the wait. */
+  isDone?(failure: ToolError): boolean;
   options?: NodeOptions;
 }
 
@@ -34,7 +35,7 @@ function retryCall(node: GuestHandle, attempt: Attempt, activity: Activity): Pro
           await call(...args);
         } catch (error) {
           if (!(error instanceof ToolError)) throw error;
-          if (!isDone?.test(error.evidence ?? '')) return new NotYet(error.evidence, error);
+          if (!isDone?.(error)) return new NotYet(error.evidence, error);
         }
       }),
     options,
@@ -48,21 +49,39 @@ export function awaitConfigured(node: GuestHandle, activity: Activity): Promise<
   return retryCall(node, { args: ['version', '--short'], what, hint }, activity);
 }
 
+function hasEtcdData({ evidence = '' }: ToolError): boolean {
+  return evidence.includes('etcd data directory is not empty');
+}
+
+function startingEtcd({ record }: GuestHandle): Pick<Attempt, 'what' | 'hint'> {
+  return {
+    what: `${record.name} to start etcd`,
+    hint: 'Talos first needs the right time. Check that the machine reaches DNS and an NTP server, then run the same command again.',
+  };
+}
+
+/** The other control planes then join by themselves. */
+export function bootstrap(node: GuestHandle, activity: Activity): Promise<void> {
+  // Talos itself refuses a second bootstrap, which tells a resumed run that the first one worked.
+  const attempt = { ...startingEtcd(node), args: ['bootstrap'], isDone: hasEtcdData };
+  return retryCall(node, attempt, activity);
+}
+
 export const RECOVER_ARGUMENTS = ['bootstrap', '--recover-from=etcd.db'];
 
-/** Starts etcd on one control plane, from a snapshot if there is one. The others then join by themselves. */
-export function bootstrap(
+/** For a control plane that is new or was just erased. Data that it has already is not the snapshot's. */
+export function recoverEtcd(
   node: GuestHandle,
+  snapshot: () => Readable,
   activity: Activity,
-  snapshot?: () => Readable,
 ): Promise<void> {
-  const attempt = {
-    args: snapshot ? RECOVER_ARGUMENTS : ['bootstrap'],
-    options: snapshot && { files: { 'etcd.db': snapshot }, timeoutMs: DATA_TIME },
-    what: `${node.record.name} to start etcd`,
-    hint: 'Talos first needs the right time. Check that the machine reaches DNS and an NTP server, then run the same command again.',
-    // Talos itself refuses a second bootstrap, which tells a resumed run that the first one worked.
-    isDone: /etcd data directory is not empty/,
+  const isDone = (failure: ToolError): boolean => {
+    if (!hasEtcdData(failure)) return false;
+    throw new SlipwayError(`${node.record.name} has etcd data, so it did not take the backup's.`, {
+      hint: 'Check that no other machine of this cluster runs anywhere. Then run the same command again, which erases it once more.',
+    });
   };
+  const options = { files: { 'etcd.db': snapshot }, timeoutMs: DATA_TIME };
+  const attempt = { ...startingEtcd(node), args: RECOVER_ARGUMENTS, isDone, options };
   return retryCall(node, attempt, activity);
 }

@@ -1,8 +1,8 @@
 /** Talos's own procedure: erase etcd on every control plane, then bootstrap one from the snapshot. */
 import { minor } from 'semver';
 import type { RestoreMethod } from '../restoreMethod';
-import { bootstrap } from './bootstrap';
-import { withNode } from './talosctl';
+import { recoverEtcd } from './bootstrap';
+import { TALOS_PORT, withNode } from './talosctl';
 
 /** It does not reboot: a control plane that is back early would join the old etcd again. */
 export function resetArguments(version: string): string[] {
@@ -14,10 +14,14 @@ export function resetArguments(version: string): string[] {
 export const talosRestore: RestoreMethod = {
   identityOn: async ({ record }) => record.secretsId ?? '',
   erasesControlPlanes: true,
+  discoveryPort: TALOS_PORT,
 
   async reset({ node, activity }) {
     await withNode(node, activity, (call) => call(...resetArguments(node.record.cluster.version)));
   },
 
-  init: ({ node, snapshot, activity }) => bootstrap(node, activity, snapshot),
+  async init({ node, snapshot, correctObjects, activity }) {
+    if (snapshot) await recoverEtcd(node, snapshot, activity);
+    await correctObjects();
+  },
 };

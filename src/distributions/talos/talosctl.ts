@@ -17,7 +17,7 @@ import { readClusterSecrets } from '../keptSecrets';
 import { talosSecrets } from './secrets';
 import { TALOSCTL } from './tool';
 
-const TALOS_PORT = 50000;
+export const TALOS_PORT = 50000;
 
 export function talosctlFor(version: string): ToolNeed {
   return { ...TALOSCTL, version };

@@ -19,6 +19,8 @@ import {
 } from './stores';
 
 export const LATEST = 'latest';
+/** The name of an archive that is piped in. */
+export const PIPED = 'Standard input';
 
 export interface Source {
   name: string;
@@ -83,6 +85,11 @@ async function latestSource(
     ...((await bucket?.list(activity.signal)) ?? []),
   ];
   const newest = newestFirst(stored).find(({ label }) => !label);
+  if (newest && stored.some(({ id }) => id && newest.id && id !== newest.id)) {
+    activity.warn(
+      `There are backups of more than one cluster called ${cluster.spec.name}. The newest is ${newest.name}; the last part of a name tells the clusters apart.`,
+    );
+  }
   if (newest)
     return storedSource(bucket && newest.place === 'bucket' ? bucket : local, newest.name);
   const places = bucket ? 'in its bucket or on this computer' : 'on this computer';
@@ -100,7 +107,7 @@ export async function findSource(
   const { source, spec } = request;
   const { home, env } = settings;
   if (typeof source !== 'string') {
-    return onceOnly({ name: 'Standard input', read: (signal) => readStream(source, signal) }, home);
+    return onceOnly({ name: PIPED, read: (signal) => readStream(source, signal) }, home);
   }
   if (source === LATEST) return latestSource(settings, request, activity);
   if (existsSync(source) || !parseName(spec.name, source)) return fileSource(source, home);

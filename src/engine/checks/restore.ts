@@ -1,5 +1,6 @@
 /** What must hold before a backup replaces a cluster's state. */
 import { major, minor } from 'semver';
+import { attachedSlots } from '../../addons/csi/restore';
 import type { Distribution } from '../../distributions/distribution';
 import { datastoreKind } from '../../services/datastore';
 import { runsKubernetes } from '../../spec/defaults';
@@ -9,13 +10,15 @@ import { listInWords } from '../../support/format';
 import { printable } from '../../support/lines';
 import { machinesToDelete } from '../model/assignment';
 import type { CheckedBackup } from '../model/backup';
+import { isJoinedControlPlane } from '../model/controlPlane';
 import { isHeld, restoreFirst } from '../model/hostMaintenance';
 import type { ObservedMachine } from '../model/machines';
-import { unfinishedRestore } from '../model/restore';
+import { needsReset, unfinishedRestore } from '../model/restore';
 import type { Observation } from '../observe/observe';
 import { offlineGuests } from '../observe/offlineHosts';
 import type { ObservedRestore } from '../observe/restore';
 import { problemsWith } from '../problems';
+import { checkUnprotected } from './existingMachines';
 
 const { error, warning } = problemsWith({ code: 'restore' });
 
@@ -34,7 +37,13 @@ function namesOf(machines: ObservedMachine[]): string {
 export function checkNotRestoring(cluster: string, machines: ObservedMachine[]): Problem[] {
   const restoring = unfinishedRestore(machines);
   if (!restoring) return [];
-  const message = `The restore of ${cluster} from ${printable(restoring.backup)} has not finished. Run it again, restore another backup, or destroy the cluster.`;
+  const marked = machines.filter(({ record }) => record.restoring);
+  const isIntact = machines.some(isJoinedControlPlane) && !marked.some(isJoinedControlPlane);
+  const wayOut =
+    isIntact && marked.every(({ record }) => record.restoring?.stage === 'reset')
+      ? `No node was reset yet, so you can also give it up: delete ${namesOf(marked)} in Proxmox.`
+      : 'You can also restore another backup, or destroy the cluster.';
+  const message = `The restore of ${cluster} from ${printable(restoring.backup)} has not finished. Run \`slipway restore\` again. ${wayOut}`;
   return [error(['name'], message)];
 }
 
@@ -128,6 +137,25 @@ function checkAllInReach(spec: ClusterSpec, observed: Observation): Problem[] {
   return [error(['name'], message)];
 }
 
+function checkResettable(
+  { haManaged, hasOriginal, backup }: ObservedRestore,
+  machines: ObservedMachine[],
+): Problem[] {
+  const withVolumes = machines.filter(
+    (one) => needsReset(one) && attachedSlots(one.config).length > 0,
+  );
+  const problems = withVolumes.flatMap(checkUnprotected);
+  if (haManaged.length > 0) {
+    const message = `Proxmox's high availability would interrupt the reset of ${listInWords(haManaged)}. Remove that under Datacenter > HA for the restore.`;
+    problems.push(error(['controlPlane'], message));
+  }
+  if (hasOriginal) {
+    const message = `A control plane still answers at ${printable(backup.facts.address ?? '')}, where this backup was taken. The new machines would join that cluster and replace its members. Shut it down first.`;
+    problems.push(error(['name'], message));
+  }
+  return problems;
+}
+
 function warnOfVersion(
   spec: ClusterSpec,
   { lifecycle }: Distribution,
@@ -159,6 +187,7 @@ export function checkRestore(
   return [
     ...checkAllInReach(spec, observed),
     ...checkNodeVersions(restore, observed),
+    ...checkResettable(restore, observed.machines),
     ...warnOfVersion(spec, distribution, observed),
   ];
 }

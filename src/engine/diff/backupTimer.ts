@@ -48,8 +48,6 @@ export function diffTimers(
     if (!isSelected(only, desired.machine)) return [];
     const settings = wantedTimer(scope, desired);
     const has = desired.existing?.record.backupTimer;
-    // A restore leaves the spec's edits to a later apply, and so needs no keys for them.
-    if (scope.restore && has?.keys) return [];
     const isSame = has?.settings === (settings && settingsDigest(settings));
     return isSame && !outdatedKeys.includes(desired.machine.name) ? [] : { desired, settings };
   });

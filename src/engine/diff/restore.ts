@@ -1,4 +1,5 @@
 /** What a restore changes on the machines that exist. The spec's edits are left for an apply. */
+import { attachedSlots } from '../../addons/csi/restore';
 import type { MachineChange } from '../model/changes';
 import { matchedIn, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { DataLoss } from '../model/plan';
@@ -21,7 +22,9 @@ export function limitToRestore(desiredMachines: DesiredMachine[], restore: Resto
       if (!existing.rejoins || change.path) return change;
       if (change.setting === 'stage') {
         const summary = needsReset(existing) ? 'reset it' : 'join it to the restored cluster';
-        return { ...change, summary };
+        const detaches = needsReset(existing) && attachedSlots(existing.config).length > 0;
+        const privileges = [...change.privileges, ...(detaches ? ['VM.Config.Disk'] : [])];
+        return { ...change, summary, privileges };
       }
       const isRebooted = needsReset(existing) && change.setting === 'power';
       return isRebooted ? { ...change, summary: 'reboot it into the restored cluster' } : change;

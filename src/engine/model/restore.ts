@@ -50,9 +50,13 @@ export function restoreOf(request: RestoreRequest, machines: ObservedMachine[]):
   return { ...request, isResumed, hasData: isResumed && hasData, mark };
 }
 
+function keepsProgress({ isResumed, hasData, method }: Restore): boolean {
+  return hasData || (isResumed && !method.erasesControlPlanes);
+}
+
 /** Undefined for a machine with which this restore has finished. */
 export function markOf(restore: Restore, record: MachineRecord): Restoring | undefined {
-  if (restore.isResumed && record.restoring) return record.restoring;
+  if (keepsProgress(restore) && record.restoring) return record.restoring;
   return restore.hasData ? undefined : { ...restore.mark, stage: 'planned' };
 }
 
@@ -68,6 +72,7 @@ export function withoutClusterState({ digests }: MachineRecord): Partial<Machine
     addons: undefined,
     unfinished: undefined,
     awaitsUpgrade: undefined,
+    backupTimer: undefined,
     digests: { ...digests, fence: undefined },
   };
 }
@@ -81,7 +86,7 @@ export function asRestored(restore: Restore, machine: ObservedMachine): Observed
   if (!isMember || restoring.stage === 'joined')
     return { ...machine, record: { ...record, restoring } };
   // An earlier run of this restore has chosen the control plane that gets the data.
-  const founder = restore.isResumed && record.restoring ? record.founder : undefined;
+  const founder = keepsProgress(restore) && record.restoring ? record.founder : undefined;
   return {
     ...machine,
     running: machine.running && restoring.stage !== 'planned',

@@ -2,9 +2,12 @@
 import type { LocalVolume } from '../../kubernetes/localVolumes';
 import type { Session } from '../../machines/access/session';
 import { SshAuthenticationError } from '../../net/errors';
+import { answersTls } from '../../net/probe';
+import { getStatus } from '../../proxmox/guests';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { describeInLine, throwIfCancelled } from '../../support/errors';
+import { SECOND } from '../../support/wait';
 import { withLinks, type GuestLinks } from '../connections/guestLinks';
 import type { ObservedMachine } from '../model/machines';
 import { markOf, type Restore } from '../model/restore';
@@ -24,6 +27,10 @@ export interface ObservedRestore extends Restore {
   identities: NodeIdentity[];
   /** Kubernetes answered, so the state that is replaced must be saved. */
   isReadable: boolean;
+  /** The control planes to erase that Proxmox's high availability would restart meanwhile. */
+  haManaged: string[];
+  /** A machine that is not among ours answers where the backup's control plane was. */
+  hasOriginal: boolean;
   /** Undefined when Kubernetes could not be asked. */
   localVolumes?: LocalVolume[];
 }
@@ -57,6 +64,33 @@ async function readIdentity(
   }
 }
 
+async function findHaManaged(
+  { client }: Session,
+  members: ObservedMachine[],
+  { signal }: Activity,
+): Promise<string[]> {
+  const controlPlanes = members.filter(({ record }) => record.role === 'control-plane');
+  const names = controlPlanes.map(async ({ ref, record }) =>
+    (await getStatus(client, ref, signal)).isHaManaged ? [record.name] : [],
+  );
+  return (await Promise.all(names)).flat();
+}
+
+async function findOriginal(
+  { guestDialer }: Session,
+  { method: { discoveryPort }, backup }: Restore,
+  machines: ObservedMachine[],
+  { signal }: Activity,
+): Promise<boolean> {
+  const { address } = backup.facts;
+  if (!discoveryPort || !address || machines.some(({ record }) => record.address === address))
+    return false;
+  const deadline = AbortSignal.any([AbortSignal.timeout(3 * SECOND), ...(signal ? [signal] : [])]);
+  const answers = await answersTls(guestDialer, address, discoveryPort, deadline);
+  throwIfCancelled(signal);
+  return answers;
+}
+
 export async function observeRestore(
   session: Session,
   restore: Restore,
@@ -67,10 +101,14 @@ export async function observeRestore(
     const isMember = runsKubernetes(record.role) && record.stage !== 'created';
     return isMember && markOf(restore, record)?.stage === 'planned';
   });
-  const identities = await withLinks(session, (links) =>
-    Promise.all(members.map((machine) => readIdentity(links, restore, machine, activity))),
-  );
+  const [identities, haManaged, hasOriginal] = await Promise.all([
+    withLinks(session, (links) =>
+      Promise.all(members.map((machine) => readIdentity(links, restore, machine, activity))),
+    ),
+    restore.method.erasesControlPlanes ? findHaManaged(session, members, activity) : [],
+    findOriginal(session, restore, machines, activity),
+  ]);
   const state = kubernetes?.value;
-  const isReadable = state !== undefined;
-  return { ...restore, identities, isReadable, localVolumes: state?.localVolumes };
+  const read = { isReadable: state !== undefined, localVolumes: state?.localVolumes };
+  return { ...restore, identities, haManaged, hasOriginal, ...read };
 }

@@ -1,7 +1,12 @@
 import { describeTimers, type TimerChange } from '../diff/backupTimer';
 import type { ClusterScope } from '../model/machines';
 import type { Work } from '../model/plan';
-import { bucketKeysStep, installTimerStep, removeTimerStep } from '../steps/backupTimer';
+import {
+  bucketKeysStep,
+  installTimerStep,
+  onlyWarning,
+  removeTimerStep,
+} from '../steps/backupTimer';
 import { StepGraph } from './graph';
 
 /**
@@ -16,9 +21,16 @@ export function withTimers(work: Work, scope: ClusterScope, changes: TimerChange
   const timers = changes.map(({ desired, settings }) =>
     settings ? installTimerStep(scope, desired, { script, settings }) : removeTimerStep(desired),
   );
-  const graph = new StepGraph([...reading, ...work.steps, ...timers]);
+  const graph = new StepGraph([
+    ...reading,
+    ...work.steps,
+    ...(scope.restore ? timers.map(onlyWarning) : timers),
+  ]);
   const [readingKeys, timerKeys] = [graph.keysOf('bucket-keys'), graph.keysOf('backup-timer')];
   graph.needs(graph.keysExcept(readingKeys), readingKeys);
-  graph.needs(timerKeys, graph.keysExcept([...readingKeys, ...timerKeys]));
+  // Once a restore has ended, running it again would begin another.
+  const ending = scope.restore ? graph.keysOf('finish-restore', 'forget-lost-hosts') : [];
+  graph.needs(timerKeys, graph.keysExcept([...readingKeys, ...timerKeys, ...ending]));
+  graph.needs(ending, timerKeys);
   return { changes: [...work.changes, describeTimers([first, ...others])], steps: graph.steps };
 }

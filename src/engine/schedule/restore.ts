@@ -15,6 +15,8 @@ export function orderRestore(scope: ClusterScope, graph: StepGraph): void {
   const beginning = graph.keysOf('begin-restore');
   const resets = graph.keysOf('reset-node');
   graph.needs(graph.keysOf('backup'), reaching);
+  // A new machine carries the mark that holds up every other command.
+  graph.needs(graph.keysOf('create'), [...reaching, ...graph.keysOf('backup')]);
   // The old cluster is given up only once every machine of the new one exists.
   graph.needs(beginning, [...reaching, ...graph.keysOf('backup', 'create')]);
   graph.needs(resets, beginning);

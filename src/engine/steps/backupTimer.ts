@@ -12,6 +12,7 @@ import type { MachineRecord } from '../../machines/record';
 import { refreshPackageLists } from '../../machines/updates';
 import type { S3Settings } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import { describeInLine, SlipwayError, throwIfCancelled } from '../../support/errors';
 import type { ClusterScope, DesiredMachine } from '../model/machines';
 import { heldPackagesOf } from '../model/packages';
 import type { Step } from '../model/plan';
@@ -70,4 +71,17 @@ export function removeTimerStep(desired: DesiredMachine): Step {
     await removeTimer(context.node(desired, activity).shell);
     return undefined;
   });
+}
+
+/** A bucket that is down must not leave a restore unfinished. The next apply comes back to the timer. */
+export function onlyWarning(step: Step): Step {
+  return {
+    ...step,
+    run: (context, activity) =>
+      step.run(context, activity).catch((error: unknown) => {
+        throwIfCancelled(activity.signal);
+        if (!(error instanceof SlipwayError)) throw error;
+        activity.warn(`It takes no backups until the next apply. ${describeInLine(error)}`);
+      }),
+  };
 }

@@ -11,7 +11,7 @@ import {
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { applyLabelsAndTaints } from './inPlace';
-import { initFromBackup } from './restoreData';
+import { initFromBackup, prepareJoin } from './restoreData';
 import { stepOf } from './stepOf';
 
 /** Returns the kubelet's version, where the distribution's own does not tell it. */
@@ -31,11 +31,10 @@ async function enter(
 
   const cluster = await context.cluster(scope, desired, activity);
   if (joinTarget && joinTarget !== desired) {
-    if (desired.machine.role === 'control-plane')
-      await restore?.method.writeKeys?.(node.shell, restore.backup.keys);
+    if (restore) await prepareJoin({ scope, restore, desired, context, activity }, joinTarget);
     await distribution.join(cluster, node, context.node(joinTarget, activity), activity);
   } else if (restore) {
-    await initFromBackup({ scope, restore, context, activity }, desired, cluster);
+    await initFromBackup({ scope, restore, desired, context, activity }, cluster);
   } else {
     await distribution.init(cluster, node, activity);
   }

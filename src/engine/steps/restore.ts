@@ -1,5 +1,7 @@
 /** The steps that a restore adds to an apply. */
+import { attachedSlots } from '../../addons/csi/restore';
 import { keepSecrets } from '../../distributions/keptSecrets';
+import { removeTimer } from '../../machines/backupTimer/install';
 import { startMachine } from '../../machines/power';
 import { WORK_FOLDER } from '../../machines/preparation';
 import type { MachineRecord } from '../../machines/record';
@@ -13,7 +15,7 @@ import { needsReset, withoutClusterState, type Restore } from '../model/restore'
 import type { StepContext } from '../model/stepContext';
 import type { Observation } from '../observe/observe';
 import type { ObservedRestore } from '../observe/restore';
-import { finishShutdown, shutDown } from './shutdown';
+import { awaitPowerOff, shutDown } from './shutdown';
 import { distributionToolKeys, LOGINS_STEP, stepOf, withInputs } from './stepOf';
 
 /** Such as `20260131T120000`. */
@@ -42,12 +44,13 @@ function saveWork(
   restore: ObservedRestore,
   { recorded = [] }: Observation,
 ): Work {
-  // An earlier run has saved it, unless that run got as far as to bring another backup's data up.
-  const holdsState = recorded.some(
-    (one) => isJoinedControlPlane(one) && (one.record.restoring?.stage ?? 'joined') === 'joined',
+  const controlPlanes = recorded.filter(isJoinedControlPlane);
+  const stages = controlPlanes.map(({ record }) => record.restoring?.stage);
+  // A run that marked the machines has saved it. Only a cluster that still works has changed since.
+  const holdsState = stages.some(
+    (stage) =>
+      stage === undefined || stage === 'joined' || (stage === 'planned' && restore.isReadable),
   );
-  if (restore.isResumed && recorded.some((one) => one.record.restoring?.stage === 'planned'))
-    return NO_WORK;
   if (restore.hasData || !holdsState) return NO_WORK;
   const step: Step = {
     key: { kind: 'backup' },
@@ -69,22 +72,30 @@ function saveWork(
   return { changes: [{ action: 'create', target: 'backup', summary }], steps: [step] };
 }
 
+function markFor(
+  { joinTarget }: ClusterScope,
+  desired: MatchedMachine,
+  record: MachineRecord,
+): Partial<MachineRecord> {
+  const { existing, record: wanted } = desired;
+  const founder = desired === joinTarget || undefined;
+  const { peers, services } = wanted;
+  return {
+    restoring: existing.record.restoring,
+    ...(existing.rejoins && withoutClusterState(record)),
+    ...(record.role === 'control-plane' && { founder, peers, services }),
+  };
+}
+
 function beginStep(scope: ClusterScope): Step {
   return {
     key: { kind: 'begin-restore' },
     title: 'Record that a restore has begun',
     async run(context, activity) {
       for (const desired of matchedIn(scope)) {
-        const { existing, record: wanted } = desired;
-        const { restoring } = existing.record;
-        const isControlPlane = existing.record.role === 'control-plane';
-        const founder = desired === scope.joinTarget || undefined;
-        const change = (record: MachineRecord): Partial<MachineRecord> => ({
-          restoring,
-          ...(existing.rejoins && withoutClusterState(record)),
-          ...(isControlPlane && { founder, peers: wanted.peers, services: wanted.services }),
-        });
-        await context.edit(desired, activity, ({ record }) => ({ record: change(record) }));
+        await context.edit(desired, activity, ({ record }) => ({
+          record: markFor(scope, desired, record),
+        }));
       }
     },
   };
@@ -104,16 +115,22 @@ function reachStep(scope: ClusterScope, desired: MatchedMachine): Step {
 }
 
 async function reset(
-  { cluster: { spec } }: ClusterScope,
+  { cluster: { spec }, distribution }: ClusterScope,
   restore: Restore,
   desired: MatchedMachine,
   { context, activity }: { context: StepContext; activity: Activity },
 ): Promise<void> {
   if (!holdsState(restore, desired)) return shutDown(context, context.guest(desired), activity);
   const keepIn = `${WORK_FOLDER}/before-restore-${startOf(restore)}`;
-  await restore.method.reset({ spec, node: context.node(desired, activity), keepIn, activity });
-  const powerOff = restore.method.erasesControlPlanes ? finishShutdown : shutDown;
-  await powerOff(context, context.guest(desired), activity);
+  const node = context.node(desired, activity);
+  // It would back up the half-restored cluster, and might prune the backup that is being restored.
+  if (distribution.backupScript && desired.machine.role === 'control-plane')
+    await removeTimer(node.shell);
+  await restore.method.reset({ spec, node, keepIn, activity });
+  const guest = context.guest(desired);
+  if (restore.method.erasesControlPlanes)
+    await awaitPowerOff(context.session.client, guest, activity);
+  else await shutDown(context, guest, activity);
 }
 
 /** It ends with the machine off, since a pod that runs on would keep what it read of the newer state. */
@@ -126,7 +143,8 @@ function resetStep(scope: ClusterScope, restore: Restore, desired: MatchedMachin
     { after: ['reach-node'] },
     async (context, activity) => {
       await reset(scope, restore, desired, { context, activity });
-      await context.edit(desired, activity, () => ({
+      await context.edit(desired, activity, ({ config }) => ({
+        params: { delete: attachedSlots(config).join(',') || undefined },
         record: { restoring: { ...restore.mark, stage: 'reset' } },
       }));
     },

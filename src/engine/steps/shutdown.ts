@@ -10,7 +10,7 @@ import { describeError, SlipwayError, throwIfCancelled } from '../../support/err
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import type { StepContext } from '../model/stepContext';
 
-function awaitPowerOff(
+export function awaitPowerOff(
   client: ProxmoxClient,
   { ref, record }: OwnedGuest,
   { signal, status: onWait }: Activity,
@@ -26,18 +26,6 @@ function awaitPowerOff(
     const { status } = await getStatus(client, ref, signal);
     return status === 'stopped' ? undefined : new NotYet();
   });
-}
-
-/** For a machine that has begun to power itself off. */
-export async function finishShutdown(
-  { session: { client } }: StepContext,
-  guest: OwnedGuest,
-  activity: Activity,
-): Promise<void> {
-  const owned = await readOwned(client, guest, activity.signal);
-  const { isHaManaged } = await getStatus(client, owned.ref, activity.signal);
-  if (!isHaManaged) await awaitPowerOff(client, owned, activity);
-  await shutDownMachine(client, owned, activity);
 }
 
 /** Comes before Proxmox's own shutdown, and has such a system power itself off with no drain. */

@@ -176,15 +176,20 @@ it('comes through a restore, in place and onto new machines', { tags: ['slow'] }
   await world.apply(scheduled());
   const spec = scheduled({ keep: 3 });
 
-  const inPlace = await planRestore({ world, spec, file });
-  expect(stepsOf(inPlace)).not.toContain('bucket-keys');
-  await world.run(inPlace);
-  expect(await world.read(CP1, SETTINGS)).toContain("KEEP=''");
+  // It is off meanwhile, and a bucket that is down does not keep the restore from ending.
+  const seen = [];
+  const onEvent = ({ type, step }) => {
+    if (type === 'started' && step.id === `join:${CP1}`) seen.push(filesOfTimer(world, CP1));
+  };
+  world.guests.failCommand({ machine: CP1, command: /^slipway-backup check/, times: 'once' });
+  await world.run(await planRestore({ world, spec, file }), { onEvent });
+  expect(seen).toEqual([[]]);
+  expect(JSON.stringify(world.events)).toContain('no backups until the next apply');
   expect(stepsOf(await world.plan(spec))).toEqual(['bucket-keys', `backup-timer:${CP1}`]);
 
   await world.destroy(spec);
   const trace = await runTraced(world, await planRestore({ world, spec, file }));
-  expectOrder(trace, 'finish-restore', `backup-timer:${CP1}`);
+  expectOrder(trace, `backup-timer:${CP1}`, 'finish-restore');
   expect(runsTimer(world, CP1)).toBe(true);
   await expectSettled(world, spec);
 });

@@ -85,6 +85,12 @@ export class Cluster {
       .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
   }
 
+  /** As they are, with their UIDs and their ages. */
+  load(objects: KubernetesObject[]): void {
+    for (const object of objects)
+      this.objects.set(keyOf(object.kind, object.metadata.name, object.metadata.namespace), object);
+  }
+
   all(): KubernetesObject[] {
     return [...this.objects.values()];
   }

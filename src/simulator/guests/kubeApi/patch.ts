@@ -64,7 +64,10 @@ export function patchObject(cluster: Cluster, target: Target, request: ApiReques
 }
 
 const statusPatchSchema = z.strictObject({
-  status: z.strictObject({ conditions: z.array(z.looseObject({ type: z.literal('Ready') })) }),
+  status: z.strictObject({
+    conditions: z.array(z.looseObject({ type: z.literal('Ready') })),
+    addresses: z.array(z.looseObject({ type: z.literal('InternalIP') })).optional(),
+  }),
 });
 
 /** It shows only while no kubelet stands behind the Node. */
@@ -73,7 +76,10 @@ export function patchNodeStatus(cluster: Cluster, name: string, request: ApiRequ
   if (!node) throw notFound('nodes', name);
   const patch = statusPatchSchema.safeParse(parseBody(request.body)).data;
   if (!patch || request.contentType !== 'application/strategic-merge-patch+json')
-    throw new ApiError(400, 'only a strategic merge patch of the Ready condition is simulated');
+    throw new ApiError(
+      400,
+      'only a strategic merge patch of the Ready condition and the address is simulated',
+    );
   return json(cluster.put({ ...node, status: mergePatch(node.status, patch.status) }));
 }
 

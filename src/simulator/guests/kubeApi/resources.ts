@@ -70,6 +70,7 @@ export const builtInResources: Resource[] = [
   resource('scheduling.k8s.io/v1', 'PriorityClass', 'cluster', 'pc'),
   resource('storage.k8s.io/v1', 'CSIDriver', 'cluster'),
   resource('storage.k8s.io/v1', 'StorageClass', 'cluster', 'sc'),
+  resource('storage.k8s.io/v1', 'VolumeAttachment', 'cluster'),
 ];
 
 /** The built-in kinds, and those that a cluster's CustomResourceDefinitions add. */

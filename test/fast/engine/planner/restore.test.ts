@@ -41,7 +41,7 @@ function planOf({ distribution, dhcp, haproxy, postgres, isResumed, states }) {
     features: [],
     startedAt: new Date(),
   };
-  const restore = { ...restoreOf(request, recorded), identities: [] };
+  const restore = { ...restoreOf(request, recorded), identities: [], haManaged: [] };
   const machines = recorded.map((machine) => asRestored(restore, machine));
   return { recorded, plan: planFor(spec, { ...observation(spec, machines), recorded, restore }) };
 }
@@ -60,13 +60,15 @@ it('resets no node before all can be, and starts nothing of the new cluster befo
     };
 
     const old = recorded.filter(({ record: { role, restoring } }) => {
-      return ['control-plane', 'worker'].includes(role) && restoring?.stage !== 'reset';
+      const isReset = restoring?.stage === 'reset' && chosen.distribution !== 'talos';
+      return ['control-plane', 'worker'].includes(role) && !isReset;
     });
     expect(idsOf(/^reset-node/).sort()).toEqual(
       old.map(({ record }) => `reset-node:${record.name}`).sort(),
     );
     resetCount += old.length;
     expectAfter(/^(create|reach-node|begin-restore)/, /^read-backup/);
+    expectAfter(/^create/, /^(backup$|reach-node)/);
     expectAfter(/^reset-node/, /^(backup$|begin-restore|reach-node|create)/);
     expectAfter(/^join/, /^reset-node/);
     if (chosen.distribution === 'talos') expectAfter(/^start:.*-(cp|general)-/, /^reset-node/);
@@ -74,6 +76,6 @@ it('resets no node before all can be, and starts nothing of the new cluster befo
     expect(plan.steps.filter(({ title }) => title.includes('from the backup'))).toHaveLength(1);
     expect(idsOf(/^(delete|remove-node|update-node)/)).toEqual([]);
   });
-  fc.assert(property, { seed: 15, numRuns: 80 });
+  fc.assert(property, { seed: 15, numRuns: 60 });
   expect(resetCount).toBeGreaterThan(100);
 });

@@ -30,8 +30,9 @@ export function parseData(text: string): ClusterData {
 }
 
 export function loadData(cluster: Cluster, { objects }: ClusterData): void {
-  for (const object of objects)
-    cluster.put(object.kind === 'Node' ? { status: {}, ...object } : object);
+  cluster.load(
+    objects.map((object) => (object.kind === 'Node' ? { status: {}, ...object } : object)),
+  );
 }
 
 /** Like etcd's, it is binary, a whole number of pages long, and followed by its SHA-256. */

@@ -255,6 +255,8 @@ const server: Program = async (args, process) => {
   const database = endpoint ? openDatabase(endpoint, process) : undefined;
   const remembered = process.files.exists(passwordFile) ? rememberedCluster(process) : undefined;
   const cluster = remembered ?? (await clusterForServer(config, database, process));
+  // Those that join are compared with what the first server runs with now.
+  if (!config.server) cluster.config['disable-network-policy'] = config['disable-network-policy'];
   const node = describeNode(cluster, config, process);
   const names = ['localhost', '127.0.0.1', node.name, node.address, ...config['tls-san']];
   const serving = await issueServingCertificate(cluster, names);

@@ -5,7 +5,7 @@ import { installedVersion } from '../shell/execute';
 import { ProgramError, type Process } from '../shell/process';
 import type { Listener, System } from '../system';
 import { putKubeletCertificate } from './certificateFiles';
-import { loadData } from './clusterData';
+import { dataOf, loadData, parseData } from './clusterData';
 import { issueControlPlaneCertificates, validityOf } from './kubeadmCertificates';
 import type { KubeadmCluster } from './kubeadmCluster';
 import type { NodeRegistration } from './kubeadmConfig';
@@ -108,6 +108,11 @@ function reachesDatastore(cluster: KubeadmCluster, { system }: Guest): boolean {
   const database = system && externalEtcdOf(cluster, system)?.datastore;
   if (!database?.isUp()) return false;
   if (!database.cluster && database.restored) loadData(cluster, database.restored);
+  // `kubeadm init` with the same authority takes up the data that is there.
+  if (database.cluster !== cluster && database.cluster?.authority.cert === cluster.authority.cert) {
+    loadData(cluster, parseData(dataOf(database.cluster)));
+    database.cluster = cluster;
+  }
   return (database.cluster ??= cluster) === cluster;
 }
 
