@@ -1,14 +1,15 @@
-import { execFile } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { createReadStream, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { promisify } from 'node:util';
-import { build } from 'esbuild';
 import { expect, test, vi } from 'vitest';
+import { SNAPSHOT_FILE } from '../../src/machines/restoreFiles';
+import { etcdSnapshot } from '../../src/simulator/guests/scripted/nodes/clusterData';
 import { formatBytes, GIB, MIB } from '../../src/support/format';
 import { ageKey } from '../../test/support/archives';
-import { runCli } from '../../test/support/cli';
+import { runCli, startCli } from '../../test/support/cli';
 import { example, exampleText, startWorld } from '../../test/support/world';
 import { IS_TRIAL, record, seconds, type Line } from '../harness/results';
 import { peakBytesIn, TELL_PEAK } from '../harness/site';
@@ -16,7 +17,11 @@ import { peakBytesIn, TELL_PEAK } from '../harness/site';
 const MB = 1e6;
 const SNAPSHOT_BYTES = IS_TRIAL ? 64 * MIB : 2 * GIB;
 const PIECE_BYTES = 32 * 1024;
-const sent = createHash('sha256');
+const CONTROL_PLANE = 'plain-cp-1';
+const [sent, received] = [createHash('sha256'), createHash('sha256')];
+/** The scripted guest restores this in place of the random data. */
+let small: Buffer;
+let guestFiles;
 
 /** What etcd's gateway sends. Random data is the worst case, since gzip cannot shrink it. */
 function* gatewayLines(): Generator<string> {
@@ -30,7 +35,7 @@ function* gatewayLines(): Generator<string> {
   yield lineOf(sent.copy().digest());
 }
 
-// A scripted guest holds a command's output in memory, so this one command is answered here.
+// A scripted guest holds a command's input and output in memory, so the commands with the snapshot are answered here.
 vi.mock('../../src/simulator/guests/scripted/sshSession', async (original) => {
   const { serveSession } = await original();
   return {
@@ -38,6 +43,13 @@ vi.mock('../../src/simulator/guests/scripted/sshSession', async (original) => {
       serveSession(session, ...rest);
       const [usual] = session.listeners('exec');
       session.removeAllListeners('exec').on('exec', async (accept, reject, request) => {
+        if (request.command.endsWith(`/dev/stdin ${SNAPSHOT_FILE}`)) {
+          const channel = accept().on('data', (bytes) => received.update(bytes));
+          await once(channel, 'end');
+          guestFiles().put(SNAPSHOT_FILE, small);
+          channel.exit(0);
+          return channel.end();
+        }
         if (!request.command.includes('maintenance/snapshot'))
           return usual(accept, reject, request);
         const channel = accept().resume();
@@ -65,7 +77,8 @@ test('backup', async () => {
   const key = await ageKey();
   const alone = { api: undefined, controlPlane: { count: 1 }, workers: undefined };
   const changes = { ...alone, backup: { encryptTo: [key.recipient] } };
-  await world.apply(example('kubeadm-minimal', changes));
+  const spec = example('kubeadm-minimal', changes);
+  await world.apply(spec);
   const specFile = join(world.folder, 'bench.slipway.yaml');
   writeFileSync(specFile, exampleText('kubeadm-minimal', changes));
   const env = { ...world.env, ...TELL_PEAK };
@@ -76,21 +89,22 @@ test('backup', async () => {
   expect(saved.json().sizeBytes).toBeGreaterThan(SNAPSHOT_BYTES);
   const writing = lineOf('Backing up', started, saved.stderr);
 
-  const outfile = join(world.folder, 'readBackup.cjs');
-  await build({
-    entryPoints: ['bench/harness/readBackup.ts'],
-    outfile,
-    bundle: true,
-    platform: 'node',
-    mainFields: ['module', 'main'],
-    external: ['cpu-features', '*.node'],
-  });
+  small = etcdSnapshot(world.guests.guest(CONTROL_PLANE).membership.cluster);
+  guestFiles = () => world.guests.guest(CONTROL_PLANE).files;
+  await world.destroy(spec);
   started = performance.now();
-  const reading = promisify(execFile)(process.execPath, [outfile, specFile, key.file], { env });
-  const [{ stdout, stderr }] = await Promise.all([
-    reading,
-    pipeline(createReadStream(saved.json().file), reading.child.stdin),
+  const restoring = startCli(
+    ['restore', specFile, '-', '--identity', key.file, '--yes'],
+    env,
+    'pipe',
+  );
+  const [stderr, [status]] = await Promise.all([
+    text(restoring.stderr),
+    once(restoring, 'close'),
+    text(restoring.stdout),
+    pipeline(createReadStream(saved.json().file), restoring.stdin),
   ]);
-  expect(stdout.trim()).toBe(sent.digest('hex'));
-  record('backup', writing, lineOf('Checking, staging and reading', started, stderr));
+  expect(status, stderr).toBe(0);
+  expect(received.digest('hex')).toBe(sent.digest('hex'));
+  record('backup', writing, lineOf('Restoring', started, stderr));
 });
