@@ -146,7 +146,7 @@ describe("the user's data", () => {
     const { world, spec } = await built({ ...NO_WORKERS, datastore: { postgres: {} } });
     await inProxmox(world, 'homelab-cp-1').delete();
     expect(messagesOf(await world.plan(spec))).toEqual([
-      expect.stringMatching(/holds the data of homelab.*Restore it from a backup/),
+      expect.stringMatching(/holds the data of homelab.*slipway restore/),
     ]);
   });
 });

@@ -198,7 +198,8 @@ it('only stops a returned guest that is protected, and asks before it deletes lo
   const shown = () =>
     world.withSession(async (session) => {
       const clusters = await findClusters(session, await listResources(session.client));
-      return clusters.find(({ name }) => name === 'homelab').machineNames;
+      const { machines } = clusters.find(({ name }) => name === 'homelab');
+      return machines.map(({ record }) => record?.name);
     });
   expect(await shown()).toEqual([CP1, NEW_WORKER]);
   await bringBack(world, WORKER);
