@@ -15,6 +15,7 @@ export const storedObject = z.looseObject({
   metadata: z.looseObject({
     name: z.string(),
     uid: z.string().optional(),
+    deletionTimestamp: z.string().optional(),
     labels: z.record(z.string(), z.string()).optional(),
     annotations: z.record(z.string(), z.string()).optional(),
     finalizers: z.array(z.string()).optional(),
@@ -29,8 +30,10 @@ const recreationSchema = z.object({
   collection: z.string(),
   /** With the UID of the object that it replaces. */
   successor: storedObject,
-  /** A merge patch that makes the old object safe to delete. */
-  beforeDeletion: z.unknown().optional(),
+  /** Fields of `spec` that make the old object safe to delete. */
+  safeSpec: z.record(z.string(), z.string()).optional(),
+  /** The object that uses it. If that goes meanwhile, the successor keeps `safeSpec`. */
+  user: z.object({ path: z.string(), uid: z.string().optional() }).optional(),
 });
 
 export type Recreation = z.infer<typeof recreationSchema>;
@@ -48,11 +51,22 @@ export function findObject(
   });
 }
 
+async function hasLostUser(
+  api: KubernetesApi,
+  { user }: Recreation,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  if (!user) return false;
+  const found = storedObject.optional().parse(await findObject(api, user.path, signal))?.metadata;
+  return !found || found.uid !== user.uid || found.deletionTimestamp !== undefined;
+}
+
 async function carryOut(
   api: KubernetesApi,
-  { collection, successor, beforeDeletion }: Recreation,
+  recreation: Recreation,
   activity: Activity,
 ): Promise<void> {
+  const { collection, successor, safeSpec } = recreation;
   const { signal } = activity;
   const { name, uid, labels, annotations, finalizers, ownerReferences } = successor.metadata;
   const path = `${collection}/${encodeURIComponent(name)}`;
@@ -62,14 +76,18 @@ async function carryOut(
     const found = await findObject(api, path, signal);
     if (found !== undefined) {
       if (storedObject.parse(found).metadata.uid !== uid) return undefined;
-      if (beforeDeletion) await api.patch(path, beforeDeletion, signal);
+      if (safeSpec) await api.patch(path, { spec: safeSpec }, signal);
       await api.delete(path, signal);
     }
     // Only now: controllers put their finalizers back on an object that is not being deleted.
     if (await findObject(api, path, signal))
       await api.patch(path, { metadata: { uid, finalizers: null } }, signal);
     if (await findObject(api, path, signal)) return new NotYet('The old object is still there.');
-    return api.post(collection, { ...successor, metadata, status: undefined }, signal);
+    const object = { ...successor, metadata, status: undefined };
+    if (!(await hasLostUser(api, recreation, signal))) return api.post(collection, object, signal);
+    activity.warn(`What used ${name} is gone. Its data is kept: delete it if you do not need it.`);
+    const spec = { ...(successor.spec as object), ...safeSpec };
+    return api.post(collection, { ...object, spec }, signal);
   });
   await api.delete(NOTE_PATH, signal);
   activity.log(`Recreated ${name}`);

@@ -77,12 +77,18 @@ export function recreateVolume(
   backup: boolean | undefined,
   activity: Activity,
 ): Promise<void> {
-  const { csi } = object.spec;
+  const { csi, claimRef, persistentVolumeReclaimPolicy: policy } = object.spec;
   const volumeAttributes = { ...csi?.volumeAttributes, backup: optionFor(backup) };
   const successor = { ...object, spec: { ...object.spec, csi: { ...csi, volumeAttributes } } };
   // With any other policy, the plugin may delete the disk with the object.
-  const beforeDeletion = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
-  return recreateObject(api, { collection: VOLUMES_PATH, successor, beforeDeletion }, activity);
+  const safeSpec = { persistentVolumeReclaimPolicy: 'Retain' };
+  // After a killed run, the claim shows as Lost. Deleting it then is no wish to lose the data.
+  const claim = policy === 'Retain' ? undefined : claimRef;
+  const user = claim && {
+    path: `/api/v1/namespaces/${claim.namespace}/persistentvolumeclaims/${claim.name}`,
+    uid: claim.uid,
+  };
+  return recreateObject(api, { collection: VOLUMES_PATH, successor, safeSpec, user }, activity);
 }
 
 /** The drives of a node that were attached with the other setting. */

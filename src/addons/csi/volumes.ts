@@ -17,7 +17,9 @@ const volumeSchema = storedObject.extend({
     storageClassName: z.string().optional(),
     volumeAttributesClassName: z.string().optional(),
     persistentVolumeReclaimPolicy: z.string().optional(),
-    claimRef: z.looseObject({ namespace: z.string(), name: z.string() }).optional(),
+    claimRef: z
+      .looseObject({ namespace: z.string(), name: z.string(), uid: z.string().optional() })
+      .optional(),
     csi: z
       .looseObject({
         driver: z.string(),

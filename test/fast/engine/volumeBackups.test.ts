@@ -117,10 +117,13 @@ describe("the plugin's backup option", () => {
     for (const slot of slots) expect(world.guest(WORKER).config[slot]).toContain('backup=0');
   });
 
-  it(
-    'brings back a PersistentVolume that a killed run had deleted, even with the old spec',
+  it.each([
+    ['stays', 'Delete'],
+    ['is deleted', 'Retain'],
+  ])(
+    'brings back a PersistentVolume that a killed run had deleted, even with the old spec, when its claim %s',
     { tags: ['slow'] },
-    async () => {
+    async (fate, policy) => {
       const { world } = await olderCluster();
       const objects = objectsOf(world);
       const { claimRef } = volumeOf(world, 'pvc-data').spec;
@@ -137,11 +140,12 @@ describe("the plugin's backup option", () => {
       await expect(run).rejects.toThrow();
       expect(policies).toEqual(['Retain']);
       expect(volumeOf(world, 'pvc-data')).toBeUndefined();
+      if (fate === 'is deleted') remove(objects.get('PersistentVolumeClaim', 'data', 'default'));
 
       await world.apply(clusterWithVolumes());
       expect(volumeOf(world, 'pvc-data').spec).toMatchObject({
         claimRef,
-        persistentVolumeReclaimPolicy: 'Delete',
+        persistentVolumeReclaimPolicy: policy,
       });
       expect(objects.get('ConfigMap', 'slipway-recreating', 'kube-system')).toBeUndefined();
     },
