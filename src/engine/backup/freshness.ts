@@ -20,6 +20,8 @@ export interface KnownBackups {
   isWhole: boolean;
   /** Of the running cluster, if it could be read. */
   id?: string;
+  /** Then every backup of its name is an earlier cluster's. */
+  isGone?: boolean;
   schedule?: string;
   /** When the first control plane got its timer. No backup was due before that. */
   scheduledSince?: Date;
@@ -40,9 +42,11 @@ export function judgeBackups(known: KnownBackups, now: Date): BackupStatus {
     ageSeconds: Math.max(0, Math.floor((now.getTime() - first.takenAt.getTime()) / SECOND)),
   };
   if (!isWhole) return { state: 'unknown', newest };
-  if (!schedule) return { state: 'unscheduled', newest };
+  const isOwn = known.isGone || id || !first?.id;
+  if (!schedule) return { state: isOwn ? 'unscheduled' : 'unknown', newest };
   const due = lastDueBefore(schedule, new Date(now.getTime() - ALLOWANCE_MS));
-  if (known.scheduledSince && due < known.scheduledSince) return { state: 'on-time', newest };
+  if (known.scheduledSince && due < known.scheduledSince)
+    return { state: isOwn ? 'on-time' : 'unknown', newest };
   const dueAt = due.toISOString();
   if (!uploaded || uploaded.takenAt < due) return { state: 'missed', newest, dueAt };
   return { state: id || !uploaded.id ? 'on-time' : 'unknown', newest, dueAt };

@@ -13,6 +13,7 @@ import {
 import { withLinks } from '../../engine/connections/guestLinks';
 import type { ObservedMachine } from '../../engine/model/machines';
 import type { Session } from '../../machines/access/session';
+import type { MachineRecord } from '../../machines/record';
 import { withDeadline } from '../../net/deadline';
 import type { Activity } from '../../support/activity';
 import { asSlipwayError, describeInLine, throwIfCancelled } from '../../support/errors';
@@ -68,6 +69,14 @@ async function list(
   }
 }
 
+async function idOn(session: Session, record: MachineRecord, activity: Activity): Promise<string> {
+  const method = backupMethodOf(record.cluster.distribution);
+  const keys = await withLinks(session, (links) =>
+    collectKeys(method.readKeys(links.guest(record, activity), activity)),
+  );
+  return shortId(await method.identityOf(keys));
+}
+
 /** Keeps the backups of an earlier cluster of this name from passing for this one's. */
 async function readId(
   session: Session,
@@ -83,15 +92,13 @@ async function readId(
   const known = memory.get(key);
   if (known && Date.now() - known.readAt < maxAgeMs) return known.id;
 
-  const [record] = controlPlanes;
-  if (!record) return undefined;
-  const method = backupMethodOf(record.cluster.distribution);
-  const keys = await withLinks(session, (links) =>
-    collectKeys(method.readKeys(links.guest(record, activity), activity)),
-  );
-  const id = shortId(await method.identityOf(keys));
-  memory.set(key, { id, readAt: Date.now() });
-  return id;
+  for (const record of controlPlanes) {
+    const id = await idOn(session, record, activity).catch(() => throwIfCancelled(activity.signal));
+    if (!id) continue;
+    memory.set(key, { id, readAt: Date.now() });
+    return id;
+  }
+  return undefined;
 }
 
 function firstTimerAt(machines: ObservedMachine[]): Date | undefined {
@@ -124,15 +131,16 @@ export async function readBackups(
         () => undefined,
       )
     : undefined;
-  const schedule = question.machines.length > 0 ? settings?.schedule : undefined;
+  const isGone = question.machines.length === 0;
+  const schedule = isGone ? undefined : settings?.schedule;
   const scheduledSince = firstTimerAt(question.machines);
-  const known = { backups, isWhole: !bucketError, id, schedule, scheduledSince };
+  const known = { backups, isWhole: !bucketError, id, isGone, schedule, scheduledSince };
   const backup = judgeBackups(known, new Date());
   if (bucketError) {
     const note = `The age of the newest backup is unknown.\n${describeInLine(bucketError)}`;
     return { backup, notes: [note] };
   }
-  if (backup.state === 'unknown') return { backup, notes: [UNKNOWN_OWNER] };
+  if (backup.state === 'unknown') return { backup, notes: isWanted ? [UNKNOWN_OWNER] : [] };
   if (!isWanted && !backup.newest) return { notes: [] };
   return { backup, notes: backup.state === 'missed' ? [describeMissed(backup)] : [] };
 }

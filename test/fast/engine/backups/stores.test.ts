@@ -152,6 +152,13 @@ describe('a schedule of 03:00', () => {
   it('is unknown, not on time, while no control plane can say whose the backup is', () => {
     expect(judge('02T12:00', [day(2)], 'bucket', '').state).toBe('unknown');
     expect(judge('02T12:00', [day(1)], 'bucket', '').state).toBe('missed');
+
+    const backups = [{ name: day(1), place: 'bucket', ...parseName('homelab', day(1)) }];
+    const now = new Date('2026-01-02T12:00:00Z');
+    const stateWith = (known) => judgeBackups({ backups, isWhole: true, ...known }, now).state;
+    expect(stateWith({})).toBe('unknown');
+    expect(stateWith({ schedule: '0 3 * * *', scheduledSince: now })).toBe('unknown');
+    expect(stateWith({ isGone: true })).toBe('unscheduled');
   });
 
   it.each([
