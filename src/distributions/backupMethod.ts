@@ -1,11 +1,8 @@
 import type { GuestHandle } from '../machines/system';
 import type { Activity } from '../support/activity';
-import { MIB } from '../support/format';
 
 /** What the keys may be called in an archive. */
 export const KEYS_ENTRIES = ['keys.tar', 'secrets.yaml', 'secrets.json'] as const;
-/** The keys are held in memory. */
-export const MAX_KEYS_BYTES = 32 * MIB;
 
 /** `etcd.db` is a bare snapshot. `etcd.tar` holds whatever the distribution's own program wrote. */
 export type EtcdEntry = 'etcd.db' | 'etcd.tar';
@@ -22,6 +19,8 @@ export interface BackupMethod {
   identityOf(keys: Buffer): Promise<string>;
   /** False when raw settings point it at an etcd that is not on its control planes. */
   runsEtcd?(controlPlane: GuestHandle): Promise<boolean>;
+  /** Its member of etcd lacks a quorum. Such a member still gives a snapshot, however old. */
+  isCutOff?(controlPlane: GuestHandle, activity: Activity): Promise<boolean>;
   etcdEntry: EtcdEntry;
   /** Cleans up after itself, also when the reader stops early. */
   readEtcd(controlPlane: GuestHandle, activity: Activity): AsyncIterable<Buffer>;

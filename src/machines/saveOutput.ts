@@ -1,6 +1,7 @@
 /** Brings what a command prints to this computer, whatever its size, as fast as it is taken. */
 import { PassThrough } from 'node:stream';
 import { MINUTE } from '../support/wait';
+import { packCommand, type KeyFiles } from './keyFiles';
 import type { Shell } from './shell';
 
 /** `hint` says what to do if the command fails. */
@@ -26,8 +27,6 @@ export async function* streamOutput(
   await running;
 }
 
-/** Files and folders as a tar archive that unpacks at `/`, with their owners and modes. */
-export function streamFiles(shell: Shell, paths: string[]): AsyncGenerator<Buffer> {
-  const command = ['tar', '-c', '-f', '-', '-C', '/', ...paths.map((path) => path.slice(1))];
-  return streamOutput(shell, command, `Check those files on ${shell.machine}.`);
+export function streamFiles(shell: Shell, files: KeyFiles): AsyncGenerator<Buffer> {
+  return streamOutput(shell, packCommand(files), `Check those files on ${shell.machine}.`);
 }

@@ -28,6 +28,9 @@ export interface RestoreOptions {
   lostHosts?: string[];
 }
 
+const SHARED_BUCKET =
+  'The restored cluster uploads and prunes backups as the original did. If this is only a rehearsal, remove `backup.schedule` and `backup.keep` first.';
+
 function whyNotRestorable({ distribution, join }: ClusterSpec): string | undefined {
   if (join) return `The state of this cluster belongs to ${join.server}. Restore it there.`;
   const { title, restore, backup } = distributionCalled(distribution);
@@ -68,7 +71,10 @@ function notesOn({ spec }: OperationTarget, { facts }: CheckedBackup, plan: Plan
       'This backup holds only the keys. Restore your own database with its tools first, while the cluster is stopped.',
     );
   if (!plan.machines.some(({ action }) => action === 'update'))
-    notes.push('If the cluster that gave this backup still runs anywhere, shut it down first.');
+    notes.push(
+      'If the cluster that gave this backup still runs anywhere, shut it down first.',
+      ...(spec.backup.schedule ? [SHARED_BUCKET] : []),
+    );
   const address = plan.machines.find(({ role }) => role === 'control-plane')?.address;
   if (!spec.api.address && facts.address && address !== facts.address)
     notes.push(

@@ -132,6 +132,23 @@ describe('nothing is uploaded, pruned or left behind', () => {
     await outputOf(`rm ${folder}/db`);
   });
 
+  test('with keys that no restore accepts', async () => {
+    await outputOf('truncate --size=33M /etc/rancher/large');
+    await expectFailure(BACK_UP_NOW, 'Move large files out of /etc/rancher');
+    await outputOf('rm /etc/rancher/large');
+  });
+
+  test('with an etcd that has no quorum', async () => {
+    const server = `from http.server import *
+class Unhealthy(BaseHTTPRequestHandler):
+  def do_GET(self): self.send_error(503)
+HTTPServer(("127.0.0.1", 2381), Unhealthy).serve_forever()`;
+    await outputOf(`systemd-run --unit=etcd-health python3 -c '${server}'
+      timeout 30 sh -c 'until curl -s http://127.0.0.1:2381; do sleep 0.2; done'`);
+    onTestFinished(async () => void (await outputOf('systemctl stop etcd-health')));
+    await expectFailure(BACK_UP_NOW, 'has no quorum');
+  });
+
   test('when the bucket gives other bytes back, through a proxy', async () => {
     const { hostname: host, port } = new URL(s3.settings.endpoint);
     const proxy = http.createServer(async (request, response) => {

@@ -62,6 +62,12 @@ test('editing `version` takes it to 1.34, and no acknowledged write is lost', as
   expect(await changesLeft()).toEqual([]);
 });
 
+test('a backup leaves out the copy of etcd that the upgrade made', async () => {
+  const size = await lab.outputOf(lab.machine('plain-cp-1'), 'du -sm /etc/kubernetes/tmp');
+  expect(parseInt(size)).toBeGreaterThan(32);
+  expect(JSON.parse(await lab.slipway('backup', '--json')).holds).toBe('etcd');
+});
+
 test("new settings reach the API server and the kubelets, and a worker's memory grows", async () => {
   const extraArgs = [{ name: 'event-ttl', value: '2h' }];
   const clusterConfiguration = { ...LAB_IMAGES.clusterConfiguration, apiServer: { extraArgs } };

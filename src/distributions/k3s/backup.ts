@@ -1,3 +1,4 @@
+import type { KeyFiles } from '../../machines/keyFiles';
 import { WORK_FOLDER } from '../../machines/preparation';
 import { streamFiles, streamOutput } from '../../machines/saveOutput';
 import { SlipwayError } from '../../support/errors';
@@ -5,8 +6,17 @@ import { lastLines } from '../../support/lines';
 import { MINUTE } from '../../support/wait';
 import type { BackupMethod } from '../backupMethod';
 import { damagedKeys, fileInKeys } from '../keysTar';
+import { TOKEN } from './service';
 
-const TOKEN = '/var/lib/rancher/k3s/server/token';
+/** The token decrypts the certificate authorities, which k3s keeps in its datastore. */
+export const KEY_FILES: KeyFiles = { paths: [TOKEN, '/etc/rancher'] };
+
+/** Prints the status 503 without a quorum. An etcd that is only full still has the newest data. */
+export const HEALTH_COMMAND = [
+  ...['curl', '-sS', '--noproxy', '*', '--max-time', '15', '-o', '/dev/null'],
+  ...['--write-out', '%{http_code}', 'http://127.0.0.1:2381/health?exclude=NOSPACE'],
+];
+
 // k3s writes a folder of metadata beside the one with the snapshots.
 const SCRATCH = `${WORK_FOLDER}/backup`;
 const SNAPSHOTS = `${SCRATCH}/snapshots`;
@@ -15,14 +25,15 @@ const PLACE = [`--etcd-snapshot-dir=${SNAPSHOTS}`, '--etcd-s3=false'];
 
 export const k3sBackup: BackupMethod = {
   keysEntry: 'keys.tar',
-  // The token decrypts the certificate authorities, which k3s keeps in its datastore.
-  readKeys: ({ shell }) => streamFiles(shell, [TOKEN, '/etc/rancher']),
+  readKeys: ({ shell }) => streamFiles(shell, KEY_FILES),
 
   async identityOf(keys) {
     const caHash = /^K10([\da-f]{64})::/.exec(fileInKeys(keys, TOKEN).toString())?.[1];
     if (caHash) return caHash;
     throw damagedKeys(`${TOKEN} names no certificate authority`);
   },
+
+  isCutOff: async ({ shell }) => (await shell.attempt(HEALTH_COMMAND)).stdout === '503',
 
   etcdEntry: 'etcd.db',
   async *readEtcd({ shell }, activity) {

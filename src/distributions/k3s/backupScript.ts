@@ -1,12 +1,14 @@
 /** What `backup.ts` does over SSH, for the timer on a server. */
+import { join } from 'shlex';
 import { bash } from '../../machines/backupTimer/bash';
 import type { BackupScript } from '../../machines/backupTimer/script';
+import { HEALTH_COMMAND, KEY_FILES } from './backup';
 import { CONFIG, SERVER_FOLDER, TOKEN } from './service';
 
 const DATABASE = `${SERVER_FOLDER}/db/etcd/member/snap/db`;
 
 export const k3sBackupScript: BackupScript = {
-  keyPaths: [TOKEN, '/etc/rancher'],
+  keyFiles: KEY_FILES,
   datastoreFile: CONFIG,
   functions: bash`
 is_member() {
@@ -28,6 +30,8 @@ runs_etcd() {
 save_etcd() {
   # These override the server's own settings for snapshots.
   local place=(--etcd-snapshot-dir="$SCRATCH/snapshots" --etcd-s3=false) snapshots
+  [[ $(${join(HEALTH_COMMAND)} 2>/dev/null) != 503 ]] ||
+    fail 'etcd on this machine has no quorum, so its data may be stale. See journalctl -u k3s.'
   # The server writes the snapshot, and is not held to this script's limit.
   [[ ! -f ${DATABASE} ]] || (($(stat --format=%s ${DATABASE}) / 1024 < $(ulimit -f))) ||
     fail "etcd's database is too large for a snapshot. $room"

@@ -1,6 +1,7 @@
 /** Asks etcd's own HTTP gateway, which needs neither etcdctl nor a working API server. */
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import type { KeyFiles } from '../../machines/keyFiles';
 import { streamFiles, streamOutput } from '../../machines/saveOutput';
 import { SlipwayError } from '../../support/errors';
 import { LineSplitter } from '../../support/lines';
@@ -8,7 +9,23 @@ import type { BackupMethod } from '../backupMethod';
 import { fileInKeys } from '../keysTar';
 import { gatewayCall } from './etcd';
 
-const SNAPSHOT_COMMAND = [...gatewayCall('maintenance/snapshot', {}), '--fail'];
+/** `kubeadm upgrade` leaves a whole copy of etcd in `tmp`. */
+export const KEY_FILES: KeyFiles = {
+  paths: ['/etc/kubernetes'],
+  excluded: ['/etc/kubernetes/tmp'],
+};
+
+/** kubeadm makes it only for a member of etcd. The manifest may be moved away during a repair. */
+export const PEER_CERTIFICATE = '/etc/kubernetes/pki/etcd/peer.crt';
+export const ETCD_MANIFEST = '/etc/kubernetes/manifests/etcd.yaml';
+
+/** A read is linearizable, so it fails without a quorum. */
+export const READ_COMMAND = [
+  ...gatewayCall('kv/range', { key: 'AA==' }),
+  ...['--fail', '--max-time', '15'],
+];
+
+export const SNAPSHOT_COMMAND = [...gatewayCall('maintenance/snapshot', {}), '--fail'];
 
 const pieceSchema = z.object({ result: z.object({ blob: z.string().default('') }) });
 
@@ -37,19 +54,17 @@ async function* decodeSnapshot(
 
 export const kubeadmBackup: BackupMethod = {
   keysEntry: 'keys.tar',
-  readKeys: ({ shell }) => streamFiles(shell, ['/etc/kubernetes']),
+  readKeys: ({ shell }) => streamFiles(shell, KEY_FILES),
 
   async identityOf(keys) {
     const authority = fileInKeys(keys, '/etc/kubernetes/pki/ca.crt');
     return createHash('sha256').update(authority).digest('hex');
   },
 
-  async runsEtcd({ shell }) {
-    const manifests = '/etc/kubernetes/manifests';
-    // With no manifests at all, the control plane is switched off, and its etcd is to be missed.
-    const hasApiServer = await shell.exists(`${manifests}/kube-apiserver.yaml`);
-    return !hasApiServer || shell.exists(`${manifests}/etcd.yaml`);
-  },
+  runsEtcd: async ({ shell }) =>
+    (await shell.exists(ETCD_MANIFEST)) || shell.exists(PEER_CERTIFICATE),
+
+  isCutOff: async ({ shell }) => (await shell.attempt(READ_COMMAND)).exitCode !== 0,
 
   etcdEntry: 'etcd.db',
   readEtcd({ shell }) {

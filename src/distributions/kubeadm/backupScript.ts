@@ -2,17 +2,23 @@
 import { join } from 'shlex';
 import { bash } from '../../machines/backupTimer/bash';
 import type { BackupScript } from '../../machines/backupTimer/script';
-import { gatewayCall } from './etcd';
+import {
+  ETCD_MANIFEST,
+  KEY_FILES,
+  PEER_CERTIFICATE,
+  READ_COMMAND,
+  SNAPSHOT_COMMAND,
+} from './backup';
 import { KINE_SETTINGS } from './kine';
 
 const FOLDER = '/etc/kubernetes';
 
-function askEtcd(path: string, body: object, ...limits: string[]): string {
-  return join([...gatewayCall(path, body), '--fail', '--noproxy', '*', ...limits]);
+function askEtcd(...command: string[]): string {
+  return join([...command, '--noproxy', '*']);
 }
 
 export const kubeadmBackupScript: BackupScript = {
-  keyPaths: [FOLDER],
+  keyFiles: KEY_FILES,
   datastoreFile: KINE_SETTINGS,
   functions: bash`
 is_member() {
@@ -27,17 +33,16 @@ running_version() {
   kubelet --version | sed -n 's/^Kubernetes //p'
 }
 
-# With no manifests at all, the control plane is switched off, and its etcd is to be missed.
 runs_etcd() {
-  [[ ! -e ${FOLDER}/manifests/kube-apiserver.yaml || -e ${FOLDER}/manifests/etcd.yaml ]]
+  [[ -e ${ETCD_MANIFEST} || -e ${PEER_CERTIFICATE} ]]
 }
 
 save_etcd() {
   # A member that is cut off would give its stale data, and good backups would be pruned for that.
-  ${askEtcd('kv/range', { key: 'AA==' }, '--max-time', '15')} >/dev/null ||
+  ${askEtcd(...READ_COMMAND)} >/dev/null ||
     fail 'etcd on this machine is down, or has no quorum. See its log under /var/log/pods.'
   # The gateway sends one line of JSON for each piece of the snapshot.
-  ${askEtcd('maintenance/snapshot', {}, '--speed-time', '120')} |
+  ${askEtcd(...SNAPSHOT_COMMAND, '--speed-time', '120')} |
     grep -o '"blob": *"[^"]*' | cut -d '"' -f 4 | base64 --decode >"$1" ||
     fail "Cannot save etcd's snapshot. $room"
 }

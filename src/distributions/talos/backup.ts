@@ -44,6 +44,13 @@ export const talosBackup: BackupMethod = {
     throw damagedKeys("secrets.yaml does not hold Talos's secrets");
   },
 
+  // The list of members is a linearizable read.
+  isCutOff: (node, activity) =>
+    withNode(node, activity, (call) => call('etcd', 'members')).then(
+      () => false,
+      () => true,
+    ),
+
   etcdEntry: 'etcd.db',
   async *readEtcd(node, activity) {
     yield* (await openSnapshot(node, activity)).createReadStream();

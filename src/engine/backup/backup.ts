@@ -18,6 +18,7 @@ export interface Backup extends Pick<BackupFacts, 'holds' | 'machine'> {
   sizeBytes: number;
   sha256: string;
   encrypted: boolean;
+  mayBeStale?: true;
 }
 
 interface Destination<T> {
@@ -48,6 +49,11 @@ async function saveTo<T>(
         `The backup holds only the keys of ${cluster.name}. Its data is in your own datastore: back that up with its own tools.`,
       );
     }
+    if (gathered.mayBeStale) {
+      activity.warn(
+        `etcd on ${gathered.facts.machine} has no quorum, so this backup may lack recent changes. It prunes no older backup.`,
+      );
+    }
     return result;
   } catch (error) {
     throwIfCancelled(activity.signal);
@@ -76,13 +82,14 @@ export async function backUpCluster(
   const folder = given ? dirname(given) : resolve(backupsFolder(session.settings.home));
   const encrypted = recipientsOf(cluster).length > 0;
 
-  async function write(archive: Chunks, { facts, identity }: Gathered): Promise<Backup> {
+  async function write(archive: Chunks, gathered: Gathered): Promise<Backup> {
+    const { facts, identity, mayBeStale } = gathered;
     const { holds, machine } = facts;
     const parts = { takenAt: new Date(facts.takenAt), id: shortId(identity), encrypted };
     const file = given ?? freeFileIn(folder, cluster.name, { ...parts, label: options.label });
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const { sizeBytes, sha256 } = await writeArchive(file, archive, activity.signal);
-    return { file, holds, machine, sizeBytes, sha256, encrypted };
+    return { file, holds, machine, sizeBytes, sha256, encrypted, mayBeStale };
   }
   const name = given ?? `a backup in ${folder}`;
   return saveTo(

@@ -1,16 +1,20 @@
 /** Checks that the files in an archive are whole, and are those that its `backup.json` promises. */
-import { KEYS_ENTRIES, MAX_KEYS_BYTES, type DataEntry } from '../../distributions/backupMethod';
+import { KEYS_ENTRIES, type DataEntry } from '../../distributions/backupMethod';
+import { MAX_KEYS_BYTES } from '../../machines/keyFiles';
 import { formatBytes, MIB } from '../../support/format';
 import { DATA_CHECKS, type DataCheck } from './dataChecks';
 import { FACTS_ENTRY, readFacts } from './facts';
 import { damaged, notABackup } from './faults';
 import type { TarPiece } from './tarball';
+import { TrimmedKeys } from './trimmedKeys';
 import type { BackupFacts } from '../model/backup';
 
 const SMALL_ENTRY_LIMITS = new Map<string, number>([
   [FACTS_ENTRY, MIB],
   ...KEYS_ENTRIES.map((entry) => [entry, MAX_KEYS_BYTES] as const),
 ]);
+
+const TRIMMED_ENTRY = 'keys.tar';
 
 const HOLDS: Record<DataEntry, BackupFacts['holds']> = {
   'etcd.db': 'etcd',
@@ -32,11 +36,16 @@ function isDataEntry(entry: string): entry is DataEntry {
 class Entries {
   private readonly small = new Map<string, Buffer[]>();
   private readonly data = new Map<string, DataCheck>();
+  private trimmed: TrimmedKeys | undefined;
 
   constructor(private readonly archive: string) {}
 
   add({ name, sizeBytes, bytes }: TarPiece): void {
     if (!bytes) return this.begin(name, sizeBytes);
+    if (name === TRIMMED_ENTRY && this.trimmed) {
+      this.trimmed.add(bytes);
+      return this.checkSize(name, this.trimmed.sizeBytes);
+    }
     this.small.get(name)?.push(bytes);
     this.data.get(name)?.add(bytes);
   }
@@ -53,16 +62,21 @@ class Entries {
       throw damaged(this.archive, `it has ${name} twice`);
     }
     if (isDataEntry(name)) this.data.set(name, DATA_CHECKS[name]());
-    const limit = SMALL_ENTRY_LIMITS.get(name);
-    if (limit === undefined) return;
-    if (sizeBytes > limit) throw damaged(this.archive, `its ${name} is over ${formatBytes(limit)}`);
+    if (!SMALL_ENTRY_LIMITS.has(name)) return;
+    if (name === TRIMMED_ENTRY && sizeBytes > MAX_KEYS_BYTES) this.trimmed = new TrimmedKeys();
+    else this.checkSize(name, sizeBytes);
     this.small.set(name, []);
+  }
+
+  private checkSize(name: string, sizeBytes: number): void {
+    const limit = SMALL_ENTRY_LIMITS.get(name) ?? 0;
+    if (sizeBytes > limit) throw damaged(this.archive, `its ${name} is over ${formatBytes(limit)}`);
   }
 
   private keys(): Buffer {
     const [entry, other] = KEYS_ENTRIES.filter((name) => this.small.has(name));
     if (other) throw damaged(this.archive, `it has both ${entry} and ${other}`);
-    const keys = Buffer.concat(this.small.get(entry ?? '') ?? []);
+    const keys = this.trimmed?.end() ?? Buffer.concat(this.small.get(entry ?? '') ?? []);
     if (keys.length === 0) throw damaged(this.archive, "it lacks the cluster's keys");
     return keys;
   }

@@ -1,11 +1,8 @@
 /** Fetches a cluster's keys and data from the first control plane that gives them whole. */
-import {
-  MAX_KEYS_BYTES,
-  type BackupMethod,
-  type DataEntry,
-} from '../../distributions/backupMethod';
+import { type BackupMethod, type DataEntry } from '../../distributions/backupMethod';
 import { backupMethodOf } from '../../distributions/backups';
 import type { Session } from '../../machines/access/session';
+import { MAX_KEYS_BYTES } from '../../machines/keyFiles';
 import type { MachineRecord } from '../../machines/record';
 import { dumpPostgres } from '../../services/postgresDump';
 import type { ClusterIdentity } from '../../spec/identity';
@@ -34,12 +31,16 @@ export class NoBackupSourceError extends SlipwayError {
   static override readonly code = 'no-backup-source';
 }
 
+class CutOffError extends Error {}
+
 export interface Gathered {
   facts: BackupFacts;
   identity: string;
   keys: { entry: string; bytes: Buffer };
   /** The caller closes its spool. */
   data?: { entry: DataEntry; spool: Spool };
+  /** No member of etcd with a quorum gave a snapshot. */
+  mayBeStale?: true;
 }
 
 type Parts = Omit<Gathered, 'facts'> & { source: MachineRecord };
@@ -119,7 +120,7 @@ async function spoolData(entry: DataEntry, chunks: Chunks, job: Job): Promise<Ga
   return { entry, spool: await Spool.of(job.spoolFolder, checked()) };
 }
 
-async function gatherFrom(source: MachineRecord, job: Job): Promise<Parts> {
+async function gatherFrom(source: MachineRecord, needsQuorum: boolean, job: Job): Promise<Parts> {
   const { links, method, activity } = job;
   const node = links.guest(source, activity);
   activity.status(`Reading the cluster's keys through ${source.name}`);
@@ -127,20 +128,23 @@ async function gatherFrom(source: MachineRecord, job: Job): Promise<Parts> {
   const identity = await method.identityOf(bytes);
   const parts = { source, identity, keys: { entry: method.keysEntry, bytes } };
   if (source.cluster.datastore || (await method.runsEtcd?.(node)) === false) return parts;
+  if (needsQuorum && (await method.isCutOff?.(node, activity))) throw new CutOffError();
 
   activity.status(`Taking a snapshot of etcd on ${source.name}`);
   const data = await spoolData(method.etcdEntry, method.readEtcd(node, activity), job);
-  return { ...parts, data };
+  return needsQuorum ? { ...parts, data } : { ...parts, data, mayBeStale: true };
 }
 
 async function gatherFromAny(controlPlanes: MachineRecord[], job: Job): Promise<Parts> {
   const failures: string[] = [];
-  for (const source of controlPlanes) {
+  const queue = controlPlanes.map((source) => ({ source, needsQuorum: true }));
+  for (const { source, needsQuorum } of queue) {
     try {
-      return await gatherFrom(source, job);
+      return await gatherFrom(source, needsQuorum, job);
     } catch (error) {
       throwIfLocal(error, job.activity);
-      failures.push(`${source.name}: ${describeError(error)}`);
+      if (error instanceof CutOffError) queue.push({ source, needsQuorum: false });
+      else failures.push(`${source.name}: ${describeError(error)}`);
     }
   }
   throw new NoBackupSourceError('No control plane gave a backup, so none was written.', {

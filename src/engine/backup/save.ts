@@ -120,9 +120,11 @@ export async function saveBackup(
   }
 
   const name = basename(backup.file);
+  const saved = { ...backup, uploadedTo: bucket?.locationOf(name) };
+  if (backup.mayBeStale) return { ...saved, pruned: [] };
   const pruned = [
     ...(bucket ? await prune(bucket, request, name, activity) : []),
     ...(await prune(localStore(home, spec.name), request, name, activity)),
   ];
-  return { ...backup, uploadedTo: bucket?.locationOf(name), pruned };
+  return { ...saved, pruned };
 }

@@ -15,6 +15,9 @@ import { NO_WORK, type Step, type Work } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { awaitHealthy } from './health';
 
+const WITHOUT_BACKUP =
+  'A control plane that you have deleted in Proxmox needs no backup. If etcd is beyond repair, restore an earlier backup.';
+
 /** Then its backup exists, and the cluster may be too unhealthy for another. */
 function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boolean {
   return desiredMachines.some(({ existing }) => {
@@ -77,10 +80,10 @@ async function saveFromAny(
     );
   } catch (error) {
     throwIfCancelled(activity.signal);
-    throw new SlipwayError(
-      `${messageOf(error)} Without a backup, nothing was removed.`,
-      detailsOf(error),
-    );
+    const details = detailsOf(error);
+    const hint = [details.hint, WITHOUT_BACKUP].filter(Boolean).join(' ');
+    const message = `${messageOf(error)} Without a backup, nothing was removed.`;
+    throw new SlipwayError(message, { ...details, hint });
   }
 }
 

@@ -60,7 +60,7 @@ export function installTimerStep(
     }
     activity.status(`Trying the bucket from ${machine.name}`);
     const timer = { script, settings, keys, address: machine.address };
-    for (const warning of await installTimer(shell, timer)) activity.warn(warning);
+    await installTimer(shell, timer);
     const since = desired.existing?.record.backupTimer?.since ?? new Date().toISOString();
     return { settings: settingsDigest(settings), keys: await keysDigest(keys), since };
   });

@@ -4,7 +4,7 @@ import { lastLines } from '../../support/lines';
 import { MINUTE } from '../../support/wait';
 import type { GuestFile, Shell } from '../shell';
 import { calendarOf } from './calendar';
-import { backupScript, SCRATCH, SCRIPT, SETTINGS, WARNING, type BackupScript } from './script';
+import { backupScript, SCRATCH, SCRIPT, SETTINGS, type BackupScript } from './script';
 import { settingsText, type BucketKeys, type TimerSettings } from './settings';
 
 const SERVICE = 'slipway-backup.service';
@@ -64,14 +64,10 @@ export async function missingPackages(shell: Shell, { cluster }: TimerSettings):
   return missing;
 }
 
-/** Returns its warnings. */
-async function checkNewSettings(shell: Shell): Promise<string[]> {
+async function checkNewSettings(shell: Shell): Promise<void> {
   const command = [SCRIPT, 'check', NEW_SETTINGS];
-  const { exitCode, stdout, stderr } = await shell.attempt(command, { timeoutMs: 10 * MINUTE });
-  if (exitCode === 0) {
-    const warnings = stdout.split('\n').filter((line) => line.startsWith(WARNING));
-    return warnings.map((line) => `On ${shell.machine}, ${line.slice(WARNING.length)}`);
-  }
+  const { exitCode, stderr } = await shell.attempt(command, { timeoutMs: 10 * MINUTE });
+  if (exitCode === 0) return;
   await shell.run(['rm', '-f', NEW_SETTINGS]);
   throw new SlipwayError(`${shell.machine} cannot back up with the settings in \`backup\`.`, {
     evidence: lastLines(stderr, 6),
@@ -86,19 +82,18 @@ export interface Timer {
   keys: BucketKeys;
 }
 
-/** New settings replace the old only once the bucket has accepted them. Returns warnings. */
-export async function installTimer(shell: Shell, timer: Timer): Promise<string[]> {
+/** New settings replace the old only once the bucket has accepted them. */
+export async function installTimer(shell: Shell, timer: Timer): Promise<void> {
   const { script, settings, address, keys } = timer;
   const content = settingsText(settings, address, keys);
   await shell.writeFile({ path: SCRIPT, content: backupScript(script), mode: '0700' });
   await shell.writeFile({ path: NEW_SETTINGS, content, mode: '0600' });
-  const warnings = await checkNewSettings(shell);
+  await checkNewSettings(shell);
   await shell.run(['mv', NEW_SETTINGS, SETTINGS]);
   for (const file of unitFiles(settings.schedule)) await shell.writeFile(file);
   await shell.run(['systemctl', 'daemon-reload']);
   await shell.run(['systemctl', 'enable', TIMER]);
   await shell.run(['systemctl', 'restart', TIMER]);
-  return warnings;
 }
 
 /** The packages stay, and so does all that is in the bucket. */

@@ -1,4 +1,7 @@
 /** The script that the timer runs. It holds no settings and no secret. */
+import { join } from 'shlex';
+import { formatBytes } from '../../support/format';
+import { MAX_KEYS_BYTES, packCommand, type KeyFiles } from '../keyFiles';
 import { WORK_FOLDER } from '../preparation';
 import { bash } from './bash';
 import { BUCKET_FUNCTIONS } from './bucketScript';
@@ -7,8 +10,6 @@ import { TURN_FUNCTIONS } from './turnScript';
 export const SCRIPT = '/usr/local/sbin/slipway-backup';
 export const SETTINGS = '/etc/slipway/backup.conf';
 export const SCRATCH = `${WORK_FOLDER}/scheduled-backup`;
-/** Starts each line that `check` prints for the user. */
-export const WARNING = 'Warning: ';
 
 /** How a distribution's control plane backs itself up. */
 export interface BackupScript {
@@ -22,13 +23,12 @@ export interface BackupScript {
    * - `save_etcd FILE` writes a snapshot.
    */
   functions: string;
-  /** What goes into `keys.tar`. */
-  keyPaths: string[];
+  keyFiles: KeyFiles;
   /** The file that has kine's connection string. */
   datastoreFile: string;
 }
 
-function archiveFunctions({ keyPaths, datastoreFile }: BackupScript): string {
+function archiveFunctions({ keyFiles, datastoreFile }: BackupScript): string {
   return bash`
 # with_database PROGRAM ARGUMENT...: the password goes in the environment.
 with_database() {
@@ -36,6 +36,17 @@ with_database() {
     fail '${datastoreFile} does not name the database.'
   PGPASSWORD=\${BASH_REMATCH[2]} PGCONNECT_TIMEOUT=20 \
     timeout 30m "$@" --no-password --dbname="\${BASH_REMATCH[1]}\${BASH_REMATCH[3]}"
+}
+
+# Sets pg_dump. The database machine's pg_restore cannot read the dump of a newer version.
+find_pg_dump() {
+  local server
+  server=$(with_database psql --no-psqlrc -At --command='SHOW server_version_num') ||
+    fail 'Cannot log in to PostgreSQL.'
+  server=$((server / 10000))
+  pg_dump=/usr/lib/postgresql/$server/bin/pg_dump
+  [[ -x $pg_dump ]] ||
+    fail "The database runs PostgreSQL $server. Install postgresql-client-$server on this control plane."
 }
 
 # etcd ends a snapshot with the SHA-256 of all that came before.
@@ -57,14 +68,15 @@ save_data() {
   holds=keys
   if [[ $DATASTORE == postgres ]]; then
     holds=postgres
-    with_database pg_dump --format=custom >"$1/postgres.dump" ||
+    find_pg_dump
+    with_database "$pg_dump" --format=custom >"$1/postgres.dump" ||
       fail "Cannot dump PostgreSQL. $room"
   elif [[ ! $DATASTORE ]] && runs_etcd; then
     holds=etcd
     save_etcd "$1/etcd.db"
     is_whole_snapshot "$1/etcd.db" || fail "The snapshot does not match etcd's own checksum."
   else
-    echo "${WARNING}only the keys are saved. Back your own datastore up with its tools."
+    echo 'Only the keys are saved. Back your own datastore up with its tools.'
   fi
 }
 
@@ -78,8 +90,10 @@ write_archive() {
   version=$(running_version)
   [[ $version =~ ^v[0-9][A-Za-z0-9.+-]*$ ]] || fail 'Cannot tell which version this machine runs.'
   mkdir "$files" || fail "Cannot write to ${WORK_FOLDER}. $room"
-  tar -c -f "$files/keys.tar" -C / ${keyPaths.map((path) => path.slice(1)).join(' ')} ||
+  ${join(packCommand(keyFiles))} >"$files/keys.tar" ||
     fail "Cannot save the cluster's keys. $room"
+  (($(stat --format=%s "$files/keys.tar") <= ${MAX_KEYS_BYTES})) ||
+    fail 'The keys take over ${formatBytes(MAX_KEYS_BYTES)}, which no restore accepts. Move large files out of ${keyFiles.paths.at(-1) ?? ''}.'
   save_data "$files"
   printf '%s,"version":"%s","holds":"%s","takenAt":"%s"}\n' "\${FACTS%\}}" "$version" "$holds" \
     "$(date --date="@$2" +%FT%T.000Z)" >"$files/backup.json" || fail "Cannot write. $room"
@@ -91,23 +105,11 @@ write_archive() {
 }
 
 const COMMANDS = bash`
-check_database() {
-  local client server
-  client=$(pg_dump --version | grep -o '[0-9]\+' | sed -n 1p)
-  server=$(with_database psql --no-psqlrc -At --command='SHOW server_version_num') ||
-    fail 'Cannot log in to PostgreSQL.'
-  server=$((server / 10000))
-  ((client >= server)) ||
-    fail "pg_dump $client cannot dump PostgreSQL $server. Install postgresql-client-$server here."
-  ((client == server)) ||
-    echo "${WARNING}a dump by pg_dump $client restores only onto a database machine as new as this control plane. The present one has PostgreSQL $server."
-}
-
 check() {
   local key=$FOLDER$CLUSTER-$id-$MACHINE.check
   dpkg --compare-versions "$(curl --version | sed -n '1s/^curl \([0-9.]*\).*/\1/p')" ge 7.88 ||
     fail 'curl is older than 7.88, and cannot sign an upload. Use Debian 12, Ubuntu 24.04 or later.'
-  [[ $DATASTORE != postgres ]] || check_database
+  [[ $DATASTORE != postgres ]] || find_pg_dump
   encrypt </dev/null >"$RUNTIME/check" || fail 'age cannot encrypt to backup.encryptTo.'
   list_backups >/dev/null
   upload_and_verify "$key" "$RUNTIME/check"

@@ -103,6 +103,29 @@ it('asks the next control plane, and writes nothing when none gives a whole snap
   expect(readFileSync(file, 'utf8')).toBe('mine');
 });
 
+it("leaves out kubeadm's copies of etcd, and misses no etcd whose manifest is moved away", async () => {
+  const spec = example('kubeadm-minimal', ALONE);
+  const world = await built(spec);
+  const { files } = world.guests.guest(`${spec.name}-cp-1`);
+  files.put('/etc/kubernetes/tmp/kubeadm-backup-etcd/db', Buffer.alloc(33 * 2 ** 20));
+  files.remove('/etc/kubernetes/manifests/etcd.yaml');
+  const backup = await backUp(world, spec);
+  expect(backup.holds).toBe('etcd');
+  expect(() => unpack(backup.file).read('etc/kubernetes/tmp')).toThrow('ENOENT');
+
+  files.put('/etc/kubernetes/audit.log', Buffer.alloc(33 * 2 ** 20));
+  const error = await backUp(world, spec).catch((thrown) => thrown);
+  expect(error.evidence).toMatch(/over 32 MiB.*Move large files/s);
+});
+
+it('passes over a member of etcd that is cut off from the others', async () => {
+  const spec = example('k3s-minimal', { distribution: 'kubeadm', workers: undefined });
+  const world = await built(spec);
+  world.guests.failCommand({ machine: `${spec.name}-cp-1`, command: /kv\/range/, times: 'always' });
+  const { machine, mayBeStale } = await backUp(world, spec);
+  expect([machine, mayBeStale]).toEqual([`${spec.name}-cp-2`, undefined]);
+});
+
 it('refuses a cluster that does not exist', async () => {
   await expect(backUp(await startWorld(), smallCluster())).rejects.toThrow('sees no machine');
 });

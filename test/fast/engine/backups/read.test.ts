@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync, gzipSync } from 'node:zlib';
@@ -8,6 +8,7 @@ import { armor, Encrypter } from 'age-encryption';
 import { create } from 'tar';
 import { describe, expect, it } from 'vitest';
 import { backupMethodOf } from '../../../../src/distributions/backups';
+import { filesInKeys } from '../../../../src/distributions/keysTar';
 import { quietActivity } from '../../../../src/support/activity';
 import { describeError } from '../../../../src/support/errors';
 import {
@@ -131,6 +132,34 @@ describe('a whole archive', () => {
     const checked = await check(file);
     writeFileSync(file, archiveWith({}, { cluster: 'other' }));
     await expect(checked.stage(undefined)).rejects.toThrow('has changed since it was checked');
+  });
+});
+
+describe('keys over 32 MiB', () => {
+  const CA = '/etc/kubernetes/pki/ca.crt';
+  const LONG = `/etc/kubernetes/${'own'.repeat(40)}.yaml`;
+
+  function keysWith(large) {
+    const cwd = scratchFolder();
+    const files = { [LONG]: 'own', [large]: Buffer.alloc(33 * 2 ** 20), [CA]: 'authority' };
+    for (const [path, content] of Object.entries(files)) {
+      mkdirSync(dirname(join(cwd, path)), { recursive: true });
+      writeFileSync(join(cwd, path), content);
+    }
+    const paths = Object.keys(files).map((path) => path.slice(1));
+    return archiveWith({ 'keys.tar': create({ cwd, sync: true }, paths).read() });
+  }
+
+  it("open without the copies of etcd that 0.1.0 saved after kubeadm's upgrades", async () => {
+    const copy = `/etc/kubernetes/tmp/kubeadm-backup-etcd/${'0'.repeat(110)}.wal`;
+    const { keys } = await check(keysWith(copy));
+    const files = [...filesInKeys(keys)].map(([path, content]) => [path, String(content)]);
+    expect(Object.fromEntries(files)).toEqual({ [LONG]: 'own', [CA]: 'authority' });
+  });
+
+  it('are refused otherwise', async () => {
+    const refusal = fault('backup-damaged', 'keys.tar is over 32 MiB');
+    await expect(check(keysWith('/etc/kubernetes/audit.log'))).rejects.toMatchObject(refusal);
   });
 });
 

@@ -151,6 +151,20 @@ it('prunes nothing without keep, and tells a silent cluster from a failure here'
   expect(readdirSync(folder)).toEqual([]);
 });
 
+it.each(['k3s-minimal', 'kubeadm-minimal', 'talos-csi'])(
+  'warns, and prunes nothing, when no member of etcd has a quorum in %s',
+  async (name) => {
+    const changes = { addons: undefined, volumes: undefined };
+    const { world, spec, backUp, stored, warnings } = await site({ keep: 1 }, name, changes);
+    await backUp();
+    const { membership } = world.guests.guest(`${spec.name}-cp-1`);
+    membership.cluster.etcdMembers.set('lost', () => false);
+    expect(await backUp()).toMatchObject({ holds: 'etcd', pruned: [] });
+    expect(stored().bucket).toHaveLength(2);
+    expect(warnings).toEqual([expect.stringContaining('has no quorum')]);
+  },
+);
+
 it('warns of a missed schedule, which no backup of an earlier cluster hides', async () => {
   const { s3, backUp, status, plant } = await site({ schedule: '0 * * * *' });
   const now = new Date().toISOString().replace(/[-:]|\.\d+/g, '');

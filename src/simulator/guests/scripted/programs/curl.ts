@@ -1,7 +1,7 @@
 import { answer } from '../../kubeApi/routes';
 import { connect, download, isOnline, NetworkError, resolveLocally } from '../network';
 import { answerMemberCall } from '../nodes/etcdMembers';
-import { gatewayCluster, gatewaySnapshot } from '../nodes/snapshots';
+import { gatewayCluster, gatewaySnapshot, localEtcd } from '../nodes/snapshots';
 import { type Flags, parseFlags } from '../shell/flags';
 import { notSimulated, type Process, type Program, ProgramError, spend } from '../shell/process';
 
@@ -13,11 +13,13 @@ interface Response {
 const known = [
   ...['f|fail', 's|silent', 'S|show-error', 'L|location', 'k|insecure', 'o|output='],
   ...['retry=', 'connect-timeout=', 'speed-time=', 'm|max-time='],
-  ...['cacert=', 'cert=', 'key=', 'data='],
+  ...['cacert=', 'cert=', 'key=', 'data=', 'noproxy=', 'write-out='],
 ];
 /** kubeadm lets anyone read it. */
 const clusterInfoPath = '/api/v1/namespaces/kube-public/configmaps/cluster-info';
 const etcdSnapshotUrl = 'https://127.0.0.1:2379/v3/maintenance/snapshot';
+const etcdReadUrl = 'https://127.0.0.1:2379/v3/kv/range';
+const etcdHealthUrl = 'http://127.0.0.1:2381/health?exclude=NOSPACE';
 const etcdMemberUrl = /^https:\/\/127\.0\.0\.1:2379\/v3\/cluster\/member\/(list|remove)$/;
 const redirectingHosts = ['github.com', 'pkgs.k8s.io'];
 
@@ -58,6 +60,14 @@ async function askInternet(url: URL, flags: Flags, process: Process): Promise<Re
   return { status: 200, body };
 }
 
+/** Only the status of etcd's replies to a read and to a health check is simulated. */
+function askEtcd(address: string, flags: Flags, process: Process): Response | undefined {
+  if (address !== etcdReadUrl && address !== etcdHealthUrl) return undefined;
+  const cluster = address === etcdReadUrl ? gatewayCluster(flags, process) : localEtcd(process);
+  if (!cluster) throw failure(7, 'Failed to connect to 127.0.0.1 port 2381');
+  return { status: cluster.hasQuorum ? 200 : 503, body: '{}' };
+}
+
 async function transfer(flags: Flags, process: Process): Promise<void> {
   const [address = '', ...more] = flags.operands;
   if (more.length > 0) throw notSimulated('a second URL');
@@ -73,15 +83,17 @@ async function transfer(flags: Flags, process: Process): Promise<void> {
   // A mirror may have any address, so what the internet can serve is taken to come from there.
   const isMirrored = download(process.system.world, url.href) !== undefined;
   const { status, body } =
-    resolveLocally(process.system, url.hostname) && !isMirrored
+    askEtcd(address, flags, process) ??
+    (resolveLocally(process.system, url.hostname) && !isMirrored
       ? askGuest(url, flags, process)
-      : await askInternet(url, flags, process);
+      : await askInternet(url, flags, process));
   if (status >= 400 && flags.has('fail')) {
     throw failure(22, `The requested URL returned error: ${status}`);
   }
   const output = flags.value('output');
-  if (output) process.files.write(output, body);
-  else process.stdout(body);
+  if (!output) process.stdout(body);
+  else if (output !== '/dev/null') process.files.write(output, body);
+  process.stdout(flags.value('write-out')?.replace('%{http_code}', String(status)) ?? '');
 }
 
 export const curl: Program = (args, process) => {

@@ -48,10 +48,13 @@ export function changeCommands(system: System, running: string): TalosCommands {
   return {
     'boot-id': () => system.bootId,
     'machine-config': () => guest.talosConfig?.text ?? '',
-    members: () =>
-      etcdMembersOf(clusterOf(system))
+    members() {
+      const cluster = clusterOf(system);
+      if (!cluster.hasQuorum) throw rpcError('Unavailable', 'etcdserver: no leader');
+      return etcdMembersOf(cluster)
         .map(({ id, name }) => `${id.toString(16).padStart(16, '0')}   ${name}\n`)
-        .join(''),
+        .join('');
+    },
     'remove-member'(id) {
       removeEtcdMember(clusterOf(system), BigInt(`0x${id}`));
       return '';
