@@ -1,8 +1,8 @@
-import { mkdtemp, open, rm, type FileHandle } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { open, rm, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GuestHandle } from '../../machines/system';
 import type { Activity } from '../../support/activity';
+import { makeSecretFolder } from '../../support/secretFolder';
 import { decodeText } from '../../support/text';
 import { MINUTE } from '../../support/wait';
 import type { BackupMethod } from '../backupMethod';
@@ -16,7 +16,7 @@ import { withNode } from './talosctl';
  * deleted as soon as talosctl ends, and is read through the handle.
  */
 async function openSnapshot(node: GuestHandle, activity: Activity): Promise<FileHandle> {
-  const folder = await mkdtemp(join(tmpdir(), 'slipway-snapshot-'));
+  const folder = await makeSecretFolder('slipway-snapshot-');
   const file = join(folder, 'etcd.db');
   try {
     await withNode(node, activity, (call) => call('etcd', 'snapshot', file), {

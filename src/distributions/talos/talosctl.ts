@@ -1,6 +1,5 @@
 /** Runs talosctl on this computer, apart from the user's own talosconfig. */
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Workstation, GuestHandle } from '../../machines/system';
@@ -9,6 +8,7 @@ import { startLoopbackProxy } from '../../net/loopbackProxy';
 import { minorOf } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError } from '../../support/errors';
+import { makeSecretFolder } from '../../support/secretFolder';
 import { MINUTE } from '../../support/wait';
 import { ToolError } from '../../tools/program';
 import type { ToolNeed } from '../../tools/toolbox';
@@ -49,7 +49,7 @@ export async function talosctl(
   call: Call,
   activity: Activity,
 ): Promise<string> {
-  const cwd = await mkdtemp(join(tmpdir(), 'slipway-talos-'));
+  const cwd = await makeSecretFolder('slipway-talos-');
   try {
     for (const [name, content] of Object.entries(call.files ?? {})) {
       const data = typeof content === 'string' ? content : content();
