@@ -17,6 +17,7 @@ export default defineConfig({
     // The files share one network and its addresses.
     fileParallelism: false,
     reporters: 'verbose',
+    tags: [{ name: 'slow', description: 'Run by `npm run test:day-two`, and not by CI.' }],
     hookTimeout: 2 * MINUTE,
     projects: [
       {

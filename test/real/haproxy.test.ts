@@ -132,12 +132,15 @@ test('the worker goes only once its disruption budget allows, and helm upgrades'
   expect(await textOf('greeting', '--namespace=shop')).toBe('ahoy from revision 2');
 });
 
-test('the first control plane is replaced, and no acknowledged write is lost', async () => {
+test('the first control plane is replaced', { tags: ['slow'] }, async () => {
   const { hostKey } = lab.machine('plain-cp-1').record.ssh;
   await writer.during(() => lab.slipway('replace', 'plain-cp-1', '--yes'));
   expect(lab.machine('plain-cp-1').record.ssh.hostKey).not.toBe(hostKey);
 
   expect(await writeAndRead('replaced')).toBe('replaced');
+});
+
+test('no acknowledged write is lost', async () => {
   expect(await writer.stop()).toEqual([]);
   console.log(`${writer.acknowledged.length} writes acknowledged, ${writer.refused} refused`);
   expect(JSON.parse(await lab.slipway('plan', '--json')).changes).toEqual([]);
@@ -155,7 +158,7 @@ test("every control plane's certificate covers the floating address", async () =
   }
 });
 
-test('a second spec joins a worker to the running cluster', async () => {
+test('a second spec joins a worker to the running cluster', { tags: ['slow'] }, async () => {
   const invite = 'kubeadm token create --print-join-command';
   await lab.saveBesideSpec('invitation', await lab.outputOf(lab.machine('plain-cp-1'), invite));
   await lab.useExample('kubeadm-minimal', {

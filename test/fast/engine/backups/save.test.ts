@@ -153,6 +153,7 @@ it('prunes nothing without keep, and tells a silent cluster from a failure here'
 
 it.each(['k3s-minimal', 'kubeadm-minimal', 'talos-csi'])(
   'warns, and prunes nothing, when no member of etcd has a quorum in %s',
+  { tags: ['slow'] },
   async (name) => {
     const changes = { addons: undefined, volumes: undefined };
     const { world, spec, backUp, stored, warnings } = await site({ keep: 1 }, name, changes);

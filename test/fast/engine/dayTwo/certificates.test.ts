@@ -163,39 +163,43 @@ it('does not pass over certificates that are kept in another folder', async () =
   expect((await list(world, spec)).unknown).toEqual(['homelab-cp-1']);
 });
 
-it('renews on request, but not at the cost of the quorum, and says what it has not read', async () => {
-  const { world, spec } = await built('k3s', THREE);
-  await age(world, [...CONTROL_PLANES, WORKER], { days: 30 });
-  const lift = world.guests.failCommand({ machine: WORKER, command: 'grep', times: 'always' });
-  expect((await list(world, spec)).unknown).toEqual([WORKER]);
-  const unread = [expect.stringContaining(`certificates of ${WORKER} could not be checked`)];
-  expect((await world.status(spec)).notes).toEqual(unread);
-  expect(messagesOf(await world.plan(spec), 'warning')).toEqual(unread);
-  lift();
+it(
+  'renews on request, but not at the cost of the quorum, and says what it has not read',
+  { tags: ['slow'] },
+  async () => {
+    const { world, spec } = await built('k3s', THREE);
+    await age(world, [...CONTROL_PLANES, WORKER], { days: 30 });
+    const lift = world.guests.failCommand({ machine: WORKER, command: 'grep', times: 'always' });
+    expect((await list(world, spec)).unknown).toEqual([WORKER]);
+    const unread = [expect.stringContaining(`certificates of ${WORKER} could not be checked`)];
+    expect((await world.status(spec)).notes).toEqual(unread);
+    expect(messagesOf(await world.plan(spec), 'warning')).toEqual(unread);
+    lift();
 
-  await world.run(await planOf(world, renewCertificates, spec));
-  await expectFresh(world, spec);
+    await world.run(await planOf(world, renewCertificates, spec));
+    await expectFresh(world, spec);
 
-  // An API that does not answer is no sign of expiry, and nothing would guard the quorum.
-  const firewalled = vi
-    .spyOn(KubernetesApi.prototype, 'get')
-    .mockRejectedValue(new Error('refused'));
-  expect(messagesOf(await planOf(world, renewCertificates, spec))).toEqual([
-    expect.stringContaining('No control plane is known to have an expired certificate'),
-  ]);
-  firewalled.mockRestore();
+    // An API that does not answer is no sign of expiry, and nothing would guard the quorum.
+    const firewalled = vi
+      .spyOn(KubernetesApi.prototype, 'get')
+      .mockRejectedValue(new Error('refused'));
+    expect(messagesOf(await planOf(world, renewCertificates, spec))).toEqual([
+      expect.stringContaining('No control plane is known to have an expired certificate'),
+    ]);
+    firewalled.mockRestore();
 
-  await inProxmox(world, 'homelab-cp-3').power('stop');
-  expect((await list(world, spec)).unknown).toEqual(['homelab-cp-3']);
-  const refused = await planOf(world, renewCertificates, spec);
-  expect(messagesOf(refused)).toEqual([expect.stringContaining('would lose their quorum')]);
+    await inProxmox(world, 'homelab-cp-3').power('stop');
+    expect((await list(world, spec)).unknown).toEqual(['homelab-cp-3']);
+    const refused = await planOf(world, renewCertificates, spec);
+    expect(messagesOf(refused)).toEqual([expect.stringContaining('would lose their quorum')]);
 
-  // Once they have expired there is no quorum to lose.
-  await age(world, CONTROL_PLANES.slice(0, 2), { days: 400 });
-  await world.run(await planOf(world, renewCertificates, spec));
-  expect((await list(world, spec)).certificates.filter(({ due }) => due)).toEqual([]);
-  expect(await world.nodeNames(spec)).toContain(WORKER);
-});
+    // Once they have expired there is no quorum to lose.
+    await age(world, CONTROL_PLANES.slice(0, 2), { days: 400 });
+    await world.run(await planOf(world, renewCertificates, spec));
+    expect((await list(world, spec)).certificates.filter(({ due }) => due)).toEqual([]);
+    expect(await world.nodeNames(spec)).toContain(WORKER);
+  },
+);
 
 it('recovers kubeadm on kine, which has no etcd pod', async () => {
   const world = await startWorld();

@@ -50,47 +50,53 @@ async function bringBack(world, ...names) {
 }
 
 describe.each(['k3s', 'kubeadm', 'talos'])('%s', (distribution) => {
-  it('rebuilds elsewhere, keeps the old guests out when they return, and then deletes them', async () => {
-    const { world, spec, planOf } = await withDeadHost(cluster(distribution, SPREAD));
-    const old = [CP3, WORKER].map(world.record);
+  it(
+    'rebuilds elsewhere, keeps the old guests out when they return, and then deletes them',
+    { tags: distribution === 'k3s' ? [] : ['slow'] },
+    async () => {
+      const { world, spec, planOf } = await withDeadHost(cluster(distribution, SPREAD));
+      const old = [CP3, WORKER].map(world.record);
 
-    const plan = await planOf(giveUp);
-    expect(confirmationOf(giveUp, plan)).toMatchObject({
-      question: 'name',
-      name: 'pve3',
-      unnamedDeletions: [],
-    });
-    await world.run(plan);
-    expect(members(world)).toEqual(REBUILT);
-    const identities = [...old, ...[CP4, NEW_WORKER].map(world.record)].flatMap(
-      ({ address, mac }) => [address, mac],
-    );
-    expect(new Set(identities).size).toBe(identities.length);
-    await expectSettled(world, spec);
-    expect(await planOf(giveUp)).toMatchObject({ changes: [], steps: [] });
+      const plan = await planOf(giveUp);
+      expect(confirmationOf(giveUp, plan)).toMatchObject({
+        question: 'name',
+        name: 'pve3',
+        unnamedDeletions: [],
+      });
+      await world.run(plan);
+      expect(members(world)).toEqual(REBUILT);
+      const identities = [...old, ...[CP4, NEW_WORKER].map(world.record)].flatMap(
+        ({ address, mac }) => [address, mac],
+      );
+      expect(new Set(identities).size).toBe(identities.length);
+      await expectSettled(world, spec);
+      expect(await planOf(giveUp)).toMatchObject({ changes: [], steps: [] });
 
-    // The routes that keep a k3s server out must outlast a reboot.
-    for (const name of distribution === 'k3s' ? [CP1] : []) {
-      await inProxmox(world, name).power('stop');
-      await world.apply(spec);
-    }
-    await bringBack(world, CP3, WORKER);
-    expect(members(world)).toEqual(REBUILT);
-    expect((await world.status(spec)).notes.join()).toContain(`${CP3} and ${WORKER} were given up`);
+      // The routes that keep a k3s server out must outlast a reboot.
+      for (const name of distribution === 'k3s' ? [CP1] : []) {
+        await inProxmox(world, name).power('stop');
+        await world.apply(spec);
+      }
+      await bringBack(world, CP3, WORKER);
+      expect(members(world)).toEqual(REBUILT);
+      expect((await world.status(spec)).notes.join()).toContain(
+        `${CP3} and ${WORKER} were given up`,
+      );
 
-    const cleanup = await world.plan(spec);
-    expect(rows(cleanup)).toEqual(
-      expect.arrayContaining([`update ${CP3}`, `delete ${CP3}`, `delete ${WORKER}`]),
-    );
-    expect(confirmationOf(giveUp, cleanup)).toMatchObject({
-      name: 'homelab',
-      unnamedDeletions: [CP3, WORKER],
-    });
-    await world.run(cleanup);
-    expect([world.guest(CP3), world.guest(WORKER)]).toEqual([undefined, undefined]);
-    expect(kubernetesOf(world, CP1).list('ValidatingAdmissionPolicy')).toEqual([]);
-    await expectSettled(world, spec);
-  });
+      const cleanup = await world.plan(spec);
+      expect(rows(cleanup)).toEqual(
+        expect.arrayContaining([`update ${CP3}`, `delete ${CP3}`, `delete ${WORKER}`]),
+      );
+      expect(confirmationOf(giveUp, cleanup)).toMatchObject({
+        name: 'homelab',
+        unnamedDeletions: [CP3, WORKER],
+      });
+      await world.run(cleanup);
+      expect([world.guest(CP3), world.guest(WORKER)]).toEqual([undefined, undefined]);
+      expect(kubernetesOf(world, CP1).list('ValidatingAdmissionPolicy')).toEqual([]);
+      await expectSettled(world, spec);
+    },
+  );
 });
 
 it('goes on without an offline host where quorum allows, and refuses the rest', async () => {
@@ -166,28 +172,32 @@ it("does not give up etcd's majority, and destroys the rest of such a cluster", 
   expect([world.guest(CP2), world.guest(CP3)]).toEqual([undefined, undefined]);
 });
 
-it('works after pvecm delnode, for a balancer too, and forgets the host once its configs are gone', async () => {
-  const api = { address: '192.0.2.49', haproxy: { hosts: ['pve1', 'pve3'] } };
-  const { world, spec, planOf } = await built(
-    cluster('k3s', { api, controlPlane: SPREAD.controlPlane }),
-  );
-  const old = [CP3, 'homelab-lb-2'].map(world.record);
-  await world.proxmox.removeHost('pve3');
-  expect(await world.plan(spec)).toMatchObject({ changes: [], steps: [] });
-  await world.run(await planOf(giveUp));
-  await expectSettled(world, spec);
-  const config = await world.read('homelab-lb-1', '/etc/keepalived/keepalived.conf');
-  expect(config).toContain(world.record('homelab-lb-3').address);
-  expect(config).not.toContain(old[1].address);
+it(
+  'works after pvecm delnode, for a balancer too, and forgets the host once its configs are gone',
+  { tags: ['slow'] },
+  async () => {
+    const api = { address: '192.0.2.49', haproxy: { hosts: ['pve1', 'pve3'] } };
+    const { world, spec, planOf } = await built(
+      cluster('k3s', { api, controlPlane: SPREAD.controlPlane }),
+    );
+    const old = [CP3, 'homelab-lb-2'].map(world.record);
+    await world.proxmox.removeHost('pve3');
+    expect(await world.plan(spec)).toMatchObject({ changes: [], steps: [] });
+    await world.run(await planOf(giveUp));
+    await expectSettled(world, spec);
+    const config = await world.read('homelab-lb-1', '/etc/keepalived/keepalived.conf');
+    expect(config).toContain(world.record('homelab-lb-3').address);
+    expect(config).not.toContain(old[1].address);
 
-  // The new machine takes a VMID of the lost host before the record has let go of it.
-  for (const { vmid } of old) await world.proxmox.removeGuestConfig(vmid);
-  const larger = cluster('k3s', { api, controlPlane: SPREAD.controlPlane, ...workers(1) });
-  await world.apply(larger);
-  expect(old.map(({ vmid }) => vmid)).toContain(world.record(WORKER).vmid);
-  expect(world.record(CP1).lostHosts.hosts).toEqual([]);
-  await expectSettled(world, larger);
-});
+    // The new machine takes a VMID of the lost host before the record has let go of it.
+    for (const { vmid } of old) await world.proxmox.removeGuestConfig(vmid);
+    const larger = cluster('k3s', { api, controlPlane: SPREAD.controlPlane, ...workers(1) });
+    await world.apply(larger);
+    expect(old.map(({ vmid }) => vmid)).toContain(world.record(WORKER).vmid);
+    expect(world.record(CP1).lostHosts.hosts).toEqual([]);
+    await expectSettled(world, larger);
+  },
+);
 
 it('only stops a returned guest that is protected, and asks before it deletes local volumes', async () => {
   const { world, spec, planOf } = await withDeadHost(
