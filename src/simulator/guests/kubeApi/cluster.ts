@@ -97,8 +97,9 @@ export class Cluster {
 
   put(object: KubernetesObject): KubernetesObject {
     const key = keyOf(object.kind, object.metadata.name, object.metadata.namespace);
-    const { creationTimestamp = new Date().toISOString(), uid = randomUUID() } =
-      this.objects.get(key)?.metadata ?? {};
+    const old = this.objects.get(key)?.metadata;
+    const creationTimestamp = old?.creationTimestamp ?? new Date().toISOString();
+    const uid = old?.uid ?? object.metadata.uid ?? randomUUID();
     const stored = { ...object, metadata: { ...object.metadata, creationTimestamp, uid } };
     this.objects.set(key, stored);
     return stored;
