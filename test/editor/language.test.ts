@@ -210,7 +210,7 @@ test('the state above a spec follows Proxmox, and generated files follow the spe
   await spec.editUntil('Up to date on rack');
   await spec.lens('Merge Kubeconfig').waitFor();
   await spec.type(`${text}  tags: [new]\nssh:\n  password: { env: NOT_SET }\n`);
-  await spec.lens('1 change on rack').waitFor();
+  await spec.lens('2 changes on rack').waitFor();
 
   await spec.lens('Generated Files').click();
   await code.input.pick('state-cp-1');
