@@ -7,7 +7,9 @@ import { MINUTE } from '../../support/wait';
 import type { Connection } from '../connections/connections';
 import type { ProxmoxReader } from './reader';
 
-type Readiness = Pick<ClusterStatus, 'state' | 'machines' | 'volumes' | 'backup' | 'notes'>;
+type Readiness = Pick<ClusterStatus, 'state' | 'machines' | 'volumes' | 'backup' | 'notes'> & {
+  backupText?: string;
+};
 
 export interface KnownCluster extends FoundCluster {
   /** Absent until Kubernetes has been asked about the machines as they now are. */

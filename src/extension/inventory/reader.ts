@@ -53,11 +53,13 @@ export class ProxmoxReader {
     connection: Connection,
     cluster: FoundCluster,
     maxAgeMs: number,
-  ): Promise<ClusterStatus> {
+  ): Promise<ClusterStatus & { backupText?: string }> {
     const { clusterStatus } = await import('../../operations/status/status');
+    const { describeNewestBackup } = await import('../../operations/status/backupText');
     const activity = quietActivity(AbortSignal.timeout(MINUTE));
     const backups = { specFile: await this.specOf?.(connection, cluster.name) };
     const session = await this.connections.session(connection);
-    return clusterStatus(session, cluster, activity, { maxAgeMs, backups });
+    const status = await clusterStatus(session, cluster, activity, { maxAgeMs, backups });
+    return { ...status, backupText: status.backup && describeNewestBackup(status.backup) };
   }
 }

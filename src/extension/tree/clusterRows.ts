@@ -1,6 +1,5 @@
 import type { VolumeDisk } from '../../addons/csi/objects';
 import type { BackupStatus } from '../../operations/status/backups';
-import { describeNewestBackup } from '../../operations/status/backupText';
 import type { Connection } from '../connections/connections';
 import { isStopped } from '../inventory/clusterDirectory';
 import type { TreeNode } from '../inventory/nodes';
@@ -27,9 +26,8 @@ function volumeRow({ name, sizeGiB, storage, host, volid }: VolumeDisk): TreeNod
   };
 }
 
-function backupRow(backup: BackupStatus): TreeNode {
-  const text = describeNewestBackup(backup);
-  return { kind: 'notice', icon: 'archive', text, details: backup.newest?.name };
+function backupRow(text: string, backup: BackupStatus | undefined): TreeNode {
+  return { kind: 'notice', icon: 'archive', text, details: backup?.newest?.name };
 }
 
 export function clusterRows(services: Services, parent: TreeNode | undefined): TreeNode[] {
@@ -44,6 +42,7 @@ export function clusterRows(services: Services, parent: TreeNode | undefined): T
   const machines = cluster.machines.map((machine): TreeNode => {
     return { kind: 'guest', connection, guest: machine.guest, member: { machine, cluster } };
   });
-  const { volumes = [], backup } = cluster.readiness ?? {};
-  return [...machines, ...volumes.map(volumeRow), ...(backup ? [backupRow(backup)] : []), ...notes];
+  const { volumes = [], backup, backupText } = cluster.readiness ?? {};
+  const backups = backupText ? [backupRow(backupText, backup)] : [];
+  return [...machines, ...volumes.map(volumeRow), ...backups, ...notes];
 }

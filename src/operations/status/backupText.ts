@@ -1,4 +1,3 @@
-// Apart from backups.ts, so that the Clusters view can word a status without loading the engine.
 import { formatAge } from '../../support/format';
 import type { BackupStatus } from './backups';
 
