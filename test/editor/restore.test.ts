@@ -35,7 +35,9 @@ test('an encrypted backup is chosen from the list, and restored', async ({ code 
   await code.tree.chooseFromMenu(/^vault, /, 'Restore Cluster');
   await code.input.waitFor('Restore Cluster');
   await code.screenshot('backups');
-  await code.input.pick('on this computer');
+  const newest = code.input.row(/\d:\d\d/);
+  expect(await newest.innerText()).toMatch(/on this computer, [1-9][\d.]* KiB/);
+  await newest.click();
   await code.input.chooseFile('Choose the age Identity', identityFile);
   const panel = new Panel(code);
   await panel.waitFor('Restore vault?');

@@ -44,7 +44,7 @@ async function mustDrainAfterAll({
 }
 
 async function updatePackages({ scope, desired, context, activity }: UpdateJob): Promise<void> {
-  const { shell, record } = context.node(desired, activity);
+  const { shell } = context.node(desired, activity);
   const held = heldPackagesOf(scope, desired);
   // The plan has refreshed the lists of every machine but those that it found in mid-reboot.
   if (desired.existing.record.unfinished?.includes('reboot'))

@@ -4,7 +4,7 @@ import { listBackups } from '../../operations/backup';
 import { restore } from '../../operations/restore';
 import { uniqueBy } from '../../support/collections';
 import { CancelledError, hasCode } from '../../support/errors';
-import { formatBytes } from '../../support/format';
+import { formatFileSize } from '../../support/format';
 import { findTarget } from '../editor/target';
 import type { Target } from '../runs/target';
 import type { Services } from '../services';
@@ -32,7 +32,7 @@ async function chooseBackup({ log }: Services, { session, file, label }: Target)
     description: [
       backup.label,
       backup.place === 'bucket' ? 'in the bucket' : 'on this computer',
-      formatBytes(backup.sizeBytes),
+      formatFileSize(backup.sizeBytes),
     ]
       .filter(Boolean)
       .join(', '),

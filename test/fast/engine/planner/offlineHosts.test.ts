@@ -15,12 +15,12 @@ function spec(changes = {}) {
 }
 
 /** The cluster of that spec, with the named machines on a host that is offline and lists no names. */
-function withOffline(original, names, wanted = original, edit = (_record) => {}) {
+function withOffline(original, names, wanted = original, edit?) {
   const all = built(original);
   const [offline, machines] = [true, false].map((is) =>
     all.filter(({ record }) => names.includes(record.name) === is),
   );
-  for (const { record } of machines) edit(record);
+  for (const { record } of machines) edit?.(record);
   const guests = offline.map(({ ref }) => ({ ...ref, host: 'pve4', tags: [] }));
   const nodes = offline
     .filter(({ record }) => record.role !== 'balancer')
