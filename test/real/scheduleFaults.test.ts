@@ -230,6 +230,8 @@ test.each([
     'kubeadm',
     {
       version: 'v1.34.3',
+      // kine's stand-in runs psql.
+      defaults: { packages: ['postgresql-client-17'] },
       kubeadm: { clusterConfiguration: { dns: LAB_IMAGES.clusterConfiguration.dns } },
     },
   ],
