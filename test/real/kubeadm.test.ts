@@ -103,6 +103,9 @@ test('the API server accepts the objects of Flannel, kube-vip and volumes', asyn
 });
 
 test('a backup restores, also when the control plane has lost its PKI', async () => {
+  const configMap = ['--namespace=kube-system', 'configmap', 'kubeadm-config'];
+  const readSettings = () => lab.kubectl(['get', ...configMap, '--output=jsonpath={.data.*}']);
+  const settings = await readSettings();
   await lab.kubectl(['create', 'secret', 'generic', 'before']);
   const { file } = JSON.parse(await lab.slipway('backup', '--json'));
   await lab.kubectl(['delete', 'secret', 'before']);
@@ -114,6 +117,7 @@ test('a backup restores, also when the control plane has lost its PKI', async ()
 
   await lab.slipway('restore', file, '--yes', '--no-merge');
   expect(await lab.kubectl(['get', 'secrets', '--output=name'])).toBe('secret/before\n');
+  expect(await readSettings()).toBe(settings);
   expect(await awaitNodes(lab, 'Ready', (node) => node.ready)).toHaveLength(2);
 });
 

@@ -97,6 +97,16 @@ async function restoreEtcd({ cluster, node }: InitJob, config: string): Promise<
   });
 }
 
+/** kubeadm stores a skipped add-on as disabled, and would then never upgrade CoreDNS. */
+async function uploadConfig(shell: Shell, config: string): Promise<void> {
+  await shell.writeFile({ path: CONFIG, content: config, mode: '0600' });
+  await shell.run(['kubeadm', 'init', 'phase', 'upload-config', 'all', '--config', CONFIG], {
+    timeoutMs: 5 * MINUTE,
+    hint: `See \`journalctl -u kubelet\` on ${shell.machine}, then run the same command again.`,
+  });
+  await shell.run(['rm', '-f', CONFIG]);
+}
+
 export const kubeadmRestore: RestoreMethod = {
   async identityOn({ shell }) {
     const certificate = await shell.readFile(`${FOLDER}/pki/ca.crt`);
@@ -151,6 +161,7 @@ export const kubeadmRestore: RestoreMethod = {
     // The backup has CoreDNS, with whatever the user changed.
     const options = [`--ignore-preflight-errors=${hasData}`, '--skip-phases=addon/coredns'];
     await runKubeadm(shell, ['init', '--skip-token-print', ...options], config, activity);
+    await uploadConfig(shell, config);
     await job.correctObjects();
   },
 };
