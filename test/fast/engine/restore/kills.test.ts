@@ -1,6 +1,5 @@
 import { it } from 'vitest';
 import { restore } from '../../../../src/operations/restore';
-import { IS_THOROUGH } from '../../../support/mishaps';
 import { SWEEP_TIMEOUT, sweepKills } from '../../../support/sweep';
 import { inProxmox } from '../dayTwo/helpers';
 import { backedUp, CP1, CP2, expectRestored, THREE } from './helpers';
@@ -10,7 +9,7 @@ const LOSSES = [
   ['a cluster that lost two control planes', [CP1, CP2]],
   ['a cluster of which nothing is left', [CP1, CP2, 'homelab-cp-3', 'homelab-general-1']],
 ];
-const DISTRIBUTIONS = IS_THOROUGH ? ['k3s', 'kubeadm', 'talos'] : ['k3s'];
+const DISTRIBUTIONS = ['k3s', 'kubeadm', 'talos'];
 
 it.each(DISTRIBUTIONS.flatMap((distribution) => LOSSES.map((loss) => [distribution, ...loss])))(
   'a restore is killed and run again: %s, %s',
