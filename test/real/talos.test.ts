@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { RECOVER_ARGUMENTS } from '../../src/distributions/talos/bootstrap';
@@ -211,6 +212,7 @@ describe('with a machine', () => {
       (node, activity) => lifecycle.upgrades?.kubernetes.upgrade(node, 'v1.35.0', activity),
     ],
     ...[
+      ['etcd', 'members'],
       ['etcd', 'remove-member', '00000000000000ab'],
       upgradeArguments('v1.12.6', 'factory.talos.dev/nocloud-installer/ab:v1.13.9'),
       resetArguments('v1.14.0'),
@@ -228,6 +230,7 @@ describe('with a machine', () => {
       'get machineconfig',
       (node, activity) => withNode(node, activity, (call) => call(...GET_CONFIG_ARGUMENTS)),
     ],
+    ['etcd snapshot', (node, activity) => buffer(talos.backup.readEtcd(node, activity))],
     ['shutdown', (node, activity) => talos.shutDown(node, activity)],
     ['reset', (node, activity) => talos.restore.reset({ node, activity })],
     ['dmesg', (node, activity) => talos.bootLog.read(node, activity)],
