@@ -9,6 +9,11 @@ const BACKUP_TESTS = [
   'test/real/restore*.test.ts',
   'test/real/volumes.test.ts',
 ];
+const GITOPS_TESTS = [
+  'test/real/addons.test.ts',
+  'test/real/disconnected.test.ts',
+  'test/real/secrets.test.ts',
+];
 const UPGRADE_TEST = 'test/real/upgrade.test.ts';
 
 // test/real/run.ts starts this inside the lab's sandbox.
@@ -25,7 +30,14 @@ export default defineConfig({
         test: {
           name: 'containers',
           include: ['test/real/**/*.test.ts'],
-          exclude: [...VM_TESTS, ...MAINTENANCE_TESTS, ...BACKUP_TESTS, KINE_TEST, UPGRADE_TEST],
+          exclude: [
+            ...VM_TESTS,
+            ...MAINTENANCE_TESTS,
+            ...BACKUP_TESTS,
+            ...GITOPS_TESTS,
+            KINE_TEST,
+            UPGRADE_TEST,
+          ],
           testTimeout: 15 * MINUTE,
         },
       },
@@ -38,6 +50,7 @@ export default defineConfig({
         test: { name: 'maintenance', include: MAINTENANCE_TESTS, testTimeout: 20 * MINUTE },
       },
       { extends: true, test: { name: 'backup', include: BACKUP_TESTS, testTimeout: 20 * MINUTE } },
+      { extends: true, test: { name: 'gitops', include: GITOPS_TESTS, testTimeout: 20 * MINUTE } },
       { extends: true, test: { name: 'kine', include: [KINE_TEST], testTimeout: 15 * MINUTE } },
       { extends: true, test: { name: 'vm', include: VM_TESTS, testTimeout: 20 * MINUTE } },
     ],

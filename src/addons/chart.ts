@@ -2,17 +2,18 @@
 import { createHash } from 'node:crypto';
 import { isUtf8 } from 'node:buffer';
 import { join, posix } from 'node:path';
-import type { Chart } from '../spec/model';
+import type { Chart } from '../spec/addons';
 import { digestOf } from '../support/config';
 import { SlipwayError } from '../support/errors';
 import { DECRYPT_FIRST, isSopsFile } from '../support/sops';
 import { decodeText } from '../support/text';
 import { maskUrls } from '../support/urls';
+import { resolveLocal } from '../support/userFiles';
 import { HELM } from '../tools/helm';
 import type { Addon } from './addon';
 import { installRelease } from './helm/release';
 import type { ChartSource } from './helm/source';
-import { readLocal, resolveLocal } from './localFiles';
+import { readLocal } from './localFiles';
 
 const GZIP = Buffer.from([0x1f, 0x8b]);
 

@@ -1,7 +1,6 @@
 /** The files that a spec names for its add-ons. */
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { join, resolve, sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 import { formatBytes, MIB } from '../support/format';
 
@@ -15,11 +14,6 @@ const REASONS: Record<string, string> = {
   ENOTDIR: 'there is no such file or folder',
   EACCES: 'permission is denied',
 };
-
-/** A spec that was written on Windows works elsewhere too. */
-export function resolveLocal(specFolder: string, written: string): string {
-  return resolve(specFolder, written.replaceAll('\\', '/').replace(/^~(?=\/)/, homedir));
-}
 
 /**
  * A file under the name `''`, or a folder's files by their relative names with slashes, sorted.

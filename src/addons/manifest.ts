@@ -9,8 +9,9 @@ import { SlipwayError } from '../support/errors';
 import { plural } from '../support/format';
 import { decodeText } from '../support/text';
 import { maskUrls } from '../support/urls';
+import { resolveLocal } from '../support/userFiles';
 import type { Addon } from './addon';
-import { readLocal, resolveLocal } from './localFiles';
+import { readLocal } from './localFiles';
 
 const MAX_NAME_LENGTH = 24;
 /** What `kubectl apply -f` takes from a folder. */

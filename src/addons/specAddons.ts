@@ -1,6 +1,7 @@
 /** The add-ons that a spec lists, in the order in which they are installed. */
 import type { Download } from '../machines/system';
-import type { Chart, ClusterSpec, Problem, SpecPath } from '../spec/model';
+import type { Chart } from '../spec/addons';
+import type { ClusterSpec, Problem, SpecPath } from '../spec/model';
 import { error, warning } from '../spec/problems';
 import { isCancellation, SlipwayError } from '../support/errors';
 import type { Addon } from './addon';

@@ -14,6 +14,7 @@ import { digestOf } from '../support/config';
 
 export function secretInput(secret: SecretReference | undefined): unknown {
   if (!secret) return undefined;
+  if ('sops' in secret) return { sops: secret.sops, key: secret.key };
   return 'env' in secret ? { env: secret.env } : { file: secret.file };
 }
 

@@ -1,6 +1,7 @@
 import type { Dialer } from '../net/dialer';
 import type { ProxmoxClient } from '../proxmox/client';
-import type { Machine, SecretReference, SpecPath } from '../spec/model';
+import type { ClusterSpec, Machine, SpecPath } from '../spec/model';
+import type { NamedSecret } from '../spec/secrets';
 import type { Activity } from '../support/activity';
 import type { Toolbox } from '../tools/toolbox';
 import type { MachineRecord } from './record';
@@ -87,7 +88,9 @@ export interface BootInputs extends Logins {
   workstation: Workstation;
   download: Download;
   activity: Activity;
-  readSecret: (key: string, reference: SecretReference) => Promise<string>;
+  readSecret: (secret: NamedSecret) => Promise<string>;
+  /** The spec with the secrets read that are embedded in `mirrors` and the distribution's section. */
+  reveal: () => Promise<ClusterSpec>;
   /** Does a piece of work once for all the machines of a run. */
   once: <T>(key: string, work: () => Promise<T>) => Promise<T>;
 }

@@ -2,6 +2,7 @@
 import { distributionCalled } from '../distributions/registry';
 import { withLocalInputs } from '../engine/checks/localInputs';
 import { checkOffline } from '../engine/checks/offline';
+import { secretReaderOf } from '../engine/connections/tools';
 import { refusedPlan, type Plan } from '../engine/model/plan';
 import { observe, type ApplyOptions } from '../engine/observe/observe';
 import { plan } from '../engine/planner/apply';
@@ -42,7 +43,8 @@ export async function planCluster(
   if (observed.machines.length === 0 && !spec.join)
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
   planned.problems.push(...(await checkClientCertificates(session, observed.machines)));
-  const listed = await withLocalInputs(planned, spec, { env: session.settings.env, specFolder });
+  const reader = observed.secretReader ?? secretReaderOf(session, specFolder);
+  const listed = await withLocalInputs(planned, { spec, specFolder, reader }, activity);
   const state = { ...observed, machines: observed.recorded ?? observed.machines };
   return finishPlan(session, listed, { spec, state }, activity);
 }

@@ -2,7 +2,7 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { keepSecrets, readClusterSecrets, type SecretsStore } from '../distributions/keptSecrets';
 import { distributionCalled } from '../distributions/registry';
-import { readSecret } from '../engine/connections/userFiles';
+import { secretReaderOf } from '../engine/connections/tools';
 import { withLinks } from '../engine/connections/guestLinks';
 import { recordWithSecrets, type ObservedMachine } from '../engine/model/machines';
 import { discoverCluster } from '../engine/observe/clusterAccess';
@@ -69,7 +69,8 @@ export async function importSecrets(
   activity: Activity,
 ): Promise<string> {
   const { store, id, path } = await locate(session, cluster, activity);
-  const text = await readSecret('secrets', { file }, { env: {}, specFolder: process.cwd() });
+  const named = { path: ['secrets'], reference: { file } };
+  const text = (await secretReaderOf(session, process.cwd()).read(named, activity)).trimEnd();
   if (store.idOf(text) !== id) {
     throw new SlipwayError(
       `${file} does not hold the secrets of ${cluster.name}, so nothing was imported.`,

@@ -1,5 +1,6 @@
 /** A cluster file after parsing: spellings normalised, defaults filled in, pools expanded. */
 import type { ProblemCode } from '../support/codes';
+import type { Addons, Volume } from './addons';
 
 export type Role = 'control-plane' | 'worker' | 'balancer' | 'database' | 'bootstrap';
 export type Architecture = 'amd64' | 'arm64';
@@ -10,7 +11,7 @@ export type SpecPath = readonly (string | number)[];
 /** Settings that are passed on to another program unread. */
 export type RawConfig = Record<string, unknown>;
 
-export type SecretReference = { env: string } | { file: string };
+export type SecretReference = { env: string } | { file: string } | { sops: string; key?: string };
 
 /** Content types, such as `images`, that a storage could allow but does not. */
 export interface MissingContent {
@@ -140,27 +141,6 @@ export interface Mirrors {
   downloads?: string;
 }
 
-export interface Chart {
-  repo?: string;
-  chart: string;
-  version?: string;
-  namespace?: string;
-  values: RawConfig;
-}
-
-export interface Addons {
-  metallb?: { addresses: string[] };
-  proxmoxCsi?: { endpoint?: string; token?: SecretReference; backup?: boolean };
-  charts: Record<string, Chart>;
-  manifests: string[];
-}
-
-export interface Volume {
-  host?: string;
-  sizeGiB: number;
-  storage?: string;
-}
-
 export interface S3Settings {
   /** Without a trailing slash. */
   endpoint: string;
@@ -189,6 +169,7 @@ export interface ClusterSpec {
   distribution: string;
   /** A release (`v1.34.3`, `v1.34.3+k3s1`), or a minor (`v1.34`) that means its newest release. */
   version?: string;
+  protect: boolean;
   proxmox: {
     connection?: string;
     pool?: string;
@@ -202,6 +183,8 @@ export interface ClusterSpec {
   /** Control planes first, then workers in the file's order, then the others. */
   pools: Pool[];
   datastoreUrl?: SecretReference;
+  /** Of the PostgreSQL machine, in place of a generated one. */
+  datastorePassword?: SecretReference;
   ssh: { user: string; authorizedKeys: string[]; password?: SecretReference };
   addons: Addons;
   volumes: Record<string, Volume>;

@@ -5,10 +5,15 @@ import type { Problem, SpecPath } from './model';
 import { error, formatPath } from './problems';
 import { notesOf, Refusal, unwrap } from './schema/builders';
 import type { SharedKeys } from './schema/cluster';
-import { toRaw } from './yaml/raw';
+import { secret } from './schema/values';
+import { SECRET_KEY, toSecret } from './secrets';
+import { toRaw, type Dialect } from './yaml/raw';
 import { isEmpty, type MapEntry, type Offsets, type TreeNode } from './yaml/tree';
 
 type Schema = z.core.$ZodType;
+
+/** The keys that a secret may have together, sorted. */
+const SECRET_FORMS = ['env', 'file', 'sops', 'key,sops'];
 
 /** What could be read of a schema's value. A part with a problem is left out, or is a hole. */
 export type Read<S> =
@@ -51,8 +56,8 @@ export class Reader {
   }
 
   private read(schema: Schema, node: TreeNode, path: SpecPath): unknown {
-    const { secret, dialect } = notesOf(schema);
-    if (secret && schema instanceof z.ZodObject) return this.secret(schema, node, path);
+    const { secret: isSecret, dialect } = notesOf(schema);
+    if (isSecret && schema instanceof z.ZodObject) return this.secret(schema, node, path);
     if (schema instanceof z.ZodArray) return this.list(schema.element, node, path);
     if (!dialect && !(schema instanceof z.ZodObject) && !(schema instanceof z.ZodRecord)) {
       return this.value(schema, node, path);
@@ -63,10 +68,23 @@ export class Reader {
 
     const entries = node.kind === 'map' ? node.entries : new Map<string, MapEntry>();
     if (entries.size > MAX_ITEMS) return this.tooMany(path);
-    if (dialect) return isEmpty(node) ? {} : toRaw(node, dialect);
+    if (dialect) return isEmpty(node) ? {} : this.raw(node, dialect, path);
     return schema instanceof z.ZodRecord
       ? this.record(schema, entries, path)
       : this.section(schema as z.ZodObject, entries, path);
+  }
+
+  private raw(node: TreeNode, dialect: Dialect, path: SpecPath): unknown {
+    return toRaw(node, dialect, (entries, keys) => {
+      const at = [...path, ...keys];
+      const written = entries.get(SECRET_KEY);
+      if (!written || entries.size > 1 || keys.length === 0) {
+        const fix = `Write it as the whole value of one key, as in "token: { ${SECRET_KEY}: { env: NAME } }".`;
+        return this.fail(at, `${formatPath(at)} has ${SECRET_KEY} in the wrong place. ${fix}`);
+      }
+      const reference = toSecret(this.secret(secret, written.node, [...at, SECRET_KEY]));
+      return reference && { [SECRET_KEY]: reference };
+    });
   }
 
   private section(schema: z.ZodObject, entries: Map<string, MapEntry>, path: SpecPath): object {
@@ -142,11 +160,12 @@ export class Reader {
     return this.fail(path, message, { at, problem: error(path, message, suggestion) });
   }
 
-  private secret(schema: z.ZodObject, node: TreeNode, path: SpecPath): unknown {
+  private secret(schema: z.ZodObject, node: TreeNode, path: SpecPath): object | undefined {
     // A reader of its own, since its messages could repeat the secret.
     const inner = new Reader(this.definition);
-    const isOneKey = node.kind === 'map' && node.entries.size === 1;
-    const reference = isOneKey ? inner.section(schema, node.entries, path) : undefined;
+    const entries = node.kind === 'map' ? node.entries : new Map<string, MapEntry>();
+    const hasOneSource = SECRET_FORMS.includes([...entries.keys()].sort().join());
+    const reference = hasOneSource ? inner.section(schema, entries, path) : undefined;
     if (reference && inner.findings.length === 0) return reference;
     const fix = `Keep the secret outside this file, and write ${notesOf(schema).expected}.`;
     return this.fail(path, `${formatPath(path)} must say where its secret is. ${fix}`);

@@ -1,16 +1,10 @@
+import { resolveAddons, resolveVolumes } from './addons';
 import { DEFAULT_BRIDGE, DEFAULT_S3_REGION, DEFAULT_USER, DEFAULT_VOLUME_VMID } from './defaults';
-import type {
-  Addons,
-  BackupSettings,
-  ClusterSpec,
-  Mirrors,
-  Network,
-  S3Settings,
-  SecretReference,
-} from './model';
+import type { BackupSettings, ClusterSpec, Mirrors, Network, S3Settings } from './model';
 import { expandPool, type WrittenPool } from './pools';
 import type { ClusterFile } from './read';
 import { sectionOf, type AllRules, type PodNetworkRules, type SpecRules } from './rules';
+import { toSecret } from './secrets';
 import { present } from './settings';
 import { normaliseVersion } from './versions';
 
@@ -33,6 +27,7 @@ export function resolveSpec(
     name: file.name ?? 'cluster',
     distribution: rules.name,
     version: file.version && normaliseVersion(rules.versions, file.version),
+    protect: file.protect ?? false,
     proxmox: { ...proxmox, volumeVmid: proxmox?.volumeVmid ?? DEFAULT_VOLUME_VMID },
     network: resolveNetwork(rules.podNetwork, file.network, servesDhcp),
     api: {
@@ -44,30 +39,18 @@ export function resolveSpec(
     join: file.join?.server && token ? { server: file.join.server, token } : undefined,
     pools: pools.map((pool) => expandPool(pool, rules, file)),
     datastoreUrl: toSecret(file.datastore?.url),
+    datastorePassword: toSecret(file.datastore?.postgres?.password),
     ssh: {
       user: ssh?.user ?? DEFAULT_USER,
       authorizedKeys: present(ssh?.authorizedKeys),
       password: toSecret(ssh?.password),
     },
     addons: resolveAddons(file.addons),
-    volumes: toRecord(file.volumes, ({ size = 0, ...place }) => ({ ...place, sizeGiB: size })),
+    volumes: resolveVolumes(file.volumes),
     backup: resolveBackup(file.backup),
     mirrors: resolveMirrors(file.mirrors),
     rollout: { maxUnavailable: file.rollout?.maxUnavailable ?? { count: 1 } },
   } as ClusterSpec;
-}
-
-export function toSecret({ env, file }: { env?: string; file?: string } = {}):
-  SecretReference | undefined {
-  if (env) return { env };
-  return file ? { file } : undefined;
-}
-
-export function toRecord<From, To>(
-  map: Map<string, From> | undefined,
-  convert: (item: From) => To,
-): Record<string, To> {
-  return Object.fromEntries([...(map ?? [])].map(([key, item]) => [key, convert(item)]));
 }
 
 function resolveNetwork(
@@ -85,19 +68,6 @@ function resolveNetwork(
     serviceCidr: network.serviceCidr ?? podNetwork.serviceCidr,
     cni: podNetwork.isBuiltIn ? undefined : (network.cni ?? 'flannel'),
     kubeProxy: network.kubeProxy ?? true,
-  };
-}
-
-function resolveAddons({ metallb, proxmoxCsi, ...rest }: ClusterFile['addons'] = {}): Addons {
-  return {
-    metallb: metallb && { addresses: present(metallb.addresses) },
-    proxmoxCsi: proxmoxCsi && { ...proxmoxCsi, token: toSecret(proxmoxCsi.token) },
-    charts: toRecord(rest.charts, ({ chart = '', values = {}, ...source }) => ({
-      ...source,
-      chart,
-      values,
-    })),
-    manifests: present(rest.manifests),
   };
 }
 

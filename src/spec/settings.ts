@@ -4,6 +4,7 @@ import type { RawConfig, Role, SpecPath } from './model';
 import type { Read } from './read';
 import type { SpecRules } from './rules';
 import type { machineSettings } from './schema/machines';
+import { isEmbeddedSecret } from './secrets';
 
 export type WrittenSettings = Read<typeof machineSettings>;
 export type Layered = Pick<MachineEntry, 'settings' | 'origins'>;
@@ -16,6 +17,13 @@ const WRITTEN_AS: Partial<Record<keyof MachineSettings, string>> = {
 /** The items of a list that could be read. */
 export function present<T>(items: readonly (T | undefined)[] | undefined): T[] {
   return (items ?? []).filter((item) => item !== undefined);
+}
+
+export function toRecord<From, To>(
+  map: Map<string, From> | undefined,
+  convert: (item: From) => To,
+): Record<string, To> {
+  return Object.fromEntries([...(map ?? [])].map(([key, item]) => [key, convert(item)]));
 }
 
 /** What a machine of this role has before its pool says anything. */
@@ -107,9 +115,11 @@ export function isRawMap(value: unknown): value is RawConfig {
 
 function mergeMaps(base: RawConfig, nearer: RawConfig): RawConfig {
   const merged = new Map(Object.entries(base));
+  const merges = (value: unknown): value is RawConfig =>
+    isRawMap(value) && !isEmbeddedSecret(value);
   for (const [key, value] of Object.entries(nearer)) {
     const further = merged.get(key);
-    merged.set(key, isRawMap(further) && isRawMap(value) ? mergeMaps(further, value) : value);
+    merged.set(key, merges(further) && merges(value) ? mergeMaps(further, value) : value);
   }
   return Object.fromEntries(merged);
 }

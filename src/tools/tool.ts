@@ -14,7 +14,8 @@ export interface Release {
   member?: string;
 }
 
-export interface ToolNeed {
+/** A program that Slipway looks for on this computer. */
+export interface InstalledTool {
   name: string;
   /** For a distribution's own program, the cluster's version. */
   version?: string;
@@ -24,6 +25,10 @@ export interface ToolNeed {
   versionPattern?: RegExp;
   /** The semver range that can do the work. */
   suits(wanted: string | undefined): string;
+}
+
+/** A program that Slipway can also download. */
+export interface ToolNeed extends InstalledTool {
   versionToDownload(wanted: string | undefined): string;
   release(version: string, platform: Platform): Release;
 }

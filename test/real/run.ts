@@ -1,4 +1,4 @@
-// Usage: run.ts containers|backup|kine|maintenance|upgrade|vm [VITEST_ARGUMENT...]
+// Usage: run.ts containers|backup|gitops|kine|maintenance|upgrade|vm [VITEST_ARGUMENT...]
 import { describeError } from '../../src/support/errors';
 import { buildParts, type Part } from './lab/cache';
 import { checkRequirements } from './lab/requirements';
@@ -9,6 +9,7 @@ const parts: Part[] = ['archive', 'node', 'kubernetes', 'images', 'kine', 'talos
 if (project === 'vm') parts.push('vm');
 else parts.push('container', project === 'upgrade' ? 'older' : 'lxc');
 if (project === 'backup' || project === 'containers') parts.push('s3');
+if (project === 'gitops' || project === 'containers') parts.push('sops');
 const vitest = ['vitest', 'run', '--config', 'vitest.real.config.mts', '--project', project];
 
 checkRequirements()

@@ -5,7 +5,7 @@ import { size } from '../../spec/defaults';
 import type { Problem, RawConfig, SecretReference } from '../../spec/model';
 import { error } from '../../spec/problems';
 import type { Read } from '../../spec/read';
-import { toSecret } from '../../spec/resolve';
+import { toSecret } from '../../spec/secrets';
 import { choice, flag, optional } from '../../spec/schema/builders';
 import { kubernetesConfig } from '../../spec/schema/kubernetes';
 import { machine } from '../../spec/schema/machines';

@@ -83,7 +83,8 @@ async function generateIn(
   { workstation, publicKey, readSecret, activity }: BootInputs,
 ): Promise<OkdSecrets> {
   const source = spec.okd.pullSecret;
-  const pullSecret = source && checkPullSecret(await readSecret('okd.pullSecret', source));
+  const pullSecret =
+    source && checkPullSecret(await readSecret({ path: ['okd', 'pullSecret'], reference: source }));
   if (pullSecret) activity.conceal(pullSecret);
   const config = toYaml(installConfig(spec, { publicKey, pullSecret }));
   const writeConfig = (): Promise<void> =>

@@ -1,14 +1,15 @@
 import * as z from 'zod';
 import type { CheckContext } from '../../spec/checks/context';
 import { size } from '../../spec/defaults';
-import type { Problem, RawConfig } from '../../spec/model';
+import type { Problem, RawConfig, SecretReference } from '../../spec/model';
 import { closest, didYouMean, error, formatPath } from '../../spec/problems';
 import type { Read } from '../../spec/read';
-import { toRecord } from '../../spec/resolve';
 import { optional, raw, required, text } from '../../spec/schema/builders';
 import { version } from '../../spec/schema/kubernetes';
 import { poolName } from '../../spec/schema/names';
-import { present } from '../../spec/settings';
+import { secret } from '../../spec/schema/values';
+import { toSecret } from '../../spec/secrets';
+import { present, toRecord } from '../../spec/settings';
 import { KUBERNETES_VERSIONS, normaliseVersion } from '../../spec/versions';
 import type { Descriptor } from '../descriptor';
 import { checkTalos } from './checks';
@@ -16,6 +17,7 @@ import { checkTalos } from './checks';
 interface TalosSettings {
   kubernetesVersion?: string;
   extensions: string[];
+  secrets?: SecretReference;
   patches: {
     all: RawConfig[];
     controlPlane: RawConfig[];
@@ -40,6 +42,10 @@ const section = z.strictObject({
     ),
     'System extensions from the Image Factory. The guest agent is always included.',
   ),
+  secrets: optional(
+    secret,
+    "The cluster's `secrets.yaml`, as `talosctl gen secrets` writes it. Left out, Slipway generates one and keeps it on this computer.",
+  ),
   patches: optional(
     z.strictObject({
       all: optional(talosPatches, 'Patches for every node.'),
@@ -56,11 +62,12 @@ const section = z.strictObject({
 
 type Written = Read<typeof section>;
 
-function resolve({ kubernetesVersion, extensions, patches }: Written): TalosSettings {
+function resolve({ kubernetesVersion, extensions, secrets, patches }: Written): TalosSettings {
   return {
     kubernetesVersion:
       kubernetesVersion && normaliseVersion(KUBERNETES_VERSIONS, kubernetesVersion),
     extensions: present(extensions),
+    secrets: toSecret(secrets),
     patches: {
       all: present(patches?.all),
       controlPlane: present(patches?.controlPlane),
@@ -103,6 +110,7 @@ export const talosDescriptor: Descriptor = {
   },
   checkSection,
   check: checkTalos,
+  secretReferences: ({ talos }) => [[['talos', 'secrets'], talos.secrets]],
   units: () => ['kubelet'],
   nodeApi: { title: 'the Talos API', port: 50000 },
   configVariable: 'TALOSCONFIG',

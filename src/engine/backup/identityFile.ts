@@ -1,7 +1,7 @@
 import { MAX_SPEC_BYTES } from '../../spec/parse';
 import { detailsOf, messageOf, SlipwayError } from '../../support/errors';
 import { decodeText, isGarbled, SAVE_AS_UTF8, whyGarbled } from '../../support/text';
-import { readStart } from '../connections/userFiles';
+import { readStart } from '../../support/userFiles';
 import { isAge } from './age';
 import { isArmored } from './armor';
 
@@ -25,7 +25,7 @@ async function readText(file: string): Promise<string> {
       hint: GIVE_KEYGEN_FILE,
     });
   }
-  const bytes = await readStart(file, 'the identity').catch((error: unknown) => {
+  const bytes = await readStart(file, 'the identity', MAX_SPEC_BYTES).catch((error: unknown) => {
     throw new SlipwayError(messageOf(error), { ...detailsOf(error), code: 'identity-unusable' });
   });
   if (bytes.length > MAX_SPEC_BYTES) throw unusable(file, 'is too large to be one');

@@ -7,6 +7,7 @@ import { Bucket } from '../../net/s3';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { codeOf, messageOf, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { SecretReader } from '../../tools/secretReader';
 import { readBucketKeys } from '../connections/bucketKeys';
 import type { Chunks } from './chunks';
 import { parseName, type BackupName } from './names';
@@ -103,7 +104,7 @@ export async function bucketStore(
 ): Promise<BucketStore | undefined> {
   const { s3 } = spec.backup;
   if (!s3) return undefined;
-  const keys = await readBucketKeys(s3, { env, specFolder }, activity);
+  const keys = await readBucketKeys(s3, new SecretReader({ env, specFolder }), activity);
   const bucket = new Bucket({ ...s3, ...keys });
   const folder = s3.prefix && `${s3.prefix}/`;
   const locationOf = (name: string): string => `s3://${s3.bucket}/${folder}${name}`;

@@ -1,6 +1,8 @@
 /** All that can be known of a spec without Proxmox or the network. */
 import { readSpecAddons } from '../../addons/specAddons';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { quietActivity } from '../../support/activity';
+import { SecretReader } from '../../tools/secretReader';
 import { checkSecrets } from './localInputs';
 import { withoutRepeats } from '../problems';
 import { checkCombinations } from './combinations';
@@ -9,7 +11,11 @@ import { checkCombinations } from './combinations';
 export async function checkOffline(spec: ClusterSpec, specFolder: string): Promise<Problem[]> {
   // With `join`, add-ons are refused whatever their files hold.
   const problems = spec.join ? [] : (await readSpecAddons(spec, { specFolder })).problems;
-  // Variables belong to the run, so only the secrets in files are checked here.
-  const secrets = await checkSecrets(spec, { env: {}, specFolder });
+  // Without an environment there are no variables and no sops, so only files are checked.
+  const secrets = await checkSecrets(
+    spec,
+    new SecretReader({ env: {}, specFolder }),
+    quietActivity(),
+  );
   return withoutRepeats([...checkCombinations(spec), ...problems, ...secrets]);
 }

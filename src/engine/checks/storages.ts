@@ -1,7 +1,8 @@
 /** A storage that cannot be listed stops only a cluster that uses it. */
 import { drivesOf } from '../../machines/drives';
 import type { Storage } from '../../proxmox/cluster';
-import type { ClusterSpec, Problem, Volume } from '../../spec/model';
+import type { Volume } from '../../spec/addons';
+import type { ClusterSpec, Problem } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import type { ObservedMachine } from '../model/machines';
 import { describeUnlisted, placeOf, type UnlistedStorage } from '../observe/files';

@@ -1,6 +1,7 @@
 import type { Session } from '../../machines/access/session';
 import type { Workstation } from '../../machines/system';
 import type { ClusterSpec } from '../../spec/model';
+import { SecretReader } from '../../tools/secretReader';
 import { Toolbox } from '../../tools/toolbox';
 
 export function toolboxOf(
@@ -13,4 +14,8 @@ export function toolboxOf(
 export function workstationOf(session: Session): Workstation {
   const { home, env } = session.settings;
   return { toolbox: toolboxOf(session), dialer: session.guestDialer, home, env };
+}
+
+export function secretReaderOf(session: Session, specFolder: string): SecretReader {
+  return new SecretReader({ env: session.settings.env, specFolder });
 }

@@ -2,6 +2,7 @@ import type { MachineRecord } from '../../machines/record';
 import type { SetupDocument } from '../../services/networkNeeds';
 import type { ClusterIdentity } from '../../spec/identity';
 import type { Problem, Role } from '../../spec/model';
+import type { NamedSecret } from '../../spec/secrets';
 import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
 import { withoutRepeats } from '../problems';
@@ -28,6 +29,8 @@ export interface Step {
   needs?: StepKey[];
   /** The steps that are done first if they are in the plan. */
   after?: StepKey[];
+  /** The secrets that it will read. The run reads them before its first change. */
+  secrets?: NamedSecret[];
   /** Steps with the same queue run at most `width` at a time. */
   queue?: { name: string; width: number };
   run(context: StepContext, activity: Activity): Promise<void>;

@@ -9,6 +9,7 @@ import type { Resources } from '../../proxmox/cluster';
 import type { Datastore } from '../../services/datastore';
 import type { ClusterSpec, S3Settings } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import type { SecretReader } from '../../tools/secretReader';
 import type { Toolbox } from '../../tools/toolbox';
 import type { GuestLinks } from '../connections/guestLinks';
 import type { CheckedBackup, StagedData } from './backup';
@@ -28,6 +29,7 @@ export interface StepContext {
   readonly session: Session;
   readonly links: GuestLinks;
   readonly specFolder: string;
+  readonly secretReader: SecretReader;
   toolbox(scope: ClusterScope): Toolbox;
 
   remember(guest: OwnedGuest): void;
@@ -52,6 +54,8 @@ export interface StepContext {
   isOnlyRun(cluster: string, resources: Resources, activity: Activity): Promise<boolean>;
 
   secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets>;
+  /** The spec with the secrets read that are embedded in `mirrors` and the distribution's section. */
+  reveal(spec: ClusterSpec, activity: Activity): Promise<ClusterSpec>;
   bucketKeys(s3: S3Settings, activity: Activity): Promise<BucketKeys>;
   bootInputs(spec: ClusterSpec, activity: Activity): Promise<BootInputs>;
   /** The backup's data, which is read once and kept until the run ends. */

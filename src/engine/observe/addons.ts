@@ -5,7 +5,9 @@ import type { Distribution, PlannedCluster } from '../../distributions/distribut
 import type { Session } from '../../machines/access/session';
 import type { Problem } from '../../spec/model';
 import { error } from '../../spec/problems';
+import type { Activity } from '../../support/activity';
 import { describeInLine } from '../../support/errors';
+import type { SecretReader } from '../../tools/secretReader';
 import type { Toolbox, ToolNeed } from '../../tools/toolbox';
 import { toolboxOf } from '../connections/tools';
 import type { ObservedMachine } from '../model/machines';
@@ -63,8 +65,13 @@ export function installedAddons(machines: ObservedMachine[]): string[] {
 export async function observeAddons(
   session: Session,
   cluster: PlannedCluster,
-  known: { distribution: Distribution; machines: ObservedMachine[]; specFolder: string },
-  signal: AbortSignal | undefined,
+  known: {
+    distribution: Distribution;
+    machines: ObservedMachine[];
+    specFolder: string;
+    secretReader: SecretReader;
+  },
+  { signal }: Activity,
 ): Promise<AddonState> {
   const { spec } = cluster;
   const download = session.downloader(spec, signal);

@@ -1,9 +1,9 @@
-import type { Environment } from '../../machines/access/settings';
-import { matchesDigest } from '../../machines/backupTimer/settings';
+import { keysText } from '../../machines/backupTimer/settings';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import { matchesDigest } from '../../support/saltedDigest';
+import type { SecretReader } from '../../tools/secretReader';
 import { readBucketKeys } from '../connections/bucketKeys';
-import { canBeReadTwice } from '../connections/userFiles';
 import type { ObservedMachine } from '../model/machines';
 
 /**
@@ -13,18 +13,20 @@ import type { ObservedMachine } from '../model/machines';
 export async function findOutdatedBucketKeys(
   { backup: { schedule, s3 } }: ClusterSpec,
   machines: ObservedMachine[],
-  where: { env: Environment; specFolder: string },
+  reader: SecretReader,
   activity: Activity,
 ): Promise<string[]> {
   if (!schedule || !s3) return [];
-  for (const reference of [s3.accessKey, s3.secretKey]) {
-    if (!(await canBeReadTwice(reference, where.specFolder))) return [];
+  for (const key of ['accessKey', 'secretKey'] as const) {
+    const named = { path: ['backup', 's3', key], reference: s3[key] };
+    if (typeof (await reader.peek(named, activity)) !== 'string') return [];
   }
-  const keys = await readBucketKeys(s3, where, activity).catch(() => undefined);
+  const keys = await readBucketKeys(s3, reader, activity).catch(() => undefined);
   const outdated: string[] = [];
   for (const { record } of machines) {
     const digest = record.backupTimer?.keys;
-    if (keys && digest && !(await matchesDigest(keys, digest))) outdated.push(record.name);
+    if (keys && digest && !(await matchesDigest(keysText(keys), digest)))
+      outdated.push(record.name);
   }
   return outdated;
 }

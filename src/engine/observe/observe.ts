@@ -8,7 +8,9 @@ import { identityOf } from '../../spec/identity';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import { isMinorOnly } from '../../spec/versions';
 import type { Activity } from '../../support/activity';
+import type { SecretReader } from '../../tools/secretReader';
 import { withLinks } from '../connections/guestLinks';
+import { secretReaderOf } from '../connections/tools';
 import { assignTo, machinesToDelete, matchMachines } from '../model/assignment';
 import type { ObservedMachine } from '../model/machines';
 import {
@@ -66,6 +68,8 @@ export interface Observation extends ClusterState {
   /** The control planes whose backup timers have other keys than the spec's secrets hold. */
   outdatedBucketKeys?: string[];
   restore?: ObservedRestore;
+  /** Has the secrets that were read so far, so that sops decrypts a file once for a plan. */
+  secretReader?: SecretReader;
 }
 
 /** What the user asks of an apply, beside the spec. */
@@ -101,6 +105,7 @@ export async function observe(
   activity: Activity,
 ): Promise<Observation> {
   const { signal } = activity;
+  const secretReader = secretReaderOf(session, specFolder);
   const discovery = await startDiscovery(session, identityOf(spec), activity);
   const givenUp = [...new Set(options.lostHosts)];
   const offline = { discovery, givenUp, isRestore: options.restore !== undefined };
@@ -177,7 +182,7 @@ export async function observe(
       : [],
     // The backup has them.
     restore ? undefined : whyNoSecrets(session, machines),
-    observeAddons(session, cluster, { distribution, machines, specFolder }, signal),
+    observeAddons(session, cluster, { distribution, machines, specFolder, secretReader }, activity),
     newMachines.length > 0
       ? observePlacementFacts(
           session.client,
@@ -198,7 +203,6 @@ export async function observe(
     ? []
     : await inspectInstallation(session, { ...cluster, kubernetesVersion }, known, activity);
   findings.push(...(await checkReleases(session, cluster, known, signal)));
-  const where = { env: session.settings.env, specFolder };
   return {
     ...state,
     ...live,
@@ -212,6 +216,7 @@ export async function observe(
     placementFacts,
     preconditions,
     certificates,
-    outdatedBucketKeys: await findOutdatedBucketKeys(spec, machines, where, activity),
+    secretReader,
+    outdatedBucketKeys: await findOutdatedBucketKeys(spec, machines, secretReader, activity),
   };
 }

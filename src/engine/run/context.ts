@@ -10,18 +10,18 @@ import type { Resources } from '../../proxmox/cluster';
 import { readDatastore } from '../../services/postgres';
 import type { ClusterSpec, S3Settings } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import type { SecretReader } from '../../tools/secretReader';
 import type { Toolbox } from '../../tools/toolbox';
 import { readBucketKeys } from '../connections/bucketKeys';
 import { GuestLinks } from '../connections/guestLinks';
-import { toolboxOf } from '../connections/tools';
-import { readSecret } from '../connections/userFiles';
+import { secretReaderOf, toolboxOf } from '../connections/tools';
 import { findLocks } from '../lock/lockFiles';
 import type { CheckedBackup, StagedData } from '../model/backup';
 import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { PlannedMachine } from '../model/plan';
 import type { Secrets, StepContext } from '../model/stepContext';
 import { stepId, type StepKey } from '../model/stepKey';
-import { readSecrets } from './secrets';
+import { readSecrets, revealSpec } from './secrets';
 
 function madeEarlier<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Error(`A step ran before the one that makes ${what}.`);
@@ -31,6 +31,7 @@ function madeEarlier<T>(value: T | undefined, what: string): T {
 /** What the steps of one run share, and hand on to each other. */
 export class RunContext implements StepContext {
   readonly links: GuestLinks;
+  readonly secretReader: SecretReader;
   /** The volume that each download step made. */
   private readonly images = new Map<string, string>();
   /** The boot ISO that was uploaded for each machine. */
@@ -50,6 +51,7 @@ export class RunContext implements StepContext {
     private readonly plannedMachines: PlannedMachine[] = [],
   ) {
     this.links = new GuestLinks(session);
+    this.secretReader = secretReaderOf(session, specFolder);
   }
 
   toolbox({ cluster }: ClusterScope): Toolbox {
@@ -144,12 +146,8 @@ export class RunContext implements StepContext {
       workstation: this.links.workstation,
       download: this.session.downloader(spec, activity.signal),
       activity,
-      readSecret: async (key, reference) => {
-        const where = { env: this.session.settings.env, specFolder: this.specFolder };
-        const secret = await readSecret(key, reference, where);
-        activity.conceal(secret);
-        return secret;
-      },
+      readSecret: (secret) => this.secretReader.read(secret, activity),
+      reveal: () => this.reveal(spec, activity),
       once: (key, work) => this.once(`boot ${key}`, work),
     };
   }
@@ -160,7 +158,8 @@ export class RunContext implements StepContext {
     desired: DesiredMachine,
     activity: Activity,
   ): Promise<Cluster> {
-    const cluster = { ...scope.cluster, apiAddress: this.apiAddress(scope) };
+    const spec = await this.reveal(scope.cluster.spec, activity);
+    const cluster = { ...scope.cluster, spec, apiAddress: this.apiAddress(scope) };
     if (desired.machine.role !== 'control-plane') return cluster;
     const [database] = inRole(scope, 'database');
     if (!database)
@@ -184,13 +183,18 @@ export class RunContext implements StepContext {
   }
 
   secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets> {
-    const settings = { ...this.session.settings, specFolder: this.specFolder };
-    return this.once('spec secrets', () => readSecrets(spec, settings, activity));
+    const { settings } = this.session;
+    return this.once('spec secrets', () =>
+      readSecrets(spec, settings, this.secretReader, activity),
+    );
+  }
+
+  reveal(spec: ClusterSpec, activity: Activity): Promise<ClusterSpec> {
+    return this.once('revealed spec', () => revealSpec(spec, this.secretReader, activity));
   }
 
   bucketKeys(s3: S3Settings, activity: Activity): Promise<BucketKeys> {
-    const where = { env: this.session.settings.env, specFolder: this.specFolder };
-    return this.once('bucket keys', () => readBucketKeys(s3, where, activity));
+    return this.once('bucket keys', () => readBucketKeys(s3, this.secretReader, activity));
   }
 
   stagedData(backup: CheckedBackup, { signal }: Activity): Promise<StagedData | undefined> {

@@ -1,10 +1,12 @@
+import { descriptorOf } from '../../distributions/descriptors';
 import { ensureSshKey } from '../../machines/access/home';
 import type { SessionSettings } from '../../machines/access/settings';
 import { ownDatastore } from '../../services/datastore';
 import type { ClusterSpec, SecretReference } from '../../spec/model';
+import { sectionOf } from '../../spec/rules';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
-import { readSecret } from '../connections/userFiles';
+import type { SecretReader } from '../../tools/secretReader';
 import type { Secrets } from '../model/stepContext';
 
 function checkCsiToken(text: string, { credentials }: SessionSettings['connection']): string {
@@ -28,14 +30,12 @@ function checkCsiToken(text: string, { credentials }: SessionSettings['connectio
 
 export async function readSecrets(
   { ssh, datastoreUrl, join, addons }: ClusterSpec,
-  { env, home, specFolder, connection }: SessionSettings & { specFolder: string },
+  { home, connection }: SessionSettings,
+  reader: SecretReader,
   activity: Activity,
 ): Promise<Secrets> {
-  const read = async (key: string, reference: SecretReference): Promise<string> => {
-    const secret = await readSecret(key, reference, { env, specFolder });
-    activity.conceal(secret);
-    return secret;
-  };
+  const read = (key: string, reference: SecretReference): Promise<string> =>
+    reader.read({ path: key.split('.'), reference }, activity);
   const password = ssh.password && (await read('ssh.password', ssh.password));
   if (password && /[\r\n]/.test(password)) {
     throw new SlipwayError('`ssh.password` has more than one line.', {
@@ -50,4 +50,14 @@ export async function readSecrets(
     joinCredentials: join && { server: join.server, token: await read('join.token', join.token) },
     logins: { publicKey: await ensureSshKey(home), password },
   };
+}
+
+export async function revealSpec(
+  spec: ClusterSpec,
+  reader: SecretReader,
+  activity: Activity,
+): Promise<ClusterSpec> {
+  const section = sectionOf(spec, descriptorOf(spec.distribution));
+  const parts = { mirrors: spec.mirrors, [spec.distribution]: section };
+  return { ...spec, ...(await reader.reveal(parts, [], activity)) };
 }

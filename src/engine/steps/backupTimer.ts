@@ -1,10 +1,6 @@
 import { installTimer, missingPackages, removeTimer } from '../../machines/backupTimer/install';
 import type { BackupScript } from '../../machines/backupTimer/script';
-import {
-  keysDigest,
-  settingsDigest,
-  type TimerSettings,
-} from '../../machines/backupTimer/settings';
+import { keysText, settingsDigest, type TimerSettings } from '../../machines/backupTimer/settings';
 import { BEGUN } from '../../machines/givenSettings';
 import { packagesScript } from '../../machines/preparation';
 import { runScript } from '../../machines/prepareOverSsh';
@@ -12,6 +8,7 @@ import type { MachineRecord } from '../../machines/record';
 import { refreshPackageLists } from '../../machines/updates';
 import type { S3Settings } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import { saltedDigest } from '../../support/saltedDigest';
 import { describeInLine, SlipwayError, throwIfCancelled } from '../../support/errors';
 import type { ClusterScope, DesiredMachine } from '../model/machines';
 import { heldPackagesOf } from '../model/packages';
@@ -62,7 +59,7 @@ export function installTimerStep(
     const timer = { script, settings, keys, address: machine.address };
     await installTimer(shell, timer);
     const since = desired.existing?.record.backupTimer?.since ?? new Date().toISOString();
-    return { settings: settingsDigest(settings), keys: await keysDigest(keys), since };
+    return { settings: settingsDigest(settings), keys: await saltedDigest(keysText(keys)), since };
   });
 }
 

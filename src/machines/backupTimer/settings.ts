@@ -1,6 +1,4 @@
 /** What one control plane's timer is told, and the fingerprints of that in its record. */
-import { randomBytes, scrypt } from 'node:crypto';
-import { promisify } from 'node:util';
 import { join, quote } from 'shlex';
 import type { S3Settings } from '../../spec/model';
 import { digestOf } from '../../support/config';
@@ -32,17 +30,9 @@ export function settingsDigest(settings: TimerSettings): string {
   return digestOf(settings);
 }
 
-/** Salted and slow, since whoever may view a guest reads its record. */
-export async function keysDigest(
-  { accessKey, secretKey }: BucketKeys,
-  salt = randomBytes(8).toString('hex'),
-): Promise<string> {
-  const hash = (await promisify(scrypt)(`${accessKey}:${secretKey}`, salt, 8)) as Buffer;
-  return `${salt}:${hash.toString('hex')}`;
-}
-
-export async function matchesDigest(keys: BucketKeys, digest: string): Promise<boolean> {
-  return (await keysDigest(keys, digest.split(':')[0])) === digest;
+/** What goes into the salted digest of the keys. */
+export function keysText({ accessKey, secretKey }: BucketKeys): string {
+  return `${accessKey}:${secretKey}`;
 }
 
 function curlConfig({ proxy }: TimerSettings, { accessKey, secretKey }: BucketKeys): string {

@@ -3,6 +3,7 @@ import { descriptors } from '../../distributions/descriptors';
 import { MASKED } from '../../machines/system';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { sectionOf } from '../../spec/rules';
+import { isEmbeddedSecret, replaceSecrets } from '../../spec/secrets';
 import { isRawMap } from '../../spec/settings';
 import { maskUrls } from '../../support/urls';
 
@@ -16,6 +17,7 @@ function isSecretName(name: unknown): boolean {
 }
 
 function maskValue(value: unknown, isSecret: boolean): unknown {
+  if (isEmbeddedSecret(value)) return MASKED;
   if (Array.isArray(value)) return value.map((item) => maskValue(item, isSecret));
   if (isRawMap(value)) {
     const entries = Object.entries(value).map(([key, item]) => {
@@ -37,7 +39,8 @@ function mask<Settings>(settings: Settings): Settings {
 
 export function maskSpec(spec: ClusterSpec): ClusterSpec {
   const sections = descriptors.map((one) => [one.name, mask(sectionOf(spec, one))] as const);
-  return { ...spec, ...Object.fromEntries(sections) };
+  const mirrors = replaceSecrets(spec.mirrors, [], () => MASKED);
+  return { ...spec, mirrors, ...Object.fromEntries(sections) };
 }
 
 export function maskMachine(machine: Machine): Machine {

@@ -55,13 +55,16 @@ function keyRows(name: string, field: z.core.$ZodType): Row[] {
 }
 
 function innerRows(name: string, schema: z.core.$ZodType): Row[] {
-  if (notesOf(schema).heading) return [];
+  const { heading } = notesOf(schema);
+  // A pool may have keys of its own, beside those of every pool.
+  const isPool = heading === notesOf(pool).heading;
+  if (heading && !isPool) return [];
   if (schema instanceof z.ZodArray) return innerRows(`${name}[]`, schema.element);
   if (schema instanceof z.ZodRecord) return keyRows(`${name}.<name>`, schema.valueType);
   if (!(schema instanceof z.ZodObject)) return [];
-  return Object.entries<z.core.$ZodType>(schema.shape).flatMap(([key, field]) =>
-    keyRows(`${name}.${key}`, field),
-  );
+  return Object.entries<z.core.$ZodType>(schema.shape)
+    .filter(([key]) => !isPool || !Object.hasOwn(pool.shape, key))
+    .flatMap(([key, field]) => keyRows(`${name}.${key}`, field));
 }
 
 function kindOf(schema: z.core.$ZodType): string {

@@ -3,7 +3,7 @@ import { DEFAULT_BRIDGE, DEFAULT_USER, DEFAULT_VOLUME_VMID } from '../defaults';
 import type { AllRules } from '../rules';
 import { addons, volumes } from './addons';
 import { backup } from './backup';
-import { choice, flag, integer, optional, required, type Value } from './builders';
+import { annotate, choice, flag, integer, optional, required, type Value } from './builders';
 import { version } from './kubernetes';
 import { apiServer, baseUrl, line, registryName } from './locations';
 import { machineSettings, pool } from './machines';
@@ -77,8 +77,18 @@ const join = z.strictObject({
   token: required(secret, 'The token to join with.'),
 });
 
+const postgres = annotate(
+  pool.extend({
+    password: optional(
+      secret,
+      'The password of the database user `kine`. Left out, Slipway generates one.',
+    ),
+  }),
+  { heading: 'Pool' },
+);
+
 const datastore = z.strictObject({
-  postgres: optional(pool, 'A PostgreSQL machine: a pool of one. `{}` takes the defaults.'),
+  postgres: optional(postgres, 'A PostgreSQL machine: a pool of one. `{}` takes the defaults.'),
   url: optional(secret, 'The connection string of a PostgreSQL database of your own.'),
 });
 
@@ -94,7 +104,7 @@ const ssh = z.strictObject({
   ),
   password: optional(
     secret,
-    "The user's password, or its crypt hash such as `$6$...`, for logging in on the console. Running machines get it when this names another variable or file.",
+    "The user's password, or its crypt hash such as `$6$...`, for logging in on the console. Running machines get it when it changes.",
   ),
 });
 
@@ -127,6 +137,10 @@ function distributionKey(choices: string[]): Value<string> {
 /** The keys that every distribution shares. */
 const sharedKeys = {
   apiVersion: required(choice(['slipway/v1']), 'The version of this format.'),
+  extends: optional(
+    line('the path of a spec'),
+    'A spec that this one builds on. Maps merge, lists replace, and `null` removes a key.',
+  ),
   name: required(
     names.shortName(50),
     'The name of the cluster, of its kubeconfig context, and the start of its machine names.',
@@ -135,6 +149,11 @@ const sharedKeys = {
   version: optional(
     version,
     "The distribution's own version, or a minor for its newest release. Left out, a new cluster gets the default and keeps it.",
+  ),
+  protect: optional(
+    flag,
+    'Whether `destroy` is refused. To lift that, remove the key and apply the spec.',
+    false,
   ),
   proxmox: optional(proxmox, 'Where in Proxmox the cluster goes.'),
   network: required(network, 'The network of the machines, and the one inside the cluster.'),

@@ -103,8 +103,20 @@ export const secret = annotate(
       'The environment variable that holds the secret.',
     ),
     file: optional(line('a path'), 'The file that holds the secret, relative to the spec.'),
+    sops: optional(
+      line('a path'),
+      'A file that is encrypted with SOPS, relative to the spec. Your own `sops` decrypts it.',
+    ),
+    key: optional(
+      line('a key such as stringData.token'),
+      'With `sops`: the key of one value in that file, such as `stringData.token`. Left out, the whole file.',
+    ),
   }),
-  { secret: true, heading: 'Secret', expected: '{ env: NAME } or { file: PATH }' },
+  {
+    secret: true,
+    heading: 'Secret',
+    expected: '{ env: NAME }, { file: PATH } or { sops: PATH, key: KEY }',
+  },
 );
 
 const AMOUNT = /^(\d{1,4}) ?(%?)$/;

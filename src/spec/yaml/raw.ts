@@ -1,4 +1,6 @@
-import type { ScalarNode, TreeNode } from './tree';
+import type { SpecPath } from '../model';
+import { SECRET_KEY } from '../secrets';
+import type { MapEntry, ScalarNode, TreeNode } from './tree';
 
 /** How the program that gets a raw config would have understood its unquoted values. */
 export interface Dialect {
@@ -11,16 +13,24 @@ export interface Dialect {
 export const TRUE_WORD = /^(true|yes|on)$/i;
 export const FALSE_WORD = /^(false|no|off)$/i;
 
-export function toRaw(node: TreeNode, dialect: Dialect): unknown {
-  if (node.kind === 'scalar') return rawScalar(node, dialect);
-  if (node.kind === 'list') {
-    // Words in a list are arguments, as in `[ethtool, -K, eth0, tso, off]`.
-    const forWords = { ...dialect, wordsAreBooleans: false };
-    return node.items.map((item) => toRaw(item, item.kind === 'scalar' ? forWords : dialect));
+/** Reads a map that has the key `$secret`. `keys` lead to it from the top of the raw config. */
+type ReadSecret = (entries: Map<string, MapEntry>, keys: SpecPath) => unknown;
+
+export function toRaw(root: TreeNode, dialect: Dialect, readSecret: ReadSecret): unknown {
+  // Words in a list are arguments, as in `[ethtool, -K, eth0, tso, off]`.
+  const inList = { ...dialect, wordsAreBooleans: false };
+
+  function convert(node: TreeNode, keys: SpecPath): unknown {
+    if (node.kind === 'scalar')
+      return rawScalar(node, typeof keys.at(-1) === 'number' ? inList : dialect);
+    if (node.kind === 'list')
+      return node.items.map((item, index) => convert(item, [...keys, index]));
+    if (node.entries.has(SECRET_KEY)) return readSecret(node.entries, keys);
+    return Object.fromEntries(
+      [...node.entries].map(([key, entry]) => [key, convert(entry.node, [...keys, key])]),
+    );
   }
-  return Object.fromEntries(
-    [...node.entries].map(([key, entry]) => [key, toRaw(entry.node, dialect)]),
-  );
+  return convert(root, []);
 }
 
 function rawScalar({ text, value, plain }: ScalarNode, dialect: Dialect): unknown {

@@ -4,7 +4,8 @@ import { parse } from 'yaml';
 import { readSpecAddons } from '../../../src/addons/specAddons';
 import { removeTalosconfig } from '../../../src/distributions/talos/talosconfig';
 import { checkOffline } from '../../../src/engine/checks/offline';
-import { readSecret } from '../../../src/engine/connections/userFiles';
+import { quietActivity } from '../../../src/support/activity';
+import { SecretReader } from '../../../src/tools/secretReader';
 import { knownHostKeys } from '../../../src/net/knownHosts';
 import { noCloudMedia, previewNoCloud } from '../../../src/machines/noCloud';
 import { parseSpec } from '../../../src/distributions/parseSpec';
@@ -38,6 +39,8 @@ async function addonProblems(addons, files) {
 }
 const manifestProblems = (content) =>
   addonProblems({ manifests: ['a.yaml'] }, { 'a.yaml': content });
+const readSecret = (key, reference, where) =>
+  new SecretReader(where).read({ path: key.split('.'), reference }, quietActivity());
 const secretFrom = (content) =>
   readSecret('ssh.password', { file: temporaryFile(content) }, { env: {}, specFolder: '.' });
 

@@ -13,6 +13,7 @@ const NEEDS = {
   conda: [],
   talosctl: [],
   s3: [],
+  sops: [],
   okd: [],
   node: [],
   container: [],

@@ -1,0 +1,95 @@
+/** Finds and runs the programs that the user has installed. */
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
+import { coerce, satisfies } from 'semver';
+import which from 'which';
+import { quietActivity, type Activity } from '../support/activity';
+import { SlipwayError, throwIfCancelled } from '../support/errors';
+import { MINUTE } from '../support/wait';
+import { runProgram, type Environment, type RunOptions } from './program';
+import type { InstalledTool } from './tool';
+
+interface Program {
+  file: string;
+  version: string;
+}
+
+/** Windows spells it `Path`, and only `process.env` itself hides that. */
+function searchPathOf(env: Environment): string | undefined {
+  return env.PATH ?? env.Path;
+}
+
+export class InstalledTools {
+  private readonly versions = new Map<string, string>();
+
+  constructor(private readonly env: Environment) {}
+
+  /** The first that suits in `SLIPWAY_TOOLS` or on PATH. A toolbox adds its downloads. */
+  async find(need: InstalledTool, signal?: AbortSignal): Promise<string | undefined> {
+    return (await this.search(need, signal))?.file;
+  }
+
+  /** The version of the program that `run` uses, such as `4.2.0`. */
+  async versionOf(need: InstalledTool, signal?: AbortSignal): Promise<string> {
+    return (await this.require(need, signal)).version;
+  }
+
+  /** Returns standard output. Never downloads. */
+  async run(
+    need: InstalledTool,
+    args: string[],
+    options: RunOptions,
+    activity: Activity,
+  ): Promise<string> {
+    const { file } = await this.require(need, activity.signal);
+    const label = [need.name, ...args.slice(0, 1)].join(' ');
+    const env = { ...this.env, ...options.env };
+    return runProgram({ file, args, label }, { ...options, env }, activity);
+  }
+
+  protected async folders(_need: InstalledTool): Promise<string[]> {
+    const split = (list = ''): string[] => list.split(delimiter).filter(Boolean);
+    return [
+      ...split(this.env.SLIPWAY_TOOLS?.trim()).map((folder) => resolve(folder)),
+      // A relative entry would run whatever lies in the folder that the user happens to be in.
+      ...split(searchPathOf(this.env)?.replaceAll('"', '')).filter((folder) => isAbsolute(folder)),
+    ];
+  }
+
+  private async require(need: InstalledTool, signal?: AbortSignal): Promise<Program> {
+    const program = await this.search(need, signal);
+    if (program) return program;
+    const range = need.suits(need.version);
+    throw new SlipwayError(`This computer has no ${need.name} of version ${range}.`, {
+      hint: 'Apply again to download it, or put it on PATH or in the folder that SLIPWAY_TOOLS names.',
+    });
+  }
+
+  private async search(need: InstalledTool, signal?: AbortSignal): Promise<Program | undefined> {
+    const range = need.suits(need.version);
+    for (const folder of await this.folders(need)) {
+      const file = await which(join(folder, need.name), { nothrow: true });
+      const version = file && (await this.askVersion(need, file, signal));
+      if (file && version && satisfies(version, range)) return { file, version };
+    }
+    return undefined;
+  }
+
+  /** A program that cannot tell its version does not suit. */
+  private async askVersion(
+    { name, versionArguments, versionPattern }: InstalledTool,
+    file: string,
+    signal: AbortSignal | undefined,
+  ): Promise<string | undefined> {
+    if (this.versions.has(file)) return this.versions.get(file);
+    const command = { file, args: versionArguments, label: name };
+    const options = { env: this.env, timeoutMs: MINUTE };
+    const output = await runProgram(command, options, quietActivity(signal)).catch(() => '');
+    throwIfCancelled(signal);
+    // Some packagers' builds of helm leave the patch number out.
+    const version = versionPattern
+      ? versionPattern.exec(output)?.[0]
+      : coerce(/\bv?\d+\.\d+(\.\d+)?/.exec(output)?.[0])?.version;
+    if (version) this.versions.set(file, version);
+    return version;
+  }
+}
