@@ -202,6 +202,8 @@ const recordSchema = z.looseObject({
     service: z.string().optional(),
     /** For a control plane: the lost machines that it keeps out. */
     fence: z.string().optional(),
+    /** By the spec's key, the salted digest of each secret that the machine was given. */
+    secrets: z.record(z.string(), z.string()).optional(),
   }),
   /** On a control plane: fingerprints of its backup timer's settings, and of the bucket's keys. */
   backupTimer: z

@@ -22,6 +22,8 @@ export interface ObservedMachine extends OwnedState {
   usedFolders?: string[];
   /** Read where its record does not tell which first-boot settings were edited. */
   clues?: Clues;
+  /** The spec's keys of the secrets that differ from those that it was given. */
+  changedSecrets?: string[];
 }
 
 interface DesiredMachineBase {

@@ -5,6 +5,7 @@ import type { Problem, Role } from '../../spec/model';
 import type { NamedSecret } from '../../spec/secrets';
 import type { Activity } from '../../support/activity';
 import { digestOf } from '../../support/config';
+import type { Detail } from '../../support/differences';
 import { withoutRepeats } from '../problems';
 import type { Claim } from './addressClaims';
 import type { ObservedMachine } from './machines';
@@ -18,6 +19,8 @@ export interface Change {
   summary: string;
   /** What an update costs a machine that is in use. */
   effect?: 'live' | 'restart';
+  /** The keys that it changes. No value is a secret. */
+  details?: Detail[];
 }
 
 export interface Step {
