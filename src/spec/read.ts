@@ -3,7 +3,7 @@ import { adviseOnKey, mustBeMap, refusalOfText } from './advice';
 import { MAX_ITEMS } from './limits';
 import type { Problem, SpecPath } from './model';
 import { error, formatPath } from './problems';
-import { notesOf, Refusal, unwrap } from './schema/builders';
+import { formsOf, notesOf, Refusal, unwrap } from './schema/builders';
 import type { SharedKeys } from './schema/cluster';
 import { secret } from './schema/values';
 import { SECRET_KEY, toSecret } from './secrets';
@@ -25,7 +25,9 @@ export type Read<S> =
         ? (Read<Item> | undefined)[]
         : S extends z.ZodRecord<z.core.$ZodRecordKey, infer Item>
           ? Map<string, Read<Item>>
-          : z.output<S>;
+          : S extends z.ZodUnion<readonly [infer Single extends Schema, infer Full extends Schema]>
+            ? Read<Single> | Read<Full>
+            : z.output<S>;
 
 export type ClusterFile = Read<SharedKeys>;
 
@@ -56,6 +58,10 @@ export class Reader {
   }
 
   private read(schema: Schema, node: TreeNode, path: SpecPath): unknown {
+    const forms = formsOf(schema);
+    if (forms && node.kind !== 'list') {
+      return this.read(node.kind === 'map' ? forms.map : forms.single, node, path);
+    }
     const { secret: isSecret, dialect } = notesOf(schema);
     if (isSecret && schema instanceof z.ZodObject) return this.secret(schema, node, path);
     if (schema instanceof z.ZodArray) return this.list(schema.element, node, path);

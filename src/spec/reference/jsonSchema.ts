@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { AllRules } from '../rules';
-import { notesOf, type JsonSchema } from '../schema/builders';
+import { formsOf, notesOf, type JsonSchema } from '../schema/builders';
 import { clusterFile } from '../schema/cluster';
 
 /** The format for other editors. It accepts every spelling that Slipway does. */
@@ -21,7 +21,7 @@ function addNotes(schema: z.core.$ZodType, json: JsonSchema): void {
     Object.assign(json, notes.json);
   }
   if (schema instanceof z.ZodArray) allowOneItem(schema, json);
-  if (notes.secret) Object.assign(json, { type: 'object', minProperties: 1, maxProperties: 1 });
+  if (notes.secret) Object.assign(json, { type: 'object', minProperties: 1, maxProperties: 2 });
   else if (isMap && !json.required) json.type = ['object', 'null'];
 
   if (notes.default !== undefined) json.default = notes.default;
@@ -33,7 +33,9 @@ function addNotes(schema: z.core.$ZodType, json: JsonSchema): void {
 function allowOneItem(schema: z.ZodArray, json: JsonSchema): void {
   if (json.type !== 'array') return;
   const isMap = schema.element instanceof z.ZodObject || notesOf(schema.element).dialect;
-  const item = isMap ? { type: 'object' } : notesOf(schema.element).json;
+  const forms = formsOf(schema.element);
+  let item = isMap ? { type: 'object' } : notesOf(schema.element).json;
+  if (forms) item = { anyOf: [notesOf(forms.single).json, { type: 'object' }] };
   json.anyOf = [
     { type: 'array', items: json.items },
     { ...item, doNotSuggest: true },

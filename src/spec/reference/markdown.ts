@@ -3,7 +3,7 @@ import { formatBytes } from '../../support/format';
 import { defaultSize, minimumSize, type Size } from '../defaults';
 import * as limits from '../limits';
 import type { AllRules } from '../rules';
-import { notesOf, unwrap } from '../schema/builders';
+import { formsOf, notesOf, unwrap } from '../schema/builders';
 import { clusterFile } from '../schema/cluster';
 import { machine, machineSettings, pool } from '../schema/machines';
 import { secret } from '../schema/values';
@@ -59,6 +59,8 @@ function innerRows(name: string, schema: z.core.$ZodType): Row[] {
   // A pool may have keys of its own, beside those of every pool.
   const isPool = heading === notesOf(pool).heading;
   if (heading && !isPool) return [];
+  const forms = formsOf(schema);
+  if (forms) return innerRows(name, forms.map);
   if (schema instanceof z.ZodArray) return innerRows(`${name}[]`, schema.element);
   if (schema instanceof z.ZodRecord) return keyRows(`${name}.<name>`, schema.valueType);
   if (!(schema instanceof z.ZodObject)) return [];
@@ -71,6 +73,8 @@ function kindOf(schema: z.core.$ZodType): string {
   const { heading, dialect, expected } = notesOf(schema);
   if (heading) return link(heading);
   if (dialect) return link('Raw config');
+  const forms = formsOf(schema);
+  if (forms) return `${kindOf(forms.single)}; or a ${kindOf(forms.map)}`;
   if (schema instanceof z.ZodArray) return `list, each: ${kindOf(schema.element)}`;
   return expected?.replace(/\S*:\/\/\S*[^\s,]|\b\w+:\/\//g, '`$&`') ?? 'map';
 }

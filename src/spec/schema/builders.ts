@@ -18,6 +18,8 @@ export interface Notes {
   dialect?: Dialect;
   /** Nothing written here may appear in a message. */
   secret?: boolean;
+  /** Set on a value that can name a local file. `beside` has the keys of the map that holds it. */
+  isLocalPath?: (text: string, beside: string[]) => boolean;
   /** The heading under which the reference lists keys that several places share. */
   heading?: string;
 }
@@ -127,6 +129,27 @@ export function choice<const T extends string>(
     if (near === undefined) return undefined;
     return new Refusal(choices.length > 1 ? didYouMean(near) : '', near);
   });
+}
+
+export type ValueOrMap<Single extends z.ZodType, Full extends z.ZodType> = z.ZodUnion<
+  readonly [Single, Full]
+>;
+
+/** A single value as the short form of a map. What is read keeps the form that was written. */
+export function valueOrMap<Single extends z.ZodType, Full extends z.ZodType>(
+  single: Single,
+  map: Full,
+): ValueOrMap<Single, Full> {
+  const expected = `${notesOf(single).expected}, or a map`;
+  return annotate(z.union([single, map] as const), { expected });
+}
+
+/** The two schemas of a `valueOrMap`. */
+export function formsOf(
+  schema: z.core.$ZodType,
+): { single: z.core.$ZodType; map: z.core.$ZodType } | undefined {
+  const [single, map] = schema instanceof z.ZodUnion ? schema.options : [];
+  return single && map && { single, map };
 }
 
 /** A map that is passed on to another program. */

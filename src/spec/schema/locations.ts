@@ -1,4 +1,4 @@
-import { Refusal, text, value, type Value } from './builders';
+import { annotate, Refusal, text, value, type Notes, type Value } from './builders';
 import { ANY_CASE_DOMAIN, whole } from './names';
 
 const HOST_AND_PORT = `${ANY_CASE_DOMAIN}(:\\d{1,5})?`;
@@ -69,9 +69,22 @@ export function line(expected: string): Value<string> {
   return value(expected, { type: ['string', 'number'] }, readLine);
 }
 
-export function pathOrUrl(expected: string, schemes: string): Value<string> {
+/** A file on this computer. Written in a base, it is read as a path from the spec's own folder. */
+export function localPath(expected = 'a path'): Value<string> {
+  return annotate(line(expected), { isLocalPath: () => true });
+}
+
+/** `isPath` tells a path from a name, where the value can be either. */
+export function pathOrUrl(
+  expected: string,
+  schemes: string,
+  isPath: NonNullable<Notes['isLocalPath']> = () => true,
+): Value<string> {
   const matcher = whole(`(${schemes})://${HOST_AND_PORT}${URL_PATH}${URL_QUERY}`);
-  return value(expected, { type: ['string', 'number'] }, (written) =>
+  const schema = value(expected, { type: ['string', 'number'] }, (written) =>
     written.includes('://') ? readUrl(written, matcher) : readLine(written),
   );
+  return annotate(schema, {
+    isLocalPath: (written, beside) => !written.includes('://') && isPath(written, beside),
+  });
 }
