@@ -29,7 +29,7 @@ export async function addonSources(
     // Helm reads hidden files too.
     if (!repo) await add(['addons', 'charts', name], chart, () => true);
   }
-  for (const [index, written] of addons.manifests.entries()) {
+  for (const [index, { location: written }] of addons.manifests.entries()) {
     await add(['addons', 'manifests', index], written, (name) => MANIFEST_FILE.test(name));
   }
   return rows;

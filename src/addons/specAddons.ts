@@ -93,7 +93,8 @@ export async function readSpecAddons(
   spec: ClusterSpec,
   sources: AddonSources,
 ): Promise<SpecAddons> {
-  const { charts, manifests } = spec.addons;
+  const { charts } = spec.addons;
+  const manifests = spec.addons.manifests.map(({ location }) => location);
   const entries = await Promise.all([
     ...Object.entries(charts).map((entry) => chartEntry(spec, entry, sources)),
     ...manifests.map((written, index) => manifestEntry(manifests, written, index, sources)),

@@ -1,4 +1,5 @@
 import type { Problem } from '../model';
+import { checkAddons } from './addons';
 import { checkBackup } from './backup';
 import * as cluster from './cluster';
 import type { Check, CheckContext } from './context';
@@ -23,6 +24,7 @@ const CHECKS: Check[] = [
   checkSubnets,
   checkCidrs,
   checkMetallb,
+  checkAddons,
   checkRawConfigs,
   cluster.checkOwnRules,
 ];

@@ -90,7 +90,7 @@ describe('values', () => {
       mirrors: { downloads: 'http://192.0.2.5:8080/files/' },
     });
     const addresses = ['192.0.2.200-192.0.2.210', '192.0.2.8/32', '192.0.2.16/28'];
-    expect(addons.metallb).toEqual({ addresses });
+    expect(addons.metallb.addresses).toEqual(addresses);
     expect(mirrors.downloads).toBe('http://192.0.2.5:8080/files');
   });
 
