@@ -40,6 +40,8 @@ export interface Problem {
 
 /** Lines and columns count from 1. */
 export interface Span {
+  /** The spec, or a base or patch file of it. Absent for a text that is in no file. */
+  file?: string;
   line: number;
   column: number;
   endLine: number;
@@ -191,6 +193,8 @@ export interface ClusterSpec {
   backup: BackupSettings;
   mirrors: Mirrors;
   rollout: { maxUnavailable: CountOrPercentage };
+  /** The bases and patch files that went into it, each with the key that names it. */
+  includedFiles?: { path: SpecPath; realPath: string }[];
 }
 
 /** An entry that has been given its identity. */
