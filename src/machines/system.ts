@@ -12,6 +12,9 @@ export type AddressedMachine = Machine & { address: string };
 /** Reads a small file from the internet on the user's computer. With a body, it is a POST. */
 export type Download = (url: string, body?: string) => Promise<string>;
 
+/** By cluster, reads the secrets that its spec gives in place of those in `SLIPWAY_HOME`. */
+export type SpecSecrets = Map<string, (activity: Activity) => Promise<string>>;
+
 /** The user's computer, for a system that is driven by its maker's program. */
 export interface Workstation {
   toolbox: Toolbox;
@@ -20,6 +23,7 @@ export interface Workstation {
   /** `SLIPWAY_HOME`. */
   home: string;
   env: Readonly<Record<string, string | undefined>>;
+  specSecrets?: SpecSecrets;
 }
 
 /** The ways to a machine that exists. Nothing connects until it is used. */
