@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { Session } from '../machines/access/session';
 import { settingsFrom, type Environment } from '../machines/access/settings';
+import type { ClusterSpec } from '../spec/model';
 import { quietActivity, type Activity } from '../support/activity';
 import { asSlipwayError, describeError, isCancellation, SlipwayError } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
@@ -11,6 +12,7 @@ import { paint, printJson, tell } from './terminal';
 
 export const EXIT_FAILED = 1;
 export const EXIT_USAGE = 2;
+export const EXIT_CHANGES = 3;
 
 /** The command was given in a way that cannot work. */
 export class UsageError extends SlipwayError {
@@ -22,6 +24,8 @@ export interface Invocation<Options = object> {
   options: Options & { json?: boolean; yes?: boolean };
   signal: AbortSignal;
   activity: Activity;
+  /** Set by `loadSpec`, so that a session knows where the spec's secrets are. */
+  opened?: { spec: ClusterSpec; specFolder: string };
   /** Opens a session, which is closed when the command ends. */
   connect: (env?: Environment) => Session;
 }

@@ -1,16 +1,15 @@
-import type { Change, Plan } from '../engine/model/plan';
+import type { Plan } from '../engine/model/plan';
 import { confirmationOf, isConfirmedBy, requireConsent } from '../operations/confirmation';
 import { isRefused, problemsOf, type Operation } from '../operations/operation';
-import { describeChange } from '../operations/planText';
+import { describeOutages } from '../operations/planText';
 import type { LocatedProblem } from '../spec/model';
 import { CancelledError, SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
 import { printable } from '../support/lines';
 import { UsageError, type Invocation } from './action';
+import { changeLines } from './changeLines';
 import { problemsJson, tellProblems, type SpecFile } from './specFile';
-import { ask, isInteractive, print, printJson, table, tell } from './terminal';
-
-const SIGNS: Record<Change['action'], string> = { create: '+', update: '~', delete: '-' };
+import { ask, isInteractive, print, printJson, tell } from './terminal';
 
 function problemsByLine(file: SpecFile, plan: Plan): LocatedProblem[] {
   return problemsOf(file, plan).sort((a, b) => a.line - b.line);
@@ -29,21 +28,14 @@ export function planJson(file: SpecFile, plan: Plan): object {
   };
 }
 
-function describeChanges({ changes, cluster, notes, endpoint }: Plan, dataLoss?: string): string {
+function describeChanges(planned: Plan, dataLoss?: string): string {
+  const { changes, cluster, notes, endpoint } = planned;
   const where = endpoint ? [`Proxmox: ${endpoint}`] : [];
   if (changes.length === 0) return [...where, `No changes for ${cluster}.`, ...notes].join('\n');
-  // Deletions stand apart, at the end.
-  const ordered = changes.toSorted(
-    (a, b) => Number(a.action === 'delete') - Number(b.action === 'delete'),
-  );
-  const rows = ordered.map((change) => [
-    ` ${SIGNS[change.action]}`,
-    change.target,
-    describeChange(change),
-  ]);
-  const plan = [...where, `Plan for ${cluster}:`, table(rows)].join('\n');
+  const plan = [...where, `Plan for ${cluster}:`, ...changeLines(changes)].join('\n');
+  const outages = describeOutages(planned).join('\n');
   const data = `This data is deleted too, which takes --delete-data:\n${dataLoss}`;
-  return printable([plan, ...(dataLoss ? [data] : []), ...notes].join('\n\n'));
+  return printable([plan, outages, dataLoss && data, ...notes].filter(Boolean).join('\n\n'));
 }
 
 function describeSetup({ setup = [] }: Plan): string[] {

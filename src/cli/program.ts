@@ -17,6 +17,7 @@ import { logs } from './commands/logs';
 import { addMaintenanceCommands } from './commands/maintenance';
 import { plan } from './commands/plan';
 import { start, stop } from './commands/power';
+import { render } from './commands/render';
 import { replace } from './commands/replace';
 import { restore } from './commands/restore';
 import { secretsExport, secretsImport, secretsPassword, secretsRecover } from './commands/secrets';
@@ -48,6 +49,13 @@ function merging(command: Command): Command {
     .option('-y, --yes', 'accepted for scripts; a merge never asks')
     .option('--separate-file', 'write one file for this cluster, and leave the main one alone')
     .option('--switch-context', 'make it the current context');
+}
+
+function addReviewCommands(program: Command): void {
+  const planning = givingUp(selecting(onSpec(program, 'plan', 'show what apply would change')));
+  handle(planning.option('--exit-code', 'exit with 3 if there are changes'), plan);
+  const rendering = onSpec(program, 'render', 'print the generated files, with secrets masked');
+  handle(rendering.argument('[machine]', 'only those of this machine'), render);
 }
 
 function addApplyCommands(program: Command): void {
@@ -164,10 +172,10 @@ function addDemoCommands(program: Command): void {
 export function createProgram(): Command {
   const program = new Command('slipway').description(description).version(version).exitOverride();
   handle(onSpec(program, 'validate', 'check a spec, offline'), validate);
-  handle(givingUp(selecting(onSpec(program, 'plan', 'show what apply would change'))), plan);
-
+  addReviewCommands(program);
   addApplyCommands(program);
-  handle(onSpec(program, 'status', 'show the machines and their nodes'), status);
+  const reporting = onSpec(program, 'status', 'show the machines and their nodes');
+  handle(reporting.option('--check', 'exit with 1 unless the cluster is ready'), status);
   handle(givingUp(deleting(onSpec(program, 'destroy', "delete the cluster's machines"))), destroy);
   handle(program.command('inventory').description('list hosts and guests'), inventory);
   handle(program.command('doctor').description('check your Proxmox, changing nothing'), doctor);

@@ -2,39 +2,11 @@
 import { clearScreenDown, moveCursor } from 'node:readline';
 import type { Plan } from '../engine/model/plan';
 import type { Session } from '../machines/access/session';
-import { runPlan, stepLabel, type RunEvent } from '../operations/run';
+import { runPlan, type RunEvent } from '../operations/run';
 import { formatDuration } from '../support/format';
 import type { Invocation } from './action';
-import { paint, table, tell } from './terminal';
-
-interface Progress {
-  show(event: RunEvent): void;
-  close(): void;
-}
-
-function notice(event: RunEvent): string | undefined {
-  const label = stepLabel(event.step);
-  if (event.type === 'failed')
-    return `${paint('red', 'Failed', process.stderr)} ${label}: ${event.error.message}`;
-  if (event.type === 'warning')
-    return `${paint('yellow', 'Warning', process.stderr)} ${label}: ${event.text}`;
-  return undefined;
-}
-
-function plainProgress(verbose: boolean | undefined): Progress {
-  const started = Date.now();
-  return {
-    show(event) {
-      let line = notice(event);
-      if (event.type === 'started') line = stepLabel(event.step);
-      if (event.type === 'status' || (event.type === 'log' && verbose)) {
-        line = `${event.step.machine ?? event.step.title}:   ${event.text}`;
-      }
-      if (line) tell(`[${formatDuration(Date.now() - started)}] ${line}`);
-    },
-    close() {},
-  };
-}
+import { LoggedProgress, notice, type Progress } from './loggedProgress';
+import { table, tell } from './terminal';
 
 interface Row {
   total: number;
@@ -106,7 +78,9 @@ export async function runWithProgress(
 ): Promise<void> {
   if (plan.steps.length === 0) return;
   const isLive = process.stderr.isTTY && !options.verbose;
-  const progress = isLive ? new LiveProgress(plan) : plainProgress(options.verbose);
+  const progress = isLive
+    ? new LiveProgress(plan)
+    : new LoggedProgress(plan.steps.length, options.verbose);
   try {
     await runPlan(session, plan, {
       signal,

@@ -7,6 +7,7 @@ import type { BootInputs, GuestHandle } from '../machines/system';
 import type { ClusterSpec, Machine, Problem, SpecPath } from '../spec/model';
 import type { Activity } from '../support/activity';
 import type { Cluster, ClusterNode, PlannedCluster } from './distribution';
+import type { NodeConfigs } from './nodeConfigs';
 
 /** A change to one node that is in use. */
 export interface NodeJob {
@@ -53,6 +54,8 @@ export interface TrackedSettings {
   fixed?(spec: ClusterSpec): Record<string, unknown>;
   /** Those that are part of the system's image, and so change as an upgrade does. */
   image?(spec: ClusterSpec, machine: Machine): unknown;
+  /** The spec's key for those. */
+  imageKey?: string;
 }
 
 export interface Reconfiguration {
@@ -60,6 +63,8 @@ export interface Reconfiguration {
   apply(job: NodeJob, reboots: boolean): Promise<void>;
   /** The first-boot settings that are part of what `apply` writes. */
   includes?: FirstBootSetting[];
+  /** What `apply` writes, for a plan to compare. */
+  configs?: NodeConfigs;
   /** Asks the node whether what `apply` would write counts only from its next boot. */
   needsReboot?(job: NodeJob): Promise<boolean>;
 }
@@ -107,6 +112,8 @@ export interface Lifecycle {
   upgrades?: Upgrades;
   /** By default `online`. */
   diskGrowth?: DiskGrowth;
+  /** Restarts what talks to the datastore on a control plane, with its present URL and no other change. */
+  updateDatastore?(cluster: Cluster, node: ClusterNode, activity: Activity): Promise<void>;
   /** For control planes that would join etcd again by themselves: has one keep out exactly these addresses. */
   blockControlPlanes?(shell: Shell, addresses: string[]): Promise<void>;
   /** Runs before a control plane's Node is deleted. One that `may-rejoin` is powered off. */

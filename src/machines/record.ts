@@ -115,6 +115,8 @@ const recordSchema = z.looseObject({
   /** Set on each machine of a pool that is being replaced, until its turn has come. */
   awaitsReplacement: z.boolean().optional(),
   lostHosts: lostHostsSchema.optional(),
+  /** The spec's `protect`. The cluster is not destroyed while any of its machines has it. */
+  protect: z.boolean().optional(),
   /** Present until a restore has ended. No other operation changes the cluster meanwhile. */
   restoring: restoringSchema.optional(),
   /** Of the spec that it was last applied from. The first release did not record this. */
@@ -202,9 +204,13 @@ const recordSchema = z.looseObject({
     service: z.string().optional(),
     /** For a control plane: the lost machines that it keeps out. */
     fence: z.string().optional(),
-    /** By the spec's key, the salted digest of each secret that the machine was given. */
+    /** The salted digest of each secret that the machine was given, by its use and its source. */
     secrets: z.record(z.string(), z.string()).optional(),
   }),
+  /** By name, the salted digest of each config as Slipway left it, to tell an edit by hand. */
+  configs: z.record(z.string(), z.string()).optional(),
+  /** The spec's keys whose secrets its configs may hold, so that no plan shows what is there. */
+  secretKeys: z.array(z.string()).optional(),
   /** On a control plane: fingerprints of its backup timer's settings, and of the bucket's keys. */
   backupTimer: z
     .looseObject({

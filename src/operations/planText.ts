@@ -1,5 +1,6 @@
 import type { Change, Plan, PlannedMachine } from '../engine/model/plan';
-import { sumOf } from '../support/collections';
+import { groupBy, sumOf } from '../support/collections';
+import type { Detail } from '../support/differences';
 import { formatBytes, listInWords, MIB, plural } from '../support/format';
 import { printable } from '../support/lines';
 import type { Wording } from './operation';
@@ -43,6 +44,45 @@ export function summarizePlan(plan: Plan, wording?: Wording): string {
 
 export function describeChange({ summary, effect }: Change): string {
   return effect ? `[${effect}] ${summary}` : summary;
+}
+
+const LONGEST_VALUE = 200;
+
+function describeValue(value: unknown): string {
+  if (value === undefined) return '(none)';
+  const isPlain = typeof value === 'string' && /^[^\s\p{C}]+( [^\s\p{C}]+)*$/u.test(value);
+  return isPlain ? value : JSON.stringify(value);
+}
+
+/** Leaves out the start that both sides share, so that the part which differs is in view. */
+function shortened(text: string, other: string): string {
+  if (text.length <= LONGEST_VALUE) return text;
+  let shared = 0;
+  while (shared < text.length && text[shared] === other[shared]) shared++;
+  const start = Math.max(0, shared - LONGEST_VALUE / 4);
+  const end = start + LONGEST_VALUE;
+  return `${start > 0 ? '…' : ''}${text.slice(start, end)}${end < text.length ? '…' : ''}`;
+}
+
+export function describeDetail({ key, from, to }: Detail): string {
+  const [before, after] = [describeValue(from), describeValue(to)];
+  return `${key}: ${shortened(before, after)} -> ${shortened(after, before)}`;
+}
+
+function outageOf({ drain, reboot }: Change): string {
+  const wordsFor = (when: Change['drain']): string =>
+    listInWords([...(drain === when ? ['drained'] : []), ...(reboot === when ? ['rebooted'] : [])]);
+  const perhaps = wordsFor('if-needed');
+  const parts = [wordsFor('yes'), perhaps && `${perhaps} if the system needs that`];
+  return parts.filter(Boolean).join(', and ');
+}
+
+/** Such as "To be drained and rebooted: a, b". */
+export function describeOutages({ changes }: Plan): string[] {
+  const affected = changes.filter(({ drain, reboot }) => drain ?? reboot);
+  return [...groupBy(affected, outageOf)].map(([words, group]) => {
+    return `To be ${words}: ${[...new Set(group.map(({ target }) => target))].join(', ')}`;
+  });
 }
 
 /** For a log. */

@@ -55,6 +55,8 @@ export const PROBLEM_CODES = [
   'host-ssh',
   'impossible-change',
   'new-machines-only',
+  'protected',
+  'hand-edit',
 ] as const;
 
 export type ErrorCode = (typeof ERROR_CODES)[number];

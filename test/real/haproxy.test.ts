@@ -116,7 +116,7 @@ test('the worker goes only once its disruption budget allows, and helm upgrades'
     lab.kubectl(['get', 'pods', '--selector=app=till', '-o=jsonpath={.items[*].spec.nodeName}']);
   await useSpec({ ...grown('ahoy'), workers: undefined });
   const { exitCode, stderr } = await writer.during(async () => {
-    const applying = lab.attemptSlipway('apply', '--yes', '--allow-delete');
+    const applying = lab.attemptSlipway('apply', '--yes', '--allow-delete', '--verbose');
     const cordoned = '--for=jsonpath={.spec.unschedulable}=true';
     await lab.kubectl(['wait', cordoned, '--timeout=2m', 'node/plain-general-1']);
     await sleep(3 * SECOND);

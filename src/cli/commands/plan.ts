@@ -1,10 +1,12 @@
-import type { Invocation } from '../action';
+import { EXIT_CHANGES, type Invocation } from '../action';
 import { planJson, showPlan } from '../planOutput';
 import { loadSpec } from '../specFile';
 import { printJson } from '../terminal';
 import { applyAsAsked, type ScopeOptions } from './apply';
 
-export async function plan(invocation: Invocation<ScopeOptions>): Promise<boolean> {
+export async function plan(
+  invocation: Invocation<ScopeOptions & { exitCode?: boolean }>,
+): Promise<boolean> {
   const file = await loadSpec(invocation);
   if (!file) return false;
   const target = { session: invocation.connect(), spec: file.spec, specFolder: file.folder };
@@ -12,5 +14,6 @@ export async function plan(invocation: Invocation<ScopeOptions>): Promise<boolea
   const planned = await apply.plan(target, invocation.activity);
   if (!showPlan(file, apply, planned, invocation)) return false;
   if (invocation.options.json) printJson(planJson(file, planned));
+  if (invocation.options.exitCode && planned.changes.length > 0) process.exitCode = EXIT_CHANGES;
   return true;
 }

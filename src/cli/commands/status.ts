@@ -35,7 +35,7 @@ export function describeStatus(status: ClusterStatus): string {
   return printable([heading, machines, ...volumes, ...backup, ...status.notes].join('\n'));
 }
 
-export async function status(invocation: Invocation): Promise<boolean> {
+export async function status(invocation: Invocation<{ check?: boolean }>): Promise<boolean> {
   const file = await loadSpec(invocation);
   if (!file) return false;
   const result = await clusterStatus(
@@ -46,5 +46,5 @@ export async function status(invocation: Invocation): Promise<boolean> {
   );
   if (invocation.options.json) printJson(result);
   else print(describeStatus(result));
-  return true;
+  return !invocation.options.check || result.state === 'ready';
 }

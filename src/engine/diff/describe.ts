@@ -10,7 +10,7 @@ import {
   type MutableSetting,
 } from '../model/changes';
 import { SYSTEM_SETTINGS } from '../model/firstBootSettings';
-import { guestLabel, type MatchedMachine } from '../model/machines';
+import { guestLabel, matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
 import type { Change } from '../model/plan';
 
 const SETUP: MutableSetting[] = ['stage', 'power', 'tags', 'startOnBoot', 'backends', 'sshKeys'];
@@ -80,4 +80,17 @@ export function describeUpdates(desired: MatchedMachine): Change[] {
       return { action: 'update', target: desired.machine.name, summary, effect: 'live' };
     }),
   ];
+}
+
+/** One row for the whole cluster, though each machine's record has it. */
+export function describeProtection(scope: ClusterScope): Change[] {
+  const { name, protect } = scope.cluster.spec;
+  const existing = matchedIn(scope);
+  const isNew = protect && existing.length === 0;
+  if (!isNew && !existing.some((desired) => hasChange(desired, 'protect'))) return [];
+  const summary = protect
+    ? 'Protect it, so that `destroy` is refused'
+    : 'Lift its protection, so that it can be destroyed';
+  const details = [{ key: 'protect', from: !protect, to: protect }];
+  return [{ action: 'update', target: `cluster/${name}`, summary, effect: 'live', details }];
 }

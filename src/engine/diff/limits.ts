@@ -48,6 +48,8 @@ export function deferChanges(
     const isDue = ({ setting }: MachineChange): boolean => {
       // The digest of the backends was made without the machines that are left out.
       if (setting === 'backends') return changesMembers;
+      // It belongs to the whole cluster.
+      if (setting === 'protect') return !only?.length;
       return isSelected(only, desired.machine) || (changesMembers && setting === 'record');
     };
     desired.deferred = desired.changes.filter((change) => !isDue(change));

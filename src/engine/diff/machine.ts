@@ -146,6 +146,11 @@ function diffUnfinished({ existing }: ComparedMachine): Found[] {
   return [disruptive(live('unfinished', 'finish an earlier change'), unfinished)];
 }
 
+function diffProtection({ existing, record: wanted }: ComparedMachine): Found[] {
+  const [from, to] = [existing.record.protect ?? false, wanted.protect ?? false];
+  return from === to ? [] : [live('protect', 'record `protect`', from, to)];
+}
+
 /** `isReplacing`: the run replaces some machine, so the others may wait their turn for that. */
 export function diffMachine(
   spec: ClusterSpec,
@@ -163,6 +168,7 @@ export function diffMachine(
     ...firstBoot.inPlace,
     ...diffNode(desired, lifecycle),
     ...diffUnfinished(desired),
+    ...diffProtection(desired),
   ];
   // Each of these changes writes the record, which is in the guest's notes.
   const changes = found.map((change) => {

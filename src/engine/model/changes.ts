@@ -20,6 +20,7 @@ export type MutableSetting =
   | 'distributionSettings'
   | 'unfinished'
   | 'connection'
+  | 'protect'
   | 'record';
 
 export interface MutableChange extends SettingChange<MutableSetting> {

@@ -97,6 +97,7 @@ export function wantedRecord(
     stage: 'created',
     requestedHost: entry.host,
     spec: { connection: spec.proxmox.connection },
+    ...(spec.protect ? { protect: true } : {}),
     ...(dhcp ? { dhcp: { address, prefix } } : {}),
     ...(!dhcp || (distribution.setsOwnAddress && runsKubernetes(role)) ? { address, prefix } : {}),
     mac,

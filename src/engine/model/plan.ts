@@ -21,6 +21,9 @@ export interface Change {
   effect?: 'live' | 'restart';
   /** The keys that it changes. No value is a secret. */
   details?: Detail[];
+  /** Whether its node is drained, and its machine rebooted. `if-needed`: only the run can tell. */
+  drain?: 'yes' | 'if-needed';
+  reboot?: 'yes' | 'if-needed';
 }
 
 export interface Step {
@@ -76,8 +79,9 @@ export interface PlanSnapshot {
 
 /** Data that goes with a machine, and that Slipway did not put there. */
 export interface DataLoss {
+  /** For an `object`, its add-on, as in `addon/NAME`. */
   machine: string;
-  kind: 'disk' | 'volume';
+  kind: 'disk' | 'volume' | 'object';
   /** The disk's volume ID, or the PersistentVolume's name. */
   name: string;
   summary: string;

@@ -100,12 +100,16 @@ export function machinesToCreate(spec: ClusterSpec, discovery: Discovery): Machi
 
 export async function observe(
   session: Session,
-  { spec, specFolder, ...options }: { spec: ClusterSpec; specFolder: string } & ApplyOptions,
+  {
+    spec,
+    specFolder,
+    secretReader = secretReaderOf(session, specFolder),
+    ...options
+  }: { spec: ClusterSpec; specFolder: string; secretReader?: SecretReader } & ApplyOptions,
   distribution: Distribution,
   activity: Activity,
 ): Promise<Observation> {
   const { signal } = activity;
-  const secretReader = secretReaderOf(session, specFolder);
   const discovery = await startDiscovery(session, identityOf(spec), activity);
   const givenUp = [...new Set(options.lostHosts)];
   const offline = { discovery, givenUp, isRestore: options.restore !== undefined };
@@ -197,7 +201,12 @@ export async function observe(
     const seen = { discovery, permissions, stored: placementFacts.images, images };
     placementFacts.imageStates = await observeImages(session, spec, seen, signal);
   }
-  const known = { distribution, machines, assigned: assignTo(spec, machines, state).machines };
+  const known = {
+    distribution,
+    machines,
+    assigned: assignTo(spec, machines, state).machines,
+    secretReader,
+  };
   await inspectEditedMachines(session, spec, known, activity);
   const findings = missingSecrets
     ? []

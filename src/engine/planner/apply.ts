@@ -22,9 +22,11 @@ import { checkRunningCluster } from '../checks/runningCluster';
 import { checkSameCluster } from '../checks/sameCluster';
 import { diffTimers } from '../diff/backupTimer';
 import { dataLostWith } from '../diff/dataLoss';
+import { describeProtection } from '../diff/describe';
 import { chooseJoinTarget, placeAndDescribe, withoutReplaced } from '../diff/desiredMachines';
 import { diffCluster } from '../diff/immutable';
 import { deferChanges, deferRestarts, limitMatches, untouchedMachines } from '../diff/limits';
+import { withOutages } from '../diff/outages';
 import { dataLostInRestore, limitToRestore } from '../diff/restore';
 import { planStorage, type StoragePlan } from '../diff/volumes';
 import {
@@ -102,6 +104,7 @@ function planFrom(
   problems.push(...expiries, ...checkTimers(cluster.spec, timers, observed.permissions));
   if (hasErrors(problems)) return refusedPlan(cluster.spec.name, problems);
   const { addons, ...scheduled } = scheduleApply(scope, observed, storage);
+  scheduled.changes = [...withOutages(scope, scheduled.changes), ...describeProtection(scope)];
   const work = withTimers(withRenewals(scheduled, scope, renewals), scope, timers);
   const changed = new Set(work.changes.map(({ target }) => target));
   for (const { desired } of timers) changed.add(desired.machine.name);

@@ -7,6 +7,7 @@ import { clusterTag } from '../../machines/record';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import { checkUnlocked, checkUnprotected, toDeleteFiles } from '../checks/existingMachines';
+import { checkMayDestroy } from '../checks/protection';
 import { checkConnection, checkSameCluster } from '../checks/sameCluster';
 import { checkVisibility } from '../checks/visibility';
 import { dataLostWith } from '../diff/dataLoss';
@@ -151,6 +152,7 @@ export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
     ...toDeleteFiles([...attached, ...strayIsos.map((iso) => iso.volid)]),
   ];
   const problems = [
+    ...checkMayDestroy(spec, machines),
     ...state.givenUp.refusals,
     ...checkVisibility(state, pool),
     ...checkSameCluster(spec, machines, 'change'),

@@ -169,7 +169,7 @@ export function inPlaceSteps(scope: ClusterScope, desired: MatchedMachine): Step
     updateSystemSteps(scope, desired),
     hasChange(desired, 'registration') && rejoinStep(scope, desired),
     hasChange(desired, 'labelsAndTaints') && labelStep(scope, desired),
-    hasChange(desired, 'connection', 'record') && updateRecordStep(desired),
+    hasChange(desired, 'connection', 'record', 'protect') && updateRecordStep(desired),
   ];
   return steps.flatMap((step) => step || []);
 }

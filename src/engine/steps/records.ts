@@ -1,6 +1,7 @@
 /** Keeps records true where the machine itself needs no change. */
 import { digestOf } from '../../support/config';
 import { recordCorrections } from '../diff/record';
+import { hasChange } from '../model/changes';
 import { matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import { stepOf } from './stepOf';
@@ -9,6 +10,7 @@ export function updateRecordStep(desired: MatchedMachine): Step {
   return stepOf(desired, 'update-record', 'Update its record', {}, (context, activity) =>
     context.edit(desired, activity, ({ record }) => {
       const corrections = recordCorrections(record, desired);
+      if (hasChange(desired, 'protect')) corrections.protect = desired.record.protect;
       return Object.keys(corrections).length > 0 ? { record: corrections } : {};
     }),
   );

@@ -1,0 +1,48 @@
+/** Hides the secrets in raw settings: those that are embedded, and those that look like one. */
+import { isEmbeddedSecret } from '../spec/secrets';
+import { isRawMap } from '../spec/settings';
+import { maskUrls } from '../support/urls';
+import { MASKED } from './system';
+
+const SECRET_NAME =
+  /passw|passphrase|secret|token|private|credential|(access|api|auth|certificate|preshared)[-_]?key/i;
+/** These hold a login only as a single text. As a map, `auth` has settings of its own. */
+const SECRET_TEXT_NAME = /^(auth|authorization|datastore-endpoint)$/i;
+const HARMLESS_NAME = /(file|path|ttl|dir|provider-config)$/i;
+const PASSWORD_IN_URL = /(:\/\/[^\s:/@]*:)\S+@/g;
+const FLAG = /^(-{0,2}[\w.-]+)=./;
+const SECRET_CONTENT = /-----BEGIN [A-Z\d ]*PRIVATE KEY-----|^kind: Secret\b/m;
+
+function isSecretName(name: unknown): boolean {
+  return typeof name === 'string' && SECRET_NAME.test(name) && !HARMLESS_NAME.test(name);
+}
+
+function maskText(text: string): string {
+  // Talos keeps its keys in base64.
+  const decoded = Buffer.from(text, 'base64').toString('latin1');
+  if (SECRET_CONTENT.test(text) || SECRET_CONTENT.test(decoded)) return MASKED;
+  const flag = FLAG.exec(text)?.[1];
+  if (isSecretName(flag)) return `${flag}=${MASKED}`;
+  return maskUrls(text).replace(PASSWORD_IN_URL, `$1${MASKED}@`);
+}
+
+function maskValue(value: unknown, isSecret: boolean): unknown {
+  if (isEmbeddedSecret(value)) return MASKED;
+  if (Array.isArray(value)) return value.map((item) => maskValue(item, isSecret));
+  if (isRawMap(value)) {
+    const entries = Object.entries(value).map(([key, item]) => {
+      // kubeadm writes a flag as a `name` and a `value`.
+      const name = key === 'value' ? value.name : key;
+      const isLogin = typeof item === 'string' && SECRET_TEXT_NAME.test(key);
+      return [key, maskValue(item, isSecret || isLogin || isSecretName(name))];
+    });
+    return Object.fromEntries(entries);
+  }
+  if (typeof value !== 'string' && typeof value !== 'number') return value;
+  if (isSecret) return MASKED;
+  return typeof value === 'string' ? maskText(value) : value;
+}
+
+export function mask<Settings>(settings: Settings): Settings {
+  return maskValue(settings, false) as Settings;
+}
