@@ -27,7 +27,9 @@ const SETTINGS: [written: string, key: keyof MachineSettings, Describe][] = [
   [
     'image',
     'image',
-    ({ image }) => image && ('url' in image ? image.url.replace(/\?.*/, '') : image.template),
+    ({ image }) =>
+      image &&
+      ('url' in image ? image.url.replace(/\?.*/, '') : Object.values<string | number>(image)[0]),
   ],
   [
     'extraDisks',
