@@ -1,6 +1,7 @@
 /** The three files that cloud-init's NoCloud source reads from the boot ISO. */
 import { randomUUID } from 'node:crypto';
 import { generateSshKeyPair } from '../net/sshKeys';
+import { splitCloudInit } from '../spec/cloudInitSecrets';
 import type { ClusterSpec, Machine, RawConfig } from '../spec/model';
 import { hasDefaultUser } from '../spec/settings';
 import { mergeConfig, toYaml } from '../support/config';
@@ -85,7 +86,7 @@ function userData(
   credentials: Credentials,
 ): string {
   const { hostKey } = credentials;
-  const { cloudInit } = machine.entry.settings;
+  const cloudInit = splitCloudInit(machine.entry.settings.cloudInit).atBoot;
   const hostname = hostnameOf(machine);
   const { domain } = spec.network;
   const ours = {

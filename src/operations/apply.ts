@@ -2,6 +2,7 @@
 import { distributionCalled } from '../distributions/registry';
 import { withLocalInputs } from '../engine/checks/localInputs';
 import { checkOffline } from '../engine/checks/offline';
+import { offerSpecSecrets } from '../engine/connections/specSecrets';
 import { secretReaderOf } from '../engine/connections/tools';
 import { refusedPlan, type Plan } from '../engine/model/plan';
 import { observe, type ApplyOptions } from '../engine/observe/observe';
@@ -31,7 +32,14 @@ export async function planCluster(
   const refusals = await checkOffline(spec, specFolder);
   if (hasErrors(refusals)) return refusedPlan(spec.name, refusals);
 
-  const observed = await observe(session, { spec, specFolder, ...options }, distribution, activity);
+  const reader = secretReaderOf(session, specFolder);
+  offerSpecSecrets(session, spec, reader);
+  const observed = await observe(
+    session,
+    { spec, specFolder, secretReader: reader, ...options },
+    distribution,
+    activity,
+  );
   const inputs = {
     spec,
     distribution,
@@ -43,7 +51,6 @@ export async function planCluster(
   if (observed.machines.length === 0 && !spec.join)
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
   planned.problems.push(...(await checkClientCertificates(session, observed.machines)));
-  const reader = observed.secretReader ?? secretReaderOf(session, specFolder);
   const listed = await withLocalInputs(planned, { spec, specFolder, reader }, activity);
   const state = { ...observed, machines: observed.recorded ?? observed.machines };
   return finishPlan(session, listed, { spec, state }, activity);

@@ -2,12 +2,14 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { keepSecrets, readClusterSecrets, type SecretsStore } from '../distributions/keptSecrets';
 import { distributionCalled } from '../distributions/registry';
-import { secretReaderOf } from '../engine/connections/tools';
+import { offerSpecSecrets } from '../engine/connections/specSecrets';
+import { secretReaderOf, workstationOf } from '../engine/connections/tools';
 import { withLinks } from '../engine/connections/guestLinks';
 import { recordWithSecrets, type ObservedMachine } from '../engine/model/machines';
 import { discoverCluster } from '../engine/observe/clusterAccess';
 import type { Session } from '../machines/access/session';
 import type { ClusterIdentity } from '../spec/identity';
+import type { ClusterSpec } from '../spec/model';
 import type { Activity } from '../support/activity';
 import {
   codeOf,
@@ -17,6 +19,11 @@ import {
   throwIfCancelled,
 } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
+
+/** For a front end that has opened a spec. Nothing is read until an operation needs it. */
+export function useSpecSecrets(session: Session, spec: ClusterSpec, specFolder: string): void {
+  offerSpecSecrets(session, spec, secretReaderOf(session, specFolder));
+}
 
 async function locate(
   session: Session,
@@ -49,7 +56,8 @@ export async function exportSecrets(
   activity: Activity,
 ): Promise<void> {
   const { store, id } = await locate(session, cluster, activity);
-  const text = await readClusterSecrets(store, session.settings.home, cluster.name, id);
+  const wanted = { cluster: cluster.name, id };
+  const text = await readClusterSecrets(store, workstationOf(session), wanted, activity);
   try {
     await writeFile(file, text, { mode: 0o600, flag: 'wx', flush: true });
   } catch (error) {

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Shell } from '../machines/shell';
 import type { Activity } from '../support/activity';
+import { SlipwayError } from '../support/errors';
 import { DATASTORE_CA, KINE_CONNECTIONS, type Datastore } from './datastore';
 import type { Backends, Service } from './service';
 
@@ -31,13 +32,32 @@ export async function runSql(shell: Shell, statements: string[]): Promise<string
   return output.trim();
 }
 
+export function checkPassword(secret: string): string {
+  if (/^\P{Cc}+$/u.test(secret) && secret === secret.trim()) return secret;
+  throw new SlipwayError(
+    '`datastore.postgres.password` has more than one line, or a space at one of its ends.',
+    { hint: 'Give the password alone.' },
+  );
+}
+
+/** kine's settings have the URL in single quotes, which `encodeURIComponent` would leave. */
+function inUrl(password: string): string {
+  return encodeURIComponent(password).replaceAll("'", '%27');
+}
+
 /** The machine keeps its own password, so any computer can add a control plane later. */
-async function ensurePassword(shell: Shell): Promise<string> {
+export async function setDatastorePassword(
+  shell: Shell,
+  given: string | undefined,
+  activity: Activity,
+): Promise<void> {
   const stored = (await shell.exists(PASSWORD)) ? (await shell.readFile(PASSWORD)).trim() : '';
-  if (/^[0-9a-f]{48}$/.test(stored)) return stored;
-  const password = randomBytes(24).toString('hex');
-  await shell.writeFile({ path: PASSWORD, content: password, mode: '0600' });
-  return password;
+  const password = given ?? (stored || randomBytes(24).toString('hex'));
+  const literal = password.replaceAll("'", "''");
+  for (const form of [password, literal]) activity.conceal(form);
+  if (password !== stored)
+    await shell.writeFile({ path: PASSWORD, content: password, mode: '0600' });
+  await runSql(shell, [`ALTER ROLE ${NAME} PASSWORD '${literal}'`]);
 }
 
 async function ensureCertificate(shell: Shell, { self }: Backends): Promise<void> {
@@ -92,9 +112,7 @@ export const postgres: Service = {
 
   preview: (backends) => [{ path: 'pg_hba.conf', content: accessRules(backends) }],
 
-  async configure(shell, backends, activity) {
-    const password = await ensurePassword(shell);
-    activity.conceal(password);
+  async configure(shell, backends, activity, password) {
     await ensureCertificate(shell, backends);
 
     const isMissing = async (query: string): Promise<boolean> =>
@@ -105,8 +123,8 @@ export const postgres: Service = {
     if (await isMissing(`SELECT 1 FROM pg_database WHERE datname = '${NAME}'`)) {
       await runSql(shell, [`CREATE DATABASE ${NAME} OWNER ${NAME}`]);
     }
+    await setDatastorePassword(shell, password, activity);
     await runSql(shell, [
-      `ALTER ROLE ${NAME} PASSWORD '${password}'`,
       "ALTER SYSTEM SET listen_addresses = '*'",
       'ALTER SYSTEM SET ssl = on',
       `ALTER SYSTEM SET ssl_cert_file = '${CERTIFICATE}'`,
@@ -134,9 +152,9 @@ export async function readDatastore(
   activity: Activity,
 ): Promise<Datastore> {
   const password = (await shell.readFile(PASSWORD)).trim();
-  activity.conceal(password);
+  for (const form of [password, inUrl(password)]) activity.conceal(form);
   return {
-    url: postgresUrl(address, encodeURIComponent(password)),
+    url: postgresUrl(address, inUrl(password)),
     caCertificate: await shell.readFile(CERTIFICATE),
   };
 }

@@ -28,6 +28,6 @@ export interface Service {
   preparation(spec: ClusterSpec, servesNames?: boolean): Preparation;
   /** The files that `configure` would write. */
   preview(backends: Backends): PreviewFile[];
-  /** May be run again, on a service that is in use. */
-  configure(shell: Shell, backends: Backends, activity: Activity): Promise<void>;
+  /** May be run again, on a service that is in use. `password` is the one that the spec gives it. */
+  configure(shell: Shell, backends: Backends, activity: Activity, password?: string): Promise<void>;
 }

@@ -7,8 +7,13 @@ function isMap(value: unknown): value is Config {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** `{ $secret: ... }` stands for a text. */
+function merges(value: unknown): value is Config {
+  return isMap(value) && !Object.hasOwn(value, '$secret');
+}
+
 function mergeValues(ours: unknown, theirs: unknown): unknown {
-  if (isMap(ours) && isMap(theirs)) return mergeConfig(ours, theirs);
+  if (merges(ours) && merges(theirs)) return mergeConfig(ours, theirs);
   if (Array.isArray(ours)) return (ours as unknown[]).concat(theirs ?? []);
   return theirs;
 }

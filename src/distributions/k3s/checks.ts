@@ -8,6 +8,7 @@ import {
 } from '../../spec/checks/rawConfigs';
 import type { Problem, RawConfig, SpecPath } from '../../spec/model';
 import { closest, didYouMean, error, formatPath, warning } from '../../spec/problems';
+import { isEmbeddedSecret } from '../../spec/secrets';
 import { K3S_AGENT_KEYS, K3S_SERVER_KEYS } from './flags';
 
 const RESERVED: Reserved = {
@@ -48,7 +49,7 @@ export function* checkConfig(
       yield error(path, `${formatPath(path)} cannot be none here. Set network.cni instead.`);
     } else if (!known.has(key)) {
       yield { ...unknownK3sKey(path, key, known), onKey: true };
-    } else if ([value].flat().some((item) => typeof item === 'object')) {
+    } else if ([value].flat().some((item) => typeof item === 'object' && !isEmbeddedSecret(item))) {
       yield error(path, `${formatPath(path)} must be a value or a list of values, such as [a=b].`);
     }
   }

@@ -33,7 +33,7 @@ export const okdBackup: BackupMethod = {
   async *readKeys({ workstation, record }) {
     const { cluster, secretsId = '' } = record;
     yield Buffer.from(
-      await readClusterSecrets(okdSecrets, workstation.home, cluster.name, secretsId),
+      await readClusterSecrets(okdSecrets, workstation, { cluster: cluster.name, id: secretsId }),
     );
   },
 

@@ -1,6 +1,5 @@
 /** Runs openshift-install, which makes a cluster's certificates and Ignition files. */
-import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { parseDocument } from 'yaml';
 import type { BootInputs, Workstation } from '../../machines/system';
@@ -10,6 +9,7 @@ import { error as problem } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { digestOf, toYaml } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
+import { makeSecretFolder } from '../../support/secretFolder';
 import { MINUTE } from '../../support/wait';
 import { ToolError } from '../../tools/program';
 import type { ToolNeed } from '../../tools/toolbox';
@@ -39,7 +39,7 @@ export function runInstaller(
   return toolbox.run(installerFor(version), args, { timeoutMs: 5 * MINUTE }, activity);
 }
 
-/** With a throwaway key and no pull secret, since a plan reads no secret and keeps nothing. */
+/** With a throwaway key and no pull secret, since a plan keeps nothing. */
 export async function checkInstallConfig(
   { spec, version, secretsId }: PlannedCluster,
   workstation: Workstation,
@@ -48,7 +48,7 @@ export async function checkInstallConfig(
   // The installer runs only once for a cluster.
   if (secretsId) return [];
   const publicKey = publicKeyOf(generateSshKeyPair(spec.name).privateKey);
-  const folder = await mkdtemp(join(tmpdir(), 'slipway-okd-'));
+  const folder = await makeSecretFolder('slipway-okd-');
   try {
     const config = toYaml(installConfig(spec, { publicKey }));
     await writeFile(join(folder, INSTALL_CONFIG), config, { mode: 0o600 });
@@ -80,13 +80,13 @@ async function reserveControlPlanes(folder: string): Promise<void> {
 async function generateIn(
   folder: string,
   { spec, version }: PlannedCluster,
-  { workstation, publicKey, readSecret, activity }: BootInputs,
+  { workstation, publicKey, readSecret, reveal, activity }: BootInputs,
 ): Promise<OkdSecrets> {
   const source = spec.okd.pullSecret;
   const pullSecret =
     source && checkPullSecret(await readSecret({ path: ['okd', 'pullSecret'], reference: source }));
   if (pullSecret) activity.conceal(pullSecret);
-  const config = toYaml(installConfig(spec, { publicKey, pullSecret }));
+  const config = toYaml(installConfig(await reveal(), { publicKey, pullSecret }));
   const writeConfig = (): Promise<void> =>
     writeFile(join(folder, INSTALL_CONFIG), config, { mode: 0o600 });
   const create = (target: string): Promise<string> =>

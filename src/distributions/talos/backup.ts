@@ -33,9 +33,8 @@ async function openSnapshot(node: GuestHandle, activity: Activity): Promise<File
 export const talosBackup: BackupMethod = {
   keysEntry: 'secrets.yaml',
   async *readKeys({ workstation, record }) {
-    const { name } = record.cluster;
-    const id = record.secretsId ?? '';
-    yield Buffer.from(await readClusterSecrets(talosSecrets, workstation.home, name, id));
+    const wanted = { cluster: record.cluster.name, id: record.secretsId ?? '' };
+    yield Buffer.from(await readClusterSecrets(talosSecrets, workstation, wanted));
   },
 
   async identityOf(keys) {

@@ -11,7 +11,7 @@ import type { PlannedCluster } from '../distribution';
 import { readClusterSecrets } from '../keptSecrets';
 import { generateConfig, generateSecrets, refusalOf } from './generate';
 import { ownPatches, writtenPatches, type WrittenPatch } from './patches';
-import { talosSecrets } from './secrets';
+import { idOfGiven, talosSecrets } from './secrets';
 
 const PROGRAMS_AT_ONCE = 4;
 
@@ -19,13 +19,22 @@ const PROGRAMS_AT_ONCE = 4;
 type Attempt = (machine: Machine, patches: WrittenPatch[]) => Promise<string | undefined>;
 
 /** A cluster that has no secrets yet is checked with throwaway ones. */
-function secretsFor(
+async function secretsFor(
   { spec, version, secretsId }: PlannedCluster,
   workstation: Workstation,
   activity: Activity,
 ): Promise<string> {
-  if (!secretsId) return generateSecrets(workstation, version, activity);
-  return readClusterSecrets(talosSecrets, workstation.home, spec.name, secretsId);
+  if (secretsId) {
+    const wanted = { cluster: spec.name, id: secretsId };
+    return readClusterSecrets(talosSecrets, workstation, wanted, activity);
+  }
+  // A plan may be made where the spec's secrets are not.
+  const given = await workstation.specSecrets
+    ?.get(spec.name)?.(activity)
+    .catch(() => undefined);
+  if (given === undefined) return generateSecrets(workstation, version, activity);
+  idOfGiven(given);
+  return given;
 }
 
 /** The patch at fault is the one after the longest run of patches that talosctl accepts. */

@@ -10,7 +10,7 @@ import { newestKubernetes } from '../releases';
 import { generateConfig, generateSecrets, refusalOf, type Images } from './generate';
 import { installerImage } from './image';
 import { patchesFor } from './patches';
-import { talosSecrets } from './secrets';
+import { idOfGiven, talosSecrets } from './secrets';
 
 interface Secrets {
   id: string;
@@ -20,15 +20,20 @@ interface Secrets {
 /** New secrets are made only for a cluster of which no machine has any. */
 async function obtainSecrets(
   cluster: PlannedCluster,
-  { workstation, activity }: BootInputs,
+  { workstation, readSecret, activity }: BootInputs,
 ): Promise<Secrets> {
   const { spec, version, secretsId } = cluster;
   const pathOf = (id: string): string => talosSecrets.path(workstation.home, spec.name, id);
-  if (secretsId)
-    return {
-      id: secretsId,
-      text: await readClusterSecrets(talosSecrets, workstation.home, spec.name, secretsId),
-    };
+  if (secretsId) {
+    const wanted = { cluster: spec.name, id: secretsId };
+    const text = await readClusterSecrets(talosSecrets, workstation, wanted, activity);
+    return { id: secretsId, text };
+  }
+  const inSpec = talosSecrets.inSpec?.(spec);
+  if (inSpec) {
+    const text = await readSecret(inSpec);
+    return { id: idOfGiven(text), text };
+  }
 
   const text = await generateSecrets(workstation, version, activity);
   const id = talosSecrets.idOf(text);
@@ -55,10 +60,11 @@ async function lookUpImages(
 }
 
 export async function machineConfig(
-  cluster: PlannedCluster,
+  planned: PlannedCluster,
   machine: Machine,
   bootInputs: BootInputs,
 ): Promise<{ config: string; secretsId: string }> {
+  const cluster = { ...planned, spec: await bootInputs.reveal() };
   const { workstation, activity } = bootInputs;
   const secrets = await bootInputs.once('secrets', () => obtainSecrets(cluster, bootInputs));
   const inputs = {

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { digestOf } from '../../support/config';
+import { SlipwayError } from '../../support/errors';
 import type { SecretsStore } from '../keptSecrets';
 
 /** The key is the last value in the file, so a file that was cut short has only part of it. */
@@ -15,7 +16,9 @@ const bundleSchema = z.object({
 
 export const talosSecrets: SecretsStore = {
   path: (home, cluster, id) => join(home, 'talos', `${cluster}-${id}.secrets.yaml`),
-  recoveryHint: 'With a talosconfig, `slipway secrets recover` reads them from a control plane.',
+  inSpec: ({ talos }) => talos.secrets && { path: ['talos', 'secrets'], reference: talos.secrets },
+  recoveryHint:
+    'If the spec has `talos.secrets`, run the command on the spec. With a talosconfig, `slipway secrets recover` reads them from a control plane.',
 
   idOf(text) {
     try {
@@ -25,3 +28,11 @@ export const talosSecrets: SecretsStore = {
     }
   },
 };
+
+export function idOfGiven(text: string): string {
+  const id = talosSecrets.idOf(text);
+  if (id) return id;
+  throw new SlipwayError("`talos.secrets` does not hold Talos's secrets.", {
+    hint: 'Give the whole file that `talosctl gen secrets` writes.',
+  });
+}

@@ -89,7 +89,8 @@ export async function adminTalosconfig(
       hint: 'Apply its spec to finish setting it up.',
     });
   }
-  const secrets = await readClusterSecrets(talosSecrets, workstation.home, name, record.secretsId);
+  const wanted = { cluster: name, id: record.secretsId };
+  const secrets = await readClusterSecrets(talosSecrets, workstation, wanted, activity);
   const args = generateArguments(name, version, addressOf(record), 'talosconfig');
   return talosctl(workstation, { version, args, files: { 'secrets.yaml': secrets } }, activity);
 }

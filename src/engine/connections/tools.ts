@@ -13,7 +13,8 @@ export function toolboxOf(
 
 export function workstationOf(session: Session): Workstation {
   const { home, env } = session.settings;
-  return { toolbox: toolboxOf(session), dialer: session.guestDialer, home, env };
+  const { guestDialer: dialer, specSecrets } = session;
+  return { toolbox: toolboxOf(session), dialer, home, env, specSecrets };
 }
 
 export function secretReaderOf(session: Session, specFolder: string): SecretReader {

@@ -20,6 +20,8 @@ import type { StepKey } from './stepKey';
 export interface Secrets {
   logins: Logins;
   datastore?: Datastore;
+  /** For the database machine. */
+  datastorePassword?: string;
   joinCredentials?: JoinCredentials;
   csiToken?: string;
 }
@@ -56,6 +58,8 @@ export interface StepContext {
   secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets>;
   /** The spec with the secrets read that are embedded in `mirrors` and the distribution's section. */
   reveal(spec: ClusterSpec, activity: Activity): Promise<ClusterSpec>;
+  /** The same for every machine of the run, so that a plan compares it once. */
+  saltedDigest(key: string, secret: string): Promise<string>;
   bucketKeys(s3: S3Settings, activity: Activity): Promise<BucketKeys>;
   bootInputs(spec: ClusterSpec, activity: Activity): Promise<BootInputs>;
   /** The backup's data, which is read once and kept until the run ends. */
@@ -63,6 +67,7 @@ export interface StepContext {
   address(desired: DesiredMachine): string;
   apiAddress(scope: ClusterScope): string;
   node(desired: DesiredMachine, activity: Activity): ClusterNode;
+  datastore(scope: ClusterScope, activity: Activity): Promise<Datastore | undefined>;
   cluster(scope: ClusterScope, desired: DesiredMachine, activity: Activity): Promise<Cluster>;
   access(scope: ClusterScope, activity: Activity): Promise<ClusterAccess>;
   /** Makes the next `access` and `api` fetch the credentials again. */

@@ -1,6 +1,7 @@
 /** Steps for the whole cluster. A plan has at most one of each. */
 type ClusterStepKind =
   | 'logins'
+  | 'read-secrets'
   | 'read-keys'
   | 'bucket-keys'
   | 'check-configs'
@@ -33,6 +34,7 @@ export type MachineStepKind =
   | 'start'
   | 'lease'
   | 'boot'
+  | 'late-cloud-init'
   | 'eject'
   | 'join'
   | 'ready'
@@ -57,7 +59,9 @@ export type MachineStepKind =
   | 'update-node'
   | 'renew-certificates'
   | 'backup-timer'
+  | 'update-datastore'
   | 'update-record'
+  | 'record-secrets'
   | 'record-connection'
   | 'record-services'
   | 'record-addresses'

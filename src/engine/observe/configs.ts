@@ -3,19 +3,23 @@ import type { Distribution, PlannedCluster } from '../../distributions/distribut
 import type { Session } from '../../machines/access/session';
 import type { AssignedMachine } from '../../spec/assign';
 import { runsKubernetes } from '../../spec/defaults';
-import type { Machine, Problem } from '../../spec/model';
+import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import { Redactor } from '../../support/redactor';
+import type { SecretReader } from '../../tools/secretReader';
 import { workstationOf } from '../connections/tools';
 import { matchMachines, type MachineMatch } from '../model/assignment';
 import { hasEditedConfig } from '../model/firstBootSettings';
 import type { ObservedMachine } from '../model/machines';
 import { needsReconfiguring } from '../model/nodes';
+import { embeddedSecrets, revealedParts } from '../model/secrets';
 import { compare } from '../model/systems';
 
 export interface KnownMachines {
   distribution: Distribution;
   machines: ObservedMachine[];
   assigned: AssignedMachine[];
+  secretReader?: SecretReader;
 }
 
 /** Whether a node is new, replaced, yet to join, or to be reconfigured. */
@@ -31,6 +35,17 @@ export function getsConfig(
   return (
     needsReconfiguring(desired, lifecycle) || hasEditedConfig(cluster.spec, desired, lifecycle)
   );
+}
+
+/** Without its secrets a config cannot be judged. A run that needs it stops when it reads them. */
+async function revealIfReadable(
+  spec: ClusterSpec,
+  reader: SecretReader | undefined,
+  activity: Activity,
+): Promise<ClusterSpec | undefined> {
+  for (const secret of embeddedSecrets(spec))
+    if (typeof (await reader?.peek(secret, activity)) !== 'string') return undefined;
+  return { ...spec, ...(await reader?.reveal(revealedParts(spec), [], activity)) };
 }
 
 /** A computer that lacks the program checks nothing here. Its run does so after the download. */
@@ -50,6 +65,14 @@ export async function checkConfigs(
   const workstation = workstationOf(session);
   for (const need of distribution.tools?.(cluster) ?? [])
     if (!(await workstation.toolbox.find(need, activity.signal))) return [];
+
+  // The program may quote a secret, and a plan has no redactor of its own.
+  const redactor = new Redactor();
+  const concealing = { ...activity, conceal: (secret: string) => redactor.conceal(secret) };
+  const spec = await revealIfReadable(cluster.spec, known.secretReader, concealing);
+  if (!spec) return [];
   activity.status("Checking the machines' configs");
-  return distribution.checkConfigs(cluster, machines, workstation, activity);
+  const revealed = { ...cluster, spec };
+  const problems = await distribution.checkConfigs(revealed, machines, workstation, concealing);
+  return problems.map((problem) => ({ ...problem, message: redactor.clean(problem.message) }));
 }

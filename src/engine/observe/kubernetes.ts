@@ -9,10 +9,10 @@ import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
 import type { Session } from '../../machines/access/session';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
-import type { Activity } from '../../support/activity';
+import { quietActivity, type Activity } from '../../support/activity';
 import { describeError, describeInLine, messageOf, throwIfCancelled } from '../../support/errors';
 import { GuestLinks } from '../connections/guestLinks';
-import { toolboxOf } from '../connections/tools';
+import { toolboxOf, workstationOf } from '../connections/tools';
 import { isJoinedControlPlane } from '../model/controlPlane';
 import { recordWithSecrets, type ObservedMachine } from '../model/machines';
 import { fetchAccess } from './clusterAccess';
@@ -22,13 +22,15 @@ export type Answer<T> = { value: T; fault?: undefined } | { value?: undefined; f
 
 /** Why this computer cannot read the secrets that the machines were given. */
 export async function whyNoSecrets(
-  { settings }: Session,
+  session: Session,
   machines: ObservedMachine[],
+  activity?: Activity,
 ): Promise<string | undefined> {
   const { cluster, secretsId } = recordWithSecrets(machines) ?? {};
   const store = cluster && distributionCalled(cluster.distribution).secrets;
   if (!store || !secretsId) return undefined;
-  const reading = readClusterSecrets(store, settings.home, cluster.name, secretsId);
+  const wanted = { cluster: cluster.name, id: secretsId };
+  const reading = readClusterSecrets(store, workstationOf(session), wanted, activity);
   return reading.then(() => undefined, describeInLine);
 }
 
@@ -40,7 +42,7 @@ export async function whyNoApi(
   { signal }: Activity,
 ): Promise<string | undefined> {
   const { distribution, version } = recordWithSecrets(machines)?.cluster ?? {};
-  const fault = await whyNoSecrets(session, machines);
+  const fault = await whyNoSecrets(session, machines, quietActivity(signal));
   if (fault || !distribution || !version) return fault;
   const needs = distributionCalled(distribution).tools?.({ spec, version }) ?? [];
   const finding = Promise.all(needs.map((need) => toolboxOf(session).versionOf(need, signal)));

@@ -13,6 +13,7 @@ import { unlistedIn, type PlacementFacts } from '../observe/placementFacts';
 import type { Preconditions } from '../observe/preconditions';
 import { hasErrors, warning } from '../problems';
 import { validateGraph } from '../schedule/graph';
+import { afterReadingSecrets } from '../schedule/secrets';
 
 function removal(lock: LockFile): Step {
   return {
@@ -37,6 +38,7 @@ export async function finishPlan(
   { spec, state }: PlanInputs,
   { signal }: Activity,
 ): Promise<Plan> {
+  plan.steps = afterReadingSecrets(spec, plan.steps);
   validateGraph(plan.steps);
   validateGraph(plan.cleanup ?? []);
   const { fileStorage } = spec.proxmox;

@@ -7,9 +7,11 @@ import { editOwned, type GuestEdit, type OwnedGuest, type OwnedState } from '../
 import { addressOf } from '../../machines/record';
 import type { BootInputs } from '../../machines/system';
 import type { Resources } from '../../proxmox/cluster';
+import type { Datastore } from '../../services/datastore';
 import { readDatastore } from '../../services/postgres';
 import type { ClusterSpec, S3Settings } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import { saltedDigest } from '../../support/saltedDigest';
 import type { SecretReader } from '../../tools/secretReader';
 import type { Toolbox } from '../../tools/toolbox';
 import { readBucketKeys } from '../connections/bucketKeys';
@@ -19,9 +21,10 @@ import { findLocks } from '../lock/lockFiles';
 import type { CheckedBackup, StagedData } from '../model/backup';
 import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { PlannedMachine } from '../model/plan';
+import { revealedParts } from '../model/secrets';
 import type { Secrets, StepContext } from '../model/stepContext';
 import { stepId, type StepKey } from '../model/stepKey';
-import { readSecrets, revealSpec } from './secrets';
+import { readSecrets } from './secrets';
 
 function madeEarlier<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Error(`A step ran before the one that makes ${what}.`);
@@ -161,11 +164,14 @@ export class RunContext implements StepContext {
     const spec = await this.reveal(scope.cluster.spec, activity);
     const cluster = { ...scope.cluster, spec, apiAddress: this.apiAddress(scope) };
     if (desired.machine.role !== 'control-plane') return cluster;
+    return { ...cluster, datastore: await this.datastore(scope, activity) };
+  }
+
+  async datastore(scope: ClusterScope, activity: Activity): Promise<Datastore | undefined> {
     const [database] = inRole(scope, 'database');
-    if (!database)
-      return { ...cluster, datastore: (await this.secrets(cluster.spec, activity)).datastore };
+    if (!database) return (await this.secrets(scope.cluster.spec, activity)).datastore;
     const { shell, machine } = this.node(database, activity);
-    return { ...cluster, datastore: await readDatastore(shell, machine.address, activity) };
+    return readDatastore(shell, machine.address, activity);
   }
 
   access({ distribution, joinTarget }: ClusterScope, activity: Activity): Promise<ClusterAccess> {
@@ -190,7 +196,14 @@ export class RunContext implements StepContext {
   }
 
   reveal(spec: ClusterSpec, activity: Activity): Promise<ClusterSpec> {
-    return this.once('revealed spec', () => revealSpec(spec, this.secretReader, activity));
+    return this.once('revealed spec', async () => ({
+      ...spec,
+      ...(await this.secretReader.reveal(revealedParts(spec), [], activity)),
+    }));
+  }
+
+  saltedDigest(key: string, secret: string): Promise<string> {
+    return this.once(`digest ${key}`, () => saltedDigest(secret));
   }
 
   bucketKeys(s3: S3Settings, activity: Activity): Promise<BucketKeys> {

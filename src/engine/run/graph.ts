@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Activity } from '../../support/activity';
 import { isCancellation, throwIfCancelled } from '../../support/errors';
 import { asFullDisk } from '../../support/fullDisk';
+import { Redactor } from '../../support/redactor';
 import type { Step } from '../model/plan';
 import { validateGraph } from '../schedule/graph';
 import type { RunContext } from './context';
@@ -13,7 +14,6 @@ import {
   type StepFailure,
   type StepInfo,
 } from './events';
-import { Redactor } from './redactor';
 import pLimit, { type LimitFunction } from 'p-limit';
 
 export interface RunOptions {

@@ -1,9 +1,8 @@
-import { descriptorOf } from '../../distributions/descriptors';
 import { ensureSshKey } from '../../machines/access/home';
 import type { SessionSettings } from '../../machines/access/settings';
 import { ownDatastore } from '../../services/datastore';
+import { checkPassword } from '../../services/postgres';
 import type { ClusterSpec, SecretReference } from '../../spec/model';
-import { sectionOf } from '../../spec/rules';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import type { SecretReader } from '../../tools/secretReader';
@@ -29,7 +28,7 @@ function checkCsiToken(text: string, { credentials }: SessionSettings['connectio
 }
 
 export async function readSecrets(
-  { ssh, datastoreUrl, join, addons }: ClusterSpec,
+  { ssh, datastoreUrl, datastorePassword, join, addons }: ClusterSpec,
   { home, connection }: SessionSettings,
   reader: SecretReader,
   activity: Activity,
@@ -47,17 +46,10 @@ export async function readSecrets(
     csiToken:
       tokenSource && checkCsiToken(await read('addons.proxmoxCsi.token', tokenSource), connection),
     datastore: datastoreUrl && ownDatastore(await read('datastore.url', datastoreUrl), activity),
+    datastorePassword:
+      datastorePassword &&
+      checkPassword(await read('datastore.postgres.password', datastorePassword)),
     joinCredentials: join && { server: join.server, token: await read('join.token', join.token) },
     logins: { publicKey: await ensureSshKey(home), password },
   };
-}
-
-export async function revealSpec(
-  spec: ClusterSpec,
-  reader: SecretReader,
-  activity: Activity,
-): Promise<ClusterSpec> {
-  const section = sectionOf(spec, descriptorOf(spec.distribution));
-  const parts = { mirrors: spec.mirrors, [spec.distribution]: section };
-  return { ...spec, ...(await reader.reveal(parts, [], activity)) };
 }

@@ -5,6 +5,7 @@ import type { ToolDownload } from '../observe/addons';
 import { getsConfig } from '../observe/configs';
 import { holdsSecrets, stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
+import { embeddedSecrets } from '../model/secrets';
 import { vmSystemOf } from './bootMedia';
 import { LOGINS_STEP, toolKeys, machineKey, removalKey } from './stepOf';
 
@@ -22,12 +23,14 @@ function deferredCheckSteps(
     key: { kind: 'check-configs' },
     title: "Check the machines' configs",
     after: [LOGINS_STEP, ...toolKeys(tools)],
-    async run({ links }, activity) {
+    secrets: embeddedSecrets(cluster.spec),
+    async run(context, activity) {
+      const spec = await context.reveal(cluster.spec, activity);
       const machines = desiredMachines.map(({ machine }) => machine);
       const problems = await distribution.checkConfigs?.(
-        cluster,
+        { ...cluster, spec },
         machines,
-        links.workstation,
+        context.links.workstation,
         activity,
       );
       if (!problems?.length) return;

@@ -25,7 +25,8 @@ async function enter(
   const node = context.node(desired, activity);
   const { joinCredentials } = await context.secrets(scope.cluster.spec, activity);
   if (joinCredentials) {
-    await distribution.joinExternal?.(scope.cluster, node, joinCredentials, activity);
+    const spec = await context.reveal(scope.cluster.spec, activity);
+    await distribution.joinExternal?.({ ...scope.cluster, spec }, node, joinCredentials, activity);
     return undefined;
   }
 

@@ -33,7 +33,8 @@ function readStep({ cluster, distribution }: ClusterScope, restore: Restore): St
       if (!hasData) await context.stagedData(backup, activity);
       const { home } = context.session.settings;
       const path = distribution.secrets?.path(home, cluster.spec.name, identity);
-      if (path) await keepSecrets(path, backup.keys.toString());
+      if (path && !distribution.secrets?.inSpec?.(cluster.spec))
+        await keepSecrets(path, backup.keys.toString());
     },
   };
 }

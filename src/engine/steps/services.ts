@@ -6,6 +6,7 @@ import type { Role } from '../../spec/model';
 import { backendsOf } from '../model/backends';
 import {
   leavesEarly,
+  stageOf,
   type ClusterScope,
   type DesiredMachine,
   type ObservedMachine,
@@ -37,7 +38,11 @@ function serving(
     const machines = [...scope.desiredMachines.map(({ machine }) => machine), ...others];
     const needs = scope.distribution.networkServices?.needs(scope.cluster.spec, machines);
     const backends = { ...alsoServing(wanted, desired.machine.role, others), needs };
-    await service.configure(context.node(desired, activity).shell, backends, activity);
+    // Later on it changes only together with the control planes.
+    const isNew = desired.machine.role === 'database' && stageOf(desired) === 'created';
+    const secrets = isNew ? await context.secrets(scope.cluster.spec, activity) : undefined;
+    const { shell } = context.node(desired, activity);
+    await service.configure(shell, backends, activity, secrets?.datastorePassword);
     await context.edit(desired, activity, ({ record }) => ({
       record: { stage: 'ready', digests: { ...record.digests, service: serviceDigest(backends) } },
     }));

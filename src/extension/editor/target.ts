@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { chooseConnection } from '../connections/choose';
@@ -76,5 +76,7 @@ export async function findTarget(
     );
   }
   const session = await services.connections.session(connection);
+  const { useSpecSecrets } = await import('../../operations/secrets');
+  useSpecSecrets(session, file.spec, dirname(file.uri.fsPath));
   return { file, connection, session, label: `${file.spec.name} on ${connection.name}` };
 }

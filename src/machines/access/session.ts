@@ -1,4 +1,4 @@
-import type { Download } from '../system';
+import type { Download, SpecSecrets } from '../system';
 import type { Dialer } from '../../net/dialer';
 import { downloadText } from '../../net/download';
 import { createDialer } from '../../net/route';
@@ -10,6 +10,7 @@ import type { SessionSettings } from './settings';
 export class Session {
   readonly client: ProxmoxClient;
   readonly guestDialer: Dialer;
+  readonly specSecrets: SpecSecrets = new Map();
   /** A password login that opens the consoles which the token cannot. Closed with the session. */
   consoleClient: ProxmoxClient | undefined;
 

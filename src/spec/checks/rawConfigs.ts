@@ -1,3 +1,5 @@
+import { listInWords } from '../../support/format';
+import { hasSecret, LATE_MODULES } from '../cloudInitSecrets';
 import type { Problem, RawConfig, SpecPath } from '../model';
 import { error, formatPath } from '../problems';
 import { hasDefaultUser, isRawMap } from '../settings';
@@ -66,11 +68,23 @@ export function* checkRawConfigs(context: CheckContext): Generator<Problem> {
     if (!cloudInit) continue;
     yield* checkReserved(cloudInit, [...parent, 'cloudInit'], CLOUD_INIT);
     yield* checkUserKeys(cloudInit, [...parent, 'cloudInit'], spec.ssh.password !== undefined);
+    yield* checkSecretKeys(cloudInit, [...parent, 'cloudInit']);
     for (const key of CLOUD_INIT_LISTS) {
       if (cloudInit[key] === undefined || Array.isArray(cloudInit[key])) continue;
       const path = [...parent, 'cloudInit', key];
       yield error(path, `${formatPath(path)} must be a list, which is added to Slipway's own.`);
     }
+  }
+}
+
+function* checkSecretKeys(cloudInit: RawConfig, parent: SpecPath): Generator<Problem> {
+  for (const [key, value] of Object.entries(cloudInit)) {
+    if (Object.hasOwn(LATE_MODULES, key) || !hasSecret(value)) continue;
+    const path = [...parent, key];
+    const keys = listInWords(Object.keys(LATE_MODULES), 'or');
+    const fix = key === 'password' ? use('ssh.password') : `A secret may stand in ${keys}.`;
+    const message = `${formatPath(path)} cannot hold a secret, since it is written to the boot ISO. ${fix}`;
+    yield { ...error(path, message), onKey: true };
   }
 }
 
@@ -88,6 +102,7 @@ function* checkUserKeys(
   }
   const { password } = cloudInit;
   if (password === undefined || password === null || hasDefaultUser(cloudInit)) return;
+  if (hasSecret(password)) return;
   const isText = typeof password === 'string' || typeof password === 'number';
   if (hasPassword) {
     yield refuse('password', 'is for the same user as ssh.password. Remove it.');

@@ -3,7 +3,7 @@ import { formatBytes, MIB } from '../../support/format';
 import type { Checksum, CountOrPercentage, Taint } from '../model';
 import { closest, didYouMean } from '../problems';
 import { annotate, optional, Refusal, text, textJson, value } from './builders';
-import { line } from './locations';
+import { line, localPath } from './locations';
 import { LABEL_KEY, LABEL_VALUE, whole } from './names';
 
 const SIZE = /^(\d+(?:\.\d+)?|\.\d+)\s*(?:([KMGTkmgt])[Ii]?[Bb]?)?$/;
@@ -102,9 +102,9 @@ export const secret = annotate(
       text('the name of a variable', /^[A-Za-z_]\w*$/),
       'The environment variable that holds the secret.',
     ),
-    file: optional(line('a path'), 'The file that holds the secret, relative to the spec.'),
+    file: optional(localPath(), 'The file that holds the secret, relative to the spec.'),
     sops: optional(
-      line('a path'),
+      localPath(),
       'A file that is encrypted with SOPS, relative to the spec. Your own `sops` decrypts it.',
     ),
     key: optional(

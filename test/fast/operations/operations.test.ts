@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { Redactor } from '../../../src/engine/run/redactor';
+import { Redactor } from '../../../src/support/redactor';
 import { hintOf } from '../../../src/extension/ui/hints';
 import { apply } from '../../../src/operations/apply';
 import { confirmationOf, requireConsent } from '../../../src/operations/confirmation';

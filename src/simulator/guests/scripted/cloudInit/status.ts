@@ -1,6 +1,7 @@
 import type { Files } from '../files';
 import { parseFlags } from '../shell/flags';
 import { notSimulated, type Program, withSubcommands } from '../shell/process';
+import { runSingle } from './single';
 
 export const cloudInitVersion = '25.1.4';
 export const disabledMarker = '/etc/cloud/cloud-init.disabled';
@@ -61,5 +62,6 @@ const showStatus: Program = async (args, { system, files, stdout }) => {
 
 export const cloudInit = withSubcommands({
   status: showStatus,
+  single: runSingle,
   '--version': (_args, { stdout }) => stdout(`/usr/bin/cloud-init ${cloudInitVersion}\n`),
 });

@@ -36,11 +36,11 @@ const statements: Statement[] = [
     },
   ],
   [
-    /^ALTER ROLE (\w+) PASSWORD '([^']+)'$/i,
+    /^ALTER ROLE (\w+) PASSWORD '((?:[^']|'')+)'$/i,
     ({ data }, name, password) => {
       const role = data.roles.get(name);
       if (!role) throw sqlError(`role "${name}" does not exist`);
-      role.password = password;
+      role.password = password.replaceAll("''", "'");
     },
   ],
   [
