@@ -6,6 +6,7 @@ import type { Shell } from '../machines/shell';
 import type { BootInputs, GuestHandle } from '../machines/system';
 import type { ClusterSpec, Machine, Problem, SpecPath } from '../spec/model';
 import type { Activity } from '../support/activity';
+import type { ContainerRuntime } from './containerRuntime';
 import type { Cluster, ClusterNode, PlannedCluster } from './distribution';
 import type { NodeConfigs } from './nodeConfigs';
 
@@ -67,17 +68,6 @@ export interface Reconfiguration {
   configs?: NodeConfigs;
   /** Asks the node whether what `apply` would write counts only from its next boot. */
   needsReboot?(job: NodeJob): Promise<boolean>;
-}
-
-/** How a node that is a Debian machine pulls images. Its other settings are a Debian machine's. */
-export interface ContainerRuntime {
-  /** Whether it reads `mirrors.registries` at each pull, and not only when it starts. */
-  rereadsRegistries: boolean;
-  /** As `mirrors.registries` has them, from the files that Slipway wrote. */
-  readRegistries(shell: Shell): Promise<Record<string, string>>;
-  writeRegistries(spec: ClusterSpec, node: ClusterNode): Promise<void>;
-  /** Restarts it with the spec's proxy. Its containers keep running. */
-  restart(spec: ClusterSpec, node: ClusterNode, activity: Activity): Promise<void>;
 }
 
 export interface Upgrades {

@@ -57,7 +57,7 @@ async function finishFirstBoot(
   await prepareOverSsh(shell, files, ['sh', PREPARE_SCRIPT]);
 }
 
-/** A template that was booted before it was frozen gives all its clones one machine ID. */
+/** A template or a prepared image that was once booted gives all its machines one machine ID. */
 const freshIdentity = {
   firstCommands: [
     `if ! test -e ${IDENTITY_MARKER}; then`,
@@ -72,7 +72,7 @@ const freshIdentity = {
 function imageOf({ mirrors }: ClusterSpec, { entry }: Machine): VmSystem['image'] {
   const { image, arch } = entry.settings;
   if (!image) return debianImage(arch, mirrors.downloads);
-  return 'template' in image ? image : imageFromUrl(image, mirrors.downloads);
+  return 'url' in image ? imageFromUrl(image, mirrors.downloads) : image;
 }
 
 /** A Debian or Ubuntu VM, set up by cloud-init and then reached over SSH. */
@@ -82,12 +82,13 @@ export function cloudInitSystem(
   preparation: Preparation,
 ): VmSystem {
   const image = imageOf(spec, machine);
-  const identity = 'template' in image ? freshIdentity : {};
+  const identity = 'fetch' in image ? {} : freshIdentity;
   const disks = mountExtraDisks(machine.entry.settings.extraDisks);
   const files = preparationFiles(spec, machine, joinPreparations(identity, disks, preparation));
   return {
     type: 'vm',
     image,
+    software: preparation,
     preview: () => [
       ...previewNoCloud(spec, machine, files),
       ...files.filter(({ path }) => path === PREPARE_SCRIPT),

@@ -3,13 +3,16 @@
  * differs from the spec's is changed or reported. So every field is named here, and one that is
  * added must be `undefined` for each spec that an earlier release accepted.
  */
+import { registryLogins, registryMirrors } from '../spec/mirrors';
 import type {
   ClusterSpec,
   ExtraDisk,
   Image,
   MachineSettings,
+  Mirrors,
   SecretReference,
 } from '../spec/model';
+import { isEmbeddedSecret, SECRET_KEY } from '../spec/secrets';
 import { digestOf } from '../support/config';
 
 export function secretInput(secret: SecretReference | undefined): unknown {
@@ -21,6 +24,7 @@ export function secretInput(secret: SecretReference | undefined): unknown {
 function imageInput(image: Image | undefined): unknown {
   if (!image) return undefined;
   if ('template' in image) return { template: image.template };
+  if ('file' in image) return { file: image.file };
   const { algorithm, value } = image.checksum;
   return { url: image.url, checksum: { algorithm, value } };
 }
@@ -43,11 +47,26 @@ export const FIRST_BOOT_SETTINGS = {
   caCertificates: '`mirrors.caCertificates`',
   registries: '`mirrors.registries`',
   downloads: '`mirrors.downloads`',
+  registryLogins: 'the logins of `mirrors.registries`',
+  noProxy: '`mirrors.noProxy`',
+  apt: '`mirrors.apt`',
   joining: 'the settings for joining the cluster',
 };
 
 export type FirstBootSetting = keyof typeof FIRST_BOOT_SETTINGS;
 export type FirstBootInput = Record<FirstBootSetting, unknown>;
+
+/** The first release had none of these, so its machines are known to lack them. */
+export const LATER_SETTINGS: FirstBootSetting[] = ['registryLogins', 'noProxy', 'apt'];
+
+/** Says where each password is, and nothing of the password. */
+function loginsInput(mirrors: Mirrors): unknown {
+  const logins = registryLogins(mirrors).map(({ host, username, password }) => {
+    const reference = isEmbeddedSecret(password) ? password[SECRET_KEY] : undefined;
+    return { host, username, password: secretInput(reference) };
+  });
+  return logins.length > 0 ? logins : undefined;
+}
 
 function disksInput(disks: ExtraDisk[]): unknown {
   return disks.map(({ sizeGiB, storage, mount }) => ({ sizeGiB, storage, mount }));
@@ -78,8 +97,11 @@ export function firstBootInput(
     aptProxy: mirrors.aptProxy,
     httpProxy: mirrors.httpProxy,
     caCertificates: mirrors.caCertificates,
-    registries: mirrors.registries,
+    registries: registryMirrors(mirrors),
     downloads: mirrors.downloads,
+    registryLogins: loginsInput(mirrors),
+    noProxy: mirrors.noProxy.length > 0 ? mirrors.noProxy : undefined,
+    apt: mirrors.apt && { url: mirrors.apt, security: mirrors.aptSecurity },
     joining,
   };
 }

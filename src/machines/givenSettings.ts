@@ -6,6 +6,7 @@ import {
   digestOfEach,
   FIRST_BOOT_SETTINGS,
   firstBootDigest,
+  LATER_SETTINGS,
   type FirstBootInput,
   type FirstBootSetting,
 } from './digests';
@@ -98,11 +99,13 @@ export function givenSettings(
   wanted: FirstBootInput,
   clues: Clues = {},
 ): GivenSettings {
+  const early = SETTING_NAMES.filter((name) => !LATER_SETTINGS.includes(name));
   const stored =
-    digests.firstBootSettings ?? Object.fromEntries(SETTING_NAMES.map((name) => [name, UNKNOWN]));
+    digests.firstBootSettings ?? Object.fromEntries(early.map((name) => [name, UNKNOWN]));
   if (!Object.values(stored).includes(UNKNOWN)) return stored;
 
-  const original = originalOf(digests.firstBoot, wanted, clues);
+  const leftOut = Object.fromEntries(LATER_SETTINGS.map((name) => [name, undefined]));
+  const original = originalOf(digests.firstBoot, { ...wanted, ...leftOut }, clues);
   if (!original) return stored;
   const known = Object.entries(stored).flatMap(([name, digest]) => {
     const found = digest === UNKNOWN ? original[name] : digest;

@@ -2,7 +2,9 @@
 import { join, quote } from 'shlex';
 import { mirrorUrl } from '../net/download';
 import type { ClusterSpec, Machine, Mirrors } from '../spec/model';
-import { proxyVariables } from './proxy';
+import { restoreAptSources, useAptMirror } from './aptMirror';
+import { packagesTest } from './installedPackages';
+import { aptProxySettings, proxyVariables } from './proxy';
 import type { GuestFile } from './shell';
 
 export const WORK_FOLDER = '/var/lib/slipway';
@@ -21,11 +23,20 @@ export interface AptRepository {
   newestKey?: { releaseUrl: string; url: string };
 }
 
+/** A program that is one file of a release. `sums` is the release's file of checksums. */
+export interface Program {
+  release: string;
+  asset: string;
+  sums: string;
+  path: string;
+}
+
 /** What a distribution or a service needs on a machine. */
 export interface Preparation {
   files: GuestFile[];
   repositories: AptRepository[];
   packages: string[];
+  programs?: Program[];
   /** Shell lines that run before anything is installed. */
   firstCommands?: string[];
   /** Shell lines that run once the packages are installed. */
@@ -59,11 +70,7 @@ function downloadCommand(url: string, path: string, mirrors: Mirrors): string {
 }
 
 /** Downloads a program from a release, checks it against the release's sums, and installs it. */
-export function installProgram(
-  program: { release: string; asset: string; sums: string; path: string },
-  mirrors: Mirrors,
-): string[] {
-  const { release, asset, sums, path } = program;
+function installProgram({ release, asset, sums, path }: Program, mirrors: Mirrors): string[] {
   return [
     `cd ${WORK_FOLDER}`,
     downloadCommand(`${release}/${sums}`, sums, mirrors),
@@ -79,6 +86,7 @@ export function joinPreparations(...parts: Partial<Preparation>[]): Preparation 
     files: parts.flatMap((part) => part.files ?? []),
     repositories: parts.flatMap((part) => part.repositories ?? []),
     packages: parts.flatMap((part) => part.packages ?? []),
+    programs: parts.flatMap((part) => part.programs ?? []),
     firstCommands: parts.flatMap((part) => part.firstCommands ?? []),
     commands: parts.flatMap((part) => part.commands ?? []),
   };
@@ -131,11 +139,7 @@ export function mirrorFiles(mirrors: Mirrors): GuestFile[] {
       mode: '0644',
     };
   });
-  const proxies = { http: mirrors.aptProxy ?? mirrors.httpProxy, https: mirrors.httpProxy };
-  const content = Object.entries(proxies)
-    .filter(([, proxy]) => proxy)
-    .map(([scheme, proxy]) => `Acquire::${scheme}::Proxy "${proxy}";\n`)
-    .join('');
+  const content = aptProxySettings(mirrors);
   if (content) files.push({ path: APT_PROXY_FILE, content, mode: '0644' });
   return files;
 }
@@ -145,7 +149,7 @@ function mirrorCommands(spec: ClusterSpec, machine: Machine): string[] {
     return `export ${name.toLowerCase()}=${quote(value)}`;
   });
   if (spec.mirrors.caCertificates.length > 0) commands.push('update-ca-certificates');
-  if (spec.mirrors.aptProxy) {
+  if (spec.mirrors.aptProxy && !spec.mirrors.apt) {
     // The image names its archives by HTTPS, which a cache cannot serve. Packages are signed.
     for (const list of ['debian.list', 'debian-security.list']) {
       const path = `/etc/apt/mirrors/${list}`;
@@ -155,23 +159,52 @@ function mirrorCommands(spec: ClusterSpec, machine: Machine): string[] {
   return commands;
 }
 
-function script(spec: ClusterSpec, machine: Machine, preparation: Preparation): string {
+/** What every machine of this type needs, whatever runs on it. */
+export function basicPackages({ entry }: Machine): string[] {
+  return ['ca-certificates', 'curl', ...(entry.settings.type === 'vm' ? ['qemu-guest-agent'] : [])];
+}
+
+function unlessInstalled(packages: string[], lines: string[]): string[] {
+  if (packages.length === 0 || lines.length === 0) return [];
+  return [`if ${packagesTest(packages)}; then :; else`, ...lines.map((line) => `  ${line}`), 'fi'];
+}
+
+/** A system that has its packages asks no archive, and needs no archive's key. */
+function installPackages(spec: ClusterSpec, machine: Machine, preparation: Preparation): string[] {
   const { repositories } = preparation;
-  const isVm = machine.entry.settings.type === 'vm';
-  const basics = ['ca-certificates', 'curl', ...(isVm ? ['qemu-guest-agent'] : [])];
+  const basics = basicPackages(machine);
   const packages = [...preparation.packages, ...machine.entry.settings.packages];
+  const isVm = machine.entry.settings.type === 'vm';
+  const additions = repositories.flatMap((repository) => addRepository(repository, spec.mirrors));
+  return [
+    ...unlessInstalled(
+      [...basics, ...packages],
+      [
+        // An earlier run may have left a source that does not work.
+        ...repositories.map((repository) => `rm -f ${sourcesPath(repository)}`),
+        APT_UPDATE,
+        aptInstall(basics),
+      ],
+    ),
+    ...(isVm ? ['systemctl start --no-block qemu-guest-agent || true'] : []),
+    ...unlessInstalled(
+      preparation.packages,
+      additions.length > 0 ? [...additions, APT_UPDATE] : [],
+    ),
+    ...unlessInstalled(packages, [aptInstall(packages)]),
+  ];
+}
+
+function script(spec: ClusterSpec, machine: Machine, preparation: Preparation): string {
+  const { mirrors } = spec;
   return [
     ...PREAMBLE,
     ...(preparation.firstCommands ?? []),
+    ...restoreAptSources(),
     ...mirrorCommands(spec, machine),
-    // An earlier run may have left a source that does not work.
-    ...repositories.map((repository) => `rm -f ${sourcesPath(repository)}`),
-    APT_UPDATE,
-    aptInstall(basics),
-    ...(isVm ? ['systemctl start --no-block qemu-guest-agent || true'] : []),
-    ...repositories.flatMap((repository) => addRepository(repository, spec.mirrors)),
-    ...(repositories.length > 0 ? [APT_UPDATE] : []),
-    ...(packages.length > 0 ? [aptInstall(packages)] : []),
+    ...useAptMirror(mirrors),
+    ...installPackages(spec, machine, preparation),
+    ...(preparation.programs ?? []).flatMap((program) => installProgram(program, mirrors)),
     ...preparation.commands,
     `touch ${PREPARED_MARKER}`,
     '',
@@ -182,7 +215,7 @@ function script(spec: ClusterSpec, machine: Machine, preparation: Preparation): 
 export function upgradeScript(
   spec: ClusterSpec,
   machine: Machine,
-  { repositories = [], packages = [], commands = [] }: Partial<Preparation>,
+  { repositories = [], packages = [], programs = [], commands = [] }: Partial<Preparation>,
 ): string {
   // Going back is how an upgrade that failed before it changed the cluster is given up.
   const allowed = ['--allow-change-held-packages', '--allow-downgrades'];
@@ -192,6 +225,7 @@ export function upgradeScript(
     ...repositories.flatMap((repository) => addRepository(repository, spec.mirrors)),
     ...(repositories.length > 0 ? [APT_UPDATE] : []),
     ...(packages.length > 0 ? [aptInstall(packages, ...allowed)] : []),
+    ...programs.flatMap((program) => installProgram(program, spec.mirrors)),
     ...commands,
     '',
   ].join('\n');
@@ -229,7 +263,9 @@ export function mirrorScript(
     ...PREAMBLE,
     // Without the flag, a file that has a new certificate under its old name keeps its old hash link.
     'update-ca-certificates --fresh',
+    ...restoreAptSources(),
     ...mirrorCommands(spec, machine),
+    ...useAptMirror(spec.mirrors),
     ...repositories.flatMap((repository) => addRepository(repository, spec.mirrors)),
     '',
   ].join('\n');

@@ -1,5 +1,5 @@
-import { subnetOf } from '../spec/addresses';
-import type { ClusterSpec, Machine } from '../spec/model';
+import { isIpv4, overlaps, subnetOf } from '../spec/addresses';
+import type { ClusterSpec, Machine, Mirrors } from '../spec/model';
 import { updateFiles } from './settings/managedFiles';
 import type { GuestFile, Shell } from './shell';
 
@@ -23,8 +23,36 @@ export function proxyVariables(spec: ClusterSpec, machine: Machine): Record<stri
     '.svc',
     '.cluster.local',
     `.${INTERNAL_DOMAIN}`,
+    ...spec.mirrors.noProxy,
   ];
   return { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct.join(',') };
+}
+
+function covers(entry: string, host: string): boolean {
+  if (entry.includes('/')) return isIpv4(host) && overlaps(entry, host);
+  return host === entry || host.endsWith(entry.startsWith('.') ? entry : `.${entry}`);
+}
+
+/** apt's config knows no domains or subnets, so those are matched here with the spec's mirrors. */
+function directHosts({ noProxy, apt, aptSecurity, downloads }: Mirrors): string[] {
+  const hosts = [apt, aptSecurity, downloads].flatMap((url) => (url ? new URL(url).hostname : []));
+  const matched = hosts.filter((host) => noProxy.some((entry) => covers(entry, host)));
+  const named = noProxy.filter((entry) => !entry.startsWith('.') && !entry.includes('/'));
+  return [...new Set([...named, ...matched])];
+}
+
+/** For a file in apt.conf.d. Empty without a proxy. */
+export function aptProxySettings(mirrors: Mirrors): string {
+  const proxies = { http: mirrors.aptProxy ?? mirrors.httpProxy, https: mirrors.httpProxy };
+  const lines = Object.entries(proxies).flatMap(([scheme, proxy]) => {
+    if (!proxy) return [];
+    const key = `Acquire::${scheme}::Proxy`;
+    return [
+      `${key} "${proxy}";\n`,
+      ...directHosts(mirrors).map((host) => `${key}::${host} "DIRECT";\n`),
+    ];
+  });
+  return lines.join('');
 }
 
 function dropInPath(service: string): string {

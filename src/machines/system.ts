@@ -1,9 +1,10 @@
 import type { Dialer } from '../net/dialer';
 import type { ProxmoxClient } from '../proxmox/client';
-import type { ClusterSpec, Machine, SpecPath } from '../spec/model';
+import type { ClusterSpec, ImageFile, Machine, SpecPath } from '../spec/model';
 import type { NamedSecret } from '../spec/secrets';
 import type { Activity } from '../support/activity';
 import type { Toolbox } from '../tools/toolbox';
+import type { Preparation } from './preparation';
 import type { MachineRecord } from './record';
 import type { GuestFile, Shell } from './shell';
 
@@ -99,9 +100,14 @@ export interface BootInputs extends Logins {
   once: <T>(key: string, work: () => Promise<T>) => Promise<T>;
 }
 
+/** What a machine installs at its first boot, beside the spec's `packages`. */
+export type Software = Pick<Preparation, 'repositories' | 'packages' | 'programs'>;
+
 export interface VmSystem {
   type: 'vm';
-  image: Image | { template: string | number };
+  image: Image | ImageFile | { template: string | number };
+  /** Absent for a system that has no packages. */
+  software?: Software;
   /** Its boot media hold the cluster's secrets, and so are not kept after a failure. */
   holdsSecrets?: boolean;
   /** It joins its cluster as soon as it runs, with no step of ours. */
@@ -119,7 +125,8 @@ export interface VmSystem {
 
 export interface ContainerSystem {
   type: 'lxc';
-  image: Image;
+  image: Image | ImageFile;
+  software: Software;
   /** It runs containers of its own, so it is not isolated from its host. */
   isPrivileged: boolean;
   awaitFirstBoot(guest: GuestHandle, activity: Activity): Promise<void>;

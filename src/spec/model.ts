@@ -1,6 +1,7 @@
 /** A cluster file after parsing: spellings normalised, defaults filled in, pools expanded. */
 import type { ProblemCode } from '../support/codes';
 import type { Addons, Volume } from './addons';
+import type { EmbeddedSecret } from './secrets';
 
 export type Role = 'control-plane' | 'worker' | 'balancer' | 'database' | 'bootstrap';
 export type Architecture = 'amd64' | 'arm64';
@@ -55,7 +56,12 @@ export interface Checksum {
   value: string;
 }
 
-export type Image = { url: string; checksum: Checksum } | { template: string | number };
+/** A volume that the user has put on a storage, such as `local:import/debian.qcow2`. */
+export interface ImageFile {
+  file: string;
+}
+
+export type Image = { url: string; checksum: Checksum } | { template: string | number } | ImageFile;
 
 export interface Taint {
   key: string;
@@ -133,12 +139,23 @@ export interface Network {
   kubeProxy: boolean;
 }
 
+export interface Registry {
+  /** Its mirror. Without one, the login is for the registry itself. */
+  url?: string;
+  username?: string;
+  /** A text only once the spec is revealed or masked. */
+  password?: EmbeddedSecret | string;
+}
+
 export interface Mirrors {
+  apt?: string;
+  aptSecurity?: string;
   aptProxy?: string;
   httpProxy?: string;
+  noProxy: string[];
   /** PEM text. */
   caCertificates: string[];
-  registries: Record<string, string>;
+  registries: Record<string, Registry>;
   /** Without a trailing slash. */
   downloads?: string;
 }

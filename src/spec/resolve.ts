@@ -1,6 +1,7 @@
 import { resolveAddons, resolveVolumes } from './addons';
 import { DEFAULT_BRIDGE, DEFAULT_S3_REGION, DEFAULT_USER, DEFAULT_VOLUME_VMID } from './defaults';
-import type { BackupSettings, ClusterSpec, Mirrors, Network, S3Settings } from './model';
+import { resolveMirrors } from './mirrors';
+import type { BackupSettings, ClusterSpec, Network, S3Settings } from './model';
 import { expandPool, type WrittenPool } from './pools';
 import type { ClusterFile } from './read';
 import { sectionOf, type AllRules, type PodNetworkRules, type SpecRules } from './rules';
@@ -83,12 +84,4 @@ function resolveS3(s3: WrittenBackup['s3'] = {}): S3Settings | undefined {
 
 function resolveBackup({ encryptTo, keep, schedule, s3 }: WrittenBackup = {}): BackupSettings {
   return { encryptTo: [...new Set(present(encryptTo))], keep, schedule, s3: resolveS3(s3) };
-}
-
-function resolveMirrors(mirrors: ClusterFile['mirrors'] = {}): Mirrors {
-  return {
-    ...mirrors,
-    caCertificates: present(mirrors.caCertificates).flat(),
-    registries: Object.fromEntries(mirrors.registries ?? []),
-  };
 }

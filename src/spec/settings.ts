@@ -1,5 +1,5 @@
 import { defaultSize, runsKubernetes } from './defaults';
-import type { Image, MachineEntry, MachineSettings } from './model';
+import type { Image, ImageFile, MachineEntry, MachineSettings } from './model';
 import type { RawConfig, Role, SpecPath } from './model';
 import type { Read } from './read';
 import type { SpecRules } from './rules';
@@ -104,9 +104,17 @@ function toSettings(written: WrittenSettings, base: MachineSettings): Partial<Ma
   };
 }
 
-function toImage({ url, checksum, template }: WrittenSettings['image'] & {}): Image | undefined {
+function toImage(written: WrittenSettings['image'] & {}): Image | undefined {
+  const { url, checksum, template, file } = written;
+  if (file) return { file };
   if (template) return { template: /^\d+$/.test(template) ? Number(template) : template };
   return url && checksum ? { url, checksum } : undefined;
+}
+
+/** The volume that `image.file` names, if it is of the kind that this machine is made from. */
+export function imageFileOf({ image, type }: MachineSettings): ImageFile | undefined {
+  if (!image || !('file' in image)) return undefined;
+  return image.file.includes(':vztmpl/') === (type === 'lxc') ? image : undefined;
 }
 
 export function isRawMap(value: unknown): value is RawConfig {

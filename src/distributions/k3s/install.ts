@@ -1,22 +1,16 @@
 /** Installs the k3s release itself, checked against its checksum, and not through a remote script. */
-import { parseDocument } from 'yaml';
-import { z } from 'zod';
-import { installProgram, type Preparation } from '../../machines/preparation';
-import { proxyDropIn, updateProxy } from '../../machines/proxy';
-import { readOptional, updateFiles } from '../../machines/settings/managedFiles';
+import type { Preparation, Program } from '../../machines/preparation';
+import { proxyDropIn } from '../../machines/proxy';
 import type { GuestFile } from '../../machines/shell';
-import { startUnit } from '../../machines/systemd';
 import { datastoreKind, KINE_LIMITS } from '../../services/datastore';
-import type { ClusterSpec, Machine, Mirrors, Role } from '../../spec/model';
-import { toYaml } from '../../support/config';
+import type { ClusterSpec, Machine, Role } from '../../spec/model';
 import type { PlannedCluster } from '../distribution';
-import type { ContainerRuntime } from '../lifecycle';
 import { rawSettings } from './config';
 import { serviceName } from './descriptor';
+import { registriesFile } from './registries';
 import { releaseUrl } from './releases';
 
 export const PROGRAM = '/usr/local/bin/k3s';
-const REGISTRIES = '/etc/rancher/k3s/registries.yaml';
 
 /** k3s has no flags for its built-in kine, which reads the environment. */
 function kineDropIn(spec: ClusterSpec, role: Role): GuestFile[] {
@@ -50,49 +44,6 @@ WantedBy=multi-user.target
   return { path: `/etc/systemd/system/${serviceName(role)}.service`, content, mode: '0644' };
 }
 
-function registriesFile({ registries }: Mirrors): GuestFile[] {
-  const mirrors = Object.entries(registries).map(
-    ([name, url]) => [name, { endpoint: [url] }] as const,
-  );
-  if (mirrors.length === 0) return [];
-  const content = toYaml({ mirrors: Object.fromEntries(mirrors) });
-  return [{ path: REGISTRIES, content, mode: '0600' }];
-}
-
-const ownRegistriesSchema = z.strictObject({
-  mirrors: z.record(z.string(), z.strictObject({ endpoint: z.tuple([z.string()]) })),
-});
-
-/** Undefined for a file that has more than Slipway writes. */
-function ownRegistries(content: string): Record<string, string> | undefined {
-  const document = parseDocument(content);
-  if (document.errors.length > 0) return undefined;
-  const mirrors = ownRegistriesSchema.safeParse(document.toJS()).data?.mirrors;
-  if (!mirrors) return undefined;
-  return Object.fromEntries(
-    Object.entries(mirrors).map(([name, { endpoint }]) => [name, endpoint[0]]),
-  );
-}
-
-/** containerd is part of k3s, which writes its config at each start. */
-export const k3sRuntime: ContainerRuntime = {
-  rereadsRegistries: false,
-
-  readRegistries: async (shell) => ownRegistries(await readOptional(shell, REGISTRIES)) ?? {},
-
-  writeRegistries: ({ mirrors }, { shell }) =>
-    updateFiles(shell, {
-      wanted: registriesFile(mirrors),
-      earlierPaths: [REGISTRIES],
-      isOurs: (content) => ownRegistries(content) !== undefined,
-    }),
-
-  async restart(spec, { shell, machine }, activity) {
-    await updateProxy(shell, serviceName(machine.role), spec, machine);
-    await startUnit(shell, serviceName(machine.role), activity);
-  },
-};
-
 /** Whether overlay mounts work depends on the storage and on the host's ZFS, so it is tried. */
 function chooseSnapshotter(): string[] {
   const trial = '/var/lib/rancher/slipway-trial';
@@ -109,15 +60,14 @@ function chooseSnapshotter(): string[] {
   ];
 }
 
-export function installK3s({ spec, version }: PlannedCluster, machine: Machine): string[] {
+export function k3sProgram({ version }: PlannedCluster, machine: Machine): Program {
   const { arch } = machine.entry.settings;
-  const program = {
+  return {
     release: releaseUrl(version),
     asset: arch === 'amd64' ? 'k3s' : `k3s-${arch}`,
     sums: `sha256sum-${arch}.txt`,
     path: PROGRAM,
   };
-  return installProgram(program, spec.mirrors);
 }
 
 export function k3sPreparation(cluster: PlannedCluster, machine: Machine): Preparation {
@@ -128,14 +78,14 @@ export function k3sPreparation(cluster: PlannedCluster, machine: Machine): Prepa
     files: [
       unitFile(machine.role),
       ...kineDropIn(spec, machine.role),
-      ...registriesFile(spec.mirrors),
+      ...registriesFile(spec.mirrors, []),
       ...proxyDropIn(serviceName(machine.role), spec, machine),
     ],
     kubeletUnits: ['k3s.service', 'k3s-agent.service'],
     repositories: [],
     packages: [],
+    programs: [k3sProgram(cluster, machine)],
     commands: [
-      ...installK3s(cluster, machine),
       ...['kubectl', 'crictl', 'ctr'].map((name) => `ln -sf k3s /usr/local/bin/${name}`),
       ...(needsSnapshotter ? chooseSnapshotter() : []),
       'systemctl daemon-reload',

@@ -11,7 +11,8 @@ import type { Lifecycle } from '../lifecycle';
 import { k3sConfig } from './config';
 import { serviceName } from './descriptor';
 import { blockServers } from './fence';
-import { installK3s, k3sRuntime, PROGRAM } from './install';
+import { k3sProgram, PROGRAM } from './install';
+import { k3sRuntime } from './registries';
 import { concealToken, CONFIG, startWith } from './service';
 
 const ETCD_DATA = '/var/lib/rancher/k3s/server/db/etcd/member';
@@ -92,7 +93,7 @@ export const k3sLifecycle: Lifecycle = {
   upgrades: {
     async node({ cluster, node: { machine, shell }, activity, commit }) {
       await installOverSsh(shell, cluster.spec, machine, {
-        commands: installK3s(cluster, machine),
+        programs: [k3sProgram(cluster, machine)],
       });
       await commit();
       await startUnit(shell, serviceName(machine.role), activity);

@@ -6,21 +6,18 @@ import {
   type AptRepository,
   type Preparation,
 } from '../../machines/preparation';
-import { proxyDropIn, updateProxy } from '../../machines/proxy';
-import { listFolder, readOptional, updateFiles } from '../../machines/settings/managedFiles';
+import { proxyDropIn } from '../../machines/proxy';
 import type { GuestFile } from '../../machines/shell';
-import { startUnit } from '../../machines/systemd';
 import { datastoreKind } from '../../services/datastore';
-import type { Machine, Mirrors } from '../../spec/model';
+import type { Machine } from '../../spec/model';
 import type { PlannedCluster } from '../distribution';
-import type { ContainerRuntime } from '../lifecycle';
 import { kubernetesRepository } from './archive';
 import { kinePreparation } from './kine';
+import { CONTAINERD_CONFIG, REGISTRIES, registryFiles } from './registries';
 
 export const PROGRAMS = ['kubelet', 'kubeadm', 'kubectl'];
 const SYSCTLS = '/etc/sysctl.d/90-slipway.conf';
 const CONTAINERD_TEMPLATE = `${WORK_FOLDER}/containerd.toml`;
-const REGISTRIES = '/etc/containerd/certs.d';
 
 // Debian 13 has containerd 1.7, which Kubernetes drops in 1.38.
 const NEEDS_CONTAINERD_2 = '>=1.38.0-0';
@@ -60,51 +57,6 @@ const systemFiles: GuestFile[] = [
     mode: '0644',
   },
 ];
-
-function registryFiles({ registries }: Mirrors): GuestFile[] {
-  return Object.entries(registries).map(([name, url]) => {
-    const lines = [`[host.${JSON.stringify(url)}]`, 'capabilities = ["pull", "resolve"]'];
-    // As in k3s, a URL that has a path is the whole path to the registry's API.
-    if (new URL(url).pathname !== '/') lines.push('override_path = true');
-    const folder = name === '*' ? '_default' : name;
-    return {
-      path: `${REGISTRIES}/${folder}/hosts.toml`,
-      content: `${lines.join('\n')}\n`,
-      mode: '0644',
-    };
-  });
-}
-
-const OWN_HOSTS_FILE =
-  /^\[host\."(.*)"\]\ncapabilities = \["pull", "resolve"\]\n(override_path = true\n)?$/;
-
-export const containerdRuntime: ContainerRuntime = {
-  rereadsRegistries: true,
-
-  async readRegistries(shell) {
-    const registries: Record<string, string> = {};
-    for (const folder of await listFolder(shell, REGISTRIES)) {
-      const content = await readOptional(shell, `${REGISTRIES}/${folder}/hosts.toml`);
-      const url = OWN_HOSTS_FILE.exec(content)?.[1];
-      if (url) registries[folder === '_default' ? '*' : folder] = url;
-    }
-    return registries;
-  },
-
-  async writeRegistries({ mirrors }, { shell }) {
-    const folders = await listFolder(shell, REGISTRIES);
-    await updateFiles(shell, {
-      wanted: registryFiles(mirrors),
-      earlierPaths: folders.map((folder) => `${REGISTRIES}/${folder}/hosts.toml`),
-      isOurs: (content) => OWN_HOSTS_FILE.test(content),
-    });
-  },
-
-  async restart(spec, { shell, machine }, activity) {
-    await updateProxy(shell, 'containerd', spec, machine);
-    await startUnit(shell, 'containerd', activity);
-  },
-};
 
 export function kubeadmRepositories({ version }: PlannedCluster): AptRepository[] {
   const fromDocker = semver.satisfies(version, NEEDS_CONTAINERD_2);
@@ -172,7 +124,7 @@ export function kubeadmPreparation(cluster: PlannedCluster, machine: Machine): P
       'test -e /proc/sys/net/bridge/bridge-nf-call-iptables || modprobe br_netfilter',
       `sysctl -p ${SYSCTLS}`,
       `sandbox_image=$(${listImagesCommand(cluster)} | grep /pause:)`,
-      `sed "s|@SANDBOX_IMAGE@|$sandbox_image|" ${CONTAINERD_TEMPLATE} > /etc/containerd/config.toml`,
+      `sed "s|@SANDBOX_IMAGE@|$sandbox_image|" ${CONTAINERD_TEMPLATE} > ${CONTAINERD_CONFIG}`,
       'systemctl daemon-reload',
       'systemctl enable containerd kubelet',
       'systemctl restart containerd',

@@ -1,5 +1,5 @@
 /** kine speaks etcd's protocol to the API server, and keeps the data in PostgreSQL. */
-import { installProgram, type Preparation } from '../../machines/preparation';
+import type { Preparation } from '../../machines/preparation';
 import type { Shell } from '../../machines/shell';
 import { startUnit } from '../../machines/systemd';
 import { datastoreKind, KINE_LIMITS, trustDatastore } from '../../services/datastore';
@@ -80,7 +80,7 @@ export function kinePreparation(cluster: PlannedCluster, arch: Architecture): Pa
   };
   return {
     files: [{ path: UNIT, content: unitOf(cluster), mode: '0644' }],
-    commands: installProgram(program, cluster.spec.mirrors),
+    programs: [program],
   };
 }
 

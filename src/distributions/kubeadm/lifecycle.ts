@@ -11,7 +11,8 @@ import { apiName } from '../endpoint';
 import type { Lifecycle, NodeJob } from '../lifecycle';
 import { initConfig } from './config';
 import { removeEtcdMember } from './etcd';
-import { containerdRuntime, kubeadmRepositories, kubeadmUpgrade, kubeletUpgrade } from './install';
+import { kubeadmRepositories, kubeadmUpgrade, kubeletUpgrade } from './install';
+import { containerdRuntime } from './registries';
 
 const CONFIG = `${WORK_FOLDER}/kubeadm-change.yaml`;
 const SERVING_FILES = ['crt', 'key'].map((type) => `/etc/kubernetes/pki/apiserver.${type}`);

@@ -1,5 +1,6 @@
 import { lt } from 'semver';
 import { DEFAULT_USER, runsKubernetes } from '../../spec/defaults';
+import { registryMirrors, writtenLogins } from '../../spec/mirrors';
 import type { ClusterSpec, MachineEntry, Problem, SpecPath } from '../../spec/model';
 import { error } from '../../spec/problems';
 import { isRawMap } from '../../spec/settings';
@@ -108,7 +109,12 @@ function otherRules(spec: ClusterSpec): Rule[] {
       ['addons', key],
       `OKD's security context constraints would keep the pods of \`${key}\` from starting. Remove it, and install it with its own constraints.`,
     ]),
-    ...Object.entries(mirrors.registries).map(([name, url]): Rule => [
+    ...writtenLogins(mirrors).map(({ registry }): Rule => [
+      true,
+      ['mirrors', 'registries', registry, 'username'],
+      'OKD takes the logins of registries from its pull secret. Put this one into `okd.pullSecret`, and remove `username` and `password`.',
+    ]),
+    ...Object.entries(registryMirrors(mirrors)).map(([name, url]): Rule => [
       !url.startsWith('https:'),
       ['mirrors', 'registries', name],
       'OKD pulls from mirrors only over HTTPS. Use an https URL, and `mirrors.caCertificates` for a CA of your own.',

@@ -1,5 +1,6 @@
 import { subnetOf } from '../../spec/addresses';
 import { runsKubernetes } from '../../spec/defaults';
+import { registryMirrors } from '../../spec/mirrors';
 import type { ClusterSpec, Role } from '../../spec/model';
 import { digestOf, mergeConfig } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
@@ -37,12 +38,16 @@ function machineNetworks({ pools, network }: ClusterSpec): string[] {
 }
 
 function mirrorSettings(spec: ClusterSpec): object {
-  const { httpProxy, caCertificates, registries } = spec.mirrors;
-  const sources = Object.entries(registries).map(([source, url]) => {
+  const { httpProxy, noProxy, caCertificates } = spec.mirrors;
+  const sources = Object.entries(registryMirrors(spec.mirrors)).map(([source, url]) => {
     return { source, mirrors: [url.replace(/^https:\/\/|\/$/g, '')] };
   });
   return {
-    proxy: httpProxy && { httpProxy, httpsProxy: httpProxy, noProxy: `.${zoneOf(spec)}` },
+    proxy: httpProxy && {
+      httpProxy,
+      httpsProxy: httpProxy,
+      noProxy: [`.${zoneOf(spec)}`, ...noProxy].join(','),
+    },
     ...(caCertificates.length > 0 && {
       additionalTrustBundle: caCertificates.map((pem) => `${pem.trim()}\n`).join(''),
       additionalTrustBundlePolicy: 'Always',

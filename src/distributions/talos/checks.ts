@@ -9,11 +9,11 @@ import { checkPatches } from './patchChecks';
 
 function checkNode({ settings, origins, path }: MachineEntry): Problem[] {
   const problems: Problem[] = [];
-  if (settings.image) {
+  if (settings.image && !('file' in settings.image)) {
     problems.push(
       error(
         origins.image ?? path,
-        'Talos comes from the Image Factory. Remove `image`, and use `talos.extensions`.',
+        'Talos comes from the Image Factory. Remove `image`, and use `talos.extensions`, or name its nocloud image with `image.file`.',
       ),
     );
   }

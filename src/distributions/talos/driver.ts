@@ -1,5 +1,6 @@
 /** Talos has no shell. Each machine boots with its whole config, and talosctl does the rest. */
 import { readGuestKubeconfig } from '../../kubernetes/kubeconfig/access';
+import { imageFileOf } from '../../spec/settings';
 import { toYaml } from '../../support/config';
 import type { Distribution } from '../distribution';
 import { ciliumIfChosen } from '../podNetwork';
@@ -84,7 +85,7 @@ export const talos: Distribution = {
 
   system: (cluster, machine) => ({
     type: 'vm',
-    image: talosImage(cluster, machine.entry.settings.arch),
+    image: imageFileOf(machine.entry.settings) ?? talosImage(cluster, machine.entry.settings.arch),
     holdsSecrets: true,
     joinsAtBoot: true,
     // Talos's makers warn that bootstrapping hangs on the "single" controller, and it has no balloon.

@@ -1,5 +1,6 @@
 /** `talosctl gen`. Nothing here is looked up or kept, so a plan may use it too. */
 import type { Workstation } from '../../machines/system';
+import { registryMirrors } from '../../spec/mirrors';
 import type { RawConfig, Role } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
@@ -38,7 +39,9 @@ function options({ spec: { api, mirrors } }: PlannedCluster, images: Images): st
     ...(images.installer ? [`--install-image=${images.installer}`] : []),
     ...(images.kubernetes ? [`--kubernetes-version=${images.kubernetes.slice(1)}`] : []),
     ...(api.hostname ? [`--additional-sans=${api.hostname}`] : []),
-    ...Object.entries(mirrors.registries).map(([name, url]) => `--registry-mirror=${name}=${url}`),
+    ...Object.entries(registryMirrors(mirrors)).map(
+      ([name, url]) => `--registry-mirror=${name}=${url}`,
+    ),
   ];
 }
 

@@ -1,4 +1,6 @@
 /** Talos images come from the Image Factory, built with the extensions that the spec names. */
+import { createHash } from 'node:crypto';
+import { stringify } from 'yaml';
 import { z } from 'zod';
 import { earlierReleases, imageId } from '../../machines/images';
 import type { Download, Image } from '../../machines/system';
@@ -7,8 +9,9 @@ import { mirrorUrl } from '../../net/download';
 import { downloadUrl } from '../../proxmox/storage';
 import type { Architecture, ClusterSpec, Problem } from '../../spec/model';
 import { error } from '../../spec/problems';
+import { imageFileOf } from '../../spec/settings';
 import { digestOf, toYaml } from '../../support/config';
-import { SlipwayError } from '../../support/errors';
+import { isCancellation, SlipwayError } from '../../support/errors';
 import { platformOf } from '../../tools/tool';
 import type { PlannedCluster } from '../distribution';
 import { TALOSCTL } from './tool';
@@ -21,19 +24,44 @@ function extensionsOf({ talos }: ClusterSpec): string[] {
   return [...new Set([GUEST_AGENT, ...talos.extensions])].sort();
 }
 
+function schematicOf(spec: ClusterSpec): object {
+  return { customization: { systemExtensions: { officialExtensions: extensionsOf(spec) } } };
+}
+
+/** The Factory names a schematic by the SHA-256 of its YAML, as Go's library writes that. */
+export function schematicId(spec: ClusterSpec): string {
+  return createHash('sha256')
+    .update(stringify(schematicOf(spec), { indent: 4 }))
+    .digest('hex');
+}
+
 /** Registering the same extensions again gives the same ID. */
 async function registerSchematic(spec: ClusterSpec, download: Download): Promise<string> {
-  const schematic = {
-    customization: { systemExtensions: { officialExtensions: extensionsOf(spec) } },
-  };
-  const reply = await download(`https://${FACTORY}/schematics`, toYaml(schematic));
+  const reply = await download(`https://${FACTORY}/schematics`, toYaml(schematicOf(spec)));
   try {
     return z.object({ id: z.string().regex(/^[0-9a-f]{64}$/) }).parse(JSON.parse(reply)).id;
   } catch {
     throw new SlipwayError('The Talos Image Factory did not answer with a schematic ID.', {
-      hint: 'If you use a mirror, it must pass POST requests on to factory.talos.dev.',
+      hint: 'If SLIPWAY_MIRROR is set, that mirror must pass POST requests on to factory.talos.dev.',
     });
   }
+}
+
+/** A mirror may pass the request on, or be a folder that holds the image already. */
+async function findSchematic(spec: ClusterSpec, download: Download): Promise<string> {
+  const entries = spec.pools.flatMap((pool) => pool.entries);
+  const mayLackFactory =
+    spec.mirrors.downloads ?? entries.some(({ settings }) => imageFileOf(settings));
+  try {
+    return await registerSchematic(spec, download);
+  } catch (failure) {
+    if (!mayLackFactory || isCancellation(failure)) throw failure;
+    return schematicId(spec);
+  }
+}
+
+function diskUrl(schematic: string, version: string, arch: Architecture): string {
+  return `https://${FACTORY}/image/${schematic}/${version}/nocloud-${arch}.qcow2`;
 }
 
 /** Upgrades use this image, and would drop the extensions with any other. */
@@ -41,7 +69,7 @@ export async function installerImage(
   { spec, version }: PlannedCluster,
   download: Download,
 ): Promise<string> {
-  return `${FACTORY}/nocloud-installer/${await registerSchematic(spec, download)}:${version}`;
+  return `${FACTORY}/nocloud-installer/${await findSchematic(spec, download)}:${version}`;
 }
 
 export function talosImage({ spec, version }: PlannedCluster, arch: Architecture): Image {
@@ -56,8 +84,7 @@ export function talosImage({ spec, version }: PlannedCluster, arch: Architecture
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
     supersedes: earlierReleases(/talos-(v[\w.-]+)-(?:amd64|arm64)-[0-9a-f]{16}/, version),
     async fetch({ client, place, download, activity }) {
-      const schematic = await registerSchematic(spec, download);
-      const source = `https://${FACTORY}/image/${schematic}/${version}/nocloud-${arch}.qcow2`;
+      const source = diskUrl(await findSchematic(spec, download), version, arch);
       activity.status(
         `Waiting for the Image Factory to build it, and for ${place.host} to download it`,
       );

@@ -2,6 +2,7 @@
 import { NETWORK_INTERFACE } from '../../machines/networkInterface';
 import { proxyVariables } from '../../machines/proxy';
 import { runsKubernetes } from '../../spec/defaults';
+import { registryLogins } from '../../spec/mirrors';
 import type { ClusterSpec, Machine, RawConfig, SpecPath } from '../../spec/model';
 import { isRawMap } from '../../spec/settings';
 import { minorOf } from '../../spec/versions';
@@ -121,6 +122,9 @@ export function ownPatches(cluster: PlannedCluster, machine: Machine): RawConfig
     ...networkDocuments(spec, machine),
     ...environment(cluster, machine),
     ...(caCertificates.length > 0 ? [roots] : []),
+    ...registryLogins(spec.mirrors).map(({ host, username, password }) =>
+      document('RegistryAuthConfig', { name: host, username, password }),
+    ),
   ];
 }
 

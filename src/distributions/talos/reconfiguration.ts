@@ -99,7 +99,15 @@ async function applyNow(job: NodeJob, call: Call): Promise<void> {
 }
 
 export const talosReconfiguration: Reconfiguration = {
-  includes: ['dns', 'domain', 'httpProxy', 'caCertificates', 'registries'],
+  includes: [
+    'dns',
+    'domain',
+    'httpProxy',
+    'noProxy',
+    'caCertificates',
+    'registries',
+    'registryLogins',
+  ],
 
   needsReboot: (job) =>
     withConfig(job, async (call, config) => {

@@ -4,15 +4,16 @@ import { descriptorOf } from '../../distributions/descriptors';
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, MachineEntry, Problem } from '../../spec/model';
 import { error } from '../../spec/problems';
+import { imageFileOf } from '../../spec/settings';
 import { withoutRepeats } from '../problems';
 
 function checkContainer({ settings, origins, path }: MachineEntry): Problem[] {
   const problems: Problem[] = [];
   // An image under `defaults` is for the VMs of a mixed cluster.
   const isForVms = origins.image?.[0] === 'defaults' && origins.type?.[0] !== 'defaults';
-  if (settings.image && !isForVms) {
+  if (settings.image && !isForVms && !imageFileOf(settings)) {
     const message =
-      "`image` is for VMs: containers are made from Proxmox's Debian 13 template. Remove it.";
+      "`image` is for VMs: containers are made from Proxmox's Debian 13 template. Remove it, or give `file` a vztmpl volume.";
     problems.push(error(origins.image ?? path, message));
   }
   if (settings.extraDisks.some((disk) => !disk.mount)) {
@@ -30,6 +31,16 @@ function checkSettings(entry: MachineEntry): Problem[] {
   const { settings, origins, path } = entry;
   const problems = settings.type === 'lxc' ? checkContainer(entry) : [];
   if (
+    settings.type === 'vm' &&
+    settings.image &&
+    'file' in settings.image &&
+    !imageFileOf(settings)
+  ) {
+    const message =
+      'A VM cannot be made from a container template. Give `file` an import volume, or set this `image` only on pools of containers.';
+    problems.push(error(origins.image ?? path, message));
+  }
+  if (
     settings.image &&
     'url' in settings.image &&
     /\.(gz|xz|zst|bz2|zip)$/.test(new URL(settings.image.url).pathname)
@@ -46,9 +57,10 @@ function checkSettings(entry: MachineEntry): Problem[] {
 
 function checkJoin(spec: ClusterSpec): Problem[] {
   const { addons, api } = spec;
+  const builtIn = addons.cilium ?? addons.kubeVip ?? addons.metallb ?? addons.proxmoxCsi;
   const uses = {
     addons:
-      addons.metallb ?? addons.proxmoxCsi ?? Object.keys(addons.charts)[0] ?? addons.manifests[0],
+      builtIn ?? Object.keys({ ...addons.secrets, ...addons.charts })[0] ?? addons.manifests[0],
     api: api.address ?? api.hostname,
     datastore: datastoreKind(spec),
   };

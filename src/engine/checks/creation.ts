@@ -84,7 +84,8 @@ function requirements(
     const toLearnAddress = network.dhcp ? [isNine ? 'VM.GuestAgent.Audit' : 'VM.Monitor'] : [];
     return [...needed, ...toMakeVm(placement, pool), ...onGuest(vmid, pool, toLearnAddress)];
   }
-  if (!source?.volid) needed.push(...onStorage(fileStorage.name, 'Datastore.AllocateTemplate'));
+  if (source && !source.volid)
+    needed.push(...onStorage(fileStorage.name, 'Datastore.AllocateTemplate'));
   if (system.isPrivileged && isNine) needed.push({ privilege: 'Sys.Modify', path: '/' });
   return needed;
 }

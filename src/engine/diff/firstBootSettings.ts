@@ -12,6 +12,7 @@ import {
   editedSettings,
   isSystemSetting,
   mayAddDisks,
+  RUNTIME_SETTINGS,
   settingsGivenTo,
   type EditedSetting,
   type SystemSetting,
@@ -103,8 +104,8 @@ function whyNotInPlace(left: EditedSetting[], { desired, lifecycle }: Comparison
   const isUsuallyInPlace = left.some(({ name }) => isSystemSetting(name));
   const refusal = lifecycle.unsupportedChanges?.firstBootSettings;
   if (isUsuallyInPlace && refusal && !serviceFor(role)) return `${refusal} `;
-  const restarts = left.some(({ name }) =>
-    ['httpProxy', 'caCertificates', 'registries'].includes(name),
+  const restarts = left.some(
+    ({ name }) => name === 'registries' || RUNTIME_SETTINGS.includes(name),
   );
   return restarts && cluster.joins
     ? `Slipway restarts no node of the cluster at ${cluster.joins}. `

@@ -8,6 +8,7 @@ import {
   type GivenSettings,
 } from '../../machines/givenSettings';
 import { serviceFor } from '../../services/registry';
+import { registryMirrors } from '../../spec/mirrors';
 import type { ClusterSpec } from '../../spec/model';
 import { wantedSettings } from './desiredRecord';
 import type { ComparedMachine } from './machines';
@@ -32,7 +33,19 @@ export const MIRROR_SETTINGS = [
   'caCertificates',
   'registries',
   'downloads',
+  'registryLogins',
+  'noProxy',
+  'apt',
 ] as const;
+/** Those that only a container runtime reads. */
+export const REGISTRY_SETTINGS: readonly string[] = ['registries', 'registryLogins'];
+/** Those that a container runtime reads only when it starts. */
+export const RUNTIME_SETTINGS: readonly string[] = [
+  'httpProxy',
+  'noProxy',
+  'caCertificates',
+  'registryLogins',
+];
 export const SYSTEM_SETTINGS = [
   ...DNS_SETTINGS,
   ...MIRROR_SETTINGS,
@@ -54,12 +67,13 @@ function routeOnNode(name: SystemSetting, lifecycle: Lifecycle): Route {
   }
   if (name === 'downloads') return lifecycle.repositories ? 'shell' : 'unused';
   if (name === 'registries') return runtime.rereadsRegistries ? 'shell' : 'runtime';
-  return name === 'httpProxy' || name === 'caCertificates' ? 'runtime' : 'shell';
+  return RUNTIME_SETTINGS.includes(name) ? 'runtime' : 'shell';
 }
 
 function routeOf(name: SystemSetting, { existing }: ComparedMachine, lifecycle: Lifecycle): Route {
   const { role, cluster } = existing.record;
-  if (serviceFor(role)) return name === 'registries' || name === 'downloads' ? 'unused' : 'shell';
+  if (serviceFor(role))
+    return REGISTRY_SETTINGS.includes(name) || name === 'downloads' ? 'unused' : 'shell';
   const route = routeOnNode(name, lifecycle);
   // Without a login to its cluster, nothing shows that a node is well after a restart.
   return route === 'runtime' && cluster.joins ? 'new-machine' : route;
@@ -71,7 +85,7 @@ function cannotBeLeftOut(
   { network, ssh, mirrors }: ClusterSpec,
 ): boolean {
   // What the machine has may be the user's own files, which look like Slipway's.
-  const hasNoRegistries = Object.keys(mirrors.registries).length === 0;
+  const hasNoRegistries = Object.keys(registryMirrors(mirrors)).length === 0;
   if (name === 'registries')
     return isUnknown && hasNoRegistries && (route === 'shell' || route === 'runtime');
   if (route !== 'shell') return false;

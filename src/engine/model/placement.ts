@@ -39,8 +39,10 @@ export interface Location {
   fileStorage: Storage;
   /** The content types that the file storage must allow. */
   fileContent: string[];
-  /** Absent for a clone. */
+  /** Absent for a clone, and with `imageFile`. */
   source?: ImageSource;
+  /** The volume that `image.file` names. It is the user's. */
+  imageFile?: string;
   clone?: CloneRoute;
   /** The host lacks what a privileged container needs. */
   preparesHost: boolean;

@@ -18,7 +18,7 @@ export function systemOf(
   return debianSystem(cluster.spec, machine, service.preparation(cluster.spec, servesNames));
 }
 
-/** A machine that is cloned from a template has none. */
+/** A machine that is made from a template or from `image.file` has none. */
 export function imagesOf(
   cluster: PlannedCluster,
   distribution: Distribution,
@@ -26,7 +26,7 @@ export function imagesOf(
 ): Image[] {
   return machines.flatMap((machine) => {
     const { image } = systemOf(cluster, distribution, machine);
-    return 'template' in image ? [] : image;
+    return 'fetch' in image ? image : [];
   });
 }
 

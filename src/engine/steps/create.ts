@@ -19,7 +19,7 @@ import { diskQueue } from './queues';
 import { stepOf, withInputs } from './stepOf';
 
 function imageVolidOf({ desired: { placement }, context }: CreateJob): string {
-  return context.image(imageKey(placement));
+  return placement.imageFile ?? context.image(imageKey(placement));
 }
 
 async function fromImage(job: CreateJob): Promise<OwnedGuest> {
@@ -129,6 +129,7 @@ function describe({ record, placement, system, machine }: NewMachine): string {
   for (const mapping of machine.entry.settings.pci) parts.push(`the PCI device ${mapping}`);
   if (clone)
     parts.push(`a ${clone.isLinked ? 'linked' : 'full'} clone of ${clone.template.guest.name}`);
+  if (placement.imageFile) parts.push(`from ${placement.imageFile}`);
   if (system.type === 'lxc' && system.isPrivileged)
     parts.push(`privileged, with raw keys in /etc/pve/lxc/${record.vmid}.conf`);
   const address = record.address ? `at ${record.address}` : 'with DHCP';

@@ -1,7 +1,9 @@
 /** Gives a running machine what it would otherwise get only at a first boot. */
+import type { ClusterNode } from '../../distributions/distribution';
 import { KubernetesError } from '../../kubernetes/api';
 import type { FirstBootSetting } from '../../machines/digests';
 import { BEGUN, withSettings } from '../../machines/givenSettings';
+import { hasPackages } from '../../machines/installedPackages';
 import { passwordIn } from '../../machines/noCloud';
 import type { OwnedState } from '../../machines/owned';
 import { setPassword } from '../../machines/password';
@@ -11,6 +13,8 @@ import type { MachineRecord } from '../../machines/record';
 import { containerDnsParams, updateContainerDns, updateVmDns } from '../../machines/settings/dns';
 import { updateMirrors } from '../../machines/settings/mirrors';
 import { refreshPackageLists } from '../../machines/updates';
+import { runsKubernetes } from '../../spec/defaults';
+import { registryLogins } from '../../spec/mirrors';
 import type { Activity } from '../../support/activity';
 import { changesTo, hasChange } from '../model/changes';
 import { wantedSettings } from '../model/desiredRecord';
@@ -18,6 +22,7 @@ import {
   DNS_SETTINGS,
   isSystemSetting,
   MIRROR_SETTINGS,
+  REGISTRY_SETTINGS,
   SYSTEM_SETTINGS,
   type SystemSetting,
 } from '../model/firstBootSettings';
@@ -111,7 +116,9 @@ async function changeMirrors(job: SettingsJob): Promise<void> {
   const { scope, desired, context, activity } = job;
   const { cluster, distribution } = scope;
   const live = changing(desired, MIRROR_SETTINGS, 'live');
-  const forApt = changing(desired, MIRROR_SETTINGS).filter((name) => name !== 'registries');
+  const forApt = changing(desired, MIRROR_SETTINGS).filter(
+    (name) => !REGISTRY_SETTINGS.includes(name),
+  );
   const node = context.node(desired, activity);
   await recordBegun(job, [...new Set([...forApt, ...live])]);
   if (forApt.length > 0) {
@@ -142,8 +149,10 @@ async function installPackages(job: SettingsJob): Promise<void> {
     activity.status('Installing packages');
     const script = packagesScript(scope.cluster.spec, desired.machine);
     const { shell } = context.node(desired, activity);
-    await refreshPackageLists(shell, heldPackagesOf(scope, desired), activity);
-    await runScript(shell, 'packages', script);
+    if (!(await hasPackages(shell, desired.machine.entry.settings.packages))) {
+      await refreshPackageLists(shell, heldPackagesOf(scope, desired), activity);
+      await runScript(shell, 'packages', script);
+    }
   }
   await recordDone(job, ['packages']);
 }
@@ -152,7 +161,8 @@ async function installPackages(job: SettingsJob): Promise<void> {
 export function updateSystemSteps(scope: ClusterScope, desired: MatchedMachine): Step[] {
   const hasWork = changesTo(desired, ...SYSTEM_SETTINGS).some(
     ({ setting, impact, disruptions }) =>
-      impact === 'live' || (disruptions?.includes('runtime') && setting !== 'registries'),
+      impact === 'live' ||
+      (disruptions?.includes('runtime') && !REGISTRY_SETTINGS.includes(setting)),
   );
   if (!hasWork) return [];
   const step = stepOf(
@@ -171,6 +181,21 @@ export function updateSystemSteps(scope: ClusterScope, desired: MatchedMachine):
   return [withInputs(step, [LOGINS_STEP])];
 }
 
+/** A new node gets these over SSH, so that no boot ISO holds them. */
+export async function giveRegistryLogins(
+  { cluster, distribution }: ClusterScope,
+  node: ClusterNode,
+  context: StepContext,
+  activity: Activity,
+): Promise<void> {
+  const runtime = distribution.lifecycle?.runtime;
+  if (!runtime || !runsKubernetes(node.machine.role)) return;
+  if (registryLogins(cluster.spec.mirrors).length === 0) return;
+  activity.status('Giving it the logins of its registries');
+  await runtime.writeLogins(await context.reveal(cluster.spec, activity), node);
+  if (runtime.runsBeforeJoin) await runtime.restart(cluster.spec, node, activity);
+}
+
 /** For a node whose turn it is in a rolling update. */
 export async function restartRuntime(job: SettingsJob): Promise<void> {
   const { scope, desired, context, activity } = job;
@@ -179,9 +204,12 @@ export async function restartRuntime(job: SettingsJob): Promise<void> {
   const node = context.node(desired, activity);
   const live = changing(desired, MIRROR_SETTINGS, 'live');
   const names = changing(desired, MIRROR_SETTINGS).filter((name) => !live.includes(name));
-  if (names.includes('registries')) {
-    await recordBegun(job, ['registries']);
-    await runtime?.writeRegistries(spec, node);
+  const forRegistries = names.filter((name) => REGISTRY_SETTINGS.includes(name));
+  if (forRegistries.length > 0) {
+    const revealed = await context.reveal(spec, activity);
+    await recordBegun(job, forRegistries);
+    if (names.includes('registries')) await runtime?.writeRegistries(revealed, node);
+    if (names.includes('registryLogins')) await runtime?.writeLogins(revealed, node);
   }
   await runtime?.restart(spec, node, activity);
   await recordDone(job, names);

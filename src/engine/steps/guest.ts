@@ -7,10 +7,12 @@ import { passwordHashOf } from '../../machines/password';
 import { startMachine } from '../../machines/power';
 import { applyTags } from '../../machines/settings/tags';
 import { growSystemDisk } from '../../machines/vm/create';
+import { secretsIn } from '../../spec/secrets';
 import type { Activity } from '../../support/activity';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
+import { giveRegistryLogins } from './firstBootSettings';
 import { stepOf, withInputs, distributionToolKeys } from './stepOf';
 
 async function completeHardware(
@@ -122,12 +124,16 @@ export function bootStep(scope: ClusterScope, desired: DesiredMachine): Step {
       const node = context.node(desired, activity);
       const { shell } = node;
       await desired.system.awaitFirstBoot(node, activity);
-      if (desired.system.type === 'vm' || stageOf(desired) !== 'created') return;
+      if (stageOf(desired) !== 'created') return;
+      await giveRegistryLogins(scope, node, context, activity);
+      if (desired.system.type === 'vm') return;
       const { password } = (await context.secrets(scope.cluster.spec, activity)).logins;
       if (!password) return;
       await shell.run(['chpasswd', '-e'], { input: `${shell.user}:${passwordHashOf(password)}\n` });
     },
   );
+  if (stageOf(desired) === 'created')
+    step.secrets = secretsIn(scope.cluster.spec.mirrors, ['mirrors']);
   return withInputs(step, distributionToolKeys(scope));
 }
 

@@ -1,5 +1,6 @@
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Machine } from '../../spec/model';
+import { imageFileOf } from '../../spec/settings';
 import { onceReachable } from '../awaitShell';
 import { debianContainerTemplate } from '../images';
 import {
@@ -52,6 +53,7 @@ export function containerSystem(
   machine: Machine,
   preparation: Preparation,
 ): ContainerSystem {
+  const { settings } = machine.entry;
   const isPrivileged = runsKubernetes(machine.role);
   const files = preparationFiles(
     spec,
@@ -60,7 +62,8 @@ export function containerSystem(
   );
   return {
     type: 'lxc',
-    image: debianContainerTemplate(machine.entry.settings.arch),
+    image: imageFileOf(settings) ?? debianContainerTemplate(settings.arch),
+    software: preparation,
     isPrivileged,
     preview: () => files,
     awaitFirstBoot: ({ shell }, activity) =>

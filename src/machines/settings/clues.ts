@@ -11,7 +11,7 @@ import { listAuthorities } from './mirrors';
 /** The spec's packages end the last install of the first boot, after the distribution's own. */
 async function packageLists(shell: Shell): Promise<string[][]> {
   const lines = (await readOptional(shell, PREPARE_SCRIPT)).split('\n');
-  const words = split(lines.findLast((line) => /^apt-get .* install /.test(line)) ?? '');
+  const words = split(lines.findLast((line) => /^ *apt-get .* install /.test(line)) ?? '');
   const packages = words.slice(words.lastIndexOf('-o') + 2);
   return [[], ...packages.map((_, start) => packages.slice(start))];
 }

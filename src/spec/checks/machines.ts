@@ -44,10 +44,13 @@ export function* checkWrittenSettings(context: CheckContext): Generator<Problem>
 
 function* checkImage(image: WrittenSettings['image'] & {}, path: SpecPath): Generator<Problem> {
   const name = formatPath(path);
-  if (image.template && (image.url || image.checksum)) {
+  if (image.file) {
+    if (image.template || image.url || image.checksum)
+      yield error(path, `${name} takes nothing beside file. Keep only one source.`);
+  } else if (image.template && (image.url || image.checksum)) {
     yield error(path, `${name} takes either template, or url with checksum. Keep only one.`);
   } else if (!image.template && !image.url) {
-    yield error(path, `${name} needs template, or url with checksum.`);
+    yield error(path, `${name} needs template, file, or url with checksum.`);
   } else if (image.url && !image.checksum) {
     yield error(path, `${name} needs a checksum beside url. Copy it from the image's publisher.`);
   }

@@ -5,11 +5,12 @@ import { addons, volumes } from './addons';
 import { backup } from './backup';
 import { annotate, choice, flag, integer, optional, required, type Value } from './builders';
 import { version } from './kubernetes';
-import { apiServer, baseUrl, line, registryName } from './locations';
+import { apiServer, line } from './locations';
 import { machineSettings, pool } from './machines';
+import { mirrors } from './mirrors';
 import * as names from './names';
 import { address, addressRange, cidr } from './networkValues';
-import { certificates, countOrPercentage, publicKey, secret } from './values';
+import { countOrPercentage, publicKey, secret } from './values';
 
 const proxmox = z.strictObject({
   connection: optional(
@@ -105,20 +106,6 @@ const ssh = z.strictObject({
   password: optional(
     secret,
     "The user's password, or its crypt hash such as `$6$...`, for logging in on the console. Running machines get it when it changes.",
-  ),
-});
-
-const mirrors = z.strictObject({
-  aptProxy: optional(baseUrl, 'A proxy for apt, such as apt-cacher-ng.'),
-  httpProxy: optional(baseUrl, 'A proxy for all that the machines download.'),
-  caCertificates: optional(z.array(certificates), 'Certificate authorities that machines trust.'),
-  registries: optional(
-    z.record(registryName, required(baseUrl, 'The mirror of this registry.')),
-    'Mirrors of container registries, by the name of the registry.',
-  ),
-  downloads: optional(
-    baseUrl,
-    'A mirror of downloads. The original host and path are added to this address. It never supplies programs for your computer.',
   ),
 });
 

@@ -1,10 +1,28 @@
 import * as z from 'zod';
 import { MAX_MACHINES } from '../limits';
-import { annotate, choice, flag, integer, optional, raw, required, text } from './builders';
+import { annotate, choice, flag, integer, optional, raw, Refusal } from './builders';
+import { required, text, textJson, value } from './builders';
 import { fileUrl } from './locations';
 import * as names from './names';
 import { mac, machineAddress } from './networkValues';
 import { checksum, diskSize, memorySize, taint } from './values';
+
+const STORED_IMAGE =
+  /^[A-Za-z][\w.-]*:(import\/[\w.+=-]+\.(qcow2|raw|vmdk)|vztmpl\/[\w.+=~-]+\.tar(\.(gz|xz|zst|bz2))?)$/;
+
+const storedImage = value(
+  'a volume such as local:import/debian.qcow2',
+  textJson(STORED_IMAGE),
+  (written) => {
+    if (/:\w+\/slipway-/.test(written)) {
+      return new Refusal('Slipway deletes its own slipway-* files in time. Use another name.');
+    }
+    if (written.length <= 255 && STORED_IMAGE.test(written)) return written;
+    return new Refusal(
+      'A VM needs a .qcow2, .raw or .vmdk file of the content type import, and a container an archive of the type vztmpl.',
+    );
+  },
+);
 
 const image = z.strictObject({
   url: optional(fileUrl, 'A Debian or Ubuntu cloud image for Proxmox to download.'),
@@ -12,6 +30,10 @@ const image = z.strictObject({
   template: optional(
     text('the name or VMID of a template', /^[A-Za-z0-9][\w.-]*$/),
     'A Proxmox template to clone, in place of `url`.',
+  ),
+  file: optional(
+    storedImage,
+    'A disk image or a container template that is already on a storage, in place of `url`. Slipway never changes or deletes it.',
   ),
 });
 
@@ -46,7 +68,7 @@ const settings = {
   pci: optional(z.array(names.pciMapping), 'PCI devices to pass through to a VM.'),
   image: optional(
     image,
-    "What the machine is made from: `url` with `checksum`, or `template`. Left out, Debian 13, or the distribution's own image.",
+    "What the machine is made from: `url` with `checksum`, `template`, or `file`. Left out, Debian 13, or the distribution's own image.",
   ),
   packages: optional(
     z.array(names.packageName),

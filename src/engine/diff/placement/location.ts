@@ -10,6 +10,7 @@ import type { Observation } from '../../observe/observe';
 import type { PlacementFacts } from '../../observe/placementFacts';
 import { isProblem, offering, problemsWith } from '../../problems';
 import { cloneRoute, findTemplate } from './cloneRoute';
+import { checkImageFile } from './imageFile';
 import { imageSourceOn } from './imageSource';
 import { checkMtu } from './mtu';
 import { checkExtraDiskStorages, chooseDiskStorage, chooseFileStorage } from './storageChoice';
@@ -79,7 +80,8 @@ export function locationOn(
       const isBroken = isUnlisted(placeOf(storage), placementFacts.unlistedStorages);
       return { ...storage, available: storage.available && !isBroken };
     });
-  const image = 'template' in system.image ? undefined : system.image;
+  const image = 'fetch' in system.image ? system.image : undefined;
+  const imageFile = 'file' in system.image ? system.image.file : undefined;
   const hasImage = (storage: Storage): boolean =>
     placementFacts.images.some(
       ({ place, volid }) => place === placeOf(storage) && image?.isIn(volid),
@@ -109,6 +111,9 @@ export function locationOn(
     ...checkBridge(spec, host.name, facts),
     ...checkMtu(spec, host.name, observed.preconditions.networks),
     ...checkExtraDiskStorages(host.name, storages, entry),
+    ...(imageFile
+      ? checkImageFile(imageFile, host.name, storages, entry, placementFacts.images)
+      : []),
     ...[diskStorage, fileStorage].filter(isProblem),
   ];
   if (problems.length > 0 || isProblem(diskStorage) || isProblem(fileStorage)) return problems;
@@ -124,6 +129,7 @@ export function locationOn(
     fileStorage,
     fileContent,
     source: image && imageSourceOn(fileStorage, image, placementFacts, permissions),
+    imageFile,
     clone,
     preparesHost: system.type === 'lxc' && system.isPrivileged && !isPrepared,
   };

@@ -5,8 +5,8 @@ import { executableOf } from './shell/execute';
 import { enabledUnitsFolder } from './systemd';
 
 const programs = {
-  '/usr/bin': `[ apt-get apt-mark bash cat chmod chown clear cp date df dmesg dpkg echo env false findmnt
-    free getent grep growpart head
+  '/usr/bin': `[ apt-get apt-mark bash cat chmod chown clear cp date df dmesg dpkg dpkg-query echo env false
+    findmnt free getent grep growpart head
     hostname id install ip journalctl ln ls mkdir mount mountpoint mv nproc openssl printf pwd rm sed
     sh sha256sum sleep ss stat stty sync systemctl tail tar tee test touch tr true umount uname uptime wc
     whoami`,
@@ -16,6 +16,8 @@ const programs = {
 
 /** Cloud images have these, and container templates do not. */
 const cloudPrograms = ['cloud-init', 'curl', 'netplan', 'resolvectl', 'sudo'];
+
+const DEBIAN_MIRRORS = '/etc/apt/mirrors/debian.list';
 
 const folders = [
   ...['/etc/apt/apt.conf.d', '/etc/apt/sources.list.d', '/etc/modules-load.d'],
@@ -40,7 +42,7 @@ function addCloudParts(files: Files, os: OperatingSystem): void {
   }
   files.makeFolders('/etc/cloud');
   if (os.id !== 'debian') return;
-  files.put('/etc/apt/mirrors/debian.list', `${os.archive}\n`);
+  files.put(DEBIAN_MIRRORS, `${os.archive}\n`);
   files.put('/etc/apt/mirrors/debian-security.list', `${os.archive}-security\n`);
 }
 
@@ -69,6 +71,9 @@ function buildImage(os: OperatingSystem, kind: GuestHardware['kind']): Files {
     unitFile('Journal Service', '/usr/bin/true'),
   );
   if (kind === 'qemu') addCloudParts(files, os);
+  const uri = files.exists(DEBIAN_MIRRORS) ? `mirror+file://${DEBIAN_MIRRORS}` : os.archive;
+  const source = `Types: deb\nURIs: ${uri}\nSuites: ${os.codename}\nComponents: main\n`;
+  files.put(`/etc/apt/sources.list.d/${os.id}.sources`, source);
   files.put(
     '/usr/lib/systemd/system/ssh.service',
     unitFile('OpenBSD Secure Shell server', '/usr/sbin/sshd'),

@@ -11,7 +11,9 @@ export const kubeletUnit = 'kubelet.service';
 const loadedConfigFile = '/run/containerd/loaded.toml';
 
 /** Reads its config only when it starts. */
-export const containerd: Program = (_args, { files }) => {
+export const containerd: Program = (args, { files, stdout }) => {
+  if (args[0] === '--config' && args.slice(2).join(' ') === 'config dump')
+    return stdout(files.read(args[1] ?? ''));
   files.put(loadedConfigFile, files.readOptional('/etc/containerd/config.toml') ?? '');
 };
 

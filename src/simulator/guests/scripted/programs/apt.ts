@@ -132,6 +132,20 @@ const dpkg: Program = (args, process) => {
   requireRoot(process, 'requested operation requires superuser privilege', 2);
 };
 
+const dpkgQuery: Program = (args, { system, files, stdout, stderr }) => {
+  const flags = parseFlags(args, ['W|show', 'f|showformat=']);
+  const [name = '', ...more] = flags.operands;
+  const format = flags.value('showformat');
+  if (!flags.has('show') || format !== '${db:Status-Status} ${Version}\\n' || more.length > 0)
+    throw notSimulated('this query');
+  const isInImage =
+    name === 'ca-certificates' || (name === 'curl' && files.exists('/usr/bin/curl'));
+  const version = installedPackages(system).get(name) ?? (isInImage ? '1.0-1' : undefined);
+  if (version) stdout(`installed ${version}\n`);
+  else stderr(`dpkg-query: no packages found matching ${name}\n`);
+  return version ? 0 : 1;
+};
+
 const aptGet: Program = (args, process) => {
   const known = ['q|quiet', 'y|yes', 'o|option=', 'no-install-recommends', 'no-upgrade'];
   known.push('s|simulate', 'with-new-pkgs', 'no-remove');
@@ -164,6 +178,7 @@ function mark(hold: boolean): Program {
 
 export const aptPrograms: Record<string, Program> = {
   dpkg,
+  'dpkg-query': dpkgQuery,
   'apt-get': aptGet,
   'apt-mark': withSubcommands({ hold: mark(true), unhold: mark(false) }),
 };

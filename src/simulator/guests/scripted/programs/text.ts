@@ -54,22 +54,30 @@ const grep: Program = async (args, process) => {
   return found.length > 0 ? 0 : 1;
 };
 
-/** Knows only the `s` command. */
-const sed: Program = async (args, process) => {
-  const flags = parseFlags(args, ['i|in-place']);
-  const [script = '', ...names] = flags.operands;
+function substitution(script: string, isExtended: boolean): (text: string) => string {
   const [command, source, replacement, modifier, ...more] = script.split(script.charAt(1));
   const isSubstitution = command === 's' && /^g?$/.test(modifier ?? '-') && more.length === 0;
-  if (!isSubstitution || !source || replacement === undefined || replacement.includes('\\')) {
+  if (!isSubstitution || !source || replacement === undefined || /\\[^n1-9]/.test(replacement)) {
     throw notSimulated(`the script '${script}'`);
   }
-  const pattern = compile(basicPattern(source), modifier);
+  const pattern = compile(isExtended ? source : basicPattern(source), modifier);
+  const template = replacement.replace(/\$|&|\\./g, (token) => {
+    if (token === '\\n') return '\n';
+    return `$${token.at(-1)}`;
+  });
+  return (text) => text.replace(pattern, template);
+}
+
+/** Knows only `s` commands, one on each line. */
+const sed: Program = async (args, process) => {
+  const flags = parseFlags(args, ['i|in-place', 'E|regexp-extended', 'z|null-data']);
+  const [script = '', ...names] = flags.operands;
+  const commands = script
+    .split('\n')
+    .map((line) => substitution(line, flags.has('regexp-extended')));
+  const editOne = (text: string): string => commands.reduce((edited, run) => run(edited), text);
   const edit = (text: Buffer): string =>
-    joinLines(
-      linesOf(text).map((line) =>
-        line.replace(pattern, (match) => replacement.split('&').join(match)),
-      ),
-    );
+    flags.has('null-data') ? editOne(text.toString()) : joinLines(linesOf(text).map(editOne));
   if (!flags.has('in-place')) return process.stdout(edit(await readOperands(process, names)));
   for (const name of names) process.files.write(name, edit(process.files.read(name)));
 };

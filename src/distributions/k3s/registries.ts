@@ -1,0 +1,67 @@
+import { parseDocument } from 'yaml';
+import { z } from 'zod';
+import { updateProxy } from '../../machines/proxy';
+import { readOptional, updateFiles } from '../../machines/settings/managedFiles';
+import type { GuestFile } from '../../machines/shell';
+import { startUnit } from '../../machines/systemd';
+import { registryMirrors } from '../../spec/mirrors';
+import type { ClusterSpec, Mirrors } from '../../spec/model';
+import { toYaml } from '../../support/config';
+import { revealedLogins, type ContainerRuntime, type RevealedLogin } from '../containerRuntime';
+import type { ClusterNode } from '../distribution';
+import { serviceName } from './descriptor';
+
+const REGISTRIES = '/etc/rancher/k3s/registries.yaml';
+// A login that the user added by hand has the same form as Slipway's.
+const LOGINS_MARK = '# Slipway keeps the logins in this file up to date.\n';
+
+export function registriesFile(settings: Mirrors, logins: RevealedLogin[]): GuestFile[] {
+  const mirrors = Object.entries(registryMirrors(settings)).map(
+    ([name, url]) => [name, { endpoint: [url] }] as const,
+  );
+  if (mirrors.length === 0 && logins.length === 0) return [];
+  const configs = logins.map(({ host, ...auth }) => [host, { auth }] as const);
+  const withLogins = LOGINS_MARK + toYaml({ configs: Object.fromEntries(configs) });
+  const content =
+    toYaml({ mirrors: Object.fromEntries(mirrors) }) + (logins.length > 0 ? withLogins : '');
+  return [{ path: REGISTRIES, content, mode: '0600' }];
+}
+
+const authSchema = z.strictObject({ username: z.string(), password: z.string() });
+const ownRegistriesSchema = z.strictObject({
+  mirrors: z.record(z.string(), z.strictObject({ endpoint: z.tuple([z.string()]) })),
+  configs: z.record(z.string(), z.strictObject({ auth: authSchema })).optional(),
+});
+
+/** Undefined for a file that has more than Slipway writes. */
+function ownRegistries(content: string): Record<string, string> | undefined {
+  const document = parseDocument(content);
+  if (document.errors.length > 0) return undefined;
+  const own = ownRegistriesSchema.safeParse(document.toJS()).data;
+  if (!own || (own.configs && !content.includes(LOGINS_MARK))) return undefined;
+  return Object.fromEntries(
+    Object.entries(own.mirrors).map(([name, { endpoint }]) => [name, endpoint[0]]),
+  );
+}
+
+function writeRegistries({ mirrors }: ClusterSpec, { shell }: ClusterNode): Promise<void> {
+  return updateFiles(shell, {
+    wanted: registriesFile(mirrors, revealedLogins(mirrors)),
+    earlierPaths: [REGISTRIES],
+    isOurs: (content) => ownRegistries(content) !== undefined,
+  });
+}
+
+/** containerd is part of k3s, which writes its config at each start. */
+export const k3sRuntime: ContainerRuntime = {
+  rereadsRegistries: false,
+  runsBeforeJoin: false,
+  readRegistries: async (shell) => ownRegistries(await readOptional(shell, REGISTRIES)) ?? {},
+  writeRegistries,
+  writeLogins: writeRegistries,
+
+  async restart(spec, { shell, machine }, activity) {
+    await updateProxy(shell, serviceName(machine.role), spec, machine);
+    await startUnit(shell, serviceName(machine.role), activity);
+  },
+};
