@@ -56,12 +56,11 @@ export interface Checksum {
   value: string;
 }
 
-/** A volume that the user has put on a storage, such as `local:import/debian.qcow2`. */
-export interface ImageFile {
-  file: string;
-}
+export type Image =
+  { url: string; checksum: Checksum } | { template: string | number } | { file: string };
 
-export type Image = { url: string; checksum: Checksum } | { template: string | number } | ImageFile;
+/** A volume that the user has put on a storage, such as `local:import/debian.qcow2`. */
+export type ImageFile = Extract<Image, { file: string }>;
 
 export interface Taint {
   key: string;
