@@ -5,9 +5,14 @@ import type { KubernetesObject } from '../kubernetes/objects';
 import type { Dialer } from '../net/dialer';
 import type { ProxmoxClient } from '../proxmox/client';
 import type { SpecPath } from '../spec/model';
+import type { NamedSecret } from '../spec/secrets';
 import type { Activity } from '../support/activity';
 import { digestOf } from '../support/config';
+import type { Detail } from '../support/differences';
 import type { Toolbox, ToolNeed } from '../tools/toolbox';
+import type { Release } from './helm/release';
+import type { WantedRelease } from './helmAddon';
+import type { SecretSource } from './secretTexts';
 
 export interface ProxmoxAccess {
   client: ProxmoxClient;
@@ -24,6 +29,8 @@ export interface AddonTarget {
   dialer: Dialer;
   /** `csiToken` is the one that the spec gives for the CSI plugin. */
   proxmox: ProxmoxAccess & { csiToken?: string };
+  /** Those that the add-on lists, read. */
+  secrets?: SecretSource;
 }
 
 /** Something that is installed into a running cluster. */
@@ -40,7 +47,32 @@ export interface Addon {
   tools: ToolNeed[];
   /** Where the spec asks for it. */
   path?: SpecPath;
+  /** Its place in the spec's order. Those without one come first in their phase. */
+  rank?: number;
+  /** As the spec has it. */
+  once?: boolean;
+  /** `digest` has only their places. */
+  secrets?: NamedSecret[];
+  /** Its files were not read, so `digest` cannot be compared. */
+  isUnread?: boolean;
+  /** What it downloads and runs, with its secrets masked. */
+  contents?: { chart?: Release; objects?: KubernetesObject[]; url?: string };
+  /** Its release and its objects go into its inventory. */
+  release?: WantedRelease;
+  objects?: (secrets: SecretSource) => Promise<KubernetesObject[]>;
+  /** `summary`, for another version of its chart. */
+  describe?: (version: string | undefined) => string;
+  /** What would change, for an add-on without a release. */
+  compare?: (api: KubernetesApi, signal: AbortSignal | undefined) => Promise<Detail[]>;
+  /** These three are what a plan found out. */
+  hasChangedSecrets?: boolean;
+  isHandedOver?: boolean;
+  details?: Detail[];
   install(target: AddonTarget, activity: Activity): Promise<void>;
+}
+
+export function byRank(a: Addon, b: Addon): number {
+  return a.phase.localeCompare(b.phase) || (a.rank ?? 0) - (b.rank ?? 0);
 }
 
 /** Objects of Slipway's own, which the cluster needs before the other nodes join. */
@@ -51,6 +83,7 @@ export function manifestAddon(name: string, summary: string, objects: Kubernetes
     digest: digestOf(objects),
     phase: 'network',
     tools: [],
+    contents: { objects },
     install: ({ api }, activity) => applyObjects(api, objects, activity),
   };
 }

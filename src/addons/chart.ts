@@ -9,11 +9,11 @@ import { DECRYPT_FIRST, isSopsFile } from '../support/sops';
 import { decodeText } from '../support/text';
 import { maskUrls } from '../support/urls';
 import { resolveLocal } from '../support/userFiles';
-import { HELM } from '../tools/helm';
 import type { Addon } from './addon';
-import { installRelease } from './helm/release';
 import type { ChartSource } from './helm/source';
+import { helmAddon, versionOf } from './helmAddon';
 import { readLocal } from './localFiles';
+import { encryptedLayers, writtenValues } from './values';
 
 const GZIP = Buffer.from([0x1f, 0x8b]);
 
@@ -63,19 +63,17 @@ async function localFingerprints(path: string): Promise<[string, string][]> {
 }
 
 export async function readChart(name: string, chart: Chart, specFolder: string): Promise<Addon> {
-  const { namespace = 'default', values } = chart;
+  const { namespace = 'default', wait } = chart;
   const source = sourceOf(chart, specFolder);
   const origin = source.kind === 'local' ? await localFingerprints(source.path) : source;
-  const version = 'version' in source ? source.version : undefined;
+  const version = versionOf(source);
   const words = ['The chart', maskUrls(chart.chart), version, chart.repo && `from ${chart.repo}`];
+  const path = ['addons', 'charts', name];
+  const values = writtenValues(chart);
   return {
+    ...helmAddon({ name, namespace, source, values: {}, wait, settings: chart, path }),
     name: `chart-${name}`,
     summary: `${words.filter(Boolean).join(' ')}, as the release ${name} in the namespace ${namespace}`,
-    digest: digestOf({ origin, namespace, values }),
-    phase: 'workload',
-    tools: [HELM],
-    path: ['addons', 'charts', name],
-    install: (target, activity) =>
-      installRelease(target, { name, namespace, source, values }, activity),
+    digest: digestOf({ origin, namespace, values, encrypted: encryptedLayers(chart) }),
   };
 }

@@ -1,8 +1,10 @@
+import type { ReleaseSettings } from '../spec/addons';
 import type { RawConfig } from '../spec/model';
-import { digestOf, mergeConfig } from '../support/config';
-import { HELM } from '../tools/helm';
+import { mergeConfig } from '../support/config';
 import type { Addon } from './addon';
-import { installRelease } from './helm/release';
+import { builtInDigest, helmAddon, type WantedRelease } from './helmAddon';
+import { NO_SETTINGS } from './values';
+import { checkCiliumUpgrade } from './valuesChecks';
 
 const NAME = 'cilium';
 const CHART = { repo: 'https://helm.cilium.io', chart: NAME, version: '1.20.0' };
@@ -32,18 +34,26 @@ export function ciliumValues(options: CiliumOptions): RawConfig {
   return mergeConfig(ours, values);
 }
 
-export function cilium(options: CiliumOptions): Addon {
-  const source = { kind: 'repository', ...CHART } as const;
-  const release = { name: NAME, namespace: 'kube-system', source, values: ciliumValues(options) };
-  const role = options.kubeProxy ? 'the pod network' : 'the pod network, in place of kube-proxy';
-  return {
+export function cilium(options: CiliumOptions, settings: ReleaseSettings = NO_SETTINGS): Addon {
+  const release: WantedRelease = {
     name: NAME,
-    summary: `Cilium ${CHART.version}, ${role}`,
+    namespace: 'kube-system',
+    source: { kind: 'repository', ...CHART },
+    values: ciliumValues(options),
+    settings,
+    path: ['addons', NAME],
+    isBuiltIn: true,
+    checkUpgrade: checkCiliumUpgrade,
+  };
+  const role = options.kubeProxy ? 'the pod network' : 'the pod network, in place of kube-proxy';
+  const describe = (version = CHART.version): string => `Cilium ${version}, ${role}`;
+  return {
+    ...helmAddon(release),
+    name: NAME,
+    summary: describe(settings.version),
+    describe,
     // Neither another node nor a newer Slipway is a reason to touch a running network.
-    digest: digestOf(ciliumValues({ ...options, nodeCount: undefined })),
+    digest: builtInDigest(ciliumValues({ ...options, nodeCount: undefined }), release),
     phase: 'network',
-    tools: [HELM],
-    path: ['network', 'cni'],
-    install: (target, activity) => installRelease(target, release, activity),
   };
 }

@@ -1,16 +1,29 @@
-import { KubernetesError, type KubernetesApi } from '../kubernetes/api';
+import { z } from 'zod';
+import type { KubernetesApi } from '../kubernetes/api';
+import { applyObjects } from '../kubernetes/apply';
 import type { KubernetesObject } from '../kubernetes/objects';
+import { findObject } from '../kubernetes/recreate';
 import { retryWhileTransient } from '../kubernetes/waits';
 import { NETWORK_INTERFACE } from '../machines/networkInterface';
 import type { Activity } from '../support/activity';
+import { differences } from '../support/differences';
 import { manifestAddon, type Addon } from './addon';
 import { accountWithRules, fromField, hostDaemonSet, NETWORK_CAPABILITIES } from './parts';
 
 export const KUBE_VIP = 'kube-vip';
 const NAMESPACE = 'kube-system';
-const IMAGE = 'ghcr.io/kube-vip/kube-vip:v1.2.3';
+const IMAGE = 'ghcr.io/kube-vip/kube-vip';
+const VERSION = 'v1.2.3';
+const DAEMON_SET = `/apis/apps/v1/namespaces/${NAMESPACE}/daemonsets/${KUBE_VIP}`;
 
-export function kubeVipObjects(address: string, port: number): KubernetesObject[] {
+const podSchema = z.object({ containers: z.array(z.object({ image: z.string() })) });
+const daemonSetSchema = z.object({ spec: z.object({ template: z.object({ spec: podSchema }) }) });
+
+export function kubeVipObjects(
+  address: string,
+  port: number,
+  version = VERSION,
+): KubernetesObject[] {
   const settings = {
     address,
     port: String(port),
@@ -25,7 +38,7 @@ export function kubeVipObjects(address: string, port: number): KubernetesObject[
   };
   const container = {
     name: KUBE_VIP,
-    image: IMAGE,
+    image: `${IMAGE}:${version}`,
     args: ['manager'],
     env: [
       ...Object.entries(settings).map(([name, value]) => ({ name, value })),
@@ -60,19 +73,38 @@ export function kubeVipObjects(address: string, port: number): KubernetesObject[
   ];
 }
 
-/** Floats the API's address between the control planes. */
-export function kubeVip(address: string, port: number): Addon {
+async function runningVersion(
+  api: KubernetesApi,
+  signal: AbortSignal | undefined,
+): Promise<string | undefined> {
+  const found = daemonSetSchema.safeParse(await findObject(api, DAEMON_SET, signal)).data;
+  const image = found?.spec.template.spec.containers[0]?.image;
+  return image?.startsWith(`${IMAGE}:`) ? image.slice(IMAGE.length + 1) : undefined;
+}
+
+/** Floats the API's address between the control planes. Without a version, a running one keeps its own. */
+export function kubeVip(address: string, port: number, version?: string): Addon {
   const summary = `kube-vip, which holds the API address ${address}`;
-  return manifestAddon(KUBE_VIP, summary, kubeVipObjects(address, port));
+  return {
+    ...manifestAddon(KUBE_VIP, summary, kubeVipObjects(address, port, version)),
+    async compare(api, signal) {
+      const running = await runningVersion(api, signal);
+      return running ? differences(running, version ?? running, 'addons.kubeVip.version') : [];
+    },
+    async install({ api }, activity) {
+      const wait = { what: "the API to show kube-vip's version", hint: 'Apply again to resume.' };
+      const running = await retryWhileTransient(wait, activity, () =>
+        runningVersion(api, activity.signal),
+      );
+      await applyObjects(api, kubeVipObjects(address, port, version ?? running), activity);
+    },
+  };
 }
 
 /** Its pods take the address off their node as they end. */
 export function removeKubeVip(api: KubernetesApi, activity: Activity): Promise<void> {
-  const path = `/apis/apps/v1/namespaces/${NAMESPACE}/daemonsets/${KUBE_VIP}`;
   const wait = { what: 'the API to delete kube-vip', hint: 'Apply again to resume.' };
   return retryWhileTransient(wait, activity, () =>
-    api.delete(path, activity.signal).catch((error: unknown) => {
-      if (!(error instanceof KubernetesError && error.status === 404)) throw error;
-    }),
+    api.deleteIfPresent(DAEMON_SET, activity.signal),
   );
 }

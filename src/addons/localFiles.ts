@@ -3,6 +3,7 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 import { formatBytes, MIB } from '../support/format';
+import { resolveLocal } from '../support/userFiles';
 
 const MAX_BYTES = 32 * MIB;
 const MAX_FILES = 5000;
@@ -53,6 +54,12 @@ export async function readLocal(
       hint: "Check the path, which starts at the spec's folder.",
     });
   }
+}
+
+export async function readOneFile(written: string, specFolder: string): Promise<Buffer> {
+  const bytes = (await readLocal(resolveLocal(specFolder, written), () => false)).get('');
+  if (bytes) return bytes;
+  throw new SlipwayError(`${written} is not a file.`, { hint: 'Name one YAML file.' });
 }
 
 /** The real path of `root`, and of all that symbolic links under it lead to outside it. */

@@ -3,7 +3,10 @@ import { posix } from 'node:path';
 import { applyObjects } from '../kubernetes/apply';
 import { parseManifest } from '../kubernetes/manifest';
 import type { KubernetesObject } from '../kubernetes/objects';
+import type { Manifest } from '../spec/addons';
 import type { SpecPath } from '../spec/model';
+import type { NamedSecret } from '../spec/secrets';
+import { isRawMap } from '../spec/settings';
 import { digestOf } from '../support/config';
 import { SlipwayError } from '../support/errors';
 import { plural } from '../support/format';
@@ -11,9 +14,11 @@ import { decodeText } from '../support/text';
 import { maskUrls } from '../support/urls';
 import { resolveLocal } from '../support/userFiles';
 import type { Addon } from './addon';
-import { readLocal } from './localFiles';
+import { readLocal, readOneFile } from './localFiles';
+import { concealAll, NO_SECRETS, wholeFile, type SecretSource } from './secretTexts';
 
 const MAX_NAME_LENGTH = 24;
+const NAMING_FIELDS = ['apiVersion', 'kind', 'metadata', 'type'];
 /** What `kubectl apply -f` takes from a folder. */
 export const MANIFEST_FILE = /^[^./][^/]*\.(ya?ml|json)$/i;
 
@@ -21,8 +26,9 @@ export function isUrl(written: string): boolean {
   return written.includes('://');
 }
 
-/** From the location alone, so that neither its place in the list nor its content renames it. */
-export function manifestName(written: string): string {
+/** Without a name, from the location alone, so that neither its place nor its content renames it. */
+export function manifestName({ name, location: written }: Manifest): string {
+  if (name) return `manifest-${name}`;
   const location = posix.normalize(`${written.replaceAll('\\', '/')}/.`);
   const stem = posix.parse(location.replace(/\?.*/, '')).name.toLowerCase();
   const words = stem.slice(0, MAX_NAME_LENGTH).match(/[a-z\d]+/g) ?? [];
@@ -54,22 +60,59 @@ export async function readLocalManifest(
 
 /** `content` is a function where the objects could not be had for the plan. */
 export function userManifest(
-  written: string,
+  entry: Manifest,
   path: SpecPath,
-  content: KubernetesObject[] | (() => Promise<KubernetesObject[]>),
+  content: KubernetesObject[] | NonNullable<Addon['objects']>,
 ): Addon {
+  const { location, isEncrypted, once } = entry;
   const isRead = Array.isArray(content);
-  const hint = `Check ${maskUrls(written)}, and that the add-ons before it run and bring what it needs. Then apply again.`;
+  const objects = isRead ? () => Promise.resolve(content) : content;
+  const hint = `Check ${maskUrls(location)}, and that the add-ons before it run and bring what it needs. Then apply again.`;
   return {
-    name: manifestName(written),
-    summary: `${isRead ? plural(content.length, 'object') : 'The objects'} from ${maskUrls(written)}`,
+    name: manifestName(entry),
+    summary: `${isRead ? plural(content.length, 'object') : 'The objects'} from ${maskUrls(location)}`,
     // What a URL serves is not the user's input: only an edit to the spec upgrades.
-    digest: digestOf(isUrl(written) ? written : content),
+    digest: digestOf(isUrl(location) || isEncrypted ? location : content),
     phase: 'workload',
     tools: [],
     path,
-    async install({ api }, activity) {
-      await applyObjects(api, isRead ? content : await content(), activity, hint);
+    once,
+    secrets: manifestSecrets(entry, path),
+    contents: {
+      objects: isRead ? content : undefined,
+      url: isUrl(location) ? location : undefined,
+    },
+    objects,
+    async install({ api, secrets = NO_SECRETS }, activity) {
+      await applyObjects(api, await objects(secrets), activity, hint);
     },
   };
+}
+
+export function manifestSecrets(entry: Manifest, path: SpecPath): NamedSecret[] {
+  return entry.isEncrypted ? [wholeFile(entry.location, path)] : [];
+}
+
+/** Any field may have been encrypted. Those that name an object must stay readable in messages. */
+function concealContent(object: KubernetesObject, { conceal }: SecretSource): void {
+  const content = Object.entries(object).filter(([key]) => !NAMING_FIELDS.includes(key));
+  concealAll(Object.fromEntries(content), conceal);
+  if (object.kind !== 'Secret' || !isRawMap(object.data)) return;
+  for (const value of Object.values(object.data))
+    concealAll(Buffer.from(String(value), 'base64').toString(), conceal);
+}
+
+export async function encryptedManifest(
+  entry: Manifest,
+  path: SpecPath,
+  specFolder: string,
+): Promise<Addon> {
+  const { location } = entry;
+  await readOneFile(location, specFolder);
+  return userManifest(entry, path, async (source) => {
+    const text = source.textOf(wholeFile(location, path));
+    const objects = text === undefined ? [] : notEmpty(parseManifest(text, location), location);
+    for (const object of objects) concealContent(object, source);
+    return objects;
+  });
 }

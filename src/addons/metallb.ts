@@ -1,14 +1,19 @@
+import type { KubernetesApi } from '../kubernetes/api';
 import { applyObjects } from '../kubernetes/apply';
 import type { KubernetesObject } from '../kubernetes/objects';
-import { digestOf } from '../support/config';
+import { retryWhileTransient } from '../kubernetes/waits';
+import type { ReleaseSettings } from '../spec/addons';
 import { listInWords } from '../support/format';
-import { HELM } from '../tools/helm';
 import type { Addon } from './addon';
-import { installRelease, type Release } from './helm/release';
+import type { Release } from './helm/release';
+import { builtInDigest, helmAddon, installWanted } from './helmAddon';
+import { readInventories } from './inventory';
 import { privilegedNamespace } from './parts';
+import { NO_SETTINGS } from './values';
 
 const CHART = { repo: 'https://metallb.github.io/metallb', chart: 'metallb', version: '0.16.1' };
 const POOL = 'slipway';
+const API_VERSION = 'metallb.io/v1beta1';
 
 export const METALLB_RELEASE: Release = {
   name: 'metallb',
@@ -23,7 +28,8 @@ export const METALLB_RELEASE: Release = {
 };
 
 export function metallbObjects(addresses: string[]): KubernetesObject[] {
-  const apiVersion = 'metallb.io/v1beta1';
+  if (addresses.length === 0) return [];
+  const apiVersion = API_VERSION;
   const metadata = { name: POOL, namespace: METALLB_RELEASE.namespace };
   return [
     { apiVersion, kind: 'IPAddressPool', metadata, spec: { addresses } },
@@ -31,20 +37,42 @@ export function metallbObjects(addresses: string[]): KubernetesObject[] {
   ];
 }
 
-export function metallb(addresses: string[]): Addon {
+/** The records no longer keep other clusters off its addresses. A manifest may have taken it over. */
+async function removePool(api: KubernetesApi, signal: AbortSignal | undefined): Promise<void> {
   const { name, namespace } = METALLB_RELEASE;
+  const others = [...(await readInventories(api, signal))].filter(([addon]) => addon !== name);
+  const objects = others.flatMap(([, { items }]) => items.map(({ object }) => object));
+  if (objects.some((one) => one.apiVersion === API_VERSION && one.metadata.name === POOL)) return;
+  const folder = `/apis/${API_VERSION}/namespaces/${namespace}`;
+  for (const kind of ['l2advertisements', 'ipaddresspools'])
+    await api.deleteIfPresent(`${folder}/${kind}/${POOL}`, signal);
+}
+
+export function metallb(addresses: string[], settings: ReleaseSettings = NO_SETTINGS): Addon {
+  const { name, namespace } = METALLB_RELEASE;
+  const release = { ...METALLB_RELEASE, settings, path: ['addons', name], isBuiltIn: true };
+  const objects = metallbObjects(addresses);
+  const role =
+    addresses.length > 0
+      ? `which gives services the addresses ${listInWords(addresses)}`
+      : `without the pool "${POOL}", so services get addresses only from your own pools`;
+  const describe = (version = CHART.version): string => `MetalLB ${version}, ${role}`;
   const hint = `MetalLB's controller must run before it takes a pool. Check it with \`kubectl get pods -n ${namespace}\`, then apply again.`;
   return {
+    ...helmAddon(release),
     name,
-    summary: `MetalLB ${CHART.version}, which gives services the addresses ${listInWords(addresses)}`,
-    digest: digestOf(addresses),
-    phase: 'workload',
-    tools: [HELM],
-    path: ['addons', 'metallb'],
+    summary: describe(settings.version),
+    describe,
+    digest: builtInDigest(addresses, release),
+    objects: () => Promise.resolve(objects),
     async install(target, activity) {
-      await applyObjects(target.api, [privilegedNamespace(namespace)], activity);
-      await installRelease(target, METALLB_RELEASE, activity);
-      await applyObjects(target.api, metallbObjects(addresses), activity, hint);
+      const { api } = target;
+      await applyObjects(api, [privilegedNamespace(namespace)], activity);
+      await installWanted(target, release, activity);
+      await applyObjects(api, objects, activity, hint);
+      if (objects.length > 0) return;
+      const wait = { what: `the API to delete the pool ${POOL}`, hint };
+      await retryWhileTransient(wait, activity, () => removePool(api, activity.signal));
     },
   };
 }

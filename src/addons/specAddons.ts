@@ -1,13 +1,25 @@
 /** The add-ons that a spec lists, in the order in which they are installed. */
 import type { Download } from '../machines/system';
-import type { Chart } from '../spec/addons';
+import { beforeCilium, orderAddons } from '../spec/addonOrder';
+import type { Chart, Manifest, ReleaseSettings } from '../spec/addons';
 import type { ClusterSpec, Problem, SpecPath } from '../spec/model';
 import { error, warning } from '../spec/problems';
 import { isCancellation, SlipwayError } from '../support/errors';
-import type { Addon } from './addon';
+import { byRank, type Addon } from './addon';
 import { readChart } from './chart';
-import { isUrl, manifestName, parseDownloaded, readLocalManifest, userManifest } from './manifest';
+import { csiPlugin } from './csi/plugin';
+import {
+  encryptedManifest,
+  isUrl,
+  manifestName,
+  parseDownloaded,
+  readLocalManifest,
+  userManifest,
+} from './manifest';
 import { metallb } from './metallb';
+import { userSecret } from './secret';
+import { readValuesFile } from './values';
+import { checkBuiltInValues } from './valuesChecks';
 
 export interface AddonSources {
   specFolder: string;
@@ -20,7 +32,7 @@ export interface SpecAddons {
   problems: Problem[];
 }
 
-function inWords(fault: unknown): string {
+export function inWords(fault: unknown): string {
   if (isCancellation(fault) || !(fault instanceof SlipwayError)) throw fault;
   return [fault.message, fault.hint].filter(Boolean).join(' ');
 }
@@ -50,6 +62,34 @@ export function checkReleaseNames({ addons, network }: ClusterSpec): Problem[] {
   ];
 }
 
+/** A copy of the spec in which each plain file of `valuesFiles` has its content. */
+export async function withValuesFiles(
+  written: ClusterSpec,
+  specFolder: string,
+): Promise<{ spec: ClusterSpec; problems: Problem[] }> {
+  const addons = structuredClone(written.addons);
+  const problems: Problem[] = [];
+  for (const [path, { valuesFiles }] of releasesOf(addons)) {
+    for (const [index, file] of valuesFiles.entries()) {
+      try {
+        valuesFiles[index] = await readValuesFile(file, specFolder);
+      } catch (fault) {
+        problems.push(error([...path, 'valuesFiles', index], inWords(fault)));
+      }
+    }
+  }
+  return { spec: { ...written, addons }, problems };
+}
+
+export function releasesOf(addons: ClusterSpec['addons']): [SpecPath, ReleaseSettings][] {
+  const releases: [SpecPath, ReleaseSettings][] = [];
+  for (const key of ['cilium', 'proxmoxCsi', 'metallb'] as const)
+    if (addons[key]) releases.push([['addons', key], addons[key]]);
+  for (const [name, chart] of Object.entries(addons.charts))
+    releases.push([['addons', 'charts', name], chart]);
+  return releases;
+}
+
 async function chartEntry(
   spec: ClusterSpec,
   [name, chart]: [string, Chart],
@@ -61,47 +101,74 @@ async function chartEntry(
 }
 
 async function manifestEntry(
-  all: string[],
-  written: string,
+  all: Manifest[],
+  entry: Manifest,
   index: number,
   { specFolder, download }: AddonSources,
 ): Promise<SpecAddons> {
   const path = ['addons', 'manifests', index];
-  if (all.slice(0, index).map(manifestName).includes(manifestName(written))) {
-    return refused(warning(path, `${written} is listed twice, and is applied once. Remove one.`));
+  const { location } = entry;
+  if (all.slice(0, index).map(manifestName).includes(manifestName(entry))) {
+    return refused(warning(path, `${location} is listed twice, and is applied once. Remove one.`));
   }
-  if (!isUrl(written)) {
+  if (entry.isEncrypted) return orProblem(path, () => encryptedManifest(entry, path, specFolder));
+  if (!isUrl(location)) {
     const read = async (): Promise<Addon> =>
-      userManifest(written, path, await readLocalManifest(written, specFolder));
+      userManifest(entry, path, await readLocalManifest(location, specFolder));
     return orProblem(path, read);
   }
   if (!download) return { addons: [], problems: [] };
   let text: string;
   try {
-    text = await download(written);
+    text = await download(location);
   } catch (fault) {
     // It may be installed already, and then a server that is down must not stop other changes.
-    const later = userManifest(written, path, async () =>
-      parseDownloaded(await download(written), written),
+    let served: Promise<string> | undefined;
+    const later = userManifest(entry, path, async () =>
+      parseDownloaded(await (served ??= download(location)), location),
     );
     return { addons: [later], problems: [warning(path, inWords(fault))] };
   }
-  return orProblem(path, async () => userManifest(written, path, parseDownloaded(text, written)));
+  return orProblem(path, async () => userManifest(entry, path, parseDownloaded(text, location)));
 }
 
-export async function readSpecAddons(
-  spec: ClusterSpec,
+/** The add-ons that the spec cannot name, such as Flannel, stay first. */
+function inOrder(spec: ClusterSpec, addons: Addon[]): Addon[] {
+  const { entries } = orderAddons(spec);
+  const early = beforeCilium(entries).length;
+  const paths = entries.map(({ path }) => path.join());
+  const ranked = addons.map((addon): Addon => {
+    const rank = paths.indexOf(addon.path?.join() ?? '');
+    if (rank <= 0) return addon;
+    return { ...addon, rank, phase: rank < early ? 'network' : addon.phase };
+  });
+  return ranked.sort(byRank);
+}
+
+/** `builtIn` gives those of the distribution. */
+export async function allAddons(
+  written: ClusterSpec,
+  builtIn: (spec: ClusterSpec) => Addon[],
   sources: AddonSources,
 ): Promise<SpecAddons> {
-  const { charts } = spec.addons;
-  const manifests = spec.addons.manifests.map(({ location }) => location);
+  const { spec, problems } = await withValuesFiles(written, sources.specFolder);
+  const { secrets, charts, manifests } = spec.addons;
   const entries = await Promise.all([
     ...Object.entries(charts).map((entry) => chartEntry(spec, entry, sources)),
-    ...manifests.map((written, index) => manifestEntry(manifests, written, index, sources)),
+    ...manifests.map((entry, index) => manifestEntry(manifests, entry, index, sources)),
   ]);
-  const first = spec.addons.metallb ? [metallb(spec.addons.metallb.addresses)] : [];
-  return {
-    addons: [...first, ...entries.flatMap((entry) => entry.addons)],
-    problems: entries.flatMap((entry) => entry.problems),
-  };
+  const addons = [
+    ...builtIn(spec),
+    ...(spec.addons.proxmoxCsi ? [csiPlugin(spec)] : []),
+    ...(spec.addons.metallb ? [metallb(spec.addons.metallb.addresses, spec.addons.metallb)] : []),
+    ...Object.entries(secrets).map(([key, secret]) => userSecret(key, secret)),
+    ...entries.flatMap((entry) => entry.addons),
+  ];
+  problems.push(...checkBuiltInValues(spec), ...entries.flatMap((entry) => entry.problems));
+  return { addons: inOrder(spec, addons), problems };
+}
+
+/** Without those of the distribution. */
+export function readSpecAddons(spec: ClusterSpec, sources: AddonSources): Promise<SpecAddons> {
+  return allAddons(spec, () => [], sources);
 }

@@ -25,7 +25,9 @@ export function certificateNames(cluster: Cluster): string[] {
 
 /** Without a balancer, the control planes hold the API's address themselves. */
 export function floatingAddress({ spec }: PlannedCluster): Addon[] {
-  return spec.api.address && !balancerKind(spec) ? [kubeVip(spec.api.address, API_PORT)] : [];
+  const { api, addons } = spec;
+  if (!api.address || balancerKind(spec)) return [];
+  return [kubeVip(api.address, API_PORT, addons.kubeVip?.version)];
 }
 
 /** Gives a machine the API's name, and waits until the API answers it there. */

@@ -5,10 +5,11 @@ import type { ClusterSpec } from '../spec/model';
 
 /** Cilium, if the spec asks for it. Each distribution has its own way to the API. */
 export function ciliumIfChosen(
-  { network, pools }: ClusterSpec,
+  { network, pools, addons }: ClusterSpec,
   options: Pick<CiliumOptions, 'apiHost' | 'apiPort' | 'values'>,
 ): Addon[] {
   if (network.cni !== 'cilium') return [];
   const nodes = pools.filter((pool) => runsKubernetes(pool.role)).flatMap((pool) => pool.entries);
-  return [cilium({ ...options, kubeProxy: network.kubeProxy, nodeCount: nodes.length })];
+  const cluster = { kubeProxy: network.kubeProxy, nodeCount: nodes.length };
+  return [cilium({ ...options, ...cluster }, addons.cilium)];
 }

@@ -111,6 +111,10 @@ export class KubernetesApi {
     await this.send('PATCH', `${path}?fieldManager=slipway&force=true`, body, signal);
   }
 
+  async pathOf(object: KubernetesObject, signal?: AbortSignal): Promise<string> {
+    return placeObject(object, await this.resourceOf(object, signal)).path;
+  }
+
   close(): Promise<void> {
     return this.dispatcher.destroy();
   }

@@ -1,8 +1,9 @@
-/** Reads YAML or JSON into objects, as kubectl does. */
+/** Reads YAML or JSON as kubectl and helm do. */
 import { LineCounter, parseAllDocuments, type Document, type ScalarTag, type Tags } from 'yaml';
 import { z } from 'zod';
+import type { RawConfig } from '../spec/model';
+import { isRawMap } from '../spec/settings';
 import { messageOf, SlipwayError } from '../support/errors';
-import { DECRYPT_FIRST } from '../support/sops';
 import { SAVE_AS_UTF8, whyGarbled } from '../support/text';
 import { encryptedValues, garbledValues } from '../support/yamlValues';
 import type { KubernetesObject } from './objects';
@@ -11,6 +12,7 @@ import type { KubernetesObject } from './objects';
 const SET_BY_THE_API = ['creationTimestamp', 'managedFields', 'resourceVersion', 'uid'];
 
 const MUST_BE_YAML = 'It must be YAML or JSON that `kubectl apply -f` takes.';
+const NAME_AS_SOPS = 'Name the file as { sops: PATH }, and your own sops decrypts it.';
 
 /** Kubernetes reads YAML 1.1, where `0644` is octal and `yes` is true, but keeps dates and times as text. */
 function kubernetesTags(tags: Tags): Tags {
@@ -41,7 +43,7 @@ const word = (field: string, pattern: RegExp): z.ZodString => {
 };
 
 // These go into a URL's path.
-const objectSchema = z.looseObject(
+export const objectSchema = z.looseObject(
   {
     apiVersion: word('apiVersion', /^([a-z\d][a-z\d.-]*\/)?[a-z\d]+$/),
     kind: word('kind', /^[A-Za-z][A-Za-z\d-]*$/),
@@ -83,12 +85,16 @@ function asJson(value: unknown): unknown {
   }
 }
 
-export function parseManifest(text: string, source: string): KubernetesObject[] {
+function parseDocuments<T>(
+  text: string,
+  source: string,
+  { convert, mustBe }: { convert: (value: unknown) => T[]; mustBe: string },
+): T[] {
   if (text.includes('\0')) {
     throw new SlipwayError(`${source} ${whyGarbled(text)}.`, { hint: SAVE_AS_UTF8 });
   }
   const lineCounter = new LineCounter();
-  const broken = (offset: number, why: string, hint = MUST_BE_YAML): SlipwayError =>
+  const broken = (offset: number, why: string, hint = mustBe): SlipwayError =>
     new SlipwayError(`${source}, line ${lineCounter.linePos(offset).line}: ${why}.`, { hint });
 
   function checkValues(document: Document.Parsed): void {
@@ -98,16 +104,16 @@ export function parseManifest(text: string, source: string): KubernetesObject[] 
     if (String(document.get('kind')).endsWith('SopsSecret')) return;
     const [encrypted] = encryptedValues(document);
     if (!encrypted) return;
-    throw broken(encrypted.range[0], 'The document is encrypted with SOPS', DECRYPT_FIRST);
+    throw broken(encrypted.range[0], 'The document is encrypted with SOPS', NAME_AS_SOPS);
   }
 
-  function read(document: Document.Parsed): KubernetesObject[] {
+  function read(document: Document.Parsed): T[] {
     const [fault] = document.errors;
     if (fault) throw broken(fault.pos[0], fault.message);
     checkValues(document);
     try {
       const value = asJson(document.toJS({ maxAliasCount: 10_000 }));
-      return value === null ? [] : objectsIn(value);
+      return value === null ? [] : convert(value);
     } catch (error) {
       throw broken((document.contents ?? document).range[0], messageOf(error));
     }
@@ -124,4 +130,17 @@ export function parseManifest(text: string, source: string): KubernetesObject[] 
     logLevel: 'error',
     lineCounter,
   }).flatMap(read);
+}
+
+export function parseManifest(text: string, source: string): KubernetesObject[] {
+  return parseDocuments(text, source, { convert: objectsIn, mustBe: MUST_BE_YAML });
+}
+
+/** Each document of a file of Helm values. */
+export function parseValues(text: string, source: string): RawConfig[] {
+  function convert(value: unknown): RawConfig[] {
+    if (isRawMap(value)) return [value];
+    throw new Error('The document there is not a map of keys and values');
+  }
+  return parseDocuments(text, source, { convert, mustBe: 'It must be YAML that `helm -f` takes.' });
 }

@@ -4,19 +4,22 @@ import type { KubernetesApi } from '../../kubernetes/api';
 import { applyObjects } from '../../kubernetes/apply';
 import type { KubernetesObject } from '../../kubernetes/objects';
 import { findObject } from '../../kubernetes/recreate';
+import type { CsiSettings } from '../../spec/addons';
 import type { ClusterSpec, RawConfig } from '../../spec/model';
+import type { NamedSecret } from '../../spec/secrets';
 import type { Activity } from '../../support/activity';
 import { digestOf, toYaml } from '../../support/config';
-import { HELM } from '../../tools/helm';
 import type { Addon, AddonTarget } from '../addon';
-import { installRelease } from '../helm/release';
+import { builtInDigest, helmAddon, installWanted, type WantedRelease } from '../helmAddon';
 import { privilegedNamespace } from '../parts';
+import { NO_SETTINGS, valueSecrets } from '../values';
 import { accountOf, hasToken, issueToken } from './account';
 import { pluginEndpoint, type PluginEndpoint } from './endpoint';
 import { REGION_LABEL } from './objects';
 
 export const CSI_ADDON = 'proxmox-csi';
 const CHART = { url: 'oci://ghcr.io/sergelogvinov/charts/proxmox-csi-plugin', version: '0.5.9' };
+const PATH = ['addons', 'proxmoxCsi'];
 const NAMESPACE = 'csi-proxmox';
 const SECRET = 'slipway-proxmox';
 const SECRET_PATH = `/api/v1/namespaces/${NAMESPACE}/secrets/${SECRET}`;
@@ -48,7 +51,10 @@ export function forgetLogin(api: KubernetesApi, signal: AbortSignal | undefined)
   return api.deleteIfPresent(SECRET_PATH, signal);
 }
 
-function configSecret(config: string, { certificates }: PluginEndpoint): KubernetesObject {
+function configSecret(
+  config: string,
+  { certificates }: Pick<PluginEndpoint, 'certificates'>,
+): KubernetesObject {
   const encode = (text: string): string => Buffer.from(text).toString('base64');
   const data = { 'config.yaml': encode(config), 'ca.pem': encode(certificates) };
   return {
@@ -105,6 +111,23 @@ async function ownToken(
   return kept ?? issueToken(client, cluster, signal);
 }
 
+function releaseOf({ addons }: ClusterSpec): WantedRelease {
+  return {
+    name: 'proxmox-csi-plugin',
+    namespace: NAMESPACE,
+    source: { kind: 'oci', ...CHART },
+    values: csiValues({ hostAliases: [] }, ''),
+    lateKeys: ['hostAliases', 'controller.podAnnotations.slipway/config'],
+    settings: addons.proxmoxCsi ?? NO_SETTINGS,
+    path: PATH,
+    isBuiltIn: true,
+  };
+}
+
+export function tokenSecrets(settings: CsiSettings | undefined): NamedSecret[] {
+  return settings?.token ? [{ path: [...PATH, 'token'], reference: settings.token }] : [];
+}
+
 async function install(spec: ClusterSpec, target: AddonTarget, activity: Activity): Promise<void> {
   const { signal } = activity;
   const endpoint = await pluginEndpoint(target.proxmox, spec.addons.proxmoxCsi?.endpoint, signal);
@@ -124,12 +147,7 @@ async function install(spec: ClusterSpec, target: AddonTarget, activity: Activit
     activity,
   );
   const values = csiValues(endpoint, digestOf([config, endpoint.certificates]));
-  const source = { kind: 'oci', ...CHART } as const;
-  await installRelease(
-    target,
-    { name: 'proxmox-csi-plugin', namespace: NAMESPACE, source, values },
-    activity,
-  );
+  await installWanted(target, releaseOf(spec), activity, values);
 }
 
 export function csiPlugin(spec: ClusterSpec): Addon {
@@ -137,16 +155,21 @@ export function csiPlugin(spec: ClusterSpec): Addon {
   const login = settings?.token
     ? 'the given token'
     : `a new Proxmox user, ${accountOf(spec.name).user}`;
+  const release = releaseOf(spec);
+  const describe = (version = CHART.version): string =>
+    `The Proxmox CSI plugin ${version}, with ${login}`;
+  const inputs = [
+    settings && { endpoint: settings.endpoint, token: settings.token },
+    spec.proxmox.volumeVmid,
+  ];
   return {
+    ...helmAddon(release),
     name: CSI_ADDON,
-    summary: `The Proxmox CSI plugin ${CHART.version}, with ${login}`,
-    digest: digestOf([
-      settings && { endpoint: settings.endpoint, token: settings.token },
-      spec.proxmox.volumeVmid,
-    ]),
-    phase: 'workload',
-    tools: [HELM],
-    path: ['addons', 'proxmoxCsi'],
+    summary: describe(settings?.version),
+    describe,
+    digest: builtInDigest(inputs, release),
+    secrets: [...tokenSecrets(settings), ...valueSecrets(release)],
+    objects: () => Promise.resolve([configSecret('', { certificates: '' })]),
     install: (target, activity) => install(spec, target, activity),
   };
 }

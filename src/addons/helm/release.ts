@@ -10,14 +10,15 @@ import { NotYet } from '../../support/wait';
 import { HELM } from '../../tools/helm';
 import { ToolError } from '../../tools/program';
 import type { AddonTarget } from '../addon';
+import type { ReleaseName } from './history';
 import { prepareChart, type ChartSource } from './source';
-import { withHelm, type Workspace } from './workspace';
+import { withHelm, type HelmTarget, type Workspace } from './workspace';
 
-export interface Release {
-  name: string;
-  namespace: string;
+export interface Release extends ReleaseName {
   source: ChartSource;
   values: RawConfig;
+  /** Until its pods are ready. */
+  wait?: boolean;
 }
 
 const revisionsSchema = z.object({
@@ -50,11 +51,13 @@ async function upgrade(
   activity: Activity,
 ): Promise<void> {
   const { name, namespace, source, values } = release;
-  activity.status(`Installing the release ${name}`);
+  const waiting = release.wait ? ', and waiting up to 10 minutes for its pods' : '';
+  activity.status(`Installing the release ${name}${waiting}`);
   const chart = await prepareChart(source, workspace, toolbox.chartMirror, activity);
   const args = ['upgrade', name, ...chart, '--install', `--namespace=${namespace}`];
-  // There is no --wait: the pods may need a node that has yet to join, or a later add-on.
   args.push('--create-namespace', '--reset-values', '--values=-', '--timeout=10m');
+  // Not by default: the pods may need a node that has yet to join, or a later add-on.
+  if (release.wait) args.push('--wait');
   // Helm 4 would otherwise refuse to upgrade objects whose fields a controller has filled in.
   if (major(await toolbox.versionOf(HELM, activity.signal)) >= 4) args.push('--server-side=false');
 
@@ -86,10 +89,23 @@ export async function installRelease(
     await withHelm(target, activity, (workspace) => upgrade(target, release, workspace, activity));
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
+    const pods = release.wait
+      ? ` If it waited in vain, look at \`kubectl get pods -n ${release.namespace}\`.`
+      : '';
     throw new SlipwayError(`helm could not install the release ${release.name}.`, {
       evidence: error.evidence ?? error.message,
-      hint: 'Check the chart, its version and its values, and that this computer reaches its repository. Then apply again.',
+      hint: `Check the chart, its version and its values, and that this computer reaches its repository.${pods} Then apply again.`,
       cause: error,
     });
   }
+}
+
+export async function uninstallRelease(
+  target: HelmTarget,
+  { name, namespace }: ReleaseName,
+  activity: Activity,
+): Promise<void> {
+  activity.status(`Uninstalling the release ${name}, and waiting until its objects are gone`);
+  const args = ['uninstall', name, `--namespace=${namespace}`, '--wait', '--timeout=10m'];
+  await withHelm(target, activity, async ({ helm }) => void (await helm(args)));
 }

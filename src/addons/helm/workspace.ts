@@ -1,12 +1,12 @@
 /** Gives helm one cluster and a private folder, apart from the user's own contexts and repositories. */
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import { addressOf } from '../../net/address';
 import { startLoopbackProxy } from '../../net/loopbackProxy';
 import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
+import { makeSecretFolder } from '../../support/secretFolder';
 import { MINUTE } from '../../support/wait';
 import { HELM } from '../../tools/helm';
 import { ToolError } from '../../tools/program';
@@ -23,6 +23,8 @@ const OVERRIDES = [
   'HELM_KUBETLS_SERVER_NAME',
   'HELM_KUBETOKEN',
 ];
+
+export type HelmTarget = Pick<AddonTarget, 'access' | 'dialer' | 'toolbox'>;
 
 export interface Workspace {
   /** Deleted afterwards. Helm keeps the indexes of repositories here. */
@@ -69,7 +71,7 @@ function environmentFor(folder: string): Record<string, string | undefined> {
 }
 
 export async function withHelm(
-  { access, dialer, toolbox }: AddonTarget,
+  { access, dialer, toolbox }: HelmTarget,
   activity: Activity,
   work: (workspace: Workspace) => Promise<void>,
 ): Promise<void> {
@@ -78,7 +80,7 @@ export async function withHelm(
   activity.conceal(proxy.password);
   let folder: string | undefined;
   try {
-    folder = await mkdtemp(join(tmpdir(), 'slipway-helm-'));
+    folder = await makeSecretFolder('slipway-helm-');
     await writeFile(join(folder, 'kubeconfig'), kubeconfigFor(access, proxy.url), { mode: 0o600 });
     const options = { env: environmentFor(folder), cwd: folder, timeoutMs: 15 * MINUTE };
     await work({

@@ -87,7 +87,8 @@ function missingGrants(spec: ClusterSpec, wanted: Grants, observed: Observation)
 
 export function planAccess(spec: ClusterSpec, wanted: Grants, observed: Observation): Outcome {
   const { permissions, addons } = observed;
-  const lacksAccount = isPending(csiPlugin(spec), observed) && addons.csi && !hasAccount(observed);
+  const plugin = addons.plugin ?? csiPlugin(spec);
+  const lacksAccount = isPending(plugin, observed) && addons.csi && !hasAccount(observed);
   if (!spec.addons.proxmoxCsi?.token && (!addons.installed.includes(CSI_ADDON) || lacksAccount))
     return planAccount(spec, wanted, observed);
   if (!hasAccount(observed)) return { problems: [] };

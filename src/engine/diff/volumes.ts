@@ -181,12 +181,13 @@ export function planStorage(
   if (backup && pendingAddons([volumesAddon], observed.machines).length > 0)
     problems.push(...checkBackupJobs(spec, nodes, observed));
   problems.push(...checkRestoredNodes(existing));
+  const plugin = observed.addons.plugin ?? csiPlugin(spec);
   const addons = [
     { ...topology(spec.name, hosts), isMissing },
-    csiPlugin(spec),
+    plugin,
     storageClasses(storages, backup, observed.csiVolumes),
     volumesAddon,
-  ];
+  ].map((addon) => ({ ...addon, rank: plugin.rank }));
   const { access, problems: refusals } = planAccess(spec, { nodes, storages }, observed);
   if (isPartial) {
     const hasNewNodes = nodes.some((node) => stageOf(node) !== 'ready');

@@ -1,17 +1,21 @@
 import type { Addon } from '../../addons/addon';
-import { CSI_ADDON, csiPlugin } from '../../addons/csi/plugin';
-import { readSpecAddons } from '../../addons/specAddons';
+import { CSI_ADDON } from '../../addons/csi/plugin';
+import { readInventories, type Inventories } from '../../addons/inventory';
+import { allAddons } from '../../addons/specAddons';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { Session } from '../../machines/access/session';
-import type { Problem } from '../../spec/model';
-import { error } from '../../spec/problems';
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { error, formatPath, warning } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
 import { describeInLine } from '../../support/errors';
 import type { SecretReader } from '../../tools/secretReader';
 import type { Toolbox, ToolNeed } from '../../tools/toolbox';
 import { toolboxOf } from '../connections/tools';
+import { digestIn, entriesFor, HANDED_OVER, staysHandedOver } from '../model/addonRecord';
 import type { ObservedMachine } from '../model/machines';
+import { inCluster, inspectSecrets, withoutCluster, type Inspection } from './addonChanges';
 import { observeCsi, type CsiState } from './csi';
+import { askKubernetes, hasApi, whyNoApi } from './kubernetes';
 
 export interface ToolDownload {
   need: ToolNeed;
@@ -21,6 +25,10 @@ export interface ToolDownload {
 export interface AddonState {
   /** Those of the distribution and of the spec, in order. */
   wanted: Addon[];
+  /** The CSI plugin, which is planned with the volumes. */
+  plugin?: Addon;
+  /** Read only where an add-on changes or has left the spec, from a cluster that answers. */
+  inventories?: Inventories;
   /** The names of all that were installed. */
   installed: string[];
   /** The programs that the plan may need, and this computer lacks. */
@@ -32,10 +40,12 @@ export interface AddonState {
 
 /** Those that the cluster lacks, or that changed. */
 export function pendingAddons(wanted: Addon[], machines: ObservedMachine[]): Addon[] {
-  return wanted.filter(({ name, digest, isMissing }) => {
-    // A control plane that was out of reach for a while may still have an older digest.
-    const recorded = machines.flatMap(({ record }) => record.addons?.[name] ?? []);
-    return isMissing || recorded.length === 0 || recorded.some((other) => other !== digest);
+  return wanted.filter((addon) => {
+    if (staysHandedOver(addon, machines)) return false;
+    const entries = entriesFor(addon.name, machines);
+    if (entries.length === 0 || entries.includes(HANDED_OVER)) return true;
+    if (addon.once || addon.isMissing || addon.hasChangedSecrets) return true;
+    return !addon.isUnread && entries.some((entry) => digestIn(entry) !== addon.digest);
   });
 }
 
@@ -62,6 +72,43 @@ export function installedAddons(machines: ObservedMachine[]): string[] {
   return [...new Set(machines.flatMap(({ record }) => Object.keys(record.addons ?? {})))];
 }
 
+/** Asks the cluster only if an add-on changes, or has left the spec. */
+async function compareWithCluster(
+  session: Session,
+  { spec, machines }: { spec: ClusterSpec; machines: ObservedMachine[] },
+  all: Inspection[],
+  activity: Activity,
+): Promise<{ inspections: Inspection[]; inventories?: Inventories }> {
+  const isPending = ({ addon }: Inspection): boolean => pendingAddons([addon], machines).length > 0;
+  const hasLeft = (name: string): boolean =>
+    !name.startsWith('csi-') && !all.some(({ addon }) => addon.name === name);
+  const asks =
+    (all.some(isPending) || installedAddons(machines).some(hasLeft)) &&
+    hasApi(machines) &&
+    !(await whyNoApi(session, spec, machines, activity));
+  const answer =
+    asks &&
+    (await askKubernetes(session, machines, activity, async (api) => {
+      const inventories = await readInventories(api, activity.signal);
+      const inspections: Inspection[] = [];
+      for (const one of all) {
+        const cluster = { api, inventories };
+        inspections.push(isPending(one) ? await inCluster(one, cluster, activity.signal) : one);
+      }
+      return { inspections, inventories };
+    }));
+  if (answer && answer.value) return answer.value;
+  return { inspections: all.map((one) => (isPending(one) ? withoutCluster(one) : one)) };
+}
+
+/** Deleting the entry of Cilium must not put Slipway's values back on a network that Flux runs. */
+function checkHandedOver(addon: Addon, machines: ObservedMachine[]): Problem[] {
+  const { once, isHandedOver, path = [] } = addon;
+  if (once !== undefined || !(isHandedOver || staysHandedOver(addon, machines))) return [];
+  const message = `${formatPath(path)} was handed over to Flux or Argo CD, so Slipway leaves it alone. Write "once: true" to say so, or "once: false" to take it back.`;
+  return [warning(path, message)];
+}
+
 export async function observeAddons(
   session: Session,
   cluster: PlannedCluster,
@@ -71,28 +118,45 @@ export async function observeAddons(
     specFolder: string;
     secretReader: SecretReader;
   },
-  { signal }: Activity,
+  activity: Activity,
 ): Promise<AddonState> {
   const { spec } = cluster;
+  const { signal } = activity;
+  const { distribution, machines, specFolder } = known;
   const download = session.downloader(spec, signal);
-  const fromSpec = await readSpecAddons(spec, { specFolder: known.specFolder, download });
+  const builtIn = (read: ClusterSpec): Addon[] => distribution.addons({ ...cluster, spec: read });
   // A cluster that was made elsewhere has its network already.
-  const wanted = spec.join ? [] : [...known.distribution.addons(cluster), ...fromSpec.addons];
-  const pending = pendingAddons(
-    [...wanted, ...(spec.addons.proxmoxCsi ? [csiPlugin(spec)] : [])],
-    known.machines,
+  const read = spec.join
+    ? { addons: [], problems: [] }
+    : await allAddons(spec, builtIn, { specFolder, download });
+  const withSecrets: Inspection[] = [];
+  for (const addon of read.addons) withSecrets.push(await inspectSecrets(addon, known, activity));
+  const { inspections, inventories } = await compareWithCluster(
+    session,
+    { spec, machines },
+    withSecrets,
+    activity,
   );
+  const addons = inspections.map(({ addon }) => addon);
+  const pending = pendingAddons(addons, machines);
   const needs = [
-    ...(known.distribution.tools?.(cluster) ?? []),
+    ...(distribution.tools?.(cluster) ?? []),
     ...pending.flatMap((addon) => addon.tools),
   ];
   const tools = await missingTools(toolboxOf(session, spec), needs, signal);
   const installsCsi = pending.some(({ name }) => name === CSI_ADDON);
   return {
     csi: spec.addons.proxmoxCsi && (await observeCsi(session, spec, installsCsi, signal)),
-    wanted,
-    installed: installedAddons(known.machines),
+    wanted: addons.filter(({ name }) => name !== CSI_ADDON),
+    plugin: addons.find(({ name }) => name === CSI_ADDON),
+    inventories,
+    installed: installedAddons(machines),
     downloads: tools.downloads,
-    problems: [...fromSpec.problems, ...tools.problems],
+    problems: [
+      ...read.problems,
+      ...inspections.flatMap(({ problems }) => problems),
+      ...addons.flatMap((addon) => checkHandedOver(addon, machines)),
+      ...tools.problems,
+    ],
   };
 }

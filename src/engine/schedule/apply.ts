@@ -1,5 +1,5 @@
 /** Gathers the steps of an apply, and puts them in order. */
-import type { Addon } from '../../addons/addon';
+import { byRank, type Addon } from '../../addons/addon';
 import { describeUpdates } from '../diff/describe';
 import type { StoragePlan } from '../diff/volumes';
 import { matchedIn, type ClusterScope } from '../model/machines';
@@ -37,11 +37,8 @@ export function scheduleApply(
   observed: Observation,
   storage: StoragePlan,
 ): Work & { addons: Addon[] } {
-  // Storage goes first, since the user's own charts may claim volumes.
   const { isLimited, untouched } = scope;
-  const wanted = [...storage.addons, ...(isLimited ? [] : observed.addons.wanted)].sort((a, b) =>
-    a.phase.localeCompare(b.phase),
-  );
+  const wanted = [...storage.addons, ...(isLimited ? [] : observed.addons.wanted)].sort(byRank);
   const addons = pendingAddons(wanted, observed.machines);
   const updates = nodeUpdatesIn(scope);
   const leader = leaderAmong(scope, updates);

@@ -1,8 +1,11 @@
 /** Installs add-ons, each again only when it changed. */
 import type { Addon } from '../../addons/addon';
+import { handOver, installAddon } from '../../addons/install';
+import { secretSource } from '../../addons/secretTexts';
 import type { MachineRecord } from '../../machines/record';
 import type { Activity } from '../../support/activity';
 import { groupBy } from '../../support/collections';
+import { entryOf, HANDED_OVER } from '../model/addonRecord';
 import { inRole, type ClusterScope } from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
@@ -22,7 +25,7 @@ export function addonKey({ name }: Addon): StepKey {
 }
 
 /** Keeps one digest for an add-on: on the join target, and on no other control plane. */
-async function recordAddon(
+export async function recordAddon(
   scope: ClusterScope,
   [name, digest]: [string, string | undefined],
   context: StepContext,
@@ -41,7 +44,7 @@ async function recordAddon(
 }
 
 /** Confirming the plan that lists them is the user's consent. An upgrade may need two versions. */
-function downloading(scope: ClusterScope, name: string, downloads: ToolDownload[]): Work {
+export function downloading(scope: ClusterScope, name: string, downloads: ToolDownload[]): Work {
   const step: Step = {
     key: { kind: 'tool', target: name },
     title: `Download ${name}`,
@@ -54,38 +57,74 @@ function downloading(scope: ClusterScope, name: string, downloads: ToolDownload[
   return { changes: [{ action: 'create', target: `tool/${name}`, summary }], steps: [step] };
 }
 
+/** Returns what the record is to say of it. */
+async function install(
+  scope: ClusterScope,
+  { addon, isRecorded }: { addon: Addon; isRecorded: boolean },
+  context: StepContext,
+  activity: Activity,
+): Promise<string> {
+  const api = await context.api(scope, activity);
+  if (addon.isHandedOver) {
+    await handOver(addon, api, activity);
+    return HANDED_OVER;
+  }
+  const { spec } = scope.cluster;
+  const { secrets = [] } = addon;
+  const texts: string[] = [];
+  for (const secret of secrets) texts.push(await context.secretReader.read(secret, activity));
+  const { csiToken } = await context.secrets(spec, activity);
+  const target = {
+    api,
+    access: await context.access(scope, activity),
+    toolbox: context.toolbox(scope),
+    dialer: context.session.guestDialer,
+    proxmox: { ...proxmoxAccessOf(context.session), csiToken },
+    secrets: secretSource(secrets, texts, activity.conceal),
+  };
+  const isHandedOver = await installAddon(addon, target, isRecorded, activity);
+  return isHandedOver ? HANDED_OVER : entryOf(addon, texts);
+}
+
 function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work {
+  const { name, once, isHandedOver, details } = addon;
+  const isRecorded = state.installed.includes(name);
   const step: Step = {
     key: addonKey(addon),
-    title: `Install ${addon.name}`,
+    title: `${isHandedOver ? 'Hand over' : 'Install'} ${name}`,
     after: [...toolKeys(addon.tools), ...distributionToolKeys(scope)],
+    secrets: addon.secrets,
     async run(context, activity) {
-      const toolbox = context.toolbox(scope);
-      const access = await context.access(scope, activity);
-      const api = await context.api(scope, activity);
-      const dialer = context.session.guestDialer;
-      const { csiToken } = await context.secrets(scope.cluster.spec, activity);
-      const proxmox = { ...proxmoxAccessOf(context.session), csiToken };
-      await addon.install({ api, access, toolbox, dialer, proxmox }, activity);
-      await recordAddon(scope, [addon.name, addon.digest], context, activity);
+      const entry = await install(scope, { addon, isRecorded }, context, activity);
+      await recordAddon(scope, [name, entry], context, activity);
     },
   };
-  const action = state.installed.includes(addon.name) ? 'update' : 'create';
+  const action = isRecorded || isHandedOver ? 'update' : 'create';
+  const summary =
+    addon.summary + (once && !isHandedOver ? '. Then it is left to Flux or Argo CD' : '');
   return {
-    changes: [{ action, target: `addon/${addon.name}`, summary: addon.summary }],
+    changes: [{ action, target: `addon/${name}`, summary, ...(details?.length && { details }) }],
     steps: [step],
   };
 }
 
-/** Uninstalling could delete its data, so that is left to the user. */
-function forgetting(scope: ClusterScope, name: string): Work {
+function describeForgetting({ inventories }: AddonPlan, name: string): string {
+  const state = inventories?.get(name)?.state;
+  if (state === 'handed-over') return 'No longer in the spec. It stays with Flux or Argo CD';
+  const remedy = state
+    ? `run \`slipway addon uninstall SPEC ${name}\``
+    : 'remove it with helm or kubectl';
+  return `No longer in the spec. It stays installed until you ${remedy}`;
+}
+
+/** Uninstalling could delete its data, so that takes a command of its own. */
+function forgetting(scope: ClusterScope, state: AddonPlan, name: string): Work {
   const step: Step = {
     key: { kind: 'forget-addon', target: name },
     title: `Stop managing ${name}`,
     run: (context, activity) => recordAddon(scope, [name, undefined], context, activity),
   };
-  const summary =
-    'No longer in the spec. It stays installed until you remove it with helm or kubectl';
+  const summary = describeForgetting(state, name);
   return { changes: [{ action: 'update', target: `addon/${name}`, summary }], steps: [step] };
 }
 
@@ -96,6 +135,6 @@ export function addonWork(scope: ClusterScope, state: AddonPlan): Work {
       downloading(scope, name, downloads),
     ),
     ...state.pending.map((addon) => installation(scope, state, addon)),
-    ...dropped.map((name) => forgetting(scope, name)),
+    ...dropped.map((name) => forgetting(scope, state, name)),
   ]);
 }

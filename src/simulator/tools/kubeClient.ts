@@ -56,6 +56,12 @@ export async function openTunnel(proxy: URL, path: string, what: string): Promis
   throw new Error(`${what} unreachable: ${reply.statusMessage}`);
 }
 
+function pathOf({ apiVersion, kind, metadata }: KubernetesObject): string {
+  const plural = builtInResources.find((resource) => resource.kind === kind)?.name;
+  const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
+  return `${basePath(apiVersion)}${scope}/${plural}/${metadata.name}`;
+}
+
 export class KubeClient {
   private constructor(private readonly config: Kubeconfig) {}
 
@@ -77,11 +83,11 @@ export class KubeClient {
   }
 
   async apply(object: KubernetesObject): Promise<void> {
-    const { apiVersion, kind, metadata } = object;
-    const plural = builtInResources.find((resource) => resource.kind === kind)?.name;
-    const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
-    const path = `${basePath(apiVersion)}${scope}/${plural}/${metadata.name}`;
-    await this.call('PATCH', `${path}?fieldManager=helm`, object);
+    await this.call('PATCH', `${pathOf(object)}?fieldManager=helm`, object);
+  }
+
+  async delete(object: KubernetesObject): Promise<void> {
+    await this.call('DELETE', pathOf(object));
   }
 
   private async call(method: string, path: string, content?: object): Promise<unknown> {

@@ -38,7 +38,7 @@ describe('the stand-in', () => {
 
   it('refuses a command line or values that it does not know', async () => {
     const { target, releases } = await startCluster();
-    expect(await complaintOf(target, ['uninstall', 'a'])).toContain('is not simulated');
+    expect(await complaintOf(target, ['rollback', 'a'])).toContain('is not simulated');
     expect(await complaintOf(target, [...upgrade, '--set=a=b'])).toContain(
       "Unknown option '--set'",
     );

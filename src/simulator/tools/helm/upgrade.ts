@@ -7,6 +7,7 @@ import type { KubernetesObject } from '../../guests/kubeApi/resources';
 import { KubeClient } from '../kubeClient';
 import type { Invocation } from '../standIn';
 import { render, type Release } from './charts';
+import { contentOf, historyOf, revisionRecord } from './history';
 import { locateChart } from './repositories';
 
 /** Beside the launcher: a line of JSON for each release that was installed or upgraded. */
@@ -21,6 +22,7 @@ const flagsSchema = z.object({
   values: z.literal('-'),
   version: z.string().optional(),
   timeout: z.string().regex(/^(\d+[hms])+$/),
+  wait: z.boolean().optional(),
   'server-side': z.enum(['true', 'false', 'auto']).optional(),
 });
 
@@ -37,6 +39,7 @@ function readCommandLine(args: string[]): [string, string, z.infer<typeof flagsS
       values: text,
       version: text,
       timeout: text,
+      wait: flag,
       'server-side': text,
     },
   });
@@ -48,36 +51,20 @@ function readCommandLine(args: string[]): [string, string, z.infer<typeof flagsS
   return [name, chart, data];
 }
 
-function revisionRecord(
-  { name, namespace }: Release,
-  revision: number,
-  status: string,
-): KubernetesObject {
-  const labels = { owner: 'helm', name, version: String(revision), status };
-  return {
-    apiVersion: 'v1',
-    kind: 'Secret',
-    metadata: { name: `sh.helm.release.v1.${name}.v${revision}`, namespace, labels },
-    type: 'helm.sh/release.v1',
-  };
-}
-
 async function deploy(
   client: KubeClient,
   release: Release,
   objects: KubernetesObject[],
 ): Promise<number> {
-  const { name, namespace } = release;
-  const history = await client.list(
-    `/api/v1/namespaces/${namespace}/secrets?labelSelector=owner=helm,name=${name}`,
-  );
+  const history = await historyOf(client, release);
   const labels = history.map(({ metadata }) => metadata.labels);
   if (labels.some((record) => record?.status?.startsWith('pending'))) {
     throw new Error('UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress');
   }
   const revision = 1 + Math.max(0, ...labels.map((record) => Number(record?.version)));
+  const firstDeployed = contentOf(history[0])?.info.first_deployed ?? new Date().toISOString();
   const mark = (status: string): Promise<void> =>
-    client.apply(revisionRecord(release, revision, status));
+    client.apply(revisionRecord(release, { revision, status, objects, firstDeployed }));
   await mark(revision === 1 ? 'pending-install' : 'pending-upgrade');
   try {
     for (const object of objects) await client.apply(object);
