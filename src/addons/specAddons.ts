@@ -7,7 +7,7 @@ import { error, warning } from '../spec/problems';
 import { isCancellation, SlipwayError } from '../support/errors';
 import { byRank, type Addon } from './addon';
 import { readChart } from './chart';
-import { csiPlugin } from './csi/plugin';
+import { CSI_ADDON, csiPlugin } from './csi/plugin';
 import {
   encryptedManifest,
   isUrl,
@@ -166,6 +166,18 @@ export async function allAddons(
   ];
   problems.push(...checkBuiltInValues(spec), ...entries.flatMap((entry) => entry.problems));
   return { addons: inOrder(spec, addons), problems };
+}
+
+/** As records and inventories have them. No file is read. */
+export function addonNames({ addons, network }: ClusterSpec): string[] {
+  return [
+    ...(network.cni === 'cilium' ? ['cilium'] : []),
+    ...(addons.proxmoxCsi ? [CSI_ADDON] : []),
+    ...(addons.metallb ? ['metallb'] : []),
+    ...Object.keys(addons.secrets).map((key) => `secret-${key}`),
+    ...Object.keys(addons.charts).map((name) => `chart-${name}`),
+    ...addons.manifests.map(manifestName),
+  ];
 }
 
 /** Without those of the distribution. */

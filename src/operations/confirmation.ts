@@ -40,15 +40,14 @@ export function requireConsent(
   isGiven: boolean | undefined,
 ): void {
   if (isGiven || dataLoss.length === 0) return;
+  const advice = dataLoss.every(({ kind }) => kind === 'object')
+    ? 'Back up what you need of it. To delete it, '
+    : 'Move that data first: in Proxmox, Disk Action > Reassign Owner gives a disk to another guest. To delete it instead, ';
   throw new DataLossError(
     `Nothing was changed, since the plan for ${cluster} deletes data that Slipway did not put there.`,
     {
       evidence: listDataLoss(dataLoss),
-      hint: [
-        'Move that data first: in Proxmox, Disk Action > Reassign Owner gives a disk to another guest. To delete it instead, ',
-        { action: 'delete-data' },
-        '.',
-      ],
+      hint: [advice, { action: 'delete-data' }, '.'],
     },
   );
 }

@@ -57,6 +57,7 @@ export interface PlannedWork extends Work {
   logins?: MachineRecord[];
   problems?: Problem[];
   notes?: string[];
+  dataLoss?: Plan['dataLoss'];
   /** The default names each selected machine that is not in `scope`. */
   skipped?: string[];
   /** Added to the default. */
@@ -226,5 +227,5 @@ export async function planOnRunningCluster(
     plannedMachine(record, ref.host, changed.has(record.name) ? 'update' : 'keep'),
   );
   const plan = { cluster: spec.name, problems, notes, skipped, changes, steps, machines };
-  return finishPlan(session, plan, { spec, state }, activity);
+  return finishPlan(session, { ...plan, dataLoss: work.dataLoss }, { spec, state }, activity);
 }

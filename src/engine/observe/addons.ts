@@ -49,7 +49,7 @@ export function pendingAddons(wanted: Addon[], machines: ObservedMachine[]): Add
   });
 }
 
-async function missingTools(
+export async function missingTools(
   toolbox: Toolbox,
   wanted: ToolNeed[],
   signal: AbortSignal | undefined,

@@ -58,6 +58,7 @@ export const COMMANDS = {
   'slipway.adoptMachine': async () => (await import('./adoptMachine')).adoptMachine,
   'slipway.giveUpLostHost': async () => (await import('./hosts')).giveUpLostHost,
   'slipway.revokeKey': async () => (await import('./revokeKey')).revokeKey,
+  'slipway.uninstallAddon': async () => (await import('./uninstallAddon')).chooseAndUninstall,
   'slipway.patchCluster': async () => (await import('./patchCluster')).patchCluster,
   'slipway.restartCluster': async () => (await import('./restartCluster')).restartCluster,
   'slipway.renewCertificates': async () => (await import('./renewCertificates')).renewCertificates,

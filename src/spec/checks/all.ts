@@ -4,6 +4,7 @@ import { checkBackup } from './backup';
 import * as cluster from './cluster';
 import type { Check, CheckContext } from './context';
 import { checkMachines, checkWrittenSettings } from './machines';
+import { checkMirrors } from './mirrors';
 import { checkCidrs, checkMetallb, checkStaticAddresses, checkSubnets } from './network';
 import { checkDuplicates, checkLookalikes, checkPools } from './pools';
 import { checkRawConfigs } from './rawConfigs';
@@ -25,6 +26,7 @@ const CHECKS: Check[] = [
   checkCidrs,
   checkMetallb,
   checkAddons,
+  checkMirrors,
   checkRawConfigs,
   cluster.checkOwnRules,
 ];

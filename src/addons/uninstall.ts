@@ -1,0 +1,209 @@
+/** Deletes what Slipway installed for an add-on, and nothing else. */
+import { z } from 'zod';
+import type { KubernetesApi } from '../kubernetes/api';
+import { parseManifest } from '../kubernetes/manifest';
+import type { KubernetesObject } from '../kubernetes/objects';
+import { retryWhileTransient } from '../kubernetes/waits';
+import type { Activity } from '../support/activity';
+import { SlipwayError } from '../support/errors';
+import { NotYet } from '../support/wait';
+import { readRevision, type ReleaseName } from './helm/history';
+import { uninstallRelease } from './helm/release';
+import type { HelmTarget } from './helm/workspace';
+import {
+  describeObject,
+  findLive,
+  referenceTo,
+  type Inventories,
+  type Inventory,
+  type Item,
+} from './inventory';
+
+export interface Removal {
+  /** In the order of their deletion. */
+  items: { object: KubernetesObject; uid: string }[];
+  release?: ReleaseName & { revision: number; objects: KubernetesObject[] };
+  /** The objects that data goes with, each in a sentence. */
+  data: { name: string; summary: string }[];
+  /** What stays, and why. */
+  kept: string[];
+}
+
+/** The labels and annotations with which others mark what they manage. */
+const MANAGERS: Record<string, string> = {
+  'kustomize.toolkit.fluxcd.io/name': 'Flux',
+  'helm.toolkit.fluxcd.io/name': 'Flux',
+  'argocd.argoproj.io/tracking-id': 'Argo CD',
+  'argocd.argoproj.io/instance': 'Argo CD',
+};
+
+const DATA = new Map([
+  ['Namespace', 'with all that is in it, whoever put it there'],
+  ['CustomResourceDefinition', 'with every object of that kind'],
+  ['PersistentVolumeClaim', 'whose volume may be deleted with it'],
+  ['PersistentVolume', 'whose disk may be deleted with it'],
+]);
+const FOUNDATIONS = ['CustomResourceDefinition', 'Namespace'];
+
+const marks = z.record(z.string(), z.unknown()).nullish();
+const markedSchema = z.object({ metadata: z.object({ labels: marks, annotations: marks }) });
+const definitionSchema = z.object({
+  spec: z.object({ group: z.string(), names: z.object({ kind: z.string() }) }),
+});
+const deletesClaims = z.object({
+  kind: z.literal('StatefulSet'),
+  spec: z.object({
+    persistentVolumeClaimRetentionPolicy: z.object({ whenDeleted: z.literal('Delete') }),
+  }),
+});
+
+function marksOf(object: unknown): Record<string, unknown> {
+  const { labels, annotations } = markedSchema.safeParse(object).data?.metadata ?? {};
+  return { ...labels, ...annotations };
+}
+
+function managerOf(object: unknown): string | undefined {
+  return Object.entries(MANAGERS).find(([mark]) => mark in marksOf(object))?.[1];
+}
+
+function dataWith(object: KubernetesObject, content: unknown): Removal['data'] {
+  const isCustom = /\..*\//.test(object.apiVersion) && !/\.k8s\.io\//.test(object.apiVersion);
+  const reason =
+    DATA.get(object.kind) ??
+    (deletesClaims.safeParse(content).success ? 'which deletes its claims' : undefined) ??
+    (isCustom ? 'whose operator may delete what it made for it' : undefined);
+  const name = describeObject(object);
+  return reason ? [{ name, summary: `${name}, ${reason}` }] : [];
+}
+
+/** Another add-on that has the object too, or has something in that namespace or of that kind. */
+function userOf(
+  { object, uid }: Omit<Item, 'isOwned'>,
+  content: unknown,
+  others: Inventories,
+): string | undefined {
+  const namespace = object.kind === 'Namespace' ? object.metadata.name : undefined;
+  const defined = definitionSchema.safeParse(content).data?.spec;
+  const uses = ({ uid: other, object: { apiVersion, kind, metadata } }: Item): boolean =>
+    (uid !== undefined && other === uid) ||
+    (namespace !== undefined && metadata.namespace === namespace) ||
+    (kind === defined?.names.kind && apiVersion.startsWith(`${defined.group}/`));
+  return [...others].find(
+    ([, { items, release }]) => items.some(uses) || (namespace && release?.namespace === namespace),
+  )?.[0];
+}
+
+function whyKept(
+  item: Item,
+  live: { metadata: { uid?: string } },
+  others: Inventories,
+): string | undefined {
+  if (!item.isOwned || item.uid !== live.metadata.uid) return 'Slipway did not create it';
+  const manager = 'meta.helm.sh/release-name' in marksOf(live) ? 'Helm' : managerOf(live);
+  if (manager) return `${manager} manages it`;
+  const user = userOf(item, live, others);
+  return user && `${user} uses it`;
+}
+
+function refusal(release: ReleaseName, reason: string): SlipwayError {
+  return new SlipwayError(
+    `Slipway does not uninstall the release ${release.name}, since ${reason}.`,
+    {
+      hint: `If you are sure, run \`helm uninstall ${release.name} -n ${release.namespace}\`.`,
+    },
+  );
+}
+
+async function addRelease(
+  api: KubernetesApi,
+  { own, others }: { own: NonNullable<Inventory['release']>; others: Inventories },
+  removal: Removal,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const running = await readRevision(api, own, signal);
+  if (!running) return;
+  const { name, namespace, firstDeployed = running.info.first_deployed } = own;
+  if (!own.isOwned || firstDeployed !== running.info.first_deployed)
+    throw refusal(own, 'it did not install it');
+  const objects: KubernetesObject[] = [];
+  for (const object of parseManifest(running.manifest, `The manifest of the release ${name}`)) {
+    if (marksOf(object)['helm.sh/resource-policy'] === 'keep') {
+      removal.kept.push(`${describeObject(object)}: its chart keeps it`);
+      continue;
+    }
+    const manager = managerOf(object);
+    if (manager) throw refusal(own, `${manager} manages it`);
+    const user = userOf({ object }, object, others);
+    if (user) throw refusal(own, `${user} uses its ${describeObject(object)}`);
+    objects.push(referenceTo(object));
+    removal.data.push(...dataWith(object, object));
+  }
+  removal.release = { name, namespace, revision: running.version, objects };
+}
+
+/** Changes nothing. */
+export async function planRemoval(
+  api: KubernetesApi,
+  addon: string,
+  inventories: Inventories,
+  signal: AbortSignal | undefined,
+): Promise<Removal> {
+  const { items = [], release } = inventories.get(addon) ?? {};
+  const others = new Map([...inventories].filter(([name]) => name !== addon));
+  const removal: Removal = { items: [], data: [], kept: [] };
+  const rank = ({ object }: Item): number => FOUNDATIONS.indexOf(object.kind);
+  for (const item of items.toReversed().sort((a, b) => rank(a) - rank(b))) {
+    const live = await findLive(api, item.object, signal);
+    if (!live) continue;
+    const object = referenceTo(item.object);
+    const reason = whyKept(item, live, others);
+    if (reason || !item.uid) {
+      removal.kept.push(`${describeObject(object)}: ${reason ?? 'its install did not end'}`);
+    } else {
+      removal.items.push({ object, uid: item.uid });
+      removal.data.push(...dataWith(object, live));
+    }
+  }
+  if (release) await addRelease(api, { own: release, others }, removal, signal);
+  return removal;
+}
+
+function deleteItem(
+  api: KubernetesApi,
+  { object, uid }: Removal['items'][number],
+  activity: Activity,
+): Promise<void> {
+  const { signal } = activity;
+  const label = describeObject(object);
+  const wait = {
+    what: `${label} to be deleted`,
+    hint: 'Check its finalizers with kubectl, then run the command again.',
+  };
+  const isThere = async (): Promise<boolean> =>
+    (await findLive(api, object, signal))?.metadata.uid === uid;
+  return retryWhileTransient(wait, activity, async () => {
+    // By default the API leaves the pods of a Job behind.
+    if (await isThere())
+      await api.delete(`${await api.pathOf(object, signal)}?propagationPolicy=Background`, signal);
+    if (await isThere()) return new NotYet('It is still there.');
+    activity.log(`Deleted ${label}`);
+    return undefined;
+  });
+}
+
+/** The objects go first, since they may need the release's controller to end. */
+export async function remove(
+  target: HelmTarget & { api: KubernetesApi },
+  { items, release }: Removal,
+  activity: Activity,
+): Promise<void> {
+  const { api } = target;
+  const running = release && (await readRevision(api, release, activity.signal));
+  if (running && running.version !== release.revision) {
+    throw new SlipwayError(`The release ${release.name} has changed since the plan.`, {
+      hint: 'Nothing was deleted. Run the command again for a new plan.',
+    });
+  }
+  for (const item of items) await deleteItem(api, item, activity);
+  if (running) await uninstallRelease(target, release, activity);
+}
