@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { Session } from '../machines/access/session';
 import { settingsFrom, type Environment } from '../machines/access/settings';
+import { useSpecSecrets } from '../operations/secrets';
 import type { ClusterSpec } from '../spec/model';
 import { quietActivity, type Activity } from '../support/activity';
 import { asSlipwayError, describeError, isCancellation, SlipwayError } from '../support/errors';
@@ -60,11 +61,20 @@ export function handle<Options>(command: Command, handler: Handler<Options>): vo
     const connect = (env: Environment = process.env): Session => {
       const connection = new CommandConnection(settingsFrom(env), activity);
       connections.push(connection);
+      const { opened } = invocation;
+      if (opened) useSpecSecrets(connection.session, opened.spec, opened.specFolder);
       return connection.session;
     };
 
+    const invocation: Invocation<Options> = {
+      args: command.args,
+      options,
+      signal: stop.signal,
+      activity,
+      connect,
+    };
+
     try {
-      const invocation = { args: command.args, options, signal: stop.signal, activity, connect };
       if ((await handler(invocation)) === false) process.exitCode = EXIT_FAILED;
     } catch (error) {
       report(asFullDisk(error) ?? connections.at(-1)?.explain(error) ?? error, options.json);

@@ -17,7 +17,7 @@ export interface NodeConfig {
   isShared?: boolean;
   /** An upgrade writes it anew too. */
   followsUpgrades?: boolean;
-  /** The keys that the distribution's own programs change. */
+  /** The keys that change without the whole config being written anew. */
   volatileKeys?: string[];
 }
 

@@ -12,9 +12,14 @@ const nodeSchema = z.object({
   metadata: z.object({
     resourceVersion: z.string().optional(),
     annotations: z.record(z.string(), z.string()).default({}),
+    labels: z.record(z.string(), z.string()).default({}),
   }),
   spec: z
-    .object({ taints: z.array(z.looseObject({ key: z.string(), effect: z.string() })).nullish() })
+    .object({
+      taints: z
+        .array(z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() }))
+        .nullish(),
+    })
     .optional(),
 });
 
@@ -34,6 +39,39 @@ function listedIn(annotation = ''): z.infer<typeof listedSchema> {
   } catch {
     return { labels: [], taints: [] };
   }
+}
+
+function taintText({
+  key,
+  value,
+  effect,
+}: {
+  key: string;
+  value?: string;
+  effect: string;
+}): string {
+  return value ? `${key}=${value}:${effect}` : `${key}:${effect}`;
+}
+
+/** As a spec writes them. */
+export function writtenMetadata({ labels, taints }: Omit<NodeMetadata, 'cluster'>): object {
+  return { labels, taints: taints.map(taintText).sort() };
+}
+
+/** Those of a node's labels and taints that `setLabelsAndTaints` would replace. */
+export async function readLabelsAndTaints(
+  api: KubernetesApi,
+  name: string,
+  wanted: Omit<NodeMetadata, 'cluster'>,
+  signal?: AbortSignal,
+): Promise<object> {
+  const { metadata, spec } = nodeSchema.parse(await api.get(nodePath(name), signal));
+  const before = listedIn(metadata.annotations[MARKS_ANNOTATION]);
+  const ourLabels = [...before.labels, ...Object.keys(wanted.labels)];
+  const ourTaints = [...before.taints, ...wanted.taints.map(idOf)];
+  const labels = Object.entries(metadata.labels).filter(([key]) => ourLabels.includes(key));
+  const taints = (spec?.taints ?? []).filter((taint) => ourTaints.includes(idOf(taint)));
+  return { labels: Object.fromEntries(labels), taints: taints.map(taintText).sort() };
 }
 
 /** Fails with a conflict if someone else changed the node meanwhile. */

@@ -15,24 +15,39 @@ export interface SecretKeys {
   former: string[];
 }
 
-type Visitor = (value: unknown, place: string) => unknown;
+type Visitor = (value: unknown, place: string[]) => unknown;
 
 /** A place has no indexes, since lists are merged on their way from the spec to a machine. */
 function mapScalars(value: unknown, visit: Visitor, names: string[] = []): unknown {
   if (Array.isArray(value)) return value.map((item) => mapScalars(item, visit, names));
-  if (!isRawMap(value)) return value === undefined ? value : visit(value, formatPath(names));
+  if (!isRawMap(value)) return value === undefined ? value : visit(value, names);
   const entries = Object.entries(value).map(([name, item]) => {
     return [name, mapScalars(item, visit, [...names, name])];
   });
   return Object.fromEntries(entries);
 }
 
-function isPlaceOf(keys: string[], place: string): boolean {
-  return keys.some((key) => `.${key.replace(/\[\d+\]/g, '')}`.endsWith(`.${place}`));
+/** A place may start with the name of its document, which the spec's key does not have. */
+function isPlaceOf(keys: string[], place: string[]): boolean {
+  const ends = [place, place.slice(1)].map((names) => `.${formatPath(names)}`);
+  return keys.some((key) => ends.some((end) => `.${key.replace(/\[\d+\]/g, '')}`.endsWith(end)));
 }
 
-/** `has`, with a mask wherever `wanted` has one. A plan does not know what is behind those. */
-export function withMasksOf(wanted: unknown, has: unknown): unknown {
+/** `wanted`, with what `has` holds in place of each mask. A plan does not read what is behind those. */
+export function withUnmasked(wanted: unknown, has: unknown): unknown {
+  if (wanted === MASKED) return has ?? MASKED;
+  if (Array.isArray(wanted) && Array.isArray(has))
+    return wanted.map((item, index) => withUnmasked(item, has[index]));
+  if (!isRawMap(wanted) || !isRawMap(has)) return wanted;
+  const entries = Object.entries(wanted).map(([name, item]) => [
+    name,
+    withUnmasked(item, has[name]),
+  ]);
+  return Object.fromEntries(entries);
+}
+
+/** `has`, with a mask wherever `wanted` has one. */
+function withMasksOf(wanted: unknown, has: unknown): unknown {
   if (wanted === MASKED && has !== undefined) return MASKED;
   if (Array.isArray(wanted) && Array.isArray(has))
     return has.map((item, index) => withMasksOf(wanted[index], item));

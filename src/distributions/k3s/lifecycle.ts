@@ -9,10 +9,12 @@ import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors'
 import { apiName } from '../endpoint';
 import type { Lifecycle } from '../lifecycle';
 import { k3sConfig } from './config';
+import { updateDatastore } from './datastore';
 import { serviceName } from './descriptor';
 import { blockServers } from './fence';
 import { k3sProgram, PROGRAM } from './install';
 import { k3sRuntime } from './registries';
+import { k3sConfigs } from './nodeConfigs';
 import { concealToken, CONFIG, startWith } from './service';
 
 const ETCD_DATA = '/var/lib/rancher/k3s/server/db/etcd/member';
@@ -69,6 +71,7 @@ export const k3sLifecycle: Lifecycle = {
   },
 
   blockControlPlanes: blockServers,
+  updateDatastore,
 
   // k3s drops the etcd member when its Node goes. The server then exits, and would rejoin if it
   // could start again. Stopping it first would cost a pair its quorum.
@@ -80,6 +83,8 @@ export const k3sLifecycle: Lifecycle = {
   },
 
   reconfiguration: {
+    configs: k3sConfigs,
+
     async apply({ cluster, node, activity }) {
       const token = await joinToken(node.shell);
       if (token) concealToken(token, activity);

@@ -12,6 +12,8 @@ import type { Lifecycle, NodeJob } from '../lifecycle';
 import { initConfig } from './config';
 import { removeEtcdMember } from './etcd';
 import { kubeadmRepositories, kubeadmUpgrade, kubeletUpgrade } from './install';
+import { startKine } from './kine';
+import { kubeadmConfigs } from './nodeConfigs';
 import { containerdRuntime } from './registries';
 
 const CONFIG = `${WORK_FOLDER}/kubeadm-change.yaml`;
@@ -69,7 +71,11 @@ export const kubeadmLifecycle: Lifecycle = {
     if (!survivor.record.cluster.datastore) await removeEtcdMember(survivor.shell, name, activity);
   },
 
+  updateDatastore: (cluster, { shell }, activity) => startKine(cluster, shell, activity),
+
   reconfiguration: {
+    configs: kubeadmConfigs,
+
     async apply(job) {
       const { cluster, node, activity } = job;
       if (node.machine.role === 'control-plane') await reconfigureControlPlane(job);

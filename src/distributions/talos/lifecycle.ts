@@ -8,6 +8,7 @@ import { API_PORT } from '../apiServer';
 import type { EtcdMemberRemoval, Lifecycle } from '../lifecycle';
 import { checkKubernetesVersion } from './compatibility';
 import { installerImage } from './image';
+import { talosConfigs } from './nodeConfigs';
 import { talosReconfiguration } from './reconfiguration';
 import { withNode } from './talosctl';
 
@@ -62,6 +63,7 @@ export const talosLifecycle: Lifecycle = {
 
   settings: {
     image: ({ talos }) => talos.extensions.toSorted(),
+    imageKey: 'talos.extensions',
   },
 
   upgrades: {
@@ -93,7 +95,7 @@ export const talosLifecycle: Lifecycle = {
     },
   },
 
-  reconfiguration: talosReconfiguration,
+  reconfiguration: { ...talosReconfiguration, configs: talosConfigs },
 
   diskGrowth: 'atBoot',
 

@@ -1,4 +1,5 @@
 /** A machine's changes as the rows of a plan. */
+import { uniqueBy } from '../../support/collections';
 import { listInWords } from '../../support/format';
 import {
   changesTo,
@@ -19,20 +20,29 @@ function summariesOf(changes: MutableChange[]): string[] {
   return changes.map(({ summary }) => summary);
 }
 
+function detailsOf(changes: MutableChange[]): Pick<Change, 'details'> {
+  const all = changes.flatMap(({ details = [] }) => details);
+  return all.length > 0
+    ? { details: uniqueBy(all, ({ key, to }) => JSON.stringify([key, to])) }
+    : {};
+}
+
 function row(
   { existing: { record, ref }, machine }: MatchedMachine,
   effect: Change['effect'],
   words: string,
+  changes: MutableChange[],
 ): Change {
   const summary = `${guestLabel(record)} on ${ref.host}: ${words}`;
-  return { action: 'update', target: machine.name, summary, effect };
+  return { action: 'update', target: machine.name, summary, effect, ...detailsOf(changes) };
 }
 
 /** One row for what is left of setting the machine up and starting it. */
 export function describeSetup(desired: MatchedMachine): Change[] {
-  const words = summariesOf(changesTo(desired, ...SETUP));
+  const changes = changesTo(desired, ...SETUP);
+  const words = summariesOf(changes);
   const effect = hasChange(desired, 'stage', 'power') ? undefined : 'live';
-  return words.length > 0 ? [row(desired, effect, listInWords(words))] : [];
+  return words.length > 0 ? [row(desired, effect, listInWords(words), changes)] : [];
 }
 
 function configWords(desired: MatchedMachine, impact: 'live' | 'reboot'): string[] {
@@ -60,24 +70,31 @@ export function describeUpdates(desired: MatchedMachine): Change[] {
   const restarts = disruptions.some((disruption) => disruption !== 'cordon');
   const earlier = summariesOf(changesTo(desired, 'unfinished'));
   const inPlace = changesTo(desired, 'disk', 'extraDisks', ...SYSTEM_SETTINGS, 'labelsAndTaints');
-  const live = [
+  const live = inPlace.filter(isLive);
+  const liveWords = [
     ...configWords(desired, 'live'),
-    ...summariesOf(inPlace.filter(isLive)),
+    ...summariesOf(live),
     ...(restarts ? [] : earlier),
   ];
-  const disruptive = [
-    ...summariesOf(changesTo(desired, 'version', 'distributionSettings')),
+  const software = changesTo(desired, 'version', 'distributionSettings');
+  const others = inPlace.filter((change) => !isLive(change));
+  const words = [
+    ...summariesOf(software),
     ...configWords(desired, 'reboot'),
-    ...summariesOf(inPlace.filter((change) => !isLive(change))),
+    ...summariesOf(others),
   ];
-  const restart = `${(disruptive.length > 0 ? disruptive : earlier).join('; ')}. ${reasonFor(desired)}`;
+  const restart = `${(words.length > 0 ? words : earlier).join('; ')}. ${reasonFor(desired)}`;
+  const allLive = [...configChanges(desired, 'live'), ...live];
+  const disruptive = [...software, ...configChanges(desired, 'reboot'), ...others];
   return [
-    ...(live.length > 0 ? [row(desired, 'live', live.join('; '))] : []),
-    ...changesTo(desired, 'registration').map(({ summary }) => row(desired, 'restart', summary)),
-    ...(restarts ? [row(desired, 'restart', restart)] : []),
+    ...(liveWords.length > 0 ? [row(desired, 'live', liveWords.join('; '), allLive)] : []),
+    ...changesTo(desired, 'registration').map(({ summary }) =>
+      row(desired, 'restart', summary, []),
+    ),
+    ...(restarts ? [row(desired, 'restart', restart, disruptive)] : []),
     // Of a record's corrections only this one is listed, since it decides which spec may destroy the cluster.
-    ...changesTo(desired, 'connection').map(({ summary }): Change => {
-      return { action: 'update', target: desired.machine.name, summary, effect: 'live' };
+    ...changesTo(desired, 'connection').map(({ summary, details }): Change => {
+      return { action: 'update', target: desired.machine.name, summary, effect: 'live', details };
     }),
   ];
 }

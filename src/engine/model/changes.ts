@@ -3,6 +3,7 @@ import type { Disruption } from '../../machines/record';
 import type { AddedDisk } from '../../machines/settings/extraDisks';
 import type { SettingName, SettingChange } from '../../machines/settings/setting';
 import type { SpecPath } from '../../spec/model';
+import type { Detail } from '../../support/differences';
 import type { SystemSetting } from './firstBootSettings';
 
 /** What Slipway can change on a machine that exists. */
@@ -29,6 +30,8 @@ export interface MutableChange extends SettingChange<MutableSetting> {
   disruptions?: Disruption[];
   /** For `extraDisks`: the one that this change adds. */
   disk?: AddedDisk;
+  /** Set once the whole cluster is compared. */
+  details?: Detail[];
   path?: undefined;
 }
 
@@ -41,6 +44,22 @@ export interface ImmutableChange extends SettingChange<string> {
 }
 
 export type MachineChange = MutableChange | ImmutableChange;
+
+/** A config that was edited by hand, and that the plan writes anew. */
+export interface HandEdit {
+  config: string;
+  /** Empty where they cannot be told. */
+  keys: string[];
+  /** The config belongs to the whole cluster. */
+  isShared?: boolean;
+}
+
+/** What a machine itself tells of the settings that change. It holds no secret. */
+export interface CurrentSettings {
+  /** A setting that could not be read has no entry. */
+  details: Partial<Record<MutableSetting, Detail[]>>;
+  handEdits: HandEdit[];
+}
 
 export function mutableChanges({ changes }: { changes: MachineChange[] }): MutableChange[] {
   return changes.flatMap((change) => (change.path ? [] : change));

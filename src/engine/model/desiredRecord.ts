@@ -15,6 +15,7 @@ import { datastoreKind } from '../../services/datastore';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { digestOf } from '../../support/config';
+import { secretKeysOf } from './secretKeys';
 
 /** A new default reaches new clusters only. */
 export function featuresOf(
@@ -101,6 +102,7 @@ export function wantedRecord(
     ...(dhcp ? { dhcp: { address, prefix } } : {}),
     ...(!dhcp || (distribution.setsOwnAddress && runsKubernetes(role)) ? { address, prefix } : {}),
     mac,
+    secretKeys: runsKubernetes(role) ? secretKeysOf(spec) : undefined,
     cluster: wantedCluster(cluster),
     addressPools: role === 'control-plane' ? spec.addons.metallb?.addresses : undefined,
     settings: {

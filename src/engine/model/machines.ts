@@ -5,7 +5,7 @@ import type { OwnedState } from '../../machines/owned';
 import type { LostHosts, MachineRecord } from '../../machines/record';
 import type { GuestSystem } from '../../machines/system';
 import type { Machine, Role } from '../../spec/model';
-import type { MachineChange } from './changes';
+import type { CurrentSettings, MachineChange } from './changes';
 import type { Placement } from './placement';
 import type { PlannedMachine } from './plan';
 import type { Restore } from './restore';
@@ -24,6 +24,8 @@ export interface ObservedMachine extends OwnedState {
   clues?: Clues;
   /** The spec's keys of the secrets that differ from those that it was given. */
   changedSecrets?: string[];
+  /** Read only from a machine that the plan changes. */
+  current?: CurrentSettings;
 }
 
 interface DesiredMachineBase {

@@ -38,6 +38,7 @@ import { observePlacementFacts, type PlacementFacts, type Probes } from './place
 import { observePreconditions, type Preconditions } from './preconditions';
 import { checkReleases, resolveVersion } from './releases';
 import { observeRestore, type ObservedRestore } from './restore';
+import { observeSecrets } from './secrets';
 import { observeUnjoined } from './unjoined';
 import { findDisks, type FoundDisk } from './volumeDisks';
 
@@ -185,7 +186,7 @@ export async function observe(
       ? findDisks(session.client, state.resources, spec.name, signal, state.unlistedStorages)
       : [],
     // The backup has them.
-    restore ? undefined : whyNoSecrets(session, machines),
+    restore ? undefined : whyNoSecrets(session, machines, activity),
     observeAddons(session, cluster, { distribution, machines, specFolder, secretReader }, activity),
     newMachines.length > 0
       ? observePlacementFacts(
@@ -201,20 +202,23 @@ export async function observe(
     const seen = { discovery, permissions, stored: placementFacts.images, images };
     placementFacts.imageStates = await observeImages(session, spec, seen, signal);
   }
-  const known = {
+  const matched = {
     distribution,
     machines,
     assigned: assignTo(spec, machines, state).machines,
     secretReader,
   };
+  const secrets = await observeSecrets(spec, matched, secretReader, activity);
+  const known = { ...matched, machines: secrets.machines };
   await inspectEditedMachines(session, spec, known, activity);
   const findings = missingSecrets
     ? []
     : await inspectInstallation(session, { ...cluster, kubernetesVersion }, known, activity);
-  findings.push(...(await checkReleases(session, cluster, known, signal)));
+  findings.push(...secrets.problems, ...(await checkReleases(session, cluster, known, signal)));
   return {
     ...state,
     ...live,
+    machines: known.machines,
     version,
     kubernetesVersion,
     addons,

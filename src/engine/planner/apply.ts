@@ -7,11 +7,13 @@ import { checkCapacity } from '../checks/capacity';
 import { checkChanges, checkGrownDisk } from '../checks/changes';
 import { checkConflicts } from '../checks/conflicts';
 import { checkCreation } from '../checks/creation';
+import { checkDatastorePassword } from '../checks/datastorePassword';
 import {
   checkExistingMachines,
   checkReturned,
   checkStateSurvives,
 } from '../checks/existingMachines';
+import { checkHandEdits } from '../checks/handEdits';
 import { loginsFor } from '../checks/logins';
 import { checkNodes } from '../checks/nodes';
 import { checkPartialRun, checkReachable, describeUnreachable } from '../checks/partialRun';
@@ -24,6 +26,7 @@ import { diffTimers } from '../diff/backupTimer';
 import { dataLostWith } from '../diff/dataLoss';
 import { describeProtection } from '../diff/describe';
 import { chooseJoinTarget, placeAndDescribe, withoutReplaced } from '../diff/desiredMachines';
+import { addDetails } from '../diff/details';
 import { diffCluster } from '../diff/immutable';
 import { deferChanges, deferRestarts, limitMatches, untouchedMachines } from '../diff/limits';
 import { withOutages } from '../diff/outages';
@@ -57,6 +60,7 @@ import { error, hasErrors, withoutRepeats } from '../problems';
 import { scheduleApply } from '../schedule/apply';
 import { withTimers } from '../schedule/backupTimer';
 import { withRenewals } from '../schedule/certificates';
+import { withSecrets } from '../schedule/secrets';
 import { clusterUpgradeWork } from '../steps/clusterUpgrade';
 import { withdrawStep } from '../steps/configDrive';
 import { newlyLost, returnedToDelete } from '../steps/lostHosts';
@@ -65,6 +69,9 @@ import { notesOn, notesOnLostHosts } from './notes';
 import { setupFor } from './setup';
 
 const TYPES_WITH_QCOW2 = ['dir', 'nfs', 'cifs'];
+
+/** With what its steps work on, unless it is refused. */
+type Draft = Plan & { scope?: ClusterScope };
 
 function preflight(
   spec: ClusterSpec,
@@ -97,15 +104,22 @@ function planFrom(
   storage: StoragePlan,
   problems: Problem[],
   only: string[] | undefined,
-): Plan {
+): Draft {
   const { desiredMachines, cluster } = scope;
   const { renewals, problems: expiries } = planRenewals(scope, observed, only);
   const timers = diffTimers(scope, observed.outdatedBucketKeys ?? [], only);
   problems.push(...expiries, ...checkTimers(cluster.spec, timers, observed.permissions));
+  problems.push(...checkDatastorePassword(scope));
   if (hasErrors(problems)) return refusedPlan(cluster.spec.name, problems);
+  addDetails(scope);
+  problems.push(...checkHandEdits(scope));
   const { addons, ...scheduled } = scheduleApply(scope, observed, storage);
   scheduled.changes = [...withOutages(scope, scheduled.changes), ...describeProtection(scope)];
-  const work = withTimers(withRenewals(scheduled, scope, renewals), scope, timers);
+  const work = withTimers(
+    withSecrets(withRenewals(scheduled, scope, renewals), scope),
+    scope,
+    timers,
+  );
   const changed = new Set(work.changes.map(({ target }) => target));
   for (const { desired } of timers) changed.add(desired.machine.name);
   const machines = desiredMachines.map((desired) => {
@@ -133,6 +147,7 @@ function planFrom(
         : [],
     ),
     ...work,
+    scope,
   };
 }
 
@@ -141,7 +156,7 @@ function planChanges(
   distribution: Distribution,
   observed: Observation,
   { only, replacedLater, backedUpFor }: ApplyOptions,
-): Plan {
+): Draft {
   if (observed.refusals?.length) return refusedPlan(spec.name, observed.refusals);
   const { restore } = observed;
   const ofRestore = checkRestore(spec, distribution, observed);
@@ -232,17 +247,22 @@ function planChanges(
   return planFrom(scope, observed, storage, problems, only);
 }
 
-export function plan(
+export function draftPlan(
   spec: ClusterSpec,
   distribution: Distribution,
   observed: Observation,
   options: ApplyOptions = {},
-): Plan {
+): { planned: Plan; scope?: ClusterScope } {
   const mismatches = checkSameCluster(spec, observed.machines, 'read');
-  if (hasErrors(mismatches)) return refusedPlan(spec.name, mismatches);
-  const planned = planChanges(spec, distribution, observed, options);
+  if (hasErrors(mismatches)) return { planned: refusedPlan(spec.name, mismatches) };
+  const { scope, ...planned } = planChanges(spec, distribution, observed, options);
   if (mismatches.length > 0 && planned.changes.length > 0)
-    return refusedPlan(spec.name, checkSameCluster(spec, observed.machines, 'change'));
+    return { planned: refusedPlan(spec.name, checkSameCluster(spec, observed.machines, 'change')) };
   const setup = setupFor(spec, distribution, observed);
-  return { ...planned, problems: [...mismatches, ...planned.problems], ...(setup && { setup }) };
+  const problems = [...mismatches, ...planned.problems];
+  return { planned: { ...planned, problems, ...(setup && { setup }) }, scope };
+}
+
+export function plan(...inputs: Parameters<typeof draftPlan>): Plan {
+  return draftPlan(...inputs).planned;
 }

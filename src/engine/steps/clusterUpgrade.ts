@@ -1,7 +1,9 @@
 /** What an upgrade does once for the whole cluster. */
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
+import { formatPath } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
+import type { Detail } from '../../support/differences';
 import { matchedIn, stageOf, type ClusterScope, type MatchedMachine } from '../model/machines';
 import { NO_WORK, type Step, type Work } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
@@ -11,6 +13,7 @@ import { awaitHealthy, reachCluster } from './health';
 interface ClusterUpgrade {
   target: string;
   summary: string;
+  detail: Detail;
   run: Step['run'];
   edit(record: MachineRecord): Partial<MachineRecord>;
 }
@@ -40,6 +43,7 @@ function ofKubernetes(scope: ClusterScope): ClusterUpgrade | undefined {
   return {
     target: 'kubernetes',
     summary: `Upgrade Kubernetes from ${oldest} to ${version}. That restarts it on one node after another`,
+    detail: { key: formatPath(kubernetes.path), from: oldest, to: version },
     run: (context, activity) =>
       kubernetes.upgrade(context.node(joinTarget, activity), version, activity),
     edit: () => ({ kubeletVersion: version }),
@@ -55,6 +59,7 @@ function byItsOperator(scope: ClusterScope): ClusterUpgrade | undefined {
   return {
     target: spec.distribution,
     summary: `Have the cluster upgrade itself from ${oldest} to ${version}. It restarts one node after another`,
+    detail: { key: 'version', from: oldest, to: version },
     run: async (context, activity) =>
       upgrades.byOperator?.(cluster, await reachCluster(scope, context, activity), activity),
     edit: (record) => ({ cluster: { ...record.cluster, version } }),
@@ -82,7 +87,7 @@ async function runUpgrade(
 export function clusterUpgradeWork(scope: ClusterScope): Work {
   const upgrade = ofKubernetes(scope) ?? byItsOperator(scope);
   if (!upgrade) return NO_WORK;
-  const { target, summary } = upgrade;
+  const { target, summary, detail } = upgrade;
   const step: Step = {
     key: { kind: 'upgrade' },
     title: `Upgrade ${target}`,
@@ -90,7 +95,15 @@ export function clusterUpgradeWork(scope: ClusterScope): Work {
     run: (context, activity) => runUpgrade(scope, upgrade, context, activity),
   };
   return {
-    changes: [{ action: 'update', target: `version/${target}`, summary, effect: 'restart' }],
+    changes: [
+      {
+        action: 'update',
+        target: `version/${target}`,
+        summary,
+        effect: 'restart',
+        details: [detail],
+      },
+    ],
     steps: [step],
   };
 }

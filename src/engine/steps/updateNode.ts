@@ -9,10 +9,12 @@ import type { ClusterScope, DesiredMachine } from '../model/machines';
 import { isManagedNode } from '../model/nodes';
 import type { NodeUpdate } from '../model/nodeUpdates';
 import type { Step } from '../model/plan';
+import { secretKeysOf } from '../model/secretKeys';
 import type { StepContext } from '../model/stepContext';
 import { askApi, cordon, drain, uncordon } from './cordon';
 import { awaitHealthy, controlPlaneFaults, reachCluster } from './health';
 import { stepOf } from './stepOf';
+import { afterUpdate } from './writtenConfigs';
 
 export interface UpdateJob extends NodeUpdate {
   scope: ClusterScope;
@@ -87,29 +89,30 @@ export async function disrupt(job: UpdateJob, action: NodeAction): Promise<void>
   const before = await takeOutOfService(job);
   // From here on the next run does it all again, even if the spec is put back meanwhile.
   await context.edit(desired, activity, ({ record }) => ({
-    record: { unfinished: [...new Set([...(record.unfinished ?? []), ...disruptions])] },
+    record: {
+      unfinished: [...new Set([...(record.unfinished ?? []), ...disruptions])],
+      secretKeys: disruptions.includes('settings')
+        ? secretKeysOf(scope.cluster.spec, [record])
+        : record.secretKeys,
+    },
   }));
   await action.run(job);
   if (isManagedNode(desired)) await awaitReturn(job, before);
   await awaitHealthy(scope, [desired, ...othersInService(job)], context, activity);
 }
 
-async function returnToService({
-  desired,
-  disruptions,
-  api,
-  context,
-  activity,
-}: UpdateJob): Promise<void> {
+async function returnToService(job: UpdateJob): Promise<void> {
+  const { desired, disruptions, api, context, activity } = job;
   if (context.guest(desired).record.unfinished?.includes('cordon'))
     await uncordon(api, desired.machine.name, activity);
   const { cluster, digests } = desired.record;
+  const written = await afterUpdate(job);
   await context.edit(desired, activity, ({ record }) => {
     const reconfigured = disruptions.includes('settings') && {
       cluster: { ...record.cluster, ...cluster, version: record.cluster.version },
       digests: { ...record.digests, distribution: digests.distribution },
     };
-    return { record: { ...reconfigured, unfinished: undefined } };
+    return { record: { ...reconfigured, ...written, unfinished: undefined } };
   });
 }
 

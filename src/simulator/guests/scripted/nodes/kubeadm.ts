@@ -25,6 +25,7 @@ import {
   prepareNode,
   startKubelet,
 } from './kubeadmNode';
+import { printDefaults, uploadConfig, uploadProxyConfig } from './kubeadmStored';
 import { kubeadmChanges } from './kubeadmUpgrade';
 import { kubeletUnit } from './kubelet';
 import { apiPort, chooseAddress, reachCluster } from './membership';
@@ -90,6 +91,8 @@ const init: Program = async (args, process) => {
   );
   const restored = `${etcdFolder}/member/snap/db`;
   if (files.exists(restored)) loadData(cluster, readSnapshot(files.read(restored)));
+  uploadConfig(cluster, files, file);
+  uploadProxyConfig(cluster, files, file);
   stdout('[certs] Using certificateDir folder "/etc/kubernetes/pki"\n');
   files.put('/etc/kubernetes/super-admin.conf', '', { mode: 0o600 });
   const membership = await prepareNode(cluster, order, process);
@@ -171,6 +174,7 @@ const pullImages: Program = (args, process) => {
 export const kubeadm = withSubcommands({
   ...kubeadmChanges,
   ...kubeadmCertificateCommands,
+  'config print init-defaults': printDefaults,
   'config images list': listImages,
   'config images pull': pullImages,
   'init phase upload-certs': uploadCertificates,

@@ -9,6 +9,7 @@ import { dataOf, loadData, parseData } from './clusterData';
 import { issueControlPlaneCertificates, validityOf } from './kubeadmCertificates';
 import type { KubeadmCluster } from './kubeadmCluster';
 import type { NodeRegistration } from './kubeadmConfig';
+import { writeKubeletConfig } from './kubeadmStored';
 import { kubeletUnit, reachesOwnCluster, runtimeConfig } from './kubelet';
 import {
   checkNodeName,
@@ -132,6 +133,7 @@ export async function prepareNode(
   const labels = kubeletLabels(kubeletArgs.get('node-labels')?.split(',') ?? []);
   const server = `https://${cluster.endpoint}`;
   files.put(kubeletConf, `server: ${server}\n`, { mode: 0o600 });
+  writeKubeletConfig(cluster, files);
   const { authority } = cluster;
   const kubeletClient = await authority.issueClient(`CN=system:node:${name}, O=system:nodes`);
   putKubeletCertificate(files, kubeletClient);

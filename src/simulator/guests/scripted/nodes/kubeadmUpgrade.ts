@@ -6,6 +6,7 @@ import { type Process, type Program, ProgramError, requireRoot, spend } from '..
 import { KubeadmCluster } from './kubeadmCluster';
 import { type ClusterConfiguration, clusterSchema, readKubeadmConfig } from './kubeadmConfig';
 import { servingCertificateFile } from './kubeadmNode';
+import { uploadConfig, uploadProxyConfig, writeKubeletConfig } from './kubeadmStored';
 import { reachesOwnCluster } from './kubelet';
 import { issueServingCertificate, type Membership } from './membership';
 
@@ -23,9 +24,12 @@ function reachedCluster(process: Process): KubeadmCluster {
   throw new ProgramError('unable to fetch the kubeadm-config ConfigMap: connection refused');
 }
 
+function configFile(args: string[]): string | undefined {
+  return parseFlags(args, ['config=']).value('config');
+}
+
 function configIn(args: string[], { files }: Process): ClusterConfiguration {
-  const file = parseFlags(args, ['config=']).value('config');
-  return readKubeadmConfig(files, file, 'ClusterConfiguration', clusterSchema);
+  return readKubeadmConfig(files, configFile(args), 'ClusterConfiguration', clusterSchema);
 }
 
 function requireKubeadmOf(version: string, { files }: Process): void {
@@ -46,6 +50,7 @@ const apply: Program = async (args, process) => {
   if (flags.has('dry-run')) return;
   await spend(process, 'kubeadmInit');
   cluster.version = version;
+  writeKubeletConfig(cluster, process.files);
   process.stdout(`[upgrade] SUCCESS! A control plane node was upgraded to "${version}".\n`);
 };
 
@@ -53,6 +58,7 @@ const node: Program = async (args, process) => {
   parseFlags(args);
   requireKubeadmOf(reachedCluster(process).version, process);
   await spend(process, 'kubeadmJoin');
+  writeKubeletConfig(reachedCluster(process), process.files);
 };
 
 /** A certificate that exists is kept. Here the new one is served once the kubelet restarts. */
@@ -71,10 +77,12 @@ export const kubeadmChanges: Record<string, Program> = {
   'upgrade node': node,
   'init phase certs apiserver': renewServingCertificate,
   'init phase upload-config all'(args, process) {
-    reachedCluster(process).config = configIn(args, process);
+    const cluster = reachedCluster(process);
+    cluster.config = configIn(args, process);
+    uploadConfig(cluster, process.files, configFile(args));
   },
   'init phase addon kube-proxy'(args, process) {
     configIn(args, process);
-    reachedCluster(process);
+    uploadProxyConfig(reachedCluster(process), process.files, configFile(args));
   },
 };

@@ -1,0 +1,55 @@
+/** Warns of what someone changed by hand, and the plan would overwrite. */
+import { diffSettings } from '../../machines/settings/registry';
+import type { Problem } from '../../spec/model';
+import { groupBy } from '../../support/collections';
+import { dottedKey } from '../../support/differences';
+import { listInWords } from '../../support/format';
+import { hasChange, type HandEdit } from '../model/changes';
+import { matchedIn, type ClusterScope, type MatchedMachine } from '../model/machines';
+import { problemsWith } from '../problems';
+
+const { warning } = problemsWith({ code: 'hand-edit' });
+
+/** The record has the settings that Slipway last gave the guest. */
+function editsInProxmox(desired: MatchedMachine): HandEdit[] {
+  const { existing, record: wanted } = desired;
+  const { record } = existing;
+  // Setting a machine up, and draining its host, change settings ahead of the record.
+  if (record.stage !== 'ready' || record.maintenance) return [];
+  const written = diffSettings(existing, wanted).map(({ setting }) => setting);
+  const keys = diffSettings(existing, record)
+    .map(({ setting }) => setting)
+    .filter(
+      (setting) => setting !== 'disk' && written.includes(setting) && hasChange(desired, setting),
+    );
+  return keys.length > 0 ? [{ config: 'the config in Proxmox', keys }] : [];
+}
+
+/** With the spec's labels as they were, any that differs was changed on the Node. */
+function editsOfNode(desired: MatchedMachine): HandEdit[] {
+  const { existing, record: wanted, machine } = desired;
+  const { node, record } = existing;
+  const isSpecSame = record.digests.node === wanted.digests.node;
+  if (!node?.owner || !isSpecSame || !hasChange(desired, 'labelsAndTaints')) return [];
+  const keys = Object.entries(machine.entry.settings.labels)
+    .filter(([key, value]) => node.labels[key] !== value)
+    .map(([key]) => dottedKey('labels', key));
+  return keys.length > 0 ? [{ config: 'the Node', keys }] : [];
+}
+
+export function checkHandEdits(scope: ClusterScope): Problem[] {
+  const found = matchedIn(scope).flatMap((desired) => {
+    const onMachine = desired.existing.current?.handEdits ?? [];
+    const edits = [...editsInProxmox(desired), ...editsOfNode(desired), ...onMachine];
+    return edits.map((edit) => ({ edit, machine: desired.machine.name }));
+  });
+  return [...groupBy(found, ({ edit }) => JSON.stringify(edit)).values()].map((group) => {
+    const { config, keys, isShared } = group[0].edit;
+    const where = isShared ? '' : ` of ${listInWords(group.map(({ machine }) => machine))}`;
+    const which = keys.length > 0 ? `: ${listInWords(keys)}` : '';
+    return warning(
+      ['name'],
+      `This plan overwrites what was edited by hand in ${config}${where}${which}. Put what you want to keep into the spec.`,
+    );
+  });
+}

@@ -1,0 +1,76 @@
+/** Tells whether a config is still as Slipway left it. The digests are a stored format. */
+import type { NodeConfig } from '../../distributions/nodeConfigs';
+import { isRawMap } from '../../spec/settings';
+import { digestOf } from '../../support/config';
+import { differences } from '../../support/differences';
+import { matchesDigest, saltedDigest } from '../../support/saltedDigest';
+
+// Each guess costs a slow digest.
+const MOST_GUESSES = 24;
+
+type Values = Record<string, unknown>;
+
+/** Programs differ in whether they write out a value that is empty. */
+export function isEmpty(value: unknown): boolean {
+  if (Array.isArray(value) || isRawMap(value)) return Object.keys(value).length === 0;
+  return value === undefined || value === null || value === '';
+}
+
+function valuesOf(content: unknown, volatileKeys: string[] = []): Values {
+  const values = differences(undefined, content).filter(
+    ({ key, to }) => !isEmpty(to) && !volatileKeys.includes(key),
+  );
+  return Object.fromEntries(values.map(({ key, to }) => [key, to]));
+}
+
+/** Salted, since a config holds secrets. */
+export async function digestsOf(configs: NodeConfig[]): Promise<Record<string, string>> {
+  const entries = configs.map(async ({ name, content, volatileKeys }) => {
+    return [name, await saltedDigest(digestOf(valuesOf(content, volatileKeys)))] as const;
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}
+
+async function matchesAny(values: Values, digests: string[]): Promise<boolean> {
+  for (const digest of digests) if (await matchesDigest(digestOf(values), digest)) return true;
+  return false;
+}
+
+export function isAsLeft(
+  { content, volatileKeys }: NodeConfig,
+  digests: string[],
+): Promise<boolean> {
+  return matchesAny(valuesOf(content, volatileKeys), digests);
+}
+
+function* choices(keys: string[], count: number): Generator<string[]> {
+  if (count === 0) yield [];
+  for (const [index, key] of count > 0 ? keys.entries() : [])
+    for (const rest of choices(keys.slice(index + 1), count - 1)) yield [key, ...rest];
+}
+
+/**
+ * For a config that is not as it was left. A key differs from `wanted` through an edit of the spec or
+ * through one by hand, so this takes keys back until a digest proves which. Empty when none does,
+ * and undefined when writing `wanted` would lose nothing.
+ */
+export async function keysEditedByHand(
+  { content, volatileKeys }: NodeConfig,
+  wanted: unknown,
+  digests: string[],
+): Promise<string[] | undefined> {
+  const [has, to] = [valuesOf(content, volatileKeys), valuesOf(wanted, volatileKeys)];
+  const differing = Object.keys({ ...has, ...to }).filter(
+    (key) => digestOf([has[key]]) !== digestOf([to[key]]),
+  );
+  if (differing.length === 0) return undefined;
+  let guesses = 0;
+  for (let count = 1; count <= differing.length; count++) {
+    for (const keys of choices(differing, count)) {
+      const guess = { ...has, ...Object.fromEntries(keys.map((key) => [key, to[key]])) };
+      if (await matchesAny(guess, digests)) return keys.filter(Boolean);
+      if (++guesses >= MOST_GUESSES) return [];
+    }
+  }
+  return [];
+}

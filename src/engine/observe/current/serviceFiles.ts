@@ -1,0 +1,57 @@
+/** Compares the files of a balancer or a database with those that the plan would write. */
+import type { Shell } from '../../../machines/shell';
+import { runSql } from '../../../services/postgres';
+import { serviceFor } from '../../../services/registry';
+import { differences, type Detail } from '../../../support/differences';
+import { backendsOf } from '../../model/backends';
+import type { CurrentSettings, HandEdit } from '../../model/changes';
+import { isAsLeft } from '../../model/configDigests';
+import { knownAddress, type DesiredMachine } from '../../model/machines';
+import type { ReadJob } from './job';
+
+const ADDRESS = /\b\d+\.\d+\.\d+\.\d+\b/g;
+
+/** Only PostgreSQL knows the folder of its file. */
+async function readFile(shell: Shell, path: string): Promise<string> {
+  return shell.readFile(path === 'pg_hba.conf' ? await runSql(shell, ['SHOW hba_file']) : path);
+}
+
+function linesOf(text: string): string[] {
+  return text.split('\n').flatMap((line) => line.trim() || []);
+}
+
+function addressesIn(text: string): string[] {
+  return [...new Set(text.match(ADDRESS))];
+}
+
+/** The items that go, and those that come. */
+function exchange(key: string, has: string[], wanted: string[]): Detail[] {
+  const without = (some: string[], others: string[]): string[] =>
+    some.filter((item) => !others.includes(item));
+  return differences(without(has, wanted), without(wanted, has), key);
+}
+
+function addressOf(desired: DesiredMachine): string {
+  return knownAddress(desired) ?? `<address of ${desired.machine.name}>`;
+}
+
+export async function compareServiceFiles(job: ReadJob): Promise<Partial<CurrentSettings>> {
+  const { scope, desired, guest } = job;
+  const files = serviceFor(desired.machine.role)?.preview(backendsOf(scope, desired, addressOf));
+  // The machines that the run leaves alone are served on.
+  const staying = scope.untouched.map(({ address }) => address);
+  const mayGo = (item: string): boolean => !addressesIn(item).some((one) => staying.includes(one));
+  const backends: Detail[] = [];
+  const handEdits: HandEdit[] = [];
+  for (const { path, content: wanted } of files ?? []) {
+    const content = await readFile(guest.shell, path);
+    if (content === wanted) continue;
+    const digest = guest.record.configs?.[path];
+    const isOurs = digest !== undefined && (await isAsLeft({ name: path, content }, [digest]));
+    if (digest && !isOurs) handEdits.push({ config: path, keys: [] });
+    // A line that someone else wrote may hold a password.
+    const itemsOf = isOurs ? linesOf : addressesIn;
+    backends.push(...exchange(path, itemsOf(content).filter(mayGo), itemsOf(wanted)));
+  }
+  return { handEdits, details: { backends } };
+}

@@ -1,0 +1,17 @@
+/** A first plan tells which machines change. Their old values are read from them, for the second. */
+import type { Session } from '../../machines/access/session';
+import type { Activity } from '../../support/activity';
+import type { Plan } from '../model/plan';
+import { readCurrentSettings } from '../observe/current/settings';
+import { draftPlan, plan } from './apply';
+
+export async function planInDetail(
+  session: Session,
+  inputs: Parameters<typeof plan>,
+  activity: Activity,
+): Promise<Plan> {
+  const { planned, scope } = draftPlan(...inputs);
+  if (!scope || scope.restore) return planned;
+  const hasRead = await readCurrentSettings(session, scope, planned.steps, activity);
+  return hasRead ? plan(...inputs) : planned;
+}
