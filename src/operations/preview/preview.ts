@@ -12,13 +12,14 @@ import { pendingAddons } from '../../engine/observe/addons';
 import { unfinishedGuests } from '../../engine/observe/newGuests';
 import type { Observation } from '../../engine/observe/observe';
 import { unlistedIn } from '../../engine/observe/placementFacts';
+import { hasUnreadAddons } from '../../engine/observe/quickAddons';
 import { plan } from '../../engine/planner/apply';
 import { hasErrors, withoutRepeats } from '../../engine/problems';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { unlessBroken } from '../../proxmox/faults';
 import { hasQuorum } from '../../proxmox/quorum';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
-import { hasUnreadAddons, observeQuickly } from './quickObservation';
+import { observeQuickly } from './quickObservation';
 
 export interface PreviewedMachine {
   machine: Machine;

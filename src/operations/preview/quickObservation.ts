@@ -2,14 +2,11 @@
  * An observation from Proxmox's API alone, for a spec that was merely opened. It dials nothing
  * that the spec names, reads no file, runs no program and waits for no lock.
  */
-import { CSI_ADDON } from '../../addons/csi/plugin';
-import { metallb } from '../../addons/metallb';
 import { descriptorOf } from '../../distributions/descriptors';
-import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { Distribution } from '../../distributions/distribution';
 import type { ObservedMachine } from '../../engine/model/machines';
 import { unreachableMachines } from '../../engine/model/unreachable';
 import { kubernetesVersionOf, versionOf } from '../../engine/model/versions';
-import { installedAddons, type AddonState } from '../../engine/observe/addons';
 import { discoverCluster } from '../../engine/observe/clusterAccess';
 import { stateOf } from '../../engine/observe/clusterState';
 import { Discovery } from '../../engine/observe/discovery';
@@ -17,6 +14,7 @@ import { machinesToCreate, type Observation } from '../../engine/observe/observe
 import { offlineGuests } from '../../engine/observe/offlineHosts';
 import { observePlacementFacts } from '../../engine/observe/placementFacts';
 import { observePreconditions } from '../../engine/observe/preconditions';
+import { builtInAddons } from '../../engine/observe/quickAddons';
 import { hasOutdatedMtu } from '../../engine/observe/unjoined';
 import { findDisks } from '../../engine/observe/volumeDisks';
 import type { ProxmoxClient } from '../../proxmox/client';
@@ -34,28 +32,6 @@ export function assumedVersion(spec: ClusterSpec, machines: ObservedMachine[]): 
     normaliseVersion(descriptorOf(spec.distribution).versions, `${version}.${UNKNOWN_PATCH}`) ??
     version
   );
-}
-
-/** Comparing these with what is installed takes reading files and URLs. */
-export function hasUnreadAddons({ addons }: ClusterSpec): boolean {
-  return Object.keys(addons.charts).length > 0 || addons.manifests.length > 0;
-}
-
-function builtInAddons(
-  cluster: PlannedCluster,
-  distribution: Distribution,
-  machines: ObservedMachine[],
-): AddonState {
-  const { spec } = cluster;
-  const balancing = spec.addons.metallb ? [metallb(spec.addons.metallb.addresses)] : [];
-  const wanted = spec.join ? [] : [...distribution.addons(cluster), ...balancing];
-  // An add-on that was not read must not pass for one that left the spec.
-  const compared = installedAddons(machines).filter((name) => {
-    return (
-      !hasUnreadAddons(spec) || name === CSI_ADDON || wanted.some((addon) => addon.name === name)
-    );
-  });
-  return { wanted, installed: compared, downloads: [], problems: [] };
 }
 
 export async function discoverNow(
