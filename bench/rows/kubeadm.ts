@@ -5,7 +5,7 @@ import type { Cluster } from '../../src/distributions/distribution';
 import { apiName } from '../../src/distributions/endpoint';
 import { initConfig, joinConfig } from '../../src/distributions/kubeadm/config';
 import { kubeadm } from '../../src/distributions/kubeadm/driver';
-import { parseSpec } from '../../src/distributions/parseSpec';
+import { readSpecFile } from '../../src/engine/connections/userFiles';
 import { ensureSshKey, sshKeyPath } from '../../src/machines/access/home';
 import type { PlannedMachine } from '../../src/engine/model/plan';
 import type { AddressedMachine, BootInputs, VmSystem } from '../../src/machines/system';
@@ -84,7 +84,7 @@ async function writeMachine(
 
 async function withScript(start: Start): Promise<number> {
   const { lab, specFile, image } = start;
-  const { spec, machines } = parseSpec(readFileSync(specFile, 'utf8'));
+  const { spec, machines } = await readSpecFile(specFile);
   const cluster = { spec, version: spec.version, apiAddress: machines[0].address };
   const folders = await Promise.all(
     machines.map((machine) => writeMachine(start, cluster, machine as AddressedMachine)),

@@ -3,10 +3,14 @@ import { dirname, resolve } from 'node:path';
 import { parseSpec } from '../distributions/parseSpec';
 import { checkCombinations } from '../engine/checks/combinations';
 import { checkOffline } from '../engine/checks/offline';
-import { readSpecFile } from '../engine/connections/userFiles';
+import { originOnDisk, readSpecFile } from '../engine/connections/userFiles';
 import { hasErrors } from '../engine/problems';
+import type { SpecOrigin } from '../spec/files/sources';
 import type { Problem } from '../spec/model';
 import type { ParsedSpec } from '../spec/parse';
+import { inFileOrder } from '../spec/problems';
+
+export { originOnDisk };
 
 /** Adds problems in the order of the file. With an error among them there is no spec. */
 function withProblems(parsed: ParsedSpec, found: Problem[]): ParsedSpec {
@@ -14,7 +18,7 @@ function withProblems(parsed: ParsedSpec, found: Problem[]): ParsedSpec {
   return {
     ...parsed,
     spec: hasErrors(found) ? undefined : parsed.spec,
-    problems: problems.sort((a, b) => a.line - b.line || a.column - b.column),
+    problems: inFileOrder(problems),
   };
 }
 
@@ -28,8 +32,8 @@ export async function validateFile(path: string): Promise<ParsedSpec> {
   return withProblems(file, file.spec ? await checkOffline(file.spec, file.folder) : []);
 }
 
-/** For a spec that was merely opened, so it reads none of the files that the spec names. */
-export function validateText(text: string): ParsedSpec {
-  const parsed = parseSpec(text);
+/** For a spec that was merely opened, so it reads only its bases and patch files. */
+export function validateText(text: string, origin?: SpecOrigin): ParsedSpec {
+  const parsed = parseSpec(text, origin);
   return withProblems(parsed, parsed.spec ? checkCombinations(parsed.spec) : []);
 }

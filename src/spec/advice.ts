@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { listInWords } from '../support/format';
 import type { Problem, SpecPath } from './model';
 import { closest, didYouMean, error, formatPath } from './problems';
-import { Refusal, unwrap } from './schema/builders';
+import { notesOf, Refusal, unwrap } from './schema/builders';
 import type { TreeNode } from './yaml/tree';
 
 /** What Proxmox, Terraform and Ansible call the same thing. Lower case, without separators. */
@@ -85,6 +85,9 @@ export function mustBeMap(schema: z.core.$ZodType, node: TreeNode, path: SpecPat
   }
   if (schema instanceof z.ZodRecord) {
     return `${name} must be a map of names, each with its own settings or value after a colon.`;
+  }
+  if (notesOf(schema).refuseDocument) {
+    return `${name} must be a map of keys and values, or the path of a file on this computer.`;
   }
   if (!(schema instanceof z.ZodObject)) return `${name} must be a map of keys and values.`;
   const keys = Object.keys(schema.shape);

@@ -7,6 +7,12 @@ export const MAX_ITEMS = 1000;
 export const MAX_DEPTH = 64;
 /** How much text all aliases together may stand for. */
 export const MAX_ALIAS_BYTES = 2 * MIB;
+/** Specs above one spec, each of which the one below it extends. */
+export const MAX_BASES = 8;
+/** The bases and patch files of one spec. */
+export const MAX_INCLUDED_FILES = 200;
+/** Their size together, with their aliases written out. */
+export const MAX_INCLUDED_BYTES = 2 * MIB;
 export const MAX_PROBLEMS = 2000;
 /** Extra disks, or PCI devices, of one machine. */
 export const MAX_DEVICES = 16;

@@ -1,19 +1,19 @@
 import { messageOf } from '../support/errors';
-import { formatBytes } from '../support/format';
-import { decodeText, SAVE_AS_UTF8, whyGarbled } from '../support/text';
 import { assignMachines } from './assign';
 import { checkSpec } from './checks/all';
 import { Failures } from './checks/context';
 import { sizePath } from './checks/pools';
+import { SpecDocument } from './files/document';
+import { toText, type SpecOrigin } from './files/sources';
 import { MAX_MACHINES, MAX_PROBLEMS, MAX_SPEC_BYTES } from './limits';
 import type { ClusterSpec, LocatedProblem, Machine, Problem } from './model';
 import { sizeOf, writtenPools } from './pools';
-import { error, formatPath } from './problems';
+import { error, formatPath, inFileOrder } from './problems';
 import { Reader, type ClusterFile, type Finding } from './read';
 import { resolveSpec } from './resolve';
 import type { AllRules } from './rules';
+import { Refusal } from './schema/builders';
 import { clusterFile } from './schema/cluster';
-import { SpecDocument } from './yaml/document';
 
 export { MAX_SPEC_BYTES };
 
@@ -22,79 +22,89 @@ export interface ParsedSpec {
   spec: ClusterSpec | undefined;
   /** As for a new cluster. With errors, as many as could be made out. */
   machines: Machine[];
-  /** In the order of the file. */
+  /** In the order of the files. */
   problems: LocatedProblem[];
+  /** Set if a required key is missing: the problems that are left if it is only a base. */
+  problemsAsBase?: LocatedProblem[];
   /** Finds a problem's path in the text, or the nearest ancestor that is written. */
   locate(problem: Problem): LocatedProblem;
+  document: SpecDocument;
 }
 
-/** Never throws: whatever is wrong with the file is among the problems. */
-export function parseSpecWith(all: AllRules, source: string | Uint8Array): ParsedSpec {
-  if (Buffer.byteLength(source) > MAX_SPEC_BYTES) {
-    const limit = formatBytes(MAX_SPEC_BYTES);
-    return refuse(`The file is larger than ${limit}, which is the limit for a spec.`);
-  }
+/** Never throws: whatever is wrong is among the problems. Without `origin`, it reads no file. */
+export function parseSpecWith(
+  all: AllRules,
+  source: string | Uint8Array,
+  origin?: SpecOrigin,
+): ParsedSpec {
   try {
-    const text = typeof source === 'string' ? source : decodeText(source);
-    if (text.includes('\0'))
-      return refuse(`This is not a text file: it ${whyGarbled(text)}. ${SAVE_AS_UTF8}`);
-    return parseText(all, normalise(text));
+    const text = toText(source);
+    if (text instanceof Refusal) return refuse(all, text.reason, origin);
+    return parseText(all, text, origin);
   } catch (cause) {
-    return refuse(`The file could not be read: ${messageOf(cause)}`);
+    return refuse(all, `The file could not be read: ${messageOf(cause)}`, origin);
   }
 }
 
-/** Keeps lines and columns. Text copied from a web page is laid out with no-break spaces. */
-export function normalise(text: string): string {
-  const layout = /^[ \u00a0-]*([\w./]+:[ \u00a0]+)?/gm;
-  return text
-    .replace(/^\uFEFF/, '')
-    .replace(/\r\n?/g, '\n')
-    .replace(layout, (start) => start.replaceAll('\u00a0', ' '));
+function refuse(all: AllRules, message: string, origin?: SpecOrigin): ParsedSpec {
+  const document = new SpecDocument(clusterFile(all), '', origin);
+  const locate = (problem: Problem): LocatedProblem => ({ ...problem, ...document.spanOf([0, 0]) });
+  const problems = [locate(error([], message))];
+  return { spec: undefined, machines: [], problems, locate, document };
 }
 
-function refuse(message: string): ParsedSpec {
-  const start = { line: 1, column: 1, endLine: 1, endColumn: 1 };
-  const locate = (problem: Problem): LocatedProblem => ({ ...problem, ...start });
-  return { spec: undefined, machines: [], problems: [locate(error([], message))], locate };
-}
-
-function parseText(all: AllRules, text: string): ParsedSpec {
-  const document = new SpecDocument(text);
+function parseText(all: AllRules, text: string, origin?: SpecOrigin): ParsedSpec {
+  const definition = clusterFile(all);
+  const document = new SpecDocument(definition, text, origin);
   const place = ({ problem, at }: Finding): LocatedProblem => ({
     ...problem,
     ...document.spanOf(at ?? document.offsetsOf(problem.path, problem.onKey)),
   });
 
-  const reader = new Reader(clusterFile(all));
+  const reader = new Reader(definition, document.sources);
   const file = document.root && reader.readFile(document.root);
   const meaning = file && interpret(all, file, new Failures(reader.failures));
 
   // A value that YAML itself refuses needs no second problem for being of the wrong kind.
-  const refused = new Set(document.problems.map(({ at }) => at[0]));
+  const inYaml = document.files.flatMap(({ problems }) => problems);
+  const refused = new Set(inYaml.map(({ at }) => at[0]));
   const findings = reader.findings.filter(
     ({ problem, at, isAbsence }) =>
       isAbsence || at || !refused.has(document.nodeAt(problem.path)?.at[0] ?? -1),
   );
+  const written = [...inYaml, ...document.problems, ...findings];
+  const certain = (): LocatedProblem[] =>
+    written.filter(({ isAbsence }: Finding) => !isAbsence).map(place);
 
-  let problems: LocatedProblem[];
-  if (document.syntaxError) {
-    // What seems missing or wrong from the broken line on may only be hidden by it.
-    const broken = place(document.syntaxError);
-    const certain = [...document.problems, ...findings.filter(({ isAbsence }) => !isAbsence)];
-    problems = [...certain.map(place).filter(({ line }) => line < broken.line - 1), broken];
-  } else {
-    const checked = (meaning?.problems ?? []).map((problem) => ({ problem }));
-    problems = [...document.problems, ...findings, ...checked].map(place);
-  }
+  const broken = document.files.flatMap(({ syntaxError }) => syntaxError ?? []).map(place);
+  const checked = (meaning?.problems ?? []).map((problem) => ({ problem }));
+  const isWhole = broken.length === 0 && !document.lacksBase;
+  const problems = isWhole ? [...written, ...checked].map(place) : aboveErrors(certain(), broken);
 
   const isValid = problems.every(({ severity }) => severity !== 'error');
+  const isAbsent = ({ severity, path }: Problem): boolean =>
+    severity === 'error' && !document.nodeAt(path);
+  const isPartial = isWhole && [...findings, ...checked].some(({ problem }) => isAbsent(problem));
   return {
-    spec: isValid ? meaning?.spec : undefined,
+    spec: isValid && meaning?.spec ? withIncludedFiles(meaning.spec, document) : undefined,
     machines: meaning?.machines ?? [],
     problems: tidy(problems),
+    problemsAsBase: isPartial ? tidy(certain()) : undefined,
     locate: (problem) => place({ problem }),
+    document,
   };
+}
+
+/** What seems missing or wrong from a broken line on may only be hidden by it. */
+function aboveErrors(problems: LocatedProblem[], syntaxErrors: LocatedProblem[]): LocatedProblem[] {
+  const isAbove = ({ file, line }: LocatedProblem): boolean =>
+    syntaxErrors.every((broken) => broken.file !== file || line < broken.line - 1);
+  return [...problems.filter(isAbove), ...syntaxErrors];
+}
+
+function withIncludedFiles(spec: ClusterSpec, { inclusions }: SpecDocument): ClusterSpec {
+  const includedFiles = inclusions.map(({ path, realPath }) => ({ path, realPath }));
+  return includedFiles.length > 0 ? { ...spec, includedFiles } : spec;
 }
 
 interface Meaning {
@@ -125,11 +135,11 @@ function interpret(all: AllRules, file: ClusterFile, failures: Failures): Meanin
 function tidy(problems: LocatedProblem[]): LocatedProblem[] {
   const unique = new Map<string, LocatedProblem>();
   for (const problem of problems) {
-    const { line, column, message, path } = problem;
-    const key = [line, column, path.at(-1), message.replace(formatPath(path), '')].join();
+    const { file, line, column, message, path } = problem;
+    const key = [file, line, column, path.at(-1), message.replace(formatPath(path), '')].join();
     if (!unique.has(key)) unique.set(key, problem);
   }
-  const sorted = [...unique.values()].sort((a, b) => a.line - b.line || a.column - b.column);
+  const sorted = inFileOrder([...unique.values()]);
   const firstHidden = sorted[MAX_PROBLEMS];
   if (!firstHidden) return sorted;
   const hidden = sorted.slice(MAX_PROBLEMS);

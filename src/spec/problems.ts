@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import { maskUrls } from '../support/urls';
-import type { Problem, SpecPath } from './model';
+import type { Problem, Span, SpecPath } from './model';
 
 const MAX_KEY_LENGTH = 80;
 
@@ -11,6 +11,11 @@ export function error(path: SpecPath, message: string, suggestion?: string): Pro
 
 export function warning(path: SpecPath, message: string, suggestion?: string): Problem {
   return { ...error(path, message, suggestion), severity: 'warning' };
+}
+
+export function inFileOrder<S extends Span>(spans: S[]): S[] {
+  const byFile = (a: Span, b: Span): number => (a.file ?? '').localeCompare(b.file ?? '');
+  return spans.toSorted((a, b) => byFile(a, b) || a.line - b.line || a.column - b.column);
 }
 
 /** `workers.general.hosts[1]`. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { adviseOnKey, mustBeMap, refusalOfText } from './advice';
+import type { Sources } from './files/sources';
 import { MAX_ITEMS } from './limits';
 import type { Problem, SpecPath } from './model';
 import { error, formatPath } from './problems';
@@ -48,7 +49,10 @@ export class Reader {
   /** Paths where something was meant that could not be read. */
   readonly failures: SpecPath[] = [];
 
-  constructor(private readonly definition: z.ZodObject) {}
+  constructor(
+    private readonly definition: z.ZodObject,
+    private readonly sources: Sources,
+  ) {}
 
   readFile(root: TreeNode): ClusterFile | undefined {
     if (root.kind === 'map') return this.read(this.definition, root, []) as ClusterFile;
@@ -57,16 +61,19 @@ export class Reader {
     return this.fail([], `${state}. A spec starts with ${keys}.`, { isAbsence: true });
   }
 
-  private read(schema: Schema, node: TreeNode, path: SpecPath): unknown {
+  /** `beside` has the keys of the section that holds the value. */
+  private read(schema: Schema, node: TreeNode, path: SpecPath, beside: string[] = []): unknown {
     const forms = formsOf(schema);
     if (forms && node.kind !== 'list') {
-      return this.read(node.kind === 'map' ? forms.map : forms.single, node, path);
+      return this.read(node.kind === 'map' ? forms.map : forms.single, node, path, beside);
     }
     const { secret: isSecret, dialect } = notesOf(schema);
     if (isSecret && schema instanceof z.ZodObject) return this.secret(schema, node, path);
     if (schema instanceof z.ZodArray) return this.list(schema.element, node, path);
     if (!dialect && !(schema instanceof z.ZodObject) && !(schema instanceof z.ZodRecord)) {
-      return this.value(schema, node, path);
+      const value = this.value(schema, node, path);
+      const isPath = typeof value === 'string' && notesOf(schema).isLocalPath?.(value, beside);
+      return isPath ? this.sources.fromSpecFolder(value, node.at) : value;
     }
 
     if (node.kind !== 'map' && !isEmpty(node))
@@ -100,7 +107,7 @@ export class Reader {
     for (const [key, { keyAt, node }] of entries) {
       const field = shape.get(key);
       if (field) {
-        result[key] = this.read(unwrap(field), node, [...path, key]);
+        result[key] = this.read(unwrap(field), node, [...path, key], [...entries.keys()]);
         continue;
       }
       const { problem, meant } = adviseOnKey(
@@ -168,7 +175,7 @@ export class Reader {
 
   private secret(schema: z.ZodObject, node: TreeNode, path: SpecPath): object | undefined {
     // A reader of its own, since its messages could repeat the secret.
-    const inner = new Reader(this.definition);
+    const inner = new Reader(this.definition, this.sources);
     const entries = node.kind === 'map' ? node.entries : new Map<string, MapEntry>();
     const hasOneSource = SECRET_FORMS.includes([...entries.keys()].sort().join());
     const reference = hasOneSource ? inner.section(schema, entries, path) : undefined;

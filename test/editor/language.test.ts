@@ -1,3 +1,5 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { parseSpec } from '../../src/distributions/parseSpec';
 import { planCluster } from '../../src/operations/apply';
@@ -247,4 +249,46 @@ test('in Restricted Mode a spec is checked without Proxmox, and never run', asyn
   expect(await code.notifications.read('untrusted')).toContain('does not act on a spec');
   const asked = proxmox.requests.slice(before).map(({ path }) => path);
   expect(asked.filter((path) => /\/network$|\/content$/.test(path))).toEqual([]);
+});
+
+test('a spec and its base are edited as one', async ({ code, proxmox }) => {
+  const spec = new SpecEditor(code);
+  await addConnection(code, proxmox, 'rack');
+  const pools = 'workers:\n  general:\n    count: 2\n    storage: local-zsf\n';
+  const base = `${opening('').replace('name: \n', '')}${ONE_MACHINE}${pools}`;
+  await writeFile(join(code.folder, 'site.slipway.yaml'), base);
+  await code.openFile('staging.slipway.yaml', '');
+  await spec.showProblems();
+  await spec.type('name: staging\nextends: ');
+  await spec.accept('site.slipway.yaml');
+  const inBase = [
+    /site.slipway.yaml has 1 error.*\[Ln 2, /,
+    /no storage "local-zsf".*for staging.*\[Ln 11, /,
+  ];
+  await expectProblems(code, ...inBase);
+
+  const start = 'name: staging\nextends: site.slipway.yaml\n';
+  await spec.type(`${start}ssh:\n  password: `);
+  await spec.suggestions('{ sops: PATH, key: KEY }');
+  await spec.type(`${start}workers:\n  general:\n    `);
+  await code.page.keyboard.type('co');
+  await spec.suggestions('2 in site.slipway.yaml');
+  await code.screenshot('completion from a base');
+  await spec.type(`${start}workers:\n  general:\n    count: 1`);
+  expect(await spec.hover('count')).toContain('Replaces 2 from site.slipway.yaml, line 10');
+  await code.screenshot('hover over a base');
+
+  await spec.goTo('site.slipway');
+  await code.page.keyboard.press('F12');
+  await code.editor.tab('site.slipway.yaml').waitFor();
+  await spec.lens('A base for other specs').waitFor();
+  await expectProblems(code, ...inBase);
+  await code.screenshot('problem in a base');
+  // The base is not saved.
+  await spec.quickFix('local-zsf', 'Change to "local-zfs"');
+  await expectProblems(code);
+  await code.input.searchAndPick(join(code.folder, 'staging.slipway.yaml'), 'staging.slipway.yaml');
+  await spec.lens('Not created on rack').waitFor();
+  await spec.lens('Plan').click();
+  await code.editor.tab(/staging on rack/).waitFor();
 });

@@ -4,7 +4,7 @@ import { size } from '../../spec/defaults';
 import type { Problem, RawConfig, SecretReference } from '../../spec/model';
 import { closest, didYouMean, error, formatPath } from '../../spec/problems';
 import type { Read } from '../../spec/read';
-import { optional, raw, required, text } from '../../spec/schema/builders';
+import { optional, required, text } from '../../spec/schema/builders';
 import { version } from '../../spec/schema/kubernetes';
 import { poolName } from '../../spec/schema/names';
 import { secret } from '../../spec/schema/values';
@@ -13,6 +13,7 @@ import { present, toRecord } from '../../spec/settings';
 import { KUBERNETES_VERSIONS, normaliseVersion } from '../../spec/versions';
 import type { Descriptor } from '../descriptor';
 import { checkTalos } from './checks';
+import { talosPatch } from './patchSchema';
 
 interface TalosSettings {
   kubernetesVersion?: string;
@@ -32,7 +33,7 @@ declare module '../../spec/model' {
   }
 }
 
-const talosPatches = z.array(raw({ wordsAreBooleans: false, fileModes: 'number' }));
+const talosPatches = z.array(talosPatch);
 
 const section = z.strictObject({
   kubernetesVersion: optional(version, "The Kubernetes version. Left out, Talos's own default."),
@@ -56,7 +57,7 @@ const section = z.strictObject({
         'Patches by the name of a pool under `workers`.',
       ),
     }),
-    'Strategic merge patches for the machine config.',
+    'Strategic merge patches for the machine config. An entry is a patch, or the path of a file with one or more, relative to the spec.',
   ),
 });
 

@@ -3,6 +3,7 @@ import type { ClusterSpec, Problem } from '../../spec/model';
 import { error, formatPath } from '../../spec/problems';
 import { isRawMap } from '../../spec/settings';
 import { patchesByPool, valueAt, type WrittenPatch } from './patches';
+import { JSON_PATCH } from './patchSchema';
 
 const NAMING =
   "A node has its machine's name. Remove this, and give that name as `name` under the pool's `machines`.";
@@ -52,9 +53,19 @@ function checkHostnameConfig({ patch, path }: WrittenPatch): Problem[] {
   return key ? [refusal([...path, key], NAMING)] : [];
 }
 
+function checkForm({ patch, path }: WrittenPatch): Problem[] {
+  return 'op' in patch && 'path' in patch
+    ? [error(path, `${formatPath(path)}: ${JSON_PATCH}`)]
+    : [];
+}
+
 export function checkPatches(spec: ClusterSpec): Problem[] {
   return patchesByPool(spec).flatMap((patches) => {
     const reserved = { ...RESERVED_KEYS, ...(hasResolverConfig(spec, patches) && RESOLVER_KEYS) };
-    return patches.flatMap((one) => [...checkKeys(one, reserved), ...checkHostnameConfig(one)]);
+    return patches.flatMap((one) => [
+      ...checkForm(one),
+      ...checkKeys(one, reserved),
+      ...checkHostnameConfig(one),
+    ]);
   });
 }

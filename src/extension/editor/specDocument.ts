@@ -3,12 +3,14 @@ import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { parseSpec } from '../../distributions/parseSpec';
 import type { LocatedProblem } from '../../spec/model';
+import { inFileOrder } from '../../spec/problems';
 import { SlipwayError } from '../../support/errors';
 import { plural } from '../../support/format';
 import { clusterRowOf } from '../inventory/nodes';
 import type { SpecFile } from '../runs/target';
 import type { Services } from '../services';
-import { rangeOf } from '../specs/diagnostics';
+import { rangeOf, uriOf } from '../specs/diagnostics';
+import { originInEditor } from '../specs/editorOrigin';
 import { isSpecFile } from '../specs/specFinder';
 import { commandOffer } from '../ui/commands';
 import { ErrorWithOffers } from '../ui/messages';
@@ -54,13 +56,15 @@ function requireTrust(): void {
 /** Goes to the first error, and rejects. Does nothing if there is none. */
 export async function refuseErrors(uri: vscode.Uri, problems: LocatedProblem[]): Promise<void> {
   const errors = problems.filter(({ severity }) => severity === 'error');
-  const [first] = errors.toSorted((a, b) => a.line - b.line);
+  const [first] = inFileOrder(errors);
   if (!first) return;
   const { start } = rangeOf(first);
-  await vscode.window.showTextDocument(uri, { selection: new vscode.Range(start, start) });
+  const file = uriOf(first, uri);
+  const line = file === uri ? `Line ${first.line}` : `${basename(file.fsPath)}, line ${first.line}`;
+  await vscode.window.showTextDocument(file, { selection: new vscode.Range(start, start) });
   const count = `${basename(uri.fsPath)} has ${plural(errors.length, 'error')}`;
   throw new ErrorWithOffers(
-    new SlipwayError(`${count}, so nothing was changed. Line ${first.line}: ${first.message}`, {
+    new SlipwayError(`${count}, so nothing was changed. ${line}: ${first.message}`, {
       code: first.code === 'host-ssh' ? first.code : undefined,
     }),
     [commandOffer('Show Problems', 'workbench.actions.view.problems')],
@@ -81,7 +85,7 @@ export async function findSpec(services: Services, argument: unknown): Promise<S
 
 export async function openSpec({ diagnostics }: Services, { uri }: SpecPlace): Promise<SpecFile> {
   const document = await vscode.workspace.openTextDocument(uri);
-  const parsed = parseSpec(document.getText());
+  const parsed = parseSpec(document.getText(), originInEditor(uri));
   diagnostics.show(uri, parsed.problems);
   await refuseErrors(uri, parsed.problems);
   if (!parsed.spec) throw new Error('A spec without errors was not resolved.');

@@ -28,15 +28,13 @@ function subjectOf({ query }: vscode.Uri): Subject {
 export class GeneratedDocuments implements vscode.TextDocumentContentProvider {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
-  private readonly edited = new Set<string>();
   private readonly redraw = throttle(REDRAW_MS, () => this.announce());
   private readonly subscriptions = vscode.Disposable.from(
     this.changed,
     this.redraw,
     vscode.workspace.onDidChangeTextDocument(({ document: { uri } }) => {
-      if (!uri.path.includes('.slipway.')) return;
-      this.edited.add(uri.toString());
-      this.redraw.request();
+      // Any such file may be a base or a patch file of a spec.
+      if (uri.scheme === 'file' && /\.(ya?ml|json)$/.test(uri.path)) this.redraw.request();
     }),
   );
 
@@ -58,9 +56,7 @@ export class GeneratedDocuments implements vscode.TextDocumentContentProvider {
 
   private announce(): void {
     for (const { uri } of vscode.workspace.textDocuments) {
-      if (uri.scheme === GENERATED_SCHEME && this.edited.has(subjectOf(uri).spec))
-        this.changed.fire(uri);
+      if (uri.scheme === GENERATED_SCHEME) this.changed.fire(uri);
     }
-    this.edited.clear();
   }
 }

@@ -11,6 +11,7 @@ import { SlipwayError } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 import { findSpec, openSpec } from '../editor/specDocument';
 import type { Services } from '../services';
+import { originInEditor } from '../specs/editorOrigin';
 import { inform } from '../ui/messages';
 import { choose } from '../ui/prompts';
 import { generatedUri } from './generatedDocuments';
@@ -38,7 +39,8 @@ export async function generatedText(
   machine: string,
   path: string,
 ): Promise<string> {
-  const { spec } = parseSpec((await vscode.workspace.openTextDocument(uri)).getText());
+  const document = await vscode.workspace.openTextDocument(uri);
+  const { spec } = parseSpec(document.getText(), originInEditor(uri));
   if (!spec) throw new SlipwayError('This file comes back once the spec has no errors.');
   const existing = (await existingMachines(services, uri, spec)) ?? [];
   const file = generatedFiles(spec, existing, machine).find((other) => other.path === path);

@@ -1,9 +1,10 @@
 import type * as vscode from 'vscode';
 import { previewCluster, type Preview } from '../../operations/preview/preview';
-import type { ClusterSpec } from '../../spec/model';
+import type { ClusterSpec, LocatedProblem } from '../../spec/model';
 import { printable } from '../../support/lines';
 import type { Connection } from '../connections/connections';
 import type { Services } from '../services';
+import { originInEditor } from '../specs/editorOrigin';
 import type { ShownProblem } from '../specs/problemLayers';
 import { summarize } from '../ui/messages';
 import { connectionStateOf, readAfresh, readerOf } from './liveProxmox';
@@ -18,7 +19,7 @@ const BUSY_POLL_MS = 1000;
 /** Keeps one open spec's problems and status current. */
 export class SpecCheck {
   status: SpecStatus = { kind: 'checking' };
-  private parsed: { version: number; text: SpecText } | undefined;
+  private parsed: { version: number | undefined; text: SpecText } | undefined;
   private live: ShownProblem[] = [];
   private isOutdated = false;
   private timer: NodeJS.Timeout | undefined;
@@ -34,11 +35,18 @@ export class SpecCheck {
   get text(): SpecText {
     const { version } = this.document;
     if (this.parsed?.version === version) return this.parsed.text;
-    const text = new SpecText(this.document.getText());
+    const text = new SpecText(this.document.getText(), originInEditor(this.document.uri));
     this.live = this.parsed ? text.carryOver(this.live, this.parsed.text) : [];
     this.parsed = { version, text };
     this.publish();
     return text;
+  }
+
+  /** Whether it lacks a required key that is for the specs which extend it to give. */
+  get isBase(): boolean {
+    const { problemsAsBase, document } = this.text;
+    if (!problemsAsBase) return false;
+    return !document.nodeAt(['name']) || this.services.specs.isExtended(this.document.uri);
   }
 
   get preview(): Preview | undefined {
@@ -50,6 +58,19 @@ export class SpecCheck {
     if (this.document.lineCount <= MOST_LINES_READ_AT_ONCE) void this.text;
     this.checkAfter(PAUSE_MS);
     this.setStatus({ kind: 'checking' });
+  }
+
+  /** Reads the spec again if this is one of its bases or patch files. */
+  followChangeOf({ scheme, fsPath }: vscode.Uri): void {
+    if (scheme !== 'file' || !this.parsed?.text.document.usesFile(fsPath)) return;
+    this.parsed.version = undefined;
+    this.services.diagnostics.dropPlanned(this.document.uri);
+    this.restart();
+  }
+
+  /** For when other specs have changed, which may have made it a base. */
+  reconsider(): void {
+    if (this.parsed?.text.problemsAsBase) this.refresh();
   }
 
   /** For when a command has looked at Proxmox, or changed it. */
@@ -79,9 +100,18 @@ export class SpecCheck {
   }
 
   private check(): void {
-    const { spec, errorCount, connectionName } = this.text;
+    // No event tells of a change to a file outside the workspace.
+    if (this.parsed?.text.document.sources.namedPaths.length) this.parsed.version = undefined;
+    const { spec, connectionName, document } = this.text;
     const state = connectionStateOf(this.services, this.document.uri, connectionName);
-    if (!spec) return this.setStatus({ kind: 'invalid', errorCount });
+    if (!spec) {
+      this.publish();
+      const errorCount = this.problems.filter(({ severity }) => severity === 'error').length;
+      const hasName = document.nodeAt(['name']) !== undefined;
+      return this.setStatus(
+        errorCount > 0 ? { kind: 'invalid', errorCount } : { kind: 'base', hasName },
+      );
+    }
     if (state.kind !== 'connected') return this.conclude(state);
 
     const { connection } = state;
@@ -127,8 +157,15 @@ export class SpecCheck {
     this.setStatus(status);
   }
 
+  private get problems(): LocatedProblem[] {
+    const { problems, problemsAsBase = problems } = this.text;
+    return this.isBase ? problemsAsBase : problems;
+  }
+
   private publish(): void {
-    this.services.diagnostics.showChecked(this.document.uri, this.text.problems, this.live);
+    const { problems, live, text } = this;
+    const parsed = [...problems, ...text.errorsElsewhere([...problems, ...live])];
+    this.services.diagnostics.showChecked(this.document.uri, parsed, live);
   }
 
   private setStatus(status: SpecStatus): void {

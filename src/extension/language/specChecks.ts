@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { SECOND } from '../../support/wait';
 import type { Services } from '../services';
+import { onFileEvent } from '../specs/specFinder';
 import { EDITABLE_SPECS } from './ids';
 import { SpecCheck } from './specCheck';
 
@@ -20,10 +21,14 @@ export class SpecChecks {
     vscode.workspace.onDidGrantWorkspaceTrust(() => this.restartAll()),
     vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
       if (contentChanges.length > 0) this.checks.get(document)?.restart();
+      // Also without changes, as when the document only now counts as unsaved.
+      this.followChangeOf(document.uri);
     }),
+    onFileEvent((uri) => this.followChangeOf(uri)),
     vscode.workspace.onDidCloseTextDocument((document) => {
       this.checks.get(document)?.dispose();
       this.checks.delete(document);
+      this.followChangeOf(document.uri);
     }),
   );
 
@@ -33,6 +38,9 @@ export class SpecChecks {
       for (const [document, check] of this.checks) {
         if (document.uri.toString() === uri.toString()) check.restartAfresh();
       }
+    });
+    services.specs.on('change', () => {
+      for (const check of this.checks.values()) check.reconsider();
     });
     services.runs.on('start', () => this.restartAll());
     this.refreshVisible();
@@ -52,6 +60,10 @@ export class SpecChecks {
     this.subscriptions.dispose();
     for (const check of this.checks.values()) check.dispose();
     this.checks.clear();
+  }
+
+  private followChangeOf(uri: vscode.Uri): void {
+    for (const check of this.checks.values()) check.followChangeOf(uri);
   }
 
   private restartAll(): void {

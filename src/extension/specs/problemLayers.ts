@@ -1,7 +1,11 @@
 import type { LocatedProblem, Problem } from '../../spec/model';
 
-/** A notice is shown as information: nothing is wrong. */
-export type ShownProblem = LocatedProblem & { isNotice?: boolean };
+export interface ShownProblem extends LocatedProblem {
+  /** A notice is shown as information: nothing is wrong. */
+  isNotice?: boolean;
+  /** The problems in another file that this one stands for. */
+  related?: LocatedProblem[];
+}
 
 /** Two looks at Proxmox word one problem with other figures, such as the memory that is free. */
 function identityOf({ path, code, severity, subject, message }: Problem): string {

@@ -11,6 +11,13 @@ interface FoundSpec {
   spec: ClusterSpec;
 }
 
+interface ReadSpec {
+  uri: vscode.Uri;
+  spec: ClusterSpec | undefined;
+  /** The paths of its bases and patch files. */
+  files: string[];
+}
+
 const PATTERN = '**/*.slipway.{yaml,yml}';
 const MOST_SPECS = 200;
 
@@ -18,14 +25,26 @@ export function isSpecFile({ scheme, path }: vscode.Uri): boolean {
   return scheme === 'file' && /\.slipway\.ya?ml$/.test(path);
 }
 
-async function readSpec(uri: vscode.Uri): Promise<FoundSpec[]> {
-  const { parseSpec } = await import('../../distributions/parseSpec');
-  const { decodeText } = await import('../../support/text');
-  const { spec } = parseSpec(decodeText(await vscode.workspace.fs.readFile(uri)));
-  return spec ? [{ uri, spec }] : [];
+/** A base or a patch file may have any name. */
+export function onFileEvent(listener: (uri: vscode.Uri) => unknown): vscode.Disposable {
+  const watcher = vscode.workspace.createFileSystemWatcher('**/*');
+  return vscode.Disposable.from(
+    watcher.onDidCreate(listener),
+    watcher.onDidChange(listener),
+    watcher.onDidDelete(listener),
+    watcher,
+  );
 }
 
-async function readAll(): Promise<FoundSpec[]> {
+async function readSpec(uri: vscode.Uri): Promise<ReadSpec[]> {
+  const { parseSpec } = await import('../../distributions/parseSpec');
+  const { originOnDisk } = await import('../../operations/validate');
+  const bytes = await vscode.workspace.fs.readFile(uri);
+  const { spec, document } = parseSpec(bytes, originOnDisk(uri.fsPath));
+  return [{ uri, spec, files: document.sources.namedPaths }];
+}
+
+async function readAll(): Promise<ReadSpec[]> {
   const open = vscode.workspace.textDocuments.map(({ uri }) => uri).filter(isSpecFile);
   const saved = await vscode.workspace.findFiles(PATTERN, '**/node_modules', MOST_SPECS);
   const uris = [...saved.sort((a, b) => a.path.localeCompare(b.path)), ...open];
@@ -34,7 +53,7 @@ async function readAll(): Promise<FoundSpec[]> {
 
 /** Which saved spec describes a cluster. It reads nothing until it is first asked. */
 export class SpecFinder extends EventEmitter<{ change: [] }> {
-  private specs: FoundSpec[] = [];
+  private specs: ReadSpec[] = [];
   private reading: Promise<void> | undefined;
   private watching: vscode.Disposable | undefined;
 
@@ -42,6 +61,12 @@ export class SpecFinder extends EventEmitter<{ change: [] }> {
   known(connection: Connection, cluster: string): vscode.Uri | undefined {
     void this.read();
     return this.match(connection, cluster)?.uri;
+  }
+
+  /** Whether a saved spec extends this one. It answers as `known` does. */
+  isExtended(uri: vscode.Uri): boolean {
+    void this.read();
+    return this.isUsed(uri);
   }
 
   async lookUp(connection: Connection, cluster: string): Promise<SpecInFolder | undefined> {
@@ -63,8 +88,15 @@ export class SpecFinder extends EventEmitter<{ change: [] }> {
     this.watching?.dispose();
   }
 
+  private isUsed({ fsPath }: vscode.Uri): boolean {
+    return this.specs.some(({ files }) => files.includes(fsPath));
+  }
+
   private match(connection: Connection, cluster: string): FoundSpec | undefined {
-    const named = this.specs.filter(({ spec }) => spec.name === cluster);
+    // A spec that keeps the name of its base describes the cluster in more detail.
+    const named = this.specs
+      .flatMap(({ uri, spec }) => (spec?.name === cluster ? [{ uri, spec }] : []))
+      .sort((a, b) => Number(this.isUsed(a.uri)) - Number(this.isUsed(b.uri)));
     const exact = named.find(({ spec }) =>
       isSameName(spec.proxmox.connection ?? '', connection.name),
     );
@@ -84,13 +116,9 @@ export class SpecFinder extends EventEmitter<{ change: [] }> {
       this.reading = undefined;
       this.emit('change');
     };
-    const watcher = vscode.workspace.createFileSystemWatcher(PATTERN);
     return vscode.Disposable.from(
-      watcher.onDidCreate(expire),
-      watcher.onDidChange(expire),
-      watcher.onDidDelete(expire),
+      onFileEvent((uri) => (isSpecFile(uri) || this.isUsed(uri)) && expire()),
       vscode.workspace.onDidOpenTextDocument(({ uri }) => isSpecFile(uri) && expire()),
-      watcher,
     );
   }
 }

@@ -1,16 +1,54 @@
 import * as z from 'zod';
+import { EXTENSION_KEY } from '../files/document';
 import type { AllRules } from '../rules';
 import { formsOf, notesOf, type JsonSchema } from '../schema/builders';
 import { clusterFile } from '../schema/cluster';
 
 /** The format for other editors. It accepts every spelling that Slipway does. */
 export function toJsonSchema(all: AllRules): JsonSchema {
+  const { $schema, ...whole } = wholeSchema(all);
+  const title = 'Slipway cluster';
+  return { $schema, title, ...overBase(whole), if: { required: ['extends'] }, else: whole };
+}
+
+/** For a spec without a base. */
+export function wholeSchema(all: AllRules): JsonSchema {
   const schema = z.toJSONSchema(clusterFile(all), {
     target: 'draft-7',
     io: 'input',
     override: ({ zodSchema, jsonSchema }) => addNotes(zodSchema, jsonSchema),
   });
-  return { ...schema, title: 'Slipway cluster', type: 'object' };
+  const ignored = { description: 'Ignored. A place for YAML anchors.' };
+  return { ...schema, type: 'object', patternProperties: { [EXTENSION_KEY.source]: ignored } };
+}
+
+/** For a spec with a base, in which no key is required and each may be `null`. Lists stay whole. */
+export function overBase(json: JsonSchema): JsonSchema {
+  const { properties, additionalProperties, anyOf } = json as Parts;
+  const relaxed = { ...json };
+  delete relaxed.required;
+  if (properties) {
+    const keys = Object.entries(properties).map(([key, value]) => [key, removable(value)]);
+    relaxed.properties = Object.fromEntries(keys);
+  }
+  if (additionalProperties) relaxed.additionalProperties = removable(additionalProperties);
+  if (anyOf) relaxed.anyOf = anyOf.map(overBase);
+  return relaxed;
+}
+
+interface Parts {
+  type?: string | string[];
+  properties?: Record<string, JsonSchema>;
+  additionalProperties?: JsonSchema | false;
+  anyOf?: JsonSchema[];
+}
+
+function removable(json: JsonSchema): JsonSchema {
+  const relaxed = overBase(json);
+  const { type, anyOf } = relaxed as Parts;
+  if (type) relaxed.type = [...new Set([type, 'null'].flat())];
+  if (anyOf) relaxed.anyOf = [...anyOf, { type: 'null', doNotSuggest: true }];
+  return relaxed;
 }
 
 function addNotes(schema: z.core.$ZodType, json: JsonSchema): void {
@@ -35,6 +73,7 @@ function allowOneItem(schema: z.ZodArray, json: JsonSchema): void {
   const isMap = schema.element instanceof z.ZodObject || notesOf(schema.element).dialect;
   const forms = formsOf(schema.element);
   let item = isMap ? { type: 'object' } : notesOf(schema.element).json;
+  if (notesOf(schema.element).refuseDocument) item = { type: ['object', 'string'] };
   if (forms) item = { anyOf: [notesOf(forms.single).json, { type: 'object' }] };
   json.anyOf = [
     { type: 'array', items: json.items },

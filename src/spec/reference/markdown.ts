@@ -70,9 +70,9 @@ function innerRows(name: string, schema: z.core.$ZodType): Row[] {
 }
 
 function kindOf(schema: z.core.$ZodType): string {
-  const { heading, dialect, expected } = notesOf(schema);
+  const { heading, dialect, expected, refuseDocument } = notesOf(schema);
   if (heading) return link(heading);
-  if (dialect) return link('Raw config');
+  if (dialect) return `${link('Raw config')}${refuseDocument ? ', or a path' : ''}`;
   const forms = formsOf(schema);
   if (forms) return `${kindOf(forms.single)}; or a ${kindOf(forms.map)}`;
   if (schema instanceof z.ZodArray) return `list, each: ${kindOf(schema.element)}`;
@@ -121,6 +121,9 @@ function limitTable(): string {
       ['`extraDisks` or `pci` entries of one machine', `${limits.MAX_DEVICES}`],
       ['Levels of nesting', `${limits.MAX_DEPTH}`],
       ['Text that all aliases together stand for', formatBytes(limits.MAX_ALIAS_BYTES)],
+      ['Bases above one spec', `${limits.MAX_BASES}`],
+      ['Bases and patch files of one spec', `${limits.MAX_INCLUDED_FILES}`],
+      ['Their size together, with aliases written out', formatBytes(limits.MAX_INCLUDED_BYTES)],
       ['Problems listed', `${limits.MAX_PROBLEMS}`],
     ],
   );

@@ -3,6 +3,7 @@ import { listInWords } from '../../support/format';
 import type { RawConfig } from '../model';
 import { closest, didYouMean } from '../problems';
 import { FALSE_WORD, TRUE_WORD, type Dialect } from '../yaml/raw';
+import type { TreeNode } from '../yaml/tree';
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -20,11 +21,16 @@ export interface Notes {
   secret?: boolean;
   /** Set on a value that can name a local file. `beside` has the keys of the map that holds it. */
   isLocalPath?: (text: string, beside: string[]) => boolean;
+  /**
+   * Set on an item of a list that may be the path of a file, whose documents then take its place.
+   * Says why a document of that file is refused, without quoting it.
+   */
+  refuseDocument?: (document: TreeNode) => string | undefined;
   /** The heading under which the reference lists keys that several places share. */
   heading?: string;
 }
 
-const registry = z.registry<Notes>();
+const registry = new WeakMap<z.core.$ZodType, Notes>();
 
 export function notesOf(schema: z.core.$ZodType): Notes {
   return registry.get(schema) ?? {};
@@ -32,7 +38,7 @@ export function notesOf(schema: z.core.$ZodType): Notes {
 
 export function annotate<S extends z.ZodType>(schema: S, notes: Notes): S {
   const copy = schema.clone();
-  registry.add(copy, { ...notesOf(schema), ...notes });
+  registry.set(copy, { ...notesOf(schema), ...notes });
   return copy;
 }
 
@@ -150,6 +156,21 @@ export function formsOf(
 ): { single: z.core.$ZodType; map: z.core.$ZodType } | undefined {
   const [single, map] = schema instanceof z.ZodUnion ? schema.options : [];
   return single && map && { single, map };
+}
+
+/** The schema of a key or an item of this one, where the definition has any. */
+export function childOf(
+  parent: z.core.$ZodType | undefined,
+  part: string | number,
+): z.core.$ZodType | undefined {
+  if (parent instanceof z.ZodArray) {
+    // One item may stand without its list.
+    return typeof part === 'number' ? parent.element : childOf(parent.element, part);
+  }
+  const schema = (parent && formsOf(parent)?.map) ?? parent;
+  if (schema instanceof z.ZodRecord) return schema.valueType;
+  if (!(schema instanceof z.ZodObject) || !Object.hasOwn(schema.shape, part)) return undefined;
+  return unwrap(schema.shape[part] as z.core.$ZodType);
 }
 
 /** A map that is passed on to another program. */

@@ -2,10 +2,10 @@ import { LineCounter, type Document, type Scalar } from 'yaml';
 import { DECRYPT_FIRST } from '../../support/sops';
 import { SAVE_AS_UTF8, whyGarbled } from '../../support/text';
 import { encryptedValues, garbledValues } from '../../support/yamlValues';
-import type { Span, SpecPath } from '../model';
+import type { Span } from '../model';
 import { error } from '../problems';
 import { parseDocuments, syntaxProblem } from './syntax';
-import { isEmpty, TreeBuilder, UnreadableError } from './tree';
+import { TreeBuilder, UnreadableError } from './tree';
 import type { Offsets, PlacedProblem, TreeNode } from './tree';
 
 function unusableValues(document: Document, text: string): PlacedProblem[] {
@@ -17,69 +17,77 @@ function unusableValues(document: Document, text: string): PlacedProblem[] {
   ];
 }
 
-/** The text of a spec as a tree, and the way back from a path to a place in the text. */
-export class SpecDocument {
-  /** Absent when the file is past a limit. */
-  readonly root: TreeNode | undefined;
+/** Keeps lines and columns. Text copied from a web page is laid out with no-break spaces. */
+export function normalise(text: string): string {
+  const layout = /^[ \u00a0-]*([\w./]+:[ \u00a0]+)?/gm;
+  return text
+    .replace(/^\uFEFF/, '')
+    .replace(/\r\n?/g, '\n')
+    .replace(layout, (start) => start.replaceAll('\u00a0', ' '));
+}
+
+interface Placement {
+  path?: string;
+  /** The offset of its first character, among the files of one spec. */
+  start?: number;
+  mostDocuments?: number;
+}
+
+/** The text of one file as trees, and the way back from an offset to a line. */
+export class YamlFile {
+  readonly path: string | undefined;
+  readonly start: number;
+  /** One for each document, and an empty one for a file without any. None past a limit. */
+  readonly roots: TreeNode[] = [];
   /** From here on, the tree may not be what the writer meant. */
   readonly syntaxError: PlacedProblem | undefined;
   readonly problems: PlacedProblem[] = [];
   private readonly lines = new LineCounter();
 
-  constructor(private readonly text: string) {
+  constructor(
+    readonly text: string,
+    { path, start = 0, mostDocuments = 1 }: Placement = {},
+  ) {
+    [this.path, this.start] = [path, start];
     for (const { index } of `\n${text}`.matchAll(/\n/g)) this.lines.addNewLine(index);
+    const shift = ({ problem, at }: PlacedProblem): PlacedProblem => {
+      return { problem, at: [start + at[0], start + at[1]] };
+    };
+    let builder: TreeBuilder | undefined;
     try {
-      const documents = parseDocuments(text);
-      const builder = new TreeBuilder();
-      this.root = builder.build(documents[0]?.contents ?? null);
-      const unusable = documents[0] ? unusableValues(documents[0], text) : [];
-      this.problems = [...builder.problems, ...unusable];
-      this.syntaxError = syntaxProblem(text, documents);
+      const documents = parseDocuments(text, mostDocuments);
+      const wanted = documents.slice(0, mostDocuments);
+      builder = new TreeBuilder(start);
+      this.roots = builder.buildAll(wanted.map(({ contents }) => contents));
+      const unusable = wanted.flatMap((document) => unusableValues(document, text));
+      this.problems = [...builder.problems, ...unusable.map(shift)];
+      const syntaxError = syntaxProblem(text, documents, mostDocuments);
+      this.syntaxError = syntaxError && shift(syntaxError);
     } catch (cause) {
       if (!(cause instanceof UnreadableError)) throw cause;
-      this.syntaxError = { problem: error([], cause.message), at: cause.at };
+      const refusal = { problem: error([], cause.message), at: cause.at };
+      // The builder's offsets are shifted already.
+      this.syntaxError = builder ? refusal : shift(refusal);
     }
   }
 
-  nodeAt(path: SpecPath): TreeNode | undefined {
-    return this.follow(path).node;
-  }
-
-  /** A short value itself, and otherwise its key. For a path not written, its nearest ancestor. */
-  offsetsOf(path: SpecPath, onKey = false): Offsets {
-    const { node, at } = this.follow(path);
-    return node && !onKey && this.isShortValue(node) ? node.at : at;
-  }
-
   /** Never longer than the line that it starts on. */
-  spanOf([start, end]: Offsets): Span {
+  spanOf(at: Offsets): Span {
+    const [start, end] = [at[0] - this.start, at[1] - this.start];
     const { line, col } = this.lines.linePos(start);
     const nextLine = this.lines.lineStarts[line];
     const lineEnd = nextLine === undefined ? this.text.length : nextLine - 1;
     const length = Math.max(0, Math.min(end, lineEnd) - start);
-    return { line, column: col, endLine: line, endColumn: col + length };
+    const file = this.path !== undefined && { file: this.path };
+    return { ...file, line, column: col, endLine: line, endColumn: col + length };
   }
 
-  private follow(path: SpecPath): { node?: TreeNode; at: Offsets } {
-    let node = this.root;
-    let at: Offsets = node?.at ?? [0, 0];
-    for (const part of path) {
-      if (typeof part === 'string') {
-        const entry = node?.kind === 'map' ? node.entries.get(part) : undefined;
-        if (!entry) return { at };
-        [node, at] = [entry.node, entry.keyAt];
-      } else if (node?.kind === 'list') {
-        const item = node.items[part];
-        if (!item) return { at };
-        [node, at] = [item, item.at];
-      }
-      // Otherwise the one item stands without its list, and is this node.
-    }
-    return { node, at };
+  lineAt(line: number): string {
+    const { lineStarts } = this.lines;
+    return this.text.slice(lineStarts[line - 1], lineStarts[line]);
   }
 
-  private isShortValue(node: TreeNode): boolean {
-    if (node.kind !== 'scalar' || isEmpty(node)) return false;
-    return this.lines.linePos(node.at[0]).line === this.lines.linePos(node.at[1]).line;
+  textAt([start, end]: Offsets): string {
+    return this.text.slice(start - this.start, end - this.start);
   }
 }

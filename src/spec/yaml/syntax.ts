@@ -19,14 +19,14 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
 };
 
 /** The documents of the text, without those that are empty or hold only comments. */
-export function parseDocuments(text: string): Document.Parsed[] {
+export function parseDocuments(text: string, most: number): Document.Parsed[] {
   // The library's check for duplicate keys takes quadratic time, and marks only the second.
   const composer = new Composer({ schema: 'core', uniqueKeys: false });
   const documents: Document.Parsed[] = [];
   for (const document of composer.compose(tokens(text), true, text.length)) {
     const isBlank = isScalar(document.contents) && document.contents.source === '';
     if (document.errors.length > 0 || (document.contents && !isBlank)) documents.push(document);
-    if (documents.length > 1) break;
+    if (documents.length > most) break;
   }
   return documents;
 }
@@ -49,15 +49,19 @@ function* tokens(text: string): Generator<CST.Token> {
 /** The first error alone: those after it mostly follow from it. */
 export function syntaxProblem(
   text: string,
-  [document, second]: Document.Parsed[],
+  documents: Document.Parsed[],
+  most: number,
 ): PlacedProblem | undefined {
-  if (document?.errors.length) {
-    const [advice, at] = explain(text, document);
+  const broken = documents.slice(0, most).find(({ errors }) => errors.length > 0);
+  if (broken) {
+    const [advice, at] = explain(text, broken);
     return { problem: error([], `This is not valid YAML. ${advice}`), at };
   }
-  if (!second) return undefined;
-  const message = 'A file holds one cluster. Move the document that starts here to its own file.';
-  return { problem: error([], message), at: [second.range[0], second.range[1]] };
+  const surplus = documents[most];
+  if (!surplus) return undefined;
+  const holds = most === 1 ? 'one cluster' : `at most ${most} documents`;
+  const message = `A file holds ${holds}. Move the document that starts here to its own file.`;
+  return { problem: error([], message), at: [surplus.range[0], surplus.range[1]] };
 }
 
 function explain(text: string, document: Document.Parsed): [string, Offsets] {

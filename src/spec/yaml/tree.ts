@@ -5,7 +5,7 @@ import { MAX_ALIAS_BYTES, MAX_DEPTH } from '../limits';
 import type { Problem, SpecPath } from '../model';
 import { error, formatPath } from '../problems';
 
-/** Start and end in the text. */
+/** Start and end. The files of a spec are numbered through, so an offset also tells its file. */
 export type Offsets = readonly [number, number];
 
 interface NodeBase {
@@ -35,7 +35,7 @@ export interface MapEntry {
   node: TreeNode;
 }
 
-interface MapNode extends NodeBase {
+export interface MapNode extends NodeBase {
   kind: 'map';
   entries: Map<string, MapEntry>;
 }
@@ -66,6 +66,35 @@ export function isEmpty(node: TreeNode): boolean {
   return node.kind === 'scalar' && node.value === null;
 }
 
+/** `null` or `~`, and not merely a key without a value. */
+export function isWrittenNull(node: TreeNode): boolean {
+  return node.kind === 'scalar' && node.value === null && node.text !== '';
+}
+
+interface Followed {
+  node?: TreeNode;
+  /** Its key, or for a path that is not written, that of its nearest ancestor. */
+  at: Offsets;
+}
+
+export function follow(root: TreeNode | undefined, path: SpecPath): Followed {
+  let node = root;
+  let at: Offsets = node?.at ?? [0, 0];
+  for (const part of path) {
+    if (typeof part === 'string') {
+      const entry = node?.kind === 'map' ? node.entries.get(part) : undefined;
+      if (!entry) return { at };
+      [node, at] = [entry.node, entry.keyAt];
+    } else if (node?.kind === 'list') {
+      const item = node.items[part];
+      if (!item) return { at };
+      [node, at] = [item, item.at];
+    }
+    // Otherwise the one item stands without its list, and is this node.
+  }
+  return { node, at };
+}
+
 function emptyNode(at: Offsets): ScalarNode {
   return { kind: 'scalar', text: '', value: null, plain: true, at, weight: NODE_WEIGHT, height: 0 };
 }
@@ -83,9 +112,20 @@ export class TreeBuilder {
   private readonly anchors = new Map<string, TreeNode>();
   private aliasWeight = 0;
 
-  build(source: ParsedNode | null, path: SpecPath = [], near: Offsets = [0, 0]): TreeNode {
-    if (!source) return emptyNode(near);
-    const at: Offsets = [source.range[0], source.range[1]];
+  /** `start` is the offset of the text's first character. */
+  constructor(private readonly start: number) {}
+
+  /** An anchor ends with its document. */
+  buildAll(documents: (ParsedNode | null)[]): TreeNode[] {
+    return (documents.length > 0 ? documents : [null]).map((contents) => {
+      this.anchors.clear();
+      return this.build(contents);
+    });
+  }
+
+  private build(source: ParsedNode | null, path: SpecPath = [], near?: Offsets): TreeNode {
+    if (!source) return emptyNode(near ?? [this.start, this.start]);
+    const at: Offsets = [this.start + source.range[0], this.start + source.range[1]];
     if (path.length > MAX_DEPTH) throw new UnreadableError(TOO_DEEP, at);
     if (isAlias(source)) return this.alias(source, path, at);
 

@@ -43,11 +43,19 @@ describe('the JSON schema', () => {
     network('dhcp: yes, vlan: "10", dns: 192.0.2.53'),
     'defaults: { memory: 4 gb, disk: 32, arch: x86_64, labels: { a: 1.10, b: true, c: } }',
     'defaults: { image: { template: 9000 }, extraDisks: { size: 1 }, taints: }',
+    'x-big: &big { cpu: 8 }\ndefaults: *big\nssh: { password: { sops: a.yaml, key: b } }',
     'addons: { proxmoxCsi: }\nworkers:\nssh: { password: { env: PASSWORD } }',
   ])('accepts %s, as Slipway does', (yaml) => {
     expect(problemsOf(yaml)).toEqual([]);
     validate(parse(complete(yaml)));
     expect(validate.errors).toBeNull();
+  });
+
+  it('demands no key of a spec with a base, and lets it remove any', () => {
+    const partial = { name: null, join: { token: null }, defaults: { arch: null, tags: null } };
+    expect(validate(partial)).toBe(false);
+    expect(validate({ extends: 'base.slipway.yaml', ...partial })).toBe(true);
+    expect(validate({ extends: 'base.slipway.yaml', defaults: { memory: 'lots' } })).toBe(false);
   });
 
   it.each([

@@ -18,10 +18,12 @@ export function codeLenses(checks: SpecChecks): vscode.CodeLensProvider {
     provideCodeLenses(document) {
       const { uri } = document;
       if (!isSpecFile(uri)) return [];
-      const { status, text } = checks.of(document);
+      const { status, text, isBase } = checks.of(document);
       // Machines that join a cluster made elsewhere bring no kubeconfig.
       const joins = text.document.nodeAt(['join']) !== undefined;
-      const actions = ACTIONS.filter(([, id]) => !(joins && id === 'slipway.mergeKubeconfig'));
+      const actions = isBase
+        ? []
+        : ACTIONS.filter(([, id]) => !(joins && id === 'slipway.mergeKubeconfig'));
       const { title, tooltip, command = '' } = summarizeStatus(status);
       // The state comes last, so that the buttons stay where they are when it changes.
       const lenses: vscode.Command[] = [

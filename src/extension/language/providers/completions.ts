@@ -7,17 +7,20 @@ import { rangeOf } from '../../specs/diagnostics';
 import { plain } from '../../ui/text';
 import { tryWithin, connectionStateOf, readerOf } from '../liveProxmox';
 import type { SpecChecks } from '../specChecks';
+import { valueAt } from '../text/cursor';
+import { inheritedKeysAt } from '../text/inherited';
 import { slotAt, type Slot } from '../text/slot';
 import { yamlValue, type SpecText } from '../text/specText';
 import type { SchemaCompletion } from '../text/yamlService';
 import { toRange } from './convert';
+import { pathItems, secretItems } from './valueItems';
 
-export const TRIGGER_CHARACTERS = [' ', '['];
+export const TRIGGER_CHARACTERS = [' ', '[', '/'];
 
 // A reply that comes later is kept, and serves the next keystroke.
 const TIMEOUT_MS = 1.5 * SECOND;
 const KEY_WITH_OFFERS =
-  /^(hosts?|storage|fileStorage|bridge|template|pci|pool|\w*[vV]mid|connection)$/;
+  /^(hosts?|storage|fileStorage|bridge|template|pci|pool|\w*[vV]mid|connection|extends)$/;
 
 function schemaItem(source: SchemaCompletion): vscode.CompletionItem {
   const { label, kind = 1, textEdit, documentation, detail, sortText, filterText } = source;
@@ -51,6 +54,23 @@ function snippetItems({ document }: SpecText): vscode.CompletionItem[] {
   });
 }
 
+/** Says what a base has for each key, and adds the names that only a base knows, as of its pools. */
+function withInherited(
+  items: vscode.CompletionItem[],
+  inherited: Map<string, string>,
+): vscode.CompletionItem[] {
+  const described = [...inherited].map(([label, description]) => {
+    const item =
+      items.find((one) => one.label === label) ??
+      Object.assign(new vscode.CompletionItem(label, vscode.CompletionItemKind.Property), {
+        insertText: `${yamlValue(label)}:`,
+      });
+    item.label = { label: plain(label), description: plain(description) };
+    return item;
+  });
+  return [...new Set([...items, ...described])];
+}
+
 function offerItem({ span, isQuoted }: Slot, { value, detail }: Offer): vscode.CompletionItem {
   const label = { label: plain(value), description: plain(detail) };
   const item = new vscode.CompletionItem(label, vscode.CompletionItemKind.Value);
@@ -82,18 +102,23 @@ async function offersAt(
 
 export function completions(services: Services, checks: SpecChecks): vscode.CompletionItemProvider {
   return {
-    async provideCompletionItems(document, position, _token, { triggerKind }) {
+    async provideCompletionItems(document, position, _token, { triggerCharacter }) {
       const { text } = checks.of(document);
       const slot = slotAt(text, position);
       const offers = slot && (await offersAt(services, document.uri, text, slot));
       if (slot && offers) return offers.map((offer) => offerItem(slot, offer));
+      const cursor = valueAt(text, position);
+      const paths = cursor ? await pathItems(text, cursor) : [];
+      if (triggerCharacter === '/') return paths;
       // A list on every space would take the Enter that was meant for a new line.
-      if (triggerKind === vscode.CompletionTriggerKind.TriggerCharacter) return [];
+      if (triggerCharacter) return cursor?.path.join() === 'extends' ? paths : [];
 
       const { schemaCompletions } = await import('../text/yamlService');
       const items = await schemaCompletions(document.getText(), position);
+      const keys = withInherited(items.map(schemaItem), inheritedKeysAt(text, position));
+      const secrets = cursor ? secretItems(text, cursor) : [];
       return new vscode.CompletionList(
-        [...snippetItems(text), ...items.map(schemaItem)],
+        [...snippetItems(text), ...secrets, ...paths, ...keys],
         slot !== undefined,
       );
     },

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { MissingContent } from '../../../spec/model';
 import { listInWords } from '../../../support/format';
 import type { Services } from '../../services';
-import { diagnosticOf, rangeOf } from '../../specs/diagnostics';
+import { diagnosticOf, rangeOf, uriOf } from '../../specs/diagnostics';
 import type { CommandId } from '../../ui/commands';
 import { plain } from '../../ui/text';
 import type { ContentRequest } from '../enableContent';
@@ -12,7 +12,7 @@ import { fixesFor, type Fix } from '../text/fixes';
 function editing(uri: vscode.Uri, { title, span, newText }: Fix): vscode.CodeAction {
   const action = new vscode.CodeAction(plain(title), vscode.CodeActionKind.QuickFix);
   action.edit = new vscode.WorkspaceEdit();
-  action.edit.replace(uri, rangeOf(span), newText);
+  action.edit.replace(uriOf(span, uri), rangeOf(span), newText);
   return action;
 }
 
@@ -34,16 +34,18 @@ export function quickFixes(
 ): vscode.CodeActionProvider {
   return {
     provideCodeActions(document, range) {
-      const { uri } = document;
-      const { text } = checks.of(document);
       const here = diagnostics
-        .problemsOf(uri)
-        .filter((problem) => rangeOf(problem).intersection(range));
-      const actions = here.flatMap((problem) => {
-        const offered = fixesFor(text, problem).map((fix) => editing(uri, fix));
+        .problemsIn(document.uri)
+        .filter(({ problem }) => rangeOf(problem).intersection(range));
+      const actions = here.flatMap(({ spec, problem }) => {
+        const owner = vscode.workspace.textDocuments.find(
+          ({ uri }) => uri.toString() === spec.toString(),
+        );
+        const fixes = owner ? fixesFor(checks.of(owner).text, problem) : [];
+        const offered = fixes.map((fix) => editing(spec, fix));
         if (offered[0]) offered[0].isPreferred = offered.length === 1;
-        if (problem.missingContent) offered.push(enabling(uri, problem.missingContent));
-        for (const action of offered) action.diagnostics = [diagnosticOf(problem)];
+        if (problem.missingContent) offered.push(enabling(spec, problem.missingContent));
+        for (const action of offered) action.diagnostics = [diagnosticOf({ spec, problem })];
         return offered;
       });
       // A value that is wrong on three hosts has three problems, with the same fixes.

@@ -4,9 +4,13 @@ import { EDITABLE_SPECS, LANGUAGE_ID } from '../ids';
 import { SpecChecks } from '../specChecks';
 import { codeLenses } from './codeLenses';
 import { completions, TRIGGER_CHARACTERS } from './completions';
+import { definitions } from './definitions';
 import { hovers } from './hovers';
 import { quickFixes } from './quickFixes';
 import { symbols } from './symbols';
+
+/** A base or a patch file need not be named as a spec is. */
+const OTHER_YAML = { scheme: 'file', language: 'yaml' };
 
 export function registerProviders(services: Services): vscode.Disposable {
   const { languages } = vscode;
@@ -19,9 +23,14 @@ export function registerProviders(services: Services): vscode.Disposable {
       ...TRIGGER_CHARACTERS,
     ),
     languages.registerHoverProvider(EDITABLE_SPECS, hovers(checks)),
-    languages.registerCodeActionsProvider(EDITABLE_SPECS, quickFixes(services, checks), {
-      providedCodeActionKinds: [vscode.CodeActionKind.QuickFix],
-    }),
+    languages.registerDefinitionProvider(EDITABLE_SPECS, definitions(checks)),
+    languages.registerCodeActionsProvider(
+      [...EDITABLE_SPECS, OTHER_YAML],
+      quickFixes(services, checks),
+      {
+        providedCodeActionKinds: [vscode.CodeActionKind.QuickFix],
+      },
+    ),
     languages.registerCodeLensProvider(EDITABLE_SPECS, codeLenses(checks)),
     languages.registerDocumentSymbolProvider(LANGUAGE_ID, symbols),
   );

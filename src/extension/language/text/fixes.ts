@@ -11,7 +11,7 @@ export interface Fix {
   newText: string;
 }
 
-function setting({ document, source }: SpecText, path: SpecPath, value: string): Fix | undefined {
+function setting({ document }: SpecText, path: SpecPath, value: string): Fix | undefined {
   const parent = document.nodeAt(path.slice(0, -1));
   // An entry of `hosts` is its own `host`.
   const node = document.nodeAt(path) ?? (parent?.kind === 'scalar' ? parent : undefined);
@@ -24,19 +24,22 @@ function setting({ document, source }: SpecText, path: SpecPath, value: string):
   }
   if (node || parent?.kind !== 'map') return undefined;
 
-  // The value was a default, so its key goes in front of the first that is written.
-  const [first] = parent.entries.values();
-  if (!first || first.keyAt[0] < parent.at[0]) return undefined;
+  // The value was a default, so its key goes in front of one that is written in the same place.
+  const [start, end] = parent.at;
+  const first = [...parent.entries.values()].find(({ keyAt: [at] }) => start <= at && at < end);
+  if (!first) return undefined;
   const span = document.spanOf([first.keyAt[0], first.keyAt[0]]);
   const entry = `${path.at(-1)}: ${yamlValue(value)}`;
-  const separator = source[parent.at[0]] === '{' ? ', ' : `\n${' '.repeat(span.column - 1)}`;
+  const separator = document.textAt(parent.at).startsWith('{')
+    ? ', '
+    : `\n${' '.repeat(span.column - 1)}`;
   return { title: `Add "${entry}"`, span, newText: entry + separator };
 }
 
 export function fixesFor(text: SpecText, problem: LocatedProblem): Fix[] {
-  const { suggestion, choices = [], path, line, column, endLine, endColumn } = problem;
+  const { suggestion, choices = [], path, file, line, column, endLine, endColumn } = problem;
   if (suggestion !== undefined) {
-    const span = { line, column, endLine, endColumn };
+    const span = { file, line, column, endLine, endColumn };
     return [{ title: `Change to "${suggestion}"`, span, newText: suggestion }];
   }
   return choices.slice(0, MAX_CHOICES).flatMap((value) => setting(text, path, value) ?? []);

@@ -56,7 +56,7 @@ const SETTINGS: [written: string, key: keyof MachineSettings, Describe][] = [
   ['tags', 'tags', ({ tags }) => tags.join(', ')],
 ];
 
-function escape(text: string): string {
+export function escape(text: string): string {
   return printable(text)
     .replace(/\s+/g, ' ')
     .replace(/[\\`*_[\]()<>|!#&~$:@.]/g, '\\$&');
@@ -82,7 +82,7 @@ function settingRows(text: SpecText, machines: PreviewedMachine[]): string[][] {
       if (!origin && !BASICS.includes(written)) return [];
       const unwritten = key === 'storage' ? 'chosen for its host' : 'default';
       const from = origin
-        ? `${formatPath(origin.slice(0, -1))}, line ${text.keySpan(origin).line}`
+        ? `${formatPath(origin.slice(0, -1))}, ${text.lineOf(text.keySpan(origin))}`
         : unwritten;
       const value = String(
         describe(entry.settings) ?? (key === 'storage' ? place?.storage : undefined) ?? '',
@@ -113,7 +113,8 @@ function hoveredKey(
   const paths = [pool, ...SIZE_KEYS.map((key) => [...pool, key])];
   const spans = paths
     .filter((path) => text.document.nodeAt(path))
-    .map((path) => text.keySpan(path));
+    .map((path) => text.keySpan(path))
+    .filter((span) => text.isOwn(span));
   return spans.find(
     (span) => span.line === line + 1 && span.column <= character + 1 && character < span.endColumn,
   );

@@ -15,6 +15,7 @@ export type ConnectionState =
 export type SpecStatus =
   | Exclude<ConnectionState, { kind: 'connected' }>
   | { kind: 'checking' }
+  | { kind: 'base'; hasName: boolean }
   | { kind: 'invalid'; errorCount: number }
   | { kind: 'busy'; connection: Connection }
   | { kind: 'failed'; connection: Connection; reason: string }
@@ -71,6 +72,11 @@ export function summarizeStatus(status: SpecStatus): Summary {
   switch (status.kind) {
     case 'checking':
       return { title: 'Checking…' };
+    case 'base':
+      return {
+        title: `A base for other specs${status.hasName ? '' : ', since it has no name'}`,
+        tooltip: 'What it lacks is checked in the specs that extend it.',
+      };
     case 'invalid':
       return { title: plural(status.errorCount, 'error'), command: PROBLEMS };
     case 'untrusted':

@@ -1,4 +1,7 @@
+import { basename } from 'node:path';
 import { validateText } from '../../../operations/validate';
+import type { SpecDocument } from '../../../spec/files/document';
+import type { SpecOrigin } from '../../../spec/files/sources';
 import type {
   ClusterSpec,
   LocatedProblem,
@@ -7,8 +10,11 @@ import type {
   Span,
   SpecPath,
 } from '../../../spec/model';
-import { MAX_SPEC_BYTES, normalise } from '../../../spec/parse';
-import { SpecDocument } from '../../../spec/yaml/document';
+import { groupBy } from '../../../support/collections';
+import { plural } from '../../../support/format';
+import type { ShownProblem } from '../../specs/problemLayers';
+
+const MAX_RELATED = 10;
 
 /** Counts from 0, as an editor does. */
 export interface Position {
@@ -21,30 +27,24 @@ export class SpecText {
   readonly spec: ClusterSpec | undefined;
   readonly machines: Machine[];
   readonly problems: LocatedProblem[];
+  readonly problemsAsBase: LocatedProblem[] | undefined;
+  readonly document: SpecDocument;
   readonly locate: (problem: Problem) => LocatedProblem;
   /** With LF line ends. Empty for a file that is too large to read. */
   readonly source: string;
   readonly lines: string[];
-  private parsedDocument: SpecDocument | undefined;
 
-  constructor(text: string) {
+  constructor(text: string, origin?: SpecOrigin) {
     ({
       spec: this.spec,
       machines: this.machines,
       problems: this.problems,
+      problemsAsBase: this.problemsAsBase,
       locate: this.locate,
-    } = validateText(text));
-    this.source = Buffer.byteLength(text) > MAX_SPEC_BYTES ? '' : normalise(text);
+      document: this.document,
+    } = validateText(text, origin));
+    this.source = this.document.sources.main.text;
     this.lines = this.source.split('\n');
-  }
-
-  /** Parsed when first needed, which showing the problems is not. */
-  get document(): SpecDocument {
-    return (this.parsedDocument ??= new SpecDocument(this.source));
-  }
-
-  get errorCount(): number {
-    return this.problems.filter(({ severity }) => severity === 'error').length;
   }
 
   /** Known even while the rest of the spec has errors. */
@@ -63,6 +63,31 @@ export class SpecText {
     return this.document.spanOf(this.document.offsetsOf(path, true));
   }
 
+  /** Whether the span is in this text, and not in a base or patch file. */
+  isOwn({ file }: Span): boolean {
+    return file === this.document.sources.main.path;
+  }
+
+  /** "line 4", or "base.slipway.yaml, line 4". */
+  lineOf(span: Span): string {
+    return `${this.isOwn(span) ? '' : `${basename(span.file ?? '')}, `}line ${span.line}`;
+  }
+
+  /** For each other file that has errors, an error on the line of this one that leads there. */
+  errorsElsewhere(problems: LocatedProblem[]): ShownProblem[] {
+    const { document } = this;
+    const errors = problems.filter((one) => one.severity === 'error' && !this.isOwn(one));
+    return [...groupBy(errors, ({ file = '' }) => file)].flatMap(([file, found]) => {
+      const direct = document.sources.namedAt(file);
+      const span = [direct, document.inclusions[0]?.at]
+        .flatMap((at) => (at ? document.spanOf(at) : []))
+        .find((place) => this.isOwn(place));
+      const message = `${basename(file)} has ${plural(found.length, 'error')}.`;
+      const related = found.slice(0, MAX_RELATED);
+      return span ? { severity: 'error', code: 'spec', path: [], message, related, ...span } : [];
+    });
+  }
+
   /** Keeps the problems whose marked text an edit left alone, so that they do not flicker. */
   carryOver<P extends LocatedProblem>(problems: P[], earlier: SpecText): P[] {
     return problems.flatMap((problem) => {
@@ -71,8 +96,9 @@ export class SpecText {
     });
   }
 
-  private textOf({ line, column, endColumn }: Span): string | undefined {
-    return this.lines[line - 1]?.slice(column - 1, endColumn - 1);
+  private textOf({ file, line, column, endColumn }: Span): string | undefined {
+    const holder = this.document.files.find(({ path }) => path === file);
+    return holder?.lineAt(line).slice(column - 1, endColumn - 1);
   }
 }
 

@@ -6,13 +6,15 @@ import {
 } from 'yaml-language-server/lib/esm/languageservice/yamlLanguageService.js';
 import { descriptors } from '../../../distributions/descriptors';
 import { MAX_SPEC_BYTES } from '../../../spec/limits';
-import { toJsonSchema } from '../../../spec/reference/jsonSchema';
+import { overBase, wholeSchema } from '../../../spec/reference/jsonSchema';
 import type { Position } from './specText';
 
 export type SchemaCompletion = Awaited<ReturnType<LanguageService['doComplete']>>['items'][number];
 export type OutlineEntry = ReturnType<LanguageService['findDocumentSymbols2']>[number];
 
-const SPEC_URI = 'slipway://editor/open.slipway.yaml';
+const whole = wholeSchema(descriptors);
+// With a base no key is required, so none is inserted unasked.
+const SCHEMAS = { whole, extending: overBase(whole) };
 
 const service = getLanguageService({
   schemaRequestService: () => Promise.reject(new Error('Only the built-in schema is used.')),
@@ -24,17 +26,15 @@ service.configure({
   hoverSchemaSource: false,
   indentation: '  ',
   customTags: [],
-  schemas: [
-    {
-      uri: 'slipway://schemas/cluster.json',
-      fileMatch: ['*.slipway.yaml'],
-      // The title would head every hover.
-      schema: { ...toJsonSchema(descriptors), title: undefined },
-    },
-  ],
+  schemas: Object.entries(SCHEMAS).map(([name, schema]) => ({
+    uri: `slipway://schemas/${name}.json`,
+    fileMatch: [`*.${name}.yaml`],
+    // The service writes into the schemas that it is given.
+    schema: structuredClone(schema),
+  })),
 });
 
-// The service keeps a parse for each URI and version. With one URI, it keeps only the latest.
+// The service keeps a parse for each URI and version. With fixed URIs, it keeps only the latest.
 let version = 0;
 
 /** The service throws on some broken text, which then simply has nothing to offer. */
@@ -45,8 +45,11 @@ async function about<T>(
   if (text.length > MAX_SPEC_BYTES) return undefined;
   // A `$schema` that is meant for other editors would replace ours.
   const ours = text.replaceAll('$schema', '_schema');
+  const name = /^extends *:/m.test(text) ? 'extending' : 'whole';
   try {
-    return await ask(TextDocument.create(SPEC_URI, 'yaml', ++version, ours));
+    return await ask(
+      TextDocument.create(`slipway://editor/open.${name}.yaml`, 'yaml', ++version, ours),
+    );
   } catch {
     return undefined;
   }

@@ -1,0 +1,86 @@
+/** Lays a spec over its base: maps merge, lists replace, and `null` removes a key. */
+import * as z from 'zod';
+import type { SpecPath } from '../model';
+import { closest, didYouMean, formatPath, warning } from '../problems';
+import { childOf, notesOf } from '../schema/builders';
+import { SECRET_KEY } from '../secrets';
+import { isEmpty, isWrittenNull } from '../yaml/tree';
+import type { MapEntry, MapNode, PlacedProblem, TreeNode } from '../yaml/tree';
+
+/** Undefined inside a raw config, and below a key that is unknown. */
+type Schema = z.core.$ZodType | undefined;
+
+/** Ways to say one thing: the size of a pool, and an image. One of them replaces the others. */
+const ALTERNATIVES = [
+  [['count'], ['hosts'], ['machines']],
+  [['url', 'checksum'], ['template'], ['file']],
+];
+
+function hasValue(map: MapNode, key: string): boolean {
+  const entry = map.entries.get(key);
+  return entry !== undefined && !isEmpty(entry.node);
+}
+
+function displacedKeys(schema: Schema, child: MapNode): string[] {
+  if (!(schema instanceof z.ZodObject)) return [];
+  return ALTERNATIVES.flatMap((ways) => {
+    const offered = ways.filter((keys) => keys.every((key) => childOf(schema, key)));
+    const unused = offered.filter((keys) => !keys.some((key) => hasValue(child, key)));
+    return unused.length < offered.length ? unused.flat() : [];
+  });
+}
+
+/** Not so a list's one item, nor a secret: half of one and half of another would be neither. */
+export function merges(schema: Schema, node: TreeNode | undefined): node is MapNode {
+  if (node?.kind !== 'map' || schema instanceof z.ZodArray) return false;
+  return !node.entries.has(SECRET_KEY) && !(schema && notesOf(schema).secret);
+}
+
+export class Merger {
+  readonly problems: PlacedProblem[] = [];
+
+  merge(schema: Schema, base: TreeNode | undefined, child: TreeNode, path: SpecPath): TreeNode {
+    if (!merges(schema, child)) return child;
+    const entries = new Map(merges(schema, base) ? base.entries : []);
+    const displaced = displacedKeys(schema, child);
+    for (const [key, entry] of child.entries) {
+      const inherited = entries.get(key);
+      const at = [...path, key];
+      if (isWrittenNull(entry.node)) {
+        if (!entries.delete(key)) this.removeNothing(schema, entries, key, entry, at);
+      } else if (inherited && isEmpty(entry.node)) {
+        this.keep(inherited, entry, at);
+      } else {
+        const node = this.merge(childOf(schema, key), inherited?.node, entry.node, at);
+        entries.set(key, { keyAt: entry.keyAt, node });
+      }
+    }
+    for (const key of displaced) entries.delete(key);
+    return { ...child, entries };
+  }
+
+  /** Commenting out the last pool under `workers:` must not delete those of the base. */
+  private keep(inherited: MapEntry, { keyAt }: MapEntry, path: SpecPath): void {
+    if (isEmpty(inherited.node)) return;
+    const message = `${formatPath(path)} has no value, so it keeps that of the base. To remove that, write null.`;
+    this.problems.push({ problem: warning(path, message), at: keyAt });
+  }
+
+  private removeNothing(
+    schema: Schema,
+    entries: MapNode['entries'],
+    key: string,
+    entry: MapEntry,
+    path: SpecPath,
+  ): void {
+    if (!childOf(schema, key)) {
+      // In a raw config it is for the program, as Helm takes it. An unknown key is reported later.
+      entries.set(key, entry);
+    } else if (schema instanceof z.ZodRecord) {
+      const near = closest(key, entries.keys());
+      const fix = near ? didYouMean(near) : 'Remove the line.';
+      const message = `${formatPath(path)} is null, but the base has none to remove. ${fix}`;
+      this.problems.push({ problem: warning(path, message, near), at: entry.keyAt });
+    }
+  }
+}

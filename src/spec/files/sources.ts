@@ -1,0 +1,120 @@
+/** The files of one spec: itself, its bases, and those whose documents it takes in. */
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { messageOf } from '../../support/errors';
+import { formatBytes } from '../../support/format';
+import { decodeText, SAVE_AS_UTF8, whyGarbled } from '../../support/text';
+import { resolveLocal } from '../../support/userFiles';
+import { MAX_INCLUDED_BYTES, MAX_INCLUDED_FILES, MAX_SPEC_BYTES } from '../limits';
+import { Refusal } from '../schema/builders';
+import { normalise, YamlFile } from '../yaml/document';
+import type { Offsets } from '../yaml/tree';
+
+/** Where a spec is, and the way to the files that it names. This layer does no I/O itself. */
+export interface SpecOrigin {
+  path: string;
+  /** Throws an error whose message is the reason, such as "it is a folder". */
+  read(path: string): string | Uint8Array;
+  /** With every link resolved. A path that leads nowhere is only made absolute. */
+  realPath(path: string): string;
+}
+
+export interface OpenedFile {
+  file: YamlFile;
+  realPath: string;
+}
+
+const TOO_MANY = `A spec may have ${MAX_INCLUDED_FILES} bases and patch files, which is the limit.`;
+const TOO_LARGE = `The bases and patch files together are larger than ${formatBytes(MAX_INCLUDED_BYTES)}, which is the limit.`;
+
+export function toText(source: string | Uint8Array): string | Refusal {
+  if (Buffer.byteLength(source) > MAX_SPEC_BYTES) {
+    const limit = formatBytes(MAX_SPEC_BYTES);
+    return new Refusal(`The file is larger than ${limit}, which is the limit for a spec.`);
+  }
+  const text = typeof source === 'string' ? source : decodeText(source);
+  if (!text.includes('\0')) return normalise(text);
+  return new Refusal(`This is not a text file: it ${whyGarbled(text)}. ${SAVE_AS_UTF8}`);
+}
+
+function isRooted(written: string): boolean {
+  return isAbsolute(written) || /^~?[\\/]/.test(written);
+}
+
+export class Sources {
+  readonly main: YamlFile;
+  private readonly files: YamlFile[];
+  private readonly opened = new Map<string, OpenedFile | Refusal>();
+  private readonly firstNamed = new Map<string, Offsets>();
+  private size = 0;
+
+  constructor(
+    text: string,
+    readonly origin: SpecOrigin | undefined,
+  ) {
+    this.main = new YamlFile(text, { path: origin?.path });
+    this.files = [this.main];
+  }
+
+  /** Also those that could not be read, since they may yet appear. */
+  get namedPaths(): string[] {
+    return [...this.opened.keys()];
+  }
+
+  /** The first place that names this file. */
+  namedAt(path: string): Offsets | undefined {
+    return this.firstNamed.get(path);
+  }
+
+  fileAt([start]: Offsets): YamlFile {
+    return this.files.findLast((file) => file.start <= start) ?? this.main;
+  }
+
+  /** Where a path leads that is written at this place. */
+  resolve(written: string, at: Offsets): string {
+    const folder = dirname(this.fileAt(at).path ?? '.');
+    if (isRooted(written)) return resolveLocal(folder, written);
+    return join(folder, written.replaceAll('\\', '/'));
+  }
+
+  /** The same path as the spec itself would write it. Within its folder, that is unchanged. */
+  fromSpecFolder(written: string, at: Offsets): string {
+    const [here, there] = [this.main, this.fileAt(at)].map(({ path = '.' }) => {
+      return resolve(dirname(path));
+    });
+    if (!here || here === there || isRooted(written)) return written;
+    const path = relative(here, this.resolve(written, at)).replaceAll('\\', '/');
+    return /^([-~]|$)/.test(path) ? `./${path}` : path;
+  }
+
+  /** Each use of a file counts towards the limit, since each is read on from here. */
+  open(written: string, at: Offsets, mostDocuments = 1): OpenedFile | Refusal {
+    if (!this.origin) return new Refusal('Save the spec first: a path starts at its folder.');
+    if (this.size > MAX_INCLUDED_BYTES) return new Refusal(TOO_LARGE);
+    const path = this.resolve(written, at);
+    const known = this.opened.get(path);
+    if (!known && this.opened.size >= MAX_INCLUDED_FILES) return new Refusal(TOO_MANY);
+    const opened = known ?? this.read(this.origin, path, mostDocuments);
+    this.opened.set(path, opened);
+    if (!known) this.firstNamed.set(path, at);
+    if (opened instanceof Refusal) return opened;
+
+    const weight = opened.file.roots.reduce((sum, root) => sum + root.weight, 0);
+    this.size += Math.max(weight, opened.file.text.length);
+    return this.size > MAX_INCLUDED_BYTES ? new Refusal(TOO_LARGE) : opened;
+  }
+
+  private read(origin: SpecOrigin, path: string, mostDocuments: number): OpenedFile | Refusal {
+    let text: string | Refusal;
+    try {
+      text = toText(origin.read(path));
+    } catch (cause) {
+      return new Refusal(`Cannot read ${path}: ${messageOf(cause)}. Check the path.`);
+    }
+    if (text instanceof Refusal) return text;
+    const last = this.files.at(-1) ?? this.main;
+    const start = last.start + last.text.length + 1;
+    const file = new YamlFile(text, { path, start, mostDocuments });
+    this.files.push(file);
+    return { file, realPath: origin.realPath(path) };
+  }
+}
