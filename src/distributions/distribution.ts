@@ -2,6 +2,7 @@ import type { Addon } from '../addons/addon';
 import type { ClusterAccess } from '../kubernetes/kubeconfig/access';
 import type { Certificate } from '../kubernetes/certificates';
 import type { BackupScript } from '../machines/backupTimer/script';
+import type { Needs } from '../machines/needs';
 import type { MachineRecord } from '../machines/record';
 import type {
   AddressedMachine,
@@ -115,6 +116,8 @@ export interface Distribution extends Descriptor {
   notes?(cluster: PlannedCluster): string[];
   /** The programs that it runs on the user's computer. */
   tools?(cluster: PlannedCluster): ToolNeed[];
+  /** Names its container images, and what it looks up beside its release and its nodes' systems. */
+  addNeeds?(cluster: PlannedCluster, needs: Needs): Promise<void> | void;
   secrets?: SecretsStore;
   ownConfig?: OwnConfig;
   /** What it lacks here cannot be changed on a running cluster. */

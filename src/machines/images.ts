@@ -12,6 +12,7 @@ import type { Download, Image, ImageRequest } from './system';
 import { taskOptions } from './taskOptions';
 
 const DEBIAN_IMAGES = 'https://cloud.debian.org/images/cloud/trixie/latest';
+const DEBIAN_SUMS = `${DEBIAN_IMAGES}/SHA512SUMS`;
 const REACH_TIMEOUT_MS = 20 * SECOND;
 
 /**
@@ -62,11 +63,10 @@ async function fetchDisk(
 }
 
 async function readDebianChecksum(name: string, download: Download): Promise<string> {
-  const sumsUrl = `${DEBIAN_IMAGES}/SHA512SUMS`;
   const line = new RegExp(`^([0-9a-f]{128}) [ *]${name}\\.qcow2\\r?$`, 'm');
-  const value = line.exec(await download(sumsUrl))?.[1];
+  const value = line.exec(await download(DEBIAN_SUMS))?.[1];
   if (value) return value;
-  throw new SlipwayError(`${sumsUrl} has no checksum for ${name}.qcow2.`, {
+  throw new SlipwayError(`${DEBIAN_SUMS} has no checksum for ${name}.qcow2.`, {
     hint: 'If you use a mirror, check that it has a full copy of that folder.',
   });
 }
@@ -87,6 +87,10 @@ export function debianImage(arch: Architecture, mirror: string | undefined): Ima
     newestBuild: async ({ download }) => filenameOf(await readDebianChecksum(name, download)),
     // The first release named its files without their source.
     supersedes: (volid) => isBuildOf(id, volid) || isBuildOf(name, volid),
+    addNeeds(needs) {
+      const url = `${DEBIAN_IMAGES}/${name}.qcow2`;
+      needs.addFile({ url, purpose: 'disk image', checksum: DEBIAN_SUMS });
+    },
     async fetch(request) {
       request.activity.status('Reading its checksum');
       const value = await readDebianChecksum(name, request.download);
@@ -117,6 +121,7 @@ export function imageFromUrl(
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
     supersedes: (volid) => volid.endsWith(`:import/slipway-${name}.${format}`),
+    addNeeds: (needs) => needs.addFile({ url, purpose: 'disk image', checksum }),
     async fetch(request) {
       try {
         return await fetchDisk(request, { url: source, filename, checksum });
@@ -152,6 +157,10 @@ export function debianContainerTemplate(arch: Architecture): Image {
         .filter((name) => pattern.test(name))
         .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
         .at(-1);
+    },
+    addNeeds(needs) {
+      const message = `Containers need Proxmox's template debian-13-standard for ${arch}, whose release each host chooses, and which no host takes from a mirror. Download it from http://download.proxmox.com/images/system/, and upload it to a storage.`;
+      needs.addUnknown('packages', message);
     },
     async fetch({ client, place, activity }) {
       const offered = await listContainerTemplates(client, place.host, activity.signal);

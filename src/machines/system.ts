@@ -4,6 +4,7 @@ import type { ClusterSpec, ImageFile, Machine, SpecPath } from '../spec/model';
 import type { NamedSecret } from '../spec/secrets';
 import type { Activity } from '../support/activity';
 import type { Toolbox } from '../tools/toolbox';
+import type { Needs } from './needs';
 import type { Preparation } from './preparation';
 import type { MachineRecord } from './record';
 import type { GuestFile, Shell } from './shell';
@@ -65,6 +66,8 @@ export interface Image {
   newestBuild?(lookup: BuildLookup): Promise<string | undefined>;
   /** Whether Slipway downloaded that file, and needs it no more once it has this image. */
   supersedes?(volid: string, versionsInUse: string[] | undefined): boolean;
+  /** Names the files that `fetch` downloads. */
+  addNeeds(needs: Needs): Promise<void> | void;
   /** Returns the volume's ID. */
   fetch(request: ImageRequest): Promise<string>;
 }

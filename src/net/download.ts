@@ -24,9 +24,11 @@ export interface Download {
   signal?: AbortSignal;
   /** Makes it a POST. */
   body?: string;
+  /** Asks only for the bytes from here on. The server may send all the same. */
+  offset?: number;
 }
 
-type BodyReader<T> = (chunks: AsyncIterable<Buffer>) => Promise<T>;
+type BodyReader<T> = (chunks: AsyncIterable<Buffer>, isFromOffset: boolean) => Promise<T>;
 
 function parseWebUrl(text: string, what: string, base?: URL): URL {
   const url = parseUrl(text.trim(), base);
@@ -87,18 +89,19 @@ export async function* limited(
 
 async function followRedirects<T>(
   first: URL,
-  { body, maxBytes, signal }: Download,
+  { body, maxBytes, signal, offset }: Download,
   read: BodyReader<T>,
 ): Promise<T> {
   const method = body ? 'POST' : 'GET';
-  const successes = body ? [200, 201] : [200];
+  const successes = [200, ...(body ? [201] : []), ...(offset ? [206] : [])];
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const dispatcher = dispatcherFor(url);
     try {
-      const headers = headersFor(url);
+      const headers = { ...headersFor(url), ...(offset && { range: `bytes=${offset}-` }) };
       const reply = await request(url, { dispatcher, method, body, headers, signal, ...SILENCE });
-      if (successes.includes(reply.statusCode)) return await read(limited(reply.body, maxBytes));
+      if (successes.includes(reply.statusCode))
+        return await read(limited(reply.body, maxBytes), reply.statusCode === 206);
       await reply.body.dump();
       url = redirectTarget(url, reply);
     } finally {
@@ -135,5 +138,7 @@ export async function downloadText(
   url: string,
   options: Pick<Download, 'mirror' | 'signal' | 'body'> = {},
 ): Promise<string> {
-  return decodeText(await download({ url, ...options, ...TEXT_LIMITS }, buffer));
+  return decodeText(
+    await download({ url, ...options, ...TEXT_LIMITS }, (chunks) => buffer(chunks)),
+  );
 }

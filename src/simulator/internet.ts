@@ -125,6 +125,13 @@ function kubernetesArchiveFile(minor: string, name: string): InternetFile | unde
   if (!(minor in newestPatches)) return undefined;
   if (name === 'Release.key')
     return signingKey('Kubernetes', Number(minor) < oldestMaintainedMinor);
+  if (name.endsWith('.deb')) return text(`simulated ${name}\n`);
+  const index = kubernetesIndex(minor);
+  if (name === 'Packages') return index;
+  return text(`SHA256:\n ${sumLine('sha256', 'Packages', index, ` ${index.body.length} `)}`);
+}
+
+function kubernetesIndex(minor: string): InternetFile {
   const packages = [
     ['cri-tools', `1.${minor}.0`],
     ['kubernetes-cni', '1.7.1'],
@@ -132,8 +139,14 @@ function kubernetesArchiveFile(minor: string, name: string): InternetFile | unde
       patchesOf(minor).map((patch) => [program, `1.${minor}.${patch}`]),
     ),
   ];
-  const stanzas = packages.map(
-    ([program, version]) => `Package: ${program}\nVersion: ${version}-1.1\n`,
+  const stanzas = packages.flatMap(([program, version]) =>
+    architectures.map((arch) => {
+      const file = `${arch}/${program}_${version}-1.1_${arch}.deb`;
+      const sum = createHash('sha256').update(`simulated ${file}\n`).digest('hex');
+      const depends =
+        program === 'kubelet' ? 'Depends: iptables (>= 1.4.21), kubernetes-cni\n' : '';
+      return `Package: ${program}\nVersion: ${version}-1.1\nArchitecture: ${arch}\n${depends}Filename: ${file}\nSHA256: ${sum}\n`;
+    }),
   );
   return text(stanzas.join('\n'));
 }
@@ -191,7 +204,7 @@ const sites: Site[] = [
     },
   ],
   [
-    /^pkgs\.k8s\.io\/core:\/stable:\/v1\.(\d+)\/deb\/(Release\.key|Packages)$/,
+    /^pkgs\.k8s\.io\/core:\/stable:\/v1\.(\d+)\/deb\/(Release\.key|InRelease|Packages|\w+\/[^/]+\.deb)$/,
     kubernetesArchiveFile,
   ],
   [/^download\.docker\.com\/linux\/(?:debian|ubuntu)\/gpg$/, () => signingKey('Docker')],

@@ -19,7 +19,7 @@ import {
 import { k3sDescriptor, KUBECONFIG } from './descriptor';
 import { joinExternal } from './external';
 import { k3sPreparation } from './install';
-import { checkK3sRelease, newestK3s } from './releases';
+import { checkK3sRelease, newestK3s, releaseUrl } from './releases';
 import { k3sRestore } from './restore';
 import { concealToken, CONFIG, startWith, TOKEN } from './service';
 import { k3sLifecycle } from './lifecycle';
@@ -45,6 +45,12 @@ export const k3s: Distribution = {
     newest: newestK3s,
     check: checkK3sRelease,
   },
+
+  addNeeds: ({ version }, needs) =>
+    needs.determine('images', "k3s's own images", async () => {
+      const list = await needs.download(`${releaseUrl(version)}/k3s-images.txt`);
+      for (const image of list.split(/\s+/).filter(Boolean)) needs.addImage(image, 'k3s');
+    }),
 
   system(cluster, machine) {
     return debianSystem(cluster.spec, machine, k3sPreparation(cluster, machine));

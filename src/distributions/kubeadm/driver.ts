@@ -19,6 +19,7 @@ import { PROGRAMS, kubeadmPreparation } from './install';
 import { issueJoinSecrets } from './joinSecrets';
 import { kineFeaturesOf, readKineFeatures, startKine } from './kine';
 import { kubeadmLifecycle } from './lifecycle';
+import { addKubeadmNeeds } from './needs';
 import { kubeadmRestore } from './restore';
 import { CONFIG, JOINED_MARKER, runKubeadm } from './runKubeadm';
 
@@ -35,6 +36,7 @@ export const kubeadm: Distribution = {
   heldPackages: { names: PROGRAMS, archive: 'pkgs.k8s.io' },
   healthPath: '/readyz',
   lifecycle: kubeadmLifecycle,
+  addNeeds: addKubeadmNeeds,
   rawSettings: (spec, { role }) => rawSettings(spec, role),
 
   features: {

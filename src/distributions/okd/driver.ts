@@ -64,6 +64,10 @@ export const okd: Distribution = {
   },
 
   tools: ({ version }) => [installerFor(version)],
+  addNeeds({ version }, needs) {
+    const message = `OKD's images are named only inside its release image, which \`openshift-install version\` prints. Copy all of ${version} with \`oc adm release mirror\`.`;
+    needs.addUnknown('images', message);
+  },
   secrets: okdSecrets,
   networkServices: { needs: okdNetworkNeeds, servesDns: true, balancesWorkers: true },
   setsOwnAddress: true,

@@ -7,12 +7,15 @@ import type { Download, Image, ImageRequest } from '../../machines/system';
 import { taskOptions } from '../../machines/taskOptions';
 import { mirrorUrl } from '../../net/download';
 import { downloadUrl, listVolumes } from '../../proxmox/storage';
+import type { Checksum } from '../../spec/model';
 import { minorOf, normaliseVersion } from '../../spec/versions';
+import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
 import { MINUTE } from '../../support/wait';
+import type { Toolbox } from '../../tools/toolbox';
 import type { PlannedCluster } from '../distribution';
 import { okdDescriptor } from './descriptor';
-import { runInstaller } from './installer';
+import { installerFor } from './installer';
 
 // Only the image for Nutanix reads a config drive and is published unpacked, as Proxmox needs it.
 const ARTIFACTS = {
@@ -30,7 +33,7 @@ const streamSchema = z.object({
 
 interface Source {
   url: string;
-  checksum: { algorithm: string; value: string };
+  checksum: Checksum;
 }
 
 function parseJson(text: string): unknown {
@@ -41,10 +44,14 @@ function parseJson(text: string): unknown {
   }
 }
 
-async function findSource({ spec, version }: PlannedCluster, order: ImageRequest): Promise<Source> {
+async function findSource(
+  { spec, version }: PlannedCluster,
+  toolbox: Toolbox,
+  activity: Activity,
+): Promise<Source> {
   const { platform, format } = ARTIFACTS[spec.okd.ignition];
   const args = ['coreos', 'print-stream-json'];
-  const text = await runInstaller(order.workstation, version, args, order.activity);
+  const text = await toolbox.run(installerFor(version), args, { timeoutMs: 5 * MINUTE }, activity);
   const stream = streamSchema.safeParse(parseJson(text)).data;
   const disk = stream?.architectures.x86_64.artifacts[platform]?.formats[format]?.disk;
   if (!disk) {
@@ -55,8 +62,7 @@ async function findSource({ spec, version }: PlannedCluster, order: ImageRequest
       },
     );
   }
-  const url = mirrorUrl(disk.location, spec.mirrors.downloads);
-  return { url, checksum: { algorithm: 'sha256', value: disk.sha256 } };
+  return { url: disk.location, checksum: { algorithm: 'sha256', value: disk.sha256 } };
 }
 
 /** Proxmox unpacks only what it takes for an ISO, and imports no disk from one. So it is moved. */
@@ -91,9 +97,20 @@ export function okdImage(cluster: PlannedCluster): Image {
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
     supersedes: earlierReleases(/okd-(\d[\w.-]+)-(?:nutanix|qemu)/, version),
+    async addNeeds(needs) {
+      const { toolbox, activity } = needs;
+      if (await toolbox.find(installerFor(version), activity.signal))
+        return needs.addFile({
+          ...(await findSource(cluster, toolbox, activity)),
+          purpose: 'disk image',
+        });
+      const message = `Only openshift-install ${version} can name OKD's disk image. Unpack it from the archive that is listed, put it on PATH, and run the command again.`;
+      needs.addUnknown('files', message);
+    },
     async fetch(order) {
       const { client, place, activity } = order;
-      const source = await findSource(cluster, order);
+      const { url, checksum } = await findSource(cluster, order.workstation.toolbox, activity);
+      const source = { url: mirrorUrl(url, mirror), checksum };
       activity.status(`Waiting for ${place.host} to download it`);
       if (spec.okd.ignition === 'fw_cfg') return fetchPacked(source, id, order);
       const file = { ...place, ...source, content: 'import', filename };

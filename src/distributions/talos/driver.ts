@@ -10,6 +10,7 @@ import { checkMachineConfigs } from './configCheck';
 import { talosDescriptor } from './descriptor';
 import { checkExtensions, checkTalosRelease, newestTalos, talosImage } from './image';
 import { talosMedia } from './machineConfig';
+import { addTalosNeeds } from './needs';
 import { patchesFor, userPatches } from './patches';
 import { recoverSecrets } from './recover';
 import { talosRestore } from './restore';
@@ -47,6 +48,7 @@ export const talos: Distribution = {
 
   // Each machine is spoken to by the talosctl of the version that it runs.
   tools: ({ version, runningVersions = [] }) => [version, ...runningVersions].map(talosctlFor),
+  addNeeds: addTalosNeeds,
   lifecycle: talosLifecycle,
   secrets: { ...talosSecrets, recover: recoverSecrets },
   ownConfig: {

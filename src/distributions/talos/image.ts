@@ -60,6 +60,18 @@ async function findSchematic(spec: ClusterSpec, download: Download): Promise<str
   }
 }
 
+/** The Factory builds only what was registered. A folder is of use only under the ID that is known here. */
+async function confirmSchematic(spec: ClusterSpec, download: Download): Promise<void> {
+  if ((await registerSchematic(spec, download)) === schematicId(spec)) return;
+  throw new SlipwayError('The Talos Image Factory gave this schematic an unexpected ID.', {
+    hint: 'Download the image from factory.talos.dev yourself, and name it with `image.file`.',
+  });
+}
+
+export function installerName(schematic: string, version: string): string {
+  return `${FACTORY}/nocloud-installer/${schematic}:${version}`;
+}
+
 function diskUrl(schematic: string, version: string, arch: Architecture): string {
   return `https://${FACTORY}/image/${schematic}/${version}/nocloud-${arch}.qcow2`;
 }
@@ -69,7 +81,7 @@ export async function installerImage(
   { spec, version }: PlannedCluster,
   download: Download,
 ): Promise<string> {
-  return `${FACTORY}/nocloud-installer/${await findSchematic(spec, download)}:${version}`;
+  return installerName(await findSchematic(spec, download), version);
 }
 
 export function talosImage({ spec, version }: PlannedCluster, arch: Architecture): Image {
@@ -83,6 +95,14 @@ export function talosImage({ spec, version }: PlannedCluster, arch: Architecture
     content: 'import',
     isIn: (volid) => volid.endsWith(`:import/${filename}`),
     supersedes: earlierReleases(/talos-(v[\w.-]+)-(?:amd64|arm64)-[0-9a-f]{16}/, version),
+    addNeeds(needs) {
+      const url = diskUrl(schematicId(spec), version, arch);
+      needs.addFile({
+        url,
+        purpose: 'disk image',
+        prepare: () => confirmSchematic(spec, needs.download),
+      });
+    },
     async fetch({ client, place, download, activity }) {
       const source = diskUrl(await findSchematic(spec, download), version, arch);
       activity.status(

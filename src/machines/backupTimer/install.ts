@@ -51,14 +51,15 @@ export function unitFiles(schedule: string): GuestFile[] {
   ];
 }
 
+/** The packages that the script needs, each with a program of it. */
+export function timerPackages(dumpsPostgres: boolean): Record<string, string> {
+  return { age: '/usr/bin/age', ...(dumpsPostgres && { 'postgresql-client': '/usr/bin/pg_dump' }) };
+}
+
 /** The packages that the script needs and the machine lacks. */
 export async function missingPackages(shell: Shell, { cluster }: TimerSettings): Promise<string[]> {
-  const programs = {
-    age: '/usr/bin/age',
-    ...(cluster.datastore === 'postgres' && { 'postgresql-client': '/usr/bin/pg_dump' }),
-  };
   const missing: string[] = [];
-  for (const [name, path] of Object.entries(programs)) {
+  for (const [name, path] of Object.entries(timerPackages(cluster.datastore === 'postgres'))) {
     if (!(await shell.exists(path))) missing.push(name);
   }
   return missing;

@@ -1,0 +1,78 @@
+/** What the add-ons of a spec download, and the images that they run. */
+import type { Addon } from '../../addons/addon';
+import type { Release } from '../../addons/helm/release';
+import { allAddons } from '../../addons/specAddons';
+import type { Distribution, PlannedCluster } from '../../distributions/distribution';
+import type { Needs } from '../../machines/needs';
+import type { ClusterSpec } from '../../spec/model';
+import { isRawMap } from '../../spec/settings';
+import { decodeText } from '../../support/text';
+import { HELM } from '../../tools/helm';
+import type { ToolNeed } from '../../tools/tool';
+import { addChartFiles, renderChart } from './charts';
+
+/** Those of every pod template, and of a custom resource that names one in the same way. */
+export function imagesIn(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(imagesIn);
+  if (!isRawMap(value) || value.kind === 'CustomResourceDefinition') return [];
+  return Object.entries(value).flatMap(([key, item]) =>
+    key === 'image' && typeof item === 'string' && /^\w[\w./:@-]*$/.test(item)
+      ? item
+      : imagesIn(item),
+  );
+}
+
+async function addChart(
+  release: Release,
+  kubernetes: string | undefined,
+  needs: Needs,
+): Promise<void> {
+  const { name, source } = release;
+  const archive = await addChartFiles(source, needs);
+  await needs.determine('images', `the images of the chart ${name}`, async () => {
+    if (!(await needs.toolbox.find(HELM, needs.activity.signal)))
+      return needs.addUnknown(
+        'images',
+        `Only helm can name the images of the chart ${name}. Put it on PATH, and list again.`,
+      );
+    for (const image of imagesIn(await renderChart(release, archive, kubernetes, needs)))
+      needs.addImage(image, name);
+  });
+}
+
+/** Undefined where the spec does not tell, and helm then takes its own default. */
+function kubernetesOf(
+  { spec, version }: PlannedCluster,
+  { lifecycle }: Distribution,
+): string | undefined {
+  const separate = lifecycle?.upgrades?.kubernetes;
+  if (separate) return separate.wanted(spec);
+  return version.startsWith('v1.') ? version : undefined;
+}
+
+/** Returns the programs that install them. */
+export async function addAddonNeeds(
+  cluster: PlannedCluster,
+  distribution: Distribution,
+  specFolder: string,
+  needs: Needs,
+): Promise<ToolNeed[]> {
+  const kubernetes = kubernetesOf(cluster, distribution);
+  const builtIn = (spec: ClusterSpec): Addon[] => distribution.addons({ ...cluster, spec });
+  const download = async (url: string): Promise<string> =>
+    decodeText(await needs.read({ url, purpose: 'manifest' }));
+  const { addons, problems } = await allAddons(cluster.spec, builtIn, { specFolder, download });
+  for (const { message, severity } of problems)
+    needs.addUnknown(severity === 'error' ? 'files' : 'images', message);
+
+  for (const { name, contents: { chart, objects } = {} } of addons) {
+    for (const image of imagesIn(objects)) needs.addImage(image, name);
+    if (!chart && !objects)
+      needs.addUnknown('images', `The add-on ${name} was not read, so its images are not listed.`);
+    if (chart)
+      await needs.determine('files', `the files of the chart ${chart.name}`, () =>
+        addChart(chart, kubernetes, needs),
+      );
+  }
+  return addons.flatMap(({ tools }) => tools);
+}

@@ -1,0 +1,115 @@
+/** The files of a maker's apt archive that an install reads. Its signed index is kept as it is. */
+import type { Needs } from '../../machines/needs';
+import type { AptRepository } from '../../machines/preparation';
+import type { Architecture, Checksum } from '../../spec/model';
+import { minorOf } from '../../spec/versions';
+import { SlipwayError } from '../../support/errors';
+import { compareDebianVersions } from './debianVersions';
+
+/** A paragraph of an index, by field. */
+type Stanza = Partial<Record<string, string>>;
+
+interface Layout {
+  /** Where the names of packages' files start. */
+  root: string;
+  /** The folder of InRelease. */
+  suite: string;
+  /** From `suite`. */
+  index: string;
+}
+
+/** An archive with a folder for each system is read for the stock image's. */
+function layoutOf({ url, isFlat }: AptRepository, arch: Architecture): Layout {
+  if (isFlat) return { root: url, suite: url, index: 'Packages' };
+  const root = `${url}debian/`;
+  return { root, suite: `${root}dists/trixie/`, index: `stable/binary-${arch}/Packages` };
+}
+
+function sha256(value: string): Checksum {
+  return { algorithm: 'sha256', value };
+}
+
+function parseIndex(text: string): Stanza[] {
+  return text.split(/\n{2,}/).map((paragraph) => {
+    const fields = [...paragraph.matchAll(/^([\w-]+): *(.*)$/gm)];
+    return Object.fromEntries(fields.map(([, name = '', value]) => [name, value]));
+  });
+}
+
+/** apt prefers a compressed copy of the index, so each that InRelease names is needed. */
+async function readIndex({ suite, index }: Layout, needs: Needs): Promise<Stanza[]> {
+  const url = `${suite}InRelease`;
+  const release = (await needs.read({ url, purpose: 'signed index of packages' })).toString();
+  const listed = [...release.matchAll(/^ ([\da-f]{64}) +\d+ (\S+)$/gm)];
+  let text: string | undefined;
+  for (const [, value = '', name = ''] of listed) {
+    if (name.replace(/\.(gz|xz|bz2|zst)$/, '') !== index) continue;
+    const file = { url: suite + name, purpose: 'index of packages', checksum: sha256(value) };
+    const content = await needs.read(file);
+    if (name === index) text = content.toString();
+  }
+  if (text === undefined) throw new SlipwayError(`${url} names no ${index}.`);
+  return parseIndex(text);
+}
+
+async function addKeys({ keyUrl, newestKey }: AptRepository, needs: Needs): Promise<void> {
+  const purpose = 'key of an archive';
+  await needs.read({ url: keyUrl, purpose });
+  if (!newestKey) return;
+  const minor = minorOf((await needs.lookUp(newestKey.releaseUrl)).trim());
+  await needs.read({ url: newestKey.url.replace('MINOR', minor), purpose });
+}
+
+/** `wanted` is `name` or `name=version`, and the version may end in `*`. Undefined if it is not this archive's. */
+function choose(wanted: string, stanzas: Stanza[], root: string): Stanza | undefined {
+  const [name = '', version = '*'] = wanted.split('=');
+  const named = stanzas.filter((stanza) => stanza.Package === name.replace(/:.*/, ''));
+  if (named.length === 0) return undefined;
+  const fits = ({ Version = '' }: Stanza): boolean =>
+    version.endsWith('*') ? Version.startsWith(version.slice(0, -1)) : Version === version;
+  const newest = named
+    .filter(fits)
+    .sort((a, b) => compareDebianVersions(a.Version ?? '', b.Version ?? ''))
+    .at(-1);
+  if (newest) return newest;
+  throw new SlipwayError(`${root} has no ${wanted}.`, { hint: 'Choose another version.' });
+}
+
+/** Of several alternatives, apt takes the first. */
+function dependenciesOf(stanza: Stanza): string[] {
+  const entries = [stanza['Pre-Depends'], stanza.Depends].flatMap(
+    (field) => field?.split(',') ?? [],
+  );
+  return entries.flatMap((entry) => /[a-z0-9][a-z0-9+.-]+/.exec(entry)?.[0] ?? []);
+}
+
+function addPackageFile({ Package, Filename, SHA256 }: Stanza, root: string, needs: Needs): void {
+  const url = Filename && URL.parse(Filename, root)?.href;
+  if (!url || !url.startsWith(root) || !SHA256)
+    throw new SlipwayError(
+      `The index of ${root} names no file of its own with a checksum for ${Package}.`,
+    );
+  needs.addFile({ url, purpose: 'package', checksum: sha256(SHA256) });
+}
+
+/** Adds those of these packages that the archive has, with what they depend on. */
+export async function addAptArchive(
+  repository: AptRepository,
+  packages: string[],
+  arch: Architecture,
+  needs: Needs,
+): Promise<void> {
+  const layout = layoutOf(repository, arch);
+  await addKeys(repository, needs);
+  const stanzas = (await readIndex(layout, needs)).filter(({ Architecture }) =>
+    [arch, 'all'].includes(Architecture ?? ''),
+  );
+  const queue = new Map(packages.map((wanted) => [wanted.replace(/=.*/, ''), wanted]));
+  for (const wanted of queue.values()) {
+    const stanza = choose(wanted, stanzas, layout.root);
+    needs.addPackage(wanted, stanza && layout.root);
+    if (!stanza) continue;
+    addPackageFile(stanza, layout.root, needs);
+    for (const name of dependenciesOf(stanza)) if (!queue.has(name)) queue.set(name, name);
+  }
+}

@@ -1,0 +1,94 @@
+/** Fills a folder with the files of a spec, so that any static web server can be its `mirrors.downloads`. */
+import { mkdir } from 'node:fs/promises';
+import type { Environment } from '../../machines/access/settings';
+import type { NeededFile } from '../../machines/needs';
+import type { Activity } from '../../support/activity';
+import {
+  codeOf,
+  describeInLine,
+  messageOf,
+  SlipwayError,
+  throwIfCancelled,
+} from '../../support/errors';
+import { asFullDisk } from '../../support/fullDisk';
+import { segmentsOf, tidyDrafts } from './folder';
+import { listedFile, surveySpec, type ListedFile, type MirrorSource } from './list';
+import { storeFile, type Stored } from './store';
+import { Survey, type Unknown } from './survey';
+
+export interface FetchedFile extends ListedFile {
+  status: Stored | 'failed';
+  /** From the folder, with slashes. */
+  path?: string;
+  error?: string;
+}
+
+export interface MirrorFetch {
+  version: string;
+  /** Whether the folder has every file of the spec. */
+  complete: boolean;
+  files: FetchedFile[];
+  undetermined: Unknown[];
+}
+
+/** A list of checksums that is newer than its file would break a mirror that is in use. */
+function checkTurn(file: NeededFile, path: string, done: Map<NeededFile, FetchedFile>): void {
+  for (const [earlier, result] of done) {
+    if (earlier.checksum === file.url && result.status === 'failed')
+      throw new SlipwayError(`It was left as it is, since ${earlier.url} is missing.`);
+    if (result.path === path) {
+      throw new SlipwayError(`Another URL of the spec has the same path, ${path}.`, {
+        hint: 'A folder cannot tell them apart. Keep one of the files beside the spec.',
+      });
+    }
+  }
+}
+
+async function fetchFile(
+  file: NeededFile,
+  folder: string,
+  survey: Survey,
+  done: Map<NeededFile, FetchedFile>,
+): Promise<FetchedFile> {
+  try {
+    const path = segmentsOf(file.url).join('/');
+    checkTurn(file, path, done);
+    return { ...listedFile(file), path, status: await storeFile(file, folder, survey) };
+  } catch (error) {
+    throwIfCancelled(survey.activity.signal);
+    if (asFullDisk(error) || !(error instanceof SlipwayError || codeOf(error))) throw error;
+    return { ...listedFile(file), status: 'failed', error: describeInLine(error) };
+  }
+}
+
+/** One file that fails does not stop the others. Running it again fetches only what is missing. */
+export async function fetchMirror(
+  source: MirrorSource,
+  folder: string,
+  env: Environment,
+  activity: Activity,
+): Promise<MirrorFetch> {
+  await mkdir(folder, { recursive: true }).catch((error: unknown) => {
+    throw new SlipwayError(`Cannot make the folder ${folder}: ${messageOf(error)}`, {
+      hint: 'Name a folder that you may write to.',
+    });
+  });
+  const survey = new Survey(env, activity, false);
+  const version = await surveySpec(source, survey);
+
+  // Indexes and lists of checksums go last, so that they never name a file that is yet to come.
+  const needed = [...survey.files.values()];
+  const isIndex = ({ url }: NeededFile): number =>
+    Number(survey.contentOf(url) !== undefined || needed.some(({ checksum }) => checksum === url));
+  const done = new Map<NeededFile, FetchedFile>();
+  for (const file of needed.toSorted((a, b) => isIndex(a) - isIndex(b)))
+    done.set(file, await fetchFile(file, folder, survey, done));
+
+  const files = [...done.values()];
+  const undetermined = [...survey.unknown.values()].filter(({ kind }) => kind !== 'images');
+  const complete =
+    files.every(({ status }) => status !== 'failed') &&
+    undetermined.every(({ kind }) => kind !== 'files');
+  await tidyDrafts(folder, complete);
+  return { version, complete, files, undetermined };
+}

@@ -1,0 +1,94 @@
+/** Puts one file into a mirror, whole and verified or not at all. */
+import { createWriteStream } from 'node:fs';
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { posix } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { NeededFile } from '../../machines/needs';
+import { download } from '../../net/download';
+import type { Checksum } from '../../spec/model';
+import { messageOf } from '../../support/errors';
+import { formatBytes, GIB, MIB } from '../../support/format';
+import { digestOfFile, mismatch } from './checksums';
+import { draftFor, placeFor, segmentsOf, statOf } from './folder';
+import type { Survey } from './survey';
+
+const MOST_BYTES = 64 * GIB;
+const PROGRESS_STEP = 100 * MIB;
+
+export type Stored = 'downloaded' | 'kept';
+
+function receive(url: string, draft: string, offset: number, survey: Survey): Promise<void> {
+  const { signal, status } = survey.activity;
+  const name = posix.basename(new URL(url).pathname);
+  async function* counted(chunks: AsyncIterable<Buffer>, start: number): AsyncGenerator<Buffer> {
+    let [size, reported] = [start, start];
+    for await (const chunk of chunks) {
+      size += chunk.length;
+      if (size - reported >= PROGRESS_STEP) {
+        reported = size;
+        status(`Downloading ${name} (${formatBytes(size)})`);
+      }
+      yield chunk;
+    }
+  }
+  status(`Downloading ${name}`);
+  const source = { url, mirror: survey.upstream, maxBytes: MOST_BYTES, offset, signal };
+  return download(source, (chunks, isFromOffset) =>
+    pipeline(
+      counted(chunks, isFromOffset ? offset : 0),
+      createWriteStream(draft, { flags: isFromOffset ? 'a' : 'w', flush: true }),
+    ),
+  );
+}
+
+/** Only a checksum can show that the two parts of a download belong together. */
+async function receiveVerified(
+  url: string,
+  draft: string,
+  checksum: Checksum,
+  survey: Survey,
+): Promise<void> {
+  const digest = (): Promise<string> => digestOfFile(draft, checksum, survey.activity.signal);
+  const offset = (await statOf(draft))?.size ?? 0;
+  if (offset > 0) {
+    await receive(url, draft, offset, survey).catch((error: unknown) => {
+      // The draft has no fewer bytes than the file.
+      if (!messageOf(error).includes('answered 416')) throw error;
+    });
+    if ((await digest()) === checksum.value) return;
+  }
+  await receive(url, draft, 0, survey);
+  const actual = await digest();
+  if (actual === checksum.value) return;
+  await rm(draft);
+  throw mismatch(url, checksum, actual);
+}
+
+async function storeContent(content: Buffer, path: string, draft: string): Promise<Stored> {
+  if ((await statOf(path))?.size === content.length && content.equals(await readFile(path)))
+    return 'kept';
+  await writeFile(draft, content, { flush: true });
+  await rename(draft, path);
+  return 'downloaded';
+}
+
+export async function storeFile(file: NeededFile, folder: string, survey: Survey): Promise<Stored> {
+  const { url } = file;
+  const checksum = await survey.checksumOf(file);
+  const content = await survey.contentOf(url);
+  const path = await placeFor(folder, segmentsOf(url));
+  const draft = await draftFor(folder, url, checksum?.value);
+  if (content) return storeContent(content, path, draft);
+
+  // What has neither been read nor a checksum is a file of one release, which never changes.
+  const isThere = (await statOf(path)) !== undefined;
+  if (
+    isThere &&
+    (!checksum || (await digestOfFile(path, checksum, survey.activity.signal)) === checksum.value)
+  )
+    return 'kept';
+  await file.prepare?.();
+  await (checksum ? receiveVerified(url, draft, checksum, survey) : receive(url, draft, 0, survey));
+  await rename(draft, path);
+  return 'downloaded';
+}

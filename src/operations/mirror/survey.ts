@@ -1,0 +1,106 @@
+/** Collects what a spec needs. Each index is read once, so that a mirror gets the one that was used. */
+import { buffer } from 'node:stream/consumers';
+import { homeFrom, type Environment } from '../../machines/access/settings';
+import type { NeededFile, NeedKind, Needs } from '../../machines/needs';
+import type { Download } from '../../machines/system';
+import { download, downloadText } from '../../net/download';
+import type { Checksum } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { describeInLine, isCancellation, SlipwayError } from '../../support/errors';
+import { MIB } from '../../support/format';
+import { decodeText } from '../../support/text';
+import { maskUrls } from '../../support/urls';
+import { Toolbox } from '../../tools/toolbox';
+import { digestOfBytes, findChecksum, mismatch } from './checksums';
+
+const MOST_READ_BYTES = 100 * MIB;
+
+export interface Unknown {
+  kind: NeedKind;
+  message: string;
+}
+
+export class Survey implements Needs {
+  readonly files = new Map<string, NeededFile>();
+  /** By name, the archive. */
+  readonly packages = new Map<string, string | undefined>();
+  /** By name, the purpose. */
+  readonly images = new Map<string, string>();
+  readonly unknown = new Map<string, Unknown>();
+  readonly toolbox: Toolbox;
+  /** `SLIPWAY_MIRROR`. Never the spec's mirror, which is the one to be filled. */
+  readonly upstream: string | undefined;
+  private readonly contents = new Map<string, Promise<Buffer>>();
+
+  constructor(
+    env: Environment,
+    readonly activity: Activity,
+    private readonly wantsImages: boolean,
+  ) {
+    this.upstream = env.SLIPWAY_MIRROR?.trim() || undefined;
+    this.toolbox = new Toolbox({ home: homeFrom(env), env, mirror: this.upstream });
+  }
+
+  readonly download: Download = (url, body) =>
+    downloadText(url, { mirror: this.upstream, signal: this.activity.signal, body });
+
+  readonly lookUp: Download = async (url) =>
+    decodeText(await this.read({ url, purpose: 'lookup' }));
+
+  read(file: NeededFile): Promise<Buffer> {
+    this.addFile(file);
+    const content = this.contents.get(file.url) ?? this.readVerified(file);
+    this.contents.set(file.url, content);
+    return content;
+  }
+
+  /** Undefined for a file that has not been read. */
+  contentOf(url: string): Promise<Buffer> | undefined {
+    return this.contents.get(url);
+  }
+
+  async checksumOf({ url, checksum }: NeededFile): Promise<Checksum | undefined> {
+    if (typeof checksum !== 'string') return checksum;
+    const list = await this.read({ url: checksum, purpose: 'checksums' });
+    return findChecksum(decodeText(list), checksum, url);
+  }
+
+  addFile(file: NeededFile): void {
+    if (!this.files.has(file.url)) this.files.set(file.url, file);
+    if (typeof file.checksum === 'string')
+      this.addFile({ url: file.checksum, purpose: 'checksums' });
+  }
+
+  addPackage(name: string, archive?: string): void {
+    this.packages.set(name, archive ?? this.packages.get(name));
+  }
+
+  addImage(name: string, purpose: string): void {
+    if (!this.images.has(name)) this.images.set(name, purpose);
+  }
+
+  addUnknown(kind: NeedKind, message: string): void {
+    this.unknown.set(message, { kind, message: maskUrls(message) });
+  }
+
+  async determine(kind: NeedKind, what: string, work: () => Promise<void>): Promise<void> {
+    if (kind === 'images' && !this.wantsImages) return;
+    try {
+      await work();
+    } catch (error) {
+      if (isCancellation(error) || !(error instanceof SlipwayError)) throw error;
+      this.addUnknown(kind, `Could not determine ${what}. ${describeInLine(error)}`);
+    }
+  }
+
+  private async readVerified(file: NeededFile): Promise<Buffer> {
+    const { signal, status } = this.activity;
+    const checksum = await this.checksumOf(file);
+    status(`Reading ${maskUrls(file.url)}`);
+    const source = { url: file.url, mirror: this.upstream, maxBytes: MOST_READ_BYTES, signal };
+    const content = await download(source, (chunks) => buffer(chunks));
+    const actual = checksum && digestOfBytes(content, checksum);
+    if (checksum && actual !== checksum.value) throw mismatch(file.url, checksum, actual);
+    return content;
+  }
+}
