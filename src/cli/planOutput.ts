@@ -2,7 +2,6 @@ import type { Plan } from '../engine/model/plan';
 import { confirmationOf, isConfirmedBy, requireConsent } from '../operations/confirmation';
 import { isRefused, problemsOf, type Operation } from '../operations/operation';
 import { describeOutages } from '../operations/planText';
-import type { LocatedProblem } from '../spec/model';
 import { CancelledError, SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
 import { printable } from '../support/lines';
@@ -11,15 +10,11 @@ import { changeLines } from './changeLines';
 import { problemsJson, tellProblems, type SpecFile } from './specFile';
 import { ask, isInteractive, print, printJson, tell } from './terminal';
 
-function problemsByLine(file: SpecFile, plan: Plan): LocatedProblem[] {
-  return problemsOf(file, plan).sort((a, b) => a.line - b.line);
-}
-
 export function planJson(file: SpecFile, plan: Plan): object {
   const { changes, notes, setup, endpoint, dataLoss = [], skipped = [] } = plan;
   return {
     endpoint,
-    problems: problemsJson(problemsByLine(file, plan)),
+    problems: problemsJson(problemsOf(file, plan)),
     changes,
     ...(dataLoss.length > 0 ? { dataLoss } : {}),
     ...(skipped.length > 0 ? { skipped } : {}),
@@ -50,7 +45,7 @@ export function showPlan(
   { options }: Invocation,
 ): boolean {
   for (const text of describeSetup(plan)) (options.json ? tell : print)(text);
-  tellProblems(file.path, problemsByLine(file, plan));
+  tellProblems(file.path, problemsOf(file, plan));
   if (isRefused(plan)) {
     tell('Nothing was changed.');
     if (options.json) printJson(planJson(file, plan));

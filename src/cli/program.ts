@@ -15,6 +15,7 @@ import { inventory } from './commands/inventory';
 import { kubeconfigGet, kubeconfigMerge } from './commands/kubeconfig';
 import { logs } from './commands/logs';
 import { addMaintenanceCommands } from './commands/maintenance';
+import { addMirrorCommands } from './commands/mirror';
 import { plan } from './commands/plan';
 import { start, stop } from './commands/power';
 import { render } from './commands/render';
@@ -182,6 +183,7 @@ export function createProgram(): Command {
   addBackupAndPowerCommands(program);
   addMaintenanceCommands(program);
   addHostCommands(program);
+  addMirrorCommands(program);
   addGuestCommands(program);
   addAccessCommands(program);
   addKubeconfigCommands(program);

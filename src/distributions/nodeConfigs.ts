@@ -19,6 +19,8 @@ export interface NodeConfig {
   followsUpgrades?: boolean;
   /** The keys that change without the whole config being written anew. */
   volatileKeys?: string[];
+  /** For a config that is the raw settings as they are, and these keys. */
+  ownKeys?: string[];
 }
 
 export interface ConfigSource {

@@ -65,6 +65,41 @@ test('a second plan is empty, and status says ready', async () => {
   expect(JSON.parse(await lab.slipway('status', '--json')).state).toBe('ready');
 });
 
+test('a plan lists the keys that change, and those that were edited by hand', async () => {
+  const kubelet = '/var/lib/kubelet/config.yaml';
+  const useKubelet = (kubeletConfiguration) => {
+    const kubeadm = { ...LAB_IMAGES, kubeletConfiguration };
+    return lab.useExample('kubeadm-minimal', { network: { cni: 'none' }, kubeadm });
+  };
+  const plan = async () => {
+    const { problems, changes } = JSON.parse(await lab.slipway('plan', '--json'));
+    const edits = problems.filter(({ code }) => code === 'hand-edit').map(({ message }) => message);
+    return { edits, details: changes.map(({ details }) => details) };
+  };
+  await useKubelet({ maxPods: 99 });
+  const details = [{ key: 'kubeadm.kubeletConfiguration.maxPods', to: 99 }];
+  expect(await plan()).toEqual({ edits: [], details: [details, details] });
+
+  await lab.outputOf(lab.machine(worker.name), `sed -i '$a podPidsLimit: 4096' ${kubelet}`);
+  const { data } = JSON.parse(
+    await lab.kubectl(['get', '-nkube-system', 'cm/kube-proxy', '-ojson']),
+  );
+  const patch = {
+    data: { 'config.conf': data['config.conf'].replace('mode: ""', 'mode: iptables') },
+  };
+  await lab.kubectl([
+    'patch',
+    '-nkube-system',
+    'cm/kube-proxy',
+    `--patch=${JSON.stringify(patch)}`,
+  ]);
+  expect((await plan()).edits).toEqual([
+    expect.stringContaining('ConfigMap kube-proxy: mode.'),
+    expect.stringContaining(`${kubelet} of ${worker.name}: podPidsLimit.`),
+  ]);
+  await useKubelet({});
+});
+
 test('the API server accepts the objects of Flannel, kube-vip and volumes', async () => {
   const apply = (object, ...options) =>
     lab.kubectl(

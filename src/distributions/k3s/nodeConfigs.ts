@@ -1,7 +1,14 @@
 import { MASKED } from '../../machines/system';
 import { documentsIn, type NodeConfigs } from '../nodeConfigs';
-import { k3sConfig } from './config';
+import { k3sConfig, SECRETS_ENCRYPTION } from './config';
 import { CONFIG } from './service';
+
+/** All that config.ts may add to the raw settings. */
+const OWN_KEYS = [
+  ...['server', 'token', 'cluster-init', 'datastore-endpoint', 'tls-san', SECRETS_ENCRYPTION],
+  ...['node-name', 'node-ip', 'node-taint', 'cluster-cidr', 'service-cidr'],
+  ...['flannel-backend', 'disable-network-policy', 'disable-kube-proxy'],
+];
 
 export const k3sConfigs: NodeConfigs = {
   async read({ node: { shell, machine } }) {
@@ -9,7 +16,9 @@ export const k3sConfigs: NodeConfigs = {
     const key = machine.role === 'control-plane' ? 'k3s.config' : 'k3s.agentConfig';
     const content = documentsIn(text)[0] ?? text;
     // A new password is written apart from the other keys.
-    return [{ name: CONFIG, key, content, volatileKeys: ['datastore-endpoint'] }];
+    return [
+      { name: CONFIG, key, content, volatileKeys: ['datastore-endpoint'], ownKeys: OWN_KEYS },
+    ];
   },
 
   async wanted(cluster, [has], { node }) {

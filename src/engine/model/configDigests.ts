@@ -31,16 +31,29 @@ export async function digestsOf(configs: NodeConfig[]): Promise<Record<string, s
   return Object.fromEntries(await Promise.all(entries));
 }
 
-async function matchesAny(values: Values, digests: string[]): Promise<boolean> {
-  for (const digest of digests) if (await matchesDigest(digestOf(values), digest)) return true;
-  return false;
+/** Whether these are the values that Slipway left. */
+export type Proof = (values: Values) => Promise<boolean> | boolean;
+
+export function proofByDigests(digests: string[]): Proof {
+  return async (values) => {
+    for (const digest of digests) if (await matchesDigest(digestOf(values), digest)) return true;
+    return false;
+  };
 }
 
-export function isAsLeft(
+/** For a record that has only the digest of the raw settings. */
+export function proofByRawSettings(digest: string, ownKeys: string[]): Proof {
+  return (values) => {
+    const raw = Object.entries(values).filter(([key]) => !ownKeys.includes(key));
+    return digestOf(Object.fromEntries(raw)) === digest;
+  };
+}
+
+export async function isAsLeft(
   { content, volatileKeys }: NodeConfig,
-  digests: string[],
+  proves: Proof,
 ): Promise<boolean> {
-  return matchesAny(valuesOf(content, volatileKeys), digests);
+  return proves(valuesOf(content, volatileKeys));
 }
 
 function* choices(keys: string[], count: number): Generator<string[]> {
@@ -57,7 +70,7 @@ function* choices(keys: string[], count: number): Generator<string[]> {
 export async function keysEditedByHand(
   { content, volatileKeys }: NodeConfig,
   wanted: unknown,
-  digests: string[],
+  proves: Proof,
 ): Promise<string[] | undefined> {
   const [has, to] = [valuesOf(content, volatileKeys), valuesOf(wanted, volatileKeys)];
   const differing = Object.keys({ ...has, ...to }).filter(
@@ -68,7 +81,7 @@ export async function keysEditedByHand(
   for (let count = 1; count <= differing.length; count++) {
     for (const keys of choices(differing, count)) {
       const guess = { ...has, ...Object.fromEntries(keys.map((key) => [key, to[key]])) };
-      if (await matchesAny(guess, digests)) return keys.filter(Boolean);
+      if (await proves(guess)) return keys.filter(Boolean);
       if (++guesses >= MOST_GUESSES) return [];
     }
   }

@@ -13,9 +13,9 @@ const PAGES = [
   ),
 ].map((page) => ({ page, text: readFileSync(page, 'utf8') }));
 
-/** Not a Kubernetes object, and not just a comment. */
+/** Not a Kubernetes object or a workflow, and not just a comment. */
 function isSpec(values) {
-  return values !== null && !values.kind;
+  return values !== null && !values.kind && !values.jobs;
 }
 
 const BLOCKS = PAGES.flatMap(({ page, text }) =>

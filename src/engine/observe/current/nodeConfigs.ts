@@ -2,13 +2,19 @@
 import type { Cluster } from '../../../distributions/distribution';
 import type { NodeConfig } from '../../../distributions/nodeConfigs';
 import { maskedDifferences, withUnmasked } from '../../../machines/maskedDifferences';
-import { addressOf } from '../../../machines/record';
+import { addressOf, type MachineRecord } from '../../../machines/record';
 import { MASKED } from '../../../machines/system';
 import { datastoreKind } from '../../../services/datastore';
 import { replaceSecrets } from '../../../spec/secrets';
 import { uniqueBy } from '../../../support/collections';
 import { disruptionsOf, type CurrentSettings, type HandEdit } from '../../model/changes';
-import { isAsLeft, isEmpty, keysEditedByHand } from '../../model/configDigests';
+import {
+  isAsLeft,
+  isEmpty,
+  keysEditedByHand,
+  proofByDigests,
+  proofByRawSettings,
+} from '../../model/configDigests';
 import { knownAddress, type ClusterScope } from '../../model/machines';
 import { secretKeysIn, storedRecords } from '../../model/secretKeys';
 import type { ReadJob } from './job';
@@ -23,20 +29,27 @@ function maskedCluster({ cluster, joinTarget }: ClusterScope): Cluster {
   };
 }
 
-/** None while an unfinished run may have written the config without recording that. */
-function recordedDigests({ scope, desired }: ReadJob, { name, isShared }: NodeConfig): string[] {
-  const records = isShared ? storedRecords(scope) : [desired.existing.record];
-  const mayBeAhead = records.some(({ unfinished = [] }) =>
-    unfinished.some((one) => one === 'settings' || one === 'upgrade'),
-  );
-  return mayBeAhead ? [] : records.flatMap(({ configs }) => configs?.[name] ?? []);
+/** An unfinished run may have written a config without recording that. */
+function mayBeAhead({ unfinished = [] }: MachineRecord): boolean {
+  return unfinished.includes('settings') || unfinished.includes('upgrade');
 }
 
-async function handEditOf(job: ReadJob, config: NodeConfig, wanted: unknown): Promise<HandEdit[]> {
-  const digests = recordedDigests(job, config);
-  if (digests.length === 0 || (await isAsLeft(config, digests))) return [];
-  const keys = wanted ? await keysEditedByHand(config, wanted, digests) : [];
-  return keys ? [{ config: config.name, keys, isShared: config.isShared }] : [];
+async function handEditOf(
+  { scope, guest: { record } }: ReadJob,
+  config: NodeConfig,
+  wanted: unknown,
+): Promise<HandEdit[]> {
+  const { name, isShared, ownKeys } = config;
+  const records = isShared ? storedRecords(scope) : [record];
+  const digests = records.flatMap(({ configs }) => configs?.[name] ?? []);
+  const isRecorded = digests.length > 0;
+  const proves = isRecorded
+    ? proofByDigests(digests)
+    : ownKeys && proofByRawSettings(record.digests.distribution, ownKeys);
+  if (!proves || records.some(mayBeAhead) || (await isAsLeft(config, proves))) return [];
+  const keys = wanted ? await keysEditedByHand(config, wanted, proves) : [];
+  // The raw settings cannot always be told from Slipway's own, so there only a proof counts.
+  return keys && (isRecorded || keys.length > 0) ? [{ config: name, keys, isShared }] : [];
 }
 
 export async function compareNodeConfigs(job: ReadJob): Promise<Partial<CurrentSettings>> {

@@ -5,7 +5,7 @@ import { serviceFor } from '../../../services/registry';
 import { differences, type Detail } from '../../../support/differences';
 import { backendsOf } from '../../model/backends';
 import type { CurrentSettings, HandEdit } from '../../model/changes';
-import { isAsLeft } from '../../model/configDigests';
+import { isAsLeft, proofByDigests } from '../../model/configDigests';
 import { knownAddress, type DesiredMachine } from '../../model/machines';
 import type { ReadJob } from './job';
 
@@ -47,7 +47,8 @@ export async function compareServiceFiles(job: ReadJob): Promise<Partial<Current
     const content = await readFile(guest.shell, path);
     if (content === wanted) continue;
     const digest = guest.record.configs?.[path];
-    const isOurs = digest !== undefined && (await isAsLeft({ name: path, content }, [digest]));
+    const isOurs =
+      digest !== undefined && (await isAsLeft({ name: path, content }, proofByDigests([digest])));
     if (digest && !isOurs) handEdits.push({ config: path, keys: [] });
     // A line that someone else wrote may hold a password.
     const itemsOf = isOurs ? linesOf : addressesIn;
