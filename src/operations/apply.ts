@@ -6,8 +6,8 @@ import { offerSpecSecrets } from '../engine/connections/specSecrets';
 import { secretReaderOf } from '../engine/connections/tools';
 import { refusedPlan, type Plan } from '../engine/model/plan';
 import { observe, type ApplyOptions } from '../engine/observe/observe';
-import { plan } from '../engine/planner/apply';
 import { finishPlan } from '../engine/planner/finish';
+import { planInDetail } from '../engine/planner/inDetail';
 import { planKeys } from '../engine/planner/keys';
 import { hasErrors } from '../engine/problems';
 import type { Session } from '../machines/access/session';
@@ -45,7 +45,7 @@ export async function planCluster(
     distribution,
     // Keys are installed before a restore resets any machine.
     observed: observed.restore ? { ...observed, machines: observed.recorded ?? [] } : observed,
-    plan: plan(spec, distribution, observed, options),
+    plan: await planInDetail(session, [spec, distribution, observed, options], activity),
   };
   const planned = await planKeys(session, inputs, activity);
   if (observed.machines.length === 0 && !spec.join)

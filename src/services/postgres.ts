@@ -113,8 +113,6 @@ export const postgres: Service = {
   preview: (backends) => [{ path: 'pg_hba.conf', content: accessRules(backends) }],
 
   async configure(shell, backends, activity, password) {
-    await ensureCertificate(shell, backends);
-
     const isMissing = async (query: string): Promise<boolean> =>
       (await runSql(shell, [query])) === '';
     if (await isMissing(`SELECT 1 FROM pg_roles WHERE rolname = '${NAME}'`)) {
@@ -124,6 +122,7 @@ export const postgres: Service = {
       await runSql(shell, [`CREATE DATABASE ${NAME} OWNER ${NAME}`]);
     }
     await setDatastorePassword(shell, password, activity);
+    await ensureCertificate(shell, backends);
     await runSql(shell, [
       "ALTER SYSTEM SET listen_addresses = '*'",
       'ALTER SYSTEM SET ssl = on',

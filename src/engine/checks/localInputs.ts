@@ -22,6 +22,7 @@ async function describeInputs(spec: ClusterSpec, specFolder: string): Promise<st
   for (const { path, reference } of secretsOf(spec)) {
     rows.push([path, await sourceOf(reference, specFolder)]);
   }
+  for (const { path, realPath } of spec.includedFiles ?? []) rows.push([path, realPath]);
   rows.push(...(await addonSources(spec, specFolder)));
   if (rows.length === 0) return [];
   const lines = rows.map(

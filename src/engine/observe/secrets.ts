@@ -4,8 +4,9 @@ import type { MachineRecord } from '../../machines/record';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { formatPath } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
+import { describeInLine } from '../../support/errors';
 import { matchesDigest } from '../../support/saltedDigest';
-import type { SecretReader } from '../../tools/secretReader';
+import { UnusableSecretError, type SecretReader } from '../../tools/secretReader';
 import { matchMachines } from '../model/assignment';
 import { digestInput, secretsGivenTo, type GivenSecret } from '../model/givenSecrets';
 import type { ObservedMachine } from '../model/machines';
@@ -32,6 +33,10 @@ class Comparison {
     // The database has had a generated password so far. Of other secrets nothing is known.
     if (!digest) return secret.use === 'datastore' && this.spec.datastorePassword !== undefined;
     const text = await this.reader.peek(secret, this.activity);
+    if (text instanceof UnusableSecretError) {
+      this.problems.push(error(secret.path, describeInLine(text)));
+      return false;
+    }
     if (typeof text !== 'string') {
       const message = `This plan does not tell whether \`${formatPath(secret.path)}\` has changed. ${text.message}`;
       this.problems.push(warning(secret.path, message));

@@ -6,11 +6,11 @@ import { annotate, optional, Refusal, text, textJson, value } from './builders';
 import { line, localPath } from './locations';
 import { LABEL_KEY, LABEL_VALUE, whole } from './names';
 
-const SIZE = /^(\d+(?:\.\d+)?|\.\d+)\s*(?:([KMGTkmgt])[Ii]?[Bb]?)?$/;
+export const SIZE = /^(\d+(?:\.\d+)?|\.\d+)\s*(?:([KMGTkmgt])[Ii]?[Bb]?)?$/;
 const MIB_PER_UNIT: Record<string, number> = { k: 1 / 1024, m: 1, g: 1024, t: 1024 ** 2 };
 const MAX_SIZE_MIB = 64 * 1024 ** 2;
 
-function readMiB(written: string, bareUnit: 'm' | 'g'): number | Refusal | undefined {
+export function readMiB(written: string, bareUnit: 'm' | 'g'): number | Refusal | undefined {
   if (/^\d+,\d/.test(written)) {
     return new Refusal('Use a point for a fraction, and nothing between thousands.');
   }
