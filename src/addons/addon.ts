@@ -10,6 +10,7 @@ import type { Activity } from '../support/activity';
 import { digestOf } from '../support/config';
 import type { Detail } from '../support/differences';
 import type { Toolbox, ToolNeed } from '../tools/toolbox';
+import type { RegistryAccess } from './helm/registry';
 import type { Release } from './helm/release';
 import type { WantedRelease } from './helmAddon';
 import type { SecretSource } from './secretTexts';
@@ -31,6 +32,8 @@ export interface AddonTarget {
   proxmox: ProxmoxAccess & { csiToken?: string };
   /** Those that the add-on lists, read. */
   secrets?: SecretSource;
+  /** What `mirrors.registries` says of its chart's registry. */
+  registry?: RegistryAccess;
 }
 
 /** Something that is installed into a running cluster. */

@@ -45,7 +45,7 @@ async function dropPendingRevisions(
 }
 
 async function upgrade(
-  { api, toolbox }: AddonTarget,
+  { api, toolbox, registry }: AddonTarget,
   release: Release,
   workspace: Workspace,
   activity: Activity,
@@ -53,7 +53,7 @@ async function upgrade(
   const { name, namespace, source, values } = release;
   const waiting = release.wait ? ', and waiting up to 10 minutes for its pods' : '';
   activity.status(`Installing the release ${name}${waiting}`);
-  const chart = await prepareChart(source, workspace, toolbox.chartMirror, activity);
+  const chart = await prepareChart(source, workspace, toolbox.chartMirror, activity, registry);
   const args = ['upgrade', name, ...chart, '--install', `--namespace=${namespace}`];
   args.push('--create-namespace', '--reset-values', '--values=-', '--timeout=10m');
   // Not by default: the pods may need a node that has yet to join, or a later add-on.

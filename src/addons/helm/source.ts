@@ -5,6 +5,7 @@ import { mirrorUrl } from '../../net/download';
 import { downloadFile } from '../../net/downloadFile';
 import type { Activity } from '../../support/activity';
 import { MIB } from '../../support/format';
+import { pullChart, type RegistryAccess } from './registry';
 import type { Workspace } from './workspace';
 
 export type ChartSource =
@@ -42,8 +43,10 @@ export async function prepareChart(
   source: ChartSource,
   workspace: Workspace,
   mirror: string | undefined,
-  { signal }: Activity,
+  activity: Activity,
+  registry?: RegistryAccess,
 ): Promise<string[]> {
+  const { signal } = activity;
   if (source.kind === 'local') return [source.path];
   if (source.kind === 'archive') {
     const file = join(workspace.folder, 'chart.tgz');
@@ -51,7 +54,10 @@ export async function prepareChart(
     return [file];
   }
   const version = source.version ? [`--version=${source.version}`] : [];
-  if (source.kind === 'oci') return [source.url, ...version];
+  if (source.kind === 'oci') {
+    const archive = registry && (await pullChart(source, registry, workspace, activity));
+    return archive ? [archive] : [source.url, ...version];
+  }
   await addRepository(workspace, source.repo, mirror);
   return [`${ALIAS}/${source.chart}`, ...version];
 }

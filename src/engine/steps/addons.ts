@@ -1,8 +1,11 @@
 /** Installs add-ons, each again only when it changed. */
 import type { Addon } from '../../addons/addon';
+import { registryKey, type RegistryAccess } from '../../addons/helm/registry';
 import { handOver, installAddon } from '../../addons/install';
 import { secretSource } from '../../addons/secretTexts';
 import type { MachineRecord } from '../../machines/record';
+import type { ClusterSpec, SpecPath } from '../../spec/model';
+import { secretsIn } from '../../spec/secrets';
 import type { Activity } from '../../support/activity';
 import { groupBy } from '../../support/collections';
 import { entryOf, HANDED_OVER } from '../model/addonRecord';
@@ -57,6 +60,18 @@ export function downloading(scope: ClusterScope, name: string, downloads: ToolDo
   return { changes: [{ action: 'create', target: `tool/${name}`, summary }], steps: [step] };
 }
 
+/** The entry of `mirrors.registries` for the add-on's chart, and its place. */
+function registryOf(
+  { mirrors }: ClusterSpec,
+  { release, isHandedOver }: Addon,
+): [RegistryAccess | undefined, SpecPath] {
+  const source = isHandedOver ? undefined : release?.source;
+  const key = source?.kind === 'oci' ? registryKey(mirrors, source.url) : undefined;
+  if (key === undefined) return [undefined, []];
+  const access = { ...mirrors.registries[key], caCertificates: mirrors.caCertificates };
+  return [access, ['mirrors', 'registries', key]];
+}
+
 /** Returns what the record is to say of it. */
 async function install(
   scope: ClusterScope,
@@ -81,6 +96,7 @@ async function install(
     dialer: context.session.guestDialer,
     proxmox: { ...proxmoxAccessOf(context.session), csiToken },
     secrets: secretSource(secrets, texts, activity.conceal),
+    registry: await context.secretReader.reveal(...registryOf(spec, addon), activity),
   };
   const isHandedOver = await installAddon(addon, target, isRecorded, activity);
   return isHandedOver ? HANDED_OVER : entryOf(addon, texts);
@@ -93,7 +109,7 @@ function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work
     key: addonKey(addon),
     title: `${isHandedOver ? 'Hand over' : 'Install'} ${name}`,
     after: [...toolKeys(addon.tools), ...distributionToolKeys(scope)],
-    secrets: addon.secrets,
+    secrets: [...(addon.secrets ?? []), ...secretsIn(...registryOf(scope.cluster.spec, addon))],
     async run(context, activity) {
       const entry = await install(scope, { addon, isRecorded }, context, activity);
       await recordAddon(scope, [name, entry], context, activity);

@@ -1,6 +1,6 @@
 /** Takes the command lines of Helm 4 that it knows, and fails on any other. */
 import type { StandIn } from '../standIn';
-import { addRepository } from './repositories';
+import { addRepository, pull } from './repositories';
 import { uninstall } from './uninstall';
 import { upgrade } from './upgrade';
 
@@ -9,6 +9,7 @@ export const helm: StandIn = async (invocation) => {
   if (args.join(' ') === 'version --short') return 'v4.2.0+simulated\n';
   if (args[0] === 'upgrade') return upgrade({ ...invocation, args: args.slice(1) });
   if (args[0] === 'uninstall') return uninstall({ ...invocation, args: args.slice(1) });
+  if (args[0] === 'pull') return pull({ ...invocation, args: args.slice(1) });
   if (args[0] === 'repo' && args[1] === 'add') {
     return addRepository({ ...invocation, args: args.slice(2) });
   }

@@ -47,7 +47,32 @@ export async function addRepository(invocation: Invocation): Promise<string> {
   return `"${name}" has been added to your repositories\n`;
 }
 
+const PULLED = '.pulled.tgz';
+
+/** The archive holds only what it stands for. */
+export async function pull({ args }: Invocation): Promise<string> {
+  const text = { type: 'string' } as const;
+  const { positionals, values } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: {
+      destination: text,
+      version: text,
+      'registry-config': text,
+      'ca-file': text,
+      'plain-http': { type: 'boolean' },
+    },
+  });
+  const [from = '', ...rest] = positionals;
+  if (!from.startsWith('oci://') || rest.length > 0 || !values.destination)
+    throw new Error('"helm pull" is simulated only for one oci:// chart and a destination');
+  const chart: Chart = { name: basename(from), version: values.version, from };
+  await writeFile(join(values.destination, chart.name + PULLED), JSON.stringify(chart));
+  return `Pulled: ${from}\n`;
+}
+
 async function localChart(from: string): Promise<Chart> {
+  if (from.endsWith(PULLED)) return JSON.parse(await readFile(from, 'utf8')) as Chart;
   if ((await stat(from)).isFile()) return { name: basename(from, '.tgz'), from };
   const { data, error } = chartFileSchema.safeParse(
     parse(await readFile(join(from, 'Chart.yaml'), 'utf8')),
