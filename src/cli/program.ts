@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { description, version } from '../../package.json';
 import { handle } from './action';
 import { accessList, accessRevoke } from './commands/access';
+import { addAddonCommands } from './commands/addon';
 import { adopt } from './commands/adopt';
 import { apply } from './commands/apply';
 import { backup } from './commands/backup';
@@ -182,6 +183,7 @@ export function createProgram(): Command {
   handle(program.command('doctor').description('check your Proxmox, changing nothing'), doctor);
   addBackupAndPowerCommands(program);
   addMaintenanceCommands(program);
+  addAddonCommands(program);
   addHostCommands(program);
   addMirrorCommands(program);
   addGuestCommands(program);

@@ -13,6 +13,7 @@ import type { StepContext } from '../model/stepContext';
 import { applyLabelsAndTaints } from './inPlace';
 import { initFromBackup, prepareJoin } from './restoreData';
 import { stepOf } from './stepOf';
+import { afterJoin } from './writtenConfigs';
 
 /** Returns the kubelet's version, where the distribution's own does not tell it. */
 async function enter(
@@ -60,6 +61,7 @@ export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
     { needs: holdsSecrets(desired) ? ['boot', 'eject'] : ['boot'] },
     async (context, activity) => {
       const kubeletVersion = await enter(scope, desired, context, activity);
+      const written = keepsSettings ? {} : await afterJoin({ scope, desired, context, activity });
       const { distribution, fixed, node } = desired.record.digests;
       await context.edit(desired, activity, ({ record }) => {
         const restoring = record.restoring && { ...record.restoring, stage: 'joined' as const };
@@ -67,7 +69,7 @@ export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
         if (keepsSettings) return { record: { ...joined, digests: { ...record.digests, node } } };
         const digests = { ...record.digests, distribution, fixed, node };
         const cluster = { ...record.cluster, ...desired.record.cluster };
-        return { record: { ...joined, cluster, digests, kubeletVersion } };
+        return { record: { ...joined, ...written, cluster, digests, kubeletVersion } };
       });
     },
   );

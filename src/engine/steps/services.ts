@@ -13,6 +13,7 @@ import {
 } from '../model/machines';
 import type { Step } from '../model/plan';
 import { stepOf } from './stepOf';
+import { afterConfiguring } from './writtenConfigs';
 
 function alsoServing(backends: Backends, own: Role, others: NetworkedMachine[]): Backends {
   const peersIn = (wanted: Role): Peer[] =>
@@ -43,8 +44,13 @@ function serving(
     const secrets = isNew ? await context.secrets(scope.cluster.spec, activity) : undefined;
     const { shell } = context.node(desired, activity);
     await service.configure(shell, backends, activity, secrets?.datastorePassword);
+    const written = await afterConfiguring(service, backends);
     await context.edit(desired, activity, ({ record }) => ({
-      record: { stage: 'ready', digests: { ...record.digests, service: serviceDigest(backends) } },
+      record: {
+        ...written,
+        stage: 'ready',
+        digests: { ...record.digests, service: serviceDigest(backends) },
+      },
     }));
   };
 }
