@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { quantityOf } from '../spec/volumeSizes';
 import { KubernetesError, type KubernetesApi } from './api';
 
 export interface Claim {
@@ -42,7 +43,7 @@ export function requestSize(
   sizeGiB: number,
   signal?: AbortSignal,
 ): Promise<void> {
-  const spec = { resources: { requests: { storage: `${sizeGiB}Gi` } } };
+  const spec = { resources: { requests: { storage: quantityOf(sizeGiB) } } };
   return api.patch(
     `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${name}`,
     { spec },

@@ -1,5 +1,6 @@
 /** The Kubernetes objects that tie volumes to Proxmox. The region is the cluster's name. */
 import type { KubernetesObject } from '../../kubernetes/objects';
+import { quantityOf } from '../../spec/volumeSizes';
 
 export const REGION_LABEL = 'topology.kubernetes.io/region';
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';
@@ -46,7 +47,7 @@ export function persistentVolume(
     metadata: { name },
     spec: {
       accessModes: ['ReadWriteOnce'],
-      capacity: { storage: `${sizeGiB}Gi` },
+      capacity: { storage: quantityOf(sizeGiB) },
       persistentVolumeReclaimPolicy: 'Retain',
       storageClassName: storageClassName(storage),
       csi: { driver: DRIVER, fsType: 'ext4', volumeHandle, volumeAttributes },

@@ -7,6 +7,7 @@ import type { PlannedCluster } from '../../distributions/distribution';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Volume } from '../../spec/addons';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { formatVolumeSize } from '../../spec/volumeSizes';
 import { formatBytes, GIB, listInWords } from '../../support/format';
 import { hostOf, stageOf, type DesiredMachine } from '../model/machines';
 import { checkPrivileges, onStorage } from '../model/privileges';
@@ -18,6 +19,8 @@ import { error, isProblem, warning } from '../problems';
 import { planAccess, type PlannedAccess } from './csiAccess';
 import { freeBytes } from './placement/storageChoice';
 import { checkBackupJobs, checkRestoredNodes } from './volumeBackups';
+
+const GROWTH_STEP_GIB = 0.5;
 
 export interface PlannedVolume {
   disk: FoundDisk;
@@ -122,9 +125,14 @@ function checkVolume(
     problems.push(
       warning(
         [...path, 'size'],
-        `The volume ${disk.name} has ${disk.sizeGiB} GiB, and disks cannot shrink. Write that size.`,
+        `The volume ${disk.name} has ${formatVolumeSize(disk.sizeGiB)}, and disks cannot shrink. Write that size.`,
       ),
     );
+  }
+  if (wantedGiB > disk.sizeGiB && wantedGiB % GROWTH_STEP_GIB !== 0) {
+    const next = formatVolumeSize(Math.ceil(wantedGiB / GROWTH_STEP_GIB) * GROWTH_STEP_GIB);
+    const message = `The CSI plugin grows a volume to a multiple of 512 MiB. Write ${next} for ${disk.name}.`;
+    problems.push(error([...path, 'size'], message));
   }
   if (disk.host && !nodes.some((node) => hostOf(node) === disk.host)) {
     problems.push(

@@ -3,7 +3,7 @@ import type { VolumeDisk } from '../../addons/csi/objects';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources, Storage } from '../../proxmox/cluster';
 import type { ClusterSpec } from '../../spec/model';
-import { GIB } from '../../support/format';
+import { volumeGiB } from '../../spec/volumeSizes';
 import { listFiles, holdsFiles, type UnlistedStorage } from './files';
 
 export interface FoundDisk extends VolumeDisk {
@@ -58,7 +58,7 @@ export async function findDisks(
       host: isShared ? undefined : host,
       seenOn: host,
       volid,
-      sizeGiB: Math.floor(sizeBytes / GIB),
+      sizeGiB: volumeGiB(sizeBytes),
     };
   });
   return disks.sort((a, b) => a.name.localeCompare(b.name));

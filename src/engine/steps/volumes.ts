@@ -3,6 +3,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { apiPath } from '../../proxmox/request';
 import { hasVolume } from '../../proxmox/storage';
 import { runWrite } from '../../proxmox/write';
+import { formatVolumeSize, sizeParts } from '../../spec/volumeSizes';
 import type { PlannedVolume, StoragePlan } from '../diff/volumes';
 import type { ClusterScope } from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';
@@ -18,7 +19,7 @@ function allocation({ cluster }: ClusterScope, { disk }: PlannedVolume): Work {
     run: ({ session }, { signal }) =>
       allocateDisk(session.client, disk, cluster.spec.proxmox.volumeVmid, signal),
   };
-  const summary = `${disk.sizeGiB} GiB as ${disk.volid}${disk.host ? ` on ${disk.host}` : ''}, which outlives the cluster`;
+  const summary = `${formatVolumeSize(disk.sizeGiB)} as ${disk.volid}${disk.host ? ` on ${disk.host}` : ''}, which outlives the cluster`;
   return { changes: [{ action: 'create', target: `volume/${disk.name}`, summary }], steps: [step] };
 }
 
@@ -38,7 +39,8 @@ function growth(scope: ClusterScope, { disk, wantedGiB }: PlannedVolume): Work {
         );
     },
   };
-  const summary = `From ${disk.sizeGiB} to ${wantedGiB} GiB, through its claim. It grows while a pod uses it`;
+  const from = disk.sizeGiB < 1 ? formatVolumeSize(disk.sizeGiB) : disk.sizeGiB;
+  const summary = `From ${from} to ${formatVolumeSize(wantedGiB)}, through its claim. It grows while a pod uses it`;
   return { changes: [{ action: 'update', target: `volume/${disk.name}`, summary }], steps: [step] };
 }
 
@@ -61,7 +63,8 @@ export async function allocateDisk(
   const { seenOn, storage, volid, sizeGiB } = disk;
   const exists = (): Promise<boolean> => hasVolume(client, seenOn, volid, signal);
   if (await exists()) return;
-  const params = { vmid, filename: volid.split(/[:/]/).at(-1), size: `${sizeGiB}G`, format: 'raw' };
+  const size = sizeParts(sizeGiB).join('');
+  const params = { vmid, filename: volid.split(/[:/]/).at(-1), size, format: 'raw' };
   const send = async (): Promise<void> => {
     // The reply is the volume's ID, not a task to wait for.
     await client.post(apiPath`/nodes/${seenOn}/storage/${storage}/content`, params, signal);

@@ -1,6 +1,7 @@
 import { deleteClusterVolume, listVolumes, type FoundDisk } from '../../operations/volumes';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
+import { formatVolumeSize } from '../../spec/volumeSizes';
 import type { Services } from '../services';
 import { inform } from '../ui/messages';
 import { withActivity } from '../ui/progress';
@@ -11,7 +12,7 @@ const TITLE = 'Delete Volume';
 async function confirmByName({ name, volid, sizeGiB }: FoundDisk): Promise<void> {
   await ask({
     title: TITLE,
-    prompt: `This deletes ${volid} (${sizeGiB} GiB) with all its data. Type ${name} to delete it.`,
+    prompt: `This deletes ${volid} (${formatVolumeSize(sizeGiB)}) with all its data. Type ${name} to delete it.`,
     accept(text) {
       if (text.trim() !== name) throw new SlipwayError(`Type ${name}, or press Escape to keep it.`);
       return text;

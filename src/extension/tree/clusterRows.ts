@@ -1,4 +1,5 @@
 import type { VolumeDisk } from '../../addons/csi/objects';
+import { formatVolumeSize } from '../../spec/volumeSizes';
 import type { BackupStatus } from '../../operations/status/backups';
 import type { Connection } from '../connections/connections';
 import { isStopped } from '../inventory/clusterDirectory';
@@ -17,7 +18,7 @@ function rowsOf({ inventory, clusters }: Services, connection: Connection): Tree
 }
 
 function volumeRow({ name, sizeGiB, storage, host, volid }: VolumeDisk): TreeNode {
-  const text = `${name}: ${sizeGiB} GiB on ${host ? `${storage}, ${host}` : storage}`;
+  const text = `${name}: ${formatVolumeSize(sizeGiB)} on ${host ? `${storage}, ${host}` : storage}`;
   return {
     kind: 'notice',
     icon: 'database',

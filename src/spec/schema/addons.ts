@@ -1,10 +1,12 @@
 import * as z from 'zod';
-import { flag, optional, required, text, valueOrMap } from './builders';
+import { VOLUME_STEP_MIB } from '../volumeSizes';
+import { didYouMean } from '../problems';
+import { flag, optional, Refusal, required, text, textJson, value, valueOrMap } from './builders';
 import { kubernetesConfig } from './kubernetes';
 import { chartRepository, fileUrl, localPath, pathOrUrl, proxmoxEndpoint } from './locations';
 import { hostName, labelKey, labelValue, shortName, storage } from './names';
 import { addressPool } from './networkValues';
-import { diskSize, secret } from './values';
+import { readMiB, secret, SIZE } from './values';
 
 const path = localPath();
 const secretName = text(
@@ -151,9 +153,21 @@ export const addons = z.strictObject({
   ),
 });
 
+/** In GiB. LVM rounds up to its extents of 4 MiB, and the other storages have finer steps. */
+const volumeSize = value('a size such as 32GiB or 256MiB', textJson(SIZE), (written) => {
+  const size = readMiB(written, 'g');
+  if (typeof size !== 'number') return size;
+  const step = size < 1024 ? VOLUME_STEP_MIB : 1024;
+  if (size % step === 0) return size / 1024;
+  const next = Math.ceil(size / step) * step;
+  const rounded = next < 1024 ? `${next}MiB` : `${next / 1024}GiB`;
+  const rule = `Volumes come in whole GiB, and below that in steps of ${VOLUME_STEP_MIB} MiB.`;
+  return new Refusal(`${rule} ${didYouMean(rounded)}`, rounded);
+});
+
 const volume = z.strictObject({
   host: optional(hostName, 'The host that keeps the disk. Not needed on shared storage.'),
-  size: required(diskSize, 'The size of the disk. A bare number is GiB.'),
+  size: required(volumeSize, 'The size of the disk. A bare number is GiB.'),
   storage: optional(storage, "Where the disk is kept. Left out, the machines' storage."),
 });
 

@@ -6,8 +6,12 @@ import { parse } from 'yaml';
 import { ciliumValues } from '../../../src/addons/cilium';
 import { csiValues } from '../../../src/addons/csi/plugin';
 import { METALLB_RELEASE, metallbObjects } from '../../../src/addons/metallb';
-import { CILIUM_VALUES } from '../../../src/distributions/talos/driver';
+import { allAddons } from '../../../src/addons/specAddons';
+import { mergeValues } from '../../../src/addons/values';
+import { CILIUM_VALUES, talos } from '../../../src/distributions/talos/driver';
 import { mergeConfig } from '../../../src/support/config';
+import { writeFiles } from '../../support/addons';
+import { scratchFolder, smallCluster } from '../../support/world';
 
 const upstream = process.env.SLIPWAY_UPSTREAM;
 const read = (name) => readFileSync(join(upstream, name), 'utf8');
@@ -71,6 +75,44 @@ describe.skipIf(!upstream)('published schemas', () => {
     expect(faultsIn(mergeConfig(merged, { speaker: { tolerateMaster: 'yes' } }))).toEqual([
       '/speaker/tolerateMaster',
     ]);
+  });
+
+  it("take Cilium's and MetalLB's values with the user's merged over them", async () => {
+    const specFolder = writeFiles(scratchFolder(), {
+      'cilium.yaml': 'hubble: { relay: { enabled: true } }\noperator: { rollOutPods: true }\n',
+      'metallb.yaml': 'frrk8s: { enabled: true }\nspeaker: { logLevel: debug }\n',
+    });
+    async function merged(ciliumOwn, metallbOwn) {
+      const addons = {
+        cilium: { valuesFiles: ['cilium.yaml'], values: ciliumOwn },
+        metallb: { valuesFiles: ['metallb.yaml'], values: metallbOwn },
+      };
+      const network = {
+        addresses: '192.0.2.50-192.0.2.59/24',
+        gateway: '192.0.2.1',
+        cni: 'cilium',
+      };
+      const spec = smallCluster({ network, addons });
+      const read = await allAddons(spec, (one) => talos.addons({ spec: one }), { specFolder });
+      return read.addons.map(({ contents }) => contents.chart.values);
+    }
+    const ciliumFaults = checker(JSON.parse(read('cilium/values-1.20.0.schema.json')));
+    const metallbFaults = checker(JSON.parse(read('metallb/values.schema.json')));
+    const defaults = parse(read('metallb/values.yaml'));
+    const faultsIn = ([one, other]) => [
+      ...ciliumFaults(one),
+      ...metallbFaults(mergeValues(defaults, other)),
+    ];
+
+    const key = { $secret: { env: 'KEY' } };
+    const good = await merged({ gatewayAPI: { enabled: true }, tls: { ca: { key } } }, {});
+    expect(good).toMatchObject([
+      { operator: { replicas: 2, rollOutPods: true }, cgroup: CILIUM_VALUES.cgroup },
+      { frrk8s: { enabled: true }, speaker: { ignoreExcludeLB: true, logLevel: 'debug' } },
+    ]);
+    expect(faultsIn(good)).toEqual([]);
+    const bad = await merged({ operator: { rollOutPods: 3 } }, { speaker: { tolerateMaster: 3 } });
+    expect(faultsIn(bad)).toEqual(['/operator/rollOutPods', '/speaker/tolerateMaster']);
   });
 
   it.each(metallbObjects(['192.0.2.200-192.0.2.220', '192.0.2.8/32']))(

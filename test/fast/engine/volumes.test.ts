@@ -28,6 +28,23 @@ const disksOf = (world) =>
     .map(({ volid }) => volid)
     .filter((volid) => volid.includes('_pv-'));
 
+it('makes a volume under 1 GiB, which grows only in the steps of the plugin', async () => {
+  const world = await startWorld();
+  const sized = (size) => withVolumes({ media: { ...media, size } });
+  await world.apply(sized('100MiB'));
+  expect(world.volumes('images').find(({ volid }) => volid === MEDIA).sizeBytes).toBe(
+    100 * 2 ** 20,
+  );
+  expect((await ask(world, '/api/v1/persistentvolumes/media')).spec.capacity.storage).toBe('100Mi');
+  expect(await world.plan(sized('100MiB'))).toMatchObject({ changes: [], problems: [] });
+  expect(messagesOf(await world.plan(sized('200MiB')))).toEqual([
+    expect.stringContaining('Write 512 MiB'),
+  ]);
+  expect((await world.plan(sized('0.5GiB'))).changes).toMatchObject([
+    { summary: expect.stringContaining('From 100 MiB to 512 MiB') },
+  ]);
+});
+
 it('makes a disk and a PersistentVolume on every type of storage', async () => {
   const world = await startWorld();
   for (const type of ['lvm', 'rbd', 'dir']) {

@@ -1,4 +1,4 @@
-/** What the charts that Slipway brings do to a cluster. Any other chart makes no object. */
+/** What the charts that Slipway brings, and Flux's, do to a cluster. Any other chart makes no object. */
 import { z } from 'zod';
 import type { KubernetesObject } from '../../guests/kubeApi/resources';
 import type { Chart } from './repositories';
@@ -49,6 +49,17 @@ function onEveryNode(name: string, namespace: string, image: string): Kubernetes
   ];
 }
 
+function definition(apiVersion: string, kind: string, plural: string): KubernetesObject {
+  const [group, version] = apiVersion.split('/');
+  const versions = [{ name: version, served: true, storage: true }];
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, names: { kind, plural }, scope: 'Namespaced', versions },
+  };
+}
+
 function cilium({ namespace, chart, values }: Release): KubernetesObject[] {
   const { kubeProxyReplacement, k8sServiceHost, k8sServicePort } = check(ciliumValues, values);
   // The real chart would install, and its pods would then wait for ever.
@@ -65,15 +76,9 @@ function metallb({ namespace, chart, values }: Release): KubernetesObject[] {
     kind,
     plural: `${kind.toLowerCase()}s`,
   }));
-  const versions = [{ name: 'v1beta1', served: true, storage: true }];
   const rules = [{ apiGroups: [group], resources: names.map(({ plural }) => plural) }];
   return [
-    ...names.map((kind) => ({
-      apiVersion: 'apiextensions.k8s.io/v1',
-      kind: 'CustomResourceDefinition',
-      metadata: { name: `${kind.plural}.${group}` },
-      spec: { group, names: kind, scope: 'Namespaced', versions },
-    })),
+    ...names.map(({ kind, plural }) => definition(`${group}/v1beta1`, kind, plural)),
     ...onEveryNode('metallb-speaker', namespace, `quay.io/metallb/speaker:v${chart.version}`),
     {
       apiVersion: 'admissionregistration.k8s.io/v1',
@@ -97,7 +102,16 @@ function proxmoxCsi({ name, namespace, values }: Release): KubernetesObject[] {
   ];
 }
 
-const charts = new Map(Object.entries({ cilium, metallb, 'proxmox-csi-plugin': proxmoxCsi }));
+function flux2(): KubernetesObject[] {
+  return [
+    definition('source.toolkit.fluxcd.io/v1', 'GitRepository', 'gitrepositories'),
+    definition('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', 'kustomizations'),
+  ];
+}
+
+const charts = new Map(
+  Object.entries({ cilium, flux2, metallb, 'proxmox-csi-plugin': proxmoxCsi }),
+);
 
 export function render(release: Release): KubernetesObject[] {
   return charts.get(release.chart.name)?.(release) ?? [];

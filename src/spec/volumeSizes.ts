@@ -1,0 +1,23 @@
+/** A volume's size is in GiB, and has a fraction only below 1. */
+import { GIB, MIB } from '../support/format';
+
+export const VOLUME_STEP_MIB = 4;
+
+/** Rounds down to a size that a spec can have. */
+export function volumeGiB(bytes: number): number {
+  const step = bytes < GIB ? VOLUME_STEP_MIB * MIB : GIB;
+  return (Math.floor(bytes / step) * step) / GIB;
+}
+
+export function sizeParts(sizeGiB: number): [amount: number, unit: 'M' | 'G'] {
+  return sizeGiB < 1 ? [sizeGiB * 1024, 'M'] : [sizeGiB, 'G'];
+}
+
+export function formatVolumeSize(sizeGiB: number): string {
+  return `${sizeParts(sizeGiB).join(' ')}iB`;
+}
+
+/** As Kubernetes writes it. */
+export function quantityOf(sizeGiB: number): string {
+  return `${sizeParts(sizeGiB).join('')}i`;
+}
