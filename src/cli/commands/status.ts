@@ -1,6 +1,7 @@
 import { describeNewestBackup } from '../../operations/status/backupText';
 import { clusterStatus, type ClusterStatus } from '../../operations/status/status';
 import { identityOf } from '../../spec/identity';
+import { formatVolumeSize } from '../../spec/volumeSizes';
 import { printable } from '../../support/lines';
 import type { Invocation } from '../action';
 import { loadSpec } from '../specFile';
@@ -14,7 +15,7 @@ const STATES = {
 
 export function describeStatus(status: ClusterStatus): string {
   const volumes = (status.volumes ?? []).map(({ name, sizeGiB, volid, host }) => {
-    return `Volume ${name}: ${sizeGiB} GiB, ${volid}${host ? ` on ${host}` : ''}`;
+    return `Volume ${name}: ${formatVolumeSize(sizeGiB)}, ${volid}${host ? ` on ${host}` : ''}`;
   });
   const backup = status.backup ? [describeNewestBackup(status.backup)] : [];
   if (status.state === 'absent' || status.machines.length === 0) {

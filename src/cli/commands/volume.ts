@@ -1,5 +1,6 @@
 import { deleteClusterVolume, type FoundDisk } from '../../operations/volumes';
 import { CancelledError } from '../../support/errors';
+import { formatVolumeSize } from '../../spec/volumeSizes';
 import { UsageError, type Invocation } from '../action';
 import { loadSpec } from '../specFile';
 import { ask, isInteractive, print, printJson } from '../terminal';
@@ -17,7 +18,7 @@ export async function volumeDelete(invocation: Invocation): Promise<boolean> {
       });
     }
     const answer = await ask(
-      `This deletes ${volid} (${sizeGiB} GiB) with all its data. Type "${name}" to delete: `,
+      `This deletes ${volid} (${formatVolumeSize(sizeGiB)}) with all its data. Type "${name}" to delete: `,
       signal,
     );
     if (answer !== name) throw new CancelledError();
