@@ -7,7 +7,7 @@ import { parse, stringify } from 'yaml';
 import { parseSpec } from '../../../src/distributions/parseSpec';
 import { MAX_BASES } from '../../../src/spec/limits';
 import { BASE, SPEC, specFiles } from './specFiles';
-import { complete, EXAMPLES, problemsOf, specOf } from './specs';
+import { complete, EXAMPLES, problemsOf, readProjectFile, specOf } from './specs';
 
 const over = (base: string, child: string) =>
   specFiles({ [BASE]: complete(base), [SPEC]: `extends: ${BASE}\n${child}` });
@@ -223,4 +223,15 @@ it('ignores x-* at the top level alone', () => {
   const anchored = 'x-big: &big { cpu: 8 }\nworkers: { a: { <<: *big, count: 1 } }';
   expect(specOf(anchored)).toEqual(specOf('workers: { a: { cpu: 8, count: 1 } }'));
   expect(problemsOf('defaults: { x-big: 1 }')).toEqual([expect.stringMatching(/unknown key/)]);
+});
+
+it('has a guide whose environments are valid', () => {
+  const blocks = readProjectFile('docs/environments.md').matchAll(/```yaml\n# (\S+)\n([^`]+)```/g);
+  const files = specFiles(Object.fromEntries([...blocks].map(([, name, text]) => [name, text])));
+  expect(files.problems('production.slipway.yaml')).toEqual([]);
+  expect(files.problems('staging.slipway.yaml')).toEqual([]);
+  expect(files.read('staging.slipway.yaml').machines).toMatchObject([
+    { name: 'staging-cp-1' },
+    { name: 'staging-general-1', entry: { settings: { memoryMiB: 8192 } } },
+  ]);
 });

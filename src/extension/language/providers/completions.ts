@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import snippets from '../../../../snippets/slipway.json';
 import { offersFor, type Offer } from '../../../operations/preview/offers';
+import { follow } from '../../../spec/yaml/tree';
 import { SECOND } from '../../../support/wait';
 import type { Services } from '../../services';
 import { rangeOf } from '../../specs/diagnostics';
@@ -114,7 +115,9 @@ export function completions(services: Services, checks: SpecChecks): vscode.Comp
       if (triggerCharacter) return cursor?.path.join() === 'extends' ? paths : [];
 
       const { schemaCompletions } = await import('../text/yamlService');
-      const items = await schemaCompletions(document.getText(), position);
+      const offered = await schemaCompletions(document.getText(), position);
+      const canRemove = cursor && follow(text.document.inherited, cursor.path).node;
+      const items = offered.filter(({ label }) => label !== 'null' || canRemove);
       const keys = withInherited(items.map(schemaItem), inheritedKeysAt(text, position));
       const secrets = cursor ? secretItems(text, cursor) : [];
       return new vscode.CompletionList(

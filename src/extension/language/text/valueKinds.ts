@@ -31,6 +31,7 @@ export function isSecret(text: SpecText, cursor: Cursor): boolean {
 export function pathAt(text: SpecText, cursor: Cursor): string | undefined {
   const { isLocalPath, refuseDocument } = notesAt(text, cursor);
   const written = cursor.before + cursor.after;
+  if (cursor.path.join() === 'extends') return written;
   if (refuseDocument) return written.replace(/^@/, '');
   const parent = text.document.nodeAt(cursor.path.slice(0, -1));
   const beside = parent?.kind === 'map' ? [...parent.entries.keys()] : [];
