@@ -56,8 +56,19 @@ export function withLogins(config: string, logins: RevealedLogin[]): string {
 
 /** containerd passes over the keys that it does not know. Its output has the passwords. */
 async function readsLogins(shell: Shell, path: string, logins: RevealedLogin[]): Promise<boolean> {
-  const dump = await shell.attempt(['containerd', '--config', path, 'config', 'dump']);
-  return dump.exitCode === 0 && logins.every(({ host }) => dump.stdout.includes(host));
+  // The dump of containerd 2.0 leaves out what it migrates from format 2, and 1.7 has no `migrate`.
+  for (const action of ['dump', 'migrate']) {
+    const { exitCode, stdout } = await shell.attempt([
+      'containerd',
+      '--config',
+      path,
+      'config',
+      action,
+    ]);
+    if (exitCode !== 0) return false;
+    if (logins.every(({ host }) => stdout.includes(host))) return true;
+  }
+  return false;
 }
 
 async function writeLogins({ mirrors }: ClusterSpec, { shell }: ClusterNode): Promise<void> {
