@@ -65,10 +65,13 @@ export async function addAddonNeeds(
   for (const { message, severity } of problems)
     needs.addUnknown(severity === 'error' ? 'files' : 'images', message);
 
-  for (const { name, contents: { chart, objects } = {} } of addons) {
+  for (const { name, path, contents: { chart, objects } = {} } of addons) {
     for (const image of imagesIn(objects)) needs.addImage(image, name);
-    if (!chart && !objects)
-      needs.addUnknown('images', `The add-on ${name} was not read, so its images are not listed.`);
+    if (path?.includes('manifests') && !objects)
+      needs.addUnknown(
+        'images',
+        `The add-on ${name} is encrypted or could not be read, so its images are not listed.`,
+      );
     if (chart)
       await needs.determine('files', `the files of the chart ${chart.name}`, () =>
         addChart(chart, kubernetes, needs),

@@ -17,10 +17,6 @@ export function findChecksum(list: string, listUrl: string, url: string): Checks
   });
 }
 
-export function digestOfBytes(content: Buffer, { algorithm }: Checksum): string {
-  return createHash(algorithm).update(content).digest('hex');
-}
-
 export async function digestOfFile(
   path: string,
   { algorithm }: Checksum,
@@ -31,13 +27,17 @@ export async function digestOfFile(
   return hash.digest('hex');
 }
 
-export function mismatch(
-  url: string,
-  { value }: Checksum,
-  actual: string | undefined,
-): SlipwayError {
+export function mismatch(url: string, { value }: Checksum, actual: string): SlipwayError {
   return new SlipwayError(`${url} does not match its published checksum, so it was not kept.`, {
     evidence: `published:  ${value}\ndownloaded: ${actual}`,
     hint: 'Its maker may be publishing a new build. Try again later.',
   });
+}
+
+/** Returns the content, unless it has another checksum. */
+export function verified(url: string, content: Buffer, checksum: Checksum | undefined): Buffer {
+  if (!checksum) return content;
+  const actual = createHash(checksum.algorithm).update(content).digest('hex');
+  if (actual !== checksum.value) throw mismatch(url, checksum, actual);
+  return content;
 }

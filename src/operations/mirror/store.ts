@@ -8,7 +8,7 @@ import { download } from '../../net/download';
 import type { Checksum } from '../../spec/model';
 import { messageOf } from '../../support/errors';
 import { formatBytes, GIB, MIB } from '../../support/format';
-import { digestOfFile, mismatch } from './checksums';
+import { digestOfFile, mismatch, verified } from './checksums';
 import { draftFor, placeFor, segmentsOf, statOf } from './folder';
 import type { Survey } from './survey';
 
@@ -78,7 +78,7 @@ export async function storeFile(file: NeededFile, folder: string, survey: Survey
   const content = await survey.contentOf(url);
   const path = await placeFor(folder, segmentsOf(url));
   const draft = await draftFor(folder, url, checksum?.value);
-  if (content) return storeContent(content, path, draft);
+  if (content) return storeContent(verified(url, content, checksum), path, draft);
 
   // What has neither been read nor a checksum is a file of one release, which never changes.
   const isThere = (await statOf(path)) !== undefined;

@@ -11,7 +11,7 @@ import { MIB } from '../../support/format';
 import { decodeText } from '../../support/text';
 import { maskUrls } from '../../support/urls';
 import { Toolbox } from '../../tools/toolbox';
-import { digestOfBytes, findChecksum, mismatch } from './checksums';
+import { findChecksum, verified } from './checksums';
 
 const MOST_READ_BYTES = 100 * MIB;
 
@@ -47,11 +47,13 @@ export class Survey implements Needs {
   readonly lookUp: Download = async (url) =>
     decodeText(await this.read({ url, purpose: 'lookup' }));
 
-  read(file: NeededFile): Promise<Buffer> {
+  async read(file: NeededFile): Promise<Buffer> {
+    const { url } = file;
     this.addFile(file);
-    const content = this.contents.get(file.url) ?? this.readVerified(file);
-    this.contents.set(file.url, content);
-    return content;
+    const checksum = await this.checksumOf(file);
+    const reading = this.contents.get(url) ?? this.readOnce(url);
+    this.contents.set(url, reading);
+    return verified(url, await reading, checksum);
   }
 
   /** Undefined for a file that has not been read. */
@@ -66,7 +68,8 @@ export class Survey implements Needs {
   }
 
   addFile(file: NeededFile): void {
-    if (!this.files.has(file.url)) this.files.set(file.url, file);
+    // A plan may look up a file whose checksum is known only later.
+    if (!this.files.has(file.url) || file.checksum) this.files.set(file.url, file);
     if (typeof file.checksum === 'string')
       this.addFile({ url: file.checksum, purpose: 'checksums' });
   }
@@ -93,14 +96,10 @@ export class Survey implements Needs {
     }
   }
 
-  private async readVerified(file: NeededFile): Promise<Buffer> {
+  private readOnce(url: string): Promise<Buffer> {
     const { signal, status } = this.activity;
-    const checksum = await this.checksumOf(file);
-    status(`Reading ${maskUrls(file.url)}`);
-    const source = { url: file.url, mirror: this.upstream, maxBytes: MOST_READ_BYTES, signal };
-    const content = await download(source, (chunks) => buffer(chunks));
-    const actual = checksum && digestOfBytes(content, checksum);
-    if (checksum && actual !== checksum.value) throw mismatch(file.url, checksum, actual);
-    return content;
+    status(`Reading ${maskUrls(url)}`);
+    const source = { url, mirror: this.upstream, maxBytes: MOST_READ_BYTES, signal };
+    return download(source, (chunks) => buffer(chunks));
   }
 }

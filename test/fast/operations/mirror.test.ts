@@ -160,6 +160,15 @@ describe('mirror fetch', () => {
       expect(readFileSync(join(site.folder, path))).toEqual(upstream(path));
   });
 
+  it('verifies an index that a plan looks up too', async () => {
+    const site = await makers({ [`${ARCHIVE}/Packages`]: `${upstream(`${ARCHIVE}/Packages`)}\n` });
+    const result = await site.fetch('kubeadm-minimal', { version: 'v1.34.2' });
+    expect(failuresOf(result)).toMatchObject([
+      { error: expect.stringContaining('Packages does not match') },
+    ]);
+    expect(existsSync(join(site.folder, ARCHIVE, 'Packages'))).toBe(false);
+  });
+
   it('follows no link in the folder', async () => {
     const [site, outside] = [await makers(), scratchFolder()];
     mkdirSync(site.folder);
