@@ -26,15 +26,19 @@ async function expectRefusal(name, url, reason) {
   expect(exitCode).toBe(2);
 }
 
-test('kubeadm starts and joins control planes that have no etcd of their own', async () => {
-  await lab.useExample('kubeadm-minimal', {
+function useSpec(postgres) {
+  return lab.useExample('kubeadm-minimal', {
     network: { cni: 'none' },
     kubeadm: { clusterConfiguration: { dns: LAB_IMAGES.clusterConfiguration.dns } },
     api: { address: '192.0.2.69' },
-    datastore: { postgres: {} },
+    datastore: { postgres },
     defaults: { packages: ['postgresql-client-17'] },
     controlPlane: { count: 2 },
   });
+}
+
+test('kubeadm starts and joins control planes that have no etcd of their own', async () => {
+  await useSpec({});
   await lab.slipway('apply', '--yes');
 
   const names = (await nodesOf(lab)).map(({ name }) => name);
@@ -104,6 +108,22 @@ test("a restore brings back the database, and puts kine's address into kubeadm's
   const kept = `$(${psql} -c "SELECT datname FROM pg_database WHERE datname LIKE 'before_restore%'")`;
   const readKept = `${psql} -d "${kept}" -c 'SELECT note FROM notes'`;
   expect(await lab.outputOf(lab.machine('plain-db-1'), readKept)).toBe('after');
+});
+
+test('the database and both control planes take a password from the spec', async () => {
+  const password = `it's "50%" $(a) \\ @:/é`;
+  const before = await kineUrlOn('plain-cp-1');
+  await lab.saveBesideSpec('password', password);
+  await useSpec({ password: { file: 'password' } });
+  await lab.slipway('apply', '--yes');
+
+  for (const name of ['plain-cp-1', 'plain-cp-2']) {
+    const url = await kineUrlOn(name);
+    expect(decodeURIComponent(new URL(url).password)).toBe(password);
+    expect(await connectFrom(name, url)).toMatchObject({ exitCode: 0, stdout: 'kine|t\n' });
+  }
+  await expectRefusal('plain-cp-1', before, 'password authentication failed');
+  expect(JSON.parse(await lab.slipway('plan', '--json')).changes).toEqual([]);
 });
 
 test('the cluster stops and starts', async () => {
