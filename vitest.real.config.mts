@@ -12,6 +12,7 @@ const BACKUP_TESTS = [
 const GITOPS_TESTS = [
   'test/real/addons.test.ts',
   'test/real/disconnected.test.ts',
+  'test/real/movingOver.test.ts',
   'test/real/secrets.test.ts',
 ];
 const UPGRADE_TEST = 'test/real/upgrade.test.ts';

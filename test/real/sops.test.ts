@@ -7,30 +7,19 @@ import { quietActivity } from '../../src/support/activity';
 import { describeError } from '../../src/support/errors';
 import { SecretReader, UnusableSecretError } from '../../src/tools/secretReader';
 import { messagesOf, scratchFolder, smallCluster, startWorld } from '../support/world';
-import { folderOf } from './lab/cache';
-import { run } from './lab/programs';
+import { sopsIn } from './lab/sops';
 
 const KEY = '-----BEGIN KEY-----\nabcdefghijklmnopqrstuvwxyz\n-----END KEY-----\n';
 
-async function vaultIn(folder = scratchFolder()) {
-  const keyFile = join(scratchFolder(), 'key.txt');
-  await run(['age-keygen', '-o', keyFile]);
-  const recipient = (await run(['age-keygen', '-y', keyFile])).trim();
-  const env = { PATH: folderOf('sops'), SOPS_AGE_KEY_FILE: keyFile };
-  return {
-    folder,
-    env,
-    async encrypt(name, content) {
-      writeFileSync(join(folder, name), content);
-      const sops = join(folderOf('sops'), 'sops');
-      await run([sops, 'encrypt', '--in-place', `--age=${recipient}`, join(folder, name)]);
-    },
-    peek: (reference, changes = {}) =>
-      new SecretReader({ env: { ...env, ...changes }, specFolder: folder }).peek(
-        { path: ['ssh', 'password'], reference },
-        quietActivity(),
-      ),
-  };
+async function vaultIn() {
+  const folder = scratchFolder();
+  const { env, encrypt } = await sopsIn(folder);
+  const peek = (reference, changes = {}) =>
+    new SecretReader({ env: { ...env, ...changes }, specFolder: folder }).peek(
+      { path: ['ssh', 'password'], reference },
+      quietActivity(),
+    );
+  return { folder, encrypt, peek };
 }
 
 it('reads a whole file, or one key of YAML, JSON or dotenv', async () => {
@@ -86,7 +75,7 @@ it('tells a fault of the file from a computer that lacks sops or its key', async
 
 it('plans a change when the secret changes, and none when it is only encrypted again', async () => {
   const world = await startWorld();
-  const { env, encrypt } = await vaultIn(world.folder);
+  const { env, encrypt } = await sopsIn(world.folder);
   Object.assign(world.env, env);
   const config = { 'etcd-s3-secret-key': { $secret: { sops: 'a.yaml', key: 'key' } } };
   const spec = smallCluster({ workers: undefined, k3s: { config } });

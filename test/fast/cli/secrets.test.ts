@@ -11,16 +11,38 @@ const ssh = { password: { env: 'CONSOLE_PASSWORD' } };
 const csi = { proxmoxCsi: {} };
 const oneEach = { controlPlane: { count: 1 }, workers: { general: { count: 1 } } };
 
+/** The spec's other secrets. Each variable holds its own name, and this. */
+const MARK = '-9c1e5b7d';
+const VARIABLES = ['IN_CONFIG', 'IN_CLOUD_INIT', 'IN_VALUES', 'IN_SECRET', 'REGISTRY', 'DATABASE'];
+const VALUES = Object.fromEntries(VARIABLES.map((name) => [name, name + MARK]));
+const PULL_SECRET = JSON.stringify({ auths: { 'quay.io': { auth: btoa(`me:pull${MARK}`) } } });
+const embedded = (env) => ({ $secret: { env } });
+const mirrors = { registries: { 'ghcr.io': { username: 'me', password: { env: 'REGISTRY' } } } };
+const defaults = {
+  cloudInit: { write_files: [{ path: '/etc/token', content: embedded('IN_CLOUD_INIT') }] },
+};
+const addons = {
+  secrets: { token: { data: { token: { env: 'IN_SECRET' } } } },
+  charts: { app: { chart: 'oci://example.com/app', values: { a: embedded('IN_VALUES') } } },
+};
+
 const STORIES = [
   {
     name: 'k3s-minimal',
-    changes: { ...oneEach, ssh, addons: csi, datastore: { postgres: {} } },
+    changes: {
+      ...{ ...oneEach, ssh, mirrors, defaults },
+      addons: { ...csi, ...addons },
+      datastore: { postgres: { password: { env: 'DATABASE' } } },
+      k3s: { config: { 'etcd-s3-session-token': embedded('IN_CONFIG') } },
+    },
     kinds: ['host key', 'password hash', 'database password', 'k3s token', 'CSI token'],
   },
   {
     name: 'kubeadm-minimal',
     changes: {
       ssh,
+      mirrors,
+      kubeadm: { kubeletConfiguration: { providerID: embedded('IN_CONFIG') } },
       api: { address: '192.0.2.69' },
       controlPlane: { count: 2 },
       workers: undefined,
@@ -29,10 +51,27 @@ const STORIES = [
   },
   {
     name: 'talos-csi',
-    changes: { controlPlane: { count: 1 }, volumes: undefined },
+    changes: {
+      controlPlane: { count: 1 },
+      volumes: undefined,
+      mirrors,
+      talos: { patches: { all: [{ machine: { env: { NOTE: embedded('IN_CONFIG') } } }] } },
+    },
     kinds: ['Talos secret', 'CSI token'],
   },
 ];
+
+const OKD = {
+  name: 'okd',
+  changes: {
+    ...{ ssh, controlPlane: { count: 1 }, workers: undefined, addons },
+    okd: {
+      pullSecret: { env: 'PULL_SECRET' },
+      installConfig: { proxy: { noProxy: embedded('IN_CONFIG') } },
+    },
+  },
+  kinds: ['host key', 'password hash', 'console password'],
+};
 
 /** The end of a key's body, since keys of one type all begin alike. */
 function pemPart(pem) {
@@ -52,9 +91,20 @@ function guestSecrets({ files }) {
 }
 
 function talosSecrets(home) {
-  const files = readdirSync(home, { recursive: true }).filter((file) => file.endsWith('.yaml'));
+  const files = readdirSync(home, { recursive: true }).filter((file) =>
+    file.endsWith('secrets.yaml'),
+  );
   const lines = files.flatMap((file) => readFileSync(join(home, file), 'utf8').split('\n'));
   return lines.map((line) => ['Talos secret', /(?:key|token|secret): (\S+)/i.exec(line)?.[1]]);
+}
+
+function okdSecrets(home) {
+  const files = readdirSync(home, { recursive: true });
+  const passwords = files.filter((file) => file.endsWith('kubeadmin-password'));
+  return passwords.map((file) => [
+    'console password',
+    readFileSync(join(home, file), 'utf8').trim(),
+  ]);
 }
 
 async function csiToken(world, spec) {
@@ -80,45 +130,55 @@ async function secretsOf(world, spec, guests) {
     ['certificate key', cluster?.certificateKey],
     ...guests.flatMap(guestSecrets),
     ...talosSecrets(home),
+    ...okdSecrets(home),
+    ['pull secret', btoa(`me:pull${MARK}`)],
+    ...Object.entries(VALUES),
+    ...Object.entries(VALUES).map(([name, value]) => [name, btoa(value)]),
   ];
   return secrets.filter(([, secret]) => secret);
 }
 
-it.each(STORIES)(
-  'shows no secret in the life of $name',
-  { timeout: 180_000 },
-  async ({ name, changes, kinds }) => {
-    const world = await startWorld();
-    const spec = example(name, changes);
-    const file = join(world.folder, 'cluster.slipway.yaml');
-    writeFileSync(file, exampleText(name, changes));
-    const seen = {};
-    async function slipway(...args) {
-      const { status, stdout, stderr } = await runCli(args, {
-        ...world.env,
-        CONSOLE_PASSWORD: PASSWORD,
-      });
-      expect(status, stderr).toBe(0);
-      seen[args[0]] = stdout + stderr;
-    }
+async function expectNoLeak({ name, changes, kinds }) {
+  const world = await startWorld();
+  const spec = example(name, changes);
+  const file = join(world.folder, 'cluster.slipway.yaml');
+  writeFileSync(file, exampleText(name, changes));
+  const seen = {};
+  async function slipway(...args) {
+    const { status, stdout, stderr } = await runCli(args, {
+      ...world.env,
+      ...VALUES,
+      PULL_SECRET,
+      CONSOLE_PASSWORD: PASSWORD,
+    });
+    expect(status, stderr).toBe(0);
+    seen[args[0]] = stdout + stderr;
+  }
 
-    await slipway('apply', file, '--yes', '--verbose', '--json');
-    const { machines } = await world.status(spec);
-    const guests = machines.map((machine) => world.guests.guest(machine.name));
-    const secrets = await secretsOf(world, spec, guests);
-    await Promise.all([
-      slipway('status', file),
-      slipway('logs', `${spec.name}-cp-1`),
-      slipway('doctor'),
-    ]);
-    seen['command lines'] = guests.flatMap((guest) => guest.commands).join('\n');
-    await slipway('destroy', file, '--yes', '--verbose', '--json');
-    seen['requests to Proxmox'] = JSON.stringify(world.proxmox.requests);
+  await slipway('apply', file, '--yes', '--verbose', '--json');
+  const { machines } = await world.status(spec);
+  const guests = machines.map((machine) => world.guests.guest(machine.name));
+  const secrets = await secretsOf(world, spec, guests);
+  await Promise.all([
+    slipway('status', file),
+    slipway('logs', `${spec.name}-cp-1`),
+    slipway('doctor'),
+    slipway('render', file),
+    slipway('plan', file, '--json'),
+  ]);
+  seen['command lines'] = guests.flatMap((guest) => guest.commands).join('\n');
+  await slipway('destroy', file, '--yes', '--verbose', '--json');
+  seen['requests to Proxmox'] = JSON.stringify(world.proxmox.requests);
 
-    expect(secrets.map(([kind]) => kind)).toEqual(expect.arrayContaining(kinds));
-    const leaks = Object.entries(seen).flatMap(([place, text]) =>
-      secrets.filter(([, secret]) => text.includes(secret)).map(([kind]) => `${kind} in ${place}`),
-    );
-    expect(leaks).toEqual([]);
-  },
+  expect(secrets.map(([kind]) => kind)).toEqual(expect.arrayContaining(kinds));
+  const leaks = Object.entries(seen).flatMap(([place, text]) =>
+    secrets.filter(([, secret]) => text.includes(secret)).map(([kind]) => `${kind} in ${place}`),
+  );
+  expect(leaks).toEqual([]);
+}
+
+it.each(STORIES)('shows no secret in the life of $name', { timeout: 180_000 }, expectNoLeak);
+
+it('shows no secret in the life of OKD', { timeout: 300_000, tags: ['slow'] }, () =>
+  expectNoLeak(OKD),
 );
