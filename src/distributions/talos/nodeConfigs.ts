@@ -22,7 +22,7 @@ const IMAGES = [
 /** Stands for a secret where talosctl asks for base64, as it does for a WireGuard key. */
 const STAND_IN = Buffer.from('a secret that a plan never reads').toString('base64');
 
-function asOneMap(text: string): RawConfig {
+export function asOneMap(text: string): RawConfig {
   const entries = documentsIn(text).flatMap(({ kind, name, ...rest }): [string, unknown][] => {
     if (typeof kind !== 'string') return Object.entries(rest);
     return [

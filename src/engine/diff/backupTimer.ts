@@ -1,6 +1,7 @@
 /** Which control planes' backup timers differ from the spec. */
 import { settingsDigest, type TimerSettings } from '../../machines/backupTimer/settings';
 import { proxyVariables } from '../../machines/proxy';
+import { UNKNOWN } from '../../support/differences';
 import { listInWords } from '../../support/format';
 import { inRole, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Change } from '../model/plan';
@@ -67,7 +68,8 @@ export function describeTimers(changes: [TimerChange, ...TimerChange[]]): Change
   const kept = keep ? `keep the newest ${keep}` : 'keep all';
   const summary = `A timer on ${names}: back up at "${schedule}" (UTC) to ${place}, and ${kept}`;
   const isNew = changes.every(({ desired }) => !desired.existing?.record.backupTimer);
+  const details = [{ key: 'backup', from: UNKNOWN, to: { schedule, keep, s3: place } }];
   return isNew
     ? { action: 'create', target, summary }
-    : { action: 'update', target, summary, effect: 'live' };
+    : { action: 'update', target, summary, effect: 'live', details };
 }

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { parse, stringify } from 'yaml';
+import { parse, parseAllDocuments, stringify } from 'yaml';
 import { parseSpec } from '../../../src/distributions/parseSpec';
 
 const PAGES = [
@@ -23,7 +23,7 @@ const BLOCKS = PAGES.flatMap(({ page, text }) =>
     where: `${page}:${text.slice(0, index).split('\n').length}`,
     yaml,
   })),
-).filter(({ yaml }) => isSpec(parse(yaml)));
+).filter(({ yaml }) => isSpec(parseAllDocuments(yaml)[0]?.toJS() ?? null));
 
 /** A block without `apiVersion` shows a few keys, and the smallest spec gives it the others. */
 function wholeSpec(yaml) {

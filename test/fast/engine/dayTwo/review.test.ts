@@ -62,9 +62,9 @@ describe('on k3s', () => {
       { key: 'packages', from: ['jq'], to: ['git'] },
       { key: 'labels.a', from: '1', to: '2' },
       { key: 'taints', from: ['t:NoSchedule'], to: [] },
+      { key: 'k3s.agentConfig.node-taint', from: ['t:NoSchedule'] },
       { key: 'k3s.agentConfig.kubelet-arg', from: ['max-pods=100'], to: ['max-pods=200'] },
       { key: 'k3s.agentConfig.debug', from: true },
-      { key: 'k3s.agentConfig.node-taint', from: ['t:NoSchedule'] },
       { key: 'memory', from: '4GiB', to: '6GiB' },
     ]);
     expect(describeOutages(plan)).toEqual([`To be drained and rebooted: ${WORKER}`]);
@@ -191,7 +191,7 @@ it("compares a Talos machine config, and shows none of the cluster's secrets", a
       const read = ['get', 'machineconfig', 'v1alpha1', '--output=jsonpath={.spec}'];
       const documents = parseAllDocuments(await withNode(node, activity, (call) => call(...read)));
       documents[0].setIn(['machine', 'sysctls', 'fs.file-max'], '9');
-      const files = { 'edited.yaml': documents.map((one) => stringify(one.toJS())).join('---\n') };
+      const files = { 'edited.yaml': documents.map(String).join('') };
       await withNode(
         node,
         activity,
