@@ -291,4 +291,9 @@ test('a spec and its base are edited as one', async ({ code, proxmox }) => {
   await spec.lens('Not created on rack').waitFor();
   await spec.lens('Plan').click();
   await code.editor.tab(/staging on rack/).waitFor();
+
+  await writeFile(join(code.folder, 'edge.slipway.yaml'), 'extends: named.slipway.yaml\n');
+  await code.openFile('named.slipway.yaml', 'name: named\n');
+  await spec.lens(/^A base for other specs$/).waitFor();
+  await expectProblems(code);
 });

@@ -1,9 +1,9 @@
 /** The files of one spec: itself, its bases, and those whose documents it takes in. */
+import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { messageOf } from '../../support/errors';
 import { formatBytes } from '../../support/format';
 import { decodeText, SAVE_AS_UTF8, whyGarbled } from '../../support/text';
-import { resolveLocal } from '../../support/userFiles';
 import { MAX_INCLUDED_BYTES, MAX_INCLUDED_FILES, MAX_SPEC_BYTES } from '../limits';
 import { Refusal } from '../schema/builders';
 import { normalise, YamlFile } from '../yaml/document';
@@ -72,8 +72,9 @@ export class Sources {
   /** Where a path leads that is written at this place. */
   resolve(written: string, at: Offsets): string {
     const folder = dirname(this.fileAt(at).path ?? '.');
-    if (isRooted(written)) return resolveLocal(folder, written);
-    return join(folder, written.replaceAll('\\', '/'));
+    const path = written.replaceAll('\\', '/').replace(/^~(?=\/)/, homedir);
+    // A relative path stays one, since messages show it.
+    return isAbsolute(path) ? resolve(path) : join(folder, path);
   }
 
   /** The same path as the spec itself would write it. Within its folder, that is unchanged. */
