@@ -18,7 +18,8 @@ export function provenValue(
   clues: unknown[] = [],
 ): unknown {
   if (digest === undefined) return undefined;
-  const shorter = Array.isArray(wanted) ? wanted.map((_, index) => wanted.toSpliced(index, 1)) : [];
+  const list: unknown[] = Array.isArray(wanted) ? wanted : [];
+  const shorter = list.map((_, index) => list.toSpliced(index, 1));
   const guesses = [...clues, [], {}, ...shorter];
   return guesses.find((guess) => guess !== undefined && digestOf(guess) === digest) ?? UNKNOWN;
 }
