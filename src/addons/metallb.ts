@@ -7,13 +7,13 @@ import { listInWords } from '../support/format';
 import type { Addon } from './addon';
 import type { Release } from './helm/release';
 import { builtInDigest, helmAddon, installWanted } from './helmAddon';
-import { readInventories } from './inventory';
+import { findLive, readInventories } from './inventory';
+import { managerOf } from './managers';
 import { privilegedNamespace } from './parts';
 import { NO_SETTINGS } from './values';
 
 const CHART = { repo: 'https://metallb.github.io/metallb', chart: 'metallb', version: '0.16.1' };
 const POOL = 'slipway';
-const API_VERSION = 'metallb.io/v1beta1';
 
 export const METALLB_RELEASE: Release = {
   name: 'metallb',
@@ -28,8 +28,7 @@ export const METALLB_RELEASE: Release = {
 };
 
 export function metallbObjects(addresses: string[]): KubernetesObject[] {
-  if (addresses.length === 0) return [];
-  const apiVersion = API_VERSION;
+  const apiVersion = 'metallb.io/v1beta1';
   const metadata = { name: POOL, namespace: METALLB_RELEASE.namespace };
   return [
     { apiVersion, kind: 'IPAddressPool', metadata, spec: { addresses } },
@@ -37,21 +36,22 @@ export function metallbObjects(addresses: string[]): KubernetesObject[] {
   ];
 }
 
-/** The records no longer keep other clusters off its addresses. A manifest may have taken it over. */
+/** The records no longer keep other clusters off its addresses. The user may have taken it over. */
 async function removePool(api: KubernetesApi, signal: AbortSignal | undefined): Promise<void> {
-  const { name, namespace } = METALLB_RELEASE;
-  const others = [...(await readInventories(api, signal))].filter(([addon]) => addon !== name);
-  const objects = others.flatMap(([, { items }]) => items.map(({ object }) => object));
-  if (objects.some((one) => one.apiVersion === API_VERSION && one.metadata.name === POOL)) return;
-  const folder = `/apis/${API_VERSION}/namespaces/${namespace}`;
-  for (const kind of ['l2advertisements', 'ipaddresspools'])
-    await api.deleteIfPresent(`${folder}/${kind}/${POOL}`, signal);
+  const inventories = [...(await readInventories(api, signal))];
+  const others = inventories.filter(([addon]) => addon !== METALLB_RELEASE.name);
+  const listed = others.flatMap(([, { items }]) => items.map(({ uid }) => uid));
+  for (const object of metallbObjects([]).toReversed()) {
+    const live = await findLive(api, object, signal);
+    if (!live || managerOf(live) || listed.includes(live.metadata.uid)) continue;
+    await api.deleteIfPresent(await api.pathOf(object, signal), signal);
+  }
 }
 
 export function metallb(addresses: string[], settings: ReleaseSettings = NO_SETTINGS): Addon {
   const { name, namespace } = METALLB_RELEASE;
   const release = { ...METALLB_RELEASE, settings, path: ['addons', name], isBuiltIn: true };
-  const objects = metallbObjects(addresses);
+  const objects = addresses.length > 0 ? metallbObjects(addresses) : [];
   const role =
     addresses.length > 0
       ? `which gives services the addresses ${listInWords(addresses)}`

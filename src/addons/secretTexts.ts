@@ -22,15 +22,12 @@ export function wholeFile(location: string, path: SpecPath): WholeFile {
 
 export const NO_SECRETS: SecretSource = { textOf: () => undefined, conceal() {} };
 
-/** Helm and the API quote a value as JSON, in base64 or by the line. */
+/** Each value of a decrypted file, since helm and the API quote them one at a time. */
 export function concealAll(value: unknown, conceal: SecretSource['conceal']): void {
   if (typeof value === 'object' && value !== null) {
     for (const inner of Object.values(value)) concealAll(inner, conceal);
   } else if (typeof value === 'string' || typeof value === 'number') {
-    const text = String(value);
-    const lines = text.split('\n').map((line) => line.trim());
-    const forms = [text, JSON.stringify(text).slice(1, -1), Buffer.from(text).toString('base64')];
-    for (const form of [...forms, ...lines]) if (form.length >= SHORTEST) conceal(form);
+    if (String(value).length >= SHORTEST) conceal(String(value));
   }
 }
 
@@ -42,12 +39,5 @@ export function secretSource(
 ): SecretSource {
   const keyOf = ({ reference }: NamedSecret): string => JSON.stringify(reference);
   const byReference = new Map(secrets.map((secret, index) => [keyOf(secret), texts[index]]));
-  // Of a whole manifest or values file, the lines that are not secret must stay readable.
-  const isWholeFile = (secret?: NamedSecret): boolean =>
-    secret !== undefined && 'location' in secret;
-  concealAll(
-    texts.filter((_, index) => !isWholeFile(secrets[index])),
-    conceal,
-  );
   return { textOf: (secret) => byReference.get(keyOf(secret)), conceal };
 }

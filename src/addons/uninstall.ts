@@ -18,6 +18,7 @@ import {
   type Inventory,
   type Item,
 } from './inventory';
+import { managerOf, marksOf } from './managers';
 
 export interface Removal {
   /** In the order of their deletion. */
@@ -29,14 +30,6 @@ export interface Removal {
   kept: string[];
 }
 
-/** The labels and annotations with which others mark what they manage. */
-const MANAGERS: Record<string, string> = {
-  'kustomize.toolkit.fluxcd.io/name': 'Flux',
-  'helm.toolkit.fluxcd.io/name': 'Flux',
-  'argocd.argoproj.io/tracking-id': 'Argo CD',
-  'argocd.argoproj.io/instance': 'Argo CD',
-};
-
 const DATA = new Map([
   ['Namespace', 'with all that is in it, whoever put it there'],
   ['CustomResourceDefinition', 'with every object of that kind'],
@@ -45,8 +38,6 @@ const DATA = new Map([
 ]);
 const FOUNDATIONS = ['CustomResourceDefinition', 'Namespace'];
 
-const marks = z.record(z.string(), z.unknown()).nullish();
-const markedSchema = z.object({ metadata: z.object({ labels: marks, annotations: marks }) });
 const definitionSchema = z.object({
   spec: z.object({ group: z.string(), names: z.object({ kind: z.string() }) }),
 });
@@ -56,15 +47,6 @@ const deletesClaims = z.object({
     persistentVolumeClaimRetentionPolicy: z.object({ whenDeleted: z.literal('Delete') }),
   }),
 });
-
-function marksOf(object: unknown): Record<string, unknown> {
-  const { labels, annotations } = markedSchema.safeParse(object).data?.metadata ?? {};
-  return { ...labels, ...annotations };
-}
-
-function managerOf(object: unknown): string | undefined {
-  return Object.entries(MANAGERS).find(([mark]) => mark in marksOf(object))?.[1];
-}
 
 function dataWith(object: KubernetesObject, content: unknown): Removal['data'] {
   const isCustom = /\..*\//.test(object.apiVersion) && !/\.k8s\.io\//.test(object.apiVersion);

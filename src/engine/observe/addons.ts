@@ -80,6 +80,7 @@ async function compareWithCluster(
   activity: Activity,
 ): Promise<{ inspections: Inspection[]; inventories?: Inventories }> {
   const isPending = ({ addon }: Inspection): boolean => pendingAddons([addon], machines).length > 0;
+  // The storage classes and volumes are planned elsewhere, and have no inventory.
   const hasLeft = (name: string): boolean =>
     !name.startsWith('csi-') && !all.some(({ addon }) => addon.name === name);
   const asks =

@@ -38,6 +38,15 @@ function* checkBuiltIns(context: CheckContext): Generator<Problem> {
   }
 }
 
+function* checkOwnPools({ file, spec, failures }: CheckContext): Generator<Problem> {
+  const { metallb, charts, manifests } = spec.addons;
+  if (!metallb || file.addons?.metallb?.addresses || failures.touch(['addons'])) return;
+  if (manifests.length + Object.keys(charts).length > 0) return;
+  const message =
+    'addons.metallb has no addresses, and no manifest or chart brings a pool. Services will get no address until you add one.';
+  yield { ...warning(['addons', 'metallb'], message), onKey: true };
+}
+
 function* checkSecrets({ spec, failures }: CheckContext): Generator<Problem> {
   const secrets = Object.entries(spec.addons.secrets).map(([key, secret]) => {
     return { ...secret, name: secret.name ?? key, path: ['addons', 'secrets', key] };
@@ -121,6 +130,13 @@ function* checkOrder({ spec }: CheckContext): Generator<Problem> {
 }
 
 export function* checkAddons(context: CheckContext): Generator<Problem> {
-  for (const check of [checkBuiltIns, checkSecrets, checkManifests, checkNames, checkOrder])
+  for (const check of [
+    checkBuiltIns,
+    checkOwnPools,
+    checkSecrets,
+    checkManifests,
+    checkNames,
+    checkOrder,
+  ])
     yield* check(context);
 }

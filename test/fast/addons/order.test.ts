@@ -40,6 +40,11 @@ it('moves what is named forward, and before the pod network what Cilium names', 
   ]);
 });
 
+it('warns of a MetalLB that nothing gives a pool', () => {
+  expect(parsed('metallb: {}').problems).toMatchObject([{ severity: 'warning', line: 7 }]);
+  expect(parsed('metallb: {}', 'manifests: [pools.yaml]').problems).toEqual([]);
+});
+
 describe('an error stands on its line', () => {
   it('for each entry of a cycle', () => {
     const { problems } = parsed(
