@@ -7,6 +7,7 @@ import type { RawConfig, SpecPath } from '../spec/model';
 import { formatPath } from '../spec/problems';
 import { isEmbeddedSecret, replaceSecrets, secretsIn, type NamedSecret } from '../spec/secrets';
 import { isRawMap } from '../spec/settings';
+import { normalise } from '../spec/yaml/document';
 import { differences } from '../support/differences';
 import { SlipwayError } from '../support/errors';
 import { decodeText } from '../support/text';
@@ -46,7 +47,7 @@ export async function readValuesFile(file: ValuesFile, specFolder: string): Prom
   const { location, isEncrypted } = file;
   const bytes = await readOneFile(location, specFolder);
   if (isEncrypted) return file;
-  const content = mergeValues(...parseValues(decodeText(bytes), location));
+  const content = mergeValues(...parseValues(normalise(decodeText(bytes)), location));
   const wrong = secretsIn(content, []).find(
     ({ path, reference }) => path.length === 0 || !referenceSchema.safeParse(reference).success,
   );

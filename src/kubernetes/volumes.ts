@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { quantityOf } from '../spec/volumeSizes';
+import { quantityOf } from '../support/volumeSizes';
 import { KubernetesError, type KubernetesApi } from './api';
 
 export interface Claim {

@@ -1,6 +1,6 @@
 /** The Kubernetes objects that tie volumes to Proxmox. The region is the cluster's name. */
 import type { KubernetesObject } from '../../kubernetes/objects';
-import { quantityOf } from '../../spec/volumeSizes';
+import { quantityOf } from '../../support/volumeSizes';
 
 export const REGION_LABEL = 'topology.kubernetes.io/region';
 export const ZONE_LABEL = 'topology.kubernetes.io/zone';

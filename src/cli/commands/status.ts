@@ -1,7 +1,7 @@
 import { describeNewestBackup } from '../../operations/status/backupText';
 import { clusterStatus, type ClusterStatus } from '../../operations/status/status';
 import { identityOf } from '../../spec/identity';
-import { formatVolumeSize } from '../../spec/volumeSizes';
+import { formatVolumeSize } from '../../support/volumeSizes';
 import { printable } from '../../support/lines';
 import type { Invocation } from '../action';
 import { loadSpec } from '../specFile';

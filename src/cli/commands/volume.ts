@@ -1,6 +1,6 @@
 import { deleteClusterVolume, type FoundDisk } from '../../operations/volumes';
 import { CancelledError } from '../../support/errors';
-import { formatVolumeSize } from '../../spec/volumeSizes';
+import { formatVolumeSize } from '../../support/volumeSizes';
 import { UsageError, type Invocation } from '../action';
 import { loadSpec } from '../specFile';
 import { ask, isInteractive, print, printJson } from '../terminal';

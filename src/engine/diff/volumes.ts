@@ -7,7 +7,7 @@ import type { PlannedCluster } from '../../distributions/distribution';
 import { runsKubernetes } from '../../spec/defaults';
 import type { Volume } from '../../spec/addons';
 import type { ClusterSpec, Problem } from '../../spec/model';
-import { formatVolumeSize } from '../../spec/volumeSizes';
+import { formatVolumeSize } from '../../support/volumeSizes';
 import { formatBytes, GIB, listInWords } from '../../support/format';
 import { hostOf, stageOf, type DesiredMachine } from '../model/machines';
 import { checkPrivileges, onStorage } from '../model/privileges';

@@ -3,7 +3,7 @@ import type { VolumeDisk } from '../../addons/csi/objects';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources, Storage } from '../../proxmox/cluster';
 import type { ClusterSpec } from '../../spec/model';
-import { volumeGiB } from '../../spec/volumeSizes';
+import { volumeGiB } from '../../support/volumeSizes';
 import { listFiles, holdsFiles, type UnlistedStorage } from './files';
 
 export interface FoundDisk extends VolumeDisk {

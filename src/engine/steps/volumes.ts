@@ -3,7 +3,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { apiPath } from '../../proxmox/request';
 import { hasVolume } from '../../proxmox/storage';
 import { runWrite } from '../../proxmox/write';
-import { formatVolumeSize, sizeParts } from '../../spec/volumeSizes';
+import { formatVolumeSize, sizeParts } from '../../support/volumeSizes';
 import type { PlannedVolume, StoragePlan } from '../diff/volumes';
 import type { ClusterScope } from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';

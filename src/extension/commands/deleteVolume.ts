@@ -1,7 +1,7 @@
 import { deleteClusterVolume, listVolumes, type FoundDisk } from '../../operations/volumes';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
-import { formatVolumeSize } from '../../spec/volumeSizes';
+import { formatVolumeSize } from '../../support/volumeSizes';
 import type { Services } from '../services';
 import { inform } from '../ui/messages';
 import { withActivity } from '../ui/progress';

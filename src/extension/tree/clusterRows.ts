@@ -1,5 +1,5 @@
 import type { VolumeDisk } from '../../addons/csi/objects';
-import { formatVolumeSize } from '../../spec/volumeSizes';
+import { formatVolumeSize } from '../../support/volumeSizes';
 import type { BackupStatus } from '../../operations/status/backups';
 import type { Connection } from '../connections/connections';
 import { isStopped } from '../inventory/clusterDirectory';

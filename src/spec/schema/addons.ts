@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { VOLUME_STEP_MIB } from '../volumeSizes';
+import { VOLUME_STEP_MIB } from '../../support/volumeSizes';
 import { didYouMean } from '../problems';
 import { flag, optional, Refusal, required, text, textJson, value, valueOrMap } from './builders';
 import { kubernetesConfig } from './kubernetes';

@@ -1,5 +1,5 @@
 /** A volume's size is in GiB, and has a fraction only below 1. */
-import { GIB, MIB } from '../support/format';
+import { GIB, MIB } from './format';
 
 export const VOLUME_STEP_MIB = 4;
 
