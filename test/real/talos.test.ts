@@ -12,6 +12,8 @@ import { resetArguments } from '../../src/distributions/talos/restore';
 import { withNode } from '../../src/distributions/talos/talosctl';
 import { upgradeArguments } from '../../src/distributions/talos/lifecycle';
 import * as reconfiguration from '../../src/distributions/talos/reconfiguration';
+import { Survey } from '../../src/operations/mirror/survey';
+import { replaceSecrets } from '../../src/spec/secrets';
 import { quietActivity } from '../../src/support/activity';
 import { Toolbox } from '../../src/tools/toolbox';
 import { richTalos, talosCluster } from '../support/talos';
@@ -19,7 +21,9 @@ import { folderOf } from './lab/cache';
 import { attempt } from './lab/programs';
 import { scratchFolder } from './lab/sandbox';
 
+const NETWORK = { addresses: '192.0.2.120-192.0.2.139/24', gateway: '192.0.2.1' };
 const SCHEMATIC = 'a'.repeat(64);
+const PASSWORD = `p"a\\s: $word' #1`;
 
 function newComputer() {
   const home = scratchFolder('talos');
@@ -34,6 +38,7 @@ async function generate(changes, workstation = newComputer()) {
     workstation,
     activity: quietActivity(),
     download: async () => JSON.stringify({ id: SCHEMATIC }),
+    reveal: async () => replaceSecrets(cluster.spec, [], () => PASSWORD),
     once: (key, work) => done.get(key) ?? done.set(key, work()).get(key),
   };
   return Promise.all(
@@ -97,6 +102,43 @@ test('the example gives each node a valid config with the same secrets', async (
 
   const spoilt = await validate(nodes[0].text.replace('192.0.2.120/24', '192.0.2.120/99'));
   expect(spoilt.exitCode).toBe(1);
+});
+
+test('a login goes to the mirror, or to the registry that has none, and noProxy arrives', async () => {
+  const login = { username: 'robot$ci', password: { env: 'REGISTRY_PASSWORD' } };
+  const mirrors = {
+    httpProxy: 'http://192.0.2.1:3128',
+    noProxy: ['.example.com', '198.51.100.0/24'],
+    registries: {
+      'docker.io': login,
+      'ghcr.io': { url: 'https://harbor.example.com:8443', ...login },
+    },
+  };
+  const nodes = await generate({ mirrors });
+  await expectValid(nodes);
+  const documents = parseAllDocuments(nodes[0].text).map((document) => document.toJS());
+  const auth = { kind: 'RegistryAuthConfig', username: 'robot$ci', password: PASSWORD };
+  expect(documents.filter(({ kind }) => kind?.startsWith('Registry'))).toMatchObject([
+    { kind: 'RegistryMirrorConfig', name: 'ghcr.io' },
+    { ...auth, name: 'harbor.example.com:8443' },
+    { ...auth, name: 'registry-1.docker.io' },
+  ]);
+  expect(nodes[0].machine.env.no_proxy).toMatch(/,\.example\.com,198\.51\.100\.0\/24$/);
+});
+
+test('the list for a mirror has every image of a generated config', async () => {
+  const changes = {
+    talos: { kubernetesVersion: 'v1.34.3' },
+    network: { ...NETWORK, cni: 'flannel' },
+  };
+  const survey = new Survey(newComputer().env, quietActivity(), true);
+  await talos.addNeeds(talosCluster(changes).cluster, survey);
+  const [{ text }] = await generate(changes);
+  const named = text.match(/(?<=image: )\S+/g).filter((image) => !image.includes('installer'));
+  expect(named).toHaveLength(5);
+  expect([...survey.images.keys()]).toEqual(expect.arrayContaining(named));
+  expect([...survey.images.keys()].join()).toMatch(/flannel:.*coredns:.*etcd:.*pause:/);
+  expect([...survey.unknown.values()]).toEqual([]);
 });
 
 test('every setting arrives where it is meant to', async () => {

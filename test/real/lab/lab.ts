@@ -8,7 +8,7 @@ import type { MachineRecord } from '../../../src/machines/record';
 import { Shell, type ExecOptions } from '../../../src/machines/shell';
 import { ProxmoxClient } from '../../../src/proxmox/client';
 import { changePower, destroyGuest, type GuestRef } from '../../../src/proxmox/guests';
-import { internet } from '../../../src/simulator/internet';
+import { internet, type Internet } from '../../../src/simulator/internet';
 import { withMirror } from '../../../src/simulator/mirror';
 import { startSimulator, type Simulator } from '../../../src/simulator/simulator';
 import type { Role } from '../../../src/spec/model';
@@ -35,7 +35,7 @@ export interface LabMachine extends GuestRef {
 /** A simulated Proxmox with real guests, and a user's computer. */
 export class Lab {
   private readonly folder = scratchFolder('specs');
-  private readonly spec = join(this.folder, 'cluster.slipway.yaml');
+  readonly spec = join(this.folder, 'cluster.slipway.yaml');
   /** Where `slipway`, `kubectl` and `ssh` run. */
   computer: Computer;
   /** The environment of every computer. */
@@ -51,14 +51,15 @@ export class Lab {
     this.computer = this.newComputer();
   }
 
-  static async start(powerOn: PowerOn): Promise<Lab> {
+  /** `hostsReach` is what Proxmox can download, in place of all the simulated internet. */
+  static async start(powerOn: PowerOn, hostsReach?: Internet): Promise<Lab> {
     const mirror = await startMirror([await publishK3s(descriptorOf('k3s').versions.default)]);
     const backend = new RealGuests(powerOn);
     const simulator = await startSimulator({
       timeScale: 0,
       backend,
       // Proxmox is told to fetch the disk image from the spec's mirror too.
-      internet: withMirror(internet, mirror.settings.downloads),
+      internet: hostsReach ?? withMirror(internet, mirror.settings.downloads),
     });
     return new Lab(simulator, backend, mirror);
   }

@@ -1,4 +1,5 @@
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from 'vitest';
+import type { Internet } from '../../../src/simulator/internet';
 import type { PowerOn } from '../guests/machine';
 import { Lab } from './lab';
 
@@ -6,12 +7,16 @@ import { Lab } from './lab';
  * Gives the tests of a file one lab, in which each goes on where the last one ended.
  * After a failure the rest would only wait for their deadlines, so they fail at once.
  */
-export function storyInLab(powerOn: PowerOn, receive: (lab: Lab) => void): void {
+export function storyInLab(
+  powerOn: PowerOn,
+  receive: (lab: Lab) => void,
+  hostsReach?: Internet,
+): void {
   let lab: Lab;
   let failedStep: string | undefined;
 
   beforeAll(async () => {
-    lab = await Lab.start(powerOn);
+    lab = await Lab.start(powerOn, hostsReach);
     receive(lab);
   });
   beforeEach(({ task, onTestFailed }) => {
