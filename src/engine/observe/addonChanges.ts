@@ -117,6 +117,18 @@ async function compareObjects(
   return { details: (await addon.compare?.(api, signal)) ?? [], problems: [] };
 }
 
+/** False too where the plan does not know the objects. */
+async function hasEveryObject(
+  api: KubernetesApi,
+  { addon, source }: Inspection,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  const { url, objects: known } = addon.contents ?? {};
+  const objects = (url ? known : await addon.objects?.(source)) ?? [];
+  for (const object of objects) if (!(await findLive(api, object, signal))) return false;
+  return objects.length > 0;
+}
+
 export async function inCluster(
   inspection: Inspection,
   { api, inventories }: { api: KubernetesApi; inventories: Inventories },
@@ -126,6 +138,7 @@ export async function inCluster(
   const { release, name } = addon;
   const running = release && (await readRevision(api, release, signal));
   const presence: Presence = { isRecorded, inventory: inventories.get(name), running };
+  if (addon.once && !release) presence.hasObjects = await hasEveryObject(api, inspection, signal);
   if (isLeftAlone(addon, presence)) return { ...inspection, addon: handedOver(addon) };
   if (!release) return withDetails(inspection, await compareObjects(api, inspection, signal));
   const summary = addon.describe?.(wantedVersion(release, running)) ?? addon.summary;

@@ -162,6 +162,9 @@ it('uninstalls only by its own command, and only what it installed and nobody el
     'b.json': JSON.stringify(configMap('shared')),
   });
   cluster.put(configMap('earlier'));
+  writeFiles(world.folder, { 'c.json': JSON.stringify(configMap('earlier')) });
+  const present = oneNode({ manifests: [{ name: 'c', path: 'c.json', once: true }] });
+  expect((await world.plan(present)).changes[0].summary).toContain('Installed already');
   const manifests = [{ name: 'a', path: 'a.json' }, 'b.json'];
   const full = oneNode({ manifests, metallb: { addresses: ['192.0.2.200'] } });
   await world.apply(full);
@@ -191,18 +194,22 @@ it('uninstalls only by its own command, and only what it installed and nobody el
   expect(messagesOf(await planUninstall(world, spec, 'metallb'))[0]).toContain('no inventory');
 });
 
-it('warns before it replaces a release that it did not install, and never uninstalls that', { tags: ['slow'] }, async () => {
-  const world = await startWorld();
-  const spec = oneNode({ charts: { web: { chart: 'oci://example.com/web' } } });
-  await world.apply(spec);
-  const cluster = objectsOf(world);
-  cluster.delete(cluster.get('ConfigMap', 'slipway-addon-chart-web', 'kube-system'));
-  await loseRecords(world, 'homelab-cp-1');
+it(
+  'warns before it replaces a release that it did not install, and never uninstalls that',
+  { tags: ['slow'] },
+  async () => {
+    const world = await startWorld();
+    const spec = oneNode({ charts: { web: { chart: 'oci://example.com/web' } } });
+    await world.apply(spec);
+    const cluster = objectsOf(world);
+    cluster.delete(cluster.get('ConfigMap', 'slipway-addon-chart-web', 'kube-system'));
+    await loseRecords(world, 'homelab-cp-1');
 
-  const plan = await world.plan(spec);
-  expect(messagesOf(plan, 'warning')).toEqual([expect.stringContaining('has no record of')]);
-  await world.run(plan);
-  expect(messagesOf(await planUninstall(world, oneNode({}), 'web'))).toEqual([
-    expect.stringContaining('it did not install it'),
-  ]);
-});
+    const plan = await world.plan(spec);
+    expect(messagesOf(plan, 'warning')).toEqual([expect.stringContaining('has no record of')]);
+    await world.run(plan);
+    expect(messagesOf(await planUninstall(world, oneNode({}), 'web'))).toEqual([
+      expect.stringContaining('it did not install it'),
+    ]);
+  },
+);
