@@ -20,11 +20,16 @@ const HANDSHAKE_TIMEOUT_MS = 15 * SECOND;
 
 let systemContext: tls.SecureContext | undefined;
 
+const { getCACertificates: list } = tls as { getCACertificates?: (type: string) => string[] };
+
 /** Node's own authorities and, from Node 22.15 on, those of the operating system. */
+export function trustedAuthorities(): readonly string[] {
+  return list ? [...list('default'), ...list('system')] : tls.rootCertificates;
+}
+
 export function systemTrust(): ConnectionOptions {
-  const { getCACertificates: list } = tls as { getCACertificates?: (type: string) => string[] };
   if (!list) return {};
-  systemContext ??= tls.createSecureContext({ ca: [...list('default'), ...list('system')] });
+  systemContext ??= tls.createSecureContext({ ca: [...trustedAuthorities()] });
   return { secureContext: systemContext };
 }
 

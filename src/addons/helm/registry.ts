@@ -1,7 +1,7 @@
 /** Pulls a chart through `mirrors.registries`: from a mirror, or with a login. */
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { rootCertificates } from 'node:tls';
+import { trustedAuthorities } from '../../net/tlsSocket';
 import type { Mirrors, Registry } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { ToolError } from '../../tools/program';
@@ -46,7 +46,7 @@ async function trustArguments(
   if (caCertificates.length === 0) return [];
   // The file replaces the roots that helm trusts.
   const file = join(folder, 'ca.pem');
-  await writeFile(file, [...caCertificates, ...rootCertificates].join('\n'));
+  await writeFile(file, [...caCertificates, ...trustedAuthorities()].join('\n'));
   return [`--ca-file=${file}`];
 }
 
