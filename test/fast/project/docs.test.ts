@@ -22,13 +22,23 @@ const BLOCKS = PAGES.flatMap(({ page, text }) =>
   [...text.matchAll(/^```ya?ml\n(.*?)^```/gms)].map(({ 1: yaml, index }) => ({
     where: `${page}:${text.slice(0, index).split('\n').length}`,
     yaml,
+    text,
   })),
-).filter(({ yaml }) => isSpec(parseAllDocuments(yaml)[0]?.toJS() ?? null));
+)
+  .filter(({ yaml }) => isSpec(parseAllDocuments(yaml)[0]?.toJS() ?? null))
+  // A base is checked through the specs that extend it.
+  .filter(({ yaml, text }) => !text.includes(`\nextends: ${/^# (.+)/.exec(yaml)?.[1]}\n`));
+
+/** A block that starts with a file's name as a comment is that file, for the specs on its page. */
+function originOn(text) {
+  const read = (path) => text.split(`\n# ${path.replaceAll('\\', '/')}\n`)[1].split('```')[0];
+  return { path: 'docs.slipway.yaml', read, realPath: (path) => path };
+}
 
 /** A block without `apiVersion` shows a few keys, and the smallest spec gives it the others. */
 function wholeSpec(yaml) {
   const part = parse(yaml);
-  if (part.apiVersion) return yaml;
+  if (part.apiVersion || part.extends) return yaml;
   const distribution = ['kubeadm', 'talos', 'okd'].find((name) => name in part) ?? 'k3s';
   const addresses = { addresses: '192.0.2.150-192.0.2.169/24', gateway: '192.0.2.1' };
   return stringify({
@@ -43,8 +53,8 @@ it("finds the README's spec", () => {
   expect(BLOCKS[0].where).toMatch(/^README/);
 });
 
-it.each(BLOCKS)('shows a valid spec at $where', ({ yaml }) => {
-  const { problems } = parseSpec(wholeSpec(yaml));
+it.each(BLOCKS)('shows a valid spec at $where', ({ yaml, text }) => {
+  const { problems } = parseSpec(wholeSpec(yaml), originOn(text));
   expect(problems.filter(({ severity }) => severity === 'error')).toEqual([]);
 });
 
