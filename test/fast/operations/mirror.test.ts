@@ -284,6 +284,22 @@ describe('mirror fetch', () => {
     );
   });
 
+  it("takes OKD's image and its checksum from the installer, and is not complete without one", async () => {
+    const site = await makers();
+    const without = await site.fetch('okd');
+    expect(without.complete).toBe(false);
+    expect(without.undetermined[0].message).toContain('Only openshift-install');
+
+    Object.assign(site.env, { SLIPWAY_TOOLS: (await startWorld()).env.SLIPWAY_TOOLS });
+    const { files, undetermined } = await site.fetch('okd');
+    expect(undetermined).toEqual([]);
+    expect(files[0]).toMatchObject({
+      purpose: 'disk image',
+      status: 'downloaded',
+      checksum: expect.stringMatching(/^sha256:/),
+    });
+  });
+
   it('runs from the command line without Proxmox, and fails for a folder that is not complete', async () => {
     const site = await makers({ [DISK]: undefined });
     const args = ['mirror', 'fetch', examplePath('k3s-minimal'), site.folder];
