@@ -58,6 +58,8 @@ export interface Addon {
   secrets?: NamedSecret[];
   /** Its files were not read, so `digest` cannot be compared. */
   isUnread?: boolean;
+  /** Why its files cannot be used. With `once`, that matters only until it is handed over. */
+  fault?: string;
   /** What it downloads and runs, with its secrets masked. */
   contents?: { chart?: Release; objects?: KubernetesObject[]; url?: string };
   /** Its release and its objects go into its inventory. */
@@ -67,7 +69,8 @@ export interface Addon {
   describe?: (version: string | undefined) => string;
   /** What would change, for an add-on without a release. */
   compare?: (api: KubernetesApi, signal: AbortSignal | undefined) => Promise<Detail[]>;
-  /** These three are what a plan found out. */
+  /** These four are what a plan found out. */
+  mayBeInBackup?: boolean;
   hasChangedSecrets?: boolean;
   isHandedOver?: boolean;
   details?: Detail[];

@@ -90,6 +90,20 @@ function claimRelease({ release }: Addon, presence: Presence): Inventory['releas
   return isSame ? earlier : { name, namespace, isOwned: false, secretKeys: [] };
 }
 
+/** Asks for neither the add-on's files nor its secrets. */
+export function isLeftAloneIn(
+  api: KubernetesApi,
+  addon: Addon,
+  activity: Activity,
+): Promise<boolean> {
+  const { signal } = activity;
+  return reading(addon, activity, async () => {
+    const inventory = (await readInventories(api, signal)).get(addon.name);
+    const running = addon.release && (await readRevision(api, addon.release, signal));
+    return isLeftAlone(addon, { isRecorded: false, inventory, running });
+  });
+}
+
 /** Changes nothing but its inventory. */
 export async function handOver(
   addon: Addon,

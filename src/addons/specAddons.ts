@@ -1,7 +1,7 @@
 /** The add-ons that a spec lists, in the order in which they are installed. */
 import type { Download } from '../machines/system';
 import { beforeCilium, orderAddons } from '../spec/addonOrder';
-import type { Chart, Manifest, ReleaseSettings } from '../spec/addons';
+import type { Chart, Manifest, Ordering, ReleaseSettings } from '../spec/addons';
 import type { ClusterSpec, Problem, SpecPath } from '../spec/model';
 import { error, warning } from '../spec/problems';
 import { isCancellation, SlipwayError } from '../support/errors';
@@ -37,11 +37,39 @@ export function inWords(fault: unknown): string {
   return [fault.message, fault.hint].filter(Boolean).join(' ');
 }
 
-async function orProblem(path: SpecPath, read: () => Promise<Addon>): Promise<SpecAddons> {
+export function isWithinEntry(place: SpecPath, { path }: Pick<Addon, 'path'>): boolean {
+  return path?.every((key, index) => place[index] === key) ?? false;
+}
+
+/** Whether the place lies in an entry with `once: true`. */
+export function isOfOnceEntry({ addons }: ClusterSpec, place: SpecPath): boolean {
+  const entries: [SpecPath, Ordering][] = releasesOf(addons);
+  for (const [key, secret] of Object.entries(addons.secrets))
+    entries.push([['addons', 'secrets', key], secret]);
+  for (const [index, manifest] of addons.manifests.entries())
+    entries.push([['addons', 'manifests', index], manifest]);
+  return entries.some(([path, { once }]) => once && isWithinEntry(place, { path }));
+}
+
+/** An entry with `once` counts without its files too, since it may have been handed over. */
+async function orProblem(
+  entry: Pick<Addon, 'name' | 'path' | 'once'>,
+  place: SpecPath,
+  read: () => Promise<Addon>,
+): Promise<SpecAddons> {
   try {
     return { addons: [await read()], problems: [] };
   } catch (fault) {
-    return refused(error(path, inWords(fault)));
+    const message = inWords(fault);
+    const unread: Addon = {
+      ...entry,
+      summary: 'Its files cannot be read',
+      digest: '',
+      phase: 'workload',
+      tools: [],
+      install: () => Promise.reject(new SlipwayError(message)),
+    };
+    return { addons: entry.once ? [unread] : [], problems: [error(place, message)] };
   }
 }
 
@@ -97,7 +125,8 @@ async function chartEntry(
 ): Promise<SpecAddons> {
   const clash = checkReleaseNames(spec).find(({ path }) => path.at(-1) === name);
   if (clash) return refused(clash);
-  return orProblem(['addons', 'charts', name, 'chart'], () => readChart(name, chart, specFolder));
+  const entry = { name: `chart-${name}`, path: ['addons', 'charts', name], once: chart.once };
+  return orProblem(entry, [...entry.path, 'chart'], () => readChart(name, chart, specFolder));
 }
 
 async function manifestEntry(
@@ -111,11 +140,13 @@ async function manifestEntry(
   if (all.slice(0, index).map(manifestName).includes(manifestName(entry))) {
     return refused(warning(path, `${location} is listed twice, and is applied once. Remove one.`));
   }
-  if (entry.isEncrypted) return orProblem(path, () => encryptedManifest(entry, path, specFolder));
+  const reading = (read: () => Promise<Addon>): Promise<SpecAddons> =>
+    orProblem({ name: manifestName(entry), path, once: entry.once }, path, read);
+  if (entry.isEncrypted) return reading(() => encryptedManifest(entry, path, specFolder));
   if (!isUrl(location)) {
     const read = async (): Promise<Addon> =>
       userManifest(entry, path, await readLocalManifest(location, specFolder));
-    return orProblem(path, read);
+    return reading(read);
   }
   if (!download) return { addons: [], problems: [] };
   let text: string;
@@ -129,7 +160,7 @@ async function manifestEntry(
     );
     return { addons: [later], problems: [warning(path, inWords(fault))] };
   }
-  return orProblem(path, async () => userManifest(entry, path, parseDownloaded(text, location)));
+  return reading(async () => userManifest(entry, path, parseDownloaded(text, location)));
 }
 
 /** The add-ons that the spec cannot name, such as Flannel, stay first. */
@@ -165,7 +196,12 @@ export async function allAddons(
     ...entries.flatMap((entry) => entry.addons),
   ];
   problems.push(...checkBuiltInValues(spec), ...entries.flatMap((entry) => entry.problems));
-  return { addons: inOrder(spec, addons), problems };
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  const withFaults = addons.map((addon): Addon => {
+    const found = errors.find(({ path }) => isWithinEntry(path, addon));
+    return found ? { ...addon, fault: found.message } : addon;
+  });
+  return { addons: inOrder(spec, withFaults), problems };
 }
 
 /** As records and inventories have them. No file is read. */
@@ -180,7 +216,22 @@ export function addonNames({ addons, network }: ClusterSpec): string[] {
   ];
 }
 
-/** Without those of the distribution. */
-export function readSpecAddons(spec: ClusterSpec, sources: AddonSources): Promise<SpecAddons> {
-  return allAddons(spec, () => [], sources);
+/** For where it is not known whether the cluster has the add-on. */
+export function unlessHandedOver(problem: Problem): Problem {
+  if (problem.severity !== 'error') return problem;
+  const message = `${problem.message} That matters only to a cluster that lacks this add-on.`;
+  return { ...problem, severity: 'warning', message };
+}
+
+/** Without those of the distribution, and without asking a cluster. */
+export async function readSpecAddons(
+  spec: ClusterSpec,
+  sources: AddonSources,
+): Promise<SpecAddons> {
+  const { addons, problems } = await allAddons(spec, () => [], sources);
+  // Two add-ons for one release are wrong in any cluster.
+  const clashes = checkReleaseNames(spec).map(({ message }) => message);
+  const mayPass = ({ path, message }: Problem): boolean =>
+    isOfOnceEntry(spec, path) && !clashes.includes(message);
+  return { addons, problems: problems.map((one) => (mayPass(one) ? unlessHandedOver(one) : one)) };
 }

@@ -7,7 +7,7 @@ import { retryWhileTransient } from '../kubernetes/waits';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
 import { NotYet } from '../support/wait';
-import { readRevision, type ReleaseName } from './helm/history';
+import { readRevision, releasesIn, type ReleaseName } from './helm/history';
 import { uninstallRelease } from './helm/release';
 import type { HelmTarget } from './helm/workspace';
 import {
@@ -75,11 +75,24 @@ function userOf(
   )?.[0];
 }
 
+/** A release that the user or an earlier Slipway installed has no inventory. */
+async function tenantOf(
+  api: KubernetesApi,
+  { kind, metadata }: Item['object'],
+  own: ReleaseName | undefined,
+  signal: AbortSignal | undefined,
+): Promise<string | undefined> {
+  const names = kind === 'Namespace' ? await releasesIn(api, metadata.name, signal) : [];
+  const other = names.find((name) => name !== own?.name || metadata.name !== own.namespace);
+  return other && `the release ${other} is in it`;
+}
+
 function whyKept(
   item: Item,
   live: { metadata: { uid?: string } },
   others: Inventories,
 ): string | undefined {
+  if (item.isOwned && !item.uid) return 'its install did not end, so another may have made it';
   if (!item.isOwned || item.uid !== live.metadata.uid) return 'Slipway did not create it';
   const manager = 'meta.helm.sh/release-name' in marksOf(live) ? 'Helm' : managerOf(live);
   if (manager) return `${manager} manages it`;
@@ -113,10 +126,15 @@ async function addRelease(
       removal.kept.push(`${describeObject(object)}: its chart keeps it`);
       continue;
     }
-    const manager = managerOf(object);
+    // Argo CD marks the objects that it takes over, and leaves helm's record as it was.
+    const metadata = { ...object.metadata, namespace: object.metadata.namespace || namespace };
+    const live = await findLive(api, { ...object, metadata }, signal);
+    const manager = managerOf(object) ?? managerOf(live);
     if (manager) throw refusal(own, `${manager} manages it`);
-    const user = userOf({ object }, object, others);
+    const user = userOf({ object, uid: live?.metadata.uid }, object, others);
     if (user) throw refusal(own, `${user} uses its ${describeObject(object)}`);
+    const tenant = await tenantOf(api, object, own, signal);
+    if (tenant) throw refusal(own, `it has the ${describeObject(object)}, and ${tenant}`);
     objects.push(referenceTo(object));
     removal.data.push(...dataWith(object, object));
   }
@@ -138,10 +156,10 @@ export async function planRemoval(
     const live = await findLive(api, item.object, signal);
     if (!live) continue;
     const object = referenceTo(item.object);
-    const reason = whyKept(item, live, others);
-    if (reason || !item.uid) {
-      removal.kept.push(`${describeObject(object)}: ${reason ?? 'its install did not end'}`);
-    } else {
+    const reason = whyKept(item, live, others) ?? (await tenantOf(api, object, release, signal));
+    if (reason) {
+      removal.kept.push(`${describeObject(object)}: ${reason}`);
+    } else if (item.uid) {
       removal.items.push({ object, uid: item.uid });
       removal.data.push(...dataWith(object, live));
     }

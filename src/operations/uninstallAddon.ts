@@ -1,6 +1,6 @@
 /** Uninstalls an add-on that has left the spec. An apply never does. */
 import { CSI_ADDON } from '../addons/csi/plugin';
-import { listCsiVolumes } from '../addons/csi/volumes';
+import { namesOfServedVolumes } from '../addons/csi/volumes';
 import {
   deleteInventory,
   describeObject,
@@ -64,6 +64,19 @@ function choose(asked: string, spec: ClusterSpec, inventories: Inventories): str
   });
 }
 
+async function requireUnused(
+  api: KubernetesApi,
+  name: string,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const volumes = name === CSI_ADDON ? await namesOfServedVolumes(api, signal) : [];
+  if (volumes.length === 0) return;
+  throw new SlipwayError(
+    `The CSI plugin still serves ${plural(volumes.length, 'PersistentVolume')}.`,
+    { hint: `Delete ${listInWords(volumes)} first.` },
+  );
+}
+
 async function inspect(
   api: KubernetesApi,
   { asked, spec }: { asked: string; spec: ClusterSpec },
@@ -71,15 +84,7 @@ async function inspect(
 ): Promise<{ name: string; removal: Removal }> {
   const inventories = await readInventories(api, signal);
   const name = choose(asked, spec, inventories);
-  const volumes = name === CSI_ADDON ? await listCsiVolumes(api, spec.name, signal) : [];
-  if (volumes.length > 0) {
-    throw new SlipwayError(
-      `The CSI plugin still serves ${plural(volumes.length, 'PersistentVolume')}.`,
-      {
-        hint: `Delete ${listInWords(volumes.map((volume) => volume.name))} first.`,
-      },
-    );
-  }
+  await requireUnused(api, name, signal);
   return { name, removal: await planRemoval(api, name, inventories, signal) };
 }
 
@@ -102,6 +107,8 @@ function uninstallStep(scope: ClusterScope, name: string, removal: Removal): Ste
       const api = await context.api(scope, activity);
       const access = await context.access(scope, activity);
       const toolbox = context.toolbox(scope);
+      // A claim may have been bound since the plan.
+      await requireUnused(api, name, activity.signal);
       // With it in the record, an apply of the old spec would take it for installed.
       await recordAddon(scope, [name, undefined], context, activity);
       await remove(

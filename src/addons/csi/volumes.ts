@@ -31,6 +31,8 @@ const volumeSchema = storedObject.extend({
   status: z.object({ phase: z.string().optional() }).optional(),
 });
 
+const volumesSchema = z.object({ items: z.array(volumeSchema) });
+
 export interface CsiVolume {
   name: string;
   /** As `namespace/name`. */
@@ -53,6 +55,17 @@ export function isTrue(option: string | undefined): boolean {
   return /^(1|t|T|true|True|TRUE)$/.test(option ?? '');
 }
 
+/** With those that are on their way out, whose disks only the plugin deletes. */
+export async function namesOfServedVolumes(
+  api: KubernetesApi,
+  signal: AbortSignal | undefined,
+): Promise<string[]> {
+  const { items } = volumesSchema.parse(await api.get(VOLUMES_PATH, signal));
+  return items
+    .filter(({ spec }) => spec.csi?.driver === DRIVER)
+    .map(({ metadata }) => metadata.name);
+}
+
 /** Without those that are on their way out. */
 export async function listCsiVolumes(
   api: KubernetesApi,
@@ -60,7 +73,7 @@ export async function listCsiVolumes(
   signal: AbortSignal | undefined,
 ): Promise<CsiVolume[]> {
   const reply = await api.get(VOLUMES_PATH, signal);
-  const { items } = z.object({ items: z.array(volumeSchema) }).parse(reply);
+  const { items } = volumesSchema.parse(reply);
   return items.flatMap((object) => {
     const { metadata, spec, status } = object;
     const isDiscarded =

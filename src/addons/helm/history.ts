@@ -59,6 +59,21 @@ export async function readRevision(
   return chosen && decode(chosen.data?.release ?? '', release);
 }
 
+const labelsSchema = z.object({
+  items: z.array(z.object({ metadata: z.object({ labels: z.object({ name: z.string() }) }) })),
+});
+
+/** Whoever installed them. */
+export async function releasesIn(
+  api: KubernetesApi,
+  namespace: string,
+  signal: AbortSignal | undefined,
+): Promise<string[]> {
+  const query = new URLSearchParams({ labelSelector: 'owner=helm,status in (deployed,failed)' });
+  const reply = await api.get(`/api/v1/namespaces/${namespace}/secrets?${query}`, signal);
+  return labelsSchema.parse(reply).items.map(({ metadata }) => metadata.labels.name);
+}
+
 export function isDeployed(revision: Revision | undefined): revision is Revision {
   return revision?.info.status === 'deployed';
 }

@@ -83,6 +83,14 @@ function handedOver(addon: Addon): Addon {
   };
 }
 
+/** Only the restored cluster can tell whether it has an add-on that is handed over. */
+export function inRestore(addon: Addon, before: ObservedMachine[]): Addon {
+  if (!addon.once && !staysHandedOver(addon, before)) return addon;
+  const summary =
+    'Left to Flux or Argo CD as the backup has it. If it has none, it is installed first';
+  return { ...addon, summary, once: true, mayBeInBackup: true };
+}
+
 function withDetails(inspection: Inspection, { details, problems }: Comparison): Inspection {
   const { addon } = inspection;
   const secrets = { key: formatPath(addon.path ?? []), from: MASKED, to: MASKED };

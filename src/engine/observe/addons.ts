@@ -1,7 +1,7 @@
 import type { Addon } from '../../addons/addon';
 import { CSI_ADDON } from '../../addons/csi/plugin';
 import { readInventories, type Inventories } from '../../addons/inventory';
-import { allAddons } from '../../addons/specAddons';
+import { allAddons, isWithinEntry, unlessHandedOver } from '../../addons/specAddons';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { Session } from '../../machines/access/session';
 import type { ClusterSpec, Problem } from '../../spec/model';
@@ -13,7 +13,13 @@ import type { Toolbox, ToolNeed } from '../../tools/toolbox';
 import { toolboxOf } from '../connections/tools';
 import { digestIn, entriesFor, HANDED_OVER, staysHandedOver } from '../model/addonRecord';
 import type { ObservedMachine } from '../model/machines';
-import { inCluster, inspectSecrets, withoutCluster, type Inspection } from './addonChanges';
+import {
+  inCluster,
+  inRestore,
+  inspectSecrets,
+  withoutCluster,
+  type Inspection,
+} from './addonChanges';
 import { observeCsi, type CsiState } from './csi';
 import { askKubernetes, hasApi, whyNoApi } from './kubernetes';
 
@@ -110,6 +116,15 @@ function checkHandedOver(addon: Addon, machines: ObservedMachine[]): Problem[] {
   return [warning(path, message)];
 }
 
+/** What is wrong with the files and secrets of an add-on matters only if it is to be installed. */
+function relevant(problems: Problem[], addons: Addon[], machines: ObservedMachine[]): Problem[] {
+  return problems.flatMap((problem) => {
+    const addon = addons.find((one) => isWithinEntry(problem.path, one));
+    if (addon && (addon.isHandedOver || staysHandedOver(addon, machines))) return [];
+    return addon?.mayBeInBackup ? unlessHandedOver(problem) : problem;
+  });
+}
+
 export async function observeAddons(
   session: Session,
   cluster: PlannedCluster,
@@ -118,12 +133,14 @@ export async function observeAddons(
     machines: ObservedMachine[];
     specFolder: string;
     secretReader: SecretReader;
+    /** In a restore, the machines with their records as stored. */
+    beforeRestore?: ObservedMachine[];
   },
   activity: Activity,
 ): Promise<AddonState> {
   const { spec } = cluster;
   const { signal } = activity;
-  const { distribution, machines, specFolder } = known;
+  const { distribution, machines, specFolder, beforeRestore } = known;
   const download = session.downloader(spec, signal);
   const builtIn = (read: ClusterSpec): Addon[] => distribution.addons({ ...cluster, spec: read });
   // A cluster that was made elsewhere has its network already.
@@ -138,7 +155,10 @@ export async function observeAddons(
     withSecrets,
     activity,
   );
-  const addons = inspections.map(({ addon }) => addon);
+  const addons = inspections.map(({ addon }) =>
+    beforeRestore ? inRestore(addon, beforeRestore) : addon,
+  );
+  const found = [...read.problems, ...inspections.flatMap(({ problems }) => problems)];
   const pending = pendingAddons(addons, machines);
   const needs = [
     ...(distribution.tools?.(cluster) ?? []),
@@ -154,8 +174,7 @@ export async function observeAddons(
     installed: installedAddons(machines),
     downloads: tools.downloads,
     problems: [
-      ...read.problems,
-      ...inspections.flatMap(({ problems }) => problems),
+      ...relevant(found, addons, machines),
       ...addons.flatMap((addon) => checkHandedOver(addon, machines)),
       ...tools.problems,
     ],

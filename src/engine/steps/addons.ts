@@ -1,13 +1,15 @@
 /** Installs add-ons, each again only when it changed. */
 import type { Addon } from '../../addons/addon';
 import { registryKey, type RegistryAccess } from '../../addons/helm/registry';
-import { handOver, installAddon } from '../../addons/install';
+import { handOver, installAddon, isLeftAloneIn } from '../../addons/install';
 import { secretSource } from '../../addons/secretTexts';
+import { BEGUN } from '../../machines/givenSettings';
 import type { MachineRecord } from '../../machines/record';
 import type { ClusterSpec, SpecPath } from '../../spec/model';
 import { secretsIn } from '../../spec/secrets';
 import type { Activity } from '../../support/activity';
 import { groupBy } from '../../support/collections';
+import { SlipwayError } from '../../support/errors';
 import { entryOf, HANDED_OVER } from '../model/addonRecord';
 import { inRole, type ClusterScope } from '../model/machines';
 import { combine, type Step, type Work } from '../model/plan';
@@ -80,10 +82,11 @@ async function install(
   activity: Activity,
 ): Promise<string> {
   const api = await context.api(scope, activity);
-  if (addon.isHandedOver) {
+  if (addon.isHandedOver || (addon.mayBeInBackup && (await isLeftAloneIn(api, addon, activity)))) {
     await handOver(addon, api, activity);
     return HANDED_OVER;
   }
+  if (addon.fault) throw new SlipwayError(addon.fault);
   const { spec } = scope.cluster;
   const { secrets = [] } = addon;
   const texts: string[] = [];
@@ -98,26 +101,32 @@ async function install(
     secrets: secretSource(secrets, texts, activity.conceal),
     registry: await context.secretReader.reveal(...registryOf(spec, addon), activity),
   };
+  // If this fails halfway, the next run installs it even if the edit was taken back.
+  if (isRecorded) await recordAddon(scope, [addon.name, BEGUN], context, activity);
   const isHandedOver = await installAddon(addon, target, isRecorded, activity);
   return isHandedOver ? HANDED_OVER : entryOf(addon, texts);
 }
 
 function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work {
-  const { name, once, isHandedOver, details } = addon;
+  const { name, once, isHandedOver, mayBeInBackup, details } = addon;
+  const secrets = [
+    ...(addon.secrets ?? []),
+    ...secretsIn(...registryOf(scope.cluster.spec, addon)),
+  ];
+  const installsOnce = once && !isHandedOver && !mayBeInBackup;
   const isRecorded = state.installed.includes(name);
   const step: Step = {
     key: addonKey(addon),
-    title: `${isHandedOver ? 'Hand over' : 'Install'} ${name}`,
+    title: `${isHandedOver || mayBeInBackup ? 'Hand over' : 'Install'} ${name}`,
     after: [...toolKeys(addon.tools), ...distributionToolKeys(scope)],
-    secrets: [...(addon.secrets ?? []), ...secretsIn(...registryOf(scope.cluster.spec, addon))],
+    secrets: mayBeInBackup ? [] : secrets,
     async run(context, activity) {
       const entry = await install(scope, { addon, isRecorded }, context, activity);
       await recordAddon(scope, [name, entry], context, activity);
     },
   };
-  const action = isRecorded || isHandedOver ? 'update' : 'create';
-  const summary =
-    addon.summary + (once && !isHandedOver ? '. Then it is left to Flux or Argo CD' : '');
+  const action = isRecorded || isHandedOver || mayBeInBackup ? 'update' : 'create';
+  const summary = addon.summary + (installsOnce ? '. Then it is left to Flux or Argo CD' : '');
   return {
     changes: [{ action, target: `addon/${name}`, summary, ...(details?.length && { details }) }],
     steps: [step],
