@@ -187,7 +187,12 @@ export async function observe(
       : [],
     // The backup has them.
     restore ? undefined : whyNoSecrets(session, machines, activity),
-    observeAddons(session, cluster, { distribution, machines, specFolder, secretReader }, activity),
+    observeAddons(
+      session,
+      cluster,
+      { distribution, machines, specFolder, secretReader, beforeRestore: restore && recorded },
+      activity,
+    ),
     newMachines.length > 0
       ? observePlacementFacts(
           session.client,
