@@ -57,6 +57,7 @@ export const PROBLEM_CODES = [
   'new-machines-only',
   'protected',
   'hand-edit',
+  'not-checked',
 ] as const;
 
 export type ErrorCode = (typeof ERROR_CODES)[number];
