@@ -8,7 +8,7 @@ network:
   podCidr: 10.52.0.0/16
   cni: cilium
 api:
-  address: 192.0.2.222
+  address: 192.0.2.37
 ssh:
   user: ansibleuser
 defaults:

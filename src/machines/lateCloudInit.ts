@@ -11,13 +11,16 @@ const CONFIG = '/run/slipway/cloud-config.yaml';
 const RUNCMD_SCRIPT = '/var/lib/cloud/instance/scripts/runcmd';
 const DONE_MARKER = `${WORK_FOLDER}/cloud-config-secrets`;
 
-/** As at the first boot, each module runs once, and one that fails is a warning. */
+export function hasRunLateCloudInit(shell: Shell): Promise<boolean> {
+  return shell.exists(DONE_MARKER);
+}
+
+/** As at the first boot, a module that fails is a warning. */
 export async function runLateCloudInit(
   shell: Shell,
   config: RawConfig,
   activity: Activity,
 ): Promise<void> {
-  if (await shell.exists(DONE_MARKER)) return;
   await shell.writeFile({ path: CONFIG, content: toYaml(config), mode: '0600' });
   const modules = Object.entries(LATE_MODULES).flatMap(([key, names]) =>
     key in config ? names : [],

@@ -53,7 +53,8 @@ it.each(readdirSync(FOLDER).filter((name) => name.endsWith('.slipway.yaml')))(
     for (const [command, ...flags] of [
       ['apply', '--yes', '--verbose'],
       ['plan', '--exit-code'],
-      ['status', '--check'],
+      // The simulator has no Calico, so those nodes are never Ready.
+      name.includes('calico') ? ['status'] : ['status', '--check'],
       ['render'],
       ['destroy', '--yes'],
     ]) {

@@ -1,6 +1,7 @@
 /** What a spec reads from the user's computer, so that they see it before they confirm a plan. */
 import { realpath } from 'node:fs/promises';
 import { addonSources } from '../../addons/sources';
+import { isOfOnceEntry } from '../../addons/specAddons';
 import type { ClusterSpec, Problem, SecretReference, SpecPath } from '../../spec/model';
 import { error, formatPath } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
@@ -38,7 +39,8 @@ export async function checkSecrets(
   activity: Activity,
 ): Promise<Problem[]> {
   const problems: Problem[] = [];
-  for (const secret of secretsOf(spec)) {
+  // An add-on that was handed over needs its secrets no more. Its own check tells.
+  for (const secret of secretsOf(spec).filter(({ path }) => !isOfOnceEntry(spec, path))) {
     const found = await reader.peek(secret, activity);
     if (found instanceof UnusableSecretError)
       problems.push(error(secret.path, `${found.message} ${found.hint}`));

@@ -39,7 +39,7 @@ class Comparison {
     }
     if (typeof text !== 'string') {
       const message = `This plan does not tell whether \`${formatPath(secret.path)}\` has changed. ${text.message}`;
-      this.problems.push(warning(secret.path, message));
+      this.problems.push({ ...warning(secret.path, message), code: 'not-checked' });
       return false;
     }
     const id = `${secret.key} ${digest}`;
@@ -82,8 +82,8 @@ export async function observeSecrets(
     for (const secret of secretsGivenTo(spec, known.distribution, machine))
       if (await comparison.hasChanged(secret, existing.record)) changed.push(secret);
     if (changed.length > 0) marked.set(existing, withChanged(existing, changed));
-    // A restore brings the data to whichever database the spec names.
-    if (!existing.rejoins)
+    // One that has yet to join, as in a restore, takes whichever database the spec names.
+    if (existing.record.stage !== 'created')
       comparison.problems.push(
         ...changed.filter(({ use }) => use === 'server').map(refuseOtherServer),
       );

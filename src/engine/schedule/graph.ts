@@ -24,6 +24,16 @@ export class StepGraph {
     return this.steps.map(({ key }) => key).filter((key) => !ids.includes(stepId(key)));
   }
 
+  /** These steps, and all that they wait for. */
+  withPrerequisites(keys: StepKey[]): StepKey[] {
+    const found = new Set(keys.flatMap((key) => this.byId.get(stepId(key)) ?? []));
+    for (const { needs, after } of found) {
+      const earlier = [...needs, ...after].flatMap((key) => this.byId.get(stepId(key)) ?? []);
+      for (const step of earlier) found.add(step);
+    }
+    return [...found].map(({ key }) => key);
+  }
+
   /** `waiting` follow those of `earlier` that are in the plan. */
   after(waiting: StepKey[], earlier: StepKey[]): void {
     for (const key of waiting) this.byId.get(stepId(key))?.after.push(...earlier);

@@ -69,6 +69,19 @@ function withDigests(step: Step, delivery: Delivery): Step {
   return preceded(step, (context, activity) => recordBegun(delivery, context, activity));
 }
 
+/** It comes after the checks, and before all that needs a working API. */
+function orderDatastorePassword(graph: StepGraph, { restore }: ClusterScope): void {
+  const changing = graph.keysOf('update-datastore');
+  if (changing.length === 0) return;
+  const checks = graph.keysOf('logins', 'tool', 'check-configs', 'read-backup');
+  // In a restore the control planes keep the old password until they are reset.
+  const earlier = [...checks, ...(restore ? graph.keysOf('backup') : [])];
+  const first = graph.withPrerequisites(earlier);
+  graph.oneAtATime(changing);
+  graph.after(changing, first);
+  graph.after(graph.keysExcept([...changing, ...first]), changing);
+}
+
 export function withSecrets(work: Work, scope: ClusterScope): Work {
   const { spec } = scope.cluster;
   const withStep = (kind: StepKind): DesiredMachine[] => {
@@ -95,13 +108,11 @@ export function withSecrets(work: Work, scope: ClusterScope): Work {
   const graph = new StepGraph([
     ...datastore.steps,
     ...steps,
-    ...firstBoots.map(lateCloudInitStep),
+    ...firstBoots.map((desired) => lateCloudInitStep(scope, desired)),
     ...recording.map(recordSecretsStep),
   ]);
 
-  const passwordKeys = datastore.steps.map(({ key }) => key);
-  graph.oneAtATime(passwordKeys);
-  graph.after(graph.keysExcept(passwordKeys), passwordKeys);
+  orderDatastorePassword(graph, scope);
   for (const desired of firstBoots) {
     const waiting = (['eject', 'join'] as const).map((kind) => machineKey(kind, desired));
     graph.needs(waiting, [machineKey('late-cloud-init', desired)]);

@@ -1,15 +1,20 @@
 /** Reads secrets before a run changes anything, and records which ones each machine was given. */
-import { offerSpecSecrets } from '../connections/specSecrets';
 import { BEGUN } from '../../machines/givenSettings';
-import { runLateCloudInit } from '../../machines/lateCloudInit';
+import { hasRunLateCloudInit, runLateCloudInit } from '../../machines/lateCloudInit';
 import { splitCloudInit } from '../../spec/cloudInitSecrets';
 import type { ClusterSpec } from '../../spec/model';
 import type { NamedSecret } from '../../spec/secrets';
 import type { Activity } from '../../support/activity';
-import { digestInput, hasUse, type GivenSecret, type SecretUse } from '../model/givenSecrets';
-import type { DesiredMachine } from '../model/machines';
+import { offerSpecSecrets } from '../connections/specSecrets';
+import {
+  digestInput,
+  hasUse,
+  secretsGivenTo,
+  type GivenSecret,
+  type SecretUse,
+} from '../model/givenSecrets';
+import type { ClusterScope, DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
-import { cloudInitSecrets } from '../model/secrets';
 import type { StepContext } from '../model/stepContext';
 import { stepOf } from './stepOf';
 
@@ -65,8 +70,11 @@ export function recordBegun(
   context: StepContext,
   activity: Activity,
 ): Promise<void> {
-  const begun = Object.fromEntries(delivery.secrets.map(({ key }) => [key, BEGUN]));
-  return writeDigests(delivery, begun, context, activity);
+  // No later run can give it these again.
+  const uses: SecretUse[] = delivery.uses.filter((use) => use !== 'server' && use !== 'joining');
+  const secrets = delivery.secrets.filter(({ use }) => uses.includes(use));
+  const begun = Object.fromEntries(secrets.map(({ key }) => [key, BEGUN]));
+  return writeDigests({ ...delivery, uses }, begun, context, activity);
 }
 
 export async function recordDelivered(
@@ -85,8 +93,13 @@ export function recordSecretsStep(delivery: Delivery): Step {
   return { ...step, secrets: delivery.secrets };
 }
 
-export function lateCloudInitStep(desired: DesiredMachine): Step {
+export function lateCloudInitStep(
+  { cluster, distribution }: ClusterScope,
+  desired: DesiredMachine,
+): Step {
   const { entry } = desired.machine;
+  const given = secretsGivenTo(cluster.spec, distribution, desired.machine);
+  const secrets = given.filter(({ use }) => use === 'cloudInit');
   const step = stepOf(
     desired,
     'late-cloud-init',
@@ -95,8 +108,12 @@ export function lateCloudInitStep(desired: DesiredMachine): Step {
     async (context, activity) => {
       const { overSsh } = splitCloudInit(entry.settings.cloudInit);
       const config = await context.secretReader.reveal(overSsh, ['cloudInit'], activity);
-      await runLateCloudInit(context.node(desired, activity).shell, config, activity);
+      const { shell } = context.node(desired, activity);
+      if (await hasRunLateCloudInit(shell)) return;
+      // A secret may have been corrected since the machine was created.
+      await recordDelivered({ desired, secrets, uses: ['cloudInit'] }, context, activity);
+      await runLateCloudInit(shell, config, activity);
     },
   );
-  return { ...step, secrets: cloudInitSecrets(entry) };
+  return { ...step, secrets };
 }

@@ -6,6 +6,7 @@ import { parseSpec } from '../../../src/distributions/parseSpec';
 import { Redactor } from '../../../src/support/redactor';
 import { runCli } from '../../support/cli';
 import { example, exampleText, messagesOf, smallCluster, startWorld } from '../../support/world';
+import { planRestore, takeBackup } from './restore/helpers';
 
 const CONFIG = '/etc/rancher/k3s/config.yaml';
 const secret = (env) => ({ $secret: { env } });
@@ -209,6 +210,35 @@ describe("the datastore's password", () => {
     await world.apply(withDatabase({ password: { env: 'PASSWORD' } }));
     expect(await world.read('plain-cp-1', '/etc/slipway/kine.env')).toContain('kine:chosen@');
     expect(await world.plan(withDatabase({}))).toMatchObject(NOTHING);
+  });
+
+  it('is not changed by a restore until the backup is read and the present state is saved', async () => {
+    const world = await startWorld();
+    world.env.PASSWORD = 'first';
+    const datastore = { postgres: { password: { env: 'PASSWORD' } } };
+    const spec = smallCluster({ workers: undefined, datastore });
+    await world.apply(spec);
+    const file = await takeBackup(world, spec);
+    world.env.PASSWORD = 'second';
+    world.events.length = 0;
+    await world.run(await planRestore({ world, spec, file }), { deleteData: true });
+
+    const ends = world.events.filter(({ type }) => type === 'done').map(({ step }) => step.id);
+    const expected = ['read-backup', 'backup', 'update-datastore:homelab-db-1'];
+    expect(ends.filter((id) => expected.includes(id))).toEqual(expected);
+    expect(await world.plan(spec)).toMatchObject(NOTHING);
+  });
+
+  it('lets a mistyped `datastore.url` be corrected until a control plane has joined', async () => {
+    const world = await startWorld();
+    const url = 'postgres://me:first@192.0.2.8:5432/k8s';
+    world.guests.addDatabase(url);
+    world.env.DATABASE = url.replace('me:', 'typo:');
+    const spec = smallCluster({ workers: undefined, datastore: { url: { env: 'DATABASE' } } });
+    await expect(world.apply(spec)).rejects.toThrow('homelab-cp-1');
+    world.env.DATABASE = url;
+    await world.apply(spec);
+    expect(await world.plan(spec)).toMatchObject(NOTHING);
   });
 
   it('may change in `datastore.url`, whose server may not change by accident', async () => {
