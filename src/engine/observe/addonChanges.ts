@@ -60,7 +60,7 @@ export async function inspectSecrets(
       problems.push(error(secret.path, inWords(found)));
     } else if (secretDigestsIn(entries).length > 0) {
       const message = `The secrets of ${addon.name} were not compared with those that the cluster was given. ${found.message}`;
-      problems.push(warning(secret.path, message));
+      problems.push({ ...warning(secret.path, message), code: 'not-checked' });
     }
   }
   const source = secretSource(secrets, texts, activity.conceal);
