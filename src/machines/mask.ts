@@ -5,16 +5,30 @@ import { maskUrls } from '../support/urls';
 import { MASKED } from './system';
 
 const SECRET_NAME =
-  /passw|passphrase|secret|token|private|credential|(access|api|auth|certificate|preshared)[-_]?key/i;
+  /passw|passphrase|secret|token|private|credential|(access|api|auth|certificate|join|preshared)[-_]?key/i;
 /** These hold a login only as a single text. As a map, `auth` has settings of its own. */
 const SECRET_TEXT_NAME = /^(auth|authorization|datastore-endpoint)$/i;
 const HARMLESS_NAME = /(file|path|ttl|dir|provider-config)$/i;
 const PASSWORD_IN_URL = /(:\/\/[^\s:/@]*:)\S+@/g;
+/** What leads up to a value in a command or a file: `name=`, `name: `, `"name":` or `--name `. */
+const NAMED_VALUE =
+  /(?<![\w.-])([\w.-]+)(?:["']?[ \t]*=|["']:|:[ \t]| (?<=--[\w.-]+ )(?!-))[ \t]*(?=\S)/g;
 const FLAG = /^(-{0,2}[\w.-]+)=./;
-const SECRET_CONTENT = /-----BEGIN [A-Z\d ]*PRIVATE KEY-----|^kind: Secret\b/m;
+const SWITCH = /^(true|false)(,|$)/;
+const BARE_FLAG = /^--[\w.-]+$/;
+const SECRET_CONTENT = /-----BEGIN [A-Z\d ]*PRIVATE KEY-----|\bkind"?: ?["']?Secret\b/;
 
 function isSecretName(name: unknown): boolean {
   return typeof name === 'string' && SECRET_NAME.test(name) && !HARMLESS_NAME.test(name);
+}
+
+/** Where a secret ends cannot be told, so the rest of its line goes too. */
+function maskLine(line: string): string {
+  for (const { 0: lead, 1: name, index } of line.matchAll(NAMED_VALUE)) {
+    const start = index + lead.length;
+    if (isSecretName(name) && !SWITCH.test(line.slice(start))) return line.slice(0, start) + MASKED;
+  }
+  return line;
 }
 
 function maskText(text: string): string {
@@ -23,12 +37,23 @@ function maskText(text: string): string {
   if (SECRET_CONTENT.test(text) || SECRET_CONTENT.test(decoded)) return MASKED;
   const flag = FLAG.exec(text)?.[1];
   if (isSecretName(flag)) return `${flag}=${MASKED}`;
-  return maskUrls(text).replace(PASSWORD_IN_URL, `$1${MASKED}@`);
+  const withoutLogins = maskUrls(text).replace(PASSWORD_IN_URL, `$1${MASKED}@`);
+  return withoutLogins.split('\n').map(maskLine).join('\n');
+}
+
+/** As in `[--token, abc]`. */
+function isValueOfSecretFlag(before: unknown, item: unknown): boolean {
+  const isFlag = (word: unknown): boolean => typeof word === 'string' && word.startsWith('-');
+  return isSecretName(before) && BARE_FLAG.test(String(before)) && !isFlag(item);
 }
 
 function maskValue(value: unknown, isSecret: boolean): unknown {
   if (isEmbeddedSecret(value)) return MASKED;
-  if (Array.isArray(value)) return value.map((item) => maskValue(item, isSecret));
+  if (Array.isArray(value)) {
+    return value.map((item, index) =>
+      maskValue(item, isSecret || isValueOfSecretFlag(value[index - 1], item)),
+    );
+  }
   if (isRawMap(value)) {
     const entries = Object.entries(value).map(([key, item]) => {
       // kubeadm writes a flag as a `name` and a `value`.

@@ -22,12 +22,29 @@ it.each([
   { proxy: 'http://me:hidden@192.0.2.1' },
   { args: ['oidc-client-secret=hidden'] },
   { extraArgs: [{ name: 'bind-password', value: 'hidden' }] },
+  { 'vpn-auth': 'name=tailscale,joinKey=hidden' },
+  { runcmd: ['tailscale up --authkey=hidden'] },
+  { runcmd: ['agent --token hidden'] },
+  { command: ['agent', '--token', 'hidden'] },
+  { content: '[registry.auth]\n  password = "two hidden words"\n' },
+  { content: 'USER=me\nAPI_TOKEN=hidden\n' },
+  { content: '{"user":"me","password":"hidden"}' },
+  { contents: 'items:\n  - kind: "Secret"\n    data: { a: hidden }' },
   { registry: { auth: 'hidden' } },
   { contents: 'kind: Secret\ndata: { a: hidden }' },
 ])('shows neither side of %j', (config) => {
   const details = [...maskedDifferences(config, {}), ...maskedDifferences({}, config)];
   expect(details).toHaveLength(2);
   expect(JSON.stringify(details)).not.toMatch(new RegExp(`hidden|${PEM}`));
+});
+
+it.each([
+  'feature-gates=A=true,ServiceAccountTokenJTI=false,B=true',
+  'ghcr.io/external-secrets/external-secrets:v1',
+  'agent --token-file /etc/token --verbose',
+  'kind: SecretStore',
+])('shows %s', (text) => {
+  expect(maskedDifferences({}, { text })).toEqual([{ key: 'text', to: text }]);
 });
 
 it('hides both values of a key that was a secret, also in a list or a named document', () => {
