@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { SpecPath } from '../model';
 import { closest, didYouMean, formatPath, warning } from '../problems';
-import { childOf, notesOf } from '../schema/builders';
+import { childOf, formsOf, notesOf } from '../schema/builders';
 import { SECRET_KEY } from '../secrets';
 import { isEmpty, isWrittenNull } from '../yaml/tree';
 import type { MapEntry, MapNode, PlacedProblem, TreeNode } from '../yaml/tree';
@@ -15,6 +15,9 @@ const ALTERNATIVES = [
   [['count'], ['hosts'], ['machines']],
   [['url', 'checksum'], ['template'], ['file']],
 ];
+
+// Each search for a slip reads every key of its map.
+const MOST_SUGGESTIONS = 20;
 
 function hasValue(map: MapNode, key: string): boolean {
   const entry = map.entries.get(key);
@@ -36,18 +39,30 @@ export function merges(schema: Schema, node: TreeNode | undefined): node is MapN
   return !node.entries.has(SECRET_KEY) && !(schema && notesOf(schema).secret);
 }
 
+/** A single value that is short for a map stands for the map's first key, such as a mirror's `url`. */
+function inFull(schema: Schema, node: TreeNode | undefined): TreeNode | undefined {
+  const map = schema && formsOf(schema)?.map;
+  const [key] = map instanceof z.ZodObject ? Object.keys(map.shape) : [];
+  if (!key || node?.kind !== 'scalar' || isEmpty(node)) return node;
+  const { at, weight, height } = node;
+  return { kind: 'map', at, weight, height, entries: new Map([[key, { keyAt: at, node }]]) };
+}
+
 export class Merger {
   readonly problems: PlacedProblem[] = [];
 
   merge(schema: Schema, base: TreeNode | undefined, child: TreeNode, path: SpecPath): TreeNode {
     if (!merges(schema, child)) return child;
-    const entries = new Map(merges(schema, base) ? base.entries : []);
+    const under = inFull(schema, base);
+    const entries = new Map(merges(schema, under) ? under.entries : []);
     const displaced = displacedKeys(schema, child);
     for (const [key, entry] of child.entries) {
       const inherited = entries.get(key);
       const at = [...path, key];
       if (isWrittenNull(entry.node)) {
-        if (!entries.delete(key)) this.removeNothing(schema, entries, key, entry, at);
+        // The base's own null in a raw config is for the program, and this only repeats it.
+        const isRepeated = inherited && isEmpty(inherited.node) && !childOf(schema, key);
+        if (isRepeated || !entries.delete(key)) this.removeNothing(schema, entries, key, entry, at);
       } else if (inherited && isEmpty(entry.node)) {
         this.keep(inherited, entry, at);
       } else {
@@ -77,7 +92,8 @@ export class Merger {
       // In a raw config it is for the program, as Helm takes it. An unknown key is reported later.
       entries.set(key, entry);
     } else if (schema instanceof z.ZodRecord) {
-      const near = closest(key, entries.keys());
+      const suggests = this.problems.length < MOST_SUGGESTIONS;
+      const near = suggests ? closest(key, entries.keys()) : undefined;
       const fix = near ? didYouMean(near) : 'Remove the line.';
       const message = `${formatPath(path)} is null, but the base has none to remove. ${fix}`;
       this.problems.push({ problem: warning(path, message, near), at: entry.keyAt });

@@ -59,6 +59,18 @@ describe('a spec over its base', () => {
       'addons: { charts: { a: { chart: "oci://r.example/a", values: { y: 2, z: null } } } }',
     ],
     [
+      'keeps a null for Helm that both have',
+      'addons: { charts: { a: { chart: "oci://r.example/a", values: { x: null } } } }',
+      'addons: { charts: { a: { values: { x: null } } } }',
+      'addons: { charts: { a: { chart: "oci://r.example/a", values: { x: null } } } }',
+    ],
+    [
+      "gives a login to the base's mirror, not to the registry itself",
+      'mirrors: { registries: { docker.io: "https://m.example" } }',
+      'mirrors: { registries: { docker.io: { username: a, password: { env: A } } } }',
+      'mirrors: { registries: { docker.io: { url: "https://m.example", username: a, password: { env: A } } } }',
+    ],
+    [
       'takes count in place of hosts',
       'controlPlane: { hosts: [a, b, c], cpu: 4 }',
       'controlPlane: { count: 1 }',
@@ -84,6 +96,13 @@ describe('a spec over its base', () => {
       expect.stringMatching(/^lab.slipway.yaml:4 warning: workers.general.hosts has no value/),
       expect.stringMatching(/^lab.slipway.yaml:5 warning: .*Did you mean "general"/),
     ]);
+  });
+
+  it('looks for a slip behind the first nulls only, since each search reads every key', () => {
+    const nulls = Array.from({ length: 100 }, (_, index) => `general${index}: null`);
+    const files = over('workers: { general1x: { count: 1 } }', `workers: { ${nulls.join(', ')} }`);
+    expect(files.problems()).toHaveLength(100);
+    expect(files.problems().filter((line) => line.includes('Did you mean'))).toHaveLength(20);
   });
 
   it('is the same spec however an example is split', () => {
