@@ -55,7 +55,10 @@ function merging(command: Command): Command {
 
 function addReviewCommands(program: Command): void {
   const planning = givingUp(selecting(onSpec(program, 'plan', 'show what apply would change')));
-  handle(planning.option('--exit-code', 'exit with 3 if there are changes'), plan);
+  handle(
+    planning.option('--exit-code', 'exit with 3 if there are changes, or with 1 if it cannot tell'),
+    plan,
+  );
   const rendering = onSpec(program, 'render', 'print the generated files, with secrets masked');
   handle(rendering.argument('[machine]', 'only those of this machine'), render);
 }

@@ -1,7 +1,7 @@
 import { EXIT_CHANGES, type Invocation } from '../action';
 import { planJson, showPlan } from '../planOutput';
 import { loadSpec } from '../specFile';
-import { printJson } from '../terminal';
+import { printJson, tell } from '../terminal';
 import { applyAsAsked, type ScopeOptions } from './apply';
 
 export async function plan(
@@ -14,6 +14,15 @@ export async function plan(
   const planned = await apply.plan(target, invocation.activity);
   if (!showPlan(file, apply, planned, invocation)) return false;
   if (invocation.options.json) printJson(planJson(file, planned));
-  if (invocation.options.exitCode && planned.changes.length > 0) process.exitCode = EXIT_CHANGES;
-  return true;
+  if (!invocation.options.exitCode) return true;
+  if (planned.changes.length > 0) {
+    process.exitCode = EXIT_CHANGES;
+    return true;
+  }
+  const hasGaps = planned.problems.some(
+    ({ code }) => code === 'host-offline' || code === 'not-checked',
+  );
+  if (hasGaps)
+    tell(`Not all of ${planned.cluster} was compared with the spec. The warnings say why.`);
+  return !hasGaps;
 }

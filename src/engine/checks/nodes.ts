@@ -34,5 +34,5 @@ export function checkNodes(scope: ClusterScope, { kubernetesFault }: Observation
   if (!kubernetesFault)
     return scope.desiredMachines.flatMap((desired) => checkNode(scope, desired));
   const message = `Kubernetes could not be asked, so this plan has not checked the Nodes and their versions. ${kubernetesFault.replaceAll('\n', ' ')}`;
-  return [warning(['name'], message)];
+  return [{ ...warning(['name'], message), code: 'not-checked' }];
 }

@@ -10,10 +10,11 @@ import { gainsAddress } from '../model/nodes';
 import { changesSoftware, controlPlanesBehind, nodeUpdatesIn } from '../model/nodeUpdates';
 import type { ClusterState } from '../observe/clusterState';
 import { offlineGuests } from '../observe/offlineHosts';
-import { error, problemsWith, warning } from '../problems';
+import { error, problemsWith } from '../problems';
 import { checkIdentities } from './visibility';
 
 const offline = problemsWith({ code: 'host-offline' });
+const unchecked = problemsWith({ code: 'not-checked' });
 
 function hostsOutOfReach({ unverified }: ClusterState): string[] {
   return [...new Set(offlineGuests(unverified).map(({ host }) => host))];
@@ -164,7 +165,7 @@ export function checkPartialRun(
       error(['api', 'address'], `Every node must take a new API address in the same run. ${whole}`),
     ];
   return [
-    ...state.machines.filter(isHeld).map((one) => warning(['name'], describeHeld(one))),
+    ...state.machines.filter(isHeld).map((one) => unchecked.warning(['name'], describeHeld(one))),
     ...checkScaleDown(scope, state),
     ...checkUntouched(scope, state, hasClusterUpgrade && !isLimited),
     ...checkControlPlanesFirst(scope, hasClusterUpgrade && isLimited),

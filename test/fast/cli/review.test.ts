@@ -3,8 +3,8 @@ import { changeLines } from '../../../src/cli/changeLines';
 import { LoggedProgress } from '../../../src/cli/loggedProgress';
 import { describeDetail } from '../../../src/operations/planText';
 import { runCli } from '../../support/cli';
-import { slipway } from '../../support/outside';
-import { examplePath, startWorld } from '../../support/world';
+import { slipway, SMALL } from '../../support/outside';
+import { examplePath, smallCluster, startWorld } from '../../support/world';
 
 it('renders without Proxmox, and says so', async () => {
   const { status, json, stderr } = await runCli(['render', examplePath('k3s-minimal'), '--json']);
@@ -26,6 +26,19 @@ it('renders one machine with its secrets masked, and fails a check of an absent 
   expect(stdout).toMatch(/==> homelab-cp-1: \S+config.yaml <==[^]*etcd-s3-bucket: <secret>/);
   expect(stdout).not.toMatch(/hunter2|general/);
   expect((await slipway(world, changes, 'status', '--check')).status).toBe(1);
+});
+
+it('fails a drift check that could not compare every machine', async () => {
+  const world = await startWorld();
+  const changes = {
+    ...SMALL,
+    controlPlane: { hosts: ['pve1'] },
+    workers: { a: { hosts: ['pve3'] } },
+  };
+  await world.apply(smallCluster(changes));
+  await world.proxmox.setHostOnline('pve3', false);
+  const { status, stderr } = await slipway(world, changes, 'plan', '--exit-code');
+  expect([status, stderr]).toEqual([1, expect.stringContaining('Not all of homelab was compared')]);
 });
 
 it('gives machines with the same change one set of lines', () => {
