@@ -1,4 +1,5 @@
 import {
+  filesOfEveryMachine,
   generatedFiles,
   machinesOf,
   type ExistingMachines,
@@ -39,9 +40,9 @@ export async function render(invocation: Invocation): Promise<boolean> {
       hint: `Name ${listInWords(names, 'or')}.`,
     });
   }
-  const machines = (asked ? [asked] : names).map((name) => {
-    return { name, files: generatedFiles(spec, existing, name) };
-  });
+  const machines = asked
+    ? [{ name: asked, files: generatedFiles(spec, existing, asked) }]
+    : filesOfEveryMachine(spec, existing);
   if (invocation.options.json) {
     printJson({ machines, proxmoxRead: notes.length === 0, notes });
     return true;

@@ -59,26 +59,44 @@ export function machinesOf(spec: ClusterSpec, existing: ExistingMachines): Machi
   return assignTo(spec, existing).machines;
 }
 
-export function generatedFiles(
-  spec: ClusterSpec,
-  existing: ExistingMachines,
-  machineName: string,
-): PreviewFile[] {
+function draftOf(spec: ClusterSpec, existing: ExistingMachines): Draft {
   const distribution = distributionCalled(spec.distribution);
   const desiredMachines = matchMachines(assignTo(spec, existing).machines, existing);
-  const desired = desiredMachines.find(({ machine }) => machine.name === machineName);
-  if (!desired) throw new SlipwayError(`The spec has no machine named ${machineName}.`);
-
   const cluster = {
     spec: maskSpec(spec),
     version: assumedVersion(spec, existing),
     features: featuresOf(spec, distribution, existing),
   };
+  return { cluster, distribution, desiredMachines };
+}
+
+function filesOf(draft: Draft, desired: MachineMatch): PreviewFile[] {
   const files = [
-    ...systemOf(cluster, distribution, maskMachine(desired.machine)).preview(),
-    ...configuration({ cluster, distribution, desiredMachines }, desired),
+    ...systemOf(draft.cluster, draft.distribution, maskMachine(desired.machine)).preview(),
+    ...configuration(draft, desired),
   ];
   return files.map(({ path, content }) => {
     return { path, content: content.replaceAll(`.${UNKNOWN_PATCH}`, '.<newest>') };
+  });
+}
+
+export function generatedFiles(
+  spec: ClusterSpec,
+  existing: ExistingMachines,
+  machineName: string,
+): PreviewFile[] {
+  const draft = draftOf(spec, existing);
+  const desired = draft.desiredMachines.find(({ machine }) => machine.name === machineName);
+  if (!desired) throw new SlipwayError(`The spec has no machine named ${machineName}.`);
+  return filesOf(draft, desired);
+}
+
+export function filesOfEveryMachine(
+  spec: ClusterSpec,
+  existing: ExistingMachines,
+): { name: string; files: PreviewFile[] }[] {
+  const draft = draftOf(spec, existing);
+  return draft.desiredMachines.map((desired) => {
+    return { name: desired.machine.name, files: filesOf(draft, desired) };
   });
 }
