@@ -8,14 +8,16 @@ import { sectionOf } from '../../spec/rules';
 import { secretsIn } from '../../spec/secrets';
 import type { ClusterScope } from './machines';
 
-/** The spec's keys, with those that these records list. Undefined for none. */
+/** The spec's keys without their indexes, and those that these records list. Undefined for none. */
 export function secretKeysOf(
   spec: ClusterSpec,
   records: MachineRecord[] = [],
 ): string[] | undefined {
   const section = sectionOf(spec, descriptorOf(spec.distribution));
   const keys = [
-    ...secretsIn(section, [spec.distribution]).map(({ path }) => formatPath(path)),
+    ...secretsIn(section, [spec.distribution]).map(({ path }) =>
+      formatPath(path.filter((part) => typeof part === 'string')),
+    ),
     ...records.flatMap(({ secretKeys = [] }) => secretKeys),
   ];
   return keys.length > 0 ? [...new Set(keys)] : undefined;

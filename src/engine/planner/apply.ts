@@ -18,6 +18,7 @@ import { loginsFor } from '../checks/logins';
 import { checkNodes } from '../checks/nodes';
 import { checkPartialRun, checkReachable, describeUnreachable } from '../checks/partialRun';
 import { checkPreconditions } from '../checks/preconditions';
+import { checkRecordSizes } from '../checks/recordSize';
 import { checkRestore } from '../checks/restore';
 import { checkRisks, checkSpread } from '../checks/risks';
 import { checkRunningCluster } from '../checks/runningCluster';
@@ -114,6 +115,8 @@ function planFrom(
   addDetails(scope);
   problems.push(...checkHandEdits(scope));
   const { addons, ...scheduled } = scheduleApply(scope, observed, storage);
+  const tooLarge = checkRecordSizes(scope, addons);
+  if (tooLarge.length > 0) return refusedPlan(cluster.spec.name, [...problems, ...tooLarge]);
   scheduled.changes = [...withOutages(scope, scheduled.changes), ...describeProtection(scope)];
   const work = withTimers(
     withSecrets(withRenewals(scheduled, scope, renewals), scope),

@@ -96,6 +96,32 @@ describe('on k3s', () => {
     expect(handEdits(removed)).toEqual([]);
   });
 
+  it('shows the plain items of a list in which a secret moves', async () => {
+    const world = await startWorld();
+    world.env.FLAG = 'node-labels=hidden';
+    const secret = { $secret: { env: 'FLAG' } };
+    const withFlags = (...flags) => smallCluster({ k3s: { config: { 'kubelet-arg': flags } } });
+    await world.apply(withFlags(secret));
+    expect(detailsOf(await world.plan(withFlags('v=2', secret)), CP)).toEqual([
+      { key: 'k3s.config.kubelet-arg', from: ['<secret>'], to: ['v=2', '<secret>'] },
+    ]);
+  });
+
+  it("refuses more secrets than a machine's notes can record, before any change", async () => {
+    const world = await startWorld();
+    const withSecrets = (count) => {
+      const names = Array.from({ length: count }, (_, index) => `LABEL_${index}`);
+      for (const name of names) world.env[name] = `${name}=hidden`;
+      const labels = names.map((env) => ({ $secret: { env } }));
+      return smallCluster({ k3s: { config: { 'node-label': labels } } });
+    };
+    const refusal = expect.stringMatching(/record of homelab-cp-1 .* 8 KiB/);
+    expect(messagesOf(await world.plan(withSecrets(130)))).toEqual([refusal]);
+    expect(messagesOf(await world.plan(withSecrets(50)))).toEqual([]);
+    await world.apply(smallCluster());
+    expect(messagesOf(await world.plan(withSecrets(130)))).toEqual([refusal]);
+  });
+
   it('names the edits by hand that it would overwrite, and no others', async () => {
     const world = await startWorld();
     const withPods = (count) =>
