@@ -93,7 +93,7 @@ function changesOf(name: string, { items, release }: Removal): Change[] {
     ...items.map(({ object }) => describeObject(object)),
     ...(release ? [`The release ${release.name} in the namespace ${release.namespace}`] : []),
     ...(release?.objects ?? []).map((object) => `${describeObject(object)}, of that release`),
-    'Its inventory',
+    "Slipway's ConfigMap that lists its objects",
   ];
   return summaries.map((summary) => ({ action: 'delete', target: `addon/${name}`, summary }));
 }
