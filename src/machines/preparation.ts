@@ -177,15 +177,12 @@ function installPackages(spec: ClusterSpec, machine: Machine, preparation: Prepa
   const isVm = machine.entry.settings.type === 'vm';
   const additions = repositories.flatMap((repository) => addRepository(repository, spec.mirrors));
   return [
+    // An earlier run may have left a source that does not work. Only one that is written again goes.
     ...unlessInstalled(
-      [...basics, ...packages],
-      [
-        // An earlier run may have left a source that does not work.
-        ...repositories.map((repository) => `rm -f ${sourcesPath(repository)}`),
-        APT_UPDATE,
-        aptInstall(basics),
-      ],
+      preparation.packages,
+      repositories.map((repository) => `rm -f ${sourcesPath(repository)}`),
     ),
+    ...unlessInstalled([...basics, ...packages], [APT_UPDATE, aptInstall(basics)]),
     ...(isVm ? ['systemctl start --no-block qemu-guest-agent || true'] : []),
     ...unlessInstalled(
       preparation.packages,

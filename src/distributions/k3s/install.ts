@@ -3,6 +3,7 @@ import type { Preparation, Program } from '../../machines/preparation';
 import { proxyDropIn } from '../../machines/proxy';
 import type { GuestFile } from '../../machines/shell';
 import { datastoreKind, KINE_LIMITS } from '../../services/datastore';
+import { registryMirrors } from '../../spec/mirrors';
 import type { ClusterSpec, Machine, Role } from '../../spec/model';
 import type { PlannedCluster } from '../distribution';
 import { rawSettings } from './config';
@@ -78,7 +79,7 @@ export function k3sPreparation(cluster: PlannedCluster, machine: Machine): Prepa
     files: [
       unitFile(machine.role),
       ...kineDropIn(spec, machine.role),
-      ...registriesFile(spec.mirrors, []),
+      ...registriesFile(registryMirrors(spec.mirrors), []),
       ...proxyDropIn(serviceName(machine.role), spec, machine),
     ],
     kubeletUnits: ['k3s.service', 'k3s-agent.service'],

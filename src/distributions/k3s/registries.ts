@@ -2,23 +2,20 @@ import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { updateProxy } from '../../machines/proxy';
 import { readOptional, updateFiles } from '../../machines/settings/managedFiles';
-import type { GuestFile } from '../../machines/shell';
+import type { GuestFile, Shell } from '../../machines/shell';
 import { startUnit } from '../../machines/systemd';
 import { registryMirrors } from '../../spec/mirrors';
-import type { ClusterSpec, Mirrors } from '../../spec/model';
+import type { Mirrors } from '../../spec/model';
 import { toYaml } from '../../support/config';
 import { revealedLogins, type ContainerRuntime, type RevealedLogin } from '../containerRuntime';
-import type { ClusterNode } from '../distribution';
 import { serviceName } from './descriptor';
 
 const REGISTRIES = '/etc/rancher/k3s/registries.yaml';
 // A login that the user added by hand has the same form as Slipway's.
 const LOGINS_MARK = '# Slipway keeps the logins in this file up to date.\n';
 
-export function registriesFile(settings: Mirrors, logins: RevealedLogin[]): GuestFile[] {
-  const mirrors = Object.entries(registryMirrors(settings)).map(
-    ([name, url]) => [name, { endpoint: [url] }] as const,
-  );
+export function registriesFile(urls: Record<string, string>, logins: RevealedLogin[]): GuestFile[] {
+  const mirrors = Object.entries(urls).map(([name, url]) => [name, { endpoint: [url] }] as const);
   if (mirrors.length === 0 && logins.length === 0) return [];
   const configs = logins.map(({ host, ...auth }) => [host, { auth }] as const);
   const withLogins = LOGINS_MARK + toYaml({ configs: Object.fromEntries(configs) });
@@ -44,9 +41,13 @@ function ownRegistries(content: string): Record<string, string> | undefined {
   );
 }
 
-function writeRegistries({ mirrors }: ClusterSpec, { shell }: ClusterNode): Promise<void> {
+async function readRegistries(shell: Shell): Promise<Record<string, string>> {
+  return ownRegistries(await readOptional(shell, REGISTRIES)) ?? {};
+}
+
+function write(shell: Shell, mirrors: Mirrors, kept: Record<string, string> = {}): Promise<void> {
   return updateFiles(shell, {
-    wanted: registriesFile(mirrors, revealedLogins(mirrors)),
+    wanted: registriesFile({ ...kept, ...registryMirrors(mirrors) }, revealedLogins(mirrors)),
     earlierPaths: [REGISTRIES],
     isOurs: (content) => ownRegistries(content) !== undefined,
   });
@@ -56,9 +57,10 @@ function writeRegistries({ mirrors }: ClusterSpec, { shell }: ClusterNode): Prom
 export const k3sRuntime: ContainerRuntime = {
   rereadsRegistries: false,
   runsBeforeJoin: false,
-  readRegistries: async (shell) => ownRegistries(await readOptional(shell, REGISTRIES)) ?? {},
-  writeRegistries,
-  writeLogins: writeRegistries,
+  readRegistries,
+  writeRegistries: ({ mirrors }, { shell }) => write(shell, mirrors),
+  // The mirrors in the file may be the user's own, which look like Slipway's.
+  writeLogins: async ({ mirrors }, { shell }) => write(shell, mirrors, await readRegistries(shell)),
 
   async restart(spec, { shell, machine }, activity) {
     await updateProxy(shell, serviceName(machine.role), spec, machine);

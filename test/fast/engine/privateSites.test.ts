@@ -1,7 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { installConfig } from '../../../src/distributions/okd/installConfig';
+import { distributionCalled } from '../../../src/distributions/registry';
+import { PREPARE_SCRIPT } from '../../../src/machines/preparation';
+import { runScript } from '../../../src/machines/prepareOverSsh';
 import { validateText } from '../../../src/operations/validate';
+import { assignMachines } from '../../../src/spec/assign';
 import { example, exampleText, messagesOf, startWorld } from '../../support/world';
 import { cluster, expectSettled, workers } from './dayTwo/helpers';
 
@@ -141,6 +145,41 @@ it('gives a running kubeadm node a login, noProxy and an apt mirror, and takes t
 
   await world.apply(cluster('kubeadm'));
   expect(contents()).toEqual(before);
+});
+
+it("keeps the mirrors of a user's own registries.yaml when a login comes and goes", async () => {
+  const world = await startWorld();
+  world.env.REGISTRY_PASSWORD = 'a password';
+  const path = '/etc/rancher/k3s/registries.yaml';
+  const mirrors = { 'quay.io': { endpoint: ['https://cache.example.com'] } };
+  await world.apply(cluster('k3s'));
+  const file = { path, content: stringify({ mirrors }), mode: '0600' };
+  await world.onGuest(CP, (shell) => shell.writeFile(file));
+
+  await world.apply(cluster('k3s', { mirrors: { registries: { 'ghcr.io': LOGIN } } }));
+  expect(parse(fileOf(world, CP, path))).toEqual({
+    mirrors,
+    configs: { 'ghcr.io': expect.anything() },
+  });
+  await world.apply(cluster('k3s'));
+  expect(parse(fileOf(world, CP, path))).toEqual({ mirrors });
+});
+
+it('keeps the source of Kubernetes on a prepared system that lacks only another package', async () => {
+  const world = await startWorld();
+  await world.apply(cluster('kubeadm'));
+  const path = '/etc/apt/sources.list.d/kubernetes.list';
+  const before = fileOf(world, CP, path);
+  const spec = cluster('kubeadm', { defaults: { packages: ['nfs-common'] } });
+  const planned = { spec, version: distributionCalled('kubeadm').versions.default };
+  const system = distributionCalled('kubeadm').system(
+    planned,
+    assignMachines(spec, []).machines[0],
+  );
+  const { content } = (await system.preview()).find((file) => file.path === PREPARE_SCRIPT);
+  await world.onGuest(CP, (shell) => runScript(shell, 'again', content));
+  expect(before).toContain('pkgs.k8s.io');
+  expect(fileOf(world, CP, path)).toBe(before);
 });
 
 it('reboots a Talos node for a new login', { tags: ['slow'] }, async () => {
