@@ -8,6 +8,7 @@ import type { Architecture, Checksum } from '../spec/model';
 import { digestOf } from '../support/config';
 import { messageOf, SlipwayError, throwIfCancelled } from '../support/errors';
 import { SECOND } from '../support/wait';
+import { ARCHITECTURES } from './needs';
 import type { Download, Image, ImageRequest } from './system';
 import { taskOptions } from './taskOptions';
 
@@ -88,8 +89,11 @@ export function debianImage(arch: Architecture, mirror: string | undefined): Ima
     // The first release named its files without their source.
     supersedes: (volid) => isBuildOf(id, volid) || isBuildOf(name, volid),
     addNeeds(needs) {
-      const url = `${DEBIAN_IMAGES}/${name}.qcow2`;
-      needs.addFile({ url, purpose: 'disk image', checksum: DEBIAN_SUMS });
+      for (const one of ARCHITECTURES) {
+        const url = `${DEBIAN_IMAGES}/${name.replace(arch, one)}.qcow2`;
+        if (one === arch || needs.holds(url))
+          needs.addFile({ url, purpose: 'disk image', checksum: DEBIAN_SUMS });
+      }
     },
     async fetch(request) {
       request.activity.status('Reading its checksum');

@@ -1,8 +1,11 @@
 /** How the parts of a cluster name what they would fetch, for a site that has to mirror it. */
-import type { Checksum } from '../spec/model';
+import type { Architecture, Checksum } from '../spec/model';
 import type { Activity } from '../support/activity';
 import type { Toolbox } from '../tools/toolbox';
 import type { Download } from './system';
+
+/** Their files share indexes, so a folder gets a new index only with the new files of both. */
+export const ARCHITECTURES: Architecture[] = ['amd64', 'arm64'];
 
 export interface NeededFile {
   url: string;
@@ -23,6 +26,8 @@ export interface Needs {
   /** Reads a file that is needed, such as an index. */
   read(file: NeededFile): Promise<Buffer>;
   addFile(file: NeededFile): void;
+  /** Whether the folder that is being filled has this file, perhaps for another spec. */
+  holds(url: string): boolean;
   /** Without `archive`, it comes from the system's own. */
   addPackage(name: string, archive?: string): void;
   addImage(name: string, purpose: string): void;

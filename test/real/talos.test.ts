@@ -128,10 +128,13 @@ test('a login goes to the mirror, or to the registry that has none, and noProxy 
 
 test('the list for a mirror has every image of a generated config', async () => {
   const changes = {
-    talos: { kubernetesVersion: 'v1.34.3' },
+    talos: {
+      kubernetesVersion: 'v1.34.3',
+      patches: { all: [{ machine: { time: { servers: ['ntp.example.com'] } } }] },
+    },
     network: { ...NETWORK, cni: 'flannel' },
   };
-  const survey = new Survey(newComputer().env, quietActivity(), true);
+  const survey = new Survey(newComputer().env, quietActivity());
   await talos.addNeeds(talosCluster(changes).cluster, survey);
   const [{ text }] = await generate(changes);
   const named = text.match(/(?<=image: )\S+/g).filter((image) => !image.includes('installer'));

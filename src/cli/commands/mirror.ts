@@ -27,7 +27,7 @@ function printUndetermined(undetermined: MirrorList['undetermined']): void {
   for (const { message } of undetermined) print(`- ${printable(message)}`);
 }
 
-function printList({ files, packages, images, undetermined }: MirrorList): void {
+function printList({ version, files, packages, images, undetermined }: MirrorList): void {
   const tables = [
     [
       ['FILE', 'PURPOSE', 'CHECKSUM'],
@@ -42,6 +42,7 @@ function printList({ files, packages, images, undetermined }: MirrorList): void 
     ],
     [['IMAGE', 'FOR'], ...images.map(({ name, purpose }) => [name, purpose])],
   ];
+  print(`A new cluster of ${version} needs these.\n`);
   print(
     tables
       .filter((rows) => rows.length > 1)

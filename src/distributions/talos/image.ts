@@ -47,11 +47,13 @@ async function registerSchematic(spec: ClusterSpec, download: Download): Promise
   }
 }
 
+export function usesImageFile({ pools }: ClusterSpec): boolean {
+  return pools.flatMap((pool) => pool.entries).some(({ settings }) => imageFileOf(settings));
+}
+
 /** A mirror may pass the request on, or be a folder that holds the image already. */
 async function findSchematic(spec: ClusterSpec, download: Download): Promise<string> {
-  const entries = spec.pools.flatMap((pool) => pool.entries);
-  const mayLackFactory =
-    spec.mirrors.downloads ?? entries.some(({ settings }) => imageFileOf(settings));
+  const mayLackFactory = spec.mirrors.downloads ?? usesImageFile(spec);
   try {
     return await registerSchematic(spec, download);
   } catch (failure) {
@@ -61,7 +63,7 @@ async function findSchematic(spec: ClusterSpec, download: Download): Promise<str
 }
 
 /** The Factory builds only what was registered. A folder is of use only under the ID that is known here. */
-async function confirmSchematic(spec: ClusterSpec, download: Download): Promise<void> {
+export async function confirmSchematic(spec: ClusterSpec, download: Download): Promise<void> {
   if ((await registerSchematic(spec, download)) === schematicId(spec)) return;
   throw new SlipwayError('The Talos Image Factory gave this schematic an unexpected ID.', {
     hint: 'Download the image from factory.talos.dev yourself, and name it with `image.file`.',

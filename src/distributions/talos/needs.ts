@@ -1,16 +1,36 @@
 import type { Needs } from '../../machines/needs';
+import type { ClusterSpec } from '../../spec/model';
 import { isMinorOnly } from '../../spec/versions';
 import { MINUTE } from '../../support/wait';
 import type { PlannedCluster } from '../distribution';
 import { newestKubernetes } from '../releases';
-import { installerName, schematicId } from './image';
-import { patchesByPool } from './patches';
+import { confirmSchematic, installerName, schematicId, usesImageFile } from './image';
+import { patchesByPool, valueAt, type WrittenPatch } from './patches';
 import { talosctlFor } from './talosctl';
 
 export const LIST_IMAGES = ['image', 'k8s-bundle'];
 
 /** The images that have Kubernetes's version as their tag. */
 const OF_KUBERNETES = /(?<=\/(?:kubelet|kube-(?:apiserver|controller-manager|scheduler|proxy)):).*/;
+
+function setsTime({ patch }: WrittenPatch): boolean {
+  return patch.kind === 'TimeSyncConfig' || valueAt(patch, ['machine', 'time']) !== undefined;
+}
+
+function addPatchNeeds(spec: ClusterSpec, needs: Needs): void {
+  const pools = patchesByPool(spec);
+  // A manifest may be a text inside a patch.
+  if (/image|manifest|"urls"/i.test(JSON.stringify(pools))) {
+    const message =
+      'The images and the manifests that `talos.patches` name are not listed. Add them yourself.';
+    needs.addUnknown('images', message);
+  }
+  if (!pools.every((patches) => patches.some(setsTime))) {
+    const message =
+      'Talos starts no kubelet until it has the time, which it asks time.cloudflare.com for. Name a time server of the site in `talos.patches`.';
+    needs.addUnknown('packages', message);
+  }
+}
 
 export async function addTalosNeeds(
   { spec, version }: PlannedCluster,
@@ -19,11 +39,12 @@ export async function addTalosNeeds(
   const { cni, kubeProxy } = spec.network;
   const wanted = spec.talos.kubernetesVersion;
   needs.addImage(installerName(schematicId(spec), version), 'Talos upgrades');
-  if (/"image"/.test(JSON.stringify(patchesByPool(spec))))
-    needs.addUnknown(
-      'images',
-      'The images that `talos.patches` name are not listed. Add them yourself.',
+  // Otherwise the fetch of the disk image registers it.
+  if (usesImageFile(spec))
+    await needs.determine('images', "whether the Image Factory has Talos's installer", () =>
+      confirmSchematic(spec, needs.download),
     );
+  addPatchNeeds(spec, needs);
 
   const kubernetes =
     wanted && isMinorOnly(wanted) ? await newestKubernetes(wanted, needs.lookUp) : wanted;

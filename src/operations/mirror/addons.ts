@@ -1,10 +1,11 @@
 /** What the add-ons of a spec download, and the images that they run. */
 import type { Addon } from '../../addons/addon';
 import type { Release } from '../../addons/helm/release';
-import { allAddons } from '../../addons/specAddons';
+import { allAddons, releasesOf } from '../../addons/specAddons';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { Needs } from '../../machines/needs';
 import type { ClusterSpec } from '../../spec/model';
+import { formatPath } from '../../spec/problems';
 import { isRawMap } from '../../spec/settings';
 import { decodeText } from '../../support/text';
 import { HELM } from '../../tools/helm';
@@ -64,6 +65,11 @@ export async function addAddonNeeds(
   const { addons, problems } = await allAddons(cluster.spec, builtIn, { specFolder, download });
   for (const { message, severity } of problems)
     needs.addUnknown(severity === 'error' ? 'files' : 'images', message);
+  for (const [path, { valuesFiles }] of releasesOf(cluster.spec.addons)) {
+    if (!valuesFiles.some(({ isEncrypted }) => isEncrypted)) continue;
+    const message = `${formatPath(path)} has encrypted values, which were not read. Add the images that they name or turn on.`;
+    needs.addUnknown('images', message);
+  }
 
   for (const { name, path, contents: { chart, objects } = {} } of addons) {
     for (const image of imagesIn(objects)) needs.addImage(image, name);

@@ -1,5 +1,5 @@
 /** The files of a maker's apt archive that an install reads. Its signed index is kept as it is. */
-import type { Needs } from '../../machines/needs';
+import { ARCHITECTURES, type Needs } from '../../machines/needs';
 import type { AptRepository } from '../../machines/preparation';
 import type { Architecture, Checksum } from '../../spec/model';
 import { minorOf } from '../../spec/versions';
@@ -93,23 +93,35 @@ function addPackageFile({ Package, Filename, SHA256 }: Stanza, root: string, nee
 }
 
 /** Adds those of these packages that the archive has, with what they depend on. */
+function addPackages(packages: string[], stanzas: Stanza[], root: string, needs: Needs): void {
+  const queue = new Map(packages.map((wanted) => [wanted.replace(/=.*/, ''), wanted]));
+  for (const wanted of queue.values()) {
+    const stanza = choose(wanted, stanzas, root);
+    needs.addPackage(wanted, stanza && root);
+    if (!stanza) continue;
+    addPackageFile(stanza, root, needs);
+    for (const name of dependenciesOf(stanza)) if (!queue.has(name)) queue.set(name, name);
+  }
+}
+
+/** Another architecture's packages are added too, if the folder has some for another spec. */
 export async function addAptArchive(
   repository: AptRepository,
   packages: string[],
-  arch: Architecture,
+  ownArch: Architecture,
   needs: Needs,
 ): Promise<void> {
-  const layout = layoutOf(repository, arch);
   await addKeys(repository, needs);
-  const stanzas = (await readIndex(layout, needs)).filter(({ Architecture }) =>
-    [arch, 'all'].includes(Architecture ?? ''),
-  );
-  const queue = new Map(packages.map((wanted) => [wanted.replace(/=.*/, ''), wanted]));
-  for (const wanted of queue.values()) {
-    const stanza = choose(wanted, stanzas, layout.root);
-    needs.addPackage(wanted, stanza && layout.root);
-    if (!stanza) continue;
-    addPackageFile(stanza, layout.root, needs);
-    for (const name of dependenciesOf(stanza)) if (!queue.has(name)) queue.set(name, name);
+  for (const arch of ARCHITECTURES) {
+    const layout = layoutOf(repository, arch);
+    const { root, suite, index } = layout;
+    if (arch !== ownArch && !needs.holds(suite + index)) continue;
+    const stanzas = (await readIndex(layout, needs)).filter(({ Architecture }) =>
+      [arch, 'all'].includes(Architecture ?? ''),
+    );
+    const isHeld = ({ Architecture, Filename = '' }: Stanza): boolean =>
+      Architecture === arch && needs.holds(root + Filename);
+    if (arch === ownArch || !repository.isFlat || stanzas.some(isHeld))
+      addPackages(packages, stanzas, root, needs);
   }
 }

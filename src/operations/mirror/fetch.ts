@@ -44,6 +44,17 @@ function checkTurn(file: NeededFile, path: string, done: Map<NeededFile, Fetched
   }
 }
 
+function lacksFiles(survey: Survey, done: Map<NeededFile, FetchedFile>): boolean {
+  return (
+    [...done.values()].some(({ status }) => status === 'failed') ||
+    [...survey.unknown.values()].some(({ kind }) => kind === 'files')
+  );
+}
+
+function isListOfChecksums({ url }: NeededFile, survey: Survey): boolean {
+  return [...survey.files.values()].some(({ checksum }) => checksum === url);
+}
+
 async function fetchFile(
   file: NeededFile,
   folder: string,
@@ -53,7 +64,9 @@ async function fetchFile(
   try {
     const path = segmentsOf(file.url).join('/');
     checkTurn(file, path, done);
-    return { ...listedFile(file), path, status: await storeFile(file, folder, survey) };
+    // A newer index may name what is missing. A list of checksums follows its own files.
+    const keepsIndex = lacksFiles(survey, done) && !isListOfChecksums(file, survey);
+    return { ...listedFile(file), path, status: await storeFile(file, folder, survey, keepsIndex) };
   } catch (error) {
     throwIfCancelled(survey.activity.signal);
     if (asFullDisk(error) || !(error instanceof SlipwayError || codeOf(error))) throw error;
@@ -73,22 +86,20 @@ export async function fetchMirror(
       hint: 'Name a folder that you may write to.',
     });
   });
-  const survey = new Survey(env, activity, false);
+  const survey = new Survey(env, activity, folder);
   const version = await surveySpec(source, survey);
 
   // Indexes and lists of checksums go last, so that they never name a file that is yet to come.
   const needed = [...survey.files.values()];
-  const isIndex = ({ url }: NeededFile): number =>
-    Number(survey.contentOf(url) !== undefined || needed.some(({ checksum }) => checksum === url));
+  const isIndex = (file: NeededFile): number =>
+    Number(survey.contentOf(file.url) !== undefined || isListOfChecksums(file, survey));
   const done = new Map<NeededFile, FetchedFile>();
   for (const file of needed.toSorted((a, b) => isIndex(a) - isIndex(b)))
     done.set(file, await fetchFile(file, folder, survey, done));
 
   const files = [...done.values()];
   const undetermined = [...survey.unknown.values()].filter(({ kind }) => kind !== 'images');
-  const complete =
-    files.every(({ status }) => status !== 'failed') &&
-    undetermined.every(({ kind }) => kind !== 'files');
+  const complete = !lacksFiles(survey, done);
   await tidyDrafts(folder, complete);
   return { version, complete, files, undetermined };
 }

@@ -1,6 +1,6 @@
 /** A folder in the layout of `mirrors.downloads`. Neither a URL nor a link leads out of it. */
 import { createHash } from 'node:crypto';
-import type { Stats } from 'node:fs';
+import { existsSync, type Stats } from 'node:fs';
 import { lstat, mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { unescape } from 'node:querystring';
@@ -30,6 +30,15 @@ export function segmentsOf(url: string): string[] {
     });
   }
   return segments;
+}
+
+export function holdsFile(folder: string, url: string): boolean {
+  try {
+    return existsSync(join(folder, ...segmentsOf(url)));
+  } catch {
+    // No file can have that name.
+    return false;
+  }
 }
 
 /** Of the name itself, and not of what a link points to. */

@@ -93,7 +93,7 @@ export async function listMirror(
   env: Environment,
   activity: Activity,
 ): Promise<MirrorList> {
-  const survey = new Survey(env, activity, true);
+  const survey = new Survey(env, activity);
   const version = await surveySpec(source, survey);
   return {
     version,

@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import type { NeededFile } from '../../machines/needs';
 import { download } from '../../net/download';
 import type { Checksum } from '../../spec/model';
-import { messageOf } from '../../support/errors';
+import { messageOf, SlipwayError } from '../../support/errors';
 import { formatBytes, GIB, MIB } from '../../support/format';
 import { digestOfFile, mismatch, verified } from './checksums';
 import { draftFor, placeFor, segmentsOf, statOf } from './folder';
@@ -64,21 +64,33 @@ async function receiveVerified(
   throw mismatch(url, checksum, actual);
 }
 
-async function storeContent(content: Buffer, path: string, draft: string): Promise<Stored> {
-  if ((await statOf(path))?.size === content.length && content.equals(await readFile(path)))
-    return 'kept';
+async function storeContent(
+  content: Buffer,
+  path: string,
+  draft: string,
+  keepsOld: boolean,
+): Promise<Stored> {
+  const old = await statOf(path);
+  if (old?.size === content.length && content.equals(await readFile(path))) return 'kept';
+  if (old && keepsOld)
+    throw new SlipwayError('It was left as it is, since a newer one may name a missing file.');
   await writeFile(draft, content, { flush: true });
   await rename(draft, path);
   return 'downloaded';
 }
 
-export async function storeFile(file: NeededFile, folder: string, survey: Survey): Promise<Stored> {
+export async function storeFile(
+  file: NeededFile,
+  folder: string,
+  survey: Survey,
+  keepsIndex: boolean,
+): Promise<Stored> {
   const { url } = file;
   const checksum = await survey.checksumOf(file);
   const content = await survey.contentOf(url);
   const path = await placeFor(folder, segmentsOf(url));
   const draft = await draftFor(folder, url, checksum?.value);
-  if (content) return storeContent(verified(url, content, checksum), path, draft);
+  if (content) return storeContent(verified(url, content, checksum), path, draft, keepsIndex);
 
   // What has neither been read nor a checksum is a file of one release, which never changes.
   const isThere = (await statOf(path)) !== undefined;

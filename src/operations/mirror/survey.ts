@@ -12,6 +12,7 @@ import { decodeText } from '../../support/text';
 import { maskUrls } from '../../support/urls';
 import { Toolbox } from '../../tools/toolbox';
 import { findChecksum, verified } from './checksums';
+import { holdsFile } from './folder';
 
 const MOST_READ_BYTES = 100 * MIB;
 
@@ -35,7 +36,8 @@ export class Survey implements Needs {
   constructor(
     env: Environment,
     readonly activity: Activity,
-    private readonly wantsImages: boolean,
+    /** The one to be filled. It takes no container images. */
+    private readonly folder?: string,
   ) {
     this.upstream = env.SLIPWAY_MIRROR?.trim() || undefined;
     this.toolbox = new Toolbox({ home: homeFrom(env), env, mirror: this.upstream });
@@ -74,6 +76,10 @@ export class Survey implements Needs {
       this.addFile({ url: file.checksum, purpose: 'checksums' });
   }
 
+  holds(url: string): boolean {
+    return this.folder !== undefined && holdsFile(this.folder, url);
+  }
+
   addPackage(name: string, archive?: string): void {
     this.packages.set(name, archive ?? this.packages.get(name));
   }
@@ -87,7 +93,7 @@ export class Survey implements Needs {
   }
 
   async determine(kind: NeedKind, what: string, work: () => Promise<void>): Promise<void> {
-    if (kind === 'images' && !this.wantsImages) return;
+    if (kind === 'images' && this.folder !== undefined) return;
     try {
       await work();
     } catch (error) {

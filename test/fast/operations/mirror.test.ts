@@ -28,6 +28,7 @@ import { example, examplePath, exampleText, scratchFolder, startWorld } from '..
 const IMAGES = 'cloud.debian.org/images/cloud/trixie/latest';
 const DISK = `${IMAGES}/debian-13-generic-amd64.qcow2`;
 const ARCHIVE = 'pkgs.k8s.io/core:/stable:/v1.34/deb';
+const TALOS = { distribution: 'talos', version: 'v1.12.6' };
 const sha256 = (content) => createHash('sha256').update(content).digest('hex');
 const upstream = (path) => internet.lookUp(`https://${path}`)?.body;
 
@@ -73,7 +74,21 @@ function released(url, sumsUrl) {
   return { [url]: 'a program', [sumsUrl]: `${sha256('a program')}  ${url.split('/').at(-1)}\n` };
 }
 
+/** The archive of Kubernetes, once it has a newer package that the kubelet depends on. */
+function withNewCni() {
+  const stanza = (arch) =>
+    `\nPackage: kubernetes-cni\nVersion: 9.0-1\nArchitecture: ${arch}\nFilename: ${arch}/cni.deb\nSHA256: ${sha256('new')}\n`;
+  const index = `${upstream(`${ARCHIVE}/Packages`)}${stanza('amd64')}${stanza('arm64')}`;
+  return {
+    [`${ARCHIVE}/Packages`]: index,
+    [`${ARCHIVE}/InRelease`]: ` ${sha256(index)} 1 Packages\n`,
+    [`${ARCHIVE}/amd64/cni.deb`]: 'new',
+    [`${ARCHIVE}/arm64/cni.deb`]: 'new',
+  };
+}
+
 const failuresOf = ({ files }) => files.filter(({ status }) => status === 'failed');
+const notesOf = ({ undetermined }) => undetermined.map(({ message }) => message).join('\n');
 const urlsOf = ({ files }) => files.map(({ url }) => url.replace('https://', ''));
 
 describe('mirror list', () => {
@@ -110,6 +125,38 @@ describe('mirror list', () => {
       kind: 'files',
       message: expect.stringMatching(/packages from .*404/),
     });
+  });
+
+  it("says that it has not read a chart's encrypted values", async () => {
+    const sops = join(scratchFolder(), 'values.sops.yaml');
+    writeFileSync(sops, 'image: ENC[AES256_GCM,data:AA==]\n');
+    const addons = { metallb: { addresses: ['192.0.2.80/29'], valuesFiles: [{ sops }] } };
+    expect(notesOf(await (await makers()).list('k3s-minimal', { addons }))).toContain(
+      'addons.metallb has encrypted values',
+    );
+  });
+
+  it.each([
+    { cluster: { extraManifests: ['https://files.example.com/app.yaml'] } },
+    { cluster: { inlineManifests: [{ name: 'a', contents: 'spec:\n  image: quay.io/a:1' }] } },
+  ])('says that Talos needs a time server, and what %j downloads', async (patch) => {
+    const changes = { ...TALOS, talos: { patches: { controlPlane: [patch] } } };
+    const notes = notesOf(await (await makers()).list('k3s-minimal', changes));
+    expect(notes).toContain('`talos.patches` name are not listed');
+    expect(notes).toContain('time.cloudflare.com');
+  });
+
+  it("has the Factory register Talos's installer, which no fetch does with image.file", async () => {
+    const site = await makers();
+    const defaults = { image: { file: 'local:import/talos.qcow2' } };
+    const all = [{ machine: { time: { servers: ['ntp.example.com'] } } }];
+    const list = await site.list('k3s-minimal', {
+      ...TALOS,
+      defaults,
+      talos: { patches: { all } },
+    });
+    expect(site.requests).toContain('POST factory.talos.dev/schematics');
+    expect(notesOf(list)).not.toMatch(/time\.cloudflare|are not listed/);
   });
 
   it('refuses a release that does not exist', async () => {
@@ -167,6 +214,35 @@ describe('mirror fetch', () => {
       { error: expect.stringContaining('Packages does not match') },
     ]);
     expect(existsSync(join(site.folder, ARCHIVE, 'Packages'))).toBe(false);
+  });
+
+  it("keeps another architecture's files in step with the indexes that they share", async () => {
+    const site = await makers();
+    await site.fetch('kubeadm-minimal', { defaults: { arch: 'arm64' } });
+    const armDisk = DISK.replace('amd64', 'arm64');
+    const sums = [DISK, armDisk].map((path) => `${sha256('new')}  ${path.split('/').at(-1)}\n`);
+    Object.assign(site.files, withNewCni(), { [DISK]: 'new', [armDisk]: 'new' });
+    site.files[`${IMAGES}/SHA512SUMS`] = sums.join('');
+
+    expect((await site.fetch('kubeadm-minimal')).complete).toBe(true);
+    for (const path of [armDisk, `${ARCHIVE}/arm64/cni.deb`])
+      expect(readFileSync(join(site.folder, path), 'utf8')).toBe('new');
+  });
+
+  it('keeps the indexes of a working folder while a package that the new ones name is missing', async () => {
+    const site = await makers();
+    await site.fetch('kubeadm-minimal');
+    Object.assign(site.files, withNewCni(), { [`${ARCHIVE}/amd64/cni.deb`]: undefined });
+    const indexes = [`${ARCHIVE}/InRelease`, `${ARCHIVE}/Packages`];
+    const stored = () => indexes.map((path) => readFileSync(join(site.folder, path), 'utf8'));
+    const before = stored();
+    expect((await site.fetch('kubeadm-minimal')).complete).toBe(false);
+    expect(stored()).toEqual(before);
+
+    Object.assign(site.files, withNewCni());
+    expect((await site.fetch('kubeadm-minimal')).complete).toBe(true);
+    expect(stored()).toEqual(indexes.map((path) => site.files[path]));
+    expect(existsSync(join(site.folder, ARCHIVE, 'arm64'))).toBe(false);
   });
 
   it('follows no link in the folder', async () => {
