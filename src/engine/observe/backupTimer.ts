@@ -1,32 +1,33 @@
 import { keysText } from '../../machines/backupTimer/settings';
-import type { ClusterSpec } from '../../spec/model';
+import type { ClusterSpec, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { matchesDigest } from '../../support/saltedDigest';
 import type { SecretReader } from '../../tools/secretReader';
 import { readBucketKeys } from '../connections/bucketKeys';
 import type { ObservedMachine } from '../model/machines';
+import { notCompared } from './secrets';
 
-/**
- * The control planes whose timers have other keys for the bucket than the spec's secrets now hold.
- * A plan may be made where the secrets are not, and then finds none.
- */
+/** The control planes whose timers have other keys for the bucket than the spec's secrets now hold. */
 export async function findOutdatedBucketKeys(
   { backup: { schedule, s3 } }: ClusterSpec,
   machines: ObservedMachine[],
   reader: SecretReader,
   activity: Activity,
-): Promise<string[]> {
-  if (!schedule || !s3) return [];
-  for (const key of ['accessKey', 'secretKey'] as const) {
-    const named = { path: ['backup', 's3', key], reference: s3[key] };
-    if (typeof (await reader.peek(named, activity)) !== 'string') return [];
-  }
-  const keys = await readBucketKeys(s3, reader, activity).catch(() => undefined);
+): Promise<{ outdated: string[]; problems: Problem[] }> {
   const outdated: string[] = [];
+  if (!schedule || !s3 || !machines.some(({ record }) => record.backupTimer?.keys))
+    return { outdated, problems: [] };
+  for (const key of ['accessKey', 'secretKey'] as const) {
+    const path = ['backup', 's3', key];
+    const found = await reader.peek({ path, reference: s3[key] }, activity);
+    if (typeof found !== 'string') return { outdated, problems: [notCompared(path, found)] };
+  }
+  // Keys that are malformed count as changed, so that the run says what is wrong with them.
+  const keys = await readBucketKeys(s3, reader, activity).catch(() => undefined);
   for (const { record } of machines) {
     const digest = record.backupTimer?.keys;
-    if (keys && digest && !(await matchesDigest(keysText(keys), digest)))
+    if (digest && !(keys && (await matchesDigest(keysText(keys), digest))))
       outdated.push(record.name);
   }
-  return outdated;
+  return { outdated, problems: [] };
 }

@@ -220,6 +220,8 @@ export async function observe(
     ? []
     : await inspectInstallation(session, { ...cluster, kubernetesVersion }, known, activity);
   findings.push(...secrets.problems, ...(await checkReleases(session, cluster, known, signal)));
+  const bucketKeys = await findOutdatedBucketKeys(spec, machines, secretReader, activity);
+  findings.push(...bucketKeys.problems);
   return {
     ...state,
     ...live,
@@ -235,6 +237,6 @@ export async function observe(
     preconditions,
     certificates,
     secretReader,
-    outdatedBucketKeys: await findOutdatedBucketKeys(spec, machines, secretReader, activity),
+    outdatedBucketKeys: bucketKeys.outdated,
   };
 }

@@ -1,10 +1,10 @@
 /** Finds the machines that were given other secrets than the spec's sources now hold. */
 import { BEGUN } from '../../machines/givenSettings';
 import type { MachineRecord } from '../../machines/record';
-import type { ClusterSpec, Problem } from '../../spec/model';
+import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
 import { formatPath } from '../../spec/problems';
 import type { Activity } from '../../support/activity';
-import { describeInLine } from '../../support/errors';
+import { describeInLine, type SlipwayError } from '../../support/errors';
 import { matchesDigest } from '../../support/saltedDigest';
 import { UnusableSecretError, type SecretReader } from '../../tools/secretReader';
 import { matchMachines } from '../model/assignment';
@@ -15,6 +15,13 @@ import type { KnownMachines } from './configs';
 
 /** No setting has this digest, so the diff finds the setting changed. */
 const OUTDATED = 'outdated';
+
+/** For a secret that a machine was given, and that this plan could not read. */
+export function notCompared(path: SpecPath, fault: SlipwayError): Problem {
+  if (fault instanceof UnusableSecretError) return error(path, describeInLine(fault));
+  const message = `This plan does not tell whether \`${formatPath(path)}\` has changed. ${fault.message}`;
+  return { ...warning(path, message), code: 'not-checked' };
+}
 
 class Comparison {
   readonly problems: Problem[] = [];
@@ -33,13 +40,8 @@ class Comparison {
     // The database has had a generated password so far. Of other secrets nothing is known.
     if (!digest) return secret.use === 'datastore' && this.spec.datastorePassword !== undefined;
     const text = await this.reader.peek(secret, this.activity);
-    if (text instanceof UnusableSecretError) {
-      this.problems.push(error(secret.path, describeInLine(text)));
-      return false;
-    }
     if (typeof text !== 'string') {
-      const message = `This plan does not tell whether \`${formatPath(secret.path)}\` has changed. ${text.message}`;
-      this.problems.push({ ...warning(secret.path, message), code: 'not-checked' });
+      this.problems.push(notCompared(secret.path, text));
       return false;
     }
     const id = `${secret.key} ${digest}`;

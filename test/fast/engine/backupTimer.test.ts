@@ -103,7 +103,10 @@ it(
     const spec = scheduled();
     const world = await built(spec);
     Object.assign(world.env, { S3_SECRET_KEY: '' });
-    expect((await world.plan(spec)).changes).toEqual([]);
+    expect(await world.plan(spec)).toMatchObject({
+      changes: [],
+      problems: [{ code: 'not-checked' }],
+    });
 
     Object.assign(world.env, { S3_SECRET_KEY: 'second-secret' });
     const stderr = 'Cannot list backups: the server answered 403 SignatureDoesNotMatch.';
