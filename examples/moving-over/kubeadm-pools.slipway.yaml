@@ -2,6 +2,8 @@
 apiVersion: slipway/v1
 name: gamma
 distribution: kubeadm
+proxmox:
+  pool: gamma
 network:
   vlan: 30
   addresses: 192.0.2.130-192.0.2.149/24
@@ -18,6 +20,7 @@ ssh:
   password: { env: CONSOLE_PASSWORD }
 defaults:
   cpuType: x86-64-v3
+  vm: { machine: q35 }
   packages: [open-iscsi, nfs-common]
   cloudInit:
     timezone: America/Denver
@@ -27,6 +30,7 @@ controlPlane:
 workers:
   general:
     count: 2
+    hosts: [pve2, pve3]
     labels: { nodeclass: general }
     extraDisks: [{ size: 20GiB }]
   gpu:

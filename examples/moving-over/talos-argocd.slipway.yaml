@@ -11,6 +11,7 @@ api:
   address: 192.0.2.99
 defaults:
   cpuType: host
+  vm: { machine: q35 }
 controlPlane:
   cpu: 4
   memory: 6GiB

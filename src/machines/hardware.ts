@@ -100,7 +100,7 @@ export function hardwareOfGuest(
     addedDisks: deleted.filter((disk) => !isOurs(disk)),
     keptDisks,
     addedDevices: Object.keys(config).filter(
-      (key) => DEVICE.test(key) && !given.some((sizes) => key in sizes),
+      (key) => DEVICE.test(key) && ![...given, record.settings.vm ?? {}].some((own) => key in own),
     ),
   };
 }

@@ -4,7 +4,15 @@ import { SlipwayError } from '../support/errors';
 
 export const RECORD_FORMAT = 1;
 
-const disruptionSchema = z.enum(['cordon', 'upgrade', 'settings', 'runtime', 'packages', 'reboot']);
+const disruptionSchema = z.enum([
+  'cordon',
+  'upgrade',
+  'settings',
+  'runtime',
+  'packages',
+  'options',
+  'reboot',
+]);
 
 /** What takes a machine out of service for a while. */
 export type Disruption = z.infer<typeof disruptionSchema>;
@@ -187,6 +195,8 @@ const recordSchema = z.looseObject({
     vlan: z.number().optional(),
     startOnBoot: z.boolean(),
     tags: z.array(z.string()),
+    /** The options that `vm` has set, so that one which leaves the spec is removed. */
+    vm: z.record(z.string(), z.string()).optional(),
   }),
   /** Fingerprints of settings that are too long, or too private, for a description. */
   digests: z.looseObject({

@@ -61,7 +61,7 @@ export const FEATURES = [
     title: 'Build and delete clusters',
     privileges: [
       ...['Datastore.Allocate', 'Datastore.AllocateSpace', 'Datastore.AllocateTemplate'],
-      ...['Mapping.Use', 'SDN.Use', 'Sys.AccessNetwork'],
+      ...['Mapping.Use', 'Pool.Allocate', 'SDN.Use', 'Sys.AccessNetwork'],
       ...['VM.Allocate', 'VM.Clone', 'VM.GuestAgent.Audit', 'VM.Migrate', 'VM.PowerMgmt'],
       ...VM_CONFIG.map((part) => `VM.Config.${part}`),
     ],

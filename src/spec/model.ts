@@ -1,6 +1,7 @@
 /** A cluster file after parsing: spellings normalised, defaults filled in, pools expanded. */
 import type { ProblemCode } from '../support/codes';
 import type { Addons, Volume } from './addons';
+import type { VmOptions } from './vmOptions';
 import type { EmbeddedSecret } from './secrets';
 
 export type Role = 'control-plane' | 'worker' | 'balancer' | 'database' | 'bootstrap';
@@ -84,6 +85,8 @@ export interface MachineSettings {
   storage?: string;
   extraDisks: ExtraDisk[];
   pci: string[];
+  firmware?: 'bios' | 'uefi';
+  vm: VmOptions;
   image?: Image;
   packages: string[];
   cloudInit: RawConfig;
@@ -99,6 +102,8 @@ export interface MachineEntry {
   path: SpecPath;
   name?: string;
   host?: string;
+  /** In place of `host`: those among which a new machine is placed. */
+  hosts?: string[];
   address?: string;
   prefix?: number;
   mac?: string;

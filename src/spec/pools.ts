@@ -46,7 +46,7 @@ export function isSingle(role: Role): boolean {
 }
 
 export function sizeOf({ role, written }: WrittenPool): number {
-  const size = written.machines?.length ?? written.hosts?.length ?? written.count;
+  const size = written.machines?.length ?? written.count ?? written.hosts?.length;
   return size ?? (isSingle(role) ? 1 : 0);
 }
 
@@ -69,14 +69,18 @@ function entriesOf(source: WrittenPool, layered: Layered): MachineEntry[] {
       machineEntry(item ?? {}, [...path, 'machines', index], layered),
     );
   }
-  if (written.hosts) {
+  if (written.hosts && written.count === undefined) {
     return written.hosts.map((host, index) => ({
       path: [...path, 'hosts', index],
       host,
       ...layered,
     }));
   }
-  return Array.from({ length: sizeOf(source) }, () => ({ path: [...path, 'count'], ...layered }));
+  const counted = {
+    path: [...path, 'count'],
+    ...(written.hosts && { hosts: present(written.hosts) }),
+  };
+  return Array.from({ length: sizeOf(source) }, () => ({ ...counted, ...layered }));
 }
 
 function machineEntry(written: WrittenMachine, path: SpecPath, layered: Layered): MachineEntry {

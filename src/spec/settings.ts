@@ -5,6 +5,7 @@ import type { Read } from './read';
 import type { SpecRules } from './rules';
 import type { machineSettings } from './schema/machines';
 import { isEmbeddedSecret } from './secrets';
+import { layVmOptions } from './vmOptions';
 
 export type WrittenSettings = Read<typeof machineSettings>;
 export type Layered = Pick<MachineEntry, 'settings' | 'origins'>;
@@ -40,6 +41,7 @@ export function baseSettings(
     arch: 'amd64',
     extraDisks: [],
     pci: [],
+    vm: {},
     packages: [],
     cloudInit: {},
     startOnBoot: true,
@@ -52,10 +54,10 @@ export function baseSettings(
 
 function inherited(rules: SpecRules, role: Role, defaults: WrittenSettings): WrittenSettings {
   if (role === 'control-plane' || role === 'worker') return defaults;
-  const { type, storage, cpuType, arch, image } = defaults;
+  const { type, storage, cpuType, arch, firmware, image } = defaults;
   // HAProxy cannot be installed on a distribution's own system.
   const imageFits = runsKubernetes(role) || !rules.nodes.ownSystem;
-  return { type, storage, cpuType, arch, image: imageFits ? image : undefined };
+  return { type, storage, cpuType, arch, firmware, image: imageFits ? image : undefined };
 }
 
 /** The nearest setting wins: maps merge and lists replace. */
@@ -95,6 +97,8 @@ function toSettings(written: WrittenSettings, base: MachineSettings): Partial<Ma
         : [{ sizeGiB: disk.size, storage: disk.storage, mount: disk.mount?.replace(/\/$/, '') }],
     ),
     pci: written.pci && present(written.pci),
+    firmware: written.firmware,
+    vm: written.vm && layVmOptions(base.vm, written.vm),
     image: written.image && toImage(written.image),
     packages: written.packages && present(written.packages),
     cloudInit: cloudInit && mergeMaps(base.cloudInit, cloudInit),

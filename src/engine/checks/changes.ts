@@ -1,9 +1,9 @@
 /** The refusals, warnings and privileges that follow from the diff. */
 import { rootDiskOf } from '../../machines/settings/disk';
 import type { Problem } from '../../spec/model';
-import { addedDisks, hasChange, type MachineChange } from '../model/changes';
+import { addedDisks, changesTo, hasChange, type MachineChange } from '../model/changes';
 import type { MatchedMachine } from '../model/machines';
-import { onGuest, onStorage, type Requirement } from '../model/privileges';
+import { forVmOption, onGuest, onStorage, type Requirement } from '../model/privileges';
 import { impossible, newMachinesOnly, warning } from '../problems';
 
 export function checkChanges(changes: MachineChange[]): Problem[] {
@@ -22,6 +22,10 @@ export function requirementsOf(desired: MatchedMachine, pool: string | undefined
       ref.vmid,
       pool,
       desired.changes.flatMap(({ privileges }) => privileges),
+    ),
+    // Proxmox checks the old value too.
+    ...changesTo(desired, 'vm').flatMap(({ option = '', from, to }) =>
+      [from, to].flatMap((value) => (value ? forVmOption(option, String(value)) : [])),
     ),
     ...[grown ?? [], added].flat().flatMap((name) => onStorage(name, 'Datastore.AllocateSpace')),
   ];

@@ -1,10 +1,18 @@
 /** What Proxmox must be, have and allow before machines can be created on it. */
 import type { GuestConfig } from '../../machines/owned';
 import type { Permissions } from '../../proxmox/permissions';
+import { missingPools } from '../../proxmox/pools';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, MissingContent, Network, Problem, SpecPath } from '../../spec/model';
+import { closest, didYouMean } from '../../spec/problems';
 import { missingContent, type Placement } from '../model/placement';
-import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
+import {
+  checkPrivileges,
+  forVmOption,
+  onGuest,
+  onStorage,
+  type Requirement,
+} from '../model/privileges';
 import type { Observation } from '../observe/observe';
 import type { PlacementFacts } from '../observe/placementFacts';
 import { error, offering, warning } from '../problems';
@@ -82,7 +90,13 @@ function requirements(
   const isNine = proxmoxVersion.major >= 9;
   if (system.type === 'vm') {
     const toLearnAddress = network.dhcp ? [isNine ? 'VM.GuestAgent.Audit' : 'VM.Monitor'] : [];
-    return [...needed, ...toMakeVm(placement, pool), ...onGuest(vmid, pool, toLearnAddress)];
+    const options = Object.entries(machine.entry.settings.vm).flatMap((one) => forVmOption(...one));
+    return [
+      ...needed,
+      ...options,
+      ...toMakeVm(placement, pool),
+      ...onGuest(vmid, pool, toLearnAddress),
+    ];
   }
   if (source && !source.volid)
     needed.push(...onStorage(fileStorage.name, 'Datastore.AllocateTemplate'));
@@ -142,12 +156,25 @@ function checkVersion({ proxmoxVersion: { major, minor, text } }: PlacementFacts
   return [error([], `Proxmox VE ${text} cannot download disk images. Update it to 8.4 or later.`)];
 }
 
+/** A pool that does not exist is created, so a slip in its name would go unnoticed. */
 function checkPool(pool: string | undefined, { permissions, resources }: Observation): Problem[] {
-  if (pool === undefined || resources.pools.includes(pool)) return [];
-  const message = permissions.has('Pool.Audit', `/pool/${pool}`)
-    ? `There is no pool "${pool}". Create it under Datacenter > Permissions > Pools.`
-    : `This login lacks Pool.Audit on /pool/${pool}, so it cannot tell whether that pool exists. Grant it.`;
-  return [offering(error(['proxmox', 'pool'], message), pool, resources.pools)];
+  const missing = missingPools(pool, resources.pools);
+  if (pool === undefined || missing.length === 0) return [];
+  const path = ['proxmox', 'pool'];
+  const offer = (problem: Problem): Problem[] => [offering(problem, pool, resources.pools)];
+  if (!permissions.has('Pool.Audit', `/pool/${pool}`)) {
+    const message = `This login lacks Pool.Audit on /pool/${pool}, so it cannot tell whether that pool exists. Grant it.`;
+    return offer(error(path, message));
+  }
+  if (!missing.every((one) => permissions.has('Pool.Allocate', `/pool/${one}`))) {
+    const message = `There is no pool "${pool}". Create it under Datacenter > Permissions > Pools, or grant this login Pool.Allocate.`;
+    return offer(error(path, message));
+  }
+  const near = closest(pool, resources.pools);
+  if (near === undefined) return [];
+  return offer(
+    warning(path, `There is no pool "${pool}", so it will be created. ${didYouMean(near)}`),
+  );
 }
 
 export function checkCreation(

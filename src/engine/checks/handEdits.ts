@@ -1,5 +1,6 @@
 /** Warns of what someone changed by hand, and the plan would overwrite. */
 import { diffSettings } from '../../machines/settings/registry';
+import type { SettingChange } from '../../machines/settings/setting';
 import type { Problem } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { dottedKey } from '../../support/differences';
@@ -16,12 +17,12 @@ function editsInProxmox(desired: MatchedMachine): HandEdit[] {
   const { record } = existing;
   // Setting a machine up, and draining its host, change settings ahead of the record.
   if (record.stage !== 'ready' || record.maintenance) return [];
-  const written = diffSettings(existing, wanted).map(({ setting }) => setting);
+  const keyOf = ({ setting, option }: SettingChange): string => option ?? setting;
+  const written = diffSettings(existing, wanted).map(keyOf);
   const keys = diffSettings(existing, record)
-    .map(({ setting }) => setting)
-    .filter(
-      (setting) => setting !== 'disk' && written.includes(setting) && hasChange(desired, setting),
-    );
+    .filter(({ setting }) => setting !== 'disk' && hasChange(desired, setting))
+    .map(keyOf)
+    .filter((key) => written.includes(key));
   return keys.length > 0 ? [{ config: 'the config in Proxmox', keys }] : [];
 }
 

@@ -54,6 +54,8 @@ function reasonFor(desired: MatchedMachine): string {
   const disruptions = disruptionsOf(desired);
   if (disruptions.includes('reboot')) return 'That counts only after a reboot';
   if (disruptions.includes('upgrade')) return 'The node is drained for that';
+  if (disruptions.join() === 'options')
+    return 'It is drained and rebooted only if Proxmox cannot hot-plug that';
   const mayReboot = ({ impact, disruptions }: MutableChange): boolean =>
     impact === 'reboot' && disruptions !== undefined;
   if (mutableChanges(desired).some(mayReboot))

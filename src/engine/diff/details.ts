@@ -107,7 +107,7 @@ function ofNewSecrets(
 }
 
 function ofChange(scope: ClusterScope, desired: MatchedMachine, change: MutableChange): Detail[] {
-  const { setting, from, to, disk, disruptions = [] } = change;
+  const { setting, option, from, to, disk, disruptions = [] } = change;
   const { current, changedSecrets = [] } = desired.existing;
   if (disk)
     return [{ key: 'extraDisks', to: { size: sizeOf(disk.sizeGiB * 1024), mount: disk.mount } }];
@@ -117,7 +117,11 @@ function ofChange(scope: ClusterScope, desired: MatchedMachine, change: MutableC
   const own =
     current?.details[setting] ??
     ofUnread(scope, desired, setting) ??
-    differences(valueOf(setting, from), valueOf(setting, to), KEYS[setting] ?? setting);
+    differences(
+      valueOf(setting, from),
+      valueOf(setting, to),
+      option ? `vm.${option}` : (KEYS[setting] ?? setting),
+    );
   return [
     ...secrets.map((key) => ({ key, from: MASKED, to: CHANGED_SECRET })),
     ...(setting === 'distributionSettings' ? ofApi(desired) : []),

@@ -152,6 +152,14 @@ function staticAddress({ dhcp, address, prefix }: MachineRecord): string | undef
   return dhcp ? undefined : `${address}/${prefix}`;
 }
 
+/** Left out, it is not compared, since a template may have either. */
+function firmwareComparison({ machine, existing }: ComparedMachine): Comparison[] {
+  const { settings, origins } = machine.entry;
+  if (!origins.firmware || existing.ref.type !== 'qemu' || existing.record.clone) return [];
+  const has = existing.config.bios === 'ovmf' ? 'uefi' : 'bios';
+  return [[origins.firmware, has, settings.firmware, 'Its system may not boot from the other.']];
+}
+
 /** While one machine is replaced, the others may wait their turn. */
 export function diffImmutable(
   desired: ComparedMachine,
@@ -178,6 +186,7 @@ export function diffImmutable(
       settings.storage ?? was.storage,
       'Slipway does not move disks.',
     ],
+    ...firmwareComparison(desired),
   ];
   return [
     ...refuse(has.name, ADD_ANOTHER, [

@@ -6,6 +6,7 @@ import type { Disruption } from '../../machines/record';
 import { diffSettings } from '../../machines/settings/registry';
 import type { SettingValue } from '../../machines/settings/setting';
 import type { ClusterSpec } from '../../spec/model';
+import { vmOptionCalled } from '../../spec/vmOptions';
 import type { MachineChange, MutableChange, MutableSetting } from '../model/changes';
 import type { ComparedMachine } from '../model/machines';
 import {
@@ -58,6 +59,14 @@ function diffState({ existing, record: { digests: wanted } }: ComparedMachine): 
   return changes;
 }
 
+/** Whether Proxmox can hot-plug an option shows only once that is written. */
+function inItsTurn(change: Found): Found {
+  if (!change.option) return disruptive(change, ['reboot']);
+  const rebooting = disruptive(change, ['options', 'reboot']);
+  const mayHotplug = vmOptionCalled(change.option)?.applies === 'hotplug';
+  return mayHotplug ? { ...rebooting, disruptions: ['options'] } : rebooting;
+}
+
 /** A machine that serves nobody is simply shut down for a setting that needs a reboot. */
 function diffConfig(desired: ComparedMachine): Found[] {
   const { record, config, runningConfig = config } = desired.existing;
@@ -71,7 +80,7 @@ function diffConfig(desired: ComparedMachine): Found[] {
   const atOnce = writesTo(config).filter((change) => !waits(change) || notInForce.length === 0);
   return [
     ...atOnce.map((change): Found => ({ ...change, impact: 'live' })),
-    ...notInForce.map((change) => disruptive(change, ['reboot'])),
+    ...notInForce.map(inItsTurn),
   ];
 }
 

@@ -86,7 +86,7 @@ export function wantedRecord(
 ): MachineRecord {
   const { spec } = cluster;
   const { name, pool, role, address, prefix, mac, entry } = machine;
-  const { type, arch, cpu, cpuType, memoryMiB, diskGiB, startOnBoot, tags } = entry.settings;
+  const { type, arch, cpu, cpuType, memoryMiB, diskGiB, startOnBoot, tags, vm } = entry.settings;
   const { bridge, vlan, dhcp } = spec.network;
   const firstBoot = wantedSettings(spec, distribution.lifecycle, machine);
   return {
@@ -117,6 +117,7 @@ export function wantedRecord(
       vlan,
       startOnBoot,
       tags,
+      ...(type === 'vm' && Object.keys(vm).length > 0 && { vm }),
     },
     digests: {
       firstBoot: firstBootDigest(firstBoot),

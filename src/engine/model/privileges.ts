@@ -1,5 +1,6 @@
 /** What a login must be allowed for a plan, checked before the first change. */
 import type { Permissions } from '../../proxmox/permissions';
+import { parseProperties } from '../../proxmox/properties';
 import type { Problem, SpecPath } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { listInWords } from '../../support/format';
@@ -30,6 +31,19 @@ export function onGuest(
 
 export function onStorage(storage: string, ...privileges: string[]): Requirement[] {
   return privileges.map((privilege) => ({ privilege, path: `/storage/${storage}` }));
+}
+
+/** What an option of `vm` takes beyond the rights on its VM. */
+export function forVmOption(option: string, value: string): Requirement[] {
+  const onMapping = (path: string): Requirement[] => [
+    { privilege: 'Mapping.Use', path: `/mapping/${path}` },
+  ];
+  // It changes how the host itself starts.
+  if (option === 'startup') return [{ privilege: 'Sys.Modify', path: '/' }];
+  if (option === 'rng0' && value.includes('/dev/hwrng')) return onMapping('hwrng');
+  const { mapping, dirid } = parseProperties(value, 'dirid');
+  if (option.startsWith('usb') && mapping) return onMapping(`usb/${mapping}`);
+  return option.startsWith('virtiofs') && dirid ? onMapping(`dir/${dirid}`) : [];
 }
 
 /** `namedAt` says where the spec names the thing that a path of Proxmox's stands for. */

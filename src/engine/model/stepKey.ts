@@ -6,6 +6,7 @@ type ClusterStepKind =
   | 'bucket-keys'
   | 'check-configs'
   | 'installer'
+  | 'create-pool'
   | 'addresses'
   | 'endpoint'
   | 'api'

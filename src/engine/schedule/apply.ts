@@ -22,6 +22,7 @@ import { lostHostWork } from '../steps/lostHosts';
 import { machineWork } from '../steps/machine';
 import { applyAction } from '../steps/nodeActions';
 import { orphanedNodeWork } from '../steps/orphanedNodes';
+import { poolWork } from '../steps/pool';
 import { recordConnectionSteps, recordServicesSteps } from '../steps/records';
 import { removalWork } from '../steps/removal';
 import { restoreWork } from '../steps/restore';
@@ -50,6 +51,7 @@ export function scheduleApply(
   const work = combine([
     backupWork(scope, isNewRelease),
     restoreWork(scope, observed),
+    poolWork(scope, observed.resources.pools),
     fileWork(scope),
     hostWork(scope),
     ...scope.desiredMachines.map((desired) => machineWork(scope, desired)),

@@ -22,9 +22,9 @@ export function extraHardwareOf(
   { cluster, fileStorages }: ClusterScope,
   desired: DesiredMachine,
 ): ExtraHardware {
-  const { extraDisks, pci } = desired.machine.entry.settings;
+  const { extraDisks, pci, firmware } = desired.machine.entry.settings;
   const { hardware } = vmSystemOf(desired);
-  return { mtu: cluster.spec.network.mtu, extraDisks, pci, hardware, fileStorages };
+  return { mtu: cluster.spec.network.mtu, extraDisks, pci, firmware, hardware, fileStorages };
 }
 
 export async function makeBootIso(

@@ -127,6 +127,8 @@ function describe({ record, placement, system, machine }: NewMachine): string {
   for (const disk of machine.entry.settings.extraDisks)
     parts.push(`${disk.sizeGiB} GiB more on ${disk.storage ?? storage}`);
   for (const mapping of machine.entry.settings.pci) parts.push(`the PCI device ${mapping}`);
+  if (system.type === 'vm' && machine.entry.settings.firmware === 'uefi') parts.push('UEFI');
+  for (const option of Object.entries(record.settings.vm ?? {})) parts.push(option.join(': '));
   if (clone)
     parts.push(`a ${clone.isLinked ? 'linked' : 'full'} clone of ${clone.template.guest.name}`);
   if (placement.imageFile) parts.push(`from ${placement.imageFile}`);

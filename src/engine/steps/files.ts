@@ -25,6 +25,7 @@ export function creationInputs(placement: Placement): StepKey[] {
   return [
     LOGINS_STEP,
     INSTALLER_STEP,
+    { kind: 'create-pool' },
     { kind: 'enable-content', target: placement.fileStorage.name },
     imageKey(placement),
     { kind: 'prepare-host', target: placement.host.name },

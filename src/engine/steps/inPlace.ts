@@ -6,7 +6,7 @@ import { growRootFileSystem } from '../../machines/growRoot';
 import { readOwned } from '../../machines/owned';
 import { startMachine } from '../../machines/power';
 import { rootDiskOf } from '../../machines/settings/disk';
-import { diffSettings } from '../../machines/settings/registry';
+import { diffSettings, paramsOf } from '../../machines/settings/registry';
 import { taskOptions } from '../../machines/taskOptions';
 import { resizeDisk } from '../../proxmox/guests';
 import type { TaskOptions } from '../../proxmox/tasks';
@@ -34,19 +34,28 @@ const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
 /** Compares again, since the plan may be old. */
 export function writeSettings(
   desired: MatchedMachine,
-  which: 'all' | 'live',
+  which: 'all' | 'live' | 'vm',
   context: StepContext,
   activity: Activity,
 ): Promise<void> {
-  const { cpu, cpuType, memoryMiB } = desired.record.settings;
+  const { cpu, cpuType, memoryMiB, vm } = desired.record.settings;
   return context.edit(desired, activity, ({ config, record }) => {
     const differences = diffSettings({ config, record }, desired.record).filter(
       ({ params }) => params,
     );
-    const written = differences.filter(({ impact }) => which === 'all' || impact === 'live');
-    const params = Object.fromEntries(written.flatMap(({ params = {} }) => Object.entries(params)));
-    if (written.length < differences.length) return { params };
-    return { params, record: { settings: { ...record.settings, cpu, cpuType, memoryMiB } } };
+    const written = differences.filter(
+      ({ impact, setting }) => which === 'all' || which === impact || which === setting,
+    );
+    const params = paramsOf(written);
+    const { settings } = record;
+    // Until its removal is in force, the record keeps an option.
+    if (which === 'vm' || written.length < differences.length) {
+      const set = Object.entries(vm ?? {}).filter(([option]) => option in params);
+      if (set.length === 0) return { params };
+      const both = { ...settings.vm, ...Object.fromEntries(set) };
+      return { params, record: { settings: { ...settings, vm: both } } };
+    }
+    return { params, record: { settings: { ...settings, cpu, cpuType, memoryMiB, vm } } };
   });
 }
 

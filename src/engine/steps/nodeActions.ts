@@ -1,6 +1,8 @@
 /** What an apply does to a machine that is out of service. */
 import type { NodeJob } from '../../distributions/lifecycle';
 import { restartMachine } from '../../machines/restart';
+import { vmOptions } from '../../machines/settings/vmOptions';
+import { getRunningConfig } from '../../proxmox/guestState';
 import type { DesiredMachine } from '../model/machines';
 import type { NodeUpdate } from '../model/nodeUpdates';
 import { recordDone, restartRuntime } from './firstBootSettings';
@@ -43,6 +45,20 @@ async function rebootsForSettings(job: UpdateJob, leads: boolean): Promise<boole
   return reboots;
 }
 
+/** Proxmox hot-plugs what it can, and keeps the rest as pending changes. It also refuses a bad value. */
+async function rebootsForOptions({
+  desired,
+  disruptions,
+  context,
+  activity,
+}: UpdateJob): Promise<boolean> {
+  if (!disruptions.includes('options')) return false;
+  await writeSettings(desired, 'vm', context, activity);
+  const { ref, record } = context.guest(desired);
+  const config = await getRunningConfig(context.session.client, ref, activity.signal);
+  return vmOptions.diff({ config, record }, desired.record).length > 0;
+}
+
 async function reconfigure(job: UpdateJob, leads: boolean, reboots: boolean): Promise<void> {
   const reconfiguration = job.scope.distribution.lifecycle?.reconfiguration;
   await reconfiguration?.apply(await nodeJobOf(job, leads), reboots);
@@ -69,6 +85,7 @@ export function applyAction(leader: DesiredMachine | undefined): NodeAction {
     title: titleOf,
 
     async furtherDisruptions(job) {
+      if (await rebootsForOptions(job)) return job.disruptions.includes('reboot') ? [] : ['reboot'];
       const isDrained = job.disruptions.includes('reboot') || job.disruptions.includes('upgrade');
       return !isDrained && (await rebootsForSettings(job, job.desired === leader))
         ? ['reboot']
@@ -88,6 +105,8 @@ export function applyAction(leader: DesiredMachine | undefined): NodeAction {
       }
       if (disruptions.includes('settings')) await reconfigure(job, leads, reboots);
       if (reboots) await reboot(job);
+      else if (disruptions.includes('options'))
+        await writeSettings(job.desired, 'all', job.context, job.activity);
     },
   };
 }

@@ -8,6 +8,7 @@ import { nic } from './nic';
 import type { MachineSetting, CreateOptions, Parameters, SettingChange } from './setting';
 import { startOnBoot } from './startOnBoot';
 import { tagsSetting } from './tags';
+import { vmOptions } from './vmOptions';
 
 /** In the order in which a plan names them. */
 const SETTINGS: MachineSetting[] = [
@@ -19,6 +20,7 @@ const SETTINGS: MachineSetting[] = [
   disk,
   tagsSetting,
   startOnBoot,
+  vmOptions,
 ];
 
 export function createParams(wanted: MachineRecord, options: CreateOptions): Parameters {
@@ -31,4 +33,13 @@ export function diffSettings(
   wanted: MachineRecord,
 ): SettingChange[] {
   return SETTINGS.flatMap((setting) => setting.diff(has, wanted));
+}
+
+/** One write for all these changes. */
+export function paramsOf(changes: SettingChange[]): Parameters {
+  const all = changes.flatMap(({ params = {} }) => Object.entries(params));
+  const deleted = all.flatMap(([key, value]) => (key === 'delete' ? [value] : []));
+  // Proxmox refuses a call that both sets and deletes a key.
+  const set = all.filter(([key, value]) => value !== undefined && !deleted.includes(key));
+  return { ...Object.fromEntries(set), ...(deleted.length > 0 && { delete: deleted.join() }) };
 }

@@ -8,10 +8,12 @@ export type Parameters = Record<string, string | number | undefined>;
 export type SettingValue = string | number | boolean | undefined;
 
 export type SettingName =
-  'cpu' | 'cpuType' | 'memory' | 'name' | 'nic' | 'disk' | 'tags' | 'startOnBoot';
+  'cpu' | 'cpuType' | 'memory' | 'name' | 'nic' | 'disk' | 'tags' | 'startOnBoot' | 'vm';
 
 export interface SettingChange<Name = SettingName> {
   setting: Name;
+  /** For one of the options in `vm`: its name. */
+  option?: string;
   from?: SettingValue;
   to?: SettingValue;
   impact: Impact;

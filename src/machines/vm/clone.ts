@@ -5,9 +5,10 @@ import type { Activity } from '../../support/activity';
 import { setBootOrder } from '../bootIso';
 import { drivesOf, systemDisk } from '../drives';
 import { editOwned, readOwned, type GuestConfig, type OwnedGuest } from '../owned';
+import type { MachineRecord } from '../record';
 import type { BootMedia } from '../system';
 import { taskOptions } from '../taskOptions';
-import { vmHardware, type ExtraHardware } from './hardware';
+import { firmwareParams, vmHardware, type ExtraHardware } from './hardware';
 
 // Proxmox's own cloud-init settings, and those that would cap the CPUs and memory that we set.
 const LEFTOVERS =
@@ -61,6 +62,10 @@ export async function moveClone(
   return { ref: { ...ref, host }, record };
 }
 
+function isQ35({ settings }: MachineRecord, config: GuestConfig): boolean {
+  return (settings.vm?.machine ?? config.machine)?.includes('q35') ?? false;
+}
+
 function freeScsiSlot(config: GuestConfig): string {
   let index = 1;
   while (`scsi${index}` in config) index++;
@@ -82,7 +87,8 @@ export async function configureClone(
     guest,
     ({ config, record }) => ({
       params: {
-        ...vmHardware(record, parts.extraHardware, config.machine?.includes('q35') ?? false),
+        ...firmwareParams(record, parts.extraHardware, config),
+        ...vmHardware(record, parts.extraHardware, isQ35(record, config)),
         scsihw: config.scsihw?.startsWith('virtio') ? undefined : 'virtio-scsi-single',
         [freeScsiSlot(config)]: `${parts.isoVolid},media=cdrom`,
         boot,

@@ -10,7 +10,7 @@ import { readOwned, type OwnedGuest } from '../owned';
 import { writeRecord, type MachineRecord } from '../record';
 import type { Parameters } from '../settings/setting';
 import { taskOptions } from '../taskOptions';
-import { diskFormat, vmHardware, type ExtraHardware } from './hardware';
+import { diskFormat, firmwareParams, vmHardware, type ExtraHardware } from './hardware';
 
 // Debian's cloud kernel has no driver for SATA, nor for IDE on q35.
 export const BOOT_DRIVE = 'scsi1';
@@ -47,8 +47,7 @@ function createParameters({
     scsi0: `${storage}:0,${disk}`,
     [BOOT_DRIVE]: `${isoVolid ?? 'none'},media=cdrom`,
     boot: 'order=scsi0',
-    // ARM has no BIOS. Proxmox's own `arch` is for root only, and defaults to the host's.
-    ...(arch === 'arm64' ? { bios: 'ovmf', efidisk0: `${storage}:1` } : {}),
+    ...firmwareParams(record, extraHardware),
     // PCI Express devices, such as GPUs, need this chipset.
     machine: extraHardware.pci.length > 0 && arch === 'amd64' ? 'q35' : undefined,
     ...vmHardware(record, extraHardware, arch === 'amd64'),

@@ -1,5 +1,6 @@
 import { formatProperties } from '../../proxmox/properties';
-import type { ExtraDisk } from '../../spec/model';
+import type { ExtraDisk, MachineSettings } from '../../spec/model';
+import type { GuestConfig } from '../owned';
 import type { MachineRecord } from '../record';
 import { newDiskValue } from '../settings/extraDisks';
 import { createParams } from '../settings/registry';
@@ -12,6 +13,7 @@ export interface ExtraHardware {
   extraDisks: ExtraDisk[];
   /** PCI resource mappings. */
   pci: string[];
+  firmware?: MachineSettings['firmware'];
   hardware?: Parameters;
   /** The storages that keep disks as files. */
   fileStorages: ReadonlySet<string>;
@@ -23,6 +25,22 @@ export function diskFormat(
   { fileStorages }: Pick<ExtraHardware, 'fileStorages'>,
 ): string | undefined {
   return fileStorages.has(storage) ? 'qcow2' : undefined;
+}
+
+/** `template` is the config of a clone, which may have an EFI disk already. */
+export function firmwareParams(
+  { settings: { storage, arch } }: MachineRecord,
+  extraHardware: ExtraHardware,
+  template?: GuestConfig,
+): Parameters {
+  // ARM has no BIOS. Proxmox's own `arch` is for root only, and defaults to the host's.
+  if (arch === 'arm64') return template ? {} : { bios: 'ovmf', efidisk0: `${storage}:1` };
+  const { firmware } = extraHardware;
+  if (firmware !== 'uefi') return firmware && template?.bios ? { bios: 'seabios' } : {};
+  // With Microsoft's keys enrolled, only signed systems would boot, and Talos's image is not one.
+  const format = diskFormat(storage, extraHardware);
+  const disk = formatProperties({ efitype: '4m', 'pre-enrolled-keys': 0, format });
+  return { bios: 'ovmf', efidisk0: template?.efidisk0 ? undefined : `${storage}:1,${disk}` };
 }
 
 /** The settings that a new VM and a clone have in common. */
@@ -47,5 +65,6 @@ export function vmHardware(
     serial0: 'socket',
     ...Object.fromEntries([...disks, ...devices]),
     ...extraHardware.hardware,
+    ...settings.vm,
   };
 }

@@ -8,6 +8,7 @@ import { checkMirrors } from './mirrors';
 import { checkCidrs, checkMetallb, checkStaticAddresses, checkSubnets } from './network';
 import { checkDuplicates, checkLookalikes, checkPools } from './pools';
 import { checkRawConfigs } from './rawConfigs';
+import { checkVmOptions } from './vmOptions';
 
 const CHECKS: Check[] = [
   cluster.checkVersions,
@@ -21,6 +22,7 @@ const CHECKS: Check[] = [
   checkLookalikes,
   checkWrittenSettings,
   checkMachines,
+  checkVmOptions,
   checkStaticAddresses,
   checkSubnets,
   checkCidrs,

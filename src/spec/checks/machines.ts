@@ -96,6 +96,15 @@ function* objections(
   if (settings.arch === 'arm64' && /^(x86|kvm|qemu)/.test(settings.cpuType)) {
     yield { setting: 'cpuType', text: 'is an x86 CPU, but the machine is arm64. Use "host".' };
   }
+  if (settings.type === 'vm') {
+    for (const text of conflictsOf(settings)) yield { setting: 'vm', text };
+    if (settings.arch === 'arm64' && settings.firmware === 'bios')
+      yield { setting: 'firmware', text: 'is bios, but arm64 has only UEFI. Use "uefi".' };
+  } else {
+    const text = 'has no effect on containers.';
+    if (settings.firmware) yield { setting: 'firmware', text, mild: true };
+    if (Object.keys(settings.vm).length > 0) yield { setting: 'vm', text, mild: true };
+  }
   if (settings.type === 'lxc') {
     if (isNode && !rules.nodes.runsInContainers) {
       const able = all.filter(({ nodes }) => nodes.runsInContainers).map(({ name }) => name);
@@ -151,4 +160,14 @@ function* sizeObjections(
   if (diskGiB < minimum.diskGiB) {
     yield { setting: 'diskGiB', text: below(`${diskGiB} GiB`, `${minimum.diskGiB} GiB`) };
   }
+}
+
+/** What would keep the VM from starting. Each text follows the name of the key. */
+function* conflictsOf({ vm, cpu, memoryMiB, pci, arch }: MachineSettings): Generator<string> {
+  if (Number(vm.balloon) > memoryMiB) yield `has a balloon above the memory of ${memoryMiB} MiB.`;
+  if (Number(vm.vcpus) > cpu) yield `has more vcpus than the ${cpu} that cpu gives.`;
+  if (vm.hotplug?.includes('memory') && vm.numa !== '1')
+    yield 'hot-plugs memory, which needs "numa: true" too.';
+  if (pci.length > 0 && arch === 'amd64' && vm.machine?.includes('q35') === false)
+    yield 'has a machine type without PCI Express, which pci needs. Use "machine: q35".';
 }

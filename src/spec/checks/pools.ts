@@ -30,7 +30,9 @@ export function* checkPools(context: CheckContext): Generator<Problem> {
 }
 
 function formsOf({ written }: WrittenPool): string[] {
-  return FORMS.filter((form) => written[form] !== undefined);
+  const forms = FORMS.filter((form) => written[form] !== undefined);
+  // Beside a count, the hosts only say where the machines go.
+  return forms.join() === 'count,hosts' ? ['count'] : forms;
 }
 
 /** The key that says how many machines the pool has. */
@@ -60,6 +62,8 @@ function* checkSize(pool: WrittenPool, { file }: CheckContext): Generator<Proble
   if (forms.length > 1) {
     const message = `${name} has ${listInWords(forms)}. Keep only one of them.`;
     for (const form of forms) yield error([...pool.path, form], message);
+  } else if (size > 0 && pool.written.hosts?.length === 0) {
+    yield error([...pool.path, 'hosts'], `${name}.hosts is empty. List a host, or remove the key.`);
   } else if (isSingle(pool.role)) {
     if (size !== 1)
       yield error(sizePath(pool), `${name} must be exactly one machine, not ${size}.`);

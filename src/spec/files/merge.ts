@@ -24,8 +24,11 @@ function hasValue(map: MapNode, key: string): boolean {
   return entry !== undefined && !isEmpty(entry.node);
 }
 
-function displacedKeys(schema: Schema, child: MapNode): string[] {
+function displacedKeys(schema: Schema, base: TreeNode | undefined, child: MapNode): string[] {
   if (!(schema instanceof z.ZodObject)) return [];
+  // In a base that spreads a count over hosts, either may change alone.
+  const isSpread = base?.kind === 'map' && hasValue(base, 'count') && hasValue(base, 'hosts');
+  if (isSpread && !hasValue(child, 'machines')) return [];
   return ALTERNATIVES.flatMap((ways) => {
     const offered = ways.filter((keys) => keys.every((key) => childOf(schema, key)));
     const unused = offered.filter((keys) => !keys.some((key) => hasValue(child, key)));
@@ -55,7 +58,7 @@ export class Merger {
     if (!merges(schema, child)) return child;
     const under = inFull(schema, base);
     const entries = new Map(merges(schema, under) ? under.entries : []);
-    const displaced = displacedKeys(schema, child);
+    const displaced = displacedKeys(schema, under, child);
     for (const [key, entry] of child.entries) {
       const inherited = entries.get(key);
       const at = [...path, key];

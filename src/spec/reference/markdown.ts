@@ -7,6 +7,7 @@ import { formsOf, notesOf, unwrap } from '../schema/builders';
 import { clusterFile } from '../schema/cluster';
 import { machine, machineSettings, pool } from '../schema/machines';
 import { secret } from '../schema/values';
+import { VM_OPTIONS } from '../vmOptions';
 
 type Row = string[];
 
@@ -17,6 +18,7 @@ export function toMarkdown(template: string, all: AllRules): string {
     ['pool', keyTable(pool, machineSettings)],
     ['machine', keyTable(machine, machineSettings)],
     ['settings', keyTable(machineSettings)],
+    ['vmOptions', vmOptionTable()],
     ['secret', keyTable(secret)],
     ['distributions', distributionTable(all)],
     ['sizes', sizeTable(all)],
@@ -82,6 +84,15 @@ function kindOf(schema: z.core.$ZodType): string {
 function link(heading: string): string {
   const words = heading.toLowerCase();
   return `[${words}](#${words.replaceAll(' ', '-')})`;
+}
+
+function vmOptionTable(): string {
+  const effects = { live: 'Live', hotplug: 'Hot-plug, or reboot', reboot: 'Reboot' };
+  const rows = [...VM_OPTIONS].map(([name, { description, applies, indexes }]) => {
+    const names = (indexes ?? ['']).map((index) => `\`${name.replace('#', `${index}`)}\``);
+    return [names.join(' to '), description, effects[applies]];
+  });
+  return table(['Option', 'Meaning', 'A change'], rows);
 }
 
 function distributionTable(all: AllRules): string {

@@ -6,6 +6,7 @@ import { fileUrl } from './locations';
 import * as names from './names';
 import { mac, machineAddress } from './networkValues';
 import { checksum, diskSize, memorySize, taint } from './values';
+import { vmOptions } from './vmOptions';
 
 const STORED_IMAGE =
   /^[A-Za-z][\w.-]*:(import\/[\w.+=-]+\.(qcow2|raw|vmdk)|vztmpl\/[\w.+=~-]+\.tar(\.(gz|xz|zst|bz2))?)$/;
@@ -66,6 +67,14 @@ const settings = {
     'More disks, which are deleted with the machine. A running machine gets those that are added at the end.',
   ),
   pci: optional(z.array(names.pciMapping), 'PCI devices to pass through to a VM.'),
+  firmware: optional(
+    choice(['bios', 'uefi'], { seabios: 'bios', ovmf: 'uefi', efi: 'uefi' }),
+    'How a VM boots. `uefi` adds an EFI disk, with Secure Boot off. Left out, BIOS on amd64, UEFI on arm64, or what the template has.',
+  ),
+  vm: optional(
+    vmOptions,
+    'More options of a VM as Proxmox names them, such as `numa`, `machine` or `usb0`.',
+  ),
   image: optional(
     image,
     "What the machine is made from: `url` with `checksum`, `template`, or `file`. Left out, Debian 13, or the distribution's own image.",
@@ -110,7 +119,10 @@ export const pool = annotate(
       integer(0, MAX_MACHINES),
       'How many machines. They go to distinct hosts first, then by free memory.',
     ),
-    hosts: optional(z.array(names.hostName), 'One machine on each host listed. A host may repeat.'),
+    hosts: optional(
+      z.array(names.hostName),
+      'One machine on each host listed. A host may repeat. With `count`, the hosts that so many machines are spread over.',
+    ),
     machines: optional(z.array(machine), 'The machines, one by one.'),
     ...settings,
   }),

@@ -36,7 +36,6 @@ describe('what Proxmox does not have', () => {
     ],
     [{ defaults: { memory: '900GiB' } }, 'defaults.memory', /of memory free, and needs 900 GiB/],
     [{ defaults: { cpu: 100 } }, 'defaults.cpu', /does not start a VM with 100/],
-    [{ proxmox: { pool: 'nowhere' } }, 'proxmox.pool', /no pool "nowhere"/],
   ])('refuses %j', async (changes, path, message) => {
     const [problem] = await refusal(await startWorld(), smallCluster(changes));
     expect(problem.message).toMatch(message);

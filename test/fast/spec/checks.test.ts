@@ -29,7 +29,11 @@ describe('duplicates', () => {
   });
 
   it('marks both keys of which a pool may have only one', () => {
-    expectProblems('controlPlane:\n  count: 1\n  hosts: [a]', /^2 error: .* only one/, /^3 error/);
+    expectProblems(
+      'controlPlane:\n  count: 1\n  machines: [{}]',
+      /^2 error: .* only one/,
+      /^3 error/,
+    );
   });
 });
 

@@ -77,6 +77,12 @@ describe('a spec over its base', () => {
       'controlPlane: { count: 1, cpu: 4 }',
     ],
     [
+      'keeps the hosts that a count is spread over',
+      'controlPlane: { count: 3, hosts: [a, b] }',
+      'controlPlane: { count: 1 }',
+      'controlPlane: { count: 1, hosts: [a, b] }',
+    ],
+    [
       'takes a download in place of a template',
       'defaults: { image: { template: 9000 } }',
       `defaults: { image: { url: "https://a.example/a.img", checksum: ${'a'.repeat(64)} } }`,

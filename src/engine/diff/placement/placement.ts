@@ -1,6 +1,6 @@
 /** Gives each new machine a host and a VMID. */
 import type { Host } from '../../../proxmox/cluster';
-import type { Machine, Problem } from '../../../spec/model';
+import type { Machine, MachineEntry, Problem } from '../../../spec/model';
 import { best } from '../../../support/collections';
 import { listInWords, MIB } from '../../../support/format';
 import type { Location, Placement, UnplacedMachine } from '../../model/placement';
@@ -10,6 +10,19 @@ import { checkDevices } from './devices';
 import { locationOn, type PlacementInputs } from './location';
 
 const { error } = problemsWith({ code: 'placement' });
+
+/** A host that is offline gets no machine, but a name that no host has is a mistake. */
+function amongListed({ path }: MachineEntry, listed: string[], hosts: Host[]): Host[] | Problem {
+  const at = [...path.slice(0, -1), 'hosts'];
+  const names = hosts.map(({ name }) => name);
+  const unknown = listed.find((name) => !names.includes(name));
+  if (unknown !== undefined) {
+    const message = `There is no host "${unknown}". Use ${listInWords(names, 'or')}.`;
+    return offering(error([...at, listed.indexOf(unknown)], message), unknown, names);
+  }
+  const online = hosts.filter(({ name, online }) => online && listed.includes(name));
+  return online.length > 0 ? online : error(at, 'None of these hosts is online. List one that is.');
+}
 
 class Placer {
   private readonly memoryAdded = new Map<string, number>();
@@ -66,6 +79,7 @@ class Placer {
       a.name.localeCompare(b.name),
     );
     const online = hosts.filter((host) => host.online);
+    if (entry.hosts) return amongListed(entry, entry.hosts, hosts);
     const wanted = online.filter((host) => host.name === (entry.host ?? host.name));
     if (wanted.length > 0) return wanted;
     const isLost = this.inputs.observed.lostHosts?.hosts.some(({ host }) => host === entry.host);
@@ -87,9 +101,9 @@ export function placeMachines(
   unplacedMachines: UnplacedMachine[],
 ): { placements: Placement[]; problems: Problem[] } {
   const placer = new Placer(inputs);
-  // Machines that name their host go first, so that the others are spread around them.
-  const isFree = (unplaced: UnplacedMachine): number =>
-    Number(unplaced.machine.entry.host === undefined);
+  // Machines that name their hosts go first, so that the others are spread around them.
+  const isFree = ({ machine: { entry } }: UnplacedMachine): number =>
+    Number(entry.host === undefined) + Number(entry.host === undefined && !entry.hosts);
   const inOrder = unplacedMachines.toSorted((a, b) => isFree(a) - isFree(b));
   const locations = new Map(inOrder.map((unplaced) => [unplaced, placer.place(unplaced)]));
 

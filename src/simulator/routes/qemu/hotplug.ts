@@ -5,7 +5,7 @@ import { applyPending, applyPendingKey } from '../../model/pending';
 import type { Call } from '../route';
 
 const immediateKeys =
-  /^(description|hookscript|lock|migrate_\w+|name|onboot|protection|shares|startup|tags|tablet|cpu(limit|units)|ci\w+|ipconfig\d+|nameserver|searchdomain|sshkeys|unused\d+)$/;
+  /^(description|hookscript|lock|migrate_\w+|name|onboot|protection|shares|startup|tags|vmstatestorage|cpu(limit|units)|ci\w+|ipconfig\d+|nameserver|searchdomain|sshkeys|unused\d+)$/;
 const fixedWhileRunning = ['aio', 'cache', 'discard', 'iothread', 'queues', 'ro', 'ssd'];
 
 type Verdict = 'now' | 'next-start' | 'impossible';
@@ -23,9 +23,15 @@ function driveVerdict({ config, pending }: Guest, slot: string): Verdict {
   return needsRestart ? 'next-start' : 'now';
 }
 
-/** With Proxmox's default `hotplug`: disks and network cards, but neither CPUs nor memory. */
+/** With Proxmox's default `hotplug`: disks, USB and network cards, but neither CPUs nor memory. */
 function verdictOn(guest: Guest, key: string): Verdict {
   if (isDriveKey(key)) return driveVerdict(guest, key);
+  const { config, pending } = guest;
+  if (/^(usb\d+|tablet)$/.test(key))
+    return /^1$|\busb\b/.test(config.hotplug ?? '1') ? 'now' : 'next-start';
+  // The balloon's size can change, but the device itself cannot come or go.
+  if (key === 'balloon')
+    return (config.balloon === '0') === (pending.balloon === '0') ? 'now' : 'next-start';
   return immediateKeys.test(key) || isCardKey(key) ? 'now' : 'next-start';
 }
 

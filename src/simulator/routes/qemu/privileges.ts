@@ -17,7 +17,7 @@ const privilegesByKey: [keys: RegExp, ...privileges: string[]][] = [
   [/^(agent|autostart|bios|description|keyboard|localtime|name|onboot)$/, 'VM.Config.Options'],
   [/^(ostype|protection|reboot|startdate|startup|tdf|template|migrate_\w+)$/, 'VM.Config.Options'],
   [/^freeze$/, 'VM.PowerMgmt'],
-  [/^(boot|bootdisk|vmstatestorage|unused\d+)$/, 'VM.Config.Disk'],
+  [/^(boot|bootdisk|vmstatestorage|(unused|virtiofs)\d+)$/, 'VM.Config.Disk'],
   [/^net\d+$/, 'VM.Config.Network'],
   [
     /^(ci(custom|password|type|user|upgrade)|nameserver|searchdomain|sshkeys|ipconfig\d+)$/,
@@ -51,6 +51,8 @@ export function requireKeyPrivileges(call: Call, target: Target, key: string, va
   requireDevice(call, key, value);
   caller.requireOnGuest(target, ...privileges);
   if (key === 'startup') caller.require('/', 'Sys.Modify');
+  if (key.startsWith('virtiofs'))
+    caller.require(`/mapping/dir/${parseProperties(value, 'dirid').dirid}`, 'Mapping.Use');
   if (isCardKey(key)) requireBridge(call, value);
 }
 
