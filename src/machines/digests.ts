@@ -13,6 +13,7 @@ import type {
   SecretReference,
 } from '../spec/model';
 import { isEmbeddedSecret, SECRET_KEY } from '../spec/secrets';
+import { networkOf } from '../spec/networks';
 import { digestOf } from '../support/config';
 
 export function secretInput(secret: SecretReference | undefined): unknown {
@@ -78,10 +79,12 @@ export function extraDisksDigest(disks: ExtraDisk[]): string {
 
 /** `joining` holds the distribution's raw settings that a node uses only when it joins. */
 export function firstBootInput(
-  { network, ssh, mirrors }: ClusterSpec,
+  spec: ClusterSpec,
   settings: MachineSettings,
   joining: unknown,
 ): FirstBootInput {
+  const { ssh, mirrors } = spec;
+  const network = networkOf(spec, settings);
   return {
     packages: settings.packages,
     cloudInit: settings.cloudInit,

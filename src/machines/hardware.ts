@@ -1,6 +1,7 @@
 /** Tells the disks and devices that Slipway gave a guest from those that were added in Proxmox. */
 import type { MachineSettings } from '../spec/model';
 import { drivesOf, type Drive } from './drives';
+import { slotOf } from './networkInterface';
 import type { GuestConfig, OwnedState } from './owned';
 import { rootDiskOf } from './settings/disk';
 import { extraDiskSlot } from './vm/extraDisks';
@@ -95,12 +96,13 @@ export function hardwareOfGuest(
   const disks = [...byVolid.values()].filter(({ isCdrom }) => !isCdrom);
   const keptDisks = disks.filter((disk) => outlives(disk, ref.vmid, owners));
   const deleted = disks.filter((disk) => !keptDisks.includes(disk));
+  const fromSpec = [...Object.keys(record.settings.vm ?? {}), ...(record.nics ?? []).map(slotOf)];
   return {
     ownDisks: deleted.filter(isOurs),
     addedDisks: deleted.filter((disk) => !isOurs(disk)),
     keptDisks,
     addedDevices: Object.keys(config).filter(
-      (key) => DEVICE.test(key) && ![...given, record.settings.vm ?? {}].some((own) => key in own),
+      (key) => DEVICE.test(key) && !fromSpec.includes(key) && !given.some((sizes) => key in sizes),
     ),
   };
 }

@@ -2,11 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { generateSshKeyPair } from '../net/sshKeys';
 import { splitCloudInit } from '../spec/cloudInitSecrets';
-import type { ClusterSpec, Machine, RawConfig } from '../spec/model';
+import type { ClusterSpec, Machine, Network, RawConfig } from '../spec/model';
+import { networkOf } from '../spec/networks';
 import { hasDefaultUser } from '../spec/settings';
 import { mergeConfig, toYaml } from '../support/config';
 import { markedKeys } from './authorizedKeys';
-import { NETWORK_INTERFACE } from './networkInterface';
+import { ethernetOf, NETWORK_INTERFACE } from './networkInterface';
 import { passwordHashOf } from './password';
 import { PREPARE_SCRIPT } from './preparation';
 import type { GuestFile } from './shell';
@@ -22,7 +23,7 @@ function hostnameOf({ name }: Machine): string {
   return name.replace(/\..*/, '');
 }
 
-function addressing({ network }: ClusterSpec, machine: Machine): object {
+function addressing(network: Network, machine: Machine): object {
   // By default the client's ID comes from the machine ID, which clones of a template may share.
   if (network.dhcp) return { dhcp4: true, 'dhcp-identifier': 'mac' };
   return {
@@ -38,16 +39,18 @@ export function nameserversOf({ dns, domain }: ClusterSpec['network']): object |
 }
 
 function networkConfig(spec: ClusterSpec, machine: Machine): unknown {
+  const network = networkOf(spec, machine.entry.settings);
   const card = {
     match: { macaddress: machine.mac.toLowerCase() },
     'set-name': NETWORK_INTERFACE,
     // Waiting for router advertisements holds up every boot.
     'accept-ra': false,
-    ...addressing(spec, machine),
-    nameservers: nameserversOf(spec.network),
-    mtu: spec.network.mtu,
+    ...addressing(network, machine),
+    nameservers: nameserversOf(network),
+    mtu: network.mtu,
   };
-  return { version: 2, ethernets: { [NETWORK_INTERFACE]: card } };
+  const further = (machine.nics ?? []).flatMap((nic) => Object.entries(ethernetOf(nic)));
+  return { version: 2, ethernets: { [NETWORK_INTERFACE]: card, ...Object.fromEntries(further) } };
 }
 
 /** cloud-init gives its top-level login keys to the image's default user, who is usually not made. */

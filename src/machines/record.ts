@@ -19,6 +19,18 @@ export type Disruption = z.infer<typeof disruptionSchema>;
 
 const settingsSchema = z.record(z.string(), z.string());
 
+const nicSchema = z.looseObject({
+  network: z.string(),
+  index: z.number().int().min(1).max(31),
+  mac: z.string().regex(/^[0-9A-F]{2}(:[0-9A-F]{2}){5}$/),
+  bridge: z.string(),
+  vlan: z.number().optional(),
+  mtu: z.number().optional(),
+  addresses: z.array(z.cidrv4()),
+  /** Set on one that is added to a machine, until its system has the address. */
+  isPending: z.boolean().optional(),
+});
+
 const replacementSchema = z.looseObject({
   name: z.string(),
   pool: z.string(),
@@ -26,6 +38,7 @@ const replacementSchema = z.looseObject({
   mac: z.string(),
   address: z.string().optional(),
   prefix: z.number().int().optional(),
+  nics: z.array(nicSchema).optional(),
   requestedHost: z.string().optional(),
   awaitsReplacement: z.boolean().optional(),
   /** Its HA resource and replication jobs, which Proxmox does not let outlive a guest. */
@@ -155,6 +168,8 @@ const recordSchema = z.looseObject({
     .regex(/^[0-9a-f]+$/)
     .optional(),
   mac: z.string(),
+  /** Its NICs beside the first. */
+  nics: z.array(nicSchema).optional(),
   ssh: z.looseObject({ user: z.string(), hostKey: z.string() }).optional(),
   /** Keys are named as in `keyRecord.ts`. The first release recorded none. */
   sshKeys: z

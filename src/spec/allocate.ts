@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { addressToNumber, isSubnetEdge, numberToAddress } from './addresses';
+import { blockOf, isSubnetEdge, numberToAddress } from './addresses';
 import { generatedName } from './match';
-import type { ClusterSpec, ExistingMachine } from './model';
+import type { AddressRange, ClusterSpec, ExistingMachine } from './model';
+import { allSubnets, networkOf, nicAddresses, rangesOf } from './networks';
 
 /** DHCP reservations rest on this, so the derivation must never change. */
 export function derivedMac(cluster: string, machine: string, attempt = 0): string {
@@ -10,31 +11,47 @@ export function derivedMac(cluster: string, machine: string, attempt = 0): strin
   return `02${hash.digest('hex').slice(0, 10).replace(/../g, ':$&')}`.toUpperCase();
 }
 
+/** The addresses of a range, or of a list of ranges, in the order in which they are handed out. */
+function* candidates(range: AddressRange, fromTop: boolean): Generator<string> {
+  const blocks = rangesOf(range).map(blockOf);
+  for (const { first, last } of fromTop ? blocks.toReversed() : blocks) {
+    for (let offset = 0; offset <= last - first; offset++) {
+      const address = numberToAddress(fromTop ? last - offset : first + offset);
+      if (!isSubnetEdge(address, range.prefix)) yield address;
+    }
+  }
+}
+
+type Holder = Pick<ExistingMachine, 'name' | 'address' | 'mac' | 'nics' | 'isUnread'>;
+
 /** Hands out names, addresses and MACs that neither the spec nor an existing machine has. */
 export class Allocator {
   private readonly names = new Set<string | undefined>();
   private readonly macs = new Set<string | undefined>();
   private readonly addresses: Set<string | undefined>;
   private readonly lastNumbers = new Map<string, number>();
-  private nextAddress: number;
+  /** By network. */
+  private readonly remaining = new Map<string | undefined, Iterator<string, void>>();
   /** A machine whose address is unknown most likely has one of the lowest that seem free. */
-  private readonly direction: 1 | -1;
+  private readonly lacksFirstAddress: boolean;
+  private readonly lacksNics: boolean;
 
   constructor(
     private readonly spec: ClusterSpec,
-    existing: readonly Pick<ExistingMachine, 'name' | 'address' | 'mac'>[],
+    existing: readonly Holder[],
   ) {
-    const { gateway, dns, addresses, dhcp } = spec.network;
     const joined = spec.join && new URL(spec.join.server).hostname;
-    this.addresses = new Set([gateway, spec.api.address, joined, ...dns]);
-    this.direction = !dhcp && existing.some(({ address }) => !address) ? -1 : 1;
-    const start = this.direction > 0 ? addresses?.first : addresses?.last;
-    this.nextAddress = start ? addressToNumber(start) : 0;
+    const servers = allSubnets(spec).flatMap(({ gateway, dns }) => [gateway, ...dns]);
+    const onNics = existing.flatMap(nicAddresses);
+    this.addresses = new Set([spec.api.address, joined, ...servers, ...onNics]);
+    this.lacksFirstAddress = !spec.network.dhcp && existing.some(({ address }) => !address);
+    this.lacksNics = existing.some(({ isUnread }) => isUnread);
     for (const holder of [...existing, ...spec.pools.flatMap((pool) => pool.entries)]) {
       this.names.add(holder.name);
       this.macs.add(holder.mac);
       this.addresses.add(holder.address);
     }
+    for (const { mac } of existing.flatMap(({ nics = [] }) => nics)) this.macs.add(mac);
   }
 
   name(pool: string): string {
@@ -46,22 +63,25 @@ export class Allocator {
     }
   }
 
-  /** Undefined when there is no range, or it is used up. */
-  address(): string | undefined {
-    const range = this.spec.network.addresses;
+  /** Undefined when that network has no range, or it is used up. */
+  address(network: string | undefined): string | undefined {
+    const range = networkOf(this.spec, { network }).addresses;
     if (!range) return undefined;
-    const [first, last] = [addressToNumber(range.first), addressToNumber(range.last)];
-    while (first <= this.nextAddress && this.nextAddress <= last) {
-      const address = numberToAddress(this.nextAddress);
-      this.nextAddress += this.direction;
-      if (!this.addresses.has(address) && !isSubnetEdge(address, range.prefix)) return address;
+    const fromTop = this.lacksFirstAddress || (network !== undefined && this.lacksNics);
+    const remaining = this.remaining.get(network) ?? candidates(range, fromTop);
+    this.remaining.set(network, remaining);
+    for (let next = remaining.next(); !next.done; next = remaining.next()) {
+      if (this.addresses.has(next.value)) continue;
+      this.addresses.add(next.value);
+      return next.value;
     }
     return undefined;
   }
 
-  mac(machine: string): string {
+  /** `nic` is a machine's name, or for a further NIC also its network's. */
+  mac(nic: string): string {
     for (let attempt = 0; ; attempt++) {
-      const mac = derivedMac(this.spec.name, machine, attempt);
+      const mac = derivedMac(this.spec.name, nic, attempt);
       if (this.macs.has(mac)) continue;
       this.macs.add(mac);
       return mac;

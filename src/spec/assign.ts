@@ -1,7 +1,17 @@
 import { plural } from '../support/format';
+import { overlaps, subnetOf } from './addresses';
 import { Allocator } from './allocate';
 import { matchEntries } from './match';
-import type { ClusterSpec, ExistingMachine, Machine, MachineEntry, Problem } from './model';
+import type {
+  AddressRange,
+  ClusterSpec,
+  ExistingMachine,
+  Machine,
+  MachineEntry,
+  Nic,
+  Problem,
+} from './model';
+import { networkOf, networkPath, subnetCalled } from './networks';
 import { error, formatPath } from './problems';
 
 export type AssignedMachine = Machine & { existingName?: string };
@@ -34,20 +44,26 @@ export function assignMachines(
 ): Assignment {
   const known = existing.map((machine) => ({ ...machine, mac: machine.mac.toUpperCase() }));
   const matches = matchEntries(spec, known);
-  const allocator = new Allocator(spec, [...known, ...lost]);
+  const allocator = new Allocator(spec, [
+    ...known,
+    ...lost.map((machine) => ({ ...machine, isUnread: true })),
+  ]);
 
   const machines = spec.pools.flatMap((pool) =>
     pool.entries.map((entry): AssignedMachine => {
       const match = matches.get(entry);
       const name = entry.name ?? match?.name ?? allocator.name(pool.name);
-      const address = entry.address ?? match?.address ?? allocator.address();
-      const prefix = entry.prefix ?? match?.prefix ?? spec.network.addresses?.prefix;
+      const address = entry.address ?? match?.address ?? allocator.address(entry.settings.network);
+      const prefix =
+        entry.prefix ?? match?.prefix ?? networkOf(spec, entry.settings).addresses?.prefix;
+      const nics = assignNics(spec, { name, entry, had: match?.nics ?? [] }, allocator);
       return {
         name,
         pool: pool.name,
         role: pool.role,
         ...(address && { address, prefix }),
         mac: entry.mac ?? match?.mac ?? allocator.mac(name),
+        ...(nics.length > 0 && { nics }),
         entry,
         ...(match && { existingName: match.name }),
       };
@@ -57,7 +73,10 @@ export function assignMachines(
   const matched = new Set<ExistingMachine | undefined>(matches.values());
   const surplus = existing.filter((_, index) => !matched.has(known[index]));
   const problems = [
-    ...checkRange(spec, machines, surplus, lost),
+    ...[undefined, ...Object.keys(spec.networks)].flatMap((network) =>
+      checkRange(spec, network, machines, { surplus, lost }),
+    ),
+    ...machines.flatMap((machine) => checkKeptAddress(spec, machine)),
     ...checkLost(machines, lost),
     ...checkTaken(machines, known, matches),
     ...checkApiAddress(spec, known),
@@ -65,24 +84,66 @@ export function assignMachines(
   return { machines, surplus, problems };
 }
 
+function isInSubnet(address: string, range: AddressRange | undefined): boolean {
+  return range !== undefined && overlaps(subnetOf(range.first, range.prefix), address);
+}
+
+/** A NIC keeps its place, its MAC and its address, whatever is added to `nics` around it. */
+function assignNics(
+  spec: ClusterSpec,
+  { name, entry, had }: { name: string; entry: MachineEntry; had: Nic[] },
+  allocator: Allocator,
+): Nic[] {
+  const wanted = entry.settings.nics.filter((network) => subnetCalled(spec, network));
+  const kept = had.filter(({ network }) => wanted.includes(network));
+  let highest = Math.max(0, ...kept.map(({ index }) => index));
+  const nics = wanted.map((network): Nic => {
+    const { bridge, vlan, mtu, addresses: range } = networkOf(spec, { network });
+    const own = kept.find((nic) => nic.network === network);
+    const addresses = own?.addresses.filter((one) => isInSubnet(one, range)) ?? [];
+    const added = addresses.length === 0 && allocator.address(network);
+    if (added) addresses.push(`${added}/${range?.prefix}`);
+    const mac = own?.mac ?? allocator.mac(`${name}/${network}`);
+    return { network, index: own?.index ?? ++highest, mac, bridge, vlan, mtu, addresses };
+  });
+  return nics.sort((a, b) => a.index - b.index);
+}
+
+/** A machine keeps its address, even when it is replaced, so it cannot follow its pool to another network. */
+function checkKeptAddress(spec: ClusterSpec, { name, address, entry }: Machine): Problem[] {
+  const range = subnetCalled(spec, entry.settings.network)?.addresses;
+  if (!range || !address || entry.address || isInSubnet(address, range)) return [];
+  const message = `${name} has the address ${address}, which is not in the network ${entry.settings.network}. Put that back, or add a pool on that network and remove this one.`;
+  return [error(entry.origins.network ?? entry.path, message)];
+}
+
 function checkRange(
   spec: ClusterSpec,
+  network: string | undefined,
   machines: Machine[],
-  surplus: ExistingMachine[],
-  lost: readonly LostMachine[],
+  { surplus, lost }: { surplus: ExistingMachine[]; lost: readonly LostMachine[] },
 ): Problem[] {
-  const missing = machines.filter((machine) => !machine.address).length;
-  if (missing === 0 || !spec.network.addresses) return [];
-  const wanted = machines.filter((machine) => !machine.entry.address).length;
+  const first = machines.filter(
+    ({ entry }) => entry.settings.network === network && !entry.address,
+  );
+  const further = machines.flatMap(({ nics = [] }) =>
+    nics.filter((nic) => nic.network === network),
+  );
+  const missing =
+    first.filter(({ address }) => !address).length +
+    further.filter(({ addresses }) => addresses.length === 0).length;
+  if (missing === 0 || !networkOf(spec, { network }).addresses) return [];
+  const wanted = first.length + further.length;
+  const path = [...networkPath(network), 'addresses'];
   const message = [
-    `network.addresses is too small: the range has room for ${wanted - missing} of ${plural(wanted, 'machine')}.`,
+    `${formatPath(path)} is too small: the range has room for ${wanted - missing} of ${plural(wanted, 'machine')}.`,
     `Widen it by ${missing}.`,
     surplus.length > 0 ? 'A machine that is to be removed keeps its address until it is gone.' : '',
     lost.length > 0
       ? 'The machines of a lost host keep their addresses while Proxmox lists them.'
       : '',
   ];
-  return [error(['network', 'addresses'], message.filter(Boolean).join(' '))];
+  return [error(path, message.filter(Boolean).join(' '))];
 }
 
 /** An entry cannot have what another machine still holds, not even one that is to be removed. */

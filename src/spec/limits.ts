@@ -16,3 +16,5 @@ export const MAX_INCLUDED_BYTES = 2 * MIB;
 export const MAX_PROBLEMS = 2000;
 /** Extra disks, or PCI devices, of one machine. */
 export const MAX_DEVICES = 16;
+/** The NICs of one machine beside its first. */
+export const MAX_NICS = 5;

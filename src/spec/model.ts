@@ -85,6 +85,10 @@ export interface MachineSettings {
   storage?: string;
   extraDisks: ExtraDisk[];
   pci: string[];
+  /** The name under `networks` of the one that has its first NIC. */
+  network?: string;
+  /** The networks of its further NICs. */
+  nics: string[];
   firmware?: 'bios' | 'uefi';
   vm: VmOptions;
   image?: Image;
@@ -125,15 +129,32 @@ export interface AddressRange {
   first: string;
   last: string;
   prefix: number;
+  /** Of a list: its ranges from the lowest on, each as `first-last`. */
+  parts?: string[];
 }
 
-export interface Network {
+/** What a NIC is connected to. */
+export interface Subnet {
   bridge: string;
   vlan?: number;
   mtu?: number;
   addresses?: AddressRange;
   gateway?: string;
   dns: string[];
+}
+
+/** A NIC beside a machine's first. It has no default route. */
+export interface Nic extends Pick<Subnet, 'bridge' | 'vlan' | 'mtu'> {
+  /** Its name under `networks`. */
+  network: string;
+  /** It is `net1` in Proxmox and `eth1` in the machine, and so on. */
+  index: number;
+  mac: string;
+  /** Each with its prefix. */
+  addresses: string[];
+}
+
+export interface Network extends Subnet {
   domain?: string;
   dhcp: boolean;
   podCidr: string;
@@ -201,6 +222,7 @@ export interface ClusterSpec {
     volumeVmid: number;
   };
   network: Network;
+  networks: Record<string, Subnet>;
   api: { address?: string; hostname?: string; external: boolean; routerId?: number };
   join?: { server: string; token: SecretReference };
   /** Control planes first, then workers in the file's order, then the others. */
@@ -229,6 +251,7 @@ export interface Machine {
   prefix?: number;
   /** Upper case, with colons. */
   mac: string;
+  nics?: Nic[];
   entry: MachineEntry;
 }
 
@@ -240,6 +263,9 @@ export interface ExistingMachine {
   address?: string;
   prefix?: number;
   mac: string;
+  nics?: Nic[];
+  /** Its record could not be read, so it may have NICs that are not listed. */
+  isUnread?: boolean;
   /** The host that the spec asked for when the machine was made. */
   requestedHost?: string;
   /** Where it is now. Lets a pool go from `count` to `hosts` and keep its machines. */

@@ -50,12 +50,17 @@ export function sizeOf({ role, written }: WrittenPool): number {
   return size ?? (isSingle(role) ? 1 : 0);
 }
 
+function prefixOf(file: ClusterFile, network: string | undefined): number | undefined {
+  const written = network === undefined ? file.network : file.networks?.get(network);
+  return [written?.addresses].flat().find((part) => part?.prefix)?.prefix;
+}
+
 export function expandPool(source: WrittenPool, rules: SpecRules, file: ClusterFile): Pool {
   const { name, role, path, written } = source;
   const layered = applyLayer(baseSettings(rules, role, file.defaults), written, path);
   const entries = entriesOf(source, layered).map((entry) => ({
     ...entry,
-    ...(entry.address && { prefix: entry.prefix ?? file.network?.addresses?.prefix }),
+    ...(entry.address && { prefix: entry.prefix ?? prefixOf(file, entry.settings.network) }),
     settings: fitCpuType(entry),
   }));
   return { name, role, path, entries };

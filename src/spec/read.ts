@@ -67,7 +67,8 @@ export class Reader {
     if (forms && node.kind !== 'list') {
       return this.read(node.kind === 'map' ? forms.map : forms.single, node, path, beside);
     }
-    const { secret: isSecret, dialect } = notesOf(schema);
+    const { secret: isSecret, dialect, listOf } = notesOf(schema);
+    if (listOf && node.kind === 'list') return this.list(listOf, node, path);
     if (isSecret && schema instanceof z.ZodObject) return this.secret(schema, node, path);
     if (schema instanceof z.ZodArray) return this.list(schema.element, node, path);
     if (!dialect && !(schema instanceof z.ZodObject) && !(schema instanceof z.ZodRecord)) {

@@ -1,12 +1,21 @@
+import { best } from '../support/collections';
+import { addressToNumber } from './addresses';
 import { resolveAddons, resolveVolumes } from './addons';
 import { DEFAULT_BRIDGE, DEFAULT_S3_REGION, DEFAULT_USER, DEFAULT_VOLUME_VMID } from './defaults';
 import { resolveMirrors } from './mirrors';
-import type { BackupSettings, ClusterSpec, Network, S3Settings } from './model';
+import type {
+  AddressRange,
+  BackupSettings,
+  ClusterSpec,
+  Network,
+  S3Settings,
+  Subnet,
+} from './model';
 import { expandPool, type WrittenPool } from './pools';
 import type { ClusterFile } from './read';
 import { sectionOf, type AllRules, type PodNetworkRules, type SpecRules } from './rules';
 import { toSecret } from './secrets';
-import { present } from './settings';
+import { present, toRecord } from './settings';
 import { normaliseVersion } from './versions';
 
 /**
@@ -31,6 +40,7 @@ export function resolveSpec(
     protect: file.protect ?? false,
     proxmox: { ...proxmox, volumeVmid: proxmox?.volumeVmid ?? DEFAULT_VOLUME_VMID },
     network: resolveNetwork(rules.podNetwork, file.network, servesDhcp),
+    networks: toRecord(file.networks, (one) => resolveSubnet(one, file.network?.bridge)),
     api: {
       address: api?.address,
       hostname: api?.hostname,
@@ -54,15 +64,41 @@ export function resolveSpec(
   } as ClusterSpec;
 }
 
+type WrittenSubnet = Pick<ClusterFile['network'] & {}, keyof Subnet>;
+
+function resolveRange(written: WrittenSubnet['addresses']): AddressRange | undefined {
+  const parts = present([written].flat()).toSorted(
+    (a, b) => addressToNumber(a.first) - addressToNumber(b.first),
+  );
+  const prefix = parts.find((part) => part.prefix)?.prefix;
+  const [first, last] = [
+    parts[0]?.first,
+    best(parts, (part) => [addressToNumber(part.last)])?.last,
+  ];
+  if (!prefix || !first || !last) return undefined;
+  const listed = parts.length > 1 && { parts: parts.map((part) => `${part.first}-${part.last}`) };
+  return { first, last, prefix, ...listed };
+}
+
+function resolveSubnet(written: WrittenSubnet, bridge = DEFAULT_BRIDGE): Subnet {
+  return {
+    bridge: written.bridge ?? bridge,
+    vlan: written.vlan,
+    mtu: written.mtu,
+    gateway: written.gateway,
+    addresses: resolveRange(written.addresses),
+    dns: [...new Set(present(written.dns?.length ? written.dns : [written.gateway]))],
+  };
+}
+
 function resolveNetwork(
   podNetwork: PodNetworkRules,
   network: ClusterFile['network'] = {},
   servesDhcp = false,
 ): Network {
   return {
-    ...network,
-    bridge: network.bridge ?? DEFAULT_BRIDGE,
-    dns: [...new Set(present(network.dns?.length ? network.dns : [network.gateway]))],
+    ...resolveSubnet(network),
+    domain: network.domain,
     // Balancers that serve DHCP cannot ask it for their own addresses.
     dhcp: (network.dhcp ?? false) && !servesDhcp,
     podCidr: network.podCidr ?? podNetwork.podCidr,

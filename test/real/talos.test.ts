@@ -104,6 +104,23 @@ test('the example gives each node a valid config with the same secrets', async (
   expect(spoilt.exitCode).toBe(1);
 });
 
+test.each([
+  ['static addresses', NETWORK, ['192.0.2.120/32']],
+  ['DHCP', { dhcp: true }, ['0.0.0.0/0', '!10.9.0.10/32']],
+])('with %s, the kubelet and etcd stay off a second NIC', async (_name, network, subnets) => {
+  const networks = { storage: { bridge: 'vmbr1', mtu: 1400, addresses: '10.9.0.10-19/24' } };
+  const nodes = await generate({ network, networks, defaults: { nics: ['storage'] } });
+  await expectValid(nodes);
+  expect(nodes[0]).toMatchObject({
+    machine: { kubelet: { nodeIP: { validSubnets: subnets } } },
+    cluster: { etcd: { advertisedSubnets: subnets } },
+    LinkAliasConfig: { name: 'net1' },
+    LinkConfig: { name: 'net1', mtu: 1400, addresses: [{ address: '10.9.0.10/24' }] },
+  });
+  const spoilt = await validate(nodes[0].text.replace('link.permanent_addr', 'link.unknown'));
+  expect(spoilt.exitCode).toBe(1);
+});
+
 test('a login goes to the mirror, or to the registry that has none, and noProxy arrives', async () => {
   const login = { username: 'robot$ci', password: { env: 'REGISTRY_PASSWORD' } };
   const mirrors = {

@@ -46,6 +46,11 @@ function networkRules(spec: ClusterSpec): Rule[] {
       'OKD needs a load balancer, even with one control plane, since its API starts on the bootstrap machine. Set `api.address`, with `api.haproxy` or `api.external: true`.',
     ],
     [
+      Object.keys(spec.networks).length > 0,
+      ['networks'],
+      "Slipway gives OKD machines one NIC. Remove `networks`, and add further NICs with OKD's NMState operator.",
+    ],
+    [
       api.hostname,
       ['api', 'hostname'],
       `OKD's API is always called api.${zoneOf(spec)}. Remove \`hostname\`.`,

@@ -1,9 +1,10 @@
 /** What Slipway lays over the machine config that talosctl generates, in the shape of 1.12 and 1.13. */
-import { NETWORK_INTERFACE } from '../../machines/networkInterface';
+import { NETWORK_INTERFACE, slotOf } from '../../machines/networkInterface';
 import { proxyVariables } from '../../machines/proxy';
 import { runsKubernetes } from '../../spec/defaults';
 import { registryLogins } from '../../spec/mirrors';
-import type { ClusterSpec, Machine, RawConfig, SpecPath } from '../../spec/model';
+import type { ClusterSpec, Machine, Nic, RawConfig, SpecPath } from '../../spec/model';
+import { networkOf, nicAddresses } from '../../spec/networks';
 import { isRawMap } from '../../spec/settings';
 import { minorOf } from '../../spec/versions';
 import { balancerKind } from '../apiServer';
@@ -13,8 +14,26 @@ function document(kind: string, fields: RawConfig): RawConfig {
   return { apiVersion: 'v1alpha1', kind, ...fields };
 }
 
+/** The kernel numbers links in the order in which they appear, so this one is found by its MAC. */
+function nicDocuments(nic: Nic): RawConfig[] {
+  const name = slotOf(nic);
+  const match = `mac(link.permanent_addr) == "${nic.mac.toLowerCase()}"`;
+  const addresses = nic.addresses.map((address) => ({ address }));
+  return [
+    document('LinkAliasConfig', { name, selector: { match } }),
+    document('LinkConfig', { name, up: true, mtu: nic.mtu, addresses }),
+  ];
+}
+
+/** Left to choose among several NICs, the kubelet and etcd take the lowest address. */
+function nodeSubnets({ network }: ClusterSpec, machine: Machine): string[] | undefined {
+  if (!network.dhcp) return [`${machine.address}/32`];
+  const others = nicAddresses(machine).map((address) => `!${address}/32`);
+  return others.length > 0 ? ['0.0.0.0/0', ...others] : undefined;
+}
+
 function networkDocuments(spec: ClusterSpec, machine: Machine): RawConfig[] {
-  const { dhcp, gateway, dns, domain, mtu } = spec.network;
+  const { dhcp, gateway, dns, domain, mtu } = networkOf(spec, machine.entry.settings);
   const name = NETWORK_INTERFACE;
   const addresses = [{ address: `${machine.address}/${machine.prefix}` }];
   const addressing = dhcp ? {} : { addresses, routes: [{ gateway }] };
@@ -23,6 +42,7 @@ function networkDocuments(spec: ClusterSpec, machine: Machine): RawConfig[] {
     document('HostnameConfig', { hostname: machine.name, auto: 'off' }),
     document('LinkConfig', { name, up: true, mtu, ...addressing }),
   ];
+  documents.push(...(machine.nics ?? []).flatMap(nicDocuments));
   if (dhcp) documents.push(document('DHCPv4Config', { name, clientIdentifier: 'mac' }));
   if (dns.length > 0 || domain) {
     const nameservers = dns.length > 0 ? dns.map((address) => ({ address })) : undefined;
@@ -36,11 +56,14 @@ function networkDocuments(spec: ClusterSpec, machine: Machine): RawConfig[] {
   return documents;
 }
 
-function clusterSettings({ network }: ClusterSpec, { role }: Machine): RawConfig {
+function clusterSettings(spec: ClusterSpec, machine: Machine): RawConfig {
+  const { network } = spec;
+  const { role, nics } = machine;
   const cni = network.cni === 'flannel' ? undefined : { name: 'none' };
   const forControlPlanes = {
     allowSchedulingOnControlPlanes: true,
     proxy: network.kubeProxy ? undefined : { disabled: true },
+    etcd: nics && { advertisedSubnets: nodeSubnets(spec, machine) },
   };
   return {
     network: { podSubnets: [network.podCidr], serviceSubnets: [network.serviceCidr], cni },
@@ -50,11 +73,12 @@ function clusterSettings({ network }: ClusterSpec, { role }: Machine): RawConfig
 
 function machineSettings(spec: ClusterSpec, machine: Machine): RawConfig {
   const { taints } = machine.entry.settings;
+  const validSubnets = nodeSubnets(spec, machine);
   return {
     kubelet: {
       // Otherwise the node would be named by the first label of its host name alone.
       registerWithFQDN: machine.name.includes('.'),
-      nodeIP: spec.network.dhcp ? undefined : { validSubnets: [`${machine.address}/32`] },
+      nodeIP: validSubnets && { validSubnets },
       extraConfig: taints.length > 0 ? { registerWithTaints: taints } : undefined,
     },
   };

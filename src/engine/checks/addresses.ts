@@ -70,6 +70,17 @@ function checkPool(spec: ClusterSpec, { block, path }: Claim, use: AddressUse): 
   return [...problems, warning(path, message)];
 }
 
+function checkMac({ mac, user, path }: Claim, { macHolders }: AddressUse): Problem[] {
+  return macHolders
+    .filter((holder) => holder.mac === mac)
+    .map(({ holder, isActive }) => {
+      const fact = `${mac}, the MAC address for a NIC of ${user}, is on ${holder}.`;
+      return isActive
+        ? error(path, `${fact} Give that guest another.`)
+        : warning(path, `${fact} Keep that guest stopped.`);
+    });
+}
+
 function checkUnread({ claims: [first], unreadHosts, unreadGuests }: AddressUse): Problem[] {
   const vmids = unreadGuests.map(({ vmid }) => String(vmid));
   const unread = [
@@ -94,6 +105,7 @@ export function checkAddresses(
   return [
     ...use.claims.flatMap((claim) => checkClaim(claim, holders)),
     ...use.claims.flatMap((claim) => (claim.user ? [] : checkPool(spec, claim, use))),
+    ...use.claims.flatMap((claim) => checkMac(claim, use)),
     ...checkUnread(use),
   ];
 }

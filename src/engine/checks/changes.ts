@@ -1,9 +1,9 @@
 /** The refusals, warnings and privileges that follow from the diff. */
 import { rootDiskOf } from '../../machines/settings/disk';
 import type { Problem } from '../../spec/model';
-import { addedDisks, changesTo, hasChange, type MachineChange } from '../model/changes';
+import { addedDisks, addedNics, changesTo, hasChange, type MachineChange } from '../model/changes';
 import type { MatchedMachine } from '../model/machines';
-import { forVmOption, onGuest, onStorage, type Requirement } from '../model/privileges';
+import { forVmOption, onGuest, onStorage, toConnect, type Requirement } from '../model/privileges';
 import { impossible, newMachinesOnly, warning } from '../problems';
 
 export function checkChanges(changes: MachineChange[]): Problem[] {
@@ -23,6 +23,7 @@ export function requirementsOf(desired: MatchedMachine, pool: string | undefined
       pool,
       desired.changes.flatMap(({ privileges }) => privileges),
     ),
+    ...addedNics(desired).flatMap(toConnect),
     // Proxmox checks the old value too.
     ...changesTo(desired, 'vm').flatMap(({ option = '', from, to }) =>
       [from, to].flatMap((value) => (value ? forVmOption(option, String(value)) : [])),

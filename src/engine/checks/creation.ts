@@ -4,6 +4,7 @@ import type { Permissions } from '../../proxmox/permissions';
 import { missingPools } from '../../proxmox/pools';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, MissingContent, Network, Problem, SpecPath } from '../../spec/model';
+import { allSubnets, subnetsOf } from '../../spec/networks';
 import { closest, didYouMean } from '../../spec/problems';
 import { missingContent, type Placement } from '../model/placement';
 import {
@@ -11,6 +12,7 @@ import {
   forVmOption,
   onGuest,
   onStorage,
+  toConnect,
   type Requirement,
 } from '../model/privileges';
 import type { Observation } from '../observe/observe';
@@ -31,15 +33,6 @@ function toDownload(host: string): Requirement {
     path: `/nodes/${host}`,
     isMetOtherwise: (granted) => granted.has('Sys.Audit', '/') && granted.has('Sys.Modify', '/'),
   };
-}
-
-/** A VNet's path has its zone in it, which is not known here. Seeing it listed must do. */
-function toConnect({ bridge, vlan }: Pick<Network, 'bridge' | 'vlan'>): Requirement[] {
-  if (!/^vmbr\d+$/.test(bridge)) return [];
-  const path = `/sdn/zones/localnetwork/${bridge}`;
-  const isMetOtherwise = (granted: Permissions): boolean =>
-    granted.has('SDN.Use', `${path}/${vlan}`);
-  return [{ privilege: 'SDN.Use', path, isMetOtherwise }];
 }
 
 /** Cloning takes the right to use the template's own networks, though the clone leaves them. */
@@ -69,10 +62,11 @@ function toMakeVm(
 }
 
 function requirements(
-  { proxmox: { pool }, network }: ClusterSpec,
+  spec: ClusterSpec,
   placement: Placement,
   { proxmoxVersion }: PlacementFacts,
 ): Requirement[] {
+  const { pool } = spec.proxmox;
   const { system, source, vmid, machine, diskStorage, fileStorage } = placement;
   const storages = [
     diskStorage.name,
@@ -81,7 +75,7 @@ function requirements(
   const needed = [
     ...onGuest(vmid, pool, TO_CREATE),
     ...storages.flatMap((storage) => onStorage(storage, 'Datastore.AllocateSpace')),
-    ...toConnect(network),
+    ...subnetsOf(spec, machine.entry.settings).flatMap(toConnect),
     ...machine.entry.settings.pci.map((id) => ({
       privilege: 'Mapping.Use',
       path: `/mapping/pci/${id}`,
@@ -89,7 +83,7 @@ function requirements(
   ];
   const isNine = proxmoxVersion.major >= 9;
   if (system.type === 'vm') {
-    const toLearnAddress = network.dhcp ? [isNine ? 'VM.GuestAgent.Audit' : 'VM.Monitor'] : [];
+    const toLearnAddress = spec.network.dhcp ? [isNine ? 'VM.GuestAgent.Audit' : 'VM.Monitor'] : [];
     const options = Object.entries(machine.entry.settings.vm).flatMap((one) => forVmOption(...one));
     return [
       ...needed,
@@ -104,12 +98,11 @@ function requirements(
   return needed;
 }
 
-function pathsNamed(
-  { proxmox, network }: ClusterSpec,
-  placements: Placement[],
-): Map<string, SpecPath> {
+function pathsNamed(spec: ClusterSpec, placements: Placement[]): Map<string, SpecPath> {
+  const { proxmox } = spec;
   const named = new Map<string, SpecPath>();
-  named.set(`/sdn/zones/localnetwork/${network.bridge}`, ['network', 'bridge']);
+  for (const { bridge, path } of allSubnets(spec).toReversed())
+    named.set(`/sdn/zones/localnetwork/${bridge}`, [...path, 'bridge']);
   if (proxmox.pool) named.set(`/pool/${proxmox.pool}`, ['proxmox', 'pool']);
   if (proxmox.fileStorage) named.set(`/storage/${proxmox.fileStorage}`, FILE_STORAGE);
   for (const { machine, diskStorage, host, clone } of placements) {

@@ -19,7 +19,7 @@ export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineR
   const isChangedInside = (desired: DesiredMachine): boolean => {
     if (!desired.existing) return false;
     if (hasChange(desired, 'sshKeys', 'backends', 'disk', 'registration')) return true;
-    if (hasChange(desired, 'extraDisks', ...SYSTEM_SETTINGS)) return true;
+    if (hasChange(desired, 'extraDisks', 'nics', ...SYSTEM_SETTINGS)) return true;
     return disruptionsOf(desired).some((one) => one !== 'cordon');
   };
   const changed = desiredMachines.filter(isChangedInside);

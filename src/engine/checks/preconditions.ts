@@ -1,6 +1,7 @@
 /** What would otherwise fail, or do harm, only after the first change. */
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { subnetsOf } from '../../spec/networks';
 import { closest } from '../../spec/problems';
 import { checkMtu } from '../diff/placement/mtu';
 import type { DesiredMachine } from '../model/machines';
@@ -37,12 +38,14 @@ export function checkPreconditions(
   const { preconditions, permissions, disks, unlistedStorages = [] } = observed;
   const { addresses, networks, cpuModels } = preconditions;
   // New machines meet this check when they are placed.
-  const unstarted = observed.machines.filter(({ record, running, isReplaced }) => {
-    return record.stage === 'created' && !running && !isReplaced;
+  const mtuProblems = desiredMachines.flatMap(({ machine, existing }) => {
+    if (existing?.record.stage !== 'created' || existing.running) return [];
+    const subnets = subnetsOf(spec, machine.entry.settings);
+    return subnets.flatMap((subnet) => checkMtu(subnet, existing.ref.host, networks));
   });
   return [
     ...(addresses ? checkAddresses(spec, desiredMachines, addresses) : []),
-    ...unstarted.flatMap(({ ref }) => checkMtu(spec, ref.host, networks)),
+    ...mtuProblems,
     ...(cpuModels
       ? desiredMachines.flatMap((one) => checkCpuType(one, cpuModels, permissions))
       : []),

@@ -1,7 +1,8 @@
 /** A name alone does not make a spec the spec of the cluster that Proxmox has under that name. */
 import type { MachineRecord } from '../../machines/record';
-import { addressToNumber } from '../../spec/addresses';
+import { overlaps } from '../../spec/addresses';
 import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
+import { allSubnets, rangesOf } from '../../spec/networks';
 import { listInWords } from '../../support/format';
 import { hasOtherConnection, describeConnection } from '../diff/record';
 import { impossible } from '../problems';
@@ -26,7 +27,8 @@ function checkDistribution(spec: ClusterSpec, machines: Machines): Problem[] {
   return [mismatch(spec, ['distribution'], difference, remedy)];
 }
 
-function isInSpec({ network, pools, api }: ClusterSpec, record: MachineRecord): boolean {
+function isInSpec(spec: ClusterSpec, record: MachineRecord): boolean {
+  const { network, pools, api } = spec;
   const { address } = record.dhcp ?? record;
   const entries = pools.flatMap((pool) => pool.entries);
   const isWritten = entries.some(({ vmid, mac, address: written }) => {
@@ -35,12 +37,11 @@ function isInSpec({ network, pools, api }: ClusterSpec, record: MachineRecord): 
   // Clusters may share a load balancer that is the user's own.
   const hasSameApi = api.address && !api.external && api.address === record.cluster.apiAddress;
   if (isWritten || hasSameApi) return true;
-  const range = network.addresses;
   // With DHCP and no reservations, addresses tell nothing.
   if (!address) return network.dhcp;
-  if (!range) return network.dhcp && record.dhcp !== undefined;
-  const number = addressToNumber(address);
-  return addressToNumber(range.first) <= number && number <= addressToNumber(range.last);
+  if (!network.addresses && network.dhcp && record.dhcp !== undefined) return true;
+  const ranges = allSubnets(spec).flatMap(({ addresses }) => rangesOf(addresses));
+  return ranges.some((range) => overlaps(range, address));
 }
 
 /** One machine in common is enough, so that a range can be widened, narrowed or shifted. */

@@ -71,7 +71,14 @@ export function describeUpdates(desired: MatchedMachine): Change[] {
   const disruptions = disruptionsOf(desired);
   const restarts = disruptions.some((disruption) => disruption !== 'cordon');
   const earlier = summariesOf(changesTo(desired, 'unfinished'));
-  const inPlace = changesTo(desired, 'disk', 'extraDisks', ...SYSTEM_SETTINGS, 'labelsAndTaints');
+  const inPlace = changesTo(
+    desired,
+    'disk',
+    'extraDisks',
+    'nics',
+    ...SYSTEM_SETTINGS,
+    'labelsAndTaints',
+  );
   const live = inPlace.filter(isLive);
   const liveWords = [
     ...configWords(desired, 'live'),

@@ -111,6 +111,12 @@ function ofChange(scope: ClusterScope, desired: MatchedMachine, change: MutableC
   const { current, changedSecrets = [] } = desired.existing;
   if (disk)
     return [{ key: 'extraDisks', to: { size: sizeOf(disk.sizeGiB * 1024), mount: disk.mount } }];
+  const added = change.nic && { key: `nics.${change.nic.network}`, to: change.nic.addresses };
+  if (added)
+    return [
+      added,
+      ...(disruptions.includes('settings') ? (current?.details.distributionSettings ?? []) : []),
+    ];
   const secrets = changedSecrets.filter((key) =>
     bringsSecret(change, key, scope.cluster.spec.distribution),
   );

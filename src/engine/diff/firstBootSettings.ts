@@ -6,6 +6,7 @@ import { passwordIn } from '../../machines/noCloud';
 import { compareDisks, type AddedDisk } from '../../machines/settings/extraDisks';
 import { serviceFor } from '../../services/registry';
 import type { ClusterSpec } from '../../spec/model';
+import { networkOf } from '../../spec/networks';
 import { listInWords } from '../../support/format';
 import type { ImmutableChange, MutableChange } from '../model/changes';
 import {
@@ -30,7 +31,7 @@ interface Comparison {
 
 /** A mirror's URL may hold a password, so it is not shown. */
 function summaryOf(name: SystemSetting, { spec, desired: { machine } }: Comparison): string {
-  const { dns, domain } = spec.network;
+  const { dns, domain } = networkOf(spec, machine.entry.settings);
   const { packages } = machine.entry.settings;
   if (name === 'dns') return `use ${dns.length > 0 ? listInWords(dns) : 'DHCP'} for DNS`;
   if (name === 'domain') return domain ? `search ${domain} in DNS` : 'drop its DNS search domain';

@@ -5,6 +5,7 @@ import type { MachineRecord } from '../../machines/record';
 import type { SettingValue } from '../../machines/settings/setting';
 import { runsKubernetes } from '../../spec/defaults';
 import type { SpecPath } from '../../spec/model';
+import { networkPath } from '../../spec/networks';
 import { listInWords } from '../../support/format';
 import type { ImmutableChange } from '../model/changes';
 import { wantedCluster } from '../model/desiredRecord';
@@ -160,6 +161,25 @@ function firmwareComparison({ machine, existing }: ComparedMachine): Comparison[
   return [[origins.firmware, has, settings.firmware, 'Its system may not boot from the other.']];
 }
 
+function nicComparisons({ machine, existing }: ComparedMachine): Comparison[] {
+  const { origins, path } = machine.entry;
+  return (existing.record.nics ?? []).flatMap((has): Comparison[] => {
+    const wanted = machine.nics?.find(({ network }) => network === has.network);
+    const at = networkPath(has.network);
+    const reason = 'Slipway only adds NICs.';
+    if (!wanted) return [[origins.nics ?? [...path, 'nics'], has.network, undefined, reason]];
+    return [
+      ...(['bridge', 'vlan', 'mtu'] as const).map((key): Comparison => [
+        [...at, key],
+        has[key],
+        wanted[key],
+        reason,
+      ]),
+      [[...at, 'addresses'], has.addresses.join(), wanted.addresses.join(), reason],
+    ];
+  });
+}
+
 /** While one machine is replaced, the others may wait their turn. */
 export function diffImmutable(
   desired: ComparedMachine,
@@ -187,6 +207,7 @@ export function diffImmutable(
       'Slipway does not move disks.',
     ],
     ...firmwareComparison(desired),
+    ...nicComparisons(desired),
   ];
   return [
     ...refuse(has.name, ADD_ANOTHER, [
@@ -199,8 +220,8 @@ export function diffImmutable(
     ]),
     ...refuse(has.name, REBUILD, [
       [['network', 'dhcp'], has.dhcp !== undefined, wanted.dhcp !== undefined, known],
-      [['network', 'bridge'], was.bridge, is.bridge, apart],
-      [['network', 'vlan'], was.vlan, is.vlan, apart],
+      [[...networkPath(settings.network), 'bridge'], was.bridge, is.bridge, apart],
+      [[...networkPath(settings.network), 'vlan'], was.vlan, is.vlan, apart],
     ]),
     ...(isReplacing
       ? differences(has.name, 'new-machines-only', byReplacing)

@@ -22,6 +22,7 @@ import {
 } from '../model/nodes';
 import { diffFirstBootSettings, reconfiguring } from './firstBootSettings';
 import { diffImmutable } from './immutable';
+import { diffNics } from './nics';
 import { diffRecord } from './record';
 
 type Found = Omit<MutableChange, 'machine'>;
@@ -174,6 +175,7 @@ export function diffMachine(
     ...diffDistributionSettings(desired, lifecycle),
     ...diffConfig(desired),
     ...diffOtherSettings(desired, lifecycle),
+    ...diffNics(desired, lifecycle),
     ...firstBoot.inPlace,
     ...diffNode(desired, lifecycle),
     ...diffUnfinished(desired),

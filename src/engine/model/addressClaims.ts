@@ -3,12 +3,15 @@ import { metallb } from '../../addons/metallb';
 import type { MachineRecord } from '../../machines/record';
 import { subtractBlock, isIpv4 } from '../../spec/addresses';
 import type { ClusterSpec, Machine, SpecPath } from '../../spec/model';
+import { networkPath, nicAddresses } from '../../spec/networks';
 
 export interface Claim {
   /** One address, a subnet or a range. */
   block: string;
   /** A machine's name, or "the API". Absent for a MetalLB pool. */
   user?: string;
+  /** For a further NIC, which takes this too. */
+  mac?: string;
   /** The MetalLB pool, as the spec has it, that `block` is the new part of. */
   pool?: string;
   path: SpecPath;
@@ -34,9 +37,29 @@ function machineClaims(records: MachineRecord[], newMachines: Machine[]): Claim[
   const inherited = records.map((record) => (record.dhcp ?? record).address);
   return newMachines.flatMap(({ name, address, entry }) => {
     if (!address || inherited.includes(address)) return [];
-    const path = entry.address ? [...entry.path, 'address'] : ['network', 'addresses'];
+    const range = [...networkPath(entry.settings.network), 'addresses'];
+    const path = entry.address ? [...entry.path, 'address'] : range;
     return { block: address, user: name, path };
   });
+}
+
+/** Of new machines, and of those that gain a NIC. */
+function nicClaims(records: MachineRecord[], machines: Machine[]): Claim[] {
+  const held = new Set(records.flatMap(nicAddresses));
+  return machines.flatMap(({ name, nics = [] }) =>
+    nics.flatMap((nic) =>
+      nicAddresses({ nics: [nic] })
+        .filter((block) => !held.has(block))
+        .map((block) => {
+          return {
+            block,
+            mac: nic.mac,
+            user: name,
+            path: [...networkPath(nic.network), 'addresses'],
+          };
+        }),
+    ),
+  );
 }
 
 function apiClaims({ api }: ClusterSpec, records: MachineRecord[]): Claim[] {
@@ -68,10 +91,12 @@ export function newClaims(
   spec: ClusterSpec,
   machines: { record: MachineRecord }[],
   newMachines: Machine[],
+  assigned: Machine[],
 ): Claim[] {
   const records = machines.map(({ record }) => record);
   return [
     ...machineClaims(records, newMachines),
+    ...nicClaims(records, assigned),
     ...apiClaims(spec, records),
     ...poolClaims(spec, records),
   ];

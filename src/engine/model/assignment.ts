@@ -44,7 +44,7 @@ export function assignWith(
   });
   const unread = unreachable
     .filter(({ name }) => !awaited.some((machine) => machine.name === name))
-    .map((machine) => ({ ...machine, vmid: machine.vmid ?? 0 }));
+    .map((machine) => ({ ...machine, vmid: machine.vmid ?? 0, isUnread: true }));
   const known = [...existing, ...awaited, ...unread];
   return assignMachines(withoutSpentBootstrap(spec, machines), known, lost);
 }

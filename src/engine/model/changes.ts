@@ -2,7 +2,7 @@
 import type { Disruption } from '../../machines/record';
 import type { AddedDisk } from '../../machines/settings/extraDisks';
 import type { SettingName, SettingChange } from '../../machines/settings/setting';
-import type { SpecPath } from '../../spec/model';
+import type { Nic, SpecPath } from '../../spec/model';
 import type { Detail } from '../../support/differences';
 import type { SystemSetting } from './firstBootSettings';
 
@@ -11,6 +11,7 @@ export type MutableSetting =
   | SettingName
   | SystemSetting
   | 'extraDisks'
+  | 'nics'
   | 'stage'
   | 'power'
   | 'backends'
@@ -30,6 +31,8 @@ export interface MutableChange extends SettingChange<MutableSetting> {
   disruptions?: Disruption[];
   /** For `extraDisks`: the one that this change adds. */
   disk?: AddedDisk;
+  /** For `nics`: the one that this change adds or repairs. */
+  nic?: Nic;
   /** Set once the whole cluster is compared. */
   details?: Detail[];
   path?: undefined;
@@ -87,6 +90,10 @@ export function isOutdated({ changes }: { changes: MachineChange[] }): boolean {
 
 export function addedDisks(machine: { changes: MachineChange[] }): AddedDisk[] {
   return mutableChanges(machine).flatMap(({ disk }) => disk ?? []);
+}
+
+export function addedNics(machine: { changes: MachineChange[] }): Nic[] {
+  return mutableChanges(machine).flatMap(({ nic }) => nic ?? []);
 }
 
 /** What takes the machine out of service for a while, an unfinished earlier try included. */

@@ -14,6 +14,7 @@ import { RECORD_FORMAT, type MachineRecord } from '../../machines/record';
 import { datastoreKind } from '../../services/datastore';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Machine } from '../../spec/model';
+import { networkOf } from '../../spec/networks';
 import { digestOf } from '../../support/config';
 import { secretKeysOf } from './secretKeys';
 
@@ -87,7 +88,7 @@ export function wantedRecord(
   const { spec } = cluster;
   const { name, pool, role, address, prefix, mac, entry } = machine;
   const { type, arch, cpu, cpuType, memoryMiB, diskGiB, startOnBoot, tags, vm } = entry.settings;
-  const { bridge, vlan, dhcp } = spec.network;
+  const { bridge, vlan, dhcp } = networkOf(spec, entry.settings);
   const firstBoot = wantedSettings(spec, distribution.lifecycle, machine);
   return {
     format: RECORD_FORMAT,
@@ -102,6 +103,7 @@ export function wantedRecord(
     ...(dhcp ? { dhcp: { address, prefix } } : {}),
     ...(!dhcp || (distribution.setsOwnAddress && runsKubernetes(role)) ? { address, prefix } : {}),
     mac,
+    nics: machine.nics?.map((nic) => ({ ...nic })),
     secretKeys: runsKubernetes(role) ? secretKeysOf(spec) : undefined,
     cluster: wantedCluster(cluster),
     addressPools: role === 'control-plane' ? spec.addons.metallb?.addresses : undefined,

@@ -10,6 +10,7 @@ import {
 import { serviceFor } from '../../services/registry';
 import { registryMirrors } from '../../spec/mirrors';
 import type { ClusterSpec } from '../../spec/model';
+import { networkOf } from '../../spec/networks';
 import { wantedSettings } from './desiredRecord';
 import type { ComparedMachine } from './machines';
 
@@ -116,10 +117,13 @@ export function editedSettings(
   const names = SETTING_NAMES.filter(
     (name) => name !== 'extraDisks' && given[name] !== wanted[name],
   );
+  const network = networkOf(spec, desired.machine.entry.settings);
   return names.map((name) => {
     const route = isSystemSetting(name) ? routeOf(name, desired, lifecycle) : 'new-machine';
     const edited = { name, route, isUnknown: given[name] === UNKNOWN };
-    return cannotBeLeftOut(edited, spec) ? { ...edited, route: 'new-machine' } : edited;
+    return cannotBeLeftOut(edited, { ...spec, network })
+      ? { ...edited, route: 'new-machine' }
+      : edited;
   });
 }
 

@@ -1,7 +1,7 @@
 /** What a login must be allowed for a plan, checked before the first change. */
 import type { Permissions } from '../../proxmox/permissions';
 import { parseProperties } from '../../proxmox/properties';
-import type { Problem, SpecPath } from '../../spec/model';
+import type { Problem, SpecPath, Subnet } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { listInWords } from '../../support/format';
 import { problemsWith } from '../problems';
@@ -31,6 +31,15 @@ export function onGuest(
 
 export function onStorage(storage: string, ...privileges: string[]): Requirement[] {
   return privileges.map((privilege) => ({ privilege, path: `/storage/${storage}` }));
+}
+
+/** A VNet's path has its zone in it, which is not known here. Seeing it listed must do. */
+export function toConnect({ bridge, vlan }: Pick<Subnet, 'bridge' | 'vlan'>): Requirement[] {
+  if (!/^vmbr\d+$/.test(bridge)) return [];
+  const path = `/sdn/zones/localnetwork/${bridge}`;
+  const isMetOtherwise = (granted: Permissions): boolean =>
+    granted.has('SDN.Use', `${path}/${vlan}`);
+  return [{ privilege: 'SDN.Use', path, isMetOtherwise }];
 }
 
 /** What an option of `vm` takes beyond the rights on its VM. */

@@ -52,6 +52,8 @@ export type MachineStepKind =
   | 'update-config'
   | 'grow-disk'
   | 'add-disks'
+  | 'add-nics'
+  | 'record-nics'
   | 'update-system'
   | 'rejoin'
   | 'reach-node'

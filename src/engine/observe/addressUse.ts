@@ -13,8 +13,10 @@ import {
   addressesIn,
   answeringHolders,
   guestHolders,
+  macHolders,
   specHolders,
   type AddressHolder,
+  type MacHolder,
 } from './addresses';
 import type { Discovery, Reading } from './discovery';
 import { hostHolders, type HostNetworks } from './hostNetworks';
@@ -26,6 +28,8 @@ export interface AddressUse {
   claims: Claim[];
   /** Without the cluster's own machines and claims. */
   holders: AddressHolder[];
+  /** The guests that have the MAC of a claim. */
+  macHolders: MacHolder[];
   /** The hosts and guests whose addresses could not be read. */
   unreadHosts: string[];
   unreadGuests: Guest[];
@@ -105,6 +109,10 @@ export async function observeAddressUse(
   return {
     claims,
     holders,
+    macHolders: macHolders(
+      othersIn(discovery),
+      claims.flatMap(({ mac }) => mac ?? []),
+    ),
     unreadHosts: onlineHosts(resources).filter((host) => !networks.has(host)),
     unreadGuests: unread.filter(({ template }) => !template),
     unrecordedPools: othersIn(discovery)

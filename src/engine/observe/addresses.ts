@@ -8,6 +8,8 @@ import { answersSsh, answersTls } from '../../net/probe';
 import { parseProperties } from '../../proxmox/properties';
 import { blockOf, isIpv4, numberToAddress } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
+import { allSubnets, nicAddresses } from '../../spec/networks';
+import { formatPath } from '../../spec/problems';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 import { isBlock } from '../model/addressClaims';
@@ -40,13 +42,14 @@ export function addressesIn(block: string, most: number): string[] {
 }
 
 /** `mayServeDns`: the cluster has MetalLB pools that its records do not name. */
-export function specHolders(
-  { network, api, join }: ClusterSpec,
-  mayServeDns: boolean,
-): AddressHolder[] {
-  const dnsServers = heldBy('a DNS server in `network.dns`', ...network.dns);
+export function specHolders(spec: ClusterSpec, mayServeDns: boolean): AddressHolder[] {
+  const { api, join } = spec;
+  const subnets = allSubnets(spec);
+  const dnsServers = subnets.flatMap(({ path, dns }) =>
+    heldBy(`a DNS server in \`${formatPath(path)}.dns\``, ...dns),
+  );
   return [
-    ...heldBy('the gateway', network.gateway),
+    ...heldBy('the gateway', ...subnets.map(({ gateway }) => gateway)),
     ...dnsServers.map((server) => ({ ...server, mayBeService: mayServeDns })),
     ...heldBy('your load balancer', api.external ? api.address : undefined),
     ...heldBy('the cluster that `join` names', join && new URL(join.server).hostname),
@@ -61,7 +64,7 @@ function recordHolders(record: MachineRecord, guest: string): AddressHolder[] {
   const { address, dhcp, cluster, pendingApiAddress, addressPools = [] } = record;
   const holder = `the MetalLB pool of the cluster ${cluster.name}`;
   return [
-    ...heldBy(guest, address, dhcp?.address),
+    ...heldBy(guest, address, dhcp?.address, ...nicAddresses(record)),
     ...heldBy(`the API of the cluster ${cluster.name}`, cluster.apiAddress, pendingApiAddress),
     ...addressPools.filter(isBlock).map((block) => ({ block, holder, isActive: true })),
   ];

@@ -6,7 +6,9 @@ import { listCpuModels } from '../../proxmox/cpuModels';
 import { unlessBroken } from '../../proxmox/faults';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, Machine } from '../../spec/model';
+import { allSubnets } from '../../spec/networks';
 import { newClaims } from '../model/addressClaims';
+import { assignTo } from '../model/assignment';
 import { observeAddressUse, type AddressUse } from './addressUse';
 import type { Discovery } from './discovery';
 import { readHostNetworks, type HostNetworks } from './hostNetworks';
@@ -41,8 +43,13 @@ export async function observePreconditions(
   signal: AbortSignal | undefined,
 ): Promise<Preconditions> {
   const { machines, resources } = discovery;
-  const claims = newClaims(spec, machines, newMachines);
-  const needsNetworks = claims.length > 0 || spec.network.mtu !== undefined;
+  const claims = newClaims(
+    spec,
+    machines,
+    newMachines,
+    assignTo(spec, machines, discovery).machines,
+  );
+  const needsNetworks = claims.length > 0 || allSubnets(spec).some(({ mtu }) => mtu !== undefined);
   const [host] = onlineHosts(resources);
   const [networks, cpuModels] = await Promise.all([
     needsNetworks ? readHostNetworks(client, resources, signal) : (new Map() as HostNetworks),

@@ -10,7 +10,9 @@ import type { MachineRecord } from '../../machines/record';
 import { parseProperties } from '../../proxmox/properties';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
+import { allSubnets } from '../../spec/networks';
 import type { Activity } from '../../support/activity';
+import { digestOf } from '../../support/config';
 import { throwIfCancelled } from '../../support/errors';
 import { withLinks } from '../connections/guestLinks';
 import { isJoinedControlPlane } from '../model/controlPlane';
@@ -85,16 +87,21 @@ function bootsDifferently(has: MachineRecord, wanted: MachineRecord): boolean {
     (runsKubernetes(has.role) && has.cluster.version !== wanted.cluster.version) ||
     has.digests.firstBoot !== wanted.digests.firstBoot ||
     has.settings.bridge !== wanted.settings.bridge ||
-    has.settings.vlan !== wanted.settings.vlan
+    has.settings.vlan !== wanted.settings.vlan ||
+    digestOf(has.nics ?? []) !== digestOf(wanted.nics ?? [])
   );
 }
 
 /** The MTU is in its boot ISO, and one that is too large keeps the machine from starting. */
 export function hasOutdatedMtu(
-  { network }: ClusterSpec,
+  spec: ClusterSpec,
   { record, config, running }: ObservedMachine,
 ): boolean {
   const mtu = Number(parseProperties(config.net0 ?? '').mtu);
+  const network =
+    allSubnets(spec).find(
+      ({ bridge, vlan }) => bridge === record.settings.bridge && vlan === record.settings.vlan,
+    ) ?? spec.network;
   return record.stage === 'created' && !running && mtu > (network.mtu ?? DEFAULT_MTU);
 }
 

@@ -15,6 +15,7 @@ import {
 } from '../checks/existingMachines';
 import { checkHandEdits } from '../checks/handEdits';
 import { loginsFor } from '../checks/logins';
+import { checkAddedNics } from '../checks/nics';
 import { checkNodes } from '../checks/nodes';
 import { checkPartialRun, checkReachable, describeUnreachable } from '../checks/partialRun';
 import { checkPreconditions } from '../checks/preconditions';
@@ -213,6 +214,7 @@ function planChanges(
     ...matchedIn({ desiredMachines }).flatMap((desired) => [
       ...checkChanges(desired.changes),
       ...checkGrownDisk(desired),
+      ...checkAddedNics(desired, observed.preconditions.networks),
     ]),
     ...storage.problems,
     ...(observed.findings ?? []),

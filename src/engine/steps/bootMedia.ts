@@ -6,6 +6,7 @@ import { applyTags } from '../../machines/settings/tags';
 import type { BootMedia, VmSystem } from '../../machines/system';
 import { configureClone, moveClone, stripClone } from '../../machines/vm/clone';
 import type { ExtraHardware } from '../../machines/vm/hardware';
+import { networkOf } from '../../spec/networks';
 import { withGrace, type Activity } from '../../support/activity';
 import { holdsSecrets, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
@@ -24,7 +25,8 @@ export function extraHardwareOf(
 ): ExtraHardware {
   const { extraDisks, pci, firmware } = desired.machine.entry.settings;
   const { hardware } = vmSystemOf(desired);
-  return { mtu: cluster.spec.network.mtu, extraDisks, pci, firmware, hardware, fileStorages };
+  const { mtu } = networkOf(cluster.spec, desired.machine.entry.settings);
+  return { mtu, extraDisks, pci, firmware, hardware, fileStorages };
 }
 
 export async function makeBootIso(

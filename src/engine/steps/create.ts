@@ -8,6 +8,7 @@ import { taskOptions } from '../../machines/taskOptions';
 import { checkImageFits, createFromImage } from '../../machines/vm/create';
 import { diskFormat } from '../../machines/vm/hardware';
 import { cloneVm } from '../../proxmox/clone';
+import { networkOf } from '../../spec/networks';
 import { formatBytes, MIB, plural } from '../../support/format';
 import { guestLabel, holdsSecrets, type ClusterScope, type NewMachine } from '../model/machines';
 import type { CloneRoute } from '../model/placement';
@@ -92,6 +93,7 @@ async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<Owned
   const { extraDisks } = desired.machine.entry.settings;
   const request = {
     spec,
+    network: networkOf(spec, desired.machine.entry.settings),
     record: desired.record,
     host,
     imageVolid: imageVolidOf(job),
@@ -127,6 +129,8 @@ function describe({ record, placement, system, machine }: NewMachine): string {
   for (const disk of machine.entry.settings.extraDisks)
     parts.push(`${disk.sizeGiB} GiB more on ${disk.storage ?? storage}`);
   for (const mapping of machine.entry.settings.pci) parts.push(`the PCI device ${mapping}`);
+  for (const { network, addresses } of record.nics ?? [])
+    parts.push(`${addresses.join(' and ')} on ${network}`);
   if (system.type === 'vm' && machine.entry.settings.firmware === 'uefi') parts.push('UEFI');
   for (const option of Object.entries(record.settings.vm ?? {})) parts.push(option.join(': '));
   if (clone)

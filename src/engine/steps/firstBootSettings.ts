@@ -15,6 +15,7 @@ import { updateMirrors } from '../../machines/settings/mirrors';
 import { refreshPackageLists } from '../../machines/updates';
 import { runsKubernetes } from '../../spec/defaults';
 import { registryLogins } from '../../spec/mirrors';
+import { networkOf } from '../../spec/networks';
 import type { Activity } from '../../support/activity';
 import { changesTo, hasChange } from '../model/changes';
 import { wantedSettings } from '../model/desiredRecord';
@@ -95,7 +96,7 @@ async function changeDns(job: SettingsJob): Promise<void> {
   const { scope, desired, context, activity } = job;
   const names = changing(desired, DNS_SETTINGS);
   if (names.length === 0) return;
-  const { network } = scope.cluster.spec;
+  const network = networkOf(scope.cluster.spec, desired.machine.entry.settings);
   const { shell } = context.node(desired, activity);
   activity.status('Changing its DNS settings');
   await recordBegun(job, names);

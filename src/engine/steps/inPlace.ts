@@ -25,6 +25,7 @@ import { askApi } from './cordon';
 import { addDisksSteps } from './extraDisks';
 import { updateSystemSteps } from './firstBootSettings';
 import { reachCluster } from './health';
+import { addNicsSteps } from './nics';
 import { updateRecordStep } from './records';
 import { shutDown } from './shutdown';
 import { stepOf } from './stepOf';
@@ -175,6 +176,7 @@ export function inPlaceSteps(scope: ClusterScope, desired: MatchedMachine): Step
     configChanges(desired, 'live').length > 0 && updateConfigStep(desired),
     hasChange(desired, 'disk') && growStep(desired),
     addDisksSteps(scope, desired),
+    addNicsSteps(scope, desired),
     updateSystemSteps(scope, desired),
     hasChange(desired, 'registration') && rejoinStep(scope, desired),
     hasChange(desired, 'labelsAndTaints') && labelStep(scope, desired),

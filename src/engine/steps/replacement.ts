@@ -31,7 +31,7 @@ function replacementOf(
   removed: ObservedMachine,
   state: ClusterState,
 ): Replacement {
-  const { name, pool, vmid, mac, requestedHost, awaitsReplacement, dhcp } = removed.record;
+  const { name, pool, vmid, mac, nics, requestedHost, awaitsReplacement, dhcp } = removed.record;
   const { address, prefix } = dhcp ?? removed.record;
   const jobs = jobsOf(scope.cluster.spec, removed, state);
   // An earlier run may have taken the jobs off already.
@@ -46,6 +46,7 @@ function replacementOf(
     mac,
     address,
     prefix,
+    nics,
     requestedHost,
     awaitsReplacement,
     ha,

@@ -142,6 +142,7 @@ export function updateNodeStep(
         'configure',
         'grow-disk',
         'add-disks',
+        'add-nics',
         'update-system',
         'update-ssh-keys',
       ],

@@ -2,7 +2,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { createContainer } from '../../proxmox/containers';
 import { withoutNestingWarning } from '../../proxmox/nestingWarning';
 import { formatProperties } from '../../proxmox/properties';
-import type { ClusterSpec, ExtraDisk } from '../../spec/model';
+import type { ClusterSpec, ExtraDisk, Network } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { messageOf, SlipwayError } from '../../support/errors';
 import { markedKeys } from '../authorizedKeys';
@@ -14,6 +14,8 @@ import { taskOptions } from '../taskOptions';
 
 export interface ContainerRequest {
   spec: ClusterSpec;
+  /** Of its first NIC. */
+  network: Network;
   record: MachineRecord;
   host: string;
   imageVolid: string;
@@ -23,7 +25,7 @@ export interface ContainerRequest {
 }
 
 function createParameters(request: ContainerRequest): Parameters {
-  const { spec, record, isPrivileged } = request;
+  const { spec, network, record, isPrivileged } = request;
   const { settings } = record;
   const mountPoints = request.extraDisks.map(
     ({ storage = settings.storage, sizeGiB, mount }, index) => {
@@ -35,7 +37,7 @@ function createParameters(request: ContainerRequest): Parameters {
   );
   return {
     ostemplate: request.imageVolid,
-    ...createParams(record, spec.network),
+    ...createParams(record, network),
     description: writeRecord(record),
     pool: spec.proxmox.pool,
 
@@ -43,8 +45,8 @@ function createParameters(request: ContainerRequest): Parameters {
     rootfs: `${settings.storage}:${settings.diskGiB}`,
     ...Object.fromEntries(mountPoints),
 
-    nameserver: spec.network.dns.join(' ') || undefined,
-    searchdomain: spec.network.domain,
+    nameserver: network.dns.join(' ') || undefined,
+    searchdomain: network.domain,
     'ssh-public-keys': [request.publicKey, ...markedKeys(spec.ssh.authorizedKeys)].join('\n'),
     unprivileged: Number(!isPrivileged),
     // systemd needs nesting. Only root may set it on a privileged container, whose raw keys cover it.

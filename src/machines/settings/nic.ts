@@ -1,26 +1,46 @@
 import type { GuestConfig } from '../owned';
 import { parseProperties, formatProperties } from '../../proxmox/properties';
-import { NETWORK_INTERFACE } from '../networkInterface';
+import type { MachineSettings, Nic } from '../../spec/model';
+import { interfaceOf, NETWORK_INTERFACE, slotOf } from '../networkInterface';
 import type { MachineSetting } from './setting';
 
 const MAC = /^([0-9a-f]{2}:){5}[0-9a-f]{2}$/i;
 
-/** Of the first network card, in upper case. */
-export function macOf(config: GuestConfig): string | undefined {
-  const values = Object.values(parseProperties(config.net0 ?? ''));
+/** Of a network card, in upper case. */
+export function macOf(config: GuestConfig, slot = 'net0'): string | undefined {
+  const values = Object.values(parseProperties(config[slot] ?? ''));
   return values.find((value) => MAC.test(value ?? ''))?.toUpperCase();
+}
+
+/** A further NIC in a guest's config. What the user has set on it, such as a rate limit, stays. */
+export function nicValue(wanted: Nic, type: MachineSettings['type'], present = ''): string {
+  const { mac, bridge, vlan: tag, mtu, addresses } = wanted;
+  const has = parseProperties(present);
+  const model = Object.keys(has).find((key) => MAC.test(has[key] ?? '')) ?? 'virtio';
+  const own =
+    type === 'vm' ? { [model]: mac } : { name: interfaceOf(wanted), hwaddr: mac, ip: addresses[0] };
+  return formatProperties({ ...has, ...own, bridge, tag, mtu });
+}
+
+export function hasNic(config: GuestConfig, wanted: Nic, type: MachineSettings['type']): boolean {
+  const present = config[slotOf(wanted)];
+  return (
+    present !== undefined && nicValue(wanted, type, present).toLowerCase() === present.toLowerCase()
+  );
 }
 
 /** The NIC's other settings, such as its firewall and rate limit, are the user's. */
 export const nic: MachineSetting = {
   createParams(
-    { settings: { type, bridge, vlan: tag }, mac, dhcp, address, prefix },
+    { settings: { type, bridge, vlan: tag }, mac, dhcp, address, prefix, nics = [] },
     { mtu, gateway },
   ) {
-    if (type === 'vm') return { net0: formatProperties({ virtio: mac, bridge, tag, mtu }) };
+    const further = Object.fromEntries(nics.map((one) => [slotOf(one), nicValue(one, type)]));
+    if (type === 'vm')
+      return { net0: formatProperties({ virtio: mac, bridge, tag, mtu }), ...further };
     const addressing = dhcp ? { ip: 'dhcp' } : { ip: `${address}/${prefix}`, gw: gateway };
     const properties = { name: NETWORK_INTERFACE, bridge, hwaddr: mac, ...addressing, tag, mtu };
-    return { net0: formatProperties(properties) };
+    return { net0: formatProperties(properties), ...further };
   },
   diff({ config: { net0: from } }, { settings, mac }) {
     const has = parseProperties(from ?? '');

@@ -40,6 +40,8 @@ export interface GuestHardware {
   cutPower?: () => Promise<void>;
 }
 
+export type CardChange = Pick<GuestHardware, 'cards' | 'config'>;
+
 export interface ExecResult {
   exitCode: number;
   stdout: Buffer;
@@ -74,6 +76,8 @@ export interface GuestBackend {
   growDisk?(vmid: number, slot: string, drive: string): void;
   /** A running guest got a disk. */
   plugDisk?(vmid: number, slot: string, drive: string): void;
+  /** A running guest got or lost a NIC. `config` is its Proxmox config now. */
+  changeCards?(vmid: number, change: CardChange): Promise<void>;
   /** Keeps the guest's disk as it is now, in place of an earlier snapshot of that name. */
   takeSnapshot?(vmid: number, name: string): void;
   /** Gives a guest that is off the disk that it had then. */

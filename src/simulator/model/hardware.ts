@@ -5,7 +5,7 @@ import { bootDiskOf, cpuCountOf, nameOf, type Guest } from './guest';
 import { requireFittingMtu } from './network';
 import { parseProperties } from './values';
 
-function cardsOf({ config }: Guest): NetworkCard[] {
+export function cardsOf({ config }: Guest): NetworkCard[] {
   const keys = Object.keys(config).filter(isCardKey).sort();
   return keys.map((key) => {
     const { mac = '', options } = parseCard(config[key] ?? '');

@@ -4,7 +4,7 @@ import type { ExecResult, GuestAgent, GuestBackend, GuestInterface } from '../gu
 import { warnAboutNesting } from './containers';
 import type { Datacenter } from './datacenter';
 import { isRunning, type Guest } from './guest';
-import { cdromsOf, hardwareOf, requireStartable } from './hardware';
+import { cardsOf, cdromsOf, hardwareOf, requireStartable } from './hardware';
 import { applyPending } from './pending';
 import type { Task } from './tasks';
 import { epochSeconds } from './values';
@@ -64,6 +64,11 @@ export class Hypervisor {
 
   plugDisk({ vmid, config }: Guest, slot: string): void {
     if (this.powered.has(vmid) && config[slot]) this.backend.plugDisk?.(vmid, slot, config[slot]);
+  }
+
+  async changeCards(guest: Guest): Promise<void> {
+    const change = { cards: cardsOf(guest), config: { ...guest.config } };
+    if (this.powered.has(guest.vmid)) await this.backend.changeCards?.(guest.vmid, change);
   }
 
   takeSnapshot({ vmid }: Guest, name: string): void {

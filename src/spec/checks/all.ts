@@ -6,6 +6,7 @@ import type { Check, CheckContext } from './context';
 import { checkMachines, checkWrittenSettings } from './machines';
 import { checkMirrors } from './mirrors';
 import { checkCidrs, checkMetallb, checkStaticAddresses, checkSubnets } from './network';
+import { checkNetworks } from './networks';
 import { checkDuplicates, checkLookalikes, checkPools } from './pools';
 import { checkRawConfigs } from './rawConfigs';
 import { checkVmOptions } from './vmOptions';
@@ -25,6 +26,7 @@ const CHECKS: Check[] = [
   checkVmOptions,
   checkStaticAddresses,
   checkSubnets,
+  checkNetworks,
   checkCidrs,
   checkMetallb,
   checkAddons,

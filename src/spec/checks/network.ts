@@ -1,5 +1,6 @@
 import { blockOf, isSubnetEdge, overlaps, subnetOf } from '../addresses';
-import type { ClusterSpec, Problem, SpecPath } from '../model';
+import type { ClusterSpec, MachineEntry, Problem, SpecPath } from '../model';
+import { allSubnets, rangesOf } from '../networks';
 import { error, formatPath, warning } from '../problems';
 import { present } from '../settings';
 import { entriesOf, type CheckContext } from './context';
@@ -9,7 +10,7 @@ const GATEWAY = ['network', 'gateway'];
 const API_ADDRESS = ['api', 'address'];
 
 /** An address, a subnet or a range, and where it comes from. */
-interface Place {
+export interface Place {
   path: SpecPath;
   block: string;
 }
@@ -18,26 +19,38 @@ function rangeSubnet({ network: { addresses } }: ClusterSpec): Place | undefined
   return addresses && { path: ADDRESSES, block: subnetOf(addresses.first, addresses.prefix) };
 }
 
+/** The entries whose first NIC is on the spec's own `network`. */
+function ownEntries(spec: ClusterSpec): MachineEntry[] {
+  return entriesOf(spec).filter(({ settings }) => settings.network === undefined);
+}
+
 function machineSubnets(spec: ClusterSpec): Place[] {
-  return entriesOf(spec).flatMap(({ path, address, prefix }) =>
+  return ownEntries(spec).flatMap(({ path, address, prefix }) =>
     address && prefix ? [{ path: [...path, 'address'], block: subnetOf(address, prefix) }] : [],
   );
 }
 
-function allSubnets(spec: ClusterSpec): Place[] {
+export function ownSubnets(spec: ClusterSpec): Place[] {
   return present([rangeSubnet(spec), ...machineSubnets(spec)]);
 }
 
-export function* checkStaticAddresses({ spec, failures }: CheckContext): Generator<Problem> {
+export function furtherSubnets({ networks }: ClusterSpec): Place[] {
+  return Object.entries(networks).flatMap(([name, { addresses }]) => {
+    const path = ['networks', name, 'addresses'];
+    return addresses ? { path, block: subnetOf(addresses.first, addresses.prefix) } : [];
+  });
+}
+
+export function* checkStaticAddresses({ file, spec, failures }: CheckContext): Generator<Problem> {
   const { network } = spec;
   if (network.dhcp || failures.touch(['network', 'dhcp'])) return;
   if (!network.gateway && !failures.touch(GATEWAY)) {
     const message = `network.gateway is required without "dhcp: true". Give your router's address.`;
     yield error(GATEWAY, message);
   }
-  if (network.addresses || failures.touch(ADDRESSES)) return;
+  if (file.network?.addresses || failures.touch(ADDRESSES)) return;
 
-  const entries = entriesOf(spec).filter(({ path }) => !failures.touch([...path, 'address']));
+  const entries = ownEntries(spec).filter(({ path }) => !failures.touch([...path, 'address']));
   const without = entries.find((entry) => !entry.address);
   if (without) {
     const message = `network.addresses is required, since ${formatPath(without.path)} gives no address. Add a range such as 192.0.2.50-192.0.2.69/24, or "dhcp: true".`;
@@ -53,7 +66,7 @@ export function* checkStaticAddresses({ spec, failures }: CheckContext): Generat
 
 export function* checkSubnets({ spec }: CheckContext): Generator<Problem> {
   const { gateway } = spec.network;
-  const subnets = allSubnets(spec);
+  const subnets = ownSubnets(spec);
   const main =
     rangeSubnet(spec) ?? subnets.find(({ block }) => gateway && overlaps(block, gateway));
   const subnet = (main ?? subnets[0])?.block;
@@ -70,13 +83,13 @@ export function* checkSubnets({ spec }: CheckContext): Generator<Problem> {
     const fix = 'Choose a free address there, or set "external: true" if your own balancer has it.';
     yield* checkInSubnet(API_ADDRESS, spec.api.address, subnet, fix);
   }
-  for (const { path, address, prefix } of entriesOf(spec)) {
+  for (const { path, address, prefix } of ownEntries(spec)) {
     if (!address || !prefix) continue;
     yield* checkInSubnet([...path, 'address'], address, subnetOf(address, prefix), '');
   }
 }
 
-function* checkInSubnet(
+export function* checkInSubnet(
   path: SpecPath,
   address: string | undefined,
   subnet: string,
@@ -97,7 +110,8 @@ export function* checkCidrs({ file, spec, failures, rules }: CheckContext): Gene
     (key) => file.network?.[key] ?? (file.distribution && !failures.touch(['network', key])),
   );
   const outside = present([
-    ...allSubnets(spec),
+    ...ownSubnets(spec),
+    ...furtherSubnets(spec),
     network.gateway ? { path: GATEWAY, block: network.gateway } : undefined,
     spec.api.address ? { path: API_ADDRESS, block: spec.api.address } : undefined,
     ...network.dns.map((block) => ({ path: ['network', 'dns'], block })),
@@ -131,10 +145,12 @@ export function* checkMetallb({ file, spec }: CheckContext): Generator<Problem> 
   const listPath = ['addons', 'metallb', 'addresses'];
   if (pools?.length === 0) yield error(listPath, `${formatPath(listPath)} needs a range.`);
 
-  const { addresses, gateway, podCidr, serviceCidr } = spec.network;
+  const { podCidr, serviceCidr } = spec.network;
   const taken = [
-    { path: ADDRESSES, block: addresses && `${addresses.first}-${addresses.last}` },
-    { path: GATEWAY, block: gateway },
+    ...allSubnets(spec).flatMap(({ path, addresses, gateway }) => [
+      ...rangesOf(addresses).map((block) => ({ path: [...path, 'addresses'], block })),
+      { path: [...path, 'gateway'], block: gateway },
+    ]),
     { path: API_ADDRESS, block: spec.api.address },
     { path: ['network', 'podCidr'], block: podCidr },
     { path: ['network', 'serviceCidr'], block: serviceCidr },

@@ -4,6 +4,7 @@ import { IDENTITY_KEYS, IDENTITY_WORDS } from '../assign';
 import { roleOfPool } from '../defaults';
 import { generatedName, hasIdentity } from '../match';
 import type { Problem, SpecPath } from '../model';
+import { allSubnets } from '../networks';
 import { isSingle, sizeOf, type WrittenPool } from '../pools';
 import { error, formatPath, warning } from '../problems';
 import { MAX_MACHINE_NAME } from '../schema/names';
@@ -80,10 +81,13 @@ interface Claim {
 }
 
 export function* checkDuplicates({ spec }: CheckContext): Generator<Problem> {
-  const { network, api, proxmox } = spec;
+  const { api, proxmox } = spec;
   const otherClaims: Record<string, Claim[]> = {
     address: [
-      { path: ['network', 'gateway'], value: network.gateway },
+      ...allSubnets(spec).map(({ path, gateway }) => ({
+        path: [...path, 'gateway'],
+        value: gateway,
+      })),
       { path: ['api', 'address'], value: api.external ? undefined : api.address },
     ],
   };

@@ -130,6 +130,7 @@ function limitTable(): string {
       ['Machines in all pools together', `${limits.MAX_MACHINES}`],
       ['Entries of one list or map (of a raw config: its top level)', `${limits.MAX_ITEMS}`],
       ['`extraDisks` or `pci` entries of one machine', `${limits.MAX_DEVICES}`],
+      ['`nics` of one machine', `${limits.MAX_NICS}`],
       ['Levels of nesting', `${limits.MAX_DEPTH}`],
       ['Text that all aliases together stand for', formatBytes(limits.MAX_ALIAS_BYTES)],
       ['Bases above one spec', `${limits.MAX_BASES}`],

@@ -17,6 +17,8 @@ export interface Notes {
   json?: JsonSchema;
   /** Set on a raw config. */
   dialect?: Dialect;
+  /** The value may also be a list of these. */
+  listOf?: z.ZodType;
   /** Nothing written here may appear in a message. */
   secret?: boolean;
   /** Set on a value that can name a local file. `beside` has the keys of the map that holds it. */

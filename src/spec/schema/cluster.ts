@@ -36,7 +36,7 @@ const network = z.strictObject({
   mtu: optional(integer(576, 65520), "The MTU of the machines' interfaces."),
   addresses: optional(
     addressRange,
-    'The addresses that machines get, and the prefix of their subnet. Not needed with `dhcp` (except for OKD), or when every machine has its own `address`.',
+    'The addresses that machines get, and the prefix of their subnet. It may be a list of ranges and single addresses. Not needed with `dhcp` (except for OKD), or when every machine has its own `address`.',
   ),
   gateway: optional(address, 'The default gateway. Required without `dhcp`, and for OKD.'),
   dns: optional(z.array(address), 'DNS servers. Left out, the gateway.'),
@@ -57,6 +57,15 @@ const network = z.strictObject({
     'flannel',
   ),
   kubeProxy: optional(flag, 'Whether kube-proxy runs. Cilium can take its place.', true),
+});
+
+const furtherNetwork = z.strictObject({
+  bridge: optional(names.bridge, 'The bridge or VNet. Left out, `network.bridge`.'),
+  vlan: optional(integer(1, 4094), 'The VLAN tag.'),
+  mtu: optional(integer(576, 65520), 'The MTU of the NICs on this network.'),
+  addresses: required(addressRange, 'The addresses that machines get here. It may be a list.'),
+  gateway: optional(address, 'The default gateway. Required if a machine has its first NIC here.'),
+  dns: optional(z.array(address), 'DNS servers for those machines. Left out, the gateway.'),
 });
 
 const api = z.strictObject({
@@ -144,6 +153,10 @@ const sharedKeys = {
   ),
   proxmox: optional(proxmox, 'Where in Proxmox the cluster goes.'),
   network: required(network, 'The network of the machines, and the one inside the cluster.'),
+  networks: optional(
+    z.record(names.shortName(32), required(furtherNetwork, 'A network.')),
+    'Further networks by name, for the machine settings `network` and `nics`.',
+  ),
   api: optional(api, 'How the Kubernetes API is reached.'),
   join: optional(join, 'Adds these machines to a k3s or kubeadm cluster that was made elsewhere.'),
   defaults: optional(machineSettings, 'Machine settings for every pool.'),

@@ -67,6 +67,14 @@ const settings = {
     'More disks, which are deleted with the machine. A running machine gets those that are added at the end.',
   ),
   pci: optional(z.array(names.pciMapping), 'PCI devices to pass through to a VM.'),
+  network: optional(
+    names.shortName(32),
+    "The entry of `networks` that has the first NIC and the node's address. Left out, the spec's own `network`.",
+  ),
+  nics: optional(
+    z.array(names.shortName(32)),
+    'Entries of `networks`, each for one more NIC. A running machine gets those that are added.',
+  ),
   firmware: optional(
     choice(['bios', 'uefi'], { seabios: 'bios', ovmf: 'uefi', efi: 'uefi' }),
     'How a VM boots. `uefi` adds an EFI disk, with Secure Boot off. Left out, BIOS on amd64, UEFI on arm64, or what the template has.',

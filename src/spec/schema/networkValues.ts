@@ -6,9 +6,8 @@ import {
   numberToAddress,
   subnetOf,
 } from '../addresses';
-import type { AddressRange } from '../model';
 import { didYouMean } from '../problems';
-import { Refusal, textJson, value } from './builders';
+import { annotate, Refusal, textJson, value } from './builders';
 
 const MAX_LENGTH = 100;
 const STRING = { type: 'string' };
@@ -70,21 +69,32 @@ export const address = value('an IPv4 address such as 192.0.2.1', STRING, (text)
 
 export const machineAddress = value('an IPv4 address such as 192.0.2.50/24', STRING, readAddress);
 
-export const addressRange = value<AddressRange>(
-  'a range with its prefix, such as 192.0.2.50-192.0.2.69/24',
-  STRING,
-  (text) => {
-    const ends = readEnds(text);
-    if (!isRead(ends)) return ends;
-    const { first, last, prefix } = ends;
-    if (prefix === undefined) return new Refusal('Add the prefix length of the subnet.');
-    const subnet = subnetOf(first, prefix);
-    if (subnet !== subnetOf(last, prefix)) {
-      return new Refusal(`Its two ends are not in the same /${prefix} subnet.`);
-    }
-    const isWholeSubnet = subnet === `${last}/${prefix}`;
-    return { first, last: isWholeSubnet ? numberToAddress(blockOf(subnet).last) : last, prefix };
-  },
+/** An item of a list of ranges. One of them gives the prefix. */
+export type RangePart = Ends;
+
+function readRange(text: string): Ends | Refusal | undefined {
+  const ends = readEnds(text);
+  if (!isRead(ends) || ends.prefix === undefined) return ends;
+  const { first, last, prefix } = ends;
+  const subnet = subnetOf(first, prefix);
+  if (subnet !== subnetOf(last, prefix)) {
+    return new Refusal(`Its two ends are not in the same /${prefix} subnet.`);
+  }
+  const isWholeSubnet = subnet === `${last}/${prefix}`;
+  return { first, last: isWholeSubnet ? numberToAddress(blockOf(subnet).last) : last, prefix };
+}
+
+export const addressRange = annotate(
+  value<RangePart | (RangePart | undefined)[]>(
+    'a range with its prefix, such as 192.0.2.50-192.0.2.69/24',
+    { type: ['string', 'array'], items: STRING },
+    (text) => {
+      const range = readRange(text);
+      const lacksPrefix = isRead(range) && range.prefix === undefined;
+      return lacksPrefix ? new Refusal('Add the prefix length of the subnet.') : range;
+    },
+  ),
+  { listOf: value('a range such as 192.0.2.50-192.0.2.69/24, or one address', STRING, readRange) },
 );
 
 function checkedCidr(start: string, prefix: number): string | Refusal {

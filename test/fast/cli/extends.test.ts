@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { runCli } from '../../support/cli';
-import { startWorld } from '../../support/world';
+import { examplePath, startWorld } from '../../support/world';
 import { BASE, SPEC, specFiles } from '../spec/specFiles';
 import { complete } from '../spec/specs';
 
@@ -30,4 +30,16 @@ it('plans no change once a spec has moved into a base', async () => {
   expect(applied).toMatchObject({ status: 0 });
   const planned = await runCli(['plan', join(folder, SPEC), '--json'], env);
   expect(planned.json()).toMatchObject({ problems: [], changes: [] });
+});
+
+it.each([8, 9])('applies and destroys the staging example on Proxmox VE %i', async (pve) => {
+  const world = await startWorld({ pve });
+  const before = world.snapshot();
+  const slipway = (command, ...flags) =>
+    runCli([command, examplePath('environments/k3s-staging'), ...flags], world.env);
+  expect(await slipway('apply', '--yes')).toMatchObject({ status: 0 });
+  expect(world.guest('staging-edge-1').config.net0).toContain('tag=30');
+  expect((await slipway('plan', '--json')).json()).toMatchObject({ problems: [], changes: [] });
+  expect(await slipway('destroy', '--yes')).toMatchObject({ status: 0 });
+  expect(world.snapshot()).toEqual(before);
 });

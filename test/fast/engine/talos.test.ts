@@ -169,3 +169,16 @@ it.each([
     expect.stringContaining(words),
   ]);
 });
+
+it('gives a running node a second NIC through its config', async () => {
+  const world = await startWorld();
+  await world.apply(smallTalos({ workers: undefined }));
+  const networks = { storage: { bridge: 'vmbr1', addresses: '198.51.100.10-19/24' } };
+  const spec = smallTalos({ workers: undefined, networks, defaults: { nics: ['storage'] } });
+  await world.apply(spec);
+  expect(world.guests.guest('homelab-cp-1').system.addresses).toEqual([
+    '192.0.2.50',
+    '198.51.100.10',
+  ]);
+  expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
+});

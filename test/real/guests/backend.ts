@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type {
+  CardChange,
   Cdrom,
   ExecResult,
   GuestAgent,
@@ -35,6 +36,10 @@ export class RealGuests implements GuestBackend {
 
   async changeMedia(vmid: number, cdroms: Cdrom[]): Promise<void> {
     await this.guests.get(vmid)?.changeMedia(cdroms);
+  }
+
+  async changeCards(vmid: number, change: CardChange): Promise<void> {
+    await this.guests.get(vmid)?.changeCards(change);
   }
 
   async dial(address: string, port: number): Promise<Duplex> {

@@ -33,14 +33,31 @@ async function fillSeed(disk: string, cdroms: Cdrom[]): Promise<void> {
   }
 }
 
-async function plugIn(namespace: string, cards: NetworkCard[]): Promise<string[]> {
-  await run(['ip', 'netns', 'add', namespace]);
-  const ports = cards.map((_card, index) => `${namespace}p${index}`);
-  for (const [index, port] of ports.entries()) {
-    const peer = ['peer', `eth${index}`, 'address', cards[index].mac, 'netns', namespace];
-    await run(['ip', 'link', 'add', port, 'up', 'master', BRIDGE, 'type', 'veth', ...peer]);
-  }
-  return ports;
+/** Every bridge but the first is a segment of its own, without a gateway. */
+async function segmentOf({ bridge, vlan = 0 }: NetworkCard): Promise<string> {
+  if (bridge === 'vmbr0') return BRIDGE;
+  const name = `${bridge}v${vlan}`;
+  // It fails for a segment that is there already.
+  await attempt(['ip', 'link', 'add', name, 'up', 'type', 'bridge']);
+  return name;
+}
+
+async function plugIn(namespace: string, card: NetworkCard, name: string): Promise<string> {
+  const port = `${namespace}${name}`;
+  const peer = ['peer', name, 'address', card.mac, 'netns', namespace];
+  await run([
+    'ip',
+    'link',
+    'add',
+    port,
+    'up',
+    'master',
+    await segmentOf(card),
+    'type',
+    'veth',
+    ...peer,
+  ]);
+  return port;
 }
 
 function childrenOf(pid: number): string[] {
@@ -67,7 +84,10 @@ async function runInside(nspawn: number, command: string[], input?: Buffer): Pro
 export const powerOnContainer: PowerOn = async (hardware, { disk, sockets }) => {
   const name = `g${hardware.vmid}`;
   await fillSeed(disk, hardware.cdroms);
-  const ports = await plugIn(name, hardware.cards);
+  await run(['ip', 'netns', 'add', name]);
+  const ports: string[] = [];
+  for (const [index, card] of hardware.cards.entries())
+    ports.push(await plugIn(name, card, `eth${index}`));
   const cgroups = await createCgroups(name);
   const parts: Part[] = ['container', 'node', 'kine', 'archive'];
   if (hardware.kind === 'lxc') {
@@ -105,6 +125,8 @@ export const powerOnContainer: PowerOn = async (hardware, { disk, sockets }) => 
       nspawn.kill('SIGKILL');
     },
     changeMedia: (cdroms) => fillSeed(disk, cdroms),
+    // Under the name that a VM's kernel would give it.
+    plugCard: async (card) => void ports.push(await plugIn(name, card, `ens${18 + ports.length}`)),
     enter: (command, input) => runInside(nspawn.pid, command, input),
   };
 };

@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { Duplex, PassThrough } from 'node:stream';
 import type {
+  CardChange,
   Cdrom,
   ExecResult,
   GuestAgent,
@@ -54,6 +55,13 @@ export class Guest {
   async changeMedia(cdroms: Cdrom[]): Promise<void> {
     this.hardware = { ...this.hardware, cdroms };
     await this.machine?.changeMedia(cdroms);
+  }
+
+  async changeCards(change: CardChange): Promise<void> {
+    const had = this.hardware.cards.map(({ mac }) => mac);
+    this.hardware = { ...this.hardware, ...change };
+    for (const card of change.cards)
+      if (!had.includes(card.mac)) await this.machine?.plugCard?.(card);
   }
 
   enter(command: string[], input?: Buffer): Promise<ExecResult> {

@@ -1,5 +1,10 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import type { Cdrom, ExecResult, GuestHardware } from '../../../src/simulator/guests/backend';
+import type {
+  Cdrom,
+  ExecResult,
+  GuestHardware,
+  NetworkCard,
+} from '../../../src/simulator/guests/backend';
 
 export interface MachineFolders {
   /** Lasts until the guest is destroyed. */
@@ -17,6 +22,7 @@ export interface Machine {
   pressPowerButton(): Promise<void>;
   cutPower(): void;
   changeMedia(cdroms: Cdrom[]): Promise<void>;
+  plugCard?(card: NetworkCard): Promise<void>;
   /** Runs a command as root inside, as `pct exec` does. */
   enter?(command: string[], input?: Buffer): Promise<ExecResult>;
 }

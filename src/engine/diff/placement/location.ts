@@ -1,6 +1,7 @@
 /** Whether one host can take one machine, and where on it everything would go. */
 import type { Host, Storage } from '../../../proxmox/cluster';
-import type { ClusterSpec, Problem } from '../../../spec/model';
+import type { ClusterSpec, Problem, SpecPath, Subnet } from '../../../spec/model';
+import { subnetsOf } from '../../../spec/networks';
 import { listInWords } from '../../../support/format';
 import { drainedHosts } from '../../model/hostMaintenance';
 import type { Location, UnplacedMachine } from '../../model/placement';
@@ -24,14 +25,14 @@ export interface PlacementInputs {
 }
 
 function checkBridge(
-  { network: { bridge } }: ClusterSpec,
+  { bridge, path }: Subnet & { path: SpecPath },
   host: string,
   { bridges }: HostFacts,
 ): Problem[] {
   if (bridges.includes(bridge)) return [];
   const remedy = bridges.length > 0 ? `Use ${listInWords(bridges, 'or')}, or grant` : 'Grant';
   const message = `${host} has no bridge "${bridge}" that this login can see. ${remedy} SDN.Use on /sdn/zones/localnetwork/${bridge} (for a VNet, in its own zone). A new bridge counts once its configuration is applied.`;
-  return [offering(error(['network', 'bridge'], message), bridge, bridges)];
+  return [offering(error([...path, 'bridge'], message), bridge, bridges)];
 }
 
 function checkHost(
@@ -108,8 +109,10 @@ export function locationOn(
   });
   const problems = [
     ...checkHost({ machine, system }, host.name, facts),
-    ...checkBridge(spec, host.name, facts),
-    ...checkMtu(spec, host.name, observed.preconditions.networks),
+    ...subnetsOf(spec, entry.settings).flatMap((subnet) => [
+      ...checkBridge(subnet, host.name, facts),
+      ...checkMtu(subnet, host.name, observed.preconditions.networks),
+    ]),
     ...checkExtraDiskStorages(host.name, storages, entry),
     ...(imageFile
       ? checkImageFile(imageFile, host.name, storages, entry, placementFacts.images)

@@ -1,6 +1,6 @@
 /** Proxmox makes a guest whose MTU is above its bridge's, and then refuses to start it. */
 import type { HostInterface } from '../../../proxmox/interfaces';
-import type { ClusterSpec, Problem } from '../../../spec/model';
+import type { Problem, SpecPath, Subnet } from '../../../spec/model';
 import { DEFAULT_MTU, type HostNetworks } from '../../observe/hostNetworks';
 import { problemsWith } from '../../problems';
 
@@ -18,15 +18,14 @@ function mtuOf(name: string, interfaces: HostInterface[]): number {
 
 /** A VNet is not among a host's interfaces, so its MTU is not known. */
 export function checkMtu(
-  { network }: ClusterSpec,
+  { bridge, mtu, path }: Pick<Subnet, 'bridge' | 'mtu'> & { path: SpecPath },
   host: string,
   networks: HostNetworks,
 ): Problem[] {
-  const { bridge, mtu } = network;
   const interfaces = networks.get(host) ?? [];
   if (mtu === undefined || !interfaces.some(({ name }) => name === bridge)) return [];
   const most = mtuOf(bridge, interfaces);
   if (mtu <= most) return [];
   const message = `The bridge ${bridge} on ${host} has an MTU of ${most}, so Proxmox would not start a machine with ${mtu}. Lower \`mtu\`, or raise the bridge's under ${host} > System > Network.`;
-  return [{ ...error(['network', 'mtu'], message), choices: [String(most)] }];
+  return [{ ...error([...path, 'mtu'], message), choices: [String(most)] }];
 }

@@ -7,6 +7,7 @@ import { addFirewall } from './daemons/firewall';
 import type { Zone } from './daemons/nameServer';
 import { addBalancer, addDatabase, type ExternalBalancer } from './daemons/outsiders';
 import { DhcpServer } from './dhcp';
+import { changeCards } from './cards';
 import { plugDisk } from './disks';
 import { snapshotOf } from './diskSnapshot';
 import { Faults, type Fault } from './faults';
@@ -118,6 +119,8 @@ export function createScriptedGuests(options: {
     },
 
     plugDisk: (vmid, slot, drive) => plugDisk(guests.get(vmid), slot, drive),
+
+    changeCards: async (vmid, change) => changeCards(guests.get(vmid), change),
 
     takeSnapshot(vmid, name) {
       const guest = guests.get(vmid);

@@ -7,7 +7,7 @@ import type { Link, System } from './system';
 
 const [sectionStart, sectionEnd] = ['# --- BEGIN PVE ---', '# --- END PVE ---'];
 
-function linksOf(system: System): Link[] {
+export function containerLinks(system: System): Link[] {
   const { cards, config } = system.guest.hardware;
   const keys = Object.keys(config).filter((key) => /^net\d+$/.test(key));
   return cards.map((card, index) => {
@@ -40,7 +40,7 @@ export function setUpContainer(system: System): void {
   const { files, guest } = system;
   const { name, authorizedKeys } = guest.hardware;
   files.write('/etc/hostname', `${name.split('.')[0]}\n`);
-  system.links = linksOf(system);
+  system.links = containerLinks(system);
   updateHostsFile(system);
   const { searchdomain } = guest.hardware.config;
   const servers = system.links[0]?.nameservers.map((address) => `nameserver ${address}`) ?? [];

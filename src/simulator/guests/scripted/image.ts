@@ -8,7 +8,7 @@ const programs = {
   '/usr/bin': `[ apt-get apt-mark bash cat chmod chown clear cp date df dmesg dpkg dpkg-query echo env false
     findmnt free getent grep growpart head
     hostname id install ip journalctl ln ls mkdir mount mountpoint mv nproc openssl printf pwd rm sed
-    sh sha256sum sleep ss stat stty sync systemctl tail tar tee test touch tr true umount uname uptime wc
+    sh sha256sum sleep ss stat stty sync systemctl tail tar tee test touch tr true udevadm umount uname uptime wc
     whoami`,
   '/usr/sbin': `blkid chpasswd mkfs.ext4 modprobe reboot resize2fs runuser sshd swapoff sysctl
     update-ca-certificates`,

@@ -4,7 +4,8 @@ import { parseFile } from './documents';
 import { ProgramError } from './shell/process';
 import type { Link, System } from './system';
 
-export const netplanFile = '/etc/netplan/50-cloud-init.yaml';
+const folder = '/etc/netplan';
+export const netplanFile = `${folder}/50-cloud-init.yaml`;
 
 const address = z.union([z.ipv4(), z.ipv6()]);
 const ethernetSchema = z.strictObject({
@@ -40,8 +41,11 @@ export function writeNetplan({ files }: System, networkConfig: string): void {
 
 /** Throws for a file that netplan would refuse. */
 export function readNetplan({ files }: System): Ethernets {
-  const text = files.readOptional(netplanFile);
-  return text === undefined ? {} : parseFile(fileSchema, text, netplanFile).network.ethernets;
+  const paths = files.list(folder).filter((path) => path.endsWith('.yaml'));
+  const parsed = paths.map(
+    (path) => parseFile(fileSchema, files.read(path).toString(), path).network,
+  );
+  return Object.fromEntries(parsed.flatMap(({ ethernets }) => Object.entries(ethernets)));
 }
 
 type Ethernets = z.infer<typeof networkSchema>['ethernets'];

@@ -54,6 +54,8 @@ function update(call: Call): Promise<void> {
       if (isUnchanged || appliesNow(guest, key)) applyPendingKey(datacenter, guest, key);
       if (/^mp\d+$/.test(key)) call.hypervisor.plugDisk(guest, key);
     }
+    if ([...Object.keys(settings), ...change.deleted].some(isCardKey))
+      await call.hypervisor.changeCards(guest);
   });
 }
 

@@ -32,6 +32,8 @@ function verdictOn(guest: Guest, key: string): Verdict {
   // The balloon's size can change, but the device itself cannot come or go.
   if (key === 'balloon')
     return (config.balloon === '0') === (pending.balloon === '0') ? 'now' : 'next-start';
+  if (isCardKey(key) && !(config[key] && pending[key]))
+    return /^1$|\bnetwork\b/.test(config.hotplug ?? '1') ? 'now' : 'next-start';
   return immediateKeys.test(key) || isCardKey(key) ? 'now' : 'next-start';
 }
 
@@ -52,5 +54,6 @@ export async function applyChanges(call: Call, guest: Guest, changedKeys: string
     if (verdict === 'impossible') errors[key] = 'hotplug problem - unable to change media type';
   }
   if (keys.some(isDriveKey)) await hypervisor.changeMedia(guest);
+  if (keys.some(isCardKey)) await hypervisor.changeCards(guest);
   if (Object.keys(errors).length > 0) throw badParameters(errors);
 }

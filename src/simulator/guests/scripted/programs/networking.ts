@@ -11,6 +11,7 @@ import {
   type Program,
 } from '../shell/process';
 import type { System } from '../system';
+import { replaceAddress, setLink } from './links';
 import { changeRoute } from './routes';
 
 function addressLines(system: System, isBrief: boolean): string[] {
@@ -53,12 +54,16 @@ function neighbourLines({ links }: System): string[] {
 const ip: Program = (args, process) => {
   const { system, stdout } = process;
   if (args[0] === 'route' && args.includes('blackhole')) return changeRoute(args.slice(1), process);
+  if (args[0] === 'link' && args[1] === 'set') return setLink(args.slice(2), process);
+  if (args[0] === 'address' && args[1] === 'replace') return replaceAddress(args.slice(2), process);
   const briefOptions = ['-br', '-brief'];
   const words = args.filter((arg) => ![...briefOptions, '-4', 'show'].includes(arg));
   const isAbout = (subject: string): boolean =>
     words.length === 1 && subject.startsWith(words[0] || '-');
   const isBrief = args.some((arg) => briefOptions.includes(arg));
   if (isAbout('address')) return stdout(joinLines(addressLines(system, isBrief)));
+  if (isAbout('link') && isBrief)
+    return stdout(joinLines(interfacesOf(system).map(({ name, mac }) => `${name} UP ${mac}`)));
   if (isAbout('route')) return stdout(joinLines(routeLines(system)));
   if (isAbout('neighbour')) return stdout(joinLines(neighbourLines(system)));
   throw notSimulated(`the command '${args.join(' ')}'`);
@@ -115,4 +120,14 @@ const netplan = withSubcommands({
   },
 });
 
-export const networkPrograms: Record<string, Program> = { getent, ip, netplan, resolvectl, ss };
+/** Devices are ready as soon as they are plugged in. */
+const udevadm = withSubcommands({ settle() {} });
+
+export const networkPrograms: Record<string, Program> = {
+  getent,
+  ip,
+  netplan,
+  resolvectl,
+  ss,
+  udevadm,
+};

@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import type { System } from '../system';
 import { rpcError, type TalosCommands } from './api';
 import { readMachineConfig, type MachineConfig } from './config';
+import { linksOf } from './links';
 
 // Of `machine`, as `CanApplyImmediate` has them. It looks at no other document.
 const immediateKeys =
@@ -76,6 +77,8 @@ export function configCommands(
       requireImmediate(active, next, release);
       showMirrorPods();
       if (!isDeepStrictEqual(active.cluster, next.cluster)) version++;
+      if (!isDeepStrictEqual(active.LinkConfig, next.LinkConfig))
+        system.links = linksOf(system, next);
       active = guest.talosConfig = next;
       const servers = next.ResolverConfig[0]?.nameservers.map(({ address }) => address) ?? [];
       if (servers.length > 0) for (const link of system.links) link.nameservers = servers;

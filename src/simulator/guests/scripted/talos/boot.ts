@@ -1,18 +1,17 @@
 /** Talos has no shell, no SSH and no systemd: it reads its config, and does what that says. */
 import { setTimeout } from 'node:timers/promises';
 import type { TalosImage } from '../../../imageFactory';
-import { withLease } from '../dhcp';
 import { propertiesOf } from '../documents';
 import type { Guest } from '../guest';
 import { readIso } from '../iso';
 import { ProgramError, spend, stopIfKilled } from '../shell/process';
-import type { Link, System } from '../system';
+import type { System } from '../system';
 import { readMachineConfig, type MachineConfig } from './config';
+import { linksOf } from './links';
 import { TalosNode } from './node';
 
 const kernel = '6.18.9-talos';
 const rebootIntervalMs = 1000;
-const defaultNameservers = ['1.1.1.1', '8.8.8.8'];
 
 function logKernel(system: System, message: string): void {
   system.kernelLog.push({ at: new Date(), message });
@@ -45,30 +44,6 @@ function loadConfig(guest: Guest): MachineConfig | undefined {
   const text = seed?.files.get('user-data')?.toString();
   if (text && !text.startsWith('#cloud-config')) guest.talosConfig = readMachineConfig(text);
   return guest.talosConfig;
-}
-
-/** Every card asks DHCP, until the config says something about any link. */
-function linksOf(system: System, config: MachineConfig | undefined): Link[] {
-  const { LinkConfig = [], DHCPv4Config = [], ResolverConfig = [] } = config ?? {};
-  const given = ResolverConfig.flatMap(({ nameservers }) => nameservers);
-  return system.guest.hardware.cards.map((card, index) => {
-    const [name, mac] = [`eth${index}`, card.mac.toLowerCase()];
-    const settings = LinkConfig.find((link) => link.name === name);
-    const link = {
-      ...card,
-      name,
-      mac,
-      addresses: (settings?.addresses ?? []).map(({ address: cidr }) => {
-        const [address = '', prefix] = cidr.split('/');
-        return { address, prefix: Number(prefix) };
-      }),
-      gateway: settings?.routes.find(({ destination }) => !destination)?.gateway,
-      nameservers: given.length > 0 ? given.map(({ address }) => address) : defaultNameservers,
-    };
-    const isUnconfigured = LinkConfig.length + DHCPv4Config.length === 0;
-    const asksDhcp = isUnconfigured || DHCPv4Config.some((dhcp) => dhcp.name === name);
-    return asksDhcp ? withLease(link, system, mac) : link;
-  });
 }
 
 export async function bootTalos(system: System, image: TalosImage): Promise<void> {

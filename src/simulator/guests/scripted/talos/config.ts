@@ -88,6 +88,7 @@ const documentSchemas = {
       .array(z.looseObject({ destination: z.string().optional(), gateway: z.string().optional() }))
       .default([]),
   }),
+  LinkAliasConfig: z.strictObject({ name, selector: z.strictObject({ match: z.string() }) }),
   DHCPv4Config: z.strictObject({
     ...unread('duidRaw ignoreHostname routeMetric'),
     name,

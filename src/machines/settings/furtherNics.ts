@@ -1,0 +1,41 @@
+/** Gives a NIC that was plugged into a running Debian VM its name and its address. */
+import type { Nic } from '../../spec/model';
+import type { Activity } from '../../support/activity';
+import { toYaml } from '../../support/config';
+import { MINUTE, NotYet, waitFor } from '../../support/wait';
+import { ethernetOf, interfaceOf } from '../networkInterface';
+import type { Shell } from '../shell';
+
+function awaitLink(shell: Shell, { mac }: Nic, activity: Activity): Promise<string> {
+  const wait = {
+    what: `${shell.machine} to see the NIC ${mac}`,
+    timeoutMs: MINUTE,
+    hint: 'Restart the machine, then apply again.',
+    signal: activity.signal,
+    onWait: activity.status,
+  };
+  return waitFor(wait, async () => {
+    const lines = (await shell.run(['ip', '-brief', 'link'])).split('\n');
+    const [name] = lines.find((line) => line.includes(mac.toLowerCase()))?.split(/[@\s]/) ?? [];
+    return name ?? new NotYet();
+  });
+}
+
+/** `netplan apply` is not used: it would drop a floating address and the CNI's routes from the first NIC. */
+export async function configureNic(shell: Shell, nic: Nic, activity: Activity): Promise<void> {
+  const name = interfaceOf(nic);
+  await shell.writeFile({
+    path: `/etc/netplan/60-slipway-${name}.yaml`,
+    content: toYaml({ network: { version: 2, ethernets: ethernetOf(nic) } }),
+    mode: '0600',
+  });
+  await awaitLink(shell, nic, activity);
+  // udev renames a link just after it appears.
+  await shell.attempt(['udevadm', 'settle', '--timeout=30']);
+  const link = await awaitLink(shell, nic, activity);
+  if (link !== name) await shell.run(['ip', 'link', 'set', 'dev', link, 'down', 'name', name]);
+  const mtu = nic.mtu ? ['mtu', String(nic.mtu)] : [];
+  await shell.run(['ip', 'link', 'set', 'dev', name, 'up', ...mtu]);
+  for (const address of nic.addresses)
+    await shell.run(['ip', 'address', 'replace', address, 'dev', name]);
+}

@@ -1,0 +1,97 @@
+/** Lists of ranges, `networks`, and the machines that name them. */
+import { listInWords } from '../../support/format';
+import { overlaps, subnetOf } from '../addresses';
+import { MAX_NICS } from '../limits';
+import type { MachineEntry, Problem, Role, SpecPath } from '../model';
+import { networkPath, subnetCalled } from '../networks';
+import { closest, didYouMean, error, formatPath } from '../problems';
+import type { RangePart } from '../schema/networkValues';
+import { entriesOf, type CheckContext } from './context';
+import { writtenSettings } from './machines';
+import { checkInSubnet, furtherSubnets, ownSubnets } from './network';
+
+function* checkList(parts: (RangePart | undefined)[], path: SpecPath): Generator<Problem> {
+  const prefixed = parts.find((part) => part?.prefix);
+  if (!prefixed?.prefix) {
+    const fix = 'Give one entry the prefix length of the subnet, as in 192.0.2.50-192.0.2.59/24.';
+    if (parts.every(Boolean)) yield error(path, `${formatPath(path)} has no prefix. ${fix}`);
+    return;
+  }
+  const subnet = subnetOf(prefixed.first, prefixed.prefix);
+  for (const [index, part] of parts.entries()) {
+    if (!part) continue;
+    const { first, last, prefix = prefixed.prefix } = part;
+    if ([first, last].every((end) => subnetOf(end, prefix) === subnet)) continue;
+    const message = `${formatPath([...path, index])} is not in the subnet ${subnet} of the other entries. Put another subnet under networks.`;
+    yield error([...path, index], message);
+  }
+}
+
+function* checkSubnets({ file, spec }: CheckContext): Generator<Problem> {
+  for (const [name, written] of [[undefined, file.network] as const, ...(file.networks ?? [])]) {
+    const path = [...networkPath(name), 'addresses'];
+    if (Array.isArray(written?.addresses)) yield* checkList(written.addresses, path);
+  }
+  const seen = ownSubnets(spec);
+  for (const own of furtherSubnets(spec)) {
+    const parent = own.path.slice(0, -1);
+    const { gateway } = subnetCalled(spec, String(parent.at(-1))) ?? {};
+    yield* checkInSubnet([...parent, 'gateway'], gateway, own.block, 'Correct it.');
+    const other = seen.find(({ block }) => overlaps(block, own.block));
+    seen.push(own);
+    if (!other) continue;
+    const message = `${formatPath(own.path)} overlaps the subnet ${other.block} of ${formatPath(other.path)}. Each network needs a subnet of its own.`;
+    yield error(own.path, message);
+  }
+}
+
+function* checkNames(context: CheckContext): Generator<Problem> {
+  const known = Object.keys(context.spec.networks);
+  for (const [parent, { network, nics = [] }] of writtenSettings(context)) {
+    const uses = nics.map((name, index) => ({ name, path: [...parent, 'nics', index] }));
+    for (const { name, path } of [{ name: network, path: [...parent, 'network'] }, ...uses]) {
+      if (!name || known.includes(name) || context.failures.touch(['networks', name])) continue;
+      const near = closest(name, known);
+      const others = known.length > 0 ? `Use ${listInWords(known, 'or')}.` : 'Add it there.';
+      const message = `${formatPath(path)} names no entry of networks. ${near ? didYouMean(near) : others}`;
+      yield { ...error(path, message, near), choices: known };
+    }
+    if (nics.length <= MAX_NICS) continue;
+    const path = [...parent, 'nics'];
+    yield error(path, `${formatPath(path)} has more than the limit of ${MAX_NICS} entries.`);
+  }
+}
+
+function whyNotFirst({ spec }: CheckContext, role: Role, name: string): string | undefined {
+  const { api, network } = spec;
+  if (network.dhcp) return 'cannot be used with network.dhcp. Give the machines static addresses.';
+  if (!subnetCalled(spec, name)?.gateway)
+    return `names a network without a gateway. Add networks.${name}.gateway, or list it under nics.`;
+  const hasBalancers = entriesOf(spec, 'balancer').length > 0;
+  const holdsApi = role === (hasBalancers ? 'balancer' : 'control-plane');
+  return holdsApi && api.address && !api.external
+    ? "cannot be used for the machines that hold api.address, which is on the spec's own network."
+    : undefined;
+}
+
+function* checkEntry(context: CheckContext, role: Role, entry: MachineEntry): Generator<Problem> {
+  const { network, nics } = entry.settings;
+  const { addresses } = subnetCalled(context.spec, network) ?? {};
+  const { network: origin, nics: nicsOrigin } = entry.origins;
+  if (!network || !addresses || !origin) return;
+  const fault = whyNotFirst(context, role, network);
+  if (fault) yield error(origin, `${formatPath(origin)} ${fault}`);
+  if (nicsOrigin && nics.includes(network)) {
+    const message = `${formatPath(nicsOrigin)} lists ${network}, which has the machine's first NIC. Remove it there.`;
+    yield error(nicsOrigin, message);
+  }
+  const subnet = subnetOf(addresses.first, addresses.prefix);
+  yield* checkInSubnet([...entry.path, 'address'], entry.address, subnet, 'Use an address there.');
+}
+
+export function* checkNetworks(context: CheckContext): Generator<Problem> {
+  yield* checkSubnets(context);
+  yield* checkNames(context);
+  for (const { role, entries } of context.spec.pools)
+    for (const entry of entries) yield* checkEntry(context, role, entry);
+}
