@@ -13,7 +13,7 @@ import type {
   SecretReference,
 } from '../spec/model';
 import { isEmbeddedSecret, SECRET_KEY } from '../spec/secrets';
-import { networkOf } from '../spec/networks';
+import { directSubnets, networkOf } from '../spec/networks';
 import { digestOf } from '../support/config';
 
 export function secretInput(secret: SecretReference | undefined): unknown {
@@ -85,6 +85,7 @@ export function firstBootInput(
 ): FirstBootInput {
   const { ssh, mirrors } = spec;
   const network = networkOf(spec, settings);
+  const noProxy = [...directSubnets(spec), ...mirrors.noProxy];
   return {
     packages: settings.packages,
     cloudInit: settings.cloudInit,
@@ -103,7 +104,7 @@ export function firstBootInput(
     registries: registryMirrors(mirrors),
     downloads: mirrors.downloads,
     registryLogins: loginsInput(mirrors),
-    noProxy: mirrors.noProxy.length > 0 ? mirrors.noProxy : undefined,
+    noProxy: noProxy.length > 0 ? noProxy : undefined,
     apt: mirrors.apt && { url: mirrors.apt, security: mirrors.aptSecurity },
     joining,
   };

@@ -1,6 +1,6 @@
 import { isIpv4, overlaps, subnetOf } from '../spec/addresses';
 import type { ClusterSpec, Machine, Mirrors } from '../spec/model';
-import { allSubnets } from '../spec/networks';
+import { directSubnets } from '../spec/networks';
 import { updateFiles } from './settings/managedFiles';
 import type { GuestFile, Shell } from './shell';
 
@@ -9,15 +9,6 @@ export const INTERNAL_DOMAIN = 'slipway.internal';
 
 // Stand in for the machine's own subnet when only DHCP knows it.
 const PRIVATE_NETWORKS = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16'];
-
-/** Nodes and the API may be on other networks than this machine. */
-function otherSubnets(spec: ClusterSpec, own: string | undefined): string[] {
-  if (Object.keys(spec.networks).length === 0) return [];
-  const subnets = allSubnets(spec).flatMap(({ addresses }) =>
-    addresses ? subnetOf(addresses.first, addresses.prefix) : [],
-  );
-  return subnets.filter((subnet) => !own || !overlaps(subnet, own));
-}
 
 /** The environment that sends downloads, but no cluster traffic, through `mirrors.httpProxy`. */
 export function proxyVariables(spec: ClusterSpec, machine: Machine): Record<string, string> {
@@ -28,7 +19,7 @@ export function proxyVariables(spec: ClusterSpec, machine: Machine): Record<stri
     'localhost',
     '127.0.0.1',
     ...(address && prefix ? [subnetOf(address, prefix)] : PRIVATE_NETWORKS),
-    ...otherSubnets(spec, address),
+    ...directSubnets(spec).filter((subnet) => !address || !overlaps(subnet, address)),
     spec.network.podCidr,
     spec.network.serviceCidr,
     '.svc',

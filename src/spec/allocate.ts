@@ -30,8 +30,8 @@ export class Allocator {
   private readonly macs = new Set<string | undefined>();
   private readonly addresses: Set<string | undefined>;
   private readonly lastNumbers = new Map<string, number>();
-  /** By network. */
-  private readonly remaining = new Map<string | undefined, Iterator<string, void>>();
+  /** By network and direction. */
+  private readonly remaining = new Map<string, Iterator<string, void>>();
   /** A machine whose address is unknown most likely has one of the lowest that seem free. */
   private readonly lacksFirstAddress: boolean;
   private readonly lacksNics: boolean;
@@ -65,11 +65,21 @@ export class Allocator {
 
   /** Undefined when that network has no range, or it is used up. */
   address(network: string | undefined): string | undefined {
+    const fromTop = this.lacksFirstAddress || (network !== undefined && this.lacksNics);
+    return this.take(network, fromTop);
+  }
+
+  /** Stands for the address of a NIC that could not be read. */
+  likelyAddress(network: string): string | undefined {
+    return this.take(network, false);
+  }
+
+  private take(network: string | undefined, fromTop: boolean): string | undefined {
     const range = networkOf(this.spec, { network }).addresses;
     if (!range) return undefined;
-    const fromTop = this.lacksFirstAddress || (network !== undefined && this.lacksNics);
-    const remaining = this.remaining.get(network) ?? candidates(range, fromTop);
-    this.remaining.set(network, remaining);
+    const key = JSON.stringify([network, fromTop]);
+    const remaining = this.remaining.get(key) ?? candidates(range, fromTop);
+    this.remaining.set(key, remaining);
     for (let next = remaining.next(); !next.done; next = remaining.next()) {
       if (this.addresses.has(next.value)) continue;
       this.addresses.add(next.value);

@@ -1,17 +1,9 @@
 import { plural } from '../support/format';
-import { overlaps, subnetOf } from './addresses';
 import { Allocator } from './allocate';
+import { assignNics, checkKeptAddresses, reserveLostNics } from './assignNics';
 import { matchEntries } from './match';
-import type {
-  AddressRange,
-  ClusterSpec,
-  ExistingMachine,
-  Machine,
-  MachineEntry,
-  Nic,
-  Problem,
-} from './model';
-import { networkOf, networkPath, subnetCalled } from './networks';
+import type { ClusterSpec, ExistingMachine, Machine, MachineEntry, Problem } from './model';
+import { networkOf, networkPath } from './networks';
 import { error, formatPath } from './problems';
 
 export type AssignedMachine = Machine & { existingName?: string };
@@ -24,6 +16,7 @@ export interface Assignment {
 }
 
 export type LostMachine = Pick<ExistingMachine, 'name' | 'address' | 'mac'> & {
+  pool?: string;
   host: string;
   vmids: number[];
 };
@@ -48,6 +41,7 @@ export function assignMachines(
     ...known,
     ...lost.map((machine) => ({ ...machine, isUnread: true })),
   ]);
+  reserveLostNics(spec, lost, allocator);
 
   const machines = spec.pools.flatMap((pool) =>
     pool.entries.map((entry): AssignedMachine => {
@@ -56,7 +50,7 @@ export function assignMachines(
       const address = entry.address ?? match?.address ?? allocator.address(entry.settings.network);
       const prefix =
         entry.prefix ?? match?.prefix ?? networkOf(spec, entry.settings).addresses?.prefix;
-      const nics = assignNics(spec, { name, entry, had: match?.nics ?? [] }, allocator);
+      const nics = assignNics(spec, { name, entry }, match, allocator);
       return {
         name,
         pool: pool.name,
@@ -76,45 +70,12 @@ export function assignMachines(
     ...[undefined, ...Object.keys(spec.networks)].flatMap((network) =>
       checkRange(spec, network, machines, { surplus, lost }),
     ),
-    ...machines.flatMap((machine) => checkKeptAddress(spec, machine)),
+    ...checkKeptAddresses(spec, machines, known),
     ...checkLost(machines, lost),
     ...checkTaken(machines, known, matches),
     ...checkApiAddress(spec, known),
   ];
   return { machines, surplus, problems };
-}
-
-function isInSubnet(address: string, range: AddressRange | undefined): boolean {
-  return range !== undefined && overlaps(subnetOf(range.first, range.prefix), address);
-}
-
-/** A NIC keeps its place, its MAC and its address, whatever is added to `nics` around it. */
-function assignNics(
-  spec: ClusterSpec,
-  { name, entry, had }: { name: string; entry: MachineEntry; had: Nic[] },
-  allocator: Allocator,
-): Nic[] {
-  const wanted = entry.settings.nics.filter((network) => subnetCalled(spec, network));
-  const kept = had.filter(({ network }) => wanted.includes(network));
-  let highest = Math.max(0, ...kept.map(({ index }) => index));
-  const nics = wanted.map((network): Nic => {
-    const { bridge, vlan, mtu, addresses: range } = networkOf(spec, { network });
-    const own = kept.find((nic) => nic.network === network);
-    const addresses = own?.addresses.filter((one) => isInSubnet(one, range)) ?? [];
-    const added = addresses.length === 0 && allocator.address(network);
-    if (added) addresses.push(`${added}/${range?.prefix}`);
-    const mac = own?.mac ?? allocator.mac(`${name}/${network}`);
-    return { network, index: own?.index ?? ++highest, mac, bridge, vlan, mtu, addresses };
-  });
-  return nics.sort((a, b) => a.index - b.index);
-}
-
-/** A machine keeps its address, even when it is replaced, so it cannot follow its pool to another network. */
-function checkKeptAddress(spec: ClusterSpec, { name, address, entry }: Machine): Problem[] {
-  const range = subnetCalled(spec, entry.settings.network)?.addresses;
-  if (!range || !address || entry.address || isInSubnet(address, range)) return [];
-  const message = `${name} has the address ${address}, which is not in the network ${entry.settings.network}. Put that back, or add a pool on that network and remove this one.`;
-  return [error(entry.origins.network ?? entry.path, message)];
 }
 
 function checkRange(

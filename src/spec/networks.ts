@@ -1,4 +1,5 @@
 /** The networks of a spec, and which of them a machine is on. */
+import { subnetOf } from './addresses';
 import type {
   AddressRange,
   ClusterSpec,
@@ -56,4 +57,12 @@ export function rangesOf(addresses: AddressRange | undefined): string[] {
 /** Those of a machine's further NICs, without their prefixes. */
 export function nicAddresses({ nics = [] }: { nics?: Pick<Nic, 'addresses'>[] }): string[] {
   return nics.flatMap(({ addresses }) => addresses.map((one) => one.replace(/\/.*/, '')));
+}
+
+/** What a proxy must leave out beside a machine's own subnet, once the spec has several. */
+export function directSubnets(spec: ClusterSpec): string[] {
+  if (!spec.mirrors.httpProxy || Object.keys(spec.networks).length === 0) return [];
+  return allSubnets(spec).flatMap(({ addresses }) =>
+    addresses ? subnetOf(addresses.first, addresses.prefix) : [],
+  );
 }

@@ -1,10 +1,12 @@
-/** What must hold before a NIC is plugged into a machine that exists. */
+/** What must hold before the NICs of a machine that exists are changed. */
+import type { Lifecycle } from '../../distributions/lifecycle';
 import { slotOf } from '../../machines/networkInterface';
 import { macOf } from '../../machines/settings/nic';
 import type { Nic, Problem } from '../../spec/model';
 import { networkPath } from '../../spec/networks';
+import { hasNicsInConfig, hasOutdatedNic } from '../diff/nics';
 import { checkMtu } from '../diff/placement/mtu';
-import { addedNics } from '../model/changes';
+import { addedNics, disruptionsOf } from '../model/changes';
 import type { MatchedMachine } from '../model/machines';
 import type { HostNetworks } from '../observe/hostNetworks';
 import { error } from '../problems';
@@ -32,4 +34,14 @@ function checkNic(
 
 export function checkAddedNics(desired: MatchedMachine, networks: HostNetworks): Problem[] {
   return addedNics(desired).flatMap((nic) => checkNic(desired, nic, networks));
+}
+
+/** A new config would give the node the addresses of NICs that it does not have. */
+export function checkOutdatedNics(desired: MatchedMachine, lifecycle?: Lifecycle): Problem[] {
+  const isReconfigured = disruptionsOf(desired).includes('settings');
+  if (!isReconfigured || !hasNicsInConfig(desired, lifecycle) || !hasOutdatedNic(desired))
+    return [];
+  const { name, entry } = desired.machine;
+  const message = `${name} has other NICs than the spec gives it, so it cannot take a new config. Replace the machines first, and make the other changes afterwards.`;
+  return [error(entry.origins.nics ?? entry.path, message)];
 }

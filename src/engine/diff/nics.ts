@@ -1,8 +1,10 @@
 /** The NICs that a machine which exists is to get, beside its first. */
+import { isDeepStrictEqual } from 'node:util';
 import type { Lifecycle } from '../../distributions/lifecycle';
 import { slotOf } from '../../machines/networkInterface';
 import { hasNic } from '../../machines/settings/nic';
 import { runsKubernetes } from '../../spec/defaults';
+import type { Nic } from '../../spec/model';
 import type { MutableChange } from '../model/changes';
 import type { ComparedMachine } from '../model/machines';
 import { isManagedNode } from '../model/nodes';
@@ -10,11 +12,27 @@ import { reconfiguring } from './firstBootSettings';
 
 type Found = Omit<MutableChange, 'machine'>;
 
+function isSameNic(has: Nic, wanted: Nic): boolean {
+  const keys = ['network', 'index', 'bridge', 'vlan', 'mtu', 'addresses'] as const;
+  return keys.every((key) => isDeepStrictEqual(has[key], wanted[key]));
+}
+
+/** Only its replacement gives such a machine the NICs of the spec. */
+export function hasOutdatedNic({ record, existing }: ComparedMachine): boolean {
+  const wanted = record.nics ?? [];
+  return (existing.record.nics ?? []).some((has) => !wanted.some((nic) => isSameNic(has, nic)));
+}
+
+/** A node without a shell has its network in its config, which it takes once it has joined. */
+export function hasNicsInConfig({ record }: ComparedMachine, lifecycle: Lifecycle = {}): boolean {
+  return runsKubernetes(record.role) && !lifecycle.runtime;
+}
+
 export function diffNics(desired: ComparedMachine, lifecycle: Lifecycle): Found[] {
   const { record, config, runningConfig = config } = desired.existing;
-  // A node without a shell has its network in its config, which it takes once it has joined.
-  const isInConfig = runsKubernetes(record.role) && !lifecycle.runtime;
-  if (record.clone || (isInConfig && !isManagedNode(desired))) return [];
+  const isInConfig = hasNicsInConfig(desired, lifecycle);
+  if (record.clone || hasOutdatedNic(desired)) return [];
+  if (isInConfig && !isManagedNode(desired)) return [];
   return (desired.record.nics ?? []).flatMap((nic): Found[] => {
     const given = record.nics?.find(({ network }) => network === nic.network);
     if (given && !given.isPending && hasNic(runningConfig, nic, record.settings.type)) return [];

@@ -15,7 +15,7 @@ import {
 } from '../checks/existingMachines';
 import { checkHandEdits } from '../checks/handEdits';
 import { loginsFor } from '../checks/logins';
-import { checkAddedNics } from '../checks/nics';
+import { checkAddedNics, checkOutdatedNics } from '../checks/nics';
 import { checkNodes } from '../checks/nodes';
 import { checkPartialRun, checkReachable, describeUnreachable } from '../checks/partialRun';
 import { checkPreconditions } from '../checks/preconditions';
@@ -215,6 +215,7 @@ function planChanges(
       ...checkChanges(desired.changes),
       ...checkGrownDisk(desired),
       ...checkAddedNics(desired, observed.preconditions.networks),
+      ...checkOutdatedNics(desired, distribution.lifecycle),
     ]),
     ...storage.problems,
     ...(observed.findings ?? []),

@@ -19,7 +19,7 @@ export function nicValue(wanted: Nic, type: MachineSettings['type'], present = '
   const model = Object.keys(has).find((key) => MAC.test(has[key] ?? '')) ?? 'virtio';
   const own =
     type === 'vm' ? { [model]: mac } : { name: interfaceOf(wanted), hwaddr: mac, ip: addresses[0] };
-  return formatProperties({ ...has, ...own, bridge, tag, mtu });
+  return formatProperties({ ...has, ...own, bridge, tag, mtu: mtu ?? has.mtu });
 }
 
 export function hasNic(config: GuestConfig, wanted: Nic, type: MachineSettings['type']): boolean {

@@ -18,8 +18,10 @@ import { derivedMac } from '../../spec/allocate';
 import { runsKubernetes } from '../../spec/defaults';
 import { generatedName } from '../../spec/match';
 import type { ClusterSpec, Machine } from '../../spec/model';
+import { nicAddresses } from '../../spec/networks';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
+import { findNics } from './lostNics';
 
 const HOST_KEY = '/etc/ssh/ssh_host_ed25519_key.pub';
 const RESTORE =
@@ -71,10 +73,14 @@ async function readHostKey({ session, activity }: Job, guest: GuestDetails): Pro
 }
 
 /** The spec gives the lowest free address, which need not be the one that the machine has. */
-async function findAddress(job: Job, guest: GuestDetails, record: MachineRecord): Promise<string> {
-  const { session, activity } = job;
-  const reported = await addressesOf(session, guest, activity.signal);
-  const candidates = reported.filter((address) => address !== record.cluster.apiAddress);
+async function findAddress(
+  { session, activity }: Job,
+  guest: GuestDetails,
+  record: MachineRecord,
+  reported: string[],
+): Promise<string> {
+  const others = [record.cluster.apiAddress, ...nicAddresses(record)];
+  const candidates = reported.filter((address) => !others.includes(address));
   if (record.address && (candidates.length === 0 || candidates.includes(record.address)))
     candidates.unshift(record.address);
   const [first] = candidates;
@@ -184,7 +190,9 @@ export async function rebuildRecord(
     kubeletVersion: keepsSecrets ? node?.kubeletVersion : undefined,
     ssh: user ? { user, hostKey: await readHostKey(job, guest) } : undefined,
   };
-  record.address = await findAddress(job, guest, record);
+  const reported = await addressesOf(session, guest, activity.signal);
+  record.nics = findNics(spec, machine, guest, reported);
+  record.address = await findAddress(job, guest, record, reported);
   if (others.length === 0 && record.role === 'control-plane')
     record.cluster.features = await readFeatures(job, record);
   const { ref, config } = guest;

@@ -75,21 +75,30 @@ function whyNotFirst({ spec }: CheckContext, role: Role, name: string): string |
 }
 
 function* checkEntry(context: CheckContext, role: Role, entry: MachineEntry): Generator<Problem> {
-  const { network, nics } = entry.settings;
+  const { network } = entry.settings;
   const { addresses } = subnetCalled(context.spec, network) ?? {};
-  const { network: origin, nics: nicsOrigin } = entry.origins;
+  const origin = entry.origins.network;
   if (!network || !addresses || !origin) return;
   const fault = whyNotFirst(context, role, network);
   if (fault) yield error(origin, `${formatPath(origin)} ${fault}`);
-  if (nicsOrigin && nics.includes(network)) {
-    const message = `${formatPath(nicsOrigin)} lists ${network}, which has the machine's first NIC. Remove it there.`;
-    yield error(nicsOrigin, message);
-  }
   const subnet = subnetOf(addresses.first, addresses.prefix);
   yield* checkInSubnet([...entry.path, 'address'], entry.address, subnet, 'Use an address there.');
 }
 
+/** A machine with a further NIC there would answer those nodes from the wrong address. */
+function* checkNodeNetworks({ spec }: CheckContext): Generator<Problem> {
+  const entries = entriesOf(spec);
+  const withNodes = new Set(entries.map(({ settings }) => settings.network));
+  for (const { settings, origins } of entries) {
+    const shared = settings.nics.find((name) => withNodes.has(name));
+    if (!shared || !origins.nics) continue;
+    const message = `${formatPath(origins.nics)} lists ${shared}, which has the first NIC of a machine. Node traffic would leave through the further NIC. Use a separate network for each.`;
+    yield error(origins.nics, message);
+  }
+}
+
 export function* checkNetworks(context: CheckContext): Generator<Problem> {
+  yield* checkNodeNetworks(context);
   yield* checkSubnets(context);
   yield* checkNames(context);
   for (const { role, entries } of context.spec.pools)

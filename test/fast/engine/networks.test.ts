@@ -1,10 +1,13 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { apply } from '../../../src/operations/apply';
 import { replace } from '../../../src/operations/replace';
 import { derivedMac } from '../../../src/spec/allocate';
 import { quietActivity } from '../../../src/support/activity';
+import { runCli } from '../../support/cli';
 import { SWEEP_TIMEOUT, sweepKills } from '../../support/sweep';
-import { expectWholeLife, messagesOf, startWorld } from '../../support/world';
+import { exampleText, expectWholeLife, messagesOf, startWorld } from '../../support/world';
 import { cluster, inProxmox, workers } from './dayTwo/helpers';
 
 const WORKER = 'homelab-general-1';
@@ -30,6 +33,13 @@ async function built(spec) {
   const world = await startWorld();
   await world.apply(spec);
   return world;
+}
+
+async function replaceWorker(world, spec) {
+  const plan = await world.withSession((session) =>
+    replace(WORKER).plan({ session, spec, specFolder: world.folder }, quietActivity()),
+  );
+  await world.run(plan);
 }
 
 it.each([8, 9])('builds machines on several networks on Proxmox VE %i', async (pve) => {
@@ -65,7 +75,7 @@ it("keeps the user's settings on a NIC, puts back one that was removed, and pass
   const spec = specOf(NICS);
   const world = await built(spec);
   const { net1 } = world.guest(WORKER).config;
-  await inProxmox(world, WORKER).edit({ net1: `${net1},rate=10` });
+  await inProxmox(world, WORKER).edit({ net1: `${net1},rate=10,mtu=1300` });
   expect(await world.plan(spec)).toMatchObject(NOTHING);
 
   await inProxmox(world, WORKER).edit({ delete: 'net1' });
@@ -77,12 +87,41 @@ it("keeps the user's settings on a NIC, puts back one that was removed, and pass
       expect.stringMatching(/Slipway only adds NICs.*replace the machine/),
     ]);
 
-  const replacement = await world.withSession((session) =>
-    replace(WORKER).plan({ session, spec, specFolder: world.folder }, quietActivity()),
-  );
-  await world.run(replacement);
+  await replaceWorker(world, spec);
   expect(world.guest(WORKER).config.net1).toBe(net1);
   expect(await world.plan(spec)).toMatchObject(NOTHING);
+});
+
+it.each([
+  ['another VLAN', NICS, { vlan: 7 }, 'bridge=vmbr1,tag=7'],
+  ['another network', { nics: ['dmz'] }, {}, 'bridge=vmbr0,tag=30'],
+])('gives %s to the machine that is replaced, and no other', async (_what, nics, storage, has) => {
+  const world = await built(specOf({ count: 2, ...NICS }));
+  const { net1 } = world.guest('homelab-general-2').config;
+  await replaceWorker(world, specOf({ count: 2, ...nics }, storage));
+  expect(world.guest(WORKER).config.net1).toContain(has);
+  expect(world.guest('homelab-general-2').config.net1).toBe(net1);
+});
+
+it('reads the address of a NIC from a machine whose record is lost', async () => {
+  const world = await built(specOf(NICS, { addresses: '198.51.100.15-29/24' }));
+  const { nics, vmid } = world.record(WORKER);
+  await inProxmox(world, WORKER).edit({ description: 'My notes' });
+  const file = join(world.folder, 'homelab.slipway.yaml');
+  const pools = { controlPlane: { count: 1 }, ...workers(1, NICS) };
+  writeFileSync(file, exampleText('k3s-minimal', { networks: { storage: STORAGE }, ...pools }));
+  const adopted = await runCli(['adopt', file, WORKER, String(vmid), '--yes'], world.env);
+  expect(adopted).toMatchObject({ status: 0 });
+  expect(world.record(WORKER).nics).toEqual(nics);
+});
+
+it('keeps the traffic to a new network away from the proxy, on the machines that run', async () => {
+  const mirrors = { httpProxy: 'http://192.0.2.5:3128' };
+  const world = await built(cluster('k3s', { mirrors }));
+  await world.apply(cluster('k3s', { mirrors, networks: { dmz: DMZ } }));
+  expect(
+    await world.read('homelab-cp-1', '/etc/systemd/system/k3s.service.d/slipway-proxy.conf'),
+  ).toContain('203.0.113.0/24');
 });
 
 describe('refuses, before any change,', () => {

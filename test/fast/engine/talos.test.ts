@@ -4,6 +4,7 @@ import { expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
 import { mergeClusterKubeconfig } from '../../../src/operations/kubeconfig/cluster';
 import { tailCloudInit } from '../../../src/operations/logs/tail';
+import { replace } from '../../../src/operations/replace';
 import { exportSecrets, importSecrets } from '../../../src/operations/secrets';
 import { reboot } from '../../../src/simulator/guests/scripted/power';
 import { identityOf } from '../../../src/spec/identity';
@@ -170,15 +171,29 @@ it.each([
   ]);
 });
 
-it('gives a running node a second NIC through its config', async () => {
+it('gives running nodes a second NIC through their configs', { tags: ['slow'] }, async () => {
   const world = await startWorld();
-  await world.apply(smallTalos({ workers: undefined }));
-  const networks = { storage: { bridge: 'vmbr1', addresses: '198.51.100.10-19/24' } };
-  const spec = smallTalos({ workers: undefined, networks, defaults: { nics: ['storage'] } });
+  await world.apply(smallTalos());
+  const storage = { bridge: 'vmbr1', addresses: '198.51.100.10-19/24' };
+  const defaults = { nics: ['storage'] };
+  const spec = smallTalos({ networks: { storage }, defaults });
   await world.apply(spec);
   expect(world.guests.guest('homelab-cp-1').system.addresses).toEqual([
     '192.0.2.50',
     '198.51.100.10',
   ]);
   expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
+
+  const edited = smallTalos({
+    network: { addresses: '192.0.2.50-69/24', gateway: '192.0.2.1', dns: ['192.0.2.9'] },
+    networks: { storage: { ...storage, vlan: 7 } },
+    defaults,
+  });
+  const plan = await world.withSession((session) =>
+    replace('homelab-general-1').plan(
+      { session, spec: edited, specFolder: world.folder },
+      quietActivity(),
+    ),
+  );
+  expect(messagesOf(plan)).toEqual([expect.stringContaining('homelab-cp-1 has other NICs')]);
 });

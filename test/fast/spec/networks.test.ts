@@ -23,7 +23,14 @@ it.each([
   [pool({ nics: ['storge'] }), 'Did you mean "storage"?'],
   [pool({ network: 'constructor' }), 'names no entry of networks'],
   [pool({ network: 'storage' }), 'names a network without a gateway'],
-  [pool({ network: 'dmz', nics: ['dmz'] }), "has the machine's first NIC"],
+  [pool({ network: 'dmz', nics: ['dmz'] }), 'has the first NIC of a machine'],
+  [
+    {
+      networks,
+      workers: { edge: { count: 1, network: 'dmz' }, data: { count: 1, nics: ['dmz'] } },
+    },
+    'workers.data.nics lists dmz',
+  ],
   [pool({}, { dmz: { ...DMZ, gateway: '192.0.2.2' } }), '203.0.113.0/24'],
   [pool({}, { second: { addresses: '192.0.2.80-192.0.2.89/24' } }), 'a subnet of its own'],
   [pool({}, { pods: { addresses: '10.42.1.10-10.42.1.19/24' } }), 'network.podCidr'],
@@ -70,20 +77,31 @@ describe('machines that exist', () => {
     expect(new Set(macs).size).toBe(9);
   });
 
-  it('share one range between first and further NICs', () => {
-    const workers = { edge: { count: 1, network: 'dmz' }, data: { count: 1, nics: ['dmz'] } };
-    const [edge, data] = parsed({ networks, workers }).machines.slice(-2);
-    expect([edge.address, data.nics[0].addresses]).toEqual(['203.0.113.10', ['203.0.113.11/24']]);
+  it('cannot follow their pool to another network, or back', () => {
+    const [{ message }] = assigned({ network: 'dmz' }).problems;
+    expect(message).toContain('which is not in the subnet of networks.dmz');
+    const inDmz = parsed(pool({ network: 'dmz' })).machines;
+    const [back] = assignMachines(example('k3s-minimal'), inDmz).problems;
+    expect(back.message).toContain('203.0.113.10, which is not in the subnet of network.');
   });
 
-  it('cannot follow their pool to another network', () => {
-    const [{ message }] = assigned({ network: 'dmz' }).problems;
-    expect(message).toContain('which is not in the network dmz');
+  it.each([
+    ['198.51.100.130-198.51.100.150/25', '198.51.100.131/25'],
+    ['198.51.100.20-198.51.100.29/23', '198.51.100.11/23'],
+  ])('have successors that follow the range %s', (addresses, expected) => {
+    const spec = example('k3s-minimal', pool({ nics: ['storage'] }, { storage: { addresses } }));
+    expect(assignMachines(spec, existing).machines.at(-1).nics[0].addresses).toEqual([expected]);
   });
 
   it('are not given the likely address of a machine that could not be read', () => {
-    const unread = { ...existing.at(-2), nics: undefined, isUnread: true };
-    const { machines } = assigned({ nics: ['storage'] }, [...existing.slice(0, 3), unread]);
-    expect(machines.at(-1).nics[0].addresses).not.toEqual(['198.51.100.10/24']);
+    const storage = { addresses: '198.51.100.10-198.51.100.11/24' };
+    const spec = example('k3s-minimal', pool({ nics: ['storage'] }, { storage }));
+    const [controlPlanes, first] = [existing.slice(0, 3), { ...existing[3], nics: undefined }];
+    const { machines } = assignMachines(spec, [...controlPlanes, { ...first, isUnread: true }]);
+    expect(machines.at(-1).nics[0].addresses).toEqual(['198.51.100.11/24']);
+
+    const lost = [{ ...first, host: 'pve2', vmids: [] }];
+    const { problems } = assignMachines(spec, [...controlPlanes, existing[4]], lost);
+    expect(problems).toMatchObject([{ path: ['networks', 'storage', 'addresses'] }]);
   });
 });
