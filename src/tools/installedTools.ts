@@ -46,7 +46,10 @@ export class InstalledTools {
     return runProgram({ file, args, label }, { ...options, env }, activity);
   }
 
-  protected async folders(_need: InstalledTool): Promise<string[]> {
+  /** They are searched after the user's own folders. */
+  protected downloadFolders?(need: InstalledTool): Promise<string[]>;
+
+  private userFolders(): string[] {
     const split = (list = ''): string[] => list.split(delimiter).filter(Boolean);
     return [
       ...split(this.env.SLIPWAY_TOOLS?.trim()).map((folder) => resolve(folder)),
@@ -66,7 +69,8 @@ export class InstalledTools {
 
   private async search(need: InstalledTool, signal?: AbortSignal): Promise<Program | undefined> {
     const range = need.suits(need.version);
-    for (const folder of await this.folders(need)) {
+    const downloads = (await this.downloadFolders?.(need)) ?? [];
+    for (const folder of [...this.userFolders(), ...downloads]) {
       const file = await which(join(folder, need.name), { nothrow: true });
       const version = file && (await this.askVersion(need, file, signal));
       if (file && version && satisfies(version, range)) return { file, version };

@@ -71,11 +71,11 @@ export class Toolbox extends InstalledTools {
     return { version, release: need.release(version, platform), destination };
   }
 
-  protected override async folders(need: InstalledTool): Promise<string[]> {
+  protected override async downloadFolders(need: InstalledTool): Promise<string[]> {
     const downloaded = await readdir(this.folder).catch(() => []);
     const newestFirst = downloaded
       .filter((folder) => folder.startsWith(`${need.name}-`))
       .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }));
-    return [...(await super.folders(need)), ...newestFirst.map((name) => join(this.folder, name))];
+    return newestFirst.map((name) => join(this.folder, name));
   }
 }
