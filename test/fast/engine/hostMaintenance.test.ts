@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { describe, expect, it } from 'vitest';
 import { listNodes, setCordon } from '../../../src/kubernetes/nodes';
 import { drainHost } from '../../../src/operations/host/drain';

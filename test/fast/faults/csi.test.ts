@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { accountCommands } from '../../../src/addons/csi/account';

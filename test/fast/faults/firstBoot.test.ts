@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { planCluster } from '../../../src/operations/apply';

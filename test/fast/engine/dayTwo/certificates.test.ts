@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { describe, expect, it, vi } from 'vitest';
 import { KubernetesApi } from '../../../../src/kubernetes/api';
 import { DAY, isDue } from '../../../../src/kubernetes/certificates';

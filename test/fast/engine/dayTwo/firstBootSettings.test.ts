@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { expect, it } from 'vitest';
 import { apply } from '../../../../src/operations/apply';
 import { writeRecord } from '../../../../src/machines/record';

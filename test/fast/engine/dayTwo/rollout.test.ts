@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { expect, it } from 'vitest';
 import { parseSpec } from '../../../../src/distributions/parseSpec';
 import { apply } from '../../../../src/operations/apply';
