@@ -1,12 +1,14 @@
 import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
-const VM_TESTS = ['test/real/vm.test.ts', 'test/real/ignition.test.ts'];
+const VM_TESTS = ['test/real/vm.test.ts', 'test/real/uefi.test.ts', 'test/real/ignition.test.ts'];
 const KINE_TEST = 'test/real/kine.test.ts';
 const MAINTENANCE_TESTS = [
   'test/real/maintenance.test.ts',
   'test/real/certificates.test.ts',
   'test/real/networks.test.ts',
+  'test/real/takeover.test.ts',
+  'test/real/adoption.test.ts',
 ];
 const BACKUP_TESTS = [
   'test/real/schedule*.test.ts',

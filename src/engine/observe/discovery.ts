@@ -67,6 +67,12 @@ export class Discovery {
     for (const { ref } of machines) this.replaced.add(ref.vmid);
   }
 
+  /** Takes a running guest to be as its adoption will leave it. */
+  assumeAdopted(reading: Reading): void {
+    this.read.set(reading.guest.vmid, reading);
+    this.running.add(reading.guest.vmid);
+  }
+
   get readings(): Reading[] {
     return [...this.read.values()].sort((a, b) => a.guest.vmid - b.guest.vmid);
   }
