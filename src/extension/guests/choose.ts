@@ -63,7 +63,7 @@ export function guestChoices(
   listed: Listed[],
   fits: Wanted['fits'],
 ): Choice<GuestNode>[] {
-  const rows = nodesOf(['guest'], services.view.selection);
+  const rows = nodesOf(['guest'], services.view.selection());
   const selected = new Set(rows.map(({ connection, guest }) => guestKey(connection, guest)));
   const choices = listed.flatMap(({ connection, resources }) => {
     const place = placeOf(services, connection);

@@ -5,7 +5,7 @@ import type { TreeNode } from './nodes';
 export class ViewState extends EventEmitter<{ change: [] }> {
   filter = '';
   /** Of the view in which rows were last selected. */
-  selection: readonly TreeNode[] = [];
+  selection: () => readonly TreeNode[] = () => [];
 
   setFilter(filter: string): void {
     this.filter = filter.trim();

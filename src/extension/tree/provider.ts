@@ -13,7 +13,7 @@ export type RowSource = (services: Services, parent: TreeNode | undefined) => Tr
 export class RowProvider implements vscode.TreeDataProvider<TreeNode> {
   private readonly changed = new vscode.EventEmitter<TreeNode[] | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
-  private readonly shown = new ShownRows(
+  readonly shown = new ShownRows(
     (parent) => this.currentRows(parent),
     (node) => this.appearanceOf(node),
   );
@@ -23,12 +23,9 @@ export class RowProvider implements vscode.TreeDataProvider<TreeNode> {
     private readonly rowsUnder: RowSource,
   ) {}
 
-  redraw(selection: readonly TreeNode[]): void {
-    const changed = this.shown.update();
-    if (changed !== 'all' && changed.length === 0) return;
-    // When VS Code redraws only some selected rows, those below them no longer look selected.
-    const isWhole = changed === 'all' || selection.length > 1;
-    this.changed.fire(isWhole ? undefined : changed);
+  redraw(rows: TreeNode[] | 'all'): void {
+    if (rows === 'all') this.changed.fire(undefined);
+    else if (rows.length > 0) this.changed.fire(rows);
   }
 
   getChildren(node?: TreeNode): TreeNode[] {

@@ -44,6 +44,16 @@ export class ShownRows {
     return changed;
   }
 
+  fromTopToBottom(rows: readonly TreeNode[]): TreeNode[] {
+    const wanted = new Set(rows);
+    return this.allUnder(undefined).filter((row) => wanted.has(row));
+  }
+
+  private allUnder(parent: Parent): TreeNode[] {
+    const shown = this.children.get(parent ?? TOP) ?? [];
+    return shown.flatMap((row) => [row, ...this.allUnder(row)]);
+  }
+
   private updateUnder(parent: Parent): TreeNode[] | 'all' {
     const shown = this.children.get(parent ?? TOP);
     if (!shown) return [];

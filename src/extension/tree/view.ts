@@ -15,8 +15,11 @@ import { throttle } from '../ui/throttle';
 import { clusterRows } from './clusterRows';
 import { inventoryRows } from './inventoryRows';
 import { RowProvider, type RowSource } from './provider';
+import { Redraws } from './redraws';
 
 const REDRAW_MS = 100;
+/** VS Code merges changes that come within 200 ms of each other, and loses their order. */
+const REDRAW_GAP_MS = 250;
 const RUN_POLL_MS = 500;
 const REFRESH_SECONDS = { least: 2, most: 3600, usual: 10 };
 
@@ -41,19 +44,24 @@ function createView(services: Services, id: string, rows: RowSource): View {
   const provider = new RowProvider(services, rows);
   const options = { treeDataProvider: provider, showCollapseAll: true, canSelectMany: true };
   const tree = vscode.window.createTreeView(id, options);
-  // `tree.selection` lacks the rows that are being redrawn.
-  let selected: readonly TreeNode[] = [];
+  const redraws = new Redraws(provider.shown);
   // VS Code takes a view for empty until its first rows come, and would flash the welcome text.
   const noteEmptiness = (): void =>
     setContext(`${id}.isEmpty`, provider.currentRows().length === 0);
-  const redraw = throttle(REDRAW_MS, () => {
+  const draw = (): void => {
     noteEmptiness();
-    provider.redraw(selected);
-  });
+    const { rows, isRepair } = redraws.next(tree.selection);
+    provider.redraw(rows);
+    if (isRepair) redraw.request();
+  };
+  const redraw = throttle(REDRAW_MS, draw, REDRAW_GAP_MS);
   noteEmptiness();
   tree.onDidChangeSelection(({ selection }) => {
-    selected = selection;
-    services.view.selection = selection;
+    redraws.noteSelection(selection);
+    // The event lacks the rows that were being redrawn at the moment of the click.
+    services.view.selection = () =>
+      tree.selection.length > selection.length ? tree.selection : selection;
+    redraw.request();
   });
   const parts = vscode.Disposable.from(redraw, tree, provider);
   return { tree, provider, redraw: () => redraw.request(), dispose: () => void parts.dispose() };

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { argumentFrom, clusterRowOf } from '../../../src/extension/inventory/nodes';
+import { Redraws } from '../../../src/extension/tree/redraws';
 import { ShownRows } from '../../../src/extension/tree/shownRows';
 
 /** `texts` has each row's text by its ID, and `layout` its children. */
@@ -47,4 +48,22 @@ test('many changed rows are redrawn through their parent', () => {
 test('a row that was lost is not taken for a call from the palette', () => {
   expect(clusterRowOf(argumentFrom([]))).toBeUndefined();
   expect(() => clusterRowOf(argumentFrom([undefined]))).toThrow('being redrawn');
+});
+
+test('rows that are selected during a partial redraw are redrawn again, from the top', () => {
+  const { shown, children, texts } = view({ top: ['a'], a: ['x', 'y', 'z'] });
+  const [x, y, z] = children.map((row) => Object.assign(row, { kind: 'guest' }));
+  const redraws = new Redraws(shown);
+  texts.x = 'busy';
+  expect(redraws.next([x])).toEqual({ rows: [x], isRepair: false });
+
+  redraws.noteSelection([z, x]);
+  texts.y = 'busy';
+  // VS Code is still fetching one of the two.
+  expect(redraws.next([z])).toEqual({ rows: 'all', isRepair: false });
+  texts.y = 'idle';
+  expect(redraws.next([z, x])).toEqual({ rows: [x, z], isRepair: true });
+  expect(redraws.next([z, x])).toEqual({ rows: 'all', isRepair: false });
+  expect(y.text).toBe('idle');
+  expect(redraws.next([z, x])).toEqual({ rows: [], isRepair: false });
 });
