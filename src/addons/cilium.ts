@@ -15,15 +15,17 @@ export interface CiliumOptions {
   apiPort: number;
   kubeProxy: boolean;
   nodeCount?: number;
+  isDualStack?: boolean;
   /** What the distribution needs beyond these. */
   values?: RawConfig;
 }
 
 export function ciliumValues(options: CiliumOptions): RawConfig {
-  const { apiHost, apiPort, kubeProxy, nodeCount = 1, values = {} } = options;
+  const { apiHost, apiPort, kubeProxy, isDualStack, nodeCount = 1, values = {} } = options;
   const ours = {
     // Cilium's own pool is 10.0.0.0/8, which overlaps many LANs.
     ipam: { mode: 'kubernetes' },
+    ...(isDualStack && { ipv6: { enabled: true } }),
     // Two operators never share a node.
     operator: { replicas: Math.min(nodeCount, 2) },
     kubeProxyReplacement: !kubeProxy,

@@ -26,7 +26,8 @@ function mounts(...names: (keyof typeof MOUNTS)[]): object[] {
   return names.map((name) => ({ name, mountPath: MOUNTS[name] }));
 }
 
-function settings(podCidr: string): KubernetesObject {
+function settings(podCidr: string, ipv6Cidr?: string): KubernetesObject {
+  const ipv6 = ipv6Cidr && { EnableIPv6: true, IPv6Network: ipv6Cidr };
   const plugins = [
     { type: 'flannel', delegate: { hairpinMode: true, isDefaultGateway: true } },
     { type: 'portmap', capabilities: { portMappings: true } },
@@ -37,7 +38,7 @@ function settings(podCidr: string): KubernetesObject {
     metadata: { name: SETTINGS, namespace: NAMESPACE },
     data: {
       'cni-conf.json': JSON.stringify({ name: 'cbr0', cniVersion: '0.3.1', plugins }),
-      'net-conf.json': JSON.stringify({ Network: podCidr, Backend: { Type: 'vxlan' } }),
+      'net-conf.json': JSON.stringify({ Network: podCidr, ...ipv6, Backend: { Type: 'vxlan' } }),
     },
   };
 }
@@ -87,7 +88,7 @@ const pod = {
   ],
 };
 
-export function flannelObjects(podCidr: string): KubernetesObject[] {
+export function flannelObjects(podCidr: string, ipv6Cidr?: string): KubernetesObject[] {
   return [
     privilegedNamespace(NAMESPACE),
     ...accountWithRules(NAME, NAMESPACE, [
@@ -95,11 +96,12 @@ export function flannelObjects(podCidr: string): KubernetesObject[] {
       { apiGroups: [''], resources: ['nodes'], verbs: ['get', 'list', 'watch'] },
       { apiGroups: [''], resources: ['nodes/status'], verbs: ['patch'] },
     ]),
-    settings(podCidr),
+    settings(podCidr, ipv6Cidr),
     hostDaemonSet('kube-flannel-ds', NAMESPACE, pod),
   ];
 }
 
-export function flannel(podCidr: string): Addon {
-  return manifestAddon(NAME, `Flannel, the pod network ${podCidr}`, flannelObjects(podCidr));
+export function flannel(podCidr: string, ipv6Cidr?: string): Addon {
+  const summary = `Flannel, the pod network ${podCidr}${ipv6Cidr ? ` and ${ipv6Cidr}` : ''}`;
+  return manifestAddon(NAME, summary, flannelObjects(podCidr, ipv6Cidr));
 }

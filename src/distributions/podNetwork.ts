@@ -10,6 +10,10 @@ export function ciliumIfChosen(
 ): Addon[] {
   if (network.cni !== 'cilium') return [];
   const nodes = pools.filter((pool) => runsKubernetes(pool.role)).flatMap((pool) => pool.entries);
-  const cluster = { kubeProxy: network.kubeProxy, nodeCount: nodes.length };
+  const cluster = {
+    kubeProxy: network.kubeProxy,
+    nodeCount: nodes.length,
+    isDualStack: network.ipv6 !== undefined,
+  };
   return [cilium({ ...options, ...cluster }, addons.cilium)];
 }

@@ -38,6 +38,7 @@ export const FIRST_BOOT_SETTINGS = {
   extraDisks: '`extraDisks`',
   pci: '`pci`',
   gateway: '`network.gateway`',
+  ipv6Gateway: '`network.ipv6.gateway`',
   dns: '`network.dns`',
   domain: '`network.domain`',
   mtu: '`network.mtu`',
@@ -58,7 +59,12 @@ export type FirstBootSetting = keyof typeof FIRST_BOOT_SETTINGS;
 export type FirstBootInput = Record<FirstBootSetting, unknown>;
 
 /** The first release had none of these, so its machines are known to lack them. */
-export const LATER_SETTINGS: FirstBootSetting[] = ['registryLogins', 'noProxy', 'apt'];
+export const LATER_SETTINGS: FirstBootSetting[] = [
+  'registryLogins',
+  'noProxy',
+  'apt',
+  'ipv6Gateway',
+];
 
 /** Says where each password is, and nothing of the password. */
 function loginsInput(mirrors: Mirrors): unknown {
@@ -93,6 +99,7 @@ export function firstBootInput(
     extraDisks: disksInput(settings.extraDisks),
     pci: settings.pci,
     gateway: network.gateway,
+    ipv6Gateway: network.ipv6?.gateway,
     dns: network.dns,
     domain: network.domain,
     mtu: network.mtu,

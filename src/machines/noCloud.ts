@@ -2,12 +2,13 @@
 import { randomUUID } from 'node:crypto';
 import { generateSshKeyPair } from '../net/sshKeys';
 import { splitCloudInit } from '../spec/cloudInitSecrets';
-import type { ClusterSpec, Machine, Network, RawConfig } from '../spec/model';
+import type { ClusterSpec, Machine, RawConfig } from '../spec/model';
 import { networkOf } from '../spec/networks';
+import { nicsOf } from '../spec/nics';
 import { hasDefaultUser } from '../spec/settings';
 import { mergeConfig, toYaml } from '../support/config';
 import { markedKeys } from './authorizedKeys';
-import { ethernetOf, NETWORK_INTERFACE } from './networkInterface';
+import { ethernetOf } from './networkInterface';
 import { passwordHashOf } from './password';
 import { PREPARE_SCRIPT } from './preparation';
 import type { GuestFile } from './shell';
@@ -23,15 +24,6 @@ function hostnameOf({ name }: Machine): string {
   return name.replace(/\..*/, '');
 }
 
-function addressing(network: Network, machine: Machine): object {
-  // By default the client's ID comes from the machine ID, which clones of a template may share.
-  if (network.dhcp) return { dhcp4: true, 'dhcp-identifier': 'mac' };
-  return {
-    addresses: [`${machine.address}/${machine.prefix}`],
-    routes: network.gateway ? [{ to: '0.0.0.0/0', via: network.gateway }] : undefined,
-  };
-}
-
 /** A card's `nameservers` in netplan's format. */
 export function nameserversOf({ dns, domain }: ClusterSpec['network']): object | undefined {
   if (dns.length === 0 && !domain) return undefined;
@@ -40,17 +32,10 @@ export function nameserversOf({ dns, domain }: ClusterSpec['network']): object |
 
 function networkConfig(spec: ClusterSpec, machine: Machine): unknown {
   const network = networkOf(spec, machine.entry.settings);
-  const card = {
-    match: { macaddress: machine.mac.toLowerCase() },
-    'set-name': NETWORK_INTERFACE,
-    // Waiting for router advertisements holds up every boot.
-    'accept-ra': false,
-    ...addressing(network, machine),
-    nameservers: nameserversOf(network),
-    mtu: network.mtu,
-  };
-  const further = (machine.nics ?? []).flatMap((nic) => Object.entries(ethernetOf(nic)));
-  return { version: 2, ethernets: { [NETWORK_INTERFACE]: card, ...Object.fromEntries(further) } };
+  const ethernets = nicsOf(machine, network).flatMap((nic) =>
+    Object.entries(ethernetOf(nic, nic.index === 0 ? nameserversOf(network) : undefined)),
+  );
+  return { version: 2, ethernets: Object.fromEntries(ethernets) };
 }
 
 /** cloud-init gives its top-level login keys to the image's default user, who is usually not made. */

@@ -1,6 +1,7 @@
-import { isIpv4, overlaps, subnetOf } from '../spec/addresses';
+import { isIpv4, overlaps, prefixOf, subnetOf, withoutPrefix } from '../spec/addresses';
 import type { ClusterSpec, Machine, Mirrors } from '../spec/model';
-import { directSubnets } from '../spec/networks';
+import { cidrsOf, directSubnets } from '../spec/networks';
+import { nodeAddresses } from '../spec/nics';
 import { updateFiles } from './settings/managedFiles';
 import type { GuestFile, Shell } from './shell';
 
@@ -14,14 +15,16 @@ const PRIVATE_NETWORKS = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16'];
 export function proxyVariables(spec: ClusterSpec, machine: Machine): Record<string, string> {
   const proxy = spec.mirrors.httpProxy;
   if (!proxy) return {};
-  const { address, prefix } = machine;
+  const { address, prefix, ipv6 } = machine;
+  const own = nodeAddresses(machine);
   const direct = [
     'localhost',
     '127.0.0.1',
     ...(address && prefix ? [subnetOf(address, prefix)] : PRIVATE_NETWORKS),
-    ...directSubnets(spec).filter((subnet) => !address || !overlaps(subnet, address)),
-    spec.network.podCidr,
-    spec.network.serviceCidr,
+    ...(ipv6 ? ['::1', subnetOf(withoutPrefix(ipv6), prefixOf(ipv6))] : []),
+    ...directSubnets(spec).filter((subnet) => !own.some((one) => overlaps(subnet, one))),
+    ...cidrsOf(spec.network, 'podCidr'),
+    ...cidrsOf(spec.network, 'serviceCidr'),
     '.svc',
     '.cluster.local',
     `.${INTERNAL_DOMAIN}`,

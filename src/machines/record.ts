@@ -26,7 +26,7 @@ const nicSchema = z.looseObject({
   bridge: z.string(),
   vlan: z.number().optional(),
   mtu: z.number().optional(),
-  addresses: z.array(z.cidrv4()),
+  addresses: z.array(z.union([z.cidrv4(), z.cidrv6()])),
   /** Set on one that is added to a machine, until its system has the address. */
   isPending: z.boolean().optional(),
 });
@@ -38,6 +38,7 @@ const replacementSchema = z.looseObject({
   mac: z.string(),
   address: z.string().optional(),
   prefix: z.number().int().optional(),
+  ipv6: z.cidrv6().optional(),
   nics: z.array(nicSchema).optional(),
   requestedHost: z.string().optional(),
   awaitsReplacement: z.boolean().optional(),
@@ -99,6 +100,19 @@ const restoringSchema = z.looseObject({
 /** How far a restore has come on one machine. */
 export type Restoring = z.infer<typeof restoringSchema>;
 
+const adoptedSchema = z.looseObject({
+  /** The former values of the config keys that Slipway sets. A key that was not set is absent. */
+  config: settingsSchema,
+  /** The raw `lxc.*` lines that it lacked. */
+  rawKeys: z.array(z.string()),
+});
+
+/** What it takes to give back a container that Slipway did not make. */
+export type Adopted = z.infer<typeof adoptedSchema>;
+
+/** Stored as the type of such a container. A release that would delete it cannot read that. */
+const ADOPTED_TYPE = 'adopted-lxc';
+
 // Objects are loose, so that rewriting a record keeps the fields that a later release added.
 const recordSchema = z.looseObject({
   format: z.literal(RECORD_FORMAT),
@@ -108,8 +122,12 @@ const recordSchema = z.looseObject({
   role: z.enum(['control-plane', 'worker', 'balancer', 'database', 'bootstrap']),
   /** `created`: exists. `joined`: a member of the cluster. `ready`: was seen working. */
   stage: z.enum(['created', 'joined', 'ready']),
+  /** Present on a container that Slipway did not make, and so never deletes. */
+  adopted: adoptedSchema.optional(),
   /** Set on the control plane that starts the cluster, so that no other ever does. */
   founder: z.boolean().optional(),
+  /** On a control plane, from the start of a takeover to its end. `join` cannot come back then. */
+  takingOver: z.boolean().optional(),
   /** On a control plane: the names of all of them, so that the loss of one shows. */
   peers: z.array(z.string()).optional(),
   /** On a control plane: the balancers and the database, which have no Node to tell of them. */
@@ -156,6 +174,8 @@ const recordSchema = z.looseObject({
   /** With DHCP: the address that it was last seen with, if any. */
   address: z.string().optional(),
   prefix: z.number().int().optional(),
+  /** Of its first NIC, with the prefix. */
+  ipv6: z.cidrv6().optional(),
   /** Present with DHCP. `address` is the one that the user was asked to reserve. */
   dhcp: z.looseObject({ address: z.string().optional(), prefix: z.number().optional() }).optional(),
   /** Present while a clone still has its template's settings. Says where it belongs. */
@@ -187,6 +207,8 @@ const recordSchema = z.looseObject({
     version: z.string(),
     podCidr: z.string(),
     serviceCidr: z.string(),
+    /** Present in a dual-stack cluster. */
+    ipv6: z.looseObject({ podCidr: z.string(), serviceCidr: z.string() }).optional(),
     cni: z.string().optional(),
     kubeProxy: z.boolean(),
     apiAddress: z.string().optional(),
@@ -199,7 +221,7 @@ const recordSchema = z.looseObject({
     features: z.array(z.string()).optional(),
   }),
   settings: z.looseObject({
-    type: z.enum(['vm', 'lxc']),
+    type: z.preprocess((type) => (type === ADOPTED_TYPE ? 'lxc' : type), z.enum(['vm', 'lxc'])),
     arch: z.enum(['amd64', 'arm64']),
     cpu: z.number(),
     cpuType: z.string(),
@@ -308,7 +330,9 @@ export function readRecord(vmid: number, description = ''): Ownership {
 
 /** ASCII that can neither end the comment nor be changed by Proxmox's percent-encoding. */
 function encode(record: MachineRecord): string {
-  const json = JSON.stringify(record).replace(/[<>%]|-(?=-)|[^ -~]/g, (character) => {
+  const type = record.adopted ? ADOPTED_TYPE : record.settings.type;
+  const stored = { ...record, settings: { ...record.settings, type } };
+  const json = JSON.stringify(stored).replace(/[<>%]|-(?=-)|[^ -~]/g, (character) => {
     return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   });
   return `${MARKER} ${json} -->`;
@@ -319,10 +343,23 @@ export function writeRecord(record: MachineRecord, description = ''): string {
   if (RECORD_PATTERN.test(description)) {
     return description.replace(RECORD_PATTERN, () => encode(record));
   }
-  const notice =
-    `Slipway manages this machine as part of the cluster ${record.cluster.name}. ` +
-    'Add notes as you like, but keep the comment below.';
-  return [description.trimEnd(), notice, encode(record)].filter(Boolean).join('\n\n');
+  return [description.trimEnd(), noticeFor(record), encode(record)].filter(Boolean).join('\n\n');
+}
+
+function noticeFor({ cluster }: MachineRecord): string {
+  return (
+    `Slipway manages this machine as part of the cluster ${cluster.name}. ` +
+    'Add notes as you like, but keep the comment below.'
+  );
+}
+
+/** The user's own notes. */
+export function withoutRecord(record: MachineRecord, description = ''): string {
+  const parts = description.replace(RECORD_PATTERN, noticeFor(record)).split(noticeFor(record));
+  return parts
+    .map((part) => part.replace(/^\n+/, '').trimEnd())
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export const SLIPWAY_TAG = 'slipway';

@@ -1,5 +1,6 @@
 /** What Proxmox can tell of, and do in, a running guest without its network. */
 import { z } from 'zod';
+import { isIpv4 } from '../spec/addresses';
 import { NotYet, SECOND, waitFor } from '../support/wait';
 import type { ProxmoxClient } from './client';
 import { hasReason } from './errors';
@@ -43,9 +44,7 @@ const interfaceRow = z
     return {
       name: row.name,
       mac: (row['hardware-address'] ?? row.hwaddr ?? '').toLowerCase(),
-      addresses: listed
-        .map((entry) => ({ address: entry['ip-address'], prefix: entry.prefix }))
-        .filter((entry) => /^\d{1,3}(\.\d{1,3}){3}$/.test(entry.address)),
+      addresses: listed.map((entry) => ({ address: entry['ip-address'], prefix: entry.prefix })),
     };
   });
 
@@ -65,19 +64,24 @@ export function isAgentDown(error: unknown): boolean {
   return hasReason(error, down) || hasReason(error, /client closed connection/);
 }
 
-/** IPv4 only. Undefined while the guest or its agent is not up. */
+/** With the addresses of one family. Undefined while the guest or its agent is not up. */
 export async function listInterfaces(
   client: ProxmoxClient,
   guest: GuestRef,
   signal?: AbortSignal,
+  isInFamily: (address: string) => boolean = isIpv4,
 ): Promise<GuestInterface[] | undefined> {
   const isVm = guest.type === 'qemu';
   const path = `${guestPath(guest)}/${isVm ? 'agent/network-get-interfaces' : 'interfaces'}`;
   const what = `the network cards of guest ${guest.vmid}`;
   try {
     const data = await client.get(path, {}, signal);
-    if (isVm) return parseReply(agentInterfaces, data, what);
-    return parseReply(z.array(interfaceRow).nullish(), data, what) ?? undefined;
+    const interfaces = isVm
+      ? parseReply(agentInterfaces, data, what)
+      : parseReply(z.array(interfaceRow).nullish(), data, what);
+    return interfaces?.map((one) => {
+      return { ...one, addresses: one.addresses.filter(({ address }) => isInFamily(address)) };
+    });
   } catch (error) {
     // A container that stops during the call fails the program that looks into it.
     if (isAgentDown(error) || hasReason(error, /^command 'nsenter/)) return undefined;

@@ -9,6 +9,9 @@ export interface HostInterface {
   /** IPv4, without a prefix. */
   address?: string;
   gateway?: string;
+  /** The same for IPv6. */
+  address6?: string;
+  gateway6?: string;
   /** Present only where it is configured. */
   mtu?: number;
   /** A bridge's ports, a bond's members or a VLAN's parent. */
@@ -20,6 +23,8 @@ const interfaceRow = z
     iface: text,
     address: optionalText,
     gateway: optionalText,
+    address6: optionalText,
+    gateway6: optionalText,
     mtu: amount,
     bridge_ports: wordList,
     ovs_ports: wordList,
@@ -30,6 +35,8 @@ const interfaceRow = z
     name: row.iface,
     address: row.address?.split('/')[0],
     gateway: row.gateway,
+    address6: row.address6?.split('/')[0],
+    gateway6: row.gateway6,
     mtu: row.mtu || undefined,
     lower: [...row.bridge_ports, ...row.ovs_ports, ...row.slaves, ...row['vlan-raw-device']],
   }));

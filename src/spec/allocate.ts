@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
-import { blockOf, isSubnetEdge, numberToAddress } from './addresses';
+import { eachAddress, isSubnetEdge, type Family } from './addresses';
 import { generatedName } from './match';
 import type { AddressRange, ClusterSpec, ExistingMachine } from './model';
-import { allSubnets, networkOf, nicAddresses, rangesOf } from './networks';
+import { addressingOf, allAddressing, allSubnets, networkOf, rangesOf } from './networks';
+import { allAddresses } from './nics';
 
 /** DHCP reservations rest on this, so the derivation must never change. */
 export function derivedMac(cluster: string, machine: string, attempt = 0): string {
@@ -13,16 +14,14 @@ export function derivedMac(cluster: string, machine: string, attempt = 0): strin
 
 /** The addresses of a range, or of a list of ranges, in the order in which they are handed out. */
 function* candidates(range: AddressRange, fromTop: boolean): Generator<string> {
-  const blocks = rangesOf(range).map(blockOf);
-  for (const { first, last } of fromTop ? blocks.toReversed() : blocks) {
-    for (let offset = 0; offset <= last - first; offset++) {
-      const address = numberToAddress(fromTop ? last - offset : first + offset);
+  const blocks = rangesOf(range);
+  for (const block of fromTop ? blocks.toReversed() : blocks) {
+    for (const address of eachAddress(block, fromTop))
       if (!isSubnetEdge(address, range.prefix)) yield address;
-    }
   }
 }
 
-type Holder = Pick<ExistingMachine, 'name' | 'address' | 'mac' | 'nics' | 'isUnread'>;
+type Holder = Pick<ExistingMachine, 'name' | 'address' | 'ipv6' | 'mac' | 'nics' | 'isUnread'>;
 
 /** Hands out names, addresses and MACs that neither the spec nor an existing machine has. */
 export class Allocator {
@@ -30,7 +29,7 @@ export class Allocator {
   private readonly macs = new Set<string | undefined>();
   private readonly addresses: Set<string | undefined>;
   private readonly lastNumbers = new Map<string, number>();
-  /** By network and direction. */
+  /** By network, family and direction. */
   private readonly remaining = new Map<string, Iterator<string, void>>();
   /** A machine whose address is unknown most likely has one of the lowest that seem free. */
   private readonly lacksFirstAddress: boolean;
@@ -41,9 +40,10 @@ export class Allocator {
     existing: readonly Holder[],
   ) {
     const joined = spec.join && new URL(spec.join.server).hostname;
-    const servers = allSubnets(spec).flatMap(({ gateway, dns }) => [gateway, ...dns]);
-    const onNics = existing.flatMap(nicAddresses);
-    this.addresses = new Set([spec.api.address, joined, ...servers, ...onNics]);
+    const gateways = allAddressing(spec).map(({ gateway }) => gateway);
+    const servers = allSubnets(spec).flatMap(({ dns }) => dns);
+    const held = existing.flatMap(allAddresses);
+    this.addresses = new Set([spec.api.address, joined, ...gateways, ...servers, ...held]);
     this.lacksFirstAddress = !spec.network.dhcp && existing.some(({ address }) => !address);
     this.lacksNics = existing.some(({ isUnread }) => isUnread);
     for (const holder of [...existing, ...spec.pools.flatMap((pool) => pool.entries)]) {
@@ -64,20 +64,21 @@ export class Allocator {
   }
 
   /** Undefined when that network has no range, or it is used up. */
-  address(network: string | undefined): string | undefined {
-    const fromTop = this.lacksFirstAddress || (network !== undefined && this.lacksNics);
-    return this.take(network, fromTop);
+  address(network: string | undefined, family: Family = 'ipv4'): string | undefined {
+    // Of a machine that cannot be read, only the first IPv4 address may be known.
+    const mayBeUnknown = network !== undefined || family === 'ipv6';
+    return this.take(network, family, this.lacksFirstAddress || (mayBeUnknown && this.lacksNics));
   }
 
-  /** Stands for the address of a NIC that could not be read. */
-  likelyAddress(network: string): string | undefined {
-    return this.take(network, false);
+  /** Stands for an address that could not be read. */
+  likelyAddress(network: string | undefined, family: Family): string | undefined {
+    return this.take(network, family, false);
   }
 
-  private take(network: string | undefined, fromTop: boolean): string | undefined {
-    const range = networkOf(this.spec, { network }).addresses;
+  private take(network: string | undefined, family: Family, fromTop: boolean): string | undefined {
+    const range = addressingOf(networkOf(this.spec, { network }), family).addresses;
     if (!range) return undefined;
-    const key = JSON.stringify([network, fromTop]);
+    const key = JSON.stringify([network, family, fromTop]);
     const remaining = this.remaining.get(key) ?? candidates(range, fromTop);
     this.remaining.set(key, remaining);
     for (let next = remaining.next(); !next.done; next = remaining.next()) {

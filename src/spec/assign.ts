@@ -1,9 +1,17 @@
 import { plural } from '../support/format';
+import type { Family } from './addresses';
 import { Allocator } from './allocate';
-import { assignNics, checkKeptAddresses, reserveLostNics } from './assignNics';
+import {
+  assignIpv6,
+  assignNics,
+  checkKeptAddresses,
+  checkKeptIpv6,
+  reserveLostNics,
+} from './assignNics';
 import { matchEntries } from './match';
 import type { ClusterSpec, ExistingMachine, Machine, MachineEntry, Problem } from './model';
-import { networkOf, networkPath } from './networks';
+import { addressingOf, FAMILIES, familyPath, networkOf } from './networks';
+import { inFamily, nodeAddresses } from './nics';
 import { error, formatPath } from './problems';
 
 export type AssignedMachine = Machine & { existingName?: string };
@@ -50,12 +58,14 @@ export function assignMachines(
       const address = entry.address ?? match?.address ?? allocator.address(entry.settings.network);
       const prefix =
         entry.prefix ?? match?.prefix ?? networkOf(spec, entry.settings).addresses?.prefix;
+      const ipv6 = assignIpv6(spec, entry.settings, match, allocator);
       const nics = assignNics(spec, { name, entry }, match, allocator);
       return {
         name,
         pool: pool.name,
         role: pool.role,
         ...(address && { address, prefix }),
+        ...(ipv6 && { ipv6 }),
         mac: entry.mac ?? match?.mac ?? allocator.mac(name),
         ...(nics.length > 0 && { nics }),
         entry,
@@ -68,9 +78,12 @@ export function assignMachines(
   const surplus = existing.filter((_, index) => !matched.has(known[index]));
   const problems = [
     ...[undefined, ...Object.keys(spec.networks)].flatMap((network) =>
-      checkRange(spec, network, machines, { surplus, lost }),
+      FAMILIES.flatMap((family) =>
+        checkRange(spec, { network, family }, machines, { surplus, lost }),
+      ),
     ),
     ...checkKeptAddresses(spec, machines, known),
+    ...checkKeptIpv6(spec, machines),
     ...checkLost(machines, lost),
     ...checkTaken(machines, known, matches),
     ...checkApiAddress(spec, known),
@@ -80,22 +93,21 @@ export function assignMachines(
 
 function checkRange(
   spec: ClusterSpec,
-  network: string | undefined,
+  { network, family }: { network: string | undefined; family: Family },
   machines: Machine[],
   { surplus, lost }: { surplus: ExistingMachine[]; lost: readonly LostMachine[] },
 ): Problem[] {
   const first = machines.filter(
-    ({ entry }) => entry.settings.network === network && !entry.address,
+    ({ entry }) => entry.settings.network === network && (family === 'ipv6' || !entry.address),
   );
   const further = machines.flatMap(({ nics = [] }) =>
     nics.filter((nic) => nic.network === network),
   );
-  const missing =
-    first.filter(({ address }) => !address).length +
-    further.filter(({ addresses }) => addresses.length === 0).length;
-  if (missing === 0 || !networkOf(spec, { network }).addresses) return [];
-  const wanted = first.length + further.length;
-  const path = [...networkPath(network), 'addresses'];
+  const held = [...first.map(nodeAddresses), ...further.map(({ addresses }) => addresses)];
+  const missing = held.filter((addresses) => !inFamily(addresses, family)).length;
+  if (missing === 0 || !addressingOf(networkOf(spec, { network }), family).addresses) return [];
+  const wanted = held.length;
+  const path = [...familyPath(network, family), 'addresses'];
   const message = [
     `${formatPath(path)} is too small: the range has room for ${wanted - missing} of ${plural(wanted, 'machine')}.`,
     `Widen it by ${missing}.`,

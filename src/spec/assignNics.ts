@@ -1,12 +1,60 @@
-/** The further NICs of machines, and the network that each machine's own address is in. */
-import { overlaps, subnetOf } from './addresses';
+/** The further NICs and the IPv6 addresses of machines, and the network that each machine's own address is in. */
+import { overlaps, subnetOf, withoutPrefix, type Family } from './addresses';
 import type { Allocator } from './allocate';
-import type { AddressRange, ClusterSpec, ExistingMachine, Machine, Nic, Problem } from './model';
-import { networkOf, networkPath, nicAddresses, subnetCalled } from './networks';
+import type {
+  AddressRange,
+  ClusterSpec,
+  ExistingMachine,
+  Machine,
+  MachineSettings,
+  Nic,
+  Problem,
+} from './model';
+import {
+  addressingOf,
+  FAMILIES,
+  familyPath,
+  networkOf,
+  networkPath,
+  subnetCalled,
+} from './networks';
 import { error, formatPath } from './problems';
 
 export function isInSubnet(address: string, range: AddressRange | undefined): boolean {
   return range !== undefined && overlaps(subnetOf(range.first, range.prefix), address);
+}
+
+interface Wanted {
+  network: string | undefined;
+  family: Family;
+  /** The addresses that the NIC has, with their prefixes. */
+  has?: string[];
+  isUnread?: boolean;
+}
+
+/** With its prefix. Undefined when the network lacks that family, or its range is used up. */
+function assignAddress(
+  spec: ClusterSpec,
+  { network, family, has = [], isUnread }: Wanted,
+  allocator: Allocator,
+): string | undefined {
+  const range = addressingOf(networkOf(spec, { network }), family).addresses;
+  const address =
+    has.map(withoutPrefix).find((one) => isInSubnet(one, range)) ??
+    (isUnread ? allocator.likelyAddress(network, family) : allocator.address(network, family));
+  return address && `${address}/${range?.prefix}`;
+}
+
+/** For the first NIC. */
+export function assignIpv6(
+  spec: ClusterSpec,
+  { network }: Pick<MachineSettings, 'network'>,
+  match: ExistingMachine | undefined,
+  allocator: Allocator,
+): string | undefined {
+  if (!networkOf(spec, { network }).ipv6) return undefined;
+  const wanted: Wanted = { network, family: 'ipv6', isUnread: match?.isUnread };
+  return match?.ipv6 ?? assignAddress(spec, wanted, allocator);
 }
 
 /** A NIC keeps its place, its MAC and its address, whatever is added to `nics` around it. */
@@ -20,12 +68,12 @@ export function assignNics(
   const kept = (match?.nics ?? []).filter(({ network }) => wanted.includes(network));
   let highest = Math.max(0, ...kept.map(({ index }) => index));
   const nics = wanted.map((network): Nic => {
-    const { bridge, vlan, mtu, addresses: range } = networkOf(spec, { network });
+    const { bridge, vlan, mtu } = networkOf(spec, { network });
     const own = kept.find((nic) => nic.network === network);
-    const address =
-      nicAddresses({ nics: own && [own] }).find((one) => isInSubnet(one, range)) ??
-      (match?.isUnread ? allocator.likelyAddress(network) : allocator.address(network));
-    const addresses = address ? [`${address}/${range?.prefix}`] : [];
+    const known = { network, has: own?.addresses, isUnread: match?.isUnread };
+    const addresses = FAMILIES.flatMap(
+      (family) => assignAddress(spec, { ...known, family }, allocator) ?? [],
+    );
     const mac = own?.mac ?? allocator.mac(`${name}/${network}`);
     return { network, index: own?.index ?? ++highest, mac, bridge, vlan, mtu, addresses };
   });
@@ -41,7 +89,9 @@ export function reserveLostNics(
   for (const { pool } of lost) {
     const entries = pools.find(({ name }) => name === pool)?.entries ?? [];
     const networks = new Set(entries.flatMap(({ settings }) => settings.nics));
-    for (const network of networks) allocator.likelyAddress(network);
+    for (const network of networks)
+      for (const family of FAMILIES) allocator.likelyAddress(network, family);
+    allocator.likelyAddress(entries[0]?.settings.network, 'ipv6');
   }
 }
 
@@ -62,5 +112,16 @@ export function checkKeptAddresses(
     if (isInSubnet(address, { ...range, prefix: Math.min(range.prefix, prefix ?? 32) })) return [];
     const message = `${name} has the address ${address}, which is not in the subnet of ${formatPath(networkPath(network))}. Put the machine's network back, or add a pool on the new one and remove this one.`;
     return [error(entry.origins.network ?? entry.path, message)];
+  });
+}
+
+/** The same holds for its IPv6 address. */
+export function checkKeptIpv6(spec: ClusterSpec, machines: Machine[]): Problem[] {
+  return machines.flatMap(({ name, ipv6, entry }) => {
+    const range = networkOf(spec, entry.settings).ipv6?.addresses;
+    if (!ipv6 || !range || isInSubnet(withoutPrefix(ipv6), range)) return [];
+    const path = [...familyPath(entry.settings.network, 'ipv6'), 'addresses'];
+    const message = `${name} has the address ${ipv6}, which is not in the subnet of ${formatPath(path)}. Put that back, or back up the cluster, destroy it and restore it in the new subnet.`;
+    return [error(path, message)];
   });
 }

@@ -1,6 +1,8 @@
 import type { Role } from './model';
 import type { SpecRules } from './rules';
 
+/** Unique local addresses, with room for 256 nodes. */
+export const DEFAULT_IPV6_CIDRS = { podCidr: 'fd00:10:244::/56', serviceCidr: 'fd00:10:96::/112' };
 export const DEFAULT_BRIDGE = 'vmbr0';
 export const DEFAULT_S3_REGION = 'us-east-1';
 export const DEFAULT_USER = 'slipway';

@@ -133,14 +133,24 @@ export interface AddressRange {
   parts?: string[];
 }
 
+/** A network's addresses in one family. */
+export interface Addressing {
+  addresses?: AddressRange;
+  gateway?: string;
+}
+
+export interface ClusterCidrs {
+  podCidr: string;
+  serviceCidr: string;
+}
+
 /** What a NIC is connected to. */
-export interface Subnet {
+export interface Subnet extends Addressing {
   bridge: string;
   vlan?: number;
   mtu?: number;
-  addresses?: AddressRange;
-  gateway?: string;
   dns: string[];
+  ipv6?: Addressing;
 }
 
 /** A NIC beside a machine's first. It has no default route. */
@@ -150,15 +160,15 @@ export interface Nic extends Pick<Subnet, 'bridge' | 'vlan' | 'mtu'> {
   /** It is `net1` in Proxmox and `eth1` in the machine, and so on. */
   index: number;
   mac: string;
-  /** Each with its prefix. */
+  /** Each with its prefix, IPv4 first. */
   addresses: string[];
 }
 
-export interface Network extends Subnet {
+export interface Network extends Subnet, ClusterCidrs {
   domain?: string;
   dhcp: boolean;
-  podCidr: string;
-  serviceCidr: string;
+  /** Present in a dual-stack cluster. */
+  ipv6?: Addressing & ClusterCidrs;
   /** Absent for a distribution that brings its own. */
   cni?: 'flannel' | 'cilium' | 'none';
   kubeProxy: boolean;
@@ -249,6 +259,8 @@ export interface Machine {
   /** Absent only with DHCP and no address to reserve. */
   address?: string;
   prefix?: number;
+  /** Of its first NIC, with the prefix. */
+  ipv6?: string;
   /** Upper case, with colons. */
   mac: string;
   nics?: Nic[];
@@ -262,6 +274,7 @@ export interface ExistingMachine {
   vmid: number;
   address?: string;
   prefix?: number;
+  ipv6?: string;
   mac: string;
   nics?: Nic[];
   /** Its record could not be read, so it may have NICs that are not listed. */

@@ -1,11 +1,13 @@
 /** The networks of a spec, and which of them a machine is on. */
-import { subnetOf } from './addresses';
+import { subnetOf, type Family } from './addresses';
+import { DEFAULT_IPV6_CIDRS } from './defaults';
 import type {
+  Addressing,
   AddressRange,
+  ClusterCidrs,
   ClusterSpec,
   MachineSettings,
   Network,
-  Nic,
   SpecPath,
   Subnet,
 } from './model';
@@ -22,7 +24,8 @@ export function networkOf(spec: ClusterSpec, settings: Pick<MachineSettings, 'ne
   const own = subnetCalled(spec, settings.network);
   if (!own) return spec.network;
   const { bridge, vlan, mtu, addresses, gateway, dns } = own;
-  return { ...spec.network, bridge, vlan, mtu, addresses, gateway, dns };
+  const ipv6 = own.ipv6 && { ...DEFAULT_IPV6_CIDRS, ...spec.network.ipv6, ...own.ipv6 };
+  return { ...spec.network, bridge, vlan, mtu, addresses, gateway, dns, ipv6 };
 }
 
 /** Where a network is written. Without a name, it is the spec's own. */
@@ -36,6 +39,32 @@ export function allSubnets(spec: ClusterSpec): (Subnet & { path: SpecPath })[] {
     { ...spec.network, path: networkPath(undefined) },
     ...further.map(([name, subnet]) => ({ ...subnet, path: networkPath(name) })),
   ];
+}
+
+export const FAMILIES: Family[] = ['ipv4', 'ipv6'];
+
+export function addressingOf(subnet: Subnet, family: Family): Addressing {
+  return family === 'ipv4' ? subnet : (subnet.ipv6 ?? {});
+}
+
+/** Where a network's `addresses` and `gateway` of that family are written. */
+export function familyPath(name: string | undefined, family: Family): SpecPath {
+  return [...networkPath(name), ...(family === 'ipv4' ? [] : ['ipv6'])];
+}
+
+/** Each family of each network. */
+export function allAddressing(spec: ClusterSpec): (Addressing & { path: SpecPath })[] {
+  return allSubnets(spec).flatMap(({ addresses, gateway, ipv6, path }) => [
+    { addresses, gateway, path },
+    ...(ipv6
+      ? [{ addresses: ipv6.addresses, gateway: ipv6.gateway, path: [...path, 'ipv6'] }]
+      : []),
+  ]);
+}
+
+/** IPv4 is first, which makes it the cluster's primary family. */
+export function cidrsOf(network: Network, key: keyof ClusterCidrs): string[] {
+  return [network[key], ...(network.ipv6 ? [network.ipv6[key]] : [])];
 }
 
 /** What each NIC of such a machine is connected to, the first one first. */
@@ -54,15 +83,10 @@ export function rangesOf(addresses: AddressRange | undefined): string[] {
   return addresses.parts ?? [`${addresses.first}-${addresses.last}`];
 }
 
-/** Those of a machine's further NICs, without their prefixes. */
-export function nicAddresses({ nics = [] }: { nics?: Pick<Nic, 'addresses'>[] }): string[] {
-  return nics.flatMap(({ addresses }) => addresses.map((one) => one.replace(/\/.*/, '')));
-}
-
 /** What a proxy must leave out beside a machine's own subnet, once the spec has several. */
 export function directSubnets(spec: ClusterSpec): string[] {
   if (!spec.mirrors.httpProxy || Object.keys(spec.networks).length === 0) return [];
-  return allSubnets(spec).flatMap(({ addresses }) =>
+  return allAddressing(spec).flatMap(({ addresses }) =>
     addresses ? subnetOf(addresses.first, addresses.prefix) : [],
   );
 }

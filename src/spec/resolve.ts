@@ -1,7 +1,12 @@
-import { best } from '../support/collections';
-import { addressToNumber } from './addresses';
+import { addressToInteger } from './addresses';
 import { resolveAddons, resolveVolumes } from './addons';
-import { DEFAULT_BRIDGE, DEFAULT_S3_REGION, DEFAULT_USER, DEFAULT_VOLUME_VMID } from './defaults';
+import {
+  DEFAULT_BRIDGE,
+  DEFAULT_IPV6_CIDRS,
+  DEFAULT_S3_REGION,
+  DEFAULT_USER,
+  DEFAULT_VOLUME_VMID,
+} from './defaults';
 import { resolveMirrors } from './mirrors';
 import type {
   AddressRange,
@@ -66,14 +71,19 @@ export function resolveSpec(
 
 type WrittenSubnet = Pick<ClusterFile['network'] & {}, keyof Subnet>;
 
+function byAddress(a: string, b: string): number {
+  return Number(addressToInteger(a) - addressToInteger(b));
+}
+
 function resolveRange(written: WrittenSubnet['addresses']): AddressRange | undefined {
-  const parts = present([written].flat()).toSorted(
-    (a, b) => addressToNumber(a.first) - addressToNumber(b.first),
-  );
+  const parts = present([written].flat()).toSorted((a, b) => byAddress(a.first, b.first));
   const prefix = parts.find((part) => part.prefix)?.prefix;
   const [first, last] = [
     parts[0]?.first,
-    best(parts, (part) => [addressToNumber(part.last)])?.last,
+    parts
+      .map((part) => part.last)
+      .toSorted(byAddress)
+      .at(-1),
   ];
   if (!prefix || !first || !last) return undefined;
   const listed = parts.length > 1 && { parts: parts.map((part) => `${part.first}-${part.last}`) };
@@ -81,6 +91,7 @@ function resolveRange(written: WrittenSubnet['addresses']): AddressRange | undef
 }
 
 function resolveSubnet(written: WrittenSubnet, bridge = DEFAULT_BRIDGE): Subnet {
+  const { ipv6 } = written;
   return {
     bridge: written.bridge ?? bridge,
     vlan: written.vlan,
@@ -88,6 +99,7 @@ function resolveSubnet(written: WrittenSubnet, bridge = DEFAULT_BRIDGE): Subnet 
     gateway: written.gateway,
     addresses: resolveRange(written.addresses),
     dns: [...new Set(present(written.dns?.length ? written.dns : [written.gateway]))],
+    ...(ipv6 && { ipv6: { addresses: resolveRange(ipv6.addresses), gateway: ipv6.gateway } }),
   };
 }
 
@@ -96,8 +108,12 @@ function resolveNetwork(
   network: ClusterFile['network'] = {},
   servesDhcp = false,
 ): Network {
+  const { ipv6, ...subnet } = resolveSubnet(network);
+  const { podCidr = DEFAULT_IPV6_CIDRS.podCidr, serviceCidr = DEFAULT_IPV6_CIDRS.serviceCidr } =
+    network.ipv6 ?? {};
   return {
-    ...resolveSubnet(network),
+    ...subnet,
+    ...(ipv6 && { ipv6: { ...ipv6, podCidr, serviceCidr } }),
     domain: network.domain,
     // Balancers that serve DHCP cannot ask it for their own addresses.
     dhcp: (network.dhcp ?? false) && !servesDhcp,

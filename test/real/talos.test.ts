@@ -121,6 +121,38 @@ test.each([
   expect(spoilt.exitCode).toBe(1);
 });
 
+test.each([
+  ['static addresses', NETWORK, ['192.0.2.120/32']],
+  ['DHCP', { dhcp: true }, ['0.0.0.0/0', '!10.9.0.10/32']],
+])(
+  'with %s, two NICs have two families, and etcd stays on IPv4',
+  async (_name, network, subnets) => {
+    const ipv6 = { addresses: '2001:db8:1::50-6f/64', gateway: 'fe80::1' };
+    const storage = { addresses: '10.9.0.10-19/24', ipv6: { addresses: 'fd00:9::/64' } };
+    const changes = { networks: { storage }, defaults: { nics: ['storage'] } };
+    const nodes = await generate({ network: { ...network, ipv6 }, ...changes });
+    await expectValid(nodes);
+    expect(nodes[0]).toMatchObject({
+      machine: { kubelet: { nodeIP: { validSubnets: [...subnets, '2001:db8:1::50/128'] } } },
+      cluster: {
+        etcd: { advertisedSubnets: subnets },
+        network: {
+          podSubnets: ['10.244.0.0/16', 'fd00:10:244::/56'],
+          serviceSubnets: ['10.96.0.0/12', 'fd00:10:96::/112'],
+        },
+      },
+      LinkConfig: { addresses: [{ address: '10.9.0.10/24' }, { address: 'fd00:9::1/64' }] },
+    });
+    const documents = parseAllDocuments(nodes[0].text).map((document) => document.toJS());
+    const first = documents.find(({ kind, name }) => kind === 'LinkConfig' && name === 'eth0');
+    expect([first.addresses.at(-1), first.routes.at(-1)]).toEqual([
+      { address: '2001:db8:1::50/64' },
+      { gateway: 'fe80::1' },
+    ]);
+    expect((await validate(nodes[0].text.replace('::50/64', '::50/129'))).exitCode).toBe(1);
+  },
+);
+
 test('a login goes to the mirror, or to the registry that has none, and noProxy arrives', async () => {
   const login = { username: 'robot$ci', password: { env: 'REGISTRY_PASSWORD' } };
   const mirrors = {

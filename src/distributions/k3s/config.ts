@@ -1,5 +1,7 @@
 import type { AddressedMachine } from '../../machines/system';
 import type { ClusterSpec, RawConfig, Role, Taint } from '../../spec/model';
+import { cidrsOf } from '../../spec/networks';
+import { nodeAddresses } from '../../spec/nics';
 import { mergeConfig, toYaml } from '../../support/config';
 import type { Cluster, JoinCredentials } from '../distribution';
 import { apiName, apiUrl, certificateNames } from '../endpoint';
@@ -29,11 +31,13 @@ function taintText({ key, value, effect }: Taint): string {
 }
 
 function serverSettings({ network }: ClusterSpec): RawConfig {
+  // No router knows the way back to a pod's IPv6 address.
+  const withFlannel = network.ipv6 && { 'flannel-ipv6-masq': true };
   const withoutFlannel = { 'flannel-backend': 'none', 'disable-network-policy': true };
   return {
-    'cluster-cidr': network.podCidr,
-    'service-cidr': network.serviceCidr,
-    ...(network.cni === 'flannel' ? {} : withoutFlannel),
+    'cluster-cidr': cidrsOf(network, 'podCidr').join(),
+    'service-cidr': cidrsOf(network, 'serviceCidr').join(),
+    ...(network.cni === 'flannel' ? withFlannel : withoutFlannel),
     ...(network.kubeProxy ? {} : { 'disable-kube-proxy': true }),
   };
 }
@@ -44,7 +48,7 @@ function configText(spec: ClusterSpec, machine: AddressedMachine, membership: Ra
     ...membership,
     'node-name': machine.name,
     // Left to choose, the kubelet may take the floating API address for its own.
-    'node-ip': machine.address,
+    'node-ip': nodeAddresses(machine).join(),
     ...(taints.length > 0 ? { 'node-taint': taints.map(taintText) } : {}),
     ...(machine.role === 'control-plane' ? serverSettings(spec) : {}),
   };

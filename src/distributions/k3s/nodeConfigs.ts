@@ -7,7 +7,7 @@ import { CONFIG } from './service';
 const OWN_KEYS = [
   ...['server', 'token', 'cluster-init', 'datastore-endpoint', 'tls-san', SECRETS_ENCRYPTION],
   ...['node-name', 'node-ip', 'node-taint', 'cluster-cidr', 'service-cidr'],
-  ...['flannel-backend', 'disable-network-policy', 'disable-kube-proxy'],
+  ...['flannel-backend', 'flannel-ipv6-masq', 'disable-network-policy', 'disable-kube-proxy'],
 ];
 
 export const k3sConfigs: NodeConfigs = {

@@ -1,6 +1,8 @@
 import type { AddressedMachine } from '../../machines/system';
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, RawConfig, Role } from '../../spec/model';
+import { cidrsOf } from '../../spec/networks';
+import { nodeAddresses } from '../../spec/nics';
 import { mergeConfig, toYaml } from '../../support/config';
 import { API_PORT } from '../apiServer';
 import type { Cluster, PlannedCluster } from '../distribution';
@@ -34,7 +36,7 @@ function nodeRegistration(spec: ClusterSpec, machine: AddressedMachine): RawConf
     taints: machine.entry.settings.taints,
     // Left to choose, the kubelet may take the floating API address for its own.
     kubeletExtraArgs: [
-      { name: 'node-ip', value: machine.address },
+      { name: 'node-ip', value: nodeAddresses(machine).join() },
       ...(value ? [{ name: 'node-labels', value }] : []),
     ],
     // That check asks over plain HTTP, and kine speaks only gRPC.
@@ -46,7 +48,12 @@ function localEndpoint(machine: AddressedMachine): RawConfig {
   return { advertiseAddress: machine.address, bindPort: API_PORT };
 }
 
-export function initConfig(cluster: Cluster, machine: AddressedMachine): string {
+/** `ownNames` are for this machine's certificate, and must not be stored in the cluster. */
+export function initConfig(
+  cluster: Cluster,
+  machine: AddressedMachine,
+  ownNames: string[] = [],
+): string {
   const { network, kubeadm: patches } = cluster.spec;
   const init = {
     apiVersion: KUBEADM_API,
@@ -60,8 +67,11 @@ export function initConfig(cluster: Cluster, machine: AddressedMachine): string 
     clusterName: cluster.spec.name,
     kubernetesVersion: cluster.version,
     controlPlaneEndpoint: `${apiName(cluster)}:${API_PORT}`,
-    apiServer: { certSANs: certificateNames(cluster) },
-    networking: { podSubnet: network.podCidr, serviceSubnet: network.serviceCidr },
+    apiServer: { certSANs: [...certificateNames(cluster), ...ownNames] },
+    networking: {
+      podSubnet: cidrsOf(network, 'podCidr').join(),
+      serviceSubnet: cidrsOf(network, 'serviceCidr').join(),
+    },
     ...(network.kubeProxy ? {} : { proxy: { disabled: true } }),
   };
   const kubelet = {

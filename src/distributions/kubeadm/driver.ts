@@ -22,6 +22,7 @@ import { kubeadmLifecycle } from './lifecycle';
 import { addKubeadmNeeds } from './needs';
 import { kubeadmRestore } from './restore';
 import { CONFIG, JOINED_MARKER, runKubeadm } from './runKubeadm';
+import { certifyIpv6 } from './servingCertificate';
 
 function endpointOf(server: URL): string {
   return `${server.hostname}:${server.port || 443}`;
@@ -67,11 +68,18 @@ export const kubeadm: Distribution = {
   },
 
   async init(cluster, { machine, shell }, activity) {
-    if (await shell.exists(JOINED_MARKER)) return;
-    await startKine(cluster, shell, activity);
-    // A control plane talks to itself, so it starts before anything holds the floating address.
-    await pointName(shell, apiName(cluster), machine.address);
-    await runKubeadm(shell, ['init', '--skip-token-print'], initConfig(cluster, machine), activity);
+    if (!(await shell.exists(JOINED_MARKER))) {
+      await startKine(cluster, shell, activity);
+      // A control plane talks to itself, so it starts before anything holds the floating address.
+      await pointName(shell, apiName(cluster), machine.address);
+      await runKubeadm(
+        shell,
+        ['init', '--skip-token-print'],
+        initConfig(cluster, machine),
+        activity,
+      );
+    }
+    await certifyIpv6(cluster, machine, shell);
   },
 
   async join(cluster, { machine, shell }, member, activity) {
@@ -82,6 +90,7 @@ export const kubeadm: Distribution = {
       await runKubeadm(shell, ['join'], joinConfig(cluster, machine, secrets), activity);
     }
     if (machine.role === 'control-plane') await pointName(shell, apiName(cluster), machine.address);
+    await certifyIpv6(cluster, machine, shell);
   },
 
   async joinExternal(cluster, { machine, shell }, joinCredentials, activity) {
@@ -98,10 +107,10 @@ export const kubeadm: Distribution = {
   },
 
   addons(cluster) {
-    const { cni, podCidr } = cluster.spec.network;
+    const { cni, podCidr, ipv6 } = cluster.spec.network;
     return [
       ...floatingAddress(cluster),
-      ...(cni === 'flannel' ? [flannel(podCidr)] : []),
+      ...(cni === 'flannel' ? [flannel(podCidr, ipv6?.podCidr)] : []),
       ...ciliumIfChosen(cluster.spec, { apiHost: apiName(cluster), apiPort: API_PORT }),
     ];
   },

@@ -51,12 +51,16 @@ SystemdCgroup = true
 const systemFiles: GuestFile[] = [
   { path: CONTAINERD_TEMPLATE, content: containerdConfig, mode: '0644' },
   { path: '/etc/modules-load.d/slipway.conf', content: 'overlay\nbr_netfilter\n', mode: '0644' },
-  {
-    path: SYSCTLS,
-    content: 'net.ipv4.ip_forward = 1\nnet.bridge.bridge-nf-call-iptables = 1\n',
-    mode: '0644',
-  },
 ];
+
+/** A forwarding kernel ignores router advertisements. No node needs them, since its gateway is fixed. */
+function sysctlFile({ ipv6 }: Machine): GuestFile {
+  const keys = [
+    ...['net.ipv4.ip_forward', 'net.bridge.bridge-nf-call-iptables'],
+    ...(ipv6 ? ['net.ipv6.conf.all.forwarding', 'net.bridge.bridge-nf-call-ip6tables'] : []),
+  ];
+  return { path: SYSCTLS, content: keys.map((key) => `${key} = 1\n`).join(''), mode: '0644' };
+}
 
 export function kubeadmRepositories({ version }: PlannedCluster): AptRepository[] {
   const fromDocker = semver.satisfies(version, NEEDS_CONTAINERD_2);
@@ -110,6 +114,7 @@ export function kubeadmPreparation(cluster: PlannedCluster, machine: Machine): P
   return joinPreparations(needsKine ? kinePreparation(cluster, machine.entry.settings.arch) : {}, {
     files: [
       ...systemFiles,
+      sysctlFile(machine),
       ...registryFiles(spec.mirrors),
       ...proxyDropIn('containerd', spec, machine),
     ],

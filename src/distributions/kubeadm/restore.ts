@@ -21,6 +21,7 @@ import type { InitJob, RestoreMethod } from '../restoreMethod';
 import { initConfig } from './config';
 import { kineFeaturesOf, startKine } from './kine';
 import { CONFIG, JOINED_MARKER, runKubeadm } from './runKubeadm';
+import { certifyIpv6 } from './servingCertificate';
 import { COMPONENTS, CTR, MANIFESTS, stopStaticPods } from './staticPods';
 
 const FOLDER = '/etc/kubernetes';
@@ -161,6 +162,7 @@ export const kubeadmRestore: RestoreMethod = {
     // The backup has CoreDNS, with whatever the user changed.
     const options = [`--ignore-preflight-errors=${hasData}`, '--skip-phases=addon/coredns'];
     await runKubeadm(shell, ['init', '--skip-token-print', ...options], config, activity);
+    await certifyIpv6(cluster, machine, shell);
     await uploadConfig(shell, config);
     await job.correctObjects();
   },

@@ -51,6 +51,11 @@ function networkRules(spec: ClusterSpec): Rule[] {
       "Slipway gives OKD machines one NIC. Remove `networks`, and add further NICs with OKD's NMState operator.",
     ],
     [
+      network.ipv6,
+      ['network', 'ipv6'],
+      'Slipway builds OKD with IPv4 only. Remove `network.ipv6`, or use k3s, kubeadm or Talos.',
+    ],
+    [
       api.hostname,
       ['api', 'hostname'],
       `OKD's API is always called api.${zoneOf(spec)}. Remove \`hostname\`.`,

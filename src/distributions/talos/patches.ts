@@ -1,10 +1,12 @@
 /** What Slipway lays over the machine config that talosctl generates, in the shape of 1.12 and 1.13. */
 import { NETWORK_INTERFACE, slotOf } from '../../machines/networkInterface';
 import { proxyVariables } from '../../machines/proxy';
+import { isIpv4, withoutPrefix } from '../../spec/addresses';
 import { runsKubernetes } from '../../spec/defaults';
 import { registryLogins } from '../../spec/mirrors';
-import type { ClusterSpec, Machine, Nic, RawConfig, SpecPath } from '../../spec/model';
-import { networkOf, nicAddresses } from '../../spec/networks';
+import type { ClusterSpec, Machine, RawConfig, SpecPath } from '../../spec/model';
+import { cidrsOf, networkOf } from '../../spec/networks';
+import { furtherAddresses, nicsOf, type MachineNic } from '../../spec/nics';
 import { isRawMap } from '../../spec/settings';
 import { minorOf } from '../../spec/versions';
 import { balancerKind } from '../apiServer';
@@ -14,35 +16,46 @@ function document(kind: string, fields: RawConfig): RawConfig {
   return { apiVersion: 'v1alpha1', kind, ...fields };
 }
 
-/** The kernel numbers links in the order in which they appear, so this one is found by its MAC. */
-function nicDocuments(nic: Nic): RawConfig[] {
-  const name = slotOf(nic);
+/** The kernel numbers links in the order in which they appear, so a further one is found by its MAC. */
+function nicDocuments(nic: MachineNic): RawConfig[] {
+  const isFirst = nic.index === 0;
+  const name = isFirst ? NETWORK_INTERFACE : slotOf(nic);
   const match = `mac(link.permanent_addr) == "${nic.mac.toLowerCase()}"`;
   const addresses = nic.addresses.map((address) => ({ address }));
+  const routes = (nic.gateways ?? []).map((gateway) => ({ gateway }));
+  const addressing = {
+    ...(addresses.length > 0 && { addresses }),
+    ...(routes.length > 0 && { routes }),
+  };
   return [
-    document('LinkAliasConfig', { name, selector: { match } }),
-    document('LinkConfig', { name, up: true, mtu: nic.mtu, addresses }),
+    ...(isFirst ? [] : [document('LinkAliasConfig', { name, selector: { match } })]),
+    document('LinkConfig', { name, up: true, mtu: nic.mtu, ...addressing }),
   ];
 }
 
-/** Left to choose among several NICs, the kubelet and etcd take the lowest address. */
-function nodeSubnets({ network }: ClusterSpec, machine: Machine): string[] | undefined {
+/** Left to choose among several addresses, the kubelet and etcd take the lowest. */
+function ipv4Subnets({ network }: ClusterSpec, machine: Machine): string[] | undefined {
   if (!network.dhcp) return [`${machine.address}/32`];
-  const others = nicAddresses(machine).map((address) => `!${address}/32`);
-  return others.length > 0 ? ['0.0.0.0/0', ...others] : undefined;
+  const others = furtherAddresses(machine)
+    .filter(isIpv4)
+    .map((address) => `!${address}/32`);
+  return others.length > 0 || machine.ipv6 ? ['0.0.0.0/0', ...others] : undefined;
+}
+
+function nodeSubnets(spec: ClusterSpec, machine: Machine): string[] | undefined {
+  const ipv6 = machine.ipv6 ? [`${withoutPrefix(machine.ipv6)}/128`] : [];
+  return ipv4Subnets(spec, machine)?.concat(ipv6);
 }
 
 function networkDocuments(spec: ClusterSpec, machine: Machine): RawConfig[] {
-  const { dhcp, gateway, dns, domain, mtu } = networkOf(spec, machine.entry.settings);
+  const network = networkOf(spec, machine.entry.settings);
+  const { dhcp, dns, domain } = network;
   const name = NETWORK_INTERFACE;
-  const addresses = [{ address: `${machine.address}/${machine.prefix}` }];
-  const addressing = dhcp ? {} : { addresses, routes: [{ gateway }] };
   const documents = [
     // Unless `auto` is off, the config fails validation.
     document('HostnameConfig', { hostname: machine.name, auto: 'off' }),
-    document('LinkConfig', { name, up: true, mtu, ...addressing }),
+    ...nicsOf(machine, network).flatMap(nicDocuments),
   ];
-  documents.push(...(machine.nics ?? []).flatMap(nicDocuments));
   if (dhcp) documents.push(document('DHCPv4Config', { name, clientIdentifier: 'mac' }));
   if (dns.length > 0 || domain) {
     const nameservers = dns.length > 0 ? dns.map((address) => ({ address })) : undefined;
@@ -58,15 +71,19 @@ function networkDocuments(spec: ClusterSpec, machine: Machine): RawConfig[] {
 
 function clusterSettings(spec: ClusterSpec, machine: Machine): RawConfig {
   const { network } = spec;
-  const { role, nics } = machine;
+  const { role, nics, ipv6 } = machine;
   const cni = network.cni === 'flannel' ? undefined : { name: 'none' };
   const forControlPlanes = {
     allowSchedulingOnControlPlanes: true,
     proxy: network.kubeProxy ? undefined : { disabled: true },
-    etcd: nics && { advertisedSubnets: nodeSubnets(spec, machine) },
+    etcd: nics || ipv6 ? { advertisedSubnets: ipv4Subnets(spec, machine) } : undefined,
   };
   return {
-    network: { podSubnets: [network.podCidr], serviceSubnets: [network.serviceCidr], cni },
+    network: {
+      podSubnets: cidrsOf(network, 'podCidr'),
+      serviceSubnets: cidrsOf(network, 'serviceCidr'),
+      cni,
+    },
     ...(role === 'control-plane' ? forControlPlanes : {}),
   };
 }

@@ -25,6 +25,7 @@ const factsSchema = z.object({
     .object({
       podCidr: word,
       serviceCidr: word,
+      ipv6: z.object({ podCidr: word, serviceCidr: word }).optional(),
       cni: word.optional(),
       features: z.array(word).optional(),
     })

@@ -168,7 +168,7 @@ async function dump(database: MachineRecord, job: Job): Promise<Gathered['data']
 }
 
 function factsOf(source: MachineRecord, holds: BackupFacts['holds'], takenAt: Date): BackupFacts {
-  const { name, distribution, version, podCidr, serviceCidr, cni, features } = source.cluster;
+  const { name, distribution, version, podCidr, serviceCidr, ipv6, cni, features } = source.cluster;
   return {
     format: BACKUP_FORMAT,
     cluster: name,
@@ -179,7 +179,7 @@ function factsOf(source: MachineRecord, holds: BackupFacts['holds'], takenAt: Da
     address: source.address,
     takenAt: takenAt.toISOString(),
     kubernetesVersion: source.kubeletVersion,
-    settings: { podCidr, serviceCidr, cni, features },
+    settings: { podCidr, serviceCidr, ipv6, cni, features },
   };
 }
 

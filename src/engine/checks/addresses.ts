@@ -1,6 +1,7 @@
 /** Every address that a plan takes, against every address that is known to be in use. */
-import { blockOf, numberToAddress, overlaps } from '../../spec/addresses';
+import { familyOf, integerToAddress, overlaps, spanOf } from '../../spec/addresses';
 import type { ClusterSpec, Problem } from '../../spec/model';
+import { allAddresses } from '../../spec/nics';
 import { groupBy } from '../../support/collections';
 import { listInWords, plural } from '../../support/format';
 import { hasInstalledPools, poolsOf, type Claim } from '../model/addressClaims';
@@ -19,7 +20,8 @@ function someOf(items: string[]): string {
 }
 
 function firstInCommon(one: string, other: string): string {
-  return numberToAddress(Math.max(blockOf(one).first, blockOf(other).first));
+  const [a, b] = [spanOf(one).first, spanOf(other).first];
+  return integerToAddress(a > b ? a : b, familyOf(one));
 }
 
 /** `relation` is such as "is in use by". An address is told of once, with its first holder. */
@@ -64,7 +66,7 @@ function checkPool(spec: ClusterSpec, { block, path }: Claim, use: AddressUse): 
     const message = `The cluster ${name} has MetalLB pools that are not in its records until it is next changed. Make sure that they do not overlap ${block}.`;
     return warning(path, message);
   });
-  const { first, last } = blockOf(block);
+  const { first, last } = spanOf(block);
   if (last - first < MAX_PROBED) return problems;
   const message = `Only the first ${MAX_PROBED} addresses of ${block} are probed. Make sure that no machine outside Proxmox has one of the others.`;
   return [...problems, warning(path, message)];
@@ -99,7 +101,7 @@ export function checkAddresses(
 ): Problem[] {
   // A machine keeps its address when the range changes, or has it from DHCP.
   const staying = desiredMachines.flatMap(({ machine, existing }) =>
-    heldBy(machine.name, existing?.record.address),
+    heldBy(machine.name, ...allAddresses(existing?.record ?? {})),
   );
   const holders = [...use.holders, ...staying];
   return [

@@ -47,6 +47,18 @@ export function checkNotRestoring(cluster: string, machines: ObservedMachine[]):
   return [error(['name'], message)];
 }
 
+function checkIpv6Fits(
+  { network: { ipv6 } }: ClusterSpec,
+  { name, facts: { settings } }: Pick<CheckedBackup, 'name' | 'facts'>,
+): Problem[] {
+  const was = settings?.ipv6;
+  if (was?.podCidr === ipv6?.podCidr && was?.serviceCidr === ipv6?.serviceCidr) return [];
+  const message = was
+    ? `The cluster in ${name} is dual-stack, which cannot change. Give \`network.ipv6\` \`podCidr: ${printable(was.podCidr)}\` and \`serviceCidr: ${printable(was.serviceCidr)}\`.`
+    : `The cluster in ${name} has only IPv4, which cannot change. Remove \`network.ipv6\`.`;
+  return [error(ipv6 ? ['network', 'ipv6'] : ['network'], message)];
+}
+
 /** Compares the archive with the spec alone. */
 export function checkBackupFits(spec: ClusterSpec, { name, facts }: CheckedBackup): Problem[] {
   if (facts.cluster !== spec.name || facts.distribution !== spec.distribution) {
@@ -66,7 +78,7 @@ export function checkBackupFits(spec: ClusterSpec, { name, facts }: CheckedBacku
     const message = `The cluster in ${name} has \`${key}: ${printable(was)}\`, which cannot change. Put that in the spec.`;
     problems.push(error(['network', key], message));
   }
-  return problems;
+  return [...problems, ...checkIpv6Fits(spec, { name, facts })];
 }
 
 function checkIdentities(spec: ClusterSpec, restore: ObservedRestore): Problem[] {

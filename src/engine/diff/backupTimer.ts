@@ -26,7 +26,8 @@ function wantedTimer(scope: ClusterScope, desired: DesiredMachine): TimerSetting
   const { schedule, s3, encryptTo, keep } = spec.backup;
   if (!schedule || !s3) return undefined;
   const { machine, record } = desired;
-  const { name, distribution, datastore, podCidr, serviceCidr, cni, features } = record.cluster;
+  const { name, distribution, datastore, podCidr, serviceCidr, ipv6, cni, features } =
+    record.cluster;
   const { HTTPS_PROXY: url, NO_PROXY: except = '' } = proxyVariables(spec, machine);
   return {
     schedule,
@@ -35,7 +36,7 @@ function wantedTimer(scope: ClusterScope, desired: DesiredMachine): TimerSetting
     s3,
     machine: machine.name,
     rank: rankOf(scope, machine.name),
-    cluster: { name, distribution, datastore, podCidr, serviceCidr, cni, features },
+    cluster: { name, distribution, datastore, podCidr, serviceCidr, ipv6, cni, features },
     proxy: url ? { url, except } : undefined,
   };
 }

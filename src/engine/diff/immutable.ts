@@ -5,7 +5,8 @@ import type { MachineRecord } from '../../machines/record';
 import type { SettingValue } from '../../machines/settings/setting';
 import { runsKubernetes } from '../../spec/defaults';
 import type { SpecPath } from '../../spec/model';
-import { networkPath } from '../../spec/networks';
+import { FAMILIES, networkPath } from '../../spec/networks';
+import { inFamily } from '../../spec/nics';
 import { listInWords } from '../../support/format';
 import type { ImmutableChange } from '../model/changes';
 import { wantedCluster } from '../model/desiredRecord';
@@ -68,6 +69,21 @@ function apiComparisons(
   ];
 }
 
+function ipv6Comparisons(
+  { ipv6: has }: MachineRecord['cluster'],
+  { ipv6: wanted }: MachineRecord['cluster'],
+  addressed: string,
+): Comparison[] {
+  const path = ['network', 'ipv6'];
+  if (has && wanted) {
+    const keys = ['podCidr', 'serviceCidr'] as const;
+    return keys.map((key) => [[...path, key], has[key], wanted[key], addressed]);
+  }
+  const reason = "Dual stack cannot be turned on or off, since a Node's pod CIDRs are fixed.";
+  const [from, to] = [has, wanted].map((one) => one && `{ podCidr: ${one.podCidr} }`);
+  return [[path, from, to, reason]];
+}
+
 export function diffCluster(
   cluster: PlannedCluster,
   distribution: Distribution,
@@ -85,6 +101,7 @@ export function diffCluster(
   return refuse(`the cluster ${has.name}`, REBUILD, [
     [['network', 'podCidr'], has.podCidr, network.podCidr, addressed],
     [['network', 'serviceCidr'], has.serviceCidr, network.serviceCidr, addressed],
+    ...ipv6Comparisons(has, wanted, addressed),
     [['network', 'cni'], has.cni, network.cni, networked],
     [['network', 'kubeProxy'], has.kubeProxy, network.kubeProxy, networked],
     [['datastore'], has.datastore, wanted.datastore, stored],
@@ -161,7 +178,7 @@ function firmwareComparison({ machine, existing }: ComparedMachine): Comparison[
   return [[origins.firmware, has, settings.firmware, 'Its system may not boot from the other.']];
 }
 
-function nicComparisons({ machine, existing }: ComparedMachine): Comparison[] {
+export function nicComparisons({ machine, existing }: ComparedMachine): Comparison[] {
   const { origins, path } = machine.entry;
   return (existing.record.nics ?? []).flatMap((has): Comparison[] => {
     const wanted = machine.nics?.find(({ network }) => network === has.network);
@@ -175,9 +192,20 @@ function nicComparisons({ machine, existing }: ComparedMachine): Comparison[] {
         wanted[key],
         reason,
       ]),
-      [[...at, 'addresses'], has.addresses.join(), wanted.addresses.join(), reason],
+      ...FAMILIES.map((family): Comparison => [
+        [...at, family === 'ipv4' ? 'addresses' : 'ipv6'],
+        inFamily(has.addresses, family),
+        inFamily(wanted.addresses, family),
+        reason,
+      ]),
     ];
   });
+}
+
+/** For a node that has joined, `diffCluster` says why. */
+function ipv6Comparison({ existing: { record: has }, record }: ComparedMachine): Comparison[] {
+  if (runsKubernetes(has.role) && has.stage !== 'created') return [];
+  return [[['network', 'ipv6'], has.ipv6, record.ipv6, 'It gets its addresses at its first boot.']];
 }
 
 /** While one machine is replaced, the others may wait their turn. */
@@ -208,6 +236,7 @@ export function diffImmutable(
     ],
     ...firmwareComparison(desired),
     ...nicComparisons(desired),
+    ...ipv6Comparison(desired),
   ];
   return [
     ...refuse(has.name, ADD_ANOTHER, [

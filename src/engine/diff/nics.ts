@@ -1,26 +1,19 @@
 /** The NICs that a machine which exists is to get, beside its first. */
-import { isDeepStrictEqual } from 'node:util';
 import type { Lifecycle } from '../../distributions/lifecycle';
 import { slotOf } from '../../machines/networkInterface';
 import { hasNic } from '../../machines/settings/nic';
 import { runsKubernetes } from '../../spec/defaults';
-import type { Nic } from '../../spec/model';
 import type { MutableChange } from '../model/changes';
 import type { ComparedMachine } from '../model/machines';
 import { isManagedNode } from '../model/nodes';
 import { reconfiguring } from './firstBootSettings';
+import { nicComparisons } from './immutable';
 
 type Found = Omit<MutableChange, 'machine'>;
 
-function isSameNic(has: Nic, wanted: Nic): boolean {
-  const keys = ['network', 'index', 'bridge', 'vlan', 'mtu', 'addresses'] as const;
-  return keys.every((key) => isDeepStrictEqual(has[key], wanted[key]));
-}
-
 /** Only its replacement gives such a machine the NICs of the spec. */
-export function hasOutdatedNic({ record, existing }: ComparedMachine): boolean {
-  const wanted = record.nics ?? [];
-  return (existing.record.nics ?? []).some((has) => !wanted.some((nic) => isSameNic(has, nic)));
+export function hasOutdatedNic(desired: ComparedMachine): boolean {
+  return nicComparisons(desired).some(([, has, wanted]) => has !== wanted);
 }
 
 /** A node without a shell has its network in its config, which it takes once it has joined. */

@@ -1,13 +1,33 @@
 /** The addresses that a run is about to take, short enough for the name of its lock. */
-import { blockOf, type Block } from '../../spec/addresses';
+import { createHash } from 'node:crypto';
+import { blockOf, familyOf, spanOf, type Block } from '../../spec/addresses';
 
 // A file name has at most 255 bytes.
 const MOST_RANGES = 4;
 
+const LOW_BITS = 24n;
+const LOW_MASK = 2n ** LOW_BITS - 1n;
+
+/**
+ * IPv6 is folded into numbers above IPv4's that are no longer in a name: 12 bits of a hash of the
+ * /64, then the address's last 24 bits. Two ranges of one /64 that overlap still do.
+ */
+function numbersOf(block: string): Block {
+  if (familyOf(block) === 'ipv4') return blockOf(block);
+  const { first, last } = spanOf(block);
+  const hash = createHash('sha256').update(String(first >> 64n));
+  const base = 2 ** 32 + (hash.digest().readUInt16BE() >> 4) * 2 ** Number(LOW_BITS);
+  const wraps = first >> LOW_BITS !== last >> LOW_BITS;
+  return {
+    first: base + Number(wraps ? 0n : first & LOW_MASK),
+    last: base + Number(wraps ? LOW_MASK : last & LOW_MASK),
+  };
+}
+
 /** Covers all of `blocks`. Where they are too scattered, it covers the smallest gaps too. */
 export function coveringRanges(blocks: string[]): Block[] {
   const merged: (Block & { gap: number })[] = [];
-  for (const { first, last } of blocks.map(blockOf).sort((a, b) => a.first - b.first)) {
+  for (const { first, last } of blocks.map(numbersOf).sort((a, b) => a.first - b.first)) {
     const previous = merged.at(-1);
     const gap = previous ? first - previous.last - 1 : Number.MAX_SAFE_INTEGER;
     if (previous && gap <= 0) previous.last = Math.max(previous.last, last);

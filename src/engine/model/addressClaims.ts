@@ -1,9 +1,17 @@
 /** The addresses that a spec takes for its cluster, and that the cluster does not have yet. */
 import { metallb } from '../../addons/metallb';
 import type { MachineRecord } from '../../machines/record';
-import { subtractBlock, isIpv4 } from '../../spec/addresses';
+import {
+  bitsOf,
+  familyOf,
+  isIpv4,
+  isIpv6,
+  subtractBlock,
+  withoutPrefix,
+} from '../../spec/addresses';
 import type { ClusterSpec, Machine, SpecPath } from '../../spec/model';
-import { networkPath, nicAddresses } from '../../spec/networks';
+import { familyPath } from '../../spec/networks';
+import { furtherAddresses, nodeAddresses } from '../../spec/nics';
 
 export interface Claim {
   /** One address, a subnet or a range. */
@@ -32,31 +40,38 @@ export function hasUnrecordedPools(record: MachineRecord): boolean {
   return record.addons?.[metallb([]).name] !== undefined && record.addressPools === undefined;
 }
 
+function rangePath(network: string | undefined, address: string): SpecPath {
+  return [...familyPath(network, familyOf(address)), 'addresses'];
+}
+
 function machineClaims(records: MachineRecord[], newMachines: Machine[]): Claim[] {
-  // A machine that is replaced hands its address on.
-  const inherited = records.map((record) => (record.dhcp ?? record).address);
-  return newMachines.flatMap(({ name, address, entry }) => {
-    if (!address || inherited.includes(address)) return [];
-    const range = [...networkPath(entry.settings.network), 'addresses'];
-    const path = entry.address ? [...entry.path, 'address'] : range;
-    return { block: address, user: name, path };
-  });
+  // A machine that is replaced hands its addresses on.
+  const inherited = records.flatMap(({ dhcp, address, ipv6 }) =>
+    nodeAddresses({ address: dhcp ? dhcp.address : address, ipv6 }),
+  );
+  return newMachines.flatMap((machine) =>
+    nodeAddresses(machine)
+      .filter((block) => !inherited.includes(block))
+      .map((block) => {
+        const { address, path, settings } = machine.entry;
+        const origin =
+          block === address ? [...path, 'address'] : rangePath(settings.network, block);
+        return { block, user: machine.name, path: origin };
+      }),
+  );
 }
 
 /** Of new machines, and of those that gain a NIC. */
 function nicClaims(records: MachineRecord[], machines: Machine[]): Claim[] {
-  const held = new Set(records.flatMap(nicAddresses));
+  const held = new Set(records.flatMap(furtherAddresses));
   return machines.flatMap(({ name, nics = [] }) =>
-    nics.flatMap((nic) =>
-      nicAddresses({ nics: [nic] })
+    nics.flatMap(({ addresses, mac, network }) =>
+      addresses
+        .map(withoutPrefix)
         .filter((block) => !held.has(block))
-        .map((block) => {
-          return {
-            block,
-            mac: nic.mac,
-            user: name,
-            path: [...networkPath(nic.network), 'addresses'],
-          };
+        .map((block, index) => {
+          const path = rangePath(network, block);
+          return { block, mac: index === 0 ? mac : undefined, user: name, path };
         }),
     ),
   );
@@ -104,7 +119,8 @@ export function newClaims(
 
 /** Anyone who may edit a guest's notes can write anything into its record. */
 export function isBlock(text: string): boolean {
-  const match = /^([\d.]+)(?:-([\d.]+)|\/(?:[12]?\d|3[0-2]))?$/.exec(text);
-  const [, first = '', last = first] = match ?? [];
-  return isIpv4(first) && isIpv4(last);
+  const [, first = '', last = first, prefix = 0] =
+    /^([^/-]+)(?:-([^/-]+)|\/(0|[1-9]\d*))?$/.exec(text) ?? [];
+  const isOneFamily = [first, last].every(isIpv4) || [first, last].every(isIpv6);
+  return isOneFamily && Number(prefix) <= bitsOf(first);
 }

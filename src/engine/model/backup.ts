@@ -16,7 +16,10 @@ export interface BackupFacts {
   takenAt: string;
   /** Where Kubernetes has a version apart from the distribution's. */
   kubernetesVersion?: string;
-  settings?: Pick<MachineRecord['cluster'], 'podCidr' | 'serviceCidr' | 'cni' | 'features'>;
+  settings?: Pick<
+    MachineRecord['cluster'],
+    'podCidr' | 'serviceCidr' | 'ipv6' | 'cni' | 'features'
+  >;
 }
 
 /** The etcd snapshot or the database dump, kept on this computer in no readable form. */

@@ -34,13 +34,14 @@ export function wantedCluster({
   version,
   features,
 }: PlannedCluster): MachineRecord['cluster'] {
-  const { podCidr, serviceCidr, cni, kubeProxy } = spec.network;
+  const { podCidr, serviceCidr, ipv6, cni, kubeProxy } = spec.network;
   return {
     name: spec.name,
     distribution: spec.distribution,
     version,
     podCidr,
     serviceCidr,
+    ...(ipv6 && { ipv6: { podCidr: ipv6.podCidr, serviceCidr: ipv6.serviceCidr } }),
     cni,
     kubeProxy,
     apiAddress: spec.api.address,
@@ -86,7 +87,7 @@ export function wantedRecord(
   { vmid, storage }: { vmid: number; storage: string },
 ): MachineRecord {
   const { spec } = cluster;
-  const { name, pool, role, address, prefix, mac, entry } = machine;
+  const { name, pool, role, address, prefix, ipv6, mac, entry } = machine;
   const { type, arch, cpu, cpuType, memoryMiB, diskGiB, startOnBoot, tags, vm } = entry.settings;
   const { bridge, vlan, dhcp } = networkOf(spec, entry.settings);
   const firstBoot = wantedSettings(spec, distribution.lifecycle, machine);
@@ -102,6 +103,7 @@ export function wantedRecord(
     ...(spec.protect ? { protect: true } : {}),
     ...(dhcp ? { dhcp: { address, prefix } } : {}),
     ...(!dhcp || (distribution.setsOwnAddress && runsKubernetes(role)) ? { address, prefix } : {}),
+    ...(ipv6 && { ipv6 }),
     mac,
     nics: machine.nics?.map((nic) => ({ ...nic })),
     secretKeys: runsKubernetes(role) ? secretKeysOf(spec) : undefined,

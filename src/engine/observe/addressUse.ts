@@ -7,6 +7,7 @@ import { unlessBroken } from '../../proxmox/faults';
 import { getStatus } from '../../proxmox/guests';
 import { overlaps } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
+import { allAddresses } from '../../spec/nics';
 import { hasUnrecordedPools, type Claim } from '../model/addressClaims';
 import { isOnLostHost } from '../model/lostHosts';
 import {
@@ -69,9 +70,10 @@ async function probeClaims(
   signal: AbortSignal | undefined,
 ): Promise<AddressHolder[]> {
   const explained = [
-    ...own.flatMap(({ address, cluster, pendingApiAddress, addressPools = [] }) => {
+    ...own.flatMap((record) => {
+      const { cluster, pendingApiAddress, addressPools = [] } = record;
       const api = cluster.balancer === 'external' ? undefined : cluster.apiAddress;
-      return [address, api, pendingApiAddress, ...addressPools];
+      return [...allAddresses(record), api, pendingApiAddress, ...addressPools];
     }),
     ...known.filter((one) => one.isActive && !one.mayBeService).map(({ block }) => block),
   ].filter((block) => block !== undefined);

@@ -6,9 +6,10 @@ import type { MachineRecord } from '../../machines/record';
 import type { Dialer } from '../../net/dialer';
 import { answersSsh, answersTls } from '../../net/probe';
 import { parseProperties } from '../../proxmox/properties';
-import { blockOf, isIpv4, numberToAddress } from '../../spec/addresses';
+import { eachAddress, isIpv4, isIpv6 } from '../../spec/addresses';
 import type { ClusterSpec } from '../../spec/model';
-import { allSubnets, nicAddresses } from '../../spec/networks';
+import { allAddressing, allSubnets } from '../../spec/networks';
+import { allAddresses } from '../../spec/nics';
 import { formatPath } from '../../spec/problems';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
@@ -28,28 +29,27 @@ export interface AddressHolder {
   mayBeService?: boolean;
 }
 
-/** Leaves out what is no IPv4 address, such as `dhcp`. */
+/** Leaves out what is no address, such as `dhcp`. */
 export function heldBy(holder: string, ...addresses: (string | undefined)[]): AddressHolder[] {
   return addresses.flatMap((block) =>
-    block && isIpv4(block) ? { block, holder, isActive: true } : [],
+    block && (isIpv4(block) || isIpv6(block)) ? { block, holder, isActive: true } : [],
   );
 }
 
 export function addressesIn(block: string, most: number): string[] {
-  const { first, last } = blockOf(block);
-  const length = Math.min(last - first + 1, most);
-  return Array.from({ length }, (_, index) => numberToAddress(first + index));
+  const addresses: string[] = [];
+  for (const address of eachAddress(block)) if (addresses.push(address) === most) break;
+  return addresses;
 }
 
 /** `mayServeDns`: the cluster has MetalLB pools that its records do not name. */
 export function specHolders(spec: ClusterSpec, mayServeDns: boolean): AddressHolder[] {
   const { api, join } = spec;
-  const subnets = allSubnets(spec);
-  const dnsServers = subnets.flatMap(({ path, dns }) =>
+  const dnsServers = allSubnets(spec).flatMap(({ path, dns }) =>
     heldBy(`a DNS server in \`${formatPath(path)}.dns\``, ...dns),
   );
   return [
-    ...heldBy('the gateway', ...subnets.map(({ gateway }) => gateway)),
+    ...heldBy('the gateway', ...allAddressing(spec).map(({ gateway }) => gateway)),
     ...dnsServers.map((server) => ({ ...server, mayBeService: mayServeDns })),
     ...heldBy('your load balancer', api.external ? api.address : undefined),
     ...heldBy('the cluster that `join` names', join && new URL(join.server).hostname),
@@ -61,10 +61,10 @@ function labelOf({ guest, config }: Reading): string {
 }
 
 function recordHolders(record: MachineRecord, guest: string): AddressHolder[] {
-  const { address, dhcp, cluster, pendingApiAddress, addressPools = [] } = record;
+  const { dhcp, cluster, pendingApiAddress, addressPools = [] } = record;
   const holder = `the MetalLB pool of the cluster ${cluster.name}`;
   return [
-    ...heldBy(guest, address, dhcp?.address, ...nicAddresses(record)),
+    ...heldBy(guest, ...allAddresses(record), dhcp?.address),
     ...heldBy(`the API of the cluster ${cluster.name}`, cluster.apiAddress, pendingApiAddress),
     ...addressPools.filter(isBlock).map((block) => ({ block, holder, isActive: true })),
   ];
@@ -78,12 +78,16 @@ export function guestHolders(readings: Reading[]): AddressHolder[] {
       .filter(([key]) => /^(ipconfig|net)\d+$/.test(key))
       .map(([, value]) => parseProperties(value, 'model'));
     const holders = [
-      ...heldBy(label, ...cards.map(({ ip }) => ip?.split('/')[0])),
+      ...heldBy(
+        label,
+        ...cards.flatMap(({ ip, ip6 }) => [ip, ip6].map((one) => one?.split('/')[0])),
+      ),
       ...('record' in ownership ? recordHolders(ownership.record, label) : []),
     ];
     if (guest.status === 'stopped' && ownership.kind !== 'ours')
       return holders.map(({ block }) => ({ block, holder: label, isActive: false }));
-    return [...holders, ...heldBy(`the gateway of ${label}`, ...cards.map(({ gw }) => gw))];
+    const gateways = cards.flatMap(({ gw, gw6 }) => [gw, gw6]);
+    return [...holders, ...heldBy(`the gateway of ${label}`, ...gateways)];
   });
 }
 

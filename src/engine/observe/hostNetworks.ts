@@ -1,4 +1,5 @@
 /** The interfaces of the Proxmox hosts, and every address that they have or rely on. */
+import { addressOf } from '../../net/address';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { onlineHosts, type Resources } from '../../proxmox/cluster';
 import { unlessBroken } from '../../proxmox/faults';
@@ -37,11 +38,17 @@ export async function hostHolders(
   ]);
   return [
     ...[...networks].flatMap(([host, interfaces]) => [
-      ...heldBy(`the Proxmox host ${host}`, ...interfaces.map(({ address }) => address)),
-      ...heldBy(`the gateway of ${host}`, ...interfaces.map(({ gateway }) => gateway)),
+      ...heldBy(
+        `the Proxmox host ${host}`,
+        ...interfaces.flatMap((one) => [one.address, one.address6]),
+      ),
+      ...heldBy(
+        `the gateway of ${host}`,
+        ...interfaces.flatMap((one) => [one.gateway, one.gateway6]),
+      ),
     ]),
     ...pveNodes.flatMap(({ name, address }) => heldBy(`the Proxmox host ${name}`, address)),
-    ...heldBy('the Proxmox endpoint', new URL(client.endpoint).hostname),
+    ...heldBy('the Proxmox endpoint', addressOf(new URL(client.endpoint)).host),
     ...dnsServers.flat().map((server) => ({ ...server, mayBeService: true })),
   ];
 }

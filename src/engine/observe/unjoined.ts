@@ -88,6 +88,7 @@ function bootsDifferently(has: MachineRecord, wanted: MachineRecord): boolean {
     has.digests.firstBoot !== wanted.digests.firstBoot ||
     has.settings.bridge !== wanted.settings.bridge ||
     has.settings.vlan !== wanted.settings.vlan ||
+    has.ipv6 !== wanted.ipv6 ||
     digestOf(has.nics ?? []) !== digestOf(wanted.nics ?? [])
   );
 }

@@ -8,6 +8,7 @@ import { taskOptions } from '../../machines/taskOptions';
 import { checkImageFits, createFromImage } from '../../machines/vm/create';
 import { diskFormat } from '../../machines/vm/hardware';
 import { cloneVm } from '../../proxmox/clone';
+import { withoutPrefix } from '../../spec/addresses';
 import { networkOf } from '../../spec/networks';
 import { formatBytes, MIB, plural } from '../../support/format';
 import { guestLabel, holdsSecrets, type ClusterScope, type NewMachine } from '../model/machines';
@@ -139,8 +140,9 @@ function describe({ record, placement, system, machine }: NewMachine): string {
   if (system.type === 'lxc' && system.isPrivileged)
     parts.push(`privileged, with raw keys in /etc/pve/lxc/${record.vmid}.conf`);
   const address = record.address ? `at ${record.address}` : 'with DHCP';
+  const ipv6 = record.ipv6 ? ` and ${withoutPrefix(record.ipv6)}` : '';
   if (record.role === 'bootstrap') parts.push('deleted again once the control planes run');
-  return `${guestLabel(record)} on ${host.name} ${address}: ${parts.join(', ')}`;
+  return `${guestLabel(record)} on ${host.name} ${address}${ipv6}: ${parts.join(', ')}`;
 }
 
 export function creation(scope: ClusterScope, desired: NewMachine): Work {

@@ -1,6 +1,6 @@
 /** Adds NICs to a machine that exists. One that is there already is never replaced. */
 import { slotOf } from '../../machines/networkInterface';
-import { configureNic } from '../../machines/settings/furtherNics';
+import { bringUpNic, configureNic } from '../../machines/settings/furtherNics';
 import { hasNic, macOf, nicValue } from '../../machines/settings/nic';
 import { getRunningConfig } from '../../proxmox/guestState';
 import { listBridges } from '../../proxmox/network';
@@ -56,10 +56,9 @@ async function plugIn(job: SettingsJob, nic: Nic): Promise<void> {
 export function addNicsSteps(scope: ClusterScope, desired: MatchedMachine): Step[] {
   const nics = addedNics(desired);
   if (nics.length === 0) return [];
-  // Proxmox sets up a container's NIC itself, and a node without a shell gets a new config.
-  const isOverSsh =
-    desired.system.type === 'vm' &&
-    changesTo(desired, 'nics').every(({ impact }) => impact === 'live');
+  // A node without a shell gets a new config.
+  const isOverSsh = changesTo(desired, 'nics').every(({ impact }) => impact === 'live');
+  const setUp = desired.system.type === 'vm' ? configureNic : bringUpNic;
   const add = stepOf(
     desired,
     'add-nics',
@@ -68,7 +67,7 @@ export function addNicsSteps(scope: ClusterScope, desired: MatchedMachine): Step
     async (context, activity) => {
       for (const nic of nics) {
         await plugIn({ scope, desired, context, activity }, nic);
-        if (isOverSsh) await configureNic(context.node(desired, activity).shell, nic, activity);
+        if (isOverSsh) await setUp(context.node(desired, activity).shell, nic, activity);
       }
     },
   );

@@ -31,7 +31,8 @@ function replacementOf(
   removed: ObservedMachine,
   state: ClusterState,
 ): Replacement {
-  const { name, pool, vmid, mac, nics, requestedHost, awaitsReplacement, dhcp } = removed.record;
+  const { name, pool, vmid, mac, ipv6, nics, requestedHost, awaitsReplacement, dhcp } =
+    removed.record;
   const { address, prefix } = dhcp ?? removed.record;
   const jobs = jobsOf(scope.cluster.spec, removed, state);
   // An earlier run may have taken the jobs off already.
@@ -46,6 +47,7 @@ function replacementOf(
     mac,
     address,
     prefix,
+    ipv6,
     nics,
     requestedHost,
     awaitsReplacement,

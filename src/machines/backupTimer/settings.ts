@@ -16,7 +16,7 @@ export interface TimerSettings {
   rank: number;
   cluster: Pick<
     MachineRecord['cluster'],
-    'name' | 'distribution' | 'datastore' | 'podCidr' | 'serviceCidr' | 'cni' | 'features'
+    'name' | 'distribution' | 'datastore' | 'podCidr' | 'serviceCidr' | 'ipv6' | 'cni' | 'features'
   >;
   proxy?: { url: string; except: string };
 }
@@ -48,7 +48,8 @@ function curlConfig({ proxy }: TimerSettings, { accessKey, secretKey }: BucketKe
 /** The variables that the script reads. */
 export function settingsText(settings: TimerSettings, address: string, keys: BucketKeys): string {
   const { s3, machine } = settings;
-  const { name, distribution, datastore, podCidr, serviceCidr, cni, features } = settings.cluster;
+  const { name, distribution, datastore, podCidr, serviceCidr, ipv6, cni, features } =
+    settings.cluster;
   // The script adds what only it knows.
   const facts = { format: 1, cluster: name, distribution, machine, address };
   const values = {
@@ -56,7 +57,7 @@ export function settingsText(settings: TimerSettings, address: string, keys: Buc
     MACHINE: machine,
     RANK: String(settings.rank),
     DATASTORE: datastore ?? '',
-    FACTS: JSON.stringify({ ...facts, settings: { podCidr, serviceCidr, cni, features } }),
+    FACTS: JSON.stringify({ ...facts, settings: { podCidr, serviceCidr, ipv6, cni, features } }),
     KEEP: String(settings.keep ?? ''),
     ENDPOINT: s3.endpoint,
     BUCKET: s3.bucket,

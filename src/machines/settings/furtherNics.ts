@@ -1,4 +1,4 @@
-/** Gives a NIC that was plugged into a running Debian VM its name and its address. */
+/** Gives a NIC that was plugged into a running Debian machine its name and its address. */
 import type { Nic } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
@@ -21,7 +21,19 @@ function awaitLink(shell: Shell, { mac }: Nic, activity: Activity): Promise<stri
   });
 }
 
-/** `netplan apply` is not used: it would drop a floating address and the CNI's routes from the first NIC. */
+/**
+ * Proxmox plugs a container's NIC in with the bridge's MTU, whatever its config says, and only
+ * warns if it cannot set an address.
+ */
+export async function bringUpNic(shell: Shell, nic: Nic): Promise<void> {
+  const name = interfaceOf(nic);
+  const mtu = nic.mtu ? ['mtu', String(nic.mtu)] : [];
+  await shell.run(['ip', 'link', 'set', 'dev', name, 'up', ...mtu]);
+  for (const address of nic.addresses)
+    await shell.run(['ip', 'address', 'replace', address, 'dev', name]);
+}
+
+/** For a VM. `netplan apply` is not used: it would drop a floating address and the CNI's routes from the first NIC. */
 export async function configureNic(shell: Shell, nic: Nic, activity: Activity): Promise<void> {
   const name = interfaceOf(nic);
   await shell.writeFile({
@@ -34,8 +46,5 @@ export async function configureNic(shell: Shell, nic: Nic, activity: Activity): 
   await shell.attempt(['udevadm', 'settle', '--timeout=30']);
   const link = await awaitLink(shell, nic, activity);
   if (link !== name) await shell.run(['ip', 'link', 'set', 'dev', link, 'down', 'name', name]);
-  const mtu = nic.mtu ? ['mtu', String(nic.mtu)] : [];
-  await shell.run(['ip', 'link', 'set', 'dev', name, 'up', ...mtu]);
-  for (const address of nic.addresses)
-    await shell.run(['ip', 'address', 'replace', address, 'dev', name]);
+  await bringUpNic(shell, nic);
 }

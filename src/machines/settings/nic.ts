@@ -1,8 +1,9 @@
 import type { GuestConfig } from '../owned';
 import { parseProperties, formatProperties } from '../../proxmox/properties';
 import type { MachineSettings, Nic } from '../../spec/model';
-import { interfaceOf, NETWORK_INTERFACE, slotOf } from '../networkInterface';
-import type { MachineSetting } from './setting';
+import { inFamily, nicsOf, type MachineNic } from '../../spec/nics';
+import { interfaceOf, slotOf } from '../networkInterface';
+import type { MachineSetting, Parameters } from './setting';
 
 const MAC = /^([0-9a-f]{2}:){5}[0-9a-f]{2}$/i;
 
@@ -12,13 +13,26 @@ export function macOf(config: GuestConfig, slot = 'net0'): string | undefined {
   return values.find((value) => MAC.test(value ?? ''))?.toUpperCase();
 }
 
-/** A further NIC in a guest's config. What the user has set on it, such as a rate limit, stays. */
-export function nicValue(wanted: Nic, type: MachineSettings['type'], present = ''): string {
-  const { mac, bridge, vlan: tag, mtu, addresses } = wanted;
+/** Proxmox sets a container's addresses, and a VM sets its own. */
+function containerAddressing({ addresses, gateways, dhcp }: MachineNic): Parameters {
+  const options = {
+    ip: dhcp ? 'dhcp' : inFamily(addresses, 'ipv4'),
+    gw: inFamily(gateways, 'ipv4'),
+    ip6: inFamily(addresses, 'ipv6'),
+    gw6: inFamily(gateways, 'ipv6'),
+  };
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value));
+}
+
+/** A NIC in a guest's config. What the user has set on it, such as a rate limit, stays. */
+export function nicValue(wanted: MachineNic, type: MachineSettings['type'], present = ''): string {
+  const { mac, bridge, vlan: tag, mtu } = wanted;
   const has = parseProperties(present);
   const model = Object.keys(has).find((key) => MAC.test(has[key] ?? '')) ?? 'virtio';
   const own =
-    type === 'vm' ? { [model]: mac } : { name: interfaceOf(wanted), hwaddr: mac, ip: addresses[0] };
+    type === 'vm'
+      ? { [model]: mac }
+      : { name: interfaceOf(wanted), bridge, hwaddr: mac, ...containerAddressing(wanted) };
   return formatProperties({ ...has, ...own, bridge, tag, mtu: mtu ?? has.mtu });
 }
 
@@ -31,16 +45,10 @@ export function hasNic(config: GuestConfig, wanted: Nic, type: MachineSettings['
 
 /** The NIC's other settings, such as its firewall and rate limit, are the user's. */
 export const nic: MachineSetting = {
-  createParams(
-    { settings: { type, bridge, vlan: tag }, mac, dhcp, address, prefix, nics = [] },
-    { mtu, gateway },
-  ) {
-    const further = Object.fromEntries(nics.map((one) => [slotOf(one), nicValue(one, type)]));
-    if (type === 'vm')
-      return { net0: formatProperties({ virtio: mac, bridge, tag, mtu }), ...further };
-    const addressing = dhcp ? { ip: 'dhcp' } : { ip: `${address}/${prefix}`, gw: gateway };
-    const properties = { name: NETWORK_INTERFACE, bridge, hwaddr: mac, ...addressing, tag, mtu };
-    return { net0: formatProperties(properties), ...further };
+  createParams(record, options) {
+    const { type, bridge, vlan } = record.settings;
+    const nics = nicsOf(record, { ...options, bridge, vlan, dhcp: record.dhcp !== undefined });
+    return Object.fromEntries(nics.map((one) => [slotOf(one), nicValue(one, type)]));
   },
   diff({ config: { net0: from } }, { settings, mac }) {
     const has = parseProperties(from ?? '');

@@ -1,3 +1,4 @@
+import type { FirstNetwork } from '../../spec/nics';
 import type { OwnedState } from '../owned';
 import type { MachineRecord } from '../record';
 
@@ -26,10 +27,7 @@ export interface SettingChange<Name = SettingName> {
 }
 
 /** What a new guest gets that its record does not hold. */
-export interface CreateOptions {
-  mtu?: number;
-  gateway?: string;
-}
+export type CreateOptions = Pick<FirstNetwork, 'mtu' | 'gateway' | 'ipv6'>;
 
 export interface MachineSetting {
   /** Absent for a setting that a guest gets only once it exists. */

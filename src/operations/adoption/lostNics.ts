@@ -1,34 +1,93 @@
-/** The further NICs of a machine whose record is lost, as the guest has them. */
+/** The further NICs and the IPv6 address of a machine whose record is lost, as the guest has them. */
 import type { GuestDetails } from '../../machines/access/guest';
 import type { MachineRecord } from '../../machines/record';
 import { macOf } from '../../machines/settings/nic';
+import { listInterfaces } from '../../proxmox/agent';
+import type { ProxmoxClient } from '../../proxmox/client';
+import { parseProperties } from '../../proxmox/properties';
+import {
+  canonicalAddress,
+  isIpv6,
+  overlaps,
+  withoutPrefix,
+  type Family,
+} from '../../spec/addresses';
 import { derivedMac } from '../../spec/allocate';
 import { isInSubnet } from '../../spec/assignNics';
 import type { ClusterSpec, Machine } from '../../spec/model';
-import { networkOf } from '../../spec/networks';
+import {
+  addressingOf,
+  FAMILIES,
+  familyPath,
+  networkOf,
+  rangesOf,
+  subnetsOf,
+} from '../../spec/networks';
+import { formatPath } from '../../spec/problems';
 import { SlipwayError } from '../../support/errors';
+
+function slotsOf({ config }: GuestDetails): string[] {
+  return Object.keys(config).filter((key) => /^net\d+$/.test(key));
+}
+
+/** A container has them in its config. The shortest are first, since SLAAC makes long ones. */
+export async function ipv6AddressesOf(
+  client: ProxmoxClient,
+  spec: ClusterSpec,
+  { entry }: Machine,
+  guest: GuestDetails,
+  signal: AbortSignal | undefined,
+): Promise<string[]> {
+  if (!subnetsOf(spec, entry.settings).some(({ ipv6 }) => ipv6)) return [];
+  const configured = slotsOf(guest).map((slot) => parseProperties(guest.config[slot] ?? '').ip6);
+  const interfaces =
+    guest.ref.type === 'qemu' ? await listInterfaces(client, guest.ref, signal, isIpv6) : [];
+  const reported = (interfaces ?? []).flatMap(({ addresses }) => addresses);
+  return [...configured, ...reported.map(({ address }) => address)]
+    .map((one = '') => withoutPrefix(one))
+    .filter(isIpv6)
+    .map(canonicalAddress)
+    .sort((a, b) => a.length - b.length);
+}
+
+/** With its prefix. Undefined when the network lacks that family. */
+function findAddress(
+  spec: ClusterSpec,
+  name: string,
+  { network, family }: { network: string | undefined; family: Family },
+  reported: string[],
+): string | undefined {
+  const range = addressingOf(networkOf(spec, { network }), family).addresses;
+  if (!range) return undefined;
+  const address =
+    reported.find((one) => rangesOf(range).some((part) => overlaps(part, one))) ??
+    reported.find((one) => isInSubnet(one, range));
+  if (address) return `${address}/${range.prefix}`;
+  const key = formatPath([...familyPath(network, family), 'addresses']);
+  throw new SlipwayError(`${name} reports no address in the subnet of ${key}.`, {
+    hint: `Check that its guest agent runs, and that ${key} is as it was. Then adopt it again.`,
+  });
+}
 
 /** `reported` has the guest's addresses. A NIC that it lacks is added by the next apply. */
 export function findNics(
   spec: ClusterSpec,
   { name, entry }: Machine,
-  { config }: GuestDetails,
+  guest: GuestDetails,
   reported: string[],
-): MachineRecord['nics'] {
-  const slots = Object.keys(config).filter((key) => /^net\d+$/.test(key));
+): Pick<MachineRecord, 'ipv6' | 'nics'> {
   const nics = entry.settings.nics.flatMap((network) => {
     const mac = derivedMac(spec.name, `${name}/${network}`);
-    const slot = slots.find((key) => macOf(config, key) === mac);
+    const slot = slotsOf(guest).find((key) => macOf(guest.config, key) === mac);
     if (!slot) return [];
-    const { bridge, vlan, mtu, addresses: range } = networkOf(spec, { network });
-    const address = reported.find((one) => isInSubnet(one, range));
-    if (!address) {
-      throw new SlipwayError(`${name} reports no address on the network ${network}.`, {
-        hint: `Check that its guest agent runs, and that networks.${network}.addresses is as it was. Then adopt it again.`,
-      });
-    }
-    const index = Number(slot.slice('net'.length));
-    return { network, index, mac, bridge, vlan, mtu, addresses: [`${address}/${range?.prefix}`] };
+    const { bridge, vlan, mtu } = networkOf(spec, { network });
+    const addresses = FAMILIES.flatMap(
+      (family) => findAddress(spec, name, { network, family }, reported) ?? [],
+    );
+    return { network, index: Number(slot.slice('net'.length)), mac, bridge, vlan, mtu, addresses };
   });
-  return nics.length > 0 ? nics.sort((a, b) => a.index - b.index) : undefined;
+  return {
+    ipv6: findAddress(spec, name, { network: entry.settings.network, family: 'ipv6' }, reported),
+    nics: nics.length > 0 ? nics.sort((a, b) => a.index - b.index) : undefined,
+  };
 }

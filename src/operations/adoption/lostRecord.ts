@@ -18,10 +18,10 @@ import { derivedMac } from '../../spec/allocate';
 import { runsKubernetes } from '../../spec/defaults';
 import { generatedName } from '../../spec/match';
 import type { ClusterSpec, Machine } from '../../spec/model';
-import { nicAddresses } from '../../spec/networks';
+import { furtherAddresses } from '../../spec/nics';
 import type { Activity } from '../../support/activity';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
-import { findNics } from './lostNics';
+import { findNics, ipv6AddressesOf } from './lostNics';
 
 const HOST_KEY = '/etc/ssh/ssh_host_ed25519_key.pub';
 const RESTORE =
@@ -79,7 +79,7 @@ async function findAddress(
   record: MachineRecord,
   reported: string[],
 ): Promise<string> {
-  const others = [record.cluster.apiAddress, ...nicAddresses(record)];
+  const others = [record.cluster.apiAddress, ...furtherAddresses(record)];
   const candidates = reported.filter((address) => !others.includes(address));
   if (record.address && (candidates.length === 0 || candidates.includes(record.address)))
     candidates.unshift(record.address);
@@ -191,7 +191,8 @@ export async function rebuildRecord(
     ssh: user ? { user, hostKey: await readHostKey(job, guest) } : undefined,
   };
   const reported = await addressesOf(session, guest, activity.signal);
-  record.nics = findNics(spec, machine, guest, reported);
+  const ipv6 = await ipv6AddressesOf(session.client, spec, machine, guest, activity.signal);
+  Object.assign(record, findNics(spec, machine, guest, [...reported, ...ipv6]));
   record.address = await findAddress(job, guest, record, reported);
   if (others.length === 0 && record.role === 'control-plane')
     record.cluster.features = await readFeatures(job, record);

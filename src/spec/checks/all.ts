@@ -3,6 +3,7 @@ import { checkAddons } from './addons';
 import { checkBackup } from './backup';
 import * as cluster from './cluster';
 import type { Check, CheckContext } from './context';
+import { checkIpv6 } from './ipv6';
 import { checkMachines, checkWrittenSettings } from './machines';
 import { checkMirrors } from './mirrors';
 import { checkCidrs, checkMetallb, checkStaticAddresses, checkSubnets } from './network';
@@ -28,6 +29,7 @@ const CHECKS: Check[] = [
   checkSubnets,
   checkNetworks,
   checkCidrs,
+  checkIpv6,
   checkMetallb,
   checkAddons,
   checkMirrors,

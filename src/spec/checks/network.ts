@@ -1,6 +1,6 @@
-import { blockOf, isSubnetEdge, overlaps, subnetOf } from '../addresses';
+import { isSubnetEdge, overlaps, prefixOf, spanOf, subnetOf } from '../addresses';
 import type { ClusterSpec, MachineEntry, Problem, SpecPath } from '../model';
-import { allSubnets, rangesOf } from '../networks';
+import { allAddressing, rangesOf } from '../networks';
 import { error, formatPath, warning } from '../problems';
 import { present } from '../settings';
 import { entriesOf, type CheckContext } from './context';
@@ -128,16 +128,20 @@ export function* checkCidrs({ file, spec, failures, rules }: CheckContext): Gene
     const message = `${subject} overlaps ${hit.block} of ${formatPath(hit.path)}. Set network.${key} to a subnet that is not in use.`;
     yield error(isWritten ? path : hit.path, message);
   }
-  if (keys.includes('podCidr')) yield* checkPodRoom(spec, rules.podNetwork.nodePrefix);
+  const pods = { path: ['network', 'podCidr'], block: network.podCidr };
+  if (keys.includes('podCidr')) yield* checkPodRoom(spec, pods, rules.podNetwork.nodePrefix);
 }
 
-function* checkPodRoom(spec: ClusterSpec, nodePrefix = 24): Generator<Problem> {
-  const { first, last } = blockOf(spec.network.podCidr);
-  const room = Math.floor((last - first + 1) / 2 ** (32 - nodePrefix));
+export function* checkPodRoom(
+  spec: ClusterSpec,
+  { path, block }: Place,
+  nodePrefix = 24,
+): Generator<Problem> {
+  const room = Math.floor(2 ** (nodePrefix - prefixOf(block)));
   const nodes = entriesOf(spec, 'control-plane', 'worker').length;
   if (nodes <= room) return;
-  const message = `network.podCidr ${spec.network.podCidr} has room for ${room} of ${nodes} nodes, since each takes a /${nodePrefix}. Use a larger subnet.`;
-  yield warning(['network', 'podCidr'], message);
+  const message = `${formatPath(path)} ${block} has room for ${room} of ${nodes} nodes, since each takes a /${nodePrefix}. Use a larger subnet.`;
+  yield warning(path, message);
 }
 
 export function* checkMetallb({ file, spec }: CheckContext): Generator<Problem> {
@@ -145,21 +149,23 @@ export function* checkMetallb({ file, spec }: CheckContext): Generator<Problem> 
   const listPath = ['addons', 'metallb', 'addresses'];
   if (pools?.length === 0) yield error(listPath, `${formatPath(listPath)} needs a range.`);
 
-  const { podCidr, serviceCidr } = spec.network;
+  const { podCidr, serviceCidr, ipv6 } = spec.network;
   const taken = [
-    ...allSubnets(spec).flatMap(({ path, addresses, gateway }) => [
+    ...allAddressing(spec).flatMap(({ path, addresses, gateway }) => [
       ...rangesOf(addresses).map((block) => ({ path: [...path, 'addresses'], block })),
       { path: [...path, 'gateway'], block: gateway },
     ]),
     { path: API_ADDRESS, block: spec.api.address },
     { path: ['network', 'podCidr'], block: podCidr },
     { path: ['network', 'serviceCidr'], block: serviceCidr },
+    { path: ['network', 'ipv6', 'podCidr'], block: ipv6?.podCidr },
+    { path: ['network', 'ipv6', 'serviceCidr'], block: ipv6?.serviceCidr },
     ...entriesOf(spec).map(({ path, address }) => ({ path: [...path, 'address'], block: address })),
-  ].flatMap(({ path, block }) => (block ? [{ path, ...blockOf(block) }] : []));
+  ].flatMap(({ path, block }) => (block ? [{ path, ...spanOf(block) }] : []));
 
   for (const [index, pool] of (pools ?? []).entries()) {
     if (!pool) continue;
-    const own = { path: [...listPath, index], ...blockOf(pool) };
+    const own = { path: [...listPath, index], ...spanOf(pool) };
     const hit = taken.find(({ first, last }) => first <= own.last && own.first <= last);
     taken.push(own);
     if (!hit) continue;

@@ -3,7 +3,7 @@ import { listInWords } from '../../support/format';
 import { overlaps, subnetOf } from '../addresses';
 import { MAX_NICS } from '../limits';
 import type { MachineEntry, Problem, Role, SpecPath } from '../model';
-import { networkPath, subnetCalled } from '../networks';
+import { FAMILIES, familyPath, subnetCalled } from '../networks';
 import { closest, didYouMean, error, formatPath } from '../problems';
 import type { RangePart } from '../schema/networkValues';
 import { entriesOf, type CheckContext } from './context';
@@ -13,7 +13,8 @@ import { checkInSubnet, furtherSubnets, ownSubnets } from './network';
 function* checkList(parts: (RangePart | undefined)[], path: SpecPath): Generator<Problem> {
   const prefixed = parts.find((part) => part?.prefix);
   if (!prefixed?.prefix) {
-    const fix = 'Give one entry the prefix length of the subnet, as in 192.0.2.50-192.0.2.59/24.';
+    const example = path.at(-2) === 'ipv6' ? '2001:db8::50/64' : '192.0.2.50-192.0.2.59/24';
+    const fix = `Give one entry the prefix length of the subnet, as in ${example}.`;
     if (parts.every(Boolean)) yield error(path, `${formatPath(path)} has no prefix. ${fix}`);
     return;
   }
@@ -29,8 +30,11 @@ function* checkList(parts: (RangePart | undefined)[], path: SpecPath): Generator
 
 function* checkSubnets({ file, spec }: CheckContext): Generator<Problem> {
   for (const [name, written] of [[undefined, file.network] as const, ...(file.networks ?? [])]) {
-    const path = [...networkPath(name), 'addresses'];
-    if (Array.isArray(written?.addresses)) yield* checkList(written.addresses, path);
+    for (const family of FAMILIES) {
+      const ranges = (family === 'ipv4' ? written : written?.ipv6)?.addresses;
+      if (Array.isArray(ranges))
+        yield* checkList(ranges, [...familyPath(name, family), 'addresses']);
+    }
   }
   const seen = ownSubnets(spec);
   for (const own of furtherSubnets(spec)) {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { DEFAULT_BRIDGE, DEFAULT_USER, DEFAULT_VOLUME_VMID } from '../defaults';
+import { DEFAULT_BRIDGE, DEFAULT_IPV6_CIDRS, DEFAULT_USER, DEFAULT_VOLUME_VMID } from '../defaults';
 import type { AllRules } from '../rules';
 import { addons, volumes } from './addons';
 import { backup } from './backup';
@@ -9,7 +9,15 @@ import { apiServer, line } from './locations';
 import { machineSettings, pool } from './machines';
 import { mirrors } from './mirrors';
 import * as names from './names';
-import { address, addressRange, cidr } from './networkValues';
+import {
+  address,
+  addressRange,
+  anyAddress,
+  cidr,
+  ipv6Cidr,
+  ipv6Gateway,
+  ipv6Range,
+} from './networkValues';
 import { countOrPercentage, publicKey, secret } from './values';
 
 const proxmox = z.strictObject({
@@ -30,6 +38,30 @@ const proxmox = z.strictObject({
   ),
 });
 
+const ipv6Addresses = required(
+  ipv6Range,
+  'The IPv6 addresses that machines get, and the prefix of their subnet. It may be a list, or the whole subnet.',
+);
+
+const ipv6 = z.strictObject({
+  addresses: ipv6Addresses,
+  gateway: required(ipv6Gateway, 'The IPv6 default gateway. It may be link-local.'),
+  podCidr: optional(ipv6Cidr, 'The IPv6 subnet of pods, /48 to /64.', DEFAULT_IPV6_CIDRS.podCidr),
+  serviceCidr: optional(
+    ipv6Cidr,
+    'The IPv6 subnet of services, /108 to /124.',
+    DEFAULT_IPV6_CIDRS.serviceCidr,
+  ),
+});
+
+const furtherIpv6 = z.strictObject({
+  addresses: ipv6Addresses,
+  gateway: optional(
+    ipv6Gateway,
+    'The IPv6 default gateway. Required if a machine has its first NIC here.',
+  ),
+});
+
 const network = z.strictObject({
   bridge: optional(names.bridge, 'The bridge or VNet that machines connect to.', DEFAULT_BRIDGE),
   vlan: optional(integer(1, 4094), 'The VLAN tag.'),
@@ -39,7 +71,7 @@ const network = z.strictObject({
     'The addresses that machines get, and the prefix of their subnet. It may be a list of ranges and single addresses. Not needed with `dhcp` (except for OKD), or when every machine has its own `address`.',
   ),
   gateway: optional(address, 'The default gateway. Required without `dhcp`, and for OKD.'),
-  dns: optional(z.array(address), 'DNS servers. Left out, the gateway.'),
+  dns: optional(z.array(anyAddress), 'DNS servers. Left out, the gateway.'),
   domain: optional(
     names.domainName,
     'The DNS search domain. For OKD, the base domain, which is required.',
@@ -51,6 +83,10 @@ const network = z.strictObject({
   ),
   podCidr: optional(cidr, 'The subnet of pods. The default depends on the distribution.'),
   serviceCidr: optional(cidr, 'The subnet of services. The default depends on the distribution.'),
+  ipv6: optional(
+    ipv6,
+    'Makes the cluster dual-stack, with IPv4 first. It cannot be added or removed later. Not for OKD.',
+  ),
   cni: optional(
     choice(['flannel', 'cilium', 'none']),
     'The pod network. With `none`, nodes are NotReady until you install one. OKD brings its own.',
@@ -65,7 +101,8 @@ const furtherNetwork = z.strictObject({
   mtu: optional(integer(576, 65520), 'The MTU of the NICs on this network.'),
   addresses: required(addressRange, 'The addresses that machines get here. It may be a list.'),
   gateway: optional(address, 'The default gateway. Required if a machine has its first NIC here.'),
-  dns: optional(z.array(address), 'DNS servers for those machines. Left out, the gateway.'),
+  dns: optional(z.array(anyAddress), 'DNS servers for those machines. Left out, the gateway.'),
+  ipv6: optional(furtherIpv6, 'IPv6 addresses for the NICs on this network, beside the IPv4 ones.'),
 });
 
 const api = z.strictObject({

@@ -1,15 +1,21 @@
 import {
-  addressToNumber,
-  blockOf,
+  addressToInteger,
+  bitsOf,
+  canonicalAddress,
+  familyOf,
+  integerToAddress,
   isHostAddress,
   isIpv4,
-  numberToAddress,
+  isIpv6,
+  isIpv6LinkLocal,
+  spanOf,
   subnetOf,
+  type Family,
 } from '../addresses';
 import { didYouMean } from '../problems';
-import { annotate, Refusal, textJson, value } from './builders';
+import { annotate, Refusal, textJson, value, type Value } from './builders';
 
-const MAX_LENGTH = 100;
+const MAX_LENGTH = 120;
 const STRING = { type: 'string' };
 // Word processors and web pages turn a hyphen into one of the other dashes.
 const RANGE_SEPARATOR = /[-‐-―−]|\.\.|\bto\b/;
@@ -19,17 +25,35 @@ interface PrefixedAddress {
   prefix?: number;
 }
 
-function readAddress(text: string): PrefixedAddress | Refusal | undefined {
-  const [address = '', prefix, ...rest] = text.split('/').map((part) => part.trim());
-  if (address.split(':').length > 2) return new Refusal('IPv6 is not supported.');
-  if (/(^|\.)0\d/.test(address)) {
+const OTHER_FAMILY = {
+  ipv4: 'IPv6 addresses go under network.ipv6, beside these.',
+  ipv6: 'This one is IPv4.',
+};
+
+/** Without a `family`, it takes both. */
+function readAddress(text: string, family?: Family): PrefixedAddress | Refusal | undefined {
+  const [spelled = '', prefix, ...rest] = text.split('/').map((part) => part.trim());
+  const written = spelled.replace(/^\[(.*:.*)\]$/, '$1');
+  if (!isIpv6(written) && /(^|\.)0\d/.test(written)) {
     return new Refusal('Remove the leading zeros, which some programs read as octal.');
   }
-  if (!isIpv4(address) || rest.length > 0) return undefined;
-  if (!isHostAddress(address)) return new Refusal('No machine on a network can have this one.');
+  if (!(isIpv4(written) || isIpv6(written)) || rest.length > 0) return undefined;
+  if (family && familyOf(written) !== family) return new Refusal(OTHER_FAMILY[family]);
+  if (!isHostAddress(written)) return new Refusal('No machine on a network can have this one.');
+  const address = canonicalAddress(written);
   if (prefix === undefined) return { address };
-  const isPrefix = /^\d+$/.test(prefix) && Number(prefix) >= 1 && Number(prefix) <= 32;
-  return isPrefix ? { address, prefix: Number(prefix) } : new Refusal('A prefix is /1 to /32.');
+  const bits = bitsOf(address);
+  const isPrefix = /^\d+$/.test(prefix) && Number(prefix) >= 1 && Number(prefix) <= bits;
+  return isPrefix
+    ? { address, prefix: Number(prefix) }
+    : new Refusal(`A prefix is /1 to /${bits}.`);
+}
+
+/** A link-local address does for a gateway, and for nothing else. */
+function readRoutable(text: string, family?: Family): PrefixedAddress | Refusal | undefined {
+  const result = readAddress(text, family);
+  const isLocal = isRead(result) && isIpv6LinkLocal(result.address);
+  return isLocal ? new Refusal('This one is link-local. Use a global or a ULA address.') : result;
 }
 
 function isRead<T>(result: T | Refusal | undefined): result is T {
@@ -42,18 +66,20 @@ interface Ends {
   prefix?: number;
 }
 
-function readEnds(text: string): Ends | Refusal | undefined {
+function readEnds(text: string, family?: Family): Ends | Refusal | undefined {
   if (text.length > MAX_LENGTH) return undefined;
   const [start = '', end = start, ...rest] = text.split(RANGE_SEPARATOR).map((part) => part.trim());
-  const first = readAddress(start);
+  const first = readRoutable(start, family);
   if (rest.length > 0) return undefined;
   if (!isRead(first)) return first;
-  // In `192.0.2.50-69`, the end gives only its last part.
-  const last = readAddress(
-    /^\d+\s*(\/|$)/.test(end) ? first.address.replace(/\d+$/, '') + end : end,
+  // In `192.0.2.50-69` and `2001:db8::50-6f`, the end gives only its last part.
+  const isShort = /^[\da-f]+\s*(\/|$)/i.test(end);
+  const last = readRoutable(
+    isShort ? first.address.replace(/[\da-f]*$/, '') + end : end,
+    familyOf(first.address),
   );
   if (!isRead(last)) return last;
-  if (addressToNumber(first.address) > addressToNumber(last.address)) {
+  if (addressToInteger(first.address) > addressToInteger(last.address)) {
     return new Refusal('The lower address comes first.');
   }
   if (first.prefix && last.prefix && first.prefix !== last.prefix) {
@@ -62,18 +88,32 @@ function readEnds(text: string): Ends | Refusal | undefined {
   return { first: first.address, last: last.address, prefix: last.prefix ?? first.prefix };
 }
 
-export const address = value('an IPv4 address such as 192.0.2.1', STRING, (text) => {
-  const result = readAddress(text);
+function addressIn(result: PrefixedAddress | Refusal | undefined): string | Refusal | undefined {
   return isRead(result) ? result.address : result;
-});
+}
 
-export const machineAddress = value('an IPv4 address such as 192.0.2.50/24', STRING, readAddress);
+export const address = value('an IPv4 address such as 192.0.2.1', STRING, (text) =>
+  addressIn(readAddress(text, 'ipv4')),
+);
+
+export const anyAddress = value('an IP address such as 192.0.2.1', STRING, (text) =>
+  addressIn(readRoutable(text)),
+);
+
+// `ip route` on another machine shows a link-local gateway with that machine's interface.
+export const ipv6Gateway = value('an IPv6 address such as 2001:db8::1', STRING, (text) =>
+  addressIn(readAddress(text.replace(/%[\w.-]+$/, ''), 'ipv6')),
+);
+
+export const machineAddress = value('an IPv4 address such as 192.0.2.50/24', STRING, (text) =>
+  readAddress(text, 'ipv4'),
+);
 
 /** An item of a list of ranges. One of them gives the prefix. */
 export type RangePart = Ends;
 
-function readRange(text: string): Ends | Refusal | undefined {
-  const ends = readEnds(text);
+function readRange(text: string, family: Family): Ends | Refusal | undefined {
+  const ends = readEnds(text, family);
   if (!isRead(ends) || ends.prefix === undefined) return ends;
   const { first, last, prefix } = ends;
   const subnet = subnetOf(first, prefix);
@@ -81,32 +121,52 @@ function readRange(text: string): Ends | Refusal | undefined {
     return new Refusal(`Its two ends are not in the same /${prefix} subnet.`);
   }
   const isWholeSubnet = subnet === `${last}/${prefix}`;
-  return { first, last: isWholeSubnet ? numberToAddress(blockOf(subnet).last) : last, prefix };
+  const highest = integerToAddress(spanOf(subnet).last, family);
+  return { first, last: isWholeSubnet ? highest : last, prefix };
 }
 
-export const addressRange = annotate(
-  value<RangePart | (RangePart | undefined)[]>(
-    'a range with its prefix, such as 192.0.2.50-192.0.2.69/24',
-    { type: ['string', 'array'], items: STRING },
-    (text) => {
-      const range = readRange(text);
-      const lacksPrefix = isRead(range) && range.prefix === undefined;
-      return lacksPrefix ? new Refusal('Add the prefix length of the subnet.') : range;
-    },
-  ),
-  { listOf: value('a range such as 192.0.2.50-192.0.2.69/24, or one address', STRING, readRange) },
-);
+type Ranges = RangePart | (RangePart | undefined)[];
+
+function rangeValue(family: Family, example: string): Value<Ranges> {
+  const part = value(`a range such as ${example}, or one address`, STRING, (text) =>
+    readRange(text, family),
+  );
+  return annotate(
+    value<Ranges>(
+      `a range with its prefix, such as ${example}`,
+      { type: ['string', 'array'], items: STRING },
+      (text) => {
+        const range = readRange(text, family);
+        const lacksPrefix = isRead(range) && range.prefix === undefined;
+        return lacksPrefix ? new Refusal('Add the prefix length of the subnet.') : range;
+      },
+    ),
+    { listOf: part },
+  );
+}
+
+const RANGE_EXAMPLES = {
+  ipv4: '192.0.2.50-192.0.2.69/24',
+  ipv6: '2001:db8::50-2001:db8::6f/64',
+};
+export const addressRange = rangeValue('ipv4', RANGE_EXAMPLES.ipv4);
+export const ipv6Range = rangeValue('ipv6', RANGE_EXAMPLES.ipv6);
 
 function checkedCidr(start: string, prefix: number): string | Refusal {
   const subnet = subnetOf(start, prefix);
   return subnet === `${start}/${prefix}` ? subnet : new Refusal(didYouMean(subnet), subnet);
 }
 
-export const cidr = value('a subnet such as 10.42.0.0/16', STRING, (text) => {
-  const result = readAddress(text);
-  if (!isRead(result)) return result;
-  return result.prefix === undefined ? undefined : checkedCidr(result.address, result.prefix);
-});
+function cidrValue(family: Family, example: string): Value<string> {
+  return value(`a subnet such as ${example}`, STRING, (text) => {
+    const result = readRoutable(text, family);
+    if (!isRead(result)) return result;
+    return result.prefix === undefined ? undefined : checkedCidr(result.address, result.prefix);
+  });
+}
+
+export const cidr = cidrValue('ipv4', '10.42.0.0/16');
+export const ipv6Cidr = cidrValue('ipv6', 'fd00:10:244::/56');
 
 /** In the two forms that MetalLB takes. */
 export const addressPool = value(
@@ -116,7 +176,7 @@ export const addressPool = value(
     const ends = readEnds(text);
     if (!isRead(ends)) return ends;
     if (ends.first !== ends.last) return `${ends.first}-${ends.last}`;
-    return checkedCidr(ends.first, ends.prefix ?? 32);
+    return checkedCidr(ends.first, ends.prefix ?? bitsOf(ends.first));
   },
 );
 

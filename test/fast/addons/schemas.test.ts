@@ -34,7 +34,7 @@ function unknownKeys(value, known, descend) {
 const inSchema = (schema) => schema.properties;
 
 describe.skipIf(!upstream)('published schemas', () => {
-  it("take Cilium's values, with kube-proxy, and on Talos without it", () => {
+  it("take Cilium's values, with kube-proxy, and dual-stack on Talos without it", () => {
     const schema = JSON.parse(read('cilium/values-1.20.0.schema.json'));
     const faultsIn = checker(schema);
     const options = { apiHost: '127.0.0.1', apiPort: 6444, nodeCount: 3 };
@@ -42,8 +42,10 @@ describe.skipIf(!upstream)('published schemas', () => {
       const values = ciliumValues({
         ...options,
         kubeProxy,
+        isDualStack: !kubeProxy,
         values: kubeProxy ? {} : CILIUM_VALUES,
       });
+      expect(values.ipv6).toEqual(kubeProxy ? undefined : { enabled: true });
       expect(faultsIn(values)).toEqual([]);
       expect(unknownKeys(values, schema, inSchema)).toEqual([]);
     }

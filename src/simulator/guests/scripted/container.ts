@@ -11,13 +11,16 @@ export function containerLinks(system: System): Link[] {
   const { cards, config } = system.guest.hardware;
   const keys = Object.keys(config).filter((key) => /^net\d+$/.test(key));
   return cards.map((card, index) => {
-    const { name = 'eth0', ip = '', gw } = propertiesOf(config[keys.sort()[index] ?? '']);
-    const [address = '', prefix] = ip.split('/');
+    const { name = 'eth0', ip = '', ip6 = '', gw } = propertiesOf(config[keys.sort()[index] ?? '']);
+    const addresses = [ip, ip6].flatMap((cidr) => {
+      const [address = '', prefix] = cidr.split('/');
+      return prefix ? { address, prefix: Number(prefix) } : [];
+    });
     const link: Link = {
       ...card,
       name,
       mac: card.mac.toLowerCase(),
-      addresses: prefix ? [{ address, prefix: Number(prefix) }] : [],
+      addresses,
       gateway: gw,
       // Without its own setting, a container gets its host's name server.
       nameservers: (config.nameserver ?? lanGateway).split(/\s+/),

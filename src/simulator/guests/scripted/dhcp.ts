@@ -47,7 +47,7 @@ export function withLease(link: Link, { world }: System, clientId: string): Link
   if (!address) return link;
   return {
     ...link,
-    addresses: [...link.addresses, { address, prefix: pool.prefix }],
+    addresses: [{ address, prefix: pool.prefix }, ...link.addresses],
     gateway: link.gateway ?? address.replace(/\d+$/, '1'),
     nameservers: [...link.nameservers, lanGateway],
   };

@@ -16,7 +16,8 @@ export function showModule(files: Files, module: string): void {
   if (files.exists(`/sys/module/${module}`)) return;
   files.makeFolders(`/sys/module/${module}`);
   if (module === 'overlay') files.append('/proc/filesystems', 'nodev\toverlay\n');
-  if (module === 'br_netfilter') files.put('/proc/sys/net/bridge/bridge-nf-call-iptables', '1\n');
+  for (const tables of module === 'br_netfilter' ? ['iptables', 'ip6tables'] : [])
+    files.put(`/proc/sys/net/bridge/bridge-nf-call-${tables}`, '1\n');
 }
 
 /** A container has the modules that its host has at that moment. */
@@ -51,6 +52,7 @@ export function mountVolatileFolders(system: System): void {
   files.put('/proc/mounts', '/dev/sda1 / ext4 rw 0 0\n');
   files.put(mountInfoFile, '1 0 8:1 / / rw - ext4 /dev/sda1 rw\n');
   files.put('/proc/sys/net/ipv4/ip_forward', '0\n');
+  files.put('/proc/sys/net/ipv6/conf/all/forwarding', '0\n');
   files.put('/proc/sys/net/ipv4/ip_nonlocal_bind', '0\n');
   files.put('/proc/sys/kernel/random/boot_id', `${system.bootId}\n`);
   files.put('/proc/sys/kernel/random/uuid', `${randomUUID()}\n`);

@@ -159,7 +159,7 @@ function describeNode(cluster: K3sCluster, config: K3sConfig, process: Process):
   return {
     cluster,
     name: nodeName(config, process),
-    address: chooseAddress(process.system, config['node-ip']?.split(',')[0]),
+    address: chooseAddress(process.system, config['node-ip']),
     labels: kubeletLabels(config['node-label']),
     taints: taintsOf(config),
   };

@@ -73,9 +73,11 @@ export function reachCluster(system: System, endpoint: string): Cluster {
 }
 
 export function chooseAddress(system: System, wanted: string | undefined): string {
-  const address = wanted ?? system.addresses[0];
-  if (address && system.addresses.includes(address)) return address;
-  throw new ProgramError(`node IP "${address ?? ''}" not found in the host's network interfaces`);
+  // A dual-stack node names one of each family, the primary one first.
+  const addresses = (wanted ?? system.addresses[0] ?? '').split(',');
+  const missing = addresses.find((address) => !system.addresses.includes(address));
+  if (missing === undefined) return addresses[0] ?? '';
+  throw new ProgramError(`node IP "${missing}" not found in the host's network interfaces`);
 }
 
 export function checkNodeName(name: string): string {

@@ -22,6 +22,11 @@ const taint = z.strictObject({
   effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),
 });
 
+const subnetFilter = z.preprocess(
+  (text) => String(text).replace(/^!/, ''),
+  z.union([z.cidrv4(), z.cidrv6()]),
+);
+
 const machine = z.strictObject({
   ...unread(`acceptedCAs baseRuntimeSpecOverrides certSANs controlPlane disks features files
     install kernel logging nodeAnnotations nodeTaints pods registries seccompProfiles sysctls sysfs
@@ -39,7 +44,7 @@ const machine = z.strictObject({
       disableManifestsDirectory extraArgs extraMounts skipNodeRegistration`),
     image: z.string(),
     registerWithFQDN: z.boolean().optional(),
-    nodeIP: z.strictObject({ validSubnets: z.array(z.cidrv4()) }).optional(),
+    nodeIP: z.strictObject({ validSubnets: z.array(subnetFilter) }).optional(),
     extraConfig: z.looseObject({ registerWithTaints: z.array(taint).optional() }).optional(),
   }),
 });

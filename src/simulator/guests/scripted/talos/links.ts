@@ -1,3 +1,4 @@
+import { isIPv4 } from 'node:net';
 import { withLease } from '../dhcp';
 import type { Link, System } from '../system';
 import type { MachineConfig } from './config';
@@ -22,7 +23,9 @@ export function linksOf(system: System, config: MachineConfig | undefined): Link
         const [address = '', prefix] = cidr.split('/');
         return { address, prefix: Number(prefix) };
       }),
-      gateway: settings?.routes.find(({ destination }) => !destination)?.gateway,
+      gateway: settings?.routes.find(
+        ({ destination, gateway }) => !destination && isIPv4(gateway ?? ''),
+      )?.gateway,
       nameservers: given.length > 0 ? given.map(({ address }) => address) : defaultNameservers,
     };
     const isUnconfigured = LinkConfig.length + DHCPv4Config.length === 0;
