@@ -13,6 +13,20 @@ export function statusOf({ template, status }: Guest): string {
   return template ? 'template' : status;
 }
 
+/** The list has QEMU's own word for a VM that is on, such as `paused` or `io-error`. */
+export function isOn({ status }: Guest): boolean {
+  return status !== 'stopped' && status !== 'unknown';
+}
+
+export function isPaused(guest: Guest): boolean {
+  return isOn(guest) && guest.status !== 'running';
+}
+
+/** As the menus in package.json know it: `running`, `paused`, `stopped`, `unknown` or `template`. */
+export function menuStateOf(guest: Guest): string {
+  return isPaused(guest) ? 'paused' : statusOf(guest);
+}
+
 /** Proxmox gives no name for a guest that is new, or whose host is offline. */
 export function nameOf({ name }: Guest): string {
   return name ?? '(no name)';
