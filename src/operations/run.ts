@@ -6,6 +6,7 @@ import { RunContext } from '../engine/run/context';
 import { Diagnosis } from '../engine/run/diagnosis/diagnose';
 import { stepInfo, type RunEvent, type StepEnd, type StepInfo } from '../engine/run/events';
 import { GraphRun, type RunOptions } from '../engine/run/graph';
+import { reportingOutages } from '../engine/run/outage';
 import { underLock } from '../engine/run/underLock';
 import type { Session } from '../machines/access/session';
 import type { Activity } from '../support/activity';
@@ -88,7 +89,9 @@ export async function runPlan(
   if (hasErrors(problems))
     throw new SlipwayError(`The plan for ${cluster} has errors, so it was not run.`);
   requireConsent(planned, options.deleteData);
-  await underLock(session, planned, options, (signal, lost) =>
-    runSteps(session, planned, { ...options, signal }, lost),
+  await reportingOutages(session.client, options.onEvent ?? ((): void => {}), (onEvent) =>
+    underLock(session, planned, { ...options, onEvent }, (signal, lost) =>
+      runSteps(session, planned, { ...options, onEvent, signal }, lost),
+    ),
   );
 }

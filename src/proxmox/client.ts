@@ -49,6 +49,11 @@ export class ProxmoxClient {
     return this.transport.hosts.active.endpoint;
   }
 
+  /** Set while calls get no answer from any host. */
+  get unreachableSince(): Date | undefined {
+    return this.transport.outage.since;
+  }
+
   /** The hosts that take over when the entry host is down. */
   get peers(): Peer[] {
     return this.transport.hosts.peers;

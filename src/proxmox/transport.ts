@@ -11,6 +11,7 @@ import { SECOND, sleep } from '../support/wait';
 import type { ApiHost, Peer } from './connection';
 import { LostReplyError } from './errors';
 import { Failover } from './failover';
+import { OutageWatch } from './outage';
 import { dataOf, lostReply, type Call } from './reply';
 import { encodeRequest, type ApiRequest } from './request';
 
@@ -46,6 +47,7 @@ function laneOf({ method, path }: ApiRequest): keyof Lanes {
 /** Carries calls to a host of the cluster, and repeats those for which that is safe. */
 export class Transport {
   readonly hosts: Failover;
+  readonly outage = new OutageWatch();
   private readonly lanes = new Map<ApiHost, Lanes>();
   private readonly lifetime = new AbortController();
   private hasAnswered = false;
@@ -141,21 +143,26 @@ export class Transport {
         signal: options.signal,
       });
     };
+    const sentAt = Date.now();
     try {
-      const reply = await unlessCancelled(lane.limit(exchange), options.signal);
+      const sending = unlessCancelled(lane.limit(exchange), options.signal);
+      const reply = await (isRead ? this.outage.timeRead(sending) : sending);
       this.hasAnswered = true;
+      this.outage.noteAnswer();
       const serverNow = Date.parse(String(reply.headers.date));
       if (!Number.isNaN(serverNow)) this.clockOffsetMs = serverNow - Date.now();
       return reply;
     } catch (error) {
       throwIfCancelled(this.lifetime.signal);
+      if (error instanceof NoReplyError || error instanceof UnreachableError)
+        this.outage.noteFailure(sentAt);
       if (error instanceof NoReplyError) throw lostReply(call, error.message, error);
       throw error instanceof UnreachableError ? withPortHint(error, url) : error;
     }
   }
 }
 
-function withPortHint(error: UnreachableError, url: URL): SlipwayError {
+export function withPortHint(error: UnreachableError, url: URL): SlipwayError {
   if (url.port) return error;
   const hint = `Unless it is behind a reverse proxy, Proxmox is at ${url.origin}:8006.`;
   return new UnreachableError(error.message, { hint, cause: error });

@@ -18,7 +18,8 @@ export type StepEnd = 'done' | 'skipped' | 'cancelled';
 export type RunEvent =
   | { type: 'started' | StepEnd; step: StepInfo }
   | { type: 'failed'; step: StepInfo; error: SlipwayError }
-  | { type: 'status' | 'log' | 'warning'; step: StepInfo; text: string };
+  | { type: 'status'; step: StepInfo; text: string; isOutage?: boolean }
+  | { type: 'log' | 'warning'; step: StepInfo; text: string };
 
 export interface StepFailure {
   step: StepInfo;
