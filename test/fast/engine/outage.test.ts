@@ -67,5 +67,5 @@ test('a run says that Proxmox is unreachable, and ends once it is back', async (
   cut.remove();
   release();
   await run;
-  expect(world.guest('homelab-cp-1').status).toBe('running');
+  expect(world.record('homelab-cp-1').stage).toBe('ready');
 });
