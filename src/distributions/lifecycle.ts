@@ -9,6 +9,7 @@ import type { Activity } from '../support/activity';
 import type { ContainerRuntime } from './containerRuntime';
 import type { Cluster, ClusterNode, PlannedCluster } from './distribution';
 import type { NodeConfigs } from './nodeConfigs';
+import type { Takeover } from './takeover';
 
 /** A change to one node that is in use. */
 export interface NodeJob {
@@ -32,6 +33,8 @@ export interface EtcdMemberRemoval {
   isRegistered: boolean;
   /** A control plane that stays. */
   survivor: GuestHandle;
+  /** Where none of ours stays: the address of the member that `survivor` asks. */
+  at?: string;
 }
 
 /** A version of Kubernetes that is set apart from the distribution's own. */
@@ -100,6 +103,7 @@ export interface Lifecycle {
   /** The package archives that a node has beside its system's own. */
   repositories?(cluster: PlannedCluster): AptRepository[];
   upgrades?: Upgrades;
+  takeover?: Takeover;
   /** By default `online`. */
   diskGrowth?: DiskGrowth;
   /** Restarts what talks to the datastore on a control plane, with its present URL and no other change. */

@@ -16,7 +16,7 @@ import type { Activity } from '../support/activity';
 import { listInWords } from '../support/format';
 import { checkKubeconfig } from './kubeconfig/cluster';
 import { checkClientCertificates } from './maintenance/clientCertificates';
-import type { Operation, Outcome } from './operation';
+import { hasKubeconfig, type Operation, type Outcome } from './operation';
 import { healthHeading } from './outcomes';
 import type { ClusterStatus } from './status/status';
 
@@ -48,7 +48,7 @@ export async function planCluster(
     plan: await planInDetail(session, [spec, distribution, observed, options], activity),
   };
   const planned = await planKeys(session, inputs, activity);
-  if (observed.machines.length === 0 && !spec.join)
+  if (observed.machines.length === 0 && hasKubeconfig(spec))
     planned.problems.push(...(await checkKubeconfig(session, spec.name)));
   planned.problems.push(...(await checkClientCertificates(session, observed.machines)));
   const listed = await withLocalInputs(planned, { spec, specFolder, reader }, activity);

@@ -148,7 +148,7 @@ function decide(
   if (!method) return refusal(`Slipway cannot renew the certificates of ${distribution.title}.`);
   if (join)
     return refusal(
-      `Slipway has no login to the cluster at ${join.server}. Renew these machines' certificates as its administrator does.`,
+      `The cluster at ${join.server} is not Slipway's. Renew these machines' certificates as its administrator does, or take it over.`,
     );
   if (!joinTarget)
     return refusal(`${name} has no running control plane. Use Start Cluster or \`slipway start\`.`);

@@ -58,9 +58,13 @@ export interface Operation {
   remainder?(deleted: string[]): Operation;
 }
 
-/** Machines that join another cluster have no kubeconfig of their own. */
+/** Workers that join another cluster have no kubeconfig of their own. */
+export function hasKubeconfig({ join, pools }: ClusterSpec): boolean {
+  return !join || pools.some(({ role, entries }) => role === 'control-plane' && entries.length > 0);
+}
+
 export function mergesKubeconfig(operation: Operation, spec: ClusterSpec): boolean {
-  return (operation.appliesSpec ?? operation.refreshesKubeconfig) === true && !spec.join;
+  return (operation.appliesSpec ?? operation.refreshesKubeconfig) === true && hasKubeconfig(spec);
 }
 
 export function isRefused(plan: Plan): boolean {

@@ -7,6 +7,7 @@ import { checkLogins } from '../engine/checks/logins';
 import { checkNotRestoring } from '../engine/checks/restore';
 import { checkForeignNode } from '../engine/checks/runningCluster';
 import { checkSameCluster } from '../engine/checks/sameCluster';
+import { checkNotTakingOver } from '../engine/checks/takeover';
 import { checkIdentities, skippedAsOffline } from '../engine/checks/visibility';
 import { chooseJoinTarget } from '../engine/diff/desiredMachines';
 import { assignTo } from '../engine/model/assignment';
@@ -27,6 +28,7 @@ import { checkSelection, isSelected } from '../engine/model/selection';
 import { systemOf } from '../engine/model/systems';
 import { runningVersions } from '../engine/model/versions';
 import { startDiscovery, stateOf, type ClusterState } from '../engine/observe/clusterState';
+import { observeForeign } from '../engine/observe/foreign';
 import { readKubernetes, withNodes } from '../engine/observe/kubernetes';
 import { machinesToCreate } from '../engine/observe/observe';
 import { finishPlan } from '../engine/planner/finish';
@@ -94,9 +96,10 @@ async function observeRunningCluster(
 ): Promise<RunningCluster> {
   const discovery = await startDiscovery(session, identityOf(spec), activity);
   if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
-  const [state, kubernetes] = await Promise.all([
+  const [state, kubernetes, foreign] = await Promise.all([
     stateOf(session.client, spec, discovery, activity.signal),
     readKubernetes(session, spec, { machines: discovery.machines, deletes: false }, activity),
+    observeForeign(session, { machines: discovery.machines }, activity),
   ]);
   const nodes = kubernetes?.value?.nodes;
   const machines = withNodes(state.machines, nodes);
@@ -121,9 +124,8 @@ async function observeRunningCluster(
     desiredMachines,
     toRemove: [],
     untouched: others.map(leftUntouched),
-    joinTarget: spec.join
-      ? undefined
-      : chooseJoinTarget(inRole({ desiredMachines }, 'control-plane')),
+    joinTarget: chooseJoinTarget(inRole({ desiredMachines }, 'control-plane')),
+    foreign: foreign?.value,
     fileStorages: new Set(),
   };
   // A control plane that is gone, or on an offline host, is still a member of etcd.
@@ -170,7 +172,7 @@ function checkDisrupted({ scope, state }: RunningCluster, disrupted: MatchedMach
       error(['name'], `An apply has not finished changing ${record.name}. Apply the spec first.`),
     ),
     ...disrupted.flatMap(({ existing }) => checkUnlocked(existing)),
-    ...disrupted.flatMap(checkForeignNode),
+    ...disrupted.flatMap((desired) => checkForeignNode(scope, desired)),
     ...checkRestartsKeepQuorum(scope, disrupted),
     ...checkPrivileges(needed, state.permissions),
   ];
@@ -186,6 +188,7 @@ function checkCluster(
     ...checkIdentities({ ...state, unverified }, spec.proxmox.pool),
     ...checkSameCluster(spec, state.machines, 'read'),
     ...checkNotRestoring(spec.name, state.machines),
+    ...checkNotTakingOver(spec, state.machines),
   ];
   if (hasErrors(problems)) return problems;
   if (state.machines.length === 0)

@@ -29,9 +29,13 @@ export function describeStatus(status: ClusterStatus): string {
     const state = machine.rebootRequired ? `${machine.status}, reboot required` : machine.status;
     return [name, role, host, vmid, address, state, node, version];
   });
+  const foreignRows = (status.foreignNodes ?? []).map(({ name, role, address, node, version }) => {
+    return [name, role, undefined, undefined, address, 'made elsewhere', node, version];
+  });
   const machines = table([
     ['NAME', 'ROLE', 'HOST', 'VMID', 'ADDRESS', 'MACHINE', 'NODE', 'VERSION'],
     ...rows,
+    ...foreignRows,
   ]);
   return printable([heading, machines, ...volumes, ...backup, ...status.notes].join('\n'));
 }

@@ -16,6 +16,7 @@ import { k3sProgram, PROGRAM } from './install';
 import { k3sRuntime } from './registries';
 import { k3sConfigs } from './nodeConfigs';
 import { concealToken, CONFIG, startWith } from './service';
+import { k3sTakeover } from './takeover';
 
 const ETCD_DATA = '/var/lib/rancher/k3s/server/db/etcd/member';
 
@@ -72,6 +73,7 @@ export const k3sLifecycle: Lifecycle = {
 
   blockControlPlanes: blockServers,
   updateDatastore,
+  takeover: k3sTakeover,
 
   // k3s drops the etcd member when its Node goes. The server then exits, and would rejoin if it
   // could start again. Stopping it first would cost a pair its quorum.

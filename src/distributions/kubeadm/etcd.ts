@@ -2,15 +2,16 @@
 import { z } from 'zod';
 import type { Shell } from '../../machines/shell';
 import type { Activity } from '../../support/activity';
+import { SlipwayError } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 
 const PKI = '/etc/kubernetes/pki/etcd';
 
-export function gatewayCall(path: string, body: object): string[] {
+export function gatewayCall(path: string, body: object, host = '127.0.0.1'): string[] {
   return [
     ...['curl', '-sS', '--cacert', `${PKI}/ca.crt`],
     ...['--cert', `${PKI}/healthcheck-client.crt`, '--key', `${PKI}/healthcheck-client.key`],
-    ...['--data', JSON.stringify(body), `https://127.0.0.1:2379/v3/${path}`],
+    ...['--data', JSON.stringify(body), `https://${host}:2379/v3/${path}`],
   ];
 }
 
@@ -19,8 +20,8 @@ const listSchema = z.object({
   members: z.array(z.object({ ID: z.string(), name: z.string().optional() })),
 });
 
-async function call(shell: Shell, action: string, body: object): Promise<string> {
-  const command = [...gatewayCall(`cluster/member/${action}`, body), '--max-time', '15'];
+async function call(shell: Shell, action: string, body: object, at?: string): Promise<string> {
+  const command = [...gatewayCall(`cluster/member/${action}`, body, at), '--max-time', '15'];
   const { stdout, stderr } = await shell.attempt(command);
   return stdout + stderr;
 }
@@ -33,8 +34,23 @@ function membersIn(reply: string): z.infer<typeof listSchema>['members'] | undef
   }
 }
 
+export async function listEtcdMembers(shell: Shell, at?: string): Promise<string[]> {
+  const reply = await call(shell, 'list', {}, at);
+  const members = membersIn(reply);
+  if (members) return members.map(({ ID, name }) => name ?? BigInt(ID).toString(16));
+  throw new SlipwayError(`etcd did not list its members to ${shell.machine}.`, {
+    evidence: reply,
+    hint: `See etcd's log under /var/log/pods on ${at ?? shell.machine}.`,
+  });
+}
+
 /** etcd refuses while the removal would cost it its quorum, and for a moment after any change. */
-export function removeEtcdMember(survivor: Shell, name: string, activity: Activity): Promise<void> {
+export function removeEtcdMember(
+  survivor: Shell,
+  name: string,
+  activity: Activity,
+  at?: string,
+): Promise<void> {
   const wait = {
     what: `etcd on ${survivor.machine} to drop the member ${name}`,
     timeoutMs: 2 * MINUTE,
@@ -43,10 +59,10 @@ export function removeEtcdMember(survivor: Shell, name: string, activity: Activi
     onWait: activity.status,
   };
   return waitFor(wait, async () => {
-    const reply = await call(survivor, 'list', {});
+    const reply = await call(survivor, 'list', {}, at);
     const members = membersIn(reply);
     if (!members) return new NotYet(reply);
     const member = members.find((candidate) => candidate.name === name);
-    return member && new NotYet(await call(survivor, 'remove', { ID: member.ID }));
+    return member && new NotYet(await call(survivor, 'remove', { ID: member.ID }, at));
   });
 }

@@ -14,23 +14,20 @@ function find(pattern: RegExp, output: string, what: string, member: ClusterNode
 }
 
 /** An upload expires after two hours, so each control plane gets a fresh one. */
-async function uploadCertificates(cluster: Cluster, member: ClusterNode): Promise<string> {
+async function uploadCertificates(content: string, member: ClusterNode): Promise<string> {
   const path = `${WORK_FOLDER}/kubeadm-upload.yaml`;
-  await member.shell.writeFile({
-    path,
-    content: initConfig(cluster, member.machine),
-    mode: '0600',
-  });
+  await member.shell.writeFile({ path, content, mode: '0600' });
   const upload = ['kubeadm', 'init', 'phase', 'upload-certs', '--upload-certs', '--config', path];
   return find(/^([0-9a-f]{64})$/m, await member.shell.run(upload), 'a certificate key', member);
 }
 
-/** Asks a running control plane for what one new node needs to join. */
+/** Asks a running control plane for what one new node needs to join. `config` names its certificates. */
 export async function issueJoinSecrets(
   cluster: Cluster,
   member: ClusterNode,
   role: Role,
   activity: Activity,
+  config = initConfig(cluster, member.machine),
 ): Promise<JoinSecrets> {
   const create = ['kubeadm', 'token', 'create', '--ttl', '30m', '--print-join-command'];
   const command = await member.shell.run(create);
@@ -39,7 +36,7 @@ export async function issueJoinSecrets(
   activity.conceal(token);
   if (role !== 'control-plane') return { token, caCertHash };
 
-  const certificateKey = await uploadCertificates(cluster, member);
+  const certificateKey = await uploadCertificates(config, member);
   activity.conceal(certificateKey);
   return { token, caCertHash, certificateKey };
 }

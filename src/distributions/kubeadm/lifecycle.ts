@@ -1,61 +1,16 @@
-import { KubernetesError } from '../../kubernetes/api';
-import { retryWhileTransient } from '../../kubernetes/waits';
 import { pointName } from '../../machines/hostsFile';
-import { WORK_FOLDER } from '../../machines/preparation';
 import { installOverSsh } from '../../machines/prepareOverSsh';
-import type { Shell } from '../../machines/shell';
 import { startUnit } from '../../machines/systemd';
-import { digestOf } from '../../support/config';
-import { MINUTE } from '../../support/wait';
 import { apiName } from '../endpoint';
-import type { Lifecycle, NodeJob } from '../lifecycle';
-import { initConfig } from './config';
+import type { Lifecycle } from '../lifecycle';
+import { kubeadmBackup } from './backup';
 import { removeEtcdMember } from './etcd';
 import { kubeadmRepositories, kubeadmUpgrade, kubeletUpgrade } from './install';
 import { startKine } from './kine';
 import { kubeadmConfigs } from './nodeConfigs';
+import { kubeadm, reconfigureControlPlane } from './reconfigure';
 import { containerdRuntime } from './registries';
-
-const CONFIG = `${WORK_FOLDER}/kubeadm-change.yaml`;
-const SERVING_FILES = ['crt', 'key'].map((type) => `/etc/kubernetes/pki/apiserver.${type}`);
-const KUBE_PROXY = '/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy';
-
-async function kubeadm(shell: Shell, ...args: string[]): Promise<void> {
-  await shell.run(['kubeadm', ...args], {
-    timeoutMs: 20 * MINUTE,
-    logOutput: true,
-    hint: `See \`journalctl -u kubelet\` on ${shell.machine}. Fix the cause, then apply again.`,
-  });
-}
-
-/** kube-proxy reads its config only when it starts, and a changed annotation restarts it. */
-function restartKubeProxy({ cluster, api, activity }: NodeJob): Promise<void> {
-  const annotations = { 'slipway/config': digestOf(cluster.spec.kubeadm.kubeProxyConfiguration) };
-  const wait = { what: 'the API to restart kube-proxy', hint: 'Apply again.' };
-  return retryWhileTransient(wait, activity, () =>
-    api
-      .patch(KUBE_PROXY, { spec: { template: { metadata: { annotations } } } }, activity.signal)
-      .catch((error: unknown) => {
-        if (!(error instanceof KubernetesError && error.status === 404)) throw error;
-      }),
-  );
-}
-
-async function reconfigureControlPlane(job: NodeJob): Promise<void> {
-  const { cluster } = job;
-  const { shell, machine } = job.node;
-  const phase = (...args: string[]): Promise<void> =>
-    kubeadm(shell, 'init', 'phase', ...args, '--config', CONFIG);
-  await shell.writeFile({ path: CONFIG, content: initConfig(cluster, machine), mode: '0600' });
-  // kubeadm keeps a certificate that exists. The API server notices the new one by itself.
-  await shell.run(['rm', '-f', ...SERVING_FILES]);
-  await phase('certs', 'apiserver');
-  // Every control plane uploads, since after a failed try any of them may be the only one to change.
-  await phase('upload-config', 'all');
-  if (!cluster.spec.network.kubeProxy) return;
-  await phase('addon', 'kube-proxy');
-  await restartKubeProxy(job);
-}
+import { kubeadmTakeover } from './takeover';
 
 export const kubeadmLifecycle: Lifecycle = {
   settings: {
@@ -67,9 +22,12 @@ export const kubeadmLifecycle: Lifecycle = {
     },
   },
 
-  async removeEtcdMember({ name, survivor }, activity) {
-    if (!survivor.record.cluster.datastore) await removeEtcdMember(survivor.shell, name, activity);
+  async removeEtcdMember({ name, survivor, at }, activity) {
+    if (await kubeadmBackup.runsEtcd?.(survivor))
+      await removeEtcdMember(survivor.shell, name, activity, at);
   },
+
+  takeover: kubeadmTakeover,
 
   updateDatastore: (cluster, { shell }, activity) => startKine(cluster, shell, activity),
 

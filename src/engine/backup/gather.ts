@@ -18,6 +18,7 @@ import {
 import { formatBytes } from '../../support/format';
 import { asFullDisk } from '../../support/fullDisk';
 import { withLinks, type GuestLinks } from '../connections/guestLinks';
+import { isJoinedControlPlane } from '../model/controlPlane';
 import type { ObservedMachine } from '../model/machines';
 import { discoverCluster } from '../observe/clusterAccess';
 import type { Chunks } from './chunks';
@@ -69,7 +70,7 @@ function checkSources(name: string, machines: ObservedMachine[]): MachineRecord[
       { hint: 'Check the connection, and that the hosts of the cluster are online.' },
     );
   }
-  if (cluster.joins) {
+  if (cluster.joins && !machines.some(isJoinedControlPlane)) {
     throw new SlipwayError(`The state of ${name} belongs to the cluster at ${cluster.joins}.`, {
       hint: 'Back that cluster up where it was made.',
     });

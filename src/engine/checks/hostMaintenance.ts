@@ -5,6 +5,7 @@ import { listInWords } from '../../support/format';
 import { downControlPlanes, isQuorum } from '../model/controlPlane';
 import {
   faultOfNode,
+  lacksLogin,
   matchedIn,
   type ClusterScope,
   type MatchedMachine,
@@ -29,7 +30,8 @@ export function lossWithout(scope: ClusterScope, out: MatchedMachine[]): string 
     inScope(role).filter((one) => !out.includes(one) && works(scope, one));
   if (isLost('database')) return 'its database';
   if (isLost('balancer') && left('balancer').length === 0) return 'its last load balancer';
-  if (!isLost('control-plane') || scope.cluster.spec.join) return undefined;
+  if (!isLost('control-plane') || lacksLogin(scope)) return undefined;
+  if (scope.cluster.spec.join && !scope.foreign) return 'its quorum, for all that could be read';
 
   const others = scope.untouched.filter(({ role }) => role === 'control-plane');
   const members = inScope('control-plane').length + others.length;

@@ -19,8 +19,8 @@ function checkNode(scope: ClusterScope, desired: DesiredMachine): Problem[] {
     return [(replacesAnother ? warning : error)(entry.path, message)];
   }
   const release = reportedRelease(existing);
-  const { version } = scope.cluster;
-  if (release && release !== existing.record.cluster.version && release !== version) {
+  const { spec, version } = scope.cluster;
+  if (!spec.join && release && release !== existing.record.cluster.version && release !== version) {
     const message = `${name} runs ${release}, and cannot be taken from there to ${version}. Replace that machine.`;
     return [(scope.toRemove.length > 0 ? warning : error)(entry.path, message)];
   }

@@ -8,6 +8,7 @@ import {
   hasStarted,
   inRole,
   joinsAtBoot,
+  lacksLogin,
   matchedIn,
   stageOf,
   type ClusterScope,
@@ -21,6 +22,7 @@ import { error, impossible } from '../problems';
 import { checkRestartsKeepQuorum } from './controlPlanesDown';
 import { checkJobsKept, checkUnlocked, checkUnprotected } from './existingMachines';
 import { checkCapacityToGrow } from './growth';
+import { checkForeignQuorum } from './takeover';
 import { checkVersions } from './upgrade';
 
 function poolPath({ record }: ObservedMachine): SpecPath {
@@ -32,14 +34,15 @@ function checkRemoval(scope: ClusterScope, removed: ObservedMachine): Problem[] 
   const { name, role, stage, cluster } = removed.record;
   const path = poolPath(removed);
   const refuse = (message: string): Problem[] => [impossible(path, message)];
-  if (cluster.joins && stage !== 'created' && removed.running) {
+  if (lacksLogin(scope) && stage !== 'created' && removed.running) {
     return refuse(
-      `${name} is a node of the cluster at ${cluster.joins}, to which Slipway has no login. Drain it and delete its node there, shut it down, then apply again.`,
+      `${name} is a node of the cluster at ${cluster.joins}, to which Slipway has no login without a control plane that stays. Drain it and delete its node there, shut it down, then apply again.`,
     );
   }
   if (role === 'database' && stage !== 'created')
     return refuse(`${name} holds the cluster's data. Restore that machine from a backup instead.`);
-  if (!isJoinedControlPlane(removed) || cluster.joins) return [];
+  if (!isJoinedControlPlane(removed) || lacksLogin(scope)) return [];
+  if (scope.cluster.spec.join) return checkForeignQuorum(scope, removed, 'leaving');
   const refusal = scope.distribution.lifecycle?.unsupportedChanges?.controlPlanes;
   if (refusal) return refuse(`${name} cannot leave the cluster. ${refusal}`);
   if (inRole(scope, 'control-plane').some((desired) => stageOf(desired) !== 'created')) return [];
@@ -94,9 +97,9 @@ function checkSelfJoining(
   return [error(['network', 'dhcp'], message)];
 }
 
-export function checkForeignNode(desired: MatchedMachine): Problem[] {
+export function checkForeignNode(scope: ClusterScope, desired: MatchedMachine): Problem[] {
   const { name, cluster } = desired.existing.record;
-  if (!cluster.joins) return [];
+  if (!lacksLogin(scope)) return checkForeignQuorum(scope, desired.existing, 'restarting');
   const message = `${name} must restart for that, and Slipway has no login to drain it in the cluster at ${cluster.joins}. Drain it there and shut it down, then apply again.`;
   return [impossible(desired.machine.entry.path, message)];
 }
@@ -112,10 +115,10 @@ export function checkRunningCluster(scope: ClusterScope, state: Observation): Pr
     ...checkVersions(scope, state),
     ...checkRefusals(scope),
     ...toRemove.flatMap((removed) => checkRemoval(scope, removed)),
-    ...(cluster.spec.join ? [] : checkQuorumOfRemovals(scope)),
+    ...(lacksLogin(scope) ? [] : checkQuorumOfRemovals(scope)),
     ...checkWholeFirst(scope, updates),
     ...checkSelfJoining(scope, updates),
-    ...restarted.flatMap(checkForeignNode),
+    ...restarted.flatMap((desired) => checkForeignNode(scope, desired)),
     ...checkRestartsKeepQuorum(scope, restarted),
     ...checkCapacityToGrow(matchedIn(scope), state),
     ...toRemove.flatMap(checkUnlocked),

@@ -83,7 +83,10 @@ export function placeAndDescribe(
   }
   const controlPlanes = inRole({ desiredMachines }, 'control-plane');
   const peers = controlPlanes.map(({ machine }) => machine.name).sort();
-  for (const { record } of spec.join ? [] : controlPlanes) record.peers = peers;
+  // The first release recorded none with `join`, and they alone must cause no run.
+  const mayWait =
+    spec.join && controlPlanes.every((one) => one.existing && !one.existing.record.peers);
+  for (const { record } of mayWait ? [] : controlPlanes) record.peers = peers;
   const services = servicesAmong([
     ...desiredMachines.map(({ machine }) => machine),
     ...(observed.unreachable ?? []),

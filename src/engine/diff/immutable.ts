@@ -91,7 +91,9 @@ export function diffCluster(
 ): ImmutableChange[] {
   const records = joinedNodes(machines).map(({ record }) => record.cluster);
   const [has] = records;
-  if (!has) return [];
+  // A cluster that was made elsewhere is compared with what it says of itself.
+  if (!has || records.every(({ joins }) => joins && joins === cluster.spec.join?.server)) return [];
+  if (!cluster.spec.join && records.some(({ joins }) => joins)) return [];
   const { spec } = cluster;
   const { network } = spec;
   const wanted = wantedCluster(cluster);
@@ -120,7 +122,7 @@ function diffFixedSettings(desired: ComparedMachine, lifecycle: Lifecycle): Immu
   const [has, wanted] = [desired.existing.record, desired.record];
   const { distribution } = has.cluster;
   // Before a machine has joined, these settings have not been used yet.
-  if (!isManagedNode(desired) && !desired.existing.rejoins) return [];
+  if (has.cluster.joins || (!isManagedNode(desired) && !desired.existing.rejoins)) return [];
   const [was, is] = [has.digests.fixed ?? {}, wanted.digests.fixed ?? {}];
   const fixed = Object.keys({ ...was, ...is }).filter((key) => was[key] !== is[key]);
   if (fixed.length > 0) {
@@ -143,9 +145,9 @@ function diffForeignNode({
     has.cluster.version !== wanted.cluster.version ||
     has.digests.node !== wanted.digests.node ||
     has.digests.distribution !== wanted.digests.distribution;
-  if (!has.cluster.joins || !runsKubernetes(has.role) || has.stage === 'created' || !differs)
+  if (!wanted.cluster.joins || !runsKubernetes(has.role) || has.stage === 'created' || !differs)
     return [];
-  const message = `the version, settings, labels or taints changed for the pool ${has.pool}, and Slipway has no login to the cluster at ${has.cluster.joins}.`;
+  const message = `the version, settings, labels or taints changed for the pool ${has.pool}, and the cluster at ${wanted.cluster.joins} is not Slipway's to change.`;
   const pool = machine.entry.path.slice(0, -1);
   return [{ ...immutable('new-machines-only', pool, message), setting: 'node' }];
 }

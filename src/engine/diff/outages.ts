@@ -7,11 +7,12 @@ import {
   type MatchedMachine,
   type ObservedMachine,
 } from '../model/machines';
-import { isManagedNode } from '../model/nodes';
+import { isJoinedNode } from '../model/nodes';
 import type { Change } from '../model/plan';
 
 /** The pods of the only node have nowhere to go. */
-export function hasSeveralNodes({ desiredMachines, untouched }: ClusterScope): boolean {
+export function hasSeveralNodes({ desiredMachines, untouched, foreign }: ClusterScope): boolean {
+  if (foreign?.nodes.length) return true;
   const nodes = [...desiredMachines.map(({ machine }) => machine), ...untouched];
   return nodes.filter(({ role }) => runsKubernetes(role)).length > 1;
 }
@@ -27,14 +28,14 @@ function ofUpdate(scope: ClusterScope, desired: MatchedMachine): Partial<Change>
   const upgrades = rolling.some(({ disruptions }) => disruptions?.includes('upgrade'));
   const reboot = hasChange(desired, 'registration') ? 'yes' : forUpdate;
   const drain = upgrades ? 'yes' : forUpdate;
-  const isDrainable = isManagedNode(desired) && hasSeveralNodes(scope);
+  const isDrainable = isJoinedNode(desired) && hasSeveralNodes(scope);
   return { ...(drain && isDrainable && { drain }), ...(reboot && { reboot }) };
 }
 
 function ofRemoval({ record, running }: ObservedMachine): Partial<Change> {
-  const { role, stage, cluster, leaving } = record;
+  const { role, stage, leaving } = record;
   const isInService = running && stage !== 'created' && !leaving;
-  return isInService && runsKubernetes(role) && !cluster.joins ? { drain: 'yes' } : {};
+  return isInService && runsKubernetes(role) ? { drain: 'yes' } : {};
 }
 
 /** For the rows that `describeUpdates` and the removals made. */

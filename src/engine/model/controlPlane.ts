@@ -1,9 +1,10 @@
 /** etcd works only while more than half of its members do. */
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec } from '../../spec/model';
+import { foreignMembers } from './foreign';
 import { namesOfMachines, stageOf, type ClusterScope, type ObservedMachine } from './machines';
 
-export function isJoinedControlPlane({ record }: ObservedMachine): boolean {
+export function isJoinedControlPlane({ record }: Pick<ObservedMachine, 'record'>): boolean {
   return record.role === 'control-plane' && record.stage !== 'created';
 }
 
@@ -12,8 +13,10 @@ export function hasQuorumWith(spec: ClusterSpec, working: number, members: numbe
   return datastoreKind(spec) ? working > 0 : working > members / 2;
 }
 
-export function isQuorum({ cluster }: ClusterScope, working: number, members: number): boolean {
-  return hasQuorumWith(cluster.spec, working, members);
+/** The numbers are of our own control planes. Members that were made elsewhere are added. */
+export function isQuorum(scope: ClusterScope, working: number, members: number): boolean {
+  const foreign = foreignMembers(scope.foreign?.nodes);
+  return hasQuorumWith(scope.cluster.spec, working + foreign.working, members + foreign.members);
 }
 
 /** Those that another control plane's record names, and that Proxmox does not have. */

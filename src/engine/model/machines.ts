@@ -6,6 +6,7 @@ import type { LostHosts, MachineRecord } from '../../machines/record';
 import type { GuestSystem } from '../../machines/system';
 import type { Machine, Role } from '../../spec/model';
 import type { CurrentSettings, MachineChange } from './changes';
+import type { ForeignCluster } from './foreign';
 import type { Placement } from './placement';
 import type { PlannedMachine } from './plan';
 import type { Restore } from './restore';
@@ -85,9 +86,11 @@ export interface ClusterScope {
   isLimited?: boolean;
   /**
    * The control plane that the others join through. It starts the cluster if none has.
-   * Absent when the machines join a cluster that was made elsewhere.
+   * With `join` it joins first instead, and is absent if the spec has only workers.
    */
   joinTarget?: DesiredMachine;
+  /** With `join`, if a control plane of ours told. */
+  foreign?: ForeignCluster;
   /** The storages that keep disks as files. */
   fileStorages: ReadonlySet<string>;
   /** Present when the cluster starts from a backup. */
@@ -178,6 +181,11 @@ export function awaitedNodeState({ cni }: { cni?: string }): 'registered' | 'Rea
 /** Whether a control plane has started the cluster. */
 export function hasStarted({ joinTarget }: ClusterScope): boolean {
   return joinTarget !== undefined && stageOf(joinTarget) !== 'created';
+}
+
+/** Only a control plane of ours gives a login to a cluster that was made elsewhere. */
+export function lacksLogin(scope: ClusterScope): boolean {
+  return scope.cluster.spec.join !== undefined && !hasStarted(scope);
 }
 
 export function leftUntouched({ record, running }: ObservedMachine): UntouchedMachine {

@@ -9,9 +9,13 @@ export function isInUse({ existing }: ComparedMachine): boolean {
   return existing.running && existing.record.stage !== 'created';
 }
 
-/** A node of a cluster to whose API we have a login. */
-export function isManagedNode({ existing: { record } }: ComparedMachine): boolean {
-  return runsKubernetes(record.role) && record.stage !== 'created' && !record.cluster.joins;
+export function isJoinedNode({ existing: { record } }: ComparedMachine): boolean {
+  return runsKubernetes(record.role) && record.stage !== 'created';
+}
+
+/** A node of a cluster that is wholly ours, or that this run takes over. */
+export function isManagedNode(desired: ComparedMachine): boolean {
+  return isJoinedNode(desired) && !desired.record.cluster.joins;
 }
 
 export function gainsAddress({ existing, record: wanted }: ComparedMachine): boolean {
@@ -22,8 +26,12 @@ export function needsSettings(desired: ComparedMachine): boolean {
   const [has, wanted] = [desired.existing.record, desired.record];
   const isRenamed =
     has.role === 'control-plane' && has.cluster.apiHostname !== wanted.cluster.apiHostname;
+  const isTakenOver = has.cluster.joins !== wanted.cluster.joins;
   return (
-    isRenamed || gainsAddress(desired) || has.digests.distribution !== wanted.digests.distribution
+    isRenamed ||
+    isTakenOver ||
+    gainsAddress(desired) ||
+    has.digests.distribution !== wanted.digests.distribution
   );
 }
 

@@ -8,6 +8,7 @@ import { digestOf } from '../../support/config';
 import type { Detail } from '../../support/differences';
 import { withoutRepeats } from '../problems';
 import type { Claim } from './addressClaims';
+import type { ForeignNode } from './foreign';
 import type { ObservedMachine } from './machines';
 import type { StepContext } from './stepContext';
 import type { StepKey } from './stepKey';
@@ -110,6 +111,10 @@ export interface Plan extends Work {
   /** What the user's own servers need beforehand. A plan with errors has it too. */
   setup?: SetupDocument[];
   machines: PlannedMachine[];
+  /** With `join`, if a control plane of ours told. */
+  foreignNodes?: ForeignNode[];
+  /** The generated files that change on running machines, with their secrets masked. */
+  files?: { machine: string; name: string; from: string; to: string }[];
   /** Run after a failure or a cancellation, to take away what must not stay. */
   cleanup?: Step[];
   snapshot?: PlanSnapshot;

@@ -1,4 +1,4 @@
-import type { Cluster, ClusterNode, JoinCredentials } from '../../distributions/distribution';
+import type { Cluster, ClusterNode } from '../../distributions/distribution';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import type { Session } from '../../machines/access/session';
@@ -22,7 +22,6 @@ export interface Secrets {
   datastore?: Datastore;
   /** For the database machine. */
   datastorePassword?: string;
-  joinCredentials?: JoinCredentials;
   csiToken?: string;
 }
 

@@ -30,7 +30,9 @@ export async function discoverCluster(
 export function serverOf(record: MachineRecord): string | undefined {
   const { joins, apiHostname, apiAddress } = record.cluster;
   const host = apiHostname ?? apiAddress ?? record.address;
-  return joins ?? (host && apiUrl(host));
+  // The address in `join.server` may go with the nodes that were made elsewhere.
+  if (joins && !isJoinedControlPlane({ record })) return joins;
+  return host && apiUrl(host);
 }
 
 export interface FetchedAccess {
@@ -73,11 +75,11 @@ export async function fetchAccess(
   activity: Activity,
 ): Promise<FetchedAccess> {
   const foreign = machines[0]?.record.cluster.joins;
-  if (foreign) {
+  if (foreign && !machines.some(isJoinedControlPlane)) {
     throw new SlipwayError(
       `The machines of ${cluster} joined ${foreign}, to which Slipway has no login.`,
       {
-        hint: "Use that cluster's own kubeconfig.",
+        hint: "Use that cluster's own kubeconfig, or add a control plane to the spec.",
       },
     );
   }

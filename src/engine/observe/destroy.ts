@@ -11,7 +11,8 @@ import { isOnLostHost } from '../model/lostHosts';
 import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
 import { probeHostSsh, type HostSsh } from './hosts';
-import { readKubernetes } from './kubernetes';
+import { readKubernetes, type Answer } from './kubernetes';
+import { observeWayOut, type WayOut } from './leaving';
 import { checkLostHosts, offlineGuests } from './offlineHosts';
 import { findDisks, type FoundDisk } from './volumeDisks';
 
@@ -23,6 +24,7 @@ export interface DestroyState extends ClusterState {
   hasCsiAccount: boolean;
   /** The guests on lost hosts, which cannot be deleted. */
   abandoned: Guest[];
+  wayOut?: Answer<WayOut>;
   /** The hosts that this run gives up, or why it cannot. */
   givenUp: { hosts: string[]; refusals: Problem[] };
 }
@@ -53,6 +55,7 @@ export async function observeForDestroy(
     ...found,
     machines,
     deletions,
+    wayOut: await observeWayOut(session, discovery.machines, activity),
     unverified: found.unverified.filter(({ guest }) => !lost.includes(guest)),
     abandoned: found.resources.guests.filter((guest) => {
       const isOffline = !onlineHosts(found.resources).includes(guest.host);

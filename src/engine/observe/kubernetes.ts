@@ -7,6 +7,7 @@ import type { KubernetesApi } from '../../kubernetes/api';
 import { listLocalVolumes, type LocalVolume } from '../../kubernetes/localVolumes';
 import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
 import type { Session } from '../../machines/access/session';
+import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec } from '../../spec/model';
 import { quietActivity, type Activity } from '../../support/activity';
@@ -49,11 +50,9 @@ export async function whyNoApi(
   return finding.then(() => undefined, messageOf);
 }
 
-/** Whether there is a running control plane, of a cluster to which Slipway has a login. */
+/** Whether there is a running control plane of ours, which gives a login. */
 export function hasApi(machines: ObservedMachine[]): boolean {
-  return machines.some(
-    (one) => one.running && isJoinedControlPlane(one) && !one.record.cluster.joins,
-  );
+  return machines.some((one) => one.running && isJoinedControlPlane(one));
 }
 
 /** Asks one control plane after another, since one may give its credentials while its API is down. */
@@ -61,7 +60,11 @@ export async function askKubernetes<T>(
   session: Session,
   machines: ObservedMachine[],
   activity: Activity,
-  ask: (api: KubernetesApi, apiAt: (server: string) => KubernetesApi) => Promise<T>,
+  ask: (
+    api: KubernetesApi,
+    apiAt: (server: string) => KubernetesApi,
+    controlPlane: MachineRecord,
+  ) => Promise<T>,
 ): Promise<Answer<T>> {
   const cluster = machines[0]?.record.cluster.name ?? '';
   const links = new GuestLinks(session);
@@ -71,7 +74,7 @@ export async function askKubernetes<T>(
       const { access, record } = await fetchAccess(links, cluster, candidates, activity);
       try {
         return {
-          value: await ask(links.api(access), (server) => links.api({ ...access, server })),
+          value: await ask(links.api(access), (server) => links.api({ ...access, server }), record),
         };
       } catch (error) {
         candidates = candidates.filter((machine) => machine.record !== record);

@@ -12,6 +12,7 @@ import type { SecretReader } from '../../tools/secretReader';
 import { withLinks } from '../connections/guestLinks';
 import { secretReaderOf } from '../connections/tools';
 import { assignTo, machinesToDelete, matchMachines } from '../model/assignment';
+import type { ForeignCluster } from '../model/foreign';
 import type { ObservedMachine } from '../model/machines';
 import {
   asRestored,
@@ -29,10 +30,11 @@ import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from '
 import { observeDeletions } from './deletions';
 import type { Discovery } from './discovery';
 import { inspectEditedMachines } from './firstBootSettings';
+import { observeForeign } from './foreign';
 import { probeHostSsh } from './hosts';
 import { observeImages } from './images';
 import { inspectInstallation } from './installation';
-import { readKubernetes, whyNoSecrets, withNodes } from './kubernetes';
+import { readKubernetes, whyNoSecrets, withNodes, type Answer } from './kubernetes';
 import { observeOfflineHosts } from './offlineHosts';
 import { observePlacementFacts, type PlacementFacts, type Probes } from './placementFacts';
 import { observePreconditions, type Preconditions } from './preconditions';
@@ -64,6 +66,8 @@ export interface Observation extends ClusterState {
   kubernetesFault?: string;
   /** The machines with their records as stored, where `machines` has what the Nodes report. */
   recorded?: ObservedMachine[];
+  /** Asked only of a cluster that was made elsewhere. */
+  foreign?: Answer<ForeignCluster>;
   preconditions: Preconditions;
   certificates?: ClusterCertificates;
   /** The control planes whose backup timers have other keys than the spec's secrets hold. */
@@ -233,6 +237,7 @@ export async function observe(
     missingSecrets,
     findings,
     refusals,
+    foreign: await observeForeign(session, { machines, planned: cluster }, activity),
     placementFacts,
     preconditions,
     certificates,

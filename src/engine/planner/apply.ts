@@ -24,6 +24,7 @@ import { checkRestore } from '../checks/restore';
 import { checkRisks, checkSpread } from '../checks/risks';
 import { checkRunningCluster } from '../checks/runningCluster';
 import { checkSameCluster } from '../checks/sameCluster';
+import { checkJoinKey, checkTakeover } from '../checks/takeover';
 import { diffTimers } from '../diff/backupTimer';
 import { dataLostWith } from '../diff/dataLoss';
 import { describeProtection } from '../diff/describe';
@@ -69,6 +70,7 @@ import { newlyLost, returnedToDelete } from '../steps/lostHosts';
 import { planRenewals } from './certificates';
 import { notesOn, notesOnLostHosts } from './notes';
 import { setupFor } from './setup';
+import { notesOnTakeover } from './takeoverNotes';
 
 const TYPES_WITH_QCOW2 = ['dir', 'nfs', 'cifs'];
 
@@ -136,7 +138,12 @@ function planFrom(
   return {
     cluster: cluster.spec.name,
     problems: withoutRepeats(problems),
-    notes: [...notesOn(scope), ...notesOnLostHosts(scope, newlyLost(observed))],
+    notes: [
+      ...notesOn(scope),
+      ...notesOnLostHosts(scope, newlyLost(observed)),
+      ...notesOnTakeover(scope, observed),
+    ],
+    foreignNodes: scope.foreign?.nodes,
     lostHosts: newlyLost(observed).map(({ host }) => host),
     skipped: describeUnreachable(observed),
     logins: [...new Set([...loginsFor(scope, addons), ...loginsForTimers(timers)])],
@@ -167,6 +174,9 @@ function planChanges(
   if (hasErrors(ofRestore)) return refusedPlan(spec.name, ofRestore);
   const assigned = assignTo(spec, observed.machines, observed);
   const named = [...assigned.machines, ...assigned.surplus, ...(observed.unreachable ?? [])];
+  const foreign = observed.foreign?.value;
+  // A spec with `join` that has not changed must find its records as they are.
+  const learned = spec.join ? [] : (foreign?.features ?? []);
   const cluster = {
     spec,
     version: observed.version,
@@ -179,13 +189,14 @@ function planChanges(
     features:
       restore && !observed.machines.some(({ record }) => runsKubernetes(record.role))
         ? restore.features
-        : featuresOf(spec, distribution, observed.machines),
+        : [...new Set([...featuresOf(spec, distribution, observed.machines), ...learned])],
   };
   const problems = [
     ...ofRestore,
     ...(observed.missingSecrets ? [error(['name'], observed.missingSecrets)] : []),
     ...checkReachable(spec, observed),
     ...checkSelection(spec.name, only, named),
+    ...checkJoinKey(spec, observed.machines),
     ...checkChanges(diffCluster(cluster, distribution, observed.machines)),
     ...assigned.problems,
   ];
@@ -224,9 +235,7 @@ function planChanges(
   );
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
-  const joinTarget = spec.join
-    ? undefined
-    : chooseJoinTarget(inRole({ desiredMachines }, 'control-plane'));
+  const joinTarget = chooseJoinTarget(inRole({ desiredMachines }, 'control-plane'));
   const storages = observed.resources.storages.filter(({ type }) =>
     TYPES_WITH_QCOW2.includes(type),
   );
@@ -240,11 +249,13 @@ function planChanges(
     untouched,
     isLimited,
     joinTarget,
+    foreign,
     fileStorages,
     restore,
   };
   problems.push(
     ...checkPartialRun(scope, observed, clusterUpgradeWork(scope).steps.length > 0),
+    ...checkTakeover(scope, observed),
     ...checkRunningCluster(scope, observed),
     ...checkReturned(spec, observed),
     ...checkNodes(scope, observed),

@@ -11,24 +11,17 @@ import { checkMayDestroy } from '../checks/protection';
 import { checkConnection, checkSameCluster } from '../checks/sameCluster';
 import { checkVisibility } from '../checks/visibility';
 import { dataLostWith } from '../diff/dataLoss';
-import { plannedMachine, recordWithSecrets, type ObservedMachine } from '../model/machines';
+import { plannedMachine, recordWithSecrets } from '../model/machines';
 import { combine, refusedPlan, type Plan, type Step, type Work } from '../model/plan';
 import { checkPrivileges, onGuest } from '../model/privileges';
 import type { DestroyState } from '../observe/destroy';
-import { error, hasErrors, warning } from '../problems';
+import { hasErrors, warning } from '../problems';
 import { scheduleDestroy } from '../schedule/destroy';
 import { deletion } from '../steps/deletion';
 import { strayIsoWork } from '../steps/files';
 import { hostRelease } from '../steps/hosts';
 import { recheckVolumesSteps } from '../steps/localVolumes';
-
-/** Deleting a member of another cluster's etcd could cost that cluster its quorum. */
-function checkHasLeft({ record, running }: ObservedMachine): Problem[] {
-  const { name, role, stage, cluster } = record;
-  if (!cluster.joins || role !== 'control-plane' || stage === 'created' || !running) return [];
-  const message = `${name} is a control plane of the cluster at ${cluster.joins}, which could lose its quorum. Take it out of that cluster first, then shut it down and destroy again.`;
-  return [error(['join'], message)];
-}
+import { planLeaving } from './leaving';
 
 function warnOfLeftovers({ name }: ClusterSpec, state: DestroyState): Problem[] {
   const { resources, machines, unverified, abandoned, deletions } = state;
@@ -144,6 +137,7 @@ function describeAbandoned({ abandoned }: DestroyState): string[] {
 /** Downloaded images stay: other clusters, and the next one, use them too. */
 export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
   const cleanup = hostCleanup(spec.name, state);
+  const leaving = planLeaving(spec, state);
   const { machines, strayIsos, permissions } = state;
   const { pool } = spec.proxmox;
   const attached = machines.flatMap(({ config }) => attachedBootIso(spec.name, config) ?? []);
@@ -160,7 +154,7 @@ export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
     ...checkPrivileges(needed, permissions),
     ...machines.flatMap(checkUnlocked),
     ...machines.flatMap(checkUnprotected),
-    ...machines.flatMap(checkHasLeft),
+    ...leaving.problems,
     ...warnOfLeftovers(spec, state),
     ...cleanup.problems,
   ];
@@ -168,6 +162,7 @@ export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
   const dataLoss = machines.flatMap((machine) => dataLostWith(spec, machine, state.deletions));
   const rechecks = state.deletions?.localVolumes ? recheckVolumesSteps(machines, dataLoss) : [];
   const work = combine([
+    leaving,
     ...machines.map((machine) => deletion(spec, machine, state)),
     strayIsoWork(strayIsos),
     ...cleanup.parts,

@@ -53,8 +53,8 @@ export function notesOn(scope: ClusterScope): string[] {
   ];
 }
 
-export function notesOnLostHosts({ cluster }: ClusterScope, lost: LostHost[]): string[] {
-  const { join } = cluster.spec;
+export function notesOnLostHosts(scope: ClusterScope, lost: LostHost[]): string[] {
+  const join = scope.joinTarget ? undefined : scope.cluster.spec.join;
   return lost.map(({ host }) => {
     const foreign = join
       ? ` Slipway has no login to the cluster at ${join.server}. Check there that their Nodes have stopped reporting, and delete them.`

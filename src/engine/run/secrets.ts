@@ -28,7 +28,7 @@ function checkCsiToken(text: string, { credentials }: SessionSettings['connectio
 }
 
 export async function readSecrets(
-  { ssh, datastoreUrl, datastorePassword, join, addons }: ClusterSpec,
+  { ssh, datastoreUrl, datastorePassword, addons }: ClusterSpec,
   { home, connection }: SessionSettings,
   reader: SecretReader,
   activity: Activity,
@@ -49,7 +49,6 @@ export async function readSecrets(
     datastorePassword:
       datastorePassword &&
       checkPassword(await read('datastore.postgres.password', datastorePassword)),
-    joinCredentials: join && { server: join.server, token: await read('join.token', join.token) },
     logins: { publicKey: await ensureSshKey(home), password },
   };
 }

@@ -26,12 +26,14 @@ import { poolWork } from '../steps/pool';
 import { recordConnectionSteps, recordServicesSteps } from '../steps/records';
 import { removalWork } from '../steps/removal';
 import { restoreWork } from '../steps/restore';
+import { takeoverWork } from '../steps/takeover';
 import { storageWork } from '../steps/volumes';
 import { orderDependencies } from './dependencies';
 import { StepGraph } from './graph';
 import { orderPhases } from './phases';
 import { orderRestore } from './restore';
 import { rollingUpdate } from './rollingUpdate';
+import { orderTakeover } from './takeover';
 
 export function scheduleApply(
   scope: ClusterScope,
@@ -51,6 +53,7 @@ export function scheduleApply(
   const work = combine([
     backupWork(scope, isNewRelease),
     restoreWork(scope, observed),
+    takeoverWork(scope),
     poolWork(scope, observed.resources.pools),
     fileWork(scope),
     hostWork(scope),
@@ -80,5 +83,6 @@ export function scheduleApply(
   orderPhases(run);
   orderDependencies(run);
   orderRestore(scope, graph);
+  orderTakeover(scope, graph);
   return { changes, steps: graph.steps, addons };
 }

@@ -100,7 +100,8 @@ export function withSecrets(work: Work, scope: ClusterScope): Work {
 
   const steps = work.steps.map((step) => {
     const delivery = byMachine.get(step.machine ?? '');
-    const reading = REVEALING.includes(step.key.kind) ? { ...step, secrets: revealed } : step;
+    const secrets = [...(step.secrets ?? []), ...revealed];
+    const reading = REVEALING.includes(step.key.kind) ? { ...step, secrets } : step;
     return delivery ? withDigests(reading, delivery) : reading;
   });
   const recording = deliveries.filter(({ desired }) => desired.existing);

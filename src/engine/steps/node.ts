@@ -10,27 +10,20 @@ import {
 } from '../model/machines';
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
+import { joinForeign, joinTokenFor, requireOwnNode } from './foreign';
 import { applyLabelsAndTaints } from './inPlace';
 import { initFromBackup, prepareJoin } from './restoreData';
 import { stepOf } from './stepOf';
 import { afterJoin } from './writtenConfigs';
 
-/** Returns the kubelet's version, where the distribution's own does not tell it. */
-async function enter(
+async function startOrJoin(
   scope: ClusterScope,
   desired: DesiredMachine,
   context: StepContext,
   activity: Activity,
-): Promise<string | undefined> {
+): Promise<void> {
   const { distribution, joinTarget, restore } = scope;
   const node = context.node(desired, activity);
-  const { joinCredentials } = await context.secrets(scope.cluster.spec, activity);
-  if (joinCredentials) {
-    const spec = await context.reveal(scope.cluster.spec, activity);
-    await distribution.joinExternal?.({ ...scope.cluster, spec }, node, joinCredentials, activity);
-    return undefined;
-  }
-
   const cluster = await context.cluster(scope, desired, activity);
   if (joinTarget && joinTarget !== desired) {
     if (restore) await prepareJoin({ scope, restore, desired, context, activity }, joinTarget);
@@ -40,21 +33,36 @@ async function enter(
   } else {
     await distribution.init(cluster, node, activity);
   }
+}
+
+/** Returns the kubelet's version, where the distribution's own does not tell it. */
+async function enter(
+  scope: ClusterScope,
+  desired: DesiredMachine,
+  context: StepContext,
+  activity: Activity,
+): Promise<string | undefined> {
+  const { distribution, joinTarget } = scope;
+  const { join } = scope.cluster.spec;
+  if (join) await joinForeign(scope, desired, context, activity);
+  else await startOrJoin(scope, desired, context, activity);
+  if (!joinTarget) return undefined;
 
   const api = await context.api(scope, activity);
-  const { version } = await awaitNode(api, desired.machine.name, 'registered', activity);
+  const node = await awaitNode(api, desired.machine.name, 'registered', activity);
+  if (join) requireOwnNode(node, context.address(desired));
   // The kubelet may not set every label itself, such as a node's role.
   await applyLabelsAndTaints(scope, desired, context, activity);
-  return distribution.lifecycle?.upgrades?.kubernetes && version;
+  return distribution.lifecycle?.upgrades?.kubernetes && node.version;
 }
 
 export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
-  const initializes = desired === scope.joinTarget;
+  const initializes = desired === scope.joinTarget && !scope.cluster.spec.join;
   const start = scope.restore ? 'Start the cluster from the backup' : 'Start the cluster';
   const title = initializes ? start : 'Join the cluster';
   // Such a node's settings are in the config that it was given, and joining again leaves that alone.
   const keepsSettings = desired.existing?.rejoins && joinsAtBoot(desired);
-  return stepOf(
+  const step = stepOf(
     desired,
     'join',
     title,
@@ -73,6 +81,7 @@ export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
       });
     },
   );
+  return { ...step, secrets: joinTokenFor(scope, desired) };
 }
 
 export function readyStep(scope: ClusterScope, desired: DesiredMachine): Step {
@@ -84,7 +93,7 @@ export function readyStep(scope: ClusterScope, desired: DesiredMachine): Step {
     title,
     { needs: ['boot'], after: ['eject', 'join', 'grant-csi-access'] },
     async (context, activity) => {
-      // We have no login to the API of a cluster that was made elsewhere.
+      // Workers alone give no login to a cluster that was made elsewhere.
       if (scope.joinTarget)
         await awaitNode(await context.api(scope, activity), desired.machine.name, state, activity);
       await context.edit(desired, activity, ({ record }) =>

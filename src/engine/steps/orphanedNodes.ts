@@ -40,6 +40,7 @@ export async function awaitSilentNodes(
   activity: Activity,
 ): Promise<string[]> {
   const api = await context.api(scope, activity);
+  const { spec } = scope.cluster;
   const present = namesOfMachines(scope);
   const wanted = scope.desiredMachines.map(({ machine }) => machine.name);
   const wait = {
@@ -49,7 +50,9 @@ export async function awaitSilentNodes(
   };
   return retryWhileTransient(wait, activity, async () => {
     const orphans = (await listNodes(api, activity.signal)).filter(({ name, owner }) => {
-      const isOurs = owner === scope.cluster.spec.name || wanted.includes(name);
+      const [isMarked, isWanted] = [owner === spec.name, wanted.includes(name)];
+      // Among nodes that were made elsewhere, neither proves it alone.
+      const isOurs = spec.join ? isMarked && isWanted : isMarked || isWanted;
       return isOurs && !present.includes(name);
     });
     const alive = orphans.find(({ isAlive }) => isAlive);
@@ -60,6 +63,7 @@ export async function awaitSilentNodes(
 
 /** The Nodes of machines that Proxmox does not have, and that the spec does not ask for again. */
 function abandonedNodes(scope: ClusterScope, nodes: KubernetesNode[]): string[] {
+  if (scope.cluster.spec.join) return [];
   const known = [
     ...namesOfMachines(scope),
     ...scope.desiredMachines.map((one) => one.machine.name),

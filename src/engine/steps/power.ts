@@ -8,6 +8,7 @@ import type { Activity } from '../../support/activity';
 import { describeError, throwIfCancelled } from '../../support/errors';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
 import type { GuestLinks } from '../connections/guestLinks';
+import { isJoinedControlPlane } from '../model/controlPlane';
 import { awaitedNodeState, type ObservedMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import { fetchAccess } from '../observe/clusterAccess';
@@ -56,8 +57,9 @@ export function powerOnStep(machine: ObservedMachine): Step {
 export function readinessSteps(machines: ObservedMachine[]): Step[] {
   const cluster = machines[0]?.record.cluster;
   const stopped = machines.filter(({ running }) => !running);
-  // We have no login to the API of a cluster that was made elsewhere.
-  if (!cluster || cluster.joins || stopped.length === 0) return [];
+  // Workers alone give no login to a cluster that was made elsewhere.
+  const hasLogin = !cluster?.joins || machines.some(isJoinedControlPlane);
+  if (!cluster || !hasLogin || stopped.length === 0) return [];
 
   let api: Promise<KubernetesApi> | undefined;
   const apiStep: Step = {

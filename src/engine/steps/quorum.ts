@@ -6,6 +6,7 @@ import { DeadlineError, MINUTE, NotYet, SECOND, waitFor } from '../../support/wa
 import { isQuorum } from '../model/controlPlane';
 import { inRole, stageOf, type ClusterScope } from '../model/machines';
 import type { StepContext } from '../model/stepContext';
+import { withCurrentForeignNodes } from './foreign';
 import { controlPlaneFaults, workingRecords } from './health';
 
 /** The wait is longer if this run starts or joins machines. */
@@ -20,11 +21,12 @@ export function timeoutFor({ desiredMachines }: ClusterScope): number {
 
 /** `later` are the control planes that leave after this one. */
 export async function requireQuorumWithout(
-  scope: ClusterScope,
+  planned: ClusterScope,
   { name, later }: { name: string; later: MachineRecord[] },
   context: StepContext,
   activity: Activity,
 ): Promise<void> {
+  const scope = await withCurrentForeignNodes(planned, context, activity);
   const staying = workingRecords(inRole(scope, 'control-plane'), context);
   const wait = {
     what: `the other control planes to have a quorum without ${name}`,

@@ -16,6 +16,7 @@ import type { ClusterState } from '../observe/clusterState';
 import { cordon, drain } from './cordon';
 import { recheckDisks, recheckVolumes } from './dataLoss';
 import { deletion } from './deletion';
+import { repointWorkers } from './foreign';
 import { controlPlaneFaults, reachCluster } from './health';
 import { hostReleaseWork } from './hosts';
 import { requireQuorumWithout } from './quorum';
@@ -80,6 +81,7 @@ function removeNodeStep(
     const addons = Object.entries(record.addons ?? {}).filter(([key]) =>
       wantedAddons.includes(key),
     );
+    await repointWorkers(scope, removed, context, activity);
     await handOverAddons(scope, Object.fromEntries(addons), context, activity);
     const isControlPlane = record.role === 'control-plane';
     const nodeRemoval = { name, isControlPlane, running: running ? removed : undefined };
@@ -117,8 +119,12 @@ export function inRemovalOrder(scope: ClusterScope): ObservedMachine[] {
     if (leavesEarly(removed)) return Number(removed.running);
     return removed.record.role === 'worker' ? 2 : 3;
   };
+  // A machine that never joined may share its name with a node that was made elsewhere.
+  const mayBeForeign = ({ record }: ObservedMachine): boolean =>
+    scope.foreign?.nodes.some(({ name }) => name === record.name) ??
+    (scope.cluster.spec.join !== undefined && record.stage === 'created');
   return scope.toRemove
-    .filter(({ record }) => runsKubernetes(record.role))
+    .filter((removed) => runsKubernetes(removed.record.role) && !mayBeForeign(removed))
     .sort((a, b) => rank(a) - rank(b));
 }
 

@@ -6,12 +6,13 @@ import type { Disruption } from '../../machines/record';
 import type { Activity } from '../../support/activity';
 import { NotYet } from '../../support/wait';
 import type { ClusterScope, DesiredMachine } from '../model/machines';
-import { isManagedNode } from '../model/nodes';
+import { isJoinedNode } from '../model/nodes';
 import type { NodeUpdate } from '../model/nodeUpdates';
 import type { Step } from '../model/plan';
 import { secretKeysOf } from '../model/secretKeys';
 import type { StepContext } from '../model/stepContext';
 import { askApi, cordon, drain, uncordon } from './cordon';
+import { requireForeignQuorum } from './foreign';
 import { awaitHealthy, controlPlaneFaults, reachCluster } from './health';
 import { stepOf } from './stepOf';
 import { afterUpdate } from './writtenConfigs';
@@ -54,7 +55,8 @@ async function takeOutOfService(job: UpdateJob): Promise<KubernetesNode | undefi
   const { name } = desired.machine;
   if (await isDown(job)) return undefined;
   await awaitHealthy(scope, othersInService(job), context, activity);
-  if (!isManagedNode(desired)) return undefined;
+  if (!isJoinedNode(desired)) return undefined;
+  await requireForeignQuorum(scope, desired, context, activity);
   if (disruptions.includes('reboot') || disruptions.includes('upgrade')) {
     await cordon(api, context.guest(desired), context, activity);
     await drain(api, name, activity);
@@ -97,7 +99,7 @@ export async function disrupt(job: UpdateJob, action: NodeAction): Promise<void>
     },
   }));
   await action.run(job);
-  if (isManagedNode(desired)) await awaitReturn(job, before);
+  if (isJoinedNode(desired)) await awaitReturn(job, before);
   await awaitHealthy(scope, [desired, ...othersInService(job)], context, activity);
 }
 
@@ -110,7 +112,7 @@ async function returnToService(job: UpdateJob): Promise<void> {
   await context.edit(desired, activity, ({ record }) => {
     const reconfigured = disruptions.includes('settings') && {
       cluster: { ...record.cluster, ...cluster, version: record.cluster.version },
-      digests: { ...record.digests, distribution: digests.distribution },
+      digests: { ...record.digests, distribution: digests.distribution, fixed: digests.fixed },
     };
     return { record: { ...reconfigured, ...written, unfinished: undefined } };
   });

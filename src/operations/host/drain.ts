@@ -107,8 +107,8 @@ function checkSurvival(scope: ClusterScope, stops: Stay[], restarts: Stay[]): Pr
   });
 }
 
-function checkJoined({ desired: { record }, reason }: Stay): Problem[] {
-  if (!record.cluster.joins) return [];
+function checkJoined({ scope }: RunningCluster, { desired: { record }, reason }: Stay): Problem[] {
+  if (!record.cluster.joins || scope.joinTarget) return [];
   const message = `${record.name} must stop, since ${reason}. Slipway has no login to the cluster at ${record.cluster.joins}, so drain it there and shut it down first.`;
   return [error(['join'], message)];
 }
@@ -163,7 +163,10 @@ function workFor(
     steps: drainSteps(run, { preparations: preparations.steps, moves, held }),
     problems: [
       ...checkSetUp(cluster, host),
-      ...[...stops, ...restarts].flatMap((one) => [...checkJoined(one), ...checkFinished(one)]),
+      ...[...stops, ...restarts].flatMap((one) => [
+        ...checkJoined(cluster, one),
+        ...checkFinished(one),
+      ]),
       ...checkApi(run, cluster.kubernetesFault, { disrupted, moves }),
       ...checkTouched(
         cluster,

@@ -54,7 +54,7 @@ function withinLimits(scope: ClusterScope, route: Move | Stay): Move | Stay {
   if (!scope.desiredMachines.includes(desired)) return { ...route, restartReason: undefined };
   if (!desired.existing.running && isRestarting(desired)) return route;
   const cause = `${route.restartReason}, and`;
-  if (scope.cluster.spec.join)
+  if (scope.cluster.spec.join && !scope.joinTarget)
     return { desired, reason: `${cause} Slipway has no login to drain it. Shut it down first` };
   const loss = lossWithout(scope, [desired]);
   return loss ? { desired, reason: `${cause} the cluster would lose ${loss}` } : route;

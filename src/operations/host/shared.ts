@@ -68,7 +68,7 @@ export function maintenanceScope(
   const candidates = [serving, staying].map((desiredMachines) =>
     chooseJoinTarget(inRole({ desiredMachines }, 'control-plane')),
   );
-  const joinTarget = scope.cluster.spec.join ? undefined : candidates.find(Boolean);
+  const joinTarget = candidates.find(Boolean);
   return { scope: { ...scope, joinTarget }, host, serving, asksApi: asksApi && !!joinTarget };
 }
 
@@ -83,7 +83,7 @@ export function checkApi(
   { disrupted, moves }: { disrupted: MatchedMachine[]; moves: Move[] },
 ): Problem[] {
   const { spec } = scope.cluster;
-  if (asksApi || spec.join) return [];
+  if (asksApi || (spec.join && !scope.joinTarget)) return [];
   const nodes = disrupted.filter(({ record }) => runsKubernetes(record.role));
   if (nodes.length > 0) {
     const names = listInWords(nodes.map(({ record }) => record.name));

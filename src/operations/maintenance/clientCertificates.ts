@@ -21,7 +21,7 @@ export async function readClientCertificates(
 ): Promise<ClientCertificates> {
   const found: ClientCertificates = { certificates: [], faults: [] };
   const record = machines.find((one) => one.record.role === 'control-plane')?.record;
-  if (!record || record.cluster.joins) return found;
+  if (!record) return found;
   const { ownConfig } = distributionCalled(record.cluster.distribution);
   const results = await Promise.allSettled([
     kubeconfigCertificate(session, record.cluster.name),

@@ -27,7 +27,7 @@ export function whyNotRolling(
   mayRepair = false,
 ): string | undefined {
   const { name, join } = scope.cluster.spec;
-  if (join)
+  if (join && !scope.joinTarget)
     return `Slipway has no login to the cluster at ${join.server}, so it cannot drain these nodes. Drain each there, and update or reboot it yourself.`;
   if (!scope.joinTarget)
     return `${name} has no running control plane. Use Start Cluster or \`slipway start\` first.`;

@@ -1,5 +1,6 @@
 /** What the rows of a status mean for the cluster, and what to do about it. */
 import { checkNotRestoring } from '../../engine/checks/restore';
+import { foreignMembers, type ForeignNode } from '../../engine/model/foreign';
 import type { ObservedMachine } from '../../engine/model/machines';
 import { drainedHosts, isHeld } from '../../engine/model/hostMaintenance';
 import { listInWords } from '../../support/format';
@@ -9,10 +10,18 @@ function namesOf(rows: MachineStatus[]): string {
   return `${listInWords(rows.map(({ name }) => name))} ${rows.length === 1 ? 'is' : 'are'}`;
 }
 
-function quorumAdvice(machines: ObservedMachine[], statuses: MachineStatus[]): string[] {
+function quorumAdvice(
+  machines: ObservedMachine[],
+  statuses: MachineStatus[],
+  foreignNodes?: ForeignNode[],
+): string[] {
   const { datastore, joins } = machines[0]?.record.cluster ?? {};
   const joined = machines.filter(({ record }) => record.stage !== 'created');
-  const members = new Set(joined.flatMap(({ record }) => record.peers ?? []));
+  const members = new Set(
+    joined.flatMap(
+      ({ record: { name, role, peers } }) => peers ?? (role === 'control-plane' ? name : []),
+    ),
+  );
   const down = statuses.filter(({ name, status, node }) => {
     return (
       members.has(name) &&
@@ -22,10 +31,13 @@ function quorumAdvice(machines: ObservedMachine[], statuses: MachineStatus[]): s
         (status === 'unknown' && node === 'NotReady'))
     );
   });
-  const working = members.size - down.length;
-  const margin = working - (Math.floor(members.size / 2) + 1);
-  if (datastore || joins || down.length === 0 || working === 0 || margin > 0) return [];
-  const count = `${working} of ${members.size} control planes`;
+  const foreign = foreignMembers(foreignNodes);
+  const total = members.size + foreign.members;
+  const working = members.size - down.length + foreign.working;
+  const margin = working - (Math.floor(total / 2) + 1);
+  const isUnknown = joins !== undefined && !foreignNodes;
+  if (datastore || isUnknown || working === total || working === 0 || margin > 0) return [];
+  const count = `${working} of ${total} control planes`;
   if (margin < 0) return [`etcd has lost its quorum: it has only ${count}.`];
   return [`etcd has ${count}, so it loses its quorum if one more fails.`];
 }
@@ -44,7 +56,11 @@ function maintenanceAdvice(machines: ObservedMachine[]): string[] {
   });
 }
 
-export function adviceOn(machines: ObservedMachine[], statuses: MachineStatus[]): string[] {
+export function adviceOn(
+  machines: ObservedMachine[],
+  statuses: MachineStatus[],
+  foreignNodes?: ForeignNode[],
+): string[] {
   const restoring = checkNotRestoring(machines[0]?.record.cluster.name ?? '', machines);
   if (restoring.length > 0) return restoring.map(({ message }) => message);
   const having = (wanted: Partial<MachineStatus>): MachineStatus[] =>
@@ -74,6 +90,6 @@ export function adviceOn(machines: ObservedMachine[], statuses: MachineStatus[])
     ...(machines.some(lacksCni)
       ? ['With `cni: none`, nodes are NotReady until you install a CNI.']
       : advise(notReady, 'NotReady. `kubectl describe node` shows why.')),
-    ...quorumAdvice(machines, statuses),
+    ...quorumAdvice(machines, statuses, foreignNodes),
   ];
 }

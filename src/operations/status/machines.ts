@@ -1,5 +1,6 @@
 /** A row for each machine that the spec, Proxmox or Kubernetes knows of. */
 import { assignTo } from '../../engine/model/assignment';
+import { isJoinedControlPlane } from '../../engine/model/controlPlane';
 import type { ObservedMachine } from '../../engine/model/machines';
 import type { UnverifiedGuest } from '../../engine/observe/discovery';
 import type { KubernetesNode } from '../../kubernetes/nodes';
@@ -39,13 +40,13 @@ type Row = Omit<MachineStatus, 'node' | 'version'>;
 
 /** Without a spec, the other control planes' records and the Nodes tell which machines were there. */
 function expectedMachines(spec: ClusterSpec | undefined, { machines, nodes = [] }: Found): Row[] {
-  const cluster = machines[0]?.record.cluster.name;
+  const { name: cluster, joins } = machines[0]?.record.cluster ?? {};
   const peers = machines.flatMap(({ record }) =>
     record.stage === 'created' ? [] : (record.peers ?? []),
   );
   const specified = spec && machines.length > 0 ? assignTo(spec, machines).machines : [];
   const rows = [
-    ...nodes.filter(({ owner }) => owner === cluster).map(({ name }) => ({ name })),
+    ...(joins ? [] : nodes).filter(({ owner }) => owner === cluster).map(({ name }) => ({ name })),
     ...peers.map((name) => ({ name, role: 'control-plane' as const })),
     ...specified
       .filter(({ existingName }) => !machines.some(({ record }) => record.name === existingName))
@@ -97,8 +98,8 @@ export function stateOf(
     ['stopped', 'missing'].includes(status) || ['NotReady', 'absent'].includes(node);
   if (machines.some(({ record }) => record.stage === 'created') || statuses.some(isBroken))
     return 'not-ready';
-  // Of a cluster that was made elsewhere, only our own machines can be seen.
-  const hasLogin = !machines[0]?.record.cluster.joins;
+  // Workers alone give no login to a cluster that was made elsewhere.
+  const hasLogin = !machines[0]?.record.cluster.joins || machines.some(isJoinedControlPlane);
   const isUnread = ({ status, node }: MachineStatus): boolean =>
     status === 'unknown' || (hasLogin && node === 'unknown');
   return statuses.some(isUnread) ? 'unknown' : 'ready';

@@ -5,10 +5,13 @@ import { apiUrl } from '../../distributions/endpoint';
 import type { SpecInFolder } from '../../engine/backup/stores';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkVisibility } from '../../engine/checks/visibility';
+import { isJoinedControlPlane } from '../../engine/model/controlPlane';
+import { joinedServer, type ForeignNode } from '../../engine/model/foreign';
 import type { ObservedMachine } from '../../engine/model/machines';
 import { discoverCluster, serverOf } from '../../engine/observe/clusterAccess';
 import type { Discovery } from '../../engine/observe/discovery';
 import { describeUnlisted, listFiles, type UnlistedStorage } from '../../engine/observe/files';
+import { observeForeign } from '../../engine/observe/foreign';
 import { askKubernetes, hasApi, withNodes } from '../../engine/observe/kubernetes';
 import { machinesToCreate } from '../../engine/observe/observe';
 import { findDisks } from '../../engine/observe/volumeDisks';
@@ -45,6 +48,8 @@ export interface ClusterStatus {
   version?: string;
   server?: string;
   machines: MachineStatus[];
+  /** With `join`, if a control plane of ours told. They do not decide `state`. */
+  foreignNodes?: ForeignNode[];
   /** Present if it has any. They outlive the cluster. */
   volumes?: VolumeDisk[];
   /** Present if it has a backup, or its spec has `backup`. */
@@ -100,8 +105,8 @@ async function readNodes(
   machines: ObservedMachine[],
   activity: Activity,
 ): Promise<{ nodes?: KubernetesNode[]; endpointFault?: string; notes: string[] }> {
-  const joined = machines[0]?.record.cluster.joins;
-  if (joined)
+  const joined = joinedServer(machines);
+  if (joined && !machines.some(isJoinedControlPlane))
     return {
       notes: [`Slipway has no login to the cluster at ${joined}, so it checks only the machines.`],
     };
@@ -149,13 +154,19 @@ export async function clusterStatus(
   if (spec && machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   const { unverified } = discovery;
   const unseen = messagesOf(checkVisibility({ permissions, unverified }, cluster.pool));
-  const [storages, { nodes, endpointFault, notes }, maintenance, saved] = await Promise.all([
-    readStorages(session, name, discovery, activity),
-    readNodes(session, discovery.machines, activity),
-    readMaintenance(session, discovery.machines, maxAgeMs, activity),
-    backups &&
-      readBackups(session, { ...backups, name, machines: discovery.machines, maxAgeMs }, activity),
-  ]);
+  const [storages, { nodes, endpointFault, notes }, maintenance, foreign, saved] =
+    await Promise.all([
+      readStorages(session, name, discovery, activity),
+      readNodes(session, discovery.machines, activity),
+      readMaintenance(session, discovery.machines, maxAgeMs, activity),
+      observeForeign(session, { machines: discovery.machines }, activity),
+      backups &&
+        readBackups(
+          session,
+          { ...backups, name, machines: discovery.machines, maxAgeMs },
+          activity,
+        ),
+    ]);
   const { backup, notes: backupNotes = [] } = saved ?? {};
   if (discovery.machines.length + unverified.length === 0) {
     const state = unseen.length > 0 ? 'unknown' : 'absent';
@@ -184,13 +195,17 @@ export async function clusterStatus(
     machines: statuses.map((row) => {
       return { ...row, rebootRequired: maintenance.rebootRequired.get(row.name) };
     }),
+    foreignNodes: foreign?.value?.nodes,
     volumes: storages.volumes,
     backup,
     notes: [
       ...messagesOf(mismatch),
       ...(unverified.length > 0 ? unseen : []),
       ...describeReturned(discovery.returned),
-      ...adviceOn(machines, statuses),
+      ...adviceOn(machines, statuses, foreign?.value?.nodes),
+      ...(nodes && foreign?.fault
+        ? [`The nodes that were made elsewhere are unknown. ${foreign.fault}`]
+        : []),
       ...notes,
       ...maintenance.notes,
       ...storages.notes,

@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import { parseJoinSecret } from '../../../src/distributions/kubeadm/external';
 import { quietActivity } from '../../../src/support/activity';
 import { writeFiles } from '../../support/addons';
+import { powerOff } from '../../support/takeover';
 import { example, messagesOf, smallCluster, startWorld } from '../../support/world';
 
 const joining = {
@@ -70,7 +71,7 @@ it('refuses a label that a kubelet may not give itself', async () => {
   ]);
 });
 
-it("does not take a running control plane out of another cluster's etcd", async () => {
+it('does not destroy a running control plane while the other cluster cannot be asked', async () => {
   const world = await startWorld();
   await world.apply(smallCluster());
   world.env.JOIN_TOKEN = await world.read('homelab-cp-1', '/var/lib/rancher/k3s/server/token');
@@ -80,6 +81,7 @@ it("does not take a running control plane out of another cluster's etcd", async 
     workers: undefined,
   });
   await world.apply(spec);
+  await powerOff(world, 'homelab-cp-1');
   expect(messagesOf(await world.planDestroy(spec))).toEqual([
     expect.stringContaining('lose its quorum'),
   ]);

@@ -17,7 +17,7 @@ export class KubeadmCluster extends Cluster {
     authority: CertificateAuthority,
     public config: ClusterConfiguration,
     /** As `host:port`. */
-    readonly endpoint: string,
+    public endpoint: string,
   ) {
     super('kubeadm', version, authority);
     const cluster = {

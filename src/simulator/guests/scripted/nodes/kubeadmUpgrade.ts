@@ -63,10 +63,11 @@ const node: Program = async (args, process) => {
 
 /** A certificate that exists is kept. Here the new one is served once the kubelet restarts. */
 const renewServingCertificate: Program = async (args, process) => {
-  const { apiServer } = configIn(args, process);
+  const { apiServer, controlPlaneEndpoint } = configIn(args, process);
   const { cluster, name, address } = memberOf(process);
   if (process.files.exists(servingCertificateFile)) return;
-  const names = [name, address, cluster.endpoint.replace(/:.*/, ''), ...apiServer.certSANs];
+  const endpoint = controlPlaneEndpoint ?? cluster.endpoint;
+  const names = [name, address, endpoint.replace(/:.*/, ''), ...apiServer.certSANs];
   const serving = await issueServingCertificate(cluster, names);
   process.files.put(servingCertificateFile, serving?.cert ?? '');
   process.system.guest.membership = { ...memberOf(process), serving };
@@ -79,6 +80,7 @@ export const kubeadmChanges: Record<string, Program> = {
   'init phase upload-config all'(args, process) {
     const cluster = reachedCluster(process);
     cluster.config = configIn(args, process);
+    cluster.endpoint = cluster.config.controlPlaneEndpoint ?? cluster.endpoint;
     uploadConfig(cluster, process.files, configFile(args));
   },
   'init phase addon kube-proxy'(args, process) {

@@ -27,7 +27,9 @@ export function runtimeConfig({ systemd, files }: System): string | undefined {
 
 export function reachesOwnCluster(system: System, cluster: KubeadmCluster): boolean {
   try {
-    return reachCluster(system, cluster.endpoint) === cluster;
+    const kubeconfig = system.files.readOptional('/etc/kubernetes/kubelet.conf') ?? '';
+    const endpoint = /server: https:\/\/(\S+)/.exec(kubeconfig)?.[1];
+    return reachCluster(system, endpoint ?? cluster.endpoint) === cluster;
   } catch (error) {
     if (error instanceof ProgramError) return false;
     throw error;

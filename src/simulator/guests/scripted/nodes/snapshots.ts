@@ -1,6 +1,7 @@
 /** The programs that copy a cluster's data. */
 import type { Cluster } from '../../kubeApi/cluster';
 import { PostgresServer, postgresPort } from '../daemons/postgres';
+import { ownerOf } from '../network';
 import { type Flags, parseFlags } from '../shell/flags';
 import {
   joinLines,
@@ -24,10 +25,11 @@ export function localEtcd({ system }: Pick<Process, 'system'>): Cluster | undefi
 }
 
 /** The cluster behind the JSON gateway of kubeadm's etcd, if these flags of curl's let it in. */
-export function gatewayCluster(flags: Flags, process: Process): Cluster {
-  const cluster = localEtcd(process);
+export function gatewayCluster(flags: Flags, process: Process, host = '127.0.0.1'): Cluster {
+  const system = host === '127.0.0.1' ? process.system : ownerOf(process.system.world, host);
+  const cluster = system && localEtcd({ system });
   if (cluster?.distribution !== 'kubeadm') {
-    throw new ProgramError('(7) Failed to connect to 127.0.0.1 port 2379', 7);
+    throw new ProgramError(`(7) Failed to connect to ${host} port 2379`, 7);
   }
   requireRoot(process, '(58) unable to set private key file', 58);
   const isAdmitted =

@@ -20,7 +20,7 @@ const clusterInfoPath = '/api/v1/namespaces/kube-public/configmaps/cluster-info'
 const etcdSnapshotUrl = 'https://127.0.0.1:2379/v3/maintenance/snapshot';
 const etcdReadUrl = 'https://127.0.0.1:2379/v3/kv/range';
 const etcdHealthUrl = 'http://127.0.0.1:2381/health?exclude=NOSPACE';
-const etcdMemberUrl = /^https:\/\/127\.0\.0\.1:2379\/v3\/cluster\/member\/(list|remove)$/;
+const etcdMemberUrl = /^https:\/\/[\d.]+:2379\/v3\/cluster\/member\/(list|remove)$/;
 const redirectingHosts = ['github.com', 'pkgs.k8s.io'];
 
 function failure(code: number, message: string): ProgramError {
@@ -75,7 +75,7 @@ async function transfer(flags: Flags, process: Process): Promise<void> {
   if (address === etcdSnapshotUrl) return process.stdout(gatewaySnapshot(flags, process));
   const memberAction = etcdMemberUrl.exec(address)?.[1];
   if (memberAction) {
-    const cluster = gatewayCluster(flags, process);
+    const cluster = gatewayCluster(flags, process, new URL(address).hostname);
     return process.stdout(answerMemberCall(cluster, memberAction, flags.value('data') ?? ''));
   }
   const url = new URL(address);

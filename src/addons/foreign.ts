@@ -1,0 +1,53 @@
+/** Whether a distribution's add-ons can take the place of what a cluster from elsewhere runs. */
+import { z } from 'zod';
+import type { KubernetesApi } from '../kubernetes/api';
+import type { Problem } from '../spec/model';
+import { error, warning } from '../spec/problems';
+import type { Addon } from './addon';
+import { KUBE_VIP } from './kubeVip';
+
+const daemonSetsSchema = z.object({
+  items: z.array(
+    z.object({
+      metadata: z.object({ name: z.string(), namespace: z.string() }),
+      spec: z.object({
+        selector: z.object({ matchLabels: z.record(z.string(), z.string()).default({}) }),
+      }),
+    }),
+  ),
+});
+
+const KEEP_NETWORK = 'Set `network.cni` to none, which leaves the pod network to you.';
+
+export async function checkForeignAddons(
+  api: KubernetesApi,
+  addons: Addon[],
+  signal: AbortSignal | undefined,
+): Promise<Problem[]> {
+  const { items } = daemonSetsSchema.parse(await api.get('/apis/apps/v1/daemonsets', signal));
+  // A selector cannot change, so Slipway can update only a DaemonSet that has its own.
+  const stateOf = (namespace: string, name: string): 'absent' | 'ours' | 'other' => {
+    const found = items.find(({ metadata }) => {
+      return metadata.namespace === namespace && metadata.name === name;
+    });
+    if (!found) return 'absent';
+    const labels = Object.entries(found.spec.selector.matchLabels).join();
+    return labels === `app.kubernetes.io/name,${name}` ? 'ours' : 'other';
+  };
+  const cni = ['network', 'cni'];
+  return addons.flatMap(({ name }) => {
+    if (name === 'flannel' && stateOf('kube-flannel', 'kube-flannel-ds') !== 'ours')
+      return error(cni, `Slipway's Flannel would run beside the cluster's CNI. ${KEEP_NETWORK}`);
+    if (name === 'cilium' && stateOf('kube-system', 'cilium') === 'absent')
+      return error(cni, `The cluster has no Cilium in kube-system. ${KEEP_NETWORK}`);
+    if (name === 'cilium') {
+      const message =
+        "Slipway's Cilium replaces the version and values of the cluster's. Put those that you keep into `addons.cilium`.";
+      return warning(cni, message);
+    }
+    if (name !== KUBE_VIP || stateOf('kube-system', KUBE_VIP) !== 'other') return [];
+    const message =
+      'The cluster has a kube-vip of its own. Delete that DaemonSet, or keep its address with `api.external`.';
+    return error(['api', 'address'], message);
+  });
+}

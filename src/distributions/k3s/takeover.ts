@@ -1,0 +1,56 @@
+/** A k3s node learns of all servers once it has joined, so it outlives the one that it joined through. */
+import type { Problem, RawConfig } from '../../spec/model';
+import { error } from '../../spec/problems';
+import { toYaml } from '../../support/config';
+import type { ClusterNode } from '../distribution';
+import { apiUrl } from '../endpoint';
+import { documentsIn } from '../nodeConfigs';
+import type { Takeover } from '../takeover';
+import { k3sConfig } from './config';
+import { joinExternal } from './external';
+import { concealToken, CONFIG, TOKEN } from './service';
+
+/** k3s drops a member with its Node, and so has none without one. */
+const ETCD_LABEL = 'node-role.kubernetes.io/etcd';
+
+/** By the spec's key under `network`. k3s turns away a server whose values differ from the cluster's. */
+const NETWORK_KEYS = {
+  podCidr: 'cluster-cidr',
+  serviceCidr: 'service-cidr',
+  cni: 'flannel-backend',
+  kubeProxy: 'disable-kube-proxy',
+};
+
+async function configOf({ shell }: ClusterNode): Promise<RawConfig | undefined> {
+  return documentsIn(await shell.readFile(CONFIG))[0];
+}
+
+export const k3sTakeover: Takeover = {
+  async join({ cluster, node, activity }, member) {
+    const token = await member.shell.readFile(TOKEN);
+    await joinExternal(cluster, node, { server: apiUrl(member.machine.address), token }, activity);
+  },
+
+  etcdMembers: async (_controlPlane, nodes) =>
+    nodes.filter(({ labels }) => ETCD_LABEL in labels).map(({ name }) => name),
+
+  async compare({ cluster, node }) {
+    const has = (await configOf(node)) ?? {};
+    const [wanted = {}] = documentsIn(k3sConfig(cluster, node.machine));
+    return Object.entries(NETWORK_KEYS).flatMap(([key, own]): Problem[] => {
+      if (has[own] === wanted[own]) return [];
+      const value = has[own] === undefined ? `no ${own}` : `${own} ${JSON.stringify(has[own])}`;
+      const message = `The cluster runs with ${value}, which cannot change. Put \`network.${key}\` back as it was when ${node.machine.name} joined.`;
+      return [error(['network', key], message)];
+    });
+  },
+
+  /** An agent may have joined with a token that expires. */
+  async prepare({ node, activity }, member) {
+    const token = (await member.shell.readFile(TOKEN)).trim();
+    concealToken(token, activity);
+    const has = await configOf(node);
+    if (!has || has.token === token) return;
+    await node.shell.writeFile({ path: CONFIG, content: toYaml({ ...has, token }), mode: '0600' });
+  },
+};

@@ -1,0 +1,52 @@
+/** Destroying machines that joined another cluster must leave that cluster well. */
+import type { ClusterSpec, Problem } from '../../spec/model';
+import { listInWords } from '../../support/format';
+import { isJoinedControlPlane } from '../model/controlPlane';
+import { foreignMembers, hasBegunTakeover, joinedServer } from '../model/foreign';
+import { NO_WORK, type Work } from '../model/plan';
+import type { DestroyState } from '../observe/destroy';
+import { error, warning } from '../problems';
+import { leaveStep, leavingNodes } from '../steps/leave';
+
+type Leaving = Work & { problems: Problem[] };
+
+function refusal(message: string): Leaving {
+  return { ...NO_WORK, problems: [error(['join'], message)] };
+}
+
+export function planLeaving(spec: ClusterSpec, { machines, wayOut }: DestroyState): Leaving {
+  const server = joinedServer(machines);
+  const names = machines.filter(isJoinedControlPlane).map(({ record }) => record.name);
+  if (!server || names.length === 0 || hasBegunTakeover(machines))
+    return { ...NO_WORK, problems: [] };
+  const own = listInWords(names);
+  if (!wayOut) {
+    const message = `No control plane of ${spec.name} runs, so nothing is taken out of the cluster at ${server}. Check there that etcd no longer has ${own}.`;
+    return { ...NO_WORK, problems: [warning(['join'], message)] };
+  }
+  if (!wayOut.value) {
+    return refusal(
+      `Without ${own}, the cluster at ${server} could lose its quorum, and it could not be asked. Repair it, or take these control planes out of it yourself and shut them down. Then destroy again. ${wayOut.fault}`,
+    );
+  }
+  const { nodes, staying } = wayOut.value;
+  if (nodes.length === 0 && !spec.join) return { ...NO_WORK, problems: [] };
+  if (!staying) {
+    return refusal(
+      `The cluster at ${server} has no working control plane but ${own}, so it would end with these machines. If you mean that, retire its other nodes, remove \`join\`, and destroy again.`,
+    );
+  }
+  const { working, members } = foreignMembers(nodes);
+  if (members > 0 && working <= members / 2) {
+    return refusal(
+      `Without ${own}, the cluster at ${server} would lose its quorum, with ${working} of ${members} members of etcd. Repair the others first.`,
+    );
+  }
+  const leaving = leavingNodes(machines, wayOut.value);
+  const summary = `Drain ${listInWords(leaving.map(({ record }) => record.name))}, and take them out of the cluster at ${server}, which goes on`;
+  return {
+    changes: [{ action: 'update', target: 'cluster', summary }],
+    steps: [leaveStep(leaving, { ...wayOut.value, staying })],
+    problems: [],
+  };
+}
