@@ -51,6 +51,8 @@ export interface ClusterNode {
   kind: 'cluster';
   connection: Connection;
   cluster: KnownCluster;
+  /** The machines that a remedy is limited to. */
+  only?: string[];
 }
 
 /** A row of plain text: a fact, or why there are no rows. */
@@ -69,7 +71,11 @@ export interface NoticeNode {
   text: string;
   details?: string;
   /** What a click does. */
-  remedy?: { command: CommandId; on?: Connection };
+  remedy?: {
+    command: CommandId | 'workbench.action.reloadWindow';
+    on?: Connection;
+    argument?: ClusterNode;
+  };
 }
 
 export type TreeNode =
@@ -82,7 +88,7 @@ function isNode(value: unknown): value is TreeNode {
 }
 
 /** What a command gets for a row that VS Code was redrawing at the moment of the click. */
-const LOST_ROW = Symbol('lost row');
+export const LOST_ROW = Symbol('lost row');
 
 /** Makes one argument of the two that a tree's menu gives: the clicked row, then the others. */
 export function argumentFrom(given: unknown[]): unknown {
@@ -90,7 +96,9 @@ export function argumentFrom(given: unknown[]): unknown {
   const [argument, selection] = given;
   if (argument === undefined || argument === null) return LOST_ROW;
   if (!isNode(argument) || !Array.isArray(selection)) return argument;
-  return [...new Set<unknown>([argument, ...(selection as unknown[])])];
+  // Acting on the rest would leave guests out in silence.
+  if (!selection.every(isNode)) return LOST_ROW;
+  return [...new Set<unknown>([argument, ...selection])];
 }
 
 /** The rows of these kinds that a command was run on. */

@@ -91,7 +91,7 @@ export function storageItem({ connection, storage }: StorageNode): vscode.TreeIt
 }
 
 export function noticeItem({ text, details, remedy, ...notice }: NoticeNode): vscode.TreeItem {
-  const row = remedy?.on && { kind: 'connection', connection: remedy.on };
+  const row = remedy?.on ? { kind: 'connection', connection: remedy.on } : remedy?.argument;
   return itemOf({
     label: text,
     tooltip: [details ?? text],

@@ -16,6 +16,7 @@ import { clusterRows } from './clusterRows';
 import { inventoryRows } from './inventoryRows';
 import { RowProvider, type RowSource } from './provider';
 import { Redraws } from './redraws';
+import { noteSelectedGuests } from './selectedGuests';
 
 const REDRAW_MS = 100;
 /** VS Code merges changes that come within 200 ms of each other, and loses their order. */
@@ -49,6 +50,7 @@ function createView(services: Services, id: string, rows: RowSource): View {
   const noteEmptiness = (): void =>
     setContext(`${id}.isEmpty`, provider.currentRows().length === 0);
   const draw = (): void => {
+    noteSelectedGuests(id, tree.selection);
     noteEmptiness();
     const { rows, isRepair } = redraws.next(tree.selection);
     provider.redraw(rows);
@@ -57,6 +59,7 @@ function createView(services: Services, id: string, rows: RowSource): View {
   const redraw = throttle(REDRAW_MS, draw, REDRAW_GAP_MS);
   noteEmptiness();
   tree.onDidChangeSelection(({ selection }) => {
+    noteSelectedGuests(id, tree.selection);
     redraws.noteSelection(selection);
     // The event lacks the rows that were being redrawn at the moment of the click.
     services.view.selection = () =>
