@@ -1,6 +1,6 @@
 /** Lists of changes, each under the mark that says what it costs. */
 import type { ChangeView, Mark } from '../src/extension/panel/protocol';
-import { tag, type Tag } from './dom';
+import { tag, type Content, type Tag } from './dom';
 import { prose } from './parts';
 
 const MARKS: Record<Mark, string> = {
@@ -17,9 +17,15 @@ export function mark(kind: Mark): Tag {
   return tag('span', `mark ${kind}`, MARKS[kind]);
 }
 
+function detailList(details: string[] = []): Content {
+  const rows = details.map((detail) => tag('div', '', tag('code', '', detail)));
+  return rows.length > 0 && tag('div', 'details', rows);
+}
+
 export function changeList(changes: ChangeView[]): Tag {
-  const rows = changes.map(({ mark: kind, target, summary }) =>
-    tag('li', '', mark(kind), target && tag('strong', '', target), tag('span', '', prose(summary))),
-  );
+  const rows = changes.map(({ mark: kind, target, summary, details }) => {
+    const text = tag('div', '', prose(summary), detailList(details));
+    return tag('li', '', mark(kind), target && tag('strong', '', target), text);
+  });
   return tag('ul', 'changes', rows);
 }

@@ -1,5 +1,5 @@
 /** The top of the page: where things stand, and what can be done next. */
-import type { PlainRequest, RunView } from '../src/extension/panel/protocol';
+import type { PanelView, PlainRequest, RunView } from '../src/extension/panel/protocol';
 import { tag, type Content, type Tag } from './dom';
 import { countSteps, headline } from './headline';
 import type { Page } from './page';
@@ -28,7 +28,8 @@ function actions({ view, send }: Page): Content {
   const connect = kubeconfig?.isMerged
     ? button('Open Terminal', () => send({ type: 'openTerminal' }), { primary: true })
     : offer('Merge Kubeconfig', 'mergeKubeconfig', true);
-  return [kubeconfig && connect, offer('Check Health', 'checkHealth'), openSpec];
+  const planAgain = view.isOutdated && !view.run && offer('Plan Again', 'planAgain');
+  return [kubeconfig && connect, offer('Check Health', 'checkHealth'), planAgain, openSpec];
 }
 
 function progressBar(run: RunView | undefined): Tag {
@@ -40,6 +41,11 @@ function progressBar(run: RunView | undefined): Tag {
     'aria-valuemax': String(all),
   };
   return tag('div', { class: 'progress', attributes, variables: { '--done': percent(done, all) } });
+}
+
+function specLine({ spec }: PanelView): Tag {
+  const unsaved = spec.isUnsaved && tag('strong', '', ', with edits that were not saved');
+  return tag('p', 'facts spec', 'From ', tag('code', '', spec.path), unsaved);
 }
 
 export function header(page: Page): Tag {
@@ -61,6 +67,7 @@ export function header(page: Page): Tag {
       ),
     ),
     tag('p', 'detail', detail),
+    specLine(view),
     tag('div', 'actions', actions(page), busy && tag('span', 'busy', silentIcon('running'), busy)),
     view.stage === 'running' && progressBar(view.run),
     // Read aloud when it changes, so it holds no clock.

@@ -13,6 +13,12 @@ export function layout(page: Page): Content {
   const warnings = callout('warning', run?.warnings ?? plan.warnings);
   const top = [
     header(page),
+    run?.outage &&
+      tag(
+        'div',
+        { key: 'outage', attributes: { role: 'alert' } },
+        callout('warning', [run.outage]),
+      ),
     run && failureSection(page, run.failures),
     notice &&
       tag('div', { key: 'notice', attributes: { role: 'alert' } }, callout('warning', [notice])),

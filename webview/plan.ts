@@ -1,6 +1,7 @@
 import type { ChangeView } from '../src/extension/panel/protocol';
 import { changeList } from './changes';
 import { tag, type Content } from './dom';
+import { fileSection } from './files';
 import { hostColumns, isCrowded } from './hosts';
 import type { Page } from './page';
 import { section } from './parts';
@@ -48,11 +49,13 @@ function losses(page: Page): Content {
 }
 
 export function planSections(page: Page): Content {
-  const { hosts, changes } = page.view.plan;
-  const rest = [hostColumns(hosts), changes.length > 0 && section('Changes', changeList(changes))];
+  const { hosts, changes, outages } = page.view.plan;
+  const disruption = outages.map((text) => tag('p', 'outage', text));
+  const listed = changes.length > 0 && section('Changes', changeList(changes), disruption);
+  const rest = [hostColumns(hosts), [listed, fileSection(page)]];
   // Under long columns, a restart or a change to a host or a storage would go unread.
-  const comeFirst = changes.some(({ mark }) => {
-    return mark === 'restart' || (mark !== 'create' && isCrowded(hosts));
+  const comeFirst = changes.some(({ mark, details = [] }) => {
+    return mark === 'restart' || details.length > 0 || (mark !== 'create' && isCrowded(hosts));
   });
   return [losses(page), setupSection(page), comeFirst ? rest.toReversed() : rest];
 }

@@ -1,6 +1,6 @@
 /** The cluster as it is: its endpoint, its kubeconfig and its nodes. */
 import type { HealthView, NodeView, PlainRequest } from '../src/extension/panel/protocol';
-import { plural } from '../src/support/format';
+import { listInWords, plural } from '../src/support/format';
 import { tag, type Content, type Tag } from './dom';
 import type { Page } from './page';
 import { callout, guestLinks, roleInWords, section, silentIcon, type Tone } from './parts';
@@ -34,14 +34,17 @@ function nodeRow(page: Page, machine: NodeView): Tag {
   );
 }
 
-function nodeTable(page: Page, { machines }: HealthView): Tag {
+function nodeTable(page: Page, { machines, foreignNodes = [] }: HealthView): Tag {
   const column = (name: string, className = ''): Tag =>
     tag('th', { class: className, attributes: { scope: 'col' } }, name);
   const headings = [
     ['Machine', 'Health', 'Address'].map((name) => column(name)),
     [...OPTIONAL_COLUMNS, 'Open'].map((name) => column(name, 'optional')),
   ];
-  const rows = machines.map((machine) => nodeRow(page, machine));
+  const foreign = foreignNodes.map((node): NodeView => {
+    return { ...node, name: `${node.name} (made elsewhere)`, status: 'running' };
+  });
+  const rows = [...machines, ...foreign].map((machine) => nodeRow(page, machine));
   return tag('table', '', tag('thead', '', tag('tr', '', headings)), tag('tbody', '', rows));
 }
 
@@ -55,6 +58,11 @@ function readiness({ machines }: HealthView): string {
   return `${ready.length} of ${plural(nodes.length, 'node')} ready`;
 }
 
+/** As the kubelets report them. There are several during an upgrade. */
+function kubernetesVersions({ machines }: HealthView): string {
+  return listInWords([...new Set(machines.flatMap(({ version }) => version ?? []))]);
+}
+
 function webConsoleLinks({ view: { webConsole }, send }: Page): Content {
   const link = (label: string, type: PlainRequest): Tag =>
     tag('button', { key: type, class: 'link', on: { click: () => send({ type }) } }, label);
@@ -65,11 +73,12 @@ function webConsoleLinks({ view: { webConsole }, send }: Page): Content {
 }
 
 export function resultSections(page: Page): Content {
-  const { health, kubeconfig } = page.view;
+  const { health, checkedAt, kubeconfig } = page.view;
   const facts = [
     fact('Endpoint', health?.server && tag('code', '', health.server)),
-    fact('Health', health && readiness(health)),
-    fact('Kubernetes', health?.version && `${health.distribution} ${health.version}`),
+    fact('Health', health && `${readiness(health)} at ${checkedAt}`),
+    fact('Kubernetes', health && kubernetesVersions(health)),
+    fact('Distribution', health?.version && `${health.distribution} ${health.version}`),
     fact('Kubeconfig', kubeconfig?.text),
     fact('Web console', health && webConsoleLinks(page)),
   ];

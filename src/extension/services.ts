@@ -10,6 +10,7 @@ import { ProxmoxReader } from './inventory/reader';
 import { ViewState } from './inventory/viewState';
 import type { ClusterPanel } from './panel/clusterPanel';
 import { Runs } from './runs/runs';
+import { setting } from './settings';
 import { SpecDiagnostics } from './specs/diagnostics';
 import { SpecFinder } from './specs/specFinder';
 import { OpenTerminals } from './terminals/openTerminals';
@@ -48,8 +49,11 @@ export function createServices(context: vscode.ExtensionContext): Services {
   const connections = owned(new Connections(store, process.env, QUESTIONS));
   const specs = owned(new SpecFinder());
   // A spec names secrets and where they go, so an untrusted one is not followed to its bucket.
-  const reader = new ProxmoxReader(connections, async (connection, cluster) =>
-    vscode.workspace.isTrusted ? specs.lookUp(connection, cluster) : undefined,
+  const reader = new ProxmoxReader(
+    connections,
+    async (connection, cluster) =>
+      vscode.workspace.isTrusted ? specs.lookUp(connection, cluster) : undefined,
+    () => setting('clusters.checkForReleases') !== false,
   );
   const panels = new Map<string, ClusterPanel>();
   owned({ dispose: () => panels.forEach((panel) => panel.dispose()) });

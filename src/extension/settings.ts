@@ -6,6 +6,7 @@ export type Grouping = 'host' | 'pool' | 'tag';
 interface Settings {
   'inventory.refreshSeconds': number;
   'inventory.groupBy': Grouping;
+  'clusters.checkForReleases': boolean;
   'kubeconfig.separateFile': boolean;
 }
 

@@ -59,15 +59,26 @@ function withMasksOf(wanted: unknown, has: unknown): unknown {
   return Object.fromEntries(entries);
 }
 
-/** `key` goes before each key of the result. */
-export function maskedDifferences(
+interface Sides {
+  from: unknown;
+  to: unknown;
+}
+
+const NO_SECRET_KEYS: SecretKeys = { current: [], former: [] };
+
+/** Each embedded secret stands as a mask on both sides. Other secrets are still in them. */
+function comparable(has: unknown, wanted: unknown): Sides {
+  const to = replaceSecrets(wanted, [], () => MASKED);
+  return { from: withMasksOf(to, has), to };
+}
+
+/** Both sides whole, as they may be shown. */
+export function maskedSides(
   has: unknown,
   wanted: unknown,
-  key = '',
-  { current, former }: SecretKeys = { current: [], former: [] },
-): Detail[] {
-  const to = replaceSecrets(wanted, [], () => MASKED);
-  const from = withMasksOf(to, has);
+  { current, former }: SecretKeys = NO_SECRET_KEYS,
+): Sides {
+  const { from, to } = comparable(has, wanted);
   // A list may hold secrets beside values that the spec has in plain text.
   const written = new Set<string>();
   mapScalars(to, (value, place) => written.add(JSON.stringify([place, value])));
@@ -75,8 +86,20 @@ export function maskedDifferences(
     const mayBeSecret = isPlaceOf(current, place) && !written.has(JSON.stringify([place, value]));
     return mayBeSecret || isPlaceOf(former, place) ? MASKED : value;
   };
-  const shown = differences(mask(mapScalars(from, hide)), mask(mapScalars(to, hide)), key);
+  return { from: mask(mapScalars(from, hide)), to: mask(mapScalars(to, hide)) };
+}
+
+/** `key` goes before each key of the result. */
+export function maskedDifferences(
+  has: unknown,
+  wanted: unknown,
+  key = '',
+  secretKeys?: SecretKeys,
+): Detail[] {
+  const masked = maskedSides(has, wanted, secretKeys);
+  const shown = differences(masked.from, masked.to, key);
   const byKey = new Map(shown.map((detail) => [detail.key, detail]));
+  const { from, to } = comparable(has, wanted);
   return differences(from, to, key).map(
     (real) => byKey.get(real.key) ?? { key: real.key, from: MASKED, to: CHANGED_SECRET },
   );

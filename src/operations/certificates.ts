@@ -21,6 +21,7 @@ import { refusal, rollingOutcome } from './maintenance/rolling';
 import type { Operation } from './operation';
 import { planOnRunningCluster, type PlannedWork, type RunningCluster } from './runningCluster';
 import { certificateNotes } from './status/maintenance';
+import { textsOf } from './status/notes';
 
 export interface ListedCertificate {
   /** Null for one on this computer. */
@@ -84,7 +85,7 @@ export async function listCertificates(
     ],
     unknown: [...nodes.unread.map(({ machine }) => machine), ...unasked],
     notes: [
-      ...certificateNotes(machines, nodes, clients),
+      ...textsOf(certificateNotes(machines, nodes, clients)),
       ...(unasked.length > 0 ? [notRunning] : []),
       ...ownRotationOf(machines),
     ],

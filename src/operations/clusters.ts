@@ -38,6 +38,11 @@ const TAG_PREFIX = clusterTag('');
 
 const memories = new WeakMap<Session, Map<number, Remembered>>();
 
+/** Makes the next `findClusters` read every record again. */
+export function forgetRecords(session: Session): void {
+  for (const known of memories.get(session)?.values() ?? []) known.readAt = 0;
+}
+
 function isTagged({ tags }: Guest): boolean {
   return tags.some((tag) => tag === SLIPWAY_TAG || tag.startsWith(TAG_PREFIX));
 }

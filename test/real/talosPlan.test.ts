@@ -5,7 +5,7 @@ import { keepSecrets } from '../../src/distributions/keptSecrets';
 import { asOneMap, talosConfigs } from '../../src/distributions/talos/nodeConfigs';
 import { patchesFor } from '../../src/distributions/talos/patches';
 import { talosSecrets } from '../../src/distributions/talos/secrets';
-import { maskedDifferences } from '../../src/machines/maskedDifferences';
+import { maskedDifferences, maskedSides } from '../../src/machines/maskedDifferences';
 import { quietActivity } from '../../src/support/activity';
 import { Toolbox } from '../../src/tools/toolbox';
 import { talosCluster } from '../support/talos';
@@ -38,7 +38,7 @@ test('only the edited key differs, also beside a secret that must be base64', as
     { key: 'WireguardConfig/wg0.listenPort', from: 51820, to: 51821 },
   ]);
 
-  const shown = JSON.stringify(maskedDifferences(content, {}));
+  const shown = JSON.stringify([maskedDifferences(content, {}), maskedSides(content, wanted)]);
   const { machine: own, cluster: shared } = content;
   const keys = [own.ca, shared.ca, shared.aggregatorCA, shared.serviceAccount, shared.etcd.ca];
   const tokens = [own.token, shared.token, shared.secret, shared.secretboxEncryptionSecret];

@@ -62,6 +62,8 @@ export interface CurrentSettings {
   /** A setting that could not be read has no entry. */
   details: Partial<Record<MutableSetting, Detail[]>>;
   handEdits: HandEdit[];
+  /** The generated files that differ, as the machine has them and as the plan would write them. */
+  files: { name: string; from: string; to: string }[];
 }
 
 export function mutableChanges({ changes }: { changes: MachineChange[] }): MutableChange[] {

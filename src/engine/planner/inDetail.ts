@@ -1,6 +1,7 @@
 /** A first plan tells which machines change. Their old values are read from them, for the second. */
 import type { Session } from '../../machines/access/session';
 import type { Activity } from '../../support/activity';
+import { matchedIn } from '../model/machines';
 import type { Plan } from '../model/plan';
 import { readCurrentSettings } from '../observe/current/settings';
 import { draftPlan, plan } from './apply';
@@ -13,5 +14,9 @@ export async function planInDetail(
   const { planned, scope } = draftPlan(...inputs);
   if (!scope || scope.restore) return planned;
   const hasRead = await readCurrentSettings(session, scope, planned.steps, activity);
-  return hasRead ? plan(...inputs) : planned;
+  if (!hasRead) return planned;
+  const files = matchedIn(scope).flatMap(({ machine, existing }) => {
+    return (existing.current?.files ?? []).map((file) => ({ machine: machine.name, ...file }));
+  });
+  return { ...plan(...inputs), files };
 }

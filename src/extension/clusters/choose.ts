@@ -5,6 +5,7 @@ import { identityOf, type ClusterIdentity } from '../../spec/identity';
 import { SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';
 import { activeSpec } from '../editor/activeSpec';
+import { rowInPlaceOf } from '../editor/selectedCluster';
 import { findTarget } from '../editor/target';
 import { readAll, type Listed } from '../guests/choose';
 import { clusterRowOf } from '../inventory/nodes';
@@ -27,9 +28,12 @@ export async function givenCluster(
 ): Promise<ClusterTarget | undefined> {
   const row = clusterRowOf(argument);
   if (row) return row;
-  const uri = argument ?? activeSpec(services)?.uri;
+  const active = argument ? undefined : activeSpec(services);
+  const uri = argument ?? active?.uri;
   if (!(uri instanceof vscode.Uri) || !isSpecFile(uri)) return undefined;
-  const { connection, file } = await findTarget(services, argument);
+  const selected = argument ? undefined : await rowInPlaceOf(services, uri);
+  if (selected) return selected;
+  const { connection, file } = await findTarget(services, uri, active?.connection);
   return { connection, cluster: identityOf(file.spec), specFolder: dirname(file.uri.fsPath) };
 }
 

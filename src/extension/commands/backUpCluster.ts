@@ -20,13 +20,13 @@ const CONTENTS: Record<Backup['holds'], string> = {
 async function backupTarget(services: Services, target: ClusterTarget): Promise<BackupTarget> {
   const { connection, cluster, specFolder } = target;
   if (cluster.spec && specFolder) return { spec: cluster.spec, specFolder };
-  if (await services.specs.lookUp(connection, cluster.name)) {
+  if ((await services.specs.candidates(connection, cluster.name)).length > 0) {
     const { file } = await findTarget(services, { kind: 'cluster', connection, cluster });
     return { spec: file.spec, specFolder: dirname(file.uri.fsPath) };
   }
   await confirm(
     `Back up ${cluster.name} without encryption?`,
-    'This workspace has no valid spec for it, so Slipway cannot tell whether its backups are to be encrypted or uploaded. The file would hold every Secret in plain text.',
+    'This workspace has no spec for it, so Slipway cannot tell whether its backups are to be encrypted or uploaded. The file would hold every Secret in plain text.',
     'Back Up Unencrypted',
   );
   return { cluster };

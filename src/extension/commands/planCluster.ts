@@ -8,10 +8,8 @@ export async function planCluster(services: Services, argument: unknown): Promis
   const target = await findTarget(services, argument);
   const { job, earlier } = await openPlan(services, target, apply);
   if (job.stage !== 'done') return;
-  // The run that made the cluster may have ended while its panel was closed.
-  const hasMadeIt = earlier?.stage === 'done' && earlier.proposal.operation === apply;
-  if (hasMadeIt && earlier.proposal.target.label === target.label) {
-    job.update({ run: earlier.state.run, kubeconfig: earlier.state.kubeconfig });
+  if (earlier?.proposal.target.label === target.label) {
+    job.update({ kubeconfig: earlier.state.kubeconfig });
   }
   await checkHealth(services, job);
 }

@@ -1,12 +1,24 @@
 import * as vscode from 'vscode';
 import { activeSpec } from '../editor/activeSpec';
+import { clusterRowOf, type ClusterNode } from '../inventory/nodes';
 import type { ClusterPanel } from '../panel/clusterPanel';
 import type { Services } from '../services';
 import { choose } from '../ui/prompts';
 import { planCluster } from './planCluster';
 
-function isUnfinished({ job }: ClusterPanel): boolean {
-  return job.isBusy || job.stage === 'stopped';
+function isUnfinished({ job, hasUnseenRun }: ClusterPanel): boolean {
+  return job.isBusy || job.stage === 'stopped' || hasUnseenRun;
+}
+
+function panelOfRow(
+  { panels }: Services,
+  { connection, cluster }: Omit<ClusterNode, 'kind'>,
+): ClusterPanel | undefined {
+  return [...panels.values()].filter(isUnfinished).find(({ job: { proposal } }) => {
+    return (
+      proposal.target.connection.id === connection.id && proposal.plan.cluster === cluster.name
+    );
+  });
 }
 
 /** From the palette: the panel of the spec in front, or else of any run that is unfinished. */
@@ -22,7 +34,8 @@ async function findPanel(services: Services, argument: unknown): Promise<Cluster
 
 /** Shows where a run is. Without one, shows what the cluster is or would be. */
 export async function showClusterPanel(services: Services, argument: unknown): Promise<void> {
-  const panel = await findPanel(services, argument);
+  const row = clusterRowOf(argument);
+  const panel = row ? panelOfRow(services, row) : await findPanel(services, argument);
   if (panel && isUnfinished(panel)) panel.reveal();
   else await planCluster(services, argument);
 }

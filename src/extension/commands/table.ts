@@ -60,6 +60,7 @@ export const COMMANDS = {
   'slipway.revokeKey': async () => (await import('./revokeKey')).revokeKey,
   'slipway.uninstallAddon': async () => (await import('./uninstallAddon')).chooseAndUninstall,
   'slipway.patchCluster': async () => (await import('./patchCluster')).patchCluster,
+  'slipway.upgradeCluster': async () => (await import('./upgradeCluster')).upgradeCluster,
   'slipway.restartCluster': async () => (await import('./restartCluster')).restartCluster,
   'slipway.renewCertificates': async () => (await import('./renewCertificates')).renewCertificates,
   'slipway.recoverSecrets': async () => (await import('./secrets')).recoverSecrets,

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { Connection } from '../connections/connections';
+import type { ClusterNode } from '../inventory/nodes';
 import type { Services } from '../services';
 import { isSpecFile } from '../specs/specFinder';
 
@@ -7,6 +8,8 @@ export interface SpecPlace {
   uri: vscode.Uri;
   /** Set where the user has already said which Proxmox the spec is for. */
   connection?: Connection;
+  /** The row that it was found for. */
+  row?: Omit<ClusterNode, 'kind'>;
 }
 
 /** What a command from the palette is about: the spec of the active cluster panel or editor. */

@@ -16,6 +16,7 @@ import { commandOffer } from '../ui/commands';
 import { ErrorWithOffers } from '../ui/messages';
 import { choose } from '../ui/prompts';
 import { activeSpec, type SpecPlace } from './activeSpec';
+import { rowInPlaceOf } from './selectedCluster';
 
 const MAX_SPECS_LISTED = 200;
 
@@ -27,7 +28,7 @@ function specsInTabs(): vscode.Uri[] {
     .filter(isSpecFile);
 }
 
-async function chooseSpec(): Promise<vscode.Uri> {
+async function listSpecs(): Promise<[vscode.Uri, ...vscode.Uri[]]> {
   const open = specsInTabs();
   const pattern = '**/*.slipway.{yaml,yml}';
   const found = await vscode.workspace.findFiles(pattern, '**/node_modules', MAX_SPECS_LISTED);
@@ -38,7 +39,10 @@ async function chooseSpec(): Promise<vscode.Uri> {
       hint: 'Open a file whose name ends in .slipway.yaml. "Proxmox: Try the Demo" opens an example.',
     });
   }
-  if (others.length === 0) return first;
+  return [first, ...others];
+}
+
+function chooseSpec(specs: vscode.Uri[]): Promise<vscode.Uri> {
   const choices = specs.map((uri) => ({ label: vscode.workspace.asRelativePath(uri), value: uri }));
   return choose('Which cluster?', 'Choose a spec', choices);
 }
@@ -78,9 +82,16 @@ export async function findSpec(services: Services, argument: unknown): Promise<S
   const row = clusterRowOf(argument);
   if (row) {
     const { connection, cluster } = row;
-    return { uri: await services.specs.find(connection, cluster.name), connection };
+    return { uri: await services.specs.find(connection, cluster.name), connection, row };
   }
-  return activeSpec(services) ?? { uri: await chooseSpec() };
+  let place = activeSpec(services);
+  if (!place) {
+    const specs = await listSpecs();
+    if (specs.length > 1) return { uri: await chooseSpec(specs) };
+    place = { uri: specs[0] };
+  }
+  const selected = await rowInPlaceOf(services, place.uri);
+  return selected ? findSpec(services, selected) : place;
 }
 
 export async function openSpec({ diagnostics }: Services, { uri }: SpecPlace): Promise<SpecFile> {
@@ -89,5 +100,9 @@ export async function openSpec({ diagnostics }: Services, { uri }: SpecPlace): P
   diagnostics.show(uri, parsed.problems);
   await refuseErrors(uri, parsed.problems);
   if (!parsed.spec) throw new Error('A spec without errors was not resolved.');
-  return { ...parsed, spec: parsed.spec, uri };
+  const isUnsaved = vscode.workspace.textDocuments.some((other) => {
+    return other.isDirty && (other === document || parsed.document.usesFile(other.uri.fsPath));
+  });
+  const path = vscode.workspace.asRelativePath(uri);
+  return { ...parsed, spec: parsed.spec, uri, path, isUnsaved };
 }

@@ -3,7 +3,6 @@ import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { chooseConnection } from '../connections/choose';
 import { DEMO_NAME, type Connection } from '../connections/connections';
-import { clusterRowOf } from '../inventory/nodes';
 import type { SpecFile, Target } from '../runs/target';
 import type { Services } from '../services';
 import { commandOffer } from '../ui/commands';
@@ -68,7 +67,7 @@ export async function findTarget(
   const file = await openSpec(services, place);
   const connection = await connectionFor(services, file, earlier ?? place.connection);
   // A row was matched to the saved text, but it is the text as typed that is acted on.
-  const row = clusterRowOf(argument);
+  const { row } = place;
   if (row && (row.cluster.name !== file.spec.name || row.connection.id !== connection.id)) {
     throw new SlipwayError(
       `${basename(file.uri.fsPath)} is no longer the spec of ${row.cluster.name} on ${row.connection.name}.`,

@@ -1,31 +1,31 @@
 import { EventEmitter } from 'node:events';
 import type { FoundCluster } from '../../operations/clusters';
-import type { ClusterStatus } from '../../operations/status/status';
+import type { Overview } from '../../operations/status/overview';
 import type { Resources } from '../../proxmox/cluster';
 import { describeError, isCancellation } from '../../support/errors';
 import { MINUTE } from '../../support/wait';
 import type { Connection } from '../connections/connections';
 import type { ProxmoxReader } from './reader';
 
-type Readiness = Pick<ClusterStatus, 'state' | 'machines' | 'volumes' | 'backup' | 'notes'> & {
-  backupText?: string;
-};
-
 export interface KnownCluster extends FoundCluster {
   /** Absent until Kubernetes has been asked about the machines as they now are. */
-  readiness?: Readiness;
+  readiness?: Overview;
 }
 
 interface Check {
   fingerprint: string;
+  /** Infinity while it is being made. */
   dueAt: number;
-  readiness?: Readiness;
+  /** Set when it is to be made again: `afresh` also logs in to every machine. */
+  expired?: 'quickly' | 'afresh';
+  readiness?: Overview;
 }
 
 interface Listing {
   clusters?: FoundCluster[];
   checks: Map<string, Check>;
   isReading: boolean;
+  isExpired?: boolean;
 }
 
 /** Asking costs an SSH login, so it is rarer than a refresh. */
@@ -54,10 +54,8 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     const listing = this.listings.get(connection.id);
     return listing?.clusters?.map((cluster) => {
       const check = listing.checks.get(cluster.name);
-      return {
-        ...cluster,
-        readiness: check?.fingerprint === fingerprintOf(cluster) ? check.readiness : undefined,
-      };
+      const isCurrent = check?.fingerprint === fingerprintOf(cluster);
+      return { ...cluster, readiness: isCurrent ? check.readiness : undefined };
     });
   }
 
@@ -68,8 +66,10 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     this.listings.set(connection.id, listing);
     if (listing.isReading) return;
     listing.isReading = true;
+    const { isExpired } = listing;
+    listing.isExpired = false;
     // It fails only when the session has gone, which the inventory reports.
-    const clusters = await this.reader.clusters(connection, resources).catch(() => undefined);
+    const clusters = await this.reader.clusters(connection, resources, isExpired).catch(() => {});
     listing.isReading = false;
     if (!clusters) return;
     listing.clusters = clusters;
@@ -78,10 +78,18 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     await Promise.all(idle.map((cluster) => this.check(connection, cluster, listing)));
   }
 
-  /** Makes the next update ask every cluster. */
+  /** Makes the next update read every record, and ask every cluster and machine. */
   expire(): void {
+    for (const listing of this.listings.values()) {
+      listing.isExpired = true;
+      for (const check of listing.checks.values()) check.expired = 'afresh';
+    }
+  }
+
+  /** Makes the next update compare every cluster with its spec. */
+  expireComparisons(): void {
     for (const { checks } of this.listings.values()) {
-      for (const check of checks.values()) if (check.dueAt < Infinity) check.dueAt = 0;
+      for (const check of checks.values()) check.expired ??= 'quickly';
     }
   }
 
@@ -92,26 +100,34 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
   private async check(
     connection: Connection,
     cluster: FoundCluster,
-    { checks }: Listing,
+    listing: Listing,
   ): Promise<void> {
+    const { checks } = listing;
     const fingerprint = fingerprintOf(cluster);
     const last = checks.get(cluster.name);
     const isSame = last?.fingerprint === fingerprint;
-    if (isSame && last.dueAt > Date.now()) return;
+    const isDue = last && last.dueAt < Infinity && (last.expired ?? last.dueAt <= Date.now());
+    if (isSame && !isDue) return;
     const check: Check = {
       fingerprint,
       dueAt: Infinity,
       readiness: isSame ? last.readiness : undefined,
     };
     checks.set(cluster.name, check);
-    const maxAgeMs = last?.dueAt === 0 ? 0 : MAINTENANCE_RECHECK_MS;
+    const maxAgeMs = last?.expired === 'afresh' ? 0 : MAINTENANCE_RECHECK_MS;
     const reading = this.reader.readiness(connection, cluster, maxAgeMs);
     check.readiness = await reading.catch((error: unknown) => {
-      const note = isCancellation(error) ? 'Kubernetes did not answer.' : describeError(error);
-      return { state: 'not-ready' as const, machines: [], notes: [note] };
+      const text = isCancellation(error) ? 'Kubernetes did not answer.' : describeError(error);
+      return { state: 'unknown' as const, machines: [], notes: [{ text }] };
     });
     check.dueAt =
       Date.now() + RECHECK_MS[check.readiness.state === 'ready' ? 'ready' : 'otherwise'];
+    // Another computer may have upgraded it, and the records are remembered for minutes.
+    const { version } = check.readiness;
+    if (version && version !== cluster.version) {
+      cluster.version = version;
+      listing.isExpired = true;
+    }
     this.emit('change');
   }
 }

@@ -2,7 +2,7 @@
 import type { Session } from '../../machines/access/session';
 import type { SpecInFolder } from '../../operations/backup';
 import type { FoundCluster } from '../../operations/clusters';
-import type { ClusterStatus } from '../../operations/status/status';
+import type { Overview } from '../../operations/status/overview';
 import type { Guest, Resources } from '../../proxmox/cluster';
 import { quietActivity } from '../../support/activity';
 import { MINUTE } from '../../support/wait';
@@ -16,10 +16,11 @@ type SpecLookup = (connection: Connection, cluster: string) => Promise<SpecInFol
 export class ProxmoxReader {
   private readonly peersLearnedAt = new WeakMap<Session, number>();
 
-  /** `specOf` finds the spec that names a cluster's bucket. */
+  /** `specOf` finds the spec that a cluster is compared with, and that names its bucket. */
   constructor(
     private readonly connections: Connections,
     private readonly specOf?: SpecLookup,
+    private readonly asksForReleases = (): boolean => false,
   ) {}
 
   /** One request, and two more once an hour to learn of the cluster's other hosts. */
@@ -44,22 +45,27 @@ export class ProxmoxReader {
     return guestAddresses(await this.connections.session(connection), guest);
   }
 
-  async clusters(connection: Connection, resources: Resources): Promise<FoundCluster[]> {
-    const { findClusters } = await import('../../operations/clusters');
-    return findClusters(await this.connections.session(connection), resources);
+  /** `afresh`: no record is taken from memory. */
+  async clusters(
+    connection: Connection,
+    resources: Resources,
+    afresh = false,
+  ): Promise<FoundCluster[]> {
+    const { findClusters, forgetRecords } = await import('../../operations/clusters');
+    const session = await this.connections.session(connection);
+    if (afresh) forgetRecords(session);
+    return findClusters(session, resources);
   }
 
   async readiness(
     connection: Connection,
     cluster: FoundCluster,
     maxAgeMs: number,
-  ): Promise<ClusterStatus & { backupText?: string }> {
-    const { clusterStatus } = await import('../../operations/status/status');
-    const { describeNewestBackup } = await import('../../operations/status/backupText');
-    const activity = quietActivity(AbortSignal.timeout(MINUTE));
-    const backups = { specFile: await this.specOf?.(connection, cluster.name) };
+  ): Promise<Overview> {
+    const { overviewOf } = await import('../../operations/status/overview');
+    const specFile = await this.specOf?.(connection, cluster.name);
     const session = await this.connections.session(connection);
-    const status = await clusterStatus(session, cluster, activity, { maxAgeMs, backups });
-    return { ...status, backupText: status.backup && describeNewestBackup(status.backup) };
+    const options = { maxAgeMs, specFile, asksForReleases: this.asksForReleases() };
+    return overviewOf(session, cluster, options, quietActivity(AbortSignal.timeout(MINUTE)));
   }
 }

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { SECOND } from '../../support/wait';
 import type { Services } from '../services';
-import { onFileEvent } from '../specs/specFinder';
+import { onFileEvent } from '../specs/fileEvents';
 import { EDITABLE_SPECS } from './ids';
 import { SpecCheck } from './specCheck';
 

@@ -1,6 +1,6 @@
 /** Sorts a plan's changes into those that lose something and the rest. */
 import type { Change } from '../../engine/model/plan';
-import { replacedIn } from '../../operations/planText';
+import { describeDetail, replacedIn } from '../../operations/planText';
 import type { Proposal } from '../runs/clusterJob';
 import type { ChangeView, PlanView } from './protocol';
 
@@ -8,8 +8,8 @@ const { compare } = new Intl.Collator('en', { numeric: true });
 
 type Lists = Pick<PlanView, 'replacements' | 'deletions' | 'changes' | 'warnings'>;
 
-function viewOf({ action, effect, target, summary }: Change): ChangeView {
-  return { mark: effect ?? action, target, summary };
+function viewOf({ action, effect, target, summary, details }: Change): ChangeView {
+  return { mark: effect ?? action, target, summary, details: details?.map(describeDetail) };
 }
 
 export function changeViews({ plan, warnings }: Proposal): Lists {

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { ClusterJob } from '../runs/clusterJob';
+import type { ClusterRun } from '../runs/clusterRun';
 import { throttle } from '../ui/throttle';
 import { pageHtml } from './page';
 import type { FromWebview, Request } from './protocol';
@@ -11,7 +12,10 @@ const TICK_MS = 1000;
 
 /** Shows the latest job of one spec. It outlives its tab, which can be closed and opened again. */
 export class ClusterPanel {
+  /** They end with the panel. */
+  readonly subscriptions: vscode.Disposable[] = [];
   private tab: vscode.WebviewPanel | undefined;
+  private shownRun: ClusterRun | undefined;
   private watchedStepIds: string[] = [];
   private readonly redraw = throttle(REDRAW_MS, () => this.draw());
   private readonly tick = throttle(TICK_MS, () => this.draw());
@@ -36,6 +40,12 @@ export class ClusterPanel {
     return this.tab?.active ?? false;
   }
 
+  /** Whether a run is going on, or has ended while the tab was closed or hidden. */
+  get hasUnseenRun(): boolean {
+    const { run } = this.job.state;
+    return run !== undefined && run !== this.shownRun;
+  }
+
   follow(job: ClusterJob): void {
     this.current.removeAllListeners('change');
     this.current = job.on('change', () => this.redraw.request());
@@ -50,6 +60,7 @@ export class ClusterPanel {
   dispose(): void {
     this.redraw.dispose();
     this.tick.dispose();
+    for (const subscription of this.subscriptions) subscription.dispose();
     this.tab?.dispose();
   }
 
@@ -88,5 +99,6 @@ export class ClusterPanel {
     this.tab.title = this.title;
     void this.tab.webview.postMessage(messageFor(this.job, this.watchedStepIds));
     if (this.job.stage === 'running') this.tick.request();
+    else this.shownRun = this.job.state.run;
   }
 }

@@ -1,5 +1,5 @@
 import type { PlannedMachine } from '../../engine/model/plan';
-import { summarizePlan } from '../../operations/planText';
+import { describeOutages, summarizePlan } from '../../operations/planText';
 import { groupBy, sumOf } from '../../support/collections';
 import { MIB } from '../../support/format';
 import type { ClusterJob, Proposal } from '../runs/clusterJob';
@@ -42,6 +42,8 @@ export function planView({ proposal, needsName, confirmation }: ClusterJob): Pla
     dataLoss: (plan.dataLoss ?? []).map(({ machine, summary }) => {
       return { mark: 'delete', target: machine, summary };
     }),
+    outages: describeOutages(plan),
+    files: (plan.files ?? []).map(({ machine, name }) => ({ machine, name })),
     setup: plan.setup ?? [],
     errors,
     needsName,

@@ -30,6 +30,14 @@ export interface ChangeView {
   mark: Mark;
   target?: string;
   summary: string;
+  /** The keys that it changes, each as "key: from -> to". */
+  details?: string[];
+}
+
+/** A generated file that the plan changes. Its text stays in the extension. */
+export interface FileView {
+  machine: string;
+  name: string;
 }
 
 export interface SetupView {
@@ -47,6 +55,9 @@ export interface PlanView {
   dataLoss: ChangeView[];
   /** The rest, but for the new machines, which the hosts show. */
   changes: ChangeView[];
+  /** Which nodes are drained or rebooted, as sentences. */
+  outages: string[];
+  files: FileView[];
   /** What the user must set up elsewhere first. */
   setup: SetupView[];
   errors: string[];
@@ -100,6 +111,8 @@ export interface RunView {
   lanes: LaneView[];
   failures: FailureView[];
   warnings: string[];
+  /** Says since when Proxmox has been unreachable. */
+  outage?: string;
 }
 
 export interface NodeView {
@@ -119,6 +132,8 @@ export interface HealthView {
   version?: string;
   server?: string;
   machines: NodeView[];
+  /** Those of a cluster that was made elsewhere. */
+  foreignNodes?: Pick<NodeView, 'name' | 'node' | 'role' | 'address' | 'version'>[];
   notes: string[];
 }
 
@@ -146,6 +161,8 @@ export interface PanelView {
   subject: string;
   connection: string;
   endpoint?: string;
+  /** The file that the plan was made from. */
+  spec: { path: string; isUnsaved: boolean };
   /** What the extension is waiting for. */
   busy?: string;
   notice?: string;
@@ -155,6 +172,10 @@ export interface PanelView {
   bootLog: 'Cloud-init' | 'Boot log';
   run?: RunView;
   health?: HealthView;
+  /** When `health` was read, in the user's time zone. */
+  checkedAt?: string;
+  /** The spec or the cluster may have changed since the plan. */
+  isOutdated: boolean;
   /** Absent when the cluster has no kubeconfig of its own. */
   kubeconfig?: KubeconfigView;
   webConsole?: { url: string; user: string };
@@ -183,6 +204,7 @@ export type Request =
   | { type: PlainRequest }
   | { type: 'approve'; planId: number; typedName: string; deleteData?: boolean }
   | { type: 'copySetup'; filename: string }
+  | ({ type: 'compareFile' } & FileView)
   | { type: 'openConsole' | 'tailCloudInit'; vmid: number };
 
 /** `watch` is also the first thing that a webview says, and is answered with the view. */

@@ -54,7 +54,7 @@ function failuresOf({ steps }: ClusterRun, lanes: LaneView[]): FailureView[] {
 }
 
 export function runView(run: ClusterRun): RunView {
-  const { state, elapsedMs, warnings } = run;
+  const { state, elapsedMs, warnings, outage } = run;
   const lanes = lanesOf(run);
-  return { state, elapsedMs, lanes, failures: failuresOf(run, lanes), warnings };
+  return { state, elapsedMs, lanes, failures: failuresOf(run, lanes), warnings, outage };
 }

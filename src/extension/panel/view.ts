@@ -1,5 +1,6 @@
 /** Turns a job into the message that the webview draws. */
 import { descriptorOf } from '../../distributions/descriptors';
+import { hasKubeconfig } from '../../operations/operation';
 import { webConsoleOf } from '../../operations/webConsole';
 import type { ClusterJob } from '../runs/clusterJob';
 import type { StepProgress } from '../runs/clusterRun';
@@ -8,19 +9,25 @@ import { planView } from './planView';
 import type { OperationView, PanelView, ToWebview } from './protocol';
 import { runView } from './runView';
 
+const OUTDATED = 'Plan again to compare it with its spec as it is now.';
+
 function kubeconfigView({ proposal, state }: ClusterJob): KubeconfigView | undefined {
-  if (!proposal.operation.leavesRunning || proposal.target.file.spec.join) return undefined;
+  if (!proposal.operation.leavesRunning || !hasKubeconfig(proposal.target.file.spec))
+    return undefined;
   return state.kubeconfig ?? { isMerged: false, text: '' };
 }
 
 function operationView({ proposal, state, subject, needsName }: ClusterJob): OperationView {
   const { operation, plan } = proposal;
   const { wording, next, leavesRunning = false } = operation;
+  const { heading } = operation.outcome(plan, state.health);
+  // Without a run, the detail says how the cluster compared with the spec.
+  const isStale = state.isOutdated && !state.run;
   return {
     planTitle: wording.planTitle?.(plan.cluster) ?? `${wording.verb} ${subject}?`,
     verb: (needsName && wording.deletingVerb) || wording.verb,
     doing: `${wording.doing} ${subject}`,
-    outcome: operation.outcome(plan, state.health).heading,
+    outcome: isStale ? { ...heading, detail: OUTDATED } : heading,
     leavesRunning,
     next: next && { label: next.label, isNeeded: next.isNeeded },
   };
@@ -28,7 +35,7 @@ function operationView({ proposal, state, subject, needsName }: ClusterJob): Ope
 
 function panelView(job: ClusterJob): PanelView {
   const { target, plan } = job.proposal;
-  const { run, busy, notice, health } = job.state;
+  const { run, busy, notice, health, checkedAt, isOutdated = false } = job.state;
   return {
     planId: job.id,
     stage: job.stage,
@@ -37,6 +44,7 @@ function panelView(job: ClusterJob): PanelView {
     subject: job.subject,
     connection: target.connection.name,
     endpoint: plan.endpoint,
+    spec: { path: target.file.path, isUnsaved: target.file.isUnsaved },
     busy: run?.isCancelling ? 'Cancelling' : busy,
     notice,
     notes: plan.notes,
@@ -46,6 +54,8 @@ function panelView(job: ClusterJob): PanelView {
       : 'Cloud-init',
     run: run && runView(run),
     health,
+    checkedAt: checkedAt?.toLocaleTimeString(),
+    isOutdated,
     kubeconfig: kubeconfigView(job),
     webConsole: webConsoleOf(target.file.spec),
   };

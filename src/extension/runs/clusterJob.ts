@@ -34,6 +34,9 @@ export interface JobState {
   /** Why a plan is shown again, or what went wrong outside the steps. */
   notice?: string;
   health?: ClusterStatus;
+  checkedAt?: Date;
+  /** The spec or the cluster may have changed since the plan. */
+  isOutdated?: boolean;
   kubeconfig?: KubeconfigView;
 }
 

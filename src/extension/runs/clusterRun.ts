@@ -19,6 +19,8 @@ export interface StepProgress extends StepInfo {
   state: 'waiting' | 'running' | 'failed' | StepEnd;
   /** What it last said that it is doing. */
   status?: string;
+  /** Whether that is the news that Proxmox does not answer. */
+  isOutage?: boolean;
   error?: SlipwayError;
   /** Counted from the start of the run. */
   startMs?: number;
@@ -85,6 +87,11 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
     return Math.round((this.endedAt ?? performance.now()) - this.startedAt);
   }
 
+  /** Says since when Proxmox has been unreachable. */
+  get outage(): string | undefined {
+    return this.steps.find(({ state, isOutage }) => state === 'running' && isOutage)?.status;
+  }
+
   get isCancelling(): boolean {
     return this.state === 'running' && this.stop.signal.aborted;
   }
@@ -127,7 +134,8 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
   private apply(event: RunEvent): void {
     const step = this.stepsById.get(event.step.id);
     if (!step) return;
-    if (event.type === 'status') step.status = event.text;
+    if (event.type === 'status')
+      Object.assign(step, { status: event.text, isOutage: event.isOutage });
     if (event.type === 'failed') step.error = event.error;
     if (event.type === 'warning') this.warnings.push(`${stepLabel(step)}: ${event.text}`);
     if ('text' in event) {

@@ -1,22 +1,14 @@
 import { EventEmitter } from 'node:events';
 import { dirname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { SpecInFolder } from '../../operations/backup';
-import type { ClusterSpec } from '../../spec/model';
+import { uniqueBy } from '../../support/collections';
 import { SlipwayError } from '../../support/errors';
-import { isSameName, type Connection } from '../connections/connections';
-
-interface FoundSpec {
-  uri: vscode.Uri;
-  spec: ClusterSpec;
-}
-
-interface ReadSpec {
-  uri: vscode.Uri;
-  spec: ClusterSpec | undefined;
-  /** The paths of its bases and patch files. */
-  files: string[];
-}
+import type { Connection } from '../connections/connections';
+import { choose } from '../ui/prompts';
+import { onFileEvent } from './fileEvents';
+import { specsOf, type SavedSpec } from './specMatching';
 
 const PATTERN = '**/*.slipway.{yaml,yml}';
 const MOST_SPECS = 200;
@@ -25,42 +17,48 @@ export function isSpecFile({ scheme, path }: vscode.Uri): boolean {
   return scheme === 'file' && /\.slipway\.ya?ml$/.test(path);
 }
 
-/** A base or a patch file may have any name. */
-export function onFileEvent(listener: (uri: vscode.Uri) => unknown): vscode.Disposable {
-  const watcher = vscode.workspace.createFileSystemWatcher('**/*');
-  return vscode.Disposable.from(
-    watcher.onDidCreate(listener),
-    watcher.onDidChange(listener),
-    watcher.onDidDelete(listener),
-    watcher,
-  );
-}
-
-async function readSpec(uri: vscode.Uri): Promise<ReadSpec[]> {
+/** `before` is what the file said when it was last read, which a syntax error may now hide. */
+async function readSpec(uri: vscode.Uri, before: SavedSpec | undefined): Promise<SavedSpec[]> {
   const { parseSpec } = await import('../../distributions/parseSpec');
   const { originOnDisk } = await import('../../operations/validate');
   const bytes = await vscode.workspace.fs.readFile(uri);
-  const { spec, document } = parseSpec(bytes, originOnDisk(uri.fsPath));
-  return [{ uri, spec, files: document.sources.namedPaths }];
+  const { spec, document, problems } = parseSpec(bytes, originOnDisk(uri.fsPath));
+  const files = document.sources.namedPaths;
+  if (spec) return [{ uri, spec, name: spec.name, connection: spec.proxmox.connection, files }];
+  const textAt = (...path: string[]): string | undefined => {
+    const node = document.nodeAt(path);
+    return node?.kind === 'scalar' ? node.text : undefined;
+  };
+  const name = textAt('name') ?? before?.name;
+  const connection = textAt('proxmox', 'connection') ?? before?.connection;
+  const firstError = problems.find(({ severity }) => severity === 'error');
+  return [{ uri, spec, firstError, name, connection, files }];
 }
 
-async function readAll(): Promise<ReadSpec[]> {
+async function readAll(before: SavedSpec[]): Promise<SavedSpec[]> {
   const open = vscode.workspace.textDocuments.map(({ uri }) => uri).filter(isSpecFile);
   const saved = await vscode.workspace.findFiles(PATTERN, '**/node_modules', MOST_SPECS);
   const uris = [...saved.sort((a, b) => a.path.localeCompare(b.path)), ...open];
-  return (await Promise.all(uris.map((uri) => readSpec(uri).catch(() => [])))).flat();
+  const reads = uniqueBy(uris, String).map((uri) => {
+    const known = before.find((other) => String(other.uri) === String(uri));
+    return readSpec(uri, known).catch(() => []);
+  });
+  return (await Promise.all(reads)).flat();
 }
 
-/** Which saved spec describes a cluster. It reads nothing until it is first asked. */
-export class SpecFinder extends EventEmitter<{ change: [] }> {
-  private specs: ReadSpec[] = [];
+/**
+ * Which saved spec describes a cluster. It reads nothing until it is first asked. `read` tells
+ * that a spec has come, has gone or says something else.
+ */
+export class SpecFinder extends EventEmitter<{ change: []; read: [] }> {
+  private specs: SavedSpec[] = [];
   private reading: Promise<void> | undefined;
   private watching: vscode.Disposable | undefined;
 
   /** Answers from what was last read, and emits `change` if it then knows more. */
-  known(connection: Connection, cluster: string): vscode.Uri | undefined {
+  known(connection: Connection, cluster: string): SavedSpec[] {
     void this.read();
-    return this.match(connection, cluster)?.uri;
+    return specsOf(this.specs, connection, cluster);
   }
 
   /** Whether a saved spec extends this one. It answers as `known` does. */
@@ -69,19 +67,33 @@ export class SpecFinder extends EventEmitter<{ change: [] }> {
     return this.isUsed(uri);
   }
 
-  async lookUp(connection: Connection, cluster: string): Promise<SpecInFolder | undefined> {
+  async candidates(connection: Connection, cluster: string): Promise<SavedSpec[]> {
     await this.read();
-    const found = this.match(connection, cluster);
-    return found && { spec: found.spec, specFolder: dirname(found.uri.fsPath) };
+    return this.known(connection, cluster);
   }
 
+  /** For work that asks no question. Absent unless there is one spec, and it has no error. */
+  async lookUp(connection: Connection, cluster: string): Promise<SpecInFolder | undefined> {
+    const [only, ...others] = await this.candidates(connection, cluster);
+    if (!only?.spec || others.length > 0) return undefined;
+    return { spec: only.spec, specFolder: dirname(only.uri.fsPath) };
+  }
+
+  /** Asks where there are several. The spec may have errors. */
   async find(connection: Connection, cluster: string): Promise<vscode.Uri> {
-    await this.read();
-    const uri = this.known(connection, cluster);
-    if (uri) return uri;
-    throw new SlipwayError(`This workspace has no valid spec for ${cluster}.`, {
-      hint: 'Open the folder that holds its *.slipway.yaml file.',
+    const found = await this.candidates(connection, cluster);
+    const [first] = found;
+    if (!first) {
+      throw new SlipwayError(`This workspace has no spec for ${cluster}.`, {
+        hint: 'Open the folder that holds its *.slipway.yaml file.',
+      });
+    }
+    if (found.length === 1) return first.uri;
+    const choices = found.map(({ uri, spec }) => {
+      const description = spec ? undefined : 'has an error';
+      return { label: vscode.workspace.asRelativePath(uri), description, value: uri };
     });
+    return choose(`${found.length} specs describe ${cluster}`, 'Choose the file to use', choices);
   }
 
   dispose(): void {
@@ -92,23 +104,18 @@ export class SpecFinder extends EventEmitter<{ change: [] }> {
     return this.specs.some(({ files }) => files.includes(fsPath));
   }
 
-  private match(connection: Connection, cluster: string): FoundSpec | undefined {
-    // A spec that keeps the name of its base describes the cluster in more detail.
-    const named = this.specs
-      .flatMap(({ uri, spec }) => (spec?.name === cluster ? [{ uri, spec }] : []))
-      .sort((a, b) => Number(this.isUsed(a.uri)) - Number(this.isUsed(b.uri)));
-    const exact = named.find(({ spec }) =>
-      isSameName(spec.proxmox.connection ?? '', connection.name),
-    );
-    return exact ?? named.find(({ spec }) => spec.proxmox.connection === undefined);
-  }
-
   private read(): Promise<void> {
     this.watching ??= this.watch();
-    return (this.reading ??= readAll().then((specs) => {
+    const reading: Promise<void> = (this.reading ??= readAll(this.specs).then((specs) => {
+      // A file changed meanwhile, so this result is already out of date.
+      if (this.reading !== reading) return this.read();
+      const meanings = (all: SavedSpec[]): unknown => all.map(({ spec }) => spec);
+      const isSame = isDeepStrictEqual(meanings(specs), meanings(this.specs));
       this.specs = specs;
       this.emit('change');
+      if (!isSame) this.emit('read');
     }));
+    return reading;
   }
 
   private watch(): vscode.Disposable {

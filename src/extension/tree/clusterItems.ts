@@ -1,10 +1,12 @@
 /** How clusters and their machines look. */
+import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import type { MachineStatus } from '../../operations/status/status';
 import { plural } from '../../support/format';
 import { isStopped, type KnownCluster } from '../inventory/clusterDirectory';
 import type { ClusterNode, GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
+import { attentionRows } from './clusterAttention';
 import { icon, itemOf, type Row } from './row';
 
 type Appearance = [text: string, ...Parameters<typeof icon>];
@@ -35,22 +37,30 @@ export function clusterItem(services: Services, node: ClusterNode): vscode.TreeI
   const busy: Appearance = ['changing', 'loading~spin'];
   const [state, ...look] = isBusy ? busy : clusterAppearance(cluster);
   const kind = [distribution, version].filter(Boolean).join(' ');
-  const spec = specs.known(connection, name);
+  const found = specs.known(connection, name);
+  const files = found.map(({ uri }) => vscode.workspace.asRelativePath(uri));
+  const warnings = attentionRows(node, found).filter((row) => row.icon !== 'info');
+  const attention = !isBusy && warnings.length > 0 && plural(warnings.length, 'warning');
   const needsPlace = connection.simulated || connections.list().length > 1;
   return itemOf({
     id: `${connection.id}/cluster/${name}`,
     label: name,
-    description: [state, needsPlace && connection.name, kind, spec?.path.split('/').at(-1)],
+    description: [
+      state,
+      attention,
+      needsPlace && connection.name,
+      kind,
+      ...files.map((file) => basename(file)),
+    ],
     tooltip: [
       `${name} on ${connection.name}: ${state}`,
       kind,
       plural(machines.length, 'machine'),
-      spec
-        ? `Spec: ${vscode.workspace.asRelativePath(spec)}`
-        : 'Its spec is not in this workspace.',
+      files.length > 0 ? `Spec: ${files.join(', ')}` : 'Its spec is not in this workspace.',
+      ...warnings.map(({ text }) => text),
     ],
-    icon: icon(...look),
-    words: ['cluster', spec && 'hasSpec', distribution],
+    icon: attention ? icon('layers', 'wary') : icon(...look),
+    words: ['cluster', files.length > 0 && 'hasSpec', distribution],
     isOpen: true,
   });
 }

@@ -1,10 +1,11 @@
 import type { VolumeDisk } from '../../addons/csi/objects';
+import type { ForeignNode } from '../../engine/model/foreign';
 import { formatVolumeSize } from '../../support/volumeSizes';
 import type { BackupStatus } from '../../operations/status/backups';
 import type { Connection } from '../connections/connections';
-import { isStopped } from '../inventory/clusterDirectory';
 import type { TreeNode } from '../inventory/nodes';
 import type { Services } from '../services';
+import { attentionRows } from './clusterAttention';
 
 function rowsOf({ inventory, clusters }: Services, connection: Connection): TreeNode[] {
   const snapshot = inventory.snapshotOf(connection);
@@ -27,6 +28,11 @@ function volumeRow({ name, sizeGiB, storage, host, volid }: VolumeDisk): TreeNod
   };
 }
 
+function foreignRow({ name, role, node }: ForeignNode): TreeNode {
+  const text = `${name}: ${node === 'absent' ? 'no Node' : node}, ${role.replace('-', ' ')}, made elsewhere`;
+  return { kind: 'notice', icon: 'info', text, details: `${text}. Slipway never changes it.` };
+}
+
 function backupRow(text: string, backup: BackupStatus | undefined): TreeNode {
   return { kind: 'notice', icon: 'archive', text, details: backup?.newest?.name };
 }
@@ -35,15 +41,12 @@ export function clusterRows(services: Services, parent: TreeNode | undefined): T
   if (!parent) return services.connections.list().flatMap((each) => rowsOf(services, each));
   if (parent.kind !== 'cluster') return [];
   const { connection, cluster } = parent;
-  // That a stopped cluster does not answer is no news.
-  const remarks = isStopped(cluster) ? [] : (cluster.readiness?.notes ?? []);
-  const notes = remarks.map((details): TreeNode => {
-    return { kind: 'notice', icon: 'warning', text: details.split('\n')[0] ?? '', details };
-  });
+  const attention = attentionRows(parent, services.specs.known(connection, cluster.name));
   const machines = cluster.machines.map((machine): TreeNode => {
     return { kind: 'guest', connection, guest: machine.guest, member: { machine, cluster } };
   });
-  const { volumes = [], backup, backupText } = cluster.readiness ?? {};
+  const { foreignNodes = [], volumes = [], backup, backupText } = cluster.readiness ?? {};
   const backups = backupText ? [backupRow(backupText, backup)] : [];
-  return [...machines, ...volumes.map(volumeRow), ...backups, ...notes];
+  const foreign = foreignNodes.map(foreignRow);
+  return [...attention, ...machines, ...foreign, ...volumes.map(volumeRow), ...backups];
 }

@@ -137,7 +137,10 @@ export function registerViews(services: Services): vscode.Disposable {
   inventory.on('read', readDetails).on('change', redraw);
   addresses.on('change', inventoryView.redraw);
   clusters.on('change', clustersView.redraw);
-  specs.on('change', clustersView.redraw);
+  specs.on('change', clustersView.redraw).on('read', () => {
+    clusters.expireComparisons();
+    pollWhileVisible();
+  });
   view.on('change', showArrangement);
   runs.on('start', follow);
   pollWhileVisible();

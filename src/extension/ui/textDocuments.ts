@@ -1,6 +1,7 @@
 /** Read-only documents for text from Proxmox and its guests: configs and logs. */
 import * as vscode from 'vscode';
 import { printable } from '../../support/lines';
+import { plain } from './text';
 import { throttle } from './throttle';
 
 const SCHEME = 'slipway-text';
@@ -15,6 +16,11 @@ interface Contents {
   lines: string[];
 }
 
+interface Comparison extends Omit<Contents, 'lines'> {
+  from: string;
+  to: string;
+}
+
 export interface ShownText {
   /** Aborts when its tab is closed, or when the same document is shown again. */
   closed: AbortSignal;
@@ -22,9 +28,13 @@ export interface ShownText {
   append: (line: string) => void;
 }
 
+function urisIn({ input }: vscode.Tab): string[] {
+  if (input instanceof vscode.TabInputTextDiff) return [input.original, input.modified].map(String);
+  return input instanceof vscode.TabInputText ? [String(input.uri)] : [];
+}
+
 function isInATab(key: string): boolean {
-  const inputs = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.map(({ input }) => input));
-  return inputs.some((input) => input instanceof vscode.TabInputText && String(input.uri) === key);
+  return vscode.window.tabGroups.all.some(({ tabs }) => tabs.flatMap(urisIn).includes(key));
 }
 
 export class TextDocuments {
@@ -45,15 +55,11 @@ export class TextDocuments {
     vscode.window.tabGroups.onDidChangeTabs(({ closed }) => this.release(closed)),
   );
 
-  async show({ title, scope, language, lines }: Contents): Promise<ShownText> {
-    const path = printable(title).replace(/[/\\]/g, '-');
-    const uri = vscode.Uri.from({ scheme: SCHEME, path, query: scope });
+  async show(contents: Contents): Promise<ShownText> {
+    const { lines } = contents;
     const closing = new AbortController();
-    this.shown.get(String(uri))?.closing.abort();
-    this.shown.set(String(uri), { lines, closing });
-    this.changed.fire(uri);
-    const document = await vscode.workspace.openTextDocument(uri);
-    const coloured = await vscode.languages.setTextDocumentLanguage(document, language);
+    const coloured = await this.open(contents, closing);
+    const { uri } = coloured;
     await vscode.window.showTextDocument(coloured, { preview: false });
 
     const redraw = throttle(REDRAW_MS, () => {
@@ -68,9 +74,31 @@ export class TextDocuments {
     return { closed: closing.signal, append };
   }
 
+  /** Opens VS Code's diff editor. */
+  async compare({ from, to, scope, ...contents }: Comparison): Promise<void> {
+    const openSide = (side: string, text: string): Promise<vscode.TextDocument> =>
+      this.open({ ...contents, scope: `${scope} ${side}`, lines: [text] });
+    const [before, after] = await Promise.all([openSide('from', from), openSide('to', to)]);
+    const title = plain(`${contents.title} (now ↔ planned)`);
+    await vscode.commands.executeCommand('vscode.diff', before.uri, after.uri, title);
+  }
+
   dispose(): void {
     for (const { closing } of this.shown.values()) closing.abort();
     this.subscriptions.dispose();
+  }
+
+  private async open(
+    { title, scope, language, lines }: Contents,
+    closing = new AbortController(),
+  ): Promise<vscode.TextDocument> {
+    const path = printable(title).replace(/[/\\]/g, '-');
+    const uri = vscode.Uri.from({ scheme: SCHEME, path, query: scope });
+    this.shown.get(String(uri))?.closing.abort();
+    this.shown.set(String(uri), { lines, closing });
+    this.changed.fire(uri);
+    const document = await vscode.workspace.openTextDocument(uri);
+    return vscode.languages.setTextDocumentLanguage(document, language);
   }
 
   private textOf(uri: vscode.Uri): string {
@@ -101,10 +129,10 @@ export class TextDocuments {
   }
 
   private release(closed: readonly vscode.Tab[]): void {
-    for (const { input } of closed) {
-      if (!(input instanceof vscode.TabInputText) || isInATab(String(input.uri))) continue;
-      this.shown.get(String(input.uri))?.closing.abort();
-      this.shown.delete(String(input.uri));
+    for (const key of closed.flatMap(urisIn)) {
+      if (isInATab(key)) continue;
+      this.shown.get(key)?.closing.abort();
+      this.shown.delete(key);
     }
   }
 }

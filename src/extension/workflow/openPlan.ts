@@ -5,9 +5,18 @@ import type { ClusterJob } from '../runs/clusterJob';
 import type { Target } from '../runs/target';
 import type { Services } from '../services';
 import { reportingErrors } from '../ui/messages';
+import { followChanges } from './followChanges';
 import { answer } from './panelRequests';
 import { planJob } from './planJob';
 import { runJob } from './runJob';
+
+function createPanel(services: Services, job: ClusterJob): ClusterPanel {
+  const panel: ClusterPanel = new ClusterPanel(services.extensionUri, job, (request) => {
+    void reportingErrors(services.log, () => answer(services, panel, request));
+  });
+  panel.subscriptions.push(followChanges(services, panel));
+  return panel;
+}
 
 /** Plans, and shows the plan in the spec's panel. A panel that is at work is left to it. */
 export async function openPlan(
@@ -15,7 +24,7 @@ export async function openPlan(
   target: Target,
   operation: Operation,
 ): Promise<{ panel: ClusterPanel; job: ClusterJob; earlier?: ClusterJob }> {
-  const { panels, extensionUri } = services;
+  const { panels } = services;
   const key = target.file.uri.toString();
   const requireIdle = (): void => {
     const working = panels.get(key);
@@ -30,11 +39,7 @@ export async function openPlan(
   const job = await planJob(services, target, operation);
   requireIdle();
   const earlier = panels.get(key)?.job;
-  const panel: ClusterPanel =
-    panels.get(key) ??
-    new ClusterPanel(extensionUri, job, (request) => {
-      void reportingErrors(services.log, () => answer(services, panel, request));
-    });
+  const panel = panels.get(key) ?? createPanel(services, job);
   panels.set(key, panel);
   panel.follow(job);
   panel.reveal();

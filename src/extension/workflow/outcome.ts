@@ -19,7 +19,7 @@ export async function checkHealth({ log }: Services, job: ClusterJob): Promise<v
       return clusterStatus(session, identityOf(file.spec), activity);
     });
   });
-  job.update({ health });
+  job.update({ health, checkedAt: new Date() });
 }
 
 export async function mergeKubeconfigOf(

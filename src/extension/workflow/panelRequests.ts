@@ -6,7 +6,7 @@ import { copyPasswordOf, openConsoleOf } from '../clusters/webConsole';
 import { findTarget } from '../editor/target';
 import { openKubectlTerminalOn } from '../kubeconfig/terminal';
 import type { ClusterPanel } from '../panel/clusterPanel';
-import type { Request } from '../panel/protocol';
+import type { FileView, Request } from '../panel/protocol';
 import type { ClusterJob } from '../runs/clusterJob';
 import type { Target } from '../runs/target';
 import type { Services } from '../services';
@@ -65,6 +65,29 @@ async function show(services: Services, panel: ClusterPanel, operation: Operatio
   if (job.stage === 'done' && operation.leavesRunning) await checkHealth(services, job);
 }
 
+function checkAgain(services: Services, job: ClusterJob): Promise<void> {
+  job.update({ isOutdated: true });
+  return checkHealth(services, job);
+}
+
+async function compareFile(
+  { documents }: Services,
+  { id, proposal }: ClusterJob,
+  { machine, name }: FileView,
+): Promise<void> {
+  const file = proposal.plan.files?.find((each) => each.machine === machine && each.name === name);
+  if (!file) return;
+  const language = /\.(cfg|conf)$/.test(name) ? 'plaintext' : 'yaml';
+  const { from, to } = file;
+  await documents.compare({
+    title: `${name} on ${machine}`,
+    scope: String(id),
+    language,
+    from,
+    to,
+  });
+}
+
 async function copySetup({ proposal }: ClusterJob, filename: string): Promise<void> {
   const setup = proposal.plan.setup?.find((each) => each.filename === filename);
   if (!setup) return;
@@ -86,7 +109,7 @@ export function answer(services: Services, panel: ClusterPanel, message: Request
     case 'planNext':
       return !job.isBusy && operation.next && show(services, panel, operation.next.operation);
     case 'checkHealth':
-      return !job.isBusy && checkHealth(services, job);
+      return !job.isBusy && checkAgain(services, job);
     case 'mergeKubeconfig':
       return !job.isBusy && mergeKubeconfigOf(services, job);
     case 'cancel':
@@ -101,6 +124,8 @@ export function answer(services: Services, panel: ClusterPanel, message: Request
     }
     case 'copySetup':
       return copySetup(job, message.filename);
+    case 'compareFile':
+      return compareFile(services, job, message);
     case 'openWebConsole':
       return openConsoleOf(target);
     case 'copyAdminPassword':

@@ -5,6 +5,7 @@ import type { ObservedMachine } from '../../engine/model/machines';
 import { drainedHosts, isHeld } from '../../engine/model/hostMaintenance';
 import { listInWords } from '../../support/format';
 import { lacksCni, type MachineStatus } from './machines';
+import { asNotes, type Note, type Remedy } from './notes';
 
 function namesOf(rows: MachineStatus[]): string {
   return `${listInWords(rows.map(({ name }) => name))} ${rows.length === 1 ? 'is' : 'are'}`;
@@ -60,15 +61,17 @@ export function adviceOn(
   machines: ObservedMachine[],
   statuses: MachineStatus[],
   foreignNodes?: ForeignNode[],
-): string[] {
+): Note[] {
   const restoring = checkNotRestoring(machines[0]?.record.cluster.name ?? '', machines);
-  if (restoring.length > 0) return restoring.map(({ message }) => message);
+  if (restoring.length > 0) return asNotes(restoring.map(({ message }) => message));
   const having = (wanted: Partial<MachineStatus>): MachineStatus[] =>
     statuses.filter(
       ({ status, node }) => status === wanted.status && node === (wanted.node ?? node),
     );
-  const advise = (rows: MachineStatus[], text: string): string[] =>
-    rows.length > 0 ? [`${namesOf(rows)} ${text}`] : [];
+  const advise = (rows: MachineStatus[], text: string, remedy: Remedy): Note[] => {
+    const only = rows.map(({ name }) => name);
+    return rows.length > 0 ? [{ text: `${namesOf(rows)} ${text}`, remedy, only }] : [];
+  };
   const isUnfinished = ({ name }: MachineStatus): boolean =>
     machines.some(({ record }) => record.name === name && record.stage === 'created');
   const finished = (rows: MachineStatus[]): MachineStatus[] =>
@@ -76,20 +79,30 @@ export function adviceOn(
   const notReady = finished(having({ status: 'running', node: 'NotReady' }));
   const held = machines.filter(isHeld).map(({ record }) => record.name);
   return [
-    ...maintenanceAdvice(machines),
-    ...advise(having({ status: 'missing' }), 'not in Proxmox. Apply the spec to repair that.'),
-    ...advise(statuses.filter(isUnfinished), 'not set up yet. Apply the spec to finish that.'),
+    ...asNotes(maintenanceAdvice(machines), 'restore-host'),
+    ...advise(
+      having({ status: 'missing' }),
+      'not in Proxmox. Apply the spec to repair that.',
+      'apply',
+    ),
+    ...advise(
+      statuses.filter(isUnfinished),
+      'not set up yet. Apply the spec to finish that.',
+      'apply',
+    ),
     ...advise(
       finished(having({ status: 'stopped' })).filter(({ name }) => !held.includes(name)),
       'stopped. Use Start Cluster or `slipway start`.',
+      'start',
     ),
     ...advise(
       finished(having({ status: 'running', node: 'absent' })),
       'running without a Node in Kubernetes. Plan the spec to see how that is repaired.',
+      'apply',
     ),
     ...(machines.some(lacksCni)
-      ? ['With `cni: none`, nodes are NotReady until you install a CNI.']
-      : advise(notReady, 'NotReady. `kubectl describe node` shows why.')),
-    ...quorumAdvice(machines, statuses, foreignNodes),
+      ? asNotes(['With `cni: none`, nodes are NotReady until you install a CNI.'])
+      : advise(notReady, 'NotReady. `kubectl describe node` shows why.', 'restart')),
+    ...asNotes(quorumAdvice(machines, statuses, foreignNodes)),
   ];
 }

@@ -20,11 +20,12 @@ import {
   readClientCertificates,
   type ClientCertificates,
 } from '../maintenance/clientCertificates';
+import { asNotes, type Note } from './notes';
 
 export interface Maintenance {
   /** By name. A machine that could not be asked, or that its distribution updates, is absent. */
   rebootRequired: Map<string, boolean>;
-  notes: string[];
+  notes: Note[];
 }
 
 interface Reading {
@@ -74,31 +75,40 @@ export function certificateNotes(
   machines: ObservedMachine[],
   nodes: ClusterCertificates,
   clients: ClientCertificates,
-): string[] {
+): Note[] {
   const due = describeDue(nodes.read);
   const remedy = machines[0]?.record.cluster.joins ? RENEW_ELSEWHERE : `Use ${RENEW_COMMAND}.`;
   const unfinished = nodes.read.filter((one) => one.isUnfinished).map(({ machine }) => machine);
   // The kubeconfig is a copy of a control plane's, so a merge helps only once that is renewed.
   const clientRemedy = due ? remedy : 'Use Merge Kubeconfig or `slipway kubeconfig get`.';
-  return [
+  const renewal = [
     ...(due ? [`${due} ${remedy}`] : []),
     ...(unfinished.length > 0
       ? [`Renewing the certificates of ${listInWords(unfinished)} has not finished. ${remedy}`]
       : []),
-    ...describeDueClients(clients, machines, clientRemedy),
-    ...certificateWarnings(nodes),
-    ...clients.faults,
+  ];
+  const renew = remedy === RENEW_ELSEWHERE ? undefined : 'renew-certificates';
+  return [
+    ...asNotes(renewal, renew),
+    ...asNotes(
+      describeDueClients(clients, machines, clientRemedy),
+      due ? renew : 'merge-kubeconfig',
+    ),
+    ...asNotes([...certificateWarnings(nodes), ...clients.faults]),
   ];
 }
 
-function rebootNotes({ reboots, certificates }: Reading): string[] {
+function rebootNotes({ reboots, certificates }: Reading): Note[] {
   const names = reboots.read.filter(([, isRequired]) => isRequired).map(([name]) => name);
   const required = `Reboot required on ${listInWords(names)}. Use Patch Cluster or \`slipway patch\`.`;
   // A machine that cannot be reached is named once.
   const unread = reboots.unread.filter(
     ({ machine }) => !certificates.unread.some((other) => other.machine === machine),
   );
-  return [...(names.length > 0 ? [required] : []), ...describeUnread('need for a reboot', unread)];
+  return [
+    ...asNotes(names.length > 0 ? [required] : [], 'patch'),
+    ...asNotes(describeUnread('need for a reboot', unread)),
+  ];
 }
 
 /** What this session read from the machines within `maxAgeMs` is not read again. */

@@ -14,6 +14,7 @@ import { describeUnlisted, listFiles, type UnlistedStorage } from '../../engine/
 import { observeForeign } from '../../engine/observe/foreign';
 import { askKubernetes, hasApi, withNodes } from '../../engine/observe/kubernetes';
 import { machinesToCreate } from '../../engine/observe/observe';
+import { offlineGuests } from '../../engine/observe/offlineHosts';
 import { findDisks } from '../../engine/observe/volumeDisks';
 import { hasErrors } from '../../engine/problems';
 import type { KubernetesApi } from '../../kubernetes/api';
@@ -31,6 +32,7 @@ import { adviceOn } from './advice';
 import { readBackups, type BackupStatus } from './backups';
 import { awaitsCni, machineStatuses, stateOf, type MachineStatus as Row } from './machines';
 import { readMaintenance } from './maintenance';
+import { asNotes, textsOf, type Note } from './notes';
 import { describeReturned } from './returned';
 
 export interface MachineStatus extends Row {
@@ -139,12 +141,12 @@ export interface StatusOptions {
   backups?: { specFile: SpecInFolder | undefined };
 }
 
-export async function clusterStatus(
+export async function statusWithRemedies(
   session: Session,
   cluster: ClusterIdentity,
   activity: Activity,
   { maxAgeMs = 0, backups }: StatusOptions = {},
-): Promise<ClusterStatus> {
+): Promise<Omit<ClusterStatus, 'notes'> & { notes: Note[] }> {
   const { name, spec } = cluster;
   const [discovery, permissions] = await Promise.all([
     discoverCluster(session, cluster, activity.signal),
@@ -171,7 +173,7 @@ export async function clusterStatus(
   if (discovery.machines.length + unverified.length === 0) {
     const state = unseen.length > 0 ? 'unknown' : 'absent';
     const remarks = [...unseen, ...storages.notes, ...backupNotes];
-    return { name, state, machines: [], ...storages, backup, notes: remarks };
+    return { name, state, machines: [], ...storages, backup, notes: asNotes(remarks) };
   }
 
   const machines = withNodes(discovery.machines, nodes);
@@ -185,6 +187,11 @@ export async function clusterStatus(
   const state = endpointFault ? 'not-ready' : stateOf(machines, statuses);
   const controlPlane = machines.find((machine) => machine.record.role === 'control-plane');
   const record = (controlPlane ?? machines[0])?.record;
+  const hasOfflineHost = offlineGuests(unverified).length > 0;
+  const foreignFaults =
+    nodes && foreign?.fault
+      ? [`The nodes that were made elsewhere are unknown. ${foreign.fault}`]
+      : [];
   return {
     name,
     state: isOtherCluster ? 'unknown' : state,
@@ -199,17 +206,21 @@ export async function clusterStatus(
     volumes: storages.volumes,
     backup,
     notes: [
-      ...messagesOf(mismatch),
-      ...(unverified.length > 0 ? unseen : []),
-      ...describeReturned(discovery.returned),
+      ...asNotes(messagesOf(mismatch)),
+      ...asNotes(unverified.length > 0 ? unseen : [], hasOfflineHost ? 'give-up-host' : undefined),
+      ...asNotes(describeReturned(discovery.returned), 'apply'),
       ...adviceOn(machines, statuses, foreign?.value?.nodes),
-      ...(nodes && foreign?.fault
-        ? [`The nodes that were made elsewhere are unknown. ${foreign.fault}`]
-        : []),
-      ...notes,
+      ...asNotes([...foreignFaults, ...notes]),
       ...maintenance.notes,
-      ...storages.notes,
-      ...backupNotes,
+      ...asNotes(storages.notes),
+      ...asNotes(backupNotes, backup?.state === 'missed' ? 'back-up' : undefined),
     ],
   };
+}
+
+export async function clusterStatus(
+  ...question: Parameters<typeof statusWithRemedies>
+): Promise<ClusterStatus> {
+  const status = await statusWithRemedies(...question);
+  return { ...status, notes: textsOf(status.notes) };
 }

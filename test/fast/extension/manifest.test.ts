@@ -52,3 +52,19 @@ test('activation runs no library and none of the engine', async () => {
   const isLight = /^(vscode$|node:|src\/(extension|support)\/|src\/proxmox\/(errors|hints))/;
   expect([...loaded].filter((path) => !isLight.test(path))).toEqual([]);
 });
+
+test("every operation on a cluster is in the menu of its row, whatever its spec's state", () => {
+  const items = contributes.menus['view/item/context'].filter(({ when }) => {
+    const pattern = /viewItem =~ \/(\^cluster.*)\/$/.exec(when)?.[1];
+    return pattern && new RegExp(pattern).test('cluster k3s');
+  });
+  const operations = [
+    ...['planCluster', 'provisionCluster', 'destroyCluster', 'startCluster', 'stopCluster'],
+    ...['backUpCluster', 'restoreCluster', 'patchCluster', 'restartCluster', 'upgradeCluster'],
+    ...['renewCertificates', 'revokeKey', 'drainHost', 'restoreHost', 'giveUpLostHost'],
+    ...['replaceMachine', 'adoptMachine', 'uninstallAddon', 'deleteVolume'],
+  ];
+  expect(items.map(({ command }) => command)).toEqual(
+    expect.arrayContaining(operations.map((name) => `slipway.${name}`)),
+  );
+});

@@ -15,6 +15,7 @@ const START = { method: 'POST', path: /\/status\/start$/ };
 
 vi.mock('../../../src/extension/editor/target', () => ({ findTarget: vi.fn() }));
 vi.mock('../../../src/extension/editor/specDocument', () => ({ refuseErrors() {} }));
+vi.mock('../../../src/extension/workflow/followChanges', () => ({ followChanges() {} }));
 vi.mock('vscode', () => {
   function createWebviewPanel() {
     const tab = { visible: true, reveal() {}, onDidChangeViewState() {} };

@@ -1,7 +1,8 @@
 /** Compares a node's configs with those that the plan would write. */
+import { stringify } from 'yaml';
 import type { Cluster } from '../../../distributions/distribution';
 import type { NodeConfig } from '../../../distributions/nodeConfigs';
-import { maskedDifferences, withUnmasked } from '../../../machines/maskedDifferences';
+import { maskedDifferences, maskedSides, withUnmasked } from '../../../machines/maskedDifferences';
 import { addressOf, type MachineRecord } from '../../../machines/record';
 import { MASKED } from '../../../machines/system';
 import { datastoreKind } from '../../../services/datastore';
@@ -27,6 +28,15 @@ function maskedCluster({ cluster, joinTarget }: ClusterScope): Cluster {
     apiAddress: spec.api.address ?? (joinTarget && knownAddress(joinTarget)) ?? '',
     datastore: datastoreKind(spec) && { url: MASKED },
   };
+}
+
+/** Sorted, so that two sides differ only where their values do. */
+function toYaml(config: unknown): string {
+  return stringify(config ?? {}, {
+    sortMapEntries: true,
+    lineWidth: 0,
+    aliasDuplicateObjects: false,
+  });
 }
 
 /** An unfinished run may have written a config without recording that. */
@@ -78,10 +88,17 @@ export async function compareNodeConfigs(job: ReadJob): Promise<Partial<CurrentS
   if (has.some(({ key, content }) => key && typeof content === 'string')) return { handEdits };
 
   const secretKeys = secretKeysIn(cluster.spec, storedRecords(scope));
-  const details = has
-    .flatMap(({ name, key, content }) =>
-      key ? maskedDifferences(content, wanted[name], key, secretKeys) : [],
-    )
-    .filter(({ from, to }) => !isEmpty(from) || !isEmpty(to));
-  return { handEdits, details: { distributionSettings: uniqueBy(details, ({ key }) => key) } };
+  const changed = has.flatMap(({ name, key, content }) => {
+    const all = key ? maskedDifferences(content, wanted[name], key, secretKeys) : [];
+    const details = all.filter(({ from, to }) => !isEmpty(from) || !isEmpty(to));
+    if (details.length === 0) return [];
+    const { from, to } = maskedSides(content, wanted[name], secretKeys);
+    return { details, file: { name, from: toYaml(from), to: toYaml(to) } };
+  });
+  const details = changed.flatMap((config) => config.details);
+  return {
+    handEdits,
+    details: { distributionSettings: uniqueBy(details, ({ key }) => key) },
+    files: changed.map(({ file }) => file),
+  };
 }

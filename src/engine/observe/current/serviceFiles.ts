@@ -1,4 +1,5 @@
 /** Compares the files of a balancer or a database with those that the plan would write. */
+import { mask } from '../../../machines/mask';
 import type { Shell } from '../../../machines/shell';
 import { runSql } from '../../../services/postgres';
 import { serviceFor } from '../../../services/registry';
@@ -43,6 +44,7 @@ export async function compareServiceFiles(job: ReadJob): Promise<Partial<Current
   const mayGo = (item: string): boolean => !addressesIn(item).some((one) => staying.includes(one));
   const backends: Detail[] = [];
   const handEdits: HandEdit[] = [];
+  const changed: CurrentSettings['files'] = [];
   for (const { path, content: wanted } of files ?? []) {
     const content = await readFile(guest.shell, path);
     if (content === wanted) continue;
@@ -53,6 +55,9 @@ export async function compareServiceFiles(job: ReadJob): Promise<Partial<Current
     // A line that someone else wrote may hold a password.
     const itemsOf = isOurs ? linesOf : addressesIn;
     backends.push(...exchange(path, itemsOf(content).filter(mayGo), itemsOf(wanted)));
+    // `wanted` lacks the machines that stay, so with any it is not what the run writes.
+    if (isOurs && staying.length === 0)
+      changed.push({ name: path, from: mask(content), to: mask(wanted) });
   }
-  return { handEdits, details: { backends } };
+  return { handEdits, details: { backends }, files: changed };
 }

@@ -41,12 +41,13 @@ function rewritesServiceFiles(steps: Step[], { machine }: MatchedMachine): boole
 
 /** What a reader fails to read stays unknown. */
 async function readMachine(job: ReadJob, readers: Reader[], outer: Activity): Promise<void> {
-  const current: CurrentSettings = { details: {}, handEdits: [] };
+  const current: CurrentSettings = { details: {}, handEdits: [], files: [] };
   for (const read of readers) {
     try {
-      const { details, handEdits = [] } = await read(job);
+      const { details, handEdits = [], files = [] } = await read(job);
       Object.assign(current.details, details);
       current.handEdits.push(...handEdits);
+      current.files.push(...files);
     } catch (error) {
       throwIfCancelled(outer.signal);
       outer.log(messageOf(error));

@@ -1,0 +1,27 @@
+/** A command from the palette may be meant for the spec in front, or for the selected row. */
+import * as vscode from 'vscode';
+import { clusterRowOf, type ClusterNode } from '../inventory/nodes';
+import type { Services } from '../services';
+import { choose } from '../ui/prompts';
+
+/** The selected row, if it is of another cluster than `spec` and the user says that it is meant. */
+export async function rowInPlaceOf(
+  { view, clusters, specs }: Services,
+  spec: vscode.Uri,
+): Promise<ClusterNode | undefined> {
+  const row = clusterRowOf(view.selection());
+  if (!row) return undefined;
+  const { connection, cluster } = row;
+  if (!clusters.clustersOn(connection)?.some(({ name }) => name === cluster.name)) return undefined;
+  const own = await specs.candidates(connection, cluster.name);
+  if (own.some(({ uri }) => String(uri) === String(spec))) return undefined;
+  return choose<ClusterNode | undefined>('Which cluster?', 'Choose the one that you mean', [
+    {
+      label: `${cluster.name} on ${connection.name}`,
+      description: 'selected in the Clusters view',
+      icon: 'layers',
+      value: { kind: 'cluster', ...row },
+    },
+    { label: vscode.workspace.asRelativePath(spec), icon: 'file', value: undefined },
+  ]);
+}
