@@ -13,7 +13,7 @@ import { identityOf } from '../spec/identity';
 import { asSlipwayError, isCancellation, messageOf, SlipwayError } from '../support/errors';
 import { printable } from '../support/lines';
 import type { Invocation } from './action';
-import { describeMerge } from './mergeOutput';
+import { describeMerge, warnOfKeptEdits } from './mergeOutput';
 import { confirmPlan, planJson, showPlan } from './planOutput';
 import { runWithProgress } from './progress';
 import { loadSpec, type SpecFile } from './specFile';
@@ -56,6 +56,7 @@ async function finish(
   const { spec } = file;
   const merges = options.merge && mergesKubeconfig(operation, spec);
   const merged = merges ? await merge(session, file, invocation) : undefined;
+  if (merged) warnOfKeptEdits(merged, activity, `Run \`slipway kubeconfig get ${file.path}\``);
   const removed = operation.removesKubeconfig
     ? await removeClusterKubeconfig(session, plan.cluster)
     : undefined;

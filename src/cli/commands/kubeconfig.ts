@@ -1,13 +1,27 @@
 import { readKubeconfigFile } from '../../kubernetes/kubeconfig/access';
+import { describeEdits } from '../../kubernetes/kubeconfig/edits';
 import { mergeKubeconfig, type MergeResult } from '../../kubernetes/kubeconfig/merge';
 import { mergeClusterKubeconfig, type MergeChoices } from '../../operations/kubeconfig/cluster';
 import { identityOf } from '../../spec/identity';
+import { printable } from '../../support/lines';
 import type { Invocation } from '../action';
-import { describeMerge } from '../mergeOutput';
+import { describeMerge, warnOfKeptEdits } from '../mergeOutput';
 import { loadSpec } from '../specFile';
-import { print, printJson } from '../terminal';
+import { ask, isInteractive, print, printJson, tell } from '../terminal';
 
-function report(result: MergeResult, { options }: Invocation<MergeChoices>): void {
+/** Where nobody can be asked, edits stay unless `--yes` was given. */
+function askingFirst({ options, signal }: Invocation): MergeChoices['mayReplace'] {
+  return async (edits) => {
+    if (!options.yes && !isInteractive()) return false;
+    tell(
+      printable(`Your kubeconfig has values that Slipway did not write.\n${describeEdits(edits)}`),
+    );
+    return options.yes ?? /^y(es)?$/i.test(await ask('Replace them? [y/N] ', signal));
+  };
+}
+
+function report(result: MergeResult, { options, activity }: Invocation<MergeChoices>): void {
+  warnOfKeptEdits(result, activity, 'Run this again with --yes');
   if (options.json) printJson(result);
   else print(describeMerge(result));
 }
@@ -16,8 +30,9 @@ export async function kubeconfigGet(invocation: Invocation<MergeChoices>): Promi
   const file = await loadSpec(invocation);
   if (!file) return false;
   const { options, activity, connect } = invocation;
+  const choices = { ...options, mayReplace: askingFirst(invocation) };
   report(
-    await mergeClusterKubeconfig(connect(), identityOf(file.spec), options, activity),
+    await mergeClusterKubeconfig(connect(), identityOf(file.spec), choices, activity),
     invocation,
   );
   return true;
@@ -35,6 +50,7 @@ export async function kubeconfigMerge(
     server,
     separateFile,
     switchContext,
+    mayReplace: askingFirst(invocation),
     env: process.env,
     signal: invocation.signal,
   });

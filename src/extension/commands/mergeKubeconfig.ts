@@ -1,30 +1,14 @@
-import { mergeGuestKubeconfig } from '../../operations/kubeconfig/guest';
 import { clusterChoices, givenCluster, type ClusterTarget } from '../clusters/choose';
 import { guestChoices, isRunning, readAll } from '../guests/choose';
-import { withRemedies } from '../guests/remedies';
-import { nameOf, titleOf } from '../inventory/guestText';
-import { nodeOf, type GuestNode } from '../inventory/nodes';
+import { nodeOf, nodesOf, type GuestNode } from '../inventory/nodes';
 import { announceMerge } from '../kubeconfig/announce';
-import { mergeAndOfferTerminal, mergeFrom } from '../kubeconfig/merge';
+import { mergeOneGuest, mergeSeveral } from '../kubeconfig/guests';
+import { mergeCluster } from '../kubeconfig/merge';
 import type { Services } from '../services';
 import { choose } from '../ui/prompts';
 import { mergeKubeconfigFile } from './mergeKubeconfigFile';
 
 type Source = ClusterTarget | GuestNode | 'file';
-
-async function mergeGuest(services: Services, node: GuestNode, user?: string): Promise<void> {
-  const { connection, guest } = node;
-  const session = await services.connections.session(connection);
-  const merging = mergeFrom(services, {
-    label: titleOf(guest),
-    otherName: `${nameOf(guest)}@${connection.name}`,
-    merge: (choices, activity) =>
-      mergeGuestKubeconfig(session, guest, { ...choices, user }, activity),
-  });
-  const retry = (other?: string): Promise<void> => mergeGuest(services, node, other);
-  const result = await withRemedies(services, node, merging, retry);
-  announceMerge(services, { result, env: session.settings.env, connection });
-}
 
 async function chooseSource(services: Services): Promise<Source> {
   if (services.connections.list().length === 0) return 'file';
@@ -37,11 +21,14 @@ async function chooseSource(services: Services): Promise<Source> {
 }
 
 export async function mergeKubeconfig(services: Services, argument: unknown): Promise<void> {
+  const rows = nodesOf(['cluster', 'guest'], argument);
+  if (rows.length > 1) return mergeSeveral(services, rows);
   const source =
     nodeOf('guest', argument) ??
     (await givenCluster(services, argument)) ??
     (await chooseSource(services));
-  if (source === 'file') await mergeKubeconfigFile(services, undefined);
-  else if ('guest' in source) await mergeGuest(services, source);
-  else await mergeAndOfferTerminal(services, source.connection, source.cluster);
+  if (source === 'file') return mergeKubeconfigFile(services, undefined);
+  if ('guest' in source) return mergeOneGuest(services, source);
+  const { connection, cluster } = source;
+  announceMerge(services, await mergeCluster(services, connection, cluster, { asks: true }));
 }

@@ -1,12 +1,14 @@
 import { parse } from 'node:path';
 import * as vscode from 'vscode';
 import { readKubeconfigFile } from '../../kubernetes/kubeconfig/access';
+import { findEarlierName } from '../../kubernetes/kubeconfig/earlierName';
 import { resolveServer } from '../../kubernetes/kubeconfig/server';
 import * as engine from '../../operations/kubeconfig/guest';
 import { CancelledError, SlipwayError } from '../../support/errors';
 import { announceMerge } from '../kubeconfig/announce';
 import { askContextName, mergeFrom } from '../kubeconfig/merge';
 import type { Services } from '../services';
+import { setting } from '../settings';
 import { ask } from '../ui/prompts';
 
 const TITLE = 'Merge Kubeconfig File';
@@ -30,14 +32,16 @@ export async function mergeKubeconfigFile(services: Services, argument: unknown)
   const file = uri.fsPath;
   const access = await readKubeconfigFile(file);
   const prompt = "A name for the file's current context, and for its cluster and user.";
-  const name = await askContextName(prompt, parse(file).name);
+  const { env } = process;
+  const usual = { name: parse(file).name, env, separateFile: setting('kubeconfig.separateFile') };
+  const earlier = await findEarlierName({ ...usual, access, atAnyServer: true });
+  const name = await askContextName(prompt, earlier ?? usual.name);
   const server = await ask({
     title: TITLE,
     prompt: 'Where this computer reaches its API. A file from a node often says 127.0.0.1.',
     value: access.server,
     accept: (text) => resolveServer(access.server, text.trim() || undefined),
   });
-  const { env } = process;
   const result = await mergeFrom(services, {
     label: name,
     otherName: `${name}-2`,

@@ -1,21 +1,13 @@
 /** Says what a merge did, and offers what can follow it. */
+import { editedParts } from '../../kubernetes/kubeconfig/edits';
 import { switchContext } from '../../kubernetes/kubeconfig/merge';
-import type { Environment } from '../../machines/access/settings';
 import type { CheckedMerge } from '../../operations/kubeconfig/guest';
 import { listInWords } from '../../support/format';
-import type { Connection } from '../connections/connections';
 import type { Services } from '../services';
 import { showKubectlTerminal } from '../terminals/kubectl';
 import type { Offer } from '../ui/commands';
 import { inform, warn } from '../ui/messages';
-
-export interface Merge {
-  result: CheckedMerge;
-  /** Where `KUBECONFIG` was looked up. */
-  env: Environment;
-  /** Absent for a file. */
-  connection?: Connection;
-}
+import { fileOf, rememberMerges, type Merge } from './undo';
 
 const OUTCOMES: Record<CheckedMerge['outcome'], string> = {
   added: 'was added to',
@@ -23,28 +15,32 @@ const OUTCOMES: Record<CheckedMerge['outcome'], string> = {
   unchanged: 'is up to date in',
 };
 
-function fileOf({ result, connection }: Merge): string {
-  return connection?.simulated ? "the demo's own kubeconfig" : result.file;
+function describe(merge: Merge): string {
+  const { context, outcome, keptEdits, problem } = merge.result;
+  const verb = keptEdits && outcome === 'unchanged' ? 'was left as it is in' : OUTCOMES[outcome];
+  const sentences = [
+    `The context ${context} ${verb} ${fileOf(merge)}.`,
+    keptEdits && `It keeps your own ${listInWords(editedParts(keptEdits))}.`,
+    problem && `Its API did not answer. ${problem}`,
+  ];
+  return sentences.filter(Boolean).join(' ');
 }
 
-async function undo({ log }: Services, merge: Merge): Promise<void> {
-  const { kept } = await merge.result.undo();
-  const text = `The merge of ${merge.result.context} into ${fileOf(merge)} was undone`;
-  if (kept.length === 0) inform(log, `${text}.`);
-  else warn(log, `${text}, except for what has been changed or used since: ${listInWords(kept)}.`);
+function undoOffers(services: Services, merges: Merge[]): Offer[] {
+  const run = rememberMerges(services, merges);
+  return run ? [{ title: 'Undo', run }] : [];
 }
 
 /** `lead` holds the sentences that come first. */
 export function announceMerge(services: Services, merge: Merge, lead: string[] = []): void {
   const { log, storageFolder } = services;
-  const { result, env, connection } = merge;
-  const { context, outcome, problem } = result;
+  const { result, env, connection, review } = merge;
+  const { context, problem } = result;
   const terminal: Offer = {
     title: 'Open Terminal',
     run: () => showKubectlTerminal(storageFolder, connection, result),
   };
-  const undoing: Offer[] =
-    outcome === 'unchanged' ? [] : [{ title: 'Undo', run: () => undo(services, merge) }];
+  const undoing = undoOffers(services, [merge]);
   const switching: Offer = {
     title: 'Switch Context',
     async run() {
@@ -54,8 +50,16 @@ export function announceMerge(services: Services, merge: Merge, lead: string[] =
   };
   // kubectl does not read a separate file by itself.
   const canSwitch = !result.current && !result.separateFile;
-  const offers = [terminal, ...(canSwitch ? [switching] : []), ...undoing];
-  const text = [...lead, `The context ${context} ${OUTCOMES[outcome]} ${fileOf(merge)}.`].join(' ');
-  if (problem) warn(log, `${text} Its API did not answer. ${problem}`, offers);
-  else inform(log, text, offers);
+  const reviewing = result.keptEdits && review ? [{ title: 'Review Edits', run: review }] : [];
+  const offers = [terminal, ...(canSwitch ? [switching] : []), ...reviewing, ...undoing];
+  (problem ? warn : inform)(log, [...lead, describe(merge)].join(' '), offers);
+}
+
+/** One notification for all, since VS Code shows only a few at a time. */
+export function announceMerges(services: Services, merges: Merge[], failures: string[]): void {
+  const [only, ...others] = merges;
+  if (only && others.length + failures.length === 0) return announceMerge(services, only);
+  const isFaulty = failures.length > 0 || merges.some(({ result }) => result.problem);
+  const text = [...merges.map(describe), ...failures].join(' ');
+  (isFaulty ? warn : inform)(services.log, text, undoOffers(services, merges));
 }

@@ -1,3 +1,5 @@
+import * as vscode from 'vscode';
+import { describeEdits, type Edit } from '../../kubernetes/kubeconfig/edits';
 import { NameTakenError } from '../../kubernetes/kubeconfig/merge';
 import {
   mergeCheckedCluster,
@@ -6,19 +8,23 @@ import {
 } from '../../operations/kubeconfig/guest';
 import type { ClusterIdentity } from '../../spec/identity';
 import type { Activity } from '../../support/activity';
-import { SlipwayError } from '../../support/errors';
+import { CancelledError, SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';
 import type { Services } from '../services';
 import { setting } from '../settings';
 import { withActivity } from '../ui/progress';
 import { ask } from '../ui/prompts';
-import { announceMerge, type Merge } from './announce';
+import { plain } from '../ui/text';
+import { announceMerge } from './announce';
+import type { Merge } from './undo';
 
 interface Source {
   /** Such as "homelab on rack". */
   label: string;
   /** Offered when the first name is taken. */
   otherName: string;
+  /** For a merge that only follows from another command, and so must not interrupt it. */
+  keepsEdits?: boolean;
   merge(choices: KubeconfigChoices, activity: Activity): Promise<CheckedMerge>;
 }
 
@@ -34,13 +40,23 @@ export function askContextName(prompt: string, suggestion: string): Promise<stri
   });
 }
 
+async function askToReplace(edits: Edit[]): Promise<boolean> {
+  const question = 'Replace the values in your kubeconfig that Slipway did not write?';
+  const options = { modal: true, detail: plain(describeEdits(edits)) };
+  // Enter takes the first button.
+  const answer = await vscode.window.showWarningMessage(question, options, 'Keep Mine', 'Replace');
+  if (!answer) throw new CancelledError();
+  return answer === 'Replace';
+}
+
 /** Asks for another name for as long as the one at hand belongs to another cluster. */
 export async function mergeFrom(
   services: Services,
   source: Source,
   name?: string,
 ): Promise<CheckedMerge> {
-  const choices = { name, separateFile: setting('kubeconfig.separateFile') };
+  const mayReplace = source.keepsEdits ? undefined : askToReplace;
+  const choices = { name, mayReplace, separateFile: setting('kubeconfig.separateFile') };
   const title = `Merging the kubeconfig of ${source.label}`;
   try {
     return await withActivity(services.log, title, (activity) => source.merge(choices, activity));
@@ -51,26 +67,21 @@ export async function mergeFrom(
   }
 }
 
+/** Keeps the user's edits to the entry, unless it `asks` about them. */
 export async function mergeCluster(
   services: Services,
   connection: Connection,
   cluster: ClusterIdentity,
+  { asks = false } = {},
 ): Promise<Merge> {
   const session = await services.connections.session(connection);
   const result = await mergeFrom(services, {
     label: `${cluster.name} on ${connection.name}`,
     otherName: `${cluster.name}@${connection.name}`,
+    keepsEdits: !asks,
     merge: (choices, activity) => mergeCheckedCluster(session, cluster, choices, activity),
   });
-  return { result, env: session.settings.env, connection };
-}
-
-/** Merges, says so after the sentences in `lead`, and offers a terminal. */
-export async function mergeAndOfferTerminal(
-  services: Services,
-  connection: Connection,
-  cluster: ClusterIdentity,
-  lead: string[] = [],
-): Promise<void> {
-  announceMerge(services, await mergeCluster(services, connection, cluster), lead);
+  const review = async (): Promise<void> =>
+    announceMerge(services, await mergeCluster(services, connection, cluster, { asks: true }));
+  return { result, env: session.settings.env, connection, review: asks ? undefined : review };
 }

@@ -11,6 +11,7 @@ export type CommandId =
   | 'slipway.filterInventory'
   | 'slipway.logIn'
   | 'slipway.mergeKubeconfig'
+  | 'slipway.newCluster'
   | 'slipway.planCluster'
   | 'slipway.provisionCluster'
   | 'slipway.refresh'

@@ -48,7 +48,13 @@ function hasOwner(entry: Entry, { owner }: Claim): boolean {
   return owner !== undefined && isOwnedBy(entry, owner);
 }
 
-function isSameCluster(cluster: Entry, claim: Claim): boolean {
+/** As a cluster has after a rebuild. */
+export function hasOtherAuthority(cluster: Entry, access: ClusterAccess): boolean {
+  const hasOne = certificatesIn(authorityOf(cluster)).length > 0;
+  return hasOne && !isSameCluster(cluster, { name: cluster.name, access });
+}
+
+export function isSameCluster(cluster: Entry, claim: Claim): boolean {
   if (hasOwner(cluster, claim)) return true;
   if (!claim.access) return false;
   const theirs = certificatesIn(authorityOf(cluster));

@@ -8,6 +8,8 @@ export interface Marker {
   owner?: string;
   /** The keys that Slipway wrote. Every other key is the user's. */
   keys: string[];
+  /** Of the values that it wrote, which tells an edit from a stale value. Release 0.1.0 has none. */
+  digests: Settings;
 }
 
 export function markerOf(entry: Entry | undefined): Marker | undefined {
@@ -16,6 +18,7 @@ export function markerOf(entry: Entry | undefined): Marker | undefined {
   return {
     owner: typeof marker.owner === 'string' ? marker.owner : undefined,
     keys: Array.isArray(marker.keys) ? marker.keys.map(String) : [],
+    digests: isSettings(marker.digests) ? marker.digests : {},
   };
 }
 
@@ -27,12 +30,16 @@ export function isOwnedBy(entry: Entry | undefined, owner: string | undefined): 
 /** The entry's `extensions` with this marker and the `carried` ones, each in place of its namesake. */
 export function extensionsWith(
   entry: Entry | undefined,
-  { owner, keys }: Marker,
+  { owner, keys, digests }: Marker,
   carried: Settings[] = [],
 ): Settings[] {
   const ours = {
     name: EXTENSION_NAME,
-    extension: { ...(owner !== undefined && { owner }), ...(keys.length > 0 && { keys }) },
+    extension: {
+      ...(owner !== undefined && { owner }),
+      ...(keys.length > 0 && { keys }),
+      ...(Object.keys(digests).length > 0 && { digests }),
+    },
   };
   const all = [...extensionsOf(entry?.settings), ...carried, ours];
   return [...new Map(all.map((extension) => [extension.name, extension])).values()];

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { SlipwayError } from '../../support/errors';
 import type { ClusterAccess } from './access';
 import { findConflict, findOwnedName } from './conflicts';
 import { type Entry, KINDS } from './document';
+import { findEdits, type Edit } from './edits';
 import { type LockOptions, withLocks } from './lock';
 import {
   type Environment,
@@ -36,12 +38,16 @@ export interface MergeOptions extends InspectOptions, LockOptions {
   /** Replaces the address in `access`: a URL, a host, or a host and port. */
   server?: string;
   switchContext?: boolean;
+  /** Asked before values of the user's own are replaced. Without it, they are kept. */
+  mayReplace?: (edits: Edit[]) => Promise<boolean>;
 }
 
 export interface MergeResult {
   /** The file that holds the context. */
   file: string;
   context: string;
+  /** The one that the cluster's entry has now. */
+  server: string;
   outcome: 'added' | 'updated' | 'unchanged';
   /** A copy of that file as it was, if it changed. */
   backup?: string;
@@ -49,6 +55,8 @@ export interface MergeResult {
   current: boolean;
   /** Set if the file is the cluster's own, which kubectl does not read by itself. */
   separateFile?: boolean;
+  /** The user's own values that were left in place, if any. */
+  keptEdits?: Edit[];
   /** Takes the merge back, and a later switch to its context. Edits made since are kept. */
   undo: () => Promise<UndoResult>;
 }
@@ -65,6 +73,20 @@ export class NameTakenError extends SlipwayError {
   }
 }
 
+function editsIn(view: KubeconfigView, options: MergeOptions, access: ClusterAccess): Edit[] {
+  const edits = findEdits(view, options.name, access);
+  // A server that is given with this merge is the user's later word.
+  return edits.filter(({ key }) => key !== 'server' || options.server === undefined);
+}
+
+/** It asks without the lock, which would keep kubectl from writing for as long. */
+async function replaceableEdits(options: MergeOptions, access: ClusterAccess): Promise<Edit[]> {
+  if (!options.mayReplace) return [];
+  const view = await KubeconfigView.load(pathsFor(options).files);
+  const edits = findConflict(view, { ...options, access }) ? [] : editsIn(view, options, access);
+  return edits.length > 0 && (await options.mayReplace(edits)) ? edits : [];
+}
+
 export async function mergeKubeconfig(options: MergeOptions): Promise<MergeResult> {
   const { name, owner } = options;
   const access = {
@@ -72,6 +94,7 @@ export async function mergeKubeconfig(options: MergeOptions): Promise<MergeResul
     server: resolveServer(options.access.server, options.server),
   };
   const { files, target } = pathsFor(options);
+  const replaceable = await replaceableEdits(options, access);
   await makeFolderFor(target);
 
   return withLocks(files, options, async () => {
@@ -81,7 +104,10 @@ export async function mergeKubeconfig(options: MergeOptions): Promise<MergeResul
 
     const formerContext = view.currentContext;
     const existed = hasName(view, name);
-    const context = refreshEntries(view, view.document(target), { name, owner, access });
+    const keptEdits = editsIn(view, options, access).filter(
+      (edit) => !replaceable.some((agreed) => isDeepStrictEqual(agreed, edit)),
+    );
+    const context = refreshEntries(view, view.document(target), { name, owner, access, keptEdits });
     const refreshed = view.documents.some((document) => document.changed);
     const shouldSwitch = options.switchContext || view.currentContext === undefined;
     if (shouldSwitch && view.currentContext !== context) {
@@ -95,10 +121,12 @@ export async function mergeKubeconfig(options: MergeOptions): Promise<MergeResul
     return {
       file,
       context,
+      server: String(view.find('cluster', name)?.settings.server),
       outcome: refreshed ? outcomeIfChanged : 'unchanged',
       backup: backups.get(file),
       current: view.currentContext === context,
       separateFile: options.separateFile,
+      keptEdits: keptEdits.length > 0 ? keptEdits : undefined,
       undo,
     };
   });

@@ -1,41 +1,53 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ClusterAccess } from './access';
 import type { Entry, Kind, KubeconfigDocument } from './document';
-import { extensionsWith, isOwnedBy, markerOf } from './marker';
+import { valueDigest, type Edit } from './edits';
+import { extensionsWith, isOwnedBy, markerOf, type Marker } from './marker';
 import type { Settings } from './parse';
+import { changesFor, clusterSettings, userSettings, withoutUndefined } from './settings';
 import type { KubeconfigView } from './view';
-
-/** Keys that kubectl refuses, or prefers, beside the one that we write. */
-const DISPLACED_KEYS: Record<string, string[]> = {
-  'certificate-authority-data': ['certificate-authority', 'insecure-skip-tls-verify'],
-  'insecure-skip-tls-verify': ['certificate-authority', 'certificate-authority-data'],
-  'client-certificate-data': ['client-certificate'],
-  'client-key-data': ['client-key'],
-  token: ['tokenFile', 'username', 'password'],
-  exec: ['auth-provider'],
-  'auth-provider': ['exec'],
-};
 
 interface Wanted {
   name: string;
   owner?: string;
   access: ClusterAccess;
+  /** These stay as they are. */
+  keptEdits?: Edit[];
+}
+
+/** A key that keeps the user's value also keeps its old digest, and so still reads as edited. */
+function markerFor(old: Marker | undefined, managed: Settings, kept: string[]): Marker {
+  const written = Object.keys(withoutUndefined(managed)).filter((key) => !kept.includes(key));
+  const keys = [...written, ...(old?.keys ?? []).filter((key) => kept.includes(key))];
+  const digests = keys.map((key): [string, unknown] => {
+    return [key, kept.includes(key) ? old?.digests[key] : valueDigest(managed[key])];
+  });
+  return { owner: old?.owner, keys, digests: withoutUndefined(Object.fromEntries(digests)) };
 }
 
 /** Adds or refreshes the cluster, user and context, and returns the context's name. */
 export function refreshEntries(
   view: KubeconfigView,
   target: KubeconfigDocument,
-  { name, owner, access }: Wanted,
+  { name, owner, access, keptEdits = [] }: Wanted,
 ): string {
   function write(kind: Kind, entryName: string, managed: Settings, once: Settings = {}): void {
     const entry = view.find(kind, entryName);
-    const changes = { ...once, ...changesFor(entry, managed, owner, access.extensions?.[kind]) };
-    if (!entry) return target.add(kind, entryName, withoutUndefined(changes));
-    const differing = Object.entries(changes).filter(
-      ([key, value]) => !isDeepStrictEqual(entry.settings[key], value),
+    const kept = keptEdits.filter((edit) => edit.kind === kind).map(({ key }) => key);
+    // Half of the user's login with half of ours would be neither.
+    if (kind === 'user' && kept.length > 0) return;
+    const differing = Object.entries({ ...once, ...changesFor(entry, managed) }).filter(
+      ([key, value]) => !kept.includes(key) && !isDeepStrictEqual(entry?.settings[key], value),
     );
-    if (differing.length > 0) entry.document.update(kind, entryName, Object.fromEntries(differing));
+    const old = markerOf(entry);
+    // An entry that is up to date is not rewritten for its marker's sake alone.
+    const marker = old && differing.length === 0 ? old : markerFor(old, managed, kept);
+    const owned = { ...marker, owner: owner ?? marker.owner };
+    const extensions = extensionsWith(entry, owned, access.extensions?.[kind]);
+    const changes = Object.fromEntries(differing);
+    if (!isDeepStrictEqual(entry?.settings.extensions, extensions)) changes.extensions = extensions;
+    if (!entry) target.add(kind, entryName, changes);
+    else if (Object.keys(changes).length > 0) entry.document.update(kind, entryName, changes);
   }
 
   write('cluster', name, clusterSettings(access));
@@ -60,51 +72,4 @@ function findRenamedContext(view: KubeconfigView, name: string, owner?: string):
     .all('context')
     .filter((context) => context.settings.cluster === name && isOwnedBy(context, owner))
     .find((context) => view.find('context', context.name)?.document === context.document);
-}
-
-/** Keys that we wrote before and no longer want are undefined; the user's keys are left out. */
-function changesFor(
-  entry: Entry | undefined,
-  managed: Settings,
-  owner?: string,
-  extensions?: Settings[],
-): Settings {
-  const marker = markerOf(entry);
-  const wanted = withoutUndefined(managed);
-  const keys = Object.keys(wanted);
-  const stale = [...(marker?.keys ?? []), ...keys.flatMap((key) => DISPLACED_KEYS[key] ?? [])];
-  return {
-    ...wanted,
-    ...Object.fromEntries(
-      stale.filter((key) => !keys.includes(key)).map((key) => [key, undefined]),
-    ),
-    extensions: extensionsWith(entry, { owner: owner ?? marker?.owner, keys }, extensions),
-  };
-}
-
-function clusterSettings(access: ClusterAccess): Settings {
-  return {
-    server: access.server,
-    'certificate-authority-data': toBase64(access.certificateAuthority),
-    'tls-server-name': access.tlsServerName,
-    'proxy-url': access.proxyUrl,
-    ...access.otherClusterSettings,
-  };
-}
-
-function userSettings(access: ClusterAccess): Settings {
-  return {
-    'client-certificate-data': toBase64(access.clientCertificate),
-    'client-key-data': toBase64(access.clientKey),
-    token: access.token,
-    ...access.otherUserSettings,
-  };
-}
-
-function toBase64(pem: string | undefined): string | undefined {
-  return pem === undefined ? undefined : Buffer.from(pem).toString('base64');
-}
-
-function withoutUndefined(settings: Settings): Settings {
-  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }

@@ -5,23 +5,27 @@ import { workstationOf } from '../../engine/connections/tools';
 import { discoverCluster, fetchAccess, serverOf } from '../../engine/observe/clusterAccess';
 import { warning } from '../../engine/problems';
 import type { Certificate } from '../../kubernetes/certificates';
+import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
 import { mergedCertificate } from '../../kubernetes/kubeconfig/clientCertificate';
 import {
   inspectKubeconfig,
   locateEntry,
   mergeKubeconfig,
   removeKubeconfig,
+  type MergeOptions,
   type MergeResult,
 } from '../../kubernetes/kubeconfig/merge';
+import { standaloneKubeconfig } from '../../kubernetes/kubeconfig/standalone';
 import type { Session } from '../../machines/access/session';
+import type { MachineRecord } from '../../machines/record';
 import type { ClusterIdentity } from '../../spec/identity';
 import type { Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { messageOf, throwIfCancelled } from '../../support/errors';
 
-export type MergedKubeconfig = MergeResult & { server: string };
+export type MergedKubeconfig = MergeResult;
 
-export interface MergeChoices {
+export interface MergeChoices extends Pick<MergeOptions, 'mayReplace'> {
   /** The context's name. The default is the one that it has already, or else the cluster's. */
   name?: string;
   separateFile?: boolean;
@@ -33,13 +37,18 @@ function ownerOf(session: Session, cluster: string): string {
   return `${session.client.endpoint}/${cluster}`;
 }
 
-export async function mergeClusterKubeconfig(
+interface Fetched {
+  access: ClusterAccess;
+  /** The one that gave it comes first. */
+  controlPlanes: [MachineRecord, ...MachineRecord[]];
+}
+
+async function fetchForKubectl(
   session: Session,
   cluster: ClusterIdentity,
-  choices: MergeChoices,
   activity: Activity,
-): Promise<MergedKubeconfig> {
-  const { env, route } = session.settings;
+): Promise<Fetched> {
+  const { route } = session.settings;
   const { machines } = await discoverCluster(session, cluster, activity.signal);
   const fetched = await withLinks(session, (links) =>
     fetchAccess(links, cluster.name, machines, activity),
@@ -51,9 +60,20 @@ export async function mergeClusterKubeconfig(
   const others = machines
     .map(({ record }) => record)
     .filter((record) => record.role === 'control-plane' && record !== fetched.record);
-  const ownConfig = distributionCalled(fetched.record.cluster.distribution).ownConfig;
+  const access = { ...fetched.access, server, proxyUrl: route.guestProxy };
+  return { access, controlPlanes: [fetched.record, ...others] };
+}
+
+export async function mergeClusterKubeconfig(
+  session: Session,
+  cluster: ClusterIdentity,
+  choices: MergeChoices,
+  activity: Activity,
+): Promise<MergedKubeconfig> {
+  const { access, controlPlanes } = await fetchForKubectl(session, cluster, activity);
+  const ownConfig = distributionCalled(controlPlanes[0].cluster.distribution).ownConfig;
   await ownConfig
-    ?.merge(workstationOf(session), [fetched.record, ...others], activity)
+    ?.merge(workstationOf(session), controlPlanes, activity)
     .catch((error: unknown) => {
       throwIfCancelled(activity.signal);
       activity.warn(`Only the kubeconfig was merged. ${messageOf(error)}`);
@@ -62,12 +82,25 @@ export async function mergeClusterKubeconfig(
     ...choices,
     name: choices.name ?? cluster.name,
     owner: ownerOf(session, cluster.name),
-    access: { ...fetched.access, server, proxyUrl: route.guestProxy },
-    env,
+    access,
+    env: session.settings.env,
   };
   const place = choices.name === undefined ? await locateEntry(entry) : {};
-  const merged = await mergeKubeconfig({ ...entry, ...place, signal: activity.signal });
-  return { ...merged, server };
+  return mergeKubeconfig({ ...entry, ...place, signal: activity.signal });
+}
+
+/** For another program to merge or save, under the name that the cluster was merged with. */
+export async function clusterKubeconfigText(
+  session: Session,
+  cluster: ClusterIdentity,
+  activity: Activity,
+): Promise<string> {
+  const { access } = await fetchForKubectl(session, cluster, activity);
+  const owner = ownerOf(session, cluster.name);
+  const entry = { name: cluster.name, owner, access, env: session.settings.env };
+  // A damaged kubeconfig is no reason to withhold a sound one.
+  const { name } = await locateEntry(entry).catch(() => entry);
+  return standaloneKubeconfig(name, owner, access);
 }
 
 export function removeClusterKubeconfig(

@@ -6,6 +6,7 @@ import {
   readKubeconfigFile,
   type ClusterAccess,
 } from '../../kubernetes/kubeconfig/access';
+import { findEarlierName } from '../../kubernetes/kubeconfig/earlierName';
 import { mergeKubeconfig } from '../../kubernetes/kubeconfig/merge';
 import { checkApi, reachApi, type Reached } from '../../kubernetes/kubeconfig/reach';
 import { resolveServer } from '../../kubernetes/kubeconfig/server';
@@ -101,9 +102,9 @@ async function mergeReached(
   env: Environment,
   { signal, status }: Activity,
 ): Promise<CheckedMerge> {
-  const { name, separateFile, switchContext } = choices;
-  const options = { name, separateFile, switchContext, access, env, signal, onWait: status };
-  return { ...(await mergeKubeconfig(options)), server: access.server, problem };
+  // The choice of a server is in `access` by now.
+  const options = { ...choices, server: undefined, access, env, signal, onWait: status };
+  return { ...(await mergeKubeconfig(options)), problem };
 }
 
 /** One of our clusters, with the check that its API answers. */
@@ -122,7 +123,7 @@ export async function mergeCheckedCluster(
   return { ...merged, problem };
 }
 
-/** The context is named after the guest, or for a machine of ours after its cluster. */
+/** The context is named after the guest, or for a machine of ours after its cluster, or as before. */
 export async function mergeGuestKubeconfig(
   session: Session,
   target: GuestRef,
@@ -154,7 +155,9 @@ export async function mergeGuestKubeconfig(
   if (route.jumpHost && !route.guestProxy) {
     activity.warn(`kubectl does not use the jump host to reach ${reached.access.server}.`);
   }
-  const name = choices.name ?? record?.cluster.name ?? guest.name;
+  const usual = { ...choices, name: record?.cluster.name ?? guest.name, env };
+  const name =
+    choices.name ?? (await findEarlierName({ ...usual, access: reached.access })) ?? usual.name;
   return mergeReached(reached, { ...choices, name }, env, activity);
 }
 

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { hasKubeconfig } from '../../../operations/operation';
 import { isSpecFile } from '../../specs/specFinder';
 import type { CommandId } from '../../ui/commands';
 import { plain } from '../../ui/text';
@@ -19,11 +20,10 @@ export function codeLenses(checks: SpecChecks): vscode.CodeLensProvider {
       const { uri } = document;
       if (!isSpecFile(uri)) return [];
       const { status, text, isBase } = checks.of(document);
-      // Machines that join a cluster made elsewhere bring no kubeconfig.
-      const joins = text.document.nodeAt(['join']) !== undefined;
+      const canMerge = text.spec ? hasKubeconfig(text.spec) : !text.document.nodeAt(['join']);
       const actions = isBase
         ? []
-        : ACTIONS.filter(([, id]) => !(joins && id === 'slipway.mergeKubeconfig'));
+        : ACTIONS.filter(([, id]) => canMerge || id !== 'slipway.mergeKubeconfig');
       const { title, tooltip, command = '' } = summarizeStatus(status);
       // The state comes last, so that the buttons stay where they are when it changes.
       const lenses: vscode.Command[] = [

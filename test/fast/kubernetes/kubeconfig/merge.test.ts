@@ -30,6 +30,7 @@ describe('merging', () => {
     expect(await merge({ server: '192.0.2.99' })).toEqual({
       file: home.config,
       context: 'lab',
+      server: 'https://192.0.2.99:6443',
       undo: expect.any(Function),
       outcome: 'added',
       current: true,

@@ -1,0 +1,12 @@
+import type { ClusterAccess } from './access';
+import { KubeconfigDocument } from './document';
+import { refreshEntries } from './refresh';
+import { KubeconfigView } from './view';
+
+/** A kubeconfig of this cluster alone. Its entries are marked as those of a merge are. */
+export function standaloneKubeconfig(name: string, owner: string, access: ClusterAccess): string {
+  const document = new KubeconfigDocument(name, '');
+  const view = new KubeconfigView([document]);
+  document.setCurrentContext(refreshEntries(view, document, { name, owner, access }));
+  return document.toString();
+}

@@ -1,0 +1,139 @@
+// Merges from the editor, against the simulator. VS Code is a stand-in that records and answers.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { expect, test, vi } from 'vitest';
+import { parse } from 'yaml';
+import { mergeKubeconfig } from '../../../src/extension/commands/mergeKubeconfig';
+import { Inventory } from '../../../src/extension/inventory/inventory';
+import { announceMerge } from '../../../src/extension/kubeconfig/announce';
+import { registerCloud } from '../../../src/extension/kubeconfig/cloudExplorer';
+import { mergeCluster } from '../../../src/extension/kubeconfig/merge';
+import { undoKubeconfigMerge } from '../../../src/extension/kubeconfig/undo';
+import { ask } from '../../../src/extension/ui/prompts';
+import { listResources } from '../../../src/proxmox/cluster';
+import { smallCluster } from '../../support/world';
+import { startGuestWorld } from '../engine/guests/guestWorld';
+import { kubeconfigOf } from '../kubernetes/kubeconfig/fixtures';
+
+const { show, registerCloudProvider } = vi.hoisted(() => {
+  return { show: vi.fn(async () => undefined), registerCloudProvider: vi.fn() };
+});
+vi.mock('../../../src/extension/ui/prompts', () => ({ ask: vi.fn(), confirm: vi.fn() }));
+vi.mock('vscode', () => ({
+  ProgressLocation: {},
+  TreeItemCollapsibleState: {},
+  ThemeIcon: class {},
+  workspace: { getConfiguration: () => new Map() },
+  window: {
+    withProgress() {},
+    showInformationMessage: show,
+    showWarningMessage: show,
+    showErrorMessage: show,
+  },
+}));
+vi.mock('vscode-kubernetes-tools-api', () => ({
+  CloudExplorerV1: { SHOW_KUBECONFIG_COMMANDS_CONTEXT: 'providesKubeconfig' },
+  extension: { cloudExplorer: { v1: { available: true, api: { registerCloudProvider } } } },
+}));
+
+const lastText = () => show.mock.lastCall[0].replaceAll('\u200B', '');
+
+async function openWindow() {
+  show.mockClear();
+  const world = await startGuestWorld();
+  const session = world.connect();
+  const connection = { id: 'rack', name: 'rack' };
+  const demo = { id: 'demo', name: 'Demo', simulated: true };
+  const inventory = new Inventory(async () => ({ resources: await listResources(session.client) }));
+  const services = {
+    log: { info() {}, warn() {}, error() {} },
+    connections: { session: async () => session, list: () => [demo, connection], on() {} },
+    runs: { on() {} },
+    inventory,
+  };
+  async function mergeRows(...names) {
+    await inventory.refresh(connection);
+    const rows = names.map((name) => {
+      return { kind: 'guest', connection, guest: { ...world.ref(name), name } };
+    });
+    await mergeKubeconfig(services, rows);
+  }
+  const file = world.env.KUBECONFIG;
+  const text = () => readFileSync(file, 'utf8');
+  const contexts = () => parse(text()).contexts.map(({ name }) => name);
+  return { world, services, connection, mergeRows, file, text, contexts };
+}
+
+test('every selected guest is merged or named, and one command undoes them all', async () => {
+  const { world, services, mergeRows, contexts, file } = await openWindow();
+  await world.apply(smallCluster());
+  await world.addVm('old-k3s');
+  await mergeRows('homelab-cp-1', 'nas', 'homelab-general-1', 'old-k3s');
+  expect(contexts()).toEqual(['homelab', 'old-k3s']);
+  expect(lastText().match(/context \S+ \w+ \w+/g)).toEqual([
+    'context homelab was added',
+    'context old-k3s was added',
+  ]);
+  expect(lastText()).toMatch(/nas.* was not merged: nas has no kubeconfig/);
+
+  await undoKubeconfigMerge(services);
+  expect(lastText()).toMatch(/merge of homelab and old-k3s into .* was undone\.$/);
+  expect(existsSync(file)).toBe(false);
+  await expect(undoKubeconfigMerge(services)).rejects.toThrow('No merge is left to undo');
+});
+
+test('a name that was asked for is not asked for again', async () => {
+  const { world, mergeRows, contexts, file } = await openWindow();
+  await world.addVm('old-k3s');
+  writeFileSync(file, kubeconfigOf('work', 'old-k3s'));
+  ask.mockResolvedValue('chosen');
+  await mergeRows('old-k3s');
+  await mergeRows('old-k3s');
+  expect(ask).toHaveBeenCalledTimes(1);
+  expect(lastText()).toContain('The context chosen is up to date');
+  expect(contexts()).toEqual(['old-k3s', 'chosen']);
+});
+
+test('the merge after a run keeps an edit, and the command asks first', async () => {
+  const { world, services, connection, mergeRows, file, text } = await openWindow();
+  await world.apply(smallCluster());
+  await mergeRows('homelab-cp-1');
+  const merged = text();
+  const edited = merged.replace(/(server: \S+):6443/, '$1:6444');
+  writeFileSync(file, edited);
+
+  const cluster = { name: 'homelab', machineNames: [] };
+  announceMerge(services, await mergeCluster(services, connection, cluster));
+  expect(lastText()).toContain('It keeps your own server.');
+  expect(show.mock.lastCall).toContainEqual(expect.objectContaining({ title: 'Review Edits' }));
+  await expect(mergeRows('homelab-cp-1')).rejects.toThrow(/cancelled/i);
+  expect(show.mock.lastCall[1].detail).toMatch(/server .*:6444 becomes .*:6443/);
+  expect(text()).toBe(edited);
+
+  show.mockResolvedValueOnce('Replace');
+  await mergeRows('homelab-cp-1');
+  expect(text()).toBe(merged);
+});
+
+test('the Cloud Explorer lists clusters, and gets a kubeconfig that a merge recognises', async () => {
+  const { world, services, mergeRows, file } = await openWindow();
+  await world.apply(smallCluster());
+  await registerCloud(services);
+  const [{ treeDataProvider: tree, getKubeconfigYaml }] = registerCloudProvider.mock.lastCall;
+  const roots = await tree.getChildren();
+  expect(roots.map((row) => tree.getTreeItem(row).label)).toEqual(['rack']);
+  const [cluster] = await tree.getChildren(roots[0]);
+  expect(tree.getTreeItem(cluster)).toMatchObject({
+    label: 'homelab',
+    contextValue: expect.stringContaining('providesKubeconfig'),
+  });
+
+  const yaml = await getKubeconfigYaml(cluster);
+  expect(existsSync(file)).toBe(false);
+  writeFileSync(file, yaml);
+  await mergeRows('homelab-cp-1');
+  expect(lastText()).toMatch(/^The context homelab is up to date in \S+$/);
+
+  await world.destroy(smallCluster());
+  expect(await getKubeconfigYaml(cluster)).toBeUndefined();
+  expect(lastText()).toContain('homelab');
+});
