@@ -109,10 +109,11 @@ test('with a control plane in it, Slipway sees the cluster and backs it up', asy
 
 test('`join` cannot go while the old nodes remain, or with other settings', async () => {
   await useSpec({});
-  expect((await plan()).problems.map(({ message }) => message)).toEqual([
+  const errors = (await plan()).problems.filter(({ severity }) => severity === 'error');
+  expect(errors.map(({ message }) => message)).toEqual([
     expect.stringContaining('old-master (control plane, etcd member'),
-    expect.stringContaining('Set it to "10.32.0.0/16"'),
     expect.stringContaining('`dns.imageTag` and `etcd.local.imageTag`'),
+    expect.stringContaining('Set it to "10.32.0.0/16"'),
     expect.stringContaining('Set `network.cni` to none'),
   ]);
 });

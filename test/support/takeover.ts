@@ -27,7 +27,7 @@ export function powerOff(world, name) {
   return world.withSession(({ client }) => changePower(client, { vmid, host, type: kind }, 'stop'));
 }
 
-export async function foreignCluster(distribution, changesToOld = {}) {
+async function foreignCluster(distribution, changesToOld = {}) {
   const world = await startWorld();
   const specOf = (changes) =>
     example(`${distribution}-minimal`, {
@@ -36,7 +36,11 @@ export async function foreignCluster(distribution, changesToOld = {}) {
       workers: { general: { count: 1 } },
       ...changes,
     });
-  const old = specOf({ name: 'old', network: networkFrom(70), ...changesToOld });
+  const old = specOf({
+    name: 'old',
+    ...changesToOld,
+    network: { ...networkFrom(70), ...changesToOld.network },
+  });
   await world.apply(old);
   world.env.JOIN_TOKEN = await invitation(world, distribution);
   const own = (changes = {}) =>
@@ -61,4 +65,12 @@ export async function foreignCluster(distribution, changesToOld = {}) {
   };
   const joined = (changes = {}) => own({ join, ...changes });
   return { world, old, own, joined, retire, deleteNode, etcdMembers };
+}
+
+/** The join token is gone afterwards. */
+export async function joinedCluster(distribution, changes = {}, changesToOld = {}) {
+  const site = await foreignCluster(distribution, changesToOld);
+  await site.world.apply(site.joined(changes));
+  delete site.world.env.JOIN_TOKEN;
+  return site;
 }

@@ -39,10 +39,14 @@ function checkVersion({ kubernetesVersion: stored }: RawConfig, version: string)
   return [error(['version'], message)];
 }
 
-function refuseFixed(section: string, { key, from }: Detail): Problem[] {
+function refuseFixed(section: string, { key, from, to }: Detail): Problem[] {
   const ownKey = NETWORK_KEYS[key];
   // A CNI with its own address management needs no pod subnet, and takes no notice of one.
   if (ownKey && isUnset(from)) return [];
+  if (ownKey && [from, to].some((cidrs) => String(cidrs).includes(','))) {
+    const message = `The cluster has the subnets ${JSON.stringify(from)}, which cannot change. Give \`network.${ownKey}\` and \`network.ipv6\` exactly those.`;
+    return [error(['network', ownKey], message)];
+  }
   const path: SpecPath = ownKey ? ['network', ownKey] : ['kubeadm', section, ...key.split('.')];
   const remedy = isUnset(from) ? 'Remove it' : `Set it to ${JSON.stringify(from)}`;
   const message = `The cluster has another value for \`${path.join('.')}\`, which cannot change. ${remedy}.`;

@@ -180,7 +180,9 @@ function factsOf(source: MachineRecord, holds: BackupFacts['holds'], takenAt: Da
     address: source.address,
     takenAt: takenAt.toISOString(),
     kubernetesVersion: source.kubeletVersion,
-    settings: { podCidr, serviceCidr, ipv6, cni, features },
+    // With `join` these are only the spec's word. A restore needs to be told of IPv6 all the same.
+    settings:
+      source.cluster.joins && !ipv6 ? undefined : { podCidr, serviceCidr, ipv6, cni, features },
   };
 }
 

@@ -69,7 +69,7 @@ function checkJoin(spec: ClusterSpec): Problem[] {
     .map(([key]) =>
       error(
         [key],
-        `\`${key}\` belongs to the cluster that \`join\` names, which Slipway does not manage. Remove it.`,
+        `\`${key}\` belongs to the cluster that \`join\` names, which Slipway does not manage. Remove it until you remove \`join\`.`,
       ),
     );
 }

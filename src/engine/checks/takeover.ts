@@ -34,12 +34,16 @@ export function describeRetiring(nodes: ForeignNode[]): string {
 }
 
 /** Needs only the records. */
-export function checkJoinKey(spec: ClusterSpec, machines: ObservedMachine[]): Problem[] {
+export function checkJoinKey(spec: ClusterSpec, { machines, restore }: Observation): Problem[] {
   if (spec.join && hasBegunTakeover(machines)) {
     const message = 'the takeover has begun. Remove `join` again, and apply to finish it.';
     return [impossible(['join'], message)];
   }
   if (!beginsTakeover(spec, machines)) return [];
+  if (restore) {
+    const message = `these machines are nodes of the cluster at ${joinedServer(machines)}, which a restore would harm. Take that cluster over first. If it is lost, destroy them, and restore onto new machines.`;
+    return [impossible(['join'], message)];
+  }
   const controlPlanes = machines.filter(isJoinedControlPlane);
   if (controlPlanes.length === 0) {
     const message = `these machines joined ${joinedServer(machines)}, and a takeover needs a control plane among them. ${PUT_BACK}, add \`controlPlane\`, and apply first.`;

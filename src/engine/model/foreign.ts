@@ -41,8 +41,7 @@ export function hasBegunTakeover(machines: Machines): boolean {
 
 /** `join` has left the spec, and nothing was changed for that yet. */
 export function beginsTakeover(spec: ClusterSpec, machines: Machines): boolean {
-  const joined = machines.filter(({ record }) => record.stage !== 'created');
-  return !spec.join && joinedServer(joined) !== undefined && !hasBegunTakeover(machines);
+  return !spec.join && joinedServer(machines) !== undefined && !hasBegunTakeover(machines);
 }
 
 /** A machine that has yet to join may share its name with a node that was there before. */

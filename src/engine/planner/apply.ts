@@ -196,7 +196,7 @@ function planChanges(
     ...(observed.missingSecrets ? [error(['name'], observed.missingSecrets)] : []),
     ...checkReachable(spec, observed),
     ...checkSelection(spec.name, only, named),
-    ...checkJoinKey(spec, observed.machines),
+    ...checkJoinKey(spec, observed),
     ...checkChanges(diffCluster(cluster, distribution, observed.machines)),
     ...assigned.problems,
   ];

@@ -20,6 +20,7 @@ import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import type { MachineStepKind } from '../model/stepKey';
 import { askApi, cordon, drain, uncordon } from './cordon';
+import { requireForeignQuorum } from './foreign';
 import { awaitHealthy, reachCluster } from './health';
 import { shutDown } from './shutdown';
 import { stepOf } from './stepOf';
@@ -109,6 +110,7 @@ async function takeOutOfService(job: Job): Promise<void> {
   await cordonNode(job);
   if (isNode(job)) await drain(await reachCluster(scope, context, activity), name, activity);
   if (role === 'control-plane') await awaitHealthy(scope, peers, context, activity);
+  await requireForeignQuorum(scope, desired, context, activity);
   if (role === 'balancer') await awaitBalancer(job, peers);
   await shutDown(context, context.guest(desired), activity);
 }

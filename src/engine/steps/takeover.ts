@@ -65,7 +65,8 @@ export function takeoverWork(scope: ClusterScope): Work {
   const { cluster, joinTarget, isLimited, untouched, toRemove } = scope;
   const machines = [...matchedIn(scope).map(({ existing }) => existing), ...toRemove];
   const begins = beginsTakeover(cluster.spec, machines);
-  if (!joinTarget?.existing || !(begins || hasBegunTakeover(machines))) return NO_WORK;
+  if (scope.restore || !joinTarget?.existing || !(begins || hasBegunTakeover(machines)))
+    return NO_WORK;
   const due = matchedIn(scope).filter(
     (one) => one.existing.record.cluster.joins && hasChange(one, 'distributionSettings'),
   );

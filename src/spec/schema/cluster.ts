@@ -121,7 +121,10 @@ const api = z.strictObject({
 
 const join = z.strictObject({
   server: required(apiServer, 'The API of the cluster to join.'),
-  token: required(secret, 'The token to join with.'),
+  token: required(
+    secret,
+    'The token to join with. It is not read once a control plane has joined.',
+  ),
 });
 
 const postgres = annotate(
@@ -195,7 +198,10 @@ const sharedKeys = {
     'Further networks by name, for the machine settings `network` and `nics`.',
   ),
   api: optional(api, 'How the Kubernetes API is reached.'),
-  join: optional(join, 'Adds these machines to a k3s or kubeadm cluster that was made elsewhere.'),
+  join: optional(
+    join,
+    'Adds these machines to a k3s or kubeadm cluster that was made elsewhere. Remove it to take that cluster over.',
+  ),
   defaults: optional(machineSettings, 'Machine settings for every pool.'),
   controlPlane: optional(
     pool,
