@@ -7,6 +7,7 @@ const MAINTENANCE_TESTS = [
   'test/real/maintenance.test.ts',
   'test/real/certificates.test.ts',
   'test/real/networks.test.ts',
+  'test/real/dualStack.test.ts',
   'test/real/takeover.test.ts',
   'test/real/adoption.test.ts',
 ];

@@ -3,10 +3,13 @@ import type { Lab } from '../lab/lab';
 import { awaitNodes, type NodeFacts } from './cluster';
 
 function installScript(node: NodeFacts, others: NodeFacts[]): string {
-  const ipam = { type: 'host-local', subnet: node.podCidr, dataDir: '/run/cni' };
+  const ranges = node.podCidrs?.map((subnet) => [{ subnet }]);
+  const ipam = { type: 'host-local', ranges, dataDir: '/run/cni' };
   const bridge = { type: 'bridge', isDefaultGateway: true, hairpinMode: true, ipam };
   const network = { cniVersion: '1.0.0', name: 'pods', plugins: [bridge] };
-  const routes = others.map((to) => `ExecStart=ip route replace ${to.podCidr} via ${to.address}`);
+  const routes = others.flatMap(({ podCidrs = [], addresses }) =>
+    podCidrs.map((cidr, index) => `ExecStart=ip route replace ${cidr} via ${addresses[index]}`),
+  );
   return `
 cat >/etc/systemd/system/pod-routes.service <<END
 [Unit]

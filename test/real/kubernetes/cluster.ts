@@ -10,6 +10,9 @@ export interface NodeFacts {
   name: string;
   address: string;
   ready: boolean;
+  /** Both have one entry for each family, in the same order. */
+  addresses: string[];
+  podCidrs?: string[];
   podCidr?: string;
   bootId: string;
 }
@@ -20,6 +23,10 @@ export async function nodesOf(lab: Lab): Promise<NodeFacts[]> {
     name: metadata.name,
     address: status.addresses.find(({ type }) => type === 'InternalIP').address,
     ready: status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True'),
+    addresses: status.addresses
+      .filter(({ type }) => type === 'InternalIP')
+      .map(({ address }) => address),
+    podCidrs: spec.podCIDRs,
     podCidr: spec.podCIDR,
     bootId: status.nodeInfo.bootID,
   }));
