@@ -1,7 +1,9 @@
 /** Works out how the user's own `ssh` would log in to a server. */
+import { isIPv6 } from 'node:net';
 import path from 'node:path';
 import { SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
+import { addressOf } from './address';
 import { UnknownHostKeyError } from './errors';
 import { knownHostKeys } from './knownHosts';
 import { expandHome, readSshConfig, type SshHostConfig, type SshInvocation } from './sshConfig';
@@ -44,9 +46,12 @@ export interface SshServer {
 
 /** `subject` begins the sentence that refuses it. */
 export function parseSshTarget(text: string, subject: string): SshTarget {
-  const pattern = /^(?:ssh:\/\/)?(?:([^\s:]+)@)?(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d+))?$/i;
-  const [, user, ipv6, name, digits] = pattern.exec(text.trim()) ?? [];
-  const host = ipv6 ?? name;
+  const [, user, server = ''] = /^(?:ssh:\/\/)?(?:([^\s:]+)@)?(.*)$/i.exec(text.trim()) ?? [];
+  // As for ssh itself, an IPv6 address needs brackets only before a port.
+  const [, bracketed, name, digits] =
+    /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d+))?$/i.exec(isIPv6(server) ? `[${server}]` : server) ??
+    [];
+  const host = bracketed ?? name;
   const port = digits === undefined ? undefined : Number(digits);
   if (!host || port === 0 || (port ?? 0) > 65535) {
     throw new SlipwayError(`${subject} is not written as [user@]host[:port].`, {
@@ -72,6 +77,11 @@ function agentOf({ identityAgent }: SshHostConfig, usual: string | undefined): s
   return !identityAgent || identityAgent === 'SSH_AUTH_SOCK' ? usual : identityAgent;
 }
 
+/** ssh writes an IPv6 address to known_hosts in its shortest form, however it was typed. */
+function asKnown(host: string): string {
+  return isIPv6(host) && !host.includes('%') ? addressOf(new URL(`ssh://[${host}]`)).host : host;
+}
+
 export async function resolveSshServer(
   target: SshTarget,
   options: UserSshOptions,
@@ -88,7 +98,7 @@ export async function resolveSshServer(
   }
 
   const config = await configFor(target, options);
-  const host = config.hostName ?? target.host;
+  const host = asKnown(config.hostName ?? target.host);
   const port = target.port ?? config.port ?? 22;
   const usualLists = ['known_hosts', 'known_hosts2'];
   const knownHostsFiles = files(options.knownHostsFile, config.knownHostsFiles, usualLists);

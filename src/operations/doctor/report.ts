@@ -1,4 +1,5 @@
 /** The doctor's findings, in a form that can go into a public bug report. */
+import { isIPv6 } from 'node:net';
 import type { ProxmoxConnection } from '../../proxmox/connection';
 import { normalizeEndpoint } from '../../proxmox/endpoint';
 import { printable } from '../../support/lines';
@@ -13,6 +14,7 @@ export interface DoctorReport {
 
 const VERDICTS: Verdict[] = ['ok', 'warning', 'failed', 'skipped'];
 const IPV4 = /\b\d{1,3}(\.\d{1,3}){3}\b/g;
+const MAYBE_IPV6 = /(?<![\w:])[\da-f]*:[\da-f:]*(?:[\da-f]|::)(?!\w)/gi;
 
 /** Each text to hide, with what stands for it. The longest go first, since one may hold another. */
 function masksFor({ credentials, endpoint, peers = [] }: ProxmoxConnection): [string, string][] {
@@ -39,7 +41,8 @@ export function withoutSecrets(findings: Finding[], connection: ProxmoxConnectio
   const clean = (text: string): string =>
     masks
       .reduce((masked, [secret, mask]) => masked.replaceAll(secret, mask), printable(text))
-      .replace(IPV4, '<address>');
+      .replace(IPV4, '<address>')
+      .replace(MAYBE_IPV6, (found) => (isIPv6(found) ? '<address>' : found));
   return findings.map(({ check, verdict, summary, evidence, hint, shape }) => ({
     check: printable(check),
     verdict,

@@ -44,10 +44,10 @@ export function temporaryFile(content) {
   return path.join(folder, 'file');
 }
 
-export async function listen(server) {
+export async function listen(server, address = '127.0.0.1') {
   const sockets = [];
   server.on('connection', (socket) => sockets.push(socket.on('error', () => {})));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(0, address), 'listening');
   const dropAll = () => sockets.forEach((socket) => socket.destroy());
   const stop = () => {
     dropAll();

@@ -40,7 +40,7 @@ export function kubeVipAddressOf(system: System): string | undefined {
   const cluster = system.listeners.get(apiPort)?.api?.cluster;
   if (!cluster?.hasQuorum) return undefined;
   const [leader] = servingControlPlanes(cluster, system.world);
-  const isLeader = leader === system.guest.membership;
+  const isLeader = leader === system.listeners.get(apiPort)?.api;
   const env = isLeader ? findDaemonSet(cluster, /\/kube-vip:/, system)?.env : undefined;
   if (env?.get('cp_enable') !== 'true' || env.get('vip_arp') !== 'true') return undefined;
   const card = env.get('vip_interface');
