@@ -1,7 +1,7 @@
 /** The doctor's findings, in a form that can go into a public bug report. */
-import { isIPv6 } from 'node:net';
 import type { ProxmoxConnection } from '../../proxmox/connection';
 import { normalizeEndpoint } from '../../proxmox/endpoint';
+import { isIpv6 } from '../../spec/addresses';
 import { printable } from '../../support/lines';
 import type { Finding, Verdict } from './finding';
 
@@ -42,7 +42,7 @@ export function withoutSecrets(findings: Finding[], connection: ProxmoxConnectio
     masks
       .reduce((masked, [secret, mask]) => masked.replaceAll(secret, mask), printable(text))
       .replace(IPV4, '<address>')
-      .replace(MAYBE_IPV6, (found) => (isIPv6(found) ? '<address>' : found));
+      .replace(MAYBE_IPV6, (found) => (isIpv6(found) ? '<address>' : found));
   return findings.map(({ check, verdict, summary, evidence, hint, shape }) => ({
     check: printable(check),
     verdict,

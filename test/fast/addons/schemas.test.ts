@@ -117,7 +117,7 @@ describe.skipIf(!upstream)('published schemas', () => {
     expect(faultsIn(bad)).toEqual(['/operator/rollOutPods', '/speaker/tolerateMaster']);
   });
 
-  it.each(metallbObjects(['192.0.2.200-192.0.2.220', '192.0.2.8/32']))(
+  it.each(metallbObjects(['192.0.2.200-192.0.2.220', '192.0.2.8/32', 'fd00::/120']))(
     'take the $kind',
     (object) => {
       const { spec: crd } = parse(read(`metallb/metallb.io_${object.kind.toLowerCase()}s.yaml`));
