@@ -19,6 +19,8 @@ export interface GuestStatus {
   runState?: string;
   lock?: string;
   uptimeSeconds: number;
+  /** Of QEMU, or of a container's init. */
+  pid?: string;
   isHaManaged: boolean;
 }
 
@@ -32,6 +34,7 @@ const statusReply = z.object({
   qmpstatus: optionalText,
   lock: optionalText,
   uptime: amount,
+  pid: optionalText,
   ha: z.object({ managed: flag }).optional(),
 });
 
@@ -61,6 +64,15 @@ export async function getRunningConfig(
   return parseConfig(guest, data);
 }
 
+export async function getSnapshotConfig(
+  client: ProxmoxClient,
+  guest: GuestRef,
+  snapshot: string,
+  signal?: AbortSignal,
+): Promise<GuestConfig> {
+  return parseConfig(guest, await client.get(`${guestPath(guest)}/config`, { snapshot }, signal));
+}
+
 /** Nothing if the guest is not on that host. It may be on another. */
 export async function findConfig(
   client: ProxmoxClient,
@@ -81,11 +93,11 @@ export async function getStatus(
   signal?: AbortSignal,
 ): Promise<GuestStatus> {
   const data = await client.get(`${guestPath(guest)}/status/current`, {}, signal);
-  const { status, qmpstatus, lock, uptime, ha } = parseReply(
+  const { status, qmpstatus, lock, uptime, pid, ha } = parseReply(
     statusReply,
     data,
     `the status of guest ${guest.vmid}`,
   );
   const isHaManaged = ha?.managed ?? false;
-  return { status, runState: qmpstatus, lock, uptimeSeconds: uptime, isHaManaged };
+  return { status, runState: qmpstatus, lock, uptimeSeconds: uptime, pid, isHaManaged };
 }

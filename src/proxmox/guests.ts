@@ -1,9 +1,11 @@
+import { detailsOf, hasCode, messageOf, SlipwayError } from '../support/errors';
 import { MINUTE, NotYet, waitFor } from '../support/wait';
-import type { ProxmoxClient } from './client';
+import type { Params, ProxmoxClient } from './client';
 import { isVmidFree, listResources } from './cluster';
 import { hasReason, isForbidden, isMissing } from './errors';
 import { findConfig, getConfig, getStatus, guestPath, type GuestRef } from './guestState';
 import { isUnconfined, withoutNestingWarning } from './nestingWarning';
+import { outlastOutage } from './outlastOutage';
 import { parseProperties } from './properties';
 import { awaitCleanup, awaitRestart } from './qmCleanup';
 import type { TaskOptions } from './tasks';
@@ -64,13 +66,57 @@ export async function changePower(
     const filtered = isUnconfined(config) ? withoutNestingWarning(options) : options;
     return sendPower(client, guest, action, filtered);
   }
-  if (action === 'reboot') {
-    await sendPower(client, guest, action, options);
-    // Otherwise a start of our own either repairs that, or fails with the cause.
-    if (await awaitRestart(client, guest, options)) return;
-  }
-  await awaitCleanup(client, guest, options);
-  await sendPower(client, guest, 'start', options);
+  if (action === 'start') await awaitCleanup(client, guest, options);
+  await sendPower(client, guest, action, options);
+  if (action === 'reboot') await ensureRestart(client, guest, 'shut down', options);
+}
+
+/** For after a task that leaves the start to another. `done` is what that task did to the guest. */
+export async function ensureRestart(
+  client: ProxmoxClient,
+  guest: GuestRef,
+  done: string,
+  options: TaskOptions,
+): Promise<void> {
+  if (await outlastOutage(options, () => awaitRestart(client, guest, options))) return;
+  // A start of our own either repairs that, or fails with the cause.
+  await changePower(client, guest, 'start', options).catch((error: unknown) => {
+    if (!hasCode(error, 'proxmox-task-failed', 'proxmox-refused')) throw error;
+    const message = `Guest ${guest.vmid} was ${done}, but did not start. ${messageOf(error)}`;
+    throw new SlipwayError(message, detailsOf(error));
+  });
+}
+
+/** For a VM that is paused, asleep, or held by QEMU after an I/O error. */
+export async function resumeVm(
+  client: ProxmoxClient,
+  vm: GuestRef,
+  options: TaskOptions = {},
+): Promise<void> {
+  const { signal } = options;
+  const write: Write = {
+    send: () => client.post(`${guestPath(vm)}/status/resume`, {}, signal),
+    trace: traceOf(vm, 'qmresume'),
+    tookEffect: async (task) => task !== undefined,
+  };
+  await runWrite(client, write, options);
+  const { runState } = await outlastOutage(options, () => getStatus(client, vm, signal));
+  if (runState !== 'io-error') return;
+  throw new SlipwayError(`QEMU paused VM ${vm.vmid} on ${vm.host} again, for an I/O error.`, {
+    hint: 'Free some space on the storage of its disks, or repair that storage. Then resume it.',
+  });
+}
+
+async function powerParams(
+  client: ProxmoxClient,
+  guest: GuestRef,
+  action: PowerAction,
+  { signal, shutdownSeconds }: PowerOptions,
+): Promise<Params> {
+  if (action !== 'stop') return action === 'start' ? {} : { timeout: shutdownSeconds };
+  // A shutdown that hangs holds the lock that a stop needs. HA refuses this parameter.
+  const { isHaManaged } = await getStatus(client, guest, signal);
+  return isHaManaged ? {} : { 'overrule-shutdown': true };
 }
 
 async function sendPower(
@@ -86,11 +132,10 @@ async function sendPower(
   // For a guest under high availability, the task only hands the wish to the HA manager.
   const haType = goal === 'running' ? 'hastart' : 'hastop';
   let isHandedOver = false;
+  const params = await powerParams(client, guest, action, options);
 
   const write: Write = {
     async send() {
-      const shutsDown = action === 'shutdown' || action === 'reboot';
-      const params = shutsDown ? { timeout: options.shutdownSeconds } : {};
       const reply = await client.post(`${guestPath(guest)}/status/${action}`, params, signal);
       isHandedOver = String(reply).includes(`:${haType}:`);
       return reply;
@@ -116,7 +161,9 @@ async function sendPower(
   };
   const what = `high availability to have guest ${guest.vmid} ${goal} on ${guest.host}`;
   await waitFor({ what, timeoutMs: 5 * MINUTE, signal, onWait: options.onLog }, async () =>
-    (await isAtGoal().catch(isAtGoalElsewhere)) ? undefined : new NotYet(),
+    (await outlastOutage(options, () => isAtGoal().catch(isAtGoalElsewhere)))
+      ? undefined
+      : new NotYet(),
   );
 }
 

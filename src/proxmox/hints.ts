@@ -43,6 +43,8 @@ const HINTS: [RegExp, string][] = [
     /does not support .*content|not configured for content-type/,
     'Allow this content type under Datacenter, Storage, or choose another storage.',
   ],
+  [/non-(replicated|migratable) snapshot exists/, "Delete the guest's snapshots first."],
+  [/VM is paused/, 'Resume it first, or stop it.'],
   [/powerdown failed/, 'The guest did not shut down when asked. Look at its console, or stop it.'],
   [/protection mode enabled/, "Turn off Protection in the guest's Options first."],
   [/not implemented/, 'This version of Proxmox lacks the call. Slipway needs Proxmox VE 8 or 9.'],

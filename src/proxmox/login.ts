@@ -6,6 +6,7 @@ import { unquote } from './endpoint';
 import { ProxmoxError } from './errors';
 import { flag, optionalText, parseReply } from './fields';
 import type { Params } from './request';
+import { secondFactorResponse, takesTotp } from './secondFactor';
 
 export type AuthHeaders = Record<string, string>;
 
@@ -122,14 +123,22 @@ class PasswordLogin implements Login {
     const { password, askTotp } = this.credentials;
     const first = await this.ask({ password }, true);
     if (!first.NeedTFA) return first;
+    if (!takesTotp(first.ticket)) {
+      throw new SlipwayError(
+        `Proxmox asks ${this.user} for a security key, which Slipway cannot use.`,
+        {
+          hint: 'Use an API token, which needs no second factor, or add TOTP to this user.',
+        },
+      );
+    }
     if (!askTotp) {
       throw new SlipwayError(`Proxmox asks ${this.user} for a second factor.`, {
         hint: 'Use an API token, which needs none.',
       });
     }
-    const code = (await askTotp()).replace(/\s/g, '');
+    const response = secondFactorResponse(await askTotp());
     // Never repeated, since a few wrong codes lock the second factor.
-    return this.ask({ password: `totp:${code}`, 'tfa-challenge': first.ticket }, false);
+    return this.ask({ password: response, 'tfa-challenge': first.ticket }, false);
   }
 
   private async ask(params: Params, repeatable: boolean): Promise<Ticket> {

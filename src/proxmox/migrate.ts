@@ -1,7 +1,9 @@
 import { MINUTE } from '../support/wait';
 import type { Params, ProxmoxClient } from './client';
+import { TaskFailedError } from './errors';
 import { findConfig, guestPath, type GuestRef } from './guestState';
 import { awaitHaMigration } from './haMigration';
+import { outlastOutage } from './outlastOutage';
 import type { TaskOptions } from './tasks';
 import { runWrite, type Write } from './write';
 
@@ -26,6 +28,20 @@ function paramsOf(guest: GuestRef, { target, online, targetStorage }: Migration)
     'with-local-disks': whenOnline,
     targetstorage: targetStorage,
   };
+}
+
+/** The task ends with only "migration aborted". Its log has the cause. */
+function withCause(guest: GuestRef, error: unknown): unknown {
+  if (!(error instanceof TaskFailedError) || !/^migration (aborted|problems)$/.test(error.reason))
+    return error;
+  const log = error.log.join('\n');
+  const [, cause] =
+    /(can't migrate local (?:disk|volume) .*)/.exec(log) ??
+    /^[\d :-]*ERROR: (?:migration aborted.*?: )?(.+)/m.exec(log) ??
+    [];
+  if (!cause) return error;
+  const subject = `The migration of guest ${guest.vmid} from ${guest.host}`;
+  return new TaskFailedError(subject, `${error.reason}: ${cause}`, error.log);
 }
 
 export async function migrateGuest(
@@ -57,8 +73,13 @@ export async function migrateGuest(
       return isHandedOver || hasArrived();
     },
   };
-  await runWrite(client, write, { ...options, timeoutMs });
-  if (!isHandedOver) return;
-  const { target } = migration;
-  await awaitHaMigration(client, guest, { target, hasArrived }, { ...options, timeoutMs });
+  const patient = { ...options, timeoutMs };
+  const move = { target: migration.target, hasArrived };
+  try {
+    await runWrite(client, write, patient);
+    if (!isHandedOver) return;
+    await outlastOutage(options, () => awaitHaMigration(client, guest, move, patient));
+  } catch (error) {
+    throw withCause(guest, error);
+  }
 }

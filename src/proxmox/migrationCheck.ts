@@ -10,16 +10,24 @@ import { apiPath } from './request';
 export interface MigrationCheck {
   /** Absent where Proxmox does not say. */
   allowedHosts?: string[];
+  /** For each other host, the storages and mapped devices that it lacks. */
+  lacking: Record<string, string[]>;
   /** A VM's volumes that are not on shared storage, those of its snapshots included. */
   localVolumes: { volid: string; sizeBytes: number; isCdrom: boolean }[];
   /** The config keys of the devices that tie it to its host. */
   localDevices: string[];
+  /** Those of them that come from a resource mapping, which another host may have too. */
+  mappedDevices: { key: string; movesLive: boolean }[];
   /** The HA resources that a rule would move along with it. */
   companions: string[];
 }
 
 const names = z.array(text).optional();
+const refusal = z.object({ unavailable_storages: names, 'unavailable-resources': names });
 const checkReply = z.object({
+  not_allowed_nodes: z.record(z.string(), refusal).catch({}),
+  'mapped-resources': names,
+  'mapped-resource-info': z.record(z.string(), z.object({ 'live-migration': flag })).catch({}),
   allowed_nodes: names,
   'allowed-nodes': names,
   local_disks: z.array(z.object({ volid: text, size: amount, cdrom: flag })).default([]),
@@ -46,7 +54,17 @@ export async function checkMigration(
 ): Promise<MigrationCheck> {
   const data = await ask(client, guest, signal);
   const reply = parseReply(checkReply, data, `where guest ${guest.vmid} can be migrated`);
+  const lacking = Object.entries(reply.not_allowed_nodes).map(
+    ([host, lacks]): [string, string[]] => {
+      const { unavailable_storages: storages = [], 'unavailable-resources': devices = [] } = lacks;
+      return [host, [...storages, ...devices]];
+    },
+  );
   return {
+    lacking: Object.fromEntries(lacking),
+    mappedDevices: (reply['mapped-resources'] ?? []).map((key) => {
+      return { key, movesLive: reply['mapped-resource-info'][key]?.['live-migration'] ?? false };
+    }),
     allowedHosts: reply.allowed_nodes ?? reply['allowed-nodes'],
     localVolumes: reply.local_disks.map(({ volid, size, cdrom }) => {
       return { volid, sizeBytes: size, isCdrom: cdrom };

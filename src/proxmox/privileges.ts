@@ -46,8 +46,15 @@ export const FEATURES = [
   },
   {
     id: 'guestFiles',
-    title: "Read logs and kubeconfigs, and install a new computer's SSH key, through guest agents",
-    privileges: ['VM.GuestAgent.FileRead', 'VM.GuestAgent.Unrestricted'],
+    title: 'Read logs and kubeconfigs through guest agents',
+    privileges: ['VM.GuestAgent.FileRead'],
+    isDefault: true,
+  },
+  {
+    id: 'guestPrograms',
+    title:
+      "Install a new computer's SSH key through guest agents; runs any program in a VM as root",
+    privileges: ['VM.GuestAgent.Unrestricted'],
     isDefault: true,
   },
   {

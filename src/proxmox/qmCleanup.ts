@@ -19,7 +19,7 @@ export async function awaitCleanup(
   { signal, onLog }: TaskOptions,
 ): Promise<void> {
   const tasks = await listRecentTasks(client, vm, signal);
-  const stoppedAt = tasks.find(({ type }) => type === 'qmstop' || type === 'qmshutdown')?.endedAt;
+  const stoppedAt = tasks.find(({ type }) => /^qm(stop|shutdown|rollback)$/.test(type))?.endedAt;
   if (!stoppedAt) return;
   const remainingMs = stoppedAt.getTime() + CLEANUP_MS - client.serverTime(Date.now());
   if (remainingMs <= 0) return;
@@ -29,27 +29,29 @@ export async function awaitCleanup(
 
 /**
  * A reboot's task ends when the VM is off. The cleanup then starts it, in a task of root's that
- * only Sys.Audit shows. False if that start failed or did not come.
+ * only Sys.Audit shows. A rollback's task, of a container too, does not wait for its start either.
+ * False if that start failed or did not come.
  */
 export function awaitRestart(
   client: ProxmoxClient,
-  vm: GuestRef,
+  guest: GuestRef,
   { signal, onLog }: TaskOptions,
 ): Promise<boolean> {
   const givesUpAt = Date.now() + RESTART_MS;
   const wait = {
-    what: `VM ${vm.vmid} on ${vm.host} to start again`,
+    what: `guest ${guest.vmid} on ${guest.host} to start again`,
     timeoutMs: 30 * MINUTE,
     hint: 'Look at its Task History in Proxmox.',
   };
   return waitFor({ ...wait, signal, onWait: onLog }, async () => {
-    const tasks = await listRecentTasks(client, vm, signal);
-    const rebootedAt = tasks.find(({ type }) => type === 'qmreboot')?.startedAt ?? new Date();
+    const tasks = await listRecentTasks(client, guest, signal);
+    const stop = tasks.find(({ type }) => /^(qm|vz)(reboot|rollback)$/.test(type));
+    const since = stop?.startedAt ?? new Date();
     const start = tasks.find(
-      ({ type, startedAt }) => type === 'qmstart' && startedAt >= rebootedAt,
+      ({ type, startedAt }) => /^(qm|vz)start$/.test(type) && startedAt >= since,
     );
     if (start?.state === 'running') return new NotYet('Its start task is still running.');
-    if ((await getStatus(client, vm, signal)).status === 'running') return true;
+    if ((await getStatus(client, guest, signal)).status === 'running') return true;
     return start?.state === 'failed' || Date.now() > givesUpAt ? false : new NotYet();
   });
 }

@@ -3,7 +3,7 @@ import { SlipwayError } from '../support/errors';
 import { SECOND } from '../support/wait';
 import type { ProxmoxClient } from './client';
 import { amount, flag, optionalText, parseReply, text } from './fields';
-import { traceOf, taskType } from './guests';
+import { ensureRestart, traceOf, taskType } from './guests';
 import { guestPath, type GuestRef } from './guestState';
 import { apiPath } from './request';
 import type { TaskOptions } from './tasks';
@@ -17,6 +17,8 @@ export interface Snapshot {
   hasMemory: boolean;
   /** Whether the guest's present state descends directly from it. */
   isCurrent: boolean;
+  /** Its creation or deletion is under way, or was cut off. */
+  isIncomplete: boolean;
 }
 
 export interface NewSnapshot {
@@ -33,6 +35,7 @@ const snapshotRows = z.array(
     parent: optionalText,
     snaptime: amount,
     vmstate: flag,
+    snapstate: optionalText,
   }),
 );
 
@@ -64,6 +67,7 @@ export async function listSnapshots(
       takenAt: new Date(row.snaptime * SECOND),
       hasMemory: row.vmstate,
       isCurrent: row.name === present?.parent,
+      isIncomplete: row.snapstate !== undefined,
     }));
 }
 
@@ -86,7 +90,7 @@ export async function createSnapshot(
 }
 
 /** Discards everything since the snapshot. Without memory in it, or `start`, the guest is off after. */
-export function rollBackSnapshot(
+export async function rollBackSnapshot(
   client: ProxmoxClient,
   guest: GuestRef,
   { name, start }: { name: string; start?: boolean },
@@ -97,6 +101,24 @@ export function rollBackSnapshot(
     send: () => client.post(path, { start }, options.signal),
     trace: traceOf(guest, taskType(guest, 'rollback')),
     tookEffect: async (task) => task !== undefined,
+  };
+  await runWrite(client, write, options);
+  if (start) await ensureRestart(client, guest, `rolled back to ${name}`, options);
+}
+
+/** The guest's present state and its other snapshots stay as they are. */
+export function deleteSnapshot(
+  client: ProxmoxClient,
+  guest: GuestRef,
+  name: string,
+  options: TaskOptions = {},
+): Promise<void> {
+  const { signal } = options;
+  const write: Write = {
+    send: () => client.delete(guestPath(guest) + apiPath`/snapshot/${name}`, {}, signal),
+    trace: traceOf(guest, taskType(guest, 'delsnapshot')),
+    tookEffect: async () =>
+      (await listSnapshots(client, guest, signal)).every((other) => other.name !== name),
   };
   return runWrite(client, write, options);
 }

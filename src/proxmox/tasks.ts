@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { UnreachableError } from '../net/dialer';
 import { isCancellation } from '../support/errors';
 import { MINUTE, NotYet, waitFor } from '../support/wait';
 import type { ProxmoxClient } from './client';
-import { LostReplyError, TaskFailedError } from './errors';
+import { TaskFailedError } from './errors';
 import { byteText, integer, parseReply, text } from './fields';
+import { isOutage, outlastOutage, type OutageOptions } from './outlastOutage';
 import { apiPath } from './request';
 import { describeTask, parseUpid, type Task } from './upid';
 
-export interface TaskOptions {
+export interface TaskOptions extends OutageOptions {
   /** Ends the wait. The task itself goes on, since stopping it halfway could leave a mess. */
   signal?: AbortSignal;
   onLog?: (line: string) => void;
@@ -81,14 +81,15 @@ export async function waitForTask(
 
   async function probe(): Promise<string | NotYet> {
     try {
-      const data = await client.get(`${taskPath(task)}/status`, {}, signal);
+      const data = await outlastOutage(options, () =>
+        client.get(`${taskPath(task)}/status`, {}, signal),
+      );
       const { status, exitstatus } = parseReply(statusReply, data, 'the status of a task');
       lastHeard = Date.now();
       if (status === 'stopped') return exitstatus || 'it ended without a result';
       return new NotYet(options.onLog && (await updateLog()).at(-1));
     } catch (error) {
-      const isOutage = error instanceof LostReplyError || error instanceof UnreachableError;
-      if (!isOutage || Date.now() - lastHeard > LONGEST_OUTAGE_MS) throw error;
+      if (!isOutage(error) || Date.now() - lastHeard > LONGEST_OUTAGE_MS) throw error;
       return new NotYet(error.message);
     }
   }

@@ -36,10 +36,13 @@ function refusal(client: ProxmoxClient, port: ConsolePort): SlipwayError {
   }
   const guestNeeds =
     isGuest && port.type === 'qemu' ? 'qemu-server 9.1.7 or 8.4.7' : 'pve-container 6.1.3 or 5.3.4';
-  const needed = isGuest ? guestNeeds : 'pve-manager 9.0.13';
+  const since = isGuest
+    ? `${guestNeeds} on`
+    : 'pve-manager 9.0.13 on, and on no release of Proxmox VE 8';
+  const remedy = isGuest ? 'update the host' : 'upgrade to Proxmox VE 9.1 or later';
   return new TokenConsoleError(
-    `Proxmox did not let the API token open ${what}. Tokens can from ${needed} on.`,
-    { hint: 'Update the host, log in with a password, or set up SSH to the host.' },
+    `Proxmox did not let the API token open ${what}. Tokens can from ${since}.`,
+    { hint: `Log in with a password, set up SSH to the host, or ${remedy}.` },
   );
 }
 

@@ -9,6 +9,7 @@ import {
   TaskFailedError,
 } from './errors';
 import { parseReply } from './fields';
+import { outlastOutage } from './outlastOutage';
 import { apiPath } from './request';
 import { waitForTask, type TaskOptions } from './tasks';
 import { isTransient } from './transient';
@@ -118,7 +119,7 @@ class WriteRun {
     try {
       for (;;) {
         const isLastLook = Date.now() >= until;
-        if (await this.lookUp()) return true;
+        if (await outlastOutage(this.options, () => this.lookUp())) return true;
         if (isLastLook) break;
         await sleep(settlingMs / 8, this.options.signal);
       }

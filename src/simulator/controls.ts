@@ -11,6 +11,7 @@ import type { Cleanups } from './model/cleanups';
 import type { Datacenter } from './model/datacenter';
 import { isRunning, writeKey, type Guest } from './model/guest';
 import type { HaManager } from './model/haManager';
+import { powerAsRoot } from './model/rootTasks';
 import { epochSeconds } from './model/values';
 import type { Services } from './routes/route';
 
@@ -114,6 +115,12 @@ export class Controls {
       }
     }
     this.services.statusDaemon.makeRound();
+  }
+
+  /** HA gives a guest of a dead host to another host, and starts it there. */
+  async recoverGuest(vmid: number, host: string): Promise<void> {
+    const guest = Object.assign(this.guest(vmid), { host });
+    await powerAsRoot(this.state, this.services.hypervisor, guest, 'start').finished;
   }
 
   /** `pvecm delnode`, which leaves the configs of the host's guests. */

@@ -2,6 +2,7 @@
 import { Shell } from '../shell';
 import type { SshSession } from '../../net/ssh';
 import { agentExec, agentReadFile } from '../../proxmox/agent';
+import { AgentTail } from '../../proxmox/agentTail';
 import { hasReason, isForbidden } from '../../proxmox/errors';
 import type { GuestRef } from '../../proxmox/guests';
 import { quietActivity } from '../../support/activity';
@@ -72,9 +73,12 @@ export async function sshReader(
 }
 
 function agentReader(session: Session, guest: GuestRef, signal?: AbortSignal): FileReader {
+  const tail = new AgentTail(session.client, guest, signal);
   let mayExec = true;
   return {
     async read(file, skipped = 0) {
+      const rest = skipped > 0 ? await tail.read(file, skipped) : undefined;
+      if (rest !== undefined) return rest;
       if (skipped > 0 && mayExec) {
         try {
           const result = await agentExec(session.client, guest, readCommand(file, skipped), {

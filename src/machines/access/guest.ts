@@ -2,7 +2,7 @@
 import type { Session } from './session';
 import { readRecord, type MachineRecord } from '../record';
 import { listResources, onlineHosts, type Guest, type Resources } from '../../proxmox/cluster';
-import { isMissing } from '../../proxmox/errors';
+import { isMissing, LostReplyError } from '../../proxmox/errors';
 import { unlessBroken } from '../../proxmox/faults';
 import {
   getConfig,
@@ -94,7 +94,7 @@ async function readAt(
   return { ref, name, config, status, record };
 }
 
-/** Follows a guest that has moved to another host. */
+/** Follows a guest that has moved to another host, also from one that is dead and cannot say so. */
 export async function readGuest(
   session: Session,
   guest: GuestRef,
@@ -103,8 +103,11 @@ export async function readGuest(
   try {
     return await readAt(session, guest, signal);
   } catch (error) {
-    if (!isMissing(error)) throw error;
-    return readAt(session, await findGuest(session, String(guest.vmid), signal), signal);
+    const isSilent = error instanceof LostReplyError;
+    if (!isSilent && !isMissing(error)) throw error;
+    const listed = await findGuest(session, String(guest.vmid), signal);
+    if (isSilent && listed.host === guest.host) throw error;
+    return readAt(session, listed, signal);
   }
 }
 

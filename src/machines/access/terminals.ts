@@ -9,6 +9,7 @@ import { findSerialPort } from '../../proxmox/serial';
 import { openTermproxy, TokenConsoleError, type ConsolePort } from '../../proxmox/termproxy';
 import { describeError, throwIfCancelled } from '../../support/errors';
 import type { Session } from './session';
+import { closeWithGuest } from './consoleWatch';
 import { readRunningGuest } from './guest';
 import { connectGuest } from './guestSsh';
 import { connectHost, hostUser } from './hostSsh';
@@ -23,6 +24,8 @@ export interface ConsoleOptions extends TerminalOptions {
 }
 
 type Opener = (port: ConsolePort, options: ChannelOptions) => Promise<TerminalChannel>;
+
+const CLEAR_SCREEN = '\x1b[H\x1b[J';
 
 /** The SSH connection ends with its terminal. */
 async function terminalOn(
@@ -102,6 +105,19 @@ function consoleOpener(session: Session, { askLogin, onNotice }: ConsoleOptions)
     });
 }
 
+/** dtach, which holds a container's console, begins by wiping the screen and all hints on it. */
+function withoutFirstClear(options: ChannelOptions): ChannelOptions {
+  let start: Buffer | undefined = Buffer.alloc(0);
+  function onData(bytes: Uint8Array): void {
+    if (!start) return options.onData(bytes);
+    const all: Buffer = Buffer.concat([start, bytes]);
+    const isClear = CLEAR_SCREEN.startsWith(all.toString('latin1', 0, CLEAR_SCREEN.length));
+    start = isClear && all.length < CLEAR_SCREEN.length ? all : undefined;
+    options.onData(isClear ? all.subarray(CLEAR_SCREEN.length) : all);
+  }
+  return { ...options, onData };
+}
+
 /**
  * A VM's serial port, a container's console, or, given only a host, its shell. May fail with
  * `GuestStoppedError`, `NoSerialPortError` or `TokenConsoleError`.
@@ -112,17 +128,26 @@ export function openConsole(
   options: ConsoleOptions,
 ): Promise<RemoteTerminal> {
   const open = consoleOpener(session, options);
+
+  async function openGuest(ref: GuestRef, channel: ChannelOptions): Promise<TerminalChannel> {
+    if (ref.type === 'lxc') return open(ref, withoutFirstClear(channel));
+    const serial = await findSerialPort(session.client, ref, channel.signal);
+    return open({ ...ref, serial }, channel);
+  }
+
   const route = {
     name: 'vmid' in target ? `guest ${target.vmid}` : target.host,
     // Proxmox closes a host's shell in the same way after `exit` as after a fault.
     shouldReconnect: () => 'vmid' in target,
     async connect(channel: ChannelOptions): Promise<TerminalChannel> {
       if (!('vmid' in target)) return open({ host: target.host }, channel);
-      const { ref, name } = await readRunningGuest(session, target, channel.signal);
-      route.name = name;
-      if (ref.type === 'lxc') return open(ref, channel);
-      const serial = await findSerialPort(session.client, ref, channel.signal);
-      return open({ ...ref, serial }, channel);
+      const guest = await readRunningGuest(session, target, channel.signal);
+      route.name = guest.name;
+      // A former host may be dead, and slow to fail.
+      target = guest.ref;
+      const opened = await openGuest(guest.ref, channel);
+      closeWithGuest(session.client, guest, opened);
+      return opened;
     },
   };
   return RemoteTerminal.open(route, options);
@@ -140,6 +165,7 @@ export function openSshTerminal(
     async connect(channel: ChannelOptions): Promise<TerminalChannel> {
       const guest = await readRunningGuest(session, target, channel.signal);
       route.name = guest.name;
+      target = guest.ref;
       const login = { user: options.user, signal: channel.signal };
       return terminalOn((await connectGuest(session, guest, login)).ssh, channel);
     },

@@ -1,4 +1,5 @@
 import { printable } from '../../support/lines';
+import { BOOT_LINE } from './verdict';
 
 // The journal puts this before each line that it copies to the console.
 const CONSOLE_PREFIX = /cloud-init\[\d+\]: ?(.*)/;
@@ -17,6 +18,8 @@ export class Transcript {
   linesRead = 0;
   /** When the last new line came. */
   heardAt = Date.now();
+  /** How many lines of earlier boots were not told, since they came after a later boot's. */
+  linesLeftOut = 0;
   private readonly fileLines: string[] = [];
   /** Those that the file has not shown yet. */
   private readonly consoleLines: string[] = [];
@@ -43,12 +46,18 @@ export class Transcript {
     const rest = lines.pop();
     if (rest && isComplete) lines.push(rest);
     this.linesRead += lines.length;
-    for (const line of lines.map(lastDrawing).filter(Boolean)) {
-      this.fileLines.push(line);
-      const heard = this.consoleLines.findIndex((other) => other.trim() === line.trim());
-      if (heard >= 0) this.consoleLines.splice(heard, 1);
-      else this.tell(line);
-    }
+    const shown = lines.map(lastDrawing).filter(Boolean);
+    for (const line of shown) this.fileLines.push(line);
+    const bootStart = Math.max(
+      0,
+      shown.findLastIndex((line) => BOOT_LINE.test(line)),
+    );
+    const lastBoot = shown.slice(bootStart);
+    const newInLastBoot = lastBoot.filter((line) => !this.takeHeard(line));
+    const newBefore = shown.slice(0, bootStart).filter((line) => !this.takeHeard(line));
+    if (newInLastBoot.length < lastBoot.length) this.linesLeftOut += newBefore.length;
+    else newBefore.forEach((line) => this.tell(line));
+    newInLastBoot.forEach((line) => this.tell(line));
   }
 
   /** Takes all that the console prints, and returns the log's lines in it. */
@@ -63,6 +72,13 @@ export class Transcript {
       this.tell(line);
     }
     return ours;
+  }
+
+  /** Whether the console has shown this line. Each showing counts once. */
+  private takeHeard(line: string): boolean {
+    const heard = this.consoleLines.findIndex((other) => other.trim() === line.trim());
+    if (heard >= 0) this.consoleLines.splice(heard, 1);
+    return heard >= 0;
   }
 
   private tell(line: string): void {

@@ -15,7 +15,7 @@ export interface Verdict {
 
 export const CAUSE_LINES = 15;
 export const FINISHED_LINE = /^Cloud-init v\. \S+ finished at /;
-const BOOT_LINE = /^Cloud-init v\. \S+ running 'init-local'/;
+export const BOOT_LINE = /^Cloud-init v\. \S+ running 'init-local'/;
 const STAGE_LINE = /^Cloud-init v\. \S+ running '/;
 const FAILURE_LINE = /\[WARNING\]: Running module (\S+) .*failed$/;
 const WARNING_LINE = /\[(?:WARNING|ERROR|CRITICAL)\]: (.*)/;

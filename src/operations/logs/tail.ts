@@ -14,7 +14,7 @@ import {
 import { ChangedCertificateError } from '../../net/tls';
 import type { GuestRef } from '../../proxmox/guests';
 import { describeError, SlipwayError, throwIfCancelled } from '../../support/errors';
-import { formatDuration } from '../../support/format';
+import { formatDuration, plural } from '../../support/format';
 import { printable } from '../../support/lines';
 import { MINUTE, SECOND, sleep } from '../../support/wait';
 import { withKnownRecord } from '../guests';
@@ -27,7 +27,7 @@ export { describeVerdict, type Verdict } from '../../machines/access/verdict';
 export interface TailOptions {
   /** One printable line of the log, without its line ending. */
   onLine: (line: string) => void;
-  /** A sentence that says which route is now in use; `route` is absent while none is. */
+  /** A sentence that says which route is now in use, or else, without `route`, another remark. */
   onRoute: (text: string, route: RouteName | undefined) => void;
   /** The SSH user, for a guest that is not ours. */
   user?: string;
@@ -56,11 +56,16 @@ class Tail {
     private readonly options: TailOptions,
     private readonly signal: AbortSignal,
   ) {
-    const { ref } = guest;
+    let { ref } = guest;
     const { ssh, proxmox } = fileRoutes(session, ref.type, { user: options.user, signal });
     this.transcript = new Transcript(options.onLine);
     this.source = sourceFor(guest, () => this.uptimeSeconds());
-    this.finder = new RouteFinder([ssh, proxmox], () => readRunningGuest(session, ref, signal));
+    this.finder = new RouteFinder([ssh, proxmox], async () => {
+      const now = await readRunningGuest(session, ref, signal);
+      // A former host may be dead, and slow to fail.
+      ref = now.ref;
+      return now;
+    });
     this.serial = new SerialRoute(session, ref, this.transcript, signal);
   }
 
@@ -93,7 +98,11 @@ class Tail {
     this.serial.close();
     this.announce(route.name);
     try {
+      const leftOutBefore = this.transcript.linesLeftOut;
       const verdict = await this.source.poll(route.reader, this.transcript);
+      const leftOut = this.transcript.linesLeftOut - leftOutBefore;
+      const note = `Left out ${plural(leftOut, 'line')} of earlier boots. The log file has them.`;
+      if (leftOut > 0) this.options.onRoute(note, undefined);
       this.hasReadFiles = true;
       return verdict;
     } catch (error) {

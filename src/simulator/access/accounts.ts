@@ -21,6 +21,10 @@ export interface UserSettings {
   email?: string;
   /** Asks for a time-based code at login. */
   totp?: boolean;
+  /** Asks for a security key at login, which no test can answer. */
+  webauthn?: boolean;
+  /** Each stands in for a second factor once. */
+  recoveryKeys?: string[];
 }
 
 export interface TokenSettings {
@@ -34,6 +38,8 @@ export interface User {
   comment?: string;
   email?: string;
   totpKey?: Buffer;
+  webauthn?: boolean;
+  recoveryKeys?: Set<string>;
   wrongCodes: number;
 }
 
@@ -68,8 +74,9 @@ export class Accounts {
   addUser(username: string, settings: UserSettings = {}): { username: string; password: string } {
     const password = settings.password ?? randomBytes(12).toString('base64url');
     const totpKey = settings.totp ? randomBytes(20) : undefined;
-    const { comment, email } = settings;
-    this.users.set(username, { password, comment, email, totpKey, wrongCodes: 0 });
+    const { comment, email, webauthn } = settings;
+    const factors = { totpKey, webauthn, recoveryKeys: new Set(settings.recoveryKeys) };
+    this.users.set(username, { password, comment, email, ...factors, wrongCodes: 0 });
     this.setGrants(username, settings.grants ?? []);
     return { username, password };
   }

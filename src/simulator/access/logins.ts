@@ -9,7 +9,7 @@ import { totpCode, totpPeriodSeconds } from './totp';
 const ticketLifeSeconds = 2 * 60 * 60;
 const consoleTicketLifeSeconds = 40;
 const wrongCodeLimit = 8;
-const challengeSubject = `!tfa!${encodeURIComponent('{"totp":true}')}`;
+const challengeMark = '!tfa!';
 
 export interface LoginAttempt {
   username: string;
@@ -28,6 +28,17 @@ export interface Login {
 function headerValue(header: string | undefined, key: string): string | undefined {
   const value = new RegExp(`(?:^|\\s)${key}[= ]([^;]*)`).exec(header ?? '')?.[1];
   return value && percentDecode(value);
+}
+
+/** The half ticket lists the kinds of second factor that the user has. */
+function challengeOf({ totpKey, webauthn, recoveryKeys = new Set() }: User): string | undefined {
+  if (!totpKey && !webauthn) return undefined;
+  const kinds = {
+    totp: totpKey && true,
+    recovery: recoveryKeys.size > 0 ? [...Array(recoveryKeys.size).keys()] : undefined,
+    webauthn: webauthn && { publicKey: { challenge: randomBytes(32).toString('base64url') } },
+  };
+  return challengeMark + JSON.stringify(kinds).replaceAll(':', '%3A');
 }
 
 /** Tickets, CSRF tokens and API tokens. */
@@ -50,14 +61,15 @@ export class Logins {
     const user = this.accounts.users.get(username);
     if (!user) throw refusal;
     if (challenge !== undefined) {
-      const isOurs = this.subjectOf(challenge, username) === challengeSubject;
+      const isOurs = this.subjectOf(challenge, username)?.startsWith(challengeMark);
       if (!isOurs || !this.acceptsCode(user, otp ?? password)) throw refusal;
     } else if (this.subjectOf(password) !== username) {
       if (password !== user.password) throw refusal;
-      if (user.totpKey && otp === undefined) {
+      const challengeSubject = challengeOf(user);
+      if (challengeSubject && otp === undefined) {
         return { ...this.issue(username, challengeSubject, username), NeedTFA: 1 };
       }
-      if (user.totpKey && !this.acceptsCode(user, otp ?? '')) throw refusal;
+      if (challengeSubject && !this.acceptsCode(user, otp ?? '')) throw refusal;
     }
     return this.issue(username, username);
   }
@@ -105,7 +117,9 @@ export class Logins {
   }
 
   private acceptsCode(user: User, response: string): boolean {
-    const { totpKey } = user;
+    const { totpKey, recoveryKeys } = user;
+    const [, recoveryKey] = /^recovery:(.*)/.exec(response) ?? [];
+    if (recoveryKey) return recoveryKeys?.delete(recoveryKey) ?? false;
     if (!totpKey || user.wrongCodes >= wrongCodeLimit) return false;
     const accepted = [-1, 0, 1].some(
       (step) => response === `totp:${totpCode(totpKey, epochSeconds() + step * totpPeriodSeconds)}`,

@@ -31,7 +31,7 @@ export class Consoles {
   private readonly listening = new Map<string, (socket: WebSocket) => void>();
   private nextPort = firstPort;
 
-  constructor(pve: PveVersion) {
+  constructor(private readonly pve: PveVersion) {
     this.tokensWork = pve === 9;
   }
 
@@ -67,7 +67,7 @@ export class Consoles {
       }
       const session = new ConsoleSession(request, socket, () => this.frameBytes);
       this.sessions.push(session);
-      await task.until(session.serve(received.subarray(end + 1)));
+      await task.until(session.serve(received.subarray(end + 1), this.pve === 9));
     } finally {
       this.listening.delete(address);
       socket?.terminate();

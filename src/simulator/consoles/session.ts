@@ -46,13 +46,18 @@ export class ConsoleSession {
     this.socket.terminate();
   }
 
-  /** `early` is what came in behind the ticket line. */
-  async serve(early: Buffer): Promise<void> {
+  /**
+   * `early` is what came in behind the ticket line. From 2.0.1 termproxy `lingers`: it learns of
+   * its program's end only from the next key, which is lost.
+   */
+  async serve(early: Buffer, lingers: boolean): Promise<void> {
+    let onKey = (): void => {};
     const terminal = new Pty((bytes) => this.queue(bytes));
     const reader = new MessageReader({
       data: (bytes) => {
         this.input = Buffer.concat([this.input, bytes]);
         terminal.type(bytes);
+        onKey();
       },
       resize: (columns, rows) => void this.sizes.push((terminal.size = { columns, rows })),
       ping: () => void (this.pings += 1),
@@ -65,6 +70,9 @@ export class ConsoleSession {
     reader.push(early);
     await running.catch((error) => terminal.write(`${messageOf(error)}\n`));
     this.flush();
+    if (lingers && this.isOpen) {
+      await new Promise<void>((resolve) => this.socket.on('close', (onKey = resolve)));
+    }
     await this.lastFrame;
   }
 

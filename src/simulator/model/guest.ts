@@ -3,6 +3,9 @@ import { hashOf, MiB, parseProperties, parseSize, splitList } from './values';
 export type GuestKind = 'qemu' | 'lxc';
 export type Config = Record<string, string>;
 
+/** QEMU's words for a VM whose process is there, but whose CPUs stand still. */
+export type Pause = 'paused' | 'io-error' | 'suspended' | 'prelaunch';
+
 export type RawKey = [key: string, value: string];
 
 /** One section of a config file: the guest as it is now, or a snapshot of it. */
@@ -20,6 +23,11 @@ export interface Guest extends Section {
   pending: Record<string, string | null>;
   /** When it was started, in seconds since 1970. Absent while it is stopped. */
   startedAt?: number;
+  /** How often it has been started, which gives each of its processes another ID. */
+  starts?: number;
+  pause?: Pause;
+  /** Its system does not react to a shutdown, whose task then runs until it is interrupted. */
+  ignoresShutdown?: boolean;
   pool?: string;
   /** Its file in /etc/pve/firewall, which goes when it does. */
   firewall?: { options: Config; rules: Config[] };
@@ -37,6 +45,11 @@ export function isRunning(guest: Guest): boolean {
 
 export function statusOf(guest: Guest): 'running' | 'stopped' {
   return isRunning(guest) ? 'running' : 'stopped';
+}
+
+/** `qmpstatus`, which pvestatd also puts into the list of resources. */
+export function runStateOf(guest: Guest): string {
+  return guest.pause ?? statusOf(guest);
 }
 
 /** `VM 100` or `CT 100`, as Proxmox's messages name a guest. */

@@ -32,6 +32,7 @@ export class Hypervisor {
     await task.spend('powerOn');
     await this.powerOn(guest);
     guest.startedAt = epochSeconds();
+    guest.starts = (guest.starts ?? 0) + 1;
   }
 
   async stop(guest: Guest, how: 'shutdown' | 'power-off'): Promise<void> {
@@ -39,6 +40,7 @@ export class Hypervisor {
       throw new Error('VM quit/powerdown failed - got timeout');
     if (this.powered.delete(guest.vmid)) await this.backend.stop(guest.vmid, how);
     delete guest.startedAt;
+    delete guest.pause;
     applyPending(this.datacenter, guest);
   }
 

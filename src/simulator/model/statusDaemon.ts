@@ -1,10 +1,10 @@
 import type { Clock } from '../clock';
 import type { Datacenter, Host } from './datacenter';
-import { nameOf, statusOf } from './guest';
+import { nameOf, runStateOf } from './guest';
 
 export interface GuestReport {
   name: string;
-  status: 'running' | 'stopped';
+  status: string;
   template: number;
 }
 
@@ -69,7 +69,7 @@ export class StatusDaemon {
       if (host?.failedJustNow && last) reports.set(guest.vmid, last);
       if (!host || !isReporting(host)) continue;
       const template = Number(guest.config.template ?? 0);
-      reports.set(guest.vmid, { name: nameOf(guest), status: statusOf(guest), template });
+      reports.set(guest.vmid, { name: nameOf(guest), status: runStateOf(guest), template });
     }
     return reports;
   }

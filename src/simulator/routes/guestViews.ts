@@ -1,4 +1,12 @@
-import { cpuCountOf, digestOf, isRunning, nameOf, snapshotOf, statusOf } from '../model/guest';
+import {
+  cpuCountOf,
+  digestOf,
+  isRunning,
+  nameOf,
+  runStateOf,
+  snapshotOf,
+  statusOf,
+} from '../model/guest';
 import type { Guest, GuestKind } from '../model/guest';
 import { haIdOf, haStateOf, isHaManaged } from '../model/guestJobs';
 import { guestLoad } from '../model/load';
@@ -66,7 +74,7 @@ function summaryOf(guest: Guest, call: Call): object {
     status: statusOf(guest),
     cpus: cpuCountOf(guest),
     ...(kind === 'qemu' ? vmLoadOf(guest, call) : guestLoad(guest, isRunning(guest))),
-    pid: isRunning(guest) ? 2000 + (vmid % 60_000) : undefined,
+    pid: isRunning(guest) ? 2000 + (vmid % 60_000) + 60_000 * (guest.starts ?? 0) : undefined,
     tags: config.tags,
     lock: config.lock,
     template: config.template === '1' ? 1 : undefined,
@@ -85,7 +93,7 @@ function readStatus(guest: Guest, call: Call): object {
     guest.config.vga,
     'type',
   );
-  const vm = { qmpstatus: statusOf(guest), agent: hasAgent(guest) ? 1 : undefined, clipboard };
+  const vm = { qmpstatus: runStateOf(guest), agent: hasAgent(guest) ? 1 : undefined, clipboard };
   const summary = summaryOf(guest, call);
   return { ...summary, ha: haStatusOf(guest, call), ...(guest.kind === 'qemu' && vm) };
 }

@@ -1,8 +1,17 @@
+import { userOf } from '../access/accounts';
 import { badParameters } from '../model/apiError';
-import { isRunning, labelOf, requireUnlocked, type Guest, type GuestKind } from '../model/guest';
+import {
+  bootDiskOf,
+  isRunning,
+  labelOf,
+  requireUnlocked,
+  type Guest,
+  type GuestKind,
+} from '../model/guest';
 import { isHaManaged } from '../model/guestJobs';
 import { holding } from '../model/locks';
 import type { Task } from '../model/tasks';
+import { parseProperties } from '../model/values';
 import { guestOf, skipsLock, type Call, type Route } from './route';
 
 type Action = (call: Call, guest: Guest, task: Task) => Promise<void>;
@@ -22,6 +31,7 @@ const stop: Action = async ({ hypervisor, cleanups }, guest, task) => {
 
 const shutdown: Action = async ({ hypervisor, cleanups }, guest, task) => {
   if (!isRunning(guest)) return;
+  if (guest.ignoresShutdown) await task.until(new Promise(() => {}));
   await task.spend('shutdown');
   await hypervisor.stop(guest, 'shutdown');
   cleanups.schedule(guest, { reboot: false });
@@ -39,13 +49,36 @@ const reset: Action = async ({ hypervisor }, guest) => {
   if (isRunning(guest)) await hypervisor.reset(guest);
 };
 
-const actions = { start, stop, shutdown, reboot, reset };
+/** QEMU repeats the write that failed, and pauses the VM again if there is still no room. */
+const resume: Action = async ({ datacenter }, guest) => {
+  const { file = '' } = parseProperties(bootDiskOf(guest), 'file');
+  const storage = datacenter.storageOf(guest.host, file);
+  const isFull = storage.usedBytes(guest.host) >= storage.capacityBytes;
+  if (guest.pause !== 'io-error' || !isFull) delete guest.pause;
+};
+
+const actions = { start, stop, shutdown, reboot, reset, resume };
 type ActionName = keyof typeof actions;
+
+function taskTypeOf({ kind }: Guest, action: ActionName): string {
+  return `${kind === 'qemu' ? 'qm' : 'vz'}${action}`;
+}
+
+/** Without Sys.Modify on the host, only the caller's own shutdowns, and those of its tokens. */
+function overruleShutdowns({ datacenter, caller }: Call, guest: Guest): void {
+  const mayEndAll = caller.may(`/nodes/${guest.host}`, 'Sys.Modify');
+  for (const task of datacenter.tasks.newestFirst()) {
+    const { type, id, owner } = task.identity;
+    const isShutdown = type === taskTypeOf(guest, 'shutdown') && id === String(guest.vmid);
+    if (isShutdown && (mayEndAll || [owner, userOf(owner)].includes(caller.id))) task.interrupt();
+  }
+}
 
 export function startPowerTask(call: Call, guest: Guest, action: ActionName): Task {
   const passesLock = skipsLock(call);
+  if (call.params.flag('overrule-shutdown')) overruleShutdowns(call, guest);
   return call.startTask({
-    type: `${guest.kind === 'qemu' ? 'qm' : 'vz'}${action}`,
+    type: taskTypeOf(guest, action),
     id: guest.vmid,
     work: (task) =>
       holding(call.datacenter.lockConfig(guest), async () => {
@@ -74,9 +107,17 @@ function askHa(call: Call, guest: Guest, action: 'start' | 'stop' | 'shutdown'):
   });
 }
 
+function goesThroughHa(action: ActionName): action is 'start' | 'stop' | 'shutdown' {
+  return action === 'start' || action === 'stop' || action === 'shutdown';
+}
+
 /** A container in the wrong state is refused by the call; a VM mostly by the task. */
 function refuseEarly(guest: Guest, action: ActionName): void {
-  if (guest.kind === 'qemu' && action !== 'reboot' && action !== 'reset') return;
+  const shutsDown = action === 'shutdown' || action === 'reboot';
+  if (shutsDown && guest.pause && guest.pause !== 'io-error') {
+    throw new Error('VM is paused - cannot shutdown');
+  }
+  if (guest.kind === 'qemu' && goesThroughHa(action)) return;
   if (isRunning(guest) === (action === 'start')) {
     throw new Error(`${labelOf(guest)} ${isRunning(guest) ? 'already' : 'not'} running`);
   }
@@ -91,8 +132,8 @@ function powerRoute(kind: GuestKind, action: ActionName): Route {
       const guest = guestOf(call, kind);
       if (action === 'start') call.datacenter.requireQuorum();
       refuseEarly(guest, action);
-      const goesThroughHa = action !== 'reboot' && action !== 'reset';
-      if (goesThroughHa && isHaManaged(call.datacenter, guest)) return askHa(call, guest, action);
+      if (goesThroughHa(action) && isHaManaged(call.datacenter, guest))
+        return askHa(call, guest, action);
       return startPowerTask(call, guest, action);
     },
   };
@@ -103,4 +144,5 @@ const commonActions: ActionName[] = ['start', 'stop', 'shutdown', 'reboot'];
 export const powerRoutes: Route[] = [
   ...commonActions.flatMap((action) => [powerRoute('qemu', action), powerRoute('lxc', action)]),
   powerRoute('qemu', 'reset'),
+  powerRoute('qemu', 'resume'),
 ];

@@ -33,7 +33,7 @@ export function guestRow(call: Call, guest: Guest, report: GuestReport | undefin
     pool: pool && call.caller.may(`/pool/${pool}`, 'Pool.Audit') ? pool : undefined,
   };
   if (!report) return row;
-  const load = guestLoad(guest, report.status === 'running');
+  const load = guestLoad(guest, report.status !== 'stopped');
   const memhost = call.datacenter.pve === 9 ? load.mem : undefined;
   return Object.assign(row, report, load, { maxcpu: cpuCountOf(guest), memhost });
 }

@@ -46,7 +46,7 @@ describe.each([8, 9])('on PVE %i', (pve) => {
   });
 
   test('the agent reports addresses, reads files and runs programs', async () => {
-    const { client } = await start(pve, ['addresses', 'guestFiles', 'actions']);
+    const { client } = await start(pve, ['addresses', 'guestFiles', 'guestPrograms', 'actions']);
     for (const [guest, address] of [
       [vm, '192.0.2.24'],
       [container, '192.0.2.22'],

@@ -221,7 +221,7 @@ it('names a host that is offline, and never calls its guests missing', async () 
   simulator.addGuest({ vmid: 500, name: 'a', host: 'pve2' });
   await simulator.setHostOnline('pve2', false);
   expect((await listResources(client)).hosts[1]).toMatchObject({ name: 'pve2', online: false });
-  const calls = [guests.destroyGuest(client, vm), guests.changePower(client, vm, 'stop')];
+  const calls = [guests.destroyGuest(client, vm), guests.changePower(client, vm, 'shutdown')];
   for (const error of await Promise.all(calls.map(failureOf))) {
     expect(error.message).toContain('host pve2 did not answer');
     expect(errors.isMissing(error)).toBe(false);

@@ -49,7 +49,7 @@ async function withConsoles(options) {
 
 test('carries data, sizes and pings, counting lengths in bytes across frames', async () => {
   const { simulator, api, open, guestEnds } = await withConsoles();
-  const { socket, frames, shows, closed, proxy } = await open(vm);
+  const { socket, frames, shows, closed, proxy, type } = await open(vm);
   socket.send('1:120:40:');
   socket.send('20:5:é');
   socket.send('abc0:1:é');
@@ -59,7 +59,12 @@ test('carries data, sizes and pings, counting lengths in bytes across frames', a
   expect(session).toMatchObject({ sizes: [{ columns: 120, rows: 40 }], pings: 1 });
   expect(session.input).toEqual(Buffer.from('éabcé').subarray(0, -1));
 
+  // On PVE 9 the end of the program shows only at the next key.
   guestEnds[0].end();
+  socket.send('2');
+  await eventually(() => expect(session.pings).toBe(2));
+  expect(session.isOpen).toBe(true);
+  type('x');
   expect(await closed).toBe(1006);
   expect(await api.finish(proxy.upid)).toBe('OK');
   expect(simulator.violations).toEqual([]);
@@ -114,7 +119,8 @@ test('just closes on a wrong ticket line, a fragment or a frame that is too larg
 });
 
 test('says OK before it finds that a guest is off, or has no serial port', async () => {
-  const { simulator, open } = await withConsoles();
+  const { simulator, open } = await withConsoles({ pve: 8 });
+  simulator.consoles.tokensWork = true;
   const lastWords = async (path) => {
     const { closed, text } = await open(path);
     return closed.then(text);

@@ -16,15 +16,15 @@ const FAILED = '2026-12-25 - log_util.py[WARNING]: Running module scripts-user (
 const FINISHED = 'Cloud-init v. 25.1.4 finished at Fri, 25 Dec 2026. Up 12 seconds';
 
 function follow(session, guest) {
-  const [lines, routes, stop] = [[], [], new AbortController()];
+  const [lines, routes, notes, stop] = [[], [], [], new AbortController()];
   const verdict = tailCloudInit(session, guest, {
     onLine: (line) => lines.push(line),
-    onRoute: (_, route) => routes.push(route),
+    onRoute: (note, route) => void (notes.push(note), routes.push(route)),
     signal: stop.signal,
   });
   verdict.catch(() => {});
   onTestFinished(() => stop.abort());
-  return { lines, routes, verdict, stop };
+  return { lines, routes, notes, verdict, stop };
 }
 
 /** A VM that has just started, whose cloud-init the test plays. */
@@ -93,6 +93,37 @@ describe('a first boot', () => {
     expect((await verdict).outcome).toBe('done');
     const logged = inside.files.readText(LOG).split('\n').filter(Boolean);
     expect(lines.toSorted()).toEqual(logged.toSorted());
+  });
+
+  test('leaves out the boots before the one that the console has shown, and says so', async () => {
+    const { connect, ref, inside, print, proxmox } = await startBoot();
+    const bootAt = (time) => `Cloud-init v. 25.1.4 running 'init-local' at ${time}.`;
+    await inside.system.systemd.stop('qemu-guest-agent.service');
+    print(bootAt('9:00'), 'old', 'same', FINISHED, bootAt('10:00'));
+    const { lines, notes } = follow(connect(), ref);
+    await eventually(() => proxmox.consoles.sessions[0]?.sizes.length).toBe(1);
+    print(STAGE, 'same');
+    await eventually(() => lines).toEqual([STAGE, 'same']);
+    await inside.system.systemd.start('qemu-guest-agent.service');
+    await eventually(() => lines).toContain(bootAt('10:00'));
+    expect(lines).toEqual([STAGE, 'same', bootAt('10:00')]);
+    expect(notes.join()).toContain('4 lines of earlier boots');
+  });
+
+  test('is read from where it was left, with no privilege to run programs', async () => {
+    const { connect, ref, inside, print, proxmox } = await startBoot();
+    await inside.system.systemd.stop('ssh.service');
+    const token = proxmox.tokenWith({ privileges: ['VM.Audit', 'VM.GuestAgent.FileRead'] });
+    inside.files.append(LOG, Buffer.from([0xff, 0x0a]));
+    print('é');
+    inside.files.append(LOG, 'hal');
+    const { lines } = follow(connect({ PROXMOX_VE_API_TOKEN: token }), ref);
+    await eventually(() => lines.at(-1)).toBe('é');
+    const reads = () => proxmox.requests.filter(({ params }) => params.file === LOG);
+    await eventually(() => reads().at(-1).params.offset).toBe('5');
+    print('f');
+    await eventually(() => lines.slice(1)).toEqual(['é', 'half']);
+    expect(proxmox.requests.filter(({ path }) => path.endsWith('/exec'))).toEqual([]);
   });
 
   test('ends when it is cancelled, or its guest is deleted', async () => {

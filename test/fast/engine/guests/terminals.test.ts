@@ -87,8 +87,40 @@ describe('a console', () => {
     expect(proxmox.consoles.sessions).toHaveLength(1);
   });
 
-  test("a host's shell ends with exit", async () => {
-    const { connect, proxmox } = await startGuestWorld();
+  test.each([
+    ['a reboot', 'gitea', (client, guest) => changePower(client, guest, 'reboot')],
+    ['a reboot', 'pihole', (client, guest) => changePower(client, guest, 'reboot')],
+    ['a move', 'gitea', (client, vm) => migrateGuest(client, vm, { target: 'pve3', online: true })],
+  ])('notices %s of %s without a key, though PVE 9 keeps it open', async (_, name, act) => {
+    const { connect, ref, proxmox } = await startGuestWorld();
+    const session = connect();
+    const { screen } = await consoleOn(session, ref(name));
+    await act(session.client, ref(name));
+    await eventually(() => screen.notices.at(-1)).toBe(`Connected to ${name} again.`);
+    expect(proxmox.consoles.sessions.map(({ input }) => input.length)).toEqual([0, 0]);
+  });
+
+  test('follows a guest that HA recovers from a dead host', async () => {
+    const { connect, ref, proxmox } = await startGuestWorld();
+    proxmox.addGuest({ vmid: 900, name: 'kept', host: 'pve2', storage: 'shared' });
+    const { screen } = await consoleOn(connect(), ref('kept'));
+    await proxmox.setHostOnline('pve2', false);
+    await proxmox.recoverGuest(900, 'pve3');
+    await eventually(() => screen.notices.at(-1)).toBe('Connected to kept again.');
+    expect(proxmox.consoles.sessions.at(-1).request.host).toBe('pve3');
+  });
+
+  test.each([1, 4096])('of a container wipes no hint, in frames of %i bytes', async (size) => {
+    const { connect, ref, proxmox } = await startGuestWorld();
+    proxmox.consoles.frameBytes = size;
+    const { screen } = await consoleOn(connect(), ref('pihole'));
+    proxmox.consoles.sessions[0].print('one\x1b[H\x1b[Jtwo');
+    await eventually(() => screen.text).toContain('two');
+    expect(screen.text).toBe('one\x1b[H\x1b[Jtwo');
+  });
+
+  test("a host's shell ends with exit, on PVE 8", async () => {
+    const { connect, proxmox } = await startGuestWorld({ pve: 8 });
     const { username, password } = proxmox.rootLogin;
     const asRoot = { PROXMOX_VE_USERNAME: username, PROXMOX_VE_PASSWORD: password };
     const session = connect({ ...asRoot, PROXMOX_VE_API_TOKEN: undefined });
@@ -107,7 +139,9 @@ describe('where a token opens no console', () => {
     expect(error).toBeInstanceOf(TokenConsoleError);
     expect(error.message).toContain('qemu-server 9.1.7 or 8.4.7');
     expect(error.evidence).toContain('No SSH to the Proxmox host pve2');
-    await expect(consoleOn(session, { host: 'pve1' })).rejects.toThrow('pve-manager 9.0.13');
+    const ofHost = await failureOf(consoleOn(session, { host: 'pve1' }));
+    expect(ofHost.message).toMatch(/pve-manager 9.0.13 on, and on no release of Proxmox VE 8/);
+    expect(ofHost.hint).toContain('upgrade to Proxmox VE 9');
   });
 
   test.each(['nas', 'pihole'])('SSH to the host of %s is used', async (name) => {
