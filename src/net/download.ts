@@ -1,9 +1,10 @@
-/** What this computer fetches from the web. Honours HTTPS_PROXY and NO_PROXY. */
+/** What this computer fetches from the web. Honours HTTPS_PROXY and NO_PROXY, or their overrides. */
 import { unescape } from 'node:querystring';
 import { buffer } from 'node:stream/consumers';
 import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
 import { SlipwayError, throwIfCancelled } from '../support/errors';
 import { formatBytes, formatDuration, MIB } from '../support/format';
+import { proxyOverrides } from '../support/proxyOverrides';
 import { decodeText } from '../support/text';
 import { MINUTE } from '../support/wait';
 import { addressOf, isLoopback, parseUrl } from './address';
@@ -46,10 +47,13 @@ export function mirrorUrl(url: string, base: string | undefined): string {
 export function dispatcherFor(url: URL): Dispatcher {
   const trust = systemTrust();
   if (isLoopback(addressOf(url).host)) return new Agent({ connect: trust });
+  const { proxy, noProxy } = proxyOverrides();
+  const route = { httpProxy: proxy, httpsProxy: proxy, noProxy };
   try {
-    return new EnvHttpProxyAgent({ connect: trust, requestTls: trust, proxyTls: trust });
+    return new EnvHttpProxyAgent({ ...route, connect: trust, requestTls: trust, proxyTls: trust });
   } catch {
-    throw new SlipwayError('HTTPS_PROXY or HTTP_PROXY is not an address like http://host:port.');
+    const setting = proxy ? 'The setting http.proxy' : 'HTTPS_PROXY or HTTP_PROXY';
+    throw new SlipwayError(`${setting} is not an address like http://host:port.`);
   }
 }
 

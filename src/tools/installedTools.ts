@@ -3,6 +3,7 @@ import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { coerce, satisfies } from 'semver';
 import which from 'which';
 import { quietActivity, type Activity } from '../support/activity';
+import { proxyOverrideVariables } from '../support/proxyOverrides';
 import { SlipwayError, throwIfCancelled } from '../support/errors';
 import { MINUTE } from '../support/wait';
 import { runProgram, type Environment, type RunOptions } from './program';
@@ -42,7 +43,7 @@ export class InstalledTools {
   ): Promise<string> {
     const { file } = await this.require(need, activity.signal);
     const label = [need.name, ...args.slice(0, 1)].join(' ');
-    const env = { ...this.env, ...options.env };
+    const env = { ...this.env, ...proxyOverrideVariables(), ...options.env };
     return runProgram({ file, args, label }, { ...options, env }, activity);
   }
 

@@ -6,6 +6,7 @@ import { downloadText, mirrorUrl } from '../../../src/net/download';
 import { downloadFile } from '../../../src/net/downloadFile';
 import * as tlsSocket from '../../../src/net/tlsSocket';
 import { CancelledError, describeError } from '../../../src/support/errors';
+import { overrideProxy } from '../../../src/support/proxyOverrides';
 import {
   closedPort,
   failureOf,
@@ -17,6 +18,7 @@ import {
 } from './servers';
 
 afterEach(() => {
+  overrideProxy(() => ({}));
   vi.unstubAllEnvs();
   vi.restoreAllMocks();
 });
@@ -84,6 +86,14 @@ describe.each([
     await expect(download).rejects.toThrow(/self.signed/);
     expect(proxy.requests.map((request) => request.url)).toEqual([`files.test:${server.port}`]);
     expect(server.received).toEqual([]);
+  });
+
+  it("prefers the editor's proxy settings to the variables", async () => {
+    const [server, proxy] = [await serveHttps(await issue('files.test')), await serveProxy()];
+    setProxy(`http://127.0.0.1:${await closedPort()}`, 'files.test');
+    overrideProxy(() => ({ proxy: proxy.url, noProxy: 'other.test' }));
+    await expect(get(`https://files.test:${server.port}/a`)).rejects.toThrow(/self.signed/);
+    expect(proxy.requests.map((request) => request.url)).toEqual([`files.test:${server.port}`]);
   });
 
   it('never sends loopback through a proxy', async () => {

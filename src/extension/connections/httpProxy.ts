@@ -1,0 +1,14 @@
+import * as vscode from 'vscode';
+import type { ProxyOverrides } from '../../support/proxyOverrides';
+
+/** VS Code applies these only to Node's own HTTP clients. It hands over whatever its file holds. */
+export function httpProxySettings(): ProxyOverrides {
+  const http = vscode.workspace.getConfiguration('http');
+  if (http.get('proxySupport') === 'off') return {};
+  const proxy = http.get('proxy');
+  const noProxy = [http.get('noProxy')].flat().filter((host) => typeof host === 'string');
+  return {
+    proxy: (typeof proxy === 'string' && proxy.trim()) || undefined,
+    noProxy: noProxy.join(',') || undefined,
+  };
+}
