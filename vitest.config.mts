@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 const NEED_FRESH_MODULES = [
+  'test/fast/extension/guestCommands.test.ts',
   'test/fast/extension/panelRequests.test.ts',
   'test/fast/simulator/guests/talos.test.ts',
 ];

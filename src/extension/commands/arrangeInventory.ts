@@ -21,7 +21,8 @@ export async function groupInventory(): Promise<void> {
 export async function filterInventory({ view }: Services): Promise<void> {
   await ask({
     title: 'Filter Guests',
-    prompt: 'Words from a name, VMID, tag, pool, host or address; or vm, lxc, running, stopped.',
+    prompt:
+      'Words from a name, VMID, #tag, pool, host or address; or vm, lxc, running, paused, stopped.',
     placeholder: 'web running',
     value: view.filter,
     accept: (text) => view.setFilter(text),

@@ -19,6 +19,7 @@ function editAccess(
     prompt: `${field.prompt} Left empty, ${field.variable} applies.`,
     placeholder: field.placeholder,
     value: before,
+    holdsSecret: field.holdsSecret,
     async accept(typed) {
       const text = typed.trim();
       // A proxy is shown without its login, which saving it unchanged must not drop.

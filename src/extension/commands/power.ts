@@ -1,19 +1,19 @@
 import type { Guest } from '../../proxmox/cluster';
-import type { PowerAction } from '../../proxmox/guests';
 import { guestsFor } from '../guests/choose';
-import { POWER, setPower } from '../guests/power';
+import { POWER, setPower, type PowerCommand } from '../guests/power';
 import type { Command } from './table';
 
-function powerCommand(action: PowerAction): Command {
-  const fits = ({ template, status }: Guest): boolean =>
-    !template && status !== (action === 'start' ? 'running' : 'stopped');
+function powerCommand(command: PowerCommand): Command {
+  const power = POWER[command];
+  const fits = (guest: Guest): boolean => !guest.template && power.fits(guest);
   return async (services, argument) => {
-    const wanted = { title: `${POWER[action].verb} Guest`, fits, isMany: true };
-    await setPower(services, await guestsFor(services, argument, wanted), action);
+    const wanted = { title: `${power.verb} Guest`, fits, isMany: true };
+    await setPower(services, await guestsFor(services, argument, wanted), command);
   };
 }
 
 export const startGuest = powerCommand('start');
+export const resumeGuest = powerCommand('resume');
 export const shutDownGuest = powerCommand('shutdown');
 export const stopGuest = powerCommand('stop');
 export const rebootGuest = powerCommand('reboot');

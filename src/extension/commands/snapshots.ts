@@ -1,12 +1,15 @@
+import { readWherever } from '../../proxmox/locate';
 import * as snapshots from '../../proxmox/snapshots';
-import { SlipwayError } from '../../support/errors';
+import { CancelledError, SlipwayError } from '../../support/errors';
+import { listInWords } from '../../support/format';
 import { actOn, confirmFor, subjectOf } from '../guests/act';
-import { guestsFor, isNoTemplate, isRunning } from '../guests/choose';
+import { guestsFor, isNoTemplate } from '../guests/choose';
+import { isOn } from '../inventory/guestText';
 import type { GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
 import { inform } from '../ui/messages';
 import { withProgress } from '../ui/progress';
-import { ask, choose } from '../ui/prompts';
+import { ask, choose, chooseMany, type Choice } from '../ui/prompts';
 
 function askMemory(title: string): Promise<boolean> {
   return choose(title, 'What should the snapshot of a running VM hold?', [
@@ -29,12 +32,12 @@ export async function takeSnapshot(services: Services, argument: unknown): Promi
       return text.trim();
     },
   });
-  const hasRunningVm = nodes.some(({ guest }) => guest.type === 'qemu' && isRunning(guest));
+  const hasRunningVm = nodes.some(({ guest }) => guest.type === 'qemu' && isOn(guest));
   const withMemory = hasRunningVm && (await askMemory(title));
   await actOn(services, nodes, {
     doing: 'Snapshotting',
     run: (client, guest, options) => {
-      const snapshot = { name, withMemory: withMemory && isRunning(guest) };
+      const snapshot = { name, withMemory: withMemory && isOn(guest) };
       return snapshots.createSnapshot(client, guest, snapshot, options);
     },
   });
@@ -49,34 +52,98 @@ async function commonSnapshots(
   const [first = [], ...others] = await withProgress('Reading snapshots', ({ signal }) => {
     const lists = nodes.map(async ({ connection, guest }) => {
       const { client } = await connections.session(connection);
-      return snapshots.listSnapshots(client, guest, signal);
+      return readWherever(
+        client,
+        guest,
+        (ref) => snapshots.listSnapshots(client, ref, signal),
+        signal,
+      );
     });
     return Promise.all(lists);
   });
   return first.filter(({ name }) => others.every((list) => list.some((s) => s.name === name)));
 }
 
-export async function rollBackSnapshot(services: Services, argument: unknown): Promise<void> {
-  const wanted = { title: 'Roll Back to Snapshot', fits: isNoTemplate, isMany: true };
-  const nodes = await guestsFor(services, argument, wanted);
-  const subject = subjectOf(nodes);
-  const choices = (await commonSnapshots(services, nodes)).map((snapshot) => ({
-    label: snapshot.name,
-    description: `${snapshot.takenAt.toLocaleString()}${snapshot.hasMemory ? ', with memory' : ''}`,
-    detail: snapshot.description.replaceAll('\n', ' '),
-    value: snapshot.name,
-  }));
-  if (choices.length === 0) {
-    const lack = nodes.length > 1 ? 'have no snapshot name in common' : 'has no snapshots';
-    return inform(services.log, `${subject} ${lack}.`);
-  }
-  const name = await choose(`Roll Back ${subject}`, 'Choose a snapshot', choices);
+function choiceOf(snapshot: snapshots.Snapshot): Choice<string> {
+  const { name, takenAt, hasMemory, isCurrent, isIncomplete, description } = snapshot;
+  const facts = [
+    takenAt.toLocaleString(),
+    hasMemory && 'with memory',
+    isCurrent && 'parent of the present state',
+    isIncomplete && 'incomplete',
+  ];
+  return {
+    label: name,
+    description: facts.filter(Boolean).join(', '),
+    detail: description.replaceAll('\n', ' '),
+    value: name,
+  };
+}
+
+/** Ends the command if there is no snapshot to choose. */
+async function snapshotsFor(
+  services: Services,
+  argument: unknown,
+  title: string,
+): Promise<{ nodes: GuestNode[]; choices: Choice<string>[] }> {
+  const nodes = await guestsFor(services, argument, { title, fits: isNoTemplate, isMany: true });
+  const choices = (await commonSnapshots(services, nodes)).map(choiceOf);
+  if (choices.length > 0) return { nodes, choices };
+  const lack = nodes.length > 1 ? 'have no snapshot name in common' : 'has no snapshots';
+  const offer = { title: 'Take Snapshot', run: () => takeSnapshot(services, nodes) };
+  inform(services.log, `${subjectOf(nodes)} ${lack}.`, [offer]);
+  throw new CancelledError();
+}
+
+async function rollBack(services: Services, nodes: GuestNode[], name: string): Promise<void> {
   const consequence = `Everything since the snapshot ${name} is lost, also on persistent volumes that were attached then. What runs now is stopped, and started again.`;
   await confirmFor(nodes, 'Roll Back', consequence);
   await actOn(services, nodes, {
     doing: 'Rolling back',
     run: (client, guest, options) =>
-      snapshots.rollBackSnapshot(client, guest, { name, start: isRunning(guest) }, options),
+      snapshots.rollBackSnapshot(client, guest, { name, start: isOn(guest) }, options),
   });
-  inform(services.log, `Rolled ${subject} back to ${name}.`);
+  inform(services.log, `Rolled ${subjectOf(nodes)} back to ${name}.`);
+}
+
+async function remove(services: Services, nodes: GuestNode[], ...names: string[]): Promise<void> {
+  const what = `the ${names.length > 1 ? 'snapshots' : 'snapshot'} ${listInWords(names)} of ${subjectOf(nodes)}`;
+  const consequence = 'This cannot be undone. The present state and other snapshots are kept.';
+  await confirmFor(nodes, 'Delete', consequence, what);
+  await actOn(services, nodes, {
+    doing: 'Deleting a snapshot of',
+    state: 'deleting a snapshot',
+    async run(client, guest, options) {
+      for (const name of names) await snapshots.deleteSnapshot(client, guest, name, options);
+    },
+  });
+  inform(services.log, `Deleted ${what}.`);
+}
+
+export async function showSnapshots(services: Services, argument: unknown): Promise<void> {
+  const { nodes, choices } = await snapshotsFor(services, argument, 'Show Snapshots');
+  const subject = subjectOf(nodes);
+  const name = await choose(
+    `Snapshots of ${subject}`,
+    'Choose one to roll back to or delete',
+    choices,
+  );
+  const act = await choose(`Snapshot ${name} of ${subject}`, 'Choose what to do', [
+    { label: 'Roll Back', icon: 'discard', value: rollBack },
+    { label: 'Delete', icon: 'trash', value: remove },
+  ]);
+  await act(services, nodes, name);
+}
+
+export async function rollBackSnapshot(services: Services, argument: unknown): Promise<void> {
+  const { nodes, choices } = await snapshotsFor(services, argument, 'Roll Back to Snapshot');
+  const name = await choose(`Roll Back ${subjectOf(nodes)}`, 'Choose a snapshot', choices);
+  await rollBack(services, nodes, name);
+}
+
+export async function deleteSnapshots(services: Services, argument: unknown): Promise<void> {
+  const { nodes, choices } = await snapshotsFor(services, argument, 'Delete Snapshots');
+  const title = `Delete Snapshots of ${subjectOf(nodes)}`;
+  const names = await chooseMany(title, 'Choose snapshots', choices);
+  if (names.length > 0) await remove(services, nodes, ...names);
 }

@@ -1,3 +1,4 @@
+import { findGuest } from '../../machines/access/guest';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { TaskFailedError } from '../../proxmox/errors';
 import { listRecentTasks, type ListedTask } from '../../proxmox/taskHistory';
@@ -45,12 +46,19 @@ async function showLog(services: Services, client: ProxmoxClient, task: ListedTa
 
 export async function viewTasks(services: Services, argument: unknown): Promise<void> {
   const owner: Owner = nodesOf(['guest', 'host'], argument)[0] ?? (await chooseOwner(services));
-  const { client } = await services.connections.session(owner.connection);
+  const session = await services.connections.session(owner.connection);
+  const { client } = session;
   const name = 'guest' in owner ? titleOf(owner.guest) : owner.host.name;
-  const where = 'guest' in owner ? owner.guest : { host: owner.host.name };
-  const tasks = await withProgress(`Reading the tasks of ${name}`, ({ signal }) => {
-    return listRecentTasks(client, where, signal);
-  });
+  const { where, tasks } = await withProgress(
+    `Reading the tasks of ${name}`,
+    async ({ signal }) => {
+      const where =
+        'guest' in owner
+          ? await findGuest(session, String(owner.guest.vmid), signal)
+          : { host: owner.host.name };
+      return { where, tasks: await listRecentTasks(client, where, signal) };
+    },
+  );
   if (tasks.length === 0) {
     return inform(services.log, `${where.host} shows this login no recent tasks for ${name}.`);
   }

@@ -15,6 +15,7 @@ export interface AccessField {
   variable: string;
   prompt: string;
   placeholder: string;
+  holdsSecret?: (text: string) => boolean;
   /** Gives the text as it is stored, or throws. */
   read(text: string): string | Promise<string>;
 }
@@ -57,6 +58,7 @@ export const ACCESS_FIELDS: AccessField[] = [
     variable: 'SLIPWAY_GUEST_PROXY',
     prompt: 'An HTTP CONNECT proxy through which guests are reached, with its login if it has one.',
     placeholder: 'http://proxy.example.com:3128',
+    holdsSecret: (text) => text.includes('@'),
     read(text) {
       proxyDialer(text).close();
       return text;

@@ -53,6 +53,8 @@ async function askToken(title: string, open: Open): Promise<TestedLogin> {
     title,
     prompt: "The token's ID, from Datacenter, Permissions, API Tokens.",
     placeholder: 'user@realm!name',
+    // The whole token, or its secret alone.
+    holdsSecret: (text) => /=|[\da-f]{8}-[\da-f]{4}-/i.test(text),
     accept(text, signal) {
       if (text.includes('=')) return test(open, { kind: 'token', token: text }, signal);
       if (/^\S+@\S+!\S+$/.test(unquote(text))) return unquote(text);

@@ -1,6 +1,8 @@
+import { UnreachableError } from '../../net/errors';
 import { probeCertificate, type CertificateFacts } from '../../net/tls';
 import type { ProxmoxConnection } from '../../proxmox/connection';
 import { normalizeEndpoint } from '../../proxmox/endpoint';
+import { withPortHint } from '../../proxmox/transport';
 import { ask, confirm } from '../ui/prompts';
 
 export type Server = Omit<ProxmoxConnection, 'credentials'>;
@@ -23,7 +25,10 @@ export async function askServer(title: string): Promise<Server> {
     placeholder: 'https://pve.example.com:8006',
     async accept(text, signal) {
       const endpoint = normalizeEndpoint(text);
-      return { endpoint, certificate: await probeCertificate(endpoint, signal) };
+      const certificate = await probeCertificate(endpoint, signal).catch((error: unknown) => {
+        throw error instanceof UnreachableError ? withPortHint(error, new URL(endpoint)) : error;
+      });
+      return { endpoint, certificate };
     },
   });
   if (certificate.trustedBySystem) return { endpoint };

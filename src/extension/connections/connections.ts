@@ -106,6 +106,19 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
     this.emit('change');
   }
 
+  /** Another window may have stored a login. This window's own changes are told of too. */
+  async noteSecretChange(key: string): Promise<void> {
+    const stored = this.store.withSecretKey(key);
+    if (!stored) return;
+    const session = this.sessions.get(stored.id);
+    const inUse = (await session?.catch(() => undefined))?.settings.connection.credentials;
+    const secret = await this.store.secretOf(stored).catch(() => undefined);
+    const isInUse = inUse && secret === (inUse.kind === 'token' ? inUse.token : inUse.password);
+    if (isInUse || this.sessions.get(stored.id) !== session) return;
+    this.closeSession(stored.id);
+    this.emit('change');
+  }
+
   /** Learns which hosts can stand in for this one, and keeps them for the next window. */
   async learnPeers(connection: Connection): Promise<void> {
     const { client } = await this.session(connection);

@@ -19,12 +19,15 @@ export function askCode<Answer>(
 ): Promise<Answer> {
   return ask({
     title: 'Log In to Proxmox',
-    prompt: `The code from your authenticator app, for ${user}.`,
+    prompt: `The code from your authenticator app, or a recovery key, for ${user}.`,
     placeholder: '123456',
-    accept(text, signal) {
+    async accept(text, signal) {
+      const { isRecoveryKey } = await import('../../proxmox/secondFactor');
       const code = text.replace(/\s/g, '');
-      if (/^\d{6,8}$/.test(code)) return use(code, signal);
-      throw new SlipwayError('A code has 6 to 8 digits.');
+      if (/^\d{6,8}$/.test(code) || isRecoveryKey(code)) return use(code, signal);
+      throw new SlipwayError(
+        'A code has 6 to 8 digits. A recovery key is like 1a2b-3c4d-5e6f-7a8b.',
+      );
     },
   });
 }

@@ -38,6 +38,9 @@ export interface StoredConnection {
 
 export class LoginLostError extends SlipwayError {}
 
+/** In a browser, VS Code reads its secret storage once, when the window opens. */
+export class LoginNotLoadedError extends LoginLostError {}
+
 interface StoredState {
   format: number;
   connections: StoredConnection[];
@@ -52,10 +55,17 @@ function proxyKey(id: string): string {
 }
 
 export class ConnectionStore {
+  /** The connections that were there when this window opened, and those that it has added. */
+  private readonly ownIds: Set<string>;
+
   constructor(
     private readonly state: Pick<Memento, 'get' | 'update'>,
     private readonly secrets: Pick<SecretStorage, 'get' | 'store' | 'delete'>,
-  ) {}
+  ) {
+    const stored = state.get<Partial<StoredState>>(STATE_KEY);
+    const connections = stored?.format === FORMAT ? stored.connections : undefined;
+    this.ownIds = new Set(connections?.map(({ id }) => id));
+  }
 
   list(): StoredConnection[] {
     return this.read().connections;
@@ -63,6 +73,7 @@ export class ConnectionStore {
 
   /** `secret` is the password, or the whole token. */
   async add(connection: StoredConnection, secret: string): Promise<void> {
+    this.ownIds.add(connection.id);
     await this.secrets.store(secretKey(connection.id), secret);
     await this.write([...this.list(), connection]);
   }
@@ -89,6 +100,10 @@ export class ConnectionStore {
     return { ...access, guestProxy: (await this.secrets.get(proxyKey(id))) ?? access.guestProxy };
   }
 
+  withSecretKey(key: string): StoredConnection | undefined {
+    return this.list().find(({ id }) => secretKey(id) === key);
+  }
+
   async remove(id: string): Promise<void> {
     await this.write(this.list().filter((connection) => connection.id !== id));
     await this.secrets.delete(secretKey(id));
@@ -98,6 +113,14 @@ export class ConnectionStore {
   async secretOf({ id, name }: StoredConnection): Promise<string> {
     const secret = await this.secrets.get(secretKey(id));
     if (secret !== undefined) return secret;
+    if (!this.ownIds.has(id)) {
+      throw new LoginNotLoadedError(
+        `${name} was added in another window, and this one has not got its login.`,
+        {
+          hint: 'Run "Developer: Reload Window".',
+        },
+      );
+    }
     throw new LoginLostError(`The login for ${name} is no longer in VS Code's secret storage.`, {
       hint: 'Run "Proxmox: Log In".',
     });

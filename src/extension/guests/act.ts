@@ -2,22 +2,32 @@
 import pLimit from 'p-limit';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Guest } from '../../proxmox/cluster';
+import { getStatus } from '../../proxmox/guestState';
 import type { TaskOptions } from '../../proxmox/tasks';
-import { CancelledError, describeError, isCancellation, SlipwayError } from '../../support/errors';
+import {
+  CancelledError,
+  describeError,
+  hasCode,
+  isCancellation,
+  SlipwayError,
+} from '../../support/errors';
 import { listInWords, plural } from '../../support/format';
 import { printable } from '../../support/lines';
 import { titleOf } from '../inventory/guestText';
 import type { GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
 import { inform, summarize, warn } from '../ui/messages';
-import { withProgress } from '../ui/progress';
+import { withProgress, type Progress } from '../ui/progress';
 import { confirm } from '../ui/prompts';
+import { currentGuest } from './current';
 
 export interface Action {
   /** Such as "Starting". */
   doing: string;
-  /** Resolves to the guest's status afterwards, if it has changed it. */
-  run(client: ProxmoxClient, guest: Guest, options: TaskOptions): Promise<string | void>;
+  /** What the guest's row says meanwhile, where `doing` does not fit. */
+  state?: string;
+  /** `guest` has its present host and status. */
+  run(client: ProxmoxClient, guest: Guest, options: TaskOptions): Promise<void>;
 }
 
 const AT_ONCE = 4;
@@ -29,12 +39,17 @@ export function subjectOf(nodes: GuestNode[]): string {
 }
 
 /** Names the guests and where they are, since two connections may have guests of one name. */
-export function confirmFor(nodes: GuestNode[], verb: string, consequence: string): Promise<void> {
+export function confirmFor(
+  nodes: GuestNode[],
+  verb: string,
+  consequence: string,
+  object = subjectOf(nodes),
+): Promise<void> {
   const lines = nodes.slice(0, MOST_NAMED).map(({ connection, guest }) => {
     return `${titleOf(guest)} on ${guest.host}, ${connection.name}`;
   });
   if (nodes.length > MOST_NAMED) lines.push(`and ${nodes.length - MOST_NAMED} more`);
-  return confirm(`${verb} ${subjectOf(nodes)}?`, `${consequence}\n\n${lines.join('\n')}`, verb);
+  return confirm(`${verb} ${object}?`, `${consequence}\n\n${lines.join('\n')}`, verb);
 }
 
 function failureOf(failures: Map<GuestNode, unknown>, count: number, doing: string): SlipwayError {
@@ -42,36 +57,62 @@ function failureOf(failures: Map<GuestNode, unknown>, count: number, doing: stri
   const [first] = failures.values();
   const who = titles.length > MOST_NAMED ? plural(titles.length, 'guest') : listInWords(titles);
   const rest = count > failures.size ? ` It worked for the other ${count - failures.size}.` : '';
-  return new SlipwayError(`${doing} ${who} failed.${rest} ${summarize(first)}`, {
+  // A task that was not seen to end may yet succeed.
+  const isUnknown = [...failures.values()].some((error) => hasCode(error, 'timeout'));
+  const outcome = isUnknown ? 'is not known to have worked' : 'failed';
+  return new SlipwayError(`${doing} ${who} ${outcome}.${rest} ${summarize(first)}`, {
     evidence: [...failures.values()]
       .map((error, index) => `${titles[index]}: ${describeError(error)}`)
       .join('\n'),
   });
 }
 
+/** Undefined if Proxmox does not tell, and the row then goes by its list. */
+async function statusAfter(client: ProxmoxClient, guest: Guest): Promise<string | undefined> {
+  const now = await getStatus(client, guest).catch(() => undefined);
+  return now?.runState ?? now?.status;
+}
+
 /** One guest's failure does not stop the others. */
 export async function actOn(services: Services, nodes: GuestNode[], action: Action): Promise<void> {
   const { connections, inventory, log } = services;
-  const { doing } = action;
+  const { doing, state = doing.toLowerCase() } = action;
+  const title = `${doing} ${subjectOf(nodes)}`;
   const failures = new Map<GuestNode, unknown>();
   const limit = pLimit(AT_ONCE);
   let ended = 0;
+  let hadOutage = false;
 
-  async function actOnOne({ connection, guest }: GuestNode, signal: AbortSignal): Promise<void> {
-    const { client } = await connections.session(connection);
+  function noteOutage(progress: Progress): void {
+    if (hadOutage) return;
+    hadOutage = true;
+    progress.report(`Proxmox stopped answering at ${new Date().toLocaleTimeString()}`);
+    warn(
+      log,
+      `${title}: Proxmox stopped answering, so the result is not known yet. Slipway keeps asking.`,
+    );
+  }
+
+  async function actOnOne({ connection, guest }: GuestNode, progress: Progress): Promise<void> {
+    const session = await connections.session(connection);
+    const { signal } = progress;
     const options: TaskOptions = {
       signal,
       onLog: (line) => log.info(printable(`${titleOf(guest)}: ${line}`)),
       onWarning: (text) => warn(log, `${titleOf(guest)}: ${text}`),
+      onOutage: () => noteOutage(progress),
     };
-    await inventory.whileWorking(connection, guest, doing.toLowerCase(), () => {
-      return action.run(client, guest, options);
+    await inventory.whileWorking(connection, guest, state, async () => {
+      const onWait = (text: string): void => progress.report(text);
+      const current = await currentGuest(session, guest, { signal, onWait });
+      await action.run(session.client, current, options);
+      return statusAfter(session.client, current);
     });
   }
 
-  await withProgress(`${doing} ${subjectOf(nodes)}`, (progress) => {
+  await withProgress(title, (progress) => {
     const all = nodes.map(async (node) => {
-      await limit(actOnOne, node, progress.signal).catch((error) => failures.set(node, error));
+      await limit(actOnOne, node, progress).catch((error) => failures.set(node, error));
       ended++;
       if (nodes.length > 1) progress.report(`${ended} done`, ended / nodes.length);
     });
@@ -82,4 +123,5 @@ export async function actOn(services: Services, nodes: GuestNode[], action: Acti
     throw new CancelledError();
   }
   if (failures.size > 0) throw failureOf(failures, nodes.length, doing);
+  if (hadOutage) inform(log, `Proxmox answers again. ${title} worked.`);
 }

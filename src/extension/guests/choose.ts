@@ -6,7 +6,7 @@ import { SlipwayError } from '../../support/errors';
 import { noConnection } from '../connections/choose';
 import type { Connection } from '../connections/connections';
 import { nameOf, statusOf, typeOf } from '../inventory/guestText';
-import { guestKey, nodesOf, type GuestNode } from '../inventory/nodes';
+import { guestKey, LOST_ROW, nodesOf, type GuestNode } from '../inventory/nodes';
 import type { Services } from '../services';
 import { withProgress } from '../ui/progress';
 import { choose, chooseMany, type Choice } from '../ui/prompts';
@@ -116,9 +116,10 @@ export async function guestsFor(
   if (given.length === 0) {
     const choices = guestChoices(services, await readAll(services), fits);
     if (choices.length === 0) throw new SlipwayError(`There is no guest for ${title}.`);
+    const lead = argument === LOST_ROW ? 'The selected rows were being redrawn. ' : '';
     nodes = isMany
-      ? await chooseMany(title, 'Choose guests', choices)
-      : [await choose(title, 'Choose a guest', choices)];
+      ? await chooseMany(title, `${lead}Choose guests`, choices)
+      : [await choose(title, `${lead}Choose a guest`, choices)];
   }
   const [first, ...others] = nodes.filter(({ guest }) => fits(guest));
   if (first) return [first, ...others];

@@ -10,6 +10,7 @@ import type { Offer } from '../ui/commands';
 import { ErrorWithOffers, inform } from '../ui/messages';
 import { withProgress } from '../ui/progress';
 import { ask } from '../ui/prompts';
+import { currentGuest } from './current';
 import { setPower } from './power';
 
 /** Starts the work again, as another SSH user if one is given. */
@@ -33,10 +34,10 @@ function offersFor(services: Services, node: GuestNode, error: unknown, retry: R
   };
 
   async function addPort(): Promise<void> {
-    const { client } = await services.connections.session(connection);
+    const session = await services.connections.session(connection);
     const title = `Adding a serial port to ${titleOf(guest)}`;
-    const added = await withProgress(title, ({ signal }) =>
-      addSerialPort(client, guest, { signal }),
+    const added = await withProgress(title, async ({ signal }) =>
+      addSerialPort(session.client, await currentGuest(session, guest, { signal }), { signal }),
     );
     if (!added.needsReboot) return retry();
     const text = `${titleOf(guest)} gets ${added.port} when Proxmox next starts or reboots it.`;

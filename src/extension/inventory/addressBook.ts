@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import type { Guest } from '../../proxmox/cluster';
 import { MINUTE } from '../../support/wait';
 import type { Connection } from '../connections/connections';
+import { isOn } from './guestText';
 
 interface Entry {
   /** A guest that looks different may have another address, or be another guest. */
@@ -44,12 +45,14 @@ export class AddressBook extends EventEmitter<{ change: [] }> {
     return addresses;
   }
 
-  /** Looks up the running guests of a small Proxmox, one at a time, while `isWanted`. */
+  /** Looks up the guests of a small Proxmox, one at a time, while `isWanted`. */
   async fill(connection: Connection, guests: Guest[], isWanted: () => boolean): Promise<void> {
-    const running = guests.filter(({ status, lock }) => status === 'running' && !lock);
-    if (running.length > MOST_FILLED_IN || this.filling.has(connection.id)) return;
+    const able = guests.filter(({ template, lock }) => !template && !lock);
+    const on = able.filter(isOn);
+    const stopped = able.filter(({ status }) => status === 'stopped');
+    if (on.length > MOST_FILLED_IN || this.filling.has(connection.id)) return;
     this.filling.add(connection.id);
-    for (const guest of running) {
+    for (const guest of stopped.length > MOST_FILLED_IN ? on : [...on, ...stopped]) {
       if (!isWanted()) break;
       const before = this.known(connection, guest).join();
       if ((await this.lookUp(connection, guest)).join() !== before) this.emit('change');

@@ -3,7 +3,7 @@ import type { Resources } from '../../proxmox/cluster';
 import { ProxmoxError } from '../../proxmox/errors';
 import { describeError, isCancellation, messageOf, SlipwayError } from '../../support/errors';
 import type { Connection } from '../connections/connections';
-import { LoginLostError } from '../connections/store';
+import { LoginLostError, LoginNotLoadedError } from '../connections/store';
 import type { NoticeNode } from './nodes';
 
 /** `transient` may repair itself. The others need the user. */
@@ -20,6 +20,10 @@ export function failureKindOf(error: unknown): FailureKind {
 export function failureNotice(error: unknown, on?: Connection): NoticeNode {
   const notice = { kind: 'notice', details: describeError(error) } as const;
   const refresh = { command: 'slipway.refresh' } as const;
+  if (error instanceof LoginNotLoadedError) {
+    const remedy = { command: 'workbench.action.reloadWindow' } as const;
+    return { ...notice, icon: 'info', text: 'Added in another window. Reload this one…', remedy };
+  }
   switch (failureKindOf(error)) {
     case 'certificate': {
       const remedy = { command: 'slipway.reviewCertificate', on } as const;

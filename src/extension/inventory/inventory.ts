@@ -29,6 +29,13 @@ export function resourcesIn(snapshot: Snapshot | undefined): Resources | undefin
   return snapshot && ('error' in snapshot ? snapshot.last : snapshot.resources);
 }
 
+/** For five minutes, Proxmox lists what is on a dead host as it last was. */
+function forgetDeadHosts({ hosts, guests, storages }: Resources): void {
+  const dead = new Set(hosts.filter(({ online }) => !online).map(({ name }) => name));
+  for (const guest of guests) if (dead.has(guest.host)) guest.status = 'unknown';
+  for (const storage of storages) if (dead.has(storage.host)) storage.available = false;
+}
+
 /** What each connection's Proxmox last showed, and what this window is doing to its guests. */
 export class Inventory extends EventEmitter<{ change: []; read: [Connection, Snapshot] }> {
   private readonly watches = new Map<string, Watch>();
@@ -89,7 +96,8 @@ export class Inventory extends EventEmitter<{ change: []; read: [Connection, Sna
       await this.watchOf(connection).reading;
       await this.refresh(connection);
     } finally {
-      this.work.delete(key);
+      // A Stop may have taken over from a Shut Down.
+      if (this.work.get(key) === doing) this.work.delete(key);
       this.emit('change');
     }
   }
@@ -115,6 +123,7 @@ export class Inventory extends EventEmitter<{ change: []; read: [Connection, Sna
     try {
       const reading = await this.read(connection);
       this.correctLag(connection, reading.resources.guests);
+      forgetDeadHosts(reading.resources);
       watch.snapshot = reading;
       watch.failures = 0;
     } catch (error) {

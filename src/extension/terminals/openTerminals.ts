@@ -24,6 +24,8 @@ interface Opened {
 /** The consoles and SSH shells of this window. They end with their connection's session. */
 export class OpenTerminals {
   private readonly opened = new Map<vscode.Terminal, Opened>();
+  /** The keys of those that are still connecting. */
+  private readonly opening = new Set<string>();
   private readonly closing = vscode.window.onDidCloseTerminal((closed) => {
     this.opened.get(closed)?.pty.close();
     this.opened.delete(closed);
@@ -38,10 +40,23 @@ export class OpenTerminals {
   }
 
   async show(request: TerminalRequest): Promise<void> {
-    const { connection, key, greeting } = request;
+    const { key } = request;
+    if (!key) return this.open(request);
     for (const [terminal, other] of this.opened) {
-      if (key && other.request.key === key && !other.pty.isOver) return terminal.show();
+      if (other.request.key === key && !other.pty.isOver) return terminal.show();
     }
+    if (this.opening.has(key)) return;
+    this.opening.add(key);
+    await this.open(request).finally(() => this.opening.delete(key));
+  }
+
+  dispose(): void {
+    for (const { pty } of this.opened.values()) pty.close();
+    this.closing.dispose();
+  }
+
+  private async open(request: TerminalRequest): Promise<void> {
+    const { connection, greeting } = request;
     const pty = new RemotePty();
     if (greeting) pty.notify(greeting);
     const name = connection.simulated ? `${request.name} (simulated)` : request.name;
@@ -53,10 +68,5 @@ export class OpenTerminals {
     const terminal = vscode.window.createTerminal({ name: plain(name), pty, iconPath });
     this.opened.set(terminal, { request, pty });
     terminal.show();
-  }
-
-  dispose(): void {
-    for (const { pty } of this.opened.values()) pty.close();
-    this.closing.dispose();
   }
 }

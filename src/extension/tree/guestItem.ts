@@ -2,7 +2,16 @@
 import type * as vscode from 'vscode';
 import type { Guest } from '../../proxmox/cluster';
 import { formatBytes, plural } from '../../support/format';
-import { figuresOf, loadOf, nameOf, statusOf, typeOf } from '../inventory/guestText';
+import {
+  figuresOf,
+  isOn,
+  isPaused,
+  loadOf,
+  menuStateOf,
+  nameOf,
+  statusOf,
+  typeOf,
+} from '../inventory/guestText';
 import { guestKey, type GuestNode } from '../inventory/nodes';
 import type { MachineProgress } from '../runs/clusterRun';
 import type { Services } from '../services';
@@ -12,6 +21,7 @@ function restingIcon(guest: Guest, isStale: boolean): vscode.ThemeIcon {
   if (guest.lock) return icon('lock', 'wary');
   if (guest.template) return icon('files', 'off');
   if (guest.status === 'unknown' || isStale) return icon('question', 'off');
+  if (isPaused(guest)) return icon('debug-pause', guest.status === 'io-error' ? 'bad' : 'wary');
   const isRunning = guest.status === 'running';
   const vm = isRunning ? 'vm-running' : 'vm-outline';
   return icon(guest.type === 'lxc' ? 'package' : vm, isRunning ? 'good' : 'off');
@@ -50,14 +60,14 @@ export function guestItem(
   const state = stateOf(services, node);
   const identity = `${typeOf(guest)} ${guest.vmid}`;
   const [address] = services.addresses.known(connection, guest);
-  const condition = state === 'running' ? [address, loadOf(guest)] : [state];
+  const condition = state === 'running' ? [address, loadOf(guest)] : [state, address];
   return itemOf({
     id: guestKey(connection, guest) + scope,
     label: progress?.name ?? nameOf(guest),
     description: [identity, ...condition, guest.tags.map((tag) => `#${tag}`).join(' ')],
     spoken: `${identity}, ${state}`,
     icon: isWorking ? icon('loading~spin') : restingIcon(guest, isStale(services, node)),
-    words: ['guest', guest.type, statusOf(guest), guest.tags.includes('slipway') && 'slipway'],
+    words: ['guest', guest.type, menuStateOf(guest), guest.tags.includes('slipway') && 'slipway'],
     ...(state === 'running' && whileRunning),
     ...(progress && progress.state !== 'done' && progressAppearance(progress)),
   });
@@ -73,8 +83,9 @@ export async function guestTooltip(services: Services, node: GuestNode): Promise
   const size = `${plural(cpus, 'CPU')}, ${formatBytes(memoryBytes)} of memory`;
   return tooltipOf([
     `${nameOf(guest)}: ${typeOf(guest)} ${vmid} on ${host}, ${stateOf(services, node)}`,
+    guest.status === 'io-error' && 'A write to its disk failed. Check the storage, then resume it.',
     addresses.length > 0 && `Addresses: ${addresses.join(', ')}`,
-    ...(isKnown && guest.status === 'running' ? figuresOf(guest) : [cpus > 0 && size]),
+    ...(isKnown && isOn(guest) ? figuresOf(guest) : [cpus > 0 && size]),
     diskBytes > 0 && `Disk: ${formatBytes(diskBytes)}`,
     pool && `Pool: ${pool}`,
     tags.length > 0 && `Tags: ${tags.join(', ')}`,

@@ -10,6 +10,8 @@ export interface Question<Answer> {
   placeholder?: string;
   value?: string;
   password?: boolean;
+  /** For a box that only sometimes gets a secret: whether this text is to be hidden. */
+  holdsSecret?: (text: string) => boolean;
   /** Makes the answer from the text. What it throws is shown under the box, which stays open. */
   accept(text: string, signal: AbortSignal): Answer | Promise<Answer>;
 }
@@ -20,7 +22,13 @@ export function ask<Answer>(question: Question<Answer>): Promise<Answer> {
   box.prompt = plain(question.prompt);
   box.placeholder = question.placeholder;
   box.value = question.value ?? '';
-  box.password = question.password ?? false;
+  const hideSecret = (text: string): void => {
+    const { password = false, holdsSecret } = question;
+    // Hidden while empty, so that a pasted secret does not show even for a moment.
+    box.password = holdsSecret ? text === '' || holdsSecret(text) : password;
+  };
+  hideSecret(box.value);
+  box.onDidChangeValue(hideSecret);
   // People leave the window to copy a token.
   box.ignoreFocusOut = true;
 

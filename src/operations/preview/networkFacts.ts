@@ -7,10 +7,13 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { onlineHosts, listResources, type Resources } from '../../proxmox/cluster';
 import { unlessBroken } from '../../proxmox/faults';
 import { listBridgeSubnets, type BridgeSubnet } from '../../proxmox/subnets';
+import { groupBy } from '../../support/collections';
 import { throwIfCancelled } from '../../support/errors';
 import { SECOND } from '../../support/wait';
 
-const AGENT_TIME = 4 * SECOND;
+// Proxmox takes 3 s to find that an agent is silent.
+const GUEST_TIME = 4 * SECOND;
+const HOST_TIME = 20 * SECOND;
 const LARGEST_POOL = 2 ** 16;
 
 export interface NetworkFacts {
@@ -21,26 +24,49 @@ export interface NetworkFacts {
   holders: Map<string, string>;
 }
 
+function hasFixedAddress({ config }: Reading): boolean {
+  return Object.entries(config).some(
+    ([key, value]) => /^(ipconfig|net)\d+$/.test(key) && /\bip=\d/.test(value),
+  );
+}
+
+/** One guest at a time, since a silent agent blocks one of its host's three API workers. */
+async function askGuestsOfHost(
+  client: ProxmoxClient,
+  readings: Reading[],
+  signal: AbortSignal | undefined,
+): Promise<[string, string][]> {
+  const givesUpAt = Date.now() + HOST_TIME;
+  const holders: [string, string][] = [];
+  // If time runs out, those are left whose settings already tell an address.
+  const inOrder = readings.toSorted(
+    (a, b) => Number(hasFixedAddress(a)) - Number(hasFixedAddress(b)),
+  );
+  for (const { guest } of inOrder) {
+    if (Date.now() > givesUpAt) break;
+    const stop = AbortSignal.any([AbortSignal.timeout(GUEST_TIME), signal ?? []].flat());
+    const interfaces = await listInterfaces(client, guest, stop).catch(() => undefined);
+    throwIfCancelled(signal);
+    for (const { address } of interfaces?.flatMap((card) => card.addresses) ?? []) {
+      holders.push([address, `guest ${guest.vmid} on ${guest.host}`]);
+    }
+  }
+  return holders;
+}
+
 /** Finds addresses that come from DHCP, or are set inside a guest. A silent guest is left out. */
 async function reportedHolders(
   client: ProxmoxClient,
   readings: Reading[],
   signal: AbortSignal | undefined,
 ): Promise<[string, string][]> {
-  const deadline = AbortSignal.timeout(AGENT_TIME);
-  const stop = signal ? AbortSignal.any([signal, deadline]) : deadline;
   const able = readings.filter(({ guest, config }) => {
     return guest.status === 'running' && (guest.type === 'lxc' || config.agent !== undefined);
   });
-  const reports = able.map(async ({ guest }) => {
-    const interfaces = await listInterfaces(client, guest, stop).catch(() => undefined);
-    const addresses = interfaces?.flatMap((card) => card.addresses) ?? [];
-    const holder = `guest ${guest.vmid} on ${guest.host}`;
-    return addresses.map(({ address }): [string, string] => [address, holder]);
-  });
-  const holders = (await Promise.all(reports)).flat();
-  throwIfCancelled(signal);
-  return holders;
+  const byHost = [...groupBy(able, ({ guest }) => guest.host).values()];
+  return (
+    await Promise.all(byHost.map((ofHost) => askGuestsOfHost(client, ofHost, signal)))
+  ).flat();
 }
 
 export async function readNetworkFacts(

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { ACCESS_FIELDS } from '../../../src/extension/connections/accessFields';
 import { Connections } from '../../../src/extension/connections/connections';
 import { ConnectionStore } from '../../../src/extension/connections/store';
+import { failureNotice } from '../../../src/extension/inventory/failures';
 
 const TOKEN = 'me@pve!editor=0b1c2d';
 const RACK = {
@@ -77,6 +78,33 @@ test('a lost secret is explained, and looked for again', async () => {
   await expect(connections.session(rack)).rejects.toThrow('The login for rack is no longer in');
   secrets.set('connections/a/login', TOKEN);
   expect((await connections.session(rack)).client.user).toBe('me@pve!editor');
+  connections.dispose();
+});
+
+test("another window's connection is no broken login, and its new login is taken up", async () => {
+  const { state, secrets, connections } = setUp();
+  const resets = [];
+  connections.on('reset', (id) => resets.push(id));
+  state.set('connections', { format: 1, connections: [{ id: 'a', ...RACK }] });
+  const rack = connections.named('rack');
+  expect(
+    await connections.session(rack).catch((error) => failureNotice(error, rack)),
+  ).toMatchObject({
+    text: 'Added in another window. Reload this one…',
+    remedy: { command: 'workbench.action.reloadWindow' },
+  });
+
+  const userAfter = async (token) => {
+    secrets.set('connections/a/login', token);
+    await connections.noteSecretChange('connections/a/login');
+    return (await connections.session(rack)).client.user;
+  };
+  expect([await userAfter(TOKEN), await userAfter(TOKEN)]).toEqual([
+    RACK.login.user,
+    RACK.login.user,
+  ]);
+  expect(resets).toEqual(['a']);
+  expect(await userAfter('me@pve!new=3e4f')).toBe('me@pve!new');
   connections.dispose();
 });
 

@@ -14,8 +14,8 @@ export function storageOf({ volid }: { volid: string }): string {
 
 /** Proxmox lists those of a VM only. */
 export function localVolumesOf(
-  { ref }: ObservedMachine,
-  facts: GuestFacts,
+  { ref }: Pick<ObservedMachine, 'ref'>,
+  facts: Pick<GuestFacts, 'localVolumes' | 'config'>,
   storages: Storage[],
 ): LocalVolume[] {
   if (ref.type === 'qemu') return facts.localVolumes;
