@@ -1,6 +1,6 @@
 /** The cluster as it is: its endpoint, its kubeconfig and its nodes. */
 import type { HealthView, NodeView, PlainRequest } from '../src/extension/panel/protocol';
-import { listInWords, plural } from '../src/support/format';
+import { plural } from '../src/support/format';
 import { tag, type Content, type Tag } from './dom';
 import type { Page } from './page';
 import { callout, guestLinks, roleInWords, section, silentIcon, type Tone } from './parts';
@@ -58,11 +58,6 @@ function readiness({ machines }: HealthView): string {
   return `${ready.length} of ${plural(nodes.length, 'node')} ready`;
 }
 
-/** As the kubelets report them. There are several during an upgrade. */
-function kubernetesVersions({ machines }: HealthView): string {
-  return listInWords([...new Set(machines.flatMap(({ version }) => version ?? []))]);
-}
-
 function webConsoleLinks({ view: { webConsole }, send }: Page): Content {
   const link = (label: string, type: PlainRequest): Tag =>
     tag('button', { key: type, class: 'link', on: { click: () => send({ type }) } }, label);
@@ -73,11 +68,11 @@ function webConsoleLinks({ view: { webConsole }, send }: Page): Content {
 }
 
 export function resultSections(page: Page): Content {
-  const { health, checkedAt, kubeconfig } = page.view;
+  const { health, checkedAt, kubernetesVersion, kubeconfig } = page.view;
   const facts = [
     fact('Endpoint', health?.server && tag('code', '', health.server)),
     fact('Health', health && `${readiness(health)} at ${checkedAt}`),
-    fact('Kubernetes', health && kubernetesVersions(health)),
+    fact('Kubernetes', kubernetesVersion),
     fact('Distribution', health?.version && `${health.distribution} ${health.version}`),
     fact('Kubeconfig', kubeconfig?.text),
     fact('Web console', health && webConsoleLinks(page)),

@@ -5,8 +5,8 @@ import { MASKED } from '../machines/system';
 import type { ReleaseSettings, ValuesFile } from '../spec/addons';
 import type { RawConfig, SpecPath } from '../spec/model';
 import { formatPath } from '../spec/problems';
-import { isEmbeddedSecret, replaceSecrets, secretsIn, type NamedSecret } from '../spec/secrets';
-import { isRawMap } from '../spec/settings';
+import { replaceSecrets, secretsIn, type NamedSecret } from '../spec/secrets';
+import { mergeMaps } from '../spec/settings';
 import { normalise } from '../spec/yaml/document';
 import { differences } from '../support/differences';
 import { SlipwayError } from '../support/errors';
@@ -29,18 +29,9 @@ const referenceSchema = z.union([
   z.strictObject({ sops: text, key: text.optional() }),
 ]);
 
-function isBranch(value: unknown): value is RawConfig {
-  return isRawMap(value) && !isEmbeddedSecret(value);
-}
-
 /** As helm merges its files: maps merge, and all else replaces. A null stays, to remove a default. */
 export function mergeValues(...layers: RawConfig[]): RawConfig {
-  const merged = new Map<string, unknown>();
-  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer))) {
-    const earlier = merged.get(key);
-    merged.set(key, isBranch(earlier) && isBranch(value) ? mergeValues(earlier, value) : value);
-  }
-  return Object.fromEntries(merged);
+  return layers.reduce(mergeMaps, {});
 }
 
 export async function readValuesFile(file: ValuesFile, specFolder: string): Promise<ValuesFile> {

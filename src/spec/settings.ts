@@ -128,7 +128,7 @@ export function isRawMap(value: unknown): value is RawConfig {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-function mergeMaps(base: RawConfig, nearer: RawConfig): RawConfig {
+export function mergeMaps(base: RawConfig, nearer: RawConfig): RawConfig {
   const merged = new Map(Object.entries(base));
   const merges = (value: unknown): value is RawConfig =>
     isRawMap(value) && !isEmbeddedSecret(value);

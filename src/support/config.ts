@@ -3,7 +3,7 @@ import { Document, visit } from 'yaml';
 
 type Config = Record<string, unknown>;
 
-function isMap(value: unknown): value is Config {
+export function isMap(value: unknown): value is Config {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 

@@ -1,5 +1,6 @@
 /** The keys in which two configs differ. */
 import { isDeepStrictEqual } from 'node:util';
+import { isMap } from './config';
 
 /** One key of a change. `from` is absent for a key that is added, and `to` for one that is removed. */
 export interface Detail {
@@ -10,10 +11,6 @@ export interface Detail {
 
 /** In the place of a value that could not be read. */
 export const UNKNOWN = '<unknown>';
-
-function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** A name with a dot of its own, such as a label's, is quoted, so that a key reads only one way. */
 export function dottedKey(parent: string, name: string): string {

@@ -109,14 +109,13 @@ function ofNewSecrets(
 function ofChange(scope: ClusterScope, desired: MatchedMachine, change: MutableChange): Detail[] {
   const { setting, option, from, to, disk, disruptions = [] } = change;
   const { current, changedSecrets = [] } = desired.existing;
+  // A node's config is written whole, whichever setting asks for it.
+  const ofConfig =
+    (disruptions.includes('settings') && current?.details.distributionSettings) || [];
   if (disk)
     return [{ key: 'extraDisks', to: { size: sizeOf(disk.sizeGiB * 1024), mount: disk.mount } }];
   const added = change.nic && { key: `nics.${change.nic.network}`, to: change.nic.addresses };
-  if (added)
-    return [
-      added,
-      ...(disruptions.includes('settings') ? (current?.details.distributionSettings ?? []) : []),
-    ];
+  if (added) return [added, ...ofConfig];
   const secrets = changedSecrets.filter((key) =>
     bringsSecret(change, key, scope.cluster.spec.distribution),
   );
@@ -134,8 +133,7 @@ function ofChange(scope: ClusterScope, desired: MatchedMachine, change: MutableC
     ...own,
     ...(setting === 'distributionSettings' ? ofNewSecrets(scope, desired, own) : []),
     ...(setting === 'version' ? ofImage(scope, desired) : []),
-    // A node's config is written whole, whichever setting asks for it.
-    ...(disruptions.includes('settings') ? (current?.details.distributionSettings ?? []) : []),
+    ...ofConfig,
   ];
 }
 

@@ -1,4 +1,6 @@
 /** Gives the database and the control planes a new password for the datastore. */
+import { CHANGED_SECRET } from '../../machines/maskedDifferences';
+import { MASKED } from '../../machines/system';
 import { setDatastorePassword } from '../../services/postgres';
 import { formatPath } from '../../spec/problems';
 import { secretsGivenTo } from '../model/givenSecrets';
@@ -53,7 +55,7 @@ export function datastorePasswordWork(scope: ClusterScope): Work {
           ? "Change the datastore's password"
           : "Restart it with the datastore's new password. The API may fail for a moment",
       effect: role === 'database' ? 'live' : 'restart',
-      details: [{ key, from: '<secret>', to: '<changed secret>' }],
+      details: [{ key, from: MASKED, to: CHANGED_SECRET }],
     })),
     steps: machines.map((desired) => updateStep(scope, desired)),
   };

@@ -172,6 +172,8 @@ export interface PanelView {
   bootLog: 'Cloud-init' | 'Boot log';
   run?: RunView;
   health?: HealthView;
+  /** As the kubelets report it. There are several during an upgrade. */
+  kubernetesVersion: string;
   /** When `health` was read, in the user's time zone. */
   checkedAt?: string;
   /** The spec or the cluster may have changed since the plan. */

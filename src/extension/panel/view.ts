@@ -2,6 +2,7 @@
 import { descriptorOf } from '../../distributions/descriptors';
 import { hasKubeconfig } from '../../operations/operation';
 import { webConsoleOf } from '../../operations/webConsole';
+import { listInWords } from '../../support/format';
 import type { ClusterJob } from '../runs/clusterJob';
 import type { StepProgress } from '../runs/clusterRun';
 import type { KubeconfigView } from '../runs/types';
@@ -36,6 +37,7 @@ function operationView({ proposal, state, subject, needsName }: ClusterJob): Ope
 function panelView(job: ClusterJob): PanelView {
   const { target, plan } = job.proposal;
   const { run, busy, notice, health, checkedAt, isOutdated = false } = job.state;
+  const kubeletVersions = health?.machines.flatMap(({ version }) => version ?? []);
   return {
     planId: job.id,
     stage: job.stage,
@@ -54,6 +56,7 @@ function panelView(job: ClusterJob): PanelView {
       : 'Cloud-init',
     run: run && runView(run),
     health,
+    kubernetesVersion: listInWords([...new Set(kubeletVersions)]),
     checkedAt: checkedAt?.toLocaleTimeString(),
     isOutdated,
     kubeconfig: kubeconfigView(job),

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { refusedPlan } from '../../../src/engine/model/plan';
 import { pageHtml } from '../../../src/extension/panel/page';
 import { messageFor } from '../../../src/extension/panel/view';
 import { ClusterJob } from '../../../src/extension/runs/clusterJob';
@@ -82,6 +83,23 @@ test("a failure's known cause and the machine's logs are shown apart", async () 
     title: expect.stringMatching(/cloud-init/),
     text: expect.stringMatching(/\S/),
   });
+});
+
+test('a result names its spec and the version of Kubernetes, and its claim expires', () => {
+  const file = { spec: smallCluster(), path: 'lab.slipway.yaml', isUnsaved: true };
+  const plan = refusedPlan('homelab', []);
+  const target = { connection: { name: 'rack' }, file };
+  const lists = { errors: [], warnings: [], resources: { hosts: [] } };
+  const job = new ClusterJob({ operation: apply, target, plan, ...lists });
+  const machines = [{ version: 'v1.35.0' }, { version: 'v1.35.0' }, {}];
+  job.update({ health: { state: 'ready', distribution: 'talos', version: 'v1.12.6', machines } });
+  expect(viewOf(job)).toMatchObject({
+    spec: { path: 'lab.slipway.yaml', isUnsaved: true },
+    kubernetesVersion: 'v1.35.0',
+    operation: { outcome: { detail: 'No changes: it is as specified.' } },
+  });
+  job.update({ isOutdated: true });
+  expect(viewOf(job).operation.outcome.detail).toMatch(/^Plan again/);
 });
 
 test('the page may run only its own script', () => {

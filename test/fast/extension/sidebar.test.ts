@@ -88,4 +88,26 @@ test('readiness is asked again when a machine changes or on request, never durin
   expect(await asksOf()).toBe(1);
   directory.expire();
   expect(await asksOf()).toBe(1);
+  expect(readiness.mock.calls[0][2]).toBe(0);
+  directory.expireComparisons();
+  expect(await asksOf()).toBe(1);
+  expect(readiness.mock.calls[0][2]).toBeGreaterThan(0);
+});
+
+test('a refresh reads the records again, and so does a version that they lack', async () => {
+  const clusters = vi.fn(async () => [{ name: 'lab', version: 'v1', machines: [] }]);
+  const readiness = async () => ({ state: 'ready', version: 'v2', machines: [], notes: [] });
+  const directory = new ClusterDirectory({ clusters, readiness });
+  await directory.update(RACK, {}, []);
+  expect(directory.clustersOn(RACK)[0].version).toBe('v2');
+  await directory.update(RACK, {}, []);
+  await directory.update(RACK, {}, []);
+  directory.expire();
+  await directory.update(RACK, {}, []);
+  expect(clusters.mock.calls.map(([, , afresh]) => afresh === true)).toEqual([
+    false,
+    true,
+    false,
+    true,
+  ]);
 });
