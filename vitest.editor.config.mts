@@ -7,8 +7,6 @@ export default defineConfig({
     // All files share one worker, and so one window.
     isolate: false,
     fileParallelism: false,
-    // VS Code can drop a click on a row that it is redrawing. The report names each retried test.
-    retry: 1,
     reporters: 'verbose',
     // Each wait in a test has a shorter deadline of its own.
     testTimeout: 300_000,

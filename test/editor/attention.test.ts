@@ -50,6 +50,10 @@ test('the Clusters view says what a cluster needs, and acts on the right spec', 
   await code.input.pick(/^lab\.slipway\.yaml/);
   await panel.frame.getByText('No changes: it is as specified').waitFor();
   rmSync(copy);
+  writeFileSync(spec, `${text}protect: true\n`);
+  await panel.frame.getByText('Plan again to compare it').waitFor();
+  writeFileSync(spec, text);
+  await tree.row(/^lab, 2 of 2 Ready, k3s/).waitFor();
 
   await tree.row('v1.34.3+k3s1 is available').click();
   await code.answerDialog('Edit Spec');

@@ -58,6 +58,8 @@ export interface ClusterNode {
 /** A row of plain text: a fact, or why there are no rows. */
 export interface NoticeNode {
   kind: 'notice';
+  /** For a row whose text changes, so that it is redrawn alone. */
+  id?: string;
   icon:
     | 'loading~spin'
     | 'error'

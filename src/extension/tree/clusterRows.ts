@@ -33,8 +33,8 @@ function foreignRow({ name, role, node }: ForeignNode): TreeNode {
   return { kind: 'notice', icon: 'info', text, details: `${text}. Slipway never changes it.` };
 }
 
-function backupRow(text: string, backup: BackupStatus | undefined): TreeNode {
-  return { kind: 'notice', icon: 'archive', text, details: backup?.newest?.name };
+function backupRow(id: string, text: string, backup: BackupStatus | undefined): TreeNode {
+  return { kind: 'notice', id, icon: 'archive', text, details: backup?.newest?.name };
 }
 
 export function clusterRows(services: Services, parent: TreeNode | undefined): TreeNode[] {
@@ -46,7 +46,8 @@ export function clusterRows(services: Services, parent: TreeNode | undefined): T
     return { kind: 'guest', connection, guest: machine.guest, member: { machine, cluster } };
   });
   const { foreignNodes = [], volumes = [], backup, backupText } = cluster.readiness ?? {};
-  const backups = backupText ? [backupRow(backupText, backup)] : [];
+  const backupId = `${connection.id}/cluster/${cluster.name}/backup`;
+  const backups = backupText ? [backupRow(backupId, backupText, backup)] : [];
   const foreign = foreignNodes.map(foreignRow);
   return [...attention, ...machines, ...foreign, ...volumes.map(volumeRow), ...backups];
 }

@@ -93,6 +93,7 @@ export function storageItem({ connection, storage }: StorageNode): vscode.TreeIt
 export function noticeItem({ text, details, remedy, ...notice }: NoticeNode): vscode.TreeItem {
   const row = remedy?.on ? { kind: 'connection', connection: remedy.on } : remedy?.argument;
   return itemOf({
+    id: notice.id,
     label: text,
     tooltip: [details ?? text],
     icon: icon(notice.icon, NOTICE_COLOURS[notice.icon]),

@@ -6,6 +6,7 @@ import { clusterItem, machineAppearance } from './clusterItems';
 import { guestItem, guestTooltip, isStale } from './guestItem';
 import { connectionItem, groupItem, hostItem, noticeItem, storageItem } from './items';
 import { ShownRows, type Appearance } from './shownRows';
+import { SteadyHosts } from './steadyHosts';
 
 export type RowSource = (services: Services, parent: TreeNode | undefined) => TreeNode[];
 
@@ -13,6 +14,7 @@ export type RowSource = (services: Services, parent: TreeNode | undefined) => Tr
 export class RowProvider implements vscode.TreeDataProvider<TreeNode> {
   private readonly changed = new vscode.EventEmitter<TreeNode[] | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
+  private readonly hosts = new SteadyHosts();
   readonly shown = new ShownRows(
     (parent) => this.currentRows(parent),
     (node) => this.appearanceOf(node),
@@ -46,8 +48,10 @@ export class RowProvider implements vscode.TreeDataProvider<TreeNode> {
     switch (node.kind) {
       case 'connection':
         return connectionItem(node, services.inventory.snapshotOf(node.connection));
-      case 'host':
-        return hostItem(node, isStale(services, node));
+      case 'host': {
+        const host = this.hosts.of(`${node.connection.id}/${node.host.name}`, node.host);
+        return hostItem({ ...node, host }, isStale(services, node));
+      }
       case 'group':
         return groupItem(node);
       case 'guest':

@@ -1,16 +1,10 @@
 /**
  * Decides which rows each redraw touches. When VS Code redraws a selected row alone, the selected
- * rows below it stop looking selected, though commands still get them. A redraw of the whole view
- * neither causes that nor repairs it.
+ * rows below it stop looking selected, until they are redrawn alone too. A redraw of the whole
+ * view neither causes that nor repairs it.
  */
 import type { TreeNode } from '../inventory/nodes';
-import type { ShownRows } from './shownRows';
-
-export interface Redraw {
-  rows: TreeNode[] | 'all';
-  /** The changes have not been looked at, so another redraw must follow. */
-  isRepair: boolean;
-}
+import { MOST_REDRAWN_SINGLY, type ShownRows } from './shownRows';
 
 function isLeaf({ kind }: TreeNode): boolean {
   return kind === 'guest' || kind === 'storage' || kind === 'notice';
@@ -23,23 +17,31 @@ export class Redraws {
 
   constructor(private readonly shown: ShownRows) {}
 
+  /** Whether a further redraw should follow a whole one. */
+  get isRepairDue(): boolean {
+    return this.mayNeedRepair && this.selectedCount > 1;
+  }
+
   noteSelection(selection: readonly TreeNode[]): void {
     this.selectedCount = selection.length;
   }
 
   /** `selection` lacks the rows that VS Code is fetching again at this moment. */
-  next(selection: readonly TreeNode[]): Redraw {
+  next(selection: readonly TreeNode[]): TreeNode[] | 'all' {
     this.selectedCount = Math.max(this.selectedCount, selection.length);
-    const hasSeveral = this.selectedCount > 1;
-    const isComplete = selection.length === this.selectedCount;
-    if (this.mayNeedRepair && hasSeveral && isComplete && selection.every(isLeaf)) {
-      this.mayNeedRepair = false;
-      // Each row that is redrawn looks selected again, so the last to lose that must come last.
-      return { rows: this.shown.fromTopToBottom(selection), isRepair: true };
-    }
     const changed = this.shown.update();
-    if (changed === 'all' || changed.length === 0) return { rows: changed, isRepair: false };
-    this.mayNeedRepair ||= !hasSeveral;
-    return { rows: hasSeveral ? 'all' : changed, isRepair: false };
+    if (changed === 'all') return changed;
+    if (this.selectedCount <= 1) {
+      this.mayNeedRepair ||= changed.length > 0;
+      return changed;
+    }
+    if (changed.length === 0 && !this.mayNeedRepair) return changed;
+    const rows = this.shown.fromTopToBottom([...changed, ...selection]);
+    // VS Code redraws a row with children later than the others, whatever their order.
+    const keepsOrder = rows.every(isLeaf) && rows.length <= MOST_REDRAWN_SINGLY;
+    if (!keepsOrder || selection.length < this.selectedCount)
+      return changed.length > 0 ? 'all' : [];
+    this.mayNeedRepair = false;
+    return rows;
   }
 }

@@ -15,7 +15,7 @@ export interface Appearance {
 }
 
 /** VS Code draws each changed row on its own, so beyond this many their parent is quicker. */
-const MOST_REDRAWN_SINGLY = 50;
+export const MOST_REDRAWN_SINGLY = 50;
 const TOP = {};
 
 export class ShownRows {
@@ -37,7 +37,10 @@ export class ShownRows {
     return rows;
   }
 
-  /** Brings the rows up to date. Gives those that changed, or `all` if any came, went or moved. */
+  /**
+   * Brings the rows up to date, and gives those that changed. Where rows came, went or moved, it
+   * gives the top row above them, or `all` if they are top rows.
+   */
   update(): TreeNode[] | 'all' {
     const changed = this.updateUnder(undefined);
     if (changed === 'all') this.children = new WeakMap();
@@ -67,8 +70,10 @@ export class ShownRows {
       if (before?.id !== after.id || (after.id === undefined && !isSame)) return 'all';
       this.appearances.set(Object.assign(row, next), after);
       const below = this.updateUnder(row);
-      if (below === 'all') return 'all';
-      changed.push(...(isSame && below.length <= MOST_REDRAWN_SINGLY ? below : [row]));
+      if (below === 'all' && parent) return 'all';
+      if (below === 'all') this.children.delete(row);
+      const isEnough = isSame && below !== 'all' && below.length <= MOST_REDRAWN_SINGLY;
+      changed.push(...(isEnough ? below : [row]));
     }
     return changed;
   }

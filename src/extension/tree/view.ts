@@ -52,9 +52,9 @@ function createView(services: Services, id: string, rows: RowSource): View {
   const draw = (): void => {
     noteSelectedGuests(id, tree.selection);
     noteEmptiness();
-    const { rows, isRepair } = redraws.next(tree.selection);
+    const rows = redraws.next(tree.selection);
     provider.redraw(rows);
-    if (isRepair) redraw.request();
+    if (rows === 'all' && redraws.isRepairDue) redraw.request();
   };
   const redraw = throttle(REDRAW_MS, draw, REDRAW_GAP_MS);
   noteEmptiness();

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { argumentFrom, clusterRowOf } from '../../../src/extension/inventory/nodes';
 import { Redraws } from '../../../src/extension/tree/redraws';
 import { ShownRows } from '../../../src/extension/tree/shownRows';
+import { SteadyHosts } from '../../../src/extension/tree/steadyHosts';
 
 /** `texts` has each row's text by its ID, and `layout` its children. */
 function view(layout, texts = {}) {
@@ -30,13 +31,18 @@ test('only the rows that changed are redrawn, and they stay the same objects', (
   expect(children[0].text).toBe('busy');
 });
 
-test.each([[['x']], [['y', 'x']], [['x', 'z']]])('rows that become %j redraw the view', (rows) => {
-  const layout = { top: ['a'], a: ['x', 'y'] };
-  const { shown } = view(layout);
-  layout.a = rows;
-  expect(shown.update()).toBe('all');
-  expect(shown.under(shown.under(undefined)[0]).map(({ id }) => id)).toEqual(rows);
-});
+test.each([[['x']], [['y', 'x']], [['x', 'z']]])(
+  'rows that become %j redraw their top row',
+  (rows) => {
+    const layout = { top: ['a'], a: ['x', 'y'] };
+    const { shown, first } = view(layout);
+    layout.a = rows;
+    expect(shown.update()).toEqual([first]);
+    expect(shown.under(first).map(({ id }) => id)).toEqual(rows);
+    layout.top = ['a', 'b'];
+    expect(shown.update()).toBe('all');
+  },
+);
 
 test('many changed rows are redrawn through their parent', () => {
   const ids = Array.from({ length: 500 }, (_, index) => `guest ${index}`);
@@ -50,20 +56,32 @@ test('a row that was lost is not taken for a call from the palette', () => {
   expect(() => clusterRowOf(argumentFrom([undefined]))).toThrow('being redrawn');
 });
 
-test('rows that are selected during a partial redraw are redrawn again, from the top', () => {
+test('selected rows are redrawn with those that changed, from the top', () => {
   const { shown, children, texts } = view({ top: ['a'], a: ['x', 'y', 'z'] });
   const [x, y, z] = children.map((row) => Object.assign(row, { kind: 'guest' }));
   const redraws = new Redraws(shown);
   texts.x = 'busy';
-  expect(redraws.next([x])).toEqual({ rows: [x], isRepair: false });
+  expect(redraws.next([x])).toEqual([x]);
 
+  // The click came during that redraw, and VS Code is still fetching one of the two.
   redraws.noteSelection([z, x]);
   texts.y = 'busy';
-  // VS Code is still fetching one of the two.
-  expect(redraws.next([z])).toEqual({ rows: 'all', isRepair: false });
+  expect([redraws.next([z]), redraws.isRepairDue]).toEqual(['all', true]);
+  expect(redraws.next([z, x])).toEqual([x, z]);
+  expect(redraws.next([z, x])).toEqual([]);
   texts.y = 'idle';
-  expect(redraws.next([z, x])).toEqual({ rows: [x, z], isRepair: true });
-  expect(redraws.next([z, x])).toEqual({ rows: 'all', isRepair: false });
-  expect(y.text).toBe('idle');
-  expect(redraws.next([z, x])).toEqual({ rows: [], isRepair: false });
+  expect(redraws.next([z, x])).toEqual([x, y, z]);
+  texts.a = 'busy';
+  expect([redraws.next([z, x]), redraws.isRepairDue]).toEqual(['all', false]);
+});
+
+test("a host's figures stay until they move by five points, or it goes down", () => {
+  const hosts = new SteadyHosts();
+  const host = { online: true, cpuLoad: 0.1, memoryBytes: 100, usedMemoryBytes: 50 };
+  const shown = (changes) => hosts.of('pve1', { ...host, uptimeSeconds: 9, ...changes });
+  shown({});
+  expect(shown({ cpuLoad: 0.14, usedMemoryBytes: 46 })).toMatchObject(host);
+  expect(shown({ cpuLoad: 0.16 }).cpuLoad).toBe(0.16);
+  expect(shown({ cpuLoad: 0.15, usedMemoryBytes: 56 }).usedMemoryBytes).toBe(56);
+  expect(shown({ cpuLoad: 0.14, usedMemoryBytes: 56, online: false }).cpuLoad).toBe(0.14);
 });
