@@ -27,6 +27,7 @@ test('the VM sets itself up from the ISO on SCSI', async () => {
   expect(await outputOf('readlink -f /sys/block/sr0')).toMatch(/virtio\d+\/host\d+\/target/);
   expect(lab.machines()[0].config.scsi1).toBe('none,media=cdrom');
   expect(lab.bootIsos()).toEqual([]);
+  expect(await outputOf('ls /sys/firmware')).not.toMatch(/^efi$/m);
 });
 
 test('its extra disk is formatted and mounted, and the script keeps its files', async () => {

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
+import { copyFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Cdrom, GuestHardware } from '../../../src/simulator/guests/backend';
 import { propertiesOf } from '../../../src/simulator/guests/scripted/documents';
@@ -11,6 +11,7 @@ import { BRIDGE } from '../lab/sandbox';
 import type { PowerOn } from './machine';
 import { ask } from './qemuProtocol';
 
+const OVMF = '/usr/share/OVMF';
 const CPU_MODELS = {
   'x86-64-v2-AES': 'qemu64,+aes,+popcnt,+pni,+sse4.1,+sse4.2,+ssse3',
 };
@@ -63,6 +64,20 @@ async function drives(hardware: GuestHardware, folder: string): Promise<string[]
   return options;
 }
 
+/** As in Proxmox, `efitype` picks the firmware, and the EFI disk starts as a copy of its variables. */
+async function firmware({ config }: GuestHardware, folder: string): Promise<string[][]> {
+  if (config.bios !== 'ovmf') return [];
+  if (!config.efidisk0) throw new Error("The lab's VMs need an EFI disk to run OVMF.");
+  const { efitype, 'pre-enrolled-keys': hasKeys } = propertiesOf(config.efidisk0);
+  const variant = `${efitype === '4m' ? '_4M' : ''}${hasKeys === '1' ? '.ms' : ''}.fd`;
+  const variables = join(folder, 'efidisk0.raw');
+  if (!existsSync(variables)) await copyFile(`${OVMF}/OVMF_VARS${variant}`, variables);
+  return [
+    ['-drive', `if=pflash,unit=0,format=raw,readonly=on,file=${OVMF}/OVMF_CODE${variant}`],
+    ['-drive', `if=pflash,unit=1,format=raw,file=${variables}`],
+  ];
+}
+
 /** Boots the guest root with Debian's kernel under QEMU's emulator, as the VM's config says. */
 export const powerOnVm: PowerOn = async (hardware, { disk, sockets }) => {
   const { config, cards, vmid } = hardware;
@@ -75,6 +90,7 @@ export const powerOnVm: PowerOn = async (hardware, { disk, sockets }) => {
     ['-kernel', join(image, 'vmlinuz'), '-initrd', join(image, 'initrd')],
     ['-append', 'root=LABEL=root rw console=ttyS0'],
     ['-qmp', `unix:${monitor},server=on,wait=off`],
+    ...(await firmware(hardware, disk)),
     ...(await drives(hardware, disk)),
     ...(await blankDisks(hardware, disk)),
   ];
