@@ -1,7 +1,7 @@
 import type { Plan } from '../engine/model/plan';
 import { confirmationOf, isConfirmedBy, requireConsent } from '../operations/confirmation';
 import { isRefused, problemsOf, type Operation } from '../operations/operation';
-import { describeOutages } from '../operations/planText';
+import { describeOutages, isGivenBack } from '../operations/planText';
 import { CancelledError, SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
 import { printable } from '../support/lines';
@@ -55,6 +55,13 @@ export function showPlan(
   return true;
 }
 
+function namePrompt({ adopts, lostHosts, restores, machines }: Plan, name: string): string {
+  if (adopts) return `Type "${name}" to adopt that container: `;
+  const doesMore =
+    Boolean(lostHosts?.length) || restores !== undefined || machines.some(isGivenBack);
+  return `This cannot be undone. Type "${name}" to ${doesMore ? 'go ahead' : 'delete'}: `;
+}
+
 export async function confirmPlan(
   operation: Operation,
   plan: Plan,
@@ -64,7 +71,8 @@ export async function confirmPlan(
   const { question, name, unnamedDeletions } = confirmation;
   if (options.yes && !options.allowDelete && unnamedDeletions.length > 0) {
     const names = listInWords(unnamedDeletions);
-    throw new SlipwayError(`Nothing was changed, since the plan deletes ${names}.`, {
+    const verb = plan.machines.some(isGivenBack) ? 'removes' : 'deletes';
+    throw new SlipwayError(`Nothing was changed, since the plan ${verb} ${names}.`, {
       code: 'deletion-not-allowed',
       hint: 'Add --allow-delete to let an unattended run do that.',
     });
@@ -80,9 +88,7 @@ export async function confirmPlan(
     );
   }
   const needsName = question === 'name';
-  const prompt = needsName
-    ? `This cannot be undone. Type "${name}" to ${plan.lostHosts?.length || plan.restores ? 'go ahead' : 'delete'}: `
-    : 'Go ahead? [y/N] ';
+  const prompt = needsName ? namePrompt(plan, name) : 'Go ahead? [y/N] ';
   const answer = await ask(prompt, signal);
   const isConfirmed = needsName ? isConfirmedBy(confirmation, answer) : /^y(es)?$/i.test(answer);
   if (!isConfirmed) throw new CancelledError();

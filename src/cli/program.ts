@@ -84,9 +84,9 @@ function addApplyCommands(program: Command): void {
   const adopting = onSpec(
     program,
     'adopt',
-    'take back a restored machine, or one that lost its record',
+    'make your container a node, or take back a machine that was restored or lost its record',
   );
-  adopting.argument('<machine>', 'its name').argument('<vmid>', 'the guest to take back');
+  adopting.argument('<machine>', 'its name').argument('<vmid>', 'the guest to adopt');
   handle(changing(adopting), adopt);
 }
 

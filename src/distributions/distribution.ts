@@ -2,6 +2,7 @@ import type { Addon } from '../addons/addon';
 import type { ClusterAccess } from '../kubernetes/kubeconfig/access';
 import type { Certificate } from '../kubernetes/certificates';
 import type { BackupScript } from '../machines/backupTimer/script';
+import type { Footprint } from '../machines/container/footprint';
 import type { Needs } from '../machines/needs';
 import type { MachineRecord } from '../machines/record';
 import type {
@@ -105,6 +106,8 @@ export interface Distribution extends Descriptor {
   features?: Features;
   backup: BackupMethod;
   restore?: RestoreMethod;
+  /** With it, a container that Slipway did not make can be a node, and be given back. */
+  footprint?: Footprint;
   certificates?: NodeCertificates | OwnRotation;
   /** For `backup.schedule`. */
   backupScript?: BackupScript;

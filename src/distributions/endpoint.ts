@@ -13,8 +13,8 @@ export function apiUrl(host: string): string {
   return `https://${host}:${API_PORT}`;
 }
 
-export function apiName(cluster: PlannedCluster): string {
-  return `api.${cluster.spec.name}.${INTERNAL_DOMAIN}`;
+export function apiName({ spec }: Pick<PlannedCluster, 'spec'>): string {
+  return `api.${spec.name}.${INTERNAL_DOMAIN}`;
 }
 
 /** What the API's certificate must cover, besides each control plane's own address. */

@@ -94,6 +94,13 @@ export function addAuthorizedKeys(file: KeyFile, keys: readonly string[]): Promi
   return editLines(file, (lines) => [...lines, ...keys.filter((key) => !lines.includes(key))]);
 }
 
+/** Leaves the keys that the machine's owner put there, even if there are none. */
+export function removeManagedKeys(file: KeyFile): Promise<void> {
+  return editLines(file, (lines) =>
+    lines.filter((line) => (parseKeyLine(line)?.source ?? 'other') === 'other'),
+  );
+}
+
 /** Whether one of the keys still gives a shell without those that `goes` picks. */
 export function keepsWayIn(keys: AuthorizedKey[], goes: (key: AuthorizedKey) => boolean): boolean {
   return keys.some((key) => !goes(key) && !key.hasOptions);

@@ -3,6 +3,7 @@ import { isVmidFree } from '../proxmox/cluster';
 import { isForbidden, isMissing } from '../proxmox/errors';
 import { changePower, destroyGuest, getStatus } from '../proxmox/guests';
 import type { Activity } from '../support/activity';
+import { SlipwayError } from '../support/errors';
 import { readOwned, type OwnedGuest, type OwnedState } from './owned';
 import { taskOptions } from './taskOptions';
 
@@ -72,6 +73,12 @@ export async function deleteMachine(
 ): Promise<void> {
   const owned = await findOwned(client, guest, activity.signal);
   if (!owned) return;
+  if (owned.record.adopted) {
+    throw new SlipwayError(
+      `${owned.record.name} was not deleted, since Slipway did not make the container ${owned.ref.vmid}.`,
+      { hint: 'Plan again. To give the container back, take it out of the spec and apply.' },
+    );
+  }
 
   const { status } = await getStatus(client, owned.ref, activity.signal);
   if (status !== 'stopped') {

@@ -2,7 +2,7 @@ import { planAdoption } from './adoption/plan';
 import { apply } from './apply';
 import type { Operation } from './operation';
 
-/** Makes the guest `vmid` the cluster's machine of that name again. */
+/** Makes the guest `vmid` the cluster's machine of that name. */
 export function adopt(machine: string, vmid: number): Operation {
   return {
     wording: {
@@ -13,7 +13,7 @@ export function adopt(machine: string, vmid: number): Operation {
     },
     machine,
     next: { label: 'Plan Cluster', operation: apply, isNeeded: true },
-    plan: ({ session, spec }, activity) => planAdoption(session, spec, machine, vmid, activity),
+    plan: (target, activity) => planAdoption(target, machine, vmid, activity),
     outcome: () => ({
       isSuccess: true,
       report: [`Guest ${vmid} is ${machine}.`],

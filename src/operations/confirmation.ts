@@ -4,9 +4,9 @@ import type { Operation } from './operation';
 
 /** What the user must agree to before a plan runs. */
 export interface Confirmation {
-  /** `name`: machines are deleted, given up or reset, so the user types `name`. */
+  /** `name`: machines are deleted, given up, reset or adopted, so the user types `name`. */
   question: 'none' | 'yes-or-no' | 'name';
-  /** The cluster's if machines are deleted or reset, and that of each host that is given up. */
+  /** The cluster's if machines are deleted or reset, and that of each host given up or container adopted. */
   name: string;
   /** The user's own data that goes too, a line each. Deleting it takes a consent of its own. */
   dataLoss?: string;
@@ -19,6 +19,7 @@ export function confirmationOf(operation: Operation, plan: Plan): Confirmation {
   const name = [
     ...(deleted.length > 0 || plan.restores ? [plan.cluster] : []),
     ...(plan.lostHosts ?? []),
+    ...(plan.adopts ? [plan.adopts] : []),
   ].join(' ');
   const question = name ? 'name' : 'yes-or-no';
   return {

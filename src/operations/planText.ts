@@ -20,6 +20,10 @@ export function replacedIn({ machines }: Plan): Set<string> {
   return new Set(namesOf('delete').filter((name) => created.has(name)));
 }
 
+export function isGivenBack({ action, isAdopted }: PlannedMachine): boolean {
+  return action === 'delete' && isAdopted === true;
+}
+
 function sizeOf(machines: PlannedMachine[]): string {
   const cpus = sumOf(machines, ({ cpu }) => cpu);
   const memory = sumOf(machines, ({ memoryMiB }) => memoryMiB) * MIB;
@@ -31,13 +35,15 @@ export function summarizePlan(plan: Plan, wording?: Wording): string {
   const replaced = replacedIn(plan);
   const parts = SECTIONS.flatMap(({ action }) => {
     const affected = plan.machines.filter((machine) => {
-      return machine.action === action && !replaced.has(machine.name);
+      return machine.action === action && !replaced.has(machine.name) && !isGivenBack(machine);
     });
     if (affected.length === 0) return [];
     const machines = plural(affected.length, 'machine');
     if (action === 'create') return `create ${machines} (${sizeOf(affected)})`;
     return `${wording?.updateVerb ?? action} ${machines}`;
   });
+  const givenBack = plan.machines.filter(isGivenBack);
+  if (givenBack.length > 0) parts.push(`give back ${plural(givenBack.length, 'container')}`);
   if (replaced.size > 0) parts.push(`replace ${plural(replaced.size, 'machine')}`);
   return listInWords(parts) || `make ${plural(plan.changes.length, 'change')}`;
 }

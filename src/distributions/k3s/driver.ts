@@ -18,6 +18,7 @@ import {
 } from './config';
 import { k3sDescriptor, KUBECONFIG } from './descriptor';
 import { joinExternal } from './external';
+import { k3sFootprint } from './footprint';
 import { k3sPreparation } from './install';
 import { checkK3sRelease, newestK3s, releaseUrl } from './releases';
 import { k3sRestore } from './restore';
@@ -29,6 +30,7 @@ export const k3s: Distribution = {
   backup: k3sBackup,
   backupScript: k3sBackupScript,
   restore: k3sRestore,
+  footprint: k3sFootprint,
   certificates: k3sCertificates,
   healthPath: '/ping',
   lifecycle: k3sLifecycle,

@@ -2,8 +2,8 @@
 import type { Shell } from '../../machines/shell';
 import { isIpv4 } from '../../spec/addresses';
 
-const UNIT = 'slipway-fence.service';
-const UNIT_FILE = `/etc/systemd/system/${UNIT}`;
+export const FENCE_UNIT = 'slipway-fence.service';
+const UNIT_FILE = `/etc/systemd/system/${FENCE_UNIT}`;
 // systemd-networkd deletes the routes that it does not know, except for the kernel's.
 const CLEAR = 'ip route flush type blackhole proto kernel';
 
@@ -31,11 +31,11 @@ export async function blockServers(shell: Shell, recorded: string[]): Promise<vo
   if (addresses.length > 0) {
     await shell.writeFile({ path: UNIT_FILE, content: unitFor(addresses), mode: '0644' });
     await shell.run(['systemctl', 'daemon-reload']);
-    await shell.run(['systemctl', 'enable', UNIT]);
-    await shell.run(['systemctl', 'restart', UNIT]);
+    await shell.run(['systemctl', 'enable', FENCE_UNIT]);
+    await shell.run(['systemctl', 'restart', FENCE_UNIT]);
   } else if (await shell.exists(UNIT_FILE)) {
     await shell.run(CLEAR.split(' '));
-    await shell.run(['systemctl', 'disable', UNIT]);
+    await shell.run(['systemctl', 'disable', FENCE_UNIT]);
     await shell.run(['rm', '-f', UNIT_FILE]);
   }
 }

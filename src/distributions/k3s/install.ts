@@ -12,6 +12,7 @@ import { registriesFile } from './registries';
 import { releaseUrl } from './releases';
 
 export const PROGRAM = '/usr/local/bin/k3s';
+export const LINKED_PROGRAMS = ['kubectl', 'crictl', 'ctr'].map((name) => `/usr/local/bin/${name}`);
 
 /** k3s has no flags for its built-in kine, which reads the environment. */
 function kineDropIn(spec: ClusterSpec, role: Role): GuestFile[] {
@@ -87,7 +88,7 @@ export function k3sPreparation(cluster: PlannedCluster, machine: Machine): Prepa
     packages: [],
     programs: [k3sProgram(cluster, machine)],
     commands: [
-      ...['kubectl', 'crictl', 'ctr'].map((name) => `ln -sf k3s /usr/local/bin/${name}`),
+      ...LINKED_PROGRAMS.map((path) => `ln -sf k3s ${path}`),
       ...(needsSnapshotter ? chooseSnapshotter() : []),
       'systemctl daemon-reload',
     ],

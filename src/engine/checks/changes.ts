@@ -45,7 +45,7 @@ export function checkGrownDisk({
   const staysAsItIs = changes.some(
     ({ setting, impact }) => setting === 'disk' && impact === 'new-machines-only',
   );
-  if (staysAsItIs || is < was || actual <= is) return [];
+  if (staysAsItIs || record.adopted || is < was || actual <= is) return [];
   const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that.`;
   return [warning(origins.diskGiB ?? path, message)];
 }

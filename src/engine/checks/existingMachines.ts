@@ -8,6 +8,7 @@ import { matchedIn, type DesiredMachine, type ObservedMachine } from '../model/m
 import { checkPrivileges, onGuest, onStorage, type Requirement } from '../model/privileges';
 import type { ClusterState } from '../observe/clusterState';
 import { error, warning } from '../problems';
+import { checkNotReplaced } from './adopted';
 import { requirementsOf } from './changes';
 
 export function checkUnlocked({ config, record, ref }: ObservedMachine): Problem[] {
@@ -26,7 +27,8 @@ function checkPoolMembership(
   { proxmox: { pool } }: ClusterSpec,
   { machines, resources }: ClusterState,
 ): Problem[] {
-  const ours = resources.guests.filter(({ vmid }) => machines.some(({ ref }) => ref.vmid === vmid));
+  const made = machines.filter(({ record }) => !record.adopted);
+  const ours = resources.guests.filter(({ vmid }) => made.some(({ ref }) => ref.vmid === vmid));
   if (!pool || ours.every((guest) => guest.pool === pool)) return [];
   const message = `Some machines are not in the pool ${pool}, which applies to new machines only. Move them in Proxmox.`;
   return [warning(['proxmox', 'pool'], message)];
@@ -46,12 +48,19 @@ export function checkExistingMachines(
   return [
     ...touched.flatMap(({ existing }) => checkUnlocked(existing)),
     ...checkPoolMembership(spec, state),
+    ...checkNotReplaced(spec, state),
     ...checkPrivileges(needed, state.permissions),
   ];
 }
 
-export function checkUnprotected({ config, record, ref }: ObservedMachine): Problem[] {
-  if (config.protection !== '1') return [];
+/** Protection in Proxmox prevents a deletion, and an adopted container is only given back. */
+export function isProtected({ config, record }: ObservedMachine): boolean {
+  return config.protection === '1' && !record.adopted;
+}
+
+export function checkUnprotected(machine: ObservedMachine): Problem[] {
+  if (!isProtected(machine)) return [];
+  const { record, ref } = machine;
   const message = `${record.name} (${ref.vmid} on ${ref.host}) is protected. Turn that off under its Options in Proxmox.`;
   return [error(['name'], message)];
 }
@@ -106,7 +115,7 @@ export function checkReturned(
 ): Problem[] {
   const privileges = ['VM.Allocate', 'VM.PowerMgmt', 'VM.Config.Options'];
   const needed = returned.flatMap(({ ref }) => onGuest(ref.vmid, proxmox.pool, privileges));
-  const kept = returned.filter(({ config }) => config.protection === '1');
+  const kept = returned.filter(isProtected);
   return [
     ...kept.map(({ record, ref }) =>
       warning(

@@ -5,14 +5,15 @@ import { warning } from '../../spec/problems';
 import { groupBy } from '../../support/collections';
 import { hostOf, inRole, type DesiredMachine } from '../model/machines';
 
+export const NOT_ISOLATED =
+  'Containers that run Kubernetes are privileged and not isolated from their host: root in one is root on the host, and its systemd and kubelet set kernel settings there, such as a restart after a panic. Use VMs where that matters.';
+
 export function checkRisks(spec: ClusterSpec, desiredMachines: DesiredMachine[]): Problem[] {
   const added = desiredMachines.filter((desired) => !desired.existing);
   const problems: Problem[] = [];
   for (const { system, machine } of added) {
     if (system.type !== 'lxc' || !system.isPrivileged) continue;
-    const message =
-      'Containers that run Kubernetes are privileged and not isolated from their host: root in one is root on the host, and its systemd and kubelet set kernel settings there, such as a restart after a panic. Use VMs where that matters.';
-    problems.push(warning(machine.entry.origins.type ?? machine.entry.path, message));
+    problems.push(warning(machine.entry.origins.type ?? machine.entry.path, NOT_ISOLATED));
   }
   if (spec.network.dhcp && added.some(({ machine }) => machine.role !== 'worker')) {
     const message =

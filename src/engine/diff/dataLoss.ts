@@ -21,7 +21,9 @@ export function hardwareOfMachine(
 ): GuestHardware {
   const entries = spec.pools.find(({ name }) => name === machine.record.pool)?.entries ?? [];
   const specified = entries.map(({ settings }) => settings);
-  return hardwareOfGuest(machine, specified, owners);
+  const hardware = hardwareOfGuest(machine, specified, owners);
+  // An adopted container is given back with all its disks.
+  return machine.record.adopted ? { ...hardware, addedDisks: [] } : hardware;
 }
 
 export function describeDisk({ slot, volid, sizeGiB }: Drive): string {
@@ -35,6 +37,7 @@ export function diskLoss({ record }: OwnedState, disk: Drive): DataLoss {
 }
 
 export function volumeLosses({ record }: OwnedState, volumes: LocalVolume[] = []): DataLoss[] {
+  if (record.adopted) return [];
   return volumes
     .filter(({ nodes }) => nodes.includes(record.name))
     .map(({ name, claim, size }) => {

@@ -46,8 +46,9 @@ function diffState({ existing, record: { digests: wanted } }: ComparedMachine): 
   const { record, config, running } = existing;
   const { stage, digests: has } = record;
   const changes: Found[] = [];
+  const setup = record.adopted && !record.ssh ? 'restart it and set it up' : 'finish setting it up';
   if (stage !== 'ready' || attachedBootIso(record.cluster.name, config))
-    changes.push(live('stage', 'finish setting it up', stage, 'ready'));
+    changes.push(live('stage', setup, stage, 'ready'));
   if (!running)
     changes.push({
       ...live('power', 'start it', 'stopped', 'running'),

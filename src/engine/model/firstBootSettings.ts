@@ -72,7 +72,9 @@ function routeOnNode(name: SystemSetting, lifecycle: Lifecycle): Route {
 }
 
 function routeOf(name: SystemSetting, { existing }: ComparedMachine, lifecycle: Lifecycle): Route {
-  const { role, cluster } = existing.record;
+  const { role, cluster, adopted } = existing.record;
+  // It could not be given back with the password that its owner set.
+  if (adopted && name === 'password') return 'unused';
   if (serviceFor(role))
     return REGISTRY_SETTINGS.includes(name) || name === 'downloads' ? 'unused' : 'shell';
   const route = routeOnNode(name, lifecycle);

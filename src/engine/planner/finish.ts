@@ -4,6 +4,7 @@ import { hasQuorum } from '../../proxmox/quorum';
 import { identityOf } from '../../spec/identity';
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
+import { checkGivingBack } from '../checks/adopted';
 import { checkQuorum } from '../checks/proxmoxQuorum';
 import { checkUnlistedStorages } from '../checks/storages';
 import { deleteLock, describeHolder, findLocks, type LockFile } from '../lock/lockFiles';
@@ -33,11 +34,13 @@ interface PlanInputs {
 
 /** The last part of making any plan. It tells of quorum, broken storages and a run that is under way. */
 export async function finishPlan(
-  { client }: Session,
+  session: Session,
   plan: Plan,
   { spec, state }: PlanInputs,
   { signal }: Activity,
 ): Promise<Plan> {
+  const { client } = session;
+  plan.problems.push(...(await checkGivingBack(session, plan, state, signal)));
   plan.steps = afterReadingSecrets(spec, plan.steps);
   validateGraph(plan.steps);
   validateGraph(plan.cleanup ?? []);

@@ -8,6 +8,7 @@ import { jobsOf } from '../diff/guestJobs';
 import { guestLabel, type ObservedMachine } from '../model/machines';
 import type { Step, Work } from '../model/plan';
 import type { ClusterState } from '../observe/clusterState';
+import { givingBack } from './adopted';
 import { removeFirmwareLeftover } from './configDrive';
 import { recheckDisks } from './dataLoss';
 import { diskQueue } from './queues';
@@ -41,6 +42,7 @@ function describeDeletion(
 
 export function deletion(spec: ClusterSpec, machine: ObservedMachine, state: ClusterState): Work {
   const { ref, record } = machine;
+  if (record.adopted) return givingBack(spec, machine, state);
   const planned = dataLostWith(spec, machine, state.deletions);
   const { purge } = jobsOf(spec, machine, state);
   const storage = state.resources.storages.find(({ name, host }) => {

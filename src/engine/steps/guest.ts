@@ -1,10 +1,12 @@
 /** The steps that take a guest from created to booted. Each looks before it acts. */
 import { updateAuthorizedKeys } from '../../machines/authorizedKeys';
+import { onceReachable } from '../../machines/awaitShell';
 import { addRawKeys, readHostKey } from '../../machines/container/config';
 import { awaitLease, type Lease } from '../../machines/lease';
 import { readOwned } from '../../machines/owned';
 import { passwordHashOf } from '../../machines/password';
 import { startMachine } from '../../machines/power';
+import { PREPARED_MARKER } from '../../machines/preparation';
 import { applyTags } from '../../machines/settings/tags';
 import { growSystemDisk } from '../../machines/vm/create';
 import { secretsIn } from '../../spec/secrets';
@@ -12,6 +14,7 @@ import type { Activity } from '../../support/activity';
 import { stageOf, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
+import { startAdopted } from './adopted';
 import { giveRegistryLogins } from './firstBootSettings';
 import { stepOf, withInputs, distributionToolKeys } from './stepOf';
 
@@ -51,7 +54,7 @@ export function configureStep(desired: DesiredMachine): Step {
   );
 }
 
-export function startStep(desired: DesiredMachine): Step {
+export function startStep({ cluster }: ClusterScope, desired: DesiredMachine): Step {
   return stepOf(
     desired,
     'start',
@@ -59,6 +62,8 @@ export function startStep(desired: DesiredMachine): Step {
     { after: ['update-config', 'configure', 'attach-config-drive'] },
     async (context, activity) => {
       const guest = context.guest(desired);
+      if (guest.record.adopted && !guest.record.ssh)
+        await startAdopted(cluster.spec, guest, context, activity);
       await startMachine(context.session.client, guest, activity);
       if (desired.system.type === 'vm' || guest.record.ssh) return;
       const hostKey = await readHostKey(
@@ -123,10 +128,14 @@ export function bootStep(scope: ClusterScope, desired: DesiredMachine): Step {
     async (context, activity) => {
       const node = context.node(desired, activity);
       const { shell } = node;
+      const { adopted } = node.record;
+      // Another machine would be replaced if its spec was corrected before it joined.
+      if (adopted && stageOf(desired) === 'created' && !desired.existing?.rejoins)
+        await onceReachable(shell, activity, () => shell.run(['rm', '-f', PREPARED_MARKER]));
       await desired.system.awaitFirstBoot(node, activity);
       if (stageOf(desired) !== 'created') return;
       await giveRegistryLogins(scope, node, context, activity);
-      if (desired.system.type === 'vm') return;
+      if (desired.system.type === 'vm' || adopted) return;
       const { password } = (await context.secrets(scope.cluster.spec, activity)).logins;
       if (!password) return;
       await shell.run(['chpasswd', '-e'], { input: `${shell.user}:${passwordHashOf(password)}\n` });

@@ -7,6 +7,7 @@ import { onlineHosts } from '../../proxmox/cluster';
 import { roleOfPool } from '../../spec/defaults';
 import { digestOf } from '../../support/config';
 import { listInWords } from '../../support/format';
+import { isProtected } from '../checks/existingMachines';
 import {
   generationOf,
   lostHostsIn,
@@ -47,7 +48,7 @@ export function returnedToDelete(
   { isLimited }: ClusterScope,
   { returned = [] }: ClusterState,
 ): ObservedMachine[] {
-  return isLimited ? [] : returned.filter(({ config }) => config.protection !== '1');
+  return isLimited ? [] : returned.filter((one) => !isProtected(one));
 }
 
 /** The hosts of which nothing will be left after this run. */
@@ -165,8 +166,8 @@ function stopping(guest: ObservedMachine): Work {
 
 function deleting(scope: ClusterScope, guest: ObservedMachine, state: ClusterState): Work {
   const { changes, steps } = deletion(scope.cluster.spec, guest, state);
-  const reason =
-    'It was given up with its host. To keep it for its data, turn on its protection in Proxmox';
+  const advice = '. To keep it for its data, turn on its protection in Proxmox';
+  const reason = `It was given up with its host${guest.record.adopted ? '' : advice}`;
   return {
     changes: changes.map((change) => ({ ...change, summary: `${change.summary}. ${reason}` })),
     steps,

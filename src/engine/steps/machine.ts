@@ -28,7 +28,7 @@ function stepsFor(scope: ClusterScope, desired: DesiredMachine): Step[] {
     holdsSecrets(desired) &&
       stageOf(desired) === 'created' &&
       attachConfigDriveStep(scope, desired),
-    boots && startStep(desired),
+    boots && startStep(scope, desired),
     boots && !desired.record.address && leaseStep(desired),
     boots && bootStep(scope, desired),
     needs('stage') && desired.system.type === 'vm' && ejectStep(desired),

@@ -4,10 +4,12 @@ import { agentExec, agentReadFile } from '../../proxmox/agent';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
+import { configFileOf } from '../container/config';
 import type { OwnedGuest } from '../owned';
+import type { MachineRecord } from '../record';
 import { Shell, type Transport } from '../shell';
 
-const HOST_KEY_FILE = '/etc/ssh/ssh_host_ed25519_key.pub';
+export const HOST_KEY_FILE = '/etc/ssh/ssh_host_ed25519_key.pub';
 
 /** Reads files without running a program, so that a plan sends Proxmox no write. */
 export class AgentShell extends Shell {
@@ -34,21 +36,39 @@ export class AgentShell extends Shell {
   }
 }
 
+function pctExec(host: Shell, vmid: number, name: string, activity: Activity): Shell {
+  const exec: Transport['exec'] = (command, { input, timeoutMs }) => {
+    // The host's pipe belongs to the host's root, so an unprivileged container may not open it as /dev/stdin.
+    const line = input === undefined ? command : `cat | ${command}`;
+    return host.attempt(['pct', 'exec', String(vmid), '--', 'sh', '-c', line], {
+      input,
+      timeoutMs,
+    });
+  };
+  return new Shell(name, { user: 'root', exec }, activity);
+}
+
+/** `pct exec` in a container whose host key may not be on record. Its MAC identifies it. */
+export async function enterContainer(
+  host: Shell,
+  { vmid, name, mac }: Pick<MachineRecord, 'vmid' | 'name' | 'mac'>,
+  activity: Activity,
+): Promise<Shell> {
+  const config = await host.readFile(configFileOf(vmid));
+  if (mac && config.toUpperCase().includes(mac)) return pctExec(host, vmid, name, activity);
+  throw new SlipwayError(
+    `The container ${vmid} on ${host.machine} lacks the MAC of ${name}, so it was left alone.`,
+    { code: 'host-ssh', hint: 'Check that SLIPWAY_HOST_ADDRESSES names the right hosts.' },
+  );
+}
+
 /** `pct exec`, given a shell on the container's host. */
 export async function containerShell(
   host: Shell,
   { ref, record }: OwnedGuest,
   activity: Activity,
 ): Promise<Shell> {
-  const exec: Transport['exec'] = (command, { input, timeoutMs }) => {
-    // The host's pipe belongs to the host's root, so an unprivileged container may not open it as /dev/stdin.
-    const line = input === undefined ? command : `cat | ${command}`;
-    return host.attempt(['pct', 'exec', String(ref.vmid), '--', 'sh', '-c', line], {
-      input,
-      timeoutMs,
-    });
-  };
-  const shell = new Shell(record.name, { user: 'root', exec }, activity);
+  const shell = pctExec(host, ref.vmid, record.name, activity);
   // The SSH address may lead to another Proxmox than the API does.
   if (record.ssh && (await shell.readFile(HOST_KEY_FILE)).startsWith(record.ssh.hostKey))
     return shell;

@@ -13,15 +13,40 @@ const RAW_KEYS = [
   'lxc.mount.auto: proc:rw sys:rw',
 ];
 
-/** Adds the missing keys to the current settings, which end where the first snapshot begins. */
+function normalized(line: string): string {
+  return line.replace(/\s*[:=]\s*/, ': ').trim();
+}
+
+/** Those of Slipway's raw keys that these settings lack. */
+export function missingRawKeys(settings = ''): string[] {
+  const present = settings.split('\n').map(normalized);
+  return RAW_KEYS.filter((line) => !present.includes(line));
+}
+
+/** The current settings end where the first snapshot begins. */
+function splitSections(text: string): [current: string, sections: string] {
+  const start = text.search(/^\[/m);
+  return start < 0 ? [text, ''] : [text.slice(0, start), `\n${text.slice(start)}`];
+}
+
 export function withRawKeys(text: string): string {
-  const sectionStart = text.search(/^\[/m);
-  const current = sectionStart < 0 ? text : text.slice(0, sectionStart);
-  const sections = sectionStart < 0 ? '' : `\n${text.slice(sectionStart)}`;
-  const present = current.split('\n').map((line) => line.replace(/\s*[:=]\s*/, ': ').trim());
-  const missing = RAW_KEYS.filter((line) => !present.includes(line));
+  const [current, sections] = splitSections(text);
+  const missing = missingRawKeys(current);
   if (missing.length === 0) return text;
   return `${[current.trimEnd(), ...missing].join('\n')}\n${sections}`;
+}
+
+/** Anyone who may edit a guest's notes can write `added`, so only Slipway's own keys go. */
+export function withoutRawKeys(text: string, added: string[]): string {
+  const [current, sections] = splitSections(text);
+  const going = RAW_KEYS.filter((line) => added.includes(line));
+  const lines = current.trimEnd().split('\n');
+  const kept = lines.filter((line) => !going.includes(normalized(line)));
+  return kept.length === lines.length ? text : `${kept.join('\n')}\n${sections}`;
+}
+
+export function configFileOf(vmid: number): string {
+  return `/etc/pve/lxc/${vmid}.conf`;
 }
 
 /** The file keeps the description as comment lines, percent-encoded. */
@@ -32,8 +57,20 @@ function descriptionIn(text: string): string {
     .replace(/%([0-9A-F]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
 }
 
-export async function addRawKeys(host: Shell, vmid: number): Promise<void> {
-  const file = `/etc/pve/lxc/${vmid}.conf`;
+export function addRawKeys(host: Shell, vmid: number): Promise<void> {
+  return editConfigFile(host, vmid, withRawKeys);
+}
+
+export function removeRawKeys(host: Shell, vmid: number, added: string[]): Promise<void> {
+  return editConfigFile(host, vmid, (text) => withoutRawKeys(text, added));
+}
+
+async function editConfigFile(
+  host: Shell,
+  vmid: number,
+  edit: (text: string) => string,
+): Promise<void> {
+  const file = configFileOf(vmid);
   const before = await host.readFile(file);
   // The SSH address may lead to another Proxmox than the API does.
   if (readRecord(vmid, descriptionIn(before)).kind !== 'ours') {
@@ -45,7 +82,7 @@ export async function addRawKeys(host: Shell, vmid: number): Promise<void> {
       },
     );
   }
-  const after = withRawKeys(before);
+  const after = edit(before);
   if (after === before) return;
 
   // Under Proxmox's own lock, and only if nobody has written since the file was read.

@@ -15,6 +15,7 @@ import { prepareOverSsh } from '../prepareOverSsh';
 import type { ContainerSystem } from '../system';
 
 export const PREPARE_LOG = '/var/log/slipway-prepare.log';
+export const KUBELET_NEEDS_UNIT = 'slipway-lxc.service';
 export const FAILED_MARKER = `${WORK_FOLDER}/failed`;
 
 // The log stands in for cloud-init's. A pipe hides the script's exit status, so its marker tells.
@@ -42,7 +43,7 @@ WantedBy=multi-user.target
 function kubeletNeeds({ kubeletUnits = [] }: Preparation): Partial<Preparation> {
   const content = unit(kubeletUnits);
   return {
-    files: [{ path: '/etc/systemd/system/slipway-lxc.service', content, mode: '0644' }],
+    files: [{ path: `/etc/systemd/system/${KUBELET_NEEDS_UNIT}`, content, mode: '0644' }],
     commands: ['systemctl daemon-reload', 'systemctl enable --now slipway-lxc'],
   };
 }

@@ -12,7 +12,7 @@ function normalize(tags: readonly string[]): string[] {
   return [...new Set(tags.map((tag) => tag.toLowerCase()))].sort();
 }
 
-function tagsOf(record: MachineRecord): string[] {
+export function tagsOf(record: MachineRecord): string[] {
   return normalize([SLIPWAY_TAG, clusterTag(record.cluster.name), ...record.settings.tags]);
 }
 

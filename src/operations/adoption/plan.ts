@@ -1,4 +1,4 @@
-/** Takes back a machine that was restored under another VMID, or whose notes were overwritten. */
+/** Tells what a guest is: a restored machine, one that lost its record, or the user's own container. */
 import { readOwnership } from '../../distributions/ownership';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkVisibility } from '../../engine/checks/visibility';
@@ -11,12 +11,18 @@ import type { Discovery, Reading } from '../../engine/observe/discovery';
 import { finishPlan } from '../../engine/planner/finish';
 import { error, hasErrors } from '../../engine/problems';
 import type { Session } from '../../machines/access/session';
-import { writeRecord, type MachineRecord } from '../../machines/record';
-import { getConfig, updateConfig } from '../../proxmox/guests';
+import { readRecordCopy } from '../../machines/container/adopted';
+import { WORK_FOLDER } from '../../machines/preparation';
+import { writeRecord, type Adopted, type MachineRecord } from '../../machines/record';
+import { getConfig, getStatus, updateConfig } from '../../proxmox/guests';
 import { identityOf } from '../../spec/identity';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
+import { planCluster } from '../apply';
+import type { OperationTarget } from '../operation';
+import { canJoin, planContainerAdoption, vacantNodes } from './container';
+import { inContainer } from './containerChecks';
 import { rebuildRecord } from './lostRecord';
 
 export interface AdoptableGuest {
@@ -57,6 +63,24 @@ export async function adoptableGuests(
   });
 }
 
+/** The containers that are nobody's machine, and the nodes of the spec that they could become. */
+export async function adoptableContainers(
+  session: Session,
+  spec: ClusterSpec,
+  activity: Activity,
+): Promise<{ containers: AdoptableGuest[]; machines: string[] }> {
+  const discovery = await discoverAll(session, spec, activity);
+  const containers = discovery.readings
+    .filter(({ guest, ownership }) => guest.type === 'lxc' && ownership.kind === 'foreign')
+    .map(({ guest: { vmid, host }, config }) => ({
+      name: config.hostname ?? `${vmid}`,
+      vmid,
+      host,
+    }));
+  const vacant = vacantNodes(spec, discovery).filter(({ entry }) => entry.settings.type === 'lxc');
+  return { containers, machines: vacant.map(({ name }) => name) };
+}
+
 function obstacles(
   spec: ClusterSpec,
   name: string,
@@ -73,7 +97,11 @@ function obstacles(
     ...checkPrivileges(onGuest(vmid, spec.proxmox.pool, ['VM.Config.Options']), state.permissions),
   ];
   if (original) {
-    const message = `${name} still exists, as guest ${original.ref.vmid} on ${original.ref.host}. To use the copy, delete that one in Proxmox first.`;
+    const isCopy = reading.ownership.kind === 'copy';
+    const remedy = isCopy
+      ? 'To use the copy, delete that one in Proxmox first.'
+      : 'Add a machine to the spec, and adopt the guest under its name.';
+    const message = `${name} still exists, as guest ${original.ref.vmid} on ${original.ref.host}. ${remedy}`;
     problems.push(error(['name'], message));
   }
   const lost = lostMachinesOf(state.lostHosts).find((machine) => machine.name === name);
@@ -108,35 +136,72 @@ function adoptionStep({ guest, config }: Reading, record: MachineRecord): Step {
   };
 }
 
+/** The user's own container may have the name and the MAC of a machine, as one that lost its record does. */
+async function originOf(
+  session: Session,
+  reading: Reading,
+  activity: Activity,
+): Promise<{ wasSetUp: boolean; adopted?: Adopted }> {
+  const { guest } = reading;
+  if (guest.type !== 'lxc') return { wasSetUp: true };
+  const { status } = await getStatus(session.client, guest, activity.signal);
+  // Rebuilding a record tells the user to start it.
+  if (status !== 'running') return { wasSetUp: true };
+  return inContainer(session, reading, activity, async (shell) => ({
+    wasSetUp: await shell.exists(WORK_FOLDER),
+    adopted: (await readRecordCopy(shell))?.adopted,
+  }));
+}
+
+function whyNotAdoptable(
+  name: string,
+  vmid: number,
+  state: ClusterState,
+  reading?: Reading,
+): string {
+  if (reading)
+    return `Guest ${vmid} on ${reading.guest.host} is not a copy of ${name}: its notes lack that machine's record.`;
+  if (state.resources.guests.some((guest) => guest.vmid === vmid && guest.template))
+    return `Guest ${vmid} is a template, which cannot run.`;
+  return `This login sees no guest ${vmid} on a host that is online.`;
+}
+
 /** Changes nothing. */
 export async function planAdoption(
-  session: Session,
-  spec: ClusterSpec,
+  target: OperationTarget,
   name: string,
   vmid: number,
   activity: Activity,
 ): Promise<Plan> {
+  const { session, spec, specFolder } = target;
   const discovery = await discoverAll(session, spec, activity);
   const state = await stateOf(session.client, spec, discovery, activity.signal);
-  if (state.machines.some(({ record, ref }) => record.name === name && ref.vmid === vmid))
-    return refusedPlan(spec.name, []);
+  const own = state.machines.find(({ record, ref }) => record.name === name && ref.vmid === vmid);
+  if (own?.record.adopted && own.record.stage !== 'ready' && canJoin(spec, state))
+    return planCluster(session, spec, activity, specFolder, { only: [name] });
+  if (own) return refusedPlan(spec.name, []);
 
   const reading = discovery.readings.find(({ guest }) => guest.vmid === vmid);
   const copied = reading && copiedRecord(reading, spec.name);
   const hasLostRecord = state.unverified.some(({ guest, cause }) => {
     return guest.vmid === vmid && cause === 'no-record';
   });
-  if (!reading || (copied?.name !== name && !hasLostRecord)) {
-    const fault = reading
-      ? `Guest ${vmid} on ${reading.guest.host} is not a copy of ${name}: its notes lack that machine's record.`
-      : `This login sees no guest ${vmid} on a host that is online.`;
+  const isForeignContainer = reading?.guest.type === 'lxc' && reading.ownership.kind === 'foreign';
+  if (!reading || (copied?.name !== name && !hasLostRecord && !isForeignContainer)) {
+    const fault = whyNotAdoptable(name, vmid, state, reading);
     return refusedPlan(spec.name, [error(['name'], `${fault} Check the VMID and the name.`)]);
   }
   const problems = obstacles(spec, name, reading, state);
   if (hasErrors(problems)) return refusedPlan(spec.name, problems);
 
+  const origin = hasLostRecord ? await originOf(session, reading, activity) : undefined;
+  if (isForeignContainer && !origin?.wasSetUp)
+    return planContainerAdoption(target, { name, reading, discovery, state }, activity);
+
   const job = { session, spec, others: state.machines, activity };
-  const record = copied ? { ...copied, vmid } : await rebuildRecord(job, name, reading);
+  const record = copied
+    ? { ...copied, vmid }
+    : { ...(await rebuildRecord(job, name, reading)), adopted: origin?.adopted };
   const { host } = reading.guest;
   const action = copied
     ? `take it for ${name}, which was ${copied.vmid}`

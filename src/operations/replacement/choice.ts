@@ -83,6 +83,7 @@ function whyIrreplaceable(
   { record }: ObservedMachine,
   machines: ObservedMachine[],
 ): string | undefined {
+  if (record.adopted) return 'Slipway did not make that container';
   if (record.role === 'database') return "it holds the cluster's data";
   if (record.role !== 'control-plane') return undefined;
   const refusal = distributionCalled(record.cluster.distribution).lifecycle?.unsupportedChanges

@@ -136,7 +136,7 @@ it("reads the features back when the only machine's record is rebuilt", async ()
     config.description = 'My own notes';
     await world.run(
       await world.withSession((session) =>
-        planAdoption(session, spec, name, vmid, quietActivity()),
+        planAdoption({ session, spec, specFolder: world.folder }, name, vmid, quietActivity()),
       ),
     );
     expect(world.record(name).cluster.features).toEqual([feature]);

@@ -326,7 +326,7 @@ describe('overwritten notes', () => {
     world.proxmox.changeGuest(vmid, { description: config.description.slice(0, 200) });
     await world.run(
       await world.withSession((session) =>
-        planAdoption(session, spec, name, vmid, quietActivity()),
+        planAdoption({ session, spec, specFolder: world.folder }, name, vmid, quietActivity()),
       ),
     );
     const adopted = world.record(name);

@@ -8,7 +8,8 @@ import { run } from '../lab/programs';
 /** Writes what Proxmox puts into a new container: its name, its address and its keys. */
 export async function setUpLxc(hardware: GuestHardware, root: string): Promise<void> {
   const hostKey = join(root, 'etc/ssh/ssh_host_ed25519_key');
-  if (existsSync(hostKey)) return;
+  // The name is written again at every start.
+  if (existsSync(hostKey)) return writeFile(join(root, 'etc/hostname'), `${hardware.name}\n`);
 
   const { name: card, ip, gw } = propertiesOf(hardware.config.net0);
   const network = ['[Match]', `Name=${card}`, '[Network]', `Address=${ip}`, `Gateway=${gw}`];

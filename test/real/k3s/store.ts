@@ -47,15 +47,17 @@ export class Store {
       this.objects[path] = parse(body);
     } else if (method === 'PATCH' && path.startsWith(NODES) && this.objects[path]) {
       const { metadata } = this.objects[path];
-      const { labels, annotations } = JSON.parse(body).metadata;
+      const { labels, annotations } = JSON.parse(body).metadata ?? {};
       Object.assign(metadata.labels, labels);
       metadata.annotations = { ...metadata.annotations, ...annotations };
+    } else if (method === 'DELETE' && path.startsWith(NODES)) {
+      delete this.objects[path];
     } else {
       return [405, { message: `the stand-in does not know ${method} ${path}` }];
     }
     this.save();
     this.holdFloatingAddress();
-    return [200, this.objects[path]];
+    return [200, this.objects[path] ?? {}];
   }
 
   private read(path: string): Answer {

@@ -11,8 +11,10 @@ export const hostKeyFile = '/etc/ssh/ssh_host_ed25519_key';
 export const noLoginFile = '/run/nologin';
 const maxSessions = 10;
 
-export const sshd: Program = (_args, process) => {
+export const sshd: Program = (args, process) => {
   const { system } = process;
+  if (args.includes('-T'))
+    return process.stdout(system.files.readOptional('/etc/ssh/sshd_config')?.toLowerCase() ?? '');
   hostKeyOf(system.files);
   system.listen(22, process, {
     accept(socket) {

@@ -100,7 +100,9 @@ it('adopts a machine that was restored under another VMID, and nothing else', as
   const spec = cluster('k3s', workers(1));
   await world.apply(spec);
   const adoption = (name, vmid) =>
-    world.withSession((session) => planAdoption(session, spec, name, vmid, quietActivity()));
+    world.withSession((session) =>
+      planAdoption({ session, spec, specFolder: world.folder }, name, vmid, quietActivity()),
+    );
   const { vmid, config } = world.guest(WORKER);
   const [foreign] = world.proxmox.state.guests.values();
   expect(messagesOf(await adoption(WORKER, foreign.vmid))[0]).toContain('is not a copy');

@@ -1,0 +1,89 @@
+/** The files and units that a node has from Slipway and from its distribution. */
+import { join } from 'shlex';
+import { SlipwayError } from '../../support/errors';
+import { restoreAptSources } from '../aptMirror';
+import { removeTimer } from '../backupTimer/install';
+import { APT_PROXY_FILE, WORK_FOLDER } from '../preparation';
+import { DATA_TIME } from '../restoreFiles';
+import { listFolder } from '../settings/managedFiles';
+import { listAuthorities } from '../settings/mirrors';
+import type { Shell } from '../shell';
+import { KUBELET_NEEDS_UNIT, PREPARE_LOG } from './system';
+
+/** What a distribution puts on a node. */
+export interface Footprint {
+  units: string[];
+  /** Files, and folders with all that is in them. */
+  paths: string[];
+  /** The folder among those in which pods keep their data. It is never removed. */
+  volumes: string;
+}
+
+const UNITS = '/etc/systemd/system';
+const OWN_PATHS = [APT_PROXY_FILE, '/etc/slipway', PREPARE_LOG, WORK_FOLDER];
+// `ls` ends with this when a path is not there.
+const NOT_FOUND = 2;
+
+function unitsOf({ units }: Footprint): string[] {
+  return [...units, KUBELET_NEEDS_UNIT];
+}
+
+export async function existingPaths(shell: Shell, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const { exitCode, stdout, stderr } = await shell.attempt(['ls', '-d', ...paths]);
+  if (exitCode === 0 || exitCode === NOT_FOUND) return stdout.split('\n').filter(Boolean);
+  throw new SlipwayError(`The files of ${shell.machine} cannot be listed.`, {
+    evidence: stderr,
+    hint: 'Check that it runs, then run the same command again.',
+  });
+}
+
+async function mountPoints(shell: Shell): Promise<string[]> {
+  const unescape = (_: string, octal: string): string => String.fromCharCode(parseInt(octal, 8));
+  const lines = (await shell.readFile('/proc/mounts')).split('\n');
+  return lines.flatMap((line) => line.split(' ')[1]?.replace(/\\([0-7]{3})/g, unescape) ?? []);
+}
+
+/** A mount point on one of the paths is emptied, and one further down is left as it is. */
+async function removablePaths(shell: Shell, footprint: Footprint): Promise<string[]> {
+  const kept = [footprint.volumes, ...(await mountPoints(shell))];
+  const around = async (path: string): Promise<string[]> => {
+    if (!kept.some((one) => one === path || one.startsWith(`${path}/`))) return [path];
+    const found: string[] = [];
+    for (const name of await listFolder(shell, path))
+      if (!kept.includes(`${path}/${name}`)) found.push(...(await around(`${path}/${name}`)));
+    return found;
+  };
+  const units = unitsOf(footprint).flatMap((unit) => [`${UNITS}/${unit}`, `${UNITS}/${unit}.d`]);
+  const found: string[] = [];
+  for (const path of [...units, ...footprint.paths, ...OWN_PATHS])
+    found.push(...(await around(path)));
+  return found;
+}
+
+/** What a machine has already where a node's files go. An empty folder does not count. */
+export async function occupiedPaths(shell: Shell, footprint: Footprint): Promise<string[]> {
+  const occupied: string[] = [];
+  for (const path of await existingPaths(shell, await removablePaths(shell, footprint)))
+    if (await shell.run(['ls', '-A', path])) occupied.push(path);
+  return [...occupied, ...(await listAuthorities(shell))];
+}
+
+/** None of the node's software runs after the next restart. */
+export async function disableUnits(shell: Shell, footprint: Footprint): Promise<void> {
+  await removeTimer(shell);
+  for (const unit of unitsOf(footprint))
+    if (await shell.exists(`${UNITS}/${unit}`)) await shell.run(['systemctl', 'disable', unit]);
+}
+
+/** For after that restart, when no pod has a volume mounted any more. Packages stay. */
+export async function removeFootprint(shell: Shell, footprint: Footprint): Promise<void> {
+  await shell.run(['sh', '-ec', restoreAptSources().join('\n')]);
+  const authorities = await listAuthorities(shell);
+  // One command, since a later run would not find the files and so leave them in the bundle.
+  const distrust = `${join(['rm', '-f', ...authorities])}; update-ca-certificates --fresh`;
+  if (authorities.length > 0) await shell.run(['sh', '-ec', distrust]);
+  const paths = await removablePaths(shell, footprint);
+  await shell.run(['rm', '-rf', ...paths], { timeoutMs: DATA_TIME });
+  await shell.run(['systemctl', 'daemon-reload']);
+}

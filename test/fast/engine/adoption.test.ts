@@ -1,0 +1,298 @@
+// Containers that Slipway did not make.
+import { describe, expect, it } from 'vitest';
+import { withoutRawKeys, withRawKeys } from '../../../src/machines/container/config';
+import { deleteMachine } from '../../../src/machines/power';
+import { adopt } from '../../../src/operations/adopt';
+import { adoptableContainers } from '../../../src/operations/adoption/plan';
+import { apply, applyWith } from '../../../src/operations/apply';
+import { confirmationOf } from '../../../src/operations/confirmation';
+import { destroy } from '../../../src/operations/destroy';
+import { describeDetail, describeOutages, summarizePlan } from '../../../src/operations/planText';
+import { replace } from '../../../src/operations/replace';
+import { restore } from '../../../src/operations/restore';
+import { quietActivity } from '../../../src/support/activity';
+import { runCommand, seeded, SEED } from '../../support/mishaps';
+import { killAfterWrite } from '../../support/sweep';
+import { messagesOf, smallCluster, startWorld } from '../../support/world';
+import { planOf } from './dayTwo/maintenanceHelpers';
+import { takeBackup } from './restore/helpers';
+
+const VMID = 300;
+const NODE = 'homelab-general-1';
+const OWN_KEY =
+  'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGb2XQ5vRk0m3tYx7wq1uJ9cN4sP8eL6hZ0aVdK2fTnB ada\n';
+const OWN_FILES = {
+  '/root/.ssh/authorized_keys': OWN_KEY,
+  '/srv/films': 'kept',
+};
+const adoption = adopt(NODE, VMID);
+
+function specWith(pool, changes = {}) {
+  const workers = pool && { general: { count: 1, type: 'lxc', ...pool } };
+  return smallCluster({ controlPlane: { hosts: ['pve1'] }, workers, ...changes });
+}
+
+const without = specWith(undefined);
+const spec = specWith({});
+const container = (world) => world.proxmox.state.guests.get(VMID);
+const inside = (world, ...command) =>
+  world.onHost(container(world).host, (host) =>
+    host.attempt(['pct', 'exec', `${VMID}`, '--', ...command]),
+  );
+const filesOf = (world) => world.guests.guest(container(world).config.hostname).files;
+
+async function stateOf(world) {
+  const { config, rawKeys, pending, startedAt } = container(world);
+  const paths = [...Object.keys(OWN_FILES), '/etc/shadow', '/etc/hosts', '/etc/hostname'];
+  const folders = ['/usr/local/bin', '/etc/systemd/system', '/etc/rancher/k3s', '/var/lib/slipway'];
+  const inGuest = [
+    (await inside(world, 'cat', ...paths)).stdout,
+    (await inside(world, 'ls', ...folders)).stdout,
+  ];
+  return structuredClone({ config, rawKeys, pending, isRunning: Boolean(startedAt), inGuest });
+}
+
+async function withContainer({ applied = without, config = {}, ...settings } = {}) {
+  const world = await startWorld();
+  if (applied) await world.apply(applied);
+  world.proxmox.addGuest({
+    ...{ vmid: VMID, name: 'media', kind: 'lxc', host: 'pve2', address: '192.0.2.58' },
+    ...{ cpus: 1, memoryMiB: 1024, diskGiB: 64, ...settings },
+    config: { unprivileged: null, description: 'Films\n', tags: 'media', ...config },
+  });
+  container(world).rawKeys = [['lxc.cgroup2.devices.allow', 'a']];
+  await inside(world, 'true');
+  for (const [path, content] of Object.entries(OWN_FILES)) filesOf(world).put(path, content);
+  return { world, before: await stateOf(world) };
+}
+
+const run = (world, operation, wanted) => runCommand(world, { operation, spec: wanted });
+
+async function adopted(wanted = spec, settings = {}) {
+  const prepared = await withContainer(settings);
+  await run(prepared.world, adoption, wanted);
+  return prepared;
+}
+
+async function expectNode(world, wanted = spec) {
+  expect(await world.plan(wanted)).toMatchObject({ problems: [], changes: [], steps: [] });
+  expect(await world.nodeNames(wanted)).toContain(container(world).config.hostname);
+}
+
+it('shows each change, joins the container, and gives it back as it was', async () => {
+  const password = { ssh: { password: { env: 'PASSWORD' } } };
+  const { world, before } = await withContainer({ config: { protection: '1' } });
+  world.env.PASSWORD = 'another';
+  const wanted = specWith({ tags: ['media', 'k8s'] }, password);
+  await world.apply(specWith(undefined, password));
+  expect(
+    await world.withSession((session) => adoptableContainers(session, wanted, quietActivity())),
+  ).toEqual({
+    containers: expect.arrayContaining([{ name: 'media', vmid: VMID, host: 'pve2' }]),
+    machines: [NODE],
+  });
+
+  const plan = await planOf(world, adoption, wanted);
+  expect(confirmationOf(adoption, plan)).toMatchObject({ question: 'name', name: 'media' });
+  expect(plan.changes.flatMap(({ details = [] }) => details.map(describeDetail))).toEqual([
+'hostname: media -> homelab-general-1','cores: 1 -> 2','memory: 1024 -> 4096','onboot: 0 -> 1','nameserver: (none) -> 192.0.2.1','tags: media -> k8s;media;slipway;slipway-homelab','lxc.apparmor.profile: (none) -> unconfined','lxc.cap.drop: (none) -> ""','lxc.mount.auto: (none) -> proc:rw sys:rw']);
+  expect(describeOutages(plan)).toEqual([`To be rebooted: ${NODE}`]);
+  expect(await stateOf(world)).toEqual(before);
+  await world.run(plan);
+  await expectNode(world, wanted);
+  expect(world.record(NODE)).toMatchObject({ vmid: VMID, address: '192.0.2.58' });
+  expect((await planOf(world, adoption, wanted)).changes).toEqual([]);
+
+  const removal = await world.plan(specWith(undefined, password));
+  expect(summarizePlan(removal)).toBe('give back 1 container');
+  await world.run(removal);
+  expect(await stateOf(world)).toEqual(before);
+  expect(await world.nodeNames(spec)).toEqual(['homelab-cp-1']);
+  expect(await world.onHost('pve2', (host) => host.run(['ls', '/etc/modules-load.d']))).toBe('');
+});
+
+it('starts a cluster on it, and keeps what its owner added when that is destroyed', async () => {
+  const withEntry = (entry) =>
+    specWith(undefined, { controlPlane: { type: 'lxc', machines: [entry] } });
+  const alone = withEntry({ address: '192.0.2.30' });
+  const { world, before } = await withContainer({ applied: null, address: '192.0.2.30' });
+  expect(messagesOf(await planOf(world, adopt('homelab-cp-1', VMID), withEntry({})))).toEqual([
+    expect.stringContaining('Write `address: 192.0.2.30`'),
+  ]);
+  await run(world, adopt('homelab-cp-1', VMID), alone);
+  await world.apply(alone);
+  await expectNode(world, alone);
+
+  const { description, tags } = container(world).config;
+  const mp0 = 'local-lvm:vm-300-disk-1,mp=/data,size=5G';
+  world.proxmox.changeGuest(VMID, { description: `${description}Later\n`, tags: `${tags};x`, mp0 });
+  const volume = '/var/lib/rancher/k3s/storage/orders/data';
+  filesOf(world).put(volume, 'rows');
+  world.guests.addLocalVolume('homelab-cp-1', { name: 'orders', namespace: 'shop', size: '5Gi' });
+  const plan = await world.planDestroy(alone);
+  expect(plan.dataLoss).toEqual([]);
+  expect(plan.changes[0].summary).toContain('shop/orders, whose files stay');
+  await world.run(plan);
+
+  const config = { ...before.config, description: 'Films\n\nLater\n', tags: 'media;x', mp0 };
+  expect(await stateOf(world)).toEqual({ ...before, config });
+  expect(filesOf(world).list('/var/lib/rancher/k3s')).toEqual(['/var/lib/rancher/k3s/storage']);
+  expect(filesOf(world).readText(volume)).toBe('rows');
+});
+
+it('refuses what does not fit, before any change', async () => {
+  const { world, before } = await withContainer();
+  const writes = world.writes().length;
+  const refusal = async (wanted = spec, operation = adoption) =>
+    messagesOf(await planOf(world, operation, wanted)).join('\n');
+  const net0 = (from, to) => ({ net0: before.config.net0.replace(from, to) });
+  for (const [config, message] of [
+    [{ unprivileged: '1' }, 'is unprivileged'],
+    [{ lock: 'backup' }, 'is locked (backup)'],
+    [{ description: 'x'.repeat(5000) }, 'too little room'],
+    [net0('192.0.2.58/24', 'dhcp'), 'has ip=dhcp in net0'],
+    [net0('192.0.2.58', '198.51.100.30'), 'has ip=198.51.100.30/24 in net0'],
+    [net0('192.0.2.58', '192.0.2.50'), 'is in use by guest'],
+    [net0('vmbr0', 'vmbr0,tag=7'), 'has tag=7 in net0, but homelab-general-1 needs no tag'],
+    [{ template: '1' }, 'is a template'],
+  ]) {
+    world.proxmox.changeGuest(VMID, config);
+    world.proxmox.refreshResourceList();
+    expect(await refusal()).toContain(message);
+    container(world).config = { ...before.config };
+  }
+  world.proxmox.refreshResourceList();
+  for (const [path, content, message] of [
+    ['/etc/os-release', 'ID=alpine\n', 'runs alpine'],
+    ['/etc/kubernetes', '', 'has Kubernetes already'],
+    ['/usr/local/bin/kubectl', 'mine', 'would overwrite: /usr/local/bin/kubectl'],
+    ['/etc/ssh/sshd_config', 'PermitRootLogin no\n', 'does not let root log in'],
+  ]) {
+    const former = filesOf(world).readOptional(path);
+    filesOf(world).put(path, content);
+    expect(await refusal()).toContain(message);
+    if (former) filesOf(world).put(path, former);
+    else filesOf(world).remove(path);
+  }
+  container(world).pending = { features: 'nesting=1' };
+  expect(await refusal()).toContain('pending changes to features');
+  container(world).pending = {};
+  expect(await refusal(specWith({ type: 'vm' }))).toContain('Write `type: lxc`');
+  expect(await refusal(specWith({ disk: '100GiB' }))).toContain('has a disk of 64 GiB');
+  expect(await refusal(spec, adopt('other', VMID))).toContain(`or use ${NODE}`);
+  expect(await refusal(spec, adopt('homelab-cp-1', VMID))).toContain('still exists');
+  world.env.SLIPWAY_KNOWN_HOSTS = `${world.folder}/empty`;
+  expect(await refusal()).toContain('need root SSH');
+  expect(world.writes()).toHaveLength(writes);
+});
+
+it('is deleted by nothing', async () => {
+  const { world, before } = await adopted();
+  const record = world.record(NODE);
+  const guest = { ref: { vmid: VMID, host: 'pve2', type: 'lxc' }, record };
+  const stale = { ...guest, record: { ...record, adopted: undefined } };
+  await expect(
+    world.withSession(({ client }) => deleteMachine(client, stale, quietActivity())),
+  ).rejects.toThrow('did not make the container 300');
+  for (const name of [NODE, 'general'])
+    expect(messagesOf(await planOf(world, replace(name), spec)).join()).toContain(
+      'cannot be replaced',
+    );
+  // The first release reads only `vm` and `lxc` there.
+  expect(container(world).config.description).toContain('"type":"adopted-lxc"');
+
+  const { SLIPWAY_KNOWN_HOSTS } = world.env;
+  world.env.SLIPWAY_KNOWN_HOSTS = `${world.folder}/empty`;
+  expect(messagesOf(await world.planDestroy(spec)).join()).toContain('needs root SSH to pve2');
+  world.env.SLIPWAY_KNOWN_HOSTS = SLIPWAY_KNOWN_HOSTS;
+
+  world.proxmox.changeGuest(VMID, { description: 'Films\n' });
+  expect(messagesOf(await planOf(world, adoption, spec)).join()).toContain('Write its `mac`');
+  const withMac = specWith({ count: undefined, machines: [{ mac: record.mac }] });
+  await run(world, adoption, withMac);
+  await world.destroy(withMac);
+  expect(await stateOf(world)).toEqual(before);
+});
+
+it('is prepared again when the spec is corrected before it joined', { tags: ['slow'] }, async () => {
+  const { world } = await withContainer();
+  await expect(run(world, adoption, specWith({ packages: ['no-such'] }))).rejects.toThrow(
+    '"Boot and install" failed',
+  );
+  await world.apply(spec);
+  await expectNode(world);
+});
+
+it('is cleaned without a network when its lost host comes back', { tags: ['slow'] }, async () => {
+  const { world, before } = await adopted();
+  await world.proxmox.setHostOnline('pve2', false);
+  await run(world, applyWith({ lostHosts: ['pve2'] }), spec);
+  await world.proxmox.setHostOnline('pve2', true);
+  const starts = [];
+  await runCommand(world, { operation: apply, spec }, (write, send) => {
+    if (write.path.endsWith(`/${VMID}/status/start`)) starts.push(container(world).config.net0);
+    return send();
+  });
+  expect(starts.map((net0) => net0.includes('link_down=1'))).toEqual([true, false]);
+  expect(await stateOf(world)).toEqual(before);
+  expect((await world.plan(spec)).changes).toEqual([]);
+});
+
+it('keeps its own IPv6 address in a dual-stack cluster', { tags: ['slow'] }, async () => {
+  const ipv6 = { addresses: '2001:db8::50-2001:db8::59/64', gateway: '2001:db8::1' };
+  const network = { addresses: '192.0.2.50-192.0.2.59/24', gateway: '192.0.2.1', ipv6 };
+  const wanted = specWith({}, { network });
+  const { world, before } = await withContainer({ applied: specWith(undefined, { network }) });
+  expect(messagesOf(await planOf(world, adoption, wanted)).join()).toContain('has no ip6');
+
+  const net0 = `${before.config.net0},ip6=2001:db8::30/64,gw6=2001:db8::1`;
+  world.proxmox.changeGuest(VMID, { net0 });
+  await run(world, adoption, wanted);
+  await expectNode(world, wanted);
+  expect(world.record(NODE).ipv6).toBe('2001:db8::30/64');
+});
+
+it('stays adopted through a restore', { tags: ['slow'] }, async () => {
+  const { world, before } = await adopted();
+  await run(world, restore({ source: await takeBackup(world, spec) }), spec);
+  await expectNode(world);
+  await world.destroy(spec);
+  expect(await stateOf(world)).toEqual(before);
+});
+
+describe('after a kill at each write', { tags: ['slow'], timeout: 600_000 }, () => {
+  const random = seeded(SEED);
+
+  it('the adoption is finished, or undone', async () => {
+    let wasKilled = true;
+    for (let write = 1; wasKilled; write++) {
+      for (const goesOn of [true, false]) {
+        const { world, before } = await withContainer();
+        wasKilled = await killAfterWrite(world, { operation: adoption, spec }, write, random);
+        if (goesOn) {
+          await run(world, adoption, spec);
+          await expectNode(world);
+        }
+        world.proxmox.refreshResourceList();
+        await world.apply(without);
+        expect(await stateOf(world), `write ${write}`).toEqual(before);
+      }
+    }
+  });
+
+  it('giving it back is finished', async () => {
+    let wasKilled = true;
+    for (let write = 1; wasKilled; write++) {
+      const { world, before } = await adopted();
+      wasKilled = await killAfterWrite(world, { operation: destroy, spec }, write, random);
+      await world.destroy(spec);
+      expect(await stateOf(world), `write ${write}`).toEqual(before);
+    }
+  });
+});
+
+it("takes only Slipway's own raw keys out of a config, and none out of a snapshot", () => {
+  const text = 'lxc.cap.drop: sys_time\n\n[before]\nlxc.cap.drop:\n';
+  const added = withRawKeys(text).split('\n');
+  expect(withoutRawKeys(withRawKeys(text), added)).toBe(text);
+});
