@@ -3,7 +3,10 @@ import type { ProxmoxClient } from './client';
 import { optionalText, parseReply, text } from './fields';
 import { parseProperties } from './properties';
 
-export interface PciMapping {
+export const MAPPING_WORDS = { pci: 'PCI', usb: 'USB', dir: 'directory' };
+export type MappingKind = keyof typeof MAPPING_WORDS;
+
+export interface Mapping {
   name: string;
   description?: string;
   /** A host stands here once for each of its devices. */
@@ -12,16 +15,31 @@ export interface PciMapping {
 
 const mappingRow = z
   .object({ id: text, description: optionalText, map: z.array(text).default([]) })
-  .transform(({ id, description, map }): PciMapping => {
+  .transform(({ id, description, map }): Mapping => {
     const hosts = map.flatMap((device) => parseProperties(device, 'path').node ?? []);
     return { name: id, description, hosts };
   });
 
 /** Proxmox leaves out those on which the login has no Mapping privilege. */
-export async function listPciMappings(
+export async function listMappings(
   client: ProxmoxClient,
+  kind: MappingKind,
   signal?: AbortSignal,
-): Promise<PciMapping[]> {
-  const data = await client.get('/cluster/mapping/pci', {}, signal);
-  return parseReply(z.array(mappingRow), data, 'its PCI mappings');
+): Promise<Mapping[]> {
+  const data = await client.get(`/cluster/mapping/${kind}`, {}, signal);
+  return parseReply(z.array(mappingRow), data, `its ${MAPPING_WORDS[kind]} mappings`);
+}
+
+export function listPciMappings(client: ProxmoxClient, signal?: AbortSignal): Promise<Mapping[]> {
+  return listMappings(client, 'pci', signal);
+}
+
+/** The mapping that a VM's option names. A PCI device has a key of its own in the spec. */
+export function mappingIn(
+  option: string,
+  value: string,
+): { kind: MappingKind; name: string } | undefined {
+  const { mapping, dirid } = parseProperties(value, 'dirid');
+  if (option.startsWith('usb') && mapping) return { kind: 'usb', name: mapping };
+  return option.startsWith('virtiofs') && dirid ? { kind: 'dir', name: dirid } : undefined;
 }

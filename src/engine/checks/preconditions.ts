@@ -1,10 +1,11 @@
 /** What would otherwise fail, or do harm, only after the first change. */
+import { MAPPING_WORDS, mappingIn } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { subnetsOf } from '../../spec/networks';
 import { closest } from '../../spec/problems';
 import { checkMtu } from '../diff/placement/mtu';
-import type { DesiredMachine } from '../model/machines';
+import { hostOf, type DesiredMachine } from '../model/machines';
 import type { Observation } from '../observe/observe';
 import { error } from '../problems';
 import { checkAddresses } from './addresses';
@@ -30,6 +31,30 @@ function checkCpuType(
   return [{ ...problem, suggestion: likeliest }];
 }
 
+/** An option that a VM has already is not checked, so that an unchanged spec still plans. */
+function checkMappings(
+  desired: DesiredMachine,
+  { preconditions, permissions }: Observation,
+): Problem[] {
+  const { machine, existing, record } = desired;
+  const host = hostOf(desired);
+  return Object.entries(record.settings.vm ?? {}).flatMap(([option, value]) => {
+    const wanted = mappingIn(option, value);
+    if (!wanted || existing?.record.settings.vm?.[option] === value) return [];
+    const { kind, name } = wanted;
+    const listed = preconditions.mappings?.get(kind);
+    // Without the privilege it may be hidden, and that has an error of its own.
+    if (!listed || !permissions.has('Mapping.Use', `/mapping/${kind}/${name}`)) return [];
+    const hosts = listed.find((mapping) => mapping.name === name)?.hosts;
+    if (hosts?.includes(host)) return [];
+    const what = `${MAPPING_WORDS[kind]} mapping "${name}"`;
+    const message = hosts
+      ? `${machine.name} is on ${host}, which is not in the ${what}. Add ${host} to it under Datacenter, or put the machine on a host that is in it.`
+      : `There is no ${what}, which \`vm.${option}\` names. Add it under Datacenter in Proxmox.`;
+    return error(machine.entry.origins.vm ?? machine.entry.path, message);
+  });
+}
+
 export function checkPreconditions(
   spec: ClusterSpec,
   desiredMachines: DesiredMachine[],
@@ -46,6 +71,7 @@ export function checkPreconditions(
   return [
     ...(addresses ? checkAddresses(spec, desiredMachines, addresses) : []),
     ...mtuProblems,
+    ...desiredMachines.flatMap((desired) => checkMappings(desired, observed)),
     ...(cpuModels
       ? desiredMachines.flatMap((one) => checkCpuType(one, cpuModels, permissions))
       : []),

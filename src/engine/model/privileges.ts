@@ -1,6 +1,6 @@
 /** What a login must be allowed for a plan, checked before the first change. */
+import { mappingIn } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
-import { parseProperties } from '../../proxmox/properties';
 import type { Problem, SpecPath, Subnet } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { listInWords } from '../../support/format';
@@ -50,9 +50,8 @@ export function forVmOption(option: string, value: string): Requirement[] {
   // It changes how the host itself starts.
   if (option === 'startup') return [{ privilege: 'Sys.Modify', path: '/' }];
   if (option === 'rng0' && value.includes('/dev/hwrng')) return onMapping('hwrng');
-  const { mapping, dirid } = parseProperties(value, 'dirid');
-  if (option.startsWith('usb') && mapping) return onMapping(`usb/${mapping}`);
-  return option.startsWith('virtiofs') && dirid ? onMapping(`dir/${dirid}`) : [];
+  const mapping = mappingIn(option, value);
+  return mapping ? onMapping(`${mapping.kind}/${mapping.name}`) : [];
 }
 
 /** `namedAt` says where the spec names the thing that a path of Proxmox's stands for. */

@@ -2,7 +2,7 @@
 import type { ProxmoxClient } from '../../proxmox/client';
 import { getVersion, onlineHosts, type Guest, type Version } from '../../proxmox/cluster';
 import { getConfig } from '../../proxmox/guests';
-import { listPciMappings, type PciMapping } from '../../proxmox/mappings';
+import { listPciMappings, type Mapping } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, Machine } from '../../spec/model';
@@ -23,7 +23,7 @@ export interface PlacementFacts {
   unlistedStorages: UnlistedStorage[];
   /** The VM templates that the spec may mean. */
   templates: Template[];
-  pci: { mappings: PciMapping[]; uses: DeviceUse[] };
+  pci: { mappings: Mapping[]; uses: DeviceUse[] };
   macHolders: MacHolder[];
   vmids: Vmids;
 }

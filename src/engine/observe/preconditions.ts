@@ -4,6 +4,7 @@ import type { ProxmoxClient } from '../../proxmox/client';
 import { onlineHosts } from '../../proxmox/cluster';
 import { listCpuModels } from '../../proxmox/cpuModels';
 import { unlessBroken } from '../../proxmox/faults';
+import { listMappings, mappingIn, type Mapping, type MappingKind } from '../../proxmox/mappings';
 import { parseProperties } from '../../proxmox/properties';
 import type { ClusterSpec, Machine } from '../../spec/model';
 import { allSubnets } from '../../spec/networks';
@@ -18,6 +19,8 @@ export interface Preconditions {
   addresses?: AddressUse;
   networks: HostNetworks;
   cpuModels?: string[];
+  /** Of each kind that an option in `vm` names. */
+  mappings?: Map<MappingKind, Mapping[] | undefined>;
 }
 
 function wantsAnotherCpu({ pools }: ClusterSpec, { machines }: Discovery): boolean {
@@ -29,6 +32,20 @@ function wantsAnotherCpu({ pools }: ClusterSpec, { machines }: Discovery): boole
       ({ settings }) => settings.type === 'vm' && !inUse.includes(settings.cpuType),
     );
   });
+}
+
+async function readMappings(
+  client: ProxmoxClient,
+  { pools }: ClusterSpec,
+  signal: AbortSignal | undefined,
+): Promise<Preconditions['mappings']> {
+  const entries = pools.flatMap((pool) => pool.entries);
+  const options = entries.flatMap(({ settings }) => Object.entries(settings.vm));
+  const kinds = new Set(options.flatMap((option) => mappingIn(...option)?.kind ?? []));
+  const lists = [...kinds].map(async (kind) => {
+    return [kind, await unlessBroken(listMappings(client, kind, signal))] as const;
+  });
+  return new Map(await Promise.all(lists));
 }
 
 /** Without a dialer, nothing but Proxmox's API is asked. */
@@ -61,5 +78,5 @@ export async function observePreconditions(
     claims.length > 0
       ? await observeAddressUse(client, spec, { claims, discovery, networks, dialer }, signal)
       : undefined;
-  return { addresses, networks, cpuModels };
+  return { addresses, networks, cpuModels, mappings: await readMappings(client, spec, signal) };
 }

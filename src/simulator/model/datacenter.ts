@@ -71,6 +71,9 @@ export class Datacenter implements GuestJobs {
   readonly storages = new Map<string, Storage>();
   readonly pools = new Map<string, Pool>();
   readonly pciMappings = new Map<string, PciMapping>();
+  /** By name, the hosts that have the device or the folder. */
+  readonly usbMappings = new Map<string, string[]>();
+  readonly dirMappings = new Map<string, string[]>();
   readonly tagAccess: TagAccess = { userAllow: 'free', allowList: [], registered: [] };
   readonly backupJobs: Sections = new Map();
   readonly replicationJobs: Sections = new Map();

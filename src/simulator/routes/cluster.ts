@@ -50,6 +50,17 @@ function listMappings({ datacenter, caller, params }: Call): object[] {
     }));
 }
 
+function listOtherMappings(kind: 'usb' | 'dir'): Route {
+  const source = kind === 'usb' ? 'id=1a86:7523' : 'path=/srv/share';
+  const handle = ({ datacenter, caller }: Call): object[] =>
+    [...datacenter[`${kind}Mappings`]]
+      .filter(([id]) => caller.may(`/mapping/${kind}/${id}`, ...mappingPrivileges))
+      .map(([id, hosts]) => {
+        return { id, description: '', map: hosts.map((host) => `node=${host},${source}`) };
+      });
+  return { method: 'GET', path: `/cluster/mapping/${kind}`, handle };
+}
+
 function readMapping({ datacenter, params }: Call): object {
   const mapping = datacenter.pciMappings.get(params.text('id'));
   if (!mapping) throw new Error(`mapping '${params.text('id')}' not found`);
@@ -61,6 +72,8 @@ export const clusterRoutes: Route[] = [
   { method: 'GET', path: '/cluster/resources', handle: listResources },
   { method: 'GET', path: '/cluster/nextid', handle: nextId },
   { method: 'GET', path: '/cluster/mapping/pci', handle: listMappings },
+  listOtherMappings('usb'),
+  listOtherMappings('dir'),
   {
     method: 'GET',
     path: '/cluster/mapping/pci/{id}',

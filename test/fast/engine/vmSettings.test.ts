@@ -96,6 +96,7 @@ it('reboots for an option only if Proxmox keeps it pending', async () => {
     rebooted: false,
     details: [{ key: 'vm.cpuunits', to: '50' }],
   });
+  world.proxmox.state.usbMappings.set('zigbee', [world.guest(WORKER).host]);
   const usb = { cpuunits: 50, usb0: 'mapping=zigbee' };
   expect(await change(usb)).toMatchObject({ planned: 'if-needed', rebooted: false });
   const noBalloon = { ...usb, balloon: 0 };
@@ -140,6 +141,24 @@ it('names the privileges of options and of a new pool before any change', async 
     expect.stringContaining('Mapping.Use on /mapping/usb/zigbee'),
     expect.stringContaining('Sys.Modify on /'),
   ]);
+});
+
+it("refuses a USB or directory mapping that the machine's host lacks", async () => {
+  const world = await startWorld();
+  const spec = withWorker({
+    count: undefined,
+    hosts: ['pve2'],
+    vm: { usb0: 'mapping=zigbee', virtiofs0: 'dirid=films' },
+  });
+  const { usbMappings, dirMappings } = world.proxmox.state;
+  usbMappings.set('zigbee', ['pve1']);
+  expect(messagesOf(await world.plan(spec))).toEqual([
+    expect.stringContaining('is on pve2, which is not in the USB mapping "zigbee"'),
+    expect.stringContaining('There is no directory mapping "films"'),
+  ]);
+  usbMappings.set('zigbee', ['pve2']);
+  dirMappings.set('films', ['pve1', 'pve2']);
+  expect(messagesOf(await world.plan(spec))).toEqual([]);
 });
 
 it('spreads a count over the hosts that are listed', async () => {

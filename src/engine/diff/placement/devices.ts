@@ -1,5 +1,5 @@
 /** Keeps count of the mapped PCI devices, each of which only one running VM can have. */
-import type { PciMapping } from '../../../proxmox/mappings';
+import type { Mapping } from '../../../proxmox/mappings';
 import type { MachineEntry, Problem } from '../../../spec/model';
 import { listInWords } from '../../../support/format';
 import type { DeviceUse } from '../../observe/placementFacts';
@@ -10,7 +10,7 @@ const { error } = problemsWith({ code: 'placement' });
 export function checkDevices(
   { settings, origins, path }: MachineEntry,
   host: string,
-  mappings: PciMapping[],
+  mappings: Mapping[],
   uses: DeviceUse[],
 ): Problem[] {
   const refuse = (message: string): Problem[] => [error(origins.pci ?? path, message)];
