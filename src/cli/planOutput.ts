@@ -16,6 +16,7 @@ export function planJson(file: SpecFile, plan: Plan): object {
     endpoint,
     problems: problemsJson(problemsOf(file, plan)),
     changes,
+    foreignNodes: plan.foreignNodes,
     ...(dataLoss.length > 0 ? { dataLoss } : {}),
     ...(skipped.length > 0 ? { skipped } : {}),
     ...(notes.length > 0 ? { notes } : {}),

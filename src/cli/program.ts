@@ -48,7 +48,7 @@ function deleting(command: Command): Command {
 
 function merging(command: Command): Command {
   return command
-    .option('-y, --yes', 'accepted for scripts; a merge never asks')
+    .option('-y, --yes', 'replace a server or a login that you edited, without asking')
     .option('--separate-file', 'write one file for this cluster, and leave the main one alone')
     .option('--switch-context', 'make it the current context');
 }

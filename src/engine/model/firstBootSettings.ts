@@ -71,15 +71,19 @@ function routeOnNode(name: SystemSetting, lifecycle: Lifecycle): Route {
   return RUNTIME_SETTINGS.includes(name) ? 'runtime' : 'shell';
 }
 
-function routeOf(name: SystemSetting, { existing }: ComparedMachine, lifecycle: Lifecycle): Route {
-  const { role, cluster, adopted } = existing.record;
+function routeOf(
+  name: SystemSetting,
+  { existing, record }: ComparedMachine,
+  lifecycle: Lifecycle,
+): Route {
+  const { role, adopted } = existing.record;
   // It could not be given back with the password that its owner set.
   if (adopted && name === 'password') return 'unused';
   if (serviceFor(role))
     return REGISTRY_SETTINGS.includes(name) || name === 'downloads' ? 'unused' : 'shell';
   const route = routeOnNode(name, lifecycle);
   // Without a login to its cluster, nothing shows that a node is well after a restart.
-  return route === 'runtime' && cluster.joins ? 'new-machine' : route;
+  return route === 'runtime' && record.cluster.joins ? 'new-machine' : route;
 }
 
 /** A value that is left out cannot always be applied. */

@@ -142,7 +142,9 @@ export function plannedMachine(
 ): PlannedMachine {
   const { name, pool, role, vmid, address } = record;
   const { type, cpu, memoryMiB, diskGiB, storage } = record.settings;
-  return { name, pool, role, type, action, host, vmid, address, cpu, memoryMiB, diskGiB, storage };
+  const size = { cpu, memoryMiB, diskGiB, storage };
+  const origin = record.adopted && { isAdopted: true };
+  return { name, pool, role, type, action, host, vmid, address, ...size, ...origin };
 }
 
 export function namesOfMachines({ desiredMachines, toRemove, untouched }: ClusterScope): string[] {

@@ -59,6 +59,8 @@ export interface PlannedMachine {
   host: string;
   vmid: number;
   type: 'vm' | 'lxc';
+  /** Slipway did not make it, so `delete` means that it is given back. */
+  isAdopted?: boolean;
   /** Absent until DHCP has given it one. */
   address?: string;
   cpu: number;
@@ -98,6 +100,8 @@ export interface Plan extends Work {
   skipped?: string[];
   /** The machines that the user asked to have replaced. */
   replaced?: string[];
+  /** The hostname of the container that it makes a node. The user confirms that by typing it. */
+  adopts?: string;
   /** The hosts that it gives up. The user confirms that by typing their names. */
   lostHosts?: string[];
   /** The backup that replaces the cluster's state. The user confirms that by typing its name. */

@@ -28,7 +28,7 @@ import { findOutdatedBucketKeys } from './backupTimer';
 import { observeCertificates, type ClusterCertificates } from './certificates';
 import { startDiscovery, stateOf, withRunningConfigs, type ClusterState } from './clusterState';
 import { observeDeletions } from './deletions';
-import type { Discovery } from './discovery';
+import type { Discovery, Reading } from './discovery';
 import { inspectEditedMachines } from './firstBootSettings';
 import { observeForeign } from './foreign';
 import { probeHostSsh } from './hosts';
@@ -90,6 +90,8 @@ export interface ApplyOptions {
   /** The hosts to give up. */
   lostHosts?: string[];
   restore?: RestoreRequest;
+  /** A container that the run adopts first, as it will be then. */
+  adopted?: Reading;
 }
 
 export function machinesToCreate(spec: ClusterSpec, discovery: Discovery): Machine[] {
@@ -116,6 +118,7 @@ export async function observe(
 ): Promise<Observation> {
   const { signal } = activity;
   const discovery = await startDiscovery(session, identityOf(spec), activity);
+  if (options.adopted) discovery.assumeAdopted(options.adopted);
   const givenUp = [...new Set(options.lostHosts)];
   const offline = { discovery, givenUp, isRestore: options.restore !== undefined };
   const refusals = await observeOfflineHosts(session, spec, offline, activity);
@@ -130,7 +133,8 @@ export async function observe(
   const { unjoined, outdated } = restore
     ? { unjoined: [], outdated: discovery.machines.filter((one) => isUnusable(restore, one)) }
     : await observeUnjoined(session, spec, discovered, activity);
-  discovery.replace(outdated);
+  // An adopted container is prepared again instead.
+  discovery.replace(outdated.filter(({ record }) => restore ?? !record.adopted));
   if (machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   const toRemove = machinesToDelete(spec, discovery.machines, discovery);
   const { returned } = discovery;

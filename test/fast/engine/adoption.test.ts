@@ -11,7 +11,7 @@ import { describeDetail, describeOutages, summarizePlan } from '../../../src/ope
 import { replace } from '../../../src/operations/replace';
 import { restore } from '../../../src/operations/restore';
 import { quietActivity } from '../../../src/support/activity';
-import { runCommand, seeded, SEED } from '../../support/mishaps';
+import { IS_THOROUGH, runCommand, seeded, SEED } from '../../support/mishaps';
 import { killAfterWrite } from '../../support/sweep';
 import { messagesOf, smallCluster, startWorld } from '../../support/world';
 import { planOf } from './dayTwo/maintenanceHelpers';
@@ -95,7 +95,16 @@ it('shows each change, joins the container, and gives it back as it was', async 
   const plan = await planOf(world, adoption, wanted);
   expect(confirmationOf(adoption, plan)).toMatchObject({ question: 'name', name: 'media' });
   expect(plan.changes.flatMap(({ details = [] }) => details.map(describeDetail))).toEqual([
-'hostname: media -> homelab-general-1','cores: 1 -> 2','memory: 1024 -> 4096','onboot: 0 -> 1','nameserver: (none) -> 192.0.2.1','tags: media -> k8s;media;slipway;slipway-homelab','lxc.apparmor.profile: (none) -> unconfined','lxc.cap.drop: (none) -> ""','lxc.mount.auto: (none) -> proc:rw sys:rw']);
+    'hostname: media -> homelab-general-1',
+    'cores: 1 -> 2',
+    'memory: 1024 -> 4096',
+    'onboot: 0 -> 1',
+    'nameserver: (none) -> 192.0.2.1',
+    'tags: media -> k8s;media;slipway;slipway-homelab',
+    'lxc.apparmor.profile: (none) -> unconfined',
+    'lxc.cap.drop: (none) -> ""',
+    'lxc.mount.auto: (none) -> proc:rw sys:rw',
+  ]);
   expect(describeOutages(plan)).toEqual([`To be rebooted: ${NODE}`]);
   expect(await stateOf(world)).toEqual(before);
   await world.run(plan);
@@ -214,14 +223,18 @@ it('is deleted by nothing', async () => {
   expect(await stateOf(world)).toEqual(before);
 });
 
-it('is prepared again when the spec is corrected before it joined', { tags: ['slow'] }, async () => {
-  const { world } = await withContainer();
-  await expect(run(world, adoption, specWith({ packages: ['no-such'] }))).rejects.toThrow(
-    '"Boot and install" failed',
-  );
-  await world.apply(spec);
-  await expectNode(world);
-});
+it(
+  'is prepared again when the spec is corrected before it joined',
+  { tags: ['slow'] },
+  async () => {
+    const { world } = await withContainer();
+    await expect(run(world, adoption, specWith({ packages: ['no-such'] }))).rejects.toThrow(
+      '"Boot and install" failed',
+    );
+    await world.apply(spec);
+    await expectNode(world);
+  },
+);
 
 it('is cleaned without a network when its lost host comes back', { tags: ['slow'] }, async () => {
   const { world, before } = await adopted();
@@ -260,17 +273,22 @@ it('stays adopted through a restore', { tags: ['slow'] }, async () => {
   expect(await stateOf(world)).toEqual(before);
 });
 
-describe('after a kill at each write', { tags: ['slow'], timeout: 600_000 }, () => {
+describe('after a kill', { tags: ['slow'], timeout: 600_000 }, () => {
   const random = seeded(SEED);
+  const stride = IS_THOROUGH ? 1 : 4;
+  const first = 1 + Math.floor(random() * stride);
 
   it('the adoption is finished, or undone', async () => {
     let wasKilled = true;
-    for (let write = 1; wasKilled; write++) {
+    for (let write = first; wasKilled; write += stride) {
       for (const goesOn of [true, false]) {
         const { world, before } = await withContainer();
         wasKilled = await killAfterWrite(world, { operation: adoption, spec }, write, random);
         if (goesOn) {
           await run(world, adoption, spec);
+          expect(world.record(NODE).stage).toBe('ready');
+          // A kill at the last write leaves the lock.
+          await world.apply(spec);
           await expectNode(world);
         }
         world.proxmox.refreshResourceList();
@@ -282,7 +300,7 @@ describe('after a kill at each write', { tags: ['slow'], timeout: 600_000 }, () 
 
   it('giving it back is finished', async () => {
     let wasKilled = true;
-    for (let write = 1; wasKilled; write++) {
+    for (let write = first; wasKilled; write += stride) {
       const { world, before } = await adopted();
       wasKilled = await killAfterWrite(world, { operation: destroy, spec }, write, random);
       await world.destroy(spec);
