@@ -26,7 +26,7 @@ interface PrefixedAddress {
 }
 
 const OTHER_FAMILY = {
-  ipv4: 'IPv6 addresses go under network.ipv6, beside these.',
+  ipv4: 'IPv6 addresses go under network.ipv6.',
   ipv6: 'This one is IPv4.',
 };
 
@@ -159,6 +159,8 @@ function checkedCidr(start: string, prefix: number): string | Refusal {
 
 function cidrValue(family: Family, example: string): Value<string> {
   return value(`a subnet such as ${example}`, STRING, (text) => {
+    // Kubernetes's own flags take both families in one value.
+    if (text.includes(',')) return new Refusal(`Give only one. ${OTHER_FAMILY.ipv4}`);
     const result = readRoutable(text, family);
     if (!isRead(result)) return result;
     return result.prefix === undefined ? undefined : checkedCidr(result.address, result.prefix);

@@ -43,6 +43,7 @@ it.each([
   [dual({ serviceCidr: 'fd00::/64' }), 'must be /108 to /124'],
   [dual({ serviceCidr: 'fd00:10:244::/112' }), 'of network.ipv6.podCidr'],
   [{ network: { ...IPV4, podCidr: 'fd00::/56' } }, 'go under network.ipv6'],
+  [{ network: { ...IPV4, podCidr: '10.42.0.0/16,fd00::/56' } }, 'Give only one'],
   [{ network: { ...IPV4, dns: ['2001:db8::53'] } }, 'not dual-stack'],
   [pools('2001:db8:1::100/120'), 'not dual-stack'],
   [{ ...dual(), ...pools('2001:DB8:1:0::60') }, 'overlaps network.ipv6.addresses'],
