@@ -7,7 +7,7 @@ import { NO_SETTINGS } from './values';
 import { checkCiliumUpgrade } from './valuesChecks';
 
 const NAME = 'cilium';
-const CHART = { repo: 'https://helm.cilium.io', chart: NAME, version: '1.20.0' };
+export const CHART = { repo: 'https://helm.cilium.io', chart: NAME, version: '1.20.0' };
 
 export interface CiliumOptions {
   /** Where every node reaches the API without a service. Used only without kube-proxy. */

@@ -13,7 +13,7 @@ import { accountWithRules, fromField, hostDaemonSet, NETWORK_CAPABILITIES } from
 export const KUBE_VIP = 'kube-vip';
 const NAMESPACE = 'kube-system';
 const IMAGE = 'ghcr.io/kube-vip/kube-vip';
-const VERSION = 'v1.2.3';
+export const VERSION = 'v1.2.3';
 const DAEMON_SET = `/apis/apps/v1/namespaces/${NAMESPACE}/daemonsets/${KUBE_VIP}`;
 
 const podSchema = z.object({ containers: z.array(z.object({ image: z.string() })) });

@@ -12,7 +12,11 @@ import { managerOf } from './managers';
 import { privilegedNamespace } from './parts';
 import { NO_SETTINGS } from './values';
 
-const CHART = { repo: 'https://metallb.github.io/metallb', chart: 'metallb', version: '0.16.1' };
+export const CHART = {
+  repo: 'https://metallb.github.io/metallb',
+  chart: 'metallb',
+  version: '0.16.1',
+};
 const POOL = 'slipway';
 
 export const METALLB_RELEASE: Release = {

@@ -16,6 +16,12 @@ export interface Descriptor extends SpecRules {
   title: string;
   /** With this, New Cluster offers it. */
   summary?: string;
+  /** What a new spec must have beyond its machines and their addresses. */
+  newSpecNeeds?: { domain?: boolean; balancer?: boolean };
+  /** Those that completion offers after the default's, newest first. Left out, the two before it. */
+  olderMinors?: string[];
+  /** The minors of Kubernetes that a version takes, newest first, where the two are chosen apart. */
+  kubernetesMinors?(version: string): string[];
   /** What it cannot do, of a spec that has no other error. */
   check?(spec: ClusterSpec): Problem[];
   /** The keys of its section that say where a secret is. */

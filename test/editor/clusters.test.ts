@@ -89,6 +89,10 @@ test("someone else's k3s is merged, switched to and undone, and so is a file", a
   expect(await code.notifications.read('The context saved was added')).not.toContain('not answer');
   expect(parse(readFileSync(kubeconfig, 'utf8'))['current-context']).toBe('work');
   expect(await kubectl(code.server.home, '--context=saved', 'get', 'nodes')).toContain('Ready');
+
+  await code.command('Proxmox: Undo Kubeconfig Merge');
+  expect(await code.answerDialog('Undo')).toContain('the merge of saved');
+  await expect.poll(() => readFileSync(kubeconfig, 'utf8')).toBe(OWN_KUBECONFIG);
 });
 
 test("a Talos cluster's volume is shown, and its secrets and volume have commands", async ({

@@ -108,6 +108,17 @@ test('completion knows the schema and Proxmox, and a pool explains itself', asyn
     const rows = (await spec.suggestions(row)).join('\n');
     for (const text of absent) expect(rows).not.toContain(text);
   }
+
+  // Values open by themselves, after a key that is accepted and after one that is typed.
+  await spec.type('name: offers\ndistr');
+  await spec.accept('distribution');
+  await spec.offered('kubeadm');
+  await spec.type('name: offers\napiVersion:');
+  await code.page.keyboard.type(' ');
+  await spec.offered('slipway/v1');
+  await spec.type(`${start}vers`);
+  await spec.accept('version');
+  await spec.offered("Slipway's default");
 });
 
 test('live problems land on their lines once, and quick fixes repair them', async ({

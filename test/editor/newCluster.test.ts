@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { startSimulator } from '../../src/simulator/simulator';
 import { test } from './harness/fixtures';
 import { Panel } from './harness/panel';
+import { SpecEditor } from './harness/specEditor';
 import { kubectl } from './harness/steps';
 
 test('a new user gets from an empty folder to kubectl without typing YAML', async ({
@@ -29,7 +30,7 @@ test('a new user gets from an empty folder to kubectl without typing YAML', asyn
   await code.input.pick('API token');
   await code.input.answer("The token's ID", proxmox.env.PROXMOX_VE_API_TOKEN);
   await code.input.answer('Name this connection', 'rack');
-  const questions = ['Name the cluster', 'Light, with', '2 workers', 'No guest is known to use'];
+  const questions = ['Name the cluster', 'Light, with', '2 workers', 'No guest or spec is known'];
   for (const [index, question] of questions.entries()) {
     await code.input.waitFor(question);
     await code.screenshot(`new cluster ${index + 1}`);
@@ -56,7 +57,7 @@ test('New Cluster offers the demo, and never replaces a file', async ({ code }) 
   await code.input.answer('Name the cluster', 'taken');
   await code.input.answer('taken.slipway.yaml exists', 'trial');
   await code.input.pick('kubeadm');
-  await code.input.pick('Single machine');
+  await code.input.pick('Single node');
   await code.input.answer('Addresses for the machines', '192.0.2.221-230/24');
   await code.input.answer('belongs to the host pve1', '192.0.2.180-189/24');
   await code.editor.tab('trial.slipway.yaml').waitFor();
@@ -65,4 +66,17 @@ test('New Cluster offers the demo, and never replaces a file', async ({ code }) 
   await panel.waitFor('Plan for trial');
   expect(await panel.text()).toMatch(/on Demo \(simulated\).*trial-cp-1.*192\.0\.2\.180/s);
   expect(readFileSync(join(code.folder, 'taken.slipway.yaml'), 'utf8')).toBe('# Mine\n');
+
+  await code.command('Proxmox: New Cluster');
+  await code.input.answer('Name the cluster', 'second');
+  await code.input.pick('OKD');
+  await code.input.pick('Single node');
+  await code.input.answer('A DNS domain', 'not a domain!');
+  await code.input.answer('Write a domain', 'lab.example');
+  await code.input.answer('Addresses for the machines', '192.0.2.185-199/24');
+  await code.input.answer('belongs to the spec trial.slipway.yaml', '192.0.2.190-199/24');
+  await code.editor.tab('second.slipway.yaml').waitFor();
+  await new SpecEditor(code).lens('Not created on Demo').waitFor();
+  const second = readFileSync(join(code.folder, 'second.slipway.yaml'), 'utf8');
+  expect(second).toMatch(/distribution: okd.*domain: lab\.example.*haproxy:/s);
 });

@@ -18,7 +18,10 @@ import { pluginEndpoint, type PluginEndpoint } from './endpoint';
 import { REGION_LABEL } from './objects';
 
 export const CSI_ADDON = 'proxmox-csi';
-const CHART = { url: 'oci://ghcr.io/sergelogvinov/charts/proxmox-csi-plugin', version: '0.5.9' };
+export const CHART = {
+  url: 'oci://ghcr.io/sergelogvinov/charts/proxmox-csi-plugin',
+  version: '0.5.9',
+};
 const PATH = ['addons', 'proxmoxCsi'];
 const NAMESPACE = 'csi-proxmox';
 const SECRET = 'slipway-proxmox';

@@ -73,6 +73,9 @@ function* checkFile({ file, failures }: CheckContext, written: Written): Generat
 export const okdDescriptor: Descriptor = {
   name: 'okd',
   title: 'OKD',
+  summary: "OpenShift's community edition, with a web console. Each control plane needs 16 GiB",
+  newSpecNeeds: { domain: true, balancer: true },
+  olderMinors: ['4.22', '4.21'],
   section: optional(section, 'Settings for OKD.'),
   resolve: (written: Written): OkdSettings => ({
     pullSecret: toSecret(written.pullSecret),

@@ -23,6 +23,14 @@ const IMAGE_KEYS = [
   ['cluster', 'scheduler', 'image'],
 ];
 
+/** Newest first. */
+export function kubernetesMinors(talos: string): string[] {
+  const range = KUBERNETES_MINORS.get(minorOf(talos));
+  if (!range) return [];
+  const length = range.newest - range.oldest + 1;
+  return Array.from({ length }, (_, back) => `v1.${range.newest - back}`);
+}
+
 function takes(talos: string, kubernetes: string): boolean {
   const range = KUBERNETES_MINORS.get(talos);
   const minor = Number(minorOf(kubernetes).split('.')[1]);

@@ -13,6 +13,7 @@ import { present, toRecord } from '../../spec/settings';
 import { KUBERNETES_VERSIONS, normaliseVersion } from '../../spec/versions';
 import type { Descriptor } from '../descriptor';
 import { checkTalos } from './checks';
+import { kubernetesMinors } from './compatibility';
 import { talosPatch } from './patchSchema';
 
 interface TalosSettings {
@@ -100,6 +101,9 @@ function* checkSection(
 export const talosDescriptor: Descriptor = {
   name: 'talos',
   title: 'Talos',
+  summary: 'An immutable system that runs only Kubernetes, with an API in place of SSH',
+  olderMinors: ['v1.12'],
+  kubernetesMinors,
   section: optional(section, 'Settings for Talos.'),
   resolve,
   // Talos spells its versions as Kubernetes does.

@@ -15,6 +15,8 @@ export const COMMANDS = {
   'slipway.provisionCluster': async () => (await import('./provisionCluster')).provisionCluster,
   'slipway.destroyCluster': async () => (await import('./destroyCluster')).destroyCluster,
   'slipway.mergeKubeconfig': async () => (await import('./mergeKubeconfig')).mergeKubeconfig,
+  'slipway.undoKubeconfigMerge': async () =>
+    (await import('../kubeconfig/undo')).undoKubeconfigMerge,
   'slipway.editConnection': async () => (await import('./editConnection')).editConnection,
   'slipway.logIn': async () => (await import('./logIn')).logIn,
   'slipway.reviewCertificate': async () => (await import('./reviewCertificate')).reviewCertificate,

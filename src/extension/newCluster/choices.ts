@@ -1,61 +1,93 @@
 /** What New Cluster offers. */
+import type { Descriptor } from '../../distributions/descriptor';
 import { descriptors } from '../../distributions/descriptors';
 import type { Host } from '../../proxmox/cluster';
+import { defaultSize } from '../../spec/defaults';
+import type { Role } from '../../spec/model';
 import { sumOf } from '../../support/collections';
-import { formatBytes, GIB, plural } from '../../support/format';
+import { formatBytes, GIB, MIB, plural } from '../../support/format';
 
-export const DISTRIBUTIONS = descriptors.flatMap(({ name, summary }) =>
-  summary ? { name, description: summary } : [],
-);
+export const DISTRIBUTIONS = descriptors.filter(({ summary }) => summary);
 
 export interface Shape {
   title: string;
   controlPlanes: number;
   workers: number;
+  balancers: number;
+  /** Machines that exist only while the cluster is installed. */
+  bootstraps: number;
 }
 
 export interface Size extends Shape {
-  memoryGiB: number;
+  /** Absent where the distribution's own defaults hold. */
+  memoryGiB?: number;
   description: string;
 }
 
-const SHAPES: Shape[] = [
+const SHAPES = [
   { title: 'Highly available', controlPlanes: 3, workers: 2 },
   { title: 'Small', controlPlanes: 1, workers: 2 },
-  { title: 'Single machine', controlPlanes: 1, workers: 0 },
+  { title: 'Single node', controlPlanes: 1, workers: 0 },
 ];
 const USUAL_MEMORY_GIB = 4;
 const LEAST_MEMORY_GIB = 2;
 
-/** A host whose memory may not be read is taken to have room. */
-function hasRoom(hosts: Host[], machines: number, memoryGiB: number): boolean {
-  const places = sumOf(hosts, ({ memoryBytes, usedMemoryBytes }) => {
-    return memoryBytes ? Math.floor((memoryBytes - usedMemoryBytes) / GIB / memoryGiB) : machines;
-  });
-  return places >= machines;
+export function rolesIn({ controlPlanes, workers, balancers, bootstraps }: Shape): Role[] {
+  const times = (count: number, role: Role): Role[] => Array<Role>(count).fill(role);
+  return [
+    ...times(controlPlanes, 'control-plane'),
+    ...times(bootstraps, 'bootstrap'),
+    ...times(workers, 'worker'),
+    ...times(balancers, 'balancer'),
+  ];
 }
 
-function sizeOn(hosts: Host[], shape: Shape): { size: Size; suits: boolean } {
-  const { controlPlanes, workers } = shape;
-  const machines = controlPlanes + workers;
-  const fitting = [USUAL_MEMORY_GIB, LEAST_MEMORY_GIB].find((gib) => hasRoom(hosts, machines, gib));
-  const memoryGiB = fitting ?? LEAST_MEMORY_GIB;
+/** Each machine goes where most is free. A host whose memory may not be read is taken to have room. */
+function hasRoom(hosts: Host[], machineBytes: number[]): boolean {
+  const free = hosts.map(({ memoryBytes, usedMemoryBytes }) => {
+    return memoryBytes ? memoryBytes - usedMemoryBytes : Infinity;
+  });
+  return machineBytes.every((bytes) => {
+    const most = Math.max(...free);
+    free[free.indexOf(most)] = most - bytes;
+    return most >= bytes;
+  });
+}
+
+function sizeOn(
+  hosts: Host[],
+  descriptor: Descriptor,
+  shape: Shape,
+): { size: Size; suits: boolean } {
+  const { controlPlanes, workers, balancers, bootstraps } = shape;
+  const bytesWith = (gib: number | undefined): number[] =>
+    rolesIn(shape).map((role) => (gib ? gib * GIB : defaultSize(descriptor, role).memoryMiB * MIB));
+  const chosen = hasRoom(hosts, bytesWith(USUAL_MEMORY_GIB)) ? USUAL_MEMORY_GIB : LEAST_MEMORY_GIB;
+  const memoryGiB = descriptor.nodes.defaultsToMinimum ? undefined : chosen;
+  const fits = hasRoom(hosts, bytesWith(memoryGiB));
   const isSpread = hosts.length >= controlPlanes;
+  const memory = formatBytes(sumOf(bytesWith(memoryGiB), (bytes) => bytes));
   const facts = [
     plural(controlPlanes, 'control plane'),
     workers > 0 && plural(workers, 'worker'),
-    `${formatBytes(machines * memoryGiB * GIB)} of memory`,
-    !fitting && 'more than is free',
+    balancers > 0 && plural(balancers, 'balancer'),
+    `${memory} of memory${bootstraps > 0 ? ' while it installs' : ''}`,
+    !fits && 'more than is free',
     !isSpread && `but on ${plural(hosts.length, 'host')} only`,
   ];
   const description = facts.filter(Boolean).join(', ');
-  return { size: { ...shape, memoryGiB, description }, suits: isSpread && fitting !== undefined };
+  return { size: { ...shape, memoryGiB, description }, suits: isSpread && fits };
 }
 
 /** The largest that suits the hosts comes first, and those that do not suit them last. */
-export function sizesFor(hosts: Host[]): Size[] {
+export function sizesFor(hosts: Host[], descriptor: Descriptor): Size[] {
   const online = hosts.filter((host) => host.online);
-  const sizes = SHAPES.map((shape) => sizeOn(online, shape));
+  const sizes = SHAPES.map((nodes) => {
+    // One balancer would be all that a highly available cluster hangs on.
+    const balancers = descriptor.newSpecNeeds?.balancer ? Math.min(nodes.controlPlanes, 2) : 0;
+    const bootstraps = descriptor.bootstrapKey ? 1 : 0;
+    return sizeOn(online, descriptor, { ...nodes, balancers, bootstraps });
+  });
   const unsuited = sizes.filter(({ suits }) => !suits).reverse();
   return [...sizes.filter(({ suits }) => suits), ...unsuited].map(({ size }) => size);
 }

@@ -2,8 +2,8 @@
 import type { NetworkFacts } from '../../operations/preview/networkFacts';
 import type { BridgeSubnet } from '../../proxmox/subnets';
 import {
-  addressToNumber,
   blockOf,
+  familyOf,
   isIpv4,
   numberToAddress,
   overlaps,
@@ -11,7 +11,8 @@ import {
 } from '../../spec/addresses';
 import { DEFAULT_BRIDGE } from '../../spec/defaults';
 import { SlipwayError } from '../../support/errors';
-import type { Shape } from './choices';
+import type { SpecBlock } from '../specs/takenAddresses';
+import { rolesIn, type Shape } from './choices';
 
 export const NETWORK_EXAMPLE = '192.0.2.40-192.0.2.59/24 via 192.0.2.1';
 const ANSWER = /^([\d.]+)\s*[-–]\s*([\d.]+)\s*\/\s*(\d{1,2})(?:[\s,]+(?:via\s+)?([\d.]+))?$/i;
@@ -26,9 +27,17 @@ export interface Network extends Block {
   gateway: string;
 }
 
-/** Several control planes share one more address. */
-function addressesNeeded({ controlPlanes, workers }: Shape): number {
-  return controlPlanes + workers + (controlPlanes > 1 ? 1 : 0);
+export interface Surroundings extends Pick<NetworkFacts, 'bridges' | 'holders'> {
+  otherSpecs: SpecBlock[];
+}
+
+/** Several control planes, or the balancers, share one more address. */
+export function hasApiAddress({ controlPlanes, balancers }: Shape): boolean {
+  return controlPlanes > 1 || balancers > 0;
+}
+
+function addressesNeeded(shape: Shape): number {
+  return rolesIn(shape).length + (hasApiAddress(shape) ? 1 : 0);
 }
 
 /** The bridge with the default route comes first. */
@@ -38,15 +47,23 @@ function ranked(bridges: BridgeSubnet[]): BridgeSubnet[] {
   return bridges.toSorted((a, b) => rank(a) - rank(b));
 }
 
-function firstHeld({ first, last }: Block, { holders }: NetworkFacts): string | undefined {
-  return [...holders.keys()].filter(isIpv4).find((address) => {
-    const value = addressToNumber(address);
-    return first <= value && value <= last;
-  });
+interface Held extends Block {
+  holder: string;
+}
+
+function heldIn({ holders, otherSpecs }: Surroundings): Held[] {
+  const known = [...holders].map(([block, holder]) => ({ block, holder }));
+  return [...known.filter(({ block }) => isIpv4(block)), ...otherSpecs]
+    .filter(({ block }) => familyOf(block) === 'ipv4')
+    .map(({ block, holder }) => ({ ...blockOf(block), holder }));
+}
+
+function firstHeld({ first, last }: Block, held: Held[]): Held | undefined {
+  return held.find((other) => other.first <= last && first <= other.last);
 }
 
 /** Roomy ranges lie side by side, so that two clusters never grow into each other. */
-function freeRange(subnet: Block, needed: number, facts: NetworkFacts): Block | undefined {
+function freeRange(subnet: Block, needed: number, held: Held[]): Block | undefined {
   const searches = [
     { offset: USUAL_OFFSET, length: ROOMY_LENGTH, stride: ROOMY_LENGTH },
     { offset: 1, length: needed, stride: 1 },
@@ -54,7 +71,7 @@ function freeRange(subnet: Block, needed: number, facts: NetworkFacts): Block | 
   for (const { offset, length, stride } of searches) {
     for (let first = subnet.first + offset; first + length <= subnet.last; first += stride) {
       const range = { first, last: first + length - 1 };
-      if (!firstHeld(range, facts)) return range;
+      if (!firstHeld(range, held)) return range;
     }
   }
   return undefined;
@@ -65,11 +82,11 @@ export function formatRange({ first, last }: Block, prefix: number): string {
 }
 
 /** Undefined when no bridge has a subnet with room. */
-export function suggestNetwork(facts: NetworkFacts, shape: Shape): string | undefined {
+export function suggestNetwork(facts: Surroundings, shape: Shape): string | undefined {
   for (const { cidr = '', gateway } of ranked(facts.bridges)) {
     const [address = '', prefix] = cidr.split('/');
     if (!isIpv4(address) || !prefix) continue;
-    const range = freeRange(blockOf(cidr), addressesNeeded(shape), facts);
+    const range = freeRange(blockOf(cidr), addressesNeeded(shape), heldIn(facts));
     // On a bridge without a gateway, the host itself is the usual way out.
     if (range) return `${formatRange(range, Number(prefix))} via ${gateway ?? address}`;
   }
@@ -77,7 +94,7 @@ export function suggestNetwork(facts: NetworkFacts, shape: Shape): string | unde
 }
 
 /** The bridge, and a gateway that is left out, are those of the range's subnet. */
-export function readNetwork(answer: string, facts: NetworkFacts, shape: Shape): Network {
+export function readNetwork(answer: string, facts: Surroundings, shape: Shape): Network {
   const [, from = '', end = '', prefix, typedGateway] = ANSWER.exec(answer.trim()) ?? [];
   const to = end.includes('.') ? end : from.replace(/\d+$/, end);
   if (![from, to, typedGateway ?? from].every(isIpv4) || Number(prefix) > 32) {
@@ -93,10 +110,12 @@ export function readNetwork(answer: string, facts: NetworkFacts, shape: Shape): 
   if (range.last - range.first + 1 < needed) {
     throw new SlipwayError(`This cluster needs ${needed} or more addresses, the lowest first.`);
   }
-  const held = firstHeld({ first: range.first, last: range.first + needed - 1 }, facts);
+  const held = firstHeld({ first: range.first, last: range.first + needed - 1 }, heldIn(facts));
   if (held) {
-    const holder = facts.holders.get(held);
-    throw new SlipwayError(`${held} belongs to ${holder}.`, { hint: 'Choose another range.' });
+    const address = numberToAddress(Math.max(held.first, range.first));
+    throw new SlipwayError(`${address} belongs to ${held.holder}.`, {
+      hint: 'Choose another range.',
+    });
   }
   const bridge = (home ?? bridges[0])?.bridge ?? DEFAULT_BRIDGE;
   return { ...range, bridge, gateway, prefix: Number(prefix) };

@@ -1,25 +1,29 @@
-/** Five questions at most: which Proxmox, a name, a distribution, a size and the addresses. */
+/** Asks which Proxmox, a name, a distribution, a size, perhaps a domain, and the addresses. */
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { apply } from '../../operations/apply';
 import { readNetworkFacts, type NetworkFacts } from '../../operations/preview/networkFacts';
+import { domainName } from '../../spec/schema/names';
 import { CancelledError, SlipwayError } from '../../support/errors';
 import { chooseConnection } from '../connections/choose';
 import type { Connection } from '../connections/connections';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';
+import { blocksInSpecs } from '../specs/takenAddresses';
 import { runCommand } from '../ui/commands';
 import { inform, warn } from '../ui/messages';
 import { withProgress } from '../ui/progress';
 import { ask, choose } from '../ui/prompts';
 import { propose } from '../workflow/openPlan';
 import { DISTRIBUTIONS, sizesFor } from './choices';
-import { NETWORK_EXAMPLE, readNetwork, suggestNetwork } from './network';
+import { NETWORK_EXAMPLE, readNetwork, suggestNetwork, type Surroundings } from './network';
 import { refusalOf, suggestName, writeSpec } from './specFile';
 import { specText, type Answers } from './specText';
 
 const TITLE = 'New Cluster';
+/** RFC 8375 sets it aside for home networks. */
+const USUAL_DOMAIN = 'home.arpa';
 
 function startDemo({ demo, log }: Services): Promise<void> {
   const onCrash = (): void =>
@@ -60,7 +64,7 @@ function specFolder(): string {
 
 function askName(folder: string, { resources: { guests } }: NetworkFacts): Promise<string> {
   return ask({
-    title: `${TITLE} (1/4)`,
+    title: `${TITLE}: Name`,
     prompt: `Name the cluster. Its spec is saved in ${folder}.`,
     value: suggestName(folder, guests),
     accept(text) {
@@ -71,12 +75,27 @@ function askName(folder: string, { resources: { guests } }: NetworkFacts): Promi
   });
 }
 
-/** The last question, whose answer completes the spec. */
-function askAddresses(answers: Omit<Answers, 'network'>, facts: NetworkFacts): Promise<string> {
-  const value = suggestNetwork(facts, answers.size);
-  const source = value ? 'No guest is known to use these.' : 'Proxmox shows no subnet with room.';
+function askDomain(name: string): Promise<string> {
   return ask({
-    title: `${TITLE} (4/4)`,
+    title: `${TITLE}: Domain`,
+    prompt: `A DNS domain. The cluster's names go under ${name} in it, and cannot be changed later.`,
+    value: USUAL_DOMAIN,
+    accept(text) {
+      const domain = domainName.safeParse(text).data;
+      if (domain) return domain;
+      throw new SlipwayError('Write a domain such as example.com.');
+    },
+  });
+}
+
+/** The last question, whose answer completes the spec. */
+function askAddresses(answers: Omit<Answers, 'network'>, facts: Surroundings): Promise<string> {
+  const value = suggestNetwork(facts, answers.size);
+  const source = value
+    ? 'No guest or spec is known to use these.'
+    : 'Proxmox shows no subnet with room.';
+  return ask({
+    title: `${TITLE}: Addresses`,
     prompt: `Addresses for the machines. ${source} Keep them out of your DHCP server's pool.`,
     placeholder: NETWORK_EXAMPLE,
     value,
@@ -94,18 +113,26 @@ export async function newCluster(services: Services): Promise<void> {
   const folder = specFolder();
   const name = await askName(folder, facts);
   const distribution = await choose(
-    `${TITLE} (2/4)`,
+    `${TITLE}: Distribution`,
     'Which Kubernetes?',
-    DISTRIBUTIONS.map(({ name, description }) => ({ label: name, description, value: name })),
+    DISTRIBUTIONS.map((value) => ({ label: value.title, description: value.summary, value })),
   );
-  const sizes = sizesFor(facts.resources.hosts);
+  const sizes = sizesFor(facts.resources.hosts, distribution);
   const size = await choose(
-    `${TITLE} (3/4)`,
+    `${TITLE}: Size`,
     'How large?',
     sizes.map((value) => ({ label: value.title, description: value.description, value })),
   );
-  const answers = { name, connection: connection.name, distribution, size };
-  const text = await askAddresses(answers, facts);
+  const domain = distribution.newSpecNeeds?.domain ? await askDomain(name) : undefined;
+  const answers = {
+    name,
+    connection: connection.name,
+    distribution: distribution.name,
+    size,
+    domain,
+  };
+  const otherSpecs = await blocksInSpecs(vscode.Uri.file(folder));
+  const text = await askAddresses(answers, { ...facts, otherSpecs });
 
   const spec = vscode.Uri.file(await writeSpec(folder, name, text));
   await vscode.window.showTextDocument(spec, { preview: false });

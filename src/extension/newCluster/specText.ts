@@ -4,9 +4,9 @@ import { parseSpec } from '../../distributions/parseSpec';
 import { numberToAddress, overlaps, subnetOf } from '../../spec/addresses';
 import { SlipwayError } from '../../support/errors';
 import type { Size } from './choices';
-import { formatRange, type Network } from './network';
+import { formatRange, hasApiAddress, type Network } from './network';
 
-/** For a network that overlaps the distribution's own subnets, which all lie in 10.0.0.0/8. */
+/** For a network that overlaps the distribution's own subnets, none of which is one of these. */
 const OTHER_CIDRS = { podCidr: '172.28.0.0/16', serviceCidr: '172.29.0.0/16' };
 
 export interface Answers {
@@ -14,6 +14,8 @@ export interface Answers {
   connection: string;
   distribution: string;
   size: Size;
+  /** For a distribution whose names need one. */
+  domain?: string;
   network: Network;
 }
 
@@ -21,32 +23,47 @@ function scalar(text: string): string {
   return stringify(text, { lineWidth: 0, blockQuote: false }).trimEnd();
 }
 
-function networkLines({ distribution, network, size }: Answers): string[] {
+function apiLines({ network, size }: Answers): string[] {
+  if (!hasApiAddress(size)) return [];
+  const address = numberToAddress(network.first);
+  if (size.balancers === 0)
+    return ['api:', `  address: ${address} # Floats between the control planes.`];
+  return [
+    'api:',
+    `  address: ${address} # Held by the balancers.`,
+    '  haproxy: # With a balancer and DNS records of your own, use `external: true` instead.',
+    `    count: ${size.balancers}`,
+  ];
+}
+
+function networkLines({ name, distribution, domain, network, size }: Answers): string[] {
   const { bridge, first, last, prefix, gateway } = network;
-  const hasApiAddress = size.controlPlanes > 1;
-  const range = formatRange({ first: hasApiAddress ? first + 1 : first, last }, prefix);
+  const range = formatRange({ first: hasApiAddress(size) ? first + 1 : first, last }, prefix);
   const subnet = subnetOf(numberToAddress(first), prefix);
   const moved = (['podCidr', 'serviceCidr'] as const)
     .filter((key) => overlaps(descriptorOf(distribution).podNetwork[key], subnet))
     .map((key) => `  ${key}: ${OTHER_CIDRS[key]} # The default overlaps your network.`);
-  const api = ['api:', `  address: ${numberToAddress(first)} # Floats between the control planes.`];
+  const record = `*.${name}.${domain} to ${numberToAddress(first)}`;
   return [
     'network:',
     `  bridge: ${scalar(bridge)}`,
     "  # One for each machine. Keep them out of your DHCP server's pool.",
     `  addresses: ${range}`,
     `  gateway: ${gateway} # Also the DNS server, unless you add \`dns\`.`,
+    ...(domain ? [`  domain: ${scalar(domain)} # For your browser, point ${record}.`] : []),
     ...moved,
-    ...(hasApiAddress ? api : []),
   ];
 }
 
 function machineLines({ controlPlanes, workers, memoryGiB }: Size): string[] {
-  return [
+  const defaults = [
     'defaults: # For each machine.',
     '  cpu: 2',
     `  memory: ${memoryGiB}GiB`,
     '  disk: 32GiB',
+  ];
+  return [
+    ...(memoryGiB ? defaults : []),
     'controlPlane:',
     `  count: ${controlPlanes} # Slipway picks the hosts. To pick them yourself, use \`hosts\`.`,
     ...(workers > 0 ? ['workers:', '  general:', `    count: ${workers}`] : []),
@@ -66,6 +83,7 @@ export function specText(answers: Answers): string {
     `  connection: ${scalar(connection)}`,
     '',
     ...networkLines(answers),
+    ...apiLines(answers),
     '',
     ...machineLines(size),
   ];

@@ -1,6 +1,6 @@
 /** The values from Proxmox that suit a key of the spec. */
 import { DISK_CONTENT, freeBytes } from '../../engine/diff/placement/storageChoice';
-import { holdsFiles } from '../../engine/observe/files';
+import { holdsFiles, listFiles, placeOf } from '../../engine/observe/files';
 import { unlistedVmids } from '../../engine/observe/vmids';
 import type { ProxmoxClient } from '../../proxmox/client';
 import {
@@ -129,6 +129,23 @@ const OFFERS = {
         return { value, detail: listInWords(copies.map(({ vmid, host }) => `${vmid} on ${host}`)) };
       },
     );
+  },
+
+  async imageFile(query: OfferQuery, { client, resources, signal }: Source): Promise<Offer[]> {
+    const listings = query.types.map((type) => {
+      return listFiles(client, resources, type === 'lxc' ? 'vztmpl' : 'import', signal);
+    });
+    // Slipway deletes its own files in time.
+    const files = (await Promise.all(listings))
+      .flat()
+      .filter(({ volid }) => !volid.includes('/slipway-'));
+    const found = [...groupBy(files, ({ volid }) => volid)].map(([value, copies]) => {
+      const holders = resources.storages.filter((storage) => {
+        return copies.some(({ place }) => place === placeOf(storage));
+      });
+      return { value, detail: '', hosts: holders.map(({ host }) => host) };
+    });
+    return onHosts(query, resources, found);
   },
 
   async pci(query: OfferQuery, { client, resources, signal }: Source): Promise<Offer[]> {

@@ -23,20 +23,35 @@ export class SpecEditor {
     await expect.poll(shown).toEqual(text.split('\n').map(compact).sort());
   }
 
-  /** Clicks behind the first character of this text. */
+  /**
+   * Puts the cursor behind the first character of this text. It goes by keyboard, since the code
+   * lenses may come at any moment and push every line down, away from a click.
+   */
   async goTo(text: string): Promise<void> {
-    const line = this.find('.editor-instance .view-line > span').filter({ hasText: text }).first();
-    await this.code.page.keyboard.press('Escape');
-    // A line is drawn again whenever its marks change, so it is measured in one go.
-    const measure = () =>
-      line.evaluate((span, wanted) => {
-        const content = span.textContent.replaceAll('\u00A0', ' ');
-        const { x, y, width, height } = span.getBoundingClientRect();
-        const offset = (width * (content.indexOf(wanted) + 1)) / content.length;
-        return width > 0 ? { x: x + offset, y: y + height / 2 } : undefined;
-      }, text);
-    const { x, y } = await vi.waitUntil(measure, { timeout: 30_000 });
-    await this.code.page.mouse.click(x, y);
+    const { keyboard } = this.code.page;
+    await this.focus();
+    await keyboard.press('Control+Home');
+    const lines = this.find('.editor-instance').first().locator('.view-line');
+    const locate = async () => {
+      // The page holds them in the order in which they were drawn.
+      const shown = await lines.evaluateAll((all) =>
+        all.sort((a, b) => a.offsetTop - b.offsetTop).map((line) => line.textContent),
+      );
+      const columns = shown.map((line) => line.replaceAll('\u00A0', ' ').indexOf(text));
+      const line = columns.findIndex((column) => column >= 0);
+      return line >= 0 && { line, column: columns[line] + 1 };
+    };
+    const { line, column } = await vi.waitUntil(locate, { timeout: 30_000 });
+    for (let step = 0; step < line; step++) await keyboard.press('ArrowDown');
+    for (let step = 0; step < column; step++) await keyboard.press('ArrowRight');
+    await this.find('.statusbar')
+      .getByText(`Ln ${line + 1}, Col ${column + 1}`)
+      .waitFor();
+  }
+
+  /** Waits for a list that opens by itself. */
+  async offered(label: string): Promise<void> {
+    await this.find('.suggest-widget.visible .monaco-list-row').getByText(label).first().waitFor();
   }
 
   async showProblems(): Promise<void> {

@@ -3,11 +3,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { descriptorOf } from '../../../src/distributions/descriptors';
 import { parseSpec } from '../../../src/distributions/parseSpec';
-import { DISTRIBUTIONS, sizesFor } from '../../../src/extension/newCluster/choices';
+import { DISTRIBUTIONS, rolesIn, sizesFor } from '../../../src/extension/newCluster/choices';
 import { readNetwork, suggestNetwork } from '../../../src/extension/newCluster/network';
 import { readNetworkFacts } from '../../../src/operations/preview/networkFacts';
 import { refusalOf, suggestName, writeSpec } from '../../../src/extension/newCluster/specFile';
 import { specText } from '../../../src/extension/newCluster/specText';
+import { blocksTakenBy } from '../../../src/extension/specs/writtenAddresses';
 import { numberToAddress } from '../../../src/spec/addresses';
 import { GIB } from '../../../src/support/format';
 import { scratchFolder, startWorld } from '../../support/world';
@@ -17,50 +18,76 @@ const host = (freeGiB) => ({
   memoryBytes: 64 * GIB,
   usedMemoryBytes: (64 - freeGiB) * GIB,
 });
-const [LARGE] = sizesFor([host(60), host(60), host(60)]);
+const K3S = descriptorOf('k3s');
+const largest = (descriptor) => sizesFor([host(60), host(60), host(60)], descriptor)[0];
+const LARGE = largest(K3S);
 const LAN = { bridge: 'vmbr0', cidr: '192.0.2.2/24', gateway: '192.0.2.1' };
 
-function around(bridges, held = []) {
-  return { bridges, holders: new Map(held.map((address) => [address, 'guest 100'])) };
+function around(bridges, held = [], specs = []) {
+  const blocks = specs.flatMap((text) => blocksTakenBy(parseSpec(text)));
+  const otherSpecs = blocks.map((block) => ({ block, holder: 'the spec' }));
+  return { bridges, holders: new Map(held.map((address) => [address, 'guest 100'])), otherSpecs };
 }
 
-function suggestedSpec(facts, size, more = {}) {
+async function factsOf(world) {
+  return { ...(await world.withSession(({ client }) => readNetworkFacts(client))), otherSpecs: [] };
+}
+
+function suggestedText(facts, size, more = {}) {
   const network = readNetwork(suggestNetwork(facts, size), facts, size);
   const answers = { name: 'lab', connection: 'rack', distribution: 'k3s', size, network };
-  return parseSpec(specText({ ...answers, ...more }));
+  const domain = size.balancers > 0 ? 'home.arpa' : undefined;
+  return specText({ ...answers, domain, ...more });
 }
+
+const suggestedSpec = (...given) => parseSpec(suggestedText(...given));
 
 test.each([
   ['three hosts', {}, 'Highly available'],
   ['a fresh host', { stock: true }, 'Small'],
-])('on %s, every choice validates and plans cleanly', async (_name, options, recommended) => {
-  const world = await startWorld(options);
-  const facts = await world.withSession(({ client }) => readNetworkFacts(client));
-  const sizes = sizesFor(facts.resources.hosts);
-  expect(sizes[0].title).toBe(recommended);
-  for (const { name: distribution } of DISTRIBUTIONS) {
-    for (const size of sizes) {
-      const { spec, problems } = suggestedSpec(facts, size, { distribution });
-      expect(problems).toEqual([]);
-      expect(spec.version).toBe(descriptorOf(distribution).versions.default);
-      const plan = await world.plan(spec);
-      expect(plan.problems).toEqual([]);
-      expect(plan.machines).toHaveLength(size.controlPlanes + size.workers);
+])(
+  'on %s, every choice that fits validates and plans cleanly',
+  async (_name, options, recommended) => {
+    const world = await startWorld(options);
+    const facts = await factsOf(world);
+    expect(DISTRIBUTIONS.map(({ name }) => name)).toEqual(['k3s', 'kubeadm', 'talos', 'okd']);
+    for (const descriptor of DISTRIBUTIONS) {
+      const { name: distribution } = descriptor;
+      const sizes = sizesFor(facts.resources.hosts, descriptor);
+      expect(sizes[0].title).toBe(recommended);
+      for (const size of sizes.filter(
+        ({ description }) => !description.includes('more than is free'),
+      )) {
+        const { spec, problems } = suggestedSpec(facts, size, { distribution });
+        expect(problems).toEqual([]);
+        expect(spec.version).toBe(descriptorOf(distribution).versions.default);
+        const plan = await world.plan(spec);
+        expect(plan.problems).toEqual([]);
+        expect(plan.machines).toHaveLength(rolesIn(size).length);
+      }
     }
-  }
-  expect(world.writes()).toEqual([]);
-});
+    expect(world.writes()).toEqual([]);
+  },
+);
 
 test("the range avoids an address that only a guest's agent knows", async () => {
   const world = await startWorld();
   world.proxmox.addGuest({ vmid: 900, address: '192.0.2.45', config: { ipconfig0: 'ip=dhcp' } });
-  const suggest = async () =>
-    suggestNetwork(await world.withSession(({ client }) => readNetworkFacts(client)), LARGE);
+  const suggest = async () => suggestNetwork(await factsOf(world), LARGE);
   await expect.poll(suggest).toBe('192.0.2.60-192.0.2.79/24 via 192.0.2.1');
 });
 
 test('a suggestion holds no known address, and gives a valid spec in any subnet', () => {
-  const bases = fc.constantFrom('192.0.2', '10.42.0', '10.43.7', '10.96.0', '10.244.1', '172.28.0');
+  const bases = fc.constantFrom(
+    '192.0.2',
+    '10.42.0',
+    '10.43.7',
+    '10.96.0',
+    '10.244.1',
+    '172.28.0',
+    '172.30.0',
+    '10.128.0',
+  );
   const ends = fc.uniqueArray(fc.integer({ min: 3, max: 254 }), { maxLength: 30 });
   const distributions = fc.constantFrom(...DISTRIBUTIONS.map(({ name }) => name));
   const property = fc.property(bases, ends, distributions, (base, used, distribution) => {
@@ -69,11 +96,27 @@ test('a suggestion holds no known address, and gives a valid spec in any subnet'
     const facts = around([{ bridge: 'vmbr0' }, bridge], held);
     const { first, last } = readNetwork(suggestNetwork(facts, LARGE), facts, LARGE);
     for (let at = first; at <= last; at++) expect(held).not.toContain(numberToAddress(at));
-    const { spec, problems } = suggestedSpec(facts, LARGE, { distribution });
+    const { spec, problems } = suggestedSpec(facts, largest(descriptorOf(distribution)), {
+      distribution,
+    });
     expect(problems).toEqual([]);
     expect(spec.network.bridge).toBe('lan');
   });
   fc.assert(property, { seed: 4, numRuns: 60 });
+});
+
+test("the range avoids the workspace's other specs, also one with an error", () => {
+  const first = suggestedText(around([LAN]), LARGE);
+  const pool = 'memroy: 1\naddons: { metallb: { addresses: [192.0.2.64/28] } }';
+  const next = (...specs) => suggestNetwork(around([LAN], [], specs), LARGE);
+  expect(next()).toContain('192.0.2.40-192.0.2.59/24');
+  expect(next(first)).toContain('192.0.2.60-192.0.2.79/24');
+  expect(next(first, pool)).toContain('192.0.2.80-192.0.2.99/24');
+  // A whole subnet takes only the addresses of its machines.
+  expect(next(first.replace(/addresses: .*/, 'addresses: 192.0.2.0/24'))).toContain('192.0.2.60-');
+  expect(() => readNetwork('192.0.2.45-55/24', around([LAN], [], [first]), LARGE)).toThrow(
+    '192.0.2.45 belongs to the spec',
+  );
 });
 
 test('nothing is suggested without a subnet that has room', () => {
@@ -100,12 +143,12 @@ test('names stay text in the spec', () => {
 });
 
 test('machines shrink to the memory that is free, and what cannot fit comes last', () => {
-  expect(sizesFor([host(7)]).map(({ title, memoryGiB }) => [title, memoryGiB])).toEqual([
+  expect(sizesFor([host(7)], K3S).map(({ title, memoryGiB }) => [title, memoryGiB])).toEqual([
     ['Small', 2],
-    ['Single machine', 4],
+    ['Single node', 4],
     ['Highly available', 2],
   ]);
-  expect(sizesFor([host(1)])[0].description).toBe(
+  expect(sizesFor([host(1)], K3S)[0].description).toBe(
     '1 control plane, 2 GiB of memory, more than is free',
   );
 });

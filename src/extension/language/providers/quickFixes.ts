@@ -1,13 +1,22 @@
 import * as vscode from 'vscode';
-import type { MissingContent } from '../../../spec/model';
+import { readNetworkFacts } from '../../../operations/preview/networkFacts';
+import type { LocatedProblem, MissingContent } from '../../../spec/model';
 import { listInWords } from '../../../support/format';
+import { SECOND } from '../../../support/wait';
 import type { Services } from '../../services';
 import { diagnosticOf, rangeOf, uriOf } from '../../specs/diagnostics';
+import { blocksInSpecs } from '../../specs/takenAddresses';
 import type { CommandId } from '../../ui/commands';
 import { plain } from '../../ui/text';
 import type { ContentRequest } from '../enableContent';
+import { connectionStateOf, readerOf, tryWithin } from '../liveProxmox';
 import type { SpecChecks } from '../specChecks';
+import { addressFix, isAddressConflict } from '../text/addressFix';
 import { fixesFor, type Fix } from '../text/fixes';
+import type { SpecText } from '../text/specText';
+
+/** Guests' agents are asked too, and a silent one is given 4 seconds. */
+const ADDRESSES_TIMEOUT_MS = 8 * SECOND;
 
 function editing(uri: vscode.Uri, { title, span, newText }: Fix): vscode.CodeAction {
   const action = new vscode.CodeAction(plain(title), vscode.CodeActionKind.QuickFix);
@@ -28,20 +37,37 @@ function enabling(uri: vscode.Uri, missing: MissingContent): vscode.CodeAction {
   return action;
 }
 
-export function quickFixes(
-  { diagnostics }: Services,
-  checks: SpecChecks,
-): vscode.CodeActionProvider {
+async function findFixes(
+  services: Services,
+  spec: vscode.Uri,
+  text: SpecText,
+  problem: LocatedProblem,
+): Promise<Fix[]> {
+  if (!isAddressConflict(problem)) return fixesFor(text, problem);
+  const state = connectionStateOf(services, spec, text.connectionName);
+  if (state.kind !== 'connected') return [];
+  const fix = await tryWithin(services.log, ADDRESSES_TIMEOUT_MS, async (signal) => {
+    const [facts, others] = await Promise.all([
+      readNetworkFacts(await readerOf(services, state.connection), signal),
+      blocksInSpecs(vscode.Uri.joinPath(spec, '..'), spec),
+    ]);
+    const blocks = others.map(({ block }) => block);
+    return addressFix(text, problem, facts, blocks);
+  });
+  return fix ? [fix] : [];
+}
+
+export function quickFixes(services: Services, checks: SpecChecks): vscode.CodeActionProvider {
   return {
-    provideCodeActions(document, range) {
-      const here = diagnostics
+    async provideCodeActions(document, range) {
+      const here = services.diagnostics
         .problemsIn(document.uri)
         .filter(({ problem }) => rangeOf(problem).intersection(range));
-      const actions = here.flatMap(({ spec, problem }) => {
+      const actions = here.map(async ({ spec, problem }) => {
         const owner = vscode.workspace.textDocuments.find(
           ({ uri }) => uri.toString() === spec.toString(),
         );
-        const fixes = owner ? fixesFor(checks.of(owner).text, problem) : [];
+        const fixes = owner ? await findFixes(services, spec, checks.of(owner).text, problem) : [];
         const offered = fixes.map((fix) => editing(spec, fix));
         if (offered[0]) offered[0].isPreferred = offered.length === 1;
         if (problem.missingContent) offered.push(enabling(spec, problem.missingContent));
@@ -49,10 +75,12 @@ export function quickFixes(
         return offered;
       });
       // A value that is wrong on three hosts has three problems, with the same fixes.
-      const keyed = actions.map(
-        (action) =>
-          [`${action.title} ${JSON.stringify(action.diagnostics?.[0]?.range)}`, action] as const,
-      );
+      const keyed = (await Promise.all(actions))
+        .flat()
+        .map(
+          (action) =>
+            [`${action.title} ${JSON.stringify(action.diagnostics?.[0]?.range)}`, action] as const,
+        );
       return [...new Map(keyed).values()];
     },
   };

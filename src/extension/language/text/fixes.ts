@@ -1,7 +1,11 @@
 /** The edits that fix a problem. */
+import { descriptors } from '../../../distributions/descriptors';
 import type { LocatedProblem, Span, SpecPath } from '../../../spec/model';
+import { closest } from '../../../spec/problems';
+import { secret } from '../../../spec/schema/values';
 import { isEmpty } from '../../../spec/yaml/tree';
 import { yamlValue, type SpecText } from './specText';
+import { isSecret } from './valueKinds';
 
 const MAX_CHOICES = 6;
 
@@ -36,11 +40,36 @@ function setting({ document }: SpecText, path: SpecPath, value: string): Fix | u
   return { title: `Add "${entry}"`, span, newText: entry + separator };
 }
 
+/** A secret's problem suggests nothing, since it must not tell what was written. */
+function secretKeyFixes(text: SpecText, path: SpecPath): Fix[] {
+  const node = text.document.nodeAt(path);
+  if (node?.kind !== 'map' || !isSecret(text, { path })) return [];
+  const known = Object.keys(secret.shape);
+  return [...node.entries].flatMap(([key, { keyAt }]) => {
+    const newText = known.includes(key) ? undefined : closest(key, known);
+    const span = text.document.spanOf(keyAt);
+    return newText ? { title: `Change to "${newText}"`, span, newText } : [];
+  });
+}
+
+/** For a `version` that the text alone rules out. What a running cluster can take, Proxmox knows. */
+function defaultVersions({ spec, document }: SpecText, path: SpecPath): string[] {
+  const chosen = document.nodeAt(['distribution']);
+  if (spec || path.join() !== 'version' || chosen?.kind !== 'scalar') return [];
+  return descriptors
+    .filter(({ name }) => name === chosen.text)
+    .map(({ versions }) => versions.default);
+}
+
 export function fixesFor(text: SpecText, problem: LocatedProblem): Fix[] {
   const { suggestion, choices = [], path, file, line, column, endLine, endColumn } = problem;
   if (suggestion !== undefined) {
     const span = { file, line, column, endLine, endColumn };
     return [{ title: `Change to "${suggestion}"`, span, newText: suggestion }];
   }
-  return choices.slice(0, MAX_CHOICES).flatMap((value) => setting(text, path, value) ?? []);
+  const values = [...choices, ...defaultVersions(text, path)].slice(0, MAX_CHOICES);
+  return [
+    ...values.flatMap((value) => setting(text, path, value) ?? []),
+    ...secretKeyFixes(text, path),
+  ];
 }

@@ -1,4 +1,4 @@
-/** Finds out whether the cursor is on a value that Proxmox has candidates for. */
+/** Finds out whether the cursor is on a value whose candidates the schema does not know. */
 import { descriptors } from '../../../distributions/descriptors';
 import { parseSpec } from '../../../distributions/parseSpec';
 import type { OfferQuery } from '../../../operations/preview/offers';
@@ -16,26 +16,42 @@ const POOL_PATH = ['controlPlane|workers/[^/]+|api/haproxy|datastore/postgres', 
 const MACHINE = [`(${POOL_PATH})/machines`, ...BOOTSTRAP].join('|');
 const SETTINGS = `defaults|${POOL_PATH}|${MACHINE}`;
 
-type Kind = OfferQuery['kind'] | 'connection';
+export type VersionKind = 'version' | 'kubernetesVersion' | 'addonVersion';
+type Kind = OfferQuery['kind'] | VersionKind | 'connection' | 'networkName' | 'addonName';
 
 /** Paths without their list indexes. */
 const PATHS: [Kind, string][] = [
   ['host', `(${POOL_PATH})/hosts|(${MACHINE}|volumes/[^/]+)/host`],
   ['diskStorage', `((${SETTINGS})(/extraDisks)?|volumes/[^/]+)/storage`],
   ['fileStorage', 'proxmox/fileStorage'],
-  ['bridge', 'network/bridge'],
+  ['bridge', '(network|networks/[^/]+)/bridge'],
   ['template', `(${SETTINGS})/image/template`],
+  ['imageFile', `(${SETTINGS})/image/file`],
   ['pci', `(${SETTINGS})/pci`],
   ['pool', 'proxmox/pool'],
   ['vmid', `(${MACHINE})/vmid|proxmox/(firstVmid|volumeVmid)`],
   ['connection', 'proxmox/connection'],
+  ['networkName', `(${SETTINGS})/(network|nics)`],
+  ['addonName', 'addons/([^/]+|(secrets|charts)/[^/]+)/after'],
+  ['version', 'version'],
+  ['kubernetesVersion', `(${descriptors.map(({ name }) => name).join('|')})/kubernetesVersion`],
+  ['addonVersion', 'addons/[^/]+/version'],
 ];
 
 export interface Slot extends Omit<OfferQuery, 'kind'> {
   kind: Kind;
+  path: SpecPath;
   /** What a completion replaces. */
   span: Span;
   isQuoted: boolean;
+}
+
+function keysOf(path: SpecPath): string {
+  return path.filter((part) => typeof part === 'string').join('/');
+}
+
+export function slotKindAt(path: SpecPath): Kind | undefined {
+  return PATHS.find(([, pattern]) => new RegExp(`^(${pattern})$`).test(keysOf(path)))?.[0];
 }
 
 function startsWith(path: SpecPath, start: SpecPath | undefined): boolean {
@@ -45,6 +61,10 @@ function startsWith(path: SpecPath, start: SpecPath | undefined): boolean {
 /** The machines that the value at `path` reaches: not those with a nearer one of their own. */
 function reachedBy(path: SpecPath, entries: MachineEntry[]): MachineEntry[] {
   if (path[0] === 'network' || path[0] === 'proxmox') return entries;
+  if (path[0] === 'networks')
+    return entries.filter(({ settings }) =>
+      [settings.network, ...settings.nics].includes(String(path[1])),
+    );
   return entries.filter(({ origins }) =>
     Object.values(origins).some((origin) => startsWith(path, origin)),
   );
@@ -73,10 +93,9 @@ export function slotAt(text: SpecText, position: Position): Slot | undefined {
   const cursor = valueAt(text, position);
   if (!cursor) return undefined;
   const { path, span, isQuoted, completed } = cursor;
-  const keys = path.filter((part) => typeof part === 'string').join('/');
-  const [kind] = PATHS.find(([, pattern]) => new RegExp(`^(${pattern})$`).test(keys)) ?? [];
+  const kind = slotKindAt(path);
   if (!kind) return undefined;
   // With a value in its place, the machines say whom it is for.
   const parsed = parseSpec(completed, text.document.sources.origin);
-  return { kind, span, isQuoted, ...circumstances(parsed, path) };
+  return { kind, path, span, isQuoted, ...circumstances(parsed, path) };
 }

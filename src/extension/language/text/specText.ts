@@ -104,6 +104,6 @@ export class SpecText {
 
 /** A name as YAML reads it back, in brackets too. */
 export function yamlValue(value: string): string {
-  const isPlain = /^\w([\w./() -]*[\w)])?$/.test(value) && !/^null$/i.test(value);
+  const isPlain = /^\w(([\w./()+ -]|:(?=\w))*[\w)])?$/.test(value) && !/^null$/i.test(value);
   return isPlain ? value : JSON.stringify(value);
 }

@@ -1,6 +1,12 @@
-/** Whether the value at the cursor is a secret or a path. */
+/** Whether the value at the cursor is a secret, a path or one of a few words. */
 import * as z from 'zod';
-import { childOf, formsOf, notesOf, type Notes } from '../../../spec/schema/builders';
+import {
+  childOf,
+  formsOf,
+  notesOf,
+  type JsonSchema,
+  type Notes,
+} from '../../../spec/schema/builders';
 import { secret } from '../../../spec/schema/values';
 import { SECRET_KEY } from '../../../spec/secrets';
 import type { Cursor } from './cursor';
@@ -13,7 +19,7 @@ export const SECRET_FORMS: [snippet: string, description: string][] = [
   ['{ sops: ${1:PATH}, key: ${2:KEY} }', 'One value of a SOPS file'],
 ];
 
-function notesAt({ document }: SpecText, { path }: Cursor): Notes {
+function notesAt({ document }: SpecText, { path }: Pick<Cursor, 'path'>): Notes {
   const embedded = path.lastIndexOf(SECRET_KEY);
   let schema =
     embedded < 0
@@ -23,7 +29,14 @@ function notesAt({ document }: SpecText, { path }: Cursor): Notes {
   return schema ? notesOf(formsOf(schema)?.single ?? schema) : {};
 }
 
-export function isSecret(text: SpecText, cursor: Cursor): boolean {
+/** Such as `distribution`, or a key that is true or false. */
+export function isChoice(text: SpecText, cursor: Pick<Cursor, 'path'>): boolean {
+  const forms = notesAt(text, cursor).json?.anyOf;
+  const lists = (form: JsonSchema): boolean => 'enum' in form || form.type === 'boolean';
+  return Array.isArray(forms) && (forms as JsonSchema[]).some(lists);
+}
+
+export function isSecret(text: SpecText, cursor: Pick<Cursor, 'path'>): boolean {
   return notesAt(text, cursor).secret === true;
 }
 
