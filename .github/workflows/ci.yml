@@ -28,6 +28,20 @@ jobs:
       - run: npm ci
       - run: npm test
 
+  desktop:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+          cache: npm
+      - run: npm ci
+      - run: xvfb-run --auto-servernum npm run test:desktop
+
   package:
     runs-on: ubuntu-latest
     timeout-minutes: 15
