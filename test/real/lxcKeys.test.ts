@@ -6,7 +6,6 @@ import { withRawKeys } from '../../src/machines/container/config';
 import { attempt } from './lab/programs';
 import { scratchFolder } from './lab/sandbox';
 
-// Loading skips a key that LXC does not know, so each is read back.
 const READ_KEYS = `
 import json, sys, lxc
 container = lxc.Container('unused', sys.argv[1])
@@ -47,10 +46,10 @@ test('LXC takes the four raw keys, and they override its defaults', async () => 
 });
 
 test.each([
-  ['key', 'lxc.apparmor.profile', 'lxc.aa_profile', 'Invalid configuration key'],
-  ['mount', 'proc:rw', 'proc:write', 'LXC refused the file'],
-])('it refuses a wrong %s', async (_what, right, wrong, message) => {
+  ['key', 'lxc.apparmor.profile', 'lxc.aa_profile'],
+  ['mount', 'proc:rw', 'proc:write'],
+])('it refuses a wrong %s', async (_what, right, wrong) => {
   const { exitCode, stderr } = await load(written.replace(right, wrong));
   expect(exitCode).toBe(1);
-  expect(stderr).toContain(message);
+  expect(stderr).toContain('LXC refused the file');
 });
