@@ -60,6 +60,7 @@ export function announceMerges(services: Services, merges: Merge[], failures: st
   const [only, ...others] = merges;
   if (only && others.length + failures.length === 0) return announceMerge(services, only);
   const isFaulty = failures.length > 0 || merges.some(({ result }) => result.problem);
-  const text = [...merges.map(describe), ...failures].join(' ');
+  // VS Code cuts a long message short, and the log has all of it.
+  const text = [...failures, ...merges.map(describe)].join(' ');
   (isFaulty ? warn : inform)(services.log, text, undoOffers(services, merges));
 }

@@ -64,7 +64,7 @@ export function versionOffers(
     const release = releases[index];
     return [
       ...(release ? [{ value: release, detail: `the newest of ${minor} today` }] : []),
-      { value: minor, detail: 'its newest release when the cluster is built or upgraded' },
+      { value: minor, detail: 'stands for its newest release' },
     ];
   });
   const usual = choices.default ? [{ value: choices.default, detail: DEFAULT }] : [];

@@ -31,11 +31,11 @@ export class SpecEditor {
     const { keyboard } = this.code.page;
     await this.focus();
     await keyboard.press('Control+Home');
-    const lines = this.find('.editor-instance').first().locator('.view-line');
+    const lines = this.find('.editor-instance .view-lines').first();
     const locate = async () => {
-      // The page holds them in the order in which they were drawn.
-      const shown = await lines.evaluateAll((all) =>
-        all.sort((a, b) => a.offsetTop - b.offsetTop).map((line) => line.textContent),
+      // They are read in one go, since a line that has been drawn again no longer has a place.
+      const shown = await lines.evaluate(({ children }) =>
+        [...children].sort((a, b) => a.offsetTop - b.offsetTop).map((line) => line.textContent),
       );
       const columns = shown.map((line) => line.replaceAll('\u00A0', ' ').indexOf(text));
       const line = columns.findIndex((column) => column >= 0);
@@ -45,7 +45,7 @@ export class SpecEditor {
     for (let step = 0; step < line; step++) await keyboard.press('ArrowDown');
     for (let step = 0; step < column; step++) await keyboard.press('ArrowRight');
     await this.find('.statusbar')
-      .getByText(`Ln ${line + 1}, Col ${column + 1}`)
+      .getByText(`Ln ${line + 1}, Col ${column + 1}`, { exact: true })
       .waitFor();
   }
 
