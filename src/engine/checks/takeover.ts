@@ -14,7 +14,6 @@ import {
   type ForeignNode,
 } from '../model/foreign';
 import {
-  hasStarted,
   matchedIn,
   stageOf,
   type ClusterScope,
@@ -131,9 +130,13 @@ function checkJoining({ desiredMachines, foreign }: ClusterScope): Problem[] {
 
 export function checkTakeover(scope: ClusterScope, observed: Observation): Problem[] {
   const { spec } = scope.cluster;
+  const fault = observed.foreign?.fault?.replaceAll('\n', ' ');
+  if (spec.join && fault && !observed.kubernetesFault) {
+    const message = `This plan has not checked the nodes that were made elsewhere. ${fault}`;
+    return [{ ...warning(['join'], message), code: 'not-checked' }];
+  }
   if (spec.join) return checkJoining(scope);
   if (!joinedServer(observed.machines)) return [];
-  const fault = observed.foreign?.fault?.replaceAll('\n', ' ');
   const begins = beginsTakeover(spec, observed.machines);
   const message = `A takeover must first read the cluster, and could not. ${fault}`;
   return [
@@ -149,12 +152,9 @@ export function checkForeignQuorum(
   { record }: Pick<MatchedMachine, 'record'>,
   outage: 'leaving' | 'restarting',
 ): Problem[] {
-  if (!scope.cluster.spec.join || !hasStarted(scope)) return [];
+  // Where the members could not be read, the run counts them before it acts.
+  if (!scope.cluster.spec.join || !scope.foreign) return [];
   if (record.role !== 'control-plane' || record.stage === 'created') return [];
-  if (!scope.foreign) {
-    const message = `${record.name} cannot be taken out of service, since the other members of etcd could not be read. Check the cluster with \`slipway status\`.`;
-    return [error(['join'], message)];
-  }
   const own = [...matchedIn(scope).map(({ existing }) => existing), ...scope.toRemove].filter(
     (one) => isJoinedControlPlane(one) && one.record.name !== record.name,
   );

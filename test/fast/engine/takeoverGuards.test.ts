@@ -3,9 +3,11 @@ import { expect, it } from 'vitest';
 import { foreignNodesAmong } from '../../../src/engine/model/foreign';
 import { nodePath, OWNER_ANNOTATION } from '../../../src/kubernetes/nodes';
 import { writeRecord } from '../../../src/machines/record';
+import { restart } from '../../../src/operations/restart';
 import { runCommand } from '../../support/mishaps';
 import { CP, joinedCluster, OLD_CP, OLD_WORKER, powerOff, WORKER } from '../../support/takeover';
 import { messagesOf } from '../../support/world';
+import { planOf } from './dayTwo/maintenanceHelpers';
 import { planRestore, takeBackup, write, written } from './restore/helpers';
 
 const containing = (words) => expect.stringContaining(words);
@@ -198,3 +200,27 @@ it('restores a backup from before the takeover, but only after it', slow, async 
   expect(written(world, CP)).toEqual(['kept']);
   expect((await world.status(request.spec)).state).toBe('ready');
 });
+
+it(
+  'reboots a worker before, and gains balancers and a worker with the takeover',
+  slow,
+  async () => {
+    const three = { controlPlane: { count: 3 } };
+    const { world, own, joined, retire } = await joinedCluster('kubeadm', three);
+    const bootOf = (name) => world.guests.guest(name).system.bootId;
+    const before = [WORKER, OLD_WORKER].map(bootOf);
+    await world.run(await planOf(world, restart([WORKER]), joined(three)));
+    expect(bootOf(WORKER)).not.toBe(before[0]);
+    expect(bootOf(OLD_WORKER)).toBe(before[1]);
+
+    await retire(OLD_WORKER, OLD_CP);
+    const api = { address: '192.0.2.149', haproxy: { count: 2 } };
+    const spec = own({ ...three, api, workers: { general: { count: 2 } } });
+    await world.apply(spec);
+    expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [] });
+    expect(await world.status(spec)).toMatchObject({
+      state: 'ready',
+      server: 'https://192.0.2.149:6443',
+    });
+  },
+);
