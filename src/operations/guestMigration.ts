@@ -96,7 +96,7 @@ async function snapshotObstacle(
     takesSnapshotsAlong({ ...mover, isLive: false }, disk, false),
   );
   const storages = listInWords([...new Set(stuck.map(storageOf))]);
-  const remedy = `Delete ${listInWords(names)} first${movesOffline ? ', or shut the VM down' : ''}.`;
+  const remedy = `Delete ${listInWords(names.map((name) => `"${name}"`))} first${movesOffline ? ', or shut the VM down' : ''}.`;
   return { text: `Proxmox cannot move its snapshots on ${storages}. ${remedy}`, isSnapshot: true };
 }
 

@@ -26,7 +26,8 @@ test('Add Connection pins the certificate, tests the token and keeps it secret',
   await code.screenshot('welcome');
   await add.click();
 
-  await code.input.answer('The address of a Proxmox host', '127.0.0.2:1');
+  await code.input.answer('The address of a Proxmox host', 'https://127.0.0.2');
+  await code.input.answer('Proxmox is at https://127.0.0.2:8006', '127.0.0.2:1');
   await code.input.answer('connection was refused', ` ${PROXMOX_VE_ENDPOINT}/#v1:0:=qemu%2F100 `);
   await code.page.locator('.monaco-dialog-box').waitFor();
   await code.screenshot('fingerprint');
@@ -34,6 +35,16 @@ test('Add Connection pins the certificate, tests the token and keeps it secret',
   expect((await code.answerDialog('Trust')).replaceAll('\n', '')).toContain(PROXMOX_VE_FINGERPRINT);
 
   await code.input.pick('API token');
+  await code.input.waitFor("The token's ID");
+  const box = code.input.widget.locator('.quick-input-box input');
+  expect(await box.getAttribute('type')).toBe('password');
+  for (const [text, type] of [
+    [tokenId, 'text'],
+    [PROXMOX_VE_API_TOKEN, 'password'],
+  ]) {
+    await box.fill(text);
+    await expect.poll(() => box.getAttribute('type')).toBe(type);
+  }
   await code.input.answer("The token's ID", tokenId);
   await code.input.answer(`The secret of ${tokenId}`, 'not-the-secret');
   await code.input.answer(/did not accept|refused|rejected/, secret);

@@ -37,6 +37,12 @@ test('consoles and shells open in terminals, and outlast a reboot', async ({ cod
   await code.command('Terminal: Kill All Terminals');
   await expect.poll(() => proxmox.consoles.sessions.some(({ isOpen }) => isOpen)).toBe(false);
 
+  await code.tree.pressInline('pihole, LXC 102', 'Open Serial Console');
+  await code.terminal.run('', /Press Enter/);
+  await expect.poll(() => code.terminal.text()).toMatch(/Press Enter[^]*pihole login:/);
+  await code.command('Terminal: Kill All Terminals');
+  await code.page.locator('.part.panel').waitFor({ state: 'hidden' });
+
   await code.tree.chooseFromMenu('theirs, VM 200', 'Open SSH Terminal');
   await code.terminal.run('exit', /admin@theirs/);
   await code.page.locator('.part.panel').waitFor({ state: 'hidden' });

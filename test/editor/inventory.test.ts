@@ -45,6 +45,25 @@ test('guests are stopped, started, snapshotted and moved from the tree', async (
   await code.input.pick('qmrollback 104');
   await expect.poll(() => code.editor.text()).toContain('TASK OK');
 
+  await code.tree.chooseFromMenu('gitea, VM 104', 'Migrate Guest');
+  await code.notifications.press('cannot move its snapshots on local', 'Delete Snapshots');
+  await code.input.pick('before');
+  await code.input.widget.getByRole('button', { name: 'OK', exact: true }).click();
+  await code.answerDialog('Delete');
+  await code.notifications.read('Deleted the snapshot before of gitea');
+
+  // This range has hosts, folders, and running, paused and stopped guests.
+  proxmox.state.guests.get(104).pause = 'io-error';
+  proxmox.refreshResourceList();
+  await refresh(code);
+  await code.tree.row('gitea, VM 104, io-error').click();
+  await code.tree.row('windows-11, VM 105').click({ modifiers: ['Shift'] });
+  await code.tree.chooseFromMenu('windows-11, VM 105', 'Shut Down Guest');
+  expect(await code.answerDialog('Cancel')).toContain('Shut Down pihole (102)?');
+  await code.tree.chooseFromMenu('pve3, online', 'Resume Guest');
+  await code.tree.row('gitea, VM 104, running').waitFor();
+
+  await code.tree.row('home-assistant, VM 100').click();
   await code.tree.chooseFromMenu('home-assistant, VM 100', 'Migrate Guest');
   await code.input.pick('pve3');
   await code.answerDialog('Migrate');

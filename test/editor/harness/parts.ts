@@ -140,7 +140,7 @@ export class Tree {
   /** A row that is drawn again loses its tooltip, so the mouse comes back until one shows. */
   async tooltipOf(name: Text): Promise<string> {
     const attempt = async () => {
-      await this.page.mouse.move(600, 5);
+      await this.page.mouse.move(EMPTY_SPOT.x, EMPTY_SPOT.y);
       await this.row(name).hover();
       const tooltip = this.page.locator('.monaco-hover', { hasNotText: 'Loading' });
       return readable(await tooltip.filter({ visible: true }).innerText({ timeout: 4000 }));

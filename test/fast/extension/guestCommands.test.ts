@@ -218,10 +218,10 @@ describe('Migrate', () => {
   const base = 'local-zfs:base-9000-disk-0';
 
   test.each([
-    ['a snapshot', {}, snapshot, /snapshots on local-lvm. Delete before first\./],
+    ['a snapshot', {}, snapshot, /snapshots on local-lvm. Delete "before" first\./],
     ['a snapshot on ZFS', { storage: 'local-zfs' }, snapshot, /or shut the VM down/],
-    ['a snapshot while off', { running: false }, snapshot, /Delete before first/],
-    ["a container's snapshot", { kind: 'lxc' }, snapshot, /Delete before first/],
+    ['a snapshot while off', { running: false }, snapshot, /Delete "before" first/],
+    ["a container's snapshot", { kind: 'lxc' }, snapshot, /Delete "before" first/],
     ['a device', { config: { usb0: 'host=1a86:55d4' } }, undefined, /uses usb0 of its host/],
     ['a mapped device', { config: { hostpci0: 'mapping=igpu' } }, undefined, /Shut it down/],
     [
