@@ -7,6 +7,7 @@ const MARKS: Record<Mark, string> = {
   create: 'add',
   update: 'change',
   delete: 'remove',
+  'give-back': 'give back',
   keep: 'keep',
   live: 'live',
   restart: 'restart',

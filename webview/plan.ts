@@ -10,7 +10,7 @@ import { button, checkbox, textField } from './toolkit';
 
 function nameConfirmation({ view, choices, choose, send }: Page): Content {
   const { planId, operation, busy } = view;
-  const { nameToType } = view.plan;
+  const { nameToType, isReversible } = view.plan;
   const { typedName, deleteData } = choices;
   const deletesData = view.plan.dataLoss.length > 0;
   const lacksConsent = deletesData && !deleteData;
@@ -18,7 +18,8 @@ function nameConfirmation({ view, choices, choose, send }: Page): Content {
   const approve = (): void => {
     if (!disabled) send({ type: 'approve', planId, typedName, deleteData });
   };
-  const field = textField(`Type ${nameToType} to go ahead. This cannot be undone.`, {
+  const caution = isReversible ? '' : ' This cannot be undone.';
+  const field = textField(`Type ${nameToType} to go ahead.${caution}`, {
     key: String(planId),
     onInput: (text) => choose({ typedName: text }),
     onEnter: approve,
@@ -34,10 +35,11 @@ function nameConfirmation({ view, choices, choose, send }: Page): Content {
 
 /** What is lost stands apart, and the name is typed under the last of it. */
 function losses(page: Page): Content {
-  const { replacements, deletions, dataLoss, needsName } = page.view.plan;
+  const { replacements, deletions, givenBack, dataLoss, needsName } = page.view.plan;
   const lists: [string, ChangeView[]][] = [
     ['To be replaced', replacements],
     ['To be deleted', deletions],
+    ['To be given back', givenBack],
     ['Your data on these machines', dataLoss],
   ];
   const shown = lists.filter(([, changes]) => changes.length > 0);

@@ -1,5 +1,5 @@
 import { adopt } from '../../operations/adopt';
-import { adoptableGuests } from '../../operations/adoption/plan';
+import { adoptableContainers, adoptableGuests } from '../../operations/adoption/plan';
 import { SlipwayError } from '../../support/errors';
 import { findTarget } from '../editor/target';
 import type { Services } from '../services';
@@ -7,22 +7,47 @@ import { withActivity } from '../ui/progress';
 import { choose } from '../ui/prompts';
 import { propose } from '../workflow/openPlan';
 
+const TITLE = 'Adopt Machine';
+
+async function chooseNode(machines: string[]): Promise<string> {
+  const [only, ...others] = machines;
+  if (only && others.length === 0) return only;
+  const choices = machines.map((name) => ({ label: name, value: name }));
+  return choose(TITLE, 'Choose the node that it becomes', choices);
+}
+
 export async function adoptMachine(services: Services, argument: unknown): Promise<void> {
   const target = await findTarget(services, argument);
   const { session, file, label } = target;
-  const guests = await withActivity(services.log, `Looking for copies of ${label}`, (activity) => {
-    return adoptableGuests(session, file.spec, activity);
-  });
-  if (guests.length === 0) {
-    throw new SlipwayError(`No guest is a copy of a machine that ${label} has lost.`, {
-      hint: 'Restore its backup in Proxmox, and delete the original if that is still there.',
+  const [copies, foreign] = await withActivity(
+    services.log,
+    `Looking for guests that ${label} can adopt`,
+    (activity) =>
+      Promise.all([
+        adoptableGuests(session, file.spec, activity),
+        adoptableContainers(session, file.spec, activity),
+      ]),
+  );
+  const containers = foreign.machines.length > 0 ? foreign.containers : [];
+  const choices = [
+    ...copies.map(({ name, vmid, host }) => ({
+      label: name,
+      description: `guest ${vmid} on ${host}`,
+      value: { vmid, machines: [name] },
+    })),
+    ...containers
+      .filter(({ vmid }) => !copies.some((copy) => copy.vmid === vmid))
+      .map(({ name, vmid, host }) => ({
+        label: name,
+        description: `your container ${vmid} on ${host}`,
+        value: { vmid, machines: foreign.machines },
+      })),
+  ];
+  if (choices.length === 0) {
+    throw new SlipwayError(`There is no guest that ${label} can adopt.`, {
+      hint: 'To take back a lost machine, restore its backup in Proxmox. To make a node of a container of yours, first add a machine with `type: lxc` to the spec.',
     });
   }
-  const choices = guests.map(({ name, vmid, host }) => ({
-    label: name,
-    description: `guest ${vmid} on ${host}`,
-    value: { machine: name, vmid },
-  }));
-  const chosen = await choose('Adopt Machine', 'Choose a restored guest', choices);
-  await propose(services, target, adopt(chosen.machine, chosen.vmid));
+  const { vmid, machines } = await choose(TITLE, 'Choose a guest. Its plan comes next.', choices);
+  await propose(services, target, adopt(await chooseNode(machines), vmid));
 }

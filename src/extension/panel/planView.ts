@@ -1,10 +1,10 @@
 import type { PlannedMachine } from '../../engine/model/plan';
-import { describeOutages, summarizePlan } from '../../operations/planText';
+import { describeOutages, isGivenBack, summarizePlan } from '../../operations/planText';
 import { groupBy, sumOf } from '../../support/collections';
 import { MIB } from '../../support/format';
 import type { ClusterJob, Proposal } from '../runs/clusterJob';
 import { changeViews } from './changeViews';
-import type { HostView, PlanView } from './protocol';
+import type { HostView, MachineView, PlanView } from './protocol';
 
 /** With more hosts than this, those that the cluster does not use are left out. */
 const MAX_HOSTS_SHOWN = 4;
@@ -12,13 +12,17 @@ const MAX_HOSTS_SHOWN = 4;
 /** A machine that starts may take all of its memory. One that goes frees what it uses. */
 function memoryChange(machine: PlannedMachine, { operation, resources }: Proposal): number {
   const { action, vmid, memoryMiB } = machine;
-  if (action === 'keep') return 0;
+  if (action === 'keep' || isGivenBack(machine)) return 0;
   if (action === 'create') return memoryMiB * MIB;
   const running = resources.guests.find(
     (guest) => guest.vmid === vmid && guest.status === 'running',
   );
   if (action === 'delete' || operation.stopsMachines) return -(running?.usedMemoryBytes ?? 0);
   return operation.leavesRunning ? memoryMiB * MIB - (running?.memoryBytes ?? 0) : 0;
+}
+
+function machineView(machine: PlannedMachine): MachineView {
+  return isGivenBack(machine) ? { ...machine, action: 'give-back' } : machine;
 }
 
 function hostViews(proposal: Proposal): HostView[] {
@@ -29,7 +33,7 @@ function hostViews(proposal: Proposal): HostView[] {
     const machines = byHost.get(name) ?? [];
     const change = sumOf(machines, (machine) => memoryChange(machine, proposal));
     const memory = total > 0 ? { total, before, after: Math.max(0, before + change) } : undefined;
-    return { name, online, memory, machines };
+    return { name, online, memory, machines: machines.map(machineView) };
   });
 }
 
@@ -48,5 +52,6 @@ export function planView({ proposal, needsName, confirmation }: ClusterJob): Pla
     errors,
     needsName,
     nameToType: confirmation.name,
+    isReversible: plan.adopts !== undefined,
   };
 }

@@ -1,7 +1,8 @@
 /** All that the extension and the webview say to each other. Every string is shown as text. */
 import type { KubeconfigView, Stage } from '../runs/types';
 
-export type Action = 'create' | 'update' | 'delete' | 'keep';
+/** `give-back` takes an adopted container out of the cluster, and leaves it to its owner. */
+export type Action = 'create' | 'update' | 'delete' | 'give-back' | 'keep';
 /** `live` and `restart` are what an update costs. `later` reaches new machines only. */
 export type Mark = Action | 'live' | 'restart' | 'later';
 
@@ -51,6 +52,7 @@ export interface PlanView {
   hosts: HostView[];
   replacements: ChangeView[];
   deletions: ChangeView[];
+  givenBack: ChangeView[];
   /** The user's own data that goes with those. Deleting it takes a consent of its own. */
   dataLoss: ChangeView[];
   /** The rest, but for the new machines, which the hosts show. */
@@ -65,6 +67,8 @@ export interface PlanView {
   /** Whether going ahead takes typing the cluster's name. */
   needsName: boolean;
   nameToType: string;
+  /** Whether it deletes or resets nothing, though it takes typing a name. */
+  isReversible: boolean;
 }
 
 export type StepState = 'waiting' | 'running' | 'done' | 'failed' | 'skipped' | 'cancelled';

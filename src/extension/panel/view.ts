@@ -1,6 +1,7 @@
 /** Turns a job into the message that the webview draws. */
 import { descriptorOf } from '../../distributions/descriptors';
 import { hasKubeconfig } from '../../operations/operation';
+import { isGivenBack } from '../../operations/planText';
 import { webConsoleOf } from '../../operations/webConsole';
 import { listInWords } from '../../support/format';
 import type { ClusterJob } from '../runs/clusterJob';
@@ -21,12 +22,14 @@ function kubeconfigView({ proposal, state }: ClusterJob): KubeconfigView | undef
 function operationView({ proposal, state, subject, needsName }: ClusterJob): OperationView {
   const { operation, plan } = proposal;
   const { wording, next, leavesRunning = false } = operation;
+  const removed = plan.machines.filter(({ action }) => action === 'delete');
+  const onlyGivesBack = removed.length > 0 && removed.every(isGivenBack);
   const { heading } = operation.outcome(plan, state.health);
   // Without a run, the detail says how the cluster compared with the spec.
   const isStale = state.isOutdated && !state.run;
   return {
     planTitle: wording.planTitle?.(plan.cluster) ?? `${wording.verb} ${subject}?`,
-    verb: (needsName && wording.deletingVerb) || wording.verb,
+    verb: (needsName && !onlyGivesBack && wording.deletingVerb) || wording.verb,
     doing: `${wording.doing} ${subject}`,
     outcome: isStale ? { ...heading, detail: OUTDATED } : heading,
     leavesRunning,
