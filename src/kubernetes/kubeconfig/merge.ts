@@ -5,6 +5,7 @@ import { findConflict, findOwnedName } from './conflicts';
 import { type Entry, KINDS } from './document';
 import { findEdits, type Edit } from './edits';
 import { type LockOptions, withLocks } from './lock';
+import { markerOf } from './marker';
 import {
   type Environment,
   kubectlPaths,
@@ -38,6 +39,8 @@ export interface MergeOptions extends InspectOptions, LockOptions {
   /** Replaces the address in `access`: a URL, a host, or a host and port. */
   server?: string;
   switchContext?: boolean;
+  /** Those that Slipway may have written before, for an entry that has no digest to tell. */
+  formerServers?: string[];
   /** Asked before values of the user's own are replaced. Without it, they are kept. */
   mayReplace?: (edits: Edit[]) => Promise<boolean>;
 }
@@ -74,9 +77,15 @@ export class NameTakenError extends SlipwayError {
 }
 
 function editsIn(view: KubeconfigView, options: MergeOptions, access: ClusterAccess): Edit[] {
-  const edits = findEdits(view, options.name, access);
+  const cluster = view.find('cluster', options.name);
+  const marker = markerOf(cluster);
+  const lacksDigest = marker !== undefined && marker.digests.server === undefined;
+  const isFormer = lacksDigest && options.formerServers?.includes(String(cluster?.settings.server));
   // A server that is given with this merge is the user's later word.
-  return edits.filter(({ key }) => key !== 'server' || options.server === undefined);
+  const takesServer = isFormer || options.server !== undefined;
+  return findEdits(view, options.name, access).filter(
+    ({ key }) => key !== 'server' || !takesServer,
+  );
 }
 
 /** It asks without the lock, which would keep kubectl from writing for as long. */

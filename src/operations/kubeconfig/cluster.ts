@@ -1,4 +1,5 @@
 /** A cluster's entry in the user's kubeconfig. */
+import { apiUrl } from '../../distributions/endpoint';
 import { distributionCalled } from '../../distributions/registry';
 import { withLinks } from '../../engine/connections/guestLinks';
 import { workstationOf } from '../../engine/connections/tools';
@@ -64,6 +65,15 @@ async function fetchForKubectl(
   return { access, controlPlanes: [fetched.record, ...others] };
 }
 
+/** Where its API was before the cluster gained an `api.address` or an `api.hostname`. */
+function formerServersOf(controlPlanes: MachineRecord[]): string[] {
+  const hosts = controlPlanes.flatMap(({ founder, address, cluster }) => [
+    founder ? address : undefined,
+    cluster.apiAddress,
+  ]);
+  return hosts.flatMap((host) => (host ? apiUrl(host) : []));
+}
+
 export async function mergeClusterKubeconfig(
   session: Session,
   cluster: ClusterIdentity,
@@ -83,6 +93,7 @@ export async function mergeClusterKubeconfig(
     name: choices.name ?? cluster.name,
     owner: ownerOf(session, cluster.name),
     access,
+    formerServers: formerServersOf(controlPlanes),
     env: session.settings.env,
   };
   const place = choices.name === undefined ? await locateEntry(entry) : {};

@@ -1,7 +1,7 @@
 // Merges from the editor, against the simulator. VS Code is a stand-in that records and answers.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { mergeKubeconfig } from '../../../src/extension/commands/mergeKubeconfig';
 import { Inventory } from '../../../src/extension/inventory/inventory';
 import { announceMerge } from '../../../src/extension/kubeconfig/announce';
@@ -112,6 +112,21 @@ test('the merge after a run keeps an edit, and the command asks first', async ()
   show.mockResolvedValueOnce('Replace');
   await mergeRows('homelab-cp-1');
   expect(text()).toBe(merged);
+});
+
+test("an entry of the release follows its cluster's API to a floating address", async () => {
+  const { world, services, connection, file, text } = await openWindow();
+  await world.apply(smallCluster({ api: { address: '192.0.2.49' } }));
+  const cluster = { name: 'homelab', machineNames: [] };
+  await mergeCluster(services, connection, cluster);
+  const config = parse(text().replace('192.0.2.49', world.record('homelab-cp-1').address));
+  const serverAfterMerge = async () => {
+    writeFileSync(file, stringify(config));
+    return (await mergeCluster(services, connection, cluster)).result.server;
+  };
+  expect(await serverAfterMerge()).not.toContain('192.0.2.49');
+  delete config.clusters[0].cluster.extensions[0].extension.digests;
+  expect(await serverAfterMerge()).toBe('https://192.0.2.49:6443');
 });
 
 test('the Cloud Explorer lists clusters, and gets a kubeconfig that a merge recognises', async () => {
