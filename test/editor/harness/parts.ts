@@ -18,6 +18,11 @@ async function textsOf(locator: Locator): Promise<string[]> {
   return (await locator.allInnerTexts()).map(readable);
 }
 
+/** A resting mouse brings up a tooltip, which covers the rows below until the mouse leaves. */
+function moveMouseAway(page: Page): Promise<void> {
+  return page.mouse.move(EMPTY_SPOT.x, EMPTY_SPOT.y);
+}
+
 /** The palette, quick picks and input boxes. */
 export class QuickInput {
   readonly widget: Locator;
@@ -40,6 +45,7 @@ export class QuickInput {
   /** The box closes when the focus moves, as it does a moment after an editor opens or closes. */
   async searchAndPick(text: string, label: Text): Promise<void> {
     const attempt = async () => {
+      await moveMouseAway(this.page);
       await this.search(text, 3000);
       await this.row(label).waitFor({ timeout: 5000 });
       await this.row(label).click({ timeout: 5000, noWaitAfter: true });
@@ -48,7 +54,9 @@ export class QuickInput {
   }
 
   async pick(label: Text): Promise<void> {
+    await moveMouseAway(this.page);
     await this.row(label).click();
+    await moveMouseAway(this.page);
   }
 
   /** Waits for the box that shows `prompt`, as its question or as its complaint. */
@@ -113,8 +121,7 @@ export class Tree {
   async show(container = 'Proxmox'): Promise<void> {
     const tab = this.page.locator('.activitybar').getByRole('tab', { name: container });
     if ((await tab.getAttribute('aria-selected')) !== 'true') await tab.click();
-    // The tab's tooltip would cover the first rows.
-    await this.page.mouse.move(EMPTY_SPOT.x, EMPTY_SPOT.y);
+    await moveMouseAway(this.page);
     await this.sidebar.locator('.title-label', { hasText: container }).waitFor();
   }
 
@@ -171,6 +178,7 @@ export class Tree {
 
   /** A command gets no row while VS Code redraws it, as it does in a burst after each action. */
   private async settle(): Promise<void> {
+    await moveMouseAway(this.page);
     await this.sidebar.evaluate(
       (sidebar) =>
         new Promise<void>((resolve) => {
