@@ -8,7 +8,7 @@ import type { Mirrors } from '../spec/model';
 const MARK = '#slipway ';
 
 /** Where cloud images and container templates name their archives. */
-const SOURCE_FILES = [
+export const SOURCE_FILES = [
   '/etc/apt/mirrors/debian.list',
   '/etc/apt/mirrors/debian-security.list',
   '/etc/apt/sources.list',

@@ -83,13 +83,16 @@ test("it is given back when it leaves the spec, without harm to a pod's volumes"
   const volume = '/var/lib/rancher/k3s/storage/claim';
   const mounted = '/var/lib/kubelet/pods/one/volume';
   await inside(`mkdir -p ${volume} ${mounted}; touch ${volume}/data`);
+  const program = '/usr/local/bin/ctr';
+  await inside(`rm ${program}; echo mine >${program}`);
   await inside(`mount --bind /srv/films ${mounted}`);
   await useSpec();
   await lab.slipway('apply', '--yes', '--allow-delete');
 
   await expectGivenBack(`${volume}/data`);
   expect(await inside('ls -A /var/lib/kubelet')).toBe('');
-  await inside(`rm -r ${volume}`);
+  expect(await inside(`cat ${program}`)).toBe('mine');
+  await inside(`rm -r ${volume} ${program}`);
 });
 
 test('it is adopted again, and given back by a destroy while it is off', async () => {

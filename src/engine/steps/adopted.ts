@@ -86,7 +86,7 @@ export async function startAdopted(
 function footprintOf({ name, cluster, ssh }: MachineRecord): Footprint {
   const { footprint } = distributionCalled(cluster.distribution);
   // Nothing is installed before its host key is on record, so such files would be its owner's.
-  if (footprint) return ssh ? footprint : { ...footprint, units: [], paths: [] };
+  if (footprint) return ssh ? footprint : { ...footprint, units: [], paths: [], links: [] };
   throw new SlipwayError(`This Slipway cannot take ${cluster.distribution} off ${name}.`, {
     hint: 'Use the release of Slipway that adopted the container.',
   });
@@ -129,7 +129,11 @@ async function giveBack(
   activity.status("Removing Kubernetes and Slipway's files");
   await removeName(shell, apiName({ spec }));
   await removeManagedKeys({ shell, user: shell.user });
-  await removeFootprint(shell, footprint);
+  for (const link of await removeFootprint(shell, footprint)) {
+    activity.warn(
+      `${link} in the container ${ref.vmid} is a symbolic link, so the node's files behind it were left. Delete them yourself, since they may include the cluster's keys.`,
+    );
+  }
   await removeRecord(client, guest, activity);
 }
 

@@ -10,7 +10,12 @@ import { setPassword } from '../../machines/password';
 import { packagesScript } from '../../machines/preparation';
 import { runScript } from '../../machines/prepareOverSsh';
 import type { MachineRecord } from '../../machines/record';
-import { containerDnsParams, updateContainerDns, updateVmDns } from '../../machines/settings/dns';
+import {
+  containerDnsParams,
+  KEEPS_RESOLV_CONF,
+  updateContainerDns,
+  updateVmDns,
+} from '../../machines/settings/dns';
 import { updateMirrors } from '../../machines/settings/mirrors';
 import { refreshPackageLists } from '../../machines/updates';
 import { runsKubernetes } from '../../spec/defaults';
@@ -106,7 +111,11 @@ async function changeDns(job: SettingsJob): Promise<void> {
     await context.edit(desired, activity, () => ({
       params: containerDnsParams(network, names.includes('domain')),
     }));
-    await updateContainerDns(shell, network, names.includes('domain'));
+    if (await shell.exists(KEEPS_RESOLV_CONF)) {
+      activity.warn(
+        `${shell.machine} has ${KEEPS_RESOLV_CONF}, so its resolv.conf was left alone. Write the new DNS settings there yourself.`,
+      );
+    } else await updateContainerDns(shell, network, names.includes('domain'));
   }
   // A node's change is done only once CoreDNS has restarted.
   if (!changesPodDns(desired)) await recordDone(job, names);

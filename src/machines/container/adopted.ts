@@ -4,12 +4,12 @@ import { refusedTagIn } from '../../proxmox/errors';
 import { formatProperties, parseProperties } from '../../proxmox/properties';
 import type { Activity } from '../../support/activity';
 import type { Detail } from '../../support/differences';
+import { SlipwayError } from '../../support/errors';
 import { slotOf } from '../networkInterface';
 import { editOwned, type GuestConfig, type OwnedGuest, type OwnedState } from '../owned';
 import { WORK_FOLDER } from '../preparation';
 import { readRecord, withoutRecord, writeRecord, type Adopted } from '../record';
 import type { MachineRecord } from '../record';
-import { readOptional } from '../settings/managedFiles';
 import { macOf } from '../settings/nic';
 import type { Parameters } from '../settings/setting';
 import { tagsOf } from '../settings/tags';
@@ -37,9 +37,15 @@ export function keepRecordCopy(shell: Shell, record: MachineRecord): Promise<voi
   return shell.writeFile({ path: RECORD_COPY, content: writeRecord(record), mode: '0600' });
 }
 
+/** Undefined only if there is none, since that makes the container one that Slipway may delete. */
 export async function readRecordCopy(shell: Shell): Promise<MachineRecord | undefined> {
-  const ownership = readRecord(0, await readOptional(shell, RECORD_COPY));
-  return 'record' in ownership ? ownership.record : undefined;
+  if (!(await shell.exists(RECORD_COPY))) return undefined;
+  const ownership = readRecord(0, await shell.readFile(RECORD_COPY));
+  if ('record' in ownership && ownership.record.adopted) return ownership.record;
+  throw new SlipwayError(
+    `The ${shell.machine} was adopted, but neither its notes nor ${RECORD_COPY} tell its former settings.`,
+    { hint: 'Put its notes or that file back from a Proxmox backup, and adopt it again.' },
+  );
 }
 
 export function withLinkDown(net0: string | undefined, isDown: boolean): string {
@@ -49,8 +55,11 @@ export function withLinkDown(net0: string | undefined, isDown: boolean): string 
 /** The keys that differ from what it had. The NICs that it got from the spec go. */
 export function formerSettings({ config, record }: OwnedState): Detail[] {
   const former: Partial<GuestConfig> = { memory: DEFAULT_MEMORY, ...record.adopted?.config };
+  const { net0 } = config;
+  const isDown = parseProperties(net0 ?? '').link_down === '1';
   const details = [
     ...MANAGED_KEYS.map((key) => ({ key, from: config[key], to: former[key] })),
+    { key: 'net0', from: net0, to: isDown ? withLinkDown(net0, false) : net0 },
     ...(record.nics ?? [])
       .filter((nic) => macOf(config, slotOf(nic)) === nic.mac)
       .map((nic) => ({ key: slotOf(nic), from: config[slotOf(nic)], to: undefined })),
@@ -84,9 +93,7 @@ export async function restoreSettings(
   { signal }: Activity,
 ): Promise<void> {
   const edit = (current: OwnedState): { params: Parameters } => {
-    const { net0 } = current.config;
     const values = Object.fromEntries(formerSettings(current).map(({ key, to }) => [key, to]));
-    if (parseProperties(net0 ?? '').link_down === '1') values.net0 = withLinkDown(net0, false);
     return { params: paramsFor(values) };
   };
   await editOwned(client, guest, edit, signal);

@@ -1,7 +1,8 @@
 /** The files and units that a node has from Slipway and from its distribution. */
-import { join } from 'shlex';
+import { posix } from 'node:path';
+import { join, quote } from 'shlex';
 import { SlipwayError } from '../../support/errors';
-import { restoreAptSources } from '../aptMirror';
+import { restoreAptSources, SOURCE_FILES } from '../aptMirror';
 import { removeTimer } from '../backupTimer/install';
 import { APT_PROXY_FILE, WORK_FOLDER } from '../preparation';
 import { DATA_TIME } from '../restoreFiles';
@@ -17,10 +18,16 @@ export interface Footprint {
   paths: string[];
   /** The folder among those in which pods keep their data. It is never removed. */
   volumes: string;
+  /** Symbolic links. A file that the owner has put in the place of one stays. */
+  links: string[];
+  /** Folders that other software uses too. They must be empty at first, and are never emptied. */
+  shared: string[];
 }
 
 const UNITS = '/etc/systemd/system';
 const OWN_PATHS = [APT_PROXY_FILE, '/etc/slipway', PREPARE_LOG, WORK_FOLDER];
+/** The owner's files that Slipway edits, by putting a new file in their place. */
+const EDITED_FILES = ['/root/.ssh/authorized_keys', '/etc/hosts', ...SOURCE_FILES];
 // `ls` ends with this when a path is not there.
 const NOT_FOUND = 2;
 
@@ -44,9 +51,31 @@ async function mountPoints(shell: Shell): Promise<string[]> {
   return lines.flatMap((line) => line.split(' ')[1]?.replace(/\\([0-7]{3})/g, unescape) ?? []);
 }
 
+function pathsOf(footprint: Footprint): string[] {
+  const units = unitsOf(footprint).flatMap((unit) => [`${UNITS}/${unit}`, `${UNITS}/${unit}.d`]);
+  return [...units, ...footprint.paths, ...OWN_PATHS];
+}
+
+function withParents(path: string): string[] {
+  return path === '/' ? [] : [...withParents(posix.dirname(path)), path];
+}
+
+async function linksAmong(shell: Shell, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const tests = [...new Set(paths)]
+    .map(quote)
+    .map((path) => `if test -L ${path}; then echo ${path}; fi`);
+  return (await shell.run(['sh', '-ec', tests.join('\n')])).split('\n').filter(Boolean);
+}
+
+/** The owner's symbolic links that an edit would replace, or that lead a node's files elsewhere. */
+export function linksInTheWay(shell: Shell, footprint: Footprint): Promise<string[]> {
+  return linksAmong(shell, [...EDITED_FILES, ...pathsOf(footprint).flatMap(withParents)]);
+}
+
 /** A mount point on one of the paths is emptied, and one further down is left as it is. */
-async function removablePaths(shell: Shell, footprint: Footprint): Promise<string[]> {
-  const kept = [footprint.volumes, ...(await mountPoints(shell))];
+async function removablePaths(shell: Shell, paths: string[], volumes: string): Promise<string[]> {
+  const kept = [volumes, ...(await mountPoints(shell))];
   const around = async (path: string): Promise<string[]> => {
     if (!kept.some((one) => one === path || one.startsWith(`${path}/`))) return [path];
     const found: string[] = [];
@@ -54,17 +83,17 @@ async function removablePaths(shell: Shell, footprint: Footprint): Promise<strin
       if (!kept.includes(`${path}/${name}`)) found.push(...(await around(`${path}/${name}`)));
     return found;
   };
-  const units = unitsOf(footprint).flatMap((unit) => [`${UNITS}/${unit}`, `${UNITS}/${unit}.d`]);
   const found: string[] = [];
-  for (const path of [...units, ...footprint.paths, ...OWN_PATHS])
-    found.push(...(await around(path)));
+  for (const path of paths) found.push(...(await around(path)));
   return found;
 }
 
 /** What a machine has already where a node's files go. An empty folder does not count. */
 export async function occupiedPaths(shell: Shell, footprint: Footprint): Promise<string[]> {
+  const { links, shared, volumes } = footprint;
+  const needed = await removablePaths(shell, [...pathsOf(footprint), ...links, ...shared], volumes);
   const occupied: string[] = [];
-  for (const path of await existingPaths(shell, await removablePaths(shell, footprint)))
+  for (const path of await existingPaths(shell, needed))
     if (await shell.run(['ls', '-A', path])) occupied.push(path);
   return [...occupied, ...(await listAuthorities(shell))];
 }
@@ -76,14 +105,25 @@ export async function disableUnits(shell: Shell, footprint: Footprint): Promise<
     if (await shell.exists(`${UNITS}/${unit}`)) await shell.run(['systemctl', 'disable', unit]);
 }
 
-/** For after that restart, when no pod has a volume mounted any more. Packages stay. */
-export async function removeFootprint(shell: Shell, footprint: Footprint): Promise<void> {
+/**
+ * For after that restart, when no pod has a volume mounted any more. Packages stay. So does what
+ * the owner has moved behind a symbolic link, among other files perhaps. Returns those links.
+ */
+export async function removeFootprint(shell: Shell, footprint: Footprint): Promise<string[]> {
   await shell.run(['sh', '-ec', restoreAptSources().join('\n')]);
   const authorities = await listAuthorities(shell);
   // One command, since a later run would not find the files and so leave them in the bundle.
   const distrust = `${join(['rm', '-f', ...authorities])}; update-ca-certificates --fresh`;
   if (authorities.length > 0) await shell.run(['sh', '-ec', distrust]);
-  const paths = await removablePaths(shell, footprint);
+  const moved = await linksAmong(shell, pathsOf(footprint).flatMap(withParents));
+  const inPlace = pathsOf(footprint).filter(
+    (path) => !withParents(path).some((one) => moved.includes(one)),
+  );
+  const paths = [
+    ...(await linksAmong(shell, footprint.links)),
+    ...(await removablePaths(shell, inPlace, footprint.volumes)),
+  ];
   await shell.run(['rm', '-rf', ...paths], { timeoutMs: DATA_TIME });
   await shell.run(['systemctl', 'daemon-reload']);
+  return moved;
 }

@@ -14,6 +14,8 @@ type Network = ClusterSpec['network'];
 const NETPLAN = '/etc/netplan/50-cloud-init.yaml';
 const CARD = ['network', 'ethernets', NETWORK_INTERFACE];
 const RESOLV_CONF = '/etc/resolv.conf';
+/** With this file, its owner keeps Proxmox from writing a container's resolv.conf. */
+export const KEEPS_RESOLV_CONF = '/etc/.pve-ignore.resolv.conf';
 const [SECTION_START, SECTION_END] = ['# --- BEGIN PVE ---', '# --- END PVE ---'];
 
 /** Renamed into place, so that a broken connection cannot leave half of it. */

@@ -5,7 +5,12 @@ import { error } from '../../engine/problems';
 import { enterContainer, HOST_KEY_FILE } from '../../machines/access/proxmoxShell';
 import type { Session } from '../../machines/access/session';
 import { readRecordCopy } from '../../machines/container/adopted';
-import { existingPaths, occupiedPaths, type Footprint } from '../../machines/container/footprint';
+import {
+  existingPaths,
+  linksInTheWay,
+  occupiedPaths,
+  type Footprint,
+} from '../../machines/container/footprint';
 import type { MachineRecord } from '../../machines/record';
 import { rootDiskOf } from '../../machines/settings/disk';
 import { readOptional } from '../../machines/settings/managedFiles';
@@ -143,10 +148,15 @@ async function systemFaults(shell: Shell, footprint: Footprint): Promise<(string
     ...(await existingPaths(shell, KUBERNETES_PATHS)),
     ...(await occupiedPaths(shell, footprint)),
   ];
+  const links = await linksInTheWay(shell, footprint);
   const refusal = NO_ROOT_LOGIN.exec((await shell.attempt(['/usr/sbin/sshd', '-T'])).stdout)?.[0];
   return [
     occupied.length > 0 &&
       `has Kubernetes already, or files that a node would overwrite: ${listInWords(occupied)}. Uninstall that, or move them away.`,
+    ...links.map(
+      (link) =>
+        `has a symbolic link at ${link}, which Slipway could not give back as it is. Put a file, a folder or a mount point there.`,
+    ),
     !(await shell.exists(HOST_KEY_FILE)) &&
       `has no ${HOST_KEY_FILE}. Install openssh-server there, or run \`ssh-keygen -A\`.`,
     refusal !== undefined &&

@@ -11,7 +11,7 @@ import { addressesOf } from '../../machines/access/addresses';
 import { readerThroughProxmox, readFirst } from '../../machines/access/fileReaders';
 import { readGuest, type GuestDetails } from '../../machines/access/guest';
 import type { Session } from '../../machines/access/session';
-import type { MachineRecord } from '../../machines/record';
+import type { Adopted, MachineRecord } from '../../machines/record';
 import { rootDiskOf } from '../../machines/settings/disk';
 import { macOf } from '../../machines/settings/nic';
 import { derivedMac } from '../../spec/allocate';
@@ -24,14 +24,19 @@ import { describeError, SlipwayError, throwIfCancelled } from '../../support/err
 import { findNics, ipv6AddressesOf } from './lostNics';
 
 const HOST_KEY = '/etc/ssh/ssh_host_ed25519_key.pub';
-const RESTORE =
-  'Put its notes back from a Proxmox backup of the guest, or delete the guest and apply the spec.';
 
 interface Job {
   session: Session;
   spec: ClusterSpec;
   others: ObservedMachine[];
   activity: Activity;
+  /** Of a container that Slipway did not make. */
+  adopted?: Adopted;
+}
+
+function remedyFor({ adopted }: Job): string {
+  const restore = 'Put its notes back from a Proxmox backup of the guest';
+  return adopted ? `${restore}.` : `${restore}, or delete the guest and apply the spec.`;
 }
 
 /** The spec may have no entry left for it, if its pool was made smaller since. */
@@ -57,7 +62,8 @@ function specifiedMachine(job: Job, name: string, { guest, config }: Reading): M
 }
 
 /** Read through Proxmox, the key is certain to be this guest's. */
-async function readHostKey({ session, activity }: Job, guest: GuestDetails): Promise<string> {
+async function readHostKey(job: Job, guest: GuestDetails): Promise<string> {
+  const { session, activity } = job;
   try {
     const reader = await readerThroughProxmox(session, guest, activity.signal);
     const key = (await readFirst(reader, [HOST_KEY]))?.text.split(/\s+/).slice(0, 2).join(' ');
@@ -67,18 +73,19 @@ async function readHostKey({ session, activity }: Job, guest: GuestDetails): Pro
     throwIfCancelled(activity.signal);
     throw new SlipwayError(`The SSH host key of ${guest.name} cannot be read through Proxmox.`, {
       evidence: describeError(error),
-      hint: RESTORE,
+      hint: remedyFor(job),
     });
   }
 }
 
 /** The spec gives the lowest free address, which need not be the one that the machine has. */
 async function findAddress(
-  { session, activity }: Job,
+  job: Job,
   guest: GuestDetails,
   record: MachineRecord,
   reported: string[],
 ): Promise<string> {
+  const { session, activity } = job;
   const others = [record.cluster.apiAddress, ...furtherAddresses(record)];
   const candidates = reported.filter((address) => !others.includes(address));
   if (record.address && (candidates.length === 0 || candidates.includes(record.address)))
@@ -101,7 +108,7 @@ async function findAddress(
     `Slipway cannot log in to ${guest.name}, and so cannot confirm that it made it.`,
     {
       evidence: faults.join('\n') || 'Proxmox knows no address of it.',
-      hint: `Use the computer that made the cluster. Otherwise: ${RESTORE}`,
+      hint: `Use the computer that made the cluster. Otherwise: ${remedyFor(job)}`,
     },
   );
 }
@@ -129,7 +136,7 @@ async function withMembership(job: Job, adopted: ObservedMachine): Promise<Machi
   if (seen?.node) return seen.record;
   throw new SlipwayError(`Kubernetes does not confirm that ${record.name} is one of its nodes.`, {
     evidence: fault,
-    hint: `Start the cluster and try again. Otherwise: ${RESTORE}`,
+    hint: `Start the cluster and try again. Otherwise: ${remedyFor(job)}`,
   });
 }
 
@@ -164,7 +171,7 @@ export async function rebuildRecord(
   const keepsSecrets = distribution.secrets !== undefined && runsKubernetes(machine.role);
   if (keepsSecrets && !node?.secretsId) {
     throw new SlipwayError(`No other node of ${spec.name} tells which secrets ${name} has.`, {
-      hint: RESTORE,
+      hint: remedyFor(job),
     });
   }
   const version = known[0]?.cluster.version ?? spec.version ?? '';
@@ -180,6 +187,7 @@ export async function rebuildRecord(
   const record: MachineRecord = {
     ...wanted,
     stage: 'ready',
+    adopted: job.adopted,
     cluster: known[0]?.cluster ?? wanted.cluster,
     settings: {
       ...wanted.settings,

@@ -198,10 +198,8 @@ export async function planAdoption(
   if (isForeignContainer && !origin?.wasSetUp)
     return planContainerAdoption(target, { name, reading, discovery, state }, activity);
 
-  const job = { session, spec, others: state.machines, activity };
-  const record = copied
-    ? { ...copied, vmid }
-    : { ...(await rebuildRecord(job, name, reading)), adopted: origin?.adopted };
+  const job = { session, spec, others: state.machines, activity, adopted: origin?.adopted };
+  const record = copied ? { ...copied, vmid } : await rebuildRecord(job, name, reading);
   const { host } = reading.guest;
   const action = copied
     ? `take it for ${name}, which was ${copied.vmid}`

@@ -8,12 +8,13 @@ import { apply, applyWith } from '../../../src/operations/apply';
 import { confirmationOf } from '../../../src/operations/confirmation';
 import { destroy } from '../../../src/operations/destroy';
 import { describeDetail, describeOutages, summarizePlan } from '../../../src/operations/planText';
-import { replace } from '../../../src/operations/replace';
+import { replace, replaceOutdated } from '../../../src/operations/replace';
 import { restore } from '../../../src/operations/restore';
 import { quietActivity } from '../../../src/support/activity';
 import { IS_THOROUGH, runCommand, seeded, SEED } from '../../support/mishaps';
 import { killAfterWrite } from '../../support/sweep';
 import { messagesOf, smallCluster, startWorld } from '../../support/world';
+import { inProxmox } from './dayTwo/helpers';
 import { planOf } from './dayTwo/maintenanceHelpers';
 import { takeBackup } from './restore/helpers';
 
@@ -186,6 +187,9 @@ it('refuses what does not fit, before any change', async () => {
   container(world).pending = { features: 'nesting=1' };
   expect(await refusal()).toContain('pending changes to features');
   container(world).pending = {};
+  world.proxmox.state.haResources.set(`ct:${VMID}`, { state: 'started' });
+  expect(await refusal()).toContain('is under high availability');
+  world.proxmox.state.haResources.clear();
   expect(await refusal(specWith({ type: 'vm' }))).toContain('Write `type: lxc`');
   expect(await refusal(specWith({ disk: '100GiB' }))).toContain('has a disk of 64 GiB');
   expect(await refusal(spec, adopt('other', VMID))).toContain(`or use ${NODE}`);
@@ -193,6 +197,101 @@ it('refuses what does not fit, before any change', async () => {
   world.env.SLIPWAY_KNOWN_HOSTS = `${world.folder}/empty`;
   expect(await refusal()).toContain('need root SSH');
   expect(world.writes()).toHaveLength(writes);
+});
+
+it(
+  'refuses links that it would replace, and a container that is off',
+  { tags: ['slow'] },
+  async () => {
+    const { world } = await withContainer();
+    const refusal = async () => messagesOf(await planOf(world, adoption, spec)).join();
+    const files = filesOf(world);
+    files.makeFolders('/srv/empty');
+    for (const [path, target] of [
+      ['/root/.ssh/authorized_keys', '/srv/films'],
+      ['/etc/apt/sources.list', '/srv/films'],
+      ['/var/lib/kubelet', '/srv/empty'],
+      ['/var/lib/rancher', '/srv/empty'],
+    ]) {
+      files.remove(path);
+      files.link(target, path);
+      expect.soft(await refusal()).toContain(`has a symbolic link at ${path},`);
+      files.remove(path);
+    }
+    files.put('/etc/cni/net.d/87-podman.conflist', '{}');
+    expect(await refusal()).toContain('would overwrite: /etc/cni/net.d');
+    await inProxmox(world, 'media').power('stop');
+    expect(await refusal()).toContain('is not running');
+  },
+);
+
+it('keeps what its owner installed or moved while it was a node', { tags: ['slow'] }, async () => {
+  const { world } = await adopted();
+  const files = filesOf(world);
+  const kept = [
+    ...['/etc/cni/net.d/87-podman.conflist', '/opt/cni/bin/bridge', '/usr/local/bin/ctr'],
+    ...['/var/lib/cni/networks/podman/10.88.0.2', '/srv/data/photos'],
+  ];
+  const removed = ['/etc/cni/net.d/05-cilium.conflist', '/var/lib/cni/networks/cbr0/10.42.1.2'];
+  files.remove('/usr/local/bin/ctr');
+  for (const path of [...kept, ...removed]) files.put(path, 'x');
+  files.remove('/var/lib/rancher/k3s');
+  files.makeFolders('/var/lib/rancher');
+  files.link('/srv/data', '/var/lib/rancher/k3s');
+  const { net0 } = container(world).config;
+  world.proxmox.changeGuest(VMID, { net0: `${net0},link_down=1` });
+
+  const plan = await world.planDestroy(spec);
+  const details = plan.changes.flatMap(({ details = [] }) => details.map(describeDetail));
+  expect.soft(details).toContain(`net0: ${net0},link_down=1 -> ${net0}`);
+  await world.run(plan);
+  const paths = [...kept, ...removed, '/var/lib/rancher/k3s', '/usr/local/bin/kubectl'];
+  expect(paths.filter((path) => filesOf(world).exists(path))).toEqual([
+    ...kept,
+    '/var/lib/rancher/k3s',
+  ]);
+});
+
+it(
+  "is not taken for Slipway's own when both copies of its record are damaged",
+  { tags: ['slow'] },
+  async () => {
+    const { world } = await adopted();
+    const withMac = specWith({ count: undefined, machines: [{ mac: world.record(NODE).mac }] });
+    world.proxmox.changeGuest(VMID, { description: 'Films\n' });
+    filesOf(world).put('/var/lib/slipway/adopted', '');
+    await expect(planOf(world, adoption, withMac)).rejects.toThrow('was adopted, but');
+  },
+);
+
+it('keeps a resolv.conf that Proxmox is told to ignore', { tags: ['slow'] }, async () => {
+  const { world } = await adopted();
+  filesOf(world).put('/etc/.pve-ignore.resolv.conf', '');
+  filesOf(world).put('/etc/resolv.conf', 'nameserver 192.0.2.1\noptions edns0\n');
+  const network = { addresses: '192.0.2.50-192.0.2.59/24', gateway: '192.0.2.1' };
+  await world.apply(specWith({}, { network: { ...network, domain: 'example.com' } }));
+  expect(filesOf(world).readText('/etc/resolv.conf')).toBe('nameserver 192.0.2.1\noptions edns0\n');
+});
+
+it('gets a NIC and a disk later, and keeps only the disk', { tags: ['slow'] }, async () => {
+  const networks = { storage: { bridge: 'vmbr1', addresses: '198.51.100.10-198.51.100.29/24' } };
+  const extraDisks = [{ size: '8GiB', mount: '/data' }];
+  const { world, before } = await adopted();
+  const grown = specWith({ nics: ['storage'], extraDisks }, { networks });
+  await world.apply(grown);
+  await expectNode(world, grown);
+  const { net1, mp0 } = container(world).config;
+  expect([net1, mp0]).toEqual([
+    expect.stringContaining('ip=198.51.100.10/24'),
+    expect.stringContaining('mp=/data'),
+  ]);
+
+  const outdated = await planOf(world, replaceOutdated, specWith({ extraDisks }));
+  expect(messagesOf(outdated, 'warning').join()).toContain('Slipway did not make that container');
+  expect(outdated.steps).toEqual([]);
+
+  await runCommand(world, { operation: destroy, spec: grown, deleteData: true });
+  expect(await stateOf(world)).toEqual({ ...before, config: { ...before.config, mp0 } });
 });
 
 it('is deleted by nothing', async () => {
@@ -263,6 +362,8 @@ it('keeps its own IPv6 address in a dual-stack cluster', { tags: ['slow'] }, asy
   await run(world, adoption, wanted);
   await expectNode(world, wanted);
   expect(world.record(NODE).ipv6).toBe('2001:db8::30/64');
+  await world.destroy(wanted);
+  expect(await stateOf(world)).toEqual({ ...before, config: { ...before.config, net0 } });
 });
 
 it('stays adopted through a restore', { tags: ['slow'] }, async () => {

@@ -49,6 +49,10 @@ export class Files {
     return this.stat(name) !== undefined;
   }
 
+  isLink(name: string): boolean {
+    return this.nodes.get(this.absolute(name))?.kind === 'link';
+  }
+
   may(name: string, action: keyof typeof permissionBits): boolean {
     const node = this.stat(name);
     return node !== undefined && this.allows(node, action);

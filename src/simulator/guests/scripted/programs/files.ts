@@ -52,6 +52,7 @@ const test: Program = (args, { files }) => {
     '-e': (name) => files.exists(name),
     '-f': (name) => files.stat(name)?.kind === 'file',
     '-d': (name) => files.stat(name)?.kind === 'directory',
+    '-L': (name) => files.isLink(name),
     '-s': (name) => (files.stat(name)?.content.length ?? 0) > 0,
     '-r': (name) => files.may(name, 'read'),
     '-x': (name) => files.may(name, 'execute'),
