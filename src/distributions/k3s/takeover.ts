@@ -4,6 +4,7 @@ import { error } from '../../spec/problems';
 import { toYaml } from '../../support/config';
 import type { ClusterNode } from '../distribution';
 import { apiUrl } from '../endpoint';
+import { compareCidrs } from '../foreignCidrs';
 import { documentsIn } from '../nodeConfigs';
 import type { Takeover } from '../takeover';
 import { k3sConfig } from './config';
@@ -38,8 +39,11 @@ export const k3sTakeover: Takeover = {
     const has = (await configOf(node)) ?? {};
     const [wanted = {}] = documentsIn(k3sConfig(cluster, node.machine));
     return Object.entries(NETWORK_KEYS).flatMap(([key, own]): Problem[] => {
-      if (has[own] === wanted[own]) return [];
-      const value = has[own] === undefined ? `no ${own}` : `${own} ${JSON.stringify(has[own])}`;
+      const stored = has[own];
+      if (stored === wanted[own]) return [];
+      if ((key === 'podCidr' || key === 'serviceCidr') && typeof stored === 'string')
+        return compareCidrs(cluster.spec.network, key, { name: own, value: stored });
+      const value = stored === undefined ? `no ${own}` : `${own} ${JSON.stringify(stored)}`;
       const message = `The cluster runs with ${value}, which cannot change. Put \`network.${key}\` back as it was when ${node.machine.name} joined.`;
       return [error(['network', key], message)];
     });

@@ -1,9 +1,10 @@
 /** A takeover uploads the spec's configs. This finds what that would break, or drop unasked. */
 import { compare, minor, valid } from 'semver';
-import type { Problem, RawConfig, SpecPath } from '../../spec/model';
+import type { ClusterCidrs, Network, Problem, RawConfig } from '../../spec/model';
 import { error } from '../../spec/problems';
 import { differences, type Detail } from '../../support/differences';
 import { listInWords } from '../../support/format';
+import { compareCidrs } from '../foreignCidrs';
 import { documentsIn } from '../nodeConfigs';
 import type { TakeoverJob } from '../takeover';
 import { initConfig } from './config';
@@ -23,7 +24,7 @@ const REPLACED =
 /** With another value, nodes would lose their data or each other. */
 const FIXED = /^(networking\.|certificatesDir$|etcd\.(external\.|local\.dataDir$)|clusterDNS$)/;
 
-const NETWORK_KEYS: Record<string, string> = {
+const NETWORK_KEYS: Record<string, keyof ClusterCidrs> = {
   'networking.podSubnet': 'podCidr',
   'networking.serviceSubnet': 'serviceCidr',
 };
@@ -39,21 +40,19 @@ function checkVersion({ kubernetesVersion: stored }: RawConfig, version: string)
   return [error(['version'], message)];
 }
 
-function refuseFixed(section: string, { key, from, to }: Detail): Problem[] {
+function refuseFixed(network: Network, section: string, { key, from }: Detail): Problem[] {
   const ownKey = NETWORK_KEYS[key];
   // A CNI with its own address management needs no pod subnet, and takes no notice of one.
   if (ownKey && isUnset(from)) return [];
-  if (ownKey && [from, to].some((cidrs) => String(cidrs).includes(','))) {
-    const message = `The cluster has the subnets ${JSON.stringify(from)}, which cannot change. Give \`network.${ownKey}\` and \`network.ipv6\` exactly those.`;
-    return [error(['network', ownKey], message)];
-  }
-  const path: SpecPath = ownKey ? ['network', ownKey] : ['kubeadm', section, ...key.split('.')];
+  if (ownKey) return compareCidrs(network, ownKey, { name: key, value: String(from) });
+  const path = ['kubeadm', section, ...key.split('.')];
   const remedy = isUnset(from) ? 'Remove it' : `Set it to ${JSON.stringify(from)}`;
   const message = `The cluster has another value for \`${path.join('.')}\`, which cannot change. ${remedy}.`;
   return [error(path, message)];
 }
 
 function checkSection(
+  network: Network,
   { key: section, at }: (typeof SECTIONS)[number],
   { has, wanted, written }: Record<'has' | 'wanted' | 'written', RawConfig>,
 ): Problem[] {
@@ -67,7 +66,9 @@ function checkSection(
   // Their values may be secrets.
   const message = `The cluster has its own ${listInWords(dropped)}, which the spec would undo. Copy from the ConfigMap ${at.name} to \`kubeadm.${section}\`, or give another value there.`;
   return [
-    ...differing.filter(({ key }) => FIXED.test(key)).flatMap((one) => refuseFixed(section, one)),
+    ...differing
+      .filter(({ key }) => FIXED.test(key))
+      .flatMap((one) => refuseFixed(network, section, one)),
     ...(dropped.length > 0 ? [error(['kubeadm', section], message)] : []),
   ];
 }
@@ -82,7 +83,8 @@ export async function compareSettings(job: TakeoverJob): Promise<Problem[]> {
   const { cluster, node } = job;
   const defaults = documentsIn(await node.shell.run(PRINT_DEFAULTS));
   const whole = withDefaults(documentsIn(initConfig(cluster, node.machine)), defaults);
-  const { kubeProxy } = cluster.spec.network;
+  const { network } = cluster.spec;
+  const { kubeProxy } = network;
   const problems: Problem[] = [];
   for (const section of SECTIONS) {
     const [has] = documentsIn((await readEntry(job, section.at)) ?? '');
@@ -91,7 +93,7 @@ export async function compareSettings(job: TakeoverJob): Promise<Problem[]> {
     const written = cluster.spec.kubeadm[section.key];
     problems.push(
       ...checkVersion(has, cluster.version),
-      ...checkSection(section, { has, wanted: whole[section.part], written }),
+      ...checkSection(network, section, { has, wanted: whole[section.part], written }),
     );
   }
   return problems;

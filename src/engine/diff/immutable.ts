@@ -204,9 +204,13 @@ export function nicComparisons({ machine, existing }: ComparedMachine): Comparis
   });
 }
 
-/** For a node that has joined, `diffCluster` says why. */
+/**
+ * For a node of Slipway's own cluster, `diffCluster` says why. One that joined another's may wait
+ * for the takeover, so that a control plane with both families can be added first.
+ */
 function ipv6Comparison({ existing: { record: has }, record }: ComparedMachine): Comparison[] {
-  if (runsKubernetes(has.role) && has.stage !== 'created') return [];
+  const isTakenOver = has.cluster.joins && !record.cluster.joins;
+  if (runsKubernetes(has.role) && has.stage !== 'created' && !isTakenOver) return [];
   return [[['network', 'ipv6'], has.ipv6, record.ipv6, 'It gets its addresses at its first boot.']];
 }
 
