@@ -9,6 +9,7 @@ import { isForbidden } from '../../proxmox/errors';
 import { optionalText, parseReply } from '../../proxmox/fields';
 import { listPveNodes, type PveNode } from '../../proxmox/pveNodes';
 import { apiPath } from '../../proxmox/request';
+import { isIpv6 } from '../../spec/addresses';
 import { SlipwayError } from '../../support/errors';
 import type { ProxmoxAccess } from '../addon';
 
@@ -119,4 +120,14 @@ export async function pluginEndpoint(
   if (member && served && !covers(served, addressOf(url).host))
     return { ...withAlias(url, member, served), certificates };
   return { url: `${url.href.replace(/\/$/, '')}/api2/json`, certificates, hostAliases: [] };
+}
+
+/** This computer may reach Proxmox over IPv6, which pods have only in a dual-stack cluster. */
+export function requireIpv4({ url, hostAliases: [alias] }: PluginEndpoint): void {
+  const address = alias?.ip ?? addressOf(new URL(url)).host;
+  if (!isIpv6(address)) return;
+  throw new SlipwayError(
+    `The CSI plugin cannot reach Proxmox at ${address}, since the cluster has only IPv4.`,
+    { hint: 'Set `addons.proxmoxCsi.endpoint` to an IPv4 address of a Proxmox host.' },
+  );
 }

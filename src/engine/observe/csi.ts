@@ -2,7 +2,7 @@
 import type { ProxmoxAccess } from '../../addons/addon';
 import { grantedTo, inspectAccount, type Account } from '../../addons/csi/account';
 import { readClassOptions } from '../../addons/csi/backupOption';
-import { pluginEndpoint } from '../../addons/csi/endpoint';
+import { pluginEndpoint, requireIpv4 } from '../../addons/csi/endpoint';
 import type { VolumeState } from '../../addons/csi/storage';
 import { listCsiVolumes } from '../../addons/csi/volumes';
 import type { KubernetesApi } from '../../kubernetes/api';
@@ -31,12 +31,13 @@ export function proxmoxAccessOf({ client, settings }: Session): ProxmoxAccess {
 
 async function checkEndpoint(
   session: Session,
-  { addons }: ClusterSpec,
+  { addons, network }: ClusterSpec,
   signal: AbortSignal | undefined,
 ): Promise<Problem[]> {
   const given = addons.proxmoxCsi?.endpoint;
   try {
-    await pluginEndpoint(proxmoxAccessOf(session), given, signal);
+    const endpoint = await pluginEndpoint(proxmoxAccessOf(session), given, signal);
+    if (!network.ipv6) requireIpv4(endpoint);
     return [];
   } catch (fault) {
     throwIfCancelled(signal);

@@ -2,6 +2,7 @@ import { annotate, Refusal, text, value, type Notes, type Value } from './builde
 import { ANY_CASE_DOMAIN, whole } from './names';
 
 const HOST_AND_PORT = `${ANY_CASE_DOMAIN}(:\\d{1,5})?`;
+const IPV6_AND_PORT = '\\[[\\da-fA-F:]+\\](:\\d{1,5})?';
 // No quotes, spaces, dollars or semicolons: these addresses go into shells, TOML and apt's config.
 const URL_PATH = '(/[\\w.~%+=:@,/-]*)?';
 const URL_QUERY = '(\\?[\\w.~%+=:@,/&-]*)?';
@@ -45,7 +46,7 @@ export const chartRepository = url(
 
 export const proxmoxEndpoint = url(
   'an address such as https://pve.example.com:8006',
-  `(https://)?${HOST_AND_PORT}${URL_PATH}`,
+  `(https://)?(${HOST_AND_PORT}|${IPV6_AND_PORT})${URL_PATH}`,
   (written) => withoutLastSlash(withHttps(written)),
 );
 
