@@ -42,7 +42,8 @@ function covers(entry: string, host: string): boolean {
 function directHosts({ noProxy, apt, aptSecurity, downloads }: Mirrors): string[] {
   const hosts = [apt, aptSecurity, downloads].flatMap((url) => (url ? new URL(url).hostname : []));
   const matched = hosts.filter((host) => noProxy.some((entry) => covers(entry, host)));
-  const named = noProxy.filter((entry) => !entry.startsWith('.') && !entry.includes('/'));
+  // No mirror is at an IPv6 address, whose colons would split apt's key.
+  const named = noProxy.filter((entry) => !/^\.|[/:]/.test(entry));
   return [...new Set([...named, ...matched])];
 }
 

@@ -1,13 +1,16 @@
 /** Dual stack: the IPv6 subnets of machines, pods and services, and what depends on them. */
 import { familyOf, isIpv6LinkLocal, overlaps, prefixOf, subnetOf } from '../addresses';
 import type { ClusterSpec, Problem } from '../model';
-import { allSubnets, subnetCalled } from '../networks';
+import { allSubnets, networkPath, subnetCalled } from '../networks';
 import { error, formatPath } from '../problems';
 import { entriesOf, type CheckContext } from './context';
 import { checkInSubnet, checkPodRoom, type Place } from './network';
 
 const IPV6 = ['network', 'ipv6'];
 const NODE_PREFIX = 64;
+const MIN_MTU = 1280;
+/** Over IPv6, which is how Flannel sends it. Cilium's tunnel takes less. */
+const VXLAN_HEADERS = 70;
 
 /** Kubernetes divides at most 16 bits among nodes, and 20 among services. DNS takes the tenth address. */
 const PREFIXES = {
@@ -79,6 +82,21 @@ function* checkNodeNetworks({ spec, failures }: CheckContext): Generator<Problem
   }
 }
 
+/** Linux turns IPv6 off on a link with a smaller MTU, be it a NIC or the pods' tunnel. */
+function* checkMtus({ spec }: CheckContext): Generator<Problem> {
+  const ofNodes = entriesOf(spec, 'control-plane', 'worker').map(({ settings }) =>
+    formatPath(networkPath(settings.network)),
+  );
+  for (const { path, mtu, ipv6 } of allSubnets(spec)) {
+    const hasTunnel = spec.network.cni !== 'none' && ofNodes.includes(formatPath(path));
+    const least = MIN_MTU + (hasTunnel ? VXLAN_HEADERS : 0);
+    if (!ipv6 || !mtu || mtu >= least) continue;
+    const why = hasTunnel ? `: ${MIN_MTU} for pods, and ${VXLAN_HEADERS} for VXLAN` : '';
+    const message = `${formatPath([...path, 'mtu'])} must be at least ${least} with IPv6${why}. Raise it, or remove ${formatPath([...path, 'ipv6'])}.`;
+    yield error([...path, 'mtu'], message);
+  }
+}
+
 function* checkUses({ file, spec, failures }: CheckContext): Generator<Problem> {
   if (spec.network.ipv6 || failures.touch(IPV6)) return;
   const lists = [
@@ -98,6 +116,6 @@ function* checkUses({ file, spec, failures }: CheckContext): Generator<Problem> 
 }
 
 export function* checkIpv6(context: CheckContext): Generator<Problem> {
-  for (const check of [checkSubnets, checkCidrs, checkNodeNetworks, checkUses])
+  for (const check of [checkSubnets, checkCidrs, checkNodeNetworks, checkMtus, checkUses])
     yield* check(context);
 }

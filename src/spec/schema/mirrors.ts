@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isIpv4 } from '../addresses';
+import { canonicalAddress, isIpv4, isIpv6 } from '../addresses';
 import { optional, Refusal, required, text, value, valueOrMap } from './builders';
 import { baseUrl, registryName } from './locations';
 import { ANY_CASE_DOMAIN, whole } from './names';
@@ -7,6 +7,7 @@ import { certificates, secret } from './values';
 
 const DOMAIN = whole(`\\.?${ANY_CASE_DOMAIN}`);
 const SUBNET = /^([\d.]+)(?:\/([12]?\d|3[0-2]))?$/;
+const IPV6_SUBNET = /^([^/]+)(\/(?:[1-9]?\d|1[01]\d|12[0-8]))?$/;
 
 /** The forms that Go programs, curl and OKD all understand. */
 const directHost = value(
@@ -14,6 +15,8 @@ const directHost = value(
   { type: 'string' },
   (written) => {
     if (written.includes(',')) return new Refusal('Write a list, with one in each entry.');
+    const [, ipv6 = '', prefix = ''] = IPV6_SUBNET.exec(written) ?? [];
+    if (isIpv6(ipv6)) return canonicalAddress(ipv6) + prefix;
     if (/:\d+$|:\/\//.test(written)) return new Refusal('Leave out the scheme and the port.');
     const [, address] = SUBNET.exec(written) ?? [];
     if (address) return isIpv4(address) ? written : undefined;

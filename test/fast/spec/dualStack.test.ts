@@ -1,9 +1,10 @@
 import { expect, it } from 'vitest';
+import { compareCidrs } from '../../../src/distributions/foreignCidrs';
 import { checkOkd } from '../../../src/distributions/okd/checks';
 import { parseSpec } from '../../../src/distributions/parseSpec';
 import { coveringRanges, encodeRange, shareAddresses } from '../../../src/engine/lock/ranges';
 import { isBlock } from '../../../src/engine/model/addressClaims';
-import { proxyVariables } from '../../../src/machines/proxy';
+import { aptProxySettings, proxyVariables } from '../../../src/machines/proxy';
 import { assignMachines } from '../../../src/spec/assign';
 import { example, exampleText } from '../../support/world';
 
@@ -17,6 +18,11 @@ const edge = (ipv6) => ({
   networks: { dmz: { ...DMZ, ipv6 } },
   workers: { edge: { count: 1, network: 'dmz' } },
 });
+const storage = (settings) => ({
+  networks: { storage: { ...DMZ, ipv6: DMZ_IPV6, ...settings } },
+  workers: { data: { count: 1, nics: ['storage'] } },
+});
+const proxied = (...noProxy) => ({ mirrors: { httpProxy: 'http://192.0.2.5:3128', noProxy } });
 const pools = (...addresses) => ({ addons: { metallb: { addresses } } });
 const parsed = (changes) => parseSpec(exampleText('k3s-minimal', changes));
 const ipv6Of = ({ machines }) => machines.map(({ ipv6 }) => ipv6);
@@ -52,9 +58,20 @@ it.each([
   [{ ...dual(), ...edge({ addresses: DMZ_IPV6.addresses }) }, 'and ipv6.gateway'],
   [{ ...dual(), ...edge({ ...DMZ_IPV6, addresses: '2001:db8:1::/64' }) }, 'a subnet of its own'],
   [edge(DMZ_IPV6), 'not dual-stack'],
+  [{ network: { ...dual().network, mtu: 1349 } }, 'network.mtu must be at least 1350'],
+  [storage({ mtu: 1279 }), 'networks.storage.mtu must be at least 1280'],
+  [proxied('fd00::/129'), 'an address or a subnet'],
 ])('refuses %j', (changes, words) => {
   const messages = parsed(changes).problems.map(({ message }) => message);
   expect(messages).toEqual([expect.stringContaining(words)]);
+});
+
+it.each([
+  { network: { ...dual().network, mtu: 1350 } },
+  { network: { ...IPV4, mtu: 1200 } },
+  storage({ mtu: 1280 }),
+])('takes the MTU in %j', (changes) => {
+  expect(parsed(changes).problems).toEqual([]);
 });
 
 it('refuses dual stack for OKD', () => {
@@ -108,6 +125,27 @@ it('keeps both families away from the proxy', () => {
       'fd00:10:244::/56',
       'fd00:10:96::/112',
     ]),
+  );
+});
+
+it("lets IPv6 addresses bypass the proxy, and keeps them out of apt's config", () => {
+  const { spec, machines } = parsed({ ...dual(), ...proxied('2001:DB8:0::10', 'fd00::/8') });
+  expect(proxyVariables(spec, machines[0]).NO_PROXY).toMatch(/,2001:db8::10,fd00::\/8$/);
+  expect(aptProxySettings(spec.mirrors)).not.toContain('DIRECT');
+});
+
+it.each([
+  ['10.42.0.0/16,fd00:10:244:0::/56', dual(), []],
+  ['10.42.0.0/16', {}, []],
+  ['10.42.0.0/16, FD00:1::/56', dual(), ['`network.ipv6.podCidr`. Set it to "fd00:1::/56"']],
+  ['10.9.0.0/16,fd00:1::/56', {}, ['Set it to "10.9.0.0/16"', 'Add `network.ipv6`, with']],
+  ['10.42.0.0/16', dual(), ['Remove `network.ipv6`']],
+  ['fd00:10:244::/56,10.42.0.0/16', dual(), ['primary family is IPv4']],
+])('compares a cluster that has %s with %j', (value, changes, advice) => {
+  const { network } = example('k3s-minimal', changes);
+  const problems = compareCidrs(network, 'podCidr', { name: 'cluster-cidr', value });
+  expect(problems).toMatchObject(
+    advice.map((words) => ({ message: expect.stringContaining(words) })),
   );
 });
 
