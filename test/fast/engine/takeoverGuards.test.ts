@@ -112,11 +112,11 @@ it("keeps the cluster's networks, settings, version and CNI", slow, async () => 
   const errors = await errorsOf(world, own({ network: { cni: 'cilium', kubeProxy: false } }));
   expect(errors.toSorted()).toEqual([
     containing('`kubeadm.clusterConfiguration.networking.dnsDomain`, which cannot change'),
-    containing('Set it to "10.32.0.0/16"'),
     containing('its own `apiServer.extraArgs`'),
     containing('`maxPods`'),
     containing('no Cilium'),
     containing('with kube-proxy'),
+    containing('Set it to "10.32.0.0/16"'),
   ]);
   expect(errors.join()).not.toContain('hunter2');
   expect(await errorsOf(world, own({ kubeadm, network, version: 'v1.35.0' }))).toContainEqual(
