@@ -43,7 +43,8 @@ function losses(page: Page): Content {
     ['Your data on these machines', dataLoss],
   ];
   const shown = lists.filter(([, changes]) => changes.length > 0);
-  if (needsName && shown.length === 0) return tag('div', 'danger', nameConfirmation(page));
+  if (needsName && shown.length === 0)
+    return section('Confirmation', tag('div', 'danger', nameConfirmation(page)));
   return shown.map(([title, changes], index) => {
     const confirmation = needsName && index === shown.length - 1 && nameConfirmation(page);
     return section(title, tag('div', 'danger', changeList(changes), confirmation));

@@ -60,6 +60,7 @@ test('guests are stopped, started, snapshotted and moved from the tree', async (
   await code.tree.row('windows-11, VM 105').click({ modifiers: ['Shift'] });
   await code.tree.chooseFromMenu('windows-11, VM 105', 'Shut Down Guest');
   expect(await code.answerDialog('Cancel')).toContain('Shut Down pihole (102)?');
+  expect(await code.tree.inventory.locator('[aria-selected=true]').count()).toBe(5);
   await code.tree.chooseFromMenu('pve3, online', 'Resume Guest');
   await code.tree.row('gitea, VM 104, running').waitFor();
 

@@ -54,7 +54,7 @@ function createView(services: Services, id: string, rows: RowSource): View {
     noteEmptiness();
     const rows = redraws.next(tree.selection);
     provider.redraw(rows);
-    if (rows === 'all' && redraws.isRepairDue) redraw.request();
+    if (rows.length > 0 && redraws.isRepairDue) redraw.request();
   };
   const redraw = throttle(REDRAW_MS, draw, REDRAW_GAP_MS);
   noteEmptiness();

@@ -68,11 +68,25 @@ test('selected rows are redrawn with those that changed, from the top', () => {
   texts.y = 'busy';
   expect([redraws.next([z]), redraws.isRepairDue]).toEqual(['all', true]);
   expect(redraws.next([z, x])).toEqual([x, z]);
-  expect(redraws.next([z, x])).toEqual([]);
+  expect([redraws.next([z, x]), redraws.isRepairDue]).toEqual([[], false]);
   texts.y = 'idle';
   expect(redraws.next([z, x])).toEqual([x, y, z]);
   texts.a = 'busy';
   expect([redraws.next([z, x]), redraws.isRepairDue]).toEqual(['all', false]);
+});
+
+test('a range across hosts is repaired from the top, with each host in a redraw of its own', () => {
+  const { shown, children, texts } = view({ top: ['a', 'b'], a: ['x', 'y'], b: ['z'] });
+  const [, b] = shown.under(undefined);
+  const [x, y, z] = [...children, ...shown.under(b)].map((row) =>
+    Object.assign(row, { kind: 'guest' }),
+  );
+  const redraws = new Redraws(shown);
+  texts.x = 'busy';
+  redraws.next([x]);
+  const range = [x, y, b, z];
+  redraws.noteSelection(range);
+  expect([1, 2, 3, 4].map(() => redraws.next(range))).toEqual([[x, y], [b], [z], []]);
 });
 
 test("a host's figures stay until they move by five points, or it goes down", () => {
