@@ -12,10 +12,15 @@ const daemonSetsSchema = z.object({
       metadata: z.object({ name: z.string(), namespace: z.string() }),
       spec: z.object({
         selector: z.object({ matchLabels: z.record(z.string(), z.string()).default({}) }),
+        template: z.object({
+          spec: z.object({ containers: z.array(z.object({ image: z.string().default('') })) }),
+        }),
       }),
     }),
   ),
 });
+
+const KUBE_VIP_IMAGE = /(^|\/)kube-vip(-iptables)?([:@]|$)/;
 
 const KEEP_NETWORK = 'Set `network.cni` to none, which leaves the pod network to you.';
 
@@ -34,6 +39,12 @@ export async function checkForeignAddons(
     const labels = Object.entries(found.spec.selector.matchLabels).join();
     return labels === `app.kubernetes.io/name,${name}` ? 'ours' : 'other';
   };
+  // kube-vip's own generator calls it kube-vip-ds, and a Helm release gives it any name.
+  const otherKubeVip = items.find(({ metadata: { namespace, name }, spec }) =>
+    namespace === 'kube-system' && name === KUBE_VIP
+      ? stateOf(namespace, name) === 'other'
+      : spec.template.spec.containers.some(({ image }) => KUBE_VIP_IMAGE.test(image)),
+  )?.metadata;
   const cni = ['network', 'cni'];
   return addons.flatMap(({ name }) => {
     if (name === 'flannel' && stateOf('kube-flannel', 'kube-flannel-ds') !== 'ours')
@@ -45,9 +56,8 @@ export async function checkForeignAddons(
         "Slipway's Cilium replaces the version and values of the cluster's. Put those that you keep into `addons.cilium`.";
       return warning(cni, message);
     }
-    if (name !== KUBE_VIP || stateOf('kube-system', KUBE_VIP) !== 'other') return [];
-    const message =
-      'The cluster has a kube-vip of its own. Delete that DaemonSet, or keep its address with `api.external`.';
+    if (name !== KUBE_VIP || !otherKubeVip) return [];
+    const message = `The cluster has a kube-vip of its own. Delete the DaemonSet ${otherKubeVip.name} in ${otherKubeVip.namespace}, or keep its address with \`api.external\`.`;
     return error(['api', 'address'], message);
   });
 }

@@ -104,6 +104,8 @@ export interface Lifecycle {
   repositories?(cluster: PlannedCluster): AptRepository[];
   upgrades?: Upgrades;
   takeover?: Takeover;
+  /** Whether a control plane's join got as far as etcd, as its own files tell. */
+  mayBeEtcdMember?(controlPlane: GuestHandle): Promise<boolean>;
   /** By default `online`. */
   diskGrowth?: DiskGrowth;
   /** Restarts what talks to the datastore on a control plane, with its present URL and no other change. */

@@ -74,6 +74,7 @@ export const k3sLifecycle: Lifecycle = {
   blockControlPlanes: blockServers,
   updateDatastore,
   takeover: k3sTakeover,
+  mayBeEtcdMember: ({ shell }) => shell.exists(ETCD_DATA),
 
   // k3s drops the etcd member when its Node goes. The server then exits, and would rejoin if it
   // could start again. Stopping it first would cost a pair its quorum.

@@ -28,6 +28,7 @@ export const kubeadmLifecycle: Lifecycle = {
   },
 
   takeover: kubeadmTakeover,
+  mayBeEtcdMember: async (controlPlane) => (await kubeadmBackup.runsEtcd?.(controlPlane)) ?? false,
 
   updateDatastore: (cluster, { shell }, activity) => startKine(cluster, shell, activity),
 

@@ -9,6 +9,7 @@ import {
   beginsTakeover,
   describeForeignNode,
   foreignMembers,
+  foreignNamesake,
   hasBegunTakeover,
   joinedServer,
   type ForeignNode,
@@ -116,9 +117,7 @@ function checkJoining({ desiredMachines, foreign }: ClusterScope): Problem[] {
     (one) => runsKubernetes(one.machine.role) && stageOf(one) === 'created',
   );
   const problems = joining.flatMap(({ machine: { name, entry, address } }) => {
-    const node = foreign?.nodes.find((other) => other.name === name);
-    // A machine that was deleted in Proxmox leaves its Node behind.
-    if (!node || (!node.isAlive && node.address === address)) return [];
+    if (!foreignNamesake(foreign?.nodes, { name, address })) return [];
     const message = `The cluster has a node ${name} that Slipway did not make. Give this machine another name, or delete that Node.`;
     return error(entry.path, message);
   });
@@ -126,6 +125,15 @@ function checkJoining({ desiredMachines, foreign }: ClusterScope): Problem[] {
   if (!endpoint || endpoint.answers) return problems;
   const message = `The cluster's API address, ${endpoint.server}, does not answer. No node can join, and kube-proxy learns of no change. Repair that address, or delete the remaining old Nodes and remove \`join\`.`;
   return [...problems, (joining.length > 0 ? error : warning)(['join', 'server'], message)];
+}
+
+/** The spec may have changed since, and only a control plane tells what the cluster runs with. */
+function checkResuming({ foreign, machines, restore }: Observation): Problem[] {
+  if (restore) return [];
+  if (foreign) return foreign.value?.obstacles ?? [];
+  const names = machines.filter(isJoinedControlPlane).map(({ record }) => record.name);
+  const message = `A takeover must read the cluster before it goes on. Start ${listInWords(names)} first.`;
+  return [error(['controlPlane'], message)];
 }
 
 export function checkTakeover(scope: ClusterScope, observed: Observation): Problem[] {
@@ -142,7 +150,7 @@ export function checkTakeover(scope: ClusterScope, observed: Observation): Probl
   return [
     ...(fault ? [error(['join'], message)] : []),
     ...checkFixedSettings(scope),
-    ...(begins ? checkBeginning(scope, observed) : []),
+    ...(begins ? checkBeginning(scope, observed) : checkResuming(observed)),
   ];
 }
 

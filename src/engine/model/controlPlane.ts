@@ -1,7 +1,7 @@
 /** etcd works only while more than half of its members do. */
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec } from '../../spec/model';
-import { foreignMembers } from './foreign';
+import { foreignMembers, foreignNamesake } from './foreign';
 import { namesOfMachines, stageOf, type ClusterScope, type ObservedMachine } from './machines';
 
 export function isJoinedControlPlane({ record }: Pick<ObservedMachine, 'record'>): boolean {
@@ -20,11 +20,19 @@ export function isQuorum(scope: ClusterScope, working: number, members: number):
 }
 
 /** Those that another control plane's record names, and that Proxmox does not have. */
-export function lostControlPlanes(scope: ClusterScope): string[] {
+export function absentPeers(scope: ClusterScope): string[] {
   const joined = scope.desiredMachines.filter((desired) => stageOf(desired) !== 'created');
   const peers = joined.flatMap((desired) => desired.existing?.record.peers ?? []);
   const present = namesOfMachines(scope);
   return [...new Set(peers)].filter((name) => !present.includes(name));
+}
+
+/** A record names a peer before it joins, which it never does if a node from elsewhere has its name. */
+export function lostControlPlanes(scope: ClusterScope): string[] {
+  return absentPeers(scope).filter((name) => {
+    const wanted = scope.desiredMachines.find(({ machine }) => machine.name === name);
+    return !foreignNamesake(scope.foreign?.nodes, wanted?.machine ?? { name });
+  });
 }
 
 /** The members that do not work and that this run will not repair. */

@@ -86,6 +86,16 @@ export function foreignNodesAmong(
   return [...registered, ...unregistered];
 }
 
+/** The node from elsewhere that has this name. A machine that was deleted in Proxmox leaves its own Node behind. */
+export function foreignNamesake(
+  nodes: ForeignNode[] = [],
+  { name, address }: { name: string; address?: string },
+): ForeignNode | undefined {
+  const isLeftBehind = (node: ForeignNode): boolean =>
+    !node.isAlive && address !== undefined && node.address === address;
+  return nodes.find((node) => node.name === name && !isLeftBehind(node));
+}
+
 export function foreignMembers(nodes: ForeignNode[] = []): { members: number; working: number } {
   const members = nodes.filter(({ isEtcdMember }) => isEtcdMember);
   return { members: members.length, working: members.filter(({ isAlive }) => isAlive).length };

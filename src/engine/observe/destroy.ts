@@ -14,6 +14,7 @@ import { probeHostSsh, type HostSsh } from './hosts';
 import { readKubernetes, type Answer } from './kubernetes';
 import { observeWayOut, type WayOut } from './leaving';
 import { checkLostHosts, offlineGuests } from './offlineHosts';
+import { checkUnfinishedJoins } from './unfinishedJoins';
 import { findDisks, type FoundDisk } from './volumeDisks';
 
 export interface DestroyState extends ClusterState {
@@ -25,6 +26,8 @@ export interface DestroyState extends ClusterState {
   /** The guests on lost hosts, which cannot be deleted. */
   abandoned: Guest[];
   wayOut?: Answer<WayOut>;
+  /** Why control planes that may have joined another cluster cannot go. */
+  unfinishedJoins: Problem[];
   /** The hosts that this run gives up, or why it cannot. */
   givenUp: { hosts: string[]; refusals: Problem[] };
 }
@@ -56,6 +59,11 @@ export async function observeForDestroy(
     machines,
     deletions,
     wayOut: await observeWayOut(session, discovery.machines, activity),
+    unfinishedJoins: await checkUnfinishedJoins(
+      session,
+      { deleted: discovery.machines, others: discovery.machines },
+      activity,
+    ),
     unverified: found.unverified.filter(({ guest }) => !lost.includes(guest)),
     abandoned: found.resources.guests.filter((guest) => {
       const isOffline = !onlineHosts(found.resources).includes(guest.host);

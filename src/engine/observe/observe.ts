@@ -41,6 +41,7 @@ import { observePreconditions, type Preconditions } from './preconditions';
 import { checkReleases, resolveVersion } from './releases';
 import { observeRestore, type ObservedRestore } from './restore';
 import { observeSecrets } from './secrets';
+import { checkUnfinishedJoins } from './unfinishedJoins';
 import { observeUnjoined } from './unjoined';
 import { findDisks, type FoundDisk } from './volumeDisks';
 
@@ -230,6 +231,8 @@ export async function observe(
   findings.push(...secrets.problems, ...(await checkReleases(session, cluster, known, signal)));
   const bucketKeys = await findOutdatedBucketKeys(spec, machines, secretReader, activity);
   findings.push(...bucketKeys.problems);
+  const staying = recorded.filter((machine) => !deleted.includes(machine));
+  findings.push(...(await checkUnfinishedJoins(session, { deleted, others: staying }, activity)));
   return {
     ...state,
     ...live,

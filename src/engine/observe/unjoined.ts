@@ -24,7 +24,7 @@ import { askKubernetes, hasApi, whyNoApi } from './kubernetes';
 import { resolveVersion } from './releases';
 
 /** True also when that cannot be read. */
-async function mayHaveFinishedFirstBoot(
+export async function mayHaveFinishedFirstBoot(
   session: Session,
   { record, config, ref }: ObservedMachine,
   activity: Activity,

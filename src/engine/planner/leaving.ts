@@ -3,10 +3,10 @@ import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import { isJoinedControlPlane } from '../model/controlPlane';
 import { foreignMembers, hasBegunTakeover, joinedServer } from '../model/foreign';
-import { NO_WORK, type Work } from '../model/plan';
+import { NO_WORK, type Change, type Work } from '../model/plan';
 import type { DestroyState } from '../observe/destroy';
 import { error, warning } from '../problems';
-import { leaveStep, leavingNodes } from '../steps/leave';
+import { leaveStep, leavingNodes, lostMembers } from '../steps/leave';
 
 type Leaving = Work & { problems: Problem[] };
 
@@ -14,7 +14,9 @@ function refusal(message: string): Leaving {
   return { ...NO_WORK, problems: [error(['join'], message)] };
 }
 
-export function planLeaving(spec: ClusterSpec, { machines, wayOut }: DestroyState): Leaving {
+export function planLeaving(spec: ClusterSpec, state: DestroyState): Leaving {
+  const { machines, wayOut, unfinishedJoins } = state;
+  if (unfinishedJoins.length > 0) return { ...NO_WORK, problems: unfinishedJoins };
   const server = joinedServer(machines);
   const names = machines.filter(isJoinedControlPlane).map(({ record }) => record.name);
   if (!server || names.length === 0 || hasBegunTakeover(machines))
@@ -44,9 +46,18 @@ export function planLeaving(spec: ClusterSpec, { machines, wayOut }: DestroyStat
   }
   const leaving = leavingNodes(machines, wayOut.value);
   const summary = `Drain ${listInWords(leaving.map(({ record }) => record.name))}, and take them out of the cluster at ${server}, which goes on`;
+  const lost = lostMembers(machines, wayOut.value);
+  const remains = 'What the cluster still holds of a control plane whose machine is gone';
   return {
-    changes: [{ action: 'update', target: 'cluster', summary }],
-    steps: [leaveStep(leaving, { ...wayOut.value, staying })],
+    changes: [
+      ...lost.map((name): Change => ({
+        action: 'delete',
+        target: `node/${name}`,
+        summary: remains,
+      })),
+      { action: 'update', target: 'cluster', summary },
+    ],
+    steps: [leaveStep(leaving, lost, { ...wayOut.value, staying })],
     problems: [],
   };
 }

@@ -3,6 +3,7 @@ import { distributionCalled } from '../../distributions/registry';
 import { findNode } from '../../kubernetes/nodes';
 import { stopMachine } from '../../machines/power';
 import { runsKubernetes } from '../../spec/defaults';
+import { isJoinedControlPlane } from '../model/controlPlane';
 import type { ObservedMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import type { WayOut } from '../observe/leaving';
@@ -19,7 +20,18 @@ export function leavingNodes(machines: ObservedMachine[], { nodes }: WayOut): Ob
     .sort((a, b) => rank(a) - rank(b));
 }
 
-export function leaveStep(leaving: ObservedMachine[], { own, staying }: Required<WayOut>): Step {
+/** Control planes of ours that Proxmox no longer has, and that may still be members of etcd. */
+export function lostMembers(machines: ObservedMachine[], { nodes }: WayOut): string[] {
+  const peers = machines.filter(isJoinedControlPlane).flatMap(({ record }) => record.peers ?? []);
+  const present = [...machines.map(({ record }) => record), ...nodes].map(({ name }) => name);
+  return [...new Set(peers)].filter((name) => !present.includes(name));
+}
+
+export function leaveStep(
+  leaving: ObservedMachine[],
+  lost: string[],
+  { own, staying }: Required<WayOut>,
+): Step {
   const distribution = distributionCalled(own.cluster.distribution);
   return {
     key: { kind: 'leave-cluster' },
@@ -28,28 +40,30 @@ export function leaveStep(leaving: ObservedMachine[], { own, staying }: Required
       const { links, session } = context;
       const access = await links.access(distribution, own, activity);
       const api = links.api({ ...access, server: staying.server });
-      for (const machine of leaving) await cordon(api, machine, context, activity);
-      for (const { record, running } of leaving)
-        if (running) await drain(api, record.name, activity);
-      for (const machine of leaving) {
-        const { name, role } = machine.record;
+      const takeOut = async (name: string, machine?: ObservedMachine): Promise<void> => {
         activity.status(`Taking ${name} out of the cluster`);
         const node = await askApi(`show ${name}`, activity, () =>
           findNode(api, name, activity.signal),
         );
         const removal = {
           name,
-          guest: machine.running ? links.guest(machine.record, activity) : undefined,
+          guest: machine?.running ? links.guest(machine.record, activity) : undefined,
           isRegistered: node !== undefined,
           survivor: links.guest(own, activity),
           at: staying.address,
         };
         const outcome =
-          role === 'control-plane' &&
+          machine?.record.role !== 'worker' &&
           (await distribution.lifecycle?.removeEtcdMember?.(removal, activity));
         await deleteNode(api, name, activity);
-        if (outcome === 'may-rejoin') await stopMachine(session.client, machine, activity);
-      }
+        if (machine && outcome === 'may-rejoin')
+          await stopMachine(session.client, machine, activity);
+      };
+      for (const name of lost) await takeOut(name);
+      for (const machine of leaving) await cordon(api, machine, context, activity);
+      for (const { record, running } of leaving)
+        if (running) await drain(api, record.name, activity);
+      for (const machine of leaving) await takeOut(machine.record.name, machine);
     },
   };
 }

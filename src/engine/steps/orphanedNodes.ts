@@ -5,13 +5,14 @@ import { runsKubernetes } from '../../spec/defaults';
 import type { Activity } from '../../support/activity';
 import { listInWords } from '../../support/format';
 import { MINUTE, NotYet } from '../../support/wait';
-import { isQuorum, lostControlPlanes } from '../model/controlPlane';
+import { absentPeers, isQuorum, lostControlPlanes } from '../model/controlPlane';
 import { hasStarted, inRole, namesOfMachines, type ClusterScope } from '../model/machines';
 import { NO_WORK, type Change, type Step, type Work } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
+import { withCurrentForeignNodes } from './foreign';
 import { reachCluster } from './health';
 import { timeoutFor } from './quorum';
-import { removeNode } from './removeNode';
+import { removeFromPeers, removeNode } from './removeNode';
 
 async function requireApi(
   scope: ClusterScope,
@@ -75,32 +76,50 @@ function abandonedNodes(scope: ClusterScope, nodes: KubernetesNode[]): string[] 
     .map(({ name }) => name);
 }
 
+async function removeOrphans(
+  planned: ClusterScope,
+  context: StepContext,
+  activity: Activity,
+): Promise<void> {
+  await requireApi(planned, context, activity);
+  const hint =
+    'If that machine was restored under another VMID, adopt it. Otherwise stop it, then apply again.';
+  const orphans = await awaitSilentNodes(planned, hint, context, activity);
+  const absent = absentPeers(planned);
+  // The plan may not have seen the nodes that were made elsewhere.
+  const scope =
+    absent.length > 0 ? await withCurrentForeignNodes(planned, context, activity) : planned;
+  const lost = lostControlPlanes(scope);
+  for (const name of new Set([...lost, ...orphans])) {
+    activity.log(`Removing ${name}`);
+    await removeNode(scope, { name, isControlPlane: lost.includes(name) }, context, activity);
+  }
+  for (const name of absent.filter((peer) => !lost.includes(peer)))
+    await removeFromPeers(scope, name, context, activity);
+}
+
 export function orphanedNodeWork(scope: ClusterScope, nodes: KubernetesNode[] = []): Work {
   const { desiredMachines, toRemove } = scope;
   const lost = lostControlPlanes(scope);
   const abandoned = abandonedNodes(scope, nodes).filter((name) => !lost.includes(name));
+  const namesakes = absentPeers(scope).filter((name) => !lost.includes(name));
   const addsNode = desiredMachines.some((one) => !one.existing && runsKubernetes(one.machine.role));
-  const hasOrphans = !scope.isLimited && lost.length + abandoned.length > 0;
+  const hasOrphans = !scope.isLimited && lost.length + abandoned.length + namesakes.length > 0;
   if (!hasStarted(scope) || !(addsNode || hasOrphans || toRemove.length > 0)) return NO_WORK;
 
   const step: Step = {
     key: { kind: 'remove-lost-nodes' },
     title: 'Remove the nodes of deleted machines',
-    async run(context, activity) {
-      await requireApi(scope, context, activity);
-      const hint =
-        'If that machine was restored under another VMID, adopt it. Otherwise stop it, then apply again.';
-      const orphans = await awaitSilentNodes(scope, hint, context, activity);
-      for (const name of new Set([...lost, ...orphans])) {
-        activity.log(`Removing ${name}`);
-        await removeNode(scope, { name, isControlPlane: lost.includes(name) }, context, activity);
-      }
-    },
+    run: (context, activity) => removeOrphans(scope, context, activity),
   };
   const changes = [...lost, ...abandoned].map((name): Change => {
     const role = lost.includes(name) ? 'control plane' : 'worker';
     const summary = `What the cluster still holds of a ${role} whose machine is gone`;
     return { action: 'delete', target: `node/${name}`, summary };
   });
+  for (const name of namesakes) {
+    const summary = `Forget the control plane ${name}, which never joined. The node of that name stays`;
+    changes.push({ action: 'update', target: 'cluster', summary });
+  }
   return { changes, steps: [step] };
 }

@@ -69,7 +69,7 @@ async function stopAndDeleteNode(
 }
 
 /** The other control planes then no longer take it for one that was lost. */
-async function removeFromPeers(
+export async function removeFromPeers(
   scope: ClusterScope,
   name: string,
   context: StepContext,
