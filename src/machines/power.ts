@@ -1,7 +1,8 @@
 import type { ProxmoxClient } from '../proxmox/client';
 import { isVmidFree } from '../proxmox/cluster';
 import { isForbidden, isMissing } from '../proxmox/errors';
-import { changePower, destroyGuest, getStatus } from '../proxmox/guests';
+import { changePower, destroyGuest, getStatus, resumeVm } from '../proxmox/guests';
+import { isPaused } from '../proxmox/guestState';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
 import { readOwned, type OwnedGuest, type OwnedState } from './owned';
@@ -13,8 +14,12 @@ export async function startMachine(
   activity: Activity,
 ): Promise<void> {
   const { ref } = await readOwned(client, guest, activity.signal);
-  const { status } = await getStatus(client, ref, activity.signal);
-  if (status === 'running') return;
+  const state = await getStatus(client, ref, activity.signal);
+  if (isPaused(state)) {
+    activity.status('Resuming');
+    return resumeVm(client, ref, taskOptions(activity));
+  }
+  if (state.status === 'running') return;
   activity.status('Starting');
   await changePower(client, ref, 'start', taskOptions(activity));
 }

@@ -38,6 +38,11 @@ const statusReply = z.object({
   ha: z.object({ managed: flag }).optional(),
 });
 
+/** Proxmox calls such a VM running. One with a lock is held by a task, which lets it run on. */
+export function isPaused({ runState = '', lock }: GuestStatus): boolean {
+  return ['paused', 'suspended', 'io-error'].includes(runState) && !lock;
+}
+
 export function guestPath({ host, type, vmid }: GuestRef): string {
   return apiPath`/nodes/${host}/${type}/${vmid}`;
 }

@@ -13,6 +13,8 @@ import type { Restore } from './restore';
 
 export interface ObservedMachine extends OwnedState {
   running: boolean;
+  /** A VM that is on, and so `running`, but that does nothing until it is resumed. */
+  isPaused?: boolean;
   /** It is to be deleted, and recreated if the spec has it. */
   isReplaced: boolean;
   /** In a restore: it was a member, and its `record` and `running` are as after its reset. */

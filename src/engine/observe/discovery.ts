@@ -7,6 +7,7 @@ import { onlineHosts, type Guest, type Resources } from '../../proxmox/cluster';
 import { isMissing } from '../../proxmox/errors';
 import { faultOf } from '../../proxmox/faults';
 import { getConfig, getStatus, type GuestRef } from '../../proxmox/guests';
+import { isPaused } from '../../proxmox/guestState';
 import { readWherever } from '../../proxmox/locate';
 import type { ClusterIdentity } from '../../spec/identity';
 import { isGivenUp, isOnLostHost, lostHostsIn } from '../model/lostHosts';
@@ -34,6 +35,7 @@ export interface UnverifiedGuest {
 export class Discovery {
   private readonly read = new Map<number, Reading>();
   private readonly running = new Set<number>();
+  private readonly paused = new Set<number>();
   /** Why Proxmox did not give these guests' settings. */
   private readonly faults = new Map<number, string>();
   private readonly onlineHosts: Set<string>;
@@ -143,7 +145,8 @@ export class Discovery {
     const running = this.running.has(vmid);
     const { record } = ownership;
     const isReplaced = record.leaving === true || this.replaced.has(vmid);
-    return { ref: { vmid, host, type }, record, config, running, isReplaced };
+    const isPaused = this.paused.has(vmid) || undefined;
+    return { ref: { vmid, host, type }, record, config, running, isPaused, isReplaced };
   }
 
   private async readWhere(isWanted: (guest: Guest) => boolean): Promise<void> {
@@ -160,8 +163,9 @@ export class Discovery {
       const config = await getConfig(client, ref, signal);
       const reading = { guest, config, ownership: readOwnership(ref.vmid, config.description) };
       // The list's status lags, in both directions.
-      if (this.machineIn(reading) && (await getStatus(client, ref, signal)).status === 'running')
-        this.running.add(ref.vmid);
+      const state = this.machineIn(reading) && (await getStatus(client, ref, signal));
+      if (state?.status === 'running') this.running.add(ref.vmid);
+      if (state && isPaused(state)) this.paused.add(ref.vmid);
       this.read.set(ref.vmid, reading);
     };
     try {

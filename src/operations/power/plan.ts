@@ -147,8 +147,9 @@ export function planStart(session: Session, spec: ClusterSpec, activity: Activit
     const held = machines.filter((machine) => isHeld(machine) && !machine.running);
     const desiredMachines = machines.filter((one) => !halfway.includes(one) && !held.includes(one));
     const targets = desiredMachines
-      .filter(({ running }) => !running)
+      .filter(({ running, isPaused }) => !running || isPaused)
       .sort((a, b) => tierOf(a) - tierOf(b));
+    const toStart = desiredMachines.map((one) => ({ ...one, running: !targets.includes(one) }));
     const obstacle =
       targets.length > 0 &&
       (whyHeldAreNeeded(machines, held) ??
@@ -166,7 +167,7 @@ export function planStart(session: Session, spec: ClusterSpec, activity: Activit
     return {
       targets,
       verb: 'start it',
-      steps: startSteps(desiredMachines, { asksApi: !obstacle }),
+      steps: startSteps(toStart, { asksApi: !obstacle }),
       problems: obstacle ? [warning(['name'], unchecked)] : [],
       skipped,
       passed: ['host-offline', 'no-record'],

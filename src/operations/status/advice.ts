@@ -76,7 +76,12 @@ export function adviceOn(
     machines.some(({ record }) => record.name === name && record.stage === 'created');
   const finished = (rows: MachineStatus[]): MachineStatus[] =>
     rows.filter((row) => !isUnfinished(row));
-  const notReady = finished(having({ status: 'running', node: 'NotReady' }));
+  const paused = statuses.filter(({ name }) =>
+    machines.some(({ record, isPaused }) => record.name === name && isPaused),
+  );
+  const notReady = finished(having({ status: 'running', node: 'NotReady' })).filter(
+    (row) => !paused.includes(row),
+  );
   const held = machines.filter(isHeld).map(({ record }) => record.name);
   return [
     ...asNotes(maintenanceAdvice(machines), 'restore-host'),
@@ -95,6 +100,7 @@ export function adviceOn(
       'stopped. Use Start Cluster or `slipway start`.',
       'start',
     ),
+    ...advise(finished(paused), 'paused. Use Start Cluster or `slipway start`.', 'start'),
     ...advise(
       finished(having({ status: 'running', node: 'absent' })),
       'running without a Node in Kubernetes. Plan the spec to see how that is repaired.',

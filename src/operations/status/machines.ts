@@ -96,8 +96,9 @@ export function stateOf(
 ): 'ready' | 'not-ready' | 'unknown' {
   const isBroken = ({ status, node }: MachineStatus): boolean =>
     ['stopped', 'missing'].includes(status) || ['NotReady', 'absent'].includes(node);
-  if (machines.some(({ record }) => record.stage === 'created') || statuses.some(isBroken))
-    return 'not-ready';
+  const isIdle = ({ record, isPaused = false }: ObservedMachine): boolean =>
+    record.stage === 'created' || isPaused;
+  if (machines.some(isIdle) || statuses.some(isBroken)) return 'not-ready';
   // Workers alone give no login to a cluster that was made elsewhere.
   const hasLogin = !machines[0]?.record.cluster.joins || machines.some(isJoinedControlPlane);
   const isUnread = ({ status, node }: MachineStatus): boolean =>

@@ -45,6 +45,21 @@ it('stops workers first and the database last, and starts them the other way rou
   expect((await world.status(spec)).state).toBe('ready');
 });
 
+it('takes a paused VM for neither ready nor started, and resumes it', async () => {
+  const world = await startWorld();
+  const spec = smallCluster();
+  await world.apply(spec);
+  const worker = world.guest('homelab-general-1');
+  worker.pause = 'paused';
+  expect(await world.status(spec)).toMatchObject({
+    state: 'not-ready',
+    notes: ['homelab-general-1 is paused. Use Start Cluster or `slipway start`.'],
+  });
+  await world.run(await planOf(world, planStart, spec));
+  expect(worker.pause).toBeUndefined();
+  expect((await world.status(spec)).state).toBe('ready');
+});
+
 it('starts what it can while a host is offline, and names the rest', async () => {
   const world = await startWorld();
   const spec = smallCluster({
