@@ -6,6 +6,7 @@ import {
   localStore,
   newestFirst,
   type SpecInFolder,
+  type Store,
   type StoredBackup,
 } from './stores';
 
@@ -21,10 +22,11 @@ export async function listStoredBackups(
   { home, env }: Pick<SessionSettings, 'home' | 'env'>,
   cluster: SpecInFolder,
   activity: Activity,
+  openBucket = (): Promise<Store | undefined> => bucketStore(env, cluster, activity),
 ): Promise<BackupList> {
   const local = await localStore(home, cluster.spec.name).list(activity.signal);
   try {
-    const bucket = await bucketStore(env, cluster, activity);
+    const bucket = await openBucket();
     return { backups: newestFirst([...local, ...((await bucket?.list(activity.signal)) ?? [])]) };
   } catch (error) {
     throwIfCancelled(activity.signal);

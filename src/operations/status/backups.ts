@@ -5,9 +5,11 @@ import { collectKeys, runningIn } from '../../engine/backup/gather';
 import { listStoredBackups, type BackupList } from '../../engine/backup/list';
 import { shortId } from '../../engine/backup/names';
 import {
+  bucketStore,
   localStore,
   newestFirst,
   type SpecInFolder,
+  type Store,
   type StoredBackup,
 } from '../../engine/backup/stores';
 import { withLinks } from '../../engine/connections/guestLinks';
@@ -16,7 +18,12 @@ import type { Session } from '../../machines/access/session';
 import type { MachineRecord } from '../../machines/record';
 import { withDeadline } from '../../net/deadline';
 import type { Activity } from '../../support/activity';
-import { asSlipwayError, describeInLine, throwIfCancelled } from '../../support/errors';
+import {
+  asSlipwayError,
+  describeInLine,
+  isCancellation,
+  throwIfCancelled,
+} from '../../support/errors';
 import { formatDuration, formatUtc } from '../../support/format';
 import { DeadlineError, SECOND } from '../../support/wait';
 
@@ -37,6 +44,12 @@ export interface BackupQuestion {
   maxAgeMs: number;
 }
 
+interface OpenedBucket {
+  store: Promise<Store | undefined>;
+  readAt: number;
+}
+
+const openedBuckets = new WeakMap<Session, Map<string, OpenedBucket>>();
 const knownIds = new WeakMap<Session, Map<string, { id: string; readAt: number }>>();
 
 function within<T>(
@@ -52,17 +65,37 @@ function within<T>(
   return withDeadline(deadline, (signal) => work({ ...activity, signal }));
 }
 
+/** A failure is remembered too, since reading the keys may run sops, which may ask for a PIN. */
+function recentBucket(
+  session: Session,
+  specFile: SpecInFolder,
+  maxAgeMs: number,
+  activity: Activity,
+): Promise<Store | undefined> {
+  const memory = openedBuckets.get(session) ?? new Map<string, OpenedBucket>();
+  openedBuckets.set(session, memory);
+  const key = JSON.stringify([specFile.specFolder, specFile.spec.name, specFile.spec.backup.s3]);
+  const known = memory.get(key);
+  if (known && Date.now() - known.readAt < maxAgeMs) return known.store;
+  const store = within(BUCKET, activity, (it) => bucketStore(session.settings.env, specFile, it));
+  memory.set(key, { store, readAt: Date.now() });
+  store.catch((error: unknown) => isCancellation(error) && memory.delete(key));
+  return store;
+}
+
 async function list(
-  { settings }: Session,
-  { name, specFile }: BackupQuestion,
+  session: Session,
+  { name, specFile, maxAgeMs }: BackupQuestion,
   activity: Activity,
 ): Promise<BackupList> {
+  const { settings } = session;
   const listLocal = async (): Promise<StoredBackup[]> =>
     newestFirst(await localStore(settings.home, name).list(activity.signal));
   try {
-    if (specFile)
-      return await within(BUCKET, activity, (it) => listStoredBackups(settings, specFile, it));
-    return { backups: await listLocal() };
+    if (!specFile) return { backups: await listLocal() };
+    const open = (): Promise<Store | undefined> =>
+      recentBucket(session, specFile, maxAgeMs, activity);
+    return await within(BUCKET, activity, (it) => listStoredBackups(settings, specFile, it, open));
   } catch (error) {
     throwIfCancelled(activity.signal);
     return { backups: await listLocal().catch(() => []), bucketError: asSlipwayError(error) };

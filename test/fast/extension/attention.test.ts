@@ -1,9 +1,14 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { attentionRows } from '../../../src/extension/tree/clusterAttention';
 import { findClusters } from '../../../src/operations/clusters';
+import { readBackups } from '../../../src/operations/status/backups';
 import { overviewOf } from '../../../src/operations/status/overview';
 import { listResources } from '../../../src/proxmox/cluster';
 import { quietActivity } from '../../../src/support/activity';
+import { ageKey } from '../../support/archives';
+import { startS3 } from '../../support/s3';
 import { smallCluster, startWorld } from '../../support/world';
 import { inProxmox } from '../engine/dayTwo/helpers';
 
@@ -31,7 +36,10 @@ test('each thing that a cluster needs has a row, which runs its remedy', async (
   await world.guests.ageCertificates(WORKER, { days: 300 });
   const larger = smallCluster({ version, defaults: { memory: '6GiB' } });
   expect(await rowsOf(world, larger, true)).toEqual([
-    [expect.stringMatching(/^Certificates of homelab-general-1 expire soon/), 'slipway.renewCertificates'],
+    [
+      expect.stringMatching(/^Certificates of homelab-general-1 expire soon/),
+      'slipway.renewCertificates',
+    ],
     [`Reboot required on ${WORKER}.`, 'slipway.patchCluster'],
     ['It differs from its spec in 2 changes.', 'slipway.planCluster'],
     ['v1.34.3+k3s1 is available.', 'slipway.upgradeCluster'],
@@ -47,4 +55,26 @@ test('each thing that a cluster needs has a row, which runs its remedy', async (
     `${WORKER} is not in Proxmox.`,
     'slipway.planCluster',
   ]);
+});
+
+// Reading them may run sops, which may ask for a PIN or a touch.
+test("the view lists the bucket each time, but reads the bucket's keys only afresh", async () => {
+  const [world, s3, key] = [await startWorld(), await startS3(), await ageKey()];
+  Object.assign(world.env, s3.env);
+  const file = join(world.folder, 'key');
+  const backup = { encryptTo: [key.recipient], s3: { ...s3.settings, secretKey: { file } } };
+  const specFile = { spec: smallCluster({ backup }), specFolder: world.folder };
+  await world.withSession(async (session) => {
+    const notesOf = async (maxAgeMs) => {
+      const question = { name: 'homelab', machines: [], specFile, maxAgeMs };
+      return (await readBackups(session, question, quietActivity())).notes.join();
+    };
+    expect(await notesOf(Infinity)).toContain(file);
+    writeFileSync(file, s3.env.S3_SECRET_KEY);
+    expect(await notesOf(Infinity)).toContain(file);
+    expect(await notesOf(0)).toBe('');
+    rmSync(file);
+    expect(await notesOf(Infinity)).toBe('');
+    expect(s3.calls).toHaveLength(2);
+  });
 });
