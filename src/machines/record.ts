@@ -173,6 +173,8 @@ const recordSchema = z.looseObject({
   maintenance: maintenanceSchema.optional(),
   /** With DHCP: the address that it was last seen with, if any. */
   address: z.string().optional(),
+  /** With DHCP: the one before that, which a kubeconfig may still have. */
+  formerAddress: z.string().optional(),
   prefix: z.number().int().optional(),
   /** Of its first NIC, with the prefix. */
   ipv6: z.cidrv6().optional(),

@@ -113,7 +113,9 @@ export function leaseStep(desired: DesiredMachine): Step {
         );
       }
       await context.edit(desired, activity, ({ record }) =>
-        record.address === lease.address ? {} : { record: { ...lease } },
+        record.address === lease.address
+          ? {}
+          : { record: { ...lease, formerAddress: record.address } },
       );
     },
   );

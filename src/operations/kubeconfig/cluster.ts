@@ -65,10 +65,10 @@ async function fetchForKubectl(
   return { access, controlPlanes: [fetched.record, ...others] };
 }
 
-/** Where its API was before the cluster gained an `api.address` or an `api.hostname`. */
+/** Where its API was before the cluster gained an `api.address` or an `api.hostname`, or DHCP moved it. */
 function formerServersOf(controlPlanes: MachineRecord[]): string[] {
-  const hosts = controlPlanes.flatMap(({ founder, address, cluster }) => [
-    founder ? address : undefined,
+  const hosts = controlPlanes.flatMap(({ founder, address, formerAddress, cluster }) => [
+    ...(founder ? [address, formerAddress] : []),
     cluster.apiAddress,
   ]);
   return hosts.flatMap((host) => (host ? apiUrl(host) : []));

@@ -56,6 +56,8 @@ export async function checkClientCertificates(
   machines: ObservedMachine[],
 ): Promise<Problem[]> {
   const clients = await readClientCertificates(session, machines);
-  const due = describeDueClients(clients, machines, 'The merge after an apply replaces it.');
+  const remedy =
+    'The merge after an apply replaces it, unless you have edited that login. In that case use Merge Kubeconfig or `slipway kubeconfig get`, which ask first.';
+  const due = describeDueClients(clients, machines, remedy);
   return due.map((message) => warning(['name'], message));
 }

@@ -11,6 +11,7 @@ import { undoKubeconfigMerge } from '../../../src/extension/kubeconfig/undo';
 import { ask } from '../../../src/extension/ui/prompts';
 import { listResources } from '../../../src/proxmox/cluster';
 import { smallCluster } from '../../support/world';
+import { inProxmox } from '../engine/dayTwo/helpers';
 import { startGuestWorld } from '../engine/guests/guestWorld';
 import { kubeconfigOf } from '../kubernetes/kubeconfig/fixtures';
 
@@ -112,6 +113,16 @@ test('the merge after a run keeps an edit, and the command asks first', async ()
   show.mockResolvedValueOnce('Replace');
   await mergeRows('homelab-cp-1');
   expect(text()).toBe(merged);
+
+  writeFileSync(file, edited);
+  const kept = await mergeCluster(services, connection, cluster);
+  show.mockImplementationOnce(async (_, ...offers) => {
+    return offers.find(({ title }) => title === 'Review Edits');
+  });
+  show.mockResolvedValueOnce('Replace');
+  announceMerge(services, kept);
+  await expect.poll(lastText, { timeout: 20_000 }).toContain('was refreshed');
+  expect(text()).toBe(merged);
 });
 
 test("an entry of the release follows its cluster's API to a floating address", async () => {
@@ -127,6 +138,27 @@ test("an entry of the release follows its cluster's API to a floating address", 
   expect(await serverAfterMerge()).not.toContain('192.0.2.49');
   delete config.clusters[0].cluster.extensions[0].extension.digests;
   expect(await serverAfterMerge()).toBe('https://192.0.2.49:6443');
+});
+
+test('an entry of the release follows a control plane to its new address from DHCP', async () => {
+  const { world, services, connection, file, text } = await openWindow();
+  const spec = smallCluster({ network: { dhcp: true }, workers: undefined });
+  await world.apply(spec);
+  const cluster = { name: 'homelab', machineNames: [] };
+  await mergeCluster(services, connection, cluster);
+  const config = parse(text());
+  delete config.clusters[0].cluster.extensions[0].extension.digests;
+  writeFileSync(file, stringify(config));
+
+  await inProxmox(world, 'homelab-cp-1').power('stop');
+  world.backend.dhcp.reserve(world.record('homelab-cp-1').mac, '192.0.2.77');
+  const stop = new AbortController();
+  const onEvent = ({ type, step }) => type === 'done' && /^lease/.test(step.id) && stop.abort();
+  // Whether Kubernetes survives the move is not the point here.
+  const run = world.run(await world.plan(spec), { signal: stop.signal, onEvent });
+  await expect(run).rejects.toThrow('Cancelled');
+  const { result } = await mergeCluster(services, connection, cluster);
+  expect(result).toMatchObject({ server: 'https://192.0.2.77:6443', keptEdits: undefined });
 });
 
 test('the Cloud Explorer lists clusters, and gets a kubeconfig that a merge recognises', async () => {

@@ -82,6 +82,7 @@ describe.each(['k3s', 'kubeadm'])('%s', (distribution) => {
     expect(await world.status(spec)).toMatchObject({ state: 'ready', notes: warnings });
     const plan = await world.plan(spec);
     expect(messagesOf(plan, 'warning')).toEqual(warnings);
+    expect(messagesOf(plan, 'warning')[1]).toContain('unless you have edited that login');
     const limited = await world.plan(spec, { only: ['homelab-cp-2'] });
     expect(limited.changes).toMatchObject([{ target: 'homelab-cp-2' }]);
     const trace = await runTraced(world, plan);

@@ -1,3 +1,5 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { readKubeconfigFile } from '../../../../src/kubernetes/kubeconfig/access';
@@ -88,6 +90,25 @@ describe('an entry that was edited', () => {
     expect(kept.stderr).toContain('keeps your own server and login');
     expect((await runCli([...command, '--yes'], env)).stderr).toContain(`server ${TUNNEL} becomes`);
     expect(home.entry('cluster', 'lab').server).toBe('https://192.0.2.10:6443');
+  });
+
+  test.runIf(process.platform === 'linux').each([
+    ['', TUNNEL],
+    ['y', 'https://192.0.2.10:6443'],
+  ])('is asked about on a terminal, where "%s" leaves %s', async (answer, server) => {
+    const FILE = home.write(kubeconfigOf('lab').replace('127.0.0.1', '192.0.2.10'), 'k3s.yaml');
+    const command = 'exec "$NODE" dist/cli.js kubeconfig merge "$FILE" --name lab';
+    const child = spawn('script', ['-qec', command, '/dev/null'], {
+      env: { PATH: process.env.PATH, KUBECONFIG: home.config, NODE: process.execPath, FILE },
+    });
+    const closed = once(child, 'close');
+    let screen = '';
+    child.stdout.on('data', (chunk) => (screen += chunk));
+    await expect.poll(() => screen, { timeout: 20_000 }).toContain('Replace them? [y/N]');
+    expect(screen).toContain(`server ${TUNNEL} becomes`);
+    child.stdin.write(`${answer}\n`);
+    expect(await closed).toEqual([0, null]);
+    expect(home.entry('cluster', 'lab').server).toBe(server);
   });
 });
 
