@@ -27,7 +27,7 @@ export interface Network extends Block {
   gateway: string;
 }
 
-export interface Surroundings extends Pick<NetworkFacts, 'bridges' | 'holders'> {
+export interface Surroundings extends Pick<NetworkFacts, 'bridges' | 'holders' | 'unheard'> {
   otherSpecs: SpecBlock[];
 }
 

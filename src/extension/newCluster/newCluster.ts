@@ -3,7 +3,11 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { apply } from '../../operations/apply';
-import { readNetworkFacts, type NetworkFacts } from '../../operations/preview/networkFacts';
+import {
+  describeUnheard,
+  readNetworkFacts,
+  type NetworkFacts,
+} from '../../operations/preview/networkFacts';
 import { domainName } from '../../spec/schema/names';
 import { CancelledError, SlipwayError } from '../../support/errors';
 import { chooseConnection } from '../connections/choose';
@@ -94,9 +98,10 @@ function askAddresses(answers: Omit<Answers, 'network'>, facts: Surroundings): P
   const source = value
     ? 'No guest or spec is known to use these.'
     : 'Proxmox shows no subnet with room.';
+  const known = [source, describeUnheard(facts.unheard)].filter(Boolean).join(' ');
   return ask({
     title: `${TITLE}: Addresses`,
-    prompt: `Addresses for the machines. ${source} Keep them out of your DHCP server's pool.`,
+    prompt: `Addresses for the machines. ${known} Keep them out of your DHCP server's pool.`,
     placeholder: NETWORK_EXAMPLE,
     value,
     accept: (text) => specText({ ...answers, network: readNetwork(text, facts, answers.size) }),

@@ -4,17 +4,19 @@ import { Discovery, type Reading } from '../../engine/observe/discovery';
 import { hostHolders, readHostNetworks } from '../../engine/observe/hostNetworks';
 import { listInterfaces } from '../../proxmox/agent';
 import type { ProxmoxClient } from '../../proxmox/client';
-import { onlineHosts, listResources, type Resources } from '../../proxmox/cluster';
+import { onlineHosts, listResources, type Guest, type Resources } from '../../proxmox/cluster';
 import { unlessBroken } from '../../proxmox/faults';
 import { listBridgeSubnets, type BridgeSubnet } from '../../proxmox/subnets';
 import { groupBy } from '../../support/collections';
 import { throwIfCancelled } from '../../support/errors';
+import { listInWords } from '../../support/format';
 import { SECOND } from '../../support/wait';
 
 // Proxmox takes 3 s to find that an agent is silent.
 const GUEST_TIME = 4 * SECOND;
 const HOST_TIME = 20 * SECOND;
 const LARGEST_POOL = 2 ** 16;
+const MOST_NAMED = 5;
 
 export interface NetworkFacts {
   resources: Resources;
@@ -22,6 +24,27 @@ export interface NetworkFacts {
   bridges: BridgeSubnet[];
   /** Who holds each address that Proxmox knows of. */
   holders: Map<string, string>;
+  /** The VMIDs of running guests whose address neither their settings nor they themselves told. */
+  unheard: number[];
+}
+
+/** A guest, and an address that it reports. */
+type Report = [Guest, address: string];
+
+interface Asking {
+  /** No further guest of a host is asked after this. */
+  hostTimeMs: number;
+  signal: AbortSignal | undefined;
+}
+
+export function describeUnheard(vmids: number[]): string | undefined {
+  if (vmids.length === 0) return undefined;
+  if (vmids.length === 1) return `The address of guest ${vmids[0]} could not be read.`;
+  const who =
+    vmids.length > MOST_NAMED
+      ? `${vmids.length} running guests`
+      : `guests ${listInWords(vmids.map(String))}`;
+  return `The addresses of ${who} could not be read.`;
 }
 
 function hasFixedAddress({ config }: Reading): boolean {
@@ -34,44 +57,45 @@ function hasFixedAddress({ config }: Reading): boolean {
 async function askGuestsOfHost(
   client: ProxmoxClient,
   readings: Reading[],
-  signal: AbortSignal | undefined,
-): Promise<[string, string][]> {
-  const givesUpAt = Date.now() + HOST_TIME;
-  const holders: [string, string][] = [];
+  { hostTimeMs, signal }: Asking,
+): Promise<Report[]> {
+  const givesUpAt = Date.now() + hostTimeMs;
+  const reports: Report[] = [];
   // If time runs out, those are left whose settings already tell an address.
   const inOrder = readings.toSorted(
     (a, b) => Number(hasFixedAddress(a)) - Number(hasFixedAddress(b)),
   );
   for (const { guest } of inOrder) {
-    if (Date.now() > givesUpAt) break;
+    if (Date.now() >= givesUpAt) break;
     const stop = AbortSignal.any([AbortSignal.timeout(GUEST_TIME), signal ?? []].flat());
     const interfaces = await listInterfaces(client, guest, stop).catch(() => undefined);
     throwIfCancelled(signal);
     for (const { address } of interfaces?.flatMap((card) => card.addresses) ?? []) {
-      holders.push([address, `guest ${guest.vmid} on ${guest.host}`]);
+      reports.push([guest, address]);
     }
   }
-  return holders;
+  return reports;
 }
 
 /** Finds addresses that come from DHCP, or are set inside a guest. A silent guest is left out. */
-async function reportedHolders(
+async function askGuests(
   client: ProxmoxClient,
   readings: Reading[],
-  signal: AbortSignal | undefined,
-): Promise<[string, string][]> {
+  asking: Asking,
+): Promise<Report[]> {
   const able = readings.filter(({ guest, config }) => {
     return guest.status === 'running' && (guest.type === 'lxc' || config.agent !== undefined);
   });
   const byHost = [...groupBy(able, ({ guest }) => guest.host).values()];
   return (
-    await Promise.all(byHost.map((ofHost) => askGuestsOfHost(client, ofHost, signal)))
+    await Promise.all(byHost.map((ofHost) => askGuestsOfHost(client, ofHost, asking)))
   ).flat();
 }
 
 export async function readNetworkFacts(
   client: ProxmoxClient,
   signal?: AbortSignal,
+  { hostTimeMs = HOST_TIME } = {},
 ): Promise<NetworkFacts> {
   const resources = await listResources(client, signal);
   const discovery = new Discovery(client, { name: '', machineNames: [] }, resources, signal);
@@ -86,7 +110,17 @@ export async function readNetworkFacts(
     discovery.readAll(),
   ]);
 
-  const holders = new Map(await reportedHolders(client, discovery.readings, signal));
+  const reports = await askGuests(client, discovery.readings, { hostTimeMs, signal });
+  const holders = new Map(
+    reports.map(([{ vmid, host }, address]) => [address, `guest ${vmid} on ${host}`]),
+  );
+  const told = new Set([
+    ...reports.map(([guest]) => guest.vmid),
+    ...discovery.readings.filter(hasFixedAddress).map(({ guest }) => guest.vmid),
+  ]);
+  const unheard = resources.guests
+    .filter(({ vmid, status }) => status === 'running' && !told.has(vmid))
+    .map(({ vmid }) => vmid);
   const known = [
     ...(await hostHolders(client, networks, signal)),
     ...guestHolders(discovery.readings),
@@ -100,5 +134,5 @@ export async function readNetworkFacts(
       if (cidr) holders.set(cidr.replace(/\/.*/, ''), `the host ${hosts[index]}`);
     }
   }
-  return { resources, bridges: bridgesByHost.flat(), holders };
+  return { resources, bridges: bridgesByHost.flat(), holders, unheard };
 }

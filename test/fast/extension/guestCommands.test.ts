@@ -13,7 +13,7 @@ import { argumentFrom } from '../../../src/extension/inventory/nodes';
 import { ProxmoxReader } from '../../../src/extension/inventory/reader';
 import { OpenTerminals } from '../../../src/extension/terminals/openTerminals';
 import { matchesFilter } from '../../../src/extension/tree/filter';
-import { readNetworkFacts } from '../../../src/operations/preview/networkFacts';
+import { describeUnheard, readNetworkFacts } from '../../../src/operations/preview/networkFacts';
 import * as migrate from '../../../src/proxmox/migrate';
 import { createSnapshot } from '../../../src/proxmox/snapshots';
 import { startSimulator } from '../../../src/simulator/simulator';
@@ -337,9 +337,17 @@ test("New Cluster asks a host's agents one at a time, and hears those behind sil
     if (/90[012]/.test(path)) throw new Error('QEMU guest agent is not running');
     return reply;
   });
-  const { holders } = await readNetworkFacts(client);
+  const { holders, unheard } = await readNetworkFacts(client);
   expect([...holders.values()]).toContain('guest 903 on pve1');
   expect(asked.most).toBe(1);
+  const ours = (vmids) => vmids.filter((vmid) => vmid >= 900);
+  expect(ours(unheard)).toEqual([900, 901, 902]);
+  expect(describeUnheard([900, 901])).toBe(
+    'The addresses of guests 900 and 901 could not be read.',
+  );
+
+  const hurried = await readNetworkFacts(client, undefined, { hostTimeMs: 0 });
+  expect(ours(hurried.unheard)).toEqual([900, 901, 902, 903]);
 });
 
 test("VS Code's proxy settings reach the programs that download, unless they are off", () => {

@@ -17,6 +17,8 @@ import type { SpecText } from '../text/specText';
 
 /** Guests' agents are asked too, and a silent one is given 4 seconds. */
 const ADDRESSES_TIMEOUT_MS = 8 * SECOND;
+/** Each silent agent takes 3 s, so a few of them would otherwise leave no time for the fix. */
+const AGENTS = { hostTimeMs: 2 * SECOND };
 
 function editing(uri: vscode.Uri, { title, span, newText }: Fix): vscode.CodeAction {
   const action = new vscode.CodeAction(plain(title), vscode.CodeActionKind.QuickFix);
@@ -48,7 +50,7 @@ async function findFixes(
   if (state.kind !== 'connected') return [];
   const fix = await tryWithin(services.log, ADDRESSES_TIMEOUT_MS, async (signal) => {
     const [facts, others] = await Promise.all([
-      readNetworkFacts(await readerOf(services, state.connection), signal),
+      readNetworkFacts(await readerOf(services, state.connection), signal, AGENTS),
       blocksInSpecs(vscode.Uri.joinPath(spec, '..'), spec),
     ]);
     const blocks = others.map(({ block }) => block);
