@@ -170,6 +170,9 @@ it("compares kubeadm's files and ConfigMaps, without its defaults", async () => 
     { key: 'kubeadm.kubeProxyConfiguration.mode', from: '', to: 'nftables' },
   ]);
 
+  const { from, to } = plan.files.find(({ machine }) => machine === WORKER);
+  expect(parse(to)).toEqual({ ...parse(from), maxPods: 200, podPidsLimit: undefined });
+
   const [kubelet, manifest] = [
     '/var/lib/kubelet/config.yaml',
     '/etc/kubernetes/manifests/kube-apiserver.yaml',
@@ -209,6 +212,18 @@ it("compares a Talos machine config, and shows none of the cluster's secrets", a
     { key: 'talos.machine.nodeAnnotations.motto', from: '<secret>' },
   ]);
   expect(describeOutages(plan)).toEqual([`To be rebooted if the system needs that: ${CP}`]);
+
+  // The diff editor gets the whole config, and not only the keys that change.
+  const [{ from, to }] = plan.files;
+  const real = parseAllDocuments(world.guests.guest(CP).talosConfig.text)[0].toJS();
+  const own = [real.machine, real.cluster].flatMap(({ ca, token }) => [ca.key, token]);
+  const secrets = [...own, 'hidden words'];
+  expect(secrets).not.toContain(undefined);
+  expect(secrets.filter((secret) => (from + to).includes(secret))).toEqual([]);
+  expect([from, to].map((text) => parse(text).machine.sysctls['vm.swappiness'])).toEqual([
+    '1',
+    '2',
+  ]);
 
   const activity = quietActivity();
   await world.withSession((session) =>
