@@ -87,7 +87,7 @@ it("finds a code among an error's causes, and does not take it for a system erro
 });
 
 it('documents every code', () => {
-  const manual = readFileSync('docs/cli.md', 'utf8');
+  const manual = readFileSync('docs/troubleshooting.md', 'utf8');
   const codes = [...ERROR_CODES, ...PROBLEM_CODES];
   expect(codes.filter((code) => !manual.includes(`| \`${code}\``))).toEqual([]);
 });
