@@ -109,6 +109,8 @@ function ofNewSecrets(
 function ofChange(scope: ClusterScope, desired: MatchedMachine, change: MutableChange): Detail[] {
   const { setting, option, from, to, disk, disruptions = [] } = change;
   const { current, changedSecrets = [] } = desired.existing;
+  // A restore shows the planner each node as reset and off, which is not how it is now.
+  if (desired.existing.rejoins && (setting === 'stage' || setting === 'power')) return [];
   // A node's config is written whole, whichever setting asks for it.
   const ofConfig =
     (disruptions.includes('settings') && current?.details.distributionSettings) || [];

@@ -13,6 +13,10 @@ it('refuses what does not fit, and changes nothing', async () => {
   const made = await backedUp('k3s');
   const { world, spec, file } = made;
   const refusal = async (changes) => messagesOf(await planRestore({ ...made, ...changes })).join();
+  const { changes: rows } = await planRestore(made);
+  const reset = rows.filter(({ summary }) => summary.includes('reset it'));
+  // The nodes run, so no detail may say that they are stopped or were never set up.
+  expect(reset.map(({ details }) => details)).toEqual([undefined, undefined]);
   const edited = (changes) => ({ spec: cluster('k3s', { ...SMALL, ...changes }) });
   const writes = world.writes().length;
 
