@@ -16,7 +16,7 @@ import { SpecFinder } from './specs/specFinder';
 import { OpenTerminals } from './terminals/openTerminals';
 import { TextDocuments } from './ui/textDocuments';
 
-/** All that lives as long as the window. Commands and views are handed it. */
+/** The services that live as long as the window. Commands and views receive them. */
 export interface Services {
   log: vscode.LogOutputChannel;
   extensionUri: vscode.Uri;
@@ -31,7 +31,7 @@ export interface Services {
   documents: TextDocuments;
   terminals: OpenTerminals;
   runs: Runs;
-  /** By the URI of their spec. */
+  /** Keyed by the URI of the panel's spec. */
   panels: Map<string, ClusterPanel>;
   diagnostics: SpecDiagnostics;
   demo: DemoHost;
@@ -48,7 +48,7 @@ export function createServices(context: vscode.ExtensionContext): Services {
   const store = new ConnectionStore(context.globalState, context.secrets);
   const connections = owned(new Connections(store, process.env, QUESTIONS));
   const specs = owned(new SpecFinder());
-  // A spec names secrets and where they go, so an untrusted one is not followed to its bucket.
+  // A spec names secrets and where to send them, so never contact an untrusted spec's bucket.
   const reader = new ProxmoxReader(
     connections,
     async (connection, cluster) =>

@@ -17,11 +17,11 @@ import { choose, type Choice } from '../ui/prompts';
 export interface ClusterTarget {
   connection: Connection;
   cluster: ClusterIdentity;
-  /** Present with `cluster.spec`. */
+  /** Set whenever `cluster.spec` is set. */
   specFolder?: string;
 }
 
-/** That of a row or a spec's URI. Without an argument, that of the spec in front. */
+/** The cluster of a row or a spec's URI. Without an argument, the active spec's cluster. */
 export async function givenCluster(
   services: Services,
   argument: unknown,
@@ -58,8 +58,8 @@ export function clusterChoices(
 export async function chooseCluster(services: Services, title: string): Promise<ClusterTarget> {
   const choices = await clusterChoices(services, await readAll(services));
   if (choices.length > 0) return choose(title, 'Choose a cluster', choices);
-  throw new SlipwayError('No connection shows a cluster that Slipway built.', {
-    hint: 'For any other cluster, run "Proxmox: Merge Kubeconfig" on one of its control planes.',
+  throw new SlipwayError('No cluster that Slipway built was found on any connection.', {
+    hint: 'For any other cluster, run "Proxmox: Merge Kubeconfig" on one of its control-plane nodes.',
   });
 }
 

@@ -18,7 +18,7 @@ function requireConsole({ file: { spec } }: Target): { url: string; user: string
 export async function openConsoleOf(target: Target): Promise<void> {
   const { url } = requireConsole(target);
   if (target.connection.simulated) {
-    throw new SlipwayError(`The demo is simulated, so nothing of it answers at ${url}.`);
+    throw new SlipwayError(`The demo is simulated, so there is no web console at ${url}.`);
   }
   await vscode.env.openExternal(vscode.Uri.parse(url, true));
 }

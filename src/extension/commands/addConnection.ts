@@ -26,7 +26,7 @@ export async function addConnection(services: Services): Promise<void> {
   );
   const connection = await ask({
     title: TITLE,
-    prompt: `Connected to Proxmox VE ${version}. Name this connection; a spec can choose it by that name.`,
+    prompt: `Connected to Proxmox VE ${version}. Enter a name for this connection. Specs can refer to it by this name.`,
     value: new URL(server.endpoint).hostname,
     accept: (name) => connections.add({ name: name.trim(), ...server, login }, secret, session),
   }).catch(async (error: unknown) => {
@@ -35,7 +35,7 @@ export async function addConnection(services: Services): Promise<void> {
   });
   await runCommand('slipway.inventory.focus');
   if (!hasPrivileges) {
-    const warning = `${login.user} has no privileges, so Proxmox shows it nothing. Give it a role under Datacenter, Permissions: a token with privilege separation needs roles of its own.`;
+    const warning = `${login.user} has no privileges, so it cannot see anything in Proxmox. Assign it a role under Datacenter > Permissions. A token with privilege separation needs its own roles.`;
     return warn(log, warning);
   }
   if (login.kind === 'token') return;

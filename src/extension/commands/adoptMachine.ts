@@ -13,7 +13,7 @@ async function chooseNode(machines: string[]): Promise<string> {
   const [only, ...others] = machines;
   if (only && others.length === 0) return only;
   const choices = machines.map((name) => ({ label: name, value: name }));
-  return choose(TITLE, 'Choose the node that it becomes', choices);
+  return choose(TITLE, 'Choose which machine in the spec this guest becomes', choices);
 }
 
 export async function adoptMachine(services: Services, argument: unknown): Promise<void> {
@@ -45,9 +45,13 @@ export async function adoptMachine(services: Services, argument: unknown): Promi
   ];
   if (choices.length === 0) {
     throw new SlipwayError(`There is no guest that ${label} can adopt.`, {
-      hint: 'To take back a lost machine, restore its backup in Proxmox. To make a node of a container of yours, first add a machine with `type: lxc` to the spec.',
+      hint: 'To recover a lost machine, restore its backup in Proxmox. To use your own container as a node, first add a machine with `type: lxc` to the spec.',
     });
   }
-  const { vmid, machines } = await choose(TITLE, 'Choose a guest. Its plan comes next.', choices);
+  const { vmid, machines } = await choose(
+    TITLE,
+    'Choose a guest. You will review the plan next.',
+    choices,
+  );
   await propose(services, target, adopt(await chooseNode(machines), vmid));
 }

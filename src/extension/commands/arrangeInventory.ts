@@ -22,7 +22,7 @@ export async function filterInventory({ view }: Services): Promise<void> {
   await ask({
     title: 'Filter Guests',
     prompt:
-      'Words from a name, VMID, #tag, pool, host or address; or vm, lxc, running, paused, stopped.',
+      'Filter by name, VMID, #tag, pool, host, address, type (vm, lxc) or state (running, paused, stopped).',
     placeholder: 'web running',
     value: view.filter,
     accept: (text) => view.setFilter(text),

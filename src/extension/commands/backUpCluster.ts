@@ -26,7 +26,7 @@ async function backupTarget(services: Services, target: ClusterTarget): Promise<
   }
   await confirm(
     `Back up ${cluster.name} without encryption?`,
-    'This workspace has no spec for it, so Slipway cannot tell whether its backups are to be encrypted or uploaded. The file would hold every Secret in plain text.',
+    'This workspace has no spec for the cluster, so Slipway does not know whether to encrypt or upload the backup. The file would contain every Secret in plain text.',
     'Back Up Unencrypted',
   );
   return { cluster };
@@ -35,7 +35,7 @@ async function backupTarget(services: Services, target: ClusterTarget): Promise<
 function describe({ file, sizeBytes, holds, encrypted, uploadedTo }: Backup): string {
   const copy = uploadedTo ? ` and to ${uploadedTo}` : '';
   const secrecy = encrypted ? 'encrypted with age' : 'so keep it private';
-  return `${file} (${formatFileSize(sizeBytes)})${copy}. It holds ${CONTENTS[holds]}, ${secrecy}.`;
+  return `${file} (${formatFileSize(sizeBytes)})${copy}. It contains ${CONTENTS[holds]}, ${secrecy}.`;
 }
 
 export async function backUpCluster(services: Services, argument: unknown): Promise<void> {
@@ -51,7 +51,7 @@ export async function backUpCluster(services: Services, argument: unknown): Prom
     { title: 'Copy Path', run: () => vscode.env.clipboard.writeText(saved.file) },
   ]);
 
-  // VS Code drops notifications that come in a burst, so the log takes all but the first.
+  // VS Code drops notifications that arrive in a burst, so only the first warning is shown.
   const warnings: string[] = [];
   await withActivity(log, `Checking the volumes of ${label}`, (activity) => {
     const collecting = { ...activity, warn: (text: string) => void warnings.push(text) };

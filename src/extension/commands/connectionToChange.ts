@@ -7,16 +7,16 @@ import { nodesOf } from '../inventory/nodes';
 import type { Runs } from '../runs/runs';
 import type { Services } from '../services';
 
-/** Changing a connection ends its session, which a run would not survive. */
+/** Changing a connection ends its session, which would break a run in progress. */
 export function requireIdle(runs: Runs, connection: Connection): void {
   const busy = runs.clustersOn(connection);
   if (busy.length === 0) return;
   throw new SlipwayError(`Slipway is working on ${listInWords(busy)} on ${connection.name}.`, {
-    hint: 'Wait for that to end, or cancel it, then try again.',
+    hint: 'Wait for the run to finish, or cancel it. Then try again.',
   });
 }
 
-/** The row's connection, or else a stored one of the user's choice. It is free to be changed. */
+/** The row's connection, or one that the user picks. Throws if it cannot be changed now. */
 export async function connectionToChange(
   { connections, runs }: Services,
   argument: unknown,

@@ -12,7 +12,7 @@ import { choose } from '../ui/prompts';
 
 const TITLE = 'Copy Address';
 
-/** Of several guests, it copies each one's first address, a line each. */
+/** With several guests, copies the first address of each, one per line. */
 export async function copyAddress(services: Services, argument: unknown): Promise<void> {
   const { connections, log } = services;
   const nodes = await guestsFor(services, argument, { title: TITLE, fits: isNoTemplate });
@@ -23,9 +23,11 @@ export async function copyAddress(services: Services, argument: unknown): Promis
     return Promise.all(reads);
   });
   const without = nodes.filter((_, index) => lists[index]?.length === 0);
-  const lack = `Proxmox knows no address of ${listInWords(without.map(({ guest }) => titleOf(guest)))}.`;
+  const lack = `Proxmox reports no IP address for ${listInWords(without.map(({ guest }) => titleOf(guest)))}.`;
   if (without.length === nodes.length) {
-    throw new SlipwayError(lack, { hint: 'A VM tells it while it runs the QEMU guest agent.' });
+    throw new SlipwayError(lack, {
+      hint: 'A VM reports its addresses only while the QEMU guest agent is running.',
+    });
   }
 
   let addresses = lists.flatMap((list) => list.slice(0, 1));

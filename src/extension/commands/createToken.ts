@@ -17,7 +17,7 @@ function askFeatures(title: string): Promise<FeatureId[]> {
   const choices = FEATURES.map(({ id, title: label, isDefault }) => {
     return { label, picked: isDefault, value: id };
   });
-  return chooseMany(title, 'What may the token do?', choices);
+  return chooseMany(title, 'Choose what the token is allowed to do', choices);
 }
 
 async function majorVersion({ connections }: Services, argument: unknown): Promise<number> {
@@ -37,7 +37,7 @@ export async function showTokenCommands(services: Services, argument: unknown): 
   const major = await majorVersion(services, argument);
   const lines = [
     `# Run these as root on a Proxmox VE ${major} host. The last one prints the token's secret.`,
-    '# Then give the token to "Proxmox: Log In" or "Proxmox: Add Connection".',
+    '# Then enter the token in "Proxmox: Log In" or "Proxmox: Add Connection".',
     ...tokens.pveumCommands({ major }, await askFeatures(COMMANDS_TITLE)),
   ];
   await services.documents.show({ title: 'pveum commands', language: 'shellscript', lines });
@@ -52,7 +52,8 @@ export async function createToken(services: Services, argument: unknown): Promis
     run: () => showTokenCommands(services, { kind: 'connection', connection }),
   };
   if (connection.login.kind === 'token') {
-    const hint = 'To make another, run "Proxmox: Log In" with the password of an administrator.';
+    const hint =
+      'To create another token, first run "Proxmox: Log In" with the password of an administrator.';
     const error = new SlipwayError(`${connection.name} already uses a token.`, { hint });
     throw new ErrorWithOffers(error, [showCommands]);
   }

@@ -14,7 +14,8 @@ async function confirmByName({ name, volid, sizeGiB }: FoundDisk): Promise<void>
     title: TITLE,
     prompt: `This deletes ${volid} (${formatVolumeSize(sizeGiB)}) with all its data. Type ${name} to delete it.`,
     accept(text) {
-      if (text.trim() !== name) throw new SlipwayError(`Type ${name}, or press Escape to keep it.`);
+      if (text.trim() !== name)
+        throw new SlipwayError(`Type ${name}, or press Escape to keep the volume.`);
       return text;
     },
   });
@@ -37,5 +38,5 @@ export async function deleteVolume(services: Services, argument: unknown): Promi
   const { volid } = await withActivity(log, `Deleting the volume ${name}`, (activity) => {
     return deleteClusterVolume(session, { spec, name }, confirmByName, activity);
   });
-  inform(log, `${volid} is deleted.`);
+  inform(log, `Deleted ${volid}.`);
 }

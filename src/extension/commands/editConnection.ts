@@ -16,13 +16,13 @@ function editAccess(
   const before = connection.access?.[field.key] ?? '';
   return ask({
     title: `${field.label} for ${connection.name}`,
-    prompt: `${field.prompt} Left empty, ${field.variable} applies.`,
+    prompt: `${field.prompt} Leave this empty to use ${field.variable}.`,
     placeholder: field.placeholder,
     value: before,
     holdsSecret: field.holdsSecret,
     async accept(typed) {
       const text = typed.trim();
-      // A proxy is shown without its login, which saving it unchanged must not drop.
+      // A proxy is shown without its credentials, so saving the same text would drop them.
       if (text === before) return;
       const value = text === '' ? undefined : await field.read(text);
       await connections.setAccess(connection, { [field.key]: value });
@@ -35,7 +35,7 @@ function editsOf(services: Services, connection: StoredConnection): Choice<Edit 
   const rename: Edit = () =>
     ask({
       title: `Rename ${name}`,
-      prompt: 'A spec chooses this connection by its name, with proxmox.connection.',
+      prompt: 'Enter a new name. Specs refer to this connection by name, in proxmox.connection.',
       value: name,
       accept: (text) => services.connections.rename(connection, text.trim()),
     });
@@ -46,7 +46,7 @@ function editsOf(services: Services, connection: StoredConnection): Choice<Edit 
   return [
     { label: 'Name', description: name, value: rename },
     { label: 'Address', description: endpoint, value: move },
-    { label: 'Login', description: `${login.user} (${login.kind})`, value: logIn },
+    { label: 'Credentials', description: `${login.user} (${login.kind})`, value: logIn },
     ...ACCESS_FIELDS.map((field) => ({
       label: field.label,
       description: access?.[field.key] ?? `not set (${field.variable})`,

@@ -32,7 +32,7 @@ export async function drainHost(services: Services, argument: unknown): Promise<
     'inUse',
     `${target.label} has no machine on an online host.`,
   );
-  const host = await choose('Drain Host', 'Choose a host. Its plan comes next.', hosts);
+  const host = await choose('Drain Host', 'Choose a host. You will review the plan next.', hosts);
   await propose(services, target, drain(host));
 }
 
@@ -43,7 +43,7 @@ export async function restoreHost(services: Services, argument: unknown): Promis
     'drained',
     `No online host is drained for ${target.label}.`,
   );
-  const host = await choose('Restore Host', 'Choose a host. Its plan comes next.', hosts);
+  const host = await choose('Restore Host', 'Choose a host. You will review the plan next.', hosts);
   await propose(services, target, restore(host));
 }
 
@@ -59,7 +59,7 @@ export async function giveUpLostHost(services: Services, argument: unknown): Pro
     ...hosts.map((choice) => ({ ...choice, value: [choice.value] })),
     ...(all.length > 1 ? [{ label: listInWords(all), value: all }] : []),
   ];
-  const question = 'Choose a host that is not coming back. Its plan comes next.';
+  const question = 'Choose a host that is permanently lost. You will review the plan next.';
   const lostHosts = await choose('Give Up Lost Host', question, choices);
   await propose(services, target, applyWith({ lostHosts }));
 }

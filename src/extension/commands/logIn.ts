@@ -4,7 +4,7 @@ import type { Connection } from '../connections/connections';
 import type { Services } from '../services';
 import { connectionToChange } from './connectionToChange';
 
-/** Nothing is stored until Proxmox has accepted the new login. */
+/** Nothing is stored until Proxmox has accepted the new credentials. */
 export async function replaceLogin(
   { connections }: Services,
   connection: Connection,

@@ -13,7 +13,7 @@ type Source = ClusterTarget | GuestNode | 'file';
 async function chooseSource(services: Services): Promise<Source> {
   if (services.connections.list().length === 0) return 'file';
   const listed = await readAll(services);
-  return choose<Source>('Merge Kubeconfig', 'Choose a cluster, a control plane or a file', [
+  return choose<Source>('Merge Kubeconfig', 'Choose a cluster, a control-plane node or a file', [
     ...(await clusterChoices(services, listed)),
     { label: 'A kubeconfig file…', icon: 'file', value: 'file' },
     ...guestChoices(services, listed, isRunning),

@@ -22,7 +22,7 @@ async function askFile(): Promise<vscode.Uri> {
 function requireTrustIn(uri: vscode.Uri): void {
   if (vscode.workspace.isTrusted || !vscode.workspace.getWorkspaceFolder(uri)) return;
   throw new SlipwayError('Slipway does not merge a kubeconfig from an untrusted workspace.', {
-    hint: 'It can name files on this computer, and a server to send them to. Read it, then trust the workspace.',
+    hint: 'A kubeconfig can refer to files on this computer and send them to a server. Review the file, then trust the workspace.',
   });
 }
 
@@ -31,14 +31,15 @@ export async function mergeKubeconfigFile(services: Services, argument: unknown)
   requireTrustIn(uri);
   const file = uri.fsPath;
   const access = await readKubeconfigFile(file);
-  const prompt = "A name for the file's current context, and for its cluster and user.";
+  const prompt = "Enter a name for the file's current context, and for its cluster and user.";
   const { env } = process;
   const usual = { name: parse(file).name, env, separateFile: setting('kubeconfig.separateFile') };
   const earlier = await findEarlierName({ ...usual, access, atAnyServer: true });
   const name = await askContextName(prompt, earlier ?? usual.name);
   const server = await ask({
     title: TITLE,
-    prompt: 'Where this computer reaches its API. A file from a node often says 127.0.0.1.',
+    prompt:
+      'Enter the API server address to use from this computer. A file copied from a node often has 127.0.0.1.',
     value: access.server,
     accept: (text) => resolveServer(access.server, text.trim() || undefined),
   });

@@ -25,7 +25,7 @@ function foresee(
   nodes: GuestNode[],
   { storages }: Surroundings,
 ): Promise<Candidate[]> {
-  return withProgress(`Asking where ${subjectOf(nodes)} can move`, (progress) => {
+  return withProgress(`Checking where ${subjectOf(nodes)} can be migrated`, (progress) => {
     const { signal } = progress;
     const onWait = (text: string): void => progress.report(text);
     const all = nodes.map(async (node): Promise<Candidate> => {
@@ -47,7 +47,7 @@ function foresee(
   });
 }
 
-/** Whole sentences. Undefined if it can move there, or is there. */
+/** Why the guest cannot move to `host`, in sentences. Undefined if it can, or is already there. */
 function whyNot(
   { guest, obstacle, allowedHosts, lacking }: Candidate,
   host: string,
@@ -58,7 +58,7 @@ function whyNot(
   const lacks = lacking[host] ?? [];
   return lacks.length > 0
     ? `${host} lacks ${listInWords(lacks)}.`
-    : `An HA rule keeps it off ${host}.`;
+    : `An HA rule does not allow it on ${host}.`;
 }
 
 function moversTo(candidates: Candidate[], host: string): Candidate[] {
@@ -87,7 +87,7 @@ function askTarget(
       return { label: name, description: memoryBytes > 0 ? free : '', value: name };
     });
   const title = `Migrate ${subjectOf(candidates)}`;
-  if (choices.length > 0) return choose(title, 'Choose the host to move to', choices);
+  if (choices.length > 0) return choose(title, 'Choose the target host', choices);
 
   const refusals = refusalsOf(
     candidates,
@@ -108,11 +108,11 @@ function consequenceOf(movers: Candidate[], target: string): string {
   const companions = [...new Set(movers.flatMap((one) => one.companions))];
   const sentences = [
     localBytes > 0
-      ? `${formatBytes(localBytes)} of local disks are copied to ${target}.`
+      ? `${formatBytes(localBytes)} of local disks will be copied to ${target}.`
       : `No disk has to be copied to ${target}.`,
     movers.some(({ guest }) => guest.type === 'lxc' && isOn(guest)) &&
-      'A running container is restarted.',
-    companions.length > 0 && `An HA rule also moves ${listInWords(companions)}.`,
+      'Running containers will be restarted.',
+    companions.length > 0 && `An HA rule will also move ${listInWords(companions)}.`,
   ];
   return sentences.filter(Boolean).join(' ');
 }
@@ -123,7 +123,7 @@ export async function migrateGuest(services: Services, argument: unknown): Promi
   const [{ connection }] = chosen;
   if (chosen.some((node) => node.connection.id !== connection.id)) {
     throw new SlipwayError('These guests are on different connections.', {
-      hint: 'Migrate those of one connection at a time.',
+      hint: 'Migrate the guests of one connection at a time.',
     });
   }
   const around = resourcesIn(services.inventory.snapshotOf(connection)) ?? {
@@ -144,7 +144,7 @@ export async function migrateGuest(services: Services, argument: unknown): Promi
   });
   const movedNodes = movers.some(({ guest }) => guest.tags.includes('slipway'));
   const next = movedNodes
-    ? ' If its cluster has the CSI plugin, provision it again to update the zone label.'
+    ? ' If its cluster has the CSI plugin, provision the cluster again to update the zone label.'
     : '';
   inform(services.log, `Moved ${subjectOf(movers)} to ${target}.${next}`);
 }

@@ -4,7 +4,7 @@ import { clusterRowOf } from '../inventory/nodes';
 import type { Services } from '../services';
 import { rangeOf, uriOf } from '../specs/diagnostics';
 
-/** A spec with an error opens at that error. */
+/** If the spec has an error, it opens at the first one. */
 export async function openClusterSpec(services: Services, argument: unknown): Promise<void> {
   const { specs } = services;
   const { connection, cluster } =

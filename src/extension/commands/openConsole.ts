@@ -9,7 +9,7 @@ import { reportingErrors } from '../ui/messages';
 import { choose, orNothing } from '../ui/prompts';
 
 const askLogin: engine.ConsoleOptions['askLogin'] = (reason) => {
-  const lead = `${reason} A password login can open it, and is not stored.`;
+  const lead = `${reason} Log in with a password to open the console. The password is not stored.`;
   return orNothing(askUserAndPassword('Log In for Consoles', (credentials) => credentials, lead));
 };
 
@@ -22,7 +22,7 @@ async function showConsole(services: Services, node: GuestNode): Promise<void> {
     icon: guest.type === 'lxc' ? 'package' : 'vm',
     // A serial port serves one client at a time.
     key: guestKey(connection, guest),
-    greeting: `The console of ${titleOf(guest)} on ${connection.name}. Press Enter if it is silent.`,
+    greeting: `The console of ${titleOf(guest)} on ${connection.name}. Press Enter if nothing appears.`,
     open: (options) => engine.openConsole(session, guest, { ...options, askLogin }),
   });
   await withRemedies(services, node, showing, () => showConsole(services, node));

@@ -11,7 +11,7 @@ export async function removeConnection(
   const connection =
     nodeOf('connection', argument)?.connection ??
     (await chooseConnection(connections.list(), 'Remove Connection'));
-  const detail = 'Slipway forgets its address and its login. Nothing changes in Proxmox.';
+  const detail = 'Slipway deletes the saved address and credentials. Nothing changes in Proxmox.';
   await confirm(`Remove the connection ${connection.name}?`, detail, 'Remove');
   if (connection.simulated) return demo.stop();
   requireIdle(runs, connection);

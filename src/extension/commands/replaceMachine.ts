@@ -17,7 +17,7 @@ async function chooseReplacement({ session, file, label }: Target): Promise<Oper
   });
   if (machines.length === 0) {
     throw new SlipwayError(`${label} has no machine to replace.`, {
-      hint: '"Proxmox: Provision Cluster" makes those that are missing.',
+      hint: 'Run "Proxmox: Provision Cluster" to create missing machines.',
     });
   }
   const pools = [...groupBy(machines, ({ pool }) => pool)].filter(([, { length }]) => length > 1);
@@ -38,11 +38,11 @@ async function chooseReplacement({ session, file, label }: Target): Promise<Oper
     }),
     {
       label: 'Every outdated machine',
-      description: 'those that lack a setting which only new machines get',
+      description: 'machines that lack a setting that applies only to new machines',
       value: replaceOutdated,
     },
   ];
-  return choose('Replace Machine', 'Choose a machine. Its plan comes next.', choices);
+  return choose('Replace Machine', 'Choose a machine. You will review the plan next.', choices);
 }
 
 export async function replaceMachine(services: Services, argument: unknown): Promise<void> {

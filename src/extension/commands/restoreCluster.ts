@@ -26,7 +26,8 @@ async function chooseBackup({ log }: Services, { session, file, label }: Target)
     `Listing the backups of ${label}`,
     (activity) => listBackups(session.settings, cluster, activity),
   );
-  if (bucketError) warn(log, `The bucket's backups are not listed. ${summarize(bucketError)}`);
+  if (bucketError)
+    warn(log, `The backups in the bucket could not be listed. ${summarize(bucketError)}`);
   const choices = uniqueBy(backups, ({ name }) => name).map((backup) => ({
     label: backup.takenAt.toLocaleString(),
     description: [
@@ -41,7 +42,7 @@ async function chooseBackup({ log }: Services, { session, file, label }: Target)
   }));
   const name = await choose<string | undefined>(
     'Restore Cluster',
-    'Choose a backup. Its plan comes next.',
+    'Choose a backup. You will review the plan next.',
     [...choices, { label: 'Another file...', value: undefined }],
   );
   return name ?? chooseFile('Choose a Backup');

@@ -15,11 +15,11 @@ export async function reviewCertificate(services: Services, argument: unknown): 
   );
   if (pinned ? shown.fingerprint === pinned : shown.trustedBySystem) {
     await connections.update(connection, {});
-    return inform(log, `${name} shows a certificate that is trusted: ${shown.fingerprint}`);
+    return inform(log, `${name} presents a trusted certificate: ${shown.fingerprint}`);
   }
 
   const detail = [
-    'Either it was renewed, or another machine answers at this address. If you trust it, Slipway sends it your login.',
+    'Either the certificate was renewed, or a different server is responding at this address. If you trust the certificate, Slipway sends your credentials to that server.',
     describeCertificate(shown),
   ];
   const question = `The certificate of ${name} has changed. Trust the new one?`;

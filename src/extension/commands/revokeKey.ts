@@ -32,6 +32,10 @@ export async function revokeKey(services: Services, argument: unknown): Promise<
     detail: `On ${listInWords(machines)}`,
     value: fingerprint,
   }));
-  const fingerprint = await choose('Revoke SSH Key', 'Choose a key. Its plan comes next.', choices);
+  const fingerprint = await choose(
+    'Revoke SSH Key',
+    'Choose a key. You will review the plan next.',
+    choices,
+  );
   await propose(services, target, revoke(fingerprint));
 }

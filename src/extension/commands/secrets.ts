@@ -10,7 +10,7 @@ import { withActivity } from '../ui/progress';
 
 export async function exportSecrets(services: Services, argument: unknown): Promise<void> {
   const { file, session, label } = await findTarget(services, argument);
-  // Beside Slipway's own folder, since a spec's is often in Git.
+  // Suggest a path next to Slipway's home folder, because the spec's folder is often in Git.
   const suggestion = join(dirname(session.settings.home), `${file.spec.name}.secrets.yaml`);
   const uri = await vscode.window.showSaveDialog({
     title: 'Export Cluster Secrets',
@@ -22,7 +22,7 @@ export async function exportSecrets(services: Services, argument: unknown): Prom
   });
   inform(
     services.log,
-    `The secrets are in ${uri.fsPath}. Whoever has that file controls ${label}.`,
+    `The secrets are in ${uri.fsPath}. Anyone who has this file has full control of ${label}.`,
   );
 }
 
@@ -33,7 +33,7 @@ export async function importSecrets(services: Services, argument: unknown): Prom
   const path = await withActivity(services.log, `Importing the secrets of ${label}`, (activity) => {
     return engine.importSecrets(session, identityOf(file.spec), uri.fsPath, activity);
   });
-  inform(services.log, `The secrets of ${label} are kept in ${path}.`);
+  inform(services.log, `The secrets of ${label} are stored in ${path}.`);
 }
 
 export async function recoverSecrets(services: Services, argument: unknown): Promise<void> {
@@ -48,5 +48,5 @@ export async function recoverSecrets(services: Services, argument: unknown): Pro
       return engine.recoverSecrets(session, identityOf(file.spec), uri.fsPath, activity);
     },
   );
-  inform(services.log, `The secrets of ${label} are kept in ${path}.`);
+  inform(services.log, `The secrets of ${label} are stored in ${path}.`);
 }

@@ -21,7 +21,7 @@ function panelOfRow(
   });
 }
 
-/** From the palette: the panel of the spec in front, or else of any run that is unfinished. */
+/** From the palette: the active spec's panel, or else the panel of any unfinished run. */
 async function findPanel(services: Services, argument: unknown): Promise<ClusterPanel | undefined> {
   const { panels } = services;
   const uri = argument instanceof vscode.Uri ? argument : activeSpec(services)?.uri;
@@ -32,7 +32,7 @@ async function findPanel(services: Services, argument: unknown): Promise<Cluster
   return choose('Which cluster?', 'Choose a run', choices);
 }
 
-/** Shows where a run is. Without one, shows what the cluster is or would be. */
+/** Shows a run's progress. If there is no run, shows the cluster's status or its plan. */
 export async function showClusterPanel(services: Services, argument: unknown): Promise<void> {
   const row = clusterRowOf(argument);
   const panel = row ? panelOfRow(services, row) : await findPanel(services, argument);

@@ -12,8 +12,8 @@ import { withProgress } from '../ui/progress';
 import { ask, choose, chooseMany, type Choice } from '../ui/prompts';
 
 function askMemory(title: string): Promise<boolean> {
-  return choose(title, 'What should the snapshot of a running VM hold?', [
-    { label: 'Disks only', description: 'a rollback boots from them', value: false },
+  return choose(title, 'What should the snapshot of a running VM include?', [
+    { label: 'Disks only', description: 'a rollback boots the VM from its disks', value: false },
     { label: 'Disks and memory', description: 'a rollback resumes the VM', value: true },
   ]);
 }
@@ -24,7 +24,7 @@ export async function takeSnapshot(services: Services, argument: unknown): Promi
   const title = `Snapshot of ${subjectOf(nodes)}`;
   const name = await ask({
     title,
-    prompt: 'A name for the snapshot.',
+    prompt: 'Enter a name for the snapshot.',
     placeholder: 'before-upgrade',
     accept(text) {
       const problem = snapshots.snapshotNameProblem(text.trim());
@@ -44,7 +44,7 @@ export async function takeSnapshot(services: Services, argument: unknown): Promi
   inform(services.log, `Took the snapshot ${name} of ${subjectOf(nodes)}.`);
 }
 
-/** Those that every guest has by name, as the first guest has them. */
+/** The first guest's snapshots whose names also exist on every other guest. */
 async function commonSnapshots(
   { connections }: Services,
   nodes: GuestNode[],
@@ -69,7 +69,7 @@ function choiceOf(snapshot: snapshots.Snapshot): Choice<string> {
   const facts = [
     takenAt.toLocaleString(),
     hasMemory && 'with memory',
-    isCurrent && 'parent of the present state',
+    isCurrent && 'parent of the current state',
     isIncomplete && 'incomplete',
   ];
   return {
@@ -96,7 +96,7 @@ async function snapshotsFor(
 }
 
 async function rollBack(services: Services, nodes: GuestNode[], name: string): Promise<void> {
-  const consequence = `Everything since the snapshot ${name} is lost, also on persistent volumes that were attached then. What runs now is stopped, and started again.`;
+  const consequence = `All changes since the snapshot ${name} will be lost, including those on persistent volumes that were attached when it was taken. Running guests will be stopped and started again.`;
   await confirmFor(nodes, 'Roll Back', consequence);
   await actOn(services, nodes, {
     doing: 'Rolling back',
@@ -108,7 +108,7 @@ async function rollBack(services: Services, nodes: GuestNode[], name: string): P
 
 async function remove(services: Services, nodes: GuestNode[], ...names: string[]): Promise<void> {
   const what = `the ${names.length > 1 ? 'snapshots' : 'snapshot'} ${listInWords(names)} of ${subjectOf(nodes)}`;
-  const consequence = 'This cannot be undone. The present state and other snapshots are kept.';
+  const consequence = 'This cannot be undone. The current state and other snapshots are kept.';
   await confirmFor(nodes, 'Delete', consequence, what);
   await actOn(services, nodes, {
     doing: 'Deleting a snapshot of',
@@ -125,7 +125,7 @@ export async function showSnapshots(services: Services, argument: unknown): Prom
   const subject = subjectOf(nodes);
   const name = await choose(
     `Snapshots of ${subject}`,
-    'Choose one to roll back to or delete',
+    'Choose a snapshot to roll back to or delete',
     choices,
   );
   const act = await choose(`Snapshot ${name} of ${subject}`, 'Choose what to do', [

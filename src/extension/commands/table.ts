@@ -1,7 +1,7 @@
 import type { Services } from '../services';
 import type { CommandId } from '../ui/commands';
 
-/** `argument` is the file, the row or the rows that a menu was opened on. The palette gives none. */
+/** `argument` is the file or rows that a menu was opened on. It is undefined from the palette. */
 export type Command = (services: Services, argument: unknown) => unknown;
 
 type Loader = () => Promise<Command>;

@@ -9,7 +9,7 @@ import type { Services } from '../services';
 import { reportingErrors } from '../ui/messages';
 import { plain } from '../ui/text';
 
-/** The grammar in syntaxes/ knows this mark. */
+/** The grammar in syntaxes/ matches this prefix. */
 const MARK = '[slipway]';
 
 async function tail(services: Services, node: GuestNode, user?: string): Promise<void> {

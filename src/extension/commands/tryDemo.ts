@@ -9,7 +9,7 @@ export async function tryDemo(services: Services): Promise<void> {
   const { demo, log } = services;
   const onCrash = (): void => {
     const again = commandOffer('Try the Demo', 'slipway.tryDemo');
-    warn(log, 'The simulated Proxmox stopped, and its machines are gone.', [again]);
+    warn(log, 'The simulated Proxmox stopped, and its machines no longer exist.', [again]);
   };
   await withProgress('Starting a simulated Proxmox', ({ signal }) => demo.start(signal, onCrash));
 

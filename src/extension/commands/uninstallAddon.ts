@@ -18,6 +18,10 @@ export async function chooseAndUninstall(services: Services, argument: unknown):
     });
   }
   const choices = names.map((name) => ({ label: name, value: name }));
-  const name = await choose('Uninstall Add-on', 'Choose one. Its plan comes next.', choices);
+  const name = await choose(
+    'Uninstall Add-on',
+    'Choose an add-on. You will review the plan next.',
+    choices,
+  );
   await propose(services, target, uninstallAddon(name));
 }

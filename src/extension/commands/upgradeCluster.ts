@@ -27,14 +27,14 @@ async function writeVersion({ file }: Target, version: string): Promise<void> {
   }
   if (!change || !(await vscode.workspace.applyEdit(edit))) {
     throw new SlipwayError(`${file.path} could not be edited.`, {
-      hint: `Write \`version: ${version}\` in it, then plan.`,
+      hint: `Set \`version: ${version}\` in the spec, then run "Proxmox: Plan Cluster".`,
     });
   }
-  // The user's own unsaved edits are theirs to save.
+  // If the user had unsaved edits, leave saving to them.
   if (wasSaved) await document.save();
 }
 
-/** Puts the newest patch release into the spec, and plans that. */
+/** Writes the newest patch release into the spec, and plans the upgrade. */
 export async function upgradeCluster(services: Services, argument: unknown): Promise<void> {
   const target = await findTarget(services, argument);
   const { session, file, label, connection } = target;
@@ -44,12 +44,13 @@ export async function upgradeCluster(services: Services, argument: unknown): Pro
     if (version)
       return [version, await newerPatchRelease(session, file.spec, version, activity.signal)];
     throw new SlipwayError(`${label} has no machine to upgrade.`, {
-      hint: '"Proxmox: Provision Cluster" creates it.',
+      hint: 'Run "Proxmox: Provision Cluster" to create the cluster.',
     });
   });
-  if (!newer) return inform(services.log, `${label} runs ${running}, its newest patch release.`);
+  if (!newer)
+    return inform(services.log, `${label} runs ${running}, which is the newest patch release.`);
   if (file.spec.version !== newer) {
-    const detail = `${label} runs ${running}. The plan of the upgrade comes next.`;
+    const detail = `${label} runs ${running}. You will review the upgrade plan next.`;
     await confirm(`Set the version in ${file.path} to ${newer}?`, detail, 'Edit Spec');
     await writeVersion(target, newer);
   }

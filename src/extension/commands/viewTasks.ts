@@ -39,7 +39,7 @@ async function showLog(services: Services, client: ProxmoxClient, task: ListedTa
     return (await readTaskLog(client, task, 0, signal)).forEach((line) => append(line));
   }
   await waitForTask(client, task.upid, { signal, onLog: append }).catch((error: unknown) => {
-    // The log's last line says so.
+    // The last line of the log already reports a failed task.
     if (!(error instanceof TaskFailedError)) throw error;
   });
 }
@@ -60,7 +60,10 @@ export async function viewTasks(services: Services, argument: unknown): Promise<
     },
   );
   if (tasks.length === 0) {
-    return inform(services.log, `${where.host} shows this login no recent tasks for ${name}.`);
+    return inform(
+      services.log,
+      `${where.host} has no recent tasks for ${name} that the Proxmox user or token can see.`,
+    );
   }
   const choices = tasks.map((task) => ({
     label: `${task.type} ${task.id}`.trim(),

@@ -1,4 +1,4 @@
-/** The settings of a connection that say how its guests and hosts are reached. */
+/** The connection settings that control how Slipway reaches guests and hosts. */
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
@@ -11,21 +11,22 @@ import type { Access } from './store';
 export interface AccessField {
   key: keyof Access;
   label: string;
-  /** The environment variable that it takes the place of. */
+  /** The environment variable that this setting overrides. */
   variable: string;
   prompt: string;
   placeholder: string;
   holdsSecret?: (text: string) => boolean;
-  /** Gives the text as it is stored, or throws. */
+  /** Returns the value to store, or throws if the text is invalid. */
   read(text: string): string | Promise<string>;
 }
 
 async function readablePath(text: string): Promise<string> {
   const typed = unquote(text);
   const path = /^~[/\\]/.test(typed) ? join(homedir(), typed.slice(2)) : typed;
-  if (!isAbsolute(path)) throw new SlipwayError('Write the whole path, or start it with ~/.');
+  if (!isAbsolute(path))
+    throw new SlipwayError('Enter an absolute path, or a path that starts with ~/.');
   await readFile(path).catch(() => {
-    throw new SlipwayError(`There is no file ${path} that you may read.`);
+    throw new SlipwayError(`The file ${path} does not exist or is not readable.`);
   });
   return path;
 }
@@ -45,7 +46,8 @@ export const ACCESS_FIELDS: AccessField[] = [
     key: 'jumpHost',
     label: 'Jump host',
     variable: 'SLIPWAY_JUMP_HOST',
-    prompt: 'An SSH server through which guests are reached. A name from ~/.ssh/config will do.',
+    prompt:
+      'The SSH server through which Slipway reaches guests. You can use a name from ~/.ssh/config.',
     placeholder: 'user@host:port',
     read(text) {
       for (const hop of text.split(',')) parseSshTarget(hop, 'The jump host');
@@ -56,7 +58,8 @@ export const ACCESS_FIELDS: AccessField[] = [
     key: 'guestProxy',
     label: 'Guest proxy',
     variable: 'SLIPWAY_GUEST_PROXY',
-    prompt: 'An HTTP CONNECT proxy through which guests are reached, with its login if it has one.',
+    prompt:
+      'The HTTP CONNECT proxy through which Slipway reaches guests. Include any credentials in the URL.',
     placeholder: 'http://proxy.example.com:3128',
     holdsSecret: (text) => text.includes('@'),
     read(text) {
@@ -68,10 +71,12 @@ export const ACCESS_FIELDS: AccessField[] = [
     key: 'keyFile',
     label: 'SSH key file',
     variable: 'SLIPWAY_HOST_KEY_FILE',
-    prompt: 'A private key for hosts, guests and the jump host, in place of those in ~/.ssh.',
+    prompt:
+      'The private key to use for hosts, guests and the jump host, instead of the keys in ~/.ssh.',
     placeholder: '~/.ssh/id_ed25519',
     read(text) {
-      if (text.endsWith('.pub')) throw new SlipwayError('Name the private key, without .pub.');
+      if (text.endsWith('.pub'))
+        throw new SlipwayError('Enter the path of the private key, without .pub.');
       return readablePath(text);
     },
   },
@@ -79,7 +84,7 @@ export const ACCESS_FIELDS: AccessField[] = [
     key: 'knownHostsFile',
     label: 'SSH known hosts file',
     variable: 'SLIPWAY_KNOWN_HOSTS',
-    prompt: 'The file that lists the host keys, in place of ~/.ssh/known_hosts.',
+    prompt: 'The file that lists the host keys, instead of ~/.ssh/known_hosts.',
     placeholder: '~/.ssh/known_hosts',
     read: readablePath,
   },
@@ -88,18 +93,19 @@ export const ACCESS_FIELDS: AccessField[] = [
     label: 'SSH user on the hosts',
     variable: 'PROXMOX_VE_SSH_USERNAME',
     prompt:
-      'Containers need SSH to the hosts. A user other than root needs sudo without a password.',
+      'Containers require SSH access to the hosts. A user other than root needs passwordless sudo.',
     placeholder: 'root',
     read(text) {
       if (/^[\w.][\w.@-]*$/.test(text)) return text;
-      throw new SlipwayError('A user name has letters, digits, ".", "_" and "-".');
+      throw new SlipwayError('A user name can contain letters, digits, ".", "_" and "-".');
     },
   },
   {
     key: 'hostAddresses',
     label: 'SSH addresses of the hosts',
     variable: 'SLIPWAY_HOST_ADDRESSES',
-    prompt: 'Where this computer reaches the hosts, if not at the addresses that Proxmox reports.',
+    prompt:
+      'The addresses at which this computer reaches the hosts, if they differ from those that Proxmox reports.',
     placeholder: 'pve1=192.0.2.11, pve2=192.0.2.12:2222',
     read: readHostAddresses,
   },

@@ -10,10 +10,10 @@ import type { StoredConnection } from './store';
 
 type Credentials = ProxmoxConnection['credentials'];
 
-/** Makes a session with the server that is being asked about. */
+/** Opens a session on the server that the user is logging in to. */
 type Open = (credentials: Credentials) => Promise<Session>;
 
-/** A login that Proxmox has accepted. */
+/** Credentials that Proxmox has accepted. */
 export interface TestedLogin {
   login: StoredConnection['login'];
   secret: string;
@@ -47,13 +47,13 @@ async function test(
   }
 }
 
-/** Proxmox shows a token's ID and secret apart, while scripts hold them joined. Both will do. */
+/** Proxmox shows a token's ID and secret separately, but scripts join them. Accepts both forms. */
 async function askToken(title: string, open: Open): Promise<TestedLogin> {
   const idOrLogin = await ask<string | TestedLogin>({
     title,
-    prompt: "The token's ID, from Datacenter, Permissions, API Tokens.",
+    prompt: 'Enter the token ID from Datacenter > Permissions > API Tokens.',
     placeholder: 'user@realm!name',
-    // The whole token, or its secret alone.
+    // Matches a complete token, or a secret on its own.
     holdsSecret: (text) => /=|[\da-f]{8}-[\da-f]{4}-/i.test(text),
     accept(text, signal) {
       if (text.includes('=')) return test(open, { kind: 'token', token: text }, signal);
@@ -64,14 +64,14 @@ async function askToken(title: string, open: Open): Promise<TestedLogin> {
   if (typeof idOrLogin !== 'string') return idOrLogin;
   return ask({
     title,
-    prompt: `The secret of ${idOrLogin}.`,
+    prompt: `Enter the secret of ${idOrLogin}.`,
     password: true,
     accept: (secret, signal) =>
       test(open, { kind: 'token', token: `${idOrLogin}=${unquote(secret)}` }, signal),
   });
 }
 
-/** `use` is given the credentials, and what it throws is shown under the password's box. */
+/** `use` receives the credentials. An error that it throws appears under the password box. */
 export async function askUserAndPassword<Answer>(
   title: string,
   use: (credentials: PasswordCredentials, signal: AbortSignal) => Answer | Promise<Answer>,
@@ -79,16 +79,18 @@ export async function askUserAndPassword<Answer>(
 ): Promise<Answer> {
   const username = await ask({
     title,
-    prompt: `${reason} The user, with its realm.`.trim(),
+    prompt: `${reason} Enter the user name, including the realm.`.trim(),
     placeholder: 'root@pam',
     accept(text) {
       if (/^\S+@\S+$/.test(text.trim())) return text.trim();
-      throw new SlipwayError('Write name@pam for a Linux account, or name@pve for a Proxmox one.');
+      throw new SlipwayError(
+        'Enter name@pam for a Linux account, or name@pve for a Proxmox account.',
+      );
     },
   });
   return ask({
     title,
-    prompt: `The password of ${username}.`,
+    prompt: `Enter the password for ${username}.`,
     password: true,
     accept(password, signal) {
       const askTotp = (): Promise<string> => QUESTIONS.totp(username);
@@ -97,7 +99,7 @@ export async function askUserAndPassword<Answer>(
   });
 }
 
-/** Each try is a login of its own, so that a wrong password or code is shown under its own box. */
+/** Each attempt logs in separately, so a wrong password or code appears under the right box. */
 async function askPassword(title: string, open: Open): Promise<TestedLogin> {
   async function testWith(
     credentials: PasswordCredentials,
@@ -128,7 +130,11 @@ async function askPassword(title: string, open: Open): Promise<TestedLogin> {
 export async function askLogin(title: string, open: Open): Promise<TestedLogin> {
   const askRest = await choose(title, 'How should Slipway log in?', [
     { label: 'API token', description: 'recommended', value: askToken },
-    { label: 'User and password', description: 'can then make a token', value: askPassword },
+    {
+      label: 'User and password',
+      description: 'you can create a token afterwards',
+      value: askPassword,
+    },
   ]);
   return askRest(title, open);
 }

@@ -12,16 +12,16 @@ export function describeCertificate({ fingerprint, subject, expiresAt }: Certifi
   return [
     `Issued to ${subject}, valid until ${expiresAt.toISOString().slice(0, 10)}.`,
     `SHA-256 fingerprint:\n${fingerprint.slice(0, half)}\n${fingerprint.slice(half)}`,
-    'Compare it with the one in Proxmox, under the host, System, Certificates. ' +
+    "Compare it with the fingerprint in the Proxmox web UI, under the host's System > Certificates. " +
       'Slipway will accept only this certificate from this address.',
   ].join('\n\n');
 }
 
-/** Asks for an address, and for trust in its certificate. No request is sent. */
+/** Asks for an address, and whether to trust its certificate. Sends no API request. */
 export async function askServer(title: string): Promise<Server> {
   const { endpoint, certificate } = await ask({
     title,
-    prompt: 'The address of a Proxmox host. You can paste it from your browser.',
+    prompt: 'Enter the address of a Proxmox host. You can paste it from your browser.',
     placeholder: 'https://pve.example.com:8006',
     async accept(text, signal) {
       const endpoint = normalizeEndpoint(text);

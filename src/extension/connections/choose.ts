@@ -5,7 +5,7 @@ import { choose } from '../ui/prompts';
 import type { Connection } from './connections';
 
 export function noConnection(): SlipwayError {
-  return new ErrorWithOffers(new SlipwayError('There is no connection to a Proxmox yet.'), [
+  return new ErrorWithOffers(new SlipwayError('There is no connection to Proxmox yet.'), [
     commandOffer('Add Connection', 'slipway.addConnection'),
     commandOffer('Try the Demo', 'slipway.tryDemo'),
   ]);

@@ -7,20 +7,20 @@ import type { ProxmoxConnection } from '../../proxmox/connection';
 import { SlipwayError } from '../../support/errors';
 import type { Access, ConnectionStore, StoredConnection } from './store';
 
-/** The name is the label, so no view or message can show the demo without it. */
+/** "(simulated)" is part of the name, so every view and message marks the demo as simulated. */
 export const DEMO_NAME = 'Demo (simulated)';
 
 export interface Connection extends Pick<StoredConnection, 'id' | 'name' | 'endpoint'> {
   simulated?: boolean;
 }
 
-/** What a session may have to ask while it connects. The answers are never stored. */
+/** Prompts that a session may need while it connects. The answers are never stored. */
 export interface Questions {
   totp?: (user: string) => Promise<string>;
   passphrase?: (keyFile: string, wasWrong: boolean) => Promise<string | undefined>;
 }
 
-/** The password or the whole token, and the session that Proxmox accepted it for. */
+/** The password or complete token, and the session that was opened with it. */
 interface NewLogin {
   secret: string;
   session?: Session;
@@ -58,17 +58,19 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
   checkName(name: string): void {
     if (name.trim() === '') throw new SlipwayError('Give the connection a name.');
     if (isSameName(name, DEMO_NAME) || this.named(name)) {
-      throw new SlipwayError(`The name ${name} is taken.`, { hint: 'Choose another.' });
+      throw new SlipwayError(`The name ${name} is already in use.`, {
+        hint: 'Choose another name.',
+      });
     }
   }
 
   stored({ id, name }: Connection): StoredConnection {
     const stored = this.store.list().find((candidate) => candidate.id === id);
     if (stored) return stored;
-    throw new SlipwayError(`The connection ${name} is gone.`);
+    throw new SlipwayError(`The connection ${name} no longer exists.`);
   }
 
-  /** Keeping the `session` that tested the login spares the user a second code. */
+  /** Reusing the `session` that tested the credentials avoids asking for another TOTP code. */
   async add(
     details: Omit<StoredConnection, 'id'>,
     secret: string,
@@ -88,7 +90,7 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
     this.emit('change');
   }
 
-  /** Ends the connection's session, and with it its terminals. */
+  /** Ends the connection's session, which also closes its terminals. */
   async update(
     { id }: Connection,
     changes: Partial<StoredConnection>,
@@ -106,7 +108,7 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
     this.emit('change');
   }
 
-  /** Another window may have stored a login. This window's own changes are told of too. */
+  /** Another window may have stored new credentials. This window's own changes also arrive here. */
   async noteSecretChange(key: string): Promise<void> {
     const stored = this.store.withSecretKey(key);
     if (!stored) return;
@@ -119,7 +121,7 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
     this.emit('change');
   }
 
-  /** Learns which hosts can stand in for this one, and keeps them for the next window. */
+  /** Discovers the other hosts to fail over to, and stores them for future windows. */
   async learnPeers(connection: Connection): Promise<void> {
     const { client } = await this.session(connection);
     const peers = await client.learnPeers();
@@ -134,7 +136,7 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
     this.emit('change');
   }
 
-  /** The demo's connection is never stored, and sees nothing of the user's environment. */
+  /** The demo's connection is never stored, and does not use the user's environment variables. */
   addDemo(env: Environment): Connection {
     const endpoint = env.PROXMOX_VE_ENDPOINT ?? '';
     const connection = { id: randomUUID(), name: DEMO_NAME, endpoint, simulated: true };
@@ -156,7 +158,7 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
     for (const id of this.sessions.keys()) this.closeSession(id);
   }
 
-  /** A session that the caller owns. `like` lends it its ways to guests and hosts. */
+  /** A session that the caller owns. It uses the SSH and proxy settings of `like`. */
   async newSession(proxmox: ProxmoxConnection, like?: Connection): Promise<Session> {
     const { Session } = await import('../../machines/access/session');
     const { settingsFrom } = await import('../../machines/access/settings');

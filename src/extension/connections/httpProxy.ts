@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { ProxyOverrides } from '../../support/proxyOverrides';
 
-/** VS Code applies these only to Node's own HTTP clients. It hands over whatever its file holds. */
+/** VS Code applies these settings only to Node's own HTTP clients, and does not validate them. */
 export function httpProxySettings(): ProxyOverrides {
   const http = vscode.workspace.getConfiguration('http');
   if (http.get('proxySupport') === 'off') return {};

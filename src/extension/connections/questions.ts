@@ -1,4 +1,4 @@
-/** What a session asks in the middle of other work. */
+/** Prompts that a session shows in the middle of other work. */
 import { SlipwayError } from '../../support/errors';
 import { ask, orNothing } from '../ui/prompts';
 import type { Questions } from './connections';
@@ -12,21 +12,21 @@ function inTurn<Answer>(question: () => Promise<Answer>): Promise<Answer> {
   return answer;
 }
 
-/** `use` is given only what looks like a code, since a few wrong ones lock the second factor. */
+/** `use` receives only well-formed codes, because a few wrong ones lock the second factor. */
 export function askCode<Answer>(
   user: string,
   use: (code: string, signal: AbortSignal) => Answer | Promise<Answer>,
 ): Promise<Answer> {
   return ask({
     title: 'Log In to Proxmox',
-    prompt: `The code from your authenticator app, or a recovery key, for ${user}.`,
+    prompt: `Enter the code from your authenticator app, or a recovery key, for ${user}.`,
     placeholder: '123456',
     async accept(text, signal) {
       const { isRecoveryKey } = await import('../../proxmox/secondFactor');
       const code = text.replace(/\s/g, '');
       if (/^\d{6,8}$/.test(code) || isRecoveryKey(code)) return use(code, signal);
       throw new SlipwayError(
-        'A code has 6 to 8 digits. A recovery key is like 1a2b-3c4d-5e6f-7a8b.',
+        'A code has 6 to 8 digits. A recovery key looks like 1a2b-3c4d-5e6f-7a8b.',
       );
     },
   });
@@ -35,7 +35,7 @@ export function askCode<Answer>(
 function askPassphrase(keyFile: string, wasWrong: boolean): Promise<string> {
   return ask({
     title: 'Unlock an SSH Key',
-    prompt: `${wasWrong ? 'That did not unlock it. ' : ''}The passphrase of ${keyFile}. It is not stored.`,
+    prompt: `${wasWrong ? 'That passphrase was wrong. ' : ''}Enter the passphrase for ${keyFile}. It is not stored.`,
     password: true,
     accept: (text) => text,
   });

@@ -9,10 +9,10 @@ import { SlipwayError } from '../../support/errors';
 const STATE_KEY = 'connections';
 const FORMAT = 1;
 
-/** How guests and hosts are reached. What is absent comes from the environment. */
+/** How Slipway reaches guests and hosts. Unset fields fall back to environment variables. */
 export interface Access {
   jumpHost?: string;
-  /** Without its login, which is a secret. */
+  /** Stored without its credentials, which go to SecretStorage. */
   guestProxy?: string;
   keyFile?: string;
   knownHostsFile?: string;
@@ -21,10 +21,10 @@ export interface Access {
   hostAddresses?: string;
 }
 
-/** A later release may add fields within the format. They are written back as they were read. */
+/** A later release may add fields without changing the format. Unknown fields are preserved. */
 export interface StoredConnection {
   id: string;
-  /** What `proxmox.connection` says in a spec. */
+  /** The value of `proxmox.connection` in a spec. */
   name: string;
   endpoint: string;
   /** Absent when the system trusts the certificate. */
@@ -55,7 +55,7 @@ function proxyKey(id: string): string {
 }
 
 export class ConnectionStore {
-  /** The connections that were there when this window opened, and those that it has added. */
+  /** The connections that existed when this window opened, and those that it added since. */
   private readonly ownIds: Set<string>;
 
   constructor(
@@ -71,7 +71,7 @@ export class ConnectionStore {
     return this.read().connections;
   }
 
-  /** `secret` is the password, or the whole token. */
+  /** `secret` is the password, or the complete token. */
   async add(connection: StoredConnection, secret: string): Promise<void> {
     this.ownIds.add(connection.id);
     await this.secrets.store(secretKey(connection.id), secret);
@@ -94,7 +94,7 @@ export class ConnectionStore {
     await this.update(id, { access: { ...access, ...shown } });
   }
 
-  /** With the proxy's login. */
+  /** Includes the proxy's credentials. */
   async accessOf({ id, access = {} }: StoredConnection): Promise<Access> {
     if (!access.guestProxy) return access;
     return { ...access, guestProxy: (await this.secrets.get(proxyKey(id))) ?? access.guestProxy };
@@ -115,22 +115,25 @@ export class ConnectionStore {
     if (secret !== undefined) return secret;
     if (!this.ownIds.has(id)) {
       throw new LoginNotLoadedError(
-        `${name} was added in another window, and this one has not got its login.`,
+        `${name} was added in another window, and this window has not loaded its credentials.`,
         {
           hint: 'Run "Developer: Reload Window".',
         },
       );
     }
-    throw new LoginLostError(`The login for ${name} is no longer in VS Code's secret storage.`, {
-      hint: 'Run "Proxmox: Log In".',
-    });
+    throw new LoginLostError(
+      `The credentials for ${name} are no longer in VS Code's secret storage.`,
+      {
+        hint: 'Run "Proxmox: Log In".',
+      },
+    );
   }
 
   private read(): StoredState {
     const stored = this.state.get<StoredState>(STATE_KEY) ?? { format: FORMAT, connections: [] };
     if (stored.format === FORMAT) return stored;
     throw new SlipwayError(
-      'A newer Slipway saved your connections, and this one cannot read them.',
+      'A newer version of Slipway saved your connections, and this version cannot read them.',
       {
         hint: 'Update the extension.',
       },

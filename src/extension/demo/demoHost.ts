@@ -6,7 +6,7 @@ import type { Demo } from '../../operations/demo';
 import { DEMO_NAME, type Connection, type Connections } from '../connections/connections';
 import type { Runs } from '../runs/runs';
 
-const SPEC_HEADING = '# Press the rocket above, or run "Proxmox: Provision Cluster".\n';
+const SPEC_HEADING = '# Click the rocket icon above, or run "Proxmox: Provision Cluster".\n';
 const SPEC_CONNECTION = `proxmox:\n  connection: ${DEMO_NAME}\n`;
 
 interface RunningDemo {
@@ -33,7 +33,7 @@ export class DemoHost {
     return relative(dirname(this.specPath), dirname(path)) === '';
   }
 
-  /** A copy of the minimal example. It outlasts the demo, and so do the user's edits. */
+  /** A copy of the minimal example. The file and the user's edits remain after the demo stops. */
   async ensureSpec(): Promise<vscode.Uri> {
     if (!existsSync(this.specPath)) {
       const example = join(this.extensionFolder, 'examples', 'k3s-minimal.slipway.yaml');
@@ -44,7 +44,7 @@ export class DemoHost {
     return vscode.Uri.file(this.specPath);
   }
 
-  /** Does nothing if the demo runs already. `onCrash` is told if it ends by itself. */
+  /** Does nothing if the demo is already running. Calls `onCrash` if it exits unexpectedly. */
   async start(signal: AbortSignal, onCrash: () => void): Promise<void> {
     if (this.running) return;
     this.starting ??= this.launch(signal, onCrash).finally(() => (this.starting = undefined));

@@ -6,13 +6,13 @@ import { isSpecFile } from '../specs/specFinder';
 
 export interface SpecPlace {
   uri: vscode.Uri;
-  /** Set where the user has already said which Proxmox the spec is for. */
+  /** Set when the user has already chosen the spec's connection. */
   connection?: Connection;
-  /** The row that it was found for. */
+  /** The cluster row that this spec was looked up for. */
   row?: Omit<ClusterNode, 'kind'>;
 }
 
-/** What a command from the palette is about: the spec of the active cluster panel or editor. */
+/** The target of a palette command: the spec of the active cluster panel or editor. */
 export function activeSpec({ panels }: Services): SpecPlace | undefined {
   const target = [...panels.values()].find(({ isActive }) => isActive)?.job.proposal.target;
   if (target) return { uri: target.file.uri, connection: target.connection };

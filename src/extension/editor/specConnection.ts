@@ -2,7 +2,7 @@ import type * as vscode from 'vscode';
 import { DEMO_NAME, isSameName, type Connection } from '../connections/connections';
 import type { Services } from '../services';
 
-/** The connection that a spec asks for. The demo's file stays the demo's, whatever it says. */
+/** The connection that a spec names. The demo's spec always uses the demo, whatever it names. */
 export function wantedConnection(
   { demo }: Services,
   uri: vscode.Uri,
@@ -11,7 +11,7 @@ export function wantedConnection(
   return demo.owns(uri.fsPath) || isSameName(written ?? '', DEMO_NAME) ? DEMO_NAME : written;
 }
 
-/** Undefined where a command would have to ask, or would refuse. */
+/** Undefined if a command would have to ask the user, or would refuse. */
 export function unambiguousConnection(
   { connections }: Services,
   wanted: string | undefined,

@@ -1,4 +1,4 @@
-/** Finds the spec that a command is about, and reads it as the editor has it, saved or not. */
+/** Finds the spec that a command acts on, and reads it from the editor, with unsaved edits. */
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { parseSpec } from '../../distributions/parseSpec';
@@ -20,7 +20,7 @@ import { rowInPlaceOf } from './selectedCluster';
 
 const MAX_SPECS_LISTED = 200;
 
-/** VS Code keeps a document for minutes after its tab has closed, even if the file is gone. */
+/** VS Code keeps a document for minutes after its tab has closed, even if the file is deleted. */
 function specsInTabs(): vscode.Uri[] {
   const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
   return tabs
@@ -35,7 +35,7 @@ async function listSpecs(): Promise<[vscode.Uri, ...vscode.Uri[]]> {
   const specs = [...new Map([...open, ...found].map((uri) => [uri.toString(), uri])).values()];
   const [first, ...others] = specs;
   if (!first) {
-    throw new SlipwayError('There is no spec here.', {
+    throw new SlipwayError('No spec is open, and this workspace contains none.', {
       hint: 'Open a file whose name ends in .slipway.yaml. "Proxmox: Try the Demo" opens an example.',
     });
   }
@@ -50,14 +50,14 @@ function chooseSpec(specs: vscode.Uri[]): Promise<vscode.Uri> {
 function requireTrust(): void {
   if (vscode.workspace.isTrusted) return;
   const refusal = new SlipwayError('Slipway does not act on a spec in an untrusted workspace.', {
-    hint: 'A spec can name files on this computer and run commands on its machines. Read it, then trust the workspace.',
+    hint: 'A spec can refer to files on this computer and run commands on the machines of its cluster. Review the spec, then trust the workspace.',
   });
   throw new ErrorWithOffers(refusal, [
     commandOffer('Manage Workspace Trust', 'workbench.trust.manage'),
   ]);
 }
 
-/** Goes to the first error, and rejects. Does nothing if there is none. */
+/** Shows the first error in the editor, and rejects. Does nothing if there are no errors. */
 export async function refuseErrors(uri: vscode.Uri, problems: LocatedProblem[]): Promise<void> {
   const errors = problems.filter(({ severity }) => severity === 'error');
   const [first] = inFileOrder(errors);

@@ -15,7 +15,7 @@ function demoConnection({ connections }: Services): Connection {
   if (demo) return demo;
   throw new ErrorWithOffers(
     new SlipwayError('This spec belongs to the demo, which is not running.', {
-      hint: 'For a real Proxmox, save a copy in a folder of yours and change `proxmox.connection`.',
+      hint: 'To use it with a real Proxmox, save a copy in your own folder and change `proxmox.connection`.',
     }),
     [commandOffer('Try the Demo', 'slipway.tryDemo')],
   );
@@ -34,9 +34,9 @@ async function connectionFor(
       ? connections.list().find(({ id }) => id === earlier?.id)
       : connections.named(name);
   if (known) return known;
-  // What was planned for one Proxmox must not go to the only one that is left.
+  // If the plan's connection was removed, never fall back to the remaining connection.
   if (name === undefined && earlier) {
-    throw new SlipwayError(`The connection ${earlier.name} is gone.`, {
+    throw new SlipwayError(`The connection ${earlier.name} no longer exists.`, {
       hint: 'Open the spec and plan it again.',
     });
   }
@@ -66,12 +66,12 @@ export async function findTarget(
   const place = await findSpec(services, argument);
   const file = await openSpec(services, place);
   const connection = await connectionFor(services, file, earlier ?? place.connection);
-  // A row was matched to the saved text, but it is the text as typed that is acted on.
+  // The row was matched to the saved file, but commands act on the editor's current text.
   const { row } = place;
   if (row && (row.cluster.name !== file.spec.name || row.connection.id !== connection.id)) {
     throw new SlipwayError(
       `${basename(file.uri.fsPath)} is no longer the spec of ${row.cluster.name} on ${row.connection.name}.`,
-      { hint: 'Save or revert it, then try again.' },
+      { hint: 'Save or revert the file, then try again.' },
     );
   }
   const session = await services.connections.session(connection);

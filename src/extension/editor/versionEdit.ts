@@ -17,7 +17,7 @@ export function versionEdit(text: string, version: string): TextEdit | undefined
     const [start] = written.key.range;
     return { start, end: (written.value ?? written.key).range[1], text: `version: ${version}` };
   }
-  // Before another key, so that it needs no knowledge of where a value or its comment ends.
+  // Insert before another key, to avoid having to find where a value or its comment ends.
   const distribution = pairOf('distribution');
   const next = distribution && contents.items[contents.items.indexOf(distribution) + 1];
   const [start] = (next ?? contents.items.at(-1))?.key.range ?? [];

@@ -1,4 +1,4 @@
-/** Does one thing to several guests, and reports on each. */
+/** Runs one action on several guests, and reports the result for each. */
 import pLimit from 'p-limit';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Guest } from '../../proxmox/cluster';
@@ -24,9 +24,9 @@ import { currentGuest } from './current';
 export interface Action {
   /** Such as "Starting". */
   doing: string;
-  /** What the guest's row says meanwhile, where `doing` does not fit. */
+  /** The text of the guest's row during the action, if `doing` does not fit there. */
   state?: string;
-  /** `guest` has its present host and status. */
+  /** `guest` has its current host and status. */
   run(client: ProxmoxClient, guest: Guest, options: TaskOptions): Promise<void>;
 }
 
@@ -38,7 +38,7 @@ export function subjectOf(nodes: GuestNode[]): string {
   return only && others.length === 0 ? titleOf(only.guest) : plural(nodes.length, 'guest');
 }
 
-/** Names the guests and where they are, since two connections may have guests of one name. */
+/** Lists each guest with its location, because guests on two connections can share a name. */
 export function confirmFor(
   nodes: GuestNode[],
   verb: string,
@@ -56,10 +56,10 @@ function failureOf(failures: Map<GuestNode, unknown>, count: number, doing: stri
   const titles = [...failures.keys()].map(({ guest }) => titleOf(guest));
   const [first] = failures.values();
   const who = titles.length > MOST_NAMED ? plural(titles.length, 'guest') : listInWords(titles);
-  const rest = count > failures.size ? ` It worked for the other ${count - failures.size}.` : '';
-  // A task that was not seen to end may yet succeed.
+  const rest = count > failures.size ? ` It succeeded for the other ${count - failures.size}.` : '';
+  // A task that timed out here may still succeed in Proxmox.
   const isUnknown = [...failures.values()].some((error) => hasCode(error, 'timeout'));
-  const outcome = isUnknown ? 'is not known to have worked' : 'failed';
+  const outcome = isUnknown ? 'may or may not have succeeded' : 'failed';
   return new SlipwayError(`${doing} ${who} ${outcome}.${rest} ${summarize(first)}`, {
     evidence: [...failures.values()]
       .map((error, index) => `${titles[index]}: ${describeError(error)}`)
@@ -67,7 +67,7 @@ function failureOf(failures: Map<GuestNode, unknown>, count: number, doing: stri
   });
 }
 
-/** Undefined if Proxmox does not tell, and the row then goes by its list. */
+/** Undefined if the status cannot be read. The row then uses Proxmox's resource list. */
 async function statusAfter(client: ProxmoxClient, guest: Guest): Promise<string | undefined> {
   const now = await getStatus(client, guest).catch(() => undefined);
   return now?.runState ?? now?.status;
@@ -86,10 +86,10 @@ export async function actOn(services: Services, nodes: GuestNode[], action: Acti
   function noteOutage(progress: Progress): void {
     if (hadOutage) return;
     hadOutage = true;
-    progress.report(`Proxmox stopped answering at ${new Date().toLocaleTimeString()}`);
+    progress.report(`Proxmox stopped responding at ${new Date().toLocaleTimeString()}`);
     warn(
       log,
-      `${title}: Proxmox stopped answering, so the result is not known yet. Slipway keeps asking.`,
+      `${title}: Proxmox stopped responding, so the result is not known yet. Slipway keeps retrying.`,
     );
   }
 
@@ -119,9 +119,12 @@ export async function actOn(services: Services, nodes: GuestNode[], action: Acti
     return Promise.all(all);
   });
   if ([...failures.values()].some(isCancellation)) {
-    inform(log, 'Slipway has stopped waiting. Tasks that Proxmox had begun go on.');
+    inform(
+      log,
+      'Slipway has stopped waiting. Tasks that have already started continue in Proxmox.',
+    );
     throw new CancelledError();
   }
   if (failures.size > 0) throw failureOf(failures, nodes.length, doing);
-  if (hadOutage) inform(log, `Proxmox answers again. ${title} worked.`);
+  if (hadOutage) inform(log, `Proxmox is reachable again. ${title} succeeded.`);
 }

@@ -1,4 +1,4 @@
-/** Finds the guests or hosts that a command is about: its rows, a VMID, or the user's choice. */
+/** Finds the guests or hosts that a command acts on, from its rows, a VMID or the user's choice. */
 import { findGuest } from '../../machines/access/guest';
 import { unlessCancelled } from '../../net/deadline';
 import type { Guest, Host, Resources } from '../../proxmox/cluster';
@@ -25,18 +25,18 @@ export interface Wanted {
   title: string;
   /** Which guests the command can act on. */
   fits: (guest: Guest) => boolean;
-  /** Lets the user tick several. */
+  /** Lets the user select several guests. */
   isMany?: boolean;
 }
 
 export const isRunning = ({ status }: Guest): boolean => status === 'running';
 export const isNoTemplate = ({ template }: Guest): boolean => !template;
 
-/** Every connection that answers. It rejects only if none does. */
+/** Reads every connection that responds. Rejects only if none responds. */
 export async function readAll({ connections, inventory }: Services): Promise<Listed[]> {
   const all = connections.list();
   if (all.length === 0) throw noConnection();
-  // One that is down must not hold up the others.
+  // An unreachable connection must not delay the others.
   const answering = all.filter((each) => !('error' in (inventory.snapshotOf(each) ?? {})));
   const asked = answering.length > 0 ? answering : all;
   await withProgress('Reading Proxmox', ({ signal }) => {
@@ -57,7 +57,7 @@ function placeOf({ connections }: Services, connection: Connection): string {
   return connection.simulated || connections.list().length > 1 ? ` · ${connection.name}` : '';
 }
 
-/** Those that are selected in the sidebar come first, and are ticked. */
+/** Guests that are selected in the sidebar come first, and are preselected. */
 export function guestChoices(
   services: Services,
   listed: Listed[],
@@ -96,7 +96,7 @@ async function namedGuest({ connections }: Services, argument: unknown): Promise
   if (typeof argument !== 'object' || argument === null) return [];
   if (!('vmid' in argument && 'connection' in argument)) return [];
   const connection = connections.list().find(({ id }) => id === argument.connection);
-  if (!connection) throw new SlipwayError('The connection to that guest is gone.');
+  if (!connection) throw new SlipwayError('The connection for this guest no longer exists.');
   const session = await connections.session(connection);
   const vmid = String(argument.vmid);
   const guest = await withProgress(`Looking for guest ${vmid}`, ({ signal }) => {
@@ -105,7 +105,7 @@ async function namedGuest({ connections }: Services, argument: unknown): Promise
   return [{ kind: 'guest', connection, guest }];
 }
 
-/** Rows that do not fit are left out. A guest with several rows comes once. */
+/** Skips guests that fail `fits`. A guest with several rows is returned once. */
 export async function guestsFor(
   services: Services,
   argument: unknown,
@@ -115,13 +115,15 @@ export async function guestsFor(
   let nodes = [...new Map(given.map((row) => [guestKey(row.connection, row.guest), row])).values()];
   if (given.length === 0) {
     const choices = guestChoices(services, await readAll(services), fits);
-    if (choices.length === 0) throw new SlipwayError(`There is no guest for ${title}.`);
-    const lead = argument === LOST_ROW ? 'The selected rows were being redrawn. ' : '';
+    if (choices.length === 0)
+      throw new SlipwayError(`There is no guest that "${title}" applies to.`);
+    const lead =
+      argument === LOST_ROW ? 'The view was refreshing, so the selection could not be read. ' : '';
     nodes = isMany
       ? await chooseMany(title, `${lead}Choose guests`, choices)
       : [await choose(title, `${lead}Choose a guest`, choices)];
   }
   const [first, ...others] = nodes.filter(({ guest }) => fits(guest));
   if (first) return [first, ...others];
-  throw new SlipwayError(`No guest was chosen that ${title} applies to.`);
+  throw new SlipwayError(`"${title}" does not apply to any selected guest.`);
 }

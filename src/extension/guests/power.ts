@@ -14,14 +14,14 @@ export type PowerCommand = PowerAction | 'resume';
 interface Power extends Action {
   verb: string;
   fits: (guest: Guest) => boolean;
-  /** Those that have one are confirmed. */
+  /** If set, the user must confirm the command. */
   consequence?: string;
 }
 
 /** A guest of unknown status may be in either state. */
 const mayRun = ({ status }: Guest): boolean => status === 'running' || status === 'unknown';
 
-/** A shutdown that a Stop has cut short is no failure to report. */
+/** A shutdown that was interrupted by a Stop is not reported as a failure. */
 async function shutDown(client: ProxmoxClient, guest: Guest, options: TaskOptions): Promise<void> {
   try {
     await changePower(client, guest, 'shutdown', options);
@@ -38,7 +38,7 @@ export const POWER: Record<PowerCommand, Power> = {
     verb: 'Start',
     doing: 'Starting',
     fits: (guest) => !isOn(guest),
-    // Proxmox takes a paused VM for started.
+    // Proxmox treats a paused VM as already started.
     run: (client, guest, options) =>
       isPaused(guest)
         ? resumeVm(client, guest, options)
@@ -49,21 +49,22 @@ export const POWER: Record<PowerCommand, Power> = {
     verb: 'Shut Down',
     doing: 'Shutting down',
     fits: mayRun,
-    consequence: 'The system inside is asked to shut down.',
+    consequence: 'Proxmox asks the guest operating system to shut down.',
     run: shutDown,
   },
   stop: {
     verb: 'Stop',
     doing: 'Stopping',
     fits: ({ status }) => status !== 'stopped',
-    consequence: 'This is like pulling the plug: what is not yet on disk is lost.',
+    consequence:
+      'This is like pulling the plug: data that is not yet written to disk will be lost.',
     run: (client, guest, options) => changePower(client, guest, 'stop', options),
   },
   reboot: {
     verb: 'Reboot',
     doing: 'Rebooting',
     fits: mayRun,
-    consequence: 'It shuts down and starts again, with any pending changes to its hardware.',
+    consequence: 'The guest shuts down and starts again. Any pending hardware changes take effect.',
     run: (client, guest, options) => changePower(client, guest, 'reboot', options),
   },
 };

@@ -1,4 +1,4 @@
-/** Buttons for what commonly stands between a user and a guest. */
+/** Buttons that fix common reasons why a guest cannot be accessed. */
 import { GuestStoppedError } from '../../machines/access/guest';
 import { SshAuthenticationError } from '../../net/errors';
 import { addSerialPort, NoSerialPortError } from '../../proxmox/serial';
@@ -13,16 +13,17 @@ import { ask } from '../ui/prompts';
 import { currentGuest } from './current';
 import { setPower } from './power';
 
-/** Starts the work again, as another SSH user if one is given. */
+/** Retries the command, as a different SSH user if one is given. */
 type Retry = (user?: string) => Promise<void>;
 
 function askUser({ guest }: GuestNode): Promise<string> {
   return ask({
     title: `SSH to ${titleOf(guest)}`,
-    prompt: 'The user to log in as. To keep it, add a User line for this guest to ~/.ssh/config.',
+    prompt:
+      'Enter the user to log in as. To make this permanent, add a User line for this guest to ~/.ssh/config.',
     accept(text) {
       if (/^\S+$/.test(text.trim())) return text.trim();
-      throw new SlipwayError('Write one user name.');
+      throw new SlipwayError('Enter a single user name.');
     },
   });
 }

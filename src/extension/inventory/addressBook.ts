@@ -5,13 +5,13 @@ import type { Connection } from '../connections/connections';
 import { isOn } from './guestText';
 
 interface Entry {
-  /** A guest that looks different may have another address, or be another guest. */
+  /** If this changes, the guest may have a new address or be a different guest. */
   fingerprint: string;
   addresses: string[];
   until: number;
 }
 
-/** Each guest costs requests of its own, so above this many only a tooltip asks. */
+/** Each guest needs its own requests. Above this many, only tooltips look addresses up. */
 const MOST_FILLED_IN = 50;
 const KEEP_MS = { found: 10 * MINUTE, none: 2 * MINUTE };
 
@@ -33,7 +33,7 @@ export class AddressBook extends EventEmitter<{ change: [] }> {
     return this.entryOf(connection, guest)?.addresses ?? [];
   }
 
-  /** Never rejects: Copy Address is where a failure is explained. */
+  /** Never rejects. The Copy Address command explains why a lookup fails. */
   async lookUp(connection: Connection, guest: Guest): Promise<string[]> {
     const entry = this.entryOf(connection, guest);
     if (entry && entry.until > Date.now()) return entry.addresses;
@@ -45,7 +45,7 @@ export class AddressBook extends EventEmitter<{ change: [] }> {
     return addresses;
   }
 
-  /** Looks up the guests of a small Proxmox, one at a time, while `isWanted`. */
+  /** Looks up addresses one guest at a time while `isWanted`, unless there are too many guests. */
   async fill(connection: Connection, guests: Guest[], isWanted: () => boolean): Promise<void> {
     const able = guests.filter(({ template, lock }) => !template && !lock);
     const on = able.filter(isOn);

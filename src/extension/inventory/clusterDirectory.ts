@@ -8,15 +8,15 @@ import type { Connection } from '../connections/connections';
 import type { ProxmoxReader } from './reader';
 
 export interface KnownCluster extends FoundCluster {
-  /** Absent until Kubernetes has been asked about the machines as they now are. */
+  /** Absent until Kubernetes has been queried since the machines last changed. */
   readiness?: Overview;
 }
 
 interface Check {
   fingerprint: string;
-  /** Infinity while it is being made. */
+  /** Infinity while the check is in progress. */
   dueAt: number;
-  /** Set when it is to be made again: `afresh` also logs in to every machine. */
+  /** Set when the check must be repeated. `afresh` also logs in to every machine. */
   expired?: 'quickly' | 'afresh';
   readiness?: Overview;
 }
@@ -28,9 +28,9 @@ interface Listing {
   isExpired?: boolean;
 }
 
-/** Asking costs an SSH login, so it is rarer than a refresh. */
+/** A readiness check needs an SSH connection, so it runs less often than a refresh. */
 const RECHECK_MS = { ready: MINUTE, otherwise: MINUTE / 4 };
-/** Certificates and the need for a reboot cost a login to every machine. */
+/** Checking certificates and pending reboots needs an SSH connection to every machine. */
 const MAINTENANCE_RECHECK_MS = 30 * MINUTE;
 
 function fingerprintOf({ machines }: FoundCluster): string {
@@ -49,7 +49,7 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     super();
   }
 
-  /** Absent until they have been looked for. */
+  /** Undefined until the first search has finished. */
   clustersOn(connection: Connection): KnownCluster[] | undefined {
     const listing = this.listings.get(connection.id);
     return listing?.clusters?.map((cluster) => {
@@ -59,7 +59,7 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     });
   }
 
-  /** Never rejects. The clusters named in `busy` are being changed, and are not asked. */
+  /** Never rejects. The clusters named in `busy` are being changed, and are not checked. */
   async update(connection: Connection, resources: Resources, busy: string[]): Promise<void> {
     const empty: Listing = { checks: new Map(), isReading: false };
     const listing = this.listings.get(connection.id) ?? empty;
@@ -68,7 +68,7 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     listing.isReading = true;
     const { isExpired } = listing;
     listing.isExpired = false;
-    // It fails only when the session has gone, which the inventory reports.
+    // This fails only when the session is lost, which the inventory already reports.
     const clusters = await this.reader.clusters(connection, resources, isExpired).catch(() => {});
     listing.isReading = false;
     if (!clusters) return;
@@ -78,7 +78,7 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     await Promise.all(idle.map((cluster) => this.check(connection, cluster, listing)));
   }
 
-  /** Makes the next update read every record, and ask every cluster and machine. */
+  /** Makes the next update read every record, and check every cluster and machine. */
   expire(): void {
     for (const listing of this.listings.values()) {
       listing.isExpired = true;
@@ -117,12 +117,12 @@ export class ClusterDirectory extends EventEmitter<{ change: [] }> {
     const maxAgeMs = last?.expired === 'afresh' ? 0 : MAINTENANCE_RECHECK_MS;
     const reading = this.reader.readiness(connection, cluster, maxAgeMs);
     check.readiness = await reading.catch((error: unknown) => {
-      const text = isCancellation(error) ? 'Kubernetes did not answer.' : describeError(error);
+      const text = isCancellation(error) ? 'Kubernetes did not respond.' : describeError(error);
       return { state: 'unknown' as const, machines: [], notes: [{ text }] };
     });
     check.dueAt =
       Date.now() + RECHECK_MS[check.readiness.state === 'ready' ? 'ready' : 'otherwise'];
-    // Another computer may have upgraded it, and the records are remembered for minutes.
+    // Records are cached for minutes, and another computer may have upgraded the cluster.
     const { version } = check.readiness;
     if (version && version !== cluster.version) {
       cluster.version = version;

@@ -1,4 +1,4 @@
-/** Why a connection shows no rows, or not all of them, and what a click does about it. */
+/** Notice rows that explain why a connection shows nothing or too little, and offer a fix. */
 import type { Resources } from '../../proxmox/cluster';
 import { ProxmoxError } from '../../proxmox/errors';
 import { describeError, isCancellation, messageOf, SlipwayError } from '../../support/errors';
@@ -6,11 +6,11 @@ import type { Connection } from '../connections/connections';
 import { LoginLostError, LoginNotLoadedError } from '../connections/store';
 import type { NoticeNode } from './nodes';
 
-/** `transient` may repair itself. The others need the user. */
+/** A `transient` failure may clear by itself. The other kinds need action from the user. */
 type FailureKind = 'certificate' | 'login' | 'unanswered' | 'transient';
 
 export function failureKindOf(error: unknown): FailureKind {
-  // Only a certificate's error has one, and its class would load the TLS library.
+  // Only certificate errors have a fingerprint. Importing their class would load the TLS library.
   if (error instanceof SlipwayError && 'fingerprint' in error) return 'certificate';
   if (error instanceof LoginLostError) return 'login';
   if (error instanceof ProxmoxError && error.status === 401) return 'login';
@@ -22,7 +22,12 @@ export function failureNotice(error: unknown, on?: Connection): NoticeNode {
   const refresh = { command: 'slipway.refresh' } as const;
   if (error instanceof LoginNotLoadedError) {
     const remedy = { command: 'workbench.action.reloadWindow' } as const;
-    return { ...notice, icon: 'info', text: 'Added in another window. Reload this one…', remedy };
+    return {
+      ...notice,
+      icon: 'info',
+      text: 'Added in another window. Reload this window…',
+      remedy,
+    };
   }
   switch (failureKindOf(error)) {
     case 'certificate': {
@@ -31,7 +36,7 @@ export function failureNotice(error: unknown, on?: Connection): NoticeNode {
     }
     case 'login': {
       const remedy = { command: 'slipway.logIn', on } as const;
-      return { ...notice, icon: 'key', text: 'The login does not work. Log in…', remedy };
+      return { ...notice, icon: 'key', text: 'The credentials do not work. Log in…', remedy };
     }
     case 'unanswered':
       return { kind: 'notice', icon: 'key', text: 'Not logged in. Enter a code…', remedy: refresh };
@@ -42,13 +47,13 @@ export function failureNotice(error: unknown, on?: Connection): NoticeNode {
   }
 }
 
-/** Proxmox lists its hosts to everyone, but their figures only with Sys.Audit. */
+/** Proxmox lists its hosts to every user, but reports their usage only with Sys.Audit. */
 export function privilegeNotices(
   { hosts, guests, storages }: Resources,
   on: Connection,
 ): NoticeNode[] {
   const lacksFigures = hosts.some((host) => host.online && host.memoryBytes === 0);
-  // Every host has a storage, so a login that sees none is a limited one.
+  // Every host has a storage, so a user who sees none lacks privileges.
   const missing = [
     lacksFigures && 'Sys.Audit',
     guests.length === 0 && (lacksFigures || storages.length === 0) && 'VM.Audit',
@@ -56,8 +61,8 @@ export function privilegeNotices(
   ].filter(Boolean);
   if (missing.length === 0) return [];
   const details = [
-    `What this login may not see is not listed. It seems to lack ${missing.join(', ')}.`,
-    'Give it a role such as PVEAuditor under Datacenter, Permissions. A token with privilege separation needs roles of its own.',
+    `The Proxmox user or token seems to lack ${missing.join(', ')}, so this view may be incomplete.`,
+    'Assign it a role such as PVEAuditor under Datacenter > Permissions. A token with privilege separation needs its own roles.',
   ].join('\n');
   const remedy = { command: 'slipway.showTokenCommands', on } as const;
   const text = `Missing privileges: ${missing.join(', ')}`;

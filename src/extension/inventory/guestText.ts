@@ -1,4 +1,4 @@
-/** How guests and hosts are named and summed up, in rows, lists and messages. */
+/** Names and summaries of guests and hosts, for rows, lists and messages. */
 import type { Guest, Host } from '../../proxmox/cluster';
 import { formatBytes, formatDuration, plural } from '../../support/format';
 import { SECOND } from '../../support/wait';
@@ -13,7 +13,7 @@ export function statusOf({ template, status }: Guest): string {
   return template ? 'template' : status;
 }
 
-/** The list has QEMU's own word for a VM that is on, such as `paused` or `io-error`. */
+/** For a powered-on VM, the resource list has QEMU's run state, such as `paused` or `io-error`. */
 export function isOn({ status }: Guest): boolean {
   return status !== 'stopped' && status !== 'unknown';
 }
@@ -22,7 +22,7 @@ export function isPaused(guest: Guest): boolean {
   return isOn(guest) && guest.status !== 'running';
 }
 
-/** As the menus in package.json know it: `running`, `paused`, `stopped`, `unknown` or `template`. */
+/** The state that menus in package.json match: running, paused, stopped, unknown or template. */
 export function menuStateOf(guest: Guest): string {
   return isPaused(guest) ? 'paused' : statusOf(guest);
 }

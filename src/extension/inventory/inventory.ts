@@ -7,11 +7,11 @@ import { guestKey } from './nodes';
 
 export interface Reading {
   resources: Resources;
-  /** The host that answered in place of the connection's own. */
+  /** The host that responded instead of the connection's own host. */
   via?: string;
 }
 
-/** `last` is what Proxmox showed before a failure that may pass. */
+/** `last` holds the resources from before a transient failure. */
 export type Snapshot = Reading | { error: unknown; last?: Resources };
 
 interface Watch {
@@ -22,21 +22,21 @@ interface Watch {
 }
 
 const MOST_POLLS_SKIPPED = 7;
-/** Proxmox's list shows a new status only after about 10 s. */
+/** Proxmox's resource list shows a new status only after about 10 s. */
 const LIST_LAG_MS = 15 * SECOND;
 
 export function resourcesIn(snapshot: Snapshot | undefined): Resources | undefined {
   return snapshot && ('error' in snapshot ? snapshot.last : snapshot.resources);
 }
 
-/** For five minutes, Proxmox lists what is on a dead host as it last was. */
+/** For five minutes, Proxmox lists a dead host's guests and storages in their last state. */
 function forgetDeadHosts({ hosts, guests, storages }: Resources): void {
   const dead = new Set(hosts.filter(({ online }) => !online).map(({ name }) => name));
   for (const guest of guests) if (dead.has(guest.host)) guest.status = 'unknown';
   for (const storage of storages) if (dead.has(storage.host)) storage.available = false;
 }
 
-/** What each connection's Proxmox last showed, and what this window is doing to its guests. */
+/** The latest resources of each connection, and this window's pending actions on guests. */
 export class Inventory extends EventEmitter<{ change: []; read: [Connection, Snapshot] }> {
   private readonly watches = new Map<string, Watch>();
   private readonly work = new Map<string, string>();
@@ -46,7 +46,7 @@ export class Inventory extends EventEmitter<{ change: []; read: [Connection, Sna
     super();
   }
 
-  /** Absent until the first answer. */
+  /** Undefined until the first read has finished. */
   snapshotOf({ id }: Connection): Snapshot | undefined {
     return this.watches.get(id)?.snapshot;
   }
@@ -58,8 +58,8 @@ export class Inventory extends EventEmitter<{ change: []; read: [Connection, Sna
   }
 
   /**
-   * Like `refresh`, but backs off after failures, and waits for the user after a changed
-   * certificate or a refused login, which could get this computer banned.
+   * Like `refresh`, but backs off after failures. It stops polling after a certificate change or
+   * rejected credentials, because repeated failed logins could get this computer banned.
    */
   async poll(connection: Connection): Promise<void> {
     const watch = this.watchOf(connection);
@@ -69,7 +69,7 @@ export class Inventory extends EventEmitter<{ change: []; read: [Connection, Sna
     else await this.refresh(connection);
   }
 
-  /** An answer that is still on its way is dropped too. */
+  /** The result of a read that is still in flight is also discarded. */
   forget(connectionId: string): void {
     this.watches.delete(connectionId);
   }
@@ -92,7 +92,7 @@ export class Inventory extends EventEmitter<{ change: []; read: [Connection, Sna
     try {
       const status = await change();
       if (status) this.newStatuses.set(key, { status, until: Date.now() + LIST_LAG_MS });
-      // A read that is under way may have begun before the change ended.
+      // A read in flight may have started before the change finished.
       await this.watchOf(connection).reading;
       await this.refresh(connection);
     } finally {

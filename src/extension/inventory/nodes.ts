@@ -35,7 +35,7 @@ export interface GuestNode {
   kind: 'guest';
   connection: Connection;
   guest: Guest;
-  /** Tells the rows of one guest apart, where it has several. */
+  /** Distinguishes the rows of a guest that appears more than once. */
   scope?: string;
   /** Set in the Clusters view. */
   member?: { machine: FoundMachine; cluster: KnownCluster };
@@ -92,13 +92,13 @@ function isNode(value: unknown): value is TreeNode {
 /** What a command gets for a row that VS Code was redrawing at the moment of the click. */
 export const LOST_ROW = Symbol('lost row');
 
-/** Makes one argument of the two that a tree's menu gives: the clicked row, then the others. */
+/** Combines the two arguments of a tree menu command: the clicked row and the selection. */
 export function argumentFrom(given: unknown[]): unknown {
   if (given.length === 0) return undefined;
   const [argument, selection] = given;
   if (argument === undefined || argument === null) return LOST_ROW;
   if (!isNode(argument) || !Array.isArray(selection)) return argument;
-  // Acting on the rest would leave guests out in silence.
+  // Acting on only the remaining rows would silently skip guests.
   if (!selection.every(isNode)) return LOST_ROW;
   return [...new Set<unknown>([argument, ...selection])];
 }
@@ -119,11 +119,11 @@ export function nodeOf<Kind extends TreeNode['kind']>(
   return nodesOf([kind], argument)[0];
 }
 
-/** The cluster of a row in the Clusters view, be it the cluster's own or a machine's. */
+/** The cluster of a cluster row or a machine row in the Clusters view. */
 export function clusterRowOf(argument: unknown): Omit<ClusterNode, 'kind'> | undefined {
-  // Taking the spec in front instead could act on another cluster.
+  // Falling back to the active spec could act on a different cluster.
   if (argument === LOST_ROW) {
-    throw new SlipwayError('That row was being redrawn, so nothing was done.', {
+    throw new SlipwayError('The view was refreshing when you clicked, so nothing was done.', {
       hint: 'Try again.',
     });
   }

@@ -1,4 +1,4 @@
-/** All that the views ask of Proxmox. The engine loads with the first question. */
+/** All Proxmox queries that the views make. The engine loads on the first query. */
 import type { Session } from '../../machines/access/session';
 import type { SpecInFolder } from '../../operations/backup';
 import type { FoundCluster } from '../../operations/clusters';
@@ -23,7 +23,7 @@ export class ProxmoxReader {
     private readonly asksForReleases = (): boolean => false,
   ) {}
 
-  /** One request, and two more once an hour to learn of the cluster's other hosts. */
+  /** Makes one request, plus two more every hour to discover the Proxmox cluster's other hosts. */
   async resources(connection: Connection): Promise<Reading> {
     const { listResources } = await import('../../proxmox/cluster');
     const session = await this.connections.session(connection);
@@ -45,7 +45,7 @@ export class ProxmoxReader {
     return guestAddresses(await this.connections.session(connection), guest);
   }
 
-  /** `afresh`: no record is taken from memory. */
+  /** `afresh` bypasses the cache of records. */
   async clusters(
     connection: Connection,
     resources: Resources,

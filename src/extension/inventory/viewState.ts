@@ -4,7 +4,7 @@ import type { TreeNode } from './nodes';
 /** What the user has set in the sidebar, for commands to read. */
 export class ViewState extends EventEmitter<{ change: [] }> {
   filter = '';
-  /** Of the view in which rows were last selected. */
+  /** The selection of the view in which the user last selected rows. */
   selection: () => readonly TreeNode[] = () => [];
 
   setFilter(filter: string): void {

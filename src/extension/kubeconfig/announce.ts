@@ -1,4 +1,4 @@
-/** Says what a merge did, and offers what can follow it. */
+/** Reports the result of a merge, and offers follow-up actions. */
 import { editedParts } from '../../kubernetes/kubeconfig/edits';
 import { switchContext } from '../../kubernetes/kubeconfig/merge';
 import type { CheckedMerge } from '../../operations/kubeconfig/guest';
@@ -17,11 +17,11 @@ const OUTCOMES: Record<CheckedMerge['outcome'], string> = {
 
 function describe(merge: Merge): string {
   const { context, outcome, keptEdits, problem } = merge.result;
-  const verb = keptEdits && outcome === 'unchanged' ? 'was left as it is in' : OUTCOMES[outcome];
+  const verb = keptEdits && outcome === 'unchanged' ? 'was left unchanged in' : OUTCOMES[outcome];
   const sentences = [
     `The context ${context} ${verb} ${fileOf(merge)}.`,
-    keptEdits && `It keeps your own ${listInWords(editedParts(keptEdits))}.`,
-    problem && `Its API did not answer. ${problem}`,
+    keptEdits && `Slipway kept your own ${listInWords(editedParts(keptEdits))}.`,
+    problem && `The Kubernetes API did not respond. ${problem}`,
   ];
   return sentences.filter(Boolean).join(' ');
 }
@@ -60,7 +60,7 @@ export function announceMerges(services: Services, merges: Merge[], failures: st
   const [only, ...others] = merges;
   if (only && others.length + failures.length === 0) return announceMerge(services, only);
   const isFaulty = failures.length > 0 || merges.some(({ result }) => result.problem);
-  // VS Code cuts a long message short, and the log has all of it.
+  // VS Code truncates a long message, but the log has the full text.
   const text = [...failures, ...merges.map(describe)].join(' ');
   (isFaulty ? warn : inform)(services.log, text, undoOffers(services, merges));
 }

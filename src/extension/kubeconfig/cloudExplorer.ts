@@ -1,6 +1,6 @@
 /** Slipway's clusters in the Clouds view of the Kubernetes extension. */
 import * as vscode from 'vscode';
-// Loading this activates the Kubernetes extension.
+// Importing this module activates the Kubernetes extension.
 import { CloudExplorerV1, extension } from 'vscode-kubernetes-tools-api';
 import type { FoundCluster } from '../../operations/clusters';
 import { messageOf } from '../../support/errors';
@@ -25,7 +25,7 @@ function noticeOf(text: string, icon: string, command: CommandId): Row {
   return { item: itemOf(text, icon, { command: { title: text, command } }) };
 }
 
-/** The demo is left out: it has a kubeconfig of its own, which goes when it stops. */
+/** Omits the demo, whose separate kubeconfig is deleted when it stops. */
 function connectionRows({ connections }: Services): Row[] {
   const real = connections.list().filter(({ simulated }) => !simulated);
   if (real.length === 0) return [noticeOf('Add Connection', 'add', 'slipway.addConnection')];
@@ -95,7 +95,7 @@ export async function registerCloud(services: Services): Promise<void> {
     treeDataProvider,
     getKubeconfigYaml: (row: Row) => kubeconfigOf(services, row),
   });
-  // It does not listen to a provider's own events.
+  // The Cloud Explorer ignores a provider's own change events.
   const refresh = (): void => explorer.api.refresh();
   services.connections.on('change', refresh);
   services.runs.on('start', (run) => run.once('end', refresh));

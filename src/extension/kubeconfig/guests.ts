@@ -36,7 +36,7 @@ export async function mergeOneGuest(
   announceMerge(services, await withRemedies(services, node, merging, retry));
 }
 
-/** The machines of one of our clusters have the same, since they give the same kubeconfig. */
+/** All machines of a Slipway cluster share one key, because they yield the same kubeconfig. */
 async function keyOf({ connections, inventory }: Services, row: Row): Promise<string> {
   const { connection } = row;
   if (row.kind === 'cluster') return `${connection.id}/cluster/${row.cluster.name}`;
@@ -51,7 +51,7 @@ async function keyOf({ connections, inventory }: Services, row: Row): Promise<st
   return cluster ? `${connection.id}/cluster/${cluster.name}` : guestKey(connection, row.guest);
 }
 
-/** One at a time, since each may ask. A failure does not stop the others, and cancelling does. */
+/** Merges one at a time, since each may prompt. Continues after a failure, but stops on cancel. */
 export async function mergeSeveral(services: Services, rows: Row[]): Promise<void> {
   const merges = new Map<string, Merge>();
   const failures: string[] = [];

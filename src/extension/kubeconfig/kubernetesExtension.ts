@@ -1,4 +1,4 @@
-/** Waits for the Kubernetes extension, which Slipway neither needs nor ever activates. */
+/** Waits for the optional Kubernetes extension to activate. Slipway never activates it. */
 import * as vscode from 'vscode';
 import type { Services } from '../services';
 import { reportingErrors } from '../ui/messages';

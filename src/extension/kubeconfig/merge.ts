@@ -23,7 +23,9 @@ interface Source {
   label: string;
   /** Offered when the first name is taken. */
   otherName: string;
-  /** For a merge that only follows from another command, and so must not interrupt it. */
+  /**
+   * Set for a merge that is a side effect of another command, and so must not prompt about edits.
+   */
   keepsEdits?: boolean;
   merge(choices: KubeconfigChoices, activity: Activity): Promise<CheckedMerge>;
 }
@@ -43,13 +45,13 @@ export function askContextName(prompt: string, suggestion: string): Promise<stri
 async function askToReplace(edits: Edit[]): Promise<boolean> {
   const question = 'Replace the values in your kubeconfig that Slipway did not write?';
   const options = { modal: true, detail: plain(describeEdits(edits)) };
-  // Enter takes the first button.
+  // Enter selects the first button.
   const answer = await vscode.window.showWarningMessage(question, options, 'Keep Mine', 'Replace');
   if (!answer) throw new CancelledError();
   return answer === 'Replace';
 }
 
-/** Asks for another name for as long as the one at hand belongs to another cluster. */
+/** Keeps asking for a new context name while the current name belongs to another cluster. */
 export async function mergeFrom(
   services: Services,
   source: Source,
@@ -62,12 +64,12 @@ export async function mergeFrom(
     return await withActivity(services.log, title, (activity) => source.merge(choices, activity));
   } catch (error) {
     if (!(error instanceof NameTakenError)) throw error;
-    const prompt = `${error.message} Choose another name for this one.`;
+    const prompt = `${error.message} Choose another name for the new context.`;
     return mergeFrom(services, source, await askContextName(prompt, source.otherName));
   }
 }
 
-/** Keeps the user's edits to the entry, unless it `asks` about them. */
+/** Keeps the user's edits to the entry. With `asks`, it asks whether to replace them. */
 export async function mergeCluster(
   services: Services,
   connection: Connection,

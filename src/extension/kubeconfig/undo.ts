@@ -12,13 +12,13 @@ export interface Merge {
   result: CheckedMerge;
   /** Where `KUBECONFIG` was looked up. */
   env: Environment;
-  /** Absent for a file. */
+  /** Absent when the source of the merge was a file. */
   connection?: Connection;
   /** Merges again, and asks whether to replace the edits that this merge kept. */
   review?: () => Promise<void>;
 }
 
-/** What one command merged is undone as one. It holds credentials, so it is never stored. */
+/** One command's merges are undone together. They hold credentials, so they stay in memory. */
 const history: Merge[][] = [];
 
 export function fileOf({ result, connection }: Merge): string {
@@ -31,7 +31,7 @@ function subjectOf(merges: Merge[]): string {
 }
 
 async function undo({ log }: Services, merges: Merge[]): Promise<void> {
-  if (!history.includes(merges)) return inform(log, `The ${subjectOf(merges)} is undone already.`);
+  if (!history.includes(merges)) return inform(log, `The ${subjectOf(merges)} was already undone.`);
   const kept: string[] = [];
   for (const { result } of merges.toReversed()) kept.push(...(await result.undo()).kept);
   history.splice(history.indexOf(merges), 1);
@@ -40,7 +40,7 @@ async function undo({ log }: Services, merges: Merge[]): Promise<void> {
   else warn(log, `${text}, except for what has been changed or used since: ${listInWords(kept)}.`);
 }
 
-/** Returns what undoes them, if they changed anything. */
+/** Returns a function that undoes the merges, or undefined if they changed nothing. */
 export function rememberMerges(
   services: Services,
   merges: Merge[],
@@ -52,15 +52,22 @@ export function rememberMerges(
 }
 
 export async function undoKubeconfigMerge(services: Services): Promise<void> {
-  // The demo's kubeconfig goes with the demo.
+  // The demo's kubeconfig is deleted when the demo stops.
   const isLeft = ({ connection }: Merge): boolean =>
     !connection?.simulated || services.connections.list().some(({ id }) => id === connection.id);
   const last = history.findLast((merges) => merges.every(isLeft));
   if (!last) {
-    throw new SlipwayError('No merge is left to undo since this window was loaded.', {
-      hint: 'Earlier versions of your kubeconfig are beside it, named *.slipway-N.bak.',
-    });
+    throw new SlipwayError(
+      'There is no merge to undo. Slipway can undo only merges made since this window was loaded.',
+      {
+        hint: 'Earlier versions of your kubeconfig are in the same folder, named *.slipway-N.bak.',
+      },
+    );
   }
-  await confirm(`Undo the ${subjectOf(last)}?`, 'What you have changed since is kept.', 'Undo');
+  await confirm(
+    `Undo the ${subjectOf(last)}?`,
+    'Changes that you made after the merge are kept.',
+    'Undo',
+  );
   await undo(services, last);
 }

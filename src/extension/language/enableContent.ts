@@ -24,9 +24,12 @@ async function requirePrivilege(
   const command = await commandToEnable(client, missing, signal);
   if (!command) return;
   throw new ErrorWithOffers(
-    new SlipwayError('This login lacks Datastore.Allocate on /storage, so nothing was changed.', {
-      hint: `On a Proxmox host, run: ${command}`,
-    }),
+    new SlipwayError(
+      'The Proxmox user or token lacks Datastore.Allocate on /storage, so nothing was changed.',
+      {
+        hint: `On a Proxmox host, run: ${command}`,
+      },
+    ),
     [{ title: 'Copy Command', run: () => vscode.env.clipboard.writeText(command) }],
   );
 }
@@ -34,7 +37,8 @@ async function requirePrivilege(
 /** The quick fix for a storage that lacks a content type. */
 export async function enableContent(services: Services, argument: unknown): Promise<void> {
   const { data } = request.safeParse(argument);
-  if (!data) throw new SlipwayError('Use the quick fix on a storage in a spec for this.');
+  if (!data)
+    throw new SlipwayError('This command runs only from the quick fix on a storage in a spec.');
   const { storage, content } = data;
   const target = await findTarget(services, vscode.Uri.parse(data.spec, true));
   const { file, connection, session } = target;
@@ -44,12 +48,12 @@ export async function enableContent(services: Services, argument: unknown): Prom
 
   const types = `${listInWords(content)} content`;
   const effect =
-    'This changes its settings for every host and user. What it allows and holds now is kept.';
+    'This changes the storage for every host and user. Its current content types and data are kept.';
   await confirm(`Allow ${types} on the storage ${storage} of ${connection.name}?`, effect, 'Allow');
   await withProgress(`Changing the storage ${storage}`, async ({ signal }) => {
     for (const type of content) await proxmox.enableContent(session.client, storage, type, signal);
   });
-  // This has Proxmox read afresh.
+  // This makes the live check read Proxmox again, bypassing its cache.
   services.diagnostics.show(file.uri, file.problems);
   inform(services.log, `The storage ${storage} now allows ${types}.`);
 }

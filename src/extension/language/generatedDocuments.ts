@@ -12,7 +12,7 @@ interface Subject {
   path: string;
 }
 
-/** The URI says all that the document is made from, so it outlasts a reload of the window. */
+/** The URI holds all inputs of the document, so the document survives a window reload. */
 export function generatedUri(subject: Subject): vscode.Uri {
   const path = `/${subject.machine}/${subject.path.replace(/^\//, '')}`;
   const query = new URLSearchParams({ ...subject }).toString();
@@ -24,7 +24,7 @@ function subjectOf({ query }: vscode.Uri): Subject {
   return { spec, machine, path };
 }
 
-/** Read-only documents of what a machine would get. They follow the spec as it is edited. */
+/** Read-only previews of a machine's generated files. They update as the spec is edited. */
 export class GeneratedDocuments implements vscode.TextDocumentContentProvider {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;

@@ -1,4 +1,4 @@
-/** The way from an open spec to its Proxmox. It never asks the user anything. */
+/** Connects an open spec to its Proxmox, without ever prompting the user. */
 import * as vscode from 'vscode';
 import { unlessCancelled } from '../../net/deadline';
 import { forgetReads, recentReads } from '../../operations/preview/recentReads';
@@ -33,7 +33,7 @@ export async function readAfresh({ connections }: Services, connection: Connecti
   forgetReads((await connections.session(connection)).client);
 }
 
-/** Undefined when the work fails or takes too long, which is logged and not shown. */
+/** Undefined if the work fails or times out. The failure is logged but not shown. */
 export async function tryWithin<T>(
   log: vscode.LogOutputChannel,
   timeoutMs: number,
@@ -43,7 +43,7 @@ export async function tryWithin<T>(
   try {
     return await unlessCancelled(work(signal), signal);
   } catch (error) {
-    log.debug(`Proxmox gave no answer in time: ${printable(messageOf(error))}`);
+    log.debug(`A lookup for the editor failed or timed out: ${printable(messageOf(error))}`);
     return undefined;
   }
 }

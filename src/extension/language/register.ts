@@ -4,7 +4,7 @@ import { reportingErrors } from '../ui/messages';
 import { GeneratedDocuments } from './generatedDocuments';
 import { GENERATED_SCHEME, LANGUAGE_ID } from './ids';
 
-/** Only waits for a spec: the parser and the providers load when the first one opens. */
+/** The parser and the providers load only when the first spec opens. */
 export function registerLanguage(
   services: Services,
   { subscriptions }: vscode.ExtensionContext,

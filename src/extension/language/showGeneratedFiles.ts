@@ -19,7 +19,7 @@ import { tryWithin, connectionStateOf, readerOf } from './liveProxmox';
 
 const TIMEOUT_MS = 3 * SECOND;
 
-/** Undefined when Proxmox cannot be asked now. */
+/** Undefined if Proxmox is unavailable. */
 async function existingMachines(
   services: Services,
   uri: vscode.Uri,
@@ -41,10 +41,10 @@ export async function generatedText(
 ): Promise<string> {
   const document = await vscode.workspace.openTextDocument(uri);
   const { spec } = parseSpec(document.getText(), originInEditor(uri));
-  if (!spec) throw new SlipwayError('This file comes back once the spec has no errors.');
+  if (!spec) throw new SlipwayError('Fix the errors in the spec to see this file again.');
   const existing = (await existingMachines(services, uri, spec)) ?? [];
   const file = generatedFiles(spec, existing, machine).find((other) => other.path === path);
-  if (!file) throw new SlipwayError(`${machine} no longer gets ${path}.`);
+  if (!file) throw new SlipwayError(`Slipway no longer generates ${path} for ${machine}.`);
   return file.content;
 }
 
@@ -71,6 +71,6 @@ export async function showGeneratedFiles(services: Services, argument: unknown):
   if (existing) return;
   inform(
     services.log,
-    'Proxmox was not read, so addresses and the version are those of a new cluster.',
+    'Proxmox was not read, so these files show the addresses and version that a new cluster would get.',
   );
 }

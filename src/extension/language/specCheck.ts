@@ -12,7 +12,7 @@ import type { SpecStatus } from './text/specStatus';
 import { SpecText } from './text/specText';
 
 const PAUSE_MS = 300;
-/** A longer spec takes too long to read at every keystroke. */
+/** A longer spec takes too long to parse on every keystroke. */
 const MOST_LINES_READ_AT_ONCE = 1000;
 const BUSY_POLL_MS = 1000;
 
@@ -31,7 +31,7 @@ export class SpecCheck {
     private readonly onChange: () => void,
   ) {}
 
-  /** The text as it is now. Its problems are published the first time that it is asked for. */
+  /** The current text. The first access to each version publishes its problems. */
   get text(): SpecText {
     const { version } = this.document;
     if (this.parsed?.version === version) return this.parsed.text;
@@ -42,7 +42,7 @@ export class SpecCheck {
     return text;
   }
 
-  /** Whether it lacks a required key that is for the specs which extend it to give. */
+  /** Whether the spec is a base that leaves a required key to the specs that extend it. */
   get isBase(): boolean {
     const { problemsAsBase, document } = this.text;
     if (!problemsAsBase) return false;
@@ -53,7 +53,7 @@ export class SpecCheck {
     return this.status.kind === 'checked' ? this.status.preview : undefined;
   }
 
-  /** Shows the text's own problems now, and asks Proxmox again once the typing pauses. */
+  /** Shows the offline problems now, and checks against Proxmox again once typing pauses. */
   restart(): void {
     if (this.document.lineCount <= MOST_LINES_READ_AT_ONCE) void this.text;
     this.checkAfter(PAUSE_MS);
@@ -68,19 +68,19 @@ export class SpecCheck {
     this.restart();
   }
 
-  /** For when other specs have changed, which may have made it a base. */
+  /** Call when other specs have changed, since one of them may now extend this spec. */
   reconsider(): void {
     if (this.parsed?.text.problemsAsBase) this.refresh();
   }
 
-  /** For when a command has looked at Proxmox, or changed it. */
+  /** Call after a command has read or changed Proxmox. */
   restartAfresh(): void {
     this.isOutdated = true;
     this.live = [];
     this.restart();
   }
 
-  /** Looks again, unless that is about to happen anyway. What is shown stays meanwhile. */
+  /** Checks again, unless a check is pending. The current results stay visible meanwhile. */
   refresh(): void {
     if (!this.timer && !this.asking) this.checkAfter(0);
   }
@@ -100,7 +100,7 @@ export class SpecCheck {
   }
 
   private check(): void {
-    // No event tells of a change to a file outside the workspace.
+    // VS Code sends no event when a file outside the workspace changes.
     if (this.parsed?.text.document.sources.namedPaths.length) this.parsed.version = undefined;
     const { spec, connectionName, document } = this.text;
     const state = connectionStateOf(this.services, this.document.uri, connectionName);

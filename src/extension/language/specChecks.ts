@@ -21,7 +21,7 @@ export class SpecChecks {
     vscode.workspace.onDidGrantWorkspaceTrust(() => this.restartAll()),
     vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
       if (contentChanges.length > 0) this.checks.get(document)?.restart();
-      // Also without changes, as when the document only now counts as unsaved.
+      // Also runs without content changes, such as when the document has only become dirty.
       this.followChangeOf(document.uri);
     }),
     onFileEvent((uri) => this.followChangeOf(uri)),

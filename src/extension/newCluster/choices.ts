@@ -1,4 +1,4 @@
-/** What New Cluster offers. */
+/** The distributions and sizes that New Cluster offers. */
 import type { Descriptor } from '../../distributions/descriptor';
 import { descriptors } from '../../distributions/descriptors';
 import type { Host } from '../../proxmox/cluster';
@@ -19,7 +19,7 @@ export interface Shape {
 }
 
 export interface Size extends Shape {
-  /** Absent where the distribution's own defaults hold. */
+  /** Absent when the distribution's own defaults apply. */
   memoryGiB?: number;
   description: string;
 }
@@ -42,7 +42,7 @@ export function rolesIn({ controlPlanes, workers, balancers, bootstraps }: Shape
   ];
 }
 
-/** Each machine goes where most is free. A host whose memory may not be read is taken to have room. */
+/** Places each machine where the most memory is free. A host with unreadable memory always fits. */
 function hasRoom(hosts: Host[], machineBytes: number[]): boolean {
   const free = hosts.map(({ memoryBytes, usedMemoryBytes }) => {
     return memoryBytes ? memoryBytes - usedMemoryBytes : Infinity;
@@ -70,20 +70,20 @@ function sizeOn(
   const facts = [
     plural(controlPlanes, 'control plane'),
     workers > 0 && plural(workers, 'worker'),
-    balancers > 0 && plural(balancers, 'balancer'),
+    balancers > 0 && plural(balancers, 'load balancer'),
     `${memory} of memory${bootstraps > 0 ? ' while it installs' : ''}`,
-    !fits && 'more than is free',
-    !isSpread && `but on ${plural(hosts.length, 'host')} only`,
+    !fits && 'more than the hosts have free',
+    !isSpread && `but on only ${plural(hosts.length, 'host')}`,
   ];
   const description = facts.filter(Boolean).join(', ');
   return { size: { ...shape, memoryGiB, description }, suits: isSpread && fits };
 }
 
-/** The largest that suits the hosts comes first, and those that do not suit them last. */
+/** The largest size that suits the hosts comes first. Unsuitable sizes come last. */
 export function sizesFor(hosts: Host[], descriptor: Descriptor): Size[] {
   const online = hosts.filter((host) => host.online);
   const sizes = SHAPES.map((nodes) => {
-    // One balancer would be all that a highly available cluster hangs on.
+    // One load balancer would be a single point of failure for a highly available cluster.
     const balancers = descriptor.newSpecNeeds?.balancer ? Math.min(nodes.controlPlanes, 2) : 0;
     const bootstraps = descriptor.bootstrapKey ? 1 : 0;
     return sizeOn(online, descriptor, { ...nodes, balancers, bootstraps });

@@ -16,9 +16,9 @@ import { rolesIn, type Shape } from './choices';
 
 export const NETWORK_EXAMPLE = '192.0.2.40-192.0.2.59/24 via 192.0.2.1';
 const ANSWER = /^([\d.]+)\s*[-–]\s*([\d.]+)\s*\/\s*(\d{1,2})(?:[\s,]+(?:via\s+)?([\d.]+))?$/i;
-/** Leaves a cluster room to grow. */
+/** Leaves spare addresses for the cluster to grow. */
 const ROOMY_LENGTH = 20;
-/** The first addresses of a subnet tend to go to devices that Proxmox knows nothing of. */
+/** The first addresses of a subnet often belong to devices outside Proxmox. */
 const USUAL_OFFSET = 40;
 
 export interface Network extends Block {
@@ -31,7 +31,7 @@ export interface Surroundings extends Pick<NetworkFacts, 'bridges' | 'holders' |
   otherSpecs: SpecBlock[];
 }
 
-/** Several control planes, or the balancers, share one more address. */
+/** Multiple control-plane nodes, or the load balancers, need one more address as a virtual IP. */
 export function hasApiAddress({ controlPlanes, balancers }: Shape): boolean {
   return controlPlanes > 1 || balancers > 0;
 }
@@ -62,7 +62,7 @@ function firstHeld({ first, last }: Block, held: Held[]): Held | undefined {
   return held.find((other) => other.first <= last && first <= other.last);
 }
 
-/** Roomy ranges lie side by side, so that two clusters never grow into each other. */
+/** Full-size ranges are aligned side by side, so two clusters never grow into each other. */
 function freeRange(subnet: Block, needed: number, held: Held[]): Block | undefined {
   const searches = [
     { offset: USUAL_OFFSET, length: ROOMY_LENGTH, stride: ROOMY_LENGTH },
@@ -81,24 +81,26 @@ export function formatRange({ first, last }: Block, prefix: number): string {
   return `${numberToAddress(first)}-${numberToAddress(last)}/${prefix}`;
 }
 
-/** Undefined when no bridge has a subnet with room. */
+/** Undefined if no bridge has a subnet with enough free addresses. */
 export function suggestNetwork(facts: Surroundings, shape: Shape): string | undefined {
   for (const { cidr = '', gateway } of ranked(facts.bridges)) {
     const [address = '', prefix] = cidr.split('/');
     if (!isIpv4(address) || !prefix) continue;
     const range = freeRange(blockOf(cidr), addressesNeeded(shape), heldIn(facts));
-    // On a bridge without a gateway, the host itself is the usual way out.
+    // On a bridge without a gateway, the host itself is usually the router.
     if (range) return `${formatRange(range, Number(prefix))} via ${gateway ?? address}`;
   }
   return undefined;
 }
 
-/** The bridge, and a gateway that is left out, are those of the range's subnet. */
+/** The range's subnet determines the bridge, and also the gateway if the answer omits it. */
 export function readNetwork(answer: string, facts: Surroundings, shape: Shape): Network {
   const [, from = '', end = '', prefix, typedGateway] = ANSWER.exec(answer.trim()) ?? [];
   const to = end.includes('.') ? end : from.replace(/\d+$/, end);
   if (![from, to, typedGateway ?? from].every(isIpv4) || Number(prefix) > 32) {
-    throw new SlipwayError(`Write a range, its prefix and the gateway, as in ${NETWORK_EXAMPLE}.`);
+    throw new SlipwayError(
+      `Enter a range, its prefix length and the gateway, as in ${NETWORK_EXAMPLE}.`,
+    );
   }
   const bridges = ranked(facts.bridges);
   const home = bridges.find(({ cidr }) => cidr?.includes('.') && overlaps(cidr, from));
@@ -108,7 +110,9 @@ export function readNetwork(answer: string, facts: Surroundings, shape: Shape): 
   const range = blockOf(`${from}-${to}`);
   const needed = addressesNeeded(shape);
   if (range.last - range.first + 1 < needed) {
-    throw new SlipwayError(`This cluster needs ${needed} or more addresses, the lowest first.`);
+    throw new SlipwayError(
+      `This cluster needs ${needed} or more addresses. Enter a range from the lowest to the highest.`,
+    );
   }
   const held = firstHeld({ first: range.first, last: range.first + needed - 1 }, heldIn(facts));
   if (held) {

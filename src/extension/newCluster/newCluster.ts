@@ -1,4 +1,4 @@
-/** Asks which Proxmox, a name, a distribution, a size, perhaps a domain, and the addresses. */
+/** Asks for a connection, a name, a distribution, a size, a domain if needed, and addresses. */
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
@@ -26,12 +26,12 @@ import { refusalOf, suggestName, writeSpec } from './specFile';
 import { specText, type Answers } from './specText';
 
 const TITLE = 'New Cluster';
-/** RFC 8375 sets it aside for home networks. */
+/** RFC 8375 reserves this domain for home networks. */
 const USUAL_DOMAIN = 'home.arpa';
 
 function startDemo({ demo, log }: Services): Promise<void> {
   const onCrash = (): void =>
-    warn(log, 'The simulated Proxmox stopped, and its machines are gone.');
+    warn(log, 'The simulated Proxmox stopped, and its machines no longer exist.');
   return withProgress('Starting a simulated Proxmox', ({ signal }) => demo.start(signal, onCrash));
 }
 
@@ -57,7 +57,7 @@ async function findConnection(services: Services): Promise<Connection> {
   return chooseConnection(connections.list(), TITLE);
 }
 
-/** The folder of the file being edited, else the first, else one in the user's home. */
+/** The active file's workspace folder, or else the first workspace folder, or else ~/slipway. */
 function specFolder(): string {
   const { workspace, window } = vscode;
   const edited = window.activeTextEditor?.document.uri;
@@ -82,12 +82,12 @@ function askName(folder: string, { resources: { guests } }: NetworkFacts): Promi
 function askDomain(name: string): Promise<string> {
   return ask({
     title: `${TITLE}: Domain`,
-    prompt: `A DNS domain. The cluster's names go under ${name} in it, and cannot be changed later.`,
+    prompt: `Enter a DNS domain. The cluster's DNS names will be under ${name}.<domain>, and cannot be changed later.`,
     value: USUAL_DOMAIN,
     accept(text) {
       const domain = domainName.safeParse(text).data;
       if (domain) return domain;
-      throw new SlipwayError('Write a domain such as example.com.');
+      throw new SlipwayError('Enter a domain such as example.com.');
     },
   });
 }
@@ -96,12 +96,12 @@ function askDomain(name: string): Promise<string> {
 function askAddresses(answers: Omit<Answers, 'network'>, facts: Surroundings): Promise<string> {
   const value = suggestNetwork(facts, answers.size);
   const source = value
-    ? 'No guest or spec is known to use these.'
-    : 'Proxmox shows no subnet with room.';
+    ? 'No guest or spec is known to use this range.'
+    : 'Proxmox reports no subnet with enough free addresses.';
   const known = [source, describeUnheard(facts.unheard)].filter(Boolean).join(' ');
   return ask({
     title: `${TITLE}: Addresses`,
-    prompt: `Addresses for the machines. ${known} Keep them out of your DHCP server's pool.`,
+    prompt: `Enter an address range for the machines. ${known} Keep the range outside your DHCP server's pool.`,
     placeholder: NETWORK_EXAMPLE,
     value,
     accept: (text) => specText({ ...answers, network: readNetwork(text, facts, answers.size) }),
@@ -119,13 +119,13 @@ export async function newCluster(services: Services): Promise<void> {
   const name = await askName(folder, facts);
   const distribution = await choose(
     `${TITLE}: Distribution`,
-    'Which Kubernetes?',
+    'Choose a Kubernetes distribution',
     DISTRIBUTIONS.map((value) => ({ label: value.title, description: value.summary, value })),
   );
   const sizes = sizesFor(facts.resources.hosts, distribution);
   const size = await choose(
     `${TITLE}: Size`,
-    'How large?',
+    'Choose a cluster size',
     sizes.map((value) => ({ label: value.title, description: value.description, value })),
   );
   const domain = distribution.newSpecNeeds?.domain ? await askDomain(name) : undefined;

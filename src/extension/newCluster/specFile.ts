@@ -1,4 +1,4 @@
-/** The new cluster's name, and the file that it gives. */
+/** The new cluster's name and its spec file. */
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -15,10 +15,14 @@ function pathOf(folder: string, name: string): string {
 
 /** Why a new cluster cannot have this name. */
 export function refusalOf(name: string, folder: string, guests: Guest[]): string | undefined {
-  if (!NAME.test(name)) return 'Use up to 50 lower-case letters and digits, with hyphens between.';
-  if (existsSync(pathOf(folder, name))) return `${name}.slipway.yaml exists. Choose another name.`;
+  if (!NAME.test(name))
+    return 'Use up to 50 lower-case letters and digits, with hyphens only between them.';
+  if (existsSync(pathOf(folder, name)))
+    return `${name}.slipway.yaml already exists. Choose another name.`;
   const isBuilt = guests.some(({ tags }) => tags.includes(clusterTag(name)));
-  return isBuilt ? `This Proxmox has a cluster named ${name}. Choose another name.` : undefined;
+  return isBuilt
+    ? `This Proxmox already has a cluster named ${name}. Choose another name.`
+    : undefined;
 }
 
 export function suggestName(folder: string, guests: Guest[]): string {

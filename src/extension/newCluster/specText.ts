@@ -6,7 +6,7 @@ import { SlipwayError } from '../../support/errors';
 import type { Size } from './choices';
 import { formatRange, hasApiAddress, type Network } from './network';
 
-/** For a network that overlaps the distribution's own subnets, none of which is one of these. */
+/** Used when the network overlaps the distribution's default CIDRs, which all differ from these. */
 const OTHER_CIDRS = { podCidr: '172.28.0.0/16', serviceCidr: '172.29.0.0/16' };
 
 export interface Answers {
@@ -27,11 +27,11 @@ function apiLines({ network, size }: Answers): string[] {
   if (!hasApiAddress(size)) return [];
   const address = numberToAddress(network.first);
   if (size.balancers === 0)
-    return ['api:', `  address: ${address} # Floats between the control planes.`];
+    return ['api:', `  address: ${address} # A virtual IP that the control-plane nodes share.`];
   return [
     'api:',
-    `  address: ${address} # Held by the balancers.`,
-    '  haproxy: # With a balancer and DNS records of your own, use `external: true` instead.',
+    `  address: ${address} # The virtual IP of the load balancers.`,
+    '  haproxy: # With your own load balancer and DNS records, use `external: true` instead.',
     `    count: ${size.balancers}`,
   ];
 }
@@ -47,7 +47,7 @@ function networkLines({ name, distribution, domain, network, size }: Answers): s
   return [
     'network:',
     `  bridge: ${scalar(bridge)}`,
-    "  # One for each machine. Keep them out of your DHCP server's pool.",
+    "  # One address for each machine. Keep them outside your DHCP server's pool.",
     `  addresses: ${range}`,
     `  gateway: ${gateway} # Also the DNS server, unless you add \`dns\`.`,
     ...(domain ? [`  domain: ${scalar(domain)} # For your browser, point ${record}.`] : []),
@@ -70,7 +70,7 @@ function machineLines({ controlPlanes, workers, memoryGiB }: Size): string[] {
   ];
 }
 
-/** Throws what the spec's own checks find, so that a file with an error is never written. */
+/** Throws if the spec fails validation, so that an invalid file is never written. */
 export function specText(answers: Answers): string {
   const { name, connection, distribution, size } = answers;
   const lines = [

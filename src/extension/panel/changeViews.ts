@@ -1,4 +1,4 @@
-/** Sorts a plan's changes into those that lose something and the rest. */
+/** Sorts a plan's changes into destructive changes and the rest. */
 import type { Change } from '../../engine/model/plan';
 import { describeDetail, isGivenBack, replacedIn } from '../../operations/planText';
 import type { Proposal } from '../runs/clusterJob';
@@ -23,7 +23,7 @@ export function changeViews({ plan, warnings }: Proposal): Lists {
   const additions = rest
     .filter(({ action, target }) => action === 'create' && !pictured.has(target))
     .sort((a, b) => compare(a.target, b.target));
-  // Without a change there is no list to put them in.
+  // A plan without changes has no change list, so these remain warnings.
   const later =
     plan.changes.length > 0 ? plan.problems.filter(({ code }) => code === 'new-machines-only') : [];
   return {

@@ -12,7 +12,7 @@ const TICK_MS = 1000;
 
 /** Shows the latest job of one spec. It outlives its tab, which can be closed and opened again. */
 export class ClusterPanel {
-  /** They end with the panel. */
+  /** Disposed together with the panel. */
   readonly subscriptions: vscode.Disposable[] = [];
   private tab: vscode.WebviewPanel | undefined;
   private shownRun: ClusterRun | undefined;
@@ -40,7 +40,7 @@ export class ClusterPanel {
     return this.tab?.active ?? false;
   }
 
-  /** Whether a run is going on, or has ended while the tab was closed or hidden. */
+  /** Whether a run is in progress, or has ended while the tab was closed or hidden. */
   get hasUnseenRun(): boolean {
     const { run } = this.job.state;
     return run !== undefined && run !== this.shownRun;

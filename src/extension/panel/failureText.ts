@@ -7,7 +7,7 @@ const LOG_LINES = 15;
 
 type FailureText = Pick<FailureView, 'cause' | 'likelyCause' | 'hint' | 'evidence' | 'moreLogs'>;
 
-/** `log` is what the step reported, which stands in where the error brings no lines of its own. */
+/** `log` is the step's own log, which is shown if the error carries no output. */
 export function failureText(error: SlipwayError, log: string[]): FailureText {
   const { message, evidence = '', diagnosis } = error;
   const { failure = message, output = evidence, causes = [], logs = [] } = diagnosis ?? {};

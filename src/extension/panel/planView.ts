@@ -9,7 +9,7 @@ import type { HostView, MachineView, PlanView } from './protocol';
 /** With more hosts than this, those that the cluster does not use are left out. */
 const MAX_HOSTS_SHOWN = 4;
 
-/** A machine that starts may take all of its memory. One that goes frees what it uses. */
+/** A machine that starts may use all of its memory. A removed machine frees what it uses now. */
 function memoryChange(machine: PlannedMachine, { operation, resources }: Proposal): number {
   const { action, vmid, memoryMiB } = machine;
   if (action === 'keep' || isGivenBack(machine)) return 0;

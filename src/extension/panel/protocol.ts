@@ -1,9 +1,9 @@
-/** All that the extension and the webview say to each other. Every string is shown as text. */
+/** All messages between the extension and the webview. Every string is rendered as plain text. */
 import type { KubeconfigView, Stage } from '../runs/types';
 
-/** `give-back` takes an adopted container out of the cluster, and leaves it to its owner. */
+/** `give-back` removes an adopted container from the cluster, and returns it to its owner. */
 export type Action = 'create' | 'update' | 'delete' | 'give-back' | 'keep';
-/** `live` and `restart` are what an update costs. `later` reaches new machines only. */
+/** `live` and `restart` are an update's impact. `later` applies only to new machines. */
 export type Mark = Action | 'live' | 'restart' | 'later';
 
 export interface MachineView {
@@ -22,7 +22,7 @@ export interface MachineView {
 export interface HostView {
   name: string;
   online: boolean;
-  /** In bytes. Absent when the login may not read it. */
+  /** In bytes. Absent when the Proxmox user or token may not read it. */
   memory?: { total: number; before: number; after: number };
   machines: MachineView[];
 }
@@ -53,9 +53,9 @@ export interface PlanView {
   replacements: ChangeView[];
   deletions: ChangeView[];
   givenBack: ChangeView[];
-  /** The user's own data that goes with those. Deleting it takes a consent of its own. */
+  /** User data that is deleted with those machines. Deleting it needs separate consent. */
   dataLoss: ChangeView[];
-  /** The rest, but for the new machines, which the hosts show. */
+  /** All other changes, except new machines, which appear under `hosts`. */
   changes: ChangeView[];
   /** Which nodes are drained or rebooted, as sentences. */
   outages: string[];
@@ -64,10 +64,10 @@ export interface PlanView {
   setup: SetupView[];
   errors: string[];
   warnings: string[];
-  /** Whether going ahead takes typing the cluster's name. */
+  /** Whether the user must type a name to confirm. */
   needsName: boolean;
   nameToType: string;
-  /** Whether it deletes or resets nothing, though it takes typing a name. */
+  /** Whether the plan deletes and resets nothing, even though the user must type a name. */
   isReversible: boolean;
 }
 
@@ -78,7 +78,7 @@ export interface StepView {
   title: string;
   state: StepState;
   status?: string;
-  /** Counted from the start of the run, since the two sides may not share a clock. */
+  /** Measured from the start of the run, since the two sides may not share a clock. */
   startMs?: number;
   endMs?: number;
 }
@@ -136,19 +136,19 @@ export interface HealthView {
   version?: string;
   server?: string;
   machines: NodeView[];
-  /** Those of a cluster that was made elsewhere. */
+  /** The nodes that were created outside Slipway. */
   foreignNodes?: Pick<NodeView, 'name' | 'node' | 'role' | 'address' | 'version'>[];
   notes: string[];
 }
 
-/** The operation in its own words, so that the page needs to know none. */
+/** The operation's wording, so that the page needs no knowledge of specific operations. */
 export interface OperationView {
   planTitle: string;
   /** On the button that starts the run. */
   verb: string;
   /** Such as "Provisioning homelab". */
   doing: string;
-  /** Shown once it is done. `detail` stands in place of the time that the run took. */
+  /** Shown when the operation is done. `detail` replaces the run's duration. */
   outcome: { title: string; detail?: string; isWarning?: boolean };
   leavesRunning: boolean;
   /** The operation that `planNext` plans. */
@@ -172,7 +172,7 @@ export interface PanelView {
   notice?: string;
   notes: string[];
   plan: PlanView;
-  /** What the machines' first log is called. */
+  /** The label for the machines' first-boot log. */
   bootLog: 'Cloud-init' | 'Boot log';
   run?: RunView;
   health?: HealthView;
@@ -189,7 +189,7 @@ export interface PanelView {
 
 export interface ToWebview {
   view: PanelView;
-  /** Of the steps that the webview watches, by step ID. */
+  /** The logs of the steps that the webview watches, by step ID. */
   logs: Record<string, string>;
 }
 
@@ -213,5 +213,5 @@ export type Request =
   | ({ type: 'compareFile' } & FileView)
   | { type: 'openConsole' | 'tailCloudInit'; vmid: number };
 
-/** `watch` is also the first thing that a webview says, and is answered with the view. */
+/** `watch` is also a webview's first message. The extension replies with the view. */
 export type FromWebview = Request | { type: 'watch'; stepIds: string[] };

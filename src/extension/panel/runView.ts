@@ -13,7 +13,7 @@ function stepView({ id, title, state, status, startMs, endMs }: StepProgress): S
   return { id, title, state, status, startMs, endMs };
 }
 
-/** A machine has a console from the moment it is started, until it is stopped or retired. */
+/** A machine has a console from when it starts until it is stopped or deleted. */
 function guestOf(machine: PlannedMachine, steps: StepProgress[]): GuestView | undefined {
   const stateOf = (kind: StepKind): StepProgress['state'] | undefined =>
     steps.find(({ key }) => key.kind === kind)?.state;

@@ -11,7 +11,7 @@ import { planView } from './planView';
 import type { OperationView, PanelView, ToWebview } from './protocol';
 import { runView } from './runView';
 
-const OUTDATED = 'Plan again to compare it with its spec as it is now.';
+const OUTDATED = 'Plan again to compare the cluster with the current spec.';
 
 function kubeconfigView({ proposal, state }: ClusterJob): KubeconfigView | undefined {
   if (!proposal.operation.leavesRunning || !hasKubeconfig(proposal.target.file.spec))

@@ -1,4 +1,4 @@
-/** One plan, from the moment it is shown to what became of it. It knows no view. */
+/** One plan, from when it is shown until its outcome. It does not depend on any view. */
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Plan } from '../../engine/model/plan';
@@ -13,17 +13,17 @@ import type { ClusterRun } from './clusterRun';
 import type { Target } from './target';
 import type { KubeconfigView, Stage } from './types';
 
-/** An older plan is made again before it runs. */
+/** A plan older than this is recomputed before it runs. */
 const PLAN_LIFE = 2 * MINUTE;
 
 export interface Proposal {
   operation: Operation;
   target: Target;
   plan: Plan;
-  /** With any, the plan is shown only for what the user must set up. */
+  /** If there are errors, the plan is shown only for its setup instructions. */
   errors: string[];
   warnings: string[];
-  /** As they were when the plan was made. */
+  /** The resources at the time of planning. */
   resources: Resources;
 }
 
@@ -82,7 +82,7 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
     return operation.machine ?? plan.cluster;
   }
 
-  /** What finishes the run. */
+  /** The operation that completes an interrupted run. */
   get remainder(): Operation {
     const { operation } = this.proposal;
     return operation.remainder?.(this.state.run?.deletedMachines ?? []) ?? operation;
@@ -102,19 +102,19 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
     }
   }
 
-  /** An approval counts only for the plan that was on the screen. */
+  /** An approval is valid only for the plan that was on the screen. */
   isApprovedBy({ planId, typedName, deleteData }: Approval): boolean {
     if (planId !== this.id || this.stage !== 'plan' || this.isBusy) return false;
     if (this.confirmation.dataLoss && deleteData !== true) return false;
     return !this.needsName || isConfirmedBy(this.confirmation, typedName);
   }
 
-  /** Whether the plan can run as it is, given the spec as it is now. */
+  /** Whether the plan can still run unchanged with the current spec. */
   isFreshFor(target: Target): boolean {
     return this.isFor(target) && Date.now() - this.plannedAt < PLAN_LIFE;
   }
 
-  /** Whether a newer plan does just what this one showed. */
+  /** Whether a newer plan does exactly what this one showed. */
   isSameAs({ proposal }: ClusterJob): boolean {
     const { plan, warnings } = this.proposal;
     return (
@@ -130,7 +130,7 @@ export class ClusterJob extends EventEmitter<{ change: [] }> {
     const { cluster } = this.proposal.plan;
     const approved = groupBy(this.proposal.plan.changes, ({ target }) => target);
     const isApproved = next.proposal.plan.changes.every(({ target, action, effect }) => {
-      // A run that stops may leave behind an ISO that it would have deleted.
+      // An interrupted run may leave behind an ISO that it would have deleted.
       if (action === 'delete' && isBootIsoOf(cluster, target)) return true;
       return approved.get(target)?.some((earlier) => {
         if (earlier.action === 'create') return action !== 'delete';

@@ -1,4 +1,4 @@
-/** Where one run of a plan stands. It knows no view, so any number of them can show it. */
+/** The state of one run of a plan. It does not depend on a view, so several views can show it. */
 import { EventEmitter } from 'node:events';
 import type { Plan } from '../../engine/model/plan';
 import {
@@ -17,15 +17,15 @@ const MAX_LINE_LENGTH = 2000;
 
 export interface StepProgress extends StepInfo {
   state: 'waiting' | 'running' | 'failed' | StepEnd;
-  /** What it last said that it is doing. */
+  /** The step's latest status message. */
   status?: string;
-  /** Whether that is the news that Proxmox does not answer. */
+  /** Whether `status` reports that Proxmox is unreachable. */
   isOutage?: boolean;
   error?: SlipwayError;
-  /** Counted from the start of the run. */
+  /** Measured from the start of the run. */
   startMs?: number;
   endMs?: number;
-  /** The end of what it reported. */
+  /** The last lines of the step's log. */
   log: string[];
 }
 
@@ -56,7 +56,7 @@ function addToLog({ log }: StepProgress, text: string): void {
   if (log.length > MAX_LOG_LINES) log.shift();
 }
 
-/** Emits `event` for each of the engine's events, once it is applied, and `end` at last. */
+/** Emits `event` after applying each engine event, and `end` when the run is over. */
 export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
   state: RunState = 'running';
   readonly steps: StepProgress[];
@@ -117,7 +117,7 @@ export class ClusterRun extends EventEmitter<{ event: [RunEvent]; end: [] }> {
     this.stop.abort();
   }
 
-  /** Settles as `work` does, which runs the plan with the options that it is given. */
+  /** Calls `work`, which runs the plan with the given options, and resolves or rejects with it. */
   async follow(work: (options: RunOptions) => Promise<void>): Promise<void> {
     try {
       await work({ signal: this.stop.signal, onEvent: (event) => this.apply(event) });

@@ -18,7 +18,7 @@ function logEvent(log: vscode.LogOutputChannel, cluster: string, event: RunEvent
   else log.info(`${label}: ${'text' in event ? event.text : event.type}`);
 }
 
-/** `doing` is such as "Provisioning homelab". */
+/** `doing` is a phrase such as "Provisioning homelab". */
 export function showRun(
   log: vscode.LogOutputChannel,
   run: ClusterRun,

@@ -13,7 +13,7 @@ interface Claim {
 export class Runs extends EventEmitter<{ start: [ClusterRun, Connection] }> {
   private readonly claims = new Set<Claim>();
 
-  /** Lets one piece of work at a time have a cluster, from its plan to its end. */
+  /** Allows only one operation at a time on a cluster. */
   async exclusively<T>(
     connection: Connection,
     cluster: string,
@@ -21,7 +21,7 @@ export class Runs extends EventEmitter<{ start: [ClusterRun, Connection] }> {
   ): Promise<T> {
     if (this.claimsOn(connection).some((other) => other.cluster === cluster)) {
       throw new SlipwayError(`Slipway is already working on ${cluster} on ${connection.name}.`, {
-        hint: 'Wait for that to end, or cancel it.',
+        hint: 'Wait for the run to finish, or cancel it.',
       });
     }
     const claim: Claim = { connection, cluster };
@@ -40,7 +40,7 @@ export class Runs extends EventEmitter<{ start: [ClusterRun, Connection] }> {
     return this.claimsOn(connection).map(({ cluster }) => cluster);
   }
 
-  /** Of a guest that a run is working on now. */
+  /** The progress of a guest that a run is working on now. */
   progressOf(connection: Connection, vmid: number): MachineProgress | undefined {
     const running = this.claimsOn(connection).filter(({ run }) => run?.state === 'running');
     return running.map(({ run }) => run?.machine(vmid)).find(Boolean);

@@ -6,7 +6,7 @@ import type { Connection } from '../connections/connections';
 
 export interface SpecFile extends ParsedSpec {
   uri: vscode.Uri;
-  /** As the workspace names it. */
+  /** The path relative to the workspace. */
   path: string;
   /** Whether it, or a file that it uses, was read with edits that are not saved. */
   isUnsaved: boolean;

@@ -13,7 +13,7 @@ export function uriOf({ file }: Span, spec: vscode.Uri): vscode.Uri {
   return file === undefined || file === spec.fsPath ? spec : vscode.Uri.file(file);
 }
 
-/** A problem, and the spec in which it was found. It may be in a base or patch file of that. */
+/** A problem, and the spec that it was found for. It may be in a base or patch file of the spec. */
 export interface SpecProblem {
   spec: vscode.Uri;
   problem: ShownProblem;
@@ -34,7 +34,9 @@ export function diagnosticOf({ spec, problem }: SpecProblem): vscode.Diagnostic 
   return diagnostic;
 }
 
-/** Every spec's problems, on their lines. Emits `planned` when a command has looked at a spec. */
+/**
+ * Shows every spec's problems on their lines. Emits `planned` when a command has checked a spec.
+ */
 export class SpecDiagnostics extends EventEmitter<{ planned: [vscode.Uri] }> {
   private readonly collection = vscode.languages.createDiagnosticCollection('slipway');
   private readonly layers = new Map<string, { spec: vscode.Uri; layers: ProblemLayers }>();
@@ -52,23 +54,23 @@ export class SpecDiagnostics extends EventEmitter<{ planned: [vscode.Uri] }> {
     }),
   );
 
-  /** For what a command found. */
+  /** Shows the problems that a command found. */
   show(uri: vscode.Uri, problems: LocatedProblem[]): void {
     this.change(uri, (layers) => layers.setPlanned(problems));
     this.emit('planned', uri);
   }
 
-  /** For what is found as the user types. */
+  /** Shows the problems that are found as the user types. */
   showChecked(uri: vscode.Uri, parsed: LocatedProblem[], live: ShownProblem[]): void {
     this.change(uri, (layers) => layers.setChecked(parsed, live));
   }
 
-  /** For when the spec, or a file of it, was edited. */
+  /** Call when the spec, or a file that it uses, was edited. */
   dropPlanned(uri: vscode.Uri): void {
     if (this.layers.has(uri.toString())) this.change(uri, (layers) => layers.dropPlanned());
   }
 
-  /** What several specs find in one base shows once. */
+  /** A problem that several specs find in the same base is listed once. */
   problemsIn(file: vscode.Uri): SpecProblem[] {
     const isOwn = ({ spec }: SpecProblem): boolean => spec.toString() === file.toString();
     const keyOf = ({ problem }: SpecProblem): string =>

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { originOnDisk } from '../../operations/validate';
 import type { SpecOrigin } from '../../spec/files/sources';
 
-/** A spec's bases and patch files as the editor has them, saved or not. */
+/** Reads a spec's bases and patch files, including unsaved edits in the editor. */
 export function originInEditor({ scheme, fsPath }: vscode.Uri): SpecOrigin | undefined {
   if (scheme !== 'file') return undefined;
   const disk = originOnDisk(fsPath);

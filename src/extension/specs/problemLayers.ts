@@ -3,11 +3,11 @@ import type { LocatedProblem, Problem } from '../../spec/model';
 export interface ShownProblem extends LocatedProblem {
   /** A notice is shown as information: nothing is wrong. */
   isNotice?: boolean;
-  /** The problems in another file that this one stands for. */
+  /** The problems in another file that this one summarizes. */
   related?: LocatedProblem[];
 }
 
-/** Two looks at Proxmox word one problem with other figures, such as the memory that is free. */
+/** Two checks can report the same problem with different numbers, such as the free memory. */
 function identityOf({ path, code, severity, subject, message }: Problem): string {
   return JSON.stringify([path, code, subject ? [severity, subject] : message]);
 }
@@ -28,13 +28,15 @@ export class ProblemLayers {
     return [...checked, ...without(this.planned, checked)];
   }
 
-  /** What the live check finds too is its to withdraw. The rest of a plan's stay until an edit. */
+  /**
+   * The live check takes over any plan problem that it also finds. The others stay until an edit.
+   */
   setChecked(parsed: ShownProblem[], live: ShownProblem[]): void {
     [this.parsed, this.live] = [parsed, live];
     this.planned = without(this.planned, [...parsed, ...live]);
   }
 
-  /** A plan has just looked at everything, so an earlier live check no longer counts. */
+  /** A plan has just checked everything, so it supersedes the earlier live check. */
   setPlanned(problems: ShownProblem[]): void {
     [this.live, this.planned] = [[], problems];
   }

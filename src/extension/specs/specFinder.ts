@@ -17,7 +17,7 @@ export function isSpecFile({ scheme, path }: vscode.Uri): boolean {
   return scheme === 'file' && /\.slipway\.ya?ml$/.test(path);
 }
 
-/** `before` is what the file said when it was last read, which a syntax error may now hide. */
+/** `before` is the previous result, which supplies the names that a syntax error now hides. */
 async function readSpec(uri: vscode.Uri, before: SavedSpec | undefined): Promise<SavedSpec[]> {
   const { parseSpec } = await import('../../distributions/parseSpec');
   const { originOnDisk } = await import('../../operations/validate');
@@ -47,21 +47,21 @@ async function readAll(before: SavedSpec[]): Promise<SavedSpec[]> {
 }
 
 /**
- * Which saved spec describes a cluster. It reads nothing until it is first asked. `read` tells
- * that a spec has come, has gone or says something else.
+ * Finds the saved spec that describes a cluster. It reads nothing until it is first used. Emits
+ * `read` when a spec was added, removed or changed in meaning.
  */
 export class SpecFinder extends EventEmitter<{ change: []; read: [] }> {
   private specs: SavedSpec[] = [];
   private reading: Promise<void> | undefined;
   private watching: vscode.Disposable | undefined;
 
-  /** Answers from what was last read, and emits `change` if it then knows more. */
+  /** Returns the cached result, and emits `change` after any read that this starts. */
   known(connection: Connection, cluster: string): SavedSpec[] {
     void this.read();
     return specsOf(this.specs, connection, cluster);
   }
 
-  /** Whether a saved spec extends this one. It answers as `known` does. */
+  /** Whether a saved spec extends this one. Like `known`, it uses the cached result. */
   isExtended(uri: vscode.Uri): boolean {
     void this.read();
     return this.isUsed(uri);
@@ -72,14 +72,14 @@ export class SpecFinder extends EventEmitter<{ change: []; read: [] }> {
     return this.known(connection, cluster);
   }
 
-  /** For work that asks no question. Absent unless there is one spec, and it has no error. */
+  /** For callers that cannot prompt. Undefined unless exactly one spec matches and it is valid. */
   async lookUp(connection: Connection, cluster: string): Promise<SpecInFolder | undefined> {
     const [only, ...others] = await this.candidates(connection, cluster);
     if (!only?.spec || others.length > 0) return undefined;
     return { spec: only.spec, specFolder: dirname(only.uri.fsPath) };
   }
 
-  /** Asks where there are several. The spec may have errors. */
+  /** Asks the user if several specs match. The spec may have errors. */
   async find(connection: Connection, cluster: string): Promise<vscode.Uri> {
     const found = await this.candidates(connection, cluster);
     const [first] = found;

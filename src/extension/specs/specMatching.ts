@@ -8,14 +8,14 @@ export interface SavedSpec {
   /** Absent while it has an error. */
   spec: ClusterSpec | undefined;
   firstError?: LocatedProblem;
-  /** The cluster and the connection that it names. A spec with an error may still tell them. */
+  /** The cluster and connection that the spec names. They may be known even if it has an error. */
   name?: string;
   connection?: string;
   /** The paths of its bases and patch files. */
   files: string[];
 }
 
-/** More than one means that only the user can tell which is meant. */
+/** If several specs match, only the user can decide which is meant. */
 export function specsOf(all: SavedSpec[], connection: Connection, cluster: string): SavedSpec[] {
   const named = all.filter((saved) => {
     const isHere = saved.connection === undefined || isSameName(saved.connection, connection.name);

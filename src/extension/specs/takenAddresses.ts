@@ -1,4 +1,4 @@
-/** The addresses of other specs, of which Proxmox knows nothing until they are built. */
+/** The addresses of other specs, which Proxmox cannot report until their clusters are built. */
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { parseSpec } from '../../distributions/parseSpec';
@@ -27,7 +27,7 @@ function blocksOf(uri: vscode.Uri): SpecBlock[] {
   }
 }
 
-/** Of the specs that are in the workspace, in `folder` or open, with their unsaved edits. */
+/** The addresses of specs that are in the workspace, in `folder` or open, with unsaved edits. */
 export async function blocksInSpecs(folder: vscode.Uri, except?: vscode.Uri): Promise<SpecBlock[]> {
   const { workspace } = vscode;
   const [found, beside] = await Promise.all([

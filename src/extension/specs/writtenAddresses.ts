@@ -1,4 +1,4 @@
-/** The addresses that a spec's text names, which it does even while it has errors elsewhere. */
+/** The addresses written in a spec. They can be read even while the spec has other errors. */
 import * as z from 'zod';
 import { isSubnetEdge } from '../../spec/addresses';
 import type { SpecDocument } from '../../spec/files/document';
@@ -13,13 +13,13 @@ export interface WrittenBlock {
   path: SpecPath;
   /** One address, a subnet or a range. */
   block: string;
-  /** If it is written with the prefix of its subnet. */
+  /** Set if the value is written with its subnet's prefix length. */
   prefix?: number;
-  /** A range for machines that is their whole subnet, and so says nothing of the rest of it. */
+  /** The machines' range is their entire subnet, so it does not show which addresses are in use. */
   isWholeSubnet?: boolean;
 }
 
-/** What the definitions of those keys make of a value. */
+/** The shapes that the schemas of those keys parse a value into. */
 const readValue = z.union([
   z.string().transform((block) => ({ block })),
   z
@@ -58,7 +58,7 @@ export function writtenBlocks(document: SpecDocument): WrittenBlock[] {
   return document.root ? blocksIn(document, document.root, []) : [];
 }
 
-/** All that a new address must keep clear of. */
+/** All blocks that a new address must avoid. */
 export function blocksTakenBy(spec: Pick<ParsedSpec, 'document' | 'machines'>): string[] {
   const ranges = writtenBlocks(spec.document).filter(({ isWholeSubnet }) => !isWholeSubnet);
   return [

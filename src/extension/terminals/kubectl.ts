@@ -9,7 +9,7 @@ import { plain } from '../ui/text';
 
 /**
  * kubectl takes the current context from the first file that sets one. This file sets nothing
- * else, so it aims one terminal at a cluster and leaves the user's own choice alone.
+ * else, so it points one terminal at a cluster without changing the user's current context.
  */
 async function writeContextFile(storageFolder: string, context: string): Promise<string> {
   const folder = join(storageFolder, 'contexts');
@@ -29,7 +29,7 @@ export async function showKubectlTerminal(
   const terminal = vscode.window.createTerminal({
     name: plain(label),
     env: { KUBECONFIG: [await writeContextFile(storageFolder, context), file].join(delimiter) },
-    message: printable(`KUBECONFIG selects ${label} here. Try: kubectl get nodes`),
+    message: printable(`In this terminal, KUBECONFIG selects ${label}. Try: kubectl get nodes`),
     isTransient: connection?.simulated,
   });
   terminal.show();

@@ -9,9 +9,9 @@ export interface TerminalRequest {
   connection: Connection;
   name: string;
   icon: string;
-  /** A request with the key of an open terminal shows that one. */
+  /** If an open terminal has the same key, that terminal is shown instead of a new one. */
   key?: string;
-  /** The first thing that it says. */
+  /** The first line that the terminal prints. */
   greeting?: string;
   open(options: TerminalOptions): Promise<RemoteTerminal>;
 }
@@ -24,7 +24,7 @@ interface Opened {
 /** The consoles and SSH shells of this window. They end with their connection's session. */
 export class OpenTerminals {
   private readonly opened = new Map<vscode.Terminal, Opened>();
-  /** The keys of those that are still connecting. */
+  /** The keys of the terminals that are still connecting. */
   private readonly opening = new Set<string>();
   private readonly closing = vscode.window.onDidCloseTerminal((closed) => {
     this.opened.get(closed)?.pty.close();

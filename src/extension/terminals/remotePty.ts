@@ -6,13 +6,16 @@ import { printable } from '../../support/lines';
 const DIM = '\x1b[2m';
 const RESET = '\x1b[0m';
 
-/** Joins a VS Code terminal to a remote one, which is opened first so that a failure leaves no tab. */
+/**
+ * Connects a VS Code terminal to a remote one. The remote terminal opens first, so that a failure
+ * leaves no empty tab.
+ */
 export class RemotePty implements vscode.Pseudoterminal {
   private readonly written = new vscode.EventEmitter<string>();
   private readonly closed = new vscode.EventEmitter<void>();
   readonly onDidWrite = this.written.event;
   readonly onDidClose = this.closed.event;
-  /** What came before VS Code was ready for it. */
+  /** Output that arrived before VS Code opened the terminal. */
   private early: string[] | undefined = [];
   private remote: RemoteTerminal | undefined;
   isOver = false;
@@ -28,7 +31,9 @@ export class RemotePty implements vscode.Pseudoterminal {
     void remote.ended.then(({ error, exitCode }) => {
       this.isOver = true;
       if (!error && !exitCode && !this.early) return this.closed.fire();
-      const status = exitCode ? `It ended with status ${exitCode}.` : 'It has ended.';
+      const status = exitCode
+        ? `The session ended with status ${exitCode}.`
+        : 'The session has ended.';
       this.notify(`${error ? describeError(error) : status}\nPress a key to close this terminal.`);
     });
   }

@@ -11,11 +11,15 @@ function rowsOf({ inventory, clusters }: Services, connection: Connection): Tree
   const snapshot = inventory.snapshotOf(connection);
   if (snapshot && 'error' in snapshot) {
     const text = `${connection.name} cannot be read.`;
-    return [{ kind: 'notice', icon: 'warning', text, details: 'The Inventory view says why.' }];
+    return [
+      { kind: 'notice', icon: 'warning', text, details: 'See the Inventory view for the reason.' },
+    ];
   }
   const found = clusters.clustersOn(connection);
   if (found) return found.map((cluster) => ({ kind: 'cluster', connection, cluster }));
-  return [{ kind: 'notice', icon: 'loading~spin', text: `Looking on ${connection.name}…` }];
+  return [
+    { kind: 'notice', icon: 'loading~spin', text: `Looking for clusters on ${connection.name}…` },
+  ];
 }
 
 function volumeRow({ name, sizeGiB, storage, host, volid }: VolumeDisk): TreeNode {
@@ -24,13 +28,18 @@ function volumeRow({ name, sizeGiB, storage, host, volid }: VolumeDisk): TreeNod
     kind: 'notice',
     icon: 'database',
     text,
-    details: `The volume ${volid} outlives the cluster.`,
+    details: `The volume ${volid} is kept when the cluster is destroyed.`,
   };
 }
 
 function foreignRow({ name, role, node }: ForeignNode): TreeNode {
-  const text = `${name}: ${node === 'absent' ? 'no Node' : node}, ${role.replace('-', ' ')}, made elsewhere`;
-  return { kind: 'notice', icon: 'info', text, details: `${text}. Slipway never changes it.` };
+  const text = `${name}: ${node === 'absent' ? 'no Node' : node}, ${role.replace('-', ' ')}, created elsewhere`;
+  return {
+    kind: 'notice',
+    icon: 'info',
+    text,
+    details: `${text}. Slipway never changes this node.`,
+  };
 }
 
 function backupRow(id: string, text: string, backup: BackupStatus | undefined): TreeNode {

@@ -48,7 +48,7 @@ function stateOf(services: Services, node: GuestNode): string {
   return work ?? (guest.lock ? `locked (${guest.lock})` : statusOf(guest));
 }
 
-/** `whileRunning` replaces parts of the row of a guest that simply runs. */
+/** `whileRunning` overrides parts of the row when the guest is running normally. */
 export function guestItem(
   services: Services,
   node: GuestNode,
@@ -73,7 +73,7 @@ export function guestItem(
   });
 }
 
-/** Made on demand, since the addresses cost requests. */
+/** Built on demand, because looking up the addresses takes extra requests. */
 export async function guestTooltip(services: Services, node: GuestNode): Promise<string> {
   const { connection, guest, member } = node;
   const { vmid, host, pool, tags, cpus, memoryBytes, diskBytes } = guest;
@@ -83,13 +83,14 @@ export async function guestTooltip(services: Services, node: GuestNode): Promise
   const size = `${plural(cpus, 'CPU')}, ${formatBytes(memoryBytes)} of memory`;
   return tooltipOf([
     `${nameOf(guest)}: ${typeOf(guest)} ${vmid} on ${host}, ${stateOf(services, node)}`,
-    guest.status === 'io-error' && 'A write to its disk failed. Check the storage, then resume it.',
+    guest.status === 'io-error' &&
+      'A write to its disk failed. Check the storage, then resume the VM.',
     addresses.length > 0 && `Addresses: ${addresses.join(', ')}`,
     ...(isKnown && isOn(guest) ? figuresOf(guest) : [cpus > 0 && size]),
     diskBytes > 0 && `Disk: ${formatBytes(diskBytes)}`,
     pool && `Pool: ${pool}`,
     tags.length > 0 && `Tags: ${tags.join(', ')}`,
-    member?.machine.problem && `Its record was not read: ${member.machine.problem}`,
+    member?.machine.problem && `Its record could not be read: ${member.machine.problem}`,
     step?.error?.message ?? step?.status,
   ]);
 }

@@ -1,4 +1,4 @@
-/** How the rows look that are not guests. `isStale`: Proxmox no longer answers. */
+/** How all rows except guests look. `isStale` means that Proxmox no longer responds. */
 import type * as vscode from 'vscode';
 import { formatBytes, plural } from '../../support/format';
 import { figuresOf, loadOf, percent } from '../inventory/guestText';
@@ -36,7 +36,7 @@ export function connectionItem(
     tooltip: [
       name,
       simulated ? 'Runs on this computer. Nothing real is changed.' : endpoint,
-      via && `This address stopped answering, so Slipway uses ${via}.`,
+      via && `This address stopped responding, so Slipway uses ${via}.`,
     ],
     icon: icon(simulated ? 'beaker' : 'server-environment', hasFailed ? 'bad' : colour),
     words: ['connection', simulated ? 'simulated' : 'stored'],
@@ -83,7 +83,7 @@ export function storageItem({ connection, storage }: StorageNode): vscode.TreeIt
     tooltip: [
       `${name} on ${host}`,
       available ? `${formatBytes(totalBytes - usedBytes)} free` : 'Unavailable',
-      `Holds: ${content.join(', ')}`,
+      `Content: ${content.join(', ')}`,
     ],
     icon: icon('database', available ? whenAvailable : 'off'),
     words: ['storage'],

@@ -1,4 +1,4 @@
-/** Which rows stand under a connection. A row's children are made only when it is opened. */
+/** Lays out the rows under a connection. A row's children are built only when it is expanded. */
 import type { Guest, Host, Resources } from '../../proxmox/cluster';
 import { groupBy } from '../../support/collections';
 import { plural } from '../../support/format';
@@ -21,7 +21,9 @@ const { compare } = new Intl.Collator('en', { numeric: true });
 
 class Layout {
   private readonly guests: Guest[];
-  /** VS Code remembers by ID which rows were closed, and a filter's matches should show. */
+  /**
+   * VS Code remembers collapsed rows by ID. Each filter gets new IDs, so its matches are visible.
+   */
   private readonly idPrefix: string;
 
   constructor(

@@ -34,7 +34,7 @@ export class RowProvider implements vscode.TreeDataProvider<TreeNode> {
     return this.shown.under(node);
   }
 
-  /** As the next redraw will show them. */
+  /** The rows as the next redraw will show them. */
   currentRows(node?: TreeNode): TreeNode[] {
     try {
       return this.rowsUnder(this.services, node);

@@ -23,7 +23,7 @@ function leadingRows(rows: TreeNode[]): TreeNode[] {
 export class Redraws {
   private selectedCount = 0;
   private lastPartialAt = -Infinity;
-  /** How many selected rows, from the top, have been repaired. Absent when none needs it. */
+  /** How many selected rows, from the top, have been repaired. Undefined if no repair is due. */
   private repaired: number | undefined;
 
   constructor(private readonly shown: ShownRows) {}

@@ -1,20 +1,20 @@
-/** Every row passes through here, so that its text stays text. */
+/** Every row passes through here, so that its text is never interpreted as markup. */
 import * as vscode from 'vscode';
 import { plain } from '../ui/text';
 
-/** Those that are not strings, or are empty, are left out. */
+/** Parts that are empty or are not strings are omitted. */
 type Parts = (string | false | undefined)[];
 
 export interface Row {
   id?: string;
   label: string;
   description?: Parts;
-  /** What a screen reader says after the label, where the description is too much. */
+  /** What a screen reader says after the label, if the description is too long. */
   spoken?: string;
-  /** Absent where it is made on demand. */
+  /** Absent if the tooltip is built on demand. */
   tooltip?: Parts;
   icon: vscode.ThemeIcon;
-  /** For menus to match. */
+  /** The words of `contextValue`, which the menus in package.json match. */
   words?: Parts;
   /** Absent for a row that has no children. */
   isOpen?: boolean;

@@ -1,6 +1,6 @@
 /**
- * On several rows, VS Code shows only the menu items that every one of them has. So the items for
- * guests also go by `slipway.selectedGuests`, the states of the guests among those rows.
+ * With several rows selected, VS Code shows only the menu items that all of them share. Guest items
+ * therefore also match `slipway.selectedGuests`, which lists the selected guests' states.
  */
 import * as vscode from 'vscode';
 import { menuStateOf } from '../inventory/guestText';

@@ -1,20 +1,20 @@
 /**
- * Finds the rows that a redraw must touch. While VS Code fetches a row's children again, a command
- * on one of them is given no row, so as few as possible are redrawn.
+ * Finds the rows that a redraw must touch. While VS Code reloads a row's children, a command on one
+ * of them receives no row, so redraw as few rows as possible.
  */
 import type { TreeNode } from '../inventory/nodes';
 
-/** Stands for the view itself, the parent of its top rows. */
+/** `undefined` means the view itself, which is the parent of the top-level rows. */
 export type Parent = TreeNode | undefined;
 
 export interface Appearance {
-  /** Absent for a row that is known only by its place. */
+  /** Absent for a row that is identified only by its position. */
   id?: string;
-  /** Differs whenever the row or its tooltip would. */
+  /** Changes whenever the row or its tooltip would change. */
   text: string;
 }
 
-/** VS Code draws each changed row on its own, so beyond this many their parent is quicker. */
+/** VS Code draws each changed row separately. Above this many, redrawing the parent is faster. */
 export const MOST_REDRAWN_SINGLY = 50;
 const TOP = {};
 
@@ -27,7 +27,7 @@ export class ShownRows {
     private readonly appearanceOf: (node: TreeNode) => Appearance,
   ) {}
 
-  /** The same objects each time, since VS Code knows a row by its object. */
+  /** Returns the same objects each time, because VS Code identifies a row by its object. */
   under(parent: Parent): TreeNode[] {
     const known = this.children.get(parent ?? TOP);
     if (known) return known;
@@ -38,8 +38,8 @@ export class ShownRows {
   }
 
   /**
-   * Brings the rows up to date, and gives those that changed. Where rows came, went or moved, it
-   * gives the top row above them, or `all` if they are top rows.
+   * Updates the rows, and returns those that changed. If rows were added, removed or moved, it
+   * returns their top-level ancestor, or `all` if they are top-level rows.
    */
   update(): TreeNode[] | 'all' {
     const changed = this.updateUnder(undefined);

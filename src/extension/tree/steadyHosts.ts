@@ -1,11 +1,11 @@
 /**
- * While VS Code redraws a host's row, a command on one of its guests is given no row. So a host's
- * figures follow Proxmox only when they have moved enough to matter.
+ * While VS Code redraws a host's row, a command on one of its guests receives no row. A host's CPU
+ * and memory usage is therefore updated only when it has changed significantly.
  */
 import type { Host } from '../../proxmox/cluster';
 import { MINUTE } from '../../support/wait';
 
-/** As a part of all the host's CPUs or memory. */
+/** As a fraction of the host's total CPU or memory. */
 const LEAST_MOVE = 0.05;
 const LONGEST_KEPT_MS = 5 * MINUTE;
 

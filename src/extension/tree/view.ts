@@ -32,7 +32,7 @@ interface View extends vscode.Disposable {
 
 function pollIntervalMs(): number {
   const { least, most, usual } = REFRESH_SECONDS;
-  // VS Code hands over whatever the settings file holds.
+  // VS Code does not validate the value in the settings file.
   const seconds = Number(setting('inventory.refreshSeconds')) || usual;
   return Math.min(Math.max(seconds, least), most) * SECOND;
 }
@@ -46,7 +46,7 @@ function createView(services: Services, id: string, rows: RowSource): View {
   const options = { treeDataProvider: provider, showCollapseAll: true, canSelectMany: true };
   const tree = vscode.window.createTreeView(id, options);
   const redraws = new Redraws(provider.shown);
-  // VS Code takes a view for empty until its first rows come, and would flash the welcome text.
+  // VS Code treats a view as empty until its rows arrive, and would flash the welcome text.
   const noteEmptiness = (): void =>
     setContext(`${id}.isEmpty`, provider.currentRows().length === 0);
   const draw = (): void => {

@@ -4,7 +4,7 @@ import { wordHint, type Action } from '../../support/hints';
 
 const WORDS: Record<Action, string> = {
   status: '"Proxmox: Show Cluster Panel"',
-  inventory: 'The Proxmox view',
+  inventory: 'The Inventory view',
   logs: '"Proxmox: Tail cloud-init"',
   console: '"Proxmox: Open Serial Console"',
   'merge-kubeconfig': '"Proxmox: Merge Kubeconfig"',

@@ -1,4 +1,4 @@
-/** Every notification passes through here, so that its text stays text. */
+/** Every notification passes through here, so that its text is never interpreted as markup. */
 import * as vscode from 'vscode';
 import {
   describeErrorWith,
@@ -15,7 +15,7 @@ import { plain } from './text';
 
 type Log = vscode.LogOutputChannel;
 
-/** Reported like its cause, with buttons for the ways on. */
+/** An error that is reported like its cause, with buttons for the next steps. */
 export class ErrorWithOffers extends SlipwayError {
   constructor(
     error: unknown,
@@ -29,7 +29,7 @@ export class ErrorWithOffers extends SlipwayError {
 /** What failed and what to do, without the evidence. */
 export function summarize(error: unknown): string {
   const hint = hintOf(error);
-  // A message may end in Proxmox's own words, which have no full stop.
+  // A message may end with text from Proxmox, which has no full stop.
   return hint ? `${messageOf(error).replace(/(?<![.?!])$/, '.')} ${hint}` : messageOf(error);
 }
 
@@ -60,13 +60,15 @@ export function warn(log: Log, text: string, offers: Offer[] = []): void {
   show(log, vscode.window.showWarningMessage, text, withLog(log, offers));
 }
 
-/** The hints of these errors name environment variables, for which a connection has settings. */
+/** These errors' hints name environment variables that a connection's settings can override. */
 function connectionOffers(error: unknown): Offer[] {
   if (!hasCode(error, 'host-ssh', 'unknown-host-key')) return [];
   return [commandOffer('Edit Connection', 'slipway.editConnection')];
 }
 
-/** The one wrapper around all that a user starts. Cancelling is quiet. */
+/**
+ * Wraps every action that a user starts, and reports its errors. A cancellation is not reported.
+ */
 export async function reportingErrors(log: Log, work: () => unknown): Promise<void> {
   try {
     await work();

@@ -6,11 +6,11 @@ import { plain } from './text';
 export interface Progress {
   /** Aborts when the user presses Cancel. */
   signal: AbortSignal;
-  /** `fraction` is the part of the whole that is done. */
+  /** `fraction` is the completed share of the work, from 0 to 1. */
   report(message: string, fraction?: number): void;
 }
 
-/** VS Code drops toasts that come in a burst, so quick work must not push out its own result. */
+/** VS Code drops notifications that arrive in a burst, so progress could hide a quick result. */
 const SHOW_AFTER_MS = 400;
 
 /** Shows a notification with a Cancel button, once the work has taken a moment. */

@@ -1,4 +1,4 @@
-/** Questions. Each rejects with a `CancelledError` when it is dismissed. */
+/** Prompts. Each rejects with a `CancelledError` when the user dismisses it. */
 import * as vscode from 'vscode';
 import { CancelledError, isCancellation } from '../../support/errors';
 import { summarize } from './messages';
@@ -10,9 +10,9 @@ export interface Question<Answer> {
   placeholder?: string;
   value?: string;
   password?: boolean;
-  /** For a box that only sometimes gets a secret: whether this text is to be hidden. */
+  /** For an input that only sometimes contains a secret: whether to mask this text. */
   holdsSecret?: (text: string) => boolean;
-  /** Makes the answer from the text. What it throws is shown under the box, which stays open. */
+  /** Converts the text to the answer. If it throws, the box stays open and shows the error. */
   accept(text: string, signal: AbortSignal): Answer | Promise<Answer>;
 }
 
@@ -60,7 +60,7 @@ export interface Choice<Value> {
   detail?: string;
   /** A product icon's ID. */
   icon?: string;
-  /** Ticked at first, in `chooseMany`. */
+  /** Preselected in `chooseMany`. */
   picked?: boolean;
   value: Value;
 }
@@ -102,7 +102,7 @@ export async function chooseMany<Value>(
   return chosen.map(({ value }) => value);
 }
 
-/** Makes a dismissed question give `undefined`. */
+/** Resolves to `undefined` instead of rejecting when the prompt is dismissed. */
 export function orNothing<Answer>(question: Promise<Answer>): Promise<Answer | undefined> {
   return question.catch((error: unknown) => {
     if (isCancellation(error)) return undefined;

@@ -3,8 +3,8 @@ import { printable } from '../../support/lines';
 const ZERO_WIDTH_SPACE = '\u200B';
 
 /**
- * Text that VS Code shows as it is. Notifications and prompts would make a link of
- * `[x](command:y)`, and labels an icon of `$(x)`.
+ * Escapes text so that VS Code shows it literally. Otherwise notifications and prompts turn
+ * `[x](command:y)` into a link, and labels turn `$(x)` into an icon.
  */
 export function plain(text: string): string {
   return printable(text).replace(/(?<=[\]$])\(/g, `${ZERO_WIDTH_SPACE}(`);

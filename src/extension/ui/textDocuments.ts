@@ -10,7 +10,7 @@ const MOST_LINES = 50_000;
 
 interface Contents {
   title: string;
-  /** Tells apart documents of one title. */
+  /** Distinguishes documents that have the same title. */
   scope?: string;
   language: string;
   lines: string[];
@@ -24,7 +24,7 @@ interface Comparison extends Omit<Contents, 'lines'> {
 export interface ShownText {
   /** Aborts when its tab is closed, or when the same document is shown again. */
   closed: AbortSignal;
-  /** The editor follows, unless the user has scrolled up. */
+  /** The editor scrolls to the new line, unless the user has scrolled up. */
   append: (line: string) => void;
 }
 
@@ -102,7 +102,9 @@ export class TextDocuments {
   }
 
   private textOf(uri: vscode.Uri): string {
-    const lines = this.shown.get(String(uri))?.lines ?? ['Run the command again to see this.'];
+    const lines = this.shown.get(String(uri))?.lines ?? [
+      'Run the command again to see this document.',
+    ];
     return printable(`${lines.join('\n').trimEnd()}\n`);
   }
 

@@ -4,8 +4,8 @@ export interface Throttle {
 }
 
 /**
- * Serves all the requests that come within the delay with one call, at its end. Two calls are at
- * least `gapMs` apart.
+ * Combines all requests within the delay into one call at the end of the delay. Calls are at least
+ * `gapMs` apart.
  */
 export function throttle(delayMs: number, action: () => void, gapMs = delayMs): Throttle {
   let timer: NodeJS.Timeout | undefined;

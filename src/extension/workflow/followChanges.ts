@@ -1,4 +1,4 @@
-/** Keeps a finished panel from vouching for a spec or a cluster that has changed since. */
+/** Marks a finished panel as outdated when its spec or its cluster changes. */
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import { parseSpec } from '../../distributions/parseSpec';
@@ -16,14 +16,14 @@ import type { Services } from '../services';
 import { originInEditor } from '../specs/editorOrigin';
 import { onFileEvent } from '../specs/fileEvents';
 
-/** How the machines that the job shows look in Proxmox's list. */
+/** A fingerprint of the job's machines in Proxmox's resource list. */
 function lookOf({ state }: ClusterJob, { guests }: Resources): string {
   const vmids = new Set(state.health?.machines.map(({ vmid }) => vmid));
   const own = guests.filter(({ vmid }) => vmids.has(vmid));
   return own.map((one) => [one.vmid, one.host, one.status, one.cpus, one.memoryBytes]).join();
 }
 
-/** After a failure the old health stays, under the time at which it was read. */
+/** If the read fails, the panel keeps the old health and the time when that was read. */
 async function readHealth(job: ClusterJob): Promise<void> {
   const { session, file } = job.proposal.target;
   const activity = quietActivity(AbortSignal.timeout(MINUTE));

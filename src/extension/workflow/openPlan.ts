@@ -18,7 +18,7 @@ function createPanel(services: Services, job: ClusterJob): ClusterPanel {
   return panel;
 }
 
-/** Plans, and shows the plan in the spec's panel. A panel that is at work is left to it. */
+/** Plans, and shows the plan in the spec's panel. Throws if that panel is busy. */
 export async function openPlan(
   services: Services,
   target: Target,
@@ -31,7 +31,7 @@ export async function openPlan(
     if (!working?.job.isBusy) return;
     working.reveal();
     throw new SlipwayError(`Slipway is already working on ${working.job.proposal.target.label}.`, {
-      hint: 'Wait for that to end, or cancel it.',
+      hint: 'Wait for the operation to finish, or cancel it.',
     });
   };
 
@@ -46,7 +46,7 @@ export async function openPlan(
   return { panel, job, earlier };
 }
 
-/** A plan with changes waits in the panel for the user's word. */
+/** A plan with changes waits in the panel for the user's approval. */
 export async function propose(
   services: Services,
   target: Target,

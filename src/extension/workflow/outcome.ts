@@ -1,4 +1,4 @@
-/** What follows a run: the kubeconfig, and a look at the cluster. */
+/** What happens after a run: updating the kubeconfig, and checking the cluster's health. */
 import * as vscode from 'vscode';
 import { removeClusterKubeconfig } from '../../operations/kubeconfig/cluster';
 import { mergesKubeconfig } from '../../operations/operation';
@@ -45,15 +45,15 @@ export async function mergeKubeconfigOf(
   }
 }
 
-/** Returns the sentence that says so, if there was a context to remove. */
+/** Returns a sentence that reports the removal, if there was a context to remove. */
 async function removeContext({ proposal }: ClusterJob, lead: string): Promise<string[]> {
   const { target, plan } = proposal;
   const removed = await removeClusterKubeconfig(target.session, plan.cluster).catch(
     (error: unknown) => {
-      throw new ErrorWithOffers(error, [], `${lead} Its context was not removed.`);
+      throw new ErrorWithOffers(error, [], `${lead} Its kubeconfig context was not removed.`);
     },
   );
-  return removed ? [`Its context was removed from ${removed.file}.`] : [];
+  return removed ? [`Its kubeconfig context was removed from ${removed.file}.`] : [];
 }
 
 export async function afterRun(services: Services, job: ClusterJob): Promise<void> {

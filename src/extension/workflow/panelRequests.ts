@@ -19,7 +19,7 @@ const COPIED_MS = 4000;
 const CHANGED =
   'The spec or Proxmox has changed, so this is a new plan. Nothing in it has been done yet.';
 
-/** Reads the spec as it is now, and shows a new plan unless the one on show `isStillGood`. */
+/** Reads the current spec, and shows a new plan unless the displayed plan `isStillGood`. */
 async function planAgain(
   services: Services,
   panel: ClusterPanel,

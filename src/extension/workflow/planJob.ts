@@ -9,8 +9,8 @@ import type { Services } from '../services';
 import { withActivity } from '../ui/progress';
 
 /**
- * Plans, and puts what preflight finds on the lines of the spec. Rejects if that is an error,
- * unless the plan says what to set up elsewhere, which may be the cure.
+ * Plans, and shows the preflight problems on the spec's lines. Rejects on an error, unless the plan
+ * has setup instructions, which may be what fixes the error.
  */
 export async function planJob(
   { log, diagnostics }: Services,

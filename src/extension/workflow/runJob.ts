@@ -12,7 +12,7 @@ import type { Offer } from '../ui/commands';
 import { ErrorWithOffers, summarize, warn } from '../ui/messages';
 import { afterRun } from './outcome';
 
-/** Where the job is shown. What the user can see there needs no notification. */
+/** The view that shows the job. While it is visible, its contents need no notification. */
 export interface JobView {
   readonly isVisible: boolean;
   reveal(): void;
@@ -29,7 +29,7 @@ function runSteps({ runs, log }: Services, job: ClusterJob): Promise<void> {
     showRun(log, run, target, `${operation.wording.doing} ${job.subject}`);
     job.update({ run, notice: undefined });
     announce(run);
-    // A plan that deletes data is approved only together with the consent to that.
+    // `isApprovedBy` has already required consent if the plan deletes data.
     const approved = { specFolder, deleteData: true };
     return run.follow((options) => runPlan(target.session, plan, { ...options, ...approved }));
   });
@@ -51,7 +51,11 @@ export async function runJob(services: Services, job: ClusterJob, view: JobView)
 
   const warnings = job.state.run?.warnings.length ?? 0;
   if (warnings > 0 && !view.isVisible) {
-    warn(services.log, `The run on ${plan.cluster} gave ${plural(warnings, 'warning')}.`, offers);
+    warn(
+      services.log,
+      `The run on ${plan.cluster} reported ${plural(warnings, 'warning')}.`,
+      offers,
+    );
   }
   await afterRun(services, job);
 }

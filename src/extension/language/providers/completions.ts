@@ -23,7 +23,7 @@ function hasValuesToOffer(text: SpecText, path: SpecPath): boolean {
   return isListed || slotKindAt(path) !== undefined || path.join() === 'extends';
 }
 
-/** `opensValues` makes a key's own list follow once it is accepted. */
+/** `opensValues` opens the list of values as soon as the key is accepted. */
 function schemaItem(source: SchemaCompletion, opensValues: boolean): vscode.CompletionItem {
   const { label, kind = 1, textEdit, documentation, detail, sortText, filterText } = source;
   // VS Code's kinds count from 0, and the protocol's from 1.
@@ -42,7 +42,7 @@ function schemaItem(source: SchemaCompletion, opensValues: boolean): vscode.Comp
   return item;
 }
 
-/** They have no prefix in their file, or VS Code would offer a whole spec for `distribution: k3s`. */
+/** The snippet file has no prefixes, or VS Code would offer a whole spec at `distribution: k3s`. */
 function snippetItems({ document }: SpecText): vscode.CompletionItem[] {
   if (document.root?.kind === 'map') return [];
   return Object.entries(snippets).map(([label, { description, body }]) => {
@@ -63,7 +63,7 @@ function sectionItem(snippet: SectionSnippet): vscode.CompletionItem {
   return item;
 }
 
-/** Says what a base has for each key, and adds the names that only a base knows, as of its pools. */
+/** Shows each key's inherited value, and adds keys that only a base defines, such as its pools. */
 function withInherited(
   items: vscode.CompletionItem[],
   inherited: Map<string, string>,
@@ -90,7 +90,7 @@ export function completions(services: Services, checks: SpecChecks): vscode.Comp
       const cursor = valueAt(text, position);
       const paths = cursor ? await pathItems(text, cursor) : [];
       if (triggerCharacter === '/') return paths;
-      // A list on every space would take the Enter that was meant for a new line.
+      // If every space opened a list, it would capture an Enter that was meant for a new line.
       const awaitsValue = cursor?.before === '' && hasValuesToOffer(text, cursor.path);
       if (triggerCharacter && !awaitsValue) return [];
 
@@ -99,7 +99,7 @@ export function completions(services: Services, checks: SpecChecks): vscode.Comp
       const canRemove = cursor && follow(text.document.inherited, cursor.path).node;
       const items = offered.filter(({ label }) => label !== 'null' || canRemove);
       const map = mapAt(text, position);
-      // The first key of a list's item, or a key between braces, reads as a value.
+      // The first key of a list's item, or a key between braces, parses as a value.
       const parent = map?.path ?? cursor?.path ?? [];
       const own = items.map((item) =>
         schemaItem(item, hasValuesToOffer(text, [...parent, item.label])),

@@ -1,4 +1,4 @@
-/** Completion of the values that come from Proxmox, the makers' lists or the rest of the spec. */
+/** Completion of values from Proxmox, upstream release lists or the rest of the spec. */
 import * as vscode from 'vscode';
 import { offersFor, type Offer } from '../../../operations/preview/offers';
 import { newestReleases, versionOffers } from '../../../operations/preview/versionOffers';
@@ -12,7 +12,7 @@ import { addonOffers, networkOffers, versionChoices } from '../text/ownOffers';
 import type { Slot } from '../text/slot';
 import { yamlValue, type SpecText } from '../text/specText';
 
-// A reply that comes later is kept, and serves the next keystroke.
+// A late reply is cached for the next keystroke.
 const TIMEOUT_MS = 1.5 * SECOND;
 
 function offerItem({ span, isQuoted }: Slot, { value, detail }: Offer): vscode.CompletionItem {
@@ -24,7 +24,7 @@ function offerItem({ span, isQuoted }: Slot, { value, detail }: Offer): vscode.C
   return item;
 }
 
-/** A site with mirrors is taken not to want its computers to ask the makers. */
+/** If the spec has mirrors, assume that this computer should not contact upstream. */
 async function versionItems(
   { connections, log }: Services,
   connection: Connection | undefined,
@@ -43,7 +43,7 @@ async function versionItems(
   );
 }
 
-/** Undefined when Proxmox cannot be asked, or is slow to answer. */
+/** Undefined if Proxmox is unavailable or responds too slowly. */
 export async function offerItems(
   services: Services,
   uri: vscode.Uri,

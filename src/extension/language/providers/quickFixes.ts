@@ -15,9 +15,9 @@ import { addressFix, isAddressConflict } from '../text/addressFix';
 import { fixesFor, type Fix } from '../text/fixes';
 import type { SpecText } from '../text/specText';
 
-/** Guests' agents are asked too, and a silent one is given 4 seconds. */
+/** Guest agents are queried too, and an unresponsive agent gets 4 seconds. */
 const ADDRESSES_TIMEOUT_MS = 8 * SECOND;
-/** Each silent agent takes 3 s, so a few of them would otherwise leave no time for the fix. */
+/** Each unresponsive agent takes 3 s, so without this limit a few would use up the timeout. */
 const AGENTS = { hostTimeMs: 2 * SECOND };
 
 function editing(uri: vscode.Uri, { title, span, newText }: Fix): vscode.CodeAction {

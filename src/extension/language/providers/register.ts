@@ -9,7 +9,7 @@ import { hovers } from './hovers';
 import { quickFixes } from './quickFixes';
 import { symbols } from './symbols';
 
-/** A base or a patch file need not be named as a spec is. */
+/** A base or a patch file does not need a spec's file extension. */
 const OTHER_YAML = { scheme: 'file', language: 'yaml' };
 
 export function registerProviders(services: Services): vscode.Disposable {

@@ -1,4 +1,4 @@
-/** A free address or range in place of one that is taken. */
+/** Suggests a free address or range to replace one that is in use. */
 import type { NetworkFacts } from '../../../operations/preview/networkFacts';
 import {
   familyOf,
@@ -13,7 +13,7 @@ import { blocksTakenBy, writtenBlocks, type WrittenBlock } from '../../specs/wri
 import type { Fix } from './fixes';
 import type { SpecText } from './specText';
 
-/** For a range that cannot keep its size. */
+/** The length to try when a range of the original size does not fit. */
 const ROOMY_LENGTH = 20n;
 
 export function isAddressConflict({ code, path }: Problem): boolean {
@@ -25,7 +25,7 @@ function isWithin(path: SpecPath, start: SpecPath): boolean {
   return start.every((part, index) => part === path[index]);
 }
 
-/** The first gap from `from` on. The subnet's two ends are never part of one. */
+/** The first gap at or after `from`. It never includes the subnet's first or last address. */
 function firstGap(subnet: Span, from: bigint, length: bigint, taken: Span[]): Span | undefined {
   let first = from > subnet.first ? from : subnet.first + 1n;
   for (const span of taken.toSorted((a, b) => Number(a.first - b.first))) {
@@ -55,7 +55,10 @@ function lengthsFor({ block, path }: WrittenBlock, { machines }: SpecText): bigi
   return [own, ...smaller.filter((length) => needed <= length && length < own)];
 }
 
-/** `otherSpecs` holds the blocks that they take. Of a list, the entry that is taken is replaced. */
+/**
+ * `otherSpecs` holds the blocks that other specs use. In a list, only the conflicting entry
+ * changes.
+ */
 export function addressFix(
   text: SpecText,
   problem: Problem,
@@ -65,7 +68,7 @@ export function addressFix(
   const all = writtenBlocks(text.document);
   const marked = all.filter(({ path }) => isWithin(path, problem.path));
   const held = [...facts.holders.keys()];
-  // Only a plan's probe knows of a device outside Proxmox.
+  // Only a plan's address probe can detect a device outside Proxmox.
   const probed = marked.length === 1 && problem.severity === 'error' ? marked[0] : undefined;
   const written = marked.find(({ block }) => held.some((one) => overlaps(one, block))) ?? probed;
   const subnet = written && subnetAround(written, all, facts);

@@ -4,7 +4,7 @@ import { YamlFile } from '../../../spec/yaml/document';
 import { follow, type Offsets, type TreeNode } from '../../../spec/yaml/tree';
 import type { Position, SpecText } from './specText';
 
-// Put at the cursor, so that a value that is still empty has a place in the tree.
+// Inserted at the cursor, so that an empty value still has a node in the tree.
 const MARKER = 'slipwaycursor';
 
 export interface Cursor {
@@ -12,10 +12,10 @@ export interface Cursor {
   /** What a completion replaces. */
   span: Span;
   isQuoted: boolean;
-  /** The value, up to the cursor and from it on. */
+  /** The parts of the value before and after the cursor. */
   before: string;
   after: string;
-  /** The spec's text with a value that reads well in this place. */
+  /** The spec's text with a placeholder as this value, so that it parses. */
   completed: string;
 }
 
@@ -70,7 +70,7 @@ export function valueAt(text: SpecText, position: Position): Cursor | undefined 
   };
 }
 
-/** The map that a key would join, where the line has no more than the start of one. */
+/** The map that a new key would go into, if the line holds at most the start of a key. */
 export function mapAt(
   text: SpecText,
   position: Position,

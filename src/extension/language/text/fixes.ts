@@ -17,7 +17,7 @@ export interface Fix {
 
 function setting({ document }: SpecText, path: SpecPath, value: string): Fix | undefined {
   const parent = document.nodeAt(path.slice(0, -1));
-  // An entry of `hosts` is its own `host`.
+  // A scalar entry of `hosts` is itself the value of `host`.
   const node = document.nodeAt(path) ?? (parent?.kind === 'scalar' ? parent : undefined);
   if (node?.kind === 'scalar' && !isEmpty(node)) {
     return {
@@ -28,7 +28,7 @@ function setting({ document }: SpecText, path: SpecPath, value: string): Fix | u
   }
   if (node || parent?.kind !== 'map') return undefined;
 
-  // The value was a default, so its key goes in front of one that is written in the same place.
+  // The key is not written yet, so insert it before a sibling key in the same file.
   const [start, end] = parent.at;
   const first = [...parent.entries.values()].find(({ keyAt: [at] }) => start <= at && at < end);
   if (!first) return undefined;
@@ -40,7 +40,7 @@ function setting({ document }: SpecText, path: SpecPath, value: string): Fix | u
   return { title: `Add "${entry}"`, span, newText: entry + separator };
 }
 
-/** A secret's problem suggests nothing, since it must not tell what was written. */
+/** A problem in a secret carries no suggestion, because that could reveal what was written. */
 function secretKeyFixes(text: SpecText, path: SpecPath): Fix[] {
   const node = text.document.nodeAt(path);
   if (node?.kind !== 'map' || !isSecret(text, { path })) return [];
@@ -52,7 +52,7 @@ function secretKeyFixes(text: SpecText, path: SpecPath): Fix[] {
   });
 }
 
-/** For a `version` that the text alone rules out. What a running cluster can take, Proxmox knows. */
+/** For a `version` that fails the offline checks. A running cluster's options need Proxmox. */
 function defaultVersions({ spec, document }: SpecText, path: SpecPath): string[] {
   const chosen = document.nodeAt(['distribution']);
   if (spec || path.join() !== 'version' || chosen?.kind !== 'scalar') return [];

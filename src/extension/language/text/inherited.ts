@@ -11,12 +11,12 @@ import type { Position, SpecText } from './specText';
 const MAX_KEYS = 12;
 const MAX_VALUE_LENGTH = 60;
 
-/** A list is replaced whole, so its items inherit nothing. */
+/** A list replaces the base's list entirely, so its items inherit nothing. */
 function isInList(path: SpecPath): boolean {
   return path.some((part) => typeof part === 'number');
 }
 
-/** A secret or a raw config may hold a password, so their values are not repeated. */
+/** A secret or a raw config may hold a password, so their values are not shown. */
 function summarize({ document }: SpecText, path: SpecPath, node: TreeNode): string {
   const schemas = path.map((_, last) => document.schemaAt(path.slice(0, last + 1)));
   if (schemas.some((schema) => !schema || notesOf(schema).secret)) return 'a value';
@@ -28,7 +28,7 @@ function summarize({ document }: SpecText, path: SpecPath, node: TreeNode): stri
   return listInWords([...keys.slice(0, MAX_KEYS), ...more]) || '{}';
 }
 
-/** By key, what the bases have in the map at the cursor that the spec itself does not. */
+/** The keys that the bases set in the map at the cursor and the spec does not, with a summary. */
 export function inheritedKeysAt(text: SpecText, position: Position): Map<string, string> {
   const { inherited, sources } = text.document;
   const own = inherited && mapAt(text, position);
@@ -50,7 +50,7 @@ function keyAt(text: SpecText, position: Position): Place | undefined {
   return findPlace(root, ({ keyAt: at }) => at !== undefined && at[0] <= offset && offset <= at[1]);
 }
 
-/** Where a base sets the key at the cursor, and in Markdown what becomes of that. */
+/** Where a base sets the key at the cursor, and Markdown that says how the spec overrides it. */
 export function overriddenAt(
   text: SpecText,
   position: Position,

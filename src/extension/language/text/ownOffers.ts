@@ -1,4 +1,4 @@
-/** The values that the rest of the spec gives a key: its networks, its add-ons and their versions. */
+/** Completions that come from the rest of the spec: its networks, add-ons and their versions. */
 import { descriptors } from '../../../distributions/descriptors';
 import type { Offer } from '../../../operations/preview/offers';
 import {
@@ -28,7 +28,7 @@ export function networkOffers(text: SpecText): Offer[] {
   });
 }
 
-/** For `after`, so without the add-on that it is in. */
+/** The values for `after`. Excludes the add-on that contains the cursor. */
 export function addonOffers(text: SpecText, { path }: Slot): Offer[] {
   const manifests = text.document.nodeAt(['addons', 'manifests']);
   const indexes = manifests?.kind === 'list' ? [...manifests.items.keys()] : [];

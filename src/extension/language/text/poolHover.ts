@@ -1,4 +1,4 @@
-/** What a pool becomes, as Markdown: its machines, and where each of their values came from. */
+/** The Markdown hover for a pool: its machines, and where each of their settings comes from. */
 import type { PreviewedMachine } from '../../../operations/preview/preview';
 import type { MachineSettings, Span, SpecPath } from '../../../spec/model';
 import { formatPath } from '../../../spec/problems';
@@ -99,7 +99,7 @@ function settingRows(text: SpecText, machines: PreviewedMachine[]): string[][] {
   });
 }
 
-/** An entry's path goes on from its pool's with `count`, `hosts` or `machines`. */
+/** An entry's path is its pool's path followed by `count`, `hosts` or `machines`. */
 function poolPathOf({ machine: { entry, role } }: PreviewedMachine): SpecPath {
   if (role === 'bootstrap') return entry.path;
   return entry.path.slice(0, entry.path.at(-1) === 'count' ? -1 : -2);

@@ -2,17 +2,17 @@
 import type { SpecPath } from '../../../spec/model';
 
 export interface SectionSnippet {
-  /** The map that it goes into, with dots between the keys. */
+  /** The path of the map that the snippet goes into, with dots between the keys. */
   parent: string;
   description: string;
-  /** Its first line has its key. */
+  /** The first line contains the snippet's key. */
   body: string[];
 }
 
 export const SECTION_SNIPPETS: SectionSnippet[] = [
   {
     parent: '',
-    description: 'A further network, for `nics`',
+    description: 'An additional network, for `nics`',
     body: [
       'networks:',
       '  ${1:storage}:',
@@ -22,12 +22,12 @@ export const SECTION_SNIPPETS: SectionSnippet[] = [
   },
   {
     parent: '',
-    description: 'Several workers at once',
+    description: 'Update several workers at once',
     body: ['rollout:', '  maxUnavailable: ${1:25%}'],
   },
   {
     parent: '',
-    description: 'Encrypted, every night, to S3',
+    description: 'Encrypted nightly backups to S3',
     body: [
       'backup:',
       '  encryptTo: [${1:age1...}]',
@@ -52,7 +52,7 @@ export const SECTION_SNIPPETS: SectionSnippet[] = [
   },
   {
     parent: 'mirrors',
-    description: "A registry's mirror, with a login",
+    description: 'A registry mirror, with credentials',
     body: [
       'registries:',
       '  ${1:docker.io}:',
@@ -116,7 +116,7 @@ export function keyOf({ body: [first = ''] }: SectionSnippet): string {
   return first.replace(/:.*/, '');
 }
 
-/** Those for this map whose key it does not have yet. */
+/** The snippets for this map whose key is not in the map yet. */
 export function sectionSnippetsFor(map: { path: SpecPath; keys: string[] }): SectionSnippet[] {
   return SECTION_SNIPPETS.filter(
     (snippet) => snippet.parent === map.path.join('.') && !map.keys.includes(keyOf(snippet)),

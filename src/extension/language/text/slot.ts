@@ -1,4 +1,4 @@
-/** Finds out whether the cursor is on a value whose candidates the schema does not know. */
+/** Detects whether the cursor is on a value whose completions do not come from the schema. */
 import { descriptors } from '../../../distributions/descriptors';
 import { parseSpec } from '../../../distributions/parseSpec';
 import type { OfferQuery } from '../../../operations/preview/offers';
@@ -58,7 +58,7 @@ function startsWith(path: SpecPath, start: SpecPath | undefined): boolean {
   return start !== undefined && start.every((part, index) => part === path[index]);
 }
 
-/** The machines that the value at `path` reaches: not those with a nearer one of their own. */
+/** The machines that the value at `path` applies to, excluding those that override it. */
 function reachedBy(path: SpecPath, entries: MachineEntry[]): MachineEntry[] {
   if (path[0] === 'network' || path[0] === 'proxmox') return entries;
   if (path[0] === 'networks')
@@ -95,7 +95,7 @@ export function slotAt(text: SpecText, position: Position): Slot | undefined {
   const { path, span, isQuoted, completed } = cursor;
   const kind = slotKindAt(path);
   if (!kind) return undefined;
-  // With a value in its place, the machines say whom it is for.
+  // Parse with a placeholder value, to find out which machines the value applies to.
   const parsed = parseSpec(completed, text.document.sources.origin);
   return { kind, path, span, isQuoted, ...circumstances(parsed, path) };
 }

@@ -1,4 +1,4 @@
-/** How a spec stands against Proxmox, and the words for that above it. */
+/** A spec's status compared with Proxmox, and the text of the code lens that shows it. */
 import type { Preview } from '../../../operations/preview/preview';
 import { listInWords, plural } from '../../../support/format';
 import { DEMO_NAME, type Connection } from '../../connections/connections';
@@ -75,7 +75,7 @@ export function summarizeStatus(status: SpecStatus): Summary {
     case 'base':
       return {
         title: `A base for other specs${status.hasName ? '' : ', since it has no name'}`,
-        tooltip: 'What it lacks is checked in the specs that extend it.',
+        tooltip: 'Missing keys are checked in the specs that extend this base.',
       };
     case 'invalid':
       return { title: plural(status.errorCount, 'error'), command: PROBLEMS };

@@ -22,7 +22,7 @@ export interface Position {
   character: number;
 }
 
-/** One version of a spec's text, with all that can be read from it. */
+/** One version of a spec's text, with everything that is parsed from it. */
 export class SpecText {
   readonly spec: ClusterSpec | undefined;
   readonly machines: Machine[];
@@ -73,7 +73,7 @@ export class SpecText {
     return `${this.isOwn(span) ? '' : `${basename(span.file ?? '')}, `}line ${span.line}`;
   }
 
-  /** For each other file that has errors, an error on the line of this one that leads there. */
+  /** For each other file that has errors, an error on the line of this spec that includes it. */
   errorsElsewhere(problems: LocatedProblem[]): ShownProblem[] {
     const { document } = this;
     const errors = problems.filter((one) => one.severity === 'error' && !this.isOwn(one));
@@ -102,7 +102,7 @@ export class SpecText {
   }
 }
 
-/** A name as YAML reads it back, in brackets too. */
+/** Quotes a name if YAML would otherwise misread it, including inside a flow collection. */
 export function yamlValue(value: string): string {
   const isPlain = /^\w(([\w./()+ -]|:(?=\w))*[\w)])?$/.test(value) && !/^null$/i.test(value);
   return isPlain ? value : JSON.stringify(value);

@@ -1,4 +1,4 @@
-/** Whether the value at the cursor is a secret, a path or one of a few words. */
+/** Whether the value at the cursor is a secret, a path or an enum. */
 import * as z from 'zod';
 import {
   childOf,
@@ -40,7 +40,9 @@ export function isSecret(text: SpecText, cursor: Pick<Cursor, 'path'>): boolean 
   return notesAt(text, cursor).secret === true;
 }
 
-/** The path at the cursor without the "@" that a patch file may have, or undefined for no path. */
+/**
+ * The file path at the cursor, without a patch file's "@". Undefined if the value is not a path.
+ */
 export function pathAt(text: SpecText, cursor: Cursor): string | undefined {
   const { isLocalPath, refuseDocument } = notesAt(text, cursor);
   const written = cursor.before + cursor.after;

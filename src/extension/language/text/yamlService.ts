@@ -1,4 +1,4 @@
-/** Completion, hover and outline from the schema. Its validation is not used: `parseSpec` is. */
+/** Completion, hover and outline from the schema. Validation uses `parseSpec` instead. */
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import {
   getLanguageService,
@@ -13,7 +13,7 @@ export type SchemaCompletion = Awaited<ReturnType<LanguageService['doComplete']>
 export type OutlineEntry = ReturnType<LanguageService['findDocumentSymbols2']>[number];
 
 const whole = wholeSchema(descriptors);
-// With a base no key is required, so none is inserted unasked.
+// A spec with a base has no required keys, so completion does not insert any automatically.
 const SCHEMAS = { whole, extending: overBase(whole) };
 
 const service = getLanguageService({
@@ -29,7 +29,7 @@ service.configure({
   schemas: Object.entries(SCHEMAS).map(([name, schema]) => ({
     uri: `slipway://schemas/${name}.json`,
     fileMatch: [`*.${name}.yaml`],
-    // The service writes into the schemas that it is given.
+    // The service mutates the schemas that it is given.
     schema: structuredClone(schema),
   })),
 });
@@ -37,7 +37,7 @@ service.configure({
 // The service keeps a parse for each URI and version. With fixed URIs, it keeps only the latest.
 let version = 0;
 
-/** The service throws on some broken text, which then simply has nothing to offer. */
+/** The service throws on some invalid text. In that case, offer nothing. */
 async function about<T>(
   text: string,
   ask: (document: TextDocument) => T | Promise<T>,
