@@ -1,4 +1,4 @@
-/** Lists of changes, each under the mark that says what it costs. */
+/** Lists of changes, each with a badge that shows its impact. */
 import type { ChangeView, Mark } from '../src/extension/panel/protocol';
 import { tag, type Content, type Tag } from './dom';
 import { prose } from './parts';

@@ -6,7 +6,7 @@ export interface Props {
   class?: string;
   /** `true` gives an empty attribute, and `false` none. */
   attributes?: Record<string, string | boolean | undefined>;
-  /** CSS variables. The page's policy forbids a `style` attribute, but not these. */
+  /** CSS variables. The Content Security Policy forbids a `style` attribute, but not these. */
   variables?: Record<`--${string}`, string>;
   on?: Partial<Record<'click' | 'change' | 'input' | 'keydown', (event: Event) => void>>;
 }
@@ -68,7 +68,7 @@ function identityOf(item: Tag | string | undefined): string {
   return `${item.name} ${item.props.key ?? item.props.class?.split(' ')[0] ?? ''}`;
 }
 
-/** Changes only what differs, so that focus, selection and scrolling outlast a redraw. */
+/** Changes only what differs, so that focus, selection and scrolling survive a redraw. */
 export function draw(parent: Element, content: Content): void {
   const unused = [...parent.childNodes];
   const nodes = flatten(content).map((item) => {

@@ -1,4 +1,4 @@
-/** The top of the page: where things stand, and what can be done next. */
+/** The top of the page: the current status and the available actions. */
 import type { PanelView, PlainRequest, RunView } from '../src/extension/panel/protocol';
 import { tag, type Content, type Tag } from './dom';
 import { countSteps, headline } from './headline';
@@ -44,7 +44,7 @@ function progressBar(run: RunView | undefined): Tag {
 }
 
 function specLine({ spec }: PanelView): Tag {
-  const unsaved = spec.isUnsaved && tag('strong', '', ', with edits that were not saved');
+  const unsaved = spec.isUnsaved && tag('strong', '', ', with unsaved edits');
   return tag('p', 'facts spec', 'From ', tag('code', '', spec.path), unsaved);
 }
 
@@ -70,7 +70,7 @@ export function header(page: Page): Tag {
     specLine(view),
     tag('div', 'actions', actions(page), busy && tag('span', 'busy', silentIcon('running'), busy)),
     view.stage === 'running' && progressBar(view.run),
-    // Read aloud when it changes, so it holds no clock.
+    // Screen readers announce every change to this text, so it omits the elapsed time.
     tag('p', { class: 'spoken', attributes: { role: 'status' } }, busy ?? `${title}.`),
   );
 }

@@ -1,4 +1,4 @@
-/** Where things stand, in a title and a sentence. */
+/** The current status, as a title and a sentence. */
 import type { PanelView, RunView } from '../src/extension/panel/protocol';
 import { formatDuration, plural } from '../src/support/format';
 import type { Tone } from './parts';
@@ -28,11 +28,11 @@ function progress({ stage, operation: { doing } }: PanelView, run: RunView): Hea
   if (stage === 'running') {
     const remark =
       run.failures.length > 0
-        ? 'A step has failed. Those that do not need it go on, and then you can resume.'
-        : 'The run goes on if you close this panel.';
+        ? 'A step has failed. Steps that do not depend on it continue. You can resume after they finish.'
+        : 'The run continues if you close this panel.';
     return { tone: 'running', title: doing, detail: `${count} ${remark}` };
   }
-  const detail = `${count} What was done is kept, and Resume does the rest.`;
+  const detail = `${count} Completed work is kept. Select Resume to finish the rest.`;
   if (run.state === 'cancelled')
     return { tone: 'cancelled', title: `${doing} was cancelled`, detail };
   return { tone: 'failed', title: `${doing} failed`, detail };
@@ -43,7 +43,7 @@ export function headline(view: PanelView): Headline {
   if (stage === 'done') return outcome(view);
   if (run) return progress(view, run);
   if (stage === 'refused') {
-    const detail = `Fix what is listed below, then plan again. ${UNTOUCHED}`;
+    const detail = `Fix the problems below, then plan again. ${UNTOUCHED}`;
     return { tone: 'warning', title: `${cluster} cannot be provisioned yet`, detail };
   }
   return { title: operation.planTitle, detail: `${plan.summary} ${UNTOUCHED}` };

@@ -31,7 +31,7 @@ function machineCard(machine: MachineView, isDense: boolean): Tag {
 }
 
 function memoryMeter({ memory, online }: HostView): Tag {
-  if (!memory) return tag('p', 'facts', online ? 'Reading its memory needs Sys.Audit' : 'Offline');
+  if (!memory) return tag('p', 'facts', online ? 'Memory usage requires Sys.Audit' : 'Offline');
   const { total, before, after } = memory;
   const change = before === after ? '' : ` → ${formatBytes(after)}`;
   const text = `${formatBytes(before)}${change} of ${formatBytes(total)}`;

@@ -38,7 +38,7 @@ window.addEventListener('message', ({ data }: MessageEvent<ToWebview>) => {
   if (data.view.planId === choices.planId) redraw();
   else choose({ ...NO_CHOICES, planId: data.view.planId });
 
-  // The button that had the focus goes with its stage.
+  // The focused button disappears when the stage changes.
   const hasLostFocus = document.hasFocus() && document.activeElement === document.body;
   if (isNewStage && hasLostFocus) root.querySelector('h1')?.focus();
 });

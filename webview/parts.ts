@@ -27,7 +27,7 @@ export function icon(tone: Tone): Tag {
   return tag('span', { class: `icon ${tone}`, attributes }, tone === 'running' && spinner());
 }
 
-/** For an icon whose meaning stands beside it in words. */
+/** An icon that screen readers skip, because the text next to it has the same meaning. */
 export function silentIcon(tone: Tone): Tag {
   const shown = icon(tone);
   return { ...shown, props: { ...shown.props, attributes: { 'aria-hidden': 'true' } } };

@@ -19,7 +19,7 @@ function nameConfirmation({ view, choices, choose, send }: Page): Content {
     if (!disabled) send({ type: 'approve', planId, typedName, deleteData });
   };
   const caution = isReversible ? '' : ' This cannot be undone.';
-  const field = textField(`Type ${nameToType} to go ahead.${caution}`, {
+  const field = textField(`Type ${nameToType} to confirm.${caution}`, {
     key: String(planId),
     onInput: (text) => choose({ typedName: text }),
     onEnter: approve,
@@ -33,7 +33,7 @@ function nameConfirmation({ view, choices, choose, send }: Page): Content {
   ];
 }
 
-/** What is lost stands apart, and the name is typed under the last of it. */
+/** Destructive changes get their own sections. The confirmation field goes in the last one. */
 function losses(page: Page): Content {
   const { replacements, deletions, givenBack, dataLoss, needsName } = page.view.plan;
   const lists: [string, ChangeView[]][] = [
@@ -56,7 +56,7 @@ export function planSections(page: Page): Content {
   const disruption = outages.map((text) => tag('p', 'outage', text));
   const listed = changes.length > 0 && section('Changes', changeList(changes), disruption);
   const rest = [hostColumns(hosts), [listed, fileSection(page)]];
-  // Under long columns, a restart or a change to a host or a storage would go unread.
+  // Below long host columns, users would miss a restart or a change to a host or storage.
   const comeFirst = changes.some(({ mark, details = [] }) => {
     return mark === 'restart' || details.length > 0 || (mark !== 'create' && isCrowded(hosts));
   });

@@ -1,4 +1,4 @@
-/** The cluster as it is: its endpoint, its kubeconfig and its nodes. */
+/** The cluster's current state: its endpoint, its kubeconfig and its nodes. */
 import type { HealthView, NodeView, PlainRequest } from '../src/extension/panel/protocol';
 import { plural } from '../src/support/format';
 import { tag, type Content, type Tag } from './dom';
@@ -42,7 +42,7 @@ function nodeTable(page: Page, { machines, foreignNodes = [] }: HealthView): Tag
     [...OPTIONAL_COLUMNS, 'Open'].map((name) => column(name, 'optional')),
   ];
   const foreign = foreignNodes.map((node): NodeView => {
-    return { ...node, name: `${node.name} (made elsewhere)`, status: 'running' };
+    return { ...node, name: `${node.name} (created elsewhere)`, status: 'running' };
   });
   const rows = [...machines, ...foreign].map((machine) => nodeRow(page, machine));
   return tag('table', '', tag('thead', '', tag('tr', '', headings)), tag('tbody', '', rows));

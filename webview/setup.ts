@@ -1,4 +1,4 @@
-/** What the user's own firewall needs before the cluster is made, ready to paste. */
+/** Configuration that the user must apply elsewhere before provisioning, ready to paste. */
 import type { SetupView } from '../src/extension/panel/protocol';
 import { tag, type Content, type Tag } from './dom';
 import type { Page } from './page';

@@ -1,11 +1,13 @@
-/** A run: a lane for each machine, which opens into its steps, which open into their logs. */
+/**
+ * A run's timeline. Each machine has a lane that expands into steps, and each step into its log.
+ */
 import type { LaneView, RunView, StepState, StepView } from '../src/extension/panel/protocol';
 import { formatDuration } from '../src/support/format';
 import { tag, type Content, type Tag } from './dom';
 import type { Page } from './page';
 import { guestLinks, icon, logBox, percent, section, wordFor } from './parts';
 
-/** A lane is in the first of these states that one of its steps is in. */
+/** A lane shows the first of these states that any of its steps has. */
 const PRECEDENCE: StepState[] = ['failed', 'running', 'cancelled', 'skipped', 'waiting'];
 
 function disclosure(isOpen: boolean, click: () => void, ...content: Content[]): Tag {
@@ -52,7 +54,7 @@ function stepRow({ choices, choose, logs }: Page, step: StepView, run: RunView):
     track([step], run),
     tag('span', 'doing', took, state === 'running' && status && ` · ${status}`),
   );
-  const log = logs[id] || 'This step has reported nothing.';
+  const log = logs[id] || 'This step has no log output.';
   return tag('li', { key: id }, row, isOpen && logBox(`Log of ${title}`, log));
 }
 

@@ -1,4 +1,4 @@
-/** The only file that knows the toolkit, which its makers have archived. */
+/** The only file that imports the Webview UI Toolkit, which upstream has archived. */
 import {
   Checkbox,
   provideVSCodeDesignSystem,
