@@ -1,4 +1,4 @@
-/** What Proxmox can tell of, and do in, a running guest without its network. */
+/** Reads from a running guest and runs programs in it through Proxmox, without its network. */
 import { z } from 'zod';
 import { isIpv4 } from '../spec/addresses';
 import { NotYet, SECOND, waitFor } from '../support/wait';
@@ -9,7 +9,7 @@ import { guestPath, type GuestRef } from './guestState';
 
 export interface GuestInterface {
   name: string;
-  /** In lower case. Empty if it has none. */
+  /** In lower case. Empty if the interface has no MAC. */
   mac: string;
   addresses: { address: string; prefix: number }[];
 }
@@ -34,7 +34,7 @@ const interfaceRow = z
     name: text,
     'hardware-address': optionalText,
     'ip-addresses': z.array(z.object({ 'ip-address': text, prefix: amount })).optional(),
-    // All that a container reports before Proxmox VE 8.4.
+    // Before Proxmox VE 8.4, a container reports only these two fields.
     hwaddr: optionalText,
     inet: optionalText,
   })
@@ -58,13 +58,13 @@ const execStatus = z.object({
   'err-data': byteText,
 });
 
-/** The VM is off, has no agent, or its agent is not answering, as while it boots or stops. */
+/** The VM is off, has no agent, or its agent does not respond, as during boot or shutdown. */
 export function isAgentDown(error: unknown): boolean {
   const down = /No QEMU guest agent configured|not running|got timeout|unable to connect to VM/;
   return hasReason(error, down) || hasReason(error, /client closed connection/);
 }
 
-/** With the addresses of one family. Undefined while the guest or its agent is not up. */
+/** Lists only one address family. Undefined while the guest or its agent is not running. */
 export async function listInterfaces(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -73,7 +73,7 @@ export async function listInterfaces(
 ): Promise<GuestInterface[] | undefined> {
   const isVm = guest.type === 'qemu';
   const path = `${guestPath(guest)}/${isVm ? 'agent/network-get-interfaces' : 'interfaces'}`;
-  const what = `the network cards of guest ${guest.vmid}`;
+  const what = `the network interfaces of guest ${guest.vmid}`;
   try {
     const data = await client.get(path, {}, signal);
     const interfaces = isVm
@@ -83,13 +83,13 @@ export async function listInterfaces(
       return { ...one, addresses: one.addresses.filter(({ address }) => isInFamily(address)) };
     });
   } catch (error) {
-    // A container that stops during the call fails the program that looks into it.
+    // Proxmox's nsenter command fails if the container stops during the call.
     if (isAgentDown(error) || hasReason(error, /^command 'nsenter/)) return undefined;
     throw error;
   }
 }
 
-/** Runs a program as root, with no shell. One that is not there ends with 127, as in a shell. */
+/** Runs a program as root, with no shell. A missing program exits with 127, as in a shell. */
 export async function agentExec(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -97,7 +97,7 @@ export async function agentExec(
   { signal, input, timeoutMs = COMMAND_TIMEOUT_MS }: AgentOptions = {},
 ): Promise<AgentResult> {
   const path = `${guestPath(guest)}/agent`;
-  // Proxmox takes each character for one byte, and fails on any above 255.
+  // Proxmox treats each character as one byte, and fails on any character above 255.
   const bytes = input && Buffer.from(input).toString('latin1');
   let started: unknown;
   try {
@@ -107,7 +107,7 @@ export async function agentExec(
     return { exitCode: 127, stdout: '', stderr: `${command[0]}: command not found` };
   }
   const { pid } = parseReply(z.object({ pid: integer }), started, 'the ID of a process');
-  const what = `${command[0]} to end in guest ${guest.vmid}`;
+  const what = `${command[0]} to finish in guest ${guest.vmid}`;
   const hint = 'Check the load and the logs of the guest.';
   return waitFor({ what, hint, timeoutMs, signal }, async () => {
     const data = await client.get(`${path}/exec-status`, { pid }, signal);

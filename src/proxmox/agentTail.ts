@@ -1,4 +1,4 @@
-/** Follows a growing file with `file-read` alone, which takes an offset from qemu-server 9.1.5 on. */
+/** Follows a growing file with `file-read`, which accepts an offset since qemu-server 9.1.5. */
 import { z } from 'zod';
 import type { ProxmoxClient } from './client';
 import { getVersion } from './cluster';
@@ -25,7 +25,7 @@ export class AgentTail {
     private readonly signal: AbortSignal | undefined,
   ) {}
 
-  /** The file, less its first lines. Undefined if it is not there, or Proxmox takes no offset. */
+  /** The file after `skippedLines`. Undefined if it is missing, or Proxmox accepts no offset. */
   async read(file: string, skippedLines: number): Promise<string | undefined> {
     this.takesOffset ??= (await getVersion(this.client, this.signal)).major >= 9;
     if (!this.takesOffset) return undefined;
@@ -39,7 +39,7 @@ export class AgentTail {
     return Buffer.from(lines.slice(skippedLines - line).join('\n'), 'latin1').toString();
   }
 
-  /** One character for each byte. */
+  /** Returns one character for each byte. */
   private async bytesFrom(file: string, offset: number): Promise<string | undefined> {
     const path = `${guestPath(this.vm)}/agent/file-read`;
     try {

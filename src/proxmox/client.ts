@@ -15,12 +15,12 @@ import { Transport, type SendOptions } from './transport';
 export type { Params } from './request';
 
 /**
- * Calls the API and returns the `data` of each reply. A read that gets no reply is repeated; a
- * write that gets none fails with a `LostReplyError`, since it may have run. Any call that
- * fails with one of Proxmox's transient errors is sent again.
+ * Calls the API and returns the `data` of each reply. A read that gets no reply is retried. A write
+ * that gets no reply fails with a `LostReplyError`, because it may have run. Any call that fails
+ * with one of Proxmox's transient errors is retried.
  */
 export class ProxmoxClient {
-  /** The connection's own address, whichever host takes the calls. */
+  /** The configured address. It stays the same after a failover to another host. */
   readonly endpoint: string;
   /** Called after each call that succeeds. */
   onAnswer: (() => void) | undefined;
@@ -44,12 +44,12 @@ export class ProxmoxClient {
     return this.login.user;
   }
 
-  /** The host that takes the calls now. */
+  /** The host that currently receives the calls. */
   get activeEndpoint(): string {
     return this.transport.hosts.active.endpoint;
   }
 
-  /** Set while calls get no answer from any host. */
+  /** Set while no host responds to calls. */
   get unreachableSince(): Date | undefined {
     return this.transport.outage.since;
   }
@@ -59,7 +59,7 @@ export class ProxmoxClient {
     return this.transport.hosts.peers;
   }
 
-  /** Asks the entry host for its peers. While it is down, or without Sys.Audit on /, they stay. */
+  /** Asks the entry host for its peers. Keeps the old list during failover or without Sys.Audit. */
   async learnPeers(signal?: AbortSignal): Promise<Peer[]> {
     try {
       const members = await listPveNodes(this, signal);
@@ -106,12 +106,12 @@ export class ProxmoxClient {
     return openWebSocket({ url, ...trust, headers, protocol: 'binary', onMessage, signal });
   }
 
-  /** What the server's clock showed when ours showed `localMs`, as far as its replies tell. */
+  /** Converts a local time to the server's clock, estimated from the server's replies. */
   serverTime(localMs: number): number {
     return this.transport.serverTime(localMs);
   }
 
-  /** Cancels what is under way. The dialer stays open, since it belongs to the caller. */
+  /** Cancels the calls in progress. The dialer stays open, because it belongs to the caller. */
   close(): void {
     this.login.close();
     this.transport.close();
@@ -127,7 +127,7 @@ export class ProxmoxClient {
         this.onAnswer?.();
         return data;
       } catch (error) {
-        // A call that was refused for its ticket did not run, so even a write may go again.
+        // A call whose ticket was rejected did not run, so even a write is safe to retry.
         const isRefused = error instanceof ProxmoxError && error.status === 401;
         if (!isRefused || attempt > 0 || !this.login.discard(headers)) throw error;
       }

@@ -8,12 +8,12 @@ import { runWrite, type Write } from './write';
 export interface CloneRequest {
   newid: number;
   name: string;
-  /** After a lost reply, this is what tells the clone from someone else's. */
+  /** After a lost reply, this distinguishes our clone from someone else's. */
   description: string;
   pool?: string;
   /** Another host. All of the template's volumes must then be on shared storage. */
   target?: string;
-  /** Makes a full clone there. Without it, the clone is linked. */
+  /** Creates a full clone on this storage. Without it, the clone is linked. */
   storage?: string;
   format?: string;
 }
@@ -29,7 +29,7 @@ export async function cloneVm(
   const params = { ...order, full: order.storage !== undefined };
   const write: Write = {
     send: () => client.post(`${guestPath(template)}/clone`, params, signal),
-    // The task is named after the template, as are those of all its other clones.
+    // The task has the template's VMID, so it looks the same for every clone of that template.
     trace: { host: template.host, types: ['qmclone'], id: String(template.vmid), ambiguous: true },
     tookEffect: () => hasDescription(client, clone, order.description, signal),
     finish: (failure) => finishCreating(client, clone, params, failure, signal),

@@ -11,7 +11,7 @@ export interface Version {
   text: string;
 }
 
-/** Its figures are 0 while it is offline, and without Sys.Audit on it. */
+/** A host's metrics are 0 while it is offline, or if the user lacks Sys.Audit on it. */
 export interface Host {
   name: string;
   online: boolean;
@@ -23,7 +23,7 @@ export interface Host {
   uptimeSeconds: number;
 }
 
-/** Name, status, template and figures lag by about 10 s; a new guest has no name yet. */
+/** Name, status, template and metrics lag by about 10 s, so a new guest has no name yet. */
 export interface Guest {
   vmid: number;
   type: 'qemu' | 'lxc';
@@ -42,7 +42,7 @@ export interface Guest {
   uptimeSeconds: number;
 }
 
-/** A storage as one host sees it. A shared one is listed once for each host. */
+/** A storage as one host sees it. A shared storage is listed once for each host. */
 export interface Storage {
   name: string;
   host: string;
@@ -130,7 +130,7 @@ export async function getVersion(client: ProxmoxClient, signal?: AbortSignal): P
   return { major, minor, text: version };
 }
 
-/** Everything that the login may see, sorted. It takes one request, unless a host's status is unknown. */
+/** Everything that the user may see, sorted. One request, unless a host's status is unknown. */
 export async function listResources(
   client: ProxmoxClient,
   signal?: AbortSignal,
@@ -161,7 +161,7 @@ export async function nextVmid(client: ProxmoxClient, signal?: AbortSignal): Pro
   return parseReply(integer, await client.get('/cluster/nextid', {}, signal), 'a free VMID');
 }
 
-/** Also knows of guests that the login may not see. */
+/** Also detects guests that the user may not see. */
 export async function isVmidFree(
   client: ProxmoxClient,
   vmid: number,

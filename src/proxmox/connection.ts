@@ -25,7 +25,7 @@ export interface Peer extends ApiHost {
 }
 
 export interface ProxmoxConnection extends ApiHost {
-  /** Used while the host at `endpoint` is down. `ProxmoxClient.learnPeers` gives them. */
+  /** Used while the host at `endpoint` is down. `ProxmoxClient.learnPeers` returns them. */
   peers?: Peer[];
   credentials: TokenCredentials | PasswordCredentials;
 }

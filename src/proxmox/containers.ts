@@ -40,7 +40,7 @@ export async function downloadContainerTemplate(
   return volid;
 }
 
-/** As `createVm`. Without `force`, Proxmox never replaces a container that exists. */
+/** Like `createVm`. Without `force`, Proxmox never replaces an existing container. */
 export function createContainer(
   client: ProxmoxClient,
   host: string,

@@ -3,7 +3,7 @@ import type { ProxmoxClient } from './client';
 import { parseReply, text } from './fields';
 import { apiPath } from './request';
 
-/** Custom models, whose names start with `custom-`, are all listed only with Sys.Audit on /nodes. */
+/** Listing all custom models (named `custom-*`) requires Sys.Audit on /nodes. */
 export async function listCpuModels(
   client: ProxmoxClient,
   host: string,

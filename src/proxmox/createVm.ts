@@ -17,7 +17,7 @@ export async function hasDescription(
 ): Promise<boolean> {
   try {
     const config = await findConfig(client, guest, signal);
-    // Proxmox drops the white space at the end.
+    // Proxmox strips trailing white space.
     return config?.lock !== 'create' && config?.description?.trimEnd() === description.trimEnd();
   } catch (error) {
     // With privileges on a pool only, a VMID outside it is forbidden, whether it exists or not.
@@ -27,8 +27,8 @@ export async function hasDescription(
 }
 
 /**
- * A failed create frees its disks, unless the storage is still locked then. Only those that the
- * task's own log names are known to be its work.
+ * A failed create task frees its disks, unless the storage is still locked. This deletes only the
+ * disks that the task's own log names, because any other disk may be someone else's.
  */
 async function removeLeftDisks(
   client: ProxmoxClient,
@@ -46,14 +46,16 @@ async function removeLeftDisks(
       }
     } catch (error) {
       if (isCancellation(error)) throw error;
-      options.onWarning?.(`The disk ${volid} may be left on ${host}. ${messageOf(error)}`);
+      options.onWarning?.(
+        `The disk ${volid} may have been left behind on ${host}. ${messageOf(error)}`,
+      );
     }
   }
 }
 
 /**
- * Fails with an error that `isVmidTaken` knows if another guest has the VMID. Give a description
- * that no other guest has: after a lost reply, it is what tells this VM from someone else's.
+ * If another guest has the VMID, fails with an error that `isVmidTaken` recognizes. Pass a unique
+ * description: after a lost reply, it distinguishes this VM from someone else's.
  */
 export function createVm(
   client: ProxmoxClient,
@@ -73,7 +75,7 @@ export function createVm(
       return hasDescription(client, guest, description, signal);
     },
     finish: (failure) => finishCreating(client, guest, params, failure, signal),
-    // Proxmox refuses a second create of one VMID, so sending it again cannot make two.
+    // Proxmox refuses to create the same VMID twice, so a retry cannot create a duplicate.
     async mayRepeat(failure) {
       if (failure instanceof TaskFailedError)
         await removeLeftDisks(client, guest, failure, options);

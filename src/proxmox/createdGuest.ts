@@ -19,12 +19,15 @@ async function addToPool(
     if (hasReason(error, /already a pool member/)) return;
     throw new SlipwayError(
       `Guest ${vmid} was created, but not added to the pool ${pool}. ${messageOf(failure)}`,
-      { evidence: messageOf(error), hint: 'Add it to that pool in Proxmox, then apply again.' },
+      {
+        evidence: messageOf(error),
+        hint: 'Add the guest to the pool in Proxmox, then apply again.',
+      },
     );
   }
 }
 
-/** True if the failed create made its guest, which is then in its pool. Throws if that is unknown. */
+/** True if the failed task did create the guest, which is then in its pool. Throws if unknown. */
 export async function finishCreating(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -35,16 +38,19 @@ export async function finishCreating(
   if (typeof description !== 'string' || !description.trim()) return false;
   const config = await findConfig(client, guest, signal).catch(async (error: unknown) => {
     if (!isForbidden(error)) throw error;
-    // With privileges on a pool only, a guest that did not get into it cannot be read.
+    // A user with privileges only on a pool cannot read a guest that was not added to the pool.
     if (isVmidTaken(failure) || (await isVmidFree(client, guest.vmid, signal))) return undefined;
-    throw new SlipwayError(`${messageOf(failure)}. This login cannot read guest ${guest.vmid}.`, {
-      hint: 'If that task left the guest, add it to the pool in Proxmox. Then apply again.',
-    });
+    throw new SlipwayError(
+      `${messageOf(failure)}. The Proxmox user or token cannot read guest ${guest.vmid}.`,
+      {
+        hint: 'If the task created the guest, add the guest to the pool in Proxmox. Then apply again.',
+      },
+    );
   });
   if (config?.description?.trimEnd() !== description.trimEnd()) return false;
   if (config.lock) {
-    throw new SlipwayError(`${messageOf(failure)}. Guest ${guest.vmid} is left locked.`, {
-      hint: `Once no task works on it, unlock and remove it on ${guest.host}. Then apply again.`,
+    throw new SlipwayError(`${messageOf(failure)}. Guest ${guest.vmid} is still locked.`, {
+      hint: `When no task is running for the guest, unlock and remove it on ${guest.host}. Then apply again.`,
     });
   }
   if (typeof pool === 'string') await addToPool(client, guest, pool, failure, signal);

@@ -3,24 +3,24 @@ import { parseUrl } from '../net/address';
 import { SlipwayError } from '../support/errors';
 
 const DEFAULT_PORT = 8006;
-// What pveproxy itself serves. Whatever comes before it is a reverse proxy's prefix.
+// The paths that pveproxy itself serves. Anything before them is a reverse proxy's prefix.
 const PROXMOX_PATH = /\/(api2|pve-docs|novnc|xtermjs|index\.html)(\/.*)?$/;
-const HINT = 'Write it like pve.example.com or https://192.0.2.10:8006.';
+const HINT = 'Use an address such as pve.example.com or https://192.0.2.10:8006.';
 
-/** Drops the spaces and quotes that come along when a value is copied from a file. */
+/** Strips the spaces and quotes that are often copied from a file along with a value. */
 export function unquote(text: string): string {
   return text.replace(/^[\s"'`<“”‘’]+|[\s"'`>“”‘’]+$/g, '');
 }
 
 /**
- * The URL that `/api2/json` follows, from an address however it was pasted. The port is 8006 unless
- * one is given, or unless the address starts with https://, which without a port means 443.
+ * Turns a pasted address into the base URL that precedes `/api2/json`. The default port is 8006, or
+ * 443 if the address starts with https://.
  */
 export function normalizeEndpoint(text: string): string {
   const [, scheme, authority = '', path = ''] =
     /^(?:([a-z]+):\/\/)?([^/?#]*)([^?#]*)/i.exec(unquote(text)) ?? [];
   if (/^[^#]*@/.test(text)) {
-    throw new SlipwayError('The Proxmox address must not hold a user name or a password.', {
+    throw new SlipwayError('The Proxmox address must not contain a user name or a password.', {
       hint: HINT,
     });
   }

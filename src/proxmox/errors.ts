@@ -5,7 +5,7 @@ import { hintFor } from './hints';
 export class ProxmoxError extends SlipwayError {
   static override readonly code = 'proxmox-refused';
 
-  /** The transient errors that earlier attempts at the same request met. */
+  /** The transient errors from earlier attempts at the same request. */
   readonly earlierReasons: string[] = [];
 
   constructor(
@@ -40,12 +40,12 @@ export class TaskFailedError extends SlipwayError {
       evidence: log.slice(-EVIDENCE_LINES).join('\n') || undefined,
       hint:
         hintFor(reason) ??
-        "Fix the cause, then try again. The whole log is in Proxmox, in the host's Task History.",
+        "Fix the cause, then try again. The full log is in the host's Task History in Proxmox.",
     });
   }
 }
 
-/** Whether Proxmox refused a call, or failed a task, with words like these. */
+/** Whether Proxmox refused a call or failed a task with a reason that matches `pattern`. */
 export function hasReason(error: unknown, pattern: RegExp): boolean {
   const isFromProxmox = error instanceof ProxmoxError || error instanceof TaskFailedError;
   return isFromProxmox && pattern.test(error.reason);
@@ -56,7 +56,7 @@ export function isForbidden(error: unknown): boolean {
   return hasReason(error, /Permission check failed|only root can/i);
 }
 
-/** The guest, storage, volume or pool is not there, or not on the host that was asked. */
+/** The guest, storage, volume or pool does not exist, at least on the host that was asked. */
 export function isMissing(error: unknown): boolean {
   return hasReason(error, /does not exist|no such (VM|volume|logical volume)/i);
 }
@@ -66,12 +66,12 @@ export function isLockTimeout(error: unknown): boolean {
 }
 
 export function isVmidTaken(error: unknown): boolean {
-  // A clone looks only at its own host's VMs. Any other guest with the VMID fails its first write.
+  // A clone task checks only its own host's VMs. Any other VMID conflict fails its first write.
   if (hasReason(error, /qemu-server\/\d+\.conf.*File exists/)) return true;
   return hasReason(error, /\b(VM|CT) \d+ already exists|\d+:? (- )?config file already exists/);
 }
 
-/** The tag that User Tag Access or Registered Tags keeps this login from adding or removing. */
+/** The tag that User Tag Access or Registered Tags forbids this user to add or remove. */
 export function refusedTagIn(error: unknown): string | undefined {
   if (!(error instanceof ProxmoxError || error instanceof TaskFailedError)) return undefined;
   return /for modifying tag '([^']+)'/.exec(error.reason)?.[1];

@@ -11,14 +11,14 @@ import type { PveNode } from './pveNodes';
 const API_PORT = 8006;
 const RETURN_CHECK_MS = MINUTE;
 
-/** The other hosts, each pinned to the certificate that the entry host vouches for. */
+/** The other hosts, each pinned to the certificate fingerprint that the entry host reports. */
 export function peersOf(
   endpoint: string,
   members: PveNode[],
   fingerprints: Map<string, string | undefined>,
 ): Peer[] {
   const url = new URL(endpoint);
-  // A port on the host's own address is the cluster's habit. Any other belongs to a proxy.
+  // Assume that peers use the same port, unless the endpoint is a proxy and not a host.
   const isDirect =
     url.pathname === '/' && members.some(({ address }) => address === addressOf(url).host);
   const port = isDirect && url.port ? Number(url.port) : API_PORT;
@@ -29,7 +29,7 @@ export function peersOf(
   });
 }
 
-/** Knows which host of a cluster takes the calls, and finds another when that one is down. */
+/** Tracks which host of a cluster receives the calls, and finds another when that host is down. */
 export class Failover {
   active: ApiHost;
   private search: Promise<ApiHost> | undefined;
@@ -53,7 +53,7 @@ export class Failover {
     this.entryTriedAt = Date.now();
   }
 
-  /** Looks now and then, in the background, whether the entry host is back. */
+  /** Checks in the background, at most once a minute, whether the entry host is reachable again. */
   considerReturn(): void {
     if (this.active === this.entry || Date.now() - this.entryTriedAt < RETURN_CHECK_MS) return;
     this.entryTriedAt = Date.now();
@@ -62,7 +62,7 @@ export class Failover {
     });
   }
 
-  /** Another certificate counts as up, so that the next call stops at it and is not let past. */
+  /** A changed certificate counts as up, so that the next call reports it and does not hide it. */
   private isEntryUp(): Promise<boolean> {
     return this.greet(this.entry, this.lifetime).then(
       () => true,
@@ -79,10 +79,13 @@ export class Failover {
       return await Promise.any(others.map((peer) => this.greet(peer, signal)));
     } catch (error) {
       throwIfCancelled(this.lifetime);
-      throw new UnreachableError(`${failure.message} No other host of its cluster could be used.`, {
-        evidence: (error as AggregateError).errors.map(messageOf).join('\n') || undefined,
-        hint: failure.hint,
-      });
+      throw new UnreachableError(
+        `${failure.message} Slipway could not use any other host of that Proxmox cluster.`,
+        {
+          evidence: (error as AggregateError).errors.map(messageOf).join('\n') || undefined,
+          hint: failure.hint,
+        },
+      );
     } finally {
       found.abort();
     }

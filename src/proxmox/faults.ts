@@ -1,8 +1,8 @@
-/** A broken host, storage or guest is noted, so that it blocks only a cluster that uses it. */
+/** Records a broken host, storage or guest, so that it blocks only the clusters that use it. */
 import { LostReplyError, ProxmoxError } from './errors';
 import { messageOf } from '../support/errors';
 
-/** Why one thing could not be read. Rethrows what concerns the whole session, such as its login. */
+/** Why one resource is unreadable. Rethrows errors that affect every call, like bad credentials. */
 export function faultOf(error: unknown): string {
   const isRefusal = error instanceof ProxmoxError && error.status !== 401;
   if (!isRefusal && !(error instanceof LostReplyError)) throw error;
@@ -10,7 +10,7 @@ export function faultOf(error: unknown): string {
   return message.endsWith('.') ? message : `${message}.`;
 }
 
-/** Undefined where that one thing could not be read. */
+/** Undefined if that one resource could not be read. */
 export function unlessBroken<T>(reading: Promise<T>): Promise<T | undefined> {
   return reading.catch((error: unknown) => void faultOf(error));
 }

@@ -11,7 +11,7 @@ export const optionalText = text
   .optional()
   .catch(undefined)
   .transform((value) => value || undefined);
-/** Proxmox passes the bytes of a file or a program's output on as one character each. */
+/** Proxmox returns each byte of a file or of a program's output as one character. */
 export const byteText = optionalText.transform((bytes = '') =>
   Buffer.from(bytes, 'latin1').toString(),
 );
@@ -24,6 +24,6 @@ export function parseReply<T>(schema: z.ZodType<T>, data: unknown, what: string)
   if (result.success) return result.data;
   throw new SlipwayError(`Proxmox sent ${what} in a form that Slipway does not understand.`, {
     evidence: z.prettifyError(result.error).slice(0, 1000),
-    hint: 'Check that the address leads to Proxmox VE 8 or 9.',
+    hint: 'Check that the address points to Proxmox VE 8 or 9.',
   });
 }

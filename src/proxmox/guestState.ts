@@ -10,16 +10,16 @@ export interface GuestRef {
   type: 'qemu' | 'lxc';
 }
 
-/** With `digest`, and with pending changes shown as if they were in force. */
+/** Includes `digest`, and shows pending changes as if they had taken effect. */
 export type GuestConfig = Record<string, string>;
 
 export interface GuestStatus {
   status: string;
-  /** QEMU's own word for a VM, which also tells `paused` and `io-error`. */
+  /** QEMU's own state of a VM, which also distinguishes `paused` and `io-error`. */
   runState?: string;
   lock?: string;
   uptimeSeconds: number;
-  /** Of QEMU, or of a container's init. */
+  /** The PID of QEMU, or of a container's init. */
   pid?: string;
   isHaManaged: boolean;
 }
@@ -38,7 +38,7 @@ const statusReply = z.object({
   ha: z.object({ managed: flag }).optional(),
 });
 
-/** Proxmox calls such a VM running. One with a lock is held by a task, which lets it run on. */
+/** Proxmox reports a paused VM as running. A locked VM belongs to a task, which will resume it. */
 export function isPaused({ runState = '', lock }: GuestStatus): boolean {
   return ['paused', 'suspended', 'io-error'].includes(runState) && !lock;
 }
@@ -59,7 +59,7 @@ export async function getConfig(
   return parseConfig(guest, await client.get(`${guestPath(guest)}/config`, {}, signal));
 }
 
-/** Without the changes that wait for the next start. */
+/** The config without the changes that are pending until the next start. */
 export async function getRunningConfig(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -78,7 +78,7 @@ export async function getSnapshotConfig(
   return parseConfig(guest, await client.get(`${guestPath(guest)}/config`, { snapshot }, signal));
 }
 
-/** Nothing if the guest is not on that host. It may be on another. */
+/** Undefined if the guest is not on that host. It may be on another host. */
 export async function findConfig(
   client: ProxmoxClient,
   guest: GuestRef,

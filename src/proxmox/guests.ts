@@ -53,7 +53,7 @@ export function resizeDisk(
 
 type PowerOptions = TaskOptions & { shutdownSeconds?: number };
 
-/** A guest that is already running, or already stopped, is no failure. */
+/** Succeeds if the guest is already running, or already stopped, as requested. */
 export async function changePower(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -71,7 +71,7 @@ export async function changePower(
   if (action === 'reboot') await ensureRestart(client, guest, 'shut down', options);
 }
 
-/** For after a task that leaves the start to another. `done` is what that task did to the guest. */
+/** Call after a task that starts the guest in a second task. `done` is what the first task did. */
 export async function ensureRestart(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -79,7 +79,7 @@ export async function ensureRestart(
   options: TaskOptions,
 ): Promise<void> {
   if (await outlastOutage(options, () => awaitRestart(client, guest, options))) return;
-  // A start of our own either repairs that, or fails with the cause.
+  // Starting the guest ourselves either works, or fails with the cause.
   await changePower(client, guest, 'start', options).catch((error: unknown) => {
     if (!hasCode(error, 'proxmox-task-failed', 'proxmox-refused')) throw error;
     const message = `Guest ${guest.vmid} was ${done}, but did not start. ${messageOf(error)}`;
@@ -102,8 +102,8 @@ export async function resumeVm(
   await runWrite(client, write, options);
   const { runState } = await outlastOutage(options, () => getStatus(client, vm, signal));
   if (runState !== 'io-error') return;
-  throw new SlipwayError(`QEMU paused VM ${vm.vmid} on ${vm.host} again, for an I/O error.`, {
-    hint: 'Free some space on the storage of its disks, or repair that storage. Then resume it.',
+  throw new SlipwayError(`QEMU paused VM ${vm.vmid} on ${vm.host} again because of an I/O error.`, {
+    hint: 'Free some space on the storage of its disks, or repair that storage. Then resume the VM.',
   });
 }
 
@@ -129,7 +129,7 @@ async function sendPower(
   const goal = action === 'start' || action === 'reboot' ? 'running' : 'stopped';
   const isAtGoal = async (): Promise<boolean> =>
     (await getStatus(client, guest, signal)).status === goal;
-  // For a guest under high availability, the task only hands the wish to the HA manager.
+  // For a guest under high availability, the task only passes the request to the HA manager.
   const haType = goal === 'running' ? 'hastart' : 'hastop';
   let isHandedOver = false;
   const params = await powerParams(client, guest, action, options);
@@ -153,13 +153,13 @@ async function sendPower(
     if (!mayBeThere || !(await isAtGoal())) throw error;
   }
   if (!isHandedOver) return;
-  // The manager may move a guest before it starts it.
+  // The HA manager may migrate a guest before it starts it.
   const isAtGoalElsewhere = async (error: unknown): Promise<boolean> => {
     if (!isMissing(error)) throw error;
     const { guests } = await listResources(client, signal);
     return guests.some(({ vmid, status }) => vmid === guest.vmid && status === goal);
   };
-  const what = `high availability to have guest ${guest.vmid} ${goal} on ${guest.host}`;
+  const what = `guest ${guest.vmid} on ${guest.host} to be ${goal}, as requested from the HA manager`;
   await waitFor({ what, timeoutMs: 5 * MINUTE, signal, onWait: options.onLog }, async () =>
     (await outlastOutage(options, () => isAtGoal().catch(isAtGoalElsewhere)))
       ? undefined
@@ -168,8 +168,8 @@ async function sendPower(
 }
 
 /**
- * Deletes a stopped guest with the disks that are both attached to it and named after it. A guest
- * that is already gone is no failure; one that has moved to another host is.
+ * Deletes a stopped guest with the disks that are both attached to it and named after it. Succeeds
+ * if the guest is already deleted, but fails if it has moved to another host.
  */
 export async function destroyGuest(
   client: ProxmoxClient,
@@ -189,7 +189,7 @@ export async function destroyGuest(
       },
       mayRepeat: () => isUnchanged(),
     };
-    // A VMID is free for anyone once its guest is gone, so a repeat must meet the very same guest.
+    // Anyone can reuse a deleted guest's VMID, so a retry must find the very same guest.
     const isUnchanged = (): Promise<boolean> =>
       findConfig(client, guest, signal).then(
         (config) => config !== undefined && config.digest === digest,
@@ -197,7 +197,7 @@ export async function destroyGuest(
       );
     await runWrite(client, write, options);
   } catch (error) {
-    // Privileges that came from a pool go when the guest does.
+    // Privileges that were inherited from a pool disappear when the guest is deleted.
     if (!(isMissing(error) || isForbidden(error)) || !(await isGone())) throw error;
   }
 }

@@ -1,4 +1,4 @@
-/** High availability migrates in a task of root's, and after a failure only puts its state back. */
+/** The HA manager migrates in a task owned by root. After a failure it only reverts its state. */
 import { z } from 'zod';
 import { SlipwayError } from '../support/errors';
 import { MINUTE, NotYet, SECOND, waitFor } from '../support/wait';
@@ -10,9 +10,9 @@ import { listRecentTasks } from './taskHistory';
 import { readTaskLog, type TaskOptions } from './tasks';
 import { describeTask } from './upid';
 
-// A manager that runs takes a request within two of its ten-second rounds.
+// A running HA manager accepts a request within two of its ten-second rounds.
 const ACCEPTANCE_MS = 2 * MINUTE;
-const HINT = 'Look at the status and the rules under Datacenter > HA.';
+const HINT = 'Check the status and the rules under Datacenter > HA.';
 
 const guestRows = z.array(z.object({ vmid: amount, hastate: optionalText }));
 
@@ -26,7 +26,7 @@ async function isBeingMoved(
   return row?.hastate === 'migrate' || row?.hastate === 'relocate';
 }
 
-/** Only a login with Sys.Audit on the host sees root's task. */
+/** Only a user with Sys.Audit on the host can see root's task. */
 async function throwIfTaskFailed(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -46,12 +46,12 @@ export async function awaitHaMigration(
   { target, hasArrived }: { target: string; hasArrived: () => Promise<boolean> },
   { signal, onLog, timeoutMs }: TaskOptions & { timeoutMs: number },
 ): Promise<void> {
-  const what = `high availability to move guest ${guest.vmid} to ${target}`;
+  const what = `the HA manager to migrate guest ${guest.vmid} to ${target}`;
   const wait = { what, hint: HINT, timeoutMs, maxIntervalMs: 5 * SECOND, signal, onWait: onLog };
   const askedAt = Date.now();
   let hasBegun = false;
   await waitFor(wait, async () => {
-    // In this order, a move that ends between the two reads is not taken for a failure.
+    // Read in this order, so that a migration that ends in between does not look like a failure.
     const isMoving = await isBeingMoved(client, guest, signal);
     if (await hasArrived()) return undefined;
     hasBegun ||= isMoving;
@@ -60,7 +60,7 @@ export async function awaitHaMigration(
     if (!hasBegun && Date.now() - askedAt < ACCEPTANCE_MS) return new NotYet();
     const verb = hasBegun ? 'failed' : 'did not begin';
     throw new SlipwayError(
-      `High availability ${verb} to move guest ${guest.vmid} from ${guest.host} to ${target}.`,
+      `The HA manager ${verb} to migrate guest ${guest.vmid} from ${guest.host} to ${target}.`,
       { hint: HINT },
     );
   });

@@ -7,7 +7,7 @@ import { apiPath } from './request';
 const hostStatus = z.object({ 'current-kernel': z.object({ machine: z.string() }) });
 const ARCHITECTURES: Record<string, Architecture> = { x86_64: 'amd64', aarch64: 'arm64' };
 
-/** Undefined when the login may not ask. */
+/** Undefined if the user lacks permission to read the host's status. */
 export async function getArchitecture(
   client: ProxmoxClient,
   host: string,

@@ -3,7 +3,7 @@ import type { ProxmoxClient } from './client';
 import { amount, optionalText, parseReply, text, wordList } from './fields';
 import { apiPath } from './request';
 
-/** A network interface of a host, as /etc/network/interfaces has it. */
+/** A network interface of a host, as configured in /etc/network/interfaces. */
 export interface HostInterface {
   name: string;
   /** IPv4, without a prefix. */
@@ -43,7 +43,7 @@ const interfaceRow = z
 
 const resolverConfig = z.object({ dns1: optionalText, dns2: optionalText, dns3: optionalText });
 
-/** Proxmox leaves out VNets, and the bridges on which the login has no SDN privilege. */
+/** Proxmox omits VNets, and the bridges on which the user has no SDN privilege. */
 export async function listHostInterfaces(
   client: ProxmoxClient,
   host: string,

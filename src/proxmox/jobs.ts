@@ -11,17 +11,17 @@ import { apiPath } from './request';
 import type { TaskOptions } from './tasks';
 import { runWrite } from './write';
 
-/** The parameters that create it again. */
+/** The parameters needed to recreate a job or an HA resource. */
 export type JobSettings = Record<string, string>;
 
 export interface BackupJob {
   id: string;
   vmids: number[];
   pool?: string;
-  /** It takes every guest but those in `excluded`. */
+  /** The job backs up every guest except those in `excluded`. */
   all: boolean;
   excluded: number[];
-  /** It runs only on this host. */
+  /** The job runs only on this host. */
   host?: string;
   isEnabled: boolean;
 }
@@ -64,7 +64,7 @@ async function listSettings(
   });
 }
 
-/** Undefined when the login lacks Sys.Audit on `/`. */
+/** Undefined if the user lacks Sys.Audit on `/`. */
 function unlessForbidden<T>(listing: Promise<T>): Promise<T | undefined> {
   return listing.catch((error: unknown) => {
     if (isForbidden(error)) return undefined;
@@ -95,7 +95,7 @@ export interface JobCandidate {
   pool?: string;
 }
 
-/** Whether the job names the guest, wherever that is. A pool counts before a list, as in vzdump. */
+/** Whether the job selects the guest, on any host. As in vzdump, a pool overrides a VMID list. */
 export function selectsGuest(job: BackupJob, { vmid, pool }: JobCandidate): boolean {
   if (job.pool) return job.pool === pool;
   if (job.vmids.length > 0) return job.vmids.includes(vmid);
@@ -133,7 +133,7 @@ export function mayChangeHa(permissions: Permissions): boolean {
   return permissions.has('Sys.Console', '/');
 }
 
-/** Proxmox VE 9 has a privilege of its own for this. */
+/** Proxmox VE 9 has a dedicated privilege for replication. */
 export function mayChangeReplication(
   permissions: Permissions,
   vmid: number,
@@ -170,7 +170,7 @@ export async function removeHaResource(
   const tookEffect = async (): Promise<boolean> => !(await hasHaResource(client, sid, signal));
   if (await tookEffect()) return;
   const path = apiPath`/cluster/ha/resources/${sid}`;
-  // From Proxmox VE 9 on, the default also takes the guest out of its rules.
+  // Since Proxmox VE 9, the default also removes the guest from its HA rules.
   const params = (await getVersion(client, signal)).major >= 9 ? { purge: false } : {};
   const send = (): Promise<unknown> =>
     client.delete(path, params, signal).catch((error: unknown) => {
@@ -193,7 +193,7 @@ export async function addHaResource(
   await runWrite(client, { send, tookEffect }, options);
 }
 
-/** Proxmox first deletes the replicas, in the job's next run. A new job would collide with them. */
+/** Waits until the job's next run has deleted the replicas, which would collide with a new job. */
 export async function removeReplicationJob(
   client: ProxmoxClient,
   id: string,
@@ -208,7 +208,7 @@ export async function removeReplicationJob(
   const wait = {
     what: `Proxmox to delete the replicas of the replication job ${id}`,
     timeoutMs: 10 * MINUTE,
-    hint: "Look at that job's log under Datacenter > Replication, then run the command again.",
+    hint: "Check the job's log under Datacenter > Replication, then run the command again.",
   };
   await waitFor({ ...wait, signal, onWait: onLog }, async () =>
     (await isGone()) ? undefined : new NotYet(),

@@ -1,10 +1,10 @@
-/** A guest can be migrated at any time, and its old host then says that it does not exist. */
+/** A guest can be migrated at any time. Its old host then reports that it does not exist. */
 import type { ProxmoxClient } from './client';
 import { listResources } from './cluster';
 import { isMissing } from './errors';
 import type { GuestRef } from './guestState';
 
-/** Reads a guest on the host where it is now. Rejects as `read` did if no other host has it. */
+/** Reads a guest on its current host. Rethrows the error of `read` if no other host has it. */
 export async function readWherever<T>(
   client: ProxmoxClient,
   { vmid, host, type }: GuestRef,

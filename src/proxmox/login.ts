@@ -14,7 +14,7 @@ export interface Login {
   /** As Proxmox names the owner of a task: `user@realm` or `user@realm!token`. */
   readonly user: string;
   headers(): Promise<AuthHeaders>;
-  /** Told of headers that Proxmox refused. Says whether asking again can give better ones. */
+  /** Call with headers that Proxmox rejected. Returns whether `headers()` may give new ones. */
   discard(refused: AuthHeaders): boolean;
   close(): void;
 }
@@ -37,11 +37,11 @@ function tokenLogin(credentials: TokenCredentials): Login {
   const token = unquote(credentials.token).replace(/^PVEAPIToken[= ]/, '');
   const user = /^([^\s:/]+@[\w.-]+![\w.-]+)=[!-~]+$/.exec(token)?.[1];
   if (!user) {
-    throw new SlipwayError('The Proxmox API token is not written as user@realm!id=secret.', {
+    throw new SlipwayError('The Proxmox API token is not in the form user@realm!id=secret.', {
       hint: 'Join the token ID and its secret with "=". In a shell, put single quotes around it.',
     });
   }
-  // Proxmox undoes percent-encoding in this header, which lets a user's name leave ASCII.
+  // Proxmox percent-decodes this header, which allows non-ASCII characters in a user name.
   const authorization = `PVEAPIToken=${token.replace(/[^!-~]+|%/g, encodeURIComponent)}`;
   return {
     user,
@@ -63,8 +63,8 @@ class PasswordLogin implements Login {
   ) {
     this.user = credentials.username.trim();
     if (!this.user.includes('@')) {
-      throw new SlipwayError(`The Proxmox user "${this.user}" lacks a realm.`, {
-        hint: `Write ${this.user}@pam for a Linux account, or ${this.user}@pve for a Proxmox one.`,
+      throw new SlipwayError(`The Proxmox user "${this.user}" has no realm.`, {
+        hint: `Write ${this.user}@pam for a Linux account, or ${this.user}@pve for a Proxmox account.`,
       });
     }
   }
@@ -91,7 +91,7 @@ class PasswordLogin implements Login {
     return this.adopt(ticket);
   }
 
-  /** Never logs in again, which could ask for a code out of the blue. The next call reports a fault. */
+  /** Never logs in again, which could prompt for a code. The next call reports any failure. */
   private async renewWhileIdle(): Promise<void> {
     const ticket = await this.renew().catch(() => undefined);
     if (ticket) this.adopt(ticket);
@@ -107,7 +107,7 @@ class PasswordLogin implements Login {
     return headers;
   }
 
-  /** A valid ticket stands in for the password and the second factor. */
+  /** A valid ticket replaces both the password and the second factor. */
   private async renew(): Promise<Ticket | undefined> {
     if (!this.current) return undefined;
     try {
@@ -125,19 +125,19 @@ class PasswordLogin implements Login {
     if (!first.NeedTFA) return first;
     if (!takesTotp(first.ticket)) {
       throw new SlipwayError(
-        `Proxmox asks ${this.user} for a security key, which Slipway cannot use.`,
+        `Proxmox requires a security key for ${this.user}, and Slipway cannot use security keys.`,
         {
           hint: 'Use an API token, which needs no second factor, or add TOTP to this user.',
         },
       );
     }
     if (!askTotp) {
-      throw new SlipwayError(`Proxmox asks ${this.user} for a second factor.`, {
-        hint: 'Use an API token, which needs none.',
+      throw new SlipwayError(`Proxmox requires a second factor for ${this.user}.`, {
+        hint: 'Use an API token, which needs no second factor.',
       });
     }
     const response = secondFactorResponse(await askTotp());
-    // Never repeated, since a few wrong codes lock the second factor.
+    // Never retried, because a few wrong codes lock the second factor.
     return this.ask({ password: response, 'tfa-challenge': first.ticket }, false);
   }
 

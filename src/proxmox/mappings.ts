@@ -9,7 +9,7 @@ export type MappingKind = keyof typeof MAPPING_WORDS;
 export interface Mapping {
   name: string;
   description?: string;
-  /** A host stands here once for each of its devices. */
+  /** A host is listed once for each of its devices. */
   hosts: string[];
 }
 
@@ -20,7 +20,7 @@ const mappingRow = z
     return { name: id, description, hosts };
   });
 
-/** Proxmox leaves out those on which the login has no Mapping privilege. */
+/** Proxmox omits the mappings on which the user has no Mapping privilege. */
 export async function listMappings(
   client: ProxmoxClient,
   kind: MappingKind,
@@ -34,7 +34,7 @@ export function listPciMappings(client: ProxmoxClient, signal?: AbortSignal): Pr
   return listMappings(client, 'pci', signal);
 }
 
-/** The mapping that a VM's option names. A PCI device has a key of its own in the spec. */
+/** The mapping that a VM option refers to. PCI devices have their own key in the spec. */
 export function mappingIn(
   option: string,
   value: string,

@@ -12,7 +12,7 @@ export interface Migration {
   target: string;
   /** Needed for a running guest: a VM moves live, and a container is restarted. */
   online?: boolean;
-  /** For disks that are not on shared storage. By default they keep their storage's name. */
+  /** For disks that are not on shared storage. Defaults to the storage with the same name. */
   targetStorage?: string;
 }
 
@@ -30,7 +30,7 @@ function paramsOf(guest: GuestRef, { target, online, targetStorage }: Migration)
   };
 }
 
-/** The task ends with only "migration aborted". Its log has the cause. */
+/** The task's exit status is only "migration aborted", so this takes the cause from its log. */
 function withCause(guest: GuestRef, error: unknown): unknown {
   if (!(error instanceof TaskFailedError) || !/^migration (aborted|problems)$/.test(error.reason))
     return error;
@@ -56,7 +56,7 @@ export async function migrateGuest(
     const config = await findConfig(client, moved, signal);
     return config !== undefined && config.lock !== 'migrate';
   };
-  // For a guest under high availability, the task only hands the wish to the HA manager.
+  // For a guest under high availability, the task only passes the request to the HA manager.
   let isHandedOver = false;
   const types = [guest.type === 'qemu' ? 'qmigrate' : 'vzmigrate', 'hamigrate'];
 

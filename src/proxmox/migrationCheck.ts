@@ -1,4 +1,4 @@
-/** What Proxmox tells before a migration. It leaves out snapshots, and who owns a disk. */
+/** Proxmox's check before a migration. It does not report snapshots, or who owns a disk. */
 import { z } from 'zod';
 import type { ProxmoxClient } from './client';
 import { isForbidden, ProxmoxError } from './errors';
@@ -8,17 +8,17 @@ import { getVersion } from './cluster';
 import { apiPath } from './request';
 
 export interface MigrationCheck {
-  /** Absent where Proxmox does not say. */
+  /** Absent if Proxmox does not report it. */
   allowedHosts?: string[];
   /** For each other host, the storages and mapped devices that it lacks. */
   lacking: Record<string, string[]>;
   /** A VM's volumes that are not on shared storage, those of its snapshots included. */
   localVolumes: { volid: string; sizeBytes: number; isCdrom: boolean }[];
-  /** The config keys of the devices that tie it to its host. */
+  /** The config keys of the devices that tie the guest to its host. */
   localDevices: string[];
-  /** Those of them that come from a resource mapping, which another host may have too. */
+  /** The local devices that come from a resource mapping, which another host may have too. */
   mappedDevices: { key: string; movesLive: boolean }[];
-  /** The HA resources that a rule would move along with it. */
+  /** The HA resources that an HA rule would migrate together with the guest. */
   companions: string[];
 }
 
@@ -53,7 +53,7 @@ export async function checkMigration(
   signal?: AbortSignal,
 ): Promise<MigrationCheck> {
   const data = await ask(client, guest, signal);
-  const reply = parseReply(checkReply, data, `where guest ${guest.vmid} can be migrated`);
+  const reply = parseReply(checkReply, data, `the migration check of guest ${guest.vmid}`);
   const lacking = Object.entries(reply.not_allowed_nodes).map(
     ([host, lacks]): [string, string[]] => {
       const { unavailable_storages: storages = [], 'unavailable-resources': devices = [] } = lacks;
@@ -74,7 +74,7 @@ export async function checkMigration(
   };
 }
 
-/** Undefined when the login may not ask. */
+/** Undefined if the user lacks permission to read the host's status. */
 export async function getCpuModel(
   client: ProxmoxClient,
   host: string,

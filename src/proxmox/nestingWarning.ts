@@ -1,4 +1,4 @@
-/** Proxmox advises nesting for every systemd container without it, even one that AppArmor does not confine. */
+/** Proxmox advises nesting for every systemd container, even if AppArmor does not confine it. */
 import type { GuestConfig } from './guestState';
 import type { TaskOptions } from './tasks';
 

@@ -5,7 +5,7 @@ import { apiPath } from './request';
 
 const rowSchema = z.object({ iface: text, type: optionalText, active: flag });
 
-/** Bridges and VNets. Proxmox leaves out those on which the login has no SDN privilege. */
+/** Bridges and VNets. Proxmox omits those on which the user has no SDN privilege. */
 export async function listBridges(
   client: ProxmoxClient,
   host: string,
@@ -15,7 +15,7 @@ export async function listBridges(
   const rows = parseReply(z.array(rowSchema), data, `the bridges of ${host}`);
   return (
     rows
-      // One whose configuration was never applied is listed too, and no guest can start on it.
+      // Proxmox also lists bridges whose config was never applied. No guest can start on those.
       .filter(({ type, active }) => type !== 'bridge' || active)
       .map((row) => row.iface)
       .sort()

@@ -1,11 +1,11 @@
 import { SECOND } from '../support/wait';
 
-/** A read takes milliseconds, so one that waits this long has met a host that is cut off. */
+/** A read normally takes milliseconds, so a read this slow means that the host is unreachable. */
 const SLOWEST_READ_MS = 10 * SECOND;
-/** A single lost reply, or a restart of pveproxy, is over sooner. */
+/** A single lost reply or a restart of pveproxy is shorter than this. */
 const SHORTEST_OUTAGE_MS = 3 * SECOND;
 
-/** Tells from the calls that are made anyway since when Proxmox has not answered. */
+/** Tracks since when Proxmox has not responded. It watches existing calls and sends none. */
 export class OutageWatch {
   private readonly reads = new Set<{ sentAt: number }>();
   private answeredAt = 0;
@@ -20,7 +20,7 @@ export class OutageWatch {
     return now - silentSince >= SLOWEST_READ_MS ? new Date(silentSince) : undefined;
   }
 
-  /** A write or an upload may take long on a host that is well, so only reads are timed. */
+  /** A write or an upload can be slow on a healthy host, so only reads are timed. */
   async timeRead<T>(read: Promise<T>): Promise<T> {
     const entry = { sentAt: Date.now() };
     this.reads.add(entry);

@@ -1,11 +1,11 @@
-/** A task goes on while Proxmox does not answer, so its result is unknown then, not a failure. */
+/** A task keeps running while Proxmox is unreachable, so an outage does not mean that it failed. */
 import { UnreachableError } from '../net/errors';
 import { MINUTE, NotYet, waitFor } from '../support/wait';
 import { LostReplyError } from './errors';
 
 export interface OutageOptions {
   signal?: AbortSignal;
-  /** Told of each unanswered look at a request that was sent. With it, Slipway keeps looking. */
+  /** Called each time a poll for a request's result gets no response. If set, polling continues. */
   onOutage?: () => void;
 }
 
@@ -13,14 +13,14 @@ export function isOutage(error: unknown): error is LostReplyError | UnreachableE
   return error instanceof LostReplyError || error instanceof UnreachableError;
 }
 
-/** Repeats `read`, which must change nothing, until Proxmox answers it. */
+/** Retries `read`, which must change nothing, until Proxmox responds. */
 export function outlastOutage<T>(
   { signal, onOutage }: OutageOptions,
   read: () => Promise<T>,
 ): Promise<T> {
   if (!onOutage) return read();
-  const hint = "When it does, look at the guest's Task History.";
-  return waitFor({ what: 'Proxmox to answer again', timeoutMs: 30 * MINUTE, hint, signal }, () =>
+  const hint = "When Proxmox responds again, check the guest's Task History.";
+  return waitFor({ what: 'Proxmox to respond again', timeoutMs: 30 * MINUTE, hint, signal }, () =>
     read().catch((error: unknown) => {
       if (!isOutage(error)) throw error;
       onOutage();

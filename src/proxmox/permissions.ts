@@ -4,18 +4,19 @@ import { flag, parseReply } from './fields';
 
 export interface Permissions {
   /**
-   * Name `pool` for a guest that is yet to be created in it; Proxmox already counts the pools of
-   * those that exist. A NoAccess entry deep in the tree is not reported, and so cannot be seen.
+   * Pass `pool` for a guest that will be created in that pool. For existing guests, Proxmox already
+   * includes the pool's privileges. It does not report a NoAccess entry deep in the tree, so this
+   * check misses those.
    */
   has(privilege: string, path: string, pool?: string): boolean;
   /** True for a token with privilege separation that was given no role. */
   readonly isEmpty: boolean;
 }
 
-/** For each path, its privileges, and whether each one reaches the paths below. */
+/** For each path, its privileges, and whether each one propagates to the paths below. */
 const permissionsReply = z.record(z.string(), z.record(z.string(), flag));
 
-// Proxmox reports these whenever the login has any privilege on them, even an inherited one.
+// Proxmox reports these paths whenever the user has any privilege on them, even an inherited one.
 const ALWAYS_REPORTED = ['/access', '/nodes', '/sdn', '/storage', '/vms'];
 
 export function parsePermissions(data: unknown): Permissions {

@@ -3,7 +3,7 @@ import type { ProxmoxClient } from './client';
 import { parseReply, text } from './fields';
 import { runWrite } from './write';
 
-/** The pool and those above it that do not exist, outermost first. */
+/** The pool and its parent pools, if they do not exist yet. Outermost first. */
 export function missingPools(pool: string | undefined, existing: string[]): string[] {
   if (pool === undefined || existing.includes(pool)) return [];
   const parts = pool.split('/');
@@ -11,7 +11,7 @@ export function missingPools(pool: string | undefined, existing: string[]): stri
   return nested.filter((name) => !existing.includes(name));
 }
 
-/** Another run may create it at the same time. */
+/** Tolerates another run creating the same pool at the same time. */
 export async function createPool(
   client: ProxmoxClient,
   poolid: string,

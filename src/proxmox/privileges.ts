@@ -3,11 +3,11 @@ import type { Version } from './cluster';
 
 export interface Feature {
   id: string;
-  /** What it allows, for a list to choose from. */
+  /** What the feature allows, worded for a selection list. */
   title: string;
   /** As Proxmox VE 9 names them. */
   privileges: readonly string[];
-  /** False for those that give power over the hosts themselves. */
+  /** False for features that give control over the hosts themselves. */
   isDefault: boolean;
 }
 
@@ -53,7 +53,7 @@ export const FEATURES = [
   {
     id: 'guestPrograms',
     title:
-      "Install a new computer's SSH key through guest agents; runs any program in a VM as root",
+      "Install a new computer's SSH key through guest agents; also allows running any program in a VM as root",
     privileges: ['VM.GuestAgent.Unrestricted'],
     isDefault: true,
   },
@@ -86,11 +86,11 @@ export type FeatureId = (typeof FEATURES)[number]['id'];
 
 function onVersion8(privilege: string): string[] {
   if (privilege.startsWith('VM.GuestAgent.')) return ['VM.Monitor'];
-  // Anyone who may create a container there may create a privileged one.
+  // On Proxmox VE 8, anyone who may create a container may also create a privileged one.
   return privilege === 'Sys.Modify' ? [] : [privilege];
 }
 
-/** Sorted. Seeing the inventory is always included; without `ids`, so are the other defaults. */
+/** Sorted. Always covers the `inventory` feature. Without `ids`, covers all default features. */
 export function privilegesFor(
   version: Pick<Version, 'major'>,
   ids?: readonly FeatureId[],
@@ -101,7 +101,7 @@ export function privilegesFor(
   return [...new Set(version.major >= 9 ? named : named.flatMap(onVersion8))].sort();
 }
 
-/** The privilege that lets a login run programs through a guest agent. */
+/** The privilege that lets a user run programs through a guest agent. */
 export function agentExecPrivilege({ major }: Pick<Version, 'major'>): string {
   return major >= 9 ? 'VM.GuestAgent.Unrestricted' : 'VM.Monitor';
 }

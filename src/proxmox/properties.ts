@@ -1,6 +1,6 @@
 import { SlipwayError } from '../support/errors';
 
-/** Reads `local:vm-1-disk-0,size=8G`, giving the value without a key to `defaultKey`. */
+/** Parses `local:vm-1-disk-0,size=8G`. The value that has no key is stored under `defaultKey`. */
 export function parseProperties(text: string, defaultKey?: string): Record<string, string> {
   const entries: [string, string][] = [];
   for (const part of text.split(',')) {
@@ -23,9 +23,9 @@ export function formatProperties(
     // The format has no quoting, so a comma would start another setting.
     if (/[,\r\n]/.test(text) || text === '') {
       throw new SlipwayError(
-        `Proxmox cannot take ${JSON.stringify(text)} as the value of ${key}.`,
+        `Proxmox does not accept ${JSON.stringify(text)} as the value of ${key}.`,
         {
-          hint: 'It must not be empty, and must hold no comma or line break.',
+          hint: 'The value must not be empty, and must not contain a comma or a line break.',
         },
       );
     }

@@ -5,9 +5,9 @@ import { flag, optionalText, parseReply, text } from './fields';
 /** A host, as the cluster knows it. */
 export interface PveNode {
   name: string;
-  /** What its name resolves to on the host itself, which may be on a private network. */
+  /** The address that the host resolves its own name to. It may be on a private network. */
   address?: string;
-  /** Whether it is the host that answered. */
+  /** Whether this host handled the request. */
   isEntry: boolean;
 }
 

@@ -8,11 +8,11 @@ import { getStatus, type GuestRef } from './guestState';
 import { listRecentTasks } from './taskHistory';
 import type { TaskOptions } from './tasks';
 
-// It takes about a second to load, and task times are whole seconds.
+// `qm cleanup` takes about a second to load, and task times are whole seconds.
 const CLEANUP_MS = 3 * SECOND;
 const RESTART_MS = MINUTE;
 
-/** The cleanup is no task and leaves no sign in the API, so this goes by the time of the last stop. */
+/** The cleanup is not a task and is invisible in the API, so this uses the last stop's time. */
 export async function awaitCleanup(
   client: ProxmoxClient,
   vm: GuestRef,
@@ -28,9 +28,9 @@ export async function awaitCleanup(
 }
 
 /**
- * A reboot's task ends when the VM is off. The cleanup then starts it, in a task of root's that
- * only Sys.Audit shows. A rollback's task, of a container too, does not wait for its start either.
- * False if that start failed or did not come.
+ * A reboot task ends when the VM is off. `qm cleanup` then starts the VM in a task owned by root,
+ * which is visible only with Sys.Audit. A rollback task, for a VM or a container, does not wait for
+ * the start either. Returns false if the start failed or never happened.
  */
 export function awaitRestart(
   client: ProxmoxClient,
@@ -41,7 +41,7 @@ export function awaitRestart(
   const wait = {
     what: `guest ${guest.vmid} on ${guest.host} to start again`,
     timeoutMs: 30 * MINUTE,
-    hint: 'Look at its Task History in Proxmox.',
+    hint: 'Check its Task History in Proxmox.',
   };
   return waitFor({ ...wait, signal, onWait: onLog }, async () => {
     const tasks = await listRecentTasks(client, guest, signal);

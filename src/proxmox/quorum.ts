@@ -5,7 +5,7 @@ import { flag, parseReply, text } from './fields';
 
 const statusRows = z.array(z.object({ type: text, quorate: flag }));
 
-/** Whether the host that answers may write. Undefined without Sys.Audit on /. */
+/** Whether the responding host has quorum, and so may write. Undefined without Sys.Audit on /. */
 export async function hasQuorum(
   client: ProxmoxClient,
   signal?: AbortSignal,

@@ -10,11 +10,11 @@ import type { ApiRequest } from './request';
 export interface Call {
   request: ApiRequest;
   endpoint: string;
-  /** The user or token that calls. */
+  /** The user or token that makes the call. */
   user: string;
 }
 
-// 595 and up come from the host that forwards a call to another, the rest from a reverse proxy.
+// 595 and up come from a host that forwards the call. The others come from a reverse proxy.
 const LOST_STATUSES = [502, 503, 504, 595, 596, 597, 598, 599];
 
 const envelope = z.object({
@@ -41,10 +41,10 @@ function summaryOf({ request }: Call): string {
 }
 
 export function lostReply(call: Call, evidence: string, cause?: unknown): LostReplyError {
-  const doubt = call.request.method === 'GET' ? '' : ' It may have been carried out.';
-  return new LostReplyError(`${hostOf(call)} did not answer ${summaryOf(call)}.${doubt}`, {
+  const doubt = call.request.method === 'GET' ? '' : ' The request may still have taken effect.';
+  return new LostReplyError(`${hostOf(call)} did not respond to ${summaryOf(call)}.${doubt}`, {
     evidence,
-    hint: 'Check that the host is online and not overloaded, then run again.',
+    hint: 'Check that the host is online and not overloaded, then run the command again.',
     cause,
   });
 }
@@ -53,39 +53,44 @@ function refusal(call: Call, status: number, reason: string): ProxmoxError {
   const { user } = call;
   const isToken = user.includes('!');
   if (status === 401) {
-    return new ProxmoxError(`${hostOf(call)} did not accept the login of ${user}.`, 401, reason, {
-      evidence: reason,
-      hint: isToken
-        ? "Check the token's ID and secret, and that neither it nor its user has expired."
-        : 'Check the user name, its realm (such as @pam or @pve), the password and any code.',
-    });
+    return new ProxmoxError(
+      `${hostOf(call)} did not accept the credentials of ${user}.`,
+      401,
+      reason,
+      {
+        evidence: reason,
+        hint: isToken
+          ? "Check the token's ID and secret, and that neither it nor its user has expired."
+          : 'Check the user name, its realm (such as @pam or @pve), the password and any second-factor code.',
+      },
+    );
   }
   const [, path, privileges] =
     /Permission check failed \((\/[^,]*), ([\w.|]+)\)/.exec(reason) ?? [];
   if (privileges) {
     const lack = `${listInWords(privileges.split('|'), 'or')} on ${path}`;
     const separation = isToken
-      ? ' With privilege separation, the token and its user both need it.'
+      ? ' With privilege separation, the token and its user both need the privilege.'
       : '';
     const message = `${hostOf(call)} refused ${summaryOf(call)}: ${user} lacks ${lack}.`;
     return new ProxmoxError(message, status, reason, {
-      hint: `Under Datacenter, Permissions, give ${user} a role with ${lack}.${separation}`,
+      hint: `Under Datacenter > Permissions, give ${user} a role with ${lack}.${separation}`,
     });
   }
   const message = `${hostOf(call)} refused ${summaryOf(call)}: ${reason}`;
   return new ProxmoxError(message, status, reason, { hint: hintFor(reason) });
 }
 
-/** The `data` of a reply, or the error that the reply stands for. */
+/** Returns the `data` of a reply, or throws the error that the reply represents. */
 export function dataOf(call: Call, reply: HttpReply): unknown {
   const { status, statusText } = reply;
   if (LOST_STATUSES.includes(status)) throw lostReply(call, `${status} ${statusText}`);
   const body = parseEnvelope(reply.body);
   if (status === 200 && body && 'data' in body) return body.data;
   if (status < 400 || (status === 404 && !body)) {
-    throw new SlipwayError(`${call.endpoint} does not answer like Proxmox VE.`, {
+    throw new SlipwayError(`${call.endpoint} does not respond like a Proxmox VE API.`, {
       evidence: `${summaryOf(call)}: ${status} ${statusText}`,
-      hint: "Check the address and the port, which is usually 8006. Give a path only if it is a reverse proxy's prefix.",
+      hint: "Check the address and the port, which is usually 8006. Include a path only if it is a reverse proxy's prefix.",
     });
   }
   // Older versions give the reason only in the status line.

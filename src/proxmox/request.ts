@@ -38,7 +38,7 @@ function encodeForm(params: Params): string {
   return form.toString();
 }
 
-/** Proxmox reads the parts in exactly this order, and takes no chunked body. */
+/** Proxmox reads the parts in exactly this order, and does not accept a chunked body. */
 function encodeUpload({ content, filename, bytes }: Upload): Omit<Encoded, 'url'> {
   const boundary = randomBytes(24).toString('hex');
   const start = (name: string): string =>

@@ -7,7 +7,7 @@ export function isRecoveryKey(text: string): boolean {
   return /^[\da-f]{4}(-[\da-f]{4}){3}$/i.test(text);
 }
 
-/** The half ticket lists the user's kinds of second factor. One that cannot be read may take a code. */
+/** The partial ticket lists the user's second factors. If it is unreadable, assume TOTP. */
 export function takesTotp(halfTicket: string): boolean {
   const [, kinds = ''] = /^PVE:!tfa!([^:]*):/.exec(halfTicket) ?? [];
   try {
@@ -17,7 +17,7 @@ export function takesTotp(halfTicket: string): boolean {
   }
 }
 
-/** What Proxmox takes in place of the password. */
+/** The value that Proxmox expects in the password field. */
 export function secondFactorResponse(typed: string): string {
   const text = typed.replace(/\s/g, '');
   return isRecoveryKey(text) ? `recovery:${text.toLowerCase()}` : `totp:${text}`;

@@ -9,13 +9,13 @@ const PORTS = ['serial0', 'serial1', 'serial2', 'serial3'];
 export class NoSerialPortError extends SlipwayError {
   constructor(
     vmid: number,
-    /** A port was added, and comes with the next start. */
+    /** A port was added, and takes effect at the next start. */
     readonly isPending: boolean,
   ) {
     super(`VM ${vmid} has no serial port${isPending ? ' yet' : ''}.`, {
       hint: isPending
-        ? 'One was added. Reboot the VM from Proxmox or Slipway, not from inside, to get it.'
-        : `Add one under Hardware in Proxmox, or with "qm set ${vmid} --serial0 socket", and reboot the VM from there.`,
+        ? 'A serial port was added, and takes effect after a reboot. Reboot the VM from Proxmox or Slipway, not from inside the guest.'
+        : `Add a serial port under Hardware in Proxmox, or with "qm set ${vmid} --serial0 socket". Then reboot the VM from Proxmox.`,
     });
   }
 }
@@ -45,9 +45,12 @@ export async function addSerialPort(
   const config = await getConfig(client, guest, options.signal);
   const port = socketPortIn(config) ?? PORTS.find((candidate) => !config[candidate]);
   if (!port) {
-    throw new SlipwayError(`All serial ports of VM ${guest.vmid} lead to devices of its host.`, {
-      hint: 'Remove one under Hardware in Proxmox.',
-    });
+    throw new SlipwayError(
+      `All serial ports of VM ${guest.vmid} are connected to devices on its host.`,
+      {
+        hint: 'Remove a serial port under Hardware in Proxmox.',
+      },
+    );
   }
   if (!config[port]) {
     await updateConfig(client, guest, { [port]: 'socket', digest: config.digest }, options);

@@ -15,9 +15,9 @@ export interface Snapshot {
   takenAt: Date;
   /** Whether rolling back resumes the VM where it was. */
   hasMemory: boolean;
-  /** Whether the guest's present state descends directly from it. */
+  /** Whether the guest's current state descends directly from this snapshot. */
   isCurrent: boolean;
-  /** Its creation or deletion is under way, or was cut off. */
+  /** Its creation or deletion is in progress, or was interrupted. */
   isIncomplete: boolean;
 }
 
@@ -42,10 +42,10 @@ const snapshotRows = z.array(
 /** Why Proxmox would refuse this name, if it would. */
 export function snapshotNameProblem(name: string): string | undefined {
   if (!/^[a-z][\w-]{1,39}$/i.test(name)) {
-    return 'A snapshot name has 2 to 40 letters, digits, "-" or "_", and starts with a letter.';
+    return 'A snapshot name must have 2 to 40 letters, digits, "-" or "_", and must start with a letter.';
   }
   const isReserved = /^(current|pending|vzdump)$/i.test(name);
-  return isReserved ? `Proxmox keeps the name "${name}" for itself.` : undefined;
+  return isReserved ? `Proxmox reserves the name "${name}".` : undefined;
 }
 
 /** Newest first. */
@@ -56,7 +56,7 @@ export async function listSnapshots(
 ): Promise<Snapshot[]> {
   const data = await client.get(`${guestPath(guest)}/snapshot`, {}, signal);
   const rows = parseReply(snapshotRows, data, `the snapshots of guest ${guest.vmid}`);
-  // The present state is listed as one more snapshot.
+  // Proxmox lists the current state as an extra snapshot.
   const present = rows.find((row) => row.name === 'current');
   return rows
     .filter((row) => row !== present)
@@ -89,7 +89,7 @@ export async function createSnapshot(
   await runWrite(client, write, options);
 }
 
-/** Discards everything since the snapshot. Without memory in it, or `start`, the guest is off after. */
+/** Discards all later changes. The guest ends up off, unless memory was saved or `start` is set. */
 export async function rollBackSnapshot(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -106,7 +106,7 @@ export async function rollBackSnapshot(
   if (start) await ensureRestart(client, guest, `rolled back to ${name}`, options);
 }
 
-/** The guest's present state and its other snapshots stay as they are. */
+/** The guest's current state and its other snapshots do not change. */
 export function deleteSnapshot(
   client: ProxmoxClient,
   guest: GuestRef,

@@ -60,7 +60,7 @@ const storageConfig = z.object({ content: wordList, digest: optionalText });
 
 const MAX_STALE_DIGESTS = 5;
 
-/** The host's storages as they are now, where the list of resources lags. */
+/** The current state of the host's storages. The resource list lags behind this. */
 export async function listHostStorages(
   client: ProxmoxClient,
   host: string,
@@ -120,7 +120,7 @@ export async function uploadFile(
     client,
     {
       send: () => client.upload(apiPath`/nodes/${host}/storage/${storage}/upload`, file, signal),
-      // The host that took the upload runs the task, whichever host the file is for.
+      // The host that received the upload runs the task, even if the file is for another host.
       trace: { host: 'localhost', types: ['imgcopy'], id: '', ambiguous: true },
       // A file of this name proves nothing: it may be an older one.
       async tookEffect(task) {
@@ -137,7 +137,7 @@ export async function uploadFile(
   return volid;
 }
 
-/** Fails unless the host gets an answer for the URL. It takes the same privilege as a download. */
+/** Fails unless the host gets a response from the URL. Needs the same privilege as a download. */
 export async function requireReachable(
   client: ProxmoxClient,
   host: string,
@@ -147,7 +147,7 @@ export async function requireReachable(
   await client.get(apiPath`/nodes/${host}/query-url-metadata`, { url }, signal);
 }
 
-/** Has the host download a file and verify it. Returns the volume ID. */
+/** Makes the host download a file and verify it. Returns the volume ID. */
 export async function downloadUrl(
   client: ProxmoxClient,
   file: FileTarget & {
@@ -202,7 +202,7 @@ export function deleteVolume(
   );
 }
 
-/** Allows one more content type on a storage, and keeps those that it has. */
+/** Allows one more content type on a storage, and keeps the existing types. */
 export async function enableContent(
   client: ProxmoxClient,
   storage: string,

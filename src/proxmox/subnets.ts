@@ -14,7 +14,7 @@ const bridgeRow = z
   .object({ iface: text, cidr: optionalText, gateway: optionalText })
   .transform(({ iface, cidr, gateway }): BridgeSubnet => ({ bridge: iface, cidr, gateway }));
 
-/** The bridges and VNets of a host that the login may see. */
+/** The bridges and VNets of a host that the user may see. */
 export async function listBridgeSubnets(
   client: ProxmoxClient,
   host: string,

@@ -5,13 +5,13 @@ import { amount, byteText, parseReply } from './fields';
 import { apiPath } from './request';
 import { parseUpid, type Task } from './upid';
 
-/** `readTaskLog` takes one of these. */
+/** Can be passed to `readTaskLog`. */
 export interface ListedTask extends Task {
   startedAt: Date;
-  /** Absent while it runs. */
+  /** Absent while the task runs. */
   endedAt?: Date;
   state: 'running' | 'ok' | 'warnings' | 'failed';
-  /** In Proxmox's words, such as the error. */
+  /** The exit status in Proxmox's words, such as the error message. */
   result?: string;
 }
 
@@ -36,7 +36,7 @@ const taskRow = z
     };
   });
 
-/** A host's latest tasks, or a guest's on its present host. Newest first. */
+/** A host's latest tasks, or a guest's latest tasks on its current host. Newest first. */
 export async function listRecentTasks(
   client: ProxmoxClient,
   { host, vmid }: { host: string; vmid?: number },

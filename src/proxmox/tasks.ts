@@ -9,10 +9,10 @@ import { apiPath } from './request';
 import { describeTask, parseUpid, type Task } from './upid';
 
 export interface TaskOptions extends OutageOptions {
-  /** Ends the wait. The task itself goes on, since stopping it halfway could leave a mess. */
+  /** Ends the wait. The task itself continues, because stopping it halfway could leave a mess. */
   signal?: AbortSignal;
   onLog?: (line: string) => void;
-  /** Told the warnings of a task that succeeded with some. */
+  /** Called with each warning of a task that succeeded with warnings. */
   onWarning?: (text: string) => void;
   timeoutMs?: number;
 }
@@ -27,7 +27,7 @@ function taskPath(task: Task): string {
   return apiPath`/nodes/${task.host}/tasks/${task.upid}`;
 }
 
-/** The lines of a task's log, less the first `start`. */
+/** The lines of a task's log, without the first `start` lines. */
 export async function readTaskLog(
   client: ProxmoxClient,
   task: Task,
@@ -41,7 +41,7 @@ export async function readTaskLog(
   return isPlaceholder ? [] : rows.map((row) => row.t);
 }
 
-/** Returns a function that brings the log up to date and reports what is new in it. */
+/** Returns a function that fetches the log's new lines and reports them. */
 function followLog(
   client: ProxmoxClient,
   task: Task,
@@ -94,7 +94,7 @@ export async function waitForTask(
     }
   }
 
-  const hint = "It may still be running. Look at the host's Task History in Proxmox.";
+  const hint = "The task may still be running. Check the host's Task History in Proxmox.";
   const what = `the ${describeTask(task)}`;
   const exitStatus = await waitFor({ what, timeoutMs, hint, signal }, probe);
   if (exitStatus === 'OK' && !options.onLog) return;

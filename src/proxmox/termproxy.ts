@@ -14,12 +14,12 @@ import { apiPath } from './request';
 /** A host's shell, a container's console, or a serial port of a VM. */
 export type ConsolePort = { host: string } | (GuestRef & { serial?: string });
 
-/** Proxmox is too old to let an API token through to this console. */
+/** This Proxmox version is too old to let an API token open this console. */
 export class TokenConsoleError extends SlipwayError {}
 
 const HANDSHAKE_TIMEOUT_MS = 20 * SECOND;
 const PING_EVERY_MS = 30 * SECOND;
-// Proxmox drops a connection that gets 640 KiB ahead of the terminal, and never asks for a pause.
+// Proxmox has no flow control, and drops a connection that gets 640 KiB ahead of the terminal.
 const FRAME_BYTES = 4096;
 const FRAME_PAUSE_MS = 15;
 const GREETING = 'OK';
@@ -37,11 +37,11 @@ function refusal(client: ProxmoxClient, port: ConsolePort): SlipwayError {
   const guestNeeds =
     isGuest && port.type === 'qemu' ? 'qemu-server 9.1.7 or 8.4.7' : 'pve-container 6.1.3 or 5.3.4';
   const since = isGuest
-    ? `${guestNeeds} on`
-    : 'pve-manager 9.0.13 on, and on no release of Proxmox VE 8';
+    ? `${guestNeeds}, or later`
+    : 'pve-manager 9.0.13 or later, and no release of Proxmox VE 8 supports it';
   const remedy = isGuest ? 'update the host' : 'upgrade to Proxmox VE 9.1 or later';
   return new TokenConsoleError(
-    `Proxmox did not let the API token open ${what}. Tokens can from ${since}.`,
+    `Proxmox did not let the API token open ${what}. Token access needs ${since}.`,
     { hint: `Log in with a password, set up SSH to the host, or ${remedy}.` },
   );
 }
@@ -60,7 +60,7 @@ class TermproxyChannel implements TerminalChannel {
     });
   }
 
-  /** A paste is one message, since termproxy loses a header that two of its reads share. */
+  /** Sends a paste as one message, because termproxy loses a header that spans two of its reads. */
   write(text: string): void {
     if (text !== '') this.enqueue(`0:${Buffer.byteLength(text)}:${text}`);
   }
@@ -115,7 +115,7 @@ export async function openTermproxy(
   const params = { port: grant.port, vncticket: grant.ticket };
   const socket = await client.openSocket(`${path}/vncwebsocket`, params, onMessage, signal);
   const timeoutError = (): Error =>
-    new SlipwayError(`The console on ${port.host} did not answer.`, {
+    new SlipwayError(`The console on ${port.host} did not respond.`, {
       hint: 'Check that the host is not overloaded, then try again.',
     });
   await withDeadline({ timeoutMs: HANDSHAKE_TIMEOUT_MS, timeoutError, signal }, async (failed) => {

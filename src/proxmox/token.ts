@@ -1,4 +1,4 @@
-/** Makes an API token that may do only what Slipway needs. */
+/** Creates an API token that has only the privileges that Slipway needs. */
 import { z } from 'zod';
 import { isCancellation, messageOf, SlipwayError } from '../support/errors';
 import { listInWords } from '../support/format';
@@ -32,10 +32,10 @@ function consoleRoleOf(role: string): string {
 
 interface Grant {
   path: string;
-  /** The role that is made for this path. */
+  /** The role that is created for this path. */
   role: string;
   privileges: string[];
-  /** All the roles to give there: an entry on a path replaces the ones that it inherits. */
+  /** All the roles to grant on this path, because an entry replaces the roles that it inherits. */
   roles: string;
 }
 
@@ -51,7 +51,7 @@ function grantsOf(role: string, all: string[]): Grant[] {
   ];
 }
 
-/** The same as `createToken`, for root to run on a host. The last one prints the secret. */
+/** The equivalent of `createToken`, for root to run on a host. The last line prints the secret. */
 export function pveumCommands(
   version: Pick<Version, 'major'>,
   features?: readonly FeatureId[],
@@ -69,7 +69,7 @@ export function pveumCommands(
   ];
 }
 
-/** Adding to a role or a user that exists would give others' tokens more power. */
+/** Adding to an existing role or user would give other people's tokens more privileges. */
 async function freeNames(client: ProxmoxClient, signal?: AbortSignal): Promise<Names> {
   const [roleRows, userRows] = await Promise.all([
     client.get('/access/roles', {}, signal),
@@ -92,7 +92,7 @@ async function deleteAll(client: ProxmoxClient, paths: string[]): Promise<string
   return left;
 }
 
-/** Needs an administrator's login. Makes new roles and a new user, who has no password. */
+/** Needs an administrator's credentials. Creates new roles, and a new user with no password. */
 export async function createToken(
   client: ProxmoxClient,
   features?: readonly FeatureId[],
@@ -121,8 +121,8 @@ export async function createToken(
     const left = await deleteAll(client, made);
     if (isCancellation(error)) throw error;
     const roles = grants.map((grant) => `the role ${grant.role}`);
-    const cleanUp = ` Then remove ${listInWords([`the user ${user}`, ...roles])} under Datacenter, Permissions.`;
-    throw new SlipwayError(`No token was made. ${messageOf(error)}`, {
+    const cleanUp = ` Then remove ${listInWords([`the user ${user}`, ...roles])} under Datacenter > Permissions.`;
+    throw new SlipwayError(`No token was created. ${messageOf(error)}`, {
       hint: `Log in as an administrator, or run the pveum commands on a host.${left.length > 0 ? cleanUp : ''}`,
       cause: error,
     });

@@ -1,13 +1,13 @@
-/** Errors after which the same request is safe to send again, and is likely to pass. */
+/** Errors after which the same request is safe to retry, and is likely to succeed. */
 import { sleep } from '../support/wait';
 import { hasReason, ProxmoxError } from './errors';
 
-// pvedaemon kills a worker that it failed to start before that worker does anything.
+// If pvedaemon fails to start a worker, it kills the worker before the worker does anything.
 const WORKER_FAILURE =
   /start worker failed|starting worker failed|unable to fork worker|unable to read process start time|^parent setup error/;
 // A concurrent request in the same pvedaemon process has cleared the user.
 const NO_USER = /user name not set/;
-// Quorum lapses for a moment whenever a host joins or leaves. Both are checked before any write.
+// Quorum is briefly lost when a host joins or leaves. Both errors occur before any write.
 const CLUSTER_BUSY = /no quorum|cfs-lock 'file-[^']*' error: got lock request timeout/;
 // pmxcfs is restarting. That can interrupt a write halfway.
 const NO_CLUSTER_FILE_SYSTEM = /ipcc_send_rec\[\d+\] failed/;
@@ -24,7 +24,7 @@ export function hadWorkerFailure(error: unknown): boolean {
   return [...error.earlierReasons, error.reason].some((reason) => WORKER_FAILURE.test(reason));
 }
 
-/** Repeats `attempt` for about ten seconds while it fails with a transient error. */
+/** Retries `attempt` for about ten seconds while it fails with a transient error. */
 export async function retryTransient<T>(
   attempt: () => Promise<T>,
   { isRead = false, signal }: { isRead?: boolean; signal?: AbortSignal },

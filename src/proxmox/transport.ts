@@ -17,14 +17,14 @@ import { encodeRequest, type ApiRequest } from './request';
 
 export interface SendOptions {
   headers?: Record<string, string>;
-  /** Whether sending it twice does no harm. */
+  /** Whether the request is safe to send twice. */
   repeatable: boolean;
   signal?: AbortSignal;
 }
 
 // Proxmox has three workers for reads (pveproxy) and three for writes (pvedaemon).
 const WORKERS = 3;
-// Proxmox itself gives up on a forwarded call after 30 s, and that answer says more than ours.
+// Proxmox gives up on a forwarded call after 30 s, and its error says more than our timeout.
 const REPLY_TIMEOUT_MS = 45 * SECOND;
 const SLOWEST_UPLOAD_BYTES_PER_MS = 50;
 const MAX_REPLY_BYTES = 64 * MIB;
@@ -38,13 +38,13 @@ interface Lane {
 
 type Lanes = Record<'reads' | 'writes' | 'agents', Lane>;
 
-/** A guest agent that does not answer takes 3 s to say so, which must not hold up other reads. */
+/** A call to an unresponsive guest agent takes 3 s to fail, and must not delay other reads. */
 function laneOf({ method, path }: ApiRequest): keyof Lanes {
   if (method !== 'GET') return 'writes';
   return /\/qemu\/\d+\/agent\//.test(path) ? 'agents' : 'reads';
 }
 
-/** Carries calls to a host of the cluster, and repeats those for which that is safe. */
+/** Sends calls to a host of the cluster, and retries those that are safe to retry. */
 export class Transport {
   readonly hosts: Failover;
   readonly outage = new OutageWatch();
@@ -70,7 +70,7 @@ export class Transport {
         return await this.sendToAnyHost(call, options);
       } catch (error) {
         const pause = RETRY_PAUSES_MS[attempt];
-        // A server that never answered is more likely a wrong address than a restart.
+        // If the server has never responded, a wrong address is more likely than a restart.
         const wasNotSent = error instanceof UnreachableError && this.hasAnswered;
         const mayRepeat = wasNotSent || (error instanceof LostReplyError && options.repeatable);
         if (!mayRepeat || !pause || Date.now() - started > RETRY_WINDOW_MS) throw error;
@@ -79,7 +79,7 @@ export class Transport {
     }
   }
 
-  /** What the server's clock showed, up to a second early, when ours showed `localMs`. */
+  /** Converts a local time to the server's clock. The result may be up to a second early. */
   serverTime(localMs: number): number {
     return localMs + this.clockOffsetMs;
   }
@@ -102,7 +102,7 @@ export class Transport {
     return lanes;
   }
 
-  /** Only a call of which no byte was sent goes to another host, so no write can run twice. */
+  /** A call fails over only if none of it was sent, so no write can run twice. */
   private async sendToAnyHost(
     call: Omit<Call, 'endpoint'>,
     options: SendOptions,
@@ -128,7 +128,7 @@ export class Transport {
     const isRead = method === 'GET';
     const lane = this.lanesTo(host)[laneOf(call.request)];
     const exchange = async (): Promise<HttpReply> => {
-      // Calls that queued for a host need not each find out that it is down.
+      // Queued calls skip a host that is already known to be down.
       if (host !== this.hosts.active) throw new UnreachableError(`${url.host} is down.`);
       return sendRequest({
         dispatcher: lane.dispatcher,
@@ -136,7 +136,7 @@ export class Transport {
         method,
         headers: { ...headers, ...options.headers, 'user-agent': 'slipway' },
         body,
-        // On a connection of its own, a write cannot meet the server closing an idle one.
+        // A write gets its own connection, so it cannot race with the server closing an idle one.
         reset: !isRead,
         timeoutMs: REPLY_TIMEOUT_MS + (upload?.bytes.length ?? 0) / SLOWEST_UPLOAD_BYTES_PER_MS,
         maxBytes: MAX_REPLY_BYTES,
@@ -164,6 +164,6 @@ export class Transport {
 
 export function withPortHint(error: UnreachableError, url: URL): SlipwayError {
   if (url.port) return error;
-  const hint = `Unless it is behind a reverse proxy, Proxmox is at ${url.origin}:8006.`;
+  const hint = `Use ${url.origin}:8006, unless Proxmox is behind a reverse proxy.`;
   return new UnreachableError(error.message, { hint, cause: error });
 }

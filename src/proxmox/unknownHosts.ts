@@ -1,6 +1,6 @@
 /**
- * The list of resources is what each host's pvestatd last reported. When that daemon hangs, as on a
- * dead NFS mount, a live host and all that is on it have the status `unknown`.
+ * The resource list shows what each host's pvestatd last reported. When that daemon hangs, as on a
+ * dead NFS mount, a running host and all its guests and storages have the status `unknown`.
  */
 import { z } from 'zod';
 import { throwIfCancelled } from '../support/errors';
@@ -13,7 +13,7 @@ import { apiPath } from './request';
 export type ResourceRow = Record<string, unknown>;
 
 const ANSWER_MS = 5 * SECOND;
-// A call that hangs keeps one of the host's three API workers, so it is not soon made again.
+// A hung call occupies one of the host's three API workers, so wait before repeating it.
 const HUNG_STORAGE_PAUSE_MS = 5 * MINUTE;
 
 const hostStatus = z
@@ -29,7 +29,7 @@ const hostStatus = z
 const guestList = z.array(z.looseObject({ vmid: integer, cpus: amount }));
 const storageList = z.array(z.object({ storage: text, active: flag, total: amount, used: amount }));
 
-/** For each client, when each storage last failed to answer in time. */
+/** For each client, when each storage last failed to respond in time. */
 const hungStorages = new WeakMap<ProxmoxClient, Map<string, number>>();
 
 class HostReader {
@@ -39,11 +39,11 @@ class HostReader {
     private readonly signal: AbortSignal | undefined,
   ) {}
 
-  /** Fills in the rows of the host, its guests and its storages, as far as it answers. */
+  /** Fills in the rows of the host, its guests and its storages with whatever the host reports. */
   async complete(rows: ResourceRow[]): Promise<void> {
     const ofType = (type: string): ResourceRow[] =>
       rows.filter((row) => row.type === type && row.node === this.host);
-    // Unlike its status, a host's version takes no privilege.
+    // Reading a host's version needs no privilege, unlike reading its status.
     if (!(await this.ask('/version', z.object({ version: text })))) return;
     const figures = await this.ask('/status', hostStatus);
     for (const row of ofType('node')) Object.assign(row, figures, { status: 'online' });
@@ -60,7 +60,7 @@ class HostReader {
     }
   }
 
-  /** One storage a call, since the one that stopped pvestatd would hold up the whole list. */
+  /** One storage per call, because the storage that hung pvestatd would block the whole list. */
   private async completeStorage(row: ResourceRow): Promise<void> {
     const hung = hungStorages.get(this.client) ?? new Map<string, number>();
     hungStorages.set(this.client, hung);
@@ -75,7 +75,7 @@ class HostReader {
       Object.assign(row, { status: 'available', maxdisk: state.total, disk: state.used });
   }
 
-  /** Undefined if the host does not tell, so that the row stays `unknown`. */
+  /** Undefined if the call fails, so that the row stays `unknown`. */
   private async ask<T>(
     path: string,
     schema: z.ZodType<T>,
@@ -94,7 +94,7 @@ class HostReader {
   }
 }
 
-/** Asks each host whose status is `unknown` directly, and writes its answers into the rows. */
+/** Queries each host whose status is `unknown` directly, and writes the results into the rows. */
 export async function completeUnknownHosts(
   client: ProxmoxClient,
   rows: ResourceRow[],

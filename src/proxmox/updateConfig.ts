@@ -17,7 +17,7 @@ function showsSetting(config: GuestConfig, key: string, value: Params[string]): 
   return sorted(stored) === sorted(wanted);
 }
 
-/** Pass the `digest` that was read to have the change refused if someone else came between. */
+/** Pass the `digest` that was read, so that Proxmox refuses the change after a concurrent edit. */
 export async function updateConfig(
   client: ProxmoxClient,
   guest: GuestRef,
@@ -31,7 +31,7 @@ export async function updateConfig(
   const isVm = guest.type === 'qemu';
 
   const write: Write = {
-    // POST runs as a task, so hot-plugging and new disks may take their time. Containers lack it.
+    // POST runs as a task, so hot-plugging and new disks may be slow. Containers have only PUT.
     send: () => (isVm ? client.post(path, params, signal) : client.put(path, params, signal)),
     trace: isVm ? { host: guest.host, types: ['qmconfig'], id: String(guest.vmid) } : undefined,
     async tookEffect(task) {
@@ -39,7 +39,7 @@ export async function updateConfig(
       if (task && config.digest !== digestBefore) return true;
       return Object.entries(params).every(([key, value]) => showsSetting(config, key, value));
     },
-    // Without a task to look for, only untouched settings prove that a lost change did not run.
+    // Without a task to look for, only an unchanged config proves that a lost write did not run.
     mayRepeat: async (failure) =>
       isVm || !(failure instanceof LostReplyError) || (await read()).digest === digestBefore,
   };

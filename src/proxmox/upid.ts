@@ -1,11 +1,11 @@
 import { SlipwayError } from '../support/errors';
 
-/** What a task's ID (UPID) tells about it. */
+/** The fields of a task's ID (UPID). */
 export interface Task {
   upid: string;
   host: string;
   type: string;
-  /** What it works on, such as a VMID. May be empty. */
+  /** What the task works on, such as a VMID. May be empty. */
   id: string;
   /** `user@realm`, or `user@realm!id` for a token. */
   user: string;

@@ -3,7 +3,7 @@ import type { ProxmoxClient } from './client';
 import { amount, parseReply } from './fields';
 import { apiPath } from './request';
 
-/** The size in bytes of the disk inside an image, where a listing gives the size of the file. */
+/** The size in bytes of the disk inside an image. A listing gives only the size of the file. */
 export async function virtualSizeOf(
   client: ProxmoxClient,
   host: string,

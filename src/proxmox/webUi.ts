@@ -8,7 +8,7 @@ function resourceId(target: WebUiTarget): string {
   return 'storage' in target ? `storage/${target.host}/${target.storage}` : `node/${target.host}`;
 }
 
-/** The page of a guest, a storage or a host; without one, the start page. */
+/** The page of a guest, a storage or a host. Without a target, the start page. */
 export function webUiUrl(client: ProxmoxClient, target?: WebUiTarget): string {
   const start = `${client.activeEndpoint}/`;
   return target ? `${start}#v1:0:=${encodeURIComponent(resourceId(target))}` : start;

@@ -15,12 +15,12 @@ import { waitForTask, type TaskOptions } from './tasks';
 import { isTransient } from './transient';
 import { parseUpid, type Task } from './upid';
 
-/** How the task of a write shows in a host's task list. */
+/** How a write's task appears in a host's task list. */
 export interface TaskTrace {
   host: string;
   types: string[];
   id: string;
-  /** Other writes leave the same trace, so a failed task may not be this one's. */
+  /** Tasks of other writes look the same, so a failed task may belong to another write. */
   ambiguous?: boolean;
 }
 
@@ -28,11 +28,11 @@ export interface Write {
   /** Returns the ID of the task, if one starts. */
   send(): Promise<unknown>;
   trace?: TaskTrace;
-  /** Asked after a lost reply, with a matching task that succeeded, or with none. */
+  /** Called after a lost reply, with a matching task that succeeded, or with no task. */
   tookEffect(task: Task | undefined): Promise<boolean>;
-  /** Completes a write that took effect though it failed. False if it took none. */
+  /** Completes a write that failed but still took effect. False if it had no effect. */
   finish?(failure: unknown): Promise<boolean>;
-  /** Looks at what a failed attempt left, and says whether another one is safe. */
+  /** Inspects what a failed attempt left behind, and returns whether a retry is safe. */
   mayRepeat?(failure: unknown): Promise<boolean>;
 }
 
@@ -40,11 +40,11 @@ const MAX_LOST_REPLIES = 3;
 const MAX_FAILED_TASKS = 5;
 const LOCK_TIMEOUT_MS = 5 * MINUTE;
 const LEAST_SETTLING_MS = 2 * SECOND;
-// Task times are whole seconds, and the hosts of a cluster differ a little.
+// Task times are whole seconds, and the clocks of a cluster's hosts differ slightly.
 const CLOCK_SLACK_SECONDS = 2;
 const MAX_CLAIMS = 1000;
 
-/** For each client, the latest tasks that are known to be other writes', and so prove nothing. */
+/** For each client, recent tasks that are known to belong to other writes, and so are ignored. */
 const claims = new WeakMap<ProxmoxClient, string[]>();
 
 function claim(client: ProxmoxClient, upid: string): void {
@@ -74,7 +74,7 @@ class WriteRun {
         if (mayBeDone && (await this.write.finish?.(error))) return;
         if (!explanation) throw error;
         this.options.onLog?.(explanation);
-        // Chance keeps writes that collided from colliding again.
+        // Random jitter keeps writes that collided from colliding again.
         await sleep(Math.min(100 * 2 ** attempt, 10 * SECOND) * Math.random(), this.options.signal);
         if ((await this.write.mayRepeat?.(error)) === false) throw error;
       }
@@ -83,15 +83,15 @@ class WriteRun {
 
   private reasonToRepeat(error: unknown): string | undefined {
     if (isLockTimeout(error) && Date.now() - this.started <= LOCK_TIMEOUT_MS)
-      return 'Waiting for other work in Proxmox to release a lock';
-    // The client has already repeated a call that was refused. It cannot see a task fail.
+      return 'Waiting for another operation in Proxmox to release a lock';
+    // The client has already retried a refused call, but it cannot see a task fail.
     const mayPass = error instanceof TaskFailedError && isTransient(error);
     if (mayPass && ++this.failedTasks <= MAX_FAILED_TASKS)
       return 'The task failed with a transient error; sending the request again';
     return undefined;
   }
 
-  /** False when the write left no trace and is to be sent again. */
+  /** False if the write left no trace and must be sent again. */
   private async attempt(): Promise<boolean> {
     const sentAt = Date.now();
     let reply: unknown;
@@ -99,7 +99,7 @@ class WriteRun {
       reply = await this.write.send();
     } catch (error) {
       if (error instanceof LostReplyError) return this.settle(error, Date.now() - sentAt);
-      // An earlier attempt that arrived late can be the reason why this one is refused.
+      // This attempt may have been refused because an earlier attempt arrived late.
       if (this.lostReplies > 0 && error instanceof ProxmoxError && (await this.lookUp()))
         return true;
       throw error;
@@ -110,7 +110,7 @@ class WriteRun {
     return true;
   }
 
-  /** Watches for the write to show, for longer if the host was slow to fail. */
+  /** Polls for the effect of the write, and for longer if the request was slow to fail. */
   private async settle(loss: LostReplyError, waitedMs: number): Promise<boolean> {
     this.lostReplies++;
     const settlingMs = Math.max(LEAST_SETTLING_MS, waitedMs);
@@ -165,8 +165,8 @@ class WriteRun {
 }
 
 /**
- * Sends a write and waits for its task. After a lost reply it is sent again only if neither the
- * task list nor the state shows it. After a lock time-out it is sent again for some minutes.
+ * Sends a write and waits for its task. After a lost reply, it resends the write only if neither
+ * the task list nor the state shows it. After a lock timeout, it retries for five minutes.
  */
 export function runWrite(client: ProxmoxClient, write: Write, options: TaskOptions): Promise<void> {
   return new WriteRun(client, write, options).complete();
