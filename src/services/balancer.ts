@@ -1,4 +1,4 @@
-/** HAProxy in front of the control planes, and keepalived to float the API's address. */
+/** HAProxy in front of the control-plane nodes, and keepalived for the API's virtual IP. */
 import { NETWORK_INTERFACE } from '../machines/networkInterface';
 import { WORK_FOLDER } from '../machines/preparation';
 import { configureDnsmasq, DNSMASQ_CONFIG, dnsmasqConfig, dnsmasqUnit } from './dnsmasq';
@@ -50,7 +50,7 @@ ${sections.join('\n\n')}
 `;
 }
 
-/** Two clusters on one network differ in their address's last number, so that serves as the ID. */
+/** Defaults to the virtual IP's last octet, which usually differs between clusters on a network. */
 function routerIdOf({ address = '', routerId }: Backends['api']): number {
   return routerId ?? (Number(address.split('.')[3]) || 255);
 }
@@ -110,7 +110,7 @@ export const balancer: Service = {
 
   async configure(shell, backends, activity) {
     if (backends.needs) await configureDnsmasq(shell, backends.needs, activity);
-    // Checked aside first, so that a balancer in use never holds a file that it cannot load.
+    // Validate a draft first, so that a running load balancer never has an invalid config file.
     const draft = `${WORK_FOLDER}/haproxy.cfg`;
     await shell.writeFile({ path: draft, content: haproxyConfig(backends), mode: '0644' });
     await shell.run(['haproxy', '-c', '-f', draft]);

@@ -5,10 +5,10 @@ import { SlipwayError } from '../support/errors';
 
 export const DATASTORE_CA = '/etc/slipway/datastore-ca.crt';
 
-/** How many connections one control plane may open. kine uses 10 to 15 under load. */
+/** How many connections one control-plane node may open. kine uses 10 to 15 under load. */
 export const KINE_CONNECTIONS = 20;
 
-/** For kine, alone or inside k3s. With fewer idle than open, it would reconnect at every burst. */
+/** For kine, standalone or in k3s. A lower idle limit would make it reconnect at every burst. */
 export const KINE_LIMITS = [
   `KINE_DATASTORE_MAX_OPEN_CONNECTIONS=${KINE_CONNECTIONS}`,
   `KINE_DATASTORE_MAX_IDLE_CONNECTIONS=${KINE_CONNECTIONS}`,
@@ -33,7 +33,7 @@ export function ownDatastore(secret: string, activity: Activity): Datastore {
   const url = secret.trim();
   if (!/^postgres(ql)?:\/\/[^\s'"\\]+$/.test(url)) {
     throw new SlipwayError('`datastore.url` is not a PostgreSQL connection string.', {
-      hint: 'Write it like postgres://user:password@host:5432/database, with spaces and quotes percent-encoded.',
+      hint: 'Use the form postgres://user:password@host:5432/database, and percent-encode any spaces and quotes.',
     });
   }
   activity.conceal(/^[^/]+\/\/[^:/@]*:(.+)@/.exec(url)?.[1] ?? '');

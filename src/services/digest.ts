@@ -1,4 +1,4 @@
-/** A stored format, under the rules of machines/digests.ts. */
+/** This digest is a stored format. The rules in machines/digests.ts apply. */
 import { digestOf } from '../support/config';
 import type { NetworkNeeds } from './networkNeeds';
 import type { Backends, Peer } from './service';

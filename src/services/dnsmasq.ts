@@ -1,4 +1,4 @@
-/** A cluster's DNS and DHCP in dnsmasq's words, and dnsmasq itself on a balancer machine. */
+/** The dnsmasq config for a cluster's DNS and DHCP, and the dnsmasq service on a load balancer. */
 import { NETWORK_INTERFACE } from '../machines/networkInterface';
 import { WORK_FOLDER } from '../machines/preparation';
 import type { GuestFile, Shell } from '../machines/shell';
@@ -10,7 +10,7 @@ import type { DhcpNeeds, DnsRecord, NetworkNeeds } from './networkNeeds';
 export const DNSMASQ_CONFIG = '/etc/slipway-dnsmasq.conf';
 const UNIT = 'slipway-dnsmasq';
 
-// Debian's own unit would fight systemd-resolved for port 53 as soon as it is installed.
+// Debian's own unit would conflict with systemd-resolved on port 53 as soon as it is installed.
 export const dnsmasqUnit: GuestFile = {
   path: `/etc/systemd/system/${UNIT}.service`,
   mode: '0644',
@@ -84,12 +84,12 @@ export async function configureDnsmasq(
   const content = dnsmasqConfig(needs);
   const isActive =
     (await shell.attempt(['systemctl', 'is-active', '--quiet', UNIT])).exitCode === 0;
-  // It reads its config only when it starts, and the cluster has no DNS while it does.
+  // dnsmasq reads its config only at startup, and the cluster has no DNS during a restart.
   if (isActive && (await shell.readFile(DNSMASQ_CONFIG)) === content) return;
   const draft = `${WORK_FOLDER}/dnsmasq.conf`;
   await shell.writeFile({ path: draft, content, mode: '0644' });
   await shell.run(['dnsmasq', '--test', `--conf-file=${draft}`]);
-  // Stopped first, so that a running dnsmasq always has the file that is there.
+  // Stop dnsmasq first, so that a running dnsmasq always matches the file on disk.
   await shell.run(['systemctl', 'stop', UNIT]);
   await shell.run(['mv', draft, DNSMASQ_CONFIG]);
   await startUnit(shell, UNIT, activity);

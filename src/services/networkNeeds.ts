@@ -7,17 +7,17 @@ export type NetworkedMachine = Pick<Machine, 'name' | 'role' | 'address' | 'pref
 export interface DnsRecord {
   name: string;
   address: string;
-  /** `shared` and `wildcard` lead to the balancer. A wildcard covers every name under its own. */
+  /** `shared` and `wildcard` point to the load balancer. A wildcard covers all its subdomains. */
   kind: 'shared' | 'wildcard' | 'machine';
   hasReverse: boolean;
 }
 
-/** A port that a balancer passes on, to the same port of its servers. */
+/** A port that a load balancer forwards to the same port on its servers. */
 export interface BalancedPort {
   name: string;
   port: number;
   servers: Peer[];
-  /** Asked over HTTPS. Without it, a server is well if the port opens. */
+  /** Requested over HTTPS. Without it, a server is healthy if its port accepts connections. */
   healthPath?: string;
 }
 
@@ -33,13 +33,13 @@ export interface NetworkNeeds {
   /** The domain that the cluster's own names are under. */
   zone: string;
   records: DnsRecord[];
-  /** The servers that know all other names. */
+  /** The DNS servers that resolve all other names. */
   forwarders: string[];
   ports: BalancedPort[];
   dhcp?: DhcpNeeds;
 }
 
-/** Settings for a server of the user's own, ready to paste. Plain text. */
+/** Plain-text settings that the user can paste into their own server's config. */
 export interface SetupDocument {
   title: string;
   filename: string;

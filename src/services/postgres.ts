@@ -14,7 +14,7 @@ const KEY = '/etc/slipway/postgres.key';
 // For backups, the administrator, and the slots that PostgreSQL reserves.
 const SPARE_CONNECTIONS = 20;
 
-/** The statements go on stdin, since one holds the password. */
+/** The statements go on stdin, because one of them contains the password. */
 export async function runSql(shell: Shell, statements: string[]): Promise<string> {
   const psql = [
     'psql',
@@ -35,17 +35,17 @@ export async function runSql(shell: Shell, statements: string[]): Promise<string
 export function checkPassword(secret: string): string {
   if (/^\P{Cc}+$/u.test(secret) && secret === secret.trim()) return secret;
   throw new SlipwayError(
-    '`datastore.postgres.password` has more than one line, or a space at one of its ends.',
-    { hint: 'Give the password alone.' },
+    '`datastore.postgres.password` has more than one line, or starts or ends with a space.',
+    { hint: 'Remove the extra lines or spaces, so that only the password remains.' },
   );
 }
 
-/** kine's settings have the URL in single quotes, which `encodeURIComponent` would leave. */
+/** kine's settings put the URL in single quotes, which `encodeURIComponent` does not encode. */
 function inUrl(password: string): string {
   return encodeURIComponent(password).replaceAll("'", '%27');
 }
 
-/** The machine keeps its own password, so any computer can add a control plane later. */
+/** The machine stores its password, so that any computer can add a control-plane node later. */
 export async function setDatastorePassword(
   shell: Shell,
   given: string | undefined,
@@ -92,7 +92,7 @@ function accessRules({ controlPlanes }: Backends): string {
   return [heading, 'local all postgres peer', ...rules, ''].join('\n');
 }
 
-/** Returns whether the limit had to be raised, which counts only from a restart. */
+/** Returns whether the limit had to be raised. A new limit takes effect only after a restart. */
 async function allowConnections(shell: Shell, { controlPlanes }: Backends): Promise<boolean> {
   const needed = controlPlanes.length * KINE_CONNECTIONS + SPARE_CONNECTIONS;
   if (Number(await runSql(shell, ['SHOW max_connections'])) >= needed) return false;
@@ -133,7 +133,7 @@ export const postgres: Service = {
     await shell.writeFile({ path, content: accessRules(backends), mode: '0644' });
 
     const isRaised = await allowConnections(shell, backends);
-    // A restart breaks the control planes' connections, so it is done only where needed.
+    // A restart breaks the control plane's connections, so restart only when necessary.
     const listens = (await runSql(shell, ['SHOW listen_addresses'])) === '*';
     await shell.run(['systemctl', listens && !isRaised ? 'reload' : 'restart', 'postgresql']);
   },

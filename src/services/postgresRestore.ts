@@ -11,10 +11,10 @@ export async function restorePostgres(
 ): Promise<void> {
   const exists = async (name: string): Promise<boolean> =>
     (await runSql(shell, [`SELECT 1 FROM pg_database WHERE datname = '${name}'`])) !== '';
-  // Once it is kept, what has the cluster's name is left from an interrupted restore.
+  // If `keepAs` already exists, the cluster's database is a leftover of an interrupted restore.
   if (keepAs && !(await exists(keepAs)) && (await exists(DATABASE))) {
     await runSql(shell, [
-      // A control plane that lost its power has not closed its connections.
+      // A control-plane node that lost power has not closed its connections.
       `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '${DATABASE}'`,
       `ALTER DATABASE ${DATABASE} RENAME TO ${keepAs}`,
     ]);
@@ -24,6 +24,6 @@ export async function restorePostgres(
   await shell.run(['runuser', '-u', 'postgres', '--', ...restore], {
     input: dump,
     timeoutMs: DATA_TIME,
-    hint: `See /var/log/postgresql on ${shell.machine}, and check that it has room. Then run the same command again.`,
+    hint: `See /var/log/postgresql on ${shell.machine}, and check that the machine has free disk space. Then run the same command again.`,
   });
 }

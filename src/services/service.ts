@@ -10,14 +10,14 @@ export interface Peer {
   address: string;
 }
 
-/** Whom a balancer or a database serves. When this changes, it is configured again. */
+/** The machines that a load balancer or a database serves. A change here reconfigures it. */
 export interface Backends {
   self: Peer;
   /** The other machines of its pool. */
   siblings: Peer[];
   controlPlanes: Peer[];
   api: { address?: string; port: number; healthPath?: string; routerId?: number };
-  /** In place of the API's port alone. */
+  /** If set, the load balancer serves these needs instead of only the API port. */
   needs?: NetworkNeeds;
 }
 
@@ -28,6 +28,6 @@ export interface Service {
   preparation(spec: ClusterSpec, servesNames?: boolean): Preparation;
   /** The files that `configure` would write. */
   preview(backends: Backends): PreviewFile[];
-  /** May be run again, on a service that is in use. `password` is the one that the spec gives it. */
+  /** Safe to run again on a service that is in use. `password` comes from the spec. */
   configure(shell: Shell, backends: Backends, activity: Activity, password?: string): Promise<void>;
 }

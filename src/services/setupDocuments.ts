@@ -1,4 +1,4 @@
-/** A cluster's needs, written for the servers that a user's own firewall runs. */
+/** Config snippets for the DNS, DHCP and load-balancer services on the user's own firewall. */
 import { listenSection } from './balancer';
 import { recordLines, reservationLines } from './dnsmasq';
 import type { DnsRecord, NetworkNeeds, SetupDocument } from './networkNeeds';
@@ -34,6 +34,6 @@ export function setupDocuments(
       ...recordLines(records),
       ...(dhcp ? reservationLines(dhcp, `slipway-${cluster}`) : []),
     ]),
-    document('Balancer pools for HAProxy', 'haproxy.cfg', [sections.join('\n\n')]),
+    document('Load balancer pools for HAProxy', 'haproxy.cfg', [sections.join('\n\n')]),
   ];
 }
