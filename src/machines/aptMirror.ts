@@ -1,13 +1,13 @@
 /**
- * Points the system's own package sources at `mirrors.apt`. Their suites, components and keys
- * stay. Each line that is changed is kept above its replacement as a comment, to be put back.
+ * Points the system's own package sources at `mirrors.apt`, and keeps their suites, components and
+ * keys. Each original line stays as a comment above its replacement, so that it can be restored.
  */
 import { join, quote } from 'shlex';
 import type { Mirrors } from '../spec/model';
 
 const MARK = '#slipway ';
 
-/** Where cloud images and container templates name their archives. */
+/** The files in which cloud images and container templates list their apt archives. */
 export const SOURCE_FILES = [
   '/etc/apt/mirrors/debian.list',
   '/etc/apt/mirrors/debian-security.list',
@@ -24,12 +24,12 @@ export function restoreAptSources(): string[] {
   return inEachFile(['sed', '-i', '-E', '-z', `s!${MARK}([^\\n]*\\n)[^\\n]*\\n?!\\1!g`]);
 }
 
-/** `archive` is a pattern of a host and a path, with no group. A URL of a spec has no `!` or `&`. */
+/** `archive` matches a host and a path, and has no group. A spec's URL never has `!` or `&`. */
 function replacement(archive: string, mirror: string): string {
   return `s!^([^#]*)https?://${archive}/?([ \\t][^#]*)?(#.*)?$!${MARK}&\\n\\1${mirror}\\2!`;
 }
 
-/** Shell lines for sources that `restoreAptSources` has put back. */
+/** Shell lines that apply the mirror. Run `restoreAptSources` before them. */
 export function useAptMirror({ apt, aptSecurity }: Mirrors): string[] {
   if (!apt) return [];
   const debianSecurity = aptSecurity ?? `${apt}-security`;

@@ -18,13 +18,13 @@ export interface AuthorizedKey {
   /** As `ssh-keygen -l` prints it. */
   fingerprint: string;
   comment: string;
-  /** `slipway`: the key of some computer's `SLIPWAY_HOME`. */
+  /** `slipway`: the key in any computer's `SLIPWAY_HOME`. */
   source: 'slipway' | 'spec' | 'other';
-  /** Options such as `command=` or `from=` may keep it from giving a shell. */
+  /** Options such as `command=` or `from=` may prevent the key from opening a shell. */
   hasOptions: boolean;
 }
 
-/** A machine's file, and a root shell there by any route. */
+/** Identifies a machine's `authorized_keys` file: its user, and a root shell by any route. */
 export interface KeyFile {
   shell: Shell;
   user: string;
@@ -59,7 +59,7 @@ async function readLines(file: KeyFile): Promise<string[]> {
   try {
     return (await file.shell.readFile(path)).split('\n').filter((line) => line !== '');
   } catch (error) {
-    // A login that failed is not tried again, and is never taken for a missing file.
+    // Never retry after a failure to log in, and never mistake that failure for a missing file.
     if (!hasCode(error, 'failed') || (await file.shell.exists(path))) throw error;
     return [];
   }
@@ -94,14 +94,14 @@ export function addAuthorizedKeys(file: KeyFile, keys: readonly string[]): Promi
   return editLines(file, (lines) => [...lines, ...keys.filter((key) => !lines.includes(key))]);
 }
 
-/** Leaves the keys that the machine's owner put there, even if there are none. */
+/** Keeps only the keys that the machine's owner added, even if that leaves no key. */
 export function removeManagedKeys(file: KeyFile): Promise<void> {
   return editLines(file, (lines) =>
     lines.filter((line) => (parseKeyLine(line)?.source ?? 'other') === 'other'),
   );
 }
 
-/** Whether one of the keys still gives a shell without those that `goes` picks. */
+/** Whether a key that can open a shell remains after removing the keys that `goes` selects. */
 export function keepsWayIn(keys: AuthorizedKey[], goes: (key: AuthorizedKey) => boolean): boolean {
   return keys.some((key) => !goes(key) && !key.hasOptions);
 }
@@ -114,9 +114,12 @@ export function removeAuthorizedKeys(
     const keys = lines.flatMap((line) => parseKeyLine(line) ?? []);
     const going = keys.filter(goes).map(({ line }) => line);
     if (going.length > 0 && !keepsWayIn(keys, goes)) {
-      throw new SlipwayError(`The revoked key is the last way into ${file.shell.machine}.`, {
-        hint: "Apply the spec from a computer whose key is not revoked. That installs the computer's key, and removes this one.",
-      });
+      throw new SlipwayError(
+        `The revoked key is the only key left that gives shell access to ${file.shell.machine}.`,
+        {
+          hint: "Apply the spec from a computer whose key is not revoked. The run installs that computer's key, and removes the revoked key.",
+        },
+      );
     }
     return lines.filter((line) => !going.includes(line.trim()));
   });

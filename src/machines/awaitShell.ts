@@ -5,12 +5,12 @@ import { SlipwayError } from '../support/errors';
 import { MINUTE, NotYet, SECOND, waitFor } from '../support/wait';
 import type { Shell } from './shell';
 
-// While cloud-init works, sshd may briefly show another host key or not know our user.
+// While cloud-init runs, sshd may briefly present another host key or reject our user.
 const SETTLING_TIME = 45 * SECOND;
 
 export function explainRefusal(machine: string, error: SlipwayError): SlipwayError {
   if (error instanceof HostKeyMismatchError) {
-    return new SlipwayError(`Another machine answers at the address of ${machine}.`, {
+    return new SlipwayError(`A different machine responds at the address of ${machine}.`, {
       code: error.code,
       evidence: error.message,
       hint: 'Free that address, or destroy the cluster and give it other addresses.',
@@ -19,11 +19,11 @@ export function explainRefusal(machine: string, error: SlipwayError): SlipwayErr
   return new SlipwayError(`${machine} does not accept this computer's SSH key.`, {
     code: error.code,
     evidence: error.message,
-    hint: 'Apply the spec while the machine runs, which installs the key. Or put one from `ssh.authorizedKeys` into ssh-agent or ~/.ssh.',
+    hint: 'To install the key, apply the spec while the machine is running. Or add the private key for one of `ssh.authorizedKeys` to ssh-agent or ~/.ssh.',
   });
 }
 
-/** Runs `work` as soon as a booting machine lets us in, and again if the connection breaks. */
+/** Runs `work` as soon as a booting machine accepts SSH, and again if the connection breaks. */
 export function onceReachable<T>(
   shell: Shell,
   activity: Activity,
@@ -31,17 +31,17 @@ export function onceReachable<T>(
 ): Promise<T> {
   let firstRefusal: number | undefined;
   const wait = {
-    what: `${shell.machine} to answer on SSH`,
+    what: `${shell.machine} to respond to SSH`,
     code: 'no-answer' as const,
     timeoutMs: 10 * MINUTE,
-    hint: 'Look at its console. If this computer cannot reach that network, set a jump host or a guest proxy and apply again. If the bridge, VLAN or gateway is wrong, correct the spec and apply again.',
+    hint: 'Check the console of the machine. If this computer cannot reach its network, set a jump host or a guest proxy and apply again. If the bridge, VLAN or gateway is wrong, correct the spec and apply again.',
     signal: activity.signal,
     onWait: activity.status,
   };
   return waitFor(wait, async () => {
     try {
       await shell.run(['true']).catch((error: unknown) => {
-        // pam_nologin turns users away until the system is up.
+        // pam_nologin rejects users until the system has booted.
         if (isStillBooting(error)) throw new SshConnectionLostError('The system is booting.');
         throw error;
       });

@@ -8,13 +8,13 @@ export async function awaitUnits(shell: Shell, units: string[], activity: Activi
     const wait = {
       what: `${unit} to run on ${shell.machine}`,
       timeoutMs: 5 * MINUTE,
-      hint: `No further machine was touched. See \`journalctl -u ${unit}\` on ${shell.machine}, then run the same command again.`,
+      hint: `Slipway stopped before changing any more machines. See \`journalctl -u ${unit}\` on ${shell.machine}, then run the same command again.`,
       signal: activity.signal,
       onWait: activity.status,
     };
     await waitFor(wait, async () => {
       const { exitCode, stdout } = await shell.attempt(['systemctl', 'is-active', unit]);
-      return exitCode === 0 ? undefined : new NotYet(`It is ${stdout.trim()}.`);
+      return exitCode === 0 ? undefined : new NotYet(`The unit is ${stdout.trim()}.`);
     });
   }
 }

@@ -1,4 +1,4 @@
-/** The small ISO that tells a new machine who it is. It holds a host key, so it is short-lived. */
+/** The boot ISO gives a new machine its identity. It contains a host key, so it is short-lived. */
 import { randomBytes } from 'node:crypto';
 import type { ProxmoxClient } from '../proxmox/client';
 import { isMissing } from '../proxmox/errors';
@@ -19,7 +19,7 @@ function bootDrive(cluster: string, config: GuestConfig): Drive | undefined {
   return drivesOf(config).find(({ volid }) => isBootIsoOf(cluster, volid));
 }
 
-/** Our ISO in one of the guest's drives. One that the user put there is not ours to touch. */
+/** Slipway's boot ISO in one of the guest's drives. Ignores any ISO that the user attached. */
 export function attachedBootIso(cluster: string, config: GuestConfig): string | undefined {
   return bootDrive(cluster, config)?.volid;
 }
@@ -31,7 +31,7 @@ export interface BootIsoTarget {
   storage: string;
 }
 
-/** Returns the volume's ID. Its name is new each time, since an upload overwrites. */
+/** Returns the volume ID. The name is unique, because an upload overwrites an existing file. */
 export async function uploadBootIso(
   client: ProxmoxClient,
   target: BootIsoTarget,
@@ -63,7 +63,7 @@ export async function deleteBootIso(
   }
 }
 
-/** Ejects first: a VM whose drive names a deleted file does not start. */
+/** Ejects the ISO first, because a VM does not start if its drive refers to a deleted file. */
 export async function removeBootIso(
   client: ProxmoxClient,
   guest: OwnedGuest,
@@ -87,7 +87,7 @@ export async function removeBootIso(
   if (order) await setBootOrder(client, guest, order, activity);
 }
 
-/** Proxmox adds a CD-ROM drive that changes to the order, and may let that win over our own. */
+/** Proxmox adds a changed CD-ROM drive to the boot order, and that may override our order. */
 export async function setBootOrder(
   client: ProxmoxClient,
   guest: OwnedGuest,

@@ -46,18 +46,18 @@ async function finishFirstBoot(
     if (status.exitCode === CLOUD_INIT_FAILED) {
       activity.warn(
         `cloud-init reported an error on ${shell.machine}: ${reportedErrors(status.stdout)}. ` +
-          'The details are in /var/log/cloud-init-output.log there.',
+          'The details are in /var/log/cloud-init-output.log on that machine.',
       );
     }
     return;
   }
 
-  // cloud-init runs only once. Fresh files let a corrected spec repair what went wrong.
-  activity.status('Installing packages again, since the first try failed');
+  // cloud-init runs only once. Rewriting the files lets a corrected spec repair the failure.
+  activity.status('Installing packages again, because the first attempt failed');
   await prepareOverSsh(shell, files, ['sh', PREPARE_SCRIPT]);
 }
 
-/** A template or a prepared image that was once booted gives all its machines one machine ID. */
+/** A template or image that has been booted would give all its machines the same machine ID. */
 const freshIdentity = {
   firstCommands: [
     `if ! test -e ${IDENTITY_MARKER}; then`,
@@ -97,7 +97,7 @@ export function cloudInitSystem(
     awaitFirstBoot: ({ shell }, activity) =>
       onceReachable(shell, activity, () => finishFirstBoot(shell, files, activity)),
     async releaseBootMedia(shell) {
-      // Without its seed, cloud-init would take the next boot for a new machine's first.
+      // Without the boot ISO, cloud-init would treat the next boot as a new machine's first boot.
       await shell.run(['touch', '/etc/cloud/cloud-init.disabled']);
       await shell.run(['sync']);
     },

@@ -1,7 +1,7 @@
 /**
- * What goes into the digests of a record. These shapes are a stored format: a machine whose digest
- * differs from the spec's is changed or reported. So every field is named here, and one that is
- * added must be `undefined` for each spec that an earlier release accepted.
+ * The inputs of a record's digests. These shapes are a stored format: Slipway changes or reports a
+ * machine whose digest differs from the spec's. Every field is therefore listed explicitly, and a
+ * new field must be `undefined` for every spec that an earlier release accepted.
  */
 import { registryLogins, registryMirrors } from '../spec/mirrors';
 import type {
@@ -49,7 +49,7 @@ export const FIRST_BOOT_SETTINGS = {
   caCertificates: '`mirrors.caCertificates`',
   registries: '`mirrors.registries`',
   downloads: '`mirrors.downloads`',
-  registryLogins: 'the logins of `mirrors.registries`',
+  registryLogins: 'the credentials in `mirrors.registries`',
   noProxy: '`mirrors.noProxy`',
   apt: '`mirrors.apt`',
   joining: 'the settings for joining the cluster',
@@ -66,7 +66,7 @@ export const LATER_SETTINGS: FirstBootSetting[] = [
   'ipv6Gateway',
 ];
 
-/** Says where each password is, and nothing of the password. */
+/** Includes the reference to each password, but never the password itself. */
 function loginsInput(mirrors: Mirrors): unknown {
   const logins = registryLogins(mirrors).map(({ host, username, password }) => {
     const reference = isEmbeddedSecret(password) ? password[SECRET_KEY] : undefined;
@@ -123,7 +123,7 @@ export function firstBootDigest(input: FirstBootInput): string {
   return digestOf({ ...others, mirrors });
 }
 
-/** A setting that is left out has none. */
+/** A setting that is not set has no digest. */
 export function digestOfEach(input: FirstBootInput): Record<string, string> {
   const given = Object.entries(input).filter(([, value]) => value !== undefined);
   return Object.fromEntries(given.map(([key, value]) => [key, digestOf(value)]));

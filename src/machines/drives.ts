@@ -34,7 +34,7 @@ export function systemDisk(config: GuestConfig): Drive | undefined {
   return inOrder[0] ?? disks.toSorted((a, b) => a.slot.localeCompare(b.slot))[0];
 }
 
-/** Whether vzdump saves the drive. A container's mount point needs `backup=1`, a VM's disk nothing. */
+/** Whether vzdump saves the drive. It saves VM disks by default, but not container mount points. */
 export function isBackedUp(config: GuestConfig, slot: string): boolean {
   const { file = '', backup } = parseProperties(config[slot] ?? '', 'file');
   const isOn = backup === undefined ? undefined : /^(1|on|yes|true)$/i.test(backup);

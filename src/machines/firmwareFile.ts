@@ -1,9 +1,9 @@
-/** A file on the host that QEMU hands to a VM. Proxmox lets only root set that up. */
+/** A file on the host that QEMU passes to a VM through fw_cfg. Only root may configure this. */
 import type { GuestConfig, OwnedGuest } from './owned';
 import type { MachineRecord } from './record';
 import type { Shell } from './shell';
 
-/** It holds the cluster's secrets. */
+/** The file contains the cluster's secrets. */
 export function firmwareFileOf({ cluster, vmid }: MachineRecord): string {
   return `/var/lib/slipway/${cluster.name}-${vmid}.fw_cfg`;
 }
@@ -12,7 +12,7 @@ export function hasFirmwareFile(record: MachineRecord, config: GuestConfig): boo
   return config.args?.includes(firmwareFileOf(record)) ?? false;
 }
 
-/** The setting goes first and leaves last, so that it marks every VM that may have a file. */
+/** `args` is set first and removed last, so that it marks every VM that may have a file. */
 export async function giveFirmwareFile(
   host: Shell,
   { record }: OwnedGuest,

@@ -1,4 +1,4 @@
-/** Which first-boot settings a machine has, as far as its record tells. */
+/** Works out from its record which first-boot settings a machine has. */
 import { isDeepStrictEqual } from 'node:util';
 import { isRawMap } from '../spec/settings';
 import { digestOf } from '../support/config';
@@ -12,15 +12,15 @@ import {
 } from './digests';
 import type { MachineRecord } from './record';
 
-/** In place of a digest: the record does not tell which value the machine has. */
+/** In place of a digest: the record does not show which value the machine has. */
 export const UNKNOWN = 'unknown';
-/** In place of a digest: a change has begun, so the setting is applied whatever the spec has. */
+/** In place of a digest: a change has begun, so the setting is applied regardless of the spec. */
 export const BEGUN = 'begun';
 
 /** By setting, the digest of its value. */
 export type GivenSettings = Record<string, string>;
 
-/** By setting, the values that the machine's own files point to. */
+/** By setting, the candidate values that the machine's own files suggest. */
 export type Clues = Partial<Record<FirstBootSetting, unknown[]>>;
 
 export const SETTING_NAMES = Object.keys(FIRST_BOOT_SETTINGS) as FirstBootSetting[];
@@ -29,7 +29,7 @@ export const SETTING_NAMES = Object.keys(FIRST_BOOT_SETTINGS) as FirstBootSettin
 const MOST_GUESSES = 5000;
 const originals = new Map<string, GivenSettings | undefined>();
 
-/** The list as it was before one run of its entries was added. */
+/** Every list that results from removing one contiguous range of entries. */
 function shorterLists<T>(list: T[]): T[][] {
   return list.flatMap((_, start) =>
     list.slice(start).map((_, more) => list.toSpliced(start, more + 1)),
@@ -46,7 +46,7 @@ function earlierValues(name: FirstBootSetting, input: FirstBootInput): unknown[]
   return [...shorterLists(value), ...(name === 'dns' ? [[input.gateway]] : [])];
 }
 
-/** The inputs from which an edit of so many of these settings leads to this one. */
+/** The candidate earlier inputs that differ from `input` in exactly `edits` settings. */
 function* earlierInputs(
   input: FirstBootInput,
   choices: [FirstBootSetting, unknown[]][],
@@ -62,7 +62,7 @@ function* earlierInputs(
   }
 }
 
-/** Takes back what may have been added to the spec, until the digest proves a guess right. */
+/** Reverts possible edits to the spec until a guess matches the stored digest. */
 function findOriginal(
   digest: string,
   input: FirstBootInput,
@@ -93,7 +93,7 @@ function originalOf(
   return originals.get(search);
 }
 
-/** The first release stored one digest of all the settings, so the spec has to tell them apart. */
+/** The first release stored one digest for all settings, so this infers each one from the spec. */
 export function givenSettings(
   { digests }: MachineRecord,
   wanted: FirstBootInput,
@@ -114,7 +114,7 @@ export function givenSettings(
   return Object.fromEntries(known);
 }
 
-/** The record's digests once the machine has these. Undefined takes a digest out. */
+/** The record's digests after applying `changed`. An undefined value removes that digest. */
 export function withSettings(
   record: MachineRecord,
   wanted: FirstBootInput,
@@ -126,7 +126,7 @@ export function withSettings(
     entries.flatMap(([name, digest]) => (digest === undefined ? [] : [[name, digest]])),
   );
   const hasAll = digestOf(firstBootSettings) === digestOf(digestOfEach(wanted));
-  // Until then the old digest stays, since it may yet tell the settings that are unknown.
+  // Keep the old digest until all settings match, because it may still identify unknown ones.
   const firstBoot = hasAll ? firstBootDigest(wanted) : record.digests.firstBoot;
   return { ...record.digests, firstBoot, firstBootSettings };
 }

@@ -2,11 +2,11 @@ import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
 import type { Shell } from './shell';
 
-// growpart's way to say that the partition fills the disk already.
+// growpart prints this when the partition already fills the disk.
 const NO_CHANGE = /^NOCHANGE/m;
 const PARTITION = /^(?<disk>\/dev\/(?<name>[sv]d[a-z]+))(?<number>\d*)$/;
 
-/** Lets the root file system fill a disk that has grown, while it is mounted. */
+/** Grows the mounted root file system to fill a disk that has been enlarged. */
 export async function growRootFileSystem(shell: Shell, activity: Activity): Promise<void> {
   const mounted = await shell.run(['findmnt', '-nvo', 'SOURCE,FSTYPE', '/']);
   const [device = '', type = ''] = mounted.trim().split(/\s+/);
@@ -18,7 +18,7 @@ export async function growRootFileSystem(shell: Shell, activity: Activity): Prom
   const grower = growers[type];
   if (!disk || !grower) {
     activity.warn(
-      `The disk of ${shell.machine} grew, but its root is ${type} on ${device}, which you must grow yourself.`,
+      `The disk of ${shell.machine} was enlarged, but Slipway cannot grow its root file system (${type} on ${device}). Grow the file system yourself.`,
     );
     return;
   }
@@ -30,7 +30,7 @@ export async function growRootFileSystem(shell: Shell, activity: Activity): Prom
     if (exitCode !== 0 && !NO_CHANGE.test(stdout)) {
       throw new SlipwayError(`The root partition of ${shell.machine} could not be grown.`, {
         evidence: stdout + stderr,
-        hint: 'Check that it has growpart, from cloud-guest-utils, and a little room in /tmp. Then apply again.',
+        hint: 'Check that the machine has growpart, from cloud-guest-utils, and some free space in /tmp. Then apply again.',
       });
     }
   }

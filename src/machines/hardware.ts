@@ -1,4 +1,4 @@
-/** Tells the disks and devices that Slipway gave a guest from those that were added in Proxmox. */
+/** Distinguishes the disks and devices that Slipway gave a guest from those added in Proxmox. */
 import type { MachineSettings } from '../spec/model';
 import { drivesOf, type Drive } from './drives';
 import { slotOf } from './networkInterface';
@@ -17,7 +17,7 @@ export type DiskOwners = ReadonlyMap<string, number>;
 export interface GuestHardware {
   /** Slipway's own disks. Proxmox deletes them with the guest. */
   ownDisks: Drive[];
-  /** Disks that were added in Proxmox, or detached there. It deletes these too. */
+  /** Disks that were added or detached in Proxmox. Proxmox deletes these with the guest too. */
   addedDisks: Drive[];
   /** Disks of another VMID, such as persistent volumes, and the host's own disks and folders. */
   keptDisks: Drive[];
@@ -29,7 +29,7 @@ export function diskSlotOf({ type }: MachineSettings, index: number): string {
   return type === 'vm' ? extraDiskSlot(index) : `mp${index}`;
 }
 
-/** By config key, a disk's size in GiB. It is 0 for a device, and for the root disk, which grows. */
+/** By config key, a disk's size in GiB. 0 for a device, and for the root disk, which grows. */
 export type Hardware = Record<string, number>;
 
 function extraHardwareOf(settings: MachineSettings): Hardware {
@@ -53,7 +53,7 @@ export function hardwareOf(settings: MachineSettings, template?: GuestConfig): H
   return { ...inherited, ...extraHardwareOf(settings) };
 }
 
-/** The first release did not record the hardware, so the spec has to tell. */
+/** The first release did not record the hardware, so this infers it from the spec. */
 function assumedHardware(config: GuestConfig, specified: MachineSettings[]): Hardware[] {
   // The user may boot from a disk of their own.
   const first = drivesOf(config).filter(({ slot, isCdrom }) => !isCdrom && ROOT_SLOT.test(slot));
@@ -62,7 +62,7 @@ function assumedHardware(config: GuestConfig, specified: MachineSettings[]): Har
   return [{ net0: 0, ...(root && { [root.slot]: 0 }) }, ...specified.map(extraHardwareOf)];
 }
 
-/** What Slipway has given a guest, once that has the extra disks of `settings` up to this one. */
+/** The hardware that Slipway has given a guest after adding the extra disks up to `index`. */
 export function hardwareWithDisk(
   { record, config }: OwnedState,
   settings: MachineSettings,
@@ -74,14 +74,14 @@ export function hardwareWithDisk(
   return { ...(record.hardware ?? { ...base, ...extra }), ...added };
 }
 
-/** A disk whose owner is unknown counts as the guest's, so that no deletion goes unannounced. */
+/** A disk with an unknown owner is treated as the guest's, so that every deletion is announced. */
 function outlives({ volid, storage }: Drive, vmid: number, owners: DiskOwners): boolean {
   if (volid.startsWith('/') || !storage) return true;
   const inName = /[:/](?:vm|subvol)-(\d+)-[^/]*$/.exec(volid)?.[1];
   return (owners.get(volid) ?? Number(inName ?? vmid)) !== vmid;
 }
 
-/** `specified` are the settings that the spec has for the machines of this one's pool. */
+/** `specified` holds the spec's settings for the machines in this guest's pool. */
 export function hardwareOfGuest(
   { ref, record, config, runningConfig = {} }: OwnedState,
   specified: MachineSettings[],

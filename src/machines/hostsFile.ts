@@ -12,7 +12,7 @@ async function replaceLines(shell: Shell, name: string, lines: string[]): Promis
   if (content !== before) await shell.writeFile({ path: HOSTS, content, mode: '0644' });
 }
 
-/** Makes a name mean one address on this machine. */
+/** Makes a name resolve to exactly one address on this machine. */
 export function pointName(shell: Shell, name: string, address: string): Promise<void> {
   return replaceLines(shell, name, [`${address} ${name}`]);
 }

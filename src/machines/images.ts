@@ -17,12 +17,12 @@ const DEBIAN_SUMS = `${DEBIAN_IMAGES}/SHA512SUMS`;
 const REACH_TIMEOUT_MS = 20 * SECOND;
 
 /**
- * An image's ID, which names its stored file. A mirror can serve anything, with a checksum to
- * match, so each source has a file of its own. A file whose name tells no source is never used.
+ * An image's ID, which names its stored file. A mirror can serve any content with a matching
+ * checksum, so each source gets its own file. Slipway never uses a file whose name has no source.
  */
 export function imageId(name: string, source: string | undefined): string {
   if (source === undefined) return `${name}-upstream`;
-  // A login or a signature in the URL may change while the source stays the same.
+  // Credentials or a signature in the URL may change while the source stays the same.
   const { origin, pathname } = new URL(source);
   return `${name}-from-${digestOf(origin + pathname)}`;
 }
@@ -44,11 +44,11 @@ export function earlierReleases(names: RegExp, version: string): NonNullable<Ima
   };
 }
 
-/** A host that cannot reach a server goes on trying to download from it for many minutes. */
+/** Fails fast, because a host keeps trying to download from an unreachable server for minutes. */
 function checkReach({ client, place, activity }: ImageRequest, url: string): Promise<void> {
-  activity.status(`Waiting for ${place.host} to reach its publisher`);
+  activity.status(`Waiting for ${place.host} to reach the image's download server`);
   const timeoutError = (): Error =>
-    new SlipwayError(`${place.host} got no answer from ${new URL(url).host}.`);
+    new SlipwayError(`${place.host} got no response from ${new URL(url).host}.`);
   const deadline = { timeoutMs: REACH_TIMEOUT_MS, timeoutError, signal: activity.signal };
   return withDeadline(deadline, (signal) => requireReachable(client, place.host, url, signal));
 }
@@ -59,7 +59,7 @@ async function fetchDisk(
 ): Promise<string> {
   const { client, place, activity } = request;
   if (request.isRefresh) await checkReach(request, file.url);
-  activity.status(`Waiting for ${place.host} to download it`);
+  activity.status(`Waiting for ${place.host} to download the image`);
   return downloadUrl(client, { ...place, content: 'import', ...file }, taskOptions(activity));
 }
 
@@ -73,7 +73,7 @@ async function readDebianChecksum(name: string, download: Download): Promise<str
 }
 
 export function debianImage(arch: Architecture, mirror: string | undefined): Image {
-  // `generic`, since the kernel of `genericcloud` lacks drivers for devices that are passed through.
+  // `generic`, because the `genericcloud` kernel lacks drivers for passed-through devices.
   const name = `debian-13-generic-${arch}`;
   const id = imageId(name, mirror);
   const filenameOf = (checksum: string): string => `slipway-${id}-${checksum.slice(0, 12)}.qcow2`;
@@ -96,7 +96,7 @@ export function debianImage(arch: Architecture, mirror: string | undefined): Ima
       }
     },
     async fetch(request) {
-      request.activity.status('Reading its checksum');
+      request.activity.status("Reading the image's checksum");
       const value = await readDebianChecksum(name, request.download);
       return fetchDisk(request, {
         url: mirrorUrl(`${DEBIAN_IMAGES}/${name}.qcow2`, mirror),
@@ -112,7 +112,7 @@ export function imageFromUrl(
   mirror: string | undefined,
 ): Image {
   const title = new URL(url).pathname.split('/').at(-1) || 'the image';
-  // Proxmox goes by the ending, and Ubuntu's `.img` files are qcow2.
+  // Proxmox takes the format from the extension, and Ubuntu's `.img` files are qcow2.
   const format = /\.(raw|vmdk)$/.exec(title)?.[1] ?? 'qcow2';
   const source = mirrorUrl(url, mirror);
   const name = `image-${checksum.value.slice(0, 16).toLowerCase()}`;
@@ -135,7 +135,7 @@ export function imageFromUrl(
           `${title} is not a qcow2 image, so ${request.place.host} refused it.`,
           {
             evidence: messageOf(error),
-            hint: 'The format is taken from the end of the URL, and all but .raw and .vmdk count as qcow2. If it is a raw image, serve it under a name that ends in .raw, or convert it with `qemu-img convert -O qcow2`.',
+            hint: 'Slipway treats an image as qcow2 unless its URL ends in .raw or .vmdk. If this is a raw image, serve it under a name that ends in .raw, or convert it with `qemu-img convert -O qcow2`.',
             cause: error,
           },
         );
@@ -145,8 +145,8 @@ export function imageFromUrl(
 }
 
 /**
- * Proxmox's own Debian template. Its name has the point release in it, so it is looked up. It
- * supersedes nothing, since that name does not tell who downloaded it.
+ * Proxmox's own Debian template. Its name includes the point release, so Slipway looks it up. It
+ * supersedes no file, because the name does not show whether Slipway downloaded that file.
  */
 export function debianContainerTemplate(arch: Architecture): Image {
   const pattern = new RegExp(`(^|/)debian-13-standard_[^/]+_${arch}\\.tar\\.\\w+$`);
@@ -163,7 +163,7 @@ export function debianContainerTemplate(arch: Architecture): Image {
         .at(-1);
     },
     addNeeds(needs) {
-      const message = `Containers need Proxmox's template debian-13-standard for ${arch}, whose release each host chooses, and which no host takes from a mirror. Download it from http://download.proxmox.com/images/system/, and upload it to a storage.`;
+      const message = `Containers need Proxmox's template debian-13-standard for ${arch}. Each host chooses the release itself, and does not download it from a mirror. Download the template from http://download.proxmox.com/images/system/, and upload it to a storage.`;
       needs.addUnknown('packages', message);
     },
     async fetch({ client, place, activity }) {
@@ -177,7 +177,7 @@ export function debianContainerTemplate(arch: Architecture): Image {
           },
         );
       }
-      activity.status(`Waiting for ${place.host} to download it`);
+      activity.status(`Waiting for ${place.host} to download the template`);
       return downloadContainerTemplate(client, { ...place, template }, taskOptions(activity));
     },
   };
@@ -200,7 +200,7 @@ export function chooseBuild(
   return volids.find((volid) => newestBuild && isBuild(volid, newestBuild)) ?? volids[0];
 }
 
-/** Has Proxmox download and verify the image unless it is there, and returns its volume ID. */
+/** Makes Proxmox download and verify the image, unless it is stored. Returns its volume ID. */
 export async function ensureImage(
   {
     image,
@@ -220,7 +220,7 @@ export async function ensureImage(
   } catch (error) {
     throwIfCancelled(signal);
     activity.warn(
-      `${place.host} could not download the newer build of ${image.title}, so the stored one is used. ${messageOf(error)}`,
+      `${place.host} could not download the newer build of ${image.title}, so Slipway uses the stored build. ${messageOf(error)}`,
     );
     return stored;
   }

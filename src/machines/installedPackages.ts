@@ -10,7 +10,7 @@ function packageTest(wanted: string): string {
   return `${join([...QUERY, name])} 2>/dev/null | ${join(['grep', '-q', pattern])}`;
 }
 
-/** A shell condition that holds if the system has all of these. It asks no archive. */
+/** A shell condition that is true if all of these are installed. It contacts no apt archive. */
 export function packagesTest(packages: string[]): string {
   return packages.map(packageTest).join(' &&\n  ');
 }

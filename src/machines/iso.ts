@@ -14,7 +14,7 @@ interface Entry {
   children: Entry[];
 }
 
-/** An image holds the directory tree twice, once for each way of naming. */
+/** An image holds the directory tree twice: once with plain names, and once with Joliet names. */
 interface Naming {
   descriptorType: number;
   escapeSequence: string;

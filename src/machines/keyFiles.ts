@@ -1,7 +1,7 @@
-/** The files that hold a cluster's keys. Slipway and the backup timer pack them alike. */
+/** The files that hold a cluster's keys. Slipway and the backup timer pack them the same way. */
 import { MIB } from '../support/format';
 
-/** The keys are held in memory. */
+/** The size is limited because the keys are held in memory. */
 export const MAX_KEYS_BYTES = 32 * MIB;
 
 export interface KeyFiles {

@@ -1,4 +1,4 @@
-/** What records remember of SSH keys. A guest's notes are small, so each list keeps its newest. */
+/** The SSH key lists in a record. A guest's notes are small, so only the newest entries stay. */
 import { parseKeyLine } from './authorizedKeys';
 import type { MachineRecord } from './record';
 
@@ -15,7 +15,7 @@ function idOf(fingerprint: string): string {
   return fingerprint.replace('SHA256:', '').slice(0, 12);
 }
 
-/** A node that is given the cluster's kept secrets has no SSH, or its cluster manages the keys. */
+/** A node that gets the cluster's stored secrets has no SSH, or its cluster manages its keys. */
 export function hasManagedKeys({ secretsId, unseeded }: MachineRecord): boolean {
   return !secretsId && !unseeded;
 }
@@ -33,14 +33,14 @@ function newest(entries: [string, number][]): Revocations {
   return Object.fromEntries([...new Map(sorted)].slice(-MAX_REVOKED));
 }
 
-/** One machine's word is enough, since another may have been out of reach or restored since. */
+/** Merges all records, because a machine may have been unreachable or restored from a backup. */
 export function revocationsOf(machines: { record: MachineRecord }[]): Revocations {
   return newest(machines.flatMap(({ record }) => Object.entries(record.sshKeys?.revoked ?? {})));
 }
 
 export function withRevocation(revoked: Revocations, fingerprint: string, now: Date): Revocations {
   if (isRevoked(revoked, fingerprint)) return revoked;
-  // A clock that is behind must not make this the oldest.
+  // A clock that is behind must not make this revocation the oldest.
   const latest = Math.max(0, ...Object.values(revoked));
   const second = Math.max(Math.floor(now.getTime() / 1000), latest + 1);
   return newest([...Object.entries(revoked), [idOf(fingerprint), second]]);

@@ -1,4 +1,4 @@
-/** Has cloud-init run the part of `cloudInit` that was kept off the boot ISO. */
+/** Makes cloud-init run the part of `cloudInit` that was kept off the boot ISO. */
 import { LATE_MODULES } from '../spec/cloudInitSecrets';
 import type { RawConfig } from '../spec/model';
 import type { Activity } from '../support/activity';
@@ -25,14 +25,14 @@ export async function runLateCloudInit(
   const modules = Object.entries(LATE_MODULES).flatMap(([key, names]) =>
     key in config ? names : [],
   );
-  // The file's keys win over those of the ISO. Unlike `--file`, this is the same in every release.
+  // The file's keys override the ISO's. Unlike `--file`, CLOUD_CFG works the same in every release.
   const single = ['env', `CLOUD_CFG=${CONFIG}`, 'cloud-init', 'single', '--frequency=always'];
   for (const name of modules) {
     activity.status(`Waiting for cloud-init to run ${name}`);
     const run = await shell.attempt([...single, `--name=${name}`], { timeoutMs: INSTALL_TIME });
     if (run.exitCode === 0) continue;
     activity.warn(
-      `cloud-init's module ${name} failed on ${shell.machine}. The details are in /var/log/cloud-init-output.log there.`,
+      `cloud-init's module ${name} failed on ${shell.machine}. The details are in /var/log/cloud-init-output.log on that machine.`,
     );
   }
   await shell.run(['rm', '-f', CONFIG, RUNCMD_SCRIPT]);

@@ -31,11 +31,11 @@ export function awaitLease(
     what: `${record.name} to report an address from DHCP`,
     code: 'no-answer' as const,
     timeoutMs: 15 * MINUTE,
-    hint: 'Check that a DHCP server answers on that bridge and VLAN. A VM must also reach its apt archive, to install the guest agent. Its console shows how far it got. If its first boot failed and it has no reserved address, destroy the cluster and apply again.',
+    hint: 'Check that a DHCP server responds on the bridge and VLAN of the machine. A VM must also reach its apt archive, to install the guest agent. Its console shows how far it got. If its first boot failed and it has no reserved address, destroy the cluster and apply again.',
     signal: activity.signal,
     onWait: activity.status,
   };
-  // The card may also hold the floating API address, or one that it gave itself.
+  // The NIC may also hold the API's virtual IP, or a link-local address.
   const isLease = ({ address, prefix }: Lease): boolean =>
     prefix < 32 && address !== record.cluster.apiAddress && !address.startsWith('169.254.');
   return waitFor(wait, async () => {
@@ -47,7 +47,7 @@ export function awaitLease(
     return (
       card?.addresses.find(isLease) ??
       (await tryReservation()) ??
-      new NotYet(cards ? 'It has no address.' : 'Its guest agent does not answer.')
+      new NotYet(cards ? 'The machine has no address.' : 'The guest agent does not respond.')
     );
   });
 }

@@ -1,4 +1,4 @@
-/** Hides the secrets in raw settings: those that are embedded, and those that look like one. */
+/** Masks the secrets in raw settings: embedded secrets, and values that look like secrets. */
 import { isEmbeddedSecret } from '../spec/secrets';
 import { isRawMap } from '../spec/settings';
 import { maskUrls } from '../support/urls';
@@ -6,11 +6,11 @@ import { MASKED } from './system';
 
 const SECRET_NAME =
   /passw|passphrase|secret|token|private|credential|(access|api|auth|certificate|join|preshared)[-_]?key/i;
-/** These hold a login only as a single text. As a map, `auth` has settings of its own. */
+/** These keys hold credentials only as a string. As a map, `auth` has settings of its own. */
 const SECRET_TEXT_NAME = /^(auth|authorization|datastore-endpoint)$/i;
 const HARMLESS_NAME = /(file|path|ttl|dir|provider-config)$/i;
 const PASSWORD_IN_URL = /(:\/\/[^\s:/@]*:)\S+@/g;
-/** What leads up to a value in a command or a file: `name=`, `name: `, `"name":` or `--name `. */
+/** The text before a value in a command or a file: `name=`, `name: `, `"name":` or `--name `. */
 const NAMED_VALUE =
   /(?<![\w.-])([\w.-]+)(?:["']?[ \t]*=|["']:|:[ \t]| (?<=--[\w.-]+ )(?!-))[ \t]*(?=\S)/g;
 const FLAG = /^(-{0,2}[\w.-]+)=./;
@@ -22,7 +22,7 @@ function isSecretName(name: unknown): boolean {
   return typeof name === 'string' && SECRET_NAME.test(name) && !HARMLESS_NAME.test(name);
 }
 
-/** Where a secret ends cannot be told, so the rest of its line goes too. */
+/** The end of a secret cannot be detected, so this masks the rest of the line too. */
 function maskLine(line: string): string {
   for (const { 0: lead, 1: name, index } of line.matchAll(NAMED_VALUE)) {
     const start = index + lead.length;

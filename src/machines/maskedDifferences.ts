@@ -1,4 +1,4 @@
-/** Compares what a machine has with what the spec asks for, and shows no secret of either. */
+/** Compares a machine's config with the spec, without showing the secrets of either. */
 import { formatPath } from '../spec/problems';
 import { replaceSecrets } from '../spec/secrets';
 import { isRawMap } from '../spec/settings';
@@ -11,13 +11,13 @@ export const CHANGED_SECRET = '<changed secret>';
 /** The spec's keys of embedded secrets, as `formatPath` writes them. */
 export interface SecretKeys {
   current: string[];
-  /** Those that a machine was given, and that the spec no longer has. */
+  /** The keys that a machine was given, but that the spec no longer has. */
   former: string[];
 }
 
 type Visitor = (value: unknown, place: string[]) => unknown;
 
-/** A place has no indexes, since lists are merged on their way from the spec to a machine. */
+/** A `place` has no list indexes, because lists are merged between the spec and the machine. */
 function mapScalars(value: unknown, visit: Visitor, names: string[] = []): unknown {
   if (Array.isArray(value)) return value.map((item) => mapScalars(item, visit, names));
   if (!isRawMap(value)) return value === undefined ? value : visit(value, names);
@@ -33,7 +33,7 @@ function isPlaceOf(keys: string[], place: string[]): boolean {
   return keys.some((key) => ends.some((end) => `.${key.replace(/\[\d+\]/g, '')}`.endsWith(end)));
 }
 
-/** `wanted`, with what `has` holds in place of each mask. A plan does not read what is behind those. */
+/** `wanted`, with each mask replaced by the value in `has`. A plan does not read masked secrets. */
 export function withUnmasked(wanted: unknown, has: unknown): unknown {
   if (wanted === MASKED) return has ?? MASKED;
   if (Array.isArray(wanted) && Array.isArray(has))
@@ -66,13 +66,13 @@ interface Sides {
 
 const NO_SECRET_KEYS: SecretKeys = { current: [], former: [] };
 
-/** Each embedded secret stands as a mask on both sides. Other secrets are still in them. */
+/** Masks each embedded secret on both sides. Other secrets are not masked yet. */
 function comparable(has: unknown, wanted: unknown): Sides {
   const to = replaceSecrets(wanted, [], () => MASKED);
   return { from: withMasksOf(to, has), to };
 }
 
-/** Both sides whole, as they may be shown. */
+/** Both sides in full, masked so that they are safe to show. */
 export function maskedSides(
   has: unknown,
   wanted: unknown,

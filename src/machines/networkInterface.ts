@@ -8,7 +8,7 @@ export function interfaceOf({ index }: Pick<MachineNic, 'index'>): string {
   return `eth${index}`;
 }
 
-/** Its key in the guest's config. */
+/** The NIC's key in the guest's config. */
 export function slotOf({ index }: Pick<MachineNic, 'index'>): string {
   return `net${index}`;
 }
@@ -23,7 +23,7 @@ export function ethernetOf(nic: MachineNic, nameservers?: object): Record<string
   const ethernet = {
     match: { macaddress: mac.toLowerCase() },
     'set-name': name,
-    // Waiting for router advertisements holds up every boot.
+    // Waiting for router advertisements delays every boot.
     'accept-ra': false,
     // By default the client's ID comes from the machine ID, which clones of a template may share.
     ...(dhcp && { dhcp4: true, 'dhcp-identifier': 'mac' }),

@@ -24,7 +24,7 @@ function hostnameOf({ name }: Machine): string {
   return name.replace(/\..*/, '');
 }
 
-/** A card's `nameservers` in netplan's format. */
+/** A NIC's `nameservers` in netplan's format. */
 export function nameserversOf({ dns, domain }: ClusterSpec['network']): object | undefined {
   if (dns.length === 0 && !domain) return undefined;
   return { addresses: dns.length > 0 ? dns : undefined, search: domain && [domain] };
@@ -38,12 +38,12 @@ function networkConfig(spec: ClusterSpec, machine: Machine): unknown {
   return { version: 2, ethernets: Object.fromEntries(ethernets) };
 }
 
-/** cloud-init gives its top-level login keys to the image's default user, who is usually not made. */
+/** cloud-init applies top-level user settings to the default user, which is usually not created. */
 function loginKeysOf(cloudInit: RawConfig): RawConfig {
   return hasDefaultUser(cloudInit) ? {} : cloudInit;
 }
 
-/** The login user's password, where `cloudInit` gives it. */
+/** The login user's password, if `cloudInit` sets it. */
 export function passwordIn({ entry }: Machine): string | undefined {
   const { password } = loginKeysOf(entry.settings.cloudInit);
   if (typeof password === 'number') return String(password);
@@ -88,7 +88,7 @@ function userData(
     write_files: files.map(({ path, content, mode }) => ({ path, permissions: mode, content })),
     runcmd: [['sh', PREPARE_SCRIPT]],
   };
-  // The login user has its hash, so the password itself stays off the ISO.
+  // The login user gets the hash, so the password itself stays off the ISO.
   const theirs = hasDefaultUser(cloudInit) ? cloudInit : { ...cloudInit, password: undefined };
   return `#cloud-config\n${toYaml(mergeConfig(ours, theirs))}`;
 }
@@ -112,7 +112,7 @@ export function noCloudMedia(
   };
 }
 
-/** Makes no key and reads no password. */
+/** Generates no key and reads no password. */
 export function previewNoCloud(
   spec: ClusterSpec,
   machine: Machine,
@@ -121,7 +121,7 @@ export function previewNoCloud(
   const masked = {
     publicKey: "<Slipway's public key>",
     passwordHash: (spec.ssh.password ?? passwordIn(machine)) ? MASKED : undefined,
-    hostKey: { privateKey: MASKED, publicKey: '<made with the machine>' },
+    hostKey: { privateKey: MASKED, publicKey: '<generated with the machine>' },
   };
   return [
     { path: 'user-data', content: userData(spec, machine, files, masked) },

@@ -1,4 +1,4 @@
-/** Every change to an existing guest starts here, with a fresh look at whose it is. */
+/** Every change to an existing guest starts here, by checking again that Slipway owns it. */
 import type { ProxmoxClient } from '../proxmox/client';
 import { isStaleDigest } from '../proxmox/errors';
 import { getConfig, updateConfig, type GuestRef } from '../proxmox/guests';
@@ -16,11 +16,11 @@ export type GuestConfig = Record<string, string>;
 
 export interface OwnedState extends OwnedGuest {
   config: GuestConfig;
-  /** `config` without the changes that wait for the next start, where that was read. */
+  /** `config` without the changes that are pending until the next start. Not always read. */
   runningConfig?: GuestConfig;
 }
 
-/** The result names the host on which the guest is now. */
+/** The result has the guest's current host. */
 export async function readOwned(
   client: ProxmoxClient,
   guest: OwnedGuest,
@@ -40,8 +40,8 @@ export async function readOwned(
     if (same) return { ref, record, config };
   }
   throw new SlipwayError(
-    `Guest ${ref.vmid} on ${ref.host} is no longer ${expected.name}, so it was left alone.`,
-    { hint: 'Plan again to see the cluster as it is now.' },
+    `Guest ${ref.vmid} on ${ref.host} is no longer ${expected.name}, so Slipway left it alone.`,
+    { hint: 'Plan again to see the current state of the cluster.' },
   );
 }
 
@@ -58,7 +58,7 @@ export function editOwned(
   signal: AbortSignal | undefined,
 ): Promise<OwnedGuest> {
   const wait = {
-    what: `others to stop changing the settings of ${guest.record.name}`,
+    what: `other clients to stop changing the settings of ${guest.record.name}`,
     timeoutMs: 60 * SECOND,
     hint: 'Check its task history in Proxmox, then apply again.',
     signal,

@@ -33,12 +33,12 @@ export async function shutDownMachine(
   activity: Activity,
 ): Promise<void> {
   const { ref } = await readOwned(client, guest, activity.signal);
-  activity.status('Waiting for it to power off');
+  activity.status('Waiting for the machine to power off');
   const options = { ...taskOptions(activity), shutdownSeconds: SHUTDOWN_SECONDS };
   await changePower(client, ref, 'shutdown', options);
 }
 
-/** Cuts its power, for a machine that may hang. */
+/** Powers the machine off without a clean shutdown, because it may be hung. */
 export async function stopMachine(
   client: ProxmoxClient,
   guest: OwnedGuest,
@@ -56,7 +56,7 @@ export function findOwned(
   signal: AbortSignal | undefined,
 ): Promise<OwnedState | undefined> {
   return readOwned(client, guest, signal).catch(async (error: unknown) => {
-    // Privileges that came from a pool go when the guest does.
+    // Privileges that were inherited from a pool disappear when the guest is deleted.
     const mayBeGone = isMissing(error) || isForbidden(error);
     if (mayBeGone && (await isVmidFree(client, guest.ref.vmid, signal))) return undefined;
     throw error;
@@ -64,7 +64,7 @@ export function findOwned(
 }
 
 export interface DeleteOptions {
-  /** Also takes the VMID out of backup jobs, replication jobs and high availability. */
+  /** Also removes the VMID from backup jobs, replication jobs and high availability. */
   purge?: boolean;
   /** Disks that outlive the machine must be unmounted cleanly. */
   keepsDisks?: boolean;
@@ -80,8 +80,8 @@ export async function deleteMachine(
   if (!owned) return;
   if (owned.record.adopted) {
     throw new SlipwayError(
-      `${owned.record.name} was not deleted, since Slipway did not make the container ${owned.ref.vmid}.`,
-      { hint: 'Plan again. To give the container back, take it out of the spec and apply.' },
+      `${owned.record.name} was not deleted, because Slipway did not create the container ${owned.ref.vmid}.`,
+      { hint: 'Plan again. To give the container back, remove it from the spec and apply.' },
     );
   }
 

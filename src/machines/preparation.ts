@@ -16,14 +16,14 @@ export const APT_PROXY_FILE = '/etc/apt/apt.conf.d/90slipway-proxy';
 export interface AptRepository {
   name: string;
   url: string;
-  /** A flat archive lies at `url`. Any other has a folder under it for each Linux distribution. */
+  /** A flat repository is at `url`. Any other has a subfolder for each Linux distribution. */
   isFlat: boolean;
   keyUrl: string;
-  /** A fresher copy of the key. MINOR in `url` stands for that of the release that `releaseUrl` names. */
+  /** A newer copy of the key. MINOR in `url` is the minor version that `releaseUrl` returns. */
   newestKey?: { releaseUrl: string; url: string };
 }
 
-/** A program that is one file of a release. `sums` is the release's file of checksums. */
+/** A program that is a single asset of a release. `sums` is the release's checksum file. */
 export interface Program {
   release: string;
   asset: string;
@@ -41,7 +41,7 @@ export interface Preparation {
   firstCommands?: string[];
   /** Shell lines that run once the packages are installed. */
   commands: string[];
-  /** The units that run a kubelet. In a container they wait until it is set up for one. */
+  /** The units that run a kubelet. In a container, they wait for the kubelet's prerequisites. */
   kubeletUnits?: string[];
 }
 
@@ -100,7 +100,7 @@ function keyPathOf(name: string): string {
   return `/etc/apt/keyrings/${name}.asc`;
 }
 
-/** A mirror need not have it, and then the archive's own key must do. */
+/** A mirror may lack the newest key. The script then falls back to the repository's own key. */
 function fetchNewestKey({ name, newestKey }: AptRepository, mirrors: Mirrors): string[] {
   if (!newestKey) return [];
   const curl = join(['curl', '-fsL', ...PATIENCE]);
@@ -117,7 +117,7 @@ function fetchNewestKey({ name, newestKey }: AptRepository, mirrors: Mirrors): s
 
 function addRepository(repository: AptRepository, mirrors: Mirrors): string[] {
   const { name, newestKey } = repository;
-  // Of two copies of a key, gpgv takes the first, even if that has expired.
+  // Given two copies of a key, gpgv uses the first, even if that copy has expired.
   const keys = [...(newestKey ? [`${name}-newest`] : []), name].map(keyPathOf);
   const url = mirrorUrl(repository.url, mirrors.downloads);
   const source = quote(`deb [signed-by=${keys.join(',')}] ${url}`);
@@ -150,7 +150,7 @@ function mirrorCommands(spec: ClusterSpec, machine: Machine): string[] {
   });
   if (spec.mirrors.caCertificates.length > 0) commands.push('update-ca-certificates');
   if (spec.mirrors.aptProxy && !spec.mirrors.apt) {
-    // The image names its archives by HTTPS, which a cache cannot serve. Packages are signed.
+    // The image's sources use HTTPS, which a cache cannot serve. HTTP is safe: packages are signed.
     for (const list of ['debian.list', 'debian-security.list']) {
       const path = `/etc/apt/mirrors/${list}`;
       commands.push(`if test -f ${path}; then sed -i 's|^https://|http://|' ${path}; fi`);
@@ -169,7 +169,7 @@ function unlessInstalled(packages: string[], lines: string[]): string[] {
   return [`if ${packagesTest(packages)}; then :; else`, ...lines.map((line) => `  ${line}`), 'fi'];
 }
 
-/** A system that has its packages asks no archive, and needs no archive's key. */
+/** A system that already has its packages contacts no archive, and needs no archive key. */
 function installPackages(spec: ClusterSpec, machine: Machine, preparation: Preparation): string[] {
   const { repositories } = preparation;
   const basics = basicPackages(machine);
@@ -177,7 +177,7 @@ function installPackages(spec: ClusterSpec, machine: Machine, preparation: Prepa
   const isVm = machine.entry.settings.type === 'vm';
   const additions = repositories.flatMap((repository) => addRepository(repository, spec.mirrors));
   return [
-    // An earlier run may have left a source that does not work. Only one that is written again goes.
+    // An earlier run may have left a broken source. Remove it only if it will be rewritten.
     ...unlessInstalled(
       preparation.packages,
       repositories.map((repository) => `rm -f ${sourcesPath(repository)}`),
@@ -214,7 +214,7 @@ export function upgradeScript(
   machine: Machine,
   { repositories = [], packages = [], programs = [], commands = [] }: Partial<Preparation>,
 ): string {
-  // Going back is how an upgrade that failed before it changed the cluster is given up.
+  // A downgrade reverts an upgrade that failed before it changed the cluster.
   const allowed = ['--allow-change-held-packages', '--allow-downgrades'];
   return [
     ...PREAMBLE,
@@ -228,7 +228,7 @@ export function upgradeScript(
   ].join('\n');
 }
 
-/** For a machine that is in use: adds the `packages` that it lacks, from lists that are fresh. */
+/** For a machine that is in use: installs missing `packages`. Refresh the package lists first. */
 export function packagesScript(
   spec: ClusterSpec,
   machine: Machine,
@@ -241,9 +241,9 @@ export function packagesScript(
     // Ubuntu's needrestart would restart services, on every machine at once.
     'export NEEDRESTART_SUSPEND=1',
     ...mirrorCommands(spec, machine),
-    // apt refuses to work after a run that was cut off.
+    // apt refuses to work after an interrupted run.
     'test -z "$(ls -A /var/lib/dpkg/updates 2>/dev/null)" || dpkg --force-confold --configure -a',
-    // A package that conflicts with the container runtime would take it off every node at once.
+    // A package that conflicts with the container runtime would remove it from every node at once.
     ...(pinned.length > 0 ? [aptInstall(pinned, '--no-remove', '--allow-downgrades')] : []),
     ...(others.length > 0 ? [aptInstall(others, '--no-remove', '--no-upgrade')] : []),
     '',
@@ -258,7 +258,7 @@ export function mirrorScript(
 ): string {
   return [
     ...PREAMBLE,
-    // Without the flag, a file that has a new certificate under its old name keeps its old hash link.
+    // Without --fresh, a replaced certificate with the same file name keeps its old hash link.
     'update-ca-certificates --fresh',
     ...restoreAptSources(),
     ...mirrorCommands(spec, machine),

@@ -5,7 +5,7 @@ import type { GuestFile, Shell } from './shell';
 
 export const INSTALL_TIME = 30 * MINUTE;
 
-/** Writes the preparation's files and runs its script, where cloud-init has not. */
+/** Writes the preparation's files and runs its script, if cloud-init has not done so. */
 export async function prepareOverSsh(
   shell: Shell,
   files: GuestFile[],
@@ -19,7 +19,7 @@ export async function prepareOverSsh(
   });
 }
 
-/** Keeps the script on the machine under this name, and runs it. */
+/** Saves the script on the machine under this name, and runs it. */
 export function runScript(shell: Shell, name: string, content: string): Promise<void> {
   const path = `${WORK_FOLDER}/${name}.sh`;
   return prepareOverSsh(shell, [{ path, content, mode: '0700' }], ['sh', path]);

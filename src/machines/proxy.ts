@@ -8,7 +8,7 @@ import type { GuestFile, Shell } from './shell';
 /** Names under this domain exist only in the machines' own hosts files. */
 export const INTERNAL_DOMAIN = 'slipway.internal';
 
-// Stand in for the machine's own subnet when only DHCP knows it.
+// Used in place of the machine's own subnet when DHCP assigns its address.
 const PRIVATE_NETWORKS = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16'];
 
 /** The environment that sends downloads, but no cluster traffic, through `mirrors.httpProxy`. */
@@ -38,11 +38,11 @@ function covers(entry: string, host: string): boolean {
   return host === entry || host.endsWith(entry.startsWith('.') ? entry : `.${entry}`);
 }
 
-/** apt's config knows no domains or subnets, so those are matched here with the spec's mirrors. */
+/** apt's config cannot match domains or subnets, so match the spec's mirrors against them here. */
 function directHosts({ noProxy, apt, aptSecurity, downloads }: Mirrors): string[] {
   const hosts = [apt, aptSecurity, downloads].flatMap((url) => (url ? new URL(url).hostname : []));
   const matched = hosts.filter((host) => noProxy.some((entry) => covers(entry, host)));
-  // No mirror is at an IPv6 address, whose colons would split apt's key.
+  // Skip IPv6 addresses: no mirror has one, and the colons would split apt's config key.
   const named = noProxy.filter((entry) => !/^\.|[/:]/.test(entry));
   return [...new Set([...named, ...matched])];
 }
@@ -65,7 +65,7 @@ function dropInPath(service: string): string {
   return `/etc/systemd/system/${service}.service.d/slipway-proxy.conf`;
 }
 
-/** Gives a systemd service that environment. */
+/** A drop-in that gives a systemd service the proxy variables. */
 export function proxyDropIn(service: string, spec: ClusterSpec, machine: Machine): GuestFile[] {
   const lines = Object.entries(proxyVariables(spec, machine)).map(([name, value]) => {
     return `Environment="${name}=${value.replaceAll('%', '%%')}"`;
@@ -75,7 +75,7 @@ export function proxyDropIn(service: string, spec: ClusterSpec, machine: Machine
   return [{ path: dropInPath(service), content, mode: '0644' }];
 }
 
-/** The service has the spec's proxy, or none, from its next start on. */
+/** Sets or removes the service's proxy to match the spec. Takes effect at its next start. */
 export async function updateProxy(
   shell: Shell,
   service: string,

@@ -25,7 +25,7 @@ async function newerKernel(shell: Shell): Promise<string | undefined> {
     .at(-1);
 }
 
-/** Undefined if it needs none. A container runs its host's kernel, whatever it has installed. */
+/** Undefined if no reboot is needed. A container runs its host's kernel, not an installed one. */
 export async function whyRebootRequired(
   shell: Shell,
   { settings }: MachineRecord,

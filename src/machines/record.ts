@@ -27,7 +27,7 @@ const nicSchema = z.looseObject({
   vlan: z.number().optional(),
   mtu: z.number().optional(),
   addresses: z.array(z.union([z.cidrv4(), z.cidrv6()])),
-  /** Set on one that is added to a machine, until its system has the address. */
+  /** Set on a NIC that is being added to a machine, until the guest OS has the address. */
   isPending: z.boolean().optional(),
 });
 
@@ -42,21 +42,21 @@ const replacementSchema = z.looseObject({
   nics: z.array(nicSchema).optional(),
   requestedHost: z.string().optional(),
   awaitsReplacement: z.boolean().optional(),
-  /** Its HA resource and replication jobs, which Proxmox does not let outlive a guest. */
+  /** The HA resource and replication jobs, which Proxmox does not keep for a deleted guest. */
   ha: settingsSchema.optional(),
   replication: z.array(settingsSchema).optional(),
 });
 
-/** What a machine that is being replaced hands on to its successor. */
+/** What a machine that is being replaced passes on to its replacement. */
 export type Replacement = z.infer<typeof replacementSchema>;
 
 const lostHostsSchema = z.looseObject({
-  /** Counts the changes to this list. The record with the highest one is right. */
+  /** Counts the changes to this list. The record with the highest generation is current. */
   generation: z.number().int(),
   hosts: z.array(
     z.looseObject({
       host: z.string(),
-      /** The generation that gave it up. Its guests' own records have an earlier one. */
+      /** The generation in which the host was given up. Its guests' records have an earlier one. */
       generation: z.number().int(),
       vmids: z.array(z.number().int()),
       machines: z.array(
@@ -75,11 +75,11 @@ const lostHostsSchema = z.looseObject({
 export type LostHosts = z.infer<typeof lostHostsSchema>;
 
 const maintenanceSchema = z.looseObject({
-  /** Where it belongs. */
+  /** The host on which the machine belongs. */
   host: z.string(),
-  /** Present until a migration is seen through. `restarts`: it is shut down for that. */
+  /** Present until a migration has finished. `restarts`: the machine is shut down to migrate. */
   moving: z.looseObject({ from: z.string(), restarts: z.boolean() }).optional(),
-  /** The drained host on which it is kept off, with what that took from it. */
+  /** The drained host on which the machine is kept stopped. The next two fields save its state. */
   stoppedOn: z.string().optional(),
   wasRunning: z.boolean().optional(),
   startsOnBoot: z.boolean().optional(),
@@ -89,28 +89,28 @@ const restoringSchema = z.looseObject({
   /** The archive's name, and the SHA-256 of its bytes. */
   backup: z.string(),
   digest: z.string(),
-  /** Of the cluster that it holds. A node that is reset can no longer tell. */
+  /** The identity of the cluster in the backup. A node that was reset can no longer report it. */
   identity: z.string(),
   /** In ISO 8601. */
   startedAt: z.iso.datetime(),
-  /** `planned`: it still has its old state. `reset`: it has none. `joined`: it has the backup's. */
+  /** `planned`: has its old state. `reset`: has no state. `joined`: has the backup's state. */
   stage: z.enum(['planned', 'reset', 'joined']),
 });
 
-/** How far a restore has come on one machine. */
+/** The progress of a restore on one machine. */
 export type Restoring = z.infer<typeof restoringSchema>;
 
 const adoptedSchema = z.looseObject({
   /** The former values of the config keys that Slipway sets. A key that was not set is absent. */
   config: settingsSchema,
-  /** The raw `lxc.*` lines that it lacked. */
+  /** The raw `lxc.*` lines that the container lacked before the adoption. */
   rawKeys: z.array(z.string()),
 });
 
-/** What it takes to give back a container that Slipway did not make. */
+/** What Slipway needs to give back an adopted container. */
 export type Adopted = z.infer<typeof adoptedSchema>;
 
-/** Stored as the type of such a container. A release that would delete it cannot read that. */
+/** An adopted container's stored type. Older releases, which would delete it, cannot read this. */
 const ADOPTED_TYPE = 'adopted-lxc';
 
 // Objects are loose, so that rewriting a record keeps the fields that a later release added.
@@ -122,15 +122,15 @@ const recordSchema = z.looseObject({
   role: z.enum(['control-plane', 'worker', 'balancer', 'database', 'bootstrap']),
   /** `created`: exists. `joined`: a member of the cluster. `ready`: was seen working. */
   stage: z.enum(['created', 'joined', 'ready']),
-  /** Present on a container that Slipway did not make, and so never deletes. */
+  /** Present on a container that Slipway did not create, and therefore never deletes. */
   adopted: adoptedSchema.optional(),
-  /** Set on the control plane that starts the cluster, so that no other ever does. */
+  /** Set on the control-plane node that initializes the cluster, so that no other node does. */
   founder: z.boolean().optional(),
-  /** On a control plane, from the start of a takeover to its end. `join` cannot come back then. */
+  /** On a control-plane node during a takeover. `join` cannot return to the spec meanwhile. */
   takingOver: z.boolean().optional(),
-  /** On a control plane: the names of all of them, so that the loss of one shows. */
+  /** On a control-plane node: the names of all control-plane nodes, to detect a missing one. */
   peers: z.array(z.string()).optional(),
-  /** On a control plane: the balancers and the database, which have no Node to tell of them. */
+  /** On a control-plane node: the load balancers and the database, which have no Node object. */
   services: z
     .array(
       z.looseObject({
@@ -141,15 +141,15 @@ const recordSchema = z.looseObject({
       }),
     )
     .optional(),
-  /** What a run began and has not seen through. */
+  /** The disruptions that a run began and has not finished. */
   unfinished: z.array(disruptionSchema).optional(),
-  /** The release that it has begun to take, and from which there is no way back. */
+  /** The release that the machine has begun to upgrade to. That upgrade cannot be reverted. */
   upgradingTo: z.string().optional(),
-  /** Set while an upgrade that the distribution itself runs has not been seen to end. */
+  /** Set until Slipway has seen the end of an upgrade that the distribution runs itself. */
   awaitsUpgrade: z.boolean().optional(),
-  /** Set once it is drained for good. From then on it can only be deleted. */
+  /** Set once the machine is drained for removal. After that, it can only be deleted. */
   leaving: z.boolean().optional(),
-  /** Other machines that a run has begun to replace. Their own records go with their guests. */
+  /** Other machines that a run has begun to replace. Their own records are deleted with them. */
   replacing: z.array(replacementSchema).optional(),
   /** Set on each machine of a pool that is being replaced, until its turn has come. */
   awaitsReplacement: z.boolean().optional(),
@@ -158,39 +158,39 @@ const recordSchema = z.looseObject({
   protect: z.boolean().optional(),
   /** Present until a restore has ended. No other operation changes the cluster meanwhile. */
   restoring: restoringSchema.optional(),
-  /** Of the spec that it was last applied from. The first release did not record this. */
+  /** From the spec that was last applied. The first release did not record this. */
   spec: z.looseObject({ connection: z.string().optional() }).optional(),
   /** By config key, the disks and devices that Slipway gave it: a size in GiB, or 0 for any. */
   hardware: z.record(z.string(), z.number()).optional(),
-  /** The local volumes that it had when it was last stopped, for when Kubernetes cannot be asked. */
+  /** The machine's local volumes when it was last stopped, for when Kubernetes is unreachable. */
   localVolumes: z.array(z.looseObject({ name: z.string(), claim: z.string() })).optional(),
-  /** Where Kubernetes has a version apart from the distribution's. */
+  /** Set if the Kubernetes version is separate from the distribution's version. */
   kubeletVersion: z.string().optional(),
-  /** Tags that Proxmox did not let this login set. No plan asks for them again. */
+  /** Tags that Proxmox did not let the user or token set. Plans do not request them again. */
   refusedTags: z.array(z.string()).optional(),
   requestedHost: z.string().optional(),
   /** Present from the drain of its host until the restore. */
   maintenance: maintenanceSchema.optional(),
-  /** With DHCP: the address that it was last seen with, if any. */
+  /** With DHCP: the address that the machine was last seen with, if any. */
   address: z.string().optional(),
-  /** With DHCP: the one before that, which a kubeconfig may still have. */
+  /** With DHCP: the previous address, which a kubeconfig may still contain. */
   formerAddress: z.string().optional(),
   prefix: z.number().int().optional(),
-  /** Of its first NIC, with the prefix. */
+  /** The IPv6 address of the first NIC, with its prefix length. */
   ipv6: z.cidrv6().optional(),
   /** Present with DHCP. `address` is the one that the user was asked to reserve. */
   dhcp: z.looseObject({ address: z.string().optional(), prefix: z.number().optional() }).optional(),
-  /** Present while a clone still has its template's settings. Says where it belongs. */
+  /** Present while a clone still has its template's settings. `host` is where it belongs. */
   clone: z.looseObject({ host: z.string(), fileStorage: z.string() }).optional(),
-  /** Present while a VM waits for a boot ISO that holds secrets. Says where that goes. */
+  /** Present while a VM waits for a boot ISO with secrets. `fileStorage` will hold that ISO. */
   unseeded: z.looseObject({ fileStorage: z.string() }).optional(),
-  /** Names the secrets, kept on the user's computer, that the machine was given. */
+  /** Identifies the secrets that the machine was given. They are kept on the user's computer. */
   secretsId: z
     .string()
     .regex(/^[0-9a-f]+$/)
     .optional(),
   mac: z.string(),
-  /** Its NICs beside the first. */
+  /** The NICs other than the first. */
   nics: z.array(nicSchema).optional(),
   ssh: z.looseObject({ user: z.string(), hostKey: z.string() }).optional(),
   /** Keys are named as in `keyRecord.ts`. The first release recorded none. */
@@ -199,7 +199,7 @@ const recordSchema = z.looseObject({
       /** The keys of the computers that were last given access. */
       installed: z.array(z.string()).optional(),
       revoked: z.record(z.string(), z.number()).optional(),
-      /** Set until the revoked keys are known to be off the machine. */
+      /** Set until the revoked keys are known to be removed from the machine. */
       mayHaveRevoked: z.boolean().optional(),
     })
     .optional(),
@@ -217,9 +217,9 @@ const recordSchema = z.looseObject({
     apiHostname: z.string().optional(),
     balancer: z.enum(['haproxy', 'external']).optional(),
     datastore: z.enum(['postgres', 'url']).optional(),
-    /** The API of the cluster, made elsewhere, that these machines joined. */
+    /** The API address of the external cluster that these machines joined. */
     joins: z.string().optional(),
-    /** The defaults that it was created with. A cluster keeps those, and gains no later ones. */
+    /** The defaults that the cluster was created with. It keeps them, and gains no later ones. */
     features: z.array(z.string()).optional(),
   }),
   settings: z.looseObject({
@@ -234,46 +234,46 @@ const recordSchema = z.looseObject({
     vlan: z.number().optional(),
     startOnBoot: z.boolean(),
     tags: z.array(z.string()),
-    /** The options that `vm` has set, so that one which leaves the spec is removed. */
+    /** The options that `vm` has set, so that an option removed from the spec can be unset. */
     vm: z.record(z.string(), z.string()).optional(),
   }),
   /** Fingerprints of settings that are too long, or too private, for a description. */
   digests: z.looseObject({
     firstBoot: z.string(),
-    /** Of each setting in `firstBoot`, as the machine has it now. The first release has none. */
+    /** The current digest of each `firstBoot` setting. The first release did not record these. */
     firstBootSettings: z.record(z.string(), z.string()).optional(),
     distribution: z.string(),
-    /** Of the raw settings that cannot change, by name. */
+    /** By name, the digests of the raw settings that cannot change. */
     fixed: z.record(z.string(), z.string()).optional(),
-    /** Of the settings that are built into the system's image. */
+    /** The digest of the settings that are built into the OS image. */
     image: z.string().optional(),
     node: z.string(),
     authorizedKeys: z.string(),
-    /** For a balancer or a database: the machines that it was last set up for. */
+    /** For a load balancer or a database: the machines that it was last configured for. */
     service: z.string().optional(),
-    /** For a control plane: the lost machines that it keeps out. */
+    /** For a control-plane node: the lost machines that it blocks. */
     fence: z.string().optional(),
     /** The salted digest of each secret that the machine was given, by its use and its source. */
     secrets: z.record(z.string(), z.string()).optional(),
   }),
-  /** By name, the salted digest of each config as Slipway left it, to tell an edit by hand. */
+  /** By name, the salted digest of each config as Slipway left it, to detect manual edits. */
   configs: z.record(z.string(), z.string()).optional(),
-  /** The spec's keys whose secrets its configs may hold, so that no plan shows what is there. */
+  /** The spec keys whose secrets may be in the machine's configs, so that plans mask them. */
   secretKeys: z.array(z.string()).optional(),
-  /** On a control plane: fingerprints of its backup timer's settings, and of the bucket's keys. */
+  /** On a control-plane node: fingerprints of its backup timer's settings and the bucket's keys. */
   backupTimer: z
     .looseObject({
       settings: z.string(),
       keys: z.string().optional(),
-      /** When it first had the timer, in ISO 8601. */
+      /** When the timer was first installed, in ISO 8601. */
       since: z.string().optional(),
     })
     .optional(),
-  /** On a control plane: MetalLB's pools, so that no other cluster takes those addresses. */
+  /** On a control-plane node: MetalLB's pools, so that no other cluster takes those addresses. */
   addressPools: z.array(z.string()).optional(),
-  /** An API address that a running cluster is gaining, until the API has answered there. */
+  /** An API address that is being added to a running cluster, until the API responds on it. */
   pendingApiAddress: z.string().optional(),
-  /** Fingerprints of the add-ons that were installed through this control plane. */
+  /** Fingerprints of the add-ons that were installed through this control-plane node. */
   addons: z.record(z.string(), z.string()).optional(),
 });
 
@@ -281,7 +281,7 @@ export type MachineRecord = z.infer<typeof recordSchema>;
 
 export function addressOf({ name, address }: MachineRecord): string {
   if (address) return address;
-  throw new SlipwayError(`${name} has not got an address from DHCP yet.`, {
+  throw new SlipwayError(`${name} has not received an address from DHCP yet.`, {
     hint: 'Apply its spec to finish setting it up.',
   });
 }
@@ -290,7 +290,7 @@ export type Ownership =
   | { kind: 'ours'; record: MachineRecord }
   /** A clone or a restored backup: its record names another VMID. */
   | { kind: 'copy'; record: MachineRecord }
-  /** `cluster` is the name in the record, if that much can be read. */
+  /** `cluster` is the cluster's name in the record, if at least that is readable. */
   | { kind: 'unreadable'; reason: string; isNewer?: boolean; cluster?: string }
   | { kind: 'foreign' };
 
@@ -314,7 +314,7 @@ export function fromNewerSlipway(cluster: string | undefined): Ownership {
   return { kind: 'unreadable', reason, isNewer: true, cluster };
 }
 
-/** Takes any name for a distribution. `readOwnership` also checks that it is registered. */
+/** Accepts any distribution name. `readOwnership` also checks that the name is registered. */
 export function readRecord(vmid: number, description = ''): Ownership {
   if (!description.includes(MARKER)) return { kind: 'foreign' };
   const damaged = { kind: 'unreadable', reason: 'its record is damaged' } as const;

@@ -7,7 +7,7 @@ import { taskOptions } from './taskOptions';
 
 const SHUTDOWN_SECONDS = 300;
 
-/** Restarts a machine, so that the settings that `writeSettings` gives it come into force. */
+/** Restarts a machine, so that the settings that `writeSettings` writes take effect. */
 export async function restartMachine(
   client: ProxmoxClient,
   guest: OwnedGuest,
@@ -18,11 +18,11 @@ export async function restartMachine(
   const { status, isHaManaged } = await getStatus(client, ref, activity.signal);
   // A container, or a VM that hot-plugs memory, would lose memory that is still in use.
   const staysPending = ref.type === 'qemu' && !config.hotplug?.includes('memory');
-  // High availability is not told of a reboot, and would take the VM for failed while it is off.
+  // The HA manager is not notified of a reboot, and would treat the VM as failed while it is off.
   if (status === 'running' && staysPending && !isHaManaged) {
     await writeSettings();
     activity.status('Rebooting');
-    // Proxmox's own reboot starts the VM from its cleanup, so the two cannot collide.
+    // Proxmox's own reboot starts the VM from `qm cleanup`, so the start cannot collide with it.
     const options = { ...taskOptions(activity), shutdownSeconds: SHUTDOWN_SECONDS };
     return changePower(client, ref, 'reboot', options);
   }

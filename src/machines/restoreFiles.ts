@@ -7,10 +7,10 @@ import type { Shell } from './shell';
 
 export const RESTORE_FOLDER = `${WORK_FOLDER}/restore`;
 export const SNAPSHOT_FILE = `${RESTORE_FOLDER}/etcd.db`;
-/** For whatever takes as long as the cluster's data is large. */
+/** The timeout for operations whose duration depends on the size of the cluster's data. */
 export const DATA_TIME = 60 * MINUTE;
 
-/** Has `SNAPSHOT_FILE` on the machine while `work` runs. */
+/** Keeps the snapshot at `SNAPSHOT_FILE` on the machine while `work` runs. */
 export async function withSnapshot(
   shell: Shell,
   snapshot: Readable,
@@ -22,13 +22,13 @@ export async function withSnapshot(
   await shell.run(['install', '-m', '0600', '/dev/stdin', SNAPSHOT_FILE], {
     input: snapshot,
     timeoutMs: DATA_TIME,
-    hint: `Check that ${shell.machine} has room for the snapshot, then run the same command again.`,
+    hint: `Check that ${shell.machine} has enough free space for the snapshot, then run the same command again.`,
   });
   await work();
   await shell.run(['rm', '-rf', RESTORE_FOLDER]);
 }
 
-/** Moves a file or a folder into `keepIn`, or else deletes it. */
+/** Moves a file or a folder into `keepIn`. Without `keepIn`, deletes it. */
 export async function setAside(
   shell: Shell,
   path: string,

@@ -1,4 +1,4 @@
-/** Brings what a command prints to this computer, whatever its size, as fast as it is taken. */
+/** Streams a command's output of any size to this computer, at the speed of the consumer. */
 import { PassThrough } from 'node:stream';
 import { MINUTE } from '../support/wait';
 import { packCommand, type KeyFiles } from './keyFiles';
@@ -17,7 +17,7 @@ export async function* streamOutput(
   try {
     yield* output.iterator({ destroyOnReturn: false });
   } catch (error) {
-    // A command that timed out may still write. Its own failure says more.
+    // A command that timed out may still write. Its own error is more informative.
     await running;
     throw error;
   } finally {

@@ -28,9 +28,9 @@ export interface Transport {
 export interface RunOptions {
   input?: string | Readable;
   timeoutMs?: number;
-  /** Logs the output as it comes. Off by default, since output may be a secret. */
+  /** Logs the output as it arrives. Off by default, because the output may contain a secret. */
   logOutput?: boolean;
-  /** Takes standard output as bytes, for what is large or is not text. */
+  /** Receives standard output as bytes, for large or binary output. */
   output?: Writable;
   /** What to do if the command fails. */
   hint?: string;
@@ -54,7 +54,7 @@ export class Shell {
     return this.transport.user;
   }
 
-  /** Runs a command whose failure is an answer. */
+  /** Runs a command, and returns its exit status instead of throwing if it is not 0. */
   async attempt(command: string[], options: RunOptions = {}): Promise<CommandResult> {
     const lines = options.logOutput ? new LineSplitter(this.activity.log) : undefined;
     if (lines) this.activity.log(`$ ${join(command)}`);
@@ -93,7 +93,7 @@ export class Shell {
   async exists(path: string): Promise<boolean> {
     const result = await this.attempt(['test', '-e', path]);
     if (result.exitCode === 0) return true;
-    // A refusal by sudo has the same exit status, and must not pass for "no such file".
+    // A refusal by sudo has the same exit status, and must not be mistaken for a missing file.
     if (result.stderr.trim() !== '') await this.run(['true']);
     return false;
   }

@@ -14,10 +14,10 @@ export type AddressedMachine = Machine & { address: string };
 /** Reads a small file from the internet on the user's computer. With a body, it is a POST. */
 export type Download = (url: string, body?: string) => Promise<string>;
 
-/** By cluster, reads the secrets that its spec gives in place of those in `SLIPWAY_HOME`. */
+/** By cluster, reads the secrets that its spec provides instead of those in `SLIPWAY_HOME`. */
 export type SpecSecrets = Map<string, (activity: Activity) => Promise<string>>;
 
-/** The user's computer, for a system that is driven by its maker's program. */
+/** The user's computer, for an OS that is managed with its own upstream CLI. */
 export interface Workstation {
   toolbox: Toolbox;
   /** Reaches the machines. */
@@ -28,7 +28,7 @@ export interface Workstation {
   specSecrets?: SpecSecrets;
 }
 
-/** The ways to a machine that exists. Nothing connects until it is used. */
+/** Access to an existing machine. Nothing connects until it is used. */
 export interface GuestHandle {
   record: MachineRecord;
   shell: Shell;
@@ -40,7 +40,7 @@ export interface ImageRequest {
   place: { host: string; storage: string };
   download: Download;
   workstation: Workstation;
-  /** On `place.host`. Nothing connects until it is used. */
+  /** A shell on `place.host`. Nothing connects until it is used. */
   hostShell: Shell;
   activity: Activity;
   /** An older build is stored, so this download is not worth a long wait. */
@@ -54,17 +54,17 @@ export interface BuildLookup extends Pick<ImageRequest, 'client' | 'download'> {
   signal: AbortSignal;
 }
 
-/** A file that Proxmox downloads once for each storage, and that machines are made from. */
+/** A file that Proxmox downloads once for each storage, and from which machines are created. */
 export interface Image {
   id: string;
   title: string;
-  /** Where the spec has it downloaded from. Absent when it comes from its maker. */
+  /** The download source that the spec sets. Absent if the image comes from upstream. */
   source?: string;
   content: 'import' | 'vztmpl';
   isIn(volid: string): boolean;
-  /** For an image that its publisher builds again: the file name of the newest build. */
+  /** For an image that its publisher rebuilds: the file name of the newest build. */
   newestBuild?(lookup: BuildLookup): Promise<string | undefined>;
-  /** Whether Slipway downloaded that file, and needs it no more once it has this image. */
+  /** Whether Slipway downloaded that file, and no longer needs it once this image is stored. */
   supersedes?(volid: string, versionsInUse: string[] | undefined): boolean;
   /** Names the files that `fetch` downloads. */
   addNeeds(needs: Needs): Promise<void> | void;
@@ -79,14 +79,14 @@ export interface BootMedia {
   secretsId?: string;
 }
 
-/** What is read only when applying. */
+/** The credentials that are read only during an apply. */
 export interface Logins {
   /** Slipway's own public key. */
   publicKey: string;
   password?: string;
 }
 
-/** Stands in a preview for what is read or made only when applying. */
+/** The placeholder in a preview for a value that is read or generated only during an apply. */
 export const MASKED = '<secret>';
 
 /** A file as a machine would get it, with its secrets masked. */
@@ -97,13 +97,13 @@ export interface BootInputs extends Logins {
   download: Download;
   activity: Activity;
   readSecret: (secret: NamedSecret) => Promise<string>;
-  /** The spec with the secrets read that are embedded in `mirrors` and the distribution's section. */
+  /** Returns the spec with the secrets in `mirrors` and the distribution's section resolved. */
   reveal: () => Promise<ClusterSpec>;
   /** Does a piece of work once for all the machines of a run. */
   once: <T>(key: string, work: () => Promise<T>) => Promise<T>;
 }
 
-/** What a machine installs at its first boot, beside the spec's `packages`. */
+/** What a machine installs at its first boot, in addition to the spec's `packages`. */
 export type Software = Pick<Preparation, 'repositories' | 'packages' | 'programs'>;
 
 export interface VmSystem {
@@ -113,11 +113,11 @@ export interface VmSystem {
   software?: Software;
   /** Its boot media hold the cluster's secrets, and so are not kept after a failure. */
   holdsSecrets?: boolean;
-  /** It joins its cluster as soon as it runs, with no step of ours. */
+  /** The machine joins its cluster as soon as it boots, without a step by Slipway. */
   joinsAtBoot?: boolean;
-  /** Its one boot file is this item of QEMU's fw_cfg, and no ISO. `path` asks for that. */
+  /** The boot file is this fw_cfg item, not an ISO. `path` is the spec key that selects it. */
   firmware?: { name: string; path: SpecPath };
-  /** VM settings that it needs in place of the usual ones. */
+  /** VM settings that this OS needs instead of the defaults. */
   hardware?: Record<string, string | number>;
   makeBootMedia(bootInputs: BootInputs): Promise<BootMedia>;
   awaitFirstBoot(guest: GuestHandle, activity: Activity): Promise<void>;
@@ -130,7 +130,7 @@ export interface ContainerSystem {
   type: 'lxc';
   image: Image | ImageFile;
   software: Software;
-  /** It runs containers of its own, so it is not isolated from its host. */
+  /** The container runs containers of its own, so it is not isolated from its host. */
   isPrivileged: boolean;
   awaitFirstBoot(guest: GuestHandle, activity: Activity): Promise<void>;
   preview(): PreviewFile[];

@@ -15,11 +15,11 @@ async function unitFailure(shell: Shell, unit: string, message: string): Promise
   const journal = await shell.attempt(['journalctl', '--no-pager', '-n', '20', '-u', unit]);
   return new SlipwayError(message, {
     evidence: journal.stdout,
-    hint: `\`journalctl -u ${unit}\` on ${shell.machine} has the whole log. Fix the cause, then apply again to resume.`,
+    hint: `\`journalctl -u ${unit}\` on ${shell.machine} shows the full log. Fix the cause, then apply again to resume.`,
   });
 }
 
-/** Enables and restarts a unit, and waits until it is up. `works` is for one that cannot tell. */
+/** Enables and restarts a unit, and waits for it. Pass `works` if "active" does not mean ready. */
 export async function startUnit(
   shell: Shell,
   unit: string,
@@ -27,7 +27,7 @@ export async function startUnit(
   works = async (): Promise<boolean> => true,
 ): Promise<void> {
   await shell.run(['systemctl', 'enable', unit]);
-  // Stopping first keeps an earlier run's "active" from passing for this one's.
+  // Stop the unit first, so that an "active" state from an earlier run is not taken for success.
   await shell.run(['systemctl', 'stop', unit]);
   await shell.run(['systemctl', 'start', '--no-block', unit]);
   const restartsBefore = Number((await unitProperties(shell, unit)).NRestarts);
@@ -42,7 +42,7 @@ export async function startUnit(
     const { ActiveState: state, NRestarts: restarts } = await unitProperties(shell, unit);
     if (state === 'active' && (await works())) return;
     if (state === 'failed' || Number(restarts) - restartsBefore >= TOO_MANY_RESTARTS) {
-      throw await unitFailure(shell, unit, `${unit} does not stay up on ${shell.machine}.`);
+      throw await unitFailure(shell, unit, `${unit} does not stay running on ${shell.machine}.`);
     }
     return new NotYet();
   }).catch(async (error: unknown) => {

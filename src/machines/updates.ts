@@ -11,15 +11,15 @@ import type { CommandResult, Shell } from './shell';
 /** Packages that change only with the cluster's version. */
 export interface HeldPackages {
   names: string[];
-  /** Part of their archive's URL. */
+  /** Part of the URL of their apt archive. */
   archive?: string;
-  /** The spec's own, as `name=version`. apt leaves a package at a version that it is asked for. */
+  /** The spec's pinned packages, as `name=version`. Naming the version makes apt keep it. */
   pinned?: string[];
 }
 
 // Ubuntu's needrestart would restart every service that uses an updated library.
 const UNATTENDED = ['env', 'DEBIAN_FRONTEND=noninteractive', 'NEEDRESTART_SUSPEND=1', 'LC_ALL=C'];
-// A new kernel is a new package. Unlike a full upgrade, this never removes one.
+// A new kernel is a new package. Unlike a full upgrade, this never removes a package.
 const UPGRADE = ['upgrade', '--with-new-pkgs', '--no-install-recommends'];
 const KEEP_CONFIGS = ['--force-confdef', '--force-confold'];
 const LOCKED = /Could not get lock|lock was locked by|is locked by another process/;
@@ -28,16 +28,16 @@ const KERNELS = /^linux-image-/;
 /** Programs that keep running, or keep the old library, until the machine restarts. */
 const NEVER_RESTARTED = /^(libc6|libssl\d.*|dbus|dbus-broker|containerd|containerd\.io)$/;
 
-/** apt's own timeout covers neither its lists nor dpkg when that is run alone. */
+/** apt's own lock timeout does not cover its package lists, or dpkg when it runs by itself. */
 function runWhenUnlocked(
   shell: Shell,
   command: string[],
   activity: Activity,
 ): Promise<CommandResult> {
   const wait = {
-    what: `another run of apt on ${shell.machine} to end`,
+    what: `another run of apt on ${shell.machine} to finish`,
     timeoutMs: 10 * MINUTE,
-    hint: 'Let it end, then run the same command again.',
+    hint: 'Wait for apt to finish, then run the same command again.',
     signal: activity.signal,
     onWait: activity.status,
   };
@@ -55,7 +55,7 @@ function failure(message: string, { stdout, stderr }: CommandResult): SlipwayErr
   });
 }
 
-/** The held packages' archive is not needed, and its key expires long before a cluster does. */
+/** Ignores errors from the held packages' archive, which is not needed and whose key expires. */
 export async function refreshPackageLists(
   shell: Shell,
   held: HeldPackages,
@@ -85,19 +85,19 @@ export async function listUpdates(shell: Shell, held: HeldPackages): Promise<str
     ...(held.pinned ?? []),
   ]);
   if (result.exitCode !== 0)
-    throw failure(`apt cannot work out the updates of ${shell.machine}.`, result);
+    throw failure(`apt cannot determine the updates for ${shell.machine}.`, result);
   const names = [...result.stdout.matchAll(/^(?:Inst|Conf) ([^\s:]+)/gm)].map(([, name]) => name);
   return [...new Set(names)].flatMap((name) => (name && !held.names.includes(name) ? name : []));
 }
 
-/** Those of `updates` that count only after a reboot. */
+/** The `updates` that take effect only after a reboot. */
 export function needingReboot(updates: string[], { settings }: MachineRecord): string[] {
   return updates.filter(
     (name) => NEVER_RESTARTED.test(name) || (settings.type === 'vm' && KERNELS.test(name)),
   );
 }
 
-/** A config file that was changed is kept, and nothing is asked. */
+/** Keeps modified config files, and never prompts. */
 export async function installUpdates(
   shell: Shell,
   held: HeldPackages,

@@ -24,7 +24,7 @@ function configuredAddresses(config: GuestConfig): string[] {
   );
 }
 
-/** Leaves out Docker's and the CNI's bridges, and puts floating addresses last. */
+/** Omits Docker's and the CNI's bridges, and puts virtual IPs last. */
 function reportedAddresses(interfaces: GuestInterface[], config: GuestConfig): string[] {
   const cards = settingsLike(config, /^net\d+$/)
     .join(' ')
@@ -60,7 +60,7 @@ export async function addressesOf(
   }
 }
 
-/** IPv4, the likeliest first: our fixed one, else what the guest reports, else its settings. */
+/** IPv4, most likely first: our static address, else what the guest reports, else its config. */
 export async function guestAddresses(
   session: Session,
   guest: GuestRef,

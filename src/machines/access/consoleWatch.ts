@@ -1,6 +1,6 @@
 /**
- * On Proxmox VE 9 a console stays open after its program has ended, until a key is typed and lost.
- * So the guest's status tells when the console is dead.
+ * On Proxmox VE 9, a console stays open after its program has exited, until the user types a key,
+ * which is lost. Polling the guest's status detects a dead console sooner.
  */
 import type { TerminalChannel } from '../../net/terminal';
 import type { ProxmoxClient } from '../../proxmox/client';
@@ -13,7 +13,7 @@ import type { GuestDetails } from './guest';
 
 const POLL_MS = 2 * SECOND;
 
-/** Whether the process that the console was opened on is gone. */
+/** Whether the process that the console was opened on has exited. */
 async function hasEnded(
   client: ProxmoxClient,
   { ref, status: before }: GuestDetails,
@@ -30,7 +30,7 @@ async function hasEnded(
   }
 }
 
-/** Asking again after a refused login, or a dismissed question, would get in the user's way. */
+/** Ignores only transient errors. Retrying a failed or dismissed login would annoy the user. */
 function ignorePassing(error: unknown): false {
   if (isOutage(error) || (error instanceof ProxmoxError && error.status >= 500)) return false;
   throw error;
@@ -51,6 +51,6 @@ export function closeWithGuest(
     while (!(await hasEnded(client, guest, signal).catch(ignorePassing)));
     channel.close();
   }
-  // Unwatched, the console still works, and a key still shows its end.
+  // If polling fails, the console still works, and a key press still reveals that it has ended.
   watch().catch(() => {});
 }

@@ -1,4 +1,4 @@
-/** Reads a guest's text files, by whichever route is open. */
+/** Reads a guest's text files through whichever route is available. */
 import { Shell } from '../shell';
 import type { SshSession } from '../../net/ssh';
 import { agentExec, agentReadFile } from '../../proxmox/agent';
@@ -14,12 +14,12 @@ import type { GuestDetails } from './guest';
 import { connectHost, hostUser } from './hostSsh';
 
 export interface FileReader {
-  /** The file, less its first lines. Undefined if there is no such file. */
+  /** The file after `skippedLines`. Undefined if there is no such file. */
   read(file: string, skippedLines?: number): Promise<string | undefined>;
   close(): void;
 }
 
-/** This way into the guest stays shut however long one waits. */
+/** This route into the guest is unavailable, and waiting will not help. */
 export class NoRouteError extends SlipwayError {}
 
 function readCommand(file: string, skippedLines = 0): string[] {
@@ -35,7 +35,7 @@ function shellReader(
 ): FileReader {
   async function isMissing(file: string, complaint: string): Promise<boolean> {
     if (/No such file or directory/.test(complaint)) return true;
-    // The guest may complain in another language.
+    // The guest may print its errors in another language.
     const { exitCode, stderr } = await shell.attempt([...prefix, 'test', '-e', file]);
     return exitCode === 1 && stderr.trim() === '';
   }
@@ -64,7 +64,7 @@ export async function sshReader(
     new Shell(name, { user: login, exec: ssh.exec }, quietActivity(signal));
   try {
     const maySudo = user === 'root' || (await shellOf(user).attempt(['true'])).exitCode === 0;
-    // A shell that takes itself for root's leaves sudo out.
+    // A Shell whose user is 'root' omits sudo.
     return shellReader(name, ssh, shellOf(maySudo ? user : 'root'));
   } catch (error) {
     ssh.close();
@@ -97,7 +97,7 @@ function agentReader(session: Session, guest: GuestRef, signal?: AbortSignal): F
   };
 }
 
-/** Needs no network in the guest: the agent of a VM, or `pct exec` on a container's host. */
+/** Uses a VM's guest agent, or `pct exec` on a container's host, so the guest needs no network. */
 export async function readerThroughProxmox(
   session: Session,
   guest: GuestDetails,
@@ -105,7 +105,8 @@ export async function readerThroughProxmox(
 ): Promise<FileReader> {
   const { ref, name } = guest;
   if (hasAgent(guest)) return agentReader(session, ref, signal);
-  if (ref.type === 'qemu') throw new NoRouteError('The guest agent is not enabled in its Options.');
+  if (ref.type === 'qemu')
+    throw new NoRouteError('The guest agent is not enabled in the Options of this VM.');
 
   const ssh = await connectHost(session, ref.host, signal);
   const transport = { user: hostUser(session), exec: ssh.exec };

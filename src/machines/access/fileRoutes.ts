@@ -3,7 +3,7 @@ import { readerThroughProxmox, sshReader, type FileReader } from './fileReaders'
 import type { GuestDetails } from './guest';
 import { connectGuest, type GuestLogin } from './guestSsh';
 
-/** `host` is `pct exec` over SSH to a container's host, and `api` is a distribution's own. */
+/** `host` is `pct exec` over SSH to a container's host. `api` is a distribution's own API. */
 export type RouteName = 'ssh' | 'agent' | 'host' | 'serial' | 'api';
 
 export const ROUTE_TITLES: Record<RouteName, string> = {
@@ -19,7 +19,7 @@ export interface FileRoute {
   open(guest: GuestDetails): Promise<FileReader>;
 }
 
-/** The ways to a guest's files. */
+/** The routes by which a guest's files can be read. */
 export function fileRoutes(
   session: Session,
   type: 'qemu' | 'lxc',

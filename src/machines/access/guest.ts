@@ -1,4 +1,4 @@
-/** Any guest, whether or not Slipway made it. */
+/** Finds and reads any guest, whether or not Slipway created it. */
 import type { Session } from './session';
 import { readRecord, type MachineRecord } from '../record';
 import { listResources, onlineHosts, type Guest, type Resources } from '../../proxmox/cluster';
@@ -20,7 +20,7 @@ export interface GuestDetails {
   name: string;
   config: GuestConfig;
   status: GuestStatus;
-  /** Only for a machine of ours. Its distribution may be one that this release does not know. */
+  /** Set only for Slipway's machines. This release may not know the record's distribution. */
   record?: MachineRecord;
 }
 
@@ -36,7 +36,7 @@ export class NoSuchGuestError extends SlipwayError {
   static override readonly code = 'no-such-guest';
 }
 
-/** The resource list lags: a new guest has no name there, or that of its VMID's last guest. */
+/** The resource list lags: a new guest has no name there, or the name of its VMID's last guest. */
 async function guestsNamed(
   { client }: Session,
   resources: Resources,
@@ -67,14 +67,17 @@ export async function findGuest(
   const named = await guestsNamed(session, resources, wanted, signal);
   const [guest, ...others] = named;
   if (!guest) {
-    throw new NoSuchGuestError(`This login sees no guest ${JSON.stringify(vmidOrName)}.`, {
-      hint: [{ action: 'inventory' }, ' lists the VMIDs and names.'],
-    });
+    throw new NoSuchGuestError(
+      `The Proxmox user or token cannot see a guest with the VMID or name ${JSON.stringify(vmidOrName)}.`,
+      {
+        hint: [{ action: 'inventory' }, ' lists the VMIDs and names.'],
+      },
+    );
   }
   if (others.length === 0) return guest;
   const vmids = listInWords(named.map(({ vmid }) => String(vmid)));
   throw new SlipwayError(`The guests ${vmids} are all named ${guest.name}.`, {
-    hint: 'Give the VMID.',
+    hint: 'Use the VMID instead of the name.',
   });
 }
 
@@ -94,7 +97,7 @@ async function readAt(
   return { ref, name, config, status, record };
 }
 
-/** Follows a guest that has moved to another host, also from one that is dead and cannot say so. */
+/** Follows a guest that has moved to another host, even if its old host is unreachable. */
 export async function readGuest(
   session: Session,
   guest: GuestRef,

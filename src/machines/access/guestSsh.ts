@@ -13,7 +13,7 @@ import { readSshKey } from './home';
 import type { Session } from './session';
 
 export interface GuestLogin {
-  /** By default ours, or the one in ~/.ssh/config, or the guest's cloud-init user. */
+  /** Defaults to the user in the record, then in ~/.ssh/config, then the cloud-init user. */
   user?: string;
   signal?: AbortSignal;
 }
@@ -37,8 +37,8 @@ async function hostsOf(
   const { sshFolder, env } = session.settings.route;
   const { hostName } = await readSshConfig(sshFolder, guest.name, { env });
   if (hostName) return [hostName];
-  throw new UnreachableError(`Proxmox knows no address of ${guest.name}.`, {
-    hint: `Run the QEMU guest agent in it, or give "Host ${guest.name}" a HostName in ~/.ssh/config.`,
+  throw new UnreachableError(`Proxmox reports no IP address for ${guest.name}.`, {
+    hint: `Run the QEMU guest agent in the guest, or set a HostName for "Host ${guest.name}" in ~/.ssh/config.`,
   });
 }
 
@@ -50,7 +50,7 @@ async function hostKeysOf(
   signal?: AbortSignal,
 ): Promise<string[]> {
   if (guest.record?.ssh?.hostKey) return [guest.record.ssh.hostKey];
-  let why = 'It has no SSH host key yet.';
+  let why = 'The guest has no SSH host key yet.';
   try {
     const found = await readFirst(
       await readerThroughProxmox(session, guest, signal),
@@ -64,10 +64,10 @@ async function hostKeysOf(
   if (server.hostKeys.length > 0) return server.hostKeys;
   const unknown = unknownHostKey(server);
   const { message, hint } = unknown;
-  throw new UnknownHostKeyError(`No SSH to ${guest.name}. ${message}`, {
+  throw new UnknownHostKeyError(`Cannot connect to ${guest.name} over SSH. ${message}`, {
     code: 'guest-ssh',
     cause: unknown,
-    evidence: `Nor could it be read through Proxmox. ${why}`,
+    evidence: `Slipway could not read the host key through Proxmox either. ${why}`,
     hint,
   });
 }
@@ -80,13 +80,13 @@ async function logIn(
 ): Promise<GuestSsh> {
   const { route, home } = session.settings;
   const { record, config, name, ref } = guest;
-  // Our machines listen on the usual port, whatever a `Host *` says.
+  // Our machines listen on port 22, even if a `Host *` entry sets another port.
   const target = { host, alias: name, user: chosenUser ?? record?.ssh?.user, port: record && 22 };
   const defaultUser = ref.type === 'lxc' ? 'root' : (config.ciuser ?? userInfo().username);
   const server = await resolveSshServer({ ...target, defaultUser }, route);
   server.user ??= defaultUser;
   server.hostKeys = await hostKeysOf(session, guest, server, signal);
-  // The connection's own way to the guests comes before one from ~/.ssh/config.
+  // The connection's own jump host or guest proxy overrides a ProxyJump from ~/.ssh/config.
   if (route.jumpHost ?? route.guestProxy) server.proxyJump = undefined;
 
   const ourKey = record && (await readSshKey(home));
@@ -96,9 +96,9 @@ async function logIn(
   } catch (error) {
     if (!(error instanceof SshAuthenticationError)) throw error;
     const hint = record
-      ? "Apply the cluster's spec to install this computer's key, or use one from `ssh.authorizedKeys`."
-      : `Name the User and IdentityFile for "Host ${host}" in ~/.ssh/config, or add the key to ssh-agent.`;
-    throw new SshAuthenticationError(`No SSH to ${name}. ${error.message}`, {
+      ? "Apply the cluster's spec to install this computer's key, or use a key from `ssh.authorizedKeys`."
+      : `Set the User and IdentityFile for "Host ${host}" in ~/.ssh/config, or add the key to ssh-agent.`;
+    throw new SshAuthenticationError(`Cannot connect to ${name} over SSH. ${error.message}`, {
       code: 'guest-ssh',
       hint,
     });

@@ -30,11 +30,11 @@ export async function readSshKey(home: string): Promise<string | undefined> {
 async function createSshKey(home: string): Promise<void> {
   await mkdir(home, { recursive: true, mode: 0o700 });
   const draft = join(home, `${randomUUID()}.tmp`);
-  // The name tells one computer's key from another's, when one is to be revoked.
+  // The host name distinguishes the keys of different computers when a user revokes one.
   const comment = `${OWN_COMMENT} (${hostname().replace(/[^\w.-]/g, '_')})`;
   await writeFile(draft, generateSshKeyPair(comment).privateKey, { mode: 0o600 });
   try {
-    // Unlike a rename, a link never replaces the key that another process has just made.
+    // Unlike a rename, a link never replaces a key that another process has just created.
     await link(draft, sshKeyPath(home));
   } catch (error) {
     if (codeOf(error) !== 'EEXIST') await rename(draft, sshKeyPath(home));
@@ -43,7 +43,7 @@ async function createSshKey(home: string): Promise<void> {
   }
 }
 
-/** Returns the public key, and makes the pair on first use. */
+/** Returns the public key, and creates the key pair on first use. */
 export async function ensureSshKey(home: string): Promise<string> {
   const existing = await readSshKey(home);
   try {
@@ -54,7 +54,7 @@ export async function ensureSshKey(home: string): Promise<string> {
   }
 }
 
-/** Undefined until this computer has a key. It makes none. */
+/** Undefined if this computer has no key yet. Never creates a key. */
 export async function readOwnKey(home: string): Promise<AuthorizedKey | undefined> {
   return (await readSshKey(home)) === undefined
     ? undefined

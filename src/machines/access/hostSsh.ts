@@ -1,4 +1,4 @@
-/** Root SSH to a Proxmox host, for the little that has no API. */
+/** Root SSH to a Proxmox host, for the few operations that have no API. */
 import { addressOf } from '../../net/address';
 import { directDialer } from '../../net/dialer';
 import { SshAuthenticationError, UnreachableError } from '../../net/errors';
@@ -17,18 +17,19 @@ export function hostUser(session: Session): string {
 }
 
 function addressHint(host: string): string {
-  return `Set SLIPWAY_HOST_ADDRESSES to ${host}=ADDRESS[:PORT], where this computer reaches its SSH server.`;
+  return `Set SLIPWAY_HOST_ADDRESSES to ${host}=ADDRESS[:PORT], with an address at which this computer can reach the host's SSH server.`;
 }
 
 function givenTarget(addresses: string | undefined, host: string): SshTarget | undefined {
   for (const entry of addresses?.split(',').filter((part) => part.trim()) ?? []) {
     const [name = '', address] = entry.split('=');
     if (address === undefined) {
-      throw new SlipwayError(`"${entry.trim()}" in SLIPWAY_HOST_ADDRESSES names no host.`, {
+      throw new SlipwayError(`"${entry.trim()}" in SLIPWAY_HOST_ADDRESSES does not name a host.`, {
         hint: addressHint(host),
       });
     }
-    if (name.trim() === host) return parseSshTarget(address, 'Its entry in SLIPWAY_HOST_ADDRESSES');
+    if (name.trim() === host)
+      return parseSshTarget(address, "The host's entry in SLIPWAY_HOST_ADDRESSES");
   }
   return undefined;
 }
@@ -55,18 +56,18 @@ async function findTarget(
   const member = await findPveNode(session, host, signal);
   if (member?.isEntry) return { host: addressOf(new URL(session.client.activeEndpoint)).host };
   if (member?.address) return { host: member.address };
-  throw new SlipwayError('Proxmox does not tell this login its address.', {
-    hint: `${addressHint(host)} With Sys.Audit on /, Slipway finds it.`,
+  throw new SlipwayError("Proxmox does not show the host's address to this user or token.", {
+    hint: `${addressHint(host)} Or grant Sys.Audit on /, so that Slipway can look the address up.`,
   });
 }
 
-/** The API's name may be a reverse proxy's, and a private address may be another site's. */
+/** The API's host name may belong to a reverse proxy, and a private address to another site. */
 async function requireHost(ssh: SshSession, host: string, signal?: AbortSignal): Promise<void> {
   try {
     const { stdout } = await ssh.exec('hostname', { timeoutMs: 30 * SECOND, signal });
     const [name = ''] = printable(stdout).trim().split('\n').at(-1)?.split('.') ?? [];
     if (name.toLowerCase() === host.toLowerCase()) return;
-    throw new SlipwayError(`Its address leads to a machine named "${name}".`, {
+    throw new SlipwayError(`The host's address belongs to a different machine, named "${name}".`, {
       hint: addressHint(host),
     });
   } catch (error) {
@@ -78,10 +79,10 @@ async function requireHost(ssh: SshSession, host: string, signal?: AbortSignal):
 function hintFor(error: SlipwayError, host: string, user: string): string | undefined {
   if (error instanceof UnreachableError) return addressHint(host);
   if (!(error instanceof SshAuthenticationError)) return error.hint;
-  return `Add a key that ${user} accepts to ssh-agent, or set SLIPWAY_HOST_KEY_FILE to its file. PROXMOX_VE_SSH_USERNAME names another user, who needs sudo without a password.`;
+  return `Add a key that ${user} accepts to ssh-agent, or set SLIPWAY_HOST_KEY_FILE to the key's file. To log in as another user, set PROXMOX_VE_SSH_USERNAME. That user needs sudo without a password.`;
 }
 
-/** The caller closes it. A user other than root must put `sudo -n` before each command. */
+/** The caller closes the session. A user other than root must prefix commands with `sudo -n`. */
 export async function connectHost(
   session: Session,
   host: string,
@@ -98,11 +99,14 @@ export async function connectHost(
     return ssh;
   } catch (error) {
     if (isCancellation(error) || !(error instanceof SlipwayError)) throw error;
-    throw new SlipwayError(`No SSH to the Proxmox host ${host} as ${user}. ${error.message}`, {
-      code: 'host-ssh',
-      hint: hintFor(error, host, user),
-      evidence: error.evidence,
-      cause: error,
-    });
+    throw new SlipwayError(
+      `Cannot connect to the Proxmox host ${host} over SSH as ${user}. ${error.message}`,
+      {
+        code: 'host-ssh',
+        hint: hintFor(error, host, user),
+        evidence: error.evidence,
+        cause: error,
+      },
+    );
   }
 }

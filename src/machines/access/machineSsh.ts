@@ -17,7 +17,7 @@ import type { Session } from './session';
 
 const PROBE_TIMEOUT_MS = 10 * SECOND;
 
-/** With Slipway's own key alone. */
+/** The options for logging in with only Slipway's own key. */
 async function optionsFor(
   { settings, guestDialer: dialer }: Session,
   record: MachineRecord,
@@ -25,7 +25,7 @@ async function optionsFor(
 ): Promise<SshOptions> {
   const { name, ssh } = record;
   if (!ssh) {
-    throw new SlipwayError(`${name} has no SSH login.`, {
+    throw new SlipwayError(`${name} has no SSH access.`, {
       hint: 'Apply its spec to finish setting it up.',
     });
   }
@@ -34,7 +34,7 @@ async function optionsFor(
   return { dialer, host, hostKeys: [ssh.hostKey], user: ssh.user, privateKeys, signal };
 }
 
-/** From 9.8 on, sshd shuts out an address after a few failed logins, so none is tried in vain. */
+/** Since 9.8, sshd blocks an address after a few failed logins, so never try without a key. */
 async function connectWithAny(options: SshOptions): Promise<SshSession> {
   const { host, user, privateKeys, agentSocket } = options;
   if (privateKeys.length > 0 || agentSocket) return connectSsh(options);
@@ -43,7 +43,7 @@ async function connectWithAny(options: SshOptions): Promise<SshSession> {
   });
 }
 
-/** On another computer, the user's own keys get in if `ssh.authorizedKeys` lists one. */
+/** On another computer, the user's own keys work if `ssh.authorizedKeys` lists one of them. */
 async function connectAsUser(
   { settings: { route } }: Session,
   record: MachineRecord,
@@ -51,7 +51,7 @@ async function connectAsUser(
 ): Promise<SshSession> {
   const target = { host: options.host, port: 22, user: options.user };
   const { keyFiles, agentSocket } = await resolveSshServer(target, route);
-  // A machine in its first boot turns every key away, which is no reason to ask for a passphrase.
+  // A machine rejects every key during its first boot, so do not ask for a passphrase then.
   const asking = record.stage === 'created' ? { ...route, askPassphrase: undefined } : route;
   return withUserKeys(keyFiles, asking, (privateKeys) =>
     connectWithAny({ ...options, privateKeys, agentSocket }),
@@ -71,14 +71,14 @@ export async function connectMachine(
   });
 }
 
-/** Logs in and out again, and tells which key got in. */
+/** Logs in and out again, and returns which key was accepted. */
 export async function tryLogin(
   session: Session,
   record: MachineRecord,
   signal: AbortSignal | undefined,
 ): Promise<'own-key' | 'user-key'> {
   const options = await optionsFor(session, record, signal);
-  const timeoutError = (): Error => new DeadlineError(`${record.name} does not answer on SSH.`);
+  const timeoutError = (): Error => new DeadlineError(`${record.name} does not respond to SSH.`);
   try {
     await withDeadline({ timeoutMs: PROBE_TIMEOUT_MS, timeoutError, signal }, async (abandoned) =>
       (await connectWithAny({ ...options, signal: abandoned })).close(),
@@ -91,7 +91,7 @@ export async function tryLogin(
   }
 }
 
-/** A refusal, or the hanging up with which sshd shuts out an address after several. */
+/** Whether sshd rejected the key, or hung up, as it does after several failed logins. */
 export function isTurnedAway(error: unknown): boolean {
   return error instanceof SshAuthenticationError || error instanceof SshConnectionLostError;
 }

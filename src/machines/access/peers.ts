@@ -1,4 +1,4 @@
-/** The command line's memory of a Proxmox cluster's other hosts. Losing it breaks nothing. */
+/** The CLI's cache of a Proxmox cluster's other hosts. Losing the cache breaks nothing. */
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
@@ -30,7 +30,7 @@ const fileSchema = z.object({
 type PeerFile = z.infer<typeof fileSchema>;
 
 export class RememberedPeers {
-  /** The host that vouched for the peers. They are never used for another. */
+  /** The host that reported the peers. They are never used for a connection to another host. */
   private readonly entry: Pick<PeerFile, 'endpoint' | 'fingerprint'>;
   private readonly path: string;
   private readonly stored: PeerFile | undefined;
@@ -45,7 +45,7 @@ export class RememberedPeers {
     return this.stored?.peers ?? [];
   }
 
-  /** Asks the entry host, unless it was asked lately. Never fails: the next command tries again. */
+  /** Asks the entry host, unless the cache is fresh. Never fails: the next command tries again. */
   async refresh(client: ProxmoxClient): Promise<void> {
     const age = Date.now() - (this.stored?.learnedAt ?? 0);
     const isFresh = age >= 0 && age < FRESH_MS;
@@ -54,7 +54,7 @@ export class RememberedPeers {
       const peers = await client.learnPeers(AbortSignal.timeout(LEARNING_MS));
       await this.write({ ...this.entry, learnedAt: Date.now(), peers });
     } catch {
-      // Failover is a help, and no part of what the user asked for.
+      // Failover is optional, so this must not fail the user's command.
     }
   }
 

@@ -38,7 +38,7 @@ export class AgentShell extends Shell {
 
 function pctExec(host: Shell, vmid: number, name: string, activity: Activity): Shell {
   const exec: Transport['exec'] = (command, { input, timeoutMs }) => {
-    // The host's pipe belongs to the host's root, so an unprivileged container may not open it as /dev/stdin.
+    // The pipe belongs to the host's root, so an unprivileged container cannot open /dev/stdin.
     const line = input === undefined ? command : `cat | ${command}`;
     return host.attempt(['pct', 'exec', String(vmid), '--', 'sh', '-c', line], {
       input,
@@ -48,7 +48,7 @@ function pctExec(host: Shell, vmid: number, name: string, activity: Activity): S
   return new Shell(name, { user: 'root', exec }, activity);
 }
 
-/** `pct exec` in a container whose host key may not be on record. Its MAC identifies it. */
+/** `pct exec` in a container whose host key may not be recorded. Its MAC identifies it. */
 export async function enterContainer(
   host: Shell,
   { vmid, name, mac }: Pick<MachineRecord, 'vmid' | 'name' | 'mac'>,
@@ -57,7 +57,7 @@ export async function enterContainer(
   const config = await host.readFile(configFileOf(vmid));
   if (mac && config.toUpperCase().includes(mac)) return pctExec(host, vmid, name, activity);
   throw new SlipwayError(
-    `The container ${vmid} on ${host.machine} lacks the MAC of ${name}, so it was left alone.`,
+    `The container ${vmid} on ${host.machine} does not have the MAC address of ${name}, so Slipway left it alone.`,
     { code: 'host-ssh', hint: 'Check that SLIPWAY_HOST_ADDRESSES names the right hosts.' },
   );
 }
@@ -69,11 +69,11 @@ export async function containerShell(
   activity: Activity,
 ): Promise<Shell> {
   const shell = pctExec(host, ref.vmid, record.name, activity);
-  // The SSH address may lead to another Proxmox than the API does.
+  // The SSH address and the API may point to different Proxmox installations.
   if (record.ssh && (await shell.readFile(HOST_KEY_FILE)).startsWith(record.ssh.hostKey))
     return shell;
   throw new SlipwayError(
-    `The container ${ref.vmid} on ${host.machine} lacks the host key of ${record.name}, so it was left alone.`,
+    `The container ${ref.vmid} on ${host.machine} does not have the SSH host key of ${record.name}, so Slipway left it alone.`,
     { code: 'host-ssh', hint: 'Check that SLIPWAY_HOST_ADDRESSES names the right hosts.' },
   );
 }

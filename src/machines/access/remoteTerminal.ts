@@ -16,12 +16,12 @@ export interface TerminalOptions {
   onData: (text: string) => void;
   /** A sentence from Slipway, such as that it is reconnecting. It has no line ending. */
   onNotice: (text: string) => void;
-  /** Cancels the opening, and closes the terminal later. */
+  /** Cancels the connection attempt, or closes the terminal if it is already open. */
   signal?: AbortSignal;
 }
 
 export interface TerminalEnd {
-  /** Of the remote program, where it is known. */
+  /** The remote program's exit code, if it is known. */
   exitCode?: number;
   /** Why the terminal could not be kept open. */
   error?: unknown;
@@ -31,7 +31,7 @@ export interface TerminalRoute {
   /** The machine, for messages. Connecting may find a better name. */
   name: string;
   connect(options: ChannelOptions): Promise<TerminalChannel>;
-  /** Whether a connection that ended like this was cut off, and not left. */
+  /** Whether this exit code means that the connection broke, and not that the user left. */
   shouldReconnect(exitCode: number | undefined): boolean;
 }
 
@@ -48,9 +48,9 @@ const TRANSIENT_ERRORS = [
   UnknownHostKeyError,
 ];
 
-/** A console or an SSH shell that comes back when its machine has rebooted. */
+/** A console or an SSH shell that reconnects after its machine has rebooted. */
 export class RemoteTerminal {
-  /** Resolves, and never rejects, when the terminal is over for good. */
+  /** Resolves when the terminal has ended and will not reconnect. Never rejects. */
   readonly ended: Promise<TerminalEnd>;
   private readonly opened: Promise<TerminalChannel>;
   private readonly closing = new AbortController();
@@ -77,7 +77,7 @@ export class RemoteTerminal {
     );
   }
 
-  /** What is typed while there is no connection is dropped, since it was meant for another prompt. */
+  /** Drops input while disconnected, because the user typed it for a different prompt. */
   write(text: string): void {
     this.channel?.write(text);
   }
@@ -115,11 +115,11 @@ export class RemoteTerminal {
 
       shortLived = Date.now() - connectedAt < SHORT_LIVED_MS ? shortLived + 1 : 0;
       if (shortLived > MAX_SHORT_LIVED) {
-        throw new SlipwayError(`The connection to ${name} keeps closing at once.`, {
-          hint: 'Its last lines may say why. Open it again when that is fixed.',
+        throw new SlipwayError(`The connection to ${name} keeps closing immediately.`, {
+          hint: 'The last lines of output may show the cause. Fix it, then open the terminal again.',
         });
       }
-      this.options.onNotice(`The connection closed. Waiting for ${name} to come back.`);
+      this.options.onNotice(`The connection closed. Waiting for ${name} to be reachable again.`);
       await sleep((shortLived * SECOND) / 4, this.signal);
       channel = await this.reconnect();
       this.options.onNotice(`Connected to ${name} again.`);
@@ -128,8 +128,8 @@ export class RemoteTerminal {
 
   private reconnect(): Promise<TerminalChannel> {
     const wait = {
-      what: `${this.route.name} to come back`,
-      hint: 'Start it, then open the terminal again.',
+      what: `${this.route.name} to be reachable again`,
+      hint: 'Start the machine, then open the terminal again.',
       timeoutMs: RECONNECT_TIMEOUT_MS,
       maxIntervalMs: SECOND,
       signal: this.signal,

@@ -8,9 +8,9 @@ import { openConsole } from './terminals';
 import type { Transcript } from './transcript';
 import { FINISHED_LINE } from './verdict';
 
-/** Listens to a VM's serial port and types nothing. It serves one listener, so let go of it soon. */
+/** Reads a VM's serial port without typing. The port serves one client, so close it soon. */
 export class SerialRoute {
-  /** Whether cloud-init's last line has come by. */
+  /** Whether cloud-init's final line has appeared. */
   sawEnd = false;
   failure: unknown;
   private terminal: RemoteTerminal | undefined;
@@ -22,14 +22,14 @@ export class SerialRoute {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Whether trying again is of no use. */
+  /** Whether the port is permanently unavailable, so that a retry is pointless. */
   get isShut(): boolean {
     const { failure } = this;
     const isRefused = failure instanceof TokenConsoleError || isForbidden(failure);
     return isRefused || failure instanceof NoSerialPortError || this.guest.type === 'lxc';
   }
 
-  /** False if the port cannot be had now. */
+  /** False if the port cannot be opened right now. */
   async listen(onListening: () => void): Promise<boolean> {
     if (this.terminal) return true;
     if (this.isShut) return false;

@@ -6,12 +6,12 @@ import { ProxmoxClient } from '../../proxmox/client';
 import type { ClusterSpec } from '../../spec/model';
 import type { SessionSettings } from './settings';
 
-/** One Proxmox, and the way to its guests. Nothing connects until it is used. */
+/** A connection to one Proxmox and the route to its guests. Nothing connects until it is used. */
 export class Session {
   readonly client: ProxmoxClient;
   readonly guestDialer: Dialer;
   readonly specSecrets: SpecSecrets = new Map();
-  /** A password login that opens the consoles which the token cannot. Closed with the session. */
+  /** A password client for the consoles that the token cannot open. Closed with the session. */
   consoleClient: ProxmoxClient | undefined;
 
   constructor(readonly settings: SessionSettings) {

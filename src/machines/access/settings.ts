@@ -11,7 +11,7 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 export interface SessionSettings {
   connection: ProxmoxConnection;
   route: GuestRoute;
-  /** Root SSH to the Proxmox hosts. Keys and host keys are found as `route` says. */
+  /** Root SSH to the Proxmox hosts. Keys and host keys are looked up through `route`. */
   hostSsh: {
     user?: string;
     /** `pve1=host:port,...`. */
@@ -42,7 +42,7 @@ function credentialsFrom(env: Environment): ProxmoxConnection['credentials'] {
   if (token) return { kind: 'token', token };
   const passwordLogin = passwordLoginFrom(env);
   if (passwordLogin) return passwordLogin;
-  throw new SlipwayError('No Proxmox login is set.', {
+  throw new SlipwayError('No Proxmox credentials are set.', {
     hint: 'Set PROXMOX_VE_API_TOKEN to user@realm!id=secret, or set PROXMOX_VE_USERNAME and PROXMOX_VE_PASSWORD.',
   });
 }
@@ -51,7 +51,7 @@ function connectionFrom(env: Environment): ProxmoxConnection {
   const endpoint = variable(env, 'PROXMOX_VE_ENDPOINT');
   if (!endpoint) {
     throw new SlipwayError('No Proxmox address is set.', {
-      hint: 'Set PROXMOX_VE_ENDPOINT, such as https://pve.example.com:8006. To try Slipway without Proxmox, run `slipway demo`.',
+      hint: 'Set PROXMOX_VE_ENDPOINT to an address such as https://pve.example.com:8006. To try Slipway without Proxmox, run `slipway demo`.',
     });
   }
   return {
@@ -65,7 +65,7 @@ export function homeFrom(env: Environment): string {
   return resolve(variable(env, 'SLIPWAY_HOME') ?? join(homedir(), '.slipway'));
 }
 
-/** An environment without a home, such as the demo's, sees none of the user's SSH files. */
+/** An environment without a home directory, such as the demo's, sees no SSH files of the user. */
 function openSshDefaults(env: Environment): Pick<GuestRoute, 'sshFolder' | 'agentSocket'> {
   const isWindows = process.platform === 'win32';
   const home = variable(env, isWindows ? 'USERPROFILE' : 'HOME');

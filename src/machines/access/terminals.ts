@@ -17,8 +17,8 @@ import { RemoteTerminal, type TerminalOptions } from './remoteTerminal';
 
 export interface ConsoleOptions extends TerminalOptions {
   /**
-   * Asked, with the reason, when neither the token nor SSH to the host opens the console. The login
-   * is kept in memory for the session's other consoles.
+   * Called with the reason when neither the token nor SSH to the host opens the console. The
+   * credentials stay in memory for the session's other consoles.
    */
   askLogin?: (reason: string) => Promise<PasswordCredentials | undefined>;
 }
@@ -59,7 +59,7 @@ function overHostSsh(session: Session): Opener {
   };
 }
 
-/** Tries the connection's own login and then the others, and keeps to the one that works. */
+/** Tries the connection's credentials, then SSH, then a password, and reuses what works. */
 function consoleOpener(session: Session, { askLogin, onNotice }: ConsoleOptions): Opener {
   const withClient: Opener = (port, options) =>
     openTermproxy(session.consoleClient ?? session.client, port, options);
@@ -87,7 +87,7 @@ function consoleOpener(session: Session, { askLogin, onNotice }: ConsoleOptions)
     try {
       const channel = await overHostSsh(session)(port, options);
       open = overHostSsh(session);
-      onNotice(`${refusal.message} This console goes over SSH to ${port.host}.`);
+      onNotice(`${refusal.message} This console uses SSH to ${port.host}.`);
       return channel;
     } catch (error) {
       throwIfCancelled(options.signal);
@@ -105,7 +105,7 @@ function consoleOpener(session: Session, { askLogin, onNotice }: ConsoleOptions)
     });
 }
 
-/** dtach, which holds a container's console, begins by wiping the screen and all hints on it. */
+/** dtach, which hosts a container's console, first clears the screen, including our hints. */
 function withoutFirstClear(options: ChannelOptions): ChannelOptions {
   let start: Buffer | undefined = Buffer.alloc(0);
   function onData(bytes: Uint8Array): void {
@@ -137,13 +137,13 @@ export function openConsole(
 
   const route = {
     name: 'vmid' in target ? `guest ${target.vmid}` : target.host,
-    // Proxmox closes a host's shell in the same way after `exit` as after a fault.
+    // Proxmox closes a host's shell in the same way after `exit` as after a failure.
     shouldReconnect: () => 'vmid' in target,
     async connect(channel: ChannelOptions): Promise<TerminalChannel> {
       if (!('vmid' in target)) return open({ host: target.host }, channel);
       const guest = await readRunningGuest(session, target, channel.signal);
       route.name = guest.name;
-      // A former host may be dead, and slow to fail.
+      // Remember the current host: the previous one may be down, and slow to time out.
       target = guest.ref;
       const opened = await openGuest(guest.ref, channel);
       closeWithGuest(session.client, guest, opened);

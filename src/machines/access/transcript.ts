@@ -6,28 +6,28 @@ const CONSOLE_PREFIX = /cloud-init\[\d+\]: ?(.*)/;
 const BARE_BANNER = /(Cloud-init v\. .*)/;
 const MAX_CONSOLE_LINE = 64 * 1024;
 
-/** What a terminal would be left showing of a line that redraws itself. */
+/** What a terminal would finally show for a line that redraws itself. */
 function lastDrawing(line: string): string {
   const drawings = line.split('\r').map((drawing) => printable(drawing).trimEnd());
   return drawings.findLast(Boolean) ?? '';
 }
 
-/** One log, heard from its file and from the console, with each line told once. */
+/** Merges one log from its file and from the console, and reports each line once. */
 export class Transcript {
   /** How many lines of the file have been read. */
   linesRead = 0;
-  /** When the last new line came. */
+  /** When the last new line arrived. */
   heardAt = Date.now();
-  /** How many lines of earlier boots were not told, since they came after a later boot's. */
+  /** How many lines of earlier boots were skipped because they arrived after a later boot's. */
   linesLeftOut = 0;
   private readonly fileLines: string[] = [];
-  /** Those that the file has not shown yet. */
+  /** Lines from the console that have not appeared in the file yet. */
   private readonly consoleLines: string[] = [];
   private consoleRest = '';
 
   constructor(
     private readonly onLine: (line: string) => void,
-    /** Its group is the log's part of a line on the console. */
+    /** Its capture group extracts the log's text from a console line. */
     private readonly consoleLine = CONSOLE_PREFIX,
   ) {}
 
@@ -35,12 +35,12 @@ export class Transcript {
     return [...this.fileLines, ...this.consoleLines];
   }
 
-  /** The file's order is the true one, and it has everything once the run has ended. */
+  /** The file has the correct order, and is complete once the run has ended. */
   get linesOfFile(): string[] {
     return this.fileLines;
   }
 
-  /** Takes the file from `linesRead` on. A half-written line waits, unless no more will come. */
+  /** Adds the file's text from `linesRead` on. Holds back a partial line unless `isComplete`. */
   addFileText(text: string, isComplete: boolean): void {
     const lines = text.split('\n');
     const rest = lines.pop();
@@ -60,7 +60,7 @@ export class Transcript {
     newInLastBoot.forEach((line) => this.tell(line));
   }
 
-  /** Takes all that the console prints, and returns the log's lines in it. */
+  /** Takes all of the console's output, and returns the lines that belong to the log. */
   addConsoleText(text: string): string[] {
     const lines = (this.consoleRest + text).split('\n');
     this.consoleRest = lines.pop()?.slice(-MAX_CONSOLE_LINE) ?? '';
@@ -74,7 +74,7 @@ export class Transcript {
     return ours;
   }
 
-  /** Whether the console has shown this line. Each showing counts once. */
+  /** Whether the console has shown this line. Each console line matches only once. */
   private takeHeard(line: string): boolean {
     const heard = this.consoleLines.findIndex((other) => other.trim() === line.trim());
     if (heard >= 0) this.consoleLines.splice(heard, 1);

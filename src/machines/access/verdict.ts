@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { printable } from '../../support/lines';
 
 export interface Verdict {
-  /** `unfinished`: it fell silent without an end. `absent`: the guest does not run cloud-init. */
+  /** `unfinished`: output stopped before the end. `absent`: the guest does not run cloud-init. */
   outcome: 'done' | 'warnings' | 'failed' | 'unfinished' | 'absent';
   /** One sentence. */
   summary: string;
@@ -44,7 +44,7 @@ function lastBoot(log: string[]): string[] {
   );
 }
 
-/** A module's output has no heading, so this takes what stands before its failure in its stage. */
+/** A module's output has no heading, so this takes the lines of its stage before the failure. */
 function failingLines(log: string[]): string[] {
   const cause: string[] = [];
   let start = 0;
@@ -106,7 +106,7 @@ export function plainVerdict(outcome: Verdict['outcome'], summary: string): Verd
   return { outcome, summary, problems: [], cause: [] };
 }
 
-/** The verdict as lines, to end a log with. */
+/** The verdict as lines to append to a log. */
 export function describeVerdict({ summary, problems, cause }: Verdict): string[] {
   const quoted = cause.map((line) => `  | ${line}`);
   const listed = problems.map((problem) => `  - ${problem.replaceAll('\n', ' ')}`);

@@ -8,8 +8,8 @@ function listOf(values: number[], possible: number): string {
 }
 
 /**
- * A cron schedule as values of systemd's `OnCalendar=`. Given both kinds of day, cron takes either
- * and systemd only both, so each kind gets a value of its own.
+ * Converts a cron schedule to values for systemd's `OnCalendar=`. Given both days and weekdays,
+ * cron matches either but systemd requires both, so each gets its own value.
  */
 export function calendarOf(schedule: string): string[] {
   const { minutes, hours, months, days, weekdays } = cronFields(schedule);

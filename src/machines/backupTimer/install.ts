@@ -1,4 +1,4 @@
-/** Puts the backup timer on a control plane, and takes it off. */
+/** Installs and removes the backup timer on a control-plane node. */
 import { SlipwayError } from '../../support/errors';
 import { lastLines } from '../../support/lines';
 import { MINUTE } from '../../support/wait';
@@ -26,7 +26,7 @@ TimeoutStartSec=2h
 Nice=10
 `;
 
-// Persistent= would make up for a missed run before etcd is up. The script knows if one is due.
+// Persistent= would catch up on a missed run before etcd is up. The script checks if one is due.
 function timerUnit(schedule: string): string {
   const times = calendarOf(schedule).map((time) => `OnCalendar=${time}`);
   return `[Unit]
@@ -46,12 +46,12 @@ export function unitFiles(schedule: string): GuestFile[] {
   return [
     { path: `${UNITS}/${SERVICE}`, content: SERVICE_UNIT, mode: '0644' },
     { path: `${UNITS}/${TIMER}`, content: timerUnit(schedule), mode: '0644' },
-    // After a power cut, a snapshot would lie there until the next run.
+    // Otherwise, after a power failure, a snapshot would stay on disk until the next run.
     { path: TMPFILES, content: `R! ${SCRATCH}\n`, mode: '0644' },
   ];
 }
 
-/** The packages that the script needs, each with a program of it. */
+/** The packages that the script needs, each with a program that shows it is installed. */
 export function timerPackages(dumpsPostgres: boolean): Record<string, string> {
   return { age: '/usr/bin/age', ...(dumpsPostgres && { 'postgresql-client': '/usr/bin/pg_dump' }) };
 }
@@ -72,7 +72,7 @@ async function checkNewSettings(shell: Shell): Promise<void> {
   await shell.run(['rm', '-f', NEW_SETTINGS]);
   throw new SlipwayError(`${shell.machine} cannot back up with the settings in \`backup\`.`, {
     evidence: lastLines(stderr, 6),
-    hint: 'A timer that it had keeps its old settings. Fix the cause, then apply again.',
+    hint: 'If the machine already had a backup timer, that timer keeps its old settings. Fix the cause, then apply again.',
   });
 }
 
@@ -97,7 +97,7 @@ export async function installTimer(shell: Shell, timer: Timer): Promise<void> {
   await shell.run(['systemctl', 'restart', TIMER]);
 }
 
-/** The packages stay, and so does all that is in the bucket. */
+/** Keeps the packages, and everything in the bucket. */
 export async function removeTimer(shell: Shell): Promise<void> {
   const [timer, service] = [`${UNITS}/${TIMER}`, `${UNITS}/${SERVICE}`];
   if (await shell.exists(timer)) await shell.run(['systemctl', 'disable', '--now', TIMER]);

@@ -11,7 +11,7 @@ export const SCRIPT = '/usr/local/sbin/slipway-backup';
 export const SETTINGS = '/etc/slipway/backup.conf';
 export const SCRATCH = `${WORK_FOLDER}/scheduled-backup`;
 
-/** How a distribution's control plane backs itself up. */
+/** How a distribution's control-plane node backs itself up. */
 export interface BackupScript {
   /**
    * Defines these functions in Bash. They may call `fail MESSAGE`, and write below `$SCRATCH`.
@@ -19,7 +19,7 @@ export interface BackupScript {
    * - `is_member` fails when the machine lacks the cluster's keys.
    * - `cluster_identity` prints what `BackupMethod.identityOf` returns.
    * - `running_version` prints the distribution's version.
-   * - `runs_etcd` fails when raw settings name an etcd elsewhere.
+   * - `runs_etcd` fails when raw settings point to an external etcd.
    * - `save_etcd FILE` writes a snapshot.
    */
   functions: string;

@@ -1,18 +1,18 @@
-/** What one control plane's timer is told, and the fingerprints of that in its record. */
+/** The settings of one control-plane node's backup timer, and their digests for its record. */
 import { join, quote } from 'shlex';
 import type { S3Settings } from '../../spec/model';
 import { digestOf } from '../../support/config';
 import type { MachineRecord } from '../record';
 import { calendarOf } from './calendar';
 
-/** Its digest is stored, so a field that is added must be undefined for a spec that lacks it. */
+/** Its digest is stored, so a new field must be undefined for any spec that does not set it. */
 export interface TimerSettings {
   schedule: string;
   encryptTo: string[];
   keep?: number;
   s3: S3Settings;
   machine: string;
-  /** How many control planes have their turn before this one. */
+  /** How many control-plane nodes get their turn before this one. */
   rank: number;
   cluster: Pick<
     MachineRecord['cluster'],
@@ -50,7 +50,7 @@ export function settingsText(settings: TimerSettings, address: string, keys: Buc
   const { s3, machine } = settings;
   const { name, distribution, datastore, podCidr, serviceCidr, ipv6, cni, features } =
     settings.cluster;
-  // The script adds what only it knows.
+  // The script adds the facts that are known only at backup time.
   const facts = { format: 1, cluster: name, distribution, machine, address };
   const values = {
     CLUSTER: name,

@@ -1,10 +1,10 @@
 /**
- * The part of the timer's script that chooses the control plane which writes a backup. They agree
- * through the bucket alone, since a backup matters most when Kubernetes is unwell.
+ * The part of the timer's script that chooses which control-plane node writes a backup. The nodes
+ * coordinate only through the bucket, because a backup matters most when Kubernetes is unhealthy.
  */
 import { bash } from './bash';
 
-/** Long enough for the control plane before this one to write its lease. */
+/** Long enough for the previous control-plane node to write its lease. */
 const STAGGER_SECONDS = 10;
 const POLL_SECONDS = 3;
 const RENEWAL_SECONDS = 15;

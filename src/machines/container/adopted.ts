@@ -1,4 +1,4 @@
-/** The config of a container that Slipway did not make: what it had, and how it gets that back. */
+/** Saves and restores the original config of an adopted container. */
 import type { ProxmoxClient } from '../../proxmox/client';
 import { refusedTagIn } from '../../proxmox/errors';
 import { formatProperties, parseProperties } from '../../proxmox/properties';
@@ -16,15 +16,15 @@ import { tagsOf } from '../settings/tags';
 import type { Shell } from '../shell';
 import { missingRawKeys } from './config';
 
-/** The keys that a spec sets. Anyone who may edit the notes can name others, which are ignored. */
+/** The keys that a spec sets. Other recorded keys are ignored, because the notes are editable. */
 export const MANAGED_KEYS = ['hostname', 'cores', 'memory', 'onboot', 'nameserver', 'searchdomain'];
-/** What changing them, and restarting the container, takes. */
+/** The privileges needed to change those keys and to restart the container. */
 export const ADOPTION_PRIVILEGES = [
   ...['VM.Config.Options', 'VM.Config.Network', 'VM.Config.CPU', 'VM.Config.Memory'],
   'VM.PowerMgmt',
 ];
 const RECORD_COPY = `${WORK_FOLDER}/adopted`;
-// Proxmox's default. It does not let the key be deleted.
+// Proxmox's default. Proxmox does not allow deleting the `memory` key.
 const DEFAULT_MEMORY = '512';
 
 export function adoptedFrom(config: GuestConfig): Adopted {
@@ -32,19 +32,21 @@ export function adoptedFrom(config: GuestConfig): Adopted {
   return { config: Object.fromEntries(former), rawKeys: missingRawKeys(config.lxc) };
 }
 
-/** Tells that the container is not Slipway's to delete, should its notes be overwritten. */
+/** If the notes are overwritten, this copy still shows that Slipway must not delete the guest. */
 export function keepRecordCopy(shell: Shell, record: MachineRecord): Promise<void> {
   return shell.writeFile({ path: RECORD_COPY, content: writeRecord(record), mode: '0600' });
 }
 
-/** Undefined only if there is none, since that makes the container one that Slipway may delete. */
+/** Undefined only if no copy exists, because undefined lets Slipway delete the container. */
 export async function readRecordCopy(shell: Shell): Promise<MachineRecord | undefined> {
   if (!(await shell.exists(RECORD_COPY))) return undefined;
   const ownership = readRecord(0, await shell.readFile(RECORD_COPY));
   if ('record' in ownership && ownership.record.adopted) return ownership.record;
   throw new SlipwayError(
-    `The ${shell.machine} was adopted, but neither its notes nor ${RECORD_COPY} tell its former settings.`,
-    { hint: 'Put its notes or that file back from a Proxmox backup, and adopt it again.' },
+    `The ${shell.machine} was adopted, but neither its notes nor ${RECORD_COPY} contain its original settings.`,
+    {
+      hint: 'Restore its notes or that file from a Proxmox backup, then adopt the container again.',
+    },
   );
 }
 
@@ -52,7 +54,7 @@ export function withLinkDown(net0: string | undefined, isDown: boolean): string 
   return formatProperties({ ...parseProperties(net0 ?? ''), link_down: isDown ? 1 : undefined });
 }
 
-/** The keys that differ from what it had. The NICs that it got from the spec go. */
+/** The settings that differ from before the adoption. NICs that came from the spec are removed. */
 export function formerSettings({ config, record }: OwnedState): Detail[] {
   const former: Partial<GuestConfig> = { memory: DEFAULT_MEMORY, ...record.adopted?.config };
   const { net0 } = config;
@@ -71,14 +73,14 @@ function splitTags(tags = ''): string[] {
   return tags.split(/[;, ]+/).filter(Boolean);
 }
 
-/** With those that were added in Proxmox since. */
+/** The tags from before the adoption, plus any that were added in Proxmox since. */
 export function formerTags({ config, record }: OwnedState): string | undefined {
   const ours = tagsOf(record);
   const added = splitTags(config.tags).filter((tag) => !ours.includes(tag.toLowerCase()));
   return [...new Set([...splitTags(record.adopted?.config.tags), ...added])].join(';') || undefined;
 }
 
-/** One write that sets these keys, and deletes those without a value. */
+/** The parameters for one write that sets these keys, and deletes those without a value. */
 function paramsFor(values: Record<string, unknown>): Parameters {
   const deleted = Object.keys(values).filter((key) => !values[key]);
   const set = Object.entries(values).filter(([key]) => !deleted.includes(key));
@@ -86,7 +88,7 @@ function paramsFor(values: Record<string, unknown>): Parameters {
   return deleted.length > 0 ? { ...params, delete: deleted.join() } : params;
 }
 
-/** Its tags stay for now, since they let the next run find it. */
+/** Keeps Slipway's tags for now, because the next run finds the container by them. */
 export async function restoreSettings(
   client: ProxmoxClient,
   guest: OwnedGuest,
@@ -118,7 +120,7 @@ export async function removeRecord(
     if (refusedTagIn(error) === undefined) throw error;
     await write(false);
     activity.warn(
-      `Proxmox did not let this login take Slipway's tags off the container ${guest.ref.vmid}. An administrator can remove them.`,
+      `The Proxmox user or token may not remove Slipway's tags from the container ${guest.ref.vmid}. An administrator can remove them.`,
     );
   });
 }

@@ -1,4 +1,4 @@
-/** What a container needs that Proxmox has no API for. Each function takes a shell on its host. */
+/** Container setup for which Proxmox has no API. Each function takes a shell on the host. */
 import { createHash } from 'node:crypto';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, waitFor } from '../../support/wait';
@@ -17,7 +17,7 @@ function normalized(line: string): string {
   return line.replace(/\s*[:=]\s*/, ': ').trim();
 }
 
-/** Those of Slipway's raw keys that these settings lack. */
+/** Slipway's raw `lxc.*` keys that are missing from these settings. */
 export function missingRawKeys(settings = ''): string[] {
   const present = settings.split('\n').map(normalized);
   return RAW_KEYS.filter((line) => !present.includes(line));
@@ -36,7 +36,7 @@ export function withRawKeys(text: string): string {
   return `${[current.trimEnd(), ...missing].join('\n')}\n${sections}`;
 }
 
-/** Anyone who may edit a guest's notes can write `added`, so only Slipway's own keys go. */
+/** `added` comes from the guest's editable notes, so this removes only Slipway's own keys. */
 export function withoutRawKeys(text: string, added: string[]): string {
   const [current, sections] = splitSections(text);
   const going = RAW_KEYS.filter((line) => added.includes(line));
@@ -72,10 +72,10 @@ async function editConfigFile(
 ): Promise<void> {
   const file = configFileOf(vmid);
   const before = await host.readFile(file);
-  // The SSH address may lead to another Proxmox than the API does.
+  // The SSH address and the API may point to different Proxmox installations.
   if (readRecord(vmid, descriptionIn(before)).kind !== 'ours') {
     throw new SlipwayError(
-      `${file} on ${host.machine} is not the container that Slipway made, so it was left alone.`,
+      `${file} on ${host.machine} does not belong to a container that Slipway manages, so Slipway left it alone.`,
       {
         code: 'host-ssh',
         hint: 'Check that SLIPWAY_HOST_ADDRESSES names the right hosts.',
@@ -85,7 +85,7 @@ async function editConfigFile(
   const after = edit(before);
   if (after === before) return;
 
-  // Under Proxmox's own lock, and only if nobody has written since the file was read.
+  // Write under Proxmox's own lock, and only if the file has not changed since it was read.
   const digest = createHash('sha1').update(before).digest('hex');
   const draft = `${file}.tmp.slipway`;
   const replace = `test "$(sha1sum < ${file})" = '${digest}  -' && cat > ${draft} && mv ${draft} ${file}`;
@@ -98,13 +98,13 @@ async function editConfigFile(
   );
 }
 
-/** Proxmox makes a container's host key, so it is read through the host. */
+/** Proxmox generates a container's host key, so Slipway reads the key through the host. */
 export function readHostKey(host: Shell, vmid: number, activity: Activity): Promise<string> {
   const wait = {
     what: `the container ${vmid} to have an SSH host key`,
     code: 'no-answer' as const,
     timeoutMs: 2 * MINUTE,
-    hint: `Look at its console on ${host.machine}, then apply again.`,
+    hint: `Check its console on ${host.machine}, then apply again.`,
     signal: activity.signal,
     onWait: activity.status,
   };

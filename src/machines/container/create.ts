@@ -14,7 +14,7 @@ import { taskOptions } from '../taskOptions';
 
 export interface ContainerRequest {
   spec: ClusterSpec;
-  /** Of its first NIC. */
+  /** The network of the first NIC. */
   network: Network;
   record: MachineRecord;
   host: string;
@@ -49,7 +49,7 @@ function createParameters(request: ContainerRequest): Parameters {
     searchdomain: network.domain,
     'ssh-public-keys': [request.publicKey, ...markedKeys(spec.ssh.authorizedKeys)].join('\n'),
     unprivileged: Number(!isPrivileged),
-    // systemd needs nesting. Only root may set it on a privileged container, whose raw keys cover it.
+    // systemd needs nesting. On a privileged container only root may set it, but raw keys cover it.
     features: isPrivileged ? undefined : 'nesting=1',
   };
 }
@@ -74,7 +74,7 @@ export async function createFromTemplate(
     if (!/unsupported debian version/i.test(messageOf(error))) throw error;
     throw new SlipwayError(`${host} is too old for Debian 13 containers.`, {
       evidence: messageOf(error),
-      hint: 'Update its packages, to pve-container 5.3.1 or 6.0.10 at least, then apply again.',
+      hint: 'Update the host to at least pve-container 5.3.1 or 6.0.10, then apply again.',
     });
   }
   return { ref: { vmid: record.vmid, host, type: 'lxc' }, record };

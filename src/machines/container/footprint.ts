@@ -1,4 +1,4 @@
-/** The files and units that a node has from Slipway and from its distribution. */
+/** The files and units that Slipway and the distribution install on a node. */
 import { posix } from 'node:path';
 import { join, quote } from 'shlex';
 import { SlipwayError } from '../../support/errors';
@@ -14,11 +14,11 @@ import { KUBELET_NEEDS_UNIT, PREPARE_LOG } from './system';
 /** What a distribution puts on a node. */
 export interface Footprint {
   units: string[];
-  /** Files, and folders with all that is in them. */
+  /** Files, and folders with all their contents. */
   paths: string[];
-  /** The folder among those in which pods keep their data. It is never removed. */
+  /** The folder within `paths` in which pods keep their data. It is never removed. */
   volumes: string;
-  /** Symbolic links. A file that the owner has put in the place of one stays. */
+  /** Symbolic links. If the owner has replaced one with a file, that file is kept. */
   links: string[];
   /** Folders that other software uses too. They must be empty at first, and are never emptied. */
   shared: string[];
@@ -26,9 +26,9 @@ export interface Footprint {
 
 const UNITS = '/etc/systemd/system';
 const OWN_PATHS = [APT_PROXY_FILE, '/etc/slipway', PREPARE_LOG, WORK_FOLDER];
-/** The owner's files that Slipway edits, by putting a new file in their place. */
+/** The owner's files that Slipway edits by replacing them. */
 const EDITED_FILES = ['/root/.ssh/authorized_keys', '/etc/hosts', ...SOURCE_FILES];
-// `ls` ends with this when a path is not there.
+// The exit status of `ls` when a path does not exist.
 const NOT_FOUND = 2;
 
 function unitsOf({ units }: Footprint): string[] {
@@ -39,9 +39,9 @@ export async function existingPaths(shell: Shell, paths: string[]): Promise<stri
   if (paths.length === 0) return [];
   const { exitCode, stdout, stderr } = await shell.attempt(['ls', '-d', ...paths]);
   if (exitCode === 0 || exitCode === NOT_FOUND) return stdout.split('\n').filter(Boolean);
-  throw new SlipwayError(`The files of ${shell.machine} cannot be listed.`, {
+  throw new SlipwayError(`Cannot list the files on ${shell.machine}.`, {
     evidence: stderr,
-    hint: 'Check that it runs, then run the same command again.',
+    hint: 'Check that the container is running, then run the same command again.',
   });
 }
 
@@ -68,12 +68,12 @@ async function linksAmong(shell: Shell, paths: string[]): Promise<string[]> {
   return (await shell.run(['sh', '-ec', tests.join('\n')])).split('\n').filter(Boolean);
 }
 
-/** The owner's symbolic links that an edit would replace, or that lead a node's files elsewhere. */
+/** The owner's symbolic links that an edit would replace, or that redirect a node's files. */
 export function linksInTheWay(shell: Shell, footprint: Footprint): Promise<string[]> {
   return linksAmong(shell, [...EDITED_FILES, ...pathsOf(footprint).flatMap(withParents)]);
 }
 
-/** A mount point on one of the paths is emptied, and one further down is left as it is. */
+/** If a path is a mount point, only its contents are removed. Mount points below it are kept. */
 async function removablePaths(shell: Shell, paths: string[], volumes: string): Promise<string[]> {
   const kept = [volumes, ...(await mountPoints(shell))];
   const around = async (path: string): Promise<string[]> => {
@@ -88,7 +88,7 @@ async function removablePaths(shell: Shell, paths: string[], volumes: string): P
   return found;
 }
 
-/** What a machine has already where a node's files go. An empty folder does not count. */
+/** The existing files at the paths that a node needs. Empty folders are ignored. */
 export async function occupiedPaths(shell: Shell, footprint: Footprint): Promise<string[]> {
   const { links, shared, volumes } = footprint;
   const needed = await removablePaths(shell, [...pathsOf(footprint), ...links, ...shared], volumes);
@@ -106,13 +106,14 @@ export async function disableUnits(shell: Shell, footprint: Footprint): Promise<
 }
 
 /**
- * For after that restart, when no pod has a volume mounted any more. Packages stay. So does what
- * the owner has moved behind a symbolic link, among other files perhaps. Returns those links.
+ * Call after the restart that follows `disableUnits`, when no pod has a volume mounted. Keeps
+ * packages, and anything that the owner has moved behind a symbolic link, because other files may
+ * be there too. Returns those links.
  */
 export async function removeFootprint(shell: Shell, footprint: Footprint): Promise<string[]> {
   await shell.run(['sh', '-ec', restoreAptSources().join('\n')]);
   const authorities = await listAuthorities(shell);
-  // One command, since a later run would not find the files and so leave them in the bundle.
+  // One command: a retry would not find the files, and would leave them in the CA bundle.
   const distrust = `${join(['rm', '-f', ...authorities])}; update-ca-certificates --fresh`;
   if (authorities.length > 0) await shell.run(['sh', '-ec', distrust]);
   const moved = await linksAmong(shell, pathsOf(footprint).flatMap(withParents));

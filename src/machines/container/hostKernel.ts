@@ -1,4 +1,4 @@
-/** A container cannot load modules or raise global limits, so its host does. */
+/** A container cannot load kernel modules or raise global limits, so this is done on its host. */
 import type { Shell } from '../shell';
 
 export const HOST_MODULES = [
@@ -15,7 +15,7 @@ export const HOST_LIMITS = {
   'net.netfilter.nf_conntrack_max': 262144,
 };
 
-/** Each cluster has files of its own, so that destroying one never takes from another. */
+/** Each cluster has its own files, so that destroying one cluster never affects another. */
 export function hostFiles(cluster: string): { modules: string; limits: string } {
   return {
     modules: `/etc/modules-load.d/slipway-${cluster}.conf`,
@@ -36,7 +36,7 @@ export async function prepareHostKernel(host: Shell, cluster: string): Promise<v
   const heading = `# For the containers of the Slipway cluster ${cluster}. Destroying it removes this file.`;
   await host.run(['modprobe', '-a', ...HOST_MODULES]);
 
-  // A limit is never lowered. One that is high enough stays the host's own business.
+  // Never lower a limit. If the host's value is already higher, leave it alone.
   const raised: string[] = [];
   for (const [key, least] of Object.entries(HOST_LIMITS)) {
     const current = Number(await host.readFile(`/proc/sys/${key.replaceAll('.', '/')}`));
@@ -56,7 +56,7 @@ export async function prepareHostKernel(host: Shell, cluster: string): Promise<v
   });
 }
 
-/** The modules stay loaded until the host restarts: other guests may have come to use them. */
+/** The modules stay loaded until the host restarts, because other guests may now use them. */
 export async function releaseHostKernel(host: Shell, cluster: string): Promise<void> {
   await host.run(['rm', '-f', ...Object.values(hostFiles(cluster))]);
 }

@@ -18,7 +18,7 @@ export const PREPARE_LOG = '/var/log/slipway-prepare.log';
 export const KUBELET_NEEDS_UNIT = 'slipway-lxc.service';
 export const FAILED_MARKER = `${WORK_FOLDER}/failed`;
 
-// The log stands in for cloud-init's. A pipe hides the script's exit status, so its marker tells.
+// This log replaces cloud-init's. The pipe hides the exit status, so check the marker file.
 const LOGGED_RUN = [
   `rm -f ${FAILED_MARKER}`,
   `sh ${PREPARE_SCRIPT} 2>&1 | tee -a ${PREPARE_LOG}`,
@@ -39,7 +39,7 @@ ExecStart=/bin/mount --make-rshared /
 WantedBy=multi-user.target
 `;
 
-/** Neither outlasts a restart of the container, so a unit sets them up at every boot. */
+/** A restart loses /dev/kmsg and the shared root mount, so a unit sets them up at every boot. */
 function kubeletNeeds({ kubeletUnits = [] }: Preparation): Partial<Preparation> {
   const content = unit(kubeletUnits);
   return {

@@ -1,4 +1,4 @@
-/** Reads from a Debian machine what its spec may have been. Only the record's digest proves that. */
+/** Guesses from a Debian machine's files what its spec was. Only the record's digest is proof. */
 import { split } from 'shlex';
 import type { Clues } from '../givenSettings';
 import type { OwnedState } from '../owned';
@@ -8,7 +8,7 @@ import { readVmDns } from './dns';
 import { readOptional } from './managedFiles';
 import { listAuthorities } from './mirrors';
 
-/** The spec's packages end the last install of the first boot, after the distribution's own. */
+/** The first boot's last install lists the distribution's packages, and then the spec's. */
 async function packageLists(shell: Shell): Promise<string[][]> {
   const lines = (await readOptional(shell, PREPARE_SCRIPT)).split('\n');
   const words = split(lines.findLast((line) => /^ *apt-get .* install /.test(line)) ?? '');

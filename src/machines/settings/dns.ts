@@ -1,4 +1,4 @@
-/** Gives a running Debian machine other name servers or another search domain. */
+/** Changes the name servers or the search domain of a running Debian machine. */
 import { isMap, parseDocument } from 'yaml';
 import { z } from 'zod';
 import type { ClusterSpec } from '../../spec/model';
@@ -14,11 +14,11 @@ type Network = ClusterSpec['network'];
 const NETPLAN = '/etc/netplan/50-cloud-init.yaml';
 const CARD = ['network', 'ethernets', NETWORK_INTERFACE];
 const RESOLV_CONF = '/etc/resolv.conf';
-/** With this file, its owner keeps Proxmox from writing a container's resolv.conf. */
+/** A container's owner can create this file to stop Proxmox from writing resolv.conf. */
 export const KEEPS_RESOLV_CONF = '/etc/.pve-ignore.resolv.conf';
 const [SECTION_START, SECTION_END] = ['# --- BEGIN PVE ---', '# --- END PVE ---'];
 
-/** Renamed into place, so that a broken connection cannot leave half of it. */
+/** Renames a draft into place, so that a broken connection cannot leave a partial file. */
 async function replaceFile(shell: Shell, file: GuestFile): Promise<void> {
   const draft = `${file.path}.slipway`;
   await shell.writeFile({ ...file, path: draft });
@@ -36,7 +36,7 @@ export async function readVmDns(shell: Shell): Promise<Pick<Network, 'dns' | 'do
   return { dns: addresses, domain: search[0] };
 }
 
-/** `netplan apply` is not used: it would drop a floating address and the CNI's routes from the card. */
+/** Avoids `netplan apply`, which would drop a virtual IP and the CNI's routes from the NIC. */
 export async function updateVmDns(
   shell: Shell,
   network: Network,
@@ -45,8 +45,8 @@ export async function updateVmDns(
   const document = parseDocument(await readOptional(shell, NETPLAN));
   if (document.errors.length > 0 || !document.hasIn(CARD)) {
     throw new SlipwayError(
-      `${NETPLAN} on ${shell.machine} does not set up ${NETWORK_INTERFACE}, so Slipway cannot change its DNS settings.`,
-      { hint: 'Replace the machine, or put `network.dns` and `network.domain` back.' },
+      `${NETPLAN} on ${shell.machine} does not configure ${NETWORK_INTERFACE}, so Slipway cannot change its DNS settings.`,
+      { hint: 'Replace the machine, or revert `network.dns` and `network.domain` in the spec.' },
     );
   }
   const nameservers = nameserversOf(network);
@@ -55,7 +55,8 @@ export async function updateVmDns(
   await replaceFile(shell, { path: NETPLAN, content: document.toString(), mode: '0600' });
   await shell.run(['netplan', 'generate']);
 
-  const hint = 'This needs systemd-resolved. Start it or replace the machine, then apply again.';
+  const hint =
+    'Changing DNS settings needs systemd-resolved. Start that service or replace the machine, then apply again.';
   if (network.dns.length > 0)
     await shell.run(['resolvectl', 'dns', NETWORK_INTERFACE, ...network.dns], { hint });
   if (changesDomain)
@@ -72,8 +73,8 @@ export function containerDnsParams({ dns, domain }: Network, changesDomain: bool
 }
 
 /**
- * Writes Proxmox's section of resolv.conf, and leaves the rest. Where the spec has no value, the
- * host's is there, and stays. A domain that has left the spec goes.
+ * Rewrites only Proxmox's section of resolv.conf. If the spec sets no value, the value inherited
+ * from the host stays. A domain that was removed from the spec is deleted.
  */
 export async function updateContainerDns(
   shell: Shell,

@@ -1,4 +1,4 @@
-/** Which of a spec's `extraDisks` a machine that exists can still get. Only the list's end can grow. */
+/** Which `extraDisks` can be added to an existing machine. The list can only grow at its end. */
 import { formatProperties } from '../../proxmox/properties';
 import type { ExtraDisk, MachineSettings } from '../../spec/model';
 import { extraDisksDigest } from '../digests';
@@ -7,28 +7,28 @@ import { UNKNOWN, type GivenSettings } from '../givenSettings';
 import { diskSlotOf } from '../hardware';
 import type { GuestConfig } from '../owned';
 
-/** Beside the settings' digests, from attaching a disk until it is mounted: its claim. */
+/** A key among the settings' digests. It holds a disk's claim from attaching until mounting. */
 export const NEXT_DISK = 'nextDisk';
 
 export interface AddedDisk extends ExtraDisk {
   index: number;
   slot: string;
-  /** Of the list up to and with this disk. */
+  /** The digest of the list up to and including this disk. */
   digest: string;
-  /** An earlier run has made it. */
+  /** An earlier run has already created the disk. */
   isAttached: boolean;
 }
 
 export type DiskComparison = { added: AddedDisk[]; obstacle?: undefined } | { obstacle: string };
 
-const NOT_AT_THE_END = 'A machine in use can only get more disks at the end of the list.';
+const NOT_AT_THE_END = 'For an existing machine, you can only add disks at the end of the list.';
 
-/** `STORAGE:SIZE` is what Proxmox leaves pending when it fails to plug in a container's new disk. */
+/** Ignores `STORAGE:SIZE`, which stays pending if Proxmox fails to hot-plug a container's disk. */
 export function driveIn(config: GuestConfig, slot: string): Drive | undefined {
   return drivesOf(config).find((drive) => drive.slot === slot && !/:[\d.]+$/.test(drive.volid));
 }
 
-/** What the record holds of a disk that is being added. */
+/** How the record identifies a disk that is being added. */
 export function claimOf({ slot, digest }: Pick<AddedDisk, 'slot' | 'digest'>): string {
   return `${slot} ${digest}`;
 }
@@ -48,7 +48,7 @@ export function compareDisks(
   const [claimedSlot = ''] = given[NEXT_DISK]?.split(' ') ?? [];
   if (driveIn(config, claimedSlot) && !disks.some(({ isAttached }) => isAttached))
     return {
-      obstacle: `An earlier apply added a disk as ${claimedSlot}, and a disk is never taken away.`,
+      obstacle: `An earlier apply added a disk as ${claimedSlot}, and Slipway never removes a disk from a machine.`,
     };
 
   const lists = [extraDisksDigest([]), ...disks.map(({ digest }) => digest)];
@@ -62,11 +62,11 @@ export function compareDisks(
   const taken = added.find(({ slot, isAttached }) => !isAttached && driveIn(config, slot));
   if (!taken) return { added };
   return {
-    obstacle: `${taken.slot} holds another disk, which Slipway leaves alone. Move that to another slot.`,
+    obstacle: `${taken.slot} holds another disk, which Slipway leaves alone. Move that disk to another slot.`,
   };
 }
 
-/** The config's value that has Proxmox make the disk. */
+/** The config value that makes Proxmox create the disk. */
 export function newDiskValue(
   { sizeGiB, mount }: ExtraDisk,
   place: { type: MachineSettings['type']; storage: string; format?: string },

@@ -1,4 +1,4 @@
-/** Gives a NIC that was plugged into a running Debian machine its name and its address. */
+/** Sets the name and the address of a NIC that was hot-plugged into a running Debian machine. */
 import type { Nic } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { toYaml } from '../../support/config';
@@ -8,7 +8,7 @@ import type { Shell } from '../shell';
 
 function awaitLink(shell: Shell, { mac }: Nic, activity: Activity): Promise<string> {
   const wait = {
-    what: `${shell.machine} to see the NIC ${mac}`,
+    what: `${shell.machine} to detect the NIC ${mac}`,
     timeoutMs: MINUTE,
     hint: 'Restart the machine, then apply again.',
     signal: activity.signal,
@@ -22,8 +22,8 @@ function awaitLink(shell: Shell, { mac }: Nic, activity: Activity): Promise<stri
 }
 
 /**
- * Proxmox plugs a container's NIC in with the bridge's MTU, whatever its config says, and only
- * warns if it cannot set an address.
+ * Proxmox hot-plugs a container's NIC with the bridge's MTU, regardless of the config. If it cannot
+ * set an address, it only warns.
  */
 export async function bringUpNic(shell: Shell, nic: Nic): Promise<void> {
   const name = interfaceOf(nic);
@@ -33,7 +33,7 @@ export async function bringUpNic(shell: Shell, nic: Nic): Promise<void> {
     await shell.run(['ip', 'address', 'replace', address, 'dev', name]);
 }
 
-/** For a VM. `netplan apply` is not used: it would drop a floating address and the CNI's routes from the first NIC. */
+/** For a VM. Avoids `netplan apply`, which would drop a virtual IP and CNI routes from eth0. */
 export async function configureNic(shell: Shell, nic: Nic, activity: Activity): Promise<void> {
   const name = interfaceOf(nic);
   await shell.writeFile({

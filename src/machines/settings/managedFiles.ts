@@ -6,22 +6,22 @@ export interface ManagedFiles {
   wanted: GuestFile[];
   /** Where an earlier spec may have put such files. */
   earlierPaths: string[];
-  /** Tells Slipway's file from the user's, where the name does not. */
+  /** Distinguishes Slipway's file from the user's, if the name does not. */
   isOurs?: (content: string) => boolean;
 }
 
-/** The names in a folder. One that is not there is empty. */
+/** The names in a folder. A missing folder is treated as empty. */
 export async function listFolder(shell: Shell, folder: string): Promise<string[]> {
   if (!(await shell.exists(folder))) return [];
   return (await shell.run(['ls', '-A', folder])).split('\n').filter(Boolean);
 }
 
-/** A file that is not there is empty. */
+/** A missing file is treated as empty. */
 export async function readOptional(shell: Shell, path: string): Promise<string> {
   return (await shell.exists(path)) ? shell.readFile(path) : '';
 }
 
-/** Writes the wanted files and removes the others. A file of the user's is never touched. */
+/** Writes the wanted files and removes the others. Never touches a file that the user wrote. */
 export async function updateFiles(
   shell: Shell,
   { wanted, earlierPaths, isOurs = () => true }: ManagedFiles,
@@ -31,14 +31,14 @@ export async function updateFiles(
     if (await shell.exists(path)) present.set(path, await shell.readFile(path));
 
   const outdated = wanted.filter(({ path, content }) => present.get(path) !== content);
-  // A write that was cut off leaves an empty file.
+  // An interrupted write leaves an empty file.
   const mayChange = (path: string): boolean =>
     !present.get(path) || isOurs(present.get(path) ?? '');
   const foreign = outdated.find(({ path }) => !mayChange(path));
   if (foreign) {
     throw new SlipwayError(
-      `${foreign.path} on ${shell.machine} has settings that Slipway did not write, so it was left alone.`,
-      { hint: 'Move that file away, or take the setting out of `mirrors`. Then apply again.' },
+      `${foreign.path} on ${shell.machine} has settings that Slipway did not write, so Slipway left the file alone.`,
+      { hint: 'Move that file elsewhere, or remove the setting from `mirrors`. Then apply again.' },
     );
   }
   for (const file of outdated) await shell.writeFile(file);

@@ -13,7 +13,7 @@ export const memory: MachineSetting = {
     const from = memoryMiBOf(config);
     if (from === to) return [];
     const summary = `memory from ${formatBytes(from * MIB)} to ${formatBytes(to * MIB)}`;
-    // Proxmox refuses a balloon whose least size is above the memory.
+    // Proxmox refuses a minimum balloon size that is larger than the memory.
     const params = { memory: to, balloon: Number(config.balloon) > to ? to : undefined };
     const impact = type === 'vm' ? 'reboot' : 'live';
     const privileges = ['VM.Config.Memory'];

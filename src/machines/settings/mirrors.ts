@@ -20,7 +20,7 @@ export async function listAuthorities(shell: Shell): Promise<string[]> {
     .map((name) => `${CA_FOLDER}/${name}`);
 }
 
-/** `repositories` are fetched again, for when `mirrors.downloads` has changed. */
+/** Pass `repositories` to add them again after `mirrors.downloads` has changed. */
 export async function updateMirrors(
   shell: Shell,
   spec: ClusterSpec,

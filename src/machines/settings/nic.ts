@@ -7,7 +7,7 @@ import type { MachineSetting, Parameters } from './setting';
 
 const MAC = /^([0-9a-f]{2}:){5}[0-9a-f]{2}$/i;
 
-/** Of a network card, in upper case. */
+/** The MAC address of a NIC, in upper case. */
 export function macOf(config: GuestConfig, slot = 'net0'): string | undefined {
   const values = Object.values(parseProperties(config[slot] ?? ''));
   return values.find((value) => MAC.test(value ?? ''))?.toUpperCase();
@@ -24,7 +24,7 @@ function containerAddressing({ addresses, gateways, dhcp }: MachineNic): Paramet
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value));
 }
 
-/** A NIC in a guest's config. What the user has set on it, such as a rate limit, stays. */
+/** A NIC's value for a guest's config. Keeps the user's own options, such as a rate limit. */
 export function nicValue(wanted: MachineNic, type: MachineSettings['type'], present = ''): string {
   const { mac, bridge, vlan: tag, mtu } = wanted;
   const has = parseProperties(present);

@@ -2,7 +2,7 @@ import type { FirstNetwork } from '../../spec/nics';
 import type { OwnedState } from '../owned';
 import type { MachineRecord } from '../record';
 
-/** What a change costs a machine that is in use, or why the machine cannot take it. */
+/** How a change disrupts a machine that is in use, or why it cannot be applied there. */
 export type Impact = 'live' | 'service-restart' | 'reboot' | 'new-machines-only' | 'forbidden';
 
 export type Parameters = Record<string, string | number | undefined>;
@@ -18,7 +18,7 @@ export interface SettingChange<Name = SettingName> {
   from?: SettingValue;
   to?: SettingValue;
   impact: Impact;
-  /** What the login needs on the guest to make the change. */
+  /** The privileges that the Proxmox user needs on the guest to make the change. */
   privileges: string[];
   /** As a plan words it, such as "memory from 4 GiB to 8 GiB". */
   summary: string;
@@ -26,11 +26,11 @@ export interface SettingChange<Name = SettingName> {
   params?: Parameters;
 }
 
-/** What a new guest gets that its record does not hold. */
+/** The options of a new guest that its record does not store. */
 export type CreateOptions = Pick<FirstNetwork, 'mtu' | 'gateway' | 'ipv6'>;
 
 export interface MachineSetting {
-  /** Absent for a setting that a guest gets only once it exists. */
+  /** Absent for a setting that can only be applied after the guest is created. */
   createParams?(wanted: MachineRecord, options: CreateOptions): Parameters;
   diff(has: Pick<OwnedState, 'config' | 'record'>, wanted: MachineRecord): SettingChange[];
 }

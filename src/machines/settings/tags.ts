@@ -1,4 +1,4 @@
-/** Tags are only an index, so a refused one never stops a run. */
+/** Tags only help to find guests, so a refused tag never stops a run. */
 import type { ProxmoxClient } from '../../proxmox/client';
 import { refusedTagIn } from '../../proxmox/errors';
 import type { Activity } from '../../support/activity';
@@ -26,8 +26,9 @@ function stillRefused(before: MachineRecord, after: MachineRecord): string[] {
 }
 
 /**
- * The `tags` value that a guest should get, or undefined if it has it. Tags that were added in
- * Proxmox stay. Those that left the spec go, as do a template's. The `refused` ones are untouched.
+ * The `tags` value that a guest should get, or undefined if it already has that value. Keeps tags
+ * that were added in Proxmox. Drops a template's tags, and tags that were removed from the spec.
+ * Does not touch the `refused` tags.
  */
 function retag(
   current: string | undefined,
@@ -45,8 +46,9 @@ function retag(
 }
 
 /**
- * Gives a guest the tags of `wanted`, as far as Proxmox allows. Never part of a create, where
- * restricted tags are refused even if they are allowed, and a pool's privileges do not count yet.
+ * Gives a guest the tags of `wanted`, as far as Proxmox allows. This is separate from the create
+ * call, where Proxmox refuses even permitted restricted tags, and a pool's privileges do not apply
+ * yet.
  */
 export async function applyTags(
   client: ProxmoxClient,
@@ -56,7 +58,7 @@ export async function applyTags(
 ): Promise<OwnedGuest> {
   const known = stillRefused(guest.record, wanted);
   const refused = [...known];
-  // Proxmox names one refused tag at a time, and may keep half of a write that has other settings.
+  // Proxmox reports one refused tag at a time, and may half apply a write with other settings.
   const write = (): Promise<OwnedGuest> =>
     editOwned(
       client,
@@ -77,7 +79,7 @@ export async function applyTags(
   const news = normalize(refused.slice(known.length));
   if (news.length > 0) {
     activity.warn(
-      `Proxmox did not let this login change the ${news.length > 1 ? 'tags' : 'tag'} ${listInWords(news)} on ${wanted.name}, which works regardless. An administrator can edit its tags, or allow them under Datacenter, Options, User Tag Access and Registered Tags.`,
+      `The Proxmox user or token may not change the ${news.length > 1 ? 'tags' : 'tag'} ${listInWords(news)} on ${wanted.name}. The machine still works. An administrator can edit its tags, or allow them in User Tag Access and Registered Tags under Datacenter > Options.`,
     );
   }
   const { tags } = wanted.settings;

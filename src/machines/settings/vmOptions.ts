@@ -2,14 +2,14 @@ import { vmOptionCalled } from '../../spec/vmOptions';
 import type { GuestConfig } from '../owned';
 import type { MachineSetting, SettingChange } from './setting';
 
-/** Proxmox may give properties in another order, and a number in another form. */
+/** Proxmox may return properties in another order, and a number in another format. */
 function isSame(has: string | undefined, wanted: string | undefined): boolean {
   if (has === undefined || wanted === undefined) return has === wanted;
   const sorted = (text: string): string => text.split(',').sort().join();
   return Number(has) === Number(wanted) || sorted(has) === sorted(wanted);
 }
 
-/** What a VM has without the option. With a PCI Express device, it starts only as a q35. */
+/** The value to use when the spec omits an option. A VM with a PCI Express device needs q35. */
 function withoutOption(option: string, config: GuestConfig): string | undefined {
   const hasPcie = Object.entries(config).some(
     ([key, value]) => key.startsWith('hostpci') && value.includes('pcie=1'),
@@ -31,7 +31,7 @@ function changeOf(option: string, from?: string, to?: string): SettingChange {
   };
 }
 
-/** An option that the spec has never had is the user's. A new VM gets these with its hardware. */
+/** Leaves alone any option that the spec has never set. `vmHardware` sets these on a new VM. */
 export const vmOptions: MachineSetting = {
   diff({ config, record }, { settings: { vm: wanted = {} } }) {
     return Object.keys({ ...record.settings.vm, ...wanted }).flatMap((option) => {

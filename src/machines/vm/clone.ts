@@ -14,7 +14,7 @@ import { firmwareParams, vmHardware, type ExtraHardware } from './hardware';
 const LEFTOVERS =
   /^(ci[a-z]+|ipconfig\d+|sshkeys|nameserver|searchdomain|vcpus|sockets|balloon|protection)$/;
 
-/** Its cloud-init drive would compete with our ISO, and a local ISO would keep it from moving. */
+/** A cloud-init drive would compete with our boot ISO, and a local ISO would block a migration. */
 function leftovers(config: GuestConfig): string[] {
   const cdroms = drivesOf(config).filter(({ isCdrom }) => isCdrom);
   return [
@@ -47,7 +47,7 @@ export async function stripClone(
   );
 }
 
-/** Without shared storage, a clone can only be made beside its template. */
+/** Without shared storage, a clone can only be created on its template's host. */
 export async function moveClone(
   client: ProxmoxClient,
   { ref, record }: OwnedGuest,
@@ -55,7 +55,7 @@ export async function moveClone(
   activity: Activity,
 ): Promise<OwnedGuest> {
   if (ref.host !== host) {
-    activity.status(`Moving it to ${host}`);
+    activity.status(`Migrating the clone to ${host}`);
     const destination = { target: host, targetStorage: record.settings.storage };
     await migrateGuest(client, ref, destination, taskOptions(activity));
   }
@@ -79,7 +79,8 @@ export async function configureClone(
   parts: { extraHardware: ExtraHardware; isoVolid: string; media: BootMedia },
   activity: Activity,
 ): Promise<OwnedGuest> {
-  // First and alone: beside a CD-ROM, the template's order could stay, which may lack the disk.
+  // Set the order separately: with a CD-ROM change, the template's order could stay, and that order
+  // may lack the disk.
   const boot = `order=${systemDisk((await readOwned(client, guest, activity.signal)).config)?.slot}`;
   await setBootOrder(client, guest, boot, activity);
   return editOwned(

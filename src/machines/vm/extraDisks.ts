@@ -9,12 +9,12 @@ export function extraDiskSlot(index: number): string {
   return `scsi${FIRST_SLOT + index}`;
 }
 
-/** Names such as /dev/sdb change between boots; this one follows the slot. */
+/** Names such as /dev/sdb change between boots. This name is derived from the slot. */
 export function extraDiskDevice(index: number): string {
   return `/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-${extraDiskSlot(index)}`;
 }
 
-/** Formats the disk, unless it holds a file system, and mounts it for good. */
+/** Formats the disk, unless it has a file system, and mounts it now and at every boot. */
 export function mountCommands(mount: string, index: number): string[] {
   const device = extraDiskDevice(index);
   const line = `${device} ${mount.replaceAll(' ', '\\040')} ext4 defaults,discard,nofail 0 2`;

@@ -7,7 +7,7 @@ import { createParams } from '../settings/registry';
 import type { Parameters } from '../settings/setting';
 import { extraDiskSlot } from './extraDisks';
 
-/** What a machine is given that its record does not hold. */
+/** The hardware of a machine that its record does not store. */
 export interface ExtraHardware {
   mtu?: number;
   extraDisks: ExtraDisk[];
@@ -37,7 +37,7 @@ export function firmwareParams(
   if (arch === 'arm64') return template ? {} : { bios: 'ovmf', efidisk0: `${storage}:1` };
   const { firmware } = extraHardware;
   if (firmware !== 'uefi') return firmware && template?.bios ? { bios: 'seabios' } : {};
-  // With Microsoft's keys enrolled, only signed systems would boot, and Talos's image is not one.
+  // With Microsoft's keys enrolled, only signed systems would boot, and Talos's image would not.
   const format = diskFormat(storage, extraHardware);
   const disk = formatProperties({ efitype: '4m', 'pre-enrolled-keys': 0, format });
   return { bios: 'ovmf', efidisk0: template?.efidisk0 ? undefined : `${storage}:1,${disk}` };
