@@ -1,6 +1,6 @@
 import { throwIfCancelled } from './errors';
 
-/** How a long piece of work reports to whoever watches it, and learns that it should stop. */
+/** How a long-running task reports its progress, and learns that it should stop. */
 export interface Activity {
   readonly signal: AbortSignal | undefined;
   /** What is happening now, in a few words. */
@@ -12,7 +12,7 @@ export interface Activity {
   conceal: (secret: string) => void;
 }
 
-/** An activity that reports its status at most. */
+/** An activity that reports nothing, or only its status. */
 export function quietActivity(signal?: AbortSignal, status?: (text: string) => void): Activity {
   const ignore = (): void => {};
   return { signal, status: status ?? ignore, log: ignore, warn: ignore, conceal: ignore };
@@ -20,7 +20,10 @@ export function quietActivity(signal?: AbortSignal, status?: (text: string) => v
 
 const GRACE_MS = 15_000;
 
-/** For a short write that goes on at the other end anyway, and whose outcome a cleanup must know. */
+/**
+ * Delays cancellation for a short write. The server would complete the write anyway, and the
+ * cleanup needs to know its outcome.
+ */
 export async function withGrace<T>(
   activity: Activity,
   work: (activity: Activity) => Promise<T>,

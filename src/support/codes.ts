@@ -1,4 +1,4 @@
-/** Scripts read these in `--json`, and docs/cli.md lists them. Add codes, and rename none. */
+/** Scripts read these codes from `--json`, and the manual lists them. Never rename a code. */
 
 export const ERROR_CODES = [
   'failed',

@@ -19,7 +19,7 @@ export function uniqueBy<T>(items: readonly T[], keyOf: (item: T) => string): T[
   return [...groupBy(items, keyOf).values()].map(([first]) => first);
 }
 
-/** The first item by these preferences, of which earlier ones count more. Higher is better. */
+/** The item with the highest scores. Later preferences only break ties between earlier ones. */
 export function best<T>(items: T[], preferences: (item: T) => (number | boolean)[]): T | undefined {
   const rated = items.map((item) => ({ item, scores: preferences(item).map(Number) }));
   rated.sort((a, b) => {

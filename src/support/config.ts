@@ -7,7 +7,7 @@ export function isMap(value: unknown): value is Config {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** `{ $secret: ... }` stands for a text. */
+/** `{ $secret: ... }` represents a string, so it is not merged as a map. */
 function merges(value: unknown): value is Config {
   return isMap(value) && !Object.hasOwn(value, '$secret');
 }
@@ -18,7 +18,7 @@ function mergeValues(ours: unknown, theirs: unknown): unknown {
   return theirs;
 }
 
-/** Lays a user's settings over generated ones. Lists grow, so that entries of ours are not lost. */
+/** Merges a user's settings over generated ones. Lists are appended, to keep generated entries. */
 export function mergeConfig(ours: Config, theirs: Config): Config {
   const merged = new Map(Object.entries(ours));
   for (const [key, value] of Object.entries(theirs)) {
@@ -27,10 +27,10 @@ export function mergeConfig(ours: Config, theirs: Config): Config {
   return Object.fromEntries(merged);
 }
 
-// YAML 1.1 takes some of these for line breaks and refuses the others. `yaml` writes them raw.
+// YAML 1.1 reads some of these as line breaks and rejects the rest. `yaml` does not escape them.
 const UNPRINTABLE = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
-/** cloud-init's reader fails on a bare `=` or tab, and misreads a block that starts with spaces. */
+/** cloud-init's parser fails on a bare `=` or tab, and misreads a block with leading spaces. */
 function needsQuotes(text: string): boolean {
   const hasBareTab = text.includes('\t') && !text.includes('\n');
   return text === '=' || hasBareTab || /^\s/.test(text) || text.search(UNPRINTABLE) >= 0;
@@ -57,7 +57,7 @@ function withSortedKeys(_key: string, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-/** A short fingerprint of some settings, the same in whatever order their keys were written. */
+/** A short digest of some settings. It does not depend on the order of their keys. */
 export function digestOf(value: unknown): string {
   const text = JSON.stringify(value, withSortedKeys);
   return createHash('sha256').update(text).digest('hex').slice(0, 16);

@@ -1,24 +1,24 @@
-/** The keys in which two configs differ. */
+/** Finds the keys that differ between two configs. */
 import { isDeepStrictEqual } from 'node:util';
 import { isMap } from './config';
 
-/** One key of a change. `from` is absent for a key that is added, and `to` for one that is removed. */
+/** One changed key. `from` is absent for an added key, and `to` is absent for a removed key. */
 export interface Detail {
   key: string;
   from?: unknown;
   to?: unknown;
 }
 
-/** In the place of a value that could not be read. */
+/** The placeholder for a value that could not be read. */
 export const UNKNOWN = '<unknown>';
 
-/** A name with a dot of its own, such as a label's, is quoted, so that a key reads only one way. */
+/** Quotes a name that contains a dot, such as a label's, so that the key is unambiguous. */
 export function dottedKey(parent: string, name: string): string {
   if (!/^[\w/$-]+$/.test(name)) return `${parent}[${JSON.stringify(name)}]`;
   return parent ? `${parent}.${name}` : name;
 }
 
-/** Follows maps down to their values. A list is one value. Mask the secrets of both sides first. */
+/** Recurses into maps, and compares a list as one value. Mask secrets on both sides first. */
 export function differences(from: unknown, to: unknown, key = ''): Detail[] {
   const [before, after] = [from ?? {}, to ?? {}];
   if (isMap(before) && isMap(after)) {

@@ -9,12 +9,12 @@ import {
 } from './hints';
 import { maskUrls } from './urls';
 
-/** What a look at a machine showed after a step failed on it. */
+/** What Slipway found when it inspected a machine after a step failed on it. */
 export interface Diagnosis {
   /** The failure's own message and output. */
   failure: string;
   output: string;
-  /** Each completes the words "Likely cause:". */
+  /** Each entry completes the phrase "Likely cause:". */
   causes: string[];
   logs: { title: string; text: string }[];
 }
@@ -29,15 +29,15 @@ export interface ErrorDetails {
   cause?: unknown;
 }
 
-/** A failure in words for the user. The message says what failed and where. URLs are masked. */
+/** An error for the user to read. The message says what failed and where. URLs are masked. */
 export class SlipwayError extends Error {
   static readonly code: ErrorCode = 'failed';
   readonly code: ErrorCode;
   readonly hintParts: HintPart[];
-  /** In the command line's words. */
+  /** The hint, worded for the command line. */
   readonly hint: string | undefined;
   readonly evidence: string | undefined;
-  /** The parts that the message and the evidence were made from. */
+  /** The parts that the message and the evidence were built from. */
   readonly diagnosis: Diagnosis | undefined;
 
   constructor(message: string, details: ErrorDetails = {}) {
@@ -69,20 +69,20 @@ export class CancelledError extends SlipwayError {
   }
 }
 
-/** Any error as one of ours, to read its code, hint and evidence. */
+/** Converts any error to a `SlipwayError`, to read its code, hint and evidence. */
 export function asSlipwayError(error: unknown): SlipwayError {
   if (error instanceof SlipwayError) return error;
   const code = isCancellation(error) ? 'cancelled' : 'failed';
   return new SlipwayError(messageOf(error), { code, cause: error });
 }
 
-/** The details of an error that tells of this one in other words. */
+/** The details for a new error that wraps `cause` with a different message. */
 export function detailsOf(cause: unknown): ErrorDetails {
   const { code, hintParts, evidence } = asSlipwayError(cause);
   return { code, hint: hintParts, evidence, cause };
 }
 
-/** Whether the error, or any that caused it, has one of the codes. */
+/** Whether the error, or any of its causes, has one of the codes. */
 export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
   if (!(error instanceof Error)) return false;
   if (error instanceof SlipwayError && codes.includes(error.code)) return true;
@@ -120,7 +120,7 @@ export function describeErrorWith(error: unknown, wording: ActionWording): strin
   return [error.message, evidence, wordHint(error.hintParts, wording)].filter(Boolean).join('\n');
 }
 
-/** For where an error becomes part of a problem's message. */
+/** The same text on one line, for use inside a problem's message. */
 export function describeInLine(error: unknown): string {
   return describeError(error).replaceAll('\n', ' ');
 }

@@ -28,7 +28,7 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / GIB / 1024).toFixed(1))} TiB`;
 }
 
-/** Unlike a disk, a file may be far under 1 MiB. */
+/** Also uses KiB, because a file can be much smaller than 1 MiB. */
 export function formatFileSize(bytes: number): string {
   return bytes < MIB ? `${Math.ceil(bytes / 1024)} KiB` : formatBytes(bytes);
 }

@@ -1,4 +1,4 @@
-/** Tells a full disk on this computer from one on a machine. */
+/** Distinguishes a full disk on this computer from a full disk on a machine. */
 import { codeOf, messageOf, SlipwayError } from './errors';
 
 const NO_ROOM = ['ENOSPC', 'EDQUOT'];
@@ -7,14 +7,14 @@ export class FullDiskError extends SlipwayError {
   static override readonly code = 'disk-full';
 
   constructor(evidence: string) {
-    super('The disk of this computer is full.', {
+    super('A disk on this computer is full.', {
       evidence,
-      hint: 'Free some space where SLIPWAY_HOME, the temporary folder and the output file are. Then run the command again.',
+      hint: 'Free some space on the disks that hold SLIPWAY_HOME, the temporary folder and the output file. Then run the command again.',
     });
   }
 }
 
-/** Only this computer's own file system gives errors with these codes. */
+/** Errors with these codes come only from this computer's file system. */
 export function asFullDisk(error: unknown): FullDiskError | undefined {
   for (let cause = error; cause instanceof Error; cause = cause.cause) {
     if (cause instanceof FullDiskError) return cause;

@@ -27,7 +27,7 @@ const COMMANDS: Record<Exclude<Action, 'delete-data'>, string> = {
   'import-secrets': 'secrets import',
 };
 
-/** Also the wording of a hint that becomes part of another text. */
+/** Also used when a hint is embedded in other text. */
 export const commandLineWording: ActionWording = (action, machine) => {
   if (action === 'delete-data') return 'add --delete-data';
   return `\`slipway ${COMMANDS[action]}${machine ? ` ${machine}` : ''}\``;

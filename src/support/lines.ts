@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 
-/** Text from another machine, without anything that a terminal would act on. */
+/** Removes escape sequences and control characters from text that another machine sent. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');
 }
@@ -9,7 +9,7 @@ export function lastLines(text: string, count: number): string {
   return text.trimEnd().split('\n').slice(-count).join('\n');
 }
 
-/** Turns chunks of output into whole lines. */
+/** Splits chunks of output into complete lines. */
 export class LineSplitter {
   private rest = '';
 

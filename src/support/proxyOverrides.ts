@@ -1,14 +1,14 @@
-/** A front end's own proxy settings, which win over HTTPS_PROXY and NO_PROXY for this process. */
+/** A front end's own proxy settings, which override HTTPS_PROXY and NO_PROXY in this process. */
 
 export interface ProxyOverrides {
   proxy?: string;
-  /** As NO_PROXY is written. */
+  /** In the format of NO_PROXY. */
   noProxy?: string;
 }
 
 let source = (): ProxyOverrides => ({});
 
-/** `read` is asked at each download, so a changed setting applies at once. */
+/** `read` is called for each download, so a changed setting takes effect immediately. */
 export function overrideProxy(read: () => ProxyOverrides): void {
   source = read;
 }
@@ -17,7 +17,7 @@ export function proxyOverrides(): ProxyOverrides {
   return source();
 }
 
-/** The same for a program that downloads, such as helm. */
+/** The overrides as environment variables, for a program that downloads, such as helm. */
 export function proxyOverrideVariables(): Record<string, string> {
   const { proxy, noProxy } = source();
   return {

@@ -3,23 +3,23 @@ import { mapHint } from './hints';
 import { printable } from './lines';
 import { maskUrls } from './urls';
 
-/** Shorter lines of a secret file, such as `version: 1`, are no secret by themselves. */
+/** Shorter lines of a secret file, such as `version: 1`, are not secret by themselves. */
 const SHORTEST_PART = 16;
 
-/** As programs quote it: whole, encoded, or a line at a time. */
+/** The forms in which a program may print a secret: verbatim, encoded, or line by line. */
 function formsOf(secret: string): string[] {
   const encoded = [JSON.stringify(secret).slice(1, -1), Buffer.from(secret).toString('base64')];
   const lines = secret.split('\n').map((line) => line.replace(/^\s*([\w.-]+: )?/, '').trim());
   return [secret, ...encoded, ...lines.filter((line) => line.length >= SHORTEST_PART)];
 }
 
-/** Makes text from guests and from Proxmox fit to show. */
+/** Removes secrets and control characters from text that comes from guests or Proxmox. */
 export class Redactor {
   private secrets: string[] = [];
 
   conceal(secret: string): void {
     if (!secret || this.secrets.includes(secret)) return;
-    // The longest goes first, since one secret may be part of another.
+    // Mask the longest first, because one secret may contain another.
     this.secrets = [...new Set([...this.secrets, ...formsOf(secret)])].sort(
       (a, b) => b.length - a.length,
     );

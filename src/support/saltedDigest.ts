@@ -1,4 +1,4 @@
-/** Digests of secrets. They are salted and slow, since whoever may view a guest reads its record. */
+/** Digests of secrets. Salted and slow, since anyone who can view a guest can read its record. */
 import { randomBytes, scrypt } from 'node:crypto';
 import { promisify } from 'node:util';
 

@@ -1,11 +1,11 @@
-/** A private folder for secrets that a program takes only as files. The caller deletes it. */
+/** A private folder for secrets that a program accepts only as files. The caller deletes it. */
 import { mkdtemp, statfs } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { GIB } from './format';
 
 const IN_MEMORY = '/dev/shm';
-/** The default quota of etcd, and so the largest snapshot. A container's /dev/shm has 64 MiB. */
+/** etcd's default quota, which limits a snapshot's size. A container's /dev/shm has only 64 MiB. */
 const ROOM_BYTES = 2 * GIB;
 
 async function fitsInMemory(): Promise<boolean> {

@@ -1,4 +1,4 @@
-/** Slipway does not decrypt what SOPS encrypted, and must not pass the ciphertext on. */
+/** Marks SOPS ciphertext, which Slipway must not pass on as if it were plain text. */
 const CIPHERTEXT = 'ENC[AES256_GCM,data:';
 
 export function isSopsValue(value: string): boolean {

@@ -5,15 +5,15 @@ export function decodeText(bytes: Uint8Array): string {
   return decode(bytes, 'UTF-8');
 }
 
-/** Whether decoding lost something here, or took UTF-16 without a BOM for UTF-8. */
+/** Whether decoding lost characters, or misread UTF-16 without a BOM as UTF-8. */
 export function isGarbled(text: string): boolean {
   return /[\0\uFFFD\p{Surrogate}]/u.test(text);
 }
 
-/** The cause of garbled text, to follow the name of what holds it. */
+/** Explains garbled text. The phrase follows the name of the file or value that contains it. */
 export function whyGarbled(text: string): string {
   return text.includes('\0')
-    ? 'has zero bytes, so it is binary, or UTF-16 without a BOM'
+    ? 'contains NUL bytes, so it is binary, or UTF-16 without a BOM'
     : 'has a character that is not valid UTF-8, such as an accent saved as Windows-1252';
 }
 

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 
 const ITEMS_IN_A_TURN = 500;
 
-/** Like `map`, but a long list does not hold up the editor's other extensions. */
+/** Like `map`, but yields to the event loop so that a long list does not block other extensions. */
 export async function mapInTurns<T, R>(items: readonly T[], convert: (item: T) => R): Promise<R[]> {
   const results: R[] = [];
   for (let start = 0; start < items.length; start += ITEMS_IN_A_TURN) {

@@ -16,7 +16,7 @@ function maskAfterScheme(text: string): string {
   return `${location}?${query.join('?').split('&').map(maskParameter).join('&')}${end}`;
 }
 
-/** Hides the login and the query's values of every URL in a text, since any may be a token. */
+/** Masks the credentials and query values of every URL in a text, because any may be a token. */
 export function maskUrls(text: string): string {
   return text.replace(AFTER_SCHEME, maskAfterScheme);
 }

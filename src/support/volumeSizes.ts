@@ -1,4 +1,4 @@
-/** A volume's size is in GiB, and has a fraction only below 1. */
+/** A volume's size is in GiB. It is a whole number unless it is below 1. */
 import { GIB, MIB } from './format';
 
 export const VOLUME_STEP_MIB = 4;
@@ -17,7 +17,7 @@ export function formatVolumeSize(sizeGiB: number): string {
   return `${sizeParts(sizeGiB).join(' ')}iB`;
 }
 
-/** As Kubernetes writes it. */
+/** The size as a Kubernetes quantity. */
 export function quantityOf(sizeGiB: number): string {
   return `${sizeParts(sizeGiB).join('')}i`;
 }

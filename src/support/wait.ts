@@ -15,7 +15,7 @@ export async function sleep(milliseconds: number, signal?: AbortSignal): Promise
   }
 }
 
-/** What a probe returns while the thing that it waits for is not there. */
+/** A probe returns this while its condition is not met yet. */
 export class NotYet {
   constructor(
     readonly reason?: string,
@@ -28,23 +28,23 @@ export class DeadlineError extends SlipwayError {
 }
 
 export interface WaitOptions {
-  /** Completes the words "Waiting for". */
+  /** Completes the phrase "Waiting for". */
   what: string;
   timeoutMs: number;
   /** What to do when the deadline passes. */
   hint?: Hint;
-  /** Of the error at the deadline, in place of `timeout`. */
+  /** The code of the error at the deadline. The default is `timeout`. */
   code?: ErrorCode;
   /** The longest pause between two probes. */
   maxIntervalMs?: number;
   signal?: AbortSignal;
-  /** Told what is awaited, once, if the first probe does not find it. */
+  /** Called once with a "Waiting for" message, if the first probe returns `NotYet`. */
   onWait?: (message: string) => void;
 }
 
 /**
- * A share of the time so far keeps the overshoot small for short and long waits. Most of a build
- * is waits of some seconds, one after another, so those are held to half a second.
+ * The pause is a fraction of the elapsed time, so both short and long waits overshoot little. A
+ * build is mostly a series of waits of a few seconds, so their pauses are capped at half a second.
  */
 function pauseAfter(elapsedMs: number): number {
   return Math.max(25, Math.min(elapsedMs / 8, SECOND / 2), elapsedMs / 32);

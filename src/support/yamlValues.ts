@@ -1,4 +1,4 @@
-/** Finds the keys and values of a YAML document that do not say what their writer meant. */
+/** Finds the keys and values in a YAML document that are garbled or still encrypted. */
 import { visit, type Document, type Scalar } from 'yaml';
 import { isSopsValue } from './sops';
 import { isGarbled } from './text';
@@ -19,7 +19,7 @@ function findStrings(
   return found;
 }
 
-/** Comments do not count, and neither does an escape such as `"\0"`. */
+/** Ignores comments, and escapes such as `"\0"`. */
 export function garbledValues(document: Document, text: string): Scalar.Parsed[] {
   return findStrings(
     document,
