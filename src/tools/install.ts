@@ -46,7 +46,7 @@ async function fetchProgram(
   if (actual !== expected) {
     throw new SlipwayError(`${name} does not match its published checksum, so it was deleted.`, {
       evidence: `published:  ${expected}\ndownloaded: ${actual}`,
-      hint: mirror ? "Renew the mirror's copy, then try again." : 'Try again.',
+      hint: mirror ? "Update the mirror's copy, then try again." : 'Try again.',
     });
   }
   if (!member) return file;
@@ -54,7 +54,7 @@ async function fetchProgram(
   return join(folder, member);
 }
 
-/** Puts a verified program at `destination`, whole or not at all. */
+/** Installs a verified program at `destination` atomically. */
 export async function installRelease(
   release: Release,
   destination: string,
@@ -71,7 +71,7 @@ export async function installRelease(
   } catch (error) {
     if (error instanceof SlipwayError) throw error;
     throw new SlipwayError(`Cannot unpack ${release.url} to ${destination}: ${messageOf(error)}`, {
-      hint: 'Check that folder and its free space, or set SLIPWAY_HOME to another.',
+      hint: 'Check that folder and its free space, or set SLIPWAY_HOME to another folder.',
       cause: error,
     });
   } finally {

@@ -14,7 +14,7 @@ interface Program {
   version: string;
 }
 
-/** Windows spells it `Path`, and only `process.env` itself hides that. */
+/** Windows names it `Path`, and only `process.env` itself is case-insensitive. */
 function searchPathOf(env: Environment): string | undefined {
   return env.PATH ?? env.Path;
 }
@@ -24,7 +24,7 @@ export class InstalledTools {
 
   constructor(private readonly env: Environment) {}
 
-  /** The first that suits in `SLIPWAY_TOOLS` or on PATH. A toolbox adds its downloads. */
+  /** The first suitable program in `SLIPWAY_TOOLS` or on PATH. A toolbox also tries downloads. */
   async find(need: InstalledTool, signal?: AbortSignal): Promise<string | undefined> {
     return (await this.search(need, signal))?.file;
   }
@@ -47,14 +47,14 @@ export class InstalledTools {
     return runProgram({ file, args, label }, { ...options, env }, activity);
   }
 
-  /** They are searched after the user's own folders. */
+  /** These folders are searched after the user's own. */
   protected downloadFolders?(need: InstalledTool): Promise<string[]>;
 
   private userFolders(): string[] {
     const split = (list = ''): string[] => list.split(delimiter).filter(Boolean);
     return [
       ...split(this.env.SLIPWAY_TOOLS?.trim()).map((folder) => resolve(folder)),
-      // A relative entry would run whatever lies in the folder that the user happens to be in.
+      // Skip relative entries, which could run any program in the user's current folder.
       ...split(searchPathOf(this.env)?.replaceAll('"', '')).filter((folder) => isAbsolute(folder)),
     ];
   }
@@ -63,7 +63,7 @@ export class InstalledTools {
     const program = await this.search(need, signal);
     if (program) return program;
     const range = need.suits(need.version);
-    throw new SlipwayError(`This computer has no ${need.name} of version ${range}.`, {
+    throw new SlipwayError(`This computer has no version of ${need.name} that matches ${range}.`, {
       hint: 'Apply again to download it, or put it on PATH or in the folder that SLIPWAY_TOOLS names.',
     });
   }
@@ -79,7 +79,7 @@ export class InstalledTools {
     return undefined;
   }
 
-  /** A program that cannot tell its version does not suit. */
+  /** A program that does not report its version is not used. */
   private async askVersion(
     { name, versionArguments, versionPattern }: InstalledTool,
     file: string,

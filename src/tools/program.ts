@@ -10,23 +10,23 @@ import { DeadlineError, SECOND } from '../support/wait';
 
 const EVIDENCE_LINES = 20;
 const TIME_TO_STOP = 5 * SECOND;
-/** What talosctl passes on from a node is marked as an RPC error, or with the node's address. */
+/** An error that talosctl relays from a node mentions an RPC error or the node's address. */
 const LOCAL_FULL_DISK = /^(?!.*(rpc error|\d+\.\d+\.\d+\.\d+)).*no space left on device/m;
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 export interface RunOptions {
-  /** Standard input, which is the place for secrets. */
+  /** Standard input. Pass secrets here, and never as arguments. */
   input?: string;
-  /** Laid over the user's environment. `undefined` removes a variable. */
+  /** Overrides the user's environment. `undefined` removes a variable. */
   env?: Environment;
   cwd?: string;
   timeoutMs: number;
-  /** Logs what the program prints. Without it, standard output is not evidence either. */
+  /** Logs the program's output. If unset, standard output is also left out of error evidence. */
   logOutput?: boolean;
 }
 
-/** The program ran, and ended with a failure. */
+/** The program ran, and failed. */
 export class ToolError extends SlipwayError {
   static override readonly code = 'tool-failed';
 }
@@ -83,21 +83,21 @@ export async function runProgram(
   throwIfCancelled(activity.signal);
   if (ending instanceof Error) {
     throw new SlipwayError(`Cannot start ${file}: ${messageOf(ending)}`, {
-      hint: 'Check that it is a program for this computer, or remove it to get another.',
+      hint: 'Check that the program is built for this OS and CPU, or remove it so that Slipway looks for another.',
     });
   }
   const shown = (options.logOutput ? printed.stdout : '') + printed.stderr;
   const evidence = lastLines(printable(shown), EVIDENCE_LINES) || undefined;
   if (isLate) {
-    const message = `\`${label}\` did not end within ${formatDuration(options.timeoutMs)}.`;
+    const message = `\`${label}\` did not finish within ${formatDuration(options.timeoutMs)}.`;
     throw new DeadlineError(message, { evidence, hint: 'Try again.' });
   }
   if (ending === 0) return printed.stdout;
   if (evidence && LOCAL_FULL_DISK.test(evidence)) throw new FullDiskError(evidence);
   const how =
-    typeof ending === 'number' ? `failed with status ${ending}` : `was ended by ${ending}`;
+    typeof ending === 'number' ? `failed with status ${ending}` : `was killed by ${ending}`;
   throw new ToolError(`\`${label}\` ${how} on this computer.`, {
     evidence,
-    hint: 'Fix what it reports, then try again.',
+    hint: 'Fix the error that it reports, then try again.',
   });
 }

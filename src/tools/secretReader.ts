@@ -17,7 +17,7 @@ import { decryptWithSops } from './sops';
 
 const MAX_SOPS_BYTES = 32 * MIB;
 
-/** The spec or the file is at fault, so no other computer could read the secret either. */
+/** The fault is in the spec or the file, so no other computer could read the secret either. */
 export class UnusableSecretError extends SlipwayError {}
 
 function checkUsable(name: string, value: string, source: string, encodingHint: string): void {
@@ -27,18 +27,18 @@ function checkUsable(name: string, value: string, source: string, encodingHint: 
   }
   if (isSopsFile(value)) {
     throw new UnusableSecretError(`${subject} is encrypted with SOPS.`, {
-      hint: 'Name the encrypted file as { sops: PATH }.',
+      hint: 'Refer to the encrypted file as { sops: PATH }.',
     });
   }
 }
 
-/** An editor ends a password with a line break. A private key needs its last one. */
+/** Removes the newline that an editor adds to a password. A private key must keep its last one. */
 function withoutLineEnd(text: string): string {
   const line = text.replace(/[\r\n]+$/, '');
   return line.includes('\n') ? text : line;
 }
 
-/** A key may have dots of its own, as in `stringData.age.agekey`. */
+/** A key may itself contain dots, as in `stringData.age.agekey`. */
 function valueAt(map: RawConfig, key: string): unknown {
   if (Object.hasOwn(map, key)) return map[key];
   for (const [name, inner] of Object.entries(map)) {
@@ -49,7 +49,7 @@ function valueAt(map: RawConfig, key: string): unknown {
   return undefined;
 }
 
-/** Reads each secret once, so one reader serves one plan or one run. */
+/** Caches each secret, so use one reader for only one plan or one run. */
 export class SecretReader {
   private readonly texts = new Map<string, Promise<string>>();
   private readonly tools: InstalledTools;
@@ -58,7 +58,7 @@ export class SecretReader {
     this.tools = new InstalledTools(where.env);
   }
 
-  /** From here on, the activity masks the secret. */
+  /** After this call, the activity masks the secret. */
   async read({ path, reference }: NamedSecret, activity: Activity): Promise<string> {
     const name = `\`${formatPath(path)}\``;
     const secret = await this.once(reference, () => this.fetch(name, reference, activity));
@@ -66,14 +66,16 @@ export class SecretReader {
     return secret;
   }
 
-  /** For a plan, which may be made where the secrets are not. Returns the reason in that case. */
+  /** For a plan, which may run without access to the secret. It then returns the error instead. */
   async peek(secret: NamedSecret, activity: Activity): Promise<string | SlipwayError> {
     const { reference } = secret;
     if ('file' in reference) {
       const path = resolveLocal(this.where.specFolder, reference.file);
       const found = await stat(path).catch(() => undefined);
       if (found && !found.isFile() && !found.isDirectory())
-        return new SlipwayError(`${path} can be read only once, so it is left for the run.`);
+        return new SlipwayError(
+          `${path} can be read only once, so Slipway reads it during the run, and not for the plan.`,
+        );
     }
     try {
       return await this.read(secret, activity);
@@ -101,13 +103,13 @@ export class SecretReader {
     return this.once([path, asJson], async () => {
       const bytes = await readStart(path, 'encrypted text', MAX_SOPS_BYTES);
       if (bytes.length > MAX_SOPS_BYTES) {
-        throw new UnusableSecretError(`${path} is over ${formatBytes(MAX_SOPS_BYTES)}.`, {
+        throw new UnusableSecretError(`${path} is larger than ${formatBytes(MAX_SOPS_BYTES)}.`, {
           hint: 'Keep the secrets in a smaller file.',
         });
       }
       if (!isSopsFile(decodeText(bytes))) {
         throw new UnusableSecretError(`${path} is not encrypted with SOPS.`, {
-          hint: 'Encrypt it with `sops --encrypt --in-place`, or name it as { file: PATH }.',
+          hint: 'Encrypt it with `sops --encrypt --in-place`, or refer to it as { file: PATH }.',
         });
       }
       return decryptWithSops(this.tools, { path, asJson }, activity);
@@ -164,9 +166,9 @@ export class SecretReader {
     const content: unknown = JSON.parse(await this.decrypt(written, activity, true));
     const value = isRawMap(content) ? valueAt(content, key) : undefined;
     if (typeof value === 'string' || Number.isSafeInteger(value)) return String(value);
-    const lack = value === undefined ? 'has no key' : 'has no text at the key';
+    const lack = value === undefined ? 'has no key' : 'has no string at the key';
     throw new UnusableSecretError(`${name} is read from ${written}, which ${lack} ${key}.`, {
-      hint: 'Name one value, with a dot between the levels, such as stringData.token. Put a number in quotes.',
+      hint: 'Specify the dotted path of a single value, such as stringData.token. If the value is a number, put it in quotes.',
     });
   }
 }

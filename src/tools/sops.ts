@@ -9,21 +9,24 @@ import type { InstalledTool } from './tool';
 
 const SOPS: InstalledTool = {
   name: 'sops',
-  // Without the second flag it asks GitHub for the newest release. That flag came with 3.8.
+  // Without the second flag, sops checks GitHub for a new release. The flag was added in 3.8.
   versionArguments: ['--version', '--disable-version-check'],
   suits: () => '>=3.8.0',
 };
 
-/** The plain text stays in memory. Without `asJson` it has the file's own format. */
+/** The plain text stays in memory. Without `asJson`, it keeps the file's own format. */
 export async function decryptWithSops(
   tools: InstalledTools,
   { path, asJson }: { path: string; asJson: boolean },
   activity: Activity,
 ): Promise<string> {
   if (!(await tools.find(SOPS, activity.signal))) {
-    throw new SlipwayError(`This computer has no sops 3.8 or later, which ${path} needs.`, {
-      hint: 'Install sops, and put it on PATH or in the folder that SLIPWAY_TOOLS names.',
-    });
+    throw new SlipwayError(
+      `Decrypting ${path} needs sops 3.8 or later, which was not found on this computer.`,
+      {
+        hint: 'Install sops, and put it on PATH or in the folder that SLIPWAY_TOOLS names.',
+      },
+    );
   }
   activity.status(`Waiting for sops to decrypt ${path}`);
   const args = ['--decrypt', ...(asJson ? ['--output-type=json'] : []), path];
@@ -34,7 +37,7 @@ export async function decryptWithSops(
     if (!(error instanceof ToolError)) throw error;
     throw new SlipwayError(`sops could not decrypt ${path} on this computer.`, {
       evidence: error.evidence,
-      hint: 'Give sops its key, such as with SOPS_AGE_KEY_FILE, and check with `sops --decrypt` that it reads the file.',
+      hint: 'Make the key available to sops, for example with SOPS_AGE_KEY_FILE. Then check that `sops --decrypt` can read the file.',
       cause: error,
     });
   }

@@ -1,6 +1,6 @@
-/** What Slipway knows of a maker's program: which versions suit, and where they are published. */
+/** Describes an upstream program: which versions are suitable, and where they are published. */
 
-/** In Go's words, which all of these makers use. */
+/** Go's names for the OS and architecture, which all of these projects use. */
 export interface Platform {
   os: string;
   arch: string;
@@ -10,7 +10,7 @@ export interface Release {
   url: string;
   /** A file in the format of `sha256sum`, with a line for `url`. */
   checksumsUrl: string;
-  /** The program's path, where `url` is a `.tar.gz`. */
+  /** The program's path inside the archive, if `url` is a `.tar.gz`. */
   member?: string;
 }
 
@@ -19,11 +19,11 @@ export interface InstalledTool {
   name: string;
   /** For a distribution's own program, the cluster's version. */
   version?: string;
-  /** Makes the program print its own version, without calling any server. */
+  /** The arguments that make the program print its own version, without calling any server. */
   versionArguments: string[];
-  /** Finds the version in that output, where more than its three numbers count. */
+  /** Extracts the version from that output, when more than major.minor.patch matters. */
   versionPattern?: RegExp;
-  /** The semver range that can do the work. */
+  /** The semver range of suitable versions. */
   suits(wanted: string | undefined): string;
 }
 

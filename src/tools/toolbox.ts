@@ -1,4 +1,4 @@
-/** Finds, downloads and runs the makers' programs. */
+/** Finds, downloads and runs upstream programs. */
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { valid } from 'semver';
@@ -17,7 +17,7 @@ export interface ToolboxSettings {
   /** `SLIPWAY_HOME`. */
   home: string;
   env: Environment;
-  /** `SLIPWAY_MIRROR`. Never a spec's, which could then choose what runs on this computer. */
+  /** `SLIPWAY_MIRROR`. Never a spec's mirror, which would let a spec choose what runs locally. */
   mirror?: string;
   /** Where charts come from if there is no `mirror`. */
   chartMirror?: string;
@@ -43,7 +43,7 @@ export class Toolbox extends InstalledTools {
     return `${need.name} ${version} from ${origin}${pathname} to ${destination}, checked against its published SHA-256`;
   }
 
-  /** The caller has the user's consent. Returns the program's path. */
+  /** The caller must already have the user's consent. Returns the program's path. */
   async download(need: ToolNeed, activity: Activity): Promise<string> {
     const { release, destination } = this.downloadOf(need);
     const download =
@@ -60,7 +60,7 @@ export class Toolbox extends InstalledTools {
   private downloadOf(need: ToolNeed): { version: string; release: Release; destination: string } {
     const platform = platformOf(process);
     const version = need.versionToDownload(need.version);
-    // It may come from a guest's notes, and becomes part of a URL and of a path.
+    // The version may come from a guest's notes, and it becomes part of a URL and a path.
     if (!valid(version)) {
       throw new SlipwayError(`${JSON.stringify(version)} is not a version of ${need.name}.`, {
         hint: "Check `version` in the spec, and that nobody has edited the machines' notes.",
