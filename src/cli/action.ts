@@ -1,4 +1,4 @@
-/** The one wrapper around every command: cancelling, errors and the exit status. */
+/** The wrapper around every command. It handles cancellation, errors and the exit status. */
 import type { Command } from 'commander';
 import type { Session } from '../machines/access/session';
 import { settingsFrom, type Environment } from '../machines/access/settings';
@@ -15,7 +15,7 @@ export const EXIT_FAILED = 1;
 export const EXIT_USAGE = 2;
 export const EXIT_CHANGES = 3;
 
-/** The command was given in a way that cannot work. */
+/** The command's arguments or options are invalid. */
 export class UsageError extends SlipwayError {
   static override readonly code = 'usage';
 }
@@ -31,7 +31,7 @@ export interface Invocation<Options = object> {
   connect: (env?: Environment) => Session;
 }
 
-/** Resolves to false when the command has itself reported that it failed. */
+/** Resolves to false if the command has already reported its own failure. */
 export type Handler<Options> = (invocation: Invocation<Options>) => Promise<boolean | void>;
 
 export function errorJson(error: unknown): object {
@@ -50,9 +50,9 @@ export function handle<Options>(command: Command, handler: Handler<Options>): vo
   command.option('--json', 'print the result as JSON').action(async () => {
     const options = command.optsWithGlobals<Invocation<Options>['options']>();
     const stop = new AbortController();
-    // Only once, so that a second Ctrl+C ends the process at once.
+    // Handle only the first Ctrl+C, so that a second one ends the process immediately.
     process.once('SIGINT', () => stop.abort());
-    // These often come twice, as a shell or npm passes on what the whole process group got.
+    // These often arrive twice, because a shell or npm forwards a signal sent to the process group.
     for (const name of ['SIGHUP', 'SIGTERM']) process.on(name, () => stop.abort());
 
     const activity = quietActivity(stop.signal, (text) => tell(paint('dim', text, process.stderr)));

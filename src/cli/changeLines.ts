@@ -1,4 +1,4 @@
-/** A plan's changes as text. Machines that get the same change share their lines. */
+/** Formats a plan's changes as text. Machines with the same change are grouped together. */
 import type { Change } from '../engine/model/plan';
 import { describeChange, describeDetail } from '../operations/planText';
 import { groupBy } from '../support/collections';
@@ -30,7 +30,7 @@ function linesUnder(group: [Change, ...Change[]]): string[] {
 }
 
 export function changeLines(changes: Change[]): string[] {
-  // Deletions stand apart, at the end.
+  // Deletions come last, so that they stand out.
   const ordered = changes.toSorted(
     (a, b) => Number(a.action === 'delete') - Number(b.action === 'delete'),
   );

@@ -1,4 +1,4 @@
-/** A command's session, which fails over to the hosts that earlier commands have seen. */
+/** A command's session. It fails over to the hosts that earlier commands discovered. */
 import { RememberedPeers } from '../machines/access/peers';
 import { Session } from '../machines/access/session';
 import type { SessionSettings } from '../machines/access/settings';
@@ -11,7 +11,7 @@ const ANOTHER_HOST =
 
 export class CommandConnection {
   readonly session: Session;
-  /** Begins once Proxmox has accepted a call, so that a command without any stays offline. */
+  /** Starts after Proxmox first accepts a call, so a command that makes no call stays offline. */
   private learning: Promise<void> | undefined;
 
   constructor(settings: SessionSettings, activity: Activity) {
@@ -25,13 +25,15 @@ export class CommandConnection {
       if (client.activeEndpoint === lastEndpoint) return;
       const peer = client.peers.find(({ endpoint }) => endpoint === client.activeEndpoint);
       if (peer) {
-        activity.warn(printable(`${lastEndpoint} does not answer, so calls go to ${peer.name}.`));
+        activity.warn(
+          printable(`${lastEndpoint} does not respond, so Slipway is using ${peer.name} instead.`),
+        );
       }
       lastEndpoint = client.activeEndpoint;
     };
   }
 
-  /** Adds the way out to the error of a command that reached no host at all. */
+  /** Adds a hint about using another host if the command could not reach any host. */
   explain(error: unknown): unknown {
     if (this.learning || !(error instanceof UnreachableError)) return error;
     const hint = [error.hint, ANOTHER_HOST].filter(Boolean).join(' ');

@@ -1,4 +1,4 @@
-/** A run as lines of a log: one for each finished step, and one when nothing has finished for a while. */
+/** Logs a run: one line for each finished step, and a heartbeat line after a long silence. */
 import { stepLabel, type RunEvent } from '../operations/run';
 import { formatDuration, plural } from '../support/format';
 import { SECOND } from '../support/wait';
@@ -30,7 +30,7 @@ function verboseLine(event: RunEvent): string | undefined {
 export class LoggedProgress implements Progress {
   private readonly started = Date.now();
   private readonly silence = setInterval(() => this.tellRunning(), LONGEST_SILENCE_MS);
-  /** What each running step is doing, the oldest first. */
+  /** What each running step is doing, oldest first. */
   private readonly running = new Map<string, string>();
   private done = 0;
 

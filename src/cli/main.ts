@@ -6,13 +6,13 @@ import { EXIT_FAILED, EXIT_USAGE } from './action';
 import { createProgram } from './program';
 import { tell } from './terminal';
 
-// With memory to spare, V8 lets the heap grow to four times what is in use before it collects.
+// When memory is plentiful, V8 lets the heap grow to four times its live size before collecting.
 setFlagsFromString('--heap-growing-percent=25');
 
 // A run or its clean-up must not die because the terminal was closed, or a log's disk is full.
 process.stderr.on('error', () => {});
 process.stdout.on('error', (error: Error) => {
-  // A reader such as `head` may go away.
+  // A reader such as `head` may close the pipe early.
   if (codeOf(error) === 'EPIPE') return;
   tell(`Error: Cannot write to standard output: ${error.message}`);
   process.exitCode = EXIT_FAILED;

@@ -4,11 +4,11 @@ import type { Activity } from '../support/activity';
 import { listInWords } from '../support/format';
 import { printable } from '../support/lines';
 
-/** `remedy` is such as "Run this again with --yes". */
+/** `remedy` starts a sentence, such as "Run this command again with --yes". */
 export function warnOfKeptEdits(result: MergeResult, activity: Activity, remedy: string): void {
   if (!result.keptEdits) return;
   const parts = listInWords(editedParts(result.keptEdits));
-  const text = `The context ${result.context} keeps your own ${parts}. ${remedy} for the cluster's.`;
+  const text = `The context ${result.context} keeps your own ${parts}. ${remedy} to use the cluster's values instead.`;
   activity.warn(printable(text));
 }
 
@@ -18,7 +18,7 @@ export function describeMerge(result: MergeResult): string {
   const verbs = {
     added: 'was added to',
     updated: 'was refreshed in',
-    unchanged: result.keptEdits ? 'was left as it is in' : 'is up to date in',
+    unchanged: result.keptEdits ? 'was left unchanged in' : 'is up to date in',
   };
   const selection = current ? '' : ` --context ${context}`;
   return `The context ${context} ${verbs[outcome]} ${file}. Try: kubectl${selection} get nodes`;

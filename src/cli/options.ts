@@ -8,7 +8,7 @@ export function onSpec(parent: Command, name: string, summary: string): Command 
 export function changing(command: Command): Command {
   return command
     .option('-y, --yes', 'do not ask for confirmation')
-    .option('--verbose', "show the output of tasks and of the machines' programs");
+    .option('--verbose', 'show the output of Proxmox tasks and of commands on the machines');
 }
 
 /** For an option that may be repeated. */
@@ -27,7 +27,7 @@ export function selecting(command: Command): Command {
 export function givingUp(command: Command): Command {
   return command.option(
     '--lost-host <host>',
-    'give up the machines on a host that is not coming back; may be repeated',
+    'give up the machines on a permanently lost host; may be repeated',
     collect,
   );
 }

@@ -1,4 +1,4 @@
-/** The output file that a command is given. `-` is standard output. */
+/** Handles a command's output file. `-` means standard output. */
 import { createReadStream } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
@@ -9,23 +9,23 @@ import { UsageError, type Invocation } from './action';
 
 export const STANDARD_OUTPUT = '-';
 
-/** A URL, or scp's `user@host:path`. A Windows drive has only one letter. */
+/** Matches a URL or scp's `user@host:path`. A one-letter scheme is a Windows drive instead. */
 const REMOTE = /^[a-z][a-z\d+.-]+:[/\\]|^[\w.-]+@[\w.-]+:/i;
 
 export function localPath(written: string): string {
   if (REMOTE.test(written)) {
     throw new UsageError(`${written} is not a file on this computer, so nothing was written.`, {
-      hint: 'Name a local file, or give - and pipe standard output to a program that uploads it.',
+      hint: 'Specify a local file, or use - and pipe standard output to a program that uploads it.',
     });
   }
-  // A shell leaves the tilde alone in `--output=~/file`.
+  // A shell does not expand the tilde in `--output=~/file`.
   return written.replace(/^~(?=[/\\])/, homedir);
 }
 
 export function refuseJsonOnStandardOutput({ options }: Invocation): void {
   if (!options.json) return;
   throw new UsageError('The file and the JSON cannot both go to standard output.', {
-    hint: 'Leave out --json, or name a file in place of -.',
+    hint: 'Leave out --json, or specify a file instead of -.',
   });
 }
 
@@ -35,14 +35,17 @@ export async function pipeToStandardOutput(
 ): Promise<void> {
   await pipeline(chunks, process.stdout, { signal }).catch((error: unknown) => {
     throwIfCancelled(signal);
-    throw new SlipwayError(`Standard output did not take the whole file: ${messageOf(error)}`, {
-      hint: 'Check the program or the file that it goes to, then try again.',
-      cause: error,
-    });
+    throw new SlipwayError(
+      `Cannot write the complete file to standard output: ${messageOf(error)}`,
+      {
+        hint: 'Check the program or file that receives the output, then try again.',
+        cause: error,
+      },
+    );
   });
 }
 
-/** Sends the file that `write` makes in a private folder, once that file is whole. */
+/** Lets `write` create a file in a private folder, and sends the file once it is complete. */
 export async function toStandardOutput(
   invocation: Invocation,
   write: (file: string) => Promise<unknown>,

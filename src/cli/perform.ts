@@ -1,4 +1,4 @@
-/** Takes any operation from its plan to its outcome. */
+/** Runs any operation, from its plan to its outcome. */
 import type { Plan } from '../engine/model/plan';
 import type { Session } from '../machines/access/session';
 import {
@@ -83,7 +83,7 @@ async function finish(
   return isSuccess;
 }
 
-/** Plans, shows, confirms, runs and reports. False when it has reported a failure. */
+/** Plans, shows, confirms, runs and reports. Returns false if it has reported a failure. */
 export async function perform(
   operation: Operation,
   invocation: Invocation<OperationOptions>,

@@ -30,7 +30,7 @@ function describeChanges(planned: Plan, dataLoss?: string): string {
   if (changes.length === 0) return [...where, `No changes for ${cluster}.`, ...notes].join('\n');
   const plan = [...where, `Plan for ${cluster}:`, ...changeLines(changes)].join('\n');
   const outages = describeOutages(planned).join('\n');
-  const data = `This data is deleted too, which takes --delete-data:\n${dataLoss}`;
+  const data = `The plan also deletes this data, so it requires --delete-data:\n${dataLoss}`;
   return printable([plan, outages, dataLoss && data, ...notes].filter(Boolean).join('\n\n'));
 }
 
@@ -38,7 +38,7 @@ function describeSetup({ setup = [] }: Plan): string[] {
   return setup.map(({ title, text }) => `# ${title}\n${text}`);
 }
 
-/** Shows a plan, and tells whether it can be run. */
+/** Shows a plan, and returns whether it can be run. */
 export function showPlan(
   file: SpecFile,
   operation: Operation,
@@ -73,18 +73,18 @@ export async function confirmPlan(
   if (options.yes && !options.allowDelete && unnamedDeletions.length > 0) {
     const names = listInWords(unnamedDeletions);
     const verb = plan.machines.some(isGivenBack) ? 'removes' : 'deletes';
-    throw new SlipwayError(`Nothing was changed, since the plan ${verb} ${names}.`, {
+    throw new SlipwayError(`Nothing was changed, because the plan ${verb} ${names}.`, {
       code: 'deletion-not-allowed',
-      hint: 'Add --allow-delete to let an unattended run do that.',
+      hint: 'Add --allow-delete to allow that in an unattended run.',
     });
   }
   requireConsent(plan, options.deleteData);
   if (options.yes || question === 'none') return;
   if (!isInteractive()) {
     throw new UsageError(
-      'Nothing was changed, since there is no terminal to confirm the plan on.',
+      'Nothing was changed, because there is no terminal to ask for confirmation.',
       {
-        hint: 'Add --yes to run it unattended.',
+        hint: 'Add --yes to run unattended.',
       },
     );
   }

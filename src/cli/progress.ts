@@ -57,7 +57,7 @@ class LiveProgress implements Progress {
       const state = failed ? 'failed' : ([...running.values()].at(-1) ?? idle);
       return [name, `${done}/${total}`, state];
     });
-    // Lines that wrap or scroll away could not be drawn over.
+    // Lines that wrap or scroll off the screen cannot be redrawn.
     const shown = cells.slice(0, Math.max(1, (stderr.rows || 24) - 3));
     const hidden =
       cells.length > shown.length ? `, ${cells.length - shown.length} more not shown` : '';
@@ -90,6 +90,6 @@ export async function runWithProgress(
     });
   } finally {
     progress.close();
-    if (signal.aborted) tell('What was done so far is kept. Run the same command again to resume.');
+    if (signal.aborted) tell('The completed steps are kept. Run the same command again to resume.');
   }
 }

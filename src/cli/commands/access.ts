@@ -22,7 +22,7 @@ function describeAccess({ keys, unknown, notes }: AccessList): string {
   });
   const listed = table([['FINGERPRINT', 'SOURCE', 'COMMENT', 'MACHINES'], ...rows]);
   const doubts = unknown.map(
-    ({ machine, reason }) => `The keys of ${machine} are unknown. ${reason}`,
+    ({ machine, reason }) => `Cannot read the keys of ${machine}. ${reason}`,
   );
   return printable([listed, ...doubts, ...notes].join('\n'));
 }

@@ -6,7 +6,7 @@ export async function adopt(invocation: Invocation<OperationOptions>): Promise<b
   const [, name = '', vmid = ''] = invocation.args;
   if (!/^\d+$/.test(vmid)) {
     throw new UsageError(`"${vmid}" is not a VMID.`, {
-      hint: 'Give the number that the guest has in Proxmox.',
+      hint: "Use the guest's numeric ID from Proxmox.",
     });
   }
   return perform(adoptGuest(name, Number(vmid)), invocation);

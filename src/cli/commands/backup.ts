@@ -21,17 +21,21 @@ import {
 import { loadSpec, type SpecFile } from '../specFile';
 import { print, printJson, table } from '../terminal';
 
-const CONTENTS = { etcd: 'etcd and the keys', postgres: 'database and the keys', keys: 'keys' };
+const CONTENTS = {
+  etcd: 'etcd snapshot and the keys',
+  postgres: 'database and the keys',
+  keys: 'keys',
+};
 const PLACES = { local: 'this computer', bucket: 'bucket' };
 
 function describeBackup(cluster: string, saved: Backup): string {
   const { holds, file, encrypted, uploadedTo, pruned } = saved;
   const secrecy = encrypted
-    ? 'It is encrypted with age.'
-    : 'Whoever has that file controls the cluster.';
+    ? 'The file is encrypted with age.'
+    : 'Anyone who has that file controls the cluster.';
   return [
     `The ${CONTENTS[holds]} of ${cluster} are in ${file}. ${secrecy}`,
-    ...(uploadedTo ? [`It was uploaded to ${uploadedTo}, and read back.`] : []),
+    ...(uploadedTo ? [`It was uploaded to ${uploadedTo}, and read back to verify it.`] : []),
     ...(pruned.length > 0 ? [`Pruned ${plural(pruned.length, 'older file')}.`] : []),
   ].join('\n');
 }
@@ -43,7 +47,7 @@ function describeList(backups: StoredBackup[]): string {
   return table([['NAME', 'TAKEN (UTC)', 'SIZE', 'WHERE'], ...rows]);
 }
 
-/** A bucket that cannot be listed fails the command, after what this computer has is shown. */
+/** If the bucket cannot be listed, the command shows the local backups and then fails. */
 async function list({ options, activity }: Invocation, file: SpecFile): Promise<boolean> {
   const { spec, folder: specFolder } = file;
   const where = { env: process.env, home: homeFrom(process.env) };
@@ -63,7 +67,7 @@ async function pipe(invocation: Invocation, { spec }: SpecFile): Promise<void> {
   const { activity, signal, connect } = invocation;
   if (process.stdout.isTTY) {
     throw new UsageError('A backup is binary, so it is not written to a terminal.', {
-      hint: 'Redirect standard output, or name a file.',
+      hint: 'Redirect standard output, or specify a file.',
     });
   }
   refuseJsonOnStandardOutput(invocation);
@@ -77,7 +81,7 @@ export async function backup(
 ): Promise<boolean> {
   const { options, activity, connect } = invocation;
   if (options.list && options.output !== undefined) {
-    throw new UsageError('--list writes no backup, so it takes no --output.');
+    throw new UsageError('--list does not write a backup, so you cannot use it with --output.');
   }
   const specFile = await loadSpec(invocation);
   if (!specFile) return false;

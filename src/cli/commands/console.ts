@@ -9,7 +9,7 @@ import { paint, printJson } from '../terminal';
 
 /** Ctrl+], as in telnet and virsh. */
 const LEAVE_KEY = '\x1d';
-// A serial line has no end of input, so a script's console is left once it has fallen quiet.
+// A serial line has no end-of-file, so after piped input we disconnect once the output stops.
 const QUIET_MS = 2 * SECOND;
 
 function windowSize(): TerminalSize {
@@ -20,7 +20,7 @@ function notify(text: string): void {
   process.stderr.write(`\r\n${paint('dim', text, process.stderr)}\r\n`);
 }
 
-/** Passes the keyboard on, and returns the function that gives it back. */
+/** Forwards keyboard input to the console. Returns a function that restores the terminal. */
 function attach(terminal: RemoteTerminal, onInputEnd: () => void): () => void {
   const { stdin, stdout } = process;
   const resize = (): void => terminal.resize(windowSize());

@@ -15,10 +15,18 @@ function restore(invocation: Invocation<OperationOptions>): Promise<boolean> {
 }
 
 export function addHostCommands(program: Command): void {
-  const group = program.command('host').description('maintenance of a Proxmox host');
+  const group = program
+    .command('host')
+    .description('drain a Proxmox host for maintenance, or restore it afterwards');
   const onHost = (name: string, summary: string): Command =>
-    changing(onSpec(group, name, summary).argument('<host>', 'its name in Proxmox'));
-  const draining = onHost('drain', "migrate the cluster's machines away, or drain and stop them");
-  handle(draining.option('--no-migrate', 'stop the machines, even those that could move'), drain);
-  handle(onHost('restore', 'bring the machines back, and start them'), restore);
+    changing(onSpec(group, name, summary).argument('<host>', "the host's name in Proxmox"));
+  const draining = onHost(
+    'drain',
+    "migrate the cluster's machines off a host, or drain and stop them",
+  );
+  handle(
+    draining.option('--no-migrate', 'stop the machines, even those that could migrate'),
+    drain,
+  );
+  handle(onHost('restore', 'migrate the machines back to a host, and start them'), restore);
 }

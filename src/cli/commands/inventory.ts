@@ -8,7 +8,7 @@ function hostJson({ name, online, cpus, memoryBytes, usedMemoryBytes }: Host): o
   return { name, status: online ? 'online' : 'offline', cpus, memoryBytes, usedMemoryBytes };
 }
 
-/** The spec's word for it. */
+/** The guest's type, as a spec writes it. */
 function typeOf(guest: Guest): string {
   return guest.type === 'qemu' ? 'vm' : 'lxc';
 }
@@ -27,7 +27,7 @@ export async function inventory({ options, signal, activity, connect }: Invocati
   const guests = resources.guests.toSorted((a, b) => a.vmid - b.vmid);
   if (guests.length === 0 && !(await getPermissions(client, signal)).has('VM.Audit', '/vms')) {
     activity.warn(
-      'This login lacks VM.Audit on /vms, so guests may be hidden. A token with privilege separation needs roles of its own.',
+      'The Proxmox user or token lacks VM.Audit on /vms, so guests may be hidden. A token with privilege separation needs roles of its own.',
     );
   }
   if (options.json) return printJson({ hosts: hosts.map(hostJson), guests: guests.map(guestJson) });

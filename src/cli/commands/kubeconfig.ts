@@ -9,7 +9,7 @@ import { describeMerge, warnOfKeptEdits } from '../mergeOutput';
 import { loadSpec } from '../specFile';
 import { ask, isInteractive, print, printJson, tell } from '../terminal';
 
-/** Where nobody can be asked, edits stay unless `--yes` was given. */
+/** Without a terminal, the user's edits are kept unless `--yes` was given. */
 function askingFirst({ options, signal }: Invocation): MergeChoices['mayReplace'] {
   return async (edits) => {
     if (!options.yes && !isInteractive()) return false;
@@ -21,7 +21,7 @@ function askingFirst({ options, signal }: Invocation): MergeChoices['mayReplace'
 }
 
 function report(result: MergeResult, { options, activity }: Invocation<MergeChoices>): void {
-  warnOfKeptEdits(result, activity, 'Run this again with --yes');
+  warnOfKeptEdits(result, activity, 'Run this command again with --yes');
   if (options.json) printJson(result);
   else print(describeMerge(result));
 }

@@ -35,16 +35,24 @@ async function certs(
 }
 
 export function addMaintenanceCommands(program: Command): void {
-  const patching = onSpec(program, 'patch', 'install OS updates, and reboot where that is needed');
+  const patching = onSpec(
+    program,
+    'patch',
+    'install OS updates, and reboot the machines that need it',
+  );
   handle(selecting(changing(patching)), (invocation: Selecting) =>
     perform(patch(invocation.options.only), invocation),
   );
-  const restarting = onSpec(program, 'restart', 'drain and reboot the machines in turn');
+  const restarting = onSpec(
+    program,
+    'restart',
+    'drain and reboot the machines in a rolling update',
+  );
   handle(selecting(changing(restarting)), (invocation: Selecting) =>
     perform(restart(invocation.options.only), invocation),
   );
   const listing = onSpec(program, 'certs', 'show when the certificates expire')
-    .option('--renew', 'renew them, even if they have expired')
-    .option('--no-merge', 'with --renew: leave your kubeconfig alone');
+    .option('--renew', 'renew the certificates, even if they have expired')
+    .option('--no-merge', 'with --renew: do not update your kubeconfig');
   handle(changing(listing), certs);
 }

@@ -23,7 +23,7 @@ async function loadSource({
 
 function printUndetermined(undetermined: MirrorList['undetermined']): void {
   if (undetermined.length === 0) return;
-  print('\nNot determined:');
+  print('\nSlipway could not determine everything:');
   for (const { message } of undetermined) print(`- ${printable(message)}`);
 }
 
@@ -37,12 +37,12 @@ function printList({ version, files, packages, images, undetermined }: MirrorLis
       ['PACKAGE', 'ARCHIVE'],
       ...packages.map(({ name, archive }) => [
         name,
-        archive ?? "the system's, with what it depends on",
+        archive ?? "the OS's archive, with dependencies",
       ]),
     ],
     [['IMAGE', 'FOR'], ...images.map(({ name, purpose }) => [name, purpose])],
   ];
-  print(`A new cluster of ${version} needs these.\n`);
+  print(`A new cluster at version ${version} needs these downloads.\n`);
   print(
     tables
       .filter((rows) => rows.length > 1)
@@ -71,7 +71,7 @@ function printFetch({ files, undetermined, complete }: MirrorFetch, folder: stri
   for (const { url, error } of files) if (error) tell(printable(`${url}: ${error}`));
   print(
     complete
-      ? `\n${folder} has the spec's ${plural(files.length, 'file')}. It has no container image and none of the system's packages: \`slipway mirror list\` names those.`
+      ? `\n${folder} contains the spec's ${plural(files.length, 'file')}. It does not contain container images or the OS's packages. Run \`slipway mirror list\` to see those.`
       : `\n${folder} is not complete. Fix the cause, then run the same command again.`,
   );
 }
@@ -87,10 +87,19 @@ async function fetchInto(invocation: Invocation): Promise<boolean> {
 }
 
 export function addMirrorCommands(program: Command): void {
-  const group = program.command('mirror').description('what a site without internet access needs');
-  handle(onSpec(group, 'list', 'name the files, packages and container images of a spec'), list);
-  const fetching = onSpec(group, 'fetch', 'download and verify its files, for `mirrors.downloads`')
-    .argument('<folder>', 'where to put them')
-    .option('-y, --yes', 'accepted for scripts; a fetch never asks');
+  const group = program
+    .command('mirror')
+    .description('prepare a mirror for a site without internet access');
+  handle(
+    onSpec(group, 'list', 'list the files, packages and container images that a spec needs'),
+    list,
+  );
+  const fetching = onSpec(
+    group,
+    'fetch',
+    "download and verify a spec's files, for `mirrors.downloads`",
+  )
+    .argument('<folder>', 'the folder to download to')
+    .option('-y, --yes', 'accepted for scripts; this command never prompts');
   handle(fetching, fetchInto);
 }

@@ -23,6 +23,8 @@ export async function plan(
     ({ code }) => code === 'host-offline' || code === 'not-checked',
   );
   if (hasGaps)
-    tell(`Not all of ${planned.cluster} was compared with the spec. The warnings say why.`);
+    tell(
+      `Slipway could not compare all of ${planned.cluster} with the spec. See the warnings for the reason.`,
+    );
   return !hasGaps;
 }

@@ -21,7 +21,7 @@ async function readMachines(
     return { existing: (await discoverNow(connect().client, spec, signal)).machines, notes: [] };
   } catch (error) {
     throwIfCancelled(signal);
-    const note = `Proxmox was not read, so addresses and the version are those of a new cluster. ${messageOf(error)}`;
+    const note = `Slipway could not read Proxmox, so it shows the addresses and version that a new cluster would get. ${messageOf(error)}`;
     return { existing: [], notes: [note] };
   }
 }
@@ -37,7 +37,7 @@ export async function render(invocation: Invocation): Promise<boolean> {
   const names = machinesOf(spec, existing).map(({ name }) => name);
   if (asked !== undefined && !names.includes(asked)) {
     throw new SlipwayError(`The spec has no machine named ${asked}.`, {
-      hint: `Name ${listInWords(names, 'or')}.`,
+      hint: `Choose ${listInWords(names, 'or')}.`,
     });
   }
   const machines = asked

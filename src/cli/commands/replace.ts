@@ -7,8 +7,8 @@ export function replace(
 ): Promise<boolean> {
   const [, name] = invocation.args;
   if ((name === undefined) !== (invocation.options.outdated === true))
-    throw new UsageError('Say what to replace.', {
-      hint: 'Give either the name of a machine or a pool, or --outdated.',
+    throw new UsageError('Specify what to replace.', {
+      hint: 'Pass either the name of a machine or pool, or --outdated, but not both.',
     });
   return perform(name === undefined ? replaceOutdated : replaceNamed(name), invocation);
 }

@@ -12,9 +12,12 @@ export function restore(invocation: Invocation<Options>): Promise<boolean> {
   const [, backup = ''] = args;
   const isPiped = backup === '-';
   if (isPiped && (process.stdin.isTTY || !options.yes)) {
-    throw new UsageError('With -, the backup comes from a pipe, and so no answer can be typed.', {
-      hint: 'Pipe the archive in, and add --yes.',
-    });
+    throw new UsageError(
+      'With -, Slipway reads the backup from standard input, so it cannot ask for confirmation.',
+      {
+        hint: 'Pipe the archive in, and add --yes.',
+      },
+    );
   }
   const source = isPiped ? process.stdin : backup;
   const asked = { source, identityFile: options.identity, lostHosts: options.lostHost };

@@ -21,7 +21,7 @@ export async function secretsExport(invocation: Invocation): Promise<boolean> {
   if (options.json) printJson({ file });
   else
     print(
-      `The secrets of ${spec.name} are in ${file}. Whoever has that file controls the cluster.`,
+      `The secrets of ${spec.name} are in ${file}. Anyone who has that file controls the cluster.`,
     );
   return true;
 }
@@ -32,7 +32,7 @@ export async function secretsImport(invocation: Invocation): Promise<boolean> {
   if (!spec) return false;
   const file = await importSecrets(connect(), identityOf(spec), args[1] ?? '', activity);
   if (options.json) printJson({ file });
-  else print(`The secrets of ${spec.name} are kept in ${file}.`);
+  else print(`The secrets of ${spec.name} are stored in ${file}.`);
   return true;
 }
 
@@ -44,7 +44,7 @@ export async function secretsRecover(
   if (!spec) return false;
   const file = await recoverSecrets(connect(), identityOf(spec), options.config, activity);
   if (options.json) printJson({ file });
-  else print(`The secrets of ${spec.name} are kept in ${file}.`);
+  else print(`The secrets of ${spec.name} are stored in ${file}.`);
   return true;
 }
 

@@ -12,7 +12,7 @@ function windowSize(): TerminalSize {
   return { columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 };
 }
 
-/** One word is a line for the machine's shell. Several reach the program exactly as they were given. */
+/** A single argument is run as a shell command line. Several are quoted and passed as they are. */
 function commandLine(words: string[]): string {
   if (words.length > 1) return join(words);
   return words[0] ?? 'bash';
@@ -50,7 +50,7 @@ async function runShell(
   stdout.off('resize', resize);
   stdin.setRawMode(false);
   if (exitCode !== undefined) return exitCode;
-  throw new SlipwayError(`The SSH connection to ${name} ended before its shell did.`);
+  throw new SlipwayError(`The SSH connection to ${name} closed before the shell exited.`);
 }
 
 export async function ssh(invocation: Invocation): Promise<boolean> {
@@ -58,7 +58,9 @@ export async function ssh(invocation: Invocation): Promise<boolean> {
   const [, name = '', ...words] = args;
   const isInteractive = words.length === 0 && process.stdin.isTTY;
   if (isInteractive && options.json)
-    throw new UsageError('A shell has no JSON.', { hint: 'Give a command after --.' });
+    throw new UsageError('--json does not work with an interactive shell.', {
+      hint: 'Specify a command after --.',
+    });
   const spec = (await loadSpec(invocation))?.spec;
   if (!spec) return false;
   const connection = await connectToMachine(connect(), identityOf(spec), name, signal);

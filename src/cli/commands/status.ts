@@ -19,7 +19,7 @@ export function describeStatus(status: ClusterStatus): string {
   });
   const backup = status.backup ? [describeNewestBackup(status.backup)] : [];
   if (status.state === 'absent' || status.machines.length === 0) {
-    const heading = `${status.name} has no machines that this login can see.`;
+    const heading = `${status.name} has no machines that the Proxmox user or token can see.`;
     return printable([heading, ...volumes, ...backup, ...status.notes].join('\n'));
   }
   const facts = [status.distribution, status.version, status.server].filter(Boolean).join(' ');

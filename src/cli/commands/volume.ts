@@ -13,9 +13,12 @@ export async function volumeDelete(invocation: Invocation): Promise<boolean> {
   const confirm = async ({ volid, sizeGiB }: FoundDisk): Promise<void> => {
     if (options.yes) return;
     if (!isInteractive()) {
-      throw new UsageError('Nothing was deleted, since there is no terminal to confirm it on.', {
-        hint: 'Add --yes to run it unattended.',
-      });
+      throw new UsageError(
+        'Nothing was deleted, because there is no terminal to ask for confirmation.',
+        {
+          hint: 'Add --yes to run unattended.',
+        },
+      );
     }
     const answer = await ask(
       `This deletes ${volid} (${formatVolumeSize(sizeGiB)}) with all its data. Type "${name}" to delete: `,
@@ -30,6 +33,6 @@ export async function volumeDelete(invocation: Invocation): Promise<boolean> {
     activity,
   );
   if (options.json) printJson({ name, volid });
-  else print(`${volid} is deleted.`);
+  else print(`${volid} was deleted.`);
   return true;
 }
