@@ -1,4 +1,4 @@
-/** Brings a cluster to its spec. */
+/** Changes a cluster to match its spec. */
 import { distributionCalled } from '../distributions/registry';
 import { withLocalInputs } from '../engine/checks/localInputs';
 import { checkOffline } from '../engine/checks/offline';
@@ -57,7 +57,8 @@ export async function planCluster(
 }
 
 function headingOf({ cluster, changes }: Plan, status?: ClusterStatus): Outcome['heading'] {
-  const unchanged = status?.state === 'ready' ? 'No changes: it is as specified.' : 'No changes.';
+  const unchanged =
+    status?.state === 'ready' ? 'No changes: the cluster matches the spec.' : 'No changes.';
   const detail = changes.length > 0 ? undefined : unchanged;
   return { ...healthHeading(cluster, status, 'provisioned'), detail };
 }
@@ -75,9 +76,9 @@ function outcome(plan: Plan, status?: ClusterStatus, only: string[] = []): Outco
     };
   }
   if (state === 'ready' || awaitsCni)
-    return { isSuccess: true, report: [`${cluster} is as specified.`, ...notes], heading };
+    return { isSuccess: true, report: [`${cluster} matches the spec.`, ...notes], heading };
   const doubt = state === 'unknown' ? "the cluster's state is unknown" : 'the cluster is not ready';
-  const report = [`The plan for ${cluster} is applied, but ${doubt}.`, ...notes];
+  const report = [`The plan for ${cluster} was applied, but ${doubt}.`, ...notes];
   return { isSuccess: state === 'unknown', report, heading };
 }
 

@@ -10,13 +10,13 @@ import type { Activity } from '../support/activity';
 
 export type { BackupList, SavedBackup as Backup, SpecInFolder, StoredBackup };
 
-/** With no spec, nothing says to encrypt, upload or prune. */
+/** Without a spec, the backup is not encrypted or uploaded, and nothing is pruned. */
 export type BackupTarget = (SpecInFolder | { cluster: ClusterIdentity }) & {
-  /** In place of the folder of backups and the bucket. Nothing is then pruned. */
+  /** Writes to this file instead of the backup folder and the bucket. Nothing is pruned. */
   file?: string;
 };
 
-/** A backup that the user asks for. */
+/** Takes a backup at the user's request. */
 export async function backUp(
   session: Session,
   target: BackupTarget,
@@ -30,7 +30,7 @@ export async function backUp(
   return { ...(await backUpCluster(session, cluster, activity, { file })), pruned: [] };
 }
 
-/** A backup that goes to no file. */
+/** Streams a backup to `send` without writing a file. */
 export function sendBackup(
   session: Session,
   spec: ClusterSpec,
@@ -40,7 +40,7 @@ export function sendBackup(
   return streamBackup(session, identityOf(spec), activity, send);
 }
 
-/** The backups of this name, on this computer and in the bucket. `session.settings` fits `where`. */
+/** Lists a cluster's backups, both local and in the bucket. `where` can be `session.settings`. */
 export function listBackups(
   where: Pick<SessionSettings, 'home' | 'env'>,
   cluster: SpecInFolder,

@@ -24,12 +24,12 @@ import { certificateNotes } from './status/maintenance';
 import { textsOf } from './status/notes';
 
 export interface ListedCertificate {
-  /** Null for one on this computer. */
+  /** Null for a certificate on this computer. */
   machine: string | null;
   name: string;
   /** In ISO 8601. */
   expires: string;
-  /** It has expired, or is near enough to that for a warning. */
+  /** The certificate has expired, or expires soon enough to warn about. */
   due: boolean;
 }
 
@@ -61,9 +61,12 @@ export async function listCertificates(
   const mismatch = mismatches.find(({ severity }) => severity === 'error');
   if (mismatch) throw new SlipwayError(mismatch.message);
   if (machines.length + unverified.length === 0) {
-    throw new SlipwayError(`${cluster.name} has no machines that this login can see.`, {
-      hint: 'Check the connection, or apply its spec first.',
-    });
+    throw new SlipwayError(
+      `${cluster.name} has no machines that the Proxmox user or token can see.`,
+      {
+        hint: 'Check the connection, or apply its spec first.',
+      },
+    );
   }
   const [nodes, clients] = await Promise.all([
     withLinks(session, (links) => observeCertificates(links, machines, activity)),
@@ -75,7 +78,7 @@ export async function listCertificates(
       .map(({ record }) => record.name),
     ...unverified.map(({ guest }) => guest.name ?? String(guest.vmid)),
   ];
-  const notRunning = `Only a machine that runs can be asked, which leaves out ${listInWords(unasked)}.`;
+  const notRunning = `Slipway can read certificates only from running machines, so it skipped ${listInWords(unasked)}.`;
   return {
     certificates: [
       ...nodes.read.flatMap(({ machine, certificates }) =>
@@ -105,17 +108,19 @@ async function renewNodes(
     ({ desired, found }) =>
       desired.machine.role === 'control-plane' && (hasExpiredOnes(found) || found.isUnfinished),
   );
-  // The API may only be out of this computer's reach, and nothing would then guard etcd's quorum.
+  // The API may be unreachable only from here, and restarts without it could break etcd's quorum.
   if (kubernetesFault && !explainsFault && found.read.length > 0)
     return refusal(
-      `No control plane is known to have an expired certificate, and Kubernetes cannot be asked whether the control planes can restart. ${kubernetesFault}`,
+      `Slipway cannot query Kubernetes to check that the control-plane nodes can safely restart, and it found no expired certificate on them. ${kubernetesFault}`,
     );
   const broken = brokenControlPlanes(renewals, kubernetesFault !== undefined && explainsFault);
   const working = renewals.filter((one) => !broken.includes(one));
   const possible = keepingQuorum(scope, working);
   const postponed = working.filter((one) => !possible.includes(one));
   if (broken.length === 0 && postponed.length > 0)
-    return refusal(`${QUORUM_AT_RISK} Bring back ${listInWords(downControlPlanes(scope))} first.`);
+    return refusal(
+      `${QUORUM_AT_RISK} Bring ${listInWords(downControlPlanes(scope))} back up first.`,
+    );
   const unreadControlPlanes = found.unread.filter(({ machine }) => {
     return existing.some(
       ({ record }) => record.name === machine && record.role === 'control-plane',
@@ -134,7 +139,7 @@ async function renewNodes(
       ),
       ...warnings.map((message) => warning(['name'], message)),
     ],
-    alsoSkipped: skipped.map(({ machine, reason }) => `${machine} is left as it is. ${reason}`),
+    alsoSkipped: skipped.map(({ machine, reason }) => `${machine} is skipped. ${reason}`),
   };
 }
 
@@ -149,7 +154,7 @@ function decide(
   if (!method) return refusal(`Slipway cannot renew the certificates of ${distribution.title}.`);
   if (join)
     return refusal(
-      `The cluster at ${join.server} is not Slipway's. Renew these machines' certificates as its administrator does, or take it over.`,
+      `Slipway does not manage the cluster at ${join.server}. Renew these machines' certificates in the same way as its administrator does, or take the cluster over.`,
     );
   if (!joinTarget)
     return refusal(`${name} has no running control plane. Use Start Cluster or \`slipway start\`.`);
@@ -168,7 +173,7 @@ export const renewCertificates: Operation = {
     finished: (label, { changes }) =>
       changes.length > 0
         ? `The certificates of ${label} are renewed.`
-        : `The nodes of ${label} need no renewal.`,
+        : `The nodes of ${label} need no certificate renewal.`,
   },
   leavesRunning: true,
   refreshesKubeconfig: true,

@@ -1,4 +1,4 @@
-/** Finds every Slipway cluster from Proxmox alone. */
+/** Finds every Slipway cluster using only Proxmox, without a spec. */
 import { readOwnership } from '../distributions/ownership';
 import { isGivenUp, isOnLostHost, lostHostsIn } from '../engine/model/lostHosts';
 import type { Session } from '../machines/access/session';
@@ -12,7 +12,7 @@ import { MINUTE } from '../support/wait';
 
 export interface FoundMachine {
   guest: Guest;
-  /** Absent when it could not be read; then only the guest's tag speaks for it. */
+  /** Absent if the record could not be read. Only the guest's tag then identifies its cluster. */
   record?: MachineRecord;
   /** Why there is no record. */
   problem?: string;
@@ -27,7 +27,7 @@ export interface FoundCluster extends ClusterIdentity {
 }
 
 interface Remembered {
-  /** What the list of resources showed when the record was read. */
+  /** What the resource list showed for the guest when the record was read. */
   look: string;
   readAt: number;
   ownership: Ownership;
@@ -89,7 +89,7 @@ function clusterOf(name: string, found: FoundMachine[]): FoundCluster {
   return { name, machineNames, distribution, version, machines };
 }
 
-/** Whether the name is one that a machine of these clusters would have. */
+/** Whether the name could belong to another machine in these machines' clusters. */
 function isNamedAfter(name: string, machines: FoundMachine[]): boolean {
   return machines.some(({ record }) => {
     return record && (name.startsWith(`${record.cluster.name}-`) || record.peers?.includes(name));
@@ -97,9 +97,9 @@ function isNamedAfter(name: string, machines: FoundMachine[]): boolean {
 }
 
 /**
- * Sorted by name. Reads only guests that are tagged or named like machines, and remembers their
- * records for the session, so that a view's refresh usually costs no request beyond the one that
- * gave `resources`.
+ * Sorted by name. Reads only guests that are tagged or named like machines. Their records are
+ * cached for the session, so refreshing a view usually needs no request except the one that
+ * fetched `resources`.
  */
 export async function findClusters(
   session: Session,
@@ -116,7 +116,7 @@ export async function findClusters(
     return (await Promise.all(found)).flat();
   }
 
-  // Where Proxmox refuses tags, a cluster shows by its control planes' names.
+  // If Proxmox refused the tags, the names of the control-plane nodes still reveal the cluster.
   const isLikely = (guest: Guest): boolean => isTagged(guest) || /-cp-\d+$/.test(guest.name ?? '');
   const guests = resources.guests.filter(({ template }) => !template);
   const likely = await machinesAmong(guests.filter(isLikely));

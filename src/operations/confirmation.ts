@@ -4,13 +4,16 @@ import type { Operation } from './operation';
 
 /** What the user must agree to before a plan runs. */
 export interface Confirmation {
-  /** `name`: machines are deleted, given up, reset or adopted, so the user types `name`. */
+  /** `name` means that the user must type a name: the plan deletes, gives up, resets or adopts. */
   question: 'none' | 'yes-or-no' | 'name';
-  /** The cluster's if machines are deleted or reset, and that of each host given up or container adopted. */
+  /**
+   * The text to type: the cluster's name if machines are deleted or reset, then the name of each
+   * given-up host or adopted container.
+   */
   name: string;
-  /** The user's own data that goes too, a line each. Deleting it takes a consent of its own. */
+  /** The user's own data that would be deleted, one item a line. It needs separate consent. */
   dataLoss?: string;
-  /** Machines that go though the user did not name them. An unattended run must allow that. */
+  /** Machines to be deleted that the user did not name. An unattended run must allow that. */
   unnamedDeletions: string[];
 }
 
@@ -42,10 +45,10 @@ export function requireConsent(
 ): void {
   if (isGiven || dataLoss.length === 0) return;
   const advice = dataLoss.every(({ kind }) => kind === 'object')
-    ? 'Back up what you need of it. To delete it, '
-    : 'Move that data first: in Proxmox, Disk Action > Reassign Owner gives a disk to another guest. To delete it instead, ';
+    ? 'Back up any of that data that you need. To delete it, '
+    : 'Move that data first: in Proxmox, Disk Action > Reassign Owner moves a disk to another guest. To delete it instead, ';
   throw new DataLossError(
-    `Nothing was changed, since the plan for ${cluster} deletes data that Slipway did not put there.`,
+    `Nothing was changed, because the plan for ${cluster} deletes data that Slipway did not create.`,
     {
       evidence: listDataLoss(dataLoss),
       hint: [advice, { action: 'delete-data' }, '.'],

@@ -1,4 +1,4 @@
-/** Starts the simulator, a program of its own, and hands out the settings that lead to it. */
+/** Starts the simulator as a separate process, and returns the settings for connecting to it. */
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
@@ -15,9 +15,9 @@ export const DEMO_TIME_SCALE = 0.05;
 const START_TIME = 60 * SECOND;
 
 export interface Demo {
-  /** All that a session needs, with a `SLIPWAY_HOME` and a `KUBECONFIG` of the demo's own. */
+  /** Everything that a session needs, including the demo's own `SLIPWAY_HOME` and `KUBECONFIG`. */
   env: Record<string, string> & { KUBECONFIG: string };
-  /** A scratch folder that goes when the demo stops. */
+  /** A temporary folder that is deleted when the demo stops. */
   folder: string;
   /** Settles when the simulator has ended, for whatever reason. */
   ended: Promise<void>;
@@ -39,14 +39,14 @@ function firstLine(child: ChildProcess, signal: AbortSignal | undefined): Promis
   });
 }
 
-/** `bundleFolder` holds `simulator.js`, and `flags` are that program's. */
+/** `bundleFolder` contains `simulator.js`, and `flags` are passed to it. */
 export async function startDemo(
   bundleFolder: string,
   flags: string[],
   signal?: AbortSignal,
 ): Promise<Demo> {
   const folder = await mkdtemp(join(tmpdir(), 'slipway-demo-'));
-  // Windows ends a process with no time to tidy up, so its files go into the folder that we remove.
+  // Windows kills a process before it can clean up, so keep its files in the folder that we remove.
   const options = {
     env: { ...process.env, TMPDIR: folder, TEMP: folder },
     silent: true,

@@ -19,7 +19,7 @@ export async function planDestroy(
 ): Promise<Plan> {
   const state = await observeForDestroy(session, spec, lostHosts, activity);
   const planned = planDeletion(spec, state);
-  // With no machine to delete there would be nothing to confirm, yet the entry would go.
+  // Without this change, the kubeconfig entry would be removed with no confirmation.
   const findsNothing = planned.machines.length === 0 && !hasErrors(planned.problems);
   if (findsNothing && (await hasKubeconfigEntry(session, spec.name))) {
     planned.changes.push({
@@ -47,7 +47,7 @@ export const destroy: Operation = {
   },
 };
 
-/** A destroy that leaves the guests of hosts which are not coming back. */
+/** A destroy that skips the guests on permanently lost hosts. */
 export function destroyWithout(lostHosts: string[]): Operation {
   return {
     ...destroy,

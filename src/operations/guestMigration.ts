@@ -1,4 +1,4 @@
-/** Foresees the migrations of any guest that Proxmox refuses only after it has begun them. */
+/** Predicts the migration failures that Proxmox reports only after a migration has started. */
 import { localVolumesOf, storageOf, type LocalVolume } from '../engine/diff/placement/mobility';
 import { drivesOf } from '../machines/drives';
 import type { ProxmoxClient } from '../proxmox/client';
@@ -12,7 +12,7 @@ import { sumOf } from '../support/collections';
 import { listInWords } from '../support/format';
 
 export interface Obstacle {
-  /** Whole sentences: what is in the way, and what to do about it. */
+  /** Complete sentences that say what blocks the migration, and how to fix it. */
   text: string;
   isSnapshot?: boolean;
 }
@@ -21,7 +21,7 @@ export interface MigrationOutlook extends Pick<
   MigrationCheck,
   'allowedHosts' | 'lacking' | 'companions'
 > {
-  /** What keeps it from every host. */
+  /** What prevents the guest from migrating to any host. */
   obstacle?: Obstacle;
   /** The size of the disks that would be copied. */
   localBytes: number;
@@ -37,21 +37,22 @@ function deviceObstacle({ isLive }: Mover, check: MigrationCheck): string | unde
   const mappingOf = (device: string): MigrationCheck['mappedDevices'][number] | undefined =>
     check.mappedDevices.find(({ key }) => key === device);
   const tied = check.localDevices.filter((device) => !mappingOf(device));
-  if (tied.length > 0) return `It uses ${listInWords(tied)} of its host. Remove that first.`;
+  if (tied.length > 0)
+    return `It uses ${listInWords(tied)} on its host. Remove each device from the guest first.`;
   const still = check.localDevices.filter((device) => !mappingOf(device)?.movesLive);
   if (!isLive || still.length === 0) return undefined;
-  return `${listInWords(still)} cannot move while it runs. Shut it down first.`;
+  return `${listInWords(still)} cannot be live-migrated. Shut the VM down first.`;
 }
 
 function volumeObstacle({ ref }: Mover, volume: LocalVolume): string | undefined {
   const { volid, isCdrom } = volume;
-  if (!storageOf(volume)) return `It uses ${volid} of its host. Remove that first.`;
+  if (!storageOf(volume)) return `It uses ${volid} on its host. Detach that from the guest first.`;
   if (isCdrom && !/vm-\d+-cloudinit/.test(volid)) {
-    return `It has the local ISO ${volid}, or a snapshot of it has. Eject that first.`;
+    return `The guest, or one of its snapshots, uses the local ISO ${volid}. Eject the ISO first.`;
   }
   const [, owner = ref.vmid] = /[:/](?:vm|subvol)-(\d+)-[^/]*$/.exec(volid) ?? [];
   if (Number(owner) !== ref.vmid) {
-    return `Its local volume ${volid} is not its own. If the CSI plugin attached it, drain the node first.`;
+    return `Its local volume ${volid} belongs to another VMID. If the CSI plugin attached the volume, drain the node first.`;
   }
   if (!/[:/]base(vol)?-\d+-.*\//.test(volid)) return undefined;
   return 'It is a linked clone on local storage. Move its disk to another storage first.';
@@ -97,10 +98,13 @@ async function snapshotObstacle(
   );
   const storages = listInWords([...new Set(stuck.map(storageOf))]);
   const remedy = `Delete ${listInWords(names.map((name) => `"${name}"`))} first${movesOffline ? ', or shut the VM down' : ''}.`;
-  return { text: `Proxmox cannot move its snapshots on ${storages}. ${remedy}`, isSnapshot: true };
+  return {
+    text: `Proxmox cannot migrate its snapshots on ${storages}. ${remedy}`,
+    isSnapshot: true,
+  };
 }
 
-/** `isOn`: the guest runs or is paused. Needs VM.Migrate. */
+/** `isOn` means that the guest is running or paused. Requires VM.Migrate. */
 export async function foreseeMigration(
   client: ProxmoxClient,
   ref: GuestRef,

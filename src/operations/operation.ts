@@ -6,7 +6,7 @@ import type { ParsedSpec } from '../spec/parse';
 import type { Activity } from '../support/activity';
 import type { ClusterStatus } from './status/status';
 
-/** What the command line and the editor know of anything that changes a cluster by a plan. */
+/** The cluster that an operation acts on. The CLI and the editor use the same operations. */
 export interface OperationTarget {
   session: Session;
   spec: ClusterSpec;
@@ -15,26 +15,26 @@ export interface OperationTarget {
 }
 
 export interface Wording {
-  /** On the button that starts the run, such as "Destroy". */
+  /** The label of the button that starts the run, such as "Destroy". */
   verb: string;
   /** Such as "Destroying". */
   doing: string;
-  /** In place of `verb` when the plan deletes machines. */
+  /** Replaces `verb` when the plan deletes machines. */
   deletingVerb?: string;
-  /** What it does to the machines that it updates, such as "stop". */
+  /** What the operation does to the machines that it updates, such as "stop". */
   updateVerb?: string;
-  /** The heading of its plan. The default asks "Destroy homelab?". */
+  /** The plan's heading. The default is a question, such as "Destroy homelab?". */
   planTitle?(cluster: string): string;
   /** Says that the run has ended. `label` names the cluster and its connection. */
   finished(label: string, plan: Plan): string;
 }
 
 export interface Outcome {
-  /** False when the cluster is known not to be as the operation was to leave it. */
+  /** False if the cluster is known not to be in the state that the operation aimed for. */
   isSuccess: boolean;
-  /** The sentences that end a command. */
+  /** The sentences that a command prints last. */
   report: string[];
-  /** The same as a heading. `detail` stands in place of the time that the run took. */
+  /** The same result as a heading. `detail` is shown instead of the run's duration. */
   heading: { title: string; detail?: string; isWarning?: boolean };
 }
 
@@ -42,19 +42,19 @@ export interface Operation {
   wording: Wording;
   /** The one machine that the user named. */
   machine?: string;
-  /** It brings the cluster to its spec, so the status read afterwards decides its outcome. */
+  /** The operation applies the spec, so the cluster's status afterwards decides the outcome. */
   appliesSpec?: boolean;
   leavesRunning?: boolean;
   stopsMachines?: boolean;
   refreshesKubeconfig?: boolean;
   removesKubeconfig?: boolean;
-  /** What the user is offered afterwards. */
+  /** The operation that the user is offered afterwards. */
   next?: { label: string; operation: Operation; isNeeded: boolean };
   /** Changes nothing. */
   plan(target: OperationTarget, activity: Activity): Promise<Plan>;
   /** `status` is the cluster as it was read after the run. */
   outcome(plan: Plan, status?: ClusterStatus): Outcome;
-  /** What finishes a run that stopped after deleting these machines. The default is itself. */
+  /** The operation that finishes a run that stopped after these deletions. Defaults to this one. */
   remainder?(deleted: string[]): Operation;
 }
 
@@ -71,7 +71,7 @@ export function isRefused(plan: Plan): boolean {
   return hasErrors(plan.problems);
 }
 
-/** The spec's own problems and the plan's, each at its place in the file. */
+/** The problems of the spec and of the plan, each with its position in the file. */
 export function problemsOf(file: ParsedSpec, plan: Plan): LocatedProblem[] {
   return [...file.problems, ...plan.problems.map((problem) => file.locate(problem))];
 }

@@ -3,7 +3,7 @@ import type { Plan } from '../engine/model/plan';
 import type { Outcome } from './operation';
 import type { ClusterStatus } from './status/status';
 
-/** `done` is what can be said before the cluster has been read, such as "started". */
+/** `done` is the state to report if the cluster's status was not read, such as "started". */
 export function healthHeading(
   cluster: string,
   status: ClusterStatus | undefined,

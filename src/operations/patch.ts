@@ -1,4 +1,4 @@
-/** Installs the OS's updates, and reboots the machines that need it. */
+/** Installs OS updates, and reboots the machines that need it. */
 import { withLinks } from '../engine/connections/guestLinks';
 import type { ClusterScope, MatchedMachine } from '../engine/model/machines';
 import { heldPackagesOf } from '../engine/model/packages';
@@ -48,7 +48,7 @@ async function findUpdate(
   const causes = needingReboot(updates, record);
   const required = await whyRebootRequired(shell, record);
   const reason =
-    causes.length > 0 ? `for ${listPackages(causes)}` : required && `since ${required}`;
+    causes.length > 0 ? `for ${listPackages(causes)}` : required && `because ${required}`;
   const words = [
     ...(updates.length > 0 ? [`update ${listPackages(updates)}`] : []),
     ...(reason ? [`${runsKubernetes(record.role) ? 'drain and ' : ''}reboot it, ${reason}`] : []),
@@ -83,7 +83,7 @@ async function decide(
       const shell = links.shell(desired.record, activity);
       return findUpdate(cluster.scope, desired, shell, activity).catch((error: unknown) => {
         throwIfCancelled(activity.signal);
-        faults.push(`The updates of ${desired.record.name} are unknown. ${describeError(error)}`);
+        faults.push(`Cannot check ${desired.record.name} for updates. ${describeError(error)}`);
       });
     });
     return Promise.all(looks);

@@ -5,7 +5,7 @@ import { formatBytes, listInWords, MIB, plural } from '../support/format';
 import { printable } from '../support/lines';
 import type { Wording } from './operation';
 
-/** Deletions stand apart, at the end. The signs are those that a diff is coloured by. */
+/** Deletions come last, in their own section. The signs are those that diff highlighters colour. */
 const SECTIONS: { action: Change['action']; heading: string; sign: string }[] = [
   { action: 'create', heading: 'Create', sign: '+' },
   { action: 'update', heading: 'Update', sign: '!' },
@@ -60,7 +60,7 @@ function describeValue(value: unknown): string {
   return isPlain ? value : JSON.stringify(value);
 }
 
-/** Leaves out the start that both sides share, so that the part which differs is in view. */
+/** Omits the prefix that both values share, so that the difference stays visible. */
 function shortened(text: string, other: string): string {
   if (text.length <= LONGEST_VALUE) return text;
   let shared = 0;
@@ -79,7 +79,7 @@ function outageOf({ drain, reboot }: Change): string {
   const wordsFor = (when: Change['drain']): string =>
     listInWords([...(drain === when ? ['drained'] : []), ...(reboot === when ? ['rebooted'] : [])]);
   const perhaps = wordsFor('if-needed');
-  const parts = [wordsFor('yes'), perhaps && `${perhaps} if the system needs that`];
+  const parts = [wordsFor('yes'), perhaps && `${perhaps} if necessary`];
   return parts.filter(Boolean).join(', and ');
 }
 
@@ -91,7 +91,7 @@ export function describeOutages({ changes }: Plan): string[] {
   });
 }
 
-/** For a log. */
+/** Formats a plan as plain text for a log. */
 export function describePlan(
   plan: Plan,
   label: string,
@@ -108,7 +108,7 @@ export function describePlan(
     if (lines.length > 0) blocks.push([heading, ...lines]);
   }
   const data = (plan.dataLoss ?? []).map(({ machine, summary }) => `- ${machine}  ${summary}`);
-  if (data.length > 0) blocks.push(['Data that is deleted too', ...data]);
+  if (data.length > 0) blocks.push(['Data that will also be deleted', ...data]);
   const oneLine = (line: string): string => printable(line).replace(/\s/g, ' ');
   return `${blocks.map((lines) => lines.map(oneLine).join('\n')).join('\n\n')}\n`;
 }

@@ -1,4 +1,4 @@
-/** Applies the spec, and deletes and recreates a machine, a pool, or the machines that are outdated. */
+/** Applies the spec, and recreates one machine, a pool, or all outdated machines. */
 import { discoverCluster } from '../engine/observe/clusterAccess';
 import type { Session } from '../machines/access/session';
 import { identityOf } from '../spec/identity';
@@ -10,7 +10,7 @@ import { planReplacement } from './replacement/plan';
 
 const WORDING = { verb: 'Replace', doing: 'Replacing', finished: apply.wording.finished };
 
-/** `name` is that of a machine or a pool. */
+/** `name` is the name of a machine or a pool. */
 export function replace(name: string): Operation {
   const operation: Operation = {
     ...apply,
@@ -18,7 +18,7 @@ export function replace(name: string): Operation {
     machine: name,
     plan: (target, activity) =>
       planReplacement(target, (machines) => chooseNamed(target.spec, machines, name), activity),
-    // Once the old machine is gone, replacing it again would delete the new one.
+    // Once the old machine is deleted, repeating the replacement would delete the new one.
     remainder: (deleted) => (deleted.includes(name) ? apply : operation),
   };
   return operation;

@@ -8,7 +8,7 @@ import { planOnRunningCluster, type PlannedWork, type RunningCluster } from './r
 
 function decide(cluster: RunningCluster): PlannedWork {
   const { selected } = cluster;
-  // A reboot may be what brings back a control plane that does not answer.
+  // A reboot may be the way to recover an unresponsive control-plane node.
   const mayRepair = selected.length === 1 && selected[0]?.machine.role === 'control-plane';
   const obstacle = whyNotRolling(cluster, mayRepair);
   if (obstacle) return refusal(obstacle);
@@ -17,7 +17,7 @@ function decide(cluster: RunningCluster): PlannedWork {
     disruptions: ['reboot' as const],
     words: runsKubernetes(desired.machine.role) ? 'drain and reboot it' : 'reboot it',
   }));
-  // A node whose secrets this computer keeps is never logged in to.
+  // Slipway never logs in to a node whose secrets are stored on this computer.
   const logins = selected
     .filter(({ existing: { record, running } }) => running && record.ssh && !record.secretsId)
     .map(({ record }) => record);

@@ -1,4 +1,4 @@
-/** Takes a cluster back to a backup, on the machines that it has and on new ones for the rest. */
+/** Restores a cluster from a backup. It reuses existing machines and creates the missing ones. */
 import type { Readable } from 'node:stream';
 import { backupMethodOf } from '../distributions/backups';
 import { distributionCalled } from '../distributions/registry';
@@ -29,10 +29,11 @@ export interface RestoreOptions {
 }
 
 const SHARED_BUCKET =
-  'The restored cluster uploads and prunes backups as the original did. If this is only a rehearsal, remove `backup.schedule` and `backup.keep` first.';
+  'The restored cluster uploads and prunes backups as the original did. If this is only a test restore, remove `backup.schedule` and `backup.keep` first.';
 
 function whyNotRestorable({ distribution, join }: ClusterSpec): string | undefined {
-  if (join) return `The state of this cluster belongs to ${join.server}. Restore it there.`;
+  if (join)
+    return `These machines join the cluster at ${join.server}, which holds their state. Restore that cluster instead.`;
   const { title, restore, backup } = distributionCalled(distribution);
   if (restore) return undefined;
   return [`Slipway does not restore ${title}.`, backup.ownRestore].filter(Boolean).join(' ');
@@ -51,34 +52,34 @@ async function readBackup(
   if (!begun) return checkBackup(session, request, activity);
   if (begun === PIPED) {
     throw new SlipwayError(`The unfinished restore of ${spec.name} read its backup from a pipe.`, {
-      hint: 'Pipe that backup in again, or name the one to use.',
+      hint: 'Pipe that backup in again, or specify the backup to use.',
     });
   }
   activity.warn(
-    `An unfinished restore began with ${printable(begun)}, so that is used. To use another backup, give its name.`,
+    `An unfinished restore began with ${printable(begun)}, so Slipway continues with that backup. To use another backup, specify its name.`,
   );
   return checkBackup(session, { ...request, source: begun }, activity);
 }
 
 function notesOn({ spec }: OperationTarget, { facts }: CheckedBackup, plan: Plan): string[] {
   const notes = [
-    "The data in persistent volumes is not part of a backup. The spec's edits to machines that exist are left for a later apply.",
+    'The data in persistent volumes is not part of a backup. Spec changes to existing machines are left for a later apply.',
   ];
   if (plan.machines.some(({ action }) => action === 'update'))
     notes.unshift('Every node reboots, so all workloads stop for a while.');
   if (facts.holds === 'keys')
     notes.unshift(
-      'This backup holds only the keys. Restore your own database with its tools first, while the cluster is stopped.',
+      'This backup holds only the keys. Restore your external database with its own tools first, while the cluster is stopped.',
     );
   if (!plan.machines.some(({ action }) => action === 'update'))
     notes.push(
-      'If the cluster that gave this backup still runs anywhere, shut it down first.',
+      'If the cluster that this backup came from is still running anywhere, shut it down first.',
       ...(spec.backup.schedule ? [SHARED_BUCKET] : []),
     );
   const address = plan.machines.find(({ role }) => role === 'control-plane')?.address;
   if (!spec.api.address && facts.address && address !== facts.address)
     notes.push(
-      `The API was at ${facts.address}, and moves to ${address ?? 'an address from DHCP'}. Change that in your other kubeconfigs.`,
+      `The API was at ${facts.address}, and moves to ${address ?? 'an address from DHCP'}. Update the address in your other kubeconfigs.`,
     );
   return notes;
 }
@@ -114,7 +115,7 @@ async function planRestore(
   return {
     ...plan,
     restores: { name, takenAt: facts.takenAt },
-    // It deletes only machines that never joined, and the guests of a lost host that is back.
+    // A restore deletes only machines that never joined, and guests on a lost host that came back.
     replaced: plan.machines.filter(({ action }) => action === 'create').map((one) => one.name),
     notes: [...notesOn(target, backup, plan), ...plan.notes],
   };

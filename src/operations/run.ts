@@ -16,7 +16,7 @@ import { requireConsent } from './confirmation';
 
 export type { RunEvent, RunOptions, StepEnd, StepInfo };
 
-/** The steps as the events of a run name them. */
+/** The plan's steps, in the form that a run's events use. */
 export function stepsOf(plan: Plan): StepInfo[] {
   return plan.steps.map(stepInfo);
 }
@@ -25,19 +25,19 @@ export function stepLabel({ machine, title }: StepInfo): string {
   return machine ? `${machine}: ${title}` : title;
 }
 
-/** Has a deadline of its own, since the run's signal may be what stopped it. */
+/** Has its own deadline, because the run's signal may already be aborted. */
 async function cleanUp(steps: Step[], context: RunContext, { onEvent }: RunOptions): Promise<void> {
   const signal = AbortSignal.timeout(2 * MINUTE);
   const reportFailure = (event: RunEvent): void => {
     if (event.type !== 'failed' && event.type !== 'cancelled') return;
     const text =
-      "Its boot ISO, which holds the cluster's secrets, may still be on its storage. Apply again or destroy the cluster soon.";
+      "The machine's boot ISO, which contains the cluster's secrets, may still be on its storage. Apply again or destroy the cluster soon.";
     onEvent?.({ type: 'warning', step: event.step, text });
   };
   await new GraphRun(steps, context, { signal, onEvent: reportFailure }).run().catch(() => {});
 }
 
-/** `lost` aborts when the lock is no longer this run's. Inside a step, the signal's reason tells that. */
+/** `lost` aborts when this run loses the lock. Inside a step, the signal's reason shows that. */
 async function runSteps(
   session: Session,
   planned: Plan,
@@ -49,7 +49,7 @@ async function runSteps(
   try {
     await new GraphRun(planned.steps, context, options, new Diagnosis(context, identity)).run();
   } catch (error) {
-    // Without the lock, what is there may be another run's.
+    // After losing the lock, do not clean up: the files may now belong to another run.
     const isLost = lost?.aborted ?? options.signal?.reason instanceof ClusterBusyError;
     if (!isLost) await cleanUp(planned.cleanup ?? [], context, options);
     throw error;
@@ -58,7 +58,7 @@ async function runSteps(
   }
 }
 
-/** Runs a plan inside a step of a run that holds the lock, and reports as that step. */
+/** Runs a plan inside one step of a run that holds the lock. Progress shows as that step's. */
 export function runAsStep(
   session: Session,
   planned: Plan,
@@ -78,7 +78,7 @@ export function runAsStep(
 /**
  * Rejects with a `RunFailedError`, a `CancelledError`, a `ClusterBusyError`, a `StalePlanError`
  * or a `DataLossError`.
- * Planning and running again resumes.
+ * To resume, plan and run again.
  */
 export async function runPlan(
   session: Session,

@@ -1,4 +1,4 @@
-/** Plans work on the machines as they are. The spec's edits are left for an apply. */
+/** Plans work on the machines as they are now. Changes to the spec are left for an apply. */
 import type { Distribution, PlannedCluster } from '../distributions/distribution';
 import { distributionCalled } from '../distributions/registry';
 import { checkRestartsKeepQuorum } from '../engine/checks/controlPlanesDown';
@@ -41,35 +41,38 @@ import type { Activity } from '../support/activity';
 import type { OperationTarget } from './operation';
 
 export interface RunningCluster {
-  /** Has the machines that run and are set up, each with its own record as the wanted one. */
+  /** The machines that are running and set up. Each one's desired record is its current record. */
   scope: ClusterScope;
-  /** Those of `scope` that the command is for. */
+  /** The machines in `scope` that the command targets. */
   selected: MatchedMachine[];
-  /** The machines that are set up, and stopped. */
+  /** The machines that are set up but stopped. */
   stopped: MatchedMachine[];
   state: ClusterState;
-  /** Why Kubernetes did not answer, though a control plane runs. */
+  /** Why Kubernetes did not respond, although a control-plane node is running. */
   kubernetesFault?: string;
 }
 
 export interface PlannedWork extends Work {
   /** The machines that may be taken out of service. */
   disrupted?: MatchedMachine[];
-  /** The machines on which the steps log in. */
+  /** The machines that the steps log in to. */
   logins?: MachineRecord[];
   problems?: Problem[];
   notes?: string[];
   dataLoss?: Plan['dataLoss'];
-  /** The default names each selected machine that is not in `scope`. */
+  /** Defaults to a message for each selected machine that is not in `scope`. */
   skipped?: string[];
-  /** Added to the default. */
+  /** Appended to the default value of `skipped`. */
   alsoSkipped?: string[];
 }
 
 interface Choices {
   /** Names of machines and pools. */
   only?: string[];
-  /** A selected machine that a reboot left stopped counts as running, and must be started. */
+  /**
+   * Treats a selected machine that an unfinished reboot left stopped as running. The run must start
+   * it.
+   */
   resumesReboots?: boolean;
 }
 
@@ -128,7 +131,7 @@ async function observeRunningCluster(
     foreign: foreign?.value,
     fileStorages: new Set(),
   };
-  // A control plane that is gone, or on an offline host, is still a member of etcd.
+  // A control-plane node that is missing, or on an offline host, is still an etcd member.
   for (const name of lostControlPlanes(scope))
     scope.untouched.push({
       name,
@@ -152,8 +155,10 @@ function describeSkipped({ scope, state }: RunningCluster, only: string[] | unde
   });
   return [
     ...left.map(({ record, running }) => {
-      const reason = running ? 'an apply has yet to add or remove it' : 'it is stopped';
-      return `${record.name} is left as it is, since ${reason}.`;
+      const reason = running
+        ? 'it is still waiting for an apply to add or remove it'
+        : 'it is stopped';
+      return `${record.name} is skipped, because ${reason}.`;
     }),
     ...(only?.length ? [] : skippedAsOffline(state)),
   ];

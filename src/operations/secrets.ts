@@ -1,4 +1,4 @@
-/** Moves a cluster's kept secrets between computers, or reads them back from the cluster. */
+/** Moves a cluster's stored secrets between computers, or recovers them from the cluster. */
 import { rm, writeFile } from 'node:fs/promises';
 import { keepSecrets, readClusterSecrets, type SecretsStore } from '../distributions/keptSecrets';
 import { distributionCalled } from '../distributions/registry';
@@ -20,7 +20,7 @@ import {
 } from '../support/errors';
 import { asFullDisk } from '../support/fullDisk';
 
-/** For a front end that has opened a spec. Nothing is read until an operation needs it. */
+/** A front end calls this after it opens a spec. Nothing is read until an operation needs it. */
 export function useSpecSecrets(session: Session, spec: ClusterSpec, specFolder: string): void {
   offerSpecSecrets(session, spec, secretReaderOf(session, specFolder));
 }
@@ -35,9 +35,9 @@ async function locate(
   const store = record && distributionCalled(record.cluster.distribution).secrets;
   if (!record?.secretsId || !store) {
     throw new SlipwayError(
-      `No machine of ${cluster.name} has secrets that are kept on a computer.`,
+      `No machine of ${cluster.name} uses secrets that Slipway stores on a computer.`,
       {
-        hint: 'Only Talos and OKD clusters have them, once they are applied.',
+        hint: 'Only Talos and OKD clusters have such secrets, and only after their spec is applied.',
       },
     );
   }
@@ -61,15 +61,15 @@ export async function exportSecrets(
   try {
     await writeFile(file, text, { mode: 0o600, flag: 'wx', flush: true });
   } catch (error) {
-    // Part of the secrets would pass for a copy of them.
+    // A partial file could be mistaken for a complete copy of the secrets.
     if (asFullDisk(error)) await rm(file, { force: true });
-    const reason = codeOf(error) === 'EEXIST' ? 'it exists already' : messageOf(error);
-    const details = { hint: 'Name another file.', cause: error };
+    const reason = codeOf(error) === 'EEXIST' ? 'it already exists' : messageOf(error);
+    const details = { hint: 'Choose another file.', cause: error };
     throw new SlipwayError(`Cannot write ${file}: ${reason}.`, details);
   }
 }
 
-/** Returns where they are kept now. */
+/** Returns the path where the secrets are now stored. */
 export async function importSecrets(
   session: Session,
   cluster: ClusterIdentity,
@@ -81,7 +81,7 @@ export async function importSecrets(
   const text = (await secretReaderOf(session, process.cwd()).read(named, activity)).trimEnd();
   if (store.idOf(text) !== id) {
     throw new SlipwayError(
-      `${file} does not hold the secrets of ${cluster.name}, so nothing was imported.`,
+      `${file} does not contain the secrets of ${cluster.name}, so nothing was imported.`,
       {
         hint: ['Use the file that ', { action: 'export-secrets' }, ' wrote for this cluster.'],
       },
@@ -91,7 +91,7 @@ export async function importSecrets(
   return path;
 }
 
-/** Asks the running control planes in turn. Returns where the secrets are kept now. */
+/** Tries each running control-plane node in turn. Returns where the secrets are now stored. */
 export async function recoverSecrets(
   session: Session,
   cluster: ClusterIdentity,
@@ -102,7 +102,7 @@ export async function recoverSecrets(
   const recover = store.recover?.bind(store);
   if (!recover) {
     throw new SlipwayError(`The machines of ${cluster.name} do not hold all of its secrets.`, {
-      hint: ['Bring back an exported copy with ', { action: 'import-secrets' }, '.'],
+      hint: ['Import an exported copy with ', { action: 'import-secrets' }, '.'],
     });
   }
   const controlPlanes = machines.filter(
@@ -121,7 +121,7 @@ export async function recoverSecrets(
         recover(links.guest(record, activity), clientConfig, activity),
       );
       if (store.idOf(text) !== id)
-        throw new SlipwayError(`${record.name} has other secrets than it was given.`);
+        throw new SlipwayError(`${record.name} has secrets that do not match its record.`);
       await keepSecrets(path, text);
       return path;
     } catch (error) {
@@ -130,8 +130,11 @@ export async function recoverSecrets(
       failures.add(describeError(error));
     }
   }
-  throw new SlipwayError(`No control plane of ${cluster.name} gave its secrets.`, {
-    evidence: [...failures].join('\n'),
-    hint: "It takes an administrator's credentials that have not expired, and a route to a control plane.",
-  });
+  throw new SlipwayError(
+    `Slipway could not read the secrets from any control-plane node of ${cluster.name}.`,
+    {
+      evidence: [...failures].join('\n'),
+      hint: 'Recovery needs administrator credentials that have not expired, and a network route to a control-plane node.',
+    },
+  );
 }

@@ -12,7 +12,7 @@ export const start: Operation = {
   leavesRunning: true,
   plan: ({ session, spec }, activity) => planStart(session, spec, activity),
   outcome(plan, status) {
-    const detail = plan.changes.length > 0 ? undefined : 'No machine was stopped.';
+    const detail = plan.changes.length > 0 ? undefined : 'No machine needed to be started.';
     const whole = { ...healthHeading(plan.cluster, status, 'started'), detail };
     const report = powerReport(plan.cluster, plan, 'running');
     return { isSuccess: true, report, heading: partialHeading(plan, 'started') ?? whole };

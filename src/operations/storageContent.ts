@@ -5,7 +5,7 @@ import { getPermissions } from '../proxmox/permissions';
 import type { MissingContent } from '../spec/model';
 import { SlipwayError } from '../support/errors';
 
-/** Undefined when this login may allow the content itself. Otherwise, the command for a host. */
+/** The command to run on a host, or undefined if the Proxmox user can enable the content type. */
 export async function commandToEnable(
   client: ProxmoxClient,
   missing: MissingContent,
@@ -15,6 +15,8 @@ export async function commandToEnable(
   const { storages } = await listResources(client, signal);
   const storage = storages.find(({ name }) => name === missing.storage);
   if (!storage)
-    throw new SlipwayError(`There is no storage ${missing.storage} that this login can see.`);
+    throw new SlipwayError(
+      `The Proxmox user or token cannot see a storage named ${missing.storage}.`,
+    );
   return enablingCommand(missing, storage.content);
 }

@@ -1,4 +1,4 @@
-/** Uninstalls an add-on that has left the spec. An apply never does. */
+/** Uninstalls an add-on that was removed from the spec. An apply never uninstalls one. */
 import { CSI_ADDON } from '../addons/csi/plugin';
 import { namesOfServedVolumes } from '../addons/csi/volumes';
 import {
@@ -36,7 +36,7 @@ function leftBehind(spec: ClusterSpec, inventories: Inventories): string[] {
     .map(([name]) => name);
 }
 
-/** `asked` is a name as plans show it, or as the spec had it. */
+/** `asked` is the name that plans show, or the name that the spec used. */
 function choose(asked: string, spec: ClusterSpec, inventories: Inventories): string {
   const spellings = [asked.replace(/^addon\//, '').replace(/^proxmoxCsi$/, CSI_ADDON)];
   spellings.push(...['chart', 'secret', 'manifest'].map((kind) => `${kind}-${asked}`));
@@ -45,22 +45,24 @@ function choose(asked: string, spec: ClusterSpec, inventories: Inventories): str
   if (name && (others.length === 0 || name === asked)) return name;
   if (name) {
     const names = listInWords([name, ...others], 'or');
-    throw new SlipwayError(`${asked} may mean ${names}.`, { hint: 'Name one of them.' });
+    throw new SlipwayError(`${asked} could mean ${names}.`, {
+      hint: 'Specify one of those names.',
+    });
   }
   if (spellings.some((one) => inventories.get(one)?.state === 'handed-over')) {
     throw new SlipwayError(`${asked} was handed over to Flux or Argo CD.`, {
-      hint: 'Remove it there.',
+      hint: 'Remove it through Flux or Argo CD.',
     });
   }
   if (spellings.some((one) => addonNames(spec).includes(one))) {
     throw new SlipwayError(`${asked} is still in the spec.`, {
-      hint: 'Remove it from there first.',
+      hint: 'Remove it from the spec first.',
     });
   }
   throw new SlipwayError(`Slipway has no inventory of an add-on ${asked} in ${spec.name}.`, {
     hint: candidates.length
-      ? `It can uninstall ${listInWords(candidates)}.`
-      : 'Remove it with helm or kubectl.',
+      ? `Slipway can uninstall ${listInWords(candidates)}.`
+      : 'Remove the add-on with helm or kubectl.',
   });
 }
 
@@ -92,8 +94,8 @@ function changesOf(name: string, { items, release }: Removal): Change[] {
   const summaries = [
     ...items.map(({ object }) => describeObject(object)),
     ...(release ? [`The release ${release.name} in the namespace ${release.namespace}`] : []),
-    ...(release?.objects ?? []).map((object) => `${describeObject(object)}, of that release`),
-    "Slipway's ConfigMap that lists its objects",
+    ...(release?.objects ?? []).map((object) => `${describeObject(object)} from that release`),
+    "Slipway's ConfigMap that lists the add-on's objects",
   ];
   return summaries.map((summary) => ({ action: 'delete', target: `addon/${name}`, summary }));
 }
@@ -107,9 +109,9 @@ function uninstallStep(scope: ClusterScope, name: string, removal: Removal): Ste
       const api = await context.api(scope, activity);
       const access = await context.access(scope, activity);
       const toolbox = context.toolbox(scope);
-      // A claim may have been bound since the plan.
+      // A claim may have been bound since the plan was created.
       await requireUnused(api, name, activity.signal);
-      // With it in the record, an apply of the old spec would take it for installed.
+      // If the record still listed the add-on, an apply of the old spec would not reinstall it.
       await recordAddon(scope, [name, undefined], context, activity);
       await remove(
         { api, access, toolbox, dialer: context.session.guestDialer },
@@ -129,7 +131,7 @@ async function decide(
 ): Promise<PlannedWork> {
   if (!hasApi(state.machines) || kubernetesFault) {
     const cause = kubernetesFault ?? 'Start the cluster.';
-    return refusal(`Kubernetes does not answer, so nothing can be uninstalled. ${cause}`);
+    return refusal(`The Kubernetes API does not respond, so nothing can be uninstalled. ${cause}`);
   }
   const { value, fault } = await askKubernetes(session, state.machines, activity, (api) =>
     inspect(api, { asked, spec }, activity.signal).catch((cause: unknown) => {
@@ -151,7 +153,7 @@ async function decide(
     ...work,
     problems,
     skipped: [],
-    notes: kept.length > 0 ? [['These stay:', ...kept].join('\n')] : [],
+    notes: kept.length > 0 ? [['These objects are kept:', ...kept].join('\n')] : [],
     dataLoss: removal.data.map((one) => ({ ...one, machine: `addon/${name}`, kind: 'object' })),
   };
 }
@@ -176,7 +178,7 @@ export function uninstallAddon(name: string): Operation {
   };
 }
 
-/** The add-ons that have left the spec, and that Slipway can uninstall. */
+/** The add-ons that were removed from the spec, and that Slipway can uninstall. */
 export async function listRemovedAddons(
   { session, spec }: Omit<OperationTarget, 'specFolder'>,
   activity: Activity,

@@ -1,4 +1,4 @@
-/** Reads a spec, and checks all that can be known of it without Proxmox or the network. */
+/** Reads a spec, and runs every check that needs neither Proxmox nor the network. */
 import { dirname, resolve } from 'node:path';
 import { parseSpec } from '../distributions/parseSpec';
 import { checkCombinations } from '../engine/checks/combinations';
@@ -12,7 +12,7 @@ import { inFileOrder } from '../spec/problems';
 
 export { originOnDisk };
 
-/** Adds problems in the order of the file. With an error among them there is no spec. */
+/** Adds problems in file order. If any of them is an error, the result has no spec. */
 function withProblems(parsed: ParsedSpec, found: Problem[]): ParsedSpec {
   const problems = [...parsed.problems, ...found.map(parsed.locate)];
   return {
@@ -22,7 +22,7 @@ function withProblems(parsed: ParsedSpec, found: Problem[]): ParsedSpec {
   };
 }
 
-/** Only parses, since a plan runs the other checks. `folder` is where the spec's paths start. */
+/** Only parses, because a plan runs the other checks. The spec's paths are relative to `folder`. */
 export async function openSpecFile(path: string): Promise<ParsedSpec & { folder: string }> {
   return { ...(await readSpecFile(path)), folder: dirname(resolve(path)) };
 }
@@ -32,7 +32,7 @@ export async function validateFile(path: string): Promise<ParsedSpec> {
   return withProblems(file, file.spec ? await checkOffline(file.spec, file.folder) : []);
 }
 
-/** For a spec that was merely opened, so it reads only its bases and patch files. */
+/** Safe for a spec that was just opened: it reads only the spec's bases and patch files. */
 export function validateText(text: string, origin?: SpecOrigin): ParsedSpec {
   const parsed = parseSpec(text, origin);
   return withProblems(parsed, parsed.spec ? checkCombinations(parsed.spec) : []);

@@ -1,4 +1,4 @@
-/** A cluster's backup holds no volume's data. This finds the volumes that Proxmox does not back up. */
+/** Finds the volumes that Proxmox does not back up. A cluster backup contains no volume data. */
 import { CSI_VOLUMES } from '../addons/csi/storage';
 import {
   attachedDrive,
@@ -34,9 +34,9 @@ interface Gap {
 }
 
 export interface UncoveredVolume extends Gap {
-  /** `unlisted` stands for the volumes that could not be listed, and has no name. */
+  /** `unlisted` represents the volumes that could not be listed, and has no name. */
   kind: 'volume' | 'claim' | 'local' | 'unlisted';
-  /** Of the PersistentVolume. */
+  /** The name of the PersistentVolume. */
   name?: string;
   /** As `namespace/name`. */
   claim?: string;
@@ -49,7 +49,7 @@ interface Facts {
   discovery: Discovery;
   readings: Reading[];
   permissions: Permissions;
-  /** Undefined when the login may not list them. */
+  /** Undefined if the Proxmox user is not allowed to list backup jobs. */
   jobs: BackupJob[] | undefined;
 }
 
@@ -63,31 +63,35 @@ function unlisted(reason: string, remedy: string): UncoveredVolume {
 
 function jobGap(guest: Guest, { jobs, permissions }: Facts): Gap | undefined {
   if (!jobs) {
-    const reason = "This login may not list Proxmox's backup jobs.";
+    const reason = 'The Proxmox user or token is not allowed to list backup jobs.';
     return { coverage: 'unknown', reason, remedy: 'Grant it Sys.Audit on /.' };
   }
   if (jobs.some((job) => backsUpGuest(job, guest))) return undefined;
   const label = labelOf(guest);
-  // Proxmox names a guest's pool only to those who may see the pool.
+  // Proxmox reports a guest's pool only to users who can see that pool.
   const unseen = jobs.find(
     ({ pool, isEnabled }) => isEnabled && pool && !permissions.has('Pool.Audit', `/pool/${pool}`),
   );
   if (unseen && !guest.pool) {
-    const reason = `This login may not see whether ${label} is in the pool of the job ${unseen.id}.`;
+    const reason = `The Proxmox user or token is not allowed to see whether ${label} is in the pool of the job ${unseen.id}.`;
     return { coverage: 'unknown', reason, remedy: 'Grant it Pool.Audit on that pool.' };
   }
   const job = jobs.find((candidate) => selectsGuest(candidate, guest));
   if (!job) {
     const reason = `No backup job includes ${label}.`;
-    return { coverage: 'none', reason, remedy: 'Add it to one under Datacenter > Backup.' };
+    return {
+      coverage: 'none',
+      reason,
+      remedy: 'Add the guest to a job under Datacenter > Backup.',
+    };
   }
   const reason = job.isEnabled
     ? `The backup job ${job.id} runs only on ${job.host}, and ${label} is on ${guest.host}.`
     : `The backup job ${job.id}, which includes ${label}, is disabled.`;
-  return { coverage: 'none', reason, remedy: 'Change that under Datacenter > Backup.' };
+  return { coverage: 'none', reason, remedy: 'Edit the job under Datacenter > Backup.' };
 }
 
-/** A gap that is certain outweighs one that is unknown. */
+/** If any gap is certain, the combined coverage is `none` rather than `unknown`. */
 function joined(...found: (Gap | undefined)[]): Gap | undefined {
   const gaps = found.flatMap((gap) => gap ?? []);
   if (gaps.length === 0) return undefined;
@@ -103,7 +107,7 @@ function unreadGap({ discovery }: Facts, mayHaveIt: (guest: Guest) => boolean): 
   const unread = discovery.unverified.find(({ guest }) => mayHaveIt(guest));
   if (!unread) return undefined;
   const reason = `It may be on ${labelOf(unread.guest)}, but ${unread.reason}.`;
-  return { coverage: 'unknown', reason, remedy: 'Repair that, and back up again.' };
+  return { coverage: 'unknown', reason, remedy: 'Fix that problem, and back up again.' };
 }
 
 function checkDisk(disk: Disk, facts: Facts): UncoveredVolume | undefined {
@@ -126,14 +130,14 @@ function checkDisk(disk: Disk, facts: Facts): UncoveredVolume | undefined {
   if (holders[0]?.gap) return { ...volume, machine: holders[0].machine, ...holders[0].gap };
   const detached: Gap = {
     coverage: 'none',
-    reason: 'It is attached to no VM, and Proxmox backs up only attached disks.',
-    remedy: 'Keep a pod running that mounts it.',
+    reason: 'It is not attached to any VM, and Proxmox backs up only attached disks.',
+    remedy: 'Keep the volume mounted in a running pod.',
   };
   const unread = unreadGap(facts, ({ host }) => host === (disk.host ?? host));
   return { ...volume, ...(unread ?? detached) };
 }
 
-/** A container's settings tell which disk has a folder. A VM's do not. */
+/** A container's config shows which disk holds a folder. A VM's config does not. */
 function drivesThatMayHold({ path }: LocalVolume, config: GuestConfig): Drive[] {
   const disks = drivesOf(config).filter((drive) => {
     const holdsFiles = !drive.isCdrom && !/^(unused|efidisk|tpmstate)/.test(drive.slot);
@@ -160,9 +164,9 @@ function driveGap(volume: LocalVolume, guest: Guest, config: GuestConfig): Gap |
   const isHostFolder = guest.type === 'lxc' && excluded.some(({ storage }) => !storage);
   return {
     coverage: isCertain ? 'none' : 'unknown',
-    reason: `It ${isCertain ? 'is' : 'may be'} on ${slots} of ${labelOf(guest)}, which Proxmox leaves out of backups.`,
+    reason: `It ${isCertain ? 'is' : 'may be'} on ${slots} of ${labelOf(guest)}, which Proxmox excludes from backups.`,
     remedy: isHostFolder
-      ? 'Proxmox never backs up a folder or device of the host, so back that up yourself.'
+      ? 'Proxmox never backs up a folder or device of the host, so back up that data yourself.'
       : "Tick Backup in that disk's settings in Proxmox.",
   };
 }
@@ -171,14 +175,14 @@ function checkLocal(volume: LocalVolume, facts: Facts): UncoveredVolume | undefi
   const { name, claim, nodes } = volume;
   const machine = facts.discovery.machines.find(({ record }) => nodes.includes(record.name));
   const reading = facts.readings.find(({ guest }) => guest.vmid === machine?.ref.vmid);
-  // Proxmox forgets the names of an offline host's guests.
+  // Proxmox reports no names for the guests on an offline host.
   const gap = reading
     ? joined(driveGap(volume, reading.guest, reading.config), jobGap(reading.guest, facts))
     : unreadGap(facts, (guest) => !guest.name || nodes.includes(guest.name));
   return gap && { kind: 'local', name, claim, machine: machine?.record.name, ...gap };
 }
 
-/** The disks of `volumes` are there even when Kubernetes has no object for them, or does not answer. */
+/** The disks in `volumes` exist even if Kubernetes has no object for them or does not respond. */
 async function withSpecDisks(
   { client }: Session,
   { cluster, resources, machines }: Discovery,
@@ -202,7 +206,7 @@ async function readFacts(
     listBackupJobs(client, signal),
     getPermissions(client, signal),
   ]);
-  // The list's name lags.
+  // The name in the resource list can be out of date.
   const readings = discovery.readings.map((reading) => {
     const name = reading.config.name ?? reading.config.hostname;
     return { ...reading, guest: { ...reading.guest, name } };
@@ -237,8 +241,8 @@ async function findUncovered(
     ...storages.map((storage) => unlisted(describeUnlisted(storage), 'Repair that storage.')),
   ];
   if (fault === undefined) return uncovered;
-  const reason = `Kubernetes did not list them: ${fault.split('\n')[0]}`;
-  return [...uncovered, unlisted(reason, 'Back up again once its API answers.')];
+  const reason = `Kubernetes did not list the volumes: ${fault.split('\n')[0]}`;
+  return [...uncovered, unlisted(reason, 'Back up again when the Kubernetes API responds.')];
 }
 
 function describeUncovered(volume: UncoveredVolume): string {
@@ -252,11 +256,11 @@ function describeUncovered(volume: UncoveredVolume): string {
   const finding =
     coverage === 'none'
       ? `Proxmox does not back up ${subject}.`
-      : `It is unknown whether Proxmox backs up ${subject}.`;
+      : `Slipway cannot tell whether Proxmox backs up ${subject}.`;
   return printable(`${finding} ${reason} ${remedy}`);
 }
 
-/** Warns of each one. It rejects only when it is cancelled. */
+/** Warns about each uncovered volume. It rejects only when it is cancelled. */
 export async function reportUncoveredVolumes(
   session: Session,
   cluster: ClusterIdentity,
@@ -265,7 +269,7 @@ export async function reportUncoveredVolumes(
   activity.status('Looking for volumes that Proxmox does not back up');
   const uncovered = await findUncovered(session, cluster, activity).catch((error: unknown) => {
     throwIfCancelled(activity.signal);
-    return [unlisted(describeInLine(error), 'Back up again once that is repaired.')];
+    return [unlisted(describeInLine(error), 'Fix that problem, and back up again.')];
   });
   for (const volume of uncovered) activity.warn(describeUncovered(volume));
   return uncovered;

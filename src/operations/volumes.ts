@@ -1,4 +1,4 @@
-/** Deleting a volume is an act of its own: neither apply nor destroy ever does it. */
+/** Deleting a volume is a separate command. Neither apply nor destroy ever deletes one. */
 import { checkSameCluster } from '../engine/checks/sameCluster';
 import { withLinks } from '../engine/connections/guestLinks';
 import { ClusterLock } from '../engine/lock/lock';
@@ -37,8 +37,8 @@ function checkUnused(disk: FoundDisk, spec: ClusterSpec, discovery: Discovery): 
   const [unverified] = discovery.unverified;
   if (unverified)
     refuse(
-      `Guest ${unverified.guest.vmid} may use it, but ${unverified.reason}.`,
-      'Fix that first.',
+      `Guest ${unverified.guest.vmid} may be using the volume, but ${unverified.reason}.`,
+      'Fix that problem first.',
     );
   const user = discovery.readings.find(({ guest, config }) => {
     return (
@@ -75,7 +75,7 @@ async function removeFromCluster(
   });
 }
 
-/** Rejects if there is none and a storage could not be listed, since they may be there. */
+/** Rejects if it finds no volume and a storage could not be listed, since some may be there. */
 export async function listVolumes(
   { client }: Session,
   cluster: string,
@@ -92,7 +92,7 @@ export async function listVolumes(
   );
   if (disks.length > 0 || !unlisted[0]) return disks;
   throw new SlipwayError(describeUnlisted(unlisted[0]), {
-    hint: `Repair it, since volumes of ${label} may be there.`,
+    hint: `Repair the storage, because it may hold volumes of ${label}.`,
   });
 }
 
@@ -117,16 +117,22 @@ async function findUnused(
   const [disk, twin] = disks.filter((candidate) => candidate.name === name);
   const names = listInWords(disks.map((other) => other.name)) || 'none';
   if (!disk && unlisted[0])
-    refuse(describeUnlisted(unlisted[0]), `Repair it, since the volume "${name}" may be there.`);
+    refuse(
+      describeUnlisted(unlisted[0]),
+      `Repair the storage, because it may hold the volume "${name}".`,
+    );
   if (!disk)
     refuse(`${spec.name} has no volume "${name}" on an online host.`, `Its volumes are: ${names}.`);
   if (twin)
-    refuse(`There are several disks for ${name}.`, 'Delete the one that you mean in Proxmox.');
+    refuse(
+      `There are several disks for ${name}.`,
+      'Choose the correct disk in Proxmox, and delete it there.',
+    );
   checkUnused(disk, spec, discovery);
   return { discovery, disk };
 }
 
-/** `confirm` is given the disk, and rejects to keep it. */
+/** `confirm` receives the disk, and rejects to cancel the deletion. */
 export async function deleteClusterVolume(
   session: Session,
   volume: VolumeOfCluster,
@@ -134,16 +140,19 @@ export async function deleteClusterVolume(
   activity: Activity,
 ): Promise<FoundDisk> {
   const { spec, name } = volume;
-  // A login that cannot see every guest cannot tell that none uses the disk.
+  // A user who cannot see every guest cannot confirm that the disk is unused.
   if (!(await getPermissions(session.client, activity.signal)).has('VM.Audit', '/vms')) {
-    refuse('This login lacks VM.Audit on /vms.', 'Grant that, or delete the disk in Proxmox.');
+    refuse(
+      'The Proxmox user or token lacks VM.Audit on /vms.',
+      'Grant that privilege, or delete the disk in Proxmox.',
+    );
   }
   await confirm((await findUnused(session, volume, activity)).disk);
 
   const lock = new ClusterLock(session.client, spec.name, spec.proxmox.fileStorage);
   return lock.hold(activity, async (signal) => {
     const locked = { ...activity, signal };
-    // The question may have stood open for long.
+    // Check again, because the user may have taken a long time to confirm.
     const { discovery, disk } = await findUnused(session, volume, locked);
     if (discovery.machines.length > 0)
       await removeFromCluster(session, spec, discovery, name, locked);

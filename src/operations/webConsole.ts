@@ -1,4 +1,4 @@
-/** The web console that some distributions bring, and its administrator's password. */
+/** The web console that some distributions include, and its administrator's password. */
 import { distributionCalled } from '../distributions/registry';
 import { recordWithSecrets } from '../engine/model/machines';
 import { discoverCluster } from '../engine/observe/clusterAccess';
@@ -22,8 +22,8 @@ export async function adminPassword(
   const record = recordWithSecrets(machines);
   const webConsole = record && distributionCalled(record.cluster.distribution).webConsole;
   if (!record || !webConsole) {
-    throw new SlipwayError(`${cluster.name} has no web console, and so no password for one.`, {
-      hint: 'A cluster whose distribution brings one has it once it is applied.',
+    throw new SlipwayError(`${cluster.name} has no web console, so there is no console password.`, {
+      hint: 'Only some distributions include a web console, and it exists only after the spec is applied.',
     });
   }
   const password = await webConsole.password(session.settings.home, record);

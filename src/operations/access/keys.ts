@@ -22,7 +22,7 @@ async function readFrom(
   const { ssh, stage } = machine.record;
   if (!machine.running) return { machine, fault: 'It is stopped.' };
   // cloud-init may still write the keys of its boot ISO.
-  if (!ssh || stage === 'created') return { machine, fault: 'It is not set up yet.' };
+  if (!ssh || stage === 'created') return { machine, fault: 'It has not been set up yet.' };
   const faults: string[] = [];
   for (const route of ['ssh', 'proxmox'] as const) {
     try {
@@ -51,7 +51,7 @@ export function readMachineKeys(
   );
 }
 
-/** What to say of the nodes whose keys are not Slipway's to read or change, if there are any. */
+/** Explains why Slipway cannot read or change the SSH keys of some nodes, if there are any. */
 export function unmanagedNodes(
   machines: ObservedMachine[],
 ): { reason: string; haveKeys: boolean } | undefined {
@@ -61,9 +61,9 @@ export function unmanagedNodes(
   const remedy = distributionCalled(distribution).lifecycle?.unsupportedChanges?.sshKeys;
   if (remedy)
     return {
-      reason: `${name} itself manages the SSH keys of its nodes. ${remedy}`,
+      reason: `${name} manages the SSH keys of its nodes itself. ${remedy}`,
       haveKeys: true,
     };
-  const reason = `The nodes of ${name} run ${distribution}, which has no SSH. Whoever has the cluster's secrets controls them.`;
+  const reason = `The nodes of ${name} run ${distribution}, which has no SSH. Anyone who has the cluster's secrets controls the nodes.`;
   return { reason, haveKeys: false };
 }

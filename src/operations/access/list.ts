@@ -1,4 +1,4 @@
-/** Which SSH keys get into a cluster's machines. It changes nothing. */
+/** Lists the SSH keys that give access to a cluster's machines. It changes nothing. */
 import { discoverCluster } from '../../engine/observe/clusterAccess';
 import { readOwnKey } from '../../machines/access/home';
 import type { Session } from '../../machines/access/session';
@@ -12,13 +12,13 @@ import { readMachineKeys, unmanagedNodes } from './keys';
 export interface ListedKey extends Pick<AuthorizedKey, 'fingerprint' | 'comment' | 'source'> {
   machines: string[];
   isThisComputer: boolean;
-  /** It was revoked, and these machines still have it. */
+  /** The key was revoked, but these machines still have it. */
   isRevoked: boolean;
 }
 
 export interface AccessList {
   keys: ListedKey[];
-  /** The machines whose keys could not be read. They may have any of these, and others. */
+  /** The machines whose keys could not be read. They may have any key, listed or not. */
   unknown: { machine: string; reason: string }[];
   notes: string[];
 }
@@ -61,7 +61,7 @@ export async function listAccess(
     ),
     ...unverified.map(({ guest, reason }) => ({
       machine: guest.name ?? String(guest.vmid),
-      reason: `It is not certain to be a machine of this cluster, since ${reason}.`,
+      reason: `Slipway cannot confirm that it belongs to this cluster, because ${reason}.`,
     })),
   ];
   return { keys: [...listed.values()], unknown, notes: unmanaged ? [unmanaged.reason] : [] };

@@ -1,4 +1,4 @@
-/** Takes one SSH key off a cluster's machines, and keeps it from coming back. */
+/** Removes one SSH key from a cluster's machines, and prevents it from being reinstalled. */
 import { keysInSpec } from '../../engine/checks/keys';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkIdentities } from '../../engine/checks/visibility';
@@ -33,18 +33,18 @@ import { readMachineKeys, unmanagedNodes, type MachineKeys } from './keys';
 
 const FINGERPRINT = /^SHA256:[A-Za-z0-9+/]{43}$/;
 
-const LIMITS = `Revoking a key does not take back:
-  The Proxmox token or password on that computer. With it, the computer can install a new key, so replace it in Proxmox.
-  Its SSH login to the Proxmox hosts, if it has one.
-  A kubeconfig that it has fetched. Kubernetes cannot revoke that administrator's certificate, which works until it expires.
-  What was read or changed with the key, such as join tokens and backups, and sessions that are open now.`;
+const LIMITS = `Revoking a key does not affect:
+  The Proxmox token or password on that computer. The computer can use those credentials to install a new key, so replace them in Proxmox.
+  That computer's SSH access to the Proxmox hosts, if it has any.
+  Any kubeconfig that the computer has fetched. Kubernetes cannot revoke its administrator certificate, which works until it expires.
+  Anything that was read or changed with the key, such as join tokens and backups, and any SSH sessions that are still open.`;
 
 interface Revocation {
   spec: ClusterSpec;
   fingerprint: string;
   state: ClusterState;
   readings: MachineKeys[];
-  /** With this key among them. */
+  /** Includes the key that is being revoked. */
   revoked: Revocations;
 }
 
@@ -52,7 +52,7 @@ function holdsRevoked({ keys = [] }: MachineKeys, revoked: Revocations): boolean
   return keys.some(({ fingerprint }) => isRevoked(revoked, fingerprint));
 }
 
-/** A mistyped fingerprint must not end in the word that it is revoked. */
+/** A mistyped fingerprint must not be reported as revoked. */
 function checkKnown({ spec, fingerprint, state, readings }: Revocation): Problem[] {
   if (readings.length === 0) {
     const absent = `${spec.name} has no machines that Slipway can reach.`;
@@ -69,7 +69,7 @@ function checkKnown({ spec, fingerprint, state, readings }: Revocation): Problem
   const unread = readings.flatMap(({ machine, fault }) =>
     fault ? ` ${machine.record.name} could not be read. ${fault}` : [],
   );
-  const message = `The key ${fingerprint} was found on no machine of ${spec.name}. \`slipway access list\` shows those that are there.${unread.join('')}`;
+  const message = `The key ${fingerprint} was not found on any machine of ${spec.name}. \`slipway access list\` shows the installed keys.${unread.join('')}`;
   return [error(['ssh'], message)];
 }
 
@@ -79,7 +79,7 @@ function checkLastWayIn({ fingerprint, readings, revoked }: Revocation): Problem
     .filter(({ keys = [] }) => keys.some(goes) && !keepsWayIn(keys, goes))
     .map(({ machine }) => machine.record.name);
   if (names.length === 0) return [];
-  const message = `${fingerprint} is the last way into ${listInWords(names)}. First apply the spec from another computer, or add a key to \`ssh.authorizedKeys\` and apply.`;
+  const message = `${fingerprint} is the last key that gives access to ${listInWords(names)}. First apply the spec from another computer, or add a key to \`ssh.authorizedKeys\` and apply.`;
   return [error(['ssh'], message)];
 }
 
@@ -88,28 +88,28 @@ function checkOutOfSpec({ spec, fingerprint, state, readings }: Revocation): Pro
   const isFromSpec = readings.some(({ keys = [] }) =>
     keys.some((key) => key.fingerprint === fingerprint && key.source === 'spec'),
   );
-  // Such a cluster's spec must keep the keys that it was installed with.
+  // The spec of such a cluster must keep the keys that the cluster was installed with.
   if (unmanaged?.haveKeys && isFromSpec)
     return [
       error(['ssh'], `A key from \`ssh.authorizedKeys\` cannot be revoked. ${unmanaged.reason}`),
     ];
-  const message = `The spec has the key ${fingerprint}, and would put it on machines again. Take it out, then revoke it.`;
+  const message = `The spec still lists the key ${fingerprint}, so an apply would reinstall it. Remove the key from the spec, then revoke it.`;
   return keysInSpec(spec)
     .filter((key) => key.fingerprint === fingerprint)
     .map(({ path }) => error(path, message));
 }
 
-/** The machines that may still have the key afterwards, each as a sentence. */
+/** One message for each machine that may still have the key afterwards. */
 function skippedBy({ state, readings, revoked }: Revocation): string[] {
   const unread = readings
     .filter(({ machine, fault }) => fault && mayHaveRevokedKey(machine.record, revoked))
     .map(
       ({ machine, fault }) =>
-        `${machine.record.name} may still have the key, until the next apply that reaches it. ${fault}`,
+        `${machine.record.name} may still have the key until an apply can reach the machine. ${fault}`,
     );
   const unverified = state.unverified.map(
     ({ guest, reason }) =>
-      `Guest ${guest.vmid} on ${guest.host} may still have the key, since ${reason}. Apply the spec once it is back.`,
+      `Guest ${guest.vmid} on ${guest.host} may still have the key, because ${reason}. Apply the spec when the guest is available again.`,
   );
   const unmanaged = unmanagedNodes(state.machines);
   return [...unread, ...unverified, ...(unmanaged?.haveKeys ? [unmanaged.reason] : [])];
@@ -124,7 +124,7 @@ function changeOn(reading: MachineKeys, { fingerprint, revoked }: Revocation): C
   return { action: 'update', target: record.name, summary, effect: 'live' };
 }
 
-/** A machine that cannot be read has only its record changed. */
+/** If a machine's keys cannot be read, only its record is changed. */
 function isDue(reading: MachineKeys, { fingerprint, revoked }: Revocation): boolean {
   const { machine, keys } = reading;
   if (machine.config.lock) return false;
@@ -149,7 +149,7 @@ async function checkRights(
   return checkPrivileges(needed, permissions);
 }
 
-/** A backup of one guest must not keep a stolen key on all the others. */
+/** A guest that is locked, as during a backup, must not block the revocation on the others. */
 function unlessLocked(reading: MachineKeys): MachineKeys {
   const { machine } = reading;
   const { lock } = machine.config;
@@ -182,7 +182,7 @@ async function planRevocation(
   activity: Activity,
 ): Promise<Plan> {
   if (!FINGERPRINT.test(fingerprint)) {
-    const message = `${JSON.stringify(fingerprint)} is not a key's fingerprint. Give it whole, with "SHA256:", as \`slipway access list\` shows it.`;
+    const message = `${JSON.stringify(fingerprint)} is not an SSH key fingerprint. Enter the complete fingerprint, including "SHA256:", as \`slipway access list\` shows it.`;
     return refusedPlan(spec.name, [error(['ssh'], message)]);
   }
   const revocation = await observeRevocation(session, spec, fingerprint, activity);
@@ -190,7 +190,7 @@ async function planRevocation(
   const due = readings.filter((reading) => isDue(reading, revocation));
   const skipped = skippedBy(revocation);
   const problems = withoutRepeats([
-    // A guest that is out of reach must not keep a stolen key on the others.
+    // An unreachable guest must not block the revocation on the others.
     ...checkIdentities({ ...state, unverified: [] }, spec.proxmox.pool),
     ...checkSameCluster(spec, state.machines, 'change'),
     ...checkKnown(revocation),
@@ -202,7 +202,9 @@ async function planRevocation(
 
   const warnings = [...skipped];
   if ((await readOwnKey(session.settings.home))?.fingerprint === fingerprint)
-    warnings.push("This is this computer's own key. It cannot log in with it afterwards.");
+    warnings.push(
+      "You are revoking this computer's own key. This computer will no longer be able to log in with it.",
+    );
   const plan: Plan = {
     cluster: spec.name,
     problems: [...problems, ...warnings.map((message) => warning(['ssh'], message))],
@@ -235,8 +237,8 @@ export function revoke(fingerprint: string): Operation {
   return {
     wording: {
       verb: 'Revoke',
-      doing: 'Revoking a key of',
-      planTitle: (cluster) => `Revoke a key of ${cluster}?`,
+      doing: 'Revoking a key from',
+      planTitle: (cluster) => `Revoke a key from ${cluster}?`,
       finished: (label, { skipped = [] }) =>
         `The key is ${skipped.length > 0 ? 'only partly ' : ''}revoked from ${label}.`,
     },

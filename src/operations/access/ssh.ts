@@ -1,4 +1,4 @@
-/** An SSH connection to one of a cluster's machines, checked against the host key in its record. */
+/** Opens an SSH connection to a machine, and verifies the host key against its record. */
 import { discoverCluster } from '../../engine/observe/clusterAccess';
 import { NoSuchGuestError, readRunningGuest } from '../../machines/access/guest';
 import { connectGuest } from '../../machines/access/guestSsh';
@@ -8,7 +8,7 @@ import type { ClusterIdentity } from '../../spec/identity';
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 
-/** The caller closes it. */
+/** The caller must close the connection. */
 export async function connectToMachine(
   session: Session,
   cluster: ClusterIdentity,
@@ -19,10 +19,13 @@ export async function connectToMachine(
   const machine = machines.find(({ record }) => record.name === name);
   if (!machine) {
     const doubt = unverified.find(({ guest }) => guest.name === name);
-    if (doubt) throw new SlipwayError(`No SSH to ${name}, since ${doubt.reason}.`);
+    if (doubt)
+      throw new SlipwayError(
+        `Slipway cannot connect to ${name} over SSH, because ${doubt.reason}.`,
+      );
     const names = machines.map(({ record }) => record.name);
     throw new NoSuchGuestError(`${cluster.name} has no machine ${JSON.stringify(name)}.`, {
-      hint: names.length > 0 ? `Name ${listInWords(names, 'or')}.` : 'Apply its spec first.',
+      hint: names.length > 0 ? `Choose ${listInWords(names, 'or')}.` : 'Apply its spec first.',
     });
   }
   const { ssh, secretsId, cluster: recorded } = machine.record;
@@ -32,17 +35,17 @@ export async function connectToMachine(
       {
         code: 'guest-ssh',
         hint: [
-          "Use its maker's own client, or ",
+          "Use the distribution's own client, or ",
           { action: 'logs', machine: name },
-          ' for its log.',
+          ' to read its log.',
         ],
       },
     );
   }
   if (!ssh) {
-    throw new SlipwayError(`${name} has no SSH login yet.`, {
+    throw new SlipwayError(`${name} has no SSH access yet.`, {
       code: 'guest-ssh',
-      hint: 'Apply its spec to finish setting it up.',
+      hint: 'Apply the spec to finish setting up the machine.',
     });
   }
   const guest = await readRunningGuest(session, machine.ref, signal);

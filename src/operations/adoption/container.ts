@@ -1,4 +1,4 @@
-/** Makes a node of a container that Slipway did not make. Once it has a record, an apply does the rest. */
+/** Adopts a user's container as a node. Once it has a record, an ordinary apply sets it up. */
 import { distributionCalled } from '../../distributions/registry';
 import { checkAddresses, checkClaim } from '../../engine/checks/addresses';
 import { checkOffline } from '../../engine/checks/offline';
@@ -36,7 +36,7 @@ import type { OperationTarget } from '../operation';
 import { checkFit, checkState, checkSystem, labelOf } from './containerChecks';
 import { adoptionWork, asAdopted, withAdoption, type Adoption } from './containerWork';
 
-// Proxmox allows 8 KiB of notes, and a record grows with what a node is given.
+// Proxmox allows 8 KiB of notes, and a record grows as the node gets more settings.
 const MOST_NOTES = 5 * 1024;
 
 export interface Candidate {
@@ -52,7 +52,7 @@ export function vacantNodes(spec: ClusterSpec, discovery: Discovery): Machine[] 
   return machines.filter(({ existingName, role }) => !existingName && runsKubernetes(role));
 }
 
-/** An entry that names no address or MAC takes the container's. */
+/** If the spec's entry sets no address or MAC, the container keeps its own. */
 function inPlaceOf(spec: ClusterSpec, machine: Machine, { config }: Reading): Machine {
   const { entry } = machine;
   const { ip = '', ip6 = '' } = parseProperties(config.net0 ?? '');
@@ -112,27 +112,27 @@ function checkPlace(
     ...checkPrivileges(onGuest(guest.vmid, guest.pool, ADOPTION_PRIVILEGES), state.permissions),
   ];
   if (!assigned.machines.some((one) => one.existingName === name && one.name === name)) {
-    const message = `${labelOf(reading)} would not be ${name}, since another entry of the spec has its VMID, its address or its MAC. Adopt it under that entry's name.`;
+    const message = `${labelOf(reading)} cannot be adopted as ${name}, because another entry in the spec has its VMID, address or MAC. Adopt it under that entry's name.`;
     problems.push(error(entry.path, message));
   }
-  // It may be the cluster's only machine, as after a destroy that was interrupted.
+  // The container may be the cluster's only machine, for example after an interrupted destroy.
   if (hasErrors(checkSameCluster(spec, [asMachine], 'change'))) {
-    const message = `${address} is outside the spec's range, so the spec would not recognize the container. Write \`address: ${address}\` on the entry of ${name}, or widen the range.`;
+    const message = `${address} is outside the spec's range, so the spec would not recognize the container. Set \`address: ${address}\` in the entry for ${name}, or widen the range.`;
     problems.push(error(entry.path, message));
   }
   if (writeRecord(record, config.description).length > MOST_NOTES) {
-    const message = `The notes of container ${guest.vmid} leave too little room for Slipway's record, since Proxmox allows 8 KiB. Shorten them.`;
+    const message = `The notes of container ${guest.vmid} leave too little space for Slipway's record, because Proxmox limits notes to 8 KiB. Shorten the notes.`;
     problems.push(error(['name'], message));
   }
   return problems;
 }
 
-/** A limited apply needs a cluster to join. */
+/** An apply that is limited to one machine needs an existing cluster to join. */
 export function canJoin(spec: ClusterSpec, { machines }: ClusterState): boolean {
   return spec.join !== undefined || isInitialized(machines);
 }
 
-/** The first record claims the API's address and MetalLB's pools, so no later plan checks them. */
+/** Checks the API address and MetalLB's pools now: once a record claims them, no plan does. */
 async function planBeforeCluster(
   { session, spec }: OperationTarget,
   adoption: Adoption,
@@ -147,7 +147,7 @@ async function planBeforeCluster(
     cluster: spec.name,
     problems: addresses ? checkAddresses(spec, [], addresses) : [],
     notes: [
-      `${spec.name} is not running yet, so this run only changes the container's notes, hostname and DNS settings. Adopt any other containers, then apply the spec, which does the rest.`,
+      `${spec.name} is not running yet, so this run only changes the container's notes, hostname and DNS settings. Adopt any other containers, then apply the spec to create the cluster.`,
     ],
     machines: [plannedMachine(adoption.record, adoption.reading.guest.host, 'update')],
     ...adoptionWork(spec, adoption),
@@ -175,7 +175,7 @@ export async function planContainerAdoption(
   if (!specified) {
     const names = vacant.map((machine) => machine.name);
     const others = names.length > 0 ? `, or use ${listInWords(names, 'or')}` : '';
-    const message = `The spec has no node ${name} that is yet to be made. Add one with \`type: lxc\`${others}.`;
+    const message = `The spec has no node ${name} that is still to be created. Add a node with \`type: lxc\`${others}.`;
     return refuse(offering(error(['name'], message), name, names));
   }
   const machine = inPlaceOf(spec, specified, reading);
@@ -189,7 +189,7 @@ export async function planContainerAdoption(
     ...checkPlace(spec, adoption, candidate),
   ];
   if ('fault' in ssh) {
-    const message = `Containers need root SSH to their host. ${ssh.fault}`;
+    const message = `Containers need root SSH access to their host. ${ssh.fault}`;
     problems.push(problemsWith({ code: 'host-ssh' }).error(['name'], message));
   }
   if (hasErrors(problems)) return refuse(...problems);

@@ -1,4 +1,4 @@
-/** All that keeps a container from becoming a node. It is only read. */
+/** Read-only checks for anything that prevents a container from becoming a node. */
 import { withLinks } from '../../engine/connections/guestLinks';
 import type { Reading } from '../../engine/observe/discovery';
 import { error } from '../../engine/problems';
@@ -28,7 +28,7 @@ import { listInWords } from '../../support/format';
 import { SECOND } from '../../support/wait';
 
 const SYSTEMS = ['debian', 'ubuntu'];
-/** Signs of any Kubernetes, beside the files of the spec's own distribution. */
+/** Traces of any Kubernetes installation. The spec's distribution adds its own files to these. */
 const KUBERNETES_PATHS = [
   ...['/etc/kubernetes', '/usr/bin/kubelet', '/usr/local/bin/kubelet'],
   ...['/var/lib/rancher/rke2', '/var/lib/k0s', '/var/snap/microk8s'],
@@ -70,16 +70,16 @@ export async function checkState(
   );
   return refusals(reading, [
     config.unprivileged === '1' &&
-      'is unprivileged, and a node must be privileged. Proxmox cannot convert it in place: back it up, and restore it with the privilege level Privileged.',
-    status !== 'running' && 'is not running, so Slipway cannot look into it. Start it.',
+      'is unprivileged, but a node must be privileged. Proxmox cannot convert it in place. Back it up, and restore it with the privilege level Privileged.',
+    status !== 'running' && 'is not running, so Slipway cannot inspect it. Start it.',
     isHaManaged &&
-      'is under high availability, which could move it to a host that is not prepared for a node. Remove it under Datacenter > HA.',
+      'is managed by Proxmox HA, which could move it to a host that is not prepared for a node. Remove it under Datacenter > HA.',
     pending.length > 0 &&
-      `has pending changes to ${listInWords(pending)}, which adopting it would bring into force. Restart it, or revert them.`,
+      `has pending changes to ${listInWords(pending)}, which would take effect during adoption. Restart the container, or revert the changes.`,
   ]);
 }
 
-/** Slipway leaves its first NIC as it is, since the container's other services depend on that. */
+/** Slipway does not change the first NIC, because the container's other services depend on it. */
 function networkFault(
   spec: ClusterSpec,
   machine: Machine,
@@ -103,7 +103,7 @@ function networkFault(
   return `has ${describe(has)} in net0, but ${machine.name} needs ${describe(wanted)}. Change the container's network in Proxmox, or the spec.`;
 }
 
-/** Slipway changes nothing about a container that it could not put back. */
+/** Slipway makes no change to an adopted container that it could not revert. */
 export function checkFit(
   spec: ClusterSpec,
   machine: Machine,
@@ -117,7 +117,7 @@ export function checkFit(
   const differs = (key: string, has: unknown, wanted: unknown): string | false =>
     wanted !== undefined &&
     wanted !== has &&
-    `does not fit \`${key}: ${wanted as string}\` of ${name}. Write \`${key}: ${has as string}\` there.`;
+    `does not match \`${key}: ${wanted as string}\` of ${name}. Set \`${key}: ${has as string}\` in the spec.`;
   return refusals(reading, [
     differs('type', 'lxc', settings.type),
     differs('arch', config.arch ?? 'amd64', settings.arch),
@@ -126,9 +126,9 @@ export function checkFit(
     differs('storage', storage, settings.storage),
     sizeGiB > 0 &&
       sizeGiB < settings.diskGiB &&
-      `has a disk of ${sizeGiB} GiB, and ${name} needs ${settings.diskGiB} GiB. A disk cannot shrink again, so grow it in Proxmox yourself, or lower \`disk\`.`,
+      `has a disk of ${sizeGiB} GiB, but ${name} needs ${settings.diskGiB} GiB. Slipway does not grow the disk, because it could not revert that change. Grow it in Proxmox yourself, or lower \`disk\`.`,
     settings.nics.length + settings.extraDisks.length > 0 &&
-      `cannot get \`nics\` or \`extraDisks\` while it is adopted. Leave them out for ${name}, and add them once it has joined.`,
+      `cannot get \`nics\` or \`extraDisks\` during adoption. Leave them out for ${name}, and add them after it has joined.`,
     settings.type === 'lxc' && networkFault(spec, machine, record, config.net0),
   ]);
 }
@@ -141,7 +141,7 @@ async function systemFaults(shell: Shell, footprint: Footprint): Promise<(string
   const earlier = await readRecordCopy(shell);
   if (earlier) {
     return [
-      `was adopted as ${earlier.name} of ${earlier.cluster.name}, and its notes have lost that record. Write its \`mac\` on that machine's entry in the spec, and adopt it again.`,
+      `was adopted as ${earlier.name} of ${earlier.cluster.name}, but that record is missing from its notes. Set \`mac\` in that machine's entry in the spec to the container's MAC, and adopt it again.`,
     ];
   }
   const occupied = [
@@ -152,15 +152,15 @@ async function systemFaults(shell: Shell, footprint: Footprint): Promise<(string
   const refusal = NO_ROOT_LOGIN.exec((await shell.attempt(['/usr/sbin/sshd', '-T'])).stdout)?.[0];
   return [
     occupied.length > 0 &&
-      `has Kubernetes already, or files that a node would overwrite: ${listInWords(occupied)}. Uninstall that, or move them away.`,
+      `already has Kubernetes, or has files that a node would overwrite: ${listInWords(occupied)}. Uninstall Kubernetes, or move the files.`,
     ...links.map(
       (link) =>
-        `has a symbolic link at ${link}, which Slipway could not give back as it is. Put a file, a folder or a mount point there.`,
+        `has a symbolic link at ${link}, which Slipway could not restore when it gives the container back. Replace the link with a file, a folder or a mount point.`,
     ),
     !(await shell.exists(HOST_KEY_FILE)) &&
-      `has no ${HOST_KEY_FILE}. Install openssh-server there, or run \`ssh-keygen -A\`.`,
+      `has no ${HOST_KEY_FILE}. Install openssh-server in the container, or run \`ssh-keygen -A\`.`,
     refusal !== undefined &&
-      `does not let root log in with a key, since sshd has \`${refusal}\`. Allow that in its sshd_config.`,
+      `does not let root log in with a key, because sshd has \`${refusal}\`. Allow root to log in with a key in its sshd_config.`,
   ];
 }
 
@@ -180,6 +180,6 @@ export async function checkSystem(
   return refusals(reading, [
     ...faults,
     !answers &&
-      `does not answer on SSH at ${address}. Start sshd there on port 22. If this computer cannot reach that network, set a jump host or a guest proxy.`,
+      `does not respond to SSH at ${address}. Start sshd on port 22 in the container. If this computer cannot reach that network, set a jump host or a guest proxy.`,
   ]);
 }

@@ -1,4 +1,4 @@
-/** What adopting a container changes, and the one write that makes it a machine of the cluster. */
+/** The changes that adoption makes to a container, and the single write that adds its record. */
 import { distributionCalled } from '../../distributions/registry';
 import {
   combine,
@@ -26,7 +26,7 @@ import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { labelOf } from './containerChecks';
 
-/** These only read, and may still refuse the run. */
+/** These steps change no guest and can still stop the run, so they come first. */
 const BEFORE_ANY_CHANGE: StepKind[] = ['logins', 'read-secrets', 'tool', 'check-configs'];
 
 export interface Adoption {
@@ -36,7 +36,10 @@ export interface Adoption {
   preparesHost: boolean;
 }
 
-/** Written with the record: its name lets a plan find it, and the record says that it has this DNS. */
+/**
+ * Written together with the record. A plan finds the container by its hostname, and the record
+ * states that these DNS settings are applied.
+ */
 function firstParams(
   spec: ClusterSpec,
   { machine, record, reading }: Adoption,
@@ -104,16 +107,19 @@ export function adoptionWork(spec: ClusterSpec, adoption: Adoption): Work {
   const { guest, config } = reading;
   const step: Step = {
     key: { kind: 'adopt', target: record.name },
-    title: 'Record its former settings',
+    title: 'Record its original settings',
     machine: record.name,
-    // No later run prepares the host of a machine that exists.
+    // Prepare the host now, because later runs do not prepare the host of an existing machine.
     after: [{ kind: 'prepare-host', target: guest.host }],
     async run({ session: { client } }, { signal }) {
       const { digest } = await getConfig(client, guest, signal);
       if (digest !== config.digest) {
-        throw new SlipwayError(`${labelOf(reading)} has changed, so it was left alone.`, {
-          hint: 'Adopt it again.',
-        });
+        throw new SlipwayError(
+          `${labelOf(reading)} changed after the plan was created, so Slipway left it alone.`,
+          {
+            hint: 'Adopt it again.',
+          },
+        );
       }
       await updateConfig(client, guest, { ...firstParams(spec, adoption), digest }, { signal });
     },
@@ -124,7 +130,7 @@ export function adoptionWork(spec: ClusterSpec, adoption: Adoption): Work {
   ]);
 }
 
-/** `apply` is the plan that sets the container up, made as if it were adopted already. */
+/** `apply` is the plan that sets the container up, computed as if it were already adopted. */
 export function withAdoption(apply: Plan, spec: ClusterSpec, adoption: Adoption): Plan {
   if (hasErrors(apply.problems)) return apply;
   const { name } = adoption.record;

@@ -1,4 +1,4 @@
-/** The further NICs and the IPv6 address of a machine whose record is lost, as the guest has them. */
+/** Reads a machine's additional NICs and IPv6 address from the guest when its record is lost. */
 import type { GuestDetails } from '../../machines/access/guest';
 import type { MachineRecord } from '../../machines/record';
 import { macOf } from '../../machines/settings/nic';
@@ -30,7 +30,7 @@ function slotsOf({ config }: GuestDetails): string[] {
   return Object.keys(config).filter((key) => /^net\d+$/.test(key));
 }
 
-/** A container has them in its config. The shortest are first, since SLAAC makes long ones. */
+/** A container's config lists them. Sorted shortest first, because SLAAC addresses are long. */
 export async function ipv6AddressesOf(
   client: ProxmoxClient,
   spec: ClusterSpec,
@@ -50,7 +50,7 @@ export async function ipv6AddressesOf(
     .sort((a, b) => a.length - b.length);
 }
 
-/** With its prefix. Undefined when the network lacks that family. */
+/** Returns the address with its prefix length, or undefined if the network lacks that family. */
 function findAddress(
   spec: ClusterSpec,
   name: string,
@@ -65,11 +65,11 @@ function findAddress(
   if (address) return `${address}/${range.prefix}`;
   const key = formatPath([...familyPath(network, family), 'addresses']);
   throw new SlipwayError(`${name} reports no address in the subnet of ${key}.`, {
-    hint: `Check that its guest agent runs, and that ${key} is as it was. Then adopt it again.`,
+    hint: `Check that its guest agent is running, and that ${key} has not changed. Then adopt the guest again.`,
   });
 }
 
-/** `reported` has the guest's addresses. A NIC that it lacks is added by the next apply. */
+/** `reported` lists the guest's addresses. The next apply adds any NIC that the guest lacks. */
 export function findNics(
   spec: ClusterSpec,
   { name, entry }: Machine,

@@ -30,16 +30,16 @@ interface Job {
   spec: ClusterSpec;
   others: ObservedMachine[];
   activity: Activity;
-  /** Of a container that Slipway did not make. */
+  /** Set for a container that Slipway did not create. */
   adopted?: Adopted;
 }
 
 function remedyFor({ adopted }: Job): string {
-  const restore = 'Put its notes back from a Proxmox backup of the guest';
+  const restore = "Restore the guest's notes from a Proxmox backup";
   return adopted ? `${restore}.` : `${restore}, or delete the guest and apply the spec.`;
 }
 
-/** The spec may have no entry left for it, if its pool was made smaller since. */
+/** The spec may no longer list the machine, if its pool has been scaled down. */
 function machineCalled({ spec, others }: Job, name: string): Machine | undefined {
   const { machines } = assignTo(spec, others);
   const exact = machines.find((machine) => machine.name === name);
@@ -61,7 +61,7 @@ function specifiedMachine(job: Job, name: string, { guest, config }: Reading): M
   });
 }
 
-/** Read through Proxmox, the key is certain to be this guest's. */
+/** Reading the key through Proxmox guarantees that it belongs to this guest. */
 async function readHostKey(job: Job, guest: GuestDetails): Promise<string> {
   const { session, activity } = job;
   try {
@@ -78,7 +78,7 @@ async function readHostKey(job: Job, guest: GuestDetails): Promise<string> {
   }
 }
 
-/** The spec gives the lowest free address, which need not be the one that the machine has. */
+/** The spec assigns the lowest free address, which may differ from the machine's actual one. */
 async function findAddress(
   job: Job,
   guest: GuestDetails,
@@ -105,10 +105,10 @@ async function findAddress(
     }
   }
   throw new SlipwayError(
-    `Slipway cannot log in to ${guest.name}, and so cannot confirm that it made it.`,
+    `Slipway cannot log in to ${guest.name}, so it cannot confirm that it created this guest.`,
     {
-      evidence: faults.join('\n') || 'Proxmox knows no address of it.',
-      hint: `Use the computer that made the cluster. Otherwise: ${remedyFor(job)}`,
+      evidence: faults.join('\n') || 'Proxmox reports no address for the guest.',
+      hint: `Use the computer that created the cluster. Otherwise: ${remedyFor(job)}`,
     },
   );
 }
@@ -121,7 +121,7 @@ async function readFeatures(
   return features && withLinks(session, (links) => features.read(links.guest(record, activity)));
 }
 
-/** The Node tells whether the machine has joined, and which version it runs. */
+/** The Node shows whether the machine has joined, and which version it runs. */
 async function withMembership(job: Job, adopted: ObservedMachine): Promise<MachineRecord> {
   const { session, others, activity } = job;
   const { record } = adopted;
@@ -140,7 +140,7 @@ async function withMembership(job: Job, adopted: ObservedMachine): Promise<Machi
   });
 }
 
-/** Settings that no other machine shows to have been applied are applied by the next run. */
+/** Copies the digests of another machine in the pool, so the next run applies pending changes. */
 function digestsOf({ others }: Job, wanted: MachineRecord): MachineRecord['digests'] {
   const sibling = others.find(
     ({ record }) => record.pool === wanted.pool && record.stage === 'ready',
@@ -159,7 +159,7 @@ export async function rebuildRecord(
   const guest = await readGuest(session, reading.guest, activity.signal);
   if (guest.status.status !== 'running') {
     throw new SlipwayError(
-      `Guest ${guest.ref.vmid} must be running for its record to be rebuilt.`,
+      `Guest ${guest.ref.vmid} must be running before Slipway can rebuild its record.`,
       {
         hint: 'Start it in Proxmox, start the rest of the cluster, and adopt it again.',
       },
@@ -170,9 +170,12 @@ export async function rebuildRecord(
   const node = known.find(({ role }) => runsKubernetes(role));
   const keepsSecrets = distribution.secrets !== undefined && runsKubernetes(machine.role);
   if (keepsSecrets && !node?.secretsId) {
-    throw new SlipwayError(`No other node of ${spec.name} tells which secrets ${name} has.`, {
-      hint: remedyFor(job),
-    });
+    throw new SlipwayError(
+      `Slipway cannot identify the secrets of ${name}, because no other node of ${spec.name} has them in its record.`,
+      {
+        hint: remedyFor(job),
+      },
+    );
   }
   const version = known[0]?.cluster.version ?? spec.version ?? '';
   const cluster = {

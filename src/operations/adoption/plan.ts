@@ -1,4 +1,4 @@
-/** Tells what a guest is: a restored machine, one that lost its record, or the user's own container. */
+/** Plans to adopt a restored machine, a machine that lost its record, or a user's container. */
 import { readOwnership } from '../../distributions/ownership';
 import { checkSameCluster } from '../../engine/checks/sameCluster';
 import { checkVisibility } from '../../engine/checks/visibility';
@@ -46,7 +46,7 @@ async function discoverAll(
   return discovery;
 }
 
-/** The copies of machines that Proxmox no longer has, and the machines that lost their record. */
+/** Lists copies of machines that no longer exist, and machines that lost their record. */
 export async function adoptableGuests(
   session: Session,
   spec: ClusterSpec,
@@ -63,7 +63,7 @@ export async function adoptableGuests(
   });
 }
 
-/** The containers that are nobody's machine, and the nodes of the spec that they could become. */
+/** Lists the containers that belong to no cluster, and the spec's nodes that they could become. */
 export async function adoptableContainers(
   session: Session,
   spec: ClusterSpec,
@@ -89,7 +89,7 @@ function obstacles(
 ): Problem[] {
   const { vmid, host } = reading.guest;
   const original = state.machines.find(({ record }) => record.name === name);
-  // Several machines may have lost their records, and each is adopted in its turn.
+  // Several machines may have lost their records, and the user adopts them one at a time.
   const unverified = state.unverified.filter(({ cause }) => cause !== 'no-record');
   const problems = [
     ...checkVisibility({ ...state, unverified }, spec.proxmox.pool),
@@ -99,18 +99,18 @@ function obstacles(
   if (original) {
     const isCopy = reading.ownership.kind === 'copy';
     const remedy = isCopy
-      ? 'To use the copy, delete that one in Proxmox first.'
+      ? 'To use the copy, delete the original in Proxmox first.'
       : 'Add a machine to the spec, and adopt the guest under its name.';
     const message = `${name} still exists, as guest ${original.ref.vmid} on ${original.ref.host}. ${remedy}`;
     problems.push(error(['name'], message));
   }
   const lost = lostMachinesOf(state.lostHosts).find((machine) => machine.name === name);
   if (lost) {
-    const message = `${name} was given up with the host ${lost.host}, and can never join again. Copy from that guest what you need, and delete it.`;
+    const message = `${name} was given up with the host ${lost.host}, and can never join again. Copy any data that you need from the guest, then delete it.`;
     problems.push(error(['name'], message));
   }
   if (reading.config.lock) {
-    const message = `Guest ${vmid} on ${host} is locked (${reading.config.lock}). Wait for that task to end.`;
+    const message = `Guest ${vmid} on ${host} is locked (${reading.config.lock}). Wait for the task that holds the lock to finish.`;
     problems.push(error(['name'], message));
   }
   return problems;
@@ -119,16 +119,19 @@ function obstacles(
 function adoptionStep({ guest, config }: Reading, record: MachineRecord): Step {
   return {
     key: { kind: 'adopt', target: record.name },
-    title: 'Make it ours again',
+    title: 'Write its record',
     machine: record.name,
 
     async run({ session: { client } }, { signal }) {
       const { description, digest } = await getConfig(client, guest, signal);
       if (readOwnership(guest.vmid, description).kind === 'ours') return;
       if (description !== config.description) {
-        throw new SlipwayError(`The notes of guest ${guest.vmid} changed, so it was left alone.`, {
-          hint: 'Adopt it again.',
-        });
+        throw new SlipwayError(
+          `The notes of guest ${guest.vmid} changed after the plan was created, so Slipway left the guest alone.`,
+          {
+            hint: 'Adopt it again.',
+          },
+        );
       }
       const params = { description: writeRecord(record, description), digest };
       await updateConfig(client, guest, params, { signal });
@@ -136,7 +139,7 @@ function adoptionStep({ guest, config }: Reading, record: MachineRecord): Step {
   };
 }
 
-/** The user's own container may have the name and the MAC of a machine, as one that lost its record does. */
+/** A user's container that has a machine's name and MAC looks like one that lost its record. */
 async function originOf(
   session: Session,
   reading: Reading,
@@ -145,7 +148,7 @@ async function originOf(
   const { guest } = reading;
   if (guest.type !== 'lxc') return { wasSetUp: true };
   const { status } = await getStatus(session.client, guest, activity.signal);
-  // Rebuilding a record tells the user to start it.
+  // `rebuildRecord` will ask the user to start the container.
   if (status !== 'running') return { wasSetUp: true };
   return inContainer(session, reading, activity, async (shell) => ({
     wasSetUp: await shell.exists(WORK_FOLDER),
@@ -163,7 +166,7 @@ function whyNotAdoptable(
     return `Guest ${vmid} on ${reading.guest.host} is not a copy of ${name}: its notes lack that machine's record.`;
   if (state.resources.guests.some((guest) => guest.vmid === vmid && guest.template))
     return `Guest ${vmid} is a template, which cannot run.`;
-  return `This login sees no guest ${vmid} on a host that is online.`;
+  return `The Proxmox user or token cannot see a guest ${vmid} on any online host.`;
 }
 
 /** Changes nothing. */
@@ -202,7 +205,7 @@ export async function planAdoption(
   const record = copied ? { ...copied, vmid } : await rebuildRecord(job, name, reading);
   const { host } = reading.guest;
   const action = copied
-    ? `take it for ${name}, which was ${copied.vmid}`
+    ? `adopt it as ${name}, whose VMID was ${copied.vmid}`
     : `write a new record for ${name} into its notes`;
   const summary = `${guestLabel(record)} on ${host}: ${action}`;
   const plan: Plan = {
@@ -210,8 +213,8 @@ export async function planAdoption(
     problems,
     notes: [
       copied
-        ? 'Then apply the spec, which starts the machine and repairs its settings.'
-        : 'The new record says that the machine has the settings of its pool. If you changed those since the last apply, replace the machine.',
+        ? 'Afterwards, apply the spec to start the machine and repair its settings.'
+        : 'The new record assumes that the machine has the settings of its pool. If you changed those settings since the last apply, replace the machine.',
     ],
     machines: [plannedMachine(record, host, 'update')],
     changes: [{ action: 'update', target: name, summary, effect: 'live' }],

@@ -1,4 +1,4 @@
-/** Leaves a Proxmox host without a running machine of the cluster. */
+/** Migrates or stops a cluster's machines, so that none is left running on a Proxmox host. */
 import { checkCrowding, lossWithout } from '../../engine/checks/hostMaintenance';
 import { MigrationPlanner } from '../../engine/diff/placement/migration';
 import type { ClusterScope, MatchedMachine } from '../../engine/model/machines';
@@ -32,7 +32,7 @@ import {
 } from './shared';
 
 export interface DrainOptions {
-  /** False stops every machine, even one that could move. */
+  /** If false, every machine is stopped, even one that could migrate. */
   migrate?: boolean;
 }
 
@@ -56,7 +56,7 @@ async function route(
   const whyNotMoved = (desired: MatchedMachine): string | undefined => {
     if (isHeld(desired)) return 'an earlier drain began to stop it';
     if (!desired.existing.running && !isRestarting(desired)) return 'it is stopped';
-    return migrate ? undefined : 'nothing is to be migrated';
+    return migrate ? undefined : 'migration is turned off';
   };
   const movable = here.filter((desired) => !whyNotMoved(desired)).map(({ existing }) => existing);
   const facts = await observeMigration(session, state, movable, signal);
@@ -86,11 +86,14 @@ function checkSetUp(cluster: RunningCluster, host: string): Problem[] {
       ({ ref, record, running }) => ref.host === host && running && !setUp.includes(record.name),
     )
     .map(({ record }) =>
-      error(['name'], `An apply has yet to add or remove ${record.name}. Apply the spec first.`),
+      error(
+        ['name'],
+        `${record.name} is still waiting to be added or removed. Apply the spec first.`,
+      ),
     );
 }
 
-/** The machines that stop go down together, and before that each one that restarts goes alone. */
+/** Stopped machines are down together. Before that, each restarted machine is down on its own. */
 function checkSurvival(scope: ClusterScope, stops: Stay[], restarts: Stay[]): Problem[] {
   const byRole = [...groupBy(stops, ({ desired }) => desired.record.role).values()];
   return [...byRole, ...restarts.map((one) => [one])].flatMap((group) => {
@@ -100,16 +103,16 @@ function checkSurvival(scope: ClusterScope, stops: Stay[], restarts: Stay[]): Pr
     );
     if (!loss) return [];
     const causes = group.map(
-      ({ desired, reason }) => `${desired.record.name} must stop, since ${reason}.`,
+      ({ desired, reason }) => `${desired.record.name} must stop, because ${reason}.`,
     );
-    const message = `${scope.cluster.spec.name} would lose ${loss}. ${causes.join(' ')} Change that, or accept the outage: stop the cluster, and then drain the host.`;
+    const message = `${scope.cluster.spec.name} would lose ${loss}. ${causes.join(' ')} Fix the cause, or accept the outage: stop the cluster, and then drain the host.`;
     return error(['name'], message);
   });
 }
 
 function checkJoined({ scope }: RunningCluster, { desired: { record }, reason }: Stay): Problem[] {
   if (!record.cluster.joins || scope.joinTarget) return [];
-  const message = `${record.name} must stop, since ${reason}. Slipway has no login to the cluster at ${record.cluster.joins}, so drain it there and shut it down first.`;
+  const message = `${record.name} must stop, because ${reason}. Slipway has no credentials for the cluster at ${record.cluster.joins}, so drain the node yourself and shut it down first.`;
   return [error(['join'], message)];
 }
 
@@ -126,7 +129,7 @@ function checkFinished({ desired: { record } }: Stay): Problem[] {
 function describeStay({ desired, reason }: Stay): Change {
   if (!desired.existing.running) return changeOf(desired, 'keep it stopped');
   const what = runsKubernetes(desired.record.role) ? 'drain it and shut it down' : 'shut it down';
-  return changeOf(desired, `${what}, since ${reason}`);
+  return changeOf(desired, `${what}, because ${reason}`);
 }
 
 function describeOtherGuests({ state }: RunningCluster, host: string): string[] {
@@ -137,7 +140,7 @@ function describeOtherGuests({ state }: RunningCluster, host: string): string[] 
   if (others.length === 0) return [];
   const names = others.map(({ name, vmid }) => name ?? `guest ${vmid}`);
   const list = names.length > 5 ? plural(names.length, 'guest') : listInWords(names);
-  return [`Other guests are not touched. ${host} still runs ${list}.`];
+  return [`Other guests are not affected. ${host} still runs ${list}.`];
 }
 
 function workFor(
@@ -187,8 +190,8 @@ export function drainHost(host: string, options: DrainOptions = {}): Operation {
     wording: {
       verb: 'Drain',
       doing: `Draining ${host} for`,
-      planTitle: (cluster) => `Take ${cluster} off ${host}?`,
-      finished: (label) => `${host} runs no machine of ${label}.`,
+      planTitle: (cluster) => `Drain ${host} for ${cluster}?`,
+      finished: (label) => `No machine of ${label} is running on ${host}.`,
     },
     next: { label: 'Restore Host', operation: restoreHost(host), isNeeded: false },
     plan: (target, activity) =>
@@ -198,7 +201,7 @@ export function drainHost(host: string, options: DrainOptions = {}): Operation {
         return workFor(cluster, host, await route(target, cluster, { ...options, host }, activity));
       }),
     outcome({ cluster, notes, changes }) {
-      const title = `${host} runs no machine of ${cluster}`;
+      const title = `No machine of ${cluster} is running on ${host}`;
       const next = changes.length > 0 ? ['After the maintenance, run `slipway host restore`.'] : [];
       const report = [`${title}.`, ...(changes.length > 0 ? notes : []), ...next];
       return { isSuccess: true, report, heading: { title, detail: notes[0] } };

@@ -1,4 +1,4 @@
-/** The hosts that a command on a cluster can be for. */
+/** Lists the hosts that a user can choose in a command on a cluster. */
 import { discoverCluster } from '../../engine/observe/clusterAccess';
 import { offlineGuests } from '../../engine/observe/offlineHosts';
 import type { Session } from '../../machines/access/session';
@@ -8,7 +8,7 @@ import { groupBy } from '../../support/collections';
 
 export interface ClusterHost {
   host: string;
-  /** How many of the cluster's machines it concerns. */
+  /** The number of the cluster's machines that the command would affect. */
   machines: number;
 }
 

@@ -27,13 +27,13 @@ import {
   setUpMachines,
 } from './shared';
 
-/** The machines that the drain of a host has marked, by what the restore does to them. */
+/** The machines that a host's drain marked, grouped by what the restore does to them. */
 interface Marked {
-  /** They were kept off on that host. */
+  /** The machines that the drain keeps stopped on the host. */
   held: MatchedMachine[];
-  /** Those of `held` that the drain stopped. */
+  /** The machines in `held` that were running before the drain. */
   resumed: MatchedMachine[];
-  /** They belong on that host. */
+  /** The machines that belong on the host. */
   residents: MatchedMachine[];
 }
 
@@ -47,7 +47,7 @@ function markedFor(cluster: RunningCluster, host: string): Marked {
   };
 }
 
-/** A machine that is off stays off, and so needs no restart to move. */
+/** A stopped machine stays stopped, so it needs no restart to migrate. */
 function withinLimits(scope: ClusterScope, route: Move | Stay): Move | Stay {
   const { desired } = route;
   if ('reason' in route || !route.restartReason) return route;
@@ -55,7 +55,10 @@ function withinLimits(scope: ClusterScope, route: Move | Stay): Move | Stay {
   if (!desired.existing.running && isRestarting(desired)) return route;
   const cause = `${route.restartReason}, and`;
   if (scope.cluster.spec.join && !scope.joinTarget)
-    return { desired, reason: `${cause} Slipway has no login to drain it. Shut it down first` };
+    return {
+      desired,
+      reason: `${cause} Slipway has no Kubernetes credentials to drain it. Shut it down first`,
+    };
   const loss = lossWithout(scope, [desired]);
   return loss ? { desired, reason: `${cause} the cluster would lose ${loss}` } : route;
 }
@@ -85,7 +88,7 @@ async function routeHome(
   });
 }
 
-/** The machines that start may be what gives the API back its quorum. */
+/** Starting these machines may restore quorum, and with it the API. */
 function regainsApi(scope: ClusterScope, starting: MatchedMachine[]): boolean {
   const working = inRole(scope, 'control-plane').length;
   const others = scope.untouched.filter(({ role }) => role === 'control-plane').length;
@@ -121,13 +124,13 @@ function describeRelease(desired: MatchedMachine, isResumed: boolean): Change {
 }
 
 function describeStay({ desired: { record, existing }, reason }: Stay): string {
-  return `${record.name} stays on ${existing.ref.host}, since ${reason}.`;
+  return `${record.name} stays on ${existing.ref.host}, because ${reason}.`;
 }
 
-/** A machine on an offline host cannot be read, and may have come from this one. */
+/** A machine on an offline host cannot be read, but it may have come from the drained host. */
 function describeUnread({ state }: RunningCluster): string[] {
   return state.unverified.map(({ guest }) => {
-    return `Guest ${guest.vmid} was not looked at, since ${guest.host} is offline.`;
+    return `Guest ${guest.vmid} was not checked, because ${guest.host} is offline.`;
   });
 }
 
@@ -187,7 +190,7 @@ async function decide(
   const { resumed, residents } = marked;
   const starting = [...resumed, ...residents.filter(isRestarting)];
   const cluster = { ...found, scope: scopeWith(found.scope, starting) };
-  // The machines of a host that has left Proxmox's cluster belong where they are now.
+  // If the host has left the Proxmox cluster, its former machines stay where they are now.
   const hasLeft = !found.state.resources.hosts.some(({ name }) => name === host);
   if (hasLeft && residents.length > 0) {
     const unheld = residents.filter((desired) => !isHeld(desired));
@@ -214,7 +217,7 @@ export function restoreHost(host: string): Operation {
     wording: {
       verb: 'Restore',
       doing: `Restoring ${host} for`,
-      planTitle: (cluster) => `Bring ${cluster} back to ${host}?`,
+      planTitle: (cluster) => `Restore ${host} for ${cluster}?`,
       finished: (label, plan) => `${titleOf(label, plan)}.`,
     },
     leavesRunning: true,

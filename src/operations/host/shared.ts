@@ -1,4 +1,4 @@
-/** What draining a host and restoring it have in common. */
+/** Code that `host drain` and `host restore` share. */
 import { checkUnlocked } from '../../engine/checks/existingMachines';
 import { works } from '../../engine/checks/hostMaintenance';
 import { chooseJoinTarget } from '../../engine/diff/desiredMachines';
@@ -36,17 +36,17 @@ export function checkHost({ state }: RunningCluster, host: string): Problem[] {
     'or',
   );
   const message = found
-    ? `The host ${host} is offline. Run this again when it is up.`
+    ? `The host ${host} is offline. Try again when it is online.`
     : `There is no host "${printable(host)}". Use ${names}.`;
   return [error(['name'], message)];
 }
 
-/** What the cluster depends on comes first, and so has the first claim on a host's room. */
+/** The machines that the cluster depends on come first, so they get a host's capacity first. */
 export function setUpMachines({ scope, stopped }: RunningCluster): MatchedMachine[] {
   return [...matchedIn(scope), ...stopped].sort((a, b) => tierOf(a.existing) - tierOf(b.existing));
 }
 
-/** The cluster with the machines that the run starts. */
+/** The scope, extended with the machines that the run starts. */
 export function scopeWith(scope: ClusterScope, starting: MatchedMachine[]): ClusterScope {
   const added = starting.filter((desired) => !scope.desiredMachines.includes(desired));
   return {
@@ -58,7 +58,7 @@ export function scopeWith(scope: ClusterScope, starting: MatchedMachine[]): Clus
   };
 }
 
-/** The API is asked through a control plane that works, and that the run does not stop. */
+/** The run reaches the API through a working control-plane node that it does not stop. */
 export function maintenanceScope(
   scope: ClusterScope,
   { host, stopping, asksApi }: { host: string; stopping: MatchedMachine[]; asksApi: boolean },
@@ -76,7 +76,7 @@ export function hasWorkingApi({ scope, kubernetesFault }: RunningCluster): boole
   return scope.joinTarget !== undefined && kubernetesFault === undefined;
 }
 
-/** `disrupted` are drained or uncordoned. */
+/** `disrupted` lists the machines that the run drains or uncordons. */
 export function checkApi(
   { scope, asksApi }: MaintenanceScope,
   fault: string | undefined,
@@ -87,12 +87,17 @@ export function checkApi(
   const nodes = disrupted.filter(({ record }) => runsKubernetes(record.role));
   if (nodes.length > 0) {
     const names = listInWords(nodes.map(({ record }) => record.name));
-    const cause = fault ?? 'No control plane runs. Start the cluster first.';
-    return [error(['name'], `Kubernetes is needed for ${names}, and does not answer. ${cause}`)];
+    const cause = fault ?? 'No control-plane node is running. Start the cluster first.';
+    return [
+      error(
+        ['name'],
+        `Slipway needs the Kubernetes API to drain or uncordon ${names}, but the API does not respond. ${cause}`,
+      ),
+    ];
   }
   if (moves.length === 0 || !spec.addons.proxmoxCsi) return [];
   const message =
-    'Kubernetes does not answer, so the nodes keep their zone labels. Apply the spec when it is back.';
+    'The Kubernetes API does not respond, so the nodes keep their old zone labels. Apply the spec when the API is available again.';
   return [warning(['addons', 'proxmoxCsi'], message)];
 }
 
@@ -109,7 +114,7 @@ export function checkTouched(
   ];
 }
 
-/** Only a balancer is logged in to, to see that it serves. */
+/** The run logs in only to load balancers, to check that they are serving. */
 export function balancerLogins(
   { serving }: MaintenanceScope,
   disrupted: MatchedMachine[],
@@ -127,10 +132,10 @@ export function changeOf({ record, existing }: MatchedMachine, what: string): Ch
 }
 
 export function describeMove({ desired, target, restartReason }: Move): Change {
-  if (desired.existing.ref.host === target) return changeOf(desired, 'finish its move');
+  if (desired.existing.ref.host === target) return changeOf(desired, 'finish its migration');
   if (!restartReason) return changeOf(desired, `migrate it to ${target}`);
   return {
-    ...changeOf(desired, `migrate it to ${target} with a restart, since ${restartReason}`),
+    ...changeOf(desired, `migrate it to ${target} with a restart, because ${restartReason}`),
     effect: 'restart',
   };
 }
@@ -140,7 +145,7 @@ export function preparationsFor({ cluster }: ClusterScope, moves: Move[]): Work 
   return combine([...new Set(hosts)].map((host) => hostPreparation(host, cluster.spec.name)));
 }
 
-/** An earlier run shut it down to move it, and has not seen it back. */
+/** An earlier run shut the machine down to migrate it, and did not see it come back up. */
 export function isRestarting({ record }: MatchedMachine): boolean {
   return record.maintenance?.moving?.restarts === true;
 }

@@ -27,20 +27,20 @@ import { messageOf, throwIfCancelled } from '../../support/errors';
 export type MergedKubeconfig = MergeResult;
 
 export interface MergeChoices extends Pick<MergeOptions, 'mayReplace'> {
-  /** The context's name. The default is the one that it has already, or else the cluster's. */
+  /** The context's name. Defaults to its existing name, or else to the cluster's name. */
   name?: string;
   separateFile?: boolean;
   switchContext?: boolean;
 }
 
-/** Marks an entry as that of this cluster on this Proxmox. */
+/** Identifies an entry as belonging to this cluster on this Proxmox. */
 function ownerOf(session: Session, cluster: string): string {
   return `${session.client.endpoint}/${cluster}`;
 }
 
 interface Fetched {
   access: ClusterAccess;
-  /** The one that gave it comes first. */
+  /** The node that supplied the kubeconfig comes first. */
   controlPlanes: [MachineRecord, ...MachineRecord[]];
 }
 
@@ -65,7 +65,10 @@ async function fetchForKubectl(
   return { access, controlPlanes: [fetched.record, ...others] };
 }
 
-/** Where its API was before the cluster gained an `api.address` or an `api.hostname`, or DHCP moved it. */
+/**
+ * The API's earlier URLs, from before `api.address` or `api.hostname` was set, or before DHCP
+ * changed the address.
+ */
 function formerServersOf(controlPlanes: MachineRecord[]): string[] {
   const hosts = controlPlanes.flatMap(({ founder, address, formerAddress, cluster }) => [
     ...(founder ? [address, formerAddress] : []),
@@ -100,7 +103,7 @@ export async function mergeClusterKubeconfig(
   return mergeKubeconfig({ ...entry, ...place, signal: activity.signal });
 }
 
-/** For another program to merge or save, under the name that the cluster was merged with. */
+/** A kubeconfig for another program to merge or save. It keeps the name of the merged context. */
 export async function clusterKubeconfigText(
   session: Session,
   cluster: ClusterIdentity,
@@ -109,7 +112,7 @@ export async function clusterKubeconfigText(
   const { access } = await fetchForKubectl(session, cluster, activity);
   const owner = ownerOf(session, cluster.name);
   const entry = { name: cluster.name, owner, access, env: session.settings.env };
-  // A damaged kubeconfig is no reason to withhold a sound one.
+  // A damaged local kubeconfig must not prevent printing the fetched one.
   const { name } = await locateEntry(entry).catch(() => entry);
   return standaloneKubeconfig(name, owner, access);
 }
@@ -149,7 +152,7 @@ export async function hasKubeconfigEntry(session: Session, cluster: string): Pro
 export async function checkKubeconfig(session: Session, cluster: string): Promise<Problem[]> {
   try {
     if ((await inspectEntry(session, cluster)) !== 'foreign') return [];
-    const message = `Your kubeconfig uses the name ${cluster} for another cluster, and that entry will not be replaced. Choose another \`name\`, or merge this one under another name afterwards.`;
+    const message = `Your kubeconfig already uses the name ${cluster} for another cluster, and that entry will not be replaced. Choose another \`name\`, or merge this cluster under another context name afterwards.`;
     return [warning(['name'], message)];
   } catch (error) {
     return [warning(['name'], `The kubeconfig will not be merged: ${messageOf(error)}`)];

@@ -26,15 +26,15 @@ import { listInWords } from '../../support/format';
 import { withKnownRecord } from '../guests';
 import { mergeClusterKubeconfig, type MergeChoices, type MergedKubeconfig } from './cluster';
 
-/** The merge is made even if the API does not answer. `undo` takes it back. */
+/** The merge happens even if the API does not respond. `undo` reverts it. */
 export type CheckedMerge = MergedKubeconfig & Pick<Reached, 'problem'>;
 
 export interface KubeconfigChoices extends MergeChoices {
-  /** In place of the address that Slipway would choose: a URL, a host, or a host and port. */
+  /** Overrides the address that Slipway would choose. A URL, a host, or a host and port. */
   server?: string;
 }
 
-/** Of distributions that Slipway does not install. */
+/** Kubeconfig paths of distributions that Slipway does not install. */
 const OTHER_KUBECONFIGS = [
   { title: 'RKE2', kubeconfigPath: '/etc/rancher/rke2/rke2.yaml' },
   { title: 'k0s', kubeconfigPath: '/var/lib/k0s/pki/admin.conf' },
@@ -65,19 +65,19 @@ async function fetchAccess(
       continue;
     }
     if (found) return readGuestKubeconfig(found.text, `${found.file} on ${guest.name}`);
-    throw new SlipwayError(`${guest.name} has no kubeconfig of ${listInWords(titles, 'or')}.`, {
+    throw new SlipwayError(`${guest.name} has no kubeconfig for ${listInWords(titles, 'or')}.`, {
       evidence: `Looked for:\n${paths.join('\n')}`,
-      hint: 'Choose a control plane of the cluster, since workers have none.',
+      hint: 'Choose a control-plane node, because workers have no admin kubeconfig.',
     });
   }
   throw new SlipwayError(`Cannot read the kubeconfig of ${guest.name}.`, {
     evidence: failures.join('\n'),
     cause: new AggregateError(errors),
-    hint: 'Repair one of these routes, or copy the file here and merge it as a file.',
+    hint: 'Fix one of these access methods, or copy the kubeconfig to this computer and merge that file.',
   });
 }
 
-/** The file's own address may float between control planes, so it leads unless it is local. */
+/** The file's own address may be a virtual IP, so it is tried first unless it is local. */
 async function serversOf(
   session: Session,
   guest: GuestDetails,
@@ -91,8 +91,8 @@ async function serversOf(
   const others = addresses.map((address) => resolveServer(own, address));
   const [first, ...rest] = new Set(isLocal ? others : [own, ...others]);
   if (first) return [first, ...rest];
-  throw new SlipwayError(`Proxmox knows no address of ${guest.name}.`, {
-    hint: 'Give the address of its Kubernetes API.',
+  throw new SlipwayError(`Proxmox reports no address for ${guest.name}.`, {
+    hint: 'Specify the address of its Kubernetes API.',
   });
 }
 
@@ -102,12 +102,12 @@ async function mergeReached(
   env: Environment,
   { signal, status }: Activity,
 ): Promise<CheckedMerge> {
-  // The choice of a server is in `access` by now.
+  // `access` already contains the chosen server.
   const options = { ...choices, server: undefined, access, env, signal, onWait: status };
   return { ...(await mergeKubeconfig(options)), problem };
 }
 
-/** One of our clusters, with the check that its API answers. */
+/** Merges the kubeconfig of a Slipway cluster, and checks that its API responds. */
 export async function mergeCheckedCluster(
   session: Session,
   cluster: ClusterIdentity,
@@ -115,7 +115,7 @@ export async function mergeCheckedCluster(
   activity: Activity,
 ): Promise<CheckedMerge> {
   const merged = await mergeClusterKubeconfig(session, cluster, choices, activity);
-  activity.status(`Checking that ${merged.server} answers`);
+  activity.status(`Checking that ${merged.server} responds`);
   const problem = await readKubeconfigFile(merged.file, merged.context).then(
     (access) => checkApi(access, session.guestDialer, activity.signal),
     describeError,
@@ -123,7 +123,10 @@ export async function mergeCheckedCluster(
   return { ...merged, problem };
 }
 
-/** The context is named after the guest, or for a machine of ours after its cluster, or as before. */
+/**
+ * The context keeps its earlier name. Otherwise it is named after the guest, or after the cluster
+ * if the guest is a Slipway machine.
+ */
 export async function mergeGuestKubeconfig(
   session: Session,
   target: GuestRef,
@@ -138,7 +141,7 @@ export async function mergeGuestKubeconfig(
       const cluster = { name: record.cluster.name, machineNames: [guest.name] };
       return await mergeCheckedCluster(session, cluster, choices, activity);
     } catch (error) {
-      // On a computer without the cluster's SSH key, the agent can still give it.
+      // If this computer lacks the cluster's SSH key, the guest agent can still read the file.
       throwIfCancelled(signal);
       if (record.role !== 'control-plane' || !record.ssh) throw error;
     }
@@ -149,7 +152,7 @@ export async function mergeGuestKubeconfig(
   const servers: [string, ...string[]] = choices.server
     ? [resolveServer(access.server, choices.server)]
     : await serversOf(session, guest, access, signal);
-  activity.status('Checking that the Kubernetes API answers');
+  activity.status('Checking that the Kubernetes API responds');
   const routed = { ...access, proxyUrl: route.guestProxy };
   const reached = await reachApi(routed, servers, session.guestDialer, signal);
   if (route.jumpHost && !route.guestProxy) {
@@ -161,7 +164,7 @@ export async function mergeGuestKubeconfig(
   return mergeReached(reached, { ...choices, name }, env, activity);
 }
 
-/** A file's current context. It needs no Proxmox, and is checked by the way that kubectl takes. */
+/** Merges a file's current context, without Proxmox. The check uses the same route as kubectl. */
 export async function mergeKubeconfigFile(
   file: string,
   choices: KubeconfigChoices & { name: string },
@@ -170,10 +173,13 @@ export async function mergeKubeconfigFile(
 ): Promise<CheckedMerge> {
   const access = await readKubeconfigFile(file);
   const server = resolveServer(access.server, choices.server);
-  activity.status(`Checking that ${server} answers`);
+  activity.status(`Checking that ${server} responds`);
   const isSocks = /^socks/i.test(access.proxyUrl ?? '');
   const reached = isSocks
-    ? { access: { ...access, server }, problem: `${server} was not tried through its SOCKS proxy.` }
+    ? {
+        access: { ...access, server },
+        problem: `${server} was not checked, because it uses a SOCKS proxy.`,
+      }
     : await reachApi(
         access,
         [server],

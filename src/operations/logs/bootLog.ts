@@ -1,4 +1,4 @@
-/** Follows a machine that has no files to read, by its own means or else its serial console. */
+/** Follows a boot through the distribution's own log source, or else the serial console. */
 import { descriptorOf } from '../../distributions/descriptors';
 import type { Distribution } from '../../distributions/distribution';
 import { GuestLinks, withLinks } from '../../engine/connections/guestLinks';
@@ -58,7 +58,7 @@ async function follow(
     }
 
     const { lines, linesOfFile } = transcript;
-    // The kernel forgets its oldest lines, which takes much longer than a boot.
+    // The kernel's ring buffer drops its oldest lines only long after the boot has finished.
     const hasWrapped =
       !journal && linesOfFile.length > 0 && !lines.some((line) => FIRST_LINE.test(line));
     const isLate = status.uptimeSeconds * SECOND > bootMs;
@@ -68,7 +68,7 @@ async function follow(
     if (lines.length === 0 && (isLate || (serial.isShut && !record.secretsId))) {
       throw new SlipwayError(`Cannot read the log of ${name}.`, {
         evidence: printable(describeError(failure)),
-        hint: 'Fix that, or open its console, which shows what is printed from now on.',
+        hint: "Fix that error, or open the machine's console, which shows only new output.",
       });
     }
     if (isLate) {

@@ -24,16 +24,16 @@ export interface OpenRoute {
 
 const RETRY_MS = SECOND;
 const SLOW_RETRY_MS = 10 * SECOND;
-// Any file will do: that it is missing is an answer too.
+// Any file works as a probe, because "not found" also proves that the route works.
 const PROBE_FILE = '/var/lib/cloud/data/result.json';
 
 function retryDelay(error: unknown): number {
   const cause = error instanceof Error ? error.cause : undefined;
   const is = (kind: new (message: string) => Error): boolean =>
     error instanceof kind || cause instanceof kind;
-  // Refused logins are not repeated, since they get a computer banned.
+  // Do not retry after failed authentication, because that can get this computer banned.
   if (is(NoRouteError) || is(SshAuthenticationError) || isForbidden(error)) return Infinity;
-  // A first boot replaces the host key, and may bring the agent through which it is read.
+  // A first boot replaces the host key, and may install the guest agent that can read the new one.
   return is(HostKeyMismatchError) || is(UnknownHostKeyError) ? SLOW_RETRY_MS : RETRY_MS;
 }
 
@@ -43,7 +43,7 @@ export class RouteFinder {
   private isClosed = false;
 
   constructor(
-    /** The best first. */
+    /** In order of preference. */
     routes: FileRoute[],
     private readonly readGuest: () => Promise<GuestDetails>,
   ) {
@@ -64,7 +64,7 @@ export class RouteFinder {
     return this.candidates.every(({ retryAt }) => retryAt === Infinity);
   }
 
-  /** Resolves when the attempts under way have ended. `now` skips the pause between attempts. */
+  /** Resolves when the current attempts have ended. `now` skips the pause between attempts. */
   async seek(now = false): Promise<void> {
     for (const candidate of this.candidates) {
       if (candidate.reader) break;

@@ -1,4 +1,4 @@
-/** The two kinds of first boot: cloud-init's, and the script that prepares our containers. */
+/** The two kinds of first-boot log: cloud-init's, and that of the containers' setup script. */
 import type { FileReader } from '../../machines/access/fileReaders';
 import type { GuestDetails } from '../../machines/access/guest';
 import type { Transcript } from '../../machines/access/transcript';
@@ -12,9 +12,9 @@ import { FAILED_MARKER, PREPARE_LOG } from '../../machines/container/system';
 import { PREPARED_MARKER } from '../../machines/preparation';
 
 export interface LogSource {
-  /** What runs, as the subject of a sentence. */
+  /** The name of the process, worded as the subject of a sentence. */
   subject: string;
-  /** Adds the log's new lines to the transcript, and gives the verdict if there is one. */
+  /** Adds the log's new lines to the transcript, and returns the verdict if there is one. */
   poll(reader: FileReader, transcript: Transcript): Promise<Verdict | undefined>;
 }
 
@@ -24,7 +24,7 @@ const STATUS_FILE = '/var/lib/cloud/data/status.json';
 // cloud-init writes its status early in every boot.
 const LATEST_START_SECONDS = 120;
 
-/** The end is looked for first, so that the log which is read after it is whole. */
+/** Checks for the end marker first, so that the log is complete whenever the marker exists. */
 async function readLog(
   reader: FileReader,
   transcript: Transcript,
@@ -59,14 +59,15 @@ function cloudInit({ name }: GuestDetails, uptimeSeconds: () => number): LogSour
 
 function preparation({ name }: GuestDetails): LogSource {
   return {
-    subject: 'The preparation',
+    subject: 'The setup script',
     async poll(reader, transcript) {
       const hasFailed = (await reader.read(FAILED_MARKER)) !== undefined;
       const marker = await readLog(reader, transcript, { log: PREPARE_LOG, end: PREPARED_MARKER });
-      if (marker !== undefined) return plainVerdict('done', `${name} is prepared.`);
+      if (marker !== undefined)
+        return plainVerdict('done', `The setup script finished on ${name}.`);
       if (!hasFailed) return undefined;
       const cause = transcript.linesOfFile.slice(-CAUSE_LINES);
-      return { ...plainVerdict('failed', `The preparation of ${name} failed.`), cause };
+      return { ...plainVerdict('failed', `The setup script failed on ${name}.`), cause };
     },
   };
 }

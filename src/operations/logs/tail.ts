@@ -27,9 +27,9 @@ export { describeVerdict, type Verdict } from '../../machines/access/verdict';
 export interface TailOptions {
   /** One printable line of the log, without its line ending. */
   onLine: (line: string) => void;
-  /** A sentence that says which route is now in use, or else, without `route`, another remark. */
+  /** Reports which route is now in use. Without `route`, the text is some other notice. */
   onRoute: (text: string, route: RouteName | undefined) => void;
-  /** The SSH user, for a guest that is not ours. */
+  /** The SSH user, for a guest that Slipway does not manage. */
   user?: string;
   signal?: AbortSignal;
 }
@@ -37,7 +37,7 @@ export interface TailOptions {
 const POLL_MS = SECOND / 2;
 const HEAD_START_MS = SECOND;
 const LONGEST_SILENCE_MS = 15 * MINUTE;
-// A guest that has been up this long is not booting, so a route that is shut will not open.
+// A guest that has been up this long is no longer booting, so a closed route will stay closed.
 const BOOT_SECONDS = 10 * 60;
 const SILENCE_WHEN_UP_MS = 10 * SECOND;
 
@@ -62,7 +62,7 @@ class Tail {
     this.source = sourceFor(guest, () => this.uptimeSeconds());
     this.finder = new RouteFinder([ssh, proxmox], async () => {
       const now = await readRunningGuest(session, ref, signal);
-      // A former host may be dead, and slow to fail.
+      // If the guest has migrated, its former host may be down and slow to time out.
       ref = now.ref;
       return now;
     });
@@ -101,7 +101,7 @@ class Tail {
       const leftOutBefore = this.transcript.linesLeftOut;
       const verdict = await this.source.poll(route.reader, this.transcript);
       const leftOut = this.transcript.linesLeftOut - leftOutBefore;
-      const note = `Left out ${plural(leftOut, 'line')} of earlier boots. The log file has them.`;
+      const note = `Skipped ${plural(leftOut, 'line')} from earlier boots. See the log file for those.`;
       if (leftOut > 0) this.options.onRoute(note, undefined);
       this.hasReadFiles = true;
       return verdict;
@@ -121,7 +121,7 @@ class Tail {
     const isHopeless = this.isHopeless(isListening);
     if (!this.serial.sawEnd && !isHopeless) return undefined;
 
-    // The files say more than the console, so they get one more chance.
+    // The log files have more detail than the console, so try them once more.
     await this.finder.seek(true);
     throwIfCancelled(this.signal);
     if (this.finder.best) return undefined;
@@ -139,7 +139,8 @@ class Tail {
     if (route === this.route || this.signal.aborted) return;
     this.route = route;
     const { name } = this.guest;
-    if (route === 'none') this.options.onRoute(`Waiting for a way into ${name}.`, undefined);
+    if (route === 'none')
+      this.options.onRoute(`Waiting for ${name} to become reachable.`, undefined);
     else this.options.onRoute(`Following ${name} through ${ROUTE_TITLES[route]}.`, route);
   }
 
@@ -155,14 +156,12 @@ class Tail {
       ({ name: route, error }) => `Through ${ROUTE_TITLES[route]}: ${describeError(error)}`,
     );
     if (this.guest.ref.type === 'qemu') {
-      const why = describeError(
-        this.serial.failure ?? 'It shows only what is printed from now on.',
-      );
+      const why = describeError(this.serial.failure ?? 'The console shows only new output.');
       reasons.push(`Through ${ROUTE_TITLES.serial}: ${why}`);
     }
     throw new SlipwayError(`Cannot read the log of ${name}.`, {
       evidence: printable(reasons.join('\n')),
-      hint: 'Repair one of these routes, then try again.',
+      hint: 'Fix one of these access methods, then try again.',
       cause: new AggregateError([
         ...this.finder.failures.map(({ error }) => error),
         this.serial.failure,
@@ -171,7 +170,7 @@ class Tail {
   }
 }
 
-/** Resolves when the run has ended, however it ended. May fail with `GuestStoppedError`. */
+/** Resolves when the first boot has ended, in success or not. May throw `GuestStoppedError`. */
 export async function tailCloudInit(
   session: Session,
   target: GuestRef,

@@ -35,7 +35,7 @@ export async function readClientCertificates(
   return found;
 }
 
-/** A sentence for each that is due, followed by `remedy` if a merge gives it a new one. */
+/** One message for each certificate that is due. `remedy` is added if a merge would renew it. */
 export function describeDueClients(
   { certificates }: ClientCertificates,
   machines: ObservedMachine[],
@@ -50,14 +50,14 @@ export function describeDueClients(
   });
 }
 
-/** For the plan of an apply, which ends with a merge. */
+/** Warnings for the plan of an apply, which ends by merging the kubeconfig. */
 export async function checkClientCertificates(
   session: Session,
   machines: ObservedMachine[],
 ): Promise<Problem[]> {
   const clients = await readClientCertificates(session, machines);
   const remedy =
-    'The merge after an apply replaces it, unless you have edited that login. In that case use Merge Kubeconfig or `slipway kubeconfig get`, which ask first.';
+    'Slipway replaces it after an apply, unless you have edited those credentials. In that case, use Merge Kubeconfig or `slipway kubeconfig get`, which ask first.';
   const due = describeDueClients(clients, machines, remedy);
   return due.map((message) => warning(['name'], message));
 }

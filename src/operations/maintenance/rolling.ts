@@ -1,4 +1,4 @@
-/** What the plans of `patch` and `restart` share. */
+/** Code that the plans of `patch` and `restart` share. */
 import { faultOfNode, guestLabel, inRole, matchedIn } from '../../engine/model/machines';
 import type { NodeUpdate } from '../../engine/model/nodeUpdates';
 import type { Change, Plan } from '../../engine/model/plan';
@@ -21,18 +21,18 @@ export function refusal(...messages: string[]): PlannedWork {
   return { changes: [], steps: [], problems, skipped: [] };
 }
 
-/** Why no machine of this cluster can be taken out of service. */
+/** Explains why no machine of this cluster can be taken out of service, if that is so. */
 export function whyNotRolling(
   { scope, selected, kubernetesFault }: RunningCluster,
   mayRepair = false,
 ): string | undefined {
   const { name, join } = scope.cluster.spec;
   if (join && !scope.joinTarget)
-    return `Slipway has no login to the cluster at ${join.server}, so it cannot drain these nodes. Drain each there, and update or reboot it yourself.`;
+    return `Slipway has no credentials for the cluster at ${join.server}, so it cannot drain these nodes. Drain each node yourself, then update or reboot it.`;
   if (!scope.joinTarget)
     return `${name} has no running control plane. Use Start Cluster or \`slipway start\` first.`;
   if (!kubernetesFault || mayRepair || selected.some(isInMidReboot)) return undefined;
-  return `Kubernetes cannot be asked, so no node can be drained or checked. ${kubernetesFault}`;
+  return `Slipway cannot query Kubernetes, so it cannot drain or check any node. ${kubernetesFault}`;
 }
 
 function checkHealth({ scope }: RunningCluster, updates: NodeUpdate[]): Problem[] {
@@ -41,7 +41,7 @@ function checkHealth({ scope }: RunningCluster, updates: NodeUpdate[]): Problem[
     const holdsUpOthers = updates.some((update) => update.desired !== desired);
     if (node === undefined || record.unfinished || !holdsUpOthers) return [];
     const fault = faultOfNode(scope, record.name, node ?? undefined);
-    const effect = 'No other machine is taken out of service until it is well.';
+    const effect = 'Slipway takes no other machine out of service until that node is healthy.';
     return fault ? warning(['name'], `${fault.replace(/\.$/, '')}. ${effect}`) : [];
   });
 }
@@ -53,7 +53,7 @@ function checkBalancers({ scope }: RunningCluster, updates: NodeUpdate[]): Probl
     ({ desired, disruptions }) => desired === only && disruptions.includes('reboot'),
   );
   if (!down || !only || other || !reboots) return [];
-  const message = `${only.machine.name} cannot restart while ${down.name} is down, since nothing would hold the API's address. Start that first, or limit the command with --only.`;
+  const message = `${only.machine.name} cannot restart while ${down.name} is down, because no load balancer would hold the API address. Start ${down.name} first, or limit the command with --only.`;
   return [error(['api', 'haproxy'], message)];
 }
 

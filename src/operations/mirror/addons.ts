@@ -12,7 +12,7 @@ import { HELM } from '../../tools/helm';
 import type { ToolNeed } from '../../tools/tool';
 import { addChartFiles, renderChart } from './charts';
 
-/** Those of every pod template, and of a custom resource that names one in the same way. */
+/** Finds the images in pod templates, and in custom resources that also use an `image` key. */
 export function imagesIn(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(imagesIn);
   if (!isRawMap(value) || value.kind === 'CustomResourceDefinition') return [];
@@ -34,14 +34,14 @@ async function addChart(
     if (!(await needs.toolbox.find(HELM, needs.activity.signal)))
       return needs.addUnknown(
         'images',
-        `Only helm can name the images of the chart ${name}. Put it on PATH, and list again.`,
+        `Slipway needs helm to list the images of the chart ${name}. Put helm on PATH, and run the command again.`,
       );
     for (const image of imagesIn(await renderChart(release, archive, kubernetes, needs)))
       needs.addImage(image, name);
   });
 }
 
-/** Undefined where the spec does not tell, and helm then takes its own default. */
+/** Undefined if the spec does not determine the version. helm then uses its own default. */
 function kubernetesOf(
   { spec, version }: PlannedCluster,
   { lifecycle }: Distribution,
@@ -51,7 +51,7 @@ function kubernetesOf(
   return version.startsWith('v1.') ? version : undefined;
 }
 
-/** Returns the programs that install them. */
+/** Returns the programs that are needed to install the add-ons. */
 export async function addAddonNeeds(
   cluster: PlannedCluster,
   distribution: Distribution,
@@ -67,7 +67,7 @@ export async function addAddonNeeds(
     needs.addUnknown(severity === 'error' ? 'files' : 'images', message);
   for (const [path, { valuesFiles }] of releasesOf(cluster.spec.addons)) {
     if (!valuesFiles.some(({ isEncrypted }) => isEncrypted)) continue;
-    const message = `${formatPath(path)} has encrypted values, which were not read. Add the images that they name or turn on.`;
+    const message = `${formatPath(path)} has encrypted values, which were not read. Add any images that those values set or enable.`;
     needs.addUnknown('images', message);
   }
 

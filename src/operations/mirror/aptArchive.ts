@@ -1,4 +1,4 @@
-/** The files of a maker's apt archive that an install reads. Its signed index is kept as it is. */
+/** The files that an install reads from an upstream apt archive. Its signed index is unchanged. */
 import { ARCHITECTURES, type Needs } from '../../machines/needs';
 import type { AptRepository } from '../../machines/preparation';
 import type { Architecture, Checksum } from '../../spec/model';
@@ -6,19 +6,19 @@ import { minorOf } from '../../spec/versions';
 import { SlipwayError } from '../../support/errors';
 import { compareDebianVersions } from './debianVersions';
 
-/** A paragraph of an index, by field. */
+/** One paragraph of an index, keyed by field name. */
 type Stanza = Partial<Record<string, string>>;
 
 interface Layout {
-  /** Where the names of packages' files start. */
+  /** The base URL of the packages' file names. */
   root: string;
   /** The folder of InRelease. */
   suite: string;
-  /** From `suite`. */
+  /** Relative to `suite`. */
   index: string;
 }
 
-/** An archive with a folder for each system is read for the stock image's. */
+/** If the archive has a folder for each OS, this uses the folder for the default image's OS. */
 function layoutOf({ url, isFlat }: AptRepository, arch: Architecture): Layout {
   if (isFlat) return { root: url, suite: url, index: 'Packages' };
   const root = `${url}debian/`;
@@ -36,7 +36,7 @@ function parseIndex(text: string): Stanza[] {
   });
 }
 
-/** apt prefers a compressed copy of the index, so each that InRelease names is needed. */
+/** apt prefers a compressed index, so the mirror needs every variant that InRelease lists. */
 async function readIndex({ suite, index }: Layout, needs: Needs): Promise<Stanza[]> {
   const url = `${suite}InRelease`;
   const release = (await needs.read({ url, purpose: 'signed index of packages' })).toString();
@@ -48,7 +48,7 @@ async function readIndex({ suite, index }: Layout, needs: Needs): Promise<Stanza
     const content = await needs.read(file);
     if (name === index) text = content.toString();
   }
-  if (text === undefined) throw new SlipwayError(`${url} names no ${index}.`);
+  if (text === undefined) throw new SlipwayError(`${url} does not list ${index}.`);
   return parseIndex(text);
 }
 
@@ -60,7 +60,10 @@ async function addKeys({ keyUrl, newestKey }: AptRepository, needs: Needs): Prom
   await needs.read({ url: newestKey.url.replace('MINOR', minor), purpose });
 }
 
-/** `wanted` is `name` or `name=version`, and the version may end in `*`. Undefined if it is not this archive's. */
+/**
+ * `wanted` is `name` or `name=version`, and the version may end in `*`. Returns undefined if this
+ * archive has no package of that name.
+ */
 function choose(wanted: string, stanzas: Stanza[], root: string): Stanza | undefined {
   const [name = '', version = '*'] = wanted.split('=');
   const named = stanzas.filter((stanza) => stanza.Package === name.replace(/:.*/, ''));
@@ -75,7 +78,7 @@ function choose(wanted: string, stanzas: Stanza[], root: string): Stanza | undef
   throw new SlipwayError(`${root} has no ${wanted}.`, { hint: 'Choose another version.' });
 }
 
-/** Of several alternatives, apt takes the first. */
+/** If a dependency lists alternatives, apt installs the first. */
 function dependenciesOf(stanza: Stanza): string[] {
   const entries = [stanza['Pre-Depends'], stanza.Depends].flatMap(
     (field) => field?.split(',') ?? [],
@@ -87,12 +90,12 @@ function addPackageFile({ Package, Filename, SHA256 }: Stanza, root: string, nee
   const url = Filename && URL.parse(Filename, root)?.href;
   if (!url || !url.startsWith(root) || !SHA256)
     throw new SlipwayError(
-      `The index of ${root} names no file of its own with a checksum for ${Package}.`,
+      `The index of ${root} does not list a file for ${Package} that is inside the archive and has a checksum.`,
     );
   needs.addFile({ url, purpose: 'package', checksum: sha256(SHA256) });
 }
 
-/** Adds those of these packages that the archive has, with what they depend on. */
+/** Adds the packages that this archive provides, with their dependencies. */
 function addPackages(packages: string[], stanzas: Stanza[], root: string, needs: Needs): void {
   const queue = new Map(packages.map((wanted) => [wanted.replace(/=.*/, ''), wanted]));
   for (const wanted of queue.values()) {
@@ -104,7 +107,7 @@ function addPackages(packages: string[], stanzas: Stanza[], root: string, needs:
   }
 }
 
-/** Another architecture's packages are added too, if the folder has some for another spec. */
+/** Also adds another architecture's packages, if the folder already has some for another spec. */
 export async function addAptArchive(
   repository: AptRepository,
   packages: string[],

@@ -1,4 +1,4 @@
-/** Finds a chart's archive as helm would, and has helm say which objects it makes. */
+/** Finds a chart's archive as helm would, and runs helm to render the chart's objects. */
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -29,7 +29,7 @@ type RepositoryChart = Extract<ChartSource, { kind: 'repository' }>;
 
 function versionsIn(index: string, chart: string): z.infer<typeof versionsSchema> {
   try {
-    // Every value stays text, as a version such as 1.10 must.
+    // Parse every value as a string, so that a version such as 1.10 does not become a number.
     const { entries } = indexSchema.parse(parse(index, { schema: 'failsafe', uniqueKeys: false }));
     return versionsSchema.parse(entries[chart]);
   } catch {
@@ -53,10 +53,10 @@ async function findInRepository(source: RepositoryChart, needs: Needs): Promise<
   const archive = location && URL.parse(location, url)?.href;
   if (!archive?.startsWith('http')) {
     throw new SlipwayError(
-      `${url} names no archive of the chart ${chart} for the version ${version}.`,
+      `${url} lists no archive of the chart ${chart} for version ${version}.`,
       {
         hint: archive
-          ? `It is at ${archive}: name that as the chart.`
+          ? `The chart is at ${archive}. Use that URL as the chart in the spec.`
           : "Check the chart's name and version.",
       },
     );
@@ -69,7 +69,7 @@ async function findInRepository(source: RepositoryChart, needs: Needs): Promise<
   };
 }
 
-/** Undefined for a chart that is no download. */
+/** Returns undefined for a local or OCI chart, which has no archive to download. */
 export async function addChartFiles(
   source: ChartSource,
   needs: Needs,
@@ -90,7 +90,7 @@ function chartArguments(source: ChartSource): string[] {
   return [source.url, ...(source.version ? [`--version=${source.version}`] : [])];
 }
 
-/** Asks no cluster, and reads no secret. */
+/** Contacts no cluster, and reads no secret. */
 export async function renderChart(
   { name, namespace, source, values }: Release,
   archive: Buffer | undefined,

@@ -30,11 +30,11 @@ export async function digestOfFile(
 export function mismatch(url: string, { value }: Checksum, actual: string): SlipwayError {
   return new SlipwayError(`${url} does not match its published checksum, so it was not kept.`, {
     evidence: `published:  ${value}\ndownloaded: ${actual}`,
-    hint: 'Its maker may be publishing a new build. Try again later.',
+    hint: 'The upstream project may be publishing a new build. Try again later.',
   });
 }
 
-/** Returns the content, unless it has another checksum. */
+/** Returns the content, or throws if it does not match the checksum. */
 export function verified(url: string, content: Buffer, checksum: Checksum | undefined): Buffer {
   if (!checksum) return content;
   const actual = createHash(checksum.algorithm).update(content).digest('hex');

@@ -1,6 +1,6 @@
-/** The order of versions in Debian's policy, by which apt chooses the newest. */
+/** Compares versions as Debian policy defines, which is how apt chooses the newest. */
 
-/** A tilde comes before the end of a text, and letters come before other signs. */
+/** A tilde sorts before the end of the string, and letters sort before other characters. */
 function rankOf(character: string | undefined): number {
   if (character === undefined) return 0;
   if (character === '~') return -1;
@@ -15,7 +15,7 @@ function compareText(one: string, other: string): number {
   return 0;
 }
 
-/** Runs of digits compare as numbers, and what lies between them as text. */
+/** Runs of digits are compared as numbers, and the parts between them as text. */
 function comparePart(one: string, other: string): number {
   const [left, right] = [one.split(/(\d+)/), other.split(/(\d+)/)];
   for (let index = 0; index < Math.max(left.length, right.length); index++) {

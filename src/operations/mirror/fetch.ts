@@ -1,4 +1,4 @@
-/** Fills a folder with the files of a spec, so that any static web server can be its `mirrors.downloads`. */
+/** Downloads a spec's files to a folder, which any web server can serve as `mirrors.downloads`. */
 import { mkdir } from 'node:fs/promises';
 import type { Environment } from '../../machines/access/settings';
 import type { NeededFile } from '../../machines/needs';
@@ -18,7 +18,7 @@ import { Survey, type Unknown } from './survey';
 
 export interface FetchedFile extends ListedFile {
   status: Stored | 'failed';
-  /** From the folder, with slashes. */
+  /** Relative to the folder, with forward slashes. */
   path?: string;
   error?: string;
 }
@@ -31,14 +31,14 @@ export interface MirrorFetch {
   undetermined: Unknown[];
 }
 
-/** A list of checksums that is newer than its file would break a mirror that is in use. */
+/** A checksum list that is newer than its file would break a mirror that is in use. */
 function checkTurn(file: NeededFile, path: string, done: Map<NeededFile, FetchedFile>): void {
   for (const [earlier, result] of done) {
     if (earlier.checksum === file.url && result.status === 'failed')
-      throw new SlipwayError(`It was left as it is, since ${earlier.url} is missing.`);
+      throw new SlipwayError(`This file was not updated, because ${earlier.url} is missing.`);
     if (result.path === path) {
       throw new SlipwayError(`Another URL of the spec has the same path, ${path}.`, {
-        hint: 'A folder cannot tell them apart. Keep one of the files beside the spec.',
+        hint: 'A mirror cannot store both files at one path. Keep one of them next to the spec.',
       });
     }
   }
@@ -64,7 +64,7 @@ async function fetchFile(
   try {
     const path = segmentsOf(file.url).join('/');
     checkTurn(file, path, done);
-    // A newer index may name what is missing. A list of checksums follows its own files.
+    // A newer index may list missing files. `checkTurn` has already handled checksum lists.
     const keepsIndex = lacksFiles(survey, done) && !isListOfChecksums(file, survey);
     return { ...listedFile(file), path, status: await storeFile(file, folder, survey, keepsIndex) };
   } catch (error) {
@@ -74,7 +74,7 @@ async function fetchFile(
   }
 }
 
-/** One file that fails does not stop the others. Running it again fetches only what is missing. */
+/** A failed file does not stop the others. A second run fetches only the missing files. */
 export async function fetchMirror(
   source: MirrorSource,
   folder: string,
@@ -82,14 +82,14 @@ export async function fetchMirror(
   activity: Activity,
 ): Promise<MirrorFetch> {
   await mkdir(folder, { recursive: true }).catch((error: unknown) => {
-    throw new SlipwayError(`Cannot make the folder ${folder}: ${messageOf(error)}`, {
-      hint: 'Name a folder that you may write to.',
+    throw new SlipwayError(`Cannot create the folder ${folder}: ${messageOf(error)}`, {
+      hint: 'Choose a folder that you can write to.',
     });
   });
   const survey = new Survey(env, activity, folder);
   const version = await surveySpec(source, survey);
 
-  // Indexes and lists of checksums go last, so that they never name a file that is yet to come.
+  // Write indexes and checksum lists last, so that they never list a file that is not there yet.
   const needed = [...survey.files.values()];
   const isIndex = (file: NeededFile): number =>
     Number(survey.contentOf(file.url) !== undefined || isListOfChecksums(file, survey));

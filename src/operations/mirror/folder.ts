@@ -1,4 +1,4 @@
-/** A folder in the layout of `mirrors.downloads`. Neither a URL nor a link leads out of it. */
+/** A folder laid out as `mirrors.downloads` expects. No URL or symlink can escape from it. */
 import { createHash } from 'node:crypto';
 import { existsSync, type Stats } from 'node:fs';
 import { lstat, mkdir, readdir, rm, rmdir } from 'node:fs/promises';
@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { unescape } from 'node:querystring';
 import { codeOf, SlipwayError } from '../../support/errors';
 
-/** No host has this name. */
+/** Cannot collide with a host's folder, because no host name starts with a dot. */
 const DRAFTS = '.partial';
 
-/** The names that a static web server looks for, which decodes the path and drops the query. */
+/** The path segments that a static web server looks up: percent-decoded, without the query. */
 export function segmentsOf(url: string): string[] {
   const { host, pathname } = new URL(url);
   const segments = [
@@ -20,12 +20,12 @@ export function segmentsOf(url: string): string[] {
       .map((name) => unescape(name)),
   ];
   if (host.startsWith('.') || segments.some((name) => /^\.{0,2}$|[/\\\p{Cc}]/u.test(name))) {
-    throw new SlipwayError(`${url} cannot be the name of a file in a mirror.`, {
-      hint: 'Keep that file beside the spec, and name it by its path.',
+    throw new SlipwayError(`${url} cannot be mapped to a file name in a mirror.`, {
+      hint: 'Keep that file next to the spec, and refer to it by its path.',
     });
   }
   if (process.platform === 'win32' && segments.some((name) => /[:*?"<>|]/.test(name))) {
-    throw new SlipwayError(`Windows allows no file with the path of ${url}.`, {
+    throw new SlipwayError(`The path of ${url} is not a valid file name on Windows.`, {
       hint: "Run the command in WSL, with a folder on WSL's own disk.",
     });
   }
@@ -36,12 +36,12 @@ export function holdsFile(folder: string, url: string): boolean {
   try {
     return existsSync(join(folder, ...segmentsOf(url)));
   } catch {
-    // No file can have that name.
+    // The URL cannot be mapped to a file name.
     return false;
   }
 }
 
-/** Of the name itself, and not of what a link points to. */
+/** Does not follow symbolic links. */
 export function statOf(path: string): Promise<Stats | undefined> {
   return lstat(path).catch((error: unknown) => {
     if (codeOf(error) === 'ENOENT') return undefined;
@@ -53,12 +53,12 @@ async function refuseUnless(path: string, kind: 'file' | 'folder'): Promise<void
   const found = await statOf(path);
   if (!found || (kind === 'file' ? found.isFile() : found.isDirectory())) return;
   const what = found.isSymbolicLink()
-    ? 'is a link, which Slipway does not follow'
+    ? 'is a symbolic link, which Slipway does not follow'
     : `is not a ${kind}`;
-  throw new SlipwayError(`${path} ${what}.`, { hint: 'Move it away, or use another folder.' });
+  throw new SlipwayError(`${path} ${what}.`, { hint: 'Move it elsewhere, or use another folder.' });
 }
 
-/** Makes the folders on the way to a file, and returns its path. */
+/** Creates a file's parent folders, and returns the file's path. */
 export async function placeFor(folder: string, segments: string[]): Promise<string> {
   let parent = folder;
   for (const name of segments.slice(0, -1)) {
@@ -71,7 +71,7 @@ export async function placeFor(folder: string, segments: string[]): Promise<stri
   return path;
 }
 
-/** Where a download grows. One of another build has another name, and so is never continued. */
+/** The path of a partial download. It depends on the checksum, so two builds are never mixed. */
 export function draftFor(folder: string, url: string, checksum = ''): Promise<string> {
   return placeFor(folder, [
     DRAFTS,
@@ -81,7 +81,7 @@ export function draftFor(folder: string, url: string, checksum = ''): Promise<st
   ]);
 }
 
-/** After a failure, the drafts stay for the next run. */
+/** After a failure, partial downloads are kept for the next run. */
 export async function tidyDrafts(folder: string, isComplete: boolean): Promise<void> {
   const path = join(folder, DRAFTS);
   if (!(await statOf(path))?.isDirectory()) return;

@@ -1,4 +1,4 @@
-/** Names all that a spec needs from outside. It asks no Proxmox. */
+/** Lists everything that a spec needs to download. It does not contact Proxmox. */
 import { distributionCalled } from '../../distributions/registry';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { resolveVersion } from '../../engine/observe/releases';
@@ -16,28 +16,28 @@ import { Survey, type Unknown } from './survey';
 export interface MirrorSource {
   spec: ClusterSpec;
   machines: Machine[];
-  /** Where the spec's paths start. */
+  /** The folder that the spec's paths are relative to. */
   folder: string;
 }
 
 export interface ListedFile {
   url: string;
   purpose: string;
-  /** Such as `sha256:...`, or the URL of the list that has it. Null if its maker publishes none. */
+  /** Such as `sha256:...`, or the URL of a checksum list. Null if upstream publishes none. */
   checksum: string | null;
 }
 
 export interface MirrorList {
   version: string;
   files: ListedFile[];
-  /** `archive` is null for the system's own. */
+  /** `archive` is null for a package from the OS's own archive. */
   packages: { name: string; archive: string | null }[];
   images: { name: string; purpose: string }[];
-  /** What the lists lack. */
+  /** What could not be determined, and is therefore missing from the lists. */
   undetermined: Unknown[];
 }
 
-/** A plan goes on when these get no answer, and their files are listed all the same. */
+/** Like a plan, this continues if a lookup fails. The files that it looks up are still listed. */
 async function addReleaseChecks(
   cluster: PlannedCluster,
   { releases, versions }: Distribution,

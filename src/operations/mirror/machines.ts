@@ -43,14 +43,14 @@ async function addSoftware(
       addAptArchive(repository, packages, arch, needs),
     );
     if (image && !repository.isFlat) {
-      const message = `The packages from ${repository.url} are those for Debian 13. If the image of the pool ${machine.pool} has another system, mirror that system's too.`;
+      const message = `The packages from ${repository.url} are listed for Debian 13. If the image of the pool ${machine.pool} runs another OS, mirror the packages for that OS too.`;
       needs.addUnknown('packages', message);
     }
   }
   if (MAY_DOWNLOAD.some((key) => key in cloudInit))
     needs.addUnknown(
       'packages',
-      `What the \`cloudInit\` of the pool ${machine.pool} downloads is not listed. Add it yourself.`,
+      `Downloads by the \`cloudInit\` of the pool ${machine.pool} are not listed. Add them to the mirror yourself.`,
     );
 }
 

@@ -1,4 +1,4 @@
-/** Puts one file into a mirror, whole and verified or not at all. */
+/** Stores one file in a mirror atomically: either complete and verified, or not at all. */
 import { createWriteStream } from 'node:fs';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { posix } from 'node:path';
@@ -41,7 +41,7 @@ function receive(url: string, draft: string, offset: number, survey: Survey): Pr
   );
 }
 
-/** Only a checksum can show that the two parts of a download belong together. */
+/** Resumes a partial download. That is safe only because a checksum verifies the result. */
 async function receiveVerified(
   url: string,
   draft: string,
@@ -52,7 +52,7 @@ async function receiveVerified(
   const offset = (await statOf(draft))?.size ?? 0;
   if (offset > 0) {
     await receive(url, draft, offset, survey).catch((error: unknown) => {
-      // The draft has no fewer bytes than the file.
+      // HTTP 416 means that the partial download is already at least as long as the file.
       if (!messageOf(error).includes('answered 416')) throw error;
     });
     if ((await digest()) === checksum.value) return;
@@ -73,7 +73,9 @@ async function storeContent(
   const old = await statOf(path);
   if (old?.size === content.length && content.equals(await readFile(path))) return 'kept';
   if (old && keepsOld)
-    throw new SlipwayError('It was left as it is, since a newer one may name a missing file.');
+    throw new SlipwayError(
+      'This index was not updated, because the newer index may list a missing file.',
+    );
   await writeFile(draft, content, { flush: true });
   await rename(draft, path);
   return 'downloaded';
@@ -92,7 +94,7 @@ export async function storeFile(
   const draft = await draftFor(folder, url, checksum?.value);
   if (content) return storeContent(verified(url, content, checksum), path, draft, keepsIndex);
 
-  // What has neither been read nor a checksum is a file of one release, which never changes.
+  // A file that is not an index and has no checksum belongs to one release, so it never changes.
   const isThere = (await statOf(path)) !== undefined;
   if (
     isThere &&

@@ -1,4 +1,4 @@
-/** Collects what a spec needs. Each index is read once, so that a mirror gets the one that was used. */
+/** Collects what a spec needs. Each index is read once, so the mirror stores the same copy. */
 import { buffer } from 'node:stream/consumers';
 import { homeFrom, type Environment } from '../../machines/access/settings';
 import type { NeededFile, NeedKind, Needs } from '../../machines/needs';
@@ -23,20 +23,20 @@ export interface Unknown {
 
 export class Survey implements Needs {
   readonly files = new Map<string, NeededFile>();
-  /** By name, the archive. */
+  /** Maps each package name to its archive. */
   readonly packages = new Map<string, string | undefined>();
-  /** By name, the purpose. */
+  /** Maps each image name to its purpose. */
   readonly images = new Map<string, string>();
   readonly unknown = new Map<string, Unknown>();
   readonly toolbox: Toolbox;
-  /** `SLIPWAY_MIRROR`. Never the spec's mirror, which is the one to be filled. */
+  /** `SLIPWAY_MIRROR`. Never the spec's mirror, because that is the mirror being filled. */
   readonly upstream: string | undefined;
   private readonly contents = new Map<string, Promise<Buffer>>();
 
   constructor(
     env: Environment,
     readonly activity: Activity,
-    /** The one to be filled. It takes no container images. */
+    /** The mirror folder being filled. It does not store container images. */
     private readonly folder?: string,
   ) {
     this.upstream = env.SLIPWAY_MIRROR?.trim() || undefined;

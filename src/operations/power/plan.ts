@@ -27,18 +27,18 @@ import { listInWords } from '../../support/format';
 import { machineStatuses } from '../status/machines';
 
 interface Switching {
-  /** In the order in which they are switched. */
+  /** In the order in which they are started or stopped. */
   targets: ObservedMachine[];
   verb: string;
   steps: Step[];
   problems: Problem[];
   notes: string[];
   skipped: string[];
-  /** The doubts about a guest that do not stop the command. */
+  /** The causes of an unverified guest that do not block the command. */
   passed: UnverifiedGuest['cause'][];
 }
 
-/** One guest that is out of reach must not keep the rest of the cluster from starting. */
+/** One unreachable guest must not prevent the rest of the cluster from starting. */
 function checkReach(
   { name, proxmox }: ClusterSpec,
   state: ClusterState,
@@ -100,7 +100,7 @@ async function planSwitching(
 
 function checkForeignQuorum({ record: { name, role, cluster } }: ObservedMachine): Problem[] {
   if (!cluster.joins || role !== 'control-plane') return [];
-  const message = `${name} is a control plane of the cluster at ${cluster.joins}, which could lose its quorum. If it can spare it, shut it down in Proxmox first.`;
+  const message = `${name} is a control-plane node of the cluster at ${cluster.joins}, which could lose its quorum. If that cluster can run without this node, shut the node down in Proxmox first.`;
   return [error(['join'], message)];
 }
 
@@ -125,7 +125,7 @@ export function planStop(session: Session, spec: ClusterSpec, activity: Activity
   });
 }
 
-/** A host can be drained while the cluster is stopped, whatever runs on it. */
+/** A stopped cluster allows any host to be drained, so essential machines may be held stopped. */
 function whyHeldAreNeeded(
   machines: ObservedMachine[],
   held: ObservedMachine[],
@@ -137,7 +137,7 @@ function whyHeldAreNeeded(
     return role !== 'worker' && left === 0;
   };
   const names = held.filter(isNeeded).map(({ record }) => record.name);
-  return names.length > 0 ? `It cannot work without ${listInWords(names)}.` : undefined;
+  return names.length > 0 ? `The cluster cannot work without ${listInWords(names)}.` : undefined;
 }
 
 export function planStart(session: Session, spec: ClusterSpec, activity: Activity): Promise<Plan> {
@@ -157,13 +157,16 @@ export function planStart(session: Session, spec: ClusterSpec, activity: Activit
     const missing = machineStatuses(spec, state).filter(({ status }) => status === 'missing');
     const skipped = [
       ...halfway.map(
-        ({ record }) => `${record.name} is half added or half removed, so it is left to apply.`,
+        ({ record }) =>
+          `${record.name} is partly added or partly removed, so it is skipped. Apply the spec to finish that change.`,
       ),
       ...held.map(describeHeld),
       ...state.unverified.filter(({ cause }) => cause === 'no-record').map(describeUnverified),
-      ...missing.map(({ name }) => `${name} is not in Proxmox. Apply the spec to create it.`),
+      ...missing.map(
+        ({ name }) => `${name} does not exist in Proxmox. Apply the spec to create it.`,
+      ),
     ];
-    const unchecked = `The machines are started without a wait for Kubernetes. ${obstacle}`;
+    const unchecked = `Slipway starts the machines without waiting for Kubernetes. ${obstacle}`;
     return {
       targets,
       verb: 'start it',

@@ -1,4 +1,4 @@
-/** The files that a machine would get if it were made now. No secret is read or made for them. */
+/** The files that a machine would get if it were created now. No secret is read or generated. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { distributionCalled } from '../../distributions/registry';
 import { systemOf } from '../../engine/model/systems';
@@ -15,7 +15,7 @@ import { SlipwayError } from '../../support/errors';
 import { maskMachine, maskSpec } from './mask';
 import { assumedVersion, UNKNOWN_PATCH } from './quickObservation';
 
-/** The cluster's machines that are known, which keep their names and addresses. */
+/** The cluster's known machines, which keep their names and addresses. */
 export type ExistingMachines = ObservedMachine[];
 
 interface Draft {

@@ -1,4 +1,4 @@
-/** What a new spec takes from Proxmox. Only Proxmox is asked: no address is probed. */
+/** Reads the facts that a new spec needs from Proxmox. It does not probe any address. */
 import { addressesIn, guestHolders } from '../../engine/observe/addresses';
 import { Discovery, type Reading } from '../../engine/observe/discovery';
 import { hostHolders, readHostNetworks } from '../../engine/observe/hostNetworks';
@@ -12,7 +12,7 @@ import { throwIfCancelled } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { SECOND } from '../../support/wait';
 
-// Proxmox takes 3 s to find that an agent is silent.
+// Proxmox takes 3 s to detect that a guest agent does not respond.
 const GUEST_TIME = 4 * SECOND;
 const HOST_TIME = 20 * SECOND;
 const LARGEST_POOL = 2 ** 16;
@@ -20,11 +20,11 @@ const MOST_NAMED = 5;
 
 export interface NetworkFacts {
   resources: Resources;
-  /** Of every host that is online. */
+  /** The bridges of every online host. */
   bridges: BridgeSubnet[];
-  /** Who holds each address that Proxmox knows of. */
+  /** Maps each address that Proxmox knows about to its holder. */
   holders: Map<string, string>;
-  /** The VMIDs of running guests whose address neither their settings nor they themselves told. */
+  /** The VMIDs of running guests that have no address in their config and reported none. */
   unheard: number[];
 }
 
@@ -32,7 +32,7 @@ export interface NetworkFacts {
 type Report = [Guest, address: string];
 
 interface Asking {
-  /** No further guest of a host is asked after this. */
+  /** After this time, no more guests on a host are queried. */
   hostTimeMs: number;
   signal: AbortSignal | undefined;
 }
@@ -53,7 +53,7 @@ function hasFixedAddress({ config }: Reading): boolean {
   );
 }
 
-/** One guest at a time, since a silent agent blocks one of its host's three API workers. */
+/** One guest at a time, because an unresponsive agent blocks one of a host's three API workers. */
 async function askGuestsOfHost(
   client: ProxmoxClient,
   readings: Reading[],
@@ -61,7 +61,7 @@ async function askGuestsOfHost(
 ): Promise<Report[]> {
   const givesUpAt = Date.now() + hostTimeMs;
   const reports: Report[] = [];
-  // If time runs out, those are left whose settings already tell an address.
+  // Guests with an address in their config come last, so they are the ones skipped on a timeout.
   const inOrder = readings.toSorted(
     (a, b) => Number(hasFixedAddress(a)) - Number(hasFixedAddress(b)),
   );
@@ -77,7 +77,7 @@ async function askGuestsOfHost(
   return reports;
 }
 
-/** Finds addresses that come from DHCP, or are set inside a guest. A silent guest is left out. */
+/** Finds addresses that come from DHCP or are set inside a guest. Skips unresponsive guests. */
 async function askGuests(
   client: ProxmoxClient,
   readings: Reading[],

@@ -1,4 +1,4 @@
-/** The values from Proxmox that suit a key of the spec. */
+/** Values from Proxmox that completion suggests for a key of the spec. */
 import { DISK_CONTENT, freeBytes } from '../../engine/diff/placement/storageChoice';
 import { holdsFiles, listFiles, placeOf } from '../../engine/observe/files';
 import { unlistedVmids } from '../../engine/observe/vmids';
@@ -29,11 +29,11 @@ export interface Offer {
 
 export interface OfferQuery {
   kind: keyof typeof OFFERS;
-  /** The value must work on all of these hosts. With none, one host will do. */
+  /** The value must work on all of these hosts. If the list is empty, any one host is enough. */
   hosts: string[];
-  /** Of the machines that it is for. */
+  /** The types of the machines that the value is for. */
   types: MachineSettings['type'][];
-  /** Those that the spec names elsewhere. */
+  /** The VMIDs that the spec already uses elsewhere. */
   vmids: number[];
 }
 
@@ -43,7 +43,7 @@ interface Source {
   signal: AbortSignal | undefined;
 }
 
-/** A named host that is offline or unknown has a problem of its own, and rules nothing out. */
+/** An offline or unknown host is reported separately, so it does not restrict the offers. */
 function namedHosts(query: OfferQuery, resources: Resources): string[] {
   return onlineHosts(resources).filter((host) => query.hosts.includes(host));
 }
@@ -53,7 +53,7 @@ function hostsToAsk(query: OfferQuery, resources: Resources): string[] {
   return named.length > 0 ? named : onlineHosts(resources);
 }
 
-/** Keeps what suits the wish's hosts, and says so where only some hosts have it. */
+/** Keeps the values that suit the query's hosts, and notes when only some hosts have a value. */
 function onHosts(
   query: OfferQuery,
   resources: Resources,
@@ -135,7 +135,7 @@ const OFFERS = {
     const listings = query.types.map((type) => {
       return listFiles(client, resources, type === 'lxc' ? 'vztmpl' : 'import', signal);
     });
-    // Slipway deletes its own files in time.
+    // Do not offer Slipway's own files, because it eventually deletes them.
     const files = (await Promise.all(listings))
       .flat()
       .filter(({ volid }) => !volid.includes('/slipway-'));
@@ -163,7 +163,7 @@ const OFFERS = {
     });
   },
 
-  /** Each is put to Proxmox, which also knows the guests that this login cannot see. */
+  /** Checks each VMID with Proxmox, which also knows about guests that the user cannot see. */
   async vmid({ vmids }: OfferQuery, { client, resources, signal }: Source): Promise<Offer[]> {
     const first = Math.max(LOWEST_VMID, ...vmids);
     const unlisted = unlistedVmids(

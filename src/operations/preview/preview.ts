@@ -1,4 +1,4 @@
-/** What a plan would say, as far as Proxmox's API alone can tell. Nothing here can be run. */
+/** Previews a plan using only Proxmox's API. A preview cannot be run. */
 import { distributionCalled } from '../../distributions/registry';
 import { checkCombinations } from '../../engine/checks/combinations';
 import { foreseeEnabling } from '../../engine/checks/creation';
@@ -31,10 +31,10 @@ export interface Preview {
   /** Whether any of the cluster's machines was found. */
   exists: boolean;
   problems: Problem[];
-  /** No obstacle, but worth knowing before provisioning. */
+  /** These do not block provisioning, but are worth knowing beforehand. */
   notices: Problem[];
   changes: Change[];
-  /** What could add to the changes and was not looked at, such as "charts and manifests". */
+  /** What was not checked and could cause more changes, such as "charts and manifests". */
   unchecked: string[];
   machines: PreviewedMachine[];
 }
@@ -101,7 +101,7 @@ export async function previewCluster(
     ...planned.problems,
     ...checkUnlistedStorages(spec, observed.machines, unlistedIn(observed)),
   ];
-  // A plan with errors has no machines, but most of them still have a place.
+  // A plan with errors lists no machines, but most of them can still be placed.
   const candidates = matchMachines(
     assignTo(spec, observed.machines, observed).machines,
     observed.machines,

@@ -1,6 +1,6 @@
 /**
- * An observation from Proxmox's API alone, for a spec that was merely opened. It dials nothing
- * that the spec names, reads no file, runs no program and waits for no lock.
+ * Observes a cluster through Proxmox's API only, so it is safe for a spec that was just opened. It
+ * contacts no address in the spec, reads no file, runs no program and waits for no lock.
  */
 import { descriptorOf } from '../../distributions/descriptors';
 import type { Distribution } from '../../distributions/distribution';
@@ -22,7 +22,7 @@ import { identityOf } from '../../spec/identity';
 import type { ClusterSpec } from '../../spec/model';
 import { isMinorOnly, normaliseVersion } from '../../spec/versions';
 
-/** Stands for the newest release of a minor, which only a download could tell. */
+/** A placeholder for a minor version's newest patch, which would take a download to find. */
 export const UNKNOWN_PATCH = '99999';
 
 export function assumedVersion(spec: ClusterSpec, machines: ObservedMachine[]): string {

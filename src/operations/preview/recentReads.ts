@@ -1,4 +1,4 @@
-/** Lets an editor ask Proxmox on every keystroke, while Proxmox hears of it every few seconds. */
+/** Caches reads, so that an editor can check on every keystroke without flooding Proxmox. */
 import { unlessCancelled } from '../../net/deadline';
 import type { Params, ProxmoxClient } from '../../proxmox/client';
 import { ProxmoxError } from '../../proxmox/errors';
@@ -15,13 +15,13 @@ interface Reply {
 
 const memories = new WeakMap<ProxmoxClient, ProxmoxClient>();
 
-/** Other people's guests can be many, and their settings seldom change. A locked one may be ours. */
+/** Unrelated guests can be numerous and seldom change. A locked guest may be a new machine. */
 function lifetimeOf(path: string, data: unknown): number {
   const isOthersConfig = path.endsWith('/config') && !/slipway|"lock"/i.test(JSON.stringify(data));
   return isOthersConfig ? KEEP_OTHERS_CONFIG_MS : KEEP_MS;
 }
 
-/** Repeating a refused login could get this computer banned, and a dismissed one would nag. */
+/** Retrying rejected credentials risks a ban, and repeating a dismissed prompt is annoying. */
 function forbidsAskingAgain(error: unknown): boolean {
   return isCancellation(error) || (error instanceof ProxmoxError && error.status === 401);
 }
@@ -31,7 +31,7 @@ function remembering(client: ProxmoxClient): ProxmoxClient {
   let refusal: unknown;
 
   function ask(path: string, params: Params | undefined): Reply {
-    // It gets no signal, since the next keystroke's check will want the same reply.
+    // No abort signal, because the check for the next keystroke will need the same reply.
     const reply = { data: client.get(path, params), expires: Infinity };
     reply.data.then(
       (data) => (reply.expires = Date.now() + lifetimeOf(path, data)),
@@ -55,14 +55,14 @@ function remembering(client: ProxmoxClient): ProxmoxClient {
   return Object.assign(Object.create(client) as ProxmoxClient, { get });
 }
 
-/** The same client, but its reads share recent replies, failures included. */
+/** Wraps the client so that its reads reuse recent replies, including failures. */
 export function recentReads(client: ProxmoxClient): ProxmoxClient {
   const memory = memories.get(client) ?? remembering(client);
   memories.set(client, memory);
   return memory;
 }
 
-/** For when Proxmox is known to have changed. It also allows a refused login one more try. */
+/** Call this when Proxmox has changed. It also allows one more try with rejected credentials. */
 export function forgetReads(client: ProxmoxClient): void {
   memories.delete(client);
 }

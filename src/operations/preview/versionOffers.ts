@@ -44,7 +44,7 @@ export function distributionVersions({ name, versions, olderMinors }: Descriptor
   };
 }
 
-/** Those that this version of the distribution takes, and that are known to be released. */
+/** The Kubernetes versions that this distribution version supports and that are released. */
 export function kubernetesVersions(descriptor: Descriptor, version?: string): VersionChoices {
   const taken = descriptor.kubernetesMinors?.(version ?? descriptor.versions.default) ?? [];
   const first = Math.max(taken.indexOf(minorOf(KUBERNETES_VERSIONS.default)), 0);
@@ -55,7 +55,7 @@ export function addonVersions(addon: string): VersionChoices {
   return { default: ADDON_VERSIONS.get(addon), minors: [] };
 }
 
-/** `releases` has the newest release of each minor, where that is known. */
+/** `releases` lists the newest release of each minor version, where it is known. */
 export function versionOffers(
   choices: VersionChoices,
   releases: (string | undefined)[] = [],
@@ -63,8 +63,8 @@ export function versionOffers(
   const ofMinors = choices.minors.flatMap((minor, index) => {
     const release = releases[index];
     return [
-      ...(release ? [{ value: release, detail: `the newest of ${minor} today` }] : []),
-      { value: minor, detail: 'stands for its newest release' },
+      ...(release ? [{ value: release, detail: `currently the newest release of ${minor}` }] : []),
+      { value: minor, detail: 'resolves to its newest release' },
     ];
   });
   const usual = choices.default ? [{ value: choices.default, detail: DEFAULT }] : [];
@@ -73,7 +73,7 @@ export function versionOffers(
 
 const replies = new WeakMap<Session, Map<string, { text: Promise<string>; expires: number }>>();
 
-/** A reply is kept, as is a failure, so that typing does not repeat the download. */
+/** Caches replies and failures, so that typing does not repeat the download. */
 function rememberingDownload(session: Session): Download {
   const known =
     replies.get(session) ?? new Map<string, { text: Promise<string>; expires: number }>();
@@ -88,7 +88,7 @@ function rememberingDownload(session: Session): Download {
   };
 }
 
-/** Asks the makers' own lists, or the user's mirror: never an address that a spec names. */
+/** Queries upstream release lists or the user's mirror, but never an address from a spec. */
 export function newestReleases(
   session: Session,
   choices: VersionChoices,

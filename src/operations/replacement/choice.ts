@@ -1,4 +1,4 @@
-/** Which machines a replacement is for. */
+/** Chooses the machines to replace. */
 import { distributionCalled } from '../../distributions/registry';
 import { diffMachine } from '../../engine/diff/machine';
 import { assignTo, matchMachines, replacementsIn } from '../../engine/model/assignment';
@@ -18,17 +18,17 @@ const ROLE_ORDER: Role[] = ['control-plane', 'worker', 'balancer', 'database', '
 export interface Choice {
   /** In the order in which they are replaced. */
   machines: ObservedMachine[];
-  /** Only the spec tells that they were meant, so their records must until their turn has come. */
+  /** Their records must be marked, because nothing else tells a resumed run that they are due. */
   needsMarks?: boolean;
-  /** An earlier run left a machine half replaced, which is finished before the next goes. */
+  /** An earlier run left a machine partly replaced. That replacement is finished first. */
   isResumed?: boolean;
-  /** An earlier run began to remove its control planes, and so took the backup. */
+  /** An earlier run began to remove control-plane nodes, so it already took the backup. */
   isBackedUp?: boolean;
   problems: Problem[];
   notes: string[];
 }
 
-/** Control planes first. A successor keeps the VMID, so the order is the same when a run resumes. */
+/** Control planes first. A replacement keeps the VMID, so a resumed run uses the same order. */
 function inOrder(machines: ObservedMachine[]): ObservedMachine[] {
   const rank = ({ record }: ObservedMachine): number => ROLE_ORDER.indexOf(record.role);
   return machines.toSorted((a, b) => rank(a) - rank(b) || a.ref.vmid - b.ref.vmid);
@@ -45,12 +45,12 @@ function isControlPlaneHalfReplaced(machines: ObservedMachine[]): boolean {
   );
 }
 
-/** The marks are set in order, so while the first machine has one, none has been replaced. */
+/** Machines are marked in order, so if the first still has its mark, none has been replaced. */
 function choosePool(name: string, pool: ObservedMachine[], all: ObservedMachine[]): Choice {
   const marked = pool.filter(({ record }) => record.awaitsReplacement && !record.leaving);
   const hasBegun = pool.some(({ record }) => record.awaitsReplacement) && marked[0] !== pool[0];
   const isResumed = isHalfReplaced(all);
-  // The last machine's mark goes with its guest, so the record of its replacement has one too.
+  // The last machine's mark is deleted with its guest, so the `replacing` entry holds a copy.
   const isUnderWay = replacementsIn(all).some(
     (one) => one.awaitsReplacement && isSelected([name], one),
   );
@@ -58,7 +58,7 @@ function choosePool(name: string, pool: ObservedMachine[], all: ObservedMachine[
     const machines = pool.filter(({ record }) => !record.leaving);
     return { machines, needsMarks: true, isResumed, problems: [], notes: [] };
   }
-  const note = `This finishes an earlier replacement of the pool ${name}. The machines that it has replaced stay.`;
+  const note = `This run finishes an earlier replacement of the pool ${name}. Machines that were already replaced are kept.`;
   return { machines: marked, isResumed, isBackedUp: true, problems: [], notes: [note] };
 }
 
@@ -83,18 +83,18 @@ function whyIrreplaceable(
   { record }: ObservedMachine,
   machines: ObservedMachine[],
 ): string | undefined {
-  if (record.adopted) return 'Slipway did not make that container';
+  if (record.adopted) return 'Slipway did not create that container';
   if (record.role === 'database') return "it holds the cluster's data";
   if (record.role !== 'control-plane') return undefined;
   const refusal = distributionCalled(record.cluster.distribution).lifecycle?.unsupportedChanges
     ?.controlPlanes;
-  if (refusal) return 'its distribution cannot take a new control plane';
+  if (refusal) return 'its distribution does not support adding a control-plane node';
   return machines.filter(isJoinedControlPlane).length > 1
     ? undefined
-    : 'it is the only control plane';
+    : 'it is the only control-plane node';
 }
 
-/** Those that lack a setting of the spec which only a new machine can get. */
+/** Chooses the machines that lack a setting which only a newly created machine can get. */
 export function chooseOutdated(spec: ClusterSpec, machines: ObservedMachine[]): Choice {
   const distribution = distributionCalled(spec.distribution);
   const cluster = {
@@ -119,7 +119,7 @@ export function chooseOutdated(spec: ClusterSpec, machines: ObservedMachine[]): 
     return reason
       ? warning(
           ['name'],
-          `${machine.record.name} is outdated, and is not replaced since ${reason}.`,
+          `${machine.record.name} is outdated, but will not be replaced because ${reason}.`,
         )
       : [];
   });

@@ -1,6 +1,6 @@
 /**
- * Several machines are replaced in batches. Each batch is an apply of its own, planned when its
- * turn comes, since it joins through control planes that an earlier batch may have replaced.
+ * Several machines are replaced in batches. Each batch is a separate apply that is planned just
+ * before it runs, because it joins through control planes that an earlier batch may have replaced.
  */
 import { distributionCalled } from '../../distributions/registry';
 import { describeUnverified } from '../../engine/checks/visibility';
@@ -33,7 +33,7 @@ function namesOf(machines: ObservedMachine[]): string[] {
 interface Batch {
   machines: ObservedMachine[];
   later: ObservedMachine[];
-  /** An earlier batch took the backup that serves all control planes. */
+  /** An earlier batch took the backup, which covers all control-plane nodes. */
   isBackedUp?: boolean;
 }
 
@@ -50,7 +50,7 @@ function planBatch(
   return planCluster(session, spec, activity, specFolder, options);
 }
 
-/** The user's consent covers what the whole plan named, and no more. */
+/** The user's consent covers only the deletions that the approved plan listed. */
 function requireApproved(plan: Plan, approved: Plan): void {
   const deletedIn = ({ machines }: Plan): string[] =>
     machines.filter(({ action }) => action === 'delete').map(({ name }) => name);
@@ -58,17 +58,17 @@ function requireApproved(plan: Plan, approved: Plan): void {
     ...plan.problems.filter(({ severity }) => severity === 'error').map(({ message }) => message),
     ...deletedIn(plan)
       .filter((name) => !deletedIn(approved).includes(name))
-      .map((name) => `${name} would be deleted too.`),
+      .map((name) => `${name} would also be deleted.`),
     ...(plan.dataLoss ?? [])
       .filter(({ name }) => !approved.dataLoss?.some((loss) => loss.name === name))
       .map(({ machine, summary }) => `${machine}: ${summary}`),
   ];
   if (faults.length === 0) return;
   throw new StalePlanError(
-    `${plan.cluster} has changed since the plan was made, so no further machine was replaced.`,
+    `${plan.cluster} has changed since the plan was created, so Slipway stopped replacing machines.`,
     {
       evidence: faults.join('\n'),
-      hint: 'Run the same command again for a new plan of the rest.',
+      hint: 'Run the same command again to plan the remaining replacements.',
     },
   );
 }
@@ -104,7 +104,7 @@ function markStep(machines: ObservedMachine[]): Step {
   };
 }
 
-/** Each part also has the spec's other changes, and calls the other parts' machines outdated. */
+/** Each part repeats the spec's other changes, and reports other parts' machines as outdated. */
 function merge(first: Plan, parts: Plan[], replaced: string[]): Plan {
   const machines = parts.flatMap((part) => part.machines);
   const isSuperseded = ({ name, action }: PlannedMachine): boolean =>
@@ -172,10 +172,10 @@ export async function planReplacement(
   const { machines } = discovery;
   const distribution = distributionCalled(spec.distribution);
   const assigned = assignTo(spec, machines).machines;
-  // Only the machine may tell whether it can take an edit in place.
+  // Sometimes only the machine itself can show whether an edit can be applied in place.
   await inspectEditedMachines(session, spec, { distribution, machines, assigned }, activity);
   const choice = choose(machines);
-  // A guest that cannot be read explains an unknown name better.
+  // An unreadable guest may be why the name was not found, so report such guests first.
   const doubts = discovery.unverified.map((guest) => error(['name'], describeUnverified(guest)));
   if (hasErrors(choice.problems)) return refusedPlan(spec.name, [...doubts, ...choice.problems]);
   const plan = await planBatches(target, choice, activity);

@@ -38,20 +38,20 @@ function quorumAdvice(
   const margin = working - (Math.floor(total / 2) + 1);
   const isUnknown = joins !== undefined && !foreignNodes;
   if (datastore || isUnknown || working === total || working === 0 || margin > 0) return [];
-  const count = `${working} of ${total} control planes`;
-  if (margin < 0) return [`etcd has lost its quorum: it has only ${count}.`];
-  return [`etcd has ${count}, so it loses its quorum if one more fails.`];
+  const count = `${working} of ${total} control-plane nodes`;
+  if (margin < 0) return [`etcd has lost quorum: it has only ${count}.`];
+  return [`etcd has ${count}, so it will lose quorum if one more fails.`];
 }
 
 function maintenanceAdvice(machines: ObservedMachine[]): string[] {
   return drainedHosts(machines).map((host) => {
     const states = machines.flatMap(({ record: { name, maintenance }, ref, running }) => {
       if (ref.host !== host) return maintenance?.host === host ? `${name} is on ${ref.host}` : [];
-      return running ? `${name} still runs there` : `${name} is stopped`;
+      return running ? `${name} is still running there` : `${name} is stopped`;
     });
     const isDone = !machines.some(({ ref, running }) => ref.host === host && running);
     const remedy = isDone
-      ? '`slipway host restore` undoes that'
+      ? 'Run `slipway host restore` to undo the drain'
       : 'Run `slipway host drain` or `slipway host restore`';
     return `${host} is ${isDone ? '' : 'partly '}drained: ${listInWords(states)}. ${remedy}.`;
   });
@@ -87,12 +87,12 @@ export function adviceOn(
     ...asNotes(maintenanceAdvice(machines), 'restore-host'),
     ...advise(
       having({ status: 'missing' }),
-      'not in Proxmox. Apply the spec to repair that.',
+      'missing from Proxmox. Apply the spec to repair the cluster.',
       'apply',
     ),
     ...advise(
       statuses.filter(isUnfinished),
-      'not set up yet. Apply the spec to finish that.',
+      'not set up yet. Apply the spec to finish the setup.',
       'apply',
     ),
     ...advise(
@@ -103,7 +103,7 @@ export function adviceOn(
     ...advise(finished(paused), 'paused. Use Start Cluster or `slipway start`.', 'start'),
     ...advise(
       finished(having({ status: 'running', node: 'absent' })),
-      'running without a Node in Kubernetes. Plan the spec to see how that is repaired.',
+      'running without a Node in Kubernetes. Run a plan to see how Slipway would repair that.',
       'apply',
     ),
     ...(machines.some(lacksCni)

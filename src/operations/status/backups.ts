@@ -1,4 +1,4 @@
-/** The age of the newest backup. It never fails a status, and holds one up for seconds at most. */
+/** Finds the newest backup's age. It never fails a status, and delays it by seconds at most. */
 import { backupMethodOf } from '../../distributions/backups';
 import { judgeBackups, type BackupStatus } from '../../engine/backup/freshness';
 import { collectKeys, runningIn } from '../../engine/backup/gather';
@@ -30,16 +30,16 @@ import { DeadlineError, SECOND } from '../../support/wait';
 export type { BackupStatus };
 
 const BUCKET = { who: 'The bucket', timeoutMs: 5 * SECOND };
-// The rest of the status logs in there too, so this wait adds little.
+// The rest of the status also logs in to that node, so this wait adds little.
 const CONTROL_PLANE = { who: 'The control plane', timeoutMs: 15 * SECOND };
 
 const UNKNOWN_OWNER =
-  'No control plane could be asked whether the newest backup is of this cluster, or of an earlier one of its name.';
+  'Slipway could not query a control-plane node, so it cannot tell whether the newest backup is from this cluster or from an earlier cluster with the same name.';
 
 export interface BackupQuestion {
   name: string;
   machines: ObservedMachine[];
-  /** Without it, only this computer's backups are seen. */
+  /** Without a spec, only the backups on this computer are found. */
   specFile?: SpecInFolder;
   maxAgeMs: number;
 }
@@ -58,14 +58,14 @@ function within<T>(
   work: (activity: Activity) => Promise<T>,
 ): Promise<T> {
   const timeoutError = (): Error =>
-    new DeadlineError(`${who} did not answer within ${formatDuration(timeoutMs)}.`, {
+    new DeadlineError(`${who} did not respond within ${formatDuration(timeoutMs)}.`, {
       hint: '`slipway backup SPEC --list` waits longer.',
     });
   const deadline = { timeoutMs, timeoutError, signal: activity.signal };
   return withDeadline(deadline, (signal) => work({ ...activity, signal }));
 }
 
-/** A failure is remembered too, since reading the keys may run sops, which may ask for a PIN. */
+/** Failures are cached too, because reading the keys may run sops, which may ask for a PIN. */
 function recentBucket(
   session: Session,
   specFile: SpecInFolder,
@@ -110,7 +110,7 @@ async function idOn(session: Session, record: MachineRecord, activity: Activity)
   return shortId(await method.identityOf(keys));
 }
 
-/** Keeps the backups of an earlier cluster of this name from passing for this one's. */
+/** The cluster's ID distinguishes its backups from those of an earlier cluster of that name. */
 async function readId(
   session: Session,
   { machines, maxAgeMs }: BackupQuestion,
@@ -142,12 +142,12 @@ function firstTimerAt(machines: ObservedMachine[]): Date | undefined {
 function describeMissed({ dueAt = '' }: BackupStatus): string {
   return [
     `The backup that was due at ${formatUtc(new Date(dueAt))} UTC is not in the bucket.`,
-    'If the schedule is new, apply the spec. Otherwise see `journalctl -u slipway-backup` on the control planes.',
-    'Back Up Cluster or `slipway backup` takes one now.',
+    'If the schedule is new, apply the spec. Otherwise, check `journalctl -u slipway-backup` on the control-plane nodes.',
+    'To take a backup now, use Back Up Cluster or `slipway backup`.',
   ].join('\n');
 }
 
-/** A spec with no `backup` gets no note, and nor does a cluster that is gone. */
+/** There is no note for a spec without `backup`, or for a cluster that no longer exists. */
 export async function readBackups(
   session: Session,
   question: BackupQuestion,
@@ -158,7 +158,7 @@ export async function readBackups(
   const isWanted = settings && (settings.encryptTo.length > 0 || settings.keep !== undefined);
   if (!isWanted && backups.length === 0) return { notes: [] };
 
-  // The rest of the status says why a control plane does not answer.
+  // Ignore a failure: the rest of the status explains why a control plane does not respond.
   const id = backups.some((backup) => backup.id)
     ? await within(CONTROL_PLANE, activity, (it) => readId(session, question, it)).catch(
         () => undefined,

@@ -1,4 +1,4 @@
-/** Whether a cluster differs from its spec, as far as Proxmox's API alone can tell. */
+/** Whether a cluster differs from its spec, judged only from Proxmox's API. */
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { ClusterSpec } from '../../spec/model';
 import { describeInLine } from '../../support/errors';
@@ -13,16 +13,16 @@ function describe({ problems, changes }: Preview): string[] {
   const errors = problems.filter(({ severity }) => severity === 'error');
   const [heading, lines] =
     errors.length > 0
-      ? ['Its spec cannot be applied.', errors.map(({ message }) => message)]
+      ? ["The cluster's spec cannot be applied.", errors.map(({ message }) => message)]
       : [
-          `It differs from its spec in ${plural(changes.length, 'change')}.`,
+          `The cluster differs from its spec. An apply would make ${plural(changes.length, 'change')}.`,
           changes.map(({ target, summary }) => `${target}: ${summary}`),
         ];
   const rest = lines.length > MOST_LISTED ? [`and ${lines.length - MOST_LISTED} more`] : [];
   return lines.length > 0 ? [[heading, ...lines.slice(0, MOST_LISTED), ...rest].join('\n')] : [];
 }
 
-/** Never rejects. No note does not mean no change, since only a plan reads the machines. */
+/** Never rejects. There may be drift even without a note: only a plan reads the machines. */
 export async function driftNotes(
   client: ProxmoxClient,
   spec: ClusterSpec,
@@ -30,7 +30,9 @@ export async function driftNotes(
 ): Promise<Note[]> {
   const texts = await previewCluster(recentReads(client), spec, signal).then(
     describe,
-    (error: unknown) => [`It could not be compared with its spec.\n${describeInLine(error)}`],
+    (error: unknown) => [
+      `The cluster could not be compared with its spec.\n${describeInLine(error)}`,
+    ],
   );
   return asNotes(texts, 'apply');
 }

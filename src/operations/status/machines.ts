@@ -1,4 +1,4 @@
-/** A row for each machine that the spec, Proxmox or Kubernetes knows of. */
+/** Builds a row for each machine that appears in the spec, Proxmox or Kubernetes. */
 import { assignTo } from '../../engine/model/assignment';
 import { isJoinedControlPlane } from '../../engine/model/controlPlane';
 import type { ObservedMachine } from '../../engine/model/machines';
@@ -10,23 +10,23 @@ import type { ClusterSpec } from '../../spec/model';
 
 export interface MachineStatus {
   name: string;
-  /** A missing machine has neither. */
+  /** A missing machine has no VMID and no host. */
   vmid?: number;
   host?: string;
   /**
-   * `unknown`: its host is offline, or its record cannot be read. `missing`: Proxmox does not
-   * have it.
+   * `unknown`: its host is offline, or its record cannot be read. `missing`: it does not exist in
+   * Proxmox.
    */
   status: 'running' | 'stopped' | 'unknown' | 'missing';
   /**
-   * `absent`: Kubernetes has no such node. `unknown`: Kubernetes could not be asked.
-   * `none`: it is a balancer or a database.
+   * `absent`: Kubernetes has no such node. `unknown`: Kubernetes could not be queried.
+   * `none`: the machine is a load balancer or a database.
    */
   node: 'Ready' | 'NotReady' | 'absent' | 'unknown' | 'none';
   pool?: string;
   role?: MachineRecord['role'];
   address?: string;
-  /** Its kubelet's. */
+  /** The kubelet's version. */
   version?: string;
 }
 
@@ -38,7 +38,7 @@ interface Found {
 
 type Row = Omit<MachineStatus, 'node' | 'version'>;
 
-/** Without a spec, the other control planes' records and the Nodes tell which machines were there. */
+/** Without a spec, the records' `peers` and the Nodes show which machines should exist. */
 function expectedMachines(spec: ClusterSpec | undefined, { machines, nodes = [] }: Found): Row[] {
   const { name: cluster, joins } = machines[0]?.record.cluster ?? {};
   const peers = machines.flatMap(({ record }) =>
@@ -62,7 +62,7 @@ function withNode(row: Row, nodes: KubernetesNode[] | undefined): MachineStatus 
   if (row.role && !runsKubernetes(row.role)) return { ...row, node: 'none' };
   const node = nodes?.find(({ name }) => name === row.name);
   if (!node) return { ...row, node: nodes && row.status !== 'unknown' ? 'absent' : 'unknown' };
-  // Kubernetes calls a node Ready for most of a minute after its machine has gone.
+  // Kubernetes still reports a node as Ready for most of a minute after its machine goes down.
   const isReady = node.ready && (row.status === 'running' || row.status === 'unknown');
   return { ...row, node: isReady ? 'Ready' : 'NotReady', version: node.version };
 }
@@ -79,7 +79,7 @@ export function machineStatuses(spec: ClusterSpec | undefined, found: Found): Ma
     const { pool, role } = expected.find((row) => row.name === name) ?? {};
     return { name: name ?? String(vmid), vmid, host, status: 'unknown', pool, role };
   });
-  // A guest on an offline host may show no name, and so could be any of them.
+  // A guest on an offline host may have no name, so it could be any of the expected machines.
   const hasNameless = unverified.some(
     ({ guest }) => !expected.some(({ name }) => name === guest.name),
   );
@@ -99,7 +99,7 @@ export function stateOf(
   const isIdle = ({ record, isPaused = false }: ObservedMachine): boolean =>
     record.stage === 'created' || isPaused;
   if (machines.some(isIdle) || statuses.some(isBroken)) return 'not-ready';
-  // Workers alone give no login to a cluster that was made elsewhere.
+  // With only workers in an external cluster, Slipway has no Kubernetes credentials.
   const hasLogin = !machines[0]?.record.cluster.joins || machines.some(isJoinedControlPlane);
   const isUnread = ({ status, node }: MachineStatus): boolean =>
     status === 'unknown' || (hasLogin && node === 'unknown');

@@ -1,4 +1,4 @@
-/** What the machines need soon: new certificates, or a reboot. It takes a login to each. */
+/** Finds the machines that need new certificates or a reboot. This logs in to each machine. */
 import { distributionCalled } from '../../distributions/registry';
 import { withLinks, type GuestLinks } from '../../engine/connections/guestLinks';
 import { certificateWarnings, describeDue, describeUnread } from '../../engine/diff/certificates';
@@ -23,7 +23,9 @@ import {
 import { asNotes, type Note } from './notes';
 
 export interface Maintenance {
-  /** By name. A machine that could not be asked, or that its distribution updates, is absent. */
+  /**
+   * By machine name. Omits machines that could not be queried or that their distribution updates.
+   */
   rebootRequired: Map<string, boolean>;
   notes: Note[];
 }
@@ -79,7 +81,7 @@ export function certificateNotes(
   const due = describeDue(nodes.read);
   const remedy = machines[0]?.record.cluster.joins ? RENEW_ELSEWHERE : `Use ${RENEW_COMMAND}.`;
   const unfinished = nodes.read.filter((one) => one.isUnfinished).map(({ machine }) => machine);
-  // The kubeconfig is a copy of a control plane's, so a merge helps only once that is renewed.
+  // The kubeconfig is copied from a control plane, so a merge helps only after that is renewed.
   const clientRemedy = due ? remedy : 'Use Merge Kubeconfig or `slipway kubeconfig get`.';
   const renewal = [
     ...(due ? [`${due} ${remedy}`] : []),
@@ -101,7 +103,7 @@ export function certificateNotes(
 function rebootNotes({ reboots, certificates }: Reading): Note[] {
   const names = reboots.read.filter(([, isRequired]) => isRequired).map(([name]) => name);
   const required = `Reboot required on ${listInWords(names)}. Use Patch Cluster or \`slipway patch\`.`;
-  // A machine that cannot be reached is named once.
+  // Report an unreachable machine only once.
   const unread = reboots.unread.filter(
     ({ machine }) => !certificates.unread.some((other) => other.machine === machine),
   );
@@ -111,7 +113,7 @@ function rebootNotes({ reboots, certificates }: Reading): Note[] {
   ];
 }
 
-/** What this session read from the machines within `maxAgeMs` is not read again. */
+/** Reuses what this session read from the machines within the last `maxAgeMs`. */
 export async function readMaintenance(
   session: Session,
   machines: ObservedMachine[],

@@ -1,4 +1,4 @@
-/** Asks the distribution's makers, or the spec's mirror, for a newer patch release. */
+/** Checks upstream, or the spec's mirror, for a newer patch release. */
 import { compareBuild } from 'semver';
 import { distributionCalled } from '../../distributions/registry';
 import type { Session } from '../../machines/access/session';
@@ -12,7 +12,7 @@ const REMEMBER_MS = 6 * 60 * MINUTE;
 
 const memories = new WeakMap<Session, Map<string, { askedAt: number; notes: Promise<Note[]> }>>();
 
-/** The newest release of the minor version that `running` is of, if that is another one. */
+/** The newest release in the same minor version as `running`, if it is newer. */
 export async function newerPatchRelease(
   session: Session,
   spec: ClusterSpec,
@@ -24,7 +24,7 @@ export async function newerPatchRelease(
   return compareBuild(newest, running) > 0 ? newest : undefined;
 }
 
-/** A site with no way out is common, so an unanswered question gives no note. */
+/** Sites without internet access are common, so a failed lookup produces no note. */
 export function releaseNotes(
   session: Session,
   spec: ClusterSpec,
@@ -36,7 +36,8 @@ export function releaseNotes(
   const known = memory.get(key);
   if (known && Date.now() - known.askedAt < REMEMBER_MS) return known.notes;
   const notes = newerPatchRelease(session, spec, running, AbortSignal.timeout(TIMEOUT_MS)).then(
-    (newer) => asNotes(newer ? [`${newer} is available. It runs ${running}.`] : [], 'upgrade'),
+    (newer) =>
+      asNotes(newer ? [`${newer} is available. The cluster runs ${running}.`] : [], 'upgrade'),
     () => [],
   );
   memory.set(key, { askedAt: Date.now(), notes });

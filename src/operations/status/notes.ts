@@ -1,4 +1,4 @@
-/** What a status has to say beside its rows. A remedy is data, so that the editor can offer it. */
+/** The notes that accompany a status. A remedy is data, so that the editor can offer it. */
 
 export type Remedy =
   | 'apply'
@@ -15,7 +15,7 @@ export type Remedy =
 export interface Note {
   text: string;
   remedy?: Remedy;
-  /** The machines that it is about. */
+  /** The machines that the note is about. */
   only?: string[];
 }
 

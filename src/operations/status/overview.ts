@@ -1,4 +1,4 @@
-/** A cluster's status, and all else that needs the user's attention. */
+/** A cluster's status, and everything else that needs the user's attention. */
 import type { SpecInFolder } from '../../engine/backup/stores';
 import type { Session } from '../../machines/access/session';
 import type { Activity } from '../../support/activity';
@@ -16,9 +16,9 @@ export interface Overview extends Omit<ClusterStatus, 'name' | 'notes'> {
 }
 
 export interface OverviewOptions {
-  /** Certificates and the need for a reboot are read again only after this. */
+  /** How long to cache the certificates and the reboot-required state. */
   maxAgeMs: number;
-  /** Without it, neither drift nor a newer release is looked for. */
+  /** Without a spec, Slipway does not check for drift or for a newer release. */
   specFile?: SpecInFolder;
   asksForReleases: boolean;
 }

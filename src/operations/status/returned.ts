@@ -6,6 +6,6 @@ export function describeReturned(returned: ObservedMachine[]): string[] {
   const names = listInWords(returned.map(({ record }) => record.name));
   const [verb, pronoun] = returned.length > 1 ? ['were', 'them'] : ['was', 'it'];
   return [
-    `${names} ${verb} given up with a host that is back. Apply the spec to stop and delete ${pronoun}.`,
+    `${names} ${verb} given up with a host that has since come back. Apply the spec to stop and delete ${pronoun}.`,
   ];
 }

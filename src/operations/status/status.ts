@@ -1,4 +1,4 @@
-/** Compares the spec, Proxmox and the running cluster. What could not be read is unknown. */
+/** Compares the spec, Proxmox and the running cluster. Anything unreadable is `unknown`. */
 import type { VolumeDisk } from '../../addons/csi/objects';
 import { CSI_ADDON } from '../../addons/csi/plugin';
 import { apiUrl } from '../../distributions/endpoint';
@@ -36,7 +36,7 @@ import { asNotes, textsOf, type Note } from './notes';
 import { describeReturned } from './returned';
 
 export interface MachineStatus extends Row {
-  /** Absent when the machine could not be asked, or has no packages to update. */
+  /** Absent if the machine could not be queried, or has no packages that Slipway updates. */
   rebootRequired?: boolean;
 }
 
@@ -44,17 +44,19 @@ export interface ClusterStatus {
   name: string;
   /** `unknown`: nothing is known to be wrong, but something could not be read. */
   state: 'absent' | 'ready' | 'not-ready' | 'unknown';
-  /** It is not ready only because it has `cni: none`, and no CNI yet. */
+  /** The cluster is not ready only because it has `cni: none` and no CNI is installed yet. */
   awaitsCni?: true;
   distribution?: string;
   version?: string;
   server?: string;
   machines: MachineStatus[];
-  /** With `join`, if a control plane of ours told. They do not decide `state`. */
+  /**
+   * With `join`, the external nodes that our control plane reported. They do not affect `state`.
+   */
   foreignNodes?: ForeignNode[];
-  /** Present if it has any. They outlive the cluster. */
+  /** Present if the cluster has volumes. They outlive the cluster. */
   volumes?: VolumeDisk[];
-  /** Present if it has a backup, or its spec has `backup`. */
+  /** Present if the cluster has a backup, or its spec has `backup`. */
   backup?: BackupStatus;
   /** Why something is unknown or not ready, and what else needs attention. */
   notes: string[];
@@ -79,13 +81,13 @@ async function readStorages(
   const leftovers = isos
     .filter(({ volid }) => isBootIsoOf(name, volid))
     .map(({ volid, host }) => {
-      return `The boot ISO ${volid} on ${host} holds secrets of this cluster. Unless a run is under way, apply or destroy to delete it.`;
+      return `The boot ISO ${volid} on ${host} contains secrets of this cluster. If no run is in progress, apply the spec or destroy the cluster to delete the ISO.`;
     });
   const notes = [...leftovers, ...unlisted.map(describeUnlisted)];
   return { volumes: volumes.length > 0 ? volumes : undefined, notes };
 }
 
-/** The address that kubectl and the nodes use. It needs a moment to move after a failover. */
+/** Checks the address that kubectl and the nodes use. It takes a moment to fail over. */
 async function whyEndpointIsDown(
   api: KubernetesApi,
   { signal, status }: Activity,
@@ -98,7 +100,7 @@ async function whyEndpointIsDown(
     return undefined;
   } catch (error) {
     if (!(error instanceof DeadlineError)) throw error;
-    return `The API does not answer at ${api.server}, though a control plane does. Check kube-vip or the load balancer. ${error.evidence ?? ''}`.trim();
+    return `The API does not respond at ${api.server}, although it responds on a control-plane node. Check kube-vip or the load balancer. ${error.evidence ?? ''}`.trim();
   }
 }
 
@@ -110,10 +112,12 @@ async function readNodes(
   const joined = joinedServer(machines);
   if (joined && !machines.some(isJoinedControlPlane))
     return {
-      notes: [`Slipway has no login to the cluster at ${joined}, so it checks only the machines.`],
+      notes: [
+        `Slipway has no credentials for the cluster at ${joined}, so it checks only the machines.`,
+      ],
     };
   if (!hasApi(machines)) return { notes: [] };
-  // While machines are off or half set up, their rows say why the address may be silent.
+  // If machines are stopped or partly set up, their rows already explain an unreachable address.
   const isUp = machines.every(({ record, running }) => running && record.stage !== 'created');
   const apiAddress = isUp ? machines[0]?.record.cluster.apiAddress : undefined;
   const { value, fault } = await askKubernetes(session, machines, activity, async (api, apiAt) => {
@@ -135,9 +139,9 @@ function messagesOf(problems: Problem[]): string[] {
 }
 
 export interface StatusOptions {
-  /** Certificates and the need for a reboot are read again only after this. */
+  /** How long to cache the certificates and the reboot-required state. */
   maxAgeMs?: number;
-  /** Asks for the newest backup too. The spec names the bucket and the schedule. */
+  /** Also reports the newest backup. The spec supplies the bucket and the schedule. */
   backups?: { specFile: SpecInFolder | undefined };
 }
 
@@ -152,7 +156,7 @@ export async function statusWithRemedies(
     discoverCluster(session, cluster, activity.signal),
     getPermissions(session.client, activity.signal),
   ]);
-  // A machine that was renamed and untagged is not missing.
+  // Read all guests, so that a renamed and untagged machine is not reported as missing.
   if (spec && machinesToCreate(spec, discovery).length > 0) await discovery.readAll();
   const { unverified } = discovery;
   const unseen = messagesOf(checkVisibility({ permissions, unverified }, cluster.pool));
@@ -190,7 +194,7 @@ export async function statusWithRemedies(
   const hasOfflineHost = offlineGuests(unverified).length > 0;
   const foreignFaults =
     nodes && foreign?.fault
-      ? [`The nodes that were made elsewhere are unknown. ${foreign.fault}`]
+      ? [`Slipway could not read the nodes that it did not create. ${foreign.fault}`]
       : [];
   return {
     name,
