@@ -30,7 +30,7 @@ export function describeStatus(status: ClusterStatus): string {
     return [name, role, host, vmid, address, state, node, version];
   });
   const foreignRows = (status.foreignNodes ?? []).map(({ name, role, address, node, version }) => {
-    return [name, role, undefined, undefined, address, 'made elsewhere', node, version];
+    return [name, role, undefined, undefined, address, 'created elsewhere', node, version];
   });
   const machines = table([
     ['NAME', 'ROLE', 'HOST', 'VMID', 'ADDRESS', 'MACHINE', 'NODE', 'VERSION'],
