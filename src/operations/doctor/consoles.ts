@@ -1,4 +1,4 @@
-/** Whether this login gets through to consoles. It types nothing, and keeps none of their output. */
+/** Checks that the user or token can open consoles. It types nothing, and discards their output. */
 import { onlineHosts } from '../../proxmox/cluster';
 import { findSerialPort, NoSerialPortError } from '../../proxmox/serial';
 import { openTermproxy, TokenConsoleError, type ConsolePort } from '../../proxmox/termproxy';
@@ -26,7 +26,8 @@ function checkConsole(
   const check = `Console: ${kind}`;
   return attempt(check, async () => {
     const port = await findPort();
-    if (!port) return { verdict: 'skipped', summary: `No running ${kind} with one was found` };
+    if (!port)
+      return { verdict: 'skipped', summary: `No running ${kind} with a console was found` };
     try {
       const options = { size: { columns: 80, rows: 24 }, onData: () => {}, signal };
       (await openTermproxy(client, port, options)).close();

@@ -1,4 +1,4 @@
-/** Checks what Slipway assumes against a Proxmox, and changes nothing there. */
+/** Checks Slipway's assumptions against a Proxmox, without changing anything there. */
 import { version as slipway } from '../../../package.json';
 import { findUnlisted } from '../../engine/observe/files';
 import type { Session } from '../../machines/access/session';
@@ -31,7 +31,7 @@ async function examine({ client }: Session, activity: Activity): Promise<Finding
     findings.push(checkVersion({ version }));
     const permissions = await getPermissions(client, signal);
     if (permissions.isEmpty) {
-      throw new SlipwayError('This login has no privileges.', {
+      throw new SlipwayError('The Proxmox user or token has no privileges.', {
         hint: 'A token with privilege separation needs roles of its own, under Datacenter > Permissions.',
       });
     }
@@ -52,7 +52,7 @@ async function examine({ client }: Session, activity: Activity): Promise<Finding
   return [...findings, ...(await checkConsoles(context))];
 }
 
-/** Rejects only when it is cancelled: a Proxmox that cannot be reached is a finding too. */
+/** Rejects only when it is cancelled. An unreachable Proxmox is reported as a finding. */
 export async function runDoctor(session: Session, activity: Activity): Promise<DoctorReport> {
   const { connection, route } = session.settings;
   const findings = withoutSecrets(await examine(session, activity), connection);

@@ -5,7 +5,7 @@ import { isForbidden } from '../../proxmox/errors';
 import type { Permissions } from '../../proxmox/permissions';
 import { asSlipwayError, isCancellation, messageOf } from '../../support/errors';
 
-/** `warning`: a feature will not work. `failed`: Slipway cannot work, or assumes something wrong. */
+/** `warning`: a feature will not work. `failed`: Slipway cannot work, or an assumption is wrong. */
 export type Verdict = 'ok' | 'warning' | 'failed' | 'skipped';
 
 export interface Finding {
@@ -18,7 +18,7 @@ export interface Finding {
   shape?: string;
 }
 
-/** What every check after the first few starts from. */
+/** The facts that the first checks read, and that the remaining checks share. */
 export interface DoctorContext {
   client: ProxmoxClient;
   version: Version;
@@ -34,7 +34,7 @@ export function findingOf(check: string, verdict: Verdict, error: unknown): Find
   return { check, verdict, summary: messageOf(error), evidence, hint };
 }
 
-/** One check that fails must not keep the others from running. */
+/** Turns an error into a finding, so that one failed check does not stop the others. */
 export async function attempt(
   check: string,
   work: () => Promise<Omit<Finding, 'check'>>,

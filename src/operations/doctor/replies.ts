@@ -1,4 +1,4 @@
-/** Whether Proxmox's replies are what Slipway's client takes them for. */
+/** Checks that Proxmox's replies have the form that Slipway's client expects. */
 import { isUnlisted, placeOf } from '../../engine/observe/files';
 import { listInterfaces } from '../../proxmox/agent';
 import type { Params } from '../../proxmox/client';
@@ -19,15 +19,16 @@ interface Probe {
   name: string;
   path: string;
   params?: Params;
-  /** Chooses the rows to look at. */
+  /** Selects the rows to check. */
   where?: (row: Record<string, unknown>) => boolean;
-  /** Those that Slipway relies on. The client would take many of them for 0 if they were missing. */
+  /** The fields that Slipway relies on. The client would read many of them as 0 if missing. */
   fields: string[];
-  /** The client's own reader of this reply. */
+  /** The client function that parses this reply. */
   read?: () => Promise<unknown>;
 }
 
-const REPORT_HINT = 'Slipway assumes otherwise. Please report this, with this report.';
+const REPORT_HINT =
+  'Slipway expects different behaviour from Proxmox. Please file a bug, and attach this report.';
 
 function clusterProbes({ client, permissions, signal }: DoctorContext): Probe[] {
   const resources = (types: string[], status: string, fields: string[]): Probe => ({
@@ -127,10 +128,10 @@ function runProbe({ client, signal }: DoctorContext, probe: Probe): Promise<Find
     const shape = shapeOf(rows.length > 0 ? rows : [probe.where ? [] : reply]);
     const missing = probe.fields.filter((field) => !rows.some((row) => hasField(row, field)));
     if (rows.length === 0 && Array.isArray(reply)) {
-      return { verdict: 'skipped', summary: 'There is none to look at' };
+      return { verdict: 'skipped', summary: 'Proxmox returned no entries to check' };
     }
     if (missing.length > 0) {
-      const summary = `It lacks ${listInWords(missing)}`;
+      const summary = `The reply lacks ${listInWords(missing)}`;
       return { verdict: 'failed', summary, hint: REPORT_HINT, shape };
     }
     await probe.read?.();
@@ -142,17 +143,17 @@ function checkAddresses({ client, signal }: DoctorContext, guest: Guest): Promis
   return attempt(`Reply: ${guest.type} addresses`, async () => {
     if (await listInterfaces(client, guest, signal))
       return { verdict: 'ok', summary: 'As expected' };
-    return { verdict: 'skipped', summary: `Guest ${guest.vmid} does not tell them` };
+    return { verdict: 'skipped', summary: `Guest ${guest.vmid} does not report its addresses` };
   });
 }
 
-/** Proxmox has no error codes, so resuming and deleting rest on the words of these refusals. */
+/** Proxmox has no error codes, so resuming and deleting depend on the text of these errors. */
 function checkRefusals(context: DoctorContext, host: string): Promise<Finding>[] {
   const { client, resources, signal } = context;
   const verdictOn = (isKnown: boolean): Omit<Finding, 'check'> =>
     isKnown
-      ? { verdict: 'ok', summary: 'In the words that Slipway knows' }
-      : { verdict: 'failed', summary: 'Proxmox did not refuse', hint: REPORT_HINT };
+      ? { verdict: 'ok', summary: 'Slipway recognizes the error message' }
+      : { verdict: 'failed', summary: 'Proxmox did not refuse the request', hint: REPORT_HINT };
   const [guest] = resources.guests;
   return [
     attempt('Refusal: missing guest', async () => {
@@ -160,7 +161,7 @@ function checkRefusals(context: DoctorContext, host: string): Promise<Finding>[]
       return verdictOn(!(await findConfig(client, { type: 'qemu', host, vmid }, signal)));
     }),
     attempt('Refusal: taken VMID', async () => {
-      if (!guest) return { verdict: 'skipped', summary: 'There is no guest to try it with' };
+      if (!guest) return { verdict: 'skipped', summary: 'There is no guest to test with' };
       return verdictOn(!(await isVmidFree(client, guest.vmid, signal)));
     }),
   ];
@@ -173,7 +174,7 @@ export function runningGuests({ resources }: DoctorContext, type: Guest['type'])
   });
 }
 
-/** Looks at one host, one VM and one container. */
+/** Checks one host, one VM and one container. */
 export function checkReplies(context: DoctorContext): Promise<Finding[]> {
   const hosts = onlineHosts(context.resources).slice(0, 1);
   const guests = (['qemu', 'lxc'] as const).flatMap(

@@ -1,4 +1,4 @@
-/** Whether this Proxmox, and this login, have what a cluster needs. */
+/** Checks that this Proxmox, and the user or token, have what a cluster needs. */
 import { QUORUM_HINT } from '../../engine/checks/proxmoxQuorum';
 import { DISK_CONTENT, freeBytes } from '../../engine/diff/placement/storageChoice';
 import { placeOf, holdsFiles } from '../../engine/observe/files';
@@ -20,24 +20,24 @@ export function checkVersion({ version }: Pick<DoctorContext, 'version'>): Findi
     return { ...finding, verdict: 'failed', hint: 'Update to Proxmox VE 8.4 or later.' };
   }
   if (major <= NEWEST_KNOWN_MAJOR) return { ...finding, verdict: 'ok' };
-  const hint = `Slipway was written for versions 8.4 to ${NEWEST_KNOWN_MAJOR}. Look for a newer Slipway.`;
+  const hint = `Slipway was written for versions 8.4 to ${NEWEST_KNOWN_MAJOR}. Check for a newer release of Slipway.`;
   return { ...finding, verdict: 'warning', hint };
 }
 
 export function checkClock({ client }: DoctorContext): Finding {
   const offset = Math.abs(client.serverTime(0));
   if (offset < MINUTE) {
-    return { check: 'Clock', verdict: 'ok', summary: "Within a minute of this computer's" };
+    return { check: 'Clock', verdict: 'ok', summary: "Within a minute of this computer's clock" };
   }
   return {
     check: 'Clock',
     verdict: 'warning',
-    summary: `${formatDuration(offset)} away from this computer's`,
-    hint: "Set both clocks, or a new cluster's certificates may not be valid yet.",
+    summary: `${formatDuration(offset)} ahead of or behind this computer's clock`,
+    hint: "Synchronize both clocks. Otherwise, a new cluster's certificates may not be valid yet.",
   };
 }
 
-/** The paths on which a privilege is of use, since a role need not be on `/`. */
+/** The paths on which a privilege is useful, because a role need not be granted on `/`. */
 function pathsFor(privilege: string, { resources }: DoctorContext): string[] {
   const { hosts, storages, pools } = resources;
   const poolPaths = pools.map((pool) => `/pool/${pool}`);
@@ -63,10 +63,10 @@ export function checkPrivileges(context: DoctorContext): Finding[] {
         return !pathsFor(privilege, context).some((path) => permissions.has(privilege, path));
       });
     if (missing.length === 0) return { check, verdict: 'ok', summary: title };
-    const summary = `${title}: lacks ${listInWords(missing)}`;
+    const summary = `${title}. The user or token lacks ${listInWords(missing)}`;
     if (!isDefault) return { check, verdict: 'skipped', summary };
     const hint =
-      'If you need this, grant them under Datacenter > Permissions. A grant on a single guest, bridge or mapping is not seen here.';
+      'If you need this feature, grant those privileges under Datacenter > Permissions. This check does not see privileges on a single guest, bridge or mapping.';
     return { check, verdict: 'warning', summary, hint };
   });
 }
@@ -80,15 +80,16 @@ export function checkHosts({ resources }: DoctorContext): Finding {
     check: 'Hosts',
     verdict: 'warning',
     summary: `${summary}; offline: ${listInWords(offline)}`,
-    hint: 'A cluster with a machine on an offline host cannot be planned.',
+    hint: 'Slipway skips the machines on an offline host, and refuses changes that depend on them. Bring the host back online, or give it up with --lost-host.',
   };
 }
 
 export function checkQuorum({ client, signal }: DoctorContext): Promise<Finding> {
   return attempt('Quorum', async () => {
     const isQuorate = await hasQuorum(client, signal);
-    if (isQuorate === undefined) return { verdict: 'skipped', summary: 'Needs Sys.Audit on /' };
-    if (isQuorate) return { verdict: 'ok', summary: 'Proxmox takes changes' };
+    if (isQuorate === undefined)
+      return { verdict: 'skipped', summary: 'This check needs Sys.Audit on /' };
+    if (isQuorate) return { verdict: 'ok', summary: 'Proxmox accepts changes' };
     const summary = 'Proxmox has no quorum, so it refuses every change';
     return { verdict: 'failed', summary, hint: QUORUM_HINT };
   });
@@ -104,19 +105,20 @@ function storageLack(storages: Storage[]): string | undefined {
   const active = storages.filter((storage) => storage.available);
   const add = 'Add one under Datacenter > Storage, or grant Datastore.Audit on it.';
   if (!active.some(({ content }) => content.includes(DISK_CONTENT.vm))) {
-    return `No storage takes VM disks. ${add}`;
+    return `No storage can hold VM disks. ${add}`;
   }
   const forFiles = active.filter(holdsFiles);
   if (forFiles.length === 0) return `No storage can hold images and ISOs. ${add}`;
   if (forFiles.some(({ content }) => content.includes('import') && content.includes('iso'))) return;
-  return 'No storage allows both import and iso content. The first plan will offer to allow them.';
+  return 'No storage allows both import and iso content. The first plan will offer to enable them.';
 }
 
 export function checkStorages({ resources }: DoctorContext): Finding[] {
   return onlineHosts(resources).map((host) => {
     const storages = resources.storages.filter((storage) => storage.host === host);
     const hint = storageLack(storages);
-    const summary = storages.map(describeStorage).join(', ') || 'None that this login can see';
+    const summary =
+      storages.map(describeStorage).join(', ') || 'The user or token cannot see any storage';
     return { check: `Storages: ${host}`, verdict: hint ? 'warning' : 'ok', summary, hint };
   });
 }
@@ -125,8 +127,8 @@ export function checkStorageContent({ unlistedStorages }: DoctorContext): Findin
   return unlistedStorages.map(({ storage, reason }) => ({
     check: `Storage content: ${placeOf(storage)}`,
     verdict: 'warning',
-    summary: `It could not be listed. ${reason}`,
-    hint: 'A cluster that uses it cannot be planned. Repair or disable it under Datacenter > Storage.',
+    summary: `The storage could not be listed. ${reason}`,
+    hint: 'Slipway cannot plan a cluster that uses this storage. Repair or disable the storage under Datacenter > Storage.',
   }));
 }
 
@@ -138,11 +140,11 @@ export function checkBridges({ client, resources, signal }: DoctorContext): Prom
         return {
           verdict: 'warning',
           summary: bridges,
-          hint: `${host} gets no new machine until it is repaired.`,
+          hint: `Slipway places no new machine on ${host} until its bridges can be listed.`,
         };
       if (bridges.length > 0) return { verdict: 'ok', summary: bridges.join(', ') };
-      const hint = 'Grant SDN.Use on the bridge that the machines are to use.';
-      return { verdict: 'warning', summary: 'None that this login can see', hint };
+      const hint = 'Grant SDN.Use on the bridge that the machines will use.';
+      return { verdict: 'warning', summary: 'The user or token cannot see any bridge', hint };
     }),
   );
   return Promise.all(checks);

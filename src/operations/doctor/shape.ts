@@ -19,7 +19,7 @@ function objectShape(objects: Record<string, unknown>[]): string {
   return `{${described.sort().join(', ')}}`;
 }
 
-/** One description for all the values. `name?` is a field that only some of them have. */
+/** Describes all the values together. `name?` marks a field that only some of them have. */
 export function shapeOf(values: unknown[]): string {
   const shapes = [...groupBy(values, typeOf)].map(([type, alike]) => {
     if (type === 'array') return `[${shapeOf(alike.flat())}]`;
@@ -28,12 +28,12 @@ export function shapeOf(values: unknown[]): string {
   return shapes.sort().join(' | ');
 }
 
-/** The objects of a reply: itself, or its rows. */
+/** The objects in a reply: its rows, or the reply itself. */
 export function rowsOf(reply: unknown): Record<string, unknown>[] {
   return [reply].flat().filter(isObject);
 }
 
-/** `field` may lead into an object, as `outer.inner`. */
+/** `field` may be a nested path, such as `outer.inner`. */
 export function hasField(row: unknown, field: string): boolean {
   const step = (value: unknown, name: string): unknown =>
     isObject(value) ? value[name] : undefined;
