@@ -4,13 +4,13 @@ import type { Activity } from '../support/activity';
 import type { PlannedCluster } from './distribution';
 
 /**
- * For a cluster that a bootstrap machine starts. The control planes boot after that machine, and
- * `init` waits until it has done its work. Then it is deleted, and the workers boot.
+ * For a cluster that is started by a bootstrap machine. The control planes boot after that machine,
+ * and `init` waits for the bootstrap to finish. Then the machine is deleted, and the workers boot.
  */
 export interface BootstrapMachine {
-  /** Runs before any machine is made, so that a fault in the settings costs nothing. */
+  /** Runs before any machine is created, so that invalid settings fail early. */
   prepare(cluster: PlannedCluster, bootInputs: BootInputs): Promise<void>;
-  /** What stands in the way of going on with an installation that was begun. */
+  /** Finds the problems that prevent resuming an unfinished installation. */
   checkResuming(
     cluster: PlannedCluster,
     workstation: Workstation,

@@ -1,4 +1,4 @@
-/** What a distribution says about its nodes' certificates. */
+/** Describes the certificates of a distribution's nodes. */
 import { parseCertificate, type Certificate } from '../kubernetes/certificates';
 import type { MachineRecord } from '../machines/record';
 import type { Shell } from '../machines/shell';
@@ -10,35 +10,35 @@ import type { Cluster, ClusterNode } from './distribution';
 
 export interface CertificateFile extends Pick<Certificate, 'name' | 'renewedBy'> {
   path: string;
-  /** It is a kubeconfig with the certificate in it, and not PEM. */
+  /** The file is a kubeconfig with an embedded certificate, not a PEM file. */
   isKubeconfig?: boolean;
-  /** Without it the certificates are kept elsewhere, and so are unknown. */
+  /** If this file is missing, the certificates are stored elsewhere and cannot be checked. */
   isRequired?: boolean;
 }
 
 export interface RenewalJob {
   cluster: Cluster;
   node: ClusterNode;
-  /** A control plane, which has the authority's key. It is the node itself if that is one. */
+  /** A control-plane node, which has the CA key. For a control-plane node, the node itself. */
   issuer: ClusterNode;
-  /** The node's certificates that are due. */
+  /** The node's certificates that are due for renewal. */
   due: Certificate[];
   activity: Activity;
 }
 
 export interface NodeCertificates {
-  /** Those that a node lacks are passed over. */
+  /** Files that a node does not have are skipped. */
   files(record: MachineRecord): CertificateFile[];
   /**
-   * Renews them, and restarts what uses them. It neither asks the API nor waits for it, since that
-   * may be down until the other control planes have had their turn.
+   * Renews the certificates and restarts what uses them. It neither calls nor waits for the API,
+   * which may be down until the other control-plane nodes are renewed too.
    */
   renew(job: RenewalJob): Promise<void>;
 }
 
-/** For a distribution whose nodes rotate their own. */
+/** For a distribution whose nodes rotate their own certificates. */
 export interface OwnRotation {
-  /** Says so, as a sentence. */
+  /** A sentence that tells the user about the rotation. */
   ownRotation: string;
   /** Why a merge cannot give the kubeconfig a new certificate. */
   whyNoNewKubeconfig?: string;
@@ -51,7 +51,7 @@ export function datastoreCertificate({ cluster }: MachineRecord): CertificateFil
 
 const EMBEDDED = 'client-certificate-data:';
 
-/** By path, the lines that grep picks from those files that exist. */
+/** Returns the lines that grep selects, by path. Missing files are skipped. */
 async function search(
   shell: Shell,
   selection: string[],
@@ -61,9 +61,9 @@ async function search(
   if (files.length === 0) return found;
   const command = ['grep', '-sHZ', '-m', '1', ...selection, ...files.map(({ path }) => path)];
   const { stdout, stderr } = await shell.attempt(command, { timeoutMs: 30 * SECOND });
-  // Its exit status is the same for a missing file as for a refusal by sudo.
+  // The exit status is the same whether a file is missing or sudo refuses the command.
   if (stdout === '' && stderr.trim() !== '') {
-    throw new SlipwayError(`The certificates on ${shell.machine} cannot be read.`, {
+    throw new SlipwayError(`Cannot read the certificates on ${shell.machine}.`, {
       evidence: stderr.trim(),
     });
   }

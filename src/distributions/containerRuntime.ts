@@ -4,19 +4,19 @@ import type { ClusterSpec, Mirrors } from '../spec/model';
 import type { Activity } from '../support/activity';
 import type { ClusterNode } from './distribution';
 
-/** How a node that is a Debian machine pulls images. Its other settings are a Debian machine's. */
+/** How a Debian node pulls images. Its other settings are those of any Debian machine. */
 export interface ContainerRuntime {
-  /** Whether it reads the mirrors of `mirrors.registries` at each pull, and not only when it starts. */
+  /** Whether it rereads the `mirrors.registries` mirrors at each pull, not only at startup. */
   rereadsRegistries: boolean;
-  /** Whether it runs from the first boot on, and not only once the node joins. */
+  /** Whether it runs from the first boot, before the node joins. */
   runsBeforeJoin: boolean;
   /** The URL of each registry's mirror, from the files that Slipway wrote. */
   readRegistries(shell: Shell): Promise<Record<string, string>>;
-  /** Unless it `rereadsRegistries`, the spec must be revealed. */
+  /** Needs a spec with revealed secrets, unless `rereadsRegistries` is set. */
   writeRegistries(spec: ClusterSpec, node: ClusterNode): Promise<void>;
-  /** They count from its next start. The spec must be revealed. */
+  /** The credentials take effect at the next start. Needs a spec with revealed secrets. */
   writeLogins(spec: ClusterSpec, node: ClusterNode): Promise<void>;
-  /** Restarts it with the spec's proxy. Its containers keep running. */
+  /** Restarts the runtime with the spec's proxy settings. Its containers keep running. */
   restart(spec: ClusterSpec, node: ClusterNode, activity: Activity): Promise<void>;
 }
 

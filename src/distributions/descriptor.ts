@@ -2,7 +2,7 @@ import type { MachineRecord } from '../machines/record';
 import type { ClusterSpec, Problem, SecretReference, SpecPath } from '../spec/model';
 import type { SpecRules } from '../spec/rules';
 
-/** A line of a log that explains a failure. MACHINE stands for the machine's name. */
+/** A log line that explains a failure. MACHINE is replaced with the machine's name. */
 export interface KnownFailure {
   pattern: RegExp;
   /** Completes the words "Likely cause:". */
@@ -10,31 +10,31 @@ export interface KnownFailure {
   remedy: string;
 }
 
-/** What is known of a distribution without I/O. The editor loads this, and not the driver. */
+/** The facts about a distribution that need no I/O. The editor loads this, not the driver. */
 export interface Descriptor extends SpecRules {
-  /** The name as its makers write it. */
+  /** The name as upstream spells it. */
   title: string;
-  /** With this, New Cluster offers it. */
+  /** New Cluster offers only the distributions that have a summary. */
   summary?: string;
   /** What a new spec must have beyond its machines and their addresses. */
   newSpecNeeds?: { domain?: boolean; balancer?: boolean };
-  /** Those that completion offers after the default's, newest first. Left out, the two before it. */
+  /** Older minor versions for completion, newest first. By default, the two before the default. */
   olderMinors?: string[];
-  /** The minors of Kubernetes that a version takes, newest first, where the two are chosen apart. */
+  /** The Kubernetes minors that a version supports, newest first, if they are chosen separately. */
   kubernetesMinors?(version: string): string[];
-  /** What it cannot do, of a spec that has no other error. */
+  /** Finds unsupported settings in a spec that has no other errors. */
   check?(spec: ClusterSpec): Problem[];
-  /** The keys of its section that say where a secret is. */
+  /** The secret references in the distribution's section of the spec. */
   secretReferences?(spec: ClusterSpec): [SpecPath, SecretReference | undefined][];
-  /** Its secrets as they look in a log. Each has the `g` flag. */
+  /** Patterns that match the distribution's secrets in a log. Each has the `g` flag. */
   secretPatterns?: RegExp[];
-  /** The systemd units that do a node's work, and whose journals explain its failures. */
+  /** The node's main systemd units, whose journals explain its failures. */
   units(node: MachineRecord): string[];
-  /** An API over TLS that its nodes have in place of SSH. */
+  /** A TLS API that the nodes offer instead of SSH. */
   nodeApi?: { title: string; port: number };
   /** Where a control plane keeps the administrator's kubeconfig. */
   kubeconfigPath?: string;
-  /** The environment variable that names its own client's config file. */
+  /** The environment variable that points to the config file of the distribution's client. */
   configVariable?: string;
   knownFailures?: KnownFailure[];
 }

@@ -1,4 +1,4 @@
-/** The registry of descriptors. It imports no driver, so the editor can load it at once. */
+/** The registry of descriptors. It imports no driver, so the editor can load it quickly. */
 import { SlipwayError } from '../support/errors';
 import type { Descriptor } from './descriptor';
 import { k3sDescriptor } from './k3s/descriptor';
@@ -16,7 +16,7 @@ export const descriptors: [Descriptor, ...Descriptor[]] = [
 export function findByName<Entry extends Descriptor>(registry: Entry[], name: string): Entry {
   const entry = registry.find((candidate) => candidate.name === name);
   if (entry) return entry;
-  throw new SlipwayError(`This Slipway does not know the distribution ${name}.`, {
+  throw new SlipwayError(`This version of Slipway does not support the distribution ${name}.`, {
     hint: 'Update Slipway.',
   });
 }

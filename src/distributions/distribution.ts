@@ -27,30 +27,30 @@ import type { SecretsStore } from './keptSecrets';
 import type { Lifecycle } from './lifecycle';
 import type { RestoreMethod } from './restoreMethod';
 
-/** A spec, with the release that its cluster has or will get. */
+/** A spec, with the release that its cluster runs or will run. */
 export interface PlannedCluster {
   spec: ClusterSpec;
   version: string;
   /** The releases that its machines run now. */
   runningVersions?: string[];
-  /** Where Kubernetes has a version of its own, and that is known. */
+  /** Set if Kubernetes is versioned separately from the distribution, and the version is known. */
   kubernetesVersion?: string;
-  /** Absent when it waits on DHCP. */
+  /** Absent until DHCP has assigned the address. */
   plannedApiAddress?: string;
-  /** Of the secrets that its machines were given, if those are kept on the user's computer. */
+  /** Identifies the machines' secrets, if those are stored on the user's computer. */
   secretsId?: string;
-  /** The defaults that it was created with, or will be. */
+  /** The defaults that the cluster was, or will be, created with. */
   features?: string[];
 }
 
-/** With what is known only once its machines run. */
+/** A planned cluster, plus the facts that are known only once its machines run. */
 export interface Cluster extends PlannedCluster {
   /** `api.address`, or else the address of the only control plane. */
   apiAddress: string;
   datastore?: Datastore;
 }
 
-/** How to get into a cluster that was made elsewhere. */
+/** The credentials for joining a cluster that was created elsewhere. */
 export interface JoinCredentials {
   server: string;
   token: string;
@@ -60,7 +60,7 @@ export interface ClusterNode extends GuestHandle {
   machine: AddressedMachine;
 }
 
-/** A client's config file beside the kubeconfig, such as the talosconfig. */
+/** A client config file that is merged along with the kubeconfig, such as the talosconfig. */
 export interface OwnConfig {
   merge(
     workstation: Workstation,
@@ -68,75 +68,75 @@ export interface OwnConfig {
     activity: Activity,
   ): Promise<void>;
   remove(workstation: Workstation, record: MachineRecord): Promise<void>;
-  /** The client certificate in it, if the cluster was merged. */
+  /** The file's client certificate, if the cluster was merged into it. */
   certificate(workstation: Workstation, record: MachineRecord): Promise<Certificate | undefined>;
 }
 
-/** What its makers have published. */
+/** The distribution's upstream releases. */
 export interface Releases {
   /** The newest release of a minor version such as `v1.34`. */
   newest(minor: string, download: Download): Promise<string>;
-  /** Says so if the makers have not published this release. Rejects when it cannot tell. */
+  /** Returns a message if upstream has no such release. Rejects if it cannot check. */
   check?(version: string, download: Download, spec: ClusterSpec): Promise<string | undefined>;
-  /** What the spec asks of the system's image, and its makers cannot build. */
+  /** Finds image settings in the spec that upstream cannot build. */
   checkImage?(cluster: PlannedCluster, download: Download): Promise<Problem[]>;
 }
 
-/** Names the defaults that a new cluster gets, and that earlier releases did not have. */
+/** Names the defaults that a new cluster gets, and that earlier Slipway releases did not have. */
 export interface Features {
   ofNewCluster(spec: ClusterSpec): string[];
-  /** Those that a control plane has, for when no record tells. */
+  /** Reads the features from a control-plane node, for when no record lists them. */
   read(controlPlane: GuestHandle): Promise<string[]>;
 }
 
-/** For a cluster that needs more of its network than a balancer for the API. */
+/** For a cluster that needs more network services than a load balancer for the API. */
 export interface NetworkServices {
   needs(spec: ClusterSpec, machines: NetworkedMachine[]): NetworkNeeds;
-  /** Its balancers also run a DNS server. */
+  /** Its load balancers also run a DNS server. */
   servesDns: boolean;
-  /** Workers are backends too, so the balancers are updated when one is removed. */
+  /** Workers are backends too, so removing a worker updates the load balancers. */
   balancesWorkers: boolean;
 }
 
-/** A distribution's driver, with its descriptor. Whatever acts may be run again. */
+/** A distribution's driver, with its descriptor. Every action must be safe to repeat. */
 export interface Distribution extends Descriptor {
-  /** What a load balancer may ask a control plane, without credentials, to see if it is well. */
+  /** The path that a load balancer can request without credentials to check a control plane. */
   healthPath: string | undefined;
   releases: Releases;
   features?: Features;
   backup: BackupMethod;
   restore?: RestoreMethod;
-  /** With it, a container that Slipway did not make can be a node, and be given back. */
+  /** If set, a container that Slipway did not create can be adopted as a node and given back. */
   footprint?: Footprint;
   certificates?: NodeCertificates | OwnRotation;
   /** For `backup.schedule`. */
   backupScript?: BackupScript;
-  /** The packages of its nodes that a patch leaves alone. */
+  /** The node packages that patching does not upgrade. */
   heldPackages?: HeldPackages;
-  /** For nodes that have no apt: how they get their updates, as sentences. */
+  /** For nodes without apt: sentences that explain how they get updates. */
   whyNoPatching?: string;
-  /** What the user should know before a new cluster is made. */
+  /** What the user should know before creating a cluster. */
   notes?(cluster: PlannedCluster): string[];
   /** The programs that it runs on the user's computer. */
   tools?(cluster: PlannedCluster): ToolNeed[];
-  /** Names its container images, and what it looks up beside its release and its nodes' systems. */
+  /** Adds the container images, and any lookups other than the release and the nodes' OS. */
   addNeeds?(cluster: PlannedCluster, needs: Needs): Promise<void> | void;
   secrets?: SecretsStore;
   ownConfig?: OwnConfig;
-  /** What it lacks here cannot be changed on a running cluster. */
+  /** Anything that the lifecycle does not implement cannot be changed on a running cluster. */
   lifecycle?: Lifecycle;
-  /** For a system without cloud-init: its log, and the line that ends a boot. */
+  /** For an OS without cloud-init: its boot log, and the line that marks the end of a boot. */
   bootLog?: {
     read(node: GuestHandle, activity: Activity): Promise<string[]>;
     end: RegExp;
-    /** For a journal that is read over SSH, and not a kernel's log: how long a boot may take. */
+    /** Set if the log is a journal read over SSH, not a kernel log: how long a boot may take. */
     journal?: { minutes: number };
   };
   bootstrapMachine?: BootstrapMachine;
   networkServices?: NetworkServices;
-  /** Its nodes set their own address, whatever DHCP gave them to boot with. */
+  /** The nodes configure their own address, whatever DHCP assigned at boot. */
   setsOwnAddress?: boolean;
-  /** Its `tools` tell where its image is. */
+  /** Finding the image requires running `tools`. */
   imageNeedsTools?: boolean;
   /** Whether its VMs need root SSH to their hosts. */
   needsHostShell?(spec: ClusterSpec): boolean;
@@ -145,14 +145,14 @@ export interface Distribution extends Descriptor {
     url(spec: ClusterSpec): string;
     password(home: string, record: MachineRecord): Promise<string>;
   };
-  /** The spec's raw settings that reach this machine, to tell when they change. */
+  /** The spec's raw settings that apply to this machine, used to detect changes. */
   rawSettings(spec: ClusterSpec, machine: Pick<Machine, 'role' | 'pool'>): unknown;
   system(cluster: PlannedCluster, machine: Machine): GuestSystem;
-  /** The configuration that a node would get, whether it `founds` the cluster or joins it. */
+  /** The configuration that a node would get, whether it initializes the cluster or joins it. */
   preview(cluster: Cluster, machine: AddressedMachine, initializes: boolean): PreviewFile[];
   /**
-   * Has the maker's program generate and validate the configs of these machines, and keeps nothing.
-   * It is called only when this computer has that program.
+   * Generates and validates these machines' configs with the upstream tool, and stores nothing. It
+   * is called only when that tool is on this computer.
    */
   checkConfigs?(
     cluster: PlannedCluster,
@@ -160,13 +160,13 @@ export interface Distribution extends Descriptor {
     workstation: Workstation,
     activity: Activity,
   ): Promise<Problem[]>;
-  /** For a system that drains its node when Proxmox shuts it down: begins a shutdown that does not. */
+  /** For an OS that drains its node on a Proxmox shutdown: starts a shutdown without a drain. */
   shutDown?(node: GuestHandle, activity: Activity): Promise<void>;
   /** Starts a new cluster on its first control plane. */
   init(cluster: Cluster, node: ClusterNode, activity: Activity): Promise<void>;
   /** Adds a node, with the help of a control plane that is already a member. */
   join(cluster: Cluster, node: ClusterNode, member: ClusterNode, activity: Activity): Promise<void>;
-  /** Adds a node to a cluster on whose machines and API we have no login. */
+  /** Adds a node to a cluster whose machines and API Slipway has no access to. */
   joinExternal?(
     cluster: PlannedCluster,
     node: ClusterNode,

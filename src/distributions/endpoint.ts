@@ -1,4 +1,4 @@
-/** How nodes reach the API: by a name of ours, so that its address can change later. */
+/** Nodes reach the API by a name that Slipway manages, so that the address can change later. */
 import type { Addon } from '../addons/addon';
 import { kubeVip } from '../addons/kubeVip';
 import { pointName } from '../machines/hostsFile';
@@ -23,14 +23,14 @@ export function certificateNames(cluster: Cluster): string[] {
   return [apiName(cluster), cluster.apiAddress, ...(hostname ? [hostname] : [])];
 }
 
-/** Without a balancer, the control planes hold the API's address themselves. */
+/** Without a load balancer, the control planes hold the API address as a virtual IP. */
 export function floatingAddress({ spec }: PlannedCluster): Addon[] {
   const { api, addons } = spec;
   if (!api.address || balancerKind(spec)) return [];
   return [kubeVip(api.address, API_PORT, addons.kubeVip?.version)];
 }
 
-/** Gives a machine the API's name, and waits until the API answers it there. */
+/** Points the API's name at its address on a machine, and waits until the API responds there. */
 export async function reachApi(
   cluster: Cluster,
   shell: Shell,

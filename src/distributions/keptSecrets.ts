@@ -1,4 +1,4 @@
-/** Secrets that a Proxmox login cannot read from a cluster are kept in `SLIPWAY_HOME`. */
+/** Secrets that cannot be read from a cluster through Proxmox are stored in `SLIPWAY_HOME`. */
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
@@ -11,13 +11,13 @@ import { decodeText, isGarbled } from '../support/text';
 
 export interface SecretsStore {
   path(home: string, cluster: string, id: string): string;
-  /** What the machines' records call these secrets. Undefined for any other text. */
+  /** The ID of these secrets in the machines' records. Undefined for any other text. */
   idOf(text: string): string | undefined;
-  /** Where a spec keeps them, in place of `SLIPWAY_HOME`. */
+  /** The spec's reference to the secrets, which is used instead of `SLIPWAY_HOME`. */
   inSpec?(spec: ClusterSpec): NamedSecret | undefined;
-  /** A sentence on how to get them back with no exported copy. */
+  /** A sentence on how to recover the secrets without an exported copy. */
   recoveryHint?: string;
-  /** Reads them from a running control plane, with the user's config for the maker's client. */
+  /** Reads the secrets from a running control plane, with the user's upstream client config. */
   recover?(
     controlPlane: GuestHandle,
     clientConfig: string | undefined,
@@ -40,19 +40,19 @@ export async function readKeptSecrets(
   } catch (error) {
     if (codeOf(error) !== 'ENOENT') throw error;
     throw new SlipwayError(
-      `The secrets of ${cluster} are not at ${path}, and new ones would not fit its machines.`,
+      `The secrets of ${cluster} were not found at ${path}. New secrets would not work with its existing machines.`,
       {
         hint: [
-          'Export them on the computer that made it, then use ',
+          'Export them on the computer that created the cluster, then use ',
           { action: 'import-secrets' },
-          ` on this one. ${recoveryHint}`.trimEnd(),
+          ` on this computer. ${recoveryHint}`.trimEnd(),
         ],
       },
     );
   }
 }
 
-/** Fails unless the kept file holds the very secrets that the machines' records name. */
+/** Fails unless the stored file holds the secrets that the machines' records refer to. */
 async function readFromHome(
   store: SecretsStore,
   home: string,
@@ -65,7 +65,7 @@ async function readFromHome(
   const state = text.trim() === '' ? 'empty' : 'damaged';
   throw new SlipwayError(`${path}, which holds the secrets of ${cluster}, is ${state}.`, {
     hint: [
-      'Bring back an exported copy with ',
+      'Import an exported copy with ',
       { action: 'import-secrets' },
       `. ${store.recoveryHint ?? ''}`.trimEnd(),
     ],
@@ -86,15 +86,18 @@ export async function readClusterSecrets(
     text = await readFromSpec(activity);
   } catch (error) {
     if (isCancellation(error)) throw error;
-    // A copy that was imported does as well.
+    // An imported copy works too.
     return readFromHome(store, home, cluster, id).catch(() => Promise.reject(error as Error));
   }
   if (store.idOf(text) === id) return text;
-  throw new SlipwayError(`The spec gives other secrets than those that ${cluster} was made with.`, {
-    hint: [
-      "A cluster cannot change them. Put the old ones back, or remove the spec's key and use the file that ",
-      { action: 'export-secrets' },
-      ' writes.',
-    ],
-  });
+  throw new SlipwayError(
+    `The secrets in the spec differ from those that ${cluster} was created with.`,
+    {
+      hint: [
+        "A cluster's secrets cannot change. Revert to the original secrets, or remove that key from the spec and use the file that ",
+        { action: 'export-secrets' },
+        ' writes.',
+      ],
+    },
+  );
 }

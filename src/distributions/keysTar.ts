@@ -3,7 +3,7 @@ import { Parser, type ReadEntry } from 'tar';
 import { SlipwayError } from '../support/errors';
 
 export function damagedKeys(why: string): SlipwayError {
-  return new SlipwayError(`The cluster's keys are not whole: ${why}.`, {
+  return new SlipwayError(`The cluster's keys are incomplete: ${why}.`, {
     code: 'backup-damaged',
     hint: 'Use another backup, or check that file on the control plane.',
   });

@@ -15,33 +15,33 @@ import type { Takeover } from './takeover';
 export interface NodeJob {
   cluster: Cluster;
   node: ClusterNode;
-  /** The control plane that goes first, and so changes what the whole cluster shares. */
+  /** True for the first control plane to change, which also updates cluster-wide settings. */
   leads: boolean;
   api: KubernetesApi;
   bootInputs: BootInputs;
   activity: Activity;
-  /** For an upgrade to call before the first thing that it could not take back. */
+  /** An upgrade calls this before its first irreversible action. */
   commit: () => Promise<void>;
 }
 
-/** A control plane that is to leave etcd. */
+/** A control-plane node to remove from etcd. */
 export interface EtcdMemberRemoval {
   name: string;
-  /** Absent when its machine is off or gone. */
+  /** Absent if its machine is powered off or deleted. */
   guest?: GuestHandle;
   /** Whether the cluster has a Node of that name. */
   isRegistered: boolean;
-  /** A control plane that stays. */
+  /** A control-plane node that remains. */
   survivor: GuestHandle;
-  /** Where none of ours stays: the address of the member that `survivor` asks. */
+  /** If no control plane of Slipway's remains: the address of the member for `survivor` to call. */
   at?: string;
 }
 
-/** A version of Kubernetes that is set apart from the distribution's own. */
+/** A Kubernetes version that is set separately from the distribution's version. */
 export interface SeparateKubernetes {
   path: SpecPath;
   wanted(spec: ClusterSpec): string | undefined;
-  /** Why this release of the distribution cannot run that Kubernetes, or the spec's own images. */
+  /** Why this release cannot run that Kubernetes version, or the images that the spec sets. */
   check(spec: ClusterSpec, release: string, version: string | undefined): Problem[];
   /** Upgrades every node. */
   upgrade(controlPlane: GuestHandle, version: string, activity: Activity): Promise<void>;
@@ -50,35 +50,35 @@ export interface SeparateKubernetes {
 /** How a node's file system fills a disk that has grown. */
 export type DiskGrowth = 'online' | 'atBoot' | 'never';
 
-/** Parts of the raw settings. What each returns goes into a stored digest. */
+/** Subsets of the raw settings. Each result goes into a stored digest. */
 export interface TrackedSettings {
-  /** Those that a node uses only when it joins. */
+  /** The settings that a node uses only when it joins. */
   join?(spec: ClusterSpec): unknown;
-  /** Those that a cluster cannot change, by name. */
+  /** The settings that a cluster cannot change, by name. */
   fixed?(spec: ClusterSpec): Record<string, unknown>;
-  /** Those that are part of the system's image, and so change as an upgrade does. */
+  /** The settings that are built into the OS image. Changing them works like an upgrade. */
   image?(spec: ClusterSpec, machine: Machine): unknown;
-  /** The spec's key for those. */
+  /** The spec key of the `image` settings. */
   imageKey?: string;
 }
 
 export interface Reconfiguration {
-  /** Gives a node the spec's raw settings and the API's address. `reboots`: a reboot follows. */
+  /** Applies the spec's raw settings and the API address. `reboots` means a reboot follows. */
   apply(job: NodeJob, reboots: boolean): Promise<void>;
   /** The first-boot settings that are part of what `apply` writes. */
   includes?: FirstBootSetting[];
   /** What `apply` writes, for a plan to compare. */
   configs?: NodeConfigs;
-  /** Asks the node whether what `apply` would write counts only from its next boot. */
+  /** Asks the node whether the changes from `apply` take effect only after a reboot. */
   needsReboot?(job: NodeJob): Promise<boolean>;
 }
 
 export interface Upgrades {
-  /** Takes one drained node to the cluster's version. */
+  /** Upgrades one drained node to the cluster's version. */
   node?(job: NodeJob): Promise<void>;
-  /** In place of `node`: has the cluster's own operator upgrade it, and waits for that. */
+  /** Instead of `node`: asks the cluster's own operator to upgrade it, and waits. */
   byOperator?(cluster: PlannedCluster, api: KubernetesApi, activity: Activity): Promise<void>;
-  /** Why a cluster that runs this version with so many control planes cannot be upgraded. */
+  /** Why a cluster with this version and this number of control planes cannot be upgraded. */
   whyUnsupported?(running: string, controlPlanes: number): string | undefined;
   /** The release that a node runs. By default that is its kubelet's version. */
   releaseOf?(node: KubernetesNode): string | undefined;
@@ -87,9 +87,9 @@ export interface Upgrades {
   kubernetes?: SeparateKubernetes;
 }
 
-/** How a running cluster of one distribution is changed. Whatever acts may be run again. */
+/** How to change a running cluster of one distribution. Every action must be safe to repeat. */
 export interface Lifecycle {
-  /** Why it cannot change these, each as a sentence. */
+  /** For each change that is not supported, a sentence that explains why. */
   unsupportedChanges?: {
     controlPlanes?: string;
     apiAddress?: string;
@@ -98,20 +98,20 @@ export interface Lifecycle {
   };
   settings?: TrackedSettings;
   reconfiguration?: Reconfiguration;
-  /** With it, nodes take `packages`, DNS, `mirrors` and `ssh.password` over SSH. */
+  /** If set, `packages`, DNS, `mirrors` and `ssh.password` are applied to nodes over SSH. */
   runtime?: ContainerRuntime;
-  /** The package archives that a node has beside its system's own. */
+  /** The apt repositories that a node has in addition to those of its OS. */
   repositories?(cluster: PlannedCluster): AptRepository[];
   upgrades?: Upgrades;
   takeover?: Takeover;
-  /** Whether a control plane's join got as far as etcd, as its own files tell. */
+  /** Whether a control plane's own files show that its join got as far as etcd. */
   mayBeEtcdMember?(controlPlane: GuestHandle): Promise<boolean>;
   /** By default `online`. */
   diskGrowth?: DiskGrowth;
-  /** Restarts what talks to the datastore on a control plane, with its present URL and no other change. */
+  /** Restarts a control plane's datastore client with the current URL, and changes nothing else. */
   updateDatastore?(cluster: Cluster, node: ClusterNode, activity: Activity): Promise<void>;
-  /** For control planes that would join etcd again by themselves: has one keep out exactly these addresses. */
+  /** Makes a node block exactly these addresses, for control planes that would rejoin etcd. */
   blockControlPlanes?(shell: Shell, addresses: string[]): Promise<void>;
-  /** Runs before a control plane's Node is deleted. One that `may-rejoin` is powered off. */
+  /** Runs before a control plane's Node is deleted. On `may-rejoin`, the machine is powered off. */
   removeEtcdMember?(removal: EtcdMemberRemoval, activity: Activity): Promise<'may-rejoin' | void>;
 }

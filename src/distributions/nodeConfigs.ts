@@ -7,19 +7,19 @@ import type { Activity } from '../support/activity';
 import type { Cluster, ClusterNode } from './distribution';
 
 export interface NodeConfig {
-  /** As a plan names it, such as a path. Records keep its digest under this name. */
+  /** The name that a plan shows, such as a path. Records store the digest under this name. */
   name: string;
-  /** A map, or the text of one that is not compared by key. It may hold secrets. */
+  /** A map, or plain text for a config that is not compared by key. It may hold secrets. */
   content: RawConfig | string;
-  /** What a plan puts before its keys. */
+  /** The prefix that a plan puts before the config's keys. */
   key?: string;
   /** It belongs to the cluster, and each control plane writes it in turn. */
   isShared?: boolean;
-  /** An upgrade writes it anew too. */
+  /** An upgrade also rewrites it. */
   followsUpgrades?: boolean;
-  /** The keys that change without the whole config being written anew. */
+  /** The keys that can change without the whole config being rewritten. */
   volatileKeys?: string[];
-  /** For a config that is the raw settings as they are, and these keys. */
+  /** Set if the config consists of the unchanged raw settings plus these keys. */
   ownKeys?: string[];
 }
 
@@ -29,10 +29,10 @@ export interface ConfigSource {
   activity: Activity;
 }
 
-/** Neither changes anything. */
+/** Both methods are read-only. */
 export interface NodeConfigs {
   read(source: ConfigSource): Promise<NodeConfig[]>;
-  /** By name, what would take the place of `has`. The cluster's secrets are masks here. */
+  /** The configs that would replace `has`, by name. The cluster's secrets are masked. */
   wanted(
     cluster: Cluster,
     has: NodeConfig[],
@@ -40,7 +40,7 @@ export interface NodeConfigs {
   ): Promise<Record<string, RawConfig | undefined>>;
 }
 
-/** None for a text that is not YAML. The parser's message is dropped, since it could quote a secret. */
+/** Empty for invalid YAML. The parser's message is dropped, since it could quote a secret. */
 export function documentsIn(text: string): RawConfig[] {
   const documents = parseAllDocuments(text, { logLevel: 'silent' });
   if (documents.some(({ errors }) => errors.length > 0)) return [];

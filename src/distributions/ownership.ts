@@ -1,7 +1,7 @@
 import { fromNewerSlipway, readRecord, type Ownership } from '../machines/record';
 import { descriptors } from './descriptors';
 
-/** Whose a guest is. A record can be acted on only if its distribution is registered. */
+/** Determines who owns a guest. Slipway acts on a record only if it knows the distribution. */
 export function readOwnership(vmid: number, description?: string): Ownership {
   const ownership = readRecord(vmid, description);
   if (!('record' in ownership)) return ownership;

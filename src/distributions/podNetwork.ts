@@ -3,7 +3,7 @@ import { cilium, type CiliumOptions } from '../addons/cilium';
 import { runsKubernetes } from '../spec/defaults';
 import type { ClusterSpec } from '../spec/model';
 
-/** Cilium, if the spec asks for it. Each distribution has its own way to the API. */
+/** Cilium, if the spec asks for it. Each distribution passes its own API endpoint. */
 export function ciliumIfChosen(
   { network, pools, addons }: ClusterSpec,
   options: Pick<CiliumOptions, 'apiHost' | 'apiPort' | 'values'>,

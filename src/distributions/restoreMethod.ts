@@ -9,7 +9,7 @@ import type { Cluster, ClusterNode } from './distribution';
 export interface ResetJob {
   spec: ClusterSpec;
   node: GuestHandle;
-  /** The folder on the machine that keeps its old data. Without one, that data is deleted. */
+  /** The folder on the machine to move its old data to. If absent, that data is deleted. */
   keepIn?: string;
   activity: Activity;
 }
@@ -18,36 +18,36 @@ export interface InitJob {
   cluster: Cluster;
   node: ClusterNode;
   keys: Buffer;
-  /** Opens etcd's snapshot. Absent when the data is in a database, which has it already. */
+  /** Opens the etcd snapshot. Absent for a database datastore, which already has the data. */
   snapshot?: () => Readable;
   /** The machine is new, so its Node in the backup may have another address. */
   mayHaveMoved: boolean;
-  /** Brings the restored objects in line with the machines. It waits for the API first. */
+  /** Waits for the API, then updates the restored objects to match the machines. */
   correctObjects(): Promise<void>;
   activity: Activity;
 }
 
-/** How one distribution takes a backup back. `keys` is the archive's entry with the cluster's keys. */
+/** How to restore one distribution from a backup. `keys` is the archive's entry with the keys. */
 export interface RestoreMethod {
-  /** The cluster that a node belongs to, as the backup method's `identityOf` names it. */
+  /** The ID of the node's cluster, as the backup method's `identityOf` returns it. */
   identityOn(node: GuestHandle): Promise<string>;
-  /** Its own features that the cluster gets when every node is new. */
+  /** The distribution's features that the cluster gets when every node is new. */
   featuresFor?(spec: ClusterSpec, keys: Buffer): string[];
   /**
-   * Its `reset` erases a control plane's local volumes, and powers it off. Its workers hold nothing
-   * to reset. `init` cannot be repeated without another reset.
+   * If set, `reset` erases a control plane's local volumes and powers it off. Workers need no
+   * reset. `init` cannot be repeated without another reset.
    */
   erasesControlPlanes?: boolean;
-  /** Set if new nodes would find a cluster with the same keys by themselves: a port that shows one. */
+  /** If new nodes would join a running cluster with the same keys: the port to detect it on. */
   discoveryPort?: number;
-  /** Takes a node out of its cluster without asking that cluster. It stays out after a reboot. */
+  /** Removes a node without contacting its cluster. The node stays out after a reboot. */
   reset(job: ResetJob): Promise<void>;
   /** Whether an interrupted join must be undone by a reset. */
   isHalfJoined?(node: GuestHandle): Promise<boolean>;
   /** Gives a control plane the files that it needs before `init` or a join. */
   writeKeys?(shell: Shell, keys: Buffer): Promise<void>;
-  /** Starts the cluster of the backup on one control plane, as the only member of its etcd, and corrects its objects. */
+  /** Starts the restored cluster with one etcd member, and corrects the restored objects. */
   init(job: InitJob): Promise<void>;
-  /** Lets other machines than those of the backup join under these names. */
+  /** Lets machines that are not in the backup join under these names. */
   releaseNames?(api: KubernetesApi, names: string[], signal?: AbortSignal): Promise<void>;
 }

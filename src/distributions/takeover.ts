@@ -5,7 +5,7 @@ import type { Problem } from '../spec/model';
 import type { Activity } from '../support/activity';
 import type { Cluster, ClusterNode } from './distribution';
 
-/** Work on one of our nodes, in a cluster that was made elsewhere. */
+/** Work on one of Slipway's nodes, in a cluster that was created elsewhere. */
 export interface TakeoverJob {
   cluster: Cluster;
   node: ClusterNode;
@@ -13,32 +13,32 @@ export interface TakeoverJob {
   activity: Activity;
 }
 
-/** The address that a cluster gives its own components for the API. */
+/** The API address that a cluster gives to its own components. */
 export interface SharedEndpoint {
   server: string;
-  /** As seen from our control plane. */
+  /** Whether it responds to Slipway's control-plane node. */
   answers: boolean;
 }
 
-/** What a control plane of ours allows in a cluster that was made elsewhere. Whatever acts may be run again. */
+/** Actions through Slipway's control plane in an external cluster. Each must be safe to repeat. */
 export interface Takeover {
   /** Adds a node with fresh credentials from `member`, and leaves the cluster's settings alone. */
   join(job: TakeoverJob, member: ClusterNode): Promise<void>;
-  /** Their names. `at` is the address of another member, to ask in place of the control plane's own. */
+  /** The members' names. `at` is the address of a member to query instead of the local one. */
   etcdMembers(controlPlane: GuestHandle, nodes: KubernetesNode[], at?: string): Promise<string[]>;
-  /** Absent where nodes find the control planes by themselves, as is `repoint`. */
+  /** Absent, like `repoint`, if nodes discover the control planes by themselves. */
   endpoint?(job: TakeoverJob): Promise<SharedEndpoint>;
-  /** Has a node ask the API at `to`. With `from`, only if it now asks one of those addresses. */
+  /** Points a node at the API at `to`. With `from`, only if it now uses one of those addresses. */
   repoint?(
     node: GuestHandle,
     move: { from?: string[]; to: string },
     activity: Activity,
   ): Promise<void>;
-  /** What the spec's settings would break or drop, as a control plane tells. Changes nothing. */
+  /** Finds what the spec's settings would break or remove, from a control plane. Read-only. */
   compare(job: TakeoverJob): Promise<Problem[]>;
-  /** `compare` covers the fixed settings, which the nodes have from the cluster and not from the spec. */
+  /** `compare` also checks the fixed settings, which nodes got from the cluster, not the spec. */
   comparesFixedSettings?: boolean;
-  /** Readies a node for the reconfiguration that makes it ours. The old API address may be dead. */
+  /** Prepares a node for the takeover's reconfiguration. The old API address may be unreachable. */
   prepare(job: TakeoverJob, member: ClusterNode): Promise<void>;
   /** Runs once every node is reconfigured. */
   finish?(api: KubernetesApi, activity: Activity): Promise<void>;

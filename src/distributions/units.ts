@@ -1,7 +1,7 @@
 import type { MachineRecord } from '../machines/record';
 import { descriptorOf } from './descriptors';
 
-/** The systemd units that do a machine's work, and whose journals explain its failures. */
+/** The machine's main systemd units, whose journals explain its failures. */
 export function unitsOf(record: MachineRecord): string[] {
   const { role, cluster } = record;
   if (role === 'balancer') return ['haproxy', 'keepalived'];

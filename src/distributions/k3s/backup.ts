@@ -11,13 +11,13 @@ import { TOKEN } from './service';
 /** The token decrypts the certificate authorities, which k3s keeps in its datastore. */
 export const KEY_FILES: KeyFiles = { paths: [TOKEN, '/etc/rancher'] };
 
-/** Prints the status 503 without a quorum. An etcd that is only full still has the newest data. */
+/** Prints status 503 if etcd has no quorum. A full etcd (NOSPACE) still has the newest data. */
 export const HEALTH_COMMAND = [
   ...['curl', '-sS', '--noproxy', '*', '--max-time', '15', '-o', '/dev/null'],
   ...['--write-out', '%{http_code}', 'http://127.0.0.1:2381/health?exclude=NOSPACE'],
 ];
 
-// k3s writes a folder of metadata beside the one with the snapshots.
+// k3s writes a metadata folder next to the snapshot folder.
 const SCRATCH = `${WORK_FOLDER}/backup`;
 const SNAPSHOTS = `${SCRATCH}/snapshots`;
 // These override the server's own settings for snapshots.
@@ -30,7 +30,7 @@ export const k3sBackup: BackupMethod = {
   async identityOf(keys) {
     const caHash = /^K10([\da-f]{64})::/.exec(fileInKeys(keys, TOKEN).toString())?.[1];
     if (caHash) return caHash;
-    throw damagedKeys(`${TOKEN} names no certificate authority`);
+    throw damagedKeys(`${TOKEN} has no certificate authority hash`);
   },
 
   isCutOff: async ({ shell }) => (await shell.attempt(HEALTH_COMMAND)).stdout === '503',
@@ -44,17 +44,17 @@ export const k3sBackup: BackupMethod = {
     const save = ['save', '--name=slipway', '--etcd-snapshot-compress=false', ...PLACE];
     await shell.run(['k3s', 'etcd-snapshot', ...save], { timeoutMs: 5 * MINUTE, hint });
 
-    // k3s also exits with 0 when it took no snapshot.
+    // k3s can exit with 0 without having taken a snapshot.
     const name = lastLines(await shell.run(['ls', SNAPSHOTS]), 1);
-    if (!name) throw new SlipwayError(`k3s took no snapshot on ${shell.machine}.`, { hint });
+    if (!name) throw new SlipwayError(`k3s did not take a snapshot on ${shell.machine}.`, { hint });
     try {
       yield* streamOutput(shell, ['cat', `${SNAPSHOTS}/${name}`], hint);
     } finally {
-      // Deleting it through k3s also takes it off the cluster's list of snapshots.
+      // Deleting the snapshot through k3s also removes it from the cluster's list of snapshots.
       await shell
         .attempt(['k3s', 'etcd-snapshot', 'delete', ...PLACE, name])
         .then(() => shell.run(['rm', '-rf', SCRATCH]))
-        .catch(() => activity.warn(`A snapshot stays in ${SCRATCH} on ${shell.machine}.`));
+        .catch(() => activity.warn(`A snapshot was left in ${SCRATCH} on ${shell.machine}.`));
     }
   },
 };

@@ -1,4 +1,4 @@
-/** What `backup.ts` does over SSH, for the timer on a server. */
+/** The steps of `backup.ts` as a script, for the backup timer on a server. */
 import { join } from 'shlex';
 import { bash } from '../../machines/backupTimer/bash';
 import type { BackupScript } from '../../machines/backupTimer/script';

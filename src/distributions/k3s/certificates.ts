@@ -6,7 +6,7 @@ import { PROGRAM } from './install';
 
 const DATA = '/var/lib/rancher/k3s';
 
-// Only those that every release makes. One that an upgrade left behind would be due for ever.
+// Only the certificates that every release creates. One left by an upgrade would always be due.
 const SERVER = [
   ...['serving-kube-apiserver', 'client-kube-apiserver', 'client-auth-proxy'],
   ...['client-controller', 'client-scheduler', 'client-k3s-cloud-controller'],
@@ -21,10 +21,10 @@ const AUTHORITIES = [
 ];
 const AGENT = ['client-kubelet', 'serving-kubelet', 'client-kube-proxy', 'client-k3s-controller'];
 
-/** Earlier releases may lack `k3s certificate`. They renew what is due when they start. */
+/** Earlier releases may lack `k3s certificate`. They renew expiring certificates at startup. */
 const FIRST_WITH_ROTATE = '1.23.1';
 
-// One command, so that a connection that breaks does not leave the server stopped.
+// A single command, so that a broken connection does not leave the server stopped.
 const ROTATE = [
   'systemctl stop k3s || exit 1',
   `${PROGRAM} certificate rotate`,

@@ -17,7 +17,7 @@ const RESERVED: Reserved = {
   'agent-token': TOKEN,
   'agent-token-file': TOKEN,
   server: use('api.address, or join.server'),
-  'cluster-init': 'Remove it: etcd is used unless there is a datastore.',
+  'cluster-init': 'Remove it. The cluster uses etcd unless the spec has a datastore.',
   'cluster-reset': REMOVE,
   'cluster-reset-restore-path': REMOVE,
   'node-name': MACHINE_NAME,
@@ -40,7 +40,7 @@ export function* checkConfig(
 ): Generator<Problem> {
   for (const [written, value] of Object.entries(config)) {
     const path = [...parent, written];
-    // With a plus, k3s adds to a list that another file has.
+    // A trailing plus sign makes k3s append to a list from another file.
     const key = written.replace(/\+$/, '');
     const fix = Object.hasOwn(RESERVED, key) ? RESERVED[key] : undefined;
     if (fix) {
@@ -64,6 +64,6 @@ function unknownK3sKey(path: SpecPath, key: string, known: ReadonlySet<string>):
     return warning(path, `${name} is for agents only. Move it to k3s.agentConfig.`);
   }
   const near = closest(key, known);
-  const advice = near ? didYouMean(near) : 'k3s ignores a key that it does not know.';
-  return warning(path, `${name} is not a k3s key that Slipway knows. ${advice}`, near);
+  const advice = near ? didYouMean(near) : 'k3s ignores unknown keys.';
+  return warning(path, `${name} is not a known k3s key. ${advice}`, near);
 }

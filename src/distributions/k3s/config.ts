@@ -7,10 +7,10 @@ import type { Cluster, JoinCredentials } from '../distribution';
 import { apiName, apiUrl, certificateNames } from '../endpoint';
 import { K3S_AGENT_KEYS } from './flags';
 
-/** k3s's own key, and the feature of a cluster that has it on without being asked. */
+/** Both a k3s config key and the name of the feature that turns it on by default. */
 export const SECRETS_ENCRYPTION = 'secrets-encryption';
 
-/** The features that the text of a server's `config.yaml` shows. */
+/** Detects the features in the text of a server's `config.yaml`. */
 export function featuresIn(config: string): string[] {
   return config.includes(`${SECRETS_ENCRYPTION}: true`) ? [SECRETS_ENCRYPTION] : [];
 }
@@ -31,7 +31,7 @@ function taintText({ key, value, effect }: Taint): string {
 }
 
 function serverSettings({ network }: ClusterSpec): RawConfig {
-  // No router knows the way back to a pod's IPv6 address.
+  // Masquerade, because routers have no route back to a pod's IPv6 address.
   const withFlannel = network.ipv6 && { 'flannel-ipv6-masq': true };
   const withoutFlannel = { 'flannel-backend': 'none', 'disable-network-policy': true };
   return {
@@ -47,7 +47,7 @@ function configText(spec: ClusterSpec, machine: AddressedMachine, membership: Ra
   const ours = {
     ...membership,
     'node-name': machine.name,
-    // Left to choose, the kubelet may take the floating API address for its own.
+    // Otherwise the kubelet may pick the API's virtual IP as its own address.
     'node-ip': nodeAddresses(machine).join(),
     ...(taints.length > 0 ? { 'node-taint': taints.map(taintText) } : {}),
     ...(machine.role === 'control-plane' ? serverSettings(spec) : {}),
@@ -89,7 +89,7 @@ export function restoringConfig(
   return serverConfig({ ...cluster, spec: { ...spec, k3s } }, machine, { token });
 }
 
-/** With no login to the API, labels can only be asked for by the kubelet. */
+/** Slipway has no access to an external cluster's API, so the kubelet must request the labels. */
 export function externalK3sConfig(
   spec: ClusterSpec,
   machine: AddressedMachine,

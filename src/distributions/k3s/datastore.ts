@@ -4,7 +4,7 @@ import { SlipwayError } from '../../support/errors';
 import type { Cluster, ClusterNode } from '../distribution';
 import { CONFIG, startWith } from './service';
 
-/** Other edits of the spec wait for their rolling update, so only one key is changed. */
+/** Changes only the datastore key, because other spec edits wait for their rolling update. */
 export async function updateDatastore(
   { datastore }: Cluster,
   node: ClusterNode,
@@ -13,7 +13,7 @@ export async function updateDatastore(
   if (!datastore) return;
   const config = parseDocument(await node.shell.readFile(CONFIG));
   if (config.errors.length > 0) {
-    throw new SlipwayError(`${CONFIG} on ${node.shell.machine} is not a k3s config.`, {
+    throw new SlipwayError(`${CONFIG} on ${node.shell.machine} is not a valid k3s config.`, {
       hint: 'Repair that file or replace the machine, then apply again.',
     });
   }

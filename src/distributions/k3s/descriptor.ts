@@ -26,9 +26,9 @@ const k3sConfig = raw({ wordsAreBooleans: true, fileModes: 'text' });
 const section = z.strictObject({
   config: optional(
     k3sConfig,
-    "Keys of k3s's `config.yaml` for servers. Those that agents understand go to agents too.",
+    "Settings for k3s's `config.yaml` on servers. Agents also get the keys that they support.",
   ),
-  agentConfig: optional(k3sConfig, "Keys of k3s's `config.yaml` for agents only."),
+  agentConfig: optional(k3sConfig, "Settings for k3s's `config.yaml` on agents only."),
 });
 
 export function serviceName(role: Role): string {
@@ -45,7 +45,7 @@ function spell(version: string): string | undefined {
 export const k3sDescriptor: Descriptor = {
   name: 'k3s',
   title: 'k3s',
-  summary: 'Light, with an ingress and local storage built in',
+  summary: 'Lightweight, with ingress and local storage built in',
   section: optional(section, 'Settings for k3s.'),
   resolve: ({ config = {}, agentConfig = {} }: Read<typeof section>): K3sSettings => ({
     config,
@@ -75,7 +75,7 @@ export const k3sDescriptor: Descriptor = {
     {
       pattern: /critical configuration value mismatch/,
       what: "the k3s settings of MACHINE differ from those of the cluster's other servers",
-      remedy: 'Give `k3s.config` and `network` the values that they have.',
+      remedy: 'Set `k3s.config` and `network` to the values that those servers use.',
     },
   ],
 };

@@ -37,7 +37,7 @@ export const k3s: Distribution = {
   rawSettings: (spec, { role }) => rawSettings(spec, role),
 
   features: {
-    // All servers must agree on it, and a cluster that was made elsewhere has chosen already.
+    // All servers must agree on this setting, and an external cluster has already chosen it.
     ofNewCluster: (spec) => (spec.join ? [] : [SECRETS_ENCRYPTION]),
 
     read: async ({ shell }) => featuresIn(await shell.readFile(CONFIG)),
@@ -83,7 +83,7 @@ export const k3s: Distribution = {
   joinExternal,
 
   addons(cluster) {
-    // Every k3s node has a load balancer of its own there, in front of all servers.
+    // Every k3s node runs a local load balancer on this port, in front of all servers.
     const network = ciliumIfChosen(cluster.spec, { apiHost: '127.0.0.1', apiPort: 6444 });
     return [...floatingAddress(cluster), ...network];
   },

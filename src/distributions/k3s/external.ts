@@ -1,4 +1,4 @@
-/** Joining a k3s cluster that was made elsewhere. */
+/** Joins a k3s cluster that was created elsewhere. */
 import type { ClusterSpec } from '../../spec/model';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';

@@ -1,10 +1,10 @@
-/** A k3s server that etcd has dropped joins again by itself, with the token that it still has. */
+/** A k3s server that was removed from etcd rejoins by itself, because it still has the token. */
 import type { Shell } from '../../machines/shell';
 import { isIpv4 } from '../../spec/addresses';
 
 export const FENCE_UNIT = 'slipway-fence.service';
 const UNIT_FILE = `/etc/systemd/system/${FENCE_UNIT}`;
-// systemd-networkd deletes the routes that it does not know, except for the kernel's.
+// systemd-networkd deletes routes that it did not create, unless they are marked as the kernel's.
 const CLEAR = 'ip route flush type blackhole proto kernel';
 
 function unitFor(addresses: string[]): string {

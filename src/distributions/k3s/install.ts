@@ -1,4 +1,4 @@
-/** Installs the k3s release itself, checked against its checksum, and not through a remote script. */
+/** Installs the k3s binary directly and verifies its checksum. No remote script is run. */
 import type { Preparation, Program } from '../../machines/preparation';
 import { proxyDropIn } from '../../machines/proxy';
 import type { GuestFile } from '../../machines/shell';
@@ -46,7 +46,7 @@ WantedBy=multi-user.target
   return { path: `/etc/systemd/system/${serviceName(role)}.service`, content, mode: '0644' };
 }
 
-/** Whether overlay mounts work depends on the storage and on the host's ZFS, so it is tried. */
+/** Tests an overlay mount, because support depends on the storage and on the host's ZFS. */
 function chooseSnapshotter(): string[] {
   const trial = '/var/lib/rancher/slipway-trial';
   const layers = `lowerdir=${trial}/lower,upperdir=${trial}/upper,workdir=${trial}/work`;

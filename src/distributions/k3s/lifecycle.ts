@@ -20,7 +20,7 @@ import { k3sTakeover } from './takeover';
 
 const ETCD_DATA = '/var/lib/rancher/k3s/server/db/etcd/member';
 
-// With another value a node would lose its data, or disagree with the others for good.
+// Changing one of these would make a node lose its data, or permanently disagree with the others.
 const FIXED_KEYS = [
   ...['snapshotter', 'secrets-encryption'],
   ...['cluster-dns', 'cluster-domain', 'flannel-backend'],
@@ -28,7 +28,7 @@ const FIXED_KEYS = [
 
 const membershipSchema = z.object({ server: z.string().optional(), token: z.string().optional() });
 
-/** The token that the node joined with. The one that started the cluster has none. */
+/** The token that the node joined with. The node that initialized the cluster has none. */
 async function joinToken(shell: Shell): Promise<string | undefined> {
   const text = await shell.readFile(CONFIG);
   try {
@@ -36,13 +36,13 @@ async function joinToken(shell: Shell): Promise<string | undefined> {
     return server && token;
   } catch {
     // The parser's message could quote the token.
-    throw new SlipwayError(`${CONFIG} on ${shell.machine} is not a k3s config.`, {
+    throw new SlipwayError(`${CONFIG} on ${shell.machine} is not a valid k3s config.`, {
       hint: 'Repair that file or replace the machine, then apply again.',
     });
   }
 }
 
-/** A machine that hangs is a common reason to replace it. */
+/** The machine may be hung, since that is a common reason to replace it. */
 function answers(shell: Shell, activity: Activity): Promise<boolean> {
   return shell.run(['true']).then(
     () => true,
@@ -57,8 +57,10 @@ function answers(shell: Shell, activity: Activity): Promise<boolean> {
 async function refuseUnseenMember(shell: Shell): Promise<void> {
   if (!(await shell.exists(PROGRAM)) || !(await shell.exists(ETCD_DATA))) return;
   throw new SlipwayError(
-    `${shell.machine} has joined etcd but has no Node, through which alone k3s drops a member.`,
-    { hint: 'Apply again once `kubectl get nodes` shows it. Stopping it could cost the quorum.' },
+    `${shell.machine} has joined etcd but has no Node object, which k3s needs to remove the etcd member.`,
+    {
+      hint: 'Apply again once `kubectl get nodes` lists the machine. If you stop it now, etcd could lose quorum.',
+    },
   );
 }
 
@@ -76,8 +78,8 @@ export const k3sLifecycle: Lifecycle = {
   takeover: k3sTakeover,
   mayBeEtcdMember: ({ shell }) => shell.exists(ETCD_DATA),
 
-  // k3s drops the etcd member when its Node goes. The server then exits, and would rejoin if it
-  // could start again. Stopping it first would cost a pair its quorum.
+  // k3s removes the etcd member when its Node is deleted. The server then exits, and would rejoin
+  // if it could restart. Stopping it first would make a two-member etcd lose quorum.
   async removeEtcdMember({ guest, isRegistered }, activity) {
     if (!guest) return;
     if (!(await answers(guest.shell, activity))) return 'may-rejoin';

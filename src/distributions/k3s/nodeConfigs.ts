@@ -3,7 +3,7 @@ import { documentsIn, type NodeConfigs } from '../nodeConfigs';
 import { k3sConfig, SECRETS_ENCRYPTION } from './config';
 import { CONFIG } from './service';
 
-/** All that config.ts may add to the raw settings. */
+/** Every key that config.ts may add to the raw settings. */
 const OWN_KEYS = [
   ...['server', 'token', 'cluster-init', 'datastore-endpoint', 'tls-san', SECRETS_ENCRYPTION],
   ...['node-name', 'node-ip', 'node-taint', 'cluster-cidr', 'service-cidr'],
@@ -15,7 +15,7 @@ export const k3sConfigs: NodeConfigs = {
     const text = await shell.readFile(CONFIG);
     const key = machine.role === 'control-plane' ? 'k3s.config' : 'k3s.agentConfig';
     const content = documentsIn(text)[0] ?? text;
-    // A new password is written apart from the other keys.
+    // A new datastore password is written separately from the other keys.
     return [
       { name: CONFIG, key, content, volatileKeys: ['datastore-endpoint'], ownKeys: OWN_KEYS },
     ];

@@ -11,7 +11,7 @@ import { revealedLogins, type ContainerRuntime, type RevealedLogin } from '../co
 import { serviceName } from './descriptor';
 
 const REGISTRIES = '/etc/rancher/k3s/registries.yaml';
-// A login that the user added by hand has the same form as Slipway's.
+// Marks Slipway's credentials, since those that the user added by hand have the same form.
 const LOGINS_MARK = '# Slipway keeps the logins in this file up to date.\n';
 
 export function registriesFile(urls: Record<string, string>, logins: RevealedLogin[]): GuestFile[] {
@@ -30,7 +30,7 @@ const ownRegistriesSchema = z.strictObject({
   configs: z.record(z.string(), z.strictObject({ auth: authSchema })).optional(),
 });
 
-/** Undefined for a file that has more than Slipway writes. */
+/** Undefined if the file contains anything that Slipway does not write. */
 function ownRegistries(content: string): Record<string, string> | undefined {
   const document = parseDocument(content);
   if (document.errors.length > 0) return undefined;

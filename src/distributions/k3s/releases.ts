@@ -24,10 +24,10 @@ async function readChannels(download: Download): Promise<Map<string, string>> {
 export async function newestK3s(minor: string, download: Download): Promise<string> {
   const latest = (await readChannels(download)).get(minor);
   if (latest) return latest;
-  throw new SlipwayError(`${CHANNELS} names no release of ${minor}.`);
+  throw new SlipwayError(`${CHANNELS} lists no release of ${minor}.`);
 }
 
-/** The channels may lag, and a download may fail, so it takes both to call a release missing. */
+/** A release is missing only if both checks say so: channels can lag, and downloads can fail. */
 export async function checkK3sRelease(
   version: string,
   download: Download,

@@ -34,7 +34,7 @@ export const k3sRestore: RestoreMethod = {
     await shell.run(['systemctl', 'disable', unit]);
     await shell.run(['systemctl', 'stop', unit]);
     if (record.role !== 'control-plane') return;
-    // k3s refuses to start on keys that are newer than those in its datastore.
+    // k3s refuses to start if its key files are newer than the keys in its datastore.
     for (const name of ['db', 'tls', 'cred', 'token'])
       await setAside(shell, `${SERVER_FOLDER}/${name}`, keepIn);
   },
@@ -54,7 +54,7 @@ export const k3sRestore: RestoreMethod = {
         await shell.run(CLUSTER_RESET, { timeoutMs: DATA_TIME, logOutput: true, hint });
       });
     }
-    // The network policy controller makes k3s exit if the Node has an address that the machine lacks.
+    // The network policy controller makes k3s exit if the Node's address is not on the machine.
     const first = mayHaveMoved
       ? restoringConfig(cluster, machine, token, WITHOUT_POLICIES)
       : config;
@@ -63,7 +63,7 @@ export const k3sRestore: RestoreMethod = {
     if (first !== config) await startWith(node, config, activity);
   },
 
-  // A name is tied to the password of the machine that first used it.
+  // k3s ties a node name to the password of the machine that first used the name.
   async releaseNames(api, names, signal) {
     for (const name of names)
       await api.deleteIfPresent(`${SECRETS}/${name}.node-password.k3s`, signal);

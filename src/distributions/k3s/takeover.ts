@@ -1,4 +1,4 @@
-/** A k3s node learns of all servers once it has joined, so it outlives the one that it joined through. */
+/** A k3s node discovers all servers after joining, so it does not depend on the first one. */
 import type { Problem, RawConfig } from '../../spec/model';
 import { error } from '../../spec/problems';
 import { toYaml } from '../../support/config';
@@ -11,10 +11,10 @@ import { k3sConfig } from './config';
 import { joinExternal } from './external';
 import { concealToken, CONFIG, TOKEN } from './service';
 
-/** k3s drops a member with its Node, and so has none without one. */
+/** k3s removes an etcd member along with its Node, so every member has a Node with this label. */
 const ETCD_LABEL = 'node-role.kubernetes.io/etcd';
 
-/** By the spec's key under `network`. k3s turns away a server whose values differ from the cluster's. */
+/** Maps `network` keys to k3s keys. k3s rejects a server whose values differ from the cluster's. */
 const NETWORK_KEYS = {
   podCidr: 'cluster-cidr',
   serviceCidr: 'service-cidr',
@@ -44,7 +44,7 @@ export const k3sTakeover: Takeover = {
       if ((key === 'podCidr' || key === 'serviceCidr') && typeof stored === 'string')
         return compareCidrs(cluster.spec.network, key, { name: own, value: stored });
       const value = stored === undefined ? `no ${own}` : `${own} ${JSON.stringify(stored)}`;
-      const message = `The cluster runs with ${value}, which cannot change. Put \`network.${key}\` back as it was when ${node.machine.name} joined.`;
+      const message = `The cluster runs with ${value}, which cannot change. Revert \`network.${key}\` to the value that it had when ${node.machine.name} joined.`;
       return [error(['network', key], message)];
     });
   },

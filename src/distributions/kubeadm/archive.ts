@@ -1,4 +1,4 @@
-/** The Kubernetes project's apt archives, of which each minor version has its own. */
+/** The Kubernetes project's apt repositories. Each minor version has its own. */
 import { compare } from 'semver';
 import type { AptRepository } from '../../machines/preparation';
 import type { Download } from '../../machines/system';
@@ -17,7 +17,7 @@ export function kubernetesRepository(version: string): AptRepository {
     url,
     isFlat: true,
     keyUrl: `${url}Release.key`,
-    // All archives share one key, whose expiry is extended only in those that get releases.
+    // All repositories share one key, but only those that still get releases extend its expiry.
     newestKey: {
       releaseUrl: 'https://dl.k8s.io/release/stable.txt',
       url: `${archiveOf('MINOR')}Release.key`,
@@ -34,5 +34,5 @@ export async function checkKubeadmRelease(
   const releases = [...index.matchAll(KUBEADM_VERSIONS)].map(([, number]) => `v${number}`);
   if (releases.length === 0 || releases.includes(version)) return undefined;
   const newest = releases.sort(compare).at(-1);
-  return `The apt archive of Kubernetes has no release ${version}. Its newest is ${newest}.`;
+  return `The Kubernetes apt repository has no release ${version}. Its newest release is ${newest}.`;
 }

@@ -1,4 +1,4 @@
-/** Asks etcd's own HTTP gateway, which needs neither etcdctl nor a working API server. */
+/** Uses etcd's HTTP gateway, which needs neither etcdctl nor a working API server. */
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { KeyFiles } from '../../machines/keyFiles';
@@ -9,13 +9,13 @@ import type { BackupMethod } from '../backupMethod';
 import { fileInKeys } from '../keysTar';
 import { gatewayCall } from './etcd';
 
-/** `kubeadm upgrade` leaves a whole copy of etcd in `tmp`. */
+/** `kubeadm upgrade` leaves a full copy of etcd's data in `tmp`. */
 export const KEY_FILES: KeyFiles = {
   paths: ['/etc/kubernetes'],
   excluded: ['/etc/kubernetes/tmp'],
 };
 
-/** kubeadm makes it only for a member of etcd. The manifest may be moved away during a repair. */
+/** kubeadm creates this only for an etcd member. The manifest may be moved away during a repair. */
 export const PEER_CERTIFICATE = '/etc/kubernetes/pki/etcd/peer.crt';
 export const ETCD_MANIFEST = '/etc/kubernetes/manifests/etcd.yaml';
 
@@ -33,9 +33,9 @@ function pieceIn(line: string, hint: string): Buffer {
   try {
     return Buffer.from(pieceSchema.parse(JSON.parse(line)).result.blob, 'base64');
   } catch {
-    // A line that was cut short holds the cluster's data, so only etcd's own error is shown.
+    // A truncated line contains cluster data, so only etcd's own error is shown.
     const evidence = line.startsWith('{"error"') ? line : undefined;
-    throw new SlipwayError('etcd broke off its snapshot.', { evidence, hint });
+    throw new SlipwayError('etcd stopped sending its snapshot before the end.', { evidence, hint });
   }
 }
 

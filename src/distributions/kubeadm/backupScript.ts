@@ -1,4 +1,4 @@
-/** What `backup.ts` does over SSH, for the timer on a control plane. */
+/** The steps of `backup.ts` as a script, for the backup timer on a control-plane node. */
 import { join } from 'shlex';
 import { bash } from '../../machines/backupTimer/bash';
 import type { BackupScript } from '../../machines/backupTimer/script';

@@ -26,7 +26,7 @@ const KUBELET_CLIENT: CertificateFile = {
   path: `${KUBELET_PKI}/kubelet-client-current.pem`,
   renewedBy: 'owner',
 };
-/** It has a certificate of its own only on the first control plane, if rotation is turned off. */
+/** This file embeds a certificate only on the first control plane, and only if rotation is off. */
 const KUBELET_CONF = kubeconfigFile('kubelet');
 
 function kubeconfigFile(user: string): CertificateFile {
@@ -39,7 +39,7 @@ function pkiFile(file: string, renewedBy: CertificateFile['renewedBy']): Certifi
   return { name: file.replace('/', '-'), path: `${FOLDER}/pki/${file}.crt`, renewedBy };
 }
 
-/** Without a config, kubeadm asks the API for one, and forgets the validity period if that is down. */
+/** Without a config file, kubeadm asks the API, and loses the validity period if it is down. */
 async function runKubeadm(
   { cluster, issuer: { shell, machine, record } }: RenewalJob,
   args: string[],
@@ -55,18 +55,18 @@ async function runKubeadm(
   return output;
 }
 
-/** A kubelet whose certificate has expired cannot ask for another, and does not even start. */
+/** A kubelet with an expired certificate cannot request a new one, and does not even start. */
 async function reissueKubeletCertificate(job: RenewalJob): Promise<void> {
   const { shell, record } = job.node;
   const identity = ['--org', 'system:nodes', '--client-name', `system:node:${record.name}`];
-  // A year, like those that the cluster signs for kubelets.
+  // One year, like the certificates that the cluster signs for kubelets.
   const args = ['kubeconfig', 'user', ...identity, '--validity-period', '8760h'];
   const kubeconfig = await runKubeadm(job, args, false);
   if (job.due.some(({ name }) => name === KUBELET_CONF.name))
     await shell.writeFile({ path: KUBELET_CONF.path, content: kubeconfig, mode: '0600' });
   const access = readGuestKubeconfig(kubeconfig, job.issuer.record.name);
   const content = `${access.clientCertificate?.trim()}\n${access.clientKey?.trim()}\n`;
-  // The kubelet goes on rotating only while its current certificate is a link.
+  // The kubelet keeps rotating its certificate only while the current one is a symlink.
   const path = `${KUBELET_PKI}/kubelet-client-${Date.now()}.pem`;
   await shell.writeFile({ path, content, mode: '0600' });
   await shell.run(['ln', '-sf', path, KUBELET_CLIENT.path]);

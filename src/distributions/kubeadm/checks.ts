@@ -27,7 +27,7 @@ export function checkReservedKeys({ spec }: CheckContext): Iterable<Problem> {
 
 function refusePrerelease({ version }: ClusterSpec): Problem[] {
   if (!version || !prerelease(version)) return [];
-  const message = `${version} is a prerelease, and kubeadm is installed from the archive of stable releases. Use one of those, such as ${minorOf(version)} once it is out.`;
+  const message = `${version} is a prerelease, but Slipway installs kubeadm from the apt repository of stable releases. Use a stable release, such as ${minorOf(version)} once it is published.`;
   return [{ severity: 'error', code: 'spec', path: ['version'], message }];
 }
 
@@ -38,7 +38,9 @@ function checkUnusedPatches({ kubeadm, join, network }: ClusterSpec): Problem[] 
   return written.flatMap(([key]) => {
     const isForInit = join && key !== 'joinConfiguration';
     if (!isForInit && (network.kubeProxy || key !== 'kubeProxyConfiguration')) return [];
-    const cause = isForInit ? '`join`, where the other cluster decides' : '`kubeProxy: false`';
+    const cause = isForInit
+      ? '`join`, because the existing cluster provides these settings'
+      : '`kubeProxy: false`';
     return error(['kubeadm', key], `\`kubeadm.${key}\` has no effect with ${cause}. Remove it.`);
   });
 }

@@ -14,7 +14,7 @@ const KUBEADM_API = 'kubeadm.k8s.io/v1beta4';
 export interface JoinSecrets {
   token: string;
   caCertHash?: string;
-  /** Unlocks the cluster's certificates for a new control plane. */
+  /** Decrypts the cluster's uploaded certificates for a new control-plane node. */
   certificateKey?: string;
 }
 
@@ -26,20 +26,20 @@ export function rawSettings({ kubeadm }: ClusterSpec, role: Role): unknown {
 
 function nodeRegistration(spec: ClusterSpec, machine: AddressedMachine): RawConfig {
   const usesKine = machine.role === 'control-plane' && datastoreKind(spec) !== undefined;
-  // With no login to an external cluster's API, labels can only be asked for by the kubelet.
+  // Slipway has no access to an external cluster's API, so the kubelet must request the labels.
   const labels = Object.entries(spec.join ? machine.entry.settings.labels : {});
   const value = labels.map((label) => label.join('=')).join(',');
   return {
     name: machine.name,
     criSocket: 'unix:///run/containerd/containerd.sock',
-    // An empty list, unlike none, lets control planes run workloads.
+    // An empty list, unlike an absent one, lets control planes run workloads.
     taints: machine.entry.settings.taints,
-    // Left to choose, the kubelet may take the floating API address for its own.
+    // Otherwise the kubelet may pick the API's virtual IP as its own address.
     kubeletExtraArgs: [
       { name: 'node-ip', value: nodeAddresses(machine).join() },
       ...(value ? [{ name: 'node-labels', value }] : []),
     ],
-    // That check asks over plain HTTP, and kine speaks only gRPC.
+    // That check uses plain HTTP, and kine supports only gRPC.
     ...(usesKine ? { ignorePreflightErrors: ['ExternalEtcdVersion'] } : {}),
   };
 }

@@ -1,4 +1,4 @@
-/** The ConfigMaps in which kubeadm keeps what a cluster's nodes share. */
+/** The ConfigMaps in which kubeadm stores cluster-wide settings. */
 import { z } from 'zod';
 import { KubernetesError } from '../../kubernetes/api';
 import { retryWhileTransient } from '../../kubernetes/waits';
@@ -24,7 +24,7 @@ function pathOf({ namespace, name }: Entry): string {
   return `/api/v1/namespaces/${namespace}/configmaps/${name}`;
 }
 
-/** Undefined when the cluster lacks it. */
+/** Undefined if the cluster does not have the entry. */
 export async function readEntry({ api, activity }: Source, at: Entry): Promise<string | undefined> {
   try {
     return configMapSchema.parse(await api.get(pathOf(at), activity.signal)).data[at.entry];
@@ -40,7 +40,7 @@ export function editEntry(
   edit: (text: string) => string,
 ): Promise<void> {
   const { api, activity } = source;
-  const wait = { what: `the API to change the ConfigMap ${at.name}`, hint: 'Apply again.' };
+  const wait = { what: `the API to update the ConfigMap ${at.name}`, hint: 'Apply again.' };
   return retryWhileTransient(wait, activity, async () => {
     const text = await readEntry(source, at);
     if (text === undefined || edit(text) === text) return;

@@ -35,8 +35,8 @@ const section = z.strictObject({
 export const kubeadmDescriptor: Descriptor = {
   name: 'kubeadm',
   title: 'kubeadm',
-  summary: 'Upstream Kubernetes, with nothing but a pod network added',
-  section: optional(section, 'Patches for the configuration that kubeadm gets.'),
+  summary: 'Upstream Kubernetes, with only a pod network added',
+  section: optional(section, 'Patches for the configuration that Slipway passes to kubeadm.'),
   resolve: (written: Read<typeof section>): KubeadmPatches => ({
     clusterConfiguration: written.clusterConfiguration ?? {},
     initConfiguration: written.initConfiguration ?? {},
@@ -52,7 +52,7 @@ export const kubeadmDescriptor: Descriptor = {
     },
   },
   podNetwork: { podCidr: '10.244.0.0/16', serviceCidr: '10.96.0.0/12' },
-  // 1700 MiB is what kubeadm's own preflight check asks for.
+  // kubeadm's own preflight check requires 1700 MiB.
   nodes: { minimum: { controlPlane: size(2, 1700, 4), worker: size(1, 512, 4) } },
   checkSection: checkReservedKeys,
   check: checkKubeadm,

@@ -70,7 +70,7 @@ export const kubeadm: Distribution = {
   async init(cluster, { machine, shell }, activity) {
     if (!(await shell.exists(JOINED_MARKER))) {
       await startKine(cluster, shell, activity);
-      // A control plane talks to itself, so it starts before anything holds the floating address.
+      // A control plane uses its own API server, so it can start before the virtual IP is up.
       await pointName(shell, apiName(cluster), machine.address);
       await runKubeadm(
         shell,

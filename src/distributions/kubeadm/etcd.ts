@@ -1,4 +1,4 @@
-/** etcd's members, through the JSON gateway of a control plane, which needs no etcdctl. */
+/** Manages etcd members through a control plane's JSON gateway, which needs no etcdctl. */
 import { z } from 'zod';
 import type { Shell } from '../../machines/shell';
 import type { Activity } from '../../support/activity';
@@ -38,13 +38,13 @@ export async function listEtcdMembers(shell: Shell, at?: string): Promise<string
   const reply = await call(shell, 'list', {}, at);
   const members = membersIn(reply);
   if (members) return members.map(({ ID, name }) => name ?? BigInt(ID).toString(16));
-  throw new SlipwayError(`etcd did not list its members to ${shell.machine}.`, {
+  throw new SlipwayError(`Cannot list the etcd members from ${shell.machine}.`, {
     evidence: reply,
     hint: `See etcd's log under /var/log/pods on ${at ?? shell.machine}.`,
   });
 }
 
-/** etcd refuses while the removal would cost it its quorum, and for a moment after any change. */
+/** etcd refuses a removal that would break quorum, and any removal just after another change. */
 export function removeEtcdMember(
   survivor: Shell,
   name: string,
@@ -52,9 +52,9 @@ export function removeEtcdMember(
   at?: string,
 ): Promise<void> {
   const wait = {
-    what: `etcd on ${survivor.machine} to drop the member ${name}`,
+    what: `etcd on ${survivor.machine} to remove the member ${name}`,
     timeoutMs: 2 * MINUTE,
-    hint: 'Check that the other control planes are well, then apply again.',
+    hint: 'Check that the other control planes are healthy, then apply again.',
     signal: activity.signal,
     onWait: activity.status,
   };

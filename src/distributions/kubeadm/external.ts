@@ -1,4 +1,4 @@
-/** Joining a kubeadm cluster that was made elsewhere. */
+/** Joins a kubeadm cluster that was created elsewhere. */
 import { pointName } from '../../machines/hostsFile';
 import { INTERNAL_DOMAIN } from '../../machines/proxy';
 import type { Shell } from '../../machines/shell';
@@ -14,26 +14,29 @@ export function parseJoinSecret(secret: string, role: Role, activity: Activity):
   const caCertHash = /\bsha256:[0-9a-f]{64}\b/.exec(secret)?.[0];
   const certificateKey = /--certificate-key[\s=\\]+([0-9a-f]{64})\b/.exec(secret)?.[1];
   if (!token) {
-    throw new SlipwayError('`join.token` holds no kubeadm bootstrap token.', {
+    throw new SlipwayError('`join.token` does not contain a kubeadm bootstrap token.', {
       hint: 'Put the output of `kubeadm token create --print-join-command` in it.',
     });
   }
   if (role === 'control-plane' && !certificateKey) {
-    throw new SlipwayError('`join.token` holds no certificate key, which a control plane needs.', {
-      hint: 'Add `--certificate-key KEY` to it, with the key from `kubeadm init phase upload-certs --upload-certs`.',
-    });
+    throw new SlipwayError(
+      '`join.token` has no certificate key, which a control-plane node needs to join.',
+      {
+        hint: 'Add `--certificate-key KEY` to it, with the key from `kubeadm init phase upload-certs --upload-certs`.',
+      },
+    );
   }
   activity.conceal(token);
   activity.conceal(certificateKey ?? '');
   if (!caCertHash) {
     activity.warn(
-      "`join.token` has no CA hash, so only the token's signature vouches for the cluster.",
+      "`join.token` has no CA hash, so the cluster's identity is verified only by the token's signature.",
     );
   }
   return { token, caCertHash, certificateKey };
 }
 
-/** A cluster that Slipway made tells new nodes to use a name that is in no DNS. */
+/** A cluster that Slipway created gives new nodes an API name that is not in DNS. */
 export async function learnApiName(shell: Shell, server: URL): Promise<void> {
   const url = `${server.origin}/api/v1/namespaces/kube-public/configmaps/cluster-info`;
   const info = await shell.run(['curl', '-ksS', '--max-time', '10', url], {

@@ -1,4 +1,4 @@
-/** A takeover uploads the spec's configs. This finds what that would break, or drop unasked. */
+/** A takeover uploads the spec's configs. This finds what that would break or silently remove. */
 import { compare, minor, valid } from 'semver';
 import type { ClusterCidrs, Network, Problem, RawConfig } from '../../spec/model';
 import { error } from '../../spec/problems';
@@ -17,11 +17,11 @@ const SECTIONS = [
   { key: 'kubeProxyConfiguration', part: 'proxy', at: PROXY_CONFIG },
 ] as const;
 
-/** A takeover replaces these, or they follow from another key. */
+/** A takeover replaces these keys, or they are derived from another key. */
 const REPLACED =
   /^(apiVersion|clusterName|controlPlaneEndpoint|apiServer\.certSANs|proxy\.disabled|clusterCIDR)$/;
 
-/** With another value, nodes would lose their data or each other. */
+/** Changing one of these would make nodes lose their data or their connection to each other. */
 const FIXED = /^(networking\.|certificatesDir$|etcd\.(external\.|local\.dataDir$)|clusterDNS$)/;
 
 const NETWORK_KEYS: Record<string, keyof ClusterCidrs> = {
@@ -42,12 +42,12 @@ function checkVersion({ kubernetesVersion: stored }: RawConfig, version: string)
 
 function refuseFixed(network: Network, section: string, { key, from }: Detail): Problem[] {
   const ownKey = NETWORK_KEYS[key];
-  // A CNI with its own address management needs no pod subnet, and takes no notice of one.
+  // A CNI with its own IPAM needs no pod subnet, and ignores one that is set.
   if (ownKey && isUnset(from)) return [];
   if (ownKey) return compareCidrs(network, ownKey, { name: key, value: String(from) });
   const path = ['kubeadm', section, ...key.split('.')];
   const remedy = isUnset(from) ? 'Remove it' : `Set it to ${JSON.stringify(from)}`;
-  const message = `The cluster has another value for \`${path.join('.')}\`, which cannot change. ${remedy}.`;
+  const message = `The cluster has a different value for \`${path.join('.')}\`, which cannot change. ${remedy}.`;
   return [error(path, message)];
 }
 
@@ -63,8 +63,8 @@ function checkSection(
   const dropped = differing
     .filter(({ key, from }) => !FIXED.test(key) && !asked.includes(key) && !isUnset(from))
     .map(({ key }) => `\`${key}\``);
-  // Their values may be secrets.
-  const message = `The cluster has its own ${listInWords(dropped)}, which the spec would undo. Copy from the ConfigMap ${at.name} to \`kubeadm.${section}\`, or give another value there.`;
+  // Only the keys are listed, because their values may be secrets.
+  const message = `The cluster has custom settings that the spec would reset: ${listInWords(dropped)}. Copy them from the ConfigMap ${at.name} to \`kubeadm.${section}\`, or set different values there.`;
   return [
     ...differing
       .filter(({ key }) => FIXED.test(key))

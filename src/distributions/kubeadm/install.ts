@@ -19,7 +19,7 @@ export const PROGRAMS = ['kubelet', 'kubeadm', 'kubectl'];
 const SYSCTLS = '/etc/sysctl.d/90-slipway.conf';
 const CONTAINERD_TEMPLATE = `${WORK_FOLDER}/containerd.toml`;
 
-// Debian 13 has containerd 1.7, which Kubernetes drops in 1.38.
+// Debian 13 has containerd 1.7, which Kubernetes stops supporting in 1.38.
 const NEEDS_CONTAINERD_2 = '>=1.38.0-0';
 const dockerRepository: AptRepository = {
   name: 'docker',
@@ -28,7 +28,7 @@ const dockerRepository: AptRepository = {
   keyUrl: 'https://download.docker.com/linux/debian/gpg',
 };
 
-// Format 2 is read by containerd 1 and 2. Debian's own file looks for CNI plugins elsewhere.
+// containerd 1 and 2 both read format 2. Debian's own file looks for CNI plugins elsewhere.
 const containerdConfig = `version = 2
 
 [plugins."io.containerd.grpc.v1.cri"]
@@ -53,7 +53,7 @@ const systemFiles: GuestFile[] = [
   { path: '/etc/modules-load.d/slipway.conf', content: 'overlay\nbr_netfilter\n', mode: '0644' },
 ];
 
-/** A forwarding kernel ignores router advertisements. No node needs them, since its gateway is fixed. */
+/** Forwarding makes the kernel ignore router advertisements. Nodes have a static gateway anyway. */
 function sysctlFile({ ipv6 }: Machine): GuestFile {
   const keys = [
     ...['net.ipv4.ip_forward', 'net.bridge.bridge-nf-call-iptables'],
@@ -86,7 +86,7 @@ function pinned(programs: string[], version: string): string[] {
   return programs.map((program) => `${program}=${version.slice(1)}-*`);
 }
 
-/** kubeadm goes first, since it upgrades the control plane before the kubelet may follow. */
+/** kubeadm is upgraded first, because it must upgrade the control plane before the kubelet. */
 export function kubeadmUpgrade({ version }: PlannedCluster): Partial<Preparation> {
   return {
     repositories: [kubernetesRepository(version)],

@@ -9,7 +9,7 @@ function find(pattern: RegExp, output: string, what: string, member: ClusterNode
   const value = pattern.exec(output)?.[1];
   if (value) return value;
   throw new SlipwayError(`kubeadm on ${member.machine.name} did not print ${what}.`, {
-    hint: 'Check that it is the version that the spec names, then apply again.',
+    hint: 'Check that its kubeadm version matches the spec, then apply again.',
   });
 }
 
@@ -21,7 +21,7 @@ async function uploadCertificates(content: string, member: ClusterNode): Promise
   return find(/^([0-9a-f]{64})$/m, await member.shell.run(upload), 'a certificate key', member);
 }
 
-/** Asks a running control plane for what one new node needs to join. `config` names its certificates. */
+/** Gets one node's join secrets from a running control plane. `config` locates the certificates. */
 export async function issueJoinSecrets(
   cluster: Cluster,
   member: ClusterNode,

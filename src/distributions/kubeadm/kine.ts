@@ -18,18 +18,18 @@ const LOOPBACK = '127.0.0.1:2379';
 /** The feature of a cluster whose kine listens on a socket that only root can open. */
 export const KINE_SOCKET = 'kine-socket';
 
-/** All control planes share the API server's settings, so a cluster keeps what it began with. */
+/** All control planes share the API server's settings, so a cluster keeps its original choice. */
 function hasSocket({ features }: PlannedCluster): boolean {
   return features?.includes(KINE_SOCKET) ?? false;
 }
 
-// The API server has the folder mounted, and would not see one that was recreated.
+// The API server mounts this folder, and would not see it if it were recreated.
 const socketFolder = `RuntimeDirectory=kine
 RuntimeDirectoryMode=0700
 RuntimeDirectoryPreserve=yes
 `;
 
-// By default kine and its metrics are open to the whole network, with no login.
+// By default, kine and its metrics are open to the whole network without authentication.
 function unitOf(cluster: PlannedCluster): string {
   const [address, folder] = hasSocket(cluster)
     ? [`unix://${SOCKET}`, socketFolder]
@@ -60,7 +60,7 @@ export async function readKineFeatures(shell: Shell): Promise<string[]> {
   return unit.includes(SOCKET) ? [KINE_SOCKET] : [];
 }
 
-/** The part of kubeadm's ClusterConfiguration that leads the API server to kine. */
+/** The part of kubeadm's ClusterConfiguration that points the API server at kine. */
 export function kineConfiguration(cluster: PlannedCluster): RawConfig {
   if (!datastoreKind(cluster.spec)) return {};
   if (!hasSocket(cluster)) return { etcd: { external: { endpoints: [`http://${LOOPBACK}`] } } };
@@ -84,7 +84,7 @@ export function kinePreparation(cluster: PlannedCluster, arch: Architecture): Pa
   };
 }
 
-/** Does nothing on a machine that was given no datastore. */
+/** Does nothing if the cluster has no datastore. */
 export async function startKine(cluster: Cluster, shell: Shell, activity: Activity): Promise<void> {
   const { datastore } = cluster;
   if (!datastore) return;

@@ -39,8 +39,8 @@ export const kubeadmLifecycle: Lifecycle = {
       const { cluster, node, activity } = job;
       if (node.machine.role === 'control-plane') await reconfigureControlPlane(job);
       else await pointName(node.shell, apiName(cluster), cluster.apiAddress);
-      // At an unchanged version, this brings the node in line with the config that was uploaded,
-      // and puts a control plane's old manifests back if the new ones do not work.
+      // At an unchanged version, this applies the uploaded config to the node. It also reverts
+      // a control plane's manifests if the new ones do not work.
       await kubeadm(node.shell, 'upgrade', 'node');
       await startUnit(node.shell, 'kubelet', activity);
     },
@@ -54,7 +54,7 @@ export const kubeadmLifecycle: Lifecycle = {
       await installOverSsh(shell, cluster.spec, machine, kubeadmUpgrade(cluster));
       const command = leads ? ['upgrade', 'apply', cluster.version, '--yes'] : ['upgrade', 'node'];
       activity.status('Waiting for kubeadm upgrade');
-      // What its checks refuse must not bind the cluster to the new version.
+      // Dry run first, so that a failed check does not commit the cluster to the new version.
       if (leads) await kubeadm(shell, ...command, '--dry-run');
       await commit();
       await kubeadm(shell, ...command);

@@ -73,7 +73,7 @@ export function addKubeadmNeeds(cluster: PlannedCluster, needs: Needs): Promise<
       needs.addImage(`${repository}/${name}:${version}`, 'Kubernetes');
     needs.addUnknown(
       'images',
-      `Only kubeadm ${version} can name its images of etcd, CoreDNS and pause. Put it on PATH and list again, or run \`kubeadm config images list --kubernetes-version ${version}\` on a computer that has it.`,
+      `Only kubeadm ${version} can list its etcd, CoreDNS and pause images. Put it on PATH and run the command again, or run \`kubeadm config images list --kubernetes-version ${version}\` on a computer that has it.`,
     );
   });
 }

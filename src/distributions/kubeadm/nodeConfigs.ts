@@ -1,4 +1,4 @@
-/** What `kubeadm init phase upload-config` and `kubeadm upgrade` write anew. */
+/** The configs that `kubeadm init phase upload-config` and `kubeadm upgrade` rewrite. */
 import { z } from 'zod';
 import type { RawConfig } from '../../spec/model';
 import { documentsIn, type ConfigSource, type NodeConfig, type NodeConfigs } from '../nodeConfigs';

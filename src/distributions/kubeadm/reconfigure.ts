@@ -1,4 +1,4 @@
-/** Gives a control plane, and what the cluster shares, the spec's settings. */
+/** Applies the spec's settings to a control-plane node and to the cluster-wide ConfigMaps. */
 import { KubernetesError, type KubernetesApi } from '../../kubernetes/api';
 import { retryWhileTransient } from '../../kubernetes/waits';
 import { WORK_FOLDER } from '../../machines/preparation';
@@ -53,7 +53,7 @@ export async function reissueServingCertificate(
 export async function reconfigureControlPlane(job: NodeJob): Promise<void> {
   const { cluster, node, api, activity } = job;
   await reissueServingCertificate(cluster, node);
-  // Every control plane uploads, since after a failed try any of them may be the only one to change.
+  // Every control plane uploads, because after a failed run any one may be the last left to update.
   await phase(node.shell, 'upload-config', 'all');
   if (!cluster.spec.network.kubeProxy) return;
   await phase(node.shell, 'addon', 'kube-proxy');

@@ -37,8 +37,8 @@ function tomlString(text: string): string {
 }
 
 /**
- * A header in hosts.toml would not do: containerd 1.7 does not send it to the token server of a
- * registry such as Docker Hub. An imported file would replace the plugin's whole section there.
+ * A header in hosts.toml does not work: containerd 1.7 does not send it to the token server of a
+ * registry such as Docker Hub. In 1.7, an imported file would replace the plugin's whole section.
  */
 export function withLogins(config: string, logins: RevealedLogin[]): string {
   const start = config.indexOf(LOGINS_START);
@@ -54,9 +54,9 @@ export function withLogins(config: string, logins: RevealedLogin[]): string {
   return [rest, rest.endsWith('\n') ? '' : '\n', LOGINS_START, ...lines, LOGINS_END].join('');
 }
 
-/** containerd passes over the keys that it does not know. Its output has the passwords. */
+/** Checks the config, since containerd ignores unknown keys. The output contains the passwords. */
 async function readsLogins(shell: Shell, path: string, logins: RevealedLogin[]): Promise<boolean> {
-  // The dump of containerd 2.0 leaves out what it migrates from format 2, and 1.7 has no `migrate`.
+  // containerd 2.0's `dump` omits what it migrates from format 2, and 1.7 has no `migrate`.
   for (const action of ['dump', 'migrate']) {
     const { exitCode, stdout } = await shell.attempt([
       'containerd',
@@ -84,9 +84,9 @@ async function writeLogins({ mirrors }: ClusterSpec, { shell }: ClusterNode): Pr
   }
   await shell.run(['rm', '-f', draft]);
   throw new SlipwayError(
-    `containerd on ${shell.machine} does not take the logins of \`mirrors.registries\`, so ${CONTAINERD_CONFIG} was left alone.`,
+    `containerd on ${shell.machine} did not accept the credentials in \`mirrors.registries\`, so Slipway did not change ${CONTAINERD_CONFIG}.`,
     {
-      hint: 'That file must have `version = 2` and no login of your own for the same host, and containerd must still know `registry.configs`. Correct it and apply again, or use image pull secrets.',
+      hint: 'That file must have `version = 2` and no credentials of your own for the same host. containerd must also still support `registry.configs`. Correct the problem and apply again, or use image pull secrets.',
     },
   );
 }

@@ -32,7 +32,7 @@ const LEAF_CERTIFICATES = [
   ...['apiserver', 'apiserver-kubelet-client', 'apiserver-etcd-client', 'front-proxy-client'],
   ...['etcd/server', 'etcd/peer', 'etcd/healthcheck-client'],
 ].flatMap((name) => [`${FOLDER}/pki/${name}.crt`, `${FOLDER}/pki/${name}.key`]);
-/** What kubeadm makes for one machine. */
+/** The files that kubeadm creates for each machine. */
 const NODE_FILES = [...KUBECONFIGS, `${FOLDER}/bootstrap-kubelet.conf`, ...LEAF_CERTIFICATES];
 
 const dataDirSchema = z.object({ etcd: z.object({ local: z.object({ dataDir: z.string() }) }) });
@@ -42,7 +42,7 @@ function dataDirOf({ kubeadm }: ClusterSpec): string {
   return configured?.etcd.local.dataDir ?? '/var/lib/etcd';
 }
 
-/** The authorities, and the user's own files that the API server reads, such as an encryption config. */
+/** The CAs, and the user's own files that the API server reads, such as an encryption config. */
 function isShared(path: string): boolean {
   const isLocal = [MANIFESTS, `${FOLDER}/tmp`].some((folder) => path.startsWith(`${folder}/`));
   return path.startsWith(`${FOLDER}/`) && !isLocal && !NODE_FILES.includes(path);
@@ -59,7 +59,7 @@ async function pullEtcdImage(shell: Shell, config: string): Promise<string> {
   await images('pull');
   const image = /^\S+\/etcd[:@]\S+$/m.exec(await images('list'))?.[0];
   if (image) return image;
-  throw new SlipwayError(`kubeadm on ${shell.machine} lists no image of etcd.`, {
+  throw new SlipwayError(`kubeadm on ${shell.machine} lists no etcd image.`, {
     hint: 'Check `etcd` in `kubeadm.clusterConfiguration`.',
   });
 }
@@ -68,7 +68,7 @@ async function restoreEtcd({ cluster, node }: InitJob, config: string): Promise<
   const { shell, machine } = node;
   const image = await pullEtcdImage(shell, config);
   const mount = `type=bind,src=${RESTORE_FOLDER},dst=${RESTORE_FOLDER},options=rbind:rw`;
-  // A container that a killed run left keeps its name.
+  // The name must be unique, because a killed run may have left its container behind.
   const inImage = (): string[] => [
     ...[...CTR, 'run', '--rm', '--mount', mount],
     ...[image, `slipway-restore-${Date.now()}`],
@@ -80,7 +80,7 @@ async function restoreEtcd({ cluster, node }: InitJob, config: string): Promise<
     ...[hasEtcdutl ? 'etcdutl' : 'etcdctl', 'snapshot', 'restore', SNAPSHOT_FILE],
     ...[`--data-dir=${RESTORE_FOLDER}/etcd`, `--name=${machine.name}`],
     ...[`--initial-cluster=${machine.name}=${peerUrl}`, `--initial-advertise-peer-urls=${peerUrl}`],
-    // With another cluster ID, a member of the old etcd that comes back is turned away.
+    // A new cluster ID makes etcd reject a member of the old cluster that comes back.
     `--initial-cluster-token=restore-${Date.now()}`,
     // Clients outside the cluster must not wait for revisions that they have seen already.
     ...['--bump-revision=1000000000', '--mark-compacted'],
@@ -88,7 +88,7 @@ async function restoreEtcd({ cluster, node }: InitJob, config: string): Promise<
   await shell.run([...inImage(), ...restore], {
     timeoutMs: DATA_TIME,
     logOutput: true,
-    hint: `Check that ${shell.machine} has room for two copies of the snapshot, then run the same command again.`,
+    hint: `Check that ${shell.machine} has enough free space for two copies of the snapshot, then run the same command again.`,
   });
   const dataDir = dataDirOf(cluster.spec);
   await shell.run(['mkdir', '-p', dataDir]);
@@ -114,12 +114,12 @@ export const kubeadmRestore: RestoreMethod = {
     return createHash('sha256').update(certificate).digest('hex');
   },
 
-  // `kubeadm init` uploads its settings, so the cluster need not reach kine as it did.
+  // `kubeadm init` uploads its settings, so the restored cluster can use a new kine endpoint.
   featuresFor: kineFeaturesOf,
 
-  // `kubeadm reset` would ask the cluster, and delete the user's own static pods.
+  // `kubeadm reset` is not used: it would call the cluster, and delete the user's static pods.
   async reset({ spec, node: { shell, record }, keepIn, activity }) {
-    // With these gone, the kubelet waits for kubeadm as it does on a new machine.
+    // Without these files, the kubelet waits for kubeadm as it does on a new machine.
     const kubelet = ['/var/lib/kubelet/config.yaml', '/var/lib/kubelet/pki'];
     await shell.run(['systemctl', 'stop', 'kubelet']);
     await shell.run(['rm', '-rf', JOINED_MARKER, CONFIG, ...kubelet]);

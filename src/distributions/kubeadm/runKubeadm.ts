@@ -7,7 +7,7 @@ import { MINUTE, NotYet, waitFor } from '../../support/wait';
 export const CONFIG = `${WORK_FOLDER}/kubeadm.yaml`;
 export const JOINED_MARKER = `${WORK_FOLDER}/joined`;
 
-/** Runs `kubeadm init` or `kubeadm join`, neither of which can go on where it was interrupted. */
+/** Runs `kubeadm init` or `kubeadm join`. Neither command can resume after an interruption. */
 export async function runKubeadm(
   shell: Shell,
   command: string[],
@@ -21,7 +21,7 @@ export async function runKubeadm(
   };
   const isRepeat = await shell.exists(CONFIG);
   if (isRepeat) {
-    activity.status('Undoing an unfinished earlier try');
+    activity.status('Resetting kubeadm after an unfinished attempt');
     await shell.run(['kubeadm', 'reset', '--force'], options);
   }
   await shell.writeFile({ path: CONFIG, content: config, mode: '0600' });
@@ -37,7 +37,7 @@ export async function runKubeadm(
     try {
       return await shell.run(['kubeadm', ...command, '--config', CONFIG], options);
     } catch (error) {
-      // The Node of an interrupted join counts as Ready for a while, and bars a second one.
+      // After an interrupted join, the Node stays Ready for a while and blocks a second join.
       const evidence = error instanceof SlipwayError ? error.evidence : undefined;
       if (!isRepeat || !evidence?.includes('"Ready" already exists')) throw error;
       return new NotYet(evidence);

@@ -9,7 +9,7 @@ import { initConfig } from './config';
 const CONFIG = `${WORK_FOLDER}/kubeadm-certificate.yaml`;
 const FILES = ['crt', 'key'].map((type) => `/etc/kubernetes/pki/apiserver.${type}`);
 
-/** The API server notices the new one by itself. */
+/** The API server reloads the new certificate by itself. */
 export async function issueServingCertificate(
   cluster: Cluster,
   machine: AddressedMachine,
@@ -17,7 +17,7 @@ export async function issueServingCertificate(
 ): Promise<void> {
   const content = initConfig(cluster, machine, machine.ipv6 ? [withoutPrefix(machine.ipv6)] : []);
   await shell.writeFile({ path: CONFIG, content, mode: '0600' });
-  // kubeadm keeps a certificate that exists.
+  // kubeadm does not replace an existing certificate.
   await shell.run(['rm', '-f', ...FILES]);
   await shell.run(['kubeadm', 'init', 'phase', 'certs', 'apiserver', '--config', CONFIG], {
     logOutput: true,
@@ -27,8 +27,8 @@ export async function issueServingCertificate(
 }
 
 /**
- * kubeadm names only the address that a control plane advertises, and its `certSANs` are shared by
- * all of them. Renewals keep the names that a certificate has.
+ * kubeadm adds only a control plane's advertised address to its certificate, and `certSANs` is
+ * shared by all control planes. A renewal keeps the certificate's existing names.
  */
 export async function certifyIpv6(
   cluster: Cluster,

@@ -1,11 +1,11 @@
-/** Stops and restarts the control plane's pods without the API, and without crictl, which a node may lack. */
+/** Stops and restarts control-plane pods without the API, or crictl, which a node may lack. */
 import type { Shell } from '../../machines/shell';
 import type { Activity } from '../../support/activity';
 import { MINUTE, NotYet, SECOND, waitFor } from '../../support/wait';
 
 export const MANIFESTS = '/etc/kubernetes/manifests';
 export const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
-/** As long as the kubelet gives a container to stop. */
+/** The same grace period that the kubelet gives a container. */
 const GRACE_MS = 30 * SECOND;
 export const CTR = ['ctr', '--namespace', 'k8s.io'];
 
@@ -24,12 +24,12 @@ function containersOf(shell: Shell, component: string): Promise<string[]> {
   return listIds(shell, 'containers', filter.join(','));
 }
 
-/** One may end by itself meanwhile, so a failure means nothing. */
+/** Failures are ignored, because a container may exit by itself in the meantime. */
 async function signalAll(shell: Shell, ids: string[], signal: string): Promise<void> {
   for (const id of ids) await shell.attempt([...CTR, 'tasks', 'kill', '--signal', signal, id]);
 }
 
-/** Ends once none of these containers runs. */
+/** Resolves once none of these containers is running. */
 async function stopContainers(shell: Shell, ids: string[], activity: Activity): Promise<void> {
   const stillRunning = async (): Promise<string[]> => {
     const running = await listIds(shell, 'tasks');
@@ -61,9 +61,9 @@ export async function stopStaticPods(shell: Shell, activity: Activity): Promise<
 }
 
 /**
- * Stops their containers, and ends when the kubelet has made a new one for each. That need not stay
- * up yet, since etcd may lack its quorum. Changing or moving a manifest would do nothing: a kubelet
- * stops no pod until it has reached the API.
+ * Stops the containers, and waits until the kubelet has created a replacement for each. The
+ * replacement may not stay up yet, since etcd may lack quorum. Changing or moving a manifest would
+ * not work: a kubelet stops no pod until it has reached the API.
  */
 export async function restartStaticPods(shell: Shell, activity: Activity): Promise<void> {
   const earlier = new Map<string, string[]>();
@@ -75,7 +75,7 @@ export async function restartStaticPods(shell: Shell, activity: Activity): Promi
   await waitFor(waitOn(shell, "the control plane's pods to restart", activity), async () => {
     for (const [component, old] of earlier) {
       if ((await containersOf(shell, component)).every((id) => old.includes(id)))
-        return new NotYet(`There is no new ${component} yet.`);
+        return new NotYet(`The kubelet has not restarted ${component} yet.`);
     }
   });
 }

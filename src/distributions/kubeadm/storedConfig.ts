@@ -1,4 +1,4 @@
-/** kubeadm stores a config with its defaults filled in, and with values in Go's spelling. */
+/** kubeadm stores a config with its defaults filled in, and with values formatted by Go. */
 import { addressToNumber, numberToAddress } from '../../spec/addresses';
 import type { RawConfig } from '../../spec/model';
 import { isRawMap } from '../../spec/settings';
@@ -22,7 +22,7 @@ function mapOf(value: unknown): RawConfig {
   return isRawMap(value) ? value : {};
 }
 
-/** Unlike in `mergeConfig`, a list takes the place of the default one. */
+/** Unlike in `mergeConfig`, a list replaces the default list. */
 function overlay(under: RawConfig, over: RawConfig): RawConfig {
   const entries = Object.entries(over).map(([key, value]): [string, unknown] => {
     return [key, isRawMap(value) ? overlay(mapOf(under[key]), value) : value];
@@ -30,7 +30,7 @@ function overlay(under: RawConfig, over: RawConfig): RawConfig {
   return { ...under, ...Object.fromEntries(entries) };
 }
 
-/** The cluster's DNS server has the tenth address of the services' range. */
+/** The cluster's DNS server has the tenth address of the service CIDR. */
 function dnsAddress(serviceSubnet: string): string {
   return numberToAddress(addressToNumber(serviceSubnet.replace(/\/.*/, '')) + 10);
 }
@@ -66,13 +66,13 @@ function secondsOf(value: unknown): number | undefined {
 }
 
 function isStoredAs(key: string, wanted: unknown, has: unknown): boolean {
-  // The version is a change of its own, and Go leaves out most values that are zero.
+  // A version change is handled separately, and Go omits most zero values.
   if (key === 'kubernetesVersion' || (has === undefined && !wanted)) return true;
   if (!wanted && has === NODE_VALUES[key]) return true;
   return secondsOf(has) !== undefined && secondsOf(has) === secondsOf(wanted);
 }
 
-/** `wanted`, with the values of `has` wherever kubeadm would store those for it. */
+/** Returns `wanted`, with the value from `has` wherever kubeadm would store it in that form. */
 export function asStored(wanted: RawConfig, has: unknown): RawConfig {
   const stored = mapOf(has);
   const entries = Object.keys({ ...stored, ...wanted }).map((key): [string, unknown] => {

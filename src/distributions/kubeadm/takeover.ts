@@ -29,7 +29,7 @@ async function sharedServer(job: TakeoverJob): Promise<string> {
   return SERVER.exec((await readEntry(job, CLUSTER_INFO)) ?? '')?.[0] ?? '';
 }
 
-/** The controller manager and the scheduler ask their own API server already. */
+/** The controller manager and the scheduler already use their local API server. */
 async function useServer(node: GuestHandle, server: string, activity: Activity): Promise<void> {
   const { shell, record } = node;
   for (const path of [KUBELET_CONF, ...(record.role === 'control-plane' ? [KUBECONFIG] : [])]) {
@@ -55,7 +55,7 @@ export const kubeadmTakeover: Takeover = {
     const { join } = cluster.spec;
     if (join && (await sharedServer(job)).includes(`.${INTERNAL_DOMAIN}:`))
       await learnApiName(shell, new URL(join.server));
-    // The cluster's own config tells whether an external etcd's certificates must go along.
+    // The cluster's own config determines whether external etcd certificates are uploaded too.
     const [init] = documentsIn(initConfig(cluster, member.machine));
     const config = `${toYaml(init)}---\n${(await readEntry(job, CLUSTER_CONFIG)) ?? ''}`;
     const secrets = await issueJoinSecrets(cluster, member, machine.role, activity, config);
@@ -75,7 +75,7 @@ export const kubeadmTakeover: Takeover = {
   },
 
   async repoint(node, { from, to }, activity) {
-    // An earlier try may have ended before the kubelet restarted.
+    // An earlier attempt may have ended before the kubelet restarted.
     if (from && ![...from, to].includes(await addressAskedBy(node.shell))) return;
     await useServer(node, apiUrl(to), activity);
   },
@@ -87,7 +87,7 @@ export const kubeadmTakeover: Takeover = {
     const { cluster, node, activity } = job;
     const name = apiName(cluster);
     const isControlPlane = node.machine.role === 'control-plane';
-    // Nothing holds `api.address` yet. A worker gets that with its reconfiguration.
+    // No node holds `api.address` yet. A worker switches to it when it is reconfigured.
     await pointName(node.shell, name, (isControlPlane ? node : member).machine.address);
     if (isControlPlane) {
       await reissueServingCertificate(cluster, node);

@@ -1,4 +1,4 @@
-/** OKD's own script saves etcd and the static pods' resources, under the names that its restore expects. */
+/** OKD's own script saves etcd and the static pod resources, named as its restore expects. */
 import { randomUUID } from 'node:crypto';
 import { streamOutput } from '../../machines/saveOutput';
 import { SshAuthenticationError } from '../../net/errors';
@@ -10,9 +10,9 @@ import { damagedKeys } from '../keysTar';
 import { okdSecrets } from './secrets';
 
 /**
- * One command, so that the node deletes the files even when this computer goes away. The script
- * needs no proxy, since it calls only its own node. It is not forced: it would then also save a
- * control plane that is halfway through a rollout.
+ * A single command, so that the node deletes the files even if this computer disconnects. The
+ * script needs no proxy, since it calls only its own node. It is not forced, because it would then
+ * also back up a control plane in the middle of a rollout.
  */
 export function backupScript(folder: string): string {
   return [
@@ -40,19 +40,19 @@ export const okdBackup: BackupMethod = {
   async identityOf(keys) {
     const id = okdSecrets.idOf(decodeText(keys));
     if (id) return id;
-    throw damagedKeys("secrets.json does not hold OKD's secrets");
+    throw damagedKeys("secrets.json does not contain OKD's secrets");
   },
 
   etcdEntry: 'etcd.tar',
   async *readEtcd({ shell }) {
     const script = backupScript(`/var/tmp/slipway-backup-${randomUUID()}`);
     const hint =
-      'The script needs the API, and refuses during a rollout. Try again once `oc get clusteroperators` shows none as progressing.';
+      'The OKD backup script needs the API, and does not run during a rollout. Try again once `oc get clusteroperators` shows no operator as progressing.';
     try {
       yield* streamOutput(shell, ['sh', '-c', script], hint);
     } catch (error) {
       if (!(error instanceof SshAuthenticationError)) throw error;
-      throw new SlipwayError(`${shell.machine} takes none of this computer's SSH keys.`, {
+      throw new SlipwayError(`${shell.machine} accepted none of this computer's SSH keys.`, {
         hint: 'Add id_ed25519.pub from SLIPWAY_HOME, or a key of your SSH agent, to the MachineConfig 99-master-ssh.',
         cause: error,
       });

@@ -1,4 +1,4 @@
-/** Tells, as `openshift-install wait-for` does, when the bootstrap machine has done its work. */
+/** Detects when the bootstrap has finished, as `openshift-install wait-for` does. */
 import { z } from 'zod';
 import type { KubernetesApi } from '../../kubernetes/api';
 import { listNodes } from '../../kubernetes/nodes';
@@ -16,7 +16,7 @@ import { readInstallation } from './secrets';
 
 const HOUR = 60 * MINUTE;
 const CERTIFICATE_HOURS = 24;
-// The cluster replaces those certificates well before they end, which an installation may not survive.
+// The cluster rotates those certificates well before they expire, which can break an installation.
 const ADVISED_HOURS = 12;
 
 const completeSchema = z.object({ data: z.object({ status: z.literal('complete') }) });
@@ -27,16 +27,16 @@ async function isBootstrapped(api: KubernetesApi, activity: Activity): Promise<b
   return completeSchema.safeParse(report).success;
 }
 
-/** etcd could lose its quorum if the machine went while it is a member. */
+/** etcd could lose quorum if the bootstrap machine were deleted while it is still a member. */
 async function awaitEtcd(api: KubernetesApi, activity: Activity): Promise<void> {
-  const wait = { what: 'etcd to do without the bootstrap machine', minutes: 10, hint: '' };
+  const wait = { what: 'etcd to remove the bootstrap machine', minutes: 10, hint: '' };
   await watch(wait, activity, async () => {
     const etcd = await api.get('/apis/operator.openshift.io/v1/etcds/cluster', activity.signal);
     const conditions = etcdSchema.parse(etcd).status?.conditions ?? [];
     if (!findCondition(conditions, 'EtcdBootstrapMemberRemoved'))
       return new Pending('that machine is still a member');
   }).catch((fault: unknown) => {
-    // The installer goes on too: the bootstrap machine has already said that it is done.
+    // The installer also continues, because the bootstrap machine has already reported completion.
     if (!(fault instanceof DeadlineError)) throw fault;
     activity.warn(fault.message);
   });
@@ -52,7 +52,7 @@ export async function awaitBootstrap(
     minutes: 75,
     hint: [
       { action: 'logs' },
-      " with the bootstrap machine's name shows how far it got. Check the balancer's pools, and that the machines can pull images. Then apply again to resume.",
+      " with the bootstrap machine's name shows how far it got. Check the load balancer's pools, and that the machines can pull images. Then apply again to resume.",
     ] satisfies Hint,
   };
   await watch(wait, activity, async () => {
@@ -71,27 +71,27 @@ export async function checkIgnitionFiles(
   const { name } = cluster.spec;
   const installation = await readInstallation(workstation.home, name, cluster.secretsId);
   if (installation.settings !== settingsDigest(cluster.spec)) {
-    const message = `The Ignition files of ${name} were made for other settings: its numbers of machines, networks, keys, mirrors or \`okd\` settings have changed. Put them back, or destroy the cluster and apply again.`;
+    const message = `The Ignition files of ${name} were generated from different settings. The machine counts, networks, keys, mirrors or \`okd\` settings have changed since then. Revert those changes, or destroy the cluster and apply again.`;
     return [error(['name'], message)];
   }
   const hours = Math.floor((Date.now() - Date.parse(installation.createdAt)) / HOUR);
   if (hours < ADVISED_HOURS) return [];
-  // A cluster goes on installing itself after Slipway was stopped.
+  // A cluster keeps installing itself after Slipway is stopped.
   const isDone = await withApi(cluster, installation, workstation, (api) =>
     isBootstrapped(api, activity),
   ).catch(() => throwIfCancelled(activity.signal));
   if (isDone) return [];
 
   const age = `The Ignition files of ${name} are ${hours} hours old`;
-  const remedy = 'destroy the cluster and apply again, which makes new ones.';
+  const remedy = 'destroy the cluster and apply again, which generates new files.';
   if (hours < CERTIFICATE_HOURS) {
     return [
       warning(
         ['name'],
-        `${age}, and expire at ${CERTIFICATE_HOURS}. If the bootstrap stalls, ${remedy}`,
+        `${age}, and expire after ${CERTIFICATE_HOURS} hours. If the bootstrap stalls, ${remedy}`,
       ),
     ];
   }
-  const message = `${age} and have expired, and its API does not say that the bootstrap has finished. Unless its machines are only switched off or out of reach, ${remedy}`;
+  const message = `${age} and have expired. The cluster's API does not report that the bootstrap has finished. Check whether its machines are powered off or unreachable. If not, ${remedy}`;
   return [error(['name'], message)];
 }

@@ -1,4 +1,4 @@
-/** Approves the certificate requests of one of our machines, and no others. */
+/** Approves the certificate signing requests (CSRs) of one of Slipway's machines, and no others. */
 import { z } from 'zod';
 import type { KubernetesApi } from '../../kubernetes/api';
 import type { Activity } from '../../support/activity';
@@ -11,7 +11,7 @@ const CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 const SERVING_SIGNER = 'kubernetes.io/kubelet-serving';
 const NEW_NODES = 'system:serviceaccount:openshift-machine-config-operator:node-bootstrapper';
 const ALTERNATIVE_NAMES = '2.5.29.17';
-// The cluster forgets an approved request after an hour.
+// The cluster deletes an approved request after an hour.
 const MEMORY_MS = 50 * MINUTE;
 
 const requestSchema = z.object({
@@ -38,7 +38,7 @@ interface UnplacedMachine {
 async function claimsOf(
   request: Request,
 ): Promise<{ user: string; groups: string; names: string[] } | undefined> {
-  // Loaded late, since it is large and only this needs it.
+  // Loaded lazily, because the library is large and only this function needs it.
   const x509 = await import('@peculiar/x509');
   try {
     const parsed = new x509.Pkcs10CertificateRequest(atob(request.spec.request));
@@ -66,7 +66,7 @@ async function isFrom(request: Request, { name, address }: UnplacedMachine): Pro
 
 function approve(api: KubernetesApi, { metadata }: Request, activity: Activity): Promise<void> {
   const approval = { type: 'Approved', status: 'True', reason: 'SlipwayApprove' };
-  // The version keeps the approval from another request that has taken this one's name.
+  // The resource version prevents approving a different request that has since taken this name.
   const patch = {
     metadata: { resourceVersion: metadata.resourceVersion },
     status: { conditions: [{ ...approval, message: 'A machine that Slipway made' }] },
@@ -75,14 +75,14 @@ function approve(api: KubernetesApi, { metadata }: Request, activity: Activity):
   return api.patch(path, patch, activity.signal);
 }
 
-/** A kubelet asks twice: to register its node, and then to serve logs and `exec`. */
+/** A kubelet sends two requests: one to register its node, then one to serve logs and `exec`. */
 export function admitNode(
   api: KubernetesApi,
   node: UnplacedMachine,
   activity: Activity,
 ): Promise<void> {
   const wait = {
-    what: `${node.name} to ask for its certificates`,
+    what: `${node.name} to request its certificates`,
     minutes: 40,
     hint: [
       { action: 'logs', machine: node.name },
@@ -97,7 +97,7 @@ export function admitNode(
     const list = await api.get(REQUESTS, activity.signal);
     let serves = false;
     for (const request of z.object({ items: z.array(requestSchema) }).parse(list).items) {
-      // Anyone who reaches the config server can ask as a new node, which a Ready one is not.
+      // Anyone who reaches the config server can pose as a new node, and a Ready node is not new.
       if (isReady && request.spec.username === NEW_NODES) continue;
       if (!(await isFrom(request, node))) continue;
       const { conditions } = request.status;
@@ -107,11 +107,11 @@ export function admitNode(
         activity.log(`Approved the certificate request ${request.metadata.name}`);
       }
       const isApproved = isOpen || findCondition(conditions, 'Approved') !== undefined;
-      // A kubelet may ask just before it registers. Anything older is a predecessor's.
+      // A kubelet may ask just before it registers. Older requests are from an earlier machine.
       const isCurrent = Date.parse(request.metadata.creationTimestamp) >= since - MINUTE;
       serves ||= isApproved && isCurrent && request.spec.signerName === SERVING_SIGNER;
     }
-    if (!registered) return new Pending('it is updating its system, and then restarts');
+    if (!registered) return new Pending('it is updating its OS, and will then reboot');
     return serves || Date.now() - since > MEMORY_MS ? undefined : new Pending('it has registered');
   });
 }

@@ -19,17 +19,17 @@ function nodeRules({ settings, origins, path }: MachineEntry): Rule[] {
     [
       settings.image,
       origins.image ?? path,
-      'OKD boots the image that its installer names. Remove `image`.',
+      'OKD boots the image that its installer specifies. Remove `image`.',
     ],
     [
       settings.arch !== 'amd64',
       origins.arch ?? path,
-      'OKD publishes an image that Proxmox can import only for amd64. Change `arch`.',
+      'Only the amd64 image of OKD can be imported into Proxmox. Change `arch`.',
     ],
     [
       settings.extraDisks.some((disk) => disk.mount),
       origins.extraDisks ?? path,
-      'OKD mounts disks by a MachineConfig or a storage operator. Remove `mount`.',
+      'OKD mounts disks through a MachineConfig or a storage operator. Remove `mount`.',
     ],
   ];
 }
@@ -48,7 +48,7 @@ function networkRules(spec: ClusterSpec): Rule[] {
     [
       Object.keys(spec.networks).length > 0,
       ['networks'],
-      "Slipway gives OKD machines one NIC. Remove `networks`, and add further NICs with OKD's NMState operator.",
+      "Slipway gives OKD machines one NIC. Remove `networks`, and add more NICs with OKD's NMState operator.",
     ],
     [
       network.ipv6,
@@ -63,7 +63,7 @@ function networkRules(spec: ClusterSpec): Rule[] {
     [
       lacksAddress && !network.addresses,
       ['network', 'addresses'],
-      "OKD's DNS records and balancer pools need the machines' addresses beforehand. Set `network.addresses`.",
+      "OKD's DNS records and load balancer pools need the machines' addresses in advance. Set `network.addresses`.",
     ],
     [
       !network.gateway,
@@ -73,7 +73,7 @@ function networkRules(spec: ClusterSpec): Rule[] {
     [
       hasOwnBalancers && network.dns.includes(api.address ?? ''),
       ['network', 'dns'],
-      'The balancers pass other names on to `network.dns`, so it cannot be their own address. Name another server.',
+      'The load balancers forward other DNS queries to `network.dns`, so it cannot include their own address. Use a different DNS server.',
     ],
   ];
 }
@@ -91,7 +91,7 @@ function installConfigRules({ okd: { installConfig } }: ClusterSpec): Rule[] {
   return Object.entries(reserved).map(([key, value]) => [
     value !== undefined,
     ['okd', 'installConfig', ...key.split('.')],
-    `\`okd.installConfig.${key}\` follows from the spec's pools and \`ssh\`. Remove it.`,
+    `\`okd.installConfig.${key}\` is derived from the spec's pools and \`ssh\`. Remove it.`,
   ]);
 }
 
@@ -112,17 +112,17 @@ function otherRules(spec: ClusterSpec): Rule[] {
     [
       ssh.user !== DEFAULT_USER && ssh.user !== 'core' && balancerKind(spec) !== 'haproxy',
       ['ssh', 'user'],
-      'The only login on OKD nodes is core. Remove `user`.',
+      'The only user on OKD nodes is core. Remove `user`.',
     ],
     ...(['metallb', 'proxmoxCsi'] as const).map((key): Rule => [
       addons[key],
       ['addons', key],
-      `OKD's security context constraints would keep the pods of \`${key}\` from starting. Remove it, and install it with its own constraints.`,
+      `OKD's security context constraints would keep the pods of \`${key}\` from starting. Remove it, and install it yourself with the constraints that it needs.`,
     ]),
     ...writtenLogins(mirrors).map(({ registry }): Rule => [
       true,
       ['mirrors', 'registries', registry, 'username'],
-      'OKD takes the logins of registries from its pull secret. Put this one into `okd.pullSecret`, and remove `username` and `password`.',
+      'OKD reads registry credentials from its pull secret. Add these credentials to `okd.pullSecret`, and remove `username` and `password`.',
     ]),
     ...Object.entries(registryMirrors(mirrors)).map(([name, url]): Rule => [
       !url.startsWith('https:'),

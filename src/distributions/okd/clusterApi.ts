@@ -1,4 +1,4 @@
-/** What the calls to an OKD cluster have in common. */
+/** Shared helpers for calling an OKD cluster's API. */
 import { z } from 'zod';
 import { KubernetesApi, KubernetesError } from '../../kubernetes/api';
 import type { Workstation } from '../../machines/system';
@@ -25,7 +25,7 @@ export function findCondition(
   return conditions.find((condition) => condition.type === type && condition.status === status);
 }
 
-/** Through the balancer, since at first only the bootstrap machine answers. */
+/** Connects through the load balancer, since at first only the bootstrap machine serves the API. */
 export async function withApi<T>(
   { spec }: PlannedCluster,
   secrets: OkdSecrets,
@@ -44,7 +44,7 @@ export function find(api: KubernetesApi, path: string, activity: Activity): Prom
   });
 }
 
-/** Not there yet. `summary` is shown while it waits, and `details` if it gives up. */
+/** An unfinished wait. `summary` is shown while waiting, and `details` at the deadline. */
 export class Pending extends NotYet {
   constructor(
     readonly summary: string,
@@ -54,7 +54,7 @@ export class Pending extends NotYet {
   }
 }
 
-/** While a cluster installs or upgrades itself, its API comes and goes, and so do its roles. */
+/** While a cluster installs or upgrades, its API and its RBAC roles can be briefly unavailable. */
 export function watch<T>(
   wait: { what: string; minutes: number; hint: Hint },
   activity: Activity,

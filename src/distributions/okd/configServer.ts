@@ -1,4 +1,4 @@
-/** Fetches a node's whole config for it, where it has no network until it has read that. */
+/** Fetches the full Ignition config for a node that has no network until it has that config. */
 import type { Dialer } from '../../net/dialer';
 import { sendRequest } from '../../net/http';
 import { clientCertificateDispatcher } from '../../net/tls';
@@ -24,7 +24,7 @@ export function fetchPointedConfig(
   const authorities = ignition.security?.tls?.certificateAuthorities ?? [];
   if (!source || authorities.length === 0) {
     throw new SlipwayError(
-      "The cluster's Ignition file names no config server that can be checked.",
+      "The cluster's Ignition file does not specify a config server that Slipway can verify.",
       {
         hint: 'Let the nodes boot with DHCP, so that they fetch their config themselves.',
       },
@@ -40,7 +40,7 @@ export function fetchPointedConfig(
     what: `the cluster's config server at ${url.host}`,
     timeoutMs: 30 * MINUTE,
     hint: [
-      'Check that this computer reaches that port, and that the bootstrap machine can pull images: ',
+      'Check that this computer can reach that port, and that the bootstrap machine can pull images. ',
       { action: 'logs' },
       ' shows its journal. Then apply again.',
     ] satisfies Hint,
@@ -48,7 +48,7 @@ export function fetchPointedConfig(
     onWait: activity.status,
   };
   return waitFor(wait, async () => {
-    // A new connection each time, since the bootstrap machine turns workers away for good.
+    // Reconnect each time, because the bootstrap machine never serves a worker's config.
     const dispatcher = clientCertificateDispatcher({ dialer: via.dialer, ...trust });
     const reply = await sendRequest({
       dispatcher,
@@ -64,7 +64,7 @@ export function fetchPointedConfig(
       })
       .finally(() => dispatcher.destroy());
     if (reply instanceof NotYet) return reply;
-    if (reply.status !== 200) return new NotYet(`It answers with the status ${reply.status}.`);
-    return parseIgnition(reply.body.toString(), `The answer of ${url.host}`);
+    if (reply.status !== 200) return new NotYet(`It responded with HTTP status ${reply.status}.`);
+    return parseIgnition(reply.body.toString(), `The response from ${url.host}`);
   });
 }

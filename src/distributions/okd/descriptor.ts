@@ -30,15 +30,15 @@ const section = z.strictObject({
   pullSecret: optional(secret, 'A Red Hat pull secret. OKD installs without one.'),
   ignition: optional(
     choice(['drive', 'fw_cfg']),
-    'How machines get their Ignition config: on an uploaded drive, or from a file on the host, which needs SSH to it.',
+    'How machines get their Ignition config: on an uploaded drive, or from a file on the host, which requires SSH access to the host.',
     'drive',
   ),
   serveDhcp: optional(
     flag,
-    "Whether the `api.haproxy` machines answer DHCP for the cluster's machines. The network must then have no other DHCP server.",
+    "Whether the `api.haproxy` machines serve DHCP for the cluster's machines. The network must then have no other DHCP server.",
     false,
   ),
-  bootstrap: optional(machine, 'The machine that exists only while the cluster is installed.'),
+  bootstrap: optional(machine, 'The bootstrap machine, which exists only during the installation.'),
   installConfig: optional(kubernetesConfig, 'Merged into `install-config.yaml`.'),
 });
 
@@ -56,17 +56,22 @@ const RESERVED: Reserved = {
 
 function* checkFile({ file, failures }: CheckContext, written: Written): Generator<Problem> {
   if (!file.network?.domain && !failures.touch(['network', 'domain'])) {
-    const message = 'network.domain is required for okd, whose names are <name>.<domain>.';
+    const message =
+      'network.domain is required for okd, because its DNS names are under <name>.<domain>.';
     yield error(['network', 'domain'], message);
   }
   const { address, haproxy, external } = file.api ?? {};
   if (haproxy || failures.touch(['api', 'haproxy'], ['api', 'external'])) return;
   if (address && !external) {
-    const message = 'api needs haproxy or "external: true" for okd, whose address cannot float.';
+    const message =
+      'api needs haproxy or "external: true" for okd, because Slipway cannot run a virtual IP on OKD nodes.';
     yield error(['api'], message);
   }
   if (written.serveDhcp) {
-    yield error(['okd', 'serveDhcp'], 'okd.serveDhcp needs api.haproxy, whose machines serve it.');
+    yield error(
+      ['okd', 'serveDhcp'],
+      'okd.serveDhcp needs api.haproxy, because the HAProxy machines run the DHCP server.',
+    );
   }
 }
 

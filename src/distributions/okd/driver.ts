@@ -1,4 +1,4 @@
-/** OKD installs itself. Slipway boots its machines in the right order, and watches through its API. */
+/** OKD installs itself. Slipway boots its machines in the right order, and watches its API. */
 import type { KubernetesApi } from '../../kubernetes/api';
 import { MASKED } from '../../machines/system';
 import type { ClusterSpec } from '../../spec/model';
@@ -33,7 +33,7 @@ function balancerNotes(spec: ClusterSpec): string[] {
   const { address, external } = spec.api;
   if (external) {
     return [
-      'Set up the DNS records and balancer pools of this plan before you apply. Port 22623 hands out secrets, so keep other networks away from it. The bootstrap machine can leave the pools afterwards.',
+      'Before you apply, set up the DNS records and load balancer pools that this plan lists. Port 22623 serves secrets, so block access to it from other networks. You can remove the bootstrap machine from the pools after the installation.',
     ];
   }
   const zone = zoneOf(spec);
@@ -42,7 +42,7 @@ function balancerNotes(spec: ClusterSpec): string[] {
   ];
   if (spec.okd.serveDhcp) {
     notes.push(
-      "The balancers answer DHCP for this cluster's machines. Their network must have no other DHCP server.",
+      "The load balancers serve DHCP for this cluster's machines. Their network must have no other DHCP server.",
     );
   }
   return notes;
@@ -54,9 +54,9 @@ export const okd: Distribution = {
   certificates: {
     ownRotation: "OKD's operators rotate the cluster's certificates.",
     whyNoNewKubeconfig:
-      "The installer's admin certificate lasts ten years, and Slipway cannot issue another.",
+      "The installer's admin certificate is valid for ten years, and Slipway cannot issue another.",
   },
-  whyNoPatching: "OKD's nodes get their updates with its releases. Raise `version` and apply.",
+  whyNoPatching: 'OKD nodes get their OS updates with each OKD release. Raise `version` and apply.',
   healthPath: HEALTH_PATH,
 
   releases: {
@@ -65,7 +65,7 @@ export const okd: Distribution = {
 
   tools: ({ version }) => [installerFor(version)],
   addNeeds({ version }, needs) {
-    const message = `OKD's images are named only inside its release image, which \`openshift-install version\` prints. Copy all of ${version} with \`oc adm release mirror\`.`;
+    const message = `OKD's images are listed only inside its release image, which \`openshift-install version\` prints. Copy all of ${version} with \`oc adm release mirror\`.`;
     needs.addUnknown('images', message);
   },
   secrets: okdSecrets,
@@ -96,21 +96,21 @@ export const okd: Distribution = {
       const text = await shell.run(['journalctl', '--no-pager', '--quiet', ...matches]);
       return text.trimEnd().split('\n').filter(Boolean);
     },
-    // A node's first boot ends with the restart into the release's own system.
+    // A node's first boot ends when it reboots into the OS of the release.
     end: /bootkube\.service complete|(Finished|Stopped) .*Machine Config Daemon Firstboot/,
     journal: { minutes: 75 },
   },
 
   rawSettings: ({ okd: settings }) => ({
     installConfig: settings.installConfig,
-    // Where it is read from differs between computers.
+    // The pull secret's location differs between computers, so only its presence is tracked.
     hasPullSecret: settings.pullSecret !== undefined,
   }),
 
   notes: ({ spec }) => [
     ...balancerNotes(spec),
-    'OKD cannot give its admin credentials back. They are kept in ~/.slipway/okd, or under SLIPWAY_HOME. Back them up with Export Cluster Secrets or `slipway secrets export`.',
-    'An OKD cluster keeps its name, domain, API address and number of control planes for good.',
+    'The admin credentials cannot be recovered from an OKD cluster. They are stored in ~/.slipway/okd, or under SLIPWAY_HOME. Back them up with Export Cluster Secrets or `slipway secrets export`.',
+    'You cannot change the name, domain, API address or number of control planes of an OKD cluster later.',
   ],
 
   preview({ spec }) {

@@ -1,4 +1,4 @@
-/** Adds to the cluster's Ignition config what makes one machine itself. */
+/** Adds one machine's own settings to the cluster's Ignition config. */
 import { gt } from 'semver';
 import { z } from 'zod';
 import type { GuestFile } from '../../machines/shell';
@@ -6,10 +6,10 @@ import type { ClusterSpec, Machine } from '../../spec/model';
 import { SlipwayError } from '../../support/errors';
 import { nameServersOf } from './network';
 
-/** The first that has kernel arguments. */
+/** The first version that supports kernel arguments. */
 export const IGNITION_VERSION = '3.3.0';
 export const LOGIN_USER = 'core';
-// The last one is where systemd and Ignition write.
+// systemd and Ignition write to the last console.
 const CONSOLES = ['console=tty0', 'console=ttyS0,115200n8'];
 
 const sourcesSchema = z.array(z.looseObject({ source: z.string() }));
@@ -43,13 +43,13 @@ export function parseIgnition(text: string, source: string): IgnitionConfig {
   try {
     return configSchema.parse(JSON.parse(text));
   } catch {
-    throw new SlipwayError(`${source} is not an Ignition config of version 3.`, {
+    throw new SlipwayError(`${source} is not a valid version 3 Ignition config.`, {
       hint: 'Check that it belongs to this cluster, and that Slipway is up to date.',
     });
   }
 }
 
-/** A node's certificates and etcd are tied to its address, so it does not leave that to DHCP. */
+/** The address is static, because a node's certificates and etcd membership are tied to it. */
 function connectionProfile(spec: ClusterSpec, { mac, address, prefix }: Machine): string {
   const { gateway, mtu } = spec.network;
   return [

@@ -1,4 +1,4 @@
-/** The boot image that an installer names. Each platform's image reads its config another way. */
+/** The boot image that an installer specifies. Each platform reads its config differently. */
 import { posix } from 'node:path';
 import { compare, valid } from 'semver';
 import { z } from 'zod';
@@ -17,7 +17,7 @@ import type { PlannedCluster } from '../distribution';
 import { okdDescriptor } from './descriptor';
 import { installerFor } from './installer';
 
-// Only the image for Nutanix reads a config drive and is published unpacked, as Proxmox needs it.
+// Only the Nutanix image both reads a config drive and is published uncompressed, as Proxmox needs.
 const ARTIFACTS = {
   drive: { platform: 'nutanix', format: 'qcow2' },
   fw_cfg: { platform: 'qemu', format: 'qcow2.gz' },
@@ -56,7 +56,7 @@ async function findSource(
   const disk = stream?.architectures.x86_64.artifacts[platform]?.formats[format]?.disk;
   if (!disk) {
     throw new SlipwayError(
-      `The installer of OKD ${version} names no ${platform} ${format} image.`,
+      `The installer of OKD ${version} lists no ${platform} ${format} image.`,
       {
         hint: 'Choose another `version`, or the other value of `okd.ignition`.',
       },
@@ -65,7 +65,7 @@ async function findSource(
   return { url: disk.location, checksum: { algorithm: 'sha256', value: disk.sha256 } };
 }
 
-/** Proxmox unpacks only what it takes for an ISO, and imports no disk from one. So it is moved. */
+/** Proxmox decompresses only ISO downloads, and cannot import those, so the file is moved. */
 async function fetchPacked(source: Source, id: string, order: ImageRequest): Promise<string> {
   const { client, place, hostShell, activity } = order;
   const filename = `slipway-${id}.img`;
@@ -104,14 +104,14 @@ export function okdImage(cluster: PlannedCluster): Image {
           ...(await findSource(cluster, toolbox, activity)),
           purpose: 'disk image',
         });
-      const message = `Only openshift-install ${version} can name OKD's disk image. Unpack it from the archive that is listed, put it on PATH, and run the command again.`;
+      const message = `Only openshift-install ${version} can identify OKD's disk image. Extract it from the listed archive, put it on PATH, and run the command again.`;
       needs.addUnknown('files', message);
     },
     async fetch(order) {
       const { client, place, activity } = order;
       const { url, checksum } = await findSource(cluster, order.workstation.toolbox, activity);
       const source = { url: mirrorUrl(url, mirror), checksum };
-      activity.status(`Waiting for ${place.host} to download it`);
+      activity.status(`Waiting for ${place.host} to download the image`);
       if (spec.okd.ignition === 'fw_cfg') return fetchPacked(source, id, order);
       const file = { ...place, ...source, content: 'import', filename };
       return downloadUrl(client, file, taskOptions(activity));
@@ -132,7 +132,7 @@ export async function newestOkd(minor: string, download: Download): Promise<stri
     .sort(compare)
     .at(-1);
   if (newest) return newest;
-  throw new SlipwayError(`${url} names no release of ${minor}.`, {
-    hint: 'Write a whole release as `version`.',
+  throw new SlipwayError(`${url} lists no release of ${minor}.`, {
+    hint: 'Set `version` to a full release version.',
   });
 }

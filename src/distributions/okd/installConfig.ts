@@ -6,7 +6,7 @@ import { digestOf, mergeConfig } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
 import { zoneOf } from './network';
 
-// The installer insists on one, though OKD's own images need no login.
+// The installer requires a pull secret, although OKD's own images need no credentials.
 const NO_PULL_SECRET = JSON.stringify({ auths: { none: { auth: btoa('none:none') } } });
 const NODE_PREFIX = 23;
 const POOL = { architecture: 'amd64', platform: {} };
@@ -15,7 +15,7 @@ export function countOf({ pools }: ClusterSpec, role: Role): number {
   return pools.filter((pool) => pool.role === role).flatMap((pool) => pool.entries).length;
 }
 
-/** JSON's own errors quote the text, so they are not passed on. */
+/** JSON parse errors quote the secret, so they are not passed on. */
 export function checkPullSecret(text: string): string {
   try {
     const secret = JSON.parse(text) as { auths: object };
@@ -23,9 +23,12 @@ export function checkPullSecret(text: string): string {
   } catch {
     // Refused below.
   }
-  throw new SlipwayError('`okd.pullSecret` is not a pull secret, which is JSON with "auths".', {
-    hint: 'Give the file as Red Hat hands it out, or leave `pullSecret` out.',
-  });
+  throw new SlipwayError(
+    '`okd.pullSecret` is not a valid pull secret. It must be JSON with an "auths" entry.',
+    {
+      hint: 'Use the file exactly as Red Hat provides it, or remove `pullSecret`.',
+    },
+  );
 }
 
 function machineNetworks({ pools, network }: ClusterSpec): string[] {
@@ -66,7 +69,7 @@ export function installConfig(
     metadata: { name },
     baseDomain: network.domain,
     controlPlane: { ...POOL, name: 'master', replicas: countOf(spec, 'control-plane') },
-    // This counts the workers that the cluster makes for itself.
+    // `replicas` counts only the workers that the cluster provisions itself.
     compute: [{ ...POOL, name: 'worker', replicas: 0 }],
     networking: {
       networkType: 'OVNKubernetes',
@@ -82,12 +85,12 @@ export function installConfig(
   return mergeConfig(ours, okd.installConfig);
 }
 
-/** Two routers need a worker each. With one control plane, there is one router, and it runs there. */
+/** The two routers need a worker each. A single control plane runs the cluster's only router. */
 export function reservesControlPlanes(spec: ClusterSpec): boolean {
   return countOf(spec, 'worker') > 1 && countOf(spec, 'control-plane') > 1;
 }
 
-/** Of all that the Ignition files depend on, without the secrets. */
+/** A digest of everything that the Ignition files depend on, except the secrets. */
 export function settingsDigest(spec: ClusterSpec): string {
   const hasPullSecret = spec.okd.pullSecret !== undefined;
   return digestOf([

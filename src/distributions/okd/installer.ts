@@ -1,4 +1,4 @@
-/** Runs openshift-install, which makes a cluster's certificates and Ignition files. */
+/** Runs openshift-install, which generates a cluster's certificates and Ignition files. */
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { parseDocument } from 'yaml';
@@ -39,7 +39,7 @@ export function runInstaller(
   return toolbox.run(installerFor(version), args, { timeoutMs: 5 * MINUTE }, activity);
 }
 
-/** With a throwaway key and no pull secret, since a plan keeps nothing. */
+/** Uses a throwaway key and no pull secret, because a plan stores nothing. */
 export async function checkInstallConfig(
   { spec, version, secretsId }: PlannedCluster,
   workstation: Workstation,
@@ -57,7 +57,7 @@ export async function checkInstallConfig(
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
     const reason = (error.evidence ?? error.message).replace(/\s+/g, ' ');
-    const message = `openshift-install does not accept the settings of ${spec.name}. Correct the spec or its \`okd.installConfig\`. It says: ${reason}`;
+    const message = `openshift-install does not accept the settings of ${spec.name}. Correct the spec or its \`okd.installConfig\`. The installer reported: ${reason}`;
     return [problem(['okd', 'installConfig'], message)];
   } finally {
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });
@@ -68,7 +68,7 @@ async function reserveControlPlanes(folder: string): Promise<void> {
   const manifests = join(folder, 'manifests');
   const name = (await readdir(manifests)).find((file) => file.startsWith('cluster-scheduler-02-'));
   if (!name) {
-    throw new SlipwayError('openshift-install wrote no settings for the scheduler.', {
+    throw new SlipwayError('openshift-install did not generate the scheduler manifest.', {
       hint: 'Choose another `version`, or update Slipway.',
     });
   }
@@ -97,7 +97,7 @@ async function generateIn(
   await create('manifests');
   if (reservesControlPlanes(spec)) await reserveControlPlanes(folder);
   await create('ignition-configs');
-  // The installer has deleted it.
+  // The installer has deleted the install config.
   await writeConfig();
   return {
     createdAt: new Date().toISOString(),
@@ -108,11 +108,11 @@ async function generateIn(
   };
 }
 
-/** The folder gets its name when it is whole. */
+/** Works in a draft folder, which gets its final name only when it is complete. */
 async function generate(cluster: PlannedCluster, bootInputs: BootInputs): Promise<Installation> {
   const { home } = bootInputs.workstation;
   await mkdir(join(home, 'okd'), { recursive: true, mode: 0o700 });
-  // A run that was killed left its draft, with secrets in it. The cluster's lock keeps others out.
+  // A killed run may have left its draft, which holds secrets. The lock keeps other runs out.
   const draft = join(home, 'okd', `draft.${cluster.spec.name}`);
   await rm(draft, { recursive: true, force: true });
   await mkdir(draft, { mode: 0o700 });
@@ -139,7 +139,7 @@ async function generate(cluster: PlannedCluster, bootInputs: BootInputs): Promis
   }
 }
 
-/** New certificates are made only for a cluster of which no machine has any. */
+/** Generates new certificates only if no machine of the cluster has been given any. */
 export function obtainInstallation(
   cluster: PlannedCluster,
   bootInputs: BootInputs,

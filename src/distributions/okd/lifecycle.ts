@@ -15,7 +15,7 @@ import type { ClusterVersion } from './operators';
 
 const LAST_OF_FOUR = '4.22';
 const MINOR_CHANNEL = /^stable-\d+\.\d+$/;
-// What the installer sets up. That service has no way to 5.0.
+// The channel that the installer sets. Its update service offers no path to 5.0.
 const FIRST_CHANNEL = /^stable-scos-\d+$/;
 const UPDATE_SERVICE = 'https://updates.okd.io/api/updates/graph';
 
@@ -30,27 +30,30 @@ function isRequested({ spec, status }: ClusterVersion, version: string): boolean
 
 function notOffered(version: string, { spec, status }: ClusterVersion): SlipwayError {
   const offers = (status.availableUpdates ?? []).map((update) => printable(update.version));
-  const others = offers.length > 0 ? `Use ${listInWords(offers, 'or')}, or put` : 'Put';
-  return new SlipwayError(`The cluster is not offered ${version} in the channel ${spec.channel}.`, {
-    evidence: findCondition(status.conditions, 'RetrievedUpdates', 'False')?.message,
-    hint: `${others} the version back. \`oc adm upgrade\` can force a release that is not offered; apply again after that.`,
-  });
+  const others = offers.length > 0 ? `Use ${listInWords(offers, 'or')}, or revert` : 'Revert';
+  return new SlipwayError(
+    `The channel ${spec.channel} does not offer this cluster an upgrade to ${version}.`,
+    {
+      evidence: findCondition(status.conditions, 'RetrievedUpdates', 'False')?.message,
+      hint: `${others} the version change. \`oc adm upgrade\` can force a release that is not offered; apply again after that.`,
+    },
+  );
 }
 
-/** A channel of the user's own choice stays. */
+/** A channel that the user chose is left unchanged. */
 function moveFrom(current: string, channel: string, version: string): object | undefined {
   if (MINOR_CHANNEL.test(current)) return current === channel ? undefined : { channel };
   const needsService = FIRST_CHANNEL.test(current) && major(version) >= 5;
   return needsService ? { channel, upstream: UPDATE_SERVICE } : undefined;
 }
 
-/** Only a release that the cluster's update service recommends is asked for. */
+/** Requests a release only if the cluster's update service recommends it. */
 async function request(version: string, api: KubernetesApi, activity: Activity): Promise<void> {
   const channel = `stable-${minorOf(version)}`;
-  // The operator takes a while to fetch the offers of another channel.
+  // The operator takes a while to fetch a new channel's available updates.
   let offersDue = 0;
   const wait = {
-    what: `the cluster to take the request for ${version}`,
+    what: `the cluster to accept the upgrade request for ${version}`,
     minutes: 10,
     hint: [
       'Check the control planes with ',
@@ -72,11 +75,11 @@ async function request(version: string, api: KubernetesApi, activity: Activity):
       offersDue = Date.now() + 5 * MINUTE;
     }
     if (Date.now() >= offersDue) throw notOffered(version, current);
-    return new Pending(`it is fetching the offers of ${channel}`);
+    return new Pending(`it is fetching the available updates in ${channel}`);
   });
 }
 
-/** The operator would try a refused request for ever, and start the upgrade when nobody expects it. */
+/** Otherwise the operator would keep retrying the request, and could upgrade unexpectedly. */
 async function withdraw(
   version: string,
   reason: string,
@@ -85,10 +88,10 @@ async function withdraw(
 ): Promise<never> {
   await api.patch(CLUSTER_VERSION, { spec: { desiredUpdate: null } }, activity.signal);
   throw new SlipwayError(
-    `The cluster refuses to upgrade to ${version}, so the request was withdrawn.`,
+    `The cluster refused to upgrade to ${version}, so Slipway withdrew the request.`,
     {
       evidence: reason,
-      hint: 'Fix what it names and apply again, or put the version back.',
+      hint: 'Fix the reported problem and apply again, or revert the version change.',
     },
   );
 }
@@ -101,7 +104,7 @@ async function awaitUpgrade(
   const wait = {
     what: `the cluster to reach ${version}`,
     minutes: 240,
-    hint: 'It goes on by itself, and `oc adm upgrade` shows how far it is. Apply again to go on waiting.',
+    hint: 'The upgrade continues by itself, and `oc adm upgrade` shows its progress. Apply again to keep waiting.',
   };
   await watch(wait, activity, async () => {
     const current = await readClusterVersion(api, activity);
@@ -117,10 +120,10 @@ export const okdLifecycle: Lifecycle = {
   unsupportedChanges: {
     controlPlanes:
       "OKD's etcd operator manages the control planes, and Slipway does not add, remove or replace one.",
-    apiAddress: "OKD's DNS records and every node depend on that.",
+    apiAddress: "OKD's DNS records and every node depend on the API address.",
     sshKeys:
       "OKD keeps its nodes' keys in the MachineConfigs 99-master-ssh and 99-worker-ssh. Edit those with kubectl.",
-    firstBootSettings: "OKD's machine config operator owns the system of its nodes.",
+    firstBootSettings: "OKD's Machine Config Operator manages the OS of its nodes.",
   },
 
   settings: {

@@ -1,4 +1,4 @@
-/** The names, ports and addresses that an OKD cluster needs of its network. */
+/** The DNS names, ports and addresses that an OKD cluster needs from its network. */
 import type {
   BalancedPort,
   DhcpNeeds,
@@ -49,7 +49,7 @@ function portsOf(nodes: Node[]): BalancedPort[] {
       .filter(({ role }) => roles.includes(role))
       .map(({ name, address }) => ({ name, address }));
   const controlPlanes = serversIn('bootstrap', 'control-plane');
-  // The routers move as workers come and go. The check finds the nodes that run one.
+  // Routers move as workers are added and removed. The health check finds the nodes that run one.
   const routers = serversIn('worker', 'control-plane');
   return [
     { name: 'api', port: API_PORT, servers: controlPlanes, healthPath: HEALTH_PATH },

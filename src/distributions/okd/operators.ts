@@ -46,7 +46,7 @@ function troubleOf({ status: { conditions } }: z.infer<typeof operatorSchema>): 
   return cause?.message ?? 'It has not reported yet.';
 }
 
-/** Undefined once the cluster has wholly reached a release, and every operator is at rest. */
+/** Undefined once the cluster has fully reached a release, and every operator has settled. */
 export async function pendingOperators(
   api: KubernetesApi,
   { status }: ClusterVersion,
@@ -70,7 +70,7 @@ export async function pendingOperators(
   return new Pending(busy?.message ?? 'they are starting');
 }
 
-/** As an add-on it is recorded when done, so a run that stops here resumes here. */
+/** Modelled as an add-on, which is recorded when done, so that an interrupted run resumes here. */
 export const clusterOperators: Addon = {
   name: 'cluster-operators',
   summary: "OKD's own operators, which install the rest of the cluster",
@@ -81,7 +81,7 @@ export const clusterOperators: Addon = {
     const wait = {
       what: 'the cluster operators',
       minutes: 70,
-      hint: 'The console and authentication need the wildcard under `apps`, and ports 80 and 443 on the balancer. `kubectl get clusteroperators` tells more. Apply again to go on waiting.',
+      hint: 'The console and authentication need the wildcard DNS record under `apps`, and ports 80 and 443 on the load balancer. Run `kubectl get clusteroperators` for details. Apply again to keep waiting.',
     };
     return watch(wait, activity, async () =>
       pendingOperators(api, await readClusterVersion(api, activity), activity),

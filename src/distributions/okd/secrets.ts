@@ -1,4 +1,4 @@
-/** What a cluster cannot give back. It lies in the folder that the installer worked in. */
+/** Secrets that cannot be recovered from a cluster. They are stored in the installer's folder. */
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { readGuestKubeconfig, type ClusterAccess } from '../../kubernetes/kubeconfig/access';
@@ -55,7 +55,7 @@ export async function readInstallation(
   const secrets = parseSecrets(await readKeptSecrets(path, cluster));
   if (secrets) return { ...secrets, id, folder: dirname(path) };
   throw new SlipwayError(`${path}, which holds the secrets of ${cluster}, is damaged.`, {
-    hint: ['Bring back an exported copy with ', { action: 'import-secrets' }, '.'],
+    hint: ['Import an exported copy with ', { action: 'import-secrets' }, '.'],
   });
 }
 
@@ -63,7 +63,7 @@ export function installationOf(home: string, record: MachineRecord): Promise<Ins
   return readInstallation(home, record.cluster.name, record.secretsId);
 }
 
-/** The API shows the certificate for its name only to a client that asks for that name. */
+/** The API serves the certificate for its name only if the client requests that name (SNI). */
 export function accessOf({ kubeconfig }: OkdSecrets): ClusterAccess {
   const access = readGuestKubeconfig(kubeconfig, "the installer's kubeconfig");
   return { ...access, tlsServerName: new URL(access.server).hostname };

@@ -38,7 +38,7 @@ function readIfThere(path: string): Promise<string | undefined> {
   });
 }
 
-/** Kept, since a machine that is given its config again may have read the first one. */
+/** The key is stored, because a machine that gets a second config may have read the first. */
 async function hostKeyOf(
   { folder }: Installation,
   { name }: Machine,
@@ -54,12 +54,12 @@ async function bootstrapConfig({ folder }: Installation): Promise<IgnitionConfig
   const path = join(folder, 'bootstrap.ign');
   const text = await readIfThere(path);
   if (text) return parseIgnition(text, path);
-  throw new SlipwayError(`${path} is missing, and exported secrets do not hold it.`, {
-    hint: 'Finish the installation on the computer that began it, or destroy the cluster and apply again.',
+  throw new SlipwayError(`${path} is missing, and exported secrets do not include it.`, {
+    hint: 'Finish the installation on the computer that started it, or destroy the cluster and apply again.',
   });
 }
 
-/** The cluster renews its copy along with the config server's CA, so that one never expires. */
+/** Prefers the cluster's copy, which never expires: it is renewed with the config server's CA. */
 function workerPointer(
   cluster: PlannedCluster,
   installation: Installation,
@@ -117,14 +117,14 @@ async function makeMedia(
   };
 }
 
-/** Its host key came in its config, so showing that key is proof enough. No login is needed. */
+/** The host key came from the config, so seeing that key proves it was read, without logging in. */
 function awaitIgnition({ shell, record }: GuestHandle, activity: Activity): Promise<void> {
   const wait = {
     what: `${record.name} to read its Ignition config`,
     timeoutMs: 40 * MINUTE,
     hint: [
       { action: 'console', machine: record.name },
-      ' shows what Ignition waits for: most often DHCP, the name api-int, or port 22623 of the balancer. Fix that, then apply again.',
+      ' shows what Ignition is waiting for. That is usually DHCP, the DNS name api-int, or port 22623 on the load balancer. Fix that, then apply again.',
     ] satisfies Hint,
     signal: activity.signal,
     onWait: activity.status,

@@ -14,7 +14,7 @@ export const OPENSHIFT_INSTALL: ToolNeed = {
   release(version, { os, arch }) {
     if (os === 'windows') {
       throw new SlipwayError("OKD's installer, openshift-install, does not run on Windows.", {
-        hint: 'It needs WSL: open this folder in WSL, and apply from there.',
+        hint: 'Open this folder in WSL, and apply from there.',
       });
     }
     const folder = `https://github.com/okd-project/okd/releases/download/${version}`;

@@ -40,7 +40,7 @@ export const talosBackup: BackupMethod = {
   async identityOf(keys) {
     const id = talosSecrets.idOf(decodeText(keys));
     if (id) return id;
-    throw damagedKeys("secrets.yaml does not hold Talos's secrets");
+    throw damagedKeys("secrets.yaml does not contain Talos's secrets");
   },
 
   // The list of members is a linearizable read.

@@ -1,6 +1,7 @@
 /**
- * The settings that a running Talos accepts, and does not put into force. Its own check misses most
- * of them, and 1.14 has no check. "Editing Machine Configuration" in its manual lists them.
+ * The settings that a running Talos accepts, but that take effect only after a reboot. Its own
+ * check misses most of them, and 1.14 has no check. Its manual lists them under "Editing Machine
+ * Configuration".
  */
 import { isDeepStrictEqual } from 'node:util';
 import { parseAllDocuments } from 'yaml';
@@ -17,7 +18,7 @@ const KEYS = [
   'machine.registries.config',
 ];
 
-// containerd reads the trusted roots and a registry's login once, when it starts.
+// containerd reads the trusted roots and registry credentials only at startup.
 const KINDS = ['EnvironmentConfig', 'TrustedRootsConfig', 'RegistryAuthConfig'];
 
 function documentsOf(config: string): RawConfig[] {
@@ -45,7 +46,7 @@ function kernelModules(documents: RawConfig[]): unknown[] {
 
 export function changesBootSettings(running: string, wanted: string): boolean {
   const [before, after] = [documentsOf(running), documentsOf(wanted)];
-  // Talos loads a module that is added. It never unloads one, or gives it other parameters.
+  // Talos loads a newly added module. It never unloads a module or changes its parameters.
   const keepsModules = kernelModules(before).every((module) =>
     kernelModules(after).some((other) => isDeepStrictEqual(module, other)),
   );

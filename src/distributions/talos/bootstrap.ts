@@ -1,4 +1,4 @@
-/** The calls that must wait for a machine which is still starting. */
+/** Talos API calls that are retried while a machine is still starting. */
 import type { Readable } from 'node:stream';
 import { DATA_TIME } from '../../machines/restoreFiles';
 import type { GuestHandle } from '../../machines/system';
@@ -12,7 +12,7 @@ interface Attempt {
   args: string[];
   what: string;
   hint: string;
-  /** Whether this failure tells that an earlier call worked. It may throw to end the wait. */
+  /** Whether this failure shows that an earlier call worked. It may throw to end the wait. */
   isDone?(failure: ToolError): boolean;
   options?: NodeOptions;
 }
@@ -42,9 +42,9 @@ function retryCall(node: GuestHandle, attempt: Attempt, activity: Activity): Pro
   );
 }
 
-/** It accepts our client certificate only once it has read, and stored, its config. */
+/** A node accepts Slipway's client certificate only after it has read and stored its config. */
 export function awaitConfigured(node: GuestHandle, activity: Activity): Promise<void> {
-  const what = `${node.record.name} to answer on the Talos API`;
+  const what = `${node.record.name} to respond on the Talos API`;
   const hint = 'Look at its console, and check the bridge, VLAN and gateway. Then apply again.';
   return retryCall(node, { args: ['version', '--short'], what, hint }, activity);
 }
@@ -56,20 +56,20 @@ function hasEtcdData({ evidence = '' }: ToolError): boolean {
 function startingEtcd({ record }: GuestHandle): Pick<Attempt, 'what' | 'hint'> {
   return {
     what: `${record.name} to start etcd`,
-    hint: 'Talos first needs the right time. Check that the machine reaches DNS and an NTP server, then run the same command again.',
+    hint: 'Talos first needs the correct time. Check that the machine can reach DNS and an NTP server, then run the same command again.',
   };
 }
 
 /** The other control planes then join by themselves. */
 export function bootstrap(node: GuestHandle, activity: Activity): Promise<void> {
-  // Talos itself refuses a second bootstrap, which tells a resumed run that the first one worked.
+  // Talos refuses a second bootstrap, which shows a resumed run that the first one worked.
   const attempt = { ...startingEtcd(node), args: ['bootstrap'], isDone: hasEtcdData };
   return retryCall(node, attempt, activity);
 }
 
 export const RECOVER_ARGUMENTS = ['bootstrap', '--recover-from=etcd.db'];
 
-/** For a control plane that is new or was just erased. Data that it has already is not the snapshot's. */
+/** For a new or just erased control plane. Any etcd data that it has is not from the snapshot. */
 export function recoverEtcd(
   node: GuestHandle,
   snapshot: () => Readable,
@@ -77,9 +77,12 @@ export function recoverEtcd(
 ): Promise<void> {
   const isDone = (failure: ToolError): boolean => {
     if (!hasEtcdData(failure)) return false;
-    throw new SlipwayError(`${node.record.name} has etcd data, so it did not take the backup's.`, {
-      hint: 'Check that no other machine of this cluster runs anywhere. Then run the same command again, which erases it once more.',
-    });
+    throw new SlipwayError(
+      `${node.record.name} already has etcd data, so it did not restore the backup's snapshot.`,
+      {
+        hint: 'Check that no other machine of this cluster is running anywhere. Then run the same command again, which erases this node again.',
+      },
+    );
   };
   const options = { files: { 'etcd.db': snapshot }, timeoutMs: DATA_TIME };
   const attempt = { ...startingEtcd(node), args: RECOVER_ARGUMENTS, isDone, options };

@@ -13,7 +13,7 @@ function checkNode({ settings, origins, path }: MachineEntry): Problem[] {
     problems.push(
       error(
         origins.image ?? path,
-        'Talos comes from the Image Factory. Remove `image`, and use `talos.extensions`, or name its nocloud image with `image.file`.',
+        'Talos images come from the Image Factory. Remove `image` and use `talos.extensions`, or set `image.file` to a Talos nocloud image.',
       ),
     );
   }
@@ -21,7 +21,7 @@ function checkNode({ settings, origins, path }: MachineEntry): Problem[] {
     problems.push(
       error(
         origins.extraDisks ?? path,
-        'Talos mounts disks by a UserVolumeConfig in `talos.patches`. Remove `mount`.',
+        'Talos mounts disks through a UserVolumeConfig in `talos.patches`. Remove `mount`.',
       ),
     );
   }
@@ -42,7 +42,7 @@ export function checkTalos(spec: ClusterSpec): Problem[] {
     problems.push(
       error(
         ['version'],
-        `Slipway cannot write the config of Talos ${minorOf(version)}. Use ${listInWords(SUPPORTED, 'or')}.`,
+        `Slipway cannot generate a machine config for Talos ${minorOf(version)}. Use ${listInWords(SUPPORTED, 'or')}.`,
       ),
     );
   }
@@ -55,7 +55,7 @@ export function checkTalos(spec: ClusterSpec): Problem[] {
     );
   }
   if ((ssh.password || ssh.authorizedKeys.length > 0) && balancerKind(spec) !== 'haproxy') {
-    problems.push(error(['ssh'], 'Talos has neither SSH nor a login. Remove `ssh`.'));
+    problems.push(error(['ssh'], 'Talos has no SSH access and no user accounts. Remove `ssh`.'));
   }
   return problems;
 }

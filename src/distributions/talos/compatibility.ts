@@ -1,18 +1,18 @@
-/** Which Kubernetes each Talos takes. Only a machine checks this, and `talosctl validate` does not. */
+/** The Kubernetes versions that each Talos supports. `talosctl validate` does not check this. */
 import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
 import { error } from '../../spec/problems';
 import { minorOf } from '../../spec/versions';
 import { listInWords } from '../../support/format';
 import { patchesByPool, valueAt } from './patches';
 
-/** By Talos's minor version, the oldest and the newest minor of Kubernetes 1. */
+/** For each Talos minor version, the oldest and newest supported minor of Kubernetes 1.x. */
 const KUBERNETES_MINORS = new Map([
   ['v1.12', { oldest: 30, newest: 35 }],
   ['v1.13', { oldest: 31, newest: 36 }],
   ['v1.14', { oldest: 32, newest: 37 }],
 ]);
 
-/** The shape of the machine config changed in 1.12, and may again after these. */
+/** The machine config format changed in 1.12, and may change again after these versions. */
 export const SUPPORTED = [...KUBERNETES_MINORS.keys()];
 
 /** The images whose tags a machine checks. */
@@ -39,7 +39,7 @@ function takes(talos: string, kubernetes: string): boolean {
 
 function describeRange(talos: string): string {
   const range = KUBERNETES_MINORS.get(talos);
-  return `Talos ${talos} takes Kubernetes v1.${range?.oldest} to v1.${range?.newest}`;
+  return `Talos ${talos} supports Kubernetes v1.${range?.oldest} to v1.${range?.newest}`;
 }
 
 function check(path: SpecPath, release: string | undefined, kubernetes: string): Problem[] {
@@ -63,13 +63,13 @@ function patchedVersions(spec: ClusterSpec): { path: SpecPath; version: string }
   );
 }
 
-/** Without `release` the cluster may run any Talos, so only what none of them takes is refused. */
+/** Without `release`, the cluster may run any Talos, so refuse only what no release supports. */
 export function checkKubernetesVersion(
   spec: ClusterSpec,
   release: string | undefined,
   version: string | undefined,
 ): Problem[] {
-  // A version that the spec does not name is the one that the cluster runs.
+  // If the spec sets no Kubernetes version, `version` is the one that the cluster runs.
   const path = spec.talos.kubernetesVersion ? ['talos', 'kubernetesVersion'] : ['version'];
   return [...(version ? [{ path, version }] : []), ...patchedVersions(spec)].flatMap((use) =>
     check(use.path, release, use.version),

@@ -1,4 +1,4 @@
-/** Has talosctl judge machine configs while planning, and finds the patch that it refuses. */
+/** Validates machine configs with talosctl during a plan, and finds the patch that it rejects. */
 import pLimit from 'p-limit';
 import type { Workstation } from '../../machines/system';
 import type { Machine, Problem } from '../../spec/model';
@@ -15,7 +15,7 @@ import { idOfGiven, talosSecrets } from './secrets';
 
 const PROGRAMS_AT_ONCE = 4;
 
-/** Returns talosctl's reason if it refuses the machine's config with these of the user's patches. */
+/** Returns talosctl's reason if it rejects the machine's config with the given user patches. */
 type Attempt = (machine: Machine, patches: WrittenPatch[]) => Promise<string | undefined>;
 
 /** A cluster that has no secrets yet is checked with throwaway ones. */
@@ -28,7 +28,7 @@ async function secretsFor(
     const wanted = { cluster: spec.name, id: secretsId };
     return readClusterSecrets(talosSecrets, workstation, wanted, activity);
   }
-  // A plan may be made where the spec's secrets are not.
+  // A plan may run on a computer that cannot read the spec's secrets.
   const given = await workstation.specSecrets
     ?.get(spec.name)?.(activity)
     .catch(() => undefined);
@@ -37,7 +37,7 @@ async function secretsFor(
   return given;
 }
 
-/** The patch at fault is the one after the longest run of patches that talosctl accepts. */
+/** The faulty patch is the one after the longest prefix of patches that talosctl accepts. */
 async function locate(
   machine: Machine,
   patches: WrittenPatch[],
@@ -46,13 +46,13 @@ async function locate(
 ): Promise<Problem> {
   const last = patches.at(-1);
   if (!last) {
-    const message = `talosctl does not accept the config for ${machine.name}, even without patches. It says: ${refusal}`;
+    const message = `talosctl does not accept the config for ${machine.name}, even without patches. talosctl reported: ${refusal}`;
     return error(['distribution'], message);
   }
   const earlier = patches.slice(0, -1);
   const earlierRefusal = await attempt(machine, earlier);
   if (earlierRefusal !== undefined) return locate(machine, earlier, earlierRefusal, attempt);
-  const message = `talosctl does not accept the config for ${machine.name}. Correct ${formatPath(last.path)}. It says: ${refusal}`;
+  const message = `talosctl does not accept the config for ${machine.name}. Correct ${formatPath(last.path)}. talosctl reported: ${refusal}`;
   return error(last.path, message);
 }
 
@@ -65,7 +65,7 @@ export async function checkMachineConfigs(
   const { spec } = cluster;
   const secrets = await secretsFor(cluster, workstation, activity);
   const wanted = cluster.kubernetesVersion ?? spec.talos.kubernetesVersion;
-  // Which release of a minor version it is makes no difference to talosctl.
+  // The Kubernetes patch version makes no difference to talosctl.
   const images = { kubernetes: wanted && isMinorOnly(wanted) ? `${wanted}.0` : wanted };
   const limit = pLimit(PROGRAMS_AT_ONCE);
   const attempt: Attempt = async (machine, written) => {
@@ -86,7 +86,7 @@ export async function checkMachineConfigs(
       return refusal === undefined ? [] : [{ machine, refusal }];
     }),
   );
-  // The machines of a pool share their patches, and pools may share the one at fault.
+  // A pool's machines share their patches, and several pools may share the faulty patch.
   const pools = groupBy(refusals.flat(), ({ machine }) => `${machine.role} ${machine.pool}`);
   const problems = await Promise.all(
     [...pools.values()].map(([{ machine, refusal }]) =>

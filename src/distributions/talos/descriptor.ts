@@ -37,7 +37,7 @@ declare module '../../spec/model' {
 const talosPatches = z.array(talosPatch);
 
 const section = z.strictObject({
-  kubernetesVersion: optional(version, "The Kubernetes version. Left out, Talos's own default."),
+  kubernetesVersion: optional(version, 'The Kubernetes version. By default, Talos chooses it.'),
   extensions: optional(
     z.array(
       text('an extension such as siderolabs/i915', /^[a-z0-9][a-z0-9-]*\/[a-z0-9][a-z0-9._-]*$/),
@@ -46,7 +46,7 @@ const section = z.strictObject({
   ),
   secrets: optional(
     secret,
-    "The cluster's `secrets.yaml`, as `talosctl gen secrets` writes it. Left out, Slipway generates one and keeps it on this computer.",
+    "The cluster's `secrets.yaml`, as `talosctl gen secrets` writes it. By default, Slipway generates the file and stores it on this computer.",
   ),
   patches: optional(
     z.strictObject({
@@ -55,10 +55,10 @@ const section = z.strictObject({
       workers: optional(talosPatches, 'Patches for all workers.'),
       pools: optional(
         z.record(poolName, required(talosPatches, 'Patches for the workers of this pool.')),
-        'Patches by the name of a pool under `workers`.',
+        'Patches for individual pools, keyed by their names under `workers`.',
       ),
     }),
-    'Strategic merge patches for the machine config. An entry is a patch, or the path of a file with one or more, relative to the spec.',
+    'Strategic merge patches for the machine config. Each entry is a patch, or the path of a file with one or more patches, relative to the spec.',
   ),
 });
 
@@ -93,7 +93,7 @@ function* checkSection(
     if (workers.includes(name) || failures.touch(['workers', name], path)) continue;
     const near = closest(name, workers);
     const fix = near ? didYouMean(near) : 'Rename or remove it.';
-    const message = `${formatPath(path)} names no pool under workers. ${fix}`;
+    const message = `${formatPath(path)} is not a pool under workers. ${fix}`;
     yield { ...error(path, message, near), onKey: true };
   }
 }
@@ -101,7 +101,7 @@ function* checkSection(
 export const talosDescriptor: Descriptor = {
   name: 'talos',
   title: 'Talos',
-  summary: 'An immutable system that runs only Kubernetes, with an API in place of SSH',
+  summary: 'An immutable OS that runs only Kubernetes, with an API instead of SSH',
   olderMinors: ['v1.12'],
   kubernetesMinors,
   section: optional(section, 'Settings for Talos.'),

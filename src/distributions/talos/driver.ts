@@ -37,7 +37,7 @@ export const talos: Distribution = {
   ...talosDescriptor,
   backup: talosBackup,
   restore: talosRestore,
-  // Talos turns anonymous requests off, so a balancer can only see that the port answers.
+  // Talos disables anonymous requests, so a load balancer can only check that the port is open.
   healthPath: undefined,
 
   releases: {
@@ -46,7 +46,7 @@ export const talos: Distribution = {
     checkImage: checkExtensions,
   },
 
-  // Each machine is spoken to by the talosctl of the version that it runs.
+  // Each machine is called with the talosctl version that matches its Talos version.
   tools: ({ version, runningVersions = [] }) => [version, ...runningVersions].map(talosctlFor),
   addNeeds: addTalosNeeds,
   lifecycle: talosLifecycle,
@@ -58,7 +58,7 @@ export const talos: Distribution = {
   },
   certificates: {
     ownRotation:
-      "Talos rotates its nodes' certificates itself. Each merge of the kubeconfig gives it and the talosconfig new ones.",
+      "Talos rotates its nodes' certificates itself. Each time you merge the kubeconfig, both it and the talosconfig get new client certificates.",
   },
   whyNoPatching: 'Talos has no packages to update. Raise `version` and apply.',
 
@@ -78,10 +78,12 @@ export const talos: Distribution = {
 
   notes({ spec }) {
     const notes = [
-      "The cluster's secrets are kept in ~/.slipway/talos, or under SLIPWAY_HOME. Back them up with Export Cluster Secrets or `slipway secrets export`. Without a copy, only a talosconfig and a running control plane bring them back.",
+      "The cluster's secrets are stored in ~/.slipway/talos, or under SLIPWAY_HOME. Back them up with Export Cluster Secrets or `slipway secrets export`. Without a copy, you can recover them only with a talosconfig and a running control-plane node.",
     ];
     if (!spec.api.address)
-      notes.push('Without `api.address`, this Talos cluster can never get more control planes.');
+      notes.push(
+        'Without `api.address`, you cannot add control planes to this Talos cluster later.',
+      );
     return notes;
   },
 
@@ -90,7 +92,7 @@ export const talos: Distribution = {
     image: imageFileOf(machine.entry.settings) ?? talosImage(cluster, machine.entry.settings.arch),
     holdsSecrets: true,
     joinsAtBoot: true,
-    // Talos's makers warn that bootstrapping hangs on the "single" controller, and it has no balloon.
+    // Upstream warns that bootstrapping hangs on the "single" controller. Talos has no ballooning.
     hardware: { scsihw: 'virtio-scsi-pci', balloon: 0 },
     preview: () => [],
     makeBootMedia: (bootInputs) => talosMedia(cluster, machine, bootInputs),
@@ -119,7 +121,7 @@ export const talos: Distribution = {
     return readGuestKubeconfig(text, node.record.name);
   },
 
-  // KubePrism, on every node, leads to a live API server.
+  // KubePrism runs on every node, and forwards to a healthy API server.
   addons: ({ spec }) =>
     ciliumIfChosen(spec, { apiHost: 'localhost', apiPort: 7445, values: CILIUM_VALUES }),
 };

@@ -1,4 +1,4 @@
-/** `talosctl gen`. Nothing here is looked up or kept, so a plan may use it too. */
+/** Wraps `talosctl gen`. Nothing here is downloaded or stored, so a plan can use it too. */
 import type { Workstation } from '../../machines/system';
 import { registryMirrors } from '../../spec/mirrors';
 import type { RawConfig, Role } from '../../spec/model';
@@ -10,7 +10,7 @@ import { configShape, generateArguments, talosctl } from './talosctl';
 
 export interface Images {
   installer?: string;
-  /** A release of Kubernetes. Left out, it is talosctl's own default. */
+  /** A Kubernetes release. By default, talosctl chooses it. */
   kubernetes?: string;
 }
 
@@ -67,7 +67,7 @@ export async function generateConfig(
   const files = { 'secrets.yaml': secrets, ...Object.fromEntries(patchFiles) };
   const config = await talosctl(workstation, { version, args, files }, activity);
 
-  // Generating does not notice patches that contradict each other.
+  // `gen config` does not detect patches that contradict each other.
   const validation = {
     version,
     args: ['validate', '--mode=cloud', '--config=machine.yaml'],

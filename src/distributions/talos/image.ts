@@ -1,4 +1,4 @@
-/** Talos images come from the Image Factory, built with the extensions that the spec names. */
+/** Talos images come from the Image Factory, built with the extensions that the spec lists. */
 import { createHash } from 'node:crypto';
 import { stringify } from 'yaml';
 import { z } from 'zod';
@@ -28,7 +28,7 @@ function schematicOf(spec: ClusterSpec): object {
   return { customization: { systemExtensions: { officialExtensions: extensionsOf(spec) } } };
 }
 
-/** The Factory names a schematic by the SHA-256 of its YAML, as Go's library writes that. */
+/** The Factory's schematic ID is the SHA-256 of the YAML, as Go's library formats it. */
 export function schematicId(spec: ClusterSpec): string {
   return createHash('sha256')
     .update(stringify(schematicOf(spec), { indent: 4 }))
@@ -41,8 +41,8 @@ async function registerSchematic(spec: ClusterSpec, download: Download): Promise
   try {
     return z.object({ id: z.string().regex(/^[0-9a-f]{64}$/) }).parse(JSON.parse(reply)).id;
   } catch {
-    throw new SlipwayError('The Talos Image Factory did not answer with a schematic ID.', {
-      hint: 'If SLIPWAY_MIRROR is set, that mirror must pass POST requests on to factory.talos.dev.',
+    throw new SlipwayError('The Talos Image Factory did not return a schematic ID.', {
+      hint: 'If SLIPWAY_MIRROR is set, that mirror must forward POST requests to factory.talos.dev.',
     });
   }
 }
@@ -51,7 +51,7 @@ export function usesImageFile({ pools }: ClusterSpec): boolean {
   return pools.flatMap((pool) => pool.entries).some(({ settings }) => imageFileOf(settings));
 }
 
-/** A mirror may pass the request on, or be a folder that holds the image already. */
+/** A mirror may forward the request, or be a folder that already holds the image. */
 async function findSchematic(spec: ClusterSpec, download: Download): Promise<string> {
   const mayLackFactory = spec.mirrors.downloads ?? usesImageFile(spec);
   try {
@@ -62,11 +62,11 @@ async function findSchematic(spec: ClusterSpec, download: Download): Promise<str
   }
 }
 
-/** The Factory builds only what was registered. A folder is of use only under the ID that is known here. */
+/** The Factory builds only registered schematics. A mirror folder needs the locally computed ID. */
 export async function confirmSchematic(spec: ClusterSpec, download: Download): Promise<void> {
   if ((await registerSchematic(spec, download)) === schematicId(spec)) return;
   throw new SlipwayError('The Talos Image Factory gave this schematic an unexpected ID.', {
-    hint: 'Download the image from factory.talos.dev yourself, and name it with `image.file`.',
+    hint: 'Download the image from factory.talos.dev yourself, and point `image.file` at it.',
   });
 }
 
@@ -108,9 +108,9 @@ export function talosImage({ spec, version }: PlannedCluster, arch: Architecture
     async fetch({ client, place, download, activity }) {
       const source = diskUrl(await findSchematic(spec, download), version, arch);
       activity.status(
-        `Waiting for the Image Factory to build it, and for ${place.host} to download it`,
+        `Waiting for the Image Factory to build the image, and for ${place.host} to download it`,
       );
-      // The Factory publishes no free checksum, so the download rests on its TLS.
+      // The Factory publishes no free checksum, so the download relies on TLS alone.
       const file = {
         ...place,
         content: 'import',
@@ -142,7 +142,7 @@ export async function checkTalosRelease(
   );
 }
 
-/** The Factory registers a schematic with any name, and fails only when it builds the image. */
+/** The Factory registers any extension name, and fails only when it builds the image. */
 export async function checkExtensions(
   { spec, version }: PlannedCluster,
   download: Download,
@@ -163,7 +163,7 @@ export async function newestTalos(minor: string, download: Download): Promise<st
     .filter((version) => /^v\d+\.\d+\.\d+$/.test(version) && version.startsWith(`${minor}.`))
     .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))[0];
   if (newest) return newest;
-  throw new SlipwayError(`${VERSIONS_URL} names no release of ${minor}.`, {
+  throw new SlipwayError(`${VERSIONS_URL} lists no release of ${minor}.`, {
     hint: 'Choose another `version`.',
   });
 }

@@ -21,7 +21,7 @@ function memberId(table: string, name: string): string | undefined {
   return rows.find(([, , hostname = '']) => names.includes(hostname))?.[1];
 }
 
-/** Talos's makers prefer this to a removal by another member, which is the way out if it fails. */
+/** Upstream prefers this to removal by another member, which is the fallback if it fails. */
 async function leaveByItself(guest: GuestHandle, activity: Activity): Promise<void> {
   await withNode(guest, activity, (call) => call('etcd', 'leave')).catch((error: unknown) => {
     if (!(error instanceof ToolError)) throw error;
@@ -31,9 +31,9 @@ async function leaveByItself(guest: GuestHandle, activity: Activity): Promise<vo
 
 function removeMember({ name, survivor }: EtcdMemberRemoval, activity: Activity): Promise<void> {
   const wait = {
-    what: `etcd on ${survivor.record.name} to drop the member ${name}`,
+    what: `etcd on ${survivor.record.name} to remove the member ${name}`,
     timeoutMs: 2 * MINUTE,
-    hint: 'Check that the other control planes are well, then apply again.',
+    hint: 'Check that the other control planes are healthy, then apply again.',
     signal: activity.signal,
     onWait: activity.status,
   };
@@ -50,7 +50,7 @@ function removeMember({ name, survivor }: EtcdMemberRemoval, activity: Activity)
   );
 }
 
-/** From 1.13 on, talosctl would drain the node once more, by a route that it does not have. */
+/** From 1.13 on, talosctl would drain the node again, and it has no route to the API for that. */
 export function upgradeArguments(runningVersion: string, image: string): string[] {
   const drains = minorOf(runningVersion) !== 'v1.12';
   return ['upgrade', `--image=${image}`, ...(drains ? ['--drain=false'] : [])];
@@ -58,7 +58,7 @@ export function upgradeArguments(runningVersion: string, image: string): string[
 
 export const talosLifecycle: Lifecycle = {
   unsupportedChanges: {
-    apiAddress: "Talos signs its service accounts' tokens with the API's address.",
+    apiAddress: 'Talos uses the API address as the issuer of its service account tokens.',
   },
 
   settings: {
@@ -71,7 +71,7 @@ export const talosLifecycle: Lifecycle = {
 
     whyUnsupported(running, controlPlanes) {
       if (minorOf(running) !== 'v1.12' || controlPlanes !== 2) return undefined;
-      return 'Talos 1.12 does not upgrade a member of an etcd of two. Add a third control plane and apply first.';
+      return 'Talos 1.12 cannot upgrade a control-plane node while etcd has only two members. Add a third control plane and apply first.';
     },
 
     async node({ cluster, node, bootInputs, activity }) {
@@ -89,7 +89,7 @@ export const talosLifecycle: Lifecycle = {
         const endpoint = `${addressOf(controlPlane.record)}:${API_PORT}`;
         const args = ['upgrade-k8s', `--to=${version.slice(1)}`, `--endpoint=${endpoint}`];
         const options = { timeoutMs: UPGRADE_TIME, otherPorts: [API_PORT] };
-        activity.status('Waiting for talosctl to upgrade one node after another');
+        activity.status('Waiting for talosctl to upgrade the nodes one at a time');
         await withNode(controlPlane, activity, (call) => call(...args), options);
       },
     },

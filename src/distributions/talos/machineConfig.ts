@@ -17,7 +17,7 @@ interface Secrets {
   text: string;
 }
 
-/** New secrets are made only for a cluster of which no machine has any. */
+/** Generates new secrets only if no machine of the cluster has been given any. */
 async function obtainSecrets(
   cluster: PlannedCluster,
   { workstation, readSecret, activity }: BootInputs,

@@ -10,7 +10,7 @@ import { talosctlFor } from './talosctl';
 
 export const LIST_IMAGES = ['image', 'k8s-bundle'];
 
-/** The images that have Kubernetes's version as their tag. */
+/** The images that are tagged with the Kubernetes version. */
 const OF_KUBERNETES = /(?<=\/(?:kubelet|kube-(?:apiserver|controller-manager|scheduler|proxy)):).*/;
 
 function setsTime({ patch }: WrittenPatch): boolean {
@@ -19,15 +19,15 @@ function setsTime({ patch }: WrittenPatch): boolean {
 
 function addPatchNeeds(spec: ClusterSpec, needs: Needs): void {
   const pools = patchesByPool(spec);
-  // A manifest may be a text inside a patch.
+  // A patch may contain a manifest as inline text.
   if (/image|manifest|"urls"/i.test(JSON.stringify(pools))) {
     const message =
-      'The images and the manifests that `talos.patches` name are not listed. Add them yourself.';
+      'This list omits the images and manifests that `talos.patches` refers to. Add them yourself.';
     needs.addUnknown('images', message);
   }
   if (!pools.every((patches) => patches.some(setsTime))) {
     const message =
-      'Talos starts no kubelet until it has the time, which it asks time.cloudflare.com for. Name a time server of the site in `talos.patches`.';
+      'Talos does not start the kubelet until its clock is in sync, and it uses time.cloudflare.com by default. Set a local time server in `talos.patches`.';
     needs.addUnknown('packages', message);
   }
 }
@@ -39,7 +39,7 @@ export async function addTalosNeeds(
   const { cni, kubeProxy } = spec.network;
   const wanted = spec.talos.kubernetesVersion;
   needs.addImage(installerName(schematicId(spec), version), 'Talos upgrades');
-  // Otherwise the fetch of the disk image registers it.
+  // Without an image file, fetching the disk image registers the schematic.
   if (usesImageFile(spec))
     await needs.determine('images', "whether the Image Factory has Talos's installer", () =>
       confirmSchematic(spec, needs.download),
@@ -48,10 +48,10 @@ export async function addTalosNeeds(
 
   const kubernetes =
     wanted && isMinorOnly(wanted) ? await newestKubernetes(wanted, needs.lookUp) : wanted;
-  await needs.determine('images', "Talos's images of Kubernetes", async () => {
+  await needs.determine('images', "Talos's Kubernetes images", async () => {
     const talosctl = talosctlFor(version);
     if (!(await needs.toolbox.find(talosctl, needs.activity.signal))) {
-      const message = `Only talosctl ${version} can name Talos's images of Kubernetes. Put it on PATH, and list again.`;
+      const message = `Only talosctl ${version} can list Talos's Kubernetes images. Put it on PATH, and run the command again.`;
       return needs.addUnknown('images', message);
     }
     const text = await needs.toolbox.run(

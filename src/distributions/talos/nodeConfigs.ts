@@ -1,4 +1,4 @@
-/** A node's machine config as one map: the main document's keys, and each other document by its kind. */
+/** A node's machine config as one map: the main document's keys, and other documents by kind. */
 import { MASKED } from '../../machines/system';
 import type { RawConfig } from '../../spec/model';
 import { readClusterSecrets } from '../keptSecrets';
@@ -19,7 +19,7 @@ const IMAGES = [
   'machine.kubelet.image',
 ];
 
-/** Stands for a secret where talosctl asks for base64, as it does for a WireGuard key. */
+/** Replaces a secret where talosctl requires base64, as it does for a WireGuard key. */
 const STAND_IN = Buffer.from('a secret that a plan never reads').toString('base64');
 
 export function asOneMap(text: string): RawConfig {
@@ -41,7 +41,7 @@ export const talosConfigs: NodeConfigs = {
   async wanted(cluster, [has], { node: { machine, record, workstation }, activity }) {
     const kept = { cluster: cluster.spec.name, id: record.secretsId ?? '' };
     const running = typeof has?.content === 'object' ? has.content : {};
-    // Its own installer, since only the Image Factory could name another.
+    // Reuses the node's installer image, since finding another needs the Image Factory.
     const installer = valueAt(running, ['machine', 'install', 'image']);
     const patches = JSON.stringify(patchesFor(cluster, machine)).replaceAll(MASKED, STAND_IN);
     const inputs = {

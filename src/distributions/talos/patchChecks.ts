@@ -1,4 +1,4 @@
-/** Patches that contradict what Slipway sets, or that would hide a node from it. */
+/** Finds patches that contradict Slipway's settings, or that would hide a node from Slipway. */
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { error, formatPath } from '../../spec/problems';
 import { isRawMap } from '../../spec/settings';
@@ -6,7 +6,7 @@ import { patchesByPool, valueAt, type WrittenPatch } from './patches';
 import { JSON_PATCH } from './patchSchema';
 
 const NAMING =
-  "A node has its machine's name. Remove this, and give that name as `name` under the pool's `machines`.";
+  "A node is named after its machine. Remove this key, and set `name` under the pool's `machines`.";
 
 /** By dotted path, what to do instead. */
 const RESERVED_KEYS: Record<string, string> = {
@@ -16,7 +16,7 @@ const RESERVED_KEYS: Record<string, string> = {
   'machine.kubelet.skipNodeRegistration': 'Every machine must register as a node. Remove it.',
 };
 
-/** Talos refuses these beside a ResolverConfig. */
+/** Talos rejects these keys when there is also a ResolverConfig. */
 const RESOLVER_KEYS: Record<string, string> = {
   'machine.network.nameservers': 'Use `network.dns`.',
   'machine.network.searchDomains': 'Use `network.domain`, or patch the ResolverConfig document.',

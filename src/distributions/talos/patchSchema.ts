@@ -18,7 +18,7 @@ function refuseDocument(document: TreeNode): string | undefined {
   const { node: apiVersion } = follow(document, ['apiVersion']);
   const isTyped = apiVersion?.kind === 'scalar' && /^v\d+(alpha|beta)\d+$/.test(apiVersion.text);
   if (MAIN_KEYS.some(has) || (isTyped && has('kind'))) return undefined;
-  return 'This is not a Talos patch, which has "machine" or "cluster", or else "apiVersion: v1alpha1" and a "kind".';
+  return 'This is not a Talos patch. A patch needs a "machine" or "cluster" key, or else "apiVersion: v1alpha1" and a "kind".';
 }
 
 export const talosPatch = annotate(raw({ wordsAreBooleans: false, fileModes: 'number' }), {

@@ -1,4 +1,4 @@
-/** What Slipway lays over the machine config that talosctl generates, in the shape of 1.12 and 1.13. */
+/** Slipway's own patches to the machine config that talosctl generates, in 1.12 and 1.13 format. */
 import { NETWORK_INTERFACE, slotOf } from '../../machines/networkInterface';
 import { proxyVariables } from '../../machines/proxy';
 import { isIpv4, withoutPrefix } from '../../spec/addresses';
@@ -16,7 +16,7 @@ function document(kind: string, fields: RawConfig): RawConfig {
   return { apiVersion: 'v1alpha1', kind, ...fields };
 }
 
-/** The kernel numbers links in the order in which they appear, so a further one is found by its MAC. */
+/** The kernel numbers links in order of appearance, so extra NICs are matched by MAC address. */
 function nicDocuments(nic: MachineNic): RawConfig[] {
   const isFirst = nic.index === 0;
   const name = isFirst ? NETWORK_INTERFACE : slotOf(nic);
@@ -33,7 +33,7 @@ function nicDocuments(nic: MachineNic): RawConfig[] {
   ];
 }
 
-/** Left to choose among several addresses, the kubelet and etcd take the lowest. */
+/** By default, the kubelet and etcd pick the lowest of several addresses. */
 function ipv4Subnets({ network }: ClusterSpec, machine: Machine): string[] | undefined {
   if (!network.dhcp) return [`${machine.address}/32`];
   const others = furtherAddresses(machine)
@@ -118,7 +118,7 @@ function listAt(patches: RawConfig[], ...keys: string[]): WrittenPatch[] {
   return patches.map((patch, index) => ({ patch, path: ['talos', 'patches', ...keys, index] }));
 }
 
-/** The user's patches that reach a pool, from the widest to the narrowest. */
+/** The user's patches that apply to a pool, from the most general to the most specific. */
 export function writtenPatches(
   { talos: { patches } }: ClusterSpec,
   { role, pool }: Pick<Machine, 'role' | 'pool'>,
@@ -132,7 +132,7 @@ export function writtenPatches(
   ];
 }
 
-/** For each pool of nodes, the patches that reach it. */
+/** The patches that apply to each pool of nodes. */
 export function patchesByPool(spec: ClusterSpec): WrittenPatch[][] {
   return spec.pools
     .filter(({ role }) => runsKubernetes(role))

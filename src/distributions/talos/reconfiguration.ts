@@ -1,4 +1,4 @@
-/** Gives a running node a new machine config. Talos never reboots by itself, since it would not drain. */
+/** Applies a config to a running node. Talos must not reboot itself, as it would not drain. */
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { retryWhileTransient } from '../../kubernetes/waits';
@@ -44,7 +44,7 @@ async function withConfig<T>(
   return withNode(node, activity, (call) => work(call, config), { files });
 }
 
-/** Talos marks each of its pods with the versions of the settings that went into it. */
+/** Talos annotates each static pod with the versions of the settings that it was built from. */
 async function outdatedPod(
   { node, api, activity }: NodeJob,
   call: Call,
@@ -55,7 +55,7 @@ async function outdatedPod(
         z.object({ spec: podSchema }).safeParse(document.toJS()).data?.spec.metadata ?? [],
     )
     .filter(({ name }) => CONTROL_PLANE_PODS.includes(name));
-  if (wanted.length === 0) return 'Talos lists no pod of the control plane.';
+  if (wanted.length === 0) return 'Talos lists no control-plane pods.';
   for (const { name, annotations } of wanted) {
     const path = `/api/v1/namespaces/kube-system/pods/${name}-${node.machine.name}`;
     const { metadata, status } = podSchema.parse(await api.get(path, activity.signal));
@@ -67,13 +67,13 @@ async function outdatedPod(
   return undefined;
 }
 
-/** For a while the old programs still answer, and the next node must not get a config that breaks them. */
+/** Old processes still respond for a while. Waiting keeps a bad config from the next node. */
 function awaitInForce(job: NodeJob, call: Call): Promise<void> {
   const { name, role } = job.node.machine;
   const wait = {
     what: `${name} to run with its new config`,
     timeoutMs: 5 * MINUTE,
-    hint: 'No further machine was touched. Look at its console, correct the spec, then apply again.',
+    hint: 'Slipway stopped before changing another machine. Check the console of this machine, correct the spec, then apply again.',
   };
   return retryWhileTransient(wait, job.activity, async () => {
     try {
@@ -92,7 +92,7 @@ async function applyNow(job: NodeJob, call: Call): Promise<void> {
   await call(...APPLY_NOW).catch((error: unknown) => {
     if (!asksForReboot(error)) throw error;
     throw new SlipwayError(`${job.node.machine.name} now needs a reboot for its new config.`, {
-      hint: 'Something else has changed its config meanwhile. Apply again.',
+      hint: 'Something else changed its config during this run. Apply again.',
     });
   });
   await awaitInForce(job, call);

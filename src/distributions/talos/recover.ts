@@ -16,7 +16,7 @@ const contextsSchema = z.object({ contexts: z.record(z.string(), z.unknown()) })
 const credentialsSchema = z.object({ ca: z.string(), crt: z.string(), key: z.string() });
 const resourceSchema = z.object({ spec: z.string() });
 
-/** The context with the cluster's CA, whatever it is called. Only its credentials are used. */
+/** Finds the context with the cluster's CA, whatever its name. Only its credentials are used. */
 async function talosconfigFor(
   { workstation, record }: GuestHandle,
   file: string | undefined,
@@ -32,7 +32,7 @@ async function talosconfigFor(
   if (credentials) return toYaml({ context: name, contexts: { [name]: credentials } });
   const fault = bytes.length > 0 ? `has no context for ${name}` : 'is missing or empty';
   throw new SlipwayError(`The talosconfig ${path} ${fault}.`, {
-    hint: "Name the talosconfig of one of the cluster's administrators, with --talosconfig or TALOSCONFIG.",
+    hint: "Set --talosconfig or TALOSCONFIG to the talosconfig of one of the cluster's administrators.",
   });
 }
 
@@ -41,7 +41,7 @@ function configIn(output: string, machine: string): string {
   try {
     return resourceSchema.parse(parse(output, { logLevel: 'error' })).spec;
   } catch {
-    throw new SlipwayError(`talosctl printed no machine config of ${machine}.`);
+    throw new SlipwayError(`talosctl printed no machine config for ${machine}.`);
   }
 }
 

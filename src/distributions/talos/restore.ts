@@ -4,7 +4,7 @@ import type { RestoreMethod } from '../restoreMethod';
 import { recoverEtcd } from './bootstrap';
 import { TALOS_PORT, withNode } from './talosctl';
 
-/** It does not reboot: a control plane that is back early would join the old etcd again. */
+/** No reboot, because a control plane that came back early would rejoin the old etcd. */
 export function resetArguments(version: string): string[] {
   // From 1.14 on etcd may have a partition of its own. Earlier releases refuse its label.
   const labels = minor(version) >= 14 ? 'EPHEMERAL,ETCD' : 'EPHEMERAL';

@@ -5,7 +5,7 @@ import { digestOf } from '../../support/config';
 import { SlipwayError } from '../../support/errors';
 import type { SecretsStore } from '../keptSecrets';
 
-/** The key is the last value in the file, so a file that was cut short has only part of it. */
+/** The key is the last value in the file, so a truncated file has only part of it. */
 const wholeKey = z
   .string()
   .refine((key) => /-----END [A-Z\d ]+-----/.test(Buffer.from(key, 'base64').toString()));
@@ -32,7 +32,7 @@ export const talosSecrets: SecretsStore = {
 export function idOfGiven(text: string): string {
   const id = talosSecrets.idOf(text);
   if (id) return id;
-  throw new SlipwayError("`talos.secrets` does not hold Talos's secrets.", {
-    hint: 'Give the whole file that `talosctl gen secrets` writes.',
+  throw new SlipwayError("`talos.secrets` does not contain Talos's secrets.", {
+    hint: 'Use the complete file that `talosctl gen secrets` writes.',
   });
 }

@@ -1,4 +1,4 @@
-/** The cluster's context in the user's own talosconfig. One of another cluster is never replaced. */
+/** The cluster's context in the user's talosconfig. Another cluster's context is never replaced. */
 import { mkdir, readFile, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -38,12 +38,12 @@ export async function open({ env }: Workstation): Promise<Talosconfig> {
   const text = decodeText(bytes);
   const document: Document = parseDocument(text);
   if (text.includes('\0') || garbledValues(document, text).length > 0) {
-    throw new SlipwayError(`${path} ${whyGarbled(text)}. It was left alone.`, {
+    throw new SlipwayError(`${path} ${whyGarbled(text)}. Slipway did not change it.`, {
       hint: SAVE_AS_UTF8,
     });
   }
   if (document.errors.length === 0) return { path, bytes, document };
-  throw new SlipwayError(`${path} is not valid YAML, so it was left alone.`, {
+  throw new SlipwayError(`${path} is not valid YAML, so Slipway did not change it.`, {
     hint: 'Repair it, or set TALOSCONFIG to another file.',
   });
 }
@@ -73,11 +73,11 @@ export async function mergeTalosconfig(
   const { path, document } = file;
   if (document.hasIn(['contexts', name]) && !holdsOurs(document, record)) {
     activity.warn(
-      `${path} has a context ${name} for another cluster, so it was left alone. Remove that context to get this one.`,
+      `${path} has a context ${name} for another cluster, so Slipway did not change it. Remove that context so that Slipway can add the one for this cluster.`,
     );
     return;
   }
-  // Never the floating address, which is down exactly when talosctl is needed most.
+  // Never the virtual IP, which is down exactly when talosctl is needed most.
   const endpoints = controlPlanes.flatMap(({ address }) => address ?? []);
   for (const [key, value] of Object.entries({ ...generated.contexts[name], endpoints })) {
     document.setIn(['contexts', name, key], value);

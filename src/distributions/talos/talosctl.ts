@@ -1,4 +1,4 @@
-/** Runs talosctl on this computer, apart from the user's own talosconfig. */
+/** Runs talosctl on this computer, isolated from the user's own talosconfig. */
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -23,7 +23,7 @@ export function talosctlFor(version: string): ToolNeed {
   return { ...TALOSCTL, version };
 }
 
-/** From 1.14 on most settings have documents of their own. The older shape still works there. */
+/** From 1.14 on, most settings have their own documents. The older format still works there. */
 export function configShape(version: string): string {
   return minorOf(version) === 'v1.12' ? 'v1.12' : 'v1.13';
 }
@@ -31,16 +31,16 @@ export function configShape(version: string): string {
 export interface Call {
   version: string;
   args: string[];
-  /** Put in its working folder for this call alone, since they hold secrets. */
+  /** Written to the working folder for this call only, since they hold secrets. */
   files?: Record<string, string | (() => Readable)>;
   env?: Record<string, string>;
   timeoutMs?: number;
 }
 
 export interface NodeOptions extends Pick<Call, 'files' | 'timeoutMs'> {
-  /** What else of that machine talosctl may reach. */
+  /** Other ports on that machine that talosctl may connect to. */
   otherPorts?: number[];
-  /** In place of the one that is made from the kept secrets. */
+  /** Used instead of the talosconfig that is generated from the stored secrets. */
   talosconfig?: string;
 }
 
@@ -95,7 +95,7 @@ export async function adminTalosconfig(
   return talosctl(workstation, { version, args, files: { 'secrets.yaml': secrets } }, activity);
 }
 
-/** Hands `work` a way to call the Talos API of one machine, by Slipway's own route to it. */
+/** Passes `work` a function that calls one machine's Talos API through Slipway's own route. */
 export async function withNode<T>(
   { workstation, record }: GuestHandle,
   activity: Activity,
@@ -123,11 +123,11 @@ export async function withNode<T>(
       };
       return talosctl(workstation, call, activity).catch((error: unknown) => {
         if (!(error instanceof ToolError && proxy.failure)) throw error;
-        // talosctl knows only that its proxy said "Bad Gateway".
+        // talosctl sees only a "Bad Gateway" from its proxy, so report the real cause.
         throw new ToolError(`Cannot reach the Talos API of ${record.name}.`, {
           code: 'unreachable',
           evidence: describeError(proxy.failure),
-          hint: `Check that it runs, and that no firewall blocks port ${TALOS_PORT}.`,
+          hint: `Check that the machine is running, and that no firewall blocks port ${TALOS_PORT}.`,
         });
       });
     });

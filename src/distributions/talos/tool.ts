@@ -7,7 +7,7 @@ const DEFAULT_VERSION = talosDescriptor.versions.default;
 export const TALOSCTL: ToolNeed = {
   name: 'talosctl',
   versionArguments: ['version', '--client', '--short'],
-  // Each minor release generates machine configs of another shape.
+  // Each minor release generates machine configs in a different format.
   suits: (wanted = DEFAULT_VERSION) => `${minorOf(wanted)}.x`,
   versionToDownload: (wanted = DEFAULT_VERSION) => (isMinorOnly(wanted) ? `${wanted}.0` : wanted),
   release(version, platform) {
