@@ -17,7 +17,7 @@ import type { SecretSource } from './secretTexts';
 
 export interface ProxmoxAccess {
   client: ProxmoxClient;
-  /** The connection trusts a fingerprint, so its name says nothing about the certificate. */
+  /** The connection pins a fingerprint, so the certificate may not cover the connection's name. */
   isPinned: boolean;
 }
 
@@ -28,11 +28,11 @@ export interface AddonTarget {
   toolbox: Toolbox;
   /** Reaches `access.server`, for Slipway and for the programs that it runs. */
   dialer: Dialer;
-  /** `csiToken` is the one that the spec gives for the CSI plugin. */
+  /** `csiToken` is the token that the spec provides for the CSI plugin. */
   proxmox: ProxmoxAccess & { csiToken?: string };
-  /** Those that the add-on lists, read. */
+  /** The values of the secrets that the add-on lists. */
   secrets?: SecretSource;
-  /** What `mirrors.registries` says of its chart's registry. */
+  /** The `mirrors.registries` entry for the chart's registry. */
   registry?: RegistryAccess;
 }
 
@@ -43,33 +43,33 @@ export interface Addon {
   summary: string;
   /** Changes when the add-on must be installed again. */
   digest: string;
-  /** The cluster lacks it, or will, whatever digest was recorded. */
+  /** The cluster lacks the add-on, or will lack it, regardless of the recorded digest. */
   isMissing?: boolean;
   /** Before the other nodes join, or once all are up. */
   phase: 'network' | 'workload';
   tools: ToolNeed[];
   /** Where the spec asks for it. */
   path?: SpecPath;
-  /** Its place in the spec's order. Those without one come first in their phase. */
+  /** Its position in the spec's order. Add-ons without a rank come first in their phase. */
   rank?: number;
-  /** As the spec has it. */
+  /** The spec's `once` setting. */
   once?: boolean;
-  /** `digest` has only their places. */
+  /** `digest` covers only the references to these secrets, not their values. */
   secrets?: NamedSecret[];
   /** Its files were not read, so `digest` cannot be compared. */
   isUnread?: boolean;
-  /** Why its files cannot be used. With `once`, that matters only until it is handed over. */
+  /** Why its files cannot be used. With `once`, this matters only until it is handed over. */
   fault?: string;
   /** What it downloads and runs, with its secrets masked. */
   contents?: { chart?: Release; objects?: KubernetesObject[]; url?: string };
   /** Its release and its objects go into its inventory. */
   release?: WantedRelease;
   objects?: (secrets: SecretSource) => Promise<KubernetesObject[]>;
-  /** `summary`, for another version of its chart. */
+  /** Returns `summary` for another version of the chart. */
   describe?: (version: string | undefined) => string;
   /** What would change, for an add-on without a release. */
   compare?: (api: KubernetesApi, signal: AbortSignal | undefined) => Promise<Detail[]>;
-  /** These four are what a plan found out. */
+  /** The plan fills in these four fields. */
   mayBeInBackup?: boolean;
   hasChangedSecrets?: boolean;
   isHandedOver?: boolean;
@@ -81,7 +81,7 @@ export function byRank(a: Addon, b: Addon): number {
   return a.phase.localeCompare(b.phase) || (a.rank ?? 0) - (b.rank ?? 0);
 }
 
-/** Objects of Slipway's own, which the cluster needs before the other nodes join. */
+/** An add-on of Slipway's own objects, which the cluster needs before the other nodes join. */
 export function manifestAddon(name: string, summary: string, objects: KubernetesObject[]): Addon {
   return {
     name,

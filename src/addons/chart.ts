@@ -19,7 +19,7 @@ const GZIP = Buffer.from([0x1f, 0x8b]);
 
 function sourceOf({ repo, chart, version }: Chart, specFolder: string): ChartSource {
   if (repo && chart.includes('://')) {
-    throw new SlipwayError('This chart has a whole address, and a `repo` too.', {
+    throw new SlipwayError('This chart has both a full URL and a `repo`.', {
       hint: "Remove `repo`, or give only the chart's name.",
     });
   }
@@ -30,13 +30,13 @@ function sourceOf({ repo, chart, version }: Chart, specFolder: string): ChartSou
   return { kind: 'local', path: resolveLocal(specFolder, chart) };
 }
 
-/** Git gives the same text other line ends on Windows. */
+/** Normalizes line endings, which Git changes on Windows. */
 function fingerprint(content: Buffer): string {
   const plain = isUtf8(content) ? content.toString().replaceAll('\r\n', '\n') : content;
   return createHash('sha256').update(plain).digest('hex');
 }
 
-/** An operator in the cluster decrypts a SopsSecret, and helm reads no other file by itself. */
+/** A SopsSecret is allowed, since an operator decrypts it. helm reads no other files by itself. */
 function refuseEncrypted(path: string, files: Map<string, Buffer>): void {
   for (const [name, content] of files) {
     if (!/(^|\/)(values\.yaml$|templates\/)/.test(name)) continue;
@@ -47,10 +47,10 @@ function refuseEncrypted(path: string, files: Map<string, Buffer>): void {
 }
 
 async function localFingerprints(path: string): Promise<[string, string][]> {
-  // Hidden files are those of Git, editors and file managers, which change by themselves.
+  // Skip hidden files, which Git, editors and file managers change on their own.
   const wants = (name: string): boolean => /^[^.]|^\.helmignore$/.test(posix.basename(name));
   const hint =
-    "Without `repo`, `chart` is the path of a chart's folder or .tgz, from the spec's folder.";
+    "Without `repo`, `chart` is the path of a chart's folder or .tgz, relative to the spec's folder.";
   const files = await readLocal(path, wants).catch((error: SlipwayError) => {
     throw new SlipwayError(error.message, { hint });
   });

@@ -10,27 +10,27 @@ const NAME = 'cilium';
 export const CHART = { repo: 'https://helm.cilium.io', chart: NAME, version: '1.20.0' };
 
 export interface CiliumOptions {
-  /** Where every node reaches the API without a service. Used only without kube-proxy. */
+  /** Where every node can reach the API without a Service. Used only without kube-proxy. */
   apiHost: string;
   apiPort: number;
   kubeProxy: boolean;
   nodeCount?: number;
   isDualStack?: boolean;
-  /** What the distribution needs beyond these. */
+  /** Extra values that the distribution needs. */
   values?: RawConfig;
 }
 
 export function ciliumValues(options: CiliumOptions): RawConfig {
   const { apiHost, apiPort, kubeProxy, isDualStack, nodeCount = 1, values = {} } = options;
   const ours = {
-    // Cilium's own pool is 10.0.0.0/8, which overlaps many LANs.
+    // Cilium's default pool is 10.0.0.0/8, which overlaps many LANs.
     ipam: { mode: 'kubernetes' },
     ...(isDualStack && { ipv6: { enabled: true } }),
-    // Two operators never share a node.
+    // Two operator replicas cannot run on the same node.
     operator: { replicas: Math.min(nodeCount, 2) },
     kubeProxyReplacement: !kubeProxy,
     ...(!kubeProxy && { k8sServiceHost: apiHost, k8sServicePort: apiPort }),
-    // Without it, running pods keep their old settings.
+    // Without this, running pods keep their old settings.
     rollOutCiliumPods: true,
   };
   return mergeConfig(ours, values);
@@ -47,14 +47,16 @@ export function cilium(options: CiliumOptions, settings: ReleaseSettings = NO_SE
     isBuiltIn: true,
     checkUpgrade: checkCiliumUpgrade,
   };
-  const role = options.kubeProxy ? 'the pod network' : 'the pod network, in place of kube-proxy';
+  const role = options.kubeProxy
+    ? 'the pod network'
+    : 'the pod network, which also replaces kube-proxy';
   const describe = (version = CHART.version): string => `Cilium ${version}, ${role}`;
   return {
     ...helmAddon(release),
     name: NAME,
     summary: describe(settings.version),
     describe,
-    // Neither another node nor a newer Slipway is a reason to touch a running network.
+    // Adding a node or updating Slipway must not change a running pod network.
     digest: builtInDigest(ciliumValues({ ...options, nodeCount: undefined }), release),
     phase: 'network',
   };

@@ -29,7 +29,7 @@ function below(path: SpecPath, { key, ...values }: Detail): Detail {
   return { key: `${formatPath(path)}${key.startsWith('[') ? '' : '.'}${key}`, ...values };
 }
 
-/** A password may be written out in the values too. */
+/** Masks by key name too, because the values may contain a plain-text password. */
 function hiding({ key, from, to }: Detail, masks: { from?: string; to?: string }): Detail {
   const name = key.slice(key.lastIndexOf('.') + 1);
   const shown = (value: unknown): unknown => mask({ [key]: { [name]: value } })[key]?.[name];
@@ -49,14 +49,14 @@ function valueDetails(
   const { values, secretKeys } = revealValues(release.values, release, source);
   const hasUnread = valueSecrets(release).some((secret) => source.textOf(secret) === undefined);
   const { revision, secretKeys: earlierKeys = [] } = inventory?.release ?? {};
-  // An older Slipway kept no inventory, and put no secret into values.
+  // Older Slipway releases kept no inventory, and put no secrets into values.
   const isOurs = inventory ? revision === running.version : isRecorded;
   return differences(running.config ?? {}, values).flatMap((detail) => {
     const { key, from, to } = detail;
     const [isSecret, wasSecret] = [touches(key, secretKeys), touches(key, earlierKeys)];
     const isUnchecked = hasUnread && wasSecret && (isSecret || to === undefined);
     if (key === '' || isUnchecked || touches(key, release.lateKeys ?? [])) return [];
-    // Of a revision that another made, nobody knows which values are secret.
+    // If someone else created the revision, Slipway cannot know which of its values are secret.
     const earlier = isOurs || typeof from === 'boolean' ? undefined : UNKNOWN;
     const masks = {
       from: isSecret || wasSecret ? MASKED : earlier,
@@ -83,7 +83,7 @@ export function compareRelease(
   ];
   const problems = [upgradeProblem(release, running) ?? []].flat();
   if (!presence.isRecorded && !presence.inventory) {
-    const message = `The cluster has a release ${release.name} that Slipway has no record of, and this replaces its values. If Flux or Argo CD manages it, set "once: true".`;
+    const message = `The cluster has a release ${release.name} that Slipway has no record of, and applying this spec replaces its values. If Flux or Argo CD manages it, set "once: true".`;
     problems.push(warning(path, message));
   }
   return { details, problems };
@@ -94,7 +94,7 @@ const secretSchema = z.object({
   data: z.record(z.string(), z.string()).default({}),
 });
 
-/** Of an entry of `addons.secrets`. A value that could not be read is empty in `wanted`. */
+/** Compares an entry of `addons.secrets`. A value that could not be read is empty in `wanted`. */
 export function compareSecret(path: SpecPath, wanted: KubernetesObject, live: unknown): Comparison {
   const [had, has] = [secretSchema.parse(live), secretSchema.parse(wanted)];
   const details = Object.entries(has.data)
@@ -104,6 +104,6 @@ export function compareSecret(path: SpecPath, wanted: KubernetesObject, live: un
       ...(Object.hasOwn(had.data, key) && { from: MASKED }),
       to: MASKED,
     }));
-  const message = `The Secret ${wanted.metadata.name} has the type ${had.type}, which Kubernetes cannot change. Write that type, or delete the Secret first.`;
+  const message = `The Secret ${wanted.metadata.name} has the type ${had.type}, which Kubernetes cannot change. Use that type in the spec, or delete the Secret first.`;
   return { details, problems: had.type === has.type ? [] : [error([...path, 'type'], message)] };
 }

@@ -67,7 +67,7 @@ const pod = {
     {
       name: NAME,
       image: IMAGE,
-      // Left to choose, it may take the floating API address for the node's own.
+      // Otherwise Flannel may pick the API's virtual IP as the node's address.
       command: ['/opt/bin/flanneld', '--ip-masq', '--kube-subnet-mgr', '--iface=$(NODE_IP)'],
       env: [
         fromField('POD_NAME', 'metadata.name'),

@@ -1,4 +1,4 @@
-/** Whether a distribution's add-ons can take the place of what a cluster from elsewhere runs. */
+/** Checks whether a distribution's add-ons can replace those of a cluster created elsewhere. */
 import { z } from 'zod';
 import type { KubernetesApi } from '../kubernetes/api';
 import type { Problem } from '../spec/model';
@@ -22,7 +22,7 @@ const daemonSetsSchema = z.object({
 
 const KUBE_VIP_IMAGE = /(^|\/)kube-vip(-iptables)?([:@]|$)/;
 
-const KEEP_NETWORK = 'Set `network.cni` to none, which leaves the pod network to you.';
+const KEEP_NETWORK = 'Set `network.cni` to none, and manage the pod network yourself.';
 
 export async function checkForeignAddons(
   api: KubernetesApi,
@@ -30,7 +30,7 @@ export async function checkForeignAddons(
   signal: AbortSignal | undefined,
 ): Promise<Problem[]> {
   const { items } = daemonSetsSchema.parse(await api.get('/apis/apps/v1/daemonsets', signal));
-  // A selector cannot change, so Slipway can update only a DaemonSet that has its own.
+  // A selector is immutable, so Slipway can update only a DaemonSet that has Slipway's selector.
   const stateOf = (namespace: string, name: string): 'absent' | 'ours' | 'other' => {
     const found = items.find(({ metadata }) => {
       return metadata.namespace === namespace && metadata.name === name;
@@ -48,16 +48,16 @@ export async function checkForeignAddons(
   const cni = ['network', 'cni'];
   return addons.flatMap(({ name }) => {
     if (name === 'flannel' && stateOf('kube-flannel', 'kube-flannel-ds') !== 'ours')
-      return error(cni, `Slipway's Flannel would run beside the cluster's CNI. ${KEEP_NETWORK}`);
+      return error(cni, `Slipway's Flannel would run alongside the cluster's CNI. ${KEEP_NETWORK}`);
     if (name === 'cilium' && stateOf('kube-system', 'cilium') === 'absent')
       return error(cni, `The cluster has no Cilium in kube-system. ${KEEP_NETWORK}`);
     if (name === 'cilium') {
       const message =
-        "Slipway's Cilium replaces the version and values of the cluster's. Put those that you keep into `addons.cilium`.";
+        "Slipway replaces the version and values of the cluster's Cilium. Copy any that you want to keep into `addons.cilium`.";
       return warning(cni, message);
     }
     if (name !== KUBE_VIP || !otherKubeVip) return [];
-    const message = `The cluster has a kube-vip of its own. Delete the DaemonSet ${otherKubeVip.name} in ${otherKubeVip.namespace}, or keep its address with \`api.external\`.`;
+    const message = `The cluster already runs its own kube-vip. Delete the DaemonSet ${otherKubeVip.name} in ${otherKubeVip.namespace}, or keep its address with \`api.external\`.`;
     return error(['api', 'address'], message);
   });
 }

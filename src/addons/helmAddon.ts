@@ -19,13 +19,13 @@ import {
   type UserValues,
 } from './values';
 
-/** A release whose `values` are Slipway's own. The user's go over them. */
+/** A release whose `values` are Slipway's own. The user's values override them. */
 export interface WantedRelease extends Release, UserValues {
-  /** The version in `source` is only Slipway's default, which a running release does not move to. */
+  /** The version in `source` is only Slipway's default, so a running release keeps its version. */
   isBuiltIn?: boolean;
   /** The dotted keys of `values` that are known only when it is installed. */
   lateKeys?: string[];
-  /** Refuses a step between two versions of the chart. */
+  /** Refuses an unsupported upgrade between two versions of the chart. */
   checkUpgrade?: (from: string, to: string) => Problem | undefined;
 }
 
@@ -33,7 +33,7 @@ export function versionOf(source: ChartSource): string | undefined {
   return 'version' in source ? source.version : undefined;
 }
 
-/** Undefined for the newest, and for a chart that is a file. */
+/** Undefined for the newest version, and for a chart that is a file. */
 export function wantedVersion(release: WantedRelease, running?: Revision): string | undefined {
   const keeps = release.isBuiltIn && isDeployed(running);
   const kept = keeps ? running.chart.metadata.version : undefined;
@@ -62,7 +62,7 @@ export async function installWanted(
   const running = release.isBuiltIn
     ? await readRevision(target.api, release, activity.signal)
     : undefined;
-  // The plan may have been made while the cluster was stopped.
+  // Check again, because the cluster may have been stopped when the plan was created.
   const refusal = upgradeProblem(release, running);
   if (refusal) throw new SlipwayError(refusal.message);
   const source = atVersion(release.source, wantedVersion(release, running));
@@ -70,7 +70,7 @@ export async function installWanted(
   await installRelease(target, { ...release, source, values }, activity);
 }
 
-/** Of a built-in add-on. Without the user's version and values, it is that of `inputs` alone. */
+/** A built-in add-on's digest. If the user sets no version or values, it covers only `inputs`. */
 export function builtInDigest(inputs: unknown, { settings }: UserValues): string {
   const values = writtenValues(settings);
   const { version } = settings;

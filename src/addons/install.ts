@@ -18,9 +18,9 @@ import {
 import { NO_SECRETS } from './secretTexts';
 import { revealValues } from './values';
 
-/** What the cluster has of an add-on. */
+/** The state of an add-on in the cluster. */
 export interface Presence {
-  /** A control plane's record names it. */
+  /** A control plane's record lists the add-on. */
   isRecorded: boolean;
   inventory?: Inventory;
   running?: Revision;
@@ -28,7 +28,7 @@ export interface Presence {
   hasObjects?: boolean;
 }
 
-/** Whether it belongs to Flux or Argo CD, or does from now on without another install. */
+/** Whether the add-on belongs to Flux or Argo CD, or can be handed over without another install. */
 export function isLeftAlone({ once, release }: Addon, presence: Presence): boolean {
   const { isRecorded, inventory, running, hasObjects = false } = presence;
   if (!once) return once === undefined && inventory?.state === 'handed-over';
@@ -38,7 +38,7 @@ export function isLeftAlone({ once, release }: Addon, presence: Presence): boole
 }
 
 function reading<T>(addon: Addon, activity: Activity, read: () => Promise<T>): Promise<T> {
-  const wait = { what: `the API to show what it has of ${addon.name}`, hint: 'Apply again.' };
+  const wait = { what: `the API to report the state of ${addon.name}`, hint: 'Apply again.' };
   return retryWhileTransient(wait, activity, read);
 }
 
@@ -52,14 +52,14 @@ async function findUids(
   return uids;
 }
 
-/** An object is Slipway's if it is new, or if Slipway made it before, be it for another add-on. */
+/** Slipway owns an object that is new, or that it created earlier, even for another add-on. */
 function claim(
   objects: KubernetesObject[],
   uids: (string | undefined)[],
   all: Inventories,
 ): Item[] {
   const owned = [...all.values()].flatMap(({ items }) => items).filter(({ isOwned }) => isOwned);
-  // An install that was interrupted has left no UIDs.
+  // An interrupted install has recorded no UIDs.
   const known = new Set(owned.map(({ uid, object }) => uid ?? describeObject(object)));
   return objects.map((object, index) => {
     const uid = uids[index];
@@ -68,7 +68,7 @@ function claim(
   });
 }
 
-/** An object that has left the manifest stays in the cluster, and so in the inventory. */
+/** An object that was removed from the manifest stays in the cluster, and so in the inventory. */
 function withEarlier(items: Item[], earlier: Item[] = []): Item[] {
   const current = new Set(items.flatMap(({ uid, object }) => [uid, describeObject(object)]));
   const left = earlier.filter(({ uid, object }) => {
@@ -83,14 +83,14 @@ function claimRelease({ release }: Addon, presence: Presence): Inventory['releas
   const { running, inventory, isRecorded } = presence;
   const earlier = inventory?.release;
   if (!running) return { name, namespace, isOwned: true, secretKeys: [] };
-  // An older Slipway kept no inventory, and its record does not say who made the release.
+  // Older Slipway releases kept no inventory, and their records do not say who created a release.
   if (!earlier) return { name, namespace, isOwned: isRecorded && !inventory, secretKeys: [] };
   const made = earlier.firstDeployed ?? running.info.first_deployed;
   const isSame = earlier.namespace === namespace && made === running.info.first_deployed;
   return isSame ? earlier : { name, namespace, isOwned: false, secretKeys: [] };
 }
 
-/** Asks for neither the add-on's files nor its secrets. */
+/** Needs neither the add-on's files nor its secrets. */
 export function isLeftAloneIn(
   api: KubernetesApi,
   addon: Addon,
@@ -104,7 +104,7 @@ export function isLeftAloneIn(
   });
 }
 
-/** Changes nothing but its inventory. */
+/** Changes only the add-on's inventory. */
 export async function handOver(
   addon: Addon,
   api: KubernetesApi,
@@ -115,7 +115,7 @@ export async function handOver(
   await writeInventory(api, addon.name, inventory, activity);
 }
 
-/** Returns whether the add-on is now left to Flux or Argo CD. */
+/** Returns whether the add-on is now handed over to Flux or Argo CD. */
 export async function installAddon(
   addon: Addon,
   target: AddonTarget,

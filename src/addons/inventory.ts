@@ -21,14 +21,14 @@ const shortName = z.string().regex(/^[a-z\d][a-z\d-]*$/);
 const itemSchema = z.object({
   /** Its kind, name and namespace. */
   object: objectSchema,
-  /** Absent until the install has ended. */
+  /** Absent until the install has finished. */
   uid: z.string().optional(),
-  /** Slipway created it. Any other it only changed. */
+  /** True if Slipway created the object, and false if it only changed it. */
   isOwned: z.boolean(),
 });
 
 const inventorySchema = z.object({
-  /** `installing` holds until the first install has ended. */
+  /** The state is `installing` until the first install has finished. */
   state: z.enum(['installing', 'installed', 'handed-over']),
   items: z.array(itemSchema).default([]),
   release: z
@@ -36,9 +36,9 @@ const inventorySchema = z.object({
       name: shortName,
       namespace: shortName,
       isOwned: z.boolean(),
-      /** Tells it from a later release of the same name. */
+      /** Distinguishes this release from a later one of the same name. */
       firstDeployed: z.string().optional(),
-      /** The last revision that Slipway made, and the keys of its secret values. */
+      /** The last revision that Slipway created, and the keys of its secret values. */
       revision: z.number().optional(),
       secretKeys: z.array(z.string()).default([]),
     })
@@ -64,9 +64,9 @@ function parseInventory(name: string, data: unknown): Inventory {
     return inventorySchema.parse(JSON.parse(inventory));
   } catch {
     throw new SlipwayError(
-      `The ConfigMap ${NAMESPACE}/${name} is damaged, or of a newer Slipway.`,
+      `The ConfigMap ${NAMESPACE}/${name} is damaged, or was written by a newer version of Slipway.`,
       {
-        hint: 'Update Slipway. Or delete the ConfigMap, after which Slipway cannot uninstall that add-on.',
+        hint: 'Update Slipway, or delete the ConfigMap. If you delete it, Slipway can no longer uninstall that add-on.',
       },
     );
   }
@@ -106,7 +106,7 @@ export function deleteInventory(
   return api.deleteIfPresent(`${CONFIG_MAPS}/${PREFIX}${addon}`, signal);
 }
 
-/** What names an object, without its content. */
+/** The fields that identify an object, without its content. */
 export function referenceTo({ apiVersion, kind, metadata }: Item['object']): KubernetesObject {
   const namespace = metadata.namespace || undefined;
   return { apiVersion, kind, metadata: { name: metadata.name, namespace } };

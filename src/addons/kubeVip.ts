@@ -43,7 +43,7 @@ export function kubeVipObjects(
     env: [
       ...Object.entries(settings).map(([name, value]) => ({ name, value })),
       fromField('vip_nodename', 'spec.nodeName'),
-      // Its own node's API server: that needs neither kube-proxy nor the address that it manages.
+      // Uses its own node's API server, which needs neither kube-proxy nor the virtual IP.
       fromField('KUBERNETES_SERVICE_HOST', 'status.hostIP'),
     ],
     securityContext: NETWORK_CAPABILITIES,
@@ -82,7 +82,7 @@ async function runningVersion(
   return image?.startsWith(`${IMAGE}:`) ? image.slice(IMAGE.length + 1) : undefined;
 }
 
-/** Floats the API's address between the control planes. Without a version, a running one keeps its own. */
+/** Runs the API's virtual IP on the control planes. Without `version`, the running one is kept. */
 export function kubeVip(address: string, port: number, version?: string): Addon {
   const summary = `kube-vip, which holds the API address ${address}`;
   return {
@@ -92,7 +92,7 @@ export function kubeVip(address: string, port: number, version?: string): Addon 
       return running ? differences(running, version ?? running, 'addons.kubeVip.version') : [];
     },
     async install({ api }, activity) {
-      const wait = { what: "the API to show kube-vip's version", hint: 'Apply again to resume.' };
+      const wait = { what: "the API to report kube-vip's version", hint: 'Apply again to resume.' };
       const running = await retryWhileTransient(wait, activity, () =>
         runningVersion(api, activity.signal),
       );
@@ -101,7 +101,7 @@ export function kubeVip(address: string, port: number, version?: string): Addon 
   };
 }
 
-/** Its pods take the address off their node as they end. */
+/** The pods remove the virtual IP from their node when they terminate. */
 export function removeKubeVip(api: KubernetesApi, activity: Activity): Promise<void> {
   const wait = { what: 'the API to delete kube-vip', hint: 'Apply again to resume.' };
   return retryWhileTransient(wait, activity, () =>

@@ -7,7 +7,7 @@ import { resolveLocal } from '../support/userFiles';
 
 const MAX_BYTES = 32 * MIB;
 const MAX_FILES = 5000;
-/** With hidden files, such as Git's. */
+/** This limit includes hidden files, such as Git's. */
 const MAX_ENTRIES = 100_000;
 
 const REASONS: Record<string, string> = {
@@ -17,8 +17,8 @@ const REASONS: Record<string, string> = {
 };
 
 /**
- * A file under the name `''`, or a folder's files by their relative names with slashes, sorted.
- * `wants` chooses among a folder's files and folders.
+ * Reads one file under the name `''`, or a folder's files by their sorted relative names with
+ * slashes. `wants` filters a folder's files and subfolders.
  */
 export async function readLocal(
   root: string,
@@ -51,7 +51,7 @@ export async function readLocal(
     const reason = REASONS[codeOf(error) ?? ''];
     const culprit = reason ? ((error as NodeJS.ErrnoException).path ?? root) : root;
     throw new SlipwayError(`Cannot read ${culprit}: ${reason ?? messageOf(error)}.`, {
-      hint: "Check the path, which starts at the spec's folder.",
+      hint: "Check the path, which is relative to the spec's folder.",
     });
   }
 }
@@ -59,10 +59,12 @@ export async function readLocal(
 export async function readOneFile(written: string, specFolder: string): Promise<Buffer> {
   const bytes = (await readLocal(resolveLocal(specFolder, written), () => false)).get('');
   if (bytes) return bytes;
-  throw new SlipwayError(`${written} is not a file.`, { hint: 'Name one YAML file.' });
+  throw new SlipwayError(`${written} is not a file.`, {
+    hint: 'Give the path of a single YAML file.',
+  });
 }
 
-/** The real path of `root`, and of all that symbolic links under it lead to outside it. */
+/** The real path of `root`, and of every target outside it that a symlink under it points to. */
 export async function linkTargets(
   root: string,
   wants: (name: string) => boolean,
@@ -81,7 +83,7 @@ export async function linkTargets(
     const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
     count += entries.length;
     if (count > MAX_ENTRIES) {
-      throw new SlipwayError(`${root} holds, or links to, over ${MAX_ENTRIES} files.`, {
+      throw new SlipwayError(`${root} contains or links to more than ${MAX_ENTRIES} files.`, {
         hint: 'Keep the chart in a folder of its own.',
       });
     }

@@ -1,7 +1,7 @@
-/** Who else manages an object. */
+/** Detects other tools that manage an object. */
 import { z } from 'zod';
 
-/** The labels and annotations with which others mark what they manage. */
+/** The labels and annotations that other tools put on the objects that they manage. */
 const MANAGERS: Record<string, string> = {
   'kustomize.toolkit.fluxcd.io/name': 'Flux',
   'helm.toolkit.fluxcd.io/name': 'Flux',

@@ -19,14 +19,14 @@ import { concealAll, NO_SECRETS, wholeFile, type SecretSource } from './secretTe
 
 const MAX_NAME_LENGTH = 24;
 const NAMING_FIELDS = ['apiVersion', 'kind', 'metadata', 'type'];
-/** What `kubectl apply -f` takes from a folder. */
+/** The files that `kubectl apply -f` reads from a folder. */
 export const MANIFEST_FILE = /^[^./][^/]*\.(ya?ml|json)$/i;
 
 export function isUrl(written: string): boolean {
   return written.includes('://');
 }
 
-/** Without a name, from the location alone, so that neither its place nor its content renames it. */
+/** The default name depends only on the location, so reordering or editing does not rename it. */
 export function manifestName({ name, location: written }: Manifest): string {
   if (name) return `manifest-${name}`;
   const location = posix.normalize(`${written.replaceAll('\\', '/')}/.`);
@@ -37,8 +37,8 @@ export function manifestName({ name, location: written }: Manifest): string {
 
 function notEmpty(objects: KubernetesObject[], written: string): KubernetesObject[] {
   if (objects.length > 0) return objects;
-  throw new SlipwayError(`${written} holds no Kubernetes object.`, {
-    hint: 'Fill it, or remove it from `addons.manifests`.',
+  throw new SlipwayError(`${written} contains no Kubernetes objects.`, {
+    hint: 'Add objects to it, or remove it from `addons.manifests`.',
   });
 }
 
@@ -58,7 +58,7 @@ export async function readLocalManifest(
   return notEmpty(objects, written);
 }
 
-/** `content` is a function where the objects could not be had for the plan. */
+/** `content` is a function if the objects could not be read during the plan. */
 export function userManifest(
   entry: Manifest,
   path: SpecPath,
@@ -67,11 +67,11 @@ export function userManifest(
   const { location, isEncrypted, once } = entry;
   const isRead = Array.isArray(content);
   const objects = isRead ? () => Promise.resolve(content) : content;
-  const hint = `Check ${maskUrls(location)}, and that the add-ons before it run and bring what it needs. Then apply again.`;
+  const hint = `Check ${maskUrls(location)}, and that the earlier add-ons are running and provide what it needs. Then apply again.`;
   return {
     name: manifestName(entry),
     summary: `${isRead ? plural(content.length, 'object') : 'The objects'} from ${maskUrls(location)}`,
-    // What a URL serves is not the user's input: only an edit to the spec upgrades.
+    // The user does not control what a URL serves, so only a spec edit triggers an upgrade.
     digest: digestOf(isUrl(location) || isEncrypted ? location : content),
     phase: 'workload',
     tools: [],
@@ -93,7 +93,7 @@ export function manifestSecrets(entry: Manifest, path: SpecPath): NamedSecret[] 
   return entry.isEncrypted ? [wholeFile(entry.location, path)] : [];
 }
 
-/** Any field may have been encrypted. Those that name an object must stay readable in messages. */
+/** Any field may have been encrypted. Those that identify an object stay readable in messages. */
 function concealContent(object: KubernetesObject, { conceal }: SecretSource): void {
   const content = Object.entries(object).filter(([key]) => !NAMING_FIELDS.includes(key));
   concealAll(Object.fromEntries(content), conceal);

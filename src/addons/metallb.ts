@@ -26,7 +26,7 @@ export const METALLB_RELEASE: Release = {
   values: {
     // Only BGP needs FRR.
     frrk8s: { enabled: false },
-    // kubeadm and Talos label control planes so that they do not announce, and there may be no worker.
+    // kubeadm and Talos label control planes to exclude them, and the cluster may have no workers.
     speaker: { ignoreExcludeLB: true },
   },
 };
@@ -40,7 +40,7 @@ export function metallbObjects(addresses: string[]): KubernetesObject[] {
   ];
 }
 
-/** The records no longer keep other clusters off its addresses. The user may have taken it over. */
+/** The records no longer reserve the pool's addresses. A pool that the user took over is kept. */
 async function removePool(api: KubernetesApi, signal: AbortSignal | undefined): Promise<void> {
   const inventories = [...(await readInventories(api, signal))];
   const others = inventories.filter(([addon]) => addon !== METALLB_RELEASE.name);
@@ -61,7 +61,7 @@ export function metallb(addresses: string[], settings: ReleaseSettings = NO_SETT
       ? `which gives services the addresses ${listInWords(addresses)}`
       : `without the pool "${POOL}", so services get addresses only from your own pools`;
   const describe = (version = CHART.version): string => `MetalLB ${version}, ${role}`;
-  const hint = `MetalLB's controller must run before it takes a pool. Check it with \`kubectl get pods -n ${namespace}\`, then apply again.`;
+  const hint = `MetalLB's controller must be running before it can accept a pool. Check it with \`kubectl get pods -n ${namespace}\`, then apply again.`;
   return {
     ...helmAddon(release),
     name,

@@ -7,7 +7,7 @@ export interface Rule {
   verbs: string[];
 }
 
-/** A service account with rights in the whole cluster. */
+/** A service account with cluster-wide permissions. */
 export function accountWithRules(
   name: string,
   namespace: string,
@@ -28,7 +28,7 @@ export function accountWithRules(
   ];
 }
 
-/** A pod on the nodes' own network, which runs whatever their taints and before any CNI. */
+/** A host-network DaemonSet that tolerates every taint and runs before any CNI. */
 export function hostDaemonSet(name: string, namespace: string, pod: object): KubernetesObject {
   const labels = { 'app.kubernetes.io/name': name };
   const spec = {
@@ -51,7 +51,7 @@ export function fromField(name: string, fieldPath: string): object {
 
 export const NETWORK_CAPABILITIES = { capabilities: { add: ['NET_ADMIN', 'NET_RAW'] } };
 
-/** A namespace whose pods may use the nodes' own network. */
+/** A namespace whose pods may use the host network. */
 export function privilegedNamespace(name: string): KubernetesObject {
   const labels = { 'pod-security.kubernetes.io/enforce': 'privileged' };
   return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } };

@@ -14,10 +14,10 @@ import { NO_SECRETS, type SecretSource } from './secretTexts';
 
 const HINT = 'Check its `type` and the keys that this type needs, then apply again.';
 
-/** Applying a bare namespace would take away the labels that one of Slipway's manifests gave it. */
+/** Applying a bare namespace would remove the labels that one of Slipway's manifests gave it. */
 function ensureNamespace(api: KubernetesApi, name: string, activity: Activity): Promise<void> {
   const { signal } = activity;
-  const wait = { what: `the API to make the namespace ${name}`, hint: 'Apply again to resume.' };
+  const wait = { what: `the API to create the namespace ${name}`, hint: 'Apply again to resume.' };
   return retryWhileTransient(wait, activity, async () => {
     if (await findObject(api, `/api/v1/namespaces/${name}`, signal)) return;
     const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };

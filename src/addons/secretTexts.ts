@@ -6,7 +6,7 @@ import type { NamedSecret } from '../spec/secrets';
 const SHORTEST = 4;
 
 export interface SecretSource {
-  /** Undefined in a plan that is made where the secret cannot be read. */
+  /** Undefined during a plan on a computer that cannot read the secret. */
   textOf: (secret: NamedSecret) => string | undefined;
   conceal: (secret: string) => void;
 }
@@ -22,7 +22,7 @@ export function wholeFile(location: string, path: SpecPath): WholeFile {
 
 export const NO_SECRETS: SecretSource = { textOf: () => undefined, conceal() {} };
 
-/** Each value of a decrypted file, since helm and the API quote them one at a time. */
+/** Masks each value of a decrypted file, since helm and the API quote values individually. */
 export function concealAll(value: unknown, conceal: SecretSource['conceal']): void {
   if (typeof value === 'object' && value !== null) {
     for (const inner of Object.values(value)) concealAll(inner, conceal);

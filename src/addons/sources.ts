@@ -20,7 +20,7 @@ export function addonSecrets({ addons }: ClusterSpec): NamedSecret[] {
   ];
 }
 
-/** Has the secrets that are named inside values files too, since `addonSecrets` reads no file. */
+/** Also lists the secrets that values files refer to, since `addonSecrets` reads no files. */
 export async function addonSources(
   spec: ClusterSpec,
   specFolder: string,

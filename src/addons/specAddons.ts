@@ -41,7 +41,7 @@ export function isWithinEntry(place: SpecPath, { path }: Pick<Addon, 'path'>): b
   return path?.every((key, index) => place[index] === key) ?? false;
 }
 
-/** Whether the place lies in an entry with `once: true`. */
+/** Whether the path is inside an entry with `once: true`. */
 export function isOfOnceEntry({ addons }: ClusterSpec, place: SpecPath): boolean {
   const entries: [SpecPath, Ordering][] = releasesOf(addons);
   for (const [key, secret] of Object.entries(addons.secrets))
@@ -51,7 +51,7 @@ export function isOfOnceEntry({ addons }: ClusterSpec, place: SpecPath): boolean
   return entries.some(([path, { once }]) => once && isWithinEntry(place, { path }));
 }
 
-/** An entry with `once` counts without its files too, since it may have been handed over. */
+/** An entry with `once` is kept even if its files are unreadable: it may have been handed over. */
 async function orProblem(
   entry: Pick<Addon, 'name' | 'path' | 'once'>,
   place: SpecPath,
@@ -77,7 +77,7 @@ function refused(problem: Problem): SpecAddons {
   return { addons: [], problems: [problem] };
 }
 
-/** Charts whose release would be one that Slipway installs itself. */
+/** Finds charts whose release name clashes with a release that Slipway installs itself. */
 export function checkReleaseNames({ addons, network }: ClusterSpec): Problem[] {
   const clash = (name: string, key: string, remedy: string): Problem[] => {
     if (!Object.hasOwn(addons.charts, name)) return [];
@@ -85,7 +85,7 @@ export function checkReleaseNames({ addons, network }: ClusterSpec): Problem[] {
     return [{ ...error(['addons', 'charts', name], message), onKey: true }];
   };
   return [
-    ...(addons.metallb ? clash('metallb', 'addons.metallb', 'remove that') : []),
+    ...(addons.metallb ? clash('metallb', 'addons.metallb', 'remove addons.metallb') : []),
     ...(network.cni === 'cilium' ? clash('cilium', 'network.cni', 'set "cni: none"') : []),
   ];
 }
@@ -153,7 +153,7 @@ async function manifestEntry(
   try {
     text = await download(location);
   } catch (fault) {
-    // It may be installed already, and then a server that is down must not stop other changes.
+    // The manifest may be installed already, so a server that is down must not block other changes.
     let served: Promise<string> | undefined;
     const later = userManifest(entry, path, async () =>
       parseDownloaded(await (served ??= download(location)), location),
@@ -163,7 +163,7 @@ async function manifestEntry(
   return reading(async () => userManifest(entry, path, parseDownloaded(text, location)));
 }
 
-/** The add-ons that the spec cannot name, such as Flannel, stay first. */
+/** The add-ons that the spec cannot refer to, such as Flannel, stay first. */
 function inOrder(spec: ClusterSpec, addons: Addon[]): Addon[] {
   const { entries } = orderAddons(spec);
   const early = beforeCilium(entries).length;
@@ -176,7 +176,7 @@ function inOrder(spec: ClusterSpec, addons: Addon[]): Addon[] {
   return ranked.sort(byRank);
 }
 
-/** `builtIn` gives those of the distribution. */
+/** `builtIn` returns the distribution's own add-ons. */
 export async function allAddons(
   written: ClusterSpec,
   builtIn: (spec: ClusterSpec) => Addon[],
@@ -204,7 +204,7 @@ export async function allAddons(
   return { addons: inOrder(spec, withFaults), problems };
 }
 
-/** As records and inventories have them. No file is read. */
+/** The names that records and inventories use. No file is read. */
 export function addonNames({ addons, network }: ClusterSpec): string[] {
   return [
     ...(network.cni === 'cilium' ? ['cilium'] : []),
@@ -216,14 +216,14 @@ export function addonNames({ addons, network }: ClusterSpec): string[] {
   ];
 }
 
-/** For where it is not known whether the cluster has the add-on. */
+/** Turns an error into a warning, for when it is unknown whether the cluster has the add-on. */
 export function unlessHandedOver(problem: Problem): Problem {
   if (problem.severity !== 'error') return problem;
-  const message = `${problem.message} That matters only to a cluster that lacks this add-on.`;
+  const message = `${problem.message} This matters only if the cluster does not have this add-on yet.`;
   return { ...problem, severity: 'warning', message };
 }
 
-/** Without those of the distribution, and without asking a cluster. */
+/** Omits the distribution's own add-ons, and does not contact a cluster. */
 export async function readSpecAddons(
   spec: ClusterSpec,
   sources: AddonSources,

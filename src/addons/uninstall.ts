@@ -24,14 +24,14 @@ export interface Removal {
   /** In the order of their deletion. */
   items: { object: KubernetesObject; uid: string }[];
   release?: ReleaseName & { revision: number; objects: KubernetesObject[] };
-  /** The objects that data goes with, each in a sentence. */
+  /** The objects whose deletion may also delete data, each with an explanation. */
   data: { name: string; summary: string }[];
-  /** What stays, and why. */
+  /** The objects that are kept, and why. */
   kept: string[];
 }
 
 const DATA = new Map([
-  ['Namespace', 'with all that is in it, whoever put it there'],
+  ['Namespace', 'with everything in it, no matter who created it'],
   ['CustomResourceDefinition', 'with every object of that kind'],
   ['PersistentVolumeClaim', 'whose volume may be deleted with it'],
   ['PersistentVolume', 'whose disk may be deleted with it'],
@@ -52,13 +52,17 @@ function dataWith(object: KubernetesObject, content: unknown): Removal['data'] {
   const isCustom = /\..*\//.test(object.apiVersion) && !/\.k8s\.io\//.test(object.apiVersion);
   const reason =
     DATA.get(object.kind) ??
-    (deletesClaims.safeParse(content).success ? 'which deletes its claims' : undefined) ??
-    (isCustom ? 'whose operator may delete what it made for it' : undefined);
+    (deletesClaims.safeParse(content).success
+      ? 'which deletes its PersistentVolumeClaims'
+      : undefined) ??
+    (isCustom
+      ? 'whose operator may delete the resources that it created for this object'
+      : undefined);
   const name = describeObject(object);
   return reason ? [{ name, summary: `${name}, ${reason}` }] : [];
 }
 
-/** Another add-on that has the object too, or has something in that namespace or of that kind. */
+/** Another add-on that shares the object, or has objects in that namespace or of that kind. */
 function userOf(
   { object, uid }: Omit<Item, 'isOwned'>,
   content: unknown,
@@ -84,7 +88,7 @@ async function tenantOf(
 ): Promise<string | undefined> {
   const names = kind === 'Namespace' ? await releasesIn(api, metadata.name, signal) : [];
   const other = names.find((name) => name !== own?.name || metadata.name !== own.namespace);
-  return other && `the release ${other} is in it`;
+  return other && `the release ${other} is in that namespace`;
 }
 
 function whyKept(
@@ -92,7 +96,8 @@ function whyKept(
   live: { metadata: { uid?: string } },
   others: Inventories,
 ): string | undefined {
-  if (item.isOwned && !item.uid) return 'its install did not end, so another may have made it';
+  if (item.isOwned && !item.uid)
+    return 'its install did not finish, so someone else may have created it';
   if (!item.isOwned || item.uid !== live.metadata.uid) return 'Slipway did not create it';
   const manager = 'meta.helm.sh/release-name' in marksOf(live) ? 'Helm' : managerOf(live);
   if (manager) return `${manager} manages it`;
@@ -102,7 +107,7 @@ function whyKept(
 
 function refusal(release: ReleaseName, reason: string): SlipwayError {
   return new SlipwayError(
-    `Slipway does not uninstall the release ${release.name}, since ${reason}.`,
+    `Slipway will not uninstall the release ${release.name}, because ${reason}.`,
     {
       hint: `If you are sure, run \`helm uninstall ${release.name} -n ${release.namespace}\`.`,
     },
@@ -119,7 +124,7 @@ async function addRelease(
   if (!running) return;
   const { name, namespace, firstDeployed = running.info.first_deployed } = own;
   if (!own.isOwned || firstDeployed !== running.info.first_deployed)
-    throw refusal(own, 'it did not install it');
+    throw refusal(own, 'Slipway did not install it');
   const objects: KubernetesObject[] = [];
   for (const object of parseManifest(running.manifest, `The manifest of the release ${name}`)) {
     if (marksOf(object)['helm.sh/resource-policy'] === 'keep') {
@@ -134,7 +139,8 @@ async function addRelease(
     const user = userOf({ object, uid: live?.metadata.uid }, object, others);
     if (user) throw refusal(own, `${user} uses its ${describeObject(object)}`);
     const tenant = await tenantOf(api, object, own, signal);
-    if (tenant) throw refusal(own, `it has the ${describeObject(object)}, and ${tenant}`);
+    if (tenant)
+      throw refusal(own, `the release includes the ${describeObject(object)}, and ${tenant}`);
     objects.push(referenceTo(object));
     removal.data.push(...dataWith(object, object));
   }
@@ -185,13 +191,13 @@ function deleteItem(
     // By default the API leaves the pods of a Job behind.
     if (await isThere())
       await api.delete(`${await api.pathOf(object, signal)}?propagationPolicy=Background`, signal);
-    if (await isThere()) return new NotYet('It is still there.');
+    if (await isThere()) return new NotYet('It still exists.');
     activity.log(`Deleted ${label}`);
     return undefined;
   });
 }
 
-/** The objects go first, since they may need the release's controller to end. */
+/** Deletes the objects first, because their deletion may need the release's controller. */
 export async function remove(
   target: HelmTarget & { api: KubernetesApi },
   { items, release }: Removal,

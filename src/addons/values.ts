@@ -16,7 +16,7 @@ import { concealAll, wholeFile, type SecretSource, type WholeFile } from './secr
 
 export const NO_SETTINGS: ReleaseSettings = { values: {}, valuesFiles: [], after: [] };
 
-/** What the spec says of a release, and where. */
+/** A release's settings in the spec, and their path. */
 export interface UserValues {
   settings: ReleaseSettings;
   path: SpecPath;
@@ -29,7 +29,7 @@ const referenceSchema = z.union([
   z.strictObject({ sops: text, key: text.optional() }),
 ]);
 
-/** As helm merges its files: maps merge, and all else replaces. A null stays, to remove a default. */
+/** Merges like helm: maps merge, and other values replace. A null is kept, to remove a default. */
 export function mergeValues(...layers: RawConfig[]): RawConfig {
   return layers.reduce(mergeMaps, {});
 }
@@ -44,7 +44,7 @@ export async function readValuesFile(file: ValuesFile, specFolder: string): Prom
   );
   if (wrong) {
     const place = formatPath(wrong.path) || 'the top level';
-    throw new SlipwayError(`In ${location}, ${place} does not say where its secret is.`, {
+    throw new SlipwayError(`In ${location}, ${place} is not a valid secret reference.`, {
       hint: 'Write the value of a key as { $secret: { env: NAME } }, or with file or sops.',
     });
   }
@@ -55,7 +55,7 @@ export function hasUnreadFiles({ valuesFiles }: ReleaseSettings): boolean {
   return valuesFiles.some(({ isEncrypted, content }) => !isEncrypted && !content);
 }
 
-/** The user's values without the encrypted files, and with each secret as the spec names it. */
+/** The user's values without the encrypted files, and with each secret still a reference. */
 export function writtenValues({ valuesFiles, values }: ReleaseSettings): RawConfig {
   return mergeValues(...valuesFiles.map(({ content }) => content ?? {}), values);
 }
@@ -64,13 +64,13 @@ export function maskedValues(own: RawConfig, settings: ReleaseSettings): RawConf
   return replaceSecrets(mergeValues(own, writtenValues(settings)), [], () => MASKED);
 }
 
-/** For a digest. What an encrypted file overrides depends on its place among the others. */
+/** For a digest. What an encrypted file overrides depends on its position among the layers. */
 export function encryptedLayers({ valuesFiles, values }: ReleaseSettings): unknown[] | undefined {
   if (!valuesFiles.some(({ isEncrypted }) => isEncrypted)) return undefined;
   return [...valuesFiles.map(({ location, content }) => content ?? location), values];
 }
 
-/** A layer of values, or the secret that holds a whole one. */
+/** A layer of values, or a secret that holds a whole layer. */
 type Layer = { path: SpecPath; values: RawConfig } | WholeFile;
 
 function layersOf({ settings, path }: UserValues): Layer[] {
@@ -93,7 +93,7 @@ export interface RevealedValues {
   secretKeys: string[];
 }
 
-/** A secret that `source` lacks stays masked, and such a file is left out. */
+/** A secret that `source` lacks stays masked, and an encrypted file that it lacks is skipped. */
 export function revealValues(
   own: RawConfig,
   user: UserValues,

@@ -6,7 +6,7 @@ import { error, warning } from '../spec/problems';
 import { isRawMap } from '../spec/settings';
 import { writtenValues } from './values';
 
-/** A dotted key, whether its value is at fault, and what to say of it. */
+/** A dotted key, a test for a wrong value, the severity, and the advice. */
 type Rule = [key: string, isWrong: (value: unknown) => boolean, typeof error, advice: string];
 
 const always = (): boolean => true;
@@ -53,7 +53,7 @@ function ciliumRules({ network, addons }: ClusterSpec): Rule[] {
       'ipam.mode',
       (value) => value !== 'kubernetes' && !hasOwnPool,
       warning,
-      'makes pods take their addresses from outside network.podCidr. Remove it, or give Cilium a pool that no LAN overlaps.',
+      'makes pods get their addresses from outside network.podCidr. Remove it, or give Cilium a pool that no LAN overlaps.',
     ],
   ];
 }
@@ -61,7 +61,7 @@ function ciliumRules({ network, addons }: ClusterSpec): Rule[] {
 function metallbRules({ addons }: ClusterSpec): Rule[] {
   if (!addons.metallb?.addresses.length) return [];
   const advice =
-    'is off, so the pool of addons.metallb.addresses works only if you provide that part.';
+    'is off, so the pool of addons.metallb.addresses works only if you provide that component yourself.';
   return ['crds', 'controller', 'speaker'].map((part) => [
     `${part}.enabled`,
     isOff,
@@ -71,9 +71,9 @@ function metallbRules({ addons }: ClusterSpec): Rule[] {
 }
 
 const LOGIN =
-  'would replace the login that Slipway gives the plugin. Use its token and endpoint keys.';
+  'would replace the credentials that Slipway gives the plugin. Use the token and endpoint keys of addons.proxmoxCsi instead.';
 const TRUST =
-  "replaces Slipway's list, with which the plugin finds and trusts Proxmox. Keep its entries, which `helm get values` shows.";
+  "replaces Slipway's list, which the plugin needs to find and trust Proxmox. Include Slipway's entries, which `helm get values` shows.";
 
 const CSI_RULES: Rule[] = [
   ...['config', 'existingConfigSecret', 'existingConfigSecretKey'].map((key): Rule => [
@@ -90,7 +90,7 @@ const CSI_RULES: Rule[] = [
   ]),
 ];
 
-/** The files of `valuesFiles` count where they have been read. */
+/** Also checks the files of `valuesFiles`, if they have been read. */
 export function checkBuiltInValues(spec: ClusterSpec): Problem[] {
   const { cilium, metallb, proxmoxCsi } = spec.addons;
   return [
@@ -107,6 +107,6 @@ export function checkCiliumUpgrade(from: string, to: string): Problem | undefine
   const distance = wanted.minor - running.minor;
   if (Math.abs(distance) <= 1) return undefined;
   const next = `${running.major}.${running.minor + Math.sign(distance)}`;
-  const message = `Cilium runs ${from}, and cannot skip a minor version on its way to ${to}. Apply the newest ${next} release first.`;
+  const message = `The cluster runs Cilium ${from}, and going to ${to} would skip a minor version. Apply the newest ${next} release first.`;
   return error(['addons', 'cilium', 'version'], message);
 }

@@ -1,4 +1,4 @@
-/** The plugin's own Proxmox login, which may manage disks on the cluster's VMs and storages. */
+/** The plugin's own Proxmox user, which may manage disks on the cluster's VMs and storages. */
 import { z } from 'zod';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { isForbidden } from '../../proxmox/errors';
@@ -36,7 +36,7 @@ export function mayManageAccounts(permissions: Permissions): boolean {
   );
 }
 
-/** Whoever may allocate a VM or a storage may also hand on the privileges that they have there. */
+/** A user who may allocate a VM or a storage may also grant the privileges that they have on it. */
 export function mayGrant(permissions: Permissions, path: string, pool?: string): boolean {
   const has = (privilege: string): boolean => permissions.has(privilege, path, pool);
   const allocation = path.startsWith('/vms/') ? 'VM.Allocate' : 'Datastore.Allocate';
@@ -48,7 +48,7 @@ export function grantCommand(cluster: string, path: string): string {
   return `pveum acl modify ${path} --users ${user} --roles ${role}`;
 }
 
-/** The same account, for root to make on a host. The last command prints the secret. */
+/** Commands for root to create the same account on a host. The last one prints the secret. */
 export function accountCommands(cluster: string): string[] {
   const { user, role } = accountOf(cluster);
   return [
@@ -65,7 +65,7 @@ export interface Account {
   role: Presence;
 }
 
-/** A user is ours by its comment, and a role by having exactly our privileges. */
+/** Slipway recognizes its user by the comment, and its role by the exact set of privileges. */
 export async function inspectAccount(
   client: ProxmoxClient,
   cluster: string,
@@ -98,7 +98,7 @@ export async function inspectAccount(
   };
 }
 
-/** What the plugin's user may do, by whichever entry. Undefined without Sys.Audit on /access. */
+/** The effective permissions of the plugin's user. Undefined without Sys.Audit on /access. */
 export async function grantedTo(
   client: ProxmoxClient,
   cluster: string,
@@ -117,14 +117,14 @@ export function foreignAccount(cluster: string, found: Account): SlipwayError | 
   if (found.user !== 'foreign' && found.role !== 'foreign') return undefined;
   const { user, role } = accountOf(cluster);
   return new SlipwayError(
-    `Proxmox has a user ${user} or a role ${role} that Slipway did not make.`,
+    `Proxmox has a user ${user} or a role ${role} that Slipway did not create.`,
     {
-      hint: 'Give a token for the plugin as `addons.proxmoxCsi.token`, or remove that user and role.',
+      hint: 'Set `addons.proxmoxCsi.token` to a token for the plugin, or remove that user and role.',
     },
   );
 }
 
-/** Makes the role and the user, which may do nothing until `grant` is called. */
+/** Creates the role and the user. The user has no permissions until `grant` is called. */
 export async function createAccount(
   client: ProxmoxClient,
   cluster: string,
@@ -139,12 +139,12 @@ export async function createAccount(
   if (found.user === 'absent') {
     await client.post('/access/users', { userid: user, comment }, signal);
   } else {
-    // An earlier cluster of this name may have left it the role on everything.
+    // An earlier cluster of this name may have left the user with the role on `/`.
     await client.put('/access/acl', { path: '/', users: user, roles: role, delete: true }, signal);
   }
 }
 
-/** `path` is a VM's or a storage's. Proxmox drops the entry when that is deleted. */
+/** `path` is a VM or a storage. Proxmox removes the ACL entry when that is deleted. */
 export async function grant(
   client: ProxmoxClient,
   cluster: string,
@@ -155,7 +155,7 @@ export async function grant(
   await client.put('/access/acl', { path, users: user, roles: role, propagate: false }, signal);
 }
 
-/** Undefined for a login that may not list the user's tokens. */
+/** Undefined if the caller may not list the plugin user's tokens. */
 export async function hasToken(
   client: ProxmoxClient,
   cluster: string,
@@ -193,7 +193,7 @@ export async function removeAccount(
   const { user, role } = accountOf(cluster);
   const found = await inspectAccount(client, cluster, signal);
   if (found.user !== 'ours') return;
-  // The user goes last, since it is what shows that the role is ours too.
+  // Delete the user last, because it proves that the role belongs to Slipway too.
   if (found.role === 'ours') await client.delete(apiPath`/access/roles/${role}`, {}, signal);
   await client.delete(apiPath`/access/users/${user}`, {}, signal);
 }

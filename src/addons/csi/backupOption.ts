@@ -25,12 +25,12 @@ const classSchema = storedObject.extend({
   parameters: z.record(z.string(), z.string()).default({}),
 });
 
-/** Undefined for an older cluster whose spec does not say. Its objects stay as they are. */
+/** Undefined for an older cluster whose spec does not set it. Its objects stay unchanged. */
 export function wantedBackup(spec: ClusterSpec, features: string[] = []): boolean | undefined {
   return spec.addons.proxmoxCsi?.backup ?? (features.includes(VOLUME_BACKUP) || undefined);
 }
 
-/** The option of a new object. The plugin's own default is false. */
+/** The option's value for a new object. The plugin's own default is false. */
 export function optionFor(backup: boolean | undefined): string | undefined {
   return backup ? 'true' : undefined;
 }
@@ -39,7 +39,7 @@ export function differs(option: string | undefined, backup: boolean | undefined)
   return backup !== undefined && isTrue(option) !== backup;
 }
 
-/** By the name of each of the plugin's storage classes. */
+/** The option of each of the plugin's storage classes, by class name. */
 export async function readClassOptions(
   api: KubernetesApi,
   signal: AbortSignal | undefined,
@@ -51,7 +51,7 @@ export async function readClassOptions(
   return new Map(classes.map(({ metadata, parameters }) => [metadata.name, parameters.backup]));
 }
 
-/** Returns the option that the class has now, or is to be created with. */
+/** Returns the option that the class now has, or should be created with. */
 export async function updateClass(
   api: KubernetesApi,
   storage: string,
@@ -70,7 +70,7 @@ export async function updateClass(
   return parameters.backup;
 }
 
-/** The successor has the claim's UID in `claimRef`, so Kubernetes binds the two again. */
+/** The replacement has the claim's UID in `claimRef`, so Kubernetes binds the two again. */
 export function recreateVolume(
   api: KubernetesApi,
   { object }: CsiVolume,
@@ -82,7 +82,7 @@ export function recreateVolume(
   const successor = { ...object, spec: { ...object.spec, csi: { ...csi, volumeAttributes } } };
   // With any other policy, the plugin may delete the disk with the object.
   const safeSpec = { persistentVolumeReclaimPolicy: 'Retain' };
-  // After a killed run, the claim shows as Lost. Deleting it then is no wish to lose the data.
+  // A killed run leaves the claim Lost. A user who then deletes it does not mean to lose the data.
   const claim = policy === 'Retain' ? undefined : claimRef;
   const user = claim && {
     path: `/api/v1/namespaces/${claim.namespace}/persistentvolumeclaims/${claim.name}`,
@@ -91,7 +91,7 @@ export function recreateVolume(
   return recreateObject(api, { collection: VOLUMES_PATH, successor, safeSpec, user }, activity);
 }
 
-/** The drives of a node that were attached with the other setting. */
+/** A node's drives that were attached with the opposite `backup` setting. */
 export function outdatedDrives(
   { ref, config }: OwnedState,
   volumes: CsiVolume[],

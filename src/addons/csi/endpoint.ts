@@ -17,13 +17,13 @@ const PROXMOX_PORT = '8006';
 
 export interface PluginEndpoint {
   url: string;
-  /** PEM. Trusted beside the usual public CAs. */
+  /** PEM. Trusted in addition to the usual public CAs. */
   certificates: string;
   hostAliases: { ip: string; hostnames: string[] }[];
 }
 
 interface HostCertificates {
-  /** PEM: the Proxmox cluster's CA, and a certificate of the user's own. */
+  /** PEM: the Proxmox cluster's CA, and the host's custom certificate if it has one. */
   trusted: string;
   served?: X509Certificate;
 }
@@ -47,7 +47,7 @@ async function readCertificates(
   };
 }
 
-/** As Go does, this never falls back on the subject. */
+/** Like Go, this never falls back to the certificate's subject. */
 function covers(certificate: X509Certificate, host: string): boolean {
   if (ipaddr.isValid(host)) return certificate.checkIP(host) !== undefined;
   return certificate.checkHost(host, { subject: 'never', partialWildcards: false }) !== undefined;
@@ -71,7 +71,7 @@ function defaultEndpoint(client: ProxmoxClient, entry: PveNode | undefined): URL
   });
 }
 
-/** Undefined for any other server, such as a reverse proxy, whose certificate is its own. */
+/** Undefined for any other server, such as a reverse proxy, which has its own certificate. */
 function hostBehind(url: URL, members: PveNode[], access: ProxmoxAccess): PveNode | undefined {
   const { host } = addressOf(url);
   const isConnection = url.origin === new URL(access.client.activeEndpoint).origin;
@@ -80,14 +80,14 @@ function hostBehind(url: URL, members: PveNode[], access: ProxmoxAccess): PveNod
   return members.find(({ name, address }) => address === host || name === host.split('.')[0]);
 }
 
-/** The host under one of its certificate's names, which the plugin's pod resolves by itself. */
+/** Addresses the host by a name in its certificate, which the pod resolves with a host alias. */
 function withAlias(
   url: URL,
   member: PveNode,
   served: X509Certificate,
 ): Omit<PluginEndpoint, 'certificates'> {
   const { host } = addressOf(url);
-  // Another port is a proxy's or a forward's, and only this computer may resolve a name.
+  // Another port is a proxy or a port forward, and a name may resolve only on this computer.
   const ip = ipaddr.isValid(host) && url.port === PROXMOX_PORT ? host : member.address;
   const alias = coveredName(served, member);
   if (ip && alias) {
@@ -95,8 +95,10 @@ function withAlias(
     return { url: `https://${alias}:${PROXMOX_PORT}/api2/json`, hostAliases };
   }
   throw new SlipwayError(
-    `The certificate of ${member.name} does not cover ${host}, so the CSI plugin could not call it.`,
-    { hint: 'Set `addons.proxmoxCsi.endpoint` to a name or an address that it covers.' },
+    `The certificate of ${member.name} does not cover ${host}, so the CSI plugin would not be able to connect to it.`,
+    {
+      hint: 'Set `addons.proxmoxCsi.endpoint` to a name or an address that the certificate covers.',
+    },
   );
 }
 
@@ -113,7 +115,7 @@ export async function pluginEndpoint(
   const entry = members.find(({ isEntry }) => isEntry);
   const url = given ? new URL(normalizeEndpoint(given)) : defaultEndpoint(client, entry);
   const member = hostBehind(url, members, access);
-  // Asked as `localhost`, Proxmox lists only its CA, and not the host's own certificates.
+  // For the node name `localhost`, Proxmox lists only its CA, not the host's own certificates.
   const asked = (member ?? entry)?.name ?? 'localhost';
   const { trusted: certificates, served } = await readCertificates(client, asked, signal);
 

@@ -31,7 +31,7 @@ const storedConfig = z.object({
   clusters: z.array(z.object({ token_id: z.string(), token_secret: z.string() })),
 });
 
-/** The token that Slipway made earlier lives only in the cluster. */
+/** The token that Slipway created earlier is stored only in the cluster. */
 async function tokenInCluster(
   { api }: AddonTarget,
   cluster: string,
@@ -49,7 +49,7 @@ async function tokenInCluster(
     : undefined;
 }
 
-/** The login in a restored cluster may be revoked, or be for another Proxmox. */
+/** The credentials in a restored cluster may be revoked, or belong to another Proxmox. */
 export function forgetLogin(api: KubernetesApi, signal: AbortSignal | undefined): Promise<void> {
   return api.deleteIfPresent(SECRET_PATH, signal);
 }
@@ -72,7 +72,7 @@ export function csiValues(
   { hostAliases }: Pick<PluginEndpoint, 'hostAliases'>,
   configDigest: string,
 ): RawConfig {
-  // Only VMs get the label, and a container could not have a disk attached.
+  // Only VMs get the label, because the plugin cannot attach a disk to a container.
   const onVms = {
     nodeSelectorTerms: [{ matchExpressions: [{ key: REGION_LABEL, operator: 'Exists' }] }],
   };
@@ -156,7 +156,7 @@ async function install(spec: ClusterSpec, target: AddonTarget, activity: Activit
 export function csiPlugin(spec: ClusterSpec): Addon {
   const settings = spec.addons.proxmoxCsi;
   const login = settings?.token
-    ? 'the given token'
+    ? 'the token from the spec'
     : `a new Proxmox user, ${accountOf(spec.name).user}`;
   const release = releaseOf(spec);
   const describe = (version = CHART.version): string =>

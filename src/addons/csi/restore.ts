@@ -1,6 +1,6 @@
 /**
- * A restored cluster remembers each volume in the slot that it had at the backup, and a node finds a
- * disk by its slot alone. So a restore detaches every volume, and Kubernetes attaches them again.
+ * A restored cluster expects each volume in the slot that it had at backup time, and a node finds a
+ * disk only by its slot. So a restore detaches every volume, and Kubernetes attaches them again.
  */
 import { z } from 'zod';
 import { KubernetesError, type KubernetesApi } from '../../kubernetes/api';
@@ -34,7 +34,7 @@ export async function forgetAttachments(
     if (spec.attacher !== DRIVER || !nodes.includes(spec.nodeName)) continue;
     const path = `${ATTACHMENTS}/${metadata.name}`;
     await api.deleteIfPresent(path, signal);
-    // The plugin does not run yet. The UID spares an attachment that was made again meanwhile.
+    // The plugin is not running yet. The UID protects an attachment that has since been recreated.
     const patch = { metadata: { uid: metadata.uid, finalizers: null } };
     await api.patch(path, patch, signal).catch((error: unknown) => {
       const isGone =

@@ -1,4 +1,4 @@
-/** What the CSI plugin needs to know of the cluster's machines and volumes. */
+/** What the CSI plugin needs to know about the cluster's machines and volumes. */
 import { applyObjects } from '../../kubernetes/apply';
 import { labelNode, listNodes, type KubernetesNode } from '../../kubernetes/nodes';
 import { finishRecreation } from '../../kubernetes/recreate';
@@ -44,13 +44,14 @@ export function topology(cluster: string, hosts: Record<string, string>): Addon 
       for (const [node, host] of Object.entries(hosts)) {
         const labels = { [REGION_LABEL]: cluster, [ZONE_LABEL]: host };
         if (registered.includes(node)) await labelNode(api, node, labels, activity.signal);
-        else activity.warn(`${node} has no Node to label. Apply again once it has registered.`);
+        else
+          activity.warn(`${node} has no Node object to label. Apply again once it has registered.`);
       }
     },
   };
 }
 
-/** What a running cluster has of the plugin's volumes. */
+/** The state of the plugin's volumes in a running cluster. */
 export interface VolumeState {
   volumes: CsiVolume[];
   classOptions: Map<string, string | undefined>;
@@ -80,13 +81,13 @@ export function storageClasses(storages: string[], backup?: boolean, state?: Vol
 
 function describeBackup(backup: boolean | undefined): string {
   if (backup === undefined) return '';
-  return `, whose volumes are ${backup ? 'part of' : 'left out of'} Proxmox's backups of a node`;
+  return `, whose volumes are ${backup ? 'included in' : 'excluded from'} Proxmox's backups of a node`;
 }
 
 export interface WantedVolumes {
   cluster: string;
   disks: VolumeDisk[];
-  /** Those for which Slipway makes a storage class. */
+  /** The storages for which Slipway creates a storage class. */
   storages: string[];
   backup?: boolean;
   /** The VMs that exist and may have a volume attached. */
@@ -120,16 +121,18 @@ async function installVolumes(
   for (const node of nodes) await updateDrives(proxmox.client, node, { volumes, backup }, activity);
 }
 
-/** What the cluster has otherwise than the spec asks, in sentences. */
+/** Describes, in sentences, the updates that make the cluster match the spec. */
 function describeUpdates(wanted: WantedVolumes, state: VolumeState | undefined): string[] {
   const { backup, nodes } = wanted;
-  const updates = state?.isUnfinished ? ['Finish recreating the object that a run left'] : [];
+  const updates = state?.isUnfinished
+    ? ['Finish recreating the object that an interrupted run left unfinished']
+    : [];
   if (backup === undefined) return updates;
   const volumes = managedAmong(state?.volumes ?? [], wanted);
   const names = volumes.filter((volume) => differs(volume.backup, backup)).map(({ name }) => name);
   if (names.length > 0) {
     updates.push(
-      `Recreate the objects of ${listInWords(names)} with \`backup: ${backup}\`; their disks, claims and pods stay`,
+      `Recreate the PersistentVolume objects of ${listInWords(names)} with \`backup: ${backup}\`; their disks, claims and pods are kept`,
     );
   }
   const machines = nodes

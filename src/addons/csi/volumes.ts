@@ -1,4 +1,4 @@
-/** The plugin's PersistentVolumes as the cluster has them, and their disks as Proxmox has them. */
+/** Reads the plugin's PersistentVolumes from the cluster, and their disks from Proxmox. */
 import { z } from 'zod';
 import type { KubernetesApi } from '../../kubernetes/api';
 import { storedObject } from '../../kubernetes/recreate';
@@ -43,9 +43,9 @@ export interface CsiVolume {
   host?: string;
   /** Its `backup` attribute as it is written. */
   backup?: string;
-  /** The plugin made it for a claim. */
+  /** The plugin provisioned it for a claim. */
   isProvisioned: boolean;
-  /** It has its options from Slipway, and not from a class or a manifest of the user's. */
+  /** Its options come from Slipway, not from the user's own storage class or manifest. */
   isManaged: boolean;
   object: z.infer<typeof volumeSchema>;
 }
@@ -55,7 +55,7 @@ export function isTrue(option: string | undefined): boolean {
   return /^(1|t|T|true|True|TRUE)$/.test(option ?? '');
 }
 
-/** With those that are on their way out, whose disks only the plugin deletes. */
+/** Includes volumes that are about to be deleted, because only the plugin deletes their disks. */
 export async function namesOfServedVolumes(
   api: KubernetesApi,
   signal: AbortSignal | undefined,
@@ -66,7 +66,7 @@ export async function namesOfServedVolumes(
     .map(({ metadata }) => metadata.name);
 }
 
-/** Without those that are on their way out. */
+/** Excludes volumes that are about to be deleted. */
 export async function listCsiVolumes(
   api: KubernetesApi,
   cluster: string,
@@ -102,7 +102,7 @@ export async function listCsiVolumes(
   });
 }
 
-/** Two hosts may each have a disk with this ID on a storage of their own. */
+/** Compares the host too, because two hosts may each have a local disk with this ID. */
 export function attachedDrive(
   { volid, host }: Pick<CsiVolume, 'volid' | 'host'>,
   guest: { host: string; config: GuestConfig },
@@ -117,7 +117,7 @@ export function isPluginDrive(config: GuestConfig, { slot }: Drive): boolean {
   return parseProperties(config[slot] ?? '').wwn?.startsWith(WWN_PREFIX) ?? false;
 }
 
-/** Restoring a VM puts a disk of the VM's own, with the same WWN, in the place of each volume. */
+/** Restoring a VM replaces each volume with a copy that the VM owns, with the same WWN. */
 export function restoredCopies({ ref, config }: OwnedState): Drive[] {
   return drivesOf(config).filter(
     (drive) => isPluginDrive(config, drive) && drive.volid.includes(`vm-${ref.vmid}-disk-`),

@@ -1,4 +1,4 @@
-/** What helm has recorded of a release. It keeps each revision in a Secret. */
+/** Reads Helm's history of a release. Helm stores each revision in a Secret. */
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
 import type { KubernetesApi } from '../../kubernetes/api';
@@ -36,13 +36,13 @@ function decode(data: string, { name, namespace }: ReleaseName): Revision {
     const text = gunzipSync(packed, { maxOutputLength: 64 * MIB }).toString();
     return revisionSchema.parse(JSON.parse(text));
   } catch {
-    throw new SlipwayError(`Helm's record of the release ${name} cannot be read.`, {
+    throw new SlipwayError(`Cannot read Helm's record of the release ${name}.`, {
       hint: `Check it with \`helm history ${name} -n ${namespace}\`.`,
     });
   }
 }
 
-/** The revision that runs, or else the last that failed. Undefined without a release. */
+/** The deployed revision, or else the last failed one. Undefined if there is no release. */
 export async function readRevision(
   api: KubernetesApi,
   release: ReleaseName,
@@ -63,7 +63,7 @@ const labelsSchema = z.object({
   items: z.array(z.object({ metadata: z.object({ labels: z.object({ name: z.string() }) }) })),
 });
 
-/** Whoever installed them. */
+/** The releases in a namespace, no matter who installed them. */
 export async function releasesIn(
   api: KubernetesApi,
   namespace: string,

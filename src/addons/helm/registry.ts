@@ -1,4 +1,4 @@
-/** Pulls a chart through `mirrors.registries`: from a mirror, or with a login. */
+/** Pulls a chart through `mirrors.registries`: from a mirror, or with credentials. */
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { trustedAuthorities } from '../../net/tlsSocket';
@@ -7,7 +7,7 @@ import type { Activity } from '../../support/activity';
 import { ToolError } from '../../tools/program';
 import type { Workspace } from './workspace';
 
-/** Its password has been read. */
+/** A registry whose password has been read. */
 export type RegistryAccess = Registry & Pick<Mirrors, 'caCertificates'>;
 
 /** The key under `mirrors.registries` that applies to a chart. */
@@ -16,7 +16,7 @@ export function registryKey({ registries }: Mirrors, chartUrl: string): string |
   return [host, '*'].find((key) => Object.hasOwn(registries, key));
 }
 
-/** A mirror's path is the whole path to its API. Helm can reach only one that starts with /v2. */
+/** A mirror's path is the full path to its API. Helm can use only a path that starts with /v2. */
 function atMirror(chart: URL, mirror: URL): URL | undefined {
   const prefix = /^\/(?:v2(\/.*)?)?$/.exec(mirror.pathname);
   return prefix ? new URL(`oci://${mirror.host}${prefix[1] ?? ''}${chart.pathname}`) : undefined;
@@ -50,7 +50,7 @@ async function trustArguments(
   return [`--ca-file=${file}`];
 }
 
-/** Returns the archive. Undefined if a mirror lacks it: as on a node, its own registry is next. */
+/** Returns the archive, or undefined to fall back from a mirror to the registry, as nodes do. */
 export async function pullChart(
   chart: { url: string; version?: string },
   access: RegistryAccess,
@@ -60,7 +60,9 @@ export async function pullChart(
   const origin = new URL(chart.url);
   const url = access.url ? atMirror(origin, new URL(access.url)) : origin;
   const fallBack = (reason: string): undefined => {
-    activity.warn(`${chart.url} comes from its own registry, since ${access.url} ${reason}`);
+    activity.warn(
+      `Pulling ${chart.url} from its original registry, because the mirror ${access.url} ${reason}`,
+    );
     return undefined;
   };
   if (!url) return fallBack('has a path that helm cannot use.');

@@ -17,7 +17,7 @@ import { withHelm, type HelmTarget, type Workspace } from './workspace';
 export interface Release extends ReleaseName {
   source: ChartSource;
   values: RawConfig;
-  /** Until its pods are ready. */
+  /** Waits until the release's pods are ready. */
   wait?: boolean;
 }
 
@@ -26,8 +26,8 @@ const revisionsSchema = z.object({
 });
 
 /**
- * A helm that was killed leaves its revision pending, and then refuses every later one. Without
- * that record, the next run takes over the objects that were already made.
+ * A killed helm leaves its revision pending, and Helm then refuses every later revision. Once that
+ * record is deleted, the next run takes over the objects that were already created.
  */
 async function dropPendingRevisions(
   api: KubernetesApi,
@@ -40,7 +40,7 @@ async function dropPendingRevisions(
   const found = revisionsSchema.parse(await api.get(`${secrets}?${query}`, activity.signal));
   for (const { metadata } of found.items) {
     await api.delete(`${secrets}/${metadata.name}`, activity.signal);
-    activity.log(`Dropped ${metadata.name}, the record of an interrupted helm run`);
+    activity.log(`Deleted ${metadata.name}, the record of an interrupted helm run`);
   }
 }
 
@@ -56,14 +56,14 @@ async function upgrade(
   const chart = await prepareChart(source, workspace, toolbox.chartMirror, activity, registry);
   const args = ['upgrade', name, ...chart, '--install', `--namespace=${namespace}`];
   args.push('--create-namespace', '--reset-values', '--values=-', '--timeout=10m');
-  // Not by default: the pods may need a node that has yet to join, or a later add-on.
+  // Not the default, because the pods may need a node that has not joined yet, or a later add-on.
   if (release.wait) args.push('--wait');
   // Helm 4 would otherwise refuse to upgrade objects whose fields a controller has filled in.
   if (major(await toolbox.versionOf(HELM, activity.signal)) >= 4) args.push('--server-side=false');
 
   const wait = {
-    what: `the cluster to take the release ${name}`,
-    hint: 'Check that the pods of the add-ons before it run, then apply again.',
+    what: `the cluster to accept the release ${name}`,
+    hint: 'Check that the pods of the earlier add-ons are running, then apply again.',
   };
   await retryWhileTransient(wait, activity, async () => {
     await dropPendingRevisions(api, release, activity);
@@ -90,11 +90,11 @@ export async function installRelease(
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
     const pods = release.wait
-      ? ` If it waited in vain, look at \`kubectl get pods -n ${release.namespace}\`.`
+      ? ` If its pods did not become ready, see \`kubectl get pods -n ${release.namespace}\`.`
       : '';
     throw new SlipwayError(`helm could not install the release ${release.name}.`, {
       evidence: error.evidence ?? error.message,
-      hint: `Check the chart, its version and its values, and that this computer reaches its repository.${pods} Then apply again.`,
+      hint: `Check the chart, its version and its values, and that this computer can reach its repository.${pods} Then apply again.`,
       cause: error,
     });
   }
@@ -105,7 +105,7 @@ export async function uninstallRelease(
   { name, namespace }: ReleaseName,
   activity: Activity,
 ): Promise<void> {
-  activity.status(`Uninstalling the release ${name}, and waiting until its objects are gone`);
+  activity.status(`Uninstalling the release ${name}, and waiting until its objects are deleted`);
   const args = ['uninstall', name, `--namespace=${namespace}`, '--wait', '--timeout=10m'];
   await withHelm(target, activity, async ({ helm }) => void (await helm(args)));
 }

@@ -1,4 +1,4 @@
-/** Gives helm one cluster and a private folder, apart from the user's own contexts and repositories. */
+/** Gives helm one cluster and a private folder, isolated from the user's own setup. */
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ClusterAccess } from '../../kubernetes/kubeconfig/access';
@@ -12,7 +12,7 @@ import { HELM } from '../../tools/helm';
 import { ToolError } from '../../tools/program';
 import type { AddonTarget } from '../addon';
 
-/** Each of these would win over the kubeconfig, and could aim helm at another cluster. */
+/** Each of these would override the kubeconfig, and could point helm at another cluster. */
 const OVERRIDES = [
   'HELM_KUBEAPISERVER',
   'HELM_KUBEASGROUPS',
@@ -65,7 +65,7 @@ function environmentFor(folder: string): Record<string, string | undefined> {
     HELM_REPOSITORY_CONFIG: join(folder, 'repositories.yaml'),
     HELM_REPOSITORY_CACHE: folder,
     HELM_DRIVER: 'secret',
-    // With it, helm prints the values.
+    // With this set, helm would print the values.
     HELM_DEBUG: undefined,
   };
 }
@@ -75,7 +75,7 @@ export async function withHelm(
   activity: Activity,
   work: (workspace: Workspace) => Promise<void>,
 ): Promise<void> {
-  // Helm takes Slipway's own route, be it a jump host, and HTTPS_PROXY serves its downloads only.
+  // Helm uses Slipway's route, even through a jump host. HTTPS_PROXY applies only to its downloads.
   const proxy = await startLoopbackProxy(dialer, addressOf(new URL(access.server)));
   activity.conceal(proxy.password);
   let folder: string | undefined;
@@ -88,7 +88,7 @@ export async function withHelm(
       helm: (args, input) => toolbox.run(HELM, args, { ...options, input }, activity),
     });
   } catch (error) {
-    // Helm knows only that its proxy said "Bad Gateway".
+    // Helm sees only a "Bad Gateway" from its proxy, so report the real cause.
     throw error instanceof ToolError ? (proxy.failure ?? error) : error;
   } finally {
     proxy.close();
