@@ -4,7 +4,7 @@ export function formatAddress(host: string, port: number): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-/** Where a socket for this URL goes. An IPv6 address loses its brackets. */
+/** The host and port to connect to for this URL. An IPv6 address loses its brackets. */
 export function addressOf(url: URL): { host: string; port: number } {
   const defaultPort = url.protocol === 'https:' ? 443 : 80;
   return { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || defaultPort) };

@@ -10,7 +10,7 @@ export interface CertificateNames {
   names: string[];
 }
 
-/** What a server's certificate was issued for, if that authority signed it. Sends nothing. */
+/** The names in a server's certificate, if `authority` signed it. Sends no request. */
 export async function readCertificateNames(
   target: TlsTarget,
   authority: string,
@@ -24,7 +24,9 @@ export async function readCertificateNames(
   socket.destroy();
   if (!certificate) {
     const server = formatAddress(target.host, target.port);
-    throw new SlipwayError(`The certificate of ${server} is not one of this cluster (${reason}).`);
+    throw new SlipwayError(
+      `The certificate of ${server} does not belong to this cluster (${reason}).`,
+    );
   }
   const entries = certificate.subjectAltName?.split(', ') ?? [];
   return {

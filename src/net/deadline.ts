@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { CancelledError, throwIfCancelled } from '../support/errors';
 
-/** Settles as `work` does, or at once when the signal aborts. The work itself goes on. */
+/** Settles as `work` does, or immediately when the signal aborts. The work itself continues. */
 export async function unlessCancelled<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
   if (!signal) return work;
-  // One signal serves every machine of a cluster, so many listeners are no leak.
+  // One signal serves every machine of a cluster, so many listeners do not indicate a leak.
   setMaxListeners(0, signal);
   return new Promise<T>((resolve, reject) => {
     const cancel = (): void => reject(new CancelledError());

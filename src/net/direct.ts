@@ -20,17 +20,17 @@ function dial(host: string, port: number, signal?: AbortSignal): Promise<Duplex>
     new UnreachableError(`Cannot reach ${formatAddress(host, port)}: ${why}.`, {
       hint: mayBeBlockedByMacOs(cause)
         ? 'Allow VS Code or your terminal under Privacy & Security > Local Network, and restart it. Then check the address.'
-        : 'Check the address, that the machine is running, and that no firewall is in the way.',
+        : 'Check the address, that the machine is running, and that no firewall blocks the connection.',
       cause,
     });
   const timeoutError = (): Error =>
-    unreachable(`it did not answer within ${formatDuration(DIAL_TIMEOUT_MS)}`);
+    unreachable(`it did not respond within ${formatDuration(DIAL_TIMEOUT_MS)}`);
 
   return withDeadline({ timeoutMs: DIAL_TIMEOUT_MS, timeoutError, signal }, async (abandoned) => {
     try {
       const socket = net.connect({ host, port, noDelay: true });
       abandoned.addEventListener('abort', () => socket.destroy());
-      // A reset that comes before the new owner listens must not end the process.
+      // A reset that arrives before the caller adds its own listener must not crash the process.
       socket.on('error', () => {});
       await once(socket, 'connect');
       return socket;

@@ -1,4 +1,4 @@
-/** Asks one DNS server over TCP, by the dialer's route. */
+/** Queries one DNS server over TCP, through the dialer. */
 import { randomInt } from 'node:crypto';
 import { decode, RECURSION_DESIRED, streamEncode, type Packet } from 'dns-packet';
 import { SlipwayError } from '../support/errors';
@@ -12,7 +12,7 @@ const ANSWER_TIME = 8 * SECOND;
 /** The library's types lack `rcode`. */
 type Reply = Packet & { rcode?: string };
 
-/** Each gives an empty list where there is no such record. */
+/** Each method returns an empty list if there is no such record. */
 export interface NameServer {
   addressesOf(name: string): Promise<string[]>;
   namesOf(address: string): Promise<string[]>;
@@ -24,7 +24,8 @@ function exchange(
   query: Packet,
   signal: AbortSignal | undefined,
 ): Promise<Buffer> {
-  const timeoutError = (): Error => new SlipwayError(`${server} does not answer DNS over TCP.`);
+  const timeoutError = (): Error =>
+    new SlipwayError(`${server} does not respond to DNS queries over TCP.`);
   return withDeadline({ timeoutMs: ANSWER_TIME, timeoutError, signal }, async (abandoned) => {
     const socket = await dialer.dial(server, DNS_PORT, abandoned);
     abandoned.addEventListener('abort', () => socket.destroy());
@@ -40,7 +41,7 @@ function exchange(
 }
 
 function parseReply(bytes: Buffer, query: Packet, server: string): Reply {
-  const message = `${server} sent something other than a DNS reply to the question.`;
+  const message = `${server} did not send a valid DNS reply to the query.`;
   let reply: Reply;
   try {
     reply = decode(bytes);
@@ -62,8 +63,9 @@ export function nameServer(dialer: Dialer, server: string, signal?: AbortSignal)
     const bytes = await exchange(dialer, server, query, signal);
     const { rcode, answers = [] } = parseReply(bytes, query, server);
     if (rcode === 'NXDOMAIN') return [];
-    if (rcode !== 'NOERROR') throw new SlipwayError(`${server} answers with the error ${rcode}.`);
-    // The aliases that lead to a record are among the answers too.
+    if (rcode !== 'NOERROR')
+      throw new SlipwayError(`${server} responded with the DNS error ${rcode}.`);
+    // The answers also include the CNAMEs that lead to the record.
     return answers.flatMap((answer) => (answer.type === type ? [answer.data] : []));
   }
 

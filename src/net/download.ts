@@ -1,4 +1,4 @@
-/** What this computer fetches from the web. Honours HTTPS_PROXY and NO_PROXY, or their overrides. */
+/** Downloads on this computer. Honours HTTPS_PROXY and NO_PROXY, or their overrides. */
 import { unescape } from 'node:querystring';
 import { buffer } from 'node:stream/consumers';
 import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
@@ -19,13 +19,13 @@ export const SILENCE = { headersTimeout: MINUTE, bodyTimeout: MINUTE };
 export interface Download {
   url: string;
   maxBytes: number;
-  /** For the whole download. Without it, any time will do as long as bytes keep coming. */
+  /** For the whole download. If absent, there is no limit as long as data keeps arriving. */
   timeoutMs?: number;
   mirror?: string;
   signal?: AbortSignal;
   /** Makes it a POST. */
   body?: string;
-  /** Asks only for the bytes from here on. The server may send all the same. */
+  /** Requests only the bytes from this offset. The server may still send the whole file. */
   offset?: number;
 }
 
@@ -69,10 +69,10 @@ function headersFor(url: URL): Record<string, string> {
 function redirectTarget(url: URL, reply: Dispatcher.ResponseData): URL {
   const { statusCode, statusText, headers } = reply;
   if (statusCode < 300 || statusCode > 399 || typeof headers.location !== 'string') {
-    throw new Error(`${url.host} answered ${statusCode} ${statusText}`);
+    throw new Error(`${url.host} responded with ${statusCode} ${statusText}`);
   }
   const next = parseWebUrl(headers.location, `the redirect from ${url.host}`, url);
-  // Checksums and charts are only as good as the way that they came.
+  // A redirect to plain HTTP would let checksums and charts be tampered with.
   if (url.protocol === 'https:' && next.protocol !== 'https:') {
     throw new Error(`${url.host} redirects to an address without TLS`);
   }

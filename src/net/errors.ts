@@ -1,11 +1,11 @@
 import { codeOf, messageOf, SlipwayError } from '../support/errors';
 
-/** No connection came about, so nothing was sent. */
+/** The connection could not be opened, so nothing was sent. */
 export class UnreachableError extends SlipwayError {
   static override readonly code = 'unreachable';
 }
 
-/** A request may have been sent, but no whole reply came back. */
+/** A request may have been sent, but no complete reply came back. */
 export class NoReplyError extends SlipwayError {
   static override readonly code = 'no-answer';
 }
@@ -34,13 +34,13 @@ const CAUSES: Record<string, string> = {
   EHOSTUNREACH: 'there is no route to it',
   ENETUNREACH: 'there is no route to its network',
   ENOTFOUND: 'the name does not resolve',
-  EAI_AGAIN: 'the name server did not answer',
-  ETIMEDOUT: 'it did not answer',
-  ERR_SSL_WRONG_VERSION_NUMBER: 'it does not speak TLS',
-  ERR_SSL_PACKET_LENGTH_TOO_LONG: 'it does not speak TLS',
+  EAI_AGAIN: 'the DNS server did not respond',
+  ETIMEDOUT: 'it did not respond',
+  ERR_SSL_WRONG_VERSION_NUMBER: 'it does not use TLS',
+  ERR_SSL_PACKET_LENGTH_TOO_LONG: 'it does not use TLS',
 };
 
-/** macOS reports an app that may not use the local network as it does a missing route. */
+/** macOS reports a missing route when an app is not allowed to use the local network. */
 export function mayBeBlockedByMacOs(error: unknown): boolean {
   return process.platform === 'darwin' && codeOf(error) === 'EHOSTUNREACH';
 }

@@ -1,6 +1,6 @@
 import { SlipwayError } from '../support/errors';
 
-/** A SHA-256 fingerprint as Proxmox shows it (`AB:CD:...`), from any usual spelling. */
+/** Converts any common spelling of a SHA-256 fingerprint to the Proxmox form (`AB:CD:...`). */
 export function normalizeFingerprint(text: string): string {
   const digits = text
     .replace(/["'\s]/g, '')
@@ -8,7 +8,7 @@ export function normalizeFingerprint(text: string): string {
     .replace(/[:-]/g, '');
   if (!/^[\da-f]{64}$/i.test(digits)) {
     throw new SlipwayError('The certificate fingerprint is not a SHA-256 fingerprint.', {
-      hint: 'It has 64 hexadecimal digits. Proxmox shows it under the host, System, Certificates.',
+      hint: 'It must have 64 hexadecimal digits. To find it in Proxmox, select the host and open System > Certificates.',
     });
   }
   return digits.toUpperCase().replace(/..(?!$)/g, '$&:');

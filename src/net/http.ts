@@ -34,7 +34,7 @@ async function exchange(options: HttpRequest, signal: AbortSignal): Promise<Http
     size += chunk.length;
     if (size > maxBytes) {
       throw new SlipwayError(`The reply from ${url.host} is over ${formatBytes(maxBytes)}.`, {
-        hint: 'Check that the address is the right one.',
+        hint: 'Check that the address is correct.',
       });
     }
     chunks.push(chunk);
@@ -43,7 +43,7 @@ async function exchange(options: HttpRequest, signal: AbortSignal): Promise<Http
   return { status, statusText, headers: reply.headers, body: Buffer.concat(chunks) };
 }
 
-/** One request and its whole reply, whatever the status. Follows no redirect and never repeats. */
+/** Sends one request and reads the full reply, whatever its status. No redirects or retries. */
 export async function sendRequest(options: HttpRequest): Promise<HttpReply> {
   const { url, timeoutMs, signal } = options;
   const noReply = (why: string, cause?: unknown): Error =>

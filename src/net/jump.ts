@@ -19,7 +19,7 @@ import { withUserKeys } from './userKeys';
 export interface UserLogin {
   /** Used unless the user's configuration has a ProxyJump for the server. */
   dialer: Dialer;
-  /** Offered before the user's own. */
+  /** Offered before the user's own keys. */
   privateKeys?: PrivateKey[];
   signal?: AbortSignal;
 }
@@ -29,7 +29,7 @@ export async function openUserLink(
   server: SshServer,
   options: UserSshOptions,
   { dialer, privateKeys = [], signal }: UserLogin,
-  /** The jump hosts that wait for this login. One `Host *` may name a jump host for itself. */
+  /** The jump hosts that wait for this connection. `Host *` can route one through itself. */
   waiting: string[] = [],
 ): Promise<SshLink> {
   if (server.hostKeys.length === 0) throw unknownHostKey(server);
@@ -49,7 +49,7 @@ export async function openUserLink(
   }
 }
 
-/** Keeps a fault of the jump host from passing for a fault of the guest behind it. */
+/** Keeps a jump host's failure from being mistaken for a failure of the guest behind it. */
 function jumpHostError(jump: SshTarget, cause: unknown): unknown {
   if (isCancellation(cause)) return cause;
   const mayPass = cause instanceof UnreachableError || cause instanceof SshConnectionLostError;
@@ -64,7 +64,7 @@ function forward(link: SshLink, host: string, port: number, signal?: AbortSignal
     new UnreachableError(`Cannot reach ${target} through the jump host ${link.name}: ${why}.`, {
       hint: 'Check that the machine is running and that the jump host allows TCP forwarding.',
     });
-  const timeoutError = (): Error => unreachable('it did not answer');
+  const timeoutError = (): Error => unreachable('it did not respond');
   return withDeadline({ timeoutMs: DIAL_TIMEOUT_MS, timeoutError, signal }, (abandoned) =>
     new Promise<Duplex>((resolve, reject) => {
       link.client.forwardOut('127.0.0.1', 0, host, port, (error, channel) => {
@@ -78,8 +78,8 @@ function forward(link: SshLink, host: string, port: number, signal?: AbortSignal
 }
 
 /**
- * Dials from an SSH server, `[user@]host[:port]`, over one connection that reopens as needed.
- * Several, with commas between them, are passed in that order.
+ * Dials through an SSH server, `[user@]host[:port]`, over one connection that reopens as needed.
+ * Several comma-separated servers are traversed in order.
  */
 export function jumpDialer(
   jumpHost: string,

@@ -14,7 +14,7 @@ export async function readSshFile(file: string): Promise<string | undefined> {
   }
 }
 
-/** A file of lines, none of which would match if it were read in the wrong encoding. */
+/** Rejects a file in the wrong encoding, because none of its lines would match. */
 export async function readSshLines(file: string): Promise<string[]> {
   const text = (await readSshFile(file)) ?? '';
   if (!text.includes('\0')) return text.split('\n');
@@ -29,7 +29,7 @@ function matchesHosts(hosts: string, name: string): boolean {
   return matchesPatterns(name, hosts.toLowerCase().split(','));
 }
 
-/** The public key lines that OpenSSH's known_hosts files hold for a server, less revoked ones. */
+/** A server's public key lines from OpenSSH's known_hosts files, without revoked keys. */
 export async function knownHostKeys(
   files: readonly string[],
   host: string,

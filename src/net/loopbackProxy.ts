@@ -7,15 +7,15 @@ import { formatAddress } from './address';
 import type { Dialer } from './direct';
 
 export interface LoopbackProxy {
-  /** Holds the password, without which other users of this computer are refused. */
+  /** Includes the password, which keeps other users of this computer out. */
   url: string;
   password: string;
-  /** Why the last tunnel could not be opened, if it could not. */
+  /** Why the last tunnel failed to open, if it did fail. */
   failure?: unknown;
   close(): void;
 }
 
-/** An HTTP CONNECT proxy that lends a dialer to another program, for one machine only. */
+/** An HTTP CONNECT proxy that lets another program use a dialer, for one machine only. */
 export async function startLoopbackProxy(
   dialer: Dialer,
   destination: { host: string; port: number; otherPorts?: number[] },

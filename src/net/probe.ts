@@ -1,4 +1,4 @@
-/** Whether a server is at an address. Only a reply counts: some VPNs and proxies accept any connection. */
+/** Probes for a server. It must reply, because some VPNs and proxies accept any connection. */
 import { codeOf } from '../support/errors';
 import type { Dialer } from './direct';
 import { dialUnverified, noAuthorities } from './tlsSocket';

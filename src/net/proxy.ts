@@ -29,7 +29,7 @@ function connectRequest(proxy: URL, target: string): string {
   return `${lines.join('\r\n')}\r\n\r\n`;
 }
 
-/** Takes the reply's head off the stream and leaves what follows it, such as an SSH banner. */
+/** Reads the reply's headers, and leaves what follows in the stream, such as an SSH banner. */
 function readStatusLine(socket: Duplex): Promise<string | undefined> {
   return new Promise((resolve) => {
     let received = Buffer.alloc(0);
@@ -65,7 +65,7 @@ function refusal(proxy: URL, target: string, statusLine: string | undefined): Er
     evidence: statusLine.slice(0, 200),
     hint:
       status === '407'
-        ? 'Put a valid login into its address: http://user:password@host:port.'
+        ? 'Put valid credentials in the proxy URL: http://user:password@host:port.'
         : 'It must be an HTTP proxy that allows CONNECT to this address and port.',
   });
 }
@@ -93,7 +93,7 @@ export function proxyDialer(url: string, via: Dialer = directDialer): Dialer {
         throw new SlipwayError(`${JSON.stringify(host)} is not a host name or an address.`);
       }
       const target = formatAddress(host, port);
-      const silence = `No answer within ${formatDuration(TUNNEL_TIMEOUT_MS)}.`;
+      const silence = `No response within ${formatDuration(TUNNEL_TIMEOUT_MS)}.`;
       const timeoutError = (): Error =>
         new UnreachableError(`Cannot reach ${target} through the proxy ${proxy.host}.`, {
           evidence: silence,

@@ -1,7 +1,7 @@
 import { directDialer, jumpDialer, proxyDialer, type Dialer } from './dialer';
 import type { UserSshOptions } from './sshServer';
 
-/** How guests are reached. With both a proxy and a jump host, the proxy lies behind the latter. */
+/** How guests are reached. With both a proxy and a jump host, the proxy is behind the jump host. */
 export interface GuestRoute extends UserSshOptions {
   guestProxy?: string;
   jumpHost?: string;

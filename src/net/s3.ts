@@ -1,4 +1,4 @@
-/** The four calls that backups need of an S3 bucket. Addresses are in path style. */
+/** The four S3 calls that backups need. URLs use path-style addressing. */
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { sign } from 'aws4';
@@ -27,7 +27,7 @@ export interface BucketAccess {
 export interface Upload {
   chunks: AsyncIterable<Buffer>;
   sizeBytes: number;
-  /** In hex. The server refuses a body that has another. */
+  /** In hex. The server rejects a body with a different hash. */
   sha256: string;
 }
 
@@ -42,7 +42,7 @@ interface Call {
 }
 
 export class Bucket {
-  /** What messages call it. */
+  /** The bucket's name in messages. */
   readonly label: string;
 
   constructor(private readonly access: BucketAccess) {
@@ -64,16 +64,19 @@ export class Bucket {
     });
   }
 
-  /** Any time will do, as long as bytes keep coming. */
+  /** There is no time limit as long as data keeps arriving. */
   read(key: string, signal: AbortSignal | undefined): AsyncGenerator<Buffer> {
     return this.send({ method: 'GET', key, action: `read ${key} from`, signal });
   }
 
   async write(key: string, upload: Upload, signal: AbortSignal | undefined): Promise<void> {
     if (upload.sizeBytes > MAX_UPLOAD_BYTES) {
-      throw new SlipwayError(`${key} is over ${formatBytes(MAX_UPLOAD_BYTES)}, the limit.`, {
-        hint: "Upload it with your S3 provider's own program.",
-      });
+      throw new SlipwayError(
+        `${key} is over the upload limit of ${formatBytes(MAX_UPLOAD_BYTES)}.`,
+        {
+          hint: "Upload it with your S3 provider's own tool.",
+        },
+      );
     }
     const reply = this.send({ method: 'PUT', key, upload, action: `upload ${key} to`, signal });
     await text(limited(reply, MAX_REPLY_BYTES));
@@ -115,7 +118,7 @@ export class Bucket {
     return { ...(signed.headers as Record<string, string>), 'user-agent': 'slipway' };
   }
 
-  /** Yields the body of the reply. A redirect is a refusal, since a signature names its host. */
+  /** Yields the reply's body. A redirect is an error, because the signature covers the host. */
   private async *send(call: Call): AsyncGenerator<Buffer> {
     const { method, upload, signal } = call;
     const url = this.urlOf(call);

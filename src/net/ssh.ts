@@ -16,12 +16,12 @@ export { HostKeyMismatchError, SshAuthenticationError, SshConnectionLostError } 
 
 export interface ExecOptions {
   input?: string | Uint8Array | Readable;
-  /** `none` is for a command of the user's own, who watches it. */
+  /** `none` is for a user's own command, which the user is watching. */
   timeoutMs: number | 'none';
   signal?: AbortSignal;
   /** Receives both output streams as they arrive. */
   onOutput?: (text: string) => void;
-  /** Takes standard output as bytes, in place of the result. It is not ended. */
+  /** Receives standard output as bytes, instead of the result. The stream is not ended. */
   output?: Writable;
   /** The same for standard error. */
   errorOutput?: Writable;
@@ -29,13 +29,13 @@ export interface ExecOptions {
 
 export interface ExecResult {
   exitCode: number;
-  /** Of very long output, only the end is kept, after a line that says so. */
+  /** Very long output is cut to its end, after a line that says so. */
   stdout: string;
   stderr: string;
 }
 
 export interface SshSession {
-  /** After a time-out or a cancellation, the command may go on until it next writes output. */
+  /** After a timeout or a cancellation, the command may run until it next writes output. */
   exec(command: string, options: ExecOptions): Promise<ExecResult>;
   /** A login shell, or the command, on a terminal. */
   openTerminal(options: ChannelOptions, command?: string): Promise<TerminalChannel>;
@@ -70,7 +70,7 @@ function forward(source: Readable, channel: ClientChannel, output: Writable): ()
   return () => '';
 }
 
-/** As shells report a command that a signal ended. */
+/** The exit code that shells report for a command that was killed by a signal. */
 function exitCodeOfSignal(name: string): number {
   const numbers: Record<string, number> = { ...constants.signals };
   return 128 + (numbers[name] ?? 0);
@@ -94,7 +94,7 @@ function follow(channel: ClientChannel, options: ExecOptions): Promise<ExecResul
   });
   // A command may end without reading its input.
   channel.on('error', () => {});
-  // Ending the input would pass the part that was read off as the whole.
+  // On a read error, close the channel. Ending the input would make partial input look complete.
   if (input instanceof Readable) input.once('error', () => channel.close()).pipe(channel);
   else channel.end(input);
   return Promise.all([
@@ -121,7 +121,9 @@ function run(
     link.client.exec(command, (error, channel) => {
       if (error && !link.isOpen()) return lose();
       if (error) {
-        return reject(new SlipwayError(`${link.name} ran no command: ${causeInWords(error)}.`));
+        return reject(
+          new SlipwayError(`${link.name} did not run the command: ${causeInWords(error)}.`),
+        );
       }
       void follow(channel, options).then((result) => {
         link.ended.removeEventListener('abort', loseSoon);
@@ -149,7 +151,7 @@ export function sessionOver(link: SshLink): SshSession {
       }
       const timeoutError = (): Error =>
         new DeadlineError(
-          `A command on ${link.name} did not end within ${formatDuration(timeoutMs)}.`,
+          `A command on ${link.name} did not finish within ${formatDuration(timeoutMs)}.`,
           { evidence: command.slice(0, 200), hint: 'Check the load and the logs of the machine.' },
         );
       return withDeadline({ timeoutMs, timeoutError, signal }, (abandoned) =>

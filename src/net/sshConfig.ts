@@ -11,7 +11,7 @@ export interface SshHostConfig {
   proxyJump?: string;
   /** A socket, `none` or `SSH_AUTH_SOCK`. */
   identityAgent?: string;
-  /** Absent where the file names none, and OpenSSH's usual files count. */
+  /** Absent if the config lists none, in which case OpenSSH's default files apply. */
   identityFiles?: string[];
   knownHostsFiles?: string[];
 }

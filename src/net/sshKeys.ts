@@ -38,7 +38,7 @@ export function generateSshKeyPair(comment: string): SshKeyPair {
   }
 }
 
-/** Of a public key in Base64, as `ssh-keygen -l` prints it. */
+/** The fingerprint of a Base64 public key, as `ssh-keygen -l` prints it. */
 export function fingerprintOf(blob: string): string {
   const digest = createHash('sha256').update(Buffer.from(blob, 'base64')).digest('base64');
   return `SHA256:${digest.replace(/=+$/, '')}`;

@@ -32,7 +32,7 @@ export interface SshOptions {
   signal?: AbortSignal;
 }
 
-/** An SSH connection that has checked the server and logged in. */
+/** An SSH connection that has verified the server and logged in. */
 export interface SshLink {
   client: Client;
   /** The server, for messages. */
@@ -54,7 +54,7 @@ const HOST_KEY_TYPES: [ServerHostKeyAlgorithm, string][] = [
   ['rsa-sha2-256', 'ssh-rsa'],
 ];
 
-/** A server has a key of each type and shows the first that we ask for, so known types lead. */
+/** A server presents the first key type that the client requests, so known types come first. */
 function hostKeyAlgorithms(knownTypes: (string | undefined)[]): ServerHostKeyAlgorithm[] {
   const known = HOST_KEY_TYPES.filter(([, type]) => knownTypes.includes(type));
   return [...new Set([...known, ...HOST_KEY_TYPES])].map(([algorithm]) => algorithm);
@@ -68,13 +68,13 @@ function loginMethods({ user: username, privateKeys, agentSocket }: SshOptions):
 
 function hostKeyError(name: string, key: Buffer): Error {
   return new HostKeyMismatchError(`The SSH host key of ${name} is not the expected one.`, {
-    evidence: `It showed ${fingerprintOf(key.toString('base64'))}`,
-    hint: 'Another machine may be using this address, or this one was reinstalled.',
+    evidence: `The server presented ${fingerprintOf(key.toString('base64'))}`,
+    hint: 'Another machine may be using this address, or the machine was reinstalled.',
   });
 }
 
 function loginError(name: string, user: string, cause?: Error & { level?: string }): Error {
-  // A server hangs up on an agent that offers it too many keys.
+  // A server disconnects when an agent offers too many keys.
   const isCutShort = /Too many authentication failures/i.test(cause?.message ?? '');
   if (cause?.level === 'client-authentication' || isCutShort) {
     return new SshAuthenticationError(`${name} accepted none of the SSH keys for user ${user}.`, {
@@ -82,10 +82,13 @@ function loginError(name: string, user: string, cause?: Error & { level?: string
     });
   }
   const why = cause ? causeInWords(cause) : 'the connection was closed';
-  return new SshConnectionLostError(`The SSH login to ${name} broke off: ${why}.`, {
-    hint: 'The machine may be starting or stopping. Try again.',
-    cause,
-  });
+  return new SshConnectionLostError(
+    `The SSH connection to ${name} failed while logging in: ${why}.`,
+    {
+      hint: 'The machine may be starting or stopping. Try again.',
+      cause,
+    },
+  );
 }
 
 function logIn(link: SshLink, socket: Duplex, options: SshOptions): Promise<SshLink> {
@@ -130,13 +133,13 @@ export async function openSshLink(options: SshOptions): Promise<SshLink> {
       if (ending.signal.aborted) return;
       ending.abort();
       client.end();
-      // A server that has gone would never answer the goodbye.
+      // An unreachable server would never acknowledge the disconnect.
       socket.destroy();
     },
   };
   client.on('end', link.close).on('close', link.close);
 
-  const silence = new Error(`no answer within ${formatDuration(LOGIN_TIMEOUT_MS)}`);
+  const silence = new Error(`no response within ${formatDuration(LOGIN_TIMEOUT_MS)}`);
   const timeoutError = (): Error => loginError(link.name, options.user, silence);
   try {
     return await withDeadline({ timeoutMs: LOGIN_TIMEOUT_MS, timeoutError, signal }, () =>

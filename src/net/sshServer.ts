@@ -11,13 +11,13 @@ import { expandHome, readSshConfig, type SshHostConfig, type SshInvocation } fro
 export interface UserSshOptions {
   /** The user's `.ssh`, with its `config`, keys and `known_hosts`. */
   sshFolder?: string;
-  /** Both are used before the user's usual files. */
+  /** Both are tried before the user's default files. */
   knownHostsFile?: string;
   keyFile?: string;
   agentSocket?: string;
   /** For the variables that the user's `config` names. */
   env?: SshInvocation['env'];
-  /** Asked only when no other key gets in. Undefined passes over that key. */
+  /** Called only if no other key is accepted. Returning undefined skips that key. */
   askPassphrase?: (keyFile: string, wasWrong: boolean) => Promise<string | undefined>;
 }
 
@@ -25,7 +25,7 @@ export interface SshTarget {
   host: string;
   port?: number;
   user?: string;
-  /** Stands for `%r` if neither the target nor the configuration names a user. */
+  /** The value of `%r` if neither the target nor the configuration sets a user. */
   defaultUser?: string;
   /** Another name under which the user may know this server. */
   alias?: string;
@@ -36,7 +36,7 @@ export interface SshServer {
   port: number;
   /** Absent when neither the target nor the configuration names one. */
   user?: string;
-  /** Empty when the user does not know the server. */
+  /** Empty if the server is not in the user's known_hosts files. */
   hostKeys: string[];
   knownHostsFiles: string[];
   keyFiles: string[];
@@ -44,7 +44,7 @@ export interface SshServer {
   proxyJump?: string;
 }
 
-/** `subject` begins the sentence that refuses it. */
+/** `subject` starts the error message for an invalid target. */
 export function parseSshTarget(text: string, subject: string): SshTarget {
   const [, user, server = ''] = /^(?:ssh:\/\/)?(?:([^\s:]+)@)?(.*)$/i.exec(text.trim()) ?? [];
   // As for ssh itself, an IPv6 address needs brackets only before a port.
@@ -54,14 +54,14 @@ export function parseSshTarget(text: string, subject: string): SshTarget {
   const host = bracketed ?? name;
   const port = digits === undefined ? undefined : Number(digits);
   if (!host || port === 0 || (port ?? 0) > 65535) {
-    throw new SlipwayError(`${subject} is not written as [user@]host[:port].`, {
+    throw new SlipwayError(`${subject} is not in the form [user@]host[:port].`, {
       hint: 'Write it like admin@server.example.com, with an IPv6 address in brackets.',
     });
   }
   return { user, host, port };
 }
 
-/** Names such as pve1 repeat from site to site, so an alias counts only if it leads to the host. */
+/** Names such as pve1 repeat across sites, so an alias applies only if it points to the host. */
 async function configFor(
   { host, alias, ...login }: SshTarget,
   { sshFolder, env }: UserSshOptions,

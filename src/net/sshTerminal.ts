@@ -35,10 +35,10 @@ export function openSshTerminal(
 ): Promise<TerminalChannel> {
   const { size, signal } = options;
   const failure = (why: string): Error =>
-    new SlipwayError(`${link.name} opened no terminal: ${why}.`, {
-      hint: 'Check that its SSH server allows this user a terminal.',
+    new SlipwayError(`${link.name} did not open a terminal: ${why}.`, {
+      hint: 'Check that its SSH server allows this user to open a terminal.',
     });
-  const timeoutError = (): Error => failure('it did not answer');
+  const timeoutError = (): Error => failure('it did not respond');
   const pty = { term: 'xterm-256color', cols: size.columns, rows: size.rows };
 
   return withDeadline({ timeoutMs: OPENING_TIMEOUT_MS, timeoutError, signal }, (abandoned) => {

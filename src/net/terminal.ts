@@ -7,7 +7,7 @@ export interface ChannelOptions {
   size: TerminalSize;
   /** A character may be split between two calls. */
   onData: (bytes: Uint8Array) => void;
-  /** Cancels the opening. */
+  /** Cancels opening the terminal. */
   signal?: AbortSignal;
 }
 

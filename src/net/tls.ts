@@ -13,7 +13,7 @@ export class UntrustedCertificateError extends SlipwayError {
 
   constructor(
     message: string,
-    /** Of the certificate that the server showed. */
+    /** The fingerprint of the certificate that the server presented. */
     readonly fingerprint: string,
     details: ErrorDetails,
   ) {
@@ -31,10 +31,10 @@ export interface CertificateFacts {
   trustedBySystem: boolean;
 }
 
-// Proxmox closes a connection that is idle for 5 s; letting go well before avoids meeting that.
+// Proxmox closes a connection after 5 s idle. Closing it well before that avoids a race.
 const KEEP_ALIVE_MS = 2 * SECOND;
 
-const HOW_TO_PIN = 'On the command line, the pin is PROXMOX_VE_FINGERPRINT.';
+const HOW_TO_PIN = 'On the command line, pin a fingerprint with PROXMOX_VE_FINGERPRINT.';
 
 const VERDICTS: Record<string, string> = {
   CERT_HAS_EXPIRED: 'it has expired',
@@ -61,11 +61,11 @@ function requireAuthorized(socket: TLSSocket, target: TlsTarget, hint: string): 
 /** For a proxy, which cannot be pinned. */
 export async function dialSystemTrusted(target: TlsTarget): Promise<TLSSocket> {
   const hint =
-    "Add its certificate authority to this computer's, or name it in NODE_EXTRA_CA_CERTS.";
+    "Add its certificate authority to this computer's trust store, or set NODE_EXTRA_CA_CERTS to the CA file.";
   return requireAuthorized(await dialUnverified(target, systemTrust()), target, hint);
 }
 
-/** With a pin, only that certificate will do; without one, any that the system trusts. */
+/** With a pin, accepts only that certificate. Otherwise, accepts any that the system trusts. */
 export async function dialTrusted(target: TlsTarget, pin?: string): Promise<TLSSocket> {
   const socket = await dialUnverified(target, pin === undefined ? systemTrust() : noAuthorities());
   if (pin === undefined) {
@@ -83,7 +83,7 @@ export async function dialTrusted(target: TlsTarget, pin?: string): Promise<TLSS
       evidence: `pinned ${pin}\nshown  ${fingerprint}`,
       hint:
         'If the certificate was renewed, check the new fingerprint on the server and pin it. ' +
-        `If not, another machine is answering at this address. ${HOW_TO_PIN}`,
+        `If not, another machine is responding at this address. ${HOW_TO_PIN}`,
     },
   );
 }
@@ -104,11 +104,11 @@ function dispatcherOver(
   });
 }
 
-/** For undici's own `request` and `WebSocket`. An untrusted server is sent no byte of a request. */
+/** For undici's own `request` and `WebSocket`. No request data is sent to an untrusted server. */
 export function trustedDispatcher(options: {
   dialer: Dialer;
   fingerprint?: string;
-  /** Ends the connections that are still being made, which destroying a dispatcher does not. */
+  /** Aborts connections that are still opening, which destroying the dispatcher does not do. */
   signal?: AbortSignal;
 }): Dispatcher {
   const pin = options.fingerprint ? normalizeFingerprint(options.fingerprint) : undefined;
@@ -147,7 +147,7 @@ export function clientCertificateDispatcher(options: ClientCertificateOptions): 
   });
 }
 
-/** Looks at a server's certificate, for the user to judge. Sends no request. */
+/** Reads a server's certificate for the user to review. Sends no request. */
 export async function probeCertificate(
   url: string,
   signal?: AbortSignal,

@@ -35,25 +35,25 @@ export function systemTrust(): ConnectionOptions {
 
 let emptyContext: tls.SecureContext | undefined;
 
-/** For a pinned server. Every write has a connection of its own, and a context is dear to make. */
+/** For a pinned server. Cached, since each write opens a connection and a context is expensive. */
 export function noAuthorities(): ConnectionOptions {
   emptyContext ??= tls.createSecureContext({ ca: [] });
   return { secureContext: emptyContext };
 }
 
-/** Shakes hands with anyone. The caller judges the certificate before it writes a byte. */
+/** Accepts any certificate. The caller must verify it before writing anything. */
 export async function dialUnverified(
   target: TlsTarget,
   options: ConnectionOptions,
 ): Promise<TLSSocket> {
   const { dialer, host, port, serverName = host, signal } = target;
   const failure = (why: string, cause?: unknown): Error =>
-    new UnreachableError(`No TLS connection to ${formatAddress(host, port)}: ${why}.`, {
+    new UnreachableError(`Cannot open a TLS connection to ${formatAddress(host, port)}: ${why}.`, {
       hint: 'Check the address and the port.',
       cause,
     });
   const timeoutError = (): Error =>
-    failure(`it did not answer within ${formatDuration(HANDSHAKE_TIMEOUT_MS)}`);
+    failure(`it did not respond within ${formatDuration(HANDSHAKE_TIMEOUT_MS)}`);
 
   const stream = await dialer.dial(host, port, signal);
   const handshake = (abandoned: AbortSignal): Promise<TLSSocket> =>

@@ -7,7 +7,7 @@ import type { UserSshOptions } from './sshServer';
 
 const PASSPHRASE_TRIES = 3;
 
-/** By the key's text. Logins that run side by side share one question. */
+/** Keyed by the key's text, so that concurrent connections share one passphrase prompt. */
 type Unlocked = Map<string, Promise<PrivateKey | undefined>>;
 const unlockedKeys = new WeakMap<UserSshOptions, Unlocked>();
 
@@ -18,9 +18,9 @@ function parseKey(text: string, passphrase?: string): PrivateKey | 'locked' | un
 }
 
 function unusableKeyFile(file: string, text: string | undefined): Error {
-  if (text === undefined) return new SlipwayError(`There is no key file ${file}.`);
-  return new SlipwayError(`${file} holds no private key that Slipway can read.`, {
-    hint: "Name the private key, not the .pub file, in OpenSSH's format. A hardware key works through ssh-agent.",
+  if (text === undefined) return new SlipwayError(`The key file ${file} does not exist.`);
+  return new SlipwayError(`${file} contains no private key that Slipway can read.`, {
+    hint: 'Use the private key file in OpenSSH format, not the .pub file. A hardware key works through ssh-agent.',
   });
 }
 
@@ -38,7 +38,7 @@ async function askToUnlock(
   return undefined;
 }
 
-/** Logs in with the keys that are at hand, and only then with those that need a passphrase. */
+/** Tries the keys that need no passphrase prompt first, and only then asks for passphrases. */
 export async function withUserKeys<T>(
   keyFiles: string[],
   options: UserSshOptions,

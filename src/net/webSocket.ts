@@ -18,7 +18,7 @@ export interface SocketRequest {
 
 export interface MessageSocket {
   send(bytes: Uint8Array): void;
-  /** Bytes that the network has not taken yet. */
+  /** The number of bytes that have not been sent yet. */
   backlog(): number;
   close(): void;
   readonly closed: Promise<void>;
@@ -27,10 +27,10 @@ export interface MessageSocket {
 const OPENING_TIMEOUT_MS = 30 * SECOND;
 const GOODBYE_MS = SECOND;
 
-/** A WebSocket to a server that is trusted as for any other request. */
+/** Opens a WebSocket, and verifies the server's certificate as for any other request. */
 export async function openWebSocket(request: SocketRequest): Promise<MessageSocket> {
   const { url, headers, fingerprint, signal } = request;
-  // Once upgraded, the connection is out of the dispatcher's hands, so it is kept here.
+  // After the upgrade, the dispatcher no longer owns the connection, so it is tracked here.
   let stream: Duplex | undefined;
   const dialer: Dialer = {
     dial: async (...address) => (stream = await request.dialer.dial(...address)),
@@ -50,7 +50,7 @@ export async function openWebSocket(request: SocketRequest): Promise<MessageSock
   void closed.then(release);
   const failure = (): Error =>
     new NoReplyError(`${url.host} did not open a WebSocket.`, {
-      hint: 'A reverse proxy in front of it must pass WebSocket upgrades on.',
+      hint: 'If a reverse proxy is in front of the server, it must forward WebSocket upgrades.',
     });
   const deadline = { timeoutMs: OPENING_TIMEOUT_MS, timeoutError: failure, signal };
   await withDeadline(deadline, (abandoned) => {

@@ -8,11 +8,11 @@ import { matchesPatterns } from '../sshPatterns';
 import { badLine, filesMatching, readConfigLines, type ConfigLine } from './lines';
 import { meetsCriteria, type Candidate } from './match';
 
-/** What would be on `ssh`'s command line, which comes before the file. */
+/** The values from `ssh`'s command line, which take precedence over the config file. */
 export interface SshInvocation {
   user?: string;
   port?: number;
-  /** The user if the file names none. `ssh` takes the local one. */
+  /** The user if the config sets none. `ssh` would use the local user. */
   defaultUser?: string;
   env?: Readonly<Record<string, string | undefined>>;
 }
@@ -37,7 +37,7 @@ export class Evaluation {
   private readonly lines: ConfigLine[] = [];
   private readonly local = localUser();
   private wantsFinalPass = false;
-  /** Set for the second pass, in which `Host` is compared with it. */
+  /** Set for the second pass, which matches `Host` patterns against it. */
   private finalHost: string | undefined;
 
   constructor(
@@ -55,7 +55,7 @@ export class Evaluation {
     await this.read(file, 0);
   }
 
-  /** For most keywords, only the first counts. */
+  /** For most keywords, only the first line takes effect. */
   all(...keywords: string[]): ConfigLine[] {
     const lines = this.lines.filter(({ keyword }) => keywords.includes(keyword));
     const garbled = lines.find(({ args }) => isGarbled(args.join()));
@@ -72,7 +72,7 @@ export class Evaluation {
       token === '%h' ? this.name : '%',
     );
     const host = this.finalHost ?? named ?? this.name;
-    // The zone of an IPv6 address is an interface's name, whose case counts.
+    // The zone of an IPv6 address is an interface name, which is case-sensitive.
     return host.includes(':') ? host : host.toLowerCase();
   }
 
@@ -98,7 +98,10 @@ export class Evaluation {
       (written, token?: string, variable?: string) => {
         const value = variable ? this.given.env?.[variable] : tokens[token ?? ''];
         if (value !== undefined) return value;
-        throw badLine(line, `${written} is ${variable ? 'not set' : 'not a token that ssh knows'}`);
+        throw badLine(
+          line,
+          `${written} is ${variable ? 'not set' : 'not a valid ssh_config token'}`,
+        );
       },
     );
     return expandHome(expanded, this.folder);
@@ -140,7 +143,7 @@ export class Evaluation {
     };
   }
 
-  /** The blocks of an included file end with it. */
+  /** A `Host` or `Match` block in an included file ends with that file. */
   private async read(file: string, depth: number): Promise<void> {
     if (depth > MAX_INCLUDE_DEPTH) throw new SlipwayError(`${file} includes itself.`);
     let applies = true;
