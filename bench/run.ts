@@ -45,12 +45,12 @@ async function inLab(command: string[]): Promise<unknown> {
 
 const STAGES: Stage[] = [
   {
-    rows: ['apply', 'scale', 'ansible'],
-    files: ['apply', 'ansible'],
+    rows: ['apply', 'scale', 'restore', 'ansible', 'upgrade'],
+    files: ['apply', 'ansible', 'upgrade'],
     overlap: true,
     run: onLoopback,
   },
-  { rows: ['memory', 'plan'], files: ['memory', 'plan'], run: onLoopback },
+  { rows: ['memory', 'plan', 'status'], files: ['memory', 'plan', 'status'], run: onLoopback },
   { rows: ['backup'], files: ['backup'], run: onLoopback },
   { rows: ['kubeadm'], files: ['kubeadm'], run: inLab },
   {

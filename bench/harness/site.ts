@@ -34,11 +34,12 @@ export async function startProxmox(flags: Record<string, number>): Promise<Demo>
 }
 
 /** The README's spec of three control planes, with as many workers as make up the number. */
-export function specText(machines: number): string {
+export function specText(machines: number, changes: object = {}): string {
   return exampleText('k3s-minimal', {
     network: { addresses: '10.20.0.10-10.20.3.250/22', gateway: '10.20.0.1' },
     api: { address: '10.20.0.2' },
     workers: { general: { count: machines - 3 } },
+    ...changes,
   });
 }
 
@@ -54,9 +55,13 @@ export async function startSite(
 }
 
 /** Times the whole command, from starting Node to the merged kubeconfig. */
-export async function timeApply({ env, specFile }: Site, machines: number): Promise<Applied> {
+export async function timeApply(
+  { env, specFile }: Site,
+  machines: number,
+  command = ['apply', specFile],
+): Promise<Applied> {
   const started = performance.now();
-  const { status, stderr } = await runCli(['apply', specFile, '--yes'], { ...env, ...TELL_PEAK });
+  const { status, stderr } = await runCli([...command, '--yes'], { ...env, ...TELL_PEAK });
   const elapsedMs = performance.now() - started;
   expect(status, stderr.slice(-2000)).toBe(0);
 
