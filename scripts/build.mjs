@@ -29,12 +29,13 @@ async function writeAsCommonJs({ path, text }) {
 
 /**
  * What the extension imports lazily goes into files of its own, so that activation does not even
- * parse it. esbuild splits only ES modules, hence the second pass.
+ * parse it. The simulator is split with it, so that the package holds their libraries only once.
+ * esbuild splits only ES modules, hence the second pass.
  */
-async function buildExtension() {
+async function buildExtensionAndSimulator() {
   const { outputFiles } = await build({
     ...bundle,
-    entryPoints: { extension: 'src/extension/main.ts' },
+    entryPoints: { extension: 'src/extension/main.ts', simulator: 'src/simulator/main.ts' },
     format: 'esm',
     plugins: [withoutPrettier, englishZod, commandsTogether],
     splitting: true,
@@ -48,11 +49,11 @@ async function buildExtension() {
 }
 
 await Promise.all([
-  buildExtension(),
+  buildExtensionAndSimulator(),
   buildWebview(),
   build({
     ...bundle,
-    entryPoints: { cli: 'src/cli/main.ts', simulator: 'src/simulator/main.ts' },
+    entryPoints: { cli: 'src/cli/main.ts' },
     format: 'cjs',
     plugins: [englishZod],
     sourcemap: true,

@@ -27,6 +27,11 @@ export async function openSpecFile(path: string): Promise<ParsedSpec & { folder:
   return { ...(await readSpecFile(path)), folder: dirname(resolve(path)) };
 }
 
+/** Only parses. `path` is where the bytes were read, which locates the spec's bases. */
+export function parseSpecAt(path: string, bytes: Uint8Array): ParsedSpec {
+  return parseSpec(bytes, originOnDisk(path));
+}
+
 export async function validateFile(path: string): Promise<ParsedSpec> {
   const file = await openSpecFile(path);
   return withProblems(file, file.spec ? await checkOffline(file.spec, file.folder) : []);

@@ -160,33 +160,16 @@ export class Connections extends EventEmitter<{ change: []; reset: [string] }> {
 
   /** A session that the caller owns. It uses the SSH and proxy settings of `like`. */
   async newSession(proxmox: ProxmoxConnection, like?: Connection): Promise<Session> {
-    const { Session } = await import('../../machines/access/session');
-    const { settingsFrom } = await import('../../machines/access/settings');
+    const { sessionWith } = await import('./sessions');
     const access = like ? await this.store.accessOf(this.stored(like)) : {};
-    const { route, hostSsh, ...rest } = settingsFrom(this.env, proxmox);
-    return new Session({
-      ...rest,
-      route: {
-        ...route,
-        jumpHost: access.jumpHost ?? route.jumpHost,
-        guestProxy: access.guestProxy ?? route.guestProxy,
-        keyFile: access.keyFile ?? route.keyFile,
-        knownHostsFile: access.knownHostsFile ?? route.knownHostsFile,
-        askPassphrase: this.questions.passphrase,
-      },
-      hostSsh: {
-        user: access.hostUser ?? hostSsh.user,
-        addresses: access.hostAddresses ?? hostSsh.addresses,
-      },
-    });
+    return sessionWith(this.env, proxmox, access, this.questions.passphrase);
   }
 
   private async openSession(connection: Connection): Promise<Session> {
     if (this.demo?.connection.id === connection.id) {
       const { env } = this.demo;
-      const { Session } = await import('../../machines/access/session');
-      const { settingsFrom } = await import('../../machines/access/settings');
-      return new Session(settingsFrom(env));
+      const { sessionFrom } = await import('./sessions');
+      return sessionFrom(env);
     }
     const stored = this.stored(connection);
     const { endpoint, fingerprint, peers, login } = stored;

@@ -19,10 +19,9 @@ export function isSpecFile({ scheme, path }: vscode.Uri): boolean {
 
 /** `before` is the previous result, which supplies the names that a syntax error now hides. */
 async function readSpec(uri: vscode.Uri, before: SavedSpec | undefined): Promise<SavedSpec[]> {
-  const { parseSpec } = await import('../../distributions/parseSpec');
-  const { originOnDisk } = await import('../../operations/validate');
+  const { parseSpecAt } = await import('../../operations/validate');
   const bytes = await vscode.workspace.fs.readFile(uri);
-  const { spec, document, problems } = parseSpec(bytes, originOnDisk(uri.fsPath));
+  const { spec, document, problems } = parseSpecAt(uri.fsPath, bytes);
   const files = document.sources.namedPaths;
   if (spec) return [{ uri, spec, name: spec.name, connection: spec.proxmox.connection, files }];
   const textAt = (...path: string[]): string | undefined => {
