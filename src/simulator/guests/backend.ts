@@ -22,21 +22,21 @@ export interface GuestHardware {
   config: Readonly<Record<string, string>>;
   cards: NetworkCard[];
   cdroms: Cdrom[];
-  /** The items that `args` gives it through QEMU's fw_cfg, by name. */
+  /** The items that `args` passes to the guest through QEMU's fw_cfg, by name. */
   firmwareFiles?: Record<string, string>;
-  /** What the boot disk was made from, such as an image's URL. Absent for a blank disk. */
+  /** The source of the boot disk, such as an image's URL. Absent for a blank disk. */
   diskSource?: string;
-  /** For guests that were there before the simulation began, and have no first boot. */
+  /** Set for a guest that existed before the simulation began, and so has no first boot. */
   preinstalledAddress?: string;
-  /** The processor of its host. Absent means amd64. */
+  /** The CPU architecture of the guest's host. Defaults to amd64. */
   architecture?: 'amd64' | 'arm64';
-  /** For a container: root's public keys, one a line, as given at creation. */
+  /** For a container: root's public keys, one per line, as given at creation. */
   authorizedKeys?: string;
   /** For a container: the raw `lxc.*` lines of its config, in order. A key may repeat. */
   rawKeys?: [key: string, value: string][];
   /** For a container: the kernel modules loaded on its host. The set is live, not a copy. */
   hostModules?: ReadonlySet<string>;
-  /** Ends a guest that has shut down by itself. */
+  /** Powers off a guest that has shut itself down. */
   cutPower?: () => Promise<void>;
 }
 
@@ -54,7 +54,7 @@ export interface GuestInterface {
   addresses: { address: string; prefix: number }[];
 }
 
-/** What qemu-guest-agent does inside a guest. */
+/** The commands that qemu-guest-agent offers inside a guest. */
 export interface GuestAgent {
   interfaces(): Promise<GuestInterface[]>;
   exec(command: string[], input?: Buffer): Promise<ExecResult>;
@@ -62,27 +62,27 @@ export interface GuestAgent {
   readFile(path: string): Promise<Buffer | undefined>;
 }
 
-/** Runs what is inside the guests: scripted ones in the demo, real ones in the lab. */
+/** Runs the guests' operating systems: scripted ones in the demo, real ones in the lab. */
 export interface GuestBackend {
-  /** Resolves at power-on; the guest boots afterwards. Its disk lasts until `destroy`. */
+  /** Resolves at power-on, and the guest boots afterwards. Its disk persists until `destroy`. */
   start(hardware: GuestHardware): Promise<void>;
-  /** Whether a guest that is asked to shut down runs on. */
+  /** Whether the guest keeps running when it is asked to shut down. */
   refusesShutdown?(vmid: number): boolean;
   stop(vmid: number, how: 'shutdown' | 'power-off'): Promise<void>;
   destroy(vmid: number): Promise<void>;
-  /** The media in a running guest's drives changed. */
+  /** Called when the media in a running guest's drives change. */
   changeMedia(vmid: number, cdroms: Cdrom[]): Promise<void>;
-  /** A running guest's disk grew. `drive` is its new setting. */
+  /** Called when a running guest's disk grows. `drive` is the disk's new setting. */
   growDisk?(vmid: number, slot: string, drive: string): void;
-  /** A running guest got a disk. */
+  /** Called when a disk is hot-plugged into a running guest. */
   plugDisk?(vmid: number, slot: string, drive: string): void;
-  /** A running guest got or lost a NIC. `config` is its Proxmox config now. */
+  /** Called when a running guest gains or loses a NIC. `config` is its new Proxmox config. */
   changeCards?(vmid: number, change: CardChange): Promise<void>;
-  /** Keeps the guest's disk as it is now, in place of an earlier snapshot of that name. */
+  /** Snapshots the guest's disk, replacing any earlier snapshot with that name. */
   takeSnapshot?(vmid: number, name: string): void;
-  /** Gives a guest that is off the disk that it had then. */
+  /** Reverts a stopped guest's disk to the named snapshot. */
   rollBack?(vmid: number, name: string): void;
-  /** Opens a TCP connection on the guests' network. Rejects when nothing answers there. */
+  /** Opens a TCP connection on the guests' network. Rejects if nothing listens there. */
   dial(address: string, port: number): Promise<Duplex>;
   /** A running guest's serial console. The stream ends when the guest stops. */
   openConsole(vmid: number): Promise<Duplex>;

@@ -1,4 +1,4 @@
-/** Of CEL, only a list of names that an object may not have is understood. */
+/** Admission policies. The only supported CEL expression is a list of forbidden object names. */
 import { z } from 'zod';
 import type { Cluster } from './cluster';
 

@@ -10,7 +10,7 @@ export interface ReadyCondition {
   message: string;
 }
 
-/** What stands behind a Node object. */
+/** The kubelet that backs a Node object. */
 export interface Kubelet {
   name: string;
   address: string;
@@ -60,10 +60,10 @@ export class Cluster {
     this.put({ apiVersion: 'v1', kind: 'Node', metadata: { name, labels }, spec });
   }
 
-  /** For a cluster whose own controllers or subresources are modelled. */
+  /** A hook for clusters that simulate their own controllers or subresources. */
   intercept?(request: ApiRequest): ApiResponse | undefined;
 
-  /** What a distribution keeps in its datastore, and the API's clients never ask for. */
+  /** Extra data that a distribution keeps in its datastore. API clients never request it. */
   storedBeside?(objects: KubernetesObject[]): object;
 
   kubelet(name: string): Kubelet | undefined {
@@ -85,7 +85,7 @@ export class Cluster {
       .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
   }
 
-  /** As they are, with their UIDs and their ages. */
+  /** Loads the objects unchanged, keeping their UIDs and creation timestamps. */
   load(objects: KubernetesObject[]): void {
     for (const object of objects)
       this.objects.set(keyOf(object.kind, object.metadata.name, object.metadata.namespace), object);

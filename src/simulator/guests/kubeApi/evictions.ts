@@ -1,4 +1,4 @@
-/** The eviction API, with as much of disruption budgets and of the scheduler as it takes. */
+/** The eviction API, with the parts of PodDisruptionBudgets and the scheduler that it needs. */
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Cluster } from './cluster';
@@ -37,7 +37,10 @@ function checkBudget(cluster: Cluster, budget: KubernetesObject, pod: Kubernetes
   ]);
 }
 
-/** A pod with an owner comes back at once on a node that takes pods, or where it was if it tolerates all. */
+/**
+ * A pod with an owner is recreated immediately on a schedulable node.
+ * If it tolerates every taint, it is recreated on the same node.
+ */
 export function evict(cluster: Cluster, namespace: string, name: string): ApiResponse {
   const pod = cluster.get('Pod', name, namespace);
   if (!pod) throw notFound('pods', name);

@@ -1,7 +1,7 @@
 export interface ApiRequest {
   method: string;
   url: string;
-  /** Whether it came with a client certificate that the cluster's CA signed. */
+  /** Whether the request has a client certificate signed by the cluster's CA. */
   isAuthenticated?: boolean;
   accept?: string;
   contentType?: string;

@@ -21,7 +21,7 @@ function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** RFC 7386. */
+/** JSON Merge Patch (RFC 7386). */
 function mergePatch(original: unknown, patch: unknown): unknown {
   if (!isRecord(patch)) return patch;
   const merged = new Map(Object.entries(isRecord(original) ? original : {}));
@@ -70,7 +70,7 @@ const statusPatchSchema = z.strictObject({
   }),
 });
 
-/** It shows only while no kubelet stands behind the Node. */
+/** The patched status is visible only while no kubelet backs the Node. */
 export function patchNodeStatus(cluster: Cluster, name: string, request: ApiRequest): ApiResponse {
   const node = cluster.get('Node', name);
   if (!node) throw notFound('nodes', name);

@@ -98,7 +98,7 @@ export function basePath(apiVersion: string): string {
   return apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }
 
-/** What kubectl reads to learn the kinds, by path. */
+/** The API discovery document at a path. kubectl reads these to learn the kinds. */
 export function discoveryDocument(resources: Resource[], path: string): object | undefined {
   const apiVersions = [...new Set(resources.map(({ apiVersion }) => apiVersion))];
   if (path === '/api') return { kind: 'APIVersions', versions: ['v1'] };

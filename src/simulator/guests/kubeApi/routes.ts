@@ -49,7 +49,7 @@ function route(cluster: Cluster, request: ApiRequest): ApiResponse {
   return healthPaths.includes(path) ? text('ok') : serveObjects(cluster, resources, path, request);
 }
 
-/** k3s and Talos turn anonymous requests off; kubeadm lets them see health and version. */
+/** k3s and Talos disable anonymous requests. kubeadm allows them for health and version. */
 function checkAnonymous(cluster: Cluster, path: string): void {
   if (cluster.distribution !== 'kubeadm') throw new ApiError(401, 'Unauthorized');
   if ([...healthPaths, '/version'].includes(path)) return;

@@ -9,7 +9,7 @@ function requirement(text: string): (labels: Labels) => boolean {
   return (labels) => key in labels && allowed.includes(labels[key] ?? '');
 }
 
-/** Knows `key=value` and `key in (a,b)`. */
+/** Supports `key=value` and `key in (a,b)`. */
 export function labelSelector(text: string | null): (labels: Labels | undefined) => boolean {
   const requirements = text ? text.split(/,(?![^(]*\))/).map(requirement) : [];
   return (labels = {}) => requirements.every((isMet) => isMet(labels));

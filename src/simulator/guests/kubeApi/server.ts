@@ -7,12 +7,12 @@ import { type Certificate, yearMs } from '../../certificates';
 import type { Cluster } from './cluster';
 import { answer } from './routes';
 
-/** On every reply, so that a stand-in can refuse to write to a real cluster. */
+/** Sent with every response, so that a stand-in program can refuse to write to a real cluster. */
 export const simulatedHeader = 'x-simulated';
 
 const reloaders = new WeakMap<Certificate, () => void>();
 
-/** A control plane's HTTPS server. Make it listen, or emit `connection` with any stream. */
+/** A control-plane node's HTTPS server. Call `listen`, or emit `connection` with any stream. */
 export function createApiServer(cluster: Cluster, serving: Certificate): Server {
   const tls = (): ServerOptions => ({
     cert: serving.cert,
@@ -31,7 +31,7 @@ export function createApiServer(cluster: Cluster, serving: Certificate): Server 
   return server;
 }
 
-/** Puts another certificate in place of `serving`, also in the server that has it now. */
+/** Replaces the `serving` certificate in place, and reloads the server that uses it. */
 export function serveInstead(serving: Certificate, { cert, key }: Certificate): void {
   Object.assign(serving, { cert, key });
   reloaders.get(serving)?.();

@@ -1,4 +1,4 @@
-/** What the controllers make of a Service: its address, and its endpoints. */
+/** What the controllers derive from a Service: its external address and its endpoints. */
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import type { Cluster } from './cluster';
@@ -20,7 +20,7 @@ function numberOf(address: ipaddr.IPv4): number {
   return Buffer.from(address.toByteArray()).readUInt32BE();
 }
 
-/** The first `count` of a range or a subnet. */
+/** The first `count` addresses of a range or a subnet. */
 function addressesIn(entry: string, count: number): string[] {
   const { IPv4 } = ipaddr;
   const ends = IPv4.isValidCIDR(entry)
@@ -39,7 +39,7 @@ function addressOf(cluster: Cluster, service: KubernetesObject): string | undefi
   const entries = cluster
     .list('IPAddressPool')
     .flatMap((pool) => poolSchema.safeParse(pool).data?.spec.addresses ?? []);
-  // k3s has a balancer of its own, on the nodes' addresses.
+  // k3s has a built-in load balancer, which uses the nodes' addresses.
   if (entries.length === 0 && cluster.distribution === 'k3s') {
     return cluster.readyKubelets()[0]?.address;
   }
@@ -60,7 +60,7 @@ function podLabels(cluster: Cluster, namespace: string | undefined): Record<stri
   return [...templates, ...cluster.list('Pod', namespace).map((pod) => pod.metadata.labels ?? {})];
 }
 
-/** One slice for each service with a selector. A pod is ready as soon as a node is. */
+/** One slice for each Service with a selector. Pods are ready as soon as any node is Ready. */
 export function endpointSlices(cluster: Cluster, within?: string): KubernetesObject[] {
   const ready = cluster.readyKubelets().length > 0;
   return cluster.list('Service', within).flatMap((service) => {

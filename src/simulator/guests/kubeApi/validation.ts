@@ -58,7 +58,7 @@ export const definitionSchema = z
     'metadata.name must be spec.names.plural+"."+spec.group',
   );
 
-/** What is checked beyond an object's metadata. */
+/** The validation for each kind, in addition to the checks on an object's metadata. */
 export const kindSchemas: Record<string, z.ZodType | undefined> = {
   CustomResourceDefinition: definitionSchema,
   DaemonSet: daemonSetSchema,

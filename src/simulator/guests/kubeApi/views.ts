@@ -13,7 +13,7 @@ const wideNodeColumns = [
   'Container-Runtime',
 ];
 
-/** A status is whatever the kubelet or the controller says at this moment. */
+/** Adds the status that the kubelet or the controller currently reports. */
 export function withStatus(cluster: Cluster, object: KubernetesObject): KubernetesObject {
   if (object.kind === 'Service') return { ...object, status: serviceStatus(cluster, object) };
   if (object.kind === 'PersistentVolume') return withBinding(cluster, object);
@@ -56,7 +56,7 @@ function nodeCells(cluster: Cluster, node: KubernetesObject): (string | undefine
   ];
 }
 
-/** The form that `kubectl get` prints. Columns of priority 1 show with `-o wide`. */
+/** The Table format that `kubectl get` prints. Priority 1 columns appear with `-o wide`. */
 export function asTable(cluster: Cluster, kind: string, objects: KubernetesObject[]): object {
   const isNode = kind === 'Node';
   const columns = isNode ? [...nodeColumns, ...wideNodeColumns] : ['Name', 'Age'];

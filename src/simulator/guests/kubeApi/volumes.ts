@@ -1,4 +1,4 @@
-/** PersistentVolumes, claims and storage classes. A claim binds only by its `volumeName`, or a `claimRef`. */
+/** PersistentVolumes, claims and StorageClasses. Only `volumeName` or `claimRef` binds a claim. */
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
@@ -89,11 +89,11 @@ export interface LocalClaim {
   name: string;
   namespace?: string;
   size?: string;
-  /** k3s makes `local` volumes, and the provisioner's own manifest `hostPath` ones. */
+  /** k3s creates `local` volumes. The provisioner's upstream manifest creates `hostPath` ones. */
   type?: 'local' | 'hostPath';
 }
 
-/** What the local-path provisioner leaves once a pod on this node has used the claim. */
+/** Adds a claim and the volume that local-path provisions once a pod on this node uses it. */
 export function addLocalVolume(cluster: Cluster, node: string, claim: LocalClaim): void {
   const { name, namespace = 'default', size = '1Gi', type = 'local' } = claim;
   const volumeName = `pvc-${randomUUID()}`;

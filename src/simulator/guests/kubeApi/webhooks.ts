@@ -15,7 +15,7 @@ const configurationSchema = z.object({
 
 const calledBefore = new WeakSet<KubernetesObject>();
 
-/** A webhook's pod needs a Ready node, and is still starting when it is first called. */
+/** A webhook's pod needs a Ready node. The first call fails, as if the pod were still starting. */
 export function callWebhooks(cluster: Cluster, resource: Resource): void {
   for (const configuration of cluster.list('ValidatingWebhookConfiguration')) {
     const webhook = configurationSchema

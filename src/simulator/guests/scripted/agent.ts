@@ -11,7 +11,7 @@ export const qemuGa: Program = (_args, { system }) => {
   throw new ProgramError("error opening channel '/dev/virtio-ports/org.qemu.guest_agent.0'");
 };
 
-/** It runs in a container, with no shell and none of the machine's files. */
+/** On Talos the agent runs in a container, with no shell and none of the machine's files. */
 function talosAgentOf(system: System): GuestAgent {
   return {
     interfaces: async () => interfacesOf(system),

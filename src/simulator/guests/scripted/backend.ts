@@ -23,26 +23,26 @@ import { socketPair } from './socketPair';
 import type { System, World } from './system';
 import { refusesShutdown } from './talos/shutdown';
 
-/** Guests that are models in this process, with ways for a test to look in and to break things. */
+/** Guests simulated in this process, with methods for tests to inspect them and inject faults. */
 export interface ScriptedGuests extends GuestBackend {
-  /** By its name in Proxmox. See its `files`, `commands`, `packages` and `system`. */
+  /** Finds a guest by its Proxmox name. See its `files`, `commands`, `packages` and `system`. */
   guest(name: string): Guest;
   dhcp: DhcpServer;
   /** The DNS records of the firewall on the second bridge. */
   firewallZone: Zone;
-  /** The user's own TCP balancer. Returns a function that takes it away. */
+  /** Adds the user's own TCP load balancer. Returns a function that removes it. */
   addBalancer(balancer: ExternalBalancer): () => void;
-  /** The user's own PostgreSQL, which this URL opens. Returns a function that takes it away. */
+  /** Adds the user's own PostgreSQL server at this URL. Returns a function that removes it. */
   addDatabase(url: string): () => void;
-  /** A claim, and the volume that k3s's local-path provisioner makes for it on this machine. */
+  /** Adds a claim, and the volume that k3s's local-path provisioner creates on this machine. */
   addLocalVolume(machine: string, claim: LocalClaim): void;
-  /** As `kubectl delete node` does. Throws for a machine that is in no cluster. */
+  /** Acts like `kubectl delete node`. Throws if the machine is not in a cluster. */
   deleteNode(machine: string): void;
-  /** Makes a k3s or kubeadm node's certificates older. With `kubelet`, also one that rotates. */
+  /** Ages a k3s or kubeadm node's certificates. `kubelet` includes the kubelet's rotating one. */
   ageCertificates(machine: string, age: { days: number; kubelet?: boolean }): Promise<void>;
   /** Adds a newer version of a package to Debian's archive. */
   publishPackage(name: string, version: string): void;
-  /** Returns a function that lifts the fault. */
+  /** Returns a function that removes the fault. */
   failCommand(fault: Fault): () => void;
 }
 
@@ -128,7 +128,7 @@ export function createScriptedGuests(options: {
     },
 
     rollBack(vmid, name) {
-      // A guest that had never been started then has no snapshot here.
+      // A guest has no snapshot here if the snapshot was taken before its first start.
       guests.get(vmid)?.snapshots.get(name)?.();
     },
 

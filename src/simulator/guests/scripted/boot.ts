@@ -17,7 +17,7 @@ import type { System } from './system';
 import { bootTalos } from './talos/boot';
 import { runGetty } from './terminal/login';
 
-/** A damaged disk stops this guest, and not the simulator. */
+/** Boots a guest. A damaged disk stops only this guest, and does not crash the simulator. */
 export async function boot(system: System): Promise<void> {
   const { guest } = system;
   system.isCatchingUp = !guest.hasBooted && isPreinstalled(guest.hardware);
@@ -34,7 +34,7 @@ export async function boot(system: System): Promise<void> {
   system.isCatchingUp = false;
 }
 
-/** The last words of a guest that does not get as far as systemd. */
+/** The console message of a guest whose boot fails before systemd starts. */
 function earlyFailure({ guest }: System): string | undefined {
   const { config, diskSource } = guest.hardware;
   if (isPreinstalled(guest.hardware)) return undefined;

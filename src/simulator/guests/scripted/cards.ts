@@ -1,10 +1,10 @@
-/** NICs that come and go while a guest runs. */
+/** Hot-plugging and removing the NICs of a running guest. */
 import type { CardChange } from '../backend';
 import { containerLinks } from './container';
 import type { Guest } from './guest';
 import type { Link } from './system';
 
-/** Proxmox sets up a container's new NIC. A VM's has the kernel's name and no address. */
+/** Proxmox configures a container's new NIC. A VM's new NIC gets a kernel name and no address. */
 export function changeCards(guest: Guest | undefined, change: CardChange): void {
   const system = guest?.system;
   if (!guest || !system) return;

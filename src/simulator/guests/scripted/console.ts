@@ -2,7 +2,7 @@ import type { Duplex } from 'node:stream';
 import { socketPair } from './socketPair';
 import { Terminal } from './terminal/terminal';
 
-/** A guest's console. As on a real serial port, a viewer sees only what comes after it. */
+/** A guest's console. As on a real serial port, a viewer sees no output from before it connects. */
 export class SerialConsole {
   /** Everything that was printed. */
   log = '';
@@ -13,7 +13,7 @@ export class SerialConsole {
     this.show(data.toString().replaceAll('\n', '\r\n'));
   }
 
-  /** Keys go to this terminal from now on. Without one, they are lost. */
+  /** Sends keystrokes to a new terminal from now on. Without a terminal, they are discarded. */
   attach(): Terminal {
     const terminal = new Terminal((text) => this.terminal === terminal && this.show(text));
     this.terminal = terminal;

@@ -22,7 +22,7 @@ export function containerLinks(system: System): Link[] {
       mac: card.mac.toLowerCase(),
       addresses,
       gateway: gw,
-      // Without its own setting, a container gets its host's name server.
+      // A container without a `nameserver` setting uses its host's name server.
       nameservers: (config.nameserver ?? lanGateway).split(/\s+/),
     };
     return ip === 'dhcp' ? withLease(link, system, link.mac) : link;

@@ -2,23 +2,23 @@ import { createHash } from 'node:crypto';
 import type { Link, System } from './system';
 
 export const lanGateway = '192.0.2.1';
-/** Clear of the demo's guests and hosts, and of the addresses in the example specs. */
+/** The pool avoids the addresses of the demo's guests and hosts, and those in the example specs. */
 const pool = { network: '192.0.2.', first: 226, last: 254, prefix: 24 };
 
-/** The one DHCP server, which every bridge and VLAN reaches. Leases never run out. */
+/** A single DHCP server that serves every bridge and VLAN. Leases never expire. */
 export class DhcpServer {
-  /** While false, nobody gets an address. */
+  /** While this is false, no client gets an address. */
   isUp = true;
   /** Addresses by client ID. */
   readonly leases = new Map<string, string>();
   private readonly reservations = new Map<string, string>();
 
-  /** Two MACs may be given one address, to make a duplicate. */
+  /** Two MACs may reserve the same address, to simulate an address conflict. */
   reserve(mac: string, address: string): void {
     this.reservations.set(mac.toLowerCase(), address);
   }
 
-  /** As on many routers, a reservation holds only for a client that identifies by its MAC. */
+  /** As on many routers, a reservation applies only if the client's ID is its MAC address. */
   lease(clientId: string): string | undefined {
     if (!this.isUp) return undefined;
     const address = this.reservations.get(clientId) ?? this.leases.get(clientId) ?? this.nextFree();
@@ -35,13 +35,13 @@ export class DhcpServer {
   }
 }
 
-/** systemd-networkd's own client ID comes from the machine ID and the card's place, not its MAC. */
+/** systemd-networkd derives its default client ID from the machine ID and NIC slot, not the MAC. */
 export function machineClientId({ files }: System, cardIndex: number): string {
   const machineId = files.readOptional('/etc/machine-id') ?? '';
   return `duid-${createHash('sha1').update(`${machineId}${cardIndex}`).digest('hex')}`;
 }
 
-/** Adds what the server offers to a link. */
+/** Adds the DHCP lease's address, gateway and name server to a link. */
 export function withLease(link: Link, { world }: System, clientId: string): Link {
   const address = world.dhcp.lease(clientId);
   if (!address) return link;

@@ -5,7 +5,7 @@ function refill<K, V>(map: Map<K, V>, entries: [K, V][]): void {
   for (const [key, value] of entries) map.set(key, value);
 }
 
-/** Returns a function that puts the disk back. The data of etcd and PostgreSQL stays as it is. */
+/** Returns a function that reverts the disk. It does not revert the data in etcd or PostgreSQL. */
 export function snapshotOf(guest: Guest): () => void {
   const { membership, postgresData, talosImage, talosCluster, hasBooted } = guest;
   const files = guest.files.copy();

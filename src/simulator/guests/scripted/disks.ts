@@ -1,4 +1,4 @@
-/** The disks beside the one that a guest boots from. */
+/** A guest's disks other than its boot disk. */
 import { propertiesOf } from './documents';
 import type { Files } from './files';
 import type { Guest } from './guest';
@@ -16,7 +16,7 @@ export interface Disk {
   volume: string;
 }
 
-/** A device's file names its volume. */
+/** The simulated device file contains the name of the disk's volume. */
 function attachDisk({ files }: System, slot: string, drive: string): void {
   const volume = drive.replace(/,.*/, '');
   const { mp, serial = `drive-${slot}` } = propertiesOf(drive);
@@ -37,14 +37,14 @@ export function attachDisks(system: System): void {
     if (/^(mp|scsi)\d+$/.test(slot)) attachDisk(system, slot, drive);
 }
 
-/** A disk in a slot that was free shows in the running guest. */
+/** A disk that is plugged into a free slot appears in the running guest. */
 export function plugDisk(guest: Guest | undefined, slot: string, drive: string): void {
   if (!guest?.system || slot in guest.hardware.config) return;
   guest.hardware = { ...guest.hardware, config: { ...guest.hardware.config, [slot]: drive } };
   if (guest.system.files.exists('/dev/disk/by-id')) attachDisk(guest.system, slot, drive);
 }
 
-/** By a path, `UUID=` or `LABEL=`. */
+/** Finds a disk by its path, `UUID=` or `LABEL=`. */
 export function findDisk({ files, guest }: System, name: string): Disk | undefined {
   const disks = files
     .list('/dev')

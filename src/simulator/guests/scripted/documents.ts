@@ -2,7 +2,7 @@ import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { ProgramError } from './shell/process';
 
-/** The documents of a YAML 1.1 file, which is what Python and Go programs read. */
+/** Parses a file's documents as YAML 1.1, the version that Python and Go programs read. */
 export function parseDocuments(text: string, source: string): unknown[] {
   return parseAllDocuments(text, { version: '1.1' }).map((document): unknown => {
     const [error] = document.errors;
@@ -22,12 +22,12 @@ export function parseFile<T>(schema: z.ZodType<T>, text: string, source: string)
   return check(schema, parseDocuments(text, source)[0] ?? {}, source);
 }
 
-/** A list, or its only item. */
+/** Accepts a list of strings, or a single string. */
 export const oneOrMany = z
   .union([z.string().transform((item) => [item]), z.array(z.string())])
   .default([]);
 
-/** A Proxmox setting such as `name=eth0,ip=dhcp`. */
+/** Parses a Proxmox setting such as `name=eth0,ip=dhcp`. */
 export function propertiesOf(setting = ''): Record<string, string | undefined> {
   const pairs = setting.split(',').map((property) => property.split('='));
   return Object.fromEntries(pairs.map(([key = '', value]) => [key, value]));

@@ -2,10 +2,10 @@
 export interface Fault {
   /** The guest's name in Proxmox. It need not exist yet. */
   machine: string;
-  /** The start of the command line, such as `kubeadm init`, or a test for it. */
+  /** The start of the command line, such as `kubeadm init`, or a pattern to match against it. */
   command: string | Pick<RegExp, 'test'>;
   times: 'once' | 'always';
-  /** Lets the command do its work first, as when it is cut off at the very end. */
+  /** Runs the command before failing, as if it were interrupted at the very end. */
   afterRunning?: boolean;
   stderr?: string;
   exitCode?: number;
@@ -14,7 +14,7 @@ export interface Fault {
 export class Faults {
   private readonly faults = new Set<Fault>();
 
-  /** Returns a function that lifts the fault. */
+  /** Returns a function that removes the fault. */
   add(fault: Fault): () => void {
     this.faults.add(fault);
     return () => this.faults.delete(fault);

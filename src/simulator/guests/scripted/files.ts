@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { ProgramError } from './shell/process';
 
-/** Never changed in place, so that disks can share the nodes of their image. */
+/** Nodes are immutable, so that disks can share them with their image. */
 export type FileNode = Readonly<{
   kind: 'file' | 'directory' | 'link';
   /** For a link, its target. */
@@ -16,7 +16,7 @@ const permissionBits = { read: 4, write: 2, execute: 1 };
 const maxLinks = 8;
 const empty = Buffer.alloc(0);
 
-/** An in-memory file system as one user sees it. There are owners and others, but no groups. */
+/** An in-memory file system as one user sees it. Group permissions are not simulated. */
 export class Files {
   constructor(
     private readonly nodes = new Map<string, FileNode>([
@@ -39,7 +39,7 @@ export class Files {
     return new Files(this.nodes, this.user, this.follow(folder));
   }
 
-  /** Undefined also for what lies in a folder that the user may not enter. */
+  /** Also returns undefined for a path inside a folder that the user may not enter. */
   stat(name: string): FileNode | undefined {
     const path = this.follow(name);
     return this.canReach(path) ? this.nodes.get(path) : undefined;
@@ -73,7 +73,7 @@ export class Files {
     return this.exists(name) ? this.readText(name) : undefined;
   }
 
-  /** Full paths, sorted. A missing folder is empty. */
+  /** Returns sorted full paths. A missing folder is treated as empty. */
   list(folder: string): string[] {
     const path = this.follow(folder);
     const isChild = (other: string): boolean => other !== '/' && posix.dirname(other) === path;
@@ -94,7 +94,7 @@ export class Files {
     this.write(name, Buffer.concat([this.stat(name)?.content ?? empty, Buffer.from(content)]));
   }
 
-  /** Writes a file, and makes the folders above it. */
+  /** Writes a file, and creates its parent folders. */
   put(name: string, content: string | Buffer, attributes: Attributes = {}): void {
     this.makeFolders(posix.dirname(name));
     this.write(name, content);
@@ -126,7 +126,7 @@ export class Files {
     this.nodes.set(this.follow(name), changed);
   }
 
-  /** Removes a link, a file or a whole folder, and says whether it was there. */
+  /** Removes a link, a file or a whole folder, and returns whether it existed. */
   remove(name: string): boolean {
     const path = this.absolute(name);
     if (!this.nodes.has(path)) return false;

@@ -12,30 +12,30 @@ import type { MachineConfig } from './talos/config';
 
 const hostKernel = '6.14.11-4-pve';
 
-/** What lasts from one boot to the next. */
+/** The state of a guest that persists across reboots. */
 export class Guest {
   readonly os: OperatingSystem;
   files: Files;
-  /** By name: what puts the disk back. */
+  /** The function that reverts the disk to each snapshot, by snapshot name. */
   readonly snapshots = new Map<string, () => void>();
   /** Installed packages and their versions. */
   readonly packages = new Map<string, string>();
   readonly heldPackages = new Set<string>();
-  /** What the extra disks are formatted with, by volume. */
+  /** The file systems on the extra disks, by volume. */
   readonly fileSystems = new Map<string, FileSystem>();
-  /** The journal of a system that keeps it from one boot to the next. */
+  /** The persistent journal, for systems that keep it across reboots. */
   readonly storedJournal: { unit: string; line: string }[] = [];
-  /** The size of the boot disk when these were last grown by hand. */
+  /** The boot disk's size when its partition and its file system were last grown explicitly. */
   readonly rootSizes: { partition?: string; fileSystem?: string } = {};
   /** Every program that ran, with its arguments. */
   readonly commands: string[] = [];
-  /** Stands for the cluster's certificates and data on the disk. */
+  /** Represents the cluster's certificates and data on the disk. */
   membership: Membership | undefined;
   postgresData: PostgresData | undefined;
-  /** What an upgrade put in place of the disk's first image. */
+  /** The image that an upgrade installed over the disk's original image. */
   talosImage: TalosImage | undefined;
   talosConfig: MachineConfig | undefined;
-  /** The cluster that a Talos machine founded or joined. */
+  /** The cluster that a Talos machine bootstrapped or joined. */
   talosCluster: Cluster | undefined;
   hasBooted = false;
   /** Absent while the guest is off. */

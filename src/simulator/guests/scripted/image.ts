@@ -83,7 +83,7 @@ function buildImage(os: OperatingSystem, kind: GuestHardware['kind']): Files {
 
 const images = new Map<string, Files>();
 
-/** A disk with the system's cloud image or container template on it. */
+/** A new disk that holds the operating system's cloud image or container template. */
 export function freshDisk(os: OperatingSystem, kind: GuestHardware['kind']): Files {
   const key = `${os.codename} ${kind}`;
   const image = images.get(key) ?? buildImage(os, kind);

@@ -1,4 +1,4 @@
-/** Reads ISO 9660 images as Linux shows them: by Joliet names where there are any. */
+/** Reads ISO 9660 images. Like Linux, it uses the Joliet names if the image has them. */
 
 const sectorBytes = 2048;
 const firstDescriptor = 16;
@@ -10,7 +10,7 @@ export interface IsoImage {
   files: Map<string, Buffer>;
 }
 
-/** Undefined for anything that is not a whole image. */
+/** Returns undefined for anything that is not a complete ISO image. */
 export function readIso(image: Buffer): IsoImage | undefined {
   try {
     const descriptors = readDescriptors(image);
@@ -65,7 +65,7 @@ function* recordsIn(folder: Buffer): Generator<Buffer> {
   for (let offset = 0; offset < folder.length;) {
     const length = folder.readUInt8(offset);
     if (length > 0) yield folder.subarray(offset, offset + length);
-    // A record never crosses into the next sector, so a zero pads the rest of this one.
+    // A record never crosses a sector boundary, so a zero length means the rest is padding.
     offset += length > 0 ? length : sectorBytes - (offset % sectorBytes);
   }
 }

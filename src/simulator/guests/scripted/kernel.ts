@@ -9,7 +9,7 @@ export const knownModules = [
   ...['ip_tables', 'iptable_nat', 'iptable_filter'],
 ];
 
-/** Has a line with `shared:` once the root mount is shared. */
+/** This file has a line with `shared:` once the root mount is shared. */
 export const mountInfoFile = '/proc/self/mountinfo';
 
 export function showModule(files: Files, module: string): void {
@@ -20,7 +20,7 @@ export function showModule(files: Files, module: string): void {
     files.put(`/proc/sys/net/bridge/bridge-nf-call-${tables}`, '1\n');
 }
 
-/** A container has the modules that its host has at that moment. */
+/** A container sees the kernel modules that are currently loaded on its host. */
 export function showHostModules({ files, guest }: System): void {
   for (const module of guest.hardware.hostModules ?? []) showModule(files, module);
 }

@@ -34,7 +34,7 @@ const networkSchema = z.strictObject({
 
 const fileSchema = z.strictObject({ network: networkSchema });
 
-/** cloud-init puts the seed's network config under a top-level key. */
+/** cloud-init nests the seed's network config under a top-level `network` key. */
 export function writeNetplan({ files }: System, networkConfig: string): void {
   files.put(netplanFile, `network:\n${networkConfig.replace(/^(?=.)/gm, '  ')}`);
 }
@@ -60,7 +60,7 @@ function readEthernets(system: System): Ethernets {
   }
 }
 
-/** Brings up the network cards. One that no entry matches stays without an address. */
+/** Brings up the NICs. A NIC that matches no netplan entry gets no address. */
 export function applyNetplan(system: System): void {
   const ethernets = Object.entries(readEthernets(system));
   system.links = system.guest.hardware.cards.map((card, index): Link => {

@@ -35,12 +35,12 @@ export function interfacesOf(system: System): GuestInterface[] {
   return [loopback, ...cards];
 }
 
-/** The running guest whose own address it is. */
+/** The running guest that has this address as its own. Virtual IPs are not included. */
 export function ownerOf(world: World, address: string): System | undefined {
   return runningSystems(world).find((system) => system.addresses.includes(address));
 }
 
-/** The running guest that answers at an address, which may float. */
+/** The running guest that responds at an address, which may be a virtual IP. */
 export function holderOf(world: World, address: string): System | undefined {
   return (
     ownerOf(world, address) ??
@@ -64,12 +64,12 @@ function hasGateway({ links }: System): boolean {
   return links.some(reachesGateway);
 }
 
-/** The internet takes a gateway on the guest's own subnet, and a name server. */
+/** Internet access needs a gateway on the guest's own subnet, and a name server. */
 export function isOnline(system: System): boolean {
   return hasGateway(system) && system.links.some((link) => link.nameservers.length > 0);
 }
 
-/** Looks in /etc/hosts; the simulated name servers know only the internet's names. */
+/** Looks in /etc/hosts, because the simulated name servers resolve only internet names. */
 export function resolveLocally(system: System, host: string): string | undefined {
   if (isIP(host)) return host;
   return linesOf(system.files.readOptional('/etc/hosts') ?? '')
@@ -107,7 +107,7 @@ function reach(from: System, host: string, port: number): Listener {
   return listener;
 }
 
-/** What listens there, even if it is a balancer. */
+/** The listener at a host and port. Unlike `connect`, this does not follow a load balancer. */
 export function findListener(from: System, host: string, port: number): Listener | undefined {
   try {
     return reach(from, host, port);
@@ -117,7 +117,7 @@ export function findListener(from: System, host: string, port: number): Listener
   }
 }
 
-/** The server that one guest finds at a host and port, or behind a balancer there. */
+/** The server that a guest reaches at a host and port, directly or through a load balancer. */
 export function connect(from: System, host: string, port: number): Listener {
   const listener = reach(from, host, port);
   const server = listener.nextServer ? listener.nextServer() : listener;

@@ -4,13 +4,13 @@ export interface OperatingSystem {
   id: 'debian' | 'ubuntu';
   codename: string;
   name: string;
-  /** As the login prompt has it. */
+  /** The name that the login prompt shows. */
   shortName: string;
-  /** `ARCH` stands for the architecture. */
+  /** `ARCH` is a placeholder for the architecture. */
   kernel: string;
   archive: string;
   postgresVersion: number;
-  /** gpgv refuses a key that has expired. sqv asks only whether it was valid when it signed. */
+  /** gpgv rejects an expired key. sqv only checks that the key was valid at signing time. */
   usesGpgv: boolean;
 }
 
@@ -45,7 +45,7 @@ const noble: OperatingSystem = {
   usesGpgv: true,
 };
 
-/** Told by the name of what the disk was made from. */
+/** Infers the operating system from the name of the disk's source. */
 export function operatingSystemOf({ diskSource = '' }: GuestHardware): OperatingSystem {
   if (/ubuntu|noble/.test(diskSource)) return noble;
   if (diskSource.includes('debian-12')) return debian(12, 'bookworm', '6.1.0-41-ARCH', 15);

@@ -35,7 +35,7 @@ function askForReboot({ files }: System): void {
   files.put('/run/reboot-required', '');
 }
 
-/** Packages that are more than a name. */
+/** The packages whose contents are simulated. Other packages are only recorded as installed. */
 const packages: Record<string, Package | undefined> = {
   'qemu-guest-agent': {
     programs: ['qemu-ga'],
@@ -94,7 +94,7 @@ const packages: Record<string, Package | undefined> = {
     },
     service: 'postgresql.service',
   },
-  // Nothing on a bare Debian tells that a new kernel needs a reboot.
+  // On a minimal Debian, nothing reports that a new kernel needs a reboot.
   [kernelPackage]: {
     setUp({ files, guest }, version) {
       const release = `${version.replace(/-.*/, '')}+deb13-${guest.architecture}`;
@@ -102,7 +102,7 @@ const packages: Record<string, Package | undefined> = {
     },
   },
   dbus: { setUp: askForReboot },
-  // It stands for the packages of Ubuntu's that do the same.
+  // Represents the Ubuntu packages that also request a reboot when they are upgraded.
   apparmor: { setUp: (system) => system.guest.packages.has('apparmor') && askForReboot(system) },
   kubeadm: { programs: ['kubeadm'], depends: ['cri-tools'] },
   kubectl: { programs: ['kubectl'] },
@@ -126,7 +126,7 @@ const plainDebianPackages = `age apparmor apt-transport-https bash-completion ca
   open-iscsi openssl postgresql postgresql-client python3 qemu-guest-agent rsync smartmontools socat sudo tcpdump tmux
   unattended-upgrades unzip vim wget wireguard wireguard-tools xfsprogs`;
 
-/** The part of Debian that the simulation knows, as name and version. */
+/** The simulated part of Debian's archive, as pairs of name and version. */
 export const debianPackages: [string, string][] = [
   ['containerd', '1.7.24~ds1-6'],
   ...plainDebianPackages.split(/\s+/).map((name): [string, string] => [name, '1.0-1']),
@@ -143,7 +143,7 @@ export function publishedPackages(world: World): [string, string][] {
   return published.get(world) ?? [];
 }
 
-/** With those that came with the image. */
+/** Includes the packages that came with the image. */
 export function installedPackages({ guest }: System): Map<string, string> {
   const inImage = ['libc6', 'dbus', 'tzdata', ...(guest.isContainer ? [] : [kernelPackage])];
   return new Map([...inImage.map((name) => [name, '1.0-1'] as const), ...guest.packages]);

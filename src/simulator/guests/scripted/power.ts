@@ -28,7 +28,7 @@ export function announceShutdown({ console, guest }: System, how: 'Power Off' | 
   console.print(`reboot: ${how === 'Reboot' ? 'Restarting system' : 'Power down'}\n`);
 }
 
-/** A reboot from inside. QEMU keeps running, so a VM's console stays connected. */
+/** A reboot from inside the guest. QEMU keeps running, so a VM's console stays connected. */
 export async function reboot(system: System): Promise<void> {
   const { guest, world } = system;
   await spend(system.process(), 'shutdown');

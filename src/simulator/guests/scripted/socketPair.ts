@@ -1,6 +1,6 @@
 import { Duplex } from 'node:stream';
 
-/** One end of an in-memory TCP connection. Data arrives on a later turn, as from a socket. */
+/** One end of an in-memory TCP connection. As on a real socket, data arrives asynchronously. */
 class SocketEnd extends Duplex {
   peer: SocketEnd | undefined;
 
@@ -22,7 +22,7 @@ class SocketEnd extends Duplex {
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
-    // After an orderly end, the peer may still have data to read.
+    // After a graceful close, the peer may still have data to read.
     if (!this.writableFinished) setImmediate(() => this.peer?.destroy());
     done(error);
   }

@@ -5,7 +5,7 @@ import type { System } from './system';
 import { runLoginShell, sessionOf } from './terminal/login';
 import { Terminal, type TerminalSize } from './terminal/terminal';
 
-/** A channel has one window, so each write waits for the one before it, whichever stream it is on. */
+/** stdout and stderr share the channel's SSH window, so each write waits for the previous one. */
 class ChannelWriter {
   private written: Promise<unknown> = Promise.resolve();
 

@@ -7,7 +7,7 @@ import type { System } from './system';
 import { homeOf, isPasswordOf } from './users';
 
 export const hostKeyFile = '/etc/ssh/ssh_host_ed25519_key';
-/** While this exists, PAM turns away everyone but root. */
+/** While this file exists, PAM rejects every user except root. */
 export const noLoginFile = '/run/nologin';
 const maxSessions = 10;
 
@@ -25,9 +25,9 @@ export const sshd: Program = (args, process) => {
   });
 };
 
-/** A machine with no usable key makes its own. */
+/** Returns the host key, and generates one if the machine has no usable key. */
 export function hostKeyOf(files: Files): string {
-  // The generator now and then makes a key that its own parser refuses.
+  // ssh2 occasionally generates a key that its own parser rejects.
   while (ssh2.utils.parseKey(files.readOptional(hostKeyFile) ?? '') instanceof Error) {
     const pair = ssh2.utils.generateKeyPairSync('ed25519');
     files.put(hostKeyFile, pair.private, { mode: 0o600 });
@@ -61,7 +61,7 @@ function serve(client: Connection, system: System): void {
   });
 }
 
-/** Cloud images turn passwords off, unless cloud-init is told otherwise. */
+/** Cloud images disable password authentication, unless the cloud-init config enables it. */
 function takesPasswords(files: Files): boolean {
   const settings = files
     .list('/etc/ssh/sshd_config.d')
@@ -86,7 +86,7 @@ function isAuthorized(files: Files, attempt: PublicKeyAuthContext): boolean {
   return linesOf(files.readText(file)).some((line) => {
     const listed = ssh2.utils.parseKey(line);
     if (listed instanceof Error || !listed.getPublicSSH().equals(key.data)) return false;
-    // Without a signature, the client only asks whether this key would do.
+    // Without a signature, the client is only asking whether this key would be accepted.
     return !blob || !signature || listed.verify(blob, signature, hashAlgo) === true;
   });
 }

@@ -17,7 +17,7 @@ import type { Guest } from './guest';
 import { inputOf, type Output, type Process, type Program } from './shell/process';
 import { Systemd } from './systemd';
 
-/** What all guests share. */
+/** The state that all guests share. */
 export interface World {
   clock: Clock;
   internet: Internet;
@@ -25,7 +25,7 @@ export interface World {
   programs: ReadonlyMap<string, Program>;
   faults: Faults;
   dhcp: DhcpServer;
-  /** What listens outside the guests, by `host:port`. */
+  /** The listeners outside the guests, by `host:port`. */
   outsiders?: Map<string, Listener>;
 }
 
@@ -45,11 +45,11 @@ export interface Listener {
   datastore?: Database;
   /** Set when a DNS server listens here. */
   zone?: Zone;
-  /** What dnsmasq, which listens here, offers to each MAC address by DHCP. */
+  /** Set when dnsmasq listens here: its DHCP offers, by MAC address. */
   offers?: Map<string, Offer>;
   /** Set when OKD's machine config server listens here. */
   configServer?: { authority(): string | undefined; configAt(path: string): string | undefined };
-  /** Set when a balancer listens here. */
+  /** Set when a load balancer listens here. */
   nextServer?(): Listener | undefined;
   /** Absent when it listens on every address. */
   addresses?: string[];
@@ -64,20 +64,20 @@ export class System {
   readonly bootId = randomUUID();
   readonly systemd = new Systemd(this);
   readonly listeners = new Map<number, Listener>();
-  /** What listens on Unix sockets, by path. */
+  /** The listeners on Unix sockets, by path. */
   readonly sockets = new Map<string, Listener>();
   links: Link[] = [];
-  /** The addresses to which it sends nothing. */
+  /** The addresses that have a blackhole route. */
   readonly blackholes = new Set<string>();
-  /** What keepalived runs, and since when. */
+  /** The VRRP instances that keepalived runs, and when it started. */
   vrrpInstances: VrrpInstance[] = [];
   vrrpSince = 0;
   /** What `talosctl dmesg` shows. */
   readonly kernelLog: { at: Date; message: string }[] = [];
   runsTalosAgent = false;
-  /** Settles when the boot, with cloud-init, is over. */
+  /** Settles when the boot, including cloud-init, has finished. */
   booted: Promise<void> = Promise.resolve();
-  /** While a guest that was running all along is brought to that state, nothing takes time. */
+  /** True during a preinstalled guest's first boot, which skips all simulated delays. */
   isCatchingUp = false;
   private readonly startedAt = Date.now();
   private readonly power = new AbortController();
@@ -110,7 +110,7 @@ export class System {
     return !this.power.signal.aborted;
   }
 
-  /** A process of root's, with no input. */
+  /** A process that runs as root, with no input. */
   process(output: Output = () => undefined): Process {
     return {
       system: this,

@@ -14,18 +14,21 @@ export interface Unit {
   state: 'inactive' | 'activating' | 'active' | 'failed';
   restarts: number;
   journal: string[];
-  /** Set by a daemon that can take up a new config while it runs. */
+  /** Set by a daemon that can reload its config while it runs. */
   reload?: () => void;
   job?: { stop: AbortController; firstTry: Promise<boolean> };
 }
 
-/** Calls `retry` after some modelled seconds, unless the process has been killed by then. */
+/** Calls `retry` after `seconds` of simulated time, unless the process has been killed by then. */
 export function retryLater(process: Process, seconds: number, retry: () => void): void {
   const pause = Math.max(shortestRetryMs, seconds * 1000 * process.system.world.clock.timeScale);
   setTimeout(() => process.lifetime.aborted || retry(), pause).unref();
 }
 
-/** Runs the services that the unit files on the disk describe. Names end in `.service`. A timer never fires. */
+/**
+ * Runs the services that the unit files on the disk describe.
+ * Unit names end in `.service`. Timers never fire.
+ */
 export class Systemd {
   private readonly units = new Map<string, Unit>();
 
@@ -53,7 +56,7 @@ export class Systemd {
     this.system.files.link(file.path, link);
   }
 
-  /** Resolves to whether the first try worked. */
+  /** Resolves to whether the first attempt succeeded. */
   start(name: string): Promise<boolean> {
     const unit = this.unit(name);
     if (unit.job && ['active', 'activating'].includes(unit.state)) {
@@ -69,7 +72,7 @@ export class Systemd {
     return unit.job.firstTry;
   }
 
-  /** One-time jobs come first, in place of the order that the units ask for. */
+  /** Starts oneshot units first. The ordering that units declare is not simulated. */
   async startEnabled(): Promise<void> {
     const { files } = this.system;
     const links = files.list(enabledUnitsFolder).filter((link) => files.exists(link));

@@ -41,7 +41,7 @@ export class UnitFile {
     );
   }
 
-  /** An empty value clears those before it. */
+  /** An empty value clears the earlier values of the key. */
   values(key: string): string[] {
     const values = this.lines
       .filter((line) => line.startsWith(`${key}=`))
@@ -71,7 +71,7 @@ export class UnitFile {
     return variablesOf([...this.values('Environment').flatMap(wordsOf), ...fromFiles]);
   }
 
-  /** What a start runs, in order. */
+  /** The commands that run when the unit starts, in order. */
   commands(env: Record<string, string>): { argv: string[]; mayFail: boolean }[] {
     return ['ExecStartPre', 'ExecStart', 'ExecStartPost']
       .flatMap((key) => this.values(key))

@@ -19,7 +19,7 @@ export function addUser(files: Files, user: string): string {
   return home;
 }
 
-/** A hash that starts with `!` is locked. */
+/** A hash that starts with `!` locks the password. */
 export function setPasswordHash(files: Files, user: string, hash: string): void {
   const others = linesOf(files.read('/etc/shadow')).filter((line) => !line.startsWith(`${user}:`));
   files.write('/etc/shadow', joinLines([...others, `${user}:${hash}`]));

@@ -23,7 +23,7 @@ const file = z.looseObject({
   append: z.boolean().optional(),
 });
 
-/** The keys that have an effect here. Others are kept, to be reported in a warning. */
+/** The simulated cloud-config keys. Other keys are kept so that a warning can list them. */
 export const cloudConfigSchema = z.looseObject({
   hostname: z.string().optional(),
   fqdn: z.string().optional(),

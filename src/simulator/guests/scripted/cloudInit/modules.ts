@@ -13,7 +13,7 @@ export function writeFiles(files: Files, config: CloudConfig): void {
   }
 }
 
-/** Runs on every boot. Left at the image's setting, it rewrites the whole file. */
+/** Runs on every boot. With the image's default `manage_etc_hosts`, it rewrites the whole file. */
 export function updateHostsFile(files: Files, config: CloudConfig, hostname: string): void {
   if (config.manage_etc_hosts === false) return;
   const kept =
@@ -58,7 +58,7 @@ export function createUsers(files: Files, config: CloudConfig): void {
   }
 }
 
-/** A new instance never keeps the host key of the one before. */
+/** A new instance never keeps the previous instance's host key. */
 export function replaceHostKey(files: Files, { ssh_keys: keys }: CloudConfig): void {
   files.remove(hostKeyFile);
   files.remove(`${hostKeyFile}.pub`);
@@ -66,7 +66,7 @@ export function replaceHostKey(files: Files, { ssh_keys: keys }: CloudConfig): v
   if (keys.ed25519_public) files.put(`${hostKeyFile}.pub`, keys.ed25519_public);
 }
 
-/** One script for all commands, without `set -e`: only the last one's failure counts. */
+/** One script for all commands, without `set -e`, so only the last command can fail the script. */
 export function scriptOf(commands: CloudConfig['runcmd']): string {
   const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
   const lines = commands.map((command) =>

@@ -9,7 +9,7 @@ function emptyReport(): StageReport {
   return { errors: [], finished: null, recoverable_errors: {}, start: null };
 }
 
-/** One run of cloud-init, as it tells it in its logs, status.json and result.json. */
+/** Reports the progress of one cloud-init run in its logs, status.json and result.json. */
 export class Progress {
   private readonly status: StatusFile;
   private report = emptyReport();
@@ -66,7 +66,7 @@ export class Progress {
     return Number(this.system.uptimeSeconds.toFixed(2));
   }
 
-  /** The copy under /run is a link, which exists only from this boot's first write. */
+  /** The path under /run is a symlink, which exists only after this boot's first write. */
   private publish(name: string, content: object): void {
     const { files } = this.system;
     files.put(`${dataFolder}/${name}`, `${JSON.stringify({ v1: content }, undefined, 1)}\n`);

@@ -1,4 +1,4 @@
-/** The seed that Proxmox writes on a VM's `cloudinit` drive, from the keys of its config. */
+/** The seed that Proxmox generates from a VM's config and writes to its `cloudinit` drive. */
 import { createHash } from 'node:crypto';
 import { stringify } from 'yaml';
 import type { GuestHardware } from '../../backend';

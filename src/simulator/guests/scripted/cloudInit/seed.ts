@@ -12,7 +12,7 @@ export interface Seed {
 
 const seedFolder = '/var/lib/cloud/seed/nocloud';
 
-/** Debian's cloud kernel drives neither AHCI, which is also q35's IDE bus, nor LSI's SCSI cards. */
+/** Debian's cloud kernel has no driver for AHCI (also q35's IDE bus) or LSI SCSI controllers. */
 function isVisible(slot: string, { config }: GuestHardware): boolean {
   if (slot.startsWith('scsi')) return config.scsihw?.startsWith('virtio-scsi') ?? false;
   return slot.startsWith('ide') && !config.machine?.includes('q35');
@@ -38,7 +38,7 @@ export function storeSeed(files: Files, seed: Seed): void {
   if (seed.networkConfig) files.put(`${seedFolder}/network-config`, seed.networkConfig);
 }
 
-/** Of two drives labelled `cidata` either may win. Here it is always Proxmox's own. */
+/** With two `cidata` drives, cloud-init may use either. The simulator always uses Proxmox's. */
 export function findSeed({ guest: { hardware }, files }: System): Seed | undefined {
   const proxmoxSlot = proxmoxDriveSlot(hardware);
   if (proxmoxSlot && isVisible(proxmoxSlot, hardware)) return proxmoxSeed(hardware);

@@ -19,7 +19,7 @@ export const runSingle: Program = async (args, process) => {
   if (name === 'runcmd') files.put(script, scriptOf(config.runcmd), { mode: 0o700 });
   else if (name === 'users_groups') createUsers(files, config);
   else if (name === 'write_files') writeFiles(files, config);
-  // Here `write_files` defers nothing.
+  // The simulated `write_files` never defers a file, so `write_files_deferred` does nothing.
   else if (name !== 'write_files_deferred') throw notSimulated(`the module '${name}'`);
   return 0;
 };

@@ -14,7 +14,7 @@ export const instanceIdFile = '/var/lib/cloud/data/instance-id';
 const scriptsFolder = '/var/lib/cloud/instance/scripts';
 const fallbackNetwork = 'version: 2\nethernets: {ens18: {dhcp4: true}}\n';
 
-/** With no seed, cloud-init takes the machine for a new one, and falls back to DHCP. */
+/** Without a seed, cloud-init treats the machine as a new instance and falls back to DHCP. */
 const noSeed: Seed = {
   metaData: 'instance-id: iid-datasource-none\nlocal-hostname: localhost',
   userData: '#cloud-config\n',
@@ -26,7 +26,7 @@ export interface CloudInitRun {
   isFirstBoot: boolean;
 }
 
-/** Runs a module. Its failure is noted, and the others go on. */
+/** Runs a module. A failure is recorded, and the remaining modules still run. */
 function attempt<T>(
   progress: Progress,
   weight: 'error' | 'warning',
@@ -56,7 +56,7 @@ function readConfig(seed: Seed, progress: Progress): CloudConfig {
   return config ?? cloudConfigSchema.parse({});
 }
 
-/** The stages that come before sshd. Undefined when cloud-init is disabled. */
+/** Runs the stages that come before sshd. Returns undefined if cloud-init is disabled. */
 export function startCloudInit(system: System): CloudInitRun | undefined {
   const { files } = system;
   if (files.exists(disabledMarker)) return undefined;

@@ -16,7 +16,7 @@ export interface StageReport {
   start: number | null;
 }
 
-/** What status.json has under `v1`. */
+/** The contents of status.json under `v1`. */
 export interface StatusFile extends Record<StageName, StageReport> {
   datasource: string;
   stage: StageName | null;
@@ -27,7 +27,7 @@ function readStatus(files: Files): StatusFile | undefined {
   return text === undefined ? undefined : (JSON.parse(text) as { v1: StatusFile }).v1;
 }
 
-/** Exits 1 after an error, and 2 after warnings alone. */
+/** Exits with 1 after an error, and with 2 if there were only warnings. */
 const showStatus: Program = async (args, { system, files, stdout }) => {
   const flags = parseFlags(args, ['w|wait', 'format=']);
   const format = flags.value('format') ?? 'tabular';

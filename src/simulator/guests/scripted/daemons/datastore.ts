@@ -10,7 +10,7 @@ export interface Database {
   isUp(): boolean;
   /** The cluster whose data it holds. */
   cluster?: Cluster;
-  /** What a dump brought, for the next cluster that starts on it. */
+  /** Data restored from a dump, for the next cluster that starts on this database. */
   restored?: ClusterData;
 }
 
@@ -23,9 +23,9 @@ export interface DatabaseLogin {
 }
 
 export interface DatabaseServer {
-  /** In PEM. Absent when TLS is off. */
+  /** The server's certificate in PEM format, or undefined if TLS is off. */
   certificate(): string | undefined;
-  /** Throws the server's refusal. */
+  /** Throws the server's error if it refuses the connection. */
   open(login: DatabaseLogin): Database;
 }
 
@@ -34,7 +34,7 @@ const sslModes = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-
 function parseEndpoint(endpoint: string): URL {
   if (!/^postgres(ql)?:\/\//.test(endpoint))
     throw notSimulated('a datastore other than PostgreSQL');
-  // A stray percent sign would not survive decoding.
+  // A stray percent sign would make URL decoding fail.
   if (URL.canParse(endpoint) && !/%(?![\da-f]{2})/i.test(endpoint)) return new URL(endpoint);
   throw new ProgramError('failed to parse the datastore endpoint');
 }

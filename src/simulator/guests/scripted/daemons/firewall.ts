@@ -1,4 +1,4 @@
-/** The user's firewall on the second bridge, set up as the OKD example's plan asks. */
+/** The user's firewall on the second bridge, configured as the OKD example's plan requires. */
 import type { World } from '../system';
 import { nameServer, Zone } from './nameServer';
 import { addBalancer } from './outsiders';
@@ -9,7 +9,7 @@ const domain = 'okd.example.com';
 const machines = ['cp-1', 'cp-2', 'cp-3', 'general-1', 'general-2', 'bootstrap-1'];
 const range = Array.from({ length: 20 }, (_, index) => `198.51.100.${10 + index}`);
 
-/** Returns its DNS records. */
+/** Returns the firewall's DNS records. */
 export function addFirewall(world: World): Zone {
   const { address } = firewall;
   const zone = new Zone();

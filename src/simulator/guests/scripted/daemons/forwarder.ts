@@ -1,6 +1,6 @@
 import type { Listener } from '../system';
 
-/** A TCP balancer's port. It takes every connection, and closes those that it has no server for. */
+/** A TCP load balancer's port. It accepts every connection, and closes it if it has no backend. */
 export function forwarder(servers: () => (Listener | undefined)[]): Listener {
   let turn = 0;
   function nextServer(): Listener | undefined {

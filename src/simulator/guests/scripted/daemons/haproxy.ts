@@ -14,7 +14,7 @@ function passesCheck(backend: Proxy, server: Server, listener: Listener | undefi
   return backend.expectedStatus?.split(',').includes(String(status)) ?? status < 400;
 }
 
-/** A server without a check gets its turn even when nothing listens there. */
+/** A server without a health check stays in the rotation even if nothing listens there. */
 function serversInTurn(system: System, proxies: Proxy[], port: number): (Listener | undefined)[] {
   const frontend = proxies.find(({ binds }) => binds.some((bind) => bind.port === port));
   const named = proxies.find(({ kind, name }) => kind !== 'frontend' && name === frontend?.backend);
@@ -49,7 +49,7 @@ export const haproxy: Program = (args, process) => {
   let proxies = read();
   if (flags.has('c')) return;
 
-  // A reload keeps the connections that are open.
+  // A reload keeps existing connections open.
   function load(): void {
     const loaded = read();
     const binds = loaded.flatMap((proxy) => proxy.binds);

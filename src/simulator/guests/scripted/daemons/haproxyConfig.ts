@@ -39,7 +39,7 @@ function addServer(proxy: Proxy, [, address = '', ...own]: string[]): boolean {
   const options = [...proxy.serverDefaults, ...own];
   const endpoint = endpointOf(address);
   const hasKnownOptions = serverOptions.test(['', ...options].join(' '));
-  // Checking a certificate, which is the default, takes a CA file.
+  // HAProxy verifies certificates by default, which needs a CA file, so require `verify none`.
   const checksWithTls = options.includes('check-ssl');
   if (!endpoint || !hasKnownOptions || (checksWithTls && !options.includes('verify'))) return false;
   proxy.servers.push({ ...endpoint, isChecked: options.includes('check'), checksWithTls });
@@ -54,7 +54,7 @@ function addBind(proxy: Proxy, [address = '', ...options]: string[]): boolean {
   return ['frontend', 'listen'].includes(proxy.kind);
 }
 
-/** Says whether the line was understood. */
+/** Returns whether the line was recognized. */
 function applyLine(proxy: Proxy, line: string): boolean {
   const [keyword, ...words] = line.split(' ');
   if (keyword === 'server') return addServer(proxy, words);

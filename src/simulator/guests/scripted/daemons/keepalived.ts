@@ -4,7 +4,7 @@ import { notSimulated, type Program, ProgramError } from '../shell/process';
 import { type Link, runningSystems, type System } from '../system';
 import { parseKeepalivedConfig, type TrackedScript, type VrrpInstance } from './keepalivedConfig';
 
-/** An instance that is not in the fault state. */
+/** A VRRP instance that is not in the FAULT state. */
 interface Router extends VrrpInstance {
   system: System;
   link: Link;
@@ -43,14 +43,14 @@ function hears(listener: Router, speaker: Router): boolean {
   );
 }
 
-/** With `nopreempt`, whoever came first keeps the address. */
+/** With `nopreempt`, the router that started first keeps the virtual IP. */
 function outranks(one: Router, other: Router): boolean {
   if (!one.preempts && !other.preempts) return one.system.vrrpSince < other.system.vrrpSince;
   const byAddress = one.source.localeCompare(other.source, 'en', { numeric: true });
   return (one.priority - other.priority || byAddress) > 0;
 }
 
-/** Each router that hears no better one is master, so that a wrong list of peers makes two. */
+/** A router is master unless it hears a higher-ranked one. A wrong peer list gives two masters. */
 export function vrrpAddressesOf(system: System): string[] {
   if (system.vrrpInstances.length === 0) return [];
   const others = runningSystems(system.world)

@@ -25,7 +25,7 @@ interface Statement {
   block: Statement[];
 }
 
-/** The keywords of each block whose lines are not mere names or addresses. */
+/** The keywords allowed in each block. Blocks that only list names or addresses are omitted. */
 const keywords: Record<string, string | undefined> = {
   '': 'global_defs vrrp_script vrrp_instance',
   global_defs: `router_id enable_script_security script_user vrrp_version max_auto_priority

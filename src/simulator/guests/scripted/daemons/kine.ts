@@ -21,7 +21,7 @@ function listenOnPort(listenAddress: string, process: Process, listener: Listene
   process.system.listen(Number(port), process, { ...listener, addresses });
 }
 
-/** Unless it is told otherwise, it listens on every address. */
+/** By default, kine listens on every address. */
 export const kine: Program = (args, process) => {
   const { env } = process;
   const flags = parseFlags(args, ['endpoint=', 'listen-address=', 'metrics-bind-address=']);

@@ -1,4 +1,4 @@
-/** A DNS server over TCP that knows addresses and reverse names. */
+/** A DNS server over TCP that serves A and PTR records. */
 import type { Duplex } from 'node:stream';
 import { findListener } from '../network';
 import { ProgramError } from '../shell/process';
@@ -8,7 +8,7 @@ const types = { address: 1, pointer: 12 };
 const headerBytes = 12;
 
 export class Zone {
-  /** Addresses by name. A name that starts with `*.` covers all under it. */
+  /** Addresses by name. A name that starts with `*.` matches all of its subdomains. */
   readonly addresses = new Map<string, string>();
   /** Names by address. */
   readonly reverse = new Map<string, string>();
@@ -85,7 +85,7 @@ export function nameServer(zone: Zone): Listener {
   return { zone, accept: (socket) => serve(zone, socket) };
 }
 
-/** Asks the guest's first name server that answers. */
+/** Resolves a name through the first of the guest's name servers that responds. */
 export function resolveName(system: System, name: string): string {
   const servers = system.links.flatMap((link) => link.nameservers);
   const zone = servers.map((server) => findListener(system, server, 53)?.zone).find(Boolean);

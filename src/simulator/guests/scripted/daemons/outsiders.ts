@@ -1,4 +1,4 @@
-/** Servers of the user's own, which are no guests. Every guest that has an address reaches them. */
+/** The user's own servers, which are not guests. Any guest with an address can reach them. */
 import { holderOf, listenerOn } from '../network';
 import { ProgramError } from '../shell/process';
 import type { Listener, World } from '../system';
@@ -7,9 +7,9 @@ import { forwarder } from './forwarder';
 
 export interface ExternalBalancer {
   address: string;
-  /** Default: 6443, here and on the backends. */
+  /** The port of both the load balancer and its backends. Defaults to 6443. */
   port?: number;
-  /** Addresses. The list is read at each connection, and dead backends are left out. */
+  /** IP addresses. The list is read on each connection, and unreachable backends are skipped. */
   backends: string[];
 }
 
@@ -28,7 +28,7 @@ export function addBalancer(world: World, balancer: ExternalBalancer): () => voi
   return add(world, `${address}:${port}`, forwarder(liveBackends));
 }
 
-/** It offers TLS under a certificate that nobody trusts. */
+/** The server offers TLS with an untrusted certificate. */
 export function addDatabase(world: World, url: string): () => void {
   const { hostname, port, username, password } = new URL(url);
   const endpoint = `${hostname}:${port || 5432}`;

@@ -11,7 +11,7 @@ export const postgresPort = 5432;
 export class PostgresData {
   readonly roles = new Map<string, { password?: string; mayLogIn: boolean }>();
   readonly databases = new Map<string, Database>();
-  /** As `ALTER SYSTEM` left them. */
+  /** The settings, including changes made with `ALTER SYSTEM`. */
   readonly settings: Record<string, string>;
 
   constructor(private readonly guest: Guest) {
@@ -54,7 +54,7 @@ function loadCertificate(files: Files, settings: Record<string, string>): string
   throw new ProgramError('FATAL: check of private key failed: key values mismatch');
 }
 
-/** A running server. It goes by the settings and rules that it last loaded. */
+/** A running server. It uses the settings and access rules that it last loaded. */
 export class PostgresServer implements DatabaseServer {
   settings: Record<string, string>;
   rules: AccessRule[] = [];
@@ -68,7 +68,7 @@ export class PostgresServer implements DatabaseServer {
     this.load();
   }
 
-  /** New addresses and a new limit on connections take a restart. */
+  /** Changes to `listen_addresses` and `max_connections` take effect only after a restart. */
   load(): void {
     const settings = { ...this.data.settings };
     settings.listen_addresses = this.settings.listen_addresses ?? '';
@@ -102,7 +102,7 @@ export class PostgresServer implements DatabaseServer {
   }
 }
 
-/** As in PostgreSQL, a reload that fails is only logged, and the old files stay in force. */
+/** As in PostgreSQL, a failed reload is only logged, and the old config stays in effect. */
 function reload(server: PostgresServer, { stderr }: Process): void {
   try {
     server.load();

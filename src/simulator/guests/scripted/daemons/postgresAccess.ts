@@ -34,7 +34,7 @@ function covers(network: string, address: string): boolean {
   return range[0].kind() === client.kind() && client.match(range);
 }
 
-/** The first rule that matches decides. A login without an address comes over the socket. */
+/** The first matching rule applies. A connection without an address uses the Unix socket. */
 export function findRule(
   rules: AccessRule[],
   login: Pick<DatabaseLogin, 'user' | 'database'> & Partial<DatabaseLogin>,

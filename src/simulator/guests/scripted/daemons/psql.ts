@@ -84,7 +84,7 @@ function runStatement(server: PostgresServer, text: string): string[] {
   );
 }
 
-/** As a script uses it: over the local socket, with statements on stdin and bare values out. */
+/** Supports only scripted use: the local socket, statements on stdin, and unformatted output. */
 export const psql: Program = async (args, { system, files, stdin, stdout }) => {
   const forScripts = ['q|quiet', 't|tuples-only', 'A|no-align'];
   const flags = parseFlags(args, [...forScripts, 'X|no-psqlrc', 'v|set=']);

@@ -1,4 +1,4 @@
-/** What the DaemonSets of kube-vip and of a CNI do to the nodes that run them. */
+/** The effects of the kube-vip and CNI DaemonSets on the nodes that run them. */
 import type { Cluster } from '../../kubeApi/cluster';
 import { daemonSetSchema } from '../../kubeApi/validation';
 import type { System } from '../system';
@@ -9,7 +9,7 @@ interface RunningDaemonSet {
   startedAt: number;
 }
 
-/** Its pods need their service account, and the host's network since they come before any other. */
+/** These pods need their ServiceAccount, and `hostNetwork` because they start before all others. */
 function findDaemonSet(
   cluster: Cluster,
   image: RegExp,
@@ -28,14 +28,14 @@ function findDaemonSet(
   return undefined;
 }
 
-/** When a CNI's pod on this node gave it a pod network. */
+/** The time at which a CNI's pod set up the pod network on this node. */
 export function cniStartedAt(cluster: Cluster, system: System): number | undefined {
   const filtersBridges = system.files.exists('/proc/sys/net/bridge/bridge-nf-call-iptables');
   const image = filtersBridges ? /\/(cilium|flannel):/ : /\/cilium:/;
   return findDaemonSet(cluster, image, system)?.startedAt;
 }
 
-/** The address that kube-vip holds here. The control plane that has been up longest leads. */
+/** The virtual IP, if kube-vip holds it here. The longest-running control-plane node leads. */
 export function kubeVipAddressOf(system: System): string | undefined {
   const cluster = system.listeners.get(apiPort)?.api?.cluster;
   if (!cluster?.hasQuorum) return undefined;

@@ -1,4 +1,4 @@
-/** The certificates on a node's disk. One stands for all that a program issues together. */
+/** The certificates on a node's disk. One certificate represents all those issued together. */
 import { X509Certificate } from 'node:crypto';
 import { type Certificate, dayMs, reissue } from '../../../certificates';
 import { serveInstead } from '../../kubeApi/server';
@@ -7,7 +7,7 @@ import type { Guest } from '../guest';
 
 export const k3sData = '/var/lib/rancher/k3s';
 export const kubeletCertificateFile = '/var/lib/kubelet/pki/kubelet-client-current.pem';
-/** What the running programs have read, which is lost with a reboot. */
+/** Copies of the certificates that running programs have loaded. A reboot clears them. */
 export const loadedFolder = '/run/loaded-certificates';
 
 const pemPattern = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----\n/;
@@ -18,7 +18,7 @@ export function certificateIn(text: string): string | undefined {
   return embedded ? Buffer.from(embedded, 'base64').toString() : pemPattern.exec(text)?.[0];
 }
 
-/** Negative when the file's certificate has expired, or it has none. */
+/** Negative if the file's certificate has expired, or if the file has no certificate. */
 export function timeLeft(files: Files, path: string): number {
   const pem = certificateIn(files.readOptional(path) ?? '');
   return pem ? Date.parse(new X509Certificate(pem).validTo) - Date.now() : -1;
@@ -38,8 +38,8 @@ function filesUnder(files: Files, folder: string): string[] {
 }
 
 /**
- * Makes a node's certificates that many days older, on its disk and in its running programs. A
- * kubelet of kubeadm's has rotated its own meanwhile, unless `kubelet` says that this failed.
+ * Ages a node's certificates by `days`, on its disk and in its running programs. On kubeadm, the
+ * kubelet's certificate stays valid, unless `kubelet` is set to simulate a failed rotation.
  */
 export async function ageCertificates(
   guest: Guest,

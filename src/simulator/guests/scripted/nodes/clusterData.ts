@@ -1,4 +1,4 @@
-/** A cluster's data as a snapshot of etcd or a dump of PostgreSQL holds it. */
+/** A cluster's data, as stored in an etcd snapshot or a PostgreSQL dump. */
 import { createHash } from 'node:crypto';
 import type { Certificate } from '../../../certificates';
 import type { Cluster } from '../../kubeApi/cluster';
@@ -12,7 +12,7 @@ const digestBytes = 32;
 
 export interface ClusterData {
   objects: KubernetesObject[];
-  /** k3s keeps its authority in its datastore, encrypted with its token. */
+  /** k3s keeps its CA in its datastore, encrypted with its token. */
   bootstrap?: { authority: Certificate; password: string };
 }
 
@@ -25,7 +25,7 @@ export function dataOf(cluster: Cluster | undefined): string {
 
 export function parseData(text: string): ClusterData {
   const data = JSON.parse(text) as ClusterData | KubernetesObject[];
-  // The archives among the fixtures of the first release list only Nodes.
+  // The archives in the first release's fixtures contain only a list of Nodes.
   return Array.isArray(data) ? { objects: data } : data;
 }
 
@@ -35,7 +35,7 @@ export function loadData(cluster: Cluster, { objects }: ClusterData): void {
   );
 }
 
-/** Like etcd's, it is binary, a whole number of pages long, and followed by its SHA-256. */
+/** Like a real etcd snapshot, this is binary, fills whole pages, and ends with its SHA-256. */
 export function etcdSnapshot(cluster: Cluster): Buffer {
   const data = Buffer.from(dataOf(cluster));
   const pages = Buffer.alloc((Math.ceil(data.length / pageBytes) + 16) * pageBytes, padding);

@@ -9,7 +9,7 @@ export function etcdMembersOf(cluster: Cluster): { id: bigint; name: string }[] 
   });
 }
 
-/** Like etcd, it refuses a removal that would leave the others without a quorum. */
+/** Like etcd, this refuses a removal that would leave the other members without a quorum. */
 export function removeEtcdMember(cluster: Cluster, id: bigint): void {
   if (!cluster.hasQuorum) throw new ProgramError('etcdserver: request timed out');
   const member = etcdMembersOf(cluster).find((candidate) => candidate.id === id);
@@ -20,7 +20,7 @@ export function removeEtcdMember(cluster: Cluster, id: bigint): void {
   cluster.etcdMembers.delete(member.name);
 }
 
-/** What etcd's JSON gateway answers under `/v3/cluster/member/`. */
+/** The response of etcd's JSON gateway to a call under `/v3/cluster/member/`. */
 export function answerMemberCall(cluster: Cluster, action: string, body: string): string {
   try {
     if (action === 'remove') removeEtcdMember(cluster, BigInt(/"ID":"(\d+)"/.exec(body)?.[1] ?? 0));
@@ -32,7 +32,7 @@ export function answerMemberCall(cluster: Cluster, action: string, body: string)
   }
 }
 
-/** A new member is added through any member that answers it. */
+/** A new etcd member can join through any existing member that responds to it. */
 export function checkEtcdReachable(cluster: Cluster, joiner: System): void {
   const members = runningSystems(joiner.world).filter(
     (system) =>

@@ -1,4 +1,4 @@
-/** What Kubernetes needs that a container does not have by itself. */
+/** The features that Kubernetes needs and that a container lacks by default. */
 import { mountInfoFile, showHostModules } from '../kernel';
 import { ProgramError } from '../shell/process';
 import type { System } from '../system';
@@ -12,7 +12,7 @@ export function isUnconfined(system: System): boolean {
   return rawValues(system, 'lxc.apparmor.profile').at(-1) === 'unconfined';
 }
 
-/** Fails as k3s does, on the first thing that is missing. */
+/** Like k3s, fails on the first missing requirement. */
 export function requireNodeAbilities(system: System): void {
   const { files, guest } = system;
   if (!guest.isContainer) return;

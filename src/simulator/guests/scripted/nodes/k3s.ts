@@ -55,7 +55,7 @@ function exitAsRemoved(guest: Guest | undefined): void {
   });
 }
 
-/** A server that etcd dropped joins again, which the one that started the cluster cannot. */
+/** A server that was removed from etcd rejoins. The first server cannot, as it has no `server`. */
 function clearTombstone(config: K3sConfig, { files, system }: Process): void {
   if (!files.exists(tombstoneFile)) return;
   if (!config.server)
@@ -70,7 +70,7 @@ function passwordIn(token: string): string {
 
 class K3sCluster extends Cluster {
   password = randomBytes(16).toString('hex');
-  /** Stands for the node passwords: a name belongs to the machine that first used it. */
+  /** Simulates node passwords: a node name belongs to the machine that first used it. */
   readonly nodeOwners = new Map<string, Guest>();
 
   constructor(
@@ -82,7 +82,7 @@ class K3sCluster extends Cluster {
     if (config.token) this.password = passwordIn(config.token);
   }
 
-  /** In a copy of the data, no machine has the password that such a Secret is for. */
+  /** Adds the node password Secrets. After a restore, no machine has a matching password. */
   override storedBeside(objects: KubernetesObject[]): ClusterData {
     const passwords = objects
       .filter(({ kind }) => kind === 'Node')
@@ -107,7 +107,7 @@ class K3sCluster extends Cluster {
     return `K10${caHash}::server:${this.password}`;
   }
 
-  /** A controller drops the etcd member of a deleted Node, and holds the Node until it can. */
+  /** A controller removes a deleted Node's etcd member, and keeps the Node until it can do so. */
   override delete(object: KubernetesObject): void {
     const { name } = object.metadata;
     if (object.kind !== 'Node' || !this.etcdMembers.has(name)) return super.delete(object);
@@ -173,7 +173,7 @@ function startNode(cluster: K3sCluster, membership: Membership, process: Process
   runNode(process, membership, {
     version: versionOf(process),
     runtime: 'containerd://2.1.5-k3s1',
-    // Once it has joined, a node balances between all the servers by itself.
+    // Once a node has joined, it load-balances across all the servers by itself.
     reachesApi: () => hasValidAgentCertificates(system.files),
     networkedAt: () =>
       cluster.config['flannel-backend'] === 'none' ? cniStartedAt(cluster, system) : 0,
@@ -205,7 +205,7 @@ async function restoredCluster(
   return cluster;
 }
 
-/** It makes this server the only member of etcd, and exits. */
+/** `--cluster-reset` makes this server the only etcd member, and then exits. */
 async function resetCluster(args: string[], process: Process): Promise<void> {
   const flags = parseFlags(args, ['cluster-reset', 'cluster-reset-restore-path=', 'etcd-s3']);
   const { system, files } = process;
@@ -255,7 +255,7 @@ const server: Program = async (args, process) => {
   const database = endpoint ? openDatabase(endpoint, process) : undefined;
   const remembered = process.files.exists(passwordFile) ? rememberedCluster(process) : undefined;
   const cluster = remembered ?? (await clusterForServer(config, database, process));
-  // Those that join are compared with what the first server runs with now.
+  // Joining servers are compared with the first server's current setting.
   if (!config.server) cluster.config['disable-network-policy'] = config['disable-network-policy'];
   const node = describeNode(cluster, config, process);
   const names = ['localhost', '127.0.0.1', node.name, node.address, ...config['tls-san']];
@@ -277,7 +277,7 @@ const server: Program = async (args, process) => {
   process.stderr('level=info msg="k3s is up and running"\n');
 };
 
-/** An agent that is turned away does not exit: it tries again for ever. */
+/** A rejected agent does not exit. It retries forever. */
 async function awaitServer(config: K3sConfig, process: Process): Promise<K3sCluster> {
   for (;;) {
     try {
@@ -291,7 +291,7 @@ async function awaitServer(config: K3sConfig, process: Process): Promise<K3sClus
   }
 }
 
-/** A cluster that was restored answers in place of the one that the agent remembers. */
+/** The agent's previous cluster, or undefined if a restored copy now responds in its place. */
 function agentsCluster(server: string, process: Process): K3sCluster | undefined {
   const remembered = rememberedCluster(process);
   try {

@@ -28,13 +28,13 @@ const agentFiles = pathsOf(
   'client-kubelet serving-kubelet client-kube-proxy client-k3s-controller',
 );
 
-/** At each start. A file has its authority's certificate after its own. */
+/** Runs at each start. Each file holds the leaf certificate, followed by the CA's. */
 export async function issueAgentCertificates({ authority }: Cluster, files: Files): Promise<void> {
   const { cert } = await authority.issueClient('CN=system:node, O=system:nodes', yearMs);
   for (const path of agentFiles) files.put(path, cert + authority.cert);
 }
 
-/** At each start, a server makes those that are missing or in their last 120 days. */
+/** At each start, a server reissues certificates that are missing or expire within 120 days. */
 export async function issueServerCertificates(cluster: Cluster, files: Files): Promise<void> {
   const { authority } = cluster;
   await issueAgentCertificates(cluster, files);
@@ -52,7 +52,7 @@ export function hasValidAgentCertificates(files: Files): boolean {
   return timeLeft(files, agentFiles[0] ?? '') > 0;
 }
 
-/** It only deletes them. The next start makes new ones. */
+/** Only deletes the certificates. The next start issues new ones. */
 export const rotateCertificates: Program = withoutArguments((_args, process) => {
   requireRoot(process, 'permission denied');
   for (const path of [...serverFiles, ...agentFiles]) process.files.remove(path);

@@ -5,7 +5,7 @@ import { type Process, ProgramError } from '../shell/process';
 
 const configFile = '/etc/rancher/k3s/config.yaml';
 
-// k3s only warns about keys that it does not know.
+// k3s only warns about unknown keys.
 const configSchema = z.looseObject({
   'cluster-init': z.boolean().optional(),
   server: z.string().startsWith('https://').optional(),

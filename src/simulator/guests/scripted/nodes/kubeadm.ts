@@ -42,7 +42,7 @@ function joinCommand(cluster: KubeadmCluster, token: string): string {
   return `kubeadm join ${cluster.endpoint} --token ${token} --discovery-token-ca-cert-hash ${cluster.caCertHash} \n`;
 }
 
-/** The cluster that admin.conf leads to. */
+/** The cluster that admin.conf points to. */
 function administeredCluster({ system, files }: Process): KubeadmCluster {
   const endpoint = /server: https:\/\/(\S+)/.exec(files.readText(adminConf))?.[1];
   const cluster = reachCluster(system, endpoint ?? '');
@@ -51,7 +51,7 @@ function administeredCluster({ system, files }: Process): KubeadmCluster {
   throw new ProgramError('x509: certificate signed by unknown authority');
 }
 
-/** An authority that is on the disk is kept. */
+/** Reuses the CA on the disk if there is one. */
 function authorityOn({ files }: Process): Promise<CertificateAuthority> {
   const [cert, key] = ['crt', 'key'].map((type) =>
     files.readOptional(`/etc/kubernetes/pki/ca.${type}`),
@@ -136,7 +136,7 @@ const createToken: Program = (args, process) => {
   process.stdout(flags.has('print-join-command') ? joinCommand(cluster, token) : `${token}\n`);
 };
 
-/** Leaves etcd and cleans the disk. The Node object stays. */
+/** Removes the node's etcd member and cleans the disk. The Node object remains. */
 const reset: Program = (args, process) => {
   const { guest, systemd, files } = process.system;
   if (!parseFlags(args, ['f|force']).has('force'))

@@ -17,7 +17,7 @@ import type { Membership } from './membership';
 const folder = '/etc/kubernetes';
 const unitMs: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000 };
 
-/** A duration as Go writes it, such as `1h30m`. */
+/** Parses a Go duration, such as `1h30m`. */
 export function parseDuration(duration: string): number {
   if (!/^(\d+[smh])+$/.test(duration)) throw notSimulated(`the duration '${duration}'`);
   return [...duration.matchAll(/(\d+)(.)/g)].reduce(
@@ -30,7 +30,7 @@ export function validityOf({ certificateValidityPeriod: period }: ClusterConfigu
   return typeof period === 'string' ? parseDuration(period) : yearMs;
 }
 
-/** All but the API server's own, which is made for the node's names. */
+/** Excludes the API server's serving certificate, which is issued for the node's names. */
 export async function issueControlPlaneCertificates(
   cluster: KubeadmCluster,
   validityMs: number,
@@ -43,7 +43,7 @@ export async function issueControlPlaneCertificates(
   const kubeconfig = await adminKubeconfig(cluster, server, names, { validityMs });
   for (const name of ['admin', 'controller-manager', 'scheduler'])
     files.put(`${folder}/${name}.conf`, kubeconfig, { mode: 0o600 });
-  // Only `kubeadm init` makes it.
+  // Only `kubeadm init` creates super-admin.conf.
   if (files.exists(`${folder}/super-admin.conf`))
     files.write(`${folder}/super-admin.conf`, kubeconfig);
 
@@ -66,7 +66,7 @@ function controlPlaneOf(process: Process): {
   throw new ProgramError(`couldn't load the CA from ${folder}/pki`);
 }
 
-/** The API server takes up its own new certificate at once, and everything else needs a restart. */
+/** The API server loads its new serving certificate at once. The other ones need a restart. */
 const renewAll: Program = async (args, process) => {
   const { files, stdout } = process;
   const file = parseFlags(args, ['config=']).value('config');

@@ -6,9 +6,9 @@ import type { System } from '../system';
 import type { ClusterConfiguration } from './kubeadmConfig';
 
 export class KubeadmCluster extends Cluster {
-  /** The key of the last upload, which replaces those before it. */
+  /** The key of the latest certificate upload. Each upload replaces the previous one. */
   certificateKey: string | undefined;
-  /** The control plane that is joining etcd, which takes one learner at a time. */
+  /** The control-plane node that is joining etcd. etcd accepts one learner at a time. */
   learner: System | undefined;
   private readonly tokenExpiries = new Map<string, number>();
 

@@ -27,7 +27,7 @@ const nodeRegistration = z
   })
   .prefault({});
 
-// Like kubeadm, these let unknown fields pass.
+// Like kubeadm, these schemas accept unknown fields.
 export const initSchema = z.looseObject({ localAPIEndpoint, nodeRegistration, certificateKey });
 
 export const clusterSchema = z.looseObject({
@@ -74,7 +74,7 @@ export type NodeRegistration = z.infer<typeof nodeRegistration>;
 
 const headerSchema = z.looseObject({ apiVersion: z.string(), kind: z.string() });
 
-/** One document of a `--config` file; a missing one counts as empty. */
+/** Reads one document of a `--config` file. A missing document is treated as empty. */
 export function readKubeadmConfig<T>(
   files: Files,
   file: string | undefined,

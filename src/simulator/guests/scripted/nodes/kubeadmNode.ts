@@ -29,7 +29,7 @@ const apiServerManifest = '/etc/kubernetes/manifests/kube-apiserver.yaml';
 
 export interface NodeOrder {
   nodeRegistration: NodeRegistration;
-  /** Only `kubeadm init` checks it. */
+  /** Only `kubeadm init` checks the external etcd. */
   externalEtcd?: { endpoints: string[] };
   controlPlane?: { localAPIEndpoint: { advertiseAddress?: string } };
 }
@@ -92,7 +92,7 @@ export function nodeNameOf({ nodeRegistration }: NodeOrder, { system }: Process)
   return checkNodeName(nodeRegistration.name ?? system.hostname.toLowerCase());
 }
 
-/** The API server's pod sees a socket only through a volume. */
+/** The API server's pod can reach a Unix socket only through a mounted volume. */
 function externalEtcdOf({ config }: KubeadmCluster, system: System): Listener | undefined {
   const { protocol, hostname, port, pathname } = new URL(config.etcd.external?.endpoints[0] ?? '');
   if (protocol === 'unix:') {
@@ -104,12 +104,12 @@ function externalEtcdOf({ config }: KubeadmCluster, system: System): Listener | 
   return listenerOn(holder, hostname, Number(port));
 }
 
-/** The first API server to write makes the database its cluster's. */
+/** The first API server that writes to the database claims it for its cluster. */
 function reachesDatastore(cluster: KubeadmCluster, { system }: Guest): boolean {
   const database = system && externalEtcdOf(cluster, system)?.datastore;
   if (!database?.isUp()) return false;
   if (!database.cluster && database.restored) loadData(cluster, database.restored);
-  // `kubeadm init` with the same authority takes up the data that is there.
+  // `kubeadm init` with the same CA reuses the existing data.
   if (database.cluster !== cluster && database.cluster?.authority.cert === cluster.authority.cert) {
     loadData(cluster, parseData(dataOf(database.cluster)));
     database.cluster = cluster;
@@ -117,7 +117,7 @@ function reachesDatastore(cluster: KubeadmCluster, { system }: Guest): boolean {
   return (database.cluster ??= cluster) === cluster;
 }
 
-/** Writes the node's files. From here on, the machine needs a reset before another try. */
+/** Writes the node's files. After this, a retry needs `kubeadm reset` first. */
 export async function prepareNode(
   cluster: KubeadmCluster,
   order: NodeOrder,

@@ -1,4 +1,4 @@
-/** The configs that kubeadm keeps in the cluster, with its defaults, and the files that it writes from them. */
+/** The configs that kubeadm stores in the cluster, their defaults, and files written from them. */
 import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import type { Files } from '../files';

@@ -1,4 +1,4 @@
-/** The commands of kubeadm that change a cluster which runs. */
+/** The kubeadm commands that change a running cluster. */
 import { minor } from 'semver';
 import { installedVersion } from '../shell/execute';
 import { parseFlags } from '../shell/flags';
@@ -61,7 +61,7 @@ const node: Program = async (args, process) => {
   writeKubeletConfig(reachedCluster(process), process.files);
 };
 
-/** A certificate that exists is kept. Here the new one is served once the kubelet restarts. */
+/** Keeps an existing certificate. The simulator serves a new one once the kubelet restarts. */
 const renewServingCertificate: Program = async (args, process) => {
   const { apiServer, controlPlaneEndpoint } = configIn(args, process);
   const { cluster, name, address } = memberOf(process);

@@ -17,7 +17,7 @@ export const containerd: Program = (args, { files, stdout }) => {
   files.put(loadedConfigFile, files.readOptional('/etc/containerd/config.toml') ?? '');
 };
 
-/** The config of the running containerd, if it serves the kubelet. */
+/** The running containerd's config, or undefined if it is stopped or its CRI plugin is disabled. */
 export function runtimeConfig({ systemd, files }: System): string | undefined {
   const config = systemd.isActive('containerd.service')
     ? files.readText(loadedConfigFile)

@@ -15,19 +15,19 @@ export interface Membership {
   address: string;
   labels: Record<string, string>;
   taints: object[];
-  /** The API server's certificate. Only a control plane has one. */
+  /** The API server's certificate. Only a control-plane node has one. */
   serving?: Certificate & { names: string[] };
   servingSince?: number;
-  /** The address that Talos holds here while this control plane leads. */
+  /** The virtual IP that Talos assigns to this control-plane node while it is the leader. */
   floatingAddress?: string;
-  /** Set for a control plane whose data is in a database, and not in its own etcd. */
+  /** Set for a control-plane node that stores its data in a database instead of a local etcd. */
   reachesDatastore?(): boolean;
 }
 
 export interface NodeSoftware {
   version: string;
   runtime: string;
-  /** For a system that is not the guest's Debian or Ubuntu. */
+  /** Set for an operating system other than the guest's default Debian or Ubuntu. */
   os?: { osImage: string; kernelVersion: string };
   reachesApi(): boolean;
   /** When the pod network came up on this node; undefined while there is none. */
@@ -59,7 +59,7 @@ export async function issueServingCertificate(
   return { ...(await authority.issueServer('CN=kube-apiserver', names, validityMs)), names };
 }
 
-/** The cluster behind `host:port`, if it answers, under a certificate for that host. */
+/** The cluster at `host:port`. Throws unless it responds with a certificate valid for the host. */
 export function reachCluster(system: System, endpoint: string): Cluster {
   const [host = '', port = apiPort] = endpoint.split(':');
   const { api } = connect(system, host, Number(port));
@@ -73,7 +73,7 @@ export function reachCluster(system: System, endpoint: string): Cluster {
 }
 
 export function chooseAddress(system: System, wanted: string | undefined): string {
-  // A dual-stack node names one of each family, the primary one first.
+  // A dual-stack node lists one address of each IP family, with the primary address first.
   const addresses = (wanted ?? system.addresses[0] ?? '').split(',');
   const missing = addresses.find((address) => !system.addresses.includes(address));
   if (missing === undefined) return addresses[0] ?? '';
@@ -85,7 +85,7 @@ export function checkNodeName(name: string): string {
   throw new ProgramError(`the node name "${name}" is not a lowercase RFC 1123 subdomain`);
 }
 
-/** From `key=value` texts. A kubelet may not give itself most of Kubernetes's own labels. */
+/** Parses `key=value` labels. A kubelet may not set most of the labels that Kubernetes reserves. */
 export function kubeletLabels(texts: string[]): Record<string, string> {
   const pairs = texts
     .map((text) => text.split('='))
@@ -100,7 +100,7 @@ export function kubeletLabels(texts: string[]): Record<string, string> {
   );
 }
 
-/** The longest serving first. */
+/** Sorted with the longest-running node first. */
 export function servingControlPlanes(cluster: Cluster, world: World): Membership[] {
   return runningSystems(world)
     .flatMap(({ listeners }) => listeners.get(apiPort)?.api ?? [])
@@ -108,7 +108,7 @@ export function servingControlPlanes(cluster: Cluster, world: World): Membership
     .sort((a, b) => (a.servingSince ?? 0) - (b.servingSince ?? 0));
 }
 
-/** Talos elects the holder of its shared address in etcd. */
+/** Talos elects the holder of its virtual IP through etcd. */
 export function talosAddressOf({ listeners, world }: System): string | undefined {
   const own = listeners.get(apiPort)?.api;
   if (!own?.floatingAddress || !own.cluster.hasQuorum) return undefined;
@@ -116,11 +116,11 @@ export function talosAddressOf({ listeners, world }: System): string | undefined
   return leader === own ? own.floatingAddress : undefined;
 }
 
-/** Serves the API and takes part in etcd, for as long as the process lives. */
+/** Serves the API and runs an etcd member for as long as the process lives. */
 export function runControlPlane(process: Process, membership: Membership): void {
   const { cluster, name, serving } = membership;
   if (!serving) return;
-  // etcd exits when it learns that it was removed, and the API server has no data without it.
+  // etcd exits when it learns that its member was removed, leaving the API server without data.
   const wasMember = membership.servingSince !== undefined && !membership.reachesDatastore;
   if (wasMember && !cluster.etcdMembers.has(name)) return;
   const server = createApiServer(cluster, serving);
@@ -131,7 +131,7 @@ export function runControlPlane(process: Process, membership: Membership): void 
   membership.servingSince = performance.now();
   if (!membership.reachesDatastore) cluster.etcdMembers.set(name, () => !process.lifetime.aborted);
   else {
-    // A database has no quorum, so it counts as the only member.
+    // A database has no quorum, so it is modelled as the only etcd member.
     cluster.etcdMembers.set('(datastore)', () =>
       servingControlPlanes(cluster, process.system.world).some((one) => one.reachesDatastore?.()),
     );

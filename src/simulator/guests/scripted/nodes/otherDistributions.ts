@@ -1,4 +1,4 @@
-/** RKE2 and k0s, as far as someone who only wants their kubeconfig meets them. */
+/** RKE2 and k0s, simulated only as far as fetching their kubeconfig requires. */
 import { createAuthority } from '../../../certificates';
 import { Cluster } from '../../kubeApi/cluster';
 import { adminKubeconfig, type KubeconfigNames } from '../../kubeApi/server';
@@ -23,7 +23,7 @@ import {
 
 interface Distribution {
   program: string;
-  /** Whose API server it resembles. */
+  /** The distribution whose API server this one behaves like. */
   like: Cluster['distribution'];
   kubeconfig: { path: string; host: string; names: KubeconfigNames };
 }

@@ -24,7 +24,7 @@ export function localEtcd({ system }: Pick<Process, 'system'>): Cluster | undefi
   return membership?.reachesDatastore ? undefined : membership?.cluster;
 }
 
-/** The cluster behind the JSON gateway of kubeadm's etcd, if these flags of curl's let it in. */
+/** The cluster behind the JSON gateway of kubeadm's etcd. Throws if curl's TLS flags are wrong. */
 export function gatewayCluster(flags: Flags, process: Process, host = '127.0.0.1'): Cluster {
   const system = host === '127.0.0.1' ? process.system : ownerOf(process.system.world, host);
   const cluster = system && localEtcd({ system });
@@ -58,7 +58,7 @@ function snapshotFolder(flags: Flags, process: Process): string {
   requireRoot(process, 'open /var/lib/rancher/k3s/server/token: permission denied');
   const folder = flags.value('etcd-snapshot-dir') ?? '';
   if (!localEtcd(process)) throw new ProgramError('etcd datastore disabled');
-  // k3s makes only its default folder.
+  // k3s creates only its default snapshot folder.
   if (process.files.exists(folder)) return folder;
   throw new ProgramError('see server log for details: failed to get etcd-snapshot-dir');
 }
@@ -102,7 +102,7 @@ export const pgDump: Program = (args, process) => {
   process.stdout(`${dumpHeader}${dataOf(database.cluster)}`);
 };
 
-/** Only creates the database `kine`, from standard input. */
+/** Supports only creating the `kine` database from a dump on standard input. */
 export const pgRestore: Program = async (args, process) => {
   const flags = parseFlags(args, ['C|create', 'e|exit-on-error', 'd|dbname=']);
   if (!flags.has('create') || flags.value('dbname') !== 'postgres') throw notSimulated('this use');

@@ -1,4 +1,4 @@
-/** The control plane's pods. Each keeps the certificates that it started with. */
+/** The control plane's static pods. Each pod keeps the certificates that it started with. */
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
 import type { Files } from '../files';
@@ -62,7 +62,7 @@ const list: Program = (args, process) => {
   process.stdout(joinLines(found.map(({ id }) => id)));
 };
 
-/** A kubelet that runs then starts another container. */
+/** If the kubelet is running, it replaces the killed container. */
 const kill: Program = (args, process) => {
   const [id] = parseFlags(args, ['s|signal=']).operands;
   requireRoot(process, 'failed to dial "/run/containerd/containerd.sock": permission denied');

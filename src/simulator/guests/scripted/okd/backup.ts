@@ -1,4 +1,7 @@
-/** `cluster-backup.sh`, which the etcd pod copies to each control plane. It prints its faults on stdout. */
+/**
+ * `cluster-backup.sh`, which the etcd pod copies to each control-plane node.
+ * It prints its errors on stdout.
+ */
 import { gzipSync } from 'node:zlib';
 import { etcdSnapshot } from '../nodes/clusterData';
 import { localEtcd } from '../nodes/snapshots';

@@ -1,4 +1,4 @@
-/** CentOS Stream CoreOS. Ignition runs in its first boot, before any file of the config exists. */
+/** CentOS Stream CoreOS. Ignition runs on the first boot, before any file in its config exists. */
 import type { CoreOsPlatform } from '../../../okdReleases';
 import { agentUnit } from '../agent';
 import { firewall } from '../daemons/firewall';
@@ -29,7 +29,7 @@ function bareLinks({ guest }: System): Link[] {
   });
 }
 
-/** A dnsmasq on the same segment answers first. */
+/** A dnsmasq on the same network segment responds before the default DHCP server. */
 function askDhcp(system: System, link: Link): Link {
   const offer = runningSystems(system.world)
     .filter(({ links }) =>
@@ -42,7 +42,7 @@ function askDhcp(system: System, link: Link): Link {
   return link.bridge === firewall.bridge ? { ...leased, nameservers: [firewall.address] } : leased;
 }
 
-/** NetworkManager ignores a profile that others may read. */
+/** NetworkManager ignores a profile that other users can read. */
 function configure(system: System, link: Link): Link {
   const { files } = system;
   const profile = (files.exists(profiles) ? files.list(profiles) : [])

@@ -15,9 +15,9 @@ import { configPort, fileEntry, loginSection, pointerConfig, type Role } from '.
 import { defineKinds, reconcile, reportEtcd } from './operators';
 import { serveApproval } from './requests';
 
-/** Stands for all that the installer gives the bootstrap machine. */
+/** Represents everything that the installer gives the bootstrap machine. */
 export const assetsFile = '/opt/openshift/assets.json';
-/** Stands for the kubelet's first credentials, which only the config server hands out. */
+/** Represents the kubelet's bootstrap credentials, which only the config server provides. */
 export const ticketFile = '/etc/kubernetes/kubeconfig';
 
 export interface Assets {
@@ -39,10 +39,10 @@ export interface Ticket {
 export class OkdCluster extends Cluster {
   readonly token = randomUUID();
   release: string;
-  /** When the operators began to install or to upgrade, and whether they have got there. */
+  /** When the operators began to install or upgrade, and whether they have finished. */
   changingSince = Infinity;
   isSettled = false;
-  /** Why the cluster's own operator refuses an upgrade, if it does. */
+  /** Why the cluster version operator refuses an upgrade, if it does. */
   upgradeBlocker: string | undefined;
   ingressFault: () => string | undefined = () => 'No node runs a router.';
   private configTls: (Certificate & { authority: string }) | undefined;
@@ -52,7 +52,7 @@ export class OkdCluster extends Cluster {
     authority: CertificateAuthority,
     readonly clock: Clock,
   ) {
-    // Like kubeadm's, its API lets anybody ask for its health.
+    // Like kubeadm, OKD allows anonymous requests to the API's health endpoints.
     super('kubeadm', kubernetesOf(assets.version), authority);
     this.release = assets.version;
     defineKinds(this);
@@ -64,7 +64,7 @@ export class OkdCluster extends Cluster {
     return serveApproval(this, request);
   }
 
-  /** With a new authority, as after years, the installer's own files no longer work. */
+  /** A new CA simulates the rotation after some years, which invalidates the installer's files. */
   async renewConfigServer(given?: CertificateAuthority): Promise<void> {
     const { zone } = this.assets;
     const authority = given ?? (await createAuthority('CN=machine-config-server-ca'));
@@ -83,7 +83,7 @@ export class OkdCluster extends Cluster {
     const accept: Listener['accept'] = (socket) => {
       const server = createServer({ ...this.configTls }, (request, response) => {
         const config = configAt(request.url);
-        // Without this header, the real one answers in Ignition's version 2.
+        // Without this header, the real server responds with an Ignition version 2 config.
         const isUnderstood = request.headers.accept?.includes('ignition+json;version=3.');
         response.writeHead(config && isUnderstood ? 200 : 500).end(isUnderstood ? config : '');
       });

@@ -1,4 +1,4 @@
-/** Ignition configs, as far as OKD's machines use them. Anything else is refused. */
+/** The parts of an Ignition config that OKD's machines use. Anything else is rejected. */
 import { z } from 'zod';
 import { ProgramError } from '../shell/process';
 import type { System } from '../system';

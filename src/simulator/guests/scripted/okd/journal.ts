@@ -4,7 +4,7 @@ import type { System } from '../system';
 
 const retryIntervalMs = 50;
 
-/** The journal is on the disk, so it outlasts a restart. */
+/** The journal is on the disk, so it survives a reboot. */
 export function logTo(system: System, unit: string): (message: string) => void {
   return (message) => {
     const [, day, month, , time] = new Date().toUTCString().split(' ');
@@ -14,7 +14,7 @@ export function logTo(system: System, unit: string): (message: string) => void {
   };
 }
 
-/** Tries until it works, and logs each new reason why it does not. */
+/** Retries until the attempt succeeds, and logs the error whenever it changes. */
 export async function persist<T>(
   system: System,
   log: (message: string) => void,

@@ -25,7 +25,7 @@ function insist(holds: unknown, otherwise: string): void {
   if (!holds) throw new ProgramError(otherwise);
 }
 
-/** The certificate covers the API's names, and no address. */
+/** The certificate covers the API's DNS names, but no IP address. */
 function servingFor(cluster: OkdCluster): Promise<Membership['serving']> {
   const { zone } = cluster.assets;
   return issueServingCertificate(cluster, [`api.${zone}`, `api-int.${zone}`]);
@@ -85,7 +85,7 @@ export async function runBootstrap(system: System, assets: Assets): Promise<void
   log('bootkube.service complete');
 }
 
-/** The bootstrap machine approves what it sees, and after it nobody does. */
+/** The bootstrap machine approves CSRs while it runs. Nothing approves them automatically later. */
 async function join(system: System, { zone, role, token }: Ticket): Promise<Membership> {
   const firstBoot = logTo(system, 'machine-config-daemon-firstboot');
   firstBoot('Starting Machine Config Daemon Firstboot...');

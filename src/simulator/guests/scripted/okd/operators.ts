@@ -1,4 +1,4 @@
-/** What OKD's operators report. It is worked out whenever somebody asks. */
+/** The status that OKD's operators report, computed on each request. */
 import { compare } from 'semver';
 import { z } from 'zod';
 import { channelOf, kubernetesOf, okdReleases, releaseImage } from '../../../okdReleases';
@@ -51,7 +51,7 @@ export function reportEtcd(cluster: OkdCluster, isAlone: boolean): void {
   });
 }
 
-/** They come up one after another. Those from the ingress on need a router that is reached. */
+/** Operators become available in order. Ingress and those after it need a reachable router. */
 function reportOperators(cluster: OkdCluster): boolean {
   const elapsed = Date.now() - cluster.changingSince;
   const troubles = operators.map((name, index) => {

@@ -1,4 +1,4 @@
-/** The certificate requests of kubelets, and the subresource that approves them. */
+/** The kubelets' CertificateSigningRequests, and the subresource that approves them. */
 import { randomBytes, webcrypto } from 'node:crypto';
 import * as x509 from '@peculiar/x509';
 import { z } from 'zod';
@@ -22,9 +22,9 @@ const approvalSchema = z.object({
 
 export interface Application {
   node: string;
-  /** Makes it a request for a serving certificate. */
+  /** If set, the request is for a serving certificate. */
   address?: string;
-  /** Who sends it, where that is not the usual one. */
+  /** Overrides the user who sends the request. */
   username?: string;
   group?: string;
 }

@@ -1,4 +1,4 @@
-/** The one-node clusters that other people built on preinstalled guests. */
+/** The single-node clusters on preinstalled guests, which Slipway did not create. */
 import { stringify } from 'yaml';
 import type { Cluster } from '../../kubeApi/cluster';
 import { unitFile } from '../image';
@@ -60,7 +60,7 @@ async function withKubeadm(system: System): Promise<void> {
 const withK3s = asService('k3s', 'k3s1', 'k3s', 'server');
 
 const installers = new Map([
-  // The demo's own example.
+  // The example guest in the demo.
   ['gitea', withK3s],
   ['k3s', withK3s],
   ['rke2', asService('rke2', 'rke2r1', 'rke2-server', 'server')],
@@ -68,7 +68,7 @@ const installers = new Map([
   ['kubeadm', withKubeadm],
 ]);
 
-/** A VM runs the distribution that a word of its name asks for, as in `media-k3s`. */
+/** Installs the distribution that appears as a word in the VM's name, as in `media-k3s`. */
 export async function installForeignCluster(system: System): Promise<void> {
   const words = system.guest.isContainer ? [] : system.guest.hardware.name.split('-');
   await words.map((word) => installers.get(word)).find(Boolean)?.(system);

@@ -1,4 +1,4 @@
-/** The disks of guests that were there before the simulation began. */
+/** The disks of guests that existed before the simulation began. */
 import { encrypt } from 'unixcrypt';
 import type { GuestHardware } from '../../backend';
 import { proxmoxSeed } from '../cloudInit/proxmoxDrive';
@@ -10,7 +10,7 @@ import { addUser, setPasswordHash } from '../users';
 const demoLogin = { user: 'demo', password: 'demo' };
 let demoHash: string | undefined;
 
-/** A disk that nobody imported or cloned bears its guest's name as its source. */
+/** A disk that was neither imported nor cloned has its guest's name as its source. */
 export function isPreinstalled({ preinstalledAddress, diskSource, name }: GuestHardware): boolean {
   return preinstalledAddress !== undefined || diskSource === name;
 }

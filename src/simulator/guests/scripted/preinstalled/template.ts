@@ -6,14 +6,14 @@ import { hostKeyOf } from '../sshd';
 import type { System } from '../system';
 import { addUser } from '../users';
 
-/** Images and container templates are files. A clone's disk comes from a guest, by that name. */
+/** A clone's disk source is a guest's name. For an image or a container template, it is a file. */
 export function isClone({ diskSource = '', kind }: GuestHardware): boolean {
   return (
     kind === 'qemu' && /^[^/]+$/.test(diskSource) && !/\.(qcow2|img|raw|vmdk)$/.test(diskSource)
   );
 }
 
-/** Leaves what a template has whose maker booted it once and did not clean it. */
+/** Adds the leftovers of a template that was booted once and not cleaned afterwards. */
 export function leaveTemplateTraces({ files, guest }: System): void {
   const digest = createHash('md5').update(guest.hardware.diskSource ?? '');
   files.put('/etc/machine-id', `${digest.digest('hex')}\n`);

@@ -27,7 +27,7 @@ function failure(message: string): UnsignedError {
   return new UnsignedError(`E: ${message}`, 100);
 }
 
-/** An archive that cannot be reached is only a warning, unless the error mode says otherwise. */
+/** An unreachable archive causes only a warning, unless `APT::Update::Error-Mode` is `any`. */
 async function update(flags: Flags, process: Process): Promise<number> {
   const sources = readSources(process);
   await spend(process, 'aptUpdate');
@@ -94,7 +94,7 @@ async function install(flags: Flags, requests: string[], process: Process): Prom
   return 0;
 }
 
-/** A config file that was changed stops it with a question, unless dpkg is told what to do. */
+/** A modified config file stops the upgrade at a prompt, unless dpkg has `--force-confold`. */
 async function upgrade(flags: Flags, requests: string[], process: Process): Promise<number> {
   const { system, files, stdout } = process;
   const index = linesOf(files.readOptional(indexFile) ?? '');
@@ -125,7 +125,7 @@ async function upgrade(flags: Flags, requests: string[], process: Process): Prom
   return 0;
 }
 
-/** No installation is ever left half done here. */
+/** The simulator never leaves a package half installed, so there is nothing to configure. */
 const dpkg: Program = (args, process) => {
   const flags = parseFlags(args, ['configure', 'a|pending', 'force-confdef', 'force-confold']);
   if (!flags.has('configure') || !flags.has('pending')) throw notSimulated('this action');

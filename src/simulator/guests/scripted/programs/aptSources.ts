@@ -27,7 +27,7 @@ export function readSources({ files, system }: Process): Source[] {
   return [{ url: archive, suite: codename }, ...added];
 }
 
-/** The first copy of the key. apt reads an armoured one only from an .asc file, and as its own user. */
+/** Finds the first copy of the key. apt reads an armoured key only from an .asc file, as `_apt`. */
 function findKey(key: string, { keyFiles = [] }: Source, files: Files): string | undefined {
   const [, body = key] = key.split('\n\n');
   return keyFiles
@@ -36,7 +36,7 @@ function findKey(key: string, { keyFiles = [] }: Source, files: Files): string |
     .find((copy) => copy.includes(body));
 }
 
-/** The packages of an archive, oldest first. Another maker's archive needs its key on the disk. */
+/** An archive's packages, oldest first. A third-party archive needs its signing key on the disk. */
 export function fetchSource(source: Source, { system, files, stderr }: Process): Index {
   const { id, archive, codename, usesGpgv } = system.guest.os;
   if (source.url === archive) return debianPackages;

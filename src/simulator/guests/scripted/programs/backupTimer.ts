@@ -2,8 +2,8 @@ import { findExecutable } from '../shell/execute';
 import { notSimulated, type Program, ProgramError, requireRoot } from '../shell/process';
 
 /**
- * Stands in for the script of Slipway's backup timer, which takes more of Bash than the shell here
- * has. Guests reach no bucket, so its check passes on any member that has the programs.
+ * Replaces the script of Slipway's backup timer, which needs Bash features that this shell lacks.
+ * Guests cannot reach a bucket, so the check passes on any cluster node that has the programs.
  */
 export const slipwayBackup: Program = ([mode, path = ''], process) => {
   const { files, system } = process;

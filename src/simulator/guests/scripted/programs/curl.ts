@@ -15,7 +15,7 @@ const known = [
   ...['retry=', 'connect-timeout=', 'speed-time=', 'm|max-time='],
   ...['cacert=', 'cert=', 'key=', 'data=', 'noproxy=', 'write-out='],
 ];
-/** kubeadm lets anyone read it. */
+/** kubeadm allows anonymous reads of this ConfigMap. */
 const clusterInfoPath = '/api/v1/namespaces/kube-public/configmaps/cluster-info';
 const etcdSnapshotUrl = 'https://127.0.0.1:2379/v3/maintenance/snapshot';
 const etcdReadUrl = 'https://127.0.0.1:2379/v3/kv/range';
@@ -60,7 +60,7 @@ async function askInternet(url: URL, flags: Flags, process: Process): Promise<Re
   return { status: 200, body };
 }
 
-/** Only the status of etcd's replies to a read and to a health check is simulated. */
+/** For etcd reads and health checks, only the HTTP status is simulated. */
 function askEtcd(address: string, flags: Flags, process: Process): Response | undefined {
   if (address !== etcdReadUrl && address !== etcdHealthUrl) return undefined;
   const cluster = address === etcdReadUrl ? gatewayCluster(flags, process) : localEtcd(process);
@@ -80,7 +80,7 @@ async function transfer(flags: Flags, process: Process): Promise<void> {
   }
   const url = new URL(address);
 
-  // A mirror may have any address, so what the internet can serve is taken to come from there.
+  // A mirror can have any address, so the simulated internet serves every URL that it can.
   const isMirrored = download(process.system.world, url.href) !== undefined;
   const { status, body } =
     askEtcd(address, flags, process) ??

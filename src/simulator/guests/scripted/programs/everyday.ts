@@ -1,4 +1,4 @@
-/** What a person types first on a machine. */
+/** The basic commands that a person runs after logging in to a machine. */
 import { setTimeout } from 'node:timers/promises';
 import { reboot } from '../power';
 import { parseFlags } from '../shell/flags';
@@ -18,7 +18,7 @@ function printing(answer: (process: Process) => string | number): Program {
   return withoutArguments((_args, process) => process.stdout(`${answer(process)}\n`));
 }
 
-/** Returns at once, while the machine goes down. */
+/** Returns immediately, while the machine shuts down in the background. */
 export const rebootSoon = withoutArguments((_args, process) => {
   requireRoot(process, 'Call to Reboot failed: Access denied');
   void reboot(process.system);

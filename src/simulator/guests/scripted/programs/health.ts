@@ -1,11 +1,11 @@
-/** What a person asks a machine that misbehaves. */
+/** The commands that diagnose an unhealthy machine. */
 import { parseSize } from '../../../model/values';
 import { parseFlags } from '../shell/flags';
 import { joinLines, notSimulated, type Program, ProgramError, requireRoot } from '../shell/process';
 
 const systemKiB = 1.5 * 1024 * 1024;
 
-/** Every folder is on the system disk, of which the system takes a fixed part. */
+/** Every folder is on the system disk, and the operating system uses a fixed amount of it. */
 const df: Program = (args, { system, files, stdout }) => {
   const flags = parseFlags(args, ['P|portability']);
   if (!flags.has('portability')) throw notSimulated('a format other than -P');

@@ -59,7 +59,7 @@ const umount: Program = (args, process) => {
   files.write('/proc/mounts', joinLines(kept));
 };
 
-/** Exits 2 for a disk without a file system, and for one that is not there. */
+/** Exits with 2 if the disk is missing or has no file system. */
 const blkid: Program = (args, { system, stdout }) => {
   const flags = parseFlags(args, ['p|probe', 's|match-tag=', 'o|output=']);
   const [name = ''] = flags.operands;
@@ -73,7 +73,7 @@ const blkid: Program = (args, { system, stdout }) => {
   stdout(`${name}: ${tags.map(([tag, value]) => `${tag}="${value}"`).join(' ')}\n`);
 };
 
-/** Without a terminal to ask on, it formats over whatever is there. */
+/** Without a terminal to prompt on, mkfs overwrites any existing file system. */
 const mkfsExt4: Program = (args, process) => {
   const { system, files } = process;
   const flags = parseFlags(args, ['q', 'F', 'L=', 'm=']);

@@ -96,7 +96,7 @@ const getent = withSubcommands({
   },
 });
 
-/** Sets what a link has until the next boot. An empty word clears the list. */
+/** Changes a link's setting until the next boot. An empty argument clears the list. */
 function setOnLink(key: 'nameservers' | 'searchDomains'): Program {
   return ([name, ...values], process) => {
     const link = process.system.links.find((candidate) => candidate.name === name);
@@ -113,7 +113,7 @@ const resolvectl = withSubcommands({
   domain: setOnLink('searchDomains'),
 });
 
-/** `generate` checks the file, and changes no link. */
+/** `generate` validates the config, and does not change any link. */
 const netplan = withSubcommands({
   generate(_args, { system }) {
     readNetplan(system);

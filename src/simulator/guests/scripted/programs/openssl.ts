@@ -2,7 +2,7 @@ import { createAuthority } from '../../../certificates';
 import { parseFlags } from '../shell/flags';
 import { notSimulated, type Program, withSubcommands } from '../shell/process';
 
-/** Makes a key and a certificate that a client can pin. The key is always an elliptic one. */
+/** Creates a key and a certificate that a client can pin. The key is always elliptic-curve. */
 const request: Program = async (args, { files }) => {
   const valued = ['days', 'subj', 'addext', 'newkey', 'keyout', 'out'].map((name) => `${name}=`);
   const longArgs = args.map((arg) => arg.replace(/^-/, '--'));

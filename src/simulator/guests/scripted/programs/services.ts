@@ -35,7 +35,7 @@ function reload(unit: string, { system }: Process): void {
 
 type Change = (unit: string, process: Process, flags: Flags) => Promise<void> | void;
 
-/** A command that takes units, and root. */
+/** Wraps a command that takes unit names and requires root. */
 function changing(change: Change): Program {
   return async (args, process) => {
     const flags = parseFlags(args, ['no-block', 'now', 'q|quiet']);
@@ -58,7 +58,7 @@ const show: Program = (args, { system, stdout }) => {
   const asked = flags.values('property').flatMap((list) => list.split(','));
   const unknown = asked.find((name) => !properties.has(name));
   if (unknown) throw notSimulated(`the property '${unknown}'`);
-  // systemd answers in its own order, not in the order asked for.
+  // systemd prints properties in its own order, not in the requested order.
   for (const [name, value] of properties) if (asked.includes(name)) stdout(`${name}=${value}\n`);
 };
 

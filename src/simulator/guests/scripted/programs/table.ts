@@ -32,7 +32,7 @@ import { head, tail } from './tail';
 import { tar } from './tar';
 import { textPrograms } from './text';
 
-/** Every program that can run, once an image, a package or a download has put it on the disk. */
+/** Every simulated program. An image, a package or a download must first put it on the disk. */
 export const programs: ReadonlyMap<string, Program> = new Map(
   Object.entries({
     ...aptPrograms,

@@ -16,7 +16,7 @@ function parseCount(count: string): number {
   return Number(count);
 }
 
-/** Where the last `count` items start, or with `+`, the item of that number. */
+/** The index where the last `count` items start. For `+N`, the index of the Nth item. */
 function startOf(length: number, count: string): number {
   return Math.max(0, count.startsWith('+') ? parseCount(count) - 1 : length - parseCount(count));
 }

@@ -25,7 +25,7 @@ function blocksOf(files: Files, path: string, excluded: string[]): Buffer[] {
   return [header, content, padding, ...inside];
 }
 
-/** Only packs, and only to standard output. */
+/** Supports only creating an archive on standard output. */
 export const tar: Program = (args, { files, stdout }) => {
   const flags = parseFlags(args, ['c|create', 'f|file=', 'C|directory=', 'exclude=']);
   if (!flags.has('create') || flags.value('file') !== '-') throw notSimulated('this use');

@@ -23,7 +23,7 @@ function compile(source: string, flags = ''): RegExp {
   }
 }
 
-/** `grep -sHZ -m 1`: each file's first match and the lines before it, after the file's name. */
+/** `grep -sHZ -m 1`: each file's first match and the lines before it, prefixed by the file name. */
 const firstMatches: Program = (args, { files, stdout }) => {
   const flags = parseFlags(args, ['m=', 'B=']);
   if (flags.value('m') !== '1') throw notSimulated('-sHZ without -m 1');
@@ -68,7 +68,7 @@ function substitution(script: string, isExtended: boolean): (text: string) => st
   return (text) => text.replace(pattern, template);
 }
 
-/** Knows only `s` commands, one on each line. */
+/** Supports only `s` commands, one per line. */
 const sed: Program = async (args, process) => {
   const flags = parseFlags(args, ['i|in-place', 'E|regexp-extended', 'z|null-data']);
   const [script = '', ...names] = flags.operands;

@@ -15,8 +15,8 @@ const rootPath = [...userPath, '/usr/sbin'];
 const backupScript = '/usr/local/sbin/slipway-backup';
 
 /**
- * An installed program is a file like this. Its name selects an entry in the table of programs.
- * A download also names its architecture.
+ * The contents of an installed program's file. The name selects an entry in the table of programs.
+ * The file of a downloaded program also names its architecture.
  */
 export function executableOf(name: string, version = ''): string {
   return `simulated ${name} ${version}\n`;
@@ -35,7 +35,7 @@ export function installedVersion(files: Files, name: string): string | undefined
   return file && files.readText(file).split(/\s/)[2];
 }
 
-/** Runs one program, and notes it in the guest's history. */
+/** Runs one program, and records it in the guest's command history. */
 export async function execute(argv: string[], process: Process): Promise<number> {
   const { guest, world } = process.system;
   await stopIfKilled(process);

@@ -31,7 +31,7 @@ export class Shell {
   status = 0;
   hasExited = false;
   exitTrap?: string;
-  /** While above zero, a failure is an answer and `set -e` lets it pass. */
+  /** Above zero while a condition is being evaluated, where `set -e` ignores failures. */
   private conditionDepth = 0;
   readonly process: Process;
 
@@ -71,7 +71,7 @@ export class Shell {
         this.status = await this.runPipeline(pipeline, streams);
         const exitsOnError = this.options.has('e') && this.conditionDepth === 0;
         if (mayFail) this.conditionDepth--;
-        // An `if` has already ended the shell for any failure inside it that counts.
+        // A failure inside an `if` has already ended the shell if `set -e` applied to it.
         const isBlock = pipeline.commands.length === 1 && pipeline.commands[0]?.kind === 'if';
         if (this.status !== 0 && exitsOnError && !isBlock) throw new Exit(this.status);
       }
@@ -183,7 +183,7 @@ export class Shell {
     return (await this.expand(quoted, streams)).join('');
   }
 
-  /** What an unquoted expansion gives is split at blanks into several fields, or none. */
+  /** The result of an unquoted expansion is split on whitespace into zero or more fields. */
   private async expand(word: Word, streams: Streams): Promise<string[]> {
     const fields: (string | undefined)[] = [undefined];
     for (const part of word) {

@@ -1,6 +1,6 @@
 import { collectOutput, type Output, type Process } from './process';
 
-/** Joins two commands that run side by side. */
+/** Connects two commands that run concurrently. */
 export class Pipe {
   private unread = collectOutput();
   private watch: Output | undefined;

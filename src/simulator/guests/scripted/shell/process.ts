@@ -10,22 +10,22 @@ const lookingIntervalMs = 25;
 
 export type Output = (data: string | Buffer) => void;
 
-/** What a running program has around it. */
+/** The context in which a program runs. */
 export interface Process {
   system: System;
   /** The file system as this process's user sees it from its working directory. */
   files: Files;
   env: Record<string, string>;
-  /** Resolves at the end of input. A pipe also shows it to `watch` as it comes. */
+  /** Resolves at the end of input. A pipe also passes the data to `watch` as it arrives. */
   stdin: (watch?: Output) => Promise<Buffer>;
   stdout: Output;
   stderr: Output;
-  /** Aborted when its service is stopped or the machine goes off. */
+  /** Aborted when the process's service stops or the machine powers off. */
   lifetime: AbortSignal;
-  /** Aborted by Ctrl+C, or when nobody reads its output any more. */
+  /** Aborted by Ctrl+C, or when nothing reads the process's output any more. */
   interrupt?: AbortSignal;
   terminal?: Terminal;
-  /** The unit that started it. */
+  /** The systemd unit that started the process. */
   service?: Unit;
 }
 
@@ -42,14 +42,14 @@ export class ProgramError extends Error {
   }
 }
 
-/** For programs that do not put their name before a message. */
+/** An error that is printed without the program's name as a prefix. */
 export class UnsignedError extends ProgramError {}
 
 export function notSimulated(what: string): ProgramError {
   return new ProgramError(`${what} is unknown, or not simulated`, 2);
 }
 
-/** A program that is a table of commands, such as `systemctl start`. */
+/** Builds a program from a table of subcommands, such as `start` in `systemctl start`. */
 export function withSubcommands(commands: Record<string, Program>): Program {
   return (args, process) => {
     for (const [name, command] of Object.entries(commands)) {
@@ -69,7 +69,7 @@ export function withoutArguments(program: Program): Program {
   };
 }
 
-/** Takes a modelled time. A process that is killed meanwhile never goes on. */
+/** Waits for a simulated duration. Never resolves if the process is killed meanwhile. */
 export async function spend(process: Process, duration: DurationName): Promise<void> {
   if (!process.system.isCatchingUp) await process.system.world.clock.wait(duration);
   await stopIfKilled(process);
@@ -83,7 +83,7 @@ export async function whenAborted(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await once(signal, 'abort');
 }
 
-/** Calls `look` again and again, until the process is interrupted or killed. */
+/** Calls `look` repeatedly until the process is interrupted or killed. */
 export async function keepLooking(process: Process, look: () => void): Promise<void> {
   while (!process.interrupt?.aborted) {
     await stopIfKilled(process);
@@ -104,7 +104,7 @@ export function collectOutput(): { write: Output; bytes(): Buffer } {
   };
 }
 
-/** Standard input, which is used up by reading it. */
+/** Standard input that can be read only once. */
 export function inputOf(bytes: Buffer = Buffer.alloc(0)): Process['stdin'] {
   let rest = bytes;
   return async () => {
@@ -118,7 +118,7 @@ export async function readOperand(process: Process, name: string): Promise<Buffe
   return name === '-' || name === '/dev/stdin' ? process.stdin() : process.files.read(name);
 }
 
-/** The named files one after another, or standard input if there are none. */
+/** Concatenates the named files, or reads standard input if there are none. */
 export async function readOperands(process: Process, names: string[]): Promise<Buffer> {
   const sources = names.length > 0 ? names : ['-'];
   return Buffer.concat(await Promise.all(sources.map((name) => readOperand(process, name))));

@@ -22,7 +22,7 @@ export class Scanner {
     return match;
   }
 
-  /** Skips spaces, joined lines and a comment. */
+  /** Skips spaces, line continuations and a comment. */
   skipBlanks(): void {
     this.take(/([ \t]|\\\n)*(#[^\n]*)?/);
   }

@@ -30,7 +30,7 @@ export interface IfCommand {
 export type Command = SimpleCommand | IfCommand;
 
 export interface Pipeline {
-  /** How it follows the pipeline before it. */
+  /** The operator that joins this pipeline to the previous one. */
   after?: '&&' | '||';
   negated: boolean;
   commands: Command[];

@@ -1,4 +1,4 @@
-/** The Talos API. The real one is gRPC; this one takes `POST /<command>` and answers in text. */
+/** The Talos API. The real one is gRPC, but this one takes `POST /<command>` and returns text. */
 import { createServer } from 'node:https';
 import { text } from 'node:stream/consumers';
 import type { CertificateAuthority } from '../../../certificates';
@@ -28,7 +28,7 @@ async function run(commands: TalosCommands, name: string, body: string): Promise
   }
 }
 
-/** Only a client with a certificate from the same authority gets past the handshake. */
+/** The TLS handshake requires a client certificate from the same CA. */
 export async function serveTalosApi(
   system: System,
   authority: CertificateAuthority,

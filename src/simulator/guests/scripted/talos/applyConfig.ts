@@ -1,4 +1,4 @@
-/** `apply-config`, and the resources that show what became of a config. */
+/** `apply-config`, and the resources that show whether a config has taken effect. */
 import { isDeepStrictEqual } from 'node:util';
 import { minor } from 'semver';
 import { stringify } from 'yaml';
@@ -7,17 +7,17 @@ import { rpcError, type TalosCommands } from './api';
 import { readMachineConfig, type MachineConfig } from './config';
 import { linksOf } from './links';
 
-// Of `machine`, as `CanApplyImmediate` has them. It looks at no other document.
+// The `machine` keys that Talos's `CanApplyImmediate` allows. It ignores all other documents.
 const immediateKeys =
   `ca acceptedCAs time certSANs install network sysfs sysctls logging controlPlane
   kubelet kernel registries pods seccompProfiles nodeAnnotations nodeLabels nodeTaints`.split(
     /\s+/,
   );
 const controlPlanePods = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
-// A kubelet asks for its static pods only now and then.
+// A kubelet polls for its static pods, so changes appear after a delay.
 const kubeletDelayMs = 300;
 
-/** Talos 1.14 accepts every change. */
+/** Rejects changes that cannot be applied immediately. Talos 1.14 accepts every change. */
 function requireImmediate(active: MachineConfig, next: MachineConfig, release: string): void {
   const [from, to]: Record<string, unknown>[] = [active.machine, next.machine];
   const changed = Object.keys({ ...from, ...to }).filter(

@@ -1,4 +1,4 @@
-/** Talos has no shell, no SSH and no systemd: it reads its config, and does what that says. */
+/** Boots Talos, which has no shell, SSH or systemd, and is driven only by its machine config. */
 import { setTimeout } from 'node:timers/promises';
 import type { TalosImage } from '../../../imageFactory';
 import { propertiesOf } from '../documents';

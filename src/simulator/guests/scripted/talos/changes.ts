@@ -1,4 +1,4 @@
-/** The calls of the Talos API that change a machine which is in a cluster. */
+/** The Talos API calls that change a machine in a cluster. */
 import { minor } from 'semver';
 import { talosImageAt } from '../../../imageFactory';
 import type { Cluster } from '../../kubeApi/cluster';
@@ -66,7 +66,7 @@ export function changeCommands(system: System, running: string): TalosCommands {
       removeEtcdMember(clusterOf(system), own?.id ?? 0n);
       return '';
     },
-    // The config is on another partition than etcd's data, and stays.
+    // The config survives a reset, because it is not on the same partition as etcd's data.
     reset() {
       guest.talosCluster = guest.membership = undefined;
       return shutDown(system, true);

@@ -1,10 +1,10 @@
-/** A Talos machine config in the shape of 1.12 and 1.13, as far as the simulator acts on it. */
+/** The parts of a Talos 1.12 or 1.13 machine config that the simulator uses. */
 import { z } from 'zod';
 import type { Certificate } from '../../../certificates';
 import { check, parseDocuments } from '../documents';
 import { ProgramError } from '../shell/process';
 
-/** Keys that Talos knows and the simulator does not look into. */
+/** Keys that Talos accepts and the simulator ignores. */
 function unread(names: string): Record<string, z.ZodOptional> {
   return Object.fromEntries(names.split(/\s+/).map((name) => [name, z.unknown().optional()]));
 }
@@ -116,7 +116,7 @@ const headerSchema = z.looseObject({
   kind: z.string().regex(/Config$/, 'not registered'),
 });
 
-/** Documents of other kinds pass unread. */
+/** Documents of other kinds are accepted and ignored. */
 export function readMachineConfig(text: string): MachineConfig {
   const [first, ...rest] = parseDocuments(text, 'config');
   const main = check(mainSchema, first, 'v1alpha1');

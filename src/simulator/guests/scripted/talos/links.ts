@@ -5,7 +5,7 @@ import type { MachineConfig } from './config';
 
 const defaultNameservers = ['1.1.1.1', '8.8.8.8'];
 
-/** Every card asks DHCP, until the config says something about any link. */
+/** Every NIC uses DHCP, unless the config has a LinkConfig or DHCPv4Config for any link. */
 export function linksOf(system: System, config: MachineConfig | undefined): Link[] {
   const { LinkConfig = [], DHCPv4Config = [], ResolverConfig = [] } = config ?? {};
   const given = ResolverConfig.flatMap(({ nameservers }) => nameservers);

@@ -1,4 +1,4 @@
-/** A configured Talos machine: it waits for a bootstrap, or for its cluster to answer. */
+/** A configured Talos machine. It waits to be bootstrapped, or for its cluster to respond. */
 import { setTimeout } from 'node:timers/promises';
 import { loadAuthority, type CertificateAuthority } from '../../../certificates';
 import { Cluster } from '../../kubeApi/cluster';
@@ -29,7 +29,7 @@ class TalosCluster extends Cluster {
   constructor(
     version: string,
     authority: CertificateAuthority,
-    /** It signs the certificates of the workers' Talos API. */
+    /** The CA that signs the workers' Talos API certificates. */
     readonly machineAuthority: CertificateAuthority,
     readonly founder: MachineConfig,
   ) {
@@ -64,7 +64,7 @@ export class TalosNode {
     this.kubernetesVersion = config.machine.kubelet.image.replace(/.*:/, '');
   }
 
-  /** A worker has no key to sign with, so its Talos API opens only once it finds its cluster. */
+  /** A worker has no CA key, so its Talos API starts only after it finds its cluster. */
   async start(): Promise<void> {
     const { guest } = this.system;
     if (this.isControlPlane) await this.serveApi(await loadAuthority(this.config.machine.ca));
@@ -77,7 +77,7 @@ export class TalosNode {
     if (!this.isControlPlane) void this.followRestore(cluster);
   }
 
-  /** A worker that boots without a control plane registers with whichever its secrets fit. */
+  /** If its control plane is down at boot, a worker joins any cluster that accepts its secrets. */
   private async followRestore(remembered: TalosCluster): Promise<void> {
     const { guest, world } = this.system;
     while (servingControlPlanes(remembered, world).length === 0) {
@@ -137,7 +137,7 @@ export class TalosNode {
     throw rpcError('Unimplemented', `${command} is only available on control plane nodes`);
   }
 
-  /** On a second control plane that has not joined yet, this founds a second cluster. */
+  /** On a second control-plane node that has not joined yet, this creates a second cluster. */
   private async bootstrap(snapshot: string): Promise<string> {
     const { config, system } = this;
     this.requireControlPlane('bootstrap');
@@ -200,7 +200,7 @@ export class TalosNode {
       version: this.kubernetesVersion,
       runtime: 'containerd://2.1.6',
       os: { osImage: `Talos (${release.version})`, kernelVersion: release.kernel },
-      // KubePrism leads to any control plane that is up.
+      // KubePrism routes to any control-plane node that is up.
       reachesApi: () => cluster.hasQuorum && servingControlPlanes(cluster, system.world).length > 0,
       networkedAt: () => (hasFlannel ? 0 : cniStartedAt(cluster, system)),
     });

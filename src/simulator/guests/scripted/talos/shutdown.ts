@@ -1,4 +1,4 @@
-/** Talos drains its node before it powers off, unless it is forced or its power button is pressed. */
+/** Talos drains its node before powering off, unless forced or stopped by the power button. */
 import { evict, nodeOfPod } from '../../kubeApi/evictions';
 import { ApiError } from '../../kubeApi/messages';
 import { announceShutdown } from '../power';
@@ -8,7 +8,7 @@ import type { System } from '../system';
 const replyTimeMs = 50;
 const shuttingDown = new WeakSet<System>();
 
-/** False when a disruption budget keeps a pod on the node, so that the machine runs on. */
+/** Returns false if a PodDisruptionBudget blocks an eviction. The machine then keeps running. */
 function drain({ guest: { membership } }: System): boolean {
   const node = membership?.cluster.get('Node', membership.name);
   if (!membership || !node) return true;
@@ -22,17 +22,17 @@ function drain({ guest: { membership } }: System): boolean {
     if (!(error instanceof ApiError)) throw error;
     return false;
   } finally {
-    // Talos takes its own cordon back at the next boot.
+    // Talos removes its own cordon at the next boot.
     cluster.put(node);
   }
 }
 
-/** Proxmox shuts a VM down through its agent if that runs, and the agent cannot force it. */
+/** Proxmox shuts a VM down through its guest agent if one runs. The agent cannot skip the drain. */
 export function refusesShutdown(system: System): boolean {
   return system.runsTalosAgent && !shuttingDown.has(system) && !drain(system);
 }
 
-/** The call of the Talos API, which returns before the machine is off. */
+/** The Talos API's shutdown call, which returns before the machine is off. */
 export function shutDown(system: System, isForced: boolean): string {
   if (!isForced && !drain(system)) return '';
   shuttingDown.add(system);

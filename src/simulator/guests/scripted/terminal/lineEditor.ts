@@ -11,13 +11,13 @@ export const keys = {
 };
 
 export interface LineOptions {
-  /** For a password. */
+  /** Hides the typed text, as for a password. */
   hidden?: boolean;
-  /** Earlier lines, which the arrow keys bring back. */
+  /** Earlier lines, which the arrow keys recall. */
   history?: readonly string[];
 }
 
-/** The key that starts at a position. Empty while the rest of it has not arrived. */
+/** The key that starts at a position, or an empty string if its escape sequence is incomplete. */
 function keyAt(text: string, position: number): string {
   const code = text.codePointAt(position);
   const first = code === undefined ? '' : String.fromCodePoint(code);
@@ -28,7 +28,7 @@ function keyAt(text: string, position: number): string {
   return rest === undefined ? '' : first + rest;
 }
 
-/** Turns keys into one line. The cursor stays at its end. */
+/** Builds one line from keystrokes. The cursor always stays at the end of the line. */
 export class LineEditor {
   line = '';
   outcome: 'entered' | 'ended' | undefined;
@@ -36,7 +36,7 @@ export class LineEditor {
 
   constructor(private readonly options: LineOptions) {}
 
-  /** Takes keys up to the end of the line, and returns what to show and what is left over. */
+  /** Consumes keys up to the end of the line. Returns the text to echo and the unused input. */
   feed(text: string): { echo: string; rest: string } {
     let [echo, position] = ['', 0];
     for (let key; !this.outcome && (key = keyAt(text, position)); position += key.length) {

@@ -4,7 +4,7 @@ import { homeOf, isPasswordOf } from '../users';
 import { runInteractiveShell } from './interactiveShell';
 import type { Terminal } from './terminal';
 
-/** A process of a user who has just logged in. */
+/** The process for a user who has just logged in. */
 export function sessionOf(system: System, user: string): Process {
   const home = homeOf(system.files, user) ?? '/';
   const files = system.files.as(user).from(system.files.exists(home) ? home : '/');
@@ -16,7 +16,7 @@ export function runLoginShell(process: Process, terminal: Terminal): Promise<num
   return runInteractiveShell(process, terminal);
 }
 
-/** Offers one login after another, for as long as the machine is up. */
+/** Shows the login prompt repeatedly for as long as the machine is running. */
 export async function runGetty(system: System, terminal: Terminal, line: string): Promise<void> {
   while (system.isRunning) {
     const issue = system.files.readOptional('/etc/issue') ?? '';

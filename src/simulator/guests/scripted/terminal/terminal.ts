@@ -49,7 +49,7 @@ export class Terminal {
     }
   }
 
-  /** For a job that is itself a shell, and takes Ctrl+C as a key. */
+  /** Called by a job that is itself a shell, so that Ctrl+C reaches it as a keystroke. */
   releaseForeground(): void {
     this.foreground = undefined;
   }
