@@ -37,7 +37,7 @@ async function merge(
     if (isCancellation(error)) throw error;
     const { code, hint = '', evidence } = asSlipwayError(error);
     throw new SlipwayError(
-      `${file.spec.name} is built, but its kubeconfig was not merged. ${messageOf(error)}`,
+      `The run on ${file.spec.name} succeeded, but its kubeconfig was not merged. ${messageOf(error)}`,
       {
         code,
         evidence,

@@ -66,10 +66,24 @@ function headersFor(url: URL): Record<string, string> {
   return headers;
 }
 
+class StatusError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Whether a download failed because its `offset` is at or past the end of the file. */
+export function isPastEnd(error: unknown): boolean {
+  return error instanceof Error && error.cause instanceof StatusError && error.cause.status === 416;
+}
+
 function redirectTarget(url: URL, reply: Dispatcher.ResponseData): URL {
   const { statusCode, statusText, headers } = reply;
   if (statusCode < 300 || statusCode > 399 || typeof headers.location !== 'string') {
-    throw new Error(`${url.host} responded with ${statusCode} ${statusText}`);
+    throw new StatusError(`${url.host} responded with ${statusCode} ${statusText}`, statusCode);
   }
   const next = parseWebUrl(headers.location, `the redirect from ${url.host}`, url);
   // A redirect to plain HTTP would let checksums and charts be tampered with.

@@ -35,8 +35,8 @@ export async function runSql(shell: Shell, statements: string[]): Promise<string
 export function checkPassword(secret: string): string {
   if (/^\P{Cc}+$/u.test(secret) && secret === secret.trim()) return secret;
   throw new SlipwayError(
-    '`datastore.postgres.password` has more than one line, or starts or ends with a space.',
-    { hint: 'Remove the extra lines or spaces, so that only the password remains.' },
+    '`datastore.postgres.password` is empty, has a line break or another control character, or starts or ends with a space.',
+    { hint: 'Give the password alone, on one line.' },
   );
 }
 

@@ -77,9 +77,11 @@ export const talos: Distribution = {
   rawSettings: userPatches,
 
   notes({ spec }) {
-    const notes = [
-      "The cluster's secrets are stored in ~/.slipway/talos, or under SLIPWAY_HOME. Back them up with Export Cluster Secrets or `slipway secrets export`. Without a copy, you can recover them only with a talosconfig and a running control-plane node.",
-    ];
+    const notes: string[] = [];
+    if (!talosSecrets.inSpec?.(spec))
+      notes.push(
+        "The cluster's secrets are stored in ~/.slipway/talos, or under SLIPWAY_HOME. Back them up with Export Cluster Secrets or `slipway secrets export`. Without a copy, you can recover them only with a talosconfig and a running control-plane node.",
+      );
     if (!spec.api.address)
       notes.push(
         'Without `api.address`, you cannot add control planes to this Talos cluster later.',

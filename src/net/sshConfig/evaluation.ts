@@ -145,7 +145,11 @@ export class Evaluation {
 
   /** A `Host` or `Match` block in an included file ends with that file. */
   private async read(file: string, depth: number): Promise<void> {
-    if (depth > MAX_INCLUDE_DEPTH) throw new SlipwayError(`${file} includes itself.`);
+    if (depth > MAX_INCLUDE_DEPTH) {
+      throw new SlipwayError(
+        `${file} includes itself, or is more than ${MAX_INCLUDE_DEPTH} \`Include\` lines deep.`,
+      );
+    }
     let applies = true;
     for (const line of await readConfigLines(file)) {
       const { keyword, args } = line;

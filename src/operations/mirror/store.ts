@@ -4,9 +4,9 @@ import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { NeededFile } from '../../machines/needs';
-import { download } from '../../net/download';
+import { download, isPastEnd } from '../../net/download';
 import type { Checksum } from '../../spec/model';
-import { messageOf, SlipwayError } from '../../support/errors';
+import { SlipwayError } from '../../support/errors';
 import { formatBytes, GIB, MIB } from '../../support/format';
 import { digestOfFile, mismatch, verified } from './checksums';
 import { draftFor, placeFor, segmentsOf, statOf } from './folder';
@@ -52,8 +52,7 @@ async function receiveVerified(
   const offset = (await statOf(draft))?.size ?? 0;
   if (offset > 0) {
     await receive(url, draft, offset, survey).catch((error: unknown) => {
-      // HTTP 416 means that the partial download is already at least as long as the file.
-      if (!messageOf(error).includes('answered 416')) throw error;
+      if (!isPastEnd(error)) throw error;
     });
     if ((await digest()) === checksum.value) return;
   }
