@@ -1,4 +1,4 @@
-/** Every address that a plan takes, against every address that is known to be in use. */
+/** Checks the addresses that a plan assigns against those that are known to be in use. */
 import { familyOf, integerToAddress, overlaps, spanOf } from '../../spec/addresses';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { allAddresses } from '../../spec/nics';
@@ -24,7 +24,7 @@ function firstInCommon(one: string, other: string): string {
   return integerToAddress(a > b ? a : b, familyOf(one));
 }
 
-/** `relation` is such as "is in use by". An address is told of once, with its first holder. */
+/** `relation` is a phrase such as "is in use by". Names only the first holder of an address. */
 function describeUse(
   { block, user, pool }: Claim,
   holders: AddressHolder[],
@@ -52,7 +52,11 @@ export function checkClaim(claim: Claim, known: AddressHolder[]): Problem[] {
     some.length > 0 ? [warning(path, `${describeUse(claim, some, relation)} ${advice}`)] : [];
   return [
     ...warn(stopped, 'is also set on', 'Keep that guest stopped.'),
-    ...warn(active, 'is in use by', "Unless that is this cluster's own service, choose others."),
+    ...warn(
+      active,
+      'is in use by',
+      "Choose other addresses, unless that is one of this cluster's Services.",
+    ),
   ];
 }
 
@@ -63,12 +67,12 @@ function checkPool(spec: ClusterSpec, { block, path }: Claim, use: AddressUse): 
       const message = `The MetalLB pool ${block} is in use by the cluster ${name}. Choose other addresses.`;
       return error(path, message);
     }
-    const message = `The cluster ${name} has MetalLB pools that are not in its records until it is next changed. Make sure that they do not overlap ${block}.`;
+    const message = `The cluster ${name} has MetalLB pools that Slipway records only when that cluster is next changed. Make sure that those pools do not overlap ${block}.`;
     return warning(path, message);
   });
   const { first, last } = spanOf(block);
   if (last - first < MAX_PROBED) return problems;
-  const message = `Only the first ${MAX_PROBED} addresses of ${block} are probed. Make sure that no machine outside Proxmox has one of the others.`;
+  const message = `Only the first ${MAX_PROBED} addresses of ${block} are probed. Make sure that no machine outside Proxmox uses any of the remaining addresses.`;
   return [...problems, warning(path, message)];
 }
 
@@ -76,9 +80,9 @@ function checkMac({ mac, user, path }: Claim, { macHolders }: AddressUse): Probl
   return macHolders
     .filter((holder) => holder.mac === mac)
     .map(({ holder, isActive }) => {
-      const fact = `${mac}, the MAC address for a NIC of ${user}, is on ${holder}.`;
+      const fact = `${mac}, the MAC address for a NIC of ${user}, is already set on ${holder}.`;
       return isActive
-        ? error(path, `${fact} Give that guest another.`)
+        ? error(path, `${fact} Give that guest a different MAC address.`)
         : warning(path, `${fact} Keep that guest stopped.`);
     });
 }
@@ -99,7 +103,7 @@ export function checkAddresses(
   desiredMachines: DesiredMachine[],
   use: AddressUse,
 ): Problem[] {
-  // A machine keeps its address when the range changes, or has it from DHCP.
+  // An existing machine keeps its address when the range changes, or may have it from DHCP.
   const staying = desiredMachines.flatMap(({ machine, existing }) =>
     heldBy(machine.name, ...allAddresses(existing?.record ?? {})),
   );

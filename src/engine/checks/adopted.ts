@@ -1,4 +1,4 @@
-/** What a plan may do with a container that Slipway did not make. */
+/** Limits what a plan may do with an adopted container, which Slipway did not create. */
 import type { Session } from '../../machines/access/session';
 import { ADOPTION_PRIVILEGES } from '../../machines/container/adopted';
 import type { ClusterSpec, Problem } from '../../spec/model';
@@ -11,19 +11,19 @@ import { impossible, problemsWith } from '../problems';
 
 const hostSsh = problemsWith({ code: 'host-ssh' });
 
-/** Its successor would need its VMID and its address, which the container keeps. */
+/** A replacement would need the container's VMID and address, which the container keeps. */
 export function checkNotReplaced(spec: ClusterSpec, state: ClusterState): Problem[] {
   return machinesToDelete(spec, state.machines, state)
     .filter(({ record, isReplaced }) => record.adopted && isReplaced)
     .map(({ record: { name, vmid, leaving } }) => {
       const text = leaving
-        ? `an earlier run began to give back ${name}, the container ${vmid}. To finish that, take it out of the spec and apply, or destroy the cluster.`
-        : `${name} cannot be replaced, since Slipway did not make the container ${vmid}. Take it out of the spec and apply, which gives it back. Then add a new machine.`;
+        ? `an earlier run began to give back ${name} (container ${vmid}). To finish giving it back, remove it from the spec and apply, or destroy the cluster.`
+        : `${name} cannot be replaced, because Slipway did not create container ${vmid}. Remove it from the spec and apply, which gives the container back. Then add a new machine.`;
       return impossible(['name'], text);
     });
 }
 
-/** Deleting a machine takes only a token, but a container is reset through its host. */
+/** Deleting a machine needs only the API, but resetting a container needs SSH to its host. */
 export async function checkGivingBack(
   session: Session,
   { machines: planned, cluster }: Plan,

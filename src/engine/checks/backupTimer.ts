@@ -6,7 +6,7 @@ import { isInUse } from '../model/nodes';
 import { checkPrivileges, onGuest } from '../model/privileges';
 import { checkUnlocked } from './existingMachines';
 
-/** Each change of a timer is written into its machine's record. */
+/** Every timer change is written to the machine's record, so the record must be writable. */
 export function checkTimers(
   spec: ClusterSpec,
   changes: TimerChange[],

@@ -1,4 +1,4 @@
-/** Whether the hosts and storages have room for the new machines. */
+/** Checks that the hosts and storages have capacity for the new machines. */
 import type { Guest, Resources, Storage } from '../../proxmox/cluster';
 import type { Machine, Problem } from '../../spec/model';
 import { groupBy, sumOf } from '../../support/collections';
@@ -11,7 +11,7 @@ import { problemsWith } from '../problems';
 const { error, warning } = problemsWith({ code: 'capacity' });
 
 const HOST_RESERVE = 2 * GIB;
-// About what a node has written once it has joined.
+// Roughly how much a node has written to its disk by the time it has joined.
 const FIRST_USE = 5 * GIB;
 const IMAGE_FILE_SIZE = GIB;
 
@@ -35,7 +35,7 @@ function checkMemory(group: Group, guests: Guest[]): Problem[] {
     return [
       warning(
         path,
-        `The memory of ${host.name} was not checked. That needs Sys.Audit on /nodes/${host.name}.`,
+        `The memory of ${host.name} was not checked, because the Proxmox user or token lacks Sys.Audit on /nodes/${host.name}.`,
       ),
     ];
   }
@@ -45,14 +45,17 @@ function checkMemory(group: Group, guests: Guest[]): Problem[] {
 
   const report = problemsWith({ code: 'capacity', subject: host.name });
   const shortfall = `${host.name} has ${formatBytes(free)} of memory free, and needs ${formatBytes(needed)} for ${namesOf(group)}.`;
-  // ZFS counts its cache as used, but gives it up when guests need it.
+  // The ZFS cache is reported as used memory, but ZFS releases it when guests need it.
   const running = guests.filter(
     (guest) => guest.host === host.name && guest.status !== 'stopped' && !guest.template,
   );
   const unpromised = host.memoryBytes - HOST_RESERVE - sumOf(running, (guest) => guest.memoryBytes);
   if (needed <= unpromised)
     return [
-      report.warning(path, `${shortfall} They fit only if the rest is a cache, as with ZFS.`),
+      report.warning(
+        path,
+        `${shortfall} The machines fit only if enough of the used memory is cache, as with ZFS.`,
+      ),
     ];
   return [
     report.error(path, `${shortfall} Lower \`memory\`, use other hosts, or stop some guests.`),
@@ -62,7 +65,7 @@ function checkMemory(group: Group, guests: Guest[]): Problem[] {
 export function checkCpus({ host, machine }: Pick<Placement, 'host' | 'machine'>): Problem[] {
   const { settings, origins, path } = machine.entry;
   if (settings.type === 'lxc' || !host.cpus || settings.cpu <= host.cpus) return [];
-  const message = `${host.name} has ${host.cpus} CPUs, and does not start a VM with ${settings.cpu}. Lower \`cpu\`.`;
+  const message = `${host.name} has ${host.cpus} CPUs, so it cannot start a VM with ${settings.cpu}. Lower \`cpu\`.`;
   return [error(origins.cpu ?? path, message)];
 }
 
@@ -84,22 +87,22 @@ function checkDiskSpace(group: [Disk, ...Disk[]]): Problem[] {
   if (promised <= free) return [];
 
   const report = problemsWith({ code: 'capacity', subject: placeOf(storage) });
-  const shortfall = `The storage ${placeOf(storage)} has ${formatBytes(free)} free, and the disks of ${namesOf(group)} take ${formatBytes(promised)}.`;
+  const shortfall = `The storage ${placeOf(storage)} has ${formatBytes(free)} free, and the disks of ${namesOf(group)} need ${formatBytes(promised)}.`;
   const isThin = storage.type !== 'lvm';
   if (isThin && group.length * FIRST_USE <= free) {
     return [
       report.warning(
         path,
-        `${shortfall} They fit at first, but the storage can fill up as they do.`,
+        `${shortfall} The disks fit at first, but the storage can run out of space as they fill up.`,
       ),
     ];
   }
-  return [report.error(path, `${shortfall} Lower \`disk\`, or name another \`storage\`.`)];
+  return [report.error(path, `${shortfall} Lower \`disk\`, or choose a different \`storage\`.`)];
 }
 
 function checkImageSpace({ source, fileStorage }: Placement): Problem[] {
   if (!source || source.volid || freeBytes(fileStorage) >= IMAGE_FILE_SIZE) return [];
-  const message = `The storage ${placeOf(fileStorage)} has no room to download ${source.image.title}. Free ${formatBytes(IMAGE_FILE_SIZE)}, or name another \`proxmox.fileStorage\`.`;
+  const message = `The storage ${placeOf(fileStorage)} has too little free space to download ${source.image.title}. Free ${formatBytes(IMAGE_FILE_SIZE)}, or choose a different \`proxmox.fileStorage\`.`;
   return [error(['proxmox', 'fileStorage'], message)];
 }
 

@@ -24,7 +24,7 @@ export function requirementsOf(desired: MatchedMachine, pool: string | undefined
       desired.changes.flatMap(({ privileges }) => privileges),
     ),
     ...addedNics(desired).flatMap(toConnect),
-    // Proxmox checks the old value too.
+    // Proxmox checks the privileges for the old value too.
     ...changesTo(desired, 'vm').flatMap(({ option = '', from, to }) =>
       [from, to].flatMap((value) => (value ? forVmOption(option, String(value)) : [])),
     ),
@@ -46,6 +46,6 @@ export function checkGrownDisk({
     ({ setting, impact }) => setting === 'disk' && impact === 'new-machines-only',
   );
   if (staysAsItIs || record.adopted || is < was || actual <= is) return [];
-  const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that.`;
+  const message = `The disk of ${record.name} was grown to ${Math.ceil(actual)} GiB in Proxmox, and a disk cannot shrink. Set \`disk\` to that size.`;
   return [warning(origins.diskGiB ?? path, message)];
 }

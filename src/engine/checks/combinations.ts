@@ -1,4 +1,4 @@
-/** Keys that cannot be honoured beside the spec's others. They are refused, never ignored. */
+/** Refuses spec keys that conflict with other keys, instead of ignoring them. */
 import { checkReleaseNames } from '../../addons/specAddons';
 import { descriptorOf } from '../../distributions/descriptors';
 import { datastoreKind } from '../../services/datastore';
@@ -13,14 +13,14 @@ function checkContainer({ settings, origins, path }: MachineEntry): Problem[] {
   const isForVms = origins.image?.[0] === 'defaults' && origins.type?.[0] !== 'defaults';
   if (settings.image && !isForVms && !imageFileOf(settings)) {
     const message =
-      "`image` is for VMs: containers are made from Proxmox's Debian 13 template. Remove it, or give `file` a vztmpl volume.";
+      "`image` is for VMs: containers are created from Proxmox's Debian 13 template. Remove `image`, or set its `file` to a vztmpl volume.";
     problems.push(error(origins.image ?? path, message));
   }
   if (settings.extraDisks.some((disk) => !disk.mount)) {
     problems.push(
       error(
         origins.extraDisks ?? path,
-        'In a container, each of `extraDisks` needs a `mount`. Add it.',
+        'In a container, every entry in `extraDisks` needs a `mount`. Add the missing `mount`.',
       ),
     );
   }
@@ -37,7 +37,7 @@ function checkSettings(entry: MachineEntry): Problem[] {
     !imageFileOf(settings)
   ) {
     const message =
-      'A VM cannot be made from a container template. Give `file` an import volume, or set this `image` only on pools of containers.';
+      'A VM cannot be created from a container template. Set `file` to an import volume, or set this `image` only on pools of containers.';
     problems.push(error(origins.image ?? path, message));
   }
   if (
@@ -48,7 +48,7 @@ function checkSettings(entry: MachineEntry): Problem[] {
     problems.push(
       error(
         origins.image ?? path,
-        'Proxmox cannot unpack a disk image. Give the URL of a plain qcow2, raw or vmdk file.',
+        'Proxmox cannot decompress a disk image. Use the URL of an uncompressed qcow2, raw or vmdk file.',
       ),
     );
   }
@@ -69,7 +69,7 @@ function checkJoin(spec: ClusterSpec): Problem[] {
     .map(([key]) =>
       error(
         [key],
-        `\`${key}\` belongs to the cluster that \`join\` names, which Slipway does not manage. Remove it until you remove \`join\`.`,
+        `\`${key}\` would configure the cluster in \`join\`, which Slipway does not manage. Leave out \`${key}\` while the spec has \`join\`.`,
       ),
     );
 }
@@ -78,14 +78,14 @@ const RESERVED_LABEL = /^([^/]+\.)?(kubernetes|k8s)\.io\//;
 const KUBELET_LABEL =
   /^(([^/]+\.)?(node|kubelet)\.kubernetes\.io\/|topology\.kubernetes\.io\/(region|zone)$)/;
 
-/** With `join` the kubelet sets the labels, and it refuses to start with one that it may not set. */
+/** With `join` the kubelet sets the labels, and it refuses to start with a restricted label. */
 function checkJoinLabels({ settings, origins, path }: MachineEntry): Problem[] {
   return Object.keys(settings.labels)
     .filter((key) => RESERVED_LABEL.test(key) && !KUBELET_LABEL.test(key))
     .map((key) =>
       error(
         origins.labels ?? path,
-        `With \`join\`, a node cannot give itself the label ${key}. Remove it, and set it with kubectl.`,
+        `With \`join\`, a node cannot give itself the label ${key}. Remove the label from the spec, and set it with kubectl.`,
       ),
     );
 }

@@ -1,4 +1,4 @@
-/** VMIDs and MAC addresses that something else already has. */
+/** Checks for VMIDs and MAC addresses that are already in use. */
 import type { Guest } from '../../proxmox/cluster';
 import type { ClusterSpec, Machine, Problem } from '../../spec/model';
 import type { PlacementFacts } from '../observe/placementFacts';
@@ -22,8 +22,8 @@ function checkVmid(
   const guest = guests.find((candidate) => candidate.vmid === entry.vmid);
   const holder = guest
     ? `${guest.name ?? 'a guest'} on ${guest.host}`
-    : 'a guest that this login cannot see';
-  const message = `The VMID ${entry.vmid} belongs to ${holder}. Choose another, or leave \`vmid\` out.`;
+    : 'a guest that the Proxmox user or token cannot see';
+  const message = `The VMID ${entry.vmid} belongs to ${holder}. Choose a different VMID, or remove \`vmid\`.`;
   const reserved = [...namedVmids(spec), ...placementFacts.vmids.taken];
   const choices = unlistedVmids(guests, reserved, entry.vmid, 1).map(String);
   return [{ ...error([...entry.path, 'vmid'], message), choices }];
@@ -33,12 +33,12 @@ function checkMac({ name, mac, entry }: Machine, placementFacts: PlacementFacts)
   return placementFacts.macHolders
     .filter((holder) => holder.mac === mac)
     .map(({ holder, isActive, copy }) => {
-      const restored = copy ? ` If you restored ${name} as ${copy}, adopt it.` : '';
-      const fact = `${mac}, the MAC address for ${name}, is on ${holder}.${restored}`;
+      const restored = copy ? ` If you restored ${name} as guest ${copy}, adopt that guest.` : '';
+      const fact = `${mac}, the MAC address for ${name}, is already set on ${holder}.${restored}`;
       if (!isActive) return warning(entry.path, `${fact} Keep that guest stopped.`);
       return error(
         entry.path,
-        `${fact} If that is ${name} and its notes were overwritten, restore them from a backup. Otherwise give one of the two another MAC.`,
+        `${fact} If that guest is ${name} and its notes were overwritten, restore the notes from a backup. Otherwise, give the guest or the machine a different MAC address.`,
       );
     });
 }

@@ -1,4 +1,4 @@
-/** While some control planes are down, the others must keep a quorum through every restart. */
+/** While some control planes are down, the others must keep quorum through every restart. */
 import type { Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import {
@@ -30,6 +30,6 @@ export function checkRestartsKeepQuorum(
   const others = scope.untouched.filter(({ role, isDown }) => role === 'control-plane' && !isDown);
   const working = joined.length + others.length;
   if (isQuorum(scope, working - 1, working + down.length)) return [];
-  const message = `${controlPlane.machine.name} cannot be taken out of service while ${listInWords(down)} ${down.length > 1 ? 'are' : 'is'} down, since the control plane would lose its quorum. Restore that first, or limit the command to workers with --only.`;
+  const message = `${controlPlane.machine.name} cannot be taken out of service while ${listInWords(down)} ${down.length > 1 ? 'are' : 'is'} down, because the control plane would lose quorum. Bring every control-plane node back first, or limit the command to workers with --only.`;
   return [error(['controlPlane'], message)];
 }

@@ -1,4 +1,4 @@
-/** What Proxmox must be, have and allow before machines can be created on it. */
+/** Checks the Proxmox version, pool, storages and privileges needed to create machines. */
 import type { GuestConfig } from '../../machines/owned';
 import type { Permissions } from '../../proxmox/permissions';
 import { missingPools } from '../../proxmox/pools';
@@ -35,7 +35,7 @@ function toDownload(host: string): Requirement {
   };
 }
 
-/** Cloning takes the right to use the template's own networks, though the clone leaves them. */
+/** Cloning needs permission to use the template's networks, even if the clone drops them. */
 function bridgesOf(config: GuestConfig): Pick<Network, 'bridge' | 'vlan'>[] {
   const cards = Object.entries(config).filter(([key]) => /^net\d+$/.test(key));
   return cards.flatMap(([, value]) => {
@@ -48,7 +48,7 @@ function toMakeVm(
   { source, clone, fileStorage, host, vmid }: Placement,
   pool: string | undefined,
 ): Requirement[] {
-  // Deleting the boot ISO again is what takes Datastore.Allocate.
+  // Datastore.Allocate is needed to delete the boot ISO afterwards.
   const needed = onStorage(fileStorage.name, 'Datastore.AllocateTemplate', 'Datastore.Allocate');
   if (source && !source.volid) needed.push(toDownload(host.name));
   if (!clone) return needed;
@@ -119,7 +119,7 @@ export function mayEnableContent(permissions: Permissions): boolean {
   return permissions.has('Datastore.Allocate', '/storage');
 }
 
-/** For a shell on a Proxmox host. It replaces the list, so it repeats what is `allowed` now. */
+/** A command for a Proxmox host. `--content` replaces the list, so it includes `allowed`. */
 export function enablingCommand({ storage, content }: MissingContent, allowed: string[]): string {
   const types = new Set([...allowed, ...content].filter((type) => type !== 'none'));
   return `pvesm set ${storage} --content ${[...types].sort().join(',')}`;
@@ -131,16 +131,16 @@ function checkContent(placement: Placement, permissions: Permissions): Problem[]
   const { name, content } = placement.fileStorage;
   const lack = { storage: name, content: missing };
   const command = enablingCommand(lack, content);
-  const message = `The storage ${name} does not allow ${missing.join(' or ')} content, and this login may not enable it. On a Proxmox host, run: ${command}`;
+  const message = `The storage ${name} does not allow ${missing.join(' or ')} content, and the Proxmox user or token lacks permission to enable it. On a Proxmox host, run: ${command}`;
   return [{ ...error(FILE_STORAGE, message), missingContent: lack }];
 }
 
-/** No problem for a plan, which lists this as a change. An editor mentions it beforehand. */
+/** An advance warning for the editor. A plan lists this as a change instead of a problem. */
 export function foreseeEnabling(placement: Placement, permissions: Permissions): Problem[] {
   const content = missingContent(placement);
   if (content.length === 0 || !mayEnableContent(permissions)) return [];
   const storage = placement.fileStorage.name;
-  const message = `The storage ${storage} does not allow ${content.join(' or ')} content. Provisioning will enable that.`;
+  const message = `The storage ${storage} does not allow ${content.join(' or ')} content. Slipway will enable it during provisioning.`;
   return [{ ...warning(FILE_STORAGE, message), missingContent: { storage, content } }];
 }
 
@@ -149,18 +149,18 @@ function checkVersion({ proxmoxVersion: { major, minor, text } }: PlacementFacts
   return [error([], `Proxmox VE ${text} cannot download disk images. Update it to 8.4 or later.`)];
 }
 
-/** A pool that does not exist is created, so a slip in its name would go unnoticed. */
+/** Slipway creates a missing pool, so a typo in the name would otherwise go unnoticed. */
 function checkPool(pool: string | undefined, { permissions, resources }: Observation): Problem[] {
   const missing = missingPools(pool, resources.pools);
   if (pool === undefined || missing.length === 0) return [];
   const path = ['proxmox', 'pool'];
   const offer = (problem: Problem): Problem[] => [offering(problem, pool, resources.pools)];
   if (!permissions.has('Pool.Audit', `/pool/${pool}`)) {
-    const message = `This login lacks Pool.Audit on /pool/${pool}, so it cannot tell whether that pool exists. Grant it.`;
+    const message = `The Proxmox user or token lacks Pool.Audit on /pool/${pool}, so Slipway cannot check whether the pool exists. Grant that privilege.`;
     return offer(error(path, message));
   }
   if (!missing.every((one) => permissions.has('Pool.Allocate', `/pool/${one}`))) {
-    const message = `There is no pool "${pool}". Create it under Datacenter > Permissions > Pools, or grant this login Pool.Allocate.`;
+    const message = `There is no pool "${pool}". Create it under Datacenter > Permissions > Pools, or grant Pool.Allocate to the Proxmox user or token.`;
     return offer(error(path, message));
   }
   const near = closest(pool, resources.pools);

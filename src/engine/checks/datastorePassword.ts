@@ -11,7 +11,7 @@ export function checkDatastorePassword(scope: ClusterScope): Problem[] {
   const refuse = (reason: string): Problem[] => [
     error(
       path,
-      `\`${formatPath(path)}\` has changed, and the database and all control planes must get it in one run. ${reason}`,
+      `\`${formatPath(path)}\` has changed, and the database and all control planes must get the new value in the same run. ${reason}`,
     ),
   ];
   if (scope.isLimited) return refuse('Apply the spec to all machines first.');
@@ -26,5 +26,5 @@ export function checkDatastorePassword(scope: ClusterScope): Problem[] {
       .map(({ machine }) => machine.name),
   ];
   if (missed.length === 0) return [];
-  return refuse(`${missed[0]} is not running. Start the cluster, or put the secret back.`);
+  return refuse(`${missed[0]} is not running. Start the cluster, or revert the secret.`);
 }

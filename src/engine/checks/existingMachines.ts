@@ -1,4 +1,4 @@
-/** What must hold before machines that exist are changed or deleted. */
+/** Checks that must pass before existing machines are changed or deleted. */
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
@@ -13,7 +13,7 @@ import { requirementsOf } from './changes';
 
 export function checkUnlocked({ config, record, ref }: ObservedMachine): Problem[] {
   if (!config.lock) return [];
-  const message = `${record.name} is locked by Proxmox (${config.lock}). Wait for that task on ${ref.host}, or if there is none, run \`${ref.type === 'lxc' ? 'pct' : 'qm'} unlock ${ref.vmid}\` there.`;
+  const message = `${record.name} is locked by Proxmox (${config.lock}). Wait for its task on ${ref.host} to finish. If no task is running, run \`${ref.type === 'lxc' ? 'pct' : 'qm'} unlock ${ref.vmid}\` on that host.`;
   return [error(['name'], message)];
 }
 
@@ -30,7 +30,7 @@ function checkPoolMembership(
   const made = machines.filter(({ record }) => !record.adopted);
   const ours = resources.guests.filter(({ vmid }) => made.some(({ ref }) => ref.vmid === vmid));
   if (!pool || ours.every((guest) => guest.pool === pool)) return [];
-  const message = `Some machines are not in the pool ${pool}, which applies to new machines only. Move them in Proxmox.`;
+  const message = `Some machines are not in the pool ${pool}, because \`proxmox.pool\` applies only to new machines. Move them into the pool in Proxmox.`;
   return [warning(['proxmox', 'pool'], message)];
 }
 
@@ -53,7 +53,7 @@ export function checkExistingMachines(
   ];
 }
 
-/** Protection in Proxmox prevents a deletion, and an adopted container is only given back. */
+/** Proxmox's protection flag blocks deletion. Adopted containers are given back, not deleted. */
 export function isProtected({ config, record }: ObservedMachine): boolean {
   return config.protection === '1' && !record.adopted;
 }
@@ -61,11 +61,11 @@ export function isProtected({ config, record }: ObservedMachine): boolean {
 export function checkUnprotected(machine: ObservedMachine): Problem[] {
   if (!isProtected(machine)) return [];
   const { record, ref } = machine;
-  const message = `${record.name} (${ref.vmid} on ${ref.host}) is protected. Turn that off under its Options in Proxmox.`;
+  const message = `${record.name} (${ref.vmid} on ${ref.host}) is protected. Turn off Protection under the guest's Options in Proxmox.`;
   return [error(['name'], message)];
 }
 
-/** A user expects a replaced machine to be where it was, so each exception is a warning. */
+/** Warns about each job, pool or HA resource that a replacement machine will not be part of. */
 export function checkJobsKept(
   spec: ClusterSpec,
   machine: ObservedMachine,
@@ -73,11 +73,11 @@ export function checkJobsKept(
 ): Problem[] {
   const { lost } = jobsOf(spec, machine, state);
   if (!machine.isReplaced || lost.length === 0) return [];
-  const message = `The new ${machine.record.name} will not be in ${listInWords(lost, 'or')}. Add it there again afterwards. To keep high availability, this login needs Sys.Audit and Sys.Console on /. To keep replication, it needs VM.Replicate, or Datastore.Allocate on /storage in Proxmox VE 8.`;
+  const message = `The new ${machine.record.name} will not be in ${listInWords(lost, 'or')}. Add it again after the run. To keep high availability, the Proxmox user or token needs Sys.Audit and Sys.Console on /. To keep replication, it needs VM.Replicate, or Datastore.Allocate on /storage in Proxmox VE 8.`;
   return [warning(['name'], message)];
 }
 
-/** What holds a cluster's state is never recreated under nodes that still belong to the old one. */
+/** Refuses to recreate the control plane or database under nodes of the old cluster. */
 export function checkStateSurvives(
   name: string,
   machines: ObservedMachine[],
@@ -88,27 +88,27 @@ export function checkStateSurvives(
     .filter(({ record }) => runsKubernetes(record.role) && record.stage !== 'created')
     .map(({ record }) => record.role);
   const remedy = 'Restore a backup with `slipway restore`, or destroy the cluster and apply again.';
-  // With a database of the user's own, only a load balancer is left to tell of the cluster.
+  // With an external database, only a load balancer's record still shows that a cluster existed.
   const database = machines.find(({ record: { role, cluster } }) => {
     return role === 'database' || (role === 'balancer' && cluster.datastore === 'url');
   })?.record;
   const hasInitNode = machines.some(({ record }) => record.founder && record.stage === 'created');
   const isInitializing =
     hasInitNode || (joined.length === 0 && replacementsIn(machines).length > 0);
-  // Such a machine is set up only once the first control plane exists.
+  // A database or load balancer becomes ready only after the first control plane exists.
   if (database?.stage === 'ready' && !joined.includes('control-plane') && !isInitializing) {
-    const message = `Its database holds the data of ${name}, but none of its control planes is left. A new one would start another cluster on that data. ${remedy}`;
+    const message = `The database still holds the data of ${name}, but the cluster has no control-plane nodes left. A new control plane would start another cluster on that data. ${remedy}`;
     return [error(['controlPlane'], message)];
   }
   if (joined.length === 0) return [];
   if (matches.some(({ machine }) => machine.role === 'database') && !roles.includes('database'))
-    return [error(['datastore'], `The database machine of ${name} is gone. ${remedy}`)];
+    return [error(['datastore'], `The database machine of ${name} is missing. ${remedy}`)];
   if (joined.includes('control-plane')) return [];
-  const message = `The cluster ${name} has nodes, but none of its control planes is left. ${remedy}`;
+  const message = `The cluster ${name} still has nodes, but no control-plane nodes are left. ${remedy}`;
   return [error(['controlPlane'], message)];
 }
 
-/** The guests of a lost host that are back are stopped, and deleted unless they are protected. */
+/** When a lost host returns, its old guests are stopped, then deleted unless protected. */
 export function checkReturned(
   { proxmox }: ClusterSpec,
   { returned = [], permissions }: ClusterState,
@@ -120,7 +120,7 @@ export function checkReturned(
     ...kept.map(({ record, ref }) =>
       warning(
         ['name'],
-        `${record.name} (${ref.vmid} on ${ref.host}) was given up with its host, and is kept since it is protected. Do not start it on the cluster's network.`,
+        `${record.name} (${ref.vmid} on ${ref.host}) was given up with its host. Slipway keeps the guest because it is protected. Do not start it on the cluster's network.`,
       ),
     ),
     ...returned.flatMap(checkUnlocked),

@@ -1,4 +1,4 @@
-/** Whether hosts and storages have room for machines that grow. */
+/** Checks that the hosts and storages have capacity for machines that grow. */
 import { rootDiskOf } from '../../machines/settings/disk';
 import { memoryMiBOf } from '../../machines/settings/memory';
 import type { Host } from '../../proxmox/cluster';
@@ -13,7 +13,7 @@ import { placeOf } from '../observe/files';
 import { problemsWith } from '../problems';
 import { checkCpus } from './capacity';
 
-/** A machine that was shut down for more than its host has would not start again. */
+/** A machine that is shut down and resized beyond its host's capacity would not start again. */
 function checkHostCapacity(host: Host, group: MatchedMachine[]): Problem[] {
   const problems = group.flatMap(({ machine }) => checkCpus({ host, machine }));
   const more = sumOf(group, (desired) =>
@@ -22,10 +22,10 @@ function checkHostCapacity(host: Host, group: MatchedMachine[]): Problem[] {
   const entry = group[0]?.machine.entry;
   const free = host.memoryBytes - host.usedMemoryBytes;
   if (!entry || !host.memoryBytes || more * MIB <= free) return problems;
-  // ZFS counts its cache as used, so only what can never fit is refused.
+  // The ZFS cache is reported as used memory, so only growth that can never fit is refused.
   const reports = problemsWith({ code: 'capacity', subject: `growth on ${host.name}` });
   const report = more * MIB > host.memoryBytes ? reports.error : reports.warning;
-  const message = `${host.name} has ${formatBytes(free)} of memory free, and its machines would take ${formatBytes(more * MIB)} more. One may not start again; lower \`memory\` or stop some guests.`;
+  const message = `${host.name} has ${formatBytes(free)} of memory free, and its machines would need ${formatBytes(more * MIB)} more. A machine may fail to start again. Lower \`memory\`, or stop some guests.`;
   return [...problems, report(entry.origins.memoryMiB ?? entry.path, message)];
 }
 
@@ -39,7 +39,7 @@ function checkDiskCapacity(desired: MatchedMachine, { resources }: ClusterState)
   const more = (desired.record.settings.diskGiB - disk.sizeGiB) * GIB;
   if (more <= freeBytes(storage)) return [];
   const { origins, path } = desired.machine.entry;
-  const message = `The storage ${storage.name} on ${ref.host} has ${formatBytes(freeBytes(storage))} free, and the disk of ${desired.machine.name} would grow by ${formatBytes(more)}. Lower \`disk\`, or make room.`;
+  const message = `The storage ${storage.name} on ${ref.host} has ${formatBytes(freeBytes(storage))} free, and the disk of ${desired.machine.name} would grow by ${formatBytes(more)}. Lower \`disk\`, or free some space.`;
   const reports = problemsWith({ code: 'capacity', subject: desired.machine.name });
   const report = storage.type === 'lvm' ? reports.error : reports.warning;
   return [report(origins.diskGiB ?? path, message)];
@@ -49,7 +49,7 @@ function checkDiskStorages(desired: MatchedMachine, { resources }: ClusterState)
   const { entry } = desired.machine;
   const { host } = desired.existing.ref;
   const added = addedDisks(desired);
-  // A disk that the machine has may since have moved to another storage.
+  // Checks only new disks, because an existing disk may have moved to another storage.
   const extraDisks = entry.settings.extraDisks.map((disk, index) => {
     const isAdded = added.some((one) => one.index === index);
     return {
@@ -82,7 +82,7 @@ function checkRoomForDisks(machines: MatchedMachine[], { resources }: ClusterSta
     const more = sumOf(group, ({ sizeGiB }) => sizeGiB * GIB);
     if (!first || more <= freeBytes(first.storage)) return [];
     const { storage, entry } = first;
-    const message = `The storage ${storage.name} on ${storage.host} has ${formatBytes(freeBytes(storage))} free, and the new \`extraDisks\` would take ${formatBytes(more)}. Make them smaller, or make room.`;
+    const message = `The storage ${storage.name} on ${storage.host} has ${formatBytes(freeBytes(storage))} free, and the new \`extraDisks\` would need ${formatBytes(more)}. Make the disks smaller, or free some space.`;
     const reports = problemsWith({ code: 'capacity', subject: `extra disks on ${place}` });
     const report = storage.type === 'lvm' ? reports.error : reports.warning;
     return [report(entry.origins.extraDisks ?? entry.path, message)];

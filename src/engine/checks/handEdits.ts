@@ -1,4 +1,4 @@
-/** Warns of what someone changed by hand, and the plan would overwrite. */
+/** Warns about manual edits that the plan would overwrite. */
 import { diffSettings } from '../../machines/settings/registry';
 import type { SettingChange } from '../../machines/settings/setting';
 import type { Problem } from '../../spec/model';
@@ -15,7 +15,7 @@ const { warning } = problemsWith({ code: 'hand-edit' });
 function editsInProxmox(desired: MatchedMachine): HandEdit[] {
   const { existing, record: wanted } = desired;
   const { record } = existing;
-  // Setting a machine up, and draining its host, change settings ahead of the record.
+  // Setup and host drains change a machine's settings before its record is updated.
   if (record.stage !== 'ready' || record.maintenance) return [];
   const keyOf = ({ setting, option }: SettingChange): string => option ?? setting;
   const written = diffSettings(existing, wanted).map(keyOf);
@@ -26,7 +26,7 @@ function editsInProxmox(desired: MatchedMachine): HandEdit[] {
   return keys.length > 0 ? [{ config: 'the config in Proxmox', keys }] : [];
 }
 
-/** With the spec's labels as they were, any that differs was changed on the Node. */
+/** If the spec's labels are unchanged, any label that differs was edited on the Node. */
 function editsOfNode(desired: MatchedMachine): HandEdit[] {
   const { existing, record: wanted, machine } = desired;
   const { node, record } = existing;
@@ -50,7 +50,7 @@ export function checkHandEdits(scope: ClusterScope): Problem[] {
     const which = keys.length > 0 ? `: ${listInWords(keys)}` : '';
     return warning(
       ['name'],
-      `This plan overwrites what was edited by hand in ${config}${where}${which}. Put what you want to keep into the spec.`,
+      `This plan overwrites manual edits to ${config}${where}${which}. To keep an edit, add it to the spec.`,
     );
   });
 }

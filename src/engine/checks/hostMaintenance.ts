@@ -1,4 +1,4 @@
-/** What the cluster must keep while a host is drained. */
+/** Checks that the cluster keeps working while a host is drained. */
 import type { Problem, Role } from '../../spec/model';
 import { groupBy } from '../../support/collections';
 import { listInWords } from '../../support/format';
@@ -13,7 +13,7 @@ import {
 } from '../model/machines';
 import { warning } from '../problems';
 
-/** A node that Kubernetes was not asked about counts by its power. */
+/** Assumes that a node works if its reboot is being resumed, or if its Node was not read. */
 export function works(
   scope: ClusterScope,
   { existing: { record, node, running } }: MatchedMachine,
@@ -21,7 +21,7 @@ export function works(
   return !running || node === undefined || !faultOfNode(scope, record.name, node ?? undefined);
 }
 
-/** What the cluster would lose without `out`, as the end of a sentence. */
+/** What the cluster would lose without `out`. The text completes "would lose ...". */
 export function lossWithout(scope: ClusterScope, out: MatchedMachine[]): string | undefined {
   const isLost = (role: Role): boolean => out.some(({ record }) => record.role === role);
   const inScope = (role: Role): MatchedMachine[] =>
@@ -31,7 +31,8 @@ export function lossWithout(scope: ClusterScope, out: MatchedMachine[]): string 
   if (isLost('database')) return 'its database';
   if (isLost('balancer') && left('balancer').length === 0) return 'its last load balancer';
   if (!isLost('control-plane') || lacksLogin(scope)) return undefined;
-  if (scope.cluster.spec.join && !scope.foreign) return 'its quorum, for all that could be read';
+  if (scope.cluster.spec.join && !scope.foreign)
+    return 'its quorum, as far as Slipway can determine';
 
   const others = scope.untouched.filter(({ role }) => role === 'control-plane');
   const members = inScope('control-plane').length + others.length;
@@ -60,7 +61,7 @@ export function checkCrowding(
   return [...groupBy(controlPlanes, hostOf)].flatMap(([host, here]) => {
     const gains = here.some(({ ref }) => ref.host !== host);
     if (!gains || isQuorum(scope, total - here.length, total)) return [];
-    const message = `${here.length} of ${total} control planes will be on ${host}, so until the restore the cluster fails with that host.`;
+    const message = `${here.length} of ${total} control planes will be on ${host}, so the cluster will fail if that host fails before you restore the drained host.`;
     return warning(['controlPlane'], message);
   });
 }

@@ -1,4 +1,4 @@
-/** What keeps a key from being installed, and what keeps a revoked one from coming back. */
+/** Reports why an SSH key cannot be installed, and keeps revoked keys from being reinstalled. */
 import { sshKeyPath } from '../../machines/access/home';
 import { isRevoked, type Revocations } from '../../machines/keyRecord';
 import { fingerprintOf } from '../../net/sshKeys';
@@ -14,7 +14,7 @@ const privilegeProblems = problemsWith({ code: 'privilege' });
 export interface ShutMachine {
   machine: ObservedMachine;
   obstacle: Obstacle;
-  /** The plan cannot go on without a login there. */
+  /** The plan cannot continue without SSH access to this machine. */
   isNeeded: boolean;
 }
 
@@ -23,37 +23,39 @@ function grantPath({ proxmox: { pool } }: ClusterSpec): string {
 }
 
 function otherWaysIn(home: string): string {
-  return `put a key from \`ssh.authorizedKeys\` into ssh-agent or ~/.ssh, or copy ${sshKeyPath(home)} from a computer that has access`;
+  return `add a key from \`ssh.authorizedKeys\` to ssh-agent or ~/.ssh, or copy ${sshKeyPath(home)} from a computer that has access`;
 }
 
-/** One machine that is broken must not keep the others from being taken over, or from replacing it. */
+/** A broken machine must not block a takeover of the others, or its own replacement. */
 export function checkWaysIn(spec: ClusterSpec, home: string, shut: ShutMachine[]): Problem[] {
   const reasonOf = ({ obstacle }: ShutMachine): string => obstacle.privilege ?? obstacle.fault;
   return [...groupBy(shut, reasonOf)].map(([reason, group]) => {
     const names = listInWords(group.map(({ machine }) => machine.record.name));
-    const lack = `No SSH key of this computer gets into ${names}.`;
+    const lack = `This computer has no SSH key that can log in to ${names}.`;
     if (group.some(({ obstacle }) => obstacle.privilege)) {
-      const message = `${lack} To install one through the guest agent, this login needs ${reason} on ${grantPath(spec)}. Add that to its role under Datacenter > Permissions. Otherwise, ${otherWaysIn(home)}.`;
+      const message = `${lack} To install a key through the guest agent, the Proxmox user or token needs ${reason} on ${grantPath(spec)}. Add that privilege to its role under Datacenter > Permissions. Otherwise, ${otherWaysIn(home)}.`;
       return privilegeProblems.error(['ssh'], message);
     }
     const isNeeded = group.some((one) => one.isNeeded);
-    const effect = isNeeded ? 'This plan must log in there' : 'This plan leaves that as it is';
-    const message = `${lack} ${effect}, and cannot install one through Proxmox: ${reason} Otherwise, ${otherWaysIn(home)}, or replace the machine.`;
+    const effect = isNeeded
+      ? 'This plan needs SSH access'
+      : 'This plan continues without SSH access';
+    const message = `${lack} ${effect}, and Slipway cannot install a key through Proxmox: ${reason} Otherwise, ${otherWaysIn(home)}, or replace the machine.`;
     return (isNeeded ? error : warning)(['ssh'], message);
   });
 }
 
 export function warnOfNoTakeover(spec: ClusterSpec, privilege: string): Problem {
-  const message = `This login lacks ${privilege} on ${grantPath(spec)}, so with it no other computer can take this cluster over if this one is lost. Grant that now or then, or keep a key from \`ssh.authorizedKeys\` in a safe place.`;
+  const message = `The Proxmox user or token lacks ${privilege} on ${grantPath(spec)}. If you lose this computer, another computer needs that privilege to take the cluster over. Grant it now or when you need it, or keep a key from \`ssh.authorizedKeys\` in a safe place.`;
   return privilegeProblems.warning(['ssh'], message);
 }
 
 export function refuseRevokedOwnKey(home: string, fingerprint: string): Problem {
-  const message = `This computer's SSH key, ${fingerprint}, was revoked from this cluster, and is never installed again. To take the cluster over with a new key, set SLIPWAY_HOME to another folder. Or move ${sshKeyPath(home)} away, which your other clusters may still use.`;
+  const message = `This computer's SSH key, ${fingerprint}, was revoked from this cluster, so Slipway will not install it again. To take the cluster over with a new key, set SLIPWAY_HOME to another folder. You can also move ${sshKeyPath(home)} elsewhere, but your other clusters may still use that key.`;
   return error(['ssh'], message);
 }
 
-/** Each public key that the spec would put on a machine, wherever in `cloudInit` it stands. */
+/** Every public key that the spec would install, including keys anywhere in `cloudInit`. */
 export function keysInSpec({ ssh, pools }: ClusterSpec): { fingerprint: string; path: SpecPath }[] {
   const keysIn = (value: unknown, path: SpecPath): ReturnType<typeof keysInSpec> => {
     const blobs = JSON.stringify(value).match(/AAAA[A-Za-z0-9+/]{60,}=*/g) ?? [];
@@ -73,6 +75,6 @@ export function checkSpecKeys(spec: ClusterSpec, revoked: Revocations): Problem[
   return keysInSpec(spec)
     .filter(({ fingerprint }) => isRevoked(revoked, fingerprint))
     .map(({ fingerprint, path }) =>
-      error(path, `The key ${fingerprint} was revoked from this cluster. Take it out of the spec.`),
+      error(path, `The key ${fingerprint} was revoked from this cluster. Remove it from the spec.`),
     );
 }

@@ -1,4 +1,4 @@
-/** What a spec reads from the user's computer, so that they see it before they confirm a plan. */
+/** Lists what a spec reads from the user's computer, for review before a plan is confirmed. */
 import { realpath } from 'node:fs/promises';
 import { addonSources } from '../../addons/sources';
 import { isOfOnceEntry } from '../../addons/specAddons';
@@ -17,7 +17,7 @@ async function sourceOf(reference: SecretReference, specFolder: string): Promise
   return realpath(path).catch(() => path);
 }
 
-/** Links are resolved, since a repository can hold one that leads to any file of the user's. */
+/** Resolves symlinks, because a link in a repository can point to any of the user's files. */
 async function describeInputs(spec: ClusterSpec, specFolder: string): Promise<string[]> {
   const rows: [SpecPath, string][] = [];
   for (const { path, reference } of secretsOf(spec)) {
@@ -29,17 +29,17 @@ async function describeInputs(spec: ClusterSpec, specFolder: string): Promise<st
   const lines = rows.map(
     ([path, source]) => `  ${formatPath(path)}: ${printable(source).replace(/\s/g, ' ')}`,
   );
-  return [['The spec reads these from this computer, for the cluster:', ...lines].join('\n')];
+  return [['The spec reads these inputs for the cluster from this computer:', ...lines].join('\n')];
 }
 
-/** A secret that is absent is no problem yet: a plan may be made where the secrets are not. */
+/** A missing secret is not an error yet: the plan may be created on a computer without it. */
 export async function checkSecrets(
   spec: ClusterSpec,
   reader: SecretReader,
   activity: Activity,
 ): Promise<Problem[]> {
   const problems: Problem[] = [];
-  // An add-on that was handed over needs its secrets no more. Its own check tells.
+  // An add-on that was handed over no longer needs its secrets. The add-on checks cover those.
   for (const secret of secretsOf(spec).filter(({ path }) => !isOfOnceEntry(spec, path))) {
     const found = await reader.peek(secret, activity);
     if (found instanceof UnusableSecretError)
@@ -48,7 +48,7 @@ export async function checkSecrets(
   return problems;
 }
 
-/** Adds the list to the plan's notes, or refuses the plan for a secret that cannot be used. */
+/** Adds the inputs to the plan's notes, or refuses the plan if a secret is unusable. */
 export async function withLocalInputs(
   planned: Plan,
   { spec, specFolder, reader }: { spec: ClusterSpec; specFolder: string; reader: SecretReader },

@@ -1,4 +1,4 @@
-/** Finds in the plan the machine that would turn this computer away in the middle of a run. */
+/** Finds, at plan time, machines that would refuse this computer's SSH access mid-run. */
 import type { Addon } from '../../addons/addon';
 import type { Session } from '../../machines/access/session';
 import type { MachineRecord } from '../../machines/record';
@@ -28,7 +28,7 @@ export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineR
   );
   const asksApi = joins || changed.length + toRemove.length + pendingAddons.length > 0;
   return desiredMachines.flatMap((desired) => {
-    // Such a node is run through its API with the cluster's kept secrets, and never logged in to.
+    // A node with cluster secrets is managed through its own API, never over SSH.
     if (desired.existing?.record.secretsId) return [];
     if (desired.existing?.rejoins) return desired.existing.record;
     const isNeeded = changed.includes(desired) || (asksApi && desired === joinTarget);
@@ -38,7 +38,7 @@ export function loginsFor(scope: ClusterScope, pendingAddons: Addon[]): MachineR
   });
 }
 
-/** A machine that does not answer at all is left to the run, whose change may be what repairs it. */
+/** An unreachable machine does not block the plan, because the run may be what repairs it. */
 export async function checkLogins(
   session: Session,
   machines: MachineRecord[],
@@ -54,8 +54,8 @@ export async function checkLogins(
       if (!isRefused && !(fault instanceof HostKeyMismatchError)) return [];
       const remedy = isRefused
         ? "Apply the spec first, which installs this computer's key."
-        : 'Check what has its address, or replace the machine.';
-      const message = `This plan must log in to ${record.name}, and cannot. ${messageOf(fault)} ${remedy}`;
+        : 'Check whether another machine uses its address, or replace the machine.';
+      const message = `This plan needs SSH access to ${record.name}, but Slipway cannot log in. ${messageOf(fault)} ${remedy}`;
       return [error(['ssh'], message)];
     }
   };

@@ -1,4 +1,4 @@
-/** What must hold before the NICs of a machine that exists are changed. */
+/** Checks that must pass before the NICs of an existing machine are changed. */
 import type { Lifecycle } from '../../distributions/lifecycle';
 import { slotOf } from '../../machines/networkInterface';
 import { macOf } from '../../machines/settings/nic';
@@ -20,13 +20,13 @@ function checkNic(
   const path = networkPath(nic.network);
   const slot = slotOf(nic);
   if (slot in config && macOf(config, slot) !== nic.mac) {
-    const message = `${machine.name} has a NIC as ${slot} that Slipway did not add, and leaves alone. Move it to net10 or higher in Proxmox, or replace the machine.`;
+    const message = `${machine.name} already has a NIC in ${slot}. Slipway did not add that NIC and will not change it. Move the NIC to net10 or higher in Proxmox, or replace the machine.`;
     return [error(machine.entry.origins.nics ?? path, message)];
   }
-  // A VNet is not among a host's interfaces. The run asks for those.
+  // A host's interface list omits VNets, so the run checks those.
   const interfaces = /^vmbr\d+$/.test(nic.bridge) ? networks.get(ref.host) : undefined;
   if (interfaces && !interfaces.some(({ name }) => name === nic.bridge)) {
-    const message = `${ref.host}, which runs ${machine.name}, has no bridge "${nic.bridge}" that this login can see. Add it under ${ref.host} > System > Network.`;
+    const message = `${ref.host}, which runs ${machine.name}, has no bridge "${nic.bridge}" that the Proxmox user or token can see. Add the bridge under ${ref.host} > System > Network.`;
     return [error([...path, 'bridge'], message)];
   }
   return checkMtu({ ...nic, path }, ref.host, networks);
@@ -42,6 +42,6 @@ export function checkOutdatedNics(desired: MatchedMachine, lifecycle?: Lifecycle
   if (!isReconfigured || !hasNicsInConfig(desired, lifecycle) || !hasOutdatedNic(desired))
     return [];
   const { name, entry } = desired.machine;
-  const message = `${name} has other NICs than the spec gives it, so it cannot take a new config. Replace the machines first, and make the other changes afterwards.`;
+  const message = `The NICs of ${name} do not match the spec, so Slipway cannot apply a new config to it. Replace the machines first, and make the other changes afterwards.`;
   return [error(entry.origins.nics ?? entry.path, message)];
 }

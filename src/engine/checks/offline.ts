@@ -1,4 +1,4 @@
-/** All that can be known of a spec without Proxmox or the network. */
+/** The checks of a spec that need neither Proxmox nor the network. */
 import { readSpecAddons } from '../../addons/specAddons';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { quietActivity } from '../../support/activity';
@@ -7,9 +7,9 @@ import { checkSecrets } from './localInputs';
 import { withoutRepeats } from '../problems';
 import { checkCombinations } from './combinations';
 
-/** The editor reads no file for a spec that was merely opened, so it runs `checkCombinations` alone. */
+/** The editor reads no files when a spec is only opened, so it runs just `checkCombinations`. */
 export async function checkOffline(spec: ClusterSpec, specFolder: string): Promise<Problem[]> {
-  // With `join`, add-ons are refused whatever their files hold.
+  // With `join`, add-ons are refused regardless of what their files contain.
   const problems = spec.join ? [] : (await readSpecAddons(spec, { specFolder })).problems;
   // Without an environment there are no variables and no sops, so only files are checked.
   const secrets = await checkSecrets(

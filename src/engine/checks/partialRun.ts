@@ -1,4 +1,4 @@
-/** What a run cannot do while it leaves machines out, by the user's choice or for an offline host. */
+/** Limits what a run may do when it skips machines, because of --only or an offline host. */
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
@@ -24,10 +24,10 @@ function remedyFor(state: ClusterState): string {
   const hosts = hostsOutOfReach(state);
   if (hosts.length === 0) return restoreFirst(state.machines);
   const flags = hosts.map((host) => `--lost-host ${host}`).join(' ');
-  return `Bring ${listInWords(hosts)} back, or give up what is lost for good with \`${flags}\`.`;
+  return `Bring ${listInWords(hosts)} back online, or give up permanently lost hosts with \`${flags}\`.`;
 }
 
-/** The machines that a run leaves because of their host, as a sentence. */
+/** A sentence about the machines that a run skips because their host is offline. */
 export function describeUnreachable(state: ClusterState): string[] {
   const hosts = hostsOutOfReach(state);
   if (hosts.length === 0) return [];
@@ -51,10 +51,12 @@ export function checkReachable(spec: ClusterSpec, state: ClusterState): Problem[
     .map(({ name }) => name);
   const addresses =
     unknown.length > 0
-      ? ` Nothing tells the address of ${listInWords(unknown)}, so new machines take theirs from the end of the range.`
+      ? ` Slipway cannot determine the address of ${listInWords(unknown)}, so new machines get addresses from the end of the range.`
       : '';
   const volumes =
-    Object.keys(spec.volumes).length > 0 ? ' Until then, edits to `volumes` wait.' : '';
+    Object.keys(spec.volumes).length > 0
+      ? ' Edits to `volumes` are postponed while a host is offline.'
+      : '';
   if (!fault)
     return [
       ...problems,
@@ -71,12 +73,12 @@ export function checkReachable(spec: ClusterSpec, state: ClusterState): Problem[
   ];
 }
 
-/** What the run does that needs every control plane. */
+/** Describes the part of the run that needs every control plane, if there is one. */
 function workOnControlPlane(scope: ClusterScope, upgradesCluster: boolean): string | undefined {
   const joining = inRole(scope, 'control-plane').find((one) => stageOf(one) === 'created');
-  if (joining) return `add the control plane ${joining.machine.name}`;
+  if (joining) return `add the control-plane node ${joining.machine.name}`;
   const leaving = scope.toRemove.find(isJoinedControlPlane);
-  if (leaving) return `remove the control plane ${leaving.record.name}`;
+  if (leaving) return `remove the control-plane node ${leaving.record.name}`;
   const updates = nodeUpdatesIn(scope).filter(changesSoftware);
   if (upgradesCluster || updates.some(({ disruptions }) => disruptions.includes('upgrade')))
     return 'upgrade the cluster';
@@ -91,7 +93,7 @@ function checkUntouched(
 ): Problem[] {
   const down = scope.untouched.filter(({ isDown }) => isDown);
   const controlPlanes = downControlPlanes(scope);
-  // Such an upgrade goes to every node by itself, and would stop halfway.
+  // A cluster-wide upgrade rolls out to every node, and would stall at a node that is down.
   const lacking = upgradesCluster
     ? down.filter(({ role }) => runsKubernetes(role)).map(({ name }) => name)
     : controlPlanes;
@@ -99,9 +101,10 @@ function checkUntouched(
   if (!work) return [];
   const isOffline = state.unreachable?.some(({ name }) => lacking.includes(name));
   const held = state.machines.filter((one) => isHeld(one) && lacking.includes(one.record.name));
-  const otherRemedy = held.length > 0 ? restoreFirst(held) : 'Add that to --only.';
+  const otherRemedy =
+    held.length > 0 ? restoreFirst(held) : `Add ${listInWords(lacking)} to --only.`;
   const remedy = isOffline
-    ? `${remedyFor(state)} --only limits a run to other machines.`
+    ? `${remedyFor(state)} You can also limit the run to other machines with --only.`
     : otherRemedy;
   const report = isOffline ? offline.error : error;
   return [
@@ -112,7 +115,7 @@ function checkUntouched(
   ];
 }
 
-/** A node is never ahead of the control planes, and takes some of its settings from them. */
+/** A node must never be ahead of the control planes, which also supply some of its settings. */
 function checkControlPlanesFirst(scope: ClusterScope, defersUpgrade: boolean): Problem[] {
   const updated = nodeUpdatesIn(scope)
     .filter(changesSoftware)
@@ -133,7 +136,7 @@ function checkControlPlanesFirst(scope: ClusterScope, defersUpgrade: boolean): P
   ];
 }
 
-/** Lowering `count` keeps the lowest numbers, which may be those that are down. */
+/** Lowering `count` keeps the lowest-numbered machines, which may be the ones that are down. */
 function checkScaleDown({ cluster, toRemove }: ClusterScope, state: ClusterState): Problem[] {
   return toRemove.flatMap(({ record, isReplaced }) => {
     const pool = cluster.spec.pools.find(({ name }) => name === record.pool);
@@ -142,12 +145,12 @@ function checkScaleDown({ cluster, toRemove }: ClusterScope, state: ClusterState
     if (isReplaced || !counted || !down) return [];
     return offline.error(
       counted.path,
-      `This plan would remove ${record.name}, which works, while ${down.name} of the same pool is offline. ${remedyFor(state)}`,
+      `This plan would remove the working machine ${record.name} while ${down.name} in the same pool is offline. ${remedyFor(state)}`,
     );
   });
 }
 
-/** `hasClusterUpgrade`: the spec asks for an upgrade that the distribution takes to every node. */
+/** `hasClusterUpgrade`: the spec needs an upgrade that the distribution applies to every node. */
 export function checkPartialRun(
   scope: ClusterScope,
   state: ClusterState,
@@ -162,7 +165,10 @@ export function checkPartialRun(
     ];
   if (matchedIn(scope).some((one) => gainsAddress(one) || one.existing.record.pendingApiAddress))
     return [
-      error(['api', 'address'], `Every node must take a new API address in the same run. ${whole}`),
+      error(
+        ['api', 'address'],
+        `Every node must switch to the new API address in the same run. ${whole}`,
+      ),
     ];
   return [
     ...state.machines.filter(isHeld).map((one) => unchecked.warning(['name'], describeHeld(one))),

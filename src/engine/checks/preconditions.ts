@@ -1,4 +1,4 @@
-/** What would otherwise fail, or do harm, only after the first change. */
+/** Finds problems that would otherwise fail a run, or do harm, after its first change. */
 import { MAPPING_WORDS, mappingIn } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Problem } from '../../spec/model';
@@ -18,7 +18,7 @@ function checkCpuType(
 ): Problem[] {
   const { settings, origins } = machine.entry;
   const { type, arch, cpuType } = settings;
-  // Proxmox lists the models of one architecture, and hides custom ones from some logins.
+  // Proxmox lists the models of one architecture only, and hides custom models from some users.
   const listsArch = models.includes('kvm64') === (arch === 'amd64');
   const mayBeHidden = cpuType.startsWith('custom-') && !permissions.has('Sys.Audit', '/nodes');
   const isKnown = models.includes(cpuType);
@@ -26,12 +26,12 @@ function checkCpuType(
   const likeliest = closest(cpuType, models);
   const remedy = likeliest
     ? `Did you mean "${likeliest}"?`
-    : "Choose one from a VM's Hardware > Processors > Type.";
+    : "Choose a type that Proxmox lists under a VM's Hardware > Processors > Type.";
   const problem = error(origins.cpuType, `Proxmox has no CPU type "${cpuType}". ${remedy}`);
   return [{ ...problem, suggestion: likeliest }];
 }
 
-/** An option that a VM has already is not checked, so that an unchanged spec still plans. */
+/** Skips options that a VM already has, so that an unchanged spec is never refused. */
 function checkMappings(
   desired: DesiredMachine,
   { preconditions, permissions }: Observation,
@@ -43,14 +43,14 @@ function checkMappings(
     if (!wanted || existing?.record.settings.vm?.[option] === value) return [];
     const { kind, name } = wanted;
     const listed = preconditions.mappings?.get(kind);
-    // Without the privilege it may be hidden, and that has an error of its own.
+    // Without Mapping.Use the mapping may be hidden. The privilege check reports that case.
     if (!listed || !permissions.has('Mapping.Use', `/mapping/${kind}/${name}`)) return [];
     const hosts = listed.find((mapping) => mapping.name === name)?.hosts;
     if (hosts?.includes(host)) return [];
     const what = `${MAPPING_WORDS[kind]} mapping "${name}"`;
     const message = hosts
-      ? `${machine.name} is on ${host}, which is not in the ${what}. Add ${host} to it under Datacenter, or put the machine on a host that is in it.`
-      : `There is no ${what}, which \`vm.${option}\` names. Add it under Datacenter in Proxmox.`;
+      ? `${machine.name} is on ${host}, which is not in the ${what}. Add ${host} to the mapping under Datacenter, or put the machine on a host that is in the mapping.`
+      : `\`vm.${option}\` refers to the ${what}, which does not exist. Add the mapping under Datacenter in Proxmox.`;
     return error(machine.entry.origins.vm ?? machine.entry.path, message);
   });
 }
@@ -62,7 +62,7 @@ export function checkPreconditions(
 ): Problem[] {
   const { preconditions, permissions, disks, unlistedStorages = [] } = observed;
   const { addresses, networks, cpuModels } = preconditions;
-  // New machines meet this check when they are placed.
+  // Placement checks the MTU of new machines.
   const mtuProblems = desiredMachines.flatMap(({ machine, existing }) => {
     if (existing?.record.stage !== 'created' || existing.running) return [];
     const subnets = subnetsOf(spec, machine.entry.settings);

@@ -5,16 +5,16 @@ import { problemsWith } from '../problems';
 
 const { error } = problemsWith({ code: 'protected' });
 
-/** The records decide, so that no other spec of that name gets past it. */
+/** Checks the records too, so that another spec with the same name cannot bypass protection. */
 export function checkMayDestroy(spec: ClusterSpec, machines: ObservedMachine[]): Problem[] {
   const marked = machines.filter(({ record }) => record.protect).map(({ record }) => record.name);
-  const refusal = `${spec.name} is protected, so it is not destroyed.`;
+  const refusal = `${spec.name} is protected, so Slipway will not destroy it.`;
   if (spec.protect && machines.length > 0)
     return [
       error(['protect'], `${refusal} Remove \`protect\`, apply the spec, then destroy again.`),
     ];
   if (marked.length === 0) return [];
   const which = marked.length < machines.length ? listInWords(marked) : 'its machines';
-  const message = `${refusal} \`protect: true\` is recorded on ${which}. Apply its whole spec without that key, then destroy again.`;
+  const message = `${refusal} \`protect: true\` is recorded on ${which}. Apply the spec to all machines without that key, then destroy again.`;
   return [error(['name'], message)];
 }

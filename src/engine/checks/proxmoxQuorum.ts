@@ -1,4 +1,4 @@
-/** Without quorum, Proxmox still answers every read, and refuses every change. */
+/** Without quorum, Proxmox still serves reads but refuses every change. */
 import type { Resources } from '../../proxmox/cluster';
 import type { Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
@@ -6,9 +6,10 @@ import { problemsWith } from '../problems';
 
 const { error, warning } = problemsWith({ code: 'proxmox-quorum' });
 
-export const QUORUM_HINT = 'Bring enough hosts back, and check with `pvecm status` on one of them.';
+export const QUORUM_HINT =
+  'Bring enough hosts back online, and check quorum with `pvecm status` on one of them.';
 
-/** `isQuorate` is undefined when the login may not ask. */
+/** `isQuorate` is undefined when the Proxmox user lacks permission to read it. */
 export function checkQuorum(
   isQuorate: boolean | undefined,
   { hosts }: Resources,
@@ -20,8 +21,8 @@ export function checkQuorum(
     const message = `Proxmox has no quorum, so it refuses every change.${missing} ${QUORUM_HINT}`;
     return [(wouldChange ? error : warning)([], message)];
   }
-  // A QDevice may still give it quorum.
+  // A QDevice may still provide quorum, so this is only a warning.
   if (isQuorate || !wouldChange || offline.length * 2 < hosts.length) return [];
-  const message = `Proxmox may have no quorum, which this login cannot tell without Sys.Audit on /.${missing} ${QUORUM_HINT}`;
+  const message = `Proxmox may have no quorum. Slipway cannot check, because the Proxmox user or token lacks Sys.Audit on /.${missing} ${QUORUM_HINT}`;
   return [warning([], message)];
 }

@@ -1,4 +1,4 @@
-/** A record that outgrew the guest's notes would stop a run halfway, and every run after it. */
+/** A record too large for the guest's notes would stop this run halfway, and every later run. */
 import type { Addon } from '../../addons/addon';
 import { writeRecord, type MachineRecord } from '../../machines/record';
 import type { Problem } from '../../spec/model';
@@ -8,12 +8,12 @@ import type { ClusterScope, DesiredMachine } from '../model/machines';
 import { error } from '../problems';
 
 const NOTES_LIMIT = 8 * 1024;
-/** For what only a run learns, such as the host key and the digests of configs. */
+/** Reserved for values known only at run time, such as the host key and config digests. */
 const ROOM_FOR_SETUP = 1024;
-/** For what a later run notes while it works, such as a replacement. */
+/** Reserved for the progress that later runs record, such as a replacement. */
 const ROOM_FOR_RUNS = 512;
 
-// Only their lengths count.
+// Placeholders: only their lengths matter.
 const DIGEST = 'x'.repeat(16);
 const SALTED_DIGEST = `${DIGEST}:${DIGEST}`;
 
@@ -50,7 +50,7 @@ export function checkRecordSizes(scope: ClusterScope, addons: Addon[]): Problem[
     if (writeRecord(record, existing?.config.description).length + room <= NOTES_LIMIT) continue;
     const secrets = plural(Object.keys(record.digests.secrets ?? {}).length, 'secret');
     const installed = plural(Object.keys(record.addons ?? {}).length, 'add-on');
-    const message = `With ${secrets} and ${installed}, the record of ${record.name} would not fit the ${NOTES_LIMIT / 1024} KiB that Proxmox allows for a guest's notes. Use fewer of them, or shorten your own notes on that guest.`;
+    const message = `With ${secrets} and ${installed}, the record of ${record.name} would exceed the ${NOTES_LIMIT / 1024} KiB that Proxmox allows for a guest's notes. Use fewer secrets or add-ons, or shorten your own notes on that guest.`;
     return [error(['name'], message)];
   }
   return [];

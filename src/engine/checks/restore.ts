@@ -1,4 +1,4 @@
-/** What must hold before a backup replaces a cluster's state. */
+/** Checks that must pass before a backup replaces a cluster's state. */
 import { major, minor } from 'semver';
 import { attachedSlots } from '../../addons/csi/restore';
 import type { Distribution } from '../../distributions/distribution';
@@ -23,9 +23,9 @@ import { checkUnprotected } from './existingMachines';
 const { error, warning } = problemsWith({ code: 'restore' });
 
 const HOLDINGS = {
-  etcd: 'a snapshot of etcd',
+  etcd: 'an etcd snapshot',
   postgres: 'a dump of the database machine',
-  keys: 'only the keys of a cluster with a datastore of your own',
+  keys: 'only the keys of a cluster with an external datastore',
 };
 const HOLDING_OF = { postgres: 'postgres', url: 'keys', none: 'etcd' } as const;
 
@@ -33,7 +33,7 @@ function namesOf(machines: ObservedMachine[]): string {
   return listInWords(machines.map(({ record }) => record.name));
 }
 
-/** Only `restore` may go on with a cluster whose nodes are partly reset. */
+/** Only `restore` may continue on a cluster whose nodes are partly reset. */
 export function checkNotRestoring(cluster: string, machines: ObservedMachine[]): Problem[] {
   const restoring = unfinishedRestore(machines);
   if (!restoring) return [];
@@ -41,7 +41,7 @@ export function checkNotRestoring(cluster: string, machines: ObservedMachine[]):
   const isIntact = machines.some(isJoinedControlPlane) && !marked.some(isJoinedControlPlane);
   const wayOut =
     isIntact && marked.every(({ record }) => record.restoring?.stage === 'reset')
-      ? `No node was reset yet, so you can also give it up: delete ${namesOf(marked)} in Proxmox.`
+      ? `No node has been reset yet, so you can also abandon the restore: delete ${namesOf(marked)} in Proxmox.`
       : 'You can also restore another backup, or destroy the cluster.';
   const message = `The restore of ${cluster} from ${printable(restoring.backup)} has not finished. Run \`slipway restore\` again. ${wayOut}`;
   return [error(['name'], message)];
@@ -54,7 +54,7 @@ function checkIpv6Fits(
   const was = settings?.ipv6;
   if (was?.podCidr === ipv6?.podCidr && was?.serviceCidr === ipv6?.serviceCidr) return [];
   const message = was
-    ? `The cluster in ${name} is dual-stack, which cannot change. Give \`network.ipv6\` \`podCidr: ${printable(was.podCidr)}\` and \`serviceCidr: ${printable(was.serviceCidr)}\`.`
+    ? `The cluster in ${name} is dual-stack, which cannot change. Under \`network.ipv6\`, set \`podCidr: ${printable(was.podCidr)}\` and \`serviceCidr: ${printable(was.serviceCidr)}\`.`
     : `The cluster in ${name} has only IPv4, which cannot change. Remove \`network.ipv6\`.`;
   return [error(ipv6 ? ['network', 'ipv6'] : ['network'], message)];
 }
@@ -63,19 +63,19 @@ function checkIpv6Fits(
 export function checkBackupFits(spec: ClusterSpec, { name, facts }: CheckedBackup): Problem[] {
   if (facts.cluster !== spec.name || facts.distribution !== spec.distribution) {
     const other = printable(`${facts.distribution} cluster ${facts.cluster}`);
-    const message = `${name} is a backup of the ${other}, and this spec is for the ${spec.distribution} cluster ${spec.name}. Use a backup of this cluster.`;
+    const message = `${name} is a backup of the ${other}, but this spec is for the ${spec.distribution} cluster ${spec.name}. Use a backup of this cluster.`;
     return [error(['name'], message)];
   }
   const problems: Problem[] = [];
   const needed = HOLDING_OF[datastoreKind(spec) ?? 'none'];
   if (facts.holds !== needed) {
-    const message = `${name} holds ${HOLDINGS[facts.holds]}, and this spec needs ${HOLDINGS[needed]}. Put \`datastore\` back to what it was.`;
+    const message = `${name} contains ${HOLDINGS[facts.holds]}, but this spec needs ${HOLDINGS[needed]}. Revert \`datastore\` to its value at the time of the backup.`;
     problems.push(error(['datastore'], message));
   }
   for (const key of ['podCidr', 'serviceCidr', 'cni'] as const) {
     const was = facts.settings?.[key];
     if (was === undefined || was === spec.network[key]) continue;
-    const message = `The cluster in ${name} has \`${key}: ${printable(was)}\`, which cannot change. Put that in the spec.`;
+    const message = `The cluster in ${name} has \`${key}: ${printable(was)}\`, which cannot change. Set that value in the spec.`;
     problems.push(error(['network', key], message));
   }
   return [...problems, ...checkIpv6Fits(spec, { name, facts })];
@@ -85,19 +85,19 @@ function checkIdentities(spec: ClusterSpec, restore: ObservedRestore): Problem[]
   const { identities, identity, backup } = restore;
   const foreign = identities.filter((one) => one.identity && one.identity !== identity);
   if (foreign.length > 0) {
-    const message = `${backup.name} is a backup of another cluster called ${spec.name}: its certificate authority is not that of ${namesOf(foreign.map(({ machine }) => machine))}. Use a backup of this cluster. To bring the other one back, destroy this one first.`;
+    const message = `${backup.name} is a backup of another cluster called ${spec.name}: its certificate authority differs from that of ${namesOf(foreign.map(({ machine }) => machine))}. Use a backup of this cluster. To restore the other cluster instead, destroy this cluster first.`;
     return [error(['name'], message)];
   }
   const silent = identities.filter(({ isSilent }) => isSilent);
   if (silent.length > 0) {
     return silent.map(({ machine, fault }) => {
-      const message = `${machine.record.name} must be reset, and does not answer. Repair it, or delete it in Proxmox so that the restore creates it again. ${fault}`;
+      const message = `${machine.record.name} must be reset, but it does not respond. Repair it, or delete it in Proxmox so that the restore recreates it. ${fault}`;
       return error(['name'], message);
     });
   }
   const [first] = identities;
   if (!first || identities.some((one) => one.identity)) return [];
-  const message = `No node of ${spec.name} can tell whether ${backup.name} is a backup of its cluster. Start one, or destroy the cluster and restore onto new machines. ${first.machine.record.name}: ${first.fault}`;
+  const message = `Slipway could not read any node of ${spec.name} to verify that ${backup.name} is a backup of this cluster. Start a node, or destroy the cluster and restore onto new machines. ${first.machine.record.name}: ${first.fault}`;
   return [error(['name'], message)];
 }
 
@@ -105,7 +105,7 @@ function isSameMinor(a: string, b: string): boolean {
   return major(a) === major(b) && minor(a) === minor(b);
 }
 
-/** Data is never taken to another minor version, and a node cannot go back to an older release. */
+/** A backup is never restored onto another minor version, and a node cannot be downgraded. */
 function checkNodeVersions(
   { backup: { name, facts } }: ObservedRestore,
   { machines, version }: Observation,
@@ -125,9 +125,9 @@ function checkNodeVersions(
   const taken = [facts.version, facts.kubernetesVersion].filter(Boolean).join(' with Kubernetes ');
   const remedy =
     others.length === nodes.length
-      ? 'Destroy the cluster first, and the restore creates its machines with that version.'
-      : 'Delete that in Proxmox first, and the restore creates it again with that version.';
-  const message = `${name} was taken on ${taken}, and ${namesOf(others)} ${others.length > 1 ? 'run' : 'runs'} another version. ${remedy}`;
+      ? 'Destroy the cluster first. The restore then creates its machines with the version of the backup.'
+      : 'Delete each such machine in Proxmox first. The restore then recreates it with the version of the backup.';
+  const message = `${name} was taken on ${taken}, but ${namesOf(others)} ${others.length > 1 ? 'run' : 'runs'} another version. ${remedy}`;
   return [error(['version'], message)];
 }
 
@@ -135,7 +135,7 @@ function checkAllInReach(spec: ClusterSpec, observed: Observation): Problem[] {
   const hosts = [...new Set(offlineGuests(observed.unverified).map(({ host }) => host))];
   if (hosts.length > 0) {
     const flags = hosts.map((host) => `--lost-host ${host}`).join(' ');
-    const message = `A restore must reset every node, or one would come back with the old data. Bring ${listInWords(hosts)} back, or give up what is lost for good with \`${flags}\`.`;
+    const message = `A restore must reset every node, because a skipped node would come back with the old data. Bring ${listInWords(hosts)} back online, or give up permanently lost hosts with \`${flags}\`.`;
     return [{ ...error(['name'], message), code: 'host-offline' }];
   }
   const held = observed.machines.filter(isHeld);
@@ -145,7 +145,7 @@ function checkAllInReach(spec: ClusterSpec, observed: Observation): Problem[] {
     ({ record }) => record.stage !== 'created',
   );
   if (leaving.length === 0) return [];
-  const message = `An apply would remove ${namesOf(leaving)}, and a restore removes no machine. Add that to the spec, apply the spec first, or delete it in Proxmox.`;
+  const message = `An apply would remove ${namesOf(leaving)}, but a restore does not remove machines. Add each such machine to the spec, apply the spec first, or delete the machine in Proxmox.`;
   return [error(['name'], message)];
 }
 
@@ -158,11 +158,11 @@ function checkResettable(
   );
   const problems = withVolumes.flatMap(checkUnprotected);
   if (haManaged.length > 0) {
-    const message = `Proxmox's high availability would interrupt the reset of ${listInWords(haManaged)}. Remove that under Datacenter > HA for the restore.`;
+    const message = `Proxmox's high availability would interrupt the reset of ${listInWords(haManaged)}. Remove each HA resource under Datacenter > HA until the restore has finished.`;
     problems.push(error(['controlPlane'], message));
   }
   if (hasOriginal) {
-    const message = `A control plane still answers at ${printable(backup.facts.address ?? '')}, where this backup was taken. The new machines would join that cluster and replace its members. Shut it down first.`;
+    const message = `A control plane still responds at ${printable(backup.facts.address ?? '')}, where this backup was taken. The new machines would join that cluster and replace its members. Shut down that control plane first.`;
     problems.push(error(['name'], message));
   }
   return problems;
@@ -175,13 +175,13 @@ function warnOfVersion(
 ): Problem[] {
   const problems: Problem[] = [];
   if (spec.version && ![version, minorOf(version)].includes(spec.version)) {
-    const message = `The cluster is restored with ${version}. The spec's ${spec.version} is left to a later apply.`;
+    const message = `The cluster will be restored with ${version}. The spec's ${spec.version} takes effect only in a later apply.`;
     problems.push(warning(['version'], message));
   }
   const kubernetes = lifecycle?.upgrades?.kubernetes;
   if (kubernetes && !kubernetesVersion) {
     const message =
-      'The backup does not name its version of Kubernetes. Check that the spec gives the cluster the one that it had.';
+      'The backup does not record its Kubernetes version. Check that the spec sets the version that the cluster had.';
     problems.push(warning(kubernetes.path, message));
   }
   return problems;

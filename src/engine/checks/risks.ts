@@ -1,4 +1,4 @@
-/** Choices that work, but that the user should make with open eyes. */
+/** Warns about choices that work but carry a risk. */
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { warning } from '../../spec/problems';
@@ -6,7 +6,7 @@ import { groupBy } from '../../support/collections';
 import { hostOf, inRole, type DesiredMachine } from '../model/machines';
 
 export const NOT_ISOLATED =
-  'Containers that run Kubernetes are privileged and not isolated from their host: root in one is root on the host, and its systemd and kubelet set kernel settings there, such as a restart after a panic. Use VMs where that matters.';
+  'Containers that run Kubernetes are privileged and not isolated from their host. Root in such a container is root on the host. Its systemd and kubelet also change kernel settings on the host, such as restarting after a panic. Use VMs where isolation matters.';
 
 export function checkRisks(spec: ClusterSpec, desiredMachines: DesiredMachine[]): Problem[] {
   const added = desiredMachines.filter((desired) => !desired.existing);
@@ -17,18 +17,18 @@ export function checkRisks(spec: ClusterSpec, desiredMachines: DesiredMachine[])
   }
   if (spec.network.dhcp && added.some(({ machine }) => machine.role !== 'worker')) {
     const message =
-      'Control planes, balancers and databases stop working when their address changes. Reserve their addresses on your DHCP server.';
+      'Control planes, load balancers and databases stop working when their address changes. Reserve their addresses on your DHCP server.';
     problems.push(warning(['network', 'dhcp'], message));
   }
   if (spec.datastoreUrl && added.length === desiredMachines.length) {
     const message =
-      'The database in `datastore.url` must be empty, and Slipway cannot check that. A new cluster damages any other whose data is there.';
+      'The database in `datastore.url` must be empty, which Slipway cannot check. If the database holds the data of another cluster, the new cluster will damage that cluster.';
     problems.push(warning(['datastore', 'url'], message));
   }
   return problems;
 }
 
-/** Goes by where the machines are now, since they may have been migrated. */
+/** Uses the machines' current hosts, because they may have been migrated. */
 export function checkSpread(
   spec: ClusterSpec,
   desiredMachines: DesiredMachine[],
@@ -38,7 +38,7 @@ export function checkSpread(
   const byHost = [...groupBy(controlPlanes, hostOf)];
   const [host, crowd = []] =
     byHost.find(([, here]) => here.length > controlPlanes.length / 2) ?? [];
-  // One or two hosts leave no better choice.
+  // With only one or two hosts, no better spread is possible.
   const isForced = hostCount < Math.min(3, controlPlanes.length) && byHost.length === hostCount;
   if (spec.join || crowd.length < 2 || isForced) return [];
   const who =
@@ -46,6 +46,6 @@ export function checkSpread(
       ? 'Every control plane is'
       : `${crowd.length} of ${controlPlanes.length} control planes are`;
   const needsMost = byHost.length === 1 || !datastoreKind(spec);
-  const message = `${who} on ${host}, so the cluster fails with that host. Spread them over several.`;
+  const message = `${who} on ${host}, so the cluster fails if that host fails. Spread the control planes over several hosts.`;
   return needsMost ? [warning(['controlPlane'], message)] : [];
 }

@@ -1,4 +1,4 @@
-/** What must hold before a running cluster is changed. */
+/** Checks that must pass before a running cluster is changed. */
 import { runsKubernetes } from '../../spec/defaults';
 import type { Problem, SpecPath } from '../../spec/model';
 import { listInWords } from '../../support/format';
@@ -36,7 +36,7 @@ function checkRemoval(scope: ClusterScope, removed: ObservedMachine): Problem[] 
   const refuse = (message: string): Problem[] => [impossible(path, message)];
   if (lacksLogin(scope) && stage !== 'created' && removed.running) {
     return refuse(
-      `${name} is a node of the cluster at ${cluster.joins}, to which Slipway has no login without a control plane that stays. Drain it and delete its node there, shut it down, then apply again.`,
+      `${name} is a node of the cluster at ${cluster.joins}. Slipway has no credentials for that cluster unless the spec keeps a control plane. Drain the node and delete its Node object in that cluster, shut the machine down, then apply again.`,
     );
   }
   if (role === 'database' && stage !== 'created')
@@ -47,11 +47,11 @@ function checkRemoval(scope: ClusterScope, removed: ObservedMachine): Problem[] 
   if (refusal) return refuse(`${name} cannot leave the cluster. ${refusal}`);
   if (inRole(scope, 'control-plane').some((desired) => stageOf(desired) !== 'created')) return [];
   return refuse(
-    `without ${name}, no control plane that has the cluster's data would be left. Add others and apply first.`,
+    `without ${name}, no remaining control-plane node would have the cluster's data. Add other control-plane nodes and apply first.`,
   );
 }
 
-/** What a distribution that manages itself lets nobody else change. */
+/** Refuses the changes that a self-managing distribution does not let Slipway make. */
 function checkRefusals(scope: ClusterScope): Problem[] {
   const { controlPlanes, sshKeys } = scope.distribution.lifecycle?.unsupportedChanges ?? {};
   const problems: Problem[] = [];
@@ -60,30 +60,30 @@ function checkRefusals(scope: ClusterScope): Problem[] {
     .filter(({ existing, machine }) => !existing && !leaving.includes(machine.name))
     .map(({ machine }) => machine.name);
   if (controlPlanes && hasStarted(scope) && added.length > 0) {
-    const message = `${listInWords(added)} cannot join the cluster. ${controlPlanes} Put \`controlPlane\` back, or restore and adopt a machine that was lost.`;
+    const message = `${listInWords(added)} cannot join the cluster. ${controlPlanes} Revert \`controlPlane\`, or restore and adopt a machine that was lost.`;
     problems.push(impossible(['controlPlane'], message));
   }
   const hasOtherKeys = matchedIn(scope).some(
     (desired) => runsKubernetes(desired.machine.role) && hasChange(desired, 'sshKeys'),
   );
   if (sshKeys && hasOtherKeys) {
-    const message = `\`ssh.authorizedKeys\` is used only to install. Put it back. ${sshKeys}`;
+    const message = `\`ssh.authorizedKeys\` is used only during installation. Revert it. ${sshKeys}`;
     problems.push(impossible(['ssh', 'authorizedKeys'], message));
   }
   return problems;
 }
 
-/** With a member short, restarting another could cost etcd its quorum. */
+/** While an etcd member is missing, restarting another member could lose quorum. */
 function checkWholeFirst(scope: ClusterScope, updates: NodeUpdate[]): Problem[] {
   const replaced = scope.toRemove.filter((one) => one.isReplaced && isJoinedControlPlane(one));
   const missing = [...lostControlPlanes(scope), ...replaced.map(({ record }) => record.name)];
   const leader = leaderAmong(scope, updates);
   if (missing.length === 0 || !leader || leader.desired.existing.record.unfinished) return [];
-  const message = `The control plane lacks ${listInWords(missing)}, so its version and settings cannot change yet. Revert that edit, apply to restore the control plane, then make the edit again.`;
+  const message = `The control plane is missing ${listInWords(missing)}, so its version and settings cannot change yet. Revert that edit, apply to restore the control plane, then make the edit again.`;
   return [error(['controlPlane'], message)];
 }
 
-/** A node that joins at boot starts after the rolling update. With DHCP that update needs its address first. */
+/** Nodes that join at boot start after the rolling update, which needs their DHCP address. */
 function checkSelfJoining(
   { cluster, desiredMachines }: ClusterScope,
   updates: NodeUpdate[],
@@ -93,14 +93,14 @@ function checkSelfJoining(
   );
 
   if (!cluster.spec.network.dhcp || !joining || updates.length === 0) return [];
-  const message = `With DHCP, ${joining.machine.name} cannot join in the same run as others restart. Make one of the two edits, apply, and then the other.`;
+  const message = `With DHCP, ${joining.machine.name} cannot join in a run that also restarts other machines. Add the machine and make the other changes in two separate applies.`;
   return [error(['network', 'dhcp'], message)];
 }
 
 export function checkForeignNode(scope: ClusterScope, desired: MatchedMachine): Problem[] {
   const { name, cluster } = desired.existing.record;
   if (!lacksLogin(scope)) return checkForeignQuorum(scope, desired.existing, 'restarting');
-  const message = `${name} must restart for that, and Slipway has no login to drain it in the cluster at ${cluster.joins}. Drain it there and shut it down, then apply again.`;
+  const message = `${name} must restart for this change, but Slipway has no credentials to drain it in the cluster at ${cluster.joins}. Drain the node yourself and shut it down, then apply again.`;
   return [impossible(desired.machine.entry.path, message)];
 }
 
@@ -134,6 +134,6 @@ function checkQuorumOfRemovals(scope: ClusterScope): Problem[] {
   const stopped = leaving.filter(({ running }) => !running).map(({ record }) => record.name);
   const members = staying.length + leaving.length;
   if (stopped.length === 0 || isQuorum(scope, members - stopped.length, members)) return [];
-  const message = `Without ${listInWords(stopped)}, etcd has no quorum, and so cannot drop a member. Start what is stopped, then apply again.`;
+  const message = `Without ${listInWords(stopped)}, etcd has no quorum and cannot remove a member. Start the stopped machines, then apply again.`;
   return [error(['controlPlane'], message)];
 }

@@ -1,4 +1,4 @@
-/** A name alone does not make a spec the spec of the cluster that Proxmox has under that name. */
+/** A matching name does not prove that a spec describes the cluster of that name in Proxmox. */
 import type { MachineRecord } from '../../machines/record';
 import { overlaps } from '../../spec/addresses';
 import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
@@ -14,7 +14,7 @@ const ADDRESSES_SHOWN = 5;
 function mismatch(spec: ClusterSpec, path: SpecPath, difference: string, remedy: string): Problem {
   return impossible(
     path,
-    `this spec describes another cluster than the ${spec.name} on this Proxmox. ${difference} If it is another cluster, give it another \`name\`. ${remedy}`,
+    `this spec does not describe the existing cluster ${spec.name} on this Proxmox. ${difference} If the spec is for another cluster, change its \`name\`. ${remedy}`,
   );
 }
 
@@ -22,8 +22,8 @@ function checkDistribution(spec: ClusterSpec, machines: Machines): Problem[] {
   const other = machines.find(({ record }) => record.cluster.distribution !== spec.distribution);
   if (!other) return [];
   const { distribution } = other.record.cluster;
-  const difference = `That one runs ${distribution}, not ${spec.distribution}.`;
-  const remedy = `Otherwise put \`distribution: ${distribution}\` back. A cluster cannot change its distribution: destroy it first, with that spec.`;
+  const difference = `The existing cluster runs ${distribution}, not ${spec.distribution}.`;
+  const remedy = `Otherwise, revert to \`distribution: ${distribution}\`. To change the distribution, you must first destroy the cluster with the reverted spec.`;
   return [mismatch(spec, ['distribution'], difference, remedy)];
 }
 
@@ -34,10 +34,10 @@ function isInSpec(spec: ClusterSpec, record: MachineRecord): boolean {
   const isWritten = entries.some(({ vmid, mac, address: written }) => {
     return vmid === record.vmid || mac === record.mac || (written && written === address);
   });
-  // Clusters may share a load balancer that is the user's own.
+  // Clusters may share an external load balancer, so its address proves nothing.
   const hasSameApi = api.address && !api.external && api.address === record.cluster.apiAddress;
   if (isWritten || hasSameApi) return true;
-  // With DHCP and no reservations, addresses tell nothing.
+  // With DHCP and no reservations, addresses do not identify a cluster.
   if (!address) return network.dhcp;
   if (!network.addresses && network.dhcp && record.dhcp !== undefined) return true;
   const ranges = allSubnets(spec).flatMap(({ addresses }) => rangesOf(addresses));
@@ -51,10 +51,10 @@ function checkAddressesInCommon(spec: ClusterSpec, machines: Machines): Problem[
   const shown = addresses.slice(0, ADDRESSES_SHOWN);
   if (addresses.length > shown.length) shown.push(`${addresses.length - shown.length} more`);
   const difference = machines.some(({ record }) => record.dhcp && !record.dhcp.address)
-    ? 'That one gets its addresses by DHCP, and this spec gives them.'
-    : `Its machines are at ${listInWords(shown)}, and this spec has none of those addresses.`;
+    ? 'The existing cluster gets its addresses by DHCP, but this spec assigns them.'
+    : `The existing machines are at ${listInWords(shown)}, but this spec has none of those addresses.`;
   const remedy =
-    "Otherwise put its `network` back, or list one of its machines with that machine's `address`.";
+    "Otherwise, revert `network`, or list one of the cluster's machines with its `address`.";
   return [mismatch(spec, ['network', 'addresses'], difference, remedy)];
 }
 
@@ -74,14 +74,14 @@ export function checkSameCluster(
   return checkAddressesInCommon(spec, machines).map((problem) => ({ ...problem, severity }));
 }
 
-/** The command line takes its Proxmox from the environment, whichever connection a spec names. */
+/** The CLI takes its Proxmox from the environment, whatever connection the spec names. */
 export function checkConnection(spec: ClusterSpec, machines: Machines): Problem[] {
   const other = machines.find(({ record }) => hasOtherConnection(spec.proxmox.connection, record));
   if (!other) return [];
   const [was, is] = [other.record.spec?.connection, spec.proxmox.connection].map(
     describeConnection,
   );
-  const difference = `That one was built from a spec with ${was}, and this spec has ${is}.`;
+  const difference = `The existing cluster was built from a spec with ${was}, but this spec has ${is}.`;
   const remedy =
     'Check that you are connected to the right Proxmox. If you only renamed the connection, apply this spec first.';
   return [mismatch(spec, ['proxmox', 'connection'], difference, remedy)];

@@ -1,4 +1,4 @@
-/** A storage that cannot be listed stops only a cluster that uses it. */
+/** A storage that cannot be listed blocks only the clusters that use it. */
 import { drivesOf } from '../../machines/drives';
 import type { Storage } from '../../proxmox/cluster';
 import type { Volume } from '../../spec/addons';
@@ -35,8 +35,12 @@ export function checkUnlistedStorages(
     const fact = describeUnlisted(first);
     if (isUsed(first.storage, spec, machines))
       return error(['name'], `${fact} ${spec.name} uses that storage, so repair it first.`);
-    const outcome = 'Nothing is put there, and any files that Slipway left there stay.';
-    return warning(['name'], `${fact} ${outcome} Repair or disable it under Datacenter > Storage.`);
+    const outcome =
+      'Slipway puts nothing on that storage, and cannot delete any files that it left there.';
+    return warning(
+      ['name'],
+      `${fact} ${outcome} Repair or disable the storage under Datacenter > Storage.`,
+    );
   });
 }
 
@@ -53,11 +57,11 @@ function checkUnseenVolume([name, volume]: [string, Volume], storage: Storage): 
     const message = `The volume ${name} will be new and empty. If it has a disk on ${place}, which could not be listed, repair that storage first.`;
     return [warning(path, message)];
   }
-  const message = `The volume ${name} may have a disk on ${place}, which could not be listed. Repair that storage, or give the volume another \`storage\` if it is new.`;
+  const message = `The volume ${name} may have a disk on ${place}, which could not be listed. Repair that storage, or set a different \`storage\` if the volume is new.`;
   return [error(path, message)];
 }
 
-/** An empty disk is never made in place of one that is only out of sight. */
+/** Never create an empty disk when the real one may be on a storage that cannot be listed. */
 export function checkUnseenVolumes(
   spec: ClusterSpec,
   found: { name: string }[],

@@ -1,4 +1,4 @@
-/** What must hold while a spec has `join`, and before it may lose that. */
+/** Checks that must pass while a spec has `join`, and before `join` can be removed. */
 import { datastoreKind } from '../../services/datastore';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem } from '../../spec/model';
@@ -24,13 +24,13 @@ import {
 import type { Observation } from '../observe/observe';
 import { error, impossible, warning } from '../problems';
 
-const PUT_BACK = 'Put `join` back';
+const PUT_BACK = 'Add `join` again';
 
 export function describeRetiring(nodes: ForeignNode[]): string {
   const forMembers = nodes.some(({ node }) => node === 'absent')
-    ? ' Remove a member that has no Node with `etcdctl member remove`.'
+    ? ' If an etcd member has no Node, remove it with `etcdctl member remove`.'
     : '';
-  return `Drain each, take it out of the cluster, shut it down and delete its Node.${forMembers}`;
+  return `Drain each node, remove it from the cluster, shut it down and delete its Node.${forMembers}`;
 }
 
 /** Needs only the records. */
@@ -41,7 +41,7 @@ export function checkJoinKey(spec: ClusterSpec, { machines, restore }: Observati
   }
   if (!beginsTakeover(spec, machines)) return [];
   if (restore) {
-    const message = `these machines are nodes of the cluster at ${joinedServer(machines)}, which a restore would harm. Take that cluster over first. If it is lost, destroy them, and restore onto new machines.`;
+    const message = `these machines are nodes of the cluster at ${joinedServer(machines)}, which a restore would harm. Take that cluster over first. If the cluster is lost, destroy these machines and restore onto new machines.`;
     return [impossible(['join'], message)];
   }
   const controlPlanes = machines.filter(isJoinedControlPlane);
@@ -60,7 +60,7 @@ export function checkJoinKey(spec: ClusterSpec, { machines, restore }: Observati
 export function checkNotTakingOver(spec: ClusterSpec, machines: ObservedMachine[]): Problem[] {
   const server = joinedServer(machines);
   if (!server || (spec.join && !hasBegunTakeover(machines))) return [];
-  const message = `The takeover of the cluster at ${server} has not ended. Apply the spec without \`join\` first.`;
+  const message = `The takeover of the cluster at ${server} has not finished. Apply the spec without \`join\` first.`;
   return [error(['join'], message)];
 }
 
@@ -79,14 +79,17 @@ function checkWholeRun({
   const unjoined = desiredMachines.filter((one) => one.existing && stageOf(one) === 'created');
   return [
     ...leaving.map(({ record }) =>
-      error(['join'], `A takeover removes no node. Keep ${record.name} until it has ended.`),
+      error(
+        ['join'],
+        `A takeover cannot remove nodes. Keep ${record.name} in the spec until the takeover has finished.`,
+      ),
     ),
     ...unjoined
       .filter(({ existing }) => existing?.record.cluster.joins)
       .map(({ machine }) =>
         error(
           machine.entry.path,
-          `${machine.name} has not finished joining. Take it out of the spec until the takeover has ended.`,
+          `${machine.name} has not finished joining. Remove it from the spec until the takeover has finished.`,
         ),
       ),
   ];
@@ -99,7 +102,7 @@ function checkFixedSettings(scope: ClusterScope): Problem[] {
     const [was = {}, is = {}] = [existing.record.digests.fixed, wanted.digests.fixed];
     if (!existing.record.cluster.joins || digestOf(was) === digestOf(is)) return [];
     const keys = Object.keys({ ...was, ...is }).filter((key) => was[key] !== is[key]);
-    const message = `with another value for ${listInWords(keys)}, nodes would lose their data or each other. Put back what they joined with.`;
+    const message = `changing ${listInWords(keys)} would make nodes lose their data or their connection to each other. Revert to the values that the nodes joined with.`;
     return impossible([name], message);
   });
 }
@@ -108,7 +111,7 @@ function checkBeginning(scope: ClusterScope, { foreign }: Observation): Problem[
   const problems = [...checkWholeRun(scope), ...(foreign?.value?.obstacles ?? [])];
   const nodes = foreign?.value?.nodes ?? [];
   if (nodes.length === 0) return problems;
-  const message = `\`join\` cannot go yet, since the cluster has ${listInWords(nodes.map(describeForeignNode))}, which Slipway did not make. ${describeRetiring(nodes)} Until then, keep \`join\`.`;
+  const message = `\`join\` cannot be removed yet, because the cluster still has ${listInWords(nodes.map(describeForeignNode))}, which Slipway did not create. ${describeRetiring(nodes)} Until then, keep \`join\`.`;
   return [error(['join'], message), ...problems];
 }
 
@@ -118,21 +121,21 @@ function checkJoining({ desiredMachines, foreign }: ClusterScope): Problem[] {
   );
   const problems = joining.flatMap(({ machine: { name, entry, address } }) => {
     if (!foreignNamesake(foreign?.nodes, { name, address })) return [];
-    const message = `The cluster has a node ${name} that Slipway did not make. Give this machine another name, or delete that Node.`;
+    const message = `The cluster already has a node ${name} that Slipway did not create. Give this machine a different name, or delete that Node.`;
     return error(entry.path, message);
   });
   const { endpoint } = foreign ?? {};
   if (!endpoint || endpoint.answers) return problems;
-  const message = `The cluster's API address, ${endpoint.server}, does not answer. No node can join, and kube-proxy learns of no change. Repair that address, or delete the remaining old Nodes and remove \`join\`.`;
+  const message = `The cluster's API address, ${endpoint.server}, does not respond. No node can join, and kube-proxy receives no updates. Repair that address, or delete the remaining old Nodes and remove \`join\`.`;
   return [...problems, (joining.length > 0 ? error : warning)(['join', 'server'], message)];
 }
 
-/** The spec may have changed since, and only a control plane tells what the cluster runs with. */
+/** The spec may have changed meanwhile, and only a control plane has the actual settings. */
 function checkResuming({ foreign, machines, restore }: Observation): Problem[] {
   if (restore) return [];
   if (foreign) return foreign.value?.obstacles ?? [];
   const names = machines.filter(isJoinedControlPlane).map(({ record }) => record.name);
-  const message = `A takeover must read the cluster before it goes on. Start ${listInWords(names)} first.`;
+  const message = `A takeover must read the cluster before it can continue. Start ${listInWords(names)} first.`;
   return [error(['controlPlane'], message)];
 }
 
@@ -140,13 +143,13 @@ export function checkTakeover(scope: ClusterScope, observed: Observation): Probl
   const { spec } = scope.cluster;
   const fault = observed.foreign?.fault?.replaceAll('\n', ' ');
   if (spec.join && fault && !observed.kubernetesFault) {
-    const message = `This plan has not checked the nodes that were made elsewhere. ${fault}`;
+    const message = `This plan has not checked the nodes that were created outside Slipway. ${fault}`;
     return [{ ...warning(['join'], message), code: 'not-checked' }];
   }
   if (spec.join) return checkJoining(scope);
   if (!joinedServer(observed.machines)) return [];
   const begins = beginsTakeover(spec, observed.machines);
-  const message = `A takeover must first read the cluster, and could not. ${fault}`;
+  const message = `The takeover cannot proceed, because Slipway could not read the cluster. ${fault}`;
   return [
     ...(fault ? [error(['join'], message)] : []),
     ...checkFixedSettings(scope),
@@ -154,13 +157,13 @@ export function checkTakeover(scope: ClusterScope, observed: Observation): Probl
   ];
 }
 
-/** `leaving`: the control plane is removed from etcd, and not only stopped for a while. */
+/** `leaving`: the control plane is removed from etcd, not just stopped temporarily. */
 export function checkForeignQuorum(
   scope: ClusterScope,
   { record }: Pick<MatchedMachine, 'record'>,
   outage: 'leaving' | 'restarting',
 ): Problem[] {
-  // Where the members could not be read, the run counts them before it acts.
+  // If the etcd members could not be read, the run counts them before it acts.
   if (!scope.cluster.spec.join || !scope.foreign) return [];
   if (record.role !== 'control-plane' || record.stage === 'created') return [];
   const own = [...matchedIn(scope).map(({ existing }) => existing), ...scope.toRemove].filter(
@@ -171,6 +174,6 @@ export function checkForeignQuorum(
   const members = own.length + untouched.length + Number(outage === 'restarting');
   const foreign = foreignMembers(scope.foreign.nodes);
   if (foreign.members === 0 || isQuorum(scope, working, members)) return [];
-  const message = `Without ${record.name}, etcd would have ${working + foreign.working} of ${members + foreign.members} members, and so no quorum. Add control planes, or repair those that are down.`;
+  const message = `Without ${record.name}, etcd would have only ${working + foreign.working} of ${members + foreign.members} members and lose quorum. Add control-plane nodes, or repair those that are down.`;
   return [error(['controlPlane'], message)];
 }

@@ -9,7 +9,7 @@ import { checkUpgradePath, kubeletVersions, runningVersions } from '../model/ver
 import type { Observation } from '../observe/observe';
 import { impossible } from '../problems';
 
-/** A node that is offline must still be able to follow when it is back. */
+/** An offline node must still have an upgrade path when it comes back. */
 function checkOfflineNodes(
   scope: ClusterScope,
   { nodes = [], unreachable = [] }: Observation,
@@ -26,7 +26,7 @@ function checkOfflineNodes(
       return [];
     return impossible(
       ['version'],
-      `${node.name} is on an offline host with ${release}, and could not be taken from there to ${version}. Bring that host back or give it up first.`,
+      `${node.name} runs ${release} on an offline host, and would be unable to go from that version to ${version}. First bring that host back online, or give it up.`,
     );
   });
 }
@@ -49,7 +49,7 @@ export function checkVersions(scope: ClusterScope, observed: Observation): Probl
     problems.push(...checkUpgradePath(path, kubelets, kubernetesVersion));
     if (running[0] && kubelets[0] !== kubernetesVersion && running[0] !== version) {
       const message =
-        'the system and Kubernetes cannot be upgraded at once. Put one version back, and apply twice.';
+        'the operating system and Kubernetes cannot be upgraded in the same run. Revert one of the two versions and apply, then change that version and apply again.';
       problems.push(impossible(path, message));
     }
   }
@@ -64,7 +64,7 @@ export function checkVersions(scope: ClusterScope, observed: Observation): Probl
   });
   if (unjoined) {
     const { name, cluster } = unjoined.existing.record;
-    const message = `${name} was made for ${cluster.version} and has not joined yet. Put that back and apply first, replace the machine, or destroy the cluster.`;
+    const message = `${name} was created for ${cluster.version} and has not joined yet. Revert to that version and apply first, replace the machine, or destroy the cluster.`;
     problems.push(impossible(['version'], message));
   }
   return problems;

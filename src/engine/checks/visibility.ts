@@ -1,4 +1,4 @@
-/** A machine that cannot be seen or read is never taken for one that is gone. */
+/** A machine that cannot be seen or read is never treated as deleted. */
 import type { Problem } from '../../spec/model';
 import type { ClusterState } from '../observe/clusterState';
 import type { UnverifiedGuest } from '../observe/discovery';
@@ -9,13 +9,13 @@ const { error } = problemsWith({ code: 'unverified-guest' });
 function remedyFor({ guest, cause }: UnverifiedGuest): string {
   switch (cause) {
     case 'host-offline':
-      return `Bring ${guest.host} back first. If it is lost for good, give it up with \`--lost-host ${guest.host}\`.`;
+      return `Bring ${guest.host} back online first. If it is permanently lost, give it up with \`--lost-host ${guest.host}\`.`;
     case 'unreadable':
       return 'Check that guest in Proxmox, then try again.';
     case 'newer-record':
       return 'Update Slipway.';
     case 'no-record':
-      return `Take it back with Adopt Machine or \`slipway adopt SPEC ${guest.name} ${guest.vmid}\`. If it is not a machine of this cluster, rename it and remove its \`slipway\` tags and record.`;
+      return `Adopt it again with Adopt Machine or \`slipway adopt SPEC ${guest.name} ${guest.vmid}\`. If it is not a machine of this cluster, rename it and remove its \`slipway\` tags and record.`;
   }
 }
 
@@ -32,7 +32,7 @@ function duplicates({ machines }: ClusterState): Problem[] {
     const vmids = `${first.ref.vmid} and ${machine.ref.vmid}`;
     return error(
       ['name'],
-      `Guests ${vmids} are both ${machine.record.name}. Delete one in Proxmox.`,
+      `Guests ${vmids} are both recorded as ${machine.record.name}. Delete one of them in Proxmox.`,
     );
   });
 }
@@ -44,12 +44,12 @@ export function checkVisibility(
   const { permissions } = state;
   if (permissions.isEmpty) {
     const message =
-      'This login has no privileges, so Proxmox shows it nothing. A token with privilege separation needs roles of its own: give it one under Datacenter > Permissions.';
+      'The Proxmox user or token has no privileges, so it cannot see anything. A token with privilege separation needs its own roles. Assign a role under Datacenter > Permissions.';
     return [error([], message)];
   }
   const paths = pool ? ['/vms', `/pool/${pool}`] : ['/vms'];
   if (!paths.some((path) => permissions.has('VM.Audit', path))) {
-    const message = `This login lacks VM.Audit on ${paths.join(' and on ')}, so it cannot see the cluster's machines. Grant that, or set \`proxmox.pool\` to a pool on which it has it.`;
+    const message = `The Proxmox user or token lacks VM.Audit on ${paths.join(' and on ')}, so it cannot see the cluster's machines. Grant VM.Audit, or set \`proxmox.pool\` to a pool where the user has that privilege.`;
     return [error([], message)];
   }
   return state.unverified.map((unverified) => error(['name'], describeUnverified(unverified)));
@@ -62,5 +62,5 @@ export function checkIdentities(state: ClusterState, pool: string | undefined): 
 export function skippedAsOffline({ unverified }: ClusterState): string[] {
   return unverified
     .filter(({ cause }) => cause === 'host-offline')
-    .map(({ guest }) => `Guest ${guest.vmid} is left as it is, since ${guest.host} is offline.`);
+    .map(({ guest }) => `Guest ${guest.vmid} is skipped, because ${guest.host} is offline.`);
 }
