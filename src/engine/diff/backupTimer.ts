@@ -1,4 +1,4 @@
-/** Which control planes' backup timers differ from the spec. */
+/** Finds the control planes whose backup timers differ from the spec. */
 import { settingsDigest, type TimerSettings } from '../../machines/backupTimer/settings';
 import { proxyVariables } from '../../machines/proxy';
 import { UNKNOWN } from '../../support/differences';
@@ -55,7 +55,7 @@ export function diffTimers(
   });
 }
 
-/** One row for all of them. */
+/** One plan row for all the timers. */
 export function describeTimers(changes: [TimerChange, ...TimerChange[]]): Change {
   const [{ settings }] = changes;
   const target = 'backup/schedule';

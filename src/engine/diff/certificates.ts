@@ -1,4 +1,4 @@
-/** Which nodes need new certificates, and how to say so. */
+/** Finds the nodes that need new certificates, and describes the renewals. */
 import {
   describeDate,
   firstToExpire,
@@ -28,7 +28,7 @@ export function hasExpiredOnes(found: MachineCertificates): boolean {
   return dueIn(found).some(hasExpired);
 }
 
-/** With `all`, also where none is due, except on nodes that rotate every one of theirs. */
+/** `all` adds nodes with nothing due, unless they rotate all their certificates themselves. */
 export function renewalsAmong(
   machines: MatchedMachine[],
   { read }: ClusterCertificates,
@@ -51,7 +51,7 @@ export function describeRenewal({ desired, found }: Renewal): Change {
   const work = found.isUnfinished
     ? 'finish renewing its certificates'
     : `renew its certificates${expiry}`;
-  const summary = `${guestLabel(record)} on ${ref.host}: ${work}. That restarts Kubernetes there, but not its pods`;
+  const summary = `${guestLabel(record)} on ${ref.host}: ${work}. This restarts Kubernetes on the node, but not its pods`;
   return { action: 'update', target: record.name, summary, effect: 'restart' };
 }
 
@@ -59,15 +59,15 @@ function namesIn(rows: { machine: string }[]): string {
   return listInWords(rows.map(({ machine }) => machine));
 }
 
-/** A sentence on these machines' certificates that are due, or none. */
+/** A sentence about the certificates that are due on these machines, if any. */
 export function describeDue(read: MachineCertificates[]): string | undefined {
   const first = firstToExpire(read.flatMap(dueIn));
   if (!first) return undefined;
   const date = describeDate(first.expires);
   if (hasExpired(first))
-    return `Certificates of ${namesIn(read.filter(hasExpiredOnes))} have expired, the first ${date}.`;
+    return `Certificates of ${namesIn(read.filter(hasExpiredOnes))} have expired. The first expired ${date}.`;
   const due = read.filter((found) => dueIn(found).length > 0);
-  return `Certificates of ${namesIn(due)} expire soon, the first ${date}.`;
+  return `Certificates of ${namesIn(due)} expire soon. The first expires ${date}.`;
 }
 
 export function describeUnread(subject: string, unread: Unread[]): string[] {
@@ -76,7 +76,7 @@ export function describeUnread(subject: string, unread: Unread[]): string[] {
   return [`The ${subject} of ${namesIn(unread)} could not be checked. ${first.reason}`];
 }
 
-/** What no renewal mends: authorities that run out, and machines that could not be read. */
+/** Problems that renewal cannot fix: expiring certificate authorities and unreadable machines. */
 export function certificateWarnings({ read, unread }: ClusterCertificates): string[] {
   const fixed = read.flatMap(({ certificates }) => certificates);
   const first = firstToExpire(fixed.filter((one) => one.renewedBy === 'nobody' && isDue(one)));
@@ -84,7 +84,7 @@ export function certificateWarnings({ read, unread }: ClusterCertificates): stri
   if (!first) return warnings;
   const expiry = `${hasExpired(first) ? 'expired' : 'expires'} ${describeDate(first.expires)}`;
   return [
-    `The certificate authority "${first.name}" ${expiry}, and Slipway cannot renew it. Rotate it as its makers describe, or move to a new cluster.`,
+    `The certificate authority "${first.name}" ${expiry}, and Slipway cannot renew it. Rotate it as the upstream documentation describes, or move to a new cluster.`,
     ...warnings,
   ];
 }

@@ -1,4 +1,4 @@
-/** Which VMs and storages the CSI plugin's user has yet to get its role on. */
+/** Finds the VMs and storages on which the CSI plugin's user still needs its role. */
 import type { Addon } from '../../addons/addon';
 import {
   accountCommands,
@@ -46,7 +46,7 @@ function isPending(addon: Addon, { machines }: Observation): boolean {
 
 function planAccount(spec: ClusterSpec, wanted: Grants, observed: Observation): Outcome {
   if (!mayManageAccounts(observed.permissions)) {
-    const message = `This login may not make the CSI plugin's own token. Make it on a Proxmox host, and give it as \`addons.proxmoxCsi.token\`: ${accountCommands(spec.name).join(' && ')}`;
+    const message = `The Proxmox user or token lacks permission to create the CSI plugin's token. Run these commands on a Proxmox host, and set \`addons.proxmoxCsi.token\` to the new token: ${accountCommands(spec.name).join(' && ')}`;
     return { problems: [error(PATH, message)] };
   }
   const { csi } = observed.addons;
@@ -55,7 +55,7 @@ function planAccount(spec: ClusterSpec, wanted: Grants, observed: Observation): 
   return { access: { ...wanted, createsAccount: true }, problems: [] };
 }
 
-/** A login that may not list users sees the role alone. */
+/** A Proxmox user without permission to list users sees only the role. */
 function hasAccount({ addons: { csi }, permissions }: Observation): boolean {
   if (csi?.account.role !== 'ours') return false;
   const seesUsers = ['Sys.Audit', 'User.Modify'].some((privilege) =>
@@ -67,12 +67,12 @@ function hasAccount({ addons: { csi }, permissions }: Observation): boolean {
 function missingGrants(spec: ClusterSpec, wanted: Grants, observed: Observation): Grants {
   const { csi, installed } = observed.addons;
   const granted = csi?.granted;
-  // The paths of a token that the user made may be narrow on purpose, so it gets only what is new.
+  // A user-supplied token may be restricted on purpose, so it is granted only the new paths.
   const checksAll =
     !installed.includes(CSI_ADDON) ||
     (granted !== undefined && (!spec.addons.proxmoxCsi?.token || granted.isEmpty));
   const nodes = wanted.nodes.filter((node) => {
-    // A machine that is replaced has an entry now, which goes with it.
+    // The ACL entry of a machine that is being replaced is deleted with the machine.
     const path = node.existing ? vmPath(node.record.vmid) : '/vms';
     return (checksAll || stageOf(node) !== 'ready') && !granted?.has('VM.Config.Disk', path);
   });
@@ -99,6 +99,6 @@ export function planAccess(spec: ClusterSpec, wanted: Grants, observed: Observat
   if (paths.every((path) => mayGrant(permissions, path, spec.proxmox.pool)))
     return { access: { nodes, storages, createsAccount: false }, problems: [] };
   const commands = paths.map((path) => grantCommand(spec.name, path)).join(' && ');
-  const message = `This login may not give the CSI plugin its role on the cluster's VMs and storages. Once the machines exist, run this on a Proxmox host: ${commands}`;
+  const message = `The Proxmox user or token lacks permission to grant the CSI plugin its role on the cluster's VMs and storages. Once the machines exist, run this on a Proxmox host: ${commands}`;
   return { problems: [warning(PATH, message)] };
 }

@@ -1,4 +1,4 @@
-/** Data that Slipway did not put on a machine is deleted only with a consent of its own. */
+/** Deleting data that Slipway did not put on a machine needs separate consent. */
 import type { LocalVolume } from '../../kubernetes/localVolumes';
 import type { Drive } from '../../machines/drives';
 import { hardwareOfGuest, type DiskOwners, type GuestHardware } from '../../machines/hardware';
@@ -27,7 +27,7 @@ export function hardwareOfMachine(
 }
 
 export function describeDisk({ slot, volid, sizeGiB }: Drive): string {
-  // Proxmox keeps no size for a disk that was detached.
+  // Proxmox does not record the size of a detached disk.
   return `${volid} (${slot}${sizeGiB > 0 ? `, ${formatBytes(sizeGiB * GIB)}` : ''})`;
 }
 

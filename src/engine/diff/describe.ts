@@ -1,4 +1,4 @@
-/** A machine's changes as the rows of a plan. */
+/** Describes a machine's changes as the rows of a plan. */
 import { uniqueBy } from '../../support/collections';
 import { listInWords } from '../../support/format';
 import {
@@ -37,7 +37,7 @@ function row(
   return { action: 'update', target: machine.name, summary, effect, ...detailsOf(changes) };
 }
 
-/** One row for what is left of setting the machine up and starting it. */
+/** One row for the machine's remaining setup and its start. */
 export function describeSetup(desired: MatchedMachine): Change[] {
   const changes = changesTo(desired, ...SETUP);
   const words = summariesOf(changes);
@@ -52,20 +52,20 @@ function configWords(desired: MatchedMachine, impact: 'live' | 'reboot'): string
 
 function reasonFor(desired: MatchedMachine): string {
   const disruptions = disruptionsOf(desired);
-  if (disruptions.includes('reboot')) return 'That counts only after a reboot';
-  if (disruptions.includes('upgrade')) return 'The node is drained for that';
+  if (disruptions.includes('reboot')) return 'This takes effect only after a reboot';
+  if (disruptions.includes('upgrade')) return 'The node is drained first';
   if (disruptions.join() === 'options')
-    return 'It is drained and rebooted only if Proxmox cannot hot-plug that';
+    return 'The node is drained and rebooted only if Proxmox cannot hot-plug the change';
   const mayReboot = ({ impact, disruptions }: MutableChange): boolean =>
     impact === 'reboot' && disruptions !== undefined;
   if (mutableChanges(desired).some(mayReboot))
-    return 'Kubernetes may restart there. The node is drained and rebooted only if its system needs that';
+    return 'Kubernetes may restart on the node. The node is drained and rebooted only if its operating system needs a reboot';
   if (!disruptions.includes('settings'))
-    return 'That restarts its container runtime, but not its pods';
-  return 'That restarts Kubernetes there, but not its pods';
+    return 'This restarts the container runtime on the node, but not its pods';
+  return 'This restarts Kubernetes on the node, but not its pods';
 }
 
-/** One row for what is live, and one for what restarts the machine. */
+/** One row for the live changes, and one for the changes that need a restart. */
 export function describeUpdates(desired: MatchedMachine): Change[] {
   const isLive = ({ impact }: MutableChange): boolean => impact === 'live';
   const disruptions = disruptionsOf(desired);
@@ -101,22 +101,22 @@ export function describeUpdates(desired: MatchedMachine): Change[] {
       row(desired, 'restart', summary, []),
     ),
     ...(restarts ? [row(desired, 'restart', restart, disruptive)] : []),
-    // Of a record's corrections only this one is listed, since it decides which spec may destroy the cluster.
+    // Only this record correction is listed, because it decides which spec may destroy the cluster.
     ...changesTo(desired, 'connection').map(({ summary, details }): Change => {
       return { action: 'update', target: desired.machine.name, summary, effect: 'live', details };
     }),
   ];
 }
 
-/** One row for the whole cluster, though each machine's record has it. */
+/** One row for the whole cluster, although `protect` is stored in every machine's record. */
 export function describeProtection(scope: ClusterScope): Change[] {
   const { name, protect } = scope.cluster.spec;
   const existing = matchedIn(scope);
   const isNew = protect && existing.length === 0;
   if (!isNew && !existing.some((desired) => hasChange(desired, 'protect'))) return [];
   const summary = protect
-    ? 'Protect it, so that `destroy` is refused'
-    : 'Lift its protection, so that it can be destroyed';
+    ? 'Protect the cluster, so that `destroy` is refused'
+    : 'Unprotect the cluster, so that it can be destroyed';
   const details = [{ key: 'protect', from: !protect, to: protect }];
   return [{ action: 'update', target: `cluster/${name}`, summary, effect: 'live', details }];
 }

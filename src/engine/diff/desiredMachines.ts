@@ -1,4 +1,4 @@
-/** Compares each machine of the spec with its guest, or finds it a place. */
+/** Compares each machine in the spec with its guest, or places it if it has no guest. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { hardwareOf } from '../../machines/hardware';
 import type { MachineRecord } from '../../machines/record';
@@ -22,7 +22,7 @@ import type { Observation } from '../observe/observe';
 import { diffMachine } from './machine';
 import { placeMachines } from './placement/placement';
 
-/** Proxmox as it will be when the machines that are replaced have been deleted. */
+/** The observation as it will be after the replaced machines are deleted. */
 export function withoutReplaced(observed: Observation): Observation {
   const vmids = observed.machines.filter((one) => one.isReplaced).map(({ ref }) => ref.vmid);
   const { hosts, guests } = observed.resources;
@@ -83,7 +83,7 @@ export function placeAndDescribe(
   }
   const controlPlanes = inRole({ desiredMachines }, 'control-plane');
   const peers = controlPlanes.map(({ machine }) => machine.name).sort();
-  // The first release recorded none with `join`, and they alone must cause no run.
+  // The first release recorded no peers with `join`. Adding them must not cause a run by itself.
   const mayWait =
     spec.join && controlPlanes.every((one) => one.existing && !one.existing.record.peers);
   for (const { record } of mayWait ? [] : controlPlanes) record.peers = peers;
@@ -94,7 +94,7 @@ export function placeAndDescribe(
   if (services.length > 0) for (const { record } of controlPlanes) record.services = services;
   if (observed.lostHosts)
     for (const { record } of desiredMachines) record.lostHosts = observed.lostHosts;
-  // Last, since the records are complete only now.
+  // The diff comes last, because the desired records are complete only now.
   const isReplacing =
     replacementsIn(observed.machines).length > 0 ||
     machinesToDelete(spec, observed.machines, observed).some(({ isReplaced }) => isReplaced);
@@ -103,7 +103,7 @@ export function placeAndDescribe(
   return { desiredMachines, problems: placed?.problems ?? [] };
 }
 
-/** A control plane that is a member, or else the one that began to start the cluster. */
+/** Prefers a joined control plane, and then the one that began to initialize the cluster. */
 export function chooseJoinTarget(controlPlanes: DesiredMachine[]): DesiredMachine | undefined {
   const joinTarget = best(controlPlanes, (desired) => [
     stageOf(desired) !== 'created',

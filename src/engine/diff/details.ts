@@ -1,4 +1,4 @@
-/** The keys of a machine's changes, from and to. What was not read from the machine is unknown. */
+/** The old and new value of each changed key. Old values that were not read are unknown. */
 import { writtenMetadata } from '../../kubernetes/labelsAndTaints';
 import { CHANGED_SECRET, maskedDifferences } from '../../machines/maskedDifferences';
 import { MASKED } from '../../machines/system';
@@ -16,7 +16,7 @@ const KEYS: Partial<Record<MutableSetting, string>> = {
   nic: 'net0',
 };
 
-/** As a spec writes a size. */
+/** Formats a size in the spec's notation. */
 function sizeOf(mebibytes: number): string {
   return mebibytes % 1024 === 0 ? `${mebibytes / 1024}GiB` : `${mebibytes}MiB`;
 }
@@ -63,7 +63,7 @@ function ofUnreadSettings(
   );
 }
 
-/** For a setting whose old value only the machine has. */
+/** Details for a setting whose old value is stored only on the machine. */
 function ofUnread(
   scope: ClusterScope,
   desired: MatchedMachine,
@@ -94,7 +94,7 @@ function bringsSecret({ setting }: MutableChange, key: string, distribution: str
   return key.startsWith(`${distribution}.`) && setting === 'distributionSettings';
 }
 
-/** A secret from a new source takes the place of a value that a plan does not compare with it. */
+/** A secret from a new source replaces an old value, and the plan does not compare the two. */
 function ofNewSecrets(
   scope: ClusterScope,
   { machine, existing }: MatchedMachine,
@@ -109,9 +109,9 @@ function ofNewSecrets(
 function ofChange(scope: ClusterScope, desired: MatchedMachine, change: MutableChange): Detail[] {
   const { setting, option, from, to, disk, disruptions = [] } = change;
   const { current, changedSecrets = [] } = desired.existing;
-  // A restore shows the planner each node as reset and off, which is not how it is now.
+  // In a restore the planner sees each node as reset and stopped, which is not its real state.
   if (desired.existing.rejoins && (setting === 'stage' || setting === 'power')) return [];
-  // A node's config is written whole, whichever setting asks for it.
+  // A node's entire config is rewritten, whichever setting caused the change.
   const ofConfig =
     (disruptions.includes('settings') && current?.details.distributionSettings) || [];
   if (disk)

@@ -1,4 +1,4 @@
-/** The changes to what a machine got at its first boot. Some reach it in place, and others do not. */
+/** Diffs a machine's first-boot settings. Only some of them can be changed in place. */
 import type { Lifecycle } from '../../distributions/lifecycle';
 import { FIRST_BOOT_SETTINGS } from '../../machines/digests';
 import { UNKNOWN } from '../../machines/givenSettings';
@@ -34,11 +34,12 @@ function summaryOf(name: SystemSetting, { spec, desired: { machine } }: Comparis
   const { dns, domain } = networkOf(spec, machine.entry.settings);
   const { packages } = machine.entry.settings;
   if (name === 'dns') return `use ${dns.length > 0 ? listInWords(dns) : 'DHCP'} for DNS`;
-  if (name === 'domain') return domain ? `search ${domain} in DNS` : 'drop its DNS search domain';
+  if (name === 'domain')
+    return domain ? `set its DNS search domain to ${domain}` : 'remove its DNS search domain';
   if (name === 'password')
     return (spec.ssh.password ?? passwordIn(machine)) ? 'set its password' : 'remove its password';
   if (name !== 'packages') return `apply ${FIRST_BOOT_SETTINGS[name]}`;
-  if (packages.length === 0) return 'record that it has no `packages`; none is uninstalled';
+  if (packages.length === 0) return 'record that it has no `packages`; no package is uninstalled';
   return `install ${listInWords(packages)}, if missing`;
 }
 
@@ -55,7 +56,7 @@ function inPlace({ name, route }: EditedSetting, comparison: Comparison): Found[
   return route === 'config' && isManagedNode(desired) ? [reconfiguring(change, lifecycle)] : [];
 }
 
-/** A change to a node's config. Its impact is the most that it may cost: the run asks the node. */
+/** A change to a node's config. The impact is the worst case: the run checks with the node. */
 export function reconfiguring(change: Found, { reconfiguration }: Lifecycle): Found {
   if (!reconfiguration?.needsReboot)
     return { ...change, impact: 'service-restart', disruptions: ['settings'] };
@@ -86,7 +87,7 @@ function diffDisks(comparison: Comparison): { added: Found[]; refused: Immutable
     const summary = `\`extraDisks\` changed for the pool ${record.pool}. ${reason} Replace the machines that need the change.`;
     return { added: [], refused: [forNewMachines(comparison, 'extraDisks', summary)] };
   };
-  // A clone has its template's disks until it is made ours.
+  // A clone still has its template's disks until Slipway configures it.
   if (record.clone) return { added: [], refused: [] };
   const disks = compareDisks(given, config, desired.machine.entry.settings);
   if (disks.obstacle !== undefined) return refuse(disks.obstacle);
@@ -95,7 +96,7 @@ function diffDisks(comparison: Comparison): { added: Found[]; refused: Immutable
   const hiding = disks.added.find(({ mount }) => mount && usedFolders.includes(mount));
   if (hiding)
     return refuse(
-      `${hiding.mount} on ${record.name} has files, which a new disk there would hide.`,
+      `${hiding.mount} on ${record.name} contains files, which a new disk mounted there would hide.`,
     );
   return { added: disks.added.map(addition), refused: [] };
 }
@@ -109,7 +110,7 @@ function whyNotInPlace(left: EditedSetting[], { desired, lifecycle }: Comparison
     ({ name }) => name === 'registries' || RUNTIME_SETTINGS.includes(name),
   );
   return restarts && cluster.joins
-    ? `Slipway restarts no node of the cluster at ${cluster.joins}. `
+    ? `Slipway does not restart nodes of the cluster at ${cluster.joins}. `
     : '';
 }
 
@@ -122,11 +123,11 @@ function leftForNewMachines(edited: EditedSetting[], comparison: Comparison): Im
   const [changed, unknown] = [namesOf(false), namesOf(true)];
   if (settingsGivenTo(spec, desired, lifecycle).extraDisks === UNKNOWN)
     unknown.push(FIRST_BOOT_SETTINGS.extraDisks);
-  const remedy = `${whyNotInPlace(left, comparison)}A machine gets that at its first boot, so replace the machines that need it.`;
+  const remedy = `${whyNotInPlace(left, comparison)}Such a change takes effect only at first boot, so replace the machines that need it.`;
   const summaries = [
     changed.length > 0 && `${listInWords(changed)} changed for the pool ${pool}. ${remedy}`,
     unknown.length > 0 &&
-      `the spec of the pool ${pool} was edited, and the records of its machines are too old to tell whether ${listInWords(unknown, 'or')} changed. ${remedy}`,
+      `the spec of the pool ${pool} was edited, and the records of its machines are too old to show whether ${listInWords(unknown, 'or')} changed. ${remedy}`,
   ];
   return summaries.flatMap((summary) =>
     summary ? forNewMachines(comparison, 'firstBoot', summary) : [],

@@ -1,4 +1,4 @@
-/** What becomes of a deleted machine's place in the user's backup jobs, replication jobs and HA. */
+/** Decides what happens to a deleted machine's backup jobs, replication jobs and HA resource. */
 import {
   haResourceId,
   mayChangeHa,
@@ -11,12 +11,12 @@ import type { ObservedMachine } from '../model/machines';
 import type { ClusterState } from '../observe/clusterState';
 
 export interface GuestJobs {
-  /** Whether Proxmox is to take the VMID out of everything that names it. */
+  /** Whether Proxmox should remove the VMID from everything that refers to it. */
   purge: boolean;
-  /** Taken off before the deletion, and given to the successor. */
+  /** Removed before the deletion, and added to the replacement. */
   ha?: JobSettings;
   replication: JobSettings[];
-  /** In words. */
+  /** Descriptions for messages. */
   kept: string[];
   lost: string[];
 }

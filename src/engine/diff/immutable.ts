@@ -1,4 +1,4 @@
-/** Where a spec asks for a change that existing machines cannot take. */
+/** Finds changes in the spec that cannot be applied to existing machines. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { Lifecycle } from '../../distributions/lifecycle';
 import type { MachineRecord } from '../../machines/record';
@@ -16,9 +16,9 @@ import { joinedNodes } from '../model/versions';
 
 type Comparison = [path: SpecPath, has: SettingValue, wanted: SettingValue, reason: string];
 
-const REBUILD = 'Put it back, or destroy the cluster and apply again.';
-const REPLACE = 'Put it back, or replace the machine.';
-const ADD_ANOTHER = 'Put it back, or add another machine and remove this one.';
+const REBUILD = 'Revert the change, or destroy the cluster and apply again.';
+const REPLACE = 'Revert the change, or replace the machine.';
+const ADD_ANOTHER = 'Revert the change, or add another machine and remove this one.';
 
 function immutable(
   impact: ImmutableChange['impact'],
@@ -40,7 +40,7 @@ function differences(
       const key = path.findLast((part) => typeof part === 'string');
       const isAbsent = from === undefined || (from === false && key !== 'kubeProxy');
       const made = isAbsent ? `without \`${key}\`` : `with \`${key}: ${from}\``;
-      return { ...immutable(impact, path, `${subject} was made ${made}. ${reason}`), from, to };
+      return { ...immutable(impact, path, `${subject} was created ${made}. ${reason}`), from, to };
     });
 }
 
@@ -50,7 +50,7 @@ function refuse(subject: string, remedy: string, comparisons: Comparison[]): Imm
   });
 }
 
-/** A cluster that has no API address may gain one, and correct it until that is in use everywhere. */
+/** A cluster can gain an API address, and can correct it until every node uses it. */
 function apiComparisons(
   cluster: PlannedCluster,
   { lifecycle }: Distribution,
@@ -60,7 +60,7 @@ function apiComparisons(
   const { api } = cluster.spec;
   const refusal = lifecycle?.unsupportedChanges?.apiAddress;
   if (!isEverywhere && !refusal) return [];
-  const reason = refusal ?? 'Its nodes and every kubeconfig depend on that.';
+  const reason = refusal ?? 'Its nodes and every kubeconfig depend on that setting.';
   const hasHaproxy = wantedCluster(cluster).balancer === 'haproxy';
   return [
     [['api', 'address'], has.apiAddress, api.address, reason],
@@ -91,14 +91,14 @@ export function diffCluster(
 ): ImmutableChange[] {
   const records = joinedNodes(machines).map(({ record }) => record.cluster);
   const [has] = records;
-  // A cluster that was made elsewhere is compared with what it says of itself.
+  // A cluster created outside Slipway is compared with its live settings instead.
   if (!has || records.every(({ joins }) => joins && joins === cluster.spec.join?.server)) return [];
   if (!cluster.spec.join && records.some(({ joins }) => joins)) return [];
   const { spec } = cluster;
   const { network } = spec;
   const wanted = wantedCluster(cluster);
   const addressed = 'Every pod and service has an address from those ranges.';
-  const networked = 'Changing that would cut off every pod.';
+  const networked = 'Changing that setting would cut off every pod.';
   const stored = 'Its data cannot be moved.';
   return refuse(`the cluster ${has.name}`, REBUILD, [
     [['network', 'podCidr'], has.podCidr, network.podCidr, addressed],
@@ -107,7 +107,7 @@ export function diffCluster(
     [['network', 'cni'], has.cni, network.cni, networked],
     [['network', 'kubeProxy'], has.kubeProxy, network.kubeProxy, networked],
     [['datastore'], has.datastore, wanted.datastore, stored],
-    [['join', 'server'], has.joins, wanted.joins, 'A node belongs to one cluster.'],
+    [['join', 'server'], has.joins, wanted.joins, 'A node can belong to only one cluster.'],
     ...apiComparisons(
       cluster,
       distribution,
@@ -127,11 +127,11 @@ function diffFixedSettings(desired: ComparedMachine, lifecycle: Lifecycle): Immu
   const fixed = Object.keys({ ...was, ...is }).filter((key) => was[key] !== is[key]);
   if (fixed.length > 0) {
     const keys = listInWords(fixed.map((key) => `\`${key}\``));
-    const message = `with another value for ${keys}, nodes would lose their data or each other. ${REBUILD}`;
+    const message = `changing ${keys} would make nodes lose their data or their connection to each other. ${REBUILD}`;
     return [immutable('forbidden', [distribution], message)];
   }
   if (lifecycle.reconfiguration || !needsSettings(desired)) return [];
-  const message = `the \`${distribution}\` settings and the API's name are used only to install. ${REBUILD}`;
+  const message = `the \`${distribution}\` settings and the API hostname are used only during installation. ${REBUILD}`;
   return [immutable('forbidden', [distribution], message)];
 }
 
@@ -147,7 +147,7 @@ function diffForeignNode({
     has.digests.distribution !== wanted.digests.distribution;
   if (!wanted.cluster.joins || !runsKubernetes(has.role) || has.stage === 'created' || !differs)
     return [];
-  const message = `the version, settings, labels or taints changed for the pool ${has.pool}, and the cluster at ${wanted.cluster.joins} is not Slipway's to change.`;
+  const message = `the version, settings, labels or taints changed for the pool ${has.pool}, but Slipway does not manage the cluster at ${wanted.cluster.joins}.`;
   const pool = machine.entry.path.slice(0, -1);
   return [{ ...immutable('new-machines-only', pool, message), setting: 'node' }];
 }
@@ -157,7 +157,7 @@ function diffFixedDisk(desired: ComparedMachine, lifecycle: Lifecycle): Immutabl
   const { name, settings } = desired.existing.record;
   const [from, to] = [settings.diskGiB, desired.record.settings.diskGiB];
   if (to <= from || mayGrowDisk(desired, lifecycle)) return [];
-  const summary = `the system of ${name} sizes its disk only at first boot.`;
+  const summary = `the operating system of ${name} resizes its disk only at first boot.`;
   return [
     {
       ...immutable('new-machines-only', origins.diskGiB ?? path, summary),
@@ -172,12 +172,12 @@ function staticAddress({ dhcp, address, prefix }: MachineRecord): string | undef
   return dhcp ? undefined : `${address}/${prefix}`;
 }
 
-/** Left out, it is not compared, since a template may have either. */
+/** Compared only if the spec sets `firmware`, because a template may use BIOS or UEFI. */
 function firmwareComparison({ machine, existing }: ComparedMachine): Comparison[] {
   const { settings, origins } = machine.entry;
   if (!origins.firmware || existing.ref.type !== 'qemu' || existing.record.clone) return [];
   const has = existing.config.bios === 'ovmf' ? 'uefi' : 'bios';
-  return [[origins.firmware, has, settings.firmware, 'Its system may not boot from the other.']];
+  return [[origins.firmware, has, settings.firmware, 'It might not boot with other firmware.']];
 }
 
 export function nicComparisons({ machine, existing }: ComparedMachine): Comparison[] {
@@ -185,7 +185,7 @@ export function nicComparisons({ machine, existing }: ComparedMachine): Comparis
   return (existing.record.nics ?? []).flatMap((has): Comparison[] => {
     const wanted = machine.nics?.find(({ network }) => network === has.network);
     const at = networkPath(has.network);
-    const reason = 'Slipway only adds NICs.';
+    const reason = 'Slipway can add NICs, but cannot change or remove them.';
     if (!wanted) return [[origins.nics ?? [...path, 'nics'], has.network, undefined, reason]];
     return [
       ...(['bridge', 'vlan', 'mtu'] as const).map((key): Comparison => [
@@ -205,8 +205,9 @@ export function nicComparisons({ machine, existing }: ComparedMachine): Comparis
 }
 
 /**
- * For a node of Slipway's own cluster, `diffCluster` says why. One that joined another's may wait
- * for the takeover, so that a control plane with both families can be added first.
+ * `diffCluster` reports this for the nodes of a cluster that Slipway created. For a node that
+ * joined an external cluster, the check waits for the takeover, so that a dual-stack control plane
+ * can be added first.
  */
 function ipv6Comparison({ existing: { record: has }, record }: ComparedMachine): Comparison[] {
   const isTakenOver = has.cluster.joins && !record.cluster.joins;
@@ -214,7 +215,7 @@ function ipv6Comparison({ existing: { record: has }, record }: ComparedMachine):
   return [[['network', 'ipv6'], has.ipv6, record.ipv6, 'It gets its addresses at its first boot.']];
 }
 
-/** While one machine is replaced, the others may wait their turn. */
+/** While one machine is being replaced, the others may still differ from the spec. */
 export function diffImmutable(
   desired: ComparedMachine,
   lifecycle: Lifecycle,
@@ -224,7 +225,7 @@ export function diffImmutable(
   const has = desired.existing.record;
   const { origins, path, settings, vmid } = machine.entry;
   const [was, is] = [has.settings, wanted.settings];
-  const known = 'The cluster knows it by that.';
+  const known = 'The cluster identifies the machine by that setting.';
   const apart = 'Moving machines one by one would cut them off from each other.';
   const shrunk = Math.min(was.diskGiB, is.diskGiB);
   const byReplacing: Comparison[] = [
@@ -249,9 +250,19 @@ export function diffImmutable(
       [[...path, 'name'], has.name, wanted.name, known],
       [[...path, 'vmid'], has.vmid, vmid ?? has.vmid, 'Proxmox cannot renumber a guest.'],
       [[...path, 'address'], staticAddress(has), staticAddress(wanted), known],
-      [[...path, 'mac'], has.mac, wanted.mac, 'Its network is set up for that.'],
-      [origins.type ?? [...path, 'type'], was.type, is.type, 'That is another kind of machine.'],
-      [origins.arch ?? [...path, 'arch'], was.arch, is.arch, 'That is another kind of machine.'],
+      [[...path, 'mac'], has.mac, wanted.mac, 'Its network is configured for that MAC address.'],
+      [
+        origins.type ?? [...path, 'type'],
+        was.type,
+        is.type,
+        'That change needs a different kind of machine.',
+      ],
+      [
+        origins.arch ?? [...path, 'arch'],
+        was.arch,
+        is.arch,
+        'That change needs a different kind of machine.',
+      ],
     ]),
     ...refuse(has.name, REBUILD, [
       [['network', 'dhcp'], has.dhcp !== undefined, wanted.dhcp !== undefined, known],

@@ -1,4 +1,4 @@
-/** Leaves out of a run the machines that the user did not select, or that cannot be reached. */
+/** Excludes from a run the machines that the user did not select, or that are unreachable. */
 
 import type { MachineMatch } from '../model/assignment';
 import type { MachineChange } from '../model/changes';
@@ -14,7 +14,7 @@ import { isHeld } from '../model/hostMaintenance';
 import { isSelected } from '../model/selection';
 import type { ClusterState } from '../observe/clusterState';
 
-/** An unselected machine that works stays in the run, since the steps may use it. */
+/** A working machine stays in the run even if unselected, because steps may use it. */
 export function limitMatches(matches: MachineMatch[], only: string[] | undefined): MachineMatch[] {
   return matches.filter(({ machine, existing }) => {
     if (existing && isHeld(existing)) return false;
@@ -46,9 +46,9 @@ export function deferChanges(
   );
   for (const desired of matchedIn(scope)) {
     const isDue = ({ setting }: MachineChange): boolean => {
-      // The digest of the backends was made without the machines that are left out.
+      // The backends digest was computed without the excluded machines.
       if (setting === 'backends') return changesMembers;
-      // It belongs to the whole cluster.
+      // Protection applies to the whole cluster.
       if (setting === 'protect') return !only?.length;
       return isSelected(only, desired.machine) || (changesMembers && setting === 'record');
     };

@@ -1,4 +1,4 @@
-/** The one diff of a machine that exists: what the spec, or an edit in Proxmox, leaves to change. */
+/** Diffs an existing machine: the changes needed after an edit to the spec or in Proxmox. */
 import type { Lifecycle } from '../../distributions/lifecycle';
 import { attachedBootIso } from '../../machines/bootIso';
 import type { GuestConfig } from '../../machines/owned';
@@ -55,13 +55,13 @@ function diffState({ existing, record: { digests: wanted } }: ComparedMachine): 
       privileges: ['VM.PowerMgmt'],
     });
   if (stage === 'ready' && has.service !== wanted.service)
-    changes.push(live('backends', 'set it up for the machines that the spec has now'));
+    changes.push(live('backends', 'reconfigure it for the machines now in the spec'));
   if (record.ssh && has.authorizedKeys !== wanted.authorizedKeys)
     changes.push(live('sshKeys', 'update its authorised SSH keys'));
   return changes;
 }
 
-/** Whether Proxmox can hot-plug an option shows only once that is written. */
+/** Proxmox reveals whether it can hot-plug an option only after the option is written. */
 function inItsTurn(change: Found): Found {
   if (!change.option) return disruptive(change, ['reboot']);
   const rebooting = disruptive(change, ['options', 'reboot']);
@@ -69,15 +69,15 @@ function inItsTurn(change: Found): Found {
   return mayHotplug ? { ...rebooting, disruptions: ['options'] } : rebooting;
 }
 
-/** A machine that serves nobody is simply shut down for a setting that needs a reboot. */
+/** A machine that is not in use is simply shut down to change a setting that needs a reboot. */
 function diffConfig(desired: ComparedMachine): Found[] {
   const { record, config, runningConfig = config } = desired.existing;
-  // A clone has its template's settings until it is made ours.
+  // A clone still has its template's settings until Slipway configures it.
   if (record.clone) return [];
   const writesTo = (has: GuestConfig): Found[] =>
     diffSettings({ record, config: has }, desired.record).filter(({ params }) => params);
   const waits = ({ impact }: Found): boolean => impact === 'reboot' && isInUse(desired);
-  // A pending change is in `config` already, and a pending change that is taken back needs no reboot.
+  // `config` already includes pending changes. Reverting a pending change needs no reboot.
   const notInForce = writesTo(runningConfig).filter(waits);
   const atOnce = writesTo(config).filter((change) => !waits(change) || notInForce.length === 0);
   return [
@@ -103,7 +103,7 @@ function diffVersion(desired: ComparedMachine, { upgrades, settings }: Lifecycle
   const [from, to] = [cluster.version, desired.record.cluster.version];
   const summary = from === to ? `reinstall ${from}` : `upgrade from ${from} to ${to}`;
   const change = disruptive(live('version', summary, from, to), ['upgrade']);
-  // A release that is a system image is started by a reboot, which its installer does itself.
+  // A release that is an OS image takes effect at a reboot, which its installer performs.
   return [settings?.image ? { ...change, impact: 'reboot' } : change];
 }
 
@@ -117,7 +117,7 @@ function diffDistributionSettings(desired: ComparedMachine, lifecycle: Lifecycle
   return [reconfiguring(live('distributionSettings', summary), lifecycle)];
 }
 
-/** Only labels are compared with the Node: some taints are there to be taken off by a controller. */
+/** Compares only labels with the Node, because controllers are meant to remove some taints. */
 function needsLabelsOrTaints({
   existing: { record, node },
   record: wanted,
@@ -148,12 +148,12 @@ function diffNode(desired: ComparedMachine, lifecycle: Lifecycle): Found[] {
   return changes;
 }
 
-/** What an earlier run began is done again, even if the spec was put back meanwhile. */
+/** Repeats what an earlier run left unfinished, even if the spec was reverted meanwhile. */
 function diffUnfinished({ existing }: ComparedMachine): Found[] {
   const { unfinished = [] } = existing.record;
   if (unfinished.length === 0) return [];
   if (unfinished.every((disruption) => disruption === 'cordon'))
-    return [{ ...live('unfinished', 'let pods run on it again'), disruptions: ['cordon'] }];
+    return [{ ...live('unfinished', 'uncordon it'), disruptions: ['cordon'] }];
   return [disruptive(live('unfinished', 'finish an earlier change'), unfinished)];
 }
 
@@ -162,7 +162,7 @@ function diffProtection({ existing, record: wanted }: ComparedMachine): Found[] 
   return from === to ? [] : [live('protect', 'record `protect`', from, to)];
 }
 
-/** `isReplacing`: the run replaces some machine, so the others may wait their turn for that. */
+/** `isReplacing`: the run replaces a machine, so the others may await their own replacement. */
 export function diffMachine(
   spec: ClusterSpec,
   desired: ComparedMachine,

@@ -1,4 +1,4 @@
-/** The NICs that a machine which exists is to get, beside its first. */
+/** Finds the additional NICs that an existing machine needs. */
 import type { Lifecycle } from '../../distributions/lifecycle';
 import { slotOf } from '../../machines/networkInterface';
 import { hasNic } from '../../machines/settings/nic';
@@ -11,12 +11,12 @@ import { nicComparisons } from './immutable';
 
 type Found = Omit<MutableChange, 'machine'>;
 
-/** Only its replacement gives such a machine the NICs of the spec. */
+/** A machine with an outdated NIC can match the spec only by being replaced. */
 export function hasOutdatedNic(desired: ComparedMachine): boolean {
   return nicComparisons(desired).some(([, has, wanted]) => has !== wanted);
 }
 
-/** A node without a shell has its network in its config, which it takes once it has joined. */
+/** A node without a shell gets its network from its config, applied after it has joined. */
 export function hasNicsInConfig({ record }: ComparedMachine, lifecycle: Lifecycle = {}): boolean {
   return runsKubernetes(record.role) && !lifecycle.runtime;
 }
@@ -30,7 +30,7 @@ export function diffNics(desired: ComparedMachine, lifecycle: Lifecycle): Found[
     const given = record.nics?.find(({ network }) => network === nic.network);
     if (given && !given.isPending && hasNic(runningConfig, nic, record.settings.type)) return [];
     const what = `${slotOf(nic)} on ${nic.network}, with ${nic.addresses.join(' and ')}`;
-    const summary = given && !given.isPending ? `put back the NIC ${what}` : `add the NIC ${what}`;
+    const summary = given && !given.isPending ? `restore the NIC ${what}` : `add the NIC ${what}`;
     const change: Found = {
       setting: 'nics',
       impact: 'live',

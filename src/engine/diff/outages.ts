@@ -1,4 +1,4 @@
-/** Which machines a plan drains or reboots. It follows steps/updateNode.ts and steps/removal.ts. */
+/** Which machines a plan drains or reboots. Mirrors steps/updateNode.ts and steps/removal.ts. */
 import { runsKubernetes } from '../../spec/defaults';
 import { hasChange, mutableChanges } from '../model/changes';
 import {
@@ -10,7 +10,7 @@ import {
 import { isJoinedNode } from '../model/nodes';
 import type { Change } from '../model/plan';
 
-/** The pods of the only node have nowhere to go. */
+/** A single node is not drained, because its pods have nowhere to go. */
 export function hasSeveralNodes({ desiredMachines, untouched, foreign }: ClusterScope): boolean {
   if (foreign?.nodes.length) return true;
   const nodes = [...desiredMachines.map(({ machine }) => machine), ...untouched];
@@ -20,7 +20,7 @@ export function hasSeveralNodes({ desiredMachines, untouched, foreign }: Cluster
 function ofUpdate(scope: ClusterScope, desired: MatchedMachine): Partial<Change> {
   const rolling = mutableChanges(desired).filter(({ disruptions }) => disruptions);
   const rebooting = rolling.filter(({ impact }) => impact === 'reboot');
-  // Whether new settings need a reboot is asked in the node's turn.
+  // The run finds out whether new settings need a reboot only when it updates the node.
   const isCertain = rebooting.some(({ disruptions = [] }) =>
     disruptions.some((one) => one === 'reboot' || one === 'upgrade'),
   );
@@ -38,7 +38,7 @@ function ofRemoval({ record, running }: ObservedMachine): Partial<Change> {
   return isInService && runsKubernetes(role) ? { drain: 'yes' } : {};
 }
 
-/** For the rows that `describeUpdates` and the removals made. */
+/** Adds drain and reboot flags to the rows from `describeUpdates` and from removals. */
 export function withOutages(scope: ClusterScope, changes: Change[]): Change[] {
   const matched = new Map(matchedIn(scope).map((desired) => [desired.machine.name, desired]));
   const removed = new Map(scope.toRemove.map((machine) => [machine.record.name, machine]));

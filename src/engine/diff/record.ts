@@ -1,4 +1,4 @@
-/** Where a record is out of date, though the machine itself needs no change. */
+/** Finds outdated fields in a record when the machine itself needs no change. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineRecord } from '../../machines/record';
 import type { SettingChange } from '../../machines/settings/setting';
@@ -14,14 +14,15 @@ export function recordCorrections(
   const found: Partial<MachineRecord> = {};
   if (hasOtherConnection(wanted.spec?.connection, has))
     found.spec = { ...has.spec, ...wanted.spec };
-  // The spec has followed a migration. Later migrations must not separate the machine from its entry.
+  // The spec now names the host that the machine migrated to. Record that host, so that the machine
+  // still matches its entry after later migrations.
   const hasFollowed = wanted.requestedHost === desired.existing.ref.host;
   if (has.requestedHost && hasFollowed && has.requestedHost !== wanted.requestedHost)
     found.requestedHost = wanted.requestedHost;
-  // It then belongs where a drain has put it.
+  // The machine then belongs on the host that a drain moved it to.
   if (found.requestedHost && has.maintenance && !has.maintenance.moving)
     found.maintenance = undefined;
-  // A name goes from the list only once that control plane is out of the cluster.
+  // A peer is removed from the list only after that control plane has left the cluster.
   const peers = [...new Set([...(has.peers ?? []), ...(wanted.peers ?? [])])].sort();
   if (wanted.peers && !isDeepStrictEqual(peers, has.peers)) found.peers = peers;
   const { version, apiAddress, balancer } = runsKubernetes(has.role) ? has.cluster : wanted.cluster;

@@ -1,4 +1,4 @@
-/** What a restore changes on the machines that exist. The spec's edits are left for an apply. */
+/** What a restore changes on existing machines. Edits to the spec wait for a later apply. */
 import { attachedSlots } from '../../addons/csi/restore';
 import type { MachineChange } from '../model/changes';
 import { matchedIn, type ClusterScope, type DesiredMachine } from '../model/machines';
@@ -7,7 +7,7 @@ import { needsReset, type Restore } from '../model/restore';
 import type { ObservedRestore } from '../observe/restore';
 import { volumeLosses } from './dataLoss';
 
-/** What brings a machine back into the cluster, and what would refuse any plan. */
+/** Keeps the changes that bring a machine back into the cluster, and the forbidden changes. */
 function isPartOfRestore({ setting, impact }: MachineChange): boolean {
   return ['stage', 'power', 'backends'].includes(setting) || impact === 'forbidden';
 }
@@ -43,6 +43,7 @@ export function dataLostInRestore(
   if (localVolumes) return erased.flatMap((machine) => volumeLosses(machine, localVolumes));
   // The run that began this restore had the user's consent.
   if (isResumed) return [];
-  const summary = 'Any local volumes on it, which Kubernetes could not be asked to list';
+  const summary =
+    'Any local volumes on the machine (Slipway could not list them through Kubernetes)';
   return erased.map(({ record: { name } }) => ({ machine: name, kind: 'volume', name, summary }));
 }

@@ -1,4 +1,4 @@
-/** What a plan has to say about Proxmox's backups of the volumes. */
+/** Warnings about Proxmox's backups of the volumes. */
 import { restoredCopies } from '../../addons/csi/volumes';
 import { backsUpGuest, type JobCandidate } from '../../proxmox/jobs';
 import type { ClusterSpec, Problem } from '../../spec/model';
@@ -9,7 +9,7 @@ import { warning } from '../problems';
 
 const PATH = ['addons', 'proxmoxCsi'];
 
-/** The jobs are the user's, so Slipway only says where one is missing. */
+/** The user owns the backup jobs, so Slipway only reports nodes that no job covers. */
 export function checkBackupJobs(
   spec: ClusterSpec,
   nodes: DesiredMachine[],
@@ -26,7 +26,7 @@ export function checkBackupJobs(
     .filter((node) => !jobs.some((job) => backsUpGuest(job, candidate(node))))
     .map(({ machine }) => machine.name);
   if (names.length === 0) return [];
-  const message = `No backup job of Proxmox includes ${listInWords(names, 'or')}, so volumes that are attached there will not be backed up. Add a job under Datacenter > Backup; one for \`proxmox.pool\` also takes in later nodes.`;
+  const message = `No Proxmox backup job includes ${listInWords(names, 'or')}, so volumes that are attached there will not be backed up. Add a job under Datacenter > Backup. A job for \`proxmox.pool\` also covers nodes that you add later.`;
   return [warning(PATH, message)];
 }
 
@@ -34,7 +34,7 @@ export function checkBackupJobs(
 export function describeRestoredCopies(machine: ObservedMachine): string | undefined {
   const slots = restoredCopies(machine).map(({ slot }) => slot);
   if (slots.length === 0) return undefined;
-  return `${machine.record.name} was restored in Proxmox, and has copies of volumes as ${listInWords(slots)}. What pods write to a copy never reaches the volume. Drain the node, then detach those disks in Proxmox.`;
+  return `${machine.record.name} was restored in Proxmox, and has copies of volumes as ${listInWords(slots)}. Data that pods write to a copy never reaches the volume. Drain the node, then detach those disks in Proxmox.`;
 }
 
 export function checkRestoredNodes(machines: ObservedMachine[]): Problem[] {

@@ -50,7 +50,7 @@ function placeNew(
   if (usable.length === 0)
     return error(
       [...path, 'host'],
-      `There is no online host "${volume.host}" with a storage for disks. Name another.`,
+      `There is no online host "${volume.host}" with a storage for disks. Choose a different host.`,
     );
   const storage = usable.find((candidate) => candidate.name === wanted);
   if (!storage) {
@@ -71,7 +71,7 @@ function placeNew(
   return plannedDisk(spec, name, storage, volume.sizeGiB);
 }
 
-/** An empty disk is never made in place of one that has the data. */
+/** Never create an empty disk in place of an existing disk that has the data. */
 function checkExisting(
   [name, volume]: [string, Volume],
   disks: FoundDisk[],
@@ -85,7 +85,7 @@ function checkExisting(
   const places = named.map(({ storage, host }) => (host ? `${storage} on ${host}` : storage));
   return error(
     ['volumes', name],
-    `The volume ${name} is on ${listInWords(places)}, and Slipway does not move disks. Give that \`host\` and \`storage\`.`,
+    `The volume ${name} is on ${listInWords(places)}, and Slipway does not move disks. Set \`host\` and \`storage\` to the disk's current location.`,
   );
 }
 
@@ -93,10 +93,10 @@ function checkPlugin(spec: ClusterSpec, { resources, addons }: Observation): Pro
   const { volumeVmid } = spec.proxmox;
   const problems = [...(addons.csi?.problems ?? [])];
   if (resources.guests.some(({ vmid }) => vmid === volumeVmid)) {
-    const message = `A guest has the VMID ${volumeVmid}, and deleting it could delete the volumes. Set \`proxmox.volumeVmid\` to a free one.`;
+    const message = `A guest has the VMID ${volumeVmid}, and deleting that guest could delete the volumes. Set \`proxmox.volumeVmid\` to an unused VMID.`;
     problems.push(error(['proxmox', 'volumeVmid'], message));
   } else if (volumeVmid <= 100) {
-    const message = 'The CSI plugin needs a VMID above 100 for its volumes. Choose another.';
+    const message = 'The CSI plugin needs a VMID above 100 for its volumes. Choose a higher VMID.';
     problems.push(error(['proxmox', 'volumeVmid'], message));
   }
   return problems;
@@ -108,7 +108,7 @@ function checkVolume(
   { permissions, resources }: Observation,
 ): Problem[] {
   const path = ['volumes', disk.name];
-  // Without Datastore.Allocate, Proxmox does not list a disk that belongs to no guest of ours.
+  // Without Datastore.Allocate, Proxmox does not list a disk that none of our guests owns.
   const needed = onStorage(disk.storage, 'Datastore.AllocateSpace', 'Datastore.Allocate');
   const problems = exists ? [] : checkPrivileges(needed, permissions);
   const offline = resources.hosts.filter((host) => !host.online).map((host) => host.name);
@@ -118,34 +118,34 @@ function checkVolume(
   }
   const owner = exists && resources.guests.find(({ vmid }) => disk.volid.includes(`vm-${vmid}-`));
   if (owner) {
-    const message = `${disk.volid} counts as a disk of guest ${owner.vmid}, so deleting that guest could delete it. Give the guest another VMID.`;
+    const message = `Proxmox treats ${disk.volid} as a disk of guest ${owner.vmid}, so deleting that guest could delete it. Give the guest a different VMID.`;
     problems.push(warning(path, message));
   }
   if (disk.sizeGiB > wantedGiB) {
     problems.push(
       warning(
         [...path, 'size'],
-        `The volume ${disk.name} has ${formatVolumeSize(disk.sizeGiB)}, and disks cannot shrink. Write that size.`,
+        `The volume ${disk.name} has ${formatVolumeSize(disk.sizeGiB)}, and disks cannot shrink. Set \`size\` to that value.`,
       ),
     );
   }
   if (wantedGiB > disk.sizeGiB && wantedGiB % GROWTH_STEP_GIB !== 0) {
     const next = formatVolumeSize(Math.ceil(wantedGiB / GROWTH_STEP_GIB) * GROWTH_STEP_GIB);
-    const message = `The CSI plugin grows a volume to a multiple of 512 MiB. Write ${next} for ${disk.name}.`;
+    const message = `The CSI plugin grows a volume only to a multiple of 512 MiB. Set the \`size\` of ${disk.name} to ${next}.`;
     problems.push(error([...path, 'size'], message));
   }
   if (disk.host && !nodes.some((node) => hostOf(node) === disk.host)) {
     problems.push(
       warning(
         [...path, 'host'],
-        `No node runs on ${disk.host}, so no pod can use the volume ${disk.name}. Put a VM there.`,
+        `No node runs on ${disk.host}, so no pod can use the volume ${disk.name}. Add a VM node on that host.`,
       ),
     );
   }
   return problems;
 }
 
-/** The labels go with the Node, so one that joins or registers again has none. */
+/** The labels are stored on the Node, so a node that joins or registers again has none. */
 function lacksTopology(cluster: string, desired: DesiredMachine, { nodes }: Observation): boolean {
   if (stageOf(desired) !== 'ready') return true;
   if (!nodes) return false;
@@ -165,7 +165,7 @@ export function planStorage(
   );
   const problems = checkPlugin(spec, observed);
   const volumes: PlannedVolume[] = [];
-  // A run that leaves machines out may not see a volume's disk, and must not make an empty one.
+  // A partial run may not see a volume's disk, and must not create an empty one.
   for (const entry of isPartial ? [] : Object.entries(spec.volumes)) {
     const existing = checkExisting(entry, observed.disks);
     const disk = existing ?? placeNew(spec, entry, nodes, observed);

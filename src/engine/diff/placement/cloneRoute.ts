@@ -1,4 +1,4 @@
-/** How a template becomes a VM on a given host and storage. */
+/** Decides how to clone a template to a given host and storage. */
 import { drivesOf, systemDisk, type Drive } from '../../../machines/drives';
 import { extraDiskSlot } from '../../../machines/vm/extraDisks';
 import type { Resources, Storage } from '../../../proxmox/cluster';
@@ -13,7 +13,7 @@ const { error } = problemsWith({ code: 'placement' });
 
 export interface TemplateSource {
   template: Template;
-  /** Holds its system disk. */
+  /** The storage of the template's system disk. */
   storage: Storage;
   /** Whether every host can read all of its volumes. */
   isShared: boolean;
@@ -42,7 +42,7 @@ function checkFit(
 ): Problem | undefined {
   const leastGiB = Math.ceil(systemDisk(config)?.sizeGiB ?? 0);
   if (settings.diskGiB < leastGiB) {
-    const message = `The template ${guest.name} has a larger disk than that, and disks cannot shrink. Set \`disk\` to at least ${leastGiB}GiB.`;
+    const message = `The template ${guest.name} has a disk larger than \`disk\`, and disks cannot shrink. Set \`disk\` to at least ${leastGiB}GiB.`;
     return error(origins.diskGiB ?? path, message);
   }
   const taken = settings.extraDisks
@@ -55,18 +55,18 @@ function checkFit(
   );
 }
 
-/** Proxmox lets only root@pam, and no token, clone a VM that has a host's device by its address. */
+/** Only root@pam, never a token, can clone a VM that passes a host device through by address. */
 function checkDevices({ config, guest }: Template, entry: MachineEntry): Problem | undefined {
   const [slot] =
     Object.entries(config).find(([key, value]) => {
       return /^(hostpci|usb)\d+$/.test(key) && !/(^|,)(mapping=|(host=)?spice)/.test(value);
     }) ?? [];
   if (!slot) return undefined;
-  const message = `The template ${guest.name} has the host's device ${slot}, which Proxmox does not let a token clone. Remove it from the template, and use \`pci\` for a mapped device.`;
+  const message = `The template ${guest.name} passes through a host device as ${slot}, so Proxmox does not let a token clone it. Remove the device from the template, and use \`pci\` for a mapped device.`;
   return error(entry.origins.image ?? entry.path, message);
 }
 
-/** People without shared storage often keep a copy of a template, under one name, on each host. */
+/** Without shared storage, each host often has its own copy of a template under the same name. */
 export function findTemplate(
   name: string | number,
   host: string,
@@ -80,7 +80,7 @@ export function findTemplate(
     const names = [...new Set(all.map((guest) => guest.name ?? String(guest.vmid)))];
     const remedy =
       names.length > 0 ? `Use ${listInWords(names, 'or')}.` : 'Leave `image` out to use Debian 13.';
-    const message = `No online host has a VM template "${name}" that this login can see. ${remedy}`;
+    const message = `No online host has a VM template "${name}" that the Proxmox user or token can see. ${remedy}`;
     return offering(error([...path, 'template'], message), String(name), names);
   }
 
@@ -92,20 +92,20 @@ export function findTemplate(
   if (!source)
     return error(
       path,
-      `The template "${name}" has no disk on a storage that this login can see. Grant Datastore.Audit on it.`,
+      `The template "${name}" has no disk on a storage that the Proxmox user or token can see. Grant Datastore.Audit on the template's storage.`,
     );
   const twins = named.filter(({ guest }) => guest.host === source.template.guest.host);
   if (twins.length > 1) {
     const vmids = twins.map(({ guest }) => String(guest.vmid));
     return error(
       path,
-      `Several templates are called "${name}". Name one by its VMID: ${listInWords(vmids, 'or')}.`,
+      `Several templates are called "${name}". Select one by its VMID: ${listInWords(vmids, 'or')}.`,
     );
   }
   return checkDevices(source.template, entry) ?? checkFit(source.template, entry) ?? source;
 }
 
-/** Proxmox moves a stopped VM's disks as a stream, and ZFS and Btrfs speak only their own. */
+/** Offline migration streams the disks, and ZFS and Btrfs support only their own formats. */
 function canSend(from: Storage, to: Storage): boolean {
   return (
     from.type === to.type ||
@@ -113,7 +113,7 @@ function canSend(from: Storage, to: Storage): boolean {
   );
 }
 
-// Plain LVM and iSCSI have no linked clones, and what a third party's plugin can do is not known.
+// Plain LVM and iSCSI have no linked clones, and support in third-party plugins is unknown.
 const TYPES_THAT_LINK = [
   'dir',
   'nfs',
@@ -164,6 +164,6 @@ export function cloneRoute(
     type === destination.type,
   ]);
   if (firstStorage) return { template, isLinked: false, firstStorage, isMoved: true };
-  const message = `A clone cannot be moved from any storage on ${host} to ${destination.name} on ${destination.host}. Copy the template to that host under the same name, or name another \`storage\`.`;
+  const message = `A clone cannot be moved from any storage on ${host} to ${destination.name} on ${destination.host}. Copy the template to that host under the same name, or choose a different \`storage\`.`;
   return error(entry.origins.storage ?? entry.path, message);
 }

@@ -1,4 +1,4 @@
-/** Keeps count of the mapped PCI devices, each of which only one running VM can have. */
+/** Counts the mapped PCI devices in use, because only one running VM can use each device. */
 import type { Mapping } from '../../../proxmox/mappings';
 import type { MachineEntry, Problem } from '../../../spec/model';
 import { listInWords } from '../../../support/format';
@@ -20,7 +20,7 @@ export function checkDevices(
       const ids = mappings.map((other) => other.name);
       const remedy = ids.length > 0 ? `Use ${listInWords(ids, 'or')}, or add` : 'Add';
       return refuse(
-        `There is no PCI mapping "${id}" that this login can see. ${remedy} it under Datacenter > Resource Mappings, with Mapping.Use.`,
+        `There is no PCI mapping "${id}" that the Proxmox user or token can see. ${remedy} the mapping under Datacenter > Resource Mappings and grant Mapping.Use on it.`,
       );
     }
     const present = mapping.hosts.filter((name) => name === host).length;
@@ -33,7 +33,7 @@ export function checkDevices(
       .map((use) => use.user);
     const wanted = settings.pci.filter((name) => name === id).length;
     if (users.length + wanted <= present) return [];
-    const holders = users.length > 0 ? `, since ${listInWords(users)} has it` : '';
+    const holders = users.length > 0 ? ` (in use by ${listInWords(users)})` : '';
     return refuse(
       `${host} has no free device in the PCI mapping ${id}${holders}. Use another host, or fewer machines.`,
     );

@@ -1,4 +1,4 @@
-/** Whether a host can make a machine from the volume that `image.file` names. */
+/** Checks that a host can create a machine from the volume in `image.file`. */
 import type { Storage } from '../../../proxmox/cluster';
 import type { MachineEntry, Problem } from '../../../spec/model';
 import { listInWords } from '../../../support/format';
@@ -7,7 +7,7 @@ import { offering, problemsWith } from '../../problems';
 
 const { error } = problemsWith({ code: 'storage' });
 
-/** Proxmox shows a storage only with Datastore.Audit, which is also what reading the file takes. */
+/** Datastore.Audit is needed both to see a storage and to read the file. */
 export function checkImageFile(
   volid: string,
   host: string,
@@ -19,7 +19,7 @@ export function checkImageFile(
   const [name = '', content = ''] = volid.split(/[:/]/);
   const storage = storages.find((one) => one.name === name);
   if (!storage) {
-    const message = `${host} has no storage "${name}" that this login can see. Grant Datastore.Audit on /storage/${name}, or put the file on another storage.`;
+    const message = `${host} has no storage "${name}" that the Proxmox user or token can see. Grant Datastore.Audit on /storage/${name}, or put the file on another storage.`;
     return [error(path, message)];
   }
   if (!storage.available)
@@ -30,7 +30,7 @@ export function checkImageFile(
       ),
     ];
   if (!storage.content.includes(content)) {
-    const message = `The storage "${name}" does not allow ${content} content, so Proxmox cannot use ${volid}. Allow it under Datacenter > Storage.`;
+    const message = `The storage "${name}" does not allow ${content} content, so Proxmox cannot use ${volid}. Enable that content type under Datacenter > Storage.`;
     return [{ ...error(path, message), missingContent: { storage: name, content: [content] } }];
   }
 

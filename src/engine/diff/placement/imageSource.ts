@@ -1,4 +1,4 @@
-/** Which file a new machine is made from, and which files that leaves unused. */
+/** Chooses the image file for a new machine, and finds the files that become unused. */
 import { chooseBuild, isBuild } from '../../../machines/images';
 import type { Image } from '../../../machines/system';
 import type { Storage } from '../../../proxmox/cluster';
@@ -9,7 +9,7 @@ import { placeOf } from '../../observe/files';
 import type { PlacementFacts } from '../../observe/placementFacts';
 import { freeBytes } from './storageChoice';
 
-// A refresh is not needed, so it never takes the last of a storage's room.
+// A refresh is optional, so it never uses the last free space on a storage.
 const ROOM_FOR_REFRESH = 2 * GIB;
 
 function canRefresh(image: Image, storage: Storage, permissions: Permissions): boolean {

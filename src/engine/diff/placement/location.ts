@@ -1,4 +1,4 @@
-/** Whether one host can take one machine, and where on it everything would go. */
+/** Checks whether a host can run a machine, and chooses the storages to use on it. */
 import type { Host, Storage } from '../../../proxmox/cluster';
 import type { ClusterSpec, Problem, SpecPath, Subnet } from '../../../spec/model';
 import { subnetsOf } from '../../../spec/networks';
@@ -31,7 +31,7 @@ function checkBridge(
 ): Problem[] {
   if (bridges.includes(bridge)) return [];
   const remedy = bridges.length > 0 ? `Use ${listInWords(bridges, 'or')}, or grant` : 'Grant';
-  const message = `${host} has no bridge "${bridge}" that this login can see. ${remedy} SDN.Use on /sdn/zones/localnetwork/${bridge} (for a VNet, in its own zone). A new bridge counts once its configuration is applied.`;
+  const message = `${host} has no bridge "${bridge}" that the Proxmox user or token can see. ${remedy} SDN.Use on /sdn/zones/localnetwork/${bridge} (for a VNet, in its own zone). A new bridge is available only after you apply the host's network configuration.`;
   return [offering(error([...path, 'bridge'], message), bridge, bridges)];
 }
 
@@ -43,7 +43,7 @@ function checkHost(
   const { settings, origins, path } = entry;
   const problems: Problem[] = [];
   if (architecture !== settings.arch) {
-    const message = `${host} is not known to be an ${settings.arch} host. Change \`arch\` or the host. Telling them apart needs Sys.Audit on /nodes.`;
+    const message = `${host} is not known to be an ${settings.arch} host. Change \`arch\` or the host. Detecting a host's architecture needs Sys.Audit on /nodes.`;
     problems.push(error(origins.arch ?? path, message));
   }
   const hostSsh = problemsWith({ code: 'host-ssh' });
@@ -53,7 +53,7 @@ function checkHost(
     );
   }
   if (system.type === 'vm' && system.firmware && ssh && 'fault' in ssh) {
-    const message = `Booting by fw_cfg needs root SSH to the hosts, and a drive does not. ${ssh.fault}`;
+    const message = `Booting with fw_cfg needs root SSH to the hosts, unlike booting with a config drive. ${ssh.fault}`;
     problems.push(hostSsh.error(system.firmware.path, message));
   }
   return problems;
@@ -69,10 +69,12 @@ export function locationOn(
   const facts: HostFacts = placementFacts.hosts.get(host.name) ?? { bridges: [] };
   const refuse = (cause: string): Problem[] => {
     const path = entry.host ? [...entry.path, 'host'] : entry.path;
-    return [error(path, `${host.name} cannot take a machine. ${cause}, or use another.`)];
+    return [
+      error(path, `${host.name} cannot accept a new machine. ${cause}, or use another host.`),
+    ];
   };
   if (facts.fault) return refuse(`${facts.fault} Repair that host`);
-  // `machines` lacks those that are being replaced.
+  // `machines` omits the machines that are being replaced, so prefer `recorded`.
   if (drainedHosts(observed.recorded ?? observed.machines).includes(host.name))
     return refuse('It is drained. Run `slipway host restore` for that host');
   const storages = resources.storages

@@ -1,4 +1,4 @@
-/** Finds each machine a host that can take it, and counts what the earlier ones took. */
+/** Finds a target host for each machine, allowing for the capacity that earlier moves use. */
 import { drivesOf } from '../../../machines/drives';
 import type { Host } from '../../../proxmox/cluster';
 import { parseProperties } from '../../../proxmox/properties';
@@ -32,7 +32,7 @@ export class MigrationPlanner {
     private readonly pool: string | undefined,
   ) {}
 
-  /** Where a machine is once the moves so far are made. */
+  /** The machine's host after the moves planned so far. */
   hostOf({ ref }: ObservedMachine): string {
     return this.arrivals.find(({ machine }) => machine.ref.vmid === ref.vmid)?.target ?? ref.host;
   }
@@ -43,11 +43,11 @@ export class MigrationPlanner {
     const facts = this.facts.guests.get(ref.vmid);
     if (hosts.length === 0) return { desired, reason: 'no other host is in service' };
     if (!this.state.permissions.has('VM.Migrate', `/vms/${ref.vmid}`, this.pool))
-      return { desired, reason: 'this login lacks VM.Migrate' };
+      return { desired, reason: 'the Proxmox user or token lacks VM.Migrate' };
     if (!facts || 'fault' in facts)
       return {
         desired,
-        reason: `Proxmox did not say whether it can move: ${facts?.fault.replace(/\.$/, '')}`,
+        reason: `Proxmox did not report whether it can be migrated: ${facts?.fault.replace(/\.$/, '')}`,
       };
     const reason = whyItStays(machine, facts, this.state.resources.storages);
     if (reason) return { desired, reason };
@@ -77,7 +77,7 @@ export class MigrationPlanner {
     ).length;
   }
 
-  /** ZFS counts its cache as used, but gives it up when guests need it. */
+  /** The ZFS cache is reported as used memory, but ZFS releases it when guests need it. */
   private freeMemory(host: Host): number {
     const running = this.state.resources.guests.filter(
       (guest) => guest.host === host.name && guest.status !== 'stopped' && !guest.template,
@@ -102,8 +102,8 @@ export class MigrationPlanner {
     if ((target.architecture ?? 'amd64') !== record.settings.arch)
       return `is not known to be an ${record.settings.arch} host`;
     if (isContainerNode(record) && target.ssh && 'fault' in target.ssh)
-      return 'cannot be prepared for it without root SSH';
-    // Proxmox finds that a bridge is missing only when it starts the guest there.
+      return 'cannot be prepared for the container without root SSH';
+    // Proxmox notices a missing bridge only when it starts the guest on the target host.
     const visible = this.facts.hosts.get(ref.host)?.bridges ?? [];
     const missing = Object.entries(facts.config)
       .flatMap(([key, value]) =>
@@ -124,9 +124,9 @@ export class MigrationPlanner {
 
   private proxmoxFault({ machine, facts }: Mover, host: string): string | undefined {
     const { allowedHosts, replicas } = facts;
-    if (allowedHosts && !allowedHosts.includes(host)) return 'is ruled out by Proxmox';
+    if (allowedHosts && !allowedHosts.includes(host)) return 'is not a target that Proxmox allows';
     const needsReplica = machine.ref.type === 'qemu' && replicas.length > 0;
-    return needsReplica && !replicas.includes(host) ? 'has no replica of it' : undefined;
+    return needsReplica && !replicas.includes(host) ? 'has no replica of the VM' : undefined;
   }
 
   private capacityFault(mover: Mover, host: Host): string | undefined {
@@ -136,7 +136,7 @@ export class MigrationPlanner {
     const free = Math.max(0, this.freeMemory(host));
     if (memoryOf(mover) > free) return `has only ${formatBytes(free)} of memory free`;
 
-    // A copy of a thin disk may take its whole size.
+    // A copy of a thin-provisioned disk may use its full size.
     const { storages } = this.state.resources;
     const arriving = [mover, ...this.arrivals.filter(({ target }) => target === host.name)];
     const volumes = arriving.flatMap(({ machine, facts }) =>

@@ -12,7 +12,7 @@ export function storageOf({ volid }: { volid: string }): string {
   return volid.slice(0, Math.max(0, volid.indexOf(':')));
 }
 
-/** Proxmox lists those of a VM only. */
+/** Proxmox lists local volumes only for VMs, so a container's are read from its config. */
 export function localVolumesOf(
   { ref }: Pick<ObservedMachine, 'ref'>,
   facts: Pick<GuestFacts, 'localVolumes' | 'config'>,
@@ -29,14 +29,14 @@ export function localVolumesOf(
 
 function whyVolumeStays({ ref }: ObservedMachine, volume: LocalVolume): string | undefined {
   const { volid, isCdrom } = volume;
-  if (!storageOf(volume)) return `it uses ${volid} of its host`;
+  if (!storageOf(volume)) return `it uses ${volid} on its host`;
   const owner = /[:/](?:vm|subvol)-(\d+)-[^/]*$/.exec(volid)?.[1];
   if (isCdrom && !owner) return `it has the local ISO ${volid}`;
-  if (Number(owner) !== ref.vmid) return `it has the local volume ${volid}, which is not its own`;
+  if (Number(owner) !== ref.vmid) return `it has the local volume ${volid}, which it does not own`;
   return /[:/]base(vol)?-\d+-/.test(volid) ? 'it is a linked clone on local storage' : undefined;
 }
 
-/** Undefined if some host could take it. */
+/** Why the machine cannot migrate at all. Undefined if nothing ties it to its host. */
 export function whyItStays(
   machine: ObservedMachine,
   facts: GuestFacts,
@@ -46,7 +46,7 @@ export function whyItStays(
   const volumes = localVolumesOf(machine, facts, storages);
   const passedThrough = Object.keys(config).filter((key) => /^(hostpci|dev)\d+$/.test(key));
   const devices = [...new Set([...facts.localDevices, ...passedThrough])];
-  if (devices.length > 0) return `it has ${listInWords(devices)} of its host`;
+  if (devices.length > 0) return `it has ${listInWords(devices)} passed through from its host`;
   if (companions.length > 0) return `an HA rule would move ${listInWords(companions)} with it`;
   if (hasSnapshots && volumes.length > 0) return 'it has snapshots on local storage';
   return volumes.map((volume) => whyVolumeStays(machine, volume)).find(Boolean);
@@ -56,21 +56,21 @@ function isAmd(model: string | undefined): boolean {
   return /\bAMD\b/.test(model ?? '');
 }
 
-/** Undefined if it can move there while it runs. */
+/** Why migrating to `target` needs a restart. Undefined if live migration is possible. */
 export function whyItRestarts(
   { ref }: ObservedMachine,
   { config }: GuestFacts,
   target: string,
   cpuModels: MigrationFacts['cpuModels'],
 ): string | undefined {
-  if (ref.type === 'lxc') return 'a container cannot move while it runs';
-  if (config.args) return `its \`args\` may name files on ${ref.host}`;
-  // Proxmox lets these migrations begin, and the guest may crash on the other CPU.
+  if (ref.type === 'lxc') return 'a container cannot be live-migrated';
+  if (config.args) return `its \`args\` may refer to files on ${ref.host}`;
+  // Proxmox allows these migrations, but the guest may crash on the other CPU.
   const [from, to] = [cpuModels.get(ref.host), cpuModels.get(target)];
   const { cputype = '' } = parseProperties(config.cpu ?? '', 'cputype');
   if (['host', 'max'].includes(cputype) && (!from || from !== to))
     return `it has the CPU type ${cputype}, and ${target} is not known to have the same CPU`;
   return from && to && isAmd(from) !== isAmd(to)
-    ? `${target} has a CPU of another maker`
+    ? `${target} has a CPU from another vendor`
     : undefined;
 }

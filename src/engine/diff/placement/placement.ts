@@ -11,7 +11,7 @@ import { locationOn, type PlacementInputs } from './location';
 
 const { error } = problemsWith({ code: 'placement' });
 
-/** A host that is offline gets no machine, but a name that no host has is a mistake. */
+/** An offline host is skipped, but an unknown host name is an error. */
 function amongListed({ path }: MachineEntry, listed: string[], hosts: Host[]): Host[] | Problem {
   const at = [...path.slice(0, -1), 'hosts'];
   const names = hosts.map(({ name }) => name);
@@ -21,7 +21,9 @@ function amongListed({ path }: MachineEntry, listed: string[], hosts: Host[]): H
     return offering(error([...at, listed.indexOf(unknown)], message), unknown, names);
   }
   const online = hosts.filter(({ name, online }) => online && listed.includes(name));
-  return online.length > 0 ? online : error(at, 'None of these hosts is online. List one that is.');
+  return online.length > 0
+    ? online
+    : error(at, 'None of these hosts is online. Add an online host to the list.');
 }
 
 class Placer {
@@ -55,7 +57,7 @@ class Placer {
       -(this.poolSizes.get(`${pool}/${host.name}`) ?? 0),
       this.freeMemory(host),
     ]);
-    // The host that comes closest tells what to fix. The others would mostly repeat it.
+    // Report only the host with the fewest problems. The others would mostly repeat them.
     const refusals = options.filter((option) => Array.isArray(option));
     if (!location) return best(refusals, (problems) => [-problems.length]) ?? [];
     this.count(pool, location.host.name, memory);
@@ -85,7 +87,7 @@ class Placer {
     const isLost = this.inputs.observed.lostHosts?.hosts.some(({ host }) => host === entry.host);
     if (isLost && online.length > 0) return online;
     if (entry.host === undefined)
-      return error(entry.path, 'No host is online. Try again when one is.');
+      return error(entry.path, 'No host is online. Try again when a host is online.');
     const exists = hosts.some((host) => host.name === entry.host);
     const fault = exists
       ? `The host ${entry.host} is offline.`

@@ -9,7 +9,7 @@ import { isProblem, offering, problemsWith } from '../../problems';
 
 const { error } = problemsWith({ code: 'storage' });
 
-// These hold backups, whole devices or other hypervisors' guests, whatever their settings say.
+// These types hold backups, raw devices or other hypervisors' guests, whatever their settings.
 const TYPES_WITHOUT_DISKS = ['pbs', 'cephfs', 'esxi', 'iscsi', 'iscsidirect'];
 const TYPES_WITHOUT_CONTAINERS = ['zfs', 'glusterfs'];
 
@@ -33,7 +33,7 @@ interface Need {
   what: string;
   named: string | undefined;
   path: SpecPath;
-  /** The content type that makes a storage suit, where that is all it takes. */
+  /** The required content type, if that alone makes a storage suitable. */
   content?: string;
   suits(storage: Storage): boolean;
   preferences(storage: Storage): (number | boolean)[];
@@ -41,8 +41,9 @@ interface Need {
 
 function whyNot(host: string, need: Need, named: Storage | undefined): string {
   if (need.named === undefined)
-    return `${host} has no storage for ${need.what} that this login can see.`;
-  if (!named) return `${host} has no storage "${need.named}" that this login can see.`;
+    return `${host} has no storage for ${need.what} that the Proxmox user or token can see.`;
+  if (!named)
+    return `${host} has no storage "${need.named}" that the Proxmox user or token can see.`;
   if (!named.available) return `The storage "${named.name}" is not active on ${host}.`;
   return `The storage "${named.name}" on ${host} cannot hold ${need.what}.`;
 }
@@ -58,7 +59,7 @@ function choose(host: string, storages: Storage[], need: Need): Storage | Proble
   const remedy =
     names.length > 0
       ? `Use ${listInWords(names, 'or')}.`
-      : 'Add one under Datacenter > Storage, or grant Datastore.Audit on it.';
+      : 'Add a storage under Datacenter > Storage, or grant Datastore.Audit on an existing one.';
   const problem = error(need.path, `${whyNot(host, need, named)} ${remedy}`);
   if (need.named === undefined) return problem;
   if (named && need.content && couldAllow(named, need.content)) {
