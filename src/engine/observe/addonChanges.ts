@@ -1,4 +1,4 @@
-/** Looks closer at the add-ons: at their secrets, and at what the cluster has of those that change. */
+/** Inspects the add-ons' secrets, and compares changed add-ons with what the cluster has. */
 import type { Addon } from '../../addons/addon';
 import { compareRelease, compareSecret, type Comparison } from '../../addons/compare';
 import { readRevision } from '../../addons/helm/history';
@@ -72,22 +72,22 @@ export async function inspectSecrets(
   return { addon: { ...addon, hasChangedSecrets }, source, isRecorded, problems };
 }
 
-/** The same add-on, of which a run only notes that it is handed over. */
+/** The same add-on, marked so that the run only records it as handed over. */
 function handedOver(addon: Addon): Addon {
   return {
     ...addon,
-    summary: 'Installed already, so it is left to Flux or Argo CD as it is',
+    summary: 'Already installed, so it is handed over to Flux or Argo CD unchanged',
     isHandedOver: true,
     tools: [],
     secrets: [],
   };
 }
 
-/** Only the restored cluster can tell whether it has an add-on that is handed over. */
+/** Only the restored cluster shows whether it has an add-on that was handed over. */
 export function inRestore(addon: Addon, before: ObservedMachine[]): Addon {
   if (!addon.once && !staysHandedOver(addon, before)) return addon;
   const summary =
-    'Left to Flux or Argo CD as the backup has it. If it has none, it is installed first';
+    'Handed over to Flux or Argo CD as it is in the backup. If the backup lacks it, Slipway installs it first';
   return { ...addon, summary, once: true, mayBeInBackup: true };
 }
 
@@ -103,7 +103,7 @@ function withDetails(inspection: Inspection, { details, problems }: Comparison):
   };
 }
 
-/** Where the cluster cannot be asked. */
+/** The fallback for when the cluster cannot be queried. */
 export function withoutCluster(inspection: Inspection): Inspection {
   const { addon, isRecorded } = inspection;
   if (isLeftAlone(addon, { isRecorded })) return { ...inspection, addon: handedOver(addon) };
@@ -125,7 +125,7 @@ async function compareObjects(
   return { details: (await addon.compare?.(api, signal)) ?? [], problems: [] };
 }
 
-/** False too where the plan does not know the objects. */
+/** Also false if the plan does not know the add-on's objects. */
 async function hasEveryObject(
   api: KubernetesApi,
   { addon, source }: Inspection,

@@ -29,22 +29,22 @@ export interface ToolDownload {
 }
 
 export interface AddonState {
-  /** Those of the distribution and of the spec, in order. */
+  /** The distribution's and the spec's add-ons, in order. */
   wanted: Addon[];
   /** The CSI plugin, which is planned with the volumes. */
   plugin?: Addon;
-  /** Read only where an add-on changes or has left the spec, from a cluster that answers. */
+  /** Read only if an add-on changed or was removed from the spec, and the cluster responds. */
   inventories?: Inventories;
-  /** The names of all that were installed. */
+  /** The names of all installed add-ons. */
   installed: string[];
-  /** The programs that the plan may need, and this computer lacks. */
+  /** The programs that the plan may need and that this computer lacks. */
   downloads: ToolDownload[];
   problems: Problem[];
   /** Read only for a spec with the CSI plugin. */
   csi?: CsiState;
 }
 
-/** Those that the cluster lacks, or that changed. */
+/** The add-ons that are missing from the cluster or have changed. */
 export function pendingAddons(wanted: Addon[], machines: ObservedMachine[]): Addon[] {
   return wanted.filter((addon) => {
     if (staysHandedOver(addon, machines)) return false;
@@ -78,7 +78,7 @@ export function installedAddons(machines: ObservedMachine[]): string[] {
   return [...new Set(machines.flatMap(({ record }) => Object.keys(record.addons ?? {})))];
 }
 
-/** Asks the cluster only if an add-on changes, or has left the spec. */
+/** Queries the cluster only if an add-on changed or was removed from the spec. */
 async function compareWithCluster(
   session: Session,
   { spec, machines }: { spec: ClusterSpec; machines: ObservedMachine[] },
@@ -108,15 +108,15 @@ async function compareWithCluster(
   return { inspections: all.map((one) => (isPending(one) ? withoutCluster(one) : one)) };
 }
 
-/** Deleting the entry of Cilium must not put Slipway's values back on a network that Flux runs. */
+/** Removing Cilium's entry must not reapply Slipway's values to a network that Flux manages. */
 function checkHandedOver(addon: Addon, machines: ObservedMachine[]): Problem[] {
   const { once, isHandedOver, path = [] } = addon;
   if (once !== undefined || !(isHandedOver || staysHandedOver(addon, machines))) return [];
-  const message = `${formatPath(path)} was handed over to Flux or Argo CD, so Slipway leaves it alone. Write "once: true" to say so, or "once: false" to take it back.`;
+  const message = `${formatPath(path)} was handed over to Flux or Argo CD, so Slipway leaves it alone. Set "once: true" to confirm this, or "once: false" to have Slipway manage it again.`;
   return [warning(path, message)];
 }
 
-/** What is wrong with the files and secrets of an add-on matters only if it is to be installed. */
+/** Problems with an add-on's files and secrets matter only if it will be installed. */
 function relevant(problems: Problem[], addons: Addon[], machines: ObservedMachine[]): Problem[] {
   return problems.flatMap((problem) => {
     const addon = addons.find((one) => isWithinEntry(problem.path, one));
@@ -143,7 +143,7 @@ export async function observeAddons(
   const { distribution, machines, specFolder, beforeRestore } = known;
   const download = session.downloader(spec, signal);
   const builtIn = (read: ClusterSpec): Addon[] => distribution.addons({ ...cluster, spec: read });
-  // A cluster that was made elsewhere has its network already.
+  // A cluster created outside Slipway already has its network add-ons.
   const read = spec.join
     ? { addons: [], problems: [] }
     : await allAddons(spec, builtIn, { specFolder, download });

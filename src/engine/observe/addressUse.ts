@@ -1,4 +1,4 @@
-/** Everything that is known of the addresses which a plan is about to take. */
+/** Collects what is known about the addresses that a plan is about to assign. */
 import type { MachineRecord } from '../../machines/record';
 import type { Dialer } from '../../net/dialer';
 import type { ProxmoxClient } from '../../proxmox/client';
@@ -22,12 +22,12 @@ import {
 import type { Discovery, Reading } from './discovery';
 import { hostHolders, type HostNetworks } from './hostNetworks';
 
-/** Of a larger pool, only this many addresses are probed. */
+/** The most addresses that are probed in one pool. */
 export const MAX_PROBED = 256;
 
 export interface AddressUse {
   claims: Claim[];
-  /** Without the cluster's own machines and claims. */
+  /** Excludes the cluster's own machines and claims. */
   holders: AddressHolder[];
   /** The guests that have the MAC of a claim. */
   macHolders: MacHolder[];
@@ -43,7 +43,7 @@ function othersIn(discovery: Discovery): Reading[] {
   return discovery.readings.filter(({ guest }) => !ours.has(guest.vmid));
 }
 
-/** The list's status lags, so a guest that it calls stopped is asked, if it has a claimed address. */
+/** The resource list lags, so this rechecks "stopped" guests that have a claimed address. */
 export async function otherGuestHolders(
   client: ProxmoxClient,
   discovery: Discovery,
@@ -86,7 +86,7 @@ async function probeClaims(
   return answering.map((holder) => ({ ...holder, mayBeService }));
 }
 
-/** Without a dialer, nothing but Proxmox's API is asked. */
+/** Without a dialer, only the Proxmox API is queried. */
 export async function observeAddressUse(
   client: ProxmoxClient,
   spec: ClusterSpec,
@@ -104,7 +104,7 @@ export async function observeAddressUse(
 
   const read = new Set(discovery.readings.map(({ guest }) => guest.vmid));
   const { resources, lostHosts } = discovery;
-  // The addresses of a lost host's machines are on record.
+  // The addresses of a lost host's machines are already recorded.
   const unread = resources.guests.filter(
     (guest) => !read.has(guest.vmid) && !isOnLostHost(guest, lostHosts),
   );

@@ -1,4 +1,4 @@
-/** Who has an address: hosts, routers, guests, other clusters, and whatever answers on the network. */
+/** Finds what uses an address: hosts, routers, guests, other clusters, or unknown machines. */
 import pLimit from 'p-limit';
 import { API_PORT } from '../../distributions/apiServer';
 import { descriptors } from '../../distributions/descriptors';
@@ -23,13 +23,13 @@ export interface AddressHolder {
   block: string;
   /** Such as "guest 101 (dns) on pve1". */
   holder: string;
-  /** False for a guest that is switched off, and may never run again. */
+  /** False for a stopped guest, which may never run again. */
   isActive: boolean;
-  /** It could be one of the cluster's own LoadBalancer services. */
+  /** The holder could be one of the cluster's own LoadBalancer Services. */
   mayBeService?: boolean;
 }
 
-/** Leaves out what is no address, such as `dhcp`. */
+/** Skips values that are not addresses, such as `dhcp`. */
 export function heldBy(holder: string, ...addresses: (string | undefined)[]): AddressHolder[] {
   return addresses.flatMap((block) =>
     block && (isIpv4(block) || isIpv6(block)) ? { block, holder, isActive: true } : [],
@@ -117,7 +117,7 @@ async function probe(
   );
   throwIfCancelled(signal);
   const answered = probes[replies.indexOf(true)];
-  return answered ? heldBy(`a machine that answers on ${answered.service}`, address) : [];
+  return answered ? heldBy(`a machine that responds on ${answered.service}`, address) : [];
 }
 
 /** Finds machines that Proxmox does not show, or whose address is set inside them. */
@@ -133,16 +133,16 @@ export async function answeringHolders(
 
 export interface MacHolder extends Pick<AddressHolder, 'holder' | 'isActive'> {
   mac: string;
-  /** Its VMID, if it is a restored copy of a machine of ours. */
+  /** The guest's VMID, if it is a restored copy of one of our machines. */
   copy?: number;
 }
 
-/** MACs follow from names, so this also finds a machine of ours whose record was overwritten. */
+/** MACs derive from names, so this also finds our machines whose records were overwritten. */
 export function macHolders(readings: Reading[], macs: string[]): MacHolder[] {
   return readings.flatMap((reading) => {
     const cards = Object.entries(reading.config).filter(([key]) => /^net\d+$/.test(key));
     const settings = cards.map(([, value]) => value.toUpperCase()).join();
-    // A restored backup that is switched off may just be kept.
+    // A stopped guest that was restored from a backup may only be a spare copy.
     const isActive = reading.guest.status !== 'stopped' || reading.ownership.kind !== 'copy';
     const copy = reading.ownership.kind === 'copy' ? reading.guest.vmid : undefined;
     return macs

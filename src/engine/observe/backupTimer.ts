@@ -7,7 +7,7 @@ import { readBucketKeys } from '../connections/bucketKeys';
 import type { ObservedMachine } from '../model/machines';
 import { notCompared } from './secrets';
 
-/** The control planes whose timers have other keys for the bucket than the spec's secrets now hold. */
+/** Finds the control planes whose timers have bucket keys that differ from the spec's secrets. */
 export async function findOutdatedBucketKeys(
   { backup: { schedule, s3 } }: ClusterSpec,
   machines: ObservedMachine[],
@@ -22,7 +22,7 @@ export async function findOutdatedBucketKeys(
     const found = await reader.peek({ path, reference: s3[key] }, activity);
     if (typeof found !== 'string') return { outdated, problems: [notCompared(path, found)] };
   }
-  // Keys that are malformed count as changed, so that the run says what is wrong with them.
+  // Malformed keys are treated as changed, so that the run reports what is wrong with them.
   const keys = await readBucketKeys(s3, reader, activity).catch(() => undefined);
   for (const { record } of machines) {
     const digest = record.backupTimer?.keys;

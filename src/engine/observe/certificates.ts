@@ -11,13 +11,13 @@ import { messageOf, SlipwayError, throwIfCancelled } from '../../support/errors'
 import type { GuestLinks } from '../connections/guestLinks';
 import type { ObservedMachine } from '../model/machines';
 
-/** Exists from before a renewal until the new certificates have been seen in use. */
+/** Created before a renewal, and deleted once the new certificates are confirmed in use. */
 export const RENEWAL_MARKER = `${WORK_FOLDER}/renewing-certificates`;
 
 export interface MachineCertificates {
   machine: string;
   certificates: Certificate[];
-  /** The files may be new while the programs still have the old ones. */
+  /** The files may be new while the running programs still use the old certificates. */
   isUnfinished: boolean;
 }
 
@@ -31,7 +31,7 @@ export interface ClusterCertificates {
   unread: Unread[];
 }
 
-/** Undefined for a machine that has none, or that rotates its own. */
+/** Undefined for a machine that has no certificates, or that rotates them itself. */
 export function certificatesMethodOf(record: MachineRecord): NodeCertificates | undefined {
   const { certificates } = distributionCalled(record.cluster.distribution);
   const isRenewed = runsKubernetes(record.role) && certificates && 'renew' in certificates;
@@ -49,7 +49,7 @@ export async function readMachineCertificates(
   return { machine: record.name, certificates, isUnfinished };
 }
 
-/** Asks each of these machines that runs and is set up. One that fails does not stop the others. */
+/** Queries each machine that is running and set up. One failure does not stop the others. */
 export async function askMachines<T>(
   links: GuestLinks,
   machines: ObservedMachine[],
@@ -82,6 +82,6 @@ export function observeCertificates(
   return askMachines(links, nodes, activity, async (shell, record) => {
     const found = await readMachineCertificates(shell, record);
     if (found.certificates.length > 0 || found.isUnfinished) return found;
-    throw new SlipwayError(`None was found on ${record.name}.`);
+    throw new SlipwayError(`No certificates were found on ${record.name}.`);
   });
 }

@@ -26,22 +26,22 @@ export async function discoverCluster(
   return discovery;
 }
 
-/** The URL that users call, from the record of a control plane. */
+/** The API URL that clients use, from a control plane's record. */
 export function serverOf(record: MachineRecord): string | undefined {
   const { joins, apiHostname, apiAddress } = record.cluster;
   const host = apiHostname ?? apiAddress ?? record.address;
-  // The address in `join.server` may go with the nodes that were made elsewhere.
+  // The address in `join.server` may disappear with the nodes created outside Slipway.
   if (joins && !isJoinedControlPlane({ record })) return joins;
   return host && apiUrl(host);
 }
 
 export interface FetchedAccess {
-  /** Aimed at the control plane that gave it. */
+  /** Points to the control plane that supplied the credentials. */
   access: ClusterAccess;
   record: MachineRecord;
 }
 
-/** A computer whose key is not installed yet goes through Proxmox, so that its plans miss nothing. */
+/** Falls back to Proxmox if this computer's key is not installed, so that plans are complete. */
 async function readAccess(
   links: GuestLinks,
   controlPlane: ObservedMachine,
@@ -61,13 +61,13 @@ async function readAccess(
       .catch((error: unknown) => {
         throwIfCancelled(activity.signal);
         throw new SlipwayError(
-          `${messageOf(refusal)} Nor did Proxmox give it: ${messageOf(error)}`,
+          `${messageOf(refusal)} Reading the kubeconfig through Proxmox also failed: ${messageOf(error)}`,
         );
       });
   }
 }
 
-/** Asks the running control planes in turn, until one answers. */
+/** Tries the running control planes in turn, until one responds. */
 export async function fetchAccess(
   links: GuestLinks,
   cluster: string,
@@ -77,7 +77,7 @@ export async function fetchAccess(
   const foreign = machines[0]?.record.cluster.joins;
   if (foreign && !machines.some(isJoinedControlPlane)) {
     throw new SlipwayError(
-      `The machines of ${cluster} joined ${foreign}, to which Slipway has no login.`,
+      `The machines of ${cluster} joined ${foreign}, and Slipway has no credentials for that cluster.`,
       {
         hint: "Use that cluster's own kubeconfig, or add a control plane to the spec.",
       },
@@ -96,10 +96,13 @@ export async function fetchAccess(
     }
   }
   if (failures.length > 0) {
-    throw new SlipwayError(`No control plane of ${cluster} gave its kubeconfig.`, {
-      evidence: failures.join('\n'),
-      hint: 'Check that this computer reaches them by SSH. Applying the spec installs its key.',
-    });
+    throw new SlipwayError(
+      `Slipway could not read the kubeconfig from any control plane of ${cluster}.`,
+      {
+        evidence: failures.join('\n'),
+        hint: 'Check that this computer can reach the control planes over SSH. Applying the spec installs its SSH key.',
+      },
+    );
   }
   const fault =
     machines.length === 0

@@ -1,4 +1,4 @@
-/** What every operation reads of a cluster. */
+/** Reads the cluster state that every operation needs. */
 import type { Session } from '../../machines/access/session';
 import { attachedBootIso, isBootIsoOf } from '../../machines/bootIso';
 import type { ProxmoxClient } from '../../proxmox/client';
@@ -14,17 +14,17 @@ import { Discovery, type UnverifiedGuest } from './discovery';
 import { listFiles, type StoredFile, type UnlistedStorage } from './files';
 import { awaitNewGuests } from './newGuests';
 
-/** What exists of a cluster. */
+/** The parts of a cluster that exist in Proxmox. */
 export interface ClusterState extends OutOfReach {
   permissions: Permissions;
   resources: Resources;
   machines: ObservedMachine[];
   unverified: UnverifiedGuest[];
-  /** The guests of lost hosts that are back. */
+  /** The old guests of lost hosts that have come back online. */
   returned?: ObservedMachine[];
-  /** The cluster's boot ISOs that are in no guest's drive. */
+  /** The cluster's boot ISOs that are not attached to any guest. */
   strayIsos: StoredFile[];
-  /** What is on these is unknown. */
+  /** The content of these storages is unknown. */
   unlistedStorages?: UnlistedStorage[];
   /** Present when machines are to be deleted. */
   deletions?: DeletionFacts;
@@ -62,7 +62,7 @@ export async function stateOf(
   return { permissions, resources, ...found, strayIsos, unlistedStorages };
 }
 
-/** Proxmox shows a change that waits for the next start as if it were in force. */
+/** Proxmox's config shows pending changes as if they had already taken effect. */
 export function withRunningConfigs(
   client: ProxmoxClient,
   machines: ObservedMachine[],

@@ -1,4 +1,4 @@
-/** Has the distribution's own program judge every config that a run will need. */
+/** Validates every config that a run will need, using the distribution's own program. */
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import type { Session } from '../../machines/access/session';
 import type { AssignedMachine } from '../../spec/assign';
@@ -37,7 +37,7 @@ export function getsConfig(
   );
 }
 
-/** Without its secrets a config cannot be judged. A run that needs it stops when it reads them. */
+/** A config cannot be validated without its secrets. A run that needs them fails reading them. */
 async function revealIfReadable(
   spec: ClusterSpec,
   reader: SecretReader | undefined,
@@ -48,7 +48,7 @@ async function revealIfReadable(
   return { ...spec, ...(await reader?.reveal(revealedParts(spec), [], activity)) };
 }
 
-/** A computer that lacks the program checks nothing here. Its run does so after the download. */
+/** Skipped if this computer lacks the program. The run validates after downloading it. */
 export async function checkConfigs(
   session: Session,
   cluster: PlannedCluster,

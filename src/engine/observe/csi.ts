@@ -1,4 +1,4 @@
-/** What Proxmox has of the CSI plugin's login, and whether the plugin could call Proxmox. */
+/** Reads the CSI plugin's Proxmox account, and checks that the plugin could reach Proxmox. */
 import type { ProxmoxAccess } from '../../addons/addon';
 import { grantedTo, inspectAccount, type Account } from '../../addons/csi/account';
 import { readClassOptions } from '../../addons/csi/backupOption';
@@ -16,15 +16,15 @@ import { error } from '../problems';
 
 export interface CsiState {
   account: Account;
-  /** What its user may do. Absent if this login may not ask. */
+  /** The permissions of the plugin's user. Absent if our user may not read them. */
   granted?: Permissions;
-  /** Absent if this login may not list them. */
+  /** Absent if our user may not list backup jobs. */
   backupJobs?: BackupJob[];
   problems: Problem[];
 }
 
 export function proxmoxAccessOf({ client, settings }: Session): ProxmoxAccess {
-  // Another host takes the calls only under its fingerprint.
+  // Failover to another host always pins that host's fingerprint.
   const isAtPeer = client.activeEndpoint !== client.endpoint;
   return { client, isPinned: isAtPeer || settings.connection.fingerprint !== undefined };
 }

@@ -1,4 +1,4 @@
-/** What else goes when a machine is deleted. */
+/** Reads what else is affected when a machine is deleted. */
 import type { LocalVolume } from '../../kubernetes/localVolumes';
 import { drivesOf } from '../../machines/drives';
 import type { DiskOwners } from '../../machines/hardware';
@@ -19,17 +19,17 @@ import { faultOf } from '../../proxmox/faults';
 
 export interface DeletionFacts {
   diskOwners: DiskOwners;
-  /** Undefined when the login may not list them. */
+  /** Undefined when the Proxmox user may not list backup jobs. */
   backupJobs?: BackupJob[];
   replicationJobs: JobSettings[];
-  /** Only `sid` is known of a resource that the login may not read. */
+  /** Has only `sid` for a resource that the Proxmox user may not read. */
   haResources: JobSettings[];
   proxmoxMajor: number;
-  /** Undefined when Kubernetes could not be asked. */
+  /** Undefined when Kubernetes could not be queried. */
   localVolumes?: LocalVolume[];
 }
 
-/** A volume's name need not hold its owner's VMID in the usual way, as on LINSTOR. */
+/** Asks Proxmox, because a volume's name may not contain its owner's VMID, as on LINSTOR. */
 export async function readDiskOwners(
   client: ProxmoxClient,
   guests: OwnedState[],

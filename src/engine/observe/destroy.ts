@@ -1,4 +1,4 @@
-/** Reads all that the end of a cluster depends on. It changes nothing. */
+/** Reads everything that destroying a cluster depends on. It changes nothing. */
 import { inspectAccount } from '../../addons/csi/account';
 import { CSI_ADDON } from '../../addons/csi/plugin';
 import type { Session } from '../../machines/access/session';
@@ -21,12 +21,12 @@ export interface DestroyState extends ClusterState {
   /** The hosts that may hold files for the cluster's containers. */
   hosts: Map<string, HostSsh>;
   disks: FoundDisk[];
-  /** Slipway made a Proxmox user for the cluster's CSI plugin, and this login can see it. */
+  /** Slipway created a Proxmox user for the cluster's CSI plugin, and our user can see it. */
   hasCsiAccount: boolean;
   /** The guests on lost hosts, which cannot be deleted. */
   abandoned: Guest[];
   wayOut?: Answer<WayOut>;
-  /** Why control planes that may have joined another cluster cannot go. */
+  /** Why control planes that may have joined another cluster cannot be deleted. */
   unfinishedJoins: Problem[];
   /** The hosts that this run gives up, or why it cannot. */
   givenUp: { hosts: string[]; refusals: Problem[] };
@@ -75,7 +75,7 @@ export async function observeForDestroy(
     },
   };
 
-  // Any host may have been prepared for a container that was never made, or that has moved.
+  // Any host may have been prepared for a container that was never created, or that has moved.
   const asked = spec.pools.flatMap(({ role, entries }) =>
     entries.map(({ settings }) => ({ role, settings })),
   );

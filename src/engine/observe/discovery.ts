@@ -24,7 +24,7 @@ export interface Reading {
   ownership: Ownership;
 }
 
-/** A guest that looks like one of the cluster's, but cannot be told for certain. */
+/** A guest that looks like one of the cluster's machines, but cannot be verified. */
 export interface UnverifiedGuest {
   guest: Guest;
   reason: string;
@@ -36,7 +36,7 @@ export class Discovery {
   private readonly read = new Map<number, Reading>();
   private readonly running = new Set<number>();
   private readonly paused = new Set<number>();
-  /** Why Proxmox did not give these guests' settings. */
+  /** Why Proxmox did not return these guests' configs. */
   private readonly faults = new Map<number, string>();
   private readonly onlineHosts: Set<string>;
   private readonly replaced = new Set<number>();
@@ -56,7 +56,7 @@ export class Discovery {
     return this.readWhere((guest) => isNameless(guest) || looksOurs(this.cluster, guest));
   }
 
-  /** Reads the other guests too: for their addresses, and for ours that were renamed. */
+  /** Also reads the other guests, to learn their addresses and to find renamed machines. */
   readAll(): Promise<void> {
     const readsAll = this.resources.guests.length <= MAX_GUESTS_READ;
     return this.readWhere(
@@ -69,7 +69,7 @@ export class Discovery {
     for (const { ref } of machines) this.replaced.add(ref.vmid);
   }
 
-  /** Takes a running guest to be as its adoption will leave it. */
+  /** Treats a running guest as if it were already adopted. */
   assumeAdopted(reading: Reading): void {
     this.read.set(reading.guest.vmid, reading);
     this.running.add(reading.guest.vmid);
@@ -79,7 +79,7 @@ export class Discovery {
     return [...this.read.values()].sort((a, b) => a.guest.vmid - b.guest.vmid);
   }
 
-  /** Takes these for the cluster's machines on offline hosts, and for its lost hosts. */
+  /** Sets the cluster's machines on offline hosts, and its lost hosts. */
   assume(outOfReach: OutOfReach): void {
     this.decided = outOfReach;
   }
@@ -97,7 +97,7 @@ export class Discovery {
     return this.owned.filter(({ record }) => !isGivenUp(record, lostHosts));
   }
 
-  /** The guests of lost hosts that are back. They are the cluster's, and no longer its machines. */
+  /** Old guests of lost hosts that came back. The cluster owns them, but no longer uses them. */
   get returned(): ObservedMachine[] {
     const { lostHosts } = this;
     return this.owned.filter(({ record }) => isGivenUp(record, lostHosts));
@@ -128,10 +128,10 @@ export class Discovery {
     const reading = this.read.get(guest.vmid);
     if (!reading) return undefined;
     const { ownership } = reading;
-    // The list's name lags.
+    // The name in the resource list can be stale.
     const named = { ...guest, name: reading.config.name ?? reading.config.hostname };
     if (ownership.kind === 'foreign' && hasLostItsRecord(this, named, reading.config))
-      return { guest: named, reason: 'its notes have lost its record', cause: 'no-record' };
+      return { guest: named, reason: 'its record is missing from its notes', cause: 'no-record' };
     if (ownership.kind !== 'unreadable') return undefined;
     const { cluster, reason, isNewer } = ownership;
     if (cluster === undefined ? !looksOurs(this.cluster, named) : cluster !== this.cluster.name)
@@ -162,7 +162,7 @@ export class Discovery {
       const guest = { ...listed, host: ref.host };
       const config = await getConfig(client, ref, signal);
       const reading = { guest, config, ownership: readOwnership(ref.vmid, config.description) };
-      // The list's status lags, in both directions.
+      // The resource list lags behind both starts and stops.
       const state = this.machineIn(reading) && (await getStatus(client, ref, signal));
       if (state?.status === 'running') this.running.add(ref.vmid);
       if (state && isPaused(state)) this.paused.add(ref.vmid);

@@ -22,7 +22,7 @@ export function placeOf(storage: Storage): string {
   return storage.shared ? storage.name : `${storage.name} on ${storage.host}`;
 }
 
-/** A storage that Proxmox calls available, but whose content it could not list. */
+/** A storage that Proxmox reports as available, but whose content it could not list. */
 export interface UnlistedStorage {
   storage: Storage;
   reason: string;
@@ -38,7 +38,7 @@ export function describeUnlisted({ storage, reason }: UnlistedStorage): string {
   return `The content of the storage ${placeOf(storage)} could not be listed. ${reason}`;
 }
 
-/** Asks for a shared storage through one host after another, since one's mount may be stale. */
+/** Tries a shared storage through each host in turn, because a host's mount may be stale. */
 async function listPlace(
   client: ProxmoxClient,
   [storage, ...others]: [Storage, ...Storage[]],
@@ -73,7 +73,7 @@ function placesWith(resources: Resources, contents: string[]): [Storage, ...Stor
 
 /**
  * The files of one content type on every available storage. A storage that cannot be listed is
- * added to `unlisted`. Without that list it is an error, so that it never passes for empty.
+ * added to `unlisted`. Without `unlisted` this throws, so such a storage never looks empty.
  */
 export async function listFiles(
   client: ProxmoxClient,
@@ -88,7 +88,7 @@ export async function listFiles(
   return (await Promise.all(listings)).flat();
 }
 
-/** Tries every storage for disks or images. Listing ISOs activates any storage, and reads no disk. */
+/** Probes each disk or image storage. Listing ISOs activates a storage without reading disks. */
 export async function findUnlisted(
   client: ProxmoxClient,
   resources: Resources,

@@ -1,4 +1,4 @@
-/** Looks into a machine whose first-boot settings were edited, where its record does not tell enough. */
+/** Inspects a machine whose first-boot settings were edited, if its record lacks the details. */
 import type { Lifecycle } from '../../distributions/lifecycle';
 import type { Session } from '../../machines/access/session';
 import { UNKNOWN, type Clues } from '../../machines/givenSettings';
@@ -47,7 +47,7 @@ async function inspect(
   }
 }
 
-/** Sets `clues` and `usedFolders` on the machines that answer. An unchanged spec logs in nowhere. */
+/** Sets `clues` and `usedFolders` on reachable machines. An unchanged spec needs no SSH. */
 export async function inspectEditedMachines(
   session: Session,
   spec: ClusterSpec,
@@ -67,7 +67,7 @@ export async function inspectEditedMachines(
           lifecycle,
         );
       } catch (error) {
-        // The settings stay unknown, and the run looks at a folder again before it adds a disk.
+        // The settings stay unknown. The run rechecks the mount point before it adds a disk.
         throwIfCancelled(activity.signal);
         activity.log(messageOf(error));
       }

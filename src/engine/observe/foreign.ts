@@ -1,4 +1,4 @@
-/** Reads a cluster that was made elsewhere through a control plane of ours. It changes nothing. */
+/** Reads a cluster created outside Slipway, through one of our control planes. */
 import { checkForeignAddons } from '../../addons/foreign';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { distributionCalled } from '../../distributions/registry';
@@ -33,7 +33,7 @@ export async function listForeignNodes(
   return foreignNodesAmong(nodes, members, machines);
 }
 
-/** The spec's secrets are masks here. */
+/** The spec's secrets are masked here. */
 function jobFor(
   planned: PlannedCluster,
   guest: GuestHandle,
@@ -63,7 +63,7 @@ async function compareWithSpec(
   return { endpoint, features, obstacles: [...ofSettings, ...ofAddons] };
 }
 
-/** Undefined for a cluster that is wholly ours, and when no control plane of ours runs. */
+/** Undefined if Slipway owns the entire cluster, or if none of our control planes is running. */
 export async function observeForeign(
   session: Session,
   { machines, planned }: { machines: ObservedMachine[]; planned?: PlannedCluster },

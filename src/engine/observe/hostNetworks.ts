@@ -7,7 +7,7 @@ import { listDnsServers, listHostInterfaces, type HostInterface } from '../../pr
 import { listPveNodes } from '../../proxmox/pveNodes';
 import { heldBy, type AddressHolder } from './addresses';
 
-/** By host. One that could not be read is absent. */
+/** Keyed by host name. A host that could not be read is absent. */
 export type HostNetworks = Map<string, HostInterface[]>;
 
 export async function readHostNetworks(
@@ -31,7 +31,7 @@ export async function hostHolders(
     const servers = (await unlessBroken(listDnsServers(client, host, signal))) ?? [];
     return heldBy(`a DNS server of ${host}`, ...servers);
   });
-  // The PVE nodes include offline hosts. Both lists need Sys.Audit, which a login may lack.
+  // The PVE nodes include offline hosts. Both lists need Sys.Audit, which the user may lack.
   const [pveNodes = [], dnsServers] = await Promise.all([
     unlessBroken(listPveNodes(client, signal)),
     Promise.all(resolvers),

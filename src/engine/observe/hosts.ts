@@ -1,4 +1,4 @@
-/** What new machines need to know of each host. */
+/** Reads the facts about each host that are needed to place new machines. */
 import type { Session } from '../../machines/access/session';
 import { inspectHostKernel, type HostKernelState } from '../../machines/container/hostKernel';
 import type { ProxmoxClient } from '../../proxmox/client';
@@ -15,7 +15,7 @@ export type HostSsh = { kernel: HostKernelState } | { fault: string };
 
 export interface HostFacts {
   bridges: string[];
-  /** Absent when the login may not ask. */
+  /** Absent when the Proxmox user may not read it. */
   architecture?: Architecture;
   /** Only for a host that may get a container. */
   ssh?: HostSsh;

@@ -1,4 +1,4 @@
-/** Which of the stored images are out of date. Asked only when there are machines to create. */
+/** Finds outdated stored images. Runs only when there are machines to create. */
 import type { Session } from '../../machines/access/session';
 import type { Image } from '../../machines/system';
 import type { ClusterSpec } from '../../spec/model';
@@ -11,9 +11,9 @@ import type { StoredFile } from './files';
 const PUBLISHER_TIMEOUT_MS = 10 * SECOND;
 
 export interface ImageState {
-  /** The file name of its publisher's newest build. Absent if it has one build, or none was told. */
+  /** The file name of the newest upstream build. Absent if unknown, or if there is only one. */
   newestBuild?: string;
-  /** The files that it takes the place of, and that no guest refers to. */
+  /** The files that this image supersedes and that no guest refers to. */
   superseded: StoredFile[];
 }
 
@@ -23,7 +23,7 @@ interface Known {
   stored: StoredFile[];
 }
 
-/** Undefined unless every guest was read, since any other may belong to a cluster. */
+/** Undefined unless every guest was read, because an unread guest may belong to a cluster. */
 function versionsInUse({ discovery, permissions }: Known): string[] | undefined {
   const { readings, resources } = discovery;
   const guests = resources.guests.filter(({ template }) => !template);
@@ -61,13 +61,13 @@ async function askPublisher(
       signal: patience,
     });
   } catch {
-    // The stored build still makes a working machine.
+    // The stored build is still usable.
     throwIfCancelled(signal);
     return undefined;
   }
 }
 
-/** By the images' IDs. */
+/** Keyed by image ID. */
 export async function observeImages(
   session: Session,
   spec: ClusterSpec,

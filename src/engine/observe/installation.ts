@@ -1,4 +1,4 @@
-/** What only the user's DNS server, or the distribution's own program, can tell before a run. */
+/** Checks that need the user's DNS server or the distribution's own program. */
 import type { PlannedCluster } from '../../distributions/distribution';
 import type { Session } from '../../machines/access/session';
 import type { Problem } from '../../spec/model';

@@ -1,4 +1,4 @@
-/** What the running cluster says about itself. A record is only a memory of that. */
+/** Reads the live state of the running cluster, because the records may be out of date. */
 import { compareBuild, minor, valid } from 'semver';
 import type { VolumeState } from '../../addons/csi/storage';
 import { readClusterSecrets } from '../../distributions/keptSecrets';
@@ -35,7 +35,7 @@ export async function whyNoSecrets(
   return reading.then(() => undefined, describeInLine);
 }
 
-/** Why this computer cannot ask the cluster's API, if it lacks the secrets or a maker's program. */
+/** Why this computer cannot query the cluster's API: it lacks the secrets or a needed program. */
 export async function whyNoApi(
   session: Session,
   spec: ClusterSpec,
@@ -50,12 +50,12 @@ export async function whyNoApi(
   return finding.then(() => undefined, messageOf);
 }
 
-/** Whether there is a running control plane of ours, which gives a login. */
+/** Whether one of our control planes is running, and so can supply credentials. */
 export function hasApi(machines: ObservedMachine[]): boolean {
   return machines.some((one) => one.running && isJoinedControlPlane(one));
 }
 
-/** Asks one control plane after another, since one may give its credentials while its API is down. */
+/** Tries each control plane in turn, because one may supply credentials while its API is down. */
 export async function askKubernetes<T>(
   session: Session,
   machines: ObservedMachine[],
@@ -89,7 +89,7 @@ export async function askKubernetes<T>(
   }
 }
 
-/** Undefined where the kubelet's word counts for less than the record's, as in an upgrade. */
+/** Undefined when the record is more reliable than the kubelet's report, as during an upgrade. */
 export function reportedRelease({ record, node }: ObservedMachine): string | undefined {
   const { upgrades } = distributionCalled(record.cluster.distribution).lifecycle ?? {};
   if (!upgrades?.node || !node?.isAlive || record.unfinished?.includes('upgrade')) return undefined;
@@ -99,7 +99,7 @@ export function reportedRelease({ record, node }: ObservedMachine): string | und
 
 /**
  * A node that is ahead of the control planes, or more than one upgrade behind its record, must not
- * decide the cluster's version. It keeps its record's, and the plan names it.
+ * decide the cluster's version. It keeps its recorded version, and the plan reports it.
  */
 function withReportedVersions(
   machine: ObservedMachine,
@@ -119,7 +119,7 @@ function withReportedVersions(
   };
 }
 
-/** Gives each machine that has joined its Node, and each that stays the versions that it runs. */
+/** Attaches each joined machine's Node, and the running versions of the machines that stay. */
 export function withNodes(
   machines: ObservedMachine[],
   nodes: KubernetesNode[] | undefined,

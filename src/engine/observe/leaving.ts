@@ -1,4 +1,4 @@
-/** Finds the control plane from elsewhere through which our machines can leave its cluster. */
+/** Finds an external control plane through which our machines can leave its cluster. */
 import { apiUrl } from '../../distributions/endpoint';
 import { distributionCalled } from '../../distributions/registry';
 import { listNodes } from '../../kubernetes/nodes';
@@ -19,9 +19,9 @@ import { hasApi, type Answer } from './kubernetes';
 
 export interface WayOut {
   nodes: ForeignNode[];
-  /** The control plane of ours that gives the credentials. */
+  /** Our control plane that supplies the credentials. */
   own: MachineRecord;
-  /** A control plane that stays, and an address of the API that does not end with ours. */
+  /** A control plane that stays, and an API address that still works without our machines. */
   staying?: { address: string; server: string };
 }
 
@@ -30,7 +30,7 @@ async function firstOf<T>(servers: string[], ask: (server: string) => Promise<T>
   return others.length > 0 ? ask(server).catch(() => firstOf(others, ask)) : ask(server);
 }
 
-/** Undefined unless a control plane of ours runs in a cluster that was made elsewhere. */
+/** Undefined unless one of our control planes runs in a cluster created outside Slipway. */
 export async function observeWayOut(
   session: Session,
   machines: ObservedMachine[],
@@ -41,7 +41,7 @@ export async function observeWayOut(
   const reading = withLinks(session, async (links): Promise<WayOut> => {
     const cluster = machines[0]?.record.cluster.name ?? '';
     const { access, record: own } = await fetchAccess(links, cluster, machines, activity);
-    // After a destroy that was interrupted, ours may have left etcd already.
+    // After an interrupted destroy, our control plane may already have left etcd.
     const nodes = await firstOf([access.server, joined], (server) =>
       listNodes(links.api({ ...access, server }), activity.signal),
     );

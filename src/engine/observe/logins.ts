@@ -1,4 +1,4 @@
-/** Which machines let this computer in, and whether Proxmox has a way into the others. */
+/** Checks which machines accept this computer's SSH key, and if Proxmox can access the rest. */
 import { readOwnKey } from '../../machines/access/home';
 import { isTurnedAway, tryLogin } from '../../machines/access/machineSsh';
 import type { Session } from '../../machines/access/session';
@@ -14,8 +14,8 @@ import { withLinks } from '../connections/guestLinks';
 import type { ObservedMachine } from '../model/machines';
 
 /**
- * `recorded`: it was not tried, since its record lists this computer's key. `not-up`: it is stopped,
- * or in its first boot. `hung-up`: sshd does that to an address that it has refused several times.
+ * `recorded`: not tried, because the record lists this computer's key. `not-up`: stopped, or in its
+ * first boot. `hung-up`: sshd closed the connection, as it does after repeated failed logins.
  */
 export type LoginResult =
   'own-key' | 'user-key' | 'recorded' | 'refused' | 'hung-up' | 'no-answer' | 'not-up';
@@ -26,7 +26,7 @@ export interface ObservedLogins {
   results: Map<ObservedMachine, LoginResult>;
 }
 
-/** Why Proxmox has no way into a machine. */
+/** Why Slipway cannot access a machine through Proxmox. */
 export type Obstacle = { privilege: string } | { privilege?: undefined; fault: string };
 
 export function isUp({ running, record }: ObservedMachine): boolean {
@@ -48,8 +48,8 @@ async function probe(
 }
 
 /**
- * Takes a record's word that the machine has this computer's key, unless the plan depends on it
- * or one machine proves its record wrong. An unchanged cluster so costs one login.
+ * Trusts a record that lists this computer's key, unless the plan depends on that machine or some
+ * machine refuses the key. An unchanged cluster therefore needs only one SSH connection.
  */
 export async function observeLogins(
   session: Session,
@@ -82,7 +82,7 @@ export async function observeLogins(
   return { ownKey, results };
 }
 
-/** The privilege for guest agents, if the login lacks it on one of these VMs. */
+/** The guest agent privilege, if the Proxmox user lacks it on any of these VMs. */
 export async function missingAgentPrivilege(
   { client }: Session,
   { vmids, permissions, pool }: { vmids: number[]; permissions: Permissions; pool?: string },
@@ -90,12 +90,12 @@ export async function missingAgentPrivilege(
 ): Promise<string | undefined> {
   const isGranted = (privilege: string): boolean =>
     vmids.every((vmid) => permissions.has(privilege, `/vms/${vmid}`, pool));
-  // Each version knows only its own privilege, so either one settles it.
+  // Each Proxmox version has only one of the two privileges, so either is enough.
   if ([8, 9].some((major) => isGranted(agentExecPrivilege({ major })))) return undefined;
   return agentExecPrivilege(await getVersion(client, signal));
 }
 
-/** Of a machine that is not up, only the privilege or its host's SSH can be checked. */
+/** For a machine that is not up, only the privilege or SSH to its host can be checked. */
 export async function findObstacle(
   session: Session,
   machine: ObservedMachine,

@@ -1,4 +1,4 @@
-/** What decides whether machines can move to other hosts. */
+/** Reads the facts that decide whether machines can migrate to other hosts. */
 import type { Session } from '../../machines/access/session';
 import type { GuestConfig } from '../../machines/owned';
 import type { ProxmoxClient } from '../../proxmox/client';
@@ -14,7 +14,7 @@ import type { ClusterState } from './clusterState';
 import { observeHosts, probeHostSsh, type HostFacts, type HostSsh } from './hosts';
 
 export interface GuestFacts extends MigrationCheck {
-  /** Without the changes that wait for the next start. */
+  /** The running config, without pending changes. */
   config: GuestConfig;
   hasSnapshots: boolean;
   /** The hosts to which it is replicated. */
@@ -22,7 +22,7 @@ export interface GuestFacts extends MigrationCheck {
 }
 
 export interface MigrationFacts {
-  /** By VMID. A fault says why Proxmox did not tell. */
+  /** Keyed by VMID. A `fault` says why the guest could not be read. */
   guests: Map<number, GuestFacts | { fault: string }>;
   hosts: Map<string, HostFacts>;
   cpuModels: Map<string, string | undefined>;

@@ -1,4 +1,4 @@
-/** Whether the user's own DNS server has the records that a cluster needs. */
+/** Checks that the user's own DNS server has the records that a cluster needs. */
 import pLimit from 'p-limit';
 import type { Dialer } from '../../net/dialer';
 import { nameServer, type NameServer } from '../../net/dns';
@@ -12,7 +12,7 @@ import { problemsWith } from '../problems';
 const { error, warning } = problemsWith({ code: 'dns' });
 
 const PATH = ['network', 'dns'];
-// Nobody adds this name by hand, so only a wildcard answers for it.
+// Nobody adds this name by hand, so only a wildcard record resolves it.
 const UNDER_WILDCARD = 'slipway-check';
 
 async function forwardFault(server: NameServer, record: DnsRecord): Promise<string | undefined> {
@@ -21,7 +21,7 @@ async function forwardFault(server: NameServer, record: DnsRecord): Promise<stri
   const shown = kind === 'wildcard' ? `*.${name}` : name;
   if (found.length === 0) return `has no record for ${shown}. Add one for ${address}.`;
   if (found.every((other) => other === address)) return undefined;
-  return `gives ${listInWords(found)} for ${shown}. Change that to ${address}.`;
+  return `returns ${listInWords(found)} for ${shown}. Change the record to ${address}.`;
 }
 
 async function reverseFault(server: NameServer, record: DnsRecord): Promise<string | undefined> {
@@ -30,10 +30,10 @@ async function reverseFault(server: NameServer, record: DnsRecord): Promise<stri
   const found = (await server.namesOf(address)).map((other) => printable(other).toLowerCase());
   if (found.length === 0) return `has no reverse record for ${address}. Add one for ${name}.`;
   if (found.includes(name)) return undefined;
-  return `gives ${listInWords(found)} for ${address}. Add or change its reverse record: ${name}.`;
+  return `returns ${listInWords(found)} for ${address}. Add or change the reverse record so that it points to ${name}.`;
 }
 
-/** A machine is told its own name, so only the shared names are a must. */
+/** Slipway sets each machine's own name, so only the shared names are required. */
 async function checkRecord(server: NameServer, at: string, record: DnsRecord): Promise<Problem[]> {
   const [forward, reverse] = [
     await forwardFault(server, record),
@@ -62,7 +62,7 @@ export async function checkNames(
     } catch (fault) {
       limit.clearQueue();
       throwIfCancelled(signal);
-      const message = `The records on the DNS server ${address} were not checked. ${messageOf(fault)} Make sure that they are there: the installation stalls without them.`;
+      const message = `The records on the DNS server ${address} were not checked. ${messageOf(fault)} Make sure that the records exist, because the installation stalls without them.`;
       return [warning(PATH, message)];
     }
   });

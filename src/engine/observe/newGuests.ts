@@ -5,12 +5,12 @@ import { listRecentTasks } from '../../proxmox/taskHistory';
 import type { Activity } from '../../support/activity';
 import { MINUTE, waitFor, NotYet } from '../../support/wait';
 
-/** The list may go on showing a guest like this for some seconds after it has got its name. */
+/** The resource list may show a guest as nameless for a few seconds after it gets its name. */
 export function isNameless({ name, vmid }: Guest): boolean {
   return !name || name === `VM ${vmid}` || name === `CT${vmid}`;
 }
 
-/** Proxmox writes a new guest's name and record last, so one that has no name yet may be ours. */
+/** Proxmox writes a new guest's name and record last, so a nameless guest may be ours. */
 export function unfinishedGuests(resources: Resources): Guest[] {
   const online = onlineHosts(resources);
   return resources.guests.filter((guest) => {
@@ -25,7 +25,7 @@ async function isBeingCreatedByUs(
   { host, vmid, lock }: Guest,
   signal: AbortSignal | undefined,
 ): Promise<boolean> {
-  // A clone's task goes under the VMID of its template.
+  // A clone task is listed under the VMID of the template.
   const filter = lock === 'create' ? { host, vmid } : { host };
   const tasks = await listRecentTasks(client, filter, signal);
   return tasks.some(({ state, user, type }) => {
@@ -38,7 +38,7 @@ export function awaitNewGuests(client: ProxmoxClient, activity: Activity): Promi
   const wait = {
     what: 'Proxmox to finish creating guests',
     timeoutMs: 10 * MINUTE,
-    hint: 'Look at that task in Proxmox, and stop it if it hangs.',
+    hint: 'Check the task in Proxmox, and stop it if it is stuck.',
     signal,
   };
   let shown: number | undefined;
@@ -51,7 +51,9 @@ export function awaitNewGuests(client: ProxmoxClient, activity: Activity): Promi
       if (shown !== guest.vmid)
         activity.status(`Waiting for Proxmox to finish creating ${subject}`);
       shown = guest.vmid;
-      return new NotYet(`This login's task that creates ${subject} is still running.`);
+      return new NotYet(
+        `A task that this Proxmox user or token started is still creating ${subject}.`,
+      );
     }
     // A task may have ended since the list was read.
     return unfinished.length > 0 ? listResources(client, signal) : resources;

@@ -1,4 +1,4 @@
-/** Reads all that a plan depends on. It changes nothing. */
+/** Reads everything that a plan depends on. It changes nothing. */
 import type { VolumeState } from '../../addons/csi/storage';
 import type { Distribution } from '../../distributions/distribution';
 import { newestKubernetes } from '../../distributions/releases';
@@ -50,48 +50,48 @@ export interface Observation extends ClusterState {
   version: string;
   kubernetesVersion?: string;
   addons: AddonState;
-  /** The disks of its volumes. Looked for only with the CSI plugin. */
+  /** The disks of the cluster's volumes. Read only with the CSI plugin. */
   disks: FoundDisk[];
-  /** Read only with the CSI plugin, from a cluster that answers. */
+  /** Read only with the CSI plugin, and only if the cluster responds. */
   csiVolumes?: VolumeState;
   /** Why this computer cannot work on the cluster, if it lacks its secrets. */
   missingSecrets?: string;
-  /** From the user's DNS server, and from an installation that was begun. */
+  /** Problems found on the user's DNS server, or in an unfinished installation. */
   findings?: Problem[];
   /** Why the hosts that the user named cannot be given up. */
   refusals?: Problem[];
   placementFacts?: PlacementFacts;
-  /** Undefined when Kubernetes was not asked, or did not answer. */
+  /** Undefined when Kubernetes was not queried, or did not respond. */
   nodes?: KubernetesNode[];
-  /** Why Kubernetes did not answer, though a control plane runs. */
+  /** Why Kubernetes did not respond, although a control plane is running. */
   kubernetesFault?: string;
-  /** The machines with their records as stored, where `machines` has what the Nodes report. */
+  /** The machines with their stored records. `machines` has the versions that Nodes report. */
   recorded?: ObservedMachine[];
-  /** Asked only of a cluster that was made elsewhere. */
+  /** Read only for a cluster created outside Slipway. */
   foreign?: Answer<ForeignCluster>;
   preconditions: Preconditions;
   certificates?: ClusterCertificates;
-  /** The control planes whose backup timers have other keys than the spec's secrets hold. */
+  /** The control planes whose backup timers have bucket keys that differ from the spec's. */
   outdatedBucketKeys?: string[];
   restore?: ObservedRestore;
-  /** Has the secrets that were read so far, so that sops decrypts a file once for a plan. */
+  /** Caches the secrets read so far, so that sops decrypts each file once per plan. */
   secretReader?: SecretReader;
 }
 
-/** What the user asks of an apply, beside the spec. */
+/** The user's options for an apply, in addition to the spec. */
 export interface ApplyOptions {
   /** The machines to delete and recreate. */
   replace?: string | string[];
   /** The machines and pools to which the run is limited. */
   only?: string[];
-  /** The workers that a later run replaces, and that are not worth a restart before that. */
+  /** The workers that a later run replaces, so restarting them now is pointless. */
   replacedLater?: string[];
-  /** The control planes to replace that an earlier run of the same replacement took a backup for. */
+  /** The control planes that an earlier run of this replacement already took a backup for. */
   backedUpFor?: string[];
   /** The hosts to give up. */
   lostHosts?: string[];
   restore?: RestoreRequest;
-  /** A container that the run adopts first, as it will be then. */
+  /** A container that the run adopts first, as it will be after adoption. */
   adopted?: Reading;
 }
 
@@ -145,7 +145,7 @@ export async function observe(
     stateOf(session.client, spec, discovery, signal),
     withRunningConfigs(session.client, discovery.machines, signal),
     readKubernetes(session, spec, asked, activity),
-    // Joining again renews them.
+    // A restore rejoins every node, which renews its certificates.
     restore
       ? undefined
       : withLinks(session, (links) => observeCertificates(links, discovery.machines, activity)),
@@ -194,7 +194,7 @@ export async function observe(
     spec.addons.proxmoxCsi
       ? findDisks(session.client, state.resources, spec.name, signal, state.unlistedStorages)
       : [],
-    // The backup has them.
+    // A restore takes the secrets from the backup.
     restore ? undefined : whyNoSecrets(session, machines, activity),
     observeAddons(
       session,

@@ -23,7 +23,7 @@ export function offlineGuests(unverified: UnverifiedGuest[]): Guest[] {
   return unverified.filter(({ cause }) => cause === 'host-offline').map(({ guest }) => guest);
 }
 
-/** A host that has only lost its link to the others is listed as offline, and still runs its guests. */
+/** A host cut off from the Proxmox cluster is listed as offline, but still runs its guests. */
 async function answersDirectly(
   { client, guestDialer }: Session,
   host: string,
@@ -38,7 +38,7 @@ async function answersDirectly(
   return answers;
 }
 
-/** Refuses the hosts that answer, and those that hold nothing of the cluster. */
+/** Refuses to give up a host that responds, or that has none of the cluster's guests. */
 export async function checkLostHosts(
   session: Session,
   discovery: Discovery,
@@ -52,15 +52,15 @@ export async function checkLostHosts(
       return [
         error(
           [],
-          `${host} is online, so it cannot be given up. To move the machines off a host that works, drain it.`,
+          `${host} is online, so it cannot be given up. To move the machines off a working host, drain it.`,
         ),
       ];
     if (lostHosts?.hosts.some((lost) => lost.host === host) && !offline.includes(host)) return [];
     if (!offline.includes(host)) {
       const remedy =
         offline.length > 0
-          ? `Its offline hosts are ${listInWords(offline)}.`
-          : 'Leave --lost-host out.';
+          ? `The cluster's offline hosts are ${listInWords(offline)}.`
+          : 'Remove --lost-host.';
       return [
         error(
           [],
@@ -69,7 +69,7 @@ export async function checkLostHosts(
       ];
     }
     if (!(await answersDirectly(session, host, signal))) return [];
-    const message = `${host} has lost contact with the other hosts, but it still answers, and so may still run its guests. Repair its cluster link, or switch it off.`;
+    const message = `${host} has lost contact with the other hosts, but it still responds, so its guests may still be running. Repair its cluster link, or power it off.`;
     return [error([], message)];
   });
   return (await Promise.all(checks)).flat();
@@ -82,7 +82,7 @@ interface OfflineInputs {
   isRestore?: boolean;
 }
 
-/** Tells `discovery` of the machines on offline hosts. Those on `givenUp` hosts then count as gone. */
+/** Passes offline machines to `discovery`. Those on `givenUp` hosts are treated as deleted. */
 export async function observeOfflineHosts(
   session: Session,
   spec: ClusterSpec,
@@ -102,7 +102,7 @@ export async function observeOfflineHosts(
   if (refusals.length > 0 || hosts.length === 0) return refusals;
 
   const evidence = { spec, machines, guests, unreachable, hosts };
-  const fault = nodes ? undefined : (kubernetes?.fault ?? 'No control plane runs.');
+  const fault = nodes ? undefined : (kubernetes?.fault ?? 'No control plane is running.');
   const problems = isRestore ? [] : checkGivingUp(evidence, fault);
   if (problems.length === 0) discovery.assume(givingUp(evidence, lostHosts));
   return problems;

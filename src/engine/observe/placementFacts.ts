@@ -1,4 +1,4 @@
-/** What matters only when there are machines to create. */
+/** Reads the facts that are needed only when there are machines to create. */
 import type { ProxmoxClient } from '../../proxmox/client';
 import { getVersion, onlineHosts, type Guest, type Version } from '../../proxmox/cluster';
 import { getConfig } from '../../proxmox/guests';
@@ -21,14 +21,14 @@ export interface PlacementFacts {
   imageStates?: Map<string, ImageState>;
   /** Nothing is placed on these. */
   unlistedStorages: UnlistedStorage[];
-  /** The VM templates that the spec may mean. */
+  /** The VM templates that the spec may refer to. */
   templates: Template[];
   pci: { mappings: Mapping[]; uses: DeviceUse[] };
   macHolders: MacHolder[];
   vmids: Vmids;
 }
 
-/** The looks that go past Proxmox's API. */
+/** Checks that use something other than the Proxmox API. */
 export interface Probes {
   hostSsh(host: string): Promise<HostSsh>;
   /** Otherwise only hosts that may get a container are tried over SSH. */
@@ -96,7 +96,7 @@ export async function observePlacementFacts(
     readTemplates(client, discovery, newMachines, signal),
     findVmids(client, spec, newMachines, { guests: resources.guests, permissions }, signal),
   ]);
-  // What a machine holds is free for the one that replaces it.
+  // A replaced machine's VMID, MAC and devices are free for its replacement.
   const freed = discovery.machines.filter((one) => one.isReplaced).map(({ ref }) => ref.vmid);
   const readings = discovery.readings.filter(({ guest }) => !freed.includes(guest.vmid));
   const wantsDevices = newMachines.some(({ entry }) => entry.settings.pci.length > 0);
@@ -122,7 +122,7 @@ export interface DeviceUse {
   user: string;
 }
 
-/** A stopped guest counts if it would start with its host. */
+/** Includes stopped guests that start when their host boots. */
 function devicesInUse(readings: Reading[]): DeviceUse[] {
   const active = readings.filter(
     ({ guest, config }) => guest.status !== 'stopped' || config.onboot === '1',

@@ -19,7 +19,7 @@ export interface Preconditions {
   addresses?: AddressUse;
   networks: HostNetworks;
   cpuModels?: string[];
-  /** Of each kind that an option in `vm` names. */
+  /** The mappings of each kind that an option in `vm` refers to. */
   mappings?: Map<MappingKind, Mapping[] | undefined>;
 }
 
@@ -48,7 +48,7 @@ async function readMappings(
   return new Map(await Promise.all(lists));
 }
 
-/** Without a dialer, nothing but Proxmox's API is asked. */
+/** Without a dialer, only the Proxmox API is queried. */
 export async function observePreconditions(
   client: ProxmoxClient,
   spec: ClusterSpec,

@@ -1,4 +1,4 @@
-/** The add-ons of a spec that was merely opened. No file, URL or secret is read. */
+/** The add-ons of a spec that is only open in the editor. No file, URL or secret is read. */
 import { CSI_ADDON } from '../../addons/csi/plugin';
 import { metallb } from '../../addons/metallb';
 import { addonSecrets } from '../../addons/sources';
@@ -9,7 +9,7 @@ import type { ClusterSpec } from '../../spec/model';
 import type { ObservedMachine } from '../model/machines';
 import { installedAddons, type AddonState } from './addons';
 
-/** Comparing these with what is installed takes reading files, URLs and secrets. */
+/** Comparing these add-ons with the installed ones requires reading files, URLs or secrets. */
 export function hasUnreadAddons(spec: ClusterSpec): boolean {
   const { addons } = spec;
   return (
@@ -27,7 +27,7 @@ export function builtInAddons(
   const settings = spec.addons.metallb;
   const balancing = settings ? [metallb(settings.addresses, settings)] : [];
   const wanted = spec.join ? [] : [...distribution.addons(cluster), ...balancing];
-  // An add-on that was not read must not pass for one that left the spec.
+  // An add-on that was not read must not look as if it was removed from the spec.
   const compared = installedAddons(machines).filter((name) => {
     return (
       !hasUnreadAddons(spec) || name === CSI_ADDON || wanted.some((addon) => addon.name === name)

@@ -1,4 +1,4 @@
-/** Tells from a guest's name, tags and MAC whether it may be the cluster's, where no record says so. */
+/** Guesses from its name, tags and MAC whether a guest without a readable record is ours. */
 import { clusterTag } from '../../machines/record';
 import { macOf } from '../../machines/settings/nic';
 import type { Guest } from '../../proxmox/cluster';
@@ -19,7 +19,7 @@ export function mayBeOurs(known: KnownCluster, guest: Guest): boolean {
   return !hasOtherTag && (hasMachineName(known.cluster, guest) || isUnmarked(known, guest));
 }
 
-/** A clone has other MACs, and a guest that merely has a similar name does too. */
+/** Checks the MAC, which differs for a clone or for a guest that only has a similar name. */
 export function hasLostItsRecord(known: KnownCluster, guest: Guest, config: GuestConfig): boolean {
   const { name = '' } = guest;
   if (!looksOurs(known.cluster, guest) || known.machines.some(({ record }) => record.name === name))
@@ -34,7 +34,7 @@ function hasOurTag(cluster: ClusterIdentity, guest: Guest): boolean {
   return guest.tags.includes(clusterTag(cluster.name));
 }
 
-/** A machine gets its tags late, or never if they are refused, and an offline host's guests may show no name. */
+/** Tags are set late or may be refused, and guests on an offline host may show no name. */
 function isUnmarked(known: KnownCluster, { name, tags, pool }: Guest): boolean {
   if (name) return false;
   const tag = clusterTag(known.cluster.name);

@@ -1,4 +1,4 @@
-/** What the makers say of a version: which release it stands for, and whether that exists. */
+/** Resolves a version to an upstream release, and checks that the release exists. */
 import { gt, prerelease } from 'semver';
 import type { Distribution, PlannedCluster } from '../../distributions/distribution';
 import { newestKubernetes } from '../../distributions/releases';
@@ -31,7 +31,7 @@ export async function resolveVersion(
 async function checkKubernetes(version: string, download: Download): Promise<string | undefined> {
   const newest = await newestKubernetes(minorOf(version), download);
   if (!gt(version, newest)) return undefined;
-  return `Kubernetes has no release ${version}. The newest of ${minorOf(version)} is ${newest}.`;
+  return `Kubernetes has no release ${version}. The newest release of ${minorOf(version)} is ${newest}.`;
 }
 
 export async function checkReleases(
@@ -47,7 +47,7 @@ export async function checkReleases(
     signal ? AbortSignal.any([signal, deadline]) : deadline,
   );
   const problems: Problem[] = [];
-  // The machines may reach what this computer cannot, so an unanswered question refuses nothing.
+  // The machines may reach servers that this computer cannot, so a failed lookup is ignored.
   async function ask(
     path: SpecPath,
     check: Promise<string | undefined> | undefined,
@@ -82,7 +82,7 @@ export async function checkReleases(
 
   const { kubernetes } = distribution.lifecycle?.upgrades ?? {};
   const wanted = kubernetes?.wanted(spec);
-  // A mirror's list may be older than the images in the registry beside it.
+  // A mirror's release list may be older than the images in its registry.
   if (!kubernetes || !wanted || spec.mirrors.downloads) return problems;
   const isNew =
     !isMinorOnly(wanted) && !prerelease(wanted) && !kubeletVersions(machines).includes(wanted);

@@ -1,4 +1,4 @@
-/** Reads whether the machines that exist can take a backup. */
+/** Reads whether a backup can be restored onto the existing machines. */
 import type { LocalVolume } from '../../kubernetes/localVolumes';
 import type { Session } from '../../machines/access/session';
 import { SshAuthenticationError } from '../../net/errors';
@@ -18,20 +18,20 @@ export interface NodeIdentity {
   /** Undefined when it could not be read. */
   identity?: string;
   fault?: string;
-  /** It runs, and no shell could be opened on it. */
+  /** The machine is running, but no shell could be opened on it. */
   isSilent?: boolean;
 }
 
 export interface ObservedRestore extends Restore {
-  /** Of each node that has yet to be reset. */
+  /** One entry for each node that has not been reset yet. */
   identities: NodeIdentity[];
-  /** Kubernetes answered, so the state that is replaced must be saved. */
+  /** Kubernetes responded, so the current state must be saved before it is replaced. */
   isReadable: boolean;
-  /** The control planes to erase that Proxmox's high availability would restart meanwhile. */
+  /** The control planes that Proxmox's high availability would restart while they are erased. */
   haManaged: string[];
-  /** A machine that is not among ours answers where the backup's control plane was. */
+  /** A machine that is not ours responds at the address of the backup's control plane. */
   hasOriginal: boolean;
-  /** Undefined when Kubernetes could not be asked. */
+  /** Undefined when Kubernetes could not be queried. */
   localVolumes?: LocalVolume[];
 }
 

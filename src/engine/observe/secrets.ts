@@ -1,4 +1,4 @@
-/** Finds the machines that were given other secrets than the spec's sources now hold. */
+/** Finds the machines whose secrets differ from the current values in the spec's sources. */
 import { BEGUN } from '../../machines/givenSettings';
 import type { MachineRecord } from '../../machines/record';
 import type { ClusterSpec, Problem, SpecPath } from '../../spec/model';
@@ -19,13 +19,13 @@ const OUTDATED = 'outdated';
 /** For a secret that a machine was given, and that this plan could not read. */
 export function notCompared(path: SpecPath, fault: SlipwayError): Problem {
   if (fault instanceof UnusableSecretError) return error(path, describeInLine(fault));
-  const message = `This plan does not tell whether \`${formatPath(path)}\` has changed. ${fault.message}`;
+  const message = `This plan could not check whether \`${formatPath(path)}\` has changed. ${fault.message}`;
   return { ...warning(path, message), code: 'not-checked' };
 }
 
 class Comparison {
   readonly problems: Problem[] = [];
-  /** The machines of one run share their digests, and each comparison is slow on purpose. */
+  /** Cached, because machines from one run share digests and hashing is deliberately slow. */
   private readonly matches = new Map<string, Promise<boolean>>();
 
   constructor(
@@ -37,7 +37,7 @@ class Comparison {
   async hasChanged(secret: GivenSecret, { digests }: MachineRecord): Promise<boolean> {
     const digest = digests.secrets?.[secret.key];
     if (digest === BEGUN) return true;
-    // The database has had a generated password so far. Of other secrets nothing is known.
+    // Without a digest, the database had a generated password. Other secrets are unknown.
     if (!digest) return secret.use === 'datastore' && this.spec.datastorePassword !== undefined;
     const text = await this.reader.peek(secret, this.activity);
     if (typeof text !== 'string') {
@@ -54,7 +54,7 @@ class Comparison {
 function refuseOtherServer({ path }: GivenSecret): Problem {
   return error(
     path,
-    '`datastore.url` now names another server, user or database than the control planes use. Put it back. If the data was moved there on purpose, read the URL from another variable or file.',
+    '`datastore.url` now points to a different server, user or database than the control planes use. Revert it. If you moved the data there on purpose, read the URL from another variable or file.',
   );
 }
 
@@ -69,7 +69,7 @@ function withChanged(machine: ObservedMachine, changed: GivenSecret[]): Observed
   return { ...machine, record: { ...machine.record, digests }, changedSecrets };
 }
 
-/** The machines, with the digest of each setting spoilt whose secret has changed. */
+/** Returns the machines, with the digest invalidated for each setting whose secret changed. */
 export async function observeSecrets(
   spec: ClusterSpec,
   known: KnownMachines,
@@ -84,7 +84,7 @@ export async function observeSecrets(
     for (const secret of secretsGivenTo(spec, known.distribution, machine))
       if (await comparison.hasChanged(secret, existing.record)) changed.push(secret);
     if (changed.length > 0) marked.set(existing, withChanged(existing, changed));
-    // One that has yet to join, as in a restore, takes whichever database the spec names.
+    // A machine that has not joined yet, as in a restore, can use any database in the spec.
     if (existing.record.stage !== 'created')
       comparison.problems.push(
         ...changed.filter(({ use }) => use === 'server').map(refuseOtherServer),

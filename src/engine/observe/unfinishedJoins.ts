@@ -1,4 +1,4 @@
-/** A run may die after a control plane has entered another cluster's etcd, and before it records that. */
+/** A run may die after a control plane joins another cluster's etcd, before recording the join. */
 import { distributionCalled } from '../../distributions/registry';
 import type { Session } from '../../machines/access/session';
 import type { Problem } from '../../spec/model';
@@ -10,7 +10,7 @@ import type { ObservedMachine } from '../model/machines';
 import { error } from '../problems';
 import { mayHaveFinishedFirstBoot } from './unjoined';
 
-/** True also when the machine cannot be asked. */
+/** Also true when the machine cannot be queried. */
 async function mayBeMember(
   session: Session,
   machine: ObservedMachine,
@@ -29,7 +29,7 @@ async function mayBeMember(
   });
 }
 
-/** A joined control plane among `others` can take such a member out, so then nothing is refused. */
+/** Refuses nothing if a joined control plane in `others` can remove such an etcd member. */
 export async function checkUnfinishedJoins(
   session: Session,
   { deleted, others }: Record<'deleted' | 'others', ObservedMachine[]>,
@@ -40,7 +40,7 @@ export async function checkUnfinishedJoins(
   for (const machine of deleted) {
     if (!(await mayBeMember(session, machine, activity))) continue;
     const { name, cluster } = machine.record;
-    const message = `${name} may have joined etcd of the cluster at ${cluster.joins}, which could lose its quorum without it. Apply a spec that has it, to finish its join. Or take it out of that cluster yourself, and shut it down in Proxmox.`;
+    const message = `${name} may already be an etcd member of the cluster at ${cluster.joins}, which could lose quorum without it. To finish the join, apply a spec that includes the machine. Otherwise, remove it from that cluster yourself, and shut it down in Proxmox.`;
     problems.push(error(['join'], message));
   }
   return problems;

@@ -1,6 +1,6 @@
 /**
- * A machine that never joined holds nothing. When the spec that it was made from is corrected, it
- * is replaced, since a first boot happens only once.
+ * A machine that never joined holds no data. If its spec is corrected, the machine is replaced,
+ * because a first boot happens only once.
  */
 import { listNodes } from '../../kubernetes/nodes';
 import type { Session } from '../../machines/access/session';
@@ -23,7 +23,7 @@ import { DEFAULT_MTU } from './hostNetworks';
 import { askKubernetes, hasApi, whyNoApi } from './kubernetes';
 import { resolveVersion } from './releases';
 
-/** True also when that cannot be read. */
+/** Also true when the machine's state cannot be read. */
 export async function mayHaveFinishedFirstBoot(
   session: Session,
   { record, config, ref }: ObservedMachine,
@@ -40,7 +40,7 @@ export async function mayHaveFinishedFirstBoot(
   );
 }
 
-/** Undefined when Kubernetes cannot be asked. */
+/** Undefined when Kubernetes cannot be queried. */
 async function nodeNames(
   session: Session,
   spec: ClusterSpec,
@@ -106,7 +106,7 @@ export function hasOutdatedMtu(
   return record.stage === 'created' && !running && mtu > (network.mtu ?? DEFAULT_MTU);
 }
 
-/** The unjoined machines, and the ones among them that the spec would now make differently. */
+/** The unjoined machines, and those of them that the spec would now create differently. */
 export async function observeUnjoined(
   session: Session,
   spec: ClusterSpec,

@@ -4,9 +4,9 @@ import type { Permissions } from '../../proxmox/permissions';
 import type { ClusterSpec, Machine } from '../../spec/model';
 
 export interface Vmids {
-  /** Enough for the new machines that name none, in order. */
+  /** One VMID for each new machine that has no `vmid` in the spec, in order. */
   free: number[];
-  /** Those that the spec names for new machines, and that exist already. */
+  /** The VMIDs that the spec sets for new machines, but that are already in use. */
   taken: number[];
 }
 
@@ -25,7 +25,7 @@ export function unlistedVmids(
   return vmids;
 }
 
-/** Asks Proxmox about each candidate, so that guests made since the plan are counted. */
+/** Asks Proxmox about each candidate, to account for guests created since the plan. */
 export async function findFreeVmid(
   client: ProxmoxClient,
   spec: ClusterSpec,
@@ -34,7 +34,7 @@ export async function findFreeVmid(
 ): Promise<number> {
   for (let vmid = spec.proxmox.firstVmid ?? (await nextVmid(client, signal)); ; vmid++) {
     if (vmid === spec.proxmox.volumeVmid || isReserved(vmid)) continue;
-    // Another step may have reserved it while Proxmox was asked.
+    // Another step may have reserved the VMID during the request.
     if ((await isVmidFree(client, vmid, signal)) && !isReserved(vmid)) return vmid;
   }
 }

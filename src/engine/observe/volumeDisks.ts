@@ -1,4 +1,4 @@
-/** A volume's disk belongs to a VMID that no guest has, so deleting a VM never takes it along. */
+/** A volume's disk belongs to an unused VMID, so deleting a VM never deletes the disk. */
 import type { VolumeDisk } from '../../addons/csi/objects';
 import type { ProxmoxClient } from '../../proxmox/client';
 import type { Resources, Storage } from '../../proxmox/cluster';
@@ -12,8 +12,8 @@ export interface FoundDisk extends VolumeDisk {
 }
 
 /**
- * Names have no underscore, so it keeps the volumes of "a" and "a-b" apart. The ending matters
- * too: the plugin finds an attached disk by substring, and would take "data2" for "data".
+ * Names cannot contain an underscore, so it separates the volumes of clusters "a" and "a-b". The
+ * suffix matters too: the plugin finds attached disks by substring, so "data" would match "data2".
  */
 function diskName(vmid: number, cluster: string, volume: string): string {
   return `vm-${vmid}-${cluster}_pv-${volume}_disk`;

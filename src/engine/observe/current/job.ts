@@ -3,7 +3,7 @@ import type { GuestHandle } from '../../../machines/system';
 import type { Activity } from '../../../support/activity';
 import type { ClusterScope, MatchedMachine } from '../../model/machines';
 
-/** The reading of one machine. */
+/** The inputs for reading one machine's current settings. */
 export interface ReadJob {
   scope: ClusterScope;
   desired: MatchedMachine;

@@ -58,7 +58,7 @@ async function handEditOf(
     : ownKeys && proofByRawSettings(record.digests.distribution, ownKeys);
   if (!proves || records.some(mayBeAhead) || (await isAsLeft(config, proves))) return [];
   const keys = wanted ? await keysEditedByHand(config, wanted, proves) : [];
-  // The raw settings cannot always be told from Slipway's own, so there only a proof counts.
+  // Raw settings cannot always be distinguished from Slipway's, so report only proven edits.
   return keys && (isRecorded || keys.length > 0) ? [{ config: name, keys, isShared }] : [];
 }
 
@@ -73,7 +73,7 @@ export async function compareNodeConfigs(job: ReadJob): Promise<Partial<CurrentS
 
   const machine = { ...desired.machine, address: addressOf(guest.record) };
   const source = { node: { ...guest, machine }, api, activity };
-  // An upgrade keeps what is in a shared config.
+  // An upgrade does not overwrite a shared config.
   const has = (await configs.read(source)).filter(
     ({ followsUpgrades, isShared }) => reconfigures || (followsUpgrades && !isShared),
   );

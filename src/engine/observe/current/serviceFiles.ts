@@ -1,4 +1,4 @@
-/** Compares the files of a balancer or a database with those that the plan would write. */
+/** Compares a load balancer's or database's files with those that the plan would write. */
 import { mask } from '../../../machines/mask';
 import type { Shell } from '../../../machines/shell';
 import { runSql } from '../../../services/postgres';
@@ -12,7 +12,7 @@ import type { ReadJob } from './job';
 
 const ADDRESS = /\b\d+\.\d+\.\d+\.\d+\b/g;
 
-/** Only PostgreSQL knows the folder of its file. */
+/** The location of pg_hba.conf has to be queried from PostgreSQL. */
 async function readFile(shell: Shell, path: string): Promise<string> {
   return shell.readFile(path === 'pg_hba.conf' ? await runSql(shell, ['SHOW hba_file']) : path);
 }
@@ -25,7 +25,7 @@ function addressesIn(text: string): string[] {
   return [...new Set(text.match(ADDRESS))];
 }
 
-/** The items that go, and those that come. */
+/** The items that are removed, and those that are added. */
 function exchange(key: string, has: string[], wanted: string[]): Detail[] {
   const without = (some: string[], others: string[]): string[] =>
     some.filter((item) => !others.includes(item));
@@ -39,7 +39,7 @@ function addressOf(desired: DesiredMachine): string {
 export async function compareServiceFiles(job: ReadJob): Promise<Partial<CurrentSettings>> {
   const { scope, desired, guest } = job;
   const files = serviceFor(desired.machine.role)?.preview(backendsOf(scope, desired, addressOf));
-  // The machines that the run leaves alone are served on.
+  // The service keeps serving the machines that the run leaves alone.
   const staying = scope.untouched.map(({ address }) => address);
   const mayGo = (item: string): boolean => !addressesIn(item).some((one) => staying.includes(one));
   const backends: Detail[] = [];
@@ -55,7 +55,7 @@ export async function compareServiceFiles(job: ReadJob): Promise<Partial<Current
     // A line that someone else wrote may hold a password.
     const itemsOf = isOurs ? linesOf : addressesIn;
     backends.push(...exchange(path, itemsOf(content).filter(mayGo), itemsOf(wanted)));
-    // `wanted` lacks the machines that stay, so with any it is not what the run writes.
+    // `wanted` omits untouched machines, so it matches what the run writes only if there are none.
     if (isOurs && staying.length === 0)
       changed.push({ name: path, from: mask(content), to: mask(wanted) });
   }

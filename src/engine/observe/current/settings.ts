@@ -39,7 +39,7 @@ function rewritesServiceFiles(steps: Step[], { machine }: MatchedMachine): boole
   return steps.some(({ key }) => key.target === machine.name && kinds.includes(key.kind));
 }
 
-/** What a reader fails to read stays unknown. */
+/** A value that a reader fails to read stays unknown. */
 async function readMachine(job: ReadJob, readers: Reader[], outer: Activity): Promise<void> {
   const current: CurrentSettings = { details: {}, handEdits: [], files: [] };
   for (const read of readers) {
@@ -65,7 +65,7 @@ function apiOf(links: GuestLinks, scope: ClusterScope, activity: Activity): Read
     ));
 }
 
-/** Sets `current` on those machines, and returns whether there are any. It logs in to no others. */
+/** Sets `current` on changed machines and returns whether any exist. It logs in to no others. */
 export async function readCurrentSettings(
   session: Session,
   scope: ClusterScope,

@@ -1,4 +1,4 @@
-/** The values that a Debian machine has of `packages`, DNS, `mirrors` and the SSH keys. */
+/** Reads a Debian machine's current `packages`, DNS, `mirrors` and SSH keys. */
 import { split } from 'shlex';
 import { readAuthorizedKeys } from '../../../machines/authorizedKeys';
 import type { Clues } from '../../../machines/givenSettings';
