@@ -1,4 +1,4 @@
-/** From a spec and an observation to a graph of steps. No I/O happens here. */
+/** Turns a spec and an observation into a graph of steps. It does no I/O. */
 import type { Distribution } from '../../distributions/distribution';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Problem } from '../../spec/model';
@@ -74,7 +74,7 @@ import { notesOnTakeover } from './takeoverNotes';
 
 const TYPES_WITH_QCOW2 = ['dir', 'nfs', 'cifs'];
 
-/** With what its steps work on, unless it is refused. */
+/** A plan with the scope that its steps work on. A refused plan has no scope. */
 type Draft = Plan & { scope?: ClusterScope };
 
 function preflight(
@@ -175,7 +175,7 @@ function planChanges(
   const assigned = assignTo(spec, observed.machines, observed);
   const named = [...assigned.machines, ...assigned.surplus, ...(observed.unreachable ?? [])];
   const foreign = observed.foreign?.value;
-  // A spec with `join` that has not changed must find its records as they are.
+  // An unchanged spec with `join` must not change its records.
   const learned = spec.join ? [] : (foreign?.features ?? []);
   const cluster = {
     spec,

@@ -16,12 +16,12 @@ import { isOfControlPlane } from '../schedule/certificates';
 
 export const RENEW_COMMAND = 'Renew Certificates or `slipway certs --renew`';
 export const RENEW_ELSEWHERE =
-  'Slipway has no login to the cluster that they joined, so renew them as its administrator does.';
+  'Slipway has no credentials for the cluster that these nodes joined, so renew the certificates the way its administrator does.';
 
 export const QUORUM_AT_RISK =
-  'No control plane is renewed while another is down, since the rest would lose their quorum.';
+  'Slipway does not renew control-plane certificates while a control-plane node is down, because the rest would lose quorum.';
 
-/** Without the control planes, if one of them cannot restart while the others keep a quorum. */
+/** Omits the control planes if restarting one of them would lose quorum. */
 export function keepingQuorum(scope: ClusterScope, renewals: Renewal[]): Renewal[] {
   const machines = renewals.map(({ desired }) => desired);
   if (checkRestartsKeepQuorum(scope, machines).length === 0) return renewals;
@@ -36,7 +36,7 @@ export function planRenewals(
   if (!certificates) return { renewals: [], problems: [] };
   const machines = matchedIn(scope).filter(({ machine }) => isSelected(only, machine));
   const renewals = renewalsAmong(machines, certificates, 'due');
-  // The plan says already that the cluster could not be asked.
+  // If Kubernetes could not be queried, the plan already warns about that.
   const unread = certificates.unread.filter(({ machine }) => {
     return !kubernetesFault && machines.some(({ record }) => record.name === machine);
   });
@@ -45,13 +45,14 @@ export function planRenewals(
   const found = renewals.map((renewal) => renewal.found);
   const due = describeDue(found);
   if (found.some(hasExpiredOnes) && !scope.cluster.spec.join) {
-    const message = `${due} Use ${RENEW_COMMAND}, which needs no working API, and then apply.`;
+    const message = `${due} Use ${RENEW_COMMAND}, which does not need a working Kubernetes API, and then apply.`;
     return { renewals: [], problems: [...problems, error(['name'], message)] };
   }
   const { join } = scope.cluster.spec;
   const possible = join ? [] : keepingQuorum(scope, renewals);
   const obstacle = join ? RENEW_ELSEWHERE : QUORUM_AT_RISK;
-  const remedy = possible.length < renewals.length ? obstacle : 'Applying renews them.';
+  const remedy =
+    possible.length < renewals.length ? obstacle : 'Applying the spec renews the certificates.';
   if (due) problems.push(warning(['name'], `${due} ${remedy}`));
   return { renewals: possible, problems };
 }

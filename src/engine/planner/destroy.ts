@@ -36,13 +36,13 @@ function warnOfLeftovers({ name }: ClusterSpec, state: DestroyState): Problem[] 
   const problems = others.map(({ vmid, host }) => {
     return warning(
       ['name'],
-      `Guest ${vmid} on ${host} has this cluster's tag, but no record that makes it ours. It is left alone.`,
+      `Guest ${vmid} on ${host} has this cluster's tag, but no record that shows it belongs to the cluster. Slipway leaves it alone.`,
     );
   });
   const hasRun = machines.some(({ record }) => record.stage !== 'created');
   if (hasRun && !deletions?.localVolumes) {
     const message =
-      'Kubernetes could not be asked for local volumes. This plan names only those that the machines had when Slipway last stopped them. Any others are deleted too.';
+      'Slipway could not query Kubernetes for local volumes. This plan lists only the volumes that the machines had when Slipway last stopped them. Any other local volumes are deleted too.';
     problems.push(warning(['name'], message));
   }
   if (machines[0]?.record.cluster.datastore === 'url') {
@@ -65,7 +65,12 @@ function hostCleanup(
   for (const [host, ssh] of hosts) {
     if ('fault' in ssh) {
       const files = listInWords(Object.values(hostFiles(cluster)));
-      problems.push(warning(['name'], `If ${host} has ${files}, they stay. ${ssh.fault}`));
+      problems.push(
+        warning(
+          ['name'],
+          `If ${host} has ${files}, Slipway cannot delete those files. ${ssh.fault}`,
+        ),
+      );
     } else if (ssh.kernel !== 'untouched') {
       parts.push(hostRelease(host, cluster));
     }
@@ -97,7 +102,7 @@ function ownConfigRemoval({ machines }: DestroyState): Step[] {
   return [{ key: { kind: 'remove-client-config' }, title, run }];
 }
 
-/** Lets the user see that it is the cluster they mean. */
+/** Lets the user confirm that this is the right cluster. */
 function describeCluster({ machines }: DestroyState): string[] {
   const { name, distribution, version, apiAddress } = machines[0]?.record.cluster ?? {};
   if (!name) return [];
@@ -111,18 +116,20 @@ function whatStays(
   { name }: ClusterSpec,
   { disks, machines, permissions }: DestroyState,
 ): string[] {
-  const notes = disks.map(({ name: volume, volid }) => `The volume ${volume} stays, as ${volid}.`);
+  const notes = disks.map(({ name: volume, volid }) => `The volume ${volume} is kept as ${volid}.`);
   if (machines.some(({ record }) => record.addons?.[CSI_ADDON])) {
-    notes.push('Disks that the CSI plugin made for claims stay too, under its VMID.');
+    notes.push(
+      "Disks that the CSI plugin created for PersistentVolumeClaims are also kept, under the plugin's VMID.",
+    );
     if (!mayManageAccounts(permissions))
       notes.push(
-        `If Proxmox has the user ${accountOf(name).user}, it stays: this login may not delete it.`,
+        `If Proxmox has the user ${accountOf(name).user}, that user is kept, because your Proxmox user or token lacks permission to delete it.`,
       );
   }
   return notes;
 }
 
-/** Only root can remove the config of a guest whose host is gone. */
+/** Only root can remove the config of a guest whose host is lost. */
 function describeAbandoned({ abandoned }: DestroyState): string[] {
   if (abandoned.length === 0) return [];
   const files = abandoned.map(
@@ -130,11 +137,11 @@ function describeAbandoned({ abandoned }: DestroyState): string[] {
       `  /etc/pve/nodes/${host}/${type === 'lxc' ? 'lxc' : 'qemu-server'}/${vmid}.conf`,
   );
   const text =
-    'The guests of a lost host stay listed in Proxmox. If it comes back, destroy again to delete them. If it never will, remove these files as root on another host:';
+    'The guests of a lost host stay listed in Proxmox. If the host comes back, destroy the cluster again to delete them. If the host is permanently lost, remove these files as root on another host:';
   return [[text, ...files].join('\n')];
 }
 
-/** Downloaded images stay: other clusters, and the next one, use them too. */
+/** Downloaded images are kept, because other clusters and future ones use them too. */
 export function planDeletion(spec: ClusterSpec, state: DestroyState): Plan {
   const cleanup = hostCleanup(spec.name, state);
   const leaving = planLeaving(spec, state);

@@ -32,7 +32,7 @@ interface PlanInputs {
   };
 }
 
-/** The last part of making any plan. It tells of quorum, broken storages and a run that is under way. */
+/** Completes any plan. It reports lost quorum, broken storages and a run in progress. */
 export async function finishPlan(
   session: Session,
   plan: Plan,
@@ -62,13 +62,15 @@ export async function finishPlan(
   const running = locks.find(({ isLive }) => isLive);
   if (running) {
     const who = describeHolder(client, spec.name, running.holder);
-    plan.problems.push(warning(['name'], `${who} This plan shows its work half done.`));
+    plan.problems.push(
+      warning(['name'], `${who} This plan reflects the unfinished state of that run.`),
+    );
   } else if (plan.steps.length === 0 && !hasErrors(plan.problems)) {
-    // Any run clears dead locks, but this plan would not be run.
+    // Every run deletes stale locks, but an empty plan never runs, so it needs these steps.
     for (const lock of locks) {
       const [storage] = lock.volid.split(':');
       if (!state.permissions.has('Datastore.Allocate', `/storage/${storage}`)) continue;
-      const summary = `The lock that a run left on ${lock.place} when it was killed`;
+      const summary = `The stale lock that a killed run left on ${lock.place}`;
       plan.changes.push({ action: 'delete', target: `lock/${spec.name}`, summary });
       plan.steps.push(removal(lock));
     }

@@ -1,4 +1,4 @@
-/** A first plan tells which machines change. Their old values are read from them, for the second. */
+/** Plans once to find the changed machines, reads their old values, and plans again. */
 import type { Session } from '../../machines/access/session';
 import type { Activity } from '../../support/activity';
 import { matchedIn } from '../model/machines';

@@ -1,4 +1,4 @@
-/** Adds the SSH keys to the plan of an apply: this computer's, the other computers', and revoked ones. */
+/** Adds SSH key steps to an apply, for this computer's key, other computers' and revoked keys. */
 import type { Distribution } from '../../distributions/distribution';
 import type { Session } from '../../machines/access/session';
 import {
@@ -64,17 +64,17 @@ function changeOn({ record, ref }: ObservedMachine, words: string): Change {
 /** How the machine gets this computer's key. Undefined if it needs none. */
 function routeFor(machine: ObservedMachine, facts: KeyFacts): KeyRoute | undefined {
   const { plan, results, ownKey } = facts;
-  // Of the machines that go, only a control plane is logged in to.
+  // Of the machines to be deleted, only control planes need SSH access.
   if (isDeleted(plan, machine) && !(isUp(machine) && machine.record.role === 'control-plane'))
     return undefined;
   const result = results.get(machine);
   if (result === 'refused') return 'proxmox';
-  // The user's own key is enough, unless the spec's keys change: it may be one that goes.
+  // The user's own key is enough, unless the spec's keys change, which may remove that key.
   if (result === 'user-key') return hasStep(plan, 'update-ssh-keys', machine) ? 'ssh' : undefined;
   if (result === 'own-key' || result === 'recorded') return undefined;
   if (result === 'not-up' && !hasStep(plan, 'start', machine)) return undefined;
 
-  // It could not be tried, so the other machines and its record decide.
+  // SSH could not be tested here, so decide from the other machines and this machine's record.
   const seen = [...results.values()];
   if (seen.includes('refused')) return 'proxmox';
   if (seen.includes('user-key') || result === 'no-answer') return undefined;
@@ -105,7 +105,7 @@ async function chooseInstalls(
     if (obstacle && results.get(machine) === 'refused' && !isDeleted(plan, machine))
       shut.push({ machine, obstacle, isNeeded: isNeeded(plan, machine) });
   }
-  // A takeover that gets into no machine at all has failed, whatever else the plan does.
+  // A takeover that can log in to no machine has failed, whatever else the plan does.
   const isShutOut = shut.length > 0 && machines.filter(isUp).length === shut.length;
   return { installs, shut: shut.map((one) => ({ ...one, isNeeded: one.isNeeded || isShutOut })) };
 }
@@ -114,11 +114,11 @@ function installWork([machine, route]: [ObservedMachine, KeyRoute], { results }:
   const throughProxmox = machine.ref.type === 'qemu' ? 'the guest agent' : 'its host';
   const way = route === 'ssh' ? 'over SSH' : `through ${throughProxmox}`;
   const isKnown = route === 'ssh' || results.get(machine) === 'refused';
-  const words = `install this computer's SSH key ${way}${isKnown ? '' : ', unless it has it'}`;
+  const words = `install this computer's SSH key ${way}${isKnown ? '' : ', if it is missing'}`;
   return { changes: [changeOn(machine, words)], steps: [installKeyStep(machine, route)] };
 }
 
-/** For the machines that were stopped or out of reach when a key was revoked. */
+/** For the machines that were stopped or unreachable when a key was revoked. */
 function removalWork(facts: KeyFacts, installs: Installs): Work & { problems: Problem[] } {
   const { plan, machines, results, revoked } = facts;
   const behind = machines.filter(
@@ -143,7 +143,7 @@ function removalWork(facts: KeyFacts, installs: Installs): Work & { problems: Pr
   };
 }
 
-/** Control planes where there are any, so that a worker cannot pass a key on to one. */
+/** Prefers control planes, so that a worker cannot pass a key on to a control plane. */
 function sourcesOf({ plan, machines }: KeyFacts): ObservedMachine[] {
   const joined = machines.filter(({ record }) => record.stage !== 'created');
   const controlPlanes = joined.filter(({ record }) => record.role === 'control-plane');
@@ -172,7 +172,7 @@ interface KeyPlanInputs {
   observed: ClusterState;
 }
 
-/** Each change of keys is written into the machine's record. */
+/** Every key change is written to the machine's record, so the record must be writable. */
 function checkRecordsWritable({ spec, observed }: KeyPlanInputs, changed: Set<string>): Problem[] {
   const machines = observed.machines.filter(({ record }) => changed.has(record.name));
   const needed = machines.flatMap(({ ref }) =>
@@ -221,7 +221,7 @@ function withKeyWork(
   };
 }
 
-/** It tries logins, and changes nothing. */
+/** Tests SSH access, but changes nothing. */
 export async function planKeys(
   session: Session,
   inputs: KeyPlanInputs,
@@ -242,7 +242,7 @@ export async function planKeys(
   const facts = { ...logins, plan, machines, revoked: revocationsOf(machines) };
   const { installs, shut } = await chooseInstalls(session, facts, observed, activity);
 
-  // It tells a machine with another host key from one that is silent.
+  // `checkLogins` distinguishes a host key mismatch from an unreachable machine.
   const silent = needed.filter((machine) => logins.results.get(machine) === 'no-answer');
   const problems = [
     ...checkSpecKeys(spec, facts.revoked),

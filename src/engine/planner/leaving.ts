@@ -1,4 +1,4 @@
-/** Destroying machines that joined another cluster must leave that cluster well. */
+/** Destroying machines that joined another cluster must leave that cluster healthy. */
 import type { ClusterSpec, Problem } from '../../spec/model';
 import { listInWords } from '../../support/format';
 import { isJoinedControlPlane } from '../model/controlPlane';
@@ -23,31 +23,32 @@ export function planLeaving(spec: ClusterSpec, state: DestroyState): Leaving {
     return { ...NO_WORK, problems: [] };
   const own = listInWords(names);
   if (!wayOut) {
-    const message = `No control plane of ${spec.name} runs, so nothing is taken out of the cluster at ${server}. Check there that etcd no longer has ${own}.`;
+    const message = `No control plane of ${spec.name} is running, so Slipway removes no nodes from the cluster at ${server}. Check that its etcd member list no longer includes ${own}.`;
     return { ...NO_WORK, problems: [warning(['join'], message)] };
   }
   if (!wayOut.value) {
     return refusal(
-      `Without ${own}, the cluster at ${server} could lose its quorum, and it could not be asked. Repair it, or take these control planes out of it yourself and shut them down. Then destroy again. ${wayOut.fault}`,
+      `Without ${own}, the cluster at ${server} could lose quorum, and Slipway could not query it. Repair that cluster, or remove these control planes from it yourself and shut them down. Then destroy again. ${wayOut.fault}`,
     );
   }
   const { nodes, staying } = wayOut.value;
   if (nodes.length === 0 && !spec.join) return { ...NO_WORK, problems: [] };
   if (!staying) {
     return refusal(
-      `The cluster at ${server} has no working control plane but ${own}, so it would end with these machines. If you mean that, retire its other nodes, remove \`join\`, and destroy again.`,
+      `The cluster at ${server} has no working control plane except ${own}, so destroying these machines would destroy that cluster too. If you intend that, retire its other nodes, remove \`join\`, and destroy again.`,
     );
   }
   const { working, members } = foreignMembers(nodes);
   if (members > 0 && working <= members / 2) {
     return refusal(
-      `Without ${own}, the cluster at ${server} would lose its quorum, with ${working} of ${members} members of etcd. Repair the others first.`,
+      `Without ${own}, the cluster at ${server} would lose quorum, with only ${working} of ${members} etcd members working. Repair the other members first.`,
     );
   }
   const leaving = leavingNodes(machines, wayOut.value);
-  const summary = `Drain ${listInWords(leaving.map(({ record }) => record.name))}, and take them out of the cluster at ${server}, which goes on`;
+  const summary = `Drain ${listInWords(leaving.map(({ record }) => record.name))}, and remove them from the cluster at ${server}, which keeps running`;
   const lost = lostMembers(machines, wayOut.value);
-  const remains = 'What the cluster still holds of a control plane whose machine is gone';
+  const remains =
+    'The leftover cluster membership of a control-plane node whose machine is missing';
   return {
     changes: [
       ...lost.map((name): Change => ({

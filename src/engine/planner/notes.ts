@@ -1,4 +1,4 @@
-/** What the user must do, or know, beside a plan's changes. */
+/** Notes on what the user must do or know, in addition to a plan's changes. */
 import { API_PORT } from '../../distributions/apiServer';
 import type { LostHost } from '../model/lostHosts';
 import { inRole, knownAddress, type ClusterScope, type DesiredMachine } from '../model/machines';
@@ -13,9 +13,9 @@ function backends(scope: ClusterScope): string {
     (desired) => `  ${desired.machine.name}  ${addressToExpect(desired)}:${API_PORT}`,
   );
   const check = distribution.healthPath
-    ? ` Check them with an HTTPS GET of ${distribution.healthPath}.`
+    ? ` Check their health with an HTTPS GET of ${distribution.healthPath}.`
     : '';
-  const heading = `Your load balancer must pass TCP from ${cluster.spec.api.address}:${API_PORT} to these backends.${check}`;
+  const heading = `Your load balancer must forward TCP from ${cluster.spec.api.address}:${API_PORT} to these backends.${check}`;
   return [heading, ...rows].join('\n');
 }
 
@@ -23,7 +23,7 @@ function reservations(desiredMachines: DesiredMachine[]): string {
   const rows = desiredMachines.map(
     ({ machine }) => `  ${machine.mac}  ${machine.address ?? '(any)'}  ${machine.name}`,
   );
-  return ['Reserve these on your DHCP server:', ...rows].join('\n');
+  return ['Reserve these addresses on your DHCP server:', ...rows].join('\n');
 }
 
 export function notesOn(scope: ClusterScope): string[] {
@@ -43,7 +43,7 @@ export function notesOn(scope: ClusterScope): string[] {
     ],
     [
       added.some(({ system }) => system.type === 'lxc'),
-      () => 'In containers the login is root, not `ssh.user`.',
+      () => 'In containers, you log in as root, not as `ssh.user`.',
     ],
   ];
   const isNew = added.length === scope.desiredMachines.length;
@@ -57,7 +57,7 @@ export function notesOnLostHosts(scope: ClusterScope, lost: LostHost[]): string[
   const join = scope.joinTarget ? undefined : scope.cluster.spec.join;
   return lost.map(({ host }) => {
     const foreign = join
-      ? ` Slipway has no login to the cluster at ${join.server}. Check there that their Nodes have stopped reporting, and delete them.`
+      ? ` Slipway has no credentials for the cluster at ${join.server}. Check in that cluster that the Nodes of those guests have stopped reporting, and delete the Nodes.`
       : '';
     return `If ${host} comes back, apply again to stop and delete its old guests.${foreign}`;
   });

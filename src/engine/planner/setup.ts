@@ -5,7 +5,7 @@ import type { ClusterSpec } from '../../spec/model';
 import { assignWith, isInitialized } from '../model/assignment';
 import type { ClusterState } from '../observe/clusterState';
 
-/** What the user's own servers need, whenever the cluster's machines are about to change. */
+/** The setup that the user's own servers need when the cluster's machines are about to change. */
 export function setupFor(
   spec: ClusterSpec,
   distribution: Distribution,

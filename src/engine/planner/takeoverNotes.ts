@@ -1,4 +1,4 @@
-/** What remains of a takeover. */
+/** Notes on the remaining steps of a takeover. */
 import { listInWords } from '../../support/format';
 import { describeRetiring } from '../checks/takeover';
 import { beginsTakeover, describeForeignNode, type ForeignCluster } from '../model/foreign';
@@ -6,8 +6,8 @@ import { hasStarted, type ClusterScope } from '../model/machines';
 import type { Observation } from '../observe/observe';
 
 function remainingWork({ nodes, endpoint, obstacles = [] }: ForeignCluster): string[] {
-  const retiring = `Retire the nodes that were made elsewhere: ${listInWords(nodes.map(describeForeignNode))}. ${describeRetiring(nodes)} Slipway never touches them.`;
-  const urgency = `Retire last whatever serves ${endpoint?.server}, and do the next step right after, since kube-proxy depends on that address.`;
+  const retiring = `Retire the nodes that were created outside Slipway: ${listInWords(nodes.map(describeForeignNode))}. ${describeRetiring(nodes)} Slipway never touches them.`;
+  const urgency = `Retire whatever serves ${endpoint?.server} last. Do the next step immediately afterwards, because kube-proxy depends on that address.`;
   return [
     ...(nodes.length > 0 ? [retiring] : []),
     ...(nodes.length > 0 && endpoint ? [urgency] : []),
@@ -21,18 +21,18 @@ export function notesOnTakeover(scope: ClusterScope, { machines }: Observation):
   const { join } = cluster.spec;
   if (beginsTakeover(cluster.spec, machines)) {
     return [
-      "Clients need the API's new address afterwards. To keep a name that they use, give it as `api.hostname` and point it there.",
+      "Clients need the API's new address afterwards. To keep a DNS name that they use, set it as `api.hostname` and point it to the new address.",
     ];
   }
   if (!join) return [];
   if (!joinTarget) {
     return [
-      `Slipway has no login to the cluster at ${join.server}. To get one, or to take that cluster over, add \`controlPlane\`.`,
+      `Slipway has no credentials for the cluster at ${join.server}. To get credentials, or to take that cluster over, add \`controlPlane\`.`,
     ];
   }
   if (!hasStarted(scope)) {
     return [
-      `Once ${joinTarget.machine.name} has joined, Slipway has a login to the cluster, and a plan lists what remains of a takeover.`,
+      `Once ${joinTarget.machine.name} has joined, Slipway has credentials for the cluster, and a plan lists the remaining steps of a takeover.`,
     ];
   }
   if (!foreign) return [];
