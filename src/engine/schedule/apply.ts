@@ -46,7 +46,7 @@ export function scheduleApply(
   const updates = nodeUpdatesIn(scope);
   const leader = leaderAmong(scope, updates);
   const upgrade = isLimited ? NO_WORK : clusterUpgradeWork(scope);
-  // What a run did not compare must not pass for what has left the spec.
+  // An add-on that a partial run did not compare must not look as if it was removed from the spec.
   const isPartial = isLimited === true || untouched.length > 0;
   const kept = [...wanted.map(({ name }) => name), ...(isPartial ? observed.addons.installed : [])];
   const isNewRelease = leader?.disruptions.includes('upgrade') || upgrade.steps.length > 0;

@@ -10,8 +10,8 @@ import {
 import { StepGraph } from './graph';
 
 /**
- * The bucket's keys are read before the first change. The timers come after the last, so that a
- * bucket that is down keeps nothing else from being done.
+ * The bucket's keys are read before the first change. The timers are installed after the last
+ * change, so that an unavailable bucket blocks nothing else.
  */
 export function withTimers(work: Work, scope: ClusterScope, changes: TimerChange[]): Work {
   const [first, ...others] = changes;
@@ -28,7 +28,7 @@ export function withTimers(work: Work, scope: ClusterScope, changes: TimerChange
   ]);
   const [readingKeys, timerKeys] = [graph.keysOf('bucket-keys'), graph.keysOf('backup-timer')];
   graph.needs(graph.keysExcept(readingKeys), readingKeys);
-  // Once a restore has ended, running it again would begin another.
+  // A restore finishes after the timers, because rerunning a finished restore starts a new one.
   const ending = scope.restore ? graph.keysOf('finish-restore', 'forget-lost-hosts') : [];
   graph.needs(timerKeys, graph.keysExcept([...readingKeys, ...timerKeys, ...ending]));
   graph.needs(ending, timerKeys);

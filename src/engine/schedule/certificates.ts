@@ -9,7 +9,7 @@ export function isOfControlPlane({ desired }: Renewal): boolean {
   return desired.machine.role === 'control-plane';
 }
 
-/** In each role, a node that an earlier run left half done goes first. */
+/** Within each role, a node whose renewal an earlier run left unfinished goes first. */
 function inOrder(renewals: Renewal[]): Renewal[] {
   const rank = (renewal: Renewal): number =>
     Number(!isOfControlPlane(renewal)) * 2 + Number(!renewal.found.isUnfinished);
@@ -27,7 +27,7 @@ function inTurn(steps: Step[], earlier: Step[] = []): Step[] {
   return graph.steps;
 }
 
-/** They come after all else, which may repair a control plane, or renew them by an upgrade. */
+/** Renewals go last, because other steps may repair a control plane or renew by upgrading it. */
 export function withRenewals(work: Work, scope: ClusterScope, renewals: Renewal[]): Work {
   const ordered = inOrder(renewals);
   const steps = ordered.map((renewal) => renewalStep(scope, renewal, 'due'));
@@ -37,7 +37,7 @@ export function withRenewals(work: Work, scope: ClusterScope, renewals: Renewal[
   };
 }
 
-/** The control planes that do not work until they are renewed, so that none can wait for another. */
+/** The control planes that are down until renewed, and so cannot wait for each other. */
 export function brokenControlPlanes(renewals: Renewal[], isApiDown: boolean): Renewal[] {
   const controlPlanes = renewals.filter(isOfControlPlane);
   if (isApiDown) return controlPlanes;
@@ -45,7 +45,7 @@ export function brokenControlPlanes(renewals: Renewal[], isApiDown: boolean): Re
   return controlPlanes.filter(({ found }) => hasExpiredOnes(found) || found.isUnfinished);
 }
 
-/** Renews `broken` without a look at the cluster's health, and then `working` with it. */
+/** Renews `broken` without cluster health checks, and then `working` with them. */
 export function renewalWork(scope: ClusterScope, broken: Renewal[], working: Renewal[]): Work {
   const first = inOrder(broken);
   const rest = inOrder(working);

@@ -1,4 +1,4 @@
-/** What the steps of an apply use of other machines. Beside the phases, they wait for nothing else. */
+/** The dependencies between the steps of an apply, in addition to the order of the phases. */
 import { KUBE_VIP } from '../../addons/kubeVip';
 import type { Role } from '../../spec/model';
 import { stageOf, inRole, leavesEarly } from '../model/machines';
@@ -33,7 +33,10 @@ function orderPreconditions({ scope, graph }: ApplyRun): void {
   graph.needs(graph.keysExcept([...checking, ...reading, ...claims]), claims);
 }
 
-/** Not after the boots: with DHCP those wait for the new machines, which may wait for these steps. */
+/**
+ * These steps do not wait for boots, which could deadlock: with DHCP, boots wait for the new
+ * machines, and new machines may wait for these steps.
+ */
 function orderApiUsers({ scope, graph }: ApplyRun): void {
   const joined = scope.desiredMachines.filter((desired) => stageOf(desired) !== 'created');
   const starts = (['update-config', 'start', 'lease'] as const).flatMap((kind) =>
@@ -65,7 +68,7 @@ function orderMachines({ scope, graph }: ApplyRun): void {
     graph.keysOf('boot', 'configure-service', 'remove-bootstrap-backend'),
     graph.keysOf('addresses'),
   );
-  // A record names no peer before that exists, or it would pass for lost.
+  // A peer is recorded only after it exists. Otherwise it would look lost.
   graph.after(graph.keysOf('update-record'), machineKeys('create', inRole(scope, 'control-plane')));
 }
 
@@ -75,7 +78,7 @@ function orderJoins({ scope, graph }: ApplyRun): void {
   const others = desiredMachines.filter((desired) => desired !== joinTarget);
   const databases = machineKeys('configure-service', inRole(scope, 'database'));
   const balancers = machineKeys('configure-service', inRole(scope, 'balancer'));
-  // A database that is set up, with no control plane beside it, is known to have lost one.
+  // Create the control plane first: a ready database without one looks like a lost cluster.
   const showsData = cluster.spec.datastoreUrl
     ? graph.keysOf('configure-service', 'remove-bootstrap-backend')
     : databases;
@@ -94,7 +97,7 @@ function orderJoins({ scope, graph }: ApplyRun): void {
     [...machineKeys('join', others), ...graph.keysOf('ready', 'grow-volume')],
     [ENDPOINT],
   );
-  // etcd takes one new member at a time, and after a failed join it must take no more.
+  // etcd adds one member at a time, and must add no more after a failed join.
   const members = inRole({ desiredMachines: others }, 'control-plane');
   graph.oneAtATime(
     machineKeys(
@@ -104,7 +107,7 @@ function orderJoins({ scope, graph }: ApplyRun): void {
   );
 }
 
-/** What a node fetches its config from, or through, must be up before the node gets its config drive. */
+/** A node gets its config drive only after the servers that deliver its config are up. */
 function orderBootstrap({ scope, graph }: ApplyRun): void {
   const { distribution, desiredMachines, joinTarget } = scope;
   if (!distribution.bootstrapMachine || !joinTarget) return;
@@ -114,7 +117,7 @@ function orderBootstrap({ scope, graph }: ApplyRun): void {
   graph.after(drives('control-plane'), machineKeys('boot', inRole(scope, 'bootstrap')));
   graph.after(drives('worker'), [ENDPOINT]);
 
-  // The bootstrap cannot finish without any one of these, so waiting for it would be in vain.
+  // The bootstrap needs all of these machines, so waiting for it before they boot is pointless.
   const init = machineKey('join', joinTarget);
   graph.after(
     [init],
@@ -150,7 +153,7 @@ function orderUpdates({ scope, graph, updates, leader }: ApplyRun): void {
   const release = graph.keysOf('release-api-address');
   graph.needs(release, graph.keysOf('update-node'));
   graph.after(graph.keysOf('confirm-api-address'), [ENDPOINT, ...release]);
-  // kube-vip leaves the records only once it is really gone.
+  // kube-vip is removed from the records only after it has been uninstalled.
   graph.needs([{ kind: 'forget-addon', target: KUBE_VIP }], release);
 }
 
@@ -176,7 +179,7 @@ function orderDeletions({ scope, graph }: ApplyRun): void {
   const nodes = inRemovalOrder(scope);
   const served = servedUntilRemoved(scope);
   const backendRemovals = graph.keysOf('remove-backends');
-  // After these, the machines that stay are as the spec asks.
+  // After these steps, the remaining machines match the spec.
   const settled = graph.keysOf('ready', 'configure-service', 'rejoin', 'upgrade', 'update-node');
   graph.after(backendRemovals, [
     ...settled,
@@ -197,14 +200,14 @@ function orderDeletions({ scope, graph }: ApplyRun): void {
       ({ record }) => record.name === removed.record.name,
     );
     if (!successor?.placement) continue;
-    // Nothing is given up before its successor is known to be possible.
+    // A machine is removed only after the prerequisites of its replacement are in place.
     graph.after([removal, recording, deletion], creationInputs(successor.placement));
     graph.needs([machineKey('create', successor)], [deletion]);
   }
   graph.needs(graph.keysOf('clean-host'), graph.keysOf('delete'));
 }
 
-/** The decision is recorded, and the lost machines are kept out, before the cluster drops them. */
+/** Records the lost hosts and fences their machines before the cluster removes those nodes. */
 function orderLostHosts({ scope, graph, returned }: ApplyRun): void {
   const records = graph.keysOf('record-lost-hosts');
   graph.needs(records, graph.keysOf('confirm-lost-hosts'));

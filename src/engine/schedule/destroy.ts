@@ -1,7 +1,7 @@
 import type { Step } from '../model/plan';
 import { StepGraph } from './graph';
 
-/** Nothing is deleted before the cluster has been asked for new local volumes. */
+/** Nothing is deleted until the cluster has been checked for new local volumes. */
 export function scheduleDestroy(steps: Step[]): Step[] {
   const graph = new StepGraph(steps);
   const recheck = graph.keysOf('local-volumes');

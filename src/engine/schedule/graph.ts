@@ -2,7 +2,7 @@ import { SlipwayError } from '../../support/errors';
 import { stepId, type StepKind, type StepKey } from '../model/stepKey';
 import type { Step } from '../model/plan';
 
-/** Adds dependencies to a plan's steps. A step that waits and is not in the plan is passed over. */
+/** Adds dependencies to a plan's steps. A waiting step that is not in the plan is ignored. */
 export class StepGraph {
   readonly steps: (Step & Required<Pick<Step, 'needs' | 'after'>>)[];
   private readonly byId: Map<string, StepGraph['steps'][number]>;
@@ -34,17 +34,17 @@ export class StepGraph {
     return [...found].map(({ key }) => key);
   }
 
-  /** `waiting` follow those of `earlier` that are in the plan. */
+  /** Runs `waiting` after those steps of `earlier` that are in the plan. */
   after(waiting: StepKey[], earlier: StepKey[]): void {
     for (const key of waiting) this.byId.get(stepId(key))?.after.push(...earlier);
   }
 
-  /** `waiting` follow `earlier`, and the plan is invalid without them. */
+  /** Runs `waiting` after `earlier`. The plan is invalid if a step of `earlier` is missing. */
   needs(waiting: StepKey[], earlier: StepKey[]): void {
     for (const key of waiting) this.byId.get(stepId(key))?.needs.push(...earlier);
   }
 
-  /** Each batch follows the whole batch before it. */
+  /** Each batch starts after the previous batch has finished. */
   inTurn(batches: StepKey[][]): void {
     batches.forEach((batch, index) => this.needs(batch, batches[index - 1] ?? []));
   }
@@ -55,12 +55,12 @@ export class StepGraph {
 }
 
 function invalid(fault: string): SlipwayError {
-  return new SlipwayError(`Slipway made a plan that cannot be run: ${fault}.`, {
+  return new SlipwayError(`Slipway created a plan that cannot be run: ${fault}.`, {
     hint: 'Nothing was changed. Report this as a bug, and meanwhile apply your edits one at a time.',
   });
 }
 
-/** Returns what each step waits for. Throws on a duplicate, a needed step that is missing, or a cycle. */
+/** Returns each step's dependencies. Throws on a duplicate, a missing needed step or a cycle. */
 export function validateGraph(steps: Step[]): Map<Step, Step[]> {
   const byId = new Map<string, Step>();
   for (const step of steps) {
@@ -72,7 +72,7 @@ export function validateGraph(steps: Step[]): Map<Step, Step[]> {
   for (const [id, step] of byId) {
     const { needs = [], after = [] } = step;
     const missing = needs.map(stepId).find((needed) => !byId.has(needed));
-    if (missing) throw invalid(`${id} needs the step ${missing}, which it lacks`);
+    if (missing) throw invalid(`${id} needs the step ${missing}, which is missing`);
     dependencies.set(
       step,
       [...needs, ...after].flatMap((key) => byId.get(stepId(key)) ?? []),

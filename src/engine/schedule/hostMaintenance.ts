@@ -1,4 +1,4 @@
-/** The order in which a host is drained and restored. One machine is disturbed at a time. */
+/** The order in which a host is drained and restored. One machine is disrupted at a time. */
 import type { MatchedMachine } from '../model/machines';
 import type { Move } from '../model/hostMaintenance';
 import type { Step } from '../model/plan';
@@ -15,7 +15,7 @@ import { machineKeys } from '../steps/stepOf';
 import { StepGraph } from './graph';
 import { tierOf } from './power';
 
-/** A machine that an earlier run left off comes back before another goes down. */
+/** A machine that an earlier run left stopped comes back before another goes down. */
 function inMovingOrder(moves: Move[]): Move[] {
   const rank = ({ desired, restartReason }: Move): number => {
     if (desired.record.maintenance?.moving) return 0;
@@ -30,7 +30,7 @@ function inSequence(steps: Step[]): Step[] {
   return graph.steps;
 }
 
-/** The moves come first, so that the evicted pods find those nodes in place. */
+/** Migrations come first, so that evicted pods can be scheduled on the migrated nodes. */
 export function drainSteps(
   run: MaintenanceScope,
   { preparations, moves, held }: { preparations: Step[]; moves: Move[]; held: MatchedMachine[] },
@@ -54,7 +54,7 @@ export interface Restoration {
   released: { desired: MatchedMachine; isHome: boolean }[];
 }
 
-/** Starting waits for nothing, since the cluster may need those machines to have a quorum. */
+/** Starts stopped machines first, because the cluster may need them for quorum. */
 export function restoreSteps(run: MaintenanceScope, restoration: Restoration): Step[] {
   const { resumed, preparations, moves, cleanups, released } = restoration;
   const rest = inSequence([

@@ -3,7 +3,7 @@ import type { Step } from '../model/plan';
 import { stepId, type StepKey, type StepKind } from '../model/stepKey';
 import { StepGraph } from './graph';
 
-/** They take a running machine away for a while, or for good. */
+/** These steps take a running machine out of service, temporarily or permanently. */
 const DISRUPTIONS: StepKind[] = ['update-node', 'rejoin', 'reset-node', 'remove-node', 'delete'];
 
 function powerKeys(target: string): StepKey[] {
@@ -39,7 +39,7 @@ export function orderKeySteps(steps: Step[], { installedLate, startedSources }: 
   const graph = new StepGraph(steps);
   const reading = graph.keysOf('read-keys');
   graph.after(reading, startedSources.flatMap(powerKeys));
-  // From machines that run, the keys are read before anything disturbs them.
+  // If the source machines are running, their keys are read before any step disrupts them.
   if (startedSources.length === 0) graph.needs(graph.keysOf(...DISRUPTIONS), reading);
   graph.needs(graph.keysOf('copy-keys'), reading);
 
@@ -48,7 +48,7 @@ export function orderKeySteps(steps: Step[], { installedLate, startedSources }: 
   graph.needs(graph.keysExcept(first), first);
   for (const target of installedLate) installOnceStarted(graph, target);
 
-  // A machine counts as set up only with its keys, so that a run that is killed comes back to them.
+  // A machine is ready only once it has its keys, so that a resumed run still copies them.
   for (const { key, machine: target = '' } of steps) {
     if (key.kind === 'copy-keys') {
       const finishing: StepKey[] = [

@@ -10,7 +10,7 @@ export function isInMidReboot({ existing }: MatchedMachine): boolean {
   return existing.record.unfinished?.includes('reboot') ?? false;
 }
 
-/** A rolling update that first brings up the machines which an earlier run was rebooting. */
+/** A rolling update that first starts the machines that an earlier run was rebooting. */
 export function scheduleMaintenance(
   scope: ClusterScope,
   nodes: NodeUpdate[],

@@ -1,6 +1,6 @@
 /**
- * The order of an apply. It covers the steps that disrupt a node or change who is in the cluster.
- * Creating and booting machines wait only for what they use, which is in `dependencies.ts`.
+ * The order of an apply. It covers the steps that disrupt a node or change cluster membership.
+ * Creating and booting machines wait only for their dependencies, which are in `dependencies.ts`.
  */
 import type { Addon } from '../../addons/addon';
 import type { Role } from '../../spec/model';
@@ -26,20 +26,20 @@ export interface ApplyRun {
   graph: StepGraph;
   /** In rolling order. */
   updates: NodeUpdate[];
-  /** The control plane that brings in a change which no other has yet. */
+  /** The control plane that is the first to get a change. */
   leader?: NodeUpdate;
   /** The add-ons to install, in order. */
   addons: Addon[];
-  /** The guests of lost hosts that are back. */
+  /** The old guests of lost hosts that have come back online. */
   returned: ObservedMachine[];
 }
 
 interface PhaseSteps {
   /** These run in turn, after the earlier phases' `serial` and `awaited` steps. A list is a batch. */
   serial?: (StepKey | StepKey[])[];
-  /** These run side by side, after the earlier phases' `serial` steps. */
+  /** These run in parallel, after the earlier phases' `serial` steps. */
   parallel?: StepKey[];
-  /** The phase does not hold these back, but it ends only with them. */
+  /** The phase does not delay these steps, but it ends only when they have finished. */
   awaited?: StepKey[];
 }
 
@@ -68,7 +68,7 @@ const JOIN_FIRST: Phase[] = [
   removeRemainingNodes,
 ];
 
-/** For new settings: a control plane that still has the old ones may turn a new one away. */
+/** For new settings: a control plane that still has the old settings may reject a new member. */
 const UPDATE_FIRST: Phase[] = [
   ...PREPARE,
   updateControlPlanes,
@@ -94,7 +94,7 @@ function removeUnhealthyControlPlanes({ graph }: ApplyRun): PhaseSteps {
   return { serial: graph.keysOf('remove-if-unhealthy') };
 }
 
-/** It waits for a healthy cluster, so the nodes that are down leave first. */
+/** The backup waits for a healthy cluster, so the nodes that are down are removed first. */
 function backUpBeforeUpgrade({ scope, graph }: ApplyRun): PhaseSteps {
   return { serial: needsBackupForRemoval(scope) ? [] : graph.keysOf('backup') };
 }
@@ -180,7 +180,7 @@ function entryKey(desired: DesiredMachine): StepKey {
   return machineKey(joinsAtBoot(desired) ? 'start' : 'join', desired);
 }
 
-/** If etcd is a member short, that member joins first, whatever else changes. */
+/** If an etcd member is missing, its replacement joins first, whatever else changes. */
 function phasesFor({ scope, updates }: ApplyRun): Phase[] {
   const isWhole = lostControlPlanes(scope).length === 0 && !scope.toRemove.some(leavesEarly);
   const changesSettings = updates.some(

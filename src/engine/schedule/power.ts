@@ -6,7 +6,7 @@ import { stopStep, powerOnStep, readinessSteps } from '../steps/power';
 import { machineKey, machineKeys } from '../steps/stepOf';
 import { StepGraph } from './graph';
 
-/** Lower tiers start first and stop last. Control planes go together, as etcd needs most of them. */
+/** Lower tiers start first and stop last. Control planes go together, as etcd needs quorum. */
 const TIERS: Record<Role, number> = {
   database: 0,
   balancer: 0,
@@ -19,7 +19,7 @@ export function tierOf({ record }: ObservedMachine): number {
   return TIERS[record.role];
 }
 
-/** The power is never cut: a machine that does not shut down keeps those below it running. */
+/** Never forces a stop. If a machine does not shut down, the lower tiers keep running. */
 export function stopSteps(running: ObservedMachine[], first: Step[]): Step[] {
   const graph = new StepGraph([...first, ...running.map(stopStep)]);
   graph.needs(
@@ -33,7 +33,7 @@ export function stopSteps(running: ObservedMachine[], first: Step[]): Step[] {
   return graph.steps;
 }
 
-/** `machines` are all that were set up. Those that run already are only waited for. */
+/** `machines` is every machine that was set up. The run only waits for those already running. */
 export function startSteps(machines: ObservedMachine[], { asksApi }: { asksApi: boolean }): Step[] {
   const stopped = machines.filter(({ running }) => !running);
   const graph = new StepGraph([

@@ -1,4 +1,4 @@
-/** The order of a restore: nothing is reset before all can be, and nothing starts before all are. */
+/** The order of a restore: reach every node, then reset every node, and only then start any. */
 import { joinsAtBoot, matchedIn, type ClusterScope } from '../model/machines';
 import { needsReset } from '../model/restore';
 import { distributionToolKeys, LOGINS_STEP, machineKey, machineKeys } from '../steps/stepOf';
@@ -15,9 +15,9 @@ export function orderRestore(scope: ClusterScope, graph: StepGraph): void {
   const beginning = graph.keysOf('begin-restore');
   const resets = graph.keysOf('reset-node');
   graph.needs(graph.keysOf('backup'), reaching);
-  // A new machine carries the mark that holds up every other command.
+  // A new machine's `restoring` mark blocks every other command, so check and back up first.
   graph.needs(graph.keysOf('create'), [...reaching, ...graph.keysOf('backup')]);
-  // The old cluster is given up only once every machine of the new one exists.
+  // The old cluster is reset only after every machine of the new cluster exists.
   graph.needs(beginning, [...reaching, ...graph.keysOf('backup', 'create')]);
   graph.needs(resets, beginning);
 

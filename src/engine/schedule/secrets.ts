@@ -27,7 +27,7 @@ import { StepGraph } from './graph';
 
 /** The steps that generate a node's config. */
 const REVEALING: StepKind[] = ['installer', 'attach-config-drive', 'join', 'update-node'];
-/** The steps that change a setting of a machine that exists. */
+/** The steps that change a setting of an existing machine. */
 const CHANGING: StepKind[] = ['update-system', 'update-node'];
 
 function usesInRun(desired: MatchedMachine): SecretUse[] {
@@ -57,7 +57,7 @@ function preceded(step: Step, first: Step['run']): Step {
   };
 }
 
-/** A new machine has its digests from the call that creates it. */
+/** A new machine's secret digests are recorded by the call that creates it. */
 function withDigests(step: Step, delivery: Delivery): Step {
   const { desired, secrets } = delivery;
   if (step.key.kind === 'create') {
@@ -69,7 +69,7 @@ function withDigests(step: Step, delivery: Delivery): Step {
   return preceded(step, (context, activity) => recordBegun(delivery, context, activity));
 }
 
-/** It comes after the checks, and before all that needs a working API. */
+/** The password changes after the checks, and before every step that needs a working API. */
 function orderDatastorePassword(graph: StepGraph, { restore }: ClusterScope): void {
   const changing = graph.keysOf('update-datastore');
   if (changing.length === 0) return;
@@ -132,7 +132,7 @@ export function withSecrets(work: Work, scope: ClusterScope): Work {
   return { changes: combine([datastore, work]).changes, steps: graph.steps };
 }
 
-/** A secret that cannot be read then stops the run before its first change. */
+/** Reads secrets first, so that an unreadable secret stops the run before its first change. */
 export function afterReadingSecrets(spec: ClusterSpec, steps: Step[]): Step[] {
   const secrets = steps.flatMap((step) => step.secrets ?? []);
   if (secrets.length === 0) return steps;

@@ -2,7 +2,7 @@ import { inRole, type ClusterScope } from '../model/machines';
 import { LOGINS_STEP, machineKeys } from '../steps/stepOf';
 import type { StepGraph } from './graph';
 
-/** The control planes answer to the API's new name before any worker asks for it. */
+/** The control planes must serve the API's new name before any worker uses it. */
 export function orderTakeover(scope: ClusterScope, graph: StepGraph): void {
   const begin = graph.keysOf('begin-takeover');
   const preparing = graph.keysOf('take-over');
