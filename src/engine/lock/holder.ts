@@ -1,4 +1,4 @@
-/** Who holds a cluster's lock. Proxmox gives no file's content back, so its name says it all. */
+/** The holder of a lock. Proxmox cannot return a file's content, so the file name stores it. */
 import { createHash, randomBytes } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
@@ -9,15 +9,15 @@ import { decodeRange, encodeRange } from './ranges';
 export interface Holder {
   user: string;
   computer: string;
-  /** Equal for processes that can see each other's IDs. */
+  /** The same for all processes that can see each other's process IDs. */
   computerId: string;
   pid: number;
-  /** Tells apart the runs of one process. */
+  /** Distinguishes the runs of one process. */
   runId: string;
   /** Both in seconds, by Proxmox's clock, since computers' clocks differ. */
   since: number;
   until: number;
-  /** The addresses that the run is taking, which may be in no record yet. */
+  /** The addresses that the run is assigning, which may not be in any record yet. */
   ranges?: Block[];
 }
 
@@ -48,7 +48,7 @@ function nameSafe(text: string): string {
   return text.replace(/[^a-zA-Z0-9-]+/g, '-').slice(0, 32) || 'unknown';
 }
 
-/** It counts as alive until `markEnded`. */
+/** The holder is considered alive until `markEnded` is called. */
 export function newHolder(since: number, ranges: Block[] = []): Holder {
   const runId = randomBytes(4).toString('hex');
   runsOfThisProcess.add(runId);
@@ -92,7 +92,7 @@ export function lockFileName(cluster: string, holder: Holder): string {
   return `${['slipway-lock', cluster, user, computerAndRanges, computerId, pid, runId, since, until].join('_')}.iso`;
 }
 
-/** Undefined for any file but a lock. */
+/** Undefined if the file is not a lock. */
 export function parseLockName(volid: string): { cluster: string; holder: Holder } | undefined {
   const [
     ,

@@ -1,7 +1,8 @@
 /**
- * One run at a time for each cluster. A run writes a file of its own and then looks for others'.
- * Of two that start together, at least one sees the other, so both cannot go on. Runs of
- * different clusters exclude each other in the same way when they take the same addresses.
+ * Allows one run at a time for each cluster. A run writes its own lock file and then looks for
+ * other locks. If two runs start together, at least one sees the other, so they never both
+ * continue. Runs of different clusters exclude each other in the same way if they claim the same
+ * addresses.
  */
 import type { ProxmoxClient } from '../../proxmox/client';
 import { listResources, type Resources, type Storage } from '../../proxmox/cluster';
@@ -27,7 +28,7 @@ import { shareAddresses } from './ranges';
 
 const LEASE_MS = 5 * MINUTE;
 const RENEWAL_MS = 2 * MINUTE;
-// Timers stand still while a computer sleeps, so the clock is looked at often.
+// Timers pause while a computer sleeps, so the clock is checked often.
 const TICK_MS = SECOND;
 const RETRY_MS = 15 * SECOND;
 const TIE_MS = 10 * SECOND;
@@ -44,12 +45,12 @@ function goesFirst(ours: Holder, theirs: Holder): boolean {
 export class ClusterLock {
   private readonly loss = new AbortController();
   private readonly ending = new AbortController();
-  /** Aborts, with the error as its reason, when the lock is no longer this run's. */
+  /** Aborts when this run loses the lock. The abort reason is the error. */
   readonly lost = this.loss.signal;
   private holder: Holder | undefined;
   private file: LockPlace | undefined;
   private hasWritten = false;
-  /** As of the last look for locks. */
+  /** The storages that could not be listed in the last search for locks. */
   private unlisted: UnlistedStorage[] = [];
   private renewing: Promise<void> | undefined;
 
@@ -84,21 +85,23 @@ export class ClusterLock {
     const [usual] = storages;
     if (usual && isUnlisted(placeOf(usual), this.unlisted))
       warn(
-        `Another run's lock on ${placeOf(usual)} would not be seen, since that cannot be listed.`,
+        `The storage ${placeOf(usual)} cannot be listed, so Slipway cannot see whether another run has a lock there.`,
       );
 
     const holder = (this.holder = newHolder(serverSeconds(this.client), this.ranges));
-    // A full storage must not keep anyone from destroying a cluster to make room.
+    // A full storage must not stop the user from destroying a cluster to free space.
     await this.write(holder, storages, signal).catch((error: unknown) => {
       throwIfCancelled(signal);
-      warn(`Nothing keeps others from changing ${this.cluster} meanwhile. ${messageOf(error)}`);
+      warn(
+        `This run continues without a lock, so others can change ${this.cluster} at the same time. ${messageOf(error)}`,
+      );
     });
     const dead = await this.awaitTurn(holder, resources, signal);
     await this.deleteAll(dead, signal);
     if (this.file) this.renewing = this.keepRenewing(holder, this.file);
   }
 
-  /** Never fails: a file that stays is a dead one's, which the next run deletes. */
+  /** Never fails. A leftover lock file is stale, and the next run deletes it. */
   async release(): Promise<void> {
     const { client, holder } = this;
     this.ending.abort();
@@ -127,7 +130,7 @@ export class ClusterLock {
     return { resources, storages: lockStorages(resources, permissions, this.preferredStorage) };
   }
 
-  /** The cluster's own, and the live ones of clusters that are taking the same addresses. */
+  /** This cluster's locks, and the live locks of other clusters that claim the same addresses. */
   private async locksIn(resources: Resources, signal?: AbortSignal): Promise<LockFile[]> {
     const { locks, unlisted } = await findLocks(this.client, resources, signal);
     this.unlisted = unlisted;
@@ -152,7 +155,7 @@ export class ClusterLock {
   ): Promise<LockPlace> {
     const { client, cluster } = this;
     let reason =
-      'The lock takes Datastore.Allocate and Datastore.AllocateTemplate on a storage for ISO images.';
+      'The lock needs Datastore.Allocate and Datastore.AllocateTemplate on a storage for ISO images.';
     // Nobody would see a lock on a storage that cannot be listed.
     for (const storage of storages.filter((one) => !isUnlisted(placeOf(one), this.unlisted))) {
       const until = serverSeconds(client) + LEASE_MS / SECOND;
@@ -169,13 +172,13 @@ export class ClusterLock {
         return this.file;
       } catch (error) {
         throwIfCancelled(signal);
-        reason = `No storage took the lock: ${messageOf(error)}`;
+        reason = `The lock could not be written to any storage: ${messageOf(error)}`;
       }
     }
     throw new SlipwayError(reason);
   }
 
-  /** Of runs that see each other, the first waits for the rest to step back. Returns dead locks. */
+  /** If runs see each other, the earliest waits for the rest to back off. Returns stale locks. */
   private async awaitTurn(
     holder: Holder,
     resources: Resources,
@@ -217,7 +220,7 @@ export class ClusterLock {
     }
   }
 
-  /** The new file comes before the old one goes, so there is always one. Returns the new one. */
+  /** Writes the new lock before deleting the old, so one always exists. Returns the new lock. */
   private async renew(holder: Holder, old: LockPlace, signal: AbortSignal): Promise<LockPlace> {
     const { client } = this;
     const { resources, storages } = await this.look(signal);
@@ -226,7 +229,7 @@ export class ClusterLock {
     const locks = await this.locksIn(resources, signal);
     const ours = locks.filter((lock) => lock.holder.runId === holder.runId);
     const kept = ours.find(({ volid }) => volid === old.volid);
-    // On a host that went offline or a storage that broke, the old file is out of sight and not gone.
+    // If its host went offline or its storage broke, the old file is hidden but not deleted.
     const isInSight =
       storages.some((storage) => placeOf(storage) === old.place) &&
       !isUnlisted(old.place, this.unlisted);
@@ -236,7 +239,7 @@ export class ClusterLock {
       const who = successor
         ? ` ${describeHolder(client, successor.cluster, successor.holder)}`
         : '';
-      const hint = 'What was done so far is kept. Run the same command again to resume.';
+      const hint = 'The changes made so far are kept. Run the same command again to resume.';
       this.loss.abort(
         new ClusterBusyError(`This run lost its lock, so it stopped.${who}`, { hint }),
       );
@@ -253,12 +256,12 @@ export class ClusterLock {
     const who = describeHolder(client, cluster, holder);
     if (cluster !== this.cluster) {
       return new ClusterBusyError(
-        `${cluster} is taking addresses that ${this.cluster} would use. ${who} Nothing was changed.`,
+        `${cluster} is claiming addresses that ${this.cluster} would use. ${who} Nothing was changed.`,
         { hint: 'Choose other addresses, or plan again when that run has ended.' },
       );
     }
     const left = formatDuration(Math.max(0, holder.until - serverSeconds(client)) * SECOND);
-    const expiry = ` If it has died, its lock expires in ${left}, or when you delete the ISO image slipway-lock_${cluster}_… from ${place}.`;
+    const expiry = ` If that run has died, its lock expires in ${left}, or when you delete the ISO image slipway-lock_${cluster}_… from ${place}.`;
     return new ClusterBusyError(`${who} Nothing was changed.`, {
       hint: `Try again when that run has ended.${isOnThisComputer(holder) ? '' : expiry}`,
     });

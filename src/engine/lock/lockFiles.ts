@@ -1,4 +1,4 @@
-/** A lock is a tiny ISO, since a login that builds clusters may write those before any guest exists. */
+/** A lock is a tiny ISO, because the Proxmox user can write ISOs before any guest exists. */
 import { deleteBootIso } from '../../machines/bootIso';
 import { writeIso } from '../../machines/iso';
 import type { ProxmoxClient } from '../../proxmox/client';
@@ -23,7 +23,7 @@ export function serverSeconds(client: ProxmoxClient): number {
   return Math.floor(client.serverTime(Date.now()) / SECOND);
 }
 
-/** Those of every cluster. A storage in `known` is not asked again, since it may hang. */
+/** The locks of every cluster. A storage in `known` is skipped, because listing it may hang. */
 export async function findLocks(
   client: ProxmoxClient,
   resources: Resources,
@@ -39,7 +39,7 @@ export async function findLocks(
   return { locks, unlisted };
 }
 
-/** Where this login may write a lock and delete it again, the best first. */
+/** The storages where the Proxmox user can write and delete a lock, best first. */
 export function lockStorages(
   resources: Resources,
   permissions: Permissions,

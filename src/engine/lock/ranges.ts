@@ -1,4 +1,4 @@
-/** The addresses that a run is about to take, short enough for the name of its lock. */
+/** Encodes the addresses that a run claims, compactly enough for its lock's file name. */
 import { createHash } from 'node:crypto';
 import { blockOf, familyOf, spanOf, type Block } from '../../spec/addresses';
 
@@ -9,8 +9,8 @@ const LOW_BITS = 24n;
 const LOW_MASK = 2n ** LOW_BITS - 1n;
 
 /**
- * IPv6 is folded into numbers above IPv4's that are no longer in a name: 12 bits of a hash of the
- * /64, then the address's last 24 bits. Two ranges of one /64 that overlap still do.
+ * Maps IPv6 to numbers above the IPv4 range that encode just as short: 12 bits of a hash of the
+ * /64, then the last 24 bits of the address. Overlapping ranges in one /64 still overlap.
  */
 function numbersOf(block: string): Block {
   if (familyOf(block) === 'ipv4') return blockOf(block);
@@ -24,7 +24,7 @@ function numbersOf(block: string): Block {
   };
 }
 
-/** Covers all of `blocks`. Where they are too scattered, it covers the smallest gaps too. */
+/** Covers all of `blocks`. If there are too many ranges, it also covers the smallest gaps. */
 export function coveringRanges(blocks: string[]): Block[] {
   const merged: (Block & { gap: number })[] = [];
   for (const { first, last } of blocks.map(numbersOf).sort((a, b) => a.first - b.first)) {
