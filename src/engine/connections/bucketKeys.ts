@@ -15,7 +15,7 @@ export async function readBucketKeys(
     activity.conceal(secret);
     if (/^\P{Cc}+$/u.test(secret)) return secret;
     throw new SlipwayError(`\`backup.s3.${key}\` is blank, or has more than one line.`, {
-      hint: 'Give that key alone.',
+      hint: 'Make sure that the secret contains only the key, on one line.',
     });
   };
   return { accessKey: await read('accessKey'), secretKey: await read('secretKey') };

@@ -36,7 +36,7 @@ export class GuestLinks {
     return new Shell(name, transport, activity);
   }
 
-  /** For a machine that takes none of this computer's keys: its guest agent, or its host. */
+  /** A shell through the guest agent or the host, for a machine that refuses our SSH keys. */
   async shellThroughProxmox(guest: OwnedGuest, activity: Activity): Promise<Shell> {
     if (guest.ref.type === 'qemu') return new AgentShell(this.session.client, guest, activity);
     return containerShell(this.hostShell(guest.ref.host, activity), guest, activity);
@@ -55,7 +55,7 @@ export class GuestLinks {
     return new Shell(host, transport, activity);
   }
 
-  /** The administrator's credentials from a control plane, aimed at that control plane. */
+  /** Reads the admin credentials from a control plane, and points them to that control plane. */
   async access(
     distribution: Distribution,
     controlPlane: MachineRecord,
@@ -65,7 +65,7 @@ export class GuestLinks {
     return { ...access, server: apiUrl(addressOf(controlPlane)) };
   }
 
-  /** The same, for a computer that the control plane turns away. */
+  /** Like `access`, for when the control plane refuses this computer's SSH keys. */
   async accessThroughProxmox(
     distribution: Distribution,
     controlPlane: OwnedGuest,

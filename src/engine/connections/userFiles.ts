@@ -3,7 +3,7 @@ import type { SpecOrigin } from '../../spec/files/sources';
 import { MAX_SPEC_BYTES, type ParsedSpec } from '../../spec/parse';
 import { readRegularFile, readStart, realPathOf } from '../../support/userFiles';
 
-/** A spec at this path, with its bases and patch files as they are saved. */
+/** Reads the bases and patch files of the spec at `path` from disk. */
 export function originOnDisk(path: string): SpecOrigin {
   return { path, read: (named) => readRegularFile(named, MAX_SPEC_BYTES), realPath: realPathOf };
 }
