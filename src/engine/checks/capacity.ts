@@ -35,7 +35,7 @@ function checkMemory(group: Group, guests: Guest[]): Problem[] {
     return [
       warning(
         path,
-        `The memory of ${host.name} was not checked, because the Proxmox user or token lacks Sys.Audit on /nodes/${host.name}.`,
+        `The memory of ${host.name} was not checked. To check it, the Proxmox user or token needs Sys.Audit on /nodes/${host.name}.`,
       ),
     ];
   }

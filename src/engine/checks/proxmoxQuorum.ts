@@ -23,6 +23,6 @@ export function checkQuorum(
   }
   // A QDevice may still provide quorum, so this is only a warning.
   if (isQuorate || !wouldChange || offline.length * 2 < hosts.length) return [];
-  const message = `Proxmox may have no quorum. Slipway cannot check, because the Proxmox user or token lacks Sys.Audit on /.${missing} ${QUORUM_HINT}`;
+  const message = `Proxmox may have no quorum. To check quorum, the Proxmox user or token needs Sys.Audit on /.${missing} ${QUORUM_HINT}`;
   return [warning([], message)];
 }
