@@ -28,9 +28,9 @@ async function writeAsCommonJs({ path, text }) {
 }
 
 /**
- * What the extension imports lazily goes into files of its own, so that activation does not even
- * parse it. The simulator is split with it, so that the package holds their libraries only once.
- * esbuild splits only ES modules, hence the second pass.
+ * Splits the extension's lazy imports into separate files, so that activation does not parse them.
+ * The simulator is part of the same build, so that the package has their shared libraries once.
+ * esbuild splits only ES modules, so a second pass converts them to CommonJS.
  */
 async function buildExtensionAndSimulator() {
   const { outputFiles } = await build({

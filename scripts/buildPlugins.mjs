@@ -16,7 +16,7 @@ export const withoutPrettier = {
   },
 };
 
-/** zod's `z` holds its messages in every language, and esbuild cannot shake them out. */
+/** zod's `z` includes its messages in every language, and esbuild cannot tree-shake them. */
 export const englishZod = {
   name: 'english-zod',
   setup(plugin) {
@@ -28,7 +28,7 @@ export const englishZod = {
 
 const COMMANDS = resolve('src/extension/commands');
 
-/** Every name is spelt out, so that two commands that export the same one fail the build. */
+/** Lists every export by name, so that a name that two commands export fails the build. */
 async function allCommands() {
   const files = await readdir(COMMANDS);
   const { metafile } = await build({
@@ -44,7 +44,7 @@ async function allCommands() {
   return { contents: lines.join('\n'), resolveDir: COMMANDS };
 }
 
-/** With a chunk for each command, what they share would split into a hundred tiny files. */
+/** Bundles all commands together. Separate chunks would split shared code into a hundred files. */
 export const commandsTogether = {
   name: 'commands-together',
   setup(plugin) {

@@ -1,4 +1,4 @@
-// Records what a release leaves behind, for test/fast/release. Usage: CHECKOUT OUTPUT_FOLDER.
+// Captures the state that a release stores, for test/fast/release. Usage: CHECKOUT OUTPUT_FOLDER.
 // CHECKOUT is a built checkout of that release. Its own command line and simulator do the work.
 import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';

@@ -1,8 +1,8 @@
-// Lets `npm start` and `npm test` work on a fresh clone, and npm build one from a git URL.
+// Installs dependencies for `npm start` and `npm test` in a fresh clone, or a git URL install.
 import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 
 if (!existsSync('node_modules/.package-lock.json')) {
-  // Under `npm install --global`, npm would inherit that setting.
+  // Under `npm install --global`, the nested npm would otherwise inherit `--global`.
   execSync('npm ci --include=dev --global=false', { stdio: 'inherit' });
 }

@@ -1,4 +1,4 @@
-// Writes the files that are made from the spec's definition.
+// Generates the JSON Schema and the spec reference from the spec's definition.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { descriptors } from '../src/distributions/descriptors';
 import { toJsonSchema } from '../src/spec/reference/jsonSchema';

@@ -1,4 +1,4 @@
-// Opens the extension on its demo in VS Code. Where that cannot be done, runs `slipway demo`.
+// Opens the extension's demo in VS Code, or runs `slipway demo` if that is not possible.
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -44,7 +44,7 @@ function hasDisplay() {
   return Boolean(env.DISPLAY || env.WAYLAND_DISPLAY || env.WSL_DISTRO_NAME);
 }
 
-/** Returns why not, if the editor was not opened. */
+/** Returns the reason if the editor could not be opened. */
 function openEditor() {
   if (!hasDisplay()) return 'There is no display to open VS Code on';
   const candidates = EDITORS.flatMap((editor) => [editor.command, ...usualPaths(editor)]);
@@ -59,7 +59,7 @@ function openEditor() {
 
 const obstacle = openEditor();
 if (obstacle) {
-  console.error(`${obstacle}, so the demo runs here instead, as \`slipway demo\`.`);
+  console.error(`${obstacle}, so the demo runs in this terminal instead, as \`slipway demo\`.`);
   const demo = [join(root, 'dist', 'cli.js'), 'demo', ...process.argv.slice(2)];
   process.exitCode = spawn.sync(process.execPath, demo, { stdio: 'inherit' }).status ?? 1;
 } else {

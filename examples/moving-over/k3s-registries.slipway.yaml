@@ -1,4 +1,4 @@
-# For a set-up like k3s-ansible: k3s behind kube-vip, MetalLB, and a registry with a login.
+# For a setup like k3s-ansible: k3s behind kube-vip, MetalLB, and a registry with credentials.
 apiVersion: slipway/v1
 name: homelab
 distribution: k3s

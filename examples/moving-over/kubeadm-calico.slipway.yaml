@@ -1,4 +1,4 @@
-# For a set-up like khanh-ph/proxmox-kubernetes: kubeadm and Calico on clones of an Ubuntu template.
+# For a setup like khanh-ph/proxmox-kubernetes: kubeadm and Calico on clones of an Ubuntu template.
 # Set SLIPWAY_JUMP_HOST if the machines are behind a bastion.
 apiVersion: slipway/v1
 name: demo

@@ -1,4 +1,4 @@
-# For a set-up like ClusterCreator: kubeadm in a VLAN, with classes of workers, Cilium and MetalLB.
+# For a setup like ClusterCreator: kubeadm in a VLAN, with classes of workers, Cilium and MetalLB.
 apiVersion: slipway/v1
 name: gamma
 distribution: kubeadm

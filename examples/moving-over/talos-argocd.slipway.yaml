@@ -1,4 +1,4 @@
-# For a set-up like vehagn/homelab: Talos, Cilium as the gateway, Sealed Secrets and Proxmox volumes.
+# For a setup like vehagn/homelab: Talos, Cilium as the gateway, Sealed Secrets and Proxmox volumes.
 apiVersion: slipway/v1
 name: argo
 distribution: talos

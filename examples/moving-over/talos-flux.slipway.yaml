@@ -1,4 +1,4 @@
-# For a set-up like onedr0p/cluster-template: Talos with its secrets in SOPS, and charts handed to Flux.
+# For a setup like onedr0p/cluster-template: Talos with its secrets in SOPS, and charts handed over to Flux.
 apiVersion: slipway/v1
 name: flux
 distribution: talos

@@ -1,8 +1,8 @@
-/** The one order in which a spec's add-ons are installed. */
+/** Defines the order in which a spec's add-ons are installed. */
 import type { ClusterSpec, SpecPath } from './model';
 
 export interface AddonEntry {
-  /** What `after` calls it. Add-ons of different kinds may share a name. */
+  /** The name that `after` uses for this add-on. Add-ons of different kinds may share a name. */
   name?: string;
   path: SpecPath;
   after: string[];
@@ -10,11 +10,11 @@ export interface AddonEntry {
 
 export interface AddonOrder {
   entries: AddonEntry[];
-  /** Each entry of a cycle comes after the next one, and the last after the first. */
+  /** Each entry of a cycle depends on the next entry, and the last depends on the first. */
   cycles: AddonEntry[][];
 }
 
-/** In the order that holds without `after`. Whether there is a kube-vip is not known here. */
+/** The default order, ignoring `after`. Lists kube-vip even if the cluster does not run it. */
 export function addonEntries({ addons, network }: ClusterSpec): AddonEntry[] {
   const builtIn = (name: string, settings?: { after: string[] }): AddonEntry => {
     return { name, path: ['addons', name], after: settings?.after ?? [] };
@@ -36,14 +36,14 @@ export function addonEntries({ addons, network }: ClusterSpec): AddonEntry[] {
   ];
 }
 
-/** A chart may come after a secret of its own name. */
+/** A chart's `after` may name a secret that has the same name as the chart. */
 function predecessors(entry: AddonEntry, all: AddonEntry[]): AddonEntry[] {
   const named = all.filter(({ name }) => name !== undefined && entry.after.includes(name));
   const hasNamesake = named.some((other) => other !== entry && other.name === entry.name);
   return hasNamesake ? named.filter((other) => other !== entry) : named;
 }
 
-/** An add-on moves forward to just before the first one that names it. */
+/** Moves an add-on earlier, to just before the first add-on that lists it in `after`. */
 export function orderAddons(spec: ClusterSpec): AddonOrder {
   const all = addonEntries(spec);
   const placed = new Set<AddonEntry>();
@@ -63,7 +63,7 @@ export function orderAddons(spec: ClusterSpec): AddonOrder {
   return { entries: [...placed], cycles };
 }
 
-/** Those that are installed before the pod network, and so before the other nodes join. */
+/** The add-ons that are installed before the CNI, and therefore before the other nodes join. */
 export function beforeCilium(entries: AddonEntry[]): AddonEntry[] {
   const index = entries.findIndex(({ path }) => path[1] === 'cilium');
   return entries.slice(0, Math.max(index, 0));

@@ -7,7 +7,7 @@ import { present, toRecord } from './settings';
 export interface Ordering {
   /** Names of other add-ons. */
   after: string[];
-  /** Left out, an add-on that was handed over stays so. */
+  /** If omitted, an add-on that was handed over stays handed over. */
   once?: boolean;
 }
 
@@ -17,7 +17,7 @@ export interface LocalFile {
 }
 
 export interface ValuesFile extends LocalFile {
-  /** Of a plain file, once it has been read. */
+  /** Set for an unencrypted file, once it has been read. */
   content?: RawConfig;
 }
 
@@ -34,7 +34,7 @@ export interface Chart extends ReleaseSettings {
   wait: boolean;
 }
 
-/** Its `location` may be a URL too. */
+/** A manifest's `location` may also be a URL. */
 export interface Manifest extends LocalFile, Ordering {
   name?: string;
 }
@@ -48,7 +48,7 @@ export interface KubernetesSecret extends Ordering {
 }
 
 export interface MetallbSettings extends ReleaseSettings {
-  /** Empty where the user brings the pools. */
+  /** Empty when the user defines their own address pools. */
   addresses: string[];
 }
 
@@ -88,12 +88,12 @@ function resolveRelease(written: Written['cilium'] = {}): ReleaseSettings {
   return { version, values, valuesFiles, once, after: present(written.after) };
 }
 
-/** A release's tag has a `v`, and its chart's version has none. */
+/** A release tag starts with `v`, but the chart version does not. */
 function resolveBuiltIn(written: Written['cilium'] = {}): ReleaseSettings {
   return { ...resolveRelease(written), version: written.version?.replace(/^v/, '') };
 }
 
-/** One that could not be read keeps its place, so that problems point at the right lines. */
+/** An invalid entry keeps its index, so that problems point at the right lines. */
 function resolveManifest(written: WrittenManifest = ''): Manifest {
   if (typeof written === 'string') return { location: written, isEncrypted: false, after: [] };
   const { name, path, url, sops, once, after } = written;

@@ -8,7 +8,7 @@ export interface Block {
   last: number;
 }
 
-/** The same for either family. */
+/** Like `Block`, but for IPv4 or IPv6. */
 export interface Span {
   first: bigint;
   last: bigint;
@@ -16,17 +16,17 @@ export interface Span {
 
 export const IPV4_SIZE = 2n ** 32n;
 
-/** Four decimal parts. Leading zeros are refused, since programs disagree on what they mean. */
+/** Requires four decimal parts. Refuses leading zeros, which programs interpret differently. */
 export function isIpv4(text: string): boolean {
   return ipaddr.IPv4.isValidFourPartDecimal(text);
 }
 
-/** In any spelling, but without a zone. */
+/** Accepts any IPv6 notation, but no zone ID. */
 export function isIpv6(text: string): boolean {
   return !text.includes('%') && ipaddr.IPv6.isValid(text);
 }
 
-/** Of an address, a CIDR or a range. */
+/** Takes an address, a CIDR or a range. */
 export function familyOf(text: string): Family {
   return text.includes(':') ? 'ipv6' : 'ipv4';
 }
@@ -48,7 +48,7 @@ export function addressToInteger(address: string): bigint {
   return BigInt(`0x${bytes.toString('hex')}`);
 }
 
-/** IPv6 is spelled as in RFC 5952, so that equal addresses are equal texts. */
+/** Formats IPv6 as in RFC 5952, so that equal addresses are equal strings. */
 export function integerToAddress(value: bigint, family: Family): string {
   const hex = value.toString(16).padStart(family === 'ipv4' ? 8 : 32, '0');
   const address = ipaddr.fromByteArray([...Buffer.from(hex, 'hex')]);
@@ -108,21 +108,21 @@ export function overlaps(one: string, other: string): boolean {
   return a.first <= b.last && b.first <= a.last;
 }
 
-/** Whether this is the subnet's own address, or the broadcast address that only IPv4 has. */
+/** Whether this is the subnet's network address or, for IPv4, its broadcast address. */
 export function isSubnetEdge(address: string, prefix: number): boolean {
   const { first, last } = spanOf(`${address}/${prefix}`);
   const edges = familyOf(address) === 'ipv4' ? [first, last] : [first];
   return prefix < bitsOf(address) - 1 && edges.includes(addressToInteger(address));
 }
 
-/** One at a time, since an IPv6 subnet is too large to list. */
+/** A generator, because an IPv6 subnet is too large to list. */
 export function* eachAddress(block: string, fromTop = false): Generator<string> {
   const { first, last } = spanOf(block);
   for (let offset = 0n; offset <= last - first; offset++)
     yield integerToAddress(fromTop ? last - offset : first + offset, familyOf(block));
 }
 
-/** The parts of `block` outside `other`. A block that loses nothing keeps its spelling. */
+/** The parts of `block` outside `other`. Returns `block` as written if they do not overlap. */
 export function subtractBlock(block: string, other: string): string[] {
   if (!overlaps(block, other)) return [block];
   const [whole, cut] = [spanOf(block), spanOf(other)];

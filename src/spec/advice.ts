@@ -5,7 +5,7 @@ import { closest, didYouMean, error, formatPath } from './problems';
 import { notesOf, Refusal, unwrap } from './schema/builders';
 import type { TreeNode } from './yaml/tree';
 
-/** What Proxmox, Terraform and Ansible call the same thing. Lower case, without separators. */
+/** The names that Proxmox, Terraform and Ansible use for each key. Lower case, no separators. */
 const OTHER_WORDS = new Map(
   Object.entries({
     address: ['ip', 'ipaddress', 'vip'],
@@ -31,7 +31,7 @@ const OTHER_WORDS = new Map(
 
 interface KeyAdvice {
   problem: Problem;
-  /** Where the value was meant to go. It is then not reported as missing too. */
+  /** The key that the user probably meant, which is then not also reported as missing. */
   meant?: SpecPath;
 }
 
@@ -43,7 +43,7 @@ export function adviseOnKey(
   written: ReadonlyMap<string, unknown>,
 ): KeyAdvice {
   const path = [...parent, key];
-  // In "key:value" and "key=value", YAML sees one key.
+  // YAML reads "key:value" and "key=value" as a single key.
   const [name = key] = key.split(/[:=\s]/, 1);
   if (name !== key && known.includes(name)) {
     const meant = [...parent, name];
@@ -62,14 +62,14 @@ export function adviseOnKey(
   const [home] = homes;
   if (home) {
     const places = homes.map((place) => (place.length ? `under ${place[0]}` : 'at the top level'));
-    const advice = `It belongs ${listInWords(places, 'or')}: check its place and indentation.`;
+    const advice = `It belongs ${listInWords(places, 'or')}. Check its position and indentation.`;
     const meant = homes.length === 1 ? [...home, key] : undefined;
     return { problem: error(path, `${unknown} ${advice}`), meant };
   }
-  return { problem: error(path, `${unknown} The keys here are ${listInWords(known)}.`) };
+  return { problem: error(path, `${unknown} The valid keys here are ${listInWords(known)}.`) };
 }
 
-/** The top level and the sections directly below it that have this key. */
+/** Finds where this key is valid: at the top level, or in a section directly below it. */
 function homesOf(definition: z.ZodObject, key: string): SpecPath[] {
   if (Object.hasOwn(definition.shape, key)) return [[]];
   return Object.entries<z.core.$ZodType>(definition.shape).flatMap(([name, field]) => {
@@ -84,7 +84,7 @@ export function mustBeMap(schema: z.core.$ZodType, node: TreeNode, path: SpecPat
     return `${name} must be a map. Write each entry as "key: value", with a space after the colon.`;
   }
   if (schema instanceof z.ZodRecord) {
-    return `${name} must be a map of names, each with its own settings or value after a colon.`;
+    return `${name} must be a map. Write each name, then a colon, then its settings or value.`;
   }
   if (notesOf(schema).refuseDocument) {
     return `${name} must be a map of keys and values, or the path of a file on this computer.`;
@@ -92,13 +92,13 @@ export function mustBeMap(schema: z.core.$ZodType, node: TreeNode, path: SpecPat
   if (!(schema instanceof z.ZodObject)) return `${name} must be a map of keys and values.`;
   const keys = Object.keys(schema.shape);
   if (keys.includes(String(path.at(-1)))) {
-    return `${name} needs a name above it, as in ${formatPath(path.toSpliced(-1, 0, 'main'))}.`;
+    return `${name} must be nested under a name, as in ${formatPath(path.toSpliced(-1, 0, 'main'))}.`;
   }
   return `${name} must be a map, with keys such as ${keys.slice(0, 3).join(', ')}.`;
 }
 
-/** A cause that is hard to see in a value that looks right. */
+/** Points out non-ASCII characters, which are hard to spot in a value that looks right. */
 export function refusalOfText(text: string): Refusal {
-  const reason = 'It holds a character outside ASCII, such as a curly quote or a no-break space.';
+  const reason = 'It contains a non-ASCII character, such as a curly quote or a no-break space.';
   return new Refusal(/\P{ASCII}/u.test(text) ? reason : '');
 }

@@ -5,14 +5,14 @@ import type { AddressRange, ClusterSpec, ExistingMachine } from './model';
 import { addressingOf, allAddressing, allSubnets, networkOf, rangesOf } from './networks';
 import { allAddresses } from './nics';
 
-/** DHCP reservations rest on this, so the derivation must never change. */
+/** DHCP reservations depend on this MAC, so the derivation must never change. */
 export function derivedMac(cluster: string, machine: string, attempt = 0): string {
   const hash = createHash('sha256').update(`${cluster}/${machine}/${attempt}`);
-  // 02 marks a unicast address that no maker gave out.
+  // The prefix 02 marks a locally administered unicast address.
   return `02${hash.digest('hex').slice(0, 10).replace(/../g, ':$&')}`.toUpperCase();
 }
 
-/** The addresses of a range, or of a list of ranges, in the order in which they are handed out. */
+/** The addresses of a range, or of a list of ranges, in allocation order. */
 function* candidates(range: AddressRange, fromTop: boolean): Generator<string> {
   const blocks = rangesOf(range);
   for (const block of fromTop ? blocks.toReversed() : blocks) {
@@ -23,15 +23,15 @@ function* candidates(range: AddressRange, fromTop: boolean): Generator<string> {
 
 type Holder = Pick<ExistingMachine, 'name' | 'address' | 'ipv6' | 'mac' | 'nics' | 'isUnread'>;
 
-/** Hands out names, addresses and MACs that neither the spec nor an existing machine has. */
+/** Allocates names, addresses and MACs that neither the spec nor an existing machine uses. */
 export class Allocator {
   private readonly names = new Set<string | undefined>();
   private readonly macs = new Set<string | undefined>();
   private readonly addresses: Set<string | undefined>;
   private readonly lastNumbers = new Map<string, number>();
-  /** By network, family and direction. */
+  /** Keyed by network, IP family and direction. */
   private readonly remaining = new Map<string, Iterator<string, void>>();
-  /** A machine whose address is unknown most likely has one of the lowest that seem free. */
+  /** An unknown address is probably among the lowest that look free, so allocate from the top. */
   private readonly lacksFirstAddress: boolean;
   private readonly lacksNics: boolean;
 
@@ -63,14 +63,14 @@ export class Allocator {
     }
   }
 
-  /** Undefined when that network has no range, or it is used up. */
+  /** Undefined when the network has no range, or the range is exhausted. */
   address(network: string | undefined, family: Family = 'ipv4'): string | undefined {
-    // Of a machine that cannot be read, only the first IPv4 address may be known.
+    // For a machine whose record is unreadable, at most its first IPv4 address is known.
     const mayBeUnknown = network !== undefined || family === 'ipv6';
     return this.take(network, family, this.lacksFirstAddress || (mayBeUnknown && this.lacksNics));
   }
 
-  /** Stands for an address that could not be read. */
+  /** Reserves the lowest free address in place of an address that could not be read. */
   likelyAddress(network: string | undefined, family: Family): string | undefined {
     return this.take(network, family, false);
   }
@@ -89,7 +89,7 @@ export class Allocator {
     return undefined;
   }
 
-  /** `nic` is a machine's name, or for a further NIC also its network's. */
+  /** `nic` is the machine's name, or `machine/network` for an additional NIC. */
   mac(nic: string): string {
     for (let attempt = 0; ; attempt++) {
       const mac = derivedMac(this.spec.name, nic, attempt);

@@ -18,7 +18,7 @@ export type AssignedMachine = Machine & { existingName?: string };
 
 export interface Assignment {
   machines: AssignedMachine[];
-  /** The machines that exist and that no entry asks for. */
+  /** The existing machines that match no entry in the spec. */
   surplus: ExistingMachine[];
   problems: Problem[];
 }
@@ -35,8 +35,8 @@ export const IDENTITY_WORDS = { name: 'name', address: 'address', mac: 'MAC', vm
 export const IDENTITY_KEYS = ['name', 'address', 'mac', 'vmid'] as const;
 
 /**
- * Gives each entry its identity: what it names itself, then what its machine has, then a new one.
- * A new one is never that of a `lost` machine, whose guest may come back.
+ * Gives each entry its name, addresses and MAC: from the entry itself, else from its existing
+ * machine, else newly allocated. Never reuses a `lost` machine's values, since it may come back.
  */
 export function assignMachines(
   spec: ClusterSpec,
@@ -109,9 +109,11 @@ function checkRange(
   const wanted = held.length;
   const path = [...familyPath(network, family), 'addresses'];
   const message = [
-    `${formatPath(path)} is too small: the range has room for ${wanted - missing} of ${plural(wanted, 'machine')}.`,
-    `Widen it by ${missing}.`,
-    surplus.length > 0 ? 'A machine that is to be removed keeps its address until it is gone.' : '',
+    `${formatPath(path)} is too small: the range has addresses for ${wanted - missing} of ${plural(wanted, 'machine')}.`,
+    `Extend the range by ${missing}.`,
+    surplus.length > 0
+      ? 'A machine that you remove from the spec keeps its address until it is deleted.'
+      : '',
     lost.length > 0
       ? 'The machines of a lost host keep their addresses while Proxmox lists them.'
       : '',
@@ -119,7 +121,7 @@ function checkRange(
   return [error(path, message.filter(Boolean).join(' '))];
 }
 
-/** An entry cannot have what another machine still holds, not even one that is to be removed. */
+/** An entry cannot use a value that another machine still has, even one about to be deleted. */
 function checkTaken(machines: Machine[], existing: ExistingMachine[], matches: Matches): Problem[] {
   return IDENTITY_KEYS.flatMap((key) => {
     const holders = new Map(existing.map((machine) => [machine[key], machine]));
@@ -127,7 +129,7 @@ function checkTaken(machines: Machine[], existing: ExistingMachine[], matches: M
       const holder = entry[key] === undefined ? undefined : holders.get(entry[key]);
       if (!holder || matches.get(entry)?.[key] === entry[key]) return [];
       const path = [...entry.path, key];
-      const message = `${formatPath(path)}: the ${IDENTITY_WORDS[key]} ${entry[key]} belongs to the machine ${holder.name} in pool ${holder.pool}. Choose another, or remove that machine and apply first.`;
+      const message = `${formatPath(path)}: the ${IDENTITY_WORDS[key]} ${entry[key]} belongs to the machine ${holder.name} in pool ${holder.pool}. Choose a different ${IDENTITY_WORDS[key]}, or first remove that machine from the spec and apply.`;
       return [error(path, message)];
     });
   });
@@ -144,7 +146,7 @@ function checkLost(machines: AssignedMachine[], lost: readonly LostMachine[]): P
       });
       if (!holder) return [];
       const path = [...entry.path, key];
-      const message = `${formatPath(path)}: the ${IDENTITY_WORDS[key]} ${entry[key]} belongs to a machine on the lost host ${holder.host}, which would collide with the new one if that host came back. Choose another, or leave \`${key}\` out.`;
+      const message = `${formatPath(path)}: the ${IDENTITY_WORDS[key]} ${entry[key]} belongs to a machine on the lost host ${holder.host}. The two machines would conflict if that host came back. Choose a different ${IDENTITY_WORDS[key]}, or omit \`${key}\`.`;
       return error(path, message);
     }),
   );

@@ -1,4 +1,4 @@
-/** The further NICs and the IPv6 addresses of machines, and the network that each machine's own address is in. */
+/** Assigns additional NICs and IPv6 addresses, and checks that existing addresses still fit. */
 import { overlaps, subnetOf, withoutPrefix, type Family } from './addresses';
 import type { Allocator } from './allocate';
 import type {
@@ -27,12 +27,12 @@ export function isInSubnet(address: string, range: AddressRange | undefined): bo
 interface Wanted {
   network: string | undefined;
   family: Family;
-  /** The addresses that the NIC has, with their prefixes. */
+  /** The NIC's current addresses, with their prefixes. */
   has?: string[];
   isUnread?: boolean;
 }
 
-/** With its prefix. Undefined when the network lacks that family, or its range is used up. */
+/** Includes the prefix. Undefined if the network lacks that IP family or has no free address. */
 function assignAddress(
   spec: ClusterSpec,
   { network, family, has = [], isUnread }: Wanted,
@@ -45,7 +45,7 @@ function assignAddress(
   return address && `${address}/${range?.prefix}`;
 }
 
-/** For the first NIC. */
+/** Assigns the IPv6 address of the first NIC. */
 export function assignIpv6(
   spec: ClusterSpec,
   { network }: Pick<MachineSettings, 'network'>,
@@ -57,7 +57,7 @@ export function assignIpv6(
   return match?.ipv6 ?? assignAddress(spec, wanted, allocator);
 }
 
-/** A NIC keeps its place, its MAC and its address, whatever is added to `nics` around it. */
+/** A NIC keeps its index, MAC and address when other entries are added to `nics`. */
 export function assignNics(
   spec: ClusterSpec,
   { name, entry }: Pick<Machine, 'name' | 'entry'>,
@@ -80,7 +80,7 @@ export function assignNics(
   return nics.sort((a, b) => a.index - b.index);
 }
 
-/** The record of a lost machine cannot be read, so its pool tells which NICs it has. */
+/** A lost machine's record is unreadable, so infer its NICs from its pool. */
 export function reserveLostNics(
   { pools }: ClusterSpec,
   lost: readonly { pool?: string }[],
@@ -95,13 +95,13 @@ export function reserveLostNics(
   }
 }
 
-/** A machine keeps its address, even when it is replaced, so it cannot follow its pool to another network. */
+/** A machine keeps its address even when replaced, so it cannot move to another network. */
 export function checkKeptAddresses(
   spec: ClusterSpec,
   machines: Machine[],
   existing: readonly ExistingMachine[],
 ): Problem[] {
-  // If none is there, the spec is that of another cluster, which has a message of its own.
+  // If no machine is in the subnet, the spec is for another cluster. Another check reports that.
   const usesOwnNetwork =
     !spec.network.dhcp &&
     existing.some(({ address }) => address && isInSubnet(address, spec.network.addresses));
@@ -110,18 +110,18 @@ export function checkKeptAddresses(
     const range = network ? subnetCalled(spec, network)?.addresses : spec.network.addresses;
     if (!range || !address || entry.address || (!network && !usesOwnNetwork)) return [];
     if (isInSubnet(address, { ...range, prefix: Math.min(range.prefix, prefix ?? 32) })) return [];
-    const message = `${name} has the address ${address}, which is not in the subnet of ${formatPath(networkPath(network))}. Put the machine's network back, or add a pool on the new one and remove this one.`;
+    const message = `${name} has the address ${address}, which is not in the subnet of ${formatPath(networkPath(network))}. Revert the change to the machine's network, or add a pool on the new network and remove this pool.`;
     return [error(entry.origins.network ?? entry.path, message)];
   });
 }
 
-/** The same holds for its IPv6 address. */
+/** Like `checkKeptAddresses`, for IPv6 addresses. */
 export function checkKeptIpv6(spec: ClusterSpec, machines: Machine[]): Problem[] {
   return machines.flatMap(({ name, ipv6, entry }) => {
     const range = networkOf(spec, entry.settings).ipv6?.addresses;
     if (!ipv6 || !range || isInSubnet(withoutPrefix(ipv6), range)) return [];
     const path = [...familyPath(entry.settings.network, 'ipv6'), 'addresses'];
-    const message = `${name} has the address ${ipv6}, which is not in the subnet of ${formatPath(path)}. Put that back, or back up the cluster, destroy it and restore it in the new subnet.`;
+    const message = `${name} has the address ${ipv6}, which is not in the subnet of ${formatPath(path)}. Revert the change to that subnet, or back up the cluster, destroy it and restore it in the new subnet.`;
     return [error(path, message)];
   });
 }

@@ -1,8 +1,10 @@
-/** The parts of `cloudInit` that hold secrets stay off the boot ISO, and follow over SSH. */
+/** The parts of `cloudInit` that contain secrets are sent over SSH, not put on the boot ISO. */
 import type { RawConfig } from './model';
 import { secretsIn } from './secrets';
 
-/** The keys that can wait until the machine has booted, with their modules, in cloud-init's order. */
+/**
+ * The keys that can be applied after boot, with their cloud-init modules, in cloud-init's order.
+ */
 export const LATE_MODULES: Record<string, string[]> = {
   users: ['users_groups'],
   write_files: ['write_files', 'write_files_deferred'],
@@ -25,7 +27,7 @@ export function splitCloudInit(cloudInit: RawConfig): { atBoot: RawConfig; overS
   const atBoot: RawConfig = {};
   const overSsh: RawConfig = {};
   for (const [key, value] of Object.entries(cloudInit)) {
-    // Any command may use a file that holds a secret.
+    // Any command may read a file that contains a secret, so all of `runcmd` must wait.
     if (key === 'runcmd') overSsh[key] = value;
     else if (!hasSecret(value)) atBoot[key] = value;
     else if (!Array.isArray(value)) overSsh[key] = value;

@@ -1,4 +1,4 @@
-/** `backup.schedule`: five fields of cron, in UTC. */
+/** Parses `backup.schedule`, a five-field cron expression in UTC. */
 import { CronExpressionParser, type CronExpression } from 'cron-parser';
 
 const NICKNAMES = new Map([
@@ -11,7 +11,7 @@ const NICKNAMES = new Map([
   ['@annually', '0 0 1 1 *'],
 ]);
 
-// The library also takes L, # and H, which cron itself does not have.
+// The library also accepts L, # and H, which standard cron does not support.
 const ITEM = /^(\*|(\d+|[a-z]{3})(-(\d+|[a-z]{3}))?)(\/\d+)?$/;
 
 /** The values at which a schedule is due. Sunday is 0. */
@@ -19,7 +19,7 @@ export interface CronFields {
   minutes: number[];
   hours: number[];
   months: number[];
-  /** Undefined for `*`. When both kinds of day are given, a day that matches either is due. */
+  /** Undefined for `*`. If both `days` and `weekdays` are set, a day that matches either is due. */
   days?: number[];
   weekdays?: number[];
 }
@@ -28,33 +28,35 @@ function parse(schedule: string, currentDate?: Date): CronExpression {
   return CronExpressionParser.parse(schedule, { tz: 'UTC', currentDate });
 }
 
-/** The five fields in one spelling, or why the text is not a schedule. */
+/** Returns the five fields in normalized form, or the reason why the schedule is invalid. */
 export function readSchedule(written: string): { schedule: string } | { fault: string } {
   const text = written.toLowerCase();
   if (text.startsWith('@') && !NICKNAMES.has(text)) {
-    return { fault: `The names are ${[...NICKNAMES.keys()].join(', ')}.` };
+    return { fault: `The supported names are ${[...NICKNAMES.keys()].join(', ')}.` };
   }
   const fields = (NICKNAMES.get(text) ?? text).split(/\s+/);
   if (fields.length !== 5) {
-    return { fault: 'Its five fields are the minute, hour, day, month and day of the week.' };
+    return { fault: 'It needs five fields: minute, hour, day, month and day of the week.' };
   }
   if (!fields.flatMap((field) => field.split(',')).every((item) => ITEM.test(item))) {
     return { fault: 'A field takes only *, numbers, three-letter names, ranges, steps and lists.' };
   }
   const [minute, hour, day, month, weekday] = fields;
   try {
-    // The library refuses a day that none of the months has, so the two are read apart first.
+    // The library refuses an impossible date, so validate the day and the month separately first.
     parse(`${minute} ${hour} ${day} * *`);
     parse(`* * * ${month} ${weekday}`);
   } catch {
     const ranges = 'minute 0-59, hour 0-23, day 1-31, month 1-12, and day of the week 0-7';
-    return { fault: `The fields take ${ranges}. A range rises, and a list names a value once.` };
+    return {
+      fault: `The valid values are ${ranges}. A range must ascend, and a list must not repeat a value.`,
+    };
   }
   const schedule = fields.join(' ');
   try {
     parse(schedule).next();
   } catch {
-    return { fault: 'It would never be due, since none of its months has that day.' };
+    return { fault: 'It would never run, because none of its months has that day.' };
   }
   return { schedule };
 }

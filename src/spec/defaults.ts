@@ -1,14 +1,14 @@
 import type { Role } from './model';
 import type { SpecRules } from './rules';
 
-/** Unique local addresses, with room for 256 nodes. */
+/** Unique local addresses. The pod subnet is large enough for 256 nodes. */
 export const DEFAULT_IPV6_CIDRS = { podCidr: 'fd00:10:244::/56', serviceCidr: 'fd00:10:96::/112' };
 export const DEFAULT_BRIDGE = 'vmbr0';
 export const DEFAULT_S3_REGION = 'us-east-1';
 export const DEFAULT_USER = 'slipway';
 export const DEFAULT_VOLUME_VMID = 9999;
 
-/** The pools that are not workers. Their names go into machine names. */
+/** The names of the non-worker pools, which are part of machine names. */
 export const POOL_NAMES = {
   'control-plane': 'cp',
   balancer: 'lb',
@@ -21,7 +21,7 @@ export function roleOfPool(name: string): Role {
   return roles.find((role) => POOL_NAMES[role] === name) ?? 'worker';
 }
 
-/** Whether machines of this role run the distribution, and not a service beside it. */
+/** Whether machines of this role run Kubernetes, rather than a supporting service. */
 export function runsKubernetes(role: Role): boolean {
   return role !== 'balancer' && role !== 'database';
 }

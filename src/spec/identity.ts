@@ -1,11 +1,11 @@
 import type { ClusterSpec } from './model';
 
-/** A cluster's name, and the names that its machines were given outside the usual pattern. */
+/** A cluster's name, and the machine names that the spec sets explicitly. */
 export interface ClusterIdentity {
   name: string;
   machineNames: string[];
   pool?: string;
-  /** Absent for a cluster that was found in Proxmox alone. */
+  /** Absent for a cluster that was found in Proxmox and has no spec. */
   spec?: ClusterSpec;
 }
 

@@ -9,15 +9,15 @@ export function generatedName(cluster: string, pool: string, number: number): st
   return `${cluster}-${pool}-${number}`;
 }
 
-/** Whether the entry says more about which machine it is than its host. */
+/** Whether the entry identifies its machine by something other than its host. */
 export function hasIdentity(entry: MachineEntry): boolean {
   return (entry.name ?? entry.vmid ?? entry.address ?? entry.mac) !== undefined;
 }
 
-/** From the surest sign to the weakest. Each rule is tried on all entries before the next. */
+/** Ordered from most to least reliable. Each rule is tried on all entries before the next rule. */
 function rulesFor(spec: ClusterSpec): Rule[] {
   const poolNames = new Set(spec.pools.map((pool) => pool.name));
-  // An address that a machine of another pool has is more likely a mistake than a move.
+  // If a machine in another pool has this address, that is more likely a mistake than a move.
   const mayMove: Rule = (_, machine, pool) =>
     machine.pool === pool.name || !poolNames.has(machine.pool);
   const askedSameHost: Rule = (entry, machine, pool) =>
@@ -37,7 +37,7 @@ function rulesFor(spec: ClusterSpec): Rule[] {
     (entry, machine, pool) =>
       !!entry.address && entry.address === machine.address && mayMove(entry, machine, pool),
     (entry, machine, pool) => entry.mac === machine.mac && mayMove(entry, machine, pool),
-    // An entry that would change nothing goes before one that would change a name or an address.
+    // Prefer an entry that changes nothing over an entry that would change a name or an address.
     (entry, machine, pool) => !hasIdentity(entry) && askedSameHost(entry, machine, pool),
     askedSameHost,
     (entry, machine, pool) =>
@@ -48,7 +48,7 @@ function rulesFor(spec: ClusterSpec): Rule[] {
   ];
 }
 
-/** The existing machine that each entry stands for. A machine never changes its role. */
+/** Matches each entry to an existing machine. A machine never changes its role. */
 export function matchEntries(
   spec: ClusterSpec,
   existing: readonly ExistingMachine[],
@@ -76,8 +76,8 @@ export function matchEntries(
 }
 
 /**
- * An entry that names only a host, and has no machine yet, takes one that was migrated there. If
- * that machine is another entry's, the other entry moves on in the same way, or nothing changes.
+ * Matches an unmatched entry that names only a host to a machine that was migrated to that host. If
+ * another entry has that machine, it must find a new match the same way, or nothing changes.
  */
 function followMigrations(
   pool: Pool,
@@ -103,7 +103,7 @@ function followMigrations(
     give(entry, new Set());
 }
 
-/** Low numbers first, so that the highest are left over. Names that a user chose come last. */
+/** Sorts by number, so that the highest are removed first. Names that a user chose come last. */
 function inKeepingOrder(cluster: string, existing: readonly ExistingMachine[]): ExistingMachine[] {
   const isChosen = ({ name, pool }: ExistingMachine): number =>
     name === generatedName(cluster, pool, Number(name.split('-').at(-1))) ? 0 : 1;

@@ -7,7 +7,7 @@ import { present, toRecord } from './settings';
 export interface RegistryLogin {
   /** The key under `mirrors.registries`. */
   registry: string;
-  /** The only server that gets it, with its port if the spec names one. */
+  /** The only server that receives these credentials. Includes the port if the spec has one. */
   host: string;
   username: string;
   password: NonNullable<Registry['password']>;
@@ -29,19 +29,19 @@ export function resolveMirrors(mirrors: ClusterFile['mirrors'] = {}): Mirrors {
   };
 }
 
-/** By the name of each registry that has a mirror, its URL. */
+/** Maps the name of each mirrored registry to the mirror's URL. */
 export function registryMirrors({ registries }: Mirrors): Record<string, string> {
   const entries = Object.entries(registries);
   return Object.fromEntries(entries.flatMap(([name, { url }]) => (url ? [[name, url]] : [])));
 }
 
-/** containerd looks a login up by the host that asked for it, as the URL spells that host. */
+/** containerd looks up credentials by the host that requests them, exactly as the URL writes it. */
 function loginHost(name: string, url: string | undefined): string {
   if (url) return url.split('/')[2] ?? url;
   return name === 'docker.io' ? 'registry-1.docker.io' : name;
 }
 
-/** One for each entry that has a login. Several may name the same host. */
+/** The credentials of every entry that has them. Several entries may name the same host. */
 export function writtenLogins({ registries }: Mirrors): RegistryLogin[] {
   return Object.entries(registries).flatMap(([name, { url, username, password }]) => {
     if (username === undefined || password === undefined) return [];
@@ -49,7 +49,7 @@ export function writtenLogins({ registries }: Mirrors): RegistryLogin[] {
   });
 }
 
-/** One for each host. */
+/** The credentials, deduplicated by host. */
 export function registryLogins(mirrors: Mirrors): RegistryLogin[] {
   const byHost = new Map(writtenLogins(mirrors).map((login) => [login.host, login]));
   return [...byHost.values()].sort((a, b) => a.host.localeCompare(b.host, 'en'));

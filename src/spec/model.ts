@@ -10,7 +10,7 @@ export type Architecture = 'amd64' | 'arm64';
 /** Keys and list indexes from the top of the file, such as `['workers', 'general', 'cpu']`. */
 export type SpecPath = readonly (string | number)[];
 
-/** Settings that are passed on to another program unread. */
+/** Settings that Slipway passes unchanged to another program. */
 export type RawConfig = Record<string, unknown>;
 
 export type SecretReference = { env: string } | { file: string } | { sops: string; key?: string };
@@ -25,24 +25,24 @@ export interface Problem {
   severity: 'error' | 'warning';
   code: ProblemCode;
   message: string;
-  /** What it is about, where the message has figures that differ between two looks. */
+  /** Identifies the problem when its message has figures that change between observations. */
   subject?: string;
-  /** The message without the words that name its code. */
+  /** The message without the prefix that describes its code. */
   detail?: string;
   path: SpecPath;
   /** Text that fixes the problem when it replaces the key or value that is marked. */
   suggestion?: string;
-  /** Values that would do at `path`, written or not. The likeliest comes first. */
+  /** Valid values for `path`, whether or not that key is in the file. The likeliest is first. */
   choices?: string[];
-  /** Allowing this in Proxmox fixes the problem. */
+  /** Enabling these content types in Proxmox fixes the problem. */
   missingContent?: MissingContent;
-  /** Marks the key, where otherwise a value on one line would be marked. */
+  /** Marks the key instead of its value. */
   onKey?: boolean;
 }
 
 /** Lines and columns count from 1. */
 export interface Span {
-  /** The spec, or a base or patch file of it. Absent for a text that is in no file. */
+  /** The spec, or one of its bases or patch files. Absent for text that has no file. */
   file?: string;
   line: number;
   column: number;
@@ -85,9 +85,9 @@ export interface MachineSettings {
   storage?: string;
   extraDisks: ExtraDisk[];
   pci: string[];
-  /** The name under `networks` of the one that has its first NIC. */
+  /** The entry of `networks` that the first NIC connects to. */
   network?: string;
-  /** The networks of its further NICs. */
+  /** The networks of the additional NICs. */
   nics: string[];
   firmware?: 'bios' | 'uefi';
   vm: VmOptions;
@@ -100,13 +100,13 @@ export interface MachineSettings {
   tags: string[];
 }
 
-/** One machine as the file asks for it, before it is matched with what exists. */
+/** One machine as the spec describes it, before it is matched to an existing machine. */
 export interface MachineEntry {
-  /** The list item that asks for it, or the pool's `count`. */
+  /** The path of the machine's list item, or of the pool's `count`. */
   path: SpecPath;
   name?: string;
   host?: string;
-  /** In place of `host`: those among which a new machine is placed. */
+  /** The candidate hosts for a new machine. Used instead of `host`. */
   hosts?: string[];
   address?: string;
   prefix?: number;
@@ -129,7 +129,7 @@ export interface AddressRange {
   first: string;
   last: string;
   prefix: number;
-  /** Of a list: its ranges from the lowest on, each as `first-last`. */
+  /** Set for a list of ranges: each range as `first-last`, in ascending order. */
   parts?: string[];
 }
 
@@ -153,11 +153,11 @@ export interface Subnet extends Addressing {
   ipv6?: Addressing;
 }
 
-/** A NIC beside a machine's first. It has no default route. */
+/** An additional NIC. It has no default route. */
 export interface Nic extends Pick<Subnet, 'bridge' | 'vlan' | 'mtu'> {
   /** Its name under `networks`. */
   network: string;
-  /** It is `net1` in Proxmox and `eth1` in the machine, and so on. */
+  /** Index 1 is `net1` in Proxmox and `eth1` in the guest, and so on. */
   index: number;
   mac: string;
   /** Each with its prefix, IPv4 first. */
@@ -169,16 +169,16 @@ export interface Network extends Subnet, ClusterCidrs {
   dhcp: boolean;
   /** Present in a dual-stack cluster. */
   ipv6?: Addressing & ClusterCidrs;
-  /** Absent for a distribution that brings its own. */
+  /** Absent for a distribution that includes its own CNI. */
   cni?: 'flannel' | 'cilium' | 'none';
   kubeProxy: boolean;
 }
 
 export interface Registry {
-  /** Its mirror. Without one, the login is for the registry itself. */
+  /** The mirror's URL. Without a mirror, the credentials are for the registry itself. */
   url?: string;
   username?: string;
-  /** A text only once the spec is revealed or masked. */
+  /** A string only after the spec's secrets have been revealed or masked. */
   password?: EmbeddedSecret | string;
 }
 
@@ -199,7 +199,7 @@ export interface S3Settings {
   /** Without a trailing slash. */
   endpoint: string;
   bucket: string;
-  /** Without slashes at its ends. Empty for the top of the bucket. */
+  /** Without leading or trailing slashes. Empty for the root of the bucket. */
   prefix: string;
   region: string;
   accessKey: SecretReference;
@@ -207,10 +207,10 @@ export interface S3Settings {
 }
 
 export interface BackupSettings {
-  /** X25519 recipients of age. */
+  /** age recipients (X25519 public keys). */
   encryptTo: string[];
   keep?: number;
-  /** Five fields of cron, in UTC. */
+  /** A five-field cron expression, in UTC. */
   schedule?: string;
   s3?: S3Settings;
 }
@@ -221,7 +221,7 @@ export type CountOrPercentage = { count: number } | { percent: number };
 export interface ClusterSpec {
   name: string;
   distribution: string;
-  /** A release (`v1.34.3`, `v1.34.3+k3s1`), or a minor (`v1.34`) that means its newest release. */
+  /** A release (`v1.34.3`, `v1.34.3+k3s1`), or a minor version (`v1.34`) for its newest release. */
   version?: string;
   protect: boolean;
   proxmox: {
@@ -238,7 +238,7 @@ export interface ClusterSpec {
   /** Control planes first, then workers in the file's order, then the others. */
   pools: Pool[];
   datastoreUrl?: SecretReference;
-  /** Of the PostgreSQL machine, in place of a generated one. */
+  /** The password for the PostgreSQL machine. If absent, Slipway generates one. */
   datastorePassword?: SecretReference;
   ssh: { user: string; authorizedKeys: string[]; password?: SecretReference };
   addons: Addons;
@@ -246,20 +246,20 @@ export interface ClusterSpec {
   backup: BackupSettings;
   mirrors: Mirrors;
   rollout: { maxUnavailable: CountOrPercentage };
-  /** The bases and patch files that went into it, each with the key that names it. */
+  /** The spec's bases and patch files, each with the key that names it. */
   includedFiles?: { path: SpecPath; realPath: string }[];
 }
 
-/** An entry that has been given its identity. */
+/** An entry with its name, addresses and MAC assigned. */
 export interface Machine {
-  /** One label, or a full domain name. */
+  /** A single DNS label, or a fully qualified domain name. */
   name: string;
   pool: string;
   role: Role;
-  /** Absent only with DHCP and no address to reserve. */
+  /** Absent only with DHCP, when there is no address to reserve. */
   address?: string;
   prefix?: number;
-  /** Of its first NIC, with the prefix. */
+  /** The first NIC's IPv6 address, with its prefix. */
   ipv6?: string;
   /** Upper case, with colons. */
   mac: string;
@@ -267,7 +267,7 @@ export interface Machine {
   entry: MachineEntry;
 }
 
-/** What matching needs to know of a machine that exists. */
+/** The fields of an existing machine that matching needs. */
 export interface ExistingMachine {
   name: string;
   pool: string;
@@ -279,8 +279,8 @@ export interface ExistingMachine {
   nics?: Nic[];
   /** Its record could not be read, so it may have NICs that are not listed. */
   isUnread?: boolean;
-  /** The host that the spec asked for when the machine was made. */
+  /** The host that the spec requested when the machine was created. */
   requestedHost?: string;
-  /** Where it is now. Lets a pool go from `count` to `hosts` and keep its machines. */
+  /** The current host. Lets a pool switch from `count` to `hosts` and keep its machines. */
   host?: string;
 }

@@ -19,7 +19,7 @@ export function subnetCalled(
   return name !== undefined && Object.hasOwn(networks, name) ? networks[name] : undefined;
 }
 
-/** The spec's `network`, as it is for the first NIC of a machine with these settings. */
+/** The effective `network` for the first NIC of a machine with these settings. */
 export function networkOf(spec: ClusterSpec, settings: Pick<MachineSettings, 'network'>): Network {
   const own = subnetCalled(spec, settings.network);
   if (!own) return spec.network;
@@ -28,7 +28,7 @@ export function networkOf(spec: ClusterSpec, settings: Pick<MachineSettings, 'ne
   return { ...spec.network, bridge, vlan, mtu, addresses, gateway, dns, ipv6 };
 }
 
-/** Where a network is written. Without a name, it is the spec's own. */
+/** The path of a network in the spec. Without a name, it is the top-level `network`. */
 export function networkPath(name: string | undefined): SpecPath {
   return name === undefined ? ['network'] : ['networks', name];
 }
@@ -52,7 +52,7 @@ export function familyPath(name: string | undefined, family: Family): SpecPath {
   return [...networkPath(name), ...(family === 'ipv4' ? [] : ['ipv6'])];
 }
 
-/** Each family of each network. */
+/** One entry for each IP family of each network. */
 export function allAddressing(spec: ClusterSpec): (Addressing & { path: SpecPath })[] {
   return allSubnets(spec).flatMap(({ addresses, gateway, ipv6, path }) => [
     { addresses, gateway, path },
@@ -67,7 +67,7 @@ export function cidrsOf(network: Network, key: keyof ClusterCidrs): string[] {
   return [network[key], ...(network.ipv6 ? [network.ipv6[key]] : [])];
 }
 
-/** What each NIC of such a machine is connected to, the first one first. */
+/** The subnet of each of a machine's NICs, starting with the first NIC. */
 export function subnetsOf(
   spec: ClusterSpec,
   { network, nics }: Pick<MachineSettings, 'network' | 'nics'>,
@@ -83,7 +83,7 @@ export function rangesOf(addresses: AddressRange | undefined): string[] {
   return addresses.parts ?? [`${addresses.first}-${addresses.last}`];
 }
 
-/** What a proxy must leave out beside a machine's own subnet, once the spec has several. */
+/** The subnets that must bypass the proxy when the spec has several networks. */
 export function directSubnets(spec: ClusterSpec): string[] {
   if (!spec.mirrors.httpProxy || Object.keys(spec.networks).length === 0) return [];
   return allAddressing(spec).flatMap(({ addresses }) =>

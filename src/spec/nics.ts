@@ -1,4 +1,4 @@
-/** A machine's NICs and addresses, in one shape for the first NIC and the others. */
+/** A machine's NICs and addresses, in one format for the first NIC and the additional NICs. */
 import { familyOf, withoutPrefix, type Family } from './addresses';
 import type { Machine, Network, Nic } from './model';
 
@@ -28,7 +28,7 @@ export function nicsOf(machine: Addressed & { mac: string }, network: FirstNetwo
   return [{ index: 0, mac, bridge, vlan, mtu, ...addressing }, ...nics];
 }
 
-/** Those of the first NIC, which Kubernetes knows the node by. IPv4 is first. */
+/** The first NIC's addresses, which Kubernetes uses for the node. IPv4 is first. */
 export function nodeAddresses({ address, ipv6 }: Addressed): string[] {
   return [address, ipv6].flatMap((one) => (one ? withoutPrefix(one) : []));
 }
@@ -37,7 +37,7 @@ export function furtherAddresses({ nics = [] }: Pick<Addressed, 'nics'>): string
   return nics.flatMap(({ addresses }) => addresses.map(withoutPrefix));
 }
 
-/** Of all NICs and both families, without prefixes. */
+/** The IPv4 and IPv6 addresses of all NICs, without prefixes. */
 export function allAddresses(machine: Addressed): string[] {
   return [...nodeAddresses(machine), ...furtherAddresses(machine)];
 }

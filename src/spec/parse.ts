@@ -20,18 +20,18 @@ export { MAX_SPEC_BYTES };
 export interface ParsedSpec {
   /** Present only when there is no error. */
   spec: ClusterSpec | undefined;
-  /** As for a new cluster. With errors, as many as could be made out. */
+  /** The machines of a new cluster. If there are errors, only those that could be determined. */
   machines: Machine[];
   /** In the order of the files. */
   problems: LocatedProblem[];
-  /** Set if a required key is missing: the problems that are left if it is only a base. */
+  /** Set if a required key is missing: the problems that remain if the file is only a base. */
   problemsAsBase?: LocatedProblem[];
-  /** Finds a problem's path in the text, or the nearest ancestor that is written. */
+  /** Finds a problem's path in the text, or its nearest ancestor if the path is missing. */
   locate(problem: Problem): LocatedProblem;
   document: SpecDocument;
 }
 
-/** Never throws: whatever is wrong is among the problems. Without `origin`, it reads no file. */
+/** Never throws, but reports every failure as a problem. Without `origin`, it reads no files. */
 export function parseSpecWith(
   all: AllRules,
   source: string | Uint8Array,
@@ -65,7 +65,7 @@ function parseText(all: AllRules, text: string, origin?: SpecOrigin): ParsedSpec
   const file = document.root && reader.readFile(document.root);
   const meaning = file && interpret(all, file, new Failures(reader.failures));
 
-  // A value that YAML itself refuses needs no second problem for being of the wrong kind.
+  // Do not also report a type error for a value that already has a YAML error.
   const inYaml = document.files.flatMap(({ problems }) => problems);
   const refused = new Set(inYaml.map(({ at }) => at[0]));
   const findings = reader.findings.filter(
@@ -95,7 +95,7 @@ function parseText(all: AllRules, text: string, origin?: SpecOrigin): ParsedSpec
   };
 }
 
-/** What seems missing or wrong from a broken line on may only be hidden by it. */
+/** Drops problems at and below a syntax error, which may only be side effects of that error. */
 function aboveErrors(problems: LocatedProblem[], syntaxErrors: LocatedProblem[]): LocatedProblem[] {
   const isAbove = ({ file, line }: LocatedProblem): boolean =>
     syntaxErrors.every((broken) => broken.file !== file || line < broken.line - 1);
@@ -119,7 +119,7 @@ function interpret(all: AllRules, file: ClusterFile, failures: Failures): Meanin
   const total = pools.reduce((sum, pool) => sum + sizeOf(pool), 0);
   if (total > MAX_MACHINES) {
     const largest = pools.reduce((most, pool) => (sizeOf(pool) > sizeOf(most) ? pool : most));
-    const message = `The pools have ${total} machines together, and the limit is ${MAX_MACHINES}.`;
+    const message = `The pools have ${total} machines in total, but the limit is ${MAX_MACHINES}.`;
     return { machines: [], problems: [error(sizePath(largest), message)] };
   }
   const spec = resolveSpec(file, pools, rules, all);
@@ -131,7 +131,7 @@ function interpret(all: AllRules, file: ClusterFile, failures: Failures): Meanin
   };
 }
 
-/** In order, and each once: through aliases, one place in the text can have several paths. */
+/** Sorts and deduplicates. With aliases, one place in the text can have several paths. */
 function tidy(problems: LocatedProblem[]): LocatedProblem[] {
   const unique = new Map<string, LocatedProblem>();
   for (const problem of problems) {

@@ -7,7 +7,7 @@ import { applyLayer, baseSettings, fitCpuType, present, type Layered } from './s
 
 type WrittenMachine = Read<typeof machine>;
 
-/** A pool as the file has it. */
+/** A pool as it is written in the file. */
 export interface WrittenPool {
   name: string;
   role: Role;
@@ -40,7 +40,7 @@ export function writtenPools(file: ClusterFile, rules: SpecRules): WrittenPool[]
   ]);
 }
 
-/** A database or bootstrap machine need not say that there is one of it. */
+/** A database or bootstrap pool has one machine, so it needs no `count`. */
 export function isSingle(role: Role): boolean {
   return role === 'database' || role === 'bootstrap';
 }

@@ -18,7 +18,7 @@ export function inFileOrder<S extends Span>(spans: S[]): S[] {
   return spans.toSorted((a, b) => byFile(a, b) || a.line - b.line || a.column - b.column);
 }
 
-/** `workers.general.hosts[1]`. */
+/** Formats a path, such as `workers.general.hosts[1]`. */
 export function formatPath(path: SpecPath): string {
   const parts = path.map((part, index) =>
     typeof part === 'number' ? `[${part}]` : `${index === 0 ? '' : '.'}${formatKey(part)}`,
@@ -26,7 +26,7 @@ export function formatPath(path: SpecPath): string {
   return parts.join('');
 }
 
-/** One word, without characters that a terminal obeys. In a mistyped key, the rest may be secret. */
+/** Masks control characters. Keeps only the first word, as a mistyped key may contain a secret. */
 function formatKey(key: string): string {
   const [word = ''] = key
     .trimStart()
@@ -35,7 +35,7 @@ function formatKey(key: string): string {
   return `${word.replace(/\p{C}/gu, '?')}${word === key ? '' : '…'}`;
 }
 
-/** The candidate that `text` is most likely a slip for. */
+/** The candidate that `text` is most likely a typo of. */
 export function closest(text: string, candidates: Iterable<string>): string | undefined {
   if (text.length > MAX_KEY_LENGTH) return undefined;
   const typed = simplify(text);
@@ -52,7 +52,7 @@ function simplify(text: string): string {
   return text.toLowerCase().replace(/[-_\s]/g, '');
 }
 
-/** Two swapped letters count as one slip, where edit distance counts two. */
+/** Counts two swapped letters as one typo, whereas edit distance counts two. */
 function slipDistance(typed: string, candidate: string): number {
   const edits = distance(typed, candidate);
   const sorted = (text: string): string => [...text].sort().join('');

@@ -13,10 +13,10 @@ import { isEmpty, type MapEntry, type Offsets, type TreeNode } from './yaml/tree
 
 type Schema = z.core.$ZodType;
 
-/** The keys that a secret may have together, sorted. */
+/** The valid combinations of keys in a secret reference, each sorted. */
 const SECRET_FORMS = ['env', 'file', 'sops', 'key,sops'];
 
-/** What could be read of a schema's value. A part with a problem is left out, or is a hole. */
+/** The readable part of a schema's value. An invalid key is omitted, an invalid item undefined. */
 export type Read<S> =
   S extends z.ZodOptional<infer Inner>
     ? Read<Inner>
@@ -34,19 +34,19 @@ export type ClusterFile = Read<SharedKeys>;
 
 export interface Finding {
   problem: Problem;
-  /** Set when the key is to blame, and not its value. */
+  /** Set when the problem is in the key rather than its value. */
   at?: Offsets;
-  /** The problem is something that is not there. */
+  /** The problem is that something is missing. */
   isAbsence?: boolean;
 }
 
 /**
- * Walks the tree beside the definition. zod reads each value; maps and lists are walked here,
- * because zod gives all or nothing, and the checks that follow need whatever can be read.
+ * Walks the YAML tree and the schema together. zod reads only scalars: for a map or a list it
+ * returns all or nothing, and the later checks need every part that is readable.
  */
 export class Reader {
   readonly findings: Finding[] = [];
-  /** Paths where something was meant that could not be read. */
+  /** The paths whose intended value could not be read. */
   readonly failures: SpecPath[] = [];
 
   constructor(
@@ -61,7 +61,7 @@ export class Reader {
     return this.fail([], `${state}. A spec starts with ${keys}.`, { isAbsence: true });
   }
 
-  /** `beside` has the keys of the section that holds the value. */
+  /** `beside` lists the keys of the section that contains the value. */
   private read(schema: Schema, node: TreeNode, path: SpecPath, beside: string[] = []): unknown {
     const forms = formsOf(schema);
     if (forms && node.kind !== 'list') {
@@ -149,7 +149,7 @@ export class Reader {
     if (node.kind === 'scalar' && /^[\w.-]+, ?[\w.-]/.test(node.text)) {
       return this.fail(path, `${formatPath(path)} must be a list. Put brackets around it: [a, b].`);
     }
-    // One item may stand without its list.
+    // A single item may be written without a list.
     const items = node.kind === 'list' ? node.items : [node];
     if (items.length > MAX_ITEMS) return this.tooMany(path);
     return items.map((child, index) => this.read(item, child, [...path, index]));
@@ -175,14 +175,14 @@ export class Reader {
   }
 
   private secret(schema: z.ZodObject, node: TreeNode, path: SpecPath): object | undefined {
-    // A reader of its own, since its messages could repeat the secret.
+    // Use a separate reader and discard its messages, which could quote the secret.
     const inner = new Reader(this.definition, this.sources);
     const entries = node.kind === 'map' ? node.entries : new Map<string, MapEntry>();
     const hasOneSource = SECRET_FORMS.includes([...entries.keys()].sort().join());
     const reference = hasOneSource ? inner.section(schema, entries, path) : undefined;
     if (reference && inner.findings.length === 0) return reference;
     const fix = `Keep the secret outside this file, and write ${notesOf(schema).expected}.`;
-    return this.fail(path, `${formatPath(path)} must say where its secret is. ${fix}`);
+    return this.fail(path, `${formatPath(path)} must be a reference to a secret. ${fix}`);
   }
 
   private tooMany(path: SpecPath): undefined {

@@ -24,8 +24,8 @@ import { present, toRecord } from './settings';
 import { normaliseVersion } from './versions';
 
 /**
- * Fills in the defaults. A required value that could not be read gets a placeholder, so that the
- * rest can be checked. That spec is never handed out, since the file then has an error.
+ * Fills in the defaults. An invalid required value gets a placeholder, so that the rest can be
+ * checked. Callers of the parser never receive such a spec, because the file then has an error.
  */
 export function resolveSpec(
   file: ClusterFile,
@@ -115,7 +115,7 @@ function resolveNetwork(
     ...subnet,
     ...(ipv6 && { ipv6: { ...ipv6, podCidr, serviceCidr } }),
     domain: network.domain,
-    // Balancers that serve DHCP cannot ask it for their own addresses.
+    // Load balancers that serve DHCP cannot get their own addresses from it.
     dhcp: (network.dhcp ?? false) && !servesDhcp,
     podCidr: network.podCidr ?? podNetwork.podCidr,
     serviceCidr: network.serviceCidr ?? podNetwork.serviceCidr,

@@ -8,7 +8,7 @@ export function maxUnavailable({ rollout, pools }: ClusterSpec): number {
   return Math.max(1, Math.floor((workers.length * limit.percent) / 100));
 }
 
-/** Groups machines, in their order, into those that may be out of service together. */
+/** Splits machines, in order, into batches that may be unavailable at the same time. */
 export function inBatches<T>(
   spec: ClusterSpec,
   machines: T[],

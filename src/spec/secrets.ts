@@ -1,15 +1,15 @@
-/** A spec holds no secret. It says where each one is. */
+/** A spec contains only references to secrets, never their values. */
 import type { SecretReference, SpecPath } from './model';
 
 export const SECRET_KEY = '$secret';
 
-/** Stands for a text inside a raw config, until a run replaces it. */
+/** A placeholder in a raw config, which a run replaces with the secret's value. */
 export interface EmbeddedSecret {
   [SECRET_KEY]: SecretReference;
 }
 
 export interface NamedSecret {
-  /** The key of the spec that asks for it. */
+  /** The spec key that refers to the secret. */
   path: SpecPath;
   reference: SecretReference;
 }
@@ -27,7 +27,7 @@ export function isEmbeddedSecret(value: unknown): value is EmbeddedSecret {
   return typeof value === 'object' && value !== null && Object.hasOwn(value, SECRET_KEY);
 }
 
-/** A copy of the settings with a text in the place of each embedded secret. */
+/** Copies the settings, and replaces each embedded secret with a string. */
 export function replaceSecrets<Settings>(
   settings: Settings,
   path: SpecPath,

@@ -27,7 +27,7 @@ export function toRecord<From, To>(
   return Object.fromEntries([...(map ?? [])].map(([key, item]) => [key, convert(item)]));
 }
 
-/** What a machine of this role has before its pool says anything. */
+/** The settings of a machine with this role, before its pool's settings are applied. */
 export function baseSettings(
   rules: SpecRules,
   role: Role,
@@ -56,12 +56,12 @@ export function baseSettings(
 function inherited(rules: SpecRules, role: Role, defaults: WrittenSettings): WrittenSettings {
   if (role === 'control-plane' || role === 'worker') return defaults;
   const { type, storage, cpuType, arch, firmware, image } = defaults;
-  // HAProxy cannot be installed on a distribution's own system.
+  // HAProxy cannot be installed on a distribution's own OS image.
   const imageFits = runsKubernetes(role) || !rules.nodes.ownSystem;
   return { type, storage, cpuType, arch, firmware, image: imageFits ? image : undefined };
 }
 
-/** The nearest setting wins: maps merge and lists replace. */
+/** The most specific setting wins: maps merge and lists replace. */
 export function applyLayer(base: Layered, written: WrittenSettings, path: SpecPath): Layered {
   const settings = { ...base.settings };
   const origins = { ...base.origins };
@@ -74,7 +74,7 @@ export function applyLayer(base: Layered, written: WrittenSettings, path: SpecPa
   return { settings, origins };
 }
 
-/** The default CPU type is an x86 one, so this comes after the last layer has had its say. */
+/** Call this after the last layer, which may set arm64. The default CPU type is x86 only. */
 export function fitCpuType({ settings, origins }: Layered): MachineSettings {
   return settings.arch === 'arm64' && !origins.cpuType
     ? { ...settings, cpuType: 'host' }
@@ -118,7 +118,7 @@ function toImage(written: WrittenSettings['image'] & {}): Image | undefined {
   return url && checksum ? { url, checksum } : undefined;
 }
 
-/** The volume that `image.file` names, if it is of the kind that this machine is made from. */
+/** The volume in `image.file`, if its content type suits the machine's type (VM or container). */
 export function imageFileOf({ image, type }: MachineSettings): ImageFile | undefined {
   if (!image || !('file' in image)) return undefined;
   return image.file.includes(':vztmpl/') === (type === 'lxc') ? image : undefined;
@@ -139,7 +139,7 @@ export function mergeMaps(base: RawConfig, nearer: RawConfig): RawConfig {
   return Object.fromEntries(merged);
 }
 
-/** Whether a cloud-config asks for the image's own user, beside Slipway's. */
+/** Whether a cloud-config asks for the image's default user, in addition to Slipway's user. */
 export function hasDefaultUser(cloudInit: RawConfig): boolean {
   return Array.isArray(cloudInit.users) && cloudInit.users.includes('default');
 }

@@ -1,6 +1,6 @@
 import type { VersionRules } from './rules';
 
-/** True for `v1.34`, which stands for that minor's newest release. */
+/** True for a version such as `v1.34`, which selects that minor version's newest release. */
 export function isMinorOnly(version: string): boolean {
   return /^v?\d+\.\d+$/.test(version);
 }
@@ -10,7 +10,7 @@ export function minorOf(version: string): string {
   return /^v?\d+\.\d+/.exec(version)?.[0] ?? version;
 }
 
-/** The version as its makers spell it, or undefined when it cannot be one of theirs. */
+/** The version in upstream's format, or undefined if it does not fit that format. */
 export function normaliseVersion(
   { spell }: Pick<VersionRules, 'spell'>,
   text: string,

@@ -28,12 +28,12 @@ function* checkBuiltIns(context: CheckContext): Generator<Problem> {
   const { cilium, kubeVip } = spec.addons;
   if (cilium && spec.network.cni !== 'cilium' && !failures.touch(['network', 'cni'])) {
     const fix = spec.network.cni ? 'Set "cni: cilium" under network, or remove it.' : 'Remove it.';
-    yield onKey(['addons', 'cilium'], `holds settings for Cilium, which is not the CNI. ${fix}`);
+    yield onKey(['addons', 'cilium'], `has settings for Cilium, which is not the CNI. ${fix}`);
   }
   if (kubeVip && !hasKubeVip(context) && !failures.touch(['api'])) {
     yield onKey(
       ['addons', 'kubeVip'],
-      'holds settings for kube-vip, which this cluster does not run. Remove it.',
+      'has settings for kube-vip, which this cluster does not run. Remove it.',
     );
   }
 }
@@ -43,7 +43,7 @@ function* checkOwnPools({ file, spec, failures }: CheckContext): Generator<Probl
   if (!metallb || file.addons?.metallb?.addresses || failures.touch(['addons'])) return;
   if (manifests.length + Object.keys(charts).length > 0) return;
   const message =
-    'addons.metallb has no addresses, and no manifest or chart brings a pool. Services will get no address until you add one.';
+    'addons.metallb has no addresses, and no manifest or chart defines an address pool. LoadBalancer Services will get no address until you add a pool.';
   yield { ...warning(['addons', 'metallb'], message), onKey: true };
 }
 
@@ -57,10 +57,13 @@ function* checkSecrets({ spec, failures }: CheckContext): Generator<Problem> {
     if (lacking.length > 0)
       yield onKey([...path, 'data'], `needs ${listInWords(lacking)} for the type ${type}.`);
     else if (Object.keys(data).length === 0)
-      yield onKey([...path, 'data'], 'needs a key, as in "token: { env: NAME }".');
+      yield onKey([...path, 'data'], 'needs at least one key, as in "token: { env: NAME }".');
   }
   for (const [one, other] of clashes(secrets, ({ namespace, name }) => `${namespace}/${name}`))
-    yield onKey(one.path, `is the same Secret as ${formatPath(other.path)}. Keep one of them.`);
+    yield onKey(
+      one.path,
+      `defines the same Secret as ${formatPath(other.path)}. Keep one of them.`,
+    );
 }
 
 function* checkManifests({ file, spec, failures }: CheckContext): Generator<Problem> {
@@ -71,16 +74,20 @@ function* checkManifests({ file, spec, failures }: CheckContext): Generator<Prob
       yield error(path, `${formatPath(path)} needs exactly one of path, url and sops.`);
     for (const key of ['path', 'sops'] as const) {
       if (written[key]?.includes('://'))
-        yield onKey([...path, key], 'is for a file on this computer. Write an address as url.');
+        yield onKey([...path, key], 'must be a path on this computer. For a URL, use the key url.');
     }
     if (written.once && !written.name) {
-      const why = 'needs a name beside it, by which Slipway knows the manifest if it moves.';
+      const why =
+        'requires a name on the same entry, so that Slipway recognizes the manifest if it moves.';
       yield onKey([...path, 'once'], why);
     }
   }
   const manifests = addonEntries(spec).filter(({ path }) => path[1] === 'manifests');
   for (const [one, other] of clashes(manifests, ({ name }) => name))
-    yield onKey([...one.path, 'name'], `is the name of ${formatPath(other.path)} too. Change one.`);
+    yield onKey(
+      [...one.path, 'name'],
+      `is also the name of ${formatPath(other.path)}. Rename one of them.`,
+    );
 }
 
 function afterPath({ path, after }: AddonEntry, name: string | undefined): SpecPath {
@@ -88,7 +95,7 @@ function afterPath({ path, after }: AddonEntry, name: string | undefined): SpecP
 }
 
 function* checkNames(context: CheckContext): Generator<Problem> {
-  // The name may be that of an entry that could not be read.
+  // The name may belong to an entry that could not be read.
   if (context.failures.touch(['addons'], ['network', 'cni'], ['api'])) return;
   const entries = addonEntries(context.spec).filter(
     ({ path }) => path[1] !== 'kubeVip' || hasKubeVip(context),
@@ -98,10 +105,8 @@ function* checkNames(context: CheckContext): Generator<Problem> {
     for (const name of entry.after.filter((one) => !names.has(one))) {
       const others = [...names].filter((other) => other !== entry.name);
       const near = closest(name, others);
-      const fix = near
-        ? didYouMean(near)
-        : 'Name a secret, a chart, or a manifest that has a name.';
-      const message = `${formatPath([...entry.path, 'after'])} names ${name}, which is no add-on of this spec. ${fix}`;
+      const fix = near ? didYouMean(near) : 'Use the name of a secret, a chart or a manifest.';
+      const message = `${formatPath([...entry.path, 'after'])} names ${name}, which is not an add-on in this spec. ${fix}`;
       yield error(afterPath(entry, name), message, near);
     }
   }
@@ -113,17 +118,20 @@ function* checkOrder({ spec }: CheckContext): Generator<Problem> {
     const names = cycle.map(({ name }) => name);
     const chain = [...names, names[0]].join(' after ');
     for (const [index, entry] of cycle.entries()) {
-      const message = `${formatPath([...entry.path, 'after'])} is part of a cycle: ${chain}. Remove one of these.`;
+      const message = `${formatPath([...entry.path, 'after'])} is part of a cycle: ${chain}. Remove one of these dependencies.`;
       yield error(afterPath(entry, names[(index + 1) % names.length]), message);
     }
   }
   if (cycles.length > 0) return;
   for (const { name = '', path } of beforeCilium(entries)) {
-    const subject = `addons.cilium.after puts ${name} before the pod network`;
+    const subject = `addons.cilium.after installs ${name} before the pod network`;
     if (path[1] === 'metallb' || path[1] === 'proxmoxCsi') {
-      yield error(['addons', 'cilium', 'after'], `${subject}, which its pods need. Remove that.`);
+      yield error(
+        ['addons', 'cilium', 'after'],
+        `${subject}, which its pods need. Remove that dependency.`,
+      );
     } else if (path[1] === 'charts' && spec.addons.charts[name]?.wait) {
-      const message = `${subject}, so the wait ends only if its pods use the host's network.`;
+      const message = `${subject}, so the wait for its pods succeeds only if they use the host network.`;
       yield warning([...path, 'wait'], message);
     }
   }

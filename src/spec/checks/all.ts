@@ -37,7 +37,7 @@ const CHECKS: Check[] = [
   cluster.checkOwnRules,
 ];
 
-/** What a schema cannot say: how values fit each other and the distribution. */
+/** Checks what a schema cannot: that values are consistent with each other and the distribution. */
 export function checkSpec(context: CheckContext): Problem[] {
   return CHECKS.flatMap((check) => [...check(context)]);
 }

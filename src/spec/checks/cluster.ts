@@ -14,7 +14,7 @@ export function* checkVersions({ file, spec, rules }: CheckContext): Generator<P
   if (!file.distribution || !file.version) return;
   const { default: example, oldest } = rules.versions;
   if (!version) {
-    const message = `version is not a version of ${distribution}. Write a release such as ${example}, or a minor such as ${minorOf(example)}.`;
+    const message = `version is not a valid ${distribution} version. Write a release such as ${example}, or a minor version such as ${minorOf(example)}.`;
     yield error(['version'], message);
   } else if (oldest && Number(minorOf(version).split('.')[1]) < oldest.minor) {
     yield error(['version'], `version ${version} is too old: ${oldest.reason}.`);
@@ -30,7 +30,7 @@ export function* checkDistribution({
   const { distribution, network } = file;
   if (!distribution) return;
   for (const { name: other } of all.filter((one) => one !== rules && sectionOf(file, one))) {
-    const message = `${other} holds settings for ${other}, but the distribution is ${distribution}. Remove the block, or change distribution.`;
+    const message = `The ${other} block only applies to ${other}, but the distribution is ${distribution}. Remove the block, or change distribution.`;
     yield error([other], message);
   }
   const installed = all.filter(({ nodes }) => !nodes.ownSystem).map(({ name }) => name);
@@ -45,12 +45,12 @@ export function* checkDistribution({
   if (rules.podNetwork.isBuiltIn) {
     for (const key of ['cni', 'kubeProxy'] as const) {
       if (network?.[key] === undefined) continue;
-      const message = `network.${key} cannot be set for ${distribution}, which brings its own network. Remove it.`;
+      const message = `network.${key} cannot be set for ${distribution}, which includes its own pod network. Remove it.`;
       yield error(['network', key], message);
     }
   } else if (network?.kubeProxy === false && !failures.touch(['network', 'cni'])) {
     const message =
-      'network.kubeProxy cannot be false with Flannel, which does not replace kube-proxy. Set "cni: cilium", or remove it.';
+      'network.kubeProxy cannot be false with Flannel, which does not replace kube-proxy. Set "cni: cilium", or remove network.kubeProxy.';
     if ((network.cni ?? 'flannel') === 'flannel') yield error(['network', 'kubeProxy'], message);
   }
 }
@@ -66,10 +66,10 @@ export function* checkApi({ file, spec, failures }: CheckContext): Generator<Pro
   if (!address && !failures.touch(['api', 'address'], ['join'])) {
     const required = 'api.address is required with';
     if (haproxy || external) {
-      const message = `${required} a load balancer. Give the address that it listens on.`;
+      const message = `${required} a load balancer. Set it to the address that the load balancer listens on.`;
       yield error(['api', haproxy ? 'haproxy' : 'external'], message);
     } else if (controlPlanes > 1) {
-      const message = `${required} ${controlPlanes} control planes. Give a free address in the machines' subnet, for them to share.`;
+      const message = `${required} ${controlPlanes} control planes. Set it to a free address in the machines' subnet, which becomes their virtual IP.`;
       yield error(file.api ? ['api'] : ['controlPlane'], message);
     }
   }
@@ -92,7 +92,7 @@ export function* checkDatastore({ file, pools, failures }: CheckContext): Genera
   const pool = pools.find(({ role }) => role === 'control-plane');
   const members = pool ? sizeOf(pool) : 0;
   if (pool && members > 0 && members % 2 === 0) {
-    const message = `controlPlane has an even number of etcd members: ${members} survive no more failures than ${members - 1}. Use an odd number, such as ${members + 1}.`;
+    const message = `controlPlane has an even number of etcd members: ${members} members tolerate no more failures than ${members - 1}. Use an odd number, such as ${members + 1}.`;
     yield warning(sizePath(pool), message);
   }
 }
@@ -100,7 +100,7 @@ export function* checkDatastore({ file, pools, failures }: CheckContext): Genera
 export function* checkReferences({ file, spec, failures }: CheckContext): Generator<Problem> {
   if (file.ssh?.user === 'root') {
     const message =
-      'ssh.user cannot be root, whose login cloud images turn off. The user has sudo.';
+      'ssh.user cannot be root, because cloud images disable logging in as root. Choose another name: the user gets sudo.';
     yield error(['ssh', 'user'], message);
   }
   if (file.volumes?.size && !spec.addons.proxmoxCsi && !failures.touch(['addons', 'proxmoxCsi'])) {
@@ -109,11 +109,11 @@ export function* checkReferences({ file, spec, failures }: CheckContext): Genera
   const nodes = entriesOf(spec, 'control-plane', 'worker');
   const onlyContainers = nodes.length > 0 && nodes.every(({ settings }) => settings.type === 'lxc');
   if (spec.addons.proxmoxCsi && onlyContainers) {
-    const message = 'addons.proxmoxCsi attaches disks to VMs, and every node here is a container.';
+    const message = 'addons.proxmoxCsi attaches disks to VMs, but every node here is a container.';
     yield error(['addons', 'proxmoxCsi'], `${message} Remove it, or add a pool of VMs.`);
   }
   if (spec.addons.proxmoxCsi && spec.name.length > LONGEST_NAME_WITH_CSI) {
-    const message = `With addons.proxmoxCsi, name has at most ${LONGEST_NAME_WITH_CSI} characters, since it is part of a Proxmox user's.`;
+    const message = `With addons.proxmoxCsi, name can have at most ${LONGEST_NAME_WITH_CSI} characters, because it becomes part of a Proxmox user name.`;
     yield error(['name'], `${message} Shorten it.`);
   }
   if (spec.addons.proxmoxCsi && spec.proxmox.volumeVmid === 100)

@@ -3,7 +3,7 @@ import type { WrittenPool } from '../pools';
 import type { ClusterFile } from '../read';
 import type { AllRules, SpecRules } from '../rules';
 
-/** Where reading failed. A check that rests on such a value stays silent, having no facts. */
+/** The paths that could not be read. A check that depends on such a value reports nothing. */
 export class Failures {
   private readonly exact = new Set<string>();
   private readonly containing = new Set<string>();
@@ -15,7 +15,7 @@ export class Failures {
     }
   }
 
-  /** Whether one of these values, a part of it, or something around it could not be read. */
+  /** Whether reading failed at, below or above any of these paths. */
   touch(...paths: SpecPath[]): boolean {
     if (this.exact.size === 0) return false;
     return paths.some(
@@ -35,7 +35,7 @@ export interface CheckContext {
   pools: WrittenPool[];
   spec: ClusterSpec;
   failures: Failures;
-  /** Those of the chosen distribution. */
+  /** The rules of the chosen distribution. */
   rules: SpecRules;
   all: AllRules;
 }
@@ -48,7 +48,7 @@ export function entriesOf(spec: ClusterSpec, ...roles: Role[]): MachineEntry[] {
     .flatMap((pool) => pool.entries);
 }
 
-/** The items that share their key with another, each with one of those others. */
+/** Yields each item that has a duplicate key, paired with another item that has the same key. */
 export function* clashes<T>(items: Iterable<T>, keyOf: (item: T) => unknown): Generator<[T, T]> {
   const firsts = new Map<unknown, T>();
   const reported = new Set<T>();

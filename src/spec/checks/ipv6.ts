@@ -9,10 +9,10 @@ import { checkInSubnet, checkPodRoom, type Place } from './network';
 const IPV6 = ['network', 'ipv6'];
 const NODE_PREFIX = 64;
 const MIN_MTU = 1280;
-/** Over IPv6, which is how Flannel sends it. Cilium's tunnel takes less. */
+/** The overhead of VXLAN over IPv6, as Flannel uses it. Cilium's tunnel needs less. */
 const VXLAN_HEADERS = 70;
 
-/** Kubernetes divides at most 16 bits among nodes, and 20 among services. DNS takes the tenth address. */
+/** Kubernetes allows 16 bits for node subnets and 20 for services. DNS uses the tenth address. */
 const PREFIXES = {
   podCidr: { shortest: 48, longest: NODE_PREFIX, why: `Each node takes a /${NODE_PREFIX} of it` },
   serviceCidr: { shortest: 108, longest: 124, why: 'Kubernetes limits its size' },
@@ -34,7 +34,7 @@ function* checkSubnets({ spec }: CheckContext): Generator<Problem> {
       yield* checkInSubnet(path.with(-1, 'gateway'), gateway, block, fix);
     const other = subnets.slice(0, index).find((one) => overlaps(one.block, block));
     if (!other) continue;
-    const message = `${formatPath(path)} overlaps the subnet ${other.block} of ${formatPath(other.path)}. Each network needs a subnet of its own.`;
+    const message = `${formatPath(path)} overlaps the subnet ${other.block} of ${formatPath(other.path)}. Each network needs its own subnet.`;
     yield error(path, message);
   }
 }
@@ -65,24 +65,24 @@ function* checkCidrs({ file, spec, failures }: CheckContext): Generator<Problem>
   }
 }
 
-/** Every node has the families of the cluster, whichever network it is on. */
+/** Every node needs the same IP families as the cluster, whichever network it is on. */
 function* checkNodeNetworks({ spec, failures }: CheckContext): Generator<Problem> {
   for (const name of new Set(entriesOf(spec).flatMap(({ settings }) => settings.network ?? []))) {
     const subnet = subnetCalled(spec, name);
     const path = ['networks', name, 'ipv6'];
     if (!subnet || failures.touch(path, IPV6)) continue;
-    const subject = `networks.${name} has the first NIC of a machine`;
+    const subject = `networks.${name} is used for a machine's first NIC`;
     if (spec.network.ipv6 && !subnet.ipv6?.gateway) {
-      const message = `${subject} in a dual-stack cluster. Give it ipv6.addresses and ipv6.gateway.`;
+      const message = `${subject} in a dual-stack cluster. Set ipv6.addresses and ipv6.gateway on that network.`;
       yield { ...error(subnet.ipv6 ? path : path.slice(0, -1), message), onKey: true };
     } else if (!spec.network.ipv6 && subnet.ipv6) {
-      const message = `${subject}, and the cluster is not dual-stack. Add network.ipv6, or remove this.`;
+      const message = `${subject} and has ipv6, but the cluster is not dual-stack. Add network.ipv6, or remove networks.${name}.ipv6.`;
       yield { ...error(path, message), onKey: true };
     }
   }
 }
 
-/** Linux turns IPv6 off on a link with a smaller MTU, be it a NIC or the pods' tunnel. */
+/** Linux disables IPv6 on a link with an MTU below 1280. That includes the pod network's tunnel. */
 function* checkMtus({ spec }: CheckContext): Generator<Problem> {
   const ofNodes = entriesOf(spec, 'control-plane', 'worker').map(({ settings }) =>
     formatPath(networkPath(settings.network)),
@@ -109,7 +109,7 @@ function* checkUses({ file, spec, failures }: CheckContext): Generator<Problem> 
   for (const { path, items = [] } of lists) {
     for (const [index, item] of items.entries()) {
       if (!item || familyOf(item) === 'ipv4') continue;
-      const message = `${formatPath([...path, index])} is IPv6, and the cluster is not dual-stack. Add network.ipv6, or use IPv4.`;
+      const message = `${formatPath([...path, index])} is IPv6, but the cluster is not dual-stack. Add network.ipv6, or use IPv4.`;
       yield error([...path, index], message);
     }
   }

@@ -46,17 +46,20 @@ function* checkImage(image: WrittenSettings['image'] & {}, path: SpecPath): Gene
   const name = formatPath(path);
   if (image.file) {
     if (image.template || image.url || image.checksum)
-      yield error(path, `${name} takes nothing beside file. Keep only one source.`);
+      yield error(path, `${name} cannot combine file with other keys. Keep only one source.`);
   } else if (image.template && (image.url || image.checksum)) {
     yield error(path, `${name} takes either template, or url with checksum. Keep only one.`);
   } else if (!image.template && !image.url) {
     yield error(path, `${name} needs template, file, or url with checksum.`);
   } else if (image.url && !image.checksum) {
-    yield error(path, `${name} needs a checksum beside url. Copy it from the image's publisher.`);
+    yield error(
+      path,
+      `${name} has a url but no checksum. Copy the checksum from the image's publisher.`,
+    );
   }
 }
 
-/** Each problem is put where the setting was written, which many machines may share. */
+/** Reports each problem once, where the setting is written, even if many machines inherit it. */
 export function* checkMachines(context: CheckContext): Generator<Problem> {
   const { file, spec, failures } = context;
   if (!file.distribution) return;
@@ -80,7 +83,7 @@ export function* checkMachines(context: CheckContext): Generator<Problem> {
 
 interface Objection {
   setting: keyof MachineSettings;
-  /** Follows the name of the key. */
+  /** The rest of the message, after the key's name. */
   text: string;
   mild?: boolean;
 }
@@ -94,12 +97,12 @@ function* objections(
   const isNode = runsKubernetes(role);
   const hasCloudInit = Object.keys(settings.cloudInit).length > 0;
   if (settings.arch === 'arm64' && /^(x86|kvm|qemu)/.test(settings.cpuType)) {
-    yield { setting: 'cpuType', text: 'is an x86 CPU, but the machine is arm64. Use "host".' };
+    yield { setting: 'cpuType', text: 'is an x86 CPU type, but the machine is arm64. Use "host".' };
   }
   if (settings.type === 'vm') {
     for (const text of conflictsOf(settings)) yield { setting: 'vm', text };
     if (settings.arch === 'arm64' && settings.firmware === 'bios')
-      yield { setting: 'firmware', text: 'is bios, but arm64 has only UEFI. Use "uefi".' };
+      yield { setting: 'firmware', text: 'is bios, but arm64 supports only UEFI. Use "uefi".' };
   } else {
     const text = 'has no effect on containers.';
     if (settings.firmware) yield { setting: 'firmware', text, mild: true };
@@ -122,7 +125,7 @@ function* objections(
     }
   }
   if (!isNode) {
-    const text = `has no effect: a ${role} is not a Kubernetes node.`;
+    const text = 'has no effect, because load balancers and databases are not Kubernetes nodes.';
     if (Object.keys(settings.labels).length > 0) yield { setting: 'labels', text, mild: true };
     if (settings.taints.length > 0) yield { setting: 'taints', text, mild: true };
   } else if (rules.nodes.ownSystem) {
@@ -162,12 +165,13 @@ function* sizeObjections(
   }
 }
 
-/** What would keep the VM from starting. Each text follows the name of the key. */
+/** Conflicts that would stop the VM from starting. Each string follows the key's name. */
 function* conflictsOf({ vm, cpu, memoryMiB, pci, arch }: MachineSettings): Generator<string> {
-  if (Number(vm.balloon) > memoryMiB) yield `has a balloon above the memory of ${memoryMiB} MiB.`;
-  if (Number(vm.vcpus) > cpu) yield `has more vcpus than the ${cpu} that cpu gives.`;
+  if (Number(vm.balloon) > memoryMiB)
+    yield `sets balloon higher than the machine's memory of ${memoryMiB} MiB.`;
+  if (Number(vm.vcpus) > cpu) yield `sets vcpus higher than the machine's cpu count of ${cpu}.`;
   if (vm.hotplug?.includes('memory') && vm.numa !== '1')
-    yield 'hot-plugs memory, which needs "numa: true" too.';
+    yield 'enables memory hot-plug, which also needs "numa: true".';
   if (pci.length > 0 && arch === 'amd64' && vm.machine?.includes('q35') === false)
-    yield 'has a machine type without PCI Express, which pci needs. Use "machine: q35".';
+    yield 'sets a machine type without PCI Express, which pci needs. Use "machine: q35".';
 }

@@ -12,17 +12,17 @@ function* checkRegistries({ spec, failures }: CheckContext): Generator<Problem> 
     if (failures.touch(path)) continue;
     const key = formatPath(path);
     if (Boolean(username) !== Boolean(password)) {
-      yield error(path, `${key} needs both username and password for a login.`);
+      yield error(path, `${key} has incomplete credentials. Set both username and password.`);
     } else if (!url && !username) {
       yield error(path, `${key} needs url, or username with password.`);
     } else if (username && url?.startsWith('http:')) {
-      const message = `${key} has a login and no TLS, so its password crosses the network as plain text. Use an https URL.`;
+      const message = `${key} has credentials but no TLS, so the password crosses the network in plain text. Use an https URL.`;
       yield warning([...path, 'url'], message);
     }
   }
 }
 
-/** A node keeps one login for each host. */
+/** A node stores only one set of credentials for each registry host. */
 function* checkSharedHosts({ spec }: CheckContext): Generator<Problem> {
   const logins = writtenLogins(spec.mirrors);
   for (const login of logins) {
@@ -30,7 +30,7 @@ function* checkSharedHosts({ spec }: CheckContext): Generator<Problem> {
     const isSamePassword = JSON.stringify(first.password) === JSON.stringify(login.password);
     if (first.username === login.username && isSamePassword) continue;
     const path = [...REGISTRIES, login.registry];
-    const message = `${formatPath(path)} has another login for ${login.host} than ${first.registry} has. A node keeps one login for each host, so give both the same.`;
+    const message = `${formatPath(path)} and ${first.registry} have different credentials for ${login.host}. A node stores only one set of credentials for each host, so use the same for both.`;
     yield error(path, message);
   }
 }
@@ -39,13 +39,13 @@ function* checkUnused({ spec, rules, failures }: CheckContext): Generator<Proble
   if (failures.touch(['mirrors'])) return;
   const { apt, aptSecurity, aptProxy, httpProxy, noProxy } = spec.mirrors;
   if (aptSecurity && !apt)
-    yield error(['mirrors', 'aptSecurity'], 'mirrors.aptSecurity needs mirrors.apt. Add that.');
+    yield error(['mirrors', 'aptSecurity'], 'mirrors.aptSecurity needs mirrors.apt. Add it.');
   if (noProxy.length > 0 && !httpProxy && !aptProxy) {
     const message = 'mirrors.noProxy has no effect without mirrors.httpProxy or mirrors.aptProxy.';
     yield warning(['mirrors', 'noProxy'], message);
   }
   if (apt && rules.nodes.ownSystem && spec.pools.every(({ role }) => runsKubernetes(role))) {
-    const message = `mirrors.apt has no effect: ${rules.name} has no apt, and the spec has no balancers.`;
+    const message = `mirrors.apt has no effect: ${rules.name} has no apt, and the spec has no load balancers.`;
     yield warning(['mirrors', 'apt'], message);
   }
 }

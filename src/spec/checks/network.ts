@@ -9,7 +9,7 @@ const ADDRESSES = ['network', 'addresses'];
 const GATEWAY = ['network', 'gateway'];
 const API_ADDRESS = ['api', 'address'];
 
-/** An address, a subnet or a range, and where it comes from. */
+/** An address, a subnet or a range, with its path in the spec. */
 export interface Place {
   path: SpecPath;
   block: string;
@@ -19,7 +19,7 @@ function rangeSubnet({ network: { addresses } }: ClusterSpec): Place | undefined
   return addresses && { path: ADDRESSES, block: subnetOf(addresses.first, addresses.prefix) };
 }
 
-/** The entries whose first NIC is on the spec's own `network`. */
+/** The entries whose first NIC is on the top-level `network`. */
 function ownEntries(spec: ClusterSpec): MachineEntry[] {
   return entriesOf(spec).filter(({ settings }) => settings.network === undefined);
 }
@@ -45,7 +45,7 @@ export function* checkStaticAddresses({ file, spec, failures }: CheckContext): G
   const { network } = spec;
   if (network.dhcp || failures.touch(['network', 'dhcp'])) return;
   if (!network.gateway && !failures.touch(GATEWAY)) {
-    const message = `network.gateway is required without "dhcp: true". Give your router's address.`;
+    const message = `network.gateway is required without "dhcp: true". Set it to your router's address.`;
     yield error(GATEWAY, message);
   }
   if (file.network?.addresses || failures.touch(ADDRESSES)) return;
@@ -53,13 +53,13 @@ export function* checkStaticAddresses({ file, spec, failures }: CheckContext): G
   const entries = ownEntries(spec).filter(({ path }) => !failures.touch([...path, 'address']));
   const without = entries.find((entry) => !entry.address);
   if (without) {
-    const message = `network.addresses is required, since ${formatPath(without.path)} gives no address. Add a range such as 192.0.2.50-192.0.2.69/24, or "dhcp: true".`;
+    const message = `network.addresses is required, because ${formatPath(without.path)} has no address. Add a range such as 192.0.2.50-192.0.2.69/24, or "dhcp: true".`;
     yield error(ADDRESSES, message);
     return;
   }
   for (const entry of entries.filter(({ prefix }) => !prefix)) {
     const path = [...entry.path, 'address'];
-    const message = `${formatPath(path)} needs the prefix of its subnet, as in ${entry.address}/24.`;
+    const message = `${formatPath(path)} needs the prefix length of its subnet, as in ${entry.address}/24.`;
     yield error(path, message);
   }
 }
@@ -74,13 +74,19 @@ export function* checkSubnets({ spec }: CheckContext): Generator<Problem> {
 
   if (gateway && overlaps(subnet, gateway)) {
     for (const { path, block } of subnets.filter((other) => !overlaps(other.block, gateway))) {
-      const message = `${formatPath(path)} is in the subnet ${block}, which does not hold the gateway ${gateway}. Use an address in ${subnet}.`;
+      const message = `${formatPath(path)} is in the subnet ${block}, which does not contain the gateway ${gateway}. Use an address in ${subnet}.`;
       yield error(path, message);
     }
   }
-  yield* checkInSubnet(GATEWAY, gateway, subnet, 'Correct it, or the prefix of the addresses.');
+  yield* checkInSubnet(
+    GATEWAY,
+    gateway,
+    subnet,
+    'Correct the gateway, or the prefix length of the addresses.',
+  );
   if (!spec.api.external) {
-    const fix = 'Choose a free address there, or set "external: true" if your own balancer has it.';
+    const fix =
+      'Choose a free address in that subnet, or set "external: true" if the address belongs to your own load balancer.';
     yield* checkInSubnet(API_ADDRESS, spec.api.address, subnet, fix);
   }
   for (const { path, address, prefix } of ownEntries(spec)) {
@@ -100,7 +106,10 @@ export function* checkInSubnet(
   if (!overlaps(subnet, address)) {
     yield error(path, `${subject} is outside the machines' subnet ${subnet}. ${fix}`);
   } else if (isSubnetEdge(address, Number(subnet.split('/')[1]))) {
-    yield error(path, `${subject} is the network or broadcast address of ${subnet}. Use another.`);
+    yield error(
+      path,
+      `${subject} is the network or broadcast address of ${subnet}. Use another address.`,
+    );
   }
 }
 
@@ -140,7 +149,7 @@ export function* checkPodRoom(
   const room = Math.floor(2 ** (nodePrefix - prefixOf(block)));
   const nodes = entriesOf(spec, 'control-plane', 'worker').length;
   if (nodes <= room) return;
-  const message = `${formatPath(path)} ${block} has room for ${room} of ${nodes} nodes, since each takes a /${nodePrefix}. Use a larger subnet.`;
+  const message = `${formatPath(path)} ${block} is large enough for only ${room} of ${nodes} nodes, because each node takes a /${nodePrefix}. Use a larger subnet.`;
   yield warning(path, message);
 }
 
@@ -169,7 +178,7 @@ export function* checkMetallb({ file, spec }: CheckContext): Generator<Problem> 
     const hit = taken.find(({ first, last }) => first <= own.last && own.first <= last);
     taken.push(own);
     if (!hit) continue;
-    const message = `${formatPath(own.path)} overlaps ${formatPath(hit.path)}. MetalLB needs addresses that nothing else has.`;
+    const message = `${formatPath(own.path)} overlaps ${formatPath(hit.path)}. MetalLB needs addresses that nothing else uses.`;
     yield error(own.path, message);
   }
 }

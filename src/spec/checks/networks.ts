@@ -1,4 +1,4 @@
-/** Lists of ranges, `networks`, and the machines that name them. */
+/** Checks lists of address ranges, `networks`, and the machines that refer to those networks. */
 import { listInWords } from '../../support/format';
 import { overlaps, subnetOf } from '../addresses';
 import { MAX_NICS } from '../limits';
@@ -14,8 +14,8 @@ function* checkList(parts: (RangePart | undefined)[], path: SpecPath): Generator
   const prefixed = parts.find((part) => part?.prefix);
   if (!prefixed?.prefix) {
     const example = path.at(-2) === 'ipv6' ? '2001:db8::50/64' : '192.0.2.50-192.0.2.59/24';
-    const fix = `Give one entry the prefix length of the subnet, as in ${example}.`;
-    if (parts.every(Boolean)) yield error(path, `${formatPath(path)} has no prefix. ${fix}`);
+    const fix = `Add the subnet's prefix length to one entry, as in ${example}.`;
+    if (parts.every(Boolean)) yield error(path, `${formatPath(path)} has no prefix length. ${fix}`);
     return;
   }
   const subnet = subnetOf(prefixed.first, prefixed.prefix);
@@ -23,7 +23,7 @@ function* checkList(parts: (RangePart | undefined)[], path: SpecPath): Generator
     if (!part) continue;
     const { first, last, prefix = prefixed.prefix } = part;
     if ([first, last].every((end) => subnetOf(end, prefix) === subnet)) continue;
-    const message = `${formatPath([...path, index])} is not in the subnet ${subnet} of the other entries. Put another subnet under networks.`;
+    const message = `${formatPath([...path, index])} is not in the subnet ${subnet} of the other entries. To use a second subnet, define it under networks.`;
     yield error([...path, index], message);
   }
 }
@@ -44,7 +44,7 @@ function* checkSubnets({ file, spec }: CheckContext): Generator<Problem> {
     const other = seen.find(({ block }) => overlaps(block, own.block));
     seen.push(own);
     if (!other) continue;
-    const message = `${formatPath(own.path)} overlaps the subnet ${other.block} of ${formatPath(other.path)}. Each network needs a subnet of its own.`;
+    const message = `${formatPath(own.path)} overlaps the subnet ${other.block} of ${formatPath(other.path)}. Each network needs its own subnet.`;
     yield error(own.path, message);
   }
 }
@@ -57,7 +57,7 @@ function* checkNames(context: CheckContext): Generator<Problem> {
       if (!name || known.includes(name) || context.failures.touch(['networks', name])) continue;
       const near = closest(name, known);
       const others = known.length > 0 ? `Use ${listInWords(known, 'or')}.` : 'Add it there.';
-      const message = `${formatPath(path)} names no entry of networks. ${near ? didYouMean(near) : others}`;
+      const message = `${formatPath(path)} is not defined under networks. ${near ? didYouMean(near) : others}`;
       yield { ...error(path, message, near), choices: known };
     }
     if (nics.length <= MAX_NICS) continue;
@@ -74,7 +74,7 @@ function whyNotFirst({ spec }: CheckContext, role: Role, name: string): string |
   const hasBalancers = entriesOf(spec, 'balancer').length > 0;
   const holdsApi = role === (hasBalancers ? 'balancer' : 'control-plane');
   return holdsApi && api.address && !api.external
-    ? "cannot be used for the machines that hold api.address, which is on the spec's own network."
+    ? 'cannot be set for the machines that hold api.address, because that address is on the top-level network.'
     : undefined;
 }
 
@@ -86,17 +86,22 @@ function* checkEntry(context: CheckContext, role: Role, entry: MachineEntry): Ge
   const fault = whyNotFirst(context, role, network);
   if (fault) yield error(origin, `${formatPath(origin)} ${fault}`);
   const subnet = subnetOf(addresses.first, addresses.prefix);
-  yield* checkInSubnet([...entry.path, 'address'], entry.address, subnet, 'Use an address there.');
+  yield* checkInSubnet(
+    [...entry.path, 'address'],
+    entry.address,
+    subnet,
+    'Use an address in that subnet.',
+  );
 }
 
-/** A machine with a further NIC there would answer those nodes from the wrong address. */
+/** A machine with an additional NIC on a node network would reply from the wrong address. */
 function* checkNodeNetworks({ spec }: CheckContext): Generator<Problem> {
   const entries = entriesOf(spec);
   const withNodes = new Set(entries.map(({ settings }) => settings.network));
   for (const { settings, origins } of entries) {
     const shared = settings.nics.find((name) => withNodes.has(name));
     if (!shared || !origins.nics) continue;
-    const message = `${formatPath(origins.nics)} lists ${shared}, which has the first NIC of a machine. Node traffic would leave through the further NIC. Use a separate network for each.`;
+    const message = `${formatPath(origins.nics)} lists ${shared}, which a machine uses for its first NIC. Traffic between nodes would then leave through the additional NIC. Use separate networks for first NICs and additional NICs.`;
     yield error(origins.nics, message);
   }
 }

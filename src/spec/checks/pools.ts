@@ -15,7 +15,8 @@ const FORMS = ['count', 'hosts', 'machines'] as const;
 export function* checkPools(context: CheckContext): Generator<Problem> {
   const { file, pools, failures } = context;
   if (!file.controlPlane && !file.join && !failures.touch(['controlPlane'], ['join'])) {
-    const message = 'controlPlane is required. Add it, with "count: 1" below it for one machine.';
+    const message =
+      'controlPlane is required. For a single control-plane node, add it with "count: 1" below it.';
     yield error(['controlPlane'], message);
   }
   const isEmpty = pools.every((pool) => sizeOf(pool) === 0 && formsOf(pool).length > 0);
@@ -32,7 +33,7 @@ export function* checkPools(context: CheckContext): Generator<Problem> {
 
 function formsOf({ written }: WrittenPool): string[] {
   const forms = FORMS.filter((form) => written[form] !== undefined);
-  // Beside a count, the hosts only say where the machines go.
+  // With `count`, `hosts` only restricts where the machines are placed.
   return forms.join() === 'count,hosts' ? ['count'] : forms;
 }
 
@@ -104,12 +105,12 @@ export function* checkDuplicates({ spec }: CheckContext): Generator<Problem> {
   }
   for (const entry of entriesOf(spec).filter(({ vmid }) => vmid === proxmox.volumeVmid)) {
     const path = [...entry.path, 'vmid'];
-    const message = `${formatPath(path)} is ${entry.vmid}, which owns the volumes: deleting the machine would delete them. Change it, or proxmox.volumeVmid.`;
+    const message = `${formatPath(path)} is ${entry.vmid}, the VMID that owns the volumes. Deleting the machine would delete them. Change this VMID, or proxmox.volumeVmid.`;
     yield error(path, message);
   }
 }
 
-/** Entries that differ, and that only their position could tell apart. */
+/** Warns about entries that differ in their settings, but can only be matched by position. */
 export function* checkLookalikes({ spec, failures }: CheckContext): Generator<Problem> {
   for (const pool of spec.pools) {
     if (failures.touch(pool.path)) continue;
@@ -117,7 +118,7 @@ export function* checkLookalikes({ spec, failures }: CheckContext): Generator<Pr
     for (const [entry, other] of clashes(unnamed, ({ host }) => host ?? '')) {
       const isSame = !hasIdentity(other) && isDeepStrictEqual(entry.settings, other.settings);
       if (hasIdentity(entry) || isSame) continue;
-      const message = `${formatPath(entry.path)} has nothing that tells its machine from that of ${formatPath(other.path)}, so they could swap when the list changes. Give it a name.`;
+      const message = `Slipway cannot distinguish the machine of ${formatPath(entry.path)} from that of ${formatPath(other.path)}, so they could swap when the list changes. Give this entry a name.`;
       yield warning(entry.path, message);
     }
   }

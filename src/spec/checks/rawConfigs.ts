@@ -12,27 +12,27 @@ export type Reserved = Record<string, string>;
 export const use = (key: string): string => `Use ${key}.`;
 export const REMOVE = 'Remove it.';
 export const MACHINE_NAME = use("the machine's name");
-export const TOKEN = 'Remove it. To join a cluster that was made elsewhere, use join.token.';
+export const TOKEN = 'Remove it. To join a cluster that was created elsewhere, use join.token.';
 
 const CLOUD_INIT: Reserved = {
-  ssh_keys: 'Remove it: Slipway makes the host keys, and checks them.',
+  ssh_keys: 'Remove it: Slipway generates the SSH host keys, and verifies them.',
   ssh_deletekeys: REMOVE,
   ssh_genkeytypes: REMOVE,
   hostname: MACHINE_NAME,
   fqdn: MACHINE_NAME,
   preserve_hostname: MACHINE_NAME,
   prefer_fqdn_over_hostname: MACHINE_NAME,
-  manage_etc_hosts: "Remove it: /etc/hosts holds the name of the cluster's API.",
-  user: use('ssh.user, or users for more of them'),
+  manage_etc_hosts: "Remove it: /etc/hosts contains the name of the cluster's API.",
+  user: use('ssh.user, or cloudInit.users for additional users'),
   system_info: use('ssh.user'),
-  network: use("the spec's own network"),
+  network: use("the spec's top-level network"),
   power_state: 'Remove it: a restart would interrupt the installation.',
   cloud_init_modules: REMOVE,
   cloud_config_modules: REMOVE,
   cloud_final_modules: REMOVE,
 };
 
-/** Settings of one user, which cloud-init ignores at the top level. */
+/** Per-user settings, which cloud-init ignores at the top level. */
 const USER_KEYS: Reserved = {
   passwd: use('ssh.password'),
   hashed_passwd: use('ssh.password'),
@@ -72,7 +72,10 @@ export function* checkRawConfigs(context: CheckContext): Generator<Problem> {
     for (const key of CLOUD_INIT_LISTS) {
       if (cloudInit[key] === undefined || Array.isArray(cloudInit[key])) continue;
       const path = [...parent, 'cloudInit', key];
-      yield error(path, `${formatPath(path)} must be a list, which is added to Slipway's own.`);
+      yield error(
+        path,
+        `${formatPath(path)} must be a list. Slipway adds its entries to its own list.`,
+      );
     }
   }
 }
@@ -82,8 +85,8 @@ function* checkSecretKeys(cloudInit: RawConfig, parent: SpecPath): Generator<Pro
     if (Object.hasOwn(LATE_MODULES, key) || !hasSecret(value)) continue;
     const path = [...parent, key];
     const keys = listInWords(Object.keys(LATE_MODULES), 'or');
-    const fix = key === 'password' ? use('ssh.password') : `A secret may stand in ${keys}.`;
-    const message = `${formatPath(path)} cannot hold a secret, since it is written to the boot ISO. ${fix}`;
+    const fix = key === 'password' ? use('ssh.password') : `You can use a secret in ${keys}.`;
+    const message = `${formatPath(path)} cannot contain a secret, because it is written to the boot ISO. ${fix}`;
     yield { ...error(path, message), onKey: true };
   }
 }
@@ -98,14 +101,15 @@ function* checkUserKeys(
     return { ...error(path, `${formatPath(path)} ${why}`), onKey: true };
   };
   for (const [key, fix] of Object.entries(USER_KEYS)) {
-    if (cloudInit[key] !== undefined) yield refuse(key, `reaches no user. ${fix}`);
+    if (cloudInit[key] !== undefined)
+      yield refuse(key, `has no effect at the top level of cloudInit. ${fix}`);
   }
   const { password } = cloudInit;
   if (password === undefined || password === null || hasDefaultUser(cloudInit)) return;
   if (hasSecret(password)) return;
   const isText = typeof password === 'string' || typeof password === 'number';
   if (hasPassword) {
-    yield refuse('password', 'is for the same user as ssh.password. Remove it.');
+    yield refuse('password', 'sets the password of the same user as ssh.password. Remove it.');
   } else if (!isText || password === 'R' || password === 'RANDOM') {
     yield refuse('password', `must be the password itself, in quotes. ${use('ssh.password')}`);
   }

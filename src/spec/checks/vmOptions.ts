@@ -16,11 +16,11 @@ const MANAGED: [RegExp, string][] = [
   [/^tags$/, use('tags')],
   [/^protection$/, use('protect')],
   [/^pool$/, use('proxmox.pool')],
-  [/^(net|ipconfig)\d+$|^(nameserver|searchdomain)$/, use("the spec's own network")],
+  [/^(net|ipconfig)\d+$|^(nameserver|searchdomain)$/, use("the spec's top-level network")],
   [/^hostpci\d+$/, use('pci')],
   [/^(scsi|virtio|sata|ide|unused)\d+$/, use('disk or extraDisks')],
   [/^(ci[a-z]+|sshkeys)$/, use('ssh or cloudInit')],
-  [/^description$/, "Write your notes in Proxmox, beside Slipway's record."],
+  [/^description$/, "Write your notes in Proxmox, next to Slipway's record."],
   [/^tpmstate0$/, 'Add a TPM to the machine in Proxmox.'],
   [/^(agent|boot|bootdisk|cdrom|ostype|scsihw|serial0|smbios1)$/, REMOVE],
   [/^(autostart|freeze|reboot|template)$/, REMOVE],
@@ -28,7 +28,7 @@ const MANAGED: [RegExp, string][] = [
 
 const ROOT_ONLY =
   /^(affinity|amd-sev|args|hookscript|(keep)?hugepages|intel-tdx|ivshmem|lock|parallel\d|spice_enhancements|vmgenid)$/;
-const BY_ROOT = 'Set it as root in Proxmox, and Slipway leaves it alone.';
+const BY_ROOT = 'Set it as root in Proxmox. Slipway will not change it.';
 
 const VALUES: Record<VmOption['kind'], [RegExp, string]> = {
   flag: [/^[01]$/, 'true or false'],
@@ -56,9 +56,9 @@ function faultOf(key: string, value: unknown, { kind }: VmOption): string | unde
   const [pattern, expected] = VALUES[kind];
   if (!pattern.test(text)) return `must be ${expected}.`;
   if (key.startsWith('usb') && !/(^|,)(mapping=[^,]+|(host=)?spice)(,|$)/.test(text))
-    return 'names no mapping, and only root may give a VM a device by its ID. Add the device under Datacenter > Resource Mappings, and write "mapping=NAME".';
+    return 'needs a resource mapping, because only root may pass a device through by its ID. Add the device under Datacenter > Resource Mappings, and write "mapping=NAME".';
   if (key.startsWith('serial') && text !== 'socket')
-    return `must be "socket", since an API token cannot give a VM a port of the host. ${BY_ROOT}`;
+    return `must be "socket", because an API token cannot pass a host's serial port through to a VM. ${BY_ROOT}`;
   return undefined;
 }
 

@@ -1,4 +1,4 @@
-/** A spec with its bases and patch files as one tree, and the way back from a path to a line. */
+/** Merges a spec, its bases and its patch files into one tree, and maps paths back to lines. */
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { MAX_BASES, MAX_ITEMS } from '../limits';
@@ -12,7 +12,7 @@ import type { MapEntry, MapNode, Offsets, PlacedProblem, TreeNode } from '../yam
 import { Merger, merges } from './merge';
 import { Sources, type OpenedFile, type SpecOrigin } from './sources';
 
-/** A place that names a file, whose text went into the spec. */
+/** An included file, and the place in the spec that refers to it. */
 export interface Inclusion extends OpenedFile {
   path: SpecPath;
   at: Offsets;
@@ -24,7 +24,7 @@ const PATH = localPath();
 /** These top-level keys only hold YAML anchors. */
 export const EXTENSION_KEY = /^x-/;
 
-/** The path in a value, unless it is an address or no path at all. */
+/** The file path in a value. Undefined for a URL or an invalid path. */
 function pathIn(node: TreeNode, prefix = ''): string | undefined {
   if (node.kind !== 'scalar' || isEmpty(node) || node.text.includes('://')) return undefined;
   const { text } = node;
@@ -33,14 +33,14 @@ function pathIn(node: TreeNode, prefix = ''): string | undefined {
 
 export class SpecDocument {
   readonly sources: Sources;
-  /** Absent when the spec is past a limit. */
+  /** Absent when the spec exceeds a limit. */
   readonly root: TreeNode | undefined;
-  /** What its bases say together. */
+  /** The merged content of the spec's bases. */
   readonly inherited: TreeNode | undefined;
   readonly inclusions: Inclusion[] = [];
-  /** Those that were found while the files were put together. */
+  /** The problems found while merging the files. */
   readonly problems: PlacedProblem[] = [];
-  /** A base could not be read, so whatever seems missing may be in it. */
+  /** A base could not be read, so a key that seems missing may be defined there. */
   lacksBase = false;
   private readonly merger = new Merger();
 
@@ -60,7 +60,7 @@ export class SpecDocument {
     this.problems.push(...this.merger.problems);
   }
 
-  /** Those whose problems may be shown. */
+  /** The files whose problems are safe to show. */
   get files(): YamlFile[] {
     return [...new Set([this.sources.main, ...this.inclusions.map(({ file }) => file)])];
   }
@@ -83,12 +83,14 @@ export class SpecDocument {
     return both.every((node) => merges(this.schemaAt(path), node));
   }
 
-  /** Undefined inside a raw config, and for a key that is unknown. */
+  /** Undefined inside a raw config, and for an unknown key. */
   schemaAt(path: SpecPath): z.core.$ZodType | undefined {
     return path.reduce<z.core.$ZodType | undefined>(childOf, this.definition);
   }
 
-  /** A short value itself, and otherwise its key. For a path not written, its nearest ancestor. */
+  /**
+   * Locates a one-line value, or else its key. For a missing path, locates the nearest ancestor.
+   */
   offsetsOf(path: SpecPath, onKey = false): Offsets {
     const { node, at } = follow(this.root, path);
     const isShort = node?.kind === 'scalar' && !isEmpty(node) && !/\n/.test(this.textAt(node.at));
@@ -109,7 +111,7 @@ export class SpecDocument {
     return own.entries.has(EXTENDS) ? this.merger.merge(this.definition, base, child, []) : child;
   }
 
-  /** `chain` has the real paths from the spec up to this file. */
+  /** `chain` lists the real paths of the files from the spec up to this file. */
   private baseOf(child: MapNode, chain: string[]): TreeNode | undefined {
     const entry = child.entries.get(EXTENDS);
     if (!entry) return undefined;
@@ -132,14 +134,16 @@ export class SpecDocument {
       return new Refusal('extends must be the path of one spec on this computer.');
     }
     if (chain.length > MAX_BASES) {
-      return new Refusal(`extends goes more than ${MAX_BASES} specs deep, which is the limit.`);
+      return new Refusal(
+        `extends forms a chain of more than ${MAX_BASES} bases, which is the limit.`,
+      );
     }
     const opened = this.sources.open(written, node.at);
     if (opened instanceof Refusal) return new Refusal(`extends: ${opened.reason}`);
     if (chain.includes(opened.realPath)) {
       const loop = [...chain.slice(chain.indexOf(opened.realPath)), opened.realPath];
       const steps = loop.map((path) => basename(path)).join(' extends ');
-      return new Refusal(`extends makes a loop: ${steps}. Remove one of them.`);
+      return new Refusal(`extends forms a cycle: ${steps}. Remove one of these extends keys.`);
     }
     if (this.isSpec(opened)) return opened;
     return new Refusal(
@@ -147,7 +151,9 @@ export class SpecDocument {
     );
   }
 
-  /** Problems name a file's keys and values, so one that is no spec must get no further. */
+  /**
+   * Problems quote a file's keys and values, so never read further into a file that is not a spec.
+   */
   private isSpec({ file: { roots, syntaxError }, realPath }: OpenedFile): boolean {
     const [root] = roots;
     if (/\.slipway\.ya?ml$/.test(realPath)) {
@@ -160,7 +166,7 @@ export class SpecDocument {
     return keys.every((key) => EXTENSION_KEY.test(key) || childOf(this.definition, key));
   }
 
-  /** The tree with each path of a patch file replaced by the documents of that file. */
+  /** Replaces each path to a patch file with the YAML documents in that file. */
   private withFiles(schema: z.core.$ZodType | undefined, node: TreeNode, path: SpecPath): TreeNode {
     if (schema instanceof z.ZodArray) {
       const { refuseDocument } = notesOf(schema.element);
@@ -184,7 +190,7 @@ export class SpecDocument {
     path: SpecPath,
     refuse: NonNullable<Notes['refuseDocument']>,
   ): TreeNode[] {
-    // talosctl marks the name of a file with "@".
+    // talosctl prefixes a file name with "@".
     const written = pathIn(item, '@');
     if (written === undefined) return [item];
     const report = (reason: string, at: Offsets): [] => {
@@ -199,7 +205,7 @@ export class SpecDocument {
     for (const document of documents) {
       const reason = refuse(document);
       if (reason === undefined) continue;
-      // The file may be any of the user's, so only words that quote nothing are reported.
+      // This could be any of the user's files, so report only messages that quote nothing from it.
       return syntaxError
         ? report(syntaxError.problem.message, syntaxError.at)
         : report(reason, document.at);

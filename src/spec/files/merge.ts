@@ -1,4 +1,4 @@
-/** Lays a spec over its base: maps merge, lists replace, and `null` removes a key. */
+/** Merges a spec over its base: maps merge, lists replace, and `null` removes a key. */
 import * as z from 'zod';
 import type { SpecPath } from '../model';
 import { closest, didYouMean, formatPath, warning } from '../problems';
@@ -7,16 +7,16 @@ import { SECRET_KEY } from '../secrets';
 import { isEmpty, isWrittenNull } from '../yaml/tree';
 import type { MapEntry, MapNode, PlacedProblem, TreeNode } from '../yaml/tree';
 
-/** Undefined inside a raw config, and below a key that is unknown. */
+/** Undefined inside a raw config, and below an unknown key. */
 type Schema = z.core.$ZodType | undefined;
 
-/** Ways to say one thing: the size of a pool, and an image. One of them replaces the others. */
+/** Alternative ways to set a pool's size or an image. Using one drops the base's others. */
 const ALTERNATIVES = [
   [['count'], ['hosts'], ['machines']],
   [['url', 'checksum'], ['template'], ['file']],
 ];
 
-// Each search for a slip reads every key of its map.
+// Each search for a typo reads every key of its map.
 const MOST_SUGGESTIONS = 20;
 
 function hasValue(map: MapNode, key: string): boolean {
@@ -26,7 +26,7 @@ function hasValue(map: MapNode, key: string): boolean {
 
 function displacedKeys(schema: Schema, base: TreeNode | undefined, child: MapNode): string[] {
   if (!(schema instanceof z.ZodObject)) return [];
-  // In a base that spreads a count over hosts, either may change alone.
+  // If the base has both `count` and `hosts`, the spec may override either and keep the other.
   const isSpread = base?.kind === 'map' && hasValue(base, 'count') && hasValue(base, 'hosts');
   if (isSpread && !hasValue(child, 'machines')) return [];
   return ALTERNATIVES.flatMap((ways) => {
@@ -36,13 +36,13 @@ function displacedKeys(schema: Schema, base: TreeNode | undefined, child: MapNod
   });
 }
 
-/** Not so a list's one item, nor a secret: half of one and half of another would be neither. */
+/** False for a secret and for a map written as a one-item list, which are replaced as a unit. */
 export function merges(schema: Schema, node: TreeNode | undefined): node is MapNode {
   if (node?.kind !== 'map' || schema instanceof z.ZodArray) return false;
   return !node.entries.has(SECRET_KEY) && !(schema && notesOf(schema).secret);
 }
 
-/** A single value that is short for a map stands for the map's first key, such as a mirror's `url`. */
+/** Expands a shorthand value into a map with only its first key, such as a mirror's `url`. */
 function inFull(schema: Schema, node: TreeNode | undefined): TreeNode | undefined {
   const map = schema && formsOf(schema)?.map;
   const [key] = map instanceof z.ZodObject ? Object.keys(map.shape) : [];
@@ -63,7 +63,7 @@ export class Merger {
       const inherited = entries.get(key);
       const at = [...path, key];
       if (isWrittenNull(entry.node)) {
-        // The base's own null in a raw config is for the program, and this only repeats it.
+        // In a raw config, the base's null is meant for the program, so repeating it keeps it.
         const isRepeated = inherited && isEmpty(inherited.node) && !childOf(schema, key);
         if (isRepeated || !entries.delete(key)) this.removeNothing(schema, entries, key, entry, at);
       } else if (inherited && isEmpty(entry.node)) {
@@ -77,10 +77,10 @@ export class Merger {
     return { ...child, entries };
   }
 
-  /** Commenting out the last pool under `workers:` must not delete those of the base. */
+  /** Commenting out the last pool under `workers:` must not delete the base's pools. */
   private keep(inherited: MapEntry, { keyAt }: MapEntry, path: SpecPath): void {
     if (isEmpty(inherited.node)) return;
-    const message = `${formatPath(path)} has no value, so it keeps that of the base. To remove that, write null.`;
+    const message = `${formatPath(path)} has no value, so it inherits the value from the base. To remove the inherited value, write null.`;
     this.problems.push({ problem: warning(path, message), at: keyAt });
   }
 
@@ -92,13 +92,13 @@ export class Merger {
     path: SpecPath,
   ): void {
     if (!childOf(schema, key)) {
-      // In a raw config it is for the program, as Helm takes it. An unknown key is reported later.
+      // A raw config passes null on, for example to Helm. An unknown key is reported later.
       entries.set(key, entry);
     } else if (schema instanceof z.ZodRecord) {
       const suggests = this.problems.length < MOST_SUGGESTIONS;
       const near = suggests ? closest(key, entries.keys()) : undefined;
       const fix = near ? didYouMean(near) : 'Remove the line.';
-      const message = `${formatPath(path)} is null, but the base has none to remove. ${fix}`;
+      const message = `${formatPath(path)} is null, but the base has no such entry to remove. ${fix}`;
       this.problems.push({ problem: warning(path, message, near), at: entry.keyAt });
     }
   }

@@ -1,4 +1,4 @@
-/** The files of one spec: itself, its bases, and those whose documents it takes in. */
+/** The files of one spec: the spec itself, its bases and its patch files. */
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { messageOf } from '../../support/errors';
@@ -9,12 +9,12 @@ import { Refusal } from '../schema/builders';
 import { normalise, YamlFile } from '../yaml/document';
 import type { Offsets } from '../yaml/tree';
 
-/** Where a spec is, and the way to the files that it names. This layer does no I/O itself. */
+/** A spec's location, and access to the files that it names. This layer does no I/O itself. */
 export interface SpecOrigin {
   path: string;
   /** Throws an error whose message is the reason, such as "it is a folder". */
   read(path: string): string | Uint8Array;
-  /** With every link resolved. A path that leads nowhere is only made absolute. */
+  /** Resolves all symlinks. For a path that does not exist, returns the absolute path. */
   realPath(path: string): string;
 }
 
@@ -23,7 +23,7 @@ export interface OpenedFile {
   realPath: string;
 }
 
-const TOO_MANY = `A spec may have ${MAX_INCLUDED_FILES} bases and patch files, which is the limit.`;
+const TOO_MANY = `A spec can have at most ${MAX_INCLUDED_FILES} bases and patch files.`;
 const TOO_LARGE = `The bases and patch files together are larger than ${formatBytes(MAX_INCLUDED_BYTES)}, which is the limit.`;
 
 export function toText(source: string | Uint8Array): string | Refusal {
@@ -55,7 +55,7 @@ export class Sources {
     this.files = [this.main];
   }
 
-  /** Also those that could not be read, since they may yet appear. */
+  /** Includes files that could not be read, since they may be created later. */
   get namedPaths(): string[] {
     return [...this.opened.keys()];
   }
@@ -69,15 +69,17 @@ export class Sources {
     return this.files.findLast((file) => file.start <= start) ?? this.main;
   }
 
-  /** Where a path leads that is written at this place. */
+  /** Resolves a path relative to the file in which it is written. */
   resolve(written: string, at: Offsets): string {
     const folder = dirname(this.fileAt(at).path ?? '.');
     const path = written.replaceAll('\\', '/').replace(/^~(?=\/)/, homedir);
-    // A relative path stays one, since messages show it.
+    // Keep a relative path relative, since messages show it.
     return isAbsolute(path) ? resolve(path) : join(folder, path);
   }
 
-  /** The same path as the spec itself would write it. Within its folder, that is unchanged. */
+  /**
+   * Rewrites a path relative to the spec's folder. A path from a file in that folder is unchanged.
+   */
   fromSpecFolder(written: string, at: Offsets): string {
     const [here, there] = [this.main, this.fileAt(at)].map(({ path = '.' }) => {
       return resolve(dirname(path));
@@ -87,9 +89,10 @@ export class Sources {
     return /^([-~]|$)/.test(path) ? `./${path}` : path;
   }
 
-  /** Each use of a file counts towards the limit, since each is read on from here. */
+  /** Every use of a file adds to the size limit, since its content is processed again each time. */
   open(written: string, at: Offsets, mostDocuments = 1): OpenedFile | Refusal {
-    if (!this.origin) return new Refusal('Save the spec first: a path starts at its folder.');
+    if (!this.origin)
+      return new Refusal('Save the spec first, because paths are relative to its folder.');
     if (this.size > MAX_INCLUDED_BYTES) return new Refusal(TOO_LARGE);
     const path = this.resolve(written, at);
     const known = this.opened.get(path);

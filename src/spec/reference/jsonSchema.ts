@@ -4,7 +4,7 @@ import type { AllRules } from '../rules';
 import { formsOf, notesOf, type JsonSchema } from '../schema/builders';
 import { clusterFile } from '../schema/cluster';
 
-/** The format for other editors. It accepts every spelling that Slipway does. */
+/** The JSON Schema for other editors. It accepts every notation that Slipway accepts. */
 export function toJsonSchema(all: AllRules): JsonSchema {
   const { $schema, ...whole } = wholeSchema(all);
   const title = 'Slipway cluster';
@@ -22,7 +22,7 @@ export function wholeSchema(all: AllRules): JsonSchema {
   return { ...schema, type: 'object', patternProperties: { [EXTENSION_KEY.source]: ignored } };
 }
 
-/** For a spec with a base, in which no key is required and each may be `null`. Lists stay whole. */
+/** For a spec with a base: every key is optional and may be `null`. List items are unchanged. */
 export function overBase(json: JsonSchema): JsonSchema {
   const { properties, additionalProperties, anyOf } = json as Parts;
   const relaxed = { ...json };
@@ -67,7 +67,7 @@ function addNotes(schema: z.core.$ZodType, json: JsonSchema): void {
   if (notes.expected && json.pattern) json.patternErrorMessage = `Must be ${notes.expected}.`;
 }
 
-/** Editors complete only the list, but do not mark an item that stands without one. */
+/** Makes editors suggest only the list form, but also accept a single item without a list. */
 function allowOneItem(schema: z.ZodArray, json: JsonSchema): void {
   if (json.type !== 'array') return;
   const isMap = schema.element instanceof z.ZodObject || notesOf(schema.element).dialect;

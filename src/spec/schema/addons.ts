@@ -14,7 +14,7 @@ const secretName = text(
   /^[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/,
   63,
 );
-const exactVersion = text('a whole version such as 1.2.3', /^v?\d+\.\d+\.\d+(-[\w.-]+)?$/, 64);
+const exactVersion = text('a full version such as 1.2.3', /^v?\d+\.\d+\.\d+(-[\w.-]+)?$/, 64);
 
 const after = optional(
   z.array(text('the name of an add-on', /^[A-Za-z\d][A-Za-z\d.-]*$/, 63)),
@@ -23,7 +23,7 @@ const after = optional(
 
 const once = optional(
   flag,
-  '`true` installs it and then leaves it to Flux or Argo CD. Only `false` takes it back.',
+  'With `true`, Slipway installs the add-on and then hands it over to Flux or Argo CD. Only an explicit `false` makes Slipway manage it again.',
 );
 
 const encryptedValues = z.strictObject({
@@ -31,17 +31,17 @@ const encryptedValues = z.strictObject({
 });
 
 const values = {
-  values: optional(kubernetesConfig, 'Values for the chart. They win over `valuesFiles`.'),
+  values: optional(kubernetesConfig, 'Helm values for the chart. They override `valuesFiles`.'),
   valuesFiles: optional(
     z.array(valueOrMap(path, encryptedValues)),
-    'Files of values, relative to the spec. A later file wins.',
+    'Helm values files, relative to the spec. A later file overrides an earlier one.',
   ),
 };
 
 const builtIn = {
   version: optional(
     exactVersion,
-    "The version of the chart. Left out, a new cluster gets Slipway's default, and a running one keeps its own.",
+    "The chart version. If omitted, a new cluster gets Slipway's default, and an existing cluster keeps its version.",
   ),
   ...values,
   after,
@@ -52,14 +52,14 @@ const cilium = z.strictObject({ ...builtIn, once });
 const kubeVip = z.strictObject({
   version: optional(
     exactVersion,
-    "The version of kube-vip. Left out, a new cluster gets Slipway's default, and a running one keeps its own.",
+    "The kube-vip version. If omitted, a new cluster gets Slipway's default, and an existing cluster keeps its version.",
   ),
 });
 
 const metallb = z.strictObject({
   addresses: optional(
     z.array(addressPool),
-    'The addresses that services may get, announced on the LAN. Leave it out to bring your own pools, as for BGP.',
+    'The addresses for LoadBalancer Services, which MetalLB announces on the LAN. Omit this to define your own address pools, for example for BGP.',
   ),
   ...builtIn,
   once,
@@ -68,22 +68,26 @@ const metallb = z.strictObject({
 const proxmoxCsi = z.strictObject({
   endpoint: optional(
     proxmoxEndpoint,
-    "Where the cluster reaches Proxmox. Left out, the connection's address.",
+    "The URL at which the cluster reaches the Proxmox API. Defaults to the connection's address.",
   ),
   token: optional(
     secret,
-    'An API token for the plugin, as `user@realm!id=secret`. Left out, Slipway makes one.',
+    'An API token for the plugin, as `user@realm!id=secret`. If omitted, Slipway creates one.',
   ),
   backup: optional(
     flag,
-    "Whether Proxmox's backups of a node hold the volumes that are attached to it. Left out, they do, unless an earlier Slipway created the cluster.",
+    "Whether Proxmox's backup of a node includes its attached volumes. Defaults to `true`, unless an earlier Slipway created the cluster.",
   ),
   ...builtIn,
 });
 
 const kubernetesSecret = z.strictObject({
-  name: optional(secretName, 'The name of the Secret. Left out, the key of this entry.'),
-  namespace: optional(shortName(63), 'Its namespace, which is created if need be.', 'default'),
+  name: optional(secretName, 'The name of the Secret. Defaults to the key of this entry.'),
+  namespace: optional(
+    shortName(63),
+    "The Secret's namespace. Slipway creates it if needed.",
+    'default',
+  ),
   type: optional(
     text('a type such as kubernetes.io/tls', /^[A-Za-z\d][\w./-]*$/),
     'The type of the Secret.',
@@ -93,9 +97,9 @@ const kubernetesSecret = z.strictObject({
   data: required(
     z.record(
       text('a key of letters, digits, dots, hyphens and underscores', /^(?!\.\.|\.$)[\w.-]+$/, 253),
-      required(secret, 'Where the value is.'),
+      required(secret, 'A reference to the secret value.'),
     ),
-    'The keys of the Secret, each with the place of its value.',
+    'The keys of the Secret, each with a reference to its value.',
   ),
   after,
   once,
@@ -113,19 +117,26 @@ const chart = z.strictObject({
   ),
   version: optional(
     text('a chart version such as 1.2.3', /^[\^~]?v?\d[\w.+-]*$/),
-    'The version of the chart. Left out, the newest.',
+    'The chart version. Defaults to the newest.',
   ),
   namespace: optional(shortName(63), 'The namespace to install into.'),
   ...values,
-  wait: optional(flag, "Whether the next add-on waits until this one's pods are ready.", false),
+  wait: optional(
+    flag,
+    "Whether to wait until this chart's pods are ready before installing the next add-on.",
+    false,
+  ),
   after,
   once,
 });
 
 const manifest = z.strictObject({
-  name: optional(shortName(53), 'The name by which `after` refers to it. Required with `once`.'),
+  name: optional(
+    shortName(53),
+    'The name that `after` uses for this manifest. Required with `once`.',
+  ),
   path: optional(path, 'A file or a folder, relative to the spec.'),
-  url: optional(fileUrl, 'The address of a file.'),
+  url: optional(fileUrl, 'The URL of a file.'),
   sops: optional(path, 'A file that is encrypted with SOPS, relative to the spec.'),
   after,
   once,
@@ -133,19 +144,19 @@ const manifest = z.strictObject({
 
 export const addons = z.strictObject({
   cilium: optional(cilium, 'Settings for Cilium, which `network.cni: cilium` installs.'),
-  kubeVip: optional(kubeVip, 'Settings for kube-vip, which holds `api.address`.'),
-  metallb: optional(metallb, 'MetalLB, which gives LoadBalancer services an address.'),
+  kubeVip: optional(kubeVip, 'Settings for kube-vip, which provides the virtual IP `api.address`.'),
+  metallb: optional(metallb, 'MetalLB, which assigns addresses to LoadBalancer Services.'),
   proxmoxCsi: optional(
     proxmoxCsi,
-    'The Proxmox CSI plugin, for persistent volumes on Proxmox storage. `{}` turns it on.',
+    'The Proxmox CSI plugin, for persistent volumes on Proxmox storage. `{}` enables it.',
   ),
   secrets: optional(
     z.record(secretName, required(kubernetesSecret, 'A Kubernetes Secret.')),
-    'Kubernetes Secrets by their name, whose values are kept outside the spec.',
+    'Kubernetes Secrets, by name. Their values are stored outside the spec.',
   ),
   charts: optional(
     z.record(shortName(53), required(chart, 'A Helm release.')),
-    'Helm charts by the name of their release, installed in this order.',
+    'Helm charts, by release name. They are installed in the order listed.',
   ),
   manifests: optional(
     z.array(valueOrMap(pathOrUrl('a path, or an http:// or https:// address', 'https?'), manifest)),
@@ -153,7 +164,7 @@ export const addons = z.strictObject({
   ),
 });
 
-/** In GiB. LVM rounds up to its extents of 4 MiB, and the other storages have finer steps. */
+/** In GiB. LVM rounds up to 4 MiB extents, and other storage types have finer steps. */
 const volumeSize = value('a size such as 32GiB or 256MiB', textJson(SIZE), (written) => {
   const size = readMiB(written, 'g');
   if (typeof size !== 'number') return size;
@@ -161,14 +172,14 @@ const volumeSize = value('a size such as 32GiB or 256MiB', textJson(SIZE), (writ
   if (size % step === 0) return size / 1024;
   const next = Math.ceil(size / step) * step;
   const rounded = next < 1024 ? `${next}MiB` : `${next / 1024}GiB`;
-  const rule = `Volumes come in whole GiB, and below that in steps of ${VOLUME_STEP_MIB} MiB.`;
+  const rule = `A volume's size must be a whole number of GiB, or a multiple of ${VOLUME_STEP_MIB} MiB if it is below 1 GiB.`;
   return new Refusal(`${rule} ${didYouMean(rounded)}`, rounded);
 });
 
 const volume = z.strictObject({
-  host: optional(hostName, 'The host that keeps the disk. Not needed on shared storage.'),
+  host: optional(hostName, 'The Proxmox host that stores the disk. Not needed on shared storage.'),
   size: required(volumeSize, 'The size of the disk. A bare number is GiB.'),
-  storage: optional(storage, "Where the disk is kept. Left out, the machines' storage."),
+  storage: optional(storage, "The storage for the disk. Defaults to the machines' storage."),
 });
 
 export const volumes = z.record(shortName(63), required(volume, 'A volume.'));

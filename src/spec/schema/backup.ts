@@ -43,36 +43,37 @@ const prefix = value('a path such as backups/homelab', textJson(PREFIX), (writte
   if (written.length > MAX_PREFIX_LENGTH) {
     return new Refusal(`The limit is ${MAX_PREFIX_LENGTH} characters.`);
   }
-  if (!PREFIX.test(written)) return new Refusal('It takes letters, digits and - _ . /');
+  if (!PREFIX.test(written)) return new Refusal('It may contain only letters, digits and - _ . /');
   const parts = written.split('/').filter((part) => part !== '');
-  if (parts.some((part) => /^\.\.?$/.test(part))) return new Refusal('No part may be . or ..');
+  if (parts.some((part) => /^\.\.?$/.test(part)))
+    return new Refusal('No part of the path may be . or ..');
   return parts.join('/');
 });
 
 const s3 = z.strictObject({
-  endpoint: required(baseUrl, 'The address of the S3 server, without the bucket.'),
+  endpoint: required(baseUrl, 'The URL of the S3 server, without the bucket.'),
   bucket: required(
     text('the name of a bucket', /^[A-Za-z0-9][\w.-]+[A-Za-z0-9]$/, 63),
     'The bucket, which must exist.',
   ),
-  prefix: optional(prefix, 'The folder in the bucket. Left out, its top.'),
+  prefix: optional(prefix, 'The folder in the bucket. Defaults to the root of the bucket.'),
   region: optional(
     text('a region such as eu-central-1', /^[A-Za-z0-9][\w-]*$/, 63),
     'The region that requests are signed for.',
     DEFAULT_S3_REGION,
   ),
-  accessKey: required(secret, 'The ID of the access key.'),
-  secretKey: required(secret, 'The secret of the access key.'),
+  accessKey: required(secret, 'The access key ID.'),
+  secretKey: required(secret, 'The secret access key.'),
 });
 
 export const backup = z.strictObject({
   encryptTo: optional(
     z.array(recipient),
-    'The age keys that backups are encrypted to. The private key of any one opens them.',
+    'The age public keys to encrypt backups to. Any one of their private keys can decrypt a backup.',
   ),
   keep: optional(
     integer(1, 100_000),
-    "How many of the cluster's backups to keep. Left out, none is deleted.",
+    "How many of the cluster's backups to keep. If omitted, Slipway deletes none.",
   ),
   schedule: optional(
     schedule,

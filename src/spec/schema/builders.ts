@@ -7,13 +7,13 @@ import type { TreeNode } from '../yaml/tree';
 
 export type JsonSchema = Record<string, unknown>;
 
-/** What messages, the JSON schema and the reference need to know beyond zod's own definition. */
+/** Metadata beyond zod's definition, for messages, the JSON Schema and the spec reference. */
 export interface Notes {
   description?: string;
   default?: string | number | boolean;
   /** Completes the words "must be". */
   expected?: string;
-  /** The spellings of a value, for other editors. */
+  /** The accepted notations of a value, for other editors. */
   json?: JsonSchema;
   /** Set on a raw config. */
   dialect?: Dialect;
@@ -21,14 +21,14 @@ export interface Notes {
   listOf?: z.ZodType;
   /** Nothing written here may appear in a message. */
   secret?: boolean;
-  /** Set on a value that can name a local file. `beside` has the keys of the map that holds it. */
+  /** Set on a value that can name a local file. `beside` lists the keys of the enclosing map. */
   isLocalPath?: (text: string, beside: string[]) => boolean;
   /**
-   * Set on an item of a list that may be the path of a file, whose documents then take its place.
-   * Says why a document of that file is refused, without quoting it.
+   * Set on a list item that may be the path of a file, whose YAML documents then replace the item.
+   * Returns why a document in that file is refused, without quoting the document.
    */
   refuseDocument?: (document: TreeNode) => string | undefined;
-  /** The heading under which the reference lists keys that several places share. */
+  /** The heading in the spec reference for keys that several sections share. */
   heading?: string;
 }
 
@@ -70,7 +70,7 @@ export class Refusal {
 
 export type Value<T> = z.ZodPipe<z.ZodString, z.ZodTransform<T, string>>;
 
-/** A single value, read from its text so that YAML's guess at its type does not matter. */
+/** A scalar, parsed from its source text so that the type that YAML infers does not matter. */
 export function value<T>(
   expected: string,
   json: JsonSchema,
@@ -107,7 +107,7 @@ export function integer(minimum: number, maximum: number): Value<number> {
   });
 }
 
-/** JSON Schema patterns have no flag for this. */
+/** JSON Schema patterns have no case-insensitive flag. */
 function anyCase(words: readonly string[]): JsonSchema {
   const bothCases = (letter: string): string => `[${letter.toUpperCase()}${letter}]`;
   const choices = words.map((word) => word.replace(/[a-z]/g, bothCases));
@@ -143,7 +143,7 @@ export type ValueOrMap<Single extends z.ZodType, Full extends z.ZodType> = z.Zod
   readonly [Single, Full]
 >;
 
-/** A single value as the short form of a map. What is read keeps the form that was written. */
+/** A map that has a scalar shorthand. The parsed value keeps the form that was written. */
 export function valueOrMap<Single extends z.ZodType, Full extends z.ZodType>(
   single: Single,
   map: Full,
@@ -160,13 +160,13 @@ export function formsOf(
   return single && map && { single, map };
 }
 
-/** The schema of a key or an item of this one, where the definition has any. */
+/** The schema of one key or item of `parent`, if one is defined. */
 export function childOf(
   parent: z.core.$ZodType | undefined,
   part: string | number,
 ): z.core.$ZodType | undefined {
   if (parent instanceof z.ZodArray) {
-    // One item may stand without its list.
+    // A single item may be written without a list.
     return typeof part === 'number' ? parent.element : childOf(parent.element, part);
   }
   const schema = (parent && formsOf(parent)?.map) ?? parent;

@@ -11,7 +11,9 @@ const MAX_URL_LENGTH = 2048;
 function readUrl(written: string, matcher: RegExp, tidy = asWritten): string | Refusal | undefined {
   if (written.length > MAX_URL_LENGTH) return undefined;
   if (/^(\w+:\/\/)?[^/]*@/.test(written)) {
-    return new Refusal('It cannot hold a user or a password, since plans and logs show it.');
+    return new Refusal(
+      'It cannot contain a user name or a password, because plans and logs show it.',
+    );
   }
   return matcher.test(written) && URL.canParse(tidy(written)) ? tidy(written) : undefined;
 }
@@ -61,7 +63,7 @@ export const apiServer = url(
 
 export const registryName = text('a registry such as docker.io', whole(HOST_AND_PORT));
 
-/** One line that a program cannot take for an option. */
+/** A single line that a program cannot mistake for a command-line option. */
 function readLine(written: string): string | undefined {
   return /^[^-\p{C}]\P{C}{0,2047}$/u.test(written) ? written : undefined;
 }
@@ -70,12 +72,12 @@ export function line(expected: string): Value<string> {
   return value(expected, { type: ['string', 'number'] }, readLine);
 }
 
-/** A file on this computer. Written in a base, it is read as a path from the spec's own folder. */
+/** A file on this computer. A path in a base is rewritten to be relative to the spec's folder. */
 export function localPath(expected = 'a path'): Value<string> {
   return annotate(line(expected), { isLocalPath: () => true });
 }
 
-/** `isPath` tells a path from a name, where the value can be either. */
+/** `isPath` distinguishes a path from a name, for a value that can be either. */
 export function pathOrUrl(
   expected: string,
   schemes: string,

@@ -14,10 +14,11 @@ const directHost = value(
   'a host, a domain such as .example.com, an address or a subnet',
   { type: 'string' },
   (written) => {
-    if (written.includes(',')) return new Refusal('Write a list, with one in each entry.');
+    if (written.includes(','))
+      return new Refusal('Write a YAML list, with one value in each entry.');
     const [, ipv6 = '', prefix = ''] = IPV6_SUBNET.exec(written) ?? [];
     if (isIpv6(ipv6)) return canonicalAddress(ipv6) + prefix;
-    if (/:\d+$|:\/\//.test(written)) return new Refusal('Leave out the scheme and the port.');
+    if (/:\d+$|:\/\//.test(written)) return new Refusal('Remove the scheme and the port.');
     const [, address] = SUBNET.exec(written) ?? [];
     if (address) return isIpv4(address) ? written : undefined;
     const name = written.replace(/^\*\./, '.').toLowerCase();
@@ -28,10 +29,13 @@ const directHost = value(
 export const registry = valueOrMap(
   baseUrl,
   z.strictObject({
-    url: optional(baseUrl, 'The mirror. Left out, the login is for the registry itself.'),
+    url: optional(
+      baseUrl,
+      'The URL of the mirror. If omitted, the credentials are for the registry itself.',
+    ),
     username: optional(
       text('a user name without spaces or colons', /^[!-9;-~]+$/),
-      'The user to log in as. Only the mirror gets the login, if there is one.',
+      'The user to log in as. If there is a mirror, only the mirror receives the credentials.',
     ),
     password: optional(secret, 'The password or access token. Required with `username`.'),
   }),
@@ -44,21 +48,24 @@ export const mirrors = z.strictObject({
   ),
   aptSecurity: optional(
     baseUrl,
-    'The mirror of security updates. Left out, `apt` with `-security` added for Debian, and `apt` itself for Ubuntu.',
+    'The mirror for security updates. For Debian, it defaults to the `apt` URL with `-security` appended. For Ubuntu, it defaults to the `apt` URL.',
   ),
   aptProxy: optional(baseUrl, 'A proxy for apt, such as apt-cacher-ng.'),
-  httpProxy: optional(baseUrl, 'A proxy for all that the machines download.'),
+  httpProxy: optional(baseUrl, 'A proxy for everything that the machines download.'),
   noProxy: optional(
     z.array(directHost),
-    "Hosts, domains and subnets that the machines reach without a proxy, beside the cluster's own.",
+    "Hosts, domains and subnets that the machines reach without a proxy, in addition to the cluster's own.",
   ),
   caCertificates: optional(z.array(certificates), 'Certificate authorities that machines trust.'),
   registries: optional(
-    z.record(registryName, required(registry, 'The mirror of this registry, a login, or both.')),
-    'Mirrors of container registries and logins, by the name of the registry.',
+    z.record(
+      registryName,
+      required(registry, 'The mirror for this registry, credentials, or both.'),
+    ),
+    'Mirrors and credentials for container registries, by registry name.',
   ),
   downloads: optional(
     baseUrl,
-    'A mirror of downloads, which `slipway mirror fetch` can fill. The original host and path are added to this address. It never supplies programs for your computer.',
+    'A mirror for file downloads, which `slipway mirror fetch` can fill. Slipway appends the original host and path to this URL. It never downloads programs for your computer from this mirror.',
   ),
 });

@@ -7,7 +7,7 @@ export const ANY_CASE_DOMAIN = `${ANY_CASE_LABEL}(\\.${ANY_CASE_LABEL})*`;
 export const LABEL_VALUE = '[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?';
 export const LABEL_KEY = `(${DOMAIN}/)?${LABEL_VALUE}`;
 
-/** Kubernetes keeps a node's name in a label, whose value can be no longer. */
+/** Kubernetes stores a node's name in a label, and a label value has at most 63 characters. */
 export const MAX_MACHINE_NAME = 63;
 
 export function whole(pattern: string): RegExp {
@@ -21,7 +21,7 @@ export function shortName(maxLength: number): Value<string> {
 export const poolName = shortName(50);
 
 export const machineName = text(
-  'a host name or a full domain name, in lower case',
+  'a host name or a fully qualified domain name, in lower case',
   whole(DOMAIN),
   MAX_MACHINE_NAME,
 );

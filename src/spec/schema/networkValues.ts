@@ -27,10 +27,10 @@ interface PrefixedAddress {
 
 const OTHER_FAMILY = {
   ipv4: 'IPv6 addresses go under network.ipv6.',
-  ipv6: 'This one is IPv4.',
+  ipv6: 'This address is IPv4.',
 };
 
-/** Without a `family`, it takes both. */
+/** Accepts IPv4 and IPv6 if `family` is omitted. */
 function readAddress(text: string, family?: Family): PrefixedAddress | Refusal | undefined {
   const [spelled = '', prefix, ...rest] = text.split('/').map((part) => part.trim());
   const written = spelled.replace(/^\[(.*:.*)\]$/, '$1');
@@ -39,21 +39,23 @@ function readAddress(text: string, family?: Family): PrefixedAddress | Refusal |
   }
   if (!(isIpv4(written) || isIpv6(written)) || rest.length > 0) return undefined;
   if (family && familyOf(written) !== family) return new Refusal(OTHER_FAMILY[family]);
-  if (!isHostAddress(written)) return new Refusal('No machine on a network can have this one.');
+  if (!isHostAddress(written)) return new Refusal('This address cannot be assigned to a machine.');
   const address = canonicalAddress(written);
   if (prefix === undefined) return { address };
   const bits = bitsOf(address);
   const isPrefix = /^\d+$/.test(prefix) && Number(prefix) >= 1 && Number(prefix) <= bits;
   return isPrefix
     ? { address, prefix: Number(prefix) }
-    : new Refusal(`A prefix is /1 to /${bits}.`);
+    : new Refusal(`The prefix length must be /1 to /${bits}.`);
 }
 
-/** A link-local address does for a gateway, and for nothing else. */
+/** Refuses a link-local address, which is valid only as a gateway. */
 function readRoutable(text: string, family?: Family): PrefixedAddress | Refusal | undefined {
   const result = readAddress(text, family);
   const isLocal = isRead(result) && isIpv6LinkLocal(result.address);
-  return isLocal ? new Refusal('This one is link-local. Use a global or a ULA address.') : result;
+  return isLocal
+    ? new Refusal('This address is link-local. Use a global or a unique local address (ULA).')
+    : result;
 }
 
 function isRead<T>(result: T | Refusal | undefined): result is T {
@@ -80,10 +82,10 @@ function readEnds(text: string, family?: Family): Ends | Refusal | undefined {
   );
   if (!isRead(last)) return last;
   if (addressToInteger(first.address) > addressToInteger(last.address)) {
-    return new Refusal('The lower address comes first.');
+    return new Refusal('Write the lower address first.');
   }
   if (first.prefix && last.prefix && first.prefix !== last.prefix) {
-    return new Refusal('Its two ends have different prefixes.');
+    return new Refusal('The two ends of the range have different prefix lengths.');
   }
   return { first: first.address, last: last.address, prefix: last.prefix ?? first.prefix };
 }
@@ -100,7 +102,7 @@ export const anyAddress = value('an IP address such as 192.0.2.1', STRING, (text
   addressIn(readRoutable(text)),
 );
 
-// `ip route` on another machine shows a link-local gateway with that machine's interface.
+// Drop the zone ID: a gateway copied from `ip route` may name another machine's interface.
 export const ipv6Gateway = value('an IPv6 address such as 2001:db8::1', STRING, (text) =>
   addressIn(readAddress(text.replace(/%[\w.-]+$/, ''), 'ipv6')),
 );
@@ -109,7 +111,7 @@ export const machineAddress = value('an IPv4 address such as 192.0.2.50/24', STR
   readAddress(text, 'ipv4'),
 );
 
-/** An item of a list of ranges. One of them gives the prefix. */
+/** An item in a list of ranges. Only one item needs to have the prefix. */
 export type RangePart = Ends;
 
 function readRange(text: string, family: Family): Ends | Refusal | undefined {
@@ -118,7 +120,7 @@ function readRange(text: string, family: Family): Ends | Refusal | undefined {
   const { first, last, prefix } = ends;
   const subnet = subnetOf(first, prefix);
   if (subnet !== subnetOf(last, prefix)) {
-    return new Refusal(`Its two ends are not in the same /${prefix} subnet.`);
+    return new Refusal(`The two ends of the range are not in the same /${prefix} subnet.`);
   }
   const isWholeSubnet = subnet === `${last}/${prefix}`;
   const highest = integerToAddress(spanOf(subnet).last, family);
@@ -159,8 +161,8 @@ function checkedCidr(start: string, prefix: number): string | Refusal {
 
 function cidrValue(family: Family, example: string): Value<string> {
   return value(`a subnet such as ${example}`, STRING, (text) => {
-    // Kubernetes's own flags take both families in one value.
-    if (text.includes(',')) return new Refusal(`Give only one. ${OTHER_FAMILY.ipv4}`);
+    // Users may write both IP families in one value, as Kubernetes's own flags allow.
+    if (text.includes(',')) return new Refusal(`Write only one subnet. ${OTHER_FAMILY.ipv4}`);
     const result = readRoutable(text, family);
     if (!isRead(result)) return result;
     return result.prefix === undefined ? undefined : checkedCidr(result.address, result.prefix);
@@ -170,7 +172,7 @@ function cidrValue(family: Family, example: string): Value<string> {
 export const cidr = cidrValue('ipv4', '10.42.0.0/16');
 export const ipv6Cidr = cidrValue('ipv6', 'fd00:10:244::/56');
 
-/** In the two forms that MetalLB takes. */
+/** Normalized to a range or a CIDR, the two forms that MetalLB accepts. */
 export const addressPool = value(
   'a range such as 192.0.2.200-192.0.2.220, a subnet, or one address',
   STRING,
@@ -189,6 +191,6 @@ export const mac = value('a MAC address such as BC:24:11:00:08:00', textJson(MAC
   const pairs = text.toUpperCase().match(/[0-9A-F]{2}/g) ?? [];
   if (pairs.every((pair) => pair === '00')) return new Refusal('It cannot be all zeros.');
   const isMulticast = parseInt(text.slice(0, 2), 16) % 2 === 1;
-  if (isMulticast) return new Refusal('This one is multicast: its first byte must be even.');
+  if (isMulticast) return new Refusal('This is a multicast address. The first byte must be even.');
   return pairs.join(':');
 });

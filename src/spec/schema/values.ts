@@ -12,7 +12,7 @@ const MAX_SIZE_MIB = 64 * 1024 ** 2;
 
 export function readMiB(written: string, bareUnit: 'm' | 'g'): number | Refusal | undefined {
   if (/^\d+,\d/.test(written)) {
-    return new Refusal('Use a point for a fraction, and nothing between thousands.');
+    return new Refusal('Use a decimal point for a fraction, and no thousands separator.');
   }
   const [, amount, unit = bareUnit] = SIZE.exec(written) ?? [];
   const size = Number(amount) * (MIB_PER_UNIT[unit.toLowerCase()] ?? NaN);
@@ -30,7 +30,10 @@ export const diskSize = value('a size such as 32GiB', textJson(SIZE), (written) 
   if (typeof size !== 'number') return size;
   if (size % 1024 === 0) return size / 1024;
   const rounded = `${Math.ceil(size / 1024)}GiB`;
-  return new Refusal(`Disks come in whole GiB. ${didYouMean(rounded)}`, rounded);
+  return new Refusal(
+    `A disk's size must be a whole number of GiB. ${didYouMean(rounded)}`,
+    rounded,
+  );
 });
 
 const EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'] as const;
@@ -45,7 +48,7 @@ export const taint = value<Taint>(
     const effect = EFFECTS.find((name) => name.toLowerCase() === parts.effect?.toLowerCase());
     if (effect) return { key: parts.key, ...(parts.value && { value: parts.value }), effect };
     const near = closest(parts.effect, EFFECTS);
-    if (!near) return new Refusal(`The effects are ${EFFECTS.join(', ')}.`);
+    if (!near) return new Refusal(`The valid effects are ${EFFECTS.join(', ')}.`);
     return new Refusal(didYouMean(near), written.replace(/[^:]+$/, near));
   },
 );
@@ -81,12 +84,13 @@ export const publicKey = value(
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----/g;
 
-/** Each certificate in the text, wrapped again, since YAML may have folded its lines. */
+/** Extracts each certificate and rewraps it, since YAML may have folded its lines. */
 export const certificates = value(
   'PEM text that starts with -----BEGIN CERTIFICATE-----',
   { type: 'string' },
   (written) => {
-    if (written.includes('PRIVATE KEY')) return new Refusal('It holds a private key: remove that.');
+    if (written.includes('PRIVATE KEY'))
+      return new Refusal('It contains a private key. Remove the key.');
     const found = [...written.matchAll(CERTIFICATE)].map(([, body = '']) => {
       const lines = body.replace(/\s/g, '').match(/.{1,64}/g) ?? [];
       return ['-----BEGIN CERTIFICATE-----', ...lines, '-----END CERTIFICATE-----', ''].join('\n');
@@ -109,7 +113,7 @@ export const secret = annotate(
     ),
     key: optional(
       line('a key such as stringData.token'),
-      'With `sops`: the key of one value in that file, such as `stringData.token`. Left out, the whole file.',
+      'With `sops`: the key of one value in that file, such as `stringData.token`. If omitted, the secret is the whole file.',
     ),
   }),
   {
@@ -122,7 +126,7 @@ export const secret = annotate(
 const AMOUNT = /^(\d{1,4}) ?(%?)$/;
 
 export const countOrPercentage = value<CountOrPercentage>(
-  'a whole number from 1, or a percentage from 1% to 100%',
+  'a whole number of at least 1, or a percentage from 1% to 100%',
   textJson(AMOUNT),
   (written) => {
     const [, digits, percentSign] = AMOUNT.exec(written) ?? [];

@@ -12,7 +12,7 @@ const properties = [...VM_OPTIONS].map(([name, { kind, description, indexes }]) 
   return [name.replace('#', `${indexes?.[0]}`), json] as const;
 });
 
-/** A raw config, so that its check can say what to use in place of an option. */
+/** A raw config, so that `checkVmOptions` can say what to use instead of a refused option. */
 export const vmOptions = annotate(raw({ wordsAreBooleans: true, fileModes: 'text' }), {
   json: { type: ['object', 'null'], properties: Object.fromEntries(properties) },
 });

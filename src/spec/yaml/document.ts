@@ -17,7 +17,7 @@ function unusableValues(document: Document, text: string): PlacedProblem[] {
   ];
 }
 
-/** Keeps lines and columns. Text copied from a web page is laid out with no-break spaces. */
+/** Preserves line and column numbers. Text from a web page may be indented with no-break spaces. */
 export function normalise(text: string): string {
   const layout = /^[ \u00a0-]*([\w./]+:[ \u00a0]+)?/gm;
   return text
@@ -28,18 +28,18 @@ export function normalise(text: string): string {
 
 interface Placement {
   path?: string;
-  /** The offset of its first character, among the files of one spec. */
+  /** The offset of this file's first character. Offsets continue across all files of a spec. */
   start?: number;
   mostDocuments?: number;
 }
 
-/** The text of one file as trees, and the way back from an offset to a line. */
+/** Parses one file into trees, and maps offsets back to lines. */
 export class YamlFile {
   readonly path: string | undefined;
   readonly start: number;
-  /** One for each document, and an empty one for a file without any. None past a limit. */
+  /** One tree per document, or one empty tree if there is none. No trees if a limit is exceeded. */
   readonly roots: TreeNode[] = [];
-  /** From here on, the tree may not be what the writer meant. */
+  /** After this error's position, the tree may not be what the author meant. */
   readonly syntaxError: PlacedProblem | undefined;
   readonly problems: PlacedProblem[] = [];
   private readonly lines = new LineCounter();
@@ -71,7 +71,7 @@ export class YamlFile {
     }
   }
 
-  /** Never longer than the line that it starts on. */
+  /** The span never extends past the end of its first line. */
   spanOf(at: Offsets): Span {
     const [start, end] = [at[0] - this.start, at[1] - this.start];
     const { line, col } = this.lines.linePos(start);

@@ -2,18 +2,18 @@ import type { SpecPath } from '../model';
 import { SECRET_KEY } from '../secrets';
 import type { MapEntry, ScalarNode, TreeNode } from './tree';
 
-/** How the program that gets a raw config would have understood its unquoted values. */
+/** How the program that receives a raw config would interpret its unquoted values. */
 export interface Dialect {
   /** Whether yes, no, on and off are booleans. Talos has settings whose value is the word "off". */
   wordsAreBooleans: boolean;
-  /** Whether `0644` is wanted as that text or as the number 420. */
+  /** Whether `0644` is passed on as that string or as the number 420. */
   fileModes: 'text' | 'number';
 }
 
 export const TRUE_WORD = /^(true|yes|on)$/i;
 export const FALSE_WORD = /^(false|no|off)$/i;
 
-/** Reads a map that has the key `$secret`. `keys` lead to it from the top of the raw config. */
+/** Reads a map that has the key `$secret`. `keys` is its path within the raw config. */
 type ReadSecret = (entries: Map<string, MapEntry>, keys: SpecPath) => unknown;
 
 export function toRaw(root: TreeNode, dialect: Dialect, readSecret: ReadSecret): unknown {

@@ -4,9 +4,9 @@ import { MAX_DEPTH } from '../limits';
 import { error } from '../problems';
 import { TOO_DEEP, UnreadableError, type Offsets, type PlacedProblem } from './tree';
 
-const INDENT = 'Line this up with the keys or items beside it.';
+const INDENT = 'Indent this line to match the other keys or items at its level.';
 const COLON =
-  'Check the indentation, write each key as "key: value" with a space after the colon, and put a value that holds ": " in quotes.';
+  'Check the indentation, write each key as "key: value" with a space after the colon, and put a value that contains ": " in quotes.';
 
 // The library's own messages can quote the text, which may be a secret.
 const ADVICE: Partial<Record<ErrorCode, string>> = {
@@ -15,7 +15,7 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
   MULTILINE_IMPLICIT_KEY: COLON,
   BAD_DQ_ESCAPE: 'In double quotes a backslash starts an escape. Use single quotes.',
   BAD_SCALAR_START: 'Put a value that starts with this character in quotes.',
-  MISSING_CHAR: 'A colon and a space after a key, a comma or a dash is missing.',
+  MISSING_CHAR: 'Something is missing here: a colon and a space after a key, a comma, or a dash.',
 };
 
 /** The documents of the text, without those that are empty or hold only comments. */
@@ -31,7 +31,7 @@ export function parseDocuments(text: string, most: number): Document.Parsed[] {
   return documents;
 }
 
-/** Stops early on what would take seconds to read to its end. */
+/** Stops early on malformed or deeply nested input, which would take seconds to parse in full. */
 function* tokens(text: string): Generator<CST.Token> {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
@@ -46,7 +46,7 @@ function* tokens(text: string): Generator<CST.Token> {
   yield* parser.end();
 }
 
-/** The first error alone: those after it mostly follow from it. */
+/** Reports only the first error, since later errors are usually caused by it. */
 export function syntaxProblem(
   text: string,
   documents: Document.Parsed[],
@@ -59,8 +59,8 @@ export function syntaxProblem(
   }
   const surplus = documents[most];
   if (!surplus) return undefined;
-  const holds = most === 1 ? 'one cluster' : `at most ${most} documents`;
-  const message = `A file holds ${holds}. Move the document that starts here to its own file.`;
+  const holds = most === 1 ? 'only one cluster' : `at most ${most} documents`;
+  const message = `A file can contain ${holds}. Move the document that starts here to its own file.`;
   return { problem: error([], message), at: [surplus.range[0], surplus.range[1]] };
 }
 
@@ -73,9 +73,9 @@ function explain(text: string, document: Document.Parsed): [string, Offsets] {
   }
   const fence = /^```/m.exec(text)?.index;
   if (fence !== undefined) {
-    return ['Remove the ``` lines, which belong to Markdown.', [fence, fence + 3]];
+    return ['Remove the ``` lines, which are Markdown code fences.', [fence, fence + 3]];
   }
-  // A cron schedule reads as an alias with more text after it.
+  // YAML reads an unquoted cron schedule as an alias followed by more text.
   if (/^ *[\w-]+: +\*\S* +[^\s#]/.test(text.slice(lineStart(first.pos[0])))) {
     return ['Put a value that starts with "*" in quotes.', first.pos];
   }
@@ -83,7 +83,7 @@ function explain(text: string, document: Document.Parsed): [string, Offsets] {
   if (opening) {
     return [`The ${text[opening[0]]} that opens here is not closed. Close it.`, opening];
   }
-  // A line that is indented too far reads as the rest of the value above it.
+  // YAML reads a line that is indented too far as a continuation of the value above it.
   const runOn = errors.find(
     ({ code, pos }) => code === 'MULTILINE_IMPLICIT_KEY' && pos[0] === first.pos[0],
   );
@@ -93,7 +93,7 @@ function explain(text: string, document: Document.Parsed): [string, Offsets] {
   return [ADVICE[first.code] ?? 'Check the indentation, quotes and brackets here.', first.pos];
 }
 
-/** The library marks where it gave up on a quote or bracket, which may be far below. */
+/** Finds an unclosed quote or bracket. The library marks where it stopped, possibly far below. */
 function openingOf({ message, pos }: YAMLError, document: Document.Parsed): Offsets | undefined {
   if (!/Missing closing .quote|end with a [\]}]/.test(message)) return undefined;
   let opening: Offsets | undefined;

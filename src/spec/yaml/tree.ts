@@ -5,23 +5,23 @@ import { MAX_ALIAS_BYTES, MAX_DEPTH } from '../limits';
 import type { Problem, SpecPath } from '../model';
 import { error, formatPath } from '../problems';
 
-/** Start and end. The files of a spec are numbered through, so an offset also tells its file. */
+/** Start and end. Offsets continue across a spec's files, so an offset also identifies its file. */
 export type Offsets = readonly [number, number];
 
 interface NodeBase {
   at: Offsets;
-  /** About how much text the node would be with its aliases written out. */
+  /** The approximate size of the node's text with its aliases expanded. */
   weight: number;
   height: number;
 }
 
 export interface ScalarNode extends NodeBase {
   kind: 'scalar';
-  /** As it was typed, so that `1.30` and `0644` are still there. */
+  /** The source text, which preserves values such as `1.30` and `0644`. */
   text: string;
   /** As YAML 1.2 reads it. */
   value: unknown;
-  /** Neither quoted nor tagged, so its type was guessed. */
+  /** Neither quoted nor tagged, so YAML inferred its type. */
   plain: boolean;
 }
 
@@ -73,7 +73,7 @@ export function isWrittenNull(node: TreeNode): boolean {
 
 interface Followed {
   node?: TreeNode;
-  /** Its key, or for a path that is not written, that of its nearest ancestor. */
+  /** The position of the key, or of its nearest ancestor's key if the path is missing. */
   at: Offsets;
 }
 
@@ -90,7 +90,7 @@ export function follow(root: TreeNode | undefined, path: SpecPath): Followed {
       if (!item) return { at };
       [node, at] = [item, item.at];
     }
-    // Otherwise the one item stands without its list, and is this node.
+    // Otherwise this node is a single item that was written without a list.
   }
   return { node, at };
 }
@@ -115,7 +115,7 @@ export class TreeBuilder {
   /** `start` is the offset of the text's first character. */
   constructor(private readonly start: number) {}
 
-  /** An anchor ends with its document. */
+  /** An anchor is valid only within its own document. */
   buildAll(documents: (ParsedNode | null)[]): TreeNode[] {
     return (documents.length > 0 ? documents : [null]).map((contents) => {
       this.anchors.clear();
@@ -208,7 +208,7 @@ export class TreeBuilder {
     if (this.aliasWeight > MAX_ALIAS_BYTES) {
       const limit = formatBytes(MAX_ALIAS_BYTES);
       throw new UnreadableError(
-        `The aliases stand for more than ${limit} of text, which is the limit. Use "defaults" for settings that machines share.`,
+        `The aliases expand to more than ${limit} of text, which is the limit. Use "defaults" for settings that machines share.`,
         at,
       );
     }
