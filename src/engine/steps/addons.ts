@@ -1,4 +1,4 @@
-/** Installs add-ons, each again only when it changed. */
+/** Installs add-ons, and reinstalls an add-on only when it has changed. */
 import type { Addon } from '../../addons/addon';
 import { registryKey, type RegistryAccess } from '../../addons/helm/registry';
 import { handOver, installAddon, isLeftAloneIn } from '../../addons/install';
@@ -21,7 +21,7 @@ import { LOGINS_STEP, toolKeys, distributionToolKeys } from './stepOf';
 
 export interface AddonPlan extends AddonState {
   pending: Addon[];
-  /** The names of those that stay managed. */
+  /** The names of the add-ons that Slipway still manages. */
   kept: string[];
 }
 
@@ -29,7 +29,7 @@ export function addonKey({ name }: Addon): StepKey {
   return { kind: 'addon', target: name };
 }
 
-/** Keeps one digest for an add-on: on the join target, and on no other control plane. */
+/** Records an add-on's digest on the join target, and removes it from the other control planes. */
 export async function recordAddon(
   scope: ClusterScope,
   [name, digest]: [string, string | undefined],
@@ -48,7 +48,7 @@ export async function recordAddon(
   }
 }
 
-/** Confirming the plan that lists them is the user's consent. An upgrade may need two versions. */
+/** The user consents to the downloads by confirming the plan. An upgrade may need two versions. */
 export function downloading(scope: ClusterScope, name: string, downloads: ToolDownload[]): Work {
   const step: Step = {
     key: { kind: 'tool', target: name },
@@ -62,7 +62,7 @@ export function downloading(scope: ClusterScope, name: string, downloads: ToolDo
   return { changes: [{ action: 'create', target: `tool/${name}`, summary }], steps: [step] };
 }
 
-/** The entry of `mirrors.registries` for the add-on's chart, and its place. */
+/** The `mirrors.registries` entry for the add-on's chart, and its path in the spec. */
 function registryOf(
   { mirrors }: ClusterSpec,
   { release, isHandedOver }: Addon,
@@ -74,7 +74,7 @@ function registryOf(
   return [access, ['mirrors', 'registries', key]];
 }
 
-/** Returns what the record is to say of it. */
+/** Returns the add-on's entry for the record. */
 async function install(
   scope: ClusterScope,
   { addon, isRecorded }: { addon: Addon; isRecorded: boolean },
@@ -101,7 +101,7 @@ async function install(
     secrets: secretSource(secrets, texts, activity.conceal),
     registry: await context.secretReader.reveal(...registryOf(spec, addon), activity),
   };
-  // If this fails halfway, the next run installs it even if the edit was taken back.
+  // If this fails halfway, the next run reinstalls the add-on even if the spec was reverted.
   if (isRecorded) await recordAddon(scope, [addon.name, BEGUN], context, activity);
   const isHandedOver = await installAddon(addon, target, isRecorded, activity);
   return isHandedOver ? HANDED_OVER : entryOf(addon, texts);
@@ -126,7 +126,8 @@ function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work
     },
   };
   const action = isRecorded || isHandedOver || mayBeInBackup ? 'update' : 'create';
-  const summary = addon.summary + (installsOnce ? '. Then it is left to Flux or Argo CD' : '');
+  const summary =
+    addon.summary + (installsOnce ? '. Then it is handed over to Flux or Argo CD' : '');
   return {
     changes: [{ action, target: `addon/${name}`, summary, ...(details?.length && { details }) }],
     steps: [step],
@@ -135,14 +136,14 @@ function installation(scope: ClusterScope, state: AddonPlan, addon: Addon): Work
 
 function describeForgetting({ inventories }: AddonPlan, name: string): string {
   const state = inventories?.get(name)?.state;
-  if (state === 'handed-over') return 'No longer in the spec. It stays with Flux or Argo CD';
+  if (state === 'handed-over') return 'No longer in the spec. Flux or Argo CD still manages it';
   const remedy = state
     ? `run \`slipway addon uninstall SPEC ${name}\``
     : 'remove it with helm or kubectl';
   return `No longer in the spec. It stays installed until you ${remedy}`;
 }
 
-/** Uninstalling could delete its data, so that takes a command of its own. */
+/** Uninstalling could delete the add-on's data, so it needs a separate command. */
 function forgetting(scope: ClusterScope, state: AddonPlan, name: string): Work {
   const step: Step = {
     key: { kind: 'forget-addon', target: name },

@@ -1,4 +1,4 @@
-/** Records a running cluster's new addresses before they are used, and gives back those it drops. */
+/** Records a running cluster's new addresses before use, and releases those that it drops. */
 import { isDeepStrictEqual } from 'node:util';
 import { KUBE_VIP, removeKubeVip } from '../../addons/kubeVip';
 import { floatingAddress } from '../../distributions/endpoint';
@@ -26,7 +26,7 @@ function isGaining(desired: MatchedMachine): boolean {
 function claimStep(desired: MatchedMachine, hasOtherWork: boolean): Step[] {
   const [has, wanted] = [desired.existing.record, desired.record];
   const record: Partial<MachineRecord> = {};
-  // Pools that an older record lacks are added in passing, so that they alone cause no run.
+  // An older record lacks the pools. Adding them waits for other work, so it never causes a run.
   const mayWait = has.addressPools === undefined && !hasOtherWork;
   if (!isDeepStrictEqual(has.addressPools, wanted.addressPools) && !mayWait)
     record.addressPools = wanted.addressPools;
@@ -39,11 +39,11 @@ function claimStep(desired: MatchedMachine, hasOtherWork: boolean): Step[] {
   ];
 }
 
-/** kube-vip would go on announcing an address that the spec has given up. */
+/** kube-vip would otherwise keep announcing an address that was removed from the spec. */
 function release(scope: ClusterScope): Work {
   const records = controlPlanesOf(scope).map(({ existing }) => existing.record);
   const mayRun = records.some(({ addons, cluster }) => {
-    // A run may have ended between installing it and recording that.
+    // A run may have ended after it installed kube-vip but before it recorded the add-on.
     return addons?.[KUBE_VIP] !== undefined || (cluster.apiAddress && !cluster.balancer);
   });
   if (!mayRun || floatingAddress(scope.cluster).length > 0) return NO_WORK;
@@ -53,24 +53,24 @@ function release(scope: ClusterScope): Work {
 
     run: async (context, activity) => removeKubeVip(await context.api(scope, activity), activity),
   };
-  const summary = 'kube-vip, so that the API address which never came into use is released';
+  const summary = 'kube-vip, to release an API address that the cluster never used';
   return { changes: [{ action: 'delete', target: `addon/${KUBE_VIP}`, summary }], steps: [step] };
 }
 
-/** Once the API has answered at its new address, or that was given up, nothing is pending. */
+/** Clears the pending address once the API responds there, or once the spec no longer has it. */
 function confirmation(desired: MatchedMachine): Work {
   const pending = desired.existing.record.pendingApiAddress;
   if (pending === undefined && !isGaining(desired)) return NO_WORK;
   const step = stepOf(
     desired,
     'confirm-api-address',
-    'Update its record',
+    'Update the record',
     { after: ['record-addresses', 'update-node'] },
     (context, activity) =>
       context.edit(desired, activity, () => ({ record: { pendingApiAddress: undefined } })),
   );
   const isRetry = pending === desired.record.cluster.apiAddress && !gainsAddress(desired);
-  const summary = `Wait until the API answers at ${pending}`;
+  const summary = `Wait until the API responds at ${pending}`;
   return {
     changes: isRetry ? [{ action: 'update', target: desired.machine.name, summary }] : [],
     steps: [step],

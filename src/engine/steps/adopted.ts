@@ -1,4 +1,4 @@
-/** The start and the end of a node in a container that Slipway did not make. */
+/** Starts and gives back an adopted container, which Slipway did not create. */
 import { apiName } from '../../distributions/endpoint';
 import { distributionCalled } from '../../distributions/registry';
 import { enterContainer } from '../../machines/access/proxmoxShell';
@@ -32,7 +32,7 @@ import type { StepContext } from '../model/stepContext';
 import type { ClusterState } from '../observe/clusterState';
 import { removalKey } from './stepOf';
 
-/** Waits for systemd, which misses a request to shut down that comes too early. */
+/** Waits for systemd, which misses a shutdown request that arrives before it has started. */
 async function enter(
   { session, links }: StepContext,
   guest: OwnedGuest,
@@ -45,7 +45,7 @@ async function enter(
     what: `systemd to start in ${record.name}`,
     code: 'no-answer' as const,
     timeoutMs: 2 * MINUTE,
-    hint: 'Look at its console, then run the same command again.',
+    hint: 'Check its console, then run the same command again.',
     signal: activity.signal,
     onWait: activity.status,
   };
@@ -63,7 +63,7 @@ async function isRunning(
   return (await getStatus(session.client, ref, signal)).status === 'running';
 }
 
-/** Its hostname and its raw keys count only from a start. It then gets the keys of a new container. */
+/** The hostname and raw LXC keys take effect only at a start. Then this installs the SSH keys. */
 export async function startAdopted(
   spec: ClusterSpec,
   guest: OwnedGuest,
@@ -85,14 +85,17 @@ export async function startAdopted(
 
 function footprintOf({ name, cluster, ssh }: MachineRecord): Footprint {
   const { footprint } = distributionCalled(cluster.distribution);
-  // Nothing is installed before its host key is on record, so such files would be its owner's.
+  // Slipway installs nothing before it records the host key, so these files would be the owner's.
   if (footprint) return ssh ? footprint : { ...footprint, units: [], paths: [], links: [] };
-  throw new SlipwayError(`This Slipway cannot take ${cluster.distribution} off ${name}.`, {
-    hint: 'Use the release of Slipway that adopted the container.',
-  });
+  throw new SlipwayError(
+    `This Slipway release cannot remove ${cluster.distribution} from ${name}.`,
+    {
+      hint: 'Use the release of Slipway that adopted the container.',
+    },
+  );
 }
 
-/** Each part can be done again, and the record goes last. */
+/** Each part is idempotent, and the record is removed last. */
 async function giveBack(
   spec: ClusterSpec,
   guest: OwnedGuest,
@@ -105,7 +108,7 @@ async function giveBack(
   const footprint = footprintOf(record);
   await editOwned(client, guest, () => ({ record: { leaving: true } }), signal);
   if (!(await isRunning(context, guest, activity))) {
-    // A node that was stopped to keep it out of the cluster would join again as it starts.
+    // A node that was stopped to keep it out of the cluster would rejoin when it starts.
     await editOwned(
       client,
       guest,
@@ -131,7 +134,7 @@ async function giveBack(
   await removeManagedKeys({ shell, user: shell.user });
   for (const link of await removeFootprint(shell, footprint)) {
     activity.warn(
-      `${link} in the container ${ref.vmid} is a symbolic link, so the node's files behind it were left. Delete them yourself, since they may include the cluster's keys.`,
+      `${link} in container ${ref.vmid} is a symbolic link, so Slipway did not delete the node's files that it points to. Delete them yourself, because they may include the cluster's keys.`,
     );
   }
   await removeRecord(client, guest, activity);
@@ -144,12 +147,12 @@ export function rawKeyDetails(lines: string[], side: 'from' | 'to'): Detail[] {
   });
 }
 
-/** In place of a deletion, and under its key, so that it has the same place in a run. */
+/** Replaces the deletion step and uses its key, so that it runs at the same point. */
 export function givingBack(spec: ClusterSpec, machine: ObservedMachine, state: ClusterState): Work {
   const { ref, record, config } = machine;
   const step: Step = {
     key: removalKey('delete', machine),
-    title: 'Reset it and give it back',
+    title: 'Reset the container and give it back',
     machine: record.name,
     async run(context, activity) {
       const current = await findOwned(context.session.client, machine, activity.signal);
@@ -159,9 +162,9 @@ export function givingBack(spec: ClusterSpec, machine: ObservedMachine, state: C
   const volumes = state.deletions?.localVolumes?.filter(({ nodes }) => nodes.includes(record.name));
   const claims = (volumes ?? record.localVolumes ?? []).map(({ claim }) => claim);
   const summary = [
-    `${guestLabel(record)} on ${ref.host} is given back, and not deleted: remove ${record.cluster.distribution} and Slipway's files and keys, and restart it with its former settings`,
+    `${guestLabel(record)} on ${ref.host} is given back instead of deleted: remove ${record.cluster.distribution} and Slipway's files and keys, and restart it with its former settings`,
     ...(claims.length > 0
-      ? [`the cluster loses the local volumes of ${listInWords(claims)}, whose files stay`]
+      ? [`the cluster loses the local volumes of ${listInWords(claims)}, but their files are kept`]
       : []),
   ].join('; ');
   const tags = { key: 'tags', from: config.tags, to: formerTags(machine) };

@@ -1,4 +1,4 @@
-/** The backup that a run takes before what cannot be undone: an upgrade, or removing a control plane. */
+/** The backup that a run takes before an irreversible upgrade or control-plane removal. */
 import type { Activity } from '../../support/activity';
 import {
   describeError,
@@ -16,9 +16,9 @@ import type { StepContext } from '../model/stepContext';
 import { awaitHealthy } from './health';
 
 const WITHOUT_BACKUP =
-  'A control plane that you have deleted in Proxmox needs no backup. If etcd is beyond repair, restore an earlier backup.';
+  'Slipway needs no backup to remove a control-plane node that you have already deleted in Proxmox. If etcd cannot be repaired, restore an earlier backup.';
 
-/** Then its backup exists, and the cluster may be too unhealthy for another. */
+/** A started upgrade already has its backup, and the cluster may be too unhealthy for another. */
 function hasBegunUpgrade({ desiredMachines, cluster }: ClusterScope): boolean {
   return desiredMachines.some(({ existing }) => {
     if (!existing) return false;
@@ -33,8 +33,9 @@ function departingControlPlanes({ toRemove }: ClusterScope): string[] {
 }
 
 /**
- * A control plane is marked as leaving only after the backup. One whose machine is gone needs
- * none: dropping its member deletes no data, and recovery must not depend on this computer's disk.
+ * A control plane is marked as leaving only after the backup. An already deleted machine needs no
+ * backup: removing its etcd member loses no data, and recovery must not depend on this computer's
+ * disk.
  */
 export function needsBackupForRemoval(scope: ClusterScope): boolean {
   const { toRemove, backedUpFor = [] } = scope;
@@ -65,9 +66,9 @@ async function saveFromAny(
       existing?.running === false && ['control-plane', 'database'].includes(machine.role),
   );
   const wait = {
-    what: 'a control plane to give a backup',
+    what: 'a control-plane node to provide a backup',
     timeoutMs: 3 * MINUTE,
-    hint: 'Repair one of them, then try again.',
+    hint: 'Repair one of the control-plane nodes, then try again.',
     signal: activity.signal,
     onWait: activity.status,
   };
@@ -82,7 +83,7 @@ async function saveFromAny(
     throwIfCancelled(activity.signal);
     const details = detailsOf(error);
     const hint = [details.hint, WITHOUT_BACKUP].filter(Boolean).join(' ');
-    const message = `${messageOf(error)} Without a backup, nothing was removed.`;
+    const message = `${messageOf(error)} Nothing was removed, because the backup failed.`;
     throw new SlipwayError(message, { ...details, hint });
   }
 }
@@ -95,10 +96,10 @@ function backingUp(occasion: string, run: Step['run']): Work {
   };
 }
 
-/** A run takes one at most. The one for a removal comes earlier, and so serves an upgrade too. */
+/** A run takes at most one backup. A removal's backup comes first, so it covers an upgrade too. */
 export function backupWork(scope: ClusterScope, isNewRelease: boolean): Work {
   if (needsBackupForRemoval(scope)) {
-    const occasion = 'a control plane is removed';
+    const occasion = 'a control-plane node is removed';
     return backingUp(occasion, (context, activity) => saveFromAny(scope, context, activity));
   }
   if (!isNewRelease || hasBegunUpgrade(scope)) return NO_WORK;

@@ -19,14 +19,14 @@ import { stepOf } from './stepOf';
 export function bucketKeysStep(s3: S3Settings): Step {
   return {
     key: { kind: 'bucket-keys' },
-    title: "Read the keys of the backups' bucket",
+    title: "Read the backup bucket's keys",
     async run(context, activity) {
       await context.bucketKeys(s3, activity);
     },
   };
 }
 
-/** From the start of `work` on, the next run comes back to the timer, whatever its spec says. */
+/** Once `work` has started, the next run revisits the timer, whatever its spec says. */
 function recordedStep(
   desired: DesiredMachine,
   title: string,
@@ -45,7 +45,7 @@ export function installTimerStep(
   desired: DesiredMachine,
   { script, settings }: { script: BackupScript; settings: TimerSettings },
 ): Step {
-  return recordedStep(desired, 'Set up its backup timer', async (context, activity) => {
+  return recordedStep(desired, 'Set up the backup timer', async (context, activity) => {
     const keys = await context.bucketKeys(settings.s3, activity);
     const { shell, machine } = context.node(desired, activity);
     const packages = await missingPackages(shell, settings);
@@ -55,7 +55,7 @@ export function installTimerStep(
       const installation = packagesScript(scope.cluster.spec, desired.machine, packages);
       await runScript(shell, 'backup-packages', installation);
     }
-    activity.status(`Trying the bucket from ${machine.name}`);
+    activity.status(`Testing access to the bucket from ${machine.name}`);
     const timer = { script, settings, keys, address: machine.address };
     await installTimer(shell, timer);
     const since = desired.existing?.record.backupTimer?.since ?? new Date().toISOString();
@@ -64,13 +64,13 @@ export function installTimerStep(
 }
 
 export function removeTimerStep(desired: DesiredMachine): Step {
-  return recordedStep(desired, 'Remove its backup timer', async (context, activity) => {
+  return recordedStep(desired, 'Remove the backup timer', async (context, activity) => {
     await removeTimer(context.node(desired, activity).shell);
     return undefined;
   });
 }
 
-/** A bucket that is down must not leave a restore unfinished. The next apply comes back to the timer. */
+/** An unreachable bucket must not leave a restore unfinished. The next apply retries the timer. */
 export function onlyWarning(step: Step): Step {
   return {
     ...step,
@@ -78,7 +78,9 @@ export function onlyWarning(step: Step): Step {
       step.run(context, activity).catch((error: unknown) => {
         throwIfCancelled(activity.signal);
         if (!(error instanceof SlipwayError)) throw error;
-        activity.warn(`It takes no backups until the next apply. ${describeInLine(error)}`);
+        activity.warn(
+          `This machine takes no scheduled backups until the next apply. ${describeInLine(error)}`,
+        );
       }),
   };
 }

@@ -1,4 +1,4 @@
-/** Giving a VM its boot ISO, and taking it away again. */
+/** Attaches a VM's boot ISO, and removes it afterwards. */
 import { removeBootIso, uploadBootIso } from '../../machines/bootIso';
 import { hasFirmwareFile, takeFirmwareFile } from '../../machines/firmwareFile';
 import { readOwned } from '../../machines/owned';
@@ -37,7 +37,7 @@ export async function makeBootIso(
   activity: Activity,
 ): Promise<{ media: BootMedia; isoVolid: string }> {
   const media = await vmSystemOf(desired).makeBootMedia(await context.bootInputs(spec, activity));
-  activity.status('Uploading its boot ISO');
+  activity.status('Uploading the boot ISO');
   const target = {
     cluster: spec.name,
     machine: desired.machine.name,
@@ -61,7 +61,7 @@ export function configureCloneStep(scope: ClusterScope, desired: DesiredMachine)
       const { client } = context.session;
       const place = context.guest(desired).record.clone;
       if (!place) return;
-      // While the record still calls it a clone, so that the template's tags go.
+      // Runs while the record still marks the guest as a clone, so the template's tags are removed.
       context.remember(await applyTags(client, context.guest(desired), desired.record, activity));
       await stripClone(client, context.guest(desired), activity);
       const guest = await moveClone(client, context.guest(desired), place.host, activity);
@@ -81,7 +81,7 @@ export function configureCloneStep(scope: ClusterScope, desired: DesiredMachine)
 
 export function ejectStep(desired: DesiredMachine): Step {
   const { firmware } = vmSystemOf(desired);
-  const title = firmware ? 'Delete its config from the host' : 'Delete the boot ISO';
+  const title = firmware ? 'Delete the config file from the host' : 'Delete the boot ISO';
   return stepOf(desired, 'eject', title, { needs: ['boot'] }, async (context, activity) => {
     await vmSystemOf(desired).releaseBootMedia(context.node(desired, activity).shell);
     await removeBootIso(context.session.client, context.guest(desired), activity);

@@ -1,4 +1,4 @@
-/** The installer of a cluster with a bootstrap machine, and that machine's end. */
+/** Runs the installer for a cluster with a bootstrap machine, and later deletes that machine. */
 import { deleteMachine } from '../../machines/power';
 import {
   guestLabel,
@@ -38,7 +38,7 @@ export function bootstrapWork(scope: ClusterScope): Work {
   const deletion = stepOf(
     bootstrap,
     'delete-bootstrap',
-    'Delete it',
+    'Delete the machine',
     { after: ['eject'] },
     (context, activity) =>
       deleteMachine(context.session.client, context.guest(bootstrap), activity),
@@ -48,10 +48,10 @@ export function bootstrapWork(scope: ClusterScope): Work {
     desiredMachines: scope.desiredMachines.filter((one) => one !== bootstrap),
   };
   const steps = [
-    ...removeBackendsSteps(others, 'remove-bootstrap-backend', 'Drop the bootstrap machine'),
+    ...removeBackendsSteps(others, 'remove-bootstrap-backend', 'Remove the bootstrap backend'),
     deletion,
   ];
   if (!isSpent(scope, bootstrap)) return { changes: [], steps: [installerStep(scope), ...steps] };
-  const summary = `${guestLabel(bootstrap.record)} on ${hostOf(bootstrap)}: remove it, since it has done its work`;
+  const summary = `${guestLabel(bootstrap.record)} on ${hostOf(bootstrap)}: remove it, because the bootstrap is complete`;
   return { changes: [{ action: 'update', target: bootstrap.machine.name, summary }], steps };
 }

@@ -1,4 +1,4 @@
-/** Gives one node new certificates. */
+/** Renews one node's certificates. */
 import { unitsOf } from '../../distributions/units';
 import type { Certificate } from '../../kubernetes/certificates';
 import { awaitUnits } from '../../machines/awaitUnits';
@@ -19,7 +19,7 @@ import { stepOf } from './stepOf';
 
 interface Job extends Renewal {
   scope: ClusterScope;
-  /** As of when `found` was read, since a short-lived one may fall due during the run. */
+  /** Fixed when `found` was read, because a short-lived certificate may fall due during the run. */
   due: Certificate[];
   context: StepContext;
   activity: Activity;
@@ -30,7 +30,7 @@ function readAgain({ desired, context, activity }: Omit<Job, 'due'>): Promise<Ma
   return readMachineCertificates(shell, record);
 }
 
-/** The plan may have waited a while for the user's consent. */
+/** Reads the certificates again, because the plan may have waited a while for confirmation. */
 async function asItIsNow(job: Omit<Job, 'due'>): Promise<Job> {
   const found = await readAgain(job);
   return { ...job, found, due: dueIn(found) };
@@ -53,12 +53,12 @@ function awaitNewCertificates(job: Job): Promise<void> {
   const wait = {
     what: `${found.machine} to have new certificates`,
     timeoutMs: 5 * MINUTE,
-    hint: `No further machine was touched. See the journal of ${unitsOf(job.desired.record)[0]} there, then run the same command again.`,
+    hint: `Slipway stopped before the next machine. Check the journal of ${unitsOf(job.desired.record)[0]} on this machine, then run the same command again.`,
     signal: activity.signal,
     onWait: activity.status,
   };
   const old = new Set(found.certificates.map(({ fingerprint }) => fingerprint));
-  // Some are deleted first, and made again only when their program has started.
+  // Some certificates are deleted first, and recreated only when their program starts.
   const awaited = found.certificates.filter(({ renewedBy }) => renewedBy === 'slipway');
   return waitFor(wait, async () => {
     const { certificates } = await readAgain(job);
@@ -68,17 +68,17 @@ function awaitNewCertificates(job: Job): Promise<void> {
       awaited.find(({ name }) => !present.includes(name)) ??
       job.due.find(({ name }) => !renewed.includes(name));
     if (lacking) return new NotYet(`${lacking.name} has not been renewed.`);
-    return renewed.length > 0 ? undefined : new NotYet('None has been renewed.');
+    return renewed.length > 0 ? undefined : new NotYet('No certificate has been renewed.');
   });
 }
 
-/** Workers that are not well are left out, since waiting for one could let the rest expire. */
+/** Does not wait for other workers, because the rest could expire while one is unhealthy. */
 async function confirm(job: Job): Promise<void> {
   const { scope, desired, context, activity } = job;
   const { shell, record } = context.node(desired, activity);
   await awaitNewCertificates(job);
   await awaitUnits(shell, unitsOf(record), activity);
-  // The credentials that the run has may be the ones that expire.
+  // The run's own credentials may be among those that expire.
   context.forgetAccess();
   await awaitHealthy(
     scope,
@@ -89,7 +89,7 @@ async function confirm(job: Job): Promise<void> {
   await shell.run(['rm', '-f', RENEWAL_MARKER]);
 }
 
-/** A control plane that is down cannot get worse, and the renewal may be what repairs it. */
+/** Does not wait if this control plane is already down, because the renewal may repair it. */
 async function awaitOtherControlPlanes({ scope, desired, context, activity }: Job): Promise<void> {
   const { record } = context.guest(desired);
   if (record.role === 'control-plane') {
@@ -100,7 +100,7 @@ async function awaitOtherControlPlanes({ scope, desired, context, activity }: Jo
   await awaitHealthy(scope, others, context, activity);
 }
 
-/** For a cluster that works. With `due`, it passes over a node that an upgrade has just renewed. */
+/** For a working cluster. With `due`, it skips a node that an upgrade has just renewed. */
 export function renewalStep(scope: ClusterScope, renewal: Renewal, which: 'due' | 'all'): Step {
   const run: Step['run'] = async (context, activity) => {
     const job = await asItIsNow({ ...renewal, scope, context, activity });
@@ -109,10 +109,10 @@ export function renewalStep(scope: ClusterScope, renewal: Renewal, which: 'due' 
     await renew(job);
     await confirm(job);
   };
-  return stepOf(renewal.desired, 'renew-certificates', 'Renew its certificates', {}, run);
+  return stepOf(renewal.desired, 'renew-certificates', 'Renew the certificates', {}, run);
 }
 
-/** For a cluster that is down, and can be well only once several nodes have been renewed. */
+/** For a cluster that is down, and recovers only after several nodes have been renewed. */
 export function recoverySteps(
   scope: ClusterScope,
   renewal: Renewal,
@@ -124,7 +124,7 @@ export function recoverySteps(
   const confirmLater: Step['run'] = (context, activity) =>
     confirm({ ...renewal, due, scope, context, activity });
   return {
-    renewal: stepOf(desired, 'renew-certificates', 'Renew its certificates', {}, renewNow),
-    confirmation: stepOf(desired, 'ready', 'Wait until it works', {}, confirmLater),
+    renewal: stepOf(desired, 'renew-certificates', 'Renew the certificates', {}, renewNow),
+    confirmation: stepOf(desired, 'ready', 'Wait until the node is healthy', {}, confirmLater),
   };
 }

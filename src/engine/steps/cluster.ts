@@ -1,4 +1,4 @@
-/** The checks of the whole cluster's addresses and API endpoint. */
+/** Checks the whole cluster's addresses and its API endpoint. */
 import { balancerKind } from '../../distributions/apiServer';
 import { apiUrl } from '../../distributions/endpoint';
 import { awaitApi } from '../../kubernetes/waits';
@@ -24,7 +24,7 @@ function addressesStep({ desiredMachines }: ClusterScope): Step {
         if (holders.length === 1) continue;
         const names = holders.map(({ machine }) => machine.name);
         throw new SlipwayError(`DHCP gave ${listInWords(names)} the same address, ${address}.`, {
-          hint: 'Correct the reservations, restart those machines, and apply again.',
+          hint: 'Correct the DHCP reservations, restart those machines, and apply again.',
         });
       }
     },
@@ -37,13 +37,13 @@ function endpointHint(spec: ClusterSpec): string {
   if (kind === 'external')
     return 'Check that your load balancer has the backends that the plan listed.';
   if (kind)
-    return `Check that nothing else uses ${address}, and see \`journalctl -u haproxy -u keepalived\` on the balancers.`;
+    return `Check that nothing else uses ${address}, and see \`journalctl -u haproxy -u keepalived\` on the load balancers.`;
   if (address)
-    return `Check that nothing else uses ${address}, and that the control planes can pull their images.`;
-  return 'Check that the control plane runs.';
+    return `Check that nothing else uses ${address}, and that the control-plane nodes can pull their images.`;
+  return 'Check that the control plane is running.';
 }
 
-/** After it, the API answers at the address that nodes join through. */
+/** Waits until the API responds at the address that nodes join through. */
 function endpointStep(scope: ClusterScope): Step {
   return {
     key: { kind: 'endpoint' },

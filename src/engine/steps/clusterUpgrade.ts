@@ -1,4 +1,4 @@
-/** What an upgrade does once for the whole cluster. */
+/** The parts of an upgrade that run once for the whole cluster. */
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import { formatPath } from '../../spec/problems';
@@ -24,7 +24,7 @@ function joinedNodes(scope: ClusterScope): MatchedMachine[] {
   );
 }
 
-/** After a try that did not end, the nodes may run anything, whatever their records say. */
+/** After an unfinished attempt, the nodes may run any version, whatever their records say. */
 function isDue(
   { desiredMachines }: ClusterScope,
   oldest: string | undefined,
@@ -42,7 +42,7 @@ function ofKubernetes(scope: ClusterScope): ClusterUpgrade | undefined {
   if (!joinTarget || !kubernetes || !version || !isDue(scope, oldest, version)) return undefined;
   return {
     target: 'kubernetes',
-    summary: `Upgrade Kubernetes from ${oldest} to ${version}. That restarts it on one node after another`,
+    summary: `Upgrade Kubernetes from ${oldest} to ${version}. This restarts Kubernetes on one node at a time`,
     detail: { key: formatPath(kubernetes.path), from: oldest, to: version },
     run: (context, activity) =>
       kubernetes.upgrade(context.node(joinTarget, activity), version, activity),
@@ -58,7 +58,7 @@ function byItsOperator(scope: ClusterScope): ClusterUpgrade | undefined {
   if (!upgrades?.byOperator || !isDue(scope, oldest, version)) return undefined;
   return {
     target: spec.distribution,
-    summary: `Have the cluster upgrade itself from ${oldest} to ${version}. It restarts one node after another`,
+    summary: `Have the cluster upgrade itself from ${oldest} to ${version}. This restarts one node at a time`,
     detail: { key: 'version', from: oldest, to: version },
     run: async (context, activity) =>
       upgrades.byOperator?.(cluster, await reachCluster(scope, context, activity), activity),
@@ -83,7 +83,7 @@ async function runUpgrade(
     }));
 }
 
-/** An upgrade that the distribution itself takes from node to node. */
+/** An upgrade that the distribution itself rolls out to the nodes. */
 export function clusterUpgradeWork(scope: ClusterScope): Work {
   const upgrade = ofKubernetes(scope) ?? byItsOperator(scope);
   if (!upgrade) return NO_WORK;

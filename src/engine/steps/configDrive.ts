@@ -57,7 +57,7 @@ export function attachConfigDriveStep(scope: ClusterScope, desired: DesiredMachi
           record: { unseeded: undefined, secretsId: media.secretsId, ssh: media.ssh },
         })),
       );
-      // It looks for its config only when it boots.
+      // The machine reads its config only when it boots.
       if (desired.existing?.running)
         await changePower(client, guest.ref, 'stop', taskOptions(activity));
     },
@@ -65,7 +65,7 @@ export function attachConfigDriveStep(scope: ClusterScope, desired: DesiredMachi
   return withInputs(step, distributionToolKeys(scope));
 }
 
-/** Runs after a failed or cancelled run. The next run then makes the media again. */
+/** Runs after a failed or cancelled run. The next run then recreates the boot media. */
 export function withdrawStep(desired: DesiredMachine): Step {
   return stepOf(desired, 'eject', 'Delete the boot ISO', {}, async (context, activity) => {
     const { client } = context.session;
@@ -90,7 +90,7 @@ export function withdrawStep(desired: DesiredMachine): Step {
   });
 }
 
-/** A run that was killed leaves the file. That must not keep its machine from being deleted. */
+/** A killed run leaves this file behind. Failing to remove it must not block the deletion. */
 export async function removeFirmwareLeftover(
   links: GuestLinks,
   { ref, record, config }: OwnedState,
@@ -100,7 +100,7 @@ export async function removeFirmwareLeftover(
   await deleteFirmwareFile(links.hostShell(ref.host, activity), record).catch((error: unknown) => {
     throwIfCancelled(activity.signal);
     activity.warn(
-      `Delete ${firmwareFileOf(record)} from ${ref.host}: it holds the cluster's secrets. ${messageOf(error)}`,
+      `Delete ${firmwareFileOf(record)} from ${ref.host} yourself, because it contains the cluster's secrets. ${messageOf(error)}`,
     );
   });
 }

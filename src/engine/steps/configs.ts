@@ -1,4 +1,4 @@
-/** What a plan could not know of the machines' configs is found out before anything depends on it. */
+/** Runs the config checks that a plan cannot, before any step depends on the configs. */
 import { SlipwayError } from '../../support/errors';
 import type { StepKey } from '../model/stepKey';
 import type { ToolDownload } from '../observe/addons';
@@ -9,7 +9,7 @@ import { embeddedSecrets } from '../model/secrets';
 import { vmSystemOf } from './bootMedia';
 import { LOGINS_STEP, toolKeys, machineKey, removalKey } from './stepOf';
 
-/** The check that the plan left out, since the program had yet to be downloaded. */
+/** The check that the plan skipped because its program was not downloaded yet. */
 function deferredCheckSteps(
   { cluster, distribution }: ClusterScope,
   desiredMachines: DesiredMachine[],
@@ -17,7 +17,7 @@ function deferredCheckSteps(
 ): Step[] {
   const tools = distribution.tools?.(cluster) ?? [];
   const isDeferred = downloads.some(({ need }) => tools.some(({ name }) => name === need.name));
-  // A bootstrap machine's configs are generated before every change already.
+  // With a bootstrap machine, the configs are already generated before any change.
   if (!isDeferred || !distribution.checkConfigs || distribution.bootstrapMachine) return [];
   const check: Step = {
     key: { kind: 'check-configs' },
@@ -42,11 +42,11 @@ function deferredCheckSteps(
   return [check];
 }
 
-/** A config needs more than a plan may ask for, such as an entry at the Talos Image Factory. */
+/** Runs only in an apply, because a config may need a Talos Image Factory entry or the like. */
 function generateConfigStep(scope: ClusterScope, desired: DesiredMachine): Step {
   return {
     key: machineKey('generate-config', desired),
-    title: 'Generate its config',
+    title: 'Generate the config',
     machine: desired.machine.name,
     queue: { name: 'configs', width: 4 },
     async run(context, activity) {
@@ -56,7 +56,7 @@ function generateConfigStep(scope: ClusterScope, desired: DesiredMachine): Step 
   };
 }
 
-/** The step that drains the node which this machine is, or takes over from. */
+/** The step that drains this machine's node, or the node that this machine replaces. */
 export function drainKey({ toRemove }: ClusterScope, desired: DesiredMachine): StepKey | undefined {
   if (stageOf(desired) !== 'created') return machineKey('update-node', desired);
   const replaced = toRemove.find(({ record }) => record.name === desired.machine.name);

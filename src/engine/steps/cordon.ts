@@ -1,4 +1,4 @@
-/** Taking a node's pods off it, and letting pods back. */
+/** Cordons, drains and uncordons a node. */
 import type { KubernetesApi } from '../../kubernetes/api';
 import { drainNode } from '../../kubernetes/drain';
 import { findNode, listNodes, setCordon } from '../../kubernetes/nodes';
@@ -10,14 +10,14 @@ import type { StepContext } from '../model/stepContext';
 
 export function askApi<T>(what: string, activity: Activity, call: () => Promise<T>): Promise<T> {
   const hint: Hint = [
-    'Check the control planes with ',
+    'Check the control-plane nodes with ',
     { action: 'status' },
     ', then apply again.',
   ];
   return retryWhileTransient({ what: `the API to ${what}`, hint }, activity, call);
 }
 
-/** The record says that the cordon is ours, so that one by the user is never lifted. */
+/** Records that Slipway set the cordon, so that it never lifts a cordon that the user set. */
 export async function cordon(
   api: KubernetesApi,
   guest: OwnedGuest,
@@ -43,7 +43,7 @@ export function uncordon(api: KubernetesApi, name: string, activity: Activity): 
   return askApi(`uncordon ${name}`, activity, () => setCordon(api, name, false, activity.signal));
 }
 
-/** The pods of a silent node never end, and those of the only node have nowhere to go. */
+/** Skips a node that does not report, whose pods never terminate, and a cluster's only node. */
 export async function drain(api: KubernetesApi, name: string, activity: Activity): Promise<void> {
   const nodes = await askApi('list the nodes', activity, () => listNodes(api, activity.signal));
   const isAlive = nodes.some((node) => node.name === name && node.isAlive);

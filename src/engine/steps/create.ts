@@ -1,4 +1,4 @@
-/** The three ways to make a guest: from a disk image, from a template, or as a container. */
+/** The three ways to create a guest: from a disk image, from a template, or as a container. */
 import { deleteBootIso } from '../../machines/bootIso';
 import { createFromTemplate } from '../../machines/container/create';
 import { afterInstalling, revocationsOf } from '../../machines/keyRecord';
@@ -32,8 +32,8 @@ async function fromImage(job: CreateJob): Promise<OwnedGuest> {
   const imageVolid = imageVolidOf(job);
   await checkImageFits(client, { record, host, imageVolid }, activity.signal);
 
-  // The ISO goes first, so that a VM never exists without the host key that its record names.
-  // One with secrets waits until the VM can boot.
+  // Upload the ISO first, so that a VM never exists without the host key that its record names.
+  // An ISO that holds secrets is uploaded later, when the VM can boot.
   const fileStorage = placement.fileStorage.name;
   const iso = holdsSecrets(desired)
     ? undefined
@@ -66,7 +66,7 @@ async function asClone(
   const { guest: template } = route.template;
   const record = { ...desired.record, clone: { host: host.name, fileStorage: fileStorage.name } };
   const storage = route.firstStorage.name;
-  // A disk keeps its format when it is moved, and block storage takes only raw.
+  // A disk keeps its format when it is moved, and block storage accepts only raw disks.
   const extraHardware = extraHardwareOf(scope, desired);
   const format =
     diskFormat(storage, extraHardware) &&
@@ -106,7 +106,7 @@ async function asContainer(job: CreateJob, isPrivileged: boolean): Promise<Owned
   return createFromTemplate(context.session.client, request, activity);
 }
 
-/** The plan cannot know this computer's key, which may be made only now. */
+/** The plan cannot know this computer's SSH key, because the run may have only just created it. */
 async function noteKeys({ scope, desired, context, activity }: CreateJob): Promise<void> {
   if (holdsSecrets(desired)) return;
   const { publicKey } = (await context.secrets(scope.cluster.spec, activity)).logins;
@@ -128,7 +128,7 @@ function describe({ record, placement, system, machine }: NewMachine): string {
   const { clone, host } = placement;
   const parts = [plural(cpu, 'CPU'), formatBytes(memoryMiB * MIB), `${diskGiB} GiB on ${storage}`];
   for (const disk of machine.entry.settings.extraDisks)
-    parts.push(`${disk.sizeGiB} GiB more on ${disk.storage ?? storage}`);
+    parts.push(`an extra ${disk.sizeGiB} GiB disk on ${disk.storage ?? storage}`);
   for (const mapping of machine.entry.settings.pci) parts.push(`the PCI device ${mapping}`);
   for (const { network, addresses } of record.nics ?? [])
     parts.push(`${addresses.join(' and ')} on ${network}`);
@@ -138,10 +138,10 @@ function describe({ record, placement, system, machine }: NewMachine): string {
     parts.push(`a ${clone.isLinked ? 'linked' : 'full'} clone of ${clone.template.guest.name}`);
   if (placement.imageFile) parts.push(`from ${placement.imageFile}`);
   if (system.type === 'lxc' && system.isPrivileged)
-    parts.push(`privileged, with raw keys in /etc/pve/lxc/${record.vmid}.conf`);
+    parts.push(`privileged, with raw LXC keys in /etc/pve/lxc/${record.vmid}.conf`);
   const address = record.address ? `at ${record.address}` : 'with DHCP';
   const ipv6 = record.ipv6 ? ` and ${withoutPrefix(record.ipv6)}` : '';
-  if (record.role === 'bootstrap') parts.push('deleted again once the control planes run');
+  if (record.role === 'bootstrap') parts.push('deleted once the control-plane nodes are running');
   return `${guestLabel(record)} on ${host.name} ${address}${ipv6}: ${parts.join(', ')}`;
 }
 

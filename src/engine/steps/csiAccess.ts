@@ -10,7 +10,7 @@ import type { StepKey } from '../model/stepKey';
 import { LOGINS_STEP, stepOf, withInputs } from './stepOf';
 
 const ACCOUNT_STEP: StepKey = { kind: 'csi-account' };
-// Each write takes the lock of Proxmox's one file of users.
+// Each write locks the single file in which Proxmox keeps its users.
 const QUEUE = { name: 'access', width: 1 };
 
 async function grantOn(
@@ -20,7 +20,7 @@ async function grantOn(
   activity: Activity,
 ): Promise<void> {
   const { csiToken: given } = await context.secrets(spec, activity);
-  // The plugin may have been given the token of another user, whose paths are not ours to set.
+  // The plugin may use another user's token. Slipway must not change that user's permissions.
   if (given && !given.startsWith(`${accountOf(spec.name).user}!`)) return;
   await grant(context.session.client, spec.name, path, activity.signal);
 }
@@ -39,12 +39,12 @@ function accountStep(scope: ClusterScope, { createsAccount, storages }: PlannedA
   };
 }
 
-/** Only once the guest is ours, since another client may take a planned VMID. */
+/** Runs only after the guest is created, because another client may take a planned VMID. */
 function grantStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const step = stepOf(
     desired,
     'grant-csi-access',
-    'Let the CSI plugin attach disks to it',
+    'Let the CSI plugin attach disks',
     { after: ['create', 'configure-clone', 'configure'] },
     (context, activity) =>
       grantOn(scope, vmPath(context.guest(desired).ref.vmid), context, activity),

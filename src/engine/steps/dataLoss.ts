@@ -1,4 +1,4 @@
-/** Looks again, just before a deletion, for data that the plan did not name. */
+/** Checks again, just before a deletion, for data that the plan did not list. */
 import type { KubernetesApi } from '../../kubernetes/api';
 import { listLocalVolumes } from '../../kubernetes/localVolumes';
 import type { GuestHardware } from '../../machines/hardware';
@@ -18,7 +18,7 @@ import type { DataLoss } from '../model/plan';
 import { readDiskOwners } from '../observe/deletions';
 import { askApi } from './cordon';
 
-/** Consent covers what the plan named, and nothing that has appeared since. */
+/** The user consented only to the data that the plan listed, not to data that appeared since. */
 export function refuseUnplanned(
   { record }: OwnedState,
   found: DataLoss[],
@@ -27,10 +27,10 @@ export function refuseUnplanned(
   const unplanned = found.filter(({ name }) => !planned.some((loss) => loss.name === name));
   if (unplanned.length === 0) return;
   throw new DataLossError(
-    `${record.name} was not deleted, since it has data that the plan did not name.`,
+    `${record.name} was not deleted, because it has data that the plan did not list.`,
     {
       evidence: listDataLoss(unplanned),
-      hint: 'Run the same command again for a plan that names it.',
+      hint: 'Run the same command again to get a plan that lists this data.',
     },
   );
 }

@@ -40,8 +40,8 @@ function updateStep(scope: ClusterScope, desired: MatchedMachine): Step {
 }
 
 /**
- * This is no rolling update. A control plane with the old password can make no new connection, so
- * it would never be well enough to let another take its turn.
+ * This is not a rolling update. A control plane with the old password cannot open new connections,
+ * so it would never pass the health check that lets another node be updated.
  */
 export function datastorePasswordWork(scope: ClusterScope): Work {
   const machines = withOldPassword(scope);
@@ -53,7 +53,7 @@ export function datastorePasswordWork(scope: ClusterScope): Work {
       summary:
         role === 'database'
           ? "Change the datastore's password"
-          : "Restart it with the datastore's new password. The API may fail for a moment",
+          : "Restart it with the datastore's new password. The API may be briefly unavailable",
       effect: role === 'database' ? 'live' : 'restart',
       details: [{ key, from: MASKED, to: CHANGED_SECRET }],
     })),

@@ -1,4 +1,4 @@
-/** Deleting one machine, for a destroy or for a spec that no longer has it. */
+/** Deletes one machine, for a destroy or because it was removed from the spec. */
 import { attachedBootIso, deleteBootIso } from '../../machines/bootIso';
 import { deleteMachine, findOwned } from '../../machines/power';
 import type { ClusterSpec } from '../../spec/model';
@@ -35,7 +35,7 @@ function describeDeletion(
       hardware.keptDisks.map(({ volid }) => volid),
     ),
     ...clause('loses what was added in Proxmox:', devices),
-    ...clause('stays in', kept),
+    ...clause('remains in', kept),
     ...clause('leaves', lost),
   ].join('; ');
 }
@@ -50,7 +50,7 @@ export function deletion(spec: ClusterSpec, machine: ObservedMachine, state: Clu
   });
   const step: Step = {
     key: removalKey('delete', machine),
-    title: 'Delete it',
+    title: 'Delete the machine',
     machine: record.name,
     queue: storage && diskQueue(storage),
     async run(context, activity) {

@@ -1,4 +1,4 @@
-/** Adds disks to a running machine. A disk that is there already is never written to. */
+/** Adds disks to a running machine. It never writes to an existing disk. */
 import { UNKNOWN } from '../../machines/givenSettings';
 import { hardwareWithDisk } from '../../machines/hardware';
 import type { OwnedState } from '../../machines/owned';
@@ -34,14 +34,14 @@ async function refuseToHideFiles(
   const { shell } = context.node(desired, activity);
   if ((await listFolder(shell, mount)).length === 0) return;
   throw new SlipwayError(
-    `${mount} on ${shell.machine} has files, which a new disk there would hide.`,
+    `${mount} on ${shell.machine} contains files that a new disk mounted there would hide.`,
     {
       hint: 'Empty that folder, choose another `mount`, or replace the machine. Then apply again.',
     },
   );
 }
 
-/** Proxmox may keep the record of a write whose disk it failed to make. */
+/** Proxmox may save the record even though it failed to create the disk in the same write. */
 function withdrawClaim(job: SettingsJob, disk: AddedDisk): Promise<void> {
   return job.context.edit(job.desired, job.activity, (current) => {
     if (!isClaimed(current, disk) || driveIn(current.config, disk.slot)) return {};
@@ -54,7 +54,7 @@ function withdrawClaim(job: SettingsJob, disk: AddedDisk): Promise<void> {
   });
 }
 
-/** One write makes the disk and records it as ours. */
+/** A single write creates the disk and records it as Slipway's. */
 async function attach(job: SettingsJob, disk: AddedDisk): Promise<void> {
   const { scope, desired, context, activity } = job;
   const { settings } = desired.machine.entry;
@@ -74,9 +74,9 @@ async function attach(job: SettingsJob, disk: AddedDisk): Promise<void> {
       }
       if (isClaimed(current, disk)) return {};
       throw new SlipwayError(
-        `${desired.machine.name} has got another disk as ${disk.slot}, which was left alone.`,
+        `${desired.machine.name} now has a different disk at ${disk.slot}. Slipway did not change that disk.`,
         {
-          hint: 'Plan again to see the cluster as it is now.',
+          hint: 'Plan again to see the current state of the cluster.',
         },
       );
     });
@@ -93,9 +93,9 @@ async function requirePluggedIn(
   const { ref } = context.guest(desired);
   if (driveIn(await getRunningConfig(context.session.client, ref, activity.signal), slot)) return;
   throw new SlipwayError(
-    `Proxmox made the disk ${slot} of ${desired.machine.name}, but did not plug it in.`,
+    `Proxmox created the disk ${slot} of ${desired.machine.name}, but did not hot-plug it.`,
     {
-      hint: 'Its Hotplug option may leave out disks. Restart the machine, then apply again.',
+      hint: "The machine's Hotplug option may exclude disks. Restart the machine, then apply again.",
     },
   );
 }
@@ -105,7 +105,7 @@ async function mount({ desired, context, activity }: SettingsJob, disk: AddedDis
   if (!disk.mount || desired.system.type !== 'vm') return;
   const { shell } = context.node(desired, activity);
   const wait = {
-    what: `${shell.machine} to see the disk ${disk.slot}`,
+    what: `${shell.machine} to detect the disk ${disk.slot}`,
     timeoutMs: MINUTE,
     hint: 'Restart the machine, then apply again.',
     signal: activity.signal,
@@ -133,7 +133,7 @@ async function addDisk(job: SettingsJob, disk: AddedDisk): Promise<void> {
   await requirePluggedIn(job, disk);
   await mount(job, disk);
   await job.context.edit(job.desired, job.activity, (current) => {
-    // What the record does not tell of the disks before this one, it does not tell afterwards either.
+    // If the record does not describe the earlier disks, the digest must stay unknown.
     const staysUnknown =
       disk.index > 0 && current.record.digests.firstBootSettings?.extraDisks === UNKNOWN;
     const extraDisks = staysUnknown ? UNKNOWN : disk.digest;
@@ -149,7 +149,7 @@ export function addDisksSteps(scope: ClusterScope, desired: MatchedMachine): Ste
   const step = stepOf(
     desired,
     'add-disks',
-    'Add its disks',
+    'Add the disks',
     {
       after: [
         'update-config',
@@ -165,6 +165,6 @@ export function addDisksSteps(scope: ClusterScope, desired: MatchedMachine): Ste
       for (const disk of disks) await addDisk({ scope, desired, context, activity }, disk);
     },
   );
-  // More at once could time out on the lock of a storage that they share.
+  // More concurrent steps could time out on the lock of a storage that they share.
   return [{ ...step, queue: { name: 'added disks', width: 2 } }];
 }

@@ -1,4 +1,4 @@
-/** What must be on the storages before machines are created, and what must not stay there. */
+/** Puts the files that new machines need on the storages, and deletes leftover files. */
 import { explainRefusal } from '../../machines/awaitShell';
 import { deleteBootIso } from '../../machines/bootIso';
 import { ensureImage } from '../../machines/images';
@@ -32,17 +32,17 @@ export function creationInputs(placement: Placement): StepKey[] {
   ];
 }
 
-/** Comes first, so that a secret that cannot be read stops the run before any change. */
+/** Runs first, so that an unreadable secret stops the run before any change. */
 function loginsStep({ cluster, joinTarget }: ClusterScope): Step {
   return {
     key: LOGINS_STEP,
     title: 'Read the SSH key and the secrets',
     async run(context, activity) {
       await context.secrets(cluster.spec, activity);
-      // A computer without the cluster's key would make machines that nobody can join to it.
+      // Without the cluster's SSH key, this computer would create machines that it cannot join.
       const desired = joinTarget?.existing;
       if (!desired?.running || desired.record.stage !== 'ready' || !desired.record.ssh) return;
-      // Nodes that join by the cluster's kept secrets need no login on a control plane.
+      // Nodes that join with the cluster's stored secrets need no SSH access to a control plane.
       if (desired.record.secretsId) return;
       const shell = context.links.shell(desired.record, activity);
       await shell.run(['true']).catch((error: unknown) => {
@@ -75,7 +75,7 @@ function enabling(placements: [Placement, ...Placement[]]): Work {
   };
 }
 
-/** A stored image is looked for again, since another cluster's run may have replaced it. */
+/** Looks for a stored image again, because another cluster's run may have replaced it. */
 function providing(
   { cluster, distribution }: ClusterScope,
   placement: Placement,
@@ -115,7 +115,7 @@ function providing(
   return { changes: downloads ? [{ action: 'create', target, summary }] : [], steps: [step] };
 }
 
-/** The machines do not depend on this, so a file that cannot go now stays for a later run. */
+/** No machine depends on this step, so a file that cannot be deleted is left for a later run. */
 function discarding({ cluster }: ClusterScope, placement: Placement, volid: string): Work {
   const host = placement.host.name;
   const place = placeOf(placement.fileStorage);
@@ -130,12 +130,14 @@ function discarding({ cluster }: ClusterScope, placement: Placement, volid: stri
       try {
         const resources = await listResources(client, signal);
         if (!(await context.isOnlyRun(cluster.spec.name, resources, activity)))
-          return activity.warn(`${volid} stays on ${place}, since another run may be using it.`);
+          return activity.warn(
+            `${volid} was not deleted from ${place}, because another run may be using it.`,
+          );
         if (await hasVolume(client, host, volid, signal))
           await deleteVolume(client, host, volid, taskOptions(activity));
       } catch (error) {
         throwIfCancelled(signal);
-        activity.warn(`${volid} stays on ${place}. ${messageOf(error)}`);
+        activity.warn(`${volid} was not deleted from ${place}. ${messageOf(error)}`);
       }
     },
   };

@@ -1,4 +1,4 @@
-/** Gives a running machine what it would otherwise get only at a first boot. */
+/** Applies first-boot settings to a machine that is already running. */
 import type { ClusterNode } from '../../distributions/distribution';
 import { KubernetesError } from '../../kubernetes/api';
 import type { FirstBootSetting } from '../../machines/digests';
@@ -50,7 +50,7 @@ export interface SettingsJob {
   activity: Activity;
 }
 
-/** The machine's digests, with these in place of some. */
+/** The machine's digests, with the entries in `changed` replaced. */
 export function digestsWith(
   { scope, desired }: SettingsJob,
   { record }: OwnedState,
@@ -72,7 +72,7 @@ async function record(
   }));
 }
 
-/** From here on the next run applies these, even if the spec is put back meanwhile. */
+/** From here on, the next run applies these settings even if the spec is reverted. */
 function recordBegun(job: SettingsJob, names: FirstBootSetting[]): Promise<void> {
   return record(job, names, () => BEGUN);
 }
@@ -81,7 +81,7 @@ export function recordDone(job: SettingsJob, names: FirstBootSetting[]): Promise
   return record(job, names, (name) => job.desired.record.digests.firstBootSettings?.[name]);
 }
 
-/** Those of these settings that change: all, or only those that wait for no rolling update. */
+/** The settings in `names` that change: all of them, or only those that need no rolling update. */
 function changing(
   desired: MatchedMachine,
   names: readonly SystemSetting[],
@@ -103,7 +103,7 @@ async function changeDns(job: SettingsJob): Promise<void> {
   if (names.length === 0) return;
   const network = networkOf(scope.cluster.spec, desired.machine.entry.settings);
   const { shell } = context.node(desired, activity);
-  activity.status('Changing its DNS settings');
+  activity.status('Changing the DNS settings');
   await recordBegun(job, names);
   if (desired.system.type === 'vm') {
     await updateVmDns(shell, network, names.includes('domain'));
@@ -113,15 +113,15 @@ async function changeDns(job: SettingsJob): Promise<void> {
     }));
     if (await shell.exists(KEEPS_RESOLV_CONF)) {
       activity.warn(
-        `${shell.machine} has ${KEEPS_RESOLV_CONF}, so its resolv.conf was left alone. Write the new DNS settings there yourself.`,
+        `${shell.machine} has ${KEEPS_RESOLV_CONF}, so Slipway did not change its resolv.conf. Write the new DNS settings to resolv.conf yourself.`,
       );
     } else await updateContainerDns(shell, network, names.includes('domain'));
   }
-  // A node's change is done only once CoreDNS has restarted.
+  // On a node, the change is complete only after CoreDNS has restarted.
   if (!changesPodDns(desired)) await recordDone(job, names);
 }
 
-/** apt needs a new proxy or CA at once. The container runtime gets them in the node's turn. */
+/** apt needs a new proxy or CA now. The container runtime gets them in the rolling update. */
 async function changeMirrors(job: SettingsJob): Promise<void> {
   const { scope, desired, context, activity } = job;
   const { cluster, distribution } = scope;
@@ -132,7 +132,7 @@ async function changeMirrors(job: SettingsJob): Promise<void> {
   const node = context.node(desired, activity);
   await recordBegun(job, [...new Set([...forApt, ...live])]);
   if (forApt.length > 0) {
-    activity.status('Changing its mirrors');
+    activity.status('Changing the mirrors');
     const moved = live.includes('downloads') ? distribution.lifecycle?.repositories?.(cluster) : [];
     await updateMirrors(node.shell, cluster.spec, desired.machine, moved ?? []);
   }
@@ -151,7 +151,7 @@ async function changePassword(job: SettingsJob): Promise<void> {
   await recordDone(job, ['password']);
 }
 
-/** Nothing is ever uninstalled, so a try that fails leaves nothing to take back. */
+/** Packages are never uninstalled, so a failed attempt leaves nothing to revert. */
 async function installPackages(job: SettingsJob): Promise<void> {
   const { scope, desired, context, activity } = job;
   if (!hasChange(desired, 'packages')) return;
@@ -167,7 +167,7 @@ async function installPackages(job: SettingsJob): Promise<void> {
   await recordDone(job, ['packages']);
 }
 
-/** In this order, since packages come through the new name servers and mirrors. */
+/** The order matters: packages are downloaded through the new name servers and mirrors. */
 export function updateSystemSteps(scope: ClusterScope, desired: MatchedMachine): Step[] {
   const hasWork = changesTo(desired, ...SYSTEM_SETTINGS).some(
     ({ setting, impact, disruptions }) =>
@@ -178,7 +178,7 @@ export function updateSystemSteps(scope: ClusterScope, desired: MatchedMachine):
   const step = stepOf(
     desired,
     'update-system',
-    'Update its system',
+    'Update the system settings',
     { after: ['boot', 'eject', 'rejoin', 'update-ssh-keys', 'grow-disk', 'add-disks'] },
     async (context, activity) => {
       const job = { scope, desired, context, activity };
@@ -191,7 +191,7 @@ export function updateSystemSteps(scope: ClusterScope, desired: MatchedMachine):
   return [withInputs(step, [LOGINS_STEP])];
 }
 
-/** A new node gets these over SSH, so that no boot ISO holds them. */
+/** A new node gets its registry credentials over SSH, so that no boot ISO holds them. */
 export async function giveRegistryLogins(
   { cluster, distribution }: ClusterScope,
   node: ClusterNode,
@@ -201,12 +201,12 @@ export async function giveRegistryLogins(
   const runtime = distribution.lifecycle?.runtime;
   if (!runtime || !runsKubernetes(node.machine.role)) return;
   if (registryLogins(cluster.spec.mirrors).length === 0) return;
-  activity.status('Giving it the logins of its registries');
+  activity.status('Writing the registry credentials');
   await runtime.writeLogins(await context.reveal(cluster.spec, activity), node);
   if (runtime.runsBeforeJoin) await runtime.restart(cluster.spec, node, activity);
 }
 
-/** For a node whose turn it is in a rolling update. */
+/** Runs while a rolling update has the node out of service. */
 export async function restartRuntime(job: SettingsJob): Promise<void> {
   const { scope, desired, context, activity } = job;
   const { spec } = scope.cluster;
@@ -225,7 +225,7 @@ export async function restartRuntime(job: SettingsJob): Promise<void> {
   await recordDone(job, names);
 }
 
-/** A pod keeps the name servers that its node had when it started, and CoreDNS asks those. */
+/** A pod keeps the name servers that its node had when it started, and CoreDNS forwards to them. */
 export function clusterDnsWork(scope: ClusterScope): Work {
   const nodes = matchedIn(scope).filter(changesPodDns);
   if (nodes.length === 0) return { changes: [], steps: [] };
@@ -240,7 +240,7 @@ export function clusterDnsWork(scope: ClusterScope): Work {
       const patch = { spec: { template: { metadata: { annotations } } } };
       await askApi('restart CoreDNS', activity, () =>
         api.patch(COREDNS, patch, activity.signal).catch((error: unknown) => {
-          // The cluster may have a DNS server of the user's instead.
+          // The user may have replaced CoreDNS with another DNS server.
           if (!(error instanceof KubernetesError && error.status === 404)) throw error;
         }),
       );
@@ -248,7 +248,7 @@ export function clusterDnsWork(scope: ClusterScope): Work {
         await recordDone({ scope, desired, context, activity }, changing(desired, DNS_SETTINGS));
     },
   };
-  const summary = "Restart CoreDNS, so that it asks the nodes' new name servers";
+  const summary = "Restart CoreDNS, so that it uses the nodes' new name servers";
   return {
     changes: [{ action: 'update', target: 'coredns', summary, effect: 'restart' }],
     steps: [step],

@@ -1,4 +1,4 @@
-/** Steps in a cluster that was made elsewhere, whose other nodes are counted and never touched. */
+/** Steps for a cluster that Slipway did not create. Its other nodes are counted, never changed. */
 import type { TakeoverJob } from '../../distributions/takeover';
 import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { NamedSecret } from '../../spec/secrets';
@@ -29,7 +29,7 @@ export async function takeoverJob(
   return { cluster, node: context.node(desired, activity), api, activity };
 }
 
-/** As they are now, since the plan may be old. */
+/** Reads the nodes again, because the plan may be out of date. */
 export async function currentForeignNodes(
   scope: ClusterScope,
   context: StepContext,
@@ -54,7 +54,7 @@ export async function withCurrentForeignNodes(
   return { ...scope, foreign: { nodes: await currentForeignNodes(scope, context, activity) } };
 }
 
-/** For a control plane that is about to stop, once our others are known to be well. */
+/** Call this before a control plane stops, once Slipway's others are known to be healthy. */
 export async function requireForeignQuorum(
   planned: ClusterScope,
   { machine }: DesiredMachine,
@@ -67,12 +67,12 @@ export async function requireForeignQuorum(
   const own = workingRecords(inRole(scope, 'control-plane'), context).length;
   const untouched = scope.untouched.filter(({ role }) => role === 'control-plane').length;
   if (isQuorum(scope, own - 1, own + untouched)) return;
-  throw new SlipwayError(`${machine.name} was left running, since etcd would lose its quorum.`, {
-    hint: 'Repair the control planes that were made elsewhere, then run the same command again.',
+  throw new SlipwayError(`${machine.name} was left running, because etcd would lose its quorum.`, {
+    hint: 'Repair the control-plane nodes that Slipway did not create, then run the same command again.',
   });
 }
 
-/** Only a machine that has no control plane of ours to ask needs it. */
+/** A machine needs the token only if it cannot join through one of Slipway's control planes. */
 export function joinTokenFor(scope: ClusterScope, desired: DesiredMachine): NamedSecret[] {
   const { join } = scope.cluster.spec;
   const hasMember = scope.joinTarget !== undefined && scope.joinTarget !== desired;
@@ -85,7 +85,7 @@ export function requireOwnNode(
 ): void {
   if (!address || address === own) return;
   throw new SlipwayError(
-    `The cluster has a node ${name} at ${address}, which Slipway did not make.`,
+    `The cluster already has a node ${name} at ${address}, which Slipway did not create.`,
     {
       hint: 'Give this machine another name, then apply again.',
     },
@@ -116,7 +116,7 @@ export async function joinForeign(
     await takeover?.join(job, context.node(joinTarget, activity));
   }
   if (!joinTarget) return;
-  // The node must outlive the machine that the cluster's API address belongs to.
+  // The node must keep working after the machine at the cluster's API address is removed.
   const from = foreign.flatMap(({ address }) => address ?? []);
   const isControlPlane = desired.machine.role === 'control-plane';
   const move = isControlPlane
@@ -125,7 +125,7 @@ export async function joinForeign(
   await takeover?.repoint?.(node, move, activity);
 }
 
-/** Workers may ask a control plane of ours at its own address, and must stop before that one leaves. */
+/** Workers may use a control plane's own address, so they must switch before it is removed. */
 export async function repointWorkers(
   scope: ClusterScope,
   { record }: ObservedMachine,

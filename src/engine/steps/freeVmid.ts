@@ -1,4 +1,4 @@
-/** Nothing reserves a VMID between the plan and the create, so a run may have to take another. */
+/** Nothing reserves a VMID between planning and creation, so a run may have to use another. */
 import type { OwnedGuest } from '../../machines/owned';
 import { isVmidTaken } from '../../proxmox/errors';
 import { hadWorkerFailure } from '../../proxmox/transient';
@@ -25,12 +25,12 @@ function isNamedIn({ pools }: ClusterSpec, vmid: number): boolean {
   return pools.some(({ entries }) => entries.some((entry) => entry.vmid === vmid));
 }
 
-/** What became of the VMID, and what the user can do about the guest that holds it. */
+/** What happened to the VMID, and what the user can do about the guest that holds it. */
 function explain({ record, placement }: NewMachine, error: unknown): [string, string?] {
   const { vmid, name, settings } = record;
-  // A create writes a locked config before it starts its task. A clone writes it in the task.
+  // A create call writes a locked config before it starts its task. A clone writes it in the task.
   if (placement.clone || !hadWorkerFailure(error))
-    return [`Something else took the VMID ${vmid} before ${name} could.`];
+    return [`Another guest took the VMID ${vmid} before Slipway could create ${name}.`];
   const program = settings.type === 'vm' ? 'qm' : 'pct';
   const host = placement.host.name;
   return [
@@ -39,7 +39,7 @@ function explain({ record, placement }: NewMachine, error: unknown): [string, st
   ];
 }
 
-/** `create` reads the VMID from the machine's record, and is called again after that has changed. */
+/** `create` reads the VMID from the machine's record, and is called again if the VMID changes. */
 export async function withFreeVmid(
   { scope, desired, context, activity }: CreateJob,
   create: () => Promise<OwnedGuest>,
@@ -65,11 +65,12 @@ export async function withFreeVmid(
       const { client } = context.session;
       const vmid = await findFreeVmid(client, cluster.spec, isReserved, activity.signal);
       context.changeVmid(desired, vmid);
-      // Only a machine that replaces another has a VMID of its own that the spec does not name.
+      // Only a replacement has a VMID in its entry that the spec does not set.
       const isHandedOn = desired.machine.entry.vmid === taken;
-      const jobs = isHandedOn && `Backup jobs and HA entries that name ${taken} do not cover it.`;
+      const jobs =
+        isHandedOn && `Backup jobs and HA entries for VMID ${taken} do not cover the new guest.`;
       activity.warn(
-        [fact, `${name} takes the VMID ${vmid}.`, jobs, removal].filter(Boolean).join(' '),
+        [fact, `${name} uses the VMID ${vmid} instead.`, jobs, removal].filter(Boolean).join(' '),
       );
     }
   }

@@ -1,4 +1,4 @@
-/** The steps that take a guest from created to booted. Each looks before it acts. */
+/** The steps that take a guest from created to booted. Each checks the current state first. */
 import { updateAuthorizedKeys } from '../../machines/authorizedKeys';
 import { onceReachable } from '../../machines/awaitShell';
 import { addRawKeys, readHostKey } from '../../machines/container/config';
@@ -36,7 +36,7 @@ export function configureStep(desired: DesiredMachine): Step {
   return stepOf(
     desired,
     'configure',
-    'Configure it',
+    'Configure the machine',
     { after: ['create', 'configure-clone', 'update-config'] },
     async (context, activity) => {
       const { client } = context.session;
@@ -58,7 +58,7 @@ export function startStep({ cluster }: ClusterScope, desired: DesiredMachine): S
   return stepOf(
     desired,
     'start',
-    'Start it',
+    'Start the machine',
     { after: ['update-config', 'configure', 'attach-config-drive'] },
     async (context, activity) => {
       const guest = context.guest(desired);
@@ -76,7 +76,7 @@ export function startStep({ cluster }: ClusterScope, desired: DesiredMachine): S
   );
 }
 
-/** A VM whose first boot failed has no agent. Its host key shows if it has the reserved address. */
+/** A VM whose first boot failed has no agent, so its SSH host key confirms the reserved address. */
 async function answersAtReservation(
   { existing, machine }: DesiredMachine,
   context: StepContext,
@@ -95,7 +95,7 @@ export function leaseStep(desired: DesiredMachine): Step {
   return stepOf(
     desired,
     'lease',
-    'Learn its address',
+    'Get the address from DHCP',
     { needs: ['start'] },
     async (context, activity) => {
       const tryReservation = (): Promise<Lease | undefined> =>
@@ -109,7 +109,7 @@ export function leaseStep(desired: DesiredMachine): Step {
       const { name, address: reserved, mac } = desired.machine;
       if (reserved && reserved !== lease.address) {
         activity.warn(
-          `${name} got ${lease.address}, not ${reserved}. Check the reservation for ${mac}.`,
+          `${name} got ${lease.address}, not ${reserved}. Check the DHCP reservation for ${mac}.`,
         );
       }
       await context.edit(desired, activity, ({ record }) =>
@@ -131,7 +131,7 @@ export function bootStep(scope: ClusterScope, desired: DesiredMachine): Step {
       const node = context.node(desired, activity);
       const { shell } = node;
       const { adopted } = node.record;
-      // Another machine would be replaced if its spec was corrected before it joined.
+      // An adopted container cannot be replaced after a spec correction, so it is prepared again.
       if (adopted && stageOf(desired) === 'created' && !desired.existing?.rejoins)
         await onceReachable(shell, activity, () => shell.run(['rm', '-f', PREPARED_MARKER]));
       await desired.system.awaitFirstBoot(node, activity);

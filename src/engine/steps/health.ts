@@ -1,4 +1,4 @@
-/** Looks at a running cluster before and after it is disturbed. */
+/** Checks a running cluster's health before and after a disruptive step. */
 import { apiUrl } from '../../distributions/endpoint';
 import { KubernetesError, type KubernetesApi } from '../../kubernetes/api';
 import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
@@ -22,7 +22,7 @@ export async function reachCluster(
   return context.api(scope, activity);
 }
 
-/** The records, as they are now, of the machines that have been seen working. */
+/** The current records of the nodes that have reached the `ready` stage. */
 export function workingRecords(
   desiredMachines: DesiredMachine[],
   context: StepContext,
@@ -31,7 +31,7 @@ export function workingRecords(
   return records.filter(({ stage, role }) => stage === 'ready' && runsKubernetes(role));
 }
 
-/** Asks each control plane at its own address, which covers its etcd. Returns what is wrong. */
+/** Probes each control plane at its own address, which also checks its etcd. Returns the faults. */
 export async function controlPlaneFaults(
   scope: ClusterScope,
   controlPlanes: MachineRecord[],
@@ -54,7 +54,7 @@ export async function controlPlaneFaults(
   return (await Promise.all(probes)).flat();
 }
 
-/** Waits until these machines are well. The deadline's evidence names those that are not. */
+/** Waits until these machines are healthy. A timeout's evidence names the unhealthy machines. */
 export async function awaitHealthy(
   scope: ClusterScope,
   desiredMachines: DesiredMachine[],
@@ -63,7 +63,7 @@ export async function awaitHealthy(
 ): Promise<void> {
   const api = await reachCluster(scope, context, activity);
   const records = workingRecords(desiredMachines, context);
-  // One that has yet to leave still counts for the quorum.
+  // A control plane that has not been removed yet is still part of the quorum.
   const leaving = scope.toRemove
     .map(({ record }) => record)
     .filter(({ name, stage }) => stage === 'ready' && !context.hasRemoved(name));
@@ -71,7 +71,7 @@ export async function awaitHealthy(
   const wait = {
     what: 'the cluster to be healthy',
     timeoutMs: 5 * MINUTE,
-    hint: 'No further machine was touched. Repair, replace or remove that one, then apply again.',
+    hint: 'Slipway stopped before the next machine. Repair, replace or remove the unhealthy machine, then apply again.',
   };
   let shown: string | undefined;
   await retryWhileTransient(wait, { ...activity, status: () => {} }, async () => {

@@ -1,4 +1,4 @@
-/** Taking a machine off a host that is drained, and bringing it back. */
+/** Moves or stops a machine while its host is drained, and returns it to service afterwards. */
 import { REGION_LABEL, ZONE_LABEL } from '../../addons/csi/objects';
 import { unitsOf } from '../../distributions/units';
 import { findNode, getNode, labelNode } from '../../kubernetes/nodes';
@@ -33,7 +33,7 @@ export interface MaintenanceScope {
   host: string;
   /** The machines that the cluster relies on while another is out of service. */
   serving: MatchedMachine[];
-  /** False when Kubernetes is not asked: a live migration does without it. */
+  /** False if the run does not use the Kubernetes API, which a live migration does not need. */
   asksApi: boolean;
 }
 
@@ -58,7 +58,7 @@ function isNode({ desired, asksApi }: Job): boolean {
   return asksApi && runsKubernetes(desired.record.role);
 }
 
-/** The first drain says where a machine belongs, however often it moves after that. */
+/** The first drain records the machine's home host, however often the machine moves afterwards. */
 function note(
   { desired, host, context, activity }: Job,
   change: Partial<Maintenance>,
@@ -86,7 +86,7 @@ function awaitBalancer({ context, activity }: Job, balancers: MatchedMachine[]):
       'or',
     )}`,
     timeoutMs: 2 * MINUTE,
-    hint: 'No further machine was touched. Repair that load balancer, then run the same command again.',
+    hint: 'Slipway stopped before the next machine. Repair the load balancer, then run the same command again.',
     signal: activity.signal,
     onWait: activity.status,
   };
@@ -101,7 +101,7 @@ function awaitBalancer({ context, activity }: Job, balancers: MatchedMachine[]):
   );
 }
 
-/** The plan counted on the others, and they may have failed since. */
+/** The plan relied on the other machines, which may have failed since. */
 async function takeOutOfService(job: Job): Promise<void> {
   const { scope, desired, serving, context, activity } = job;
   const { name, role } = desired.record;
@@ -120,7 +120,7 @@ async function start({ desired, context, activity }: Job): Promise<void> {
   await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
 }
 
-/** A node counts as Ready for a while after it went down, so this waits for a new boot ID. */
+/** A node stays Ready for a while after it goes down, so this waits for a new boot ID. */
 async function awaitReturn(job: Job, formerBoot: string | undefined): Promise<void> {
   const { scope, desired, context, activity } = job;
   const { name, role } = desired.record;
@@ -128,13 +128,13 @@ async function awaitReturn(job: Job, formerBoot: string | undefined): Promise<vo
   if (!isNode(job)) return;
   const api = await reachCluster(scope, context, activity);
   const wait = {
-    what: `the node ${name} to come back`,
-    hint: 'Look at its console, then run the same command again.',
+    what: `the node ${name} to come back online`,
+    hint: 'Check its console, then run the same command again.',
   };
   await retryWhileTransient(wait, activity, async () => {
     const { bootId } = await getNode(api, name, activity.signal);
     return formerBoot && bootId === formerBoot
-      ? new NotYet('It has not reported since it started.')
+      ? new NotYet('The node has not reported since it started.')
       : undefined;
   });
   await awaitHealthy(scope, [desired], context, activity);
@@ -163,7 +163,7 @@ async function liftCordon(job: Job): Promise<void> {
     context.guest(desired),
     activity.signal,
   );
-  // Any other unfinished work is an apply's, which lifts the cordon when that is done.
+  // Any other unfinished work belongs to an apply, which uncordons the node when it finishes.
   if (!isNode(job) || record.unfinished?.join() !== 'cordon') return;
   await uncordon(await reachCluster(scope, context, activity), record.name, activity);
   await context.edit(desired, activity, () => ({ record: { unfinished: undefined } }));
@@ -175,12 +175,14 @@ async function migrate({ desired, host, context, activity }: Job, target: string
   const { ref, record } = await readOwned(client, context.guest(desired), signal);
   if (ref.host !== target) {
     const online = (await getStatus(client, ref, signal)).status !== 'stopped';
-    activity.status(`Waiting for ${ref.host} to migrate it`);
+    activity.status(`Waiting for ${ref.host} to migrate the machine`);
     await migrateGuest(client, ref, { target, online }, taskOptions(activity)).catch(
       (error: unknown) => {
         throwIfCancelled(signal);
         const stopping =
-          target === host ? '' : ' To stop the machines in place of moving them, add --no-migrate.';
+          target === host
+            ? ''
+            : ' To stop the machines instead of migrating them, add --no-migrate.';
         throw new SlipwayError(
           `${record.name} was not migrated to ${target}. ${messageOf(error)}`,
           {
@@ -206,7 +208,7 @@ async function currentBoot(job: Job): Promise<string | undefined> {
 export function moveStep(run: MaintenanceScope, { desired, target, restartReason }: Move): Step {
   const { ref, record, running } = desired.existing;
   const hasArrived = ref.host === target;
-  const title = hasArrived ? 'Finish its move' : `Migrate it to ${target}`;
+  const title = hasArrived ? 'Finish the migration' : `Migrate to ${target}`;
   return stepFor(run, desired, ['migrate', title], async (job) => {
     const wasRestarting = record.maintenance?.moving?.restarts === true;
     const stops = restartReason !== undefined;
@@ -216,7 +218,7 @@ export function moveStep(run: MaintenanceScope, { desired, target, restartReason
     if (stops) await takeOutOfService(job);
     await migrate(job, target);
     if (!restarts) return labelZone(job);
-    // The API may be asked through this very machine, so nothing asks it before the start.
+    // The run may reach the API through this machine, so it makes no API call before the start.
     await start(job);
     await awaitReturn(job, formerBoot);
     await labelZone(job);
@@ -225,45 +227,52 @@ export function moveStep(run: MaintenanceScope, { desired, target, restartReason
 }
 
 export function movedStep(run: MaintenanceScope, desired: MatchedMachine): Step {
-  return stepFor(run, desired, ['update-record', 'Record its move'], (job) =>
+  return stepFor(run, desired, ['update-record', 'Record the migration'], (job) =>
     note(job, { moving: undefined }),
   );
 }
 
-/** Comes before any of the drains, so that no pod is evicted to a node that stops next. */
+/** Runs before any drain, so that no pod is evicted to a node that is about to stop. */
 export function holdStep(run: MaintenanceScope, desired: MatchedMachine): Step {
   const { running } = desired.existing;
-  return stepFor(run, desired, ['begin-maintenance', 'Record that it stays off'], async (job) => {
-    await job.context.edit(desired, job.activity, ({ record: { maintenance }, config }) => {
-      const startsOnBoot = config.onboot === '1' || maintenance?.startsOnBoot;
-      const wasRunning = running || maintenance?.moving?.restarts;
-      const hold = { stoppedOn: run.host, wasRunning, startsOnBoot, moving: undefined };
-      return {
-        params: config.onboot === '1' ? { onboot: 0 } : {},
-        record: { maintenance: { host: run.host, ...maintenance, ...hold } },
-      };
-    });
-    if (running) await cordonNode(job);
-  });
+  return stepFor(
+    run,
+    desired,
+    ['begin-maintenance', 'Mark as off for maintenance'],
+    async (job) => {
+      await job.context.edit(desired, job.activity, ({ record: { maintenance }, config }) => {
+        const startsOnBoot = config.onboot === '1' || maintenance?.startsOnBoot;
+        const wasRunning = running || maintenance?.moving?.restarts;
+        const hold = { stoppedOn: run.host, wasRunning, startsOnBoot, moving: undefined };
+        return {
+          params: config.onboot === '1' ? { onboot: 0 } : {},
+          record: { maintenance: { host: run.host, ...maintenance, ...hold } },
+        };
+      });
+      if (running) await cordonNode(job);
+    },
+  );
 }
 
 export function drainAndStopStep(run: MaintenanceScope, desired: MatchedMachine): Step {
-  const title = runsKubernetes(desired.record.role) ? 'Drain it and shut it down' : 'Shut it down';
+  const title = runsKubernetes(desired.record.role)
+    ? 'Drain and shut down the node'
+    : 'Shut down the machine';
   return stepFor(run, desired, ['stop', title], takeOutOfService);
 }
 
 export function resumeSteps(run: MaintenanceScope, desired: MatchedMachine): Step[] {
   const { running, node } = desired.existing;
-  const ready = stepFor(run, desired, ['ready', 'Return it to service'], async (job) => {
+  const ready = stepFor(run, desired, ['ready', 'Return the machine to service'], async (job) => {
     await awaitReturn(job, running ? undefined : node?.bootId);
     await liftCordon(job);
   });
-  return [stepFor(run, desired, ['start', 'Start it'], start), ready];
+  return [stepFor(run, desired, ['start', 'Start the machine'], start), ready];
 }
 
-/** `isHome`: it is on the host where it belongs, so nothing is left to remember. */
+/** `isHome` means that the machine is on its original host, so the record needs no entry. */
 export function releaseStep(run: MaintenanceScope, desired: MatchedMachine, isHome: boolean): Step {
-  return stepFor(run, desired, ['end-maintenance', 'Update its record'], ({ context, activity }) =>
+  return stepFor(run, desired, ['end-maintenance', 'Update the record'], ({ context, activity }) =>
     context.edit(desired, activity, ({ record: { maintenance } }) => ({
       params: maintenance?.startsOnBoot ? { onboot: 1 } : {},
       record: { maintenance: maintenance && !isHome ? { host: maintenance.host } : undefined },

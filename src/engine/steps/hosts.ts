@@ -1,4 +1,4 @@
-/** The few changes to a Proxmox host itself, which containers that run Kubernetes need. */
+/** The few changes to a Proxmox host that Kubernetes nodes in containers need. */
 import {
   HOST_LIMITS,
   HOST_MODULES,
@@ -17,8 +17,8 @@ export function hostPreparation(host: string, cluster: string): Work {
   const files = hostFiles(cluster);
   const limits = Object.entries(HOST_LIMITS).map(([key, least]) => `${key} to ${least}`);
   const summaries = [
-    `Load ${listInWords(HOST_MODULES)}, now and through ${files.modules}`,
-    `Raise ${listInWords(limits)} where lower, now and through ${files.limits}`,
+    `Load ${listInWords(HOST_MODULES)}, now and at boot through ${files.modules}`,
+    `Raise ${listInWords(limits)} if they are lower, now and at boot through ${files.limits}`,
   ];
   const step: Step = {
     key: { kind: 'prepare-host', target: host },
@@ -44,14 +44,14 @@ export function hostWork({ cluster, desiredMachines }: ClusterScope): Work {
 export function hostRelease(host: string, cluster: string): Work {
   const step: Step = {
     key: { kind: 'clean-host', target: host },
-    title: `Remove our files from ${host}`,
+    title: `Remove Slipway's files from ${host}`,
     run: ({ links }, activity) => releaseHostKernel(links.hostShell(host, activity), cluster),
   };
   const summary = `Remove ${listInWords(Object.values(hostFiles(cluster)))}`;
   return { changes: [{ action: 'update', target: `host/${host}`, summary }], steps: [step] };
 }
 
-/** A machine can be removed with a token alone, so a host without SSH only keeps its files. */
+/** A token is enough to remove a machine, so without SSH access the host just keeps its files. */
 function ifPossible(step: Step, summary: string): Step {
   return {
     ...step,
@@ -63,7 +63,7 @@ function ifPossible(step: Step, summary: string): Step {
   };
 }
 
-/** Takes our files off those of `left` that no container node uses any more. */
+/** Removes Slipway's files from each host in `left` that no longer runs a container node. */
 export function unusedHostsRelease(left: string[], stillUsed: string[], cluster: string): Work {
   const releases = [...new Set(left)]
     .filter((host) => !stillUsed.includes(host))
@@ -75,7 +75,7 @@ export function unusedHostsRelease(left: string[], stillUsed: string[], cluster:
   return combine(releases);
 }
 
-/** Takes our files off each host that loses the cluster's last container node. */
+/** Removes Slipway's files from each host that loses the cluster's last container node. */
 export function hostReleaseWork({ cluster, desiredMachines, toRemove }: ClusterScope): Work {
   const stillUsed = desiredMachines.filter(({ record }) => isContainerNode(record)).map(hostOf);
   const left = toRemove.filter(({ record }) => isContainerNode(record)).map(({ ref }) => ref.host);

@@ -1,4 +1,4 @@
-/** The changes that a machine takes without leaving service. */
+/** The changes that apply to a machine without taking it out of service. */
 import { setLabelsAndTaints } from '../../kubernetes/labelsAndTaints';
 import { labelNode } from '../../kubernetes/nodes';
 import { awaitNode } from '../../kubernetes/waits';
@@ -32,7 +32,7 @@ import { stepOf } from './stepOf';
 
 const ROLE_LABEL = 'node-role.kubernetes.io/control-plane';
 
-/** Compares again, since the plan may be old. */
+/** Compares the settings again, because the plan may be out of date. */
 export function writeSettings(
   desired: MatchedMachine,
   which: 'all' | 'live' | 'vm',
@@ -49,7 +49,7 @@ export function writeSettings(
     );
     const params = paramsOf(written);
     const { settings } = record;
-    // Until its removal is in force, the record keeps an option.
+    // The record keeps a removed option until the removal takes effect.
     if (which === 'vm' || written.length < differences.length) {
       const set = Object.entries(vm ?? {}).filter(([option]) => option in params);
       if (set.length === 0) return { params };
@@ -61,17 +61,17 @@ export function writeSettings(
 }
 
 function updateConfigStep(desired: MatchedMachine): Step {
-  return stepOf(desired, 'update-config', 'Change its settings', {}, async (context, activity) => {
+  return stepOf(desired, 'update-config', 'Change the settings', {}, async (context, activity) => {
     const which = configChanges(desired, 'reboot').length > 0 ? 'live' : 'all';
     if (isInUse(desired)) return writeSettings(desired, which, context, activity);
-    // Off first, so that settings never look as if they were in force. A later step starts it.
+    // Shut down first, so that pending settings never look applied. A later step starts the guest.
     if (diffSettings(desired.existing, desired.record).some(({ impact }) => impact === 'reboot'))
       await shutDown(context, context.guest(desired), activity);
     await writeSettings(desired, 'all', context, activity);
   });
 }
 
-/** Proxmox only logs it when a container's file system does not follow its disk. */
+/** If Proxmox cannot grow a container's file system with its disk, it only logs the failure. */
 function resizeOptions(name: string, activity: Activity): TaskOptions {
   const onLog = (line: string): void => {
     activity.log(line);
@@ -89,7 +89,7 @@ function growStep(desired: MatchedMachine): Step {
   return stepOf(
     desired,
     'grow-disk',
-    'Grow its disk',
+    'Grow the disk',
     { after: ['update-config', 'boot', 'rejoin'] },
     async (context, activity) => {
       const { client } = context.session;
@@ -120,7 +120,7 @@ export async function applyLabelsAndTaints(
 ): Promise<void> {
   const api = await context.api(scope, activity);
   const labelsAndTaints = { ...machine.entry.settings, cluster: scope.cluster.spec.name };
-  await askApi(`take the labels and taints of ${machine.name}`, activity, () =>
+  await askApi(`set the labels and taints of ${machine.name}`, activity, () =>
     setLabelsAndTaints(api, machine.name, labelsAndTaints, activity.signal),
   );
 }
@@ -129,7 +129,7 @@ function labelStep(scope: ClusterScope, desired: MatchedMachine): Step {
   return stepOf(
     desired,
     'label-node',
-    'Set its labels and taints',
+    'Set the labels and taints',
     { after: ['rejoin'] },
     async (context, activity) => {
       await reachCluster(scope, context, activity);
@@ -142,10 +142,10 @@ function labelStep(scope: ClusterScope, desired: MatchedMachine): Step {
   );
 }
 
-/** Kubernetes has deleted the pods of a Node that is gone, so there is nothing to drain. */
+/** Kubernetes has already deleted the pods of a deleted Node, so there is nothing to drain. */
 function rejoinStep(scope: ClusterScope, desired: MatchedMachine): Step {
   const isControlPlane = desired.machine.role === 'control-plane';
-  const title = 'Restart it, so that it registers again';
+  const title = 'Restart the node to register it again';
   const step = stepOf(
     desired,
     'rejoin',
@@ -159,7 +159,7 @@ function rejoinStep(scope: ClusterScope, desired: MatchedMachine): Step {
       await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
       const state = awaitedNodeState(scope.cluster.spec.network);
       const { name, labels } = await awaitNode(api, desired.machine.name, state, activity);
-      // A kubelet may not give its own Node this label.
+      // A kubelet is not allowed to set this label on its own Node.
       if (isControlPlane && !(ROLE_LABEL in labels)) {
         const label = (): Promise<void> =>
           labelNode(api, name, { [ROLE_LABEL]: '' }, activity.signal);

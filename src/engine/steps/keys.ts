@@ -1,4 +1,4 @@
-/** The steps that put SSH keys on machines, and take them off. Each writes the file, then the record. */
+/** The steps that install and remove SSH keys. Each writes the key file, then the record. */
 import { ensureSshKey } from '../../machines/access/home';
 import { isTurnedAway, tryLogin } from '../../machines/access/machineSsh';
 import {
@@ -37,7 +37,7 @@ import { stepOf } from './stepOf';
 
 export type KeyRoute = 'ssh' | 'proxmox';
 
-/** Reads the record again: it may have got its address or its host key in this run. */
+/** Reads the record again, because this run may have added its address or host key. */
 async function openKeyFile(
   { session, links }: StepContext,
   guest: OwnedGuest,
@@ -70,7 +70,7 @@ function onceAgentRuns(name: string, activity: Activity, work: () => Promise<voi
     what: `the guest agent of ${name}`,
     code: 'no-answer' as const,
     timeoutMs: 10 * MINUTE,
-    hint: 'Look at its console, and start qemu-guest-agent there. Or replace the machine.',
+    hint: 'Start qemu-guest-agent from its console, or replace the machine.',
     signal: activity.signal,
     onWait: activity.status,
   };
@@ -82,7 +82,7 @@ function onceAgentRuns(name: string, activity: Activity, work: () => Promise<voi
   );
 }
 
-/** A machine that does not answer is left to the later steps, which wait for it or repair it. */
+/** An unreachable machine is left to the later steps, which wait for it or repair it. */
 async function confirmLogin(
   { session }: StepContext,
   guest: OwnedGuest,
@@ -90,8 +90,9 @@ async function confirmLogin(
 ): Promise<void> {
   const { signal, status: onWait } = activity;
   const { record } = await readOwned(session.client, guest, signal);
-  const what = `${record.name} to take logins from this computer again`;
-  const hint = 'After failed logins, sshd shuts out an address for up to ten minutes. Apply again.';
+  const what = `${record.name} to accept SSH connections from this computer again`;
+  const hint =
+    'After failed attempts to log in, sshd blocks an address for up to ten minutes. Apply again.';
   const result = await waitFor({ what, hint, timeoutMs: 11 * MINUTE, signal, onWait }, () =>
     tryLogin(session, record, signal).catch((error: unknown) => {
       throwIfCancelled(signal);
@@ -100,10 +101,13 @@ async function confirmLogin(
     }),
   );
   if (result === 'own-key' || result === 'no-answer') return;
-  throw new SlipwayError(`${record.name} refuses this computer's SSH key, though it now has it.`, {
-    code: 'ssh-refused',
-    hint: `At its console, check sshd's AuthorizedKeysFile, and that only ${record.ssh?.user} may write to that user's home folder.`,
-  });
+  throw new SlipwayError(
+    `${record.name} rejects this computer's SSH key, although the key is now installed.`,
+    {
+      code: 'ssh-refused',
+      hint: `At its console, check sshd's AuthorizedKeysFile, and that only ${record.ssh?.user} can write to that user's home folder.`,
+    },
+  );
 }
 
 export function installKeyStep(guest: OwnedGuest, route: KeyRoute): Step {
@@ -132,7 +136,7 @@ export function readKeysStep(sources: ObservedMachine[], revoked: Revocations): 
     throwIfCancelled(activity.signal);
     if (faults.length === 0 || faults.length < sources.length) return;
     activity.warn(
-      `The new machines do not get the SSH keys of other computers, so each must apply the spec once. ${faults[0]}`,
+      `The new machines will not get the SSH keys of other computers, so each of those computers must apply the spec once. ${faults[0]}`,
     );
   };
   return { key: { kind: 'read-keys' }, title: "Read the cluster's SSH keys", run };
@@ -156,7 +160,7 @@ export function copyKeysStep(desired: DesiredMachine): Step {
   );
 }
 
-/** Comes before any removal, so that a run that is killed leaves word of what it was doing. */
+/** Runs before any key is removed, so that a killed run still leaves a record of the revocation. */
 export function recordRevocationStep(guest: OwnedGuest, revoked: Revocations): Step {
   const title = 'Record that the key is revoked';
   return stepOf(guest, 'record-revocation', title, {}, async (context, activity) => {
@@ -183,7 +187,7 @@ export function removeKeysStep(guest: OwnedGuest, route: KeyRoute, revoked: Revo
   );
 }
 
-/** Whether the machine is being set up beside others that may have more keys than it was made with. */
+/** Whether the machine is being set up in a cluster whose other machines may have more SSH keys. */
 export function takesClusterKeys(scope: ClusterScope, desired: DesiredMachine): boolean {
   if (stageOf(desired) === 'ready' || desired.existing?.rejoins || holdsSecrets(desired))
     return false;

@@ -1,4 +1,4 @@
-/** Takes all our nodes out of a cluster that was made elsewhere, and that goes on without them. */
+/** Removes Slipway's nodes from a cluster that it did not create, which keeps running. */
 import { distributionCalled } from '../../distributions/registry';
 import { findNode } from '../../kubernetes/nodes';
 import { stopMachine } from '../../machines/power';
@@ -11,7 +11,7 @@ import { askApi, cordon, drain } from './cordon';
 import { deleteNode } from './removeNode';
 
 export function leavingNodes(machines: ObservedMachine[], { nodes }: WayOut): ObservedMachine[] {
-  // A member that is down leaves etcd first, since the others may need each vote.
+  // A stopped etcd member leaves first, because the others may need every vote.
   const rank = ({ record, running }: ObservedMachine): number =>
     record.role === 'worker' ? 0 : 1 + Number(running);
   return machines
@@ -20,7 +20,7 @@ export function leavingNodes(machines: ObservedMachine[], { nodes }: WayOut): Ob
     .sort((a, b) => rank(a) - rank(b));
 }
 
-/** Control planes of ours that Proxmox no longer has, and that may still be members of etcd. */
+/** Slipway's control planes that are missing from Proxmox but may still be etcd members. */
 export function lostMembers(machines: ObservedMachine[], { nodes }: WayOut): string[] {
   const peers = machines.filter(isJoinedControlPlane).flatMap(({ record }) => record.peers ?? []);
   const present = [...machines.map(({ record }) => record), ...nodes].map(({ name }) => name);
@@ -35,13 +35,13 @@ export function leaveStep(
   const distribution = distributionCalled(own.cluster.distribution);
   return {
     key: { kind: 'leave-cluster' },
-    title: 'Drain the nodes and take them out of the cluster',
+    title: 'Drain the nodes and remove them from the cluster',
     async run(context, activity) {
       const { links, session } = context;
       const access = await links.access(distribution, own, activity);
       const api = links.api({ ...access, server: staying.server });
       const takeOut = async (name: string, machine?: ObservedMachine): Promise<void> => {
-        activity.status(`Taking ${name} out of the cluster`);
+        activity.status(`Removing ${name} from the cluster`);
         const node = await askApi(`show ${name}`, activity, () =>
           findNode(api, name, activity.signal),
         );

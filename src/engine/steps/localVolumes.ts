@@ -1,4 +1,4 @@
-/** Asks a whole cluster for its local volumes, before it is stopped or destroyed. */
+/** Lists a cluster's local volumes before the cluster is stopped or destroyed. */
 import { isDeepStrictEqual } from 'node:util';
 import { listLocalVolumes, type LocalVolume } from '../../kubernetes/localVolumes';
 import { editOwned } from '../../machines/owned';
@@ -8,12 +8,12 @@ import type { DataLoss, Step } from '../model/plan';
 import { askKubernetes, hasApi } from '../observe/kubernetes';
 import { refuseUnplanned } from './dataLoss';
 
-// A guest's notes hold 8 KiB, and one volume is enough to ask for consent.
+// A guest's notes hold only 8 KiB, and one recorded volume is enough to require consent.
 const MAX_RECORDED = 8;
 
 type VolumesAction = (volumes: LocalVolume[], ...run: Parameters<Step['run']>) => Promise<void>;
 
-/** A cluster that no longer answers is as the plan saw it. */
+/** If the cluster no longer responds, the step assumes that the plan's view is still right. */
 function volumesSteps(machines: ObservedMachine[], title: string, act: VolumesAction): Step[] {
   if (!hasApi(machines)) return [];
   const run: Step['run'] = async (context, activity) => {
@@ -26,13 +26,13 @@ function volumesSteps(machines: ObservedMachine[], title: string, act: VolumesAc
 }
 
 export function recheckVolumesSteps(machines: ObservedMachine[], planned: DataLoss[]): Step[] {
-  return volumesSteps(machines, 'Look for new local volumes', async (volumes) => {
+  return volumesSteps(machines, 'Check for new local volumes', async (volumes) => {
     for (const machine of machines)
       refuseUnplanned(machine, volumeLosses(machine, volumes), planned);
   });
 }
 
-/** A stopped cluster cannot tell which machines hold data, so their records do. */
+/** A stopped cluster cannot report which machines hold data, so their records store that. */
 export function recordVolumesSteps(machines: ObservedMachine[]): Step[] {
   return volumesSteps(
     machines,

@@ -1,4 +1,4 @@
-/** Gives up hosts, keeps their machines out of the cluster, and deletes those that come back. */
+/** Gives up hosts, keeps their machines out of the cluster, and deletes any that return. */
 import { denyNodes } from '../../kubernetes/deniedNodes';
 import { editOwned } from '../../machines/owned';
 import { stopMachine } from '../../machines/power';
@@ -33,7 +33,7 @@ import { removalKey, stepOf } from './stepOf';
 
 interface Fence {
   nodes: string[];
-  /** Those of the lost control planes. */
+  /** The addresses of the lost control planes. */
   addresses: string[];
 }
 
@@ -43,7 +43,7 @@ export function newlyLost({ machines, lostHosts }: ClusterState): LostHost[] {
   return lostHosts?.hosts.filter(({ generation }) => generation > recorded) ?? [];
 }
 
-/** The guests that came back and that this run deletes. Protection in Proxmox keeps one. */
+/** The returned guests that this run deletes. Guests that are protected in Proxmox are kept. */
 export function returnedToDelete(
   { isLimited }: ClusterScope,
   { returned = [] }: ClusterState,
@@ -51,7 +51,7 @@ export function returnedToDelete(
   return isLimited ? [] : returned.filter((one) => !isProtected(one));
 }
 
-/** The hosts of which nothing will be left after this run. */
+/** The lost hosts that will have no guests left after this run. */
 function toForget(scope: ClusterScope, state: ClusterState): LostHost[] {
   const { resources, returned = [], lostHosts } = state;
   const deleted = returnedToDelete(scope, state);
@@ -72,7 +72,7 @@ function confirmStep(scope: ClusterScope, hosts: LostHost[]): Step {
     key: { kind: 'confirm-lost-hosts' },
     title: `Check that nothing runs on ${names}`,
     async run(context, activity) {
-      const hint = `Its machines still run, so nothing was given up. Switch ${names} off, or repair its link to the other hosts.`;
+      const hint = `The machines on ${names} are still running, so nothing was given up. Power off ${names}, or repair its network link to the other hosts.`;
       await reachCluster(scope, context, activity);
       await awaitSilentNodes(scope, hint, context, activity);
     },
@@ -81,7 +81,7 @@ function confirmStep(scope: ClusterScope, hosts: LostHost[]): Step {
 
 function describeLoss({ host, vmids, machines }: LostHost): Change {
   const names = listInWords(machines.map(({ name }) => name));
-  const summary = `Give up ${names || 'its machines'} (${vmids.length > 1 ? 'guests' : 'guest'} ${vmids.join(', ')}) for good, with the data on ${vmids.length > 1 ? 'their' : 'its'} disks`;
+  const summary = `Permanently give up ${names || 'its machines'} (${vmids.length > 1 ? 'guests' : 'guest'} ${vmids.join(', ')}), including the data on ${vmids.length > 1 ? 'their' : 'its'} disks`;
   return { action: 'delete', target: `host/${host}`, summary };
 }
 
@@ -101,15 +101,15 @@ function fenceStep(
   fence: Fence,
   digest: string | undefined,
 ): Step {
-  const title = digest ? 'Keep the lost machines out' : 'Stop keeping the lost machines out';
+  const title = digest ? 'Block the lost machines' : 'Stop blocking the lost machines';
   return stepOf(desired, 'fence', title, { after: ['join'] }, async (context, activity) => {
     const api = await reachCluster(scope, context, activity);
-    const isDenied = await askApi('take the policy for lost nodes', activity, () =>
+    const isDenied = await askApi('accept the policy for lost nodes', activity, () =>
       denyNodes(api, fence.nodes, activity.signal),
     );
     if (!isDenied)
       activity.warn(
-        `Kubernetes before 1.30 cannot refuse ${listInWords(fence.nodes)}. If that host comes back, apply at once.`,
+        `Kubernetes before 1.30 cannot block ${listInWords(fence.nodes)} from rejoining. If the lost host comes back, apply immediately.`,
       );
     const { lifecycle } = scope.distribution;
     if (lifecycle?.blockControlPlanes) {
@@ -139,8 +139,8 @@ function fenceWork(scope: ClusterScope, lostHosts: LostHosts): Work {
     ({ existing }) => existing?.record.digests.fence !== digest,
   );
   const summary = digest
-    ? `Refuse ${listInWords(fence.nodes)} if they try to join again`
-    : 'Refuse no machine any more';
+    ? `Block ${listInWords(fence.nodes)} from rejoining the cluster`
+    : 'Stop blocking the lost machines';
   const isNews = due.some(({ existing }) => existing);
   return {
     changes: isNews ? [{ action: 'update', target: 'fence', summary, effect: 'live' }] : [],
@@ -153,20 +153,20 @@ function stopping(guest: ObservedMachine): Work {
   if (!running && config.onboot !== '1') return NO_WORK;
   const step: Step = {
     key: removalKey('stop-returned', guest),
-    title: 'Stop it for good',
+    title: 'Stop the machine permanently',
     machine: record.name,
     async run({ session: { client } }, activity) {
       await editOwned(client, guest, () => ({ params: { onboot: 0 } }), activity.signal);
       await stopMachine(client, guest, activity);
     },
   };
-  const summary = `${guestLabel(record)} on ${ref.host}: stop it and keep it from starting, since it was given up with its host`;
+  const summary = `${guestLabel(record)} on ${ref.host}: stop it and disable start at boot, because it was given up with its host`;
   return { changes: [{ action: 'update', target: record.name, summary }], steps: [step] };
 }
 
 function deleting(scope: ClusterScope, guest: ObservedMachine, state: ClusterState): Work {
   const { changes, steps } = deletion(scope.cluster.spec, guest, state);
-  const advice = '. To keep it for its data, turn on its protection in Proxmox';
+  const advice = '. To keep its data, turn on its Protection option in Proxmox';
   const reason = `It was given up with its host${guest.record.adopted ? '' : advice}`;
   return {
     changes: changes.map((change) => ({ ...change, summary: `${change.summary}. ${reason}` })),
@@ -177,13 +177,13 @@ function deleting(scope: ClusterScope, guest: ObservedMachine, state: ClusterSta
 function forgetting(scope: ClusterScope, hosts: LostHost[], lostHosts: LostHosts): Work {
   const step: Step = {
     key: { kind: 'forget-lost-hosts' },
-    title: 'Forget the lost hosts whose guests are gone',
+    title: 'Forget the lost hosts that have no guests left',
     async run(context, activity) {
       for (const desired of scope.desiredMachines)
         await context.edit(desired, activity, () => ({ record: { lostHosts } }));
     },
   };
-  const summary = 'Free the names and addresses of its old machines, which are gone';
+  const summary = 'Free the names and addresses of its old machines, which no longer exist';
   return {
     changes: hosts.map(({ host }) => ({ action: 'update', target: `host/${host}`, summary })),
     steps: [step],

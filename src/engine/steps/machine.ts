@@ -1,4 +1,4 @@
-/** The life of one machine, as a list of steps. */
+/** The steps that create, boot and join one machine. */
 import { serviceFor } from '../../services/registry';
 import { describeSetup } from '../diff/describe';
 import { hasChange, type MutableSetting } from '../model/changes';

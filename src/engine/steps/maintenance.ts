@@ -16,7 +16,7 @@ import { applyAction } from './nodeActions';
 import { stepOf } from './stepOf';
 import { disrupt, type NodeAction, type UpdateJob } from './updateNode';
 
-/** The cluster is healthy with one balancer, so its health says nothing of the other. */
+/** The cluster is healthy with just one load balancer, so the restarted one needs its own check. */
 async function awaitBalancer({ desired, context, activity }: UpdateJob): Promise<void> {
   if (desired.machine.role !== 'balancer') return;
   const { shell, record } = context.node(desired, activity);
@@ -24,7 +24,8 @@ async function awaitBalancer({ desired, context, activity }: UpdateJob): Promise
 }
 
 export const restartAction: NodeAction = {
-  title: ({ disruptions }) => (disruptions.includes('reboot') ? 'Restart it' : 'Uncordon it'),
+  title: ({ disruptions }) =>
+    disruptions.includes('reboot') ? 'Restart the machine' : 'Uncordon the node',
 
   async run(job) {
     await applyAction(undefined).run({ ...job, disruptions: ['reboot'] });
@@ -32,7 +33,7 @@ export const restartAction: NodeAction = {
   },
 };
 
-/** The lists may be newer than the plan, since apt refreshes them each day. */
+/** The package lists may be newer than the plan, because apt refreshes them daily. */
 async function mustDrainAfterAll({
   scope,
   desired,
@@ -46,7 +47,7 @@ async function mustDrainAfterAll({
 async function updatePackages({ scope, desired, context, activity }: UpdateJob): Promise<void> {
   const { shell } = context.node(desired, activity);
   const held = heldPackagesOf(scope, desired);
-  // The plan has refreshed the lists of every machine but those that it found in mid-reboot.
+  // The plan refreshed the package lists on every machine except those that were rebooting.
   if (desired.existing.record.unfinished?.includes('reboot'))
     await refreshPackageLists(shell, held, activity);
   activity.status('Installing updates');
@@ -60,7 +61,9 @@ function whyReboot({ desired, context, activity }: UpdateJob): Promise<string | 
 
 export const patchAction: NodeAction = {
   title({ disruptions }) {
-    return disruptions.includes('reboot') ? 'Update and restart it' : 'Update its packages';
+    return disruptions.includes('reboot')
+      ? 'Update and restart the machine'
+      : 'Update the packages';
   },
 
   async run(job) {
@@ -69,7 +72,7 @@ export const patchAction: NodeAction = {
     if (!isDrained && (await mustDrainAfterAll(job))) return disrupt(withReboot, patchAction);
     await updatePackages(job);
     if (isDrained) await restartAction.run(job);
-    // A package may ask for a reboot only as it is installed.
+    // A package may request a reboot only when it is installed.
     else if (await whyReboot(job)) await disrupt(withReboot, restartAction);
     else return awaitBalancer(job);
     const reason = await whyReboot(job);
@@ -78,9 +81,9 @@ export const patchAction: NodeAction = {
   },
 };
 
-/** For a machine that an earlier run left off, or booting. */
+/** For a machine that an earlier run left stopped or still booting. */
 export function bringUpStep(desired: MatchedMachine): Step {
-  return stepOf(desired, 'start', 'Bring it up', {}, async (context, activity) => {
+  return stepOf(desired, 'start', 'Start the machine', {}, async (context, activity) => {
     await startMachine(context.session.client, context.guest(desired), activity);
     await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
   });

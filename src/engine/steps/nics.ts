@@ -1,4 +1,4 @@
-/** Adds NICs to a machine that exists. One that is there already is never replaced. */
+/** Adds NICs to an existing machine. It never replaces an existing NIC. */
 import { slotOf } from '../../machines/networkInterface';
 import { bringUpNic, configureNic } from '../../machines/settings/furtherNics';
 import { hasNic, macOf, nicValue } from '../../machines/settings/nic';
@@ -22,12 +22,12 @@ async function requireBridge(
   throw new SlipwayError(
     `${host}, which runs ${desired.machine.name}, has no bridge "${bridge}".`,
     {
-      hint: 'Add it there, and let this login use it. Then apply again.',
+      hint: 'Create the bridge on that host, and allow the Proxmox user or token to use it. Then apply again.',
     },
   );
 }
 
-/** One write plugs it in and records it, so that its address stays this machine's. */
+/** A single write adds the NIC and records it, so that its address stays with this machine. */
 async function plugIn(job: SettingsJob, nic: Nic): Promise<void> {
   const { desired, context, activity } = job;
   const { name, settings } = desired.record;
@@ -35,9 +35,12 @@ async function plugIn(job: SettingsJob, nic: Nic): Promise<void> {
   await requireBridge(job, nic);
   await context.edit(desired, activity, ({ config, record }) => {
     if (slot in config && macOf(config, slot) !== nic.mac) {
-      throw new SlipwayError(`${name} has got another NIC as ${slot}, which was left alone.`, {
-        hint: 'Plan again to see the cluster as it is now.',
-      });
+      throw new SlipwayError(
+        `${name} now has a different NIC at ${slot}. Slipway did not change that NIC.`,
+        {
+          hint: 'Plan again to see the current state of the cluster.',
+        },
+      );
     }
     const others = (record.nics ?? []).filter(({ network }) => network !== nic.network);
     return {
@@ -48,21 +51,21 @@ async function plugIn(job: SettingsJob, nic: Nic): Promise<void> {
   const { ref } = context.guest(desired);
   const running = await getRunningConfig(context.session.client, ref, activity.signal);
   if (hasNic(running, nic, settings.type)) return;
-  throw new SlipwayError(`Proxmox added the NIC ${slot} to ${name}, but did not plug it in.`, {
-    hint: 'Its Hotplug option may leave out NICs. Restart the machine, then apply again.',
+  throw new SlipwayError(`Proxmox added the NIC ${slot} to ${name}, but did not hot-plug it.`, {
+    hint: "The machine's Hotplug option may exclude NICs. Restart the machine, then apply again.",
   });
 }
 
 export function addNicsSteps(scope: ClusterScope, desired: MatchedMachine): Step[] {
   const nics = addedNics(desired);
   if (nics.length === 0) return [];
-  // A node without a shell gets a new config.
+  // A node without a shell gets the NIC through a new config instead.
   const isOverSsh = changesTo(desired, 'nics').every(({ impact }) => impact === 'live');
   const setUp = desired.system.type === 'vm' ? configureNic : bringUpNic;
   const add = stepOf(
     desired,
     'add-nics',
-    'Add its NICs',
+    'Add the NICs',
     { after: ['update-config', 'configure', 'boot', 'eject', 'rejoin', 'update-ssh-keys'] },
     async (context, activity) => {
       for (const nic of nics) {
@@ -74,7 +77,7 @@ export function addNicsSteps(scope: ClusterScope, desired: MatchedMachine): Step
   const record = stepOf(
     desired,
     'record-nics',
-    'Record its NICs',
+    'Record the NICs',
     { needs: ['add-nics'], after: isOverSsh ? [] : ['update-node'] },
     (context, activity) =>
       context.edit(desired, activity, (current) => ({

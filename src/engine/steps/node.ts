@@ -1,4 +1,4 @@
-/** The steps that make a booted machine a working node. */
+/** The steps that turn a booted machine into a working node. */
 import { awaitNode } from '../../kubernetes/waits';
 import type { Activity } from '../../support/activity';
 import {
@@ -35,7 +35,7 @@ async function startOrJoin(
   }
 }
 
-/** Returns the kubelet's version, where the distribution's own does not tell it. */
+/** Returns the kubelet's version, if the distribution's version does not determine it. */
 async function enter(
   scope: ClusterScope,
   desired: DesiredMachine,
@@ -51,7 +51,7 @@ async function enter(
   const api = await context.api(scope, activity);
   const node = await awaitNode(api, desired.machine.name, 'registered', activity);
   if (join) requireOwnNode(node, context.address(desired));
-  // The kubelet may not set every label itself, such as a node's role.
+  // The kubelet is not allowed to set some labels itself, such as a node's role.
   await applyLabelsAndTaints(scope, desired, context, activity);
   return distribution.lifecycle?.upgrades?.kubernetes && node.version;
 }
@@ -60,7 +60,7 @@ export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const initializes = desired === scope.joinTarget && !scope.cluster.spec.join;
   const start = scope.restore ? 'Start the cluster from the backup' : 'Start the cluster';
   const title = initializes ? start : 'Join the cluster';
-  // Such a node's settings are in the config that it was given, and joining again leaves that alone.
+  // A node that joins at boot has its settings in its config, which rejoining does not change.
   const keepsSettings = desired.existing?.rejoins && joinsAtBoot(desired);
   const step = stepOf(
     desired,
@@ -86,14 +86,16 @@ export function joinStep(scope: ClusterScope, desired: DesiredMachine): Step {
 
 export function readyStep(scope: ClusterScope, desired: DesiredMachine): Step {
   const state = awaitedNodeState(scope.cluster.spec.network);
-  const title = scope.joinTarget ? `Wait until the node is ${state}` : 'Record that it joined';
+  const title = scope.joinTarget
+    ? `Wait until the node is ${state}`
+    : 'Record that the node joined';
   return stepOf(
     desired,
     'ready',
     title,
     { needs: ['boot'], after: ['eject', 'join', 'grant-csi-access'] },
     async (context, activity) => {
-      // Workers alone give no login to a cluster that was made elsewhere.
+      // With only workers, Slipway has no API credentials for a cluster that it did not create.
       if (scope.joinTarget)
         await awaitNode(await context.api(scope, activity), desired.machine.name, state, activity);
       await context.edit(desired, activity, ({ record }) =>

@@ -39,13 +39,13 @@ async function upgrade(job: UpdateJob, leads: boolean): Promise<void> {
 async function rebootsForSettings(job: UpdateJob, leads: boolean): Promise<boolean> {
   const reconfiguration = job.scope.distribution.lifecycle?.reconfiguration;
   if (!job.disruptions.includes('settings') || !reconfiguration?.needsReboot) return false;
-  job.activity.status('Asking it whether its settings need a reboot');
+  job.activity.status('Checking whether the new settings need a reboot');
   const reboots = await reconfiguration.needsReboot(await nodeJobOf(job, leads));
-  job.activity.log(`Its new settings need ${reboots ? 'a' : 'no'} reboot.`);
+  job.activity.log(`The new settings need ${reboots ? 'a' : 'no'} reboot.`);
   return reboots;
 }
 
-/** Proxmox hot-plugs what it can, and keeps the rest as pending changes. It also refuses a bad value. */
+/** Proxmox rejects bad values, hot-plugs what it can, and keeps the rest as pending changes. */
 async function rebootsForOptions({
   desired,
   disruptions,
@@ -74,9 +74,9 @@ async function reboot({ desired, context, activity }: UpdateJob): Promise<void> 
 }
 
 function titleOf({ disruptions }: NodeUpdate): string {
-  if (disruptions.includes('upgrade')) return 'Upgrade it';
-  if (disruptions.includes('reboot')) return 'Restart it';
-  return disruptions.every((one) => one === 'cordon') ? 'Uncordon it' : 'Apply its settings';
+  if (disruptions.includes('upgrade')) return 'Upgrade the node';
+  if (disruptions.includes('reboot')) return 'Restart the machine';
+  return disruptions.every((one) => one === 'cordon') ? 'Uncordon the node' : 'Apply the settings';
 }
 
 /** `leader` is the control plane that gets a new release or new settings first. */
@@ -96,11 +96,11 @@ export function applyAction(leader: DesiredMachine | undefined): NodeAction {
       const { disruptions } = job;
       const leads = job.desired === leader;
       let reboots = disruptions.includes('reboot');
-      // First, since new software may come through the new mirrors.
+      // This comes first, because the upgrade may download through the new mirrors.
       if (disruptions.includes('runtime')) await restartRuntime(job);
       if (disruptions.includes('upgrade')) {
         await upgrade(job, leads);
-        // Only the new release can judge the settings that are written for it.
+        // Only the new release can evaluate settings that were written for it.
         reboots ||= await rebootsForSettings(job, leads);
       }
       if (disruptions.includes('settings')) await reconfigure(job, leads, reboots);

@@ -1,4 +1,4 @@
-/** Removes what a cluster still holds of machines that were deleted behind our back. */
+/** Removes the Nodes and etcd members of machines that were deleted outside Slipway. */
 import { listNodes, type KubernetesNode } from '../../kubernetes/nodes';
 import { retryWhileTransient } from '../../kubernetes/waits';
 import { runsKubernetes } from '../../spec/defaults';
@@ -22,8 +22,11 @@ async function requireApi(
   const api = await reachCluster(scope, context, activity);
   const lost = lostControlPlanes(scope);
   const left = inRole(scope, 'control-plane').filter(({ existing }) => existing);
-  const wait = { what: `the Kubernetes API at ${api.server}`, hint: 'Check the control planes.' };
-  // Only the API can tell: the others may never have joined, or a backup may have been restored.
+  const wait = {
+    what: `the Kubernetes API at ${api.server}`,
+    hint: 'Check the control-plane nodes.',
+  };
+  // Ask the API anyway: the others may never have joined, or a backup may have been restored.
   const withoutQuorum = !isQuorum(scope, left.length, left.length + lost.length) && {
     timeoutMs: timeoutFor({ ...scope, desiredMachines: left }),
     hint: `Without ${listInWords(lost)}, etcd has lost its quorum, and no new machine can join. Restore those machines and adopt them, or restore a backup of the cluster with \`slipway restore\`.`,
@@ -33,7 +36,7 @@ async function requireApi(
   );
 }
 
-/** A node that still reports has a machine, even if Proxmox does not show it as ours. */
+/** A node that still reports has a machine, even if Proxmox does not show it as Slipway's. */
 export async function awaitSilentNodes(
   scope: ClusterScope,
   hint: string,
@@ -52,7 +55,7 @@ export async function awaitSilentNodes(
   return retryWhileTransient(wait, activity, async () => {
     const orphans = (await listNodes(api, activity.signal)).filter(({ name, owner }) => {
       const [isMarked, isWanted] = [owner === spec.name, wanted.includes(name)];
-      // Among nodes that were made elsewhere, neither proves it alone.
+      // In a cluster with foreign nodes, neither the owner mark nor the name is proof by itself.
       const isOurs = spec.join ? isMarked && isWanted : isMarked || isWanted;
       return isOurs && !present.includes(name);
     });
@@ -62,7 +65,7 @@ export async function awaitSilentNodes(
   });
 }
 
-/** The Nodes of machines that Proxmox does not have, and that the spec does not ask for again. */
+/** The Nodes whose machines are missing from Proxmox and are no longer in the spec. */
 function abandonedNodes(scope: ClusterScope, nodes: KubernetesNode[]): string[] {
   if (scope.cluster.spec.join) return [];
   const known = [
@@ -86,7 +89,7 @@ async function removeOrphans(
     'If that machine was restored under another VMID, adopt it. Otherwise stop it, then apply again.';
   const orphans = await awaitSilentNodes(planned, hint, context, activity);
   const absent = absentPeers(planned);
-  // The plan may not have seen the nodes that were made elsewhere.
+  // The plan may not have seen the foreign nodes.
   const scope =
     absent.length > 0 ? await withCurrentForeignNodes(planned, context, activity) : planned;
   const lost = lostControlPlanes(scope);
@@ -113,12 +116,12 @@ export function orphanedNodeWork(scope: ClusterScope, nodes: KubernetesNode[] = 
     run: (context, activity) => removeOrphans(scope, context, activity),
   };
   const changes = [...lost, ...abandoned].map((name): Change => {
-    const role = lost.includes(name) ? 'control plane' : 'worker';
-    const summary = `What the cluster still holds of a ${role} whose machine is gone`;
+    const role = lost.includes(name) ? 'control-plane node' : 'worker';
+    const summary = `The cluster's leftover entries for a ${role} whose machine was deleted`;
     return { action: 'delete', target: `node/${name}`, summary };
   });
   for (const name of namesakes) {
-    const summary = `Forget the control plane ${name}, which never joined. The node of that name stays`;
+    const summary = `Forget the control-plane machine ${name}, which never joined. The existing node with that name is kept`;
     changes.push({ action: 'update', target: 'cluster', summary });
   }
   return { changes, steps: [step] };

@@ -3,7 +3,7 @@ import type { ClusterScope } from '../model/machines';
 import { NO_WORK, type Step, type Work } from '../model/plan';
 import { INSTALLER_STEP, LOGINS_STEP } from './stepOf';
 
-/** It stays after a destroy, since permissions and backup jobs may name it by then. */
+/** A destroy keeps the resource pool, because permissions and backup jobs may refer to it. */
 export function poolWork({ cluster, desiredMachines }: ClusterScope, existing: string[]): Work {
   const pools = missingPools(cluster.spec.proxmox.pool, existing);
   if (pools.length === 0 || !desiredMachines.some(({ placement }) => placement)) return NO_WORK;

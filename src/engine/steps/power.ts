@@ -22,9 +22,15 @@ async function reachApi(
 ): Promise<KubernetesApi> {
   const name = machines[0]?.record.cluster.name ?? '';
   const started = machines.map((machine) => ({ ...machine, running: true }));
-  const hint = "Look at the control planes' consoles, then start the cluster again.";
+  const hint = 'Check the consoles of the control-plane nodes, then start the cluster again.';
   const { signal, status: onWait } = activity;
-  const wait = { what: 'a control plane to boot', timeoutMs: 10 * MINUTE, hint, signal, onWait };
+  const wait = {
+    what: 'a control-plane node to boot',
+    timeoutMs: 10 * MINUTE,
+    hint,
+    signal,
+    onWait,
+  };
   const access = await waitFor(wait, () =>
     fetchAccess(links, name, started, { ...activity, status() {} }).then(
       (fetched) => fetched.access,
@@ -40,13 +46,13 @@ async function reachApi(
 }
 
 export function stopStep(machine: ObservedMachine): Step {
-  return stepOf(machine, 'stop', 'Shut it down', {}, (context, activity) =>
+  return stepOf(machine, 'stop', 'Shut down the machine', {}, (context, activity) =>
     shutDown(context, machine, activity),
   );
 }
 
 export function powerOnStep(machine: ObservedMachine): Step {
-  return stepOf(machine, 'start', 'Start it', {}, async ({ session, links }, activity) => {
+  return stepOf(machine, 'start', 'Start the machine', {}, async ({ session, links }, activity) => {
     await startMachine(session.client, machine, activity);
     if (!machine.record.ssh) return;
     await onceReachable(links.shell(machine.record, activity), activity, async () => {});
@@ -57,7 +63,7 @@ export function powerOnStep(machine: ObservedMachine): Step {
 export function readinessSteps(machines: ObservedMachine[]): Step[] {
   const cluster = machines[0]?.record.cluster;
   const stopped = machines.filter(({ running }) => !running);
-  // Workers alone give no login to a cluster that was made elsewhere.
+  // With only workers, Slipway has no API credentials for a cluster that it did not create.
   const hasLogin = !cluster?.joins || machines.some(isJoinedControlPlane);
   if (!cluster || !hasLogin || stopped.length === 0) return [];
 

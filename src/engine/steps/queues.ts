@@ -2,7 +2,7 @@ import type { Storage } from '../../proxmox/cluster';
 import { placeOf } from '../observe/files';
 import type { Step } from '../model/plan';
 
-/** More disk work at once than this, and tasks time out on the storage's lock. */
+/** With more concurrent disk tasks than this, tasks time out on the storage's lock. */
 export function diskQueue(storage: Storage): Step['queue'] {
   return { name: `disks:${placeOf(storage)}`, width: 2 };
 }

@@ -1,4 +1,4 @@
-/** Makes sure that the control planes that stay can do without one that is removed. */
+/** Checks that the remaining control planes keep their quorum when one is removed. */
 import type { MachineRecord } from '../../machines/record';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
@@ -29,7 +29,7 @@ export async function requireQuorumWithout(
   const scope = await withCurrentForeignNodes(planned, context, activity);
   const staying = workingRecords(inRole(scope, 'control-plane'), context);
   const wait = {
-    what: `the other control planes to have a quorum without ${name}`,
+    what: `the other control-plane nodes to have a quorum without ${name}`,
     timeoutMs: timeoutFor(scope),
     signal: activity.signal,
     onWait: activity.status,
@@ -42,9 +42,9 @@ export async function requireQuorumWithout(
     }
   }).catch((fault: unknown) => {
     if (!(fault instanceof DeadlineError)) throw fault;
-    throw new SlipwayError(`${name} was not removed, since the cluster would lose its quorum.`, {
+    throw new SlipwayError(`${name} was not removed, because the cluster would lose its quorum.`, {
       evidence: fault.evidence,
-      hint: 'Repair or replace the control planes that do not answer first, then apply again.',
+      hint: 'Repair or replace the control-plane nodes that do not respond, then apply again.',
     });
   });
 }

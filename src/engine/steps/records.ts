@@ -1,4 +1,4 @@
-/** Keeps records true where the machine itself needs no change. */
+/** Updates records when the machine itself needs no change. */
 import { digestOf } from '../../support/config';
 import { recordCorrections } from '../diff/record';
 import { hasChange } from '../model/changes';
@@ -7,7 +7,7 @@ import type { Step } from '../model/plan';
 import { stepOf } from './stepOf';
 
 export function updateRecordStep(desired: MatchedMachine): Step {
-  return stepOf(desired, 'update-record', 'Update its record', {}, (context, activity) =>
+  return stepOf(desired, 'update-record', 'Update the record', {}, (context, activity) =>
     context.edit(desired, activity, ({ record }) => {
       const corrections = recordCorrections(record, desired);
       if (hasChange(desired, 'protect')) corrections.protect = desired.record.protect;
@@ -16,19 +16,22 @@ export function updateRecordStep(desired: MatchedMachine): Step {
   );
 }
 
-/** The first release did not record the connection. It is added by a run that changes something anyway. */
+/** The first release did not record the connection. A run that has other changes adds it. */
 export function recordConnectionSteps({ joinTarget, desiredMachines }: ClusterScope): Step[] {
   if (!joinTarget?.existing || desiredMachines.some(({ existing }) => existing?.record.spec))
     return [];
   const { spec } = joinTarget.record;
   return [
-    stepOf(joinTarget, 'record-connection', 'Record its connection', {}, (context, activity) =>
+    stepOf(joinTarget, 'record-connection', 'Record the connection', {}, (context, activity) =>
       context.edit(joinTarget, activity, () => ({ record: { spec } })),
     ),
   ];
 }
 
-/** Likewise, and whenever a balancer comes or goes. A run that leaves machines out does not know them all. */
+/**
+ * Also added only alongside other changes, such as adding or removing a load balancer. A run that
+ * skips machines does not know every service.
+ */
 export function recordServicesSteps(scope: ClusterScope): Step[] {
   if (scope.isLimited || scope.untouched.length > 0) return [];
   return matchedIn(scope)
@@ -40,7 +43,7 @@ export function recordServicesSteps(scope: ClusterScope): Step[] {
       stepOf(
         desired,
         'record-services',
-        'Record the balancers and the database',
+        'Record the load balancers and the database',
         {},
         (context, activity) =>
           context.edit(desired, activity, () => ({

@@ -25,7 +25,7 @@ import { replacementWork } from './replacement';
 import { removeBackendsSteps } from './services';
 import { removalKey } from './stepOf';
 
-/** Add-ons that were installed through a control plane stay installed without it. */
+/** Copies add-on entries to the join target, because the add-ons outlive the removed machine. */
 async function handOverAddons(
   { joinTarget }: ClusterScope,
   installed: Record<string, string>,
@@ -40,7 +40,7 @@ async function handOverAddons(
 
 interface RemovalRequest {
   removed: ObservedMachine;
-  /** Those that leave after it. */
+  /** The machines that are removed after this one. */
   later: ObservedMachine[];
   wantedAddons: string[];
   state: ClusterState;
@@ -68,13 +68,13 @@ function removeNodeStep(
           .map((other) => other.record);
         await requireQuorumWithout(scope, { name, later: others }, context, activity);
       }
-      // Pods must not move to a worker that goes next.
+      // Pods must not move to a worker that is about to be removed too.
       const workers = later.filter((other) => other.record.role === 'worker');
       for (const guest of [removed, ...workers]) await cordon(api, guest, context, activity);
       if (running) await drain(api, name, activity);
       // A claim may have been bound just before the cordon.
       await recheckVolumes(api, removed, planned, activity);
-      // Up to here, putting the machine back into the spec keeps it.
+      // Until this point, restoring the machine to the spec cancels its removal.
       const mark = { record: { leaving: true } };
       await editOwned(client, removed, () => mark, activity.signal);
     }
@@ -89,20 +89,20 @@ function removeNodeStep(
   };
   return {
     key: removalKey('remove-node', removed),
-    title: 'Drain it and take it out of the cluster',
+    title: 'Drain the node and remove it from the cluster',
     machine: name,
 
     run,
   };
 }
 
-/** A control plane that is down leaves at once: it would block every join and endanger every restart. */
+/** Removes an unhealthy control plane early: it would block joins and make restarts unsafe. */
 function removeIfUnhealthyStep(scope: ClusterScope, request: RemovalRequest): Step {
   const removal = removeNodeStep(scope, request);
   return {
     ...removal,
     key: removalKey('remove-if-unhealthy', request.removed),
-    title: 'Check its health',
+    title: "Check the node's health",
     async run(context, activity) {
       const faults = await controlPlaneFaults(scope, [request.removed.record], context, activity);
       if (faults.length === 0) return;
@@ -112,14 +112,14 @@ function removeIfUnhealthyStep(scope: ClusterScope, request: RemovalRequest): St
   };
 }
 
-/** One node at a time: those that are off or replaced, then workers, then control planes. */
+/** One node at a time: first stopped or replaced nodes, then workers, then control planes. */
 export function inRemovalOrder(scope: ClusterScope): ObservedMachine[] {
   if (!hasStarted(scope)) return [];
   const rank = (removed: ObservedMachine): number => {
     if (leavesEarly(removed)) return Number(removed.running);
     return removed.record.role === 'worker' ? 2 : 3;
   };
-  // A machine that never joined may share its name with a node that was made elsewhere.
+  // A machine that never joined may share its name with a foreign node.
   const mayBeForeign = ({ record }: ObservedMachine): boolean =>
     scope.foreign?.nodes.some(({ name }) => name === record.name) ??
     (scope.cluster.spec.join !== undefined && record.stage === 'created');
@@ -128,7 +128,7 @@ export function inRemovalOrder(scope: ClusterScope): ObservedMachine[] {
     .sort((a, b) => rank(a) - rank(b));
 }
 
-/** The machines that a balancer or a database serves until they have left. */
+/** The machines that a load balancer or a database must serve until they are removed. */
 export function servedUntilRemoved({ toRemove, distribution }: ClusterScope): ObservedMachine[] {
   const servesWorkers = distribution.networkServices?.balancesWorkers;
   return toRemove.filter(
@@ -152,11 +152,13 @@ export function removalWork(
   );
   const losesBackends = servedUntilRemoved(scope).length > 0;
   const backendRemovals = losesBackends
-    ? removeBackendsSteps(scope, 'remove-backends', 'Stop serving the machines that left')
+    ? removeBackendsSteps(scope, 'remove-backends', 'Stop serving the removed machines')
     : [];
   const deletions = scope.toRemove.map((removed) => {
     const replaced =
-      removed.record.stage === 'created' ? 'never joined, and is replaced' : 'is replaced';
+      removed.record.stage === 'created'
+        ? 'never joined, and will be replaced'
+        : 'will be replaced';
     const reason = removed.isReplaced ? replaced : 'is no longer in the spec';
     const { changes, steps } = deletion(scope.cluster.spec, removed, state);
     return {

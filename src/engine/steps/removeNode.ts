@@ -1,4 +1,4 @@
-/** Takes a node out of Kubernetes and etcd. Its machine may be running, off or gone. */
+/** Removes a node from Kubernetes and etcd. Its machine may be running, stopped or deleted. */
 import type { KubernetesApi } from '../../kubernetes/api';
 import { findNode, nodePath } from '../../kubernetes/nodes';
 import { retryWhileTransient } from '../../kubernetes/waits';
@@ -16,15 +16,15 @@ import { controlPlaneFaults, workingRecords } from './health';
 export interface NodeRemoval {
   name: string;
   isControlPlane: boolean;
-  /** Its machine, if that runs. */
+  /** The node's machine, if it is running. */
   running?: OwnedGuest;
 }
 
-/** A finalizer may hold the Node until its etcd member is gone. */
+/** A finalizer may keep the Node until its etcd member is removed. */
 export function deleteNode(api: KubernetesApi, name: string, activity: Activity): Promise<void> {
   const wait = {
     what: `the node ${name} to be deleted`,
-    hint: `\`kubectl describe node ${name}\` shows what holds it. Then apply again.`,
+    hint: `Run \`kubectl describe node ${name}\` to see what blocks the deletion. Then apply again.`,
   };
   return retryWhileTransient(wait, activity, async () => {
     await api.deleteIfPresent(nodePath(name), activity.signal);
@@ -32,7 +32,7 @@ export function deleteNode(api: KubernetesApi, name: string, activity: Activity)
   });
 }
 
-/** For a control plane that would join again by itself once its Node is gone. */
+/** For a control plane that would rejoin by itself once its Node is deleted. */
 async function stopAndDeleteNode(
   scope: ClusterScope,
   guest: OwnedGuest,
@@ -55,20 +55,20 @@ async function stopAndDeleteNode(
     await stopMachine(client, guest, activity);
     return deleteNode(api, name, activity);
   }
-  // etcd needs its vote to drop it, so it can be stopped only in the seconds before it is back.
+  // etcd needs this member's vote to remove it, so stop it in the seconds before it rejoins.
   await deleteNode(api, name, activity);
   await stopMachine(client, guest, activity);
   if ((await countWorking()) > 0) return;
   await startMachine(client, guest, activity);
   throw new SlipwayError(
-    `${name} was started again, since the cluster did not answer without it. It may have rejoined etcd before it was off.`,
+    `${name} was started again, because the cluster did not respond without it. It may have rejoined etcd before it stopped.`,
     {
-      hint: `Once the cluster answers, apply again. If ${name} answers on SSH by then, it is kept from rejoining.`,
+      hint: `Apply again once the cluster responds. If ${name} is reachable over SSH by then, Slipway prevents it from rejoining.`,
     },
   );
 }
 
-/** The other control planes then no longer take it for one that was lost. */
+/** Afterwards, the other control planes' records no longer make this one look lost. */
 export async function removeFromPeers(
   scope: ClusterScope,
   name: string,
@@ -94,7 +94,7 @@ export async function removeNode(
   const api = await context.api(scope, activity);
   let mayRejoin = false;
   if (isControlPlane && joinTarget) {
-    activity.status(`Taking ${name} out of the control plane`);
+    activity.status(`Removing ${name} from the control plane`);
     const guest = running && context.links.guest(running.record, activity);
     const node = await askApi(`show ${name}`, activity, () => findNode(api, name, activity.signal));
     const departure = { name, guest, isRegistered: node !== undefined };

@@ -1,6 +1,6 @@
 /**
- * A replaced machine's record goes with its guest. Until its successor is ready, another machine's
- * record holds its identity and its jobs, so that a run that fails in between can be resumed.
+ * A replaced machine's record is deleted with its guest. Until the replacement is ready, another
+ * machine's record holds its identity and jobs, so that a failed run can be resumed.
  */
 import { editOwned, type OwnedState, type GuestEdit } from '../../machines/owned';
 import type { Replacement } from '../../machines/record';
@@ -35,7 +35,7 @@ function replacementOf(
     removed.record;
   const { address, prefix } = dhcp ?? removed.record;
   const jobs = jobsOf(scope.cluster.spec, removed, state);
-  // An earlier run may have taken the jobs off already.
+  // An earlier run may already have removed the jobs.
   const earlier = replacementsIn(state.machines).find((other) => other.name === name);
   const ha = jobs.ha ?? earlier?.ha;
   const listed = [...(earlier?.replication ?? []), ...jobs.replication];
@@ -86,11 +86,12 @@ async function restoreJobs(
   { session: { client } }: StepContext,
   activity: Activity,
 ): Promise<void> {
-  // A job that Proxmox refuses, such as a replication to the machine's new host, must not block every later run.
+  // Proxmox may reject a job, such as replication to the machine's new host. That must not block
+  // every later run.
   const warnOf = (what: string) => (error: unknown) => {
     if (!(error instanceof ProxmoxError)) throw error;
     activity.warn(
-      `The new ${name} is not in ${what}. Add it there in Proxmox. ${messageOf(error)}`,
+      `The new ${name} could not be added to ${what}. Add it in Proxmox. ${messageOf(error)}`,
     );
   };
   const renumbered = (id = ''): string => id.replace(/\d+/, String(vmid));
@@ -144,8 +145,7 @@ function finishingStep(scope: ClusterScope, replacement: Replacement): Step {
 function resumed(replacement: Replacement, scope: ClusterScope): Work {
   const { name, ha, replication = [] } = replacement;
   const isWanted = scope.desiredMachines.some(({ machine }) => machine.name === name);
-  const summary =
-    'Put it back into the replication jobs and HA that it was in before it was replaced';
+  const summary = 'Restore the replication jobs and HA settings that it had before it was replaced';
   const change: Change = { action: 'update', target: name, summary, effect: 'live' };
   const hasJobs = ha !== undefined || replication.length > 0;
   const steps = [finishingStep(scope, replacement)];
@@ -165,7 +165,7 @@ export function replacementWork(scope: ClusterScope, state: ClusterState): Work 
   });
   const isPartial = scope.isLimited === true || scope.untouched.length > 0;
   const unfinished = replacementsIn(state.machines).filter(({ name }) => {
-    // A successor that is left out of this run still needs what was recorded for it.
+    // A replacement that this run skips still needs its recorded entry.
     const isLeftOut = isPartial && !desiredMachines.some(({ machine }) => machine.name === name);
     return !isLeftOut && !replaced.some(({ record }) => record.name === name);
   });

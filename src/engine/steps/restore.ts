@@ -39,7 +39,7 @@ function readStep({ cluster, distribution }: ClusterScope, restore: Restore): St
   };
 }
 
-/** Without a working API the state may be unreadable, and that must not block its recovery. */
+/** Without a working API the state may be unreadable, which must not block the restore. */
 function saveWork(
   scope: ClusterScope,
   restore: ObservedRestore,
@@ -47,7 +47,7 @@ function saveWork(
 ): Work {
   const controlPlanes = recorded.filter(isJoinedControlPlane);
   const stages = controlPlanes.map(({ record }) => record.restoring?.stage);
-  // A run that marked the machines has saved it. Only a cluster that still works has changed since.
+  // The run that marked the machines saved the state. Only a working cluster has changed since.
   const holdsState = stages.some(
     (stage) =>
       stage === undefined || stage === 'joined' || (stage === 'planned' && restore.isReadable),
@@ -55,7 +55,7 @@ function saveWork(
   if (restore.hasData || !holdsState) return NO_WORK;
   const step: Step = {
     key: { kind: 'backup' },
-    title: 'Back up the present state',
+    title: 'Back up the current state',
     async run(context, activity) {
       try {
         const { session, specFolder } = context;
@@ -64,12 +64,12 @@ function saveWork(
         activity.status(`The state from before this restore is in ${file}`);
       } catch (error) {
         if (restore.isReadable || !(error instanceof NoBackupSourceError)) throw error;
-        activity.warn(`The present state could not be saved. ${describeInLine(error)}`);
+        activity.warn(`The current state could not be saved. ${describeInLine(error)}`);
       }
     },
   };
-  const condition = restore.isReadable ? '' : ', if a control plane can give it';
-  const summary = `The cluster's present state, saved under SLIPWAY_HOME on this computer${condition}`;
+  const condition = restore.isReadable ? '' : ', if a control-plane node can provide it';
+  const summary = `The cluster's current state, saved under SLIPWAY_HOME on this computer${condition}`;
   return { changes: [{ action: 'create', target: 'backup', summary }], steps: [step] };
 }
 
@@ -107,7 +107,7 @@ function holdsState({ method }: Restore, { machine }: MatchedMachine): boolean {
 }
 
 function reachStep(scope: ClusterScope, desired: MatchedMachine): Step {
-  const title = 'Check that it answers';
+  const title = 'Check that the machine responds';
   const step = stepOf(desired, 'reach-node', title, {}, async (context, activity) => {
     await startMachine(context.session.client, context.guest(desired), activity);
     await desired.system.awaitFirstBoot(context.node(desired, activity), activity);
@@ -124,7 +124,7 @@ async function reset(
   if (!holdsState(restore, desired)) return shutDown(context, context.guest(desired), activity);
   const keepIn = `${WORK_FOLDER}/before-restore-${startOf(restore)}`;
   const node = context.node(desired, activity);
-  // It would back up the half-restored cluster, and might prune the backup that is being restored.
+  // The timer would back up the half-restored cluster, and might prune the backup in use.
   if (distribution.backupScript && desired.machine.role === 'control-plane')
     await removeTimer(node.shell);
   await restore.method.reset({ spec, node, keepIn, activity });
@@ -134,9 +134,9 @@ async function reset(
   else await shutDown(context, guest, activity);
 }
 
-/** It ends with the machine off, since a pod that runs on would keep what it read of the newer state. */
+/** Ends with the machine off, because a running pod would keep what it read of the newer state. */
 function resetStep(scope: ClusterScope, restore: Restore, desired: MatchedMachine): Step {
-  const title = 'Reset it and shut it down';
+  const title = 'Reset and shut down the machine';
   return stepOf(
     desired,
     'reset-node',
@@ -157,7 +157,8 @@ function finishStep({ desiredMachines, joinTarget }: ClusterScope): Step {
     key: { kind: 'finish-restore' },
     title: 'Record that the restore has ended',
     async run(context, activity) {
-      // While the join target has its mark, a machine without one is known to be done.
+      // Clear the join target's mark last: while it remains, an unmarked machine is known to be
+      // done.
       const others = desiredMachines.filter((desired) => desired !== joinTarget);
       for (const desired of [...others, ...(joinTarget ? [joinTarget] : [])]) {
         await context.edit(desired, activity, ({ record }) =>
@@ -171,9 +172,10 @@ function finishStep({ desiredMachines, joinTarget }: ClusterScope): Step {
 function describeRestore(scope: ClusterScope, { backup, hasData }: Restore): Change[] {
   const { name, facts } = backup;
   const target = `cluster/${scope.cluster.spec.name}`;
-  if (hasData) return [{ action: 'update', target, summary: `Finish restoring it from ${name}` }];
+  if (hasData)
+    return [{ action: 'update', target, summary: `Finish restoring the cluster from ${name}` }];
   const time = `${new Date(facts.takenAt).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
-  const summary = `Start it from ${name}, which was taken at ${time}`;
+  const summary = `Start the cluster from ${name}, which was taken at ${time}`;
   const losesState = matchedIn(scope).length > 0 && facts.holds !== 'keys';
   const loss = `Every change to the cluster's objects since ${time}`;
   return [

@@ -1,4 +1,4 @@
-/** How the nodes enter a cluster that starts from a backup. */
+/** Starts and joins the nodes of a cluster that is restored from a backup. */
 import { z } from 'zod';
 import { forgetLogin } from '../../addons/csi/plugin';
 import { forgetAttachments } from '../../addons/csi/restore';
@@ -26,7 +26,7 @@ interface Job {
 
 const createdSchema = z.object({ metadata: z.object({ creationTimestamp: z.coerce.date() }) });
 
-/** On an empty database, Kubernetes starts a new cluster without a word. */
+/** On an empty database, Kubernetes silently starts a new cluster. */
 async function requireOwnData(api: KubernetesApi, { restore, activity }: Job): Promise<void> {
   const namespace = await askApi('show kube-system', activity, () =>
     api.get('/api/v1/namespaces/kube-system', activity.signal),
@@ -38,7 +38,7 @@ async function requireOwnData(api: KubernetesApi, { restore, activity }: Job): P
   });
 }
 
-/** The Nodes are as the backup saw them, so one that is Ready says nothing of its machine. */
+/** The Nodes come from the backup, so a Ready status says nothing about the machine. */
 async function correctNodes(api: KubernetesApi, { scope, context, activity }: Job): Promise<void> {
   const { signal } = activity;
   const nodes = await askApi('list the Nodes', activity, () => listNodes(api, signal));
@@ -50,23 +50,25 @@ async function correctNodes(api: KubernetesApi, { scope, context, activity }: Jo
     if (desired) {
       const { address = known } = context.findGuest(desired)?.record ?? desired.record;
       const node = { name, address: address === known ? undefined : address };
-      await askApi(`take the status of ${name}`, activity, () => markSilent(api, node, signal));
+      await askApi(`update the status of ${name}`, activity, () => markSilent(api, node, signal));
     } else {
-      activity.log(`Removing the Node ${name}, whose machine is gone`);
+      activity.log(`Removing the Node ${name}, whose machine no longer exists`);
       await deleteNode(api, name, activity);
     }
   }
-  await askApi('forget the attached volumes', activity, () => forgetAttachments(api, ours, signal));
+  await askApi('clear the volume attachments', activity, () =>
+    forgetAttachments(api, ours, signal),
+  );
 }
 
 async function correctObjects(job: Job): Promise<void> {
   const { scope, restore, context, activity } = job;
   const { signal } = activity;
   const api = await context.api(scope, activity);
-  await awaitApi(api, 'Look at the control plane, then run the same command again.', activity);
+  await awaitApi(api, 'Check the control plane, then run the same command again.', activity);
   if (restore.backup.facts.holds === 'keys') await requireOwnData(api, job);
   if (scope.cluster.spec.addons.proxmoxCsi)
-    await askApi("forget the CSI plugin's login", activity, () => forgetLogin(api, signal));
+    await askApi("delete the CSI plugin's credentials", activity, () => forgetLogin(api, signal));
   const names = scope.desiredMachines.map(({ machine }) => machine.name);
   await askApi('let the machines join under their names', activity, async () => {
     await restore.method.releaseNames?.(api, names, signal);
@@ -74,12 +76,12 @@ async function correctObjects(job: Job): Promise<void> {
   await correctNodes(api, job);
 }
 
-/** Whether an earlier run of this restore may have been interrupted on it. */
+/** Whether an earlier run of this restore may have been interrupted on this machine. */
 function mayHaveBegun({ existing }: DesiredMachine): boolean {
   return existing !== undefined && !needsReset(existing);
 }
 
-/** For the first control plane, in place of a new cluster. */
+/** Starts the first control plane from the backup, instead of starting a new cluster. */
 export async function initFromBackup(job: Job, cluster: Cluster): Promise<void> {
   const { scope, restore, desired, context, activity } = job;
   const { method, backup } = restore;
@@ -113,13 +115,13 @@ export async function prepareJoin(job: Job, member: DesiredMachine): Promise<voi
   const { name, role } = desired.machine;
   const node = context.node(desired, activity);
   if (mayHaveBegun(desired) && (await method.isHalfJoined?.(node))) {
-    activity.status('Undoing an unfinished earlier try');
+    activity.status('Cleaning up an unfinished earlier attempt');
     const removal = { name, survivor: context.node(member, activity), isRegistered: false };
     if (role === 'control-plane')
       await scope.distribution.lifecycle?.removeEtcdMember?.(removal, activity);
     await method.reset({ spec: scope.cluster.spec, node, activity });
     const api = await context.api(scope, activity);
-    await askApi(`take the status of ${name}`, activity, async () => {
+    await askApi(`update the status of ${name}`, activity, async () => {
       if (await findNode(api, name, activity.signal))
         await markSilent(api, { name }, activity.signal);
     });

@@ -18,7 +18,7 @@ import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
 import { stepOf } from './stepOf';
 
-/** What one machine is given in a run. A use without a secret drops the digests that it had. */
+/** The secrets that one machine gets in a run. A use without a secret loses its old digests. */
 export interface Delivery {
   desired: DesiredMachine;
   uses: SecretUse[];
@@ -64,13 +64,13 @@ function writeDigests(
   });
 }
 
-/** From here on the next run gives it these secrets, even if they are put back meanwhile. */
+/** From here on, the next run delivers these secrets even if they are reverted. */
 export function recordBegun(
   delivery: Delivery,
   context: StepContext,
   activity: Activity,
 ): Promise<void> {
-  // No later run can give it these again.
+  // No later run can deliver these two kinds of secret again.
   const uses: SecretUse[] = delivery.uses.filter((use) => use !== 'server' && use !== 'joining');
   const secrets = delivery.secrets.filter(({ use }) => uses.includes(use));
   const begun = Object.fromEntries(secrets.map(({ key }) => [key, BEGUN]));
@@ -87,8 +87,12 @@ export async function recordDelivered(
 }
 
 export function recordSecretsStep(delivery: Delivery): Step {
-  const step = stepOf(delivery.desired, 'record-secrets', 'Record its secrets', {}, (...job) =>
-    recordDelivered(delivery, ...job),
+  const step = stepOf(
+    delivery.desired,
+    'record-secrets',
+    'Record the secret digests',
+    {},
+    (...job) => recordDelivered(delivery, ...job),
   );
   return { ...step, secrets: delivery.secrets };
 }

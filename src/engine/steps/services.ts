@@ -39,7 +39,7 @@ function serving(
     const machines = [...scope.desiredMachines.map(({ machine }) => machine), ...others];
     const needs = scope.distribution.networkServices?.needs(scope.cluster.spec, machines);
     const backends = { ...alsoServing(wanted, desired.machine.role, others), needs };
-    // Later on it changes only together with the control planes.
+    // After creation, the password changes only together with the control planes.
     const isNew = desired.machine.role === 'database' && stageOf(desired) === 'created';
     const secrets = isNew ? await context.secrets(scope.cluster.spec, activity) : undefined;
     const { shell } = context.node(desired, activity);
@@ -55,7 +55,7 @@ function serving(
   };
 }
 
-/** Sets up a balancer or a database for the spec's control planes, and those that have yet to leave. */
+/** Configures a service for the spec's control planes, and for those not yet removed. */
 export function configureServiceStep(
   scope: ClusterScope,
   desired: DesiredMachine,
@@ -67,7 +67,7 @@ export function configureServiceStep(
   return stepOf(desired, 'configure-service', title, { after: ['boot', 'eject'] }, run);
 }
 
-/** For each balancer and database: stops serving the machines that have left. */
+/** Stops each load balancer and database from serving the machines that were removed. */
 export function removeBackendsSteps(
   scope: ClusterScope,
   kind: 'remove-backends' | 'remove-bootstrap-backend',
@@ -76,7 +76,7 @@ export function removeBackendsSteps(
   return scope.desiredMachines.flatMap((desired) => {
     const service = serviceFor(desired.machine.role);
     if (!service) return [];
-    // The bootstrap machine may go while machines that are to be removed still serve.
+    // The bootstrap machine may be deleted while machines that await removal are still in service.
     const leaving =
       kind === 'remove-backends' ? [] : scope.toRemove.filter((one) => !leavesEarly(one));
     const run = serving(scope, desired, service, leaving);

@@ -1,4 +1,4 @@
-/** Some systems drain their node when Proxmox shuts them down, and a disruption budget blocks that. */
+/** Some systems drain their node on a Proxmox shutdown, which a PodDisruptionBudget can block. */
 import { distributionCalled } from '../../distributions/registry';
 import { readOwned, type OwnedGuest } from '../../machines/owned';
 import { shutDownMachine } from '../../machines/power';
@@ -18,7 +18,7 @@ export function awaitPowerOff(
   const wait = {
     what: `${record.name} to power off`,
     timeoutMs: 5 * MINUTE,
-    hint: 'Look at its console. If it hangs, stop it in Proxmox, then run the same command again.',
+    hint: 'Check its console. If it hangs, stop it in Proxmox, then run the same command again.',
     signal,
     onWait,
   };
@@ -28,7 +28,7 @@ export function awaitPowerOff(
   });
 }
 
-/** Comes before Proxmox's own shutdown, and has such a system power itself off with no drain. */
+/** Runs before the Proxmox shutdown, and tells such a system to power off without a drain. */
 export async function shutDownFromInside(
   { session: { client }, links }: StepContext,
   guest: OwnedGuest,
@@ -36,7 +36,7 @@ export async function shutDownFromInside(
 ): Promise<void> {
   const { record } = guest;
   const distribution = distributionCalled(record.cluster.distribution);
-  // A machine that has no config yet is no node.
+  // A machine that has no config yet is not a node.
   if (!distribution.shutDown || !runsKubernetes(record.role) || !record.secretsId) return;
   const owned = await readOwned(client, guest, activity.signal);
   const { status, isHaManaged } = await getStatus(client, owned.ref, activity.signal);
@@ -47,11 +47,11 @@ export async function shutDownFromInside(
     throwIfCancelled(activity.signal);
     if (!(error instanceof SlipwayError)) throw error;
     activity.warn(
-      `${record.name} is shut down through Proxmox instead, which drains its node first. ${describeError(error)}`,
+      `Slipway could not shut down ${record.name} directly, so it uses Proxmox, which makes the node drain itself first. ${describeError(error)}`,
     );
     return;
   }
-  // High availability would start it again, unless Proxmox's shutdown is asked for at once.
+  // High availability would restart the guest, unless a Proxmox shutdown follows immediately.
   if (!isHaManaged) await awaitPowerOff(client, owned, activity);
 }
 

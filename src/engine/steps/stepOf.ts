@@ -1,4 +1,4 @@
-/** A step names only its inputs and the earlier steps of its own machine. The rest is in `schedule/`. */
+/** A step names only its inputs and its machine's earlier steps. `schedule/` orders the rest. */
 import type { MachineRecord } from '../../machines/record';
 import type { ToolNeed } from '../../tools/toolbox';
 import type { ObservedMachine, ClusterScope } from '../model/machines';
@@ -7,7 +7,7 @@ import type { StepKey, MachineStepKind, RemovalStepKind } from '../model/stepKey
 
 /** Reads the SSH key and the secrets, before the first change. */
 export const LOGINS_STEP: StepKey = { kind: 'logins' };
-/** After it, a distribution's installer has accepted the settings. */
+/** Once this step is done, the distribution's installer has accepted the settings. */
 export const INSTALLER_STEP: StepKey = { kind: 'installer' };
 
 export function machineKey(kind: MachineStepKind, { record }: { record: MachineRecord }): StepKey {
@@ -40,7 +40,7 @@ export function withInputs(step: Step, inputs: StepKey[]): Step {
   return { ...step, after: [...(step.after ?? []), ...inputs] };
 }
 
-/** The steps that download these programs, where the computer lacks them. */
+/** The steps that download these programs if this computer lacks them. */
 export function toolKeys(needs: ToolNeed[]): StepKey[] {
   return needs.map(({ name }) => ({ kind: 'tool', target: name }));
 }

@@ -1,4 +1,4 @@
-/** What comes before and after the reconfiguration that makes a joined cluster wholly ours. */
+/** The steps before and after the reconfiguration that takes over a joined cluster. */
 import { SlipwayError } from '../../support/errors';
 import { listInWords } from '../../support/format';
 import { hasChange } from '../model/changes';
@@ -16,13 +16,15 @@ function controlPlanesOf(scope: ClusterScope): MatchedMachine[] {
 function beginStep(scope: ClusterScope): Step {
   return {
     key: { kind: 'begin-takeover' },
-    title: 'Check that no node from elsewhere remains',
+    title: 'Check that Slipway created every remaining node',
     async run(context, activity) {
       const names = (await currentForeignNodes(scope, context, activity)).map(({ name }) => name);
       if (names.length > 0) {
         throw new SlipwayError(
-          `The takeover has not begun, since the cluster has ${listInWords(names)} again.`,
-          { hint: 'Shut down what was made elsewhere and delete its Node, then apply again.' },
+          `The takeover has not begun, because the cluster contains ${listInWords(names)} again.`,
+          {
+            hint: 'Shut down each machine that Slipway did not create and delete its Node, then apply again.',
+          },
         );
       }
       for (const desired of controlPlanesOf(scope))
@@ -31,13 +33,13 @@ function beginStep(scope: ClusterScope): Step {
   };
 }
 
-/** It waits for no healthy cluster, since this may be what gives the node an API again. */
+/** Does not wait for a healthy cluster, because this step may restore the node's API access. */
 function prepareStep(scope: ClusterScope, desired: MatchedMachine, member: MatchedMachine): Step {
   const order = { after: ['start' as const, 'lease' as const] };
   return stepOf(
     desired,
     'take-over',
-    'Prepare it for the takeover',
+    'Prepare the node for the takeover',
     order,
     async (context, activity) => {
       await reachCluster(scope, context, activity);
@@ -77,7 +79,7 @@ export function takeoverWork(scope: ClusterScope): Work {
   ];
   const address = cluster.plannedApiAddress ?? joinTarget.existing.record.address;
   const summary = begins
-    ? `Take over the cluster at ${joinedServer(machines)}. Its API is then at ${address}`
+    ? `Take over the cluster at ${joinedServer(machines)}. Its API will be at ${address}`
     : 'Finish the takeover that an earlier run began';
   return steps.length > 0
     ? { changes: [{ action: 'update', target: 'cluster', summary }], steps }

@@ -1,4 +1,4 @@
-/** Takes one machine out of service, changes it, and sees it well again. */
+/** Takes one machine out of service, changes it, and waits until it is healthy again. */
 import type { KubernetesApi } from '../../kubernetes/api';
 import { findNode, getNode, type KubernetesNode } from '../../kubernetes/nodes';
 import { retryWhileTransient } from '../../kubernetes/waits';
@@ -19,7 +19,7 @@ import { afterUpdate } from './writtenConfigs';
 
 export interface UpdateJob extends NodeUpdate {
   scope: ClusterScope;
-  /** The nodes that are out of service with it, itself included. */
+  /** The nodes that are out of service together, including this one. */
   batch: NodeUpdate[];
   api: KubernetesApi;
   context: StepContext;
@@ -29,12 +29,12 @@ export interface UpdateJob extends NodeUpdate {
 /** What is done to each machine while it is out of service. */
 export interface NodeAction {
   title(node: NodeUpdate): string;
-  /** What only the machine can tell, before it is taken out of service. */
+  /** Disruptions that only the machine can report. Called before it is taken out of service. */
   furtherDisruptions?(job: UpdateJob): Promise<Disruption[]>;
   run(job: UpdateJob): Promise<void>;
 }
 
-/** A worker that an earlier run left half changed is repaired in its turn, after the control planes. */
+/** Skips half-updated workers, which the run repairs after the control planes. */
 function othersInService({ scope, batch, context }: UpdateJob): DesiredMachine[] {
   const awaitsRepair = (other: DesiredMachine): boolean =>
     other.machine.role === 'worker' && context.findGuest(other)?.record.unfinished !== undefined;
@@ -42,14 +42,14 @@ function othersInService({ scope, batch, context }: UpdateJob): DesiredMachine[]
   return scope.desiredMachines.filter((other) => !outOfService.has(other) && !awaitsRepair(other));
 }
 
-/** A control plane that is down cannot get worse, and the change may be what repairs it. */
+/** A control plane that is already down needs no safety checks, and the change may repair it. */
 async function isDown({ scope, desired, context, activity }: UpdateJob): Promise<boolean> {
   if (desired.machine.role !== 'control-plane' || !desired.existing.running) return false;
   const { record } = context.guest(desired);
   return (await controlPlaneFaults(scope, [record], context, activity)).length > 0;
 }
 
-/** Returns the node as it was, if the API could tell. */
+/** Returns the Node as it was before the change, if the API could report it. */
 async function takeOutOfService(job: UpdateJob): Promise<KubernetesNode | undefined> {
   const { scope, desired, disruptions, api, context, activity } = job;
   const { name } = desired.machine;
@@ -64,24 +64,24 @@ async function takeOutOfService(job: UpdateJob): Promise<KubernetesNode | undefi
   return askApi(`show ${name}`, activity, () => findNode(api, name, activity.signal));
 }
 
-/** A node counts as Ready for a while after it went down, so this waits for a new boot ID. */
+/** A node stays Ready for a while after it goes down, so this waits for a new boot ID. */
 function awaitReturn(job: UpdateJob, before: KubernetesNode | undefined): Promise<void> {
   const { scope, desired, disruptions, api, activity } = job;
   const { name } = desired.machine;
   const { version } = scope.cluster;
   const { lifecycle } = scope.distribution;
   const wait = {
-    what: `the node ${name} to come back`,
-    hint: 'No further machine was touched. Look at its console, repair or replace it, then apply again.',
+    what: `the node ${name} to come back online`,
+    hint: 'Slipway stopped before the next machine. Check the console of this node, repair or replace it, then apply again.',
   };
   return retryWhileTransient(wait, activity, async () => {
     const node = await getNode(api, name, activity.signal);
     const runsVersion = (lifecycle?.upgrades?.releaseOf?.(node) ?? node.version) === version;
     if (disruptions.includes('upgrade') && !runsVersion)
-      return new NotYet(`It does not report ${version}.`);
+      return new NotYet(`The node does not report version ${version}.`);
     const isSameBoot = before?.bootId !== undefined && before.bootId === node.bootId;
     return disruptions.includes('reboot') && isSameBoot
-      ? new NotYet('It has not reported since the reboot.')
+      ? new NotYet('The node has not reported since the reboot.')
       : undefined;
   });
 }
@@ -89,7 +89,7 @@ function awaitReturn(job: UpdateJob, before: KubernetesNode | undefined): Promis
 export async function disrupt(job: UpdateJob, action: NodeAction): Promise<void> {
   const { scope, desired, disruptions, context, activity } = job;
   const before = await takeOutOfService(job);
-  // From here on the next run does it all again, even if the spec is put back meanwhile.
+  // From here on, the next run repeats the whole update even if the spec is reverted.
   await context.edit(desired, activity, ({ record }) => ({
     record: {
       unfinished: [...new Set([...(record.unfinished ?? []), ...disruptions])],

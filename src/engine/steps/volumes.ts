@@ -14,16 +14,16 @@ import { LOGINS_STEP } from './stepOf';
 function allocation({ cluster }: ClusterScope, { disk }: PlannedVolume): Work {
   const step: Step = {
     key: { kind: 'allocate-volume', target: disk.name },
-    title: `Make the disk of ${disk.name}`,
+    title: `Create the disk for ${disk.name}`,
     after: [LOGINS_STEP],
     run: ({ session }, { signal }) =>
       allocateDisk(session.client, disk, cluster.spec.proxmox.volumeVmid, signal),
   };
-  const summary = `${formatVolumeSize(disk.sizeGiB)} as ${disk.volid}${disk.host ? ` on ${disk.host}` : ''}, which outlives the cluster`;
+  const summary = `${formatVolumeSize(disk.sizeGiB)} as ${disk.volid}${disk.host ? ` on ${disk.host}` : ''}, which is kept if the cluster is destroyed`;
   return { changes: [{ action: 'create', target: `volume/${disk.name}`, summary }], steps: [step] };
 }
 
-/** Proxmox grows only a disk that is attached, so the plugin is asked to, through the claim. */
+/** Proxmox grows only attached disks, so this asks the CSI plugin by resizing the claim. */
 function growth(scope: ClusterScope, { disk, wantedGiB }: PlannedVolume): Work {
   const step: Step = {
     key: { kind: 'grow-volume', target: disk.name },
@@ -35,12 +35,12 @@ function growth(scope: ClusterScope, { disk, wantedGiB }: PlannedVolume): Work {
       if (claim) await requestSize(api, claim, wantedGiB, activity.signal);
       else
         activity.warn(
-          `No claim is bound to ${disk.name}, so it cannot grow yet. Apply again once one is.`,
+          `No PersistentVolumeClaim is bound to ${disk.name}, so the volume cannot grow yet. Apply again once a claim is bound.`,
         );
     },
   };
   const from = disk.sizeGiB < 1 ? formatVolumeSize(disk.sizeGiB) : disk.sizeGiB;
-  const summary = `From ${from} to ${formatVolumeSize(wantedGiB)}, through its claim. It grows while a pod uses it`;
+  const summary = `From ${from} to ${formatVolumeSize(wantedGiB)}, through its PersistentVolumeClaim. The volume grows while a pod uses it`;
   return { changes: [{ action: 'update', target: `volume/${disk.name}`, summary }], steps: [step] };
 }
 

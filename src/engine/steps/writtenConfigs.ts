@@ -1,4 +1,4 @@
-/** What a record keeps of the configs that a run has just written. */
+/** Records the digests of the configs that a run has just written. */
 import type { NodeConfig } from '../../distributions/nodeConfigs';
 import type { Disruption, MachineRecord } from '../../machines/record';
 import type { Backends, Service } from '../../services/service';
@@ -16,7 +16,7 @@ interface Job {
   activity: Activity;
 }
 
-/** Without these, later plans only say nothing of edits by hand. That is not worth a failed run. */
+/** A failure only stops later plans from reporting manual edits, so the run continues. */
 async function readBack({ scope, desired, context, activity }: Job): Promise<NodeConfig[]> {
   const configs = scope.distribution.lifecycle?.reconfiguration?.configs;
   if (!configs || !scope.joinTarget) return [];
@@ -25,12 +25,12 @@ async function readBack({ scope, desired, context, activity }: Job): Promise<Nod
     return await configs.read({ node: context.node(desired, activity), api, activity });
   } catch (error) {
     throwIfCancelled(activity.signal);
-    activity.log(`Its configs were not read back. ${messageOf(error)}`);
+    activity.log(`The node's configs could not be read back. ${messageOf(error)}`);
     return [];
   }
 }
 
-/** A node that joins takes over what the cluster shares, with any edits and secrets in it. */
+/** A joining node inherits the cluster's shared configs, with any edits and secrets in them. */
 export async function afterJoin(job: Job): Promise<Partial<MachineRecord>> {
   const { scope, desired } = job;
   const own = (await readBack(job)).filter(
