@@ -27,19 +27,19 @@ import { stepId, type StepKey } from '../model/stepKey';
 import { readSecrets } from './secrets';
 
 function madeEarlier<T>(value: T | undefined, what: string): T {
-  if (value === undefined) throw new Error(`A step ran before the one that makes ${what}.`);
+  if (value === undefined) throw new Error(`A step ran before the one that creates ${what}.`);
   return value;
 }
 
-/** What the steps of one run share, and hand on to each other. */
+/** The state that the steps of one run share. */
 export class RunContext implements StepContext {
   readonly links: GuestLinks;
   readonly secretReader: SecretReader;
-  /** The volume that each download step made. */
+  /** The volume that each download step created. */
   private readonly images = new Map<string, string>();
   /** The boot ISO that was uploaded for each machine. */
   private readonly uploads = new Map<string, string>();
-  /** The nodes that this run has taken out of the cluster. */
+  /** The nodes that this run has removed from the cluster. */
   private readonly removedNodes = new Set<string>();
   private readonly sshKeys = new Set<string>();
   private readonly results = new Map<string, Promise<unknown>>();
@@ -103,7 +103,7 @@ export class RunContext implements StepContext {
     this.guests.set(guest.record.name, guest);
   }
 
-  /** For a machine that is yet to be created. The plan follows, so that it shows what was made. */
+  /** For a machine that is not created yet. Also updates the VMID that the plan shows. */
   changeVmid({ record }: DesiredMachine, vmid: number): void {
     record.vmid = vmid;
     for (const planned of this.plannedMachines) {
@@ -155,7 +155,7 @@ export class RunContext implements StepContext {
     };
   }
 
-  /** The cluster as one node may know it: only control planes learn the datastore's password. */
+  /** The cluster as given to one node. Only control planes get the datastore's password. */
   async cluster(
     scope: ClusterScope,
     desired: DesiredMachine,
@@ -183,7 +183,7 @@ export class RunContext implements StepContext {
     for (const key of ['access', 'api']) this.results.delete(key);
   }
 
-  /** The API at the join target's own address, which answers before a floating one does. */
+  /** The API at the join target's own address, which responds before the virtual IP does. */
   api(scope: ClusterScope, activity: Activity): Promise<KubernetesApi> {
     return this.once('api', async () => this.links.api(await this.access(scope, activity)));
   }

@@ -26,7 +26,7 @@ export interface StepFailure {
   error: SlipwayError;
 }
 
-/** Tells of the first failure. What was built is kept. */
+/** Reports the first failure. The run keeps what it has built. */
 export class RunFailedError extends SlipwayError {
   static override readonly code = 'step-failed';
 
@@ -39,7 +39,7 @@ export class RunFailedError extends SlipwayError {
       cause: error,
       hint: error.hint
         ? error.hintParts
-        : 'What was done so far is kept. Run the same command again to resume.',
+        : 'Slipway has kept the work done so far. Run the same command again to resume.',
     });
   }
 }

@@ -25,7 +25,7 @@ export interface FailureExplainer {
   explain(error: unknown, machine: string, activity: Activity): Promise<unknown>;
 }
 
-/** Runs every step as soon as those before it are done. A failure stops only what waits for it. */
+/** Runs each step as soon as its dependencies are done. A failure stops only its dependents. */
 export class GraphRun {
   private readonly dependencies: Map<Step, Step[]>;
   private readonly outcomes = new Map<Step, Promise<boolean>>();
@@ -40,7 +40,7 @@ export class GraphRun {
     private readonly diagnosis?: FailureExplainer,
   ) {
     this.dependencies = validateGraph(steps);
-    // Every running step listens to the one signal.
+    // Every running step adds a listener to the same signal.
     if (options.signal) setMaxListeners(0, options.signal);
   }
 

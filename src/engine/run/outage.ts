@@ -1,4 +1,4 @@
-/** While Proxmox does not answer, a step's last status would pass for what is happening now. */
+/** While Proxmox is unreachable, a step's last status would wrongly look current. */
 import type { ProxmoxClient } from '../../proxmox/client';
 import { formatUtc } from '../../support/format';
 import { SECOND } from '../../support/wait';
@@ -9,7 +9,7 @@ type Listener = (event: RunEvent) => void;
 interface RunningStep {
   step: StepInfo;
   status: string;
-  /** Whether its status is replaced by the outage. */
+  /** Whether the outage message currently replaces the step's status. */
   isCovered: boolean;
 }
 

@@ -18,9 +18,9 @@ function checkCsiToken(text: string, { credentials }: SessionSettings['connectio
   }
   if (credentials.kind === 'token' && credentials.token.includes(secret)) {
     throw new SlipwayError(
-      '`addons.proxmoxCsi.token` is the token that Slipway itself uses, which must not enter the cluster.',
+      '`addons.proxmoxCsi.token` is the token that Slipway itself uses. That token must not be stored in the cluster.',
       {
-        hint: 'Give the plugin a token of its own, or leave `token` out.',
+        hint: 'Give the plugin its own token, or remove `token` from the spec.',
       },
     );
   }
@@ -38,7 +38,7 @@ export async function readSecrets(
   const password = ssh.password && (await read('ssh.password', ssh.password));
   if (password && /[\r\n]/.test(password)) {
     throw new SlipwayError('`ssh.password` has more than one line.', {
-      hint: 'Give the password alone.',
+      hint: 'Make sure that the secret contains only the password.',
     });
   }
   const tokenSource = addons.proxmoxCsi?.token;

@@ -1,4 +1,4 @@
-/** Ties a plan to the cluster as it was, since the lock is taken only when the plan is run. */
+/** Detects changes to the cluster since planning, because the lock is taken only at run time. */
 import type { Session } from '../../machines/access/session';
 import type { Activity } from '../../support/activity';
 import { SlipwayError } from '../../support/errors';
@@ -13,22 +13,22 @@ export class StalePlanError extends SlipwayError {
   static override readonly code = 'stale-plan';
 }
 
-/** A run that ended after this plan was made has left its addresses in its records. */
+/** Another run may have taken these addresses since planning. Its records would show them. */
 function checkStillFree(cluster: string, claims: Claim[], holders: AddressHolder[]): void {
   const taken = claims
     .flatMap((claim) => checkClaim(claim, holders))
     .filter(({ severity }) => severity === 'error');
   if (taken.length === 0) return;
   throw new StalePlanError(
-    `Addresses for ${cluster} were taken after this plan was made, so the plan was not run.`,
+    `Addresses for ${cluster} were taken after this plan was created, so the plan was not run.`,
     {
       evidence: taken.map(({ message }) => message).join('\n'),
-      hint: 'Change them in the spec, then run the same command again.',
+      hint: 'Change the addresses in the spec, then run the same command again.',
     },
   );
 }
 
-/** Under the lock: refuses a plan whose machines another run has made, changed or deleted since. */
+/** Runs under the lock. Refuses a plan if another run has created, changed or deleted machines. */
 export async function checkSnapshot(
   { client }: Session,
   { identity, records, claims }: PlanSnapshot,
@@ -42,10 +42,10 @@ export async function checkSnapshot(
   ];
   if (changed.length > 0) {
     throw new StalePlanError(
-      `${identity.name} has changed since this plan was made, so the plan was not run.`,
+      `${identity.name} has changed since this plan was created, so the plan was not run.`,
       {
-        evidence: `Made, changed or deleted meanwhile: VMID ${changed.map(([vmid]) => vmid).join(', ')}`,
-        hint: 'Run the same command again for a new plan.',
+        evidence: `Created, changed or deleted since the plan: VMID ${changed.map(([vmid]) => vmid).join(', ')}`,
+        hint: 'Run the same command again to get a new plan.',
       },
     );
   }

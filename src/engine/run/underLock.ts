@@ -8,7 +8,7 @@ import { stepInfo } from './events';
 import type { RunOptions } from './graph';
 import { checkSnapshot } from './snapshot';
 
-/** Runs `work` as the only run on the plan's cluster. Its signal also aborts if the lock is lost. */
+/** Runs `work` while holding the cluster's lock. Its signal also aborts if the lock is lost. */
 export async function underLock(
   session: Session,
   { cluster, snapshot, steps: [first] }: Plan,

@@ -1,4 +1,4 @@
-/** Tells the known causes of a failure from what was gathered about it. No I/O happens here. */
+/** Identifies the known causes of a failure from the gathered evidence. It does no I/O. */
 import { descriptors } from '../../../distributions/descriptors';
 import { isIpv4 } from '../../../spec/addresses';
 import { listInWords } from '../../../support/format';
@@ -8,13 +8,13 @@ export interface Facts {
   text: string;
   /** Set when the text is from a program on the user's computer. */
   isLocal?: boolean;
-  /** Set when the step failed because nothing answered. */
+  /** Set when the step failed because nothing responded. */
   isUnanswered?: boolean;
-  /** Set when the machine's address answers with an SSH host key that is not its own. */
+  /** Set when a different SSH host key responds at the machine's address. */
   hasOtherHostKey?: boolean;
-  /** In Proxmox's words, such as `stopped` or `io-error`. */
+  /** The state as Proxmox reports it, such as `stopped` or `io-error`. */
   state?: string;
-  /** The output of `ip route`, `ip neigh` and `df -P`, where the machine gave it. */
+  /** The output of `ip route`, `ip neigh` and `df -P`, if it could be read. */
   routes?: string;
   neighbours?: string;
   disks?: string;
@@ -33,7 +33,7 @@ const NO_NAME =
 const NO_WAY =
   /Network is unreachable|No route to host|timed out|i\/o timeout|Timeout was reached|Could not connect|Unable to connect/i;
 
-/** The line about a download that failed so. The cluster's own API is not the internet. */
+/** The line about a download that failed for `reason`. Ignores calls to the cluster's own API. */
 function failedDownload({ text }: Facts, reason: RegExp): string | undefined {
   return text
     .split('\n')
@@ -44,7 +44,7 @@ function downloadFails(facts: Facts, reason: RegExp): boolean {
   return failedDownload(facts, reason) !== undefined;
 }
 
-/** The makers' sites have names, and the usual ports. */
+/** Upstream sites use hostnames and standard ports, so any other address is a mirror. */
 function mirrorIn(line: string): string | undefined {
   const [, host = '', port = ''] = /connect to ([\w.-]+)(?::| port )(\d+)/.exec(line) ?? [];
   const isMirror = isIpv4(host) || !['', '80', '443'].includes(port);
@@ -56,10 +56,10 @@ function gatewayFault({ routes, neighbours = '' }: Facts): string | undefined {
   if (!/^default /m.test(routes)) return 'it has no gateway';
   const gateway = /^default via (\S+)/m.exec(routes)?.[1];
   const entry = neighbours.split('\n').find((line) => line.startsWith(`${gateway} `)) ?? '';
-  return /FAILED|INCOMPLETE/.test(entry) ? `its gateway ${gateway} does not answer` : undefined;
+  return /FAILED|INCOMPLETE/.test(entry) ? `its gateway ${gateway} does not respond` : undefined;
 }
 
-/** Without a route, names fail too, so only the deeper cause is named. */
+/** Without a route, DNS fails too, so this reports only the root cause. */
 function network(machine: string, facts: Facts): Cause | undefined {
   const noName = failedDownload(facts, NO_NAME);
   const noWay = failedDownload(facts, NO_WAY);
@@ -67,16 +67,16 @@ function network(machine: string, facts: Facts): Cause | undefined {
   const fault = gatewayFault(facts);
   if (fault) {
     return {
-      what: `${machine} has no route to the internet, as ${fault}`,
+      what: `${machine} has no route to the internet, because ${fault}`,
       remedy: 'Check `network.gateway`, the bridge and the VLAN.',
     };
   }
   if (noName) {
     const name = /(?:resolving '|resolve host: |lookup )([\w.-]+)/.exec(noName)?.[1];
-    const spelling = name ? ` It must know the name ${name}.` : '';
+    const spelling = name ? ` The DNS server must resolve ${name}.` : '';
     return {
       what: `DNS does not work on ${machine}`,
-      remedy: `Check \`network.dns\`, which is the gateway unless you set it.${spelling}`,
+      remedy: `Check \`network.dns\`, which defaults to the gateway.${spelling}`,
     };
   }
   const mirror = noWay && mirrorIn(noWay);
@@ -100,8 +100,8 @@ function missingPackages({ text }: Facts): Cause | undefined {
   ];
   if (names.length === 0) return undefined;
   return {
-    what: `apt has no package ${listInWords(names, 'or')}`,
-    remedy: 'Correct that under `packages`.',
+    what: `apt cannot find the package ${listInWords(names, 'or')}`,
+    remedy: 'Correct the name under `packages`.',
   };
 }
 
@@ -110,7 +110,7 @@ function missingVersion({ text }: Facts): Cause | undefined {
     /^E: Version '(\S+?)(?:-\*)?' for '(\S+)' was not found/m.exec(text) ?? [];
   if (!version) return undefined;
   return {
-    what: `apt has no version ${version} of ${name}`,
+    what: `apt cannot find version ${version} of ${name}`,
     remedy: 'Correct that version in the spec, or update your mirror.',
   };
 }
@@ -119,12 +119,12 @@ function fullDisk(machine: string, { text, isLocal, disks = '' }: Facts): Cause 
   const percents = [...disks.matchAll(/ (\d+)% /g)].map(([, percent]) => Number(percent));
   const isFull =
     percents.some((percent) => percent >= FULL_PERCENT) ||
-    // Running out of inotify watches is worded as a full disk.
+    // Linux reports running out of inotify watches with the same error as a full disk.
     (!isLocal && /^(?!.*inotify).*(no space left on device|enough free space in)/im.test(text));
   if (!isFull) return undefined;
   return {
     what: `the disk of ${machine} is full`,
-    remedy: 'Free some space there, or raise `disk`.',
+    remedy: 'Free some space on the disk, or raise `disk`.',
   };
 }
 
@@ -133,21 +133,21 @@ type Sign = [shows: (facts: Facts) => boolean, what: string, remedy: string];
 const SIGNS: Sign[] = [
   [
     ({ state }) => state === 'io-error',
-    'Proxmox paused MACHINE, as its storage is full or broken',
+    'Proxmox paused MACHINE, because its storage is full or broken',
     'Free some space on that storage, then resume the VM.',
   ],
   [
     ({ state, isUnanswered = false }) => state === 'stopped' && isUnanswered,
     'MACHINE is not running',
-    'Its task history in Proxmox shows who stopped it. Apply starts it.',
+    'Its task history in Proxmox shows who stopped it. Apply the spec to start it.',
   ],
   [
     ({ text, hasOtherHostKey }) => hasOtherHostKey || /[Dd]uplicate address/.test(text),
-    'an address conflict, as another machine has the address of MACHINE',
+    'an address conflict, because another machine has the address of MACHINE',
     "Keep `network.addresses` out of your DHCP server's range.",
   ],
   [
-    // A pod that passes its own limit is killed in the same words.
+    // The kernel logs a similar message for a pod that exceeds its own memory limit.
     ({ text, isLocal }) =>
       !isLocal &&
       /Out of memory: Killed|oom-kill(?!er|:constraint=CONSTRAINT_MEMCG)|Cannot allocate memory/.test(
@@ -158,13 +158,13 @@ const SIGNS: Sign[] = [
   ],
   [
     ({ text }) => /time is not in sync/.test(text),
-    'MACHINE reaches no NTP server',
+    'MACHINE cannot reach an NTP server',
     'Check `network.gateway`, `network.dns`, and that your firewall lets NTP through. After correcting either key, replace MACHINE.',
   ],
   [
     ({ text }) => /EXPKEYSIG|Expired on \d{4}-/.test(text),
     'the signing key of an apt archive has expired',
-    "For Kubernetes, a mirror must also have dl.k8s.io/release/stable.txt, and the Release.key of that minor version's archive. For the system's own archive, use a newer image.",
+    "For Kubernetes, a mirror must also have dl.k8s.io/release/stable.txt, and the Release.key of that minor version's archive. For the operating system's archive, use a newer image.",
   ],
   [
     ({ text }) => /curl: \(22\).* 40[34]\b/.test(text),
@@ -173,13 +173,13 @@ const SIGNS: Sign[] = [
   ],
   [
     ({ text }) => /too many clients already|remaining connection slots are reserved/.test(text),
-    'PostgreSQL takes no more connections',
+    'PostgreSQL has reached its connection limit',
     'Raise its `max_connections`.',
   ],
   [
     ({ text }) => /not valid yet|is not yet valid(?!: current time \S+ is after)/.test(text),
     'the clock of MACHINE is wrong',
-    'Check the time on its Proxmox host, and that it reaches an NTP server.',
+    'Check the time on its Proxmox host, and that it can reach an NTP server.',
   ],
   [
     (facts) => downloadFails(facts, /unknown authority|local issuer|certificate is NOT trusted/),
@@ -188,13 +188,13 @@ const SIGNS: Sign[] = [
   ],
   [
     (facts) => downloadFails(facts, /toomanyrequests|429 Too Many Requests/),
-    'a registry limits how many images MACHINE may pull',
+    'a registry is rate-limiting the image pulls of MACHINE',
     'Wait, or set `mirrors.registries`.',
   ],
   [
     ({ text }) =>
       /(does not support|can only be run on).*(x86-64-v\d|v\d microarchitecture)/.test(text),
-    'the CPU type of MACHINE is too old for its system',
+    'the CPU type of MACHINE is too old for its operating system',
     'Set `cpuType` to `host`, or to a newer type.',
   ],
 ];

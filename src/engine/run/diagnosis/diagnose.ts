@@ -28,12 +28,12 @@ export function withoutSecrets(text: string): string {
   return [...own, ...SECRETS].reduce((rest, pattern) => rest.replace(pattern, '***'), text);
 }
 
-/** These come with the task's log and a remedy already. */
+/** These errors already include the task's log and a remedy. */
 function isFromProxmox(error: unknown): boolean {
   return [ProxmoxError, TaskFailedError, LostReplyError].some((kind) => error instanceof kind);
 }
 
-/** The logs may tell of faults that are over, so they count only where the error tells nothing. */
+/** The logs may show faults that are over, so they are used only if the error shows no cause. */
 function likelyCauses(error: unknown, machine: string, { logs, ...facts }: Evidence): Cause[] {
   const { message, evidence = '' } = asSlipwayError(error);
   const own = {
@@ -52,7 +52,7 @@ function likelyCauses(error: unknown, machine: string, { logs, ...facts }: Evide
   });
 }
 
-/** Cuts only at a space, so that no secret is halved before it is concealed. */
+/** Cuts only at a space, so that no secret is split before it is concealed. */
 function shortened(text: string): string {
   return text.replace(new RegExp(`^(.{${LONGEST_LINE}}\\S*) .+$`, 'gm'), '$1 …');
 }
@@ -97,7 +97,7 @@ export class Diagnosis {
 
   private async gather(name: string, signal: AbortSignal): Promise<Evidence | undefined> {
     const { session, links } = this.context;
-    // Machines that fail together share one look at Proxmox.
+    // Machines that fail together share one discovery of the cluster.
     this.discovery ??= discoverCluster(session, this.cluster, signal).finally(() => {
       this.discovery = undefined;
     });

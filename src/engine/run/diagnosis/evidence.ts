@@ -1,4 +1,4 @@
-/** Reads what a machine and Proxmox know of a failure. Whatever cannot be read is left out. */
+/** Gathers evidence of a failure from the machine and Proxmox. Skips whatever cannot be read. */
 import { distributionCalled } from '../../../distributions/registry';
 import { unitsOf } from '../../../distributions/units';
 import type { Session } from '../../../machines/access/session';
@@ -48,7 +48,7 @@ async function lastTask(
   const [task] = await listRecentTasks(session.client, machine.ref, signal);
   if (!task || (task.state !== 'failed' && state === 'running')) return [];
   const log = await readTaskLog(session.client, task, 0, signal);
-  return logOf(`Its last task in Proxmox, ${task.type} by ${task.user}`, log.join('\n'));
+  return logOf(`The machine's last task in Proxmox, ${task.type} by ${task.user}`, log.join('\n'));
 }
 
 async function overSsh({ links, machine: { record, ref }, signal }: Inquiry): Promise<Evidence> {
@@ -75,7 +75,7 @@ async function overSsh({ links, machine: { record, ref }, signal }: Inquiry): Pr
   const logs = [
     ...logOf(bootLog, firstBoot).map((log) => ({ ...log, isPast: prepared !== undefined })),
     ...units.flatMap((unit, index) => logOf(`journalctl -u ${unit}`, journals[index])),
-    ...logOf("The kernel's errors", kernel),
+    ...logOf('Kernel errors', kernel),
   ];
   return { routes, neighbours, disks, logs };
 }
@@ -88,10 +88,10 @@ async function fromInside(inquiry: Inquiry): Promise<Evidence> {
   const activity = quietActivity(signal);
   const lines = await bootLog.read(links.guest(record, activity), activity);
   const { logs, ...facts } = record.ssh ? await overSsh(inquiry) : { logs: [] };
-  return { ...facts, logs: [...logOf('Its boot log', lines.join('\n')), ...logs] };
+  return { ...facts, logs: [...logOf('Boot log', lines.join('\n')), ...logs] };
 }
 
-/** A serial port keeps no history, so this hears only a machine that still prints. */
+/** A serial port keeps no history, so this captures only what the machine prints now. */
 async function listenToConsole({ session, machine, signal }: Inquiry): Promise<Evidence['logs']> {
   const heard: string[] = [];
   const serial = new SerialRoute(
@@ -105,7 +105,7 @@ async function listenToConsole({ session, machine, signal }: Inquiry): Promise<E
   } finally {
     serial.close();
   }
-  return logOf('Its console', heard.join('\n'));
+  return logOf('Serial console', heard.join('\n'));
 }
 
 async function fromGuest(inquiry: Inquiry): Promise<Evidence> {
