@@ -1,17 +1,17 @@
-/** What a control plane's record says of an add-on: its digest, and a salted one of its secrets. */
+/** An add-on's entry in a record: its digest, and a salted digest of its secrets. */
 import type { Addon } from '../../addons/addon';
 import { matchesDigest, saltedDigest } from '../../support/saltedDigest';
 import type { ObservedMachine } from './machines';
 
-/** In the place of the digests, for an add-on that is left to Flux or Argo CD. */
+/** Replaces the digests for an add-on that was handed over to Flux or Argo CD. */
 export const HANDED_OVER = 'once';
 
-/** A control plane that was out of reach for a while may still have an older entry. */
+/** A control plane that was unreachable for a while may still have an older entry. */
 export function entriesFor(name: string, machines: ObservedMachine[]): string[] {
   return machines.flatMap(({ record }) => record.addons?.[name] ?? []);
 }
 
-/** `texts` are those of its secrets. */
+/** `texts` are the values of the add-on's secrets. */
 export async function entryOf({ digest }: Addon, texts: string[]): Promise<string> {
   return texts.length === 0 ? digest : `${digest} ${await saltedDigest(JSON.stringify(texts))}`;
 }
@@ -20,7 +20,7 @@ export function digestIn(entry: string): string {
   return entry.replace(/ .*/, '');
 }
 
-/** An older Slipway recorded none. */
+/** Entries from an older Slipway have no secret digest. */
 export function secretDigestsIn(entries: string[]): string[] {
   return entries.flatMap((entry) => entry.split(' ')[1] ?? []);
 }

@@ -1,4 +1,4 @@
-/** The addresses that a spec takes for its cluster, and that the cluster does not have yet. */
+/** The addresses that a spec claims for its cluster, and that the cluster does not have yet. */
 import { metallb } from '../../addons/metallb';
 import type { MachineRecord } from '../../machines/record';
 import {
@@ -18,9 +18,9 @@ export interface Claim {
   block: string;
   /** A machine's name, or "the API". Absent for a MetalLB pool. */
   user?: string;
-  /** For a further NIC, which takes this too. */
+  /** The MAC address of an extra NIC, which is claimed too. */
   mac?: string;
-  /** The MetalLB pool, as the spec has it, that `block` is the new part of. */
+  /** The MetalLB pool as written in the spec. `block` is the part of it that is new. */
   pool?: string;
   path: SpecPath;
 }
@@ -45,7 +45,7 @@ function rangePath(network: string | undefined, address: string): SpecPath {
 }
 
 function machineClaims(records: MachineRecord[], newMachines: Machine[]): Claim[] {
-  // A machine that is replaced hands its addresses on.
+  // A replacement inherits the addresses of the machine that it replaces.
   const inherited = records.flatMap(({ dhcp, address, ipv6 }) =>
     nodeAddresses({ address: dhcp ? dhcp.address : address, ipv6 }),
   );
@@ -61,7 +61,7 @@ function machineClaims(records: MachineRecord[], newMachines: Machine[]): Claim[
   );
 }
 
-/** Of new machines, and of those that gain a NIC. */
+/** The claims of new machines, and of machines that gain a NIC. */
 function nicClaims(records: MachineRecord[], machines: Machine[]): Claim[] {
   const held = new Set(records.flatMap(furtherAddresses));
   return machines.flatMap(({ name, nics = [] }) =>
@@ -78,7 +78,7 @@ function nicClaims(records: MachineRecord[], machines: Machine[]): Claim[] {
 }
 
 function apiClaims({ api }: ClusterSpec, records: MachineRecord[]): Claim[] {
-  // An external balancer has its address already, and several clusters may share it.
+  // An external load balancer already has its address, and several clusters may share it.
   if (!api.address || api.external) return [];
   const isHeld = records.some(({ cluster, pendingApiAddress }) => {
     const held = cluster.balancer === 'external' ? undefined : cluster.apiAddress;

@@ -1,4 +1,4 @@
-/** Which machine of the spec is which guest. */
+/** Matches the machines in the spec with the guests in Proxmox. */
 import type { Replacement } from '../../machines/record';
 import { assignMachines, type AssignedMachine, type Assignment } from '../../spec/assign';
 import type { ClusterSpec, Machine } from '../../spec/model';
@@ -10,7 +10,7 @@ export function isInitialized(machines: ObservedMachine[]): boolean {
   return machines.some(isJoinedControlPlane);
 }
 
-/** A bootstrap machine belongs to a cluster only until its control planes run by themselves. */
+/** A bootstrap machine belongs to a cluster only until the control planes run without it. */
 function withoutSpentBootstrap(spec: ClusterSpec, machines: ObservedMachine[]): ClusterSpec {
   const isLeft = machines.some(({ record }) => record.role === 'bootstrap');
   if (isLeft || !isInitialized(machines)) return spec;
@@ -22,7 +22,7 @@ export function replacementsIn(machines: readonly ObservedMachine[]): Replacemen
   return [...new Map(all.map((replacement) => [replacement.name, replacement])).values()];
 }
 
-/** `assignTo`, with the entries of the unreachable machines. */
+/** Like `assignTo`, but includes the entries of the unreachable machines. */
 export function assignWith(
   spec: ClusterSpec,
   machines: ObservedMachine[],
@@ -31,13 +31,13 @@ export function assignWith(
   const { unreachable = [], lostHosts = lostHostsIn(machines.map(({ record }) => record)) } =
     outOfReach;
   const existing = machines.map(({ record, ref }) => {
-    // With DHCP, a machine is known by the address that was to be reserved, whichever it got.
+    // With DHCP, a machine is identified by its intended reservation, not by the lease that it got.
     const { address, prefix } = record.dhcp ?? record;
     // A drain must not tie a machine to the entry of the host that it was moved to.
     const home = record.requestedHost ? undefined : record.maintenance?.host;
     return { ...record, address, prefix, host: record.clone?.host ?? home ?? ref.host };
   });
-  // A machine that was deleted for its successor still holds its name and its address.
+  // A machine that was deleted to be replaced still reserves its name and address.
   const lost = lostMachinesOf(lostHosts);
   const awaited = replacementsIn(machines).filter(({ name }) => {
     return ![...existing, ...lost].some((machine) => machine.name === name);
@@ -65,7 +65,7 @@ export function assignTo(
   };
 }
 
-/** The machines that the spec no longer has, and those that are replaced. */
+/** The machines that were removed from the spec, and those that are being replaced. */
 export function machinesToDelete(
   spec: ClusterSpec,
   machines: ObservedMachine[],
@@ -82,7 +82,7 @@ export interface MachineMatch {
   existing?: ObservedMachine;
 }
 
-/** A machine that is replaced hands its name, address, MAC and VMID on to a new one. */
+/** A replacement inherits the name, address, MAC and VMID of the machine that it replaces. */
 export function matchMachines(
   assigned: AssignedMachine[],
   observed: ObservedMachine[],
@@ -102,7 +102,7 @@ export function matchMachines(
   });
 }
 
-/** Undefined when it waits on DHCP. */
+/** Undefined if the address will come from DHCP. */
 export function plannedApiAddress({ api }: ClusterSpec, machines: Machine[]): string | undefined {
   return api.address ?? machines.find(({ role }) => role === 'control-plane')?.address;
 }

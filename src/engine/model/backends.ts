@@ -2,7 +2,7 @@ import { API_PORT } from '../../distributions/apiServer';
 import type { Backends, Peer } from '../../services/service';
 import { inRole, type ClusterScope, type DesiredMachine } from './machines';
 
-/** Whom a balancer or a database is to serve. */
+/** The machines that a load balancer or a database must serve. */
 export function backendsOf<M extends Pick<DesiredMachine, 'machine'>>(
   scope: Pick<ClusterScope, 'cluster' | 'distribution'> & { desiredMachines: M[] },
   desired: M,

@@ -7,14 +7,14 @@ export interface BackupFacts {
   cluster: string;
   distribution: string;
   version: string;
-  /** `keys`: the data is in a datastore that is not Slipway's, so only the keys were saved. */
+  /** `keys` means that the data is in an external datastore, so only the keys were saved. */
   holds: 'etcd' | 'postgres' | 'keys';
-  /** The control plane that gave it. */
+  /** The control plane that the backup was taken from. */
   machine: string;
   address?: string;
   /** In ISO 8601. */
   takenAt: string;
-  /** Where Kubernetes has a version apart from the distribution's. */
+  /** Set if Kubernetes is versioned separately from the distribution. */
   kubernetesVersion?: string;
   settings?: Pick<
     MachineRecord['cluster'],
@@ -22,16 +22,16 @@ export interface BackupFacts {
   >;
 }
 
-/** The etcd snapshot or the database dump, kept on this computer in no readable form. */
+/** The etcd snapshot or the database dump, stored encrypted on this computer. */
 export interface StagedData {
   sizeBytes: number;
   open(): Readable;
   close(): Promise<void>;
 }
 
-/** An archive that was read to its end, and found whole. */
+/** An archive that was read to its end and found to be complete. */
 export interface CheckedBackup {
-  /** What to call it, and what finds it again: a path, or a name from the list. */
+  /** A path or a name from the list. It is shown to the user, and finds the archive again. */
   name: string;
   /** The SHA-256 of its bytes. */
   digest: string;

@@ -1,4 +1,4 @@
-/** The result of the diff. Plans, warnings, refusals and privilege checks all read it. */
+/** The result of the diff, which plans, warnings, refusals and privilege checks all read. */
 import type { Disruption } from '../../machines/record';
 import type { AddedDisk } from '../../machines/settings/extraDisks';
 import type { SettingName, SettingChange } from '../../machines/settings/setting';
@@ -6,7 +6,7 @@ import type { Nic, SpecPath } from '../../spec/model';
 import type { Detail } from '../../support/differences';
 import type { SystemSetting } from './firstBootSettings';
 
-/** What Slipway can change on a machine that exists. */
+/** What Slipway can change on an existing machine. */
 export type MutableSetting =
   | SettingName
   | SystemSetting
@@ -27,18 +27,18 @@ export type MutableSetting =
 
 export interface MutableChange extends SettingChange<MutableSetting> {
   machine: string;
-  /** What a rolling update does to the machine for it. */
+  /** How a rolling update must disrupt the machine to apply this change. */
   disruptions?: Disruption[];
-  /** For `extraDisks`: the one that this change adds. */
+  /** For `extraDisks`: the disk that this change adds. */
   disk?: AddedDisk;
-  /** For `nics`: the one that this change adds or repairs. */
+  /** For `nics`: the NIC that this change adds or repairs. */
   nic?: Nic;
-  /** Set once the whole cluster is compared. */
+  /** Set after the whole cluster has been compared. */
   details?: Detail[];
   path?: undefined;
 }
 
-/** A change that existing machines cannot take. Its `setting` is the spec's key, and its summary says why. */
+/** A change that existing machines reject. `setting` is the spec key, and `summary` says why. */
 export interface ImmutableChange extends SettingChange<string> {
   /** Absent for a setting of the whole cluster. */
   machine?: string;
@@ -48,16 +48,16 @@ export interface ImmutableChange extends SettingChange<string> {
 
 export type MachineChange = MutableChange | ImmutableChange;
 
-/** A config that was edited by hand, and that the plan writes anew. */
+/** A config that was edited by hand, and that the plan overwrites. */
 export interface HandEdit {
   config: string;
-  /** Empty where they cannot be told. */
+  /** Empty if the edited keys cannot be determined. */
   keys: string[];
   /** The config belongs to the whole cluster. */
   isShared?: boolean;
 }
 
-/** What a machine itself tells of the settings that change. It holds no secret. */
+/** The current values of the changing settings, as read from a machine. Contains no secrets. */
 export interface CurrentSettings {
   /** A setting that could not be read has no entry. */
   details: Partial<Record<MutableSetting, Detail[]>>;
@@ -85,7 +85,7 @@ export function hasChange(
   return changesTo(machine, ...settings).length > 0;
 }
 
-/** Whether the spec has something for it that only a new machine can take. */
+/** Whether the spec has a change that applies only if the machine is recreated. */
 export function isOutdated({ changes }: { changes: MachineChange[] }): boolean {
   return changes.some(({ impact }) => impact === 'new-machines-only');
 }
@@ -98,12 +98,12 @@ export function addedNics(machine: { changes: MachineChange[] }): Nic[] {
   return mutableChanges(machine).flatMap(({ nic }) => nic ?? []);
 }
 
-/** What takes the machine out of service for a while, an unfinished earlier try included. */
+/** What takes the machine out of service for a while, including an unfinished earlier attempt. */
 export function disruptionsOf(machine: { changes: MachineChange[] }): Disruption[] {
   return [...new Set(mutableChanges(machine).flatMap(({ disruptions = [] }) => disruptions))];
 }
 
-/** The writes to the guest's config that wait for no reboot, or those that do. */
+/** The writes to the guest's config that take effect immediately, or those that need a reboot. */
 export function configChanges(
   machine: { changes: MachineChange[] },
   impact: 'live' | 'reboot',

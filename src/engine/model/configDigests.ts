@@ -1,16 +1,16 @@
-/** Tells whether a config is still as Slipway left it. The digests are a stored format. */
+/** Detects whether a config is still as Slipway wrote it. The digests are a stored format. */
 import type { NodeConfig } from '../../distributions/nodeConfigs';
 import { isRawMap } from '../../spec/settings';
 import { digestOf } from '../../support/config';
 import { differences } from '../../support/differences';
 import { matchesDigest, saltedDigest } from '../../support/saltedDigest';
 
-// Each guess costs a slow digest.
+// Each guess needs a slow digest computation.
 const MOST_GUESSES = 24;
 
 type Values = Record<string, unknown>;
 
-/** Programs differ in whether they write out a value that is empty. */
+/** Some programs write out empty values, and others omit them. */
 export function isEmpty(value: unknown): boolean {
   if (Array.isArray(value) || isRawMap(value)) return Object.keys(value).length === 0;
   return value === undefined || value === null || value === '';
@@ -23,7 +23,7 @@ function valuesOf(content: unknown, volatileKeys: string[] = []): Values {
   return Object.fromEntries(values.map(({ key, to }) => [key, to]));
 }
 
-/** Salted, since a config holds secrets. */
+/** The digests are salted, because configs contain secrets. */
 export async function digestsOf(configs: NodeConfig[]): Promise<Record<string, string>> {
   const entries = configs.map(async ({ name, content, volatileKeys }) => {
     return [name, await saltedDigest(digestOf(valuesOf(content, volatileKeys)))] as const;
@@ -31,7 +31,7 @@ export async function digestsOf(configs: NodeConfig[]): Promise<Record<string, s
   return Object.fromEntries(await Promise.all(entries));
 }
 
-/** Whether these are the values that Slipway left. */
+/** Whether these are the values that Slipway wrote. */
 export type Proof = (values: Values) => Promise<boolean> | boolean;
 
 export function proofByDigests(digests: string[]): Proof {
@@ -63,9 +63,9 @@ function* choices(keys: string[], count: number): Generator<string[]> {
 }
 
 /**
- * For a config that is not as it was left. A key differs from `wanted` through an edit of the spec or
- * through one by hand, so this takes keys back until a digest proves which. Empty when none does,
- * and undefined when writing `wanted` would lose nothing.
+ * Finds the manually edited keys of a changed config. A key can differ from `wanted` because of a
+ * spec edit or a manual edit, so this reverts keys until a digest matches. Returns an empty list if
+ * none matches, and undefined if writing `wanted` would lose nothing.
  */
 export async function keysEditedByHand(
   { content, volatileKeys }: NodeConfig,

@@ -1,4 +1,4 @@
-/** etcd works only while more than half of its members do. */
+/** Quorum arithmetic: etcd works only while more than half of its members do. */
 import { datastoreKind } from '../../services/datastore';
 import type { ClusterSpec } from '../../spec/model';
 import { foreignMembers, foreignNamesake } from './foreign';
@@ -8,18 +8,18 @@ export function isJoinedControlPlane({ record }: Pick<ObservedMachine, 'record'>
   return record.role === 'control-plane' && record.stage !== 'created';
 }
 
-/** With a database in place of etcd, one control plane is enough. */
+/** With a database instead of etcd, one control plane is enough. */
 export function hasQuorumWith(spec: ClusterSpec, working: number, members: number): boolean {
   return datastoreKind(spec) ? working > 0 : working > members / 2;
 }
 
-/** The numbers are of our own control planes. Members that were made elsewhere are added. */
+/** The arguments count only Slipway's control planes. This adds the foreign etcd members. */
 export function isQuorum(scope: ClusterScope, working: number, members: number): boolean {
   const foreign = foreignMembers(scope.foreign?.nodes);
   return hasQuorumWith(scope.cluster.spec, working + foreign.working, members + foreign.members);
 }
 
-/** Those that another control plane's record names, and that Proxmox does not have. */
+/** The control planes that another's record lists, but that are missing from Proxmox. */
 export function absentPeers(scope: ClusterScope): string[] {
   const joined = scope.desiredMachines.filter((desired) => stageOf(desired) !== 'created');
   const peers = joined.flatMap((desired) => desired.existing?.record.peers ?? []);
@@ -27,7 +27,7 @@ export function absentPeers(scope: ClusterScope): string[] {
   return [...new Set(peers)].filter((name) => !present.includes(name));
 }
 
-/** A record names a peer before it joins, which it never does if a node from elsewhere has its name. */
+/** A peer is recorded before it joins. If a foreign node has its name, it never joined. */
 export function lostControlPlanes(scope: ClusterScope): string[] {
   return absentPeers(scope).filter((name) => {
     const wanted = scope.desiredMachines.find(({ machine }) => machine.name === name);
@@ -35,7 +35,7 @@ export function lostControlPlanes(scope: ClusterScope): string[] {
   });
 }
 
-/** The members that do not work and that this run will not repair. */
+/** The control planes that are down and that this run will not repair. */
 export function downControlPlanes({ untouched }: ClusterScope): string[] {
   return untouched
     .filter(({ role, isDown }) => role === 'control-plane' && isDown)

@@ -18,7 +18,7 @@ import { networkOf } from '../../spec/networks';
 import { digestOf } from '../../support/config';
 import { secretKeysOf } from './secretKeys';
 
-/** A new default reaches new clusters only. */
+/** A new default applies only to new clusters. */
 export function featuresOf(
   spec: ClusterSpec,
   distribution: Distribution,
@@ -79,7 +79,7 @@ export function wantedSettings(
   return firstBootInput(spec, entry.settings, joining);
 }
 
-/** The record that a machine would get if it were created now, in that place. */
+/** The record that a machine would get if it were created now with this VMID and storage. */
 export function wantedRecord(
   cluster: PlannedCluster,
   distribution: Distribution,

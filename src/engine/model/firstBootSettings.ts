@@ -1,4 +1,4 @@
-/** How each setting that a machine got at its first boot reaches it later. */
+/** How a change to each first-boot setting is applied to an existing machine. */
 import type { Lifecycle } from '../../distributions/lifecycle';
 import type { FirstBootSetting } from '../../machines/digests';
 import {
@@ -23,7 +23,7 @@ export type Route = 'shell' | 'runtime' | 'config' | 'unused' | 'new-machine';
 export interface EditedSetting {
   name: FirstBootSetting;
   route: Route;
-  /** The record does not tell whether it changed. */
+  /** The record does not show whether the setting changed. */
   isUnknown: boolean;
 }
 
@@ -38,9 +38,9 @@ export const MIRROR_SETTINGS = [
   'noProxy',
   'apt',
 ] as const;
-/** Those that only a container runtime reads. */
+/** The settings that only a container runtime reads. */
 export const REGISTRY_SETTINGS: readonly string[] = ['registries', 'registryLogins'];
-/** Those that a container runtime reads only when it starts. */
+/** The settings that a container runtime reads only when it starts. */
 export const RUNTIME_SETTINGS: readonly string[] = [
   'httpProxy',
   'noProxy',
@@ -77,28 +77,28 @@ function routeOf(
   lifecycle: Lifecycle,
 ): Route {
   const { role, adopted } = existing.record;
-  // It could not be given back with the password that its owner set.
+  // Slipway could not restore the owner's password when it gives the container back.
   if (adopted && name === 'password') return 'unused';
   if (serviceFor(role))
     return REGISTRY_SETTINGS.includes(name) || name === 'downloads' ? 'unused' : 'shell';
   const route = routeOnNode(name, lifecycle);
-  // Without a login to its cluster, nothing shows that a node is well after a restart.
+  // Without API credentials for the cluster, Slipway cannot check a node's health after a restart.
   return route === 'runtime' && record.cluster.joins ? 'new-machine' : route;
 }
 
-/** A value that is left out cannot always be applied. */
+/** Removing a value from the spec cannot always be applied to an existing machine. */
 function cannotBeLeftOut(
   { name, route, isUnknown }: EditedSetting,
   { network, ssh, mirrors }: ClusterSpec,
 ): boolean {
-  // What the machine has may be the user's own files, which look like Slipway's.
+  // The machine's registry files may be the user's own, which look the same as Slipway's.
   const hasNoRegistries = Object.keys(registryMirrors(mirrors)).length === 0;
   if (name === 'registries')
     return isUnknown && hasNoRegistries && (route === 'shell' || route === 'runtime');
   if (route !== 'shell') return false;
-  // Only a new lease, or a start by Proxmox, tells which servers take their place.
+  // Only a new DHCP lease, or a start by Proxmox, supplies the name servers to use instead.
   if (name === 'dns') return network.dns.length === 0;
-  // The user may have set a password by hand, and the domain may be that of a lease or a host.
+  // The user may have set a password by hand, and the domain may come from DHCP or the host.
   return (
     isUnknown && ((name === 'password' && !ssh.password) || (name === 'domain' && !network.domain))
   );
@@ -112,7 +112,7 @@ export function settingsGivenTo(
   return givenSettings(existing.record, wantedSettings(spec, lifecycle, machine), existing.clues);
 }
 
-/** The settings that differ from the spec, or may. `extraDisks` have a comparison of their own. */
+/** The settings that differ from the spec, or may differ. `extraDisks` are compared separately. */
 export function editedSettings(
   spec: ClusterSpec,
   desired: ComparedMachine,
@@ -133,7 +133,7 @@ export function editedSettings(
   });
 }
 
-/** Whether a node's config is to be written again for these settings. */
+/** Whether these settings require rewriting the node's config. */
 export function hasEditedConfig(
   spec: ClusterSpec,
   desired: ComparedMachine,
@@ -142,7 +142,7 @@ export function hasEditedConfig(
   return editedSettings(spec, desired, lifecycle).some(({ route }) => route === 'config');
 }
 
-/** A system that manages itself gets its disks only when it is installed. */
+/** A self-managing operating system gets its disks only when it is installed. */
 export function mayAddDisks(
   { machine }: Pick<ComparedMachine, 'machine'>,
   lifecycle: Lifecycle = {},

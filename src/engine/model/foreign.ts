@@ -1,4 +1,4 @@
-/** A cluster that was made elsewhere, as a control plane of ours sees it. */
+/** A cluster that Slipway did not create, as seen from one of Slipway's control planes. */
 import type { SharedEndpoint } from '../../distributions/takeover';
 import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { MachineRecord } from '../../machines/record';
@@ -8,13 +8,13 @@ const CONTROL_PLANE_LABEL = /^node-role\.kubernetes\.io\/(control-plane|master|e
 
 type Machines = readonly { record: MachineRecord }[];
 
-/** A node that Slipway did not make, and never changes. */
+/** A node that Slipway did not create, and never changes. */
 export interface ForeignNode {
   name: string;
   role: 'control-plane' | 'worker';
-  /** `absent`: it is a member of etcd that has no Node. */
+  /** `absent` means an etcd member that has no Node. */
   node: 'Ready' | 'NotReady' | 'absent';
-  /** Its kubelet reports. Only then does it count as a working member of etcd. */
+  /** Whether its kubelet reports. Only then is it counted as a working etcd member. */
   isAlive: boolean;
   isEtcdMember: boolean;
   address?: string;
@@ -26,7 +26,7 @@ export interface ForeignCluster {
   endpoint?: SharedEndpoint;
   /** What the spec must change for a takeover. Read only for an apply. */
   obstacles?: Problem[];
-  /** The distribution's defaults that the cluster turned out to have. */
+  /** The distribution's defaults that were detected in the cluster. */
   features?: string[];
 }
 
@@ -39,12 +39,12 @@ export function hasBegunTakeover(machines: Machines): boolean {
   return machines.some(({ record }) => record.takingOver);
 }
 
-/** `join` has left the spec, and nothing was changed for that yet. */
+/** `join` was removed from the spec, and the takeover has not changed anything yet. */
 export function beginsTakeover(spec: ClusterSpec, machines: Machines): boolean {
   return !spec.join && joinedServer(machines) !== undefined && !hasBegunTakeover(machines);
 }
 
-/** A machine that has yet to join may share its name with a node that was there before. */
+/** A machine that has not joined yet may share its name with an existing node. */
 function isOwn(node: KubernetesNode, machines: Machines): boolean {
   return machines.some(({ record: { name, stage, address, peers = [], cluster } }) => {
     const isMarked = node.owner === cluster.name;
@@ -86,7 +86,7 @@ export function foreignNodesAmong(
   return [...registered, ...unregistered];
 }
 
-/** The node from elsewhere that has this name. A machine that was deleted in Proxmox leaves its own Node behind. */
+/** The foreign node with this name. Ignores a Node that a deleted machine left behind. */
 export function foreignNamesake(
   nodes: ForeignNode[] = [],
   { name, address }: { name: string; address?: string },

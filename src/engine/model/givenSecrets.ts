@@ -1,4 +1,4 @@
-/** Which secrets a machine is given, and under what key its record has their digests. */
+/** The secrets that a machine gets, and the keys of their digests in its record. */
 import type { Distribution } from '../../distributions/distribution';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ClusterSpec, Machine } from '../../spec/model';
@@ -6,7 +6,7 @@ import { secretsIn, type NamedSecret } from '../../spec/secrets';
 import { digestOf } from '../../support/config';
 import { cloudInitSecrets, datastoreSecret, embeddedSecrets, passwordSecret } from './secrets';
 
-/** The first-boot setting that holds the secret, or the config that does. A stored format. */
+/** The first-boot setting or the config that holds the secret. These values are a stored format. */
 export type SecretUse =
   'password' | 'cloudInit' | 'registryLogins' | 'joining' | 'distribution' | 'datastore' | 'server';
 
@@ -16,7 +16,7 @@ export interface GivenSecret extends NamedSecret {
   key: string;
 }
 
-/** A secret from another source is another secret, unless only its value counts. */
+/** A secret from a different source is a different secret, except where only its value matters. */
 function given(use: SecretUse, secrets: NamedSecret[]): GivenSecret[] {
   return secrets.map((secret) => {
     const source = use === 'datastore' ? '' : digestOf(secret.reference).slice(0, 8);
@@ -28,7 +28,7 @@ export function hasUse(key: string, use: SecretUse): boolean {
   return key.startsWith(`${use}:`);
 }
 
-/** What is digested of a secret's text. A database's `server` is its URL without the password. */
+/** The part of a secret that is digested. For `server`, it is the URL without the password. */
 export function digestInput({ use }: GivenSecret, text: string): string {
   if (use === 'server') return text.trim().replace(/(?<=^[^/]+\/\/[^:/@]*):.*(?=@)|\?.*/g, '');
   return use === 'datastore' ? text.trim() : text;
@@ -37,7 +37,7 @@ export function digestInput({ use }: GivenSecret, text: string): string {
 function ofNode(spec: ClusterSpec, distribution: Distribution, machine: Machine): GivenSecret[] {
   const embedded = embeddedSecrets(spec);
   if (embedded.length === 0) return [];
-  // A driver's own view of its settings has lost the spec's paths.
+  // A driver's view of its settings no longer has the spec paths, so match by reference.
   const within = (settings: unknown): NamedSecret[] => {
     const sources = secretsIn(settings, []).map(({ reference }) => digestOf(reference));
     return embedded.filter(({ reference }) => sources.includes(digestOf(reference)));

@@ -1,4 +1,4 @@
-/** The decision to give up hosts, and what must hold for it. */
+/** Giving up lost hosts, and the conditions for doing so. */
 import type { LostHosts } from '../../machines/record';
 import type { Guest } from '../../proxmox/cluster';
 import type { ClusterSpec, Problem } from '../../spec/model';
@@ -13,14 +13,14 @@ const { error } = problemsWith({ code: 'lost-host' });
 interface Evidence {
   spec: ClusterSpec;
   machines: ObservedMachine[];
-  /** On all offline hosts. */
+  /** The guests on all offline hosts. */
   guests: Guest[];
   unreachable: UnreachableMachine[];
-  /** Those to give up. */
+  /** The hosts to give up. */
   hosts: string[];
 }
 
-/** Why the machines in sight cannot carry the cluster without the others. */
+/** Why the reachable machines cannot run the cluster without the others. */
 export function whyNotSelfSufficient(
   spec: ClusterSpec,
   machines: ObservedMachine[],
@@ -31,10 +31,10 @@ export function whyNotSelfSufficient(
   const database = unreachable.find(({ role }) => role === 'database');
   if (database) return `${database.name} holds the cluster's data.`;
   const working = machines.filter(isJoinedControlPlane).length;
-  if (working === 0) return `No control plane of ${spec.name} is on an online host.`;
+  if (working === 0) return `No control-plane node of ${spec.name} is on an online host.`;
   const members = working + unreachable.filter(({ role }) => role === 'control-plane').length;
   if (hasQuorumWith(spec, working, members)) return undefined;
-  return `With ${working} of its ${members} control planes, etcd has no quorum.`;
+  return `With only ${working} of ${members} control-plane nodes, etcd has no quorum.`;
 }
 
 /** `kubernetesFault` says why the Nodes could not be read. */
@@ -46,18 +46,18 @@ export function checkGivingUp(
   const fault = whyNotSelfSufficient(spec, machines, unreachable);
   if (fault) {
     const remedy =
-      'Restore its guests from a Proxmox backup and adopt them. Otherwise run `slipway restore` with --lost-host.';
+      'Restore the lost guests from a Proxmox backup and adopt them. Otherwise run `slipway restore` with --lost-host.';
     return [error([], `${refusal} ${fault} ${remedy}`)];
   }
   if (kubernetesFault && !spec.join) {
-    const message = `${refusal} Kubernetes must tell which nodes were there, and could not be asked. Start or repair the other control planes. ${kubernetesFault.replaceAll('\n', ' ')}`;
+    const message = `${refusal} Slipway could not query Kubernetes to find out which nodes ran there. Start or repair the other control-plane nodes. ${kubernetesFault.replaceAll('\n', ' ')}`;
     return [error([], message)];
   }
   const others = [...new Set(guests.map(({ host }) => host))].filter(
     (host) => !hosts.includes(host),
   );
   if (others.length === 0 || unreachable.every(({ host }) => host)) return [];
-  const message = `${refusal} Proxmox does not tell its machines from those on ${listInWords(others)}, which is offline too. Bring that back first, or give it up as well.`;
+  const message = `${refusal} Proxmox does not report which machines are there and which are on ${listInWords(others)}, which is also offline. Bring ${listInWords(others)} back online first, or give it up too.`;
   return [error([], message)];
 }
 
@@ -72,7 +72,7 @@ export function givingUp(
   const added = hosts.map((host) => ({
     host,
     vmids: guests.filter((guest) => guest.host === host).map(({ vmid }) => vmid),
-    // Each host keeps those that may have been on it, so that none is forgotten too early.
+    // Each host lists every machine that may have been on it, so that none is forgotten too early.
     machines: lost
       .filter((machine) => machine.host === host || !hosts.includes(machine.host ?? ''))
       .map(({ name, pool, mac, address }) => ({ name, pool, mac, address })),

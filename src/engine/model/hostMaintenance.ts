@@ -1,4 +1,4 @@
-/** What `host drain` leaves in the records, until `host restore`. */
+/** What `host drain` stores in the records until `host restore` runs. */
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import { listInWords } from '../../support/format';
@@ -6,12 +6,12 @@ import type { MatchedMachine } from './machines';
 
 type Recorded = { record: MachineRecord };
 
-/** It stays off until its host is restored, so no other command starts or changes it. */
+/** The machine stays off until its host is restored, so no other command starts or changes it. */
 export function isHeld({ record }: Recorded): boolean {
   return record.maintenance?.stoppedOn !== undefined;
 }
 
-/** Its host must be prepared for it. */
+/** A Kubernetes node in a container, whose host must be prepared for it. */
 export function isContainerNode({ role, settings }: MachineRecord): boolean {
   return settings.type === 'lxc' && runsKubernetes(role);
 }
@@ -25,18 +25,18 @@ export function drainedHosts(machines: Recorded[]): string[] {
 
 export function describeHeld({ record }: Recorded): string {
   const host = record.maintenance?.stoppedOn;
-  return `${record.name} is left as it is, since ${host} is drained. \`slipway host restore\` ends that.`;
+  return `${record.name} is skipped, because ${host} is drained. Run \`slipway host restore\` to end the maintenance.`;
 }
 
 export function restoreFirst(machines: Recorded[]): string {
   return `Run \`slipway host restore\` for ${listInWords(drainedHosts(machines.filter(isHeld)))} first.`;
 }
 
-/** A migration. One whose target is the machine's own host only finishes an earlier one. */
+/** A migration. If the target is the machine's current host, it only finishes an earlier one. */
 export interface Move {
   desired: MatchedMachine;
   target: string;
-  /** Why it cannot move while it runs. It is then drained, shut down, moved and started. */
+  /** Why it cannot migrate live. The machine is then drained, stopped, moved and started. */
   restartReason?: string;
   preparesHost?: boolean;
 }

@@ -1,4 +1,4 @@
-/** What a cluster remembers of the hosts that were given up. */
+/** What a cluster records about the hosts that were given up. */
 import type { LostHosts, MachineRecord } from '../../machines/record';
 import type { Guest } from '../../proxmox/cluster';
 import type { LostMachine } from '../../spec/assign';
@@ -14,7 +14,7 @@ export function lostHostsIn(records: MachineRecord[]): LostHosts | undefined {
   return best(records, (record) => [generationOf(record)])?.lostHosts;
 }
 
-/** A new machine that took a VMID which became free has a later generation. */
+/** A new machine that reuses a freed VMID has a later generation. */
 export function isGivenUp(record: MachineRecord, lost: LostHosts | undefined): boolean {
   return (lost?.hosts ?? []).some(({ vmids, generation }) => {
     return vmids.includes(record.vmid) && generationOf(record) < generation;

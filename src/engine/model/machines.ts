@@ -13,19 +13,19 @@ import type { Restore } from './restore';
 
 export interface ObservedMachine extends OwnedState {
   running: boolean;
-  /** A VM that is on, and so `running`, but that does nothing until it is resumed. */
+  /** A paused VM also has `running` set, but does nothing until it is resumed. */
   isPaused?: boolean;
-  /** It is to be deleted, and recreated if the spec has it. */
+  /** The machine will be deleted, and recreated if the spec still has it. */
   isReplaced: boolean;
-  /** In a restore: it was a member, and its `record` and `running` are as after its reset. */
+  /** In a restore: the node was a member. `record` and `running` show its state after the reset. */
   rejoins?: boolean;
-  /** Null when Kubernetes has no Node for it. Undefined when Kubernetes was not asked. */
+  /** Null if Kubernetes has no Node for the machine. Undefined if Kubernetes was not queried. */
   node?: KubernetesNode | null;
-  /** Of the folders at which the spec would mount a new disk, those that have files. */
+  /** The mount points of the spec's new disks that already contain files. */
   usedFolders?: string[];
-  /** Read where its record does not tell which first-boot settings were edited. */
+  /** Read only if the record does not show which first-boot settings were edited. */
   clues?: Clues;
-  /** The spec's keys of the secrets that differ from those that it was given. */
+  /** The spec keys of the secrets that have changed since the machine got them. */
   changedSecrets?: string[];
   /** Read only from a machine that the plan changes. */
   current?: CurrentSettings;
@@ -39,20 +39,20 @@ interface DesiredMachineBase {
 }
 
 export type NewMachine = DesiredMachineBase & { placement: Placement; existing?: undefined };
-/** A machine of the spec that exists, before the diff. */
+/** An existing machine of the spec, before the diff. */
 export type ComparedMachine = DesiredMachineBase & { existing: ObservedMachine };
 export type MatchedMachine = ComparedMachine & {
-  /** All that differs between the spec and the machine. */
+  /** Every difference between the spec and the machine. */
   changes: MachineChange[];
-  /** What differs too, and is left to a run that is not limited to other machines. */
+  /** Further differences that this run skips, because it is limited to other machines. */
   deferred?: MachineChange[];
   placement?: undefined;
 };
 
-/** A machine of the spec, with the guest that it is or the place that it will get. */
+/** A machine of the spec, with its existing guest or its planned placement. */
 export type DesiredMachine = NewMachine | MatchedMachine;
 
-/** A machine of the cluster that a run leaves alone, and still counts on or serves. */
+/** A machine of the cluster that a run does not change, but still relies on or serves. */
 export interface UntouchedMachine extends Pick<
   MachineRecord,
   'name' | 'pool' | 'role' | 'address' | 'prefix' | 'mac'
@@ -61,37 +61,37 @@ export interface UntouchedMachine extends Pick<
   isDown: boolean;
 }
 
-/** A machine on an offline host, as far as the rest of the cluster tells. */
+/** A machine on an offline host, as far as the rest of the cluster can identify it. */
 export interface UnreachableMachine extends Omit<UntouchedMachine, 'isDown'> {
   requestedHost?: string;
   vmid?: number;
   host?: string;
 }
 
-/** What is known of the machines that cannot be read. */
+/** What is known about the machines that cannot be read. */
 export interface OutOfReach {
   unreachable?: UnreachableMachine[];
   lostHosts?: LostHosts;
 }
 
-/** All that the steps of one plan have in common. */
+/** The data that all steps of one plan share. */
 export interface ClusterScope {
   cluster: PlannedCluster;
   distribution: Distribution;
   desiredMachines: DesiredMachine[];
-  /** The machines that the spec no longer has, and those that are replaced. */
+  /** The machines that were removed from the spec, and those that are being replaced. */
   toRemove: ObservedMachine[];
-  /** The control planes to remove that an earlier part of the same replacement took a backup for. */
+  /** The departing control planes that an earlier batch's backup already covers. */
   backedUpFor?: string[];
   untouched: UntouchedMachine[];
-  /** The run is for some machines, and leaves what belongs to the whole cluster. */
+  /** The run is limited to some machines, and skips cluster-wide changes. */
   isLimited?: boolean;
   /**
    * The control plane that the others join through. It starts the cluster if none has.
    * With `join` it joins first instead, and is absent if the spec has only workers.
    */
   joinTarget?: DesiredMachine;
-  /** With `join`, if a control plane of ours told. */
+  /** Set with `join`, if one of Slipway's control planes reported it. */
   foreign?: ForeignCluster;
   /** The storages that keep disks as files. */
   fileStorages: ReadonlySet<string>;
@@ -103,7 +103,7 @@ export function stageOf(desired: DesiredMachine): MachineRecord['stage'] {
   return desired.existing?.record.stage ?? 'created';
 }
 
-/** The other machines to remove serve on until the machines that take over their work are there. */
+/** Other machines to remove stay in service until the machines that take over their work are up. */
 export function leavesEarly({ isReplaced, running, record }: ObservedMachine): boolean {
   return isReplaced || !running || record.leaving === true;
 }
@@ -123,7 +123,7 @@ export function inRole<M extends { machine: Machine }>(
   return desiredMachines.filter((desired) => desired.machine.role === role);
 }
 
-/** Undefined for a machine that has yet to get one from DHCP. */
+/** Undefined for a machine that has no address from DHCP yet. */
 export function knownAddress(desired: DesiredMachine): string | undefined {
   return desired.existing?.record.address ?? desired.record.address;
 }
@@ -132,7 +132,7 @@ export function hostOf(desired: DesiredMachine): string {
   return desired.existing ? desired.existing.ref.host : desired.placement.host.name;
 }
 
-/** "VM 120" or "container 120". */
+/** "VM 120" or "Container 120". */
 export function guestLabel({ settings, vmid }: MachineRecord): string {
   return `${settings.type === 'vm' ? 'VM' : 'Container'} ${vmid}`;
 }
@@ -155,7 +155,7 @@ export function namesOfMachines({ desiredMachines, toRemove, untouched }: Cluste
   return [...records, ...untouched].map(({ name }) => name);
 }
 
-/** With `cni: none` a node may never be Ready, so there it is enough that its kubelet reports. */
+/** With `cni: none` a node may never be Ready, so it is enough that its kubelet reports. */
 export function faultOfNode(
   { cluster }: ClusterScope,
   name: string,
@@ -172,7 +172,7 @@ export function matchedIn({
   return desiredMachines.flatMap((desired) => (desired.existing ? desired : []));
 }
 
-/** The record of a machine that was given secrets which the user's computer keeps. */
+/** The record of a machine that got secrets which are stored on the user's computer. */
 export function recordWithSecrets(machines: ObservedMachine[]): MachineRecord | undefined {
   return machines.find(({ record }) => record.secretsId)?.record;
 }
@@ -187,7 +187,7 @@ export function hasStarted({ joinTarget }: ClusterScope): boolean {
   return joinTarget !== undefined && stageOf(joinTarget) !== 'created';
 }
 
-/** Only a control plane of ours gives a login to a cluster that was made elsewhere. */
+/** With `join`, Slipway gets API credentials only from a control plane that it created. */
 export function lacksLogin(scope: ClusterScope): boolean {
   return scope.cluster.spec.join !== undefined && !hasStarted(scope);
 }

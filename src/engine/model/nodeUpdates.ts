@@ -1,4 +1,4 @@
-/** The machines that a run takes out of service, and in which order. */
+/** The machines that a run takes out of service, and their order. */
 import type { Disruption } from '../../machines/record';
 import { inBatches } from '../../spec/rollout';
 import { disruptionsOf } from './changes';
@@ -7,7 +7,7 @@ import { inRole, matchedIn, stageOf, type ClusterScope, type MatchedMachine } fr
 
 export interface NodeUpdate {
   desired: MatchedMachine;
-  /** What takes it out of service for a while, an unfinished earlier try included. */
+  /** What takes the machine out of service for a while, including an unfinished earlier attempt. */
   disruptions: Disruption[];
 }
 
@@ -16,7 +16,7 @@ export function nodeUpdatesIn(scope: ClusterScope): NodeUpdate[] {
   return inRollingOrder(all);
 }
 
-/** Joined control planes go first, and in each group a machine that an earlier run left half done. */
+/** Joined control planes go first. Within each group, half-updated machines go first. */
 export function inRollingOrder(all: NodeUpdate[]): NodeUpdate[] {
   const groupOf = ({ desired }: NodeUpdate): number => {
     if (isJoinedControlPlane(desired.existing)) return 0;
@@ -37,7 +37,7 @@ export function changesSoftware({ disruptions }: Pick<NodeUpdate, 'disruptions'>
   return disruptions.includes('upgrade') || disruptions.includes('settings');
 }
 
-/** The control planes whose version or settings a limited run leaves as they are. */
+/** The control planes whose version or settings change is skipped by a limited run. */
 export function controlPlanesBehind(scope: ClusterScope): MatchedMachine[] {
   return matchedIn(scope).filter(({ machine, deferred = [] }) => {
     const disruptions = disruptionsOf({ changes: deferred });
@@ -45,7 +45,7 @@ export function controlPlanesBehind(scope: ClusterScope): MatchedMachine[] {
   });
 }
 
-/** The control plane that brings in a change which no other has yet. */
+/** The control plane that applies a change first, if no other has it yet. */
 export function leaderAmong(scope: ClusterScope, updates: NodeUpdate[]): NodeUpdate | undefined {
   const controlPlanes = updates.filter(
     (one) => one.desired.machine.role === 'control-plane' && changesSoftware(one),

@@ -1,10 +1,10 @@
-/** How a node differs from the spec, and what it can take. */
+/** How a node differs from the spec, and which changes it supports. */
 import type { Lifecycle, DiskGrowth } from '../../distributions/lifecycle';
 import type { MachineRecord } from '../../machines/record';
 import { runsKubernetes } from '../../spec/defaults';
 import type { ComparedMachine } from './machines';
 
-/** A machine that serves nobody needs no care. */
+/** A machine that is not in use can be changed without precautions. */
 export function isInUse({ existing }: ComparedMachine): boolean {
   return existing.running && existing.record.stage !== 'created';
 }
@@ -13,7 +13,7 @@ export function isJoinedNode({ existing: { record } }: ComparedMachine): boolean
   return runsKubernetes(record.role) && record.stage !== 'created';
 }
 
-/** A node of a cluster that is wholly ours, or that this run takes over. */
+/** A node of a cluster that Slipway fully manages, or that this run takes over. */
 export function isManagedNode(desired: ComparedMachine): boolean {
   return isJoinedNode(desired) && !desired.record.cluster.joins;
 }
@@ -44,7 +44,7 @@ export function needsUpgrade({
   );
 }
 
-/** Proxmox grows a container's file system itself, and a service's machine is a Debian one. */
+/** Proxmox grows a container's file system itself, and service machines run Debian. */
 export function diskGrowthOf(
   { record }: ComparedMachine,
   { diskGrowth = 'online' }: Lifecycle,
@@ -60,7 +60,7 @@ export function mayGrowDisk(desired: ComparedMachine, lifecycle: Lifecycle): boo
   return growth === 'atBoot';
 }
 
-/** A control plane may have left etcd with its Node, so it is replaced wherever it can be. */
+/** A control plane may have left etcd with its Node, so it is replaced if possible. */
 export function mayRegisterAgain(
   { role, peers = [] }: MachineRecord,
   lifecycle: Lifecycle = {},
@@ -72,7 +72,7 @@ export function mayRegisterAgain(
   );
 }
 
-/** An earlier try that did not end counts too. */
+/** Also true after an unfinished earlier attempt. */
 export function needsReconfiguring(desired: ComparedMachine, lifecycle: Lifecycle = {}): boolean {
   if (desired.existing.record.unfinished?.includes('settings')) return true;
   return (

@@ -12,7 +12,7 @@ export interface Template {
 export interface CloneRoute {
   template: Template;
   isLinked: boolean;
-  /** Where the clone is made. It is moved afterwards if that is not where it belongs. */
+  /** Where the clone is created. It is moved afterwards if it belongs elsewhere. */
   firstStorage: Storage;
   isMoved: boolean;
 }
@@ -24,12 +24,12 @@ export interface UnplacedMachine {
 
 export interface ImageSource {
   image: Image;
-  /** Absent while the image has yet to be downloaded to the file storage. */
+  /** Absent until the image is downloaded to the file storage. */
   volid?: string;
   newestBuild?: string;
-  /** The newest build is downloaded, and `volid` serves only if that fails. */
+  /** The newest build will be downloaded, and `volid` is only the fallback. */
   isRefreshed?: boolean;
-  /** The files on that storage which are deleted once the image is there. */
+  /** The files on that storage to delete once the image is in place. */
   unused?: string[];
 }
 
@@ -41,7 +41,7 @@ export interface Location {
   fileContent: string[];
   /** Absent for a clone, and with `imageFile`. */
   source?: ImageSource;
-  /** The volume that `image.file` names. It is the user's. */
+  /** The volume that `image.file` names, which belongs to the user. */
   imageFile?: string;
   clone?: CloneRoute;
   /** The host lacks what a privileged container needs. */

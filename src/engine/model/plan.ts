@@ -18,11 +18,11 @@ export interface Change {
   /** A machine's name, or a thing such as `addon/flannel` or `storage/local`. */
   target: string;
   summary: string;
-  /** What an update costs a machine that is in use. */
+  /** How an update affects a machine that is in use. */
   effect?: 'live' | 'restart';
   /** The keys that it changes. No value is a secret. */
   details?: Detail[];
-  /** Whether its node is drained, and its machine rebooted. `if-needed`: only the run can tell. */
+  /** Whether the node is drained, and the machine rebooted. `if-needed` is decided at run time. */
   drain?: 'yes' | 'if-needed';
   reboot?: 'yes' | 'if-needed';
 }
@@ -43,7 +43,7 @@ export interface Step {
   run(context: StepContext, activity: Activity): Promise<void>;
 }
 
-/** Part of a plan: what the user is told, and the steps that do it. */
+/** Part of a plan: the changes shown to the user, and the steps that make them. */
 export interface Work {
   changes: Change[];
   steps: Step[];
@@ -59,9 +59,9 @@ export interface PlannedMachine {
   host: string;
   vmid: number;
   type: 'vm' | 'lxc';
-  /** Slipway did not make it, so `delete` means that it is given back. */
+  /** Slipway did not create the machine, so `delete` means that it is given back. */
   isAdopted?: boolean;
-  /** Absent until DHCP has given it one. */
+  /** Absent until DHCP has assigned an address. */
   address?: string;
   cpu: number;
   memoryMiB: number;
@@ -74,13 +74,13 @@ export interface PlanSnapshot {
   identity: ClusterIdentity;
   /** By VMID, the digest of each machine's record. */
   records: ReadonlyMap<number, string>;
-  /** Where the spec keeps its files, and so its lock. */
+  /** The storage for the cluster's files, which also holds its lock. */
   fileStorage?: string;
-  /** The addresses that the plan takes, which must still be free when it is run. */
+  /** The addresses that the plan claims, which must still be free when it runs. */
   claims?: Claim[];
 }
 
-/** Data that goes with a machine, and that Slipway did not put there. */
+/** Data that is deleted with a machine, and that Slipway did not create. */
 export interface DataLoss {
   /** For an `object`, its add-on, as in `addon/NAME`. */
   machine: string;
@@ -92,34 +92,34 @@ export interface DataLoss {
 
 export interface Plan extends Work {
   cluster: string;
-  /** Of the Proxmox that it was made for. */
+  /** The Proxmox endpoint that the plan was created for. */
   endpoint?: string;
-  /** With any, the plan runs only with the consent to delete data. */
+  /** If there is any, the plan runs only with the user's consent to delete data. */
   dataLoss?: DataLoss[];
-  /** The machines that the command was meant for and cannot reach, each as a sentence. */
+  /** One sentence for each machine that the command targets but cannot reach. */
   skipped?: string[];
   /** The machines that the user asked to have replaced. */
   replaced?: string[];
-  /** The hostname of the container that it makes a node. The user confirms that by typing it. */
+  /** The hostname of the container to adopt. The user confirms by typing it. */
   adopts?: string;
-  /** The hosts that it gives up. The user confirms that by typing their names. */
+  /** The hosts to give up. The user confirms by typing their names. */
   lostHosts?: string[];
-  /** The backup that replaces the cluster's state. The user confirms that by typing its name. */
+  /** The backup to restore. The user confirms by typing the cluster's name. */
   restores?: { name: string; takenAt: string };
-  /** The running machines on which its steps will log in. */
+  /** The running machines that the steps will log in to. */
   logins?: MachineRecord[];
-  /** With an error among them, the plan has no changes and no steps. */
+  /** If any problem is an error, the plan has no changes and no steps. */
   problems: Problem[];
-  /** What the user must do or know beside the changes. Plain text, some of several lines. */
+  /** What the user must do or know besides the changes. Plain text, possibly on several lines. */
   notes: string[];
-  /** What the user's own servers need beforehand. A plan with errors has it too. */
+  /** What the user must set up on their own servers first. Also present in a plan with errors. */
   setup?: SetupDocument[];
   machines: PlannedMachine[];
-  /** With `join`, if a control plane of ours told. */
+  /** Set with `join`, if one of Slipway's control planes reported them. */
   foreignNodes?: ForeignNode[];
   /** The generated files that change on running machines, with their secrets masked. */
   files?: { machine: string; name: string; from: string; to: string }[];
-  /** Run after a failure or a cancellation, to take away what must not stay. */
+  /** Steps that run after a failure or cancellation, to remove what must not be left behind. */
   cleanup?: Step[];
   snapshot?: PlanSnapshot;
 }

@@ -1,4 +1,4 @@
-/** What a login must be allowed for a plan, checked before the first change. */
+/** The privileges that the user or token needs for a plan, checked before the first change. */
 import { mappingIn } from '../../proxmox/mappings';
 import type { Permissions } from '../../proxmox/permissions';
 import type { Problem, SpecPath, Subnet } from '../../spec/model';
@@ -12,11 +12,11 @@ export interface Requirement {
   privilege: string;
   /** Where to grant it. */
   path: string;
-  /** Another way to be allowed, if there is one. */
+  /** An alternative way to meet the requirement, if there is one. */
   isMetOtherwise?(permissions: Permissions): boolean;
 }
 
-/** A VM in a pool has the rights on its own path, and those on the pool. */
+/** A VM in a pool has the privileges granted on its own path and on the pool. */
 export function onGuest(
   vmid: number,
   pool: string | undefined,
@@ -33,7 +33,7 @@ export function onStorage(storage: string, ...privileges: string[]): Requirement
   return privileges.map((privilege) => ({ privilege, path: `/storage/${storage}` }));
 }
 
-/** A VNet's path has its zone in it, which is not known here. Seeing it listed must do. */
+/** A VNet's path includes its zone, which is unknown here, so VNets are not checked. */
 export function toConnect({ bridge, vlan }: Pick<Subnet, 'bridge' | 'vlan'>): Requirement[] {
   if (!/^vmbr\d+$/.test(bridge)) return [];
   const path = `/sdn/zones/localnetwork/${bridge}`;
@@ -42,7 +42,7 @@ export function toConnect({ bridge, vlan }: Pick<Subnet, 'bridge' | 'vlan'>): Re
   return [{ privilege: 'SDN.Use', path, isMetOtherwise }];
 }
 
-/** What an option of `vm` takes beyond the rights on its VM. */
+/** The privileges that a `vm` option needs besides those on the VM. */
 export function forVmOption(option: string, value: string): Requirement[] {
   const onMapping = (path: string): Requirement[] => [
     { privilege: 'Mapping.Use', path: `/mapping/${path}` },
@@ -54,7 +54,7 @@ export function forVmOption(option: string, value: string): Requirement[] {
   return mapping ? onMapping(`${mapping.kind}/${mapping.name}`) : [];
 }
 
-/** `namedAt` says where the spec names the thing that a path of Proxmox's stands for. */
+/** `namedAt` maps a Proxmox permission path to where the spec names that resource. */
 export function checkPrivileges(
   requirements: Requirement[],
   permissions: Permissions,
@@ -68,7 +68,7 @@ export function checkPrivileges(
     const privileges = [...new Set(group.map(({ privilege }) => privilege))];
     return error(
       namedAt?.get(path) ?? [],
-      `This login lacks ${listInWords(privileges)} on ${path}. Add that to its role under Datacenter > Permissions.`,
+      `The Proxmox user or token lacks ${listInWords(privileges)} on ${path}. Add the missing privileges to its role under Datacenter > Permissions.`,
     );
   });
 }

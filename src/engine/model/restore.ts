@@ -1,6 +1,6 @@
 /**
- * A restore is an apply in which no node counts as joined. Those that exist are reset first, and the
- * first control plane starts from the backup.
+ * A restore is an apply that treats every node as not yet joined. Existing nodes are reset first,
+ * and the first control plane starts from the backup.
  */
 import type { RestoreMethod } from '../../distributions/restoreMethod';
 import type { MachineRecord, Restoring } from '../../machines/record';
@@ -13,7 +13,7 @@ import { kubeletVersions, runningVersions } from './versions';
 export interface RestoreRequest {
   backup: CheckedBackup;
   method: RestoreMethod;
-  /** Of the cluster that the backup holds. */
+  /** The identity of the cluster in the backup. */
   identity: string;
   /** The defaults that this cluster was created with. */
   features: string[];
@@ -21,11 +21,11 @@ export interface RestoreRequest {
 }
 
 export interface Restore extends RestoreRequest {
-  /** It goes on with what an earlier run began. */
+  /** This run resumes a restore that an earlier run began. */
   isResumed: boolean;
-  /** A control plane has started from the backup already. */
+  /** A control plane has already started from the backup. */
   hasData: boolean;
-  /** What the machines' records say of it. */
+  /** How the machines' records describe this restore. */
   mark: Pick<Restoring, 'backup' | 'digest' | 'identity' | 'startedAt'>;
 }
 
@@ -54,19 +54,19 @@ function keepsProgress({ isResumed, hasData, method }: Restore): boolean {
   return hasData || (isResumed && !method.erasesControlPlanes);
 }
 
-/** Undefined for a machine with which this restore has finished. */
+/** Undefined for a machine that this restore has finished with. */
 export function markOf(restore: Restore, record: MachineRecord): Restoring | undefined {
   if (keepsProgress(restore) && record.restoring) return record.restoring;
   return restore.hasData ? undefined : { ...restore.mark, stage: 'planned' };
 }
 
-/** A node that never joined holds nothing. Recreating it is safer than guessing how far it came. */
+/** A node that never joined holds no data. Recreating it is safer than guessing how far it got. */
 export function isUnusable(restore: Restore, { record }: ObservedMachine): boolean {
   const isUnjoined = runsKubernetes(record.role) && record.stage === 'created';
   return isUnjoined && markOf(restore, record)?.stage === 'planned';
 }
 
-/** What a record says of the cluster's present state, which the backup replaces. */
+/** Clears the record fields about the cluster's current state, which the backup replaces. */
 export function withoutClusterState({ digests }: MachineRecord): Partial<MachineRecord> {
   return {
     addons: undefined,
@@ -77,7 +77,7 @@ export function withoutClusterState({ digests }: MachineRecord): Partial<Machine
   };
 }
 
-/** The machine as the planner is to see it. */
+/** The machine as the planner should see it. */
 export function asRestored(restore: Restore, machine: ObservedMachine): ObservedMachine {
   const { record } = machine;
   const restoring = markOf(restore, record);
@@ -99,7 +99,7 @@ export function needsReset({ rejoins, record }: ObservedMachine): boolean {
   return rejoins === true && record.restoring?.stage === 'planned';
 }
 
-/** The nodes that exist keep their release. Without any, the cluster gets the backup's. */
+/** Existing nodes keep their release. If there are none, the cluster gets the backup's release. */
 export function versionToRestore(
   { backup: { facts } }: Restore,
   machines: ObservedMachine[],

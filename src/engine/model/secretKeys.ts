@@ -8,7 +8,7 @@ import { sectionOf } from '../../spec/rules';
 import { secretsIn } from '../../spec/secrets';
 import type { ClusterScope } from './machines';
 
-/** The spec's keys without their indexes, and those that these records list. Undefined for none. */
+/** The spec's secret keys without indexes, plus those in the records. Undefined if empty. */
 export function secretKeysOf(
   spec: ClusterSpec,
   records: MachineRecord[] = [],

@@ -54,7 +54,7 @@ export function secretsOf(spec: ClusterSpec): NamedSecret[] {
   return [...new Map(all.map((secret) => [formatPath(secret.path), secret])).values()];
 }
 
-/** The database comes first. A control plane that has yet to join gets the new password anyway. */
+/** The database comes first. Control planes that join later get the new password anyway. */
 export function withOldPassword(scope: ClusterScope): MatchedMachine[] {
   const secret = datastoreSecret(scope.cluster.spec);
   const outdated = matchedIn(scope).filter(

@@ -20,7 +20,7 @@ function isCalled(name: string, machine: Named): boolean {
   return [machine.name, machine.pool].includes(name) || POOLS_BY_KEY[name] === machine.pool;
 }
 
-/** `names` are those of machines and pools. Without any, every machine is selected. */
+/** `names` are machine and pool names. If there are none, every machine is selected. */
 export function isSelected(names: string[] | undefined, machine: Named): boolean {
   return !names?.length || names.some((name) => isCalled(name, machine));
 }
@@ -36,7 +36,7 @@ export function checkSelection(
     const likeliest = closest(name, [...machines.map((machine) => machine.name), ...pools]);
     const choice =
       pools.length > 0
-        ? `Name a machine, or the pool ${listInWords(pools, 'or')}.`
+        ? `Specify a machine, or the pool ${listInWords(pools, 'or')}.`
         : 'Apply its spec first.';
     const remedy = likeliest ? didYouMean(likeliest) : choice;
     return error(['name'], `${cluster} has no machine or pool "${printable(name)}". ${remedy}`);

@@ -16,7 +16,7 @@ import type { CheckedBackup, StagedData } from './backup';
 import type { ClusterScope, DesiredMachine } from './machines';
 import type { StepKey } from './stepKey';
 
-/** All that is read only when applying. */
+/** The secrets that are read only during an apply. */
 export interface Secrets {
   logins: Logins;
   datastore?: Datastore;
@@ -25,7 +25,7 @@ export interface Secrets {
   csiToken?: string;
 }
 
-/** What the steps of one run share. A result of an earlier step is asked for, and never written to. */
+/** What the steps of one run share. Steps read earlier results, and never mutate them. */
 export interface StepContext {
   readonly session: Session;
   readonly links: GuestLinks;
@@ -51,11 +51,11 @@ export interface StepContext {
   keys(): string[];
   rememberRemoved(node: string): void;
   hasRemoved(node: string): boolean;
-  /** False if another cluster's run holds a lock, or might on a storage that cannot be listed. */
+  /** False if another cluster's run holds a lock, or if a storage cannot be checked for locks. */
   isOnlyRun(cluster: string, resources: Resources, activity: Activity): Promise<boolean>;
 
   secrets(spec: ClusterSpec, activity: Activity): Promise<Secrets>;
-  /** The spec with the secrets read that are embedded in `mirrors` and the distribution's section. */
+  /** The spec with the secrets in `mirrors` and in the distribution's section resolved. */
   reveal(spec: ClusterSpec, activity: Activity): Promise<ClusterSpec>;
   /** The same for every machine of the run, so that a plan compares it once. */
   saltedDigest(key: string, secret: string): Promise<string>;

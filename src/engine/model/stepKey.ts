@@ -83,7 +83,7 @@ export type MachineStepKind =
   | 'stop'
   | 'adopt';
 
-/** Their target is a VMID, since a machine that is replaced shares its name with its successor. */
+/** Their target is a VMID, because a replaced machine shares its name with its replacement. */
 export type RemovalStepKind =
   'stop-returned' | 'remove-if-unhealthy' | 'remove-node' | 'record-replacement' | 'delete';
 

@@ -1,4 +1,4 @@
-/** From and to of the settings that a record holds as a digest. Only that digest proves an old value. */
+/** Old and new values of settings that are stored as digests. An old value must match one. */
 import { parseKeyLine, type AuthorizedKey } from '../../machines/authorizedKeys';
 import { FIRST_BOOT_SETTINGS } from '../../machines/digests';
 import type { Clues } from '../../machines/givenSettings';
@@ -33,7 +33,7 @@ export function systemDetails(
   name: SystemSetting,
   clues: Clues = {},
 ): Detail[] {
-  // Some are named by a phrase around their key.
+  // Some settings are described by a phrase that contains their key.
   const key = /`(.*?)`/.exec(FIRST_BOOT_SETTINGS[name])?.[1] ?? name;
   const digest = settingsGivenTo(spec, desired, lifecycle)[name];
   const wanted = wantedSettings(spec, lifecycle, desired.machine)[name];

@@ -18,7 +18,7 @@ export function systemOf(
   return debianSystem(cluster.spec, machine, service.preparation(cluster.spec, servesNames));
 }
 
-/** A machine that is made from a template or from `image.file` has none. */
+/** A machine that is created from a template or from `image.file` needs no image. */
 export function imagesOf(
   cluster: PlannedCluster,
   distribution: Distribution,
@@ -30,7 +30,7 @@ export function imagesOf(
   });
 }
 
-/** A machine that exists, with the record that the spec asks for. */
+/** An existing machine, with the record that the spec asks for. */
 export function compare(
   cluster: PlannedCluster,
   distribution: Distribution,

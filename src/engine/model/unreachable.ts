@@ -1,4 +1,4 @@
-/** The record of a machine on an offline host cannot be read, so the rest of the cluster tells who it is. */
+/** Identifies machines on offline hosts, whose records are unreadable, from the others. */
 import type { KubernetesNode } from '../../kubernetes/nodes';
 import type { LostHosts } from '../../machines/record';
 import type { Guest } from '../../proxmox/cluster';
@@ -62,7 +62,7 @@ function describe(
   };
 }
 
-/** Its record would tell which entry it was made for. A host in the spec does not, once it has moved. */
+/** Guesses each machine's spec entry. Its record is unreadable, and its host may have changed. */
 function pairWithEntries(
   named: UnreachableMachine[],
   { machines, surplus }: Assignment,
@@ -81,14 +81,14 @@ function pairWithEntries(
   });
 }
 
-/** It errs towards too many: a machine that may be on an offline host is never taken for missing. */
+/** Prefers to list too many, so that no machine on an offline host is treated as missing. */
 export function unreachableMachines(spec: ClusterSpec, evidence: Evidence): UnreachableMachine[] {
   const { machines, guests, lostHosts } = evidence;
   const assign = (unreachable: UnreachableMachine[]): Assignment =>
     assignWith(spec, machines, { unreachable, lostHosts });
   const described = namesOutOfSight(spec, evidence).map((name) => describe(spec, name, evidence));
   const named = pairWithEntries(described, assign(described), evidence);
-  // Proxmox lists a guest's name for only minutes after its host went.
+  // Proxmox lists a guest's name for only a few minutes after its host goes offline.
   const unnamed = guests.length - named.length;
   if (unnamed <= 0) return named;
 

@@ -1,4 +1,4 @@
-/** Which release a cluster runs, which it is to run, and whether it may go there. */
+/** The release that a cluster runs, the release that it should run, and the allowed upgrades. */
 import { compareBuild, major, minor } from 'semver';
 import { descriptorOf } from '../../distributions/descriptors';
 import type { Distribution } from '../../distributions/distribution';
@@ -14,7 +14,7 @@ function oldestFirst(versions: string[]): string[] {
   return [...new Set(versions)].sort(compareBuild);
 }
 
-/** The machines that tell what a cluster is. Once it runs, those that never joined do not. */
+/** The machines that define the cluster's version: the joined nodes, or all if none has joined. */
 export function joinedNodes<M extends Recorded[number]>(machines: readonly M[]): readonly M[] {
   const joined = machines.filter(
     ({ record }) => runsKubernetes(record.role) && record.stage !== 'created',
@@ -22,7 +22,7 @@ export function joinedNodes<M extends Recorded[number]>(machines: readonly M[]):
   return joined.length > 0 ? joined : machines;
 }
 
-/** More than one while an upgrade is under way. */
+/** There is more than one version while an upgrade is in progress. */
 export function runningVersions(machines: Recorded): string[] {
   const nodes = joinedNodes(machines).filter(
     ({ record, isReplaced }) =>
@@ -38,7 +38,7 @@ export function kubeletVersions(machines: Recorded): string[] {
   return oldestFirst(machines.flatMap(({ record }) => record.kubeletVersion ?? []));
 }
 
-/** No version, or the minor that it has, keeps a cluster on its release. */
+/** A spec with no version, or with the running minor version, keeps the cluster on its release. */
 function keptOr(wanted: string | undefined, running: string[]): string | undefined {
   const newest = running.at(-1);
   return newest && (wanted === undefined || wanted === minorOf(newest)) ? newest : wanted;
@@ -52,7 +52,7 @@ export function versionOf(spec: ClusterSpec, machines: Recorded): string {
   );
 }
 
-/** The same for Kubernetes, where it has a version of its own and a node has told it. */
+/** Like `versionOf` for Kubernetes, if it has its own version and a node has reported it. */
 export function kubernetesVersionOf(
   spec: ClusterSpec,
   { lifecycle }: Distribution,
@@ -76,13 +76,13 @@ export function checkUpgradePath(
   const [oldest, newest] = [running[0], running.at(-1)];
   if (!oldest || !newest) return [];
   if (compareBuild(wanted, newest) < 0) {
-    const message = `the cluster runs ${newest}, and cannot go back to an older release. Put that version back.`;
+    const message = `the cluster runs ${newest}, and cannot be downgraded. Revert the version to ${newest}.`;
     return [impossible(path, message)];
   }
   if (mayFollow(oldest, wanted)) return [];
-  // Where the major version changes, only the distribution knows which release comes next.
+  // Across major versions, only the distribution knows which release comes next.
   const nextMinor = minorOf(oldest).replace(/\d+$/, String(minor(oldest) + 1));
-  const next = major(wanted) === major(oldest) ? nextMinor : 'the release after it';
-  const message = `an upgrade cannot skip a minor version, and the cluster runs ${oldest}. Go to ${next} first.`;
+  const next = major(wanted) === major(oldest) ? nextMinor : 'the next release';
+  const message = `an upgrade cannot skip a minor version, and the cluster runs ${oldest}. Upgrade to ${next} first.`;
   return [impossible(path, message)];
 }
