@@ -1,4 +1,4 @@
-/** Streams through the age library, which is loaded only once it is needed. */
+/** Streaming encryption with the age library, which is loaded only when needed. */
 import { ReadableStream } from 'node:stream/web';
 import type { Stanza } from 'age-encryption';
 import { codeOf, SlipwayError } from '../../support/errors';
@@ -8,7 +8,7 @@ import { damaged } from './faults';
 import type { Identities } from './identityFile';
 
 const MAGIC = 'age-encryption.org/';
-/** The library holds a header in memory, however long. This leaves room for what it reads ahead. */
+/** The library buffers a header of any length. This limit allows for what it reads ahead. */
 const MAX_HEADER_BYTES = 8 * MIB;
 
 export function isAge(start: Buffer): boolean {
@@ -36,12 +36,12 @@ function noKeyFits(name: string, stanzas: Stanza[], given: Identities | undefine
   if (!given) {
     return new SlipwayError(`${name} is encrypted, and no identity file was given.`, {
       code: 'identity-needed',
-      hint: 'Give the file that holds its private key with --identity.',
+      hint: 'Pass the file that contains the private key with --identity.',
     });
   }
-  return new SlipwayError(`No key in ${given.file} opens ${name}.`, {
+  return new SlipwayError(`No key in ${given.file} can decrypt ${name}.`, {
     code: 'wrong-identity',
-    hint: 'Give the private key of a recipient that `backup.encryptTo` had when the backup was taken.',
+    hint: 'Use the private key of a recipient that was in `backup.encryptTo` when the backup was taken.',
   });
 }
 
@@ -53,7 +53,7 @@ export async function* decrypt(
   const { Decrypter } = await import('age-encryption');
   const decrypter = new Decrypter();
   for (const key of identities?.keys ?? []) decrypter.addIdentity(key);
-  // It is asked last, so only when no key fits.
+  // This identity is tried last, so it runs only if no key matches.
   decrypter.addIdentity({
     unwrapFileKey: (stanzas: Stanza[]) => Promise.reject(noKeyFits(name, stanzas, identities)),
   });
@@ -62,7 +62,7 @@ export async function* decrypt(
   async function* withLimitedHeader(): AsyncGenerator<Buffer> {
     let sizeBytes = 0;
     for await (const chunk of chunks) {
-      if (isInHeader && sizeBytes > MAX_HEADER_BYTES) throw damaged(name, 'its header has no end');
+      if (isInHeader && sizeBytes > MAX_HEADER_BYTES) throw damaged(name, 'its header is too long');
       sizeBytes += chunk.length;
       yield chunk;
     }
@@ -74,8 +74,8 @@ export async function* decrypt(
     yield* asBuffers(plain);
   } catch (error) {
     if (error instanceof SlipwayError || codeOf(error)) throw error;
-    // age cannot tell a missing end from a changed byte.
+    // age cannot distinguish a truncated file from a modified one.
     const part = isInHeader ? 'its age header' : 'its encrypted data';
-    throw damaged(name, `${part} was changed or cut short`);
+    throw damaged(name, `${part} was modified or truncated`);
   }
 }

@@ -1,4 +1,4 @@
-/** A backup's file appears whole or not at all, and only its owner can read it. */
+/** Writes a backup file atomically, readable only by its owner. */
 import { randomUUID } from 'node:crypto';
 import { createWriteStream, existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
@@ -14,7 +14,7 @@ import { formatName, type BackupName } from './names';
 import { readFileChunks } from './stores';
 import { pack, type TarFile } from './tarball';
 
-/** A second backup within one second is named for the next. */
+/** A second backup within the same second gets the next second in its name. */
 export function freeFileIn(folder: string, cluster: string, parts: BackupName): string {
   for (let time = parts.takenAt.getTime(); ; time += SECOND) {
     const file = join(folder, formatName(cluster, { ...parts, takenAt: new Date(time) }));
@@ -24,8 +24,8 @@ export function freeFileIn(folder: string, cluster: string, parts: BackupName): 
 
 export function refuseToReplace(file: string): void {
   if (!existsSync(file)) return;
-  throw new SlipwayError(`${file} exists already, and a backup replaces nothing.`, {
-    hint: 'Name another file.',
+  throw new SlipwayError(`${file} already exists, and a backup never overwrites a file.`, {
+    hint: 'Choose another file name.',
   });
 }
 
@@ -45,7 +45,7 @@ export function archiveOf({ facts, keys, data }: Gathered, recipients: string[])
   return recipients.length > 0 ? encrypt(plain, recipients) : plain;
 }
 
-/** Reads it back before it gets its name, since older backups may be pruned in its favour. */
+/** Verifies the file before renaming it, because older backups may then be pruned. */
 export async function writeArchive(
   file: string,
   archive: Chunks,
@@ -55,13 +55,16 @@ export async function writeArchive(
   const tally = new Tally();
   try {
     const output = createWriteStream(draft, { flags: 'wx', mode: 0o600, flush: true });
-    // Windows deletes no open file, and a failed pipeline does not wait for the closing.
+    // Windows cannot delete an open file, and a failed pipeline does not wait for it to close.
     const closed = new Promise<void>((resolve) => output.once('close', resolve));
     await pipeline(tally.through(archive), output, { signal }).finally(() => closed);
     if ((await sha256Of(readFileChunks(draft, signal))) !== tally.sha256) {
-      throw new SlipwayError(`${file} does not read back as it was written.`, {
-        hint: 'Check its disk, or name a file on another.',
-      });
+      throw new SlipwayError(
+        `${file} failed verification: its contents differ from what was written.`,
+        {
+          hint: 'Check the disk, or choose a file on another disk.',
+        },
+      );
     }
     refuseToReplace(file);
     await rename(draft, file);

@@ -1,4 +1,4 @@
-/** What `age --armor` writes. The library reads that only as one string. */
+/** Decodes the output of `age --armor` as a stream. The library can decode only a whole string. */
 import { getBOMEncoding } from 'whatwg-encoding';
 import { decodeText } from '../../support/text';
 import type { Chunks } from './chunks';
@@ -25,7 +25,7 @@ export async function* withoutArmor(chunks: Chunks, name: string): AsyncGenerato
     const whole = dash === -1 ? rest.length - (rest.length % 4) : dash;
     yield Buffer.from(rest.slice(0, whole), 'base64');
     rest = rest.slice(whole);
-    if (dash !== -1 && !END.startsWith(rest)) throw damaged(name, 'its armor is broken');
+    if (dash !== -1 && !END.startsWith(rest)) throw damaged(name, 'its ASCII armor is invalid');
   }
   if (rest !== END) throw cutShort(name);
 }

@@ -22,7 +22,7 @@ export interface Backup extends Pick<BackupFacts, 'holds' | 'machine'> {
 }
 
 interface Destination<T> {
-  /** What an error calls it. */
+  /** How error messages refer to the destination. */
   name: string;
   spoolFolder: string;
   write(archive: Chunks, gathered: Gathered): Promise<T>;
@@ -46,12 +46,12 @@ async function saveTo<T>(
     const result = await destination.write(archiveOf(gathered, recipientsOf(cluster)), gathered);
     if (gathered.facts.holds === 'keys') {
       activity.warn(
-        `The backup holds only the keys of ${cluster.name}. Its data is in your own datastore: back that up with its own tools.`,
+        `The backup contains only the keys of ${cluster.name}. The cluster's data is in your own datastore, which you must back up with its own tools.`,
       );
     }
     if (gathered.mayBeStale) {
       activity.warn(
-        `etcd on ${gathered.facts.machine} has no quorum, so this backup may lack recent changes. It prunes no older backup.`,
+        `etcd on ${gathered.facts.machine} has no quorum, so this backup may lack recent changes. Slipway does not prune older backups this time.`,
       );
     }
     return result;
@@ -61,7 +61,7 @@ async function saveTo<T>(
     throw (
       asFullDisk(error) ??
       new SlipwayError(`Cannot write ${destination.name}: ${messageOf(error)}`, {
-        hint: 'Check that its folder may be written to, or name another file.',
+        hint: 'Check that the folder is writable, or choose another file.',
         cause: error,
       })
     );
@@ -70,7 +70,7 @@ async function saveTo<T>(
   }
 }
 
-/** Without `file`, it goes to the folder of backups, with `label` in its name. Nothing is uploaded. */
+/** Without `file`, writes to the backups folder, with `label` in the name. Uploads nothing. */
 export async function backUpCluster(
   session: Session,
   cluster: ClusterIdentity,
@@ -101,7 +101,7 @@ export async function backUpCluster(
   );
 }
 
-/** `send` gets the first byte only once the cluster's data is known to be whole. */
+/** `send` gets the first byte only after the cluster's data is known to be complete. */
 export function streamBackup(
   session: Session,
   cluster: ClusterIdentity,

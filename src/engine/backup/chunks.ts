@@ -1,9 +1,9 @@
-/** Small tools for bytes that pass by in chunks. */
+/** Helpers for streams of byte chunks. */
 import { createHash } from 'node:crypto';
 
 export type Chunks = AsyncIterable<Buffer>;
 
-/** Takes the size and the SHA-256 of what passes through it. */
+/** Computes the size and SHA-256 of the bytes that pass through it. */
 export class Tally {
   sizeBytes = 0;
   private readonly hash = createHash('sha256');
@@ -31,7 +31,7 @@ export async function sha256Of(chunks: Chunks): Promise<string> {
   return tally.sha256;
 }
 
-/** At least `count` bytes from the start, if there are so many. `all` still has them. */
+/** Reads at least the first `count` bytes, if there are that many. `all` still includes them. */
 export async function peek(chunks: Chunks, count: number): Promise<{ start: Buffer; all: Chunks }> {
   const rest = chunks[Symbol.asyncIterator]();
   let start = Buffer.alloc(0);

@@ -1,4 +1,4 @@
-/** Checks that the files in an archive are whole, and are those that its `backup.json` promises. */
+/** Checks that an archive's files are complete, and match what its `backup.json` declares. */
 import { KEYS_ENTRIES, type DataEntry } from '../../distributions/backupMethod';
 import { MAX_KEYS_BYTES } from '../../machines/keyFiles';
 import { formatBytes, MIB } from '../../support/format';
@@ -32,7 +32,7 @@ function isDataEntry(entry: string): entry is DataEntry {
   return Object.hasOwn(HOLDS, entry);
 }
 
-/** Files of other names are passed over: some versions of tar add their own. */
+/** Ignores files with other names, because some versions of tar add their own. */
 class Entries {
   private readonly small = new Map<string, Buffer[]>();
   private readonly data = new Map<string, DataCheck>();
@@ -59,7 +59,7 @@ class Entries {
 
   private begin(name: string, sizeBytes: number): void {
     if (this.small.has(name) || this.data.has(name)) {
-      throw damaged(this.archive, `it has ${name} twice`);
+      throw damaged(this.archive, `it contains ${name} twice`);
     }
     if (isDataEntry(name)) this.data.set(name, DATA_CHECKS[name]());
     if (!SMALL_ENTRY_LIMITS.has(name)) return;
@@ -70,12 +70,13 @@ class Entries {
 
   private checkSize(name: string, sizeBytes: number): void {
     const limit = SMALL_ENTRY_LIMITS.get(name) ?? 0;
-    if (sizeBytes > limit) throw damaged(this.archive, `its ${name} is over ${formatBytes(limit)}`);
+    if (sizeBytes > limit)
+      throw damaged(this.archive, `its ${name} is larger than ${formatBytes(limit)}`);
   }
 
   private keys(): Buffer {
     const [entry, other] = KEYS_ENTRIES.filter((name) => this.small.has(name));
-    if (other) throw damaged(this.archive, `it has both ${entry} and ${other}`);
+    if (other) throw damaged(this.archive, `it contains both ${entry} and ${other}`);
     const keys = this.trimmed?.end() ?? Buffer.concat(this.small.get(entry ?? '') ?? []);
     if (keys.length === 0) throw damaged(this.archive, "it lacks the cluster's keys");
     return keys;
@@ -86,7 +87,10 @@ class Entries {
     const [entry] = entries;
     if (entries.length > 1 || (entry ? HOLDS[entry] : 'keys') !== holds) {
       const found = entries.join(' and ') || 'no data';
-      throw damaged(this.archive, `its ${FACTS_ENTRY} says "${holds}", but it has ${found}`);
+      throw damaged(
+        this.archive,
+        `its ${FACTS_ENTRY} says "${holds}", but the archive contains ${found}`,
+      );
     }
     const fault = entry && this.data.get(entry)?.fault();
     if (fault) throw damaged(this.archive, `its ${entry} ${fault}`);

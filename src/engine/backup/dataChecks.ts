@@ -1,4 +1,4 @@
-/** Tells whether a snapshot or a dump is whole, as its bytes pass by. */
+/** Checks that a snapshot or a dump is complete while it streams. */
 import { createHash } from 'node:crypto';
 import { Parser } from 'tar';
 import type { DataEntry } from '../../distributions/backupMethod';
@@ -7,11 +7,11 @@ const DIGEST_BYTES = 32;
 
 export interface DataCheck {
   add(chunk: Buffer): void;
-  /** Completes a sentence about the data. Asked once, after the last chunk. */
+  /** Completes a sentence about the data. Called once, after the last chunk. */
   fault(): string | undefined;
 }
 
-/** etcd ends a snapshot with the SHA-256 of all that came before. */
+/** etcd ends a snapshot with the SHA-256 of the preceding bytes. */
 function etcdChecksum(): DataCheck {
   const hash = createHash('sha256');
   let tail = Buffer.alloc(0);
@@ -49,8 +49,8 @@ function snapshotInTar(): DataCheck {
     add: (chunk) => void parser.write(chunk),
     fault() {
       parser.end();
-      if (!isWhole) return 'is not a whole tar archive';
-      return hasSnapshot ? snapshot.fault() : 'holds no snapshot';
+      if (!isWhole) return 'is not a complete tar archive';
+      return hasSnapshot ? snapshot.fault() : 'contains no snapshot';
     },
   };
 }
@@ -69,5 +69,5 @@ function magicAt(offset: number, magic: string, fault: string): DataCheck {
 export const DATA_CHECKS: Record<DataEntry, () => DataCheck> = {
   'etcd.db': etcdChecksum,
   'etcd.tar': snapshotInTar,
-  'postgres.dump': () => magicAt(0, 'PGDMP', 'is not in the format of pg_dump'),
+  'postgres.dump': () => magicAt(0, 'PGDMP', 'is not in pg_dump format'),
 };

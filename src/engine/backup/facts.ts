@@ -1,4 +1,4 @@
-/** Reads `backup.json`. Its values are printed and compared, so they hold no control characters. */
+/** Reads `backup.json`. Its values are printed and compared, so control characters are rejected. */
 import { z } from 'zod';
 import { SlipwayError } from '../../support/errors';
 import { decodeText } from '../../support/text';
@@ -40,7 +40,8 @@ export function readFacts(bytes: Buffer, name: string): BackupFacts {
     throw damaged(name, `its ${FACTS_ENTRY} is not JSON`);
   }
   const format = formatSchema.safeParse(data).data?.format;
-  if (format === undefined) throw notABackup(name, `its ${FACTS_ENTRY} is another program's`);
+  if (format === undefined)
+    throw notABackup(name, `its ${FACTS_ENTRY} was written by another program`);
   if (format > BACKUP_FORMAT) {
     throw new SlipwayError(`${name} was written by a newer Slipway, in format ${format}.`, {
       code: 'backup-too-new',

@@ -1,8 +1,8 @@
-/** What can be wrong with an archive. `name` is what the user called it. */
+/** The errors for a bad archive. `name` is how the user referred to it. */
 import { SlipwayError } from '../../support/errors';
 
 const TRY_ANOTHER =
-  'Copy it again from where it is kept, or use another. `slipway backup SPEC --list` shows them.';
+  'Copy the backup again from its source, or use another backup. `slipway backup SPEC --list` lists the backups.';
 
 export function damaged(name: string, why: string): SlipwayError {
   return new SlipwayError(`${name} is damaged: ${why}.`, {
@@ -12,15 +12,15 @@ export function damaged(name: string, why: string): SlipwayError {
 }
 
 export function cutShort(name: string): SlipwayError {
-  return new SlipwayError(`${name} is cut short: its end is missing.`, {
+  return new SlipwayError(`${name} is truncated: its end is missing.`, {
     code: 'backup-damaged',
     hint: TRY_ANOTHER,
   });
 }
 
 export function notABackup(name: string, why: string): SlipwayError {
-  return new SlipwayError(`${name} is not a backup by Slipway: ${why}.`, {
+  return new SlipwayError(`${name} is not a Slipway backup: ${why}.`, {
     code: 'not-a-backup',
-    hint: 'Name a .tar.gz or .tar.gz.age file that `slipway backup` or the schedule wrote.',
+    hint: 'Specify a .tar.gz or .tar.gz.age file from `slipway backup` or from a scheduled backup.',
   });
 }

@@ -3,14 +3,14 @@ import { lastDueBefore } from '../../spec/cron';
 import { MINUTE, SECOND } from '../../support/wait';
 import type { StoredBackup } from './stores';
 
-/** For taking and uploading a backup, and for clocks that differ. */
+/** Allows for the time to take and upload a backup, and for clock skew. */
 const ALLOWANCE_MS = 30 * MINUTE;
 
 export interface BackupStatus {
-  /** `unknown`: a place could not be listed, or the newest may be of an earlier cluster. */
+  /** `unknown`: a listing failed, or the newest backup may be an earlier cluster's. */
   state: 'on-time' | 'missed' | 'unscheduled' | 'unknown';
   newest?: Pick<StoredBackup, 'name' | 'place'> & { takenAt: string; ageSeconds: number };
-  /** The last time of the schedule whose backup should be in the bucket by now. */
+  /** The latest scheduled time whose backup should be in the bucket by now. */
   dueAt?: string;
 }
 
@@ -18,9 +18,9 @@ export interface KnownBackups {
   /** Newest first. */
   backups: StoredBackup[];
   isWhole: boolean;
-  /** Of the running cluster, if it could be read. */
+  /** The running cluster's ID, if it could be read. */
   id?: string;
-  /** Then every backup of its name is an earlier cluster's. */
+  /** The cluster no longer exists, so every backup with its name is an earlier cluster's. */
   isGone?: boolean;
   schedule?: string;
   /** When the first control plane got its timer. No backup was due before that. */
@@ -29,7 +29,7 @@ export interface KnownBackups {
 
 export function judgeBackups(known: KnownBackups, now: Date): BackupStatus {
   const { isWhole, id, schedule } = known;
-  // One that a wrong clock dated into the future would pass for fresh until then.
+  // A backup that a wrong clock dated in the future would look fresh until that date.
   const counted = known.backups
     .filter((backup) => !backup.label && (!id || !backup.id || backup.id === id))
     .filter(({ takenAt }) => takenAt.getTime() <= now.getTime() + ALLOWANCE_MS);

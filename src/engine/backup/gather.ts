@@ -1,4 +1,4 @@
-/** Fetches a cluster's keys and data from the first control plane that gives them whole. */
+/** Fetches a cluster's keys and data from the first control plane that provides a complete copy. */
 import { type BackupMethod, type DataEntry } from '../../distributions/backupMethod';
 import { backupMethodOf } from '../../distributions/backups';
 import type { Session } from '../../machines/access/session';
@@ -27,7 +27,7 @@ import { BACKUP_FORMAT } from './facts';
 import { Spool } from './spool';
 import type { BackupFacts } from '../model/backup';
 
-/** The cluster gave no backup. Any other error is a failure of this computer, or of Proxmox. */
+/** The cluster could not provide a backup. Any other error comes from this computer or Proxmox. */
 export class NoBackupSourceError extends SlipwayError {
   static override readonly code = 'no-backup-source';
 }
@@ -40,7 +40,7 @@ export interface Gathered {
   keys: { entry: string; bytes: Buffer };
   /** The caller closes its spool. */
   data?: { entry: DataEntry; spool: Spool };
-  /** No member of etcd with a quorum gave a snapshot. */
+  /** No etcd member with a quorum provided a snapshot. */
   mayBeStale?: true;
 }
 
@@ -66,24 +66,26 @@ function checkSources(name: string, machines: ObservedMachine[]): MachineRecord[
   const cluster = machines[0]?.record.cluster;
   if (!cluster) {
     throw new NoBackupSourceError(
-      `This login sees no machine of ${name}, so there is nothing to save.`,
+      `The Proxmox user or token cannot see any machine of ${name}, so there is nothing to back up.`,
       { hint: 'Check the connection, and that the hosts of the cluster are online.' },
     );
   }
   if (cluster.joins && !machines.some(isJoinedControlPlane)) {
     throw new SlipwayError(`The state of ${name} belongs to the cluster at ${cluster.joins}.`, {
-      hint: 'Back that cluster up where it was made.',
+      hint: 'Back up that cluster with the tools that created it.',
     });
   }
   const hint = 'Start the cluster, or apply its spec, then try again.';
   if (runningIn(machines, 'control-plane').length === 0)
-    throw new NoBackupSourceError(`${name} has no running control plane to back up.`, { hint });
+    throw new NoBackupSourceError(`${name} has no running control-plane node to back up.`, {
+      hint,
+    });
   if (cluster.datastore === 'postgres' && runningIn(machines, 'database').length === 0)
     throw new NoBackupSourceError(`The database machine of ${name} is not running.`, { hint });
   return cluster;
 }
 
-/** A failure of this computer's own disk says nothing about the machine. */
+/** A disk failure on this computer is not the machine's fault, so it is rethrown. */
 function throwIfLocal(error: unknown, { signal }: Activity): void {
   throwIfCancelled(signal);
   if (codeOf(error) || asFullDisk(error)) throw error;
@@ -96,7 +98,7 @@ export async function collectKeys(chunks: Chunks): Promise<Buffer> {
     sizeBytes += chunk.length;
     if (sizeBytes > MAX_KEYS_BYTES) {
       throw new SlipwayError(
-        `The folders with the keys hold over ${formatBytes(MAX_KEYS_BYTES)}.`,
+        `The folders with the keys contain more than ${formatBytes(MAX_KEYS_BYTES)}.`,
         {
           hint: 'Move large files out of /etc/kubernetes or /etc/rancher.',
         },
@@ -116,7 +118,7 @@ async function spoolData(entry: DataEntry, chunks: Chunks, job: Job): Promise<Ga
       yield chunk;
     }
     const fault = check.fault();
-    if (fault) throw new SlipwayError(`Its ${entry} ${fault}.`);
+    if (fault) throw new SlipwayError(`The file ${entry} ${fault}.`);
   }
   return { entry, spool: await Spool.of(job.spoolFolder, checked()) };
 }
@@ -148,10 +150,13 @@ async function gatherFromAny(controlPlanes: MachineRecord[], job: Job): Promise<
       else failures.push(`${source.name}: ${describeError(error)}`);
     }
   }
-  throw new NoBackupSourceError('No control plane gave a backup, so none was written.', {
-    evidence: failures.join('\n'),
-    hint: 'Repair one of them, then try again.',
-  });
+  throw new NoBackupSourceError(
+    'No control-plane node could provide a backup, so no file was written.',
+    {
+      evidence: failures.join('\n'),
+      hint: 'Repair one of the control-plane nodes, then try again.',
+    },
+  );
 }
 
 async function dump(database: MachineRecord, job: Job): Promise<Gathered['data']> {
@@ -161,10 +166,13 @@ async function dump(database: MachineRecord, job: Job): Promise<Gathered['data']
     return await spoolData('postgres.dump', dumpPostgres(links.shell(database, activity)), job);
   } catch (error) {
     throwIfLocal(error, activity);
-    throw new NoBackupSourceError(`${database.name} gave no backup. ${messageOf(error)}`, {
-      ...detailsOf(error),
-      code: NoBackupSourceError.code,
-    });
+    throw new NoBackupSourceError(
+      `${database.name} could not provide a backup. ${messageOf(error)}`,
+      {
+        ...detailsOf(error),
+        code: NoBackupSourceError.code,
+      },
+    );
   }
 }
 
@@ -180,7 +188,7 @@ function factsOf(source: MachineRecord, holds: BackupFacts['holds'], takenAt: Da
     address: source.address,
     takenAt: takenAt.toISOString(),
     kubernetesVersion: source.kubeletVersion,
-    // With `join` these are only the spec's word. A restore needs to be told of IPv6 all the same.
+    // With `join`, these come only from the spec. A restore still needs to know about IPv6.
     settings:
       source.cluster.joins && !ipv6 ? undefined : { podCidr, serviceCidr, ipv6, cni, features },
   };

@@ -12,7 +12,8 @@ export interface Identities {
 }
 
 const SECRET_KEY = /^AGE-SECRET-KEY-/i;
-const GIVE_KEYGEN_FILE = 'Give the file that `age-keygen` wrote, with its AGE-SECRET-KEY line.';
+const GIVE_KEYGEN_FILE =
+  'Specify the file from `age-keygen`, which contains an AGE-SECRET-KEY line.';
 
 function unusable(file: string, why: string, hint = GIVE_KEYGEN_FILE): SlipwayError {
   return new SlipwayError(`The identity file ${file} ${why}.`, { code: 'identity-unusable', hint });
@@ -20,7 +21,7 @@ function unusable(file: string, why: string, hint = GIVE_KEYGEN_FILE): SlipwayEr
 
 async function readText(file: string): Promise<string> {
   if (SECRET_KEY.test(file)) {
-    throw new SlipwayError('The identity is a key itself, and not the path of a file.', {
+    throw new SlipwayError('The identity must be the path of a file, not the key itself.', {
       code: 'identity-unusable',
       hint: GIVE_KEYGEN_FILE,
     });
@@ -28,21 +29,21 @@ async function readText(file: string): Promise<string> {
   const bytes = await readStart(file, 'the identity', MAX_SPEC_BYTES).catch((error: unknown) => {
     throw new SlipwayError(messageOf(error), { ...detailsOf(error), code: 'identity-unusable' });
   });
-  if (bytes.length > MAX_SPEC_BYTES) throw unusable(file, 'is too large to be one');
+  if (bytes.length > MAX_SPEC_BYTES) throw unusable(file, 'is too large to be an identity file');
   if (isAge(bytes) || isArmored(bytes)) {
     throw unusable(file, 'is itself encrypted', 'Decrypt it with `age --decrypt` first.');
   }
   return decodeText(bytes);
 }
 
-/** No message repeats a line of the file. */
+/** No error message quotes a line of the file. */
 export async function readIdentities(file: string): Promise<Identities> {
   const text = await readText(file);
   const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
   const keys = lines.filter((line) => SECRET_KEY.test(line));
   if (keys.length === 0 && isGarbled(text)) throw unusable(file, whyGarbled(text), SAVE_AS_UTF8);
   if (keys.length === 0) {
-    throw unusable(file, 'holds no private key of age. SSH keys and plugins are not supported');
+    throw unusable(file, 'contains no age private key. SSH keys and plugins are not supported');
   }
   const { Decrypter } = await import('age-encryption');
   for (const key of keys) {

@@ -11,13 +11,13 @@ import {
 } from './stores';
 
 export interface BackupList {
-  /** Newest first. One that is in both places is listed twice. */
+  /** Newest first. A backup that is in both locations is listed twice. */
   backups: StoredBackup[];
   /** Why the bucket's backups are missing from the list. */
   bucketError?: SlipwayError;
 }
 
-/** Needs no Proxmox, and no cluster. */
+/** Works without Proxmox and without a cluster. */
 export async function listStoredBackups(
   { home, env }: Pick<SessionSettings, 'home' | 'env'>,
   cluster: SpecInFolder,

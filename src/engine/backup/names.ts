@@ -1,13 +1,13 @@
 /** `<cluster>-<time>-<id>[-<label>].tar.gz[.age]`, on this computer and in the bucket. */
 
 const ID_LENGTH = 8;
-// The first release wrote no id, and numbered the backups of one second.
+// The first release wrote no ID, and numbered backups that were taken in the same second.
 const AFTER_CLUSTER =
   /^(?<time>\d{8}T\d{6}Z)(?:-(?<id>[\da-f]{8})(?:-(?<label>[a-z][a-z-]*))?|-\d{1,3})?\.tar\.gz(?<age>\.age)?$/;
 
 export interface BackupName {
   takenAt: Date;
-  /** Tells the cluster from an earlier one of the same name. */
+  /** Distinguishes the cluster from an earlier one with the same name. */
   id?: string;
   /** Why it was taken, such as `before-restore`. */
   label?: string;
@@ -28,7 +28,7 @@ export function formatName(cluster: string, parts: BackupName): string {
   return `${stem}.tar.gz${encrypted ? '.age' : ''}`;
 }
 
-/** Undefined for any other file, and for the backups of a cluster whose name only begins alike. */
+/** Undefined for any other file, including backups of a cluster whose name has the same prefix. */
 export function parseName(cluster: string, name: string): BackupName | undefined {
   if (!name.startsWith(`${cluster}-`)) return undefined;
   const parts = AFTER_CLUSTER.exec(name.slice(cluster.length + 1))?.groups;

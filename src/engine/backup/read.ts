@@ -1,4 +1,4 @@
-/** Reads an archive to its end before anything depends on it. No plain text reaches a disk. */
+/** Reads a whole archive before anything depends on it. No plaintext is written to disk. */
 import type { Readable } from 'node:stream';
 import type { Session } from '../../machines/access/session';
 import { unlessCancelled } from '../../net/deadline';
@@ -36,20 +36,21 @@ async function decrypted(chunks: Chunks, { source, identities }: Archive): Promi
   return isAge(start) ? decrypt(all, source.name, identities) : all;
 }
 
-/** `tally` has all of the archive's bytes once the last piece has been taken. */
+/** `tally` covers all of the archive's bytes once the last piece has been consumed. */
 async function* piecesOf(
   archive: Archive,
   tally: Tally,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<TarPiece> {
   const { source } = archive;
-  // Lets go of the file or the connection, wherever the reading stops.
+  // Releases the file or the connection, wherever the reading stops.
   const done = new AbortController();
   try {
     const bytes = source.read(signal ? AbortSignal.any([signal, done.signal]) : done.signal);
     const { start, all } = await peek(await decrypted(tally.through(bytes), archive), 2);
     if (start.length === 0) throw notABackup(source.name, 'it is empty');
-    if (!isGzip(start)) throw notABackup(source.name, 'it is not a .tar.gz, plain or encrypted');
+    if (!isGzip(start))
+      throw notABackup(source.name, 'it is neither a plain nor an encrypted .tar.gz file');
     for await (const piece of unpack(all, source.name)) {
       throwIfCancelled(signal);
       yield piece;
@@ -75,13 +76,13 @@ async function* entryOf(
   });
 }
 
-/** The only system errors that get this far are those of a spool. */
+/** The only system errors that reach this point come from a spool. */
 function explain(error: unknown, home: string): never {
   if (!codeOf(error)) throw error;
   throw (
     asFullDisk(error) ??
     new SlipwayError(`Cannot keep a working copy of the backup in ${home}: ${messageOf(error)}`, {
-      hint: 'Check that this folder, SLIPWAY_HOME, may be written to.',
+      hint: 'Check that this folder (SLIPWAY_HOME) is writable.',
       cause: error,
     })
   );
@@ -118,7 +119,7 @@ export function checkBackup(
   request: BackupRequest,
   activity: Activity,
 ): Promise<CheckedBackup> {
-  // Nothing interrupts the reading of a named pipe.
+  // A read from a named pipe cannot be interrupted.
   return unlessCancelled(check(session, request, activity), activity.signal).catch(
     (error: unknown) => explain(error, session.settings.home),
   );

@@ -1,4 +1,4 @@
-/** A backup as the spec wants it: written here, uploaded, read back, and only then pruning others. */
+/** Takes a backup: writes it locally, uploads and verifies it, and only then prunes. */
 import { basename } from 'node:path';
 import type { Session } from '../../machines/access/session';
 import { identityOf } from '../../spec/identity';
@@ -35,9 +35,9 @@ export interface SavedBackup extends Backup {
 export interface SaveRequest extends SpecInFolder {
   /** Such as `before-restore`. A labelled backup stays on this computer, and prunes nothing. */
   label?: string;
-  /** Otherwise a failed upload is a warning, so that a bucket never holds up a run. */
+  /** Otherwise a failed upload is only a warning, so that a bucket never blocks a run. */
   mustUpload?: boolean;
-  /** Control planes that may be cut off from the others, and whose snapshot would then be old. */
+  /** Control planes to try last. They may be cut off from the others, with an outdated snapshot. */
   askedLast?: string[];
 }
 
@@ -47,27 +47,30 @@ async function upload(bucket: BucketStore, backup: Backup, activity: Activity): 
   const name = basename(file);
   const location = bucket.locationOf(name);
   if (!backup.encrypted) {
-    throw new SlipwayError('An unencrypted backup is never uploaded.', {
+    throw new SlipwayError('Slipway does not upload unencrypted backups.', {
       hint: 'Set `backup.encryptTo`.',
     });
   }
   activity.status(`Uploading ${location}`);
   await bucket.write(name, { chunks: readFileChunks(file, signal), sizeBytes, sha256 }, signal);
-  activity.status(`Reading ${location} back`);
+  activity.status(`Verifying ${location}`);
   if ((await sha256Of(bucket.read(name, signal))) === sha256) return;
 
-  // Left there, it would be the latest.
+  // If the damaged copy stayed, it would be the latest backup.
   const fate = await bucket.delete(name, signal).then(
     () => 'It was deleted.',
     () => 'Delete it.',
   );
-  throw new SlipwayError(`${location} does not read back as it was uploaded. ${fate}`, {
-    code: 'bucket-refused',
-    hint: "Check the S3 server's disks and log, and any proxy on the way.",
-  });
+  throw new SlipwayError(
+    `${location} failed verification: its contents differ from what was uploaded. ${fate}`,
+    {
+      code: 'bucket-refused',
+      hint: "Check the S3 server's disks and log, and any proxy in front of it.",
+    },
+  );
 }
 
-/** The new backup always counts as one of those kept, whatever the clocks of the others said. */
+/** The new backup is always among those kept, whatever the timestamps of the others say. */
 async function prune(
   store: Store,
   { spec }: SpecInFolder,
@@ -88,12 +91,14 @@ async function prune(
     }
   } catch (error) {
     throwIfCancelled(activity.signal);
-    activity.warn(`The backup is saved, but older ones remain. ${describeInLine(error)}`);
+    activity.warn(
+      `The backup is saved, but pruning the older backups failed. ${describeInLine(error)}`,
+    );
   }
   return pruned;
 }
 
-/** Rejects with `NoBackupSourceError` when it is the cluster that gave none. */
+/** Rejects with `NoBackupSourceError` if the cluster could not provide a backup. */
 export async function saveBackup(
   session: Session,
   request: SaveRequest,

@@ -1,4 +1,4 @@
-/** Finds the archive that the user means, as something that can be read more than once. */
+/** Finds the archive that the user specified, as a source that can be read more than once. */
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
@@ -24,7 +24,7 @@ export const PIPED = 'Standard input';
 
 export interface Source {
   name: string;
-  /** A second reading needs the first to have reached the end. */
+  /** A second read works only after the first has reached the end. */
   read(signal: AbortSignal): Chunks;
 }
 
@@ -34,12 +34,12 @@ async function* readStream(stream: Readable, signal: AbortSignal): AsyncGenerato
   } catch (error) {
     throwIfCancelled(signal);
     throw new SlipwayError(`Cannot read standard input: ${messageOf(error)}`, {
-      hint: 'Check the program or the file that it comes from.',
+      hint: 'Check the program or the file that supplies the input.',
     });
   }
 }
 
-/** What a pipe gives is copied while it is first read. The copy lasts as long as the process. */
+/** Copies piped input during the first read. The copy lasts until the process exits. */
 async function onceOnly(source: Source, home: string): Promise<Source> {
   const copy = await Spool.create(home);
   process.once('beforeExit', () => void copy.close());
@@ -71,7 +71,7 @@ function storedSource(store: Store, name: string): Source {
   return { name, read: (signal) => store.read(name, signal) };
 }
 
-/** A bucket that cannot be listed is an error, since it may hold a newer one than this computer. */
+/** A bucket that cannot be listed is an error, because it may hold a newer backup. */
 async function latestSource(
   { home, env }: SessionSettings,
   cluster: SpecInFolder,
@@ -87,7 +87,7 @@ async function latestSource(
   const newest = newestFirst(stored).find(({ label }) => !label);
   if (newest && stored.some(({ id }) => id && newest.id && id !== newest.id)) {
     activity.warn(
-      `There are backups of more than one cluster called ${cluster.spec.name}. The newest is ${newest.name}; the last part of a name tells the clusters apart.`,
+      `There are backups of more than one cluster called ${cluster.spec.name}. The newest is ${newest.name}. The ID at the end of each name distinguishes the clusters.`,
     );
   }
   if (newest)
@@ -95,7 +95,7 @@ async function latestSource(
   const places = bucket ? 'in its bucket or on this computer' : 'on this computer';
   throw new SlipwayError(`${cluster.spec.name} has no backup ${places}.`, {
     code: 'no-such-backup',
-    hint: "Name a backup's file, or check `backup.s3` in the spec.",
+    hint: 'Specify a backup file, or check `backup.s3` in the spec.',
   });
 }
 

@@ -1,4 +1,4 @@
-/** Room on disk for secrets that are too large for memory. */
+/** Temporary disk storage for secrets that are too large for memory. */
 import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from 'node:crypto';
 import { mkdir, open, rm, type FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -8,7 +8,7 @@ import type { StagedData } from '../model/backup';
 const CIPHER = 'aes-256-gcm';
 const READ_BYTES = 64 * 1024;
 
-/** A file with no name, encrypted with a key that only this object has. Written, then read. */
+/** An unlinked file, encrypted with a key that only this object has. Write, then read. */
 export class Spool implements StagedData {
   sizeBytes = 0;
   private readonly key = randomBytes(32);
@@ -21,17 +21,17 @@ export class Spool implements StagedData {
     private readonly path: string,
   ) {}
 
-  /** Not in the system's temporary folder, which is often held in memory. */
+  /** Avoids the system's temporary folder, which is often held in memory. */
   static async create(folder: string): Promise<Spool> {
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const path = join(folder, `.slipway-spool-${randomUUID()}`);
     const file = await open(path, 'wx+', 0o600);
-    // Where an open file cannot be deleted, `close` does it.
+    // On systems that cannot delete an open file, `close` deletes it.
     await rm(path).catch(() => {});
     return new Spool(file, path);
   }
 
-  /** Holds all of the chunks, or is gone again. */
+  /** Spools all of the chunks, or deletes the spool if that fails. */
   static async of(folder: string, chunks: AsyncIterable<Buffer>): Promise<Spool> {
     const spool = await Spool.create(folder);
     try {

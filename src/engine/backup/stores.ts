@@ -14,7 +14,7 @@ import { parseName, type BackupName } from './names';
 
 export interface SpecInFolder {
   spec: ClusterSpec;
-  /** Where the spec's relative paths start. */
+  /** The folder that the spec's relative paths start from. */
   specFolder: string;
 }
 
@@ -29,7 +29,7 @@ export interface StoredBackup extends BackupName {
 type Signal = AbortSignal | undefined;
 
 export interface Store {
-  /** Only this cluster's name counts, whatever the id. */
+  /** Lists the backups with this cluster's name, whatever their ID. */
   list(signal: Signal): Promise<StoredBackup[]>;
   read(name: string, signal: Signal): Chunks;
   delete(name: string, signal: Signal): Promise<void>;
@@ -56,7 +56,7 @@ export async function* readFileChunks(file: string, signal: Signal): AsyncGenera
     if (codeOf(error) === 'ENOENT') {
       throw new SlipwayError(`There is no backup at ${file}.`, {
         code: 'no-such-backup',
-        hint: 'Name a file, a backup that `slipway backup SPEC --list` shows, or `latest`.',
+        hint: 'Specify a file, a backup that `slipway backup SPEC --list` shows, or `latest`.',
       });
     }
     const reason = codeOf(error) === 'EISDIR' ? 'it is a folder' : messageOf(error);
@@ -70,7 +70,7 @@ async function namesIn(folder: string): Promise<string[]> {
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return [];
     throw new SlipwayError(`Cannot list ${folder}: ${messageOf(error)}`, {
-      hint: 'Check that it is a folder that you may read.',
+      hint: 'Check that it is a readable folder.',
     });
   }
 }
@@ -80,7 +80,7 @@ export function localStore(home: string, cluster: string): Store {
   async function describe(name: string): Promise<StoredBackup[]> {
     const parts = parseName(cluster, name);
     const location = locationOf(name);
-    // Another run may have pruned it since the folder was read.
+    // Another run may have pruned the file since the folder was listed.
     const found = parts && (await stat(location).catch(() => undefined));
     if (!parts || !found?.isFile()) return [];
     return [{ name, place: 'local', location, sizeBytes: found.size, ...parts }];
@@ -96,7 +96,7 @@ export function localStore(home: string, cluster: string): Store {
   };
 }
 
-/** Undefined when the spec has no bucket. Reads the bucket's keys, and connects to nothing. */
+/** Undefined if the spec has no bucket. Reads the bucket's keys, but opens no connection. */
 export async function bucketStore(
   env: Environment,
   { spec, specFolder }: SpecInFolder,

@@ -1,4 +1,4 @@
-/** tar and gzip as streams. The tar library by itself packs only files that are on a disk. */
+/** tar and gzip as streams. By itself, the tar library can pack only files on disk. */
 import { pipeline } from 'node:stream/promises';
 import type { Transform } from 'node:stream';
 import { createGunzip, createGzip } from 'node:zlib';
@@ -16,7 +16,7 @@ export interface TarFile {
   chunks: Chunks | Buffer[];
 }
 
-/** A file's start has no `bytes`. Its contents follow. */
+/** The piece that starts a file has no `bytes`. The file's contents follow in later pieces. */
 export interface TarPiece {
   name: string;
   sizeBytes: number;
@@ -32,7 +32,7 @@ async function* through(chunks: Chunks, transform: Transform): AsyncGenerator<Bu
   feeding.catch(() => {});
   try {
     yield* transform.iterator({ destroyOnReturn: false });
-    // gunzip ends at any padding after its data. The source is still read to its own end.
+    // gunzip stops at any padding after its data. The source must still be read to its end.
     await feeding;
   } finally {
     transform.destroy();
@@ -59,12 +59,12 @@ async function* gunzip(chunks: Chunks, name: string): AsyncGenerator<Buffer> {
     yield* through(chunks, createGunzip(ZLIB));
   } catch (error) {
     if (codeOf(error) === 'Z_BUF_ERROR') throw cutShort(name);
-    if (codeOf(error) === 'Z_DATA_ERROR') throw damaged(name, "it fails gzip's check");
+    if (codeOf(error) === 'Z_DATA_ERROR') throw damaged(name, 'it fails the gzip integrity check');
     throw error;
   }
 }
 
-/** The plain files of a .tar.gz. Ends only if the archive has its proper end. */
+/** The regular files of a .tar.gz. Throws unless the archive ends properly. */
 export async function* unpack(chunks: Chunks, name: string): AsyncGenerator<TarPiece> {
   const pieces: TarPiece[] = [];
   const seen = { entry: false, fault: false, end: false };
@@ -80,13 +80,13 @@ export async function* unpack(chunks: Chunks, name: string): AsyncGenerator<TarP
     return entry.on('data', (bytes) => pieces.push({ ...file, bytes }));
   });
 
-  // After a fault it reads on, since gzip's own verdict says more.
+  // Keeps reading after a tar fault, because a gzip error is more informative.
   for await (const chunk of gunzip(chunks, name)) {
     if (seen.end || seen.fault) continue;
     parser.write(chunk);
     if (!seen.fault) yield* pieces.splice(0);
   }
   if (!seen.entry) throw notABackup(name, 'it is not a tar archive');
-  if (seen.fault) throw damaged(name, 'a header in its tar archive is broken');
+  if (seen.fault) throw damaged(name, 'a header in its tar archive is invalid');
   if (!seen.end) throw cutShort(name);
 }

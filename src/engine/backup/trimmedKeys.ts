@@ -1,6 +1,6 @@
 /**
- * A `keys.tar` without its `tmp` folders. In a backup by Slipway 0.1.0, those hold the copies of
- * etcd that upgrades left, which no restore needs and memory may not fit.
+ * A `keys.tar` without its `tmp` folders. In a Slipway 0.1.0 backup, they hold etcd copies left by
+ * upgrades, which no restore needs and which may not fit in memory.
  */
 import { PackSync, Parser, type ReadEntry } from 'tar';
 
@@ -11,7 +11,7 @@ export class TrimmedKeys {
     this.sizeBytes += bytes.length;
     this.kept.push(bytes);
   });
-  // Keys that lack a file are refused where they are used.
+  // A missing key file is reported later, where the keys are used.
   private readonly parser = new Parser({
     filter: (path) => !path.includes('/tmp/'),
     onReadEntry: (entry: ReadEntry) => this.pack.add(entry),
