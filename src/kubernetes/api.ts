@@ -16,18 +16,18 @@ const REQUEST_TIME = 15 * SECOND;
 export class KubernetesError extends SlipwayError {
   constructor(
     message: string,
-    /** Absent when there was no answer. */
+    /** Absent if the API did not respond. */
     readonly status?: number,
-    /** The API's own words. */
+    /** The reason that the API gave. */
     readonly reason?: string,
   ) {
     super(message, {
       code: status === undefined ? 'unreachable' : 'kubernetes-refused',
-      hint: ['Check the control planes with ', { action: 'status' }, ', then try again.'],
+      hint: ['Check the control-plane nodes with ', { action: 'status' }, ', then try again.'],
     });
   }
 
-  /** Whether the same call may work in a moment, as while a control plane starts. */
+  /** Whether the same call may succeed shortly, such as while a control plane starts. */
   get isTransient(): boolean {
     return this.status === undefined || [409, 429].includes(this.status) || this.status >= 500;
   }
@@ -41,7 +41,7 @@ const statusSchema = z.object({
 function reasonIn(body: string): string {
   try {
     const { message, details } = statusSchema.parse(JSON.parse(body));
-    // Only the causes name the budget that holds up an eviction.
+    // Only the causes name the PodDisruptionBudget that blocks an eviction.
     const causes = (details?.causes ?? []).map((cause) => cause.message);
     return [message, ...causes.filter((cause) => !message.includes(cause))].join(' ');
   } catch {
@@ -88,7 +88,7 @@ export class KubernetesApi {
     await this.send('PATCH', path, { type: 'application/merge-patch+json', content }, signal);
   }
 
-  /** Unlike `patch`, it merges the lists of Kubernetes's own kinds by their keys. */
+  /** Unlike `patch`, this merges the lists of built-in kinds by their keys. */
   async patchStrategically(path: string, content: unknown, signal?: AbortSignal): Promise<void> {
     const type = 'application/strategic-merge-patch+json';
     await this.send('PATCH', path, { type, content }, signal);
@@ -119,7 +119,7 @@ export class KubernetesApi {
     return this.dispatcher.destroy();
   }
 
-  /** Asks again for a kind that it does not know, since a CRD may have brought it. */
+  /** Repeats discovery for an unknown kind, because a new CRD may have added it. */
   private async resourceOf(
     { apiVersion, kind }: KubernetesObject,
     signal: AbortSignal | undefined,
@@ -159,7 +159,7 @@ export class KubernetesApi {
       signal,
     }).catch((error: unknown) => {
       throwIfCancelled(signal);
-      throw new KubernetesError(`${api} does not answer. ${messageOf(error)}`);
+      throw new KubernetesError(`${api} is not responding. ${messageOf(error)}`);
     });
     const { status } = reply;
     const text = reply.body.toString();

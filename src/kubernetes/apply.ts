@@ -8,12 +8,12 @@ import { retryWhileTransient } from './waits';
 /** Other objects cannot exist without these. */
 const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition'];
 
-/** Whether the fault lies in the object, so that waiting cannot help. */
+/** Whether the object itself is at fault, so that retrying cannot help. */
 function isFinal({ message, status, isTransient }: KubernetesError, apiVersion: string): boolean {
-  // A field that the kind lacks is answered with the status 500.
+  // The API returns status 500 for a field that the kind does not have.
   if (message.includes('failed to create typed patch object')) return true;
   if (status !== 404) return !isTransient;
-  // Only a group with a dot in its name can yet come from a CRD.
+  // Only a group with a dot in its name can still be added by a CRD.
   return !apiVersion.includes('.') || /namespaces "[^"]*" not found/.test(message);
 }
 
@@ -23,8 +23,8 @@ function evidenceOf({ message }: KubernetesError, { kind }: KubernetesObject): s
 }
 
 /**
- * Applies namespaces and CRDs, then the rest in order. Each object waits until its kind is served
- * and its webhooks answer, which they may not just after a chart brought them.
+ * Applies namespaces and CRDs first, then the rest in order. Each object is retried until its kind
+ * is served and its webhooks respond, which can take a while after a chart installs them.
  */
 export async function applyObjects(
   api: KubernetesApi,
@@ -36,13 +36,13 @@ export async function applyObjects(
   const rest = objects.filter((object) => !FOUNDATIONS.includes(object.kind));
   for (const object of [...first, ...rest]) {
     const label = `${object.kind} ${object.metadata.name}`;
-    await retryWhileTransient({ what: `the API to take ${label}`, hint }, activity, async () => {
+    await retryWhileTransient({ what: `the API to accept ${label}`, hint }, activity, async () => {
       try {
         await api.apply(object, activity.signal);
       } catch (error) {
         if (!(error instanceof KubernetesError && isFinal(error, object.apiVersion))) throw error;
         const details = { evidence: evidenceOf(error, object), hint, cause: error };
-        throw new SlipwayError(`The cluster does not take ${label}.`, details);
+        throw new SlipwayError(`The cluster rejected ${label}.`, details);
       }
     });
     activity.log(`Applied ${label}`);

@@ -5,19 +5,19 @@ import { MINUTE } from '../support/wait';
 
 export const DAY = 24 * 60 * MINUTE;
 const WARNING_MS = 90 * DAY;
-/** kubeadm and Kubernetes's signer date a certificate back by this much. */
+/** kubeadm and the Kubernetes signer backdate a certificate by this much. */
 const BACKDATING_MS = 5 * MINUTE;
 
 export interface Certificate {
   name: string;
-  /** `owner`: the program that uses it rotates it. `nobody`: it is an authority, or is pinned. */
+  /** `owner`: the program that uses it rotates it. `nobody`: it is a CA, or is pinned. */
   renewedBy: 'slipway' | 'owner' | 'nobody';
   fingerprint: string;
   validFrom: Date;
   expires: Date;
 }
 
-/** Reads the first certificate in `pem`. `source` says where that is. */
+/** Reads the first certificate in `pem`. `source` names its origin for error messages. */
 export function parseCertificate(
   identity: Pick<Certificate, 'name' | 'renewedBy'>,
   pem: string,
@@ -27,7 +27,7 @@ export function parseCertificate(
     const { fingerprint256: fingerprint, validFrom, validTo } = new X509Certificate(pem);
     return { ...identity, fingerprint, validFrom: new Date(validFrom), expires: new Date(validTo) };
   } catch {
-    throw new SlipwayError(`${source} holds no certificate that can be read.`, {
+    throw new SlipwayError(`${source} does not contain a readable certificate.`, {
       hint: 'Repair that file.',
     });
   }
@@ -38,8 +38,9 @@ export function hasExpired({ expires }: Certificate): boolean {
 }
 
 /**
- * In its last 90 days, but no sooner than the last third of its life, or a short-lived one would be
- * due as soon as it is made. A kubelet rotates its own by nine tenths, so only then has that failed.
+ * A certificate is due in its last 90 days. A short-lived one is due only in the last third of its
+ * life, or it would be due when issued. A kubelet rotates its own by 90% of its life, so that one
+ * is due only in the last tenth.
  */
 export function isDue({ renewedBy, validFrom, expires }: Certificate): boolean {
   const lifetime = Math.max(0, expires.getTime() - validFrom.getTime() - BACKDATING_MS);

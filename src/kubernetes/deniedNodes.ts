@@ -1,4 +1,4 @@
-/** A kubelet whose Node was deleted registers it again, since its certificate cannot be revoked. */
+/** Blocks lost nodes, whose kubelets could register again with their unrevocable certificates. */
 import { KubernetesError, type KubernetesApi } from './api';
 import type { KubernetesObject } from './objects';
 
@@ -46,7 +46,7 @@ async function isFound(call: Promise<unknown>): Promise<boolean> {
   }
 }
 
-/** Has the API refuse exactly these Nodes. False before Kubernetes 1.30, which has no such policies. */
+/** Makes the API reject exactly these Nodes. Returns false before Kubernetes 1.30, which cannot. */
 export async function denyNodes(
   api: KubernetesApi,
   names: string[],

@@ -1,4 +1,4 @@
-/** Empties a node through the eviction API, so that disruption budgets hold. */
+/** Drains a node through the eviction API, which respects PodDisruptionBudgets. */
 import { z } from 'zod';
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
@@ -30,7 +30,7 @@ const podSchema = z
     namespace: metadata.namespace,
     title: `${metadata.namespace}/${metadata.name}`,
     uid: metadata.uid,
-    // An OpenShift operator makes these again, though it is not named as their owner.
+    // An OpenShift operator recreates these pods, although it is not listed as their owner.
     isGuard: metadata.namespace.startsWith('openshift-') && metadata.labels.app === 'guard',
     controller: metadata.ownerReferences.find((owner) => owner.controller)?.kind,
     isMirror: MIRROR_ANNOTATION in metadata.annotations,
@@ -40,7 +40,7 @@ const podSchema = z
 
 type Pod = z.infer<typeof podSchema>;
 
-/** Static pods and those of DaemonSets belong to the node, and would only come back. */
+/** Static pods and DaemonSet pods belong to the node, and would only be recreated there. */
 async function podsToMove(
   api: KubernetesApi,
   node: string,
@@ -60,15 +60,15 @@ function refuseBarePods(pods: Pod[], node: string): void {
     .map((pod) => pod.title);
   if (bare.length === 0) return;
   throw new SlipwayError(
-    `${node} was not drained, since nothing would make ${listInWords(bare)} again on another node.`,
-    { hint: 'Delete or move what has no controller, then apply again.' },
+    `${node} was not drained, because no controller would recreate ${listInWords(bare)} on another node.`,
+    { hint: 'Delete or move the pods that have no controller, then apply again.' },
   );
 }
 
 /** Returns why the pod is still there. */
 async function evict(api: KubernetesApi, pod: Pod, signal?: AbortSignal): Promise<string> {
   const { name, namespace, title } = pod;
-  const ending = `the pod ${title} to end`;
+  const ending = `the pod ${title} to terminate`;
   if (pod.isEnding) return ending;
   const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };
   try {
@@ -77,9 +77,9 @@ async function evict(api: KubernetesApi, pod: Pod, signal?: AbortSignal): Promis
   } catch (error) {
     if (!(error instanceof KubernetesError)) throw error;
     if (error.status === 404) return ending;
-    // 429 is a budget that has no room, and 500 two budgets for one pod.
+    // 429 means that a PodDisruptionBudget allows no eviction. 500 means that the pod has two.
     if (error.status !== 429 && error.status !== 500) throw error;
-    return `leave to evict the pod ${title} (${error.reason})`;
+    return `permission to evict the pod ${title} (${error.reason})`;
   }
 }
 
@@ -87,20 +87,20 @@ async function evict(api: KubernetesApi, pod: Pod, signal?: AbortSignal): Promis
 export function drainNode(api: KubernetesApi, node: string, activity: Activity): Promise<void> {
   const wait = {
     what: `${node} to be drained`,
-    hint: 'Give that pod room on another node, or relax its disruption budget. Then apply again.',
+    hint: 'Free up capacity for the pod on another node, or relax its PodDisruptionBudget. Then apply again.',
   };
   let shown = '';
   let uids: Set<string | undefined> | undefined;
-  // The general words of the wait would hide the pod's name.
+  // The wait's generic status would hide the pod's name.
   return retryWhileTransient(wait, { ...activity, status: () => {} }, async () => {
     const present = await podsToMove(api, node, activity.signal);
-    // A pod that tolerates the cordon may be put back here, and would be evicted for ever.
+    // A pod that tolerates the cordon may be rescheduled here, and would be evicted forever.
     const listed = (uids ??= new Set(present.map(({ uid }) => uid)));
     const pods = present.filter(({ uid }) => listed.has(uid));
     if (pods.length === 0) return undefined;
     refuseBarePods(pods, node);
     const reasons = await Promise.all(pods.map((pod) => evict(api, pod, activity.signal)));
-    // "leave" sorts before "the pod", so that what blocks comes first.
+    // "permission" sorts before "the pod", so blocked evictions come first.
     const [first = '', ...others] = reasons.sort().map((reason) => `Waiting for ${reason}`);
     if (first !== shown) activity.status(first);
     shown = first;

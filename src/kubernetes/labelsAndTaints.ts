@@ -1,10 +1,10 @@
-/** The labels and taints that a spec gives a node. Those that others added stay. */
+/** Sets the labels and taints that a spec gives a node, and keeps those that others added. */
 import { z } from 'zod';
 import type { Taint } from '../spec/model';
 import type { KubernetesApi } from './api';
 import { nodePath, OWNER_ANNOTATION } from './nodes';
 
-/** Lists what we set last time, so that what left the spec can be told from others' marks. */
+/** Lists what Slipway set last time, to distinguish entries removed from the spec from others'. */
 const MARKS_ANNOTATION = 'slipway/marks';
 
 const listedSchema = z.object({ labels: z.array(z.string()), taints: z.array(z.string()) });
@@ -53,12 +53,12 @@ function taintText({
   return value ? `${key}=${value}:${effect}` : `${key}:${effect}`;
 }
 
-/** As a spec writes them. */
+/** The labels and taints in the form that a spec uses. */
 export function writtenMetadata({ labels, taints }: Omit<NodeMetadata, 'cluster'>): object {
   return { labels, taints: taints.map(taintText).sort() };
 }
 
-/** Those of a node's labels and taints that `setLabelsAndTaints` would replace. */
+/** The node's labels and taints that `setLabelsAndTaints` would replace. */
 export async function readLabelsAndTaints(
   api: KubernetesApi,
   name: string,

@@ -7,7 +7,7 @@ export interface LocalVolume {
   /** As `namespace/name`. */
   claim: string;
   size?: string;
-  /** Its folder on the node, unless a CSI driver keeps that to itself. */
+  /** The volume's folder on the node, unless a CSI driver does not expose it. */
   path?: string;
   /** The values that its node affinity accepts. Provisioners use the node's name, under any key. */
   nodes: string[];
@@ -32,7 +32,7 @@ const volumeSchema = z.object({
   status: z.object({ phase: z.string().optional() }).optional(),
 });
 
-/** Those that are bound, and those whose data was retained when their claim went. */
+/** The bound local volumes, and those whose data was retained after their claim was deleted. */
 export async function listLocalVolumes(
   api: KubernetesApi,
   signal?: AbortSignal,

@@ -8,13 +8,14 @@ import { SAVE_AS_UTF8, whyGarbled } from '../support/text';
 import { encryptedValues, garbledValues } from '../support/yamlValues';
 import type { KubernetesObject } from './objects';
 
-/** An object that was saved from a cluster has these, and server-side apply refuses it for them. */
+/** An object exported from a cluster has these fields, which make server-side apply reject it. */
 const SET_BY_THE_API = ['creationTimestamp', 'managedFields', 'resourceVersion', 'uid'];
 
-const MUST_BE_YAML = 'It must be YAML or JSON that `kubectl apply -f` takes.';
-const NAME_AS_SOPS = 'Name the file as { sops: PATH }, and your own sops decrypts it.';
+const MUST_BE_YAML = 'It must be YAML or JSON that `kubectl apply -f` accepts.';
+const NAME_AS_SOPS =
+  'Refer to the file as { sops: PATH }, so that Slipway decrypts it with your sops.';
 
-/** Kubernetes reads YAML 1.1, where `0644` is octal and `yes` is true, but keeps dates and times as text. */
+/** Kubernetes reads YAML 1.1 (`0644` is octal, `yes` is true), but dates and times stay text. */
 function kubernetesTags(tags: Tags): Tags {
   const kept = (tags as ScalarTag[]).filter(({ tag, format, test }) => {
     const type = tag.replace('tag:yaml.org,2002:', '');
@@ -67,12 +68,12 @@ const listSchema = z.object({
 function objectsIn(value: unknown): KubernetesObject[] {
   const list = listSchema.safeParse(value).data;
   if (list) {
-    // The items of a list that the API wrote do not repeat their kind.
+    // In a list that the API wrote, the items omit their kind.
     const implied = { apiVersion: list.apiVersion, kind: list.kind.replace(/List$/, '') };
     return (list.items ?? []).flatMap((item) => objectsIn({ ...implied, ...item }));
   }
   const { data, error } = objectSchema.safeParse(value);
-  if (!data) throw new Error(`The document there ${error.issues[0]?.message}`);
+  if (!data) throw new Error(`The document ${error.issues[0]?.message}`);
   const metadata = Object.entries(data.metadata).filter(([key]) => !SET_BY_THE_API.includes(key));
   return [{ ...data, metadata: Object.fromEntries(metadata) as KubernetesObject['metadata'] }];
 }
@@ -81,7 +82,7 @@ function asJson(value: unknown): unknown {
   try {
     return JSON.parse(JSON.stringify(value));
   } catch {
-    throw new Error('The document there refers to itself');
+    throw new Error('The document refers to itself');
   }
 }
 
@@ -122,7 +123,7 @@ function parseDocuments<T>(
   return parseAllDocuments(text, {
     version: '1.1',
     customTags: kubernetesTags,
-    // A key such as `y` or `on` is meant as it is written.
+    // A key such as `y` or `on` must stay a string.
     stringKeys: true,
     uniqueKeys: false,
     // A pretty error quotes the line, which may be part of a Secret.
@@ -140,7 +141,10 @@ export function parseManifest(text: string, source: string): KubernetesObject[] 
 export function parseValues(text: string, source: string): RawConfig[] {
   function convert(value: unknown): RawConfig[] {
     if (isRawMap(value)) return [value];
-    throw new Error('The document there is not a map of keys and values');
+    throw new Error('The document is not a map of keys and values');
   }
-  return parseDocuments(text, source, { convert, mustBe: 'It must be YAML that `helm -f` takes.' });
+  return parseDocuments(text, source, {
+    convert,
+    mustBe: 'It must be YAML that `helm -f` accepts.',
+  });
 }

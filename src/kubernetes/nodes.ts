@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { KubernetesError, type KubernetesApi } from './api';
 
-/** Names the Slipway cluster whose machine the node is. */
+/** Names the Slipway cluster that the node's machine belongs to. */
 export const OWNER_ANNOTATION = 'slipway/cluster';
 
 export interface KubernetesNode {
   name: string;
   ready: boolean;
-  /** The kubelet's own words for its state. */
+  /** The kubelet's message about the node's state. */
   condition?: string;
   /** Its kubelet reports, whether or not it is ready. */
   isAlive: boolean;
@@ -110,7 +110,10 @@ export function labelNode(
   return api.patch(nodePath(name), { metadata: { labels } }, signal);
 }
 
-/** Says what the node controller would after a minute of silence. A kubelet that runs corrects it. */
+/**
+ * Sets the status that the node controller would set after a minute without a heartbeat. A running
+ * kubelet corrects it.
+ */
 export function markSilent(
   api: KubernetesApi,
   { name, address }: Pick<KubernetesNode, 'name' | 'address'>,

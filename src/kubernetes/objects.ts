@@ -7,7 +7,7 @@ export interface KubernetesObject {
   [field: string]: unknown;
 }
 
-/** What the API says of the kinds of one group and version. */
+/** The API's discovery data for the kinds of one group and version. */
 export const resourceListSchema = z.object({
   resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
 });
@@ -18,7 +18,7 @@ export function groupPath(apiVersion: string): string {
   return apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }
 
-/** The object as its kind's scope wants it, and its path. Like kubectl, it assumes `default`. */
+/** The object with the namespace that its kind needs (`default` if unset), and its path. */
 export function placeObject(
   written: KubernetesObject,
   resource: ApiResource,

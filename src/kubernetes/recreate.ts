@@ -1,6 +1,6 @@
 /**
- * Changes a field that is immutable, by deleting the object and creating it again. Its successor
- * waits in a ConfigMap meanwhile, so that any computer can finish what a killed run began.
+ * Changes an immutable field by deleting and recreating the object. Meanwhile a ConfigMap stores
+ * the replacement, so that any computer can finish after a killed run.
  */
 import { z } from 'zod';
 import type { Activity } from '../support/activity';
@@ -26,13 +26,13 @@ export const storedObject = z.looseObject({
 export type StoredObject = z.infer<typeof storedObject>;
 
 const recreationSchema = z.object({
-  /** The path of the objects of its kind. */
+  /** The API path of the objects of this kind. */
   collection: z.string(),
-  /** With the UID of the object that it replaces. */
+  /** The replacement, with the UID of the object that it replaces. */
   successor: storedObject,
   /** Fields of `spec` that make the old object safe to delete. */
   safeSpec: z.record(z.string(), z.string()).optional(),
-  /** The object that uses it. If that goes meanwhile, the successor keeps `safeSpec`. */
+  /** The object that uses this one. If that is deleted, the replacement keeps `safeSpec`. */
   user: z.object({ path: z.string(), uid: z.string().optional() }).optional(),
 });
 
@@ -71,7 +71,7 @@ async function carryOut(
   const { name, uid, labels, annotations, finalizers, ownerReferences } = successor.metadata;
   const path = `${collection}/${encodeURIComponent(name)}`;
   const metadata = { name, labels, annotations, finalizers, ownerReferences };
-  const wait = { what: `${name} to be recreated`, hint: 'Apply again to finish that.' };
+  const wait = { what: `${name} to be recreated`, hint: 'Apply again to finish recreating it.' };
   await retryWhileTransient(wait, activity, async () => {
     const found = await findObject(api, path, signal);
     if (found !== undefined) {
@@ -79,13 +79,16 @@ async function carryOut(
       if (safeSpec) await api.patch(path, { spec: safeSpec }, signal);
       await api.delete(path, signal);
     }
-    // Only now: controllers put their finalizers back on an object that is not being deleted.
+    // Only after the delete: controllers restore their finalizers on an object that is not
+    // terminating.
     if (await findObject(api, path, signal))
       await api.patch(path, { metadata: { uid, finalizers: null } }, signal);
-    if (await findObject(api, path, signal)) return new NotYet('The old object is still there.');
+    if (await findObject(api, path, signal)) return new NotYet('The old object still exists.');
     const object = { ...successor, metadata, status: undefined };
     if (!(await hasLostUser(api, recreation, signal))) return api.post(collection, object, signal);
-    activity.warn(`What used ${name} is gone. Its data is kept: delete it if you do not need it.`);
+    activity.warn(
+      `The object that used ${name} was deleted. The data of ${name} is kept, so delete it if you do not need it.`,
+    );
     const spec = { ...(successor.spec as object), ...safeSpec };
     return api.post(collection, { ...object, spec }, signal);
   });

@@ -34,7 +34,7 @@ type Slice = z.infer<typeof sliceSchema>;
 function backs({ metadata, endpoints }: Slice, service: Service): boolean {
   const { name, namespace } = service.metadata;
   if (metadata.namespace !== namespace || metadata.labels?.[SERVICE_LABEL] !== name) return false;
-  // The API leaves `ready` out where it is unknown, and says to take that as ready.
+  // The API omits `ready` if it is unknown, and its documentation says to treat that as ready.
   return (endpoints ?? []).some(({ conditions }) => conditions?.ready !== false);
 }
 
@@ -44,15 +44,16 @@ function describe(service: Service, slices: Slice[]): string[] {
   const address = ingress?.ip ?? ingress?.hostname;
   const isBacked = slices.some((slice) => backs(slice, service));
   const subject = `The LoadBalancer service ${namespace}/${name}`;
-  const checkPods = 'check that its pods run and match its selector';
-  const checkPool = 'check that `addons.metallb` is set and has an address free';
+  const checkPods = 'check that its pods are running and match its selector';
+  const checkPool = 'check that `addons.metallb` is set and has a free address';
   if (address && isBacked) return [];
-  if (address) return [`${subject} has no ready pod, so ${address} does not answer: ${checkPods}.`];
+  if (address)
+    return [`${subject} has no ready pod, so ${address} does not respond: ${checkPods}.`];
   if (isBacked) return [`${subject} has no address: ${checkPool}.`];
   return [`${subject} has no address and no ready pod: ${checkPool}, and ${checkPods}.`];
 }
 
-/** A sentence for each LoadBalancer service that cannot answer. */
+/** A sentence for each LoadBalancer service that cannot serve traffic. */
 export async function describeIdleLoadBalancers(
   api: KubernetesApi,
   signal?: AbortSignal,

@@ -19,7 +19,7 @@ export function volumePath(name: string): string {
   return `/api/v1/persistentvolumes/${name}`;
 }
 
-/** Undefined if there is no such PersistentVolume. `claim` is the one that is bound to it. */
+/** Undefined if there is no such PersistentVolume. `claim` is the claim that is bound to it. */
 export async function findVolume(
   api: KubernetesApi,
   name: string,

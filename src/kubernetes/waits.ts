@@ -4,10 +4,10 @@ import { MINUTE, NotYet, waitFor } from '../support/wait';
 import { KubernetesError, type KubernetesApi } from './api';
 import { getNode, type KubernetesNode } from './nodes';
 
-// An API server that has just started forbids everything until it has read its roles.
+// An API server that has just started forbids everything until it has loaded its RBAC roles.
 const ROLES_TIME = MINUTE;
 
-/** Repeats a call while the API is starting, or the object is not there yet. */
+/** Retries a call while the API is starting, or the object does not exist yet. */
 export function retryWhileTransient<T>(
   wait: { what: string; hint: Hint; timeoutMs?: number },
   activity: Activity,
@@ -50,12 +50,12 @@ export function awaitNode(
     hint: [
       'Check that the machine can pull images, or set `mirrors.registries`. ',
       { action: 'merge-kubeconfig' },
-      ' lets kubectl look closer. Then apply again to resume.',
+      ' gives you kubectl access to investigate. Then apply again to resume.',
     ] satisfies Hint,
   };
   return retryWhileTransient(wait, activity, async () => {
     const node = await getNode(api, name, activity.signal);
-    // A Node that is left from a restored backup does not show that its machine has registered.
+    // A Node from a restored backup does not prove that its machine has registered.
     const isThere = state === 'registered' ? node.isAlive : node.ready;
     return isThere ? node : new NotYet(node.condition);
   });

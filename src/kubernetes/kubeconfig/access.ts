@@ -18,7 +18,7 @@ export interface ClusterAccess {
   tlsServerName?: string;
   proxyUrl?: string;
   namespace?: string;
-  /** The remaining keys of the user's own file, as kubectl spells them. Never from a guest. */
+  /** The other keys in the user's own file, under kubectl's names. Never taken from a guest. */
   otherClusterSettings?: Settings;
   otherUserSettings?: Settings;
   extensions?: Record<Kind, Settings[]>;
@@ -35,7 +35,7 @@ const NOT_CARRIED_AS_THEY_ARE = [
   ...['server', 'tls-server-name', 'proxy-url', 'token', 'extensions'],
 ];
 
-/** Takes only an address and embedded credentials, since a guest is not trusted with more. */
+/** Reads only the address and embedded credentials, because a guest is not trusted with more. */
 export function readGuestKubeconfig(text: string, source: string): ClusterAccess {
   if (text.length > MAX_GUEST_LENGTH) {
     throw unusable(source, `it is larger than ${formatBytes(MAX_GUEST_LENGTH)}`);
@@ -45,10 +45,10 @@ export function readGuestKubeconfig(text: string, source: string): ClusterAccess
     (key) => selection.cluster[key] || selection.user[key],
   );
   if (refused.length > 0) {
-    throw new SlipwayError(`Refused ${source}: it uses ${listInWords(refused)}.`, {
+    throw new SlipwayError(`Slipway rejected ${source}, because it uses ${listInWords(refused)}.`, {
       hint:
-        'A kubeconfig from a guest may not run programs or read files on your computer. ' +
-        'If you trust it, copy it here and merge it as a file.',
+        'A kubeconfig from a guest is not allowed to run programs or read files on your computer. ' +
+        'If you trust it, copy it to this computer and merge it as a file.',
     });
   }
   const access = embeddedAccess(selection, source);
@@ -59,11 +59,11 @@ export function readGuestKubeconfig(text: string, source: string): ClusterAccess
   return access;
 }
 
-/** Reads the current context of a user's file, or another. The certificates are embedded. */
+/** Reads the given or current context of a user's file, and embeds its certificates. */
 export async function readKubeconfigFile(file: string, context?: string): Promise<ClusterAccess> {
   const text = await readTextFile(file);
   if (text === undefined) {
-    throw new SlipwayError(`There is no file ${file}.`, { hint: 'Check the path.' });
+    throw new SlipwayError(`The file ${file} does not exist.`, { hint: 'Check the path.' });
   }
   const selection = selectContext(text, file, context);
   const { cluster, user } = selection;
@@ -121,7 +121,7 @@ function embeddedAccess({ cluster, user, context }: Selection, source: string): 
     if (data === undefined) return undefined;
     const pem = Buffer.from(data, 'base64').toString();
     if (BASE64.test(data) && pem.includes('-----BEGIN ') && pem.includes('-----END ')) return pem;
-    throw unusable(source, `its ${key} is not PEM in base64`);
+    throw unusable(source, `its ${key} is not base64-encoded PEM`);
   }
 
   const server = textOf(cluster.server);
@@ -163,6 +163,6 @@ function textOf(value: unknown): string | undefined {
 
 function unusable(source: string, reason: string): SlipwayError {
   return new SlipwayError(`Cannot use ${source} as a kubeconfig: ${reason}.`, {
-    hint: '"kubectl config view --minify --flatten" prints a complete one.',
+    hint: 'Run "kubectl config view --minify --flatten" to print a complete kubeconfig.',
   });
 }

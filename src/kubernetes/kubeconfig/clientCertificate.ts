@@ -4,7 +4,7 @@ import { locateEntry, type InspectOptions } from './merge';
 import { kubectlPaths, separatePaths } from './paths';
 import { KubeconfigView } from './view';
 
-/** The client certificate of the owner's entry, if that was merged and has one. */
+/** The client certificate in the owner's merged entry, if there is one. */
 export async function mergedCertificate(
   options: InspectOptions & { owner: string },
 ): Promise<Certificate | undefined> {

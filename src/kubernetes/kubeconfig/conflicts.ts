@@ -35,7 +35,7 @@ export function findConflict(view: KubeconfigView, claim: Claim): Entry | undefi
 
 /** The name under which the owner's cluster was merged. The claimed name comes first. */
 export function findOwnedName(view: KubeconfigView, claim: Claim): string | undefined {
-  // An entry without an owner was merged from a file, perhaps with another user's login.
+  // An entry without an owner was merged from a file, perhaps with another user's credentials.
   const names = view
     .all('cluster')
     .filter((cluster) => markerOf(cluster)?.owner !== undefined && isSameCluster(cluster, claim))
@@ -48,7 +48,7 @@ function hasOwner(entry: Entry, { owner }: Claim): boolean {
   return owner !== undefined && isOwnedBy(entry, owner);
 }
 
-/** As a cluster has after a rebuild. */
+/** Whether the entry has a different CA, as it does after the cluster is rebuilt. */
 export function hasOtherAuthority(cluster: Entry, access: ClusterAccess): boolean {
   const hasOne = certificatesIn(authorityOf(cluster)).length > 0;
   return hasOne && !isSameCluster(cluster, { name: cluster.name, access });

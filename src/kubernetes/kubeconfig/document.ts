@@ -26,7 +26,7 @@ export class KubeconfigDocument {
 
   constructor(
     readonly source: string,
-    /** As it was read. */
+    /** The file's original text. */
     readonly text: string,
   ) {
     ({ yaml: this.yaml, isJson: this.isJson } = parseKubeconfig(text, source));
@@ -84,7 +84,7 @@ export class KubeconfigDocument {
     const list = this.list(kind);
     const index = this.indexOf(kind, name);
     const [removed] = list.items.splice(index, 1);
-    // The lines around an entry may be about its neighbours, so they stay.
+    // The comments around an entry may describe its neighbours, so they are kept.
     const around = [removed?.commentBefore, ...trailingComments(removed)];
     const next = list.items[index];
     if (next) next.commentBefore = joinComments([...around, next.commentBefore]);
@@ -148,12 +148,12 @@ export class KubeconfigDocument {
 
   private sharedByAlias(what: string): SlipwayError {
     return new SlipwayError(`In ${this.source}, ${what} is shared through a YAML alias.`, {
-      hint: 'Write it out in full, then try again. The file was not changed.',
+      hint: 'Replace the alias with the full value, then try again. The file was not changed.',
     });
   }
 }
 
-/** The parser gives comment lines that follow an entry to its last nested collections. */
+/** The parser attaches the comment lines after an entry to its last nested collections. */
 function trailingComments(node: unknown): (string | null | undefined)[] {
   if (isMap(node)) return [...trailingComments(node.items.at(-1)?.value), node.comment];
   if (isSeq(node)) return [...trailingComments(node.items.at(-1)), node.comment];

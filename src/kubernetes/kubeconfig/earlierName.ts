@@ -1,4 +1,4 @@
-/** Finds the name that a cluster without an owner was given when it was merged before. */
+/** Finds the name under which a cluster without an owner was merged before. */
 import type { ClusterAccess } from './access';
 import { findConflict, isSameCluster } from './conflicts';
 import type { Entry } from './document';
@@ -8,7 +8,7 @@ import type { InspectOptions } from './merge';
 import { kubectlPaths, listSeparateFiles, separatePaths } from './paths';
 import { KubeconfigView } from './view';
 
-/** The cluster entries that Slipway wrote for this cluster and this login. */
+/** The cluster entries that Slipway wrote for this cluster and these credentials. */
 function mergedIn(view: KubeconfigView, access: ClusterAccess): Entry[] {
   return view.all('cluster').filter((cluster) => {
     const claim = { name: cluster.name, access };
@@ -19,9 +19,8 @@ function mergedIn(view: KubeconfigView, access: ClusterAccess): Entry[] {
 }
 
 /**
- * One with another server counts only if `name` is taken or `atAnyServer` is set, so that each
- * control plane of a cluster can have a context. A file that cannot be read is left for the
- * merge to report.
+ * An entry with a different server matches only if `name` is taken or `atAnyServer` is set, so that
+ * each control plane can have its own context. The merge reports any unreadable file.
  */
 export async function findEarlierName(
   options: InspectOptions & { access: ClusterAccess; atAnyServer?: boolean },

@@ -1,4 +1,4 @@
-/** Finds the values of the user's own that a merge would replace. */
+/** Finds the user's own values that a merge would replace. */
 import { X509Certificate } from 'node:crypto';
 import { digestOf } from '../../support/config';
 import { maskUrls } from '../../support/urls';
@@ -14,7 +14,7 @@ export interface Edit {
   kind: Kind;
   name: string;
   key: string;
-  /** What a merge would do to it. It quotes no credential. */
+  /** What a merge would do to the value. It never quotes credentials. */
   change: string;
 }
 
@@ -22,7 +22,7 @@ const QUOTABLE_KEYS = ['server', 'tls-server-name', 'proxy-url'];
 const AUTHORITY_KEYS = ['certificate-authority', 'certificate-authority-data'];
 const CERTIFICATE_KEYS = ['client-certificate-data', 'client-key-data'];
 
-/** Without the empty and default values that kubectl adds or drops when it rewrites a file. */
+/** Strips the empty and default values that kubectl adds or drops when it rewrites a file. */
 function essenceOf(value: unknown): unknown {
   if (Array.isArray(value)) return value.length > 0 ? value.map(essenceOf) : undefined;
   if (!isSettings(value)) return value || undefined;
@@ -42,7 +42,7 @@ function subjectOf(data: unknown): string | undefined {
   }
 }
 
-/** Whether the user's certificate is that of `access`, or differs from it as a renewed one does. */
+/** Whether the user's certificate has the same subject as the one in `access`. */
 function hasSameSubject({ settings }: Entry, access: ClusterAccess): boolean {
   const subject = subjectOf(settings['client-certificate-data']);
   const wanted = subjectOf(userSettings(access)['client-certificate-data']);
@@ -65,15 +65,15 @@ function isEdited(entry: Entry, key: string, access: ClusterAccess, isRebuilt: b
   const digest = marker?.digests[key];
   if (digest !== undefined) return digest !== valueDigest(value);
 
-  // Without a digest, only what the cluster itself may have changed is taken for stale.
+  // Without a digest, a value is treated as stale only if the cluster could have changed it.
   const isRenewed = CERTIFICATE_KEYS.includes(key) && hasSameSubject(entry, access);
   if (marker?.keys.includes(key)) {
     if (value === undefined) return true;
     return !isRebuilt && !isRenewed && (entry.kind === 'user' || key === 'server');
   }
-  // Whoever has no marker is here because of the same authority, however it is written.
+  // An entry without a marker matched by its CA, so only the form of the CA can differ.
   if (!marker && AUTHORITY_KEYS.includes(key)) return false;
-  // A certificate would take the place of any other login.
+  // A certificate would replace any other kind of credentials.
   const isOtherLogin = !marker && entry.kind === 'user' && Object.keys(entry.settings).length > 0;
   return !isRenewed && (value !== undefined || isOtherLogin);
 }
@@ -110,7 +110,7 @@ export function describeEdits(edits: Edit[]): string {
   return edits.map(({ kind, name, change }) => `The ${kind} "${name}": ${change}.`).join('\n');
 }
 
-/** Such as "server and login". */
+/** Such as "server and credentials". */
 export function editedParts(edits: Edit[]): string[] {
-  return [...new Set(edits.map(({ kind, key }) => (kind === 'user' ? 'login' : key)))];
+  return [...new Set(edits.map(({ kind, key }) => (kind === 'user' ? 'credentials' : key)))];
 }

@@ -4,12 +4,12 @@ import { NotYet, SECOND, waitFor } from '../../support/wait';
 
 const LOCK_TIMEOUT_MS = 5 * SECOND;
 
-/** Where no lock can be made, neither we nor kubectl can replace the file. */
+/** If the lock file cannot be created, neither Slipway nor kubectl can replace the kubeconfig. */
 const NOT_WRITABLE = new Set(['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'EROFS']);
 
 export interface LockOptions {
   signal?: AbortSignal;
-  /** Told what is awaited when another program holds a lock. */
+  /** Called with a status message while another program holds a lock. */
   onWait?: (message: string) => void;
 }
 

@@ -3,12 +3,12 @@ import { isSettings, type Settings } from './parse';
 
 const EXTENSION_NAME = 'slipway';
 
-/** What Slipway notes in an entry's `extensions`, which kubectl keeps when it rewrites a file. */
+/** What Slipway stores in an entry's `extensions`, which kubectl keeps when it rewrites a file. */
 export interface Marker {
   owner?: string;
   /** The keys that Slipway wrote. Every other key is the user's. */
   keys: string[];
-  /** Of the values that it wrote, which tells an edit from a stale value. Release 0.1.0 has none. */
+  /** Digests of the written values, which reveal the user's edits. Release 0.1.0 has none. */
   digests: Settings;
 }
 
@@ -27,7 +27,7 @@ export function isOwnedBy(entry: Entry | undefined, owner: string | undefined): 
   return marker !== undefined && marker.owner === owner;
 }
 
-/** The entry's `extensions` with this marker and the `carried` ones, each in place of its namesake. */
+/** The entry's `extensions`, with this marker and `carried` replacing any of the same name. */
 export function extensionsWith(
   entry: Entry | undefined,
   { owner, keys, digests }: Marker,
@@ -45,7 +45,7 @@ export function extensionsWith(
   return [...new Map(all.map((extension) => [extension.name, extension])).values()];
 }
 
-/** Those that other programs wrote, such as the settings of a login plugin. */
+/** The extensions that other programs wrote, such as the settings of an authentication plugin. */
 export function otherExtensions(settings: Settings): Settings[] {
   return extensionsOf(settings).filter((extension) => !isOurs(extension));
 }

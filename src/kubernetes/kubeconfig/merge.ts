@@ -30,7 +30,7 @@ export interface InspectOptions {
   env: Environment;
   /** Use a file for this cluster alone, in `slipway.d` beside the usual kubeconfig. */
   separateFile?: boolean;
-  /** When given, an entry with the same certificate authority also counts as ours. */
+  /** If given, an entry with the same certificate authority is also treated as this cluster's. */
   access?: ClusterAccess;
 }
 
@@ -39,9 +39,9 @@ export interface MergeOptions extends InspectOptions, LockOptions {
   /** Replaces the address in `access`: a URL, a host, or a host and port. */
   server?: string;
   switchContext?: boolean;
-  /** Those that Slipway may have written before, for an entry that has no digest to tell. */
+  /** Servers that Slipway may have written before. Used for an entry that has no digest. */
   formerServers?: string[];
-  /** Asked before values of the user's own are replaced. Without it, they are kept. */
+  /** Called before the user's own values are replaced. Without it, they are kept. */
   mayReplace?: (edits: Edit[]) => Promise<boolean>;
 }
 
@@ -49,18 +49,18 @@ export interface MergeResult {
   /** The file that holds the context. */
   file: string;
   context: string;
-  /** The one that the cluster's entry has now. */
+  /** The server that the cluster's entry now has. */
   server: string;
   outcome: 'added' | 'updated' | 'unchanged';
-  /** A copy of that file as it was, if it changed. */
+  /** A copy of the file from before the merge, if the file changed. */
   backup?: string;
   /** Whether the context is now the current one. */
   current: boolean;
-  /** Set if the file is the cluster's own, which kubectl does not read by itself. */
+  /** Set if the cluster has a separate file, which kubectl does not read by default. */
   separateFile?: boolean;
   /** The user's own values that were left in place, if any. */
   keptEdits?: Edit[];
-  /** Takes the merge back, and a later switch to its context. Edits made since are kept. */
+  /** Reverts the merge, and any later switch to its context. Keeps edits made since. */
   undo: () => Promise<UndoResult>;
 }
 
@@ -70,7 +70,7 @@ export class NameTakenError extends SlipwayError {
   constructor({ kind, name, document }: Entry) {
     super(`The ${kind} "${name}" in ${document.source} belongs to another cluster.`, {
       hint:
-        'Merge under another name (--name on the command line), or, if that cluster is gone, ' +
+        'Merge under another name (--name on the command line), or, if that cluster no longer exists, ' +
         `remove its entry with "kubectl config delete-${kind}". Nothing was changed.`,
     });
   }
@@ -81,14 +81,14 @@ function editsIn(view: KubeconfigView, options: MergeOptions, access: ClusterAcc
   const marker = markerOf(cluster);
   const lacksDigest = marker !== undefined && marker.digests.server === undefined;
   const isFormer = lacksDigest && options.formerServers?.includes(String(cluster?.settings.server));
-  // A server that is given with this merge is the user's later word.
+  // A server that is passed to this merge overrides the user's earlier edit.
   const takesServer = isFormer || options.server !== undefined;
   return findEdits(view, options.name, access).filter(
     ({ key }) => key !== 'server' || !takesServer,
   );
 }
 
-/** It asks without the lock, which would keep kubectl from writing for as long. */
+/** Prompts without holding the lock, which would block kubectl's writes until the user answers. */
 async function replaceableEdits(options: MergeOptions, access: ClusterAccess): Promise<Edit[]> {
   if (!options.mayReplace) return [];
   const view = await KubeconfigView.load(pathsFor(options).files);
@@ -141,7 +141,7 @@ export async function mergeKubeconfig(options: MergeOptions): Promise<MergeResul
   });
 }
 
-/** Says whose the name is, and changes nothing. */
+/** Reports which cluster the name belongs to, without changing anything. */
 export async function inspectKubeconfig(
   options: InspectOptions,
 ): Promise<'absent' | 'ours' | 'foreign'> {
@@ -150,7 +150,7 @@ export async function inspectKubeconfig(
   return findConflict(view, options) ? 'foreign' : 'ours';
 }
 
-/** Where the owner's cluster was merged before, if that was under another name or in its own file. */
+/** Where the owner's cluster was merged before, which may be another name or a separate file. */
 export async function locateEntry(
   options: InspectOptions & { owner: string },
 ): Promise<Pick<InspectOptions, 'name' | 'separateFile'>> {
@@ -162,7 +162,7 @@ export async function locateEntry(
   }
   const names: string[] = [];
   for (const file of await listSeparateFiles(env)) {
-    // Another cluster's damaged file must not stop this one.
+    // Another cluster's damaged file must not block this cluster.
     const view = await KubeconfigView.load([file]).catch(() => undefined);
     const owned = view && findOwnedName(view, options);
     if (owned !== undefined && separatePaths(owned, env).target === file) names.push(owned);
@@ -178,8 +178,8 @@ function hasName(view: KubeconfigView, name: string): boolean {
 
 function pathsFor({ name, env, separateFile }: InspectOptions): KubeconfigPaths {
   if (name.trim() === '' || /\p{C}/u.test(name)) {
-    throw new SlipwayError(`${JSON.stringify(name)} cannot name a context.`, {
-      hint: 'Choose a name of visible characters, such as "homelab".',
+    throw new SlipwayError(`${JSON.stringify(name)} is not a valid context name.`, {
+      hint: 'Choose a name with only printable characters, such as "homelab".',
     });
   }
   return separateFile ? separatePaths(name, env) : kubectlPaths(env);

@@ -2,7 +2,7 @@ import { isPair, visit, type Document, type ScalarTag, type Tags } from 'yaml';
 
 const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 
-/** Only here can a kubeconfig hold a number, which a login plugin would not take as text. */
+/** Only extensions can hold numbers, which an authentication plugin would not accept as strings. */
 export function readNumbersInExtensions(yaml: Document): void {
   visit(yaml, {
     Scalar(key, scalar, path) {
@@ -14,7 +14,7 @@ export function readNumbersInExtensions(yaml: Document): void {
   });
 }
 
-/** Writes back a number that `readNumbersInExtensions` read, and parses none. */
+/** Writes back a number that `readNumbersInExtensions` read. It never parses numbers. */
 const NUMBER: ScalarTag = {
   tag: 'tag:yaml.org,2002:float',
   default: true,
@@ -23,7 +23,7 @@ const NUMBER: ScalarTag = {
   stringify: ({ source, value }) => source ?? String(value),
 };
 
-/** Left as text, numbers and dates are written back exactly as the user spelt them. */
+/** Keeps numbers and dates as text, so that they are written back exactly as typed. */
 export function withoutNumbersAndDates(tags: Tags): Tags {
   const kept = tags.filter(
     (tag) => typeof tag === 'string' || !/:(int|float|timestamp)$/.test(tag.tag),

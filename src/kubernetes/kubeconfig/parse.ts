@@ -46,7 +46,7 @@ export function parseKubeconfig(
   if (lossAt !== undefined) {
     throw faultAt(
       lossAt,
-      'repeats a key with another value, as when two files are joined end to end',
+      'repeats a key with a different value, which can happen when two files are concatenated',
     );
   }
   const problem = findShapeProblem(values);
@@ -60,7 +60,7 @@ function firstDocument(
   faultAt: (offset: number, what: string) => SlipwayError,
 ): Document {
   const composer = new Composer({
-    // Its warnings go to stderr, and quote the text.
+    // The library's warnings go to stderr, and quote the text.
     logLevel: 'error',
     uniqueKeys: false,
     ...(isJson ? {} : { version: '1.1', customTags: withoutNumbersAndDates }),
@@ -143,6 +143,6 @@ function notAKubeconfig(
   fix = 'Correct the file, then try again.',
 ): SlipwayError {
   return new SlipwayError(`Cannot use ${source} as a kubeconfig: ${reason}.`, {
-    hint: `${fix} It was not changed.`,
+    hint: `${fix} The file was not changed.`,
   });
 }

@@ -3,7 +3,7 @@ import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { SlipwayError } from '../../support/errors';
 
-/** Stands for `process.env`. */
+/** A stand-in for `process.env`. */
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** The files that kubectl reads, in its order, and the one that gets new entries. */
@@ -24,7 +24,7 @@ export function kubectlPaths(
   const listed = splitList(env.KUBECONFIG ?? '', platform);
   const unexpanded = listed.find((file) => /^~[/\\]/.test(file));
   if (unexpanded) {
-    throw new SlipwayError(`KUBECONFIG names ${unexpanded}, and kubectl does not expand "~".`, {
+    throw new SlipwayError(`KUBECONFIG contains ${unexpanded}, but kubectl does not expand "~".`, {
       hint: 'Write the full path in KUBECONFIG.',
     });
   }

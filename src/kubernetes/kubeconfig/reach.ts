@@ -1,4 +1,4 @@
-/** Finds the address at which a cluster's API answers and its certificate is accepted. */
+/** Finds an address at which a cluster's API responds with a certificate that is accepted. */
 import { addressOf } from '../../net/address';
 import { readCertificateNames } from '../../net/certificateNames';
 import type { Dialer } from '../../net/dialer';
@@ -8,21 +8,21 @@ import type { ClusterAccess } from './access';
 
 export interface Reached {
   access: ClusterAccess;
-  /** Why the API could not be seen to answer. Absent when it did. */
+  /** Why the API could not be confirmed to respond. Absent if it responded. */
   problem?: string;
 }
 
 // Every distribution puts the name of the API's own Service into the certificate.
 const SERVICE_NAME = 'kubernetes';
 
-/** Says why the API does not answer these credentials, or nothing if it does. */
+/** Returns why the API does not accept these credentials or respond, or undefined if it does. */
 export async function checkApi(
   access: ClusterAccess,
   dialer: Dialer,
   signal?: AbortSignal,
 ): Promise<string | undefined> {
   if (!access.certificateAuthority || !(access.token ?? access.clientKey)) {
-    return `${access.server} was not tried, since only kubectl can use this kind of login.`;
+    return `${access.server} was not tested, because only kubectl can use credentials of this kind.`;
   }
   let api: KubernetesApi | undefined;
   try {
@@ -52,8 +52,8 @@ async function aimAt(
 }
 
 /**
- * Takes the first of the servers that the certificate covers; else the first that answers, with a
- * `tls-server-name`; else the first.
+ * Chooses the first server that the certificate covers. Failing that, it chooses the first that
+ * responds, and sets `tls-server-name`. If none responds, it chooses the first.
  */
 export async function reachApi(
   access: ClusterAccess,

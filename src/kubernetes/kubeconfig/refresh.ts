@@ -11,11 +11,11 @@ interface Wanted {
   name: string;
   owner?: string;
   access: ClusterAccess;
-  /** These stay as they are. */
+  /** The user's edits to leave in place. */
   keptEdits?: Edit[];
 }
 
-/** A key that keeps the user's value also keeps its old digest, and so still reads as edited. */
+/** A key that keeps the user's value keeps its old digest too, so the edit is still detected. */
 function markerFor(old: Marker | undefined, managed: Settings, kept: string[]): Marker {
   const written = Object.keys(withoutUndefined(managed)).filter((key) => !kept.includes(key));
   const keys = [...written, ...(old?.keys ?? []).filter((key) => kept.includes(key))];
@@ -34,13 +34,13 @@ export function refreshEntries(
   function write(kind: Kind, entryName: string, managed: Settings, once: Settings = {}): void {
     const entry = view.find(kind, entryName);
     const kept = keptEdits.filter((edit) => edit.kind === kind).map(({ key }) => key);
-    // Half of the user's login with half of ours would be neither.
+    // A mix of the user's credentials and Slipway's would not work.
     if (kind === 'user' && kept.length > 0) return;
     const differing = Object.entries({ ...once, ...changesFor(entry, managed) }).filter(
       ([key, value]) => !kept.includes(key) && !isDeepStrictEqual(entry?.settings[key], value),
     );
     const old = markerOf(entry);
-    // An entry that is up to date is not rewritten for its marker's sake alone.
+    // An up-to-date entry is not rewritten just to update its marker.
     const marker = old && differing.length === 0 ? old : markerFor(old, managed, kept);
     const owned = { ...marker, owner: owner ?? marker.owner };
     const extensions = extensionsWith(entry, owned, access.extensions?.[kind]);
@@ -66,7 +66,7 @@ export function refreshEntries(
   return contextName;
 }
 
-/** After `kubectl config rename-context`, the old name is not brought back. */
+/** After `kubectl config rename-context`, a merge does not restore the old name. */
 function findRenamedContext(view: KubeconfigView, name: string, owner?: string): Entry | undefined {
   return view
     .all('context')

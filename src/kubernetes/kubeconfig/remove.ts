@@ -8,7 +8,7 @@ import { KubeconfigView } from './view';
 
 export interface RemoveOptions extends LockOptions {
   name: string;
-  /** Without one, only entries that were merged as `name` and have no owner are removed. */
+  /** Without an owner, only entries that were merged as `name` and have no owner are removed. */
   owner?: string;
   env: Environment;
 }

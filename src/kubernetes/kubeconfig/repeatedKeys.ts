@@ -1,4 +1,4 @@
-/** Of a key that is written twice, kubectl takes the last value. */
+/** Handles repeated keys. kubectl uses the last value of a key that appears twice. */
 import { isDeepStrictEqual } from 'node:util';
 import { isCollection, isNode, isScalar, visit, type Document, type Pair } from 'yaml';
 
@@ -16,7 +16,7 @@ function keepComments(dropped: Pair, kept: Pair): void {
     [kept.key.commentBefore, ...comments].filter(Boolean).join('\n') || undefined;
 }
 
-/** Drops the repeats that lose nothing. Returns the offset of the first one that would. */
+/** Drops repeated keys where no value is lost. Returns the offset of the first conflicting key. */
 export function dropRepeatedKeys(yaml: Document): number | undefined {
   const valueOf = ({ value }: Pair): unknown => (isNode(value) ? value.toJS(yaml) : value);
   let lossAt: number | undefined;

@@ -16,7 +16,7 @@ export function resolveServer(original: string, replacement?: string): string {
 
 function parseUrl(url: string, typed: string): URL {
   if (/^https?:\/\/\S+$/i.test(url) && URL.canParse(url)) return new URL(url);
-  throw new SlipwayError(`${JSON.stringify(typed)} is not the address of a Kubernetes API.`, {
-    hint: 'Write it like https://192.0.2.10:6443.',
+  throw new SlipwayError(`${JSON.stringify(typed)} is not a valid Kubernetes API address.`, {
+    hint: 'Use an address such as https://192.0.2.10:6443.',
   });
 }

@@ -4,7 +4,7 @@ import type { Entry } from './document';
 import { markerOf } from './marker';
 import type { Settings } from './parse';
 
-/** Keys that kubectl refuses, or prefers, beside the one that we write. */
+/** Keys that kubectl would reject, or prefer, next to the key that Slipway writes. */
 const DISPLACED_KEYS: Record<string, string[]> = {
   'certificate-authority-data': ['certificate-authority', 'insecure-skip-tls-verify'],
   'insecure-skip-tls-verify': ['certificate-authority', 'certificate-authority-data'],
@@ -42,7 +42,7 @@ export function withoutUndefined(settings: Settings): Settings {
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }
 
-/** Keys that we wrote before and no longer want are undefined; the user's keys are left out. */
+/** Obsolete keys that Slipway wrote are set to undefined. The user's keys are omitted. */
 export function changesFor(entry: Entry | undefined, managed: Settings): Settings {
   const wanted = withoutUndefined(managed);
   const displaced = Object.keys(wanted).flatMap((key) => DISPLACED_KEYS[key] ?? []);

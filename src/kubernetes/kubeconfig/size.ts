@@ -1,4 +1,4 @@
-/** Refuses kubeconfigs that would exhaust a heap of 512 MiB. Their size in bytes does not tell. */
+/** Refuses kubeconfigs that would exhaust a 512 MiB heap. File size alone does not predict that. */
 import { Lexer } from 'yaml';
 import { SlipwayError } from '../../support/errors';
 import { listInWords, MIB } from '../../support/format';

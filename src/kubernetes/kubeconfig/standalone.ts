@@ -3,7 +3,7 @@ import { KubeconfigDocument } from './document';
 import { refreshEntries } from './refresh';
 import { KubeconfigView } from './view';
 
-/** A kubeconfig of this cluster alone. Its entries are marked as those of a merge are. */
+/** A kubeconfig with only this cluster. Its entries get the same markers as in a merge. */
 export function standaloneKubeconfig(name: string, owner: string, access: ClusterAccess): string {
   const document = new KubeconfigDocument(name, '');
   const view = new KubeconfigView([document]);

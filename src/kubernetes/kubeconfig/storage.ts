@@ -36,7 +36,7 @@ export async function makeFolderFor(file: string): Promise<void> {
 export async function saveText(file: string, text: string): Promise<string | undefined> {
   return explainWriteErrors(file, async () => {
     const stats = await fs.stat(file).catch(() => undefined);
-    // A rename would get past a file that its owner made read-only.
+    // A rename would overwrite a file that its owner made read-only.
     if (stats) await fs.access(file, fs.constants.W_OK);
     const original = stats && (await fs.readFile(file));
     const backup = original && (await backUp(file, original));
@@ -48,7 +48,7 @@ export async function saveText(file: string, text: string): Promise<string | und
   });
 }
 
-/** A link to it stays. */
+/** Deletes the file, but keeps any symbolic link to it. */
 export async function deleteFile(file: string): Promise<void> {
   await explainWriteErrors(file, async () => fs.rm(await followLinks(file)));
 }

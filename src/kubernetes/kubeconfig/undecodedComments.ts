@@ -1,10 +1,10 @@
-/** A comment may hold bytes that do not decode, such as a Windows-1252 accent. A rewrite keeps them. */
+/** Preserves bytes in comments that do not decode, such as a Windows-1252 accent, in a rewrite. */
 import { groupBy } from '../../support/collections';
 import { decodeText, isGarbled } from '../../support/text';
 
 const WORD = /([^ \t\r\n]+)/;
 
-/** `text` as UTF-8, but each word that did not decode as the bytes that it was in `original`. */
+/** Encodes `text` as UTF-8, but restores each undecodable word's bytes from `original`. */
 export function withOriginalBytes(text: string, original: Buffer): Buffer {
   if (!isGarbled(text)) return Buffer.from(text);
   // Latin-1 maps each byte to one character and back.

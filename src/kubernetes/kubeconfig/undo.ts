@@ -1,4 +1,4 @@
-/** Takes a merge back without losing what the user or kubectl has changed since. */
+/** Reverts a merge without losing what the user or kubectl has changed since. */
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { KubeconfigDocument, type Entry, type Kind } from './document';
@@ -7,18 +7,18 @@ import { deleteFile, readTextFile, saveText } from './storage';
 import { KubeconfigView } from './view';
 
 export interface UndoResult {
-  /** Entries that were left as they are, having been edited or put to use: `context "lab"`. */
+  /** Entries that were kept because they were edited or are in use, such as `context "lab"`. */
   kept: string[];
 }
 
 interface FileChange {
   file: string;
-  /** Absent when the merge made the file. */
+  /** Absent if the merge created the file. */
   before: string | undefined;
   after: string;
 }
 
-// Contexts go first, since a cluster or a user stays while a context needs it.
+// Contexts go first, because a cluster or a user is kept while a context uses it.
 const UNDO_ORDER: Kind[] = ['context', 'user', 'cluster'];
 
 function entryIn(document: KubeconfigDocument, { kind, name }: Entry): Entry | undefined {
@@ -40,7 +40,7 @@ function undoEntry(view: KubeconfigView, before: Entry | undefined, after: Entry
   const differs = (entry: Entry) => (key: string) =>
     !isDeepStrictEqual(entry.settings[key], after.settings[key]);
   const merged = Object.keys({ ...before.settings, ...after.settings }).filter(differs(before));
-  // Half of the old credentials with half of the new would be neither.
+  // A mix of the old and the new credentials would not work.
   if (merged.some(differs(now))) return false;
   if (merged.length > 0) {
     document.update(
@@ -77,7 +77,7 @@ function undoEntries(view: KubeconfigView, changes: FileChange[], formerContext 
   return kept.map(({ kind, name }) => `${kind} "${name}"`);
 }
 
-/** Whether the file is as the merge left it, but for a switch to a context that the merge added. */
+/** Whether the file is unchanged since the merge, apart from a switch to the added context. */
 function isAsMerged({ file, before = '', after }: FileChange, text: string | undefined): boolean {
   if (text === after) return true;
   const former = new KubeconfigDocument(file, before);
