@@ -2,14 +2,14 @@ import { createPrivateKey, KeyObject, randomBytes, webcrypto } from 'node:crypto
 import { isIP } from 'node:net';
 import * as x509 from '@peculiar/x509';
 
-/** A certificate and its private key, in PEM, named as `node:tls` takes them. */
+/** A certificate and its private key in PEM, under the option names that `node:tls` uses. */
 export interface Certificate {
   cert: string;
   key: string;
 }
 
 export interface CertificateAuthority extends Certificate {
-  /** `names` are the DNS names and IP addresses that the server answers to. */
+  /** `names` are the DNS names and IP addresses that the certificate is valid for. */
   issueServer(subject: string, names: string[], validityMs?: number): Promise<Certificate>;
   issueClient(subject: string, validityMs?: number): Promise<Certificate>;
 }
@@ -62,7 +62,7 @@ function signingKeyOf(key: string): Promise<webcrypto.CryptoKey> {
   return webcrypto.subtle.importKey('pkcs8', der, algorithm, false, ['sign']);
 }
 
-/** The same certificate for the same key, as if it had been issued that much later. */
+/** Reissues a certificate for the same key, with its validity period shifted by `shiftMs`. */
 export async function reissue(
   authority: Certificate,
   pem: string,
@@ -83,7 +83,7 @@ export async function reissue(
   return `${shifted.toString('pem')}\n`;
 }
 
-/** An authority that `createAuthority` made, from its certificate and key. */
+/** Loads an authority that `createAuthority` created, from its certificate and key. */
 export async function loadAuthority({ cert, key }: Certificate): Promise<CertificateAuthority> {
   const authority = new x509.X509Certificate(cert);
   const signingKey = await signingKeyOf(key);

@@ -1,6 +1,6 @@
 import { durations, type DurationName } from './durations';
 
-/** Plays the modelled durations. Time scale 1 is realistic; 0 removes the delays. */
+/** Waits for the modelled durations. Time scale 1 is realistic; 0 removes the delays. */
 export class Clock {
   private readonly timers = new Set<NodeJS.Timeout>();
   private closed = false;

@@ -20,9 +20,9 @@ interface VmidRace {
   before?: 'call' | 'task';
 }
 
-/** What tests can see and do behind the API's back. */
+/** Lets tests inspect and change the simulator without going through the API. */
 export class Controls {
-  /** Hosts, guests, storages, volumes, pools and tasks: live, and free to be changed. */
+  /** The live hosts, guests, storages, volumes, pools and tasks. Tests may change them. */
   readonly state: Datacenter;
   readonly requests: LoggedRequest[];
   /** What each console received, and the switches for how consoles behave. */
@@ -55,7 +55,7 @@ export class Controls {
     return this.services.accounts.addToken(tokenId, settings);
   }
 
-  /** Makes a new user who holds just these grants, and returns a token of theirs. */
+  /** Creates a user with only these grants, and returns a token for that user. */
   tokenWith(...grants: Grant[]): string {
     const { username } = this.addUser(`user${this.services.accounts.users.size}@pve`, { grants });
     return this.addToken(`${username}!test`, { privilegeSeparation: false });
@@ -78,7 +78,7 @@ export class Controls {
     return guest;
   }
 
-  /** Writes config keys at once, as someone else would. Null deletes a key. */
+  /** Writes config keys immediately, to simulate a change by someone else. Null deletes a key. */
   changeGuest(vmid: number, config: Record<string, string | null>): void {
     for (const [key, value] of Object.entries(config)) writeKey(this.guest(vmid), key, value);
   }
@@ -94,8 +94,9 @@ export class Controls {
   }
 
   /**
-   * An offline host refuses connections, the others answer 595 for it, and its guests lose power.
-   * They stay off when it returns. With `justNow`, they and its storages are listed as they were.
+   * An offline host refuses connections, other hosts return 595 for it, and its guests lose power.
+   * The guests stay off when the host returns. With `justNow`, the resource list still shows its
+   * guests and storages as they were.
    */
   async setHostOnline(name: string, online: boolean, { justNow = false } = {}): Promise<void> {
     const host = this.state.host(name);
@@ -117,31 +118,31 @@ export class Controls {
     this.services.statusDaemon.makeRound();
   }
 
-  /** HA gives a guest of a dead host to another host, and starts it there. */
+  /** Simulates HA moving a guest from a failed host to `host`, and starting it there. */
   async recoverGuest(vmid: number, host: string): Promise<void> {
     const guest = Object.assign(this.guest(vmid), { host });
     await powerAsRoot(this.state, this.services.hypervisor, guest, 'start').finished;
   }
 
-  /** `pvecm delnode`, which leaves the configs of the host's guests. */
+  /** Simulates `pvecm delnode`, which does not delete the configs of the host's guests. */
   async removeHost(name: string): Promise<void> {
     await this.setHostOnline(name, false);
     this.state.hosts.delete(name);
     this.services.statusDaemon.makeRound();
   }
 
-  /** Root deletes the config file of a guest whose host is gone. */
+  /** Simulates root deleting the config file of a guest whose host was removed. */
   async removeGuestConfig(vmid: number): Promise<void> {
     await this.services.hypervisor.destroy(this.guest(vmid));
     this.state.guests.delete(vmid);
   }
 
-  /** Takes the quorum away, or gives it back, while every host stays up. */
+  /** Makes the cluster lose or regain quorum while every host stays up. */
   setQuorum(quorate: boolean): void {
     this.state.missingVotes = quorate ? 0 : this.state.hosts.size;
   }
 
-  /** The resource list has the host, its guests and its storages as `unknown`. Calls still work. */
+  /** The resource list shows the host, its guests and storages as `unknown`. Calls still work. */
   hangStatusDaemon(host: string, hangs = true): void {
     this.state.host(host).statusDaemonHangs = hangs;
     this.services.statusDaemon.makeRound();
@@ -151,14 +152,14 @@ export class Controls {
     return this.server.faults.add(fault);
   }
 
-  /** Answers a share of all writes with `got no worker upid` or `user name not set`. */
+  /** Fails a fraction of all writes with `got no worker upid` or `user name not set`. */
   failWrites(errors: TransientErrors): ArmedFault {
     return this.server.faults.failWrites(errors);
   }
 
   /**
-   * Another client creates `rival-<vmid>` under the VMID of the next create or clone. A clone
-   * reserves its VMID only in its task, so it can lose it `before` the task, too.
+   * Simulates another client creating `rival-<vmid>` with the VMID of the next create or clone. A
+   * clone reserves its VMID only in its task, so it can also lose the VMID `before` the task.
    */
   takeNextVmid({ times = 1, before = 'call' }: VmidRace = {}): ArmedFault {
     const act = (params: RawParameters): void => {
@@ -170,7 +171,7 @@ export class Controls {
     return this.addFault({ method: 'POST', path, times, effect: { kind: 'race', before, act } });
   }
 
-  /** Lets pvestatd make a round, as if ten seconds had passed. */
+  /** Runs one pvestatd update, as if ten seconds had passed. */
   refreshResourceList(): void {
     this.services.statusDaemon.makeRound();
   }

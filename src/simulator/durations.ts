@@ -1,9 +1,9 @@
 /** Every modelled delay, in milliseconds at time scale 1. They are estimates, not measurements. */
 export const durations = {
   // Proxmox
-  /** pveproxy holds back every 401. */
+  /** pveproxy delays every 401 response. */
   refusedLogin: 3_000,
-  /** pvestatd's round: how old a name, status or load in /cluster/resources can be. */
+  /** pvestatd's interval: how old a name, status or load in /cluster/resources can be. */
   statusRound: 10_000,
   /** How long a call waits for a guest's config lock or a storage's lock. */
   lockWait: 10_000,
@@ -11,7 +11,7 @@ export const durations = {
   cloneLockWait: 1_000,
   /** pveproxy trying to reach a host that is down. */
   unreachableHost: 3_000,
-  /** A host downloading a cloud image of about 400 MiB and checking its sum. */
+  /** A host downloading a cloud image of about 400 MiB and verifying its checksum. */
   imageDownload: 12_000,
   /** Moving an uploaded file into its storage. */
   uploadCopy: 300,
@@ -34,7 +34,7 @@ export const durations = {
   powerOff: 800,
   /** An orderly shutdown of the guest's system. */
   shutdown: 4_000,
-  /** From the end of a VM's process until `qm cleanup` asks for the config lock. */
+  /** From the exit of a VM's process until `qm cleanup` requests the config lock. */
   cleanupDelay: 1_000,
   cleanupLockWait: 60_000,
   /** `qm cleanup` holding the config lock of a VM that is running again. */
@@ -43,7 +43,7 @@ export const durations = {
   haRound: 10_000,
   /** Until the replication runner removes a job that is marked for removal. */
   replicationRound: 60_000,
-  /** Proxmox waiting for a guest agent that does not answer. */
+  /** Proxmox waiting for a guest agent that does not respond. */
   agentPing: 3_000,
 
   // Inside a guest
@@ -60,14 +60,14 @@ export const durations = {
   aptInstall: 12_000,
   /** One file of some tens of MiB, such as the k3s binary. */
   download: 4_000,
-  /** Until a k3s server's API answers. */
+  /** Until a k3s server's API responds. */
   k3sServerStart: 15_000,
   /** Until a k3s agent has registered. */
   k3sAgentStart: 8_000,
   /** `kubeadm init`, with its image pulls. */
   kubeadmInit: 45_000,
   kubeadmJoin: 15_000,
-  /** From a Talos machine finding or founding its cluster until its kubelet runs. */
+  /** From a Talos machine finding or bootstrapping its cluster until its kubelet runs. */
   talosStart: 30_000,
   /** An OKD machine pulling its release. This and the next two take many minutes in real life. */
   okdImagePull: 20_000,

@@ -5,7 +5,7 @@ type Dial = (address: string, port: number) => Promise<Duplex>;
 
 function join(client: Duplex, guest: Duplex): void {
   guest.on('error', () => client.destroy());
-  // Ending, not destroying, lets the client read what the guest sent last.
+  // Unlike destroy(), end() lets the client read the last bytes that the guest sent.
   guest.on('close', () => client.end());
   client.on('close', () => guest.destroy());
   client.pipe(guest).pipe(client);

@@ -1,4 +1,4 @@
-/** The Talos Image Factory. Like the real one, it is shared by everybody and forgets nothing. */
+/** The Talos Image Factory. Like the real one, it is shared and never deletes a schematic. */
 import { createHash } from 'node:crypto';
 import { parse, stringify } from 'yaml';
 import { z } from 'zod';
@@ -11,7 +11,7 @@ export const talosVersions = Object.entries(talosPatches).flatMap(([minor, newes
   ...Array.from({ length: newest + 1 }, (_, patch) => `${minor}.${patch}`),
 ]);
 
-/** Some of the official ones. */
+/** A subset of the official extensions. */
 export const talosExtensions = [
   'amd-ucode',
   'amdgpu',
@@ -40,7 +40,7 @@ const schematicSchema = z.strictObject({
 
 const extensionsById = new Map<string, string[]>();
 
-/** Returns the ID, which is the digest of the schematic as the Factory itself would write it. */
+/** Returns the schematic's ID: the digest of the schematic in the Factory's own formatting. */
 export function registerSchematic(text: string): string {
   const schematic = schematicSchema.parse(parse(text));
   const canonical = stringify(schematic, { indent: 4 });
@@ -51,7 +51,7 @@ export function registerSchematic(text: string): string {
 
 const imagePath = /factory\.talos\.dev\/image\/(\w{64})\/([^/]+)\/nocloud-(?:amd|arm)64\.qcow2$/;
 
-/** An extension that does not exist is noticed only here, when the image is built. */
+/** An unknown extension is detected only here, when the image is built. */
 export function talosImageAt(url: string): TalosImage | undefined {
   const [, id = '', version = ''] = imagePath.exec(url) ?? [];
   const extensions = extensionsById.get(id);

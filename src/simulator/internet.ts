@@ -12,7 +12,7 @@ export interface InternetFile {
 /** The files that the simulated world can download. */
 export interface Internet {
   lookUp(url: string): InternetFile | undefined;
-  /** Throws when the site refuses the body. */
+  /** Throws when the site rejects the request body. */
   post?(url: string, body: string): InternetFile | undefined;
 }
 
@@ -43,7 +43,7 @@ const newestPatches: Record<string, number> = {
   38: 0,
 };
 const stableMinor = '37';
-/** The archives of earlier minor versions hold a copy of the key that has expired. */
+/** The apt repositories of earlier minor versions have an expired copy of the signing key. */
 const oldestMaintainedMinor = 33;
 
 function text(content: string): InternetFile {

@@ -32,7 +32,7 @@ function optionsFromArguments(): SimulatorOptions {
 async function main(): Promise<void> {
   const stopAsked = new Promise((resolve) => {
     for (const event of ['SIGINT', 'SIGTERM', 'disconnect']) process.once(event, resolve);
-    // The parent may have gone before this process got as far as listening for that.
+    // The parent may have exited before the `disconnect` listener was registered.
     if (process.send && !process.connected) resolve(undefined);
   });
   const simulator = await startSimulator(optionsFromArguments());

@@ -23,7 +23,7 @@ export function createMirror(internet: Internet): Server {
   });
 }
 
-/** The simulated internet, in which the mirror itself can be reached too. */
+/** Returns the simulated internet, extended so that the mirror's own URLs work too. */
 export function withMirror(internet: Internet, mirrorUrl: string): Internet {
   return { lookUp: (url) => internet.lookUp(url.replace(`${mirrorUrl}/`, 'https://')) };
 }

@@ -1,6 +1,6 @@
 /** The OKD releases of the simulated internet, and their boot images. */
 
-/** The one that most runs need comes first, since a search for an installer tries each in turn. */
+/** The most used release comes first, because the search for an installer tries them in order. */
 export const okdReleases = [
   '5.0.0-okd-scos.6',
   '5.0.0-okd-scos.7',
@@ -11,7 +11,7 @@ export const okdReleases = [
 export const coreOsDiskBytes = 16 * 1024 ** 3;
 const build = '10.0.20251103-0';
 
-/** A platform is how Ignition looks for its config. */
+/** The platform determines where Ignition looks for its config. */
 export const coreOsFormats = { nutanix: 'qcow2', qemu: 'qcow2.gz' };
 export type CoreOsPlatform = keyof typeof coreOsFormats;
 

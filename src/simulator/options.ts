@@ -21,7 +21,7 @@ export interface SimulatorOptions {
   listenAddress?: string;
   /** Gives each host a listener of its own, on another loopback address. Not on macOS. */
   listenOnEveryHost?: boolean;
-  /** Holds the published API schemas. Default: SLIPWAY_PVE_SCHEMAS. Empty: no such checks. */
+  /** The folder of published API schemas. Default: SLIPWAY_PVE_SCHEMAS. Empty skips the checks. */
   schemaFolder?: string;
   /** Default: the scripted guests. The simulator closes it. */
   backend?: GuestBackend;

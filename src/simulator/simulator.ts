@@ -31,7 +31,7 @@ import { writeStandIns } from './tools/standIns';
 
 export type { SimulatorOptions };
 
-/** All that another program needs to use the simulator. */
+/** The environment variables that another program needs to use the simulator. */
 export type SimulatorEnvironment = HostAccessEnvironment & {
   PROXMOX_VE_ENDPOINT: string;
   PROXMOX_VE_API_TOKEN: string;
@@ -43,7 +43,7 @@ export type SimulatorEnvironment = HostAccessEnvironment & {
 
 export interface Simulator extends Controls {
   env: SimulatorEnvironment;
-  /** The password login of the user who owns the token in `env`. */
+  /** The username and password of the user who owns the token in `env`. */
   login: { username: string; password: string };
   rootLogin: { username: string; password: string };
   /** The cluster's private CA, in PEM. The server does not send it. */

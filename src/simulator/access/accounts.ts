@@ -4,7 +4,7 @@ import { allPrivileges, rolesOf } from './roles';
 
 export const root = 'root@pam';
 
-/** One ACL entry: a role, or a list of privileges that stands for a custom role. */
+/** One ACL entry: a role, or a list of privileges that acts as a custom role. */
 export interface Grant {
   /** Default: `/`. */
   path?: string;
@@ -19,11 +19,11 @@ export interface UserSettings {
   comment?: string;
   grants?: Grant[];
   email?: string;
-  /** Asks for a time-based code at login. */
+  /** Requires a time-based code at login. */
   totp?: boolean;
-  /** Asks for a security key at login, which no test can answer. */
+  /** Requires a security key at login, which no test can provide. */
   webauthn?: boolean;
-  /** Each stands in for a second factor once. */
+  /** Each key replaces the second factor for one login. */
   recoveryKeys?: string[];
 }
 
@@ -43,14 +43,14 @@ export interface User {
   wrongCodes: number;
 }
 
-/** Privilege to its propagate flag. A flag of 0 still means that the privilege is held. */
+/** Maps a privilege to its propagate flag. A flag of 0 still means that the privilege is held. */
 type Privileges = Record<string, 0 | 1>;
 
 export interface AclEntry {
   path: string;
-  /** Absent for a list of privileges that a test gave. */
+  /** Absent when a test passed a list of privileges. */
   role?: string;
-  /** With a role, that role's own list, so that it follows changes to the role. */
+  /** For a role, this is the role's own array, so changes to the role take effect here too. */
   privileges: string[];
   propagate: boolean;
 }
@@ -59,12 +59,12 @@ export function userOf(authId: string): string {
   return authId.split('!')[0] ?? authId;
 }
 
-/** Users, tokens and what they may do. */
+/** Users, tokens and their permissions. */
 export class Accounts {
   readonly users = new Map<string, User>();
   readonly tokens = new Map<string, { secret: string; privilegeSeparation: boolean }>();
   readonly roles: Map<string, string[]>;
-  /** By user, or by full token ID. */
+  /** Keyed by user or by full token ID. */
   readonly acls = new Map<string, AclEntry[]>();
 
   constructor(private readonly datacenter: Datacenter) {

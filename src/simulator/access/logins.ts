@@ -30,7 +30,7 @@ function headerValue(header: string | undefined, key: string): string | undefine
   return value && percentDecode(value);
 }
 
-/** The half ticket lists the kinds of second factor that the user has. */
+/** The partial ticket of a two-factor login lists the user's kinds of second factor. */
 function challengeOf({ totpKey, webauthn, recoveryKeys = new Set() }: User): string | undefined {
   if (!totpKey && !webauthn) return undefined;
   const kinds = {
@@ -51,7 +51,7 @@ export class Logins {
     private readonly pve: PveVersion,
   ) {}
 
-  /** Makes every ticket issued so far that much older. */
+  /** Ages every ticket issued so far by `seconds`. */
   ageTickets(seconds: number): void {
     this.skippedSeconds += seconds;
   }
@@ -93,7 +93,7 @@ export class Logins {
     return username;
   }
 
-  /** `scope` is the caller, the ACL path and the port, none of which the ticket shows. */
+  /** `scope` is the caller, the ACL path and the port. It is signed but is not in the ticket. */
   issueConsoleTicket(scope: string): string {
     const plain = `PVEVNC:${hex8(epochSeconds() + this.skippedSeconds)}`;
     return `${plain}::${this.sign(plain + scope)}`;
@@ -111,7 +111,7 @@ export class Logins {
     return tokenId;
   }
 
-  /** PVE 9 no longer tells why. */
+  /** PVE 9 no longer reports the reason. */
   private refusal(reason: string): ApiError {
     return new ApiError(401, this.pve === 8 ? reason : 'Authentication failed!');
   }

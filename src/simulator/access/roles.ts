@@ -60,7 +60,7 @@ export function rolesOf(pve: PveVersion): Record<string, string[]> {
       ...prefixed('Pool', 'Allocate Audit'),
       ...prefixed('Mapping', 'Audit Use'),
       'SDN.Use',
-      // To make the CSI plugin's own user.
+      // These are needed to create the CSI plugin's own user.
       'Permissions.Modify',
       'Realm.AllocateUser',
       'User.Modify',

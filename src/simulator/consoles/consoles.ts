@@ -7,7 +7,7 @@ import { ConsoleSession, type ConsoleRequest } from './session';
 export const largestFrameBytes = 128 * 1024;
 const firstPort = 5900;
 
-/** Resolves once `frames` hold a whole line. It goes on adding to them afterwards. */
+/** Resolves once `frames` contain a complete line. Later frames are still appended. */
 function gatherLine(socket: WebSocket, frames: Buffer[]): Promise<void> {
   return new Promise((resolve, reject) => {
     socket.on('message', (frame: Buffer) => {
@@ -20,9 +20,9 @@ function gatherLine(socket: WebSocket, frames: Buffer[]): Promise<void> {
 
 /** The termproxy processes of all hosts. */
 export class Consoles {
-  /** Every console that got past its ticket line, oldest first. */
+  /** Every console whose ticket line was accepted, oldest first. */
   readonly sessions: ConsoleSession[] = [];
-  /** Whether termproxy takes a token's ticket. On PVE 8 it did not until April 2026. */
+  /** Whether termproxy accepts a token's ticket. On PVE 8 it did not until April 2026. */
   tokensWork: boolean;
   /** Output is cut into frames of at most this size. */
   frameBytes = largestFrameBytes;
@@ -39,14 +39,14 @@ export class Consoles {
     return this.nextPort++;
   }
 
-  /** Takes the one connection that a port accepts. Undefined when nothing listens there. */
+  /** Claims the single connection that a port accepts. Undefined when nothing listens there. */
   connect(apiHost: string, port: number): ((socket: WebSocket) => void) | undefined {
     const accept = this.listening.get(`${apiHost}:${port}`);
     this.listening.delete(`${apiHost}:${port}`);
     return accept;
   }
 
-  /** termproxy itself. `accepts` judges the ticket line. */
+  /** Simulates one termproxy process. `accepts` validates the ticket line. */
   async serve(
     request: ConsoleRequest,
     { port, task, accepts }: { port: number; task: Task; accepts: (line: string) => boolean },

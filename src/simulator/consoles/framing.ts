@@ -5,8 +5,8 @@ export interface MessageHandlers {
 }
 
 /**
- * Reads what a client sends to termproxy. The messages are one stream of bytes, whatever frames
- * carried them, so a wrong length spoils what follows. Bytes that start no message are skipped.
+ * Reads what a client sends to termproxy. The messages form one byte stream regardless of frames,
+ * so a wrong length corrupts what follows. Bytes that do not start a message are skipped.
  */
 export class MessageReader {
   private unread: Buffer = Buffer.alloc(0);
@@ -28,7 +28,7 @@ export class MessageReader {
     this.handlers.data(data);
   }
 
-  /** Returns false when it has to wait for more. */
+  /** Returns false when it needs more bytes. */
   private readHeader(): boolean {
     const type = this.unread.toString('latin1', 0, 1);
     if (type !== '0' && type !== '1') {
@@ -37,7 +37,7 @@ export class MessageReader {
       return true;
     }
     if (this.unread.length < 2) return false;
-    // termproxy does not wait for the rest of a header: it loses that message.
+    // termproxy does not wait for the rest of a partial header, so it loses that message.
     this.take(2);
     const first = this.takeNumber();
     if (type === '0') {

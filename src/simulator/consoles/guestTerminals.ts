@@ -1,4 +1,4 @@
-// What termproxy and a host's shell both run to reach a guest.
+// The commands that connect a terminal to a guest. Both termproxy and a host's shell run them.
 import { isRunning, nameOf, type Guest } from '../model/guest';
 import type { Hypervisor } from '../model/hypervisor';
 import type { Pty } from './pty';
@@ -8,7 +8,7 @@ const serialPorts = ['serial0', 'serial1', 'serial2', 'serial3'];
 export interface TerminalRequest {
   guest: Guest;
   terminal: Pty;
-  /** The byte that ends the session. Absent: none does. */
+  /** The byte that ends the session. If absent, there is no escape byte. */
   escape?: number;
 }
 

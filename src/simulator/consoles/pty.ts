@@ -21,7 +21,7 @@ export class Pty extends Terminal {
     super.hangUp();
   }
 
-  /** Lasts until the guest's side ends, the user hangs up, or the escape byte is typed. */
+  /** Resolves when the guest closes its side, or the user hangs up or types the escape byte. */
   async attach(
     open: (hungUp: AbortSignal) => Promise<Duplex | undefined>,
     escape?: number,

@@ -8,15 +8,15 @@ export interface ConsoleRequest {
   path: string;
   /** The user, or the full token ID. */
   user: string;
-  /** The host that answered the termproxy call, and the only one to have its port. */
+  /** The host that received the termproxy call. The port is open only on this host. */
   apiHost: string;
   /** The host that the program runs on. */
   host: string;
-  /** What it throws is printed, as a program's last words are. */
+  /** Runs the console's program. An error that it throws is printed to the terminal. */
   run(terminal: Pty): Promise<void>;
 }
 
-/** One console that has got past its ticket line. */
+/** One console whose ticket line was accepted. */
 export class ConsoleSession {
   /** What was typed, without the framing. */
   input: Buffer = Buffer.alloc(0);
@@ -47,8 +47,8 @@ export class ConsoleSession {
   }
 
   /**
-   * `early` is what came in behind the ticket line. From 2.0.1 termproxy `lingers`: it learns of
-   * its program's end only from the next key, which is lost.
+   * `early` is the input that arrived right after the ticket line. Since 2.0.1, termproxy
+   * `lingers`: it notices that its program has exited only at the next keystroke, which is lost.
    */
   async serve(early: Buffer, lingers: boolean): Promise<void> {
     let onKey = (): void => {};
@@ -76,7 +76,7 @@ export class ConsoleSession {
     await this.lastFrame;
   }
 
-  /** Output gathers for one turn, which is how the first of it comes to share a frame with OK. */
+  /** Buffers output for one event-loop turn, so the first output can share a frame with OK. */
   private queue(bytes: Buffer): void {
     if (this.unsent.push(bytes) === 1) setImmediate(() => this.flush());
   }

@@ -3,7 +3,7 @@ import { writeKey, type Config, type Guest, type GuestKind } from '../model/gues
 import { epochSeconds, GiB, MiB } from '../model/values';
 import { linstorNameFor } from '../model/volumes';
 
-/** A guest that somebody else made. It gets one disk and one network card. */
+/** A guest that someone else created. It gets one disk and one network card. */
 export interface ForeignGuest {
   vmid: number;
   name: string;
@@ -13,14 +13,14 @@ export interface ForeignGuest {
   host?: string;
   /** Default: true, except for a template. */
   running?: boolean;
-  /** Without a prefix, which is /24. Absent: DHCP. */
+  /** Omit the prefix length, which is always /24. If absent, the guest uses DHCP. */
   address?: string;
   cpus?: number;
   memoryMiB?: number;
   diskGiB?: number;
   storage?: string;
   pool?: string;
-  /** The slot of Proxmox's own cloud-init drive, such as `ide2`. Absent: it has none. */
+  /** The slot of Proxmox's own cloud-init drive, such as `ide2`. Default: no such drive. */
   cloudInitDrive?: string;
   /** Config keys that are added to the generated ones, or replace them. */
   config?: Config;

@@ -25,7 +25,7 @@ function hostAt(index: number, stock: boolean, isArm: boolean): Host {
   return {
     ...((!stock && demoHardware[index % demoHardware.length]) || stockHardware),
     name: `pve${index + 1}`,
-    // The guests' network has room for this many hosts above the examples' addresses.
+    // Only 32 hosts fit in the guests' network above the addresses that the examples use.
     address: index < 32 ? `192.0.2.${221 + index}` : `203.0.113.${index}`,
     online: true,
     bridges: stock ? ['vmbr0'] : ['vmbr0', 'vmbr1'],
@@ -78,7 +78,7 @@ function furnish(datacenter: Datacenter, hostFor: (index: number) => string): vo
   addForeignGuest(datacenter, template);
 }
 
-/** The hardware grows with the crowd, so that there is still room for every example. */
+/** Adds hardware in proportion to the extra guests, so that every example still fits. */
 function addCrowd(datacenter: Datacenter, count: number, hostFor: (index: number) => string): void {
   for (let index = 0; index < count; index += 1) {
     const guest = addForeignGuest(datacenter, { ...crowdMember(index), host: hostFor(index) });

@@ -1,4 +1,4 @@
-// The guests of the demo's Proxmox. Their VMIDs and addresses keep clear of every example spec.
+// The demo's existing guests. Their VMIDs and addresses do not conflict with any example spec.
 import type { ForeignGuest } from './foreignGuests';
 
 export const residents: ForeignGuest[] = [

@@ -60,7 +60,7 @@ function parseSection(text: string): Section {
   return { config, rawKeys: rawKeys.length > 0 ? rawKeys : undefined };
 }
 
-/** Makes the container what the text says. A line below `[name]` belongs to that snapshot. */
+/** Loads the text as the container's config. Lines below `[name]` belong to that snapshot. */
 export function loadContainerConfig(guest: Guest, text: string): void {
   const [main = '', ...rest] = text.split(/^\[(pve:pending|[a-z][\w-]+)\][ \t]*$/im);
   const sections = new Map<string, Section>();

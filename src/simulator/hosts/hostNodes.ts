@@ -9,7 +9,7 @@ const configFolder = '/etc/pve/lxc';
 
 /** The nodes of a host's file system, in which /etc/pve behaves as pmxcfs does. */
 export class HostNodes extends Map<string, FileNode> {
-  /** A config keeps the spelling that it was written in, until Proxmox next changes it. */
+  /** A config file keeps its exact text as written, until Proxmox next changes the config. */
   private readonly asWritten = new WeakMap<Guest, { text: string; standsFor: string }>();
 
   constructor(

@@ -26,7 +26,7 @@ const defaultSettings = {
   'vm/swappiness': 60,
 };
 
-/** The kernel as it starts: no module of interest, and its own settings. */
+/** Resets the kernel to its state at boot: no simulated modules loaded, and default sysctls. */
 export function resetKernel(files: Files, modules: Set<string>): void {
   modules.clear();
   for (const folder of ['/proc', '/sys']) files.remove(folder);
@@ -50,7 +50,7 @@ function load(files: Files, modules: Set<string>, name: string): void {
 export function modprobeInto(modules: Set<string>): Program {
   return (args, { files }) => {
     const flags = parseFlags(args, ['a|all']);
-    // Without -a, what follows the first name is that module's parameters.
+    // Without -a, the arguments after the first name are that module's parameters.
     const asked = flags.has('all') ? flags.operands : flags.operands.slice(0, 1);
     const names = asked.map((name) => name.replaceAll('-', '_'));
     for (const name of names) if (knownModule.test(name)) load(files, modules, name);

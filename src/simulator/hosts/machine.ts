@@ -29,7 +29,7 @@ function installSystem(files: Files, host: string, programs: Iterable<string>): 
   files.put('/etc/passwd', 'root:x:0:0:root:/root:/bin/bash\n');
 }
 
-/** The system of one host: the scripted guests' shell, over files and programs of its own. */
+/** One host's OS. It runs the scripted guests' shell with the host's own files and programs. */
 export class HostMachine {
   readonly files: Files;
   readonly modules: Set<string>;
@@ -65,7 +65,7 @@ export class HostMachine {
     for (const connection of this.connections) connection.destroy();
   }
 
-  /** Modules and sysctls come back only if a file asks for them. */
+  /** A boot restores only the modules and sysctls that a config file lists. */
   async boot(): Promise<void> {
     const { files, system } = this;
     resetKernel(files, this.modules);
@@ -78,7 +78,7 @@ export class HostMachine {
   }
 }
 
-/** Makes each host's system when something first needs it. */
+/** Creates each host's system on first use. */
 export class HostMachines {
   private readonly machines = new Map<string, HostMachine>();
 

@@ -42,7 +42,7 @@ const sha1sum: Program = async (args, process) => {
   }
 };
 
-/** It takes the same locks as the API does, and waits as long. */
+/** `flock` takes the same locks as the API, with the same timeout. */
 function flockOf({ locks }: Datacenter): Program {
   return async (args, process) => {
     const [file = '', ...command] = args[0] === '-w' ? args.slice(2) : args;
@@ -53,7 +53,7 @@ function flockOf({ locks }: Datacenter): Program {
   };
 }
 
-/** Proxmox's tools take `-name value` as well as `--name value`. */
+/** Proxmox's tools accept `-name value` as well as `--name value`. */
 function optionsOf(args: string[], known: string[]): (name: string) => string | undefined {
   const spelt = args.map((arg) => arg.replace(/^-(?=[a-z]{2,}(=|$))/, '--'));
   return parseFlags(spelt, known).value;

@@ -13,7 +13,7 @@ import type { HostMachines } from './machine';
 export interface SshSettings {
   address: string;
   hostKey: string;
-  /** The one key that root may log in with. */
+  /** The only key that root may log in with. */
   rootKey: ParsedKey;
 }
 
@@ -40,7 +40,7 @@ async function runOnPty(system: System, channel: ServerChannel, command?: string
   });
 }
 
-/** As in a guest, except that a host's terminal can pass raw bytes on to a guest's console. */
+/** Like a guest's SSH session, but a host's terminal can relay raw bytes to a guest's console. */
 function serveHostSession(session: Session, system: System): void {
   serveSession(session, system, 'root');
   session.once('pty', () => {
@@ -50,7 +50,7 @@ function serveHostSession(session: Session, system: System): void {
   });
 }
 
-/** Only a listening socket is made here; the rest waits for the first client. */
+/** Opens only the listening socket. Everything else is created when a client connects. */
 export function listenForSsh(
   machines: HostMachines,
   host: Host,

@@ -1,4 +1,4 @@
-/** The host's own view of the files that storages hold. */
+/** How a host's shell sees the files on its storages. */
 import { ProgramError, withSubcommands, type Program } from '../guests/scripted/shell/process';
 import type { Datacenter } from '../model/datacenter';
 import type { Storage } from '../model/storage';
@@ -19,7 +19,7 @@ function nameAt(storage: Storage, content: string, path: string): string | undef
   return storage.holdsFiles && storage.pathOf(name) === path ? name : undefined;
 }
 
-/** Moves a file from a storage's ISOs to its importable disks, or else does what `mv` does. */
+/** Moves a file from a storage's ISO folder to its import folder. Other moves go to `mv`. */
 export function movingVolumes(datacenter: Datacenter, host: string, mv: Program): Program {
   return (args, process) => {
     const [from = '', to = ''] = args;

@@ -12,7 +12,7 @@ export class ApiListeners {
   private readonly addresses = new Map<string, string>();
   private readonly certificates = new Map<string, Certificate>();
   private readonly listeners = new Map<string, Listener>();
-  /** The first listener picks it, and all use it, as all real hosts use 8006. */
+  /** The first listener picks the port and the others reuse it, as all real hosts use 8006. */
   private port = 0;
 
   constructor(

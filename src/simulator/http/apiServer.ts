@@ -19,7 +19,7 @@ export interface LoggedRequest {
   path: string;
   /** From the query and the body, as they were sent. */
   params: RawParameters;
-  /** The host whose listener it came to. */
+  /** The host that received the request. */
   apiHost: string;
   /** The user or the full token ID, once authenticated. */
   caller?: string;
@@ -56,7 +56,7 @@ function lastResponseOn(socket: Socket, incoming: IncomingMessage): ServerRespon
   return response.on('finish', () => socket.destroySoon());
 }
 
-/** pveproxy: HTTP's own rules, authentication, and the shape of replies. */
+/** Simulates pveproxy: HTTP-level checks, authentication and the format of replies. */
 export class ApiServer {
   readonly requests: LoggedRequest[] = [];
   readonly faults = new Faults();
@@ -78,7 +78,7 @@ export class ApiServer {
     else incoming.socket.destroy();
   }
 
-  /** A request for a WebSocket is first answered like any other, with the port to connect it to. */
+  /** A WebSocket request first runs as a normal API call, which returns the port to connect to. */
   async upgrade(apiHost: string, incoming: IncomingMessage, head: Buffer): Promise<void> {
     const { socket } = incoming;
     socket.on('error', () => socket.destroy());
@@ -126,7 +126,7 @@ export class ApiServer {
     }
     if (!incoming.url?.startsWith(`${apiBase}/`)) throw new ApiError(501, 'no such uri');
 
-    // These two are exact matches, which a trailing slash defeats.
+    // Both paths must match exactly, so a path with a trailing slash gets no special handling.
     const isUpload = method === 'POST' && uploadPath.test(path);
     if (path !== '/access/ticket') {
       entry.caller = this.services.logins.authenticate(headers, method !== 'GET' && !isUpload);

@@ -12,17 +12,17 @@ export interface ApiRequest {
   method: string;
   path: string;
   caller: Caller;
-  /** The host whose listener it came to. */
+  /** The host that received the request. */
   apiHost: string;
   params: RawParameters;
   file?: Buffer;
   fault?: FaultEffect;
 }
 
-/** A failure between the hosts. Its reply is not JSON. */
+/** A failure to forward a call to another host. Its reply is not JSON. */
 export class TransportError extends ApiError {}
 
-/** Takes an authenticated request through Proxmox's checks, in Proxmox's order, to its route. */
+/** Runs Proxmox's checks on an authenticated request, in Proxmox's order, then calls its route. */
 export class Dispatcher {
   /** One line for each route or parameter that was outside the published schema. */
   readonly violations: string[] = [];
@@ -93,7 +93,7 @@ export class Dispatcher {
 
   private startTask(call: ApiRequest, pathHost: string, request: TaskRequest): Task {
     const { caller, fault, params } = call;
-    // Only the task would undo what the call did, so a new guest stays behind with its lock.
+    // Only the task would undo the call's changes, so a new guest is left behind, still locked.
     if (fault?.kind === 'no-worker') throw new Error('got no worker upid - start worker failed');
     if (fault?.kind === 'race' && fault.before === 'task') fault.act(params);
     const { type, id = '', host = pathHost, work, undo } = request;

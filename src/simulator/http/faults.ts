@@ -3,13 +3,13 @@ import { hashOf } from '../model/values';
 import type { RawParameters } from './parameters';
 
 export type FaultEffect =
-  /** Acts, then closes the connection without a reply. */
+  /** Performs the request, then closes the connection without a reply. */
   | { kind: 'drop-reply' }
-  /** Answers with this status, such as 595 or 596, instead of acting or after acting. */
+  /** Returns this status, such as 595 or 596, instead of or after performing the request. */
   | { kind: 'status'; status: number; when: 'before' | 'after'; message?: string }
   /** `500 user name not set`, before the call has done anything. */
   | { kind: 'no-user' }
-  /** `500 got no worker upid`: the call does its own part, but its task never starts. */
+  /** `500 got no worker upid`: the call itself takes effect, but its task never starts. */
   | { kind: 'no-worker' }
   /** Another client acts just before the call, or between the call and its task. */
   | { kind: 'race'; before: 'call' | 'task'; act(params: RawParameters): void }
@@ -26,19 +26,19 @@ export interface Fault {
   path: string | RegExp;
   /** How many matching requests to let through first. Default: 0. */
   skip?: number;
-  /** How many requests it strikes. Default: 1. */
+  /** How many requests the fault affects. Default: 1. */
   times?: number;
   effect: FaultEffect;
 }
 
 export interface ArmedFault {
-  /** How many requests it has struck so far. */
+  /** How many requests the fault has affected so far. */
   hits: number;
   remove(): void;
 }
 
 export interface TransientErrors {
-  /** The share of writes that fail, from 0 to 1. */
+  /** The fraction of writes that fail, from 0 to 1. */
   fraction: number;
   /** The same seed fails the same writes, counted in the order of their arrival. */
   seed: number;
@@ -84,7 +84,7 @@ export class Faults {
 
   private takeTransient(method: string, path: string): FaultEffect | undefined {
     const { transient } = this;
-    // A login has no user to lose, and no task.
+    // Neither error can affect a login request, which has no authenticated user and no task.
     if (!transient || method === 'GET' || path === '/access/ticket') return undefined;
     transient.writes += 1;
     const effect = transientError(transient, transient.writes, `${method} ${path}`);

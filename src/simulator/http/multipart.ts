@@ -3,9 +3,9 @@ import type { RawParameters } from './parameters';
 const fieldOrder = ['content', 'checksum-algorithm', 'checksum'];
 
 /**
- * Reads an upload the way pveproxy does, which is not a general multipart parser. It looks for
- * each field once, in a fixed order, and throws away whatever it passes on the way. The file must
- * come next, and everything up to the closing boundary counts as its content.
+ * Reads an upload like pveproxy, which is not a general multipart parser. It searches for each
+ * field once, in a fixed order, and discards everything that it skips. The file must come next, and
+ * everything up to the closing boundary is treated as the file's content.
  */
 export function readUpload(
   body: Buffer,

@@ -3,7 +3,7 @@ import { percentDecode } from '../model/values';
 
 export type RawParameters = Record<string, unknown>;
 
-/** Proxmox's own form decoding: `;` also separates, and a raw `=` ends the value. */
+/** Decodes a form like Proxmox: `;` also separates fields, and an unescaped `=` ends a value. */
 export function decodeForm(text: string): RawParameters {
   const values = new Map<string, string[]>();
   for (const field of text.split(/[&;]/)) {

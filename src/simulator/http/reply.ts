@@ -30,7 +30,7 @@ export function errorReply(error: unknown): Reply {
   return { ...bareErrorReply(error), json };
 }
 
-/** Only the first line of an error fits in the status line, where it travels as raw UTF-8. */
+/** The status line carries only the first line of an error, as raw UTF-8. */
 function statusLineOf(reason: string): string {
   const [firstLine = ''] = reason.split('\n');
   return Buffer.from(firstLine.replace(/\p{Cc}/gu, ' ')).toString('latin1');
@@ -45,7 +45,7 @@ export function send(response: ServerResponse, { status, reason, json }: Reply):
   response.writeHead(status, statusLineOf(reason), {
     Server: 'pve-api-daemon/3.0',
     'Cache-Control': 'max-age=0',
-    // Naming the header also keeps Node from announcing the idle time-out, which pveproxy does not.
+    // Setting this header also stops Node from advertising the idle timeout. pveproxy omits it.
     Connection: keepsAlive ? 'Keep-Alive' : 'close',
     'Content-Length': body.length,
     ...(json && { 'Content-Type': 'application/json;charset=UTF-8' }),

@@ -5,7 +5,7 @@ interface Routable {
 }
 
 function patternOf(path: string): RegExp {
-  // A volume ID is the one parameter that may contain slashes.
+  // A volume ID is the only parameter that may contain slashes.
   const source = path.replace(/\{[\w-]+\}/g, (name) => (name === '{volume}' ? '(.+)' : '([^/]+)'));
   return new RegExp(`^${source}$`);
 }

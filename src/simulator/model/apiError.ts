@@ -1,4 +1,4 @@
-/** A refusal by Proxmox. Any other error thrown by a route or a task is a plain 500. */
+/** A Proxmox error with an HTTP status. Any other error from a route or a task is a plain 500. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,
@@ -21,7 +21,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** In a task's log, a refusal is preceded by the status that it would have had as a reply. */
+/** A task's log prefixes an `ApiError` with the HTTP status that its reply would have had. */
 export function taskMessageOf(error: unknown): string {
   return error instanceof ApiError ? `${error.status} ${error.message}` : messageOf(error);
 }

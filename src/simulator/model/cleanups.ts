@@ -7,9 +7,9 @@ import { powerAsRoot } from './rootTasks';
 
 /** `qm cleanup`, which qmeventd runs a moment after a VM's process has ended. */
 export class Cleanups {
-  /** Real milliseconds until it runs, at any time scale. Absent: the modelled delay. */
+  /** The delay in real milliseconds, at any time scale. Default: the modelled delay. */
   delayMs?: number;
-  /** The VMIDs whose config lock it held because they were running again. */
+  /** The VMIDs whose config lock the cleanup held because the VM was running again. */
   readonly stalled: number[] = [];
 
   constructor(
@@ -20,10 +20,10 @@ export class Cleanups {
     hypervisor.onOwnPowerOff = (guest): void => this.schedule(guest, { reboot: false });
   }
 
-  /** A reboot's own task ends when the VM is off. It is the cleanup that starts it again. */
+  /** A reboot task ends when the VM is off. The cleanup then starts the VM again. */
   schedule(guest: Guest, { reboot }: { reboot: boolean }): void {
     if (guest.kind !== 'qemu') return;
-    // Nobody waits for a cleanup. If it cannot get the lock, only the host's journal says so.
+    // Nothing waits for a cleanup. Proxmox reports a lock failure only in the host's journal.
     this.run(guest, reboot).catch(() => undefined);
   }
 
@@ -36,11 +36,11 @@ export class Cleanups {
     });
   }
 
-  /** From qemu-server 9.1.13 it takes the new process for the old one, and waits for its end. */
+  /** Since qemu-server 9.1.13, cleanup mistakes the new process for the old, and waits for it. */
   private async waitForExit(guest: Guest): Promise<void> {
     if (this.datacenter.pve === 8) return;
     this.stalled.push(guest.vmid);
-    // At any time scale it outlasts a call that waits for the lock.
+    // At any time scale, the stall must be longer than a call's timeout for the lock.
     const waitMs = Math.max(this.clock.milliseconds('cleanupStall'), 1.5 * shortestWaitMs);
     await this.clock.wait('cleanupStall', waitMs);
   }

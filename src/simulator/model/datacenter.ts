@@ -8,12 +8,12 @@ import { Storage, type StorageSettings, type Volume } from './storage';
 import { Tasks } from './tasks';
 import { splitVolumeId } from './volumes';
 
-/** What /etc/network/interfaces says of a bridge or a port, beyond the installer's settings. */
+/** A bridge's or port's settings in /etc/network/interfaces, beyond the installer's defaults. */
 export interface InterfaceSettings {
   mtu?: number;
   /** Such as `198.51.100.5/24`. */
   cidr?: string;
-  /** Default: every bridge but the first. */
+  /** Default: true for every bridge except the first. */
   vlanAware?: boolean;
 }
 
@@ -23,14 +23,14 @@ export interface Host {
   online: boolean;
   cpus: number;
   memoryBytes: number;
-  /** The first has the port `eno1`, the second `eno2`, and so on. */
+  /** The first bridge has the port `eno1`, the second `eno2`, and so on. */
   bridges: string[];
   interfaces: Record<string, InterfaceSettings>;
-  /** With none, its downloads fail. */
+  /** If the list is empty, the host's downloads fail. */
   nameservers: string[];
   /** The host works, but pvestatd has reported nothing for five minutes. */
   statusDaemonHangs?: boolean;
-  /** It has been offline for less than five minutes, so its last report is still listed. */
+  /** The host has been offline for less than five minutes, so its last report is still listed. */
   failedJustNow?: boolean;
   bootsFromBios?: boolean;
   bootedAt: number;
@@ -38,7 +38,7 @@ export interface Host {
   /** In PEM. */
   certificate?: string;
   architecture: 'amd64' | 'arm64';
-  /** The kernel modules that are loaded, of those that containers need. */
+  /** Which of the kernel modules that containers need are loaded. */
   modules: Set<string>;
   /** Absent until something has used the host's shell. */
   readFile?(path: string): string | undefined;
@@ -55,14 +55,14 @@ export interface PciMapping {
   hosts: string[];
 }
 
-/** User Tag Access and Registered Tags. Neither binds a caller with Sys.Modify on `/`. */
+/** User Tag Access and Registered Tags. Neither restricts a caller with Sys.Modify on `/`. */
 export interface TagAccess {
   userAllow: 'free' | 'existing' | 'list' | 'none';
   allowList: string[];
   registered: string[];
 }
 
-/** Everything that one simulated Proxmox knows. */
+/** The complete state of one simulated Proxmox. */
 export class Datacenter implements GuestJobs {
   /** In PEM. */
   caCertificate = '';
@@ -71,7 +71,7 @@ export class Datacenter implements GuestJobs {
   readonly storages = new Map<string, Storage>();
   readonly pools = new Map<string, Pool>();
   readonly pciMappings = new Map<string, PciMapping>();
-  /** By name, the hosts that have the device or the folder. */
+  /** Maps each mapping's name to the hosts that have the device or the folder. */
   readonly usbMappings = new Map<string, string[]>();
   readonly dirMappings = new Map<string, string[]>();
   readonly tagAccess: TagAccess = { userAllow: 'free', allowList: [], registered: [] };
@@ -97,7 +97,7 @@ export class Datacenter implements GuestJobs {
     this.locks = new Locks(clock);
   }
 
-  /** Absent on a lone host. */
+  /** Undefined on a standalone host. */
   get clusterName(): string | undefined {
     return this.hosts.size > 1 ? 'simulated' : undefined;
   }
@@ -115,7 +115,7 @@ export class Datacenter implements GuestJobs {
     if (!this.quorate) throw new Error('cluster not ready - no quorum?');
   }
 
-  /** For writes under a lock of the cluster's file system, such as `file-user_cfg`. */
+  /** Call before a write that takes a lock of the cluster file system, such as `file-user_cfg`. */
   requireClusterLock(name: string): void {
     if (!this.quorate) throw new Error(`cfs-lock '${name}' error: no quorum!`);
   }
@@ -130,7 +130,7 @@ export class Datacenter implements GuestJobs {
     );
   }
 
-  /** For a host that a parameter names, not the path. */
+  /** Looks up a host that is named in a parameter rather than in the request's path. */
   member(name: string): Host {
     const host = this.hosts.get(name);
     if (!host) throw new Error(`no such cluster node '${name}'`);
@@ -141,7 +141,7 @@ export class Datacenter implements GuestJobs {
     return [...this.guests.values()].filter((guest) => guest.host === host);
   }
 
-  /** A guest is found only on its own host, and only as its own kind. */
+  /** Finds a guest only if both its host and its kind match. */
   guest(host: string, kind: GuestKind, vmid: number): Guest {
     const guest = this.guests.get(vmid);
     if (guest?.host === host && guest.kind === kind) return guest;
@@ -193,7 +193,7 @@ export class Datacenter implements GuestJobs {
     return this.storageOn(host, parts.storageId);
   }
 
-  /** The pools whose permissions reach a path such as `/vms/100` or `/storage/local`. */
+  /** The pools whose permissions apply to a path such as `/vms/100` or `/storage/local`. */
   poolsOf(path: string): string[] {
     const [, kind, id = ''] = /^\/(vms|storage)\/([^/]+)$/.exec(path) ?? [];
     if (kind === 'storage') {

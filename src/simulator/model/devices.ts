@@ -72,7 +72,7 @@ export function randomMac(): string {
   return `BC:24:11${randomBytes(3).toString('hex').toUpperCase().replace(/../g, ':$&')}`;
 }
 
-/** A VM's `netN` as it is stored. Without a MAC it gets a new one, even if it had one before. */
+/** A VM's `netN` as stored. A value without a MAC gets a new MAC, even if the card had one. */
 export function storedCard(value: string): string {
   const { model, mac, options } = parseCard(value);
   return printProperties(`${model}=${mac ?? randomMac()}`, options);

@@ -3,7 +3,7 @@ import { hashOf, MiB, parseProperties, parseSize, splitList } from './values';
 export type GuestKind = 'qemu' | 'lxc';
 export type Config = Record<string, string>;
 
-/** QEMU's words for a VM whose process is there, but whose CPUs stand still. */
+/** QEMU's run states for a VM whose process is running but whose CPUs are stopped. */
 export type Pause = 'paused' | 'io-error' | 'suspended' | 'prelaunch';
 
 export type RawKey = [key: string, value: string];
@@ -19,21 +19,21 @@ export interface Guest extends Section {
   vmid: number;
   kind: GuestKind;
   host: string;
-  /** Changes that wait for the next start. Null stands for a deletion. */
+  /** Changes that take effect at the next start. Null means that the key is deleted. */
   pending: Record<string, string | null>;
   /** When it was started, in seconds since 1970. Absent while it is stopped. */
   startedAt?: number;
-  /** How often it has been started, which gives each of its processes another ID. */
+  /** How many times the guest has started. This gives each start a different process ID. */
   starts?: number;
   pause?: Pause;
-  /** Its system does not react to a shutdown, whose task then runs until it is interrupted. */
+  /** The guest's OS ignores a shutdown, so the shutdown task runs until it is interrupted. */
   ignoresShutdown?: boolean;
   pool?: string;
-  /** Its file in /etc/pve/firewall, which goes when it does. */
+  /** The guest's file in /etc/pve/firewall, which is deleted with the guest. */
   firewall?: { options: Config; rules: Config[] };
   /** Oldest first. */
   snapshots?: Map<string, Section>;
-  /** The keys that a container's root was given at creation. */
+  /** The SSH keys that a container's root user was given at creation. */
   authorizedKeys?: string;
   /** The address of a guest that was installed before the simulation began. */
   preinstalledAddress?: string;
@@ -106,15 +106,15 @@ export function normaliseTags(tags: string): string {
 }
 
 /**
- * A description is kept as comment lines, so it does not come back as it was sent: a VM's loses
- * its trailing white space, and a container's always ends in one newline.
+ * Proxmox stores a description as comment lines, which alters it. A VM's description loses its
+ * trailing white space, and a container's always ends in one newline.
  */
 function storedDescription(kind: GuestKind, description: string): string {
   if (kind === 'qemu') return description.replace(/[ \t\r\n\f\v]+$/, '');
   return description && `${description.replace(/\n+$/, '')}\n`;
 }
 
-/** Writes one key as the config file would keep it. An empty text leaves no line behind. */
+/** Writes one key as the config file would store it. An empty value removes the key. */
 export function writeKey(guest: Guest, key: string, value: string | null): void {
   const stored = key === 'description' && value ? storedDescription(guest.kind, value) : value;
   if (stored) guest.config[key] = stored;

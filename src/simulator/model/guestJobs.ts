@@ -1,4 +1,4 @@
-// The cluster's files that name guests: backup jobs, replication jobs and HA.
+// The cluster's config files that refer to guests: backup jobs, replication jobs and HA.
 import type { Config, Guest } from './guest';
 import { splitList } from './values';
 
@@ -7,9 +7,9 @@ export type Sections = Map<string, Config>;
 
 export interface GuestJobs {
   backupJobs: Sections;
-  /** By `<vmid>-<number>`. */
+  /** Keyed by `<vmid>-<number>`. */
   replicationJobs: Sections;
-  /** By `vm:<vmid>` or `ct:<vmid>`. */
+  /** Keyed by `vm:<vmid>` or `ct:<vmid>`. */
   haResources: Sections;
   /** Only on PVE 9. */
   haRules: Sections;
@@ -21,7 +21,7 @@ export function haIdOf({ kind, vmid }: Pick<Guest, 'kind' | 'vmid'>): string {
   return `${kind === 'qemu' ? 'vm' : 'ct'}:${vmid}`;
 }
 
-/** The state that HA is asked to keep a guest in. Undefined if it is no HA resource. */
+/** The guest's requested HA state. Undefined if the guest is not an HA resource. */
 export function haStateOf({ haResources }: GuestJobs, guest: Guest): string | undefined {
   const resource = haResources.get(haIdOf(guest));
   return resource && (resource.state ?? 'started');
@@ -41,7 +41,7 @@ function without(list: string | undefined, item: string): string {
     .join(',');
 }
 
-/** A section that lists nothing else goes too. */
+/** Also deletes any section whose list becomes empty. */
 function removeFromLists(sections: Sections, key: string, item: string): void {
   for (const [id, section] of sections) {
     if (section[key] === undefined) continue;
@@ -54,7 +54,7 @@ export function removeFromHaRules({ haRules }: GuestJobs, sid: string): void {
   removeFromLists(haRules, 'resources', sid);
 }
 
-/** What `purge` adds to the removal of a guest. */
+/** The extra cleanup that `purge` does when a guest is deleted. */
 export function purgeGuest(jobs: GuestJobs, guest: Guest): void {
   for (const id of replicationJobsOf(jobs, guest.vmid)) jobs.replicationJobs.delete(id);
   removeFromLists(jobs.backupJobs, 'vmid', String(guest.vmid));

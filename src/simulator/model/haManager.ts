@@ -7,9 +7,9 @@ import type { Hypervisor } from './hypervisor';
 import { powerAsRoot } from './rootTasks';
 import type { Task } from './tasks';
 
-/** HA's managers: some time after a resource's state is set, they bring its guest into it. */
+/** HA's managers. After a delay, they start or stop a guest to match its requested state. */
 export class HaManager {
-  /** Real milliseconds until they act, at any time scale. Absent: the modelled delay. */
+  /** The delay in real milliseconds, at any time scale. Default: the modelled delay. */
   delayMs?: number;
   /** The VMIDs of the guests whose HA state is `migrate`. */
   readonly migrating = new Set<number>();
@@ -26,7 +26,7 @@ export class HaManager {
     void this.enforce(guest, action === 'stop' ? 'stop' : 'shutdown');
   }
 
-  /** The migration is a task of root's. Whether it fails or not, the state goes back afterwards. */
+  /** Migrates in a task owned by root. The HA state reverts afterwards, even after a failure. */
   async migrate(guest: Guest, work: (task: Task) => Promise<void>): Promise<void> {
     const { host, kind, vmid } = guest;
     await this.clock.wait('haRound', this.delayMs);

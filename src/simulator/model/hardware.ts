@@ -89,7 +89,7 @@ function requireFitForArm({ vmid, kind, config }: Guest): void {
   }
 }
 
-/** What Proxmox lets into a config, and notices only when the guest starts. */
+/** Checks for the errors that Proxmox accepts in a config and detects only when a guest starts. */
 export function requireStartable(datacenter: Datacenter, guest: Guest): void {
   const host = datacenter.host(guest.host);
   requireVolumes(datacenter, guest);

@@ -11,7 +11,7 @@ import { epochSeconds } from './values';
 
 /**
  * Powers guests on and off in the backend. A guest that was running before the simulation began
- * reaches the backend only when something talks to it, so thousands of them cost nothing.
+ * starts in the backend only on first use, so thousands of such guests cost nothing.
  */
 export class Hypervisor {
   /** Called when a guest has powered itself off. */
@@ -87,8 +87,8 @@ export class Hypervisor {
   }
 
   /**
-   * QEMU serves one client on a serial port, and the next hears nothing until that one has left.
-   * Resolves to undefined if the guest stops, or the client gives up, before its turn.
+   * QEMU serves one client per serial port. The next client gets no output until the first leaves.
+   * Resolves to undefined if the guest stops or the client cancels while it waits.
    */
   async openConsole(guest: Guest, givenUp: AbortSignal): Promise<Duplex | undefined> {
     const { vmid, kind } = guest;
@@ -106,7 +106,7 @@ export class Hypervisor {
     return opening;
   }
 
-  /** A VM that has migrated lives on in another QEMU process. */
+  /** Disconnects the serial client, because a migrated VM runs in a new QEMU process. */
   async closeSerialPort(guest: Guest): Promise<void> {
     (await this.serialClients.get(guest.vmid))?.destroy();
   }
@@ -117,7 +117,7 @@ export class Hypervisor {
     return this.backend.execInContainer(guest.vmid, command, input);
   }
 
-  /** Undefined for a container that the backend has not started, or cannot look into. */
+  /** Undefined for a container that the backend has not started, or cannot inspect. */
   async containerInterfaces({ vmid }: Guest): Promise<GuestInterface[] | undefined> {
     return this.powered.has(vmid) ? this.backend.containerInterfaces?.(vmid) : undefined;
   }

@@ -1,4 +1,4 @@
-// Believable figures: each guest has its own level of load, which drifts slowly.
+// Plausible usage figures: each guest has its own level of load, which drifts slowly.
 import type { Datacenter, Host } from './datacenter';
 import { bootDiskBytesOf, cpuCountOf, isRunning, memoryBytesOf, type Guest } from './guest';
 import { epochSeconds, GiB } from './values';

@@ -1,10 +1,10 @@
 import type { Clock } from '../clock';
 import type { DurationName } from '../durations';
 
-/** Even at time scale 0 a holder needs real time, and must not time the others out. */
+/** Even at time scale 0 a lock holder needs real time, and waiters must not time out meanwhile. */
 export const shortestWaitMs = 2_000;
 
-/** Named locks that are handed out in order, and give up after Proxmox's wait. */
+/** Named locks that are granted in request order. A waiter times out as it does in Proxmox. */
 export class Locks {
   private readonly queues = new Map<string, (() => void)[]>();
 

@@ -6,7 +6,7 @@ export function portOf(host: Host, bridge: string): string {
   return `eno${host.bridges.indexOf(bridge) + 1}`;
 }
 
-/** A bridge without an MTU of its own has its port's. */
+/** A bridge without its own MTU inherits the MTU of its port. */
 function mtuOf(host: Host, bridge: string): number {
   return host.interfaces[bridge]?.mtu ?? host.interfaces[portOf(host, bridge)]?.mtu ?? 1500;
 }

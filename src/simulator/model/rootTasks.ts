@@ -1,4 +1,4 @@
-// What Proxmox's own daemons do to a guest, in tasks that belong to root.
+// The actions that Proxmox's daemons perform on a guest, in tasks owned by root.
 import { root } from '../access/accounts';
 import type { Datacenter } from './datacenter';
 import { isRunning, labelOf, requireUnlocked, type Guest } from './guest';

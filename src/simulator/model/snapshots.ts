@@ -17,7 +17,7 @@ export interface SnapshotJob {
   task: Task;
 }
 
-/** A rollback leaves these as they are. */
+/** A rollback does not change these keys. */
 const outsideSnapshots = /^(description|unused\d+)$/;
 const notCopied = /^(description|unused\d+|lock|snaptime|vmstate)$/;
 
@@ -35,7 +35,7 @@ function disksOf({ config }: Section): string[] {
     .map(([, { file }]) => file);
 }
 
-/** Thick LVM has no snapshots, and neither has a raw file. */
+/** Thick LVM and raw files do not support snapshots. */
 function storagesForSnapshot({ datacenter, guest }: SnapshotJob): Storage[] {
   return disksOf(guest).map((volid) => {
     const format = datacenter.findVolume(guest.host, volid)?.format;
@@ -46,7 +46,7 @@ function storagesForSnapshot({ datacenter, guest }: SnapshotJob): Storage[] {
   });
 }
 
-/** Others can see the `lock` in the config while the work goes on. */
+/** Sets `lock` in the config, where other clients can see it, while `work` runs. */
 export async function whileLocked<T>(
   guest: Guest,
   lock: string,
@@ -84,7 +84,7 @@ export async function takeSnapshot(
     const snapshots = (guest.snapshots ??= new Map<string, Section>());
     snapshot.config.snaptime = String(epochSeconds());
     writeKey({ ...guest, ...snapshot }, 'description', description ?? null);
-    // It is listed from the start, as incomplete.
+    // The snapshot is listed immediately, marked as incomplete.
     snapshot.config.snapstate = 'prepare';
     snapshots.set(name, snapshot);
     try {
@@ -111,7 +111,7 @@ function requireNewestOnZfs({ datacenter, guest, name }: SnapshotJob, snapshot: 
   if (onZfs) throw new Error(`can't rollback, '${name}' is not most recent snapshot on '${onZfs}'`);
 }
 
-/** It cuts the guest's power. Only a snapshot with memory leaves it running. */
+/** A rollback powers the guest off. Only a snapshot that includes memory leaves it running. */
 export async function rollBack(job: SnapshotJob): Promise<void> {
   const { hypervisor, guest, name, task } = job;
   const snapshot = snapshotOf(guest, name);

@@ -16,9 +16,9 @@ export function isReporting(host: Host): boolean {
 
 type Reports = ReadonlyMap<number, GuestReport>;
 
-/** pvestatd: /cluster/resources shows what it saw on its last round, not what is true now. */
+/** pvestatd. /cluster/resources shows the state at its last update, not the current state. */
 export class StatusDaemon {
-  /** Oldest first. The first is the one that is shown. */
+  /** Oldest first. The resource list shows the first entry. */
   private rounds: Reports[] = [];
   private paused = false;
   private readonly timer?: NodeJS.Timeout;
@@ -35,7 +35,7 @@ export class StatusDaemon {
     this.timer = setInterval(() => this.makeRound(), Math.max(roundMs, shortestRoundMs)).unref();
   }
 
-  /** For one read of the list. Without a clock, it is the reads that make time pass. */
+  /** Call once per read of the resource list. At time scale 0, each read advances one round. */
   read(): Reports {
     if (!this.timer && !this.paused) {
       this.rounds = [...this.rounds, this.look()].slice(-this.staleReads - 1);

@@ -14,7 +14,7 @@ export interface StorageSettings {
   content: string[];
   /** Per host, unless the storage is shared. */
   capacityBytes: number;
-  /** The hosts that have it. Absent: all. */
+  /** The hosts that have the storage. Default: all. */
   hosts?: string[];
   /** Its other keys in storage.cfg, such as `path`, `vgname` or `disable`. */
   options?: Record<string, string>;
@@ -34,13 +34,13 @@ export interface Volume {
   vmid?: number;
   /** The content of an uploaded or downloaded file. */
   bytes?: Buffer;
-  /** What a backup holds: a VM's settings, and its disks by their slots. */
+  /** A backup's content: a VM's settings, and its disks keyed by slot. */
   dump?: { config: Record<string, string>; disks: Record<string, Volume> };
   /** The size of the disk inside an image file. */
   virtualSizeBytes?: number;
   /** Where the data came from, such as an image's URL. */
   source?: string;
-  /** For a linked clone, the template's volume, where the storage makes it part of the name. */
+  /** For a linked clone: the template's volume, if the storage includes it in the clone's name. */
   base?: string;
 }
 
@@ -53,7 +53,7 @@ export class Storage {
   capacityBytes: number;
   hosts?: string[];
   options: Record<string, string>;
-  /** The hosts that list it as available, but fail to activate it. */
+  /** The hosts that list the storage as available, but fail to activate it. */
   unreachableFrom: string[] = [];
   private readonly volumesByPlace = new Map<string, Map<string, Volume>>();
 
@@ -77,7 +77,7 @@ export class Storage {
     return ['dir', 'nfs', 'cephfs'].includes(this.type);
   }
 
-  /** Whether a disk takes only the room that its guest has written to. */
+  /** Whether a disk uses only the space that its guest has written to. */
   get thin(): boolean {
     return this.type === 'zfspool' ? this.options.sparse === '1' : this.type !== 'lvm';
   }

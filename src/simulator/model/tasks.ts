@@ -54,7 +54,7 @@ export class Task {
     this.log(`WARN: ${line}`);
   }
 
-  /** Spends a modelled duration. This is where a stopped task ends. */
+  /** Waits for a modelled duration. An interrupted task ends here. */
   spend(duration: DurationName): Promise<void> {
     return this.until(this.clock.wait(duration));
   }

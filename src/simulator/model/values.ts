@@ -1,4 +1,4 @@
-// The small notations that Proxmox uses inside parameters and config files.
+// The value formats that Proxmox uses in parameters and config files.
 import { createHash } from 'node:crypto';
 
 export const MiB = 1024 ** 2;
@@ -23,7 +23,7 @@ export function parseProperties(text: string | undefined, defaultKey: string): P
   return properties;
 }
 
-/** Proxmox does not keep the order it was given: the keys come back sorted. */
+/** Proxmox returns the keys sorted, not in the order in which they were sent. */
 export function printProperties(first: string, rest: Record<string, string | undefined>): string {
   const given = Object.keys(rest).filter((key) => rest[key] !== undefined);
   return [first, ...given.sort().map((key) => `${key}=${rest[key]}`)].join(',');

@@ -6,11 +6,11 @@ import { MiB } from './values';
 
 export interface VolumeName {
   content: string;
-  /** The guest that owns it. */
+  /** The guest that owns the volume. */
   vmid?: number;
 }
 
-/** Undefined for what is not a volume ID: `none`, `cdrom` or a path. */
+/** Returns undefined if the value is not a volume ID, such as `none`, `cdrom` or a path. */
 export function splitVolumeId(volid: string): { storageId: string; name: string } | undefined {
   const [, storageId, name] = /^([a-z][a-z0-9_.-]*[a-z0-9]):(.+)$/i.exec(volid) ?? [];
   return storageId && name ? { storageId, name } : undefined;
@@ -24,7 +24,7 @@ const fileNames: Record<string, RegExp> = {
   snippets: /^snippets\/[^/]+$/,
 };
 
-/** Proxmox tells a volume's type and owner from its name alone. */
+/** Proxmox derives a volume's type and owner from its name alone. */
 export function parseVolumeName(storage: Storage, name: string): VolumeName {
   const diskName = storage.holdsFiles
     ? /^(?:\d+\/base-[^/\s]+\/)?(\d+)\/[^/\s]+\.(?:raw|qcow2|vmdk)$/
@@ -42,10 +42,10 @@ export interface DiskRequest {
   host: string;
   vmid: number;
   sizeBytes: number;
-  /** How much data it starts with. */
+  /** How much data the new disk contains. */
   filledBytes?: number;
   format?: string;
-  /** Absent: the next free `vm-<vmid>-disk-<n>`. */
+  /** Default: the next free `vm-<vmid>-disk-<n>`. */
   fileName?: string;
   source?: string;
   /** Default: `images`. A container's volume is `rootdir`. */
@@ -67,7 +67,7 @@ function nextDiskName(storage: Storage, { host, vmid }: DiskRequest, format: str
   return `${format === 'subvol' ? 'subvol' : 'vm'}-${vmid}-disk-${index}${storage.holdsFiles ? `.${format}` : ''}`;
 }
 
-/** LVM hands out whole extents, and ZFS whole MiB. */
+/** LVM allocates whole extents, and ZFS allocates whole MiB. */
 export function roundDiskSize(storage: Storage, bytes: number): number {
   const steps: Record<string, number> = { lvm: 4 * MiB, lvmthin: 4 * MiB, zfspool: MiB };
   const step = steps[storage.type] ?? 1024;
@@ -82,7 +82,7 @@ export function allocateDisk(
   const { host, vmid, source, content = 'images' } = request;
   const isDataset = content === 'rootdir' && storage.type === 'zfspool';
   const format = isDataset ? 'subvol' : (request.format ?? 'raw');
-  // A thin LVM snapshot stands on its own, so its name does not tell where it came from.
+  // A thin LVM snapshot is independent of its base, so its name does not include the base.
   const base = storage.type === 'lvmthin' ? undefined : request.base?.volid;
   return holding(storage.lock(host), async () => {
     storage.activate(host);
@@ -103,7 +103,7 @@ export function allocateDisk(
   });
 }
 
-/** Only a storage of files puts the format in a name. */
+/** Only a file-based storage includes the format in a volume's name. */
 export function fileNameFor(storage: Storage, stem: string, format: string): string {
   return storage.holdsFiles ? `${stem}.${format}` : stem;
 }

@@ -36,7 +36,7 @@ import { optionsRoute } from './tags';
 import { taskRoutes } from './tasks';
 import { transferRoutes } from './transfers';
 
-/** Their writes take this lock of the cluster's file system, which needs a quorum. */
+/** Writes through these routes take a lock of the cluster file system, which needs quorum. */
 function underLock(lock: string, routes: Route[]): Route[] {
   return routes.map((route) => ({
     ...route,

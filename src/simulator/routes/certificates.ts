@@ -19,7 +19,7 @@ function describe(filename: string, pem: string): object {
   };
 }
 
-/** Proxmox looks in the folder that the path names, and `localhost` has none. */
+/** Proxmox reads the folder of the host named in the path, and `localhost` has no such folder. */
 function list({ datacenter, params }: Call): object[] {
   const own = datacenter.hosts.get(params.text('node'))?.certificate;
   return [

@@ -23,7 +23,7 @@ function clusterStatus({ datacenter, apiHost }: Call): object[] {
   return [{ id: 'cluster', type: 'cluster', name: clusterName, ...members }, ...rows];
 }
 
-/** It reserves nothing, and answers with a string. */
+/** Returns the VMID as a string, and does not reserve it. */
 function nextId({ datacenter: { guests }, params }: Call): string {
   const asked = params.optional('vmid');
   if (asked && guests.has(Number(asked)))

@@ -1,4 +1,4 @@
-// What changing a VM's config and changing a container's have in common.
+// Code that is shared by config changes of VMs and of containers.
 import { badParameters } from '../model/apiError';
 import type { Config, Guest } from '../model/guest';
 import type { Task } from '../model/tasks';
@@ -11,7 +11,7 @@ export interface Change {
   reverted: string[];
 }
 
-/** `ownParameters` are those of the call that are not config keys. */
+/** `ownParameters` are the call's parameters that are not config keys. */
 export function readChange({ params }: Call, ownParameters: string[] = []): Change {
   const settings = params.except('node', 'vmid', 'digest', 'delete', 'revert', ...ownParameters);
   const deleted = splitList(params.optional('delete'));
@@ -31,7 +31,7 @@ export function readChange({ params }: Call, ownParameters: string[] = []): Chan
 export async function deleteKey(call: Call, guest: Guest, key: string, task?: Task): Promise<void> {
   const value = guest.config[key];
   if (value === undefined) task?.log(`cannot delete '${key}' - not set in current configuration!`);
-  // Removing `unusedN` is what deletes the data.
+  // Removing an `unusedN` key deletes the volume's data.
   if (value && key.startsWith('unused')) {
     await call.datacenter.storageOf(guest.host, value).free(guest.host, value, task);
   }

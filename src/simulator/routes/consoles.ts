@@ -8,7 +8,7 @@ import { guestOf, type Call, type Route } from './route';
 
 type Program = (terminal: Pty) => Promise<void>;
 
-/** dtach, which keeps a container's console, starts by clearing the screen. */
+/** A container's console runs under dtach, which starts by clearing the screen. */
 const clearScreen = '\x1b[H\x1b[J';
 
 function vmProgram(call: Call): Program {
@@ -26,7 +26,7 @@ function containerProgram(call: Call): Program {
   };
 }
 
-/** Resolves to false if the terminal ends first. */
+/** Resolves to false if the terminal closes before a login succeeds. */
 async function logIn({ host, accounts, clock }: Call, terminal: Pty): Promise<boolean> {
   for (;;) {
     const name = await terminal.readLine(`${host} login: `);
@@ -50,7 +50,7 @@ function scopeOf({ caller }: Call, path: string, port: number): string {
   return `${caller.id}:${path}:${port}`;
 }
 
-/** The call succeeds whatever state the guest is in. Only the console's output tells. */
+/** The call succeeds in any guest state. An error appears only in the console's output. */
 function startTermproxy(call: Call, path: string, program: Program): object {
   const { consoles, logins, datacenter, caller, host, apiHost } = call;
   const port = consoles.takePort();

@@ -13,7 +13,7 @@ function storageOf({ datacenter, host, params }: Call): Storage {
   return storage;
 }
 
-/** The path may hold a whole volume ID, or only the part after the storage. */
+/** The path may contain a full volume ID, or only the part after the storage ID. */
 function volumeOf(call: Call): { storage: Storage; name: string; volid: string } {
   const storage = storageOf(call);
   const given = call.params.text('volume');
@@ -36,7 +36,7 @@ function maySee(call: Call, { volid }: Volume): boolean {
 function list(call: Call): object[] {
   const storage = storageOf(call);
   const onlyVmid = call.params.number('vmid', 0);
-  // Files of a content type that is switched off stay on disk, but are not listed.
+  // Files of a disabled content type stay on disk, but are not listed.
   const types = storage.content.filter(
     (type) => (call.params.optional('content') ?? type) === type,
   );

@@ -9,7 +9,7 @@ import type { Volume } from '../model/storage';
 import type { Task } from '../model/tasks';
 import { guestOf, skipsLock, type Call, type Route } from './route';
 
-/** Only volumes that the guest owns go with it: an ISO or another guest's disk stays. */
+/** Only volumes that the guest owns are deleted with it. An ISO or another guest's disk stays. */
 function volumesToFree(datacenter: Datacenter, guest: Guest, unreferencedToo: boolean): Volume[] {
   const referenced = [...sectionsOf(guest).map(({ config }) => config), pendingValuesOf(guest)]
     .flatMap((config) => volumeSlotsOf(config))
@@ -28,7 +28,7 @@ function requireNoLinkedClones(datacenter: Datacenter, volumes: Volume[]): void 
   if (used) throw new Error(`base volume '${used.volid}' is still in use by linked cloned`);
 }
 
-/** A backup job does not stand in the way: it goes on naming the VMID. */
+/** A backup job does not block the deletion, and still lists the VMID afterwards. */
 function requireNoJobs(datacenter: Datacenter, guest: Guest): void {
   if (datacenter.haResources.has(haIdOf(guest))) {
     throw new Error(

@@ -1,4 +1,4 @@
-// A guest's firewall settings. They are stored, and filter nothing.
+// A guest's firewall settings. The simulator stores them, but filters no traffic.
 import type { Guest, GuestKind } from '../model/guest';
 import { hashOf } from '../model/values';
 import { shownSection, updatedSection } from './jobs/sections';
@@ -31,7 +31,7 @@ function routesOf(kind: GuestKind): Route[] {
     };
   }
 
-  /** A new rule comes first, and is off unless it says otherwise. */
+  /** A new rule goes to the top of the list, and is disabled by default. */
   function addRule(call: Call): void {
     const { options, rules } = firewallOf(call);
     const rule = { enable: '0', ...call.params.except('node', 'vmid', 'digest', 'pos') };

@@ -24,13 +24,13 @@ export function hasAgent({ config }: Guest): boolean {
   return isTrue(parseProperties(config.agent, 'enabled').enabled);
 }
 
-/** A VM's `memory` is a list of properties, and so a string; a container's is a number. */
+/** A VM's `memory` is a property string. A container's `memory` is a number. */
 function shown({ kind }: Guest, key: string, value: string): string | number {
   if (key === 'cipassword') return '**********';
   return numericKeys.has(key) || (key === 'memory' && kind === 'lxc') ? Number(value) : value;
 }
 
-/** Unless `current` is asked for, pending values are shown as if they were in force. */
+/** Unless the call sets `current`, pending values are shown as if they had taken effect. */
 function readConfig(call: Call, guest: Guest): object {
   const snapshot = call.params.optional('snapshot');
   const { config, rawKeys } = snapshot ? snapshotOf(guest, snapshot) : guest;
@@ -55,7 +55,7 @@ function readPending(guest: Guest): object[] {
   return [...rows, { key: 'digest', value: digestOf(guest) }];
 }
 
-/** Only QEMU's process counts what a VM reads and writes. */
+/** A VM's disk I/O counters come from its QEMU process, so a stopped VM has none. */
 function vmLoadOf(guest: Guest, { datacenter }: Call): object {
   const { diskread, diskwrite, ...load } = guestLoad(guest, isRunning(guest));
   return {

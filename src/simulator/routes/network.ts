@@ -2,7 +2,7 @@ import type { Host } from '../model/datacenter';
 import { portOf } from '../model/network';
 import type { Call, Route } from './route';
 
-/** An MTU is listed as text, and only where the file sets one. */
+/** An MTU is listed as a string, and only if /etc/network/interfaces sets one. */
 function interfaceRow(host: Host, iface: string): object {
   const isManagement = iface === host.bridges[0];
   const { mtu, cidr = isManagement ? `${host.address}/24` : undefined } =

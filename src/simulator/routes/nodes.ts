@@ -19,7 +19,7 @@ function version({ datacenter }: Call): object {
 
 function listHosts(call: Call): object[] {
   const hosts = [...call.datacenter.hosts.values()];
-  // Proxmox lists them in no particular order, so the first row is not the host that answers.
+  // Proxmox lists hosts in no particular order. Reversing keeps the API host out of the first row.
   return hosts
     .reverse()
     .map((host) => ({ ...hostRow(call, host), ssl_fingerprint: host.fingerprint }));

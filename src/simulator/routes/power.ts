@@ -49,7 +49,7 @@ const reset: Action = async ({ hypervisor }, guest) => {
   if (isRunning(guest)) await hypervisor.reset(guest);
 };
 
-/** QEMU repeats the write that failed, and pauses the VM again if there is still no room. */
+/** QEMU retries the failed write, and pauses the VM again if the storage is still full. */
 const resume: Action = async ({ datacenter }, guest) => {
   const { file = '' } = parseProperties(bootDiskOf(guest), 'file');
   const storage = datacenter.storageOf(guest.host, file);
@@ -64,7 +64,7 @@ function taskTypeOf({ kind }: Guest, action: ActionName): string {
   return `${kind === 'qemu' ? 'qm' : 'vz'}${action}`;
 }
 
-/** Without Sys.Modify on the host, only the caller's own shutdowns, and those of its tokens. */
+/** Without Sys.Modify on the host, interrupts only shutdowns by the caller or their tokens. */
 function overruleShutdowns({ datacenter, caller }: Call, guest: Guest): void {
   const mayEndAll = caller.may(`/nodes/${guest.host}`, 'Sys.Modify');
   for (const task of datacenter.tasks.newestFirst()) {
@@ -82,7 +82,7 @@ export function startPowerTask(call: Call, guest: Guest, action: ActionName): Ta
     id: guest.vmid,
     work: (task) =>
       holding(call.datacenter.lockConfig(guest), async () => {
-        // It may have been destroyed while this task waited for the lock.
+        // The guest may have been destroyed while this task waited for the lock.
         guestOf(call, guest.kind);
         if (!passesLock) requireUnlocked(guest);
         await actions[action](call, guest, task);
@@ -90,7 +90,7 @@ export function startPowerTask(call: Call, guest: Guest, action: ActionName): Ta
   });
 }
 
-/** The task ends as soon as HA has the request, before the guest has changed. */
+/** The task ends as soon as HA has the request, before the guest's power state changes. */
 function askHa(call: Call, guest: Guest, action: 'start' | 'stop' | 'shutdown'): Task {
   if (call.params.flag('overrule-shutdown')) {
     throw badParameters({ 'overrule-shutdown': 'Not applicable for HA resources.' });
@@ -111,7 +111,7 @@ function goesThroughHa(action: ActionName): action is 'start' | 'stop' | 'shutdo
   return action === 'start' || action === 'stop' || action === 'shutdown';
 }
 
-/** A container in the wrong state is refused by the call; a VM mostly by the task. */
+/** If a container is in the wrong state, the call fails. For a VM, usually the task fails. */
 function refuseEarly(guest: Guest, action: ActionName): void {
   const shutsDown = action === 'shutdown' || action === 'reboot';
   if (shutsDown && guest.pause && guest.pause !== 'io-error') {

@@ -35,7 +35,7 @@ async function growDisk(call: Call, kind: GuestKind, amount: number, task: Task)
   call.hypervisor.growDisk(guest, slot);
 }
 
-/** Nearly everything that can go wrong does so in the task, not in the call. */
+/** Almost every error is reported by the task, not by the call. */
 function resize(call: Call, kind: GuestKind): Task {
   const { params, datacenter } = call;
   const amount = parseSize(params.text('size').replace(/^\+/, ''));

@@ -52,7 +52,7 @@ export function storageRow(storage: Storage, host: Host): object {
   };
 }
 
-/** The sums of its running guests, if it has any. */
+/** The total load of the pool's running guests. Undefined if none is running. */
 function poolLoad({ datacenter }: Call, pool: string): object | undefined {
   const loads = [...datacenter.guests.values()]
     .filter((guest) => guest.pool === pool && isRunning(guest))

@@ -44,9 +44,9 @@ export interface TaskRequest {
 export interface Call extends Services {
   caller: Caller;
   params: Parameters;
-  /** The host named in the path, or else the one that answers the API. */
+  /** The host named in the path, or else the host that received the request. */
   host: string;
-  /** The host that answers this request. */
+  /** The host that received the request. */
   apiHost: string;
   /** The file of an upload. */
   file?: Buffer;
@@ -58,17 +58,17 @@ export interface Route {
   /** As the published schema writes it. */
   path: string;
   /**
-   * An ACL path, in which `{name}` is a parameter, and the privileges of which one is needed there.
-   * Checks that depend on more than that belong in `handle`.
+   * An ACL path, followed by privileges. The caller needs at least one of them on that path.
+   * `{name}` in the path is a request parameter. More complex checks belong in `handle`.
    */
   needs?: [path: string, ...privileges: string[]];
-  /** Runs on the host that answers, whatever host the path names. */
+  /** The route runs on the host that received the request, even if the path names another host. */
   isNotForwarded?: boolean;
-  /** Returns the reply's `data`, or a `Page`. A `Task` is answered with its UPID. */
+  /** Returns the reply's `data`, or a `Page`. For a `Task`, the reply contains its UPID. */
   handle(call: Call): unknown;
 }
 
-/** Rows with a `total` beside them. */
+/** One page of rows, and the `total` number of rows. */
 export class Page {
   readonly rows: unknown[];
   readonly total: number;
@@ -85,14 +85,14 @@ export function guestOf({ datacenter, host, params }: Call, kind: GuestKind): Gu
   return datacenter.guest(host, kind, params.number('vmid'));
 }
 
-/** Whether the caller, who must then be root, asked to pass a guest's `lock`. */
+/** Whether the caller asked to skip a guest's `lock`. Only root may do so. */
 export function skipsLock({ params, caller }: Call): boolean {
   if (!params.flag('skiplock')) return false;
   if (caller.isRoot) return true;
   throw badParameters({ skiplock: 'Only root may use this option.' });
 }
 
-/** For `delay` parameters: a task that ends in time is answered with null, or with its error. */
+/** For `delay` parameters: if the task ends in time, the reply is null or the task's error. */
 export async function resultWithin(task: Task, seconds: number): Promise<Task | undefined> {
   if (seconds === 0) return task;
   await Promise.race([task.finished, setTimeout(seconds * 1000, undefined, { ref: false })]);

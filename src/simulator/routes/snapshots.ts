@@ -4,7 +4,7 @@ import type { Task } from '../model/tasks';
 import { startPowerTask } from './power';
 import { guestOf, type Call, type Route } from './route';
 
-/** Proxmox lists them in no particular order, and adds a row that is not a snapshot. */
+/** Proxmox lists snapshots in no particular order, and adds `current`, which is not a snapshot. */
 function list(guest: Guest): object[] {
   const rows = [...(guest.snapshots ?? [])].reverse().map(([name, { config }]) => ({
     name,
@@ -24,7 +24,7 @@ function list(guest: Guest): object[] {
   return [...rows, current];
 }
 
-/** Nearly everything that can go wrong does so in the task, not in the call. */
+/** Almost every error is reported by the task, not by the call. */
 function startJob(
   call: Call,
   kind: GuestKind,

@@ -51,7 +51,7 @@ function updateConfig({ datacenter, params }: Call): object {
   const impossible = splitList(content).find((type) => !storage.possibleContent.includes(type));
   if (impossible) throw refuse(`storage does not support content type '${impossible}'`);
 
-  // The list replaces the old one; it is not added to it.
+  // The new content list replaces the old list; the two are not merged.
   if (content !== undefined) storage.content = [...new Set(splitList(content))];
   if (nodes !== undefined) storage.hosts = nodes ? splitList(nodes) : undefined;
   Object.assign(storage.options, options);

@@ -19,7 +19,7 @@ function allowedTags(call: Call): string[] {
   return offered.filter((tag) => !registered.includes(tag));
 }
 
-/** Each tag that is added or removed is checked. The pool of a new guest does not count. */
+/** Checks each added or removed tag. Privileges on a new guest's pool do not apply here. */
 export function requireTagChange(call: Call, vmid: number, from = '', to = ''): void {
   call.caller.require(`/vms/${vmid}`, 'VM.Config.Options');
   if (isPrivileged(call)) return;

@@ -5,7 +5,7 @@ import { Page, type Call, type Route } from './route';
 
 const finishedTasksPerHost = 25;
 
-/** A log is read as bytes, and each byte of it goes into the JSON as one character. */
+/** Proxmox reads a log as bytes, and sends each byte as one character in the JSON. */
 function asBytes(text: string): string {
   return Buffer.from(text).toString('latin1');
 }

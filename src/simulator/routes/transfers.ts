@@ -100,7 +100,7 @@ function upload(call: Call): Task {
   }
   return call.startTask({
     type: 'imgcopy',
-    // The file lands on the host that answers the API, which then copies it over.
+    // The host that receives the upload runs the task, which copies the file to the target host.
     host: call.apiHost,
     async work(task) {
       const temporaryPath = `/var/tmp/pveupload-${randomBytes(16).toString('hex')}`;

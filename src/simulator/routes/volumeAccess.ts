@@ -2,7 +2,7 @@ import { parseVolumeName, splitVolumeId, type VolumeName } from '../model/volume
 import type { Call } from './route';
 import { storageReaders } from './storages';
 
-/** Refuses a volume that the caller may not see or attach. Undefined stands for a plain path. */
+/** Throws if the caller may not see or attach the volume. Returns undefined for a plain path. */
 export function requireVolumeAccess(
   { caller, datacenter }: Call,
   volid: string,

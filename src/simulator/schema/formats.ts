@@ -1,4 +1,4 @@
-// The published schema gives most formats only by name. These are the rules behind the names.
+// The published schema gives most formats only by name. This file defines their rules.
 import { isIP, isIPv4, isIPv6 } from 'node:net';
 
 /** A parameter's definition, as the published schema writes it. */
@@ -129,7 +129,7 @@ export const propertyFormats: Record<string, Definitions> = {
   'pve-qm-cicustom': optional('meta network user vendor', { format: 'pve-volume-id' }),
 };
 
-/** How many of each `name[n]` parameter there are. */
+/** The number of slots for each `name[n]` parameter. */
 export const slotCounts: Record<string, number> = {
   ide: 4,
   sata: 6,

@@ -7,7 +7,7 @@ import {
   type Definitions,
 } from './formats';
 
-/** Parameter name to Proxmox's complaint about it. */
+/** Maps a parameter's name to Proxmox's error message for it. */
 export type Complaints = Record<string, string>;
 
 const notInSchema =
@@ -43,7 +43,7 @@ function readPropertyList(definitions: Definitions, text: string): Record<string
     if (key in values) throw new Error(`duplicate key in comma-separated list property: ${key}`);
     if (keyAlias) values[keyAlias] = givenKey;
     const value = pair?.[2] ?? part;
-    // Inside a list, unlike outside, a boolean may be spelt out.
+    // Only inside a property list may a boolean be a word, such as `on` or `yes`.
     const isWord =
       definitions[key]?.type === 'boolean' && /^(on|off|yes|no|true|false)$/i.test(value);
     values[key] = isWord ? String(Number(isTrue(value))) : value;

@@ -1,4 +1,4 @@
-/** Calls a simulated cluster the way that a kubeconfig says. */
+/** A client that connects to a simulated cluster with the settings in a kubeconfig. */
 import { once } from 'node:events';
 import { readFile, stat } from 'node:fs/promises';
 import { request, type IncomingMessage } from 'node:http';
@@ -25,7 +25,7 @@ const kubeconfigSchema = z.strictObject({
         server: z.url({ protocol: /^https$/ }),
         'certificate-authority-data': pem,
         'tls-server-name': z.string().optional(),
-        // A simulated cluster has no address that this computer could dial.
+        // The proxy is required because this computer cannot reach a simulated cluster directly.
         'proxy-url': z.url({ protocol: /^http$/, hostname: /^127\.0\.0\.1$/ }),
       }),
     }),
@@ -73,7 +73,7 @@ export class KubeClient {
     const { data, error } = kubeconfigSchema.safeParse(parse(await readFile(file, 'utf8')));
     if (!data) throw new Error(`invalid kubeconfig: ${z.prettifyError(error)}`);
     const client = new KubeClient(data);
-    // Before anything is written, this shows that the cluster is a simulated one.
+    // Verifies that the cluster is simulated before anything is written.
     await client.call('GET', '/version');
     return client;
   }

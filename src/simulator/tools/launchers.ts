@@ -1,4 +1,4 @@
-/** The files on disk. They hand each run to the simulator's process, where the stand-ins live. */
+/** Launcher scripts that forward each run to the simulator's process, where the stand-ins run. */
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
@@ -41,7 +41,7 @@ function batchLauncher(tool: string): string {
   const lines = [
     '@echo off',
     'setlocal',
-    // The path of Node.js may hold a user's name, in any script.
+    // Switches to UTF-8, because the path of Node.js may contain a non-ASCII user name.
     'chcp 65001 >nul',
     'set ELECTRON_RUN_AS_NODE=1',
     `"${node}" "%~dp0${relayName}" ${tool} %*`,

@@ -1,4 +1,4 @@
-/** Takes the command lines of openshift-install that it knows, and fails on any other. */
+/** A stand-in for openshift-install. It fails on any command line that it does not simulate. */
 import { createHash, randomBytes } from 'node:crypto';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -49,7 +49,7 @@ async function put(folder: string, name: string, content: string): Promise<void>
   await writeFile(join(folder, name), content, { mode: 0o640 });
 }
 
-/** Like the real one, it deletes each file that it has read. */
+/** Deletes the file after reading it, as the real installer does. */
 async function consume(folder: string, name: string): Promise<unknown> {
   const text = await readFile(join(folder, name), 'utf8');
   await rm(join(folder, name));
@@ -110,7 +110,7 @@ function stream(): object {
   };
 }
 
-/** Each release has a launcher of its own, in a folder of that name. */
+/** Each release has its own launcher, in a folder named after the release. */
 export const openshiftInstall: StandIn = async ({ args, cwd, folder }) => {
   const version = basename(folder);
   const options = { dir: { type: 'string' } } as const;

@@ -4,9 +4,9 @@ export interface Invocation {
   env: Record<string, string | undefined>;
   cwd: string;
   input: string;
-  /** The folder of the launcher, where a stand-in may leave notes on what it did. */
+  /** The launcher's folder, where a stand-in may write a log of what it did. */
   folder: string;
 }
 
-/** Returns standard output. What it throws goes to standard error, with the exit status 1. */
+/** Returns standard output. A thrown error goes to standard error, with exit status 1. */
 export type StandIn = (invocation: Invocation) => Promise<string>;

@@ -1,4 +1,4 @@
-/** Stand-ins for the makers' programs, for the folders that `SLIPWAY_TOOLS` names. */
+/** Installs stand-ins for the upstream tools in the folders that `SLIPWAY_TOOLS` names. */
 import { randomUUID } from 'node:crypto';
 import { createServer, type IncomingMessage } from 'node:http';
 import { delimiter, resolve } from 'node:path';
@@ -28,7 +28,7 @@ async function run(request: IncomingMessage): Promise<{ stdout?: string; stderr?
 }
 
 async function startListening(): Promise<string> {
-  // Stand-ins read and write the user's files, so only who can read a launcher may call them.
+  // Stand-ins read and write the user's files, so callers need a secret from a launcher.
   const secretPath = `/${randomUUID()}`;
   const server = createServer((request, response) => {
     if (request.url !== secretPath) response.writeHead(404).end();
@@ -39,7 +39,7 @@ async function startListening(): Promise<string> {
   return url + secretPath;
 }
 
-/** Returns the value for `SLIPWAY_TOOLS`. They work for as long as this process runs. */
+/** Returns the value for `SLIPWAY_TOOLS`. The stand-ins work only while this process runs. */
 export async function writeStandIns(folder: string): Promise<string> {
   listening ??= startListening();
   await writeLaunchers(resolve(folder), ['helm'], await listening);

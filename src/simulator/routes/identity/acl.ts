@@ -9,7 +9,7 @@ const validPath = new RegExp(
     `pool(${name}){0,3}|mapping(${name}){0,2}|sdn(/zones(${name}){0,3})?)$`,
 );
 
-/** Whoever may allocate a thing may also share it. */
+/** The Allocate privilege on a storage, guest or pool also allows changing its ACL. */
 function privilegesToModify(path: string): string[] {
   const [, kind = ''] = /^\/(\w+)\/./.exec(path) ?? [];
   const areas: Record<string, string> = { storage: 'Datastore', vms: 'VM', pool: 'Pool' };

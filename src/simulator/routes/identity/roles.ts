@@ -4,7 +4,7 @@ import type { Call, Route } from '../route';
 
 const builtIn = /^(PVE.*|Administrator|NoAccess)$/;
 
-/** Proxmox puts the name of the operation before whatever goes wrong inside it. */
+/** Proxmox prefixes any error in an operation with the operation's name. */
 export function failingAs(prefix: string, work: () => void): void {
   try {
     work();

@@ -55,7 +55,7 @@ function deleteUser(call: Call): void {
   call.accounts.remove(existingUser(call));
 }
 
-/** Users look after their own tokens. A token is not its user, so it cannot. */
+/** Users may manage their own tokens. Any other caller, including a token, needs User.Modify. */
 function tokenOwnerOf(call: Call): string {
   const isSelf = call.caller.id === userIdOf(call);
   if (!isSelf && !call.caller.may('/access/groups', 'User.Modify')) throw forbidden();
@@ -79,7 +79,7 @@ function createToken(call: Call): object {
   if (accounts.tokens.has(id)) throw badParameters({ tokenid: 'Token already exists.' });
   const privilegeSeparation = params.optional('privsep') !== '0';
   const value = accounts.addToken(id, { privilegeSeparation }).slice(id.length + 1);
-  // What was given comes back as it was sent, as text.
+  // The reply echoes the given parameters as strings.
   const info = { privsep: params.optional('privsep') ?? 1, comment: params.optional('comment') };
   return { 'full-tokenid': id, value, info };
 }

@@ -38,7 +38,7 @@ function create(call: Call): void {
   call.datacenter.backupJobs.set(id, { enabled: '1', ...job });
 }
 
-/** One way of selecting guests replaces the others. */
+/** Setting one guest selection (`vmid`, `all` or `pool`) clears the others. */
 function update(call: Call): void {
   const { datacenter, params } = call;
   const current = datacenter.backupJobs.get(params.text('id'));

@@ -10,7 +10,7 @@ function guestOf({ datacenter, params }: Call): Guest | undefined {
   return datacenter.guests.get(Number(params.text('sid').replace(/^\w+:/, '')));
 }
 
-/** A bare VMID stands for the resource of that guest. */
+/** A bare VMID refers to that guest's HA resource. */
 function sidOf(call: Call): string {
   const sid = call.params.text('sid');
   if (sid.includes(':')) return sid;
@@ -47,7 +47,7 @@ function write(call: Call, resource: Config): void {
   if (guest) void haManager.enforce(guest);
 }
 
-/** A new resource is `started` unless it says otherwise, so adding a stopped guest starts it. */
+/** A new resource defaults to `started`, so adding a stopped guest starts it. */
 function create(call: Call): void {
   const sid = sidOf(call);
   const guest = guestOf(call);

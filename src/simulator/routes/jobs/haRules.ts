@@ -8,7 +8,7 @@ import type { Call, Route } from '../route';
 import { toChangeHa, toReadHa } from './haResources';
 import { digestOfSections, requireSectionsDigest, shownSection, updatedSection } from './sections';
 
-/** One of the two files. */
+/** Describes either the rules file or the groups file. */
 interface Placement {
   idKey: 'rule' | 'group';
   sections(call: Call): Sections;
@@ -113,7 +113,7 @@ function routesOf(placement: Placement): Route[] {
   ];
 }
 
-/** PVE 9 still publishes the routes of groups, and refuses each. */
+/** PVE 9 still publishes the HA group routes, but rejects every call to them. */
 function migrated(route: Route): Route {
   const action = groupActions[route.method] ?? 'read';
   const isList = route.method === 'GET' && route.path.endsWith('groups');

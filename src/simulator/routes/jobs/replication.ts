@@ -27,7 +27,7 @@ function read({ datacenter: { replicationJobs }, caller, params }: Call): object
   return { ...rowOf(id, job), digest: digestOfSections(replicationJobs) };
 }
 
-/** PVE 8 asks for a privilege on `/storage` instead, before the route is reached. */
+/** PVE 8 requires a privilege on `/storage` instead, which is checked before the handler runs. */
 function changeableId({ datacenter, caller, params }: Call): string {
   const id = params.text('id');
   if (datacenter.pve === 9) caller.require(`/vms/${vmidOf(id)}`, 'VM.Replicate');
@@ -77,7 +77,7 @@ function update(call: Call): void {
   replicationJobs.set(id, updatedSection(call, existingJob(call, id), 'id'));
 }
 
-/** Without `force` the job is only marked, and stays until the runner has cleaned up after it. */
+/** Without `force`, the job is only marked for removal, and stays until the runner cleans up. */
 function remove(call: Call): void {
   const { datacenter, params, clock } = call;
   const id = changeableId(call);

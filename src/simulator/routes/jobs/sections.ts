@@ -1,4 +1,4 @@
-// What the routes over a file of sections have in common.
+// Helpers for the routes that read and write a config file made of sections.
 import type { Config } from '../../model/guest';
 import type { Sections } from '../../model/guestJobs';
 import { hashOf, splitList } from '../../model/values';
@@ -24,7 +24,7 @@ export function requireSectionsDigest({ params }: Call, sections: Sections): voi
   throw new Error('detected modified configuration - file changed by other user? Try again.');
 }
 
-/** The section as a PUT leaves it. `pathKeys` are the parameters that only say which one it is. */
+/** Returns the section after a PUT. `pathKeys` are the parameters that only identify it. */
 export function updatedSection({ params }: Call, section: Config, ...pathKeys: string[]): Config {
   const updated = { ...section, ...params.except('digest', 'delete', ...pathKeys) };
   for (const key of splitList(params.optional('delete'))) delete updated[key];

@@ -35,7 +35,7 @@ function checkAgainstConfig(call: Call, guest: Guest, { settings, deleted }: Cha
   }
 }
 
-/** Unlike a VM's, a container's config has no call that runs as a task. */
+/** Unlike a VM's config, a container's config has no update call that runs as a task. */
 function update(call: Call): Promise<void> {
   const { datacenter } = call;
   const change = readChange(call);

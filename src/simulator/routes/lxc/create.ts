@@ -25,7 +25,7 @@ function isUnprivileged({ params, datacenter, caller }: Call): boolean {
   return unprivileged;
 }
 
-/** A bare size is on the call's `storage`, and so is the root file system that nobody asked for. */
+/** A mount given as a bare size goes on the call's `storage`, as does the default `rootfs`. */
 function withStorages({ params }: Call, given: Config): Config {
   const storage = params.optional('storage') ?? 'local';
   const mounts = Object.keys(given).filter(isMountKey);

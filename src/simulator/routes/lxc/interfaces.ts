@@ -23,7 +23,7 @@ function configuredInterfaces({ config }: Guest): GuestInterface[] {
 
 function rowOf({ name, mac, addresses }: GuestInterface): object {
   const familyOf = (address: string): string => (isIPv6(address) ? 'inet6' : 'inet');
-  // Of several addresses in a family, `inet` has only the last.
+  // If a family has several addresses, `inet` or `inet6` shows only the last.
   const lastOfFamily = addresses.map(
     ({ address, prefix }) => [familyOf(address), `${address}/${prefix}`] as const,
   );

@@ -27,12 +27,12 @@ export function requireMountStorages(call: Call, settings: Config): void {
   }
 }
 
-/** A required option, such as `mp`, comes before the sorted rest. */
+/** A required option, such as `mp`, comes first. The other options are sorted. */
 export function printMount({ file, options: { mp, ...rest } }: Drive): string {
   return printProperties(mp ? `${file},mp=${mp}` : file, rest);
 }
 
-/** Returns the settings with volume IDs for `STORAGE:GiB`. After a failure no new volume is left. */
+/** Returns the settings with volume IDs for `STORAGE:GiB`. A failure removes the new volumes. */
 export async function makeMounts(
   call: Call,
   { guest, settings, task }: { guest: Guest; settings: Config; task?: Task },

@@ -9,7 +9,7 @@ import type { Call } from '../route';
 import { requireTagChange } from '../tags';
 import { requireVolumeAccess } from '../volumeAccess';
 
-/** A container as it is before a change. A new one has only `unprivileged` in its config. */
+/** A container before a change. A new container has only `unprivileged` in its config. */
 export interface Container extends Target {
   config: Config;
 }
@@ -46,7 +46,7 @@ function requireMount(call: Call, { vmid }: Container, value: string): void {
   else requireVolumeAccess(call, drive.file, vmid);
 }
 
-/** Without a value, the key is being deleted. */
+/** An undefined `value` means that the key is being deleted. */
 export function requireKeyPrivileges(
   call: Call,
   container: Container,
@@ -73,7 +73,7 @@ function storedCard(value: string): string {
   return printProperties(`name=${name}`, { ...rest, hwaddr: mac, type: 'veth' });
 }
 
-/** The checks that creating and changing a container share. Returns the settings as stored. */
+/** The checks for both creating and changing a container. Returns the settings as stored. */
 export function checkedSettings(call: Call, container: Container, given: Config): Config {
   const settings = { ...given };
   for (const [key, value] of Object.entries(given)) {

@@ -14,7 +14,7 @@ function storagesOf({ config }: Guest): string[] {
   return volumeSlotsOf(config).flatMap(([, { file }]) => splitVolumeId(file)?.storageId ?? []);
 }
 
-/** Reads `STORAGE`, `FROM:TO,...`, or `1` for the same names. */
+/** Parses `STORAGE`, `FROM:TO,...`, or `1`, which keeps the same storage IDs on the target. */
 function storageMapOf(call: Call, guest: Guest, target: string): (id: string) => string {
   const { caller, datacenter, params } = call;
   const given = params.optional(guest.kind === 'qemu' ? 'targetstorage' : 'target-storage') ?? '1';
@@ -75,7 +75,7 @@ async function move({ hypervisor, params }: Call, migration: Migration): Promise
       guest.host = target;
       await hypervisor.closeSerialPort(guest);
     } finally {
-      // After a failure, the container starts again where it was.
+      // After a failure, the container starts again on the source host.
       if (restarts) await hypervisor.start(guest, task);
     }
   });

@@ -9,10 +9,10 @@ export interface Migration {
   datacenter: Datacenter;
   guest: Guest;
   target: string;
-  /** Whether a VM keeps running. */
+  /** Whether a VM keeps running during the migration. */
   isLive: boolean;
   withLocalDisks: boolean;
-  /** The target's storage for one of the source's. */
+  /** Maps a storage ID on the source host to a storage ID on the target. */
   mapStorage(id: string): string;
   task: Task;
   log(line: string): void;
@@ -22,7 +22,7 @@ export interface LocalVolume {
   volume: Volume;
   storage: Storage;
   isCdrom: boolean;
-  /** A disk that the guest uses now. QEMU can mirror it while it runs. */
+  /** Whether the guest currently uses the disk. QEMU can mirror such a disk while the VM runs. */
   isAttached: boolean;
   hasSnapshots: boolean;
 }
@@ -66,7 +66,7 @@ function obstacleTo({ guest, isLive, withLocalDisks }: Migration, local: LocalVo
     : '';
 }
 
-/** Only QEMU's mirror converts a disk. Any other copy needs a format that both storages know. */
+/** Only QEMU's mirror converts a disk. Other copies need a format that both storages support. */
 function targetStorageOf(migration: Migration, local: LocalVolume): Storage {
   const { datacenter, target, isLive, mapStorage } = migration;
   const { volume, storage: from } = local;
@@ -82,7 +82,7 @@ function targetStorageOf(migration: Migration, local: LocalVolume): Storage {
   throw new Error(`cannot migrate from storage type '${from.type}' to '${to.type}'`);
 }
 
-/** The reasons reach the task's log, but not its exit status. */
+/** The reasons for a failure appear in the task's log, but not in its exit status. */
 function requireMovable(migration: Migration, locals: LocalVolume[]): void {
   const blocked = locals.filter((local) => obstacleTo(migration, local));
   for (const { volume } of locals) migration.log(`found local disk '${volume.volid}'`);

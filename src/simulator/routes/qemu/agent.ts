@@ -70,14 +70,14 @@ const writeFile: Command = async (agent, { params }) => {
   if (exitCode !== 0) throw missingFile(path, 'wb');
 };
 
-/** The commands that were started in guests, until their result has been read once. */
+/** Tracks each command that was started in a guest, until its result has been read once. */
 class Processes {
   private readonly results = new Map<string, ExecResult | undefined>();
   private lastPid = 1000;
 
   readonly start: Command = (agent, { params }) => {
     const input = params.optional('input-data');
-    // Proxmox hands the decoded text to Perl's encode_base64, which takes characters for bytes.
+    // Proxmox passes the decoded text to Perl's encode_base64, which treats characters as bytes.
     if (input && /[\u0100-\uffff]/.test(input))
       throw new Error('Wide character in subroutine entry');
     const pid = (this.lastPid += 1);

@@ -15,7 +15,7 @@ interface Cloning extends DiskCloning {
   source: Guest;
   /** The source's config, or its snapshot's. */
   original: Config;
-  /** Absent for the source's own host. */
+  /** Absent if the clone stays on the source's host. */
   target?: string;
 }
 
@@ -50,7 +50,7 @@ function requireAccess(call: Call, { datacenter, original, storageId, target }: 
   }
 }
 
-/** Proxmox makes these checks in the call, and again in the task. */
+/** Proxmox runs these checks in the call, and again in the task. */
 function checkedCloning(call: Call): Cloning {
   const { datacenter, params, host } = call;
   const [pool, snapshot, target] = ['pool', 'snapname', 'target'].map((key) =>
@@ -83,7 +83,7 @@ function checkedCloning(call: Call): Cloning {
   return cloning;
 }
 
-/** All but the disks. Tags, the user and every other setting come along. */
+/** The clone's config without its disks. It inherits tags, the user and every other setting. */
 function configOfClone({ params }: Call, { source, original }: Cloning): Config {
   const disks = drivesToClone(original).map(([slot]) => slot);
   const config: Config = { lock: 'clone' };
@@ -104,7 +104,7 @@ async function build(call: Call, task: Task): Promise<void> {
   const cloning = checkedCloning(call);
   const { newid: vmid, source } = cloning;
   task.log(`creating a clone of VM ${source.vmid} with ID ${vmid}`);
-  // Until the first disk is there, the lock is all that anyone can see of the clone.
+  // Until the first disk exists, the clone's config contains only the lock.
   const guest: Guest = { vmid, kind: 'qemu', host, config: { lock: 'clone' }, pending: {} };
   datacenter.guests.set(vmid, guest);
   const config = configOfClone(call, cloning);
@@ -138,11 +138,11 @@ function clone(call: Call): Task {
   async function work(task: Task): Promise<void> {
     const release = await datacenter.lockConfig(source, 'cloneLockWait');
     if (isRunning(source)) return build(call, task).finally(release);
-    // Clones share the lock of a stopped source, and so meet only at the storage's lock.
+    // Clones share the lock of a stopped source, so they contend only for the storage's lock.
     release();
     await build(call, task);
   }
-  // The task bears the source's VMID, not the clone's.
+  // The task has the source's VMID, not the clone's.
   return call.startTask({ type: 'qmclone', id: source.vmid, work });
 }
 

@@ -25,7 +25,7 @@ function isCopied({ isFull }: DiskCloning, slot: string, drive: Drive): boolean 
   return isFull || isCloudInitDrive(drive) || slot === 'tpmstate0';
 }
 
-/** Returns the drive's volume. A link needs a template's volume, and neither thick LVM nor LINSTOR. */
+/** Returns the drive's volume. Linking needs a template's volume, not on thick LVM or LINSTOR. */
 export function requireCloneable(cloning: DiskCloning, slot: string, drive: Drive): Volume {
   const { datacenter, host } = cloning;
   const volume = datacenter.findVolume(host, drive.file);
@@ -38,7 +38,7 @@ export function requireCloneable(cloning: DiskCloning, slot: string, drive: Driv
   throw new Error(`${kind} clone feature is not supported for '${drive.file}' (${slot})`);
 }
 
-/** Resolves to the clone's drive, as its config has it. */
+/** Resolves to the drive's value in the clone's config. */
 export async function cloneDisk(
   cloning: DiskCloning,
   [slot, drive]: [string, Drive],

@@ -47,7 +47,7 @@ function checkAgainstConfig(call: Call, { vmid, config }: Guest, change: Change)
   if (missing) throw new Error(`invalid bootorder: device '${missing}' does not exist'`);
 }
 
-/** Deleted devices leave the boot order, and any CD-ROM that is written joins it, even if empty. */
+/** Drops deleted devices from the boot order, and adds any CD-ROM being set, even an empty one. */
 function adjustedBootOrder({ config }: Guest, { settings, deleted }: Change): Config {
   const order = bootOrderOf(config);
   const cdroms = drivesOf(settings).filter(
@@ -65,7 +65,7 @@ function update(call: Call, change: Change, task?: Task): Promise<void> {
     const guest = changeableGuest(call);
     call.datacenter.requireQuorum();
     checkAgainstConfig(call, guest, change);
-    // Perl goes through the keys in any order, so either boot order may win. Here the VMID decides.
+    // Perl's key order is arbitrary, so either boot order may win. Here the VMID decides.
     const adjusted = adjustedBootOrder(guest, change);
     const addedWins = guest.vmid % 2 === 0 && change.deleted.length === 0;
     const settings = { ...adjusted, ...change.settings, ...(addedWins && adjusted) };

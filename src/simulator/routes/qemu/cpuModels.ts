@@ -2,7 +2,7 @@ import { badParameters } from '../../model/apiError';
 import { parseProperties } from '../../model/values';
 import type { Call, Route } from '../route';
 
-/** By vendor. Proxmox also has variants of many, such as `Haswell-noTSX`. */
+/** Keyed by vendor. Proxmox also has variants of many models, such as `Haswell-noTSX`. */
 const x86Models = {
   default: 'host max kvm32 kvm64 qemu32 qemu64 x86-64-v2 x86-64-v2-AES x86-64-v3 x86-64-v4',
   GenuineIntel:
@@ -34,7 +34,7 @@ function list({ datacenter, host, params, caller }: Call): CpuModel[] {
   return [...builtIn(isArm ? armModels : x86Models), ...custom];
 }
 
-/** A model of another architecture passes here, and fails the start. */
+/** A model for another architecture passes this check, and the VM then fails to start. */
 export function requireCpuModel({ datacenter }: Call, value: string): void {
   const { cputype = '' } = parseProperties(value, 'cputype');
   const refuse = (why: string): Error => badParameters({ cpu: `invalid format - ${why}\n` });

@@ -18,7 +18,7 @@ const ownParameters = [
   ...['ha-managed', 'live-restore', 'import-working-storage'],
 ];
 
-/** From 9.2.0, qemu-server passes a Perl hash as the old tags, and its address is read as one. */
+/** Since 9.2.0, qemu-server passes a Perl hash as the old tags, and its address becomes a tag. */
 const strayTag = 'HASH(0x5581d3a4c2e8)';
 
 function defaultBootOrder(config: Config): string {
@@ -69,7 +69,7 @@ function create(call: Call): Task {
   const rival = datacenter.guests.get(vmid);
   if (rival) throw refuse(`${labelOf(rival)} already exists on node '${rival.host}'`);
 
-  // Until the disks are there, the lock is all that anyone can see of the new VM.
+  // Until the disks exist, the new VM's config contains only the lock.
   const guest: Guest = { vmid, kind: 'qemu', host, config: { lock: 'create' }, pending: {} };
   datacenter.guests.set(vmid, guest);
 

@@ -6,10 +6,10 @@ import { GiB, MiB, printSize } from '../../model/values';
 import { allocateDisk, fileNameFor, type DiskRequest } from '../../model/volumes';
 import type { Call } from '../route';
 
-/** The share of a cloud image's disk that holds data. */
+/** The fraction of a cloud image's disk that contains data. */
 const imageFill = 0.4;
 
-/** Reads `STORAGE:GiB`, which asks for a new disk. */
+/** Parses `STORAGE:GiB`, the syntax that requests a new disk. */
 export function newDiskOf(drive: Drive): { storageId: string; sizeBytes: number } | undefined {
   const [, storageId, size] = /^([^/:\s]+):(\d+(?:\.\d+)?)$/.exec(drive.file) ?? [];
   return storageId && !isCdrom(drive) ? { storageId, sizeBytes: Number(size) * GiB } : undefined;
@@ -46,7 +46,7 @@ class DiskMaker {
     return value;
   }
 
-  /** The firmware's disks have a size of their own, whatever was asked for. */
+  /** The EFI and TPM disks have fixed sizes, regardless of the requested size. */
   private fixedSizeOf(slot: string): number | undefined {
     const isArm = this.call.datacenter.host(this.guest.host).architecture === 'arm64';
     if (slot === 'efidisk0') return isArm ? 64 * MiB : 528 * 1024;
@@ -77,7 +77,7 @@ class DiskMaker {
     const { holdsFiles } = this.call.datacenter.storage(storageId);
     const volume = await this.allocate(storageId, {
       sizeBytes,
-      // Unlike a new disk, an import falls back to raw where its format is not possible.
+      // Unlike a new disk, an import falls back to raw if the storage does not support its format.
       format: holdsFiles ? (format ?? image.format) : 'raw',
       filledBytes: Math.floor(sizeBytes * imageFill),
       source: image.source,
@@ -107,8 +107,8 @@ class DiskMaker {
 }
 
 /**
- * Makes the disks that `settings` ask for, and hands `use` the settings with their volume IDs.
- * If anything fails, the new disks are removed again.
+ * Creates the disks that `settings` request, and calls `use` with their volume IDs filled in. If
+ * anything fails, the new disks are removed.
  */
 export async function withDisks(
   call: Call,

@@ -23,13 +23,13 @@ function driveVerdict({ config, pending }: Guest, slot: string): Verdict {
   return needsRestart ? 'next-start' : 'now';
 }
 
-/** With Proxmox's default `hotplug`: disks, USB and network cards, but neither CPUs nor memory. */
+/** Proxmox's default `hotplug` covers disks, USB and network cards, but not CPUs or memory. */
 function verdictOn(guest: Guest, key: string): Verdict {
   if (isDriveKey(key)) return driveVerdict(guest, key);
   const { config, pending } = guest;
   if (/^(usb\d+|tablet)$/.test(key))
     return /^1$|\busb\b/.test(config.hotplug ?? '1') ? 'now' : 'next-start';
-  // The balloon's size can change, but the device itself cannot come or go.
+  // The balloon's size can change at runtime, but the device cannot be added or removed.
   if (key === 'balloon')
     return (config.balloon === '0') === (pending.balloon === '0') ? 'now' : 'next-start';
   if (isCardKey(key) && !(config[key] && pending[key]))
@@ -37,7 +37,7 @@ function verdictOn(guest: Guest, key: string): Verdict {
   return immediateKeys.test(key) || isCardKey(key) ? 'now' : 'next-start';
 }
 
-/** Puts into force those of the changed keys that can be; the others stay pending. */
+/** Applies the changed keys that can take effect now. The others stay pending. */
 export async function applyChanges(call: Call, guest: Guest, changedKeys: string[]): Promise<void> {
   const { datacenter, hypervisor } = call;
   for (const [key, value] of Object.entries(guest.pending)) {

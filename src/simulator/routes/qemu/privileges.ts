@@ -56,7 +56,7 @@ export function requireKeyPrivileges(call: Call, target: Target, key: string, va
   if (isCardKey(key)) requireBridge(call, value);
 }
 
-/** Asked when a drive is changed, but not when the VM is created with it. */
+/** Checked when a drive is changed, but not when a VM is created with the drive. */
 export function requireDrivePrivileges({ caller }: Call, vmid: number, value: string): void {
   const drive = parseDrive(value);
   if (isCloudInitDrive(drive)) caller.require(`/vms/${vmid}`, 'VM.Config.Cloudinit');

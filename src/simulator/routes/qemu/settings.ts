@@ -58,7 +58,7 @@ export function checkSshKeys(keys: string): void {
   }
 }
 
-/** The checks that creating and changing a VM share. Returns the settings as they are stored. */
+/** The checks for both creating and changing a VM. Returns the settings as stored. */
 export function checkedSettings(call: Call, target: Target, given: Config): Config {
   const { cdrom, ...settings } = given;
   if (cdrom) settings.ide2 = `${cdrom.replace(',media=cdrom', '')},media=cdrom`;

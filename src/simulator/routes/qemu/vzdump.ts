@@ -1,4 +1,4 @@
-/** Backs up one VM and restores it: its settings and its disks' bytes, but no scripted guest's files. */
+/** Backs up and restores one VM's settings and disk bytes, but not a scripted guest's files. */
 import { ApiError } from '../../model/apiError';
 import { drivesOf, isCdrom, printDrive } from '../../model/devices';
 import { isRunning, labelOf, requireUnlocked, type Config, type Guest } from '../../model/guest';
@@ -53,7 +53,7 @@ function backUp(call: Call): Task {
   return call.startTask({ type: 'vzdump', id: guest.vmid, work });
 }
 
-/** Of the VM's disks, only those that it owns and that the backup has in the same slot are freed. */
+/** Frees only the disks that the VM owns and that the backup has in the same slot. */
 async function freeReplaced(call: Call, guest: Guest, { disks }: Dump, task: Task): Promise<void> {
   for (const [slot, drive] of drivesOf(guest.config)) {
     if (disks[slot] && !isCdrom(drive) && findVolume(call, drive.file).vmid === guest.vmid)
@@ -61,7 +61,7 @@ async function freeReplaced(call: Call, guest: Guest, { disks }: Dump, task: Tas
   }
 }
 
-/** Each saved disk becomes a new one of this VM's, and keeps its options. */
+/** Restores each saved disk as a new volume that this VM owns, with the same options. */
 async function restoredConfig(call: Call, vmid: number, dump: Dump, task: Task): Promise<Config> {
   const { datacenter, params, host } = call;
   const config = { ...dump.config };

@@ -1,4 +1,4 @@
-/** What the charts that Slipway brings, and Flux's, do to a cluster. Any other chart makes no object. */
+/** The objects that Slipway's built-in charts and Flux's chart create. Others create none. */
 import { z } from 'zod';
 import type { KubernetesObject } from '../../guests/kubeApi/resources';
 import type { Chart } from './repositories';
@@ -62,7 +62,7 @@ function definition(apiVersion: string, kind: string, plural: string): Kubernete
 
 function cilium({ namespace, chart, values }: Release): KubernetesObject[] {
   const { kubeProxyReplacement, k8sServiceHost, k8sServicePort } = check(ciliumValues, values);
-  // The real chart would install, and its pods would then wait for ever.
+  // The real chart would install, and its pods would then wait forever.
   if (String(kubeProxyReplacement) === 'true' && !(k8sServiceHost && k8sServicePort)) {
     throw new Error('without kube-proxy, Cilium needs k8sServiceHost and k8sServicePort');
   }

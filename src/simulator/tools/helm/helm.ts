@@ -1,4 +1,4 @@
-/** Takes the command lines of Helm 4 that it knows, and fails on any other. */
+/** A stand-in for Helm 4. It fails on any command line that it does not simulate. */
 import type { StandIn } from '../standIn';
 import { addRepository, pull } from './repositories';
 import { uninstall } from './uninstall';

@@ -1,4 +1,4 @@
-/** Helm keeps each revision of a release in a Secret, as JSON that is gzipped and in base64. */
+/** Helm stores each revision of a release in a Secret, as gzipped, base64-encoded JSON. */
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { stringify } from 'yaml';
 import type { KubernetesObject } from '../../guests/kubeApi/resources';

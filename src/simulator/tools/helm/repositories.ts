@@ -49,7 +49,7 @@ export async function addRepository(invocation: Invocation): Promise<string> {
 
 const PULLED = '.pulled.tgz';
 
-/** The archive holds only what it stands for. */
+/** Writes a placeholder archive that contains only the chart's name, version and source. */
 export async function pull({ args }: Invocation): Promise<string> {
   const text = { type: 'string' } as const;
   const { positionals, values } = parseArgs({

@@ -10,14 +10,14 @@ import { render, type Release } from './charts';
 import { contentOf, historyOf, revisionRecord } from './history';
 import { locateChart } from './repositories';
 
-/** Beside the launcher: a line of JSON for each release that was installed or upgraded. */
+/** A file beside the launcher, with one line of JSON for each install or upgrade of a release. */
 export const releaseLog = 'releases.jsonl';
 
 const flagsSchema = z.object({
   install: z.literal(true),
   namespace: z.string().regex(/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/),
   'create-namespace': z.boolean().optional(),
-  // Without it, helm keeps the last values when it is given none.
+  // Without this flag, helm reuses the previous values when it is given none.
   'reset-values': z.literal(true),
   values: z.literal('-'),
   version: z.string().optional(),

@@ -1,4 +1,4 @@
-/** Calls a simulated machine. The only way there is the proxy in HTTPS_PROXY. */
+/** A client for a simulated machine, which is reachable only through the proxy in HTTPS_PROXY. */
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { request, type IncomingMessage } from 'node:http';

@@ -172,7 +172,7 @@ export async function generateConfig({ args, cwd }: Invocation, minor: string): 
     const patches = await Promise.all(files.map((file) => read(file.slice(1))));
     return patches.reduce<Document[]>(applyPatch, baseDocuments(order, type));
   };
-  // Both configs are patched, whichever is asked for, so a patch for all must fit both.
+  // Both configs are patched whichever one is requested, so a shared patch must apply to both.
   const forAll = flags['config-patch'];
   const configs = {
     controlplane: await patched('controlplane', [

@@ -24,7 +24,7 @@ function merge(base: Document, patch: Document, parents: string[] = []): Documen
   return Object.fromEntries(merged);
 }
 
-/** A patch goes to the document of its kind and name. The main one has neither. */
+/** A patch applies to the document with the same kind and name. The main document has neither. */
 export function applyPatch(documents: Document[], patch: unknown): Document[] {
   if (!isMap(patch)) {
     throw new Error('JSON6902 patches are not supported for multi-document machine configuration');

@@ -10,7 +10,7 @@ import { talosClient, type TalosCall } from './client';
 interface Request {
   call: TalosCall;
   node: string;
-  /** What follows the command's words. */
+  /** The argument after the command's name. */
   operand: string;
   flags: Partial<Record<string, string | boolean>>;
   invocation: Invocation;
@@ -37,7 +37,7 @@ async function applyConfig({ call, flags, invocation }: Request): Promise<string
   throw new Error('only --mode=no-reboot, and --mode=staged without --dry-run, are simulated');
 }
 
-/** `get` knows one resource of each type, in one format. */
+/** `get` supports only one resource of each type, in one output format. */
 function getting(
   id: string,
   output: string,

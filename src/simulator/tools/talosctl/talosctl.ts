@@ -1,4 +1,4 @@
-/** Takes the command lines of talosctl that it knows, and fails on any other. */
+/** A stand-in for talosctl. It fails on any command line that it does not simulate. */
 import { readFile } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -8,7 +8,7 @@ import type { Invocation, StandIn } from '../standIn';
 import { generateConfig, generateSecrets } from './generate';
 import { callNode } from './remote';
 
-/** Each minor version has a launcher of its own, in a folder of that name. */
+/** Each minor version has its own launcher, in a folder named after the version. */
 export const talosctlFolders = Object.keys(talosPatches);
 
 async function validate({ args, cwd }: Invocation): Promise<string> {
