@@ -20,7 +20,7 @@ const layers = [
   'cli',
 ];
 
-// Likewise inside engine/. `problems` is a single file.
+// The same rule applies inside engine/. `problems` is a single file.
 const engineFolders = [
   'problems',
   'connections',
@@ -36,7 +36,7 @@ const engineFolders = [
   'run',
 ];
 
-// Likewise inside extension/. `settings`, `services` and `main` are single files.
+// The same rule applies inside extension/. `settings`, `services` and `main` are single files.
 const extensionFolders = [
   'settings',
   'ui',
@@ -67,7 +67,7 @@ function forbidLayers(names, message) {
 function importRule(layer, patterns, files = `src/${layer}/**/*.ts`) {
   const paths =
     layer === 'extension' ? [] : [{ name: 'vscode', message: 'Only extension/ uses VS Code.' }];
-  // `no-restricted-imports` does not see `import()`. A selector's regex cannot hold a slash.
+  // `no-restricted-imports` ignores `import()`. A selector's regex cannot contain a slash.
   const dynamicImports = patterns.map(({ regex, message }) => ({
     selector: `ImportExpression[source.value=/${regex.replaceAll('/', '\\x2F')}/]`,
     message,
@@ -108,14 +108,14 @@ function layerPatterns(layer) {
 const layerRules = layers.map((layer) => importRule(layer, layerPatterns(layer)));
 
 /**
- * Lets each folder or file directly in a layer import only those before it in `order`, and none
- * that is unlisted. These entries replace the layer's own, so they repeat its patterns.
+ * Lets each top-level folder or file of a layer import only the entries before it in `order`, and
+ * nothing unlisted. These rules override the layer's rules, so they repeat the layer's patterns.
  */
 function folderOrderRules(layer, order) {
   return order.flatMap((name, index) => {
     const allowed = ['\\.\\.', ...order.slice(0, index + 1)].join('|');
     const message = `${name} may import only what comes before it in the order of ${layer}/ in eslint.config.mjs.`;
-    // An inner folder may be named like a layer, so each depth has its exact way up to the layer.
+    // A subfolder may share a layer's name, so each depth matches its exact path up to the layer.
     return [0, 1, 2, 3, 4].map((depth) => {
       const files = depth === 0 ? `${name}.ts` : `${name}/${'*/'.repeat(depth - 1)}*.ts`;
       const up = depth === 0 ? '\\./' : '\\.\\./'.repeat(depth);

@@ -17,7 +17,7 @@ import { scratchFolder } from './world';
 
 const ADDRESS = '192.0.2.10';
 
-/** What the helm stand-in in those folders installed or upgraded, in order. */
+/** The releases that the helm stand-in in `toolFolders` installed or upgraded, in order. */
 export function installedReleases(toolFolders) {
   const file = join(toolFolders.split(delimiter)[0], releaseLog);
   const lines = existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n') : [];
@@ -38,7 +38,7 @@ async function listenForTest(server, scheme) {
   return listener.url;
 }
 
-/** Serves `files` by path. A function answers by itself. */
+/** Serves `files` by path. An entry that is a function handles the request itself. */
 export function startMirror(files) {
   const server = createServer((request, response) => {
     const file = files[request.url];
@@ -48,7 +48,7 @@ export function startMirror(files) {
   return listenForTest(server, 'http');
 }
 
-/** Only `target.dialer` leads to the API's address, as with a jump host. */
+/** The API's address is reachable only through `target.dialer`, as with a jump host. */
 export async function startCluster({ env = {}, mirror = undefined } = {}) {
   const cluster = new Cluster('kubeadm', 'v1.36.4', await createAuthority('CN=kubernetes'));
   const condition = () => ({ status: 'True' });

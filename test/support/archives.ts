@@ -1,4 +1,4 @@
-// Backups that are made without the product's own writer, whole or broken.
+// Builds valid and broken backups without using the product's own writer.
 import { createHash, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -31,7 +31,7 @@ export function fileWith(content, name = 'saved') {
   return file;
 }
 
-/** A folder with the entries of a whole backup, some of them replaced. Undefined removes one. */
+/** A folder with a complete backup's entries, plus `changes`. Undefined removes an entry. */
 export function entriesWith(changes = {}, facts = {}) {
   const cwd = scratchFolder();
   const entries = Object.entries({

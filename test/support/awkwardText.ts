@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 
-/** What shells, YAML and line readers act on. */
+/** Characters and strings that are special to shells, YAML or line readers. */
 export const AWKWARD_PIECES = [
   ...' \t\n\r:-#\'"\\$`;&|<>*!%@=~,[]{}?._01éa😀\u0085\u2028\ufeff\u00a0\u007f\u001b\uffff',
   ...['---', '<<', 'no', 'On', 'null', '0x1F', '1e3', '2026-01-02', '12:30', '\n\n', '$(id)'],

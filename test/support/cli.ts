@@ -13,7 +13,7 @@ export function startCli(args, env = {}, stdin = 'ignore') {
 
 export async function runCli(args, env = {}, input?) {
   const child = startCli(args, env, input && 'pipe');
-  // A command may end without reading it.
+  // A command may exit without reading its input.
   child.stdin?.on('error', () => {}).end(input);
   const [stdout, stderr, [status]] = await Promise.all([
     text(child.stdout),

@@ -1,4 +1,4 @@
-// The CSI plugin does not run in tests. This does what its source says that it does.
+// The CSI plugin does not run in tests. These helpers imitate it, based on its source code.
 import { smallCluster } from './world';
 
 const DRIVER = 'csi.proxmox.sinextra.dev';

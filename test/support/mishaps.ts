@@ -1,4 +1,4 @@
-// Runs commands as the CLI does, with something happening at each write to Proxmox.
+// Runs commands as the CLI does, with a hook that can inject a fault at each write to Proxmox.
 import { expect } from 'vitest';
 import { readOwnership } from '../../src/distributions/ownership';
 import { apply } from '../../src/operations/apply';
@@ -9,16 +9,16 @@ import { CancelledError } from '../../src/support/errors';
 import { messagesOf } from './world';
 
 export const SEED = Number(process.env.SLIPWAY_SEED ?? 8);
-/** Also the larger clusters, and every fault at every write. */
+/** Whether to also test the larger clusters, and every fault at every write. */
 export const IS_THOROUGH = process.env.SLIPWAY_SWEEP === 'all';
 
-/** Numbers from 0 to 1, the same for the same seed. */
+/** Returns a generator of numbers from 0 to 1. The same seed gives the same sequence. */
 export function seeded(seed) {
   let state = seed * 7919 + 1;
   return () => (state = (state * 48271) % 2147483647) / 2147483647;
 }
 
-/** `around(write, send)` stands in for each write. `write.kill()` ends the run as SIGKILL would. */
+/** `around(write, send)` intercepts each write. `write.kill()` ends the run as SIGKILL would. */
 export function runCommand(
   world,
   { command, operation, spec, deleteData },
@@ -47,14 +47,14 @@ export function runCommand(
   });
 }
 
-/** Proxmox goes on with its tasks when their client has gone. */
+/** Proxmox keeps running its tasks after their client has disconnected. */
 export async function tasksToEnd(world) {
   const { requests, state } = world.proxmox;
   await expect.poll(() => requests.every(({ status }) => status !== undefined)).toBe(true);
   await Promise.all(state.tasks.newestFirst().map(({ finished }) => finished));
 }
 
-/** `before` is a snapshot of all that is not the cluster's. */
+/** `before` is a snapshot of everything that does not belong to the cluster. */
 export async function expectAsSpecified(world, { command, spec }, before) {
   const { guests, disks } = world.snapshot();
   const records = guests.flatMap(({ vmid, config }) => {
@@ -78,7 +78,7 @@ export async function expectAsSpecified(world, { command, spec }, before) {
   expect((await world.status(spec)).state).toBe('ready');
 }
 
-/** A cluster's whole life: built, made smaller, and destroyed. */
+/** A cluster's full lifecycle: create, scale down and destroy. */
 export function lifeOf(spec, smaller) {
   return [
     { title: 'apply', command: 'apply', spec },

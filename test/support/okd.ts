@@ -28,7 +28,7 @@ export function okdClusterOf(world) {
   return world.guests.guest('okd-cp-1').membership.cluster;
 }
 
-/** Applies, and returns the config drive that each machine booted with, by its name. */
+/** Applies the spec, and returns each machine's config drive, keyed by machine name. */
 export async function applyKeepingDrives(world, spec) {
   const drives = new Map();
   const onEvent = ({ type, step }) => {

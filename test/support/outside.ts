@@ -1,4 +1,4 @@
-// What a user does in Proxmox, behind Slipway's back.
+// Changes that a user makes directly in Proxmox, outside Slipway.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { migrateGuest } from '../../src/proxmox/migrate';

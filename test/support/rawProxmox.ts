@@ -1,4 +1,4 @@
-// Talks to the simulator with plain HTTPS, so that its tests do not lean on the product's client.
+// Calls the simulator over plain HTTPS, so that its tests do not depend on the product's client.
 import { request } from 'node:https';
 import { PassThrough } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
@@ -8,7 +8,7 @@ import { startSimulator } from '../../src/simulator/simulator';
 export const debianImage =
   'https://cloud.debian.org/images/cloud/trixie/latest/debian-13-generic-amd64.qcow2';
 
-/** A backend that only notes what it is asked. Port 7 of any address echoes. */
+/** A backend that only records its calls. Port 7 of any address is an echo server. */
 function recordingBackend() {
   const calls = [];
   const record =

@@ -54,7 +54,7 @@ function checkSignature(request, url, body) {
   return undefined;
 }
 
-/** Its pages are short, so that most listings take several. */
+/** The pages are short, so that most listings need several pages. */
 function listing(objects, query, pageSize = 2) {
   const after = Buffer.from(query.get('continuation-token') ?? '', 'base64').toString();
   const keys = [...objects.keys()]
@@ -91,8 +91,8 @@ function perform(objects, { method, key, query, body }) {
 }
 
 /**
- * `settings` is the spec's `backup.s3`, and `env` has the keys that it names.
- * `intercept` may answer a signed call in the server's place, or hold it up.
+ * `settings` is the spec's `backup.s3`, and `env` has the access keys that it names. `intercept`
+ * can respond to a signed call instead of the server, or delay the call.
  */
 export async function startS3(prefix = 'clusters') {
   const s3 = { objects: new Map(), calls: [], intercept: undefined, refusal, env: KEYS };

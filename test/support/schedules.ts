@@ -16,7 +16,7 @@ function field(least: number, most: number, names: string[] = []) {
   return fc.oneof(fc.constant('*'), list);
 }
 
-/** Any value that `backup.schedule` takes. */
+/** Generates any value that `backup.schedule` accepts. */
 export const schedules = fc
   .tuple(
     field(0, 59),

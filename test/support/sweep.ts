@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { IS_THOROUGH, runCommand, SEED, seeded, tasksToEnd } from './mishaps';
 
-/** False if the command ended before that write. The seed shuffles writes that run side by side. */
+/** Returns false if the command ended before write `last`. The seed shuffles concurrent writes. */
 export async function killAfterWrite(world, stage, last, random) {
   let count = 0;
   let wasKilled = false;
@@ -23,9 +23,9 @@ export async function killAfterWrite(world, stage, last, random) {
 export const SWEEP_TIMEOUT = IS_THOROUGH ? 3_600_000 : 600_000;
 
 /**
- * `prepare()` returns `{ world, spec }` and whatever else `expectDone` needs. With SLIPWAY_SWEEP=all
- * each write is struck in a world of its own. Otherwise one world takes a kill at a seeded early
- * write of each of three runs, so that each resumes the one before.
+ * `prepare()` returns `{ world, spec }` and whatever else `expectDone` needs. With
+ * SLIPWAY_SWEEP=all, a kill after each write is tested in a new world. Otherwise three runs share
+ * one world: each resumes the previous run, and is killed after an early write that the seed picks.
  */
 export async function sweepKills({ prepare, operation, deleteData, expectDone }) {
   const random = seeded(SEED);

@@ -1,4 +1,4 @@
-// A cluster that is foreign to a second spec, which joins it and takes it over.
+// An existing cluster that a second spec joins and then takes over.
 import { nodePath } from '../../src/kubernetes/nodes';
 import { changePower } from '../../src/proxmox/guests';
 import { example, startWorld } from './world';
@@ -49,7 +49,7 @@ async function foreignCluster(distribution, changesToOld = {}) {
 
   const deleteNode = (name) => world.withApi(own(), (api) => api.deleteIfPresent(nodePath(name)));
 
-  /** As its administrator would. */
+  /** Removes nodes from the old cluster as its administrator would. */
   async function retire(...names) {
     for (const name of names) {
       if (distribution === 'kubeadm')
@@ -67,7 +67,7 @@ async function foreignCluster(distribution, changesToOld = {}) {
   return { world, old, own, joined, retire, deleteNode, etcdMembers };
 }
 
-/** The join token is gone afterwards. */
+/** Removes the join token from the environment after the join. */
 export async function joinedCluster(distribution, changes = {}, changesToOld = {}) {
   const site = await foreignCluster(distribution, changesToOld);
   await site.world.apply(site.joined(changes));

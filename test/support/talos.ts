@@ -4,7 +4,7 @@ import { exampleText } from './world';
 
 const labelled = (name, value) => [{ machine: { nodeLabels: { [name]: value } } }];
 
-/** The example, with every setting that reaches a Talos machine config. */
+/** Overrides for the example, with every setting that affects a Talos machine config. */
 export async function richTalos(network = {}) {
   const { cert } = await createAuthority('CN=Example CA');
   return {

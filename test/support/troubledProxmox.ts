@@ -5,15 +5,15 @@ import { listResources } from '../../src/proxmox/cluster';
 import { updateConfig } from '../../src/proxmox/guests';
 import { privilegesFor } from '../../src/proxmox/privileges';
 
-/** Returns a token with the documented role, which unlike the demo's is bound by the tag rules. */
+/** Returns a token with the documented role. The tag rules restrict it, unlike the demo's token. */
 export function restrictTags(proxmox, allowList) {
   Object.assign(proxmox.state.tagAccess, { userAllow: 'list', allowList });
   return proxmox.tokenWith({ privileges: privilegesFor({ major: 9 }) });
 }
 
 /**
- * Restricted tags, a list of resources that lags, a tenth of all writes failing, a stolen VMID and
- * an unused storage that is down. Use `token` for the run, and call `expectAllStruck` after it.
+ * Adds restricted tags, a stale resource list, failures in a tenth of all writes, a stolen VMID and
+ * an unused storage that is down. Use `token` for the run, then call `expectAllStruck`.
  */
 export function addTroubles(proxmox, { cluster, seed }) {
   const { state, requests } = proxmox;

@@ -77,7 +77,7 @@ export async function startWorld(options = {}) {
   };
   const events = [];
 
-  /** Each call has a session of its own, as each command has. */
+  /** Each call gets its own session, as each CLI command does. */
   async function withSession(work) {
     const session = new Session(settingsFrom(env));
     try {
@@ -141,7 +141,7 @@ export async function startWorld(options = {}) {
       }),
     nodeNames: async (spec) => (await world.withApi(spec, listNodes)).map((node) => node.name),
     onHost: (host, work) => withLinks((links) => work(links.hostShell(host, quietActivity()))),
-    /** Without those that take and release the lock. */
+    /** All write requests except those that take and release the lock. */
     writes: () =>
       proxmox.requests.filter((request) => request.method !== 'GET' && !isForLock(request)),
     locks: () => world.volumes('iso').filter((volume) => volume.volid.includes('slipway-lock_')),
@@ -157,7 +157,7 @@ export async function startWorld(options = {}) {
   return world;
 }
 
-/** Applies, plans empty and destroys, and leaves Proxmox as it was. */
+/** Applies, expects an empty plan, destroys, and expects Proxmox to be as it was before. */
 export async function expectWholeLife(world, spec, machineCount, whileRunning) {
   const before = world.snapshot();
   await world.apply(spec);

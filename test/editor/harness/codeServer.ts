@@ -20,7 +20,7 @@ const SETTINGS = {
   'remote.autoForwardPorts': false,
   'files.autoSave': 'off',
   'security.workspace.trust.startupPrompt': 'never',
-  // Without a canvas, the terminal's text is in the page.
+  // Without canvas rendering, the terminal's text is in the DOM, where tests can read it.
   'terminal.integrated.gpuAcceleration': 'off',
   'terminal.integrated.defaultProfile.linux': 'plain',
   'terminal.integrated.profiles.linux': { plain: { path: 'sh' } },
@@ -35,7 +35,7 @@ export interface CodeServer {
 }
 
 export interface CodeServerOptions {
-  /** For the extension and its terminals. */
+  /** Environment variables for the extension and its terminals. */
   env?: Record<string, string>;
   settings?: object;
   /** Turns Workspace Trust on, so that a folder opens in Restricted Mode. */
@@ -49,7 +49,7 @@ function requireIsolation(): void {
 
 let extensions: Promise<string> | undefined;
 
-/** Resolves to the folder that holds it, which all windows share. */
+/** Resolves to the extensions folder, which all windows share. */
 async function installExtension(): Promise<string> {
   const home = await mkdtemp(join(tmpdir(), 'installer-'));
   const folder = join(home, 'extensions');
@@ -60,7 +60,7 @@ async function installExtension(): Promise<string> {
   return folder;
 }
 
-/** Real VS Code with a new user, who has installed the packaged extension and kubectl. */
+/** Starts real VS Code for a new user, with the packaged extension and kubectl installed. */
 export async function startCodeServer(options: CodeServerOptions = {}): Promise<CodeServer> {
   requireIsolation();
   const home = await mkdtemp(join(tmpdir(), 'home-'));

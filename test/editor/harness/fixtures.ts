@@ -9,13 +9,13 @@ import { Workbench } from './workbench';
 
 interface Fixtures {
   browser: Browser;
-  /** Stands for the user's own Proxmox. */
+  /** Plays the role of the user's own Proxmox. */
   proxmox: Simulator;
-  /** Empty until a test needs it, and again after a failure. */
+  /** Empty until a test needs the window, and emptied again after a failure. */
   sharedWindow: { code?: Workbench };
-  /** The shared window, which is left tidy and with no connection. A failure leaves a screenshot. */
+  /** The shared window, left clean and with no connection. A failed test saves a screenshot. */
   code: Workbench;
-  /** Opens one more window, with a user of its own, for the length of the test. */
+  /** Opens another window, with its own user, until the test ends. */
   openWindow: (options: CodeServerOptions, queryFor?: (url: URL) => object) => Promise<Workbench>;
 }
 
@@ -41,7 +41,7 @@ export const test = base.extend<Fixtures>({
   proxmox: [
     // eslint-disable-next-line no-empty-pattern
     async ({}, use) => {
-      // VS Code patches HTTPS for every address but 127.0.0.1, which would hide a lost pin.
+      // VS Code patches HTTPS except for 127.0.0.1, where a lost certificate pin would not show.
       const simulator = await startSimulator({ listenAddress: '127.0.0.2', timeScale: 0.01 });
       await use(simulator);
       await simulator.close();
@@ -67,7 +67,7 @@ export const test = base.extend<Fixtures>({
       await removeConnections(code);
       sharedWindow.code = code;
     } finally {
-      // What a failure leaves behind would make every later test fail too.
+      // The state that a failed test leaves behind would make every later test fail too.
       if (!sharedWindow.code) await code.page.close().finally(() => code.server.stop());
     }
   },

@@ -5,7 +5,7 @@ type Text = string | RegExp;
 
 const RUN_TIMEOUT_MS = 60_000;
 
-/** The cluster panel that is in front, found as a screen reader finds things: by role and name. */
+/** The visible cluster panel. Elements are located by role and name, as a screen reader does. */
 export class Panel {
   readonly frame: FrameLocator;
   private readonly focusedEditor: Locator;
@@ -16,7 +16,7 @@ export class Panel {
     this.focusedEditor = page.locator('.editor-instance .monaco-editor.focused');
   }
 
-  /** A run may take long, so one that fails meanwhile ends the wait. */
+  /** Waits for the heading. The timeout is long, so the wait ends early if the run fails. */
   async waitFor(title: Text): Promise<void> {
     const wanted = this.frame.getByRole('heading', { level: 1, name: title });
     const failure = this.section('What went wrong');
@@ -34,13 +34,13 @@ export class Panel {
     await this.button(name).click();
   }
 
-  /** Keys that are pressed before the spec is in front would go to the panel. */
+  /** Waits until the spec's editor has focus, because earlier keystrokes would go to the panel. */
   async openSpec(): Promise<void> {
     await this.press('Open Spec');
     await this.focusedEditor.waitFor();
   }
 
-  /** Types the cluster's name where a plan that loses machines asks for it. */
+  /** Types the cluster's name to confirm a plan that deletes machines. */
   async confirm(cluster: string): Promise<void> {
     const field = this.frame.getByRole('textbox', { name: `Type ${cluster} to go ahead` });
     await field.fill(cluster);
@@ -51,7 +51,7 @@ export class Panel {
     return this.frame.getByRole('region', { name });
   }
 
-  /** A machine's row in the timeline, with its steps if it is open. */
+  /** A machine's row in the timeline, including its steps if the row is expanded. */
   lane(machine: string): Locator {
     return this.section('Timeline').locator('.lane', { hasText: machine });
   }

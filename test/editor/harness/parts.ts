@@ -1,15 +1,15 @@
-/** The parts of VS Code's window, as a user handles them. */
+/** Page objects that operate the parts of VS Code's window as a user would. */
 import type { Locator, Page } from 'playwright-core';
 import { vi } from 'vitest';
 
 type Text = string | RegExp;
 
-/** VS Code shows no fourth toast within this time, and a test is quicker than a person. */
+/** VS Code shows at most three toasts within this time, and tests are fast enough to hit that. */
 const TOAST_BURST_MS = 800;
-/** In the activity bar, under its tabs. */
+/** An empty point in the activity bar, below its tabs. */
 const EMPTY_SPOT = { x: 24, y: 520 };
 
-/** VS Code draws spaces as no-break ones, and the extension disarms links with zero-width ones. */
+/** VS Code renders spaces as no-break spaces. The extension disables links with zero-width ones. */
 function readable(text: string): string {
   return text.replaceAll('\u00A0', ' ').replaceAll('\u200B', '');
 }
@@ -18,7 +18,7 @@ async function textsOf(locator: Locator): Promise<string[]> {
   return (await locator.allInnerTexts()).map(readable);
 }
 
-/** A resting mouse brings up a tooltip, which covers the rows below until the mouse leaves. */
+/** A resting mouse opens a tooltip, which covers the rows below until the mouse leaves. */
 function moveMouseAway(page: Page): Promise<void> {
   return page.mouse.move(EMPTY_SPOT.x, EMPTY_SPOT.y);
 }
@@ -42,7 +42,7 @@ export class QuickInput {
     await this.widget.locator('.quick-input-box input').fill(text, { timeout });
   }
 
-  /** The box closes when the focus moves, as it does a moment after an editor opens or closes. */
+  /** Retries, because the box closes when focus moves just after an editor opens or closes. */
   async searchAndPick(text: string, label: Text): Promise<void> {
     const attempt = async () => {
       await moveMouseAway(this.page);
@@ -59,7 +59,7 @@ export class QuickInput {
     await moveMouseAway(this.page);
   }
 
-  /** Waits for the box that shows `prompt`, as its question or as its complaint. */
+  /** Waits for the box that shows `prompt`, either as its question or as a validation message. */
   async answer(prompt: Text, text: string): Promise<void> {
     await this.waitFor(prompt);
     await this.widget.locator('.quick-input-box input').fill(text);
@@ -91,7 +91,7 @@ export class Notifications {
     return this.page.locator('.notification-toast', { hasText: text }).first();
   }
 
-  /** Waits for the notification. */
+  /** Waits for the notification, and returns its message. */
   async read(text: Text): Promise<string> {
     return readable(await this.with(text).locator('.notification-list-item-message').innerText());
   }
@@ -129,7 +129,7 @@ export class Tree {
     return this.sidebar.getByRole('treeitem', { name }).first();
   }
 
-  /** Each as "label, description". */
+  /** Returns each row as "label, description". */
   async rows(): Promise<string[]> {
     const rows = this.sidebar.getByRole('treeitem');
     return rows.evaluateAll((items) => items.map((item) => item.ariaLabel.trim()));
@@ -144,7 +144,7 @@ export class Tree {
     await this.page.mouse.up();
   }
 
-  /** A row that is drawn again loses its tooltip, so the mouse comes back until one shows. */
+  /** A redraw of the row closes its tooltip, so this hovers again until a tooltip shows. */
   async tooltipOf(name: Text): Promise<string> {
     const attempt = async () => {
       await this.page.mouse.move(EMPTY_SPOT.x, EMPTY_SPOT.y);
@@ -171,12 +171,12 @@ export class Tree {
       await this.row(name).click({ button: 'right', timeout: 10_000 });
       await this.page.getByRole('menuitem', { name: item }).hover({ timeout: 3000 });
     };
-    // A menu closes when the focus moves, as it does a moment after a panel or an editor closes.
+    // Retries, because a menu closes when focus moves just after a panel or an editor closes.
     await vi.waitFor(openMenu, { timeout: 30_000 });
     await this.page.keyboard.press('Enter');
   }
 
-  /** A command gets no row while VS Code redraws it, as it does in a burst after each action. */
+  /** Waits out the redraws after each action. A command run during a redraw receives no row. */
   private async settle(): Promise<void> {
     await moveMouseAway(this.page);
     await this.sidebar.evaluate(

@@ -1,4 +1,4 @@
-/** A Proxmox of the test's own, for tests that change it. */
+/** Starts a separate Proxmox for one test, for tests that change it. */
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -10,7 +10,7 @@ export function startRack(options = {}) {
   return startGuestWorld({ listenAddress: '127.0.0.2', ...options });
 }
 
-/** `settings` maps the labels in Edit Connection to what is typed. */
+/** `settings` maps each label in Edit Connection to the text to type. */
 export async function editConnection(code: Workbench, settings: Record<string, string>) {
   await code.command('Proxmox: Edit Connection');
   for (const [label, text] of Object.entries(settings)) {
@@ -31,7 +31,7 @@ export async function connectRack(code: Workbench, rack, more = {}) {
   await code.tree.row('nas, VM 101, running').waitFor();
 }
 
-/** Gives the test a user without a kubeconfig, and puts back what was there. */
+/** Moves the user's kubeconfig aside for this test, and restores it afterwards. */
 export function borrowKubeconfig(code: Workbench): string {
   const folder = join(code.server.home, '.kube');
   const move = (from: string, to: string) => {

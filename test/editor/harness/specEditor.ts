@@ -10,7 +10,7 @@ function compact(line: string): string {
 export class SpecEditor {
   constructor(private readonly code: Workbench) {}
 
-  /** Pastes over the whole file, since typed lines would be indented. The cursor ends up last. */
+  /** Replaces the file by pasting, since typing auto-indents. Leaves the cursor at the end. */
   async type(text: string): Promise<void> {
     const { page } = this.code;
     await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
@@ -24,8 +24,8 @@ export class SpecEditor {
   }
 
   /**
-   * Puts the cursor behind the first character of this text. It goes by keyboard, since the code
-   * lenses may come at any moment and push every line down, away from a click.
+   * Puts the cursor after the first character of `text`. It uses the keyboard, because code lenses
+   * can appear at any moment and shift the lines down, which would make a click miss.
    */
   async goTo(text: string): Promise<void> {
     const { keyboard } = this.code.page;
@@ -33,7 +33,7 @@ export class SpecEditor {
     await keyboard.press('Control+Home');
     const lines = this.find('.editor-instance .view-lines').first();
     const locate = async () => {
-      // They are read in one go, since a line that has been drawn again no longer has a place.
+      // Reads all lines in one call, because a line's element loses its position when redrawn.
       const shown = await lines.evaluate(({ children }) =>
         [...children].sort((a, b) => a.offsetTop - b.offsetTop).map((line) => line.textContent),
       );
@@ -49,7 +49,7 @@ export class SpecEditor {
       .waitFor();
   }
 
-  /** Waits for a list that opens by itself. */
+  /** Waits for a suggestion list that opens automatically. */
   async offered(label: string): Promise<void> {
     await this.find('.suggest-widget.visible .monaco-list-row').getByText(label).first().waitFor();
   }
@@ -58,7 +58,7 @@ export class SpecEditor {
     await this.code.page.keyboard.press('Control+Shift+M');
   }
 
-  /** Asks until the row comes, since a Proxmox that is slow to answer is not waited for. */
+  /** Retries until the row appears, because completion does not wait for a slow Proxmox. */
   async suggestions(awaited: string): Promise<string[]> {
     const rows = this.find('.suggest-widget.visible .monaco-list-row');
     await this.insist('Control+Space', rows.filter({ hasText: awaited }).first());
@@ -94,7 +94,7 @@ export class SpecEditor {
     return this.find('.codelens-decoration > *').filter({ hasText: title, visible: true }).first();
   }
 
-  /** Adds blank lines until the state shows, since Proxmox's replies are reused for a while. */
+  /** Adds blank lines until the lens shows `state`, because Proxmox's replies are cached. */
   async editUntil(state: string): Promise<void> {
     await this.focus();
     await this.code.page.keyboard.press('Control+End');

@@ -1,4 +1,4 @@
-/** What several tests do on their way. */
+/** Steps that several tests share. */
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import type { Simulator } from '../../../src/simulator/simulator';
@@ -31,7 +31,7 @@ export async function addConnection(
   await code.tree.row(new RegExp(`^${name},`)).waitFor();
 }
 
-/** Brings back the welcome view. */
+/** Removes every connection, so that the welcome view shows again. */
 export async function removeConnections(code: Workbench): Promise<void> {
   await code.tree.show();
   const roots = code.tree.inventory.locator('[role=treeitem][aria-level="1"]');

@@ -11,7 +11,7 @@ const PREFIX = join(CACHE, PACKAGES.join('_').replaceAll('=', '-'));
 
 export const CHROMIUM = process.env.SLIPWAY_CHROMIUM ?? '/usr/bin/chromium';
 export const KUBECTL = join(PREFIX, 'bin', 'kubectl');
-/** `bin/code-server` would take any Node on PATH. */
+/** Names Node explicitly, because `bin/code-server` would use whichever Node is on PATH. */
 export const CODE_SERVER = [
   join(PREFIX, 'bin', 'node'),
   join(PREFIX, 'share', 'code-server', 'out', 'node', 'entry.js'),

@@ -14,7 +14,7 @@ const THEMES = {
   contrast: { name: 'Dark High Contrast', marker: '.hc-black' },
 };
 
-/** One VS Code window, on a folder of its own. */
+/** One VS Code window, with its own workspace folder. */
 export class Workbench {
   readonly input: QuickInput;
   readonly notifications: Notifications;
@@ -52,7 +52,7 @@ export class Workbench {
     await this.waitForExtension();
   }
 
-  /** Runs a command from the palette, by its title there. */
+  /** Runs a command by its title in the palette. */
   async command(title: string): Promise<void> {
     await this.input.searchAndPick(`>${title}`, new RegExp(`^${title}$`));
   }
@@ -85,7 +85,7 @@ export class Workbench {
     await this.page.screenshot({ path: join(SCREENSHOTS, `${name.replace(/\W+/g, '-')}.png`) });
   }
 
-  /** Leaves no question, notification, terminal, editor or spec for the next test. */
+  /** Clears every prompt, notification, terminal, editor and spec file before the next test. */
   async tidy(): Promise<void> {
     await this.page.keyboard.press('Escape');
     await this.command('Notifications: Clear All Notifications');

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { formatDuration } from '../../../src/support/format';
 import { run } from './programs';
 
-/** Each part of the lab, made by the recipe of its name, and the parts that the recipe reads. */
+/** Maps each part of the lab to the parts it needs. The recipe of the same name builds a part. */
 const NEEDS = {
   debian: [],
   conda: [],
@@ -33,7 +33,7 @@ const PARTS = join(CACHE, 'parts');
 const RECIPES = fileURLToPath(new URL('../recipes', import.meta.url));
 const UNUSED_LIMIT_MS = 7 * 24 * 60 * 60 * 1000;
 
-/** Where a part is kept. The name changes with its recipe and with those of the parts it needs. */
+/** A part's folder. Its name changes when the part's recipe or a dependency's recipe changes. */
 export function folderOf(part: Part): string {
   const hash = createHash('sha256');
   for (const recipe of ['common', part]) hash.update(readFileSync(join(RECIPES, `${recipe}.sh`)));
@@ -47,7 +47,7 @@ async function followRecipe(part: Part): Promise<void> {
   const draft = join(PARTS, `draft-${part}-${process.pid}`);
   const env = Object.fromEntries(NEEDS[part].map((name) => [name.toUpperCase(), folderOf(name)]));
   await mkdir(draft, { recursive: true });
-  // A set-group-ID bit from the cache's folder would pass into every folder of a guest's system.
+  // Otherwise every folder of a guest's system would inherit a set-group-ID bit from the cache.
   await chmod(draft, 0o755);
   try {
     await run(['unshare', '--mount', 'bash', join(RECIPES, `${part}.sh`)], { cwd: draft, env });
@@ -66,7 +66,7 @@ async function removeUnusedParts(): Promise<void> {
   }
 }
 
-/** Builds those of the parts that the cache lacks, side by side. */
+/** Builds the parts that are not yet cached, in parallel. */
 export async function buildParts(parts: Part[]): Promise<void> {
   const builds = new Map<Part, Promise<void>>();
   const buildOnce = (part: Part): Promise<void> => {
@@ -79,7 +79,7 @@ export async function buildParts(parts: Part[]): Promise<void> {
     await utimes(folderOf(part), new Date(), new Date());
   }
 
-  // No recipe is left running when another one fails.
+  // Waits for every recipe first, so that none is left running when another one fails.
   await Promise.allSettled(parts.map(buildOnce));
   await Promise.all(builds.values());
   await removeUnusedParts();

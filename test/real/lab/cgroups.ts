@@ -14,12 +14,12 @@ function ownCgroups(): string[] {
   return folders.filter((folder) => existsSync(folder));
 }
 
-/** Makes a child of this process's cgroup in every hierarchy, and returns their folders. */
+/** Creates a child of this process's cgroup in every hierarchy, and returns their folders. */
 export async function createCgroups(name: string): Promise<string[]> {
   const folders = ownCgroups().map((parent) => join(parent, name));
   for (const folder of folders) {
     await mkdir(folder);
-    // A new cpuset admits no process until it has CPUs and memory nodes.
+    // A new cpuset accepts no process until it has CPUs and memory nodes.
     for (const file of ['cpuset.cpus', 'cpuset.mems']) {
       if (!existsSync(join(folder, file))) continue;
       await writeFile(join(folder, file), await readFile(join(folder, '..', file)));
@@ -33,7 +33,7 @@ function deepestFirst(folder: string): string[] {
   return [...children.flatMap((child) => deepestFirst(join(folder, child.name))), folder];
 }
 
-/** Removes cgroups and all below them, once their processes have gone. */
+/** Removes cgroups and their descendants, once their processes have exited. */
 export async function removeCgroups(folders: string[]): Promise<void> {
   for (const top of folders) {
     await waitFor({ what: `the processes in ${top} to end`, timeoutMs: 60 * SECOND }, async () => {

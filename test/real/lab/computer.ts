@@ -13,7 +13,7 @@ export class Computer {
   private readonly folder = scratchFolder('computer');
   private readonly home = join(this.folder, 'slipway');
   readonly kubeconfig = join(this.folder, 'kubeconfig');
-  /** The private key that Slipway makes there. */
+  /** The private SSH key that Slipway creates on this computer. */
   readonly sshKey = join(this.home, 'id_ed25519');
 
   constructor(
@@ -26,7 +26,7 @@ export class Computer {
     return run(...this.cliCall(command, options));
   }
 
-  /** The same for a test that reads its progress, or expects it to fail. */
+  /** Like `slipway`, but for a test that reads the progress output or expects a failure. */
   attemptSlipway(command: string, ...options: string[]): Promise<Outcome> {
     return attempt(...this.cliCall(command, options));
   }

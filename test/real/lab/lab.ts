@@ -51,7 +51,7 @@ export class Lab {
     this.computer = this.newComputer();
   }
 
-  /** `hostsReach` is what Proxmox can download, in place of all the simulated internet. */
+  /** `hostsReach` replaces the simulated internet as the source of Proxmox's downloads. */
   static async start(powerOn: PowerOn, hostsReach?: Internet): Promise<Lab> {
     const mirror = await startMirror([await publishK3s(descriptorOf('k3s').versions.default)]);
     const backend = new RealGuests(powerOn);
@@ -64,12 +64,12 @@ export class Lab {
     return new Lab(simulator, backend, mirror);
   }
 
-  /** The spec that `slipway` is given from now on: an example with the lab's mirrors. */
+  /** Writes the spec that later `slipway` calls use: an example with the lab's mirrors. */
   async useExample(name: string, changes: Record<string, unknown> = {}): Promise<void> {
     await writeFile(this.spec, exampleWith(name, { mirrors: this.mirror.settings, ...changes }));
   }
 
-  /** Saves a file that the spec names, by its path from the spec's folder. */
+  /** Saves a file that the spec refers to. `path` is relative to the spec's folder. */
   async saveBesideSpec(path: string, content: string): Promise<void> {
     await mkdir(dirname(join(this.folder, path)), { recursive: true });
     await writeFile(join(this.folder, path), content);
@@ -79,7 +79,7 @@ export class Lab {
     return new Computer(this.spec, this.env);
   }
 
-  /** Starts the S3 server, and gives every computer its access key. Only `test:backup` has it. */
+  /** Starts the S3 server, and gives every computer its access key. Only for `test:backup`. */
   async startS3(): Promise<S3Server> {
     this.s3 = new S3Server();
     Object.assign(this.env, this.s3.env);
@@ -119,7 +119,7 @@ export class Lab {
     return this.machines().filter(({ record }) => record.role === role);
   }
 
-  /** Those of the machines that have a floating address on a network card. */
+  /** Returns the machines that have the virtual IP `address` on a network card. */
   async holdersOf(address: string, machines: LabMachine[]): Promise<LabMachine[]> {
     const held = await Promise.all(
       machines.map((machine) => this.outputOf(machine, `ip -brief address show to ${address}`)),
@@ -140,7 +140,7 @@ export class Lab {
     );
   }
 
-  /** For a function of Slipway's that is tried by itself. */
+  /** A `Shell` for testing one of Slipway's functions in isolation. */
   shellOn(machine: LabMachine): Shell {
     const exec = (command: string, { input = '' }: ExecOptions) =>
       this.ssh(machine, `printf %s ${quote(input)} | ${command}`);
@@ -167,7 +167,7 @@ export class Lab {
     return work(client).finally(() => client.close());
   }
 
-  /** Has Proxmox shut a machine down and start it, and waits until its system is up. */
+  /** Reboots a machine through Proxmox, and waits until its system is up. */
   async reboot(machine: LabMachine): Promise<void> {
     await this.power(machine, 'reboot');
     await waitFor({ what: `${machine.record.name} to boot`, timeoutMs: 5 * MINUTE }, async () => {
@@ -181,7 +181,7 @@ export class Lab {
     return volumes.map(({ volid }) => volid).filter((volid) => volid.includes(':iso/slipway'));
   }
 
-  /** Keeps each guest's console and journal, since the guests go with the sandbox. */
+  /** Saves each guest's console and journal, because the guests are deleted with the sandbox. */
   async saveEvidence(): Promise<void> {
     await mkdir(EVIDENCE, { recursive: true });
     await writeFile(join(EVIDENCE, 'mirror-misses.log'), this.mirror.misses.join('\n'));

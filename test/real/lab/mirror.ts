@@ -9,9 +9,9 @@ import { GATEWAY } from './sandbox';
 export interface Mirror {
   /** The value of a spec's `mirrors` key. */
   settings: { aptProxy: string; downloads: string; registries: Record<string, string> };
-  /** What was asked for and is not there. */
+  /** The requested URLs that the mirror does not have. */
   misses: string[];
-  /** From now on, Debian's archive has the newer packages of recipes/archive.sh. */
+  /** Adds the newer packages from recipes/archive.sh to the mirrored Debian archive. */
   publishUpdates(): void;
   close(): void;
 }
@@ -30,7 +30,7 @@ function findFile(folders: string[], path: string): Found | undefined {
   return file ? { file } : undefined;
 }
 
-/** The pulling half of the OCI distribution API. containerd names the original registry in `ns`. */
+/** The pull side of the OCI distribution API. containerd names the original registry in `ns`. */
 function findInRegistry(url: URL): Found | undefined {
   const [, name, kind, reference] =
     /^\/v2\/(.+)\/(manifests|blobs)\/(.+)$/.exec(url.pathname) ?? [];
@@ -81,7 +81,7 @@ export async function startMirror(extraFolders: string[]): Promise<Mirror> {
   const findInArchive = (url: URL) => findFile(archive, url.host + url.pathname);
   const downloads = http.createServer(serve(findDownload));
   const registry = http.createServer(serve(findInRegistry));
-  // Like a caching proxy, it refuses CONNECT. apt sends it the mirrored repositories too.
+  // Like a caching proxy, this refuses CONNECT. apt also uses it for the mirrored repositories.
   const aptProxy = http.createServer(
     serve((url) => (url.hostname === GATEWAY ? findDownload(url) : findInArchive(url))),
   );

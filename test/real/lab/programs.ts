@@ -15,7 +15,7 @@ export interface Outcome {
   stderr: string;
 }
 
-/** Runs a program to its end, whatever its exit code. */
+/** Runs a program until it exits, and accepts any exit code. */
 export async function attempt(command: string[], options: RunOptions = {}): Promise<Outcome> {
   const [program, ...args] = command;
   const child = spawn(program, args, { cwd: options.cwd, env: { ...process.env, ...options.env } });

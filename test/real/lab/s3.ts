@@ -34,7 +34,7 @@ export class S3Server {
 
   private readonly login = `${this.env.LAB_S3_ACCESS_KEY}:${this.env.LAB_S3_SECRET_KEY}`;
 
-  /** After a stop, it comes back with its objects. */
+  /** A server that is restarted after `stop` keeps its objects. */
   async start(): Promise<void> {
     const log = join(this.folder, 'weed.log');
     const output = openSync(log, 'a');
@@ -54,7 +54,7 @@ export class S3Server {
     if (server?.kill('SIGKILL')) await once(server, 'exit');
   }
 
-  /** The whole keys of the bucket's objects, in order. */
+  /** The full keys of the bucket's objects, in order. */
   async list(): Promise<string[]> {
     const keys: string[] = [];
     for (;;) {
@@ -76,7 +76,7 @@ export class S3Server {
     return readFileSync(await this.download(key));
   }
 
-  /** A key may have a range such as `[1-9]`, which stands for several. */
+  /** A key may contain a range such as `[1-9]`, which curl expands into several keys. */
   async write(key: string, content: string | Buffer): Promise<void> {
     const file = join(scratchFolder('object'), 'content');
     writeFileSync(file, content);
@@ -89,7 +89,7 @@ export class S3Server {
 
   private async tryOut(): Promise<void> {
     await this.call('', '--head').catch(() => this.call('', '--request', 'PUT'));
-    // Small objects stay with the metadata, and would not show that a volume can be written.
+    // SeaweedFS stores small objects with the metadata, so only a large one tests a volume write.
     await this.write('trial', randomBytes(1 << 20));
     await this.remove('trial');
   }

@@ -1,5 +1,5 @@
 #!/bin/bash
-# The first process in the sandbox: sets it up, runs the command that it is given, reaps orphans.
+# The sandbox's first process. It sets the sandbox up, runs the given command and reaps orphans.
 set -euo pipefail
 
 for cgroup in $CGROUPS; do echo $$ >"$cgroup/cgroup.procs"; done
@@ -8,7 +8,7 @@ for cgroup in $CGROUPS; do echo $$ >"$cgroup/cgroup.procs"; done
 mount -t tmpfs tmpfs /run
 
 ip link set lo up
-# A bridge with no address of its own takes a port's, and would change it as guests come and go.
+# Without its own MAC, a bridge uses a port's MAC, which changes as guests start and stop.
 ip link add "$BRIDGE" address 02:00:00:00:00:01 type bridge
 ip address add "$GATEWAY/24" dev "$BRIDGE"
 ip link set "$BRIDGE" up

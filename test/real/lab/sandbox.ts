@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { CACHE } from './cache';
 import { createCgroups, removeCgroups } from './cgroups';
 
-/** The lab's one network. It has no uplink. */
+/** The lab's only network. It has no uplink. */
 export const BRIDGE = 'lab0';
 export const GATEWAY = '192.0.2.1';
 
@@ -28,8 +28,8 @@ async function removeRun(pid: string): Promise<void> {
 }
 
 /**
- * Runs a command in network, mount and process namespaces of its own, and returns its exit code.
- * However it ends, the kernel takes its processes, mounts and interfaces with it.
+ * Runs a command in its own network, mount and PID namespaces, and returns its exit code. However
+ * the command ends, the kernel removes its processes, mounts and interfaces.
  */
 export async function runInSandbox(command: string[]): Promise<number> {
   await mkdir(RUNS, { recursive: true });

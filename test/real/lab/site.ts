@@ -1,4 +1,4 @@
-/** The servers of a site without internet access. Each keeps a log of what it was asked. */
+/** The servers of a site without internet access. Each server logs its requests. */
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createReadStream, statSync } from 'node:fs';
@@ -45,7 +45,7 @@ export function answering(status: number, headers = {}): http.RequestListener {
     response.writeHead(status, { ...headers, 'content-length': 0 }).end();
 }
 
-/** A static web server, and nothing more. */
+/** A plain static web server. */
 export function files(folder: string, otherwise = answering(404)): http.RequestListener {
   return (request, response) => {
     const file = join(folder, normalize(decodeURIComponent(request.url.split('?')[0])));
@@ -59,13 +59,13 @@ export function basicLogin(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
 }
 
-/** Puts a login before a registry as Docker Hub and Harbor do: it is traded for a token. */
+/** Guards a registry like Docker Hub and Harbor: clients exchange credentials for a token. */
 export function behindTokens(registry: string, login: () => string): http.RequestListener {
   const tokens = new Map<string, string>();
   return (request, response) => {
     const { method, url, headers } = request;
     if (url.startsWith('/token')) {
-      // containerd first tries OAuth, which many registries lack.
+      // containerd first tries OAuth, which many registries do not support.
       if (method !== 'GET') return answering(404)(request, response);
       if (headers.authorization !== login()) return answering(401)(request, response);
       const token = randomUUID();

@@ -4,7 +4,7 @@ import { scratchFolder } from '../../support/world';
 import { folderOf } from './cache';
 import { run } from './programs';
 
-/** A new age key, with the environment in which the real sops finds it. */
+/** Creates an age key, and returns the environment in which the real sops finds it. */
 export async function sopsIn(folder) {
   const keyFile = join(scratchFolder(), 'key.txt');
   await run(['age-keygen', '-o', keyFile]);

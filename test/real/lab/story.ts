@@ -4,8 +4,8 @@ import type { PowerOn } from '../guests/machine';
 import { Lab } from './lab';
 
 /**
- * Gives the tests of a file one lab, in which each goes on where the last one ended.
- * After a failure the rest would only wait for their deadlines, so they fail at once.
+ * Shares one lab among a file's tests. Each test continues from the state that the last one left.
+ * After a failure, the remaining tests would only time out, so they fail immediately.
  */
 export function storyInLab(
   powerOn: PowerOn,
