@@ -38,7 +38,7 @@ export interface Step {
   after?: StepKey[];
   /** The secrets that it will read. The run reads them before its first change. */
   secrets?: NamedSecret[];
-  /** Steps with the same queue run at most `width` at a time. */
+  /** Limits how many steps with this queue name run at once. The smallest `width` applies. */
   queue?: { name: string; width: number };
   run(context: StepContext, activity: Activity): Promise<void>;
 }

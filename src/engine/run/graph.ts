@@ -25,11 +25,18 @@ export interface FailureExplainer {
   explain(error: unknown, machine: string, activity: Activity): Promise<unknown>;
 }
 
+function queuesOf(steps: Step[]): Map<string, LimitFunction> {
+  const widths = new Map<string, number>();
+  for (const { name, width } of steps.flatMap(({ queue }) => queue ?? []))
+    widths.set(name, Math.min(width, widths.get(name) ?? width));
+  return new Map([...widths].map(([name, width]) => [name, pLimit(width)]));
+}
+
 /** Runs each step as soon as its dependencies are done. A failure stops only its dependents. */
 export class GraphRun {
   private readonly dependencies: Map<Step, Step[]>;
   private readonly outcomes = new Map<Step, Promise<boolean>>();
-  private readonly queues = new Map<string, LimitFunction>();
+  private readonly queues: Map<string, LimitFunction>;
   private readonly failures: StepFailure[] = [];
   private readonly redactor = new Redactor();
 
@@ -40,6 +47,7 @@ export class GraphRun {
     private readonly diagnosis?: FailureExplainer,
   ) {
     this.dependencies = validateGraph(steps);
+    this.queues = queuesOf(steps);
     // Every running step adds a listener to the same signal.
     if (options.signal) setMaxListeners(0, options.signal);
   }
@@ -65,11 +73,8 @@ export class GraphRun {
     const earlier = await Promise.all(dependencies.map((other) => this.succeeds(other)));
     if (earlier.includes(false))
       return this.end(info, this.options.signal?.aborted ? 'cancelled' : 'skipped');
-    if (!step.queue) return this.execute(step, info);
-
-    const queue = this.queues.get(step.queue.name) ?? pLimit(step.queue.width);
-    this.queues.set(step.queue.name, queue);
-    return queue(() => this.execute(step, info));
+    const queue = step.queue && this.queues.get(step.queue.name);
+    return queue ? queue(() => this.execute(step, info)) : this.execute(step, info);
   }
 
   private async execute(step: Step, info: StepInfo): Promise<boolean> {

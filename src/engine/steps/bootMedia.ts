@@ -11,7 +11,7 @@ import { withGrace, type Activity } from '../../support/activity';
 import { holdsSecrets, type ClusterScope, type DesiredMachine } from '../model/machines';
 import type { Step } from '../model/plan';
 import type { StepContext } from '../model/stepContext';
-import { diskQueue } from './queues';
+import { creationQueue } from './queues';
 import { stepOf } from './stepOf';
 
 export function vmSystemOf({ system, machine }: DesiredMachine): VmSystem {
@@ -76,7 +76,7 @@ export function configureCloneStep(scope: ClusterScope, desired: DesiredMachine)
       );
     },
   );
-  return { ...step, queue: desired.placement && diskQueue(desired.placement.diskStorage) };
+  return { ...step, queue: desired.placement && creationQueue(desired.placement.diskStorage) };
 }
 
 export function ejectStep(desired: DesiredMachine): Step {

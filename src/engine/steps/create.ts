@@ -17,7 +17,7 @@ import type { Change, Step, Work } from '../model/plan';
 import { extraHardwareOf, makeBootIso } from './bootMedia';
 import { imageKey, creationInputs } from './files';
 import { VmidTakenError, withFreeVmid, type CreateJob } from './freeVmid';
-import { diskQueue } from './queues';
+import { creationQueue } from './queues';
 import { stepOf, withInputs } from './stepOf';
 
 function imageVolidOf({ desired: { placement }, context }: CreateJob): string {
@@ -158,6 +158,6 @@ export function creation(scope: ClusterScope, desired: NewMachine): Work {
   };
   const step = withInputs(stepOf(desired, 'create', title, {}, run), creationInputs(placement));
   if (placement.source) step.needs = [imageKey(placement)];
-  step.queue = diskQueue(placement.clone?.firstStorage ?? placement.diskStorage);
+  step.queue = creationQueue(placement.clone?.firstStorage ?? placement.diskStorage);
   return { changes: [change], steps: [step] };
 }

@@ -11,7 +11,7 @@ import type { ClusterState } from '../observe/clusterState';
 import { givingBack } from './adopted';
 import { removeFirmwareLeftover } from './configDrive';
 import { recheckDisks } from './dataLoss';
-import { diskQueue } from './queues';
+import { deletionQueue } from './queues';
 import { shutDownFromInside } from './shutdown';
 import { removalKey } from './stepOf';
 
@@ -52,7 +52,7 @@ export function deletion(spec: ClusterSpec, machine: ObservedMachine, state: Clu
     key: removalKey('delete', machine),
     title: 'Delete the machine',
     machine: record.name,
-    queue: storage && diskQueue(storage),
+    queue: storage && deletionQueue(storage),
     async run(context, activity) {
       const { client } = context.session;
       const current = await findOwned(client, machine, activity.signal);

@@ -6,23 +6,49 @@ import { exampleText, messagesOf, smallCluster, startWorld } from '../../support
 
 const alone = (changes = {}) => smallCluster({ workers: undefined, ...changes });
 
-it('makes five disks on one storage two at a time, and one again after a lock time-out', async () => {
-  const world = await startWorld({ stock: true });
-  const disksBefore = world.volumes('images').length;
-  const message = "cfs-lock 'storage-local-lvm' error: got lock request timeout";
-  const fault = world.proxmox.addFault({
-    path: /\/qemu$/,
-    skip: 2,
-    effect: { kind: 'fail-task', message },
-  });
-  await world.apply(smallCluster({ workers: { general: { count: 4 } } }));
+function mostAtOnce(events, kinds) {
+  let running = 0;
+  const counts = events
+    .filter(({ step }) => kinds.includes(step.key.kind))
+    .map(({ type }) => (running += { started: 1, done: -1 }[type] ?? 0));
+  return Math.max(...counts);
+}
 
-  let creating = 0;
-  const counts = world.events
-    .filter(({ step }) => step.id.startsWith('create:'))
-    .map(({ type }) => (creating += { started: 1, done: -1 }[type] ?? 0));
-  expect([fault.hits, Math.max(...counts)]).toEqual([1, 2]);
-  expect(world.volumes('images')).toHaveLength(disksBefore + 5);
+it.each([
+  ['local-lvm', 8],
+  ['local-zfs', 2],
+  ['shared', 2],
+])(
+  'creates disks on %s %i at a time, and one again after a lock timeout',
+  async (storage, most) => {
+    const world = await startWorld();
+    const disksBefore = world.volumes('images').length;
+    const message = `cfs-lock 'storage-${storage}' error: got lock request timeout`;
+    const fault = world.proxmox.addFault({
+      path: /\/qemu$/,
+      skip: 2,
+      effect: { kind: 'fail-task', message },
+    });
+    const hosts = ['pve1'];
+    await world.apply(
+      smallCluster({
+        defaults: { storage, memory: '2GiB' },
+        controlPlane: { count: 1, hosts },
+        workers: { general: { count: most, hosts } },
+      }),
+    );
+
+    expect([fault.hits, mostAtOnce(world.events, ['create'])]).toEqual([1, most]);
+    expect(world.volumes('images')).toHaveLength(disksBefore + most + 1);
+  },
+);
+
+it('works on two disks at a time while it deletes one on that storage', async () => {
+  const world = await startWorld({ stock: true });
+  await world.apply(smallCluster());
+  const before = world.events.length;
+  await world.apply(smallCluster({ workers: { other: { count: 3 } } }));
+  expect(mostAtOnce(world.events.slice(before), ['create', 'delete'])).toBe(2);
 });
 
 it("does not resize a disk that has its image's size", async () => {
