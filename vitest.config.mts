@@ -11,7 +11,10 @@ export default defineConfig({
     setupFiles: ['test/support/loopbackOnly.ts'],
     // Its ES modules import each other without file extensions, which Node.js cannot follow.
     alias: { 'yaml-language-server/lib/esm': 'yaml-language-server/out/server/src' },
-    tags: [{ name: 'slow', description: 'Run by `npm run test:slow`, and not by `npm test`.' }],
+    tags: [
+      { name: 'e2e', description: 'Run by `npm run test:e2e` and by CI, but not by `npm test`.' },
+      { name: 'slow', description: 'Run by `npm run test:slow`, but not by CI.' },
+    ],
     maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 60_000,

@@ -13,6 +13,10 @@ import type { ApiResource, KubernetesObject } from './objects';
 
 const REQUEST_TIME = 15 * SECOND;
 
+function isTransient(status: number | undefined): boolean {
+  return status === undefined || [409, 429].includes(status) || status >= 500;
+}
+
 export class KubernetesError extends SlipwayError {
   constructor(
     message: string,
@@ -23,13 +27,15 @@ export class KubernetesError extends SlipwayError {
   ) {
     super(message, {
       code: status === undefined ? 'unreachable' : 'kubernetes-refused',
-      hint: ['Check the control-plane nodes with ', { action: 'status' }, ', then try again.'],
+      hint: isTransient(status)
+        ? ['Check the control-plane nodes with ', { action: 'status' }, ', then try again.']
+        : 'Correct what Kubernetes reported, then try again.',
     });
   }
 
   /** Whether the same call may succeed shortly, such as while a control plane starts. */
   get isTransient(): boolean {
-    return this.status === undefined || [409, 429].includes(this.status) || this.status >= 500;
+    return isTransient(this.status);
   }
 }
 

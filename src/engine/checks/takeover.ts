@@ -143,7 +143,7 @@ export function checkTakeover(scope: ClusterScope, observed: Observation): Probl
   const { spec } = scope.cluster;
   const fault = observed.foreign?.fault?.replaceAll('\n', ' ');
   if (spec.join && fault && !observed.kubernetesFault) {
-    const message = `This plan has not checked the nodes that were created outside Slipway. ${fault}`;
+    const message = `This plan has not checked the nodes that were created elsewhere. ${fault}`;
     return [{ ...warning(['join'], message), code: 'not-checked' }];
   }
   if (spec.join) return checkJoining(scope);

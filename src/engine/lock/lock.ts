@@ -155,7 +155,7 @@ export class ClusterLock {
   ): Promise<LockPlace> {
     const { client, cluster } = this;
     let reason =
-      'The lock needs Datastore.Allocate and Datastore.AllocateTemplate on a storage for ISO images.';
+      'The lock needs an available storage for ISO images, with Datastore.Allocate and Datastore.AllocateTemplate on it.';
     // Nobody would see a lock on a storage that cannot be listed.
     for (const storage of storages.filter((one) => !isUnlisted(placeOf(one), this.unlisted))) {
       const until = serverSeconds(client) + LEASE_MS / SECOND;

@@ -57,7 +57,7 @@ export function checkGivingUp(
     (host) => !hosts.includes(host),
   );
   if (others.length === 0 || unreachable.every(({ host }) => host)) return [];
-  const message = `${refusal} Proxmox does not report which machines are there and which are on ${listInWords(others)}, which is also offline. Bring ${listInWords(others)} back online first, or give it up too.`;
+  const message = `${refusal} Proxmox does not report which machines are there and which are on another offline host. Bring ${listInWords(others)} back online first, or give up ${listInWords(others)} too.`;
   return [error([], message)];
 }
 

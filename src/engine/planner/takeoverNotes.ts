@@ -6,7 +6,7 @@ import { hasStarted, type ClusterScope } from '../model/machines';
 import type { Observation } from '../observe/observe';
 
 function remainingWork({ nodes, endpoint, obstacles = [] }: ForeignCluster): string[] {
-  const retiring = `Retire the nodes that were created outside Slipway: ${listInWords(nodes.map(describeForeignNode))}. ${describeRetiring(nodes)} Slipway never touches them.`;
+  const retiring = `Retire the nodes that were created elsewhere: ${listInWords(nodes.map(describeForeignNode))}. ${describeRetiring(nodes)} Slipway never touches them.`;
   const urgency = `Retire whatever serves ${endpoint?.server} last. Do the next step immediately afterwards, because kube-proxy depends on that address.`;
   return [
     ...(nodes.length > 0 ? [retiring] : []),

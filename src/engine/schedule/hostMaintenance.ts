@@ -12,7 +12,7 @@ import {
   type MaintenanceScope,
 } from '../steps/hostMaintenance';
 import { machineKeys } from '../steps/stepOf';
-import { StepGraph } from './graph';
+import { inSequence, StepGraph } from './graph';
 import { tierOf } from './power';
 
 /** A machine that an earlier run left stopped comes back before another goes down. */
@@ -22,12 +22,6 @@ function inMovingOrder(moves: Move[]): Move[] {
     return restartReason ? 2 : 1;
   };
   return moves.toSorted((a, b) => rank(a) - rank(b));
-}
-
-function inSequence(steps: Step[]): Step[] {
-  const graph = new StepGraph(steps);
-  graph.oneAtATime(steps.map(({ key }) => key));
-  return graph.steps;
 }
 
 /** Migrations come first, so that evicted pods can be scheduled on the migrated nodes. */

@@ -72,7 +72,7 @@ function confirmStep(scope: ClusterScope, hosts: LostHost[]): Step {
     key: { kind: 'confirm-lost-hosts' },
     title: `Check that nothing runs on ${names}`,
     async run(context, activity) {
-      const hint = `The machines on ${names} are still running, so nothing was given up. Power off ${names}, or repair its network link to the other hosts.`;
+      const hint = `The machines on ${names} are still running, so nothing was given up. Power off ${names}, or repair the network between the hosts.`;
       await reachCluster(scope, context, activity);
       await awaitSilentNodes(scope, hint, context, activity);
     },
