@@ -55,5 +55,5 @@ export async function sweepKills({ prepare, operation, deleteData, expectDone })
   }
   let write = 1;
   while (await survives([write])) write++;
-  expect(write, 'the writes that were struck').toBeGreaterThan(2);
+  expect(write, 'the writes after which a run was killed').toBeGreaterThan(2);
 }
