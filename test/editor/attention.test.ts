@@ -24,7 +24,11 @@ test('the Clusters view says what a cluster needs, and acts on the right spec', 
   const panel = new Panel(code);
 
   await tree.row(/^lab, 2 of 2 Ready, 1 warning/).waitFor();
-  await tree.row('It differs from its spec in 1 change').click();
+  const drift = 'The cluster differs from its spec';
+  expect(await tree.tooltipOf(drift)).toContain('An apply would make 1 change');
+  // Moves the mouse away, which closes the tooltip.
+  await tree.show();
+  await tree.row(drift).click();
   await panel.waitFor('Plan for lab');
   expect(await panel.text()).toContain('From lab.slipway.yaml');
   expect(await panel.section('Changes').innerText()).toContain(
@@ -38,20 +42,20 @@ test('the Clusters view says what a cluster needs, and acts on the right spec', 
   await code.screenshot('file diff');
 
   writeFileSync(spec, `${text}defaults:\n  memroy: 4GiB\n`);
-  await tree.row('Its spec has an error').click();
+  await tree.row('The spec has an error').click();
   await code.editor.tab('lab.slipway.yaml').waitFor();
   await code.page.locator('.statusbar').getByText('Ln 16,').waitFor();
 
   writeFileSync(spec, text);
   writeFileSync(copy, text.replace(/count: 1\n(?=version)/, 'count: 0\n'));
-  await tree.row('2 specs describe it').waitFor();
+  await tree.row('2 specs describe this cluster').waitFor();
   await tree.chooseFromMenu(/^lab, /, 'Plan Cluster');
   await code.input.row('second copy.slipway.yaml').waitFor();
   await code.input.pick(/^lab\.slipway\.yaml/);
-  await panel.frame.getByText('No changes: it is as specified').waitFor();
+  await panel.frame.getByText('No changes: the cluster matches the spec').waitFor();
   rmSync(copy);
   writeFileSync(spec, `${text}protect: true\n`);
-  await panel.frame.getByText('Plan again to compare it').waitFor();
+  await panel.frame.getByText('Plan again to compare the cluster').waitFor();
   writeFileSync(spec, text);
   await tree.row(/^lab, 2 of 2 Ready, k3s/).waitFor();
 
@@ -64,14 +68,14 @@ test('the Clusters view says what a cluster needs, and acts on the right spec', 
   await tree.row('lab, 2 of 2 Ready, k3s v1.34.3+k3s1').waitFor();
 
   await tree.chooseFromMenu(/^lab, /, 'Plan Cluster');
-  await panel.frame.getByText('No changes: it is as specified').waitFor();
+  await panel.frame.getByText('No changes: the cluster matches the spec').waitFor();
   expect(await panel.section('Timeline').count()).toBe(0);
   await inProxmox(rack, 'lab-general-1').delete();
   await refresh(code);
   await panel.waitFor('lab is not ready');
   expect(await panel.text()).toMatch(/Plan again.*1 of 2 nodes ready.*lab-general-1\s+Missing/s);
   await tree.row(/^lab, 1 of 2 Ready/).waitFor();
-  await tree.row('lab-general-1 is not in Proxmox').waitFor();
+  await tree.row('lab-general-1 is missing from Proxmox').waitFor();
   await code.screenshot('needs attention');
 
   // The row is selected, and another cluster's spec is in front.

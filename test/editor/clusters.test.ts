@@ -83,10 +83,10 @@ test("someone else's k3s is merged, switched to and undone, and so is a file", a
 
   await code.tree.show('Explorer');
   await code.tree.chooseFromMenu('saved.kubeconfig', 'Merge Kubeconfig File');
-  await code.input.answer("A name for the file's", 'work');
-  await code.input.answer('reaches its API', '192.0.2.200');
+  await code.input.answer("Enter a name for the file's", 'work');
+  await code.input.answer('Enter the API server address', '192.0.2.200');
   await code.input.answer('Choose another name', 'saved');
-  expect(await code.notifications.read('The context saved was added')).not.toContain('not answer');
+  expect(await code.notifications.read('The context saved was added')).not.toContain('not respond');
   expect(parse(readFileSync(kubeconfig, 'utf8'))['current-context']).toBe('work');
   expect(await kubectl(code.server.home, '--context=saved', 'get', 'nodes')).toContain('Ready');
 
@@ -114,7 +114,7 @@ test("a Talos cluster's volume is shown, and its secrets and volume have command
   await code.openFile('pinned.slipway.yaml', text + volumes);
   await code.command('Proxmox: Import Cluster Secrets');
   await code.input.chooseFile('Import Cluster Secrets', backup);
-  expect(await code.notifications.read('are kept in')).toContain(
+  expect(await code.notifications.read('are stored in')).toContain(
     join(code.server.home, '.slipway', 'talos'),
   );
   await code.screenshot('volume');
@@ -123,7 +123,7 @@ test("a Talos cluster's volume is shown, and its secrets and volume have command
   await code.command('Proxmox: Delete Volume');
   await code.input.pick('media');
   await code.input.answer('with all its data', 'yes');
-  await code.input.answer('press Escape to keep it', 'media');
-  await code.notifications.read('is deleted');
+  await code.input.answer('press Escape to keep the volume', 'media');
+  await code.notifications.read(/Deleted \S*_pv-media/);
   expect(rack.volumes('images').filter(({ volid }) => volid.includes('_pv-'))).toEqual([]);
 });

@@ -26,8 +26,8 @@ test('Add Connection pins the certificate, tests the token and keeps it secret',
   await code.screenshot('welcome');
   await add.click();
 
-  await code.input.answer('The address of a Proxmox host', 'https://127.0.0.2');
-  await code.input.answer('Proxmox is at https://127.0.0.2:8006', '127.0.0.2:1');
+  await code.input.answer('Enter the address of a Proxmox host', 'https://127.0.0.2');
+  await code.input.answer('Use https://127.0.0.2:8006, unless', '127.0.0.2:1');
   await code.input.answer('connection was refused', ` ${PROXMOX_VE_ENDPOINT}/#v1:0:=qemu%2F100 `);
   await code.page.locator('.monaco-dialog-box').waitFor();
   await code.screenshot('fingerprint');
@@ -35,7 +35,7 @@ test('Add Connection pins the certificate, tests the token and keeps it secret',
   expect((await code.answerDialog('Trust')).replaceAll('\n', '')).toContain(PROXMOX_VE_FINGERPRINT);
 
   await code.input.pick('API token');
-  await code.input.waitFor("The token's ID");
+  await code.input.waitFor('Enter the token ID');
   const box = code.input.widget.locator('.quick-input-box input');
   expect(await box.getAttribute('type')).toBe('password');
   for (const [text, type] of [
@@ -45,11 +45,11 @@ test('Add Connection pins the certificate, tests the token and keeps it secret',
     await box.fill(text);
     await expect.poll(() => box.getAttribute('type')).toBe(type);
   }
-  await code.input.answer("The token's ID", tokenId);
-  await code.input.answer(`The secret of ${tokenId}`, 'not-the-secret');
+  await code.input.answer('Enter the token ID', tokenId);
+  await code.input.answer(`Enter the secret of ${tokenId}`, 'not-the-secret');
   await code.input.answer(/did not accept|refused|rejected/, secret);
   await code.input.answer('Connected to Proxmox VE 9', 'demo (Simulated)');
-  await code.input.answer('is taken', 'rack');
+  await code.input.answer('is already in use', 'rack');
 
   const guests = [
     'home-assistant, VM 100, running',
@@ -75,15 +75,15 @@ test('a password and a code lead to a token with few privileges', async ({ code 
   const grants = [{ role: 'Administrator' }];
   const { username, password } = proxmox.addUser('ada@pve', { totp: true, grants });
   await code.command('Proxmox: Add Connection');
-  await code.input.answer('The address of a Proxmox host', proxmox.env.PROXMOX_VE_ENDPOINT);
+  await code.input.answer('Enter the address of a Proxmox host', proxmox.env.PROXMOX_VE_ENDPOINT);
   await code.answerDialog('Trust');
   await code.input.pick('User and password');
-  await code.input.answer('with its realm', 'ada');
-  await code.input.answer('Write name@pam', username);
-  await code.input.answer('The password of', password);
+  await code.input.answer('including the realm', 'ada');
+  await code.input.answer('Enter name@pam', username);
+  await code.input.answer('Enter the password for', password);
   await code.input.answer('authenticator app', '12');
   await code.input.answer('6 to 8 digits', proxmox.totpCode(username));
-  await code.input.answer('Name this connection', 'rack');
+  await code.input.answer('Enter a name for this connection', 'rack');
   await code.tree.row('nas, VM 101, running').waitFor();
 
   await code.input.pick('Show the pveum commands');
@@ -111,7 +111,7 @@ test('another host stands in, but a changed certificate is sent nothing', async 
   await proxmox.setHostOnline('pve2', false);
   await proxmox.setHostOnline('pve3', false);
   await refresh(code);
-  await code.tree.row('No other host of its cluster').waitFor();
+  await code.tree.row('could not use any other host of that Proxmox cluster').waitFor();
   await code.tree.row('pve2, last seen online').waitFor();
   await code.screenshot('unreachable');
 
@@ -142,7 +142,7 @@ test('missing privileges are named, and Log In repairs them', async ({ code, pro
   await code.screenshot('no privileges');
   await code.tree.chooseFromMenu(/^rack,/, 'Log In');
   await code.input.pick('API token');
-  await code.input.answer("The token's ID", proxmox.env.PROXMOX_VE_API_TOKEN);
+  await code.input.answer('Enter the token ID', proxmox.env.PROXMOX_VE_API_TOKEN);
   await code.tree.row('nas, VM 101, running').waitFor();
   expect((await code.tree.rows()).join()).not.toContain('Missing');
 });

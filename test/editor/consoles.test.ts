@@ -32,7 +32,7 @@ test('consoles and shells open in terminals, and outlast a reboot', async ({ cod
   await code.tree.chooseFromMenu('gitea, VM 104', 'Reboot Guest');
   await code.answerDialog('Reboot');
   await expect.poll(() => proxmox.consoles.sessions[1]?.isOpen).toBe(true);
-  await code.terminal.run('', /again|login:/);
+  await code.terminal.run('', /Connected to .* again|login:/);
   await expect.poll(() => code.terminal.text()).toMatch(/login:\s*$/);
   await code.command('Terminal: Kill All Terminals');
   await expect.poll(() => proxmox.consoles.sessions.some(({ isOpen }) => isOpen)).toBe(false);
@@ -56,8 +56,8 @@ test('consoles and shells open in terminals, and outlast a reboot', async ({ cod
 
   proxmox.consoles.tokensWork = false;
   await code.tree.pressInline('pve2, online', 'Open Host Shell');
-  await code.input.answer('A password login can open it', proxmox.login.username);
-  await code.input.answer('The password of', proxmox.login.password);
+  await code.input.answer('Log in with a password to open the console', proxmox.login.username);
+  await code.input.answer('Enter the password for', proxmox.login.password);
   await expect
     .poll(() => proxmox.consoles.sessions.at(-1).request)
     .toMatchObject({ path: '/nodes/pve2', user: proxmox.login.username });
@@ -72,7 +72,7 @@ test("a token's console goes over the connection's own SSH settings", async ({ c
   });
   await code.command('Proxmox: Open Serial Console');
   await code.input.pick('pihole');
-  await expect.poll(() => code.terminal.text()).toMatch(/goes\s+over\s+SSH/);
+  await expect.poll(() => code.terminal.text()).toMatch(/console\s+uses\s+SSH/);
   await logIn(code);
   await expect.poll(() => code.terminal.text()).toContain('demo@pihole');
 });

@@ -19,8 +19,8 @@ test('guests are stopped, started, snapshotted and moved from the tree', async (
   expect(writes()).toEqual([]);
 
   await code.tree.chooseFromMenu('gitea, VM 104', 'Take Snapshot');
-  await code.input.answer('A name for the snapshot', 'two words');
-  await code.input.answer('starts with a letter', 'before');
+  await code.input.answer('Enter a name for the snapshot', 'two words');
+  await code.input.answer('must start with a letter', 'before');
   await code.input.pick('Disks only');
   await code.notifications.read('Took the snapshot before of 2 guests');
   await code.tree.chooseFromMenu('gitea, VM 104', 'Shut Down Guest');
@@ -46,7 +46,7 @@ test('guests are stopped, started, snapshotted and moved from the tree', async (
   await expect.poll(() => code.editor.text()).toContain('TASK OK');
 
   await code.tree.chooseFromMenu('gitea, VM 104', 'Migrate Guest');
-  await code.notifications.press('cannot move its snapshots on local', 'Delete Snapshots');
+  await code.notifications.press('cannot migrate its snapshots on local', 'Delete Snapshots');
   await code.input.pick('before');
   await code.input.widget.getByRole('button', { name: 'OK', exact: true }).click();
   await code.answerDialog('Delete');
@@ -105,7 +105,7 @@ test('guests are grouped and filtered, and their text stays text', async ({ code
   expect(await rendered()).toBe(0);
   await code.screenshot('markup as text');
   await code.tree.chooseFromMenu(name, 'Take Snapshot');
-  await code.input.answer('A name for the snapshot', 'plain');
+  await code.input.answer('Enter a name for the snapshot', 'plain');
   await code.input.pick('Disks only');
   expect(await code.notifications.read('Took the snapshot')).toContain(name);
   await code.tree.chooseFromMenu(name, 'View Config');
@@ -123,7 +123,7 @@ test('guests are grouped and filtered, and their text stays text', async ({ code
   await code.tree.row('<i>$(zap), 1 guest').waitFor();
   expect(await rendered()).toBe(0);
   await code.command('Proxmox: Filter Guests');
-  await code.input.answer('Words from a name', 'LXC network');
+  await code.input.answer('Filter by name', 'LXC network');
   await expect
     .poll(async () => (await code.tree.rows()).slice(1))
     .toEqual([

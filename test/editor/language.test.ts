@@ -181,7 +181,7 @@ workers:
     /in use by guest 101 \(nas\).*\[Ln 7, /,
     /Every control plane is on pve1.*\[Ln 8, /,
     /of memory free, and needs 900 GiB.*\[Ln 10, /,
-    /the disks of faults-deep-1 take.*\[Ln 11, /,
+    /the disks of faults-deep-1 need.*\[Ln 11, /,
   );
   await code.screenshot('live problems');
 });

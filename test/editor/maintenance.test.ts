@@ -44,7 +44,7 @@ test('a cluster is patched and renewed, and its host is drained, restored and lo
 
   await fromMenu('Drain Host');
   await code.input.pick('pve3');
-  await approve('Take lab off pve3?', 'Drain', /runs no machine/);
+  await approve('Drain pve3 for lab?', 'Drain', 'No machine of lab is running on pve3');
   expect(rack.guest('lab-general-1').host).not.toBe('pve3');
   await fromMenu('Restore Host');
   await code.input.pick('pve3');
@@ -53,14 +53,18 @@ test('a cluster is patched and renewed, and its host is drained, restored and lo
 
   await fromMenu('Revoke SSH Key');
   await code.input.pick('SHA256:');
-  expect(await code.notifications.read('last way into')).toContain('lab-cp-1');
+  expect(await code.notifications.read('is the last key that gives access to')).toContain(
+    'lab-cp-1',
+  );
   await code.command('Notifications: Clear All Notifications');
 
   await rack.proxmox.setHostOnline('pve3', false);
   await fromMenu('Give Up Lost Host');
   await code.input.pick('pve3');
   await panel.waitFor('Plan for lab');
-  expect(await panel.section('To be deleted').innerText()).toContain('Give up lab-general-1');
+  expect(await panel.section('To be deleted').innerText()).toContain(
+    'Permanently give up lab-general-1',
+  );
   await code.screenshot('lost host');
   await panel.confirm('pve3');
   await panel.waitFor('lab is ready');

@@ -25,12 +25,17 @@ test('a new user gets from an empty folder to kubectl without typing YAML', asyn
   await code.page.locator('.monaco-button:visible', { hasText: 'New Cluster' }).click();
 
   await code.input.pick('Add Connection');
-  await code.input.answer('The address of a Proxmox host', proxmox.env.PROXMOX_VE_ENDPOINT);
+  await code.input.answer('Enter the address of a Proxmox host', proxmox.env.PROXMOX_VE_ENDPOINT);
   await code.answerDialog('Trust');
   await code.input.pick('API token');
-  await code.input.answer("The token's ID", proxmox.env.PROXMOX_VE_API_TOKEN);
-  await code.input.answer('Name this connection', 'rack');
-  const questions = ['Name the cluster', 'Light, with', '2 workers', 'No guest or spec is known'];
+  await code.input.answer('Enter the token ID', proxmox.env.PROXMOX_VE_API_TOKEN);
+  await code.input.answer('Enter a name for this connection', 'rack');
+  const questions = [
+    'Name the cluster',
+    'Lightweight, with',
+    '2 workers',
+    'No guest or spec is known',
+  ];
   for (const [index, question] of questions.entries()) {
     await code.input.waitFor(question);
     await code.screenshot(`new cluster ${index + 1}`);
@@ -55,10 +60,10 @@ test('New Cluster offers the demo, and never replaces a file', async ({ code }) 
   await code.command('Proxmox: New Cluster');
   await code.input.pick('Use the Demo');
   await code.input.answer('Name the cluster', 'taken');
-  await code.input.answer('taken.slipway.yaml exists', 'trial');
+  await code.input.answer('taken.slipway.yaml already exists', 'trial');
   await code.input.pick('kubeadm');
   await code.input.pick('Single node');
-  await code.input.answer('Addresses for the machines', '192.0.2.221-230/24');
+  await code.input.answer('Enter an address range', '192.0.2.221-230/24');
   await code.input.answer('belongs to the host pve1', '192.0.2.180-189/24');
   await code.editor.tab('trial.slipway.yaml').waitFor();
   await code.command('Proxmox: Plan Cluster');
@@ -71,9 +76,9 @@ test('New Cluster offers the demo, and never replaces a file', async ({ code }) 
   await code.input.answer('Name the cluster', 'second');
   await code.input.pick('OKD');
   await code.input.pick('Single node');
-  await code.input.answer('A DNS domain', 'not a domain!');
-  await code.input.answer('Write a domain', 'lab.example');
-  await code.input.answer('Addresses for the machines', '192.0.2.185-199/24');
+  await code.input.answer('Enter a DNS domain', 'not a domain!');
+  await code.input.answer('Enter a domain such as', 'lab.example');
+  await code.input.answer('Enter an address range', '192.0.2.185-199/24');
   await code.input.answer('belongs to the spec trial.slipway.yaml', '192.0.2.190-199/24');
   await code.editor.tab('second.slipway.yaml').waitFor();
   await new SpecEditor(code).lens('Not created on Demo').waitFor();

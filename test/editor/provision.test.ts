@@ -49,13 +49,13 @@ test('the panel follows a run that is cancelled, fails, resumes and is destroyed
   expect(machinesOf(proxmox, 'edge')).toEqual([]);
   await panel.button('Provision').press('Enter');
 
-  await code.tree.row(/^edge-cp-1, \d\/\d Start it/).waitFor();
-  await code.tree.row(/^edge-general-1, \d\/\d Start it/).waitFor();
+  await code.tree.row(/^edge-cp-1, \d\/\d Start the machine/).waitFor();
+  await code.tree.row(/^edge-general-1, \d\/\d Start the machine/).waitFor();
   await code.command('View: Close Editor');
   await code.editor.tab('edge.slipway.yaml').waitFor();
   await code.page.locator('.statusbar').getByText('Provisioning edge').click();
   await panel.waitFor('Provisioning edge');
-  expect(await panel.lane('edge-cp-1').innerText()).toMatch(/Start it/);
+  expect(await panel.lane('edge-cp-1').innerText()).toMatch(/Start the machine/);
   await code.command('Proxmox: Destroy Cluster');
   expect(await code.notifications.read('already working')).toContain('edge on rack');
   await code.command('Notifications: Clear All Notifications');
@@ -98,7 +98,7 @@ test('the panel follows a run that is cancelled, fails, resumes and is destroyed
 
   await panel.openSpec();
   await code.editor.pressTitleButton('Plan Cluster');
-  await panel.frame.getByText('No changes: it is as specified').waitFor();
+  await panel.frame.getByText('No changes: the cluster matches the spec').waitFor();
   await panel.waitFor('edge is ready');
 
   await code.tree.pressInline(/^edge-general-1/, 'Merge Kubeconfig');
@@ -111,7 +111,7 @@ test('the panel follows a run that is cancelled, fails, resumes and is destroyed
   await code.tree.chooseFromMenu('edge.slipway.yaml', 'Destroy Cluster');
   await panel.waitFor('Destroy edge?');
   expect(await panel.section('To be deleted').getByRole('listitem').count()).toBe(2);
-  const name = panel.frame.getByRole('textbox', { name: 'Type edge to go ahead' });
+  const name = panel.frame.getByRole('textbox', { name: 'Type edge to confirm' });
   await name.fill('yes');
   await name.press('Enter');
   expect(await panel.button('Destroy').isDisabled()).toBe(true);
@@ -119,7 +119,9 @@ test('the panel follows a run that is cancelled, fails, resumes and is destroyed
   expect(machinesOf(proxmox, 'edge')).toHaveLength(2);
   await panel.confirm('edge');
   await panel.waitFor('edge is destroyed');
-  expect(await code.notifications.read('is destroyed')).toContain('Its context was removed');
+  expect(await code.notifications.read('is destroyed')).toContain(
+    'Its kubeconfig context was removed',
+  );
   expect(machinesOf(proxmox, 'edge')).toEqual([]);
   expect(await kubectl(home, 'config', 'get-contexts', '-o', 'name')).toBe('work\n');
   expect(proxmox.violations).toEqual([]);
@@ -132,7 +134,7 @@ test("a context of the user's with the cluster's name is kept", async ({ code, p
   await code.openFile('work.slipway.yaml', smallSpec('work').replaceAll('192.0.2', '198.51.100'));
   await code.editor.pressTitleButton('Provision Cluster');
   const panel = new Panel(code);
-  await panel.frame.getByText('Your kubeconfig uses the name').waitFor();
+  await panel.frame.getByText('Your kubeconfig already uses the name').waitFor();
   await panel.press('Provision');
   await code.input.answer('belongs to another cluster', 'work-lab');
   await code.notifications.with('The context work-lab was added').waitFor();

@@ -87,7 +87,7 @@ async function expectNames(spec, server) {
   expect(await checkNames(directDialer, needs, undefined)).toEqual([]);
   const records = [{ ...needs.records[1], address: '198.51.100.77' }];
   expect(await checkNames(directDialer, { ...needs, records }, undefined)).toMatchObject([
-    { severity: 'error', message: expect.stringContaining(`gives ${address} for api-int`) },
+    { severity: 'error', message: expect.stringContaining(`returns ${address} for api-int`) },
   ]);
 }
 

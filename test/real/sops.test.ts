@@ -59,11 +59,11 @@ it('tells a fault of the file from a computer that lacks sops or its key', async
   const token = { sops: 'a.yaml', key: 'stringData.token' };
   const cases = [
     [{ sops: 'a.yaml', key: 'token' }, {}, 'has no key token', true],
-    [{ sops: 'a.yaml', key: 'stringData' }, {}, 'has no text at the key', true],
+    [{ sops: 'a.yaml', key: 'stringData' }, {}, 'has no string at the key', true],
     [{ sops: 'plain.yaml' }, {}, 'is not encrypted with SOPS', true],
     [{ file: 'a.yaml' }, {}, '{ sops: PATH }', true],
     [token, { SOPS_AGE_KEY_FILE: undefined }, 'sops could not decrypt', false],
-    [token, { PATH: '' }, 'has no sops', false],
+    [token, { PATH: '' }, 'needs sops 3.8 or later, which was not found', false],
   ];
   for (const [reference, env, words, isUnusable] of cases) {
     const fault = await peek(reference, env);

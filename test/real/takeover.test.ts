@@ -113,7 +113,7 @@ test('`join` cannot go while the old nodes remain, or with other settings', asyn
   expect(errors.map(({ message }) => message)).toEqual([
     expect.stringContaining('old-master (control plane, etcd member'),
     expect.stringContaining('`dns.imageTag` and `etcd.local.imageTag`'),
-    expect.stringContaining('Set it to "10.32.0.0/16"'),
+    expect.stringContaining('Set `network.podCidr` to "10.32.0.0/16"'),
     expect.stringContaining('Set `network.cni` to none'),
   ]);
 });
@@ -135,7 +135,7 @@ test('the old nodes are retired, and the new ones go on reporting', async () => 
     .not.toBe(before);
   await useJoin({ workers: { general: { count: 2 } } });
   expect((await plan()).problems).toMatchObject([
-    { severity: 'error', message: expect.stringContaining(`${OLD_API}, does not answer`) },
+    { severity: 'error', message: expect.stringContaining(`${OLD_API}, does not respond`) },
   ]);
 });
 

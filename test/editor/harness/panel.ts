@@ -42,7 +42,7 @@ export class Panel {
 
   /** Types the cluster's name to confirm a plan that deletes machines. */
   async confirm(cluster: string): Promise<void> {
-    const field = this.frame.getByRole('textbox', { name: `Type ${cluster} to go ahead` });
+    const field = this.frame.getByRole('textbox', { name: `Type ${cluster} to confirm` });
     await field.fill(cluster);
     await field.press('Enter');
   }

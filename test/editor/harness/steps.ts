@@ -23,11 +23,11 @@ export async function addConnection(
   token = proxmox.env.PROXMOX_VE_API_TOKEN,
 ): Promise<void> {
   await code.command('Proxmox: Add Connection');
-  await code.input.answer('The address of a Proxmox host', proxmox.env.PROXMOX_VE_ENDPOINT);
+  await code.input.answer('Enter the address of a Proxmox host', proxmox.env.PROXMOX_VE_ENDPOINT);
   await code.answerDialog('Trust');
   await code.input.pick('API token');
-  await code.input.answer("The token's ID", token);
-  await code.input.answer('Name this connection', name);
+  await code.input.answer('Enter the token ID', token);
+  await code.input.answer('Enter a name for this connection', name);
   await code.tree.row(new RegExp(`^${name},`)).waitFor();
 }
 
