@@ -94,7 +94,7 @@ export async function readClusterSecrets(
     `The secrets in the spec differ from those that ${cluster} was created with.`,
     {
       hint: [
-        "A cluster's secrets cannot change. Revert to the original secrets, or remove that key from the spec and use the file that ",
+        "A cluster's secrets cannot change. Revert to the original secrets, or remove them from the spec and use the file that ",
         { action: 'export-secrets' },
         ' writes.',
       ],

@@ -64,6 +64,8 @@ function unknownK3sKey(path: SpecPath, key: string, known: ReadonlySet<string>):
     return warning(path, `${name} is for agents only. Move it to k3s.agentConfig.`);
   }
   const near = closest(key, known);
-  const advice = near ? didYouMean(near) : 'k3s ignores unknown keys.';
-  return warning(path, `${name} is not a known k3s key. ${advice}`, near);
+  const advice = near
+    ? didYouMean(near)
+    : 'Slipway passes it on, and k3s ignores keys it does not know.';
+  return warning(path, `Slipway does not know the k3s key ${name}. ${advice}`, near);
 }

@@ -30,7 +30,7 @@ function checkPoolMembership(
   const made = machines.filter(({ record }) => !record.adopted);
   const ours = resources.guests.filter(({ vmid }) => made.some(({ ref }) => ref.vmid === vmid));
   if (!pool || ours.every((guest) => guest.pool === pool)) return [];
-  const message = `Some machines are not in the pool ${pool}, because \`proxmox.pool\` applies only to new machines. Move them into the pool in Proxmox.`;
+  const message = `Some machines are not in the pool ${pool}. Slipway applies \`proxmox.pool\` only to new machines, so move the others into the pool in Proxmox.`;
   return [warning(['proxmox', 'pool'], message)];
 }
 

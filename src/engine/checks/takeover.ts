@@ -30,7 +30,7 @@ export function describeRetiring(nodes: ForeignNode[]): string {
   const forMembers = nodes.some(({ node }) => node === 'absent')
     ? ' If an etcd member has no Node, remove it with `etcdctl member remove`.'
     : '';
-  return `Drain each node, remove it from the cluster, shut it down and delete its Node.${forMembers}`;
+  return `Drain each of those nodes, remove it from the cluster, shut it down and delete its Node.${forMembers}`;
 }
 
 /** Needs only the records. */

@@ -49,7 +49,7 @@ export function checkVisibility(
   }
   const paths = pool ? ['/vms', `/pool/${pool}`] : ['/vms'];
   if (!paths.some((path) => permissions.has('VM.Audit', path))) {
-    const message = `The Proxmox user or token lacks VM.Audit on ${paths.join(' and on ')}, so it cannot see the cluster's machines. Grant VM.Audit, or set \`proxmox.pool\` to a pool where the user has that privilege.`;
+    const message = `The Proxmox user or token lacks VM.Audit on ${paths.join(' and on ')}, so it cannot see the cluster's machines. Grant VM.Audit, or set \`proxmox.pool\` to a pool on which that user or token has it.`;
     return [error([], message)];
   }
   return state.unverified.map((unverified) => error(['name'], describeUnverified(unverified)));

@@ -53,7 +53,7 @@ function awaitNewCertificates(job: Job): Promise<void> {
   const wait = {
     what: `${found.machine} to have new certificates`,
     timeoutMs: 5 * MINUTE,
-    hint: `Slipway stopped before the next machine. Check the journal of ${unitsOf(job.desired.record)[0]} on this machine, then run the same command again.`,
+    hint: `Slipway stopped before the next machine. Check the journal of ${unitsOf(job.desired.record)[0]} on ${found.machine}, then run the same command again.`,
     signal: activity.signal,
     onWait: activity.status,
   };

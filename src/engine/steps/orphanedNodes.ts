@@ -117,7 +117,7 @@ export function orphanedNodeWork(scope: ClusterScope, nodes: KubernetesNode[] = 
   };
   const changes = [...lost, ...abandoned].map((name): Change => {
     const role = lost.includes(name) ? 'control-plane node' : 'worker';
-    const summary = `The cluster's leftover entries for a ${role} whose machine was deleted`;
+    const summary = `The cluster's leftover entries for a ${role} whose machine is missing`;
     return { action: 'delete', target: `node/${name}`, summary };
   });
   for (const name of namesakes) {

@@ -15,7 +15,7 @@ function describe({ problems, changes }: Preview): string[] {
     errors.length > 0
       ? ["The cluster's spec cannot be applied.", errors.map(({ message }) => message)]
       : [
-          `The cluster differs from its spec. An apply would make ${plural(changes.length, 'change')}.`,
+          `The cluster differs from its spec by ${plural(changes.length, 'change')}.`,
           changes.map(({ target, summary }) => `${target}: ${summary}`),
         ];
   const rest = lines.length > MOST_LISTED ? [`and ${lines.length - MOST_LISTED} more`] : [];

@@ -105,7 +105,9 @@ function* checkNames(context: CheckContext): Generator<Problem> {
     for (const name of entry.after.filter((one) => !names.has(one))) {
       const others = [...names].filter((other) => other !== entry.name);
       const near = closest(name, others);
-      const fix = near ? didYouMean(near) : 'Use the name of a secret, a chart or a manifest.';
+      const fix = near
+        ? didYouMean(near)
+        : 'Use the name of a secret, a chart, or a manifest that has a `name`.';
       const message = `${formatPath([...entry.path, 'after'])} names ${name}, which is not an add-on in this spec. ${fix}`;
       yield error(afterPath(entry, name), message, near);
     }
