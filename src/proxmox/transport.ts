@@ -124,10 +124,11 @@ export class Transport {
 
   private async sendOnce(host: ApiHost, call: Call, options: SendOptions): Promise<HttpReply> {
     const { method, upload } = call.request;
-    const { url, headers, body } = encodeRequest(call.endpoint, call.request);
     const isRead = method === 'GET';
     const lane = this.lanesTo(host)[laneOf(call.request)];
     const exchange = async (): Promise<HttpReply> => {
+      // Encoding copies an upload, and hundreds of them may be queued.
+      const { url, headers, body } = encodeRequest(call.endpoint, call.request);
       // Queued calls skip a host that is already known to be down.
       if (host !== this.hosts.active) throw new UnreachableError(`${url.host} is down.`);
       return sendRequest({
@@ -157,7 +158,7 @@ export class Transport {
       if (error instanceof NoReplyError || error instanceof UnreachableError)
         this.outage.noteFailure(sentAt);
       if (error instanceof NoReplyError) throw lostReply(call, error.message, error);
-      throw error instanceof UnreachableError ? withPortHint(error, url) : error;
+      throw error instanceof UnreachableError ? withPortHint(error, new URL(call.endpoint)) : error;
     }
   }
 }
