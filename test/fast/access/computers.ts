@@ -20,7 +20,7 @@ export async function fingerprintOn(world, computer) {
   return (await readOwnKey(join(world.folder, computer)))?.fingerprint;
 }
 
-/** A cluster that the computer `laptop` made. */
+/** A cluster that the computer `laptop` created. */
 export async function built(spec = smallCluster(), options = {}) {
   const world = await startWorld(options);
   moveTo(world, 'laptop');

@@ -62,5 +62,5 @@ it("leaves the keys of OKD's nodes to the cluster, and cannot recover its secret
     ({ notes }) => notes.join(),
     ({ message }) => message,
   );
-  expect(told).toMatch(/itself manages the SSH keys of its nodes.*MachineConfig/);
+  expect(told).toMatch(/manages the SSH keys of its nodes itself.*MachineConfig/);
 });

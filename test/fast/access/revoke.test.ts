@@ -41,7 +41,7 @@ it("lists and revokes a computer's key, which no later machine gets and no apply
   });
 
   const plan = await planRevoke(world, spec, laptop);
-  expect(plan.notes.join()).toMatch(/Proxmox token[^]*administrator's certificate/);
+  expect(plan.notes.join()).toMatch(/Proxmox token[^]*administrator certificate/);
   await world.run(plan);
   expect(revoke(laptop).outcome(plan).isSuccess).toBe(true);
   expect(await planRevoke(world, spec, laptop)).toMatchObject(SETTLED);
@@ -50,7 +50,7 @@ it("lists and revokes a computer's key, which no later machine gets and no apply
   expect(await openTo(world, 'laptop')).toEqual([]);
   expect(await world.plan(grown)).toMatchObject(SETTLED);
   expect(messagesOf(await planRevoke(world, grown, desktop))).toEqual([
-    expect.stringContaining('is the last way into'),
+    expect.stringContaining('is the last key that gives access to'),
   ]);
 
   moveTo(world, 'laptop');
@@ -97,7 +97,7 @@ it('keeps a key from coming back through the spec, and needs no login to revoke 
   moveTo(world, 'desktop');
   for (const spec of [inSsh, inCloudInit]) {
     const plan = await planRevoke(world, spec, fingerprint);
-    expect(messagesOf(plan)).toEqual([expect.stringContaining('The spec has the key')]);
+    expect(messagesOf(plan)).toEqual([expect.stringContaining('The spec still lists the key')]);
   }
   for (const wrong of [`SHA256:${'A'.repeat(43)}`, 'laptop']) {
     const plan = await planRevoke(world, inSsh, wrong);

@@ -81,7 +81,7 @@ it('names the local volumes that a removal would delete, before it has a login',
   expect(plan.dataLoss).toMatchObject([{ machine: WORKER, kind: 'volume' }]);
 });
 
-it('takes over a cluster of the first release, whose maker plans no change', async () => {
+it('takes over a cluster of the first release, and the computer that created it plans no change', async () => {
   const { world, spec } = await built();
   for (const name of [CP, WORKER]) {
     const description = writeRecord({ ...world.record(name), sshKeys: undefined });
@@ -102,7 +102,7 @@ it('goes on without a worker whose agent is down, and can replace it', async () 
   const plan = await world.plan(spec);
   expect(messagesOf(plan, 'warning')).toEqual([
     UNREAD_CERTIFICATES,
-    expect.stringMatching(`gets into ${WORKER}.*agent is not running`),
+    expect.stringMatching(`no SSH key that can log in to ${WORKER}.*agent is not running`),
   ]);
   expect(plan.changes.map(({ target }) => target)).toEqual([CP]);
   await world.run(await world.plan(spec, { replace: WORKER }));
@@ -133,7 +133,9 @@ it.each([
   useTokenWithout(world, privilegesFor({ major: pve }), privilege);
   const first = await world.plan(spec);
   expect(messagesOf(first, 'warning')).toContainEqual(
-    expect.stringContaining(`lacks ${privilege} on /vms, so with it no other computer`),
+    expect.stringContaining(
+      `lacks ${privilege} on /vms. If you lose this computer, another computer needs that privilege`,
+    ),
   );
   await world.run(first);
   expect((await world.plan(spec)).problems).toEqual([]);

@@ -7,7 +7,7 @@ import { CLUSTERS, fixture, FOLDER, worldFor } from './fixtures';
 
 const archiveOf = (name) => join(FOLDER, `${name}.tar.gz`);
 
-// These archives hold no private key of a CA, but for Talos's. They were made on the simulator.
+// These archives hold no private key of a CA, but for Talos's. They were created on the simulator.
 it.each(CLUSTERS.filter((name) => existsSync(archiveOf(name))))(
   "the release's archive of %s restores onto new machines",
   { tags: ['slow'], timeout: 300_000 },

@@ -158,7 +158,7 @@ describe('keys over 32 MiB', () => {
   });
 
   it('are refused otherwise', async () => {
-    const refusal = fault('backup-damaged', 'keys.tar is over 32 MiB');
+    const refusal = fault('backup-damaged', 'keys.tar is larger than 32 MiB');
     await expect(check(keysWith('/etc/kubernetes/audit.log'))).rejects.toMatchObject(refusal);
   });
 });
@@ -172,16 +172,20 @@ function withTwoSnapshots() {
 
 it.each([
   ['is empty', () => Buffer.alloc(0), 'not-a-backup'],
-  ['is not a .tar.gz', () => Buffer.from('<html>Not Found</html>'), 'not-a-backup'],
+  [
+    'is neither a plain nor an encrypted .tar.gz',
+    () => Buffer.from('<html>Not Found</html>'),
+    'not-a-backup',
+  ],
   ['is not a tar archive', () => gzipSync('text\n'.repeat(1000)), 'not-a-backup'],
   ['has no backup.json', () => archiveWith({ 'backup.json': undefined }), 'not-a-backup'],
-  ["another program's", () => archiveWith({ 'backup.json': '{"a":1}' }), 'not-a-backup'],
+  ['written by another program', () => archiveWith({ 'backup.json': '{"a":1}' }), 'not-a-backup'],
   ['newer Slipway', () => archiveWith({}, { format: 2, holds: 'more' }), 'backup-too-new'],
-  ['is cut short', () => archiveWith().subarray(0, 100_000)],
-  ['is cut short', () => archiveWith().subarray(0, -1)],
-  ['is cut short', () => retarred((tar) => tar.subarray(0, 100_000))],
-  ["gzip's check", () => flipped(archiveWith(), 100_000)],
-  ["gzip's check", () => flipped(archiveWith(), -6)],
+  ['is truncated', () => archiveWith().subarray(0, 100_000)],
+  ['is truncated', () => archiveWith().subarray(0, -1)],
+  ['is truncated', () => retarred((tar) => tar.subarray(0, 100_000))],
+  ['gzip integrity check', () => flipped(archiveWith(), 100_000)],
+  ['gzip integrity check', () => flipped(archiveWith(), -6)],
   ['header in its tar', () => retarred((tar) => flipped(tar, tar.indexOf('keys.tar')))],
   ["etcd's own checksum", () => archiveWith({ 'etcd.db': flipped(SNAPSHOT, 5) })],
   ["etcd's own checksum", () => archiveWith({ 'etcd.db': '' })],
@@ -189,12 +193,15 @@ it.each([
   ['is not JSON', () => archiveWith({ 'backup.json': '{"format":' })],
   ['no valid `takenAt`', () => archiveWith({}, { takenAt: 'yesterday' })],
   ['no valid `cluster`', () => archiveWith({}, { cluster: '\u001b[2Jhomelab' })],
-  ['is over 1 MiB', () => archiveWith({ 'backup.json': ' '.repeat(2 ** 20 + 1) })],
+  ['is larger than 1 MiB', () => archiveWith({ 'backup.json': ' '.repeat(2 ** 20 + 1) })],
   ["lacks the cluster's keys", () => archiveWith({ 'keys.tar': undefined })],
-  ['but it has no data', () => archiveWith({ 'etcd.db': undefined })],
-  ['says "postgres", but it has etcd.db', () => archiveWith({}, { holds: 'postgres' })],
+  ['but the archive contains no data', () => archiveWith({ 'etcd.db': undefined })],
   [
-    'format of pg_dump',
+    'says "postgres", but the archive contains etcd.db',
+    () => archiveWith({}, { holds: 'postgres' }),
+  ],
+  [
+    'not in pg_dump format',
     () => archiveWith({ 'etcd.db': undefined, 'postgres.dump': 'SQL' }, { holds: 'postgres' }),
   ],
 ])('refuses an archive with "%s" (%#)', async (message, make, code = 'backup-damaged') => {
@@ -235,12 +242,15 @@ describe('an encrypted archive', () => {
   });
 
   it.each([
-    ['data was changed or cut short', (bytes) => flipped(bytes, 100_000)],
-    ['data was changed or cut short', (bytes) => bytes.subarray(0, -1)],
-    ['header was changed or cut short', (bytes) => bytes.subarray(0, 60)],
-    ['header has no end', (bytes) => Buffer.concat([bytes.subarray(0, 25), Buffer.alloc(9e6, 65)])],
-    ['is cut short', (bytes) => Buffer.from(armor.encode(bytes).slice(0, -10))],
-    ['armor is broken', (bytes) => Buffer.from(`${armor.encode(bytes)}more`)],
+    ['data was modified or truncated', (bytes) => flipped(bytes, 100_000)],
+    ['data was modified or truncated', (bytes) => bytes.subarray(0, -1)],
+    ['header was modified or truncated', (bytes) => bytes.subarray(0, 60)],
+    [
+      'header is too long',
+      (bytes) => Buffer.concat([bytes.subarray(0, 25), Buffer.alloc(9e6, 65)]),
+    ],
+    ['is truncated', (bytes) => Buffer.from(armor.encode(bytes).slice(0, -10))],
+    ['armor is invalid', (bytes) => Buffer.from(`${armor.encode(bytes)}more`)],
   ])('is refused with "%s" (%#)', async (message, change) => {
     const key = await ageKey();
     const bytes = change(await key.encrypt(archiveWith()));
@@ -258,11 +268,11 @@ describe('an encrypted archive', () => {
 
   it.each([
     ['no such file', () => 'missing.txt'],
-    ['holds no private key', ({ recipient }) => fileWith(recipient)],
+    ['contains no age private key', ({ recipient }) => fileWith(recipient)],
     ['damaged key on line 2', ({ text }) => fileWith(text.slice(0, -3))],
     ['UTF-16 without a BOM', ({ text }) => fileWith(Buffer.from(text, 'utf16le'))],
     ['itself encrypted', async ({ text, encrypt }) => fileWith(await encrypt(text))],
-    ['a key itself', ({ identity }) => identity],
+    ['not the key itself', ({ identity }) => identity],
   ])('refuses an identity with "%s", and does not show it', async (message, save) => {
     const key = await ageKey();
     const error = await check(await key.encrypt(archiveWith()), await save(key)).catch((e) => e);

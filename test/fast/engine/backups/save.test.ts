@@ -97,7 +97,9 @@ it('prunes nothing when the upload fails, and lets a step go on', async () => {
   });
 
   s3.intercept = ({ method }) => (method === 'GET' ? { status: 200, body: 'other' } : undefined);
-  await expect(backUp()).rejects.toMatchObject(failure('bucket-refused', 'does not read back'));
+  await expect(backUp()).rejects.toMatchObject(
+    failure('bucket-refused', 'differ from what was uploaded'),
+  );
   world.env.S3_SECRET_KEY = 'wrong';
   await expect(backUp()).rejects.toMatchObject(failure('bucket-refused', 'SignatureDoesNotMatch'));
   s3.close();
@@ -129,7 +131,9 @@ it('keeps the new backup beside one from the future, and warns of one that stays
     method === 'DELETE' ? s3.refusal(403, 'AccessDenied') : undefined;
   const name = basename((await backUp()).file);
   expect(stored()).toEqual({ local: [name], bucket: [name, future] });
-  expect(warnings).toEqual([expect.stringMatching(/older ones remain.*AccessDenied/)]);
+  expect(warnings).toEqual([
+    expect.stringMatching(/pruning the older backups failed.*AccessDenied/),
+  ]);
 });
 
 it('prunes nothing without keep, and tells a silent cluster from a failure here', async () => {
@@ -192,7 +196,7 @@ it('gives a status while the bucket is silent', { tags: ['slow'] }, async () => 
   s3.intercept = () => new Promise(() => {});
   expect(await status()).toMatchObject({
     backup: { state: 'unknown' },
-    notes: [expect.stringContaining('did not answer within 5 s')],
+    notes: [expect.stringContaining('did not respond within 5 s')],
   });
 });
 

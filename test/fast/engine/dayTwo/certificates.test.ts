@@ -82,7 +82,7 @@ describe.each(['k3s', 'kubeadm'])('%s', (distribution) => {
     expect(await world.status(spec)).toMatchObject({ state: 'ready', notes: warnings });
     const plan = await world.plan(spec);
     expect(messagesOf(plan, 'warning')).toEqual(warnings);
-    expect(messagesOf(plan, 'warning')[1]).toContain('unless you have edited that login');
+    expect(messagesOf(plan, 'warning')[1]).toContain('unless you have edited those credentials');
     const limited = await world.plan(spec, { only: ['homelab-cp-2'] });
     expect(limited.changes).toMatchObject([{ target: 'homelab-cp-2' }]);
     const trace = await runTraced(world, plan);
@@ -131,7 +131,7 @@ async function cutOff(world, stage, machine, nth) {
   return count >= nth;
 }
 
-/** A renewal writes to Proxmox only for its lock, so the kills that count strike on the machines. */
+/** A renewal writes to Proxmox only for its lock, so this sweep interrupts it on the machines. */
 async function sweepCommands(world, stage, days) {
   for (const machine of IS_THOROUGH ? CONTROL_PLANES : [CONTROL_PLANES[SEED % 3]]) {
     for (let nth = IS_THOROUGH ? 1 : 2 + (SEED % 3); ; nth++) {
@@ -186,14 +186,16 @@ it(
       .spyOn(KubernetesApi.prototype, 'get')
       .mockRejectedValue(new Error('refused'));
     expect(messagesOf(await planOf(world, renewCertificates, spec))).toEqual([
-      expect.stringContaining('No control plane is known to have an expired certificate'),
+      expect.stringContaining(
+        'control-plane nodes can safely restart, and it found no expired certificate on them',
+      ),
     ]);
     firewalled.mockRestore();
 
     await inProxmox(world, 'homelab-cp-3').power('stop');
     expect((await list(world, spec)).unknown).toEqual(['homelab-cp-3']);
     const refused = await planOf(world, renewCertificates, spec);
-    expect(messagesOf(refused)).toEqual([expect.stringContaining('would lose their quorum')]);
+    expect(messagesOf(refused)).toEqual([expect.stringContaining('the rest would lose quorum')]);
 
     // Once they have expired there is no quorum to lose.
     await age(world, CONTROL_PLANES.slice(0, 2), { days: 400 });

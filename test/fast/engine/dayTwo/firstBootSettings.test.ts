@@ -212,14 +212,14 @@ it('never takes a disk away, hides files, or touches a disk of the user', async 
   const more = withDisks(DATA, { size: '4GiB', mount: '/more' });
   const plan = await world.plan(more);
   await inProxmox(world, CP).edit({ scsi11: 'local-lvm:4' });
-  await expect(world.run(plan)).rejects.toThrow('left alone');
+  await expect(world.run(plan)).rejects.toThrow('Slipway did not change that disk');
   await expectLeft(more, 'scsi11 holds another disk');
   expect(world.guests.guest(CP).fileSystems.size).toBe(1);
   expect((await world.planDestroy(more)).dataLoss).toHaveLength(1);
 
   await inProxmox(world, CP).edit({ delete: 'scsi11', hotplug: 'network' });
   await inProxmox(world, CP).power('reboot');
-  await expect(world.apply(more)).rejects.toThrow('did not plug it in');
+  await expect(world.apply(more)).rejects.toThrow('did not hot-plug it');
   await expectLeft(withDisks(DATA), 'An earlier apply added a disk as scsi11');
   await inProxmox(world, CP).power('stop');
   await world.apply(more);
@@ -282,7 +282,7 @@ it('reads from a machine of the release what was changed, and says when it canno
   const after = await other.plan(edited({ extraDisks: [DATA] }));
   expect(after.steps).toEqual([]);
   expect(messagesOf(after, 'warning')).toEqual([
-    expect.stringContaining('too old to tell whether `cloudInit`'),
+    expect.stringContaining('too old to show whether `cloudInit`'),
   ]);
 });
 
@@ -324,7 +324,7 @@ it('tells why the nodes of a distribution that manages itself take nothing in pl
   const found = diffFirstBootSettings(edited, { machine, existing, record }, okdLifecycle);
   expect(found.inPlace).toEqual([]);
   expect(found.forNewMachines.map(({ summary }) => summary)).toEqual([
-    expect.stringMatching(/^`extraDisks` changed.*machine config operator/),
-    expect.stringMatching(/^`network.dns` and `network.domain` changed.*machine config operator/),
+    expect.stringMatching(/^`extraDisks` changed.*Machine Config Operator/),
+    expect.stringMatching(/^`network.dns` and `network.domain` changed.*Machine Config Operator/),
   ]);
 });

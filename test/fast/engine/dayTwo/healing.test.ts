@@ -88,10 +88,12 @@ it('replaces nothing that holds the only copy of the data, or that does not exis
   const spec = cluster('k3s', { datastore: { postgres: { count: 1 } } });
   await world.apply(spec);
   const refusalFor = async (name) => messagesOf(await planReplacing(world, spec, name))[0];
-  expect(await refusalFor(CP1)).toContain('no control plane that has');
+  expect(await refusalFor(CP1)).toContain(
+    "no remaining control-plane node would have the cluster's data",
+  );
   expect(await refusalFor('homelab-db-1')).toContain("holds the cluster's data");
   expect(messagesOf(await planOf(world, replace('cp-1'), spec))).toEqual([
-    expect.stringMatching(/has no machine or pool "cp-1"\. (Did you mean|Name a machine)/),
+    expect.stringMatching(/has no machine or pool "cp-1"\. (Did you mean|Specify a machine)/),
   ]);
 });
 
@@ -114,7 +116,7 @@ it('adopts a machine that was restored under another VMID, and nothing else', as
   );
   await inProxmox(world, WORKER).edit({ description });
   expect(messagesOf(await world.plan(spec)).join()).toContain(
-    `restored ${WORKER} as ${vmid}, adopt it`,
+    `restored ${WORKER} as guest ${vmid}, adopt that guest`,
   );
   expect(messagesOf(await adoption(CP1, vmid))[0]).toContain('is not a copy');
   expect(

@@ -155,5 +155,5 @@ it('marks what is impossible, with the reason', async () => {
     expect(plan.steps).toEqual([]);
   }
   const huge = await world.plan(cluster('k3s', { defaults: { cpu: 512 } }));
-  expect(messagesOf(huge)[0]).toContain('does not start a VM with 512');
+  expect(messagesOf(huge)[0]).toContain('cannot start a VM with 512');
 });

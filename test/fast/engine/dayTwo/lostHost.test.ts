@@ -110,7 +110,7 @@ it('goes on without an offline host where quorum allows, and refuses the rest', 
   const refusal = async (changes) =>
     messagesOf(await world.plan(cluster('k3s', { ...SPREAD, ...changes }))).join();
   const controlPlane = (settings) => ({ controlPlane: { ...SPREAD.controlPlane, ...settings } });
-  expect(await refusal(controlPlane({ memory: '6GiB' }))).toContain('would lose its quorum');
+  expect(await refusal(controlPlane({ memory: '6GiB' }))).toContain('would lose quorum');
   expect(
     await refusal(controlPlane({ hosts: ['pve1', 'pve2', 'pve3', 'pve1', 'pve2'] })),
   ).toContain(`which needs ${CP3} to be running`);
@@ -145,7 +145,7 @@ it('refuses what it cannot give up, and changes nothing', async () => {
     expect.stringContaining('the address 192.0.2.60 belongs'),
   ]);
   expect(messagesOf(await planOf(applyWith({ lostHosts: ['pve9'] })))).toEqual([
-    expect.stringContaining('Its offline hosts are pve3'),
+    expect.stringContaining("The cluster's offline hosts are pve3"),
   ]);
   expect(world.writes()).toHaveLength(writes);
 });
@@ -155,7 +155,7 @@ it("does not give up etcd's majority, and destroys the rest of such a cluster", 
     cluster('k3s', { controlPlane: { hosts: ['pve1', 'pve3', 'pve3'] } }),
   );
   expect(messagesOf(await planOf(giveUp))).toEqual([
-    expect.stringContaining('With 1 of its 3 control planes, etcd has no quorum'),
+    expect.stringContaining('With only 1 of 3 control-plane nodes, etcd has no quorum'),
   ]);
   expect(messagesOf(await world.planDestroy(spec)).join()).toContain('--lost-host pve3');
 
@@ -223,7 +223,7 @@ it('only stops a returned guest that is protected, and asks before it deletes lo
   const plan = await world.plan(spec);
   expect(plan.changes).toEqual([]);
   expect(messagesOf(plan, 'warning')).toEqual([
-    expect.stringContaining('is kept since it is protected'),
+    expect.stringContaining('keeps the guest because it is protected'),
   ]);
 });
 

@@ -88,7 +88,7 @@ it("passes over Kubernetes's archive but not Debian's, and stops at the first fa
   const update = /^apt-get .* update$/;
   failOnce(update, 'E: Failed to fetch https://deb.debian.org/debian/dists/trixie/InRelease');
   expect(messagesOf(await planOf(world, patch(), spec))).toEqual([
-    expect.stringMatching(/updates of homelab-cp-1 are unknown[^]*deb\.debian\.org/),
+    expect.stringMatching(/Cannot check homelab-cp-1 for updates[^]*deb\.debian\.org/),
   ]);
 
   failOnce(update, "E: The repository 'https://pkgs.k8s.io/deb InRelease' is not signed.", true);

@@ -33,7 +33,8 @@ function planReplacing(world, spec, name) {
 /** Cancels the run when it begins to take this control plane out of etcd. */
 async function killAtRemoval(world, plan, name) {
   const kill = new AbortController();
-  const onEvent = ({ text }) => text?.includes(`Taking ${name} out`) && kill.abort();
+  const onEvent = ({ text }) =>
+    text?.includes(`Removing ${name} from the control plane`) && kill.abort();
   await expect(world.run(plan, { signal: kill.signal, onEvent })).rejects.toThrow('Cancelled');
 }
 
@@ -51,13 +52,15 @@ it('removes no control plane without a backup, and takes none again on resuming'
   const repairs = [CP1, CP2, CP3].map((machine) =>
     world.guests.failCommand({ machine, command: /etcd-snapshot save/, times: 'always' }),
   );
-  await expect(world.apply(sized(1))).rejects.toThrow(/No control plane gave.*nothing was removed/);
+  await expect(world.apply(sized(1))).rejects.toThrow(
+    /No control-plane node could provide.*Nothing was removed/,
+  );
   expectUntouched();
   for (const repair of repairs.slice(1)) repair();
 
   rmSync(folderOf(world), { recursive: true, force: true });
   writeFileSync(folderOf(world), 'in the way');
-  await expect(world.apply(sized(1))).rejects.toThrow(/Cannot write.*nothing was removed/);
+  await expect(world.apply(sized(1))).rejects.toThrow(/Cannot write.*Nothing was removed/);
   expectUntouched();
   rmSync(folderOf(world));
 

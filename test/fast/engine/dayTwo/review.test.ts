@@ -19,7 +19,7 @@ function detailsOf({ changes }, name) {
 function handEdits({ problems }) {
   return problems
     .filter(({ code }) => code === 'hand-edit')
-    .map(({ message }) => /by hand in (.*)\. Put/.exec(message)![1]);
+    .map(({ message }) => /manual edits to (.*)\. To keep/.exec(message)![1]);
 }
 
 function append(world, machine, path, text) {
@@ -211,7 +211,7 @@ it("compares a Talos machine config, and shows none of the cluster's secrets", a
     { key: 'talos.machine.sysctls["vm.swappiness"]', from: '1', to: '2' },
     { key: 'talos.machine.nodeAnnotations.motto', from: '<secret>' },
   ]);
-  expect(describeOutages(plan)).toEqual([`To be rebooted if the system needs that: ${CP}`]);
+  expect(describeOutages(plan)).toEqual([`To be rebooted if necessary: ${CP}`]);
 
   // The diff editor gets the whole config, and not only the keys that change.
   const [{ from, to }] = plan.files;

@@ -195,7 +195,7 @@ it('replaces the outdated machines, and names those that it cannot', async () =>
   const edited = cluster('k3s', { ...workers(2), defaults: { cloudInit: { timezone: 'UTC' } } });
   const plan = await planOf(replaceOutdated, edited);
   expect(messagesOf(plan, 'warning').join()).toContain(
-    `${CP1} is outdated, and is not replaced since it is the only control plane`,
+    `${CP1} is outdated, but will not be replaced because it is the only control-plane node`,
   );
   expect(messagesOf(plan, 'warning').join()).not.toContain('pool general');
   await world.run(plan);

@@ -56,7 +56,9 @@ it('names the pod that a budget holds, and keeps a machine that is put back', as
   await expectSettled(world, whole);
 
   addPod(kubernetes, 'notebook', 'homelab-general-1', '');
-  await expect(world.apply(smaller)).rejects.toThrow('nothing would make default/notebook again');
+  await expect(world.apply(smaller)).rejects.toThrow(
+    'no controller would recreate default/notebook',
+  );
   kubernetes.delete(kubernetes.get('Pod', 'notebook', 'default'));
   await world.apply(smaller, {
     onEvent: (event) => event.text?.includes('keep-db') && kubernetes.delete(budget),
@@ -127,7 +129,9 @@ it('refuses to lose the quorum, or the last control plane', async () => {
   const on = (...hosts) => cluster('k3s', { controlPlane: { hosts } });
   await world.apply(on('pve1', 'pve2', 'pve3'));
   const elsewhere = cluster('k3s', { controlPlane: { machines: [{ name: 'another' }] } });
-  expect(messagesOf(await world.plan(elsewhere))[0]).toContain('no control plane that has');
+  expect(messagesOf(await world.plan(elsewhere))[0]).toContain(
+    "no remaining control-plane node would have the cluster's data",
+  );
 
   await world.onGuest('homelab-cp-2', (shell) => shell.run(['systemctl', 'stop', 'k3s']));
   const before = world.snapshot();

@@ -25,8 +25,8 @@ it.each([
   const at = (version, count = 1) =>
     cluster(name, { version, controlPlane: { count: 2 }, ...workers(count) });
   await world.apply(at('1.33'));
-  expect(messagesOf(await world.plan(at('1.35')))[0]).toContain('Go to v1.34 first');
-  expect(messagesOf(await world.plan(at('1.32')))[0]).toContain('cannot go back');
+  expect(messagesOf(await world.plan(at('1.35')))[0]).toContain('Upgrade to v1.34 first');
+  expect(messagesOf(await world.plan(at('1.32')))[0]).toContain('cannot be downgraded');
   expect((await world.plan(at(undefined))).changes).toEqual([]);
 
   const lift = world.guests.failCommand({
@@ -39,7 +39,7 @@ it.each([
   await expect(world.apply(at('1.34'), { onEvent })).rejects.toThrow(CP2);
   expect(started).toEqual(['backup', `update-node:${CP1}`, `update-node:${CP2}`]);
   expect(await versionsOf(world, at('1.34'))).toEqual([newer, older, older]);
-  expect(messagesOf(await world.plan(at('1.33')))[0]).toContain('cannot go back');
+  expect(messagesOf(await world.plan(at('1.33')))[0]).toContain('cannot be downgraded');
 
   lift();
   const trace = await runTraced(world, await world.plan(at('1.34', 2)));
@@ -64,7 +64,7 @@ it('can give up an upgrade until the new release has started, and then only go o
 
   failAt('systemctl start');
   await expect(world.apply(at('1.34'))).rejects.toThrow(CP1);
-  expect(messagesOf(await world.plan(at('1.33')))[0]).toContain('cannot go back');
+  expect(messagesOf(await world.plan(at('1.33')))[0]).toContain('cannot be downgraded');
   await world.apply(at('1.34'));
   expect(await versionsOf(world, at('1.34'))).toEqual(['v1.34.3+k3s1']);
 });
@@ -94,8 +94,8 @@ it(
       cluster('talos', { version, talos, controlPlane: { count: 2 }, ...changes });
     await world.apply(at('1.12', { kubernetesVersion: '1.34' }));
     const both = await world.plan(at('1.13', { kubernetesVersion: '1.35' }));
-    expect(messagesOf(both)[0]).toContain('cannot be upgraded at once');
-    expect(messagesOf(both)[1]).toContain('an etcd of two');
+    expect(messagesOf(both)[0]).toContain('cannot be upgraded in the same run');
+    expect(messagesOf(both)[1]).toContain('etcd has only two members');
 
     const smaller = { controlPlane: { count: 1 } };
     await world.apply(at('1.12', {}, smaller));

@@ -21,7 +21,9 @@ test('a guest is found by VMID or by a name that is its alone', async () => {
   expect((await findGuest(session, ' Gitea ')).vmid).toBe(104);
   expect((await findGuest(session, '102')).name).toBe('pihole');
   await expect(findGuest(session, 'nas')).rejects.toThrow('101 and 200 are all named nas');
-  await expect(findGuest(session, '')).rejects.toThrow('sees no guest ""');
+  await expect(findGuest(session, '')).rejects.toThrow(
+    'cannot see a guest with the VMID or name ""',
+  );
 });
 
 test("addresses are the guest's own word, and else its settings", async () => {
@@ -64,8 +66,8 @@ describe('SSH to a host', () => {
   test.each([
     [NO_HOST_SSH, /host key is not in.*\n.*SLIPWAY_KNOWN_HOSTS/],
     [{ SLIPWAY_HOST_KEY_FILE: undefined }, /none of the SSH keys.*\n.*SLIPWAY_HOST_KEY_FILE/],
-    [{ SLIPWAY_HOST_ADDRESSES: 'pve2' }, /names no host.*\n.*pve2=ADDRESS/],
-    [{ SLIPWAY_HOST_ADDRESSES: 'pve2=a b' }, /not written as \[user@\]host/],
+    [{ SLIPWAY_HOST_ADDRESSES: 'pve2' }, /does not name a host.*\n.*pve2=ADDRESS/],
+    [{ SLIPWAY_HOST_ADDRESSES: 'pve2=a b' }, /not in the form \[user@\]host/],
   ])('with %j says what to set', async (changes, message) => {
     const { connect } = await startGuestWorld();
     expect(describeError(await failureOf(connectHost(connect(changes), 'pve2')))).toMatch(message);
@@ -80,7 +82,7 @@ describe('SSH to a host', () => {
     expect((await ssh.exec('whoami', { timeoutMs: 30_000 })).stdout).toBe('root\n');
     ssh.close();
     writeSshFile('config', `Host 127.0.0.1\n  Port ${ports[1]}\n`);
-    await expect(connectHost(session, 'pve1')).rejects.toThrow('a machine named "pve2"');
+    await expect(connectHost(session, 'pve1')).rejects.toThrow('a different machine, named "pve2"');
   });
 });
 

@@ -48,7 +48,7 @@ test('uses SSH without an agent, in any language, and otherwise gives both reaso
 test('says so when a VM or a container runs no Kubernetes', async () => {
   const { connect, ref, env } = await startGuestWorld();
   for (const name of ['nas', 'pihole']) {
-    await expect(merge(connect(), ref(name))).rejects.toThrow(`${name} has no kubeconfig of k3s`);
+    await expect(merge(connect(), ref(name))).rejects.toThrow(`${name} has no kubeconfig for k3s`);
   }
   expect(existsSync(env.KUBECONFIG)).toBe(false);
 });

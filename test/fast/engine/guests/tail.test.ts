@@ -107,7 +107,7 @@ describe('a first boot', () => {
     await inside.system.systemd.start('qemu-guest-agent.service');
     await eventually(() => lines).toContain(bootAt('10:00'));
     expect(lines).toEqual([STAGE, 'same', bootAt('10:00')]);
-    expect(notes.join()).toContain('4 lines of earlier boots');
+    expect(notes.join()).toContain('4 lines from earlier boots');
   });
 
   test('is read from where it was left, with no privilege to run programs', async () => {
@@ -136,7 +136,9 @@ describe('a first boot', () => {
     await expect(cancelled.verdict).rejects.toThrow(CancelledError);
     await changePower(session.client, ref, 'stop');
     await destroyGuest(session.client, ref);
-    await expect(orphaned.verdict).rejects.toThrow('sees no guest "200"');
+    await expect(orphaned.verdict).rejects.toThrow(
+      'cannot see a guest with the VMID or name "200"',
+    );
   });
 });
 
@@ -157,7 +159,9 @@ describe('a guest that is up', () => {
     const { connect, ref, apply } = await startGuestWorld();
     await apply(smallCluster({ workers: undefined, defaults: { type: 'lxc' } }));
     const ours = follow(connect(), ref('homelab-cp-1'));
-    expect(describeVerdict(await ours.verdict)).toEqual(['homelab-cp-1 is prepared.']);
+    expect(describeVerdict(await ours.verdict)).toEqual([
+      'The setup script finished on homelab-cp-1.',
+    ]);
     expect(ours.lines.join('\n')).toContain('Reading package lists');
 
     const theirs = follow(connect(), ref('pihole'));

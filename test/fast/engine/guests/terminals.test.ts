@@ -57,7 +57,9 @@ describe('a console', () => {
     const session = connect();
     const { type, screen, terminal } = await consoleOn(session, ref('gitea'));
     await changePower(session.client, ref('gitea'), 'stop');
-    await eventually(() => screen.notices.join()).toContain('Waiting for gitea to come back');
+    await eventually(() => screen.notices.join()).toContain(
+      'Waiting for gitea to be reachable again',
+    );
     terminal.write('lost\r');
     terminal.resize({ columns: 90, rows: 20 });
     await migrateGuest(session.client, ref('gitea'), { target: 'pve3' });
@@ -138,9 +140,9 @@ describe('where a token opens no console', () => {
     const error = await failureOf(consoleOn(session, ref('nas')));
     expect(error).toBeInstanceOf(TokenConsoleError);
     expect(error.message).toContain('qemu-server 9.1.7 or 8.4.7');
-    expect(error.evidence).toContain('No SSH to the Proxmox host pve2');
+    expect(error.evidence).toContain('Cannot connect to the Proxmox host pve2 over SSH');
     const ofHost = await failureOf(consoleOn(session, { host: 'pve1' }));
-    expect(ofHost.message).toMatch(/pve-manager 9.0.13 on, and on no release of Proxmox VE 8/);
+    expect(ofHost.message).toMatch(/pve-manager 9.0.13 or later, and no release of Proxmox VE 8/);
     expect(ofHost.hint).toContain('upgrade to Proxmox VE 9');
   });
 
@@ -148,7 +150,7 @@ describe('where a token opens no console', () => {
     const { connect, ref } = await startGuestWorld({ pve: 8 });
     const { type, screen } = await consoleOn(connect(), ref(name));
     await type('\r', `${name} login: `);
-    expect(screen.notices).toEqual([expect.stringContaining('goes over SSH to pve')]);
+    expect(screen.notices).toEqual([expect.stringContaining('uses SSH to pve')]);
   });
 
   test('a password is asked for once, and a wrong one is not kept', async () => {

@@ -50,7 +50,7 @@ it(
 
     const bytes = readFileSync(join(archive, 'etcd.tar'));
     expect(faultOf(bytes)).toBeUndefined();
-    expect(faultOf(bytes.subarray(0, -1530))).toContain('not a whole tar');
+    expect(faultOf(bytes.subarray(0, -1530))).toContain('not a complete tar');
     expect(faultOf(Buffer.from(bytes).fill(0, 2000, 2001))).toContain("etcd's own checksum");
 
     okdClusterOf(world).isSettled = false;

@@ -90,7 +90,7 @@ it('hands a new version to the cluster, and withdraws a request that it refuses'
   const newer = smallOkd({ version: '5.0.0-okd-scos.6' });
 
   cluster.upgradeBlocker = 'an administrator must acknowledge removed APIs';
-  await expect(world.apply(newer)).rejects.toThrow('refuses to upgrade');
+  await expect(world.apply(newer)).rejects.toThrow('refused to upgrade');
   expect(world.events.find(({ type }) => type === 'failed').error.evidence).toContain(
     'removed APIs',
   );
@@ -110,7 +110,7 @@ it('hands a new version to the cluster, and withdraws a request that it refuses'
 
   cluster.put({ ...cluster.get('ClusterVersion', 'version'), spec: { channel: 'my-own' } });
   await expect(world.apply(smallOkd({ version: '5.0.0-okd-scos.7' }))).rejects.toThrow(
-    'is not offered 5.0.0-okd-scos.7 in the channel my-own',
+    'The channel my-own does not offer this cluster an upgrade to 5.0.0-okd-scos.7',
   );
 });
 
@@ -120,10 +120,10 @@ it('refuses what it cannot do, by name and with the reason', async () => {
   const network = { ...okdNetwork, mtu: 1400, dhcp: true };
   const edits = [
     [{ controlPlane: { count: 3 } }, /okd-cp-2 and okd-cp-3 cannot join.*etcd operator/],
-    [{ version: '5.0.0-okd-scos.5' }, /cannot go back/],
+    [{ version: '5.0.0-okd-scos.5' }, /cannot be downgraded/],
     [{ network: { ...network, domain: 'example.org' } }, /`network.domain`/],
     [{ api: ownBalancer }, /`address: 198.51.100.1`.*DNS records/],
-    [{ okd: { installConfig: { fips: true } } }, /`okd` settings.*only to install/],
+    [{ okd: { installConfig: { fips: true } } }, /`okd` settings.*only during installation/],
     [
       { ssh: { authorizedKeys: [generateSshKeyPair('a').publicKey] } },
       /`ssh.authorizedKeys`.*99-master-ssh/,

@@ -185,7 +185,7 @@ it('resumes with the same certificates, and notices when they have expired', asy
   expect(world.bootIsos()).toEqual([]);
 
   expect(messagesOf(await world.plan(smallOkd({ controlPlane: { count: 3 } })))).toEqual([
-    expect.stringContaining('made for other settings'),
+    expect.stringContaining('generated from different settings'),
   ]);
 
   const file = join(installFolder(world), 'secrets.json');
@@ -199,7 +199,7 @@ it('resumes with the same certificates, and notices when they have expired', asy
   ]);
   age(13);
   expect(messagesOf(await world.plan(spec), 'warning')).toContainEqual(
-    expect.stringContaining('expire at 24'),
+    expect.stringContaining('expire after 24 hours'),
   );
 
   // The cluster finishes its bootstrap by itself, and then their age does not matter.
@@ -253,7 +253,7 @@ it('changes nothing when the pull secret is none', async () => {
   const world = await startWorld();
   const okd = { pullSecret: { env: 'PULL_SECRET' } };
   world.env.PULL_SECRET = 'hunter2';
-  await expect(world.apply(smallOkd({ okd }))).rejects.toThrow('is not a pull secret');
+  await expect(world.apply(smallOkd({ okd }))).rejects.toThrow('is not a valid pull secret');
   expect(world.writes()).toEqual([]);
   expect(readdirSync(join(world.env.SLIPWAY_HOME, 'okd'))).toEqual([]);
 });
@@ -273,12 +273,12 @@ it('lists each missing or wrong DNS record, with the settings to paste', async (
     );
   expect(faults('error')).toEqual([
     'has no record for api-int.okd.example.com. Add one for 198.51.100.1.',
-    'gives 198.51.100.2 for *.apps.okd.example.com. Change that to 198.51.100.1.',
+    'returns 198.51.100.2 for *.apps.okd.example.com. Change the record to 198.51.100.1.',
   ]);
   expect(faults('warning')).toEqual([
     'has no record for okd-cp-2.okd.example.com. Add one for 198.51.100.11.',
     'has no reverse record for 198.51.100.12. Add one for okd-cp-3.okd.example.com.',
-    'gives printer.example.com for 198.51.100.13. Add or change its reverse record: okd-general-1.okd.example.com.',
+    'returns printer.example.com for 198.51.100.13. Add or change the reverse record so that it points to okd-general-1.okd.example.com.',
   ]);
   expect(plan.steps).toEqual([]);
   expect(plan.setup.map(({ filename }) => filename)).toEqual([

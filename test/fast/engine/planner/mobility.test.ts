@@ -20,7 +20,7 @@ it.each([
   ['qemu', local('local-zfs:base-9000-disk-0/vm-120-disk-0'), 'linked clone'],
   ['qemu', local('local:9000/base-9000-disk-0.qcow2/120/vm-120-disk-0.qcow2'), 'linked clone'],
   ['qemu', local('local:iso/debian.iso', true), 'local ISO'],
-  ['qemu', local('/dev/disk/by-id/ata-1'), 'of its host'],
+  ['qemu', local('/dev/disk/by-id/ata-1'), 'on its host'],
   ['qemu', { localDevices: ['usb0'] }, 'usb0'],
   ['qemu', { companions: ['vm:100'] }, 'would move vm:100'],
   ['lxc', { config: { rootfs: 'local-zfs:subvol-120-disk-0,size=8G' } }, undefined],
@@ -34,7 +34,7 @@ it.each([
 
 it.each([
   ['x86-64-v2-AES', 'Intel(R) N100', 'Intel(R) Xeon(R) E-2236', undefined],
-  ['x86-64-v2-AES', 'Intel(R) N100', 'AMD Ryzen 5 5600G', 'another maker'],
+  ['x86-64-v2-AES', 'Intel(R) N100', 'AMD Ryzen 5 5600G', 'another vendor'],
   ['host,flags=+aes', 'Intel(R) N100', 'Intel(R) N100', undefined],
   ['host', 'Intel(R) N100', 'Intel(R) Xeon(R) E-2236', 'the same CPU'],
   ['host', undefined, undefined, 'the same CPU'],

@@ -74,7 +74,7 @@ it.each([
 it('does not remove the worker that works, and keep the one that is offline', () => {
   const smaller = spec({ workers: { general: { count: 1 } } });
   expect(messagesOf(planOf(smaller, withOffline(spec(), [WORKER], smaller)))).toEqual([
-    expect.stringContaining('would remove homelab-general-2, which works'),
+    expect.stringContaining('would remove the working machine homelab-general-2'),
   ]);
 });
 
@@ -84,7 +84,7 @@ it('leaves no offline worker two minor versions behind', () => {
   expect(messagesOf(planOf(at('v1.34.3+k3s1'), observed))).toEqual([]);
   observed.nodes[0].version = 'v1.32.9+k3s1';
   expect(messagesOf(planOf(at('v1.34.3+k3s1'), observed))).toEqual([
-    expect.stringContaining(`${WORKER} is on an offline host with v1.32.9`),
+    expect.stringContaining(`${WORKER} runs v1.32.9+k3s1 on an offline host`),
   ]);
 });
 
@@ -93,7 +93,7 @@ it('restarts no control plane in a limited run while etcd is a member short', ()
   const machines = built(spec()).filter(({ record }) => record.name !== CP3);
   const observed = observation(larger, machines);
   expect(messagesOf(planOf(larger, observed, { only: [CP1] }))).toEqual([
-    expect.stringContaining('would lose its quorum'),
+    expect.stringContaining('would lose quorum'),
   ]);
   expect(messagesOf(planOf(larger, observed, { only: ['cp'] }))).toEqual([]);
 });

@@ -56,7 +56,7 @@ it('gives every control plane new settings before another joins', () => {
   expectOrder(stepsFor(spec, built(k3s(3))), 'update-node:homelab-cp-3', 'join:homelab-cp-4');
 });
 
-it('gives up a replaced machine only once its successor can be made', () => {
+it('gives up a replaced machine only once its successor can be created', () => {
   const machines = built(k3s(3));
   const replaced = machines.find(({ record }) => record.name === 'homelab-cp-2');
   replaced.isReplaced = true;
@@ -90,7 +90,7 @@ it('checks the configs before it records new addresses, when talosctl has yet to
   );
 });
 
-it('restarts a half-made control plane only once all the new ones are ready', () => {
+it('restarts a partly created control plane only once all the new ones are ready', () => {
   const talos = (count, changes) =>
     k3s(count, { distribution: 'talos', version: 'v1.13.9', ...changes });
   const machines = built(talos(3));

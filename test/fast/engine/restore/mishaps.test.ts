@@ -93,7 +93,7 @@ it(
     const network = { addresses: '192.0.2.150-192.0.2.169/24', gateway: '192.0.2.1' };
     const spec = cluster('talos', { ...SMALL, network, api: { address: '192.0.2.149' } });
     const plan = await planRestore({ ...made, world: elsewhere, spec });
-    expect(messagesOf(plan).join()).toContain('still answers at 192.0.2.50');
+    expect(messagesOf(plan).join()).toContain('still responds at 192.0.2.50');
   },
 );
 
@@ -129,7 +129,7 @@ it(
       world.guests.failCommand({ machine: CP1, command, times: 'once' });
     failOnce('k3s etcd-snapshot save');
     await expect(world.run(await planRestore(made))).rejects.toThrow(
-      'No control plane gave a backup',
+      'No control-plane node could provide a backup',
     );
     expect(world.guest(WORKER)).toBeUndefined();
     const stop = new AbortController();

@@ -23,7 +23,7 @@ it('refuses what does not fit, and changes nothing', async () => {
   expect(await refusal(edited({ name: 'other' }))).toContain('backup of the k3s cluster homelab');
   expect(await refusal({ spec: cluster('kubeadm') })).toContain('spec is for the kubeadm cluster');
   expect(await refusal(edited({ datastore: { postgres: {} } }))).toContain(
-    'holds a snapshot of etcd',
+    'contains an etcd snapshot',
   );
   const network = {
     addresses: '192.0.2.50-192.0.2.69/24',
@@ -36,7 +36,7 @@ it('refuses what does not fit, and changes nothing', async () => {
 
   const cut = join(world.folder, 'cut.tar.gz');
   writeFileSync(cut, readFileSync(file).subarray(0, -40));
-  await expect(planRestore({ ...made, file: cut })).rejects.toThrow('cut short');
+  await expect(planRestore({ ...made, file: cut })).rejects.toThrow('is truncated');
 
   const record = world.record(WORKER);
   const newer = { ...record, cluster: { ...record.cluster, version: 'v1.99.1+k3s1' } };
@@ -45,12 +45,12 @@ it('refuses what does not fit, and changes nothing', async () => {
   world.proxmox.changeGuest(record.vmid, { description: writeRecord(record) });
 
   const repair = world.guests.failCommand({ machine: WORKER, command: 'true', times: 'always' });
-  expect(await refusal()).toContain(`${WORKER} must be reset, and does not answer`);
+  expect(await refusal()).toContain(`${WORKER} must be reset, but it does not respond`);
   expect(world.writes()).toHaveLength(writes);
   repair();
 
   for (const name of [CP1, WORKER]) await inProxmox(world, name).power('stop');
-  expect(await refusal()).toContain('No node of homelab can tell');
+  expect(await refusal()).toContain('could not read any node of homelab to verify');
 
   await world.destroy(spec);
   await world.apply(spec);
@@ -66,12 +66,12 @@ it(
     const whole = readFileSync(file);
     const plan = await planRestore(made);
     writeFileSync(file, whole.subarray(0, -40));
-    await expect(world.run(plan)).rejects.toThrow('cut short');
+    await expect(world.run(plan)).rejects.toThrow('is truncated');
 
     writeFileSync(file, whole);
     world.guests.failCommand({ machine: CP1, command: /etcd-snapshot save/, times: 'always' });
     await expect(world.run(await planRestore(made))).rejects.toThrow(
-      'No control plane gave a backup',
+      'No control-plane node could provide a backup',
     );
     expect(written(world)).toEqual(['kept', 'later']);
     expect((await world.plan(spec)).changes).toEqual([]);

@@ -145,6 +145,6 @@ it("erases a Talos control plane's local volumes only with consent", SLOW, async
 
   await inProxmox(world, CP1).power('stop');
   expect((await planRestore(made)).dataLoss).toMatchObject([
-    { machine: CP1, summary: expect.stringContaining('could not be asked') },
+    { machine: CP1, summary: expect.stringContaining('could not list them through Kubernetes') },
   ]);
 });
