@@ -1,4 +1,4 @@
-// Containers that Slipway did not make.
+// Containers that Slipway did not create.
 import { describe, expect, it } from 'vitest';
 import { withoutRawKeys, withRawKeys } from '../../../src/machines/container/config';
 import { deleteMachine } from '../../../src/machines/power';
@@ -127,7 +127,7 @@ it('starts a cluster on it, and keeps what its owner added when that is destroye
   const alone = withEntry({ address: '192.0.2.30' });
   const { world, before } = await withContainer({ applied: null, address: '192.0.2.30' });
   expect(messagesOf(await planOf(world, adopt('homelab-cp-1', VMID), withEntry({})))).toEqual([
-    expect.stringContaining('Write `address: 192.0.2.30`'),
+    expect.stringContaining('Set `address: 192.0.2.30`'),
   ]);
   await run(world, adopt('homelab-cp-1', VMID), alone);
   await world.apply(alone);
@@ -141,7 +141,7 @@ it('starts a cluster on it, and keeps what its owner added when that is destroye
   world.guests.addLocalVolume('homelab-cp-1', { name: 'orders', namespace: 'shop', size: '5Gi' });
   const plan = await world.planDestroy(alone);
   expect(plan.dataLoss).toEqual([]);
-  expect(plan.changes[0].summary).toContain('shop/orders, whose files stay');
+  expect(plan.changes[0].summary).toContain('shop/orders, but their files are kept');
   await world.run(plan);
 
   const config = { ...before.config, description: 'Films\n\nLater\n', tags: 'media;x', mp0 };
@@ -159,7 +159,7 @@ it('refuses what does not fit, before any change', async () => {
   for (const [config, message] of [
     [{ unprivileged: '1' }, 'is unprivileged'],
     [{ lock: 'backup' }, 'is locked (backup)'],
-    [{ description: 'x'.repeat(5000) }, 'too little room'],
+    [{ description: 'x'.repeat(5000) }, 'too little space'],
     [net0('192.0.2.58/24', 'dhcp'), 'has ip=dhcp in net0'],
     [net0('192.0.2.58', '198.51.100.30'), 'has ip=198.51.100.30/24 in net0'],
     [net0('192.0.2.58', '192.0.2.50'), 'is in use by guest'],
@@ -174,7 +174,7 @@ it('refuses what does not fit, before any change', async () => {
   world.proxmox.refreshResourceList();
   for (const [path, content, message] of [
     ['/etc/os-release', 'ID=alpine\n', 'runs alpine'],
-    ['/etc/kubernetes', '', 'has Kubernetes already'],
+    ['/etc/kubernetes', '', 'already has Kubernetes'],
     ['/usr/local/bin/kubectl', 'mine', 'would overwrite: /usr/local/bin/kubectl'],
     ['/etc/ssh/sshd_config', 'PermitRootLogin no\n', 'does not let root log in'],
   ]) {
@@ -188,7 +188,7 @@ it('refuses what does not fit, before any change', async () => {
   expect(await refusal()).toContain('pending changes to features');
   container(world).pending = {};
   world.proxmox.state.haResources.set(`ct:${VMID}`, { state: 'started' });
-  expect(await refusal()).toContain('is under high availability');
+  expect(await refusal()).toContain('is managed by Proxmox HA');
   world.proxmox.state.haResources.clear();
   expect(await refusal(specWith({ type: 'vm' }))).toContain('Write `type: lxc`');
   expect(await refusal(specWith({ disk: '100GiB' }))).toContain('has a disk of 64 GiB');
@@ -287,7 +287,7 @@ it('gets a NIC and a disk later, and keeps only the disk', { tags: ['slow'] }, a
   ]);
 
   const outdated = await planOf(world, replaceOutdated, specWith({ extraDisks }));
-  expect(messagesOf(outdated, 'warning').join()).toContain('Slipway did not make that container');
+  expect(messagesOf(outdated, 'warning').join()).toContain('Slipway did not create that container');
   expect(outdated.steps).toEqual([]);
 
   await runCommand(world, { operation: destroy, spec: grown, deleteData: true });
@@ -301,7 +301,7 @@ it('is deleted by nothing', async () => {
   const stale = { ...guest, record: { ...record, adopted: undefined } };
   await expect(
     world.withSession(({ client }) => deleteMachine(client, stale, quietActivity())),
-  ).rejects.toThrow('did not make the container 300');
+  ).rejects.toThrow('did not create the container 300');
   for (const name of [NODE, 'general'])
     expect(messagesOf(await planOf(world, replace(name), spec)).join()).toContain(
       'cannot be replaced',
@@ -315,7 +315,9 @@ it('is deleted by nothing', async () => {
   world.env.SLIPWAY_KNOWN_HOSTS = SLIPWAY_KNOWN_HOSTS;
 
   world.proxmox.changeGuest(VMID, { description: 'Films\n' });
-  expect(messagesOf(await planOf(world, adoption, spec)).join()).toContain('Write its `mac`');
+  expect(messagesOf(await planOf(world, adoption, spec)).join()).toContain(
+    "Set `mac` in that machine's entry in the spec to the container's MAC",
+  );
   const withMac = specWith({ count: undefined, machines: [{ mac: record.mac }] });
   await run(world, adoption, withMac);
   await world.destroy(withMac);

@@ -78,7 +78,7 @@ it("saves only the keys beside the user's own database, and says so", async () =
   const warnings = [];
   const activity = { ...quietActivity(), warn: (text) => warnings.push(text) };
   expect((await backUp(world, spec, {}, activity)).holds).toBe('keys');
-  expect(warnings).toEqual([expect.stringContaining('holds only the keys')]);
+  expect(warnings).toEqual([expect.stringContaining('contains only the keys')]);
 });
 
 it('asks the next control plane, and writes nothing when none gives a whole snapshot', async () => {
@@ -98,7 +98,7 @@ it('asks the next control plane, and writes nothing when none gives a whole snap
   expect(readdirSync(dirname(file))).toEqual([]);
 
   writeFileSync(file, 'mine');
-  await expect(backUp(world, spec, { file })).rejects.toThrow('exists already');
+  await expect(backUp(world, spec, { file })).rejects.toThrow('already exists');
   await expect(backUp(world, spec, { file: join(file, 'x') })).rejects.toThrow('Cannot write');
   expect(readFileSync(file, 'utf8')).toBe('mine');
 });
@@ -127,5 +127,7 @@ it('passes over a member of etcd that is cut off from the others', async () => {
 });
 
 it('refuses a cluster that does not exist', async () => {
-  await expect(backUp(await startWorld(), smallCluster())).rejects.toThrow('sees no machine');
+  await expect(backUp(await startWorld(), smallCluster())).rejects.toThrow(
+    'cannot see any machine',
+  );
 });

@@ -187,7 +187,7 @@ it('comes through a restore, in place and onto new machines', { tags: ['slow'] }
   world.guests.failCommand({ machine: CP1, command: /^slipway-backup check/, times: 'once' });
   await world.run(await planRestore({ world, spec, file }), { onEvent });
   expect(seen).toEqual([[]]);
-  expect(JSON.stringify(world.events)).toContain('no backups until the next apply');
+  expect(JSON.stringify(world.events)).toContain('no scheduled backups until the next apply');
   expect(stepsOf(await world.plan(spec))).toEqual(['bucket-keys', `backup-timer:${CP1}`]);
 
   await world.destroy(spec);

@@ -24,7 +24,7 @@ it.each([8, 9])('builds the HAProxy example on Proxmox VE %i', async (pve) => {
   });
 });
 
-it('tells the balancers of new control planes', async () => {
+it('tells the load balancers about new control planes', async () => {
   const world = await startWorld();
   const api = { address: '192.0.2.49', haproxy: { count: 2 } };
   await world.apply(example('kubeadm-minimal', { api, workers: undefined }));
@@ -37,7 +37,7 @@ it('tells the balancers of new control planes', async () => {
   expect((await world.plan(grown)).changes).toEqual([]);
 });
 
-it('lists the backends that an external balancer needs, and joins through it', async () => {
+it('lists the backends that an external load balancer needs, and joins through it', async () => {
   const world = await startWorld();
   const api = { address: '192.0.2.1', external: true };
   const plan = await world.plan(smallCluster({ api, controlPlane: { count: 3 } }));

@@ -41,7 +41,7 @@ it.each([8, 9])(
   },
 );
 
-it('mixes containers with VMs, and keeps a balancer unprivileged', async () => {
+it('mixes containers with VMs, and keeps a load balancer unprivileged', async () => {
   const world = await startWorld();
   const spec = smallCluster({
     api: { address: '192.0.2.49', haproxy: { count: 1, type: 'lxc' } },

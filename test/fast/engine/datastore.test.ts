@@ -53,7 +53,7 @@ it('never puts an empty database under a running cluster', async () => {
   await world.guests.destroy(vmid);
   world.proxmox.state.guests.delete(vmid);
   expect(messagesOf(await world.plan(smallCluster({ datastore })))).toEqual([
-    expect.stringContaining('database machine of homelab is gone'),
+    expect.stringContaining('database machine of homelab is missing'),
   ]);
 });
 

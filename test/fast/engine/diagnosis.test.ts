@@ -13,7 +13,7 @@ describe('the cause', () => {
     [{ text: NO_DNS, routes: ROUTES }, /^DNS does not work on m$/],
     [{ text: 'curl: (6) Could not resolve host: github.com' }, /^DNS/],
     [{ text: 'failed to pull image: dial tcp: lookup registry.k8s.io: no such host' }, /^DNS/],
-    [{ text: NO_DNS, routes: '192.0.2.0/24 dev eth0' }, /internet, as it has no gateway$/],
+    [{ text: NO_DNS, routes: '192.0.2.0/24 dev eth0' }, /internet, because it has no gateway$/],
     [
       { text: NO_DNS, routes: ROUTES, neighbours: '192.0.2.1 dev eth0 FAILED' },
       /gateway 192.0.2.1 does not answer$/,
@@ -27,8 +27,11 @@ describe('the cause', () => {
     [{ text: 'Out of memory: Killed process 812 (k3s-server)' }, /out of memory/],
     [{ text: 'E: Release file for x is not valid yet (invalid for another 2h)' }, /clock/],
     [{ text: 'curl: (60) SSL certificate problem: unable to get local issuer' }, /does not trust/],
-    [{ text: 'failed to pull image: toomanyrequests' }, /registry limits/],
-    [{ text: 'E: Unable to locate package no-such', routes: '' }, /^apt has no package `no-such`$/],
+    [{ text: 'failed to pull image: toomanyrequests' }, /registry is rate-limiting/],
+    [
+      { text: 'E: Unable to locate package no-such', routes: '' },
+      /^apt cannot find the package `no-such`$/,
+    ],
     [
       { text: "E: Package 'a' has no installation candidate\nE: Unable to locate package b" },
       /`a` or `b`$/,
@@ -52,9 +55,9 @@ describe('the cause', () => {
       /no route to the internet$/,
     ],
     [{ text: 'signatures were invalid: EXPKEYSIG 234654DA9A296436' }, /key .* has expired$/],
-    [{ text: 'rpc error: time is not in sync yet' }, /no NTP server$/],
+    [{ text: 'rpc error: time is not in sync yet' }, /cannot reach an NTP server$/],
     [{ text: 'critical configuration value mismatch between servers' }, /k3s settings/],
-    [{ text: 'FATAL: sorry, too many clients already' }, /no more connections$/],
+    [{ text: 'FATAL: sorry, too many clients already' }, /has reached its connection limit$/],
     [{ text: 'Fatal glibc error: CPU does not support x86-64-v3' }, /CPU type/],
   ])('of %j is named', (facts, cause) => {
     expect(causesOf('m', facts).map(({ what }) => what)).toEqual([expect.stringMatching(cause)]);
@@ -100,14 +103,14 @@ it("shows cloud-init's log, the unit's journal and the kernel's errors", async (
   });
   expect(error.message).toMatch(/exit status 1\. Likely cause: plain-cp-1 ran out of memory\.$/);
   expect(error.evidence).toMatch(
-    /simulated failure\n--- \S+cloud-init-output.log\n.*--- journalctl -u kubelet\n.*joins with \*\*\*\n--- The kernel's errors\nOut of/s,
+    /simulated failure\n--- \S+cloud-init-output.log\n.*--- journalctl -u kubelet\n.*joins with \*\*\*\n--- Kernel errors\nOut of/s,
   );
   expect(error.hint).toMatch(/^Raise `memory`\. .*apply again/);
 });
 
 it.each([
   ['nameservers', [], 'DNS does not work on homelab-cp-1'],
-  ['gateway', undefined, 'homelab-cp-1 has no route to the internet, as it has no gateway'],
+  ['gateway', undefined, 'homelab-cp-1 has no route to the internet, because it has no gateway'],
 ])('names the cause when a machine has no %s', async (key, value, cause) => {
   const error = await failureAt(smallCluster({ workers: undefined }), 'apt-get', ({ system }) => {
     system.links[0][key] = value;
@@ -133,7 +136,7 @@ async function failureAfter(mishap) {
 it('says who stopped a machine', async () => {
   const error = await failureAfter((_, { client }, ref) => changePower(client, ref, 'stop'));
   expect(error.message).toContain('Likely cause: homelab-cp-1 is not running.');
-  expect(error.evidence).toMatch(/--- Its last task in Proxmox, qmstop by \S+@/);
+  expect(error.evidence).toMatch(/--- The machine's last task in Proxmox, qmstop by \S+@/);
 });
 
 it('names an address conflict', async () => {

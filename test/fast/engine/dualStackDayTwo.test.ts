@@ -82,7 +82,7 @@ it('takes over a kubeadm cluster once the machines have both families', SLOW, as
   const changes = { network, controlPlane: { count: 2 } };
   await world.apply(joined(changes));
   const spec = own({ ...changes, api: { address: '192.0.2.149' } });
-  const refusal = expect.stringMatching(`${CP} was made without .ipv6.* replace the machine`);
+  const refusal = expect.stringMatching(`${CP} was created without .ipv6.* replace the machine`);
   expect(messagesOf(await world.plan(spec))).toContainEqual(refusal);
   for (const name of [NEW_WORKER, CP])
     await world.run(await planOf(world, replace(name), joined(changes)));
@@ -103,7 +103,7 @@ it('takes over a dual-stack k3s cluster with its own CIDRs only', SLOW, async ()
   await retire(OLD_WORKER, OLD_CP);
   const other = own({ network: { ipv6: { ...network.ipv6, podCidr: 'fd00:42::/56' } } });
   expect(messagesOf(await world.plan(other))).toEqual([
-    expect.stringContaining('`network.ipv6.podCidr`. Set it to "fd00:10:244::/56"'),
+    expect.stringContaining('Set `network.ipv6.podCidr` to "fd00:10:244::/56"'),
   ]);
   await world.apply(own({ network }));
   await expectSettled(world, own({ network }));

@@ -22,15 +22,15 @@ async function expectUnshaken(world, around) {
   }
 }
 
-/** Strikes a share of the writes, and never two tries of one write in a row. */
-function striking(world, effect, share) {
+/** Injects a fault into a share of the writes, but never into two consecutive tries of one write. */
+function injectFaults(world, effect, share) {
   const random = seeded(SEED);
-  const struck = new Set();
+  const faulted = new Set();
   const faults = [];
   function around({ method, path, params }, send) {
     const key = JSON.stringify([method, path, params?.filename ?? params]);
-    if (!struck.delete(key) && (IS_THOROUGH || random() < share || faults.length === 0)) {
-      struck.add(key);
+    if (!faulted.delete(key) && (IS_THOROUGH || random() < share || faults.length === 0)) {
+      faulted.add(key);
       faults.push(world.proxmox.addFault({ method, path, effect }));
     }
     return send();
@@ -40,7 +40,7 @@ function striking(world, effect, share) {
 
 const lockTimeout = "cfs-lock 'storage-local-lvm' error: got lock request timeout";
 
-// A write that never arrived is sent again only after two seconds, so few of those are struck.
+// A write that never arrived is sent again only after two seconds, so few of those get a fault.
 it.each([
   ['a lost reply', { kind: 'drop-reply' }, 1],
   ['596 after it ran', { kind: 'status', status: 596, when: 'after' }, 1],
@@ -51,7 +51,7 @@ it.each([
   { tags: ['slow'], timeout: TIMEOUT },
   async (_, effect, share) => {
     const world = await startWorld();
-    const { around, hits } = striking(world, effect, share);
+    const { around, hits } = injectFaults(world, effect, share);
     await expectUnshaken(world, around);
     expect(hits()).toBeGreaterThan(1);
   },

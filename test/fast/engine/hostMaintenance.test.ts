@@ -77,7 +77,7 @@ describe('a drained host', () => {
     expect(summaries(drained)).toEqual([
       expect.stringMatching(/^homelab-cp-1: migrate it to pve[23]$/),
       expect.stringMatching(/^homelab-general-1: migrate it to pve[23]$/),
-      'homelab-gpu-1: drain it and shut it down, since it has hostpci0 of its host',
+      'homelab-gpu-1: drain it and shut it down, because it has hostpci0 passed through from its host',
     ]);
     expect(messagesOf(drained, 'warning')).toEqual([
       expect.stringContaining('2 of 3 control planes will be on'),
@@ -103,13 +103,13 @@ describe('a drained host', () => {
     });
     const applied = await world.plan(spec);
     expect(messagesOf(applied)).toEqual([]);
-    expect(messagesOf(applied, 'warning').join()).toContain('homelab-gpu-1 is left as it is');
+    expect(messagesOf(applied, 'warning').join()).toContain('homelab-gpu-1 is skipped');
     expect(summaries(applied).filter((line) => !line.startsWith('addon/csi-topology'))).toEqual([]);
     const grown = mixed({
       workers: { general: { hosts: ['pve1', 'pve1'] }, gpu: { hosts: ['pve1'], pci: ['igpu'] } },
     });
     expect(messagesOf(await world.plan(grown))[0]).toContain(
-      'pve1 cannot take a machine. It is drained',
+      'pve1 cannot accept a new machine. It is drained',
     );
 
     await perform(RESTORE);
@@ -171,7 +171,7 @@ describe('a drained host', () => {
     const volume = { content: 'images', format: 'raw', sizeBytes: 1024, usedBytes: 0, vmid: 9999 };
     config.scsi5 = state.storage('local-lvm').put('pve1', 'vm-9999-pvc-1', volume).volid;
     expect(await planned()).toContain(
-      'the local volume local-lvm:vm-9999-pvc-1, which is not its own',
+      'the local volume local-lvm:vm-9999-pvc-1, which it does not own',
     );
     delete config.scsi5;
     state.replicationJobs.set(`${vmid}-0`, { target: 'pve3' });
@@ -179,7 +179,7 @@ describe('a drained host', () => {
     const { memoryBytes } = state.host('pve3');
     state.host('pve3').memoryBytes = 1024 ** 3;
     expect(await planned()).toMatch(
-      /pve2 has no replica of it, and pve3 has only .* of memory free/,
+      /pve2 has no replica of the VM, and pve3 has only .* of memory free/,
     );
     state.host('pve3').memoryBytes = memoryBytes;
 
@@ -200,7 +200,7 @@ describe('a drained host', () => {
     );
     const stuck = await plan(RESTORE);
     expect(stuck.skipped).toEqual([
-      'homelab-general-1 stays on pve3, since it has snapshots on local storage.',
+      'homelab-general-1 stays on pve3, because it has snapshots on local storage.',
     ]);
     expect(RESTORE.outcome(stuck).isSuccess).toBe(false);
     const followed = smallCluster({

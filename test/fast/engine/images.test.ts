@@ -76,7 +76,7 @@ describe('templates', () => {
     config.efidisk0 = 'local-zfs:base-9100-disk-1,size=1M';
     expect(kindsOf(await world.plan(fromTemplate(9100)))).toEqual(['full', 'full']);
     config.usb0 = 'host=1a86:55d4';
-    expect(messagesOf(await world.plan(fromTemplate(9100)))[0]).toContain("host's device usb0");
+    expect(messagesOf(await world.plan(fromTemplate(9100)))[0]).toContain('host device as usb0');
   });
 
   it('moves a clone to a ZFS storage by way of ZFS', async () => {
@@ -209,7 +209,7 @@ describe('a stored image', () => {
   const warningsOf = (world) =>
     world.events.filter(({ type }) => type === 'warning').map(({ text }) => text);
 
-  /** A cluster from the first build, whose publisher has made a second since. */
+  /** A cluster from the first build, whose publisher has since released a second. */
   async function afterNewBuild() {
     const publisher = { build: '', isDown: false };
     const lookUp = (url) => {
@@ -286,7 +286,7 @@ describe('a stored image', () => {
     const nameservers = host.nameservers.splice(0);
     await world.run(plan);
     expect(stored()).toEqual([old]);
-    expect(warningsOf(world).join()).toContain('so the stored one is used');
+    expect(warningsOf(world).join()).toContain('so Slipway uses the stored build');
 
     host.nameservers.push(...nameservers);
     const until = Math.floor(Date.now() / 1000) + 300;

@@ -22,13 +22,13 @@ async function expectJoins(world, first, second) {
   expect(await world.nodeNames(first)).toContain('extra-more-1');
   expect(await world.status(second)).toMatchObject({
     state: 'ready',
-    notes: [expect.stringContaining('no login')],
+    notes: [expect.stringContaining('no credentials')],
   });
   await world.destroy(second);
   expect((await world.status(first)).state).toBe('ready');
 }
 
-it('adds a worker to a k3s cluster that another spec made', async () => {
+it('adds a worker to a k3s cluster that another spec created', async () => {
   const world = await startWorld();
   await world.apply(smallCluster());
   world.env.JOIN_TOKEN = await world.read('homelab-cp-1', '/var/lib/rancher/k3s/server/token');
@@ -57,7 +57,7 @@ it("refuses add-ons for a cluster that is not Slipway's", async () => {
 });
 
 it.each([
-  ['nothing useful', 'worker', 'no kubeadm bootstrap token'],
+  ['nothing useful', 'worker', 'does not contain a kubeadm bootstrap token'],
   ['abcdef.0123456789abcdef', 'control-plane', 'no certificate key'],
 ])('explains why "%s" cannot join a %s', (secret, role, words) => {
   expect(() => parseJoinSecret(secret, role, quietActivity())).toThrow(words);
@@ -83,7 +83,7 @@ it('does not destroy a running control plane while the other cluster cannot be a
   await world.apply(spec);
   await powerOff(world, 'homelab-cp-1');
   expect(messagesOf(await world.planDestroy(spec))).toEqual([
-    expect.stringContaining('lose its quorum'),
+    expect.stringContaining('lose quorum'),
   ]);
 });
 

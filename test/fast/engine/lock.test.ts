@@ -41,7 +41,7 @@ function lockFromElsewhere(world, secondsLeft, cluster = 'homelab') {
 it('lets one of several applies that start together run, and tells the others who does', async () => {
   const world = await startWorld();
   const download = holdDownload(world);
-  // Other VMIDs, so that Proxmox itself would not refuse the twins.
+  // Other VMIDs, so that Proxmox itself would not refuse the duplicates.
   const specs = [300, 400, 500].map((firstVmid) =>
     smallCluster({ ...ALONE, proxmox: { firstVmid } }),
   );
@@ -137,7 +137,7 @@ it('destroys, with a warning, when no storage has room for the lock', async () =
   await world.destroy(spec);
   expect(machinesOf(world)).toEqual([]);
   expect(world.events.filter(({ type }) => type === 'warning')).toMatchObject([
-    { text: expect.stringMatching(/Nothing keeps others.*No space left/) },
+    { text: expect.stringMatching(/without a lock, so others can change.*No space left/) },
   ]);
 });
 

@@ -84,7 +84,9 @@ it("keeps the user's settings on a NIC, puts back one that was removed, and pass
 
   for (const edited of [specOf({}), specOf(NICS, { vlan: 7 })])
     expect(messagesOf(await world.plan(edited))).toEqual([
-      expect.stringMatching(/Slipway only adds NICs.*replace the machine/),
+      expect.stringMatching(
+        /Slipway can add NICs, but cannot change or remove them.*replace the machine/,
+      ),
     ]);
 
   await replaceWorker(world, spec);
@@ -157,8 +159,8 @@ describe('refuses, before any change,', () => {
     await inProxmox(world, 'other-cp-1').edit({ net2: `virtio=${mac},bridge=vmbr1` });
     await inProxmox(world, WORKER).edit({ net1: 'virtio=BC:24:11:00:00:01,bridge=vmbr1' });
     expect(messagesOf(await world.plan(free)).toSorted()).toEqual([
-      expect.stringContaining(`${mac}, the MAC address for a NIC of ${WORKER}, is on`),
-      expect.stringContaining('has a NIC as net1 that Slipway did not add'),
+      expect.stringContaining(`${mac}, the MAC address for a NIC of ${WORKER}, is already set on`),
+      expect.stringContaining('has a NIC in net1. Slipway did not add that NIC'),
     ]);
   });
 });
@@ -166,7 +168,7 @@ describe('refuses, before any change,', () => {
 it('says so when Proxmox keeps a NIC pending, and goes on after a restart', async () => {
   const vm = { hotplug: 'disk' };
   const [world, spec] = [await built(specOf({ vm })), specOf({ vm, ...NICS })];
-  await expect(world.apply(spec)).rejects.toThrow('did not plug it in');
+  await expect(world.apply(spec)).rejects.toThrow('did not hot-plug it');
   await inProxmox(world, WORKER).power('stop');
   await world.apply(spec);
   expect(linksOf(world)).toEqual(BOTH);

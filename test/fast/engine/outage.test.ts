@@ -62,7 +62,7 @@ test('a run says that Proxmox is unreachable, and ends once it is back', async (
 
   const cut = world.proxmox.addFault({ path: /./, times: 1e6, effect: { kind: 'drop-reply' } });
   await expect.poll(() => outages.length, { timeout: 60_000 }).toBeGreaterThan(0);
-  expect(outages[0].step.title).toBe('Start it');
+  expect(outages[0].step.title).toBe('Start the machine');
   expect(outages[0].text).toMatch(/^Proxmox at \S+ has been unreachable since .* is retrying\.$/);
   cut.remove();
   release();

@@ -56,7 +56,7 @@ it('does not delete a guest that took over the VMID after the plan was made', as
   const plan = await world.planDestroy(spec);
   world.proxmox.changeGuest(worker.vmid, { description: 'now a database' });
   await expect(world.run(plan)).rejects.toThrow(
-    'is no longer homelab-general-1, so it was left alone',
+    'is no longer homelab-general-1, so Slipway left it alone',
   );
   expect(worker.startedAt).toBeDefined();
   expect(world.proxmox.state.guests.has(worker.vmid)).toBe(true);
@@ -160,16 +160,18 @@ it('never starts a second cluster when the only control plane is gone', async ()
   await world.guests.destroy(vmid);
   world.proxmox.state.guests.delete(vmid);
   expect(messagesOf(await world.plan(spec))).toEqual([
-    expect.stringContaining('none of its control planes'),
+    expect.stringContaining('no control-plane nodes are left'),
   ]);
 });
 
-it('builds no twin of a stopped machine whose notes were overwritten, and destroys nothing around it', async () => {
+it('builds no duplicate of a stopped machine whose notes were overwritten, and destroys nothing around it', async () => {
   const { world, spec, worker } = await builtWorld();
   await world.withSession(({ client }) => changePower(client, { ...worker, type: 'qemu' }, 'stop'));
   world.proxmox.changeGuest(worker.vmid, { description: 'my notes' });
   for (const plan of [await world.plan(spec), await world.planDestroy(spec)]) {
-    expect(messagesOf(plan)).toEqual([expect.stringContaining('its notes have lost its record')]);
+    expect(messagesOf(plan)).toEqual([
+      expect.stringContaining('its record is missing from its notes'),
+    ]);
     expect(plan.steps).toEqual([]);
   }
 });
@@ -182,6 +184,8 @@ it("creates nothing from a computer that lacks the cluster's SSH key, and cannot
   world.env.SLIPWAY_HOME += '-other';
   const writesBefore = world.writes().length;
   const plan = await world.plan(smallCluster({ workers: { general: { count: 2 } } }));
-  expect(messagesOf(plan)).toEqual([expect.stringMatching(/homelab-cp-1\. This plan must log in/)]);
+  expect(messagesOf(plan)).toEqual([
+    expect.stringMatching(/homelab-cp-1\. This plan needs SSH access/),
+  ]);
   expect(world.writes()).toHaveLength(writesBefore);
 });

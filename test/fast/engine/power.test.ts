@@ -41,7 +41,9 @@ it('stops workers first and the database last, and starts them the other way rou
 
   const effect = { kind: 'fail-task', message: 'VM quit/powerdown failed - got timeout' };
   world.proxmox.addFault({ path: /\/shutdown$/, effect });
-  await expect(story(planStop)).rejects.toThrow('"Shut it down" failed for homelab-general-1');
+  await expect(story(planStop)).rejects.toThrow(
+    '"Shut down the machine" failed for homelab-general-1',
+  );
   expect((await world.status(spec)).state).toBe('ready');
 });
 
@@ -91,7 +93,7 @@ it('starts Talos also from a computer without its secrets, and says that it does
 
   world.env.SLIPWAY_HOME += '-other';
   const plan = await planOf(world, planStart, spec);
-  expect(messagesOf(plan, 'warning')).toEqual([expect.stringMatching(/without a wait.*secrets/)]);
+  expect(messagesOf(plan, 'warning')).toEqual([expect.stringMatching(/without waiting.*secrets/)]);
   await world.run(plan);
   expect(await statuses(world, spec)).toEqual([expect.stringMatching(/ running$/)]);
 });

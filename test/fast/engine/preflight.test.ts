@@ -35,7 +35,7 @@ describe('what Proxmox does not have', () => {
       /no bridge "vmbr7".*vmbr0 or vmbr1/,
     ],
     [{ defaults: { memory: '900GiB' } }, 'defaults.memory', /of memory free, and needs 900 GiB/],
-    [{ defaults: { cpu: 100 } }, 'defaults.cpu', /does not start a VM with 100/],
+    [{ defaults: { cpu: 100 } }, 'defaults.cpu', /cannot start a VM with 100/],
   ])('refuses %j', async (changes, path, message) => {
     const [problem] = await refusal(await startWorld(), smallCluster(changes));
     expect(problem.message).toMatch(message);
@@ -52,7 +52,7 @@ describe('what Proxmox does not have', () => {
     const storage = world.proxmox.state.storage('local-lvm');
     storage.capacityBytes = 40 * 1024 ** 3;
     expect(messagesOf(await world.plan(smallCluster()), 'warning')).toEqual([
-      expect.stringContaining('can fill up'),
+      expect.stringContaining('can run out of space'),
     ]);
     storage.capacityBytes = 4 * 1024 ** 3;
     expect(await refusal(world, smallCluster())).toMatchObject([
@@ -93,7 +93,7 @@ describe('what is taken', () => {
     await world.apply(smallCluster({ name: 'first' }));
     world.proxmox.changeGuest(world.guest('first-cp-1').vmid, { description: null });
     expect(messagesOf(await world.plan(smallCluster()))).toEqual([
-      expect.stringMatching(/^192.0.2.50.* a machine that answers on SSH/),
+      expect.stringMatching(/^192.0.2.50.* a machine that responds on SSH/),
       expect.stringMatching(/^192.0.2.51.*first-general-1/),
     ]);
   });
@@ -141,7 +141,7 @@ describe('privileges', () => {
     ]);
   });
 
-  it('gives the pvesm command to a login that may not enable a content type', async () => {
+  it('gives the pvesm command to a token that may not enable a content type', async () => {
     const world = await startWorld({ pve: 8, stock: true });
     world.env.PROXMOX_VE_API_TOKEN = world.proxmox.tokenWith(
       { privileges: documented.filter((name) => name !== 'Datastore.Allocate') },

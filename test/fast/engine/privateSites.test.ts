@@ -37,33 +37,33 @@ describe('the spec', () => {
   const image = (file, more = {}) => ({ defaults: { image: { file, ...more } } });
   const registries = (entries) => ({ mirrors: { registries: entries } });
   it.each([
-    [registries({ 'ghcr.io': { username: 'a' } }), 'needs both username and password'],
+    [registries({ 'ghcr.io': { username: 'a' } }), 'Set both username and password'],
     [registries({ 'ghcr.io': {} }), 'needs url, or username with password'],
     [
       registries({ 'ghcr.io': { username: 'a', password: 'hunter2' } }),
-      'must say where its secret is',
+      'must be a reference to a secret',
     ],
-    [registries({ 'ghcr.io': { ...LOGIN, url: 'http://cache' } }), 'as plain text'],
+    [registries({ 'ghcr.io': { ...LOGIN, url: 'http://cache' } }), 'in plain text'],
     [
       registries({ ...REGISTRIES, 'quay.io': { ...LOGIN, url: HARBOR, username: 'b' } }),
-      'one login for each host',
+      'one set of credentials for each host',
     ],
     [{ mirrors: { noProxy: ['.example.com'] } }, 'no effect without'],
-    [{ mirrors: { noProxy: ['cache:5000'] } }, 'Leave out the scheme and the port'],
+    [{ mirrors: { noProxy: ['cache:5000'] } }, 'Remove the scheme and the port'],
     [{ mirrors: { noProxy: ['a"b'] } }, 'must be a host'],
     [{ mirrors: { aptSecurity: 'http://cache' } }, 'needs mirrors.apt'],
     [{ distribution: 'talos', mirrors: { apt: 'http://cache' } }, 'talos has no apt'],
     [image('local:iso/own.img'), 'content type import'],
-    [image('local:import/slipway-own.qcow2'), 'Use another name'],
-    [image('local:vztmpl/own.tar.zst'), 'A VM cannot be made from a container template'],
-    [image(FILE, { template: 9000 }), 'takes nothing beside file'],
+    [image('local:import/slipway-own.qcow2'), 'Use another file name'],
+    [image('local:vztmpl/own.tar.zst'), 'A VM cannot be created from a container template'],
+    [image(FILE, { template: 9000 }), 'cannot combine file with other keys'],
   ])('says what is wrong with %j', (changes, words) => {
     const { problems } = validateText(exampleText('k3s-minimal', changes));
     expect(problems.map(({ message }) => message)).toEqual([expect.stringContaining(words)]);
     expect(JSON.stringify(problems)).not.toContain('hunter2');
   });
 
-  it("leads OKD's logins to its pull secret, and gives it noProxy", () => {
+  it("directs OKD's registry credentials to its pull secret, and gives it noProxy", () => {
     const { problems } = validateText(exampleText('okd', registries({ 'quay.io': LOGIN })));
     expect(problems.map(({ message }) => message)).toContainEqual(
       expect.stringContaining('`okd.pullSecret`'),
@@ -75,7 +75,7 @@ describe('the spec', () => {
   });
 });
 
-it("gives k3s's VMs and containers their logins over SSH, changes them, and takes them back", async () => {
+it("gives k3s's VMs and containers their credentials over SSH, changes them, and takes them back", async () => {
   const world = await startWorld();
   const path = '/etc/rancher/k3s/registries.yaml';
   const specWith = (registries) =>
@@ -106,7 +106,7 @@ it("gives k3s's VMs and containers their logins over SSH, changes them, and take
   expect(fileOf(world, CP, path)).toBeUndefined();
 });
 
-it('gives a running kubeadm node a login, noProxy and an apt mirror, and takes them back', async () => {
+it('gives a running kubeadm node credentials, noProxy and an apt mirror, and takes them back', async () => {
   const world = await startWorld();
   world.env.REGISTRY_PASSWORD = 'a "long" password';
   const paths = [
@@ -147,7 +147,7 @@ it('gives a running kubeadm node a login, noProxy and an apt mirror, and takes t
   expect(contents()).toEqual(before);
 });
 
-it("keeps the mirrors of a user's own registries.yaml when a login comes and goes", async () => {
+it("keeps the mirrors of a user's own registries.yaml when credentials come and go", async () => {
   const world = await startWorld();
   world.env.REGISTRY_PASSWORD = 'a password';
   const path = '/etc/rancher/k3s/registries.yaml';
@@ -182,7 +182,7 @@ it('keeps the source of Kubernetes on a prepared system that lacks only another 
   expect(fileOf(world, CP, path)).toBe(before);
 });
 
-it('reboots a Talos node for a new login', { tags: ['slow'] }, async () => {
+it('reboots a Talos node for new credentials', { tags: ['slow'] }, async () => {
   const world = await startWorld();
   await world.apply(cluster('talos'));
   const spec = cluster('talos', { mirrors: { registries: REGISTRIES } });
@@ -217,7 +217,7 @@ describe('image.file', () => {
     );
   });
 
-  it('makes VMs and containers on the host that has it, with no download, and outlives them', async () => {
+  it('creates VMs and containers on the host that has it, with no download, and outlives them', async () => {
     const world = await startWorld();
     upload(world, 'pve2', 'import/own.qcow2', 'debian-13-generic-amd64.qcow2');
     const template = upload(

@@ -67,7 +67,7 @@ it('destroys a half-built cluster with all its ISOs', async () => {
   expect(world.snapshot()).toEqual(before);
 });
 
-it('waits for a machine that Proxmox is still creating, and does not make it twice', async () => {
+it('waits for a machine that Proxmox is still creating, and does not create it twice', async () => {
   const world = await startWorld({ timeScale: 0.005 });
   const guestsBefore = world.proxmox.state.guests.size;
   const stop = new AbortController();
@@ -80,7 +80,7 @@ it('waits for a machine that Proxmox is still creating, and does not make it twi
   await expectFinishes(world, smallCluster(), guestsBefore);
 });
 
-it('makes one machine when the reply to its creation is lost', async () => {
+it('creates one machine when the reply to its creation is lost', async () => {
   const world = await startWorld();
   const fault = world.proxmox.addFault({ ...CREATE, effect: { kind: 'drop-reply' } });
   await expectFinishes(world, smallCluster(), world.proxmox.state.guests.size);

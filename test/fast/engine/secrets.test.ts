@@ -27,7 +27,7 @@ describe('in a spec', () => {
     'refuses %j without repeating it',
     (reference) => {
       const messages = inConfig({ $secret: reference });
-      expect(messages).toEqual([expect.stringContaining('must say where its secret is')]);
+      expect(messages).toEqual([expect.stringContaining('must be a reference to a secret')]);
       expect(messages[0]).not.toContain('hunter2');
     },
   );
@@ -41,7 +41,7 @@ describe('in a spec', () => {
   it('refuses a secret in a part of `cloudInit` that runs before SSH', () => {
     const withKeys = (cloudInit) => errorsOf({ defaults: { cloudInit } });
     expect(withKeys({ bootcmd: [['echo', secret('A')]] })).toEqual([
-      expect.stringMatching(/^defaults.cloudInit.bootcmd cannot hold a secret.*runcmd/),
+      expect.stringMatching(/^defaults.cloudInit.bootcmd cannot contain a secret.*runcmd/),
     ]);
     expect(withKeys({ password: secret('A') })).toEqual([
       expect.stringContaining('Use ssh.password'),
@@ -106,7 +106,7 @@ describe('on k3s', () => {
     const blind = await world.plan(spec);
     expect(blind.changes).toEqual([]);
     expect(messagesOf(blind, 'warning')).toEqual([
-      expect.stringMatching(/does not tell whether `k3s.config.etcd-s3-secret-key`.*not set/),
+      expect.stringMatching(/could not check whether `k3s.config.etcd-s3-secret-key`.*not set/),
     ]);
   });
 
@@ -190,7 +190,7 @@ describe("the datastore's password", () => {
 
     world.env.PASSWORD = 'another';
     expect(messagesOf(await world.plan(spec, { only: ['homelab-db-1'] }))).toEqual([
-      expect.stringContaining('must get it in one run'),
+      expect.stringContaining('must get the new value in the same run'),
     ]);
     const plan = await world.plan(spec);
     expect(targetsOf(plan)).toEqual(['homelab-db-1', 'homelab-cp-1', 'homelab-cp-2']);
@@ -255,7 +255,7 @@ describe("the datastore's password", () => {
 
     world.env.DATABASE = world.env.MOVED = urlWith('first', 'staging');
     expect(messagesOf(await world.plan(reading('DATABASE')))).toEqual([
-      expect.stringContaining('another server, user or database'),
+      expect.stringContaining('a different server, user or database'),
     ]);
     expect(targetsOf(await world.plan(reading('MOVED')))).toEqual(['homelab-cp-1']);
   });
@@ -289,7 +289,7 @@ it(
       runCli([command, file, ...flags], { ...world.env, BUNDLE });
 
     expect((await slipway('certs: {}', 'apply', '--yes')).stderr).toContain(
-      "does not hold Talos's",
+      "does not contain Talos's",
     );
     expect(await slipway(own, 'apply', '--yes')).toMatchObject({ status: 0 });
     expect(await slipway(own, 'status', '--check')).toMatchObject({ status: 0 });
@@ -298,6 +298,6 @@ it(
 
     const refused = await slipway(other, 'plan');
     expect(refused.status).toBe(1);
-    expect(refused.stderr).toContain('gives other secrets');
+    expect(refused.stderr).toContain('The secrets in the spec differ');
   },
 );

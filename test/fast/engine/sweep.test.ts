@@ -32,7 +32,7 @@ const LARGER = {
     }),
   containers: () => withoutWorkers('k3s-lxc', ONE),
   Talos: () => withoutWorkers('talos-csi', { ...ONE, addons: undefined, volumes: undefined }),
-  'three control planes behind a balancer': () => [
+  'three control planes behind a load balancer': () => [
     example('k3s-haproxy', { workers: undefined }),
     example('k3s-haproxy', { workers: undefined, controlPlane: { count: 1 } }),
   ],

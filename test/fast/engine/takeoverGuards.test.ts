@@ -15,7 +15,7 @@ const slow = { tags: ['slow'] };
 const errorsOf = async (world, spec, options?) => messagesOf(await world.plan(spec, options));
 const kubeletConf = (world, name) => world.read(name, '/etc/kubernetes/kubelet.conf');
 
-it('tells nodes from elsewhere by more than their names', () => {
+it('recognizes foreign nodes by more than their names', () => {
   const node = (name, address, owner?) => ({
     name,
     address,
@@ -44,7 +44,7 @@ it('tells nodes from elsewhere by more than their names', () => {
   ]);
 });
 
-it('plans no change for machines that joined before Slipway had a login', slow, async () => {
+it('plans no change for machines that joined before Slipway had credentials', slow, async () => {
   const { world, own, joined, retire } = await joinedCluster('kubeadm');
   for (const name of [CP, WORKER]) {
     const { config } = world.guest(name);
@@ -82,9 +82,11 @@ it(
     expect(await errorsOf(world, own())).toEqual([containing('etcd member without a Node')]);
     await retire(OLD_CP);
     expect(await errorsOf(world, joined({ workers: { general: { count: 2 } } }))).toEqual([
-      containing('does not answer. No node can join'),
+      containing('does not respond. No node can join'),
     ]);
-    expect(messagesOf(await world.planDestroy(joined()))).toEqual([containing('it would end')]);
+    expect(messagesOf(await world.planDestroy(joined()))).toEqual([
+      containing('would destroy that cluster too'),
+    ]);
 
     const planned = await world.plan(own());
     const before = world.snapshot();
@@ -112,11 +114,11 @@ it("keeps the cluster's networks, settings, version and CNI", slow, async () => 
   const errors = await errorsOf(world, own({ network: { cni: 'cilium', kubeProxy: false } }));
   expect(errors.toSorted()).toEqual([
     containing('`kubeadm.clusterConfiguration.networking.dnsDomain`, which cannot change'),
-    containing('its own `apiServer.extraArgs`'),
+    containing('custom settings that the spec would reset: `apiServer.extraArgs`'),
     containing('`maxPods`'),
     containing('no Cilium'),
     containing('with kube-proxy'),
-    containing('Set it to "10.32.0.0/16"'),
+    containing('Set `network.podCidr` to "10.32.0.0/16"'),
   ]);
   expect(errors.join()).not.toContain('hunter2');
   expect(await errorsOf(world, own({ kubeadm, network, version: 'v1.35.0' }))).toContainEqual(
@@ -164,7 +166,7 @@ it('leaves a node alone that has the name of a machine', slow, async () => {
   const { world, own, joined } = await joinedCluster('kubeadm');
   await powerOff(world, OLD_WORKER);
   const workers = { general: { count: 1 }, more: { machines: [{ name: OLD_WORKER }] } };
-  expect(await errorsOf(world, joined({ workers }))).toEqual([containing('did not make')]);
+  expect(await errorsOf(world, joined({ workers }))).toEqual([containing('did not create')]);
   await world.apply(joined({ workers: { general: { count: 2 } } }));
   expect(await world.nodeNames(own())).toContain(OLD_WORKER);
 });
@@ -202,7 +204,7 @@ it('restores a backup from before the takeover, but only after it', slow, async 
 });
 
 it(
-  'reboots a worker before, and gains balancers and a worker with the takeover',
+  'reboots a worker before, and gains load balancers and a worker with the takeover',
   slow,
   async () => {
     const three = { controlPlane: { count: 3 } };

@@ -45,7 +45,7 @@ describe.each(['k3s', 'kubeadm'])('%s', (distribution) => {
       // The simulator keeps etcd's data in no file.
       world.guests.guest(CP).files.put('/var/lib/rancher/k3s/server/db/etcd/member/snap/db', '');
     }
-    const refusal = [containing(`${CP} may have joined`)];
+    const refusal = [containing(`${CP} may already be an etcd member`)];
     expect(messagesOf(await world.planDestroy(joined()))).toEqual(refusal);
     expect(messagesOf(await world.plan(joined({ controlPlane: undefined })))).toEqual(refusal);
     await powerOff(world, CP);
@@ -85,7 +85,7 @@ it('does not patch one of two members of etcd, which may need a reboot', slow, a
   const { world, joined } = await joinedCluster('k3s', changes);
   world.guests.publishPackage('apparmor', '2.0-1');
   const plan = await planOf(world, patch(), joined(changes));
-  expect(messagesOf(plan)).toEqual([containing('no quorum')]);
+  expect(messagesOf(plan)).toEqual([containing('lose quorum')]);
 });
 
 it('checks the cluster again when it resumes a takeover', slow, async () => {

@@ -55,7 +55,7 @@ it.each([8, 9])(
   },
 );
 
-it('builds with DHCP behind a balancer', async () => {
+it('builds with DHCP behind a load balancer', async () => {
   const api = { address: '192.0.2.49', haproxy: { count: 1 } };
   await expectWholeLife(await startWorld(), smallTalos({ api, network: { dhcp: true } }), 3);
 });
@@ -107,14 +107,14 @@ it('resumes after the bootstrap worked but was not recorded', async () => {
   expect((await world.status(smallTalos())).state).toBe('ready');
 });
 
-it('makes no new secrets for a cluster that exists, and takes back exported ones', async () => {
+it('creates no new secrets for a cluster that exists, and takes back exported ones', async () => {
   const world = await startWorld();
   await world.apply(smallTalos());
   const file = join(world.folder, 'backup.yaml');
   const transfer = (move, path) =>
     world.withSession((session) => move(session, identityOf(smallTalos()), path, quietActivity()));
   await transfer(exportSecrets, file);
-  await expect(transfer(exportSecrets, file)).rejects.toThrow('exists already');
+  await expect(transfer(exportSecrets, file)).rejects.toThrow('already exists');
   rmSync(world.env.SLIPWAY_HOME, { recursive: true });
 
   const grown = smallTalos({ workers: { general: { count: 2 } } });
@@ -195,5 +195,7 @@ it('gives running nodes a second NIC through their configs', { tags: ['slow'] },
       quietActivity(),
     ),
   );
-  expect(messagesOf(plan)).toEqual([expect.stringContaining('homelab-cp-1 has other NICs')]);
+  expect(messagesOf(plan)).toEqual([
+    expect.stringContaining('The NICs of homelab-cp-1 do not match the spec'),
+  ]);
 });

@@ -31,10 +31,10 @@ describe('in a spec', () => {
     [{ vm: { balloon: '2GiB' } }, 'a number without a unit'],
     [{ vm: { vga: 'std\nargs: x' } }, 'must be text as Proxmox writes it'],
     [{ vm: { vga: { $secret: { env: 'A' } } } }, 'must be text as Proxmox writes it'],
-    [{ vm: { balloon: 8192 } }, 'above the memory of 4096 MiB'],
+    [{ vm: { balloon: 8192 } }, "higher than the machine's memory of 4096 MiB"],
     [{ vm: { hotplug: 'disk,memory' } }, 'needs "numa: true"'],
     [{ vm: { machine: 'pc' }, pci: ['igpu'] }, 'Use "machine: q35"'],
-    [{ firmware: 'bios', arch: 'arm64' }, 'arm64 has only UEFI'],
+    [{ firmware: 'bios', arch: 'arm64' }, 'arm64 supports only UEFI'],
   ])('refuses %j', (defaults, words) => {
     expect(problemsOf(defaults)).toEqual([expect.stringContaining(words)]);
   });
@@ -50,7 +50,7 @@ describe('in a spec', () => {
   });
 });
 
-it.each([8, 9])('makes UEFI VMs with options in a new pool on Proxmox VE %i', async (pve) => {
+it.each([8, 9])('creates UEFI VMs with options in a new pool on Proxmox VE %i', async (pve) => {
   const world = await startWorld({ pve });
   const spec = withWorker(
     { image: { template: 9000 } },
@@ -69,7 +69,7 @@ it.each([8, 9])('makes UEFI VMs with options in a new pool on Proxmox VE %i', as
     }
     const toBios = withWorker({ firmware: 'bios', image: { template: 9000 } });
     expect(messagesOf(await world.plan(toBios))).toEqual([
-      expect.stringMatching(/was made with `firmware: uefi`.*replace the machine/),
+      expect.stringMatching(/was created with `firmware: uefi`.*replace the machine/),
     ]);
   });
   expect([...world.proxmox.state.pools.keys()]).toContain('clusters/home');
@@ -137,7 +137,7 @@ it('names the privileges of options and of a new pool before any change', async 
   world.env.PROXMOX_VE_API_TOKEN = world.proxmox.tokenWith({ privileges });
   const vm = { usb0: 'mapping=zigbee', startup: 'order=1' };
   expect(messagesOf(await world.plan(withWorker({ vm }, { proxmox: { pool: 'new' } })))).toEqual([
-    expect.stringContaining('grant this login Pool.Allocate'),
+    expect.stringContaining('grant Pool.Allocate to the Proxmox user or token'),
     expect.stringContaining('Mapping.Use on /mapping/usb/zigbee'),
     expect.stringContaining('Sys.Modify on /'),
   ]);

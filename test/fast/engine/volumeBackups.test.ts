@@ -90,7 +90,9 @@ describe("the plugin's backup option", () => {
       'addon/csi-classes',
       'addon/csi-volumes',
     ]);
-    expect(plan.changes[1].summary).toContain('Recreate the objects of media and pvc-data');
+    expect(plan.changes[1].summary).toContain(
+      'Recreate the PersistentVolume objects of media and pvc-data',
+    );
     await world.run(plan);
 
     expect([classOption(world), optionOf(world, 'media')]).toEqual(['true', 'true']);
@@ -160,7 +162,12 @@ describe('the volumes that nothing covers', () => {
     const vmid = String(worker.vmid);
     setJobs(world, { all: '1' });
     expect((await uncovered(world)).volumes).toMatchObject([
-      { kind: 'volume', name: 'media', coverage: 'none', reason: expect.stringContaining('no VM') },
+      {
+        kind: 'volume',
+        name: 'media',
+        coverage: 'none',
+        reason: expect.stringContaining('not attached to any VM'),
+      },
     ]);
 
     attach(world, 'media');
@@ -197,7 +204,7 @@ describe('the volumes that nothing covers', () => {
     addDisk(world, WORKER);
     exclude('scsi5');
     expect((await uncovered(world)).warnings).toEqual([
-      expect.stringMatching(/^It is unknown whether .* default\/logs\. It may be on scsi5 /),
+      expect.stringMatching(/^Slipway cannot tell whether .* default\/logs\. It may be on scsi5 /),
     ]);
     exclude('scsi0');
     expect((await uncovered(world)).volumes).toMatchObject([{ kind: 'local', coverage: 'none' }]);

@@ -28,7 +28,7 @@ const disksOf = (world) =>
     .map(({ volid }) => volid)
     .filter((volid) => volid.includes('_pv-'));
 
-it('makes a volume under 1 GiB, which grows only in the steps of the plugin', async () => {
+it('creates a volume under 1 GiB, which grows only in the steps of the plugin', async () => {
   const world = await startWorld();
   const sized = (size) => withVolumes({ media: { ...media, size } });
   await world.apply(sized('100MiB'));
@@ -45,7 +45,7 @@ it('makes a volume under 1 GiB, which grows only in the steps of the plugin', as
   ]);
 });
 
-it('makes a disk and a PersistentVolume on every type of storage', async () => {
+it('creates a disk and a PersistentVolume on every type of storage', async () => {
   const world = await startWorld();
   for (const type of ['lvm', 'rbd', 'dir']) {
     world.proxmox.state.addStorage({
@@ -95,7 +95,7 @@ it('adds and grows volumes without a change to any machine', async () => {
   await world.run(plan);
   expect(disksOf(world)).toHaveLength(2);
   expect(world.events.filter(({ type }) => type === 'warning').map(({ text }) => text)).toEqual([
-    expect.stringContaining('No claim is bound to media'),
+    expect.stringContaining('No PersistentVolumeClaim is bound to media'),
   ]);
 
   const claim = {
@@ -188,7 +188,7 @@ it("labels a node again with its VM's new host", async () => {
   ).toBe('pve2');
 });
 
-describe("the plugin's login", () => {
+describe("the plugin's token", () => {
   it('is its own, may only manage disks, checks the certificate, and goes with the cluster', async () => {
     const world = await startWorld();
     const spec = withVolumes(undefined);
@@ -221,7 +221,7 @@ describe("the plugin's login", () => {
     await expect(readPrivileges()).rejects.toMatchObject({ status: 401 });
   });
 
-  it('comes with the commands to make it, where Slipway may not', async () => {
+  it('comes with the commands to create it, where Slipway may not', async () => {
     const world = await startWorld();
     const privileges = rolesOf(9).Provisioner.filter((name) => name !== 'Permissions.Modify');
     world.env.PROXMOX_VE_API_TOKEN = world.proxmox.tokenWith({ privileges });
@@ -234,7 +234,7 @@ describe("the plugin's login", () => {
     const world = await startWorld();
     const addons = { proxmoxCsi: { token: { env: 'PROXMOX_VE_API_TOKEN' } } };
     await expect(world.apply(withVolumes(undefined, { addons }))).rejects.toThrow(
-      'must not enter the cluster',
+      'must not be stored in the cluster',
     );
     expect(world.writes()).toEqual([]);
   });
