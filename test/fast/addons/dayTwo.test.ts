@@ -50,7 +50,7 @@ it('needs neither the files nor the secrets of what was handed over, also for a 
   const plan = await planRestore({ world, spec: later, file });
   const changes = plan.changes.filter(({ target }) => target.startsWith('addon/'));
   expect(changes.map(({ summary }) => summary)).toEqual(
-    Array(4).fill(expect.stringContaining('as the backup has it')),
+    Array(4).fill(expect.stringContaining('as it is in the backup')),
   );
   await world.run(plan, { deleteData: true });
   expect(releasesOf(world).map(({ name }) => name)).toEqual(['cilium', 'web']);
@@ -119,7 +119,9 @@ it(
     cluster.put(speaker);
 
     const plan = await planUninstall(world, oneNode({}), 'a');
-    expect.soft(plan.notes.join()).toContain('Namespace shop: the release web is in it');
+    expect
+      .soft(plan.notes.join())
+      .toContain('Namespace shop: the release web is in that namespace');
     expect(messagesOf(await planUninstall(world, oneNode({}), 'metallb'))).toEqual([
       expect.stringContaining('Argo CD manages it'),
     ]);

@@ -164,7 +164,7 @@ it('uninstalls only by its own command, and only what it installed and nobody el
   cluster.put(configMap('earlier'));
   writeFiles(world.folder, { 'c.json': JSON.stringify(configMap('earlier')) });
   const present = oneNode({ manifests: [{ name: 'c', path: 'c.json', once: true }] });
-  expect((await world.plan(present)).changes[0].summary).toContain('Installed already');
+  expect((await world.plan(present)).changes[0].summary).toContain('Already installed');
   const manifests = [{ name: 'a', path: 'a.json' }, 'b.json'];
   const full = oneNode({ manifests, metallb: { addresses: ['192.0.2.200'] } });
   await world.apply(full);
@@ -209,7 +209,7 @@ it(
     expect(messagesOf(plan, 'warning')).toEqual([expect.stringContaining('has no record of')]);
     await world.run(plan);
     expect(messagesOf(await planUninstall(world, oneNode({}), 'web'))).toEqual([
-      expect.stringContaining('it did not install it'),
+      expect.stringContaining('Slipway did not install it'),
     ]);
   },
 );

@@ -157,7 +157,7 @@ describe('manifests', () => {
   ])('fail at once where waiting cannot help (%#)', async (wrong, evidence) => {
     const { target } = await startCluster();
     await expect(applyManifest(target, wrong)).rejects.toMatchObject({
-      message: `The cluster does not take ${wrong.kind} a.`,
+      message: `The cluster rejected ${wrong.kind} a.`,
       evidence: expect.stringContaining(evidence),
       hint: expect.stringContaining('a.yaml'),
     });
@@ -191,7 +191,7 @@ it('names the LoadBalancer services that lack a pod or an address', async () => 
     service('e-inside', 'ClusterIP', 'typo'),
   );
   expect(await describeIdleLoadBalancers(api)).toEqual([
-    expect.stringContaining('default/b-empty has no ready pod, so 192.0.2.201 does not answer'),
+    expect.stringContaining('default/b-empty has no ready pod, so 192.0.2.201 does not respond'),
     expect.stringContaining('default/c-waiting has no address:'),
     expect.stringContaining('default/d-neither has no address and no ready pod'),
   ]);

@@ -58,15 +58,15 @@ describe('an error stands on its line', () => {
 
   it.each([
     [`charts: { a: { ${CHART}, after: [cilum] } }`, 'Did you mean "cilium"?'],
-    [`charts: { a: { ${CHART}, after: [kubeVip] } }`, 'no add-on of this spec'],
+    [`charts: { a: { ${CHART}, after: [kubeVip] } }`, 'not an add-on in this spec'],
     [`charts: { a: { ${CHART}, after: [a] } }`, 'a after a'],
     ['{ cilium: { after: proxmoxCsi }, proxmoxCsi: {} }', 'before the pod network'],
     ['kubeVip: { version: 1.0.0 }', 'which this cluster does not run'],
-    ['cilium: { version: 1.20 }', 'a whole version'],
+    ['cilium: { version: 1.20 }', 'a full version'],
     ['manifests: [{ path: a.yaml, url: "https://example.com/a" }]', 'exactly one of'],
-    ['manifests: [{ path: a.yaml, once: true }]', 'needs a name'],
+    ['manifests: [{ path: a.yaml, once: true }]', 'requires a name'],
     [`secrets: { a: { type: kubernetes.io/tls, ${DATA} } }`, 'needs tls.crt and tls.key'],
-    ['secrets: { a: { data: { k: hunter2 } } }', 'must say where its secret is'],
+    ['secrets: { a: { data: { k: hunter2 } } }', 'must be a reference to a secret'],
     ['proxmoxCsi: {}\nvolumes: { a: { size: 10MiB } }', 'Did you mean "12MiB"?', 8],
   ])('for %s', (yaml, message, line = 7) => {
     expect(parsed(yaml).problems).toMatchObject([

@@ -89,10 +89,10 @@ describe('a digest', () => {
 describe('problems', () => {
   it.each([
     [{}, 'there is no such file or folder'],
-    [{ 'a.yaml': '# Nothing yet\n' }, 'a.yaml holds no Kubernetes object'],
+    [{ 'a.yaml': '# Nothing yet\n' }, 'a.yaml contains no Kubernetes objects'],
     [
       { 'a.yaml': `${configMap(1)}---\nkind: Pod\n` },
-      'a.yaml, line 6: The document there has no valid apiVersion',
+      'a.yaml, line 6: The document has no valid apiVersion',
     ],
     [{ 'a.yaml': Buffer.alloc(33 * 1024 ** 2) }, 'it is over 32 MiB'],
   ])('of a manifest stand on its entry (%#)', async (files, message) => {

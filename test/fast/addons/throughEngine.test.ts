@@ -29,7 +29,7 @@ it('applies add-ons in order, and again only those that changed', async () => {
   expect(releasesOf(world)).toEqual(['metallb 1', 'zeta 1', 'alpha 1']);
   expect(targetsOf(await world.plan(withAddons()))).toEqual([]);
   expect(JSON.stringify(await world.status(withAddons()))).toContain(
-    'default/shop has no ready pod, so 192.0.2.200 does not answer',
+    'default/shop has no ready pod, so 192.0.2.200 does not respond',
   );
 
   writeFiles(world.folder, { 'shop.yaml': service('store') });

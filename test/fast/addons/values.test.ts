@@ -58,9 +58,9 @@ it('have one digest wherever they are written, and however the file was saved', 
 it.each([
   [{}, 'there is no such file'],
   [{ 'a.yaml/b.yaml': '' }, 'is not a file'],
-  [{ 'a.yaml': '# List\n- a\n' }, 'a.yaml, line 2: The document there is not a map'],
+  [{ 'a.yaml': '# List\n- a\n' }, 'a.yaml, line 2: The document is not a map'],
   [{ 'a.yaml': 'a: ENC[AES256_GCM,data:abc]\n' }, '{ sops: PATH }'],
-  [{ 'a.yaml': 'a: { $secret: hunter2 }\n' }, 'a does not say where its secret is'],
+  [{ 'a.yaml': 'a: { $secret: hunter2 }\n' }, 'a is not a valid secret reference'],
 ])('in a file that cannot be used are an error on its entry (%#)', async (files, message) => {
   const { problems } = await read({ metallb: { valuesFiles: ['a.yaml'] } }, files);
   expect(problems).toMatchObject([

@@ -29,5 +29,7 @@ it('deletes a machine unattended only when it is named or --allow-delete is give
   expect(world.record('homelab-general-1').ssh.hostKey).not.toBe(hostKey);
 
   expect((await slipway('adopt', 'homelab-general-1', 'seven')).status).toBe(2);
-  expect((await slipway('adopt', 'homelab-general-1', '777')).stderr).toContain('no guest 777');
+  expect((await slipway('adopt', 'homelab-general-1', '777')).stderr).toContain(
+    'cannot see a guest 777',
+  );
 });

@@ -24,7 +24,9 @@ describe.skipIf(process.platform === 'darwin')('the command line', () => {
     await world.proxmox.setHostOnline('pve1', false);
     const moved = await inventory();
     expect(moved.status).toBe(0);
-    expect(moved.stderr).toMatch(/^Warning: \S+ does not answer, so calls go to pve[23]\.\n$/);
+    expect(moved.stderr).toMatch(
+      /^Warning: \S+ does not respond, so Slipway is using pve[23] instead\.\n$/,
+    );
 
     const before = requests.length;
     const other = await inventory({ PROXMOX_VE_FINGERPRINT: 'ab'.repeat(32) });
@@ -46,7 +48,7 @@ describe.skipIf(process.platform === 'darwin')('the command line', () => {
 
     const drained = await host('drain', '--no-migrate');
     expect(drained.stdout).toContain('drain it and shut it down');
-    expect(drained.stdout).toContain('pve1 runs no machine of homelab.');
+    expect(drained.stdout).toContain('No machine of homelab is running on pve1.');
     await world.proxmox.setHostOnline('pve1', false);
     const early = await host('restore');
     expect(early).toMatchObject({ status: 1, stderr: expect.stringContaining('pve1 is offline') });
@@ -56,7 +58,7 @@ describe.skipIf(process.platform === 'darwin')('the command line', () => {
     expect(restored.stdout).toContain('pve1 is restored for homelab.');
   });
 
-  it('mends a damaged file, and needs no home that it can write', async () => {
+  it('repairs a damaged file, and needs no home that it can write', async () => {
     const { inventory, file } = await start();
     await inventory();
     const stored = JSON.parse(readFileSync(file(), 'utf8'));

@@ -25,7 +25,7 @@ it('restores an encrypted backup from a pipe', { tags: ['slow'] }, async () => {
   expect((await restore('-', '--yes', '--json')).json().error.code).toBe('identity-needed');
   const unconfirmed = await restore('latest', '--identity', key);
   expect(unconfirmed.stdout).toContain("Every change to the cluster's objects since");
-  expect(unconfirmed.stderr).toContain('no terminal to confirm');
+  expect(unconfirmed.stderr).toContain('no terminal to ask for confirmation');
   expect(written(world)).toEqual(['kept', 'later']);
 
   const done = await restore('-', '--identity', key, '--yes');

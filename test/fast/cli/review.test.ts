@@ -8,7 +8,7 @@ import { examplePath, smallCluster, startWorld } from '../../support/world';
 
 it('renders without Proxmox, and says so', async () => {
   const { status, json, stderr } = await runCli(['render', examplePath('k3s-minimal'), '--json']);
-  expect([status, stderr]).toEqual([0, expect.stringContaining('Proxmox was not read')]);
+  expect([status, stderr]).toEqual([0, expect.stringContaining('Slipway could not read Proxmox')]);
   expect(json().proxmoxRead).toBe(false);
   const { content } = json().machines.at(-1).files.at(-1);
   expect(content).toContain('token: <secret>');
@@ -38,7 +38,10 @@ it('fails a drift check that could not compare every machine', async () => {
   await world.apply(smallCluster(changes));
   await world.proxmox.setHostOnline('pve3', false);
   const { status, stderr } = await slipway(world, changes, 'plan', '--exit-code');
-  expect([status, stderr]).toEqual([1, expect.stringContaining('Not all of homelab was compared')]);
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringContaining('could not compare all of homelab with the spec'),
+  ]);
 });
 
 it('gives machines with the same change one set of lines', () => {

@@ -68,7 +68,7 @@ it('validates a spec by the descriptor of a fifth distribution alone', () => {
     'edge.maxPods must be a whole number from 1 to 250.',
   ]);
   expect(messagesFor({ edge: { maxPods: 20 } })).toEqual([
-    expect.stringContaining('edge holds settings for edge, but the distribution is k3s'),
+    expect.stringContaining('The edge block only applies to edge, but the distribution is k3s'),
   ]);
   const spec = smallCluster({ distribution: 'edge', edge: { maxPods: 5, password: 'hunter2' } });
   expect(spec.network.podCidr).toBe('10.50.0.0/16');

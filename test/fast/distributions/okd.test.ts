@@ -66,9 +66,9 @@ it.each([
   [{ network: { ...okdNetwork, dhcp: true, gateway: undefined } }, 'Set `network.gateway`'],
   [{ controlPlane: { count: 2 } }, '1 control plane, or on 3 to 5'],
   [{ version: '4.18.0-okd-scos.10' }, '4.19 or later'],
-  [{ controlPlane: { count: 1, arch: 'arm64' } }, 'only for amd64'],
+  [{ controlPlane: { count: 1, arch: 'arm64' } }, 'Only the amd64 image'],
   [{ controlPlane: { count: 1, image: { template: 'x' } } }, 'Remove `image`'],
-  [{ ssh: { user: 'ops' } }, 'only login'],
+  [{ ssh: { user: 'ops' } }, 'The only user on OKD nodes is core'],
   [{ addons: { proxmoxCsi: {} } }, 'security context constraints'],
   [{ mirrors: { registries: { 'quay.io': 'http://198.51.100.1:5000' } } }, 'only over HTTPS'],
   [{ okd: { installConfig: { platform: { aws: {} } } } }, 'okd.installConfig.platform'],
@@ -98,7 +98,7 @@ it('takes the newest stable release of a minor version', async () => {
   ];
   const download = async () => JSON.stringify({ nodes: versions.map((version) => ({ version })) });
   expect(await newestOkd('5.0', download)).toBe('5.0.0-okd-scos.10');
-  await expect(newestOkd('5.2', download)).rejects.toThrow('names no release');
+  await expect(newestOkd('5.2', download)).rejects.toThrow('lists no release');
 });
 
 it('downloads the installer of the very release, and sends Windows to WSL', () => {

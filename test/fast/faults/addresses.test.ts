@@ -74,12 +74,12 @@ describe('an address that is in use', () => {
     ]);
   });
 
-  it("may be an external balancer's", async () => {
+  it("may be an external load balancer's", async () => {
     const spec = single({ api: { address: '192.0.2.221', external: true } });
     expect(await errorsOf(await startWorld(), spec)).toEqual([]);
   });
 
-  it('is refused when a running cluster claims it, though no machine is made', async () => {
+  it('is refused when a running cluster claims it, though no machine is created', async () => {
     const world = await startWorld();
     await world.apply(smallCluster());
     expect(await errorsOf(world, smallCluster({ api: { address: '192.0.2.20' } }))).toEqual([
@@ -104,7 +104,7 @@ describe('an address that is in use', () => {
     );
     const plan = await world.plan(example('talos-csi', { ...talos, proxmox: { pool: 'team' } }));
     expect(messagesOf(plan)).toEqual([
-      expect.stringMatching(/^192.0.2.50, .* is in use by a machine that answers on .* Talos API/),
+      expect.stringMatching(/^192.0.2.50, .* is in use by a machine that responds on .* Talos API/),
     ]);
   });
 
@@ -197,7 +197,9 @@ describe("a cluster's MetalLB pool", () => {
       expect.stringContaining('cluster homelab'),
     ]);
     expect(messagesOf(await world.plan(other(pool('192.0.2.108/30'))), 'warning')).toEqual([
-      expect.stringContaining('homelab has MetalLB pools that are not in its records'),
+      expect.stringContaining(
+        'homelab has MetalLB pools that Slipway records only when that cluster is next changed',
+      ),
     ]);
 
     await world.apply(single({ ...ours, defaults: { tags: ['lab'] } }));

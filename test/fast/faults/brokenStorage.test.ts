@@ -95,7 +95,7 @@ it('places machines around a host whose network cannot be read', async () => {
   expect(plan.machines.map((machine) => machine.host)).not.toContain(host);
   const pinned = smallCluster({ ...ONE_MACHINE, controlPlane: { hosts: [host] } });
   expect(messagesOf(await world.plan(pinned))).toEqual([
-    expect.stringMatching(new RegExp(`^${host} cannot take a machine.*mount error`)),
+    expect.stringMatching(new RegExp(`^${host} cannot accept a new machine.*mount error`)),
   ]);
 });
 

@@ -61,22 +61,25 @@ describe("k3s's encryption of Secrets", () => {
     expect(encryptionOn(world, CP1)).toBe(false);
   });
 
-  it.each([true, false])('follows a cluster that was made elsewhere, with %s', async (isOn) => {
-    const world = await startWorld();
-    await world.apply(
-      smallCluster({ k3s: { config: { 'secrets-encryption': isOn } }, workers: undefined }),
-    );
-    world.env.TOKEN = await world.read(CP1, '/var/lib/rancher/k3s/server/token');
-    await world.apply(
-      smallCluster({
-        name: 'extra',
-        network: { addresses: '192.0.2.150-192.0.2.159/24', gateway: '192.0.2.1' },
-        join: { server: 'https://192.0.2.50:6443', token: { env: 'TOKEN' } },
-        workers: undefined,
-      }),
-    );
-    expect(encryptionOn(world, 'extra-cp-1')).toBe(isOn || undefined);
-  });
+  it.each([true, false])(
+    'follows a cluster that was created outside Slipway, with %s',
+    async (isOn) => {
+      const world = await startWorld();
+      await world.apply(
+        smallCluster({ k3s: { config: { 'secrets-encryption': isOn } }, workers: undefined }),
+      );
+      world.env.TOKEN = await world.read(CP1, '/var/lib/rancher/k3s/server/token');
+      await world.apply(
+        smallCluster({
+          name: 'extra',
+          network: { addresses: '192.0.2.150-192.0.2.159/24', gateway: '192.0.2.1' },
+          join: { server: 'https://192.0.2.50:6443', token: { env: 'TOKEN' } },
+          workers: undefined,
+        }),
+      );
+      expect(encryptionOn(world, 'extra-cp-1')).toBe(isOn || undefined);
+    },
+  );
 });
 
 describe("kubeadm's kine", () => {

@@ -80,15 +80,19 @@ describe("the user's data", () => {
     const destroy = await world.planDestroy(spec);
     const shrink = await world.plan(smallCluster(NO_WORKERS));
     world.guests.addLocalVolume(WORKER, { name: 'late' });
-    await expect(world.run(shrink, { deleteData: true })).rejects.toThrow('did not name');
+    await expect(world.run(shrink, { deleteData: true })).rejects.toThrow(
+      'data that the plan did not list',
+    );
     await expectSettled(world, spec);
 
-    await expect(world.run(destroy)).rejects.toThrow('did not name');
+    await expect(world.run(destroy)).rejects.toThrow('data that the plan did not list');
     await expectSettled(world, spec);
 
     const withVolume = await world.planDestroy(spec);
     const volid = addDisk(world, WORKER);
-    await expect(world.run(withVolume, { deleteData: true })).rejects.toThrow('did not name');
+    await expect(world.run(withVolume, { deleteData: true })).rejects.toThrow(
+      'data that the plan did not list',
+    );
     expect(hasDisk(world, volid)).toBe(true);
     expect(world.guest(WORKER).startedAt).toBeDefined();
   });
@@ -236,7 +240,9 @@ describe('a spec of the same name', () => {
       const other = smallCluster(changes);
       const stop = world.withSession((session) => planStop(session, other, quietActivity()));
       for (const plan of await Promise.all([world.planDestroy(other), world.plan(other), stop])) {
-        expect(messagesOf(plan)).toEqual([expect.stringContaining('describes another cluster')]);
+        expect(messagesOf(plan)).toEqual([
+          expect.stringContaining('does not describe the existing cluster homelab'),
+        ]);
         expect(plan.steps).toEqual([]);
       }
       expect((await world.status(other)).state).toBe('unknown');
@@ -259,7 +265,7 @@ describe('a spec of the same name', () => {
     expect([messagesOf(plan), plan.changes]).toEqual([[], []]);
     expect(
       messagesOf(await world.plan(smallCluster({ network: elsewhere, ...NO_WORKERS }))),
-    ).toEqual([expect.stringContaining('describes another cluster')]);
+    ).toEqual([expect.stringContaining('does not describe the existing cluster homelab')]);
   });
 
   it('records the connection of a released cluster with its next change', async () => {

@@ -114,7 +114,7 @@ describe("the CSI plugin's token", () => {
     expect(await pathsOfUser(world)).toEqual(narrow);
   });
 
-  it('gets the same paths when root made it by the commands of the plan', async () => {
+  it('gets the same paths when root created it with the commands in the plan', async () => {
     const world = await startWorld();
     expect(accountCommands('homelab').join()).not.toContain('acl');
     const privs = /--privs "(.*)"/.exec(accountCommands('homelab')[0])[1].replaceAll(' ', ',');
@@ -137,7 +137,7 @@ describe("the CSI plugin's token", () => {
     const world = await startWorld();
     await asAdmin(world, (client) => client.post('/access/users', { userid: USER }));
     expect(messagesOf(await world.plan(withCsi()))).toEqual([
-      expect.stringContaining('that Slipway did not make'),
+      expect.stringContaining('that Slipway did not create'),
     ]);
   });
 });
@@ -207,6 +207,6 @@ it('deletes no volume for a spec that describes another cluster of that name', a
     world.withSession((session) =>
       deleteClusterVolume(session, volume, async () => {}, quietActivity()),
     ),
-  ).rejects.toThrow('describes another cluster');
+  ).rejects.toThrow('does not describe the existing cluster homelab');
   expect(world.volumes('images').map(({ volid }) => volid)).toContain(MEDIA);
 });

@@ -35,7 +35,7 @@ function kubeletOf(world, name) {
 
 describe('a version that does not exist', () => {
   it.each([
-    ['kubeadm', 'v1.34.33', 'no release v1.34.33. Its newest is v1.34.3.'],
+    ['kubeadm', 'v1.34.33', 'no release v1.34.33. Its newest release is v1.34.3.'],
     ['k3s', 'v1.34.33', 'no release v1.34.33+k3s1. The nearest is v1.34.3+k3s1.'],
     ['k3s', 'v1.43.3', 'no release v1.43.3+k3s1.'],
     ['kubeadm', 'v1.37.0-rc.1', 'v1.37.0-rc.1 is a prerelease'],
@@ -51,13 +51,13 @@ describe('a version that does not exist', () => {
     const world = await startWorld();
     const talos = { kubernetesVersion: '1.34.33' };
     expect(messagesOf(await world.plan(smallCluster({ distribution: 'talos', talos })))).toEqual([
-      'Kubernetes has no release v1.34.33. The newest of v1.34 is v1.34.3.',
+      'Kubernetes has no release v1.34.33. The newest release of v1.34 is v1.34.3.',
     ]);
   });
 
   it.each([
-    ['kubeadm', 'apt has no version 1.34.33 of kubelet', 'v1.34.3', 'v1.34.3'],
-    ['kubeadm', 'apt has no version 1.34.33 of kubelet', '1.34', 'v1.34.3'],
+    ['kubeadm', 'apt cannot find version 1.34.33 of kubelet', 'v1.34.3', 'v1.34.3'],
+    ['kubeadm', 'apt cannot find version 1.34.33 of kubelet', '1.34', 'v1.34.3'],
     ['k3s', 'must download does not exist', 'v1.34.3', 'v1.34.3+k3s1'],
   ])(
     'can be corrected after a first apply of %s: %s, then %s',
@@ -104,8 +104,8 @@ it('names a mistyped package, and replaces only the machine that could not insta
   const withPackage = (name) =>
     smallCluster({ workers: { general: { count: 1, packages: [name] } } });
   const error = await failureOf(world, withPackage('nfs-comon'));
-  expect(error.message).toContain('Likely cause: apt has no package `nfs-comon`.');
-  expect(error.hint).toMatch(/^Correct that under `packages`\. .*apply again\.$/);
+  expect(error.message).toContain('Likely cause: apt cannot find the package `nfs-comon`.');
+  expect(error.hint).toMatch(/^Correct the name under `packages`\. .*apply again\.$/);
   expect(error.hint).not.toMatch(/DNS|destroy/);
 
   const { changes } = await world.plan(withPackage('nfs-common'));
@@ -121,7 +121,7 @@ it('names a gateway that does not answer, and builds once it is corrected', asyn
   const via = (gateway) =>
     smallCluster({ network: { addresses, gateway }, datastore: { postgres: {} } });
   const error = await failureOf(world, via('192.0.2.2'));
-  expect(error.message).toContain('its gateway 192.0.2.2 does not answer');
+  expect(error.message).toContain('its gateway 192.0.2.2 does not respond');
   expect(error.hint).not.toMatch(/DNS|destroy/);
   await expectBuilt(world, via('192.0.2.1'));
 });

@@ -15,5 +15,7 @@ test('a name that only the resource list still shows finds no guest', async () =
   const world = await startWorld();
   world.proxmox.freezeResourceList();
   world.proxmox.changeGuest(101, { name: 'other' });
-  await expect(find(world, 'nas')).rejects.toThrow('sees no guest "nas"');
+  await expect(find(world, 'nas')).rejects.toThrow(
+    'cannot see a guest with the VMID or name "nas"',
+  );
 });

@@ -45,7 +45,7 @@ describe("an MTU above the bridge's", () => {
     expect(await errorsOf(world, withMtu(9000))).toEqual([]);
   });
 
-  it('is repaired by correcting the spec, when machines were made with it and never started', async () => {
+  it('is repaired by correcting the spec, when machines were created with it and never started', async () => {
     const world = await startWorld();
     setInterfaces(world, { vmbr0: { mtu: 9000 } });
     const plan = await world.plan(withMtu(9000));
@@ -101,7 +101,7 @@ describe('offline checks', () => {
   const packed = { url: 'https://example.com/a.qcow2.xz', checksum: `sha256:${'ab'.repeat(32)}` };
 
   it.each([
-    [{ defaults: { image: packed } }, 'cannot unpack', true],
+    [{ defaults: { image: packed } }, 'cannot decompress', true],
     [{ addons: { manifests: ['missing.yaml'] } }, 'missing.yaml', false],
   ])('are the same in validate and in a plan: %j', async (changes, words, isInEditor) => {
     const world = await startWorld();

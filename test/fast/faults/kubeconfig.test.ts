@@ -59,7 +59,7 @@ describe('what kubectl reads without loss', () => {
   it('does not include two different files joined end to end', async () => {
     const home = temporaryHome();
     home.write(work + kubeconfigOf('other', 'other'));
-    await expect(mergeNew(home)).rejects.toThrow('line 21 repeats a key with another value');
+    await expect(mergeNew(home)).rejects.toThrow('line 21 repeats a key with a different value');
   });
 });
 

@@ -7,6 +7,7 @@ import { inProxmox, kubernetesOf } from '../engine/dayTwo/helpers';
 
 const ROUNDS = IS_THOROUGH ? 60 : 14;
 const CP = 'homelab-cp-1';
+const MATCHES_SPEC = 'homelab matches the spec.';
 
 const isOn = (guest) => guest.startedAt !== undefined;
 
@@ -117,8 +118,7 @@ const CLAIMS = {
   'homelab is running.': (story) =>
     story.workers.length >= story.workerCount && story.guests.every(isOn),
   'homelab is destroyed.': (story) => story.guests.length === 0,
-  'homelab is as specified.': (story) =>
-    story.isWhole && story.workers.length === story.workerCount,
+  [MATCHES_SPEC]: (story) => story.isWhole && story.workers.length === story.workerCount,
 };
 
 async function randomCommand(story) {
@@ -154,8 +154,8 @@ async function playRound(story, claimsChecked) {
     claimsChecked.add(words);
     expect(holds(story), words).toBe(true);
   }
-  // Destroying a cluster that cannot be asked is allowed, and the plan says what that may cost.
-  const isUnasked = stderr.includes('could not be asked for local volumes');
+  // Destroying a cluster that cannot be queried is allowed, and the plan says what that may cost.
+  const isUnasked = stderr.includes('could not query Kubernetes for local volumes');
   const lost = story.data.filter(
     ({ exists, kind }) => !exists() && !(kind === 'volume' && isUnasked),
   );
@@ -173,7 +173,10 @@ it.each([
     const others = world.snapshot().guests;
     const story = new Story(world, distribution, seeded(seed));
     const claimsChecked = new Set();
-    expect((await story.run('apply', '--yes')).status).toBe(0);
+    expect(await story.run('apply', '--yes')).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining(MATCHES_SPEC),
+    });
     try {
       for (let round = 0; round < ROUNDS; round++) await playRound(story, claimsChecked);
     } catch (error) {

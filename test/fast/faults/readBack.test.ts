@@ -69,7 +69,7 @@ describe('status', () => {
     const missing = machines.filter(({ status }) => status === 'missing');
     expect(missing.map(({ name }) => name).sort()).toEqual(gone);
     expect(notes).toContain(
-      'etcd has 2 of 3 control planes, so it loses its quorum if one more fails.',
+      'etcd has 2 of 3 control-plane nodes, so it will lose quorum if one more fails.',
     );
   });
 
@@ -83,8 +83,8 @@ describe('status', () => {
     expect(status.state).toBe('unknown');
     expect(status.notes.join()).toMatch(/key/);
     const { stdout, stderr } = await slipway(world, {}, 'apply', '--yes', '--no-merge');
-    expect(stderr).toContain('No SSH key of this computer gets into');
-    expect(stdout).not.toContain('as specified');
+    expect(stderr).toContain('This computer has no SSH key that can log in to');
+    expect(stdout).not.toContain('matches the spec');
   });
 
   it('is unknown, not absent, for a login that cannot see guests', async () => {
@@ -98,7 +98,7 @@ describe('status', () => {
     world.guests.guest('homelab-lb-1').system.systemd.stop('haproxy.service');
     expect(await world.status(spec)).toMatchObject({
       state: 'not-ready',
-      notes: [expect.stringContaining('does not answer at https://192.0.2.49:6443')],
+      notes: [expect.stringContaining('does not respond at https://192.0.2.49:6443')],
     });
   });
 
@@ -116,7 +116,7 @@ describe('status', () => {
     const bare = await slipway(world, { network }, 'apply', '--yes');
     expect([bare.status, bare.stdout]).toEqual([
       0,
-      expect.stringMatching(/as specified.\n.*NotReady/),
+      expect.stringMatching(/matches the spec.\n.*NotReady/),
     ]);
 
     const chart = { repo: 'https://helm.cilium.io', chart: 'cilium', namespace: 'kube-system' };
@@ -126,7 +126,7 @@ describe('status', () => {
       'apply',
       '--yes',
     );
-    expect(withCni.stdout).toContain('homelab is as specified.');
+    expect(withCni.stdout).toContain('homelab matches the spec.');
     expect(withCni.stdout).not.toContain('NotReady');
   });
 });
@@ -157,7 +157,7 @@ describe('a plan', () => {
     await world.apply(spec);
     await world.guests.deleteNode(CP);
     expect(messagesOf(await world.plan(spec))).toEqual([
-      expect.stringContaining(`no Node for the control plane ${CP}`),
+      expect.stringContaining(`no Node for the control-plane machine ${CP}`),
     ]);
     await world.run(await world.plan(spec, { replace: CP }));
     await expectSettled(world, spec);
@@ -180,7 +180,7 @@ describe('a plan', () => {
     kubernetesOf(world, CP).kubelet(WORKER).nodeInfo.kubeletVersion = reported;
     const spec = smallCluster();
     expect(messagesOf(await world.plan(spec))).toEqual([
-      `${WORKER} runs ${reported}, and cannot be taken from there to ${version}. Replace that machine.`,
+      `${WORKER} runs ${reported}, and cannot go from that version to ${version}. Replace that machine.`,
     ]);
     await world.run(await world.plan(spec, { replace: WORKER }));
     await expectSettled(world, spec);

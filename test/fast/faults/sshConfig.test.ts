@@ -141,7 +141,7 @@ it('reads UTF-16 with a BOM, and a Windows-1252 accent in a comment', async () =
 
 it.each([
   ['\nPort twenty', 'line 2: The port is not a number'],
-  ['IdentityFile /%z', 'line 1: %z is not a token'],
+  ['IdentityFile /%z', 'line 1: %z is not a valid ssh_config token'],
   ['IdentityFile ${UNSET}/key', 'line 1: ${UNSET} is not set'],
   ['User "me', 'line 1: A quote is not closed'],
   [

@@ -38,7 +38,7 @@ describe('a VMID that another client takes', () => {
     expect(progress.machine(vmid).name).toBe('homelab-cp-1');
     expect(progress.machine(first)).toBeUndefined();
     expect(warningsOf(world)).toEqual([
-      `Something else took the VMID ${first} before homelab-cp-1 could. homelab-cp-1 takes the VMID ${vmid}.`,
+      `Another guest took the VMID ${first} before Slipway could create homelab-cp-1. homelab-cp-1 uses the VMID ${vmid} instead.`,
     ]);
     expect(rival).toEqual(before);
     await expectBuilt(world, spec);
@@ -63,7 +63,7 @@ describe('a VMID that another client takes', () => {
     world.proxmox.takeNextVmid();
     const spec = alone({ controlPlane: { machines: [{ vmid: 700 }] } });
     await expect(world.apply(spec)).rejects.toMatchObject({
-      message: expect.stringContaining('Something else took the VMID 700'),
+      message: expect.stringContaining('Another guest took the VMID 700'),
       hint: expect.stringContaining('Change or remove the `vmid` of homelab-cp-1'),
     });
     expect(world.guest('homelab-cp-1')).toBeUndefined();
@@ -111,7 +111,7 @@ describe('the locked guest that a create leaves when its worker fails to start',
   });
 });
 
-describe('a task that makes its guest, and fails to add it to the pool', () => {
+describe('a task that creates its guest, and fails to add it to the pool', () => {
   const TIMEOUT = "cfs-lock 'file-user_cfg' error: got lock request timeout";
   const specWith = (defaults) => alone({ defaults, proxmox: { firstVmid: 700, pool: 'lab' } });
 
@@ -136,7 +136,7 @@ describe('a task that makes its guest, and fails to add it to the pool', () => {
     ['vzcreate', { type: 'lxc' }],
     ['qmcreate', {}],
     ['qmclone', { image: { template: 9100 } }],
-  ])('makes one machine, which ends up in the pool: %s', async (task, defaults) => {
+  ])('creates one machine, which ends up in the pool: %s', async (task, defaults) => {
     const world = await worldThatFails(task);
     await world.apply(specWith(defaults));
     expect(world.proxmox.state.guests.has(701)).toBe(false);

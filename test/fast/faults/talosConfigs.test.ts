@@ -180,11 +180,11 @@ describe('a Kubernetes version', () => {
   it('is checked in the plan against the default Talos', async () => {
     const spec = smallTalos({ version: undefined, talos: { kubernetesVersion: '1.37' } });
     expect(messagesOf(await (await startWorld()).plan(spec))).toEqual([
-      expect.stringContaining('Talos v1.13 takes Kubernetes v1.31 to v1.36, not v1.37'),
+      expect.stringContaining('Talos v1.13 supports Kubernetes v1.31 to v1.36, not v1.37'),
     ]);
   });
 
-  it('that a cluster runs keeps it from a Talos that does not take it', async () => {
+  it('that a cluster runs keeps it from a Talos that does not support it', async () => {
     const world = await startWorld();
     await world.apply(smallTalos({ workers: undefined, talos: { kubernetesVersion: 'v1.30.4' } }));
     const plan = await world.plan(smallTalos({ workers: undefined, version: 'v1.13.9' }));

@@ -58,6 +58,6 @@ it('stops it through Proxmox, and says so, on a computer without its secrets', a
   await stop(world, spec);
   expect(isOn(world, 'homelab-cp-1')).toBe(false);
   expect(world.events.filter(({ type }) => type === 'warning')).toMatchObject([
-    { text: expect.stringContaining('drains its node first') },
+    { text: expect.stringContaining('makes the node drain itself first') },
   ]);
 });

@@ -150,7 +150,7 @@ describe('a full disk', () => {
       () => Promise.reject(new SlipwayError('Cannot write a.', { cause })),
       toolPrinting('write /tmp/a: no space left on device'),
     ]) {
-      expect(await failureOf(run)).toContain('The disk of this computer is full.');
+      expect(await failureOf(run)).toContain('A disk on this computer is full.');
     }
   });
 

@@ -26,9 +26,9 @@ describe('programs for this computer', () => {
       ? []
       : [['openshift-install', OPENSHIFT_INSTALL, 'https://github.com/okd-project/']]),
   ])(
-    "take %s from its maker or SLIPWAY_MIRROR, and never from the spec's mirror",
-    (_, need, maker) => {
-      expect(toolboxWith().describeDownload(need)).toContain(`from ${maker}`);
+    "take %s from upstream or SLIPWAY_MIRROR, and never from the spec's mirror",
+    (_, need, upstream) => {
+      expect(toolboxWith().describeDownload(need)).toContain(`from ${upstream}`);
       const mine = toolboxWith('https://mine.example.com');
       expect(mine.describeDownload(need)).toContain('from https://mine.example.com/');
     },
@@ -68,7 +68,7 @@ it.skipIf(process.platform === 'win32')(
     symlinkSync(join(elsewhere, 'key'), join(folder, 'shop', '.hidden'));
 
     const list = [
-      'The spec reads these from this computer, for the cluster:',
+      'The spec reads these inputs for the cluster from this computer:',
       `  ssh.password: ${elsewhere}/token`,
       '  datastore.url: the environment variable DATABASE',
       `  addons.charts.shop: ${folder}/shop`,

@@ -16,6 +16,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { parseSpec } from '../../../src/distributions/parseSpec';
 import { schematicId } from '../../../src/distributions/talos/image';
+import { download, isPastEnd } from '../../../src/net/download';
 import { compareDebianVersions } from '../../../src/operations/mirror/debianVersions';
 import { fetchMirror } from '../../../src/operations/mirror/fetch';
 import { segmentsOf } from '../../../src/operations/mirror/folder';
@@ -116,7 +117,7 @@ describe('mirror list', () => {
     ]);
   });
 
-  it('says what it lacks when the makers cannot be reached', async () => {
+  it('says what it lacks when the upstream sites cannot be reached', async () => {
     const list = await (
       await makers({ [`${ARCHIVE}/InRelease`]: undefined })
     ).list('kubeadm-minimal');
@@ -142,7 +143,7 @@ describe('mirror list', () => {
   ])('says that Talos needs a time server, and what %j downloads', async (patch) => {
     const changes = { ...TALOS, talos: { patches: { controlPlane: [patch] } } };
     const notes = notesOf(await (await makers()).list('k3s-minimal', changes));
-    expect(notes).toContain('`talos.patches` name are not listed');
+    expect(notes).toContain('omits the images and manifests that `talos.patches` refers to');
     expect(notes).toContain('time.cloudflare.com');
   });
 
@@ -156,7 +157,7 @@ describe('mirror list', () => {
       talos: { patches: { all } },
     });
     expect(site.requests).toContain('POST factory.talos.dev/schematics');
-    expect(notesOf(list)).not.toMatch(/time\.cloudflare|are not listed/);
+    expect(notesOf(list)).not.toMatch(/time\.cloudflare|omits the images and manifests/);
   });
 
   it('refuses a release that does not exist', async () => {
@@ -194,6 +195,32 @@ describe('mirror fetch', () => {
       expect(readFileSync(join(site.folder, DISK))).toEqual(upstream(DISK));
       writeFileSync(join(site.folder, DISK), 'damaged');
     }
+  });
+
+  it('keeps a partial download that is already complete, when the server responds with 416', async () => {
+    const site = await makers();
+    site.cut.add(DISK);
+    await site.fetch('k3s-minimal');
+    const drafts = join(site.folder, '.partial');
+    writeFileSync(join(drafts, readdirSync(drafts)[0]), upstream(DISK));
+
+    site.requests.length = 0;
+    expect((await site.fetch('k3s-minimal')).complete).toBe(true);
+    expect(site.requests.filter((line) => line.includes(DISK))).toEqual([
+      `GET ${DISK} bytes=${upstream(DISK).length}-`,
+    ]);
+    expect(readFileSync(join(site.folder, DISK))).toEqual(upstream(DISK));
+  });
+
+  it.each([
+    [416, 'Any Reason', true],
+    [500, 'upstream responded with 416 Range Not Satisfiable', false],
+  ])('detects the end of a file by the status alone: %i %s', async (status, reason, expected) => {
+    const url = await listen((_request, response) => response.writeHead(status, reason).end());
+    const source = { url: `${url}/disk`, maxBytes: 100, offset: 20 };
+    const error = await download(source, text).catch((error) => error);
+    expect(error.message).toContain(`responded with ${status}`);
+    expect(isPastEnd(error)).toBe(expected);
   });
 
   it('keeps the old file with its checksums when the new one does not match', async () => {
@@ -249,13 +276,14 @@ describe('mirror fetch', () => {
     const [site, outside] = [await makers(), scratchFolder()];
     mkdirSync(site.folder);
     symlinkSync(outside, join(site.folder, 'github.com'));
-    expect(failuresOf(await site.fetch('k3s-minimal'))[0].error).toContain('is a link');
+    expect(failuresOf(await site.fetch('k3s-minimal'))[0].error).toContain('is a symbolic link');
     expect(readdirSync(outside)).toEqual([]);
   });
 
   it.each(['a/..%2f..%2f..%2fx', 'a/%5c..%5cx', 'a//x', 'a/', 'a/x%00', '../x', '.partial/x'])(
-    'makes no file of https://%s',
-    (path) => expect(() => segmentsOf(`https://${path}`)).toThrow('cannot be the name of a file'),
+    'creates no file for https://%s',
+    (path) =>
+      expect(() => segmentsOf(`https://${path}`)).toThrow('cannot be mapped to a file name'),
   );
 
   it('refuses an index that names a file outside its archive', async () => {
@@ -269,7 +297,11 @@ describe('mirror fetch', () => {
     const result = await (await makers(files)).fetch('kubeadm-minimal');
     expect(result).toMatchObject({
       complete: false,
-      undetermined: [{ message: expect.stringContaining('no file of its own') }],
+      undetermined: [
+        {
+          message: expect.stringMatching(/does not list a file for \S+ that is inside the archive/),
+        },
+      ],
     });
   });
 
@@ -321,7 +353,7 @@ describe('mirror fetch', () => {
     const list = await site.list('k3s-minimal', { addons });
     expect(list.images).toContainEqual(expect.objectContaining({ name: 'quay.io/a:1' }));
     expect(list.undetermined.at(-1).message).toContain(
-      'Only helm can name the images of the chart app',
+      'Slipway needs helm to list the images of the chart app',
     );
     expect(JSON.stringify([result, list])).not.toContain('hidden');
   });

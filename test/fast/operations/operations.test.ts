@@ -56,7 +56,7 @@ it('finishes a replacement with an apply only once the old machine is gone', () 
 });
 
 it.each([
-  [apply, { state: 'ready', notes: [] }, {}, true, 'lab is as specified.', 'lab is ready'],
+  [apply, { state: 'ready', notes: [] }, {}, true, 'lab matches the spec.', 'lab is ready'],
   [apply, { state: 'not-ready', notes: [] }, {}, false, 'is not ready.', 'lab is not ready'],
   [start, undefined, {}, true, 'lab is running.', 'lab is started'],
   [stop, undefined, { skipped: ['x'] }, true, 'partly stopped.', 'lab is only partly stopped'],

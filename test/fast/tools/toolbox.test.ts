@@ -33,7 +33,7 @@ function toolboxWith(env, mirror) {
 }
 
 describe('releases', () => {
-  it('names the files that the makers publish for Windows and macOS', () => {
+  it('names the files that upstream publishes for Windows and macOS', () => {
     const windows = platformOf({ platform: 'win32', arch: 'x64' });
     expect(helm.release('v4.2.0', windows)).toEqual({
       url: 'https://get.helm.sh/helm-v4.2.0-windows-amd64.tar.gz',
@@ -121,7 +121,11 @@ onPosix('downloading', () => {
   it.each([
     ['a wrong checksum', { checksum: 'f'.repeat(64) }, 'does not match its published checksum'],
     ['no checksum', { checksum: '<html>' }, 'has no checksum for talosctl-'],
-    ['a missing file', { served: (_, response) => response.writeHead(404).end() }, 'answered 404'],
+    [
+      'a missing file',
+      { served: (_, response) => response.writeHead(404).end() },
+      'responded with 404',
+    ],
     [
       'a broken connection',
       { served: (_, response) => response.write('#!', () => response.destroy()) },
@@ -170,7 +174,9 @@ onPosix('running', () => {
   });
 
   it('ends a program at its deadline', async () => {
-    await expect(run('exec sleep 600', ['go'], { timeoutMs: 50 })).rejects.toThrow('did not end');
+    await expect(run('exec sleep 600', ['go'], { timeoutMs: 50 })).rejects.toThrow(
+      'did not finish within',
+    );
   });
 
   it('lets a cancelled program tidy up before it returns', async () => {
