@@ -115,7 +115,7 @@ it("leaves out kubeadm's copies of etcd, and misses no etcd whose manifest is mo
 
   files.put('/etc/kubernetes/audit.log', Buffer.alloc(33 * 2 ** 20));
   const error = await backUp(world, spec).catch((thrown) => thrown);
-  expect(error.evidence).toMatch(/over 32 MiB.*Move large files/s);
+  expect(error.evidence).toMatch(/more than 32 MiB.*Move large files/s);
 });
 
 it('passes over a member of etcd that is cut off from the others', async () => {

@@ -22,7 +22,7 @@ it('places a machine on the host whose device is free', async () => {
 
 it.each([
   [{ count: 2 }, 'no free device'],
-  [{ hosts: ['pve1'] }, 'since jellyfin has it'],
+  [{ hosts: ['pve1'] }, 'in use by jellyfin'],
   [{ hosts: ['pve2'] }, 'Use pve1 or pve3'],
   [{ count: 1, pci: ['gpu'] }, 'Use igpu'],
 ])('refuses %j', async (pool, words) => {

@@ -16,7 +16,7 @@ describe('the cause', () => {
     [{ text: NO_DNS, routes: '192.0.2.0/24 dev eth0' }, /internet, because it has no gateway$/],
     [
       { text: NO_DNS, routes: ROUTES, neighbours: '192.0.2.1 dev eth0 FAILED' },
-      /gateway 192.0.2.1 does not answer$/,
+      /gateway 192.0.2.1 does not respond$/,
     ],
     [{ text: NO_DNS, routes: ROUTES, neighbours: '192.0.2.10 dev eth0 FAILED' }, /^DNS/],
     [{ text: 'curl: (28) Connection timed out after 20002 ms' }, /no route to the internet$/],
@@ -151,5 +151,5 @@ it('listens to the console of a machine that does not answer', async () => {
     printing = setInterval(() => system.console.print('EXT4-fs error (device sda1)\n'), 100);
   });
   clearInterval(printing);
-  expect(error.evidence).toContain('--- Its console\nEXT4-fs error');
+  expect(error.evidence).toContain('--- Serial console\nEXT4-fs error');
 });

@@ -123,6 +123,6 @@ it('names two guests that are the same machine, and stops neither', async () => 
   const description = writeRecord({ ...record, vmid: 300 });
   world.proxmox.addGuest({ vmid: 300, name: record.name, config: { description } });
   expect(messagesOf(await planOf(world, planStop, spec))).toEqual([
-    expect.stringContaining(`Guests ${record.vmid} and 300 are both homelab-general-1`),
+    expect.stringContaining(`Guests ${record.vmid} and 300 are both recorded as homelab-general-1`),
   ]);
 });

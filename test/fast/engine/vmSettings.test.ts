@@ -154,7 +154,7 @@ it("refuses a USB or directory mapping that the machine's host lacks", async () 
   usbMappings.set('zigbee', ['pve1']);
   expect(messagesOf(await world.plan(spec))).toEqual([
     expect.stringContaining('is on pve2, which is not in the USB mapping "zigbee"'),
-    expect.stringContaining('There is no directory mapping "films"'),
+    expect.stringContaining('the directory mapping "films", which does not exist'),
   ]);
   usbMappings.set('zigbee', ['pve2']);
   dirMappings.set('films', ['pve1', 'pve2']);

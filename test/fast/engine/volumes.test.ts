@@ -38,7 +38,7 @@ it('creates a volume under 1 GiB, which grows only in the steps of the plugin', 
   expect((await ask(world, '/api/v1/persistentvolumes/media')).spec.capacity.storage).toBe('100Mi');
   expect(await world.plan(sized('100MiB'))).toMatchObject({ changes: [], problems: [] });
   expect(messagesOf(await world.plan(sized('200MiB')))).toEqual([
-    expect.stringContaining('Write 512 MiB'),
+    expect.stringContaining('Set the `size` of media to 512 MiB'),
   ]);
   expect((await world.plan(sized('0.5GiB'))).changes).toMatchObject([
     { summary: expect.stringContaining('From 100 MiB to 512 MiB') },
