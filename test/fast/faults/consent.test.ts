@@ -187,7 +187,7 @@ describe("a replaced machine's jobs", () => {
     const job = { vmid: String(vmid), schedule: 'daily', storage: 'local' };
     world.proxmox.state.backupJobs.set('nightly', { ...job });
     const plan = await world.plan(spec, { replace: WORKER });
-    expect(plan.changes.at(-1).summary).toContain('stays in the backup job nightly');
+    expect(plan.changes.at(-1).summary).toContain('remains in the backup job nightly');
     await world.run(plan);
     expect(world.guest(WORKER).vmid).toBe(vmid);
     expect(world.proxmox.state.backupJobs.get('nightly')).toEqual(job);

@@ -69,7 +69,9 @@ onPosix('finding', () => {
     const { toolbox } = toolboxWith({ PATH });
     expect(await toolbox.find(talosctl)).toBe(join(folders[2], 'talosctl'));
     expect(await toolbox.find(helm)).toBeUndefined();
-    await expect(toolbox.run(helm, [], { timeoutMs: 1 }, quiet)).rejects.toThrow('has no helm');
+    await expect(toolbox.run(helm, [], { timeoutMs: 1 }, quiet)).rejects.toThrow(
+      'has no version of helm that matches',
+    );
   });
 
   it('ignores a relative folder on PATH', async () => {
