@@ -46,7 +46,7 @@ test('fields of a later release survive, and a later format is left alone', asyn
   expect(state.get('connections')).toMatchObject({ order: ['a'], connections: [later, RACK] });
 
   const newer = setUp({ format: 2 });
-  await expect(newer.connections.add(RACK, TOKEN)).rejects.toThrow('A newer Slipway');
+  await expect(newer.connections.add(RACK, TOKEN)).rejects.toThrow('A newer version of Slipway');
   expect(newer.state.get('connections')).toEqual({ format: 2 });
 });
 
@@ -55,7 +55,9 @@ test.each(['RACK', 'Demo (simulated)', ' '])(
   async (name) => {
     const { connections } = setUp();
     await connections.add(RACK, TOKEN);
-    await expect(connections.add({ ...RACK, name }, TOKEN)).rejects.toThrow(/is taken|a name/);
+    await expect(connections.add({ ...RACK, name }, TOKEN)).rejects.toThrow(
+      /is already in use|Give the connection a name/,
+    );
   },
 );
 
@@ -75,7 +77,9 @@ test('the environment cannot redirect a stored connection', async () => {
 test('a lost secret is explained, and looked for again', async () => {
   const { secrets, connections } = setUp({ format: 1, connections: [{ id: 'a', ...RACK }] });
   const rack = connections.named('rack');
-  await expect(connections.session(rack)).rejects.toThrow('The login for rack is no longer in');
+  await expect(connections.session(rack)).rejects.toThrow(
+    'The credentials for rack are no longer in',
+  );
   secrets.set('connections/a/login', TOKEN);
   expect((await connections.session(rack)).client.user).toBe('me@pve!editor');
   connections.dispose();
@@ -90,7 +94,7 @@ test("another window's connection is no broken login, and its new login is taken
   expect(
     await connections.session(rack).catch((error) => failureNotice(error, rack)),
   ).toMatchObject({
-    text: 'Added in another window. Reload this one…',
+    text: 'Added in another window. Reload this window…',
     remedy: { command: 'workbench.action.reloadWindow' },
   });
 
@@ -155,9 +159,9 @@ test.each([
   ['hostAddresses', 'pve1=a:99999', 'The address of pve1'],
   ['guestProxy', 'socks5://a', 'not an HTTP proxy'],
   ['jumpHost', 'a b', 'The jump host'],
-  ['keyFile', 'id_rsa', 'the whole path'],
+  ['keyFile', 'id_rsa', 'an absolute path'],
   ['keyFile', resolve('id_rsa.pub'), 'the private key'],
-  ['knownHostsFile', resolve('missing'), 'There is no file'],
+  ['knownHostsFile', resolve('missing'), 'does not exist or is not readable'],
   ['hostUser', '-oProxyCommand', 'A user name'],
 ])('%s refuses %s', async (key, text, reason) => {
   await expect(read(key, text)).rejects.toThrow(reason);

@@ -104,7 +104,7 @@ describe('power', () => {
     const [nas] = await rows(101);
     user.picks = [['nas', 'gitea']];
     await power.stopGuest(services, argumentFrom([nas, [nas, undefined]]));
-    expect(user.lists[0].placeHolder).toContain('being redrawn');
+    expect(user.lists[0].placeHolder).toContain('The view was refreshing');
     expect(runs(101, 104)).toEqual([false, false]);
   });
 
@@ -114,7 +114,9 @@ describe('power', () => {
     const paused = await rows(104);
     expect(shown(104).status).toBe(pause);
     for (const command of [power.startGuest, power.shutDownGuest, power.rebootGuest]) {
-      await expect(command(services, paused)).rejects.toThrow('No guest was chosen');
+      await expect(command(services, paused)).rejects.toThrow(
+        'does not apply to any selected guest',
+      );
     }
     await power.resumeGuest(services, paused);
     expect([guest(104).pause, shown(104).status]).toEqual([undefined, 'running']);
@@ -166,8 +168,8 @@ describe('power', () => {
   });
 
   test.each([
-    ['after its reply', undefined, /answers again. Shutting down gitea \(104\) worked/],
-    ['before its reply', { kind: 'drop-reply' }, /answers again.* worked/],
+    ['after its reply', undefined, /reachable again. Shutting down gitea \(104\) succeeded/],
+    ['before its reply', { kind: 'drop-reply' }, /reachable again.* succeeded/],
     ['and it fails', { kind: 'fail-task', message: 'no luck' }, /failed.*no luck/],
   ])('is unknown while Proxmox is silent %s, and then told', async (_, effect, outcome) => {
     const { proxmox, services, rows } = await start();
@@ -193,7 +195,7 @@ test('snapshots are listed, rolled back to and deleted', async () => {
   user.picks = ['three', 'Roll Back', 'one', 'Delete', ['two', 'three']];
   await snapshots.showSnapshots(services, pihole);
   expect(user.lists[0].items.map(({ label }) => label)).toEqual(['three', 'two', 'one']);
-  expect(user.lists[0].items[0].description).toContain('parent of the present state');
+  expect(user.lists[0].items[0].description).toContain('parent of the current state');
   expect([guest(102).config.cores, ...runs(102)]).toEqual([cores, true]);
 
   await snapshots.showSnapshots(services, pihole);
@@ -222,8 +224,8 @@ describe('Migrate', () => {
     ['a snapshot on ZFS', { storage: 'local-zfs' }, snapshot, /or shut the VM down/],
     ['a snapshot while off', { running: false }, snapshot, /Delete "before" first/],
     ["a container's snapshot", { kind: 'lxc' }, snapshot, /Delete "before" first/],
-    ['a device', { config: { usb0: 'host=1a86:55d4' } }, undefined, /uses usb0 of its host/],
-    ['a mapped device', { config: { hostpci0: 'mapping=igpu' } }, undefined, /Shut it down/],
+    ['a device', { config: { usb0: 'host=1a86:55d4' } }, undefined, /uses usb0 on its host/],
+    ['a mapped device', { config: { hostpci0: 'mapping=igpu' } }, undefined, /Shut the VM down/],
     [
       'an ISO',
       {},

@@ -79,7 +79,7 @@ test('every selected guest is merged or named, and one command undoes them all',
   await undoKubeconfigMerge(services);
   expect(lastText()).toMatch(/merge of homelab and old-k3s into .* was undone\.$/);
   expect(existsSync(file)).toBe(false);
-  await expect(undoKubeconfigMerge(services)).rejects.toThrow('No merge is left to undo');
+  await expect(undoKubeconfigMerge(services)).rejects.toThrow('There is no merge to undo');
 });
 
 test('a name that was asked for is not asked for again', async () => {
@@ -104,7 +104,7 @@ test('the merge after a run keeps an edit, and the command asks first', async ()
 
   const cluster = { name: 'homelab', machineNames: [] };
   announceMerge(services, await mergeCluster(services, connection, cluster));
-  expect(lastText()).toContain('It keeps your own server.');
+  expect(lastText()).toContain('Slipway kept your own server.');
   expect(show.mock.lastCall).toContainEqual(expect.objectContaining({ title: 'Review Edits' }));
   await expect(mergeRows('homelab-cp-1')).rejects.toThrow(/cancelled/i);
   expect(show.mock.lastCall[1].detail).toMatch(/server .*:6444 becomes .*:6443/);

@@ -56,7 +56,7 @@ test.each([
       const sizes = sizesFor(facts.resources.hosts, descriptor);
       expect(sizes[0].title).toBe(recommended);
       for (const size of sizes.filter(
-        ({ description }) => !description.includes('more than is free'),
+        ({ description }) => !description.includes('more than the hosts have free'),
       )) {
         const { spec, problems } = suggestedSpec(facts, size, { distribution });
         expect(problems).toEqual([]);
@@ -125,11 +125,11 @@ test('nothing is suggested without a subnet that has room', () => {
 });
 
 test.each([
-  ['', 'Write a range'],
-  ['192.0.2.50-192.0.2.300/24', 'Write a range'],
-  ['192.0.2.50-60/99', 'Write a range'],
+  ['', 'Enter a range'],
+  ['192.0.2.50-192.0.2.300/24', 'Enter a range'],
+  ['192.0.2.50-60/99', 'Enter a range'],
   ['192.0.2.50-52/24', 'needs 6 or more'],
-  ['192.0.2.60-50/24', 'the lowest first'],
+  ['192.0.2.60-50/24', 'from the lowest to the highest'],
   ['192.0.2.8 - 20 / 24', '192.0.2.10 belongs to guest 100'],
   ['198.51.100.8-20/24', 'Add the gateway'],
 ])('the answer "%s" is refused', (answer, reason) => {
@@ -149,7 +149,7 @@ test('machines shrink to the memory that is free, and what cannot fit comes last
     ['Highly available', 2],
   ]);
   expect(sizesFor([host(1)], K3S)[0].description).toBe(
-    '1 control plane, 2 GiB of memory, more than is free',
+    '1 control plane, 2 GiB of memory, more than the hosts have free',
   );
 });
 

@@ -42,7 +42,7 @@ test('the view follows a cluster from its plan, through a failure, to its end', 
   const { stage, run: failed } = viewOf(first);
   expect(stage).toBe('stopped');
   expect(first.isApprovedBy({ planId: first.id, typedName: '' })).toBe(false);
-  expect(failed.failures).toMatchObject([{ step: 'Start it', guest: undefined }]);
+  expect(failed.failures).toMatchObject([{ step: 'Start the machine', guest: undefined }]);
   expect(failed.failures[0].evidence).toContain('out of memory');
   expect(failed.lanes.filter(({ guest }) => guest)).toHaveLength(1);
   const stepId = `start:${failed.failures[0].machine}`;
@@ -96,7 +96,7 @@ test('a result names its spec and the version of Kubernetes, and its claim expir
   expect(viewOf(job)).toMatchObject({
     spec: { path: 'lab.slipway.yaml', isUnsaved: true },
     kubernetesVersion: 'v1.35.0',
-    operation: { outcome: { detail: 'No changes: it is as specified.' } },
+    operation: { outcome: { detail: 'No changes: the cluster matches the spec.' } },
   });
   job.update({ isOutdated: true });
   expect(viewOf(job).operation.outcome.detail).toMatch(/^Plan again/);

@@ -154,7 +154,10 @@ test('a replacement that fails resumes without deleting the new machine', async 
 
   failOnce(START);
   approve(again, 'homelab');
-  const { run } = await shows({ stage: 'stopped', run: { failures: [{ step: 'Start it' }] } });
+  const { run } = await shows({
+    stage: 'stopped',
+    run: { failures: [{ step: 'Start the machine' }] },
+  });
   expect(run.lanes.filter(({ name }) => name === record.name)).toHaveLength(1);
   const writesBefore = world.writes().length;
   tabs.at(-1).send({ type: 'resume' });

@@ -53,7 +53,7 @@ test('many changed rows are redrawn through their parent', () => {
 
 test('a row that was lost is not taken for a call from the palette', () => {
   expect(clusterRowOf(argumentFrom([]))).toBeUndefined();
-  expect(() => clusterRowOf(argumentFrom([undefined]))).toThrow('being redrawn');
+  expect(() => clusterRowOf(argumentFrom([undefined]))).toThrow('The view was refreshing');
 });
 
 test('selected rows are redrawn with those that changed, from the top', () => {

@@ -39,7 +39,7 @@ it.each([
 });
 
 it.each([
-  ['<html>Not found</html>', 'line 1: The document there is not a Kubernetes object'],
+  ['<html>Not found</html>', 'line 1: The document is not a Kubernetes object'],
   ['apiVersion: v1\nkind: Pod', 'has no metadata'],
   [head.replace('name: a', 'generateName: a'), 'has no valid metadata.name'],
   [head.replace('name: a', 'name: ".."'), 'has no valid metadata.name'],

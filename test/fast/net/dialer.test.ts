@@ -77,7 +77,7 @@ describe('a proxy', () => {
     const url = await cannedProxy('HTTP/1.1 407 Login\r\n\r\n');
     const error = await failureOf(proxyDialer(url).dial('guest.test', 22));
     expect(error.constructor).toBe(SlipwayError);
-    expect(error.hint).toContain('login');
+    expect(error.hint).toContain('credentials');
   });
 
   it('that hangs up, a wrong scheme and a host with a line break all fail in words', async () => {
@@ -148,7 +148,7 @@ describe('a jump host', () => {
   });
 
   it.each(['', 'a b', 'host:0', 'host:70000', 'me:secret@host'])('%j is refused', (jumpHost) => {
-    expect(() => jumpDialer(jumpHost)).toThrow('not written as [user@]host[:port]');
+    expect(() => jumpDialer(jumpHost)).toThrow('not in the form [user@]host[:port]');
   });
 });
 

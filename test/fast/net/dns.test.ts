@@ -49,15 +49,19 @@ it.each([{ flags: RCODES.NXDOMAIN }, { answers: [] }])('finds no record in %j', 
 });
 
 it.each([
-  ['a refusal', replyWith({ flags: RCODES.REFUSED }), /answers with the error REFUSED/],
-  ['an echo', replyWith({ type: 'query' }), /other than a DNS reply/],
+  ['a refusal', replyWith({ flags: RCODES.REFUSED }), /responded with the DNS error REFUSED/],
+  ['an echo', replyWith({ type: 'query' }), /did not send a valid DNS reply/],
   [
     'another ID',
     ({ id }, socket) => replyWith({})({ id: id ^ 1 }, socket),
-    /other than a DNS reply/,
+    /did not send a valid DNS reply/,
   ],
-  ['a broken packet', (_, socket) => socket.end(Buffer.from([0, 1, 0])), /other than a DNS reply/],
-  ['a closed connection', (_, socket) => socket.end(), /does not answer DNS over TCP/],
+  [
+    'a broken packet',
+    (_, socket) => socket.end(Buffer.from([0, 1, 0])),
+    /did not send a valid DNS reply/,
+  ],
+  ['a closed connection', (_, socket) => socket.end(), /does not respond to DNS queries over TCP/],
 ])('does not take %s for a missing record', async (_case, respond, message) => {
   const server = await serveDns(respond);
   await expect(server.addressesOf('api.test')).rejects.toThrow(message);

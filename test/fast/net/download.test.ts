@@ -66,7 +66,7 @@ describe.each([
     expect(await get(`${url}/moved`)).toBe('/file');
     await expect(get(`${url}/loop`)).rejects.toThrow(/more than 10 times/);
     await expect(get(`${url}/local`)).rejects.toThrow(/not an http/);
-    await expect(get(`${url}/gone`)).rejects.toThrow(/answered 410 Gone/);
+    await expect(get(`${url}/gone`)).rejects.toThrow(/responded with 410 Gone/);
     await expect(get(`${url}/large`)).rejects.toThrow(/is over 8 MiB/);
   });
 

@@ -119,7 +119,7 @@ describe('a command', () => {
     });
     const session = await connect(server);
     const hanging = Array.from({ length: 9 }, () => session.exec('hang', { timeoutMs: 200 }));
-    await Promise.all(hanging.map((run) => expect(run).rejects.toThrow(/did not end within/)));
+    await Promise.all(hanging.map((run) => expect(run).rejects.toThrow(/did not finish within/)));
     const cancelled = session.exec('cancel', { ...limits, signal: controller.signal });
     await expect(cancelled).rejects.toThrow(CancelledError);
     expect((await session.exec('true', limits)).exitCode).toBe(0);

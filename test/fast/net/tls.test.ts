@@ -108,7 +108,7 @@ describe('probing', () => {
     const { port } = await listen(http.createServer());
     const error = await failureOf(probeCertificate(`https://127.0.0.1:${port}`));
     expect(error).toBeInstanceOf(UnreachableError);
-    expect(error.message).toContain('does not speak TLS');
+    expect(error.message).toContain('does not use TLS');
   });
 });
 

@@ -134,6 +134,6 @@ describe('a key with a passphrase', () => {
   test('is told from a file that holds no private key', async () => {
     const { sshFolder, jumpHost, pair } = await start();
     const options = { sshFolder, keyFile: temporaryFile(pair.public) };
-    await expect(greetThrough(jumpHost, options)).rejects.toThrow('holds no private key');
+    await expect(greetThrough(jumpHost, options)).rejects.toThrow('contains no private key');
   });
 });

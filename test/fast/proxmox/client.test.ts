@@ -52,7 +52,7 @@ describe('requests', () => {
       expect(await client.get('/nodes/pve2/a')).toBe(7);
       const error = await failureOf(client.post('/nodes/pve2/a'));
       expect(error).toBeInstanceOf(LostReplyError);
-      expect(error.message).toMatch(/pve2 did not answer.*may have been carried out/);
+      expect(error.message).toMatch(/pve2 did not respond.*may still have taken effect/);
       expect(writes()).toHaveLength(1);
     },
   );
@@ -72,7 +72,7 @@ describe('errors', () => {
     const error = await failure(refuse(403, 'Permission check failed (/vms/100, VM.A|VM.B)'));
     expect(isForbidden(error)).toBe(true);
     expect(error.message).toMatch(/host pve2 .* slipway@pve!test lacks VM.A or VM.B on \/vms\/100/);
-    expect(error.hint).toMatch(/Datacenter, Permissions.*privilege separation/);
+    expect(error.hint).toMatch(/Datacenter > Permissions.*privilege separation/);
   });
 
   it('give the fields that were refused', async () => {
@@ -83,16 +83,18 @@ describe('errors', () => {
 
   it('never hold the secret', async () => {
     const error = await failure({ status: 401, reason: 'invalid token value!', body: '' });
-    expect(error.message).toContain(`did not accept the login of ${USER}`);
+    expect(error.message).toContain(`did not accept the credentials of ${USER}`);
     expect(describeError(error)).not.toContain(SECRET);
     const credentials = { kind: 'token', token: SECRET };
     expect(() => new ProxmoxClient({ endpoint: 'pve', credentials })).toThrow(
-      /^The Proxmox API token is not written as user@realm!id=secret.$/,
+      /^The Proxmox API token is not in the form user@realm!id=secret.$/,
     );
   });
 
   it.each([200, 302, 404])('say when a %i page is not Proxmox', async (status) => {
-    expect((await failure({ status, body: '<html>' })).message).toMatch(/not answer like Proxmox/);
+    expect((await failure({ status, body: '<html>' })).message).toMatch(
+      /not respond like a Proxmox VE API/,
+    );
   });
 });
 
@@ -141,6 +143,6 @@ describe('a password login', () => {
 
   it('explains a missing second factor or realm', async () => {
     await expect((await withTickets()).client.get('/a')).rejects.toThrow(/second factor/);
-    await expect(withTickets({ username: 'root' })).rejects.toThrow(/lacks a realm/);
+    await expect(withTickets({ username: 'root' })).rejects.toThrow(/has no realm/);
   });
 });

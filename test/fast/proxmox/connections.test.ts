@@ -135,7 +135,7 @@ describe.each([8, 9])('a least-privilege token on PVE %i', (pve) => {
     const before = await accounts();
     const effect = { kind: 'status', status: 500, when: 'before' };
     simulator.addFault({ method: 'PUT', path: /acl$/, effect });
-    await expect(createToken(root)).rejects.toThrow('No token was made');
+    await expect(createToken(root)).rejects.toThrow('No token was created');
     expect(await accounts()).toEqual(before);
   });
 });

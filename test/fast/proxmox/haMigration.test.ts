@@ -11,5 +11,5 @@ it("tells that high availability failed to migrate, even to a login that cannot 
   const guest = { vmid: 900, host: 'pve1', type: 'qemu' };
   await expect(
     migrateGuest(connect({ kind: 'token', token }), guest, { target: 'pve2', online: true }),
-  ).rejects.toThrow('High availability failed to move guest 900 from pve1 to pve2.');
+  ).rejects.toThrow('The HA manager failed to migrate guest 900 from pve1 to pve2.');
 });

@@ -33,7 +33,8 @@ describe('an endpoint', () => {
 
   it.each(['https://root:secret@pve', 'https://root:secret/x@pve', 'root@pam!id=secret'])(
     '%j is refused without being repeated',
-    (text) => expect(() => normalizeEndpoint(text)).toThrow(/^The Proxmox address must not hold/),
+    (text) =>
+      expect(() => normalizeEndpoint(text)).toThrow(/^The Proxmox address must not contain/),
   );
 });
 

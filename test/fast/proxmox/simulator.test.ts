@@ -223,7 +223,7 @@ it('names a host that is offline, and never calls its guests missing', async () 
   expect((await listResources(client)).hosts[1]).toMatchObject({ name: 'pve2', online: false });
   const calls = [guests.destroyGuest(client, vm), guests.changePower(client, vm, 'shutdown')];
   for (const error of await Promise.all(calls.map(failureOf))) {
-    expect(error.message).toContain('host pve2 did not answer');
+    expect(error.message).toContain('host pve2 did not respond');
     expect(errors.isMissing(error)).toBe(false);
   }
   expect(countWrites(simulator)).toBe(1);

@@ -74,7 +74,7 @@ test('closes a connection after an error, and after 100 requests', async () => {
   agent.destroy();
 });
 
-test('faults strike before or after the change, and the log shows them', async () => {
+test('faults occur before or after the change, and the log shows them', async () => {
   const { simulator, api } = await rawProxmox();
   const nameNow = () => simulator.state.guests.get(100).config.name;
   const arm = (effect, more) =>

@@ -40,19 +40,19 @@ describe('backup', () => {
     [{ encryptTo: [] }, /backup.s3 needs backup.encryptTo/],
     [{ keep: 0 }, /keep must be a whole number from 1/],
     [{ s3: undefined, schedule: '@daily' }, /schedule needs backup.s3/],
-    [{ s3: { ...S3, endpoint: 'https://me:pw@s3.example.com' } }, /cannot hold a user/],
+    [{ s3: { ...S3, endpoint: 'https://me:pw@s3.example.com' } }, /cannot contain a user/],
     [{ s3: { ...S3, endpoint: 'https://s3.example.com?a=b' } }, /endpoint must be an http/],
-    [{ s3: { ...S3, prefix: 'a/../b' } }, /No part may be/],
-    [{ s3: { ...S3, prefix: 'a $(b)' } }, /takes letters, digits/],
-    [{ s3: { ...S3, secretKey: 'hunter2' } }, /secretKey must say where its secret is/],
+    [{ s3: { ...S3, prefix: 'a/../b' } }, /No part of the path may be/],
+    [{ s3: { ...S3, prefix: 'a $(b)' } }, /may contain only letters, digits/],
+    [{ s3: { ...S3, secretKey: 'hunter2' } }, /secretKey must be a reference to a secret/],
     [{ schedule: '0 3 * *' }, /five fields/],
     [{ schedule: '0 0 3 * * *' }, /five fields/],
-    [{ schedule: '@reboot' }, /The names are @hourly/],
+    [{ schedule: '@reboot' }, /The supported names are @hourly/],
     [{ schedule: '0 3 L * *' }, /takes only/],
     [{ schedule: '0 24 * * *' }, /hour 0-23/],
     [{ schedule: '*/0 * * * *' }, /minute 0-59/],
-    [{ schedule: '0 0 30 feb *' }, /never be due/],
-    [{ schedule: '0 0 31 4,6 *' }, /never be due/],
+    [{ schedule: '0 0 30 feb *' }, /never run/],
+    [{ schedule: '0 0 31 4,6 *' }, /never run/],
   ])('refuses %j', (keys, message) => {
     expectProblems(withBackup(keys), message);
   });
@@ -68,7 +68,7 @@ describe('backup', () => {
     expectProblems(`backup:\n  schedule: ${schedule}`, /^2 error: .* in quotes/);
   });
 
-  it('has no schedule for Talos, or for a cluster made elsewhere', () => {
+  it('has no schedule for Talos, or for a cluster that was created elsewhere', () => {
     const daily = { schedule: '@daily' };
     expectProblems(withBackup(daily, { distribution: 'talos' }), /from cron or CI/);
     expectProblems(withBackup({}, { distribution: 'talos' }));

@@ -41,16 +41,19 @@ describe('one problem on the first line', () => {
   it.each([
     [
       'network: { addresses: 192.0.2.1-2/24, gateway: 192.0.2.1, dns: 192.0.2.2 }',
-      /room for 0 of 1/,
+      /has addresses for 0 of 1/,
     ],
     ['network: { addresses: 192.0.2.50-60/24, gateway: 192.0.3.1 }', /gateway .* outside/],
     ['network: { addresses: 192.0.2.50-60/24, gateway: 192.0.2.255 }', /broadcast/],
     ['network: { addresses: 192.0.2.50-192.0.3.9/24, gateway: 192.0.2.1 }', /same \/24/],
-    ['network: { addresses: 192.0.2.60-50/24, gateway: 192.0.2.1 }', /lower address comes first/],
+    [
+      'network: { addresses: 192.0.2.60-50/24, gateway: 192.0.2.1 }',
+      /Write the lower address first/,
+    ],
     ['network: { addresses: 192.0.2.50-60/24 }', /gateway is required/],
     ['network: { gateway: 192.0.2.1 }', /addresses is required/],
     [`${machines('address: 192.0.2.9')}\nnetwork: { gateway: 192.0.2.1 }`, /needs the prefix/],
-    [machines('address: 198.51.100.9/24'), /does not hold the gateway/],
+    [machines('address: 198.51.100.9/24'), /does not contain the gateway/],
     [machines('mac: 01:00:5E:00:00:01'), /multicast/],
     [machines('vmid: 9999'), /owns the volumes/],
     ['api: { address: 198.51.100.9 }', /api.address .* outside .* 192.0.2.0\/24/],
@@ -78,12 +81,15 @@ describe('one problem on the first line', () => {
     ['defaults: { type: lxc }\ndistribution: kubeadm', /only k3s/],
     ['defaults: { type: lxc, pci: [igpu] }', /only on VMs/],
     ['defaults: { packages: [vim] }\ndistribution: talos', /neither apt nor cloud-init/],
-    ['defaults: { image: { url: "https://example.com/a.img" } }', /needs a checksum/],
+    ['defaults: { image: { url: "https://example.com/a.img" } }', /has a url but no checksum/],
     ['defaults: { tags: [slipway-other] }', /Slipway sets/],
     ['version: 1.30\ndistribution: kubeadm', /v1.30 is too old.* 1.31/],
-    ['version: v1.34.3+k3s1\ndistribution: kubeadm', /not a version of kubeadm/],
+    ['version: v1.34.3+k3s1\ndistribution: kubeadm', /not a valid kubeadm version/],
     ['talos: { extensions: [] }', /the distribution is k3s/],
-    ['talos: { patches: { pools: { gpu: [] } } }\ndistribution: talos', /names no pool/],
+    [
+      'talos: { patches: { pools: { gpu: [] } } }\ndistribution: talos',
+      /is not a pool under workers/,
+    ],
     ['datastore: { postgres: { count: 2 } }', /exactly one/],
     ['datastore: { postgres: {} }\ndistribution: talos', /works with k3s and kubeadm/],
     [`${network('mtu: 1400')}\ndistribution: okd`, /domain is required/],
@@ -108,7 +114,7 @@ describe('one problem on the first line', () => {
     ['defaults: { cpu: 1 }', /minimum of 2 cores/],
     ['k3s: { config: { disabel: [traefik] } }', /Did you mean "disable"/],
     ['k3s: { agentConfig: { disable: [traefik] } }', /is for servers/],
-    ['workers: { a: { machines: [{ cpu: 4 }, { vmid: 800 }] } }', /Give it a name/],
+    ['workers: { a: { machines: [{ cpu: 4 }, { vmid: 800 }] } }', /Give this entry a name/],
   ])('warning: %s', (yaml, message) => {
     expectProblems(yaml, new RegExp(`^1 warning: .*${message.source}`));
   });

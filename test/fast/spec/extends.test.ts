@@ -192,7 +192,7 @@ describe('a base that cannot be used', () => {
     ['https://a.example/a.yaml', /must be the path of one spec/],
     ['[a.yaml, b.yaml]', /must be the path of one spec/],
     ['', /must be the path of one spec/],
-    [SPEC, /loop: lab.slipway.yaml extends lab.slipway.yaml/],
+    [SPEC, /cycle: lab.slipway.yaml extends lab.slipway.yaml/],
     ['huge.yaml', /larger than the limit of 1 MiB/],
   ])('is one error for "%s"', (written, pattern) => {
     const huge = written === 'huge.yaml' ? '#'.repeat(2 ** 20 + 1) : '';
@@ -207,7 +207,7 @@ describe('a base that cannot be used', () => {
     mkdirSync(join(files.folder, 'sub'));
     symlinkSync('..', join(files.folder, 'sub/again'));
     expect(files.problems()).toEqual([expect.stringMatching(/it is a pipe/)]);
-    expect(files.problems(BASE)).toEqual([expect.stringMatching(/makes a loop/)]);
+    expect(files.problems(BASE)).toEqual([expect.stringMatching(/forms a cycle/)]);
   });
 
   it('is refused past the limits on depth and size', () => {
@@ -217,7 +217,9 @@ describe('a base that cannot be used', () => {
       return specFiles(files).problems('0.yaml');
     }
     expect(chain(MAX_BASES)).toEqual([]);
-    expect(chain(MAX_BASES + 1)).toEqual([expect.stringMatching(/^8.yaml:1 .*8 specs deep/)]);
+    expect(chain(MAX_BASES + 1)).toEqual([
+      expect.stringMatching(/^8.yaml:1 .*chain of more than 8 bases/),
+    ]);
     expect(chain(4, '#'.repeat(900_000))).toEqual([expect.stringMatching(/larger than 2 MiB/)]);
   });
 

@@ -19,11 +19,11 @@ it.each([
   [withRange([]), 'network.addresses has no prefix'],
   [withRange(['192.0.2.50-192.0.2.59/24', '198.51.100.7']), 'not in the subnet 192.0.2.0/24'],
   [withRange(['192.0.2.50-192.0.2.59/24', '192.0.2.70/25']), 'not in the subnet 192.0.2.0/24'],
-  [withRange(['192.0.2.50-192.0.2.52/24', '192.0.2.51']), 'room for 3 of 5 machines'],
+  [withRange(['192.0.2.50-192.0.2.52/24', '192.0.2.51']), 'has addresses for 3 of 5 machines'],
   [pool({ nics: ['storge'] }), 'Did you mean "storage"?'],
-  [pool({ network: 'constructor' }), 'names no entry of networks'],
+  [pool({ network: 'constructor' }), 'is not defined under networks'],
   [pool({ network: 'storage' }), 'names a network without a gateway'],
-  [pool({ network: 'dmz', nics: ['dmz'] }), 'has the first NIC of a machine'],
+  [pool({ network: 'dmz', nics: ['dmz'] }), 'which a machine uses for its first NIC'],
   [
     {
       networks,
@@ -32,7 +32,7 @@ it.each([
     'workers.data.nics lists dmz',
   ],
   [pool({}, { dmz: { ...DMZ, gateway: '192.0.2.2' } }), '203.0.113.0/24'],
-  [pool({}, { second: { addresses: '192.0.2.80-192.0.2.89/24' } }), 'a subnet of its own'],
+  [pool({}, { second: { addresses: '192.0.2.80-192.0.2.89/24' } }), 'needs its own subnet'],
   [pool({}, { pods: { addresses: '10.42.1.10-10.42.1.19/24' } }), 'network.podCidr'],
   [
     pool({ nics: ['one'] }, { one: { addresses: ['10.9.0.5/24'] } }),

@@ -40,7 +40,7 @@ it('starts each path at the folder of the file that has it', () => {
 it.each([
   [`${TIME}\n---\nmachine:\n  network:\n    hostname: a`, /^a.yaml:5 .*hostname is managed/],
   [`${TIME}\n---\nmachine: [`, /^a.yaml:3 .*not valid YAML/],
-  ['machine:\n  env:\n    A: { $secret: hunter2 }', /^a.yaml:3 .*must say where its secret is/],
+  ['machine:\n  env:\n    A: { $secret: hunter2 }', /^a.yaml:3 .*must be a reference to a secret/],
   ['machine:\n  token: ENC[AES256_GCM,data:a]', /^a.yaml:2 .*encrypted with SOPS/],
   ['- op: add\n  path: /machine/a\n  value: b', /^a.yaml:1 .*JSON 6902/],
   ['[{"op": "remove", "path": "/machine/a"}]', /^a.yaml:1 .*JSON 6902/],

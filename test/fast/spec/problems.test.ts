@@ -30,8 +30,8 @@ describe('reporting', () => {
     ['homelab', '“homelab”', 2, /curly quote/],
     ['  gateway', 'gateway', 6, /belongs under network/],
     ['  gateway', '\tgateway', 6, /spaces, not tabs/],
-    ['  gateway', '   gateway', 6, /Line this up/],
-    ['  gateway', ' gateway', 6, /Line this up/],
+    ['  gateway', '   gateway', 6, /Indent this line to match/],
+    ['  gateway', ' gateway', 6, /Indent this line to match/],
     ['homelab', '"homelab', 2, /" that opens here is not closed/],
     ['count: 3', 'hosts: [pve1, pve2', 10, /\[ that opens here is not closed/],
     ['count: 3', 'count:3', 10, /space after the colon/],
@@ -46,7 +46,7 @@ describe('reporting', () => {
     ['count: 2\n', 'count: 2\n---\nname: other', 14, /one cluster/],
     ['69/24', '69', 5, /Add the prefix/],
     ['2.1\n', '2.001\n', 6, /leading zeros/],
-    ['count: 2', 'count: 2\n    memory: 1,5 GB', 14, /Use a point/],
+    ['count: 2', 'count: 2\n    memory: 1,5 GB', 14, /Use a decimal point/],
     ['count: 2', 'count: 2\n    disk: 20.5G', 14, /Did you mean "21GiB"/],
   ])('has one problem when %j becomes %j', (from, to, line, message) => {
     const { problems } = parseSpec(MINIMAL.replace(from, to));
@@ -166,7 +166,7 @@ describe('limits', () => {
 
   it('bounds aliases and nesting', () => {
     const doubling = Array.from({ length: 50 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`);
-    expectProblems(['a0: &a0 x', ...doubling].join('\n'), /aliases stand for more than 2 MiB/);
+    expectProblems(['a0: &a0 x', ...doubling].join('\n'), /aliases expand to more than 2 MiB/);
     expectProblems('defaults: &a { cloudInit: { a: *a } }', /no anchor/);
     expectProblems(`a: ${'['.repeat(500_000)}`, /nested more than 64 levels/);
     expectProblems(`a: ${'['.repeat(70)}${']'.repeat(70)}`, /nested more than 64 levels/);

@@ -27,7 +27,7 @@ describe("a guest's kubeconfig", () => {
     ['exec', withUserKey('<<: {exec: {command: helper}}')],
   ])('is refused with %s', (key, text) => {
     expect(() => readGuestKubeconfig(text, 'k3s.yaml on cp-1')).toThrow(
-      `Refused k3s.yaml on cp-1: it uses ${key}.`,
+      `Slipway rejected k3s.yaml on cp-1, because it uses ${key}.`,
     );
   });
 
@@ -40,11 +40,11 @@ describe("a guest's kubeconfig", () => {
     ['it has no context', ''],
     ['it is not a map', 'Permission denied'],
     ['it has no context "gone"', k3s.replace('current-context: default', 'current-context: gone')],
-    ['is not PEM in base64', k3s.replace(/(client-key-data:).*/, '$1 DATA+OMITTED')],
-    ['is not PEM in base64', k3s.replace(/(client-key-data:.*)/, '$1 and more')],
+    ['is not base64-encoded PEM', k3s.replace(/(client-key-data:).*/, '$1 DATA+OMITTED')],
+    ['is not base64-encoded PEM', k3s.replace(/(client-key-data:.*)/, '$1 and more')],
     ['neither a token nor', k3s.replace(/.*client-key-data:.*/, '')],
     ['not an https URL', k3s.replace('https:', 'http:')],
-    ['line 21 repeats a key with another value', k3s + kubeconfigOf('other')],
+    ['line 21 repeats a key with a different value', k3s + kubeconfigOf('other')],
     ['line 20 starts a second YAML document', `${k3s}---\n${k3s}`],
     ['larger than 1 MiB', k3s + '#'.repeat(2 ** 20)],
   ])('says that %s', (reason, text) => {

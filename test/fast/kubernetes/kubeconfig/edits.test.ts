@@ -86,8 +86,8 @@ describe('an entry that was edited', () => {
     const command = ['kubeconfig', 'merge', home.write(source, 'k3s.yaml'), '--name', 'lab'];
     const env = { KUBECONFIG: home.config };
     const kept = await runCli(command, env);
-    expect(kept).toMatchObject({ status: 0, stdout: expect.stringContaining('left as it is') });
-    expect(kept.stderr).toContain('keeps your own server and login');
+    expect(kept).toMatchObject({ status: 0, stdout: expect.stringContaining('left unchanged') });
+    expect(kept.stderr).toContain('keeps your own server and credentials');
     expect((await runCli([...command, '--yes'], env)).stderr).toContain(`server ${TUNNEL} becomes`);
     expect(home.entry('cluster', 'lab').server).toBe('https://192.0.2.10:6443');
   });

@@ -46,5 +46,7 @@ test.each([
 });
 
 test.each(['', 'two words', 'ftp://api.example'])('the server "%s" is refused', (typed) => {
-  expect(() => resolveServer('https://127.0.0.1:6443', typed)).toThrow('is not the address');
+  expect(() => resolveServer('https://127.0.0.1:6443', typed)).toThrow(
+    'is not a valid Kubernetes API address',
+  );
 });

@@ -120,7 +120,7 @@ describe('choosing the server', () => {
 
   test("sends nothing to another cluster's server, and reports a refused login", async () => {
     const stranger = await reach(['api'], ['api'], { isStranger: true });
-    expect(stranger.problem).toContain('not one of this cluster');
+    expect(stranger.problem).toContain('does not belong to this cluster');
     expect(stranger.received).toEqual([]);
     expect((await reach(['api'], ['api'], { status: 401 })).problem).toContain(
       'refused GET /readyz',
