@@ -24,11 +24,7 @@ test('the Clusters view says what a cluster needs, and acts on the right spec', 
   const panel = new Panel(code);
 
   await tree.row(/^lab, 2 of 2 Ready, 1 warning/).waitFor();
-  const drift = 'The cluster differs from its spec';
-  expect(await tree.tooltipOf(drift)).toContain('An apply would make 1 change');
-  // Moves the mouse away, which closes the tooltip.
-  await tree.show();
-  await tree.row(drift).click();
+  await tree.row('The cluster differs from its spec by 1 change').click();
   await panel.waitFor('Plan for lab');
   expect(await panel.text()).toContain('From lab.slipway.yaml');
   expect(await panel.section('Changes').innerText()).toContain(

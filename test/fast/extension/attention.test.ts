@@ -14,19 +14,15 @@ import { inProxmox } from '../engine/dayTwo/helpers';
 
 const WORKER = 'homelab-general-1';
 
-function noticesOf(world, spec, asksForReleases = false) {
+/** Each row's text, with the command that a click on it runs. */
+function rowsOf(world, spec, asksForReleases = false) {
   return world.withSession(async (session) => {
     const [found] = await findClusters(session, await listResources(session.client));
     const options = { maxAgeMs: 0, specFile: { spec, specFolder: world.folder }, asksForReleases };
     const readiness = await overviewOf(session, found, options, quietActivity());
-    return attentionRows({ kind: 'cluster', cluster: { ...found, readiness } }, []);
+    const rows = attentionRows({ kind: 'cluster', cluster: { ...found, readiness } }, []);
+    return rows.map(({ text, remedy }) => [text, remedy?.command]);
   });
-}
-
-/** Each row's text, with the command that a click on it runs. */
-async function rowsOf(world, spec, asksForReleases = false) {
-  const rows = await noticesOf(world, spec, asksForReleases);
-  return rows.map(({ text, remedy }) => [text, remedy?.command]);
 }
 
 test('each thing that a cluster needs has a row, which runs its remedy', async () => {
@@ -45,11 +41,9 @@ test('each thing that a cluster needs has a row, which runs its remedy', async (
       'slipway.renewCertificates',
     ],
     [`Reboot required on ${WORKER}.`, 'slipway.patchCluster'],
-    ['The cluster differs from its spec.', 'slipway.planCluster'],
+    ['The cluster differs from its spec by 2 changes.', 'slipway.planCluster'],
     ['v1.34.3+k3s1 is available.', 'slipway.upgradeCluster'],
   ]);
-  const drift = (await noticesOf(world, larger)).at(-1);
-  expect(drift.details).toContain('An apply would make 2 changes.');
 
   await inProxmox(world, WORKER).power('stop');
   expect(await rowsOf(world, spec)).toContainEqual([

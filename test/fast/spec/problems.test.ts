@@ -141,7 +141,10 @@ describe('text from the file', () => {
   it('lets no key reach a prototype', () => {
     expectProblems('defaults: { cloudInit: { __proto__: { bad: 1 } } }', /"__proto__" cannot be/);
     expectProblems('constructor: 1', /constructor is an unknown key/);
-    expectProblems('k3s: { config: { toString: 1 } }', /warning: k3s.config.toString is not/);
+    expectProblems(
+      'k3s: { config: { toString: 1 } }',
+      /warning: Slipway does not know the k3s key k3s.config.toString/,
+    );
     expectProblems('workers: { constructor: { count: 1, labels: { valueOf: a } } }');
     expect({}).not.toHaveProperty('bad');
   });
