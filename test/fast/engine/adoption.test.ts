@@ -190,7 +190,7 @@ it('refuses what does not fit, before any change', async () => {
   world.proxmox.state.haResources.set(`ct:${VMID}`, { state: 'started' });
   expect(await refusal()).toContain('is managed by Proxmox HA');
   world.proxmox.state.haResources.clear();
-  expect(await refusal(specWith({ type: 'vm' }))).toContain('Write `type: lxc`');
+  expect(await refusal(specWith({ type: 'vm' }))).toContain('Set `type: lxc`');
   expect(await refusal(specWith({ disk: '100GiB' }))).toContain('has a disk of 64 GiB');
   expect(await refusal(spec, adopt('other', VMID))).toContain(`or use ${NODE}`);
   expect(await refusal(spec, adopt('homelab-cp-1', VMID))).toContain('still exists');

@@ -52,7 +52,7 @@ it("refuses add-ons for a cluster that is not Slipway's", async () => {
     'a.yaml': 'apiVersion: v1\nkind: Namespace\nmetadata: { name: a }\n',
   });
   expect(messagesOf(await world.plan(spec))).toEqual([
-    expect.stringContaining('`addons` belongs to'),
+    expect.stringContaining('`addons` would configure the cluster in `join`'),
   ]);
 });
 
