@@ -27,6 +27,7 @@ jobs:
           cache: npm
       - run: npm ci
       - run: npm test
+      - run: npm run test:e2e
 
   desktop:
     runs-on: ubuntu-latest

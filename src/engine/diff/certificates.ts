@@ -65,9 +65,9 @@ export function describeDue(read: MachineCertificates[]): string | undefined {
   if (!first) return undefined;
   const date = describeDate(first.expires);
   if (hasExpired(first))
-    return `Certificates of ${namesIn(read.filter(hasExpiredOnes))} have expired. The first expired ${date}.`;
+    return `Certificates of ${namesIn(read.filter(hasExpiredOnes))} have expired, the first of them ${date}.`;
   const due = read.filter((found) => dueIn(found).length > 0);
-  return `Certificates of ${namesIn(due)} expire soon. The first expires ${date}.`;
+  return `Certificates of ${namesIn(due)} expire soon, the first of them ${date}.`;
 }
 
 export function describeUnread(subject: string, unread: Unread[]): string[] {

@@ -1,36 +1,33 @@
-import { readFileSync } from 'node:fs';
-import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { getVersion, isVmidFree, listResources, nextVmid } from '../../../src/proxmox/cluster';
 import { isMissing, isVmidTaken } from '../../../src/proxmox/errors';
 import { createVm, getConfig, getStatus } from '../../../src/proxmox/guests';
 import { listHostStorages, listVolumes } from '../../../src/proxmox/storage';
 import { waitForTask } from '../../../src/proxmox/tasks';
+import { hasRecordings, readRecording } from '../../support/recordings';
 import { failureOf } from '../net/servers';
 import { cannedProxmox } from './cannedProxmox';
 
-const folder = process.env.SLIPWAY_PVE_SCHEMAS;
-const read = (name) => JSON.parse(readFileSync(path.join(folder, 'recorded', name), 'utf8'));
 const replaying = async (reply) => (await cannedProxmox(() => reply)).client;
 
 function exchange(pattern, status = 200) {
   const matches = (one) => pattern.test(`${one.method} ${one.path}`) && one.status === status;
-  return read('pve6.2-exchanges.json').findLast(matches);
+  return readRecording('pve6.2-exchanges.json').findLast(matches);
 }
 
-describe.skipIf(!folder)('replies recorded from real hosts', () => {
+describe.runIf(hasRecordings())('replies recorded from real hosts', () => {
   const vm = { host: 'pve', type: 'qemu', vmid: 100 };
   const container = { ...vm, type: 'lxc' };
 
   it('versions', async () => {
-    const version = await getVersion(await replaying(read('pve8.4-version.json')));
+    const version = await getVersion(await replaying(readRecording('pve8.4-version.json')));
     expect(version).toEqual({ major: 8, minor: 4, text: '8.4.1' });
     const old = await getVersion(await replaying(exchange(/version/)));
     expect(old).toMatchObject({ major: 6, minor: 2 });
   });
 
   it('resources', async () => {
-    const recorded = read('pve9-cluster-resources.json');
+    const recorded = readRecording('pve9-cluster-resources.json');
     const { hosts, guests, storages } = await listResources(await replaying(recorded));
     const rows = (...types) => recorded.data.filter(({ type }) => types.includes(type));
     expect(guests).toHaveLength(rows('qemu', 'lxc').length);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { allRoutes } from '../../../src/simulator/routes/allRoutes';
 import { rawProxmox } from '../../support/rawProxmox';
+import { hasRecordings, readRecording } from '../../support/recordings';
 
 const folder = process.env.SLIPWAY_PVE_SCHEMAS;
 const readJson = (name) => JSON.parse(readFileSync(join(folder, name), 'utf8'));
@@ -103,7 +104,7 @@ describe.skipIf(!folder).each([8, 9])('against the published schema of PVE %i', 
   });
 });
 
-describe.skipIf(!folder)('against recordings of real hosts', () => {
+describe.runIf(hasRecordings())('against recordings of real hosts', () => {
   /** The fields that all rows have, with their types. */
   function commonShape(rows) {
     const fieldsOf = (row, prefix = '') =>
@@ -127,7 +128,7 @@ describe.skipIf(!folder)('against recordings of real hosts', () => {
     const { api } = await rawProxmox();
     const simulated = [await api.get(path)].flat();
     // The recorded cluster has SDN zones and HA, which the demo has not.
-    const recorded = [readJson(`recorded/${file}`).data].flat().filter((row) => row.type !== 'sdn');
+    const recorded = [readRecording(file).data].flat().filter((row) => row.type !== 'sdn');
     for (const type of new Set(recorded.map((row) => row.type))) {
       const shapeIn = (rows) => commonShape(rows.filter((row) => row.type === type));
       const expected = shapeIn(recorded).filter((field) => !field.startsWith('hastate'));
@@ -137,7 +138,7 @@ describe.skipIf(!folder)('against recordings of real hosts', () => {
 
   test('words its errors, and shapes tasks and storages, like the recorded exchanges', async () => {
     const { simulator, api } = await rawProxmox({ stock: true });
-    const exchanges = readJson('recorded/pve6.2-exchanges.json');
+    const exchanges = readRecording('pve6.2-exchanges.json');
     const upid = await api.data('POST', '/nodes/pve1/qemu', { vmid: 100 });
     await simulator.state.tasks.find(upid).finished;
 

@@ -1,12 +1,9 @@
 // Sends each request that was recorded from Proxmox VE's own API code to the simulator.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { rawProxmox } from '../../../support/rawProxmox';
+import { hasRecordings, readRecording } from '../../../support/recordings';
 import { arrange, reset } from './state';
 import { outcomeOf, startLike, stubFailures } from './tasks';
-
-const folder = process.env.SLIPWAY_PVE_SCHEMAS;
 
 const listed = (release, route, lines) => lines.map((line) => `${release} GET ${route} ${line}`);
 const zoneFields = (type, fields) => [
@@ -157,9 +154,8 @@ function differencesOf(exchange, answer) {
   );
 }
 
-describe.skipIf(!folder)("exchanges recorded from Proxmox VE's own API code", () => {
-  const read = () =>
-    JSON.parse(readFileSync(join(folder, 'recorded/pve8-9-exchanges.json'), 'utf8'));
+describe.runIf(hasRecordings())("exchanges recorded from Proxmox VE's own API code", () => {
+  const read = () => readRecording('pve8-9-exchanges.json');
 
   test.for([
     [8, 163],
