@@ -38,7 +38,7 @@ function refusal(client: ProxmoxClient, port: ConsolePort): SlipwayError {
     isGuest && port.type === 'qemu' ? 'qemu-server 9.1.7 or 8.4.7' : 'pve-container 6.1.3 or 5.3.4';
   const since = isGuest
     ? `${guestNeeds}, or later`
-    : 'pve-manager 9.0.13 or later, and no release of Proxmox VE 8 supports it';
+    : 'pve-manager 9.0.13 or later. No release of Proxmox VE 8 supports token access';
   const remedy = isGuest ? 'update the host' : 'upgrade to Proxmox VE 9.1 or later';
   return new TokenConsoleError(
     `Proxmox did not let the API token open ${what}. Token access needs ${since}.`,

@@ -81,7 +81,9 @@ export function numberToAddress(value: number): string {
 /** Takes one address, a CIDR, or `first-last`. */
 export function spanOf(text: string): Span {
   if (text.includes('/')) {
-    const [address, prefix] = ipaddr.parseCIDR(text);
+    // `ipaddr.parseCIDR` tries IPv6 first, and its exception for each IPv4 CIDR is slow.
+    const parser = familyOf(text) === 'ipv6' ? ipaddr.IPv6 : ipaddr.IPv4;
+    const [address, prefix] = parser.parseCIDR(text);
     const size = 2n ** BigInt(bitsOf(text) - prefix);
     const first = (addressToInteger(address.toString()) / size) * size;
     return { first, last: first + size - 1n };
