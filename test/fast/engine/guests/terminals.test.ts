@@ -142,7 +142,7 @@ describe('where a token opens no console', () => {
     expect(error.message).toContain('qemu-server 9.1.7 or 8.4.7');
     expect(error.evidence).toContain('Cannot connect to the Proxmox host pve2 over SSH');
     const ofHost = await failureOf(consoleOn(session, { host: 'pve1' }));
-    expect(ofHost.message).toMatch(/pve-manager 9.0.13 or later, and no release of Proxmox VE 8/);
+    expect(ofHost.message).toMatch(/pve-manager 9.0.13 or later\. No release of Proxmox VE 8/);
     expect(ofHost.hint).toContain('upgrade to Proxmox VE 9');
   });
 
