@@ -2,7 +2,6 @@
 import type { Change } from '../engine/model/plan';
 import { describeChange, describeDetail } from '../operations/planText';
 import { groupBy } from '../support/collections';
-import { plural } from '../support/format';
 import { table } from './terminal';
 
 const SIGNS: Record<Change['action'], string> = { create: '+', update: '~', delete: '-' };
@@ -21,7 +20,8 @@ function groupKey(change: Change): unknown {
 function rowOf([first, ...others]: [Change, ...Change[]]): string[] {
   const sign = ` ${SIGNS[first.action]}`;
   if (others.length === 0) return [sign, first.target, describeChange(first)];
-  return [sign, plural(others.length + 1, 'machine'), describeChange(withoutGuest(first))];
+  const target = `each of ${others.length + 1} machines`;
+  return [sign, target, describeChange(withoutGuest(first))];
 }
 
 function linesUnder(group: [Change, ...Change[]]): string[] {

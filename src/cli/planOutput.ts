@@ -1,5 +1,10 @@
 import type { Plan } from '../engine/model/plan';
-import { confirmationOf, isConfirmedBy, requireConsent } from '../operations/confirmation';
+import {
+  confirmationOf,
+  isConfirmedBy,
+  requireConsent,
+  type Confirmation,
+} from '../operations/confirmation';
 import { isRefused, problemsOf, type Operation } from '../operations/operation';
 import { describeOutages, isGivenBack } from '../operations/planText';
 import { CancelledError, SlipwayError } from '../support/errors';
@@ -56,11 +61,15 @@ export function showPlan(
   return true;
 }
 
-function namePrompt({ adopts, lostHosts, restores, machines }: Plan, name: string): string {
+function namePrompt(
+  { adopts, lostHosts, restores, machines }: Plan,
+  { name, isReversible }: Confirmation,
+): string {
   if (adopts) return `Type "${name}" to adopt that container: `;
   const doesMore =
     Boolean(lostHosts?.length) || restores !== undefined || machines.some(isGivenBack);
-  return `This cannot be undone. Type "${name}" to ${doesMore ? 'go ahead' : 'delete'}: `;
+  const caution = isReversible ? '' : 'This cannot be undone. ';
+  return `${caution}Type "${name}" to ${doesMore ? 'go ahead' : 'delete'}: `;
 }
 
 export async function confirmPlan(
@@ -69,7 +78,7 @@ export async function confirmPlan(
   { options, signal }: Invocation<{ allowDelete?: boolean; deleteData?: boolean }>,
 ): Promise<void> {
   const confirmation = confirmationOf(operation, plan);
-  const { question, name, unnamedDeletions } = confirmation;
+  const { question, unnamedDeletions } = confirmation;
   if (options.yes && !options.allowDelete && unnamedDeletions.length > 0) {
     const names = listInWords(unnamedDeletions);
     const verb = plan.machines.some(isGivenBack) ? 'removes' : 'deletes';
@@ -89,7 +98,7 @@ export async function confirmPlan(
     );
   }
   const needsName = question === 'name';
-  const prompt = needsName ? namePrompt(plan, name) : 'Go ahead? [y/N] ';
+  const prompt = needsName ? namePrompt(plan, confirmation) : 'Go ahead? [y/N] ';
   const answer = await ask(prompt, signal);
   const isConfirmed = needsName ? isConfirmedBy(confirmation, answer) : /^y(es)?$/i.test(answer);
   if (!isConfirmed) throw new CancelledError();

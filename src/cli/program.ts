@@ -8,6 +8,7 @@ import { apply } from './commands/apply';
 import { backup } from './commands/backup';
 import { serialConsole } from './commands/console';
 import { demo } from './commands/demo';
+import { demoPower } from './commands/demoPower';
 import { demoServe } from './commands/demoServe';
 import { destroy } from './commands/destroy';
 import { doctor } from './commands/doctor';
@@ -221,6 +222,13 @@ function addDemoCommands(program: Command): void {
       numberFrom(0, 100, false),
     );
   handle(serve, demoServe);
+  for (const power of ['off', 'on'] as const) {
+    const command = group
+      .command(`power-${power}`)
+      .description(`power ${power} a host of the running demo`)
+      .argument('<host>', 'the simulated host, such as pve3');
+    handle(command, (invocation) => demoPower(power, invocation));
+  }
 }
 
 export function createProgram(): Command {

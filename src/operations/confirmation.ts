@@ -11,10 +11,18 @@ export interface Confirmation {
    * given-up host or adopted container.
    */
   name: string;
+  /** Whether to leave out the warning that the run cannot be undone. */
+  isReversible: boolean;
   /** The user's own data that would be deleted, one item a line. It needs separate consent. */
   dataLoss?: string;
   /** Machines to be deleted that the user did not name. An unattended run must allow that. */
   unnamedDeletions: string[];
+}
+
+/** A restore keeps a copy of the state that it replaces, but not of any disk that it deletes. */
+function canUndoRestore({ restores, machines, dataLoss, lostHosts }: Plan): boolean {
+  if (!restores || dataLoss?.length || lostHosts?.length) return false;
+  return machines.every(({ action }) => action !== 'delete');
 }
 
 export function confirmationOf(operation: Operation, plan: Plan): Confirmation {
@@ -28,6 +36,7 @@ export function confirmationOf(operation: Operation, plan: Plan): Confirmation {
   return {
     question: plan.changes.length > 0 ? question : 'none',
     name,
+    isReversible: plan.adopts !== undefined || canUndoRestore(plan),
     dataLoss: plan.dataLoss?.length ? listDataLoss(plan.dataLoss) : undefined,
     unnamedDeletions: operation.appliesSpec
       ? deleted.filter((one) => !plan.replaced?.includes(one))

@@ -13,6 +13,7 @@ import type { Activity } from '../support/activity';
 import { describeError, throwIfCancelled } from '../support/errors';
 import { listInWords } from '../support/format';
 import {
+  limitedTo,
   refusal,
   rollingOutcome,
   rollingWork,
@@ -95,18 +96,19 @@ async function decide(
 
 /** `only` names machines and pools. Its plan refreshes apt's lists, and changes nothing else. */
 export function patch(only?: string[]): Operation {
+  const done = limitedTo(only, 'patched');
   return {
     wording: {
       verb: 'Patch',
       doing: 'Patching',
       updateVerb: 'patch',
-      finished: (label, plan) => powerReport(label, plan, 'patched').join(' '),
+      finished: (label, plan) => powerReport(label, plan, done).join(' '),
     },
     leavesRunning: true,
     plan: (target, activity) =>
       planOnRunningCluster(target, activity, { only, resumesReboots: true }, (cluster) =>
         decide(target.session, cluster, activity),
       ),
-    outcome: (plan, status) => rollingOutcome(plan, status, 'patched'),
+    outcome: (plan, status) => rollingOutcome(plan, status, done),
   };
 }

@@ -1,7 +1,13 @@
 /** A rolling reboot. */
 import { restartAction } from '../engine/steps/maintenance';
 import { runsKubernetes } from '../spec/defaults';
-import { refusal, rollingOutcome, rollingWork, whyNotRolling } from './maintenance/rolling';
+import {
+  limitedTo,
+  refusal,
+  rollingOutcome,
+  rollingWork,
+  whyNotRolling,
+} from './maintenance/rolling';
 import type { Operation } from './operation';
 import { powerReport } from './outcomes';
 import { planOnRunningCluster, type PlannedWork, type RunningCluster } from './runningCluster';
@@ -26,16 +32,17 @@ function decide(cluster: RunningCluster): PlannedWork {
 
 /** `only` names machines and pools. */
 export function restart(only?: string[]): Operation {
+  const done = limitedTo(only, 'restarted');
   return {
     wording: {
       verb: 'Restart',
       doing: 'Restarting',
       updateVerb: 'restart',
-      finished: (label, plan) => powerReport(label, plan, 'restarted').join(' '),
+      finished: (label, plan) => powerReport(label, plan, done).join(' '),
     },
     leavesRunning: true,
     plan: (target, activity) =>
       planOnRunningCluster(target, activity, { only, resumesReboots: true }, decide),
-    outcome: (plan, status) => rollingOutcome(plan, status, 'restarted'),
+    outcome: (plan, status) => rollingOutcome(plan, status, done),
   };
 }

@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import type { PveVersion } from './access/roles';
+import { serveHostPower } from './hostPower';
 import { messageOf } from './model/apiError';
 import { startSimulator, type SimulatorOptions } from './simulator';
 
@@ -36,8 +37,10 @@ async function main(): Promise<void> {
     if (process.send && !process.connected) resolve(undefined);
   });
   const simulator = await startSimulator(optionsFromArguments());
-  console.log(JSON.stringify({ env: simulator.env }));
+  const power = await serveHostPower(simulator);
+  console.log(JSON.stringify({ env: { ...simulator.env, SLIPWAY_DEMO_POWER: power.url } }));
   await stopAsked;
+  await power.close();
   await simulator.close();
 }
 

@@ -30,6 +30,9 @@ async function certs(
     return [machine ?? '(this computer)', name, time, due ? state : 'valid'];
   });
   if (rows.length > 0) print(table([['MACHINE', 'CERTIFICATE', 'EXPIRES', 'STATE'], ...rows]));
+  const [first] = list.certificates.map(({ expires }) => expires).sort();
+  if (first && list.certificates.every(({ due }) => !due))
+    print(`None of these is due for renewal. The first expires on ${first.slice(0, 10)}.`);
   for (const note of list.notes) print(printable(note));
   return true;
 }

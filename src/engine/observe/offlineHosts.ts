@@ -52,7 +52,7 @@ export async function checkLostHosts(
       return [
         error(
           [],
-          `${host} is online, so it cannot be given up. To move the machines off a working host, drain it.`,
+          `${host} is online, so it cannot be given up. If it is not to be used again, power it off first. To move the machines off a working host, drain it.`,
         ),
       ];
     if (lostHosts?.hosts.some((lost) => lost.host === host) && !offline.includes(host)) return [];
@@ -60,7 +60,7 @@ export async function checkLostHosts(
       const remedy =
         offline.length > 0
           ? `The cluster's offline hosts are ${listInWords(offline)}.`
-          : 'Remove --lost-host.';
+          : `None of the cluster's hosts is offline. Check the name, or remove --lost-host.`;
       return [
         error(
           [],

@@ -89,7 +89,7 @@ async function saveFromAny(
 }
 
 function backingUp(occasion: string, run: Step['run']): Work {
-  const summary = `The cluster's state, saved under SLIPWAY_HOME on this computer before ${occasion}`;
+  const summary = `The cluster's state, saved as a backup on this computer before ${occasion}`;
   return {
     changes: [{ action: 'create', target: 'backup', summary }],
     steps: [{ key: { kind: 'backup' }, title: 'Back up the cluster', run }],

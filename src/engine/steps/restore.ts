@@ -69,7 +69,7 @@ function saveWork(
     },
   };
   const condition = restore.isReadable ? '' : ', if a control-plane node can provide it';
-  const summary = `The cluster's current state, saved under SLIPWAY_HOME on this computer${condition}`;
+  const summary = `The cluster's current state, saved as a backup on this computer${condition}`;
   return { changes: [{ action: 'create', target: 'backup', summary }], steps: [step] };
 }
 
@@ -177,7 +177,7 @@ function describeRestore(scope: ClusterScope, { backup, hasData }: Restore): Cha
   const time = `${new Date(facts.takenAt).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
   const summary = `Start the cluster from ${name}, which was taken at ${time}`;
   const losesState = matchedIn(scope).length > 0 && facts.holds !== 'keys';
-  const loss = `Every change to the cluster's objects since ${time}`;
+  const loss = `Every change to the cluster's objects since ${time} is lost`;
   return [
     { action: 'update', target, summary },
     ...(losesState ? [{ action: 'delete' as const, target: 'state', summary: loss }] : []),

@@ -52,6 +52,6 @@ export function planView({ proposal, needsName, confirmation }: ClusterJob): Pla
     errors,
     needsName,
     nameToType: confirmation.name,
-    isReversible: plan.adopts !== undefined,
+    isReversible: confirmation.isReversible,
   };
 }

@@ -6,6 +6,7 @@ import { error, warning } from '../../engine/problems';
 import { isInMidReboot, scheduleMaintenance } from '../../engine/schedule/maintenance';
 import type { NodeAction } from '../../engine/steps/updateNode';
 import type { Problem } from '../../spec/model';
+import { listInWords } from '../../support/format';
 import type { Outcome } from '../operation';
 import { healthHeading, partialHeading, powerReport } from '../outcomes';
 import type { PlannedWork, RunningCluster } from '../runningCluster';
@@ -76,6 +77,11 @@ export function rollingWork(
     disrupted,
     problems: [...checkHealth(cluster, updates), ...checkBalancers(cluster, updates)],
   };
+}
+
+/** With `only`, nothing is known about the other machines. */
+export function limitedTo(only: string[] | undefined, done: string): string {
+  return only?.length ? `${done} (${listInWords(only)} only)` : done;
 }
 
 export function rollingOutcome(

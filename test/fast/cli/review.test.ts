@@ -52,7 +52,7 @@ it('gives machines with the same change one set of lines', () => {
     details: [{ key: 'cpu', from: 2, to }],
   });
   expect(changeLines([resized(1, 4), resized(2, 8), resized(3, 4)])).toEqual([
-    ' ~  2 machines  resize it',
+    ' ~  each of 2 machines  resize it',
     '      On w-1, w-3',
     '      cpu: 2 -> 4',
     ' ~  w-2         VM 102 on pve2: resize it',

@@ -70,6 +70,10 @@ function serveObjects(
   if (!resource || !isInScope) {
     throw new ApiError(404, 'the server could not find the requested resource');
   }
+  if (request.contentType?.includes('protobuf')) {
+    const advice = 'use `kubectl apply --validate=false -f FILE` instead of `kubectl create`';
+    throw new ApiError(415, `protobuf is not simulated: ${advice}`);
+  }
   if (/[?&](watch=|dryRun=|fieldSelector=(?!spec\.nodeName%3D))/.test(request.url)) {
     throw new ApiError(400, 'watches, most field selectors and dry runs are not simulated');
   }

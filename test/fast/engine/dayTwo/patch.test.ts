@@ -239,11 +239,18 @@ it('has the commands patch, restart and certs', async () => {
   expect((await slipway('status')).stdout).toMatch(/general-1 .* running, reboot required/);
   expect((await slipway('patch', '--yes')).stdout).toContain('homelab is patched.');
   expect(rebooted()).toEqual([WORKER]);
-  expect((await slipway('restart', '--only', CP, '--yes')).status).toBe(0);
+  expect(await slipway('restart', '--only', CP, '--yes')).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining(`homelab is restarted (${CP} only).`),
+  });
   expect(rebooted()).toEqual([CP, WORKER]);
 
   expect((await slipway('certs', '--renew', '--yes')).stdout).toContain('are renewed.');
   const { certificates } = (await slipway('certs', '--json')).json();
+  const [first] = certificates.map((one) => one.expires.slice(0, 10)).sort();
+  expect((await slipway('certs')).stdout).toContain(
+    `None of these is due for renewal. The first expires on ${first}.`,
+  );
   const expires = expect.stringMatching(/^\d{4}-.*Z$/);
   expect(certificates.at(0)).toMatchObject({ machine: CP, name: 'client-admin', expires });
   expect(certificates.at(-1)).toMatchObject({ machine: null, name: 'kubeconfig', expires });

@@ -39,6 +39,14 @@ beforeEach(async () => {
   api = apiClient(lab.backend, kubeconfig, first.address);
 });
 
+test('tells the user of `kubectl create` what works instead', async () => {
+  const headers = { 'content-type': 'application/vnd.kubernetes.protobuf' };
+  expect(await api.call('POST', '/api/v1/namespaces', headers, 'k8s')).toMatchObject({
+    status: 415,
+    body: { message: expect.stringContaining('kubectl apply --validate=false -f FILE') },
+  });
+});
+
 describe('a node', () => {
   test('joins, goes silent when it is off, and comes back', async () => {
     const agent = await joinAs('agent', 11);
