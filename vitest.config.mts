@@ -9,7 +9,7 @@ const NEED_FRESH_MODULES = [
 export default defineConfig({
   test: {
     reporters: ['default', './test/support/skipNotice.ts'],
-    setupFiles: ['test/support/loopbackOnly.ts'],
+    setupFiles: ['test/support/loopbackOnly.ts', 'test/support/keyExchange.ts'],
     // Its ES modules import each other without file extensions, which Node.js cannot follow.
     alias: { 'yaml-language-server/lib/esm': 'yaml-language-server/out/server/src' },
     tags: [

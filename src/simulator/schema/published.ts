@@ -29,11 +29,18 @@ function routesOf({ path, info = {}, children = [] }: SchemaNode): PublishedRout
   return [...own, ...children.flatMap(routesOf)];
 }
 
-/** Reads `pve-api-<version>.json`: the `apiSchema` array of Proxmox's API viewer. */
-export async function loadPublishedSchema(
-  folder: string,
-  pve: PveVersion,
-): Promise<PublishedSchema> {
-  const text = await readFile(join(folder, `pve-api-${pve}.json`), 'utf8');
+async function readSchema(file: string): Promise<PublishedSchema> {
+  const text = await readFile(file, 'utf8');
   return new RouteTable((JSON.parse(text) as SchemaNode[]).flatMap(routesOf));
+}
+
+/** The file has several megabytes, and a test run starts hundreds of simulators. */
+const loaded = new Map<string, Promise<PublishedSchema>>();
+
+/** Reads `pve-api-<version>.json`: the `apiSchema` array of Proxmox's API viewer. */
+export function loadPublishedSchema(folder: string, pve: PveVersion): Promise<PublishedSchema> {
+  const file = join(folder, `pve-api-${pve}.json`);
+  const schema = loaded.get(file) ?? readSchema(file);
+  loaded.set(file, schema);
+  return schema;
 }
