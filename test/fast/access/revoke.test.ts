@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { parseKeyLine } from '../../../src/machines/authorizedKeys';
 import { isRevoked, withRevocation } from '../../../src/machines/keyRecord';

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';

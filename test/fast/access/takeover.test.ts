@@ -15,33 +15,39 @@ const summariesOf = (plan) => plan.changes.map(({ target, summary }) => `${targe
 
 const UNREAD_CERTIFICATES = expect.stringMatching(/^The certificates of .* could not be checked/);
 
-it('takes a kubeadm cluster over through the guest agents, and gives new machines both keys', async () => {
-  const kubeadm = { distribution: 'kubeadm', version: '1.35' };
-  const { world, spec } = await built(smallCluster(kubeadm));
-  const byHand = `${generateSshKeyPair('').publicKey} Zoë 李`;
-  await world.onGuest(CP, (shell) => shell.run(['tee', '-a', KEY_FILE], { input: `${byHand}\n` }));
-  moveTo(world, 'desktop');
-  const writes = world.writes().length;
+it(
+  'takes a kubeadm cluster over through the guest agents, and gives new machines both keys',
+  { tags: ['e2e'] },
+  async () => {
+    const kubeadm = { distribution: 'kubeadm', version: '1.35' };
+    const { world, spec } = await built(smallCluster(kubeadm));
+    const byHand = `${generateSshKeyPair('').publicKey} Zoë 李`;
+    await world.onGuest(CP, (shell) =>
+      shell.run(['tee', '-a', KEY_FILE], { input: `${byHand}\n` }),
+    );
+    moveTo(world, 'desktop');
+    const writes = world.writes().length;
 
-  const plan = await world.plan(spec);
-  // No word of the Nodes: the plan has read them with a kubeconfig that came through the agent.
-  expect(plan.problems).toMatchObject([{ message: UNREAD_CERTIFICATES }]);
-  expect(summariesOf(plan)).toEqual(
-    [CP, WORKER].map((name) => expect.stringMatching(`^${name} .*key through the guest agent$`)),
-  );
-  expect(world.writes()).toHaveLength(writes);
-  expect(existsSync(world.env.SLIPWAY_HOME)).toBe(false);
+    const plan = await world.plan(spec);
+    // No word of the Nodes: the plan has read them with a kubeconfig that came through the agent.
+    expect(plan.problems).toMatchObject([{ message: UNREAD_CERTIFICATES }]);
+    expect(summariesOf(plan)).toEqual(
+      [CP, WORKER].map((name) => expect.stringMatching(`^${name} .*key through the guest agent$`)),
+    );
+    expect(world.writes()).toHaveLength(writes);
+    expect(existsSync(world.env.SLIPWAY_HOME)).toBe(false);
 
-  const grown = smallCluster({ ...kubeadm, workers: { general: { count: 2 } } });
-  await world.apply(grown);
-  expect(await world.read(CP, KEY_FILE)).toContain(byHand);
-  expect(await world.read('homelab-general-2', KEY_FILE)).not.toContain(byHand);
-  for (const computer of ['laptop', 'desktop']) {
-    moveTo(world, computer);
-    expect(await openTo(world, computer)).toEqual(namesIn(world));
-    expect(await world.plan(grown)).toMatchObject({ problems: [], changes: [], steps: [] });
-  }
-});
+    const grown = smallCluster({ ...kubeadm, workers: { general: { count: 2 } } });
+    await world.apply(grown);
+    expect(await world.read(CP, KEY_FILE)).toContain(byHand);
+    expect(await world.read('homelab-general-2', KEY_FILE)).not.toContain(byHand);
+    for (const computer of ['laptop', 'desktop']) {
+      moveTo(world, computer);
+      expect(await openTo(world, computer)).toEqual(namesIn(world));
+      expect(await world.plan(grown)).toMatchObject({ problems: [], changes: [], steps: [] });
+    }
+  },
+);
 
 it('takes containers over through their hosts', async () => {
   const { world, spec } = await built(smallCluster({ defaults: { type: 'lxc' } }));
@@ -52,14 +58,18 @@ it('takes containers over through their hosts', async () => {
   expect(await openTo(world, 'desktop')).toEqual([CP, WORKER]);
 });
 
-it('starts a stopped cluster, takes it over and grows it in one run', async () => {
-  const { world } = await built();
-  for (const name of [WORKER, CP]) await power(world, name, 'stop');
-  moveTo(world, 'desktop');
-  await world.apply(smallCluster({ workers: { general: { count: 2 } } }));
-  expect(await openTo(world, 'desktop')).toHaveLength(3);
-  expect(await openTo(world, 'laptop')).toHaveLength(3);
-});
+it(
+  'starts a stopped cluster, takes it over and grows it in one run',
+  { tags: ['e2e'] },
+  async () => {
+    const { world } = await built();
+    for (const name of [WORKER, CP]) await power(world, name, 'stop');
+    moveTo(world, 'desktop');
+    await world.apply(smallCluster({ workers: { general: { count: 2 } } }));
+    expect(await openTo(world, 'desktop')).toHaveLength(3);
+    expect(await openTo(world, 'laptop')).toHaveLength(3);
+  },
+);
 
 it('finishes a first run that another computer began', async () => {
   const world = await startWorld();
@@ -81,33 +91,41 @@ it('names the local volumes that a removal would delete, before it has a login',
   expect(plan.dataLoss).toMatchObject([{ machine: WORKER, kind: 'volume' }]);
 });
 
-it('takes over a cluster of the first release, and the computer that created it plans no change', async () => {
-  const { world, spec } = await built();
-  for (const name of [CP, WORKER]) {
-    const description = writeRecord({ ...world.record(name), sshKeys: undefined });
-    world.proxmox.changeGuest(world.guest(name).vmid, { description });
-  }
-  expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
-  moveTo(world, 'desktop');
-  await world.apply(spec);
-  moveTo(world, 'laptop');
-  expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
-  expect(await openTo(world, 'desktop')).toEqual([CP, WORKER]);
-});
+it(
+  'takes over a cluster of the first release, and the computer that created it plans no change',
+  { tags: ['e2e'] },
+  async () => {
+    const { world, spec } = await built();
+    for (const name of [CP, WORKER]) {
+      const description = writeRecord({ ...world.record(name), sshKeys: undefined });
+      world.proxmox.changeGuest(world.guest(name).vmid, { description });
+    }
+    expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
+    moveTo(world, 'desktop');
+    await world.apply(spec);
+    moveTo(world, 'laptop');
+    expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
+    expect(await openTo(world, 'desktop')).toEqual([CP, WORKER]);
+  },
+);
 
-it('goes on without a worker whose agent is down, and can replace it', async () => {
-  const { world, spec } = await built();
-  await world.onGuest(WORKER, (shell) => shell.run(['systemctl', 'stop', 'qemu-guest-agent']));
-  moveTo(world, 'desktop');
-  const plan = await world.plan(spec);
-  expect(messagesOf(plan, 'warning')).toEqual([
-    UNREAD_CERTIFICATES,
-    expect.stringMatching(`no SSH key that can log in to ${WORKER}.*agent is not running`),
-  ]);
-  expect(plan.changes.map(({ target }) => target)).toEqual([CP]);
-  await world.run(await world.plan(spec, { replace: WORKER }));
-  expect(await openTo(world, 'desktop')).toEqual([CP, WORKER]);
-});
+it(
+  'goes on without a worker whose agent is down, and can replace it',
+  { tags: ['e2e'] },
+  async () => {
+    const { world, spec } = await built();
+    await world.onGuest(WORKER, (shell) => shell.run(['systemctl', 'stop', 'qemu-guest-agent']));
+    moveTo(world, 'desktop');
+    const plan = await world.plan(spec);
+    expect(messagesOf(plan, 'warning')).toEqual([
+      UNREAD_CERTIFICATES,
+      expect.stringMatching(`no SSH key that can log in to ${WORKER}.*agent is not running`),
+    ]);
+    expect(plan.changes.map(({ target }) => target)).toEqual([CP]);
+    await world.run(await world.plan(spec, { replace: WORKER }));
+    expect(await openTo(world, 'desktop')).toEqual([CP, WORKER]);
+  },
+);
 
 it("installs its key over SSH before it takes the user's own key out of the spec", async () => {
   const key = generateSshKeyPair('ada@desktop');

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';

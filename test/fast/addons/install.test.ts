@@ -33,7 +33,7 @@ function object(apiVersion, kind, name, { namespace, ...fields } = {}) {
 }
 
 describe('charts', () => {
-  it('come from a repository, a registry, an archive or a folder', async () => {
+  it('come from a repository, a registry, an archive or a folder', { tags: ['e2e'] }, async () => {
     const mirror = await startMirror({ '/example.com/packed.tgz': 'archive' });
     const { target, releases } = await startCluster({ mirror });
     const charts = {

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { installedReleases, writeFiles } from '../../support/addons';
 import { example, messagesOf, smallCluster, startWorld } from '../../support/world';

@@ -79,7 +79,7 @@ it('lists the inventory with a password login and a pasted endpoint', async () =
   expect(new Set(guests.map((guest) => guest.type))).toEqual(new Set(['vm', 'lxc']));
 });
 
-it('changes nothing unattended without --yes', async () => {
+it('changes nothing unattended without --yes', { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   expect(await runCli(['apply', K3S], world.env)).toMatchObject({
     status: 2,
@@ -100,59 +100,75 @@ it("puts Proxmox's objections on their lines", async () => {
   });
 });
 
-it('goes from a spec to a merged kubeconfig and back, and shows no secret', async () => {
-  const world = await startWorld();
-  const env = { ...world.env, CONSOLE_PASSWORD: 'correct-horse-battery' };
-  const ssh = { password: { env: 'CONSOLE_PASSWORD' } };
-  const path = specFile(exampleText('kubeadm-minimal', { ssh }));
+it(
+  'goes from a spec to a merged kubeconfig and back, and shows no secret',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const env = { ...world.env, CONSOLE_PASSWORD: 'correct-horse-battery' };
+    const ssh = { password: { env: 'CONSOLE_PASSWORD' } };
+    const path = specFile(exampleText('kubeadm-minimal', { ssh }));
 
-  const applied = await runCli(['apply', path, '--yes', '--verbose'], env);
-  expect(applied).toMatchObject({
-    status: 0,
-    stderr: expect.stringContaining('plain-general-1: Join the cluster'),
-  });
-  const output = applied.stdout + applied.stderr;
-  expect(output).not.toMatch(/correct-horse|PRIVATE KEY|\b[a-z0-9]{6}\.[a-z0-9]{16}\b/);
-  expect(output).not.toContain(env.PROXMOX_VE_API_TOKEN.split('=')[1]);
-  if (process.platform !== 'win32') expect(statSync(env.SLIPWAY_HOME).mode & 0o777).toBe(0o700);
+    const applied = await runCli(['apply', path, '--yes', '--verbose'], env);
+    expect(applied).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining('plain-general-1: Join the cluster'),
+    });
+    const output = applied.stdout + applied.stderr;
+    expect(output).not.toMatch(/correct-horse|PRIVATE KEY|\b[a-z0-9]{6}\.[a-z0-9]{16}\b/);
+    expect(output).not.toContain(env.PROXMOX_VE_API_TOKEN.split('=')[1]);
+    if (process.platform !== 'win32') expect(statSync(env.SLIPWAY_HOME).mode & 0o777).toBe(0o700);
 
-  const kubeconfig = () => parse(readFileSync(env.KUBECONFIG, 'utf8'));
-  expect(kubeconfig()).toMatchObject({
-    'current-context': 'plain',
-    clusters: [
-      {
-        name: 'plain',
-        cluster: { server: 'https://192.0.2.70:6443', 'proxy-url': env.SLIPWAY_GUEST_PROXY },
-      },
-    ],
-  });
-  expect((await runCli(['plan', path, '--json'], env)).json()).toEqual({
-    endpoint: env.PROXMOX_VE_ENDPOINT,
-    problems: [],
-    changes: [],
-  });
-  expect((await runCli(['status', path, '--json'], env)).json().state).toBe('ready');
+    const kubeconfig = () => parse(readFileSync(env.KUBECONFIG, 'utf8'));
+    expect(kubeconfig()).toMatchObject({
+      'current-context': 'plain',
+      clusters: [
+        {
+          name: 'plain',
+          cluster: { server: 'https://192.0.2.70:6443', 'proxy-url': env.SLIPWAY_GUEST_PROXY },
+        },
+      ],
+    });
+    expect((await runCli(['plan', path, '--json'], env)).json()).toEqual({
+      endpoint: env.PROXMOX_VE_ENDPOINT,
+      problems: [],
+      changes: [],
+    });
+    expect((await runCli(['status', path, '--json'], env)).json().state).toBe('ready');
 
-  const copy = join(world.folder, 'copy');
-  const merge = ['kubeconfig', 'merge', env.KUBECONFIG, '--name', 'other', '--server', '192.0.2.9'];
-  expect((await runCli(merge, { KUBECONFIG: copy })).status).toBe(0);
-  expect(parse(readFileSync(copy, 'utf8')).clusters).toMatchObject([
-    { name: 'other', cluster: { server: 'https://192.0.2.9:6443' } },
-  ]);
+    const copy = join(world.folder, 'copy');
+    const merge = [
+      'kubeconfig',
+      'merge',
+      env.KUBECONFIG,
+      '--name',
+      'other',
+      '--server',
+      '192.0.2.9',
+    ];
+    expect((await runCli(merge, { KUBECONFIG: copy })).status).toBe(0);
+    expect(parse(readFileSync(copy, 'utf8')).clusters).toMatchObject([
+      { name: 'other', cluster: { server: 'https://192.0.2.9:6443' } },
+    ]);
 
-  expect((await runCli(['destroy', path, '--yes'], env)).status).toBe(0);
-  expect(kubeconfig().contexts ?? []).toEqual([]);
-});
+    expect((await runCli(['destroy', path, '--yes'], env)).status).toBe(0);
+    expect(kubeconfig().contexts ?? []).toEqual([]);
+  },
+);
 
-it('leaves the kubeconfig alone with --no-merge, until it is asked for', async () => {
-  const { env } = await startWorld();
-  expect((await runCli(['apply', KUBEADM, '--yes', '--no-merge'], env)).status).toBe(0);
-  expect(existsSync(env.KUBECONFIG)).toBe(false);
-  const result = await runCli(['kubeconfig', 'get', KUBEADM, '--name', 'lab', '--json'], env);
-  expect(result.json()).toMatchObject({ context: 'lab', outcome: 'added', file: env.KUBECONFIG });
-});
+it(
+  'leaves the kubeconfig alone with --no-merge, until it is asked for',
+  { tags: ['e2e'] },
+  async () => {
+    const { env } = await startWorld();
+    expect((await runCli(['apply', KUBEADM, '--yes', '--no-merge'], env)).status).toBe(0);
+    expect(existsSync(env.KUBECONFIG)).toBe(false);
+    const result = await runCli(['kubeconfig', 'get', KUBEADM, '--name', 'lab', '--json'], env);
+    expect(result.json()).toMatchObject({ context: 'lab', outcome: 'added', file: env.KUBECONFIG });
+  },
+);
 
-it("runs the demo, and touches none of the user's files", async () => {
+it("runs the demo, and touches none of the user's files", { tags: ['e2e'] }, async () => {
   const home = scratchFolder();
   const result = await runCli(['demo', '--yes', '--json'], { HOME: home, USERPROFILE: home });
   expect(result.json()).toMatchObject({
@@ -165,7 +181,7 @@ it("runs the demo, and touches none of the user's files", async () => {
   ]);
 });
 
-it('serves a simulator that another slipway can use', async () => {
+it('serves a simulator that another slipway can use', { tags: ['e2e'] }, async () => {
   const server = startCli([
     'demo',
     'serve',

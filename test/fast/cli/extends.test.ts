@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { runCli } from '../../support/cli';

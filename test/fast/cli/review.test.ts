@@ -6,7 +6,7 @@ import { runCli } from '../../support/cli';
 import { slipway, SMALL } from '../../support/outside';
 import { examplePath, smallCluster, startWorld } from '../../support/world';
 
-it('renders without Proxmox, and says so', async () => {
+it('renders without Proxmox, and says so', { tags: ['e2e'] }, async () => {
   const { status, json, stderr } = await runCli(['render', examplePath('k3s-minimal'), '--json']);
   expect([status, stderr]).toEqual([0, expect.stringContaining('Slipway could not read Proxmox')]);
   expect(json().proxmoxRead).toBe(false);
@@ -17,18 +17,22 @@ it('renders without Proxmox, and says so', async () => {
   expect([unknown.status, unknown.stderr]).toEqual([1, expect.stringContaining('homelab-cp-1')]);
 });
 
-it('renders one machine with its secrets masked, and fails a check of an absent cluster', async () => {
-  const world = await startWorld();
-  world.env.S3 = 'hunter2-value';
-  const changes = { k3s: { config: { 'etcd-s3-bucket': { $secret: { env: 'S3' } } } } };
-  const { stdout, stderr } = await slipway(world, changes, 'render', 'homelab-cp-1');
-  expect(stderr).toBe('');
-  expect(stdout).toMatch(/==> homelab-cp-1: \S+config.yaml <==[^]*etcd-s3-bucket: <secret>/);
-  expect(stdout).not.toMatch(/hunter2|general/);
-  expect((await slipway(world, changes, 'status', '--check')).status).toBe(1);
-});
+it(
+  'renders one machine with its secrets masked, and fails a check of an absent cluster',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    world.env.S3 = 'hunter2-value';
+    const changes = { k3s: { config: { 'etcd-s3-bucket': { $secret: { env: 'S3' } } } } };
+    const { stdout, stderr } = await slipway(world, changes, 'render', 'homelab-cp-1');
+    expect(stderr).toBe('');
+    expect(stdout).toMatch(/==> homelab-cp-1: \S+config.yaml <==[^]*etcd-s3-bucket: <secret>/);
+    expect(stdout).not.toMatch(/hunter2|general/);
+    expect((await slipway(world, changes, 'status', '--check')).status).toBe(1);
+  },
+);
 
-it('fails a drift check that could not compare every machine', async () => {
+it('fails a drift check that could not compare every machine', { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   const changes = {
     ...SMALL,
@@ -55,7 +59,7 @@ it('gives machines with the same change one set of lines', () => {
     ' ~  each of 2 machines  resize it',
     '      On w-1, w-3',
     '      cpu: 2 -> 4',
-    ' ~  w-2         VM 102 on pve2: resize it',
+    ' ~  w-2                 VM 102 on pve2: resize it',
     '      cpu: 2 -> 8',
   ]);
 });

@@ -1,4 +1,5 @@
 // The secrets are taken from where they belong, and not from what Slipway thinks it must hide.
+// @module-tag e2e
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';

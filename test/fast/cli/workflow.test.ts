@@ -1,4 +1,5 @@
 // The workflow of docs/ci.md, step by step, as a GitHub runner would run it.
+// @module-tag e2e
 import { execFile } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';

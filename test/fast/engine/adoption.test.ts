@@ -1,4 +1,5 @@
 // Containers that Slipway did not create.
+// @module-tag e2e
 import { describe, expect, it } from 'vitest';
 import { withoutRawKeys, withRawKeys } from '../../../src/machines/container/config';
 import { deleteMachine } from '../../../src/machines/power';

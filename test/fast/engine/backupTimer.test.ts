@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, it } from 'vitest';
@@ -70,31 +71,35 @@ it('gives a new control plane the timer once it is ready, and shows the keys now
   await expectSettled(world, spec);
 });
 
-it('adds, edits and removes the timer of a running cluster, and touches nothing else', async () => {
-  const unscheduled = scheduled({ schedule: undefined });
-  const world = await built(cluster('k3s'));
-  expect(await world.plan(unscheduled)).toMatchObject({ changes: [], steps: [] });
+it(
+  'adds, edits and removes the timer of a running cluster, and touches nothing else',
+  { tags: ['e2e'] },
+  async () => {
+    const unscheduled = scheduled({ schedule: undefined });
+    const world = await built(cluster('k3s'));
+    expect(await world.plan(unscheduled)).toMatchObject({ changes: [], steps: [] });
 
-  for (const spec of [scheduled(), scheduled({ schedule: '0 0 1 * sun' })]) {
-    const plan = await world.plan(spec);
-    expect(stepsOf(plan)).toEqual(['bucket-keys', `backup-timer:${CP1}`]);
-    await world.run(plan);
-    expect(await world.plan(spec)).toMatchObject({ changes: [], steps: [] });
-  }
-  expect((await world.read(CP1, TIMER)).match(/^OnCalendar=.*/gm)).toEqual([
-    'OnCalendar=*-*-01 00:00:00 UTC',
-    'OnCalendar=Sun *-*-* 00:00:00 UTC',
-  ]);
+    for (const spec of [scheduled(), scheduled({ schedule: '0 0 1 * sun' })]) {
+      const plan = await world.plan(spec);
+      expect(stepsOf(plan)).toEqual(['bucket-keys', `backup-timer:${CP1}`]);
+      await world.run(plan);
+      expect(await world.plan(spec)).toMatchObject({ changes: [], steps: [] });
+    }
+    expect((await world.read(CP1, TIMER)).match(/^OnCalendar=.*/gm)).toEqual([
+      'OnCalendar=*-*-01 00:00:00 UTC',
+      'OnCalendar=Sun *-*-* 00:00:00 UTC',
+    ]);
 
-  Object.assign(world.env, { S3_ACCESS_KEY: '', S3_SECRET_KEY: '' });
-  const removal = await world.plan(unscheduled);
-  expect(stepsOf(removal)).toEqual([`backup-timer:${CP1}`]);
-  await world.run(removal);
-  expect(runsTimer(world, CP1)).toBe(false);
-  expect(filesOfTimer(world, CP1)).toEqual([]);
-  expect(world.record(CP1).backupTimer).toBeUndefined();
-  expect(await world.plan(unscheduled)).toMatchObject({ changes: [], steps: [] });
-});
+    Object.assign(world.env, { S3_ACCESS_KEY: '', S3_SECRET_KEY: '' });
+    const removal = await world.plan(unscheduled);
+    expect(stepsOf(removal)).toEqual([`backup-timer:${CP1}`]);
+    await world.run(removal);
+    expect(runsTimer(world, CP1)).toBe(false);
+    expect(filesOfTimer(world, CP1)).toEqual([]);
+    expect(world.record(CP1).backupTimer).toBeUndefined();
+    expect(await world.plan(unscheduled)).toMatchObject({ changes: [], steps: [] });
+  },
+);
 
 it(
   'notices a new secret, and keeps the old one if the bucket refuses that',

@@ -21,6 +21,7 @@ function hasFileOf(world, cluster) {
 
 it.each([8, 9])(
   'builds the LXC example on Proxmox VE %i, and lists what it does to the hosts',
+  { tags: ['e2e'] },
   async (pve) => {
     const world = await startWorld({ pve });
     const spec = example('k3s-lxc');
@@ -41,22 +42,26 @@ it.each([8, 9])(
   },
 );
 
-it('mixes containers with VMs, and keeps a load balancer unprivileged', async () => {
-  const world = await startWorld();
-  const spec = smallCluster({
-    api: { address: '192.0.2.49', haproxy: { count: 1, type: 'lxc' } },
-    workers: { light: { count: 1, type: 'lxc', extraDisks: [{ size: '5GiB', mount: '/data' }] } },
-  });
-  await expectWholeLife(world, spec, 3, () => {
-    expect(world.guest('homelab-lb-1').config).toMatchObject({
-      unprivileged: '1',
-      features: 'nesting=1',
+it(
+  'mixes containers with VMs, and keeps a load balancer unprivileged',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const spec = smallCluster({
+      api: { address: '192.0.2.49', haproxy: { count: 1, type: 'lxc' } },
+      workers: { light: { count: 1, type: 'lxc', extraDisks: [{ size: '5GiB', mount: '/data' }] } },
     });
-    expect(world.guest('homelab-light-1').config.mp0).toContain('mp=/data');
-  });
-});
+    await expectWholeLife(world, spec, 3, () => {
+      expect(world.guest('homelab-lb-1').config).toMatchObject({
+        unprivileged: '1',
+        features: 'nesting=1',
+      });
+      expect(world.guest('homelab-light-1').config.mp0).toContain('mp=/data');
+    });
+  },
+);
 
-it("keeps one cluster's files on a host when another is destroyed", async () => {
+it("keeps one cluster's files on a host when another is destroyed", { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   const network = { addresses: '192.0.2.150-192.0.2.159/24', gateway: '192.0.2.1' };
   await world.apply(smallCluster(onPve1));
@@ -77,32 +82,36 @@ it('refuses containers before any change when there is no SSH to the hosts', asy
   expect(world.writes()).toEqual([]);
 });
 
-it("tails a container's preparation, and fetches the kubeconfig from it", async () => {
-  const world = await startWorld();
-  const onContainer = (work) =>
-    world.withSession((session) =>
-      work(session, { vmid: world.guest('homelab-cp-1').vmid, host: 'pve1', type: 'lxc' }),
+it(
+  "tails a container's preparation, and fetches the kubeconfig from it",
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const onContainer = (work) =>
+      world.withSession((session) =>
+        work(session, { vmid: world.guest('homelab-cp-1').vmid, host: 'pve1', type: 'lxc' }),
+      );
+    const tail = () =>
+      onContainer((session, ref) => tailCloudInit(session, ref, { onLine() {}, onRoute() {} }));
+
+    const broken = smallCluster({ ...onPve1, defaults: { type: 'lxc', packages: ['no-such'] } });
+    await expect(world.apply(broken)).rejects.toThrow('"Boot and install" failed');
+    const failure = await tail();
+    expect(failure.outcome).toBe('failed');
+    expect(failure.cause.join()).toContain('Unable to locate package no-such');
+
+    await world.apply(smallCluster(onPve1));
+    expect((await tail()).outcome).toBe('done');
+    const merged = await onContainer((session, ref) =>
+      mergeGuestKubeconfig(session, ref, { name: 'homelab' }, quietActivity()),
     );
-  const tail = () =>
-    onContainer((session, ref) => tailCloudInit(session, ref, { onLine() {}, onRoute() {} }));
-
-  const broken = smallCluster({ ...onPve1, defaults: { type: 'lxc', packages: ['no-such'] } });
-  await expect(world.apply(broken)).rejects.toThrow('"Boot and install" failed');
-  const failure = await tail();
-  expect(failure.outcome).toBe('failed');
-  expect(failure.cause.join()).toContain('Unable to locate package no-such');
-
-  await world.apply(smallCluster(onPve1));
-  expect((await tail()).outcome).toBe('done');
-  const merged = await onContainer((session, ref) =>
-    mergeGuestKubeconfig(session, ref, { name: 'homelab' }, quietActivity()),
-  );
-  expect(merged).toMatchObject({
-    context: 'homelab',
-    server: 'https://192.0.2.50:6443',
-    problem: undefined,
-  });
-});
+    expect(merged).toMatchObject({
+      context: 'homelab',
+      server: 'https://192.0.2.50:6443',
+      problem: undefined,
+    });
+  },
+);
 
 describe("a container's config file", () => {
   const snapshot = '[before]\nlxc.cap.drop:\nmemory: 512\n';

@@ -3,7 +3,7 @@ import { expectWholeLife, messagesOf, smallCluster, startWorld } from '../../sup
 
 const macsIn = (plan) => plan.notes[0].match(/(\w\w:){5}\w\w/g);
 
-it('learns the addresses of clones and containers', async () => {
+it('learns the addresses of clones and containers', { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   const spec = smallCluster({
     network: { dhcp: true },
@@ -17,18 +17,22 @@ it('learns the addresses of clones and containers', async () => {
   });
 });
 
-it('lists the MACs to reserve, and warns of a reservation that was not made', async () => {
-  const world = await startWorld();
-  const spec = smallCluster({ network: { dhcp: true, addresses: '192.0.2.50-192.0.2.69/24' } });
-  const plan = await world.plan(spec);
-  expect(plan.notes[0]).toMatch(/192.0.2.50 +homelab-cp-1\n.*192.0.2.51 +homelab-general-1/);
-  world.guests.dhcp.reserve(macsIn(plan)[0], '192.0.2.50');
-  await world.run(plan);
-  expect(world.events.filter(({ type }) => type === 'warning').map(({ text }) => text)).toEqual([
-    expect.stringMatching(/^homelab-general-1 got .*, not 192.0.2.51/),
-  ]);
-  expect((await world.plan(spec)).changes).toEqual([]);
-});
+it(
+  'lists the MACs to reserve, and warns of a reservation that was not made',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const spec = smallCluster({ network: { dhcp: true, addresses: '192.0.2.50-192.0.2.69/24' } });
+    const plan = await world.plan(spec);
+    expect(plan.notes[0]).toMatch(/192.0.2.50 +homelab-cp-1\n.*192.0.2.51 +homelab-general-1/);
+    world.guests.dhcp.reserve(macsIn(plan)[0], '192.0.2.50');
+    await world.run(plan);
+    expect(world.events.filter(({ type }) => type === 'warning').map(({ text }) => text)).toEqual([
+      expect.stringMatching(/^homelab-general-1 got .*, not 192.0.2.51/),
+    ]);
+    expect((await world.plan(spec)).changes).toEqual([]);
+  },
+);
 
 it('stops before anything joins when two machines get one address, and names both', async () => {
   const world = await startWorld();

@@ -144,7 +144,7 @@ it('names an address conflict', async () => {
   expect(error.message).toContain('Likely cause: an address conflict');
 });
 
-it('listens to the console of a machine that does not answer', async () => {
+it('listens to the console of a machine that does not answer', { tags: ['e2e'] }, async () => {
   let printing;
   const error = await failureAfter(({ system }) => {
     system.systemd.stop('ssh.service');

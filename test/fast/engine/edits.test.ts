@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { changePower } from '../../../src/proxmox/guests';
 import { generateSshKeyPair } from '../../../src/net/sshKeys';

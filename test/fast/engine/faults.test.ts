@@ -1,4 +1,5 @@
 // A cluster's whole life, under one kind of fault at a time.
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import {
   expectAsSpecified,

@@ -20,6 +20,7 @@ it.each([
   ['shared', 2],
 ])(
   'creates disks on %s %i at a time, and one again after a lock timeout',
+  { tags: ['e2e'] },
   async (storage, most) => {
     const world = await startWorld();
     const disksBefore = world.volumes('images').length;
@@ -43,13 +44,17 @@ it.each([
   },
 );
 
-it('works on two disks at a time while it deletes one on that storage', async () => {
-  const world = await startWorld({ stock: true });
-  await world.apply(smallCluster());
-  const before = world.events.length;
-  await world.apply(smallCluster({ workers: { other: { count: 3 } } }));
-  expect(mostAtOnce(world.events.slice(before), ['create', 'delete'])).toBe(2);
-});
+it(
+  'works on two disks at a time while it deletes one on that storage',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld({ stock: true });
+    await world.apply(smallCluster());
+    const before = world.events.length;
+    await world.apply(smallCluster({ workers: { other: { count: 3 } } }));
+    expect(mostAtOnce(world.events.slice(before), ['create', 'delete'])).toBe(2);
+  },
+);
 
 it("does not resize a disk that has its image's size", async () => {
   const lookUp = (url) => {
@@ -93,30 +98,34 @@ it('takes warnings from cloud-init, with its exit status of 2, for no failure', 
   expect(world.events.filter(({ type }) => type === 'warning')).toEqual([]);
 });
 
-it('compares tags as sets, tells of a service without pods, and is not fooled by a blind token', async () => {
-  const world = await startWorld();
-  const spec = alone({ defaults: { tags: ['Prod', 'k8s'] } });
-  await world.apply(spec);
-  const { vmid, config } = world.guest('homelab-cp-1');
-  for (const tags of ['k8s;prod;slipway;slipway-homelab', 'slipway-homelab;Prod;slipway;k8s']) {
-    config.tags = tags;
-    expect((await world.plan(spec)).changes).toEqual([]);
-  }
+it(
+  'compares tags as sets, tells of a service without pods, and is not fooled by a blind token',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const spec = alone({ defaults: { tags: ['Prod', 'k8s'] } });
+    await world.apply(spec);
+    const { vmid, config } = world.guest('homelab-cp-1');
+    for (const tags of ['k8s;prod;slipway;slipway-homelab', 'slipway-homelab;Prod;slipway;k8s']) {
+      config.tags = tags;
+      expect((await world.plan(spec)).changes).toEqual([]);
+    }
 
-  world.guests.guest('homelab-cp-1').membership.cluster.put({
-    apiVersion: 'v1',
-    kind: 'Service',
-    metadata: { name: 'web', namespace: 'default' },
-    spec: { type: 'LoadBalancer', selector: { app: 'typo' } },
-  });
-  expect((await world.status(spec)).notes).toEqual([
-    expect.stringMatching(/default\/web has .*no ready pod/),
-  ]);
+    world.guests.guest('homelab-cp-1').membership.cluster.put({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'web', namespace: 'default' },
+      spec: { type: 'LoadBalancer', selector: { app: 'typo' } },
+    });
+    expect((await world.status(spec)).notes).toEqual([
+      expect.stringMatching(/default\/web has .*no ready pod/),
+    ]);
 
-  world.env.PROXMOX_VE_API_TOKEN = world.proxmox.addToken('root@pam!blind');
-  for (const plan of [await world.plan(spec), await world.planDestroy(spec)]) {
-    expect(messagesOf(plan)).toContainEqual(expect.stringContaining('privilege separation'));
-    expect(plan.changes).toEqual([]);
-  }
-  expect(world.proxmox.state.guests.has(vmid)).toBe(true);
-});
+    world.env.PROXMOX_VE_API_TOKEN = world.proxmox.addToken('root@pam!blind');
+    for (const plan of [await world.plan(spec), await world.planDestroy(spec)]) {
+      expect(messagesOf(plan)).toContainEqual(expect.stringContaining('privilege separation'));
+      expect(plan.changes).toEqual([]);
+    }
+    expect(world.proxmox.state.guests.has(vmid)).toBe(true);
+  },
+);

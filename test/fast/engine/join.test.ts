@@ -28,22 +28,26 @@ async function expectJoins(world, first, second) {
   expect((await world.status(first)).state).toBe('ready');
 }
 
-it('adds a worker to a k3s cluster that another spec created', async () => {
+it('adds a worker to a k3s cluster that another spec created', { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   await world.apply(smallCluster());
   world.env.JOIN_TOKEN = await world.read('homelab-cp-1', '/var/lib/rancher/k3s/server/token');
   await expectJoins(world, smallCluster(), smallCluster(joinTo('192.0.2.50')));
 });
 
-it('adds a worker to a kubeadm cluster, from the command that kubeadm prints', async () => {
-  const world = await startWorld();
-  const first = example('kubeadm-minimal');
-  await world.apply(first);
-  world.env.JOIN_TOKEN = await world.onGuest('plain-cp-1', (shell) =>
-    shell.run(['kubeadm', 'token', 'create', '--print-join-command']),
-  );
-  await expectJoins(world, first, example('kubeadm-minimal', joinTo('192.0.2.70')));
-});
+it(
+  'adds a worker to a kubeadm cluster, from the command that kubeadm prints',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const first = example('kubeadm-minimal');
+    await world.apply(first);
+    world.env.JOIN_TOKEN = await world.onGuest('plain-cp-1', (shell) =>
+      shell.run(['kubeadm', 'token', 'create', '--print-join-command']),
+    );
+    await expectJoins(world, first, example('kubeadm-minimal', joinTo('192.0.2.70')));
+  },
+);
 
 it("refuses add-ons for a cluster that is not Slipway's", async () => {
   const spec = smallCluster({ ...joinTo('192.0.2.50'), addons: { manifests: ['a.yaml'] } });
@@ -71,21 +75,25 @@ it('refuses a label that a kubelet may not give itself', async () => {
   ]);
 });
 
-it('does not destroy a running control plane while the other cluster cannot be asked', async () => {
-  const world = await startWorld();
-  await world.apply(smallCluster());
-  world.env.JOIN_TOKEN = await world.read('homelab-cp-1', '/var/lib/rancher/k3s/server/token');
-  const spec = smallCluster({
-    ...joinTo('192.0.2.50'),
-    controlPlane: { count: 1 },
-    workers: undefined,
-  });
-  await world.apply(spec);
-  await powerOff(world, 'homelab-cp-1');
-  expect(messagesOf(await world.planDestroy(spec))).toEqual([
-    expect.stringContaining('lose quorum'),
-  ]);
-});
+it(
+  'does not destroy a running control plane while the other cluster cannot be asked',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    await world.apply(smallCluster());
+    world.env.JOIN_TOKEN = await world.read('homelab-cp-1', '/var/lib/rancher/k3s/server/token');
+    const spec = smallCluster({
+      ...joinTo('192.0.2.50'),
+      controlPlane: { count: 1 },
+      workers: undefined,
+    });
+    await world.apply(spec);
+    await powerOff(world, 'homelab-cp-1');
+    expect(messagesOf(await world.planDestroy(spec))).toEqual([
+      expect.stringContaining('lose quorum'),
+    ]);
+  },
+);
 
 it('refuses kubeadm settings that only a new cluster would read', async () => {
   const kubeadm = { kubeletConfiguration: { maxPods: 200 } };

@@ -24,47 +24,60 @@ it('checks those requests against the published schema', async ({ skip }) => {
   expect((await startWorld()).proxmox.checksSchema).toBe(true);
 });
 
-it('builds on one stock 8.4 host, and lists enabling `import` in the plan', async () => {
-  const world = await startWorld({ pve: 8, stock: true });
-  const spec = example('k3s-minimal');
-  expect((await world.plan(spec)).changes).toContainEqual({
-    action: 'update',
-    target: 'storage/local',
-    summary: 'Allow import content on the storage local',
-  });
-  await expectWholeLife(world, spec, 5);
-  expect(world.proxmox.state.storage('local').content.toSorted()).toEqual([
-    'backup',
-    'import',
-    'iso',
-    'vztmpl',
-  ]);
-});
+it(
+  'builds on one stock 8.4 host, and lists enabling `import` in the plan',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld({ pve: 8, stock: true });
+    const spec = example('k3s-minimal');
+    expect((await world.plan(spec)).changes).toContainEqual({
+      action: 'update',
+      target: 'storage/local',
+      summary: 'Allow import content on the storage local',
+    });
+    await expectWholeLife(world, spec, 5);
+    expect(world.proxmox.state.storage('local').content.toSorted()).toEqual([
+      'backup',
+      'import',
+      'iso',
+      'vztmpl',
+    ]);
+  },
+);
 
-it('joins kubeadm control planes one at a time, through the floating address', async () => {
-  const world = await startWorld();
-  const spec = example('kubeadm-minimal', {
-    api: { address: '192.0.2.69' },
-    controlPlane: { count: 3 },
-  });
-  await expectWholeLife(world, spec, 4);
-  const joins = world.events
-    .filter(
-      ({ type, step }) => step.id.startsWith('join:plain-cp') && ['started', 'done'].includes(type),
-    )
-    .map(({ type, step }) => `${type} ${step.machine.slice(-1)}`);
-  expect(joins).toEqual(['started 1', 'done 1', 'started 2', 'done 2', 'started 3', 'done 3']);
-});
+it(
+  'joins kubeadm control planes one at a time, through the floating address',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const spec = example('kubeadm-minimal', {
+      api: { address: '192.0.2.69' },
+      controlPlane: { count: 3 },
+    });
+    await expectWholeLife(world, spec, 4);
+    const joins = world.events
+      .filter(
+        ({ type, step }) =>
+          step.id.startsWith('join:plain-cp') && ['started', 'done'].includes(type),
+      )
+      .map(({ type, step }) => `${type} ${step.machine.slice(-1)}`);
+    expect(joins).toEqual(['started 1', 'done 1', 'started 2', 'done 2', 'started 3', 'done 3']);
+  },
+);
 
-it('does not wait for Ready with `cni: none`, and says why nodes are not', async () => {
-  const world = await startWorld();
-  const network = { addresses: '192.0.2.70-192.0.2.79/24', gateway: '192.0.2.1', cni: 'none' };
-  const spec = example('kubeadm-minimal', { network });
-  await world.apply(spec);
-  const status = await world.status(spec);
-  expect(status.machines.map((machine) => machine.node)).toEqual(['NotReady', 'NotReady']);
-  expect(status.notes.join()).toContain('NotReady until you install a CNI');
-});
+it(
+  'does not wait for Ready with `cni: none`, and says why nodes are not',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const network = { addresses: '192.0.2.70-192.0.2.79/24', gateway: '192.0.2.1', cni: 'none' };
+    const spec = example('kubeadm-minimal', { network });
+    await world.apply(spec);
+    const status = await world.status(spec);
+    expect(status.machines.map((machine) => machine.node)).toEqual(['NotReady', 'NotReady']);
+    expect(status.notes.join()).toContain('NotReady until you install a CNI');
+  },
+);
 
 it('changes nothing while it plans', async () => {
   const world = await startWorld({ pve: 8, stock: true });
@@ -86,6 +99,7 @@ it.each([
   ['shared', 1],
 ])(
   'downloads the image to %s %i time(s), and not for the next cluster',
+  { tags: ['e2e'] },
   async (fileStorage, count) => {
     const world = await startWorld();
     const spec = example('k3s-minimal', { proxmox: { fileStorage }, workers: undefined });
@@ -125,7 +139,7 @@ it('gives a VM the hardware that the spec and the image need', async () => {
   expect(config.tags.split(';').sort()).toEqual(['prod', 'slipway', 'slipway-homelab']);
 });
 
-it('resolves a minor version once, and keeps that release', async () => {
+it('resolves a minor version once, and keeps that release', { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   await world.apply(smallCluster({ version: 'v1.34' }));
   const { version } = world.record('homelab-cp-1').cluster;
@@ -137,13 +151,17 @@ it('resolves a minor version once, and keeps that release', async () => {
   expect(messagesOf(await world.plan(smallCluster({ version: 'v1.36' })))[0]).toContain(version);
 });
 
-it('plans a cluster that is as specified with three requests for each machine', async () => {
-  const world = await startWorld({ guests: 200 });
-  const spec = example('k3s-minimal');
-  await world.apply(spec);
-  world.proxmox.requests.length = 0;
-  await world.plan(spec);
-  // Its config, its config without pending changes, and its status.
-  const guestReads = world.proxmox.requests.filter(({ path }) => /\/(qemu|lxc)\/\d+/.test(path));
-  expect(guestReads).toHaveLength(3 * 5);
-});
+it(
+  'plans a cluster that is as specified with three requests for each machine',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld({ guests: 200 });
+    const spec = example('k3s-minimal');
+    await world.apply(spec);
+    world.proxmox.requests.length = 0;
+    await world.plan(spec);
+    // Its config, its config without pending changes, and its status.
+    const guestReads = world.proxmox.requests.filter(({ path }) => /\/(qemu|lxc)\/\d+/.test(path));
+    expect(guestReads).toHaveLength(3 * 5);
+  },
+);

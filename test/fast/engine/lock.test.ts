@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

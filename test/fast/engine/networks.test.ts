@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';

@@ -49,23 +49,27 @@ test("a step's own status is held back during an outage, and shown after it", as
   ]);
 });
 
-test('a run says that Proxmox is unreachable, and ends once it is back', async () => {
-  const world = await startWorld();
-  const plan = await world.plan(smallCluster({ workers: {} }));
-  let release;
-  const until = new Promise((resolve) => (release = resolve));
-  const start = { method: 'POST', path: /\/status\/start$/ };
-  const held = world.proxmox.addFault({ ...start, effect: { kind: 'hold-task', until } });
-  const outages = [];
-  const run = world.run(plan, { onEvent: (event) => event.isOutage && outages.push(event) });
-  await expect.poll(() => held.hits, { timeout: 60_000 }).toBe(1);
+test(
+  'a run says that Proxmox is unreachable, and ends once it is back',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const plan = await world.plan(smallCluster({ workers: {} }));
+    let release;
+    const until = new Promise((resolve) => (release = resolve));
+    const start = { method: 'POST', path: /\/status\/start$/ };
+    const held = world.proxmox.addFault({ ...start, effect: { kind: 'hold-task', until } });
+    const outages = [];
+    const run = world.run(plan, { onEvent: (event) => event.isOutage && outages.push(event) });
+    await expect.poll(() => held.hits, { timeout: 60_000 }).toBe(1);
 
-  const cut = world.proxmox.addFault({ path: /./, times: 1e6, effect: { kind: 'drop-reply' } });
-  await expect.poll(() => outages.length, { timeout: 60_000 }).toBeGreaterThan(0);
-  expect(outages[0].step.title).toBe('Start the machine');
-  expect(outages[0].text).toMatch(/^Proxmox at \S+ has been unreachable since .* is retrying\.$/);
-  cut.remove();
-  release();
-  await run;
-  expect(world.record('homelab-cp-1').stage).toBe('ready');
-});
+    const cut = world.proxmox.addFault({ path: /./, times: 1e6, effect: { kind: 'drop-reply' } });
+    await expect.poll(() => outages.length, { timeout: 60_000 }).toBeGreaterThan(0);
+    expect(outages[0].step.title).toBe('Start the machine');
+    expect(outages[0].text).toMatch(/^Proxmox at \S+ has been unreachable since .* is retrying\.$/);
+    cut.remove();
+    release();
+    await run;
+    expect(world.record('homelab-cp-1').stage).toBe('ready');
+  },
+);

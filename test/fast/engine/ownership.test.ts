@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { changePower } from '../../../src/proxmox/guests';
 import { messagesOf, smallCluster, startWorld } from '../../support/world';
@@ -21,7 +22,7 @@ it("leaves a user's clone, and a guest with our name and tags, alone", async () 
   expect(world.writes().filter(({ path }) => /\/60[01]\b/.test(path))).toEqual([]);
 });
 
-it('keeps clusters apart whose names begin alike', async () => {
+it('keeps clusters apart whose names begin alike', { tags: ['e2e'] }, async () => {
   const { world, spec } = await builtWorld();
   const network = { addresses: '192.0.2.150-192.0.2.159/24', gateway: '192.0.2.1' };
   const other = smallCluster({ name: 'homelab-cp', network });
@@ -65,16 +66,20 @@ it('does not delete a guest that took over the VMID after the plan was made', as
 it.each([
   ['"format":1', '"format":2', 'a newer Slipway'],
   ['"stage"', 'stage', 'damaged'],
-])('neither rebuilds nor deletes when %s in a record became %s', async (from, to, reason) => {
-  const { world, spec, worker } = await builtWorld();
-  world.proxmox.changeGuest(worker.vmid, {
-    description: worker.config.description.replace(from, to),
-  });
-  for (const plan of [await world.plan(spec), await world.planDestroy(spec)]) {
-    expect(messagesOf(plan)).toEqual([expect.stringContaining(reason)]);
-    expect(plan.steps).toEqual([]);
-  }
-});
+])(
+  'neither rebuilds nor deletes when %s in a record became %s',
+  { tags: ['e2e'] },
+  async (from, to, reason) => {
+    const { world, spec, worker } = await builtWorld();
+    world.proxmox.changeGuest(worker.vmid, {
+      description: worker.config.description.replace(from, to),
+    });
+    for (const plan of [await world.plan(spec), await world.planDestroy(spec)]) {
+      expect(messagesOf(plan)).toEqual([expect.stringContaining(reason)]);
+      expect(plan.steps).toEqual([]);
+    }
+  },
+);
 
 it('takes machines on an offline host for unknown, not for missing', async () => {
   const world = await startWorld();
@@ -120,23 +125,27 @@ it("keeps another owner's disk and a user's ISO, and lists the disk as kept", as
   expect(world.writes().filter((request) => request.path.includes('mine.iso'))).toEqual([]);
 });
 
-it('grows scsi0 beside a volume on scsi1, and keeps that volume when the worker goes', async () => {
-  const { world, worker } = await builtWorld();
-  const volume = { vmid: 9999, filename: 'vm-9999-pvc-x', size: '1G' };
-  const path = `/nodes/${worker.host}/storage/local-lvm/content`;
-  await world.withSession(({ client }) => client.post(path, volume));
-  world.proxmox.changeGuest(worker.vmid, { scsi1: 'local-lvm:vm-9999-pvc-x,size=1G' });
-  const stored = () => world.volumes('images').find(({ vmid }) => vmid === 9999);
-  const before = structuredClone(stored());
+it(
+  'grows scsi0 beside a volume on scsi1, and keeps that volume when the worker goes',
+  { tags: ['e2e'] },
+  async () => {
+    const { world, worker } = await builtWorld();
+    const volume = { vmid: 9999, filename: 'vm-9999-pvc-x', size: '1G' };
+    const path = `/nodes/${worker.host}/storage/local-lvm/content`;
+    await world.withSession(({ client }) => client.post(path, volume));
+    world.proxmox.changeGuest(worker.vmid, { scsi1: 'local-lvm:vm-9999-pvc-x,size=1G' });
+    const stored = () => world.volumes('images').find(({ vmid }) => vmid === 9999);
+    const before = structuredClone(stored());
 
-  await world.apply(smallCluster({ workers: { general: { count: 1, disk: '40GiB' } } }));
-  expect(worker.config.scsi0).toContain('size=40G');
-  const plan = await world.plan(smallCluster({ workers: undefined }));
-  expect(plan.changes[0].summary).toContain('keeps local-lvm:vm-9999-pvc-x');
-  await world.run(plan);
-  expect(stored()).toEqual(before);
-  expect(before.sizeBytes).toBe(2 ** 30);
-});
+    await world.apply(smallCluster({ workers: { general: { count: 1, disk: '40GiB' } } }));
+    expect(worker.config.scsi0).toContain('size=40G');
+    const plan = await world.plan(smallCluster({ workers: undefined }));
+    expect(plan.changes[0].summary).toContain('keeps local-lvm:vm-9999-pvc-x');
+    await world.run(plan);
+    expect(stored()).toEqual(before);
+    expect(before.sizeBytes).toBe(2 ** 30);
+  },
+);
 
 it('doubts a guest of its pool that has no tags yet, when its host is offline', async () => {
   const world = await startWorld();

@@ -88,7 +88,7 @@ describe('what is taken', () => {
     ]);
   });
 
-  it('finds a machine that Proxmox knows no address for', async () => {
+  it('finds a machine that Proxmox knows no address for', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     await world.apply(smallCluster({ name: 'first' }));
     world.proxmox.changeGuest(world.guest('first-cp-1').vmid, { description: null });
@@ -111,15 +111,19 @@ describe('privileges', () => {
     ...['SDN.Use', 'Sys.AccessNetwork', 'Sys.Audit'],
   ];
 
-  it.each([8, 9])('needs no more than the documented ones on %i', async (pve) => {
-    const world = await startWorld({ pve, stock: true });
-    world.env.PROXMOX_VE_API_TOKEN = world.proxmox.tokenWith({ privileges: documented });
-    await world.apply(smallCluster());
-    expect((await world.status(smallCluster())).state).toBe('ready');
-    await world.destroy(smallCluster());
-  });
+  it.each([8, 9])(
+    'needs no more than the documented ones on %i',
+    { tags: ['e2e'] },
+    async (pve) => {
+      const world = await startWorld({ pve, stock: true });
+      world.env.PROXMOX_VE_API_TOKEN = world.proxmox.tokenWith({ privileges: documented });
+      await world.apply(smallCluster());
+      expect((await world.status(smallCluster())).state).toBe('ready');
+      await world.destroy(smallCluster());
+    },
+  );
 
-  it('names each one that is missing, before any change', async () => {
+  it('names each one that is missing, before any change', { tags: ['e2e'] }, async () => {
     const world = await startWorld({ stock: true });
     for (const missing of documented.filter((name) => name !== 'Datastore.Audit')) {
       const privileges = documented.filter((name) => name !== missing);

@@ -14,22 +14,28 @@ import { example, smallCluster, startWorld } from '../../support/world';
 const preview = (world, spec) => world.withSession(({ client }) => previewCluster(client, spec));
 
 describe('a preview', () => {
-  it('has the problems and changes of the plan, before and after provisioning', async () => {
-    const world = await startWorld();
-    const expectSame = async (spec) => {
-      const { problems, changes } = await world.plan(spec);
-      const previewed = await preview(world, spec);
-      expect(previewed).toMatchObject({ problems, changes, unchecked: [] });
-      return previewed;
-    };
-    expect(
-      (await expectSame(smallCluster({ defaults: { storage: 'ceph' } }))).problems,
-    ).not.toEqual([]);
-    expect((await expectSame(smallCluster())).exists).toBe(false);
-    await world.apply(smallCluster());
-    expect(await expectSame(smallCluster())).toMatchObject({ exists: true, changes: [] });
-    expect((await expectSame(smallCluster({ defaults: { tags: ['a'] } }))).changes).toHaveLength(2);
-  });
+  it(
+    'has the problems and changes of the plan, before and after provisioning',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const expectSame = async (spec) => {
+        const { problems, changes } = await world.plan(spec);
+        const previewed = await preview(world, spec);
+        expect(previewed).toMatchObject({ problems, changes, unchecked: [] });
+        return previewed;
+      };
+      expect(
+        (await expectSame(smallCluster({ defaults: { storage: 'ceph' } }))).problems,
+      ).not.toEqual([]);
+      expect((await expectSame(smallCluster())).exists).toBe(false);
+      await world.apply(smallCluster());
+      expect(await expectSame(smallCluster())).toMatchObject({ exists: true, changes: [] });
+      expect((await expectSame(smallCluster({ defaults: { tags: ['a'] } }))).changes).toHaveLength(
+        2,
+      );
+    },
+  );
 
   it('only reads the API, whatever the spec names and whatever is locked', async () => {
     const world = await startWorld();
@@ -156,7 +162,7 @@ describe('generated files', () => {
       ]),
     );
 
-  it('are what the machines really get, but for the secrets', async () => {
+  it('are what the machines really get, but for the secrets', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     const spec = example('k3s-haproxy', {
       controlPlane: { count: 1 },

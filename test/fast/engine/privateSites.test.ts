@@ -75,95 +75,107 @@ describe('the spec', () => {
   });
 });
 
-it("gives k3s's VMs and containers their credentials over SSH, changes them, and takes them back", async () => {
-  const world = await startWorld();
-  const path = '/etc/rancher/k3s/registries.yaml';
-  const specWith = (registries) =>
-    cluster('k3s', { ...workers(1, { type: 'lxc' }), mirrors: { registries } });
-  const isos = [];
-  const start = world.guests.start.bind(world.guests);
-  world.guests.start = (hardware) => {
-    isos.push(...hardware.cdroms.map(({ bytes }) => bytes.toString()));
-    return start(hardware);
-  };
-  for (const password of ['first: "one"', 'the second one']) {
-    world.env.REGISTRY_PASSWORD = password;
-    await world.apply(specWith(REGISTRIES));
-    const auth = { username: 'robot', password };
-    for (const name of [CP, WORKER]) {
-      expect(parse(fileOf(world, name, path))).toEqual({
-        mirrors: { 'ghcr.io': { endpoint: [HARBOR] } },
-        configs: { 'harbor.example.com:8443': { auth }, 'registry-1.docker.io': { auth } },
-      });
-      expect(await modeOf(world, name, path)).toBe('600\n');
+it(
+  "gives k3s's VMs and containers their credentials over SSH, changes them, and takes them back",
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const path = '/etc/rancher/k3s/registries.yaml';
+    const specWith = (registries) =>
+      cluster('k3s', { ...workers(1, { type: 'lxc' }), mirrors: { registries } });
+    const isos = [];
+    const start = world.guests.start.bind(world.guests);
+    world.guests.start = (hardware) => {
+      isos.push(...hardware.cdroms.map(({ bytes }) => bytes.toString()));
+      return start(hardware);
+    };
+    for (const password of ['first: "one"', 'the second one']) {
+      world.env.REGISTRY_PASSWORD = password;
+      await world.apply(specWith(REGISTRIES));
+      const auth = { username: 'robot', password };
+      for (const name of [CP, WORKER]) {
+        expect(parse(fileOf(world, name, path))).toEqual({
+          mirrors: { 'ghcr.io': { endpoint: [HARBOR] } },
+          configs: { 'harbor.example.com:8443': { auth }, 'registry-1.docker.io': { auth } },
+        });
+        expect(await modeOf(world, name, path)).toBe('600\n');
+      }
+      await expectSettled(world, specWith(REGISTRIES));
     }
-    await expectSettled(world, specWith(REGISTRIES));
-  }
-  expect(isos).toEqual([expect.stringContaining(HARBOR)]);
-  expect(isos[0] + JSON.stringify(world.events)).not.toMatch(/first: |second one/);
+    expect(isos).toEqual([expect.stringContaining(HARBOR)]);
+    expect(isos[0] + JSON.stringify(world.events)).not.toMatch(/first: |second one/);
 
-  await world.apply(specWith({}));
-  expect(fileOf(world, CP, path)).toBeUndefined();
-});
+    await world.apply(specWith({}));
+    expect(fileOf(world, CP, path)).toBeUndefined();
+  },
+);
 
-it('gives a running kubeadm node credentials, noProxy and an apt mirror, and takes them back', async () => {
-  const world = await startWorld();
-  world.env.REGISTRY_PASSWORD = 'a "long" password';
-  const paths = [
-    '/etc/containerd/config.toml',
-    '/etc/apt/mirrors/debian.list',
-    '/etc/apt/mirrors/debian-security.list',
-  ];
-  const contents = () => paths.map((path) => fileOf(world, CP, path));
-  await world.apply(cluster('kubeadm'));
-  const before = contents();
+it(
+  'gives a running kubeadm node credentials, noProxy and an apt mirror, and takes them back',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    world.env.REGISTRY_PASSWORD = 'a "long" password';
+    const paths = [
+      '/etc/containerd/config.toml',
+      '/etc/apt/mirrors/debian.list',
+      '/etc/apt/mirrors/debian-security.list',
+    ];
+    const contents = () => paths.map((path) => fileOf(world, CP, path));
+    await world.apply(cluster('kubeadm'));
+    const before = contents();
 
-  const apt = 'http://apt.example.com/debian';
-  const mirrors = {
-    apt,
-    httpProxy: 'http://proxy:3128',
-    noProxy: ['.example.com'],
-    registries: REGISTRIES,
-  };
-  const plan = await world.plan(cluster('kubeadm', { mirrors }));
-  expect(effectsOf(plan)).toEqual([`live ${CP}`, `restart ${CP}`]);
-  await world.run(plan);
-  expect(fileOf(world, CP, '/run/containerd/loaded.toml')).toContain(
-    'configs."registry-1.docker.io".auth]\nusername = "robot"\npassword = "a \\"long\\" password"\n',
-  );
-  expect(contents().slice(1)).toEqual([
-    `#slipway ${before[1]}${apt}\n`,
-    `#slipway ${before[2]}${apt}-security\n`,
-  ]);
-  expect(fileOf(world, CP, '/etc/apt/apt.conf.d/90slipway-proxy')).toContain(
-    'Proxy::apt.example.com "DIRECT"',
-  );
-  expect(
-    fileOf(world, CP, '/etc/systemd/system/containerd.service.d/slipway-proxy.conf'),
-  ).toContain(',.example.com"');
-  await expectSettled(world, cluster('kubeadm', { mirrors }));
+    const apt = 'http://apt.example.com/debian';
+    const mirrors = {
+      apt,
+      httpProxy: 'http://proxy:3128',
+      noProxy: ['.example.com'],
+      registries: REGISTRIES,
+    };
+    const plan = await world.plan(cluster('kubeadm', { mirrors }));
+    expect(effectsOf(plan)).toEqual([`live ${CP}`, `restart ${CP}`]);
+    await world.run(plan);
+    expect(fileOf(world, CP, '/run/containerd/loaded.toml')).toContain(
+      'configs."registry-1.docker.io".auth]\nusername = "robot"\npassword = "a \\"long\\" password"\n',
+    );
+    expect(contents().slice(1)).toEqual([
+      `#slipway ${before[1]}${apt}\n`,
+      `#slipway ${before[2]}${apt}-security\n`,
+    ]);
+    expect(fileOf(world, CP, '/etc/apt/apt.conf.d/90slipway-proxy')).toContain(
+      'Proxy::apt.example.com "DIRECT"',
+    );
+    expect(
+      fileOf(world, CP, '/etc/systemd/system/containerd.service.d/slipway-proxy.conf'),
+    ).toContain(',.example.com"');
+    await expectSettled(world, cluster('kubeadm', { mirrors }));
 
-  await world.apply(cluster('kubeadm'));
-  expect(contents()).toEqual(before);
-});
+    await world.apply(cluster('kubeadm'));
+    expect(contents()).toEqual(before);
+  },
+);
 
-it("keeps the mirrors of a user's own registries.yaml when credentials come and go", async () => {
-  const world = await startWorld();
-  world.env.REGISTRY_PASSWORD = 'a password';
-  const path = '/etc/rancher/k3s/registries.yaml';
-  const mirrors = { 'quay.io': { endpoint: ['https://cache.example.com'] } };
-  await world.apply(cluster('k3s'));
-  const file = { path, content: stringify({ mirrors }), mode: '0600' };
-  await world.onGuest(CP, (shell) => shell.writeFile(file));
+it(
+  "keeps the mirrors of a user's own registries.yaml when credentials come and go",
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    world.env.REGISTRY_PASSWORD = 'a password';
+    const path = '/etc/rancher/k3s/registries.yaml';
+    const mirrors = { 'quay.io': { endpoint: ['https://cache.example.com'] } };
+    await world.apply(cluster('k3s'));
+    const file = { path, content: stringify({ mirrors }), mode: '0600' };
+    await world.onGuest(CP, (shell) => shell.writeFile(file));
 
-  await world.apply(cluster('k3s', { mirrors: { registries: { 'ghcr.io': LOGIN } } }));
-  expect(parse(fileOf(world, CP, path))).toEqual({
-    mirrors,
-    configs: { 'ghcr.io': expect.anything() },
-  });
-  await world.apply(cluster('k3s'));
-  expect(parse(fileOf(world, CP, path))).toEqual({ mirrors });
-});
+    await world.apply(cluster('k3s', { mirrors: { registries: { 'ghcr.io': LOGIN } } }));
+    expect(parse(fileOf(world, CP, path))).toEqual({
+      mirrors,
+      configs: { 'ghcr.io': expect.anything() },
+    });
+    await world.apply(cluster('k3s'));
+    expect(parse(fileOf(world, CP, path))).toEqual({ mirrors });
+  },
+);
 
 it('keeps the source of Kubernetes on a prepared system that lacks only another package', async () => {
   const world = await startWorld();
@@ -217,30 +229,34 @@ describe('image.file', () => {
     );
   });
 
-  it('creates VMs and containers on the host that has it, with no download, and outlives them', async () => {
-    const world = await startWorld();
-    upload(world, 'pve2', 'import/own.qcow2', 'debian-13-generic-amd64.qcow2');
-    const template = upload(
-      world,
-      'pve1',
-      'vztmpl/own.tar.zst',
-      'debian-13-standard_13.1-2_amd64.tar.zst',
-    );
-    const spec = cluster('k3s', {
-      defaults: { image: { file: FILE } },
-      ...workers(1, { type: 'lxc', image: { file: template } }),
-    });
-    await world.apply(spec);
-    expect([world.guest(CP).host, world.guest(WORKER).host]).toEqual(['pve2', 'pve1']);
-    await expectSettled(world, spec);
-    await world.destroy(spec);
-    expect(world.writes().filter(({ path }) => /download-url|aplinfo/.test(path))).toEqual([]);
-    expect(world.proxmox.state.volumes.map(({ volid }) => volid)).toEqual(
-      expect.arrayContaining([FILE, template]),
-    );
-  });
+  it(
+    'creates VMs and containers on the host that has it, with no download, and outlives them',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      upload(world, 'pve2', 'import/own.qcow2', 'debian-13-generic-amd64.qcow2');
+      const template = upload(
+        world,
+        'pve1',
+        'vztmpl/own.tar.zst',
+        'debian-13-standard_13.1-2_amd64.tar.zst',
+      );
+      const spec = cluster('k3s', {
+        defaults: { image: { file: FILE } },
+        ...workers(1, { type: 'lxc', image: { file: template } }),
+      });
+      await world.apply(spec);
+      expect([world.guest(CP).host, world.guest(WORKER).host]).toEqual(['pve2', 'pve1']);
+      await expectSettled(world, spec);
+      await world.destroy(spec);
+      expect(world.writes().filter(({ path }) => /download-url|aplinfo/.test(path))).toEqual([]);
+      expect(world.proxmox.state.volumes.map(({ volid }) => volid)).toEqual(
+        expect.arrayContaining([FILE, template]),
+      );
+    },
+  );
 
-  it('boots Talos where the Image Factory cannot be reached', async () => {
+  it('boots Talos where the Image Factory cannot be reached', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     await world.apply(cluster('talos'));
     const { source } = world.volumes('import').find(({ volid }) => volid.includes('talos'));

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { describe, expect, it } from 'vitest';
 import { CancelledError } from '../../../src/support/errors';
 import { example, smallCluster, startWorld } from '../../support/world';

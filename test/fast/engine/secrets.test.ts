@@ -82,48 +82,58 @@ describe('on k3s', () => {
   const bucketKey = async (world) =>
     parse(await world.read('homelab-cp-1', CONFIG))['etcd-s3-secret-key'];
 
-  it('notices a changed secret, and changes only the machines that have it', async () => {
-    const world = await applied();
-    expect(await bucketKey(world)).toBe('bucket-1');
-    expect(await world.plan(spec)).toMatchObject(NOTHING);
+  it(
+    'notices a changed secret, and changes only the machines that have it',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await applied();
+      expect(await bucketKey(world)).toBe('bucket-1');
+      expect(await world.plan(spec)).toMatchObject(NOTHING);
 
-    world.env.BUCKET = 'bucket-2';
-    const plan = await world.plan(spec);
-    expect(targetsOf(plan)).toEqual(['homelab-cp-1']);
-    expect(JSON.stringify(plan.changes)).not.toMatch(/bucket-\d/);
-    await world.run(plan);
-    expect(await bucketKey(world)).toBe('bucket-2');
+      world.env.BUCKET = 'bucket-2';
+      const plan = await world.plan(spec);
+      expect(targetsOf(plan)).toEqual(['homelab-cp-1']);
+      expect(JSON.stringify(plan.changes)).not.toMatch(/bucket-\d/);
+      await world.run(plan);
+      expect(await bucketKey(world)).toBe('bucket-2');
 
-    const shadow = () => world.read('homelab-general-1', '/etc/shadow');
-    const before = await shadow();
-    world.env.CONSOLE = 'console-2';
-    expect(targetsOf(await world.plan(spec))).toEqual(['homelab-cp-1', 'homelab-general-1']);
-    await world.apply(spec);
-    expect(await shadow()).not.toBe(before);
-    expect(await world.plan(spec)).toMatchObject(NOTHING);
+      const shadow = () => world.read('homelab-general-1', '/etc/shadow');
+      const before = await shadow();
+      world.env.CONSOLE = 'console-2';
+      expect(targetsOf(await world.plan(spec))).toEqual(['homelab-cp-1', 'homelab-general-1']);
+      await world.apply(spec);
+      expect(await shadow()).not.toBe(before);
+      expect(await world.plan(spec)).toMatchObject(NOTHING);
 
-    delete world.env.BUCKET;
-    const blind = await world.plan(spec);
-    expect(blind.changes).toEqual([]);
-    expect(messagesOf(blind, 'warning')).toEqual([
-      expect.stringMatching(/could not check whether `k3s.config.etcd-s3-secret-key`.*not set/),
-    ]);
-  });
+      delete world.env.BUCKET;
+      const blind = await world.plan(spec);
+      expect(blind.changes).toEqual([]);
+      expect(messagesOf(blind, 'warning')).toEqual([
+        expect.stringMatching(/could not check whether `k3s.config.etcd-s3-secret-key`.*not set/),
+      ]);
+    },
+  );
 
-  it('gives the old secret back when it is put back after a run that was cut off', async () => {
-    const world = await applied();
-    world.env.BUCKET = 'bucket-2';
-    const stop = new AbortController();
-    const onEvent = ({ type, step }) =>
-      type === 'done' && step.id.startsWith('update-node') && stop.abort();
-    await expect(world.apply(spec, { signal: stop.signal, onEvent })).rejects.toThrow('Cancelled');
-    expect(await bucketKey(world)).toBe('bucket-2');
+  it(
+    'gives the old secret back when it is put back after a run that was cut off',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await applied();
+      world.env.BUCKET = 'bucket-2';
+      const stop = new AbortController();
+      const onEvent = ({ type, step }) =>
+        type === 'done' && step.id.startsWith('update-node') && stop.abort();
+      await expect(world.apply(spec, { signal: stop.signal, onEvent })).rejects.toThrow(
+        'Cancelled',
+      );
+      expect(await bucketKey(world)).toBe('bucket-2');
 
-    world.env.BUCKET = 'bucket-1';
-    await world.apply(spec);
-    expect(await bucketKey(world)).toBe('bucket-1');
-    expect(await world.plan(spec)).toMatchObject(NOTHING);
-  });
+      world.env.BUCKET = 'bucket-1';
+      await world.apply(spec);
+      expect(await bucketKey(world)).toBe('bucket-1');
+      expect(await world.plan(spec)).toMatchObject(NOTHING);
+    },
+  );
 
   it('stops before the first change when a secret is missing', async () => {
     const world = await startWorld();
@@ -132,7 +142,7 @@ describe('on k3s', () => {
     expect(world.writes()).toEqual([]);
   });
 
-  it('salts its digests, so that equal secrets do not show', async () => {
+  it('salts its digests, so that equal secrets do not show', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     Object.assign(world.env, { CONSOLE: 'same', BUCKET: 'same' });
     await world.apply(spec);
@@ -141,124 +151,149 @@ describe('on k3s', () => {
   });
 });
 
-it('keeps the secrets of `cloudInit` off the boot ISO, and runs its commands once', async () => {
-  const world = await startWorld();
-  world.env.TOKEN = 'token-1';
-  const cloudInit = {
-    write_files: [
-      { path: '/etc/plain', content: 'plain-text' },
-      { path: '/etc/token', content: secret('TOKEN'), permissions: '0600' },
-    ],
-    runcmd: ['cat /etc/token >> /etc/seen'],
-  };
-  const spec = smallCluster({ workers: undefined, defaults: { cloudInit } });
-  const stop = new AbortController();
-  const onEvent = ({ type, step }) =>
-    type === 'done' && step.id.startsWith('late-cloud-init') && stop.abort();
-  await expect(world.apply(spec, { signal: stop.signal, onEvent })).rejects.toThrow('Cancelled');
-  const iso = world.bootIsos()[0].bytes.toString();
-  expect(iso).toContain('plain-text');
-  expect(iso).not.toMatch(/token-1|\$secret/);
+it(
+  'keeps the secrets of `cloudInit` off the boot ISO, and runs its commands once',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    world.env.TOKEN = 'token-1';
+    const cloudInit = {
+      write_files: [
+        { path: '/etc/plain', content: 'plain-text' },
+        { path: '/etc/token', content: secret('TOKEN'), permissions: '0600' },
+      ],
+      runcmd: ['cat /etc/token >> /etc/seen'],
+    };
+    const spec = smallCluster({ workers: undefined, defaults: { cloudInit } });
+    const stop = new AbortController();
+    const onEvent = ({ type, step }) =>
+      type === 'done' && step.id.startsWith('late-cloud-init') && stop.abort();
+    await expect(world.apply(spec, { signal: stop.signal, onEvent })).rejects.toThrow('Cancelled');
+    const iso = world.bootIsos()[0].bytes.toString();
+    expect(iso).toContain('plain-text');
+    expect(iso).not.toMatch(/token-1|\$secret/);
 
-  await world.apply(spec);
-  expect(await world.read('homelab-cp-1', '/etc/seen')).toBe('token-1');
-  expect(await world.plan(spec)).toMatchObject(NOTHING);
+    await world.apply(spec);
+    expect(await world.read('homelab-cp-1', '/etc/seen')).toBe('token-1');
+    expect(await world.plan(spec)).toMatchObject(NOTHING);
 
-  world.env.TOKEN = 'token-2';
-  expect(messagesOf(await world.plan(spec), 'warning')).toEqual([
-    expect.stringContaining('`cloudInit` changed'),
-  ]);
-});
+    world.env.TOKEN = 'token-2';
+    expect(messagesOf(await world.plan(spec), 'warning')).toEqual([
+      expect.stringContaining('`cloudInit` changed'),
+    ]);
+  },
+);
 
 describe("the datastore's password", () => {
-  it('is given to a new database, and later to it and every control plane', async () => {
-    const world = await startWorld();
-    world.env.PASSWORD = `it's "50%" @:/é`;
-    const spec = smallCluster({
-      api: { address: '192.0.2.49' },
-      controlPlane: { count: 2 },
-      workers: undefined,
-      datastore: { postgres: { password: { env: 'PASSWORD' } } },
-    });
-    const passwordOn = async (name) => {
-      const url = parse(await world.read(name, CONFIG))['datastore-endpoint'];
-      return decodeURIComponent(new URL(url).password);
-    };
-    await world.apply(spec);
-    expect(await passwordOn('homelab-cp-2')).toBe(world.env.PASSWORD);
-    expect(await world.plan(spec)).toMatchObject(NOTHING);
+  it(
+    'is given to a new database, and later to it and every control plane',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      world.env.PASSWORD = `it's "50%" @:/é`;
+      const spec = smallCluster({
+        api: { address: '192.0.2.49' },
+        controlPlane: { count: 2 },
+        workers: undefined,
+        datastore: { postgres: { password: { env: 'PASSWORD' } } },
+      });
+      const passwordOn = async (name) => {
+        const url = parse(await world.read(name, CONFIG))['datastore-endpoint'];
+        return decodeURIComponent(new URL(url).password);
+      };
+      await world.apply(spec);
+      expect(await passwordOn('homelab-cp-2')).toBe(world.env.PASSWORD);
+      expect(await world.plan(spec)).toMatchObject(NOTHING);
 
-    world.env.PASSWORD = 'another';
-    expect(messagesOf(await world.plan(spec, { only: ['homelab-db-1'] }))).toEqual([
-      expect.stringContaining('must get the new value in the same run'),
-    ]);
-    const plan = await world.plan(spec);
-    expect(targetsOf(plan)).toEqual(['homelab-db-1', 'homelab-cp-1', 'homelab-cp-2']);
-    await world.run(plan);
-    for (const name of ['homelab-cp-1', 'homelab-cp-2'])
-      expect(await passwordOn(name)).toBe('another');
-    expect((await world.status(spec)).state).toBe('ready');
-    expect(await world.plan(spec)).toMatchObject(NOTHING);
-  });
+      world.env.PASSWORD = 'another';
+      expect(messagesOf(await world.plan(spec, { only: ['homelab-db-1'] }))).toEqual([
+        expect.stringContaining('must get the new value in the same run'),
+      ]);
+      const plan = await world.plan(spec);
+      expect(targetsOf(plan)).toEqual(['homelab-db-1', 'homelab-cp-1', 'homelab-cp-2']);
+      await world.run(plan);
+      for (const name of ['homelab-cp-1', 'homelab-cp-2'])
+        expect(await passwordOn(name)).toBe('another');
+      expect((await world.status(spec)).state).toBe('ready');
+      expect(await world.plan(spec)).toMatchObject(NOTHING);
+    },
+  );
 
-  it('takes the place of a generated one, and stays when the key is removed', async () => {
-    const world = await startWorld();
-    const withDatabase = (postgres) =>
-      example('kubeadm-minimal', { workers: undefined, datastore: { postgres } });
-    await world.apply(withDatabase({}));
-    world.env.PASSWORD = 'chosen';
-    await world.apply(withDatabase({ password: { env: 'PASSWORD' } }));
-    expect(await world.read('plain-cp-1', '/etc/slipway/kine.env')).toContain('kine:chosen@');
-    expect(await world.plan(withDatabase({}))).toMatchObject(NOTHING);
-  });
+  it(
+    'takes the place of a generated one, and stays when the key is removed',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const withDatabase = (postgres) =>
+        example('kubeadm-minimal', { workers: undefined, datastore: { postgres } });
+      await world.apply(withDatabase({}));
+      world.env.PASSWORD = 'chosen';
+      await world.apply(withDatabase({ password: { env: 'PASSWORD' } }));
+      expect(await world.read('plain-cp-1', '/etc/slipway/kine.env')).toContain('kine:chosen@');
+      expect(await world.plan(withDatabase({}))).toMatchObject(NOTHING);
+    },
+  );
 
-  it('is not changed by a restore until the backup is read and the present state is saved', async () => {
-    const world = await startWorld();
-    world.env.PASSWORD = 'first';
-    const datastore = { postgres: { password: { env: 'PASSWORD' } } };
-    const spec = smallCluster({ workers: undefined, datastore });
-    await world.apply(spec);
-    const file = await takeBackup(world, spec);
-    world.env.PASSWORD = 'second';
-    world.events.length = 0;
-    await world.run(await planRestore({ world, spec, file }), { deleteData: true });
+  it(
+    'is not changed by a restore until the backup is read and the present state is saved',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      world.env.PASSWORD = 'first';
+      const datastore = { postgres: { password: { env: 'PASSWORD' } } };
+      const spec = smallCluster({ workers: undefined, datastore });
+      await world.apply(spec);
+      const file = await takeBackup(world, spec);
+      world.env.PASSWORD = 'second';
+      world.events.length = 0;
+      await world.run(await planRestore({ world, spec, file }), { deleteData: true });
 
-    const ends = world.events.filter(({ type }) => type === 'done').map(({ step }) => step.id);
-    const expected = ['read-backup', 'backup', 'update-datastore:homelab-db-1'];
-    expect(ends.filter((id) => expected.includes(id))).toEqual(expected);
-    expect(await world.plan(spec)).toMatchObject(NOTHING);
-  });
+      const ends = world.events.filter(({ type }) => type === 'done').map(({ step }) => step.id);
+      const expected = ['read-backup', 'backup', 'update-datastore:homelab-db-1'];
+      expect(ends.filter((id) => expected.includes(id))).toEqual(expected);
+      expect(await world.plan(spec)).toMatchObject(NOTHING);
+    },
+  );
 
-  it('lets a mistyped `datastore.url` be corrected until a control plane has joined', async () => {
-    const world = await startWorld();
-    const url = 'postgres://me:first@192.0.2.8:5432/k8s';
-    world.guests.addDatabase(url);
-    world.env.DATABASE = url.replace('me:', 'typo:');
-    const spec = smallCluster({ workers: undefined, datastore: { url: { env: 'DATABASE' } } });
-    await expect(world.apply(spec)).rejects.toThrow('homelab-cp-1');
-    world.env.DATABASE = url;
-    await world.apply(spec);
-    expect(await world.plan(spec)).toMatchObject(NOTHING);
-  });
+  it(
+    'lets a mistyped `datastore.url` be corrected until a control plane has joined',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const url = 'postgres://me:first@192.0.2.8:5432/k8s';
+      world.guests.addDatabase(url);
+      world.env.DATABASE = url.replace('me:', 'typo:');
+      const spec = smallCluster({ workers: undefined, datastore: { url: { env: 'DATABASE' } } });
+      await expect(world.apply(spec)).rejects.toThrow('homelab-cp-1');
+      world.env.DATABASE = url;
+      await world.apply(spec);
+      expect(await world.plan(spec)).toMatchObject(NOTHING);
+    },
+  );
 
-  it('may change in `datastore.url`, whose server may not change by accident', async () => {
-    const world = await startWorld();
-    const urlWith = (password, database) => `postgres://me:${password}@192.0.2.8:5432/${database}`;
-    world.env.DATABASE = urlWith('first', 'k8s');
-    world.guests.addDatabase(world.env.DATABASE);
-    const reading = (env) => smallCluster({ workers: undefined, datastore: { url: { env } } });
-    await world.apply(reading('DATABASE'));
+  it(
+    'may change in `datastore.url`, whose server may not change by accident',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const urlWith = (password, database) =>
+        `postgres://me:${password}@192.0.2.8:5432/${database}`;
+      world.env.DATABASE = urlWith('first', 'k8s');
+      world.guests.addDatabase(world.env.DATABASE);
+      const reading = (env) => smallCluster({ workers: undefined, datastore: { url: { env } } });
+      await world.apply(reading('DATABASE'));
 
-    world.env.DATABASE = urlWith('second', 'k8s');
-    const plan = await world.plan(reading('DATABASE'));
-    expect([messagesOf(plan), targetsOf(plan)]).toEqual([[], ['homelab-cp-1']]);
+      world.env.DATABASE = urlWith('second', 'k8s');
+      const plan = await world.plan(reading('DATABASE'));
+      expect([messagesOf(plan), targetsOf(plan)]).toEqual([[], ['homelab-cp-1']]);
 
-    world.env.DATABASE = world.env.MOVED = urlWith('first', 'staging');
-    expect(messagesOf(await world.plan(reading('DATABASE')))).toEqual([
-      expect.stringContaining('a different server, user or database'),
-    ]);
-    expect(targetsOf(await world.plan(reading('MOVED')))).toEqual(['homelab-cp-1']);
-  });
+      world.env.DATABASE = world.env.MOVED = urlWith('first', 'staging');
+      expect(messagesOf(await world.plan(reading('DATABASE')))).toEqual([
+        expect.stringContaining('a different server, user or database'),
+      ]);
+      expect(targetsOf(await world.plan(reading('MOVED')))).toEqual(['homelab-cp-1']);
+    },
+  );
 });
 
 it(

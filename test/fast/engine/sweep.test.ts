@@ -1,4 +1,5 @@
 // Kills apply, scale-down and destroy after their first write to Proxmox, then their second, and so on.
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import {
   expectAsSpecified,

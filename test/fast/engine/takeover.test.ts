@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { describe, expect, it } from 'vitest';
 import { saveBackup } from '../../../src/engine/backup/save';
 import { apply } from '../../../src/operations/apply';

@@ -27,6 +27,7 @@ const keptSecrets = (world) => readdirSync(join(world.env.SLIPWAY_HOME, 'talos')
 
 it.each([8, 9])(
   'builds the Talos example on Proxmox VE %i, and its volume outlives it',
+  { tags: ['e2e'] },
   async (pve) => {
     const world = await startWorld({ pve });
     const spec = example('talos-csi');
@@ -55,43 +56,51 @@ it.each([8, 9])(
   },
 );
 
-it('builds with DHCP behind a load balancer', async () => {
+it('builds with DHCP behind a load balancer', { tags: ['e2e'] }, async () => {
   const api = { address: '192.0.2.49', haproxy: { count: 1 } };
   await expectWholeLife(await startWorld(), smallTalos({ api, network: { dhcp: true } }), 3);
 });
 
-it("merges its context into the talosconfig beside others', and removes only that", async () => {
-  const world = await startWorld();
-  const spec = smallTalos();
-  const theirs = '# mine\ncontext: home\ncontexts:\n  home:\n    ca: QQ==\n';
-  writeFileSync(world.env.TALOSCONFIG, theirs);
-  await world.apply(spec);
-  await world.withSession((session) =>
-    mergeClusterKubeconfig(session, identityOf(spec), {}, quietActivity()),
-  );
-  expect(parse(readFileSync(world.env.TALOSCONFIG, 'utf8'))).toMatchObject({
-    context: 'home',
-    contexts: { homelab: { endpoints: ['192.0.2.50'] } },
-  });
-  await world.destroy(spec);
-  expect(readFileSync(world.env.TALOSCONFIG, 'utf8')).toBe(theirs);
-});
+it(
+  "merges its context into the talosconfig beside others', and removes only that",
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const spec = smallTalos();
+    const theirs = '# mine\ncontext: home\ncontexts:\n  home:\n    ca: QQ==\n';
+    writeFileSync(world.env.TALOSCONFIG, theirs);
+    await world.apply(spec);
+    await world.withSession((session) =>
+      mergeClusterKubeconfig(session, identityOf(spec), {}, quietActivity()),
+    );
+    expect(parse(readFileSync(world.env.TALOSCONFIG, 'utf8'))).toMatchObject({
+      context: 'home',
+      contexts: { homelab: { endpoints: ['192.0.2.50'] } },
+    });
+    await world.destroy(spec);
+    expect(readFileSync(world.env.TALOSCONFIG, 'utf8')).toBe(theirs);
+  },
+);
 
-it('leaves no ISO with secrets after a failure, and resumes with the same secrets', async () => {
-  const world = await startWorld();
-  world.proxmox.addFault({
-    path: /\/status\/start$/,
-    times: 2,
-    effect: { kind: 'fail-task', message: 'no memory' },
-  });
-  await expect(world.apply(smallTalos())).rejects.toThrow('no memory');
-  expect(world.bootIsos()).toEqual([]);
-  await world.apply(smallTalos());
-  expect((await world.status(smallTalos())).state).toBe('ready');
-  expect(keptSecrets(world)).toHaveLength(1);
-});
+it(
+  'leaves no ISO with secrets after a failure, and resumes with the same secrets',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    world.proxmox.addFault({
+      path: /\/status\/start$/,
+      times: 2,
+      effect: { kind: 'fail-task', message: 'no memory' },
+    });
+    await expect(world.apply(smallTalos())).rejects.toThrow('no memory');
+    expect(world.bootIsos()).toEqual([]);
+    await world.apply(smallTalos());
+    expect((await world.status(smallTalos())).state).toBe('ready');
+    expect(keptSecrets(world)).toHaveLength(1);
+  },
+);
 
-it('resumes after the bootstrap worked but was not recorded', async () => {
+it('resumes after the bootstrap worked but was not recorded', { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   const onEvent = ({ type, step }) => {
     if (type !== 'started' || step.id !== 'join:homelab-cp-1') return;
@@ -107,58 +116,68 @@ it('resumes after the bootstrap worked but was not recorded', async () => {
   expect((await world.status(smallTalos())).state).toBe('ready');
 });
 
-it('creates no new secrets for a cluster that exists, and takes back exported ones', async () => {
-  const world = await startWorld();
-  await world.apply(smallTalos());
-  const file = join(world.folder, 'backup.yaml');
-  const transfer = (move, path) =>
-    world.withSession((session) => move(session, identityOf(smallTalos()), path, quietActivity()));
-  await transfer(exportSecrets, file);
-  await expect(transfer(exportSecrets, file)).rejects.toThrow('already exists');
-  rmSync(world.env.SLIPWAY_HOME, { recursive: true });
+it(
+  'creates no new secrets for a cluster that exists, and takes back exported ones',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    await world.apply(smallTalos());
+    const file = join(world.folder, 'backup.yaml');
+    const transfer = (move, path) =>
+      world.withSession((session) =>
+        move(session, identityOf(smallTalos()), path, quietActivity()),
+      );
+    await transfer(exportSecrets, file);
+    await expect(transfer(exportSecrets, file)).rejects.toThrow('already exists');
+    rmSync(world.env.SLIPWAY_HOME, { recursive: true });
 
-  const grown = smallTalos({ workers: { general: { count: 2 } } });
-  expect(messagesOf(await world.plan(grown))).toEqual([
-    expect.stringContaining('slipway secrets import'),
-  ]);
-  writeFileSync(`${file}.other`, 'certs: { os: { crt: QQ==, key: QQ== } }');
-  await expect(transfer(importSecrets, `${file}.other`)).rejects.toThrow('nothing was imported');
-  expect(existsSync(world.env.SLIPWAY_HOME)).toBe(false);
+    const grown = smallTalos({ workers: { general: { count: 2 } } });
+    expect(messagesOf(await world.plan(grown))).toEqual([
+      expect.stringContaining('slipway secrets import'),
+    ]);
+    writeFileSync(`${file}.other`, 'certs: { os: { crt: QQ==, key: QQ== } }');
+    await expect(transfer(importSecrets, `${file}.other`)).rejects.toThrow('nothing was imported');
+    expect(existsSync(world.env.SLIPWAY_HOME)).toBe(false);
 
-  await transfer(importSecrets, file);
-  await world.apply(grown);
-  expect(await world.status(grown)).toMatchObject({ state: 'ready', machines: { length: 3 } });
-});
+    await transfer(importSecrets, file);
+    await world.apply(grown);
+    expect(await world.status(grown)).toMatchObject({ state: 'ready', machines: { length: 3 } });
+  },
+);
 
-it('shows the boot log from the Talos API, or without the secrets from the console', async () => {
-  const world = await startWorld();
-  await world.apply(smallTalos({ version: undefined, workers: undefined }));
-  const { status, stdout, stderr } = await runCli(['logs', 'homelab-cp-1'], world.env);
-  expect(stdout).toMatch(/^Linux version .*booting Talos v1\.13\.9.*boot sequence: done/s);
-  expect(stderr).toContain('homelab-cp-1 has booted.');
-  expect(status).toBe(0);
+it(
+  'shows the boot log from the Talos API, or without the secrets from the console',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    await world.apply(smallTalos({ version: undefined, workers: undefined }));
+    const { status, stdout, stderr } = await runCli(['logs', 'homelab-cp-1'], world.env);
+    expect(stdout).toMatch(/^Linux version .*booting Talos v1\.13\.9.*boot sequence: done/s);
+    expect(stderr).toContain('homelab-cp-1 has booted.');
+    expect(status).toBe(0);
 
-  rmSync(world.env.SLIPWAY_HOME, { recursive: true });
-  const { vmid, host } = world.guest('homelab-cp-1');
-  const [lines, routes] = [[], []];
-  const verdict = world.withSession((session) =>
-    tailCloudInit(
-      session,
-      { vmid, host, type: 'qemu' },
-      {
-        onLine: (line) => lines.push(line),
-        onRoute: (_, route) => routes.push(route),
-      },
-    ),
-  );
-  await expect
-    .poll(() => world.proxmox.consoles.sessions[0]?.sizes, { timeout: 40_000 })
-    .toHaveLength(1);
-  void reboot(world.guests.guest('homelab-cp-1').system);
-  expect(await verdict).toMatchObject({ outcome: 'done' });
-  expect(routes).toEqual(['serial']);
-  expect(lines).toContain('[talos] [initramfs] booting Talos v1.13.9');
-});
+    rmSync(world.env.SLIPWAY_HOME, { recursive: true });
+    const { vmid, host } = world.guest('homelab-cp-1');
+    const [lines, routes] = [[], []];
+    const verdict = world.withSession((session) =>
+      tailCloudInit(
+        session,
+        { vmid, host, type: 'qemu' },
+        {
+          onLine: (line) => lines.push(line),
+          onRoute: (_, route) => routes.push(route),
+        },
+      ),
+    );
+    await expect
+      .poll(() => world.proxmox.consoles.sessions[0]?.sizes, { timeout: 40_000 })
+      .toHaveLength(1);
+    void reboot(world.guests.guest('homelab-cp-1').system);
+    expect(await verdict).toMatchObject({ outcome: 'done' });
+    expect(routes).toEqual(['serial']);
+    expect(lines).toContain('[talos] [initramfs] booting Talos v1.13.9');
+  },
+);
 
 it.each([
   [{ version: 'v1.11.5' }, 'Use v1.12, v1.13 or v1.14'],

@@ -50,32 +50,36 @@ describe('in a spec', () => {
   });
 });
 
-it.each([8, 9])('creates UEFI VMs with options in a new pool on Proxmox VE %i', async (pve) => {
-  const world = await startWorld({ pve });
-  const spec = withWorker(
-    { image: { template: 9000 } },
-    {
-      proxmox: { pool: 'clusters/home' },
-      defaults: { firmware: 'uefi', vm: { numa: 1, machine: 'q35', balloon: 0 } },
-    },
-  );
-  const targets = (await world.plan(spec)).changes.map(({ target }) => target);
-  expect(targets.slice(0, 2)).toEqual(['pool/clusters', 'pool/clusters/home']);
-  await expectWholeLife(world, spec, 2, async () => {
-    for (const { config, pool } of [world.guest('homelab-cp-1'), world.guest(WORKER)]) {
-      expect(pool).toBe('clusters/home');
-      expect(config).toMatchObject({ bios: 'ovmf', numa: '1', machine: 'q35', balloon: '0' });
-      expect(config.efidisk0).toMatch(/efitype=4m/);
-    }
-    const toBios = withWorker({ firmware: 'bios', image: { template: 9000 } });
-    expect(messagesOf(await world.plan(toBios))).toEqual([
-      expect.stringMatching(/was created with `firmware: uefi`.*replace the machine/),
-    ]);
-  });
-  expect([...world.proxmox.state.pools.keys()]).toContain('clusters/home');
-});
+it.each([8, 9])(
+  'creates UEFI VMs with options in a new pool on Proxmox VE %i',
+  { tags: ['e2e'] },
+  async (pve) => {
+    const world = await startWorld({ pve });
+    const spec = withWorker(
+      { image: { template: 9000 } },
+      {
+        proxmox: { pool: 'clusters/home' },
+        defaults: { firmware: 'uefi', vm: { numa: 1, machine: 'q35', balloon: 0 } },
+      },
+    );
+    const targets = (await world.plan(spec)).changes.map(({ target }) => target);
+    expect(targets.slice(0, 2)).toEqual(['pool/clusters', 'pool/clusters/home']);
+    await expectWholeLife(world, spec, 2, async () => {
+      for (const { config, pool } of [world.guest('homelab-cp-1'), world.guest(WORKER)]) {
+        expect(pool).toBe('clusters/home');
+        expect(config).toMatchObject({ bios: 'ovmf', numa: '1', machine: 'q35', balloon: '0' });
+        expect(config.efidisk0).toMatch(/efitype=4m/);
+      }
+      const toBios = withWorker({ firmware: 'bios', image: { template: 9000 } });
+      expect(messagesOf(await world.plan(toBios))).toEqual([
+        expect.stringMatching(/was created with `firmware: uefi`.*replace the machine/),
+      ]);
+    });
+    expect([...world.proxmox.state.pools.keys()]).toContain('clusters/home');
+  },
+);
 
-it('reboots for an option only if Proxmox keeps it pending', async () => {
+it('reboots for an option only if Proxmox keeps it pending', { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   await world.apply(withWorker({}));
   const { vmid } = world.guest(WORKER);
@@ -109,25 +113,31 @@ it('reboots for an option only if Proxmox keeps it pending', async () => {
   expect(config.keyboard).toBe('de');
 });
 
-it('drains nothing for a value that Proxmox refuses, and resumes a pending one', async () => {
-  const world = await startWorld();
-  await world.apply(withWorker({}));
-  const writesBefore = world.writes().length;
-  await expect(world.apply(withWorker({ vm: { keyboard: 'elvish' } }))).rejects.toThrow('keyboard');
-  const paths = world.writes().map(({ path }) => path);
-  expect(paths.slice(writesBefore).filter((path) => path.includes('/status/'))).toEqual([]);
-  // The value was outside the API's schema on purpose.
-  world.proxmox.violations.length = 0;
-  expect(await world.plan(withWorker({}))).toMatchObject(NOTHING);
+it(
+  'drains nothing for a value that Proxmox refuses, and resumes a pending one',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    await world.apply(withWorker({}));
+    const writesBefore = world.writes().length;
+    await expect(world.apply(withWorker({ vm: { keyboard: 'elvish' } }))).rejects.toThrow(
+      'keyboard',
+    );
+    const paths = world.writes().map(({ path }) => path);
+    expect(paths.slice(writesBefore).filter((path) => path.includes('/status/'))).toEqual([]);
+    // The value was outside the API's schema on purpose.
+    world.proxmox.violations.length = 0;
+    expect(await world.plan(withWorker({}))).toMatchObject(NOTHING);
 
-  const spec = withWorker({ vm: { numa: 1 } });
-  const stop = new AbortController();
-  const onEvent = () => world.guest(WORKER).pending.numa && stop.abort();
-  await expect(world.apply(spec, { signal: stop.signal, onEvent })).rejects.toThrow('Cancelled');
-  await world.apply(spec);
-  expect(world.guest(WORKER)).toMatchObject({ config: { numa: '1' }, pending: {} });
-  expect(await world.plan(spec)).toMatchObject(NOTHING);
-});
+    const spec = withWorker({ vm: { numa: 1 } });
+    const stop = new AbortController();
+    const onEvent = () => world.guest(WORKER).pending.numa && stop.abort();
+    await expect(world.apply(spec, { signal: stop.signal, onEvent })).rejects.toThrow('Cancelled');
+    await world.apply(spec);
+    expect(world.guest(WORKER)).toMatchObject({ config: { numa: '1' }, pending: {} });
+    expect(await world.plan(spec)).toMatchObject(NOTHING);
+  },
+);
 
 it('names the privileges of options and of a new pool before any change', async () => {
   const world = await startWorld();

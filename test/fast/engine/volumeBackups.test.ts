@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { describe, expect, it } from 'vitest';
 import { reportUncoveredVolumes } from '../../../src/operations/volumeCoverage';
 import { rolesOf } from '../../../src/simulator/access/roles';

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { deleteClusterVolume } from '../../../src/operations/volumes';

@@ -171,19 +171,23 @@ describe('power', () => {
     ['after its reply', undefined, /reachable again. Shutting down gitea \(104\) succeeded/],
     ['before its reply', { kind: 'drop-reply' }, /reachable again.* succeeded/],
     ['and it fails', { kind: 'fail-task', message: 'no luck' }, /failed.*no luck/],
-  ])('is unknown while Proxmox is silent %s, and then told', async (_, effect, outcome) => {
-    const { proxmox, services, rows } = await start();
-    if (effect) proxmox.addFault({ path: /shutdown$/, effect });
-    const silent = { kind: 'status', status: 595, when: 'before' };
-    const silence = proxmox.addFault({ path: /\/tasks/, times: Infinity, effect: silent });
-    const ended = power
-      .shutDownGuest(services, await rows(104))
-      .catch(({ message }) => user.messages.push(message));
-    await expect.poll(() => user.messages[0], { timeout: 20_000 }).toContain('not known yet');
-    silence.remove();
-    await ended;
-    expect(user.messages.slice(1)).toEqual([expect.stringMatching(outcome)]);
-  });
+  ])(
+    'is unknown while Proxmox is silent %s, and then told',
+    { tags: ['e2e'] },
+    async (_, effect, outcome) => {
+      const { proxmox, services, rows } = await start();
+      if (effect) proxmox.addFault({ path: /shutdown$/, effect });
+      const silent = { kind: 'status', status: 595, when: 'before' };
+      const silence = proxmox.addFault({ path: /\/tasks/, times: Infinity, effect: silent });
+      const ended = power
+        .shutDownGuest(services, await rows(104))
+        .catch(({ message }) => user.messages.push(message));
+      await expect.poll(() => user.messages[0], { timeout: 20_000 }).toContain('not known yet');
+      silence.remove();
+      await ended;
+      expect(user.messages.slice(1)).toEqual([expect.stringMatching(outcome)]);
+    },
+  );
 });
 
 test('snapshots are listed, rolled back to and deleted', async () => {

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { previewCluster } from '../../../src/operations/preview/preview';

@@ -1,4 +1,5 @@
 // Merges from the editor, against the simulator. VS Code is a stand-in that records and answers.
+// @module-tag e2e
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';

@@ -47,6 +47,7 @@ test.each([
   ['a fresh host', { stock: true }, 'Small'],
 ])(
   'on %s, every choice that fits validates and plans cleanly',
+  { tags: ['e2e'] },
   async (_name, options, recommended) => {
     const world = await startWorld(options);
     const facts = await factsOf(world);

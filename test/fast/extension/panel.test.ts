@@ -26,46 +26,50 @@ const viewOf = (job) => messageFor(job, []).view;
 const growth = ({ memory }) => memory.after - memory.before;
 const marks = (job) => viewOf(job).plan.hosts.flatMap((host) => host.machines.map((m) => m.action));
 
-test('the view follows a cluster from its plan, through a failure, to its end', async () => {
-  const world = await startWorld();
-  const first = await jobOn(world, smallCluster());
-  for (const host of viewOf(first).plan.hosts) {
-    expect(growth(host)).toBe(host.machines.length * 4 * GIB);
-  }
-  expect(marks(first)).toEqual(['create', 'create']);
-  expect(first.isApprovedBy({ planId: first.id, typedName: '' })).toBe(true);
-  expect(first.isApprovedBy({ planId: first.id - 1, typedName: '' })).toBe(false);
+test(
+  'the view follows a cluster from its plan, through a failure, to its end',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const first = await jobOn(world, smallCluster());
+    for (const host of viewOf(first).plan.hosts) {
+      expect(growth(host)).toBe(host.machines.length * 4 * GIB);
+    }
+    expect(marks(first)).toEqual(['create', 'create']);
+    expect(first.isApprovedBy({ planId: first.id, typedName: '' })).toBe(true);
+    expect(first.isApprovedBy({ planId: first.id - 1, typedName: '' })).toBe(false);
 
-  const effect = { kind: 'fail-task', message: 'out of memory' };
-  world.proxmox.addFault({ method: 'POST', path: /\/status\/start$/, effect });
-  await expect(run(world, first)).rejects.toThrow('out of memory');
-  const { stage, run: failed } = viewOf(first);
-  expect(stage).toBe('stopped');
-  expect(first.isApprovedBy({ planId: first.id, typedName: '' })).toBe(false);
-  expect(failed.failures).toMatchObject([{ step: 'Start the machine', guest: undefined }]);
-  expect(failed.failures[0].evidence).toContain('out of memory');
-  expect(failed.lanes.filter(({ guest }) => guest)).toHaveLength(1);
-  const stepId = `start:${failed.failures[0].machine}`;
-  expect(messageFor(first, [stepId]).logs).toEqual({
-    [stepId]: expect.stringContaining('out of memory'),
-  });
+    const effect = { kind: 'fail-task', message: 'out of memory' };
+    world.proxmox.addFault({ method: 'POST', path: /\/status\/start$/, effect });
+    await expect(run(world, first)).rejects.toThrow('out of memory');
+    const { stage, run: failed } = viewOf(first);
+    expect(stage).toBe('stopped');
+    expect(first.isApprovedBy({ planId: first.id, typedName: '' })).toBe(false);
+    expect(failed.failures).toMatchObject([{ step: 'Start the machine', guest: undefined }]);
+    expect(failed.failures[0].evidence).toContain('out of memory');
+    expect(failed.lanes.filter(({ guest }) => guest)).toHaveLength(1);
+    const stepId = `start:${failed.failures[0].machine}`;
+    expect(messageFor(first, [stepId]).logs).toEqual({
+      [stepId]: expect.stringContaining('out of memory'),
+    });
 
-  const rest = await jobOn(world, smallCluster());
-  const grown = smallCluster({ workers: { general: { count: 2 } } });
-  expect(first.isFinishedBy(rest)).toBe(true);
-  expect(first.isSameAs(rest)).toBe(false);
-  expect(first.isFinishedBy(await jobOn(world, grown))).toBe(false);
-  await run(world, rest);
-  expect(rest.stage).toBe('done');
-  expect(marks(await jobOn(world, grown)).sort()).toEqual(['create', 'keep', 'keep']);
+    const rest = await jobOn(world, smallCluster());
+    const grown = smallCluster({ workers: { general: { count: 2 } } });
+    expect(first.isFinishedBy(rest)).toBe(true);
+    expect(first.isSameAs(rest)).toBe(false);
+    expect(first.isFinishedBy(await jobOn(world, grown))).toBe(false);
+    await run(world, rest);
+    expect(rest.stage).toBe('done');
+    expect(marks(await jobOn(world, grown)).sort()).toEqual(['create', 'keep', 'keep']);
 
-  const end = await jobOn(world, smallCluster(), destroy);
-  expect(marks(end)).toEqual(['delete', 'delete']);
-  expect(Math.max(...viewOf(end).plan.hosts.map(growth))).toBe(0);
-  expect(end.isApprovedBy({ planId: end.id, typedName: 'yes' })).toBe(false);
-  expect(end.isApprovedBy({ planId: end.id, typedName: ' homelab ' })).toBe(true);
-  expect(end.isFinishedBy(await jobOn(world, smallCluster(), destroy))).toBe(false);
-});
+    const end = await jobOn(world, smallCluster(), destroy);
+    expect(marks(end)).toEqual(['delete', 'delete']);
+    expect(Math.max(...viewOf(end).plan.hosts.map(growth))).toBe(0);
+    expect(end.isApprovedBy({ planId: end.id, typedName: 'yes' })).toBe(false);
+    expect(end.isApprovedBy({ planId: end.id, typedName: ' homelab ' })).toBe(true);
+    expect(end.isFinishedBy(await jobOn(world, smallCluster(), destroy))).toBe(false);
+  },
+);
 
 test("a failure's known cause and the machine's logs are shown apart", async () => {
   const world = await startWorld();

@@ -1,4 +1,5 @@
 // The panel's buttons, against the simulator. VS Code is a stand-in that records what it is shown.
+// @module-tag e2e
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Session } from '../../../src/machines/access/session';
 import { settingsFrom } from '../../../src/machines/access/settings';

@@ -31,34 +31,41 @@ function rowsBelow(rows) {
   return rows.flatMap((row) => [row, ...rowsBelow(row.children?.() ?? [])]);
 }
 
-test('with 10,000 guests on 32 hosts, a refresh of both views is at most 3 requests', async () => {
-  const { proxmox, connections, connection, reader } = await connect({ hosts: 32, guests: 10_000 });
-  const inventory = new Inventory((each) => reader.resources(each));
-  const addresses = new AddressBook((each, guest) => reader.addresses(each, guest));
-  const clusters = new ClusterDirectory(reader);
-  async function requestsOfRefresh() {
-    const before = proxmox.requests.length;
-    await inventory.refresh(connection);
-    const { resources } = inventory.snapshotOf(connection);
-    await addresses.fill(connection, resources.guests, () => true);
-    await clusters.update(connection, resources, []);
-    return proxmox.requests.length - before;
-  }
-  expect([await requestsOfRefresh(), await requestsOfRefresh()]).toEqual([3, 1]);
-  expect(connections.stored(connection).peers).toHaveLength(31);
+test(
+  'with 10,000 guests on 32 hosts, a refresh of both views is at most 3 requests',
+  { tags: ['e2e'], timeout: 120_000 },
+  async () => {
+    const { proxmox, connections, connection, reader } = await connect({
+      hosts: 32,
+      guests: 10_000,
+    });
+    const inventory = new Inventory((each) => reader.resources(each));
+    const addresses = new AddressBook((each, guest) => reader.addresses(each, guest));
+    const clusters = new ClusterDirectory(reader);
+    async function requestsOfRefresh() {
+      const before = proxmox.requests.length;
+      await inventory.refresh(connection);
+      const { resources } = inventory.snapshotOf(connection);
+      await addresses.fill(connection, resources.guests, () => true);
+      await clusters.update(connection, resources, []);
+      return proxmox.requests.length - before;
+    }
+    expect([await requestsOfRefresh(), await requestsOfRefresh()]).toEqual([3, 1]);
+    expect(connections.stored(connection).peers).toHaveLength(31);
 
-  const { resources } = inventory.snapshotOf(connection);
-  expect(resources.guests.length).toBeGreaterThan(10_000);
-  for (const grouping of ['host', 'pool', 'tag']) {
-    const top = layOut(connection, resources, { grouping, filter: '', addressesOf: () => [] });
-    const rows = rowsBelow(top);
-    const guests = rows.filter(({ kind }) => kind === 'guest');
-    const ids = guests.map(({ guest, scope = '' }) => guestKey(connection, guest) + scope);
-    expect(new Set(guests.map(({ guest }) => guest.vmid)).size).toBe(resources.guests.length);
-    expect(new Set(ids).size).toBe(ids.length);
-    expect(rows.filter((row) => row.isOpen || row.children?.().length > 501)).toEqual([]);
-  }
-}, 120_000);
+    const { resources } = inventory.snapshotOf(connection);
+    expect(resources.guests.length).toBeGreaterThan(10_000);
+    for (const grouping of ['host', 'pool', 'tag']) {
+      const top = layOut(connection, resources, { grouping, filter: '', addressesOf: () => [] });
+      const rows = rowsBelow(top);
+      const guests = rows.filter(({ kind }) => kind === 'guest');
+      const ids = guests.map(({ guest, scope = '' }) => guestKey(connection, guest) + scope);
+      expect(new Set(guests.map(({ guest }) => guest.vmid)).size).toBe(resources.guests.length);
+      expect(new Set(ids).size).toBe(ids.length);
+      expect(rows.filter((row) => row.isOpen || row.children?.().length > 501)).toEqual([]);
+    }
+  },
+);
 
 test('addresses are kept until the guest changes, and a failure is not repeated', async () => {
   const read = vi.fn().mockResolvedValueOnce(['192.0.2.9']).mockRejectedValue(new Error('403'));

@@ -79,65 +79,83 @@ describe('an address that is in use', () => {
     expect(await errorsOf(await startWorld(), spec)).toEqual([]);
   });
 
-  it('is refused when a running cluster claims it, though no machine is created', async () => {
-    const world = await startWorld();
-    await world.apply(smallCluster());
-    expect(await errorsOf(world, smallCluster({ api: { address: '192.0.2.20' } }))).toEqual([
-      expect.stringMatching(/^192.0.2.20, the address for the API, is in use by guest /),
-    ]);
-    expect(
-      await errorsOf(world, smallCluster({ ...range(51, 59), ...pool('192.0.2.50/32') })),
-    ).toEqual([expect.stringContaining(`is in use by ${CP}`)]);
-  });
+  it(
+    'is refused when a running cluster claims it, though no machine is created',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      await world.apply(smallCluster());
+      expect(await errorsOf(world, smallCluster({ api: { address: '192.0.2.20' } }))).toEqual([
+        expect.stringMatching(/^192.0.2.20, the address for the API, is in use by guest /),
+      ]);
+      expect(
+        await errorsOf(world, smallCluster({ ...range(51, 59), ...pool('192.0.2.50/32') })),
+      ).toEqual([expect.stringContaining(`is in use by ${CP}`)]);
+    },
+  );
 
-  it('is found by its Talos API when the login cannot see the guest', async () => {
-    const world = await startWorld();
-    const small = { api: undefined, addons: undefined, volumes: undefined, workers: undefined };
-    const talos = { ...small, controlPlane: { count: 1 }, ...range(50, 59) };
-    await world.apply(example('talos-csi', talos));
-    world.proxmox.state.pools.set('team', { storages: new Set() });
-    world.env.PROXMOX_VE_API_TOKEN = world.proxmox.tokenWith(
-      ...['/pool/team', '/storage', '/sdn', '/nodes'].map((path) => ({
-        path,
-        role: 'Administrator',
-      })),
-    );
-    const plan = await world.plan(example('talos-csi', { ...talos, proxmox: { pool: 'team' } }));
-    expect(messagesOf(plan)).toEqual([
-      expect.stringMatching(/^192.0.2.50, .* is in use by a machine that responds on .* Talos API/),
-    ]);
-  });
+  it(
+    'is found by its Talos API when the login cannot see the guest',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const small = { api: undefined, addons: undefined, volumes: undefined, workers: undefined };
+      const talos = { ...small, controlPlane: { count: 1 }, ...range(50, 59) };
+      await world.apply(example('talos-csi', talos));
+      world.proxmox.state.pools.set('team', { storages: new Set() });
+      world.env.PROXMOX_VE_API_TOKEN = world.proxmox.tokenWith(
+        ...['/pool/team', '/storage', '/sdn', '/nodes'].map((path) => ({
+          path,
+          role: 'Administrator',
+        })),
+      );
+      const plan = await world.plan(example('talos-csi', { ...talos, proxmox: { pool: 'team' } }));
+      expect(messagesOf(plan)).toEqual([
+        expect.stringMatching(
+          /^192.0.2.50, .* is in use by a machine that responds on .* Talos API/,
+        ),
+      ]);
+    },
+  );
 
-  it('is found by its Kubernetes API, and not by a proxy that accepts any connection', async () => {
-    const authority = await createAuthority('CN=Example CA');
-    const api = createServer(await authority.issueServer('CN=api', [])).listen(0, '127.0.0.1');
-    onTestFinished(() => void api.close());
-    await once(api, 'listening');
-    const dialer = {
-      dial: async (address, port) =>
-        address === '192.0.2.5' && port === 6443
-          ? connect(api.address().port, '127.0.0.1')
-          : new Duplex({ read() {}, write: (_chunk, _encoding, done) => done() }),
-    };
-    expect(await answeringHolders(dialer, ['192.0.2.5', '192.0.2.6'], undefined)).toMatchObject([
-      { block: '192.0.2.5', holder: expect.stringContaining('Kubernetes API') },
-    ]);
-  });
+  it(
+    'is found by its Kubernetes API, and not by a proxy that accepts any connection',
+    { tags: ['e2e'] },
+    async () => {
+      const authority = await createAuthority('CN=Example CA');
+      const api = createServer(await authority.issueServer('CN=api', [])).listen(0, '127.0.0.1');
+      onTestFinished(() => void api.close());
+      await once(api, 'listening');
+      const dialer = {
+        dial: async (address, port) =>
+          address === '192.0.2.5' && port === 6443
+            ? connect(api.address().port, '127.0.0.1')
+            : new Duplex({ read() {}, write: (_chunk, _encoding, done) => done() }),
+      };
+      expect(await answeringHolders(dialer, ['192.0.2.5', '192.0.2.6'], undefined)).toMatchObject([
+        { block: '192.0.2.5', holder: expect.stringContaining('Kubernetes API') },
+      ]);
+    },
+  );
 
-  it('counts a guest as running when the list of guests lags or has no status', async () => {
-    const world = await startWorld();
-    const spec = single({ api: API });
-    const refusal = [expect.stringContaining('is in use by guest 700 (dns)')];
-    const { host } = world.proxmox.addGuest({ vmid: 700, name: 'dns', ...API, running: false });
-    const thaw = world.proxmox.freezeResourceList();
-    await world.withSession(({ client }) => client.post(`/nodes/${host}/qemu/700/status/start`));
-    await tasksToEnd(world);
-    expect(await errorsOf(world, spec)).toEqual(refusal);
+  it(
+    'counts a guest as running when the list of guests lags or has no status',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const spec = single({ api: API });
+      const refusal = [expect.stringContaining('is in use by guest 700 (dns)')];
+      const { host } = world.proxmox.addGuest({ vmid: 700, name: 'dns', ...API, running: false });
+      const thaw = world.proxmox.freezeResourceList();
+      await world.withSession(({ client }) => client.post(`/nodes/${host}/qemu/700/status/start`));
+      await tasksToEnd(world);
+      expect(await errorsOf(world, spec)).toEqual(refusal);
 
-    thaw();
-    world.proxmox.hangStatusDaemon(host);
-    expect(await errorsOf(world, spec)).toEqual(refusal);
-  });
+      thaw();
+      world.proxmox.hangStatusDaemon(host);
+      expect(await errorsOf(world, spec)).toEqual(refusal);
+    },
+  );
 
   it('is not taken for free where guests could not be read', async () => {
     const world = await startWorld();
@@ -155,7 +173,7 @@ describe("a cluster's MetalLB pool", () => {
   const ours = pool('192.0.2.100-192.0.2.109');
   const other = (changes) => single({ name: 'other', ...range(70, 79), ...changes });
 
-  it('counts against other clusters, and never against its own', async () => {
+  it('counts against other clusters, and never against its own', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     await world.apply(single(ours));
     for (const changes of [
@@ -175,7 +193,7 @@ describe("a cluster's MetalLB pool", () => {
     expect(await errorsOf(world, other(range(119)))).toHaveLength(1);
   });
 
-  it('can be widened while the cluster serves DNS from it', async () => {
+  it('can be widened while the cluster serves DNS from it', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     await world.apply(single(ours));
     const widened = (dns) =>
@@ -188,23 +206,31 @@ describe("a cluster's MetalLB pool", () => {
     expect(await errorsOf(world, widened('192.0.2.100'))).toEqual([]);
   });
 
-  it('plans no change when an older record lacks it, and is recorded by the next change', async () => {
-    const world = await startWorld();
-    await world.apply(single(ours));
-    editRecord(world, CP, { addressPools: undefined });
-    expect(await world.plan(single(ours))).toMatchObject({ problems: [], changes: [], steps: [] });
-    expect(await errorsOf(world, other(ours))).toEqual([
-      expect.stringContaining('cluster homelab'),
-    ]);
-    expect(messagesOf(await world.plan(other(pool('192.0.2.108/30'))), 'warning')).toEqual([
-      expect.stringContaining(
-        'homelab has MetalLB pools that Slipway records only when that cluster is next changed',
-      ),
-    ]);
+  it(
+    'plans no change when an older record lacks it, and is recorded by the next change',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      await world.apply(single(ours));
+      editRecord(world, CP, { addressPools: undefined });
+      expect(await world.plan(single(ours))).toMatchObject({
+        problems: [],
+        changes: [],
+        steps: [],
+      });
+      expect(await errorsOf(world, other(ours))).toEqual([
+        expect.stringContaining('cluster homelab'),
+      ]);
+      expect(messagesOf(await world.plan(other(pool('192.0.2.108/30'))), 'warning')).toEqual([
+        expect.stringContaining(
+          'homelab has MetalLB pools that Slipway records only when that cluster is next changed',
+        ),
+      ]);
 
-    await world.apply(single({ ...ours, defaults: { tags: ['lab'] } }));
-    expect(world.record(CP).addressPools).toEqual(ours.addons.metallb.addresses);
-  });
+      await world.apply(single({ ...ours, defaults: { tags: ['lab'] } }));
+      expect(world.record(CP).addressPools).toEqual(ours.addons.metallb.addresses);
+    },
+  );
 });
 
 describe('an API address that never came into use', () => {
@@ -218,40 +244,50 @@ describe('an API address that never came into use', () => {
     await world.withApi(spec, (api) => api.get(KUBE_VIP));
   }
 
-  it.each([single, smallCluster])('is released when the edit is reverted', async (cluster) => {
-    const world = await startWorld();
-    const other = single({ name: 'other', ...range(70, 79), api: API });
-    await world.apply(cluster());
-    await failToGain(world, cluster({ api: API }));
-    expect(await errorsOf(world, other)).toEqual([expect.stringContaining('cluster homelab')]);
+  it.each([single, smallCluster])(
+    'is released when the edit is reverted',
+    { tags: ['e2e'] },
+    async (cluster) => {
+      const world = await startWorld();
+      const other = single({ name: 'other', ...range(70, 79), api: API });
+      await world.apply(cluster());
+      await failToGain(world, cluster({ api: API }));
+      expect(await errorsOf(world, other)).toEqual([expect.stringContaining('cluster homelab')]);
 
-    await world.apply(cluster());
-    await expect(world.withApi(cluster(), (api) => api.get(KUBE_VIP))).rejects.toMatchObject({
-      status: 404,
-    });
-    expect(await errorsOf(world, other)).toEqual([]);
-    expect(await world.plan(cluster())).toMatchObject({ problems: [], changes: [], steps: [] });
-  });
+      await world.apply(cluster());
+      await expect(world.withApi(cluster(), (api) => api.get(KUBE_VIP))).rejects.toMatchObject({
+        status: 404,
+      });
+      expect(await errorsOf(world, other)).toEqual([]);
+      expect(await world.plan(cluster())).toMatchObject({ problems: [], changes: [], steps: [] });
+    },
+  );
 
-  it('is checked again when it is corrected, and is final once the API has answered', async () => {
-    const world = await startWorld();
-    await world.apply(single());
-    await failToGain(world, single({ api: API }));
-    expect(await errorsOf(world, single({ api: { address: '192.0.2.221' } }))).toEqual([
-      expect.stringContaining('the Proxmox host pve1'),
-    ]);
+  it(
+    'is checked again when it is corrected, and is final once the API has answered',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      await world.apply(single());
+      await failToGain(world, single({ api: API }));
+      expect(await errorsOf(world, single({ api: { address: '192.0.2.221' } }))).toEqual([
+        expect.stringContaining('the Proxmox host pve1'),
+      ]);
 
-    await world.apply(single({ api: API }));
-    expect(await world.plan(single({ api: API }))).toMatchObject({ changes: [], steps: [] });
-    expect(messagesOf(await world.plan(single()))).toEqual([expect.stringContaining('Impossible')]);
-  });
+      await world.apply(single({ api: API }));
+      expect(await world.plan(single({ api: API }))).toMatchObject({ changes: [], steps: [] });
+      expect(messagesOf(await world.plan(single()))).toEqual([
+        expect.stringContaining('Impossible'),
+      ]);
+    },
+  );
 });
 
 describe('two clusters that are planned before either is built', () => {
   const planBoth = (world, changes) =>
     Promise.all([single(), single({ name: 'other', ...changes })].map(world.plan));
 
-  it('with one range, applied at once: exactly one is built', async () => {
+  it('with one range, applied at once: exactly one is built', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     // A run that ended while the other still waited its turn would make this the case below.
     const untilOtherEnds = { key: { kind: 'api' }, run: () => Promise.race(runs).catch(() => {}) };
@@ -274,13 +310,20 @@ describe('two clusters that are planned before either is built', () => {
     expect(world.guest('other-cp-1')).toBeUndefined();
   });
 
-  it('with ranges of their own and the same VMIDs, applied at once: both are built', async () => {
-    const world = await startWorld();
-    const plans = await planBoth(world, range(70, 79));
-    expect(plans[0].machines[0].vmid).toBe(plans[1].machines[0].vmid);
-    await Promise.all(plans.map((plan) => world.run(plan)));
-    expect([CP, 'other-cp-1'].map((name) => world.record(name).stage)).toEqual(['ready', 'ready']);
-  });
+  it(
+    'with ranges of their own and the same VMIDs, applied at once: both are built',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const plans = await planBoth(world, range(70, 79));
+      expect(plans[0].machines[0].vmid).toBe(plans[1].machines[0].vmid);
+      await Promise.all(plans.map((plan) => world.run(plan)));
+      expect([CP, 'other-cp-1'].map((name) => world.record(name).stage)).toEqual([
+        'ready',
+        'ready',
+      ]);
+    },
+  );
 });
 
 it("covers scattered addresses with the few ranges that fit a lock's name", () => {

@@ -20,34 +20,38 @@ function planPower(world, planner, spec) {
   return world.withSession((session) => planner(session, spec, quietActivity()));
 }
 
-it('warns of an unused storage that cannot be listed, and goes on with every command', async () => {
-  const world = await startWorld();
-  const spec = smallCluster(ONE_MACHINE);
-  breakStorage(world, 'shared');
+it(
+  'warns of an unused storage that cannot be listed, and goes on with every command',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const spec = smallCluster(ONE_MACHINE);
+    breakStorage(world, 'shared');
 
-  const planners = [
-    () => world.plan(spec),
-    () => planPower(world, planStop, spec),
-    () => planPower(world, planStart, spec),
-    () => world.planDestroy(spec),
-  ];
-  for (const planner of planners) {
-    const plan = await planner();
-    expect(messagesOf(plan, 'warning')).toEqual([
-      expect.stringMatching(/storage shared could not be listed.*mount error/),
+    const planners = [
+      () => world.plan(spec),
+      () => planPower(world, planStop, spec),
+      () => planPower(world, planStart, spec),
+      () => world.planDestroy(spec),
+    ];
+    for (const planner of planners) {
+      const plan = await planner();
+      expect(messagesOf(plan, 'warning')).toEqual([
+        expect.stringMatching(/storage shared could not be listed.*mount error/),
+      ]);
+      expect(plan.steps).not.toEqual([]);
+      await world.run(plan);
+    }
+    expect(world.guest('homelab-cp-1')).toBeUndefined();
+    expect(world.locks()).toEqual([]);
+
+    const report = await world.withSession((session) => runDoctor(session, quietActivity()));
+    expect(report.ok).toBe(true);
+    expect(report.findings.filter(({ verdict }) => verdict === 'warning')).toMatchObject([
+      { check: 'Storage content: shared' },
     ]);
-    expect(plan.steps).not.toEqual([]);
-    await world.run(plan);
-  }
-  expect(world.guest('homelab-cp-1')).toBeUndefined();
-  expect(world.locks()).toEqual([]);
-
-  const report = await world.withSession((session) => runDoctor(session, quietActivity()));
-  expect(report.ok).toBe(true);
-  expect(report.findings.filter(({ verdict }) => verdict === 'warning')).toMatchObject([
-    { check: 'Storage content: shared' },
-  ]);
-});
+  },
+);
 
 it('places no disk and no file on a storage that cannot be listed', async () => {
   const world = await startWorld();
@@ -63,20 +67,24 @@ it('places no disk and no file on a storage that cannot be listed', async () => 
   expect(world.locks()).toEqual([]);
 });
 
-it('refuses to plan while a storage that the cluster uses cannot be listed', async () => {
-  const world = await startWorld();
-  const spec = smallCluster({ ...ONE_MACHINE, defaults: { storage: 'shared' } });
-  const fault = breakStorage(world, 'shared');
-  expect(messagesOf(await world.plan(spec))).toEqual([expect.stringContaining('"shared"')]);
-  fault.remove();
-  await world.apply(spec);
+it(
+  'refuses to plan while a storage that the cluster uses cannot be listed',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const spec = smallCluster({ ...ONE_MACHINE, defaults: { storage: 'shared' } });
+    const fault = breakStorage(world, 'shared');
+    expect(messagesOf(await world.plan(spec))).toEqual([expect.stringContaining('"shared"')]);
+    fault.remove();
+    await world.apply(spec);
 
-  breakStorage(world, 'shared');
-  for (const plan of [await world.plan(spec), await world.planDestroy(spec)]) {
-    expect(messagesOf(plan)).toEqual([expect.stringContaining('homelab uses that storage')]);
-    expect(plan).toMatchObject({ changes: [], steps: [] });
-  }
-});
+    breakStorage(world, 'shared');
+    for (const plan of [await world.plan(spec), await world.planDestroy(spec)]) {
+      expect(messagesOf(plan)).toEqual([expect.stringContaining('homelab uses that storage')]);
+      expect(plan).toMatchObject({ changes: [], steps: [] });
+    }
+  },
+);
 
 it("lists a shared storage through another host when one host's mount is stale", async () => {
   const world = await startWorld();

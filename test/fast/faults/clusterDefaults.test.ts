@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
 import { distributionCalled } from '../../../src/distributions/registry';

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { describe, expect, it } from 'vitest';
 import { planStop } from '../../../src/operations/power/plan';
 import { writeRecord } from '../../../src/machines/record';

@@ -1,4 +1,5 @@
 // A k3s server that etcd has dropped joins again by itself, unless it is stopped first.
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { startWorld } from '../../support/world';
 import { cluster, expectSettled, kubernetesOf } from '../engine/dayTwo/helpers';

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import https from 'node:https';
 import { pipeline } from 'node:stream';
 import tls from 'node:tls';

@@ -37,26 +37,30 @@ it.each([
   }
 });
 
-it("names an image's source in the plan, without its token, and does not take another's file", async () => {
-  const world = await startWorld();
-  const one = { workers: undefined, controlPlane: { hosts: ['pve1'] } };
-  await world.apply(smallCluster(one));
-  const network = { addresses: '192.0.2.70-192.0.2.79/24', gateway: '192.0.2.1' };
-  const planWith = (changes) =>
-    world.plan(smallCluster({ ...one, name: 'other', network, ...changes }));
+it(
+  "names an image's source in the plan, without its token, and does not take another's file",
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const one = { workers: undefined, controlPlane: { hosts: ['pve1'] } };
+    await world.apply(smallCluster(one));
+    const network = { addresses: '192.0.2.70-192.0.2.79/24', gateway: '192.0.2.1' };
+    const planWith = (changes) =>
+      world.plan(smallCluster({ ...one, name: 'other', network, ...changes }));
 
-  expect(downloadsIn(await planWith({}))).toEqual([]);
-  expect(
-    downloadsIn(await planWith({ mirrors: { downloads: 'https://mirror.example.com' } })),
-  ).toEqual(['Download Debian 13 from https://mirror.example.com to local on pve1']);
-  const image = {
-    url: 'https://example.com/a.img?token=hunter2',
-    checksum: `sha256:${CHECKSUM.value}`,
-  };
-  expect(downloadsIn(await planWith({ defaults: { image } }))).toEqual([
-    'Download a.img from https://example.com/a.img?token=*** to local on pve1',
-  ]);
-});
+    expect(downloadsIn(await planWith({}))).toEqual([]);
+    expect(
+      downloadsIn(await planWith({ mirrors: { downloads: 'https://mirror.example.com' } })),
+    ).toEqual(['Download Debian 13 from https://mirror.example.com to local on pve1']);
+    const image = {
+      url: 'https://example.com/a.img?token=hunter2',
+      checksum: `sha256:${CHECKSUM.value}`,
+    };
+    expect(downloadsIn(await planWith({ defaults: { image } }))).toEqual([
+      'Download a.img from https://example.com/a.img?token=*** to local on pve1',
+    ]);
+  },
+);
 
 it('names the cause when a raw image is called .img', async () => {
   const body = Buffer.alloc(1024);

@@ -102,7 +102,7 @@ describe('with a heap of 512 MiB', () => {
     return runCli(['kubeconfig', 'merge', home.write(work, 'source'), '--name', 'new'], env);
   }
 
-  it('13 MiB of certificates are merged', async () => {
+  it('13 MiB of certificates are merged', { tags: ['e2e'] }, async () => {
     const home = temporaryHome();
     expect(await mergeInto(home, [asYaml(users(6700, long))])).toMatchObject({ status: 0 });
     expect(home.text(`${home.folder}/.kube/0`)).toContain('- name: new');
@@ -113,7 +113,7 @@ describe('with a heap of 512 MiB', () => {
     ['13 MiB of JSON', () => [JSON.stringify({ users: users(6700, long) })]],
     ['3 MiB of bad escapes', () => [`a: "${'\\q'.repeat(1_500_000)}"`]],
     ['many files', () => Array(20).fill(asYaml(users(15_000, 'a')))],
-  ])('%s are refused, and no lock stays', async (_, texts) => {
+  ])('%s are refused, and no lock stays', { tags: ['e2e'] }, async (_, texts) => {
     const home = temporaryHome();
     const { status, stderr } = await mergeInto(home, texts());
     expect([status, stderr]).toEqual([1, expect.stringContaining('too many entries')]);
@@ -122,7 +122,7 @@ describe('with a heap of 512 MiB', () => {
 });
 
 describe('an entry is found by its owner', () => {
-  it('when two Proxmoxes have a cluster of one name', async () => {
+  it('when two Proxmoxes have a cluster of one name', { tags: ['e2e'] }, async () => {
     const [first, second] = await Promise.all([startWorld(), startWorld()]);
     second.env.KUBECONFIG = first.env.KUBECONFIG;
     const spec = smallCluster({ workers: undefined });
@@ -138,23 +138,27 @@ describe('an entry is found by its owner', () => {
     expect(await merge(first)).toMatchObject({ context: 'homelab', outcome: 'unchanged' });
   });
 
-  it('by `apply`, after `kubeconfig get --name` on the second Proxmox', async () => {
-    const [first, second] = await Promise.all([startWorld(), startWorld()]);
-    second.env.KUBECONFIG = first.env.KUBECONFIG;
-    const apply = (world) => slipway(world, { workers: undefined }, 'apply', '--yes');
-    await Promise.all([apply(first), second.apply(smallCluster({ workers: undefined }))]);
-    const file = join(first.folder, 'homelab.slipway.yaml');
-    const got = await runCli(['kubeconfig', 'get', file, '--name', 'other'], second.env);
-    expect(got).toMatchObject({ status: 0 });
-    const before = readFileSync(first.env.KUBECONFIG, 'utf8');
-    expect(before).toContain('name: homelab');
+  it(
+    'by `apply`, after `kubeconfig get --name` on the second Proxmox',
+    { tags: ['e2e'] },
+    async () => {
+      const [first, second] = await Promise.all([startWorld(), startWorld()]);
+      second.env.KUBECONFIG = first.env.KUBECONFIG;
+      const apply = (world) => slipway(world, { workers: undefined }, 'apply', '--yes');
+      await Promise.all([apply(first), second.apply(smallCluster({ workers: undefined }))]);
+      const file = join(first.folder, 'homelab.slipway.yaml');
+      const got = await runCli(['kubeconfig', 'get', file, '--name', 'other'], second.env);
+      expect(got).toMatchObject({ status: 0 });
+      const before = readFileSync(first.env.KUBECONFIG, 'utf8');
+      expect(before).toContain('name: homelab');
 
-    expect(await apply(second)).toMatchObject({
-      status: 0,
-      stdout: expect.stringContaining('context other'),
-    });
-    expect(readFileSync(first.env.KUBECONFIG, 'utf8')).toBe(before);
-  });
+      expect(await apply(second)).toMatchObject({
+        status: 0,
+        stdout: expect.stringContaining('context other'),
+      });
+      expect(readFileSync(first.env.KUBECONFIG, 'utf8')).toBe(before);
+    },
+  );
 
   it("in the cluster's own file, when the name is taken in the main one", async () => {
     const home = temporaryHome();

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { changePower, getStatus } from '../../../src/proxmox/guests';

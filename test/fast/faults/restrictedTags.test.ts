@@ -38,7 +38,7 @@ it('warns of a refused tag, and tries it again only when the tags of the spec ch
   expect(world.record('homelab-cp-1').refusedTags).toBeUndefined();
 });
 
-it('builds, finds and destroys a cluster that may have no tags', async () => {
+it('builds, finds and destroys a cluster that may have no tags', { tags: ['e2e'] }, async () => {
   const world = await worldAllowing([]);
   await expectWholeLife(world, smallCluster(), 2, async () => {
     expect(world.guest('homelab-cp-1').config.tags).toBeUndefined();
@@ -61,14 +61,18 @@ it("leaves a template's tag on its clone when that may not be removed", async ()
   expect((await world.plan(spec)).changes).toEqual([]);
 });
 
-it('does not take an untagged machine for missing while its host is offline', async () => {
-  const world = await worldAllowing([]);
-  const hosts = { controlPlane: { hosts: ['pve1'] }, workers: { general: { hosts: ['pve3'] } } };
-  await world.apply(smallCluster(hosts));
-  await world.proxmox.setHostOnline('pve3', false);
-  const plan = await world.plan(smallCluster());
-  expect(messagesOf(plan, 'warning').join()).toMatch(
-    /pve3 cannot be reached, so homelab-general-1/,
-  );
-  expect(plan.changes).toEqual([]);
-});
+it(
+  'does not take an untagged machine for missing while its host is offline',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await worldAllowing([]);
+    const hosts = { controlPlane: { hosts: ['pve1'] }, workers: { general: { hosts: ['pve3'] } } };
+    await world.apply(smallCluster(hosts));
+    await world.proxmox.setHostOnline('pve3', false);
+    const plan = await world.plan(smallCluster());
+    expect(messagesOf(plan, 'warning').join()).toMatch(
+      /pve3 cannot be reached, so homelab-general-1/,
+    );
+    expect(plan.changes).toEqual([]);
+  },
+);

@@ -18,31 +18,35 @@ async function expectBuilt(world, spec) {
 }
 
 describe('a VMID that another client takes', () => {
-  it("gives way to one that is not another machine's, and the result shows that", async () => {
-    const world = await startWorld();
-    const spec = smallCluster();
-    const plan = await world.plan(spec);
-    const [first, second] = plan.machines.map(({ vmid }) => vmid);
-    const progress = new ClusterRun(plan);
-    const rival = world.proxmox.addGuest({ vmid: first, name: 'quicker' });
-    const before = structuredClone(rival);
-    await world.run(plan);
+  it(
+    "gives way to one that is not another machine's, and the result shows that",
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const spec = smallCluster();
+      const plan = await world.plan(spec);
+      const [first, second] = plan.machines.map(({ vmid }) => vmid);
+      const progress = new ClusterRun(plan);
+      const rival = world.proxmox.addGuest({ vmid: first, name: 'quicker' });
+      const before = structuredClone(rival);
+      await world.run(plan);
 
-    const { vmid } = world.guest('homelab-cp-1');
-    expect(world.guest('homelab-general-1').vmid).toBe(second);
-    expect(world.record('homelab-cp-1').vmid).toBe(vmid);
-    expect(plan.machines.map((machine) => machine.vmid)).toEqual([vmid, second]);
-    expect(plan.changes.find(({ target }) => target === 'homelab-cp-1').summary).toMatch(
-      `VM ${vmid} on`,
-    );
-    expect(progress.machine(vmid).name).toBe('homelab-cp-1');
-    expect(progress.machine(first)).toBeUndefined();
-    expect(warningsOf(world)).toEqual([
-      `Another guest took the VMID ${first} before Slipway could create homelab-cp-1. homelab-cp-1 uses the VMID ${vmid} instead.`,
-    ]);
-    expect(rival).toEqual(before);
-    await expectBuilt(world, spec);
-  });
+      const { vmid } = world.guest('homelab-cp-1');
+      expect(world.guest('homelab-general-1').vmid).toBe(second);
+      expect(world.record('homelab-cp-1').vmid).toBe(vmid);
+      expect(plan.machines.map((machine) => machine.vmid)).toEqual([vmid, second]);
+      expect(plan.changes.find(({ target }) => target === 'homelab-cp-1').summary).toMatch(
+        `VM ${vmid} on`,
+      );
+      expect(progress.machine(vmid).name).toBe('homelab-cp-1');
+      expect(progress.machine(first)).toBeUndefined();
+      expect(warningsOf(world)).toEqual([
+        `Another guest took the VMID ${first} before Slipway could create homelab-cp-1. homelab-cp-1 uses the VMID ${vmid} instead.`,
+      ]);
+      expect(rival).toEqual(before);
+      await expectBuilt(world, spec);
+    },
+  );
 
   it.each([
     ['a container', { type: 'lxc' }, 'call'],

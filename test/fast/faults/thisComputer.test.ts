@@ -30,38 +30,42 @@ function talosSpecIn(folder) {
   return join(folder, 'lab.slipway.yaml');
 }
 
-it('writes secrets and backups to standard output for -, and never from a damaged file', async () => {
-  const world = await startWorld();
-  await world.apply(example('k3s-minimal', TALOS));
-  const spec = talosSpecIn(world.folder);
-  const folder = join(world.env.SLIPWAY_HOME, 'talos');
-  const kept = join(folder, readdirSync(folder)[0]);
-  const secrets = readFileSync(kept, 'utf8');
+it(
+  'writes secrets and backups to standard output for -, and never from a damaged file',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    await world.apply(example('k3s-minimal', TALOS));
+    const spec = talosSpecIn(world.folder);
+    const folder = join(world.env.SLIPWAY_HOME, 'talos');
+    const kept = join(folder, readdirSync(folder)[0]);
+    const secrets = readFileSync(kept, 'utf8');
 
-  const exported = await runCli(['secrets', 'export', spec, '-'], world.env);
-  expect(exported).toMatchObject({ status: 0, stdout: secrets });
-  const archive = await buffer(startCli(['backup', spec, '-o', '-'], world.env).stdout);
-  expect(gunzipSync(archive).toString()).toContain(secrets);
-  expect(existsSync('-')).toBe(false);
+    const exported = await runCli(['secrets', 'export', spec, '-'], world.env);
+    expect(exported).toMatchObject({ status: 0, stdout: secrets });
+    const archive = await buffer(startCli(['backup', spec, '-o', '-'], world.env).stdout);
+    expect(gunzipSync(archive).toString()).toContain(secrets);
+    expect(existsSync('-')).toBe(false);
 
-  const copy = join(world.folder, 'copy');
-  const failure = (text) => ({ status: 1, stderr: expect.stringContaining(text) });
-  writeFileSync(kept, '');
-  expect(await runCli(['secrets', 'export', spec, copy], world.env)).toMatchObject(
-    failure('is empty'),
-  );
-  writeFileSync(kept, secrets.slice(0, -40));
-  expect(await runCli(['secrets', 'export', spec, copy], world.env)).toMatchObject(
-    failure('is damaged'),
-  );
-  expect(await runCli(['backup', spec, '-o', copy], world.env)).toMatchObject(
-    failure('is damaged'),
-  );
-  expect(await runCli(['secrets', 'import', spec, kept], world.env)).toMatchObject(
-    failure('nothing was imported'),
-  );
-  expect(existsSync(copy)).toBe(false);
-});
+    const copy = join(world.folder, 'copy');
+    const failure = (text) => ({ status: 1, stderr: expect.stringContaining(text) });
+    writeFileSync(kept, '');
+    expect(await runCli(['secrets', 'export', spec, copy], world.env)).toMatchObject(
+      failure('is empty'),
+    );
+    writeFileSync(kept, secrets.slice(0, -40));
+    expect(await runCli(['secrets', 'export', spec, copy], world.env)).toMatchObject(
+      failure('is damaged'),
+    );
+    expect(await runCli(['backup', spec, '-o', copy], world.env)).toMatchObject(
+      failure('is damaged'),
+    );
+    expect(await runCli(['secrets', 'import', spec, kept], world.env)).toMatchObject(
+      failure('nothing was imported'),
+    );
+    expect(existsSync(copy)).toBe(false);
+  },
+);
 
 it.each([
   [['backup', '-o', 's3://bucket/x'], 'is not a file on this computer'],
@@ -104,16 +108,20 @@ describe.skipIf(process.platform !== 'linux')(
       return { world, child };
     }
 
-    it.each(['SIGHUP', 'SIGTERM'])('on %s, also when it comes again', async (signal) => {
-      const { world, child } = await interruptible((spec, env) =>
-        startCli(['apply', spec, '--yes'], env),
-      );
-      const again = setInterval(() => child.kill(signal), 20);
-      await once(child, 'exit').finally(() => clearInterval(again));
-      expect([world.bootIsos(), world.locks()]).toEqual([[], []]);
-    });
+    it.each(['SIGHUP', 'SIGTERM'])(
+      'on %s, also when it comes again',
+      { tags: ['e2e'] },
+      async (signal) => {
+        const { world, child } = await interruptible((spec, env) =>
+          startCli(['apply', spec, '--yes'], env),
+        );
+        const again = setInterval(() => child.kill(signal), 20);
+        await once(child, 'exit').finally(() => clearInterval(again));
+        expect([world.bootIsos(), world.locks()]).toEqual([[], []]);
+      },
+    );
 
-    it('when its terminal is closed', async () => {
+    it('when its terminal is closed', { tags: ['e2e'] }, async () => {
       // `script` holds the other end of a terminal, which goes away with it.
       const { world, child } = await interruptible((spec, env) =>
         spawn('script', ['-qc', 'exec "$NODE" dist/cli.js apply "$SPEC" --yes', '/dev/null'], {
@@ -160,13 +168,17 @@ describe('a full disk', () => {
   });
 });
 
-it('names PROXMOX_VE_FINGERPRINT when the certificate is not trusted, or has changed', async () => {
-  const { env } = await startWorld();
-  for (const PROXMOX_VE_FINGERPRINT of ['', 'AB'.repeat(32)]) {
-    const { stderr } = await runCli(['inventory'], { ...env, PROXMOX_VE_FINGERPRINT });
-    expect(stderr).toContain('PROXMOX_VE_FINGERPRINT');
-  }
-});
+it(
+  'names PROXMOX_VE_FINGERPRINT when the certificate is not trusted, or has changed',
+  { tags: ['e2e'] },
+  async () => {
+    const { env } = await startWorld();
+    for (const PROXMOX_VE_FINGERPRINT of ['', 'AB'.repeat(32)]) {
+      const { stderr } = await runCli(['inventory'], { ...env, PROXMOX_VE_FINGERPRINT });
+      expect(stderr).toContain('PROXMOX_VE_FINGERPRINT');
+    }
+  },
+);
 
 it.each([
   ['darwin', true],

@@ -54,6 +54,7 @@ describe('a call', () => {
 
 it.each(['no-worker', 'no-user'])(
   'builds and destroys a cluster when each kind of write first fails with %s',
+  { tags: ['e2e'] },
   async (kind) => {
     const world = await startWorld();
     const writes = [

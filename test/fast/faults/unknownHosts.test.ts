@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { listResources } from '../../../src/proxmox/cluster';
 import { expectWholeLife, smallCluster, startWorld } from '../../support/world';
@@ -32,16 +33,23 @@ it('builds and destroys a cluster on that host', async () => {
   await expectWholeLife(world, spec, 1);
 });
 
-it('counts an unknown host as offline only if it does not answer, and asks no other', async () => {
-  const statuses = { audited: 'online', dead: 'unknown', live: 'unknown', off: 'offline' };
-  const rows = Object.entries(statuses).map(([node, status]) => ({ type: 'node', node, status }));
-  const { client, calls } = await cannedProxmox(({ path }) => {
-    if (path === '/cluster/resources') return { data: rows };
-    if (path === '/nodes/live/version') return { data: { version: '9.2.11' } };
-    if (path === '/nodes/live/status') return refuse(403, 'Permission check failed');
-    return refuse(595, 'No route to host');
-  });
-  const { hosts } = await listResources(client);
-  expect(hosts.filter(({ online }) => online).map(({ name }) => name)).toEqual(['audited', 'live']);
-  expect(calls.filter(({ path }) => /audited|off/.test(path))).toEqual([]);
-});
+it(
+  'counts an unknown host as offline only if it does not answer, and asks no other',
+  { tags: ['e2e'] },
+  async () => {
+    const statuses = { audited: 'online', dead: 'unknown', live: 'unknown', off: 'offline' };
+    const rows = Object.entries(statuses).map(([node, status]) => ({ type: 'node', node, status }));
+    const { client, calls } = await cannedProxmox(({ path }) => {
+      if (path === '/cluster/resources') return { data: rows };
+      if (path === '/nodes/live/version') return { data: { version: '9.2.11' } };
+      if (path === '/nodes/live/status') return refuse(403, 'Permission check failed');
+      return refuse(595, 'No route to host');
+    });
+    const { hosts } = await listResources(client);
+    expect(hosts.filter(({ online }) => online).map(({ name }) => name)).toEqual([
+      'audited',
+      'live',
+    ]);
+    expect(calls.filter(({ path }) => /audited|off/.test(path))).toEqual([]);
+  },
+);

@@ -46,6 +46,7 @@ describe('programs for this computer', () => {
 
 it.skipIf(process.platform === 'win32')(
   'lists every file and variable that the spec reads, and where its links lead',
+  { tags: ['e2e'] },
   async () => {
     const world = await startWorld();
     const elsewhere = realpathSync(writeFiles(scratchFolder(), { key: 'a', token: 'b' }));
@@ -100,40 +101,44 @@ describe('a token in a URL', () => {
     expect(maskUrls(masked)).toBe(masked);
   });
 
-  it('is sent to its server, and is in no plan, progress, error or record', async () => {
-    const world = await startWorld();
-    const query = '?token=s3cret';
-    const server = await startMirror({
-      [`/a.test/good.yaml${query}`]: CONFIG_MAP,
-      [`/a.test/bad.yaml${query}`]: 'a: [',
-    });
-    const specWith = (names, charts = {}) => {
-      const manifests = names.map((name) => `https://a.test/${name}.yaml${query}`);
-      return smallCluster({ workers: undefined, addons: { manifests, charts } });
-    };
-    await world.apply(specWith([]));
-    world.env.SLIPWAY_MIRROR = server.replace('://', '://me:s3cret@');
+  it(
+    'is sent to its server, and is in no plan, progress, error or record',
+    { tags: ['e2e'] },
+    async () => {
+      const world = await startWorld();
+      const query = '?token=s3cret';
+      const server = await startMirror({
+        [`/a.test/good.yaml${query}`]: CONFIG_MAP,
+        [`/a.test/bad.yaml${query}`]: 'a: [',
+      });
+      const specWith = (names, charts = {}) => {
+        const manifests = names.map((name) => `https://a.test/${name}.yaml${query}`);
+        return smallCluster({ workers: undefined, addons: { manifests, charts } });
+      };
+      await world.apply(specWith([]));
+      world.env.SLIPWAY_MIRROR = server.replace('://', '://me:s3cret@');
 
-    const plans = [
-      await world.plan(specWith(['bad', 'gone'])),
-      await world.plan(specWith([], { shop: { chart: `https://a.test/shop.tgz${query}` } })),
-      await world.plan(specWith(['good', 'gone'])),
-    ];
-    const failure = describeError(await world.run(plans[2]).catch((error) => error));
-    expect(failure).toContain('Cannot download');
-    expect(Object.keys(world.record('homelab-cp-1').addons).join()).toContain('manifest-good');
-    const printed = plans.map(({ changes, problems, notes, steps }) => [
-      changes,
-      problems,
-      notes,
-      steps,
-    ]);
-    const shown = JSON.stringify([printed, world.events, failure, world.record('homelab-cp-1')]);
-    expect(shown).toContain('good.yaml?token=***');
-    expect(shown).not.toContain('s3cret');
-  });
+      const plans = [
+        await world.plan(specWith(['bad', 'gone'])),
+        await world.plan(specWith([], { shop: { chart: `https://a.test/shop.tgz${query}` } })),
+        await world.plan(specWith(['good', 'gone'])),
+      ];
+      const failure = describeError(await world.run(plans[2]).catch((error) => error));
+      expect(failure).toContain('Cannot download');
+      expect(Object.keys(world.record('homelab-cp-1').addons).join()).toContain('manifest-good');
+      const printed = plans.map(({ changes, problems, notes, steps }) => [
+        changes,
+        problems,
+        notes,
+        steps,
+      ]);
+      const shown = JSON.stringify([printed, world.events, failure, world.record('homelab-cp-1')]);
+      expect(shown).toContain('good.yaml?token=***');
+      expect(shown).not.toContain('s3cret');
+    },
+  );
 
-  it("is not printed for an image's URL that fails", async () => {
+  it("is not printed for an image's URL that fails", { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     const image = { url: 'https://a.test/disk.qcow2?token=s3cret', checksum: 'a'.repeat(64) };
     const text = exampleText('k3s-minimal', { ...ONE_NODE, defaults: { image } });

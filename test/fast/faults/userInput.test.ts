@@ -175,7 +175,7 @@ describe('a crypt hash in ssh.password', () => {
   const HASH = encrypt('sesame');
   const ssh = { password: { env: 'PASSWORD' } };
 
-  it('is the hash on VMs and in containers', async () => {
+  it('is the hash on VMs and in containers', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     world.env.PASSWORD = HASH;
     await world.apply(smallCluster({ ssh, workers: { light: { count: 1, type: 'lxc' } } }));
@@ -184,7 +184,7 @@ describe('a crypt hash in ssh.password', () => {
     }
   });
 
-  it('is the hash on OKD', async () => {
+  it('is the hash on OKD', { tags: ['e2e'] }, async () => {
     const world = await startWorld();
     world.env.PASSWORD = HASH;
     const drives = await applyKeepingDrives(world, smallOkd({ ssh }));

@@ -358,39 +358,43 @@ describe('mirror fetch', () => {
     expect(JSON.stringify([result, list])).not.toContain('hidden');
   });
 
-  it('fills a folder from which Talos installs, though its server takes no POST', async () => {
-    const release = 'github.com/siderolabs/talos/releases/download/v1.12.6';
-    const talosctl = `${release}/talosctl-${process.platform}-${process.arch.replace('x64', 'amd64')}`;
-    const site = await makers(released(talosctl, `${release}/sha256sum.txt`));
-    const read = (path) =>
-      existsSync(join(site.folder, path)) && readFileSync(join(site.folder, path));
-    const downloads = await listen(({ method, url }, response) => {
-      const body = method === 'GET' && read(url);
-      response.writeHead(body ? 200 : 405).end(body || '');
-    });
-    const changes = {
-      distribution: 'talos',
-      version: 'v1.12.6',
-      controlPlane: { count: 1 },
-      workers: undefined,
-      mirrors: { downloads },
-    };
-    const result = await site.fetch('k3s-minimal', changes);
-    expect(result.complete).toBe(true);
-    expect(result.files[0]).toMatchObject({ purpose: 'disk image', checksum: null });
+  it(
+    'fills a folder from which Talos installs, though its server takes no POST',
+    { tags: ['e2e'] },
+    async () => {
+      const release = 'github.com/siderolabs/talos/releases/download/v1.12.6';
+      const talosctl = `${release}/talosctl-${process.platform}-${process.arch.replace('x64', 'amd64')}`;
+      const site = await makers(released(talosctl, `${release}/sha256sum.txt`));
+      const read = (path) =>
+        existsSync(join(site.folder, path)) && readFileSync(join(site.folder, path));
+      const downloads = await listen(({ method, url }, response) => {
+        const body = method === 'GET' && read(url);
+        response.writeHead(body ? 200 : 405).end(body || '');
+      });
+      const changes = {
+        distribution: 'talos',
+        version: 'v1.12.6',
+        controlPlane: { count: 1 },
+        workers: undefined,
+        mirrors: { downloads },
+      };
+      const result = await site.fetch('k3s-minimal', changes);
+      expect(result.complete).toBe(true);
+      expect(result.files[0]).toMatchObject({ purpose: 'disk image', checksum: null });
 
-    const lookUp = (url) =>
-      read(url.replace(downloads, '')) && internet.lookUp(url.replace(downloads, 'https:/'));
-    const world = await startWorld({ internet: { lookUp: (url) => lookUp(url) || undefined } });
-    delete world.env.SLIPWAY_MIRROR;
-    const spec = example('k3s-minimal', changes);
-    await world.apply(spec);
-    expect((await world.status(spec)).state).toBe('ready');
-    // Talos's manual gives this ID for the guest agent alone.
-    expect(schematicId(spec)).toBe(
-      'ce4c980550dd2ab1b17bbf2b08801c7eb59418eafe8f279833297925d67c7515',
-    );
-  });
+      const lookUp = (url) =>
+        read(url.replace(downloads, '')) && internet.lookUp(url.replace(downloads, 'https:/'));
+      const world = await startWorld({ internet: { lookUp: (url) => lookUp(url) || undefined } });
+      delete world.env.SLIPWAY_MIRROR;
+      const spec = example('k3s-minimal', changes);
+      await world.apply(spec);
+      expect((await world.status(spec)).state).toBe('ready');
+      // Talos's manual gives this ID for the guest agent alone.
+      expect(schematicId(spec)).toBe(
+        'ce4c980550dd2ab1b17bbf2b08801c7eb59418eafe8f279833297925d67c7515',
+      );
+    },
+  );
 
   it("takes OKD's image and its checksum from the installer, and is not complete without one", async () => {
     const site = await makers();
@@ -408,19 +412,23 @@ describe('mirror fetch', () => {
     });
   });
 
-  it('runs from the command line without Proxmox, and fails for a folder that is not complete', async () => {
-    const site = await makers({ [DISK]: undefined });
-    const args = ['mirror', 'fetch', examplePath('k3s-minimal'), site.folder];
-    expect(await runCli(args, site.env)).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('404'),
-    });
-    delete site.files[DISK];
-    const { status, stdout } = await runCli(args, site.env);
-    expect(status).toBe(0);
-    expect(stdout).toMatch(/amd64\.qcow2 +downloaded +verified/);
-    expect(stdout).toMatch(/SHA512SUMS +downloaded +none published/);
-  });
+  it(
+    'runs from the command line without Proxmox, and fails for a folder that is not complete',
+    { tags: ['e2e'] },
+    async () => {
+      const site = await makers({ [DISK]: undefined });
+      const args = ['mirror', 'fetch', examplePath('k3s-minimal'), site.folder];
+      expect(await runCli(args, site.env)).toMatchObject({
+        status: 1,
+        stderr: expect.stringContaining('404'),
+      });
+      delete site.files[DISK];
+      const { status, stdout } = await runCli(args, site.env);
+      expect(status).toBe(0);
+      expect(stdout).toMatch(/amd64\.qcow2 +downloaded +verified/);
+      expect(stdout).toMatch(/SHA512SUMS +downloaded +none published/);
+    },
+  );
 });
 
 it('orders versions as dpkg does', () => {

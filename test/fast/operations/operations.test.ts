@@ -31,7 +31,24 @@ it.each([
   ['a destroy', destroy, planThat('delete', ['a', 'b']), 'name', []],
 ])('knows what %s must have confirmed', (_, operation, plan, question, unnamedDeletions) => {
   const name = question === 'name' ? 'lab' : '';
-  expect(confirmationOf(operation, plan)).toEqual({ question, name, unnamedDeletions });
+  expect(confirmationOf(operation, plan)).toEqual({
+    question,
+    name,
+    unnamedDeletions,
+    isReversible: false,
+  });
+});
+
+const restores = { name: 'backup.tar.gz', takenAt: '2026-01-01T00:00:00Z' };
+
+it.each([
+  ['a restore', 'update', { restores }, true],
+  ['an adoption', 'create', { adopts: 'a' }, true],
+  ['a restore that deletes a machine', 'delete', { restores }, false],
+  ['a restore that gives up a host', 'update', { restores, lostHosts: ['pve3'] }, false],
+  ['a restore that deletes data', 'update', { restores, dataLoss: [{ machine: 'a' }] }, false],
+])('knows whether %s can be undone', (_, action, rest, isReversible) => {
+  expect(confirmationOf(apply, planThat(action, ['a'], rest))).toMatchObject({ isReversible });
 });
 
 it('asks for consent to delete data in the words of each front end', () => {

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import spawn from 'cross-spawn';

@@ -46,7 +46,7 @@ describe.skipIf(process.platform === 'darwin')('with the entry host down', () =>
     await eventually(() => client.activeEndpoint).toBe(client.endpoint);
   });
 
-  test('a peer with another certificate is sent nothing', async () => {
+  test('a peer with another certificate is sent nothing', { tags: ['e2e'] }, async () => {
     const { simulator, client } = await cluster();
     await simulator.setHostOnline('pve1', false);
     await Promise.all(['pve2', 'pve3'].map((host) => simulator.replaceCertificate(host)));

@@ -12,17 +12,23 @@ function removeBridges(simulator, { host }) {
   simulator.state.host(host).bridges = [];
 }
 
-test.each([vm, container])('a $type rollback whose start fails gives the cause', async (guest) => {
-  const { simulator, client } = await simulated({});
-  await createSnapshot(client, guest, { name: 'before' });
-  await rollBackSnapshot(client, guest, { name: 'before', start: true });
-  expect((await getStatus(client, guest)).status).toBe('running');
+test.each([vm, container])(
+  'a $type rollback whose start fails gives the cause',
+  { tags: ['e2e'] },
+  async (guest) => {
+    const { simulator, client } = await simulated({});
+    await createSnapshot(client, guest, { name: 'before' });
+    await rollBackSnapshot(client, guest, { name: 'before', start: true });
+    expect((await getStatus(client, guest)).status).toBe('running');
 
-  removeBridges(simulator, guest);
-  const error = await failureOf(rollBackSnapshot(client, guest, { name: 'before', start: true }));
-  expect(error.message).toMatch(/rolled back to before, but did not start.*'vmbr0' does not exist/);
-  expect(error.evidence).toContain('TASK ERROR');
-});
+    removeBridges(simulator, guest);
+    const error = await failureOf(rollBackSnapshot(client, guest, { name: 'before', start: true }));
+    expect(error.message).toMatch(
+      /rolled back to before, but did not start.*'vmbr0' does not exist/,
+    );
+    expect(error.evidence).toContain('TASK ERROR');
+  },
+);
 
 test.each([vm, container])('a $type reboot whose start fails gives the cause', async (guest) => {
   const { simulator, client } = await simulated({});

@@ -102,7 +102,7 @@ describe.each([8, 9])('on Proxmox VE %i', (pve) => {
     if (faults) expect(faults.hits()).toBe(WRITES_IN_A_LIFE);
   });
 
-  it('sends each write again after a lock time-out', async () => {
+  it('sends each write again after a lock time-out', { tags: ['e2e'] }, async () => {
     const world = await simulated({ pve });
     const message = "can't lock file '/var/lock/x' - got timeout";
     const effect = { kind: 'status', status: 500, when: 'before', message };
@@ -110,7 +110,7 @@ describe.each([8, 9])('on Proxmox VE %i', (pve) => {
     expect(countWrites(world.simulator)).toBe(2 * WRITES_IN_A_LIFE);
   });
 
-  it('sends again the writes that never ran', async () => {
+  it('sends again the writes that never ran', { tags: ['e2e'] }, async () => {
     const { simulator, client, image } = await simulated({ pve });
     for (const vmid of [510, 511, 512, 513])
       simulator.addGuest({ vmid, name: 'x', running: false });
@@ -138,7 +138,7 @@ describe.each([8, 9])('on Proxmox VE %i', (pve) => {
     expect(countWrites(simulator)).toBe(2 * faults.length);
   });
 
-  it('waits out a locked storage', async () => {
+  it('waits out a locked storage', { tags: ['e2e'] }, async () => {
     const { simulator, client } = await simulated({ pve });
     const release = await simulator.holdStorageLock('pve2', 'local-lvm');
     const onLog = (line) => line.includes('to release a lock') && release();
@@ -216,15 +216,19 @@ it('sees that a separated token has no privileges', async () => {
   expect((await listResources(client)).guests).toEqual([]);
 });
 
-it('names a host that is offline, and never calls its guests missing', async () => {
-  const { simulator, client } = await simulated({});
-  simulator.addGuest({ vmid: 500, name: 'a', host: 'pve2' });
-  await simulator.setHostOnline('pve2', false);
-  expect((await listResources(client)).hosts[1]).toMatchObject({ name: 'pve2', online: false });
-  const calls = [guests.destroyGuest(client, vm), guests.changePower(client, vm, 'shutdown')];
-  for (const error of await Promise.all(calls.map(failureOf))) {
-    expect(error.message).toContain('host pve2 did not respond');
-    expect(errors.isMissing(error)).toBe(false);
-  }
-  expect(countWrites(simulator)).toBe(1);
-});
+it(
+  'names a host that is offline, and never calls its guests missing',
+  { tags: ['e2e'] },
+  async () => {
+    const { simulator, client } = await simulated({});
+    simulator.addGuest({ vmid: 500, name: 'a', host: 'pve2' });
+    await simulator.setHostOnline('pve2', false);
+    expect((await listResources(client)).hosts[1]).toMatchObject({ name: 'pve2', online: false });
+    const calls = [guests.destroyGuest(client, vm), guests.changePower(client, vm, 'shutdown')];
+    for (const error of await Promise.all(calls.map(failureOf))) {
+      expect(error.message).toContain('host pve2 did not respond');
+      expect(errors.isMissing(error)).toBe(false);
+    }
+    expect(countWrites(simulator)).toBe(1);
+  },
+);

@@ -30,21 +30,25 @@ function scripted(routes) {
 }
 
 describe('a task', () => {
-  it('is followed through an empty log, half a line and an outage, to its warnings', async () => {
-    const running = { data: { status: 'running' } };
-    const outage = Array(5).fill(refuse(595, 'Connection refused'));
-    const { client, calls } = await scripted({
-      'UPID.*/status$': [running, running, ...outage, ended('WARNINGS: 1')],
-      '/log$': [logOf('no content'), logOf('one', 'two...'), logOf('two...OK', 'WARN: odd')],
-    });
-    const [lines, warnings] = [[], []];
-    const options = { onLog: (line) => lines.push(line), onWarning: (t) => warnings.push(t) };
-    await waitForTask(client, upid('download'), options);
-    expect(lines).toEqual(['one', 'two...', 'two...OK', 'WARN: odd']);
-    expect(warnings).toEqual(['odd']);
-    const starts = calls.filter(({ path }) => path.endsWith('/log')).map((c) => c.params.start);
-    expect(starts).toEqual(['0', '0', '1']);
-  });
+  it(
+    'is followed through an empty log, half a line and an outage, to its warnings',
+    { tags: ['e2e'] },
+    async () => {
+      const running = { data: { status: 'running' } };
+      const outage = Array(5).fill(refuse(595, 'Connection refused'));
+      const { client, calls } = await scripted({
+        'UPID.*/status$': [running, running, ...outage, ended('WARNINGS: 1')],
+        '/log$': [logOf('no content'), logOf('one', 'two...'), logOf('two...OK', 'WARN: odd')],
+      });
+      const [lines, warnings] = [[], []];
+      const options = { onLog: (line) => lines.push(line), onWarning: (t) => warnings.push(t) };
+      await waitForTask(client, upid('download'), options);
+      expect(lines).toEqual(['one', 'two...', 'two...OK', 'WARN: odd']);
+      expect(warnings).toEqual(['odd']);
+      const starts = calls.filter(({ path }) => path.endsWith('/log')).map((c) => c.params.start);
+      expect(starts).toEqual(['0', '0', '1']);
+    },
+  );
 
   it('has a deadline', async () => {
     const { client } = await scripted({ 'UPID.*/status$': { data: { status: 'running' } } });
@@ -54,17 +58,21 @@ describe('a task', () => {
 });
 
 describe('creating a VM', () => {
-  it("does not take another run's VM for its own, even under the same token", async () => {
-    const { client } = await scripted({
-      POST: [HANG_UP, taken],
-      '/tasks$': listOf(upid('qmcreate', 100)),
-      '/config$': { data: { description: 'theirs' } },
-    });
-    const error = await failureOf(createVm(client, 'pve1', 100, { description: 'ours' }));
-    expect(isVmidTaken(error)).toBe(true);
-  });
+  it(
+    "does not take another run's VM for its own, even under the same token",
+    { tags: ['e2e'] },
+    async () => {
+      const { client } = await scripted({
+        POST: [HANG_UP, taken],
+        '/tasks$': listOf(upid('qmcreate', 100)),
+        '/config$': { data: { description: 'theirs' } },
+      });
+      const error = await failureOf(createVm(client, 'pve1', 100, { description: 'ours' }));
+      expect(isVmidTaken(error)).toBe(true);
+    },
+  );
 
-  it('knows its own first attempt when that arrives late', async () => {
+  it('knows its own first attempt when that arrives late', { tags: ['e2e'] }, async () => {
     const hasArrived = () => writes().length > 1;
     const { client, writes } = await scripted({
       POST: [refuse(596, 'Connection timed out'), taken],
@@ -101,12 +109,16 @@ describe('destroying a guest', () => {
   it.each([
     ['a lost reply', HANG_UP, (error) => error instanceof LostReplyError],
     ['a lock time-out', refuse(500, LOCKED), isLockTimeout],
-  ])('is not repeated after %s if another guest has the VMID', async (_, reply, isExpected) => {
-    const routes = { DELETE: reply, '/config$': replaced, nextid: notFree, '/tasks$': listOf() };
-    const { client, writes } = await scripted(routes);
-    expect(isExpected(await failureOf(destroyGuest(client, vm)))).toBe(true);
-    expect(writes().map(({ params }) => params)).toEqual([{ purge: '1' }]);
-  });
+  ])(
+    'is not repeated after %s if another guest has the VMID',
+    { tags: ['e2e'] },
+    async (_, reply, isExpected) => {
+      const routes = { DELETE: reply, '/config$': replaced, nextid: notFree, '/tasks$': listOf() };
+      const { client, writes } = await scripted(routes);
+      expect(isExpected(await failureOf(destroyGuest(client, vm)))).toBe(true);
+      expect(writes().map(({ params }) => params)).toEqual([{ purge: '1' }]);
+    },
+  );
 
   it('does not take a guest that moved for one that is gone', async () => {
     const missing = refuse(500, "Configuration file 'nodes/pve1/100.conf' does not exist");
@@ -116,24 +128,28 @@ describe('destroying a guest', () => {
 });
 
 describe('after a lost reply', () => {
-  it("its own earlier task and others' tasks prove nothing, by the server's clock", async () => {
-    const [earlier, later] = [1, 2].map((pid) => upid('qmreboot', 100, { pid }));
-    const others = [upid('qmreboot', 100, { user: 'slipway@pve' }), upid('qmreboot', 101)];
-    const headers = { date: new Date(1e12).toUTCString() };
-    const { client, calls, writes } = await scripted({
-      POST: [{ data: earlier }, HANG_UP, { data: later }],
-      'UPID.*/status$': { ...ended('OK'), headers },
-      '/tasks$': listOf(earlier, ...others),
-      '/current$': { data: { status: 'running' }, headers },
-    });
-    await changePower(client, vm, 'reboot');
-    await changePower(client, vm, 'reboot');
-    expect(writes()).toHaveLength(3);
-    const { since } = calls.find(({ params }) => 'since' in params).params;
-    expect(Math.abs(since - 1e9)).toBeLessThan(60);
-  });
+  it(
+    "its own earlier task and others' tasks prove nothing, by the server's clock",
+    { tags: ['e2e'] },
+    async () => {
+      const [earlier, later] = [1, 2].map((pid) => upid('qmreboot', 100, { pid }));
+      const others = [upid('qmreboot', 100, { user: 'slipway@pve' }), upid('qmreboot', 101)];
+      const headers = { date: new Date(1e12).toUTCString() };
+      const { client, calls, writes } = await scripted({
+        POST: [{ data: earlier }, HANG_UP, { data: later }],
+        'UPID.*/status$': { ...ended('OK'), headers },
+        '/tasks$': listOf(earlier, ...others),
+        '/current$': { data: { status: 'running' }, headers },
+      });
+      await changePower(client, vm, 'reboot');
+      await changePower(client, vm, 'reboot');
+      expect(writes()).toHaveLength(3);
+      const { since } = calls.find(({ params }) => 'since' in params).params;
+      expect(Math.abs(since - 1e9)).toBeLessThan(60);
+    },
+  );
 
-  it('an older file of the same name does not pass for the upload', async () => {
+  it('an older file of the same name does not pass for the upload', { tags: ['e2e'] }, async () => {
     const { client, writes } = await scripted({
       POST: [HANG_UP, { data: upid('imgcopy', '', { pid: 2 }) }],
       '/tasks$': listOf(upid('imgcopy')),
@@ -154,7 +170,7 @@ describe('after a lost reply', () => {
     expect(writes()).toHaveLength(1);
   });
 
-  it('a container is not given a second new disk', async () => {
+  it('a container is not given a second new disk', { tags: ['e2e'] }, async () => {
     const after = { data: { digest: 'b', mp0: 'lvm:vm-100-disk-1,mp=/data,size=1G' } };
     const routes = { PUT: HANG_UP, '/config$': [{ data: { digest: 'a' } }, after] };
     const { client, writes } = await scripted(routes);

@@ -74,27 +74,31 @@ describe.each(CLUSTERS)('%s, as the release left it', (name) => {
     expect(parse(readFileSync(world.env.KUBECONFIG, 'utf8')).contexts ?? []).toEqual([]);
   });
 
-  it('plans no change while it runs, and its backup keeps its layout', async () => {
-    const { world, spec } = await worldFor(released);
-    await world.apply(spec);
-    for (const { config } of released.guests) {
-      const stored = recordIn(config);
-      const { vmid } = world.guest(stored.name);
-      // Keys, secrets and leases differ each time, and belong to the systems that run here.
-      const { ssh, secretsId, address } = world.record(stored.name);
-      const description = writeRecord({ ...stored, vmid, ssh, secretsId, address });
-      world.proxmox.changeGuest(vmid, { description });
-    }
-    expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
-    expect((await world.status(spec)).state).toBe('ready');
+  it(
+    'plans no change while it runs, and its backup keeps its layout',
+    { tags: ['e2e'] },
+    async () => {
+      const { world, spec } = await worldFor(released);
+      await world.apply(spec);
+      for (const { config } of released.guests) {
+        const stored = recordIn(config);
+        const { vmid } = world.guest(stored.name);
+        // Keys, secrets and leases differ each time, and belong to the systems that run here.
+        const { ssh, secretsId, address } = world.record(stored.name);
+        const description = writeRecord({ ...stored, vmid, ssh, secretsId, address });
+        world.proxmox.changeGuest(vmid, { description });
+      }
+      expect(await world.plan(spec)).toMatchObject({ problems: [], changes: [], steps: [] });
+      expect((await world.status(spec)).state).toBe('ready');
 
-    const archive = join(FOLDER, `${name}.tar.gz`);
-    if (!existsSync(archive)) return;
-    const { file } = await world.withSession((session) =>
-      backUpCluster(session, identityOf(spec), quietActivity()),
-    );
-    expect(layoutOf(file)).toEqual(layoutOf(archive));
-  });
+      const archive = join(FOLDER, `${name}.tar.gz`);
+      if (!existsSync(archive)) return;
+      const { file } = await world.withSession((session) =>
+        backUpCluster(session, identityOf(spec), quietActivity()),
+      );
+      expect(layoutOf(file)).toEqual(layoutOf(archive));
+    },
+  );
 });
 
 it('opens the saved connections, with their secrets', async () => {

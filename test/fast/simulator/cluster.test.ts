@@ -45,7 +45,7 @@ test.for([
   expect(await guestRows(api)).toEqual([]);
 });
 
-test('lists 10,000 guests on 32 hosts without booting any', async () => {
+test('lists 10,000 guests on 32 hosts without booting any', { tags: ['e2e'] }, async () => {
   const { api, backend } = await rawProxmox({ hosts: 32, guests: 10_000 });
   const rows = await guestRows(api);
   expect(rows).toHaveLength(10_008);

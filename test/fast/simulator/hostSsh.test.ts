@@ -85,44 +85,48 @@ test('modules and sysctls outlast a reboot only through their files', async () =
   expect([[...modules], files.readText(bridgeSetting)]).toEqual([['br_netfilter'], '0\n']);
 });
 
-test("a container's config file is its config, with its snapshots as sections", async () => {
-  const { simulator, api, backend } = await rawProxmox();
-  const { run } = await logIn(simulator, 'pve1');
-  await api.data('PUT', `${container}/config`, { description: 'é: 100%\n\n[two]' });
-  await api.task('POST', `${container}/snapshot`, { snapname: 'before' });
-  const before = await api.get(`${container}/config`);
-  const { stdout: original } = await run(`cat ${configFile}`);
-  expect(original).toMatch(
-    /^#%C3%A9%3A 100%25\n#\n#\[two\]\narch: amd64\n[^]*\n\n\[before\]\narch:/,
-  );
+test(
+  "a container's config file is its config, with its snapshots as sections",
+  { tags: ['e2e'] },
+  async () => {
+    const { simulator, api, backend } = await rawProxmox();
+    const { run } = await logIn(simulator, 'pve1');
+    await api.data('PUT', `${container}/config`, { description: 'é: 100%\n\n[two]' });
+    await api.task('POST', `${container}/snapshot`, { snapname: 'before' });
+    const before = await api.get(`${container}/config`);
+    const { stdout: original } = await run(`cat ${configFile}`);
+    expect(original).toMatch(
+      /^#%C3%A9%3A 100%25\n#\n#\[two\]\narch: amd64\n[^]*\n\n\[before\]\narch:/,
+    );
 
-  const hash = createHash('sha1').update(original).digest('hex');
-  const script = `test "$(sha1sum < ${configFile})" = "${hash}  -" && cat > ${configFile}.tmp && mv ${configFile}.tmp ${configFile}`;
-  const replace = (content) =>
-    run(`flock -w 10 /run/lock/lxc/pve-config-103.lock sh -c '${script}'`, content);
-  const edited = original.replace('\n[before]', 'lxc.cap.drop:\nlxc.nonsense: 1\n\n[before]');
-  const release = await simulator.holdConfigLock(103);
-  expect((await replace(edited)).status).toBe(1);
-  release();
-  expect([(await replace(edited)).status, (await replace(edited)).status]).toEqual([0, 1]);
-  expect((await run(`cat ${configFile}`)).stdout).toBe(edited);
+    const hash = createHash('sha1').update(original).digest('hex');
+    const script = `test "$(sha1sum < ${configFile})" = "${hash}  -" && cat > ${configFile}.tmp && mv ${configFile}.tmp ${configFile}`;
+    const replace = (content) =>
+      run(`flock -w 10 /run/lock/lxc/pve-config-103.lock sh -c '${script}'`, content);
+    const edited = original.replace('\n[before]', 'lxc.cap.drop:\nlxc.nonsense: 1\n\n[before]');
+    const release = await simulator.holdConfigLock(103);
+    expect((await replace(edited)).status).toBe(1);
+    release();
+    expect([(await replace(edited)).status, (await replace(edited)).status]).toEqual([0, 1]);
+    expect((await run(`cat ${configFile}`)).stdout).toBe(edited);
 
-  await run(`echo 'lxc.mount.auto: proc:rw' >> ${configFile}`);
-  const rawKeys = [['lxc.cap.drop', '']];
-  expect(await api.get(`${container}/config`)).toEqual({
-    ...before,
-    lxc: rawKeys,
-    digest: expect.any(String),
-  });
-  expect((await api.get(`${container}/config`, { snapshot: 'before' })).lxc).toEqual([
-    ['lxc.mount.auto', 'proc:rw'],
-  ]);
-  await api.task('POST', `${container}/status/reboot`);
-  expect(backend.calls).toMatchObject([['start', { rawKeys }]]);
+    await run(`echo 'lxc.mount.auto: proc:rw' >> ${configFile}`);
+    const rawKeys = [['lxc.cap.drop', '']];
+    expect(await api.get(`${container}/config`)).toEqual({
+      ...before,
+      lxc: rawKeys,
+      digest: expect.any(String),
+    });
+    expect((await api.get(`${container}/config`, { snapshot: 'before' })).lxc).toEqual([
+      ['lxc.mount.auto', 'proc:rw'],
+    ]);
+    await api.task('POST', `${container}/status/reboot`);
+    expect(backend.calls).toMatchObject([['start', { rawKeys }]]);
 
-  expect((await run(`chmod 600 ${configFile}`)).stderr).toContain('Operation not permitted');
-  expect((await run('test -e /etc/pve/lxc/102.conf')).status).toBe(1);
-});
+    expect((await run(`chmod 600 ${configFile}`)).stderr).toContain('Operation not permitted');
+    expect((await run('test -e /etc/pve/lxc/102.conf')).status).toBe(1);
+  },
+);
 
 test('reaches scripted guests with pct and qm', async () => {
   const { simulator } = await rawProxmox({ backend: undefined });

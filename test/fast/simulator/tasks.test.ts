@@ -37,27 +37,31 @@ test('a creation that fails or is stopped gives its VMID back', async () => {
   expect(await api.get('/cluster/nextid', { vmid: 500 })).toBe('500');
 });
 
-test('config and storage locks time out in their own words, and then serve the next', async () => {
-  const { simulator, api } = await rawProxmox();
-  const releases = await Promise.all([
-    simulator.holdConfigLock(100),
-    simulator.holdStorageLock('pve1', 'local-lvm'),
-    simulator.holdStorageLock('pve1', 'shared'),
-  ]);
-  const attempt = () =>
-    Promise.all([
-      api.call('PUT', `${vms}/100/config`, { name: 'a' }).then((reply) => reply.reason),
-      api.task('POST', vms, { vmid: 500, scsi0: 'local-lvm:1' }),
-      api.task('POST', '/nodes/pve2/qemu', { vmid: 501, scsi0: 'shared:1' }),
+test(
+  'config and storage locks time out in their own words, and then serve the next',
+  { tags: ['e2e'] },
+  async () => {
+    const { simulator, api } = await rawProxmox();
+    const releases = await Promise.all([
+      simulator.holdConfigLock(100),
+      simulator.holdStorageLock('pve1', 'local-lvm'),
+      simulator.holdStorageLock('pve1', 'shared'),
     ]);
-  expect(await attempt()).toEqual([
-    "can't lock file '/var/lock/qemu-server/lock-100.conf' - got timeout",
-    expect.stringContaining("pve-storage-local-lvm' - got timeout"),
-    expect.stringContaining("cfs-lock 'storage-shared' error: got lock request timeout"),
-  ]);
-  for (const release of releases) release();
-  expect(await attempt()).toEqual(['OK', 'OK', 'OK']);
-});
+    const attempt = () =>
+      Promise.all([
+        api.call('PUT', `${vms}/100/config`, { name: 'a' }).then((reply) => reply.reason),
+        api.task('POST', vms, { vmid: 500, scsi0: 'local-lvm:1' }),
+        api.task('POST', '/nodes/pve2/qemu', { vmid: 501, scsi0: 'shared:1' }),
+      ]);
+    expect(await attempt()).toEqual([
+      "can't lock file '/var/lock/qemu-server/lock-100.conf' - got timeout",
+      expect.stringContaining("pve-storage-local-lvm' - got timeout"),
+      expect.stringContaining("cfs-lock 'storage-shared' error: got lock request timeout"),
+    ]);
+    for (const release of releases) release();
+    expect(await attempt()).toEqual(['OK', 'OK', 'OK']);
+  },
+);
 
 test('many creations on one storage all get their turn', async () => {
   const { api } = await rawProxmox();

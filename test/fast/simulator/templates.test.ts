@@ -72,22 +72,26 @@ test('a linked clone reaches another host only from shared storage, and holds it
   expect([await toPve2(502), await toPve2(503)]).toEqual(['migration aborted', 'OK']);
 });
 
-test('a clone shows only its lock at first, and leaves nothing when it fails', async () => {
-  const { api, simulator } = await rawProxmox();
-  const release = await simulator.holdStorageLock('pve1', 'local-lvm');
-  const upid = await api.data('POST', `${template}/clone`, { newid: 500, name: 'copy', full: 1 });
-  expect(simulator.state.guests.get(500).config).toEqual({ lock: 'clone' });
-  expect(await api.finish(upid)).toMatch(/^clone failed: can't lock file/);
-  release();
+test(
+  'a clone shows only its lock at first, and leaves nothing when it fails',
+  { tags: ['e2e'] },
+  async () => {
+    const { api, simulator } = await rawProxmox();
+    const release = await simulator.holdStorageLock('pve1', 'local-lvm');
+    const upid = await api.data('POST', `${template}/clone`, { newid: 500, name: 'copy', full: 1 });
+    expect(simulator.state.guests.get(500).config).toEqual({ lock: 'clone' });
+    expect(await api.finish(upid)).toMatch(/^clone failed: can't lock file/);
+    release();
 
-  const storage = simulator.state.storage('local-lvm');
-  storage.capacityBytes = storage.usedBytes('pve1');
-  expect(await api.task('POST', `${template}/clone`, { newid: 500, full: 1 })).toContain(
-    'No space',
-  );
-  expect(simulator.state.guests.has(500)).toBe(false);
-  expect(simulator.state.volumes.filter(({ vmid }) => vmid === 500)).toEqual([]);
-});
+    const storage = simulator.state.storage('local-lvm');
+    storage.capacityBytes = storage.usedBytes('pve1');
+    expect(await api.task('POST', `${template}/clone`, { newid: 500, full: 1 })).toContain(
+      'No space',
+    );
+    expect(simulator.state.guests.has(500)).toBe(false);
+    expect(simulator.state.volumes.filter(({ vmid }) => vmid === 500)).toEqual([]);
+  },
+);
 
 async function withContainerTemplate(options) {
   const proxmox = await rawProxmox(options);

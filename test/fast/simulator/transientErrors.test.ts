@@ -55,17 +55,21 @@ test('another client takes a VMID before a create, or before the task of a clone
 test.for([
   [9, [100], "can't lock file '/var/lock/qemu-server/lock-100.conf' - got timeout"],
   [8, [], 'OK'],
-])('on PVE %i, a start before qm cleanup stalls %j', async ([pve, stalled, result]) => {
-  const { api, simulator } = await rawProxmox({ pve });
-  const release = await simulator.holdConfigLock(100);
-  // Both tasks queue for the lock ahead of the cleanup.
-  const stopping = await api.data('POST', `${vm}/status/stop`);
-  const starting = await api.data('POST', `${vm}/status/start`);
-  release();
-  expect([await api.finish(stopping), await api.finish(starting)]).toEqual(['OK', 'OK']);
-  expect(await api.task('POST', `${vm}/config`, { description: 'x' })).toBe(result);
-  expect(simulator.cleanups.stalled).toEqual(stalled);
-});
+])(
+  'on PVE %i, a start before qm cleanup stalls %j',
+  { tags: ['e2e'] },
+  async ([pve, stalled, result]) => {
+    const { api, simulator } = await rawProxmox({ pve });
+    const release = await simulator.holdConfigLock(100);
+    // Both tasks queue for the lock ahead of the cleanup.
+    const stopping = await api.data('POST', `${vm}/status/stop`);
+    const starting = await api.data('POST', `${vm}/status/start`);
+    release();
+    expect([await api.finish(stopping), await api.finish(starting)]).toEqual(['OK', 'OK']);
+    expect(await api.task('POST', `${vm}/config`, { description: 'x' })).toBe(result);
+    expect(simulator.cleanups.stalled).toEqual(stalled);
+  },
+);
 
 test("a VM's reboot ends when it is off, and a task of root's starts it", async () => {
   const { api, simulator } = await rawProxmox();

@@ -150,12 +150,16 @@ describe('keys over 32 MiB', () => {
     return archiveWith({ 'keys.tar': create({ cwd, sync: true }, paths).read() });
   }
 
-  it("open without the copies of etcd that 0.1.0 saved after kubeadm's upgrades", async () => {
-    const copy = `/etc/kubernetes/tmp/kubeadm-backup-etcd/${'0'.repeat(110)}.wal`;
-    const { keys } = await check(keysWith(copy));
-    const files = [...filesInKeys(keys)].map(([path, content]) => [path, String(content)]);
-    expect(Object.fromEntries(files)).toEqual({ [LONG]: 'own', [CA]: 'authority' });
-  });
+  it(
+    "open without the copies of etcd that 0.1.0 saved after kubeadm's upgrades",
+    { tags: ['e2e'] },
+    async () => {
+      const copy = `/etc/kubernetes/tmp/kubeadm-backup-etcd/${'0'.repeat(110)}.wal`;
+      const { keys } = await check(keysWith(copy));
+      const files = [...filesInKeys(keys)].map(([path, content]) => [path, String(content)]);
+      expect(Object.fromEntries(files)).toEqual({ [LONG]: 'own', [CA]: 'authority' });
+    },
+  );
 
   it('are refused otherwise', async () => {
     const refusal = fault('backup-damaged', 'keys.tar is larger than 32 MiB');

@@ -87,7 +87,7 @@ it('encrypts, uploads, reads back, and only then prunes its own older backups', 
   expect((await dataOf(latest)).toString()).toContain('homelab-cp-1');
 });
 
-it('prunes nothing when the upload fails, and lets a step go on', async () => {
+it('prunes nothing when the upload fails, and lets a step go on', { tags: ['e2e'] }, async () => {
   const { world, s3, backUp, inStep, plant, stored, k3sId, warnings } = await site({ keep: 1 });
   const old = `homelab-20200101T000000Z-${await k3sId()}.tar.gz.age`;
   plant([old]);
@@ -136,24 +136,28 @@ it('keeps the new backup beside one from the future, and warns of one that stays
   ]);
 });
 
-it('prunes nothing without keep, and tells a silent cluster from a failure here', async () => {
-  const { world, backUp, plant, stored, folder } = await site({}, 'kubeadm-minimal');
-  const authority = await world.read('plain-cp-1', '/etc/kubernetes/pki/ca.crt');
-  const id = createHash('sha256').update(authority).digest('hex').slice(0, 8);
-  plant([`plain-20200101T000000Z-${id}.tar.gz.age`]);
-  expect((await backUp()).file).toContain(`Z-${id}.tar`);
-  expect(stored().bucket).toHaveLength(2);
+it(
+  'prunes nothing without keep, and tells a silent cluster from a failure here',
+  { tags: ['e2e'] },
+  async () => {
+    const { world, backUp, plant, stored, folder } = await site({}, 'kubeadm-minimal');
+    const authority = await world.read('plain-cp-1', '/etc/kubernetes/pki/ca.crt');
+    const id = createHash('sha256').update(authority).digest('hex').slice(0, 8);
+    plant([`plain-20200101T000000Z-${id}.tar.gz.age`]);
+    expect((await backUp()).file).toContain(`Z-${id}.tar`);
+    expect(stored().bucket).toHaveLength(2);
 
-  rmSync(folder, { recursive: true });
-  writeFileSync(folder, '');
-  const local = await backUp().catch((error) => error);
-  expect(local.message).toContain('Cannot write a backup in');
-  expect(local).not.toBeInstanceOf(NoBackupSourceError);
-  rmSync(folder);
-  world.guests.failCommand({ machine: 'plain-cp-1', command: /snapshot/, times: 'always' });
-  await expect(backUp()).rejects.toBeInstanceOf(NoBackupSourceError);
-  expect(readdirSync(folder)).toEqual([]);
-});
+    rmSync(folder, { recursive: true });
+    writeFileSync(folder, '');
+    const local = await backUp().catch((error) => error);
+    expect(local.message).toContain('Cannot write a backup in');
+    expect(local).not.toBeInstanceOf(NoBackupSourceError);
+    rmSync(folder);
+    world.guests.failCommand({ machine: 'plain-cp-1', command: /snapshot/, times: 'always' });
+    await expect(backUp()).rejects.toBeInstanceOf(NoBackupSourceError);
+    expect(readdirSync(folder)).toEqual([]);
+  },
+);
 
 it.each(['k3s-minimal', 'kubeadm-minimal', 'talos-csi'])(
   'warns, and prunes nothing, when no member of etcd has a quorum in %s',
@@ -170,26 +174,30 @@ it.each(['k3s-minimal', 'kubeadm-minimal', 'talos-csi'])(
   },
 );
 
-it('warns of a missed schedule, which no backup of an earlier cluster hides', async () => {
-  const { s3, backUp, status, plant } = await site({ schedule: '0 * * * *' });
-  const now = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
-  plant([`homelab-${now}-00000000.tar.gz.age`]);
-  expect(await status()).toMatchObject({
-    state: 'ready',
-    backup: { state: 'missed', newest: undefined },
-    notes: [expect.stringContaining('is not in the bucket')],
-  });
+it(
+  'warns of a missed schedule, which no backup of an earlier cluster hides',
+  { tags: ['e2e'] },
+  async () => {
+    const { s3, backUp, status, plant } = await site({ schedule: '0 * * * *' });
+    const now = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
+    plant([`homelab-${now}-00000000.tar.gz.age`]);
+    expect(await status()).toMatchObject({
+      state: 'ready',
+      backup: { state: 'missed', newest: undefined },
+      notes: [expect.stringContaining('is not in the bucket')],
+    });
 
-  const name = basename((await backUp()).file);
-  const newest = { name, place: 'bucket' };
-  expect(await status()).toMatchObject({ backup: { state: 'on-time', newest }, notes: [] });
-  s3.close();
-  expect(await status()).toMatchObject({
-    state: 'ready',
-    backup: { state: 'unknown', newest: { name, place: 'local' } },
-    notes: [expect.stringMatching(/is unknown.*connection was refused/s)],
-  });
-});
+    const name = basename((await backUp()).file);
+    const newest = { name, place: 'bucket' };
+    expect(await status()).toMatchObject({ backup: { state: 'on-time', newest }, notes: [] });
+    s3.close();
+    expect(await status()).toMatchObject({
+      state: 'ready',
+      backup: { state: 'unknown', newest: { name, place: 'local' } },
+      notes: [expect.stringMatching(/is unknown.*connection was refused/s)],
+    });
+  },
+);
 
 it('gives a status while the bucket is silent', { tags: ['slow'] }, async () => {
   const { s3, status } = await site();
@@ -200,7 +208,7 @@ it('gives a status while the bucket is silent', { tags: ['slow'] }, async () => 
   });
 });
 
-it('pipes, uploads, lists and shows the age from the command line', async () => {
+it('pipes, uploads, lists and shows the age from the command line', { tags: ['e2e'] }, async () => {
   const { world, s3, specFile, check } = await site();
   const piped = await buffer(startCli(['backup', specFile, '-o', '-'], world.env).stdout);
   expect(piped.toString('latin1', 0, 21)).toBe('age-encryption.org/v1');

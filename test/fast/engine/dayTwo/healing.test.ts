@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { adoptableGuests, planAdoption } from '../../../../src/operations/adoption/plan';
 import { writeRecord } from '../../../../src/machines/record';

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { hostFiles } from '../../../../src/machines/container/hostKernel';
 import { messagesOf, startWorld } from '../../../support/world';

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { describe, expect, it } from 'vitest';
 import { applyWith } from '../../../../src/operations/apply';
 import { findClusters } from '../../../../src/operations/clusters';

@@ -15,50 +15,54 @@ const API_SERVER = { cluster: { apiServer: { extraArgs: { v: '2' } } } };
 
 const bootIdOf = (world, name) => world.guests.guest(name).system.bootId;
 
-it('reboots a Talos node only for a change that needs it, and drains it first', async () => {
-  const world = await startWorld();
-  await world.apply(cluster('talos', workers(1)));
-  const kubernetes = kubernetesOf(world, CP);
-  addPod(kubernetes, 'web', WORKER);
-  const placeOfPod = () => kubernetes.get('Pod', 'web', 'default').spec.nodeName;
-  const before = [CP, WORKER].map((name) => bootIdOf(world, name));
+it(
+  'reboots a Talos node only for a change that needs it, and drains it first',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    await world.apply(cluster('talos', workers(1)));
+    const kubernetes = kubernetesOf(world, CP);
+    addPod(kubernetes, 'web', WORKER);
+    const placeOfPod = () => kubernetes.get('Pod', 'web', 'default').spec.nodeName;
+    const before = [CP, WORKER].map((name) => bootIdOf(world, name));
 
-  const edited = (patches) =>
-    cluster('talos', {
-      ...workers(1, { extraDisks: [{ size: '8GiB' }] }),
-      network: { ...NETWORK, dns: ['192.0.2.9'] },
-      mirrors: {
-        registries: { 'docker.io': 'http://192.0.2.5:5000' },
-        aptProxy: 'http://192.0.2.5',
+    const edited = (patches) =>
+      cluster('talos', {
+        ...workers(1, { extraDisks: [{ size: '8GiB' }] }),
+        network: { ...NETWORK, dns: ['192.0.2.9'] },
+        mirrors: {
+          registries: { 'docker.io': 'http://192.0.2.5:5000' },
+          aptProxy: 'http://192.0.2.5',
+        },
+        talos: { patches: { controlPlane: [API_SERVER], ...patches } },
+      });
+    const plan = await world.plan(edited({}));
+    expect(plan.problems).toEqual([]);
+    expect(plan.changes[0].summary).toContain('drained and rebooted only if');
+    const versions = [];
+    await world.run(plan, {
+      onEvent({ type, step }) {
+        if (type !== 'done' || step.id !== `update-node:${CP}`) return;
+        const pod = kubernetes.get('Pod', `kube-apiserver-${CP}`, 'kube-system');
+        versions.push(pod.metadata.annotations['talos.dev/config-version']);
       },
-      talos: { patches: { controlPlane: [API_SERVER], ...patches } },
     });
-  const plan = await world.plan(edited({}));
-  expect(plan.problems).toEqual([]);
-  expect(plan.changes[0].summary).toContain('drained and rebooted only if');
-  const versions = [];
-  await world.run(plan, {
-    onEvent({ type, step }) {
-      if (type !== 'done' || step.id !== `update-node:${CP}`) return;
-      const pod = kubernetes.get('Pod', `kube-apiserver-${CP}`, 'kube-system');
-      versions.push(pod.metadata.annotations['talos.dev/config-version']);
-    },
-  });
-  expect(versions, 'the API server has its new settings before the next node').toEqual(['2']);
-  expect([CP, WORKER].map((name) => bootIdOf(world, name))).toEqual(before);
-  expect(placeOfPod()).toBe(WORKER);
-  expect(world.guests.guest(WORKER).system.links[0].nameservers).toEqual(['192.0.2.9']);
-  expect(world.guests.guest(WORKER).talosConfig.text).toContain('192.0.2.5:5000');
-  expect(world.guest(WORKER).config.scsi10).toContain('size=8G');
+    expect(versions, 'the API server has its new settings before the next node').toEqual(['2']);
+    expect([CP, WORKER].map((name) => bootIdOf(world, name))).toEqual(before);
+    expect(placeOfPod()).toBe(WORKER);
+    expect(world.guests.guest(WORKER).system.links[0].nameservers).toEqual(['192.0.2.9']);
+    expect(world.guests.guest(WORKER).talosConfig.text).toContain('192.0.2.5:5000');
+    expect(world.guest(WORKER).config.scsi10).toContain('size=8G');
 
-  const withFiles = edited({ workers: [FILES] });
-  await world.apply(withFiles);
-  expect(bootIdOf(world, CP)).toBe(before[0]);
-  expect(bootIdOf(world, WORKER)).not.toBe(before[1]);
-  expect(placeOfPod()).toBe(CP);
-  await expectSettled(world, withFiles);
-  expect((await world.plan(withFiles)).problems).toEqual([]);
-});
+    const withFiles = edited({ workers: [FILES] });
+    await world.apply(withFiles);
+    expect(bootIdOf(world, CP)).toBe(before[0]);
+    expect(bootIdOf(world, WORKER)).not.toBe(before[1]);
+    expect(placeOfPod()).toBe(CP);
+    await expectSettled(world, withFiles);
+    expect((await world.plan(withFiles)).problems).toEqual([]);
+  },
+);
 
 const modules = (...names) => ({
   machine: { kernel: { modules: names.map((name) => ({ name })) } },

@@ -41,26 +41,33 @@ test("addresses are the guest's own word, and else its settings", async () => {
   await expect(guestAddresses(auditor, ref('nas'))).rejects.toThrow('lacks VM.GuestAgent.Audit');
 });
 
-test('clusters are found by their records, which a refresh does not read again', async () => {
-  const { connect, apply, guest, proxmox } = await startGuestWorld({ guests: 50 });
-  await apply(
-    smallCluster({ workers: { general: { hosts: ['pve3'] } }, controlPlane: { hosts: ['pve1'] } }),
-  );
-  const { description, tags } = guest('homelab-cp-1').config;
-  proxmox.addGuest({ vmid: 200, name: 'a-clone', config: { description, tags } });
-  const find = async (session) => findClusters(session, await listResources(session.client));
-  const session = connect();
-  const before = proxmox.requests.length;
+test(
+  'clusters are found by their records, which a refresh does not read again',
+  { tags: ['e2e'] },
+  async () => {
+    const { connect, apply, guest, proxmox } = await startGuestWorld({ guests: 50 });
+    await apply(
+      smallCluster({
+        workers: { general: { hosts: ['pve3'] } },
+        controlPlane: { hosts: ['pve1'] },
+      }),
+    );
+    const { description, tags } = guest('homelab-cp-1').config;
+    proxmox.addGuest({ vmid: 200, name: 'a-clone', config: { description, tags } });
+    const find = async (session) => findClusters(session, await listResources(session.client));
+    const session = connect();
+    const before = proxmox.requests.length;
 
-  const expected = { name: 'homelab', machineNames: ['homelab-cp-1', 'homelab-general-1'] };
-  expect(await find(session)).toMatchObject([{ ...expected, distribution: 'k3s' }]);
-  expect(await find(session)).toMatchObject([expected]);
-  expect(proxmox.requests.length - before).toBe(2 + 3);
+    const expected = { name: 'homelab', machineNames: ['homelab-cp-1', 'homelab-general-1'] };
+    expect(await find(session)).toMatchObject([{ ...expected, distribution: 'k3s' }]);
+    expect(await find(session)).toMatchObject([expected]);
+    expect(proxmox.requests.length - before).toBe(2 + 3);
 
-  await proxmox.setHostOnline('pve3', false);
-  expect((await find(session))[0].machines[1].record.name).toBe('homelab-general-1');
-  expect((await find(connect()))[0].machines[1].problem).toBe('its host is offline');
-});
+    await proxmox.setHostOnline('pve3', false);
+    expect((await find(session))[0].machines[1].record.name).toBe('homelab-general-1');
+    expect((await find(connect()))[0].machines[1].problem).toBe('its host is offline');
+  },
+);
 
 describe('SSH to a host', () => {
   test.each([
@@ -86,19 +93,26 @@ describe('SSH to a host', () => {
   });
 });
 
-test('slipway console takes keys from a pipe, and leaves when they have been answered', async () => {
-  const { env } = await startGuestWorld();
-  const child = spawn(process.execPath, ['dist/cli.js', 'console', 'nas', '--json'], {
-    env: { ...env, SystemRoot: process.env.SystemRoot },
-  });
-  const ended = Promise.all([text(child.stdout), once(child, 'close')]);
-  let shown = '';
-  child.stderr.on('data', (bytes) => {
-    shown += bytes;
-    if (shown.includes('\r\nnas\r\n')) child.stdin.end();
-  });
-  child.stdin.write('demo\rdemo\rhostname\r');
-  const [stdout, [status]] = await ended;
-  expect(status).toBe(0);
-  expect(JSON.parse(stdout)).toEqual({ vmid: 101, output: expect.stringContaining('\r\nnas\r\n') });
-});
+test(
+  'slipway console takes keys from a pipe, and leaves when they have been answered',
+  { tags: ['e2e'] },
+  async () => {
+    const { env } = await startGuestWorld();
+    const child = spawn(process.execPath, ['dist/cli.js', 'console', 'nas', '--json'], {
+      env: { ...env, SystemRoot: process.env.SystemRoot },
+    });
+    const ended = Promise.all([text(child.stdout), once(child, 'close')]);
+    let shown = '';
+    child.stderr.on('data', (bytes) => {
+      shown += bytes;
+      if (shown.includes('\r\nnas\r\n')) child.stdin.end();
+    });
+    child.stdin.write('demo\rdemo\rhostname\r');
+    const [stdout, [status]] = await ended;
+    expect(status).toBe(0);
+    expect(JSON.parse(stdout)).toEqual({
+      vmid: 101,
+      output: expect.stringContaining('\r\nnas\r\n'),
+    });
+  },
+);

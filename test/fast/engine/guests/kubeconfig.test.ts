@@ -53,14 +53,18 @@ test('says so when a VM or a container runs no Kubernetes', async () => {
   expect(existsSync(env.KUBECONFIG)).toBe(false);
 });
 
-test("any machine of ours gives its cluster's, also on a computer without the key", async () => {
-  const { connect, ref, apply, folder } = await startGuestWorld();
-  await apply(smallCluster());
-  const expected = { context: 'homelab', problem: undefined };
-  expect(await merge(connect(), ref('homelab-general-1'))).toMatchObject(expected);
-  const elsewhere = connect({ SLIPWAY_HOME: join(folder, 'a'), KUBECONFIG: join(folder, 'b') });
-  expect(await merge(elsewhere, ref('homelab-cp-1'))).toMatchObject(expected);
-});
+test(
+  "any machine of ours gives its cluster's, also on a computer without the key",
+  { tags: ['e2e'] },
+  async () => {
+    const { connect, ref, apply, folder } = await startGuestWorld();
+    await apply(smallCluster());
+    const expected = { context: 'homelab', problem: undefined };
+    expect(await merge(connect(), ref('homelab-general-1'))).toMatchObject(expected);
+    const elsewhere = connect({ SLIPWAY_HOME: join(folder, 'a'), KUBECONFIG: join(folder, 'b') });
+    expect(await merge(elsewhere, ref('homelab-cp-1'))).toMatchObject(expected);
+  },
+);
 
 test('a file is checked through its own proxy, and merged even if nothing answers', async () => {
   const { addVm, env, folder } = await startGuestWorld();

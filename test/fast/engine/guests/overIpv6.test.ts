@@ -23,11 +23,15 @@ async function onIpv6({ port }) {
   return (await listen(relay, '::1')).port;
 }
 
-test('a cluster with a container is built and destroyed through it', async () => {
-  const world = await startGuestWorld({ listenAddress: '::1' });
-  expect(world.env.PROXMOX_VE_ENDPOINT).toContain('[::1]:');
-  await expectWholeLife(world, smallCluster({ defaults: { type: 'lxc' } }), 2);
-});
+test(
+  'a cluster with a container is built and destroyed through it',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startGuestWorld({ listenAddress: '::1' });
+    expect(world.env.PROXMOX_VE_ENDPOINT).toContain('[::1]:');
+    await expectWholeLife(world, smallCluster({ defaults: { type: 'lxc' } }), 2);
+  },
+);
 
 test('the pin, a console and SSH to a host work, however the address is spelled', async () => {
   const { connect, ref, env } = await startGuestWorld({ listenAddress: '::1' });

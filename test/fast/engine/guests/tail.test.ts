@@ -44,34 +44,41 @@ async function startBoot(config) {
 }
 
 describe('a first boot', () => {
-  test('moves from the console to the agent to SSH, and tells each line once', async () => {
-    const { connect, ref, inside, print, proxmox } = await startBoot();
-    const { systemd } = inside.system;
-    await systemd.stop('ssh.service');
-    await systemd.stop('qemu-guest-agent.service');
-    print('before');
-    const { lines, routes, verdict } = follow(connect(), ref);
-    await eventually(() => proxmox.consoles.sessions[0]?.sizes.length).toBe(1);
-    print(STAGE, 'same', 'same');
-    await eventually(() => lines).toEqual([STAGE, 'same', 'same']);
+  test(
+    'moves from the console to the agent to SSH, and tells each line once',
+    { tags: ['e2e'] },
+    async () => {
+      const { connect, ref, inside, print, proxmox } = await startBoot();
+      const { systemd } = inside.system;
+      await systemd.stop('ssh.service');
+      await systemd.stop('qemu-guest-agent.service');
+      print('before');
+      const { lines, routes, verdict } = follow(connect(), ref);
+      await eventually(() => proxmox.consoles.sessions[0]?.sizes.length).toBe(1);
+      print(STAGE, 'same', 'same');
+      await eventually(() => lines).toEqual([STAGE, 'same', 'same']);
 
-    await systemd.start('qemu-guest-agent.service');
-    await eventually(() => routes.at(-1)).toBe('agent');
-    await eventually(() => proxmox.consoles.sessions[0].isOpen).toBe(false);
-    print('same', 'naïve\x07 \x1b[31mred');
-    await eventually(() => lines.at(-1)).toBe('naïve red');
+      await systemd.start('qemu-guest-agent.service');
+      await eventually(() => routes.at(-1)).toBe('agent');
+      await eventually(() => proxmox.consoles.sessions[0].isOpen).toBe(false);
+      print('same', 'naïve\x07 \x1b[31mred');
+      await eventually(() => lines.at(-1)).toBe('naïve red');
 
-    await systemd.start('ssh.service');
-    await eventually(() => routes.at(-1)).toBe('ssh');
-    print('E: Unable to locate package nosuch', FAILED, FINISHED);
-    inside.files.put(RESULT, JSON.stringify({ v1: { errors: ["('scripts-user', Error())"] } }));
+      await systemd.start('ssh.service');
+      await eventually(() => routes.at(-1)).toBe('ssh');
+      print('E: Unable to locate package nosuch', FAILED, FINISHED);
+      inside.files.put(RESULT, JSON.stringify({ v1: { errors: ["('scripts-user', Error())"] } }));
 
-    const { outcome, summary, cause } = await verdict;
-    expect([outcome, summary]).toEqual(['failed', 'cloud-init failed on theirs, in scripts-user.']);
-    expect(cause.slice(-2)).toEqual(['E: Unable to locate package nosuch', FAILED]);
-    expect(routes).toEqual(['serial', 'agent', 'ssh']);
-    expect(lines.slice(1, -3)).toEqual(['same', 'same', 'before', 'same', 'naïve red']);
-  });
+      const { outcome, summary, cause } = await verdict;
+      expect([outcome, summary]).toEqual([
+        'failed',
+        'cloud-init failed on theirs, in scripts-user.',
+      ]);
+      expect(cause.slice(-2)).toEqual(['E: Unable to locate package nosuch', FAILED]);
+      expect(routes).toEqual(['serial', 'agent', 'ssh']);
+      expect(lines.slice(1, -3)).toEqual(['same', 'same', 'before', 'same', 'naïve red']);
+    },
+  );
 
   test('is judged from the console alone when nothing else opens', async () => {
     const { connect, ref, print, proxmox } = await startBoot({ agent: '0' });
@@ -83,7 +90,7 @@ describe('a first boot', () => {
     expect(proxmox.consoles.sessions[0].input).toHaveLength(0);
   });
 
-  test('is followed across a reboot', async () => {
+  test('is followed across a reboot', { tags: ['e2e'] }, async () => {
     const { connect, ref, inside, print } = await startBoot();
     const session = connect();
     print('first boot');
@@ -95,38 +102,46 @@ describe('a first boot', () => {
     expect(lines.toSorted()).toEqual(logged.toSorted());
   });
 
-  test('leaves out the boots before the one that the console has shown, and says so', async () => {
-    const { connect, ref, inside, print, proxmox } = await startBoot();
-    const bootAt = (time) => `Cloud-init v. 25.1.4 running 'init-local' at ${time}.`;
-    await inside.system.systemd.stop('qemu-guest-agent.service');
-    print(bootAt('9:00'), 'old', 'same', FINISHED, bootAt('10:00'));
-    const { lines, notes } = follow(connect(), ref);
-    await eventually(() => proxmox.consoles.sessions[0]?.sizes.length).toBe(1);
-    print(STAGE, 'same');
-    await eventually(() => lines).toEqual([STAGE, 'same']);
-    await inside.system.systemd.start('qemu-guest-agent.service');
-    await eventually(() => lines).toContain(bootAt('10:00'));
-    expect(lines).toEqual([STAGE, 'same', bootAt('10:00')]);
-    expect(notes.join()).toContain('4 lines from earlier boots');
-  });
+  test(
+    'leaves out the boots before the one that the console has shown, and says so',
+    { tags: ['e2e'] },
+    async () => {
+      const { connect, ref, inside, print, proxmox } = await startBoot();
+      const bootAt = (time) => `Cloud-init v. 25.1.4 running 'init-local' at ${time}.`;
+      await inside.system.systemd.stop('qemu-guest-agent.service');
+      print(bootAt('9:00'), 'old', 'same', FINISHED, bootAt('10:00'));
+      const { lines, notes } = follow(connect(), ref);
+      await eventually(() => proxmox.consoles.sessions[0]?.sizes.length).toBe(1);
+      print(STAGE, 'same');
+      await eventually(() => lines).toEqual([STAGE, 'same']);
+      await inside.system.systemd.start('qemu-guest-agent.service');
+      await eventually(() => lines).toContain(bootAt('10:00'));
+      expect(lines).toEqual([STAGE, 'same', bootAt('10:00')]);
+      expect(notes.join()).toContain('4 lines from earlier boots');
+    },
+  );
 
-  test('is read from where it was left, with no privilege to run programs', async () => {
-    const { connect, ref, inside, print, proxmox } = await startBoot();
-    await inside.system.systemd.stop('ssh.service');
-    const token = proxmox.tokenWith({ privileges: ['VM.Audit', 'VM.GuestAgent.FileRead'] });
-    inside.files.append(LOG, Buffer.from([0xff, 0x0a]));
-    print('é');
-    inside.files.append(LOG, 'hal');
-    const { lines } = follow(connect({ PROXMOX_VE_API_TOKEN: token }), ref);
-    await eventually(() => lines.at(-1)).toBe('é');
-    const reads = () => proxmox.requests.filter(({ params }) => params.file === LOG);
-    await eventually(() => reads().at(-1).params.offset).toBe('5');
-    print('f');
-    await eventually(() => lines.slice(1)).toEqual(['é', 'half']);
-    expect(proxmox.requests.filter(({ path }) => path.endsWith('/exec'))).toEqual([]);
-  });
+  test(
+    'is read from where it was left, with no privilege to run programs',
+    { tags: ['e2e'] },
+    async () => {
+      const { connect, ref, inside, print, proxmox } = await startBoot();
+      await inside.system.systemd.stop('ssh.service');
+      const token = proxmox.tokenWith({ privileges: ['VM.Audit', 'VM.GuestAgent.FileRead'] });
+      inside.files.append(LOG, Buffer.from([0xff, 0x0a]));
+      print('é');
+      inside.files.append(LOG, 'hal');
+      const { lines } = follow(connect({ PROXMOX_VE_API_TOKEN: token }), ref);
+      await eventually(() => lines.at(-1)).toBe('é');
+      const reads = () => proxmox.requests.filter(({ params }) => params.file === LOG);
+      await eventually(() => reads().at(-1).params.offset).toBe('5');
+      print('f');
+      await eventually(() => lines.slice(1)).toEqual(['é', 'half']);
+      expect(proxmox.requests.filter(({ path }) => path.endsWith('/exec'))).toEqual([]);
+    },
+  );
 
-  test('ends when it is cancelled, or its guest is deleted', async () => {
+  test('ends when it is cancelled, or its guest is deleted', { tags: ['e2e'] }, async () => {
     const { connect, ref, print } = await startBoot();
     const session = connect();
     print('one');
@@ -143,7 +158,7 @@ describe('a first boot', () => {
 });
 
 describe('a guest that is up', () => {
-  test('of ours gives its verdict although cloud-init is disabled', async () => {
+  test('of ours gives its verdict although cloud-init is disabled', { tags: ['e2e'] }, async () => {
     const { env, apply, backend } = await startGuestWorld();
     const cloudInit = { runcmd: [['cat', '/nosuch']] };
     await apply(smallCluster({ workers: undefined, defaults: { cloudInit } }));
@@ -169,7 +184,7 @@ describe('a guest that is up', () => {
     expect(theirs.routes.at(-1)).toBe('host');
   });
 
-  test('is read with no more than the privilege to read files', async () => {
+  test('is read with no more than the privilege to read files', { tags: ['e2e'] }, async () => {
     const { env, proxmox } = await startGuestWorld();
     const token = proxmox.tokenWith({ privileges: ['VM.Audit', 'VM.GuestAgent.FileRead'] });
     const result = await runCli(['logs', '101', '--json'], { ...env, PROXMOX_VE_API_TOKEN: token });

@@ -52,25 +52,29 @@ describe('a console', () => {
     expect(received.pings).toBe(1);
   });
 
-  test('comes back after a stop, on the host that the guest has moved to', async () => {
-    const { connect, ref, proxmox } = await startGuestWorld();
-    const session = connect();
-    const { type, screen, terminal } = await consoleOn(session, ref('gitea'));
-    await changePower(session.client, ref('gitea'), 'stop');
-    await eventually(() => screen.notices.join()).toContain(
-      'Waiting for gitea to be reachable again',
-    );
-    terminal.write('lost\r');
-    terminal.resize({ columns: 90, rows: 20 });
-    await migrateGuest(session.client, ref('gitea'), { target: 'pve3' });
-    await changePower(session.client, ref('gitea'), 'start');
-    await eventually(() => screen.notices.at(-1)).toBe('Connected to gitea again.');
+  test(
+    'comes back after a stop, on the host that the guest has moved to',
+    { tags: ['e2e'] },
+    async () => {
+      const { connect, ref, proxmox } = await startGuestWorld();
+      const session = connect();
+      const { type, screen, terminal } = await consoleOn(session, ref('gitea'));
+      await changePower(session.client, ref('gitea'), 'stop');
+      await eventually(() => screen.notices.join()).toContain(
+        'Waiting for gitea to be reachable again',
+      );
+      terminal.write('lost\r');
+      terminal.resize({ columns: 90, rows: 20 });
+      await migrateGuest(session.client, ref('gitea'), { target: 'pve3' });
+      await changePower(session.client, ref('gitea'), 'start');
+      await eventually(() => screen.notices.at(-1)).toBe('Connected to gitea again.');
 
-    const latest = proxmox.consoles.sessions.at(-1);
-    await eventually(() => latest.sizes).toEqual([{ columns: 90, rows: 20 }]);
-    await type('x', 'x');
-    expect([latest.request.host, latest.input.toString()]).toEqual(['pve3', 'x']);
-  });
+      const latest = proxmox.consoles.sessions.at(-1);
+      await eventually(() => latest.sizes).toEqual([{ columns: 90, rows: 20 }]);
+      await type('x', 'x');
+      expect([latest.request.host, latest.input.toString()]).toEqual(['pve3', 'x']);
+    },
+  );
 
   test('names a stopped guest and a missing serial port, which can be added', async () => {
     const { connect, ref, proxmox } = await startGuestWorld();
@@ -93,16 +97,20 @@ describe('a console', () => {
     ['a reboot', 'gitea', (client, guest) => changePower(client, guest, 'reboot')],
     ['a reboot', 'pihole', (client, guest) => changePower(client, guest, 'reboot')],
     ['a move', 'gitea', (client, vm) => migrateGuest(client, vm, { target: 'pve3', online: true })],
-  ])('notices %s of %s without a key, though PVE 9 keeps it open', async (_, name, act) => {
-    const { connect, ref, proxmox } = await startGuestWorld();
-    const session = connect();
-    const { screen } = await consoleOn(session, ref(name));
-    await act(session.client, ref(name));
-    await eventually(() => screen.notices.at(-1)).toBe(`Connected to ${name} again.`);
-    expect(proxmox.consoles.sessions.map(({ input }) => input.length)).toEqual([0, 0]);
-  });
+  ])(
+    'notices %s of %s without a key, though PVE 9 keeps it open',
+    { tags: ['e2e'] },
+    async (_, name, act) => {
+      const { connect, ref, proxmox } = await startGuestWorld();
+      const session = connect();
+      const { screen } = await consoleOn(session, ref(name));
+      await act(session.client, ref(name));
+      await eventually(() => screen.notices.at(-1)).toBe(`Connected to ${name} again.`);
+      expect(proxmox.consoles.sessions.map(({ input }) => input.length)).toEqual([0, 0]);
+    },
+  );
 
-  test('follows a guest that HA recovers from a dead host', async () => {
+  test('follows a guest that HA recovers from a dead host', { tags: ['e2e'] }, async () => {
     const { connect, ref, proxmox } = await startGuestWorld();
     proxmox.addGuest({ vmid: 900, name: 'kept', host: 'pve2', storage: 'shared' });
     const { screen } = await consoleOn(connect(), ref('kept'));
@@ -167,18 +175,22 @@ describe('where a token opens no console', () => {
 });
 
 describe('an SSH terminal', () => {
-  test('on our machine follows the window, survives a reboot, and ends with exit', async () => {
-    const { connect, ref, apply } = await startGuestWorld();
-    await apply(smallCluster({ workers: undefined }));
-    const { type, terminal, screen } = await sshOn(connect(), ref('homelab-cp-1'));
-    terminal.resize({ columns: 132, rows: 50 });
-    await type('stty size\r', '50 132');
-    terminal.write('sudo reboot\r');
-    await eventually(() => screen.notices.at(-1)).toBe('Connected to homelab-cp-1 again.');
-    await type('whoami; stty size\r', 'slipway\r\n50 132');
-    terminal.write('exit 3\r');
-    expect(await terminal.ended).toEqual({ exitCode: 3 });
-  });
+  test(
+    'on our machine follows the window, survives a reboot, and ends with exit',
+    { tags: ['e2e'] },
+    async () => {
+      const { connect, ref, apply } = await startGuestWorld();
+      await apply(smallCluster({ workers: undefined }));
+      const { type, terminal, screen } = await sshOn(connect(), ref('homelab-cp-1'));
+      terminal.resize({ columns: 132, rows: 50 });
+      await type('stty size\r', '50 132');
+      terminal.write('sudo reboot\r');
+      await eventually(() => screen.notices.at(-1)).toBe('Connected to homelab-cp-1 again.');
+      await type('whoami; stty size\r', 'slipway\r\n50 132');
+      terminal.write('exit 3\r');
+      expect(await terminal.ended).toEqual({ exitCode: 3 });
+    },
+  );
 
   test("on another guest reads the host key through the agent, and uses the user's key", async () => {
     const { connect, addVm, writeSshFile } = await startGuestWorld();

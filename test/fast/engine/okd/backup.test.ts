@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { extract } from 'tar';

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';

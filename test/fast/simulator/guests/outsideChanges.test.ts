@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it } from 'vitest';
 import { createSnapshot, rollBackSnapshot } from '../../../../src/proxmox/snapshots';
 import { smallCluster, startWorld } from '../../../support/world';
@@ -54,25 +55,29 @@ it.each([
   expect(nodesOf(world)).toEqual([CP1, WORKER]);
 });
 
-it('lets a k3s server whose Node was deleted rejoin, unless it started the cluster', async () => {
-  const world = await startWorld();
-  const servers = { api: { address: '192.0.2.49' }, controlPlane: { count: 3 } };
-  await world.apply(smallCluster({ ...servers, workers: undefined }));
-  const members = () => [...clusterOf(world).etcdMembers.keys()].sort();
-  const cluster = clusterOf(world);
+it(
+  'lets a k3s server whose Node was deleted rejoin, unless it started the cluster',
+  { tags: ['e2e'] },
+  async () => {
+    const world = await startWorld();
+    const servers = { api: { address: '192.0.2.49' }, controlPlane: { count: 3 } };
+    await world.apply(smallCluster({ ...servers, workers: undefined }));
+    const members = () => [...clusterOf(world).etcdMembers.keys()].sort();
+    const cluster = clusterOf(world);
 
-  world.guests.deleteNode(CP3);
-  expect(members()).toEqual([CP1, CP2]);
-  await expect.poll(() => nodesOf(world), { timeout: 20_000 }).toEqual([CP1, CP2, CP3]);
-  expect(members()).toEqual([CP1, CP2, CP3]);
+    world.guests.deleteNode(CP3);
+    expect(members()).toEqual([CP1, CP2]);
+    await expect.poll(() => nodesOf(world), { timeout: 20_000 }).toEqual([CP1, CP2, CP3]);
+    expect(members()).toEqual([CP1, CP2, CP3]);
 
-  world.guests.deleteNode(CP1);
-  const { journal } = world.guests.guest(CP1).system.systemd.unit('k3s.service');
-  await expect.poll(() => journal.join('\n'), { timeout: 20_000 }).toContain('--server is empty');
-  expect(cluster.get('Node', CP1)).toBeUndefined();
-});
+    world.guests.deleteNode(CP1);
+    const { journal } = world.guests.guest(CP1).system.systemd.unit('k3s.service');
+    await expect.poll(() => journal.join('\n'), { timeout: 20_000 }).toContain('--server is empty');
+    expect(cluster.get('Node', CP1)).toBeUndefined();
+  },
+);
 
-it("brings back the kubelet's version with a snapshot", async () => {
+it("brings back the kubelet's version with a snapshot", { tags: ['e2e'] }, async () => {
   const world = await startWorld();
   await world.apply(smallCluster({ version: '1.33' }));
   const { vmid, host } = world.guest(WORKER);

@@ -1,3 +1,4 @@
+// @module-tag e2e
 import { expect, it, vi } from 'vitest';
 import { withNode } from '../../../../src/distributions/talos/talosctl';
 import { GuestLinks } from '../../../../src/engine/connections/guestLinks';

@@ -1,4 +1,5 @@
 // Sends each request that was recorded from Proxmox VE's own API code to the simulator.
+// @module-tag e2e
 import { describe, expect, test } from 'vitest';
 import { rawProxmox } from '../../../support/rawProxmox';
 import { hasRecordings, readRecording } from '../../../support/recordings';
