@@ -9,7 +9,7 @@ const ROLES_TIME = MINUTE;
 
 /** Retries a call while the API is starting, or the object does not exist yet. */
 export function retryWhileTransient<T>(
-  wait: { what: string; hint: Hint; timeoutMs?: number },
+  wait: { what: string; hint: Hint; timeoutMs?: number; isOnCriticalPath?: boolean },
   activity: Activity,
   call: () => Promise<T | NotYet>,
 ): Promise<T> {
@@ -35,8 +35,8 @@ export function retryWhileTransient<T>(
 }
 
 export function awaitApi(api: KubernetesApi, hint: string, activity: Activity): Promise<void> {
-  const what = `the Kubernetes API at ${api.server}`;
-  return retryWhileTransient({ what, hint }, activity, () => api.checkReady(activity.signal));
+  const wait = { what: `the Kubernetes API at ${api.server}`, hint, isOnCriticalPath: true };
+  return retryWhileTransient(wait, activity, () => api.checkReady(activity.signal));
 }
 
 export function awaitNode(
@@ -44,8 +44,10 @@ export function awaitNode(
   name: string,
   state: 'registered' | 'Ready',
   activity: Activity,
+  isOnCriticalPath = false,
 ): Promise<KubernetesNode> {
   const wait = {
+    isOnCriticalPath,
     what: `the node ${name} to be ${state}`,
     hint: [
       'Check that the machine can pull images, or set `mirrors.registries`. ',

@@ -1,6 +1,6 @@
 import type { Activity } from '../support/activity';
 import { SlipwayError } from '../support/errors';
-import { DeadlineError, MINUTE, NotYet, waitFor } from '../support/wait';
+import { DeadlineError, MINUTE, NotYet, waitFor, type WaitOptions } from '../support/wait';
 import type { Shell } from './shell';
 
 const TOO_MANY_RESTARTS = 5;
@@ -19,12 +19,17 @@ async function unitFailure(shell: Shell, unit: string, message: string): Promise
   });
 }
 
-/** Enables and restarts a unit, and waits for it. Pass `works` if "active" does not mean ready. */
+interface StartOptions extends Pick<WaitOptions, 'isOnCriticalPath'> {
+  /** For a unit whose "active" does not mean ready. */
+  works?: () => Promise<boolean>;
+}
+
+/** Enables and restarts a unit, and waits for it. */
 export async function startUnit(
   shell: Shell,
   unit: string,
   activity: Activity,
-  works = async (): Promise<boolean> => true,
+  { works = async (): Promise<boolean> => true, isOnCriticalPath }: StartOptions = {},
 ): Promise<void> {
   await shell.run(['systemctl', 'enable', unit]);
   // Stop the unit first, so that an "active" state from an earlier run is not taken for success.
@@ -35,6 +40,7 @@ export async function startUnit(
   const wait = {
     what: `${unit} to start on ${shell.machine}`,
     timeoutMs: 10 * MINUTE,
+    isOnCriticalPath,
     signal: activity.signal,
     onWait: activity.status,
   };

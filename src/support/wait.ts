@@ -37,6 +37,8 @@ export interface WaitOptions {
   code?: ErrorCode;
   /** The longest pause between two probes. */
   maxIntervalMs?: number;
+  /** Probes four times as often. For a wait that delays the whole run, and that few others overlap. */
+  isOnCriticalPath?: boolean;
   signal?: AbortSignal;
   /** Called once with a "Waiting for" message, if the first probe returns `NotYet`. */
   onWait?: (message: string) => void;
@@ -46,8 +48,10 @@ export interface WaitOptions {
  * The pause is a fraction of the elapsed time, so both short and long waits overshoot little. A
  * build is mostly a series of waits of a few seconds, so their pauses are capped at half a second.
  */
-function pauseAfter(elapsedMs: number): number {
-  return Math.max(25, Math.min(elapsedMs / 8, SECOND / 2), elapsedMs / 32);
+function pauseAfter(elapsedMs: number, options: WaitOptions): number {
+  const usual = Math.max(Math.min(elapsedMs / 8, SECOND / 2), elapsedMs / 32);
+  const pause = Math.max(25, options.isOnCriticalPath ? usual / 4 : usual);
+  return Math.min(pause, options.maxIntervalMs ?? 2 * SECOND);
 }
 
 /** Probes until there is a result, quickly at first. An error from the probe ends the wait. */
@@ -72,7 +76,6 @@ export async function waitFor<T>(
         cause: result.cause,
       });
     }
-    const pause = Math.min(pauseAfter(elapsed), options.maxIntervalMs ?? 2 * SECOND);
-    await sleep(pause, options.signal);
+    await sleep(pauseAfter(elapsed, options), options.signal);
   }
 }

@@ -19,5 +19,9 @@ export async function startWith(
   activity: Activity,
 ): Promise<void> {
   await node.shell.writeFile({ path: CONFIG, content: config, mode: '0600' });
-  await startUnit(node.shell, serviceName(node.machine.role), activity);
+  const { role } = node.machine;
+  // Servers start one at a time.
+  await startUnit(node.shell, serviceName(role), activity, {
+    isOnCriticalPath: role === 'control-plane',
+  });
 }

@@ -94,5 +94,5 @@ export async function startKine(cluster: Cluster, shell: Shell, activity: Activi
   // kine listens only once it has reached the database.
   const query = hasSocket(cluster) ? ['-Hlxn', 'src', SOCKET] : ['-Hltn', 'src', LOOPBACK];
   const listens = async (): Promise<boolean> => (await shell.run(['ss', ...query])).trim() !== '';
-  await startUnit(shell, 'kine', activity, listens);
+  await startUnit(shell, 'kine', activity, { works: listens });
 }

@@ -96,8 +96,11 @@ export function readyStep(scope: ClusterScope, desired: DesiredMachine): Step {
     { needs: ['boot'], after: ['eject', 'join', 'grant-csi-access'] },
     async (context, activity) => {
       // With only workers, Slipway has no API credentials for a cluster that it did not create.
-      if (scope.joinTarget)
-        await awaitNode(await context.api(scope, activity), desired.machine.name, state, activity);
+      if (scope.joinTarget) {
+        const { name, role } = desired.machine;
+        const api = await context.api(scope, activity);
+        await awaitNode(api, name, state, activity, role === 'control-plane');
+      }
       await context.edit(desired, activity, ({ record }) =>
         record.stage === 'ready' ? {} : { record: { stage: 'ready' } },
       );
