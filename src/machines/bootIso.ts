@@ -41,10 +41,10 @@ export async function uploadBootIso(
   const { cluster, host, storage } = target;
   const [machine] = target.machine.toLowerCase().split('.');
   const filename = `slipway_${cluster}_${machine}_${randomBytes(6).toString('hex')}.iso`;
-  const bytes = writeIso(media.label, media.files);
+  const read = (): Buffer => writeIso(media.label, media.files);
   await uploadFile(
     client,
-    { host, storage, content: 'iso', filename, bytes },
+    { host, storage, content: 'iso', filename, read },
     taskOptions(activity),
   );
   return `${storage}:iso/${filename}`;

@@ -13,7 +13,8 @@ export interface ApiRequest {
 export interface Upload {
   content: string;
   filename: string;
-  bytes: Uint8Array;
+  /** Called when the upload is sent, so that hundreds of queued uploads hold no file in memory. */
+  read: () => Uint8Array;
 }
 
 interface Encoded {
@@ -39,7 +40,8 @@ function encodeForm(params: Params): string {
 }
 
 /** Proxmox reads the parts in exactly this order, and does not accept a chunked body. */
-function encodeUpload({ content, filename, bytes }: Upload): Omit<Encoded, 'url'> {
+function encodeUpload({ content, filename, read }: Upload): Omit<Encoded, 'url'> {
+  const bytes = read();
   const boundary = randomBytes(24).toString('hex');
   const start = (name: string): string =>
     `--${boundary}\r\nContent-Disposition: form-data; name="${name}"`;

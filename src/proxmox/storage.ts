@@ -4,7 +4,7 @@ import type { ProxmoxClient } from './client';
 import type { Storage } from './cluster';
 import { isStaleDigest } from './errors';
 import { amount, flag, optionalText, parseReply, text, wordList } from './fields';
-import { apiPath } from './request';
+import { apiPath, type Upload } from './request';
 import { readTaskLog, type TaskOptions } from './tasks';
 import { runWrite } from './write';
 
@@ -110,7 +110,7 @@ function volidOf({ storage, content, filename }: FileTarget): string {
 /** Replaces any file of that name. Returns the volume ID. */
 export async function uploadFile(
   client: ProxmoxClient,
-  file: FileTarget & { bytes: Uint8Array },
+  file: FileTarget & Upload,
   options: TaskOptions = {},
 ): Promise<string> {
   const { host, storage, filename } = file;

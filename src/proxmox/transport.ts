@@ -123,11 +123,10 @@ export class Transport {
   }
 
   private async sendOnce(host: ApiHost, call: Call, options: SendOptions): Promise<HttpReply> {
-    const { method, upload } = call.request;
+    const { method } = call.request;
     const isRead = method === 'GET';
     const lane = this.lanesTo(host)[laneOf(call.request)];
     const exchange = async (): Promise<HttpReply> => {
-      // Encoding copies an upload, and hundreds of them may be queued.
       const { url, headers, body } = encodeRequest(call.endpoint, call.request);
       // Queued calls skip a host that is already known to be down.
       if (host !== this.hosts.active) throw new UnreachableError(`${url.host} is down.`);
@@ -139,7 +138,7 @@ export class Transport {
         body,
         // A write gets its own connection, so it cannot race with the server closing an idle one.
         reset: !isRead,
-        timeoutMs: REPLY_TIMEOUT_MS + (upload?.bytes.length ?? 0) / SLOWEST_UPLOAD_BYTES_PER_MS,
+        timeoutMs: REPLY_TIMEOUT_MS + (body?.length ?? 0) / SLOWEST_UPLOAD_BYTES_PER_MS,
         maxBytes: MAX_REPLY_BYTES,
         signal: options.signal,
       });

@@ -66,7 +66,7 @@ export async function writeLock(
   const { host, name } = storage;
   const bytes = writeIso('slipway', { readme: `Slipway is changing the cluster ${cluster}.\n` });
   const filename = lockFileName(cluster, holder);
-  const file = { host, storage: name, content: 'iso', filename, bytes };
+  const file = { host, storage: name, content: 'iso', filename, read: (): Buffer => bytes };
   return { volid: await uploadFile(client, file, { signal }), host, place: placeOf(storage) };
 }
 

@@ -11,7 +11,7 @@ import { isoBytes, simulated } from './simulated';
 const vm = { host: 'pve2', type: 'qemu', vmid: 500 };
 const container = { host: 'pve1', type: 'lxc', vmid: 501 };
 const place = { host: 'pve2', storage: 'local' };
-const iso = { ...place, content: 'iso', filename: 'boot.iso', bytes: isoBytes };
+const iso = { ...place, content: 'iso', filename: 'boot.iso', read: () => isoBytes };
 
 /** Every kind of write, each with a check of what it did. */
 async function liveOneLife({ simulator, client, image }, beforeWrite = () => {}) {

@@ -157,7 +157,7 @@ describe('after a lost reply', () => {
       '/content$': { data: [{ volid: 'local:iso/a.iso', size: 1 }] },
     });
     const file = { host: 'pve1', storage: 'local', content: 'iso', filename: 'a.iso' };
-    await uploadFile(client, { ...file, bytes: Buffer.from('x') });
+    await uploadFile(client, { ...file, read: () => Buffer.from('x') });
     expect(writes()).toHaveLength(2);
   });
 
