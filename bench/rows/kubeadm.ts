@@ -33,9 +33,9 @@ async function inNewLab(race: (start: Start) => Promise<number>): Promise<number
     const workers = { general: { count: WORKERS } };
     const changes = { network: { cni: 'none' }, kubeadm: LAB_IMAGES, workers };
     await lab.useExample('kubeadm-minimal', changes);
-    const folder = dirname(lab.kubeconfig);
-    const specFile = join(folder, 'cluster.slipway.yaml');
-    const env = { ...lab.simulator.env, SLIPWAY_HOME: folder, KUBECONFIG: lab.kubeconfig };
+    const folder = dirname(lab.computer.kubeconfig);
+    const specFile = lab.spec;
+    const env = { ...lab.simulator.env, SLIPWAY_HOME: folder, KUBECONFIG: lab.computer.kubeconfig };
     const { image, machines } = await downloadImage(env, specFile);
     return await race({ lab, folder, specFile, image: image.volid, placements: machines });
   } finally {
@@ -93,7 +93,7 @@ async function withScript(start: Start): Promise<number> {
   const elapsed = await timed(() => run(command, { env: { ...lab.simulator.env } }));
 
   const admin = readFileSync(join(folders[0], 'admin.conf'), 'utf8');
-  writeFileSync(lab.kubeconfig, admin.replace(apiName(cluster), cluster.apiAddress));
+  writeFileSync(lab.computer.kubeconfig, admin.replace(apiName(cluster), cluster.apiAddress));
   expect(await nodesOf(lab)).toHaveLength(1 + WORKERS);
   return elapsed;
 }
