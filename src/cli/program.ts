@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { description, version } from '../../package.json';
-import { handle } from './action';
+import { handle, type Invocation } from './action';
 import { accessList, accessRevoke } from './commands/access';
 import { addAddonCommands } from './commands/addon';
 import { adopt } from './commands/adopt';
@@ -227,7 +227,7 @@ function addDemoCommands(program: Command): void {
       .command(`power-${power}`)
       .description(`power ${power} a host of the running demo`)
       .argument('<host>', 'the simulated host, such as pve3');
-    handle(command, (invocation) => demoPower(power, invocation));
+    handle(command, (invocation: Invocation) => demoPower(power, invocation));
   }
 }
 
