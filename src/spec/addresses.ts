@@ -43,9 +43,17 @@ export function prefixOf(cidr: string): number {
   return Number(cidr.split('/')[1]);
 }
 
+/** `ipaddr`'s own functions try IPv6 first, which is slow for every IPv4 address. */
+function parserFor(text: string): typeof ipaddr.IPv4 | typeof ipaddr.IPv6 {
+  return familyOf(text) === 'ipv6' ? ipaddr.IPv6 : ipaddr.IPv4;
+}
+
+function toInteger(address: ipaddr.IPv4 | ipaddr.IPv6): bigint {
+  return address.toByteArray().reduce((value, byte) => (value << 8n) + BigInt(byte), 0n);
+}
+
 export function addressToInteger(address: string): bigint {
-  const bytes = Buffer.from(ipaddr.parse(address).toByteArray());
-  return BigInt(`0x${bytes.toString('hex')}`);
+  return toInteger(parserFor(address).parse(address));
 }
 
 /** Formats IPv6 as in RFC 5952, so that equal addresses are equal strings. */
@@ -81,11 +89,9 @@ export function numberToAddress(value: number): string {
 /** Takes one address, a CIDR, or `first-last`. */
 export function spanOf(text: string): Span {
   if (text.includes('/')) {
-    // `ipaddr.parseCIDR` tries IPv6 first, and its exception for each IPv4 CIDR is slow.
-    const parser = familyOf(text) === 'ipv6' ? ipaddr.IPv6 : ipaddr.IPv4;
-    const [address, prefix] = parser.parseCIDR(text);
+    const [address, prefix] = parserFor(text).parseCIDR(text);
     const size = 2n ** BigInt(bitsOf(text) - prefix);
-    const first = (addressToInteger(address.toString()) / size) * size;
+    const first = (toInteger(address) / size) * size;
     return { first, last: first + size - 1n };
   }
   const [first = text, last = first] = text.split('-');

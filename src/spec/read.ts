@@ -123,8 +123,9 @@ export class Reader {
       misspelt.add(meant && formatPath(meant));
     }
     for (const [key, field] of shape) {
+      if (field instanceof z.ZodOptional || entries.has(key)) continue;
       const name = formatPath([...path, key]);
-      if (field instanceof z.ZodOptional || entries.has(key) || misspelt.has(name)) continue;
+      if (misspelt.has(name)) continue;
       const { expected, description } = notesOf(field);
       const advice = expected ? `It must be ${expected}.` : description;
       this.fail([...path, key], `${name} is required. ${advice}`, { isAbsence: true });
