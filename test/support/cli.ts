@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
 
 /** Starts the built CLI with this environment, and none of the developer's own settings. */
 export function startCli(args, env = {}, stdin = 'ignore') {
@@ -21,4 +23,12 @@ export async function runCli(args, env = {}, input?) {
     once(child, 'close'),
   ]);
   return { status, stdout, stderr, json: () => JSON.parse(stdout) };
+}
+
+/** Runs `slipway demo serve` without delays, until the test ends. */
+export async function serveDemo(...flags) {
+  const server = startCli(['demo', 'serve', '--json', '--time-scale', '0', ...flags]);
+  onTestFinished(() => void server.kill());
+  const [line] = await once(createInterface({ input: server.stdout }), 'line');
+  return { server, env: JSON.parse(line).env };
 }

@@ -1,10 +1,8 @@
-import { once } from 'node:events';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { runCli, startCli } from '../../support/cli';
+import { runCli, serveDemo } from '../../support/cli';
 import { examplePath, exampleText, scratchFolder, startWorld } from '../../support/world';
 
 const K3S = examplePath('k3s-minimal');
@@ -182,19 +180,8 @@ it("runs the demo, and touches none of the user's files", { tags: ['e2e'] }, asy
 });
 
 it('serves a simulator that another slipway can use', { tags: ['e2e'] }, async () => {
-  const server = startCli([
-    'demo',
-    'serve',
-    '--json',
-    '--stock',
-    '--pve',
-    '8',
-    '--time-scale',
-    '0',
-  ]);
-  onTestFinished(() => void server.kill());
-  const [line] = await once(createInterface({ input: server.stdout }), 'line');
-  const result = await runCli(['apply', K3S, '--yes', '--json'], JSON.parse(line).env);
+  const { env } = await serveDemo('--stock', '--pve', '8');
+  const result = await runCli(['apply', K3S, '--yes', '--json'], env);
   expect(result.json().kubeconfig).toMatchObject({
     context: 'homelab',
     server: 'https://192.0.2.49:6443',

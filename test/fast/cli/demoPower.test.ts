@@ -1,17 +1,9 @@
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
-import { expect, it, onTestFinished } from 'vitest';
-import { runCli, startCli } from '../../support/cli';
+import { expect, it } from 'vitest';
+import { runCli, serveDemo } from '../../support/cli';
 import { examplePath } from '../../support/world';
 
 const SPEC = examplePath('k3s-minimal');
-
-async function serveDemo() {
-  const server = startCli(['demo', 'serve', '--json', '--time-scale', '0']);
-  onTestFinished(() => void server.kill());
-  const [line] = await once(createInterface({ input: server.stdout }), 'line');
-  return { server, env: JSON.parse(line).env };
-}
 
 it('follows the guide to a lost host on the demo', { tags: ['e2e'] }, async () => {
   const { env } = await serveDemo();
