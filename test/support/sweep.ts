@@ -45,6 +45,7 @@ export async function sweepKills({ prepare, operation, deleteData, expectDone })
       error.message = `After a kill at write ${writes.join(', then ')}, with the seed ${SEED}: ${error.message}`;
       throw error;
     }
+    await prepared.world.close();
     return kills > 0;
   }
 

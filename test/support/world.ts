@@ -64,9 +64,11 @@ export async function startWorld(options = {}) {
   const clock = new Clock(options.timeScale ?? 0);
   const guests = createScriptedGuests({ clock, internet });
   const proxmox = await startSimulator({ timeScale: 0, backend: guests, ...options });
+  let closing;
+  /** A test that starts dozens of worlds closes each one, because an open world uses the CPU. */
+  const close = () => (closing ??= proxmox.close().then(() => clock.close()));
   onTestFinished(async () => {
-    await proxmox.close();
-    clock.close();
+    await close();
     expect(proxmox.violations, 'requests outside the published schema').toEqual([]);
   });
   const env = {
@@ -111,6 +113,7 @@ export async function startWorld(options = {}) {
     env,
     folder,
     events,
+    close,
     withSession,
     run,
     plan: (spec, options) =>

@@ -70,6 +70,7 @@ it.each(Object.keys(CLUSTERS))(
           throw error;
         }
       }
+      await world.close();
     }
     // The lock's two writes, and at least a stop and a deletion.
     for (const { title } of lifeOf(spec, smaller)) expect(kills[title]).toBeGreaterThanOrEqual(4);
