@@ -221,3 +221,20 @@ it('keeps a content type that someone else enables at the same moment', async ()
   await enableContent(client, 'local', 'import');
   expect(writes().at(-1).params).toEqual({ content: 'iso,x,import', digest: 'b' });
 });
+
+it('reads the file of a queued upload only when it is sent', async () => {
+  let reads = 0;
+  const readsAtEachUpload = [];
+  const { client } = await scripted({
+    POST: () => {
+      readsAtEachUpload.push(reads);
+      return { data: upid('imgcopy') };
+    },
+  });
+  const read = () => Buffer.from(`file ${++reads}`);
+  const place = { host: 'pve1', storage: 'local', content: 'iso' };
+  const files = Array.from({ length: 9 }, (_, n) => ({ ...place, filename: `${n}.iso`, read }));
+  await Promise.all(files.map((file) => uploadFile(client, file)));
+  expect(readsAtEachUpload[0], 'one for each of the three workers').toBeLessThanOrEqual(3);
+  expect(reads).toBe(9);
+});
