@@ -22,6 +22,8 @@ const GITOPS_TESTS = [
   'test/real/movingOver.test.ts',
   'test/real/secrets.test.ts',
 ];
+// The `containers` project has these too, and CI runs them without their slow steps.
+const DAY_TWO_TESTS = ['test/real/haproxy.test.ts', 'test/real/kubeadm.test.ts'];
 const UPGRADE_TEST = 'test/real/upgrade.test.ts';
 
 // test/real/run.ts starts this inside the lab's sandbox.
@@ -56,6 +58,10 @@ export default defineConfig({
       {
         extends: true,
         test: { name: 'maintenance', include: MAINTENANCE_TESTS, testTimeout: 20 * MINUTE },
+      },
+      {
+        extends: true,
+        test: { name: 'day-two', include: DAY_TWO_TESTS, testTimeout: 15 * MINUTE },
       },
       { extends: true, test: { name: 'backup', include: BACKUP_TESTS, testTimeout: 20 * MINUTE } },
       { extends: true, test: { name: 'gitops', include: GITOPS_TESTS, testTimeout: 20 * MINUTE } },

@@ -29,8 +29,7 @@ sweep=$!
 set +m
 trap 'kill -- "-$sweep" 2>/dev/null || true' EXIT
 
-run_tier day-two tsx test/real/run.ts containers haproxy
-for tier in backup gitops kine maintenance upgrade vm; do
+for tier in vm backup maintenance day-two gitops kine upgrade; do
   run_tier "$tier" tsx test/real/run.ts "$tier"
 done
 wait "$sweep"

@@ -44,7 +44,7 @@ test('with a CNI, both nodes are Ready and run pods', async () => {
   expect(await sendBetweenPods(lab, worker.name, controlPlane.name, 'before')).toBe('before');
 });
 
-test('they are and do again after both guests reboot', async () => {
+test('they are and do again after both guests reboot', { tags: ['slow'] }, async () => {
   const earlierBoots = (await nodesOf(lab)).map((node) => node.bootId);
   await Promise.all(lab.machines().map((machine) => lab.reboot(machine)));
 
@@ -137,24 +137,28 @@ test('the API server accepts the objects of Flannel, kube-vip and volumes', asyn
   await expect(apply(misspelt, '--dry-run=server')).rejects.toThrow(/hostNet/);
 });
 
-test('a backup restores, also when the control plane has lost its PKI', async () => {
-  const configMap = ['--namespace=kube-system', 'configmap', 'kubeadm-config'];
-  const readSettings = () => lab.kubectl(['get', ...configMap, '--output=jsonpath={.data.*}']);
-  const settings = await readSettings();
-  await lab.kubectl(['create', 'secret', 'generic', 'before']);
-  const { file } = JSON.parse(await lab.slipway('backup', '--json'));
-  await lab.kubectl(['delete', 'secret', 'before']);
-  await lab.kubectl(['create', 'secret', 'generic', 'after']);
-  await lab.outputOf(
-    lab.machine(controlPlane.name),
-    'rm -r /etc/kubernetes/pki /etc/kubernetes/*.conf',
-  );
+test(
+  'a backup restores, also when the control plane has lost its PKI',
+  { tags: ['slow'] },
+  async () => {
+    const configMap = ['--namespace=kube-system', 'configmap', 'kubeadm-config'];
+    const readSettings = () => lab.kubectl(['get', ...configMap, '--output=jsonpath={.data.*}']);
+    const settings = await readSettings();
+    await lab.kubectl(['create', 'secret', 'generic', 'before']);
+    const { file } = JSON.parse(await lab.slipway('backup', '--json'));
+    await lab.kubectl(['delete', 'secret', 'before']);
+    await lab.kubectl(['create', 'secret', 'generic', 'after']);
+    await lab.outputOf(
+      lab.machine(controlPlane.name),
+      'rm -r /etc/kubernetes/pki /etc/kubernetes/*.conf',
+    );
 
-  await lab.slipway('restore', file, '--yes', '--no-merge');
-  expect(await lab.kubectl(['get', 'secrets', '--output=name'])).toBe('secret/before\n');
-  expect(await readSettings()).toBe(settings);
-  expect(await awaitNodes(lab, 'Ready', (node) => node.ready)).toHaveLength(2);
-});
+    await lab.slipway('restore', file, '--yes', '--no-merge');
+    expect(await lab.kubectl(['get', 'secrets', '--output=name'])).toBe('secret/before\n');
+    expect(await readSettings()).toBe(settings);
+    expect(await awaitNodes(lab, 'Ready', (node) => node.ready)).toHaveLength(2);
+  },
+);
 
 test('destroy removes the guests and the context', async () => {
   await lab.slipway('destroy', '--yes');

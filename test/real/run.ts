@@ -1,4 +1,4 @@
-// Usage: run.ts containers|backup|gitops|kine|maintenance|upgrade|vm [VITEST_ARGUMENT...]
+// Usage: run.ts containers|backup|day-two|gitops|kine|maintenance|upgrade|vm [VITEST_ARGUMENT...]
 import { describeError } from '../../src/support/errors';
 import { buildParts, type Part } from './lab/cache';
 import { checkRequirements } from './lab/requirements';

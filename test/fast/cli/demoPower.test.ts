@@ -5,7 +5,7 @@ import { examplePath } from '../../support/world';
 
 const SPEC = examplePath('k3s-minimal');
 
-it('follows the guide to a lost host on the demo', { tags: ['e2e'] }, async () => {
+it('follows the guide to a lost host on the demo', { tags: ['slow'] }, async () => {
   const { env } = await serveDemo();
   async function slipway(...args) {
     const result = await runCli(args, env);

@@ -38,37 +38,51 @@ describe.skipIf(process.platform === 'darwin')('the command line', () => {
     expect(requests).toHaveLength(before);
   });
 
-  it('drains the host that it connects to, works while that is off, and restores it', async () => {
-    const { world } = await start();
-    const pools = { controlPlane: { hosts: ['pve2'] }, workers: { general: { hosts: ['pve1'] } } };
-    const path = join(world.folder, 'homelab.slipway.yaml');
-    const changes = { ...pools, api: undefined };
-    writeFileSync(path, exampleText('k3s-minimal', changes));
-    await world.apply(example('k3s-minimal', changes));
-    const host = (...args) => runCli(['host', ...args, path, 'pve1', '--yes'], world.env);
+  it(
+    'drains the host that it connects to, works while that is off, and restores it',
+    { tags: ['slow'] },
+    async () => {
+      const { world } = await start();
+      const pools = {
+        controlPlane: { hosts: ['pve2'] },
+        workers: { general: { hosts: ['pve1'] } },
+      };
+      const path = join(world.folder, 'homelab.slipway.yaml');
+      const changes = { ...pools, api: undefined };
+      writeFileSync(path, exampleText('k3s-minimal', changes));
+      await world.apply(example('k3s-minimal', changes));
+      const host = (...args) => runCli(['host', ...args, path, 'pve1', '--yes'], world.env);
 
-    const drained = await host('drain', '--no-migrate');
-    expect(drained.stdout).toContain('drain it and shut it down');
-    expect(drained.stdout).toContain('No machine of homelab is running on pve1.');
-    await world.proxmox.setHostOnline('pve1', false);
-    const early = await host('restore');
-    expect(early).toMatchObject({ status: 1, stderr: expect.stringContaining('pve1 is offline') });
-    await world.proxmox.setHostOnline('pve1', true);
-    const restored = await host('restore');
-    expect(restored.status).toBe(0);
-    expect(restored.stdout).toContain('pve1 is restored for homelab.');
-  });
+      const drained = await host('drain', '--no-migrate');
+      expect(drained.stdout).toContain('drain it and shut it down');
+      expect(drained.stdout).toContain('No machine of homelab is running on pve1.');
+      await world.proxmox.setHostOnline('pve1', false);
+      const early = await host('restore');
+      expect(early).toMatchObject({
+        status: 1,
+        stderr: expect.stringContaining('pve1 is offline'),
+      });
+      await world.proxmox.setHostOnline('pve1', true);
+      const restored = await host('restore');
+      expect(restored.status).toBe(0);
+      expect(restored.stdout).toContain('pve1 is restored for homelab.');
+    },
+  );
 
-  it('repairs a damaged file, and needs no home that it can write', async () => {
-    const { inventory, file } = await start();
-    await inventory();
-    const stored = JSON.parse(readFileSync(file(), 'utf8'));
-    const peers = stored.peers.map((peer) => ({ ...peer, fingerprint: '' }));
-    writeFileSync(file(), JSON.stringify({ ...stored, peers }));
-    expect(await inventory()).toMatchObject({ status: 0, stderr: '' });
-    expect(JSON.parse(readFileSync(file(), 'utf8')).peers).toEqual(stored.peers);
+  it(
+    'repairs a damaged file, and needs no home that it can write',
+    { tags: ['slow'] },
+    async () => {
+      const { inventory, file } = await start();
+      await inventory();
+      const stored = JSON.parse(readFileSync(file(), 'utf8'));
+      const peers = stored.peers.map((peer) => ({ ...peer, fingerprint: '' }));
+      writeFileSync(file(), JSON.stringify({ ...stored, peers }));
+      expect(await inventory()).toMatchObject({ status: 0, stderr: '' });
+      expect(JSON.parse(readFileSync(file(), 'utf8')).peers).toEqual(stored.peers);
 
-    const underAFile = { SLIPWAY_HOME: join(file(), 'home') };
-    expect(await inventory(underAFile)).toMatchObject({ status: 0, stderr: '' });
-  });
+      const underAFile = { SLIPWAY_HOME: join(file(), 'home') };
+      expect(await inventory(underAFile)).toMatchObject({ status: 0, stderr: '' });
+    },
+  );
 });

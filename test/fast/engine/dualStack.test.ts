@@ -111,24 +111,28 @@ it.each(['k3s', 'talos'])('gives %s a static IPv6 address beside DHCP', async (d
   expect((await world.plan(spec)).changes).toEqual([]);
 });
 
-it('adds a NIC with both families, and reads them from a machine whose record is lost', async () => {
-  const first = dual({ addresses: '2001:db8:1::60-6f/64' });
-  const world = await built(cluster('k3s', { ...first, ...withStorage() }));
-  const changes = withStorage({ nics: ['storage'] });
-  await world.apply(cluster('k3s', { ...first, ...changes }));
-  expect(addressesOf(world, WORKER)).toContain('fd00:9::1');
+it(
+  'adds a NIC with both families, and reads them from a machine whose record is lost',
+  { tags: ['slow'] },
+  async () => {
+    const first = dual({ addresses: '2001:db8:1::60-6f/64' });
+    const world = await built(cluster('k3s', { ...first, ...withStorage() }));
+    const changes = withStorage({ nics: ['storage'] });
+    await world.apply(cluster('k3s', { ...first, ...changes }));
+    expect(addressesOf(world, WORKER)).toContain('fd00:9::1');
 
-  const { nics, vmid } = world.record(WORKER);
-  await inProxmox(world, WORKER).edit({ description: 'My notes' });
-  const file = join(world.folder, 'homelab.slipway.yaml');
-  writeFileSync(
-    file,
-    exampleText('k3s-minimal', { ...dual(), ...changes, controlPlane: { count: 1 } }),
-  );
-  const adopted = await runCli(['adopt', file, WORKER, String(vmid), '--yes'], world.env);
-  expect(adopted).toMatchObject({ status: 0 });
-  expect(world.record(WORKER)).toMatchObject({ nics, ipv6: '2001:db8:1::61/64' });
-});
+    const { nics, vmid } = world.record(WORKER);
+    await inProxmox(world, WORKER).edit({ description: 'My notes' });
+    const file = join(world.folder, 'homelab.slipway.yaml');
+    writeFileSync(
+      file,
+      exampleText('k3s-minimal', { ...dual(), ...changes, controlPlane: { count: 1 } }),
+    );
+    const adopted = await runCli(['adopt', file, WORKER, String(vmid), '--yes'], world.env);
+    expect(adopted).toMatchObject({ status: 0 });
+    expect(world.record(WORKER)).toMatchObject({ nics, ipv6: '2001:db8:1::61/64' });
+  },
+);
 
 it('refuses to turn dual stack on or off, other CIDRs, and addresses that are taken', async () => {
   const addons = { metallb: { addresses: ['2001:db8:1::100-10f'] } };

@@ -84,20 +84,28 @@ it('starts what it can while a host is offline, and names the rest', async () =>
   ]);
 });
 
-it('starts Talos also from a computer without its secrets, and says that it does not wait', async () => {
-  const world = await startWorld();
-  const alone = { controlPlane: { count: 1 }, workers: undefined };
-  const spec = example('talos-csi', { ...alone, addons: undefined, volumes: undefined });
-  await world.apply(spec);
-  await world.run(await planOf(world, planStop, spec));
-  expect((await planOf(world, planStart, spec)).steps.map(({ key }) => key.kind)).toContain('api');
+it(
+  'starts Talos also from a computer without its secrets, and says that it does not wait',
+  { tags: ['slow'] },
+  async () => {
+    const world = await startWorld();
+    const alone = { controlPlane: { count: 1 }, workers: undefined };
+    const spec = example('talos-csi', { ...alone, addons: undefined, volumes: undefined });
+    await world.apply(spec);
+    await world.run(await planOf(world, planStop, spec));
+    expect((await planOf(world, planStart, spec)).steps.map(({ key }) => key.kind)).toContain(
+      'api',
+    );
 
-  world.env.SLIPWAY_HOME += '-other';
-  const plan = await planOf(world, planStart, spec);
-  expect(messagesOf(plan, 'warning')).toEqual([expect.stringMatching(/without waiting.*secrets/)]);
-  await world.run(plan);
-  expect(await statuses(world, spec)).toEqual([expect.stringMatching(/ running$/)]);
-});
+    world.env.SLIPWAY_HOME += '-other';
+    const plan = await planOf(world, planStart, spec);
+    expect(messagesOf(plan, 'warning')).toEqual([
+      expect.stringMatching(/without waiting.*secrets/),
+    ]);
+    await world.run(plan);
+    expect(await statuses(world, spec)).toEqual([expect.stringMatching(/ running$/)]);
+  },
+);
 
 it('backs up, stops and starts from the command line', async () => {
   const world = await startWorld();

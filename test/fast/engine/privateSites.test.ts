@@ -256,7 +256,7 @@ describe('image.file', () => {
     },
   );
 
-  it('boots Talos where the Image Factory cannot be reached', { tags: ['e2e'] }, async () => {
+  it('boots Talos where the Image Factory cannot be reached', { tags: ['slow'] }, async () => {
     const world = await startWorld();
     await world.apply(cluster('talos'));
     const { source } = world.volumes('import').find(({ volid }) => volid.includes('talos'));

@@ -27,7 +27,7 @@ async function expectWhollyOurs(world, spec, nodes) {
 describe.each(['k3s', 'kubeadm'])('%s', (distribution) => {
   it(
     'is joined, managed beside its old nodes, and taken over once they are gone',
-    { tags: distribution === 'k3s' ? ['slow'] : [] },
+    { tags: ['slow'] },
     async () => {
       const { world, own, joined, retire, etcdMembers } = await joinedCluster(distribution);
       const planned = await world.plan(joined());

@@ -56,14 +56,14 @@ it.each([8, 9])(
   },
 );
 
-it('builds with DHCP behind a load balancer', { tags: ['e2e'] }, async () => {
+it('builds with DHCP behind a load balancer', { tags: ['slow'] }, async () => {
   const api = { address: '192.0.2.49', haproxy: { count: 1 } };
   await expectWholeLife(await startWorld(), smallTalos({ api, network: { dhcp: true } }), 3);
 });
 
 it(
   "merges its context into the talosconfig beside others', and removes only that",
-  { tags: ['e2e'] },
+  { tags: ['slow'] },
   async () => {
     const world = await startWorld();
     const spec = smallTalos();
@@ -100,7 +100,7 @@ it(
   },
 );
 
-it('resumes after the bootstrap worked but was not recorded', { tags: ['e2e'] }, async () => {
+it('resumes after the bootstrap worked but was not recorded', { tags: ['slow'] }, async () => {
   const world = await startWorld();
   const onEvent = ({ type, step }) => {
     if (type !== 'started' || step.id !== 'join:homelab-cp-1') return;
@@ -147,7 +147,7 @@ it(
 
 it(
   'shows the boot log from the Talos API, or without the secrets from the console',
-  { tags: ['e2e'] },
+  { tags: ['slow'] },
   async () => {
     const world = await startWorld();
     await world.apply(smallTalos({ version: undefined, workers: undefined }));

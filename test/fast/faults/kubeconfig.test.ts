@@ -102,7 +102,7 @@ describe('with a heap of 512 MiB', () => {
     return runCli(['kubeconfig', 'merge', home.write(work, 'source'), '--name', 'new'], env);
   }
 
-  it('13 MiB of certificates are merged', { tags: ['e2e'] }, async () => {
+  it('13 MiB of certificates are merged', { tags: ['slow'] }, async () => {
     const home = temporaryHome();
     expect(await mergeInto(home, [asYaml(users(6700, long))])).toMatchObject({ status: 0 });
     expect(home.text(`${home.folder}/.kube/0`)).toContain('- name: new');
@@ -140,7 +140,7 @@ describe('an entry is found by its owner', () => {
 
   it(
     'by `apply`, after `kubeconfig get --name` on the second Proxmox',
-    { tags: ['e2e'] },
+    { tags: ['slow'] },
     async () => {
       const [first, second] = await Promise.all([startWorld(), startWorld()]);
       second.env.KUBECONFIG = first.env.KUBECONFIG;

@@ -37,22 +37,26 @@ it.each(['k3s', 'kubeadm'])(
   },
 );
 
-it('clears out a deleted control plane that the spec gave up too, but needs a quorum', async () => {
-  const world = await startWorld();
-  await world.apply(three('kubeadm'));
-  await inProxmox(world, CP3).delete();
-  const two = cluster('kubeadm', { controlPlane: { count: 2 } });
-  const plan = await world.plan(two);
-  expect(plan.changes).toMatchObject([{ action: 'delete', target: `node/${CP3}` }]);
-  await world.run(plan);
-  expect(membersOf(world)).toEqual([CP1, CP2]);
-  await expectSettled(world, two);
+it(
+  'clears out a deleted control plane that the spec gave up too, but needs a quorum',
+  { tags: ['slow'] },
+  async () => {
+    const world = await startWorld();
+    await world.apply(three('kubeadm'));
+    await inProxmox(world, CP3).delete();
+    const two = cluster('kubeadm', { controlPlane: { count: 2 } });
+    const plan = await world.plan(two);
+    expect(plan.changes).toMatchObject([{ action: 'delete', target: `node/${CP3}` }]);
+    await world.run(plan);
+    expect(membersOf(world)).toEqual([CP1, CP2]);
+    await expectSettled(world, two);
 
-  await inProxmox(world, CP2).delete();
-  const failure = await world.apply(two).catch((error) => error);
-  expect(failure.hint).toContain(`Without ${CP2}, etcd has lost its quorum`);
-  expect(world.guest(CP2)).toBeUndefined();
-});
+    await inProxmox(world, CP2).delete();
+    const failure = await world.apply(two).catch((error) => error);
+    expect(failure.hint).toContain(`Without ${CP2}, etcd has lost its quorum`);
+    expect(world.guest(CP2)).toBeUndefined();
+  },
+);
 
 it('replaces the first control plane under the same name, address and VMID', async () => {
   const world = await startWorld();

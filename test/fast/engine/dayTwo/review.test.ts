@@ -196,56 +196,62 @@ it("compares kubeadm's files and ConfigMaps, without its defaults", async () => 
   expect(handEdits(await world.plan(specWith(after, 'v1.34.2')))).toEqual([]);
 });
 
-it("compares a Talos machine config, and shows none of the cluster's secrets", async () => {
-  const world = await startWorld();
-  world.env.MOTTO = 'hidden words';
-  const patched = (...all) => cluster('talos', { talos: { patches: { all } } });
-  const swappiness = (value) => ({ machine: { sysctls: { 'vm.swappiness': value } } });
-  await world.apply(
-    patched(swappiness('1'), {
-      machine: { nodeAnnotations: { motto: { $secret: { env: 'MOTTO' } } } },
-    }),
-  );
-  const plan = await world.plan(patched(swappiness('2')));
-  expect(handEdits(plan)).toEqual([]);
-  expect(detailsOf(plan, CP)).toEqual([
-    { key: 'talos.machine.sysctls["vm.swappiness"]', from: '1', to: '2' },
-    { key: 'talos.machine.nodeAnnotations.motto', from: '<secret>' },
-  ]);
-  expect(describeOutages(plan)).toEqual([`To be rebooted if necessary: ${CP}`]);
+it(
+  "compares a Talos machine config, and shows none of the cluster's secrets",
+  { tags: ['slow'] },
+  async () => {
+    const world = await startWorld();
+    world.env.MOTTO = 'hidden words';
+    const patched = (...all) => cluster('talos', { talos: { patches: { all } } });
+    const swappiness = (value) => ({ machine: { sysctls: { 'vm.swappiness': value } } });
+    await world.apply(
+      patched(swappiness('1'), {
+        machine: { nodeAnnotations: { motto: { $secret: { env: 'MOTTO' } } } },
+      }),
+    );
+    const plan = await world.plan(patched(swappiness('2')));
+    expect(handEdits(plan)).toEqual([]);
+    expect(detailsOf(plan, CP)).toEqual([
+      { key: 'talos.machine.sysctls["vm.swappiness"]', from: '1', to: '2' },
+      { key: 'talos.machine.nodeAnnotations.motto', from: '<secret>' },
+    ]);
+    expect(describeOutages(plan)).toEqual([`To be rebooted if necessary: ${CP}`]);
 
-  // The diff editor gets the whole config, and not only the keys that change.
-  const [{ from, to }] = plan.files;
-  const real = parseAllDocuments(world.guests.guest(CP).talosConfig.text)[0].toJS();
-  const own = [real.machine, real.cluster].flatMap(({ ca, token }) => [ca.key, token]);
-  const secrets = [...own, 'hidden words'];
-  expect(secrets).not.toContain(undefined);
-  expect(secrets.filter((secret) => (from + to).includes(secret))).toEqual([]);
-  expect([from, to].map((text) => parse(text).machine.sysctls['vm.swappiness'])).toEqual([
-    '1',
-    '2',
-  ]);
+    // The diff editor gets the whole config, and not only the keys that change.
+    const [{ from, to }] = plan.files;
+    const real = parseAllDocuments(world.guests.guest(CP).talosConfig.text)[0].toJS();
+    const own = [real.machine, real.cluster].flatMap(({ ca, token }) => [ca.key, token]);
+    const secrets = [...own, 'hidden words'];
+    expect(secrets).not.toContain(undefined);
+    expect(secrets.filter((secret) => (from + to).includes(secret))).toEqual([]);
+    expect([from, to].map((text) => parse(text).machine.sysctls['vm.swappiness'])).toEqual([
+      '1',
+      '2',
+    ]);
 
-  const activity = quietActivity();
-  await world.withSession((session) =>
-    withLinks(session, async (links) => {
-      const node = links.guest(world.record(CP), activity);
-      const read = ['get', 'machineconfig', 'v1alpha1', '--output=jsonpath={.spec}'];
-      const documents = parseAllDocuments(await withNode(node, activity, (call) => call(...read)));
-      documents[0].setIn(['machine', 'sysctls', 'fs.file-max'], '9');
-      const files = { 'edited.yaml': documents.map(String).join('') };
-      await withNode(
-        node,
-        activity,
-        (call) => call('apply-config', '--mode=no-reboot', '--file=edited.yaml'),
-        { files },
-      );
-    }),
-  );
-  expect(handEdits(await world.plan(patched(swappiness('2'))))).toEqual([
-    `the machine config of ${CP}: machine.sysctls["fs.file-max"]`,
-  ]);
-});
+    const activity = quietActivity();
+    await world.withSession((session) =>
+      withLinks(session, async (links) => {
+        const node = links.guest(world.record(CP), activity);
+        const read = ['get', 'machineconfig', 'v1alpha1', '--output=jsonpath={.spec}'];
+        const documents = parseAllDocuments(
+          await withNode(node, activity, (call) => call(...read)),
+        );
+        documents[0].setIn(['machine', 'sysctls', 'fs.file-max'], '9');
+        const files = { 'edited.yaml': documents.map(String).join('') };
+        await withNode(
+          node,
+          activity,
+          (call) => call('apply-config', '--mode=no-reboot', '--file=edited.yaml'),
+          { files },
+        );
+      }),
+    );
+    expect(handEdits(await world.plan(patched(swappiness('2'))))).toEqual([
+      `the machine config of ${CP}: machine.sysctls["fs.file-max"]`,
+    ]);
+  },
+);
 
 it("lists a balancer's new backends, and names its file once that was edited", async () => {
   const world = await startWorld();

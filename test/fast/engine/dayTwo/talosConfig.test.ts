@@ -17,7 +17,7 @@ const bootIdOf = (world, name) => world.guests.guest(name).system.bootId;
 
 it(
   'reboots a Talos node only for a change that needs it, and drains it first',
-  { tags: ['e2e'] },
+  { tags: ['slow'] },
   async () => {
     const world = await startWorld();
     await world.apply(cluster('talos', workers(1)));

@@ -46,7 +46,7 @@ async function startBoot(config) {
 describe('a first boot', () => {
   test(
     'moves from the console to the agent to SSH, and tells each line once',
-    { tags: ['e2e'] },
+    { tags: ['slow'] },
     async () => {
       const { connect, ref, inside, print, proxmox } = await startBoot();
       const { systemd } = inside.system;

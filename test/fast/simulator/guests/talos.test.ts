@@ -23,29 +23,33 @@ it('builds images only for a registered schematic, under the ID that the real Fa
   expect(() => register('customisation: {}')).toThrow();
 });
 
-it('bootstraps once, serves only its own secrets, and needs a newer CPU than kvm64', async () => {
-  const world = await startWorld();
-  const small = { distribution: 'talos', version: 'v1.12.6', workers: undefined };
-  const network = { addresses: '192.0.2.150-192.0.2.159/24', gateway: '192.0.2.1' };
-  await world.apply(smallCluster(small));
-  await world.apply(smallCluster({ ...small, name: 'other', network }));
-  const record = world.record('homelab-cp-1');
-  const send = (changes, ...args) =>
-    world.withSession((session) => {
-      const node = new GuestLinks(session).guest({ ...record, ...changes }, quietActivity());
-      return withNode(node, quietActivity(), (call) => call(...args)).catch(
-        ({ evidence }) => evidence,
-      );
-    });
-  expect(await send({}, 'bootstrap')).toContain('etcd data directory is not empty');
-  expect(await send({ address: '192.0.2.150' }, 'bootstrap')).toMatch(/certificate/);
-  await expect(world.guests.dial(record.address, 22)).rejects.toThrow('ECONNREFUSED');
+it(
+  'bootstraps once, serves only its own secrets, and needs a newer CPU than kvm64',
+  { tags: ['slow'] },
+  async () => {
+    const world = await startWorld();
+    const small = { distribution: 'talos', version: 'v1.12.6', workers: undefined };
+    const network = { addresses: '192.0.2.150-192.0.2.159/24', gateway: '192.0.2.1' };
+    await world.apply(smallCluster(small));
+    await world.apply(smallCluster({ ...small, name: 'other', network }));
+    const record = world.record('homelab-cp-1');
+    const send = (changes, ...args) =>
+      world.withSession((session) => {
+        const node = new GuestLinks(session).guest({ ...record, ...changes }, quietActivity());
+        return withNode(node, quietActivity(), (call) => call(...args)).catch(
+          ({ evidence }) => evidence,
+        );
+      });
+    expect(await send({}, 'bootstrap')).toContain('etcd data directory is not empty');
+    expect(await send({ address: '192.0.2.150' }, 'bootstrap')).toMatch(/certificate/);
+    await expect(world.guests.dial(record.address, 22)).rejects.toThrow('ECONNREFUSED');
 
-  const guest = world.guests.guest('homelab-cp-1');
-  await world.guests.start({
-    ...guest.hardware,
-    config: { ...guest.hardware.config, cpu: 'kvm64' },
-  });
-  expect(guest.system.console.log).toContain('v2 microarchitecture');
-  await expect(world.guests.dial(record.address, 50000)).rejects.toThrow('EHOSTUNREACH');
-});
+    const guest = world.guests.guest('homelab-cp-1');
+    await world.guests.start({
+      ...guest.hardware,
+      config: { ...guest.hardware.config, cpu: 'kvm64' },
+    });
+    expect(guest.system.console.log).toContain('v2 microarchitecture');
+    await expect(world.guests.dial(record.address, 50000)).rejects.toThrow('EHOSTUNREACH');
+  },
+);
