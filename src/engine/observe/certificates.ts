@@ -13,12 +13,16 @@ import type { ObservedMachine } from '../model/machines';
 
 /** Created before a renewal, and deleted once the new certificates are confirmed in use. */
 export const RENEWAL_MARKER = `${WORK_FOLDER}/renewing-certificates`;
+/** Created after that marker, and deleted once the node's programs have been restarted. */
+export const RESTART_MARKER = `${WORK_FOLDER}/restart-for-certificates`;
 
 export interface MachineCertificates {
   machine: string;
   certificates: Certificate[];
   /** The files may be new while the running programs still use the old certificates. */
   isUnfinished: boolean;
+  /** The renewal stopped before its restart had finished, so the node may be down. */
+  needsRestart: boolean;
 }
 
 export interface Unread {
@@ -46,7 +50,8 @@ export async function readMachineCertificates(
     readCertificateFiles(shell, certificatesMethodOf(record)?.files(record) ?? []),
     shell.exists(RENEWAL_MARKER),
   ]);
-  return { machine: record.name, certificates, isUnfinished };
+  const needsRestart = isUnfinished && (await shell.exists(RESTART_MARKER));
+  return { machine: record.name, certificates, isUnfinished, needsRestart };
 }
 
 /** Queries each machine that is running and set up. One failure does not stop the others. */

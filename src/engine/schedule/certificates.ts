@@ -9,11 +9,18 @@ export function isOfControlPlane({ desired }: Renewal): boolean {
   return desired.machine.role === 'control-plane';
 }
 
-/** Within each role, a node whose renewal an earlier run left unfinished goes first. */
+/**
+ * An interrupted recovery leaves several nodes unfinished. The one that it had not restarted is
+ * still down, and the others would wait for it.
+ */
+function urgencyOf({ found }: Renewal): number {
+  if (found.needsRestart) return 2;
+  return found.isUnfinished ? 1 : 0;
+}
+
 function inOrder(renewals: Renewal[]): Renewal[] {
-  const rank = (renewal: Renewal): number =>
-    Number(!isOfControlPlane(renewal)) * 2 + Number(!renewal.found.isUnfinished);
-  return renewals.toSorted((a, b) => rank(a) - rank(b));
+  const sorted = renewals.toSorted((a, b) => urgencyOf(b) - urgencyOf(a));
+  return [...sorted.filter(isOfControlPlane), ...sorted.filter((one) => !isOfControlPlane(one))];
 }
 
 function inTurn(steps: Step[], earlier: Step[] = []): Step[] {

@@ -12,6 +12,7 @@ import {
   certificatesMethodOf,
   readMachineCertificates,
   RENEWAL_MARKER,
+  RESTART_MARKER,
   type MachineCertificates,
 } from '../observe/certificates';
 import { awaitHealthy, controlPlaneFaults } from './health';
@@ -42,10 +43,12 @@ async function renew({ scope, desired, due, context, activity }: Job): Promise<v
   const issuer = isControlPlane ? node : context.node(scope.joinTarget ?? desired, activity);
   const { version } = node.record.cluster;
   const cluster = { ...scope.cluster, version, apiAddress: context.apiAddress(scope) };
-  await node.shell.writeFile({ path: RENEWAL_MARKER, content: '', mode: '0600' });
+  for (const path of [RENEWAL_MARKER, RESTART_MARKER])
+    await node.shell.writeFile({ path, content: '', mode: '0600' });
   activity.status('Renewing');
   const job = { cluster, node, issuer, due, activity };
   await certificatesMethodOf(node.record)?.renew(job);
+  await node.shell.run(['rm', '-f', RESTART_MARKER]);
 }
 
 function awaitNewCertificates(job: Job): Promise<void> {

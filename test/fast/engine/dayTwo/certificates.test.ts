@@ -145,6 +145,25 @@ async function sweepCommands(world, stage, days) {
   }
 }
 
+it.each([
+  ['certs --renew', renewCertificates],
+  ['apply', apply],
+])('%s finishes a recovery that stopped before its last restart', async (_, operation) => {
+  const { world, spec } = await built('kubeadm', { controlPlane: { count: 3 } });
+  await age(world, CONTROL_PLANES, { days: 400, kubelet: true });
+  const machine = 'homelab-cp-3';
+  world.guests.failCommand({ machine, command: /^ln -sf /, times: 'once', afterRunning: true });
+  await expect(runCommand(world, { operation: renewCertificates, spec })).rejects.toThrow(machine);
+
+  const plan = await planOf(world, operation, spec);
+  expect(plan.changes.map(({ target }) => target)).toEqual([
+    machine,
+    ...CONTROL_PLANES.slice(0, 2),
+  ]);
+  await world.run(plan);
+  await expectFresh(world, spec);
+});
+
 it('settles with a validity under 90 days, and leaves a kubelet to rotate its own', async () => {
   const kubeadm = { clusterConfiguration: { certificateValidityPeriod: '720h' } };
   const { world, spec } = await built('kubeadm', { kubeadm, ...workers(1) });
