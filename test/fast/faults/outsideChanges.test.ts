@@ -40,9 +40,15 @@ class Story {
     return isOn(guest) && nodes.some(({ metadata }) => metadata.name === guest.config.name);
   }
 
+  /** A deleted machine's Node stays NotReady, even if the spec needs no replacement for it. */
+  get hasOrphanedNode() {
+    const nodes = kubernetesOf(this.world, CP).list('Node');
+    return nodes.some(({ metadata }) => !this.world.guest(metadata.name));
+  }
+
   get isWhole() {
-    const isComplete = this.world.guest(CP) && this.workers.length >= this.workerCount;
-    return Boolean(isComplete) && this.guests.every((guest) => this.isNode(guest));
+    if (!this.world.guest(CP) || this.workers.length < this.workerCount) return false;
+    return this.guests.every((guest) => this.isNode(guest)) && !this.hasOrphanedNode;
   }
 
   run(command, ...args) {
@@ -99,7 +105,7 @@ async function checkStatus(story) {
   const { state, machines } = (await story.run('status', '--json')).json();
   const { guests } = story;
   expect(state === 'absent').toBe(guests.length === 0);
-  expect(state === 'ready').toBe(story.isWhole && guests.every(hasRecord));
+  expect(state === 'ready', `the state ${state}`).toBe(story.isWhole && guests.every(hasRecord));
   if (state === 'not-ready') expect(story.isWhole).toBe(false);
   for (const guest of guests) {
     const row = machines.find(({ vmid }) => vmid === guest.vmid);
