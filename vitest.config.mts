@@ -6,6 +6,18 @@ const NEED_FRESH_MODULES = [
   'test/fast/simulator/guests/talos.test.ts',
 ];
 
+// A worker's memory grows with each simulator that it starts, and the full sweep starts thousands.
+// Isolated files also run first, so that no long one is left to run by itself at the end.
+const LONG_SWEEPS = [
+  'test/fast/engine/{sweep,faults,takeover,hostMaintenance}.test.ts',
+  'test/fast/engine/dayTwo/{firstBootSettings,lostHost,patch,rollout,talosConfig}.test.ts',
+  'test/fast/engine/restore/kills/*.test.ts',
+];
+const ISOLATED = [
+  ...NEED_FRESH_MODULES,
+  ...(process.env.SLIPWAY_SWEEP === 'all' ? LONG_SWEEPS : []),
+];
+
 export default defineConfig({
   test: {
     reporters: ['default', './test/support/skipNotice.ts'],
@@ -28,11 +40,11 @@ export default defineConfig({
         test: {
           name: 'shared',
           include: ['test/fast/**/*.test.ts'],
-          exclude: NEED_FRESH_MODULES,
+          exclude: ISOLATED,
           isolate: false,
         },
       },
-      { extends: true, test: { name: 'alone', include: NEED_FRESH_MODULES } },
+      { extends: true, test: { name: 'alone', include: ISOLATED } },
     ],
   },
 });

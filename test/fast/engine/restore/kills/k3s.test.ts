@@ -1,0 +1,6 @@
+import { it } from 'vitest';
+import { LOSSES, SLOW, sweepRestore } from './cases';
+
+it.each(LOSSES)('a restore is killed and run again: %s', SLOW, (_, lost) =>
+  sweepRestore('k3s', lost),
+);
