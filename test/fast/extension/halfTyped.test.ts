@@ -22,7 +22,7 @@ const cutExample = fc
 
 it(
   'completion, hover, outline, problems and fixes cope with any half-typed example',
-  { tags: ['slow'] },
+  { tags: ['slow'], timeout: 240_000 },
   async () => {
     const world = await startWorld();
     const seen = { slots: 0, pools: 0, completions: 0, live: 0, fixes: 0 };
@@ -78,5 +78,4 @@ it(
     });
     expect(Object.entries(seen).filter(([, count]) => count < 3)).toEqual([]);
   },
-  240_000,
 );
