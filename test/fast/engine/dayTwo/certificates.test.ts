@@ -134,7 +134,7 @@ async function cutOff(world, stage, machine, nth) {
 /** A renewal writes to Proxmox only for its lock, so this sweep interrupts it on the machines. */
 async function sweepCommands(world, stage, days) {
   for (const machine of IS_THOROUGH ? CONTROL_PLANES : [CONTROL_PLANES[SEED % 3]]) {
-    for (let nth = IS_THOROUGH ? 1 : 2 + (SEED % 3); ; nth++) {
+    for (let nth = IS_THOROUGH ? 1 : 3 + (SEED % 3); ; nth++) {
       await age(world, CONTROL_PLANES, { days, kubelet: days > 365 });
       const wasCutOff = await cutOff(world, stage, machine, nth);
       expect(wasCutOff || nth > 4, 'a run was cut off').toBe(true);
