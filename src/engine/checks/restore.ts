@@ -115,8 +115,11 @@ function checkNodeVersions(
   );
   const releaseOf = ({ record }: ObservedMachine): string =>
     record.upgradingTo ?? record.cluster.version;
-  const hasOtherKubernetes = ({ record: { kubeletVersion } }: ObservedMachine): boolean =>
-    !isSameMinor(kubeletVersion ?? version, facts.kubernetesVersion ?? kubeletVersion ?? version);
+  // Only a Talos node records its kubelet's version, and only once it has joined.
+  const hasOtherKubernetes = ({ record: { kubeletVersion } }: ObservedMachine): boolean => {
+    if (!kubeletVersion || !facts.kubernetesVersion) return false;
+    return !isSameMinor(kubeletVersion, facts.kubernetesVersion);
+  };
   const areAlike = nodes.every((node) => releaseOf(node) === version);
   const fits = (release: string): boolean =>
     areAlike ? isSameMinor(release, facts.version) : release === facts.version;

@@ -58,6 +58,26 @@ it('refuses what does not fit, and changes nothing', async () => {
   expect(await refusal()).toContain('another cluster called homelab');
 });
 
+it('resumes Talos before a new node has joined, and refuses another Kubernetes minor', async () => {
+  const made = await backedUp('talos');
+  const { world } = made;
+  await inProxmox(world, WORKER).delete();
+  const stop = new AbortController();
+  const onEvent = ({ type, step }) => type === 'done' && step.id === `join:${CP1}` && stop.abort();
+  const cancelled = world.run(await planRestore(made), { signal: stop.signal, onEvent });
+  await expect(cancelled).rejects.toThrow('Cancelled');
+  expect(world.record(WORKER).stage).toBe('created');
+
+  const resumed = await planRestore(made);
+  expect(messagesOf(resumed)).toEqual([]);
+  await world.run(resumed);
+  await expectRestored(made);
+
+  const record = { ...world.record(WORKER), kubeletVersion: 'v1.99.0' };
+  world.proxmox.changeGuest(record.vmid, { description: writeRecord(record) });
+  expect(messagesOf(await planRestore(made)).join()).toContain(`but ${WORKER} runs another`);
+});
+
 it(
   'resets nothing if the archive changes, or if the state cannot be saved though the cluster works',
   { tags: ['slow'] },
