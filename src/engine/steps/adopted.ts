@@ -124,6 +124,7 @@ async function giveBack(
     context.links.hostShell(ref.host, activity),
     ref.vmid,
     record.adopted?.rawKeys ?? [],
+    activity,
   );
   await restoreSettings(client, guest, activity);
   await startMachine(client, guest, activity);

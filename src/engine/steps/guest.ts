@@ -28,7 +28,7 @@ async function completeHardware(
   if (desired.system.type === 'vm') return growSystemDisk(client, guest, activity);
   if (!desired.system.isPrivileged) return;
   await readOwned(client, guest, activity.signal);
-  await addRawKeys(context.links.hostShell(guest.ref.host, activity), guest.ref.vmid);
+  await addRawKeys(context.links.hostShell(guest.ref.host, activity), guest.ref.vmid, activity);
 }
 
 export function configureStep(desired: DesiredMachine): Step {

@@ -57,23 +57,49 @@ function descriptionIn(text: string): string {
     .replace(/%([0-9A-F]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
 }
 
-export function addRawKeys(host: Shell, vmid: number): Promise<void> {
-  return editConfigFile(host, vmid, withRawKeys);
+export function addRawKeys(host: Shell, vmid: number, activity: Activity): Promise<void> {
+  return editConfigFile(host, vmid, withRawKeys, activity);
 }
 
-export function removeRawKeys(host: Shell, vmid: number, added: string[]): Promise<void> {
-  return editConfigFile(host, vmid, (text) => withoutRawKeys(text, added));
+export function removeRawKeys(
+  host: Shell,
+  vmid: number,
+  added: string[],
+  activity: Activity,
+): Promise<void> {
+  return editConfigFile(host, vmid, (text) => withoutRawKeys(text, added), activity);
 }
 
-async function editConfigFile(
+/** Like `editOwned`, this starts over if another step or client wrote in between. */
+function editConfigFile(
   host: Shell,
   vmid: number,
   edit: (text: string) => string,
+  activity: Activity,
 ): Promise<void> {
+  const wait = {
+    what: `other clients to stop changing the container ${vmid} on ${host.machine}`,
+    timeoutMs: MINUTE,
+    hint: 'Check its task history in Proxmox, then apply again.',
+    signal: activity.signal,
+    onWait: activity.status,
+  };
+  return waitFor(wait, async () => {
+    const before = await readOwnedFile(host, vmid);
+    const after = edit(before);
+    if (after === before) return;
+    return replaceFile(host, vmid, before, after).catch(async (error: unknown) => {
+      if ((await readOwnedFile(host, vmid)) === before) throw error;
+      return new NotYet();
+    });
+  });
+}
+
+async function readOwnedFile(host: Shell, vmid: number): Promise<string> {
   const file = configFileOf(vmid);
-  const before = await host.readFile(file);
+  const text = await host.readFile(file);
   // The SSH address and the API may point to different Proxmox installations.
-  if (readRecord(vmid, descriptionIn(before)).kind !== 'ours') {
+  if (readRecord(vmid, descriptionIn(text)).kind !== 'ours') {
     throw new SlipwayError(
       `${file} on ${host.machine} does not belong to a container that Slipway manages, so Slipway left it alone.`,
       {
@@ -82,10 +108,17 @@ async function editConfigFile(
       },
     );
   }
-  const after = edit(before);
-  if (after === before) return;
+  return text;
+}
 
-  // Write under Proxmox's own lock, and only if the file has not changed since it was read.
+/** Writes under Proxmox's own lock, and only if the file has not changed since it was read. */
+async function replaceFile(
+  host: Shell,
+  vmid: number,
+  before: string,
+  after: string,
+): Promise<void> {
+  const file = configFileOf(vmid);
   const digest = createHash('sha1').update(before).digest('hex');
   const draft = `${file}.tmp.slipway`;
   const replace = `test "$(sha1sum < ${file})" = '${digest}  -' && cat > ${draft} && mv ${draft} ${file}`;

@@ -151,6 +151,47 @@ it('starts a cluster on it, and keeps what its owner added when that is destroye
   expect(filesOf(world).readText(volume)).toBe('rows');
 });
 
+describe('a write that lands while Slipway edits the config file', () => {
+  /** Changes the container after Slipway has read its config file, and before it writes it. */
+  function changeBeforeWrite(world, change) {
+    const test = (line) => {
+      if (!line.startsWith('flock')) return false;
+      stop();
+      world.proxmox.changeGuest(VMID, change);
+      return false;
+    };
+    const { faults } = world.proxmox.machine('pve2');
+    const stop = faults.add({ machine: 'pve2', command: { test }, times: 'once' });
+  }
+
+  it('is kept, both when the container joins and when it is given back', async () => {
+    const { world, before } = await withContainer();
+    changeBeforeWrite(world, { swap: '128' });
+    await run(world, adoption, spec);
+    await expectNode(world);
+    expect(container(world).config.swap).toBe('128');
+    expect(container(world).rawKeys).toContainEqual(['lxc.apparmor.profile', 'unconfined']);
+
+    changeBeforeWrite(world, { swap: '256' });
+    await world.apply(without);
+    expect(await stateOf(world)).toEqual({ ...before, config: { ...before.config, swap: '256' } });
+  });
+
+  it('stops the edit if it removes the record', async () => {
+    const { world, before } = await withContainer();
+    changeBeforeWrite(world, { description: 'Mine again\n' });
+    await expect(run(world, adoption, spec)).rejects.toThrow('so Slipway left it alone');
+    expect(container(world).rawKeys).toEqual(before.rawKeys);
+  });
+});
+
+it('reports a failed write of the config file, and does not repeat it', async () => {
+  const { world } = await withContainer();
+  const fault = { machine: 'pve2', command: 'flock', times: 'once', exitCode: 1 };
+  world.proxmox.machine('pve2').faults.add(fault);
+  await expect(run(world, adoption, spec)).rejects.toThrow('failed on pve2 with exit status 1');
+});
+
 it('refuses what does not fit, before any change', async () => {
   const { world, before } = await withContainer();
   const writes = world.writes().length;
